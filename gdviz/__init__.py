@@ -1,0 +1,1 @@
+"""gdviz makes gradient descent visible."""

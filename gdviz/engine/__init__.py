@@ -1,0 +1,1 @@
+"""Settings, data, objectives, optimisers and the descent itself. No Qt."""

@@ -1,0 +1,16 @@
+"""The largest inputs that gdviz takes. Anything past them is refused before any work starts."""
+
+ROWS = 1_000_000
+PARAMETERS = 100
+STEPS = 5_000_000
+RECORDED_NUMBERS = 50_000_000
+TABLE_BYTES = 200_000_000
+FORMULA_CHARACTERS = 500
+COMPARED_RUNS = 8
+PICTURE_SIDE = 8192
+FRAMES = 10_000
+MAGNITUDE = 1e153  # the square of anything larger is about to overflow
+
+
+def most_steps(parameters: int) -> int:
+    return min(STEPS, RECORDED_NUMBERS // parameters)

@@ -1,0 +1,1 @@
+"""Pictures, animations, numbers, scripts and handouts."""

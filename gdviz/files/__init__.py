@@ -1,0 +1,1 @@
+"""Tables, saved experiments and lesson files. No Qt."""

@@ -1,0 +1,1 @@
+"""Views that draw the scene they are given, for the window and for exports alike."""
