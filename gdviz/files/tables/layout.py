@@ -1,0 +1,141 @@
+"""Finds the table among a file's first rows: its header, its first row and its kinds of column."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise, zip_longest
+
+from gdviz.files.tables.cells import Kind, Row, is_blank, kind_of, text_of
+
+SAMPLE_ROWS = 300
+_VALUES = {Kind.NUMBER, Kind.DATE}
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: tuple[str, ...]  # empty if there is none
+    start: int  # how many rows come before the data
+    kinds: tuple[Kind, ...]  # one a column; MISSING for one that is empty so far
+
+    @property
+    def width(self) -> int:
+        return len(self.kinds)
+
+    @property
+    def value_columns(self) -> list[int]:
+        return [index for index, kind in enumerate(self.kinds) if kind in _VALUES]
+
+
+def find_layout(rows: list[Row], aligned: bool = False) -> Layout | None:
+    """None if no column holds values. In `aligned` text, empty cells leave no trace."""
+    remembered_kind = cache(kind_of)
+    kinds = [[remembered_kind(cell) for cell in row] for row in rows]
+    filled = [i for i, row in enumerate(kinds) if _VALUES.intersection(row)]
+    filled = [i for i in filled if not is_comment(rows[i])] or filled
+    if not filled:
+        return None
+    # Counted from the end, so that in a tie the data outvotes what stands above it.
+    width = Counter(len(rows[i]) for i in reversed(filled)).most_common(1)[0][0]
+    typical = [i for i in filled if len(rows[i]) == width]
+    columns = Layout((), 0, _vote([kinds[i] for i in typical], width)).value_columns
+    if not columns:
+        return None
+
+    tallies = [Counter(row[i] for i in columns if i < len(row)) for row in kinds]
+    words = [tally[Kind.WORDS] for tally in tallies]
+    values = [tally[Kind.NUMBER] + tally[Kind.DATE] for tally in tallies]
+    data = [i for i in typical if not words[i] and 2 * values[i] > len(columns)] or typical
+    # Export details such as "Range,0,100" look like data, but come before the header.
+    for i in range(data[0], min(data[len(data) // 2], data[0] + 20)):
+        if len({rows[i][c] for c in columns if words[i] == len(columns)}) > 1:
+            data = [later for later in data if later > i]
+            break
+
+    if len(data) > 1 and _is_numbered_header(rows[data[0]], rows[data[1]]):
+        header, start = [text_of(cell) for cell in rows[data[0]]], data[0] + 1
+    else:
+        headings = {
+            i: names
+            for i in range(data[0])
+            if words[i] and (names := _as_names(rows[i], [rows[d] for d in data], aligned))
+        }
+        whole = [i for i in headings if not values[i] and 2 * words[i] >= len(columns)]
+        whole = [i for i in whole if sum(map(bool, headings[i])) > 1]
+        if block := _last_run(whole or list(headings)[-1:]):
+            header, start = _best_names([headings[i] for i in block], columns), block[-1] + 1
+        else:
+            header, start = [], data[0]
+            while start and not words[start - 1] and len(rows[start - 1]) == width:
+                start -= 1  # rows with missing values
+    if header and not len(header) >= width >= _used_width(header):
+        width = max(len(header), min(width, _used_width(header)))
+    body = [
+        kinds[i]
+        for i in filled
+        if i >= start and (len(rows[i]) == width or not aligned) and not is_blank(rows[i])
+    ]
+    return Layout(tuple(header[:width]), start, _vote(body, width))
+
+
+def is_comment(row: Row) -> bool:
+    first = text_of(row[0]) if row else ""
+    return first.startswith("#") and (first == "#" or kind_of(first) is not Kind.MISSING)
+
+
+def _vote(rows: list[list[Kind]], width: int) -> tuple[Kind, ...]:
+    """A column holds values unless words outnumber them."""
+    kinds = [Kind.MISSING] * width
+    for index, column in zip(range(width), zip_longest(*rows), strict=False):
+        kind = max((Kind.NUMBER, Kind.DATE, Kind.WORDS), key=column.count)
+        kinds[index] = kind if kind in column else Kind.MISSING
+    return tuple(kinds)
+
+
+def _used_width(row: Row) -> int:
+    return max((index + 1 for index, cell in enumerate(row) if text_of(cell)), default=0)
+
+
+def _is_numbered_header(row: Row, below: Row) -> bool:
+    """Whether a row of numbers is a header: years, or the ",0,1" of a nameless data frame."""
+
+    def years(cells: Row) -> list[int]:
+        texts = [text for text in map(text_of, cells) if len(text) == 4 and text.isdecimal()]
+        return [int(text) for text in texts if 1800 <= int(text) <= 2100]
+
+    found = years(row)
+    if len(row) > 2 and list(row) == ["", *map(str, range(len(row) - 1))] and below[0] == "0":
+        return True
+    steps = {abs(later - earlier) for earlier, later in pairwise(found)}
+    numbers = sum(kind_of(cell) is Kind.NUMBER for cell in row)
+    return len(found) == numbers and bool(steps) and steps <= {1, 5, 10} and not years(below)
+
+
+def _as_names(row: Row, data: list[Row], aligned: bool) -> list[str] | None:
+    """The row as a header of the data, or None if it has the wrong shape for one."""
+    names, width = [text_of(cell) for cell in row], len(data[0])
+    if names[0] == "#" and len(names) == width + 1:
+        names = names[1:]
+    elif names[0].startswith("#") and names[0] != "#":
+        names[0] = names[0].lstrip("# ")
+    if len(names) < 2:
+        return None
+    if len(names) == width - 1:  # R writes no name above its row labels
+        labels = [text_of(cells[0]) for cells in data]
+        counted = len(labels) > 2 and labels == [str(n + 1) for n in range(len(labels))]
+        if counted or kind_of(labels[0]) is Kind.WORDS:
+            return ["", *names]
+    return None if aligned and len(names) != width else names
+
+
+def _last_run(indices: list[int]) -> list[int]:
+    return [i for place, i in enumerate(indices) if indices[-1] - i == len(indices) - 1 - place]
+
+
+def _best_names(headings: list[list[str]], columns: list[int]) -> list[str]:
+    """Of stacked headings, the first that tells the columns apart: groups repeat, units follow."""
+
+    def merit(names: list[str]) -> tuple[int, bool, bool]:
+        distinct = {names[i].casefold() for i in columns if i < len(names)} - {""}
+        return len(distinct), {"x", "y"} <= distinct, not names[0].endswith((":", "："))
+
+    return max(headings, key=merit)

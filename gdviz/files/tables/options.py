@@ -1,0 +1,69 @@
+"""What a user can say about a table: which columns, and whatever the file leaves open."""
+
+from dataclasses import dataclass, field
+
+from gdviz.errors import InputError
+from gdviz.i18n import N_, _
+
+DECIMALS = (".", ",")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+WIDE_GAP = "  "  # the separator of aligned text whose cells contain single spaces
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    x: tuple[str, ...] = field(
+        default=(), metadata={"help": N_("A feature column, by name or by position from 1.")}
+    )
+    y: str | None = field(
+        default=None, metadata={"help": N_("The target column, by name or by position from 1.")}
+    )
+    sheet: str | None = field(
+        default=None, metadata={"help": N_("A workbook's sheet, by name or by position from 1.")}
+    )
+    encoding: str | None = field(
+        default=None, metadata={"help": N_("The text encoding, such as utf-8, cp1252 or gbk.")}
+    )
+    separator: str | None = field(
+        default=None,
+        metadata={"help": N_("What separates cells: tab, space, comma, semicolon or a character.")},
+    )
+    decimal: str | None = field(
+        default=None, metadata={"help": N_("The decimal mark: a point (.) or a comma (,).")}
+    )
+    date_order: str | None = field(
+        default=None, metadata={"help": N_("How to read a date like 03/04/2020: dmy, mdy or ymd.")}
+    )
+
+    def __post_init__(self) -> None:
+        wanted = self.x if isinstance(self.x, tuple | list) else [self.x]
+        object.__setattr__(self, "x", tuple(str(name) for name in wanted if name is not None))
+        for name in ("y", "sheet", "encoding", "separator"):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, str(value))
+        for name, choices in (("decimal", DECIMALS), ("date_order", DATE_ORDERS)):
+            if (value := getattr(self, name)) not in (None, *choices):
+                message = _("{name} must be one of {choices}; got {value}.")
+                listed = ", ".join(map(repr, choices))
+                raise InputError(message.format(name=name, choices=listed, value=repr(value)))
+        if self.separator is not None:
+            object.__setattr__(self, "separator", _separator_character(self.separator))
+        if self.encoding is not None:
+            _check_encoding(self.encoding)
+
+
+def _separator_character(given: str) -> str:
+    separator = SEPARATOR_WORDS.get(given.lower(), given)
+    if separator != WIDE_GAP and (len(separator) != 1 or separator in '"\r\n\0'):
+        message = _("separator must be tab, space, comma, semicolon or one character; got {value}.")
+        raise InputError(message.format(value=repr(given)))
+    return separator
+
+
+def _check_encoding(encoding: str) -> None:
+    try:
+        b"1,2\n".decode(encoding, "replace")
+    except (LookupError, ValueError):
+        message = _("{value} is not a text encoding. Try utf-8, cp1252 or gbk.")
+        raise InputError(message.format(value=repr(encoding))) from None
