@@ -1,6 +1,10 @@
 """Translation. Wrap text in _() where it is shown, or mark it with N_() where it is declared."""
 
 import gettext
+import locale
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from gdviz.errors import InputError
 from gdviz.resources import ROOT
@@ -13,6 +17,25 @@ _catalogue = gettext.NullTranslations()
 
 def language() -> str:
     return _language
+
+
+def system_language() -> str:
+    names = (os.environ.get(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))
+    return closest_language(next(filter(None, names), locale.getlocale()[0] or ""))
+
+
+def closest_language(locale_name: str) -> str:
+    return "zh_CN" if locale_name.lower().startswith(("zh", "chinese")) else "en"
+
+
+@contextmanager
+def speaking(code: str | None) -> Iterator[None]:
+    before = _language
+    set_language(code or before)
+    try:
+        yield
+    finally:
+        set_language(before)
 
 
 def set_language(code: str) -> None:

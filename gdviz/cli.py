@@ -1,0 +1,144 @@
+"""The command line. Its flags are derived from the settings' own declarations."""
+
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gdviz import api, i18n
+from gdviz.engine.settings import SPECS, Settings
+from gdviz.errors import InputError
+from gdviz.exporters.options import HELP as EXPORT_HELP
+from gdviz.files import saved
+from gdviz.files.opening import open_document
+from gdviz.files.tables import ReadOptions
+from gdviz.i18n import _
+from gdviz.teaching import report
+
+Command = Callable[..., None]
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _experiment_options() -> list[click.Parameter]:
+    """Values stay text here: the settings validate them, with the same messages everywhere."""
+    options: list[click.Parameter] = [click.Argument(["file"], required=False)]
+    for name, spec in SPECS.items():
+        if Settings.model_fields[name].annotation is bool:
+            flags = f"{_flag(name)}/{_flag('no_' + name)}"
+            options.append(click.Option([flags], default=None, help=spec.help))
+        else:
+            metavar = "|".join(spec.choices) or "VALUE"
+            options.append(click.Option([_flag(name)], metavar=metavar, help=spec.help))
+    options += [
+        click.Option([_flag(option.name)], multiple=option.name == "x", help=option.metadata["help"])
+        for option in fields(ReadOptions)
+    ]
+    compare_help = "One run per value, on the same data, start and seed."
+    options.append(click.Option(["--compare"], metavar="KEY=A,B,..", help=compare_help))
+    languages = "|".join(i18n.LANGUAGES)
+    options.append(click.Option(["--lang"], metavar=languages, help="Default: the system's language."))
+    return options
+
+
+class Commands(click.Group):
+    """Whatever does not start with a command's name opens the window."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or args[0] not in (*self.commands, "--help", "-h", "--version"):
+            args = ["show", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="gdviz", prog_name="gdviz")
+def commands() -> None:
+    """Make gradient descent visible.
+
+    With no command, `gdviz [FILE] [SETTINGS]` opens the window. FILE is a table or a saved
+    .gdviz experiment. `gdviz show --help` lists the settings.
+    """
+
+
+@commands.command(params=_experiment_options())
+@click.option("--lesson", metavar="NAME|FILE", help="Start a lesson.")
+def show(file: str | None, **options: Any) -> None:
+    """Open the window."""
+    if options["lang"]:
+        i18n.set_language(options["lang"])
+    api.show(file, **options)
+
+
+@commands.command(params=_experiment_options())
+@click.option("--json", "as_json", is_flag=True, help="Print strict JSON.")
+@click.option("--save", metavar="OUT.gdviz", help="Also save the experiment.")
+def run(file: str | None, as_json: bool, save: str | None, lang: str | None, **options: Any) -> None:
+    """Compute and report, without a window."""
+    i18n.set_language(lang or i18n.language())
+    if save is not None and Path(save).suffix.lower() != saved.SUFFIX:
+        raise InputError(_("The name to save under must end in {suffix}.").format(suffix=saved.SUFFIX))
+    document = open_document(file, options)
+    runs = [api.Run.of(experiment) for experiment in document.study.experiments]
+    if save is not None:
+        saved.save(Path(save), document)
+    if as_json:
+        reports = [report.as_json(run) for run in runs]
+        listed = len(runs) > 1 or options["compare"] is not None
+        click.echo(json.dumps(reports if listed else reports[0], allow_nan=False))
+    else:
+        click.echo("\n\n".join(report.as_text(run) for run in runs))
+
+
+@commands.command(
+    params=[
+        *_experiment_options(),
+        *(click.Option([_flag(n)], metavar=v, is_flag=not v, default=None, help=h) for n, (v, h) in EXPORT_HELP.items()),
+    ]
+)
+@click.option("-o", "--output", required=True, help=".png .svg .pdf .gif .mp4 .csv or .py")
+def export(file: str | None, output: str, **options: Any) -> None:
+    """Write a picture, an animation, numbers or a script. Needs no display."""
+    from gdviz.plots.application import never_show_windows
+
+    never_show_windows()
+    shown = -1
+
+    def progress(share: float) -> None:
+        nonlocal shown
+        percent = int(100 * share)
+        if sys.stderr.isatty():
+            click.echo(f"\r{percent:3}%" if share < 1 else "\r    \r", nl=False, err=True)
+        elif shown < percent // 25 < 4 and percent >= 25:
+            shown = percent // 25
+            click.echo(f"{percent}%", err=True)
+
+    for path in api.export(output, file, progress=progress, **options):
+        click.echo(path)
+
+
+@commands.command()
+@click.option("--lang")
+def lessons(lang: str | None) -> None:
+    """List the lessons."""
+    from gdviz.files.lessons import built_in
+
+    i18n.set_language(lang or i18n.language())
+    for name, lesson in built_in().items():
+        click.echo(f"{name:<16} {lesson.title}")
+
+
+def main() -> None:
+    i18n.set_language(i18n.system_language())
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        commands(prog_name="gdviz")
+    except InputError as error:
+        click.echo(f"gdviz: {error}", err=True)
+        sys.exit(2)

@@ -1,0 +1,77 @@
+"""From a data set's columns to the features that descent sees, and from its parameters back."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gdviz.engine import limits
+from gdviz.engine.cancellation import checkpoint
+from gdviz.engine.data import Array
+from gdviz.errors import InputError
+from gdviz.i18n import _
+
+
+def powers(x: Array, degree: int) -> Array:
+    """The columns x, x², ... of a single feature; at degree 1, the features as they are."""
+    return x if degree == 1 else np.cumprod(np.repeat(x, degree, axis=1), axis=1)
+
+
+def column_statistics(columns: Array) -> tuple[Array, Array, Array, Array]:
+    """Each column's minimum, range, mean and population standard deviation."""
+    if not len(columns):
+        columns = np.zeros((1, columns.shape[1]))
+    low = columns.min(axis=0)
+    span = columns.max(axis=0) - low
+    mean = np.where(span > 0, columns.mean(axis=0), low)
+    deviations = columns - mean
+    deviations /= np.where(span > 0, span, 1)  # so that squaring cannot overflow or vanish
+    spread = span * np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / len(columns))
+    return low, span, mean, spread
+
+
+def triangle(block: Callable[[slice], Array], rows: int, columns: int) -> Array:
+    """The square R of a tall matrix's QR, for which ‖R·v‖ = ‖matrix·v‖, a block of rows at a time."""
+    r = np.zeros((columns, columns))
+    for first in range(0, rows, 8192):
+        checkpoint()
+        r = np.linalg.qr(np.concatenate([r, block(slice(first, first + 8192))]), mode="r")
+    return r
+
+
+class Features:
+    """Scaled feature = (column − shift) / scale. The model fitted never depends on the scaling."""
+
+    def __init__(self, x: Array, degree: int, bias: bool, scaling: str) -> None:
+        if degree > 1 and np.abs(x).max(initial=0) > limits.MAGNITUDE ** (1 / degree):
+            message = _("x to the power {degree} is too large. Lower the degree.")
+            raise InputError(message.format(degree=degree))
+        self.degree, self.bias = degree, bias
+        self.weights = x.shape[1] * degree
+        self.shift, self.scale = np.zeros(self.weights), np.ones(self.weights)
+        if scaling != "none":
+            low, span, mean, spread = column_statistics(powers(x, degree))
+            shift, scale = (mean, spread) if scaling == "standardize" else (low, span)
+            self.scale = np.where(span > 0, scale, 1.0)
+            if bias:  # without one, nothing could undo a shift
+                self.shift = np.where(span > 0, shift, 0.0)
+
+    def of(self, x: Array) -> Array:
+        """The design matrix X: the scaled features, then a column of ones for the bias."""
+        design = np.ones((len(x), self.weights + self.bias))
+        design[:, : self.weights] = (powers(x, self.degree) - self.shift) / self.scale
+        return design
+
+    def to_data_units(self, theta: Array) -> Array:
+        params = np.array(theta, dtype=float)
+        with np.errstate(all="ignore"):
+            params[..., : self.weights] /= self.scale
+            if self.bias:
+                params[..., -1] -= np.einsum("...i,i", params[..., :-1], self.shift)
+        return params
+
+    def from_data_units(self, params: Array) -> Array:
+        theta = np.array(params, dtype=float)
+        if self.bias:
+            theta[..., -1] += theta[..., :-1] @ self.shift
+        theta[..., : self.weights] *= self.scale
+        return theta

@@ -1,0 +1,141 @@
+"""A run: every step of one experiment. It is a value; playing it is only indexing."""
+
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal, Self
+
+import numpy as np
+
+from gdviz.engine.caching import cached
+from gdviz.engine.data import Array
+from gdviz.engine.descent import Chunk, chunks
+from gdviz.engine.exact import Exact
+from gdviz.engine.experiment import Experiment, Objective
+from gdviz.engine.least_squares import LeastSquares
+from gdviz.engine.rules import State
+from gdviz.engine.settings import Settings
+from gdviz.errors import InputError
+from gdviz.i18n import _
+
+Ending = Literal["running", "complete", "overflow", "undefined"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    experiment: Experiment
+    objective: Objective
+    path: Array  # (steps + 1, parameters), in the optimiser's own coordinates
+    loss: Array  # (steps + 1,), on all rows
+    ending: Ending
+    checkpoints: list[tuple[int, State]]  # the optimiser's state where each chunk began
+
+    @classmethod
+    def stream(cls, experiment: Experiment) -> Iterator[Self]:
+        """The run so far, after each chunk. The last one is the whole run."""
+        objective, start = experiment.objective, experiment.start
+        path = np.empty((experiment.steps + 1, len(start)))
+        loss = np.empty(experiment.steps + 1)
+        with np.errstate(all="ignore"):
+            path[0], loss[0] = start, objective.value(start)
+        if not np.isfinite(loss[0]):
+            message = _("There is no finite value at the start ({start}). Choose another init.")
+            raise InputError(message.format(start=", ".join(f"{value:g}" for value in start)))
+        state = experiment.optimizer.start(start)
+        checkpoints = []
+        for chunk in chunks(experiment, objective, state):
+            checkpoints.append((chunk.first, state))
+            state = tuple(chunk.states[-1].copy())
+            count, ending = _finite_part(chunk, objective, path[chunk.first])
+            end = chunk.first + 1 + count
+            path[chunk.first + 1 : end] = chunk.states[:count, 0]
+            loss[chunk.first + 1 : end] = chunk.loss[:count]
+            ending = "complete" if end == len(loss) else ending
+            views = path[:end], loss[:end]
+            for view in views:
+                view.flags.writeable = False
+            yield cls(experiment, objective, *views, ending, checkpoints)
+            if ending != "running":
+                return
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> Self:
+        return deque(cls.stream(experiment), maxlen=1)[0]
+
+    def first_epochs(self, epochs: int) -> Self:
+        """The run that fewer epochs would give."""
+        shorter = replace(self.experiment, settings=self.settings.model_copy(update={"epochs": epochs}))
+        end = shorter.steps + 1
+        return replace(
+            self, experiment=shorter, path=self.path[:end], loss=self.loss[:end], ending="complete"
+        )
+
+    @property
+    def settings(self) -> Settings:
+        return self.experiment.settings
+
+    @property
+    def steps(self) -> int:
+        return len(self.loss) - 1
+
+    @cached
+    def params(self) -> Array:
+        """(steps + 1, parameters) in the data's own units: weights first, bias last."""
+        unscaled = self.settings.scaling == "none"
+        return self.path if unscaled else self.objective.to_data_units(self.path)
+
+    @property
+    def epoch_loss(self) -> Array:
+        return self.loss[:: self.experiment.batches.per_epoch]
+
+    @property
+    def exact(self) -> Exact | None:
+        return self.objective.exact if isinstance(self.objective, LeastSquares) else None
+
+    @property
+    def lr_limit(self) -> float | None:
+        return self.objective.lr_limit if isinstance(self.objective, LeastSquares) else None
+
+    def batch(self, step: int) -> Array:
+        """The rows behind the update from params[step − 1] to params[step]."""
+        if not 1 <= step <= self.steps:
+            message = _("step must be from {low} to {high:,}; got {value}.")
+            raise InputError(message.format(low=1, high=self.steps, value=step))
+        has_rows = isinstance(self.objective, LeastSquares) and self.objective.data.rows
+        return self.experiment.batches.at(step - 1) if has_rows else np.arange(0)
+
+    def state(self, step: int) -> State:
+        """The optimiser's state after a step. Its memory is replayed rather than recorded."""
+        if not self.experiment.optimizer.memory:
+            return (self.path[step],)
+        index = bisect_right(self.checkpoints, step, key=lambda checkpoint: checkpoint[0]) - 1
+        first, state = self.checkpoints[index]
+        if step == first:
+            return state
+        states = _replay(self.experiment, self.objective, first, np.array(state).tobytes())
+        return tuple(states[step - first - 1])
+
+
+@lru_cache(maxsize=2)
+def _replay(experiment: Experiment, objective: Objective, first: int, state: bytes) -> Array:
+    start = tuple(np.frombuffer(state).reshape(-1, objective.size))
+    return next(chunks(experiment, objective, start, first)).states
+
+
+def _finite_part(chunk: Chunk, objective: Objective, before: Array) -> tuple[int, Ending]:
+    """How many of the chunk's steps have a value, and why the next has none."""
+    finite = np.isfinite(chunk.loss)
+    if not isinstance(objective, LeastSquares):  # a function can be finite at infinity
+        finite &= np.isfinite(chunk.states[:, 0]).all(axis=1)
+    if finite.all():
+        return len(finite), "running"
+    count = int(finite.argmin())
+    if isinstance(objective, LeastSquares):
+        return count, "overflow"
+    last = chunk.states[count - 1, 0] if count else before
+    runaway = max(np.abs(last).max(), abs(objective.value(last))) > 1e30
+    # A pole is met near the domain; an overflow, after a leap far outside it.
+    leapt = np.isinf(chunk.loss[count]) and not objective.contains(chunk.states[count, 0])
+    return count, "overflow" if runaway or (leapt and chunk.states[count, 0].all()) else "undefined"

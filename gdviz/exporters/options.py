@@ -1,0 +1,117 @@
+"""What to export: the options of the command line, the API and the dialog alike. No Qt."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, ValidationError
+
+from gdviz.engine import limits
+from gdviz.errors import InputError
+from gdviz.i18n import N_, _
+from gdviz.teaching.view import PLOTS, View
+
+PICTURES = (".png", ".svg", ".pdf")
+ANIMATIONS = (".gif", ".mp4")
+FORMATS = (*PICTURES, *ANIMATIONS, ".csv", ".py")
+SMALLEST_SIDE = 16
+
+PRESETS = {
+    (1920, 1080): N_("Slide 16:9"),
+    (1440, 1080): N_("Slide 4:3"),
+    (960, 1080): N_("Half slide"),
+    (1050, 800): N_("Paper column"),
+    (1280, 720): N_("Video 720p"),
+}
+
+# name: (what the flag takes, its help)
+HELP = {
+    "view": (f"all|{'|'.join(PLOTS)}", "Default all: the teaching figure."),
+    "step": ("N", "The moment shown. Default: the last."),
+    "steps": ("A,B,..|A:B", "One PDF page each, or numbered pictures with the same axes."),
+    "size": ("WxH", f"In pixels, {SMALLEST_SIDE} to {limits.PICTURE_SIDE} a side. Default 1920x1080."),
+    "theme": ("light|dark", "Default light."),
+    "transparent": ("", "Leave the background clear."),
+    "caption": ("", "Add a line with the settings."),
+    "frames": ("N", f"For animations, 1 to {limits.FRAMES}. Default: as long as playback."),
+    "fps": ("N", "For animations, 1 to 50 for a GIF and 120 for an MP4. Default 20 and 30."),
+    "code": ("numpy|torch", "For a .py script."),
+    "lesson": ("NAME|FILE", "With .pdf: the lesson as a handout."),
+    "look": ("KEY=VALUE;..", "View options, such as 'residuals=true;slices_at=80,90,100'."),
+}
+
+
+def _size(value: Any) -> Any:
+    return re.split("[xX×]", value) if isinstance(value, str) else value
+
+
+def _steps(value: Any) -> Any:
+    if isinstance(value, str):
+        first, colon, last = value.partition(":")
+        value = range(int(first), int(last) + 1) if colon else value.split(",")
+    return list(value[: limits.FRAMES + 1]) if isinstance(value, Sequence) else value
+
+
+def _look(value: Any) -> Any:
+    if isinstance(value, str):
+        return dict(map(str.strip, pair.split("=", 1)) for pair in value.split(";") if pair.strip())
+    return value
+
+
+Side = Annotated[int, Field(ge=SMALLEST_SIDE, le=limits.PICTURE_SIDE)]
+Steps = Annotated[tuple[NonNegativeInt, ...], Field(min_length=1, max_length=limits.FRAMES)]
+
+
+class ExportOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    path: Path
+    view: str = Field("all", pattern=f"^({HELP['view'][0]})$")
+    step: NonNegativeInt | None = None
+    steps: Annotated[Steps | None, BeforeValidator(_steps)] = None
+    size: Annotated[tuple[Side, Side], BeforeValidator(_size)] = (1920, 1080)
+    theme: Literal["light", "dark"] = "light"
+    transparent: bool = False
+    caption: bool = False
+    frames: int | None = Field(None, ge=1, le=limits.FRAMES)
+    fps: int | None = Field(None, ge=1, le=120)
+    code: Literal["numpy", "torch"] = "numpy"
+    lesson: Path | None = None
+    look: Annotated[dict[str, Any], BeforeValidator(_look)] = {}
+
+    @property
+    def format(self) -> str:
+        return self.path.suffix.lower()
+
+
+def split_options(path: Path, options: Mapping[str, Any]) -> tuple[ExportOptions, dict[str, Any]]:
+    """The checked export options, and the rest, which describe the experiment."""
+    given = {name: value for name, value in options.items() if name in HELP and value is not None}
+    try:
+        wanted = ExportOptions(path=path, **given)
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        message = _("{name} must be {form}; got {value}. {help}")
+        form, help_text = HELP[name]
+        value = repr(given[name])[:60]
+        if name == "steps":
+            help_text = _("It takes 1 to {limit:,} steps.").format(limit=limits.FRAMES)
+        raise InputError(message.format(name=name, form=form, value=value, help=help_text)) from None
+    _check(wanted)
+    return wanted, {name: value for name, value in options.items() if name not in HELP}
+
+
+def _check(options: ExportOptions) -> None:
+    if options.format not in FORMATS:
+        message = _("The file's extension picks the format, and must be one of {formats}.")
+        raise InputError(message.format(formats=" ".join(FORMATS)))
+    if options.steps and options.step is not None:
+        raise InputError(_("Give step or steps, not both."))
+    if options.lesson and options.format != ".pdf":
+        raise InputError(_("A lesson is exported as a .pdf handout."))
+    if options.transparent and options.format in ANIMATIONS:
+        raise InputError(_("An animation cannot be transparent. Use the light or the dark theme."))
+    if options.format == ".gif" and (options.fps or 0) > 50:
+        raise InputError(_("Viewers slow down a GIF above 50 fps. Use a lower fps, or an MP4."))
+    View().change(**options.look)

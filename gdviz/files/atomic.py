@@ -1,0 +1,44 @@
+"""Writing files all or nothing."""
+
+import errno
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gdviz.errors import InputError
+from gdviz.i18n import _
+
+
+@contextmanager
+def replacing(*paths: Path) -> Iterator[list[Path]]:
+    """Yields a draft to write for each path, and moves them into place only if all goes well.
+
+    The drafts are made at once, so that an unwritable path is reported before any work.
+    """
+    drafts: list[Path] = []
+    try:
+        targets = [path.resolve() for path in paths]
+        for target in targets:
+            if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+                code = errno.EISDIR if target.is_dir() else errno.EACCES
+                raise OSError(code, os.strerror(code))
+            draft = target.with_name(f".gdviz-{secrets.token_hex(6)}{target.suffix}")
+            draft.touch(exist_ok=False)
+            drafts.append(draft)
+        yield drafts
+        for draft, target in zip(drafts, targets, strict=True):
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+        for draft, target in zip(drafts, targets, strict=True):
+            draft.replace(target)
+    except OSError as error:
+        message = _("Cannot write {path}: {reason}.")
+        raise InputError(message.format(path=paths[0], reason=error.strerror or error)) from None
+    finally:
+        for draft in drafts:
+            draft.unlink(missing_ok=True)

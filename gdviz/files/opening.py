@@ -1,0 +1,85 @@
+"""From whatever the user names (a table, a saved experiment, arrays or nothing) to a document."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gdviz.engine import configure
+from gdviz.engine.data import Dataset, from_arrays
+from gdviz.engine.experiment import Experiment
+from gdviz.errors import InputError
+from gdviz.files import saved
+from gdviz.files.saved import Document
+from gdviz.files.tables import ReadOptions, find_column, read_table
+from gdviz.i18n import _
+from gdviz.teaching import study
+
+Source = str | os.PathLike[str] | tuple[Any, Any] | Dataset | None
+READING = tuple(option.name for option in fields(ReadOptions))
+
+
+def open_document(source: Source, options: Mapping[str, Any]) -> Document:
+    """The options are settings, the table's reading options and `compare`; None is left out."""
+    settings = {name: value for name, value in options.items() if value is not None}
+    comparison = settings.pop("compare", None)
+    reading = _read_options({name: settings.pop(name) for name in READING if name in settings})
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        if path.suffix.lower() == saved.SUFFIX:
+            return _overridden(saved.load(path), reading, settings, comparison)
+        table = read_table(path, reading).dataset(reading.x, reading.y)
+    elif source is None:
+        if reading != ReadOptions():
+            raise InputError(_("x, y and the reading options apply to a table; name its file."))
+        table = None
+    else:
+        table = _pick_columns(source if isinstance(source, Dataset) else _arrays(source), reading)
+    return Document(study.create(table, settings, comparison))
+
+
+def _read_options(given: dict[str, Any]) -> ReadOptions:
+    x = given.pop("x", ())
+    columns = (x,) if isinstance(x, str | int) else x
+    return ReadOptions(x=tuple(map(str, columns)), **{name: str(v) for name, v in given.items()})
+
+
+def _arrays(source: Any) -> Dataset:
+    try:
+        x, y = source
+        return from_arrays(x, y)
+    except InputError:
+        raise
+    except (TypeError, ValueError, OverflowError) as error:
+        message = _("The data must be a path, or a pair (x, y) of numbers: {problem}")
+        raise InputError(message.format(problem=error)) from None
+
+
+def _pick_columns(data: Dataset, reading: ReadOptions) -> Dataset:
+    if not reading.x and reading.y is None:
+        return data
+    names, table = (*data.x_names, data.y_name), np.column_stack([data.x, data.y])
+    y = len(names) - 1 if reading.y is None else find_column(names, reading.y)
+    x = [find_column(names, name) for name in reading.x] or [i for i in range(len(names)) if i != y]
+    x_names = tuple(names[i] for i in x)
+    return replace(data, x=table[:, x], y=table[:, y], x_names=x_names, y_name=names[y])
+
+
+def _overridden(
+    document: Document,
+    reading: ReadOptions,
+    settings: dict[str, Any],
+    comparison: study.Comparison | None,
+) -> Document:
+    def override(experiment: Experiment) -> Experiment:
+        if experiment.table is not None and (reading.x or reading.y):
+            experiment = configure.with_points(experiment, _pick_columns(experiment.table, reading))
+        return configure.change(experiment, **settings)
+
+    if comparison is not None:
+        return replace(document, study=study.compare(override(document.study.current), comparison))
+    experiments = tuple(map(override, document.study.experiments))
+    return replace(document, study=replace(document.study, experiments=experiments))

@@ -1,0 +1,143 @@
+"""Saved experiments: versioned JSON that holds the settings, the view and the data itself."""
+
+import base64
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
+
+from gdviz.engine import configure, limits
+from gdviz.engine.cancellation import checkpoint
+from gdviz.engine.data import Array, Dataset
+from gdviz.errors import InputError
+from gdviz.files.atomic import replacing
+from gdviz.i18n import _
+from gdviz.teaching.study import Study
+from gdviz.teaching.view import View
+
+SUFFIX = ".gdviz"
+FORMAT = "gdviz experiment"
+VERSION = 1
+MOST_PLAIN_NUMBERS = 5000
+PACKED_PIECE = 65536  # numbers
+
+
+@dataclass(frozen=True)
+class Document:
+    """What a file holds, and what a window has open."""
+
+    study: Study
+    view: View = field(default_factory=View)
+    playhead: int | None = None  # None plays from the start
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class _Column(_Part):
+    name: str
+    values: list[float] = Field(default=[], max_length=limits.ROWS)
+    packed: list[str] = []  # base64 pieces of little-endian 64-bit floats
+
+
+class _Data(_Part):
+    name: str
+    rows: NonNegativeInt
+    skipped_rows: NonNegativeInt
+    skipped_lines: tuple[int, ...]
+    x: list[_Column] = Field(min_length=1, max_length=limits.PARAMETERS)
+    y: _Column
+
+
+class _Run(_Part):
+    settings: dict[str, Any]
+    data: NonNegativeInt | None  # its place in the file's list
+
+
+class _File(_Part):
+    format: str
+    version: Literal[1]
+    runs: list[_Run] = Field(min_length=1, max_length=limits.COMPARED_RUNS)
+    focus: NonNegativeInt
+    playhead: int = Field(ge=0, le=2**53)
+    view: View
+    data: list[_Data] = Field(max_length=limits.COMPARED_RUNS)
+
+
+def save(path: Path, document: Document) -> None:
+    with replacing(path) as (draft,), draft.open("w", encoding="utf-8", errors="replace") as file:
+        experiments = document.study.experiments
+        tables = {e.data_key: e.data for e in experiments if not e.formula}
+        runs = [
+            {"settings": e.settings.as_used(), "data": None if e.formula else list(tables).index(e.data_key)}
+            for e in experiments
+        ]
+        content = {"format": FORMAT, "version": VERSION, "runs": runs, "focus": document.study.focus}
+        content |= {"playhead": document.playhead or 0, "view": document.view.model_dump()}
+        content["data"] = [_write_data(data) for data in tables.values()]
+        json.dump(content, file, indent=1, ensure_ascii=False)
+
+
+def _write_data(data: Dataset) -> dict[str, Any]:
+    def column(name: str, values: Array) -> dict[str, Any]:
+        if data.x.size + data.rows <= MOST_PLAIN_NUMBERS:
+            return {"name": name, "values": values.tolist()}
+        pieces = (values[i : i + PACKED_PIECE] for i in range(0, len(values), PACKED_PIECE))
+        packed = [base64.b64encode(piece.astype("<f8").tobytes()).decode() for piece in pieces]
+        return {"name": name, "packed": packed}
+
+    return {
+        "name": data.name,
+        "rows": data.rows,
+        "skipped_rows": data.skipped_rows,
+        "skipped_lines": data.skipped_lines,
+        "x": [column(name, values) for name, values in zip(data.x_names, data.x.T, strict=True)],
+        "y": column(data.y_name, data.y),
+    }
+
+
+def load(path: Path) -> Document:
+    try:
+        content = json.loads(path.read_bytes())
+    except OSError as error:
+        message = _("Cannot read {path}: {reason}.")
+        raise InputError(message.format(path=path, reason=error.strerror)) from None
+    except (ValueError, RecursionError) as error:
+        raise _damaged(path, error) from None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise InputError(_("{name} is not a gdviz experiment.").format(name=path.name))
+    if isinstance(version := content.get("version"), int) and version > VERSION:
+        message = _("{name} was saved by a newer gdviz (format version {version}). Update gdviz to open it.")
+        raise InputError(message.format(name=path.name, version=version))
+    try:
+        file = _File.model_validate(content)
+        tables = [_read_data(data) for data in file.data]
+        experiments = tuple(
+            configure.restore(None if run.data is None else tables[run.data], run.settings)
+            for run in file.runs
+        )
+        return Document(Study(experiments, range(len(experiments))[file.focus]), file.view, file.playhead)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise _damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    except (ValueError, IndexError) as error:
+        raise _damaged(path, error) from None
+
+
+def _damaged(path: Path, problem: object) -> InputError:
+    message = _("{name} is damaged or cannot be used here: {problem}")
+    return InputError(message.format(name=path.name, problem=problem))
+
+
+def _read_data(data: _Data) -> Dataset:
+    def values(column: _Column) -> Array:
+        checkpoint()
+        pieces = [np.frombuffer(base64.b64decode(p, validate=True), "<f8") for p in column.packed]
+        return np.concatenate([column.values, *pieces]).reshape(data.rows)
+
+    x, names = np.column_stack([values(c) for c in data.x]), tuple(c.name for c in data.x)
+    return Dataset(x, values(data.y), names, data.y.name, data.name, data.skipped_rows, data.skipped_lines)

@@ -1,0 +1,41 @@
+"""A run that can say how it went. Everything here is worked out on first access."""
+
+from gdviz.engine.caching import cached
+from gdviz.engine.run import Run
+from gdviz.engine.status import status_of
+from gdviz.i18n import _
+from gdviz.teaching import diagnosis, wording
+from gdviz.teaching.fix import Fix, find_fix
+
+
+class ExplainedRun(Run):
+    @cached
+    def status(self) -> str:
+        return status_of(self)
+
+    @cached
+    def cause(self) -> str:
+        return diagnosis.cause(self, self.status)
+
+    @cached
+    def fix(self) -> Fix | None:
+        """Settings with which this run converges, or None if it does already or none were found."""
+        return None if self.status == "converged" else find_fix(self, self.cause)
+
+    @property
+    def summary(self) -> str:
+        """The diagnosis without its word on the fix, which takes longer to find."""
+        return diagnosis.sentence(self, self.cause)
+
+    @property
+    def diagnosis(self) -> str:
+        if self.status == "converged" or self.fix:
+            return self.summary
+        return f"{self.summary} {_('No settings within the limits were found that converge.')}"
+
+    @property
+    def names(self) -> list[str]:
+        return wording.parameter_names(self.experiment)
+
+    def __repr__(self) -> str:
+        return f"<Run of {self.steps} steps: params {self.params[-1]}, loss {self.loss[-1]:g}>"

@@ -1,0 +1,106 @@
+"""A run's results: as a table for people, and as strict JSON for programs."""
+
+import math
+from typing import Any
+
+from gdviz.engine.datasets import GENERATED
+from gdviz.engine.least_squares import LeastSquares
+from gdviz.engine.run import Run
+from gdviz.i18n import _
+from gdviz.teaching import wording
+from gdviz.teaching.explained import ExplainedRun
+from gdviz.teaching.fix import describe_fix
+from gdviz.teaching.wording import precise
+
+
+def true_params(run: Run) -> tuple[float, ...] | None:
+    """What the data was drawn from, if the model has the same parameters."""
+    s = run.settings
+    comparable = s.dataset in GENERATED and s.bias and len(s.true_params) == run.experiment.size
+    return s.true_params if comparable else None
+
+
+def results(run: Run, step: int) -> list[list[str]]:
+    """Descent beside the exact answer, in the data's own units. The first row is the heading."""
+    objective, experiment, theta = run.objective, run.experiment, run.path[step]
+    names, loss = wording.symbols(experiment), float(run.loss[step])
+    if not isinstance(objective, LeastSquares):
+        columns = [["", *names, "f"], [_("descent"), *map(precise, [*theta, loss])]]
+        if objective.best is not None:
+            best = (objective.best / objective.width).round(7) * objective.width
+            columns.append([_("best"), *map(precise, [*best, float(objective.value(best))])])
+        return [list(row) for row in zip(*columns, strict=True)]
+    scaled = run.settings.scaling != "none"
+    fits = [(_("descent"), objective.to_data_units(theta), theta, loss)]
+    exact = objective.exact
+    fits.append((_("exact"), exact.params, objective.features.from_data_units(exact.params), exact.loss))
+    if true := true_params(run):
+        true_theta = objective.features.from_data_units(true)  # type: ignore[arg-type]
+        fits.append((_("true"), true, true_theta, float(objective.value(true_theta))))  # type: ignore[arg-type]
+    columns = [["", *names, *wording.symbols(experiment, scaled=True) * scaled, _("loss"), "R²"]]
+    for heading, params, own, fit_loss in fits:
+        r_squared = objective.r_squared(fit_loss)
+        cells = [*params, *(own if scaled else ()), fit_loss * (fit_loss > objective.zero)]
+        columns.append([heading, *map(precise, cells), _r_squared(r_squared)])
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _r_squared(value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:.4f}".replace("-", "−") if value > -100 else wording.number(value)
+
+
+def rows_note(run: Run) -> str:
+    """How many rows are used, and which were left out."""
+    if not isinstance(run.objective, LeastSquares):
+        return ""
+    data = run.objective.data
+    if not data.skipped_rows:
+        return _("{rows:,} rows").format(rows=data.rows)
+    lines = ", ".join(map(str, data.skipped_lines)) + ", …" * (data.skipped_rows > len(data.skipped_lines))
+    message = _("{rows:,} rows; {skipped:,} left out for a missing value (lines {lines})")
+    return message.format(rows=data.rows, skipped=data.skipped_rows, lines=lines)
+
+
+def as_text(run: ExplainedRun) -> str:
+    table = results(run, run.steps)
+    widths = [max(map(len, column)) + 2 for column in zip(*table, strict=True)]
+    lines = [wording.caption(run.experiment)]
+    if not run.experiment.formula:
+        features, target = wording.columns(run.experiment)
+        model = _("{target} against {features}").format(target=target, features=", ".join(features))
+        lines.append(f"{model} · {rows_note(run)}")
+    lines += ["", *("".join(map(str.rjust, row, widths)) for row in table), "", run.diagnosis]
+    if run.fix:
+        flags = (f"--{k.replace('_', '-')} {wording.typed(v).replace(' ', '')}" for k, v in run.fix.items())
+        lines.append(f"{describe_fix(run.experiment, run.fix)}: {' '.join(flags)}")
+    return "\n".join(lines).replace("−", "-")
+
+
+def as_json(run: ExplainedRun) -> dict[str, Any]:
+    exact = run.exact
+    data = run.objective.data if isinstance(run.objective, LeastSquares) else None
+    columns = {"x": data and list(data.x_names), "y": data and data.y_name}
+    is_table = data is not None and run.settings.dataset is None
+    return {
+        "names": run.names,
+        "params": [_finite(value) for value in run.objective.to_data_units(run.path[-1])],
+        "loss": float(run.loss[-1]),
+        "steps": run.steps,
+        "rows": data and data.rows,
+        "skipped_rows": data.skipped_rows if data else 0,
+        "skipped_lines": list(data.skipped_lines) if data else [],
+        "epoch_loss": run.epoch_loss.tolist(),
+        "exact": exact
+        and {"params": list(map(_finite, exact.params)), "loss": exact.loss, "unique": exact.unique},
+        "status": run.status,
+        "lr_limit": run.lr_limit and _finite(run.lr_limit),
+        "diagnosis": run.diagnosis,
+        "fix": run.fix,
+        "settings": run.settings.as_used() | (columns if is_table else dict.fromkeys(columns)),
+    }
+
+
+def _finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None

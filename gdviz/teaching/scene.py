@@ -1,0 +1,107 @@
+"""A scene: everything that a plot needs in order to draw one moment."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from gdviz.engine.caching import cached
+from gdviz.engine.experiment import Experiment
+from gdviz.engine.least_squares import LeastSquares
+from gdviz.engine.many_runs import Balls, Sweep
+from gdviz.teaching import thinning
+from gdviz.teaching.explained import ExplainedRun
+from gdviz.teaching.study import Study
+from gdviz.teaching.timeline import Timeline
+from gdviz.teaching.update import Update
+from gdviz.teaching.view import NEED_DATA, View
+
+LONG_RUN = 2000  # steps; beyond this, time is drawn on a logarithmic axis
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    study: Study
+    runs: tuple[ExplainedRun, ...]  # one for each of the study's experiments
+    view: View
+    playhead: int = 0
+    sweep: Sweep | None = None
+    balls: Balls | None = None
+
+    @classmethod
+    def of(cls, study: Study, view: View) -> Self:
+        return cls(study, tuple(map(ExplainedRun.of, study.experiments)), view)
+
+    def at(self, playhead: int) -> Self:
+        moved = replace(self, playhead=playhead)
+        moved.__dict__.update(timeline=self.timeline, labels=self.labels)
+        return moved
+
+    @property
+    def run(self) -> ExplainedRun:
+        return self.runs[self.study.focus]
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.run.experiment
+
+    @property
+    def comparing(self) -> bool:
+        return len(self.runs) > 1
+
+    @cached
+    def labels(self) -> list[str]:
+        return self.study.labels()
+
+    @cached
+    def timeline(self) -> Timeline:
+        return Timeline(self.runs, by_rows=self.time_axis != "step")
+
+    @property
+    def time_axis(self) -> str:
+        return "step" if self.experiment.formula else self.view.time_axis
+
+    @property
+    def log_time(self) -> bool:
+        if self.view.time_scale == "auto":
+            return max(run.experiment.steps for run in self.runs) > LONG_RUN
+        return self.view.time_scale == "log"
+
+    @property
+    def tick(self) -> int:
+        return min(self.playhead, self.timeline.length)
+
+    def step_of(self, run: ExplainedRun) -> int:
+        return self.timeline.step_of(run, self.tick)
+
+    @cached
+    def step(self) -> int:
+        return self.step_of(self.run)
+
+    @cached
+    def update(self) -> Update | None:
+        """The update about to be made from this step; at the very end, the last one."""
+        return Update(self.run, min(self.step, self.run.steps - 1)) if self.run.steps else None
+
+    @property
+    def pair(self) -> tuple[int, int]:
+        return self.view.pair(self.experiment.size)
+
+    def sharing(self, key: str) -> list[tuple[int, ExplainedRun]]:
+        """The runs, by number, whose data_key or surface_key is the current one's. It comes last."""
+        mine = getattr(self.experiment, key)
+        alike = [(i, r) for i, r in enumerate(self.runs) if getattr(r.experiment, key) == mine]
+        return sorted(alike, key=lambda entry: entry[0] == self.study.focus)
+
+    def offers(self, plot: str) -> bool:
+        return not (self.experiment.formula and plot in NEED_DATA)
+
+    def prepare(self) -> None:
+        """Do the slow part of drawing ahead of time, on whichever thread calls this."""
+        for run in self.runs:
+            thinning.outline(run)
+            thinning.trail(run, self.view.pair(run.experiment.size))
+            if isinstance(run.objective, LeastSquares):
+                run.objective.r_squared(run.objective.fastest_lr)  # solves, and finds the curvature
+            else:
+                run.objective.best  # noqa: B018 - cached
+        if self.view.batch_loss and not self.comparing and not self.experiment.batches.is_full:
+            thinning.batch_losses(self.run, self.log_time)

@@ -1,0 +1,63 @@
+"""How runs are looked at. None of this changes a run."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from gdviz.engine import limits
+from gdviz.engine.settings import Numbers
+from gdviz.errors import InputError
+from gdviz.i18n import N_, _
+
+PLOTS = {
+    "data": N_("Data"),
+    "loss": N_("Loss"),
+    "surface": N_("Map"),
+    "surface3d": N_("3-D"),
+    "slice": N_("Slice"),
+    "step": N_("This step"),
+    "normal": N_("Normal equation"),
+    "parameters": N_("Parameters"),
+    "sweep": N_("Sweep"),
+}
+NEED_DATA = ("data", "normal")
+PlotName = Annotated[str, Field(pattern=f"^({'|'.join(PLOTS)})$")]
+Index = Annotated[int, Field(ge=0, lt=limits.PARAMETERS)]
+
+
+class View(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    surface_tab: Literal["surface", "surface3d", "slice"] = "surface"
+    detail_tab: Literal["step", "normal", "parameters", "sweep"] = "parameters"
+    feature: Index = 0  # on the data plot
+    across: Index = 0  # the parameters on the map; the slice runs along the first
+    up: Index = limits.PARAMETERS - 1  # past the end means the last
+    exact_fit: bool = True
+    fan: bool = True
+    residuals: bool = False
+    squares: bool = False
+    log_loss: bool = True
+    batch_loss: bool = True
+    time_axis: Literal["step", "epoch", "rows"] = "step"
+    time_scale: Literal["auto", "linear", "log"] = "auto"
+    gradients: bool = True
+    batch_contours: bool = False
+    balls: bool = False
+    slices_at: Annotated[Numbers, Field(max_length=limits.COMPARED_RUNS)] = ()
+    azimuth: float = Field(-32.0, ge=-180, le=180)
+    elevation: float = Field(34.0, ge=0, le=90)
+    zoom: float = Field(1.0, ge=0.5, le=4)
+
+    def change(self, **changes: Any) -> Self:
+        try:
+            return type(self)(**dict(self) | changes)
+        except ValidationError as error:
+            first = error.errors()[0]
+            message = _("The view option {name} is wrong: {problem}.")
+            raise InputError(message.format(name=first["loc"][0], problem=first["msg"])) from None
+
+    def pair(self, size: int) -> tuple[int, int]:
+        """The two parameters on show, for a model with this many; different, if there are two."""
+        across, up = min(self.across, size - 1), min(self.up, size - 1)
+        return across, up if up != across else (across + 1) % size

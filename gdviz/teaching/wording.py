@@ -1,0 +1,170 @@
+"""How numbers, parameters and settings are written for people."""
+
+import math
+from typing import Any
+
+from gdviz.engine.datasets import DATASETS, SAMPLES
+from gdviz.engine.experiment import Experiment
+from gdviz.engine.functions import FUNCTIONS
+from gdviz.engine.settings import SPECS
+from gdviz.i18n import N_, _
+
+_SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SUBSCRIPT = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+STATUS = {
+    "converged": N_("Converged"),
+    "unfinished": N_("Unfinished"),
+    "noise-floor": N_("Bouncing"),
+    "diverged": N_("Diverged"),
+    "local-optimum": N_("Local optimum"),
+    "saddle": N_("Saddle"),
+    "undefined": N_("Undefined"),
+}
+
+
+def number(value: float, digits: int = 3, keep_zeros: bool = False) -> str:
+    """Rounded to significant digits, but with whole numbers up to a million written out."""
+    if not math.isfinite(value):
+        return "–" if math.isnan(value) else "∞" if value > 0 else "−∞"
+    if value == 0:
+        return "0"
+    text = f"{value:{'#' * keep_zeros}.{digits}g}"
+    if "e" in text:
+        mantissa, exponent = text.split("e")
+        text = f"{value:.0f}" if 0 < int(exponent) < 6 else f"{mantissa}e{int(exponent)}"
+    return text.rstrip(".").replace("-", "−")
+
+
+def precise(value: float) -> str:
+    """For columns of results, which line up and can be compared digit by digit."""
+    return number(value, 5, keep_zeros=True)
+
+
+def typed(value: Any) -> str:
+    """A setting's value as one would type it, to the last digit."""
+    if isinstance(value, tuple | list):
+        return ", ".join(map(typed, value))
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0").replace("e-0", "e-").replace("e+", "e")
+    return "" if value is None else str(value)
+
+
+def point(values: Any, digits: int = 3) -> str:
+    text = ", ".join(number(value, digits) for value in values[:4]) + ", …" * (len(values) > 4)
+    return text if len(values) == 1 else f"({text})"
+
+
+def superscript(power: int) -> str:
+    return str(power).translate(_SUPERSCRIPT)
+
+
+def subscript(index: int) -> str:
+    return str(index).translate(_SUBSCRIPT)
+
+
+def maths(formula: str) -> str:
+    """A formula with raised powers and dots for products."""
+    text = formula.replace("**", "^").replace("*", "·").replace("-", "−")
+    parts = text.split("^")
+    for i, part in enumerate(parts[1:], 1):
+        plain = part[:1].isdigit() and part[:1].isascii() and part[1:2] not in tuple("0123456789.e")
+        raised = plain and not (len(part.strip()) == 1 and i + 1 < len(parts))
+        parts[i] = superscript(int(part[0])) + part[1:] if raised else f"^{part}"
+    return "".join(parts)
+
+
+def one_line(text: str) -> str:
+    """A user's text without line breaks or control characters, which no label can hold."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
+def columns(experiment: Experiment) -> tuple[list[str], str]:
+    """The names of the features and of the target."""
+    data = experiment.data
+    shown = _ if experiment.settings.dataset in SAMPLES else one_line
+    return [shown(name) for name in data.x_names], shown(data.y_name)
+
+
+def parameter_names(experiment: Experiment) -> list[str]:
+    if experiment.formula:
+        return list(experiment.formula.variables)
+    s, names = experiment.settings, experiment.data.x_names
+    weights = [name if k == 1 else f"{name}^{k}" for name in names for k in range(1, s.degree + 1)]
+    return weights + ["bias"] * s.bias
+
+
+def symbols(experiment: Experiment, scaled: bool = False) -> list[str]:
+    """w and b. With `scaled` they are the optimiser's own, primed where those differ."""
+    if experiment.formula:
+        return list(experiment.formula.variables)
+    s = experiment.settings
+    count = experiment.size - s.bias
+    weights = ["w"] if count == 1 else [f"w{subscript(i + 1)}" for i in range(count)]
+    prime = "′" * (scaled and s.scaling != "none")
+    return [symbol + prime for symbol in weights + ["b"] * s.bias]
+
+
+def parameter_label(experiment: Experiment, index: int) -> str:
+    """An axis label for one of the optimiser's own coordinates."""
+    symbol, s = symbols(experiment, scaled=True)[index], experiment.settings
+    if experiment.formula:
+        return symbol
+    if s.bias and index == experiment.size - 1:
+        label = _("bias {symbol}").format(symbol=symbol)
+    else:
+        name = columns(experiment)[0][index // s.degree]
+        name += superscript(index + 1) if s.degree > 1 and index else ""
+        label = _("weight {symbol} of {name}").format(symbol=symbol, name=name)
+    return label if s.scaling == "none" else _("{label}, scaled").format(label=label)
+
+
+def value_label(experiment: Experiment) -> str:
+    if experiment.formula:
+        return f"f({', '.join(experiment.formula.variables)})"
+    return _("loss (half MSE)") if experiment.settings.loss == "half-mse" else _("loss (MSE)")
+
+
+def title(experiment: Experiment) -> str:
+    s = experiment.settings
+    if s.function is not None:
+        return _(FUNCTIONS[s.function].label) if s.function in FUNCTIONS else maths(one_line(s.function))
+    if s.dataset is not None:
+        return _(DATASETS[s.dataset].label)
+    return one_line(experiment.data.name) or _("My points")
+
+
+def setting_text(name: str, value: Any) -> str:
+    """One setting in a few words, for legends, captions and buttons."""
+    spec = SPECS[name]
+    if name == "lr":
+        return _("rate {value}").format(value=number(value, 4))
+    if name == "batch_size":
+        return _("full batch") if value == "full" else _("batch {value:,}").format(value=value)
+    if name == "epochs":
+        return _("1 epoch") if value == 1 else _("{value:,} epochs").format(value=value)
+    if spec.choices and value is not None:
+        label = _(spec.choices[value])
+        return label if name in ("optimizer", "dataset") else f"{_(spec.label)}: {label}"
+    if isinstance(value, bool):
+        return f"{_(spec.label)}: {_('yes') if value else _('no')}"
+    if isinstance(value, tuple | list):
+        value = point(value)
+    return f"{_(spec.label)} {number(value, 4) if isinstance(value, float) else value}"
+
+
+def listed(parts: list[str]) -> str:
+    return _("{first}, {second}").format(first="", second="").join(parts)
+
+
+def caption(experiment: Experiment, leave_out: tuple[str, ...] = ()) -> str:
+    """The data and the settings that a reader needs in order to repeat the picture."""
+    s = experiment.settings
+    usual = type(s).model_fields
+    always = ("optimizer", "lr", "batch_size", "epochs", "samples", "noise")
+    unusual = ("momentum", "scaling", "schedule", "decay", "degree", "loss", "gradient", "dx")
+    unusual += ("seed", "shuffle", "bias", "maximize")
+    names = [*always, *(n for n in unusual if SPECS[n].needs or getattr(s, n) != usual[n].default)]
+    parts = [setting_text(n, getattr(s, n)) for n in names if s.matters(n) and n not in leave_out]
+    credit = [_(SAMPLES[s.dataset].credit)] if s.dataset in SAMPLES else []
+    return " · ".join([title(experiment), *parts, *credit])
