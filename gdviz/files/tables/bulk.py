@@ -19,7 +19,9 @@ def convert(
         table = csv.read_csv(
             pa.BufferReader(text.encode()),
             csv.ReadOptions(column_names=list(map(str, range(width))), block_size=1 << 17),
-            csv.ParseOptions(delimiter, newlines_in_values='"' in text, ignore_empty_lines=False),
+            csv.ParseOptions(
+                delimiter=delimiter, newlines_in_values='"' in text, ignore_empty_lines=False
+            ),
             csv.ConvertOptions(
                 column_types={str(index): kind for index, kind in types.items()},
                 include_columns=list(map(str, types)),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise, zip_longest
 
-from gdviz.files.tables.cells import Kind, Row, is_blank, kind_of, text_of
+from gdviz.files.tables.cells import Kind, Row, kind_of, text_of
 
 SAMPLE_ROWS = 300
 _VALUES = {Kind.NUMBER, Kind.DATE}
@@ -40,41 +40,48 @@ def find_layout(rows: list[Row], aligned: bool = False) -> Layout | None:
     columns = Layout((), 0, _vote([kinds[i] for i in typical], width)).value_columns
     if not columns:
         return None
+    header, start = _find_header(rows, kinds, typical, columns, aligned)
+    if header and not len(header) >= width >= _used_width(header):
+        width = len(header)
+    body = [kinds[i] for i in filled if i >= start and (len(rows[i]) == width or not aligned)]
+    return Layout(tuple(header[:width]), start, _vote(body, width))
 
+
+def _find_header(
+    rows: list[Row], kinds: list[list[Kind]], typical: list[int], columns: list[int], aligned: bool
+) -> tuple[list[str], int]:
+    """The names, if any, and the first row of data: a heading has words above columns of values."""
     tallies = [Counter(row[i] for i in columns if i < len(row)) for row in kinds]
     words = [tally[Kind.WORDS] for tally in tallies]
     values = [tally[Kind.NUMBER] + tally[Kind.DATE] for tally in tallies]
     data = [i for i in typical if not words[i] and 2 * values[i] > len(columns)] or typical
     # Export details such as "Range,0,100" look like data, but come before the header.
     for i in range(data[0], min(data[len(data) // 2], data[0] + 20)):
-        if len({rows[i][c] for c in columns if words[i] == len(columns)}) > 1:
+        if words[i] == len(columns) and len({rows[i][c] for c in columns}) > 1:
             data = [later for later in data if later > i]
             break
+    start, body = data[0], [rows[i] for i in data]
+    if len(body) > 1 and _is_numbered_header(body[0], body[1]):
+        return [text_of(cell) for cell in body[0]], start + 1
 
-    if len(data) > 1 and _is_numbered_header(rows[data[0]], rows[data[1]]):
-        header, start = [text_of(cell) for cell in rows[data[0]]], data[0] + 1
-    else:
-        headings = {
-            i: names
-            for i in range(data[0])
-            if words[i] and (names := _as_names(rows[i], [rows[d] for d in data], aligned))
-        }
-        whole = [i for i in headings if not values[i] and 2 * words[i] >= len(columns)]
-        whole = [i for i in whole if sum(map(bool, headings[i])) > 1]
-        if block := _last_run(whole or list(headings)[-1:]):
-            header, start = _best_names([headings[i] for i in block], columns), block[-1] + 1
-        else:
-            header, start = [], data[0]
-            while start and not words[start - 1] and len(rows[start - 1]) == width:
-                start -= 1  # rows with missing values
-    if header and not len(header) >= width >= _used_width(header):
-        width = max(len(header), min(width, _used_width(header)))
-    body = [
-        kinds[i]
-        for i in filled
-        if i >= start and (len(rows[i]) == width or not aligned) and not is_blank(rows[i])
-    ]
-    return Layout(tuple(header[:width]), start, _vote(body, width))
+    headings = {
+        i: names for i in range(start) if words[i] and (names := _as_names(rows[i], body, aligned))
+    }
+    if not headings:
+        while start and not words[start - 1] and len(rows[start - 1]) == len(body[0]):
+            start -= 1  # rows with missing values
+        return [], start
+    wordy = [i for i in headings if not values[i]]
+    whole = [i for i in wordy if 2 * words[i] >= len(columns) and sum(map(bool, headings[i])) > 1]
+
+    def merit(i: int) -> tuple[int, bool, bool, int]:
+        # Group names repeat, export details stand apart, and units come after the names.
+        distinct = {headings[i][c].casefold() for c in columns if c < len(headings[i])} - {""}
+        is_label = headings[i][0].endswith((":", "：")) or is_comment(rows[i])
+        return len(distinct), {"x", "y"} <= distinct, not is_label, i - whole.index(i)
+
+    best = max(whole, key=merit) if whole else max(headings)
+    return headings[best], max(best, *wordy, 0) + 1
 
 
 def is_comment(row: Row) -> bool:
@@ -125,17 +132,3 @@ def _as_names(row: Row, data: list[Row], aligned: bool) -> list[str] | None:
         if counted or kind_of(labels[0]) is Kind.WORDS:
             return ["", *names]
     return None if aligned and len(names) != width else names
-
-
-def _last_run(indices: list[int]) -> list[int]:
-    return [i for place, i in enumerate(indices) if indices[-1] - i == len(indices) - 1 - place]
-
-
-def _best_names(headings: list[list[str]], columns: list[int]) -> list[str]:
-    """Of stacked headings, the first that tells the columns apart: groups repeat, units follow."""
-
-    def merit(names: list[str]) -> tuple[int, bool, bool]:
-        distinct = {names[i].casefold() for i in columns if i < len(names)} - {""}
-        return len(distinct), {"x", "y"} <= distinct, not names[0].endswith((":", "："))
-
-    return max(headings, key=merit)

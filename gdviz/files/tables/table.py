@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -84,8 +83,8 @@ class Table:
             raise InputError(message.format(name=name, limit=limits.MAGNITUDE, line=line))
         if not self.columns[index].is_date:
             return name, values
-        earliest = datetime(1970, 1, 1) + timedelta(seconds=values.min())
-        since = earliest.isoformat(" ", "seconds").removesuffix(" 00:00:00")
+        earliest = np.datetime64(int(values.min()), "s")
+        since = str(earliest).removesuffix("T00:00:00").replace("T", " ")
         name = _("{name} (days since {date})").format(name=name, date=since)
         return name, (values - values.min()) / _SECONDS_A_DAY
 

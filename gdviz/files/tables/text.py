@@ -14,7 +14,7 @@ from gdviz.engine import limits
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data import check_size
 from gdviz.errors import InputError
-from gdviz.files.tables.cells import Row, is_value
+from gdviz.files.tables.cells import Cell, Row, is_value
 from gdviz.files.tables.layout import SAMPLE_ROWS, Layout, find_layout
 from gdviz.files.tables.options import WIDE_GAP, ReadOptions
 from gdviz.files.tables.source import Piece, Plan, Source, no_numbers, piece_of
@@ -47,6 +47,12 @@ class Dialect:
             return text
         return _MARGINS.sub("\n", _GAPS[self.separator].sub("\t", text)).strip("\t")
 
+    def is_run_together(self, cell: Cell) -> bool:
+        """Whether the cell looks like numbers that another separator would have parted."""
+        if not _RUN_TOGETHER.fullmatch(text := str(cell).strip()[:100]):
+            return False
+        return not is_value(text) or (self.aligned and " " in text)
+
     def rows(self, text: str, first_line: int = 1) -> Iterator[tuple[int, Row]]:
         lines = io.StringIO(text).readlines()
         reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
@@ -56,11 +62,19 @@ class Dialect:
                 if reader.line_num > start + 1:  # a stray quote must not swallow rows unnoticed
                     spanned = lines[start : reader.line_num]
                     next(csv.reader(spanned, reader.dialect, strict=True))
+                if self.separator == WIDE_GAP:
+                    row = [part for cell in row for part in _split_numbers(cell)]
                 yield first_line + start, row
                 start = reader.line_num
         except csv.Error:
             message = _("Line {line} has a quote that is never closed, or an overlong cell.")
             raise InputError(message.format(line=first_line + start)) from None
+
+
+def _split_numbers(cell: str) -> list[str]:
+    """Numbers that fill their columns leave only one space between them."""
+    parts = cell.split()
+    return parts if len(parts) > 1 and all(map(is_value, parts)) and not is_value(cell) else [cell]
 
 
 def open_text(file: BinaryIO, size: int, options: ReadOptions, name: str) -> Source:
@@ -101,8 +115,7 @@ def open_text(file: BinaryIO, size: int, options: ReadOptions, name: str) -> Sou
 def _detect_encoding(file: BinaryIO, name: str) -> str:
     import chardet
 
-    era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(file.read(_SAMPLE_SIZE), encoding_era=era, prefer_superset=True)
+    found = chardet.detect(file.read(_SAMPLE_SIZE), encoding_era=chardet.EncodingEra.MODERN_WEB)
     file.seek(0)
     if found["encoding"] is None:
         message = _(
@@ -110,7 +123,7 @@ def _detect_encoding(file: BinaryIO, name: str) -> str:
             "or if it is text, set --encoding."
         )
         raise InputError(message.format(name=name))
-    return found["encoding"]
+    return found["encoding"].replace("ascii", "utf-8")  # only the start has been seen
 
 
 def _blocks(stream: TextIO, size: int) -> Iterator[str]:
@@ -140,7 +153,7 @@ def _check_line_count(stream: TextIO) -> None:
 def _choose_dialect(
     head: str, separator: str | None, name: str
 ) -> tuple[Dialect, list[tuple[int, Row]], Layout]:
-    """The separator that best turns the first rows into columns of whole numbers and dates."""
+    """The separator that best turns the first rows into columns of intact numbers and dates."""
     tried, failure = [], no_numbers(name)
     for candidate in [separator] if separator else [s for s in _SEPARATORS if s in head] or ",":
         dialect = Dialect(candidate)
@@ -153,7 +166,7 @@ def _choose_dialect(
             continue
         rows = [row for _line, row in sample[layout.start :] if any(row)][:40]
         split = [row for row in rows if len(row) > 1 and any(map(is_value, row))]
-        intact = sum(not any(map(_is_run_together, row)) for row in split)
+        intact = sum(not any(map(dialect.is_run_together, row)) for row in split)
         merit = (2 * len(split) > len(rows), 2 * intact > len(rows), bool(layout.header))
         tried.append((merit, (dialect, sample, layout)))
         if all(merit):
@@ -161,10 +174,6 @@ def _choose_dialect(
     if not tried:
         raise failure
     return max(tried, key=lambda attempt: attempt[0])[1]
-
-
-def _is_run_together(cell: str | float) -> bool:
-    return bool(_RUN_TOGETHER.fullmatch(str(cell)[:100])) and not is_value(cell)
 
 
 def _convert_in_bulk(
