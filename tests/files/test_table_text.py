@@ -49,6 +49,7 @@ SAME_TABLE = {
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "units": f"{HEADER}\nm²,k$\n{BODY}",
     "one unit": f"{HEADER}\n(m²),\n{BODY}",
+    "no unit": f"{HEADER}\n-,$\n{BODY}",
     "group names": "House,House\n" + CLEAN,
     "footer": CLEAN + "\nSource: the 2020 survey, table 3, page 4\nAll rights reserved,\n",
     "blank rows": CLEAN.replace("\n950", "\n\n,\n  \n950") + ",\n,\n",
@@ -75,13 +76,21 @@ def test_no_header(text):
     assert points(text) == POINTS
 
 
+def test_a_sep_line_is_no_header():
+    assert points("sep=,\n5,2,3\n7,5,6\n") == [(5, 3), (7, 6)]
+
+
 def test_aligned_numbers_are_not_grouped_digits():
     assert table("100 200  30\n300 400  50\n").preview[0] == ["100", "200", "30"]
 
 
 def test_years_as_names():
     assert table("land,2019,2020\nA,5,6\nB,7,9\n").names == ("land", "2019", "2020")
-    assert points("2019,2020\n2020,2021\n") == [(2019, 2020), (2020, 2021)]
+    assert points("2000,2005\n1500,1600\n") == [(2000, 2005), (1500, 1600)]
+
+
+def test_a_repeated_header_drops_no_data():
+    assert points("a,b\n1,2\na,b\n3,4\n5,7\n") == [(1, 2), (3, 4), (5, 7)]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])

@@ -16,7 +16,10 @@ Readings = tuple[float, ...]
 
 EPOCH = datetime(1970, 1, 1)
 
-_MISSING = re.compile(r"[\W_]*|n[./]?a\.?|nan|nat|null|none|nil|missing|#[a-z/0]+[!?]?", re.I)
+# A lone $ or % is a unit, and so part of a heading.
+_MISSING = re.compile(
+    r"(?![$%€£¥°]$)[\W_]*|n[./]?a\.?|nan|nat|null|none|nil|missing|#[a-z/0]+[!?]?", re.I
+)
 _RULE = re.compile(r"(?:[\s:+|]*[-=_`]{3}[-=_`\s:+|]*)?\s*")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.I)
 # Digits that need no thought: not 1.234, which is a thousand and more in much of the world.

@@ -56,7 +56,7 @@ def _find_header(
     values = [tally[Kind.NUMBER] + tally[Kind.DATE] for tally in tallies]
     data = [i for i in typical if not words[i] and 2 * values[i] > len(columns)] or typical
     # Export details such as "Range,0,100" look like data, but come before the header.
-    for i in range(data[0], min(data[len(data) // 2], data[0] + 20)):
+    for i in range(min(data[len(data) // 2], data[0] + 20)):
         if words[i] == len(columns) and len({rows[i][c] for c in columns}) > 1:
             data = [later for later in data if later > i]
             break
@@ -114,7 +114,8 @@ def _is_numbered_header(row: Row, below: Row) -> bool:
         return True
     steps = {abs(later - earlier) for earlier, later in pairwise(found)}
     numbers = sum(kind_of(cell) is Kind.NUMBER for cell in row)
-    return len(found) == numbers and bool(steps) and steps <= {1, 5, 10} and not years(below)
+    is_series = len(row) > 2 and len(found) == numbers and steps in ({1}, {5}, {10})
+    return is_series and not years(below)
 
 
 def _as_names(row: Row, data: list[Row], aligned: bool) -> list[str] | None:
@@ -124,7 +125,7 @@ def _as_names(row: Row, data: list[Row], aligned: bool) -> list[str] | None:
         names = names[1:]
     elif names[0].startswith("#") and names[0] != "#":
         names[0] = names[0].lstrip("# ")
-    if len(names) < 2:
+    if len(names) < width and _used_width(names) < 2:  # a title
         return None
     if len(names) == width - 1:  # R writes no name above its row labels
         labels = [text_of(cells[0]) for cells in data]
