@@ -16,7 +16,6 @@ from gdviz.exporters.options import HELP as EXPORT_HELP
 from gdviz.files import saved
 from gdviz.files.opening import open_document
 from gdviz.files.tables import ReadOptions
-from gdviz.i18n import _
 from gdviz.teaching import report
 
 Command = Callable[..., None]
@@ -37,13 +36,17 @@ def _experiment_options() -> list[click.Parameter]:
             metavar = "|".join(spec.choices) or "VALUE"
             options.append(click.Option([_flag(name)], metavar=metavar, help=spec.help))
     options += [
-        click.Option([_flag(option.name)], multiple=option.name == "x", help=option.metadata["help"])
+        click.Option(
+            [_flag(option.name)], multiple=option.name == "x", help=option.metadata["help"]
+        )
         for option in fields(ReadOptions)
     ]
     compare_help = "One run per value, on the same data, start and seed."
     options.append(click.Option(["--compare"], metavar="KEY=A,B,..", help=compare_help))
     languages = "|".join(i18n.LANGUAGES)
-    options.append(click.Option(["--lang"], metavar=languages, help="Default: the system's language."))
+    options.append(
+        click.Option(["--lang"], metavar=languages, help="Default: the system's language.")
+    )
     return options
 
 
@@ -56,7 +59,9 @@ class Commands(click.Group):
         return super().parse_args(ctx, args)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(package_name="gdviz", prog_name="gdviz")
 def commands() -> None:
     """Make gradient descent visible.
@@ -78,11 +83,11 @@ def show(file: str | None, **options: Any) -> None:
 @commands.command(params=_experiment_options())
 @click.option("--json", "as_json", is_flag=True, help="Print strict JSON.")
 @click.option("--save", metavar="OUT.gdviz", help="Also save the experiment.")
-def run(file: str | None, as_json: bool, save: str | None, lang: str | None, **options: Any) -> None:
+def run(
+    file: str | None, as_json: bool, save: str | None, lang: str | None, **options: Any
+) -> None:
     """Compute and report, without a window."""
     i18n.set_language(lang or i18n.language())
-    if save is not None and Path(save).suffix.lower() != saved.SUFFIX:
-        raise InputError(_("The name to save under must end in {suffix}.").format(suffix=saved.SUFFIX))
     document = open_document(file, options)
     runs = [api.Run.of(experiment) for experiment in document.study.experiments]
     if save is not None:
@@ -98,13 +103,16 @@ def run(file: str | None, as_json: bool, save: str | None, lang: str | None, **o
 @commands.command(
     params=[
         *_experiment_options(),
-        *(click.Option([_flag(n)], metavar=v, is_flag=not v, default=None, help=h) for n, (v, h) in EXPORT_HELP.items()),
+        *(
+            click.Option([_flag(n)], metavar=v, is_flag=not v, default=None, help=h)
+            for n, (v, h) in EXPORT_HELP.items()
+        ),
     ]
 )
 @click.option("-o", "--output", required=True, help=".png .svg .pdf .gif .mp4 .csv or .py")
 def export(file: str | None, output: str, **options: Any) -> None:
     """Write a picture, an animation, numbers or a script. Needs no display."""
-    from gdviz.plots.application import never_show_windows
+    from gdviz.qt import never_show_windows
 
     never_show_windows()
     shown = -1

@@ -18,9 +18,7 @@ from gdviz.engine.data import Array
 from gdviz.engine.rules import Optimizer, State
 
 
-def advance(
-    optimizer: Optimizer, beta: float, state: State, moments: Array, rates: Array
-) -> Array:
+def advance(optimizer: Optimizer, beta: float, state: State, moments: Array, rates: Array) -> Array:
     """The state after each step, as (steps, len(state), parameters).
 
     len(rates) is a power of two. Missing moments count as zero, so that the arithmetic of early

@@ -64,7 +64,9 @@ def restore(table: Dataset | None, settings: Mapping[str, Any]) -> Experiment:
     given = {name: value for name, value in settings.items() if value is not None}
     known = validate(given)
     missing = [name for name in SPECS if known.applies(name) and name not in settings]
-    missing += [n for n in settings if n not in (*given, "dataset", "function") and known.applies(n)]
+    missing += [
+        n for n in settings if n not in (*given, "dataset", "function") and known.applies(n)
+    ]
     if (table is None) == (known.function is None) or (known.function and known.dataset):
         missing.append("data")
     if missing:
@@ -79,7 +81,10 @@ def habits(experiment: Experiment) -> dict[str, Any]:
 def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, Any]) -> Experiment:
     settings = validate(values | given)
     for name in given:
-        if not settings.applies(name) and getattr(settings, name) != Settings.model_fields[name].default:
+        if (
+            not settings.applies(name)
+            and getattr(settings, name) != Settings.model_fields[name].default
+        ):
             raise InputError(_out_of_scope(name))
     shaped = Experiment(settings, table)
     fitted: dict[str, Any] = {}
@@ -106,7 +111,8 @@ def _same_line(old: Experiment, new: Experiment) -> dict[str, Any]:
     if old.size != new.size or not old.start.any():
         return {}
     before, after = (
-        Features(e.data.x, e.settings.degree, e.settings.bias, e.settings.scaling) for e in (old, new)
+        Features(e.data.x, e.settings.degree, e.settings.bias, e.settings.scaling)
+        for e in (old, new)
     )
     with np.errstate(all="ignore"):
         return {"init": after.from_data_units(before.to_data_units(old.start)).tolist()}

@@ -61,7 +61,9 @@ def _converging(experiment: Experiment, given: Collection[str]) -> Experiment:
     return trial(first_choice, epochs=_epochs_to_watch(first_choice))
 
 
-def _suit_function(experiment: Experiment, function: Landscape, given: Collection[str]) -> Experiment:
+def _suit_function(
+    experiment: Experiment, function: Landscape, given: Collection[str]
+) -> Experiment:
     s = experiment.settings
     if s.function in FUNCTIONS:
         known = FUNCTIONS[s.function]
@@ -73,7 +75,9 @@ def _suit_function(experiment: Experiment, function: Landscape, given: Collectio
     if "lr" not in given:
         experiment = trial(experiment, lr=tuning.natural_rate(experiment))
     if "epochs" not in given:
-        experiment = trial(experiment, epochs=tuning.epochs_to_converge(experiment, 2000, 30) or 100)
+        experiment = trial(
+            experiment, epochs=tuning.epochs_to_converge(experiment, 2000, 30) or 100
+        )
     return experiment
 
 

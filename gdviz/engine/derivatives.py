@@ -18,7 +18,11 @@ def _number(value: float) -> Any:
     """Only small whole numbers stay exact, so that no power of one can grow without bound."""
     if not math.isfinite(value):
         raise InputError(_("The formula holds a number that is too large or has no value."))
-    return sympy.Integer(value) if value == int(value) and abs(value) <= 1000 else sympy.Float(value, 17)
+    return (
+        sympy.Integer(value)
+        if value == int(value) and abs(value) <= 1000
+        else sympy.Float(value, 17)
+    )
 
 
 def _bounded(expression: Any) -> Any:

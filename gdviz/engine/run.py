@@ -66,7 +66,9 @@ class Run:
 
     def first_epochs(self, epochs: int) -> Self:
         """The run that fewer epochs would give."""
-        shorter = replace(self.experiment, settings=self.settings.model_copy(update={"epochs": epochs}))
+        shorter = replace(
+            self.experiment, settings=self.settings.model_copy(update={"epochs": epochs})
+        )
         end = shorter.steps + 1
         return replace(
             self, experiment=shorter, path=self.path[:end], loss=self.loss[:end], ending="complete"
@@ -85,6 +87,11 @@ class Run:
         """(steps + 1, parameters) in the data's own units: weights first, bias last."""
         unscaled = self.settings.scaling == "none"
         return self.path if unscaled else self.objective.to_data_units(self.path)
+
+    @property
+    def final(self) -> Array:
+        """params[-1], without converting every step."""
+        return self.objective.to_data_units(self.path[-1])
 
     @property
     def epoch_loss(self) -> Array:

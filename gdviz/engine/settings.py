@@ -74,7 +74,7 @@ class Settings(BaseModel):
     noise: Number = setting("noise", 1.0, Spec(
         N_("Noise"), N_("How far points stray from the true line. More noise raises the best loss and makes small batches jitter."),
         "generated", NOT_NEGATIVE, slider=(0, 5, "linear")), ge=0)
-    true_params: Numbers = setting("true_params", (3.0, -2.0), Spec(
+    true_params: Numbers = setting("true_params", (4.0, -1.0), Spec(
         N_("True values"), N_("The weights, then the bias, that the data is drawn from."),
         "generated", N_("2 to 100 numbers, separated by commas")), min_length=2, max_length=limits.PARAMETERS)
     x_mean: Number = setting("x_mean", 1.0, Spec(

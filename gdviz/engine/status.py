@@ -45,7 +45,11 @@ def _fit_status(run: Run, objective: LeastSquares) -> str:
     if not experiment.optimizer.affine:  # these take steps of bounded size
         if arrived:
             return "converged"
-        return "noise-floor" if _is_bouncing(run.path, run.loss - objective.exact.loss) else "unfinished"
+        return (
+            "noise-floor"
+            if _is_bouncing(run.path, run.loss - objective.exact.loss)
+            else "unfinished"
+        )
     if run.settings.gradient == "exact" and is_at_rest(experiment, objective):
         return "converged"
     steepest = objective.curvature[0][:1]

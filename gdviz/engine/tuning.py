@@ -70,7 +70,9 @@ def rates_to_try(experiment: Experiment) -> list[float]:
     """Round rates from far below the natural one to the largest that makes sense."""
     natural, objective = natural_rate(experiment), experiment.objective
     highest = 30 * natural
-    if isinstance(objective, LeastSquares) and (limit := stability.rate_limit(experiment, objective)):
+    if isinstance(objective, LeastSquares) and (
+        limit := stability.rate_limit(experiment, objective)
+    ):
         highest = min(0.95 * limit, objective.fastest_lr, 1e6 * natural)
     chosen = (natural / 100 <= ROUND_RATES) & (max(highest, natural) * 1.001 >= ROUND_RATES)
     return ROUND_RATES[chosen].tolist()  # type: ignore[no-any-return, unused-ignore]

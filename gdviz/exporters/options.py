@@ -30,7 +30,10 @@ HELP = {
     "view": (f"all|{'|'.join(PLOTS)}", "Default all: the teaching figure."),
     "step": ("N", "The moment shown. Default: the last."),
     "steps": ("A,B,..|A:B", "One PDF page each, or numbered pictures with the same axes."),
-    "size": ("WxH", f"In pixels, {SMALLEST_SIDE} to {limits.PICTURE_SIDE} a side. Default 1920x1080."),
+    "size": (
+        "WxH",
+        f"In pixels, {SMALLEST_SIDE} to {limits.PICTURE_SIDE} a side. Default 1920x1080.",
+    ),
     "theme": ("light|dark", "Default light."),
     "transparent": ("", "Leave the background clear."),
     "caption": ("", "Add a line with the settings."),
@@ -97,7 +100,9 @@ def split_options(path: Path, options: Mapping[str, Any]) -> tuple[ExportOptions
         value = repr(given[name])[:60]
         if name == "steps":
             help_text = _("It takes 1 to {limit:,} steps.").format(limit=limits.FRAMES)
-        raise InputError(message.format(name=name, form=form, value=value, help=help_text)) from None
+        raise InputError(
+            message.format(name=name, form=form, value=value, help=help_text)
+        ) from None
     _check(wanted)
     return wanted, {name: value for name, value in options.items() if name not in HELP}
 

@@ -26,7 +26,8 @@ def open_document(source: Source, options: Mapping[str, Any]) -> Document:
     """The options are settings, the table's reading options and `compare`; None is left out."""
     settings = {name: value for name, value in options.items() if value is not None}
     comparison = settings.pop("compare", None)
-    reading = _read_options({name: settings.pop(name) for name in READING if name in settings})
+    reading = read_options(settings)
+    settings = {name: value for name, value in settings.items() if name not in READING}
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         if path.suffix.lower() == saved.SUFFIX:
@@ -41,7 +42,8 @@ def open_document(source: Source, options: Mapping[str, Any]) -> Document:
     return Document(study.create(table, settings, comparison))
 
 
-def _read_options(given: dict[str, Any]) -> ReadOptions:
+def read_options(options: Mapping[str, Any]) -> ReadOptions:
+    given = {name: options[name] for name in READING if options.get(name) is not None}
     x = given.pop("x", ())
     columns = (x,) if isinstance(x, str | int) else x
     return ReadOptions(x=tuple(map(str, columns)), **{name: str(v) for name, v in given.items()})

@@ -69,14 +69,24 @@ class _File(_Part):
 
 
 def save(path: Path, document: Document) -> None:
+    if path.suffix.lower() != SUFFIX:  # or it would be taken for a table, and could replace one
+        raise InputError(_("The name to save under must end in {suffix}.").format(suffix=SUFFIX))
     with replacing(path) as (draft,), draft.open("w", encoding="utf-8", errors="replace") as file:
         experiments = document.study.experiments
         tables = {e.data_key: e.data for e in experiments if not e.formula}
         runs = [
-            {"settings": e.settings.as_used(), "data": None if e.formula else list(tables).index(e.data_key)}
+            {
+                "settings": e.settings.as_used(),
+                "data": None if e.formula else list(tables).index(e.data_key),
+            }
             for e in experiments
         ]
-        content = {"format": FORMAT, "version": VERSION, "runs": runs, "focus": document.study.focus}
+        content = {
+            "format": FORMAT,
+            "version": VERSION,
+            "runs": runs,
+            "focus": document.study.focus,
+        }
         content |= {"playhead": document.playhead or 0, "view": document.view.model_dump()}
         content["data"] = [_write_data(data) for data in tables.values()]
         json.dump(content, file, indent=1, ensure_ascii=False)
@@ -111,7 +121,9 @@ def load(path: Path) -> Document:
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise InputError(_("{name} is not a gdviz experiment.").format(name=path.name))
     if isinstance(version := content.get("version"), int) and version > VERSION:
-        message = _("{name} was saved by a newer gdviz (format version {version}). Update gdviz to open it.")
+        message = _(
+            "{name} was saved by a newer gdviz (format version {version}). Update gdviz to open it."
+        )
         raise InputError(message.format(name=path.name, version=version))
     try:
         file = _File.model_validate(content)
@@ -120,7 +132,9 @@ def load(path: Path) -> Document:
             configure.restore(None if run.data is None else tables[run.data], run.settings)
             for run in file.runs
         )
-        return Document(Study(experiments, range(len(experiments))[file.focus]), file.view, file.playhead)
+        return Document(
+            Study(experiments, range(len(experiments))[file.focus]), file.view, file.playhead
+        )
     except ValidationError as error:
         first = error.errors()[0]
         raise _damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
@@ -140,4 +154,6 @@ def _read_data(data: _Data) -> Dataset:
         return np.concatenate([column.values, *pieces]).reshape(data.rows)
 
     x, names = np.column_stack([values(c) for c in data.x]), tuple(c.name for c in data.x)
-    return Dataset(x, values(data.y), names, data.y.name, data.name, data.skipped_rows, data.skipped_lines)
+    return Dataset(
+        x, values(data.y), names, data.y.name, data.name, data.skipped_rows, data.skipped_lines
+    )

@@ -11,7 +11,9 @@ from gdviz.teaching.wording import number, point, symbols
 
 SENTENCES = {
     "no-points": N_("There are no points yet. Click on the data plot to add some."),
-    "converged": N_("Converged: after {steps} steps the loss is {loss}, and the best possible is {best}."),
+    "converged": N_(
+        "Converged: after {steps} steps the loss is {loss}, and the best possible is {best}."
+    ),
     "converged-collinear": N_(
         "Converged to one of many equally good fits, with loss {loss}. The features are collinear, "
         "so the normal equation may give other parameters for the same predictions."
@@ -41,9 +43,7 @@ SENTENCES = {
         "Unfinished: rate {lr} starts above the limit {limit}, so the first steps overshoot until the "
         "schedule has lowered it. The loss is {loss}; the best is {best}."
     ),
-    "decayed": N_(
-        "Unfinished: the schedule has cut the rate to {last_lr}, too early. {lagging}"
-    ),
+    "decayed": N_("Unfinished: the schedule has cut the rate to {last_lr}, too early. {lagging}"),
     "difference": N_(
         "Unfinished: a forward difference with dx = {dx} is a little off the true slope, so descent "
         "settles beside the optimum. {lagging}"
@@ -89,7 +89,9 @@ SENTENCES = {
         "Diverged: the function keeps improving in this direction without end, so the path runs "
         "off. After {steps} steps f = {loss}."
     ),
-    "on-its-way": N_("Unfinished: after {steps} steps it is at {end}, where f = {loss}, and has not settled."),
+    "on-its-way": N_(
+        "Unfinished: after {steps} steps it is at {end}, where f = {loss}, and has not settled."
+    ),
 }
 
 
@@ -134,8 +136,8 @@ def _why_unfinished(run: Run, objective: LeastSquares, limit: float) -> str:
         return "small-rate"
     if experiment.rates(run.steps) < min(s.lr, natural) / 10:
         return "decayed"
-    optimum = objective.exact.nearest(run.params[-1])
-    close = np.abs(run.params[-1] - optimum).max() < 0.005 * np.abs(optimum).max()
+    optimum = objective.exact.nearest(run.final)
+    close = np.abs(run.final - optimum).max() < 0.005 * np.abs(optimum).max()
     return "settling" if close else "few-epochs"
 
 
@@ -147,7 +149,16 @@ def figures(run: Run) -> dict[str, str]:
     values = {"lr": s.lr, "last_lr": float(experiment.rates(run.steps)), "dx": s.dx}
     values |= {"loss": run.loss[-1], "start_loss": run.loss[0], "recent": recent}
     texts = {"steps": f"{run.steps:,}", "batch": f"{experiment.batches.size:,}"}
-    texts |= {"start": point(run.params[0], 4), "end": point(_without_dust(run), 4)}
+    texts |= {
+        "start": point(objective.to_data_units(run.path[0]), 4),
+        "end": point(_without_dust(run), 4),
+    }
+    values["first_loss"], texts["first"] = (
+        run.loss[:2][-1],
+        point(objective.to_data_units(run.path[:2][-1]), 4),
+    )
+    with np.errstate(all="ignore"):
+        texts["slope"] = point(objective.gradient(run.path[0]), 4)
     if isinstance(objective, Landscape):
         if objective.best is not None:
             values["best"] = float(objective.value(objective.best))
@@ -160,7 +171,10 @@ def figures(run: Run) -> dict[str, str]:
             values["loss"] = 0
         if experiment.optimizer.affine:
             values["growth"] = float(stability.growth(experiment, objective.curvature[0][0], s.lr))
-        texts |= {"best_point": point(objective.exact.params, 4), "lagging": _lagging(run, objective)}
+        texts |= {
+            "best_point": point(objective.exact.params, 4),
+            "lagging": _lagging(run, objective),
+        }
     shown = {name: number(value, 4 if name == "growth" else 3) for name, value in values.items()}
     return shown | texts | _told_apart(values, "lr", "limit")
 
@@ -180,17 +194,17 @@ def _round_to(values: np.ndarray, width: float) -> np.ndarray:
 
 def _without_dust(run: Run) -> np.ndarray:
     width = run.objective.width if isinstance(run.objective, Landscape) else 0
-    return _round_to(run.params[-1], width)
+    return _round_to(run.final, width)
 
 
 def _lagging(run: Run, objective: LeastSquares) -> str:
     with np.errstate(all="ignore"):
-        optimum = objective.exact.nearest(run.params[-1])
-        index = int(np.abs(run.params[-1] - optimum).argmax())
+        optimum = objective.exact.nearest(run.final)
+        index = int(np.abs(run.final - optimum).argmax())
     return _("After {steps:,} steps {symbol} is {value}, and its best value is {best}.").format(
         steps=run.steps,
         symbol=symbols(run.experiment)[index],
-        value=number(run.params[-1, index], 4),
+        value=number(run.final[index], 4),
         best=number(optimum[index], 4),
     )
 

@@ -72,7 +72,10 @@ def _function_changes(
         yield {}, 4 * quick
     if cause == "fixed-steps":  # at a kink, only shrinking steps settle
         yield {"schedule": "exponential", "decay": 0.02}, quick
-    if function.best is None or function.settle(function.best, function.width / 1000, function.width / 100) is None:
+    if (
+        function.best is None
+        or function.settle(function.best, function.width / 1000, function.width / 100) is None
+    ):
         return
     if cause == "saddle":
         yield {"init": _rounded(experiment.start + function.width / 100)}, quick
@@ -115,7 +118,9 @@ def _tunings(
     yield from with_rates()
     if keep_rate and cause not in (*WANTS_EPOCHS, "small-rate") and s.lr <= max(rates):
         yield from with_epochs(s.lr)
-    for lr in dict.fromkeys((natural, max(rates), *map(tuning.round_down, (natural / 5, natural / 30)))):
+    for lr in dict.fromkeys(
+        (natural, max(rates), *map(tuning.round_down, (natural / 5, natural / 30)))
+    ):
         yield from with_epochs(lr)
 
 

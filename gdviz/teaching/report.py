@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from gdviz.engine.data import Dataset
 from gdviz.engine.datasets import GENERATED
 from gdviz.engine.least_squares import LeastSquares
 from gdviz.engine.run import Run
@@ -33,7 +34,9 @@ def results(run: Run, step: int) -> list[list[str]]:
     scaled = run.settings.scaling != "none"
     fits = [(_("descent"), objective.to_data_units(theta), theta, loss)]
     exact = objective.exact
-    fits.append((_("exact"), exact.params, objective.features.from_data_units(exact.params), exact.loss))
+    fits.append(
+        (_("exact"), exact.params, objective.features.from_data_units(exact.params), exact.loss)
+    )
     if true := true_params(run):
         true_theta = objective.features.from_data_units(true)  # type: ignore[arg-type]
         fits.append((_("true"), true, true_theta, float(objective.value(true_theta))))  # type: ignore[arg-type]
@@ -51,14 +54,13 @@ def _r_squared(value: float | None) -> str:
     return f"{value:.4f}".replace("-", "−") if value > -100 else wording.number(value)
 
 
-def rows_note(run: Run) -> str:
+def rows_note(data: Dataset) -> str:
     """How many rows are used, and which were left out."""
-    if not isinstance(run.objective, LeastSquares):
-        return ""
-    data = run.objective.data
     if not data.skipped_rows:
         return _("{rows:,} rows").format(rows=data.rows)
-    lines = ", ".join(map(str, data.skipped_lines)) + ", …" * (data.skipped_rows > len(data.skipped_lines))
+    lines = ", ".join(map(str, data.skipped_lines)) + ", …" * (
+        data.skipped_rows > len(data.skipped_lines)
+    )
     message = _("{rows:,} rows; {skipped:,} left out for a missing value (lines {lines})")
     return message.format(rows=data.rows, skipped=data.skipped_rows, lines=lines)
 
@@ -70,10 +72,13 @@ def as_text(run: ExplainedRun) -> str:
     if not run.experiment.formula:
         features, target = wording.columns(run.experiment)
         model = _("{target} against {features}").format(target=target, features=", ".join(features))
-        lines.append(f"{model} · {rows_note(run)}")
+        lines.append(f"{model} · {rows_note(run.experiment.data)}")
     lines += ["", *("".join(map(str.rjust, row, widths)) for row in table), "", run.diagnosis]
     if run.fix:
-        flags = (f"--{k.replace('_', '-')} {wording.typed(v).replace(' ', '')}" for k, v in run.fix.items())
+        flags = (
+            f"--{k.replace('_', '-')} {wording.typed(v).replace(' ', '')}"
+            for k, v in run.fix.items()
+        )
         lines.append(f"{describe_fix(run.experiment, run.fix)}: {' '.join(flags)}")
     return "\n".join(lines).replace("−", "-")
 
@@ -85,7 +90,7 @@ def as_json(run: ExplainedRun) -> dict[str, Any]:
     is_table = data is not None and run.settings.dataset is None
     return {
         "names": run.names,
-        "params": [_finite(value) for value in run.objective.to_data_units(run.path[-1])],
+        "params": [_finite(value) for value in run.final],
         "loss": float(run.loss[-1]),
         "steps": run.steps,
         "rows": data and data.rows,
@@ -93,7 +98,11 @@ def as_json(run: ExplainedRun) -> dict[str, Any]:
         "skipped_lines": list(data.skipped_lines) if data else [],
         "epoch_loss": run.epoch_loss.tolist(),
         "exact": exact
-        and {"params": list(map(_finite, exact.params)), "loss": exact.loss, "unique": exact.unique},
+        and {
+            "params": list(map(_finite, exact.params)),
+            "loss": exact.loss,
+            "unique": exact.unique,
+        },
         "status": run.status,
         "lr_limit": run.lr_limit and _finite(run.lr_limit),
         "diagnosis": run.diagnosis,

@@ -1,12 +1,13 @@
 """A scene: everything that a plot needs in order to draw one moment."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from gdviz.engine.caching import cached
 from gdviz.engine.experiment import Experiment
 from gdviz.engine.least_squares import LeastSquares
-from gdviz.engine.many_runs import Balls, Sweep
+from gdviz.engine.many_runs import Balls, Sweep, drop_balls, sweep
 from gdviz.teaching import thinning
 from gdviz.teaching.explained import ExplainedRun
 from gdviz.teaching.study import Study
@@ -93,6 +94,15 @@ class Scene:
 
     def offers(self, plot: str) -> bool:
         return not (self.experiment.formula and plot in NEED_DATA)
+
+    def completed(self, plots: Sequence[str]) -> Iterator[Self]:
+        """The scene with the dropped balls and the sweep that these plots show, bit by bit."""
+        scene, experiment = self, self.experiment
+        if self.view.balls and experiment.formula and self.balls is None:
+            scene = replace(self, balls=drop_balls(experiment))
+        yield scene
+        if "sweep" in plots and not (self.sweep and self.sweep.steps == experiment.steps):
+            yield from (replace(scene, sweep=part) for part in sweep(experiment))
 
     def prepare(self) -> None:
         """Do the slow part of drawing ahead of time, on whichever thread calls this."""

@@ -86,7 +86,9 @@ def parse_comparison(comparison: Comparison) -> tuple[str, list[Any]]:
     if isinstance(comparison, str):
         name, _equals, text = comparison.partition("=")
         holds_lists = ";" in text or name.strip().replace("-", "_") in ("true_params", "domain")
-        values = [value.strip() for value in text.split(";" if holds_lists else ",") if value.strip()]
+        values = [
+            value.strip() for value in text.split(";" if holds_lists else ",") if value.strip()
+        ]
     elif isinstance(comparison, Mapping) and len(comparison) == 1:
         ((name, listing),) = comparison.items()
         values = list(np.atleast_1d(listing)) if np.isscalar(listing) else list(listing)
@@ -103,7 +105,9 @@ def compare(experiment: Experiment, comparison: Comparison) -> Study:
     return Study(tuple(configure.change(experiment, **{name: value}) for value in values))
 
 
-def create(table: Dataset | None, settings: Mapping[str, Any], comparison: Comparison | None) -> Study:
+def create(
+    table: Dataset | None, settings: Mapping[str, Any], comparison: Comparison | None
+) -> Study:
     """Compared runs share whatever is left out: the most careful rate, and enough epochs for it."""
     if comparison is None:
         return Study((configure.create(table, **settings),))
@@ -111,7 +115,9 @@ def create(table: Dataset | None, settings: Mapping[str, Any], comparison: Compa
     alone = [configure.create(table, **{**settings, name: value}) for value in values]
     if name in ("dataset", "function"):
         return Study(tuple(alone))
-    shared: dict[str, Any] = {"epochs": sorted(e.settings.epochs for e in alone)[(len(alone) - 1) // 2]}
+    shared: dict[str, Any] = {
+        "epochs": sorted(e.settings.epochs for e in alone)[(len(alone) - 1) // 2]
+    }
     if settings.get("lr") is None and name != "lr":
         careful = min(alone, key=lambda experiment: experiment.settings.lr).settings
         shared = {"lr": careful.lr, "epochs": careful.epochs}
@@ -144,7 +150,10 @@ def all_optimizers(experiment: Experiment) -> Study:
     """Affine rules share a rate. An adaptive rule's rate is a distance, so it gets its own."""
     runs = [configure.change(experiment, optimizer=name) for name in OPTIMIZERS]
     alike = [run.optimizer.affine == experiment.optimizer.affine for run in runs]
-    rates = [experiment.settings.lr if same else tuning.natural_rate(run) for run, same in zip(runs, alike, strict=True)]
+    rates = [
+        experiment.settings.lr if same else tuning.natural_rate(run)
+        for run, same in zip(runs, alike, strict=True)
+    ]
     changed = (configure.change(run, lr=lr) for run, lr in zip(runs, rates, strict=True))
     return Study(tuple(changed), list(OPTIMIZERS).index(experiment.settings.optimizer))
 

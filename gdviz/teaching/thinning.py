@@ -68,7 +68,9 @@ def batch_losses(run: Run, log_time: bool) -> tuple[Array, Array]:
 
 
 @lru_cache(maxsize=4)
-def _sampled_batches(batches: Batches, total: int, log_time: bool) -> tuple[Array, dict[int, Array]]:
+def _sampled_batches(
+    batches: Batches, total: int, log_time: bool
+) -> tuple[Array, dict[int, Array]]:
     """The steps to sample, and room for their rows, which stay the same while a rate is dragged."""
     count = max(2, min(200, total, 300_000 // batches.size))
     space = np.geomspace if log_time else np.linspace

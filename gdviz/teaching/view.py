@@ -21,6 +21,13 @@ PLOTS = {
     "sweep": N_("Sweep"),
 }
 NEED_DATA = ("data", "normal")
+# The four panels, and the plots that each can show.
+SLOTS = {
+    "data": ("data",),
+    "surface_tab": ("surface", "surface3d", "slice"),
+    "loss": ("loss",),
+    "detail_tab": ("step", "normal", "parameters", "sweep"),
+}
 PlotName = Annotated[str, Field(pattern=f"^({'|'.join(PLOTS)})$")]
 Index = Annotated[int, Field(ge=0, lt=limits.PARAMETERS)]
 
@@ -45,7 +52,7 @@ class View(BaseModel):
     batch_contours: bool = False
     balls: bool = False
     slices_at: Annotated[Numbers, Field(max_length=limits.COMPARED_RUNS)] = ()
-    azimuth: float = Field(-32.0, ge=-180, le=180)
+    azimuth: float = Field(28.0, ge=-180, le=180)
     elevation: float = Field(34.0, ge=0, le=90)
     zoom: float = Field(1.0, ge=0.5, le=4)
 
@@ -56,6 +63,11 @@ class View(BaseModel):
             first = error.errors()[0]
             message = _("The view option {name} is wrong: {problem}.")
             raise InputError(message.format(name=first["loc"][0], problem=first["msg"])) from None
+
+    def for_new_subject(self) -> Self:
+        """Without the choices that named the old data's features and parameters."""
+        names = ("feature", "across", "up", "slices_at")
+        return self.change(**{name: View.model_fields[name].default for name in names})
 
     def pair(self, size: int) -> tuple[int, int]:
         """The two parameters on show, for a model with this many; different, if there are two."""

@@ -128,7 +128,11 @@ def value_label(experiment: Experiment) -> str:
 def title(experiment: Experiment) -> str:
     s = experiment.settings
     if s.function is not None:
-        return _(FUNCTIONS[s.function].label) if s.function in FUNCTIONS else maths(one_line(s.function))
+        return (
+            _(FUNCTIONS[s.function].label)
+            if s.function in FUNCTIONS
+            else maths(one_line(s.function))
+        )
     if s.dataset is not None:
         return _(DATASETS[s.dataset].label)
     return one_line(experiment.data.name) or _("My points")

@@ -18,7 +18,9 @@ class Table:
     rows: list[list[str]]
     columns: str  # a letter each: l, c or r to align; a capital for a result; m for a quiet remark
     ruled: bool = False  # the first row is a heading and the last a total
-    brackets: list[tuple[int, int]] = field(default_factory=list)  # first and last column of a matrix
+    brackets: list[tuple[int, int]] = field(
+        default_factory=list
+    )  # first and last column of a matrix
 
 
 def figure(value: float) -> str:
@@ -70,14 +72,24 @@ def _batch(update: Update, objective: LeastSquares, shown: list[int], lines: int
     weights = [i for i in shown if xs[i] != "1"]
     inputs = list(range(objective.features.weights)) if objective.features.weights <= 3 else weights
     model = " + ".join(t if f == "1" else f"{t}·{f}" for t, f in zip(thetas, xs, strict=True))
-    heading = [_("row"), *(xs[i] for i in inputs), "y", f"ŷ = {model}" if len(xs) <= 2 else "ŷ = θ·x"]
+    heading = [
+        _("row"),
+        *(xs[i] for i in inputs),
+        "y",
+        f"ŷ = {model}" if len(xs) <= 2 else "ŷ = θ·x",
+    ]
     heading += ["e = ŷ − y", *(f"e·{xs[i]}" for i in weights)]
-    values = np.column_stack([x[:, inputs], y, predictions, errors, errors[:, None] * x[:, weights]])
+    values = np.column_stack(
+        [x[:, inputs], y, predictions, errors, errors[:, None] * x[:, weights]]
+    )
     rows = [[str(i + 1), *map(figure, row)] for i, row in zip(indices, values, strict=True)]
     if update.count > len(rows):
         rows.append(["⋮"] * len(heading))
     sums = _error_sums(update, objective)
-    total = [figure(sums[-1]) if objective.features.bias else "", *(figure(sums[i]) for i in weights)]
+    total = [
+        figure(sums[-1]) if objective.features.bias else "",
+        *(figure(sums[i]) for i in weights),
+    ]
     last = ["Σ", *[""] * (len(heading) - len(total) - 1), *total]
     return Table([heading, *rows, last], "r" * len(heading), ruled=True)
 
@@ -188,7 +200,7 @@ def work_normal_equation(run: Run) -> list[Table]:
         for line, i in enumerate(keep)
     ]
     n = len(keep)
-    reached = run.params[-1]
+    reached = run.final
     solution = [["", _("exact"), _("descent")]]
     solution += [
         ["⋮"] * 3 if i < 0 else [names[i], number(exact.params[i], 7), number(reached[i], 7)]

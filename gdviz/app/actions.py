@@ -1,0 +1,64 @@
+"""Every command of the window, with its label and its keys."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QWidget
+
+from gdviz.i18n import N_, _
+from gdviz.teaching.study import PRESETS
+from gdviz.teaching.view import PLOTS
+
+TABS = ("surface", "surface3d", "slice", "step", "normal", "parameters", "sweep")
+COMMANDS: dict[str, tuple[str, ...]] = {
+    "open": (N_("Open…"), "Ctrl+O"),
+    "empty": (N_("Draw my own points"), "Ctrl+N"),
+    "save": (N_("Save experiment"), "Ctrl+S"),
+    "save_as": (N_("Save experiment as…"), "Ctrl+Shift+S"),
+    "screenshot": (N_("Save a screenshot…"), "Ctrl+P"),
+    "export": (N_("Export…"), "Ctrl+E"),
+    "quit": (N_("Quit"), "Ctrl+Q"),
+    "undo": (N_("Undo"), "Ctrl+Z"),
+    "redo": (N_("Redo"), "Ctrl+Shift+Z", "Ctrl+Y"),
+    "copy": (N_("Copy the figure"), "C", "Ctrl+C"),
+    "paste": (N_("Paste a table"), "Ctrl+V"),
+    "fix": (N_("Apply the fix"), "F"),
+    "pin": (N_("Pin this run"), "P"),
+    **{name: (text,) for name, (text, _make) in PRESETS.items()},
+    "unpin": (N_("Keep only this run"), "Shift+P"),
+    "play": (N_("Play or pause"), "Space"),
+    "forward": (N_("Step forward"), "Right", "PgDown"),
+    "back": (N_("Step back"), "Left", "PgUp"),
+    "next_epoch": (N_("Epoch forward"), "Shift+Right"),
+    "last_epoch": (N_("Epoch back"), "Shift+Left"),
+    "start": (N_("Go to the start"), "Home"),
+    "end": (N_("Go to the end"), "End"),
+    **{name: (PLOTS[name], str(key)) for key, name in enumerate(TABS, 1)},
+    "turn_left": (N_("Turn the 3-D view left"), "Ctrl+Left"),
+    "turn_right": (N_("Turn the 3-D view right"), "Ctrl+Right"),
+    "tilt_up": (N_("Tilt the 3-D view up"), "Ctrl+Up"),
+    "tilt_down": (N_("Tilt the 3-D view down"), "Ctrl+Down"),
+    "enlarge": (N_("Enlarge or restore"), "Z"),
+    "present": (N_("Presenter mode"), "F11", "F5"),
+    "escape": (N_("Back to all plots, or out of presenter mode"), "Esc"),
+    "open_lesson": (N_("Open a lesson file…"),),
+    "shortcuts": (N_("Keys and mouse"), "F1"),
+    "about": (N_("About gdviz"),),
+}
+
+
+class Actions(dict[str, QAction]):
+    """They belong to the window itself, so that their keys work with the menus hidden."""
+
+    def __init__(self, window: QWidget, handlers: Mapping[str, Callable[[], Any]]) -> None:
+        super().__init__()
+        for name, (_text, *keys) in COMMANDS.items():
+            self[name] = action = QAction(window)
+            action.setShortcuts([QKeySequence(key) for key in keys])
+            action.triggered.connect(lambda _checked=False, act=handlers[name]: act())
+            window.addAction(action)
+
+    def translate(self) -> None:
+        for name, (text, *_keys) in COMMANDS.items():
+            self[name].setText(_(text))

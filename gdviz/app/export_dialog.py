@@ -1,0 +1,219 @@
+"""The export dialog, with a live preview."""
+
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QPixmap
+from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QLineEdit, QWidget
+
+from gdviz.app.controller import Controller
+from gdviz.app.exporting import Exporting
+from gdviz.app.panels.widgets import STRETCH, Choice, button, column, explain, label, row
+from gdviz.errors import InputError
+from gdviz.exporters.formats import make_figure, playheads_for
+from gdviz.exporters.options import ANIMATIONS, PICTURES, PRESETS, ExportOptions, split_options
+from gdviz.i18n import N_, _
+from gdviz.teaching.view import PLOTS
+
+PREVIEW = (640, 420)
+FORMATS = {
+    ".png": N_("Picture (PNG)"),
+    ".svg": N_("Vector picture (SVG)"),
+    ".pdf": N_("Vector pages (PDF)"),
+    ".gif": N_("Animation (GIF)"),
+    ".mp4": N_("Video (MP4)"),
+    ".csv": N_("Every step (CSV)"),
+    ".py": N_("Python script"),
+}
+DRAWN = (*PICTURES, *ANIMATIONS)
+
+
+class ExportDialog(QDialog):
+    def __init__(self, parent: QWidget, controller: Controller, exporting: Exporting) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(_("Export"))
+        self._controller, self._exporting, last = controller, exporting, exporting.last_choice
+        self._soon = QTimer(self, singleShot=True, interval=60)
+        self._soon.timeout.connect(self.refresh)
+        self._form = QFormLayout()
+        self._formats: dict[QWidget, tuple[str, ...]] = {}
+        scene = controller.scene
+        views = {"all": _("Teaching figure")} | {
+            n: _(text) for n, text in PLOTS.items() if scene.offers(n)
+        }
+        presets = {f"{w}x{h}": _(text) for (w, h), text in PRESETS.items()}
+        self._presets = presets | {None: _("Custom")}
+        self.format = self._choice(
+            _("Format"), {k: _(v) for k, v in FORMATS.items()}, last.get("format"), tuple(FORMATS)
+        )
+        self.view = self._choice(_("View"), views, last.get("view"), DRAWN)
+        self.preset = self._choice(_("Preset"), self._presets, None, DRAWN)
+        self.preset.activated.connect(
+            lambda: self.preset.value and self.pixels.setText(self.preset.value)
+        )
+        self.pixels = self._field(_("Size in pixels"), last.get("size", "1920x1080"), "", DRAWN)
+        self.theme = self._choice(
+            _("Theme"), {"light": _("Light"), "dark": _("Dark")}, last.get("theme"), DRAWN
+        )
+        self.steps = self._field(
+            _("Steps"),
+            str(scene.tick),
+            _("One step, a list such as 0,1,5 or a range such as 0:10."),
+            PICTURES,
+        )
+        self.frames = self._field(
+            _("Frames"),
+            last.get("frames"),
+            _("Leave it empty for the length of playback."),
+            ANIMATIONS,
+        )
+        self.fps = self._field(
+            _("Frames a second"),
+            last.get("fps"),
+            _("Leave it empty for 20 in a GIF and 30 in an MP4."),
+            ANIMATIONS,
+        )
+        self.code = self._choice(
+            _("Library"), {"numpy": "NumPy", "torch": "PyTorch"}, last.get("code"), (".py",)
+        )
+        self.transparent = self._switch(
+            _("Transparent background"), last.get("transparent"), PICTURES
+        )
+        self.caption = self._switch(_("Caption with the settings"), last.get("caption"), DRAWN)
+        self.preview = label(wrap=True)
+        self.preview.setFixedSize(*PREVIEW)
+        self.preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.preview.setAccessibleName(_("Preview"))
+        self.problem = label(role="error", wrap=True)
+        self.copy = button(_("Copy"), self._copy)
+        self.save = button(_("Save…"), self._save, role="primary")
+        self.save.setDefault(True)
+        settings = QWidget()
+        settings.setLayout(column(self._form, self.problem, STRETCH))
+        settings.setFixedWidth(330)
+        buttons = row(STRETCH, button(_("Cancel"), self.reject), self.copy, self.save)
+        self.setLayout(column(row(settings, self.preview, spacing=14), buttons, margin=14))
+        self.refresh()
+
+    def _add(self, text: str, widget: QWidget, formats: tuple[str, ...]) -> None:
+        self._form.addRow(text, widget)
+        self._formats[widget] = formats
+
+    def _choice(
+        self, text: str, labels: dict[Any, str], value: Any, formats: tuple[str, ...]
+    ) -> Choice:
+        choice = Choice(text, lambda _value: self._soon.start())
+        choice.offer(labels, value)
+        self._add(text, choice, formats)
+        return choice
+
+    def _field(
+        self, text: str, value: str | None, help_text: str, formats: tuple[str, ...]
+    ) -> QLineEdit:
+        field = QLineEdit(value or "")
+        explain(field, text, help_text)
+        field.textChanged.connect(lambda: self._soon.start())
+        self._add(text, field, formats)
+        return field
+
+    def _switch(self, text: str, value: bool | None, formats: tuple[str, ...]) -> QCheckBox:
+        box = QCheckBox(text)
+        box.setChecked(bool(value))
+        box.setAccessibleName(text)
+        box.toggled.connect(lambda: self._soon.start())
+        self._form.addRow(box)
+        self._formats[box] = formats
+        return box
+
+    def _chosen(self) -> dict[str, Any]:
+        """Only what applies to the format."""
+        steps = self.steps.text().strip()
+        values: dict[str, tuple[QWidget, Any]] = {
+            "step" if steps.isdigit() else "steps": (self.steps, steps or None),
+            "size": (self.pixels, self.pixels.text()),
+        }
+        values |= {
+            name: (w, w.value)
+            for name, w in (("view", self.view), ("theme", self.theme), ("code", self.code))
+        }
+        values |= {
+            name: (w, w.text().strip() or None)
+            for name, w in (("frames", self.frames), ("fps", self.fps))
+        }
+        values |= {
+            name: (w, w.isChecked())
+            for name, w in (("transparent", self.transparent), ("caption", self.caption))
+        }
+        return {
+            name: value
+            for name, (w, value) in values.items()
+            if self.format.value in self._formats[w]
+        }
+
+    def _options(self, path: Path | None = None) -> ExportOptions:
+        return split_options(path or Path(f"figure{self.format.value}"), self._chosen())[0]
+
+    def refresh(self) -> None:
+        for widget, formats in self._formats.items():
+            self._form.setRowVisible(widget, self.format.value in formats)
+        self.preset.offer(
+            self._presets, self.pixels.text() if self.pixels.text() in self._presets else None
+        )
+        problem = ""
+        try:
+            self._draw(self._options())
+        except InputError as error:
+            problem = str(error)
+        self.problem.setText(problem)
+        self.save.setEnabled(not problem)
+        self.copy.setEnabled(not problem and self.format.value in PICTURES)
+
+    def _draw(self, options: ExportOptions) -> None:
+        if options.format not in DRAWN:
+            is_csv = options.format == ".csv"
+            self.preview.setText(
+                _(
+                    "One row for each step, with the parameters in the data's own units and the loss."
+                )
+                if is_csv
+                else _("A short script, with the data in it, that reaches the same parameters.")
+            )
+            return
+        scene, ratio = self._controller.scene, self.devicePixelRatioF()
+        if scene.experiment.steps <= 2000:  # a longer sweep is left to the export itself
+            *_earlier, scene = scene.completed([options.view])
+        shrink = max(side / room / ratio for side, room in zip(options.size, PREVIEW, strict=True))
+        with make_figure(options, scene, shrink) as figure:
+            pixmap = QPixmap.fromImage(figure.image(scene.at(playheads_for(options, scene)[0])))
+        pixmap.setDevicePixelRatio(ratio)
+        self.preview.setPixmap(pixmap)
+
+    def _remember(self) -> None:
+        self._exporting.remember(
+            self._exporting.last_choice | self._chosen() | {"format": self.format.value}
+        )
+
+    def _copy(self) -> None:
+        self.refresh()
+        if self.copy.isEnabled():
+            self._remember()
+            self._exporting.copy_as(self._options())
+            self.accept()
+
+    def _save(self) -> None:
+        self.refresh()
+        name = (
+            "figure"
+            if self.view.value == "all" or self.format.value not in DRAWN
+            else self.view.value
+        )
+        if self.save.isEnabled() and (path := self._exporting.ask(f"{name}{self.format.value}")):
+            try:
+                self._exporting.start(self._options(path))
+            except InputError as error:
+                self.problem.setText(str(error))
+                return
+            self._remember()
+            self.accept()

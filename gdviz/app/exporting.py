@@ -1,0 +1,113 @@
+"""Exports from the window. They run a step at a time between events, since plots live on this thread."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, QSettings, QTimer, Signal
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QProgressDialog, QWidget
+
+from gdviz.app.controller import Controller
+from gdviz.app.documents import Documents, ask_path
+from gdviz.app.loader import NOTCHES, dismiss, progress_dialog
+from gdviz.errors import InputError
+from gdviz.exporters.formats import Steps, export_steps, make_figure, playheads_for
+from gdviz.exporters.options import ExportOptions, split_options
+from gdviz.i18n import _
+
+PICTURE_CHOICES = ("size", "theme", "transparent", "caption")
+
+
+class Exporting(QObject):
+    announced = Signal(str)
+
+    def __init__(
+        self, window: QWidget, controller: Controller, documents: Documents, memory: QSettings
+    ) -> None:
+        super().__init__(window)
+        self._window, self._controller, self._documents, self._memory = (
+            window,
+            controller,
+            documents,
+            memory,
+        )
+        self._task: tuple[Steps, QProgressDialog] | None = None
+        self._timer = QTimer(self, interval=0)
+        self._timer.timeout.connect(self._step)
+
+    @property
+    def busy(self) -> bool:
+        return self._task is not None
+
+    @property
+    def last_choice(self) -> dict[str, Any]:
+        """What the dialog last used, with the format under "format"."""
+        return dict(json.loads(str(self._memory.value("export", "{}"))))
+
+    def remember(self, choice: dict[str, Any]) -> None:
+        self._memory.setValue("export", json.dumps(choice))
+
+    def _picture(self, path: Path, view: str) -> ExportOptions:
+        last = {name: value for name, value in self.last_choice.items() if name in PICTURE_CHOICES}
+        return split_options(path, last | {"view": view, "step": self._controller.scene.tick})[0]
+
+    def copy(self, view: str = "all") -> None:
+        self.copy_as(self._picture(Path("clipboard.png"), view))
+
+    def copy_as(self, options: ExportOptions) -> None:
+        *_earlier, scene = self._controller.scene.completed([options.view])
+        with make_figure(options, scene) as figure:
+            QGuiApplication.clipboard().setImage(
+                figure.image(scene.at(playheads_for(options, scene)[0]))
+            )
+        self.announced.emit(_("The picture is on the clipboard."))
+
+    def screenshot(self, view: str = "all") -> None:
+        if path := self.ask(f"{'figure' if view == 'all' else view}.png"):
+            try:
+                self.start(self._picture(path, view))
+            except InputError as error:
+                self._documents.complain(error)
+
+    def ask(self, name: str) -> Path | None:
+        folder = Path(str(self._memory.value("export folder", str(self._documents.folder))))
+        path = ask_path(self._window, _("Export"), folder / name, Path(name).suffix[1:].upper())
+        if path:
+            self._memory.setValue("export folder", str(path.parent))
+        return path
+
+    def open_dialog(self) -> None:
+        from gdviz.app.export_dialog import ExportDialog
+
+        ExportDialog(self._window, self._controller, self).open()
+
+    def start(self, options: ExportOptions) -> None:
+        if self.busy:
+            raise InputError(_("An export is still running. Wait for it, or cancel it."))
+        if not self._controller.is_current:
+            raise InputError(_("The run is still being computed. Export it when it is complete."))
+        scene = self._controller.scene
+        dialog = progress_dialog(self._window, _("Exporting…"), self.cancel)
+        self._task = export_steps(options, lambda: scene), dialog
+        self._timer.start()
+
+    def cancel(self) -> None:
+        if self._task:
+            (steps, dialog), self._task = self._task, None
+            self._timer.stop()
+            steps.close()
+            dismiss(dialog)
+
+    def _step(self) -> None:
+        assert self._task
+        steps, dialog = self._task
+        try:
+            dialog.setValue(int(next(steps) * (NOTCHES - 1)))
+        except StopIteration as finished:
+            self.cancel()
+            names = finished.value[0].name + " …" * (len(finished.value) > 1)
+            self.announced.emit(_("Saved {name}").format(name=names))
+        except Exception as error:
+            self.cancel()
+            self._documents.complain(error)

@@ -1,0 +1,226 @@
+"""What the mouse does on each plot."""
+
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt
+
+from gdviz.app.controller import Controller
+from gdviz.app.playback import Playback
+from gdviz.engine.data import Array, Dataset
+from gdviz.i18n import N_
+from gdviz.plots.chart import Chart
+from gdviz.plots.data_plot import HANDLES, MOST_DOTS, DataPlot
+from gdviz.plots.map_plot import MapPlot
+from gdviz.plots.plot import Plot
+from gdviz.plots.slice_plot import SlicePlot
+from gdviz.plots.surface3d_plot import Surface3DPlot
+from gdviz.plots.sweep_plot import SweepPlot
+from gdviz.plots.time_chart import TimeChart
+from gdviz.teaching.scene import Scene
+
+GRAB = 10  # pixels
+Cursor = Qt.CursorShape
+
+
+class Gesture:
+    """A press, any number of drags and a release. By default, nothing."""
+
+    hint = ""
+
+    def __init__(self, plot: Plot, controller: Controller, playback: Playback) -> None:
+        self.plot, self.controller, self.playback = plot, controller, playback
+
+    def cursor(self, at: QPointF) -> Cursor:
+        """An arrow wherever a press would do nothing."""
+        return Cursor.ArrowCursor
+
+    def press(self, at: QPointF) -> None:
+        self.drag(at)
+
+    def drag(self, at: QPointF) -> None:
+        pass
+
+    def release(self) -> None:
+        pass
+
+    def remove(self, at: QPointF) -> bool:
+        return False
+
+    def zoom(self, factor: float, at: QPointF) -> None:
+        if isinstance(self.plot, Chart) and self.plot.zoomable and self.plot.box.contains(at):
+            self.plot.zoom(factor, at)
+
+
+class OnChart(Gesture):
+    plot: Chart
+
+    def cursor(self, at: QPointF) -> Cursor:
+        return Cursor.CrossCursor if self.plot.box.contains(at) else Cursor.ArrowCursor
+
+    def place(self, at: QPointF) -> Array:
+        """In the frame's own units, kept inside it and rounded to about a tenth of a pixel."""
+        frame = self.plot.frame
+        values = self.plot.to_data(at).clip(frame.low, frame.low + frame.size)
+        digits = 3 - np.floor(np.log10(frame.size)).astype(int)
+        return np.array(
+            [round(value, d) for value, d in zip(values.tolist(), digits.tolist(), strict=True)]
+        )
+
+
+class SetStart(OnChart):
+    hint = N_("Click or drag to set the start. Scroll to zoom.")
+
+    def drag(self, at: QPointF) -> None:
+        start, pair = self.plot.shown.experiment.start.copy(), self.plot.shown.pair
+        moved = list(pair if isinstance(self.plot, MapPlot) else pair[:1])
+        start[moved] = self.place(at)[: len(moved)]
+        self.controller.attempt(init=start.tolist())
+
+
+class PickRate(OnChart):
+    hint = N_("Click to use a rate.")
+
+    def drag(self, at: QPointF) -> None:
+        if self.plot.shown.sweep:
+            self.controller.attempt(lr=float(f"{10 ** self.place(at)[0]:.2g}"))
+
+
+class Scrub(OnChart):
+    plot: TimeChart
+    hint = N_("Click or drag to go to a step.")
+
+    def drag(self, at: QPointF) -> None:
+        scene, wanted = self.plot.shown, self.plot.to_data(at)[0]
+        run = max(scene.runs, key=lambda run: scene.timeline.tick_of(run, run.steps))
+        steps = np.unique(
+            np.r_[np.linspace(0, run.steps, 1500), np.geomspace(1, run.steps + 1, 500) - 1].round()
+        )
+        step = int(steps[np.abs(self.plot.x_of(run, steps) - wanted).argmin()])
+        self.playback.seek(scene.timeline.tick_of(run, step))
+
+
+class Turn(Gesture):
+    plot: Surface3DPlot
+    hint = N_("Drag to turn. Scroll to zoom.")
+
+    def cursor(self, at: QPointF) -> Cursor:
+        return Cursor.OpenHandCursor
+
+    def press(self, at: QPointF) -> None:
+        self._last = at
+
+    def drag(self, at: QPointF) -> None:
+        moved, self._last, self.plot.turning = at - self._last, at, True
+        turn(self.controller, -0.5 * moved.x(), 0.4 * moved.y())
+
+    def release(self) -> None:
+        self.plot.turning = False
+        self.plot.update()
+
+    def zoom(self, factor: float, at: QPointF) -> None:
+        self.controller.look(zoom=min(max(self.controller.view.zoom / factor**0.5, 0.5), 4))
+
+
+def turn(controller: Controller, around: float, up: float) -> None:
+    view = controller.view
+    azimuth = (view.azimuth + around + 180) % 360 - 180
+    controller.look(azimuth=azimuth, elevation=min(max(view.elevation + up, 0), 90))
+
+
+class DragLine(OnChart):
+    """Near an end it swings about the other; in the middle it moves up and down."""
+
+    plot: DataPlot
+    hint = N_("Drag the line to try a fit by hand. Scroll to zoom.")
+
+    def cursor(self, at: QPointF) -> Cursor:
+        plot, scene = self.plot, self.plot.shown
+        x = plot.to_data(at)[:1]
+        with np.errstate(all="ignore"):
+            line = plot.to_pixels(x, plot.predict(scene.run, scene.run.path[scene.step], x))[0, 1]
+        near = plot.shows_handles or abs(line - at.y()) < GRAB
+        return (
+            Cursor.SizeVerCursor
+            if near and plot.box.contains(at) and plot.data.rows
+            else Cursor.ArrowCursor
+        )
+
+    def press(self, at: QPointF) -> None:
+        plot, scene = self.plot, self.plot.shown
+        self._theta, self._x = scene.run.path[scene.step], self.place(at)[0]
+        share = (self._x - plot.frame.left) / plot.frame.size[0]
+        pivot = plot.frame.left + HANDLES[int(share < 0.5)] * plot.frame.size[0]
+        # Which parameters move, and how far, when the line rises by one under the pointer.
+        moving = [plot.feature, *[len(self._theta) - 1] * scene.run.settings.bias]
+        effect = plot.predict(
+            scene.run, np.eye(len(self._theta))[moving], np.array([self._x, pivot])
+        )
+        rise = np.array([1.0, float(0.38 < share < 0.62)])[: len(moving)]
+        self._way = np.zeros_like(self._theta)
+        self._way[moving] = np.linalg.pinv(effect.T[: len(moving)]) @ rise
+        self._height = float(plot.predict(scene.run, self._theta, np.array([self._x]))[0])
+
+    def drag(self, at: QPointF) -> None:
+        self.playback.seek(0)
+        self.controller.attempt(
+            init=(self._theta + (self.place(at)[1] - self._height) * self._way).tolist()
+        )
+
+
+class EditPoints(OnChart):
+    plot: DataPlot
+    hint = N_("Click to add a point, drag to move one, right-click to delete one.")
+
+    def _nearest(self, at: QPointF) -> int | None:
+        data = self._data
+        distance = np.hypot(*(self.plot.to_pixels(data.x[:, 0], data.y) - (at.x(), at.y())).T)
+        return int(distance.argmin()) if len(distance) and distance.min() <= GRAB else None
+
+    @property
+    def _data(self) -> Dataset:
+        return self.controller.study.current.data
+
+    def cursor(self, at: QPointF) -> Cursor:
+        return super().cursor(at) if self._nearest(at) is None else Cursor.SizeAllCursor
+
+    def press(self, at: QPointF) -> None:
+        data, index = self._data, self._nearest(at)
+        self._points = np.column_stack([data.x, data.y])
+        self._index = data.rows if index is None else index
+        if index is None:
+            self._points = np.concatenate([self._points, [[0, 0]]])
+            self.drag(at)
+
+    def drag(self, at: QPointF) -> None:
+        self._points[self._index] = self.place(at)
+        self._use(self._points.copy())
+
+    def remove(self, at: QPointF) -> bool:
+        index, data = self._nearest(at), self._data
+        if index is not None:
+            self._use(np.delete(np.column_stack([data.x, data.y]), index, axis=0))
+        return True
+
+    def _use(self, points: Array) -> None:
+        self.controller.set_points(replace(self._data, x=points[:, :1], y=points[:, 1]))
+        if not self.playback.playing and not self.controller.scene.tick:
+            self.playback.to_end()  # the start does not depend on the points, so show the fit
+
+
+def can_edit_points(scene: Scene) -> bool:
+    rows, features = scene.experiment.shape
+    return not scene.experiment.formula and features == 1 and rows <= MOST_DOTS
+
+
+def gesture_for(plot: Plot) -> type[Gesture]:
+    if isinstance(plot, DataPlot):
+        return EditPoints if plot.shows_editing else DragLine
+    kinds = {
+        MapPlot: SetStart,
+        SlicePlot: SetStart,
+        SweepPlot: PickRate,
+        TimeChart: Scrub,
+        Surface3DPlot: Turn,
+    }
+    return next((gesture for kind, gesture in kinds.items() if isinstance(plot, kind)), Gesture)

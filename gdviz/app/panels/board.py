@@ -1,0 +1,90 @@
+"""The grid of plots."""
+
+from collections.abc import Collection
+from functools import partial
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from gdviz.app.controller import Controller
+from gdviz.app.panels.card import CARDS, Card
+from gdviz.app.playback import Playback
+from gdviz.plots.catalogue import cells
+from gdviz.plots.plot import Style
+from gdviz.teaching.view import SLOTS
+
+
+class Board(QWidget):
+    def __init__(
+        self,
+        controller: Controller,
+        playback: Playback,
+        style: Style,
+        scale: float,
+        slots: Collection[str],
+    ) -> None:
+        super().__init__()
+        self._controller, self._slots = controller, slots
+        self.enlarged: str | None = None
+        self.cards = {
+            slot: CARDS.get(slot, Card)(slot, controller, playback, style, scale) for slot in SLOTS
+        }
+        self.shown: list[Card] = []
+        self._refreshed: object = None
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(6)
+        for index in (0, 1):
+            self._grid.setRowStretch(index, 1)
+            self._grid.setColumnStretch(index, 1)
+        for slot, card in self.cards.items():
+            card.setParent(self)
+            card.view.double_clicked.connect(partial(self.enlarge, slot))
+        # Descriptions follow a little later, so that playback does not flood a screen reader.
+        self._describing = QTimer(self, singleShot=True, interval=400)
+        self._describing.timeout.connect(self._describe)
+        controller.moved.connect(self.draw)
+
+    def enlarge(self, slot: str | None) -> None:
+        self.enlarged = None if self.enlarged else slot
+        self.draw()
+
+    def showEvent(self, _event: QShowEvent) -> None:
+        self.draw()
+
+    def draw(self) -> None:
+        scene = self._controller.scene
+        offered = [slot for slot in SLOTS if scene.offers(slot)]
+        chosen = [s for s in offered if s == self.enlarged] or [
+            s for s in offered if s in self._slots
+        ]
+        cards = [self.cards[slot] for slot in chosen or offered]
+        if cards != self.shown:
+            self.shown = cards
+            for card in self.cards.values():
+                self._grid.removeWidget(card)
+                card.setVisible(card in cards)
+            for card, cell in zip(cards, cells(len(cards)), strict=True):
+                self._grid.addWidget(card, *cell)
+            self._grid.activate()
+        if not self.isVisible():
+            return
+        for card in cards:
+            card.draw()
+        experiment = scene.experiment
+        state = (
+            cards,
+            scene.view.model_copy(update={"azimuth": 0, "elevation": 0}),
+            experiment.surface_key,
+        )
+        if state != self._refreshed:
+            self._refreshed = state
+            for card in cards:
+                card.refresh()
+        if not self._describing.isActive():
+            self._describing.start()
+
+    def _describe(self) -> None:
+        for card in self.shown:
+            card.describe()

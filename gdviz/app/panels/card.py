@@ -1,0 +1,233 @@
+"""One of the four panels: its tabs, the choices that belong to its plot, and the plot."""
+
+from functools import partial
+
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QSizePolicy, QWidget
+
+from gdviz.app.controller import Controller
+from gdviz.app.gestures import can_edit_points, gesture_for
+from gdviz.app.panels.plot_view import PlotView
+from gdviz.app.panels.widgets import STRETCH, Choice, column, explain, label, row, tool
+from gdviz.app.playback import Playback
+from gdviz.errors import InputError
+from gdviz.i18n import N_, _
+from gdviz.plots.catalogue import plot_class
+from gdviz.plots.data_plot import DataPlot
+from gdviz.plots.plot import Style
+from gdviz.plots.time_chart import TIME_AXES
+from gdviz.teaching import wording
+from gdviz.teaching.descriptions import describe
+from gdviz.teaching.view import PLOTS, SLOTS
+
+# View options: the plots that they affect, whether they need data or a function, and their label.
+SWITCHES = {
+    "exact_fit": (("data",), "data", N_("Exact fit")),
+    "fan": (("data",), "data", N_("Earlier lines")),
+    "residuals": (("data",), "data", N_("Residuals")),
+    "squares": (("data",), "data", N_("Squared errors")),
+    "log_loss": (("loss", "sweep"), "", N_("Logarithmic loss")),
+    "batch_loss": (("loss",), "data", N_("Each batch's loss")),
+    "gradients": (("surface",), "", N_("Gradient arrows")),
+    "batch_contours": (("surface",), "data", N_("This batch's own contours")),
+}
+TIME_SCALES = {
+    "auto": N_("Time scale to suit the run"),
+    "linear": N_("Linear time"),
+    "log": N_("Logarithmic time"),
+}
+
+
+class Card(QFrame):
+    def __init__(
+        self, slot: str, controller: Controller, playback: Playback, style: Style, scale: float
+    ) -> None:
+        super().__init__()
+        self.slot, self._controller, self._playback = slot, controller, playback
+        self.setObjectName("card")
+        self.view = PlotView(controller, playback, style, scale)
+        self.view.menu_wanted.connect(self._show_menu)
+        self.title = label(role="title")
+        self.title.setMinimumWidth(10)
+        self.title.setContentsMargins(0, 0, 8, 0)
+        names = SLOTS[slot] if len(SLOTS[slot]) > 1 else ()
+        self.tabs = {
+            n: tool(_(PLOTS[n]), partial(self._open_tab, n), checkable=True) for n in names
+        }
+        self.options = tool(
+            "⋯",
+            lambda _on: self._show_menu(self.options.mapToGlobal(self.options.rect().bottomLeft())),
+        )
+        explain(self.options, _("Options for this plot"))
+        self.header = QWidget()
+        self.header.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.header.setLayout(
+            row(
+                self.title,
+                *self.tabs.values(),
+                STRETCH,
+                *self.make_tools(),
+                self.options,
+                spacing=2,
+            )
+        )
+        self.header.layout().setContentsMargins(7, 1, 1, 0)  # type: ignore[union-attr]
+        self.setLayout(column(self.header, self.view, spacing=0, margin=3))
+        self.header.setVisible(not style.titled)
+        self.extra_actions: list = []  # type: ignore[type-arg]
+
+    def make_tools(self) -> list[QWidget]:
+        return []
+
+    def refresh_tools(self) -> None:
+        pass
+
+    @property
+    def name(self) -> str:
+        """The plot on show."""
+        scene = self._controller.scene
+        name: str = getattr(scene.view, self.slot, self.slot)
+        return name if scene.offers(name) else SLOTS[self.slot][0]
+
+    def _open_tab(self, name: str, _checked: bool) -> None:
+        self._controller.look(**{self.slot: name})
+
+    def draw(self) -> None:
+        self.view.display(plot_class(self.name, self._controller.scene))
+
+    def refresh(self) -> None:
+        """Everything around the plot, which changes with the runs or the view but not the playhead."""
+        scene, plot = self._controller.scene, self.view.plot
+        if plot is None or not hasattr(plot, "shown"):
+            return
+        is_curve = self.slot == "surface_tab" and scene.experiment.size == 1
+        for name, tab in self.tabs.items():
+            tab.setChecked(name == self.name)
+            tab.setVisible(scene.offers(name) and not is_curve)
+        self.title.setVisible(self.slot != "detail_tab")
+        self.title.setText(_("Surface") if self.tabs and not is_curve else plot.title())
+        self.view.setAccessibleName(plot.title())
+        hint = gesture_for(plot).hint
+        self.header.setToolTip(f"{_(hint) if hint else ''} {_('Double-click to enlarge.')}".strip())
+        self.refresh_tools()
+
+    def describe(self) -> None:
+        self.view.setAccessibleDescription(describe(self.name, self._controller.scene))
+
+    def _show_menu(self, position: QPoint) -> None:
+        menu, view = QMenu(self), self._controller.view
+        menu.aboutToHide.connect(menu.deleteLater)
+        kind = "function" if self._controller.scene.experiment.formula else "data"
+
+        def add(text: str, option: str, value: object, checked: bool) -> None:
+            action = menu.addAction(text, lambda: self._controller.look(**{option: value}))
+            action.setCheckable(True)
+            action.setChecked(checked)
+
+        for option, (plots, needs, text) in SWITCHES.items():
+            if self.name in plots and needs in ("", kind):
+                add(_(text), option, not getattr(view, option), getattr(view, option))
+        if self.name in ("loss", "parameters"):
+            menu.addSeparator()
+            for value, text in TIME_AXES.items() if kind == "data" else ():
+                add(
+                    _("By {unit}").format(unit=_(text)), "time_axis", value, view.time_axis == value
+                )
+            menu.addSeparator()
+            for value, text in TIME_SCALES.items():
+                add(_(text), "time_scale", value, view.time_scale == value)
+        menu.addSeparator()
+        menu.addAction(_("Enlarge or restore"), self.view.double_clicked.emit)
+        for text, act in self.extra_actions:
+            menu.addAction(text, partial(act, self.name))
+        menu.popup(position)
+
+
+class DataCard(Card):
+    def make_tools(self) -> list[QWidget]:
+        self.feature = Choice(
+            _("Feature shown"), lambda index: self._controller.look(feature=index)
+        )
+        self.feature.setFixedWidth(120)
+        hand_help = _(
+            "Drag the line, watch its squared errors, then press play to descend from there."
+        )
+        self.by_hand = tool(_("Try by hand"), self.set_by_hand, hand_help, True)
+        edit_help = _("Click to add a point, drag to move one, right-click to delete one.")
+        self.edit = tool(_("Edit points"), self.set_editing, edit_help, True)
+        return [self.feature, self.by_hand, self.edit]
+
+    def set_by_hand(self, on: bool) -> None:
+        self.by_hand.setChecked(on)
+        if on:
+            self.edit.setChecked(False)
+            self._playback.seek(0)
+        self._controller.look(squares=on)
+
+    def set_editing(self, on: bool) -> None:
+        self.edit.setChecked(on)
+        if on and self.by_hand.isChecked():
+            self.set_by_hand(False)
+        self.refresh()
+
+    def refresh_tools(self) -> None:
+        scene, plot = self._controller.scene, self.view.plot
+        assert isinstance(plot, DataPlot)
+        features = wording.columns(scene.experiment)[0]
+        self.feature.setVisible(len(features) > 1)
+        self.feature.offer(dict(enumerate(features)), plot.feature)
+        self.edit.setVisible(can_edit_points(scene))
+        self.edit.setChecked(
+            can_edit_points(scene) and (self.edit.isChecked() or not plot.data.rows)
+        )
+        self.by_hand.setChecked(self.by_hand.isChecked() and scene.view.squares)
+        plot.shows_editing, plot.shows_handles = self.edit.isChecked(), self.by_hand.isChecked()
+        plot.update()
+
+
+class SurfaceCard(Card):
+    def make_tools(self) -> list[QWidget]:
+        look = self._controller.look
+        self.across = Choice(_("Parameter across"), lambda index: look(across=index))
+        self.up = Choice(_("Second parameter"), lambda index: look(up=index))
+        for choice in (self.across, self.up):
+            choice.setFixedWidth(58)
+        self.held = QLineEdit()
+        self.held.setMaximumWidth(120)
+        explain(
+            self.held,
+            _("Slices at"),
+            _("Values of the second parameter to slice at, such as 80, 90, 100."),
+        )
+        self.held.editingFinished.connect(self._hold)
+        balls_help = _(
+            "Drop many balls: start from a grid of points, and mark each by where it ends."
+        )
+        self.balls = tool(_("Drop many balls"), lambda on: look(balls=on), balls_help, True)
+        return [self.across, self.up, self.held, self.balls]
+
+    def _hold(self) -> None:
+        if self.held.isModified():
+            self.held.setModified(False)
+            try:
+                self._controller.look(slices_at=self.held.text().strip() or ())
+            except InputError as error:
+                self._controller.refuse(error)
+
+    def refresh_tools(self) -> None:
+        scene = self._controller.scene
+        size, symbols = scene.experiment.size, wording.symbols(scene.experiment, scaled=True)
+        is_slice = self.name == "slice" and size > 1
+        self.across.setVisible(size > 2 or is_slice)
+        self.up.setVisible(size > 2)
+        for choice, index in zip((self.across, self.up), scene.pair, strict=True):
+            choice.offer(dict(enumerate(symbols)), index)
+        self.held.setVisible(is_slice)
+        self.held.setPlaceholderText(_("at {symbol} = …").format(symbol=symbols[scene.pair[1]]))
+        if not self.held.isModified():
+            self.held.setText(wording.typed(scene.view.slices_at))
+        self.balls.setVisible(scene.experiment.formula is not None and not is_slice)
+        self.balls.setChecked(scene.view.balls)
+
+
+CARDS: dict[str, type[Card]] = {"data": DataCard, "surface_tab": SurfaceCard}

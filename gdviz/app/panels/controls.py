@@ -1,0 +1,235 @@
+"""A control for each setting, derived from its declaration."""
+
+from math import exp, log
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+
+from gdviz.app.controller import Controller
+from gdviz.app.panels.widgets import STRETCH, Choice, Slider, column, explain, label, row
+from gdviz.engine import limits, stability
+from gdviz.engine.least_squares import LeastSquares
+from gdviz.engine.settings import SPECS, Settings
+from gdviz.i18n import _
+from gdviz.plots.theme import Theme
+from gdviz.teaching.wording import number, typed
+
+MAIN = ("lr", "batch_size", "epochs", "noise")
+NOTCHES = 240
+
+
+class Control(QWidget):
+    """It shows the wanted value of one setting, and hides while the setting has no effect."""
+
+    def __init__(self, name: str, controller: Controller, theme: Theme, scale: float) -> None:
+        super().__init__()
+        self.name, self.spec, self.controller, self.theme = name, SPECS[name], controller, theme
+        self.title, self.help = _(self.spec.label), _(self.spec.help)
+        self.setToolTip(f"<p>{self.help}</p>")
+        self.build(scale)
+        controller.wanted.connect(self.refresh)
+
+    def build(self, scale: float) -> None:
+        raise NotImplementedError
+
+    def display(self, value: object) -> None:
+        raise NotImplementedError
+
+    def set(self, value: object) -> None:
+        self.controller.attempt(**{self.name: value})
+
+    def refresh(self) -> None:
+        experiment = self.controller.study.current
+        relevant = experiment.settings.matters(self.name) and {
+            "degree": experiment.shape[1] == 1,
+            "shuffle": not experiment.batches.is_full,
+        }.get(self.name, True)
+        if relevant == self.isHidden():
+            self.setVisible(relevant)
+        if relevant:
+            self.display(getattr(experiment.settings, self.name))
+
+
+class Switch(Control):
+    def build(self, scale: float) -> None:
+        self.box = QCheckBox(self.title)
+        explain(self.box, self.title, self.help)
+        self.box.clicked.connect(self.set)
+        self.setLayout(row(self.box))
+
+    def display(self, value: object) -> None:
+        self.box.setChecked(bool(value))
+
+
+class Chooser(Control):
+    def build(self, scale: float) -> None:
+        self.choice = Choice(self.title, self.set, self.help)
+        self.choice.setFixedWidth(round(146 * scale))
+        self.setLayout(row(label(self.title), STRETCH, self.choice))
+
+    def display(self, value: object) -> None:
+        self.choice.offer({key: _(text) for key, text in self.spec.choices.items()}, value)
+
+
+class Typed(Control):
+    def build(self, scale: float) -> None:
+        self.setLayout(row(label(self.title), STRETCH, self.make_field(146 * scale)))
+
+    def make_field(self, width: float) -> QLineEdit:
+        self.field = QLineEdit(alignment=Qt.AlignmentFlag.AlignRight)
+        self.field.setFixedWidth(round(width))
+        explain(self.field, self.title, self.help)
+        self.field.editingFinished.connect(self._typed)
+        return self.field
+
+    def _typed(self) -> None:
+        if self.field.isModified():
+            self.field.setModified(False)
+            text = self.field.text().strip()
+            self.set("full" if text == _("full") else text)
+            self.refresh()
+
+    def display(self, value: object) -> None:
+        if isinstance(value, tuple):
+            value = tuple(float(f"{part:.6g}") for part in value)
+        text = _("full") if value == "full" else typed(value)
+        if text != self.field.text() and not (self.field.hasFocus() and self.field.isModified()):
+            self.field.setText(text)
+            self.field.setCursorPosition(0)
+
+
+class Slid(Typed):
+    def build(self, scale: float) -> None:
+        assert self.spec.slider
+        self._low, self._high, self._is_log = *self.spec.slider[:2], self.spec.slider[2] == "log"
+        self._is_whole = Settings.model_fields[self.name].annotation is not float
+        self.slider = Slider(self.theme, NOTCHES, scale)
+        explain(self.slider, self.title, self.help)
+        self.slider.sliderPressed.connect(lambda: self.controller.history.begin_drag())
+        self.slider.sliderReleased.connect(self._released)
+        self.slider.valueChanged.connect(self._slid)
+        heading = row(label(self.title), STRETCH, self.make_field(84 * scale))
+        self.setLayout(column(heading, self.slider, spacing=1))
+
+    def ends(self) -> tuple[float, float]:
+        """The slider stops where the limits would refuse."""
+        experiment = self.controller.study.current
+        low, high = self.spec.slider[:2]  # type: ignore[index]
+        steps, epochs = limits.most_steps(experiment.size), experiment.settings.epochs
+        batches = experiment.batches
+        if self.name == "batch_size":
+            return -(-batches.rows // (steps // epochs)), batches.rows
+        if self.name == "epochs":
+            return low, max(min(high, steps // batches.per_epoch), 1)
+        return low, high
+
+    def share(self, value: float) -> float:
+        warp = log if self._is_log else float
+        span = warp(self._high) - warp(self._low)
+        return (
+            (warp(min(max(value, self._low), self._high)) - warp(self._low)) / span if span else 1.0
+        )
+
+    def _value_at(self, notch: int) -> float | str:
+        share = notch / NOTCHES
+        value = self._low + share * (self._high - self._low)
+        if self._is_log:
+            value = exp(log(self._low) + share * (log(self._high) - log(self._low)))
+        value = float(f"{value:.2g}") if self._is_log else round(value, 2)
+        value = min(max(value, self._low), self._high)
+        if self.name == "batch_size" and (notch == NOTCHES or round(value) >= self._high):
+            return "full"
+        return round(value) if self._is_whole else value
+
+    def _slid(self, notch: int) -> None:
+        current = getattr(self.controller.study.current.settings, self.name)
+        if not self.slider.isSliderDown():  # a key press moves on to the next different value
+            way = 1 if notch > self._notch else -1
+            while self._value_at(notch) == current and 0 < notch < NOTCHES:
+                notch += way
+        if self._value_at(notch) != current:
+            self.set(self._value_at(notch))
+
+    def _released(self) -> None:
+        self.controller.history.end_drag()
+        self.refresh()
+
+    def display(self, value: object) -> None:
+        super().display(value)
+        if not self.slider.isSliderDown():
+            self._low, self._high = self.ends()
+            self._notch = round(
+                NOTCHES * (self.share(value) if isinstance(value, int | float) else 1)
+            )
+            self.slider.blockSignals(True)
+            self.slider.setValue(self._notch)
+            self.slider.blockSignals(False)
+
+
+class RateControl(Slid):
+    """It spans the rates that matter for this data, and marks the fastest and the limit."""
+
+    def build(self, scale: float) -> None:
+        super().build(scale)
+        self._limit: float | None = None
+        self._marked: object = None
+        self.note = label(role="note")
+        self.note.setTextFormat(Qt.TextFormat.RichText)
+        self.note.setMinimumWidth(40)
+        self.layout().addWidget(self.note)  # type: ignore[union-attr]
+        self.controller.arrived.connect(self.refresh)
+
+    def ends(self) -> tuple[float, float]:
+        if self._limit is None:
+            return super().ends()
+        top = 10.0 ** np.ceil(np.log10(self._limit * 2.5))
+        return top / 1e5, top
+
+    def display(self, value: object) -> None:
+        run = self.controller.scene.run
+        objective, s = run.objective, run.settings
+        if (objective, s.optimizer, s.momentum) != self._marked:
+            self._marked, self._limit = (objective, s.optimizer, s.momentum), None
+            if isinstance(objective, LeastSquares) and 1e-290 < objective.lr_limit < 1e290:
+                self._limit = stability.rate_limit(run.experiment, objective)
+        super().display(value)
+        marks = []
+        if self._limit and isinstance(objective, LeastSquares):
+            marks = [(objective.fastest_lr, self.theme.good, _("fastest {value}"))] * (
+                s.optimizer == "sgd"
+            )
+            marks.append((self._limit, self.theme.bad, _("limit {value}")))
+        self.slider.set_marks(
+            [(self.share(rate), shade, shade == self.theme.bad) for rate, shade, _text in marks]
+        )
+        parts = (
+            f'<font color="{shade}">{text.format(value=number(rate))}</font>'
+            for rate, shade, text in marks
+        )
+        self.note.setText(" · ".join(parts) or " ")
+
+
+def _kind(name: str) -> type[Control]:
+    if name == "lr":
+        return RateControl
+    if Settings.model_fields[name].annotation is bool:
+        return Switch
+    return Chooser if SPECS[name].choices else Slid if SPECS[name].slider else Typed
+
+
+class Controls(QWidget):
+    def __init__(
+        self,
+        names: list[str],
+        controller: Controller,
+        theme: Theme,
+        scale: float = 1.0,
+        across: bool = False,
+    ) -> None:
+        super().__init__()
+        controls = [_kind(name)(name, controller, theme, scale) for name in names]
+        self.setLayout(row(*controls, spacing=28) if across else column(*controls, spacing=5))
+        for control in controls:
+            self.layout().setAlignment(control, Qt.AlignmentFlag.AlignTop)  # type: ignore[union-attr]
+            control.refresh()

@@ -1,0 +1,145 @@
+"""The widget that shows one plot, and hands the mouse to its gesture."""
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QResizeEvent, QWheelEvent
+
+from gdviz.app.controller import Controller
+from gdviz.app.gestures import EditPoints, Gesture, gesture_for
+from gdviz.app.history import State
+from gdviz.app.playback import Playback
+from gdviz.errors import InputError
+from gdviz.plots.chart import Chart
+from gdviz.plots.plot import Plot, Style
+
+
+class PlotView(pg.GraphicsView):  # type: ignore[misc, unused-ignore]
+    double_clicked = Signal()
+    menu_wanted = Signal(object)
+    plot: Plot | None = None
+
+    def __init__(
+        self, controller: Controller, playback: Playback, style: Style, scale: float
+    ) -> None:
+        super().__init__(background=style.theme.paper)
+        self._controller, self._playback, self._style, self._scale = (
+            controller,
+            playback,
+            style,
+            scale,
+        )
+        self._gesture: Gesture | None = None
+        self._before_click: State | None = None
+        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        self.scene().setItemIndexMethod(self.scene().ItemIndexMethod.NoIndex)
+        self.setAcceptDrops(False)  # a dropped file is for the window
+        self.viewport().setAcceptDrops(False)
+        self.setMinimumSize(160, 110)
+
+    def display(self, kind: type[Plot]) -> None:
+        if type(self.plot) is not kind:
+            self._end_gesture()
+            if self.plot is not None:
+                self.scene().removeItem(self.plot)
+                self.plot.deleteLater()
+            self.plot = kind(self._style)
+            self.plot.setScale(self._scale)
+            self.addItem(self.plot)
+        self._place_plot()
+
+    def _place_plot(self) -> None:
+        if self.plot is not None and self.isVisible():
+            size = self.viewport().size() / self._scale
+            self.plot.display(self._controller.scene, QRectF(0, 0, size.width(), size.height()))
+            self.viewport().update()
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        if self.plot is not None and hasattr(self.plot, "shown"):
+            size = self.viewport().size() / self._scale
+            self.plot.display(self.plot.shown, QRectF(0, 0, size.width(), size.height()))
+
+    def gesture(self) -> Gesture | None:
+        """None while the plot shows another subject than the one that a gesture would change."""
+        plot, wanted = self.plot, self._controller.study.current
+        if plot is None or not hasattr(plot, "shown"):
+            return None
+        shown = plot.shown.experiment
+        if (shown.size, shown.shape[1], shown.settings.function) != (
+            wanted.size,
+            wanted.shape[1],
+            wanted.settings.function,
+        ):
+            return None
+        return gesture_for(plot)(plot, self._controller, self._playback)
+
+    def _at(self, position: QPointF) -> QPointF:
+        return position / self._scale
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        gesture, at = self.gesture(), self._at(event.position())
+        self._before_click = self._controller.history.now
+        if (
+            gesture
+            and event.button() == Qt.MouseButton.LeftButton
+            and gesture.cursor(at) != Qt.CursorShape.ArrowCursor
+        ):
+            self._gesture = gesture
+            self._controller.history.begin_drag()
+            if isinstance(self.plot, Chart):
+                self.plot.frozen = True
+            self._guarded(gesture.press, at)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        gesture, at = self.gesture(), self._at(event.position())
+        if gesture and self._gesture:
+            self._guarded(self._gesture.drag, at)
+        elif gesture:
+            self.viewport().setCursor(gesture.cursor(at))
+
+    def mouseReleaseEvent(self, _event: QMouseEvent) -> None:
+        self._end_gesture()
+
+    def _guarded(self, act: object, at: QPointF) -> object:
+        try:
+            return act(at)  # type: ignore[operator]
+        except InputError as error:
+            self._controller.refuse(error)
+            return True
+
+    def _end_gesture(self) -> None:
+        if self._gesture:
+            self._gesture.release()
+            self._gesture = None
+            self._controller.history.end_drag()
+            if isinstance(self.plot, Chart):
+                self.plot.frozen = False
+                self.plot.rearrange()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if isinstance(self.gesture(), EditPoints) or event.button() != Qt.MouseButton.LeftButton:
+            self.mousePressEvent(event)
+            return
+        history = self._controller.history
+        if (
+            self._before_click is not None
+            and history.past
+            and history.past[-1] is self._before_click
+        ):
+            self._controller.return_to(self._before_click)  # its first click was not meant as one
+        self.double_clicked.emit()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        gesture = self.gesture()
+        if not (gesture and self._guarded(gesture.remove, self._at(QPointF(event.pos())))):
+            self.menu_wanted.emit(event.globalPos())
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if gesture := self.gesture():
+            gesture.zoom(0.998 ** event.angleDelta().y(), self._at(event.position()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        event.ignore()
+
+    def leaveEvent(self, _event: QEvent) -> None:
+        pass

@@ -1,0 +1,60 @@
+"""Descent beside the exact answer, live."""
+
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QScrollArea, QWidget
+
+from gdviz.app.controller import Controller
+from gdviz.app.panels.widgets import column, scrolling
+from gdviz.i18n import _
+from gdviz.plots.canvas import TEXT, Canvas, width_of
+from gdviz.plots.theme import Theme
+from gdviz.teaching import report
+
+LINE = 19
+MOST_LINES = 8
+NAMES_WIDTH = 30
+
+
+class ResultsTable(QWidget):
+    """Painted by hand, since it changes with every frame."""
+
+    def __init__(self, controller: Controller, theme: Theme) -> None:
+        super().__init__()
+        self._controller, self._theme = controller, theme
+        self.rows: list[list[str]] = []
+        self.setAccessibleName(_("Result"))
+        self.area: QScrollArea = scrolling(column(self), _("Result"))
+        controller.moved.connect(self.refresh)
+        self.refresh()
+
+    def refresh(self) -> None:
+        scene = self._controller.scene
+        self.rows = report.results(scene.run, scene.step)
+        if self.minimumHeight() != len(self.rows) * LINE:
+            self.setFixedHeight(len(self.rows) * LINE)
+            self.area.setFixedHeight(min(len(self.rows), MOST_LINES) * LINE)
+        self.setAccessibleDescription("\n".join(map("\t".join, self.rows)))
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme, area = self._theme, event.rect()
+        wide = (self.width() - NAMES_WIDTH - 2) / (len(self.rows[0]) - 1)
+        descent = theme.runs[self._controller.scene.study.focus]
+        with QPainter(self) as painter:
+            canvas = Canvas(painter, theme, "screen", QRectF(self.rect()), {})
+            for line in range(area.top() // LINE, min(area.bottom() // LINE + 1, len(self.rows))):
+                y, (name, *cells) = (line + 0.5) * LINE, self.rows[line]
+                canvas.text(0, y, name, theme.muted)
+                for i, cell in enumerate(cells):
+                    shade = theme.ink if line else descent if i == 0 else theme.muted
+                    size = min(TEXT, int(TEXT * (wide - 3) / (width_of(cell) or 1)))
+                    canvas.text(
+                        NAMES_WIDTH + (i + 1) * wide,
+                        y,
+                        cell,
+                        shade,
+                        1,
+                        max(size, 6),
+                        not line and not i,
+                    )

@@ -1,0 +1,89 @@
+"""The data, the four main controls with the rest folded away, and the result."""
+
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QMenu, QWidget
+
+from gdviz.app.actions import Actions
+from gdviz.app.controller import Controller
+from gdviz.app.documents import Documents
+from gdviz.app.panels.controls import MAIN, Controls
+from gdviz.app.panels.results import ResultsTable
+from gdviz.app.panels.source import SourcePanel
+from gdviz.app.panels.widgets import STRETCH, button, column, label, row, scrolling, tool
+from gdviz.engine.settings import SPECS
+from gdviz.i18n import _
+from gdviz.plots.theme import Theme
+from gdviz.teaching.study import PRESETS
+
+WIDTH = 276
+SHAPE_OF_DATA = ("true_params", "x_mean", "x_spread")
+
+
+class Sidebar(QWidget):
+    def __init__(
+        self,
+        controller: Controller,
+        documents: Documents,
+        actions: Actions,
+        theme: Theme,
+        memory: QSettings,
+    ) -> None:
+        super().__init__()
+        self._controller, self._theme, self._memory = controller, theme, memory
+        self._more: Controls | None = None
+        self.fold = tool(
+            _("More settings"),
+            self._unfold,
+            _("Optimiser, scaling, start, gradient and the rest"),
+            True,
+        )
+        self.fold.setObjectName("fold")
+        pin = button(
+            _("Pin this run"),
+            actions["pin"].trigger,
+            _("Keep this run in the plots, and go on changing a copy of it."),
+        )
+        compare = button(_("Compare") + " ▾", lambda: None, _("Ready-made comparisons"))
+        menu = QMenu(compare)
+        menu.addActions([actions[name] for name in (*PRESETS, "unpin")])
+        compare.setMenu(menu)
+        self._settings = column(
+            label(_("DATA"), "heading"),
+            SourcePanel(controller, documents),
+            Controls(["samples", "noise"], controller, theme),
+            label(_("TRAINING"), "heading"),
+            Controls([name for name in MAIN if name != "noise"], controller, theme),
+            row(pin, compare),
+            self.fold,
+            STRETCH,
+            spacing=7,
+        )
+        self._settings.setContentsMargins(0, 0, 4, 0)
+        results = ResultsTable(controller, theme)
+        self.setLayout(
+            column(
+                scrolling(self._settings, _("Settings")),
+                label(_("RESULT"), "heading"),
+                results.area,
+            )
+        )
+        self.setFixedWidth(WIDTH)
+        self._unfold(memory.value("unfolded", False, bool) is True)
+
+    def _unfold(self, unfolded: bool) -> None:
+        self._memory.setValue("unfolded", unfolded)
+        self.fold.setChecked(unfolded)
+        self.fold.setText(f"{'▾' if unfolded else '▸'} {_('More settings')}")
+        if unfolded and self._more is None:  # built on demand, for a quick start
+            names = [
+                name for name in SPECS if name not in (*MAIN, *SHAPE_OF_DATA, "samples", "dataset", "function")
+            ]
+            self._more = Controls([*names, *SHAPE_OF_DATA], self._controller, self._theme)
+            self._settings.insertWidget(self._settings.count() - 1, self._more)
+            before: QWidget = self.fold
+            for control in self._more.findChildren(QWidget):
+                if control.accessibleName():
+                    QWidget.setTabOrder(before, control)
+                    before = control
+        if self._more:
+            self._more.setVisible(unfolded)

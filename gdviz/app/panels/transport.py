@@ -1,0 +1,93 @@
+"""Play, step and scrub."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QToolButton, QWidget
+
+from gdviz.app import appearance
+from gdviz.app.actions import Actions
+from gdviz.app.controller import Controller
+from gdviz.app.panels.widgets import Choice, Slider, explain, label, row, tool
+from gdviz.app.playback import Playback
+from gdviz.i18n import _
+from gdviz.plots.canvas import width_of
+from gdviz.plots.theme import Theme
+
+NOTCHES = 2000
+SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
+BUTTONS = ("start", "last_epoch", "back", "play", "forward", "next_epoch", "end")
+
+
+class Transport(QWidget):
+    def __init__(
+        self,
+        controller: Controller,
+        playback: Playback,
+        actions: Actions,
+        theme: Theme,
+        scale: float,
+    ) -> None:
+        super().__init__()
+        self._controller, self._playback, self._theme, self._scale = (
+            controller,
+            playback,
+            theme,
+            scale,
+        )
+        self.buttons: dict[str, QToolButton] = {}
+        for name in BUTTONS:
+            action = actions[name]
+            tip = f"{action.text()} ({action.shortcut().toString()})"
+            self.buttons[name] = each = tool(action.text(), lambda _on, a=action: a.trigger(), tip)  # type: ignore[misc]
+            each.setIcon(appearance.icon(name, theme.ink))
+            each.setIconSize(QSize(1, 1) * round((22 if name == "play" else 16) * scale))
+            each.setAutoRepeat(name in ("back", "forward"))
+        self.timeline = Slider(theme, NOTCHES, scale)
+        self.timeline.setSingleStep(NOTCHES // 40)
+        explain(
+            self.timeline,
+            _("Timeline"),
+            _("Drag to go to any step. Early steps get more of its length."),
+        )
+        self.timeline.valueChanged.connect(self._scrubbed)
+        self.timeline.sliderPressed.connect(playback.pause)
+        self.counter = label()
+        self.counter.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.speed = Choice(_("Speed"), lambda speed: setattr(playback, "speed", speed))
+        self.speed.offer({speed: f"{speed:g}×" for speed in SPEEDS}, playback.speed)
+        self.speed.setFixedWidth(round(70 * scale))
+        self.setLayout(
+            row(row(*self.buttons.values(), spacing=0), self.timeline, self.counter, self.speed)
+        )
+        controller.moved.connect(self.refresh)
+        playback.toggled.connect(self._show_state)
+        self.refresh()
+        self._show_state()
+
+    def _show_state(self) -> None:
+        name = "pause" if self._playback.playing else "play"
+        self.buttons["play"].setIcon(appearance.icon(name, self._theme.accent))
+
+    def _scrubbed(self, notch: int) -> None:
+        self._playback.seek(self._controller.scene.timeline.tick_at(notch / NOTCHES))
+
+    def _count(self, tick: int) -> str:
+        scene = self._controller.scene
+        timeline, batches = scene.timeline, scene.experiment.batches
+        if scene.comparing and timeline.by_rows:
+            return _("{rows:,} rows processed").format(rows=int(timeline.clock.rows_seen(tick)))
+        text = _("step {step:,} of {steps:,}").format(step=tick, steps=timeline.length)
+        if batches.is_full or scene.comparing:
+            return text
+        return f"{text} · {_('epoch {epoch:,}').format(epoch=-(-tick // batches.per_epoch))}"
+
+    def refresh(self) -> None:
+        scene = self._controller.scene
+        self.counter.setText(self._count(scene.tick))
+        # Room for the longest count, so that the timeline holds still.
+        width = round(width_of(self._count(scene.timeline.length), round(13 * self._scale))) + 14
+        if width != self.counter.minimumWidth():
+            self.counter.setFixedSize(width, round(22 * self._scale))
+        if not self.timeline.isSliderDown():
+            self.timeline.blockSignals(True)
+            self.timeline.setValue(round(NOTCHES * scene.timeline.position_of(scene.tick)))
+            self.timeline.blockSignals(False)

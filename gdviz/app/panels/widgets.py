@@ -1,0 +1,199 @@
+"""Small widgets as gdviz wants them: plain text, an accessible name, and quiet looks."""
+
+from collections.abc import Callable, Mapping
+from html import escape
+from typing import Any
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QMessageBox,
+    QPushButton,
+    QScrollArea,
+    QSlider,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from gdviz.plots.canvas import stroke
+from gdviz.plots.theme import Theme, colour
+
+STRETCH = None
+Item = QWidget | QLayout | None
+
+
+def _box(layout: QBoxLayout, items: tuple[Item, ...], spacing: int, margin: int) -> QBoxLayout:
+    layout.setSpacing(spacing)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    for item in items:
+        if item is STRETCH:
+            layout.addStretch()
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)
+    return layout
+
+
+def row(*items: Item, spacing: int = 6, margin: int = 0) -> QBoxLayout:
+    return _box(QHBoxLayout(), items, spacing, margin)
+
+
+def column(*items: Item, spacing: int = 6, margin: int = 0) -> QBoxLayout:
+    return _box(QVBoxLayout(), items, spacing, margin)
+
+
+def scrolling(layout: QLayout, name: str) -> QScrollArea:
+    area, content = QScrollArea(widgetResizable=True), QWidget()
+    content.setLayout(layout)
+    area.setWidget(content)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setAccessibleName(name)
+    return area
+
+
+def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+    """Users' text must never be taken for markup."""
+    result = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    result.setObjectName(role)
+    if wrap:
+        result.setMinimumWidth(40)  # or one long word would widen its panel
+    return result
+
+
+def set_role(widget: QWidget, role: str) -> None:
+    if widget.objectName() != role:
+        widget.setObjectName(role)
+        widget.style().unpolish(widget)
+        widget.style().polish(widget)
+
+
+def explain(widget: QWidget, name: str, help_text: str = "") -> None:
+    widget.setAccessibleName(name)
+    widget.setAccessibleDescription(help_text)
+    widget.setToolTip(as_tip(help_text or name))
+
+
+def as_tip(text: str) -> str:
+    """As a paragraph a tip wraps, and escaped, a column's name stays text."""
+    return f"<p>{escape(text)}</p>"
+
+
+def button(
+    text: str, pressed: Callable[[], Any], help_text: str = "", role: str = ""
+) -> QPushButton:
+    result = QPushButton(text, autoDefault=False)
+    result.setObjectName(role)
+    result.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    explain(result, text, help_text)
+    result.clicked.connect(lambda: pressed())
+    return result
+
+
+def tool(
+    text: str, clicked: Callable[[bool], Any], help_text: str = "", checkable: bool = False
+) -> QToolButton:
+    result = QToolButton()
+    result.setText(text)
+    result.setCheckable(checkable)
+    explain(result, text, help_text)
+    result.clicked.connect(lambda: clicked(result.isChecked()))
+    return result
+
+
+def message_box(parent: QWidget, text: str, details: str = "") -> QMessageBox:
+    box = QMessageBox(QMessageBox.Icon.Warning, "gdviz", text, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDetailedText(details)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return box
+
+
+class Choice(QComboBox):
+    """A list of values by label. It reports only what the user picks."""
+
+    def __init__(self, name: str, picked: Callable[[Any], Any], help_text: str = "") -> None:
+        super().__init__()
+        explain(self, name, help_text)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMaxVisibleItems(30)
+        self._labels: dict[Any, str] = {}
+        self.activated.connect(lambda: picked(self.value))
+
+    @property
+    def value(self) -> Any:
+        return list(self._labels)[self.currentIndex()] if self._labels else None
+
+    def offer(self, labels: Mapping[Any, str], value: Any) -> None:
+        if list(labels.items()) != list(self._labels.items()):
+            self._labels = dict(labels)
+            self.clear()
+            self.addItems(list(labels.values()))
+        self.setCurrentIndex(list(labels).index(value) if value in labels else 0)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling the panel must not change a setting
+
+
+class Slider(QSlider):
+    """A click goes straight to its place. Marks are (share of the way, colour, filled beyond)."""
+
+    def __init__(self, theme: Theme, steps: int, scale: float = 1.0) -> None:
+        super().__init__(Qt.Orientation.Horizontal, maximum=steps)
+        self._theme, self._radius = theme, 7 * scale
+        self._marks: list[tuple[float, str, bool]] = []
+        self.setFixedHeight(round(20 * scale))
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def set_marks(self, marks: list[tuple[float, str, bool]]) -> None:
+        if marks != self._marks:
+            self._marks = marks
+            self.update()
+
+    def _place(self, share: float) -> QPointF:
+        inset = self._radius + 2
+        return QPointF(inset + share * (self.width() - 2 * inset), self.height() / 2)
+
+    def paintEvent(self, _event: QPaintEvent) -> None:
+        theme, handle = self._theme, self._place(self.value() / (self.maximum() or 1))
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for shade, end in ((theme.rule, self._place(1)), (theme.accent, handle)):
+                painter.setPen(stroke(shade, self._radius * 0.55))
+                painter.drawLine(self._place(0), end)
+            for share, shade, beyond in self._marks:
+                at, half = self._place(share), QPointF(0, self._radius)
+                painter.setPen(stroke(shade, 2))
+                painter.drawLine(at - half, at + half)
+                if beyond:
+                    painter.setPen(stroke(shade, self._radius * 0.55, 0.55))
+                    painter.drawLine(at, self._place(1))
+            painter.setPen(stroke(theme.accent, 2))
+            painter.setBrush(colour(theme.accent if self.hasFocus() else theme.paper))
+            painter.drawEllipse(handle, self._radius - 1, self._radius - 1)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.setSliderDown(True)
+            self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self.isSliderDown():
+            left, right = self._place(0).x(), self._place(1).x()
+            self.setSliderPosition(
+                round((event.position().x() - left) / (right - left) * self.maximum())
+            )
+
+    def mouseReleaseEvent(self, _event: QMouseEvent) -> None:
+        self.setSliderDown(False)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()

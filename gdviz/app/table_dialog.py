@@ -1,0 +1,186 @@
+"""A table's preview: its sheet, its x and y columns, and how it is read."""
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QListWidget,
+    QListWidgetItem,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
+
+from gdviz.app.loader import Loader
+from gdviz.app.panels.widgets import Choice, column, label, row, set_role
+from gdviz.engine.data import Dataset
+from gdviz.errors import InputError
+from gdviz.files.tables import ReadOptions, Table, read_table
+from gdviz.i18n import N_, _
+from gdviz.teaching import report, wording
+
+ENCODINGS = (
+    "utf-8",
+    "utf-16",
+    "cp1252",
+    "cp1250",
+    "cp1251",
+    "gb18030",
+    "big5",
+    "shift_jis",
+    "euc-kr",
+    "mac-roman",
+)
+FORMAT = {
+    "separator": (
+        N_("Separator"),
+        {
+            "comma": N_("Comma"),
+            "semicolon": N_("Semicolon"),
+            "tab": N_("Tab"),
+            "space": N_("Spaces"),
+            "|": "|",
+        },
+    ),
+    "decimal": (N_("Decimal mark"), {".": "1,234.5", ",": "1.234,5"}),
+    "date_order": (N_("Dates"), {"dmy": "31/12/2020", "mdy": "12/31/2020", "ymd": "2020/12/31"}),
+    "encoding": (N_("Encoding"), {name: name for name in ENCODINGS}),
+}
+
+
+class TableDialog(QDialog):
+    def __init__(
+        self, parent: QWidget, source: Path | bytes, options: ReadOptions, loader: Loader
+    ) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(source.name if isinstance(source, Path) else _("Pasted cells"))
+        self._source, self.options, self._loader = source, options, loader
+        self._table: Table | None = None
+        helps = {option.name: _(option.metadata["help"]) for option in fields(ReadOptions)}
+        self._form = form = QFormLayout()
+        self.choices = {"sheet": Choice(_("Sheet"), partial(self._reread, "sheet"), helps["sheet"])}
+        form.addRow(_("Sheet"), self.choices["sheet"])
+        self.y_column = Choice(_("y, to predict"), self._columns_picked)
+        self.x_columns = QListWidget()
+        self.x_columns.setAccessibleName(_("x, the features"))
+        self.x_columns.itemChanged.connect(self._columns_picked, Qt.ConnectionType.QueuedConnection)
+        form.addRow(_("y, to predict"), self.y_column)
+        form.addRow(_("x, the features"), self.x_columns)
+        for name, (text, values) in FORMAT.items():
+            self.choices[name] = choice = Choice(_(text), partial(self._reread, name), helps[name])
+            given = getattr(options, name)
+            labels = {None: _("Automatic")} | {value: _(shown) for value, shown in values.items()}
+            choice.offer(labels | ({given: repr(given)} if given not in labels else {}), given)
+            form.addRow(_(text), choice)
+        settings = QWidget()
+        settings.setLayout(form)
+        settings.setFixedWidth(350)
+        self.preview = QTableWidget(editTriggers=QTableWidget.EditTrigger.NoEditTriggers)  # type: ignore[call-overload, unused-ignore]
+        self.preview.setAccessibleName(_("Preview"))
+        self.preview.setTabKeyNavigation(False)
+        self.message = label(wrap=True)
+        self.buttons = QDialogButtonBox(
+            QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
+        )
+        self.buttons.accepted.connect(self.accept)
+        self.buttons.rejected.connect(self.reject)
+        self.setLayout(column(row(settings, self.preview), self.message, self.buttons, margin=10))
+        self.resize(940, 520)
+        self._read()
+
+    def done(self, result: int) -> None:
+        self._loader.cancel()
+        super().done(result)
+
+    def _reread(self, name: str, value: str | None) -> None:
+        keeps_columns = name in ("decimal", "date_order")
+        changes: dict[str, Any] = {name: value} | ({} if keeps_columns else {"x": (), "y": None})
+        self.options, self._table = replace(self.options, **changes), None
+        self._read()
+
+    def _columns_picked(self, *_unused: object) -> None:
+        if self._table is None:
+            return
+        names, items = self._table.names, map(self.x_columns.item, range(self.x_columns.count()))
+        ticked = [
+            i
+            for i, item in zip(self._table.numeric, items, strict=True)
+            if item.checkState() == Qt.CheckState.Checked
+        ]
+        y = self.y_column.value
+        self.options = replace(
+            self.options, x=tuple(names[i] for i in ticked if i != y), y=names[y]
+        )
+        self._read()
+
+    def _read(self) -> None:
+        source, options, known = self._source, self.options, self._table
+
+        def work(progress: Callable[[float], None]) -> tuple[Table, Dataset | InputError]:
+            table = known or read_table(source, options, "", progress)
+            try:
+                return table, table.dataset(options.x, options.y)
+            except InputError as error:
+                return table, error
+
+        self.buttons.button(QDialogButtonBox.StandardButton.Ok).setEnabled(False)
+        self._loader.load(
+            work, lambda result: self._show(*result), lambda error: self._show(None, error)
+        )
+
+    def _show(self, table: Table | None, outcome: Dataset | Exception) -> None:
+        is_good = isinstance(outcome, Dataset)
+        self.message.setText(
+            report.rows_note(outcome) if isinstance(outcome, Dataset) else str(outcome)
+        )
+        set_role(self.message, "" if is_good else "error")
+        self.buttons.button(QDialogButtonBox.StandardButton.Ok).setEnabled(is_good)
+        if table is not self._table or table is None:
+            self._table = table
+            self._fill_preview(table)
+        if table is not None:
+            self._offer_columns(table)
+
+    def _fill_preview(self, table: Table | None) -> None:
+        names, rows = (table.names, table.preview) if table else ((), [])
+        self.preview.clear()
+        self.preview.setColumnCount(min(len(names), 200))
+        self.preview.setRowCount(len(rows))
+        self.preview.setHorizontalHeaderLabels([wording.one_line(name) for name in names])
+        for i, cells in enumerate(rows):
+            for j, cell in enumerate(cells[:200]):
+                self.preview.setItem(i, j, QTableWidgetItem(cell))
+        self.preview.resizeColumnsToContents()
+        if table:
+            self.choices["sheet"].offer({name: name for name in table.sheets}, table.options.sheet)
+        self._form.setRowVisible(self.choices["sheet"], self.choices["sheet"].count() > 1)
+        for name in ("separator", "encoding"):
+            self._form.setRowVisible(self.choices[name], not (table and table.sheets))
+
+    def _offer_columns(self, table: Table) -> None:
+        try:
+            xs, y = table.choose(self.options.x, self.options.y)
+        except InputError:
+            xs, y = (), -1
+        labels = {i: wording.one_line(table.names[i]) for i in table.numeric}
+        self.y_column.offer(labels, y)
+        self.x_columns.blockSignals(True)
+        if [self.x_columns.item(i).text() for i in range(self.x_columns.count())] != list(
+            labels.values()
+        ):
+            self.x_columns.clear()
+            for text in labels.values():
+                QListWidgetItem(text, self.x_columns)
+        for line, index in enumerate(labels):
+            self.x_columns.item(line).setCheckState(
+                Qt.CheckState.Checked if index in xs else Qt.CheckState.Unchecked
+            )
+        self.x_columns.blockSignals(False)

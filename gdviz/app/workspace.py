@@ -1,0 +1,68 @@
+"""The window's contents in each of its three arrangements: at the desk, in a lesson, presenting."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QWidget
+
+from gdviz.app.panels.board import Board
+from gdviz.app.panels.card import DataCard
+from gdviz.app.panels.controls import MAIN, Controls
+from gdviz.app.panels.run_bar import RunBar
+from gdviz.app.panels.sidebar import Sidebar
+from gdviz.app.panels.transport import Transport
+from gdviz.app.panels.verdict import Verdict
+from gdviz.app.panels.widgets import column, row
+from gdviz.i18n import _
+from gdviz.plots.plot import Style
+from gdviz.plots.theme import Theme
+from gdviz.teaching.view import SLOTS
+
+if TYPE_CHECKING:
+    from gdviz.app.window import MainWindow
+
+
+class Workspace(QWidget):
+    """It holds no state of its own, so a new theme, language or arrangement just builds another."""
+
+    def __init__(self, window: "MainWindow", theme: Theme, scale: float) -> None:
+        super().__init__(window)
+        controller, playback, step = window.controller, window.playback, window.tutor.step
+        slots = (
+            [slot for slot, names in SLOTS.items() if set(names) & set(step.plots)]
+            if step
+            else window.panels
+        )
+        style = Style(theme, titled=window.presenting)
+        self.board = Board(controller, playback, style, scale, slots)
+        for card in self.board.cards.values():
+            card.extra_actions = [
+                (_("Copy this plot"), window.exporting.copy),
+                (_("Save this plot as PNG…"), window.exporting.screenshot),
+            ]
+        self.runs = RunBar(controller, theme, scale)
+        self.verdict = Verdict(controller, playback, theme, scale, helpful=not (step and step.task))
+        self.transport = Transport(controller, playback, window.commands, theme, scale)
+        main = column(self.board, self.runs, self.verdict, self.transport, spacing=5)
+        main.setStretch(0, 1)
+        self.side: QWidget
+        if step:
+            from gdviz.app.panels.lesson_panel import LessonPanel
+
+            self.side = LessonPanel(window.tutor, controller, playback, theme)
+        elif window.presenting:
+            self.side = Controls(list(MAIN), controller, theme, scale, across=True)
+        else:
+            self.side = Sidebar(controller, window.documents, window.commands, theme, window.memory)
+        is_below = window.presenting and not step
+        self.setLayout(
+            column(main, self.side, margin=8)
+            if is_below
+            else row(self.side, main, spacing=8, margin=8)
+        )
+        self.layout().setStretch(0 if is_below else 1, 1)  # type: ignore[union-attr]
+        self.runs.refresh()
+        data_card = self.board.cards["data"]
+        if step and "by_hand" in step.controls and isinstance(data_card, DataCard):
+            data_card.set_by_hand(True)
+        if step and "diagnosis" not in step.controls:
+            self.verdict.only_complain()

@@ -1,0 +1,104 @@
+"""GIF and MP4. Each frame goes to the encoder as it is drawn, so length costs no memory."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+import av.filter
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace
+
+from gdviz.engine.data import Array
+from gdviz.exporters.figure import Figure
+from gdviz.teaching.scene import Scene
+
+REST_SECONDS = 1.5
+
+
+def paced(scene: Scene, frames: int | None, fps: int) -> list[int]:
+    """The playhead of each frame: paced like playback, and then resting on the last."""
+    frames = frames or round((scene.timeline.seconds + REST_SECONDS) * fps)
+    resting = min(round(REST_SECONDS * fps), frames // 7)
+    return scene.timeline.spread(frames - resting) + [scene.timeline.length] * resting
+
+
+def _pixels(figure: Figure, scene: Scene) -> Array:
+    image = figure.image(scene)
+    return np.array(image.constBits(), dtype=np.uint8).reshape(image.height(), image.width(), 4)
+
+
+def _frames(figure: Figure, scene: Scene, playheads: Sequence[int]) -> Iterator[Array]:
+    for i, playhead in enumerate(playheads):
+        if not i or playhead != playheads[i - 1]:
+            pixels = _pixels(figure, scene.at(playhead))
+        yield pixels
+
+
+def write_mp4(
+    path: Path, figure: Figure, scene: Scene, playheads: Sequence[int], fps: int
+) -> Iterator[float]:
+    """H.264 in 4:2:0 with its index first, which PowerPoint and browsers need."""
+    width, height = (int(side) for side in figure.size)
+    with av.open(str(path), "w", "mp4", {"movflags": "+faststart"}) as container:
+        options = {"crf": "18", "preset": "veryfast", "tune": "animation", "rc-lookahead": "4"}
+        stream = container.add_stream("libx264", rate=fps, options=options)
+        stream.width, stream.height = (
+            width + width % 2,
+            height + height % 2,
+        )  # 4:2:0 needs even sides
+        stream.pix_fmt, stream.thread_type = "yuv420p", "FRAME"
+        context = stream.codec_context
+        context.colorspace = context.color_primaries = context.color_trc = 1  # BT.709
+        for i, pixels in enumerate(_frames(figure, scene, playheads)):
+            if width % 2 or height % 2:
+                pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
+            frame = av.VideoFrame.from_numpy_buffer(pixels, "bgra").reformat(
+                format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
+            )
+            frame.pts = i
+            container.mux(stream.encode(frame))
+            yield (i + 1) / len(playheads)
+        container.mux(stream.encode())
+
+
+def write_gif(
+    path: Path, figure: Figure, scene: Scene, playheads: Sequence[int], fps: int
+) -> Iterator[float]:
+    """One palette for all frames, so that only what moves is stored."""
+    width, height = (int(side) for side in figure.size)
+    samples = sorted({playheads[0], playheads[len(playheads) // 3], playheads[-1]})
+    graph = av.filter.Graph()
+    palette = _palette(np.concatenate([_pixels(figure, scene.at(p))[::2] for p in samples]))
+    source = graph.add_buffer(width=width, height=height, format="bgra", time_base=Fraction(1, fps))  # type: ignore[arg-type, unused-ignore]
+    colours = graph.add_buffer(width=16, height=16, format="bgra", time_base=Fraction(1, fps))  # type: ignore[arg-type, unused-ignore]
+    use, sink = graph.add("paletteuse", "dither=none:diff_mode=rectangle"), graph.add("buffersink")
+    source.link_to(use, 0, 0)
+    colours.link_to(use, 0, 1)
+    use.link_to(sink)
+    graph.configure()
+    colours.push(palette)
+    colours.push(None)
+    with av.open(str(path), "w", "gif") as container:
+        stream: Any = container.add_stream("gif", rate=fps)
+        stream.width, stream.height, stream.pix_fmt = width, height, "pal8"
+        for i, pixels in enumerate(_frames(figure, scene, playheads)):
+            frame = av.VideoFrame.from_numpy_buffer(pixels, "bgra")
+            frame.pts = i
+            source.push(frame)
+            container.mux(stream.encode(sink.pull()))
+            yield (i + 1) / len(playheads)
+        container.mux(stream.encode())
+
+
+def _palette(pixels: Array) -> Any:
+    graph = av.filter.Graph()
+    height, width = pixels.shape[:2]
+    source = graph.add_buffer(width=width, height=height, format="bgra", time_base=Fraction(1))  # type: ignore[arg-type, unused-ignore]
+    graph.link_nodes(source, graph.add("palettegen"), graph.add("buffersink")).configure()
+    graph.vpush(av.VideoFrame.from_numpy_buffer(pixels, "bgra"))
+    graph.vpush(None)
+    palette = graph.vpull()
+    palette.pts = 0
+    return palette

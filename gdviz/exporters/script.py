@@ -1,0 +1,212 @@
+"""An experiment as a short NumPy or PyTorch script, built from the engine's own rules."""
+
+import ast
+import inspect
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from textwrap import fill, indent
+from typing import Any
+
+import numpy as np
+
+from gdviz.engine.datasets import GENERATED
+from gdviz.engine.formula import KNOWN
+from gdviz.engine.landscape import Landscape
+from gdviz.engine.least_squares import LeastSquares
+from gdviz.engine.run import Run
+from gdviz.i18n import speaking
+from gdviz.teaching import wording
+from gdviz.teaching.scene import Scene
+
+ROWS_AT_A_TIME = 5000
+RATES = {"inverse": "lr / (1 + decay * t)", "exponential": "lr * np.exp(-decay * t)"}
+DIFFERENCE = """\
+def gradient(theta{rows}):
+    # A forward difference: nudge each parameter by dx in turn.
+    nudged = [loss(theta + nudge{rows}) for nudge in {dx!r} * {lib}.eye(len(theta), dtype=theta.dtype)]
+    return ({lib}.stack(nudged) - loss(theta{rows})) / {dx!r}
+"""
+
+
+def write_script(path: Path, scene: Scene, library: str) -> Iterator[float]:
+    """Compared runs follow one another, and each prints its own parameters."""
+    with path.open("w", encoding="utf-8") as file:
+        file.write(
+            '"""Gradient descent, as set up in gdviz. It prints the final parameters."""\n\n'
+        )
+        file.write("import json\n\nimport numpy as np\n" + "import torch\n" * (library == "torch"))
+        last_data = None
+        for done, run in enumerate(scene.runs):
+            with speaking("en"):
+                file.write(f"\n# {wording.caption(run.experiment)}\n")
+            if isinstance(run.objective, LeastSquares) and run.experiment.data_key != last_data:
+                last_data = run.experiment.data_key
+                for text in _data(run, run.objective):
+                    file.write(text)
+                    yield done / len(scene.runs)
+            file.write(_descent(run, library))
+    yield 1.0
+
+
+def _source(function: Callable[..., Any]) -> str:
+    """A function of the engine, without its type annotations."""
+    tree = ast.parse(inspect.getsource(function)).body[0]
+    assert isinstance(tree, ast.FunctionDef)
+    header = f"def {tree.name}({', '.join(argument.arg for argument in tree.args.args)}):\n"
+    lines = inspect.getsource(function).splitlines(keepends=True)
+    return header + "".join(lines[tree.body[0].lineno - 1 :])
+
+
+def _data(run: Run, objective: LeastSquares) -> Iterator[str]:
+    s, data = run.settings, objective.data
+    if s.dataset in GENERATED:
+        draw = GENERATED[s.dataset].draw
+        arguments = (
+            f"{s.samples}, np.array({list(s.true_params)}), {s.x_mean}, {s.x_spread}, {s.noise}"
+        )
+        yield f"\n\n{_source(draw)}\n\nx, y = {draw.__name__}(np.random.RandomState({s.seed}), {arguments})\n"
+        return
+    yield f"columns = {[*data.x_names, data.y_name]!r}\n"
+    yield 'table = np.array("""\n'
+    for first in range(0, data.rows, ROWS_AT_A_TIME):
+        rows = np.column_stack(
+            [data.x[first : first + ROWS_AT_A_TIME], data.y[first : first + ROWS_AT_A_TIME]]
+        )
+        width = 4 if rows.shape[1] == 2 and data.rows > 12 else 1  # short rows share a line
+        texts = [" ".join(map(repr, row)) for row in rows.tolist()]
+        yield "".join("    ".join(texts[i : i + width]) + "\n" for i in range(0, len(texts), width))
+    yield '""".split(), dtype=float).reshape(-1, len(columns))\nx, y = table[:, :-1], table[:, -1]\n'
+
+
+def _features(run: Run) -> tuple[list[str], list[str]]:
+    """The lines that make the design matrix X, and those that undo its scaling."""
+    s = run.settings
+    lines = ["X = x" if s.degree == 1 else f"X = x ** np.arange(1, {s.degree + 1})"]
+    undo = []
+    if s.scaling != "none":
+        shift, scale = (
+            ("X.mean(axis=0)", "X.std(axis=0)")
+            if s.scaling == "standardize"
+            else ("X.min(axis=0)", "np.ptp(X, axis=0)")
+        )
+        lines += ["varies = np.ptp(X, axis=0) > 0", f"scale = np.where(varies, {scale}, 1)"]
+        lines += (
+            [f"shift = np.where(varies, {shift}, 0)", "X = (X - shift) / scale"]
+            if s.bias
+            else ["X = X / scale"]
+        )
+        undo = ["# Back to the data's own units."]
+        undo += (
+            ["theta[:-1] /= scale", "theta[-1] -= theta[:-1] @ shift"]
+            if s.bias
+            else ["theta /= scale"]
+        )
+    return lines + [
+        "X = np.column_stack([X, np.ones(len(X))])  # the ones are for the bias"
+    ] * s.bias, undo
+
+
+def _fit_loss(run: Run, lib: str) -> tuple[str, str]:
+    half = run.settings.loss == "half-mse"
+    to_torch = "X, Y = torch.tensor(X), torch.tensor(y)\n" if lib == "torch" else "Y = y\n"
+    loss = f"def loss(theta, rows):\n    errors = X[rows] @ theta - Y[rows]\n    return (errors**2).mean(){' / 2' * half}\n"
+    gradient = f"def gradient(theta, rows):\n    errors = X[rows] @ theta - Y[rows]\n    return {'2 * ' * (not half)}X[rows].T @ errors / len(rows)\n"
+    if lib == "np":
+        return f"\n\n{loss}".replace("Y[", "y["), gradient.replace("Y[", "y[")
+    return f"{to_torch}\n\n{loss}", gradient
+
+
+def _function_loss(function: Landscape, lib: str) -> tuple[str, str]:
+    """Written from the checked tree, never from the user's text."""
+    formula, slopes = function.formula, function.derivatives.code
+    code = ast.unparse(formula.tree)
+    words = {
+        n.id
+        for text in (code, *slopes)
+        for n in ast.walk(ast.parse(text))
+        if isinstance(n, ast.Name)
+    }
+    known = "".join(f"{name} = np.{name}\n" for name in ("pi", "e", "nan") if name in words)
+    for name in (name for name in KNOWN if name in words):
+        body = "(x >= 0) + 0 * x" if name == "step" else None
+        if lib == "torch":  # its functions take no plain numbers
+            body = body or f"torch.{name}(torch.as_tensor(x, dtype=torch.float64))"
+        known += f"{name} = lambda x: {body}\n" if body else f"{name} = np.{name}\n"
+    unpack = f"    {', '.join(formula.variables)} = theta{'[0]' * (function.size == 1)}\n"
+    loss = f"{known}\n\ndef loss(theta):\n{unpack}    return {code}\n"
+    return (
+        loss,
+        f"def gradient(theta):\n{unpack}    return np.array([{', '.join(slopes)}], dtype=float)\n",
+    )
+
+
+def _batches(run: Run) -> str:
+    s, batches = run.settings, run.experiment.batches
+    if batches.is_full:
+        return "def batches():\n    while True:\n        yield np.arange(len(y))\n"
+    order, setup = "np.arange(len(y))", ""
+    if s.shuffle:
+        setup = f"    random = np.random.PCG64({s.seed})\n"
+        order = 'np.argsort(random.random_raw(len(y)) >> len(y).bit_length(), kind="stable")'
+    return (
+        f"def batches():\n{setup}    while True:  # each pass is an epoch\n        order = {order}\n"
+        f"        for first in range(0, len(y), {batches.size}):\n"
+        f"            yield order[first : first + {batches.size}]\n"
+    )
+
+
+def _descent(run: Run, library: str) -> str:
+    s, objective, optimizer = run.settings, run.objective, run.experiment.optimizer
+    lib = "torch" if library == "torch" else "np"
+    parts, undo, rows = [], [], ""
+    if isinstance(objective, LeastSquares):
+        lines, undo = _features(run)
+        loss, gradient = _fit_loss(run, lib)
+        parts, rows = ["\n" + "\n".join(lines) + "\n" + loss, _batches(run)], ", rows"
+    else:
+        loss, gradient = _function_loss(objective, lib)
+        parts = [loss]
+    by_difference = s.gradient == "finite-difference"
+    if by_difference or lib == "np":
+        parts.append(DIFFERENCE.format(rows=rows, dx=s.dx, lib=lib) if by_difference else gradient)
+    start = fill(repr(run.path[0].tolist()), 90, subsequent_indent="    ", break_on_hyphens=False)
+    setup = [
+        f"lr, beta = {s.lr!r}, {s.momentum!r}",
+        *[f"decay = {s.decay!r}"] * (s.schedule in RATES),
+    ]
+    rate = RATES.get(s.schedule, "lr")
+    if lib == "np":
+        parts.append(_source(optimizer.update))
+        setup += [
+            f"theta = np.array({start})",
+            f"state = [theta{', np.zeros_like(theta)' * len(optimizer.memory)}]",
+        ]
+        body = [
+            f"g = {'-' * s.maximize}gradient(theta{rows})",
+            f"state = {optimizer.update.__name__}(state, g, {rate}, t + 1, beta)",
+            "theta = state[0]",
+        ]
+    else:
+        setup += [
+            f"theta = torch.tensor({start}, dtype=torch.float64, requires_grad=True)",
+            f"optimizer = torch.optim.{optimizer.torch}{', maximize=True' * s.maximize})",
+        ]
+        body = [f'optimizer.param_groups[0]["lr"] = {rate}'] * (s.schedule in RATES)
+        backward = ["optimizer.zero_grad()", f"loss(theta{rows}).backward()"]
+        body += [f"theta.grad = gradient(theta.detach(){rows})"] if by_difference else backward
+        body.append("optimizer.step()")
+        undo = ["theta = theta.detach().numpy()", *undo]
+    loop = (
+        f"for t, rows in zip(range({run.steps}), batches()):"
+        if rows
+        else f"for t in range({run.steps}):"
+    )
+    ending = [
+        *setup,
+        loop,
+        indent("\n".join(body), "    "),
+        "",
+        *undo,
+        "print(json.dumps(theta.tolist()))\n",
+    ]
+    return "\n\n".join([*parts, "\n".join(ending)])

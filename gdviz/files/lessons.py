@@ -1,0 +1,60 @@
+"""Lesson files: TOML, with no code in them."""
+
+import os
+import tomllib
+from functools import cache
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from gdviz.errors import InputError
+from gdviz.i18n import _
+from gdviz.resources import ROOT
+from gdviz.teaching.lessons import Lesson
+
+MOST_BYTES = 1_000_000
+
+
+def _paths() -> dict[str, Path]:
+    """The files are numbered to keep their order; the number is no part of the name."""
+    return {path.stem.partition("-")[2]: path for path in sorted((ROOT / "lessons").glob("*.toml"))}
+
+
+@cache
+def built_in() -> dict[str, Lesson]:
+    return {name: _read(path) for name, path in _paths().items()}
+
+
+def load(name_or_path: str | os.PathLike[str]) -> Lesson:
+    known, path = _paths(), Path(name_or_path)
+    if str(name_or_path) in known:
+        return _read(known[str(name_or_path)])
+    if not path.is_file():
+        message = _("There is no lesson or file called {name}. The lessons are: {names}.")
+        raise InputError(message.format(name=name_or_path, names=", ".join(known)))
+    lesson = _read(path)
+    for number, step in enumerate(lesson.steps, 1):
+        try:
+            step.check()
+        except InputError as error:
+            raise _mistake(path, _("step {number}").format(number=number), error) from None
+    return lesson
+
+
+def _read(path: Path) -> Lesson:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise ValueError(_("a lesson may have up to {limit:,} bytes").format(limit=MOST_BYTES))
+        return Lesson.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = [str(part + 1) if isinstance(part, int) else part for part in first["loc"]]
+        if place[:1] == ["steps"] and len(place) > 1:
+            place[:2] = [_("step {number}").format(number=place[1])]
+        raise _mistake(path, ", ".join(place), first["msg"].removeprefix("Value error, ")) from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise _mistake(path, "TOML", error) from None
+
+
+def _mistake(path: Path, place: str, problem: object) -> InputError:
+    return InputError(f"{path.name}, {place}: {problem}")

@@ -1,0 +1,207 @@
+"""The data, and the line that descent has fitted so far."""
+
+from collections.abc import Hashable
+from functools import lru_cache
+
+import numpy as np
+from PySide6.QtGui import QImage
+
+from gdviz.engine.data import Array, Dataset
+from gdviz.engine.least_squares import LeastSquares
+from gdviz.engine.run import Run
+from gdviz.i18n import _
+from gdviz.plots import geometry
+from gdviz.plots.canvas import Canvas
+from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.legend import Key
+from gdviz.plots.theme import colour
+from gdviz.teaching import wording
+
+MOST_DOTS = 10_000  # beyond this, their density is drawn
+MOST_MARKED = 200  # rows with a residual, a prediction or a ring
+FAN = 20
+HANDLES = np.array([0.15, 0.85])  # along the frame
+
+
+@lru_cache(maxsize=2)
+def _summary(data: Dataset, feature: int) -> tuple[Array, Array]:
+    """The corners of the points, and the mean of each feature."""
+    if not data.rows:
+        return np.array([[0.0, 0.0], [10.0, 10.0]]), np.zeros(data.x.shape[1])
+    x, y = data.x[:, feature], data.y
+    return np.array([[x.min(), y.min()], [x.max(), y.max()]]), data.x.mean(axis=0)
+
+
+class DataPlot(Chart):
+    zoomable = True
+    shows_handles = False
+    shows_editing = False
+
+    @property
+    def objective(self) -> LeastSquares:
+        assert isinstance(self.shown.run.objective, LeastSquares)
+        return self.shown.run.objective
+
+    @property
+    def data(self) -> Dataset:
+        return self.objective.data
+
+    @property
+    def feature(self) -> int:
+        return min(self.shown.view.feature, self.data.x.shape[1] - 1)
+
+    @property
+    def has_other_features(self) -> bool:
+        return self.data.x.shape[1] > 1
+
+    def title(self) -> str:
+        return _("Data and fit")
+
+    def _equation(self, params: Array) -> str:
+        if len(params) > 2 or self.objective.features.weights > 1:
+            return ""
+        terms = " + ".join([f"{wording.precise(params[0])}·x", *map(wording.precise, params[1:])])
+        return terms.replace("+ −", "− ")
+
+    def readout(self) -> str:
+        equation = self._equation(
+            self.objective.to_data_units(self.shown.run.path[self.shown.step])
+        )
+        return equation and f"ŷ = {equation}"
+
+    def keys(self) -> list[Key]:
+        scene, theme = self.shown, self.theme
+        shade = theme.runs[scene.study.focus]
+        keys = [] if scene.comparing else [Key(_("descent"), shade, "line")]
+        if scene.view.exact_fit:
+            equation = self._equation(self.objective.exact.params) if self.look.titled else ""
+            keys.append(Key(f"{_('exact')} {equation}".strip(), theme.ink, "dashed"))
+        if not scene.experiment.batches.is_full:
+            keys.append(Key(_("this batch"), theme.batch, "ring"))
+        if self.has_other_features:
+            keys.append(Key(_("predictions"), shade, "cross"))
+            keys.append(Key(_("lines: other features at their means"), theme.muted))
+        if hidden := len(scene.runs) - len(scene.sharing("data_key")):
+            keys.append(
+                Key(_("{count} on other data, not drawn").format(count=hidden), theme.muted)
+            )
+        return keys
+
+    def arrange(self) -> None:
+        corners = _summary(self.data, self.feature)[0]
+        names, target = wording.columns(self.shown.experiment)
+        subject = self.data.name, names[self.feature], target
+        wanted = Frame.around(corners, 0.08)
+        if self.shows_editing and subject == self._held[0]:  # a first point must not zoom in
+            wanted = self._held[1] if self._held[1].holds(corners) else wanted
+        self.set_frame(self.hold(subject, wanted, corners), names[self.feature], target)
+
+    def predict(self, run: Run, theta: Array, xs: Array) -> Array:
+        """Along the feature on show, with the others at their means. θ may hold many points."""
+        assert isinstance(run.objective, LeastSquares)
+        rows = np.tile(_summary(self.data, self.feature)[1], (len(xs), 1))
+        rows[:, self.feature] = xs
+        return theta @ run.objective.features.of(rows).T
+
+    def curves(self, run: Run, theta: Array) -> Array:
+        xs = np.linspace(self.frame.left, self.frame.right, 2 if run.settings.degree == 1 else 120)
+        return self.to_pixels(xs, self.predict(run, theta, xs))
+
+    def points(self, rows: Array | slice) -> Array:
+        return self.to_pixels(self.data.x[rows, self.feature], self.data.y[rows])
+
+    def ground_key(self) -> Hashable:
+        return super().ground_key(), self.data, self.feature
+
+    @property
+    def _radius(self) -> float:
+        return round(
+            float(np.interp(np.log10(self.data.rows + 1), [1, 2.3, 4], [4.5, 2.9, 1.3])), 1
+        )
+
+    def draw_backdrop(self, canvas: Canvas) -> None:
+        super().draw_backdrop(canvas)
+        if not self.data.rows:
+            centre = self.box.center()
+            canvas.text(centre.x(), centre.y(), _("Click to add points"), self.theme.muted, 0.5, 16)
+        elif self.data.rows <= MOST_DOTS:
+            opacity = 0.75 if self.data.rows <= 500 else 0.45
+            canvas.markers(self.points(slice(None)), self.theme.data, self._radius, opacity=opacity)
+        else:
+            self._draw_density(canvas)
+
+    def _draw_density(self, canvas: Canvas) -> None:
+        frame, (wide, high) = (
+            self.frame,
+            (max(int(side / 2), 1) for side in self.box.size().toTuple()),
+        )  # type: ignore[attr-defined, unused-ignore]
+        # One more cell all round takes the points outside the frame.
+        column = ((self.data.x[:, self.feature] - frame.left) * (wide / frame.size[0]) + 1).clip(
+            0, wide + 1
+        )
+        row = ((frame.top - self.data.y) * (high / frame.size[1]) + 1).clip(0, high + 1)
+        cells = row.astype(np.intp) * (wide + 2) + column.astype(np.intp)
+        counts = np.bincount(cells, minlength=(wide + 2) * (high + 2)).reshape(high + 2, -1)[
+            1:-1, 1:-1
+        ]
+        opacity = np.where(counts, 60 + 195 * np.log1p(counts) / np.log1p(max(counts.max(), 1)), 0)
+        pixels = opacity.astype(np.uint32) << 24 | colour(self.theme.data).rgb() & 0xFFFFFF
+        image = QImage(pixels.tobytes(), wide, high, QImage.Format.Format_ARGB32)
+        canvas.painter.drawImage(self.box, image.copy())
+
+    def draw_moment(self, canvas: Canvas) -> None:
+        scene, theme = self.shown, self.theme
+        run, shade = scene.run, theme.runs[scene.study.focus]
+        if not self.data.rows:
+            return
+        with canvas.within(self.box):
+            if scene.view.fan and not scene.comparing:
+                steps = [step for step in scene.timeline.spread(FAN + 1) if step < scene.step]
+                for i, curve in enumerate(self.curves(run, run.path[sorted(set(steps))])):
+                    canvas.line(curve, shade, 1, round(0.2 + 0.01 * i, 2))
+            self._draw_errors(canvas, shade)
+            if scene.update and not scene.experiment.batches.is_full:
+                ringed = self.points(scene.update.first_rows(MOST_MARKED))
+                canvas.markers(ringed, theme.batch, self._radius + 2.4, "ring")
+            for index, other in scene.sharing("data_key"):
+                self._draw_fit(canvas, index, self.curves(other, other.path[scene.step_of(other)]))
+            if scene.view.exact_fit:
+                exact = self.curves(run, self.objective.optimum_near(run.path[0]))
+                canvas.line(exact, theme.ink, 1.3, dashed=True)
+            if self.shows_handles:
+                xs = self.frame.left + HANDLES * self.frame.size[0]
+                handles = self.to_pixels(xs, self.predict(run, run.path[scene.step], xs))
+                canvas.markers(handles, shade, 7, halo=True)
+
+    def _draw_fit(self, canvas: Canvas, index: int, curve: Array) -> None:
+        if len(geometry.clip_segments(curve[:-1], curve[1:], self.box, 0)[0]):
+            if self.shown.comparing and len(curve) == 2:  # somewhere to put its markers
+                ends = geometry.clip_segments(curve[:1], curve[1:], self.box, 4)
+                curve = np.linspace(ends[0][0], ends[1][0], 40)
+            self.draw_run(canvas, index, curve, 2.8)
+        else:  # an arrow says which way it went
+            x = self.box.center().x() + 18 * index
+            self.draw_ball(canvas, index, np.array([[x, self.box.center().y()], [x, curve[0, 1]]]))
+
+    def _draw_errors(self, canvas: Canvas, shade: str) -> None:
+        """Each runs from a point to its own prediction, which takes all features into account."""
+        view = self.shown.view
+        if not (view.residuals or view.squares or self.has_other_features):
+            return
+        rows = np.unique(np.linspace(0, self.data.rows - 1, MOST_MARKED).astype(int))
+        predictions = self.objective.batch(rows).x @ self.shown.run.path[self.shown.step]
+        points = self.points(rows)
+        predicted = self.to_pixels(self.data.x[rows, self.feature], predictions).clip(-1e4, 1e4)
+        if view.squares:
+            few = slice(None, None, -(-len(rows) // 60))
+            for (x, y), (_x, fit) in zip(
+                points[few].tolist(), predicted[few].tolist(), strict=True
+            ):
+                side = abs(fit - y) * (1 if x < self.box.center().x() else -1)
+                square = np.array([[x, y], [x + side, y], [x + side, fit], [x, fit], [x, y]])
+                canvas.fill([square], shade, 0.07, smooth=False)
+                canvas.line(square, shade, 1, 0.4)
+        if view.residuals or view.squares:
+            canvas.segments(points, predicted, shade, 1, 0.55)
+        if self.has_other_features:
+            canvas.markers(predicted, shade, 2.2, "cross", 0.8)

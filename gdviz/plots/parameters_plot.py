@@ -1,0 +1,118 @@
+"""Each parameter against time, in a lane of its own, since their sizes can differ a thousandfold."""
+
+from collections.abc import Hashable
+
+import numpy as np
+from PySide6.QtCore import QRectF
+
+from gdviz.engine.data import Array
+from gdviz.engine.least_squares import LeastSquares
+from gdviz.engine.run import Run
+from gdviz.i18n import _
+from gdviz.plots import ticks
+from gdviz.plots.canvas import Canvas
+from gdviz.plots.chart import Frame
+from gdviz.plots.legend import Key
+from gdviz.plots.section import landmarks
+from gdviz.plots.ticks import Ticks
+from gdviz.plots.time_chart import TimeChart, so_far
+from gdviz.teaching import thinning, wording
+
+LANE = 0.9  # of the height that each has; the rest is a gap
+
+
+class ParametersPlot(TimeChart):
+    def title(self) -> str:
+        return _("Parameters")
+
+    def readout(self) -> str:
+        run = self.shown.run
+        if run.experiment.size > 3:
+            return ""
+        values = run.objective.to_data_units(run.path[self.shown.step])
+        pairs = zip(wording.symbols(run.experiment), values, strict=True)
+        return "   ".join(f"{symbol} = {wording.precise(value)}" for symbol, value in pairs)
+
+    def _runs(self) -> list[tuple[int, Run]]:
+        """Those with the same parameters. In the data's own units, any scaling compares."""
+        names = wording.parameter_names(self.shown.experiment)
+        return [(i, r) for i, r in enumerate(self.shown.runs) if r.names == names]
+
+    def keys(self) -> list[Key]:
+        scene, theme = self.shown, self.theme
+        keys = [] if scene.comparing else [Key(_("descent"), theme.runs[0], "line")]
+        keys.append(Key(_("best") if scene.experiment.formula else _("exact"), theme.ink, "dashed"))
+        if scene.run.settings.scaling != "none":
+            keys.append(Key(_("in the data's own units"), theme.muted))
+        return keys
+
+    def arrange(self) -> None:
+        scene, objective = self.shown, self.shown.run.objective
+        size = scene.experiment.size
+        self._lanes = (
+            list(range(size))
+            if size <= self.body.height() // 62
+            else list(dict.fromkeys(scene.pair))
+        )
+        marks = np.concatenate(
+            [r.objective.to_data_units(landmarks(r)) for _index, r in self._runs()]
+        )
+        self._best = objective.to_data_units(landmarks(scene.run)[1])
+        if isinstance(objective, LeastSquares):
+            self._ranges = [Frame.around(marks[:, [i, i]], 0.3)[:2] for i in self._lanes]
+        else:
+            self._ranges = [tuple(objective.domain[i]) for i in self._lanes]
+        self.set_time_frame(0, len(self._lanes) - 1 + LANE, "")
+
+    def _height(self, lane: int, values: Array | float) -> Array:
+        low, high = self._ranges[lane]
+        return np.asarray(len(self._lanes) - 1 - lane + LANE * (values - low) / (high - low))
+
+    def _lane_box(self, lane: int) -> QRectF:
+        bottom, top = self.to_pixels(0, self._height(lane, np.array(self._ranges[lane])))[:, 1]
+        return QRectF(self.box.left(), top, self.box.width(), bottom - top)
+
+    def y_ticks(self, frame: Frame, room: float) -> Ticks:
+        return [
+            (float(self._height(lane, value)), text)
+            for lane, (low, high) in enumerate(self._ranges)
+            for value, text in ticks.linear(low, high, max(room / len(self._lanes) / 22, 3))
+            if low + 0.04 * (high - low) < value < high - 0.04 * (high - low)
+        ]
+
+    def ground_key(self) -> Hashable:
+        symbols = tuple(wording.symbols(self.shown.experiment))
+        return super().ground_key(), self._best.tobytes(), tuple(self._lanes), symbols
+
+    def draw_ground(self, canvas: Canvas) -> None:
+        super().draw_ground(canvas)
+        symbols = wording.symbols(self.shown.experiment)
+        for lane, parameter in enumerate(self._lanes):
+            box = self._lane_box(lane)
+            canvas.text(
+                self.body.left(), box.center().y(), symbols[parameter], self.theme.ink, size=13
+            )
+            with canvas.within(box.adjusted(0, 0, 0, 1)):
+                floor = np.array([[box.left(), box.bottom()], [box.right(), box.bottom()]])
+                canvas.line(floor, self.theme.rule, 1)
+                self.draw_level(canvas, float(self._height(lane, self._best[parameter])))
+
+    def _points(self, lane: int, run: Run, steps: Array) -> Array:
+        values = run.objective.to_data_units(run.path[steps])[:, self._lanes[lane]]
+        return self.to_pixels(self.x_of(run, steps), self._height(lane, values))
+
+    def _draw_curves(self, canvas: Canvas) -> None:
+        for lane, parameter in enumerate(self._lanes):
+            with canvas.within(self._lane_box(lane)):
+                for index, run in self._runs():
+                    self.draw_run(
+                        canvas, index, self._points(lane, run, thinning.outline(run, parameter))
+                    )
+
+    def draw_moment(self, canvas: Canvas) -> None:
+        self.reveal(canvas, self._draw_curves)
+        for index, run in self._runs():
+            for lane, parameter in enumerate(self._lanes):
+                steps = so_far(thinning.outline(run, parameter), self.shown.step_of(run))
+                with canvas.within(self._lane_box(lane)):
+                    self.draw_ball(canvas, index, self._points(lane, run, steps), 4.5)

@@ -1,0 +1,134 @@
+"""What all views share: a heading, a legend, a ground that holds still and a moment that moves."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter
+
+from gdviz.engine.data import Array
+from gdviz.i18n import language
+from gdviz.plots import geometry, legend
+from gdviz.plots.canvas import Canvas, Medium, Stills, shortened, width_of
+from gdviz.plots.legend import Key
+from gdviz.plots.theme import SHAPES, Theme
+from gdviz.teaching.scene import Scene
+
+MARGIN = 8
+TITLE = 14
+FAINT = 0.27  # the opacity of what lies beyond the playhead
+
+
+@dataclass(frozen=True)
+class Style:
+    theme: Theme
+    medium: Medium = "screen"
+    titled: bool = False
+
+
+class Plot(pg.GraphicsWidget):  # type: ignore[misc, unused-ignore]
+    shown: Scene
+
+    def __init__(self, style: Style) -> None:
+        super().__init__()
+        self.look, self.theme = style, style.theme
+        self.body = QRectF()  # what is left below the heading and the legend
+        self._stills: Stills = {}
+        self._arranged: Hashable = None
+        self._legend: legend.Placed = []
+
+    def title(self) -> str:
+        raise NotImplementedError
+
+    def readout(self) -> str:
+        """The numbers of the moment, beside the title."""
+        return ""
+
+    def keys(self) -> list[Key]:
+        return []
+
+    def arrange(self) -> None:
+        """Work out whatever does not depend on the playhead."""
+
+    def ground_key(self) -> Hashable:
+        """Changes whenever draw_ground would draw something else."""
+        return None
+
+    def draw_ground(self, canvas: Canvas) -> None:
+        pass
+
+    def draw_moment(self, canvas: Canvas) -> None:
+        pass
+
+    def display(self, scene: Scene, place: QRectF) -> None:
+        self.shown = scene
+        state = (
+            scene.runs,
+            scene.study.focus,
+            scene.view,
+            scene.sweep,
+            scene.balls,
+            place.getRect(),
+        )
+        if state != self._arranged:
+            self._arranged = state
+            self.setGeometry(place)
+            self.rearrange()
+        self.update()
+
+    def rearrange(self) -> None:
+        whole = self.rect().adjusted(MARGIN, 2, -MARGIN, -4)
+        with np.errstate(all="ignore"):
+            self._legend, height = legend.lay_out(self.keys(), whole.width())
+            self.body = whole.adjusted(0, self._title_height + height + 4, 0, 0)
+            self.arrange()
+        self.update()
+
+    @property
+    def _title_height(self) -> float:
+        return (TITLE + 8) * self.look.titled
+
+    def paint(self, painter: QPainter, *_unused: object) -> None:
+        if self._arranged is None or min(self.body.width(), self.body.height()) < 60:
+            return
+        canvas = Canvas(painter, self.theme, self.look.medium, self.rect(), self._stills)
+        title = self.title() if self.look.titled else ""
+        with np.errstate(all="ignore"):
+            key = (self.ground_key(), title, tuple(self._legend), self.body.getRect(), language())
+            canvas.still("ground", key, lambda ground: self._draw_still(ground, title))
+            self.draw_moment(canvas)
+            if title:
+                room = self.body.width() - width_of(title, TITLE, True) - 12
+                if width_of(readout := self.readout()) <= room:
+                    canvas.text(self.body.right(), 13, readout, self.theme.ink, align=1)
+
+    def _draw_still(self, canvas: Canvas, title: str) -> None:
+        if title:
+            title = shortened(title, self.body.width(), TITLE, True)
+            canvas.text(MARGIN, 12, title, self.theme.ink, size=TITLE, bold=True)
+        legend.draw(canvas, self._legend, MARGIN, 2 + self._title_height)
+        self.draw_ground(canvas)
+
+    def draw_run(self, canvas: Canvas, index: int, points: Array, width: float = 2.2) -> None:
+        """A run's line. Compared runs carry their own shape too, for those who cannot tell colours."""
+        points = geometry.until_gone(points, canvas.box)
+        canvas.line(points, self.theme.runs[index], width)
+        if self.shown.comparing:
+            places = geometry.evenly_along(points, 85, 0.4 + index / 8)
+            canvas.markers(places, self.theme.runs[index], 3.6, SHAPES[index])
+
+    def draw_ball(self, canvas: Canvas, index: int, points: Array, radius: float = 5.5) -> None:
+        """The last of the points as a ball or, if it is out of the frame, an arrow where it left."""
+        shade, box = self.theme.runs[index], canvas.box
+        within = geometry.inside(points, box, margin=8)
+        if within[-1]:
+            canvas.markers(points[-1], shade, radius, SHAPES[index], halo=True)
+            return
+        last = np.flatnonzero(within)[-1:]
+        centre = np.array([[box.center().x(), box.center().y()]])
+        tail, away = (points[last], points[last + 1]) if len(last) else (centre, points[-1:])
+        tails, tips = geometry.clip_segments(tail, away, box, margin=-2)
+        if len(tips) and (length := np.hypot(*(tips[0] - tails[0]))) > 1e-6:
+            canvas.arrow(tips[0] - (tips[0] - tails[0]) * 14 / length, tips[0], shade, head=14)

@@ -1,0 +1,113 @@
+"""The mesh of the 3-D surface, in a box from −1 to 1 across and from 0 to HEIGHT up."""
+
+import numpy as np
+from PySide6.QtGui import QBrush, QColor
+
+from gdviz.engine.data import Array
+from gdviz.engine.least_squares import LeastSquares
+from gdviz.plots import ticks
+from gdviz.plots.chart import Frame
+from gdviz.plots.section import Section
+from gdviz.plots.theme import Theme, blend
+from gdviz.plots.ticks import Ticks
+
+HEIGHT = 1.35
+CLEARANCE = 0.14  # between the floor and the lowest point
+SIDE = 41
+LIGHT = np.array([-0.45, -0.35, 0.82])
+
+
+class Relief:
+    def __init__(self, section: Section, frame: Frame, marks: Array, theme: Theme) -> None:
+        self.section, self.frame, self._marks = section, frame, marks
+        bowl = self._bowl()
+        self.is_bowl = bowl is not None
+        places = section.grid(frame, SIDE) if bowl is None else bowl
+        if bowl is not None:
+            self.frame = Frame.around(bowl.reshape(-1, 2), 0.03)
+        heights = section.heights(places)
+        known = heights[np.isfinite(heights)].clip(-1e300, 1e300)
+        low, middle, high = np.quantile(known, [0, 0.5, 1]) if len(known) else (0, 0.5, 1)
+        self._low, self._high = low, high if high > low else low + abs(low) + 1
+        # Steep walls would flatten everything else, so such a function's height is compressed.
+        self.is_log = (
+            not isinstance(section.objective, LeastSquares) and high - low > 8 * (middle - low) > 0
+        )
+        self._knee = (middle - low) / 30
+        points = self.lift(places)
+        self.rim = points[-1]
+        quads = np.stack(
+            [points[:-1, :-1], points[:-1, 1:], points[1:, 1:], points[1:, :-1]], axis=2
+        )
+        self.quads = quads[np.isfinite(quads).all(axis=(2, 3))]
+        self.centres = self.quads.mean(axis=1)
+        normals = np.cross(self.quads[:, 2] - self.quads[:, 0], self.quads[:, 3] - self.quads[:, 1])
+        self.normals = normals / (np.linalg.norm(normals, axis=1) * np.sign(normals[:, 2]))[:, None]
+        self._paint(theme)
+        gap = np.full((1, 2), np.nan)
+        rings = [
+            part
+            for c in section.contours(self.frame)
+            for r in c.rings
+            for part in (r[:: 1 + len(r) // 150], r[-1:], gap)
+        ]
+        floor = self._across(np.concatenate([*rings, gap]))
+        floor[np.abs(floor).max(axis=1) > 1] = np.nan
+        self.floor_lines = np.column_stack([floor, np.zeros(len(floor))])
+
+    def suits(self, section: Section, marks: Array) -> bool:
+        is_fit = isinstance(section.objective, LeastSquares)
+        return section == self.section and (not is_fit or np.array_equal(marks, self._marks))
+
+    def _bowl(self) -> Array | None:
+        """A least-squares surface is meshed along its own contours, up to a rim above the start."""
+        if not isinstance(self.section.objective, LeastSquares):
+            return None
+        frame = self.frame
+        centre, axes, steepness, _floor = self.section.axes_of(
+            self.section.objective.all_rows, frame
+        )
+        radius = np.linalg.norm(
+            (self._marks - centre) / frame.size @ axes.T * steepness, axis=1
+        ).max()
+        if not steepness[1] > steepness[0] / 6 or not 1e-3 * steepness[1] < radius < np.inf:
+            return None
+        angles = np.linspace(0, 2 * np.pi, 73)
+        circle = np.column_stack([np.cos(angles), np.sin(angles)])
+        radii = np.linspace(0, 1.12 * radius, 19)[:, None, None]
+        return centre + radii * circle / steepness @ axes * frame.size
+
+    def _paint(self, theme: Theme) -> None:
+        share = ((self.centres[:, 2] - CLEARANCE) / (HEIGHT - CLEARANCE)).clip(0, 1) ** 0.7
+        lit = 0.78 + 0.25 * np.nan_to_num(self.normals @ LIGHT)
+        shades = (blend(theme.relief, share) * lit[:, None]).clip(0, 255).astype(int).tolist()
+        self.brushes = [QBrush(QColor(*shade)) for shade in shades]
+        self.glass = [QBrush(QColor(*shade, 85)) for shade in shades] if self.is_bowl else []
+
+    def _across(self, places: Array) -> Array:
+        return 2 * (places - self.frame.low) / self.frame.size - 1
+
+    def _up(self, heights: Array | float) -> Array:
+        rise, span = np.subtract(heights, self._low), self._high - self._low
+        if self.is_log:
+            rise, span = np.arcsinh(rise / self._knee), np.arcsinh(span / self._knee)
+        return CLEARANCE + (HEIGHT - CLEARANCE) * rise / span
+
+    def lift(self, places: Array) -> Array:
+        """From two parameters to the point of the surface above them."""
+        up = self._up(self.section.heights(places))[..., None]
+        return np.concatenate([self._across(places), up], axis=-1).clip(-4, 4)
+
+    def height_ticks(self, most: float) -> Ticks:
+        marks = ticks.linear(self._low, self._high, most)
+        if self.is_log and self._high > 0:
+            lowest = np.log10(max(self._low, self._knee))
+            marks = [
+                (10**p, text) for p, text in ticks.logarithmic(lowest, np.log10(self._high), most)
+            ]
+        spaced: Ticks = []
+        for value, text in marks:
+            z = float(self._up(value))
+            if not spaced or z - spaced[-1][0] > 0.55 * HEIGHT / most:
+                spaced.append((z, text))
+        return spaced

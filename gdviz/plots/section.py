@@ -1,0 +1,145 @@
+"""The cost surface over two parameters: what to frame, how high it is, and its contours."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gdviz.engine.data import Array
+from gdviz.engine.experiment import Objective
+from gdviz.engine.least_squares import LeastSquares, Rows
+from gdviz.engine.run import Run
+from gdviz.plots.chart import Frame
+from gdviz.teaching.scene import Scene
+
+LEVELS = 10
+
+
+class Contour(NamedTuple):
+    level: float
+    rings: list[Array]  # around everything that is lower
+
+
+def landmarks(run: Run) -> Array:
+    """The start, the optimum, and where a path turns on reaching each valley's floor.
+
+    None of them depends on the rate, so a frame around them holds still while it is dragged.
+    """
+    objective, start = run.objective, run.path[0]
+    if not isinstance(objective, LeastSquares):
+        return np.array([start, start if objective.best is None else objective.best])
+    optimum, directions = objective.optimum_near(start), objective.curvature[1]
+    turns = start + np.cumsum(directions * (directions @ (optimum - start))[:, None], axis=0)
+    return np.concatenate([[start, optimum], turns])
+
+
+@dataclass(frozen=True)
+class Section:
+    """With more than two parameters it is a slice, with the others held at their optimum."""
+
+    objective: Objective
+    pair: tuple[int, int]
+    origin: tuple[float, ...]
+
+    @classmethod
+    def of(cls, scene: Scene) -> "Section":
+        return cls(scene.run.objective, scene.pair, tuple(landmarks(scene.run)[1].tolist()))
+
+    @property
+    def optimum(self) -> Array:
+        return np.array(self.origin)[list(self.pair)]
+
+    def heights(self, places: Array) -> Array:
+        theta = np.tile(self.origin, (*places.shape[:-1], 1))
+        theta[..., list(self.pair)] = places
+        return self.objective.value(theta)
+
+    def landmarks(self, scene: Scene) -> Array:
+        runs = scene.sharing("surface_key")
+        return np.concatenate([landmarks(run)[:, list(self.pair)] for _index, run in runs])
+
+    def frame(self, scene: Scene) -> Frame:
+        if not isinstance(self.objective, LeastSquares):
+            return Frame(*self.objective.domain[list(self.pair)].ravel().tolist())
+        marks = self.landmarks(scene)
+        marks = np.concatenate([marks, self.optimum - 0.2 * (marks - self.optimum)])
+        # Where start and optimum share a coordinate, the bowl's own proportions give its width.
+        steepness = np.linalg.norm(self.objective.all_rows.x[:, list(self.pair)], axis=0)
+        reach = (np.ptp(marks, axis=0) * steepness).max()
+        if reach**2 <= max(self.objective.zero, 1e-4 * self.objective.exact.loss):
+            reach = np.sqrt(self.objective.exact.loss) * 4
+        least = np.nan_to_num(0.1 * reach / steepness, nan=0, posinf=0)
+        return Frame.around(
+            np.concatenate([marks, [self.optimum - least, self.optimum + least]]), 0.12
+        )
+
+    def axes_of(self, rows: Rows, frame: Frame) -> tuple[Array, Array, Array, float]:
+        """A bowl's lowest point, its axes in frame sizes, √(rise) per length of each, and its floor."""
+        x = rows.x[:, list(self.pair)] * frame.size * np.sqrt(rows.weight)
+        errors = (rows.x @ self.origin - rows.y) * np.sqrt(rows.weight)
+        if not (np.isfinite(x).all() and np.isfinite(errors).all()):
+            return self.optimum, np.eye(2), np.zeros(2), 0.0
+        shift = np.linalg.lstsq(x, -errors, rcond=1e-9)[0]
+        _u, steepness, axes = np.linalg.svd(
+            np.concatenate([x, np.zeros((1, 2))]), full_matrices=False
+        )
+        return (
+            self.optimum + shift * frame.size,
+            axes,
+            steepness,
+            float(np.sum((errors + x @ shift) ** 2)),
+        )
+
+    def ellipses(self, rows: Rows, frame: Frame, through: Array, shares: Array) -> list[Contour]:
+        """Exact contours of a bowl, at shares of the size of the largest through these points."""
+        centre, axes, steepness, floor = self.axes_of(rows, frame)
+        radius = np.linalg.norm((through - centre) / frame.size @ axes.T * steepness, axis=-1).max()
+        if not (steepness[0] > 0 and 0 < radius < np.inf):
+            return []
+        # A valley can be endless, so only the stretch that passes through the frame is traced.
+        middle = (frame.low + frame.size / 2 - centre) / frame.size @ axes[1]
+        easing = (1 - np.cos(np.linspace(0, np.pi, 41))) / 2
+        sizes = (radius * shares)[:, None]
+        ends = np.clip([middle - 1, middle + 1], -sizes / steepness[1], sizes / steepness[1])
+        along = ends[:, :1] + easing * np.diff(ends)
+        across = np.sqrt(np.maximum(sizes**2 - (along * steepness[1]) ** 2, 0)) / steepness[0]
+        outline = np.stack(
+            [np.hstack([across, -across[:, ::-1]]), np.hstack([along, along[:, ::-1]])], -1
+        )
+        rings = centre + np.concatenate([outline, outline[:, :1]], axis=1) @ axes * frame.size
+        return [
+            Contour(floor + size**2, [ring]) for size, ring in zip(sizes[:, 0], rings, strict=True)
+        ]
+
+    def contours(self, frame: Frame) -> list[Contour]:
+        """From the highest to the lowest."""
+        if isinstance(self.objective, LeastSquares):
+            corners = frame.low + frame.size * np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+            # A thin valley needs ever smaller rings to show how its floor slopes.
+            steepness = self.axes_of(self.objective.all_rows, frame)[2]
+            power = np.interp(np.log10(steepness[0] / steepness[1]), [0.2, 1.3], [1.25, 2.3])
+            shares = (np.arange(LEVELS, 0, -1) / (LEVELS + 0.7)) ** np.nan_to_num(power, nan=1)
+            return self.ellipses(self.objective.all_rows, frame, corners, shares)
+        import contourpy
+
+        # The grid overhangs the frame, so that contours close out of sight.
+        grid = self.grid(frame, 171, overhang=0.02)
+        heights = np.ma.masked_invalid(self.heights(grid).clip(-1e300, 1e300))
+        if not heights.count():
+            return []
+        shares = (np.arange(1, LEVELS + 3) / (LEVELS + 3)) ** 1.9
+        shares = 1 - shares if self.objective.sign < 0 else shares
+        levels = np.unique(np.quantile(heights.compressed(), shares))[::-1]
+        tracer = contourpy.contour_generator(
+            grid[..., 0], grid[..., 1], heights, fill_type="OuterOffset"
+        )
+        return [
+            Contour(level, [ring for points, cuts in zip(*tracer.filled(-np.inf, level), strict=True)
+                            for ring in np.split(points, cuts[1:-1])])
+            for level in levels
+        ]  # fmt: skip
+
+    @staticmethod
+    def grid(frame: Frame, side: int, overhang: float = 0) -> Array:
+        shares = np.linspace(-overhang, 1 + overhang, side)
+        return frame.low + frame.size * np.stack(np.meshgrid(shares, shares), axis=-1)

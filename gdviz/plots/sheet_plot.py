@@ -1,0 +1,120 @@
+"""Worked arithmetic, typeset as aligned tables in the largest type that fits."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from gdviz.i18n import _
+from gdviz.plots.canvas import Canvas, width_of
+from gdviz.plots.legend import Key
+from gdviz.plots.plot import Plot
+from gdviz.teaching import worked
+from gdviz.teaching.worked import Table
+
+SIZE = 13  # tables are measured in this type, and scaled as a whole
+LINE = 17.5
+GAP = 6
+ALIGN = {"l": 0.0, "c": 0.5, "r": 1.0, "m": 0.0}
+
+
+def _padding(table: Table) -> float:
+    return 18 if table.ruled or table.brackets else 6
+
+
+class Sheet(Plot):
+    _shape: Hashable = None
+
+    def draw_tables(self, canvas: Canvas, tables: list[Table]) -> None:
+        widths = self._column_widths(tables)
+        wide = max(
+            float(w.sum()) + _padding(t) * len(w) for t, w in zip(tables, widths, strict=True)
+        )
+        tall = sum(len(table.rows) * LINE + GAP for table in tables)
+        scale = min(self.body.width() / wide, self.body.height() / tall, 1.9)
+        canvas.painter.save()
+        canvas.painter.translate(self.body.left(), self.body.top())
+        # A few sizes only, since each has its own glyphs to render.
+        scale = max(np.floor(scale * SIZE * 2), 1) / SIZE / 2
+        canvas.painter.scale(scale, scale)
+        canvas.box = canvas.box.adjusted(-1e4, -1e4, 1e4, 1e4)
+        top = 0.0
+        for table, columns in zip(tables, widths, strict=True):
+            self._draw_table(canvas, table, columns, top)
+            top += len(table.rows) * LINE + GAP
+        canvas.painter.restore()
+
+    def _column_widths(self, tables: list[Table]) -> list[np.ndarray]:
+        """Columns only ever widen during a run, so that playing it does not shake them."""
+        widths = [
+            np.array([
+                max(width_of(cell, SIZE, kind.isupper()) for cell in column)
+                for kind, column in zip(table.columns, zip(*table.rows, strict=True), strict=True)
+            ])
+            for table in tables
+        ]  # fmt: skip
+        shape = self.shown.run, self.shown.pair, tuple(table.columns for table in tables)
+        if shape == self._shape and self.look.medium == "screen":
+            widths = [np.maximum(new, old) for new, old in zip(widths, self._widths, strict=True)]
+        self._shape, self._widths = shape, widths
+        return widths
+
+    def _draw_table(self, canvas: Canvas, table: Table, widths: np.ndarray, top: float) -> None:
+        theme, padding = self.theme, _padding(table)
+        lefts = np.cumsum([7 * bool(table.brackets), *(widths + padding)]).tolist()
+        result = theme.runs[self.shown.study.focus]
+        for line, row in enumerate(table.rows):
+            y, heading = top + (line + 0.5) * LINE, table.ruled and not line
+            for cell, kind, left, width in zip(
+                row, table.columns, lefts, widths.tolist(), strict=False
+            ):
+                strong = kind.isupper() and not heading
+                shade = theme.muted if heading or kind == "m" else theme.ink
+                shade = result if strong and table.columns[0] == "l" and not table.ruled else shade
+                align = ALIGN[kind.lower()]
+                if cell:
+                    canvas.text(left + align * width, y, cell, shade, align, SIZE, strong)
+        bottom = top + len(table.rows) * LINE
+        for y in (top + LINE, bottom - LINE) * table.ruled:
+            canvas.line(np.array([[0, y], [lefts[-1] - padding, y]]), theme.rule, 0.8)
+        for first, last in table.brackets:
+            for x, inward in ((lefts[first] - 6, 4), (lefts[last] + widths[last] + 6, -4)):
+                bracket = [[x + inward, top], [x, top], [x, bottom], [x + inward, bottom]]
+                canvas.line(np.array(bracket), theme.ink, 1.1)
+
+
+class StepSheet(Sheet):
+    def title(self) -> str:
+        return _("This step")
+
+    def draw_moment(self, canvas: Canvas) -> None:
+        update = self.shown.update
+        if update is None or not self.shown.experiment.shape[0]:
+            self.draw_tables(canvas, [worked.remark(_("There is no step to show."))])
+            return
+        heading = _("Step {step:,} → {next:,}, at rate η = {rate}").format(
+            step=update.step, next=update.step + 1, rate=worked.figure(update.rate)
+        )
+        if not self.shown.experiment.formula:
+            rows = _("on {count:,} of {rows:,} rows")
+            heading += ", " + rows.format(count=update.count, rows=self.shown.experiment.shape[0])
+        scale = min(max(self.body.width() / 620, 0.85), 1.5)
+        room = int(self.body.height() / LINE / scale) - 1
+        self.draw_tables(
+            canvas, [worked.remark(heading), *worked.work_step(update, self.shown.pair, room)]
+        )
+
+
+class NormalEquationSheet(Sheet):
+    def title(self) -> str:
+        return _("Normal equation")
+
+    def keys(self) -> list[Key]:
+        if self.shown.run.settings.scaling == "none":
+            return []
+        return [Key(_("in the data's own units"), self.theme.muted)]
+
+    def ground_key(self) -> Hashable:
+        return self.shown.run
+
+    def draw_ground(self, canvas: Canvas) -> None:
+        self.draw_tables(canvas, worked.work_normal_equation(self.shown.run))

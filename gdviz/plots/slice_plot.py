@@ -1,0 +1,216 @@
+"""The cost against one parameter: the tangent at the current point, and the step that it causes."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from gdviz.engine.data import Array
+from gdviz.engine.landscape import Landscape
+from gdviz.engine.least_squares import LeastSquares, Rows
+from gdviz.i18n import _
+from gdviz.plots import geometry
+from gdviz.plots.canvas import Canvas, shortened
+from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.legend import Key
+from gdviz.plots.plot import FAINT
+from gdviz.plots.section import Section, landmarks
+from gdviz.plots.surface_parts import draw_balls, surface_notes, surface_title
+from gdviz.plots.theme import SHAPES, between
+from gdviz.plots.time_chart import so_far
+from gdviz.teaching import thinning, wording
+from gdviz.teaching.update import Update
+
+
+class SlicePlot(Chart):
+    zoomable = True
+
+    @property
+    def along(self) -> int:
+        return self.shown.pair[0]
+
+    @property
+    def is_whole(self) -> bool:
+        """With one parameter, the slice is the whole surface."""
+        return self.shown.experiment.size == 1
+
+    @property
+    def held_values(self) -> tuple[float, ...]:
+        return () if self.is_whole else self.shown.view.slices_at
+
+    def title(self) -> str:
+        return surface_title(self.shown) if self.is_whole else _("Slice of the cost surface")
+
+    def _family_shade(self, index: int) -> str:
+        return between(self.theme.relief[2:], index / max(len(self.held_values) - 1, 1))
+
+    def keys(self) -> list[Key]:
+        scene, theme = self.shown, self.theme
+        held = wording.symbols(scene.experiment, scaled=True)[scene.pair[1]]
+        if self.held_values:
+            return [
+                Key(
+                    f"{held} = {wording.number(value, 5)}",
+                    self._family_shade(i),
+                    f"line+{SHAPES[i]}",
+                )
+                for i, value in enumerate(self.held_values)
+            ]
+        keys = [
+            Key(_("tangent"), theme.ink, "dashed"),
+            Key(_("step"), theme.runs[scene.study.focus], "arrow"),
+        ]
+        if scene.run.settings.gradient == "finite-difference":
+            keys.insert(1, Key(_("secant"), theme.good, "line"))
+        if not scene.experiment.batches.is_full:
+            keys.append(Key(_("this batch"), theme.batch, "line"))
+        if not self.is_whole:
+            others = held if scene.experiment.size == 2 else _("the others")
+            keys.append(
+                Key(_("{others} held at this step's value").format(others=others), theme.muted)
+            )
+        return keys + surface_notes(scene, theme, sliced=False) * self.is_whole
+
+    def _through(self, theta: Array, xs: Array, loss: Rows | Landscape | None = None) -> Array:
+        """The heights along the slice through theta."""
+        points = np.tile(theta, (len(xs), 1))
+        points[:, self.along] = xs
+        return (loss or self.shown.run.objective).value(points)
+
+    def _family(self) -> Array:
+        members = np.tile(landmarks(self.shown.run)[1], (len(self.held_values), 1))
+        members[:, self.shown.pair[1]] = self.held_values
+        return members
+
+    def arrange(self) -> None:
+        scene, objective = self.shown, self.shown.run.objective
+        section = Section.of(scene)
+        left, right = section.frame(scene)[:2]
+        if isinstance(objective, LeastSquares):
+            low, high = 0.0, 1.25 * max(scene.run.loss[0], 4 * objective.exact.loss)
+            column = objective.all_rows.x[:, self.along]
+            steepness = column @ column
+            if self.held_values and steepness > 0:
+                members = self._family()
+                members[:, self.along] -= objective.gradient(members)[:, self.along] / (
+                    2 * steepness
+                )
+                high = 4 * objective.value(members).max()
+                reach = np.sqrt(high / steepness)
+                left, right = (
+                    members[:, self.along].min() - reach,
+                    members[:, self.along].max() + reach,
+                )
+        else:
+            heights = objective.value(objective.grid(400 if self.is_whole else 60))
+            heights = np.append(heights[np.isfinite(heights)], scene.run.loss[0])
+            low, rare_low, rare_high, high = np.quantile(heights, [0, 0.1, 0.7, 1])
+            spread = 3 * (rare_high - rare_low) or np.inf  # a pole must not flatten the rest
+            low = min(max(low, rare_low - spread), scene.run.loss[0])
+            high = max(min(high, rare_high + spread), scene.run.loss[0])
+            low, high = low - 0.06 * (high - low), high + 0.1 * (high - low)
+        wanted = Frame.around(np.array([[left, low - 0.05 * (high - low)], [right, high]]), 0)
+        label = wording.parameter_label(scene.experiment, self.along)
+        subject = label, scene.experiment.surface_key, self.held_values, scene.run.settings.domain
+        start = np.array([scene.run.path[0][self.along], scene.run.loss[0]])
+        self.set_frame(
+            self.hold(subject, wanted, start), label, wording.value_label(scene.experiment)
+        )
+
+    def _curve(self, theta: Array, loss: Rows | Landscape | None = None) -> Array:
+        xs = np.linspace(*self.frame[:2], 600 if self.shown.experiment.formula else 120)
+        return self.to_pixels(xs, self._through(theta, xs, loss))
+
+    def _on_curve(self, theta: Array) -> Array:
+        return self.to_pixels(theta[..., self.along], self.shown.run.objective.value(theta))
+
+    def ground_key(self) -> Hashable:
+        return super().ground_key(), Section.of(self.shown), self.held_values, self.shown.balls
+
+    def draw_backdrop(self, canvas: Canvas) -> None:
+        super().draw_backdrop(canvas)
+        for i, member in enumerate(self._family()):
+            curve, shade = self._curve(member), self._family_shade(i)
+            canvas.line(curve, shade, 2.2)
+            canvas.markers(
+                curve[np.nan_to_num(curve[:, 1], nan=-np.inf).argmax()],
+                shade,
+                5,
+                SHAPES[i],
+                halo=True,
+            )
+        if self.is_whole:
+            self._draw_curve(canvas, self.shown.run.path[0])
+            canvas.markers(
+                self._on_curve(landmarks(self.shown.run)[1]), self.theme.ink, 7.5, "star", halo=True
+            )
+            if self.shown.balls:
+                draw_balls(canvas, self.shown.balls, self._on_curve)
+
+    def _draw_curve(self, canvas: Canvas, theta: Array) -> None:
+        curve = self._curve(theta)
+        known = curve[np.isfinite(curve[:, 1])].clip(-1e4, self.box.bottom() + 1e4)
+        if len(known) == len(curve):
+            base = [[known[-1, 0], self.box.bottom() + 2e4], [known[0, 0], self.box.bottom() + 2e4]]
+            canvas.fill([np.concatenate([known, base])], self.theme.map[-1], 0.35, smooth=False)
+        canvas.line(curve, self.theme.data, 2.2)
+
+    def draw_moment(self, canvas: Canvas) -> None:
+        scene = self.shown
+        if self.held_values:
+            return
+        with canvas.within(self.box, FAINT):
+            if self.is_whole:
+                canvas.still(
+                    "whole", self.layer_key(), lambda still: self._draw_hops(still, whole=True)
+                )
+        with canvas.within(self.box):
+            if self.is_whole:
+                self._draw_hops(canvas, whole=False)
+            else:
+                self._draw_curve(canvas, scene.run.path[scene.step])
+            if scene.update and scene.update.step == scene.step:
+                self._draw_slope(canvas, scene.update)
+            for index, run in scene.sharing("surface_key")[0 if self.is_whole else -1 :]:
+                steps = so_far(thinning.outline(run, self.along), scene.step_of(run))
+                self.draw_ball(canvas, index, self._on_curve(run.path[steps]), 6.5)
+
+    def _draw_hops(self, canvas: Canvas, whole: bool) -> None:
+        canvas.box = self.box
+        for index, run in self.shown.sharing("surface_key"):
+            steps = thinning.outline(run, 0)
+            steps = steps if whole else so_far(steps, self.shown.step_of(run))
+            points = geometry.without_repeats(self._on_curve(run.path[steps]), 2)
+            self.draw_run(canvas, index, points, 1.4)
+            canvas.markers(points[:100], self.theme.runs[index], 2.8)
+
+    def _draw_slope(self, canvas: Canvas, update: Update) -> None:
+        theme, s = self.theme, self.shown.run.settings
+        if not self.shown.experiment.batches.is_full:
+            canvas.line(self._curve(update.before, update.loss), theme.batch, 1.4)
+        x, height = update.before[self.along], float(update.loss.value(update.before))
+        true_slope, slope = update.formula_gradient[self.along], update.gradient[self.along]
+        offsets = np.array([-0.22, 0.22]) * self.frame.size[0]
+        text = _("slope {slope}").format(slope=wording.number(slope, 4))
+        if s.gradient == "finite-difference":
+            span = np.array([offsets[0], max(offsets[1], 1.2 * s.dx)])
+            canvas.line(self.to_pixels(x + span, height + slope * span), theme.good, 2)
+            canvas.markers(
+                self.to_pixels(x + s.dx, height + slope * s.dx), theme.good, 4, halo=True
+            )
+            text = _("secant {slope}, formula {true}, error {error}").format(
+                slope=wording.number(slope, 4),
+                true=wording.number(true_slope, 4),
+                error=wording.number(slope - true_slope, 2),
+            )
+        else:
+            text += ", " + _("step {move}").format(
+                move=wording.number(update.after[self.along] - x, 4)
+            )
+        canvas.line(
+            self.to_pixels(x + offsets, height + true_slope * offsets), theme.ink, 1.4, dashed=True
+        )
+        tail, tip = self.to_pixels(np.array([x, update.after[self.along]]), height).clip(-1e5, 1e5)
+        if abs(tip[0] - tail[0]) > 7:
+            canvas.arrow(tail, tip, theme.runs[self.shown.study.focus], 2.4, 9)
+        text = shortened(text, self.box.width() - 8)
+        canvas.text(self.box.center().x(), self.box.top() + 10, text, theme.ink, 0.5, backed=True)

@@ -1,0 +1,206 @@
+"""The cost surface in 3-D, projected with NumPy and painted back to front. It needs no OpenGL."""
+
+from collections.abc import Hashable
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen, QRadialGradient
+
+from gdviz.engine.data import Array
+from gdviz.engine.run import Run
+from gdviz.i18n import _
+from gdviz.plots import geometry, ticks
+from gdviz.plots.canvas import Canvas, shortened, stroke, width_of
+from gdviz.plots.legend import Key
+from gdviz.plots.plot import FAINT, Plot
+from gdviz.plots.relief import HEIGHT, Relief
+from gdviz.plots.section import Section
+from gdviz.plots.surface_parts import draw_balls, surface_notes, surface_title
+from gdviz.plots.theme import between, colour
+from gdviz.plots.time_chart import so_far
+from gdviz.teaching import thinning, wording
+
+FLOOR = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0], [-1, -1, 0]])
+DISTANCE = 9  # of the eye, in half widths of the floor
+
+
+class Surface3DPlot(Plot):
+    turning = False  # a rougher, quicker picture while it is dragged
+    relief: Relief | None = None
+
+    def title(self) -> str:
+        return surface_title(self.shown)
+
+    def keys(self) -> list[Key]:
+        scene, theme = self.shown, self.theme
+        keys = [] if scene.comparing else [Key(_("path"), theme.runs[0], "line+circle")]
+        keys.append(Key(_("best") if scene.experiment.formula else _("exact"), theme.ink, "star"))
+        return keys + surface_notes(scene, theme)
+
+    def arrange(self) -> None:
+        scene, view = self.shown, self.shown.view
+        section = Section.of(scene)
+        marks = section.landmarks(scene)
+        if self.relief is None or not self.relief.suits(section, marks):
+            self.relief = Relief(section, section.frame(scene), marks, self.theme)
+        turn, tilt = np.radians([view.azimuth, view.elevation])
+        right = np.array([np.cos(turn), np.sin(turn), 0])
+        toward = np.array([np.sin(turn) * np.cos(tilt), -np.cos(turn) * np.cos(tilt), np.sin(tilt)])
+        self._camera = np.column_stack([right, -np.cross(toward, right), toward])
+        # The size depends on the tilt alone, so that it does not pulse as it turns.
+        tall = 2.6 * np.sin(tilt) + 0.8 * HEIGHT * np.cos(tilt)
+        across, up = (self.body.width() - 110) / 2.9, (self.body.height() - 14) / tall
+        self._size = view.zoom * np.array([min(across, 1.4 * up), min(up, 1.15 * across)])
+        self._centre = np.array([self.body.center().x() + 8, self.body.center().y() - 8])
+
+    def project(self, points: Array) -> Array:
+        seen = (points - (0, 0, 0.36 * HEIGHT)) @ self._camera
+        nearness = DISTANCE / np.maximum(DISTANCE - seen[..., 2:], 1)
+        return self._centre + seen[..., :2] * nearness * self._size
+
+    def ground_key(self) -> Hashable:
+        view, scene = self.shown.view, self.shown
+        return self.relief, view.azimuth, view.elevation, view.zoom, self.turning, scene.balls
+
+    def draw_ground(self, canvas: Canvas) -> None:
+        assert self.relief
+        with canvas.within(self.body):
+            canvas.fill([self.project(FLOOR)], self.theme.grid, smooth=not self.turning)
+            canvas.line(
+                self.project(self.relief.floor_lines),
+                between((self.theme.rule, self.theme.muted), 0.2),
+                1,
+            )
+            canvas.line(self.project(FLOOR), self.theme.rule, 1)
+            self._draw_mesh(canvas, self.relief)
+            self._draw_axes(canvas, self.relief)
+            if self.shown.balls:
+                draw_balls(canvas, self.shown.balls, lambda theta: self.project(self._lift(theta)))
+
+    def _draw_mesh(self, canvas: Canvas, relief: Relief) -> None:
+        order = np.argsort(relief.centres @ self._camera[:, 2])
+        corners = geometry.polygon(self.project(relief.quads[order]).reshape(-1, 2))
+        eye = DISTANCE * self._camera[:, 2] - relief.centres
+        # The outside of a bowl is glass, so that its near wall never hides the path.
+        glass = (np.einsum("ij,ij->i", relief.normals, eye) < 0) & relief.is_bowl
+        painter = canvas.painter
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        seamless = canvas.medium == "vector" or not self.turning
+        for i, (quad, is_glass) in enumerate(
+            zip(order.tolist(), glass[order].tolist(), strict=True)
+        ):
+            brush = (relief.glass if is_glass else relief.brushes)[quad]
+            if seamless:  # an outline in its own colour closes the hairline gaps of antialiasing
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing, not is_glass)
+                painter.setPen(Qt.PenStyle.NoPen if is_glass else QPen(brush, 0.6))
+            painter.setBrush(brush)
+            painter.drawConvexPolygon(corners.mid(4 * i, 4))
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if relief.is_bowl:
+            canvas.line(self.project(relief.rim), self.theme.relief[-1], 1.4)
+
+    def _draw_axes(self, canvas: Canvas, relief: Relief) -> None:
+        scene, muted = self.shown, self.theme.muted
+        for axis in (0, 1):
+            outward = np.eye(3)[1 - axis] * (np.sign(self._camera[1 - axis, 2]) or -1)
+            along = np.eye(3)[axis]
+            length = np.hypot(
+                *np.ptp(self.project(np.array([outward - along, outward + along])), axis=0)
+            )
+            way = self.project(1.2 * outward) - self.project(outward)
+            way /= np.hypot(*way) + 1e-9
+            low, high = relief.frame[2 * axis : 2 * axis + 2]
+            marks = ticks.linear(low, high, length / 42) if length > 70 else []
+            widest = max((width_of(text, 11) for _value, text in marks), default=0)
+            for value, text in marks:
+                if abs(share := 2 * (value - low) / (high - low) - 1) < 0.93:
+                    at = self.project(outward + along * share)
+                    canvas.line(np.array([at, at + 4 * way]), muted, 1)
+                    x, y = at + way * (6, 12)
+                    canvas.text(x, y, text, muted, 0.5 - way[0] / 2, 11)
+            x, y = self.project(outward) + way * (widest + 20, 30)
+            symbol = wording.symbols(scene.experiment, scaled=True)[scene.pair[axis]]
+            canvas.text(
+                x, min(y, self.body.bottom() - 8), symbol, self.theme.ink, 0.5, 13, bold=True
+            )
+        post = FLOOR[self.project(FLOOR)[:, 0].argmin()]
+        foot, top = self.project(np.array([post, post + np.array([0, 0, HEIGHT])]))
+        if foot[1] - top[1] < 40:
+            return
+        canvas.line(np.array([foot, top]), self.theme.rule, 1)
+        for z, text in relief.height_ticks((foot[1] - top[1]) / 24):
+            x, y = self.project(post + np.array([0, 0, z]))
+            canvas.line(np.array([[x - 4, y], [x, y]]), muted, 1)
+            canvas.text(x - 6, y, text, muted, 1, 11)
+        label = "f" if scene.experiment.formula else _("loss")
+        label = _("{label}, log scale").format(label=label) if relief.is_log else label
+        label = shortened(label, self.body.width() / 2)
+        canvas.text(
+            max(top[0] - width_of(label) + 8, self.body.left()), top[1] - 14, label, self.theme.ink
+        )
+
+    def _lift(self, theta: Array) -> Array:
+        assert self.relief
+        return self.relief.lift(theta[..., list(self.shown.pair)])
+
+    def _trace(self, run: Run, steps: Array) -> Array:
+        """Long steps are cut into short ones, so that the path lies on the surface."""
+        theta = run.path[steps][:, list(self.shown.pair)]
+        assert self.relief
+        lengths = np.abs(np.diff(theta, axis=0) / self.relief.frame.size).max(axis=1, initial=0)
+        pieces = np.nan_to_num(lengths * 25).clip(0, 16).astype(int) + 1
+        pieces[300:] = 1
+        knots = np.concatenate([[0], np.cumsum(pieces)])
+        places = np.column_stack(
+            [np.interp(np.arange(knots[-1] + 1), knots, axis) for axis in theta.T]
+        )
+        return self.relief.lift(places)
+
+    def _draw_paths(self, trails: list[tuple[int, Run, Array]], canvas: Canvas) -> None:
+        canvas.box = self.body
+        for index, run, steps in trails:
+            points = self._trace(run, steps)
+            gone = np.flatnonzero(np.abs(points).max(axis=1) < 2)
+            points = points[: gone[-1] + 2] if len(gone) else points
+            shadow = np.where(
+                np.abs(points[:, :2]).max(axis=1, keepdims=True) <= 1, points * (1, 1, 0), np.nan
+            )
+            canvas.line(self.project(shadow), self.theme.runs[index], 1, 0.45)
+            self.draw_run(canvas, index, self.project(points), 2.6)
+
+    def draw_moment(self, canvas: Canvas) -> None:
+        scene, theme = self.shown, self.theme
+        assert self.relief
+        whole = [(i, r, thinning.trail(r, scene.pair)) for i, r in scene.sharing("surface_key")]
+        past = [(i, r, so_far(steps, scene.step_of(r))) for i, r, steps in whole]
+        with canvas.within(self.body, FAINT):
+            if scene.tick < scene.timeline.length:
+                key = scene.runs, scene.study.focus, self.ground_key(), self.body.getRect()
+                canvas.still("whole", key, partial(self._draw_paths, whole))
+        with canvas.within(self.body):
+            self._draw_paths(past, canvas)
+            optimum = self.project(self.relief.lift(self.relief.section.optimum))
+            canvas.markers(optimum, theme.ink, 7.5, "star", halo=True)
+            for index, run, steps in past:
+                here = self._lift(run.path[steps[-1]])
+                if np.abs(here[:2]).max() <= 1 and here[2] <= 1.5 * HEIGHT and not scene.comparing:
+                    canvas.line(
+                        self.project(np.array([here, here * (1, 1, 0)])),
+                        theme.runs[index],
+                        1,
+                        dashed=True,
+                    )
+                    _draw_sphere(canvas, self.project(here), theme.runs[index])
+                else:
+                    self.draw_ball(canvas, index, self.project(self._lift(run.path[steps])), 6)
+
+
+def _draw_sphere(canvas: Canvas, at: Array, name: str, radius: float = 7.5) -> None:
+    centre = QPointF(at[0], at[1] - 0.5 * radius)
+    shine = QRadialGradient(centre - QPointF(0.35 * radius, 0.4 * radius), 1.4 * radius)
+    shine.setStops([(0, QColor("#fff3e6")), (0.4, colour(name)), (1, colour(name).darker(150))])
+    canvas.painter.setPen(stroke(canvas.theme.paper, 1))
+    canvas.painter.setBrush(shine)
+    canvas.painter.drawEllipse(centre, radius, radius)

@@ -1,0 +1,94 @@
+"""The final loss against the learning rate."""
+
+from collections.abc import Hashable
+
+import numpy as np
+from PySide6.QtCore import QRectF
+
+from gdviz.engine import stability
+from gdviz.engine.least_squares import LeastSquares
+from gdviz.i18n import _
+from gdviz.plots import ticks
+from gdviz.plots.canvas import Canvas
+from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.legend import Key
+from gdviz.plots.loss_plot import LossScale, best_value
+from gdviz.plots.theme import between, colour
+from gdviz.plots.ticks import Ticks
+from gdviz.teaching import wording
+
+
+class SweepPlot(Chart):
+    def title(self) -> str:
+        return _("Final loss at each rate")
+
+    @property
+    def _limit(self) -> float | None:
+        objective = self.shown.run.objective
+        if not isinstance(objective, LeastSquares):
+            return None
+        return stability.rate_limit(self.shown.experiment, objective)
+
+    def keys(self) -> list[Key]:
+        sweep, theme = self.shown.sweep, self.theme
+        steps = sweep.steps if sweep else self.shown.experiment.steps
+        keys = [Key(_("after {steps:,} steps").format(steps=steps), theme.data, "line")]
+        if limit := self._limit:
+            keys.append(
+                Key(_("limit {value}").format(value=wording.number(limit)), theme.bad, "dashed")
+            )
+        return [*keys, Key(_("diverges"), between((theme.paper, theme.bad), 0.3), "square")]
+
+    def arrange(self) -> None:
+        sweep, scale = self.shown.sweep, LossScale.of(self.shown)
+        self.loss_scale = scale
+        left, right = np.log10(sweep.rates[[0, -1]]) if sweep else self.frame[:2]
+        self.set_frame(Frame(left, right, scale.bottom, scale.top), _("learning rate"), scale.label)
+
+    def x_ticks(self, frame: Frame, room: float) -> Ticks:
+        return ticks.logarithmic(frame.left, frame.right, room / 55) if self.shown.sweep else []
+
+    def y_ticks(self, frame: Frame, room: float) -> Ticks:
+        return self.loss_scale.ticks(room)
+
+    def ground_key(self) -> Hashable:
+        return super().ground_key(), self.shown.sweep
+
+    def draw_backdrop(self, canvas: Canvas) -> None:
+        super().draw_backdrop(canvas)
+        sweep, theme, box = self.shown.sweep, self.theme, self.box
+        if sweep is None:
+            canvas.text(
+                box.center().x(), box.center().y(), _("Trying 200 rates…"), theme.muted, 0.5
+            )
+            return
+        heights = self.loss_scale.place(np.nan_to_num(sweep.loss, nan=1e300))
+        points = self.to_pixels(np.log10(sweep.rates), heights).clip(-1e4, 1e4)
+        half = (points[1, 0] - points[0, 0]) / 2
+        edges = np.flatnonzero(np.diff(sweep.diverged, prepend=False, append=False)).reshape(-1, 2)
+        for first, last in edges:
+            left, right = points[first, 0] - half, points[last - 1, 0] + half
+            canvas.painter.fillRect(
+                QRectF(left, box.top(), right - left, box.height()), colour(theme.bad, 0.12)
+            )
+        self.draw_level(canvas, float(self.loss_scale.place(best_value(self.shown.run))))
+        if limit := self._limit:
+            canvas.line(
+                self.to_pixels(np.log10(limit), np.array(self.frame[2:])),
+                theme.bad,
+                1.4,
+                dashed=True,
+            )
+        canvas.line(points, theme.data, 2.2)
+
+    def draw_moment(self, canvas: Canvas) -> None:
+        scene = self.shown
+        with canvas.within(self.box):
+            for index, run in enumerate(scene.runs):
+                on_this_sweep = run is scene.run or scene.study.differences == ("lr",)
+                if scene.sweep and on_this_sweep and run.ending != "running":
+                    x, y = self.to_pixels(
+                        np.log10(run.settings.lr), self.loss_scale.place(run.loss[-1])
+                    )
+                    x = np.clip(x, self.box.left() + 3, self.box.right() - 3)
+                    self.draw_ball(canvas, index, np.array([[x, self.box.center().y()], [x, y]]), 6)

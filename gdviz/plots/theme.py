@@ -1,0 +1,86 @@
+"""Colours, named by what they mean. Each means the same in every plot."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from PySide6.QtGui import QColor
+
+from gdviz.engine.data import Array
+
+SHAPES = ("circle", "square", "triangle", "diamond", "wedge", "plus", "cross", "hexagon")
+
+
+@dataclass(frozen=True)
+class Theme:
+    paper: str  # behind the plots
+    desk: str  # behind the controls
+    ink: str  # text, and whatever is exact
+    muted: str
+    rule: str
+    grid: str
+    data: str
+    batch: str
+    accent: str
+    good: str
+    warning: str
+    bad: str
+    runs: tuple[str, ...]  # after Okabe and Ito, for readers who are colour-blind
+    map: tuple[str, ...]  # from low to high
+    relief: tuple[str, ...]
+
+
+LIGHT = Theme(
+    paper="#ffffff",
+    desk="#f2f4f7",
+    ink="#1c2430",
+    muted="#5b6675",
+    rule="#c3cad4",
+    grid="#eceff3",
+    data="#6b7c93",
+    batch="#0072b2",
+    accent="#0b6bcb",
+    good="#067a57",
+    warning="#b36b00",
+    bad="#c62828",
+    runs=("#d55e00", "#009e73", "#7a4fc0", "#d9a000", "#3fa9e6", "#cc79a7", "#7d5a3c", "#6f7780"),
+    map=("#fdfefe", "#e2ecf3", "#bfd1e2"),
+    relief=("#e2f0c4", "#9fd8c0", "#62b8cc", "#4a90c6", "#4a66b0"),
+)
+DARK = Theme(
+    paper="#161b23",
+    desk="#0e1218",
+    ink="#e9edf2",
+    muted="#9ba7b6",
+    rule="#3d4756",
+    grid="#222935",
+    data="#8b9bb1",
+    batch="#56b4e9",
+    accent="#4da3ff",
+    good="#3ecf9a",
+    warning="#f0b23e",
+    bad="#ff6f6f",
+    runs=("#ff8a3d", "#2fd0a0", "#b592ff", "#f0e442", "#9adcff", "#f29bc8", "#c9a27e", "#b3bac3"),
+    map=("#141a23", "#1f2c3d", "#31475f"),
+    relief=("#13213f", "#1d4678", "#2479a0", "#43adb0", "#a5dfc0"),
+)
+THEMES = {"light": LIGHT, "dark": DARK}
+
+
+@lru_cache(maxsize=512)
+def colour(name: str, opacity: float = 1.0) -> QColor:
+    result = QColor(name)
+    result.setAlphaF(opacity)
+    return result
+
+
+def blend(stops: tuple[str, ...], shares: Array) -> Array:
+    """Red, green and blue from 0 to 255, at shares from 0 to 1 of the way along the stops."""
+    channels = np.array([list(bytes.fromhex(stop[1:])) for stop in stops]).T
+    places = np.linspace(0, 1, len(stops))
+    return np.stack([np.interp(shares, places, channel) for channel in channels], axis=-1)
+
+
+@lru_cache(maxsize=256)
+def between(stops: tuple[str, ...], share: float) -> str:
+    return "#" + bytes(blend(stops, np.array(share)).round().astype(np.uint8)).hex()

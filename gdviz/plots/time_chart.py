@@ -1,0 +1,65 @@
+"""What the plots against time share: the axis, and curves that are faint beyond the playhead."""
+
+from collections.abc import Callable
+from math import ceil, floor, log10
+
+import numpy as np
+from PySide6.QtCore import QRectF
+
+from gdviz.engine.data import Array
+from gdviz.engine.run import Run
+from gdviz.i18n import N_, _
+from gdviz.plots import ticks
+from gdviz.plots.canvas import Canvas
+from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.plot import FAINT
+from gdviz.plots.ticks import Ticks
+
+TIME_AXES = {"step": N_("step"), "epoch": N_("epoch"), "rows": N_("rows processed")}
+
+
+class TimeChart(Chart):
+    def _time(self, run: Run, steps: Array | int) -> Array:
+        batches, axis = run.experiment.batches, self.shown.time_axis
+        if axis == "step":
+            return np.asarray(steps)
+        return batches.rows_seen(steps) / (batches.rows if axis == "epoch" else 1)
+
+    def _place(self, time: Array | float) -> Array:
+        return np.log10(1 + time / self._unit) if self._is_log else np.asarray(time)
+
+    def x_of(self, run: Run, steps: Array | int) -> Array:
+        return self._place(self._time(run, steps))
+
+    def set_time_frame(self, bottom: float, top: float, y_label: str) -> None:
+        runs, self._is_log = self.shown.runs, self.shown.log_time
+        self._unit = min(float(self._time(run, 1)) for run in runs)
+        end = max(float(self.x_of(run, run.experiment.steps)) for run in runs)
+        label = _(TIME_AXES[self.shown.time_axis])
+        label = _("{label}, log scale").format(label=label) if self._is_log else label
+        self.set_frame(Frame(-0.015 * end, 1.02 * end, bottom, top), label, y_label)
+
+    def x_ticks(self, frame: Frame, room: float) -> Ticks:
+        if not self._is_log:
+            return ticks.linear(0, frame.right, room / 70, min(self._unit, 1))
+        first = ceil(log10(self._unit) - 1e-9)
+        powers = range(first, floor(frame.right + log10(self._unit)) + 1)
+        powers = powers[:: ceil(len(powers) * 45 / room) or 1]
+        marks = [(float(self._place(10.0**p)), ticks.power_of_ten(p)) for p in powers]
+        return [(0, "0"), *(mark for mark in marks if mark[0] / frame.right * room > 22)]
+
+    def reveal(self, canvas: Canvas, draw: Callable[[Canvas], None]) -> None:
+        """The curves are drawn once, then shown faint, and in full up to the playhead."""
+        scene, box = self.shown, self.box
+        now = max(float(self.x_of(run, scene.step_of(run))) for run in scene.runs)
+        edge = float(self.to_pixels(now, 0)[0])
+        past = QRectF(box.left(), box.top(), edge - box.left(), box.height())
+        future = box.adjusted(past.width(), 0, 0, 0)
+        for part, opacity in ((future, FAINT), (past, 1.0)):
+            with canvas.within(part, opacity):
+                canvas.still("curves", self.layer_key(), draw)
+
+
+def so_far(steps: Array, step: int) -> Array:
+    """The outline's steps before this one, and this one."""
+    return np.append(steps[: np.searchsorted(steps, step)], step)

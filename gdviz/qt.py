@@ -1,0 +1,75 @@
+"""Starting Qt, which aborts the whole process if it finds no display or lacks a library."""
+
+import ctypes
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import PySide6
+
+from gdviz.errors import InputError
+from gdviz.i18n import _
+
+if TYPE_CHECKING:
+    from PySide6.QtWidgets import QApplication
+
+PLATFORM = "QT_QPA_PLATFORM"
+
+
+def never_show_windows() -> None:
+    """Elsewhere the usual platform needs no display, and is the one that knows the fonts."""
+    if sys.platform == "linux":
+        os.environ[PLATFORM] = "offscreen"
+
+
+def application(needs_display: bool) -> "QApplication":
+    """Uses the display if there is one even for an export, so that a window can follow it."""
+    try:
+        from PySide6.QtWidgets import QApplication
+    except ImportError as error:
+        raise InputError(_missing_library(error)) from None
+    app = QApplication.instance()
+    problem = app.property("display problem") if app else _display_problem()
+    if problem and needs_display:
+        raise InputError(problem)
+    if app is None:
+        app = QApplication(["gdviz", *(["-platform", "offscreen"] if problem else [])])
+        app.setProperty("display problem", problem)
+        app.setApplicationName("gdviz")
+    assert isinstance(app, QApplication)
+    return app
+
+
+def _missing_library(error: Exception) -> str:
+    return _(
+        "Qt needs a system library that is missing: {error}\n"
+        "On Debian or Ubuntu, scripts/run installs it; docs/using.md lists the packages."
+    ).format(error=error)
+
+
+def _display_problem() -> str | None:
+    platform = os.environ.get(PLATFORM) or (
+        "wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb"
+    )
+    if sys.platform != "linux" or platform != "xcb":
+        return None
+    no_display = _(
+        "There is no display to open a window on (DISPLAY is {display}). Start gdviz from a desktop "
+        "or with ssh -X, or use gdviz run and gdviz export, which need none."
+    ).format(display=os.environ.get("DISPLAY") or _("not set"))
+    if not os.environ.get("DISPLAY"):
+        return no_display
+    try:
+        for plugin in Path(PySide6.__file__).parent.glob("Qt/plugins/platforms/libqxcb.so"):
+            ctypes.CDLL(str(plugin))
+        xcb = ctypes.CDLL("libxcb.so.1")
+    except OSError as error:
+        return _missing_library(error)
+    xcb.xcb_connect.restype = ctypes.c_void_p
+    connection = ctypes.c_void_p(xcb.xcb_connect(None, None))
+    failed = xcb.xcb_connection_has_error(connection)
+    if failed:
+        xcb.xcb_disconnect(connection)
+    # A good one stays open: some X servers reset when their last client leaves.
+    return no_display if failed else None
