@@ -89,6 +89,10 @@ SENTENCES = {
         "Diverged: the function keeps improving in this direction without end, so the path runs "
         "off. After {steps} steps f = {loss}."
     ),
+    "difference-rests": N_(
+        "Unfinished: it rests at {end}, where a forward difference with dx = {dx} measures no "
+        "slope, though the true slope is not zero."
+    ),
     "on-its-way": N_(
         "Unfinished: after {steps} steps it is at {end}, where f = {loss}, and has not settled."
     ),
@@ -102,6 +106,9 @@ def cause(run: Run, status: str) -> str:
         if status == "diverged":
             worse = objective.sign * (float(run.loss[-1]) - float(run.loss[0])) > 0
             return "overshoots" if worse else "unbounded" if run.steps else "overflow"
+        at_rest = np.abs(run.path[-1] - run.path[-2:][0]).max() < 1e-5 * objective.width
+        if status == "unfinished" and run.settings.gradient == "finite-difference" and at_rest:
+            return "difference-rests"
         names = {"converged": "optimum", "unfinished": "on-its-way", "noise-floor": "fixed-steps"}
         return names.get(status, status)
     if not objective.data.rows:

@@ -70,6 +70,8 @@ def _function_changes(
     quick = tuning.TRIAL_SECONDS / 2
     if cause not in ("local-optimum", "saddle"):
         yield {}, 4 * quick
+    if cause == "difference-rests":
+        yield {"dx": min(experiment.settings.dx, 1e-6)}, quick
     if cause == "fixed-steps":  # at a kink, only shrinking steps settle
         yield {"schedule": "exponential", "decay": 0.02}, quick
     if (
