@@ -12,6 +12,8 @@ from gdviz.engine.formula import NUMPY, Formula, evaluate
 if TYPE_CHECKING:
     from gdviz.engine.derivatives import Derivatives
 
+MOST_OPTIMA = 8
+
 
 class Landscape:
     def __init__(self, formula: Formula, domain: tuple[float, ...], maximize: bool) -> None:
@@ -89,19 +91,42 @@ class Landscape:
         return ((self.domain[:, 0] <= theta) & (theta <= self.domain[:, 1])).all(axis=-1)
 
     @cached
-    def best(self) -> Array | None:
-        """The best point in the domain: a fine grid's best, refined by ever finer grids."""
+    def optima(self) -> Array:
+        """The best points in the domain: the deepest dips of a fine grid, refined, where they tie."""
         side = 4001 if self.size == 1 else 301
         points, cell = self.grid(side), np.ptp(self.domain, axis=1) / (side - 1)
+        costs = self.cost(points).reshape((side,) * self.size)
+        is_dip = np.isfinite(costs)
+        walled = np.pad(costs, 1, constant_values=np.inf)
+        for shift in np.ndindex((3,) * self.size):
+            is_dip &= costs <= walled[tuple(slice(i, i + side) for i in shift)]
+        dips = np.flatnonzero(is_dip)
+        if not len(dips):
+            return points[:0]
+        deepest = points[dips[np.argsort(costs.flat[dips], kind="stable")[:MOST_OPTIMA]]]
+        found = np.array([self._refined(point, cell) for point in deepest])
+        found = found[np.argsort(self.cost(found), kind="stable")]
+        found = found[self.cost(found) <= self.cost(found[0]) + 1e-9 * self.relief]
+        apart = np.linalg.norm(found[:, None] - found, axis=-1) > self.width / 50
+        return found[[apart[i, :i].all() for i in range(len(found))]]
+
+    def _refined(self, point: Array, cell: Array) -> Array:
         offsets = (self.grid(9) - self.domain.mean(axis=1)) / np.ptp(self.domain, axis=1)
-        for zoom in range(12):
-            costs = self.cost(points)
-            if not np.isfinite(costs.min()):
-                return None
-            best = points[costs.argmin()]
-            points = (best + offsets * cell * 4 / 3**zoom).clip(*self.domain.T)
-        settled = self.settle(best, float(cell.max()), self.width)
-        return settled if settled is not None and self.contains(settled) else best
+        for zoom in range(14):
+            trials = np.vstack([point, (point + offsets * cell * 4 / 3**zoom).clip(*self.domain.T)])
+            point = trials[self.cost(trials).argmin()]
+        settled = self.settle(point, float(cell.max()), self.width / 10)
+        return settled if settled is not None and self.contains(settled) else point
+
+    @property
+    def best(self) -> Array | None:
+        return self.optima[0] if len(self.optima) else None
+
+    def best_near(self, theta: Array) -> Array:
+        """Of the best points, the nearest; NaN if the function has no value in its domain."""
+        if not len(self.optima):
+            return np.full(self.size, np.nan)
+        return self.optima[np.abs(self.optima - theta).max(axis=1).argmin()]
 
     @cached
     def relief(self) -> float:

@@ -44,7 +44,7 @@ class Figure:
         keys = legend.run_keys(scene, theme)
         if caption:
             parts = wording.caption(scene.experiment, scene.study.differences).split(" · ")
-            keys += [Key(part, theme.muted) for part in parts]
+            keys += [Key("", theme.muted)] * bool(keys) + [Key(part, theme.muted) for part in parts]
         inner = self.page.adjusted(BORDER, BORDER, -BORDER, -BORDER / 2)
         self._footer, height = legend.lay_out(keys, inner.width() - 2 * MARGIN)
         self._grid = inner.adjusted(0, 0, 0, -height - 3 * bool(height))

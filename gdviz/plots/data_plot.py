@@ -76,7 +76,7 @@ class DataPlot(Chart):
         if scene.view.exact_fit:
             equation = self._equation(self.objective.exact.params) if self.look.titled else ""
             keys.append(Key(f"{_('exact')} {equation}".strip(), theme.ink, "dashed"))
-        if not scene.experiment.batches.is_full:
+        if not (scene.experiment.batches.is_full or scene.comparing):
             keys.append(Key(_("this batch"), theme.batch, "ring"))
         if self.has_other_features:
             keys.append(Key(_("predictions"), shade, "cross"))
@@ -160,7 +160,7 @@ class DataPlot(Chart):
                 for i, curve in enumerate(self.curves(run, run.path[sorted(set(steps))])):
                     canvas.line(curve, shade, 1, round(0.2 + 0.01 * i, 2))
             self._draw_errors(canvas, shade)
-            if scene.update and not scene.experiment.batches.is_full:
+            if not (scene.experiment.batches.is_full or scene.comparing) and scene.update:
                 ringed = self.points(scene.update.first_rows(MOST_MARKED))
                 canvas.markers(ringed, theme.batch, self._radius + 2.4, "ring")
             for index, other in scene.sharing("data_key"):

@@ -34,6 +34,9 @@ def lay_out(keys: list[Key], room: float) -> tuple[Placed, float]:
         indent = SAMPLE_WIDTH * bool(key.sample)
         key = key._replace(text=shortened(key.text, room - indent))
         width = indent + width_of(key.text)
+        if not key.text:  # a line break
+            x, line = 0.0, line + 1
+            continue
         if x and x + width > room:
             x, line = 0.0, line + 1
         placed.append((x, line, key))

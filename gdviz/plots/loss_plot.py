@@ -46,7 +46,8 @@ class LossScale:
             return cls(False, frame.bottom, frame.top, label)
         low, high = np.log10(max(low, 1e-12 * high, 1e-300)), np.log10(max(high, 1e-299))
         span = max(high - low, 0.7)
-        return cls(True, low - 0.17 * span, min(max(high, low + span) + 0.25 * span, 308), label)
+        headroom = min(0.5 * span, 1 + 0.1 * span)  # to see a diverging run set off
+        return cls(True, low - 0.17 * span, min(max(high, low + span) + headroom, 308), label)
 
     def place(self, loss: Array | float) -> Array:
         """A loss too small to matter lies along the bottom."""
@@ -121,4 +122,5 @@ class LossPlot(TimeChart):
         with canvas.within(self.box):
             for index, run in enumerate(self.shown.runs):
                 steps = so_far(thinning.outline(run), self.shown.step_of(run))
-                self.draw_ball(canvas, index, self._points(run, steps), 4.5)
+                label = wording.number(run.loss[steps[-1]]) * (run is self.shown.run)
+                self.draw_ball(canvas, index, self._points(run, steps), 4.5, label)

@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QRectF
 
 from gdviz.engine.data import Array
-from gdviz.engine.least_squares import LeastSquares, Rows
+from gdviz.engine.least_squares import Rows
 from gdviz.engine.run import Run
 from gdviz.i18n import _
 from gdviz.plots import geometry
@@ -21,7 +21,6 @@ from gdviz.plots.theme import between, colour
 from gdviz.plots.time_chart import so_far
 from gdviz.teaching import thinning, wording
 
-TOO_THIN = 20  # how much steeper along one axis than the other before the map is stretched
 SETTLED = 128  # points of a path that are added to its still picture at a time
 
 
@@ -31,31 +30,25 @@ class MapPlot(Chart):
     def title(self) -> str:
         return surface_title(self.shown)
 
-    def _stretch(self) -> float:
-        """How many units of the upright axis take as many pixels as one of the other."""
-        objective, pair = self.shown.run.objective, list(self.shown.pair)
-        if not isinstance(objective, LeastSquares):
-            wide, high = np.ptp(objective.domain[pair], axis=1)
-            return 1.0 if 0.25 <= high / wide <= 4 else float(high / wide)
-        across, up = np.abs(objective.all_rows.x[:, pair]).max(axis=0)
-        ratio = float(across / up)
-        return ratio if 0 < ratio < np.inf and not 1 / TOO_THIN < ratio < TOO_THIN else 1.0
+    @property
+    def _shows_arrows(self) -> bool:
+        return self.shown.view.gradients and not self.shown.comparing
 
     def keys(self) -> list[Key]:
         scene, theme = self.shown, self.theme
         is_function = scene.experiment.formula is not None
         keys = [Key(_("best") if is_function else _("exact"), theme.ink, "star")]
         has_batches = not scene.experiment.batches.is_full
-        if scene.view.gradients:
+        if self._shows_arrows:
             downhill = _("uphill") if scene.run.settings.maximize else _("downhill")
             keys.append(
                 Key(_("downhill, all rows") if has_batches else downhill, theme.ink, "arrow")
             )
-        if has_batches and (scene.view.gradients or scene.view.batch_contours):
+        if has_batches and (self._shows_arrows or scene.view.batch_contours):
             keys.append(
-                Key(_("this batch"), theme.batch, "arrow" if scene.view.gradients else "line")
+                Key(_("this batch"), theme.batch, "arrow" if self._shows_arrows else "line")
             )
-        if self._stretch() != 1:
+        if Section.of(scene).stretch() != 1:
             keys.append(Key(_("stretched: scales differ"), theme.muted))
         return keys + surface_notes(scene, theme)
 
@@ -70,7 +63,7 @@ class MapPlot(Chart):
 
     def fit_box(self, frame: Frame, box: QRectF) -> tuple[Frame, QRectF]:
         """Equal scales, so that the gradient is seen to cross the contours at right angles."""
-        units = np.array([1, self._stretch()])
+        units = np.array([1, self.section.stretch()])
         room = np.array([box.width(), box.height()])
         per_pixel = (frame.size / units / room).max() * units
         if self.shown.experiment.formula:  # the domain is the picture
@@ -114,7 +107,7 @@ class MapPlot(Chart):
             for i in np.flatnonzero(above[:-1] != above[1:]):
                 (x0, y0), (x1, y1) = points[i : i + 2]
                 x, half = x0 + (x1 - x0) * (centre[1] - y0) / (y1 - y0), width_of(text, 10) / 2
-                if side * (x - last) > half + 4 and box.left() + half < x < box.right() - half:
+                if side * (x - last) > half + 9 and box.left() + half < x < box.right() - half:
                     canvas.text(x, centre[1], text, self.theme.muted, 0.5, 10)
                     last = x + side * half
 
@@ -150,11 +143,11 @@ class MapPlot(Chart):
             for (index, run, steps), cut in zip(past, cuts, strict=True):
                 self._draw_path(canvas, index, run, steps[cut:])
                 canvas.markers(self._at(run.path[0]), theme.runs[index], 4, "ring")
-            if scene.view.gradients:
+            if self._shows_arrows:
                 self._draw_gradients(canvas)
             for index, run, steps in past:
                 self.draw_ball(canvas, index, self._at(run.path[steps]), 6)
-            canvas.markers(self.place(self.section.optimum), theme.ink, 7.5, "star", halo=True)
+            canvas.markers(self.place(self.section.stars), theme.ink, 7.5, "star", halo=True)
 
     def _draw_batch_contours(self, canvas: Canvas) -> None:
         update = self.shown.update

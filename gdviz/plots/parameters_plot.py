@@ -57,10 +57,11 @@ class ParametersPlot(TimeChart):
         marks = np.concatenate(
             [r.objective.to_data_units(landmarks(r)) for _index, r in self._runs()]
         )
-        self._best = objective.to_data_units(landmarks(scene.run)[1])
         if isinstance(objective, LeastSquares):
+            self._best = objective.to_data_units(landmarks(scene.run)[1])
             self._ranges = [Frame.around(marks[:, [i, i]], 0.3)[:2] for i in self._lanes]
         else:
+            self._best = objective.best_near(scene.run.path[-1])
             self._ranges = [tuple(objective.domain[i]) for i in self._lanes]
         self.set_time_frame(0, len(self._lanes) - 1 + LANE, "")
 

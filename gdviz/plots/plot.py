@@ -18,7 +18,7 @@ from gdviz.teaching.scene import Scene
 
 MARGIN = 8
 TITLE = 14
-FAINT = 0.27  # the opacity of what lies beyond the playhead
+FAINT = 0.3  # the opacity of what lies beyond the playhead
 
 
 @dataclass(frozen=True)
@@ -119,16 +119,26 @@ class Plot(pg.GraphicsWidget):  # type: ignore[misc, unused-ignore]
             places = geometry.evenly_along(points, 85, 0.4 + index / 8)
             canvas.markers(places, self.theme.runs[index], 3.6, SHAPES[index])
 
-    def draw_ball(self, canvas: Canvas, index: int, points: Array, radius: float = 5.5) -> None:
-        """The last of the points as a ball or, if it is out of the frame, an arrow where it left."""
+    def draw_ball(
+        self, canvas: Canvas, index: int, points: Array, radius: float = 5.5, label: str = ""
+    ) -> None:
+        """The last of the points as a ball or, if it is out of the frame, an arrow where it left.
+
+        Only the arrow gets the label, since only it cannot be read off the axes.
+        """
         shade, box = self.theme.runs[index], canvas.box
-        within = geometry.inside(points, box, margin=8)
-        if within[-1]:
+        if geometry.inside(points[-1], box, margin=2):
             canvas.markers(points[-1], shade, radius, SHAPES[index], halo=True)
             return
-        last = np.flatnonzero(within)[-1:]
-        centre = np.array([[box.center().x(), box.center().y()]])
-        tail, away = (points[last], points[last + 1]) if len(last) else (centre, points[-1:])
-        tails, tips = geometry.clip_segments(tail, away, box, margin=-2)
-        if len(tips) and (length := np.hypot(*(tips[0] - tails[0]))) > 1e-6:
-            canvas.arrow(tips[0] - (tips[0] - tails[0]) * 14 / length, tips[0], shade, head=14)
+        points = geometry.until_gone(points, box)
+        tails, tips = geometry.clip_segments(points[:-1], points[1:], box, margin=-2)
+        if not len(tips):
+            centre = np.array([[box.center().x(), box.center().y()]])
+            tails, tips = geometry.clip_segments(centre, points[-1:], box, margin=-2)
+        if len(tips) and (length := np.hypot(*(tips[-1] - tails[-1]))) > 1e-6:
+            x, y = tips[-1]
+            canvas.arrow(tips[-1] - (tips[-1] - tails[-1]) * 14 / length, tips[-1], shade, head=14)
+            if label:
+                on_left = x > box.center().x()
+                y = min(max(y, box.top() + 9), box.bottom() - 9)
+                canvas.text(x + (-14 if on_left else 14), y, label, shade, on_left, bold=True)

@@ -11,7 +11,7 @@ from gdviz.plots.section import Section
 from gdviz.plots.theme import Theme, blend
 from gdviz.plots.ticks import Ticks
 
-HEIGHT = 1.35
+HEIGHT = 1.2
 CLEARANCE = 0.14  # between the floor and the lowest point
 SIDE = 41
 LIGHT = np.array([-0.45, -0.35, 0.82])
@@ -20,6 +20,12 @@ LIGHT = np.array([-0.45, -0.35, 0.82])
 class Relief:
     def __init__(self, section: Section, frame: Frame, marks: Array, theme: Theme) -> None:
         self.section, self.frame, self._marks = section, frame, marks
+        if isinstance(section.objective, LeastSquares):
+            # Stretching either axis freely would pass every valley off as a round bowl.
+            units = np.array([1, section.stretch()])
+            half = np.maximum(frame.size, (frame.size / units).max() * units / 2) / 2
+            centre = frame.low + frame.size / 2
+            self.frame = frame = Frame.around(np.array([centre - half, centre + half]), 0)
         bowl = self._bowl()
         self.is_bowl = bowl is not None
         places = section.grid(frame, SIDE) if bowl is None else bowl
@@ -33,7 +39,7 @@ class Relief:
         self.is_log = (
             not isinstance(section.objective, LeastSquares) and high - low > 8 * (middle - low) > 0
         )
-        self._knee = (middle - low) / 30
+        self._knee = (middle - low) / 4
         points = self.lift(places)
         self.rim = points[-1]
         quads = np.stack(
@@ -70,7 +76,7 @@ class Relief:
         radius = np.linalg.norm(
             (self._marks - centre) / frame.size @ axes.T * steepness, axis=1
         ).max()
-        if not steepness[1] > steepness[0] / 6 or not 1e-3 * steepness[1] < radius < np.inf:
+        if not steepness[1] > steepness[0] / 4.5 or not 1e-3 * steepness[1] < radius < np.inf:
             return None
         angles = np.linspace(0, 2 * np.pi, 73)
         circle = np.column_stack([np.cos(angles), np.sin(angles)])

@@ -13,6 +13,7 @@ from gdviz.plots.chart import Frame
 from gdviz.teaching.scene import Scene
 
 LEVELS = 10
+TOO_THIN = 20  # how much steeper along one axis than the other before a map is stretched
 
 
 class Contour(NamedTuple):
@@ -21,7 +22,7 @@ class Contour(NamedTuple):
 
 
 def landmarks(run: Run) -> Array:
-    """The start, the optimum, and where a path turns on reaching each valley's floor.
+    """The start, the optimum, a first step that overshoots, and where a path turns in each valley.
 
     None of them depends on the rate, so a frame around them holds still while it is dragged.
     """
@@ -30,7 +31,7 @@ def landmarks(run: Run) -> Array:
         return np.array([start, start if objective.best is None else objective.best])
     optimum, directions = objective.optimum_near(start), objective.curvature[1]
     turns = start + np.cumsum(directions * (directions @ (optimum - start))[:, None], axis=0)
-    return np.concatenate([[start, optimum], turns])
+    return np.concatenate([[start, optimum, start + 1.7 * (turns[0] - start)], turns])
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,22 @@ class Section:
     @property
     def optimum(self) -> Array:
         return np.array(self.origin)[list(self.pair)]
+
+    @property
+    def stars(self) -> Array:
+        """A function can have several points that are equally best."""
+        if isinstance(self.objective, LeastSquares):
+            return self.optimum[None]
+        return self.objective.optima[:, list(self.pair)]
+
+    def stretch(self) -> float:
+        """1, unless equal scales would leave a sliver: then the up units to show per unit across."""
+        if not isinstance(self.objective, LeastSquares):
+            wide, high = np.ptp(self.objective.domain[list(self.pair)], axis=1)
+            return 1.0 if 0.25 <= high / wide <= 4 else float(high / wide)
+        across, up = np.abs(self.objective.all_rows.x[:, list(self.pair)]).max(axis=0)
+        ratio = float(across / up)
+        return ratio if 0 < ratio < np.inf and not 1 / TOO_THIN < ratio < TOO_THIN else 1.0
 
     def heights(self, places: Array) -> Array:
         theta = np.tile(self.origin, (*places.shape[:-1], 1))

@@ -9,6 +9,7 @@ from gdviz.plots.canvas import Canvas, width_of
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import Plot
 from gdviz.teaching import worked
+from gdviz.teaching.update import Update
 from gdviz.teaching.worked import Table
 
 SIZE = 13  # tables are measured in this type, and scaled as a whole
@@ -21,14 +22,16 @@ def _padding(table: Table) -> float:
     return 18 if table.ruled or table.brackets else 6
 
 
+def _widest(tables: list[Table], widths: list[np.ndarray]) -> float:
+    return max(float(w.sum()) + _padding(t) * len(w) for t, w in zip(tables, widths, strict=True))
+
+
 class Sheet(Plot):
     _shape: Hashable = None
 
     def draw_tables(self, canvas: Canvas, tables: list[Table]) -> None:
         widths = self._column_widths(tables)
-        wide = max(
-            float(w.sum()) + _padding(t) * len(w) for t, w in zip(tables, widths, strict=True)
-        )
+        wide = _widest(tables, widths)
         tall = sum(len(table.rows) * LINE + GAP for table in tables)
         scale = min(self.body.width() / wide, self.body.height() / tall, 1.9)
         canvas.painter.save()
@@ -86,6 +89,14 @@ class StepSheet(Sheet):
     def title(self) -> str:
         return _("This step")
 
+    def arrange(self) -> None:
+        """The width sets the size of the type, and that the number of lines."""
+        wide = 500.0
+        if self.shown.run.steps and self.shown.experiment.shape[0]:
+            tables = worked.work_step(Update(self.shown.run, 0), self.shown.pair, 14)
+            wide = max(wide, 1.1 * _widest(tables, self._column_widths(tables)))
+        self._room = int(self.body.height() / LINE / min(self.body.width() / wide, 1.5)) - 1
+
     def draw_moment(self, canvas: Canvas) -> None:
         update = self.shown.update
         if update is None or not self.shown.experiment.shape[0]:
@@ -97,10 +108,8 @@ class StepSheet(Sheet):
         if not self.shown.experiment.formula:
             rows = _("on {count:,} of {rows:,} rows")
             heading += ", " + rows.format(count=update.count, rows=self.shown.experiment.shape[0])
-        scale = min(max(self.body.width() / 620, 0.85), 1.5)
-        room = int(self.body.height() / LINE / scale) - 1
         self.draw_tables(
-            canvas, [worked.remark(heading), *worked.work_step(update, self.shown.pair, room)]
+            canvas, [worked.remark(heading), *worked.work_step(update, self.shown.pair, self._room)]
         )
 
 

@@ -141,7 +141,7 @@ class SlicePlot(Chart):
         if self.is_whole:
             self._draw_curve(canvas, self.shown.run.path[0])
             canvas.markers(
-                self._on_curve(landmarks(self.shown.run)[1]), self.theme.ink, 7.5, "star", halo=True
+                self._on_curve(Section.of(self.shown).stars[:, :1]), self.theme.ink, 7.5, "star", halo=True
             )
             if self.shown.balls:
                 draw_balls(canvas, self.shown.balls, self._on_curve)
@@ -188,6 +188,10 @@ class SlicePlot(Chart):
         if not self.shown.experiment.batches.is_full:
             canvas.line(self._curve(update.before, update.loss), theme.batch, 1.4)
         x, height = update.before[self.along], float(update.loss.value(update.before))
+        if not self.shown.experiment.batches.is_full:  # the step follows the batch's own slope
+            ends = np.array([self._on_curve(update.before), self.to_pixels(x, height)])
+            canvas.line(ends, theme.batch, 1, dashed=True)
+            canvas.markers(ends[1], theme.batch, 4, halo=True)
         true_slope, slope = update.formula_gradient[self.along], update.gradient[self.along]
         offsets = np.array([-0.22, 0.22]) * self.frame.size[0]
         text = _("slope {slope}").format(slope=wording.number(slope, 4))

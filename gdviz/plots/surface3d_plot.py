@@ -48,11 +48,13 @@ class Surface3DPlot(Plot):
         right = np.array([np.cos(turn), np.sin(turn), 0])
         toward = np.array([np.sin(turn) * np.cos(tilt), -np.cos(turn) * np.cos(tilt), np.sin(tilt)])
         self._camera = np.column_stack([right, -np.cross(toward, right), toward])
-        # The size depends on the tilt alone, so that it does not pulse as it turns.
-        tall = 2.6 * np.sin(tilt) + 0.8 * HEIGHT * np.cos(tilt)
-        across, up = (self.body.width() - 110) / 2.9, (self.body.height() - 14) / tall
-        self._size = view.zoom * np.array([min(across, 1.4 * up), min(up, 1.15 * across)])
-        self._centre = np.array([self.body.center().x() + 8, self.body.center().y() - 8])
+        self._centre, self._size = np.zeros(2), np.ones(2)
+        outline = self.project(np.concatenate([FLOOR, self.relief.centres[::3]]))
+        low, high = outline.min(axis=0), outline.max(axis=0)
+        room = self.body.adjusted(62, 10, -36, -16)
+        across, up = np.array([room.width(), room.height()]) / (high - low)
+        self._size = view.zoom * np.array([min(across, 1.45 * up), min(up, 1.15 * across)])
+        self._centre = (room.center().x(), room.center().y()) - (low + high) / 2 * self._size
 
     def project(self, points: Array) -> Array:
         seen = (points - (0, 0, 0.36 * HEIGHT)) @ self._camera
@@ -181,7 +183,7 @@ class Surface3DPlot(Plot):
                 canvas.still("whole", key, partial(self._draw_paths, whole))
         with canvas.within(self.body):
             self._draw_paths(past, canvas)
-            optimum = self.project(self.relief.lift(self.relief.section.optimum))
+            optimum = self.project(self.relief.lift(self.relief.section.stars))
             canvas.markers(optimum, theme.ink, 7.5, "star", halo=True)
             for index, run, steps in past:
                 here = self._lift(run.path[steps[-1]])

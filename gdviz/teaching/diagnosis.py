@@ -169,7 +169,7 @@ def figures(run: Run) -> dict[str, str]:
     if isinstance(objective, Landscape):
         if objective.best is not None:
             values["best"] = float(objective.value(objective.best))
-            texts["best_point"] = point(_round_to(objective.best, objective.width), 4)
+            texts["best_point"] = point(_round_to(objective.best_near(run.path[-1]), objective.width), 4)
     else:
         limit = stability.rate_limit(experiment, objective) or objective.lr_limit
         values |= {"best": objective.exact.loss, "limit": limit, "fastest": objective.fastest_lr}

@@ -28,7 +28,7 @@ def results(run: Run, step: int) -> list[list[str]]:
     if not isinstance(objective, LeastSquares):
         columns = [["", *names, "f"], [_("descent"), *map(precise, [*theta, loss])]]
         if objective.best is not None:
-            best = (objective.best / objective.width).round(7) * objective.width
+            best = (objective.best_near(run.path[-1]) / objective.width).round(7) * objective.width
             columns.append([_("best"), *map(precise, [*best, float(objective.value(best))])])
         return [list(row) for row in zip(*columns, strict=True)]
     scaled = run.settings.scaling != "none"

@@ -147,6 +147,10 @@ def setting_text(name: str, value: Any) -> str:
         return _("full batch") if value == "full" else _("batch {value:,}").format(value=value)
     if name == "epochs":
         return _("1 epoch") if value == 1 else _("{value:,} epochs").format(value=value)
+    if name == "samples":
+        return _("{rows:,} rows").format(rows=value)
+    if name == "noise":
+        return _("noise {value}").format(value=number(value, 4))
     if spec.choices and value is not None:
         label = _(spec.choices[value])
         return label if name in ("optimizer", "dataset") else f"{_(spec.label)}: {label}"

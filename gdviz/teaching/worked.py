@@ -148,7 +148,7 @@ def _rule(update: Update, shown: list[int], in_full: list[int]) -> Table:
         if "m" in results:
             results |= {"M": results["m"] / (1 - 0.9**t), "S": results["s"] / (1 - 0.999**t)}
         values |= {"g": update.gradient[i], "η": update.rate, "β": s.momentum}
-        letters = {key: key for key in values} | {"θ": names[i], "M": "m̂", "S": "ŝ", "t": "ᵗ"}
+        letters = {key: key for key in values} | {"θ": names[i], "M": "M", "S": "S", "t": "ᵗ"}
         for formula in optimizer.formulas:
             if s.maximize:
                 formula = formula.replace("{θ} − ", "{θ} + ")

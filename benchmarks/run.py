@@ -1,0 +1,31 @@
+"""Print the table of docs/performance.md: python benchmarks/run.py [PART...]"""
+
+import os
+import sys
+import tempfile
+
+import engine
+import processes
+import window
+
+PARTS = [
+    *(engine.runs, engine.other_peers, engine.growth, engine.tables),
+    *(window.new_rate, window.playback, window.drags, window.turning, window.while_busy, window.memory),
+    *(processes.first_paint, processes.exports),
+]
+
+
+def main(wanted):
+    missed = 0
+    print("| What | gdviz | Peer | Result | Target |\n|---|---|---|---|---|")
+    for part in PARTS:
+        if not wanted or part.__name__ in wanted:
+            for row in part():
+                print(row, flush=True)
+                missed += not row.holds
+    return bool(missed)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as os.environ["XDG_CONFIG_HOME"]:  # not the user's layout
+        sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,183 @@
+"""The real window, painted on a real X server."""
+
+import time
+from contextlib import contextmanager
+
+import numpy as np
+from measuring import costs, faster, median, megabytes, side_by_side, within
+from peers import FourPlots, line_data, numpy_loop
+from PySide6.QtCore import QEventLoop, QPointF, QTimer
+from PySide6.QtWidgets import QApplication
+
+import gdviz
+from gdviz.app.history import Origin
+
+SIZE = (1400, 860)
+FRAME = 33.3  # ms, for 30 frames a second
+
+
+@contextmanager
+def opened(data=None, look=None, **settings):
+    window = gdviz.show(data, block=False, **settings)
+    window.resize(*SIZE)
+    window.controller.look(**look or {})
+    window.seek(10**7)
+    pause(0.3)
+    window.wait()
+    try:
+        yield window
+    finally:
+        window.controller.history.now = window.controller.history.now._replace(origin=Origin(), has_edits=False)
+        window.close()
+
+
+def pause(seconds):
+    loop = QEventLoop()
+    QTimer.singleShot(int(1000 * seconds), loop.quit)
+    loop.exec()
+
+
+@contextmanager
+def matplotlib_window():
+    from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+    from matplotlib.figure import Figure
+
+    canvas = FigureCanvasQTAgg(Figure())
+    canvas.resize(*SIZE)
+    canvas.show()
+    pause(0.2)
+    yield canvas
+    canvas.close()
+
+
+def redraw(canvas):
+    canvas.draw()
+    canvas.repaint()
+
+
+def playing(window, frames=120):
+    def show(number):
+        window.seek(window.controller.scene.timeline.tick_at(0.3 + 0.7 * number / frames))
+        window.wait()
+
+    return median(show, frames)
+
+
+def new_rate():
+    for rows, epochs, target in ((1000, 10, 5), (1000, 1000, 20)):
+        x, y = line_data(rows)
+        with opened((x, y), lr=0.01, batch_size=10, epochs=epochs) as window, matplotlib_window() as canvas:
+            plots = FourPlots(canvas.figure, x, y, *numpy_loop(x, y, 0.01, 10, epochs))
+
+            def ours(number, window=window):
+                window.change(lr=0.01 + number * 1e-4)
+                window.wait()
+
+            def peer(number, x=x, y=y, epochs=epochs, plots=plots, canvas=canvas):
+                path, loss = numpy_loop(x, y, 0.01 + number * 1e-4, 10, epochs)
+                plots.show(path, loss, len(loss) - 1)
+                redraw(canvas)
+
+            times = side_by_side(ours, peer, each=7)
+        yield faster(f"New rate to repainted window, {epochs * 100:,} steps", *times, "loop, then Matplotlib", target)
+
+
+def playback():
+    x, y = line_data(200)
+    path, loss = numpy_loop(x, y, 0.05, 10, 20)
+    with opened() as window, matplotlib_window() as canvas:
+        plots = FourPlots(canvas.figure, x, y, path, loss)
+        peer = median(lambda number: (plots.show(path, loss, 10 * number), redraw(canvas)), 20)
+        default = playing(window)
+        yield faster("A playback frame", default, peer, "Matplotlib redraw", 6)
+        window.controller.look(detail_tab="step")
+        yield faster("The same, with the step worked out", playing(window), peer, "Matplotlib redraw", 6)
+        background = canvas.copy_from_bbox(canvas.figure.bbox)
+
+        def blit(number):
+            plots.show(path, loss, 10 * number)
+            canvas.restore_region(background)
+            for artist in plots.artists:
+                artist.axes.draw_artist(artist)
+            canvas.blit()
+
+        yield faster("A playback frame", default, median(blit, 30), "Matplotlib blitting five lines")
+    with opened(samples=1_000_000, epochs=2, lr=0.05) as window:
+        yield costs("A frame at 1,000,000 rows", playing(window), default, "default", 2)
+    with opened(epochs=50_000, lr=0.05) as window:
+        yield costs("A frame at 1,000,000 steps", playing(window), default, "default", 2)
+
+
+def dragging(window, slot, radius=40):
+    """Milliseconds from each move of the pointer to the repainted window."""
+    view = window.workspace.board.cards[slot].view
+    centre = view.plot.body.center()
+    gesture = view.gesture()
+    view.plot.frozen = True
+    gesture.press(centre)
+
+    def move(number):
+        gesture.drag(centre + QPointF(np.cos(number / 5), np.sin(number / 5)) * radius)
+        window.wait()
+
+    return 1000 * median(move, 40)
+
+
+def drags():
+    with opened(compare="lr=0.002,0.05,0.3") as window:
+        taken = median(lambda number: (window.change(lr=0.2 + number / 1000), window.wait()), 40)
+        yield within("Dragging a rate among three compared runs", 1000 * taken, FRAME, "ms")
+    with opened() as window:
+        taken = median(lambda number: (window.change(noise=1 + number / 100), window.wait()), 40)
+        yield within("Dragging the noise", 1000 * taken, FRAME, "ms")
+    with opened(samples=999) as window:
+        window.workspace.board.cards["data"].set_editing(True)
+        yield within("Dragging a point among 1,000", dragging(window, "data"), FRAME, "ms")
+    with opened(function="himmelblau", epochs=500) as window:
+        yield within("Dragging the start of 500 steps on a function", dragging(window, "surface_tab"), FRAME, "ms")
+
+
+def turning():
+    from gdviz.plots.relief import SIDE
+
+    with opened(function="himmelblau", look={"surface_tab": "surface3d"}) as window, matplotlib_window() as canvas:
+        view = window.workspace.board.cards["surface_tab"].view
+        canvas.resize(view.size())
+        axes = canvas.figure.add_subplot(projection="3d")
+        x, y = np.meshgrid(*[np.linspace(-5, 5, SIDE)] * 2)
+        axes.plot_surface(x, y, (x * x + y - 11) ** 2 + (x + y * y - 7) ** 2, cmap="viridis")
+        peer = median(lambda number: (axes.view_init(30, number), redraw(canvas)), 20)
+        yield faster("Turning the 3-D view", dragging(window, "surface_tab") / 1000, peer, "plot_surface", 5)
+
+
+def gaps(window, start, is_over):
+    """Milliseconds between the turns of the event loop while it plays and something else goes on."""
+    times, timer = [time.perf_counter()], QTimer(interval=16)
+    timer.timeout.connect(lambda: times.append(time.perf_counter()))
+    timer.start()
+    window.playback.begin()
+    start()
+    while not is_over():
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+    timer.stop()
+    return 1000 * np.diff([*times, time.perf_counter()])
+
+
+def while_busy():
+    loads = {
+        "500,000 Adam steps": {"optimizer": "adam", "epochs": 25_000},
+        "5,000,000 steps": {"epochs": 250_000},
+        "1,000,000 rows": {"samples": 1_000_000, "epochs": 20},
+    }
+    for what, changes in loads.items():
+        with opened() as window:
+            taken = gaps(window, lambda c=changes: window.change(**c), lambda: window.controller.is_current and window.controller.has_fix)
+        yield within(f"95% of frames, computing {what}", np.quantile(taken, 0.95), 33, "ms")
+        yield within(f"Longest stall, computing {what}", taken.max(), 100, "ms")
+
+
+def memory():
+    code = "import gdviz; w = gdviz.show(block=False); w.wait(); w.seek(400); w.wait(); w.close()"
+    yield within("Memory, the default window", megabytes(code), 250, "MB")
+    longest = code.replace("block=False", "block=False, epochs=250_000, lr=0.05")
+    yield within("Memory, the window with 5,000,000 steps", megabytes(longest), 1000, "MB")
