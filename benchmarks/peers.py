@@ -44,7 +44,8 @@ def numpy_loop(x, y, lr, batch_size, epochs, optimizer="sgd", record=True):
                 theta = theta - lr * g / (np.sqrt(s) + 1e-8)
             if record:
                 path.append(theta)
-                loss.append(np.mean((design @ theta - y) ** 2) / 2)
+                errors = design @ theta - y
+                loss.append(errors @ errors / (2 * rows))
     return np.array(path if record else [theta]), np.array(loss)
 
 

@@ -1,12 +1,16 @@
 """Print the table of docs/performance.md: python benchmarks/run.py [PART...]"""
 
+import compileall
 import os
 import sys
 import tempfile
+from pathlib import Path
 
 import engine
 import processes
 import window
+
+import gdviz
 
 PARTS = [
     *(engine.runs, engine.other_peers, engine.growth, engine.tables),
@@ -16,6 +20,7 @@ PARTS = [
 
 
 def main(wanted):
+    compileall.compile_dir(Path(gdviz.__file__).parent, quiet=1)  # as pip does, and did for the peers
     missed = 0
     print("| What | gdviz | Peer | Result | Target |\n|---|---|---|---|---|")
     for part in PARTS:

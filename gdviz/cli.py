@@ -1,5 +1,7 @@
 """The command line. Its flags are derived from the settings' own declarations."""
 
+import atexit
+import gc
 import json
 import sys
 from collections.abc import Callable
@@ -142,6 +144,9 @@ def lessons(lang: str | None) -> None:
 
 
 def main() -> None:
+    # Starting up makes many objects and no garbage, so collecting often only costs time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     i18n.set_language(i18n.system_language())
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]

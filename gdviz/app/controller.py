@@ -16,6 +16,7 @@ from gdviz.files.saved import Document
 from gdviz.teaching.explained import ExplainedRun
 from gdviz.teaching.scene import Scene
 from gdviz.teaching.study import Study
+from gdviz.teaching.view import CAMERA
 
 NEEDS_WORKER = {"detail_tab", "balls", "across", "up", "batch_loss", "time_scale"}  # view options
 
@@ -123,7 +124,7 @@ class Controller(QObject):
             self.scene = self.scene.at(self.scene.timeline.tick_of(self.scene.run, step))
         if NEEDS_WORKER & set(changes):
             self._request()
-        elif not set(changes) <= {"azimuth", "elevation", "zoom"}:
+        elif not set(changes) <= set(CAMERA):
             self.wanted.emit()
         self.moved.emit()
 

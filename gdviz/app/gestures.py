@@ -116,7 +116,6 @@ class Turn(Gesture):
 
     def release(self) -> None:
         self.plot.turning = False
-        self.plot.update()
 
     def zoom(self, factor: float, at: QPointF) -> None:
         self.controller.look(zoom=min(max(self.controller.view.zoom / factor**0.5, 0.5), 4))

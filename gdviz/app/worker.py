@@ -5,11 +5,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-from PySide6.QtCore import QObject, QThread, Signal
+from PySide6.QtCore import QAbstractEventDispatcher, QObject, QThread, Signal
 
 from gdviz.engine.cancellation import Cancelled, checkpoint, is_unwanted
 
 Job = Callable[[], Iterator[object]]
+FIRST_TURN = 0.015  # seconds in which a new job works undisturbed; most need no more
+TURN = 0.002
+LONGEST_COURTESY = 0.03
 
 
 def linger(seconds: float) -> None:
@@ -17,7 +20,7 @@ def linger(seconds: float) -> None:
     worker = QThread.currentThread()
     assert isinstance(worker, Worker)
     with worker.changed:
-        worker.changed.wait_for(is_unwanted.get(), seconds)
+        worker.changed.wait_for(worker.is_superseded, seconds)
     checkpoint()
 
 
@@ -34,6 +37,10 @@ class Worker(QThread):
         self._patience = patience
         self._job: Job | None = None
         self._stopping = False
+        self._gui_busy_until = 0.0
+        dispatcher = QAbstractEventDispatcher.instance()
+        dispatcher.awake.connect(self._gui_woke)
+        dispatcher.aboutToBlock.connect(self._gui_rests)
 
     def submit(self, job: Job | None) -> int:
         """GUI thread. None only cancels."""
@@ -62,11 +69,34 @@ class Worker(QThread):
                 return
             self._work(job, number)
 
+    def _gui_woke(self) -> None:
+        self._gui_busy_until = time.monotonic() + LONGEST_COURTESY
+
+    def _gui_rests(self) -> None:
+        self._gui_busy_until = 0.0
+
+    def _give_way(self) -> None:
+        """NumPy drops and retakes the interpreter lock so often that the window would never get it."""
+        if time.monotonic() > self._turn_ends:
+            time.sleep(0.0001)
+            give_up = time.monotonic() + LONGEST_COURTESY
+            while time.monotonic() < min(self._gui_busy_until, give_up) and not self._stopping:
+                time.sleep(0.001)
+            self._turn_ends = time.monotonic() + TURN
+
     def _work(self, job: Job, number: int) -> None:
         spared_until = time.monotonic() + self._patience
-        is_unwanted.set(
-            lambda: self._stopping or (number != self.newest and time.monotonic() >= spared_until)
-        )
+        self._turn_ends = time.monotonic() + FIRST_TURN
+
+        def is_superseded() -> bool:
+            return self._stopping or (number != self.newest and time.monotonic() >= spared_until)
+
+        def at_checkpoint() -> bool:
+            self._give_way()
+            return is_superseded()
+
+        self.is_superseded = is_superseded
+        is_unwanted.set(at_checkpoint)
         try:
             for result in job():
                 self.produced.emit(number, result)

@@ -51,9 +51,15 @@ def shortened(text: str, room: float, size: int = TEXT, bold: bool = False) -> s
     return _metrics(size, bold).elidedText(text, Qt.TextElideMode.ElideRight, room)
 
 
-def stroke(name: str, width: float, opacity: float = 1.0) -> QPen:
-    round_cap, round_join = Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin
-    return QPen(colour(name, opacity), width, Qt.PenStyle.SolidLine, round_cap, round_join)
+@lru_cache(maxsize=512)
+def stroke(name: str, width: float, opacity: float = 1.0, ends: str = "round") -> QPen:
+    cap = {"round": Qt.PenCapStyle.RoundCap, "square": Qt.PenCapStyle.SquareCap}
+    pen = QPen(colour(name, opacity), width)
+    pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+    pen.setCapStyle(cap.get(ends, Qt.PenCapStyle.FlatCap))
+    if ends == "dashed":
+        pen.setDashPattern([4, 3])
+    return pen
 
 
 class Canvas:
@@ -123,20 +129,14 @@ class Canvas:
         starts, ends = geometry.clip_segments(starts, ends, self.box, 2 * width)
         if not len(starts):
             return
-        pen = stroke(name, width, opacity)
-        if dashed:
-            pen.setDashPattern([4, 3])
-            pen.setCapStyle(Qt.PenCapStyle.FlatCap)
         busy = len(starts) > (0 if self.medium == "screen" else 400)
         if self.medium != "vector" and busy and not dashed:
             # Separate square-ended lines are rasterised up to 70 times faster than one zigzag.
-            pen.setCapStyle(Qt.PenCapStyle.SquareCap if opacity == 1 else Qt.PenCapStyle.FlatCap)
-            self.painter.setPen(pen)
-            self.painter.drawLines(
-                polygon(np.stack([starts, ends], axis=1).reshape(-1, 2)).toList()
-            )
+            self.painter.setPen(stroke(name, width, opacity, "square" if opacity == 1 else "flat"))
+            lines = geometry.lines(starts, ends)
+            self.painter.drawLines(*lines.drawargs())
             return
-        self.painter.setPen(pen)
+        self.painter.setPen(stroke(name, width, opacity, "dashed" if dashed else "round"))
         self.painter.setBrush(Qt.BrushStyle.NoBrush)
         breaks = (np.flatnonzero((starts[1:] != ends[:-1]).any(axis=1)) + 1).tolist()
         for first, last in zip([0, *breaks], [*breaks, len(starts)], strict=True):
@@ -168,7 +168,9 @@ class Canvas:
         points = np.reshape(points, (-1, 2))
         points = points[geometry.inside(points, self.box, radius)]
         look = name, radius, shape, opacity, self.theme.paper if halo else None
-        if self.medium == "vector" or len(points) < 30:
+        if not len(points):
+            return
+        if self.medium == "vector" or len(points) < (4 if self.medium == "screen" else 30):
             _draw_markers(self.painter, points, *look)
             return
         to_device = self.painter.deviceTransform()
@@ -235,14 +237,14 @@ def _draw_markers(
     if shape == "ring":
         painter.setPen(stroke(name, 1.6, opacity))
         painter.setBrush(Qt.BrushStyle.NoBrush)
-    for point in points:
+    for point in points.tolist():
         if shape in geometry.MARKERS:
             painter.drawPolygon(polygon(point + radius * geometry.MARKERS[shape]))
         else:
             painter.drawEllipse(QPointF(*point), radius, radius)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _stamp(
     scale: float, name: str, radius: float, shape: str, opacity: float, halo: str | None
 ) -> QImage:

@@ -1,8 +1,11 @@
 """Points and lines in pixels, kept within what a painter can draw."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QLineF, QRectF
 from PySide6.QtGui import QPolygonF
 
 from gdviz.engine.data import Array
@@ -17,33 +20,55 @@ def polygon(points: Array) -> QPolygonF:
     return result  # type: ignore[no-any-return, unused-ignore]
 
 
+def polygons(shapes: Array) -> Iterator[QPolygonF]:
+    """One polygon, refilled for each shape in turn; making thousands would cost more than drawing."""
+    result = polygon(np.zeros(shapes.shape[1:]))
+    into = memoryview(pg.functions.ndarray_from_qpolygonf(result)).cast("B")
+    source, size = shapes.tobytes(), len(into)
+    for first in range(0, len(source), size):
+        into[:] = source[first : first + size]
+        yield result
+
+
+def lines(starts: Array, ends: Array) -> Any:
+    """Segments in the form that QPainter.drawLines takes without copying; see its drawargs()."""
+    result = pg.Qt.internals.PrimitiveArray(QLineF, 4)
+    result.resize(len(starts))
+    np.concatenate([starts, ends], axis=1, out=result.ndarray())
+    return result
+
+
 def corners(box: QRectF, margin: float = 0) -> tuple[Array, Array]:
     low = np.array([box.left() - margin, box.top() - margin])
     return low, np.array([box.right() + margin, box.bottom() + margin])
 
 
 def inside(points: Array, box: QRectF, margin: float = 0.5) -> Array:
-    low, high = corners(box, margin)
-    return ((low <= points) & (points <= high)).all(axis=-1)
+    left, top, right, bottom = box.getCoords()  # type: ignore[misc, unused-ignore]
+    x, y = points[..., 0], points[..., 1]
+    return (x >= left - margin) & (x <= right + margin) & (y >= top - margin) & (y <= bottom + margin)
 
 
 def drawn_in(points: Array) -> Array:
     """Points from far away brought nearer, in the same direction."""
+    if not (np.abs(points) > FAR).any():
+        return points
     points = points.clip(-1e300, 1e300)
     return points / np.maximum(np.abs(points).max(axis=-1, keepdims=True) / FAR, 1)
 
 
 def clip_segments(starts: Array, ends: Array, box: QRectF, margin: float) -> tuple[Array, Array]:
     """The parts of the segments within the box (Liang and Barsky). NaN ends drop a segment."""
-    if inside(starts, box, margin).all() and inside(ends, box, margin).all():
+    are_in = inside(starts, box, margin) & inside(ends, box, margin)
+    if are_in.all():
         return starts, ends
     low, high = corners(box, margin)
     starts, ends = drawn_in(starts), drawn_in(ends)
     way = ends - starts
     way[way == 0] = 1e-12
     to_low, to_high = (low - starts) / way, (high - starts) / way
-    enter = np.minimum(to_low, to_high).max(axis=1).clip(min=0)[:, None]
-    leave = np.maximum(to_low, to_high).min(axis=1).clip(max=1)[:, None]
+    enter = np.maximum(np.maximum(*np.minimum(to_low, to_high).T), 0)[:, None]
+    leave = np.minimum(np.minimum(*np.maximum(to_low, to_high).T), 1)[:, None]
     kept = (enter <= leave)[:, 0]
     return (starts + enter * way)[kept], np.where(leave < 1, starts + leave * way, ends)[kept]
 
@@ -54,7 +79,7 @@ def without_repeats(points: Array, grain: float = 0.6) -> Array:
         return points
     cells = np.floor(points / grain)
     kept = np.ones(len(points), dtype=bool)
-    kept[1:-1] = (cells[1:-1] != cells[:-2]).any(axis=1)
+    kept[1:-1] = np.logical_or(*(cells[1:-1] != cells[:-2]).T)
     return points[kept]
 
 
@@ -66,14 +91,12 @@ def until_gone(points: Array, box: QRectF) -> Array:
 
 def evenly_along(points: Array, spacing: float, phase: float) -> Array:
     """Places for markers along a line, measured straight from one to the next."""
-    strided = points[:: max(1, len(points) // 60)]
-    if len(strided) < 2:
-        return strided[:0]
-    places, last, wanted = [], strided[0], spacing * phase
-    for point in strided[1:]:
-        if np.abs(point - last).max() >= wanted:
-            places.append(last := point)
-            wanted = spacing
+    strided = points[:: max(1, len(points) // 60)].tolist()
+    places, (last_x, last_y), wanted = [], strided[0], spacing * phase
+    for x, y in strided:
+        if abs(x - last_x) >= wanted or abs(y - last_y) >= wanted:
+            places.append((x, y))
+            last_x, last_y, wanted = x, y, spacing
     return np.reshape(places, (-1, 2))
 
 

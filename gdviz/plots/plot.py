@@ -30,6 +30,7 @@ class Style:
 
 class Plot(pg.GraphicsWidget):  # type: ignore[misc, unused-ignore]
     shown: Scene
+    has_camera = False
 
     def __init__(self, style: Style) -> None:
         super().__init__()
@@ -37,6 +38,7 @@ class Plot(pg.GraphicsWidget):  # type: ignore[misc, unused-ignore]
         self.body = QRectF()  # what is left below the heading and the legend
         self._stills: Stills = {}
         self._arranged: Hashable = None
+        self._tick = -1
         self._legend: legend.Placed = []
 
     def title(self) -> str:
@@ -62,21 +64,19 @@ class Plot(pg.GraphicsWidget):  # type: ignore[misc, unused-ignore]
     def draw_moment(self, canvas: Canvas) -> None:
         pass
 
-    def display(self, scene: Scene, place: QRectF) -> None:
+    def display(self, scene: Scene, place: QRectF) -> bool:
+        """Returns whether it has anything new to paint."""
         self.shown = scene
-        state = (
-            scene.runs,
-            scene.study.focus,
-            scene.view,
-            scene.sweep,
-            scene.balls,
-            place.getRect(),
-        )
+        view = scene.view if self.has_camera else scene.view.without_camera()
+        state = (scene.runs, scene.study.focus, view, scene.sweep, scene.balls, place.getRect())
+        if (state, scene.tick) == (self._arranged, self._tick):
+            return False
+        self._tick = scene.tick
         if state != self._arranged:
             self._arranged = state
             self.setGeometry(place)
             self.rearrange()
-        self.update()
+        return True
 
     def rearrange(self) -> None:
         whole = self.rect().adjusted(MARGIN, 2, -MARGIN, -4)
@@ -84,7 +84,6 @@ class Plot(pg.GraphicsWidget):  # type: ignore[misc, unused-ignore]
             self._legend, height = legend.lay_out(self.keys(), whole.width())
             self.body = whole.adjusted(0, self._title_height + height + 4, 0, 0)
             self.arrange()
-        self.update()
 
     @property
     def _title_height(self) -> float:

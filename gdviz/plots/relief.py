@@ -13,7 +13,7 @@ from gdviz.plots.ticks import Ticks
 
 HEIGHT = 1.2
 CLEARANCE = 0.14  # between the floor and the lowest point
-SIDE = 41
+SIDE = 49
 LIGHT = np.array([-0.45, -0.35, 0.82])
 
 
@@ -42,12 +42,13 @@ class Relief:
         self._knee = (middle - low) / 4
         points = self.lift(places)
         self.rim = points[-1]
-        quads = np.stack(
-            [points[:-1, :-1], points[:-1, 1:], points[1:, 1:], points[1:, :-1]], axis=2
-        )
-        self.quads = quads[np.isfinite(quads).all(axis=(2, 3))]
-        self.centres = self.quads.mean(axis=1)
-        normals = np.cross(self.quads[:, 2] - self.quads[:, 0], self.quads[:, 3] - self.quads[:, 1])
+        self.points = points.reshape(-1, 3)
+        at = np.arange(len(self.points)).reshape(points.shape[:2])
+        quads = np.stack([at[:-1, :-1], at[:-1, 1:], at[1:, 1:], at[1:, :-1]], axis=2)
+        self.quads = quads[np.isfinite(self.points[quads]).all(axis=(2, 3))]  # their corners
+        corners = self.points[self.quads]
+        self.centres = corners.mean(axis=1)
+        normals = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
         self.normals = normals / (np.linalg.norm(normals, axis=1) * np.sign(normals[:, 2]))[:, None]
         self._paint(theme)
         gap = np.full((1, 2), np.nan)
@@ -55,7 +56,7 @@ class Relief:
             part
             for c in section.contours(self.frame)
             for r in c.rings
-            for part in (r[:: 1 + len(r) // 150], r[-1:], gap)
+            for part in (r[:: 1 + len(r) // 80], r[-1:], gap)
         ]
         floor = self._across(np.concatenate([*rings, gap]))
         floor[np.abs(floor).max(axis=1) > 1] = np.nan
@@ -87,8 +88,10 @@ class Relief:
         share = ((self.centres[:, 2] - CLEARANCE) / (HEIGHT - CLEARANCE)).clip(0, 1) ** 0.7
         lit = 0.78 + 0.25 * np.nan_to_num(self.normals @ LIGHT)
         shades = (blend(theme.relief, share) * lit[:, None]).clip(0, 255).astype(int).tolist()
-        self.brushes = [QBrush(QColor(*shade)) for shade in shades]
-        self.glass = [QBrush(QColor(*shade, 85)) for shade in shades] if self.is_bowl else []
+        # For each quad, a solid brush and, on a bowl, one of glass.
+        self.brushes = np.empty((2, len(shades)), dtype=object)
+        for line, opacity in enumerate((255, 85)[: 1 + self.is_bowl]):
+            self.brushes[line] = [QBrush(QColor(*shade, opacity)) for shade in shades]
 
     def _across(self, places: Array) -> Array:
         return 2 * (places - self.frame.low) / self.frame.size - 1

@@ -26,6 +26,7 @@ DISTANCE = 9  # of the eye, in half widths of the floor
 
 
 class Surface3DPlot(Plot):
+    has_camera = True
     turning = False  # a rougher, quicker picture while it is dragged
     relief: Relief | None = None
 
@@ -49,7 +50,7 @@ class Surface3DPlot(Plot):
         toward = np.array([np.sin(turn) * np.cos(tilt), -np.cos(turn) * np.cos(tilt), np.sin(tilt)])
         self._camera = np.column_stack([right, -np.cross(toward, right), toward])
         self._centre, self._size = np.zeros(2), np.ones(2)
-        outline = self.project(np.concatenate([FLOOR, self.relief.centres[::3]]))
+        outline = self.project(np.concatenate([FLOOR, self.relief.centres[::7]]))
         low, high = outline.min(axis=0), outline.max(axis=0)
         room = self.body.adjusted(62, 10, -36, -16)
         across, up = np.array([room.width(), room.height()]) / (high - low)
@@ -82,7 +83,6 @@ class Surface3DPlot(Plot):
 
     def _draw_mesh(self, canvas: Canvas, relief: Relief) -> None:
         order = np.argsort(relief.centres @ self._camera[:, 2])
-        corners = geometry.polygon(self.project(relief.quads[order]).reshape(-1, 2))
         eye = DISTANCE * self._camera[:, 2] - relief.centres
         # The outside of a bowl is glass, so that its near wall never hides the path.
         glass = (np.einsum("ij,ij->i", relief.normals, eye) < 0) & relief.is_bowl
@@ -90,15 +90,15 @@ class Surface3DPlot(Plot):
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         seamless = canvas.medium == "vector" or not self.turning
-        for i, (quad, is_glass) in enumerate(
-            zip(order.tolist(), glass[order].tolist(), strict=True)
-        ):
-            brush = (relief.glass if is_glass else relief.brushes)[quad]
+        quads = geometry.polygons(self.project(relief.points)[relief.quads[order]])
+        brushes = relief.brushes[glass.astype(int), np.arange(len(glass))][order].tolist()
+        set_brush, draw = painter.setBrush, painter.drawConvexPolygon
+        for quad, brush, is_glass in zip(quads, brushes, glass[order].tolist(), strict=True):
             if seamless:  # an outline in its own colour closes the hairline gaps of antialiasing
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing, not is_glass)
                 painter.setPen(Qt.PenStyle.NoPen if is_glass else QPen(brush, 0.6))
-            painter.setBrush(brush)
-            painter.drawConvexPolygon(corners.mid(4 * i, 4))
+            set_brush(brush)
+            draw(quad)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if relief.is_bowl:
             canvas.line(self.project(relief.rim), self.theme.relief[-1], 1.4)

@@ -28,7 +28,7 @@ SLOTS = {
     "loss": ("loss",),
     "detail_tab": ("step", "normal", "parameters", "sweep"),
 }
-PlotName = Annotated[str, Field(pattern=f"^({'|'.join(PLOTS)})$")]
+CAMERA = ("azimuth", "elevation", "zoom")
 Index = Annotated[int, Field(ge=0, lt=limits.PARAMETERS)]
 
 
@@ -63,6 +63,10 @@ class View(BaseModel):
             first = error.errors()[0]
             message = _("The view option {name} is wrong: {problem}.")
             raise InputError(message.format(name=first["loc"][0], problem=first["msg"])) from None
+
+    def without_camera(self) -> tuple[Any, ...]:
+        """The options that matter outside the 3-D view."""
+        return tuple(value for name, value in vars(self).items() if name not in CAMERA)
 
     def for_new_subject(self) -> Self:
         """Without the choices that named the old data's features and parameters."""

@@ -75,7 +75,7 @@ class Board(QWidget):
         experiment = scene.experiment
         state = (
             cards,
-            scene.view.model_copy(update={"azimuth": 0, "elevation": 0}),
+            scene.view.without_camera(),
             experiment.surface_key,
         )
         if state != self._refreshed:

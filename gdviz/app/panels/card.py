@@ -98,7 +98,7 @@ class Card(QFrame):
     def refresh(self) -> None:
         """Everything around the plot, which changes with the runs or the view but not the playhead."""
         scene, plot = self._controller.scene, self.view.plot
-        if plot is None or not hasattr(plot, "shown"):
+        if plot is None:
             return
         is_curve = self.slot == "surface_tab" and scene.experiment.size == 1
         for name, tab in self.tabs.items():
@@ -182,7 +182,7 @@ class DataCard(Card):
         )
         self.by_hand.setChecked(self.by_hand.isChecked() and scene.view.squares)
         plot.shows_editing, plot.shows_handles = self.edit.isChecked(), self.by_hand.isChecked()
-        plot.update()
+        self.view.viewport().update()
 
 
 class SurfaceCard(Card):

@@ -11,6 +11,7 @@ from gdviz.app.playback import Playback
 from gdviz.errors import InputError
 from gdviz.plots.chart import Chart
 from gdviz.plots.plot import Plot, Style
+from gdviz.teaching.scene import Scene
 
 
 class PlotView(pg.GraphicsView):  # type: ignore[misc, unused-ignore]
@@ -30,7 +31,8 @@ class PlotView(pg.GraphicsView):  # type: ignore[misc, unused-ignore]
         )
         self._gesture: Gesture | None = None
         self._before_click: State | None = None
-        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        # It asks for its own repaints; the scene's would come a turn later, and double them.
+        self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
         self.scene().setItemIndexMethod(self.scene().ItemIndexMethod.NoIndex)
         self.setAcceptDrops(False)  # a dropped file is for the window
         self.viewport().setAcceptDrops(False)
@@ -45,24 +47,23 @@ class PlotView(pg.GraphicsView):  # type: ignore[misc, unused-ignore]
             self.plot = kind(self._style)
             self.plot.setScale(self._scale)
             self.addItem(self.plot)
-        self._place_plot()
+        self._place(self._controller.scene)
 
-    def _place_plot(self) -> None:
-        if self.plot is not None and self.isVisible():
-            size = self.viewport().size() / self._scale
-            self.plot.display(self._controller.scene, QRectF(0, 0, size.width(), size.height()))
+    def _place(self, scene: Scene) -> None:
+        assert self.plot is not None
+        size = self.viewport().size() / self._scale
+        if self.plot.display(scene, QRectF(0, 0, size.width(), size.height())):
             self.viewport().update()
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
-        if self.plot is not None and hasattr(self.plot, "shown"):
-            size = self.viewport().size() / self._scale
-            self.plot.display(self.plot.shown, QRectF(0, 0, size.width(), size.height()))
+        if self.plot is not None:
+            self._place(self.plot.shown)
 
     def gesture(self) -> Gesture | None:
         """None while the plot shows another subject than the one that a gesture would change."""
         plot, wanted = self.plot, self._controller.study.current
-        if plot is None or not hasattr(plot, "shown"):
+        if plot is None:
             return None
         shown = plot.shown.experiment
         if (shown.size, shown.shape[1], shown.settings.function) != (
@@ -115,6 +116,7 @@ class PlotView(pg.GraphicsView):  # type: ignore[misc, unused-ignore]
             if isinstance(self.plot, Chart):
                 self.plot.frozen = False
                 self.plot.rearrange()
+            self.viewport().update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if isinstance(self.gesture(), EditPoints) or event.button() != Qt.MouseButton.LeftButton:
@@ -137,6 +139,7 @@ class PlotView(pg.GraphicsView):  # type: ignore[misc, unused-ignore]
     def wheelEvent(self, event: QWheelEvent) -> None:
         if gesture := self.gesture():
             gesture.zoom(0.998 ** event.angleDelta().y(), self._at(event.position()))
+            self.viewport().update()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         event.ignore()

@@ -23,6 +23,7 @@ class ResultsTable(QWidget):
         super().__init__()
         self._controller, self._theme = controller, theme
         self.rows: list[list[str]] = []
+        self._shown: object = None
         self.setAccessibleName(_("Result"))
         self.area: QScrollArea = scrolling(column(self), _("Result"))
         controller.moved.connect(self.refresh)
@@ -30,6 +31,9 @@ class ResultsTable(QWidget):
 
     def refresh(self) -> None:
         scene = self._controller.scene
+        if (scene.run, scene.step, scene.study.focus) == self._shown:
+            return
+        self._shown = scene.run, scene.step, scene.study.focus
         self.rows = report.results(scene.run, scene.step)
         if self.minimumHeight() != len(self.rows) * LINE:
             self.setFixedHeight(len(self.rows) * LINE)
