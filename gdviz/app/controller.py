@@ -39,6 +39,7 @@ class Controller(QObject):
         self._asked: dict[int, State] = {}
         self._worker = Worker(self, patience=0.3)
         self._worker.produced.connect(self._receive)
+        self.moved.connect(self._worker.make_way)
         self._request()
 
     @property

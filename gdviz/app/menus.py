@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 from html import escape
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -159,6 +158,8 @@ def show_shortcuts(window: "MainWindow") -> None:
 
 
 def show_about(window: "MainWindow") -> None:
+    from importlib.metadata import version
+
     lines = [f"gdviz {version('gdviz')}", _("Gradient descent, made visible. MIT licence."), ""]
     lines += [f"{_(sample.label)}. {_(sample.credit)}" for sample in SAMPLES.values()]
     box = message_box(window, "\n".join(lines))

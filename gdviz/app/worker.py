@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-from PySide6.QtCore import QAbstractEventDispatcher, QObject, QThread, Signal
+from PySide6.QtCore import QObject, QThread, QTimer, Signal
 
 from gdviz.engine.cancellation import Cancelled, checkpoint, is_unwanted
 
@@ -38,9 +38,8 @@ class Worker(QThread):
         self._job: Job | None = None
         self._stopping = False
         self._gui_busy_until = 0.0
-        dispatcher = QAbstractEventDispatcher.instance()
-        dispatcher.awake.connect(self._gui_woke)
-        dispatcher.aboutToBlock.connect(self._gui_rests)
+        self._painted = QTimer(self, singleShot=True, interval=0)  # it fires after pending paints
+        self._painted.timeout.connect(self._gui_rests)
 
     def submit(self, job: Job | None) -> int:
         """GUI thread. None only cancels."""
@@ -69,7 +68,9 @@ class Worker(QThread):
                 return
             self._work(job, number)
 
-    def _gui_woke(self) -> None:
+    def make_way(self) -> None:
+        """GUI thread. A frame is due: a long job waits until it has been painted."""
+        self._painted.start()
         self._gui_busy_until = time.monotonic() + LONGEST_COURTESY
 
     def _gui_rests(self) -> None:

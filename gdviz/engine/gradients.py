@@ -38,7 +38,7 @@ def autograd(loss: Rows | Landscape, theta: Array) -> Array:
 
 
 def _from_moments(a: Array, c: Array, theta: Array) -> Array:
-    return theta.dot(a) - c
+    return theta @ a - c
 
 
 def gradient_of(loss: Rows | Landscape, source: str, dx: float) -> Gradient:

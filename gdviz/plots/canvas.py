@@ -129,7 +129,7 @@ class Canvas:
         starts, ends = geometry.clip_segments(starts, ends, self.box, 2 * width)
         if not len(starts):
             return
-        busy = len(starts) > (0 if self.medium == "screen" else 400)
+        busy = len(starts) > (0 if self.medium == "screen" else 400 if width > 1.5 else 40)
         if self.medium != "vector" and busy and not dashed:
             # Separate square-ended lines are rasterised up to 70 times faster than one zigzag.
             self.painter.setPen(stroke(name, width, opacity, "square" if opacity == 1 else "flat"))
@@ -140,9 +140,11 @@ class Canvas:
         self.painter.setBrush(Qt.BrushStyle.NoBrush)
         breaks = (np.flatnonzero((starts[1:] != ends[:-1]).any(axis=1)) + 1).tolist()
         for first, last in zip([0, *breaks], [*breaks, len(starts)], strict=True):
-            self.painter.drawPolyline(
-                polygon(np.concatenate([starts[first : first + 1], ends[first:last]]))
-            )
+            corners = np.concatenate([starts[first : first + 1], ends[first:last]])
+            # A rasteriser slows down with the square of a zigzag's length.
+            piece = len(corners) if self.medium == "vector" or dashed or opacity < 1 else 12
+            for at in range(0, len(corners) - 1, piece):
+                self.painter.drawPolyline([QPointF(*xy) for xy in corners[at : at + piece + 1].tolist()])
 
     def fill(
         self, rings: list[Array], name: str, opacity: float = 1.0, smooth: bool = True

@@ -1,11 +1,10 @@
 """Points and lines in pixels, kept within what a painter can draw."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QLineF, QRectF
+from PySide6.QtCore import QLineF, QPointF, QRectF
 from PySide6.QtGui import QPolygonF
 
 from gdviz.engine.data import Array
@@ -20,14 +19,17 @@ def polygon(points: Array) -> QPolygonF:
     return result  # type: ignore[no-any-return, unused-ignore]
 
 
-def polygons(shapes: Array) -> Iterator[QPolygonF]:
-    """One polygon, refilled for each shape in turn; making thousands would cost more than drawing."""
-    result = polygon(np.zeros(shapes.shape[1:]))
-    into = memoryview(pg.functions.ndarray_from_qpolygonf(result)).cast("B")
-    source, size = shapes.tobytes(), len(into)
-    for first in range(0, len(source), size):
-        into[:] = source[first : first + size]
-        yield result
+class Mesh:
+    """Polygons over shared corners. Qt reads the corners from one array, so moving them is free."""
+
+    def __init__(self, corners: int, faces: Array) -> None:
+        self._corners = pg.Qt.internals.PrimitiveArray(QPointF, 2)
+        self._corners.resize(corners)
+        points = self._corners.instances()
+        self.faces = np.fromiter(([points[i] for i in face] for face in faces.tolist()), object)
+
+    def move(self, corners: Array) -> None:
+        self._corners.ndarray()[:] = corners
 
 
 def lines(starts: Array, ends: Array) -> Any:

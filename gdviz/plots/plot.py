@@ -31,6 +31,7 @@ class Style:
 class Plot(pg.GraphicsWidget):  # type: ignore[misc, unused-ignore]
     shown: Scene
     has_camera = False
+    turning = False  # while its camera is dragged, the picture is rougher and quicker
 
     def __init__(self, style: Style) -> None:
         super().__init__()
@@ -96,7 +97,10 @@ class Plot(pg.GraphicsWidget):  # type: ignore[misc, unused-ignore]
         title = self.title() if self.look.titled else ""
         with np.errstate(all="ignore"):
             key = (self.ground_key(), title, tuple(self._legend), self.body.getRect(), language())
-            canvas.still("ground", key, lambda ground: self._draw_still(ground, title))
+            if self.turning:  # no two frames are alike, so an image of one would only cost time
+                self._draw_still(canvas, title)
+            else:
+                canvas.still("ground", key, lambda ground: self._draw_still(ground, title))
             self.draw_moment(canvas)
             if title:
                 room = self.body.width() - width_of(title, TITLE, True) - 12

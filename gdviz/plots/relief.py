@@ -7,6 +7,7 @@ from gdviz.engine.data import Array
 from gdviz.engine.least_squares import LeastSquares
 from gdviz.plots import ticks
 from gdviz.plots.chart import Frame
+from gdviz.plots.geometry import Mesh
 from gdviz.plots.section import Section
 from gdviz.plots.theme import Theme, blend
 from gdviz.plots.ticks import Ticks
@@ -45,8 +46,8 @@ class Relief:
         self.points = points.reshape(-1, 3)
         at = np.arange(len(self.points)).reshape(points.shape[:2])
         quads = np.stack([at[:-1, :-1], at[:-1, 1:], at[1:, 1:], at[1:, :-1]], axis=2)
-        self.quads = quads[np.isfinite(self.points[quads]).all(axis=(2, 3))]  # their corners
-        corners = self.points[self.quads]
+        quads = quads[np.isfinite(self.points[quads]).all(axis=(2, 3))]
+        self.mesh, corners = Mesh(len(self.points), quads), self.points[quads]
         self.centres = corners.mean(axis=1)
         normals = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
         self.normals = normals / (np.linalg.norm(normals, axis=1) * np.sign(normals[:, 2]))[:, None]
@@ -88,10 +89,10 @@ class Relief:
         share = ((self.centres[:, 2] - CLEARANCE) / (HEIGHT - CLEARANCE)).clip(0, 1) ** 0.7
         lit = 0.78 + 0.25 * np.nan_to_num(self.normals @ LIGHT)
         shades = (blend(theme.relief, share) * lit[:, None]).clip(0, 255).astype(int).tolist()
-        # For each quad, a solid brush and, on a bowl, one of glass.
-        self.brushes = np.empty((2, len(shades)), dtype=object)
-        for line, opacity in enumerate((255, 85)[: 1 + self.is_bowl]):
-            self.brushes[line] = [QBrush(QColor(*shade, opacity)) for shade in shades]
+        self.brushes, self.glass = (
+            np.array([QBrush(QColor(*shade, opacity)) for shade in shades * wanted], dtype=object)
+            for opacity, wanted in ((255, True), (85, self.is_bowl))
+        )
 
     def _across(self, places: Array) -> Array:
         return 2 * (places - self.frame.low) / self.frame.size - 1
@@ -106,6 +107,11 @@ class Relief:
         """From two parameters to the point of the surface above them."""
         up = self._up(self.section.heights(places))[..., None]
         return np.concatenate([self._across(places), up], axis=-1).clip(-4, 4)
+
+    def floor_ticks(self, axis: int, most: float) -> Ticks:
+        low, high = self.frame[2 * axis : 2 * axis + 2]
+        marks = ((2 * (v - low) / (high - low) - 1, text) for v, text in ticks.linear(low, high, most))
+        return [mark for mark in marks if abs(mark[0]) < 0.93]
 
     def height_ticks(self, most: float) -> Ticks:
         marks = ticks.linear(self._low, self._high, most)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from functools import partial
+from math import hypot
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
@@ -10,8 +11,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QRadialGradient
 from gdviz.engine.data import Array
 from gdviz.engine.run import Run
 from gdviz.i18n import _
-from gdviz.plots import geometry, ticks
-from gdviz.plots.canvas import Canvas, shortened, stroke, width_of
+from gdviz.plots.canvas import Canvas, stroke, width_of
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT, Plot
 from gdviz.plots.relief import HEIGHT, Relief
@@ -27,7 +27,6 @@ DISTANCE = 9  # of the eye, in half widths of the floor
 
 class Surface3DPlot(Plot):
     has_camera = True
-    turning = False  # a rougher, quicker picture while it is dragged
     relief: Relief | None = None
 
     def title(self) -> str:
@@ -58,13 +57,16 @@ class Surface3DPlot(Plot):
         self._centre = (room.center().x(), room.center().y()) - (low + high) / 2 * self._size
 
     def project(self, points: Array) -> Array:
-        seen = (points - (0, 0, 0.36 * HEIGHT)) @ self._camera
-        nearness = DISTANCE / np.maximum(DISTANCE - seen[..., 2:], 1)
-        return self._centre + seen[..., :2] * nearness * self._size
+        x, y, toward = self._camera.T @ np.reshape(points, (-1, 3)).T - 0.36 * HEIGHT * self._camera[2:].T
+        nearness = DISTANCE / np.maximum(DISTANCE - toward, 1)
+        pixels = np.empty((len(x), 2))
+        pixels[:, 0] = self._centre[0] + x * nearness * self._size[0]
+        pixels[:, 1] = self._centre[1] + y * nearness * self._size[1]
+        return pixels.reshape(*points.shape[:-1], 2)
 
     def ground_key(self) -> Hashable:
         view, scene = self.shown.view, self.shown
-        return self.relief, view.azimuth, view.elevation, view.zoom, self.turning, scene.balls
+        return self.relief, view.azimuth, view.elevation, view.zoom, scene.balls
 
     def draw_ground(self, canvas: Canvas) -> None:
         assert self.relief
@@ -83,65 +85,56 @@ class Surface3DPlot(Plot):
 
     def _draw_mesh(self, canvas: Canvas, relief: Relief) -> None:
         order = np.argsort(relief.centres @ self._camera[:, 2])
-        eye = DISTANCE * self._camera[:, 2] - relief.centres
-        # The outside of a bowl is glass, so that its near wall never hides the path.
-        glass = (np.einsum("ij,ij->i", relief.normals, eye) < 0) & relief.is_bowl
-        painter = canvas.painter
+        painter, brushes = canvas.painter, relief.brushes
+        if relief.is_bowl:  # its outside is glass, so that the near wall never hides the path
+            eye = DISTANCE * self._camera[:, 2] - relief.centres
+            brushes = np.where(np.einsum("ij,ij->i", relief.normals, eye) < 0, relief.glass, brushes)
+        relief.mesh.move(self.project(relief.points))
+        set_brush, draw, is_smooth = painter.setBrush, painter.drawConvexPolygon, not self.turning
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        seamless = canvas.medium == "vector" or not self.turning
-        quads = geometry.polygons(self.project(relief.points)[relief.quads[order]])
-        brushes = relief.brushes[glass.astype(int), np.arange(len(glass))][order].tolist()
-        set_brush, draw = painter.setBrush, painter.drawConvexPolygon
-        for quad, brush, is_glass in zip(quads, brushes, glass[order].tolist(), strict=True):
-            if seamless:  # an outline in its own colour closes the hairline gaps of antialiasing
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing, not is_glass)
-                painter.setPen(Qt.PenStyle.NoPen if is_glass else QPen(brush, 0.6))
+        for face, brush in zip(relief.mesh.faces[order].tolist(), brushes[order].tolist(), strict=True):
+            if is_smooth:  # an outline in its own colour closes the gaps that antialiasing leaves
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing, brush.isOpaque())
+                painter.setPen(QPen(brush, 0.6) if brush.isOpaque() else Qt.PenStyle.NoPen)
             set_brush(brush)
-            draw(quad)
+            draw(face)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if relief.is_bowl:
             canvas.line(self.project(relief.rim), self.theme.relief[-1], 1.4)
 
     def _draw_axes(self, canvas: Canvas, relief: Relief) -> None:
-        scene, muted = self.shown, self.theme.muted
-        for axis in (0, 1):
-            outward = np.eye(3)[1 - axis] * (np.sign(self._camera[1 - axis, 2]) or -1)
-            along = np.eye(3)[axis]
-            length = np.hypot(
-                *np.ptp(self.project(np.array([outward - along, outward + along])), axis=0)
-            )
-            way = self.project(1.2 * outward) - self.project(outward)
-            way /= np.hypot(*way) + 1e-9
-            low, high = relief.frame[2 * axis : 2 * axis + 2]
-            marks = ticks.linear(low, high, length / 42) if length > 70 else []
-            widest = max((width_of(text, 11) for _value, text in marks), default=0)
-            for value, text in marks:
-                if abs(share := 2 * (value - low) / (high - low) - 1) < 0.93:
-                    at = self.project(outward + along * share)
-                    canvas.line(np.array([at, at + 4 * way]), muted, 1)
-                    x, y = at + way * (6, 12)
-                    canvas.text(x, y, text, muted, 0.5 - way[0] / 2, 11)
-            x, y = self.project(outward) + way * (widest + 20, 30)
-            symbol = wording.symbols(scene.experiment, scaled=True)[scene.pair[axis]]
-            canvas.text(
-                x, min(y, self.body.bottom() - 8), symbol, self.theme.ink, 0.5, 13, bold=True
-            )
-        post = FLOOR[self.project(FLOOR)[:, 0].argmin()]
-        foot, top = self.project(np.array([post, post + np.array([0, 0, HEIGHT])]))
-        if foot[1] - top[1] < 40:
-            return
-        canvas.line(np.array([foot, top]), self.theme.rule, 1)
-        for z, text in relief.height_ticks((foot[1] - top[1]) / 24):
-            x, y = self.project(post + np.array([0, 0, z]))
-            canvas.line(np.array([[x - 4, y], [x, y]]), muted, 1)
-            canvas.text(x - 6, y, text, muted, 1, 11)
-        label = "f" if scene.experiment.formula else _("loss")
-        label = _("{label}, log scale").format(label=label) if relief.is_log else label
-        label = shortened(label, self.body.width() / 2)
-        canvas.text(
-            max(top[0] - width_of(label) + 8, self.body.left()), top[1] - 14, label, self.theme.ink
-        )
+        """Along the two edges of the floor that face the eye, and up from its leftmost corner."""
+        scene, theme = self.shown, self.theme
+        symbols = wording.symbols(scene.experiment, scaled=True)
+        dashes = []
+        for axis, along in enumerate(np.eye(3)[:2]):
+            edge = np.eye(3)[1 - axis] * (np.sign(self._camera[1 - axis, 2]) or -1)
+            first, last, middle, out = self.project(np.array([edge - along, edge + along, edge, 1.2 * edge]))
+            length, way = hypot(*(last - first)), (out - middle) / (hypot(*(out - middle)) + 1e-9)
+            marks = relief.floor_ticks(axis, length / 42) if length > 70 else []
+            places = self.project(edge + np.outer([share for share, _text in marks], along))
+            dashes.append((places, places + 4 * way))
+            for (x, y), (_share, text) in zip((places + way * (6, 12)).tolist(), marks, strict=True):
+                canvas.text(x, y, text, theme.muted, 0.5 - way[0] / 2, 11)
+            widest = max((width_of(text, 11) for _share, text in marks), default=0)
+            x, y = middle + way * (widest + 20, 30)
+            y = min(y, self.body.bottom() - 8)
+            canvas.text(x, y, symbols[scene.pair[axis]], theme.ink, 0.5, 13, bold=True)
+        post, up = FLOOR[self.project(FLOOR)[:, 0].argmin()], np.eye(3)[2]
+        foot, top = self.project(np.array([post, post + HEIGHT * up]))
+        if foot[1] - top[1] > 40:
+            marks = relief.height_ticks((foot[1] - top[1]) / 24)
+            places = self.project(post + np.outer([z for z, _text in marks], up))
+            dashes += [(places, places - (4, 0)), (foot[None], top[None])]
+            for (x, y), (_z, text) in zip(places.tolist(), marks, strict=True):
+                canvas.text(x - 6, y, text, theme.muted, 1, 11)
+            label = "f" if scene.experiment.formula else _("loss")
+            label = _("{label}, log scale").format(label=label) if relief.is_log else label
+            x = max(top[0] - width_of(label) + 8, self.body.left())
+            canvas.text(x, max(top[1] - 14, self.body.top() + 7), label, theme.ink)
+        starts, ends = map(np.concatenate, zip(*dashes, strict=True))
+        canvas.segments(starts, ends, theme.muted, 1)
 
     def _lift(self, theta: Array) -> Array:
         assert self.relief
@@ -178,7 +171,7 @@ class Surface3DPlot(Plot):
         whole = [(i, r, thinning.trail(r, scene.pair)) for i, r in scene.sharing("surface_key")]
         past = [(i, r, so_far(steps, scene.step_of(r))) for i, r, steps in whole]
         with canvas.within(self.body, FAINT):
-            if scene.tick < scene.timeline.length:
+            if scene.tick < scene.timeline.length and not self.turning:
                 key = scene.runs, scene.study.focus, self.ground_key(), self.body.getRect()
                 canvas.still("whole", key, partial(self._draw_paths, whole))
         with canvas.within(self.body):

@@ -14,6 +14,12 @@ from gdviz.engine.run import Run
 _known: WeakKeyDictionary[Run, dict[Any, Any]] = WeakKeyDictionary()
 
 
+def _in_order(steps: Array) -> Array:
+    """Like np.unique, whose first call loads numpy.ma and so delays the first paint."""
+    steps = np.sort(steps)
+    return steps[np.diff(steps, prepend=-1) > 0]
+
+
 def extremes(series: Array) -> Array:
     """Each short stretch's lowest and highest step, so that a zigzag stays a zigzag.
 
@@ -30,7 +36,7 @@ def extremes(series: Array) -> Array:
         starts = first + width * np.arange(stretches)
         picks += [starts + block.argmin(axis=1), starts + block.argmax(axis=1)]
         first += stretches * width
-    return np.unique(np.concatenate(picks))
+    return _in_order(np.concatenate(picks))
 
 
 def outline(run: Run, parameter: int | None = None) -> Array:
@@ -45,7 +51,7 @@ def trail(run: Run, pair: tuple[int, int]) -> Array:
     """The steps that draw the path in two coordinates."""
     known = _known.setdefault(run, {})
     if pair not in known:
-        known[pair] = np.union1d(outline(run, pair[0]), outline(run, pair[1]))
+        known[pair] = _in_order(np.concatenate([outline(run, index) for index in pair]))
     return known[pair]  # type: ignore[no-any-return, unused-ignore]
 
 
@@ -74,4 +80,4 @@ def _sampled_batches(
     """The steps to sample, and room for their rows, which stay the same while a rate is dragged."""
     count = max(2, min(200, total, 300_000 // batches.size))
     space = np.geomspace if log_time else np.linspace
-    return np.unique(space(1, total, count).round().astype(int) - 1), {}
+    return _in_order(space(1, total, count).round().astype(int) - 1), {}

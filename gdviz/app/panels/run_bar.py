@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QGridLayout, QSizePolicy, QToolButton, QWidget
 
 from gdviz.app.controller import Controller
 from gdviz.app.panels.widgets import STRETCH, explain, row, tool
-from gdviz.engine import limits
 from gdviz.i18n import _
 from gdviz.plots import legend
 from gdviz.plots.canvas import Canvas
@@ -36,7 +35,12 @@ class RunBar(QWidget):
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(0)
-        for index in range(limits.COMPARED_RUNS):
+        self._theme, self._scale = theme, scale
+        controller.arrived.connect(self.refresh)
+
+    def _add_entries(self, count: int) -> None:
+        theme, scale = self._theme, self._scale
+        for index in range(len(self.chips), count):
             chip = tool(
                 _("run {number}").format(number=index + 1),
                 partial(self._focus, index),
@@ -54,7 +58,6 @@ class RunBar(QWidget):
             self._grid.addWidget(entry, *divmod(index, 4))
             self._entries.append(entry)
             self.chips.append(chip)
-        controller.arrived.connect(self.refresh)
 
     def _focus(self, index: int, _checked: bool) -> None:
         experiments = self._controller.study.experiments
@@ -71,6 +74,7 @@ class RunBar(QWidget):
         self.setVisible(scene.comparing)
         if not scene.comparing:
             return
+        self._add_entries(len(scene.runs))
         for index, (entry, chip) in enumerate(zip(self._entries, self.chips, strict=True)):
             entry.setVisible(index < len(scene.runs))
             if index < len(scene.runs):
