@@ -32,7 +32,9 @@ def runs():
     for name in ("adagrad", "rmsprop", "adam"):
         yield against_loop(f"{name}, 20,000 steps, batch 10 of 10,000", 10_000, 10, 20, 2, name)
     yield against_loop("adam, 1,000 steps, full batch of 5", 5, "full", 1000, 1, "adam")
-    yield against_loop("1,000 steps, 20 features, full batch of 30", 30, "full", 1000, 1, features=20)
+    yield against_loop(
+        "1,000 steps, 20 features, full batch of 30", 30, "full", 1000, 1, features=20
+    )
     yield against_loop("1,000 steps, 99 features, batch 10 of 200", 200, 10, 50, 1, features=99)
     yield against_loop("adam, 1,000 steps, 15 features, batch 2 of 20", 20, 2, 100, 1, "adam", 15)
     yield against_loop("1,000 steps, batch 1,000 of 1,000,000", 1_000_000, 1000, 1, 1)
@@ -57,7 +59,9 @@ def other_peers():
     experiment = gdviz.run((x, y), lr=0.01, batch_size=10, epochs=10).experiment
     ours, peer = side_by_side(
         lambda _i: list(sweep(experiment)),
-        lambda _i: [numpy_loop(x, y, lr, 10, 10, record=False) for lr in np.geomspace(1e-5, 0.3, 200)],
+        lambda _i: [
+            numpy_loop(x, y, lr, 10, 10, record=False) for lr in np.geomspace(1e-5, 0.3, 200)
+        ],
         rounds=3,
     )
     yield faster("Sweep of 200 rates, 1,000 steps", ours, peer, "loop over the rates", 30)
@@ -69,14 +73,23 @@ def growth():
         return median(lambda seed: gdviz.run((x, y), lr=0.01, seed=seed, **settings).params, 5)
 
     many = timed(1_000_000, batch_size=10, epochs=1)
-    yield costs("1,000,000 rows, one epoch", many, timed(100_000, batch_size=10, epochs=1), "a tenth", 12)
+    yield costs(
+        "1,000,000 rows, one epoch", many, timed(100_000, batch_size=10, epochs=1), "a tenth", 12
+    )
     many = timed(1000, batch_size=1, epochs=5000)
     yield costs("5,000,000 steps", many, timed(1000, batch_size=1, epochs=500), "a tenth", 12)
     run = "import gdviz; gdviz.run(true_params=[1]*10, lr=.01, batch_size='full', epochs={}, optimizer='momentum').params"
     idle, tenth, whole = (megabytes(run.format(epochs)) for epochs in (1, 500_000, 5_000_000))
     ratio = (whole - idle) / (tenth - idle)
     yield within("Memory, 5,000,000 steps of 10 parameters", whole, 1000, "MB")
-    yield Row("The same, above a 1-step run", f"{whole - idle:.0f} MB", f"a tenth, {tenth - idle:.0f} MB", f"{ratio:.2g}× the memory", "≤ 12×", ratio <= 12)
+    yield Row(
+        "The same, above a 1-step run",
+        f"{whole - idle:.0f} MB",
+        f"a tenth, {tenth - idle:.0f} MB",
+        f"{ratio:.2g}× the memory",
+        "≤ 12×",
+        ratio <= 12,
+    )
 
 
 def tables():
@@ -86,7 +99,16 @@ def tables():
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "large.csv")
-        np.savetxt(path, np.column_stack(line_data(1_000_000)), "%.6f", ",", header="x,y", comments="")
-        ours, peer = side_by_side(lambda _i: read_table(path, ReadOptions()).dataset(), lambda _i: pd.read_csv(path))
+        np.savetxt(
+            path, np.column_stack(line_data(1_000_000)), "%.6f", ",", header="x,y", comments=""
+        )
+        ours, peer = side_by_side(
+            lambda _i: read_table(path, ReadOptions()).dataset(), lambda _i: pd.read_csv(path)
+        )
         yield costs("Read a 1,000,000-row CSV", ours, peer, "pandas.read_csv", 2)
-        yield within("Memory, reading and fitting it", megabytes(f"import gdviz; gdviz.run({str(path)!r})"), 500, "MB")
+        yield within(
+            "Memory, reading and fitting it",
+            megabytes(f"import gdviz; gdviz.run({str(path)!r})"),
+            500,
+            "MB",
+        )

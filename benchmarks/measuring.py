@@ -26,15 +26,26 @@ def side_by_side(ours, peer, rounds=5, each=3):
     numbers = count()
     ours(next(numbers))
     times = [
-        ([seconds(lambda: ours(next(numbers))) for _ in range(each)], seconds(lambda: peer(next(numbers))))
+        (
+            [seconds(lambda: ours(next(numbers))) for _ in range(each)],
+            seconds(lambda: peer(next(numbers))),
+        )
         for _ in range(rounds)
     ]
-    return statistics.median(t for mine, _ in times for t in mine), statistics.median(t for _, t in times)
+    return statistics.median(t for mine, _ in times for t in mine), statistics.median(
+        t for _, t in times
+    )
 
 
 def python(*arguments):
     """Run a fresh interpreter, and return what it printed."""
-    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, env=os.environ, check=False)
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=os.environ,
+        check=False,
+    )
     if done.returncode:
         raise RuntimeError(done.stderr)
     return done.stdout
@@ -72,7 +83,14 @@ def faster(what, ours, peer, peer_name, target=None):
 
 def costs(what, ours, base, base_name, most):
     ratio = ours / base
-    return Row(what, _time(ours), f"{base_name}, {_time(base)}", f"{ratio:.2g}× the time", f"≤ {most}×", ratio <= most)
+    return Row(
+        what,
+        _time(ours),
+        f"{base_name}, {_time(base)}",
+        f"{ratio:.2g}× the time",
+        f"≤ {most}×",
+        ratio <= most,
+    )
 
 
 def within(what, value, most, unit):

@@ -10,7 +10,9 @@ FIRST_PAINT = "import gdviz, os; gdviz.show(block=False).wait(); os._exit(0)"
 
 
 def first_paint():
-    times = side_by_side(lambda _i: python("-c", FIRST_PAINT), lambda _i: python(PEER, "show"), 7, 1)
+    times = side_by_side(
+        lambda _i: python("-c", FIRST_PAINT), lambda _i: python(PEER, "show"), 7, 1
+    )
     yield costs("First paint", *times, "Matplotlib script", 0.7)
 
 
@@ -25,7 +27,9 @@ def exports():
         for kind, options, what, peer_name, target, rounds in cases:
             ours, theirs = Path(folder, f"ours.{kind}"), Path(folder, f"theirs.{kind}")
             times = side_by_side(
-                lambda _i, path=ours, options=options: python("-m", "gdviz", "export", "-o", path, *options),
+                lambda _i, path=ours, options=options: python(
+                    "-m", "gdviz", "export", "-o", path, *options
+                ),
                 lambda _i, path=theirs: python(PEER, path),
                 rounds,
                 1,

@@ -14,13 +14,22 @@ import gdviz
 
 PARTS = [
     *(engine.runs, engine.other_peers, engine.growth, engine.tables),
-    *(window.new_rate, window.playback, window.drags, window.turning, window.while_busy, window.memory),
+    *(
+        window.new_rate,
+        window.playback,
+        window.drags,
+        window.turning,
+        window.while_busy,
+        window.memory,
+    ),
     *(processes.first_paint, processes.exports),
 ]
 
 
 def main(wanted):
-    compileall.compile_dir(Path(gdviz.__file__).parent, quiet=1)  # as pip does, and did for the peers
+    compileall.compile_dir(
+        Path(gdviz.__file__).parent, quiet=1
+    )  # as pip does, and did for the peers
     missed = 0
     print("| What | gdviz | Peer | Result | Target |\n|---|---|---|---|---|")
     for part in PARTS:

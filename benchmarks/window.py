@@ -27,7 +27,9 @@ def opened(data=None, look=None, **settings):
     try:
         yield window
     finally:
-        window.controller.history.now = window.controller.history.now._replace(origin=Origin(), has_edits=False)
+        window.controller.history.now = window.controller.history.now._replace(
+            origin=Origin(), has_edits=False
+        )
         window.close()
 
 
@@ -66,7 +68,10 @@ def playing(window, frames=120):
 def new_rate():
     for rows, epochs, target in ((1000, 10, 5), (1000, 1000, 20)):
         x, y = line_data(rows)
-        with opened((x, y), lr=0.01, batch_size=10, epochs=epochs) as window, matplotlib_window() as canvas:
+        with (
+            opened((x, y), lr=0.01, batch_size=10, epochs=epochs) as window,
+            matplotlib_window() as canvas,
+        ):
             plots = FourPlots(canvas.figure, x, y, *numpy_loop(x, y, 0.01, 10, epochs))
 
             def ours(number, window=window):
@@ -79,7 +84,12 @@ def new_rate():
                 redraw(canvas)
 
             times = side_by_side(ours, peer, each=7)
-        yield faster(f"New rate to repainted window, {epochs * 100:,} steps", *times, "loop, then Matplotlib", target)
+        yield faster(
+            f"New rate to repainted window, {epochs * 100:,} steps",
+            *times,
+            "loop, then Matplotlib",
+            target,
+        )
 
 
 def playback():
@@ -91,7 +101,9 @@ def playback():
         default = playing(window)
         yield faster("A playback frame", default, peer, "Matplotlib redraw", 6)
         window.controller.look(detail_tab="step")
-        yield faster("The same, with the step worked out", playing(window), peer, "Matplotlib redraw", 6)
+        yield faster(
+            "The same, with the step worked out", playing(window), peer, "Matplotlib redraw", 6
+        )
         background = canvas.copy_from_bbox(canvas.figure.bbox)
 
         def blit(number):
@@ -101,7 +113,9 @@ def playback():
                 artist.axes.draw_artist(artist)
             canvas.blit()
 
-        yield faster("A playback frame", default, median(blit, 30), "Matplotlib blitting five lines")
+        yield faster(
+            "A playback frame", default, median(blit, 30), "Matplotlib blitting five lines"
+        )
     with opened(samples=1_000_000, epochs=2, lr=0.05) as window:
         yield costs("A frame at 1,000,000 rows", playing(window), default, "default", 2)
     with opened(epochs=50_000, lr=0.05) as window:
@@ -134,20 +148,30 @@ def drags():
         window.workspace.board.cards["data"].set_editing(True)
         yield within("Dragging a point among 1,000", dragging(window, "data"), FRAME, "ms")
     with opened(function="himmelblau", epochs=500) as window:
-        yield within("Dragging the start of 500 steps on a function", dragging(window, "surface_tab"), FRAME, "ms")
+        yield within(
+            "Dragging the start of 500 steps on a function",
+            dragging(window, "surface_tab"),
+            FRAME,
+            "ms",
+        )
 
 
 def turning():
     from gdviz.plots.relief import SIDE
 
-    with opened(function="himmelblau", look={"surface_tab": "surface3d"}) as window, matplotlib_window() as canvas:
+    with (
+        opened(function="himmelblau", look={"surface_tab": "surface3d"}) as window,
+        matplotlib_window() as canvas,
+    ):
         view = window.workspace.board.cards["surface_tab"].view
         canvas.resize(view.size())
         axes = canvas.figure.add_subplot(projection="3d")
         x, y = np.meshgrid(*[np.linspace(-5, 5, SIDE)] * 2)
         axes.plot_surface(x, y, (x * x + y - 11) ** 2 + (x + y * y - 7) ** 2, cmap="viridis")
         peer = median(lambda number: (axes.view_init(30, number), redraw(canvas)), 20)
-        yield faster("Turning the 3-D view", dragging(window, "surface_tab") / 1000, peer, "plot_surface", 5)
+        yield faster(
+            "Turning the 3-D view", dragging(window, "surface_tab") / 1000, peer, "plot_surface", 5
+        )
 
 
 def gaps(window, start, is_over):
@@ -171,7 +195,11 @@ def while_busy():
     }
     for what, changes in loads.items():
         with opened() as window:
-            taken = gaps(window, lambda c=changes: window.change(**c), lambda: window.controller.is_current and window.controller.has_fix)
+            taken = gaps(
+                window,
+                lambda c=changes: window.change(**c),
+                lambda: window.controller.is_current and window.controller.has_fix,
+            )
         yield within(f"95% of frames, computing {what}", np.quantile(taken, 0.95), 33, "ms")
         yield within(f"Longest stall, computing {what}", taken.max(), 100, "ms")
 

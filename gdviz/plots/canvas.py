@@ -144,7 +144,9 @@ class Canvas:
             # A rasteriser slows down with the square of a zigzag's length.
             piece = len(corners) if self.medium == "vector" or dashed or opacity < 1 else 12
             for at in range(0, len(corners) - 1, piece):
-                self.painter.drawPolyline([QPointF(*xy) for xy in corners[at : at + piece + 1].tolist()])
+                self.painter.drawPolyline(
+                    [QPointF(*xy) for xy in corners[at : at + piece + 1].tolist()]
+                )
 
     def fill(
         self, rings: list[Array], name: str, opacity: float = 1.0, smooth: bool = True

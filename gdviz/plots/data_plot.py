@@ -188,7 +188,9 @@ class DataPlot(Chart):
         view = self.shown.view
         if not (view.residuals or view.squares or self.has_other_features):
             return
-        rows = np.linspace(0, self.data.rows - 1, min(MOST_MARKED, self.data.rows)).round().astype(int)
+        rows = (
+            np.linspace(0, self.data.rows - 1, min(MOST_MARKED, self.data.rows)).round().astype(int)
+        )
         predictions = self.objective.batch(rows).x @ self.shown.run.path[self.shown.step]
         points = self.points(rows)
         predicted = self.to_pixels(self.data.x[rows, self.feature], predictions).clip(-1e4, 1e4)

@@ -48,7 +48,9 @@ def corners(box: QRectF, margin: float = 0) -> tuple[Array, Array]:
 def inside(points: Array, box: QRectF, margin: float = 0.5) -> Array:
     left, top, right, bottom = box.getCoords()  # type: ignore[misc, unused-ignore]
     x, y = points[..., 0], points[..., 1]
-    return (x >= left - margin) & (x <= right + margin) & (y >= top - margin) & (y <= bottom + margin)
+    return (
+        (x >= left - margin) & (x <= right + margin) & (y >= top - margin) & (y <= bottom + margin)
+    )
 
 
 def drawn_in(points: Array) -> Array:

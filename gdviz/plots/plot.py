@@ -120,7 +120,7 @@ class Plot(pg.GraphicsWidget):  # type: ignore[misc, unused-ignore]
         canvas.line(points, self.theme.runs[index], width)
         if self.shown.comparing:
             places = geometry.evenly_along(points, 85, 0.4 + index / 8)
-            canvas.markers(places, self.theme.runs[index], 3.6, SHAPES[index])
+            canvas.markers(places, self.theme.runs[index], 3.2, SHAPES[index])
 
     def draw_ball(
         self, canvas: Canvas, index: int, points: Array, radius: float = 5.5, label: str = ""
@@ -131,6 +131,7 @@ class Plot(pg.GraphicsWidget):  # type: ignore[misc, unused-ignore]
         """
         shade, box = self.theme.runs[index], canvas.box
         if geometry.inside(points[-1], box, margin=2):
+            radius = max(radius, 6 * self.shown.comparing)  # to stand out from the line's markers
             canvas.markers(points[-1], shade, radius, SHAPES[index], halo=True)
             return
         points = geometry.until_gone(points, box)

@@ -43,6 +43,7 @@ class Relief:
         self._knee = (middle - low) / 4
         points = self.lift(places)
         self.rim = points[-1]
+        self.outline = points[::3, ::3][np.isfinite(points[::3, ::3]).all(axis=-1)]
         self.points = points.reshape(-1, 3)
         at = np.arange(len(self.points)).reshape(points.shape[:2])
         quads = np.stack([at[:-1, :-1], at[:-1, 1:], at[1:, 1:], at[1:, :-1]], axis=2)
@@ -110,7 +111,9 @@ class Relief:
 
     def floor_ticks(self, axis: int, most: float) -> Ticks:
         low, high = self.frame[2 * axis : 2 * axis + 2]
-        marks = ((2 * (v - low) / (high - low) - 1, text) for v, text in ticks.linear(low, high, most))
+        marks = (
+            (2 * (v - low) / (high - low) - 1, text) for v, text in ticks.linear(low, high, most)
+        )
         return [mark for mark in marks if abs(mark[0]) < 0.93]
 
     def height_ticks(self, most: float) -> Ticks:

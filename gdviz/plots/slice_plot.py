@@ -141,7 +141,11 @@ class SlicePlot(Chart):
         if self.is_whole:
             self._draw_curve(canvas, self.shown.run.path[0])
             canvas.markers(
-                self._on_curve(Section.of(self.shown).stars[:, :1]), self.theme.ink, 7.5, "star", halo=True
+                self._on_curve(Section.of(self.shown).stars[:, :1]),
+                self.theme.ink,
+                7.5,
+                "star",
+                halo=True,
             )
             if self.shown.balls:
                 draw_balls(canvas, self.shown.balls, self._on_curve)

@@ -49,7 +49,7 @@ class Surface3DPlot(Plot):
         toward = np.array([np.sin(turn) * np.cos(tilt), -np.cos(turn) * np.cos(tilt), np.sin(tilt)])
         self._camera = np.column_stack([right, -np.cross(toward, right), toward])
         self._centre, self._size = np.zeros(2), np.ones(2)
-        outline = self.project(np.concatenate([FLOOR, self.relief.centres[::7]]))
+        outline = self.project(np.concatenate([FLOOR, self.relief.outline]))
         low, high = outline.min(axis=0), outline.max(axis=0)
         room = self.body.adjusted(62, 10, -36, -16)
         across, up = np.array([room.width(), room.height()]) / (high - low)
@@ -57,7 +57,9 @@ class Surface3DPlot(Plot):
         self._centre = (room.center().x(), room.center().y()) - (low + high) / 2 * self._size
 
     def project(self, points: Array) -> Array:
-        x, y, toward = self._camera.T @ np.reshape(points, (-1, 3)).T - 0.36 * HEIGHT * self._camera[2:].T
+        x, y, toward = (
+            self._camera.T @ np.reshape(points, (-1, 3)).T - 0.36 * HEIGHT * self._camera[2:].T
+        )
         nearness = DISTANCE / np.maximum(DISTANCE - toward, 1)
         pixels = np.empty((len(x), 2))
         pixels[:, 0] = self._centre[0] + x * nearness * self._size[0]
@@ -88,12 +90,16 @@ class Surface3DPlot(Plot):
         painter, brushes = canvas.painter, relief.brushes
         if relief.is_bowl:  # its outside is glass, so that the near wall never hides the path
             eye = DISTANCE * self._camera[:, 2] - relief.centres
-            brushes = np.where(np.einsum("ij,ij->i", relief.normals, eye) < 0, relief.glass, brushes)
+            brushes = np.where(
+                np.einsum("ij,ij->i", relief.normals, eye) < 0, relief.glass, brushes
+            )
         relief.mesh.move(self.project(relief.points))
         set_brush, draw, is_smooth = painter.setBrush, painter.drawConvexPolygon, not self.turning
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        for face, brush in zip(relief.mesh.faces[order].tolist(), brushes[order].tolist(), strict=True):
+        for face, brush in zip(
+            relief.mesh.faces[order].tolist(), brushes[order].tolist(), strict=True
+        ):
             if is_smooth:  # an outline in its own colour closes the gaps that antialiasing leaves
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing, brush.isOpaque())
                 painter.setPen(QPen(brush, 0.6) if brush.isOpaque() else Qt.PenStyle.NoPen)
@@ -110,12 +116,16 @@ class Surface3DPlot(Plot):
         dashes = []
         for axis, along in enumerate(np.eye(3)[:2]):
             edge = np.eye(3)[1 - axis] * (np.sign(self._camera[1 - axis, 2]) or -1)
-            first, last, middle, out = self.project(np.array([edge - along, edge + along, edge, 1.2 * edge]))
+            first, last, middle, out = self.project(
+                np.array([edge - along, edge + along, edge, 1.2 * edge])
+            )
             length, way = hypot(*(last - first)), (out - middle) / (hypot(*(out - middle)) + 1e-9)
             marks = relief.floor_ticks(axis, length / 42) if length > 70 else []
             places = self.project(edge + np.outer([share for share, _text in marks], along))
             dashes.append((places, places + 4 * way))
-            for (x, y), (_share, text) in zip((places + way * (6, 12)).tolist(), marks, strict=True):
+            for (x, y), (_share, text) in zip(
+                (places + way * (6, 12)).tolist(), marks, strict=True
+            ):
                 canvas.text(x, y, text, theme.muted, 0.5 - way[0] / 2, 11)
             widest = max((width_of(text, 11) for _share, text in marks), default=0)
             x, y = middle + way * (widest + 20, 30)

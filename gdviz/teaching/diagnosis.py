@@ -60,9 +60,7 @@ SENTENCES = {
         "Unfinished: rate {lr} is so close to the limit {limit} that the steps zigzag and barely "
         "shrink. {lagging}"
     ),
-    "small-rate": N_(
-        "Unfinished: rate {lr} is too small, where about {natural} would suit. {lagging}"
-    ),
+    "small-rate": N_("Unfinished: rate {lr} is too small, so the steps barely move. {lagging}"),
     "few-epochs": N_("Unfinished: too few epochs. {lagging}"),
     "settling": N_(
         "Unfinished: too few epochs. The parameters are close, but over the last epoch the loss "
@@ -169,7 +167,9 @@ def figures(run: Run) -> dict[str, str]:
     if isinstance(objective, Landscape):
         if objective.best is not None:
             values["best"] = float(objective.value(objective.best))
-            texts["best_point"] = point(_round_to(objective.best_near(run.path[-1]), objective.width), 4)
+            texts["best_point"] = point(
+                _round_to(objective.best_near(run.path[-1]), objective.width), 4
+            )
     else:
         limit = stability.rate_limit(experiment, objective) or objective.lr_limit
         values |= {"best": objective.exact.loss, "limit": limit, "fastest": objective.fastest_lr}

@@ -48,7 +48,7 @@ def work_step(update: Update, pair: tuple[int, int], room: int) -> list[Table]:
         tables += [_rule(update, shown, in_full), _outcome(update)]
         if isinstance(objective, LeastSquares):
             spare = room - sum(len(table.rows) + 0.4 for table in tables) - 2
-            tables.insert(0, _batch(update, objective, shown, int(min(max(spare, 2), 12))))
+            tables.insert(0, _batch(update, objective, shown, int(min(max(spare, 3), 12))))
     return tables
 
 

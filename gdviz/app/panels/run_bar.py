@@ -34,7 +34,8 @@ class RunBar(QWidget):
         self.chips: list[QToolButton] = []
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
-        self._grid.setSpacing(0)
+        self._grid.setVerticalSpacing(0)
+        self._grid.setColumnStretch(4, 1)
         self._theme, self._scale = theme, scale
         controller.arrived.connect(self.refresh)
 

@@ -76,7 +76,9 @@ class Sidebar(QWidget):
         self.fold.setText(f"{'▾' if unfolded else '▸'} {_('More settings')}")
         if unfolded and self._more is None:  # built on demand, for a quick start
             names = [
-                name for name in SPECS if name not in (*MAIN, *SHAPE_OF_DATA, "samples", "dataset", "function")
+                name
+                for name in SPECS
+                if name not in (*MAIN, *SHAPE_OF_DATA, "samples", "dataset", "function")
             ]
             self._more = Controls([*names, *SHAPE_OF_DATA], self._controller, self._theme)
             self._settings.insertWidget(self._settings.count() - 1, self._more)
