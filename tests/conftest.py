@@ -1,0 +1,72 @@
+import os
+
+import pytest
+
+os.environ |= {"QT_QPA_PLATFORM": "offscreen", "LANGUAGE": "en", "LC_ALL": "C.UTF-8"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+    parser.addoption("--monkey", type=int, default=250, help="actions in each monkey test")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def _fresh_user(tmp_path_factory, monkeypatch):
+    """English, and no remembered layout or recent files."""
+    from gdviz import i18n
+
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+    yield
+    i18n.set_language("en")
+
+
+@pytest.fixture(scope="session")
+def qapp():
+    from gdviz.qt import application
+
+    return application(needs_display=True)
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def show(qtbot):
+    """Opens real windows, paused. A test fails if one leaves a thread running or reports a fault."""
+    from PySide6.QtCore import QSettings, QThread
+    from PySide6.QtWidgets import QMessageBox
+
+    import gdviz
+    from gdviz.app.history import History, Origin, State
+
+    QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, os.environ["XDG_CONFIG_HOME"])
+    windows = []
+
+    def opened(data=None, **settings):
+        windows.append(window := gdviz.show(data, block=False, **settings))
+        window.resize(1366, 730)
+        window.playback.pause()
+        window.activateWindow()
+        window.wait()
+        return window
+
+    yield opened
+    for window in windows:
+        fault = window.findChild(QMessageBox, "fault")
+        details = fault and fault.detailedText()
+        window.tutor.leave()
+        window.controller.history = History(State(window.controller.study, Origin()))
+        window.close()
+        assert not any(thread.isRunning() for thread in window.findChildren(QThread))
+        window.deleteLater()
+        assert not details

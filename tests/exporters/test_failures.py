@@ -1,0 +1,84 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import gdviz
+from tests.support import ROOT, command
+
+pytestmark = pytest.mark.usefixtures("qapp")
+
+
+@pytest.mark.parametrize(
+    "name, options, words",
+    [
+        ("a.jpg", {}, ".png"),
+        ("a.png", {"size": "8193x100"}, "8192"),
+        ("a.png", {"size": "big"}, "WxH"),
+        ("a.png", {"step": 401}, "0 to 400"),
+        ("a.png", {"steps": "0:99999999999999"}, "10,000"),
+        ("a.png", {"view": "pie"}, "surface3d"),
+        ("a.gif", {"frames": 10_001}, "10000"),
+        ("a.png", {"look": "zoom=99"}, "zoom"),
+        ("a.pdf", {"lesson": "nothing"}, "momentum"),
+        ("missing/a.gif", {"lr": "not even looked at"}, "Cannot write"),
+    ],
+)
+def test_bad_options_are_refused_and_nothing_is_written(tmp_path, name, options, words):
+    with pytest.raises(gdviz.InputError, match=words):
+        gdviz.export(tmp_path / name, **options)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.mp4", "a.pdf", "a.csv"])
+def test_a_cancelled_export_keeps_the_old_file(tmp_path, name):
+    def interrupt(share):
+        if share > 0.3:
+            raise KeyboardInterrupt
+
+    (path := tmp_path / name).write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        gdviz.export(path, size="320x180", steps="0:9", progress=interrupt)
+    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [(name, "old")]
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.svg", "a.pdf", "a.gif", "a.mp4", "a.csv", "a.gdviz"])
+def test_a_full_disk_keeps_the_old_file(tmp_path, name):
+    resource = pytest.importorskip("resource")
+    (path := tmp_path / name).write_text("old")
+    arguments = (
+        ("run", "--save", path)
+        if name == "a.gdviz"
+        else ("export", "-o", path, "--frames", 5, "--size", "640x360")
+    )
+    done = command(
+        *arguments,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+    )
+    assert done.returncode == 2
+    assert "Cannot write" in done.stderr and "Traceback" not in done.stderr
+    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [(name, "old")]
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_leaves_nothing_behind(tmp_path, how):
+    line = [
+        sys.executable,
+        ROOT / "main.py",
+        "export",
+        "-o",
+        tmp_path / "a.mp4",
+        "--frames",
+        "600",
+        "--size",
+        "320x180",
+    ]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr.readline().strip() == "25%"
+        process.send_signal(how)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,90 @@
+import csv
+import json
+import runpy
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import gdviz
+from gdviz.engine.data import Dataset
+from gdviz.engine.rules import OPTIMIZERS
+from tests.support import FIVE
+
+NAMES = ("=1+1", 'a "b"\nc', '"""\nraise SystemExit #\\', "面积")
+NAMED = Dataset(np.random.default_rng(0).normal(size=(9, 4)), np.arange(9.0), NAMES, "y", NAMES[2])
+CASES = [(None, {"optimizer": name, "lr": 0.02}) for name in OPTIMIZERS]
+CASES += [(None, {"dataset": name}) for name in ("plane", "outliers", "curve", "penguins")]
+CASES += [
+    (
+        None,
+        {
+            "dataset": "messy",
+            "scaling": "minmax",
+            "bias": False,
+            "loss": "mse",
+            "batch_size": 7,
+            "shuffle": False,
+        },
+    ),
+    (FIVE, {"degree": 2, "scaling": "standardize", "schedule": "inverse", "init": "random"}),
+    (
+        FIVE,
+        {"gradient": "finite-difference", "dx": 0.1, "schedule": "exponential", "batch_size": 2},
+    ),
+    (NAMED, {}),
+    (None, {"function": "cliff"}),
+    (
+        None,
+        {
+            "function": "-abs(x) + sin(2)*cos(pi*y)",
+            "maximize": True,
+            "init": [1, 0.3],
+            "optimizer": "adam",
+        },
+    ),
+    (None, {"function": "sqrt(x)*y^2", "init": [1, 1], "gradient": "finite-difference"}),
+]
+
+
+@pytest.mark.parametrize("code", ["numpy", "torch"])
+@pytest.mark.parametrize("data, settings", CASES, ids=[str(settings) for _data, settings in CASES])
+def test_a_script_reaches_the_same_parameters(tmp_path, capsys, request, code, data, settings):
+    if code == "torch":
+        request.getfixturevalue("torch")
+    (path,) = gdviz.export(tmp_path / "a.py", data, code=code, epochs=6, **settings)
+    runpy.run_path(str(path))
+    printed = json.loads(capsys.readouterr().out.splitlines()[-1])
+    assert_allclose(
+        printed, gdviz.run(data, epochs=6, **settings).params[-1], rtol=1e-8, atol=1e-12
+    )
+    assert "import gdviz" not in path.read_text()
+
+
+def test_a_script_makes_each_compared_run(tmp_path, capsys):
+    runpy.run_path(str(gdviz.export(tmp_path / "a.py", compare="noise=1,2")[0]))
+    printed = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    assert_allclose(printed, [run.final for run in gdviz.run(compare="noise=1,2")])
+
+
+def test_the_csv_has_every_step_to_the_last_digit(tmp_path):
+    (path,) = gdviz.export(tmp_path / "a.csv", scaling="standardize", epochs=400)
+    table, run = (
+        np.loadtxt(path, delimiter=",", skiprows=1),
+        gdviz.run(scaling="standardize", epochs=400),
+    )
+    assert path.read_text().startswith("step,epoch,x,bias,loss\n")
+    assert_array_equal(
+        table, np.column_stack([np.arange(8001), np.arange(8001) / 20, run.params, run.loss])
+    )
+
+
+def test_the_csv_keeps_names_as_text_and_labels_compared_runs(tmp_path):
+    (path,) = gdviz.export(tmp_path / "a.csv", NAMED, compare="bias=false,true", epochs=1)
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        heading, *rows = csv.reader(file)
+    assert heading == ["run", "step", "epoch", "'=1+1", *NAMES[1:], "bias", "loss"]
+    assert [(row[0], bool(row[-2])) for row in rows[::2]] == [
+        ("Fit a bias: no", False),
+        ("Fit a bias: yes", True),
+    ]

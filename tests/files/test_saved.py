@@ -1,0 +1,116 @@
+import contextlib
+import json
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import gdviz
+from gdviz.engine.settings import SPECS
+from gdviz.files import saved
+from gdviz.files.opening import open_document
+from gdviz.teaching.view import View
+from tests.support import FIVE
+
+VERSION_1 = Path(__file__).with_name("version-1.gdviz")
+
+
+def save(tmp_path, data=None, **settings):
+    document = open_document(data, settings)
+    saved.save(path := tmp_path / "a.gdviz", document)
+    return path, document
+
+
+@pytest.mark.parametrize(
+    "data, settings",
+    [
+        (None, {"init": "random", "optimizer": "adam"}),
+        (FIVE, {"compare": "lr=0.01,0.1"}),
+        (None, {"samples": 70_000, "batch_size": "full"}),
+        (None, {"dataset": "co2", "degree": 2}),
+        (None, {"function": "x^2 + 3y^2", "maximize": True, "epochs": 5}),
+        (None, {"compare": "noise=1,2"}),
+    ],
+)
+def test_it_gives_the_same_runs_again(tmp_path, data, settings):
+    path, document = save(tmp_path, data, **settings)
+    for before, after in zip(
+        document.study.experiments, saved.load(path).study.experiments, strict=True
+    ):
+        assert before.settings == after.settings
+        assert_array_equal(gdviz.Run.of(before).params, gdviz.Run.of(after).params)
+
+
+def test_it_holds_every_setting_and_no_path(tmp_path):
+    (table := tmp_path / "t.csv").write_text("a,b\n1,2\n2,5\n4,7\n")
+    text = save(tmp_path, table)[0].read_text()
+    assert set(json.loads(text)["runs"][0]["settings"]) == set(SPECS)
+    assert set(json.loads(text)["view"]) == set(View.model_fields)
+    assert str(tmp_path) not in text
+
+
+def test_a_version_1_file_still_gives_the_same_numbers():
+    document = saved.load(VERSION_1)
+    finals = [gdviz.Run.of(experiment).final for experiment in document.study.experiments]
+    assert_allclose(
+        finals,
+        [
+            [2.312230026561662, 1.1818947855375397],
+            [0.6004629725403591, 4.758459720459911],
+            [2.353166960507242, 0.9238957155690283],
+        ],
+        rtol=1e-9,
+    )
+    assert (document.study.focus, document.playhead) == (1, 7)
+    assert (document.view.surface_tab, document.view.slices_at) == ("slice", (1, 2))
+
+
+def test_flags_override_it_and_new_noise_draws_new_rows(tmp_path):
+    path, _document = save(tmp_path, lr=0.02, epochs=3)
+    assert_array_equal(
+        gdviz.run(path, noise=2, epochs=5).params, gdviz.run(lr=0.02, noise=2, epochs=5).params
+    )
+
+
+@pytest.mark.parametrize(
+    "spoil, words",
+    [
+        (lambda text: text[:-40], "damaged"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: "[1, 2]", "not a gdviz experiment"),
+        (lambda text: text.replace('"shuffle": true,', ""), "missing: shuffle"),
+        (lambda text: text.replace('"rows": 5', '"rows": 6'), "damaged"),
+        (lambda text: text.replace("13.0", "NaN"), "damaged"),
+        (lambda text: "[" * 100_000, "damaged"),
+    ],
+)
+def test_a_bad_file_is_refused_clearly(tmp_path, spoil, words):
+    path, _document = save(tmp_path, FIVE)
+    path.write_text(spoil(path.read_text()))
+    with pytest.raises(gdviz.InputError, match=words):
+        gdviz.run(path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_it_opens_after_notepad_has_saved_it(tmp_path, encoding):
+    path, _document = save(tmp_path, FIVE)
+    path.write_bytes(path.read_text().replace("\n", "\r\n").encode(encoding))
+    assert_allclose(gdviz.run(path).exact.params, [2, 3])
+
+
+def test_a_mangled_file_opens_or_gets_a_clear_error(tmp_path):
+    rng, path, opened = random.Random(0), tmp_path / "a.gdviz", 0
+    for _ in range(400):
+        holder = content = json.loads(VERSION_1.read_text())
+        while True:
+            key = rng.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+            if not (isinstance(holder[key], dict | list) and holder[key]) or rng.random() < 0.15:
+                break
+            holder = holder[key]
+        holder[key] = rng.choice([None, -1, 0, 1, 1e308, 10**30, "", "x", [], [[]], {}, True])
+        path.write_text(json.dumps(content))
+        with contextlib.suppress(gdviz.InputError):
+            opened += np.isfinite(gdviz.run(path).loss).all()
+    assert 0 < opened < 400

@@ -1,0 +1,79 @@
+import math
+import re
+
+import numpy as np
+import pytest
+
+import gdviz
+from gdviz.engine.rules import OPTIMIZERS
+from gdviz.teaching.update import Update
+from gdviz.teaching.worked import work_normal_equation, work_step
+from tests.support import TWO
+
+
+def calculator(text):
+    text = re.sub(r"√([\d.]+|\([^)]*\))", r"sqrt(\1)", text).replace("−", "-").replace("·", "*")
+    text = re.sub(
+        "[⁰¹²³⁴-⁹]+",
+        lambda m: "**" + m[0].translate(str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")),
+        text,
+    )
+    return eval(text, {"sqrt": math.sqrt, "exp": math.exp})
+
+
+CASES = [{"optimizer": name} for name in OPTIMIZERS]
+CASES += [
+    {"loss": "mse", "scaling": "minmax"},
+    {"schedule": "inverse"},
+    {"schedule": "exponential"},
+    {"dataset": "plane"},
+]
+CASES += [
+    {"gradient": "finite-difference"},
+    {"function": "cosine", "maximize": True, "optimizer": "adam"},
+]
+CASES += [{"function": "bowl", "maximize": True, "optimizer": "nesterov"}]
+
+
+@pytest.mark.parametrize("settings", CASES, ids=str)
+def test_a_calculator_gets_what_each_line_says(settings):
+    run = gdviz.run(lr=0.02, epochs=15, **settings)
+    rows = [
+        row
+        for table in work_step(Update(run, 12), (0, run.path.shape[1] - 1), 60)
+        for row in table.rows
+    ]
+    sums = [
+        row for row in rows if row[1:2] == ["="] and not (run.experiment.formula and "∂" in row[0])
+    ]
+    for row in sums:
+        assert calculator(row[2].split("=")[-1]) == pytest.approx(calculator(row[4]), rel=3e-4), row
+    moved = [calculator(row[4]) for row in sums if row[0][0] in "wbxy"]
+    assert moved == pytest.approx(run.path[13], rel=1e-4)
+
+
+def test_the_first_step_on_two_points():
+    batch, gradient, rule, outcome = work_step(
+        Update(gdviz.run(TWO, lr=0.01, epochs=1), 0), (0, 1), 20
+    )
+    assert batch.rows[1:] == [
+        ["1", "1", "300", "0", "−300", "−300"],
+        ["2", "2", "500", "0", "−500", "−1000"],
+        ["Σ", "", "", "", "−800", "−1300"],
+    ]
+    assert [row[4] for row in gradient.rows + rule.rows] == ["−650", "−400", "6.5", "4"]
+    assert outcome.rows[0][1:4] == ["85000", "→", "79275"]
+
+
+def test_an_uphill_step_is_put_down_to_its_batch():
+    run = gdviz.run()
+    step = int(np.flatnonzero(np.diff(run.loss) > 1e-3)[0])
+    assert work_step(Update(run, step), (0, 1), 20)[-1].rows[0][-1] == "better for this batch only"
+
+
+def test_the_normal_equation_is_in_the_datas_own_numbers():
+    _note, system, _verdict, solution = work_normal_equation(
+        gdviz.run(TWO, scaling="standardize", loss="mse")
+    )
+    assert system.rows == [["5", "3", "w", "=", "1300"], ["3", "2", "b", "", "800"]]
+    assert [row[1] for row in solution.rows[1:3]] == ["200", "100"]
