@@ -3,6 +3,7 @@
 import atexit
 import gc
 import json
+import signal
 import sys
 from collections.abc import Callable
 from dataclasses import fields
@@ -117,6 +118,7 @@ def export(file: str | None, output: str, **options: Any) -> None:
     from gdviz.qt import never_show_windows
 
     never_show_windows()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
     shown = -1
 
     def progress(share: float) -> None:

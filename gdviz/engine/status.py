@@ -64,7 +64,9 @@ def _fit_status(run: Run, objective: LeastSquares) -> str:
         return "diverged"
     if arrived:
         return "converged"
-    return "noise-floor" if _noise_holds_it_off(run, objective) else "unfinished"
+    kept_in_bounds_by_chance = unstable and run.settings.schedule == "constant"
+    is_bouncing = kept_in_bounds_by_chance or _noise_holds_it_off(run, objective)
+    return "noise-floor" if is_bouncing else "unfinished"
 
 
 def _is_near(run: Run, objective: LeastSquares, theta: Array, tolerance: float = NEAR) -> bool:
@@ -140,7 +142,8 @@ def _is_bouncing(path: Array, height: Array) -> bool:
     early, late = path[-2 * quarter : -quarter], path[-quarter:]
     drift = np.abs(late.mean(axis=0) - early.mean(axis=0))
     scatter = late.std(axis=0)
-    falling = np.median(height[-quarter:]) < 0.5 * np.median(height[-2 * quarter : -quarter])
+    earlier, later = np.quantile(height[-2 * quarter :].reshape(2, -1), 0.8, axis=1)
+    falling = later < 0.5 * earlier
     return bool(scatter.any() and (drift <= 2 * scatter).all() and not falling)
 
 

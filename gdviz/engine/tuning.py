@@ -75,7 +75,7 @@ def rates_to_try(experiment: Experiment) -> list[float]:
     ):
         highest = min(0.95 * limit, objective.fastest_lr, 1e6 * natural)
     chosen = (natural / 100 <= ROUND_RATES) & (max(highest, natural) * 1.001 >= ROUND_RATES)
-    return ROUND_RATES[chosen].tolist()  # type: ignore[no-any-return, unused-ignore]
+    return list(dict.fromkeys([*ROUND_RATES[chosen].tolist(), float(f"{highest:.2g}")]))
 
 
 def predicted_epochs(experiment: Experiment, shrink: float, most: int) -> int | None:

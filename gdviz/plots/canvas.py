@@ -62,6 +62,11 @@ def stroke(name: str, width: float, opacity: float = 1.0, ends: str = "round") -
     return pen
 
 
+def keep_clipping(painter: QPainter, bounds: QRectF) -> None:
+    """Qt's SVG writer misses a return to no clipping, and would cut away all that follows."""
+    painter.setClipRect(bounds)
+
+
 class Canvas:
     def __init__(
         self, painter: QPainter, theme: Theme, medium: Medium, bounds: QRectF, stills: Stills
@@ -70,13 +75,15 @@ class Canvas:
         self.bounds = self.box = bounds
         self.scale = painter.deviceTransform().m11()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if medium == "vector":
+            keep_clipping(painter, bounds)
 
     @contextmanager
     def within(self, box: QRectF, opacity: float = 1.0) -> Iterator[None]:
         outer, self.box = self.box, box
         self.painter.save()
         self.painter.setClipRect(box, Qt.ClipOperation.IntersectClip)
-        self.painter.setOpacity(opacity)
+        self.painter.setOpacity(opacity * self.painter.opacity())
         try:
             yield
         finally:

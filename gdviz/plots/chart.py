@@ -11,7 +11,7 @@ from PySide6.QtGui import QPainter, QPen
 
 from gdviz.engine.data import Array
 from gdviz.plots import ticks
-from gdviz.plots.canvas import Canvas, font, shortened, width_of
+from gdviz.plots.canvas import Canvas, font, keep_clipping, shortened, width_of
 from gdviz.plots.plot import Plot, Style
 from gdviz.plots.theme import colour
 from gdviz.plots.ticks import Ticks
@@ -61,13 +61,17 @@ class Axis(pg.AxisItem):  # type: ignore[misc, unused-ignore]
         self._marks: Ticks = []
 
     def mark(self, marks: Ticks, place: QRectF) -> None:
-        self.setGeometry(place)
+        if place != self.geometry():
+            is_upright = self.orientation == "left"
+            self.setWidth(place.width()) if is_upright else self.setHeight(place.height())
+            self.setGeometry(place)
         if marks != self._marks:
             self._marks = marks
             self.setTicks([marks])
 
     def paint(self, painter: QPainter, *_unused: object) -> None:
         # pyqtgraph would replay a recording, which lands off scale on a device with another DPI.
+        keep_clipping(painter, self.boundingRect())
         if specs := self.generateDrawSpecs(painter):
             self.drawPicture(painter, *specs)
 

@@ -133,7 +133,7 @@ def three_rates(experiment: Experiment) -> Study:
     if isinstance(objective, LeastSquares):
         limit = stability.rate_limit(experiment, objective)
         if limit and np.isfinite(limit):
-            too_large = float(f"{1.08 * limit:.2g}")
+            too_large = float(f"{limit * (1.08 if experiment.batches.is_full else 1.3):.2g}")
     rates = [tuning.round_down(right / 25), right, too_large]
     return replace(compare(experiment, {"lr": rates}), focus=1)
 

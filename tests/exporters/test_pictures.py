@@ -39,8 +39,8 @@ def test_vector_files_look_like_the_png(tmp_path, view, suffix):
         gdviz.export(tmp_path / f"a{s}", view=view, size=SIZE, step=30)[0] for s in (".png", suffix)
     )
     difference = np.abs(blurred(pixels(png)) - blurred(drawn_by_another_program(vector)))
-    assert difference.mean() < 2
-    assert (difference > 50).mean() < 0.002
+    assert difference.mean() < 1.2
+    assert (difference > 40).mean() < 0.0002
     assert b"<image" not in vector.read_bytes() and b"/Image" not in vector.read_bytes().replace(
         b"/ImageB /ImageC", b""
     )
@@ -65,8 +65,8 @@ def test_a_known_point_lands_on_its_ticks(tmp_path, suffix):
     bottom = ball[0] + np.argmax(is_white[ball[0] + 30 :, ball[1] + 20]) + 30
     left = ball[1] - np.argmax(is_white[ball[0] + 20, ball[1] - 30 :: -1]) - 30
     under, beside = (
-        image[bottom + 4, ball[1] - 12 : ball[1] + 13],
-        image[ball[0] - 12 : ball[0] + 13, left - 4],
+        image[bottom + 6, ball[1] - 12 : ball[1] + 13],
+        image[ball[0] - 12 : ball[0] + 13, left - 6],
     )
     for strip in (under, beside):
         assert abs(strip.sum(axis=1).argmin() - 12) <= 2
@@ -130,7 +130,7 @@ def test_a_sequence_has_the_same_axes(tmp_path):
     ] == [True] * 4
 
 
-@pytest.mark.parametrize("name", ["<b>x</b> & y", "=1+1", 'say "hi"\nagain', "a\x00b"])
+@pytest.mark.parametrize("name", ["<b>x</b> & y", "=1+1", 'say "hi"\nagain', "null\x00byte"])
 def test_a_columns_name_stays_text(tmp_path, name):
     data = Dataset(np.array([[1.0], [2], [4]]), np.array([1.0, 3, 4]), (name,), "y", name)
     shown = name.replace("\n", " ").replace("\x00", " ")

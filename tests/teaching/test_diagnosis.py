@@ -27,7 +27,7 @@ PLANE = {"dataset": "plane", "batch_size": 10, "epochs": 10}
             PLANE | {"lr": 0.4, "batch_size": 1, "epochs": 2},
             "diverged",
             "batches of 1 are too small",
-            {"lr"},
+            {"lr", "epochs"},
         ),
         (None, PLANE | {"lr": 0.3}, "noise-floor", "each batch of 10", {"lr"}),
         (None, PLANE | {"lr": 1e-5}, "unfinished", "too small", {"lr"}),

@@ -1,0 +1,203 @@
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QContextMenuEvent, QDropEvent
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+import gdviz
+from gdviz.app.export_dialog import ExportDialog
+from gdviz.app.table_dialog import TableDialog
+from gdviz.files import lessons
+from tests.support import (
+    FIVE,
+    answer_next_dialog,
+    choose_file,
+    control,
+    drag,
+    pixels,
+    place,
+    settle,
+    type_into,
+)
+
+
+def pick(choice, text):
+    choice.setCurrentText(text)
+    choice.activated.emit(choice.currentIndex())
+
+
+def reply(button):
+    answer_next_dialog(lambda box: box.button(button).click())
+
+
+def test_opening_a_table_fits_it_and_other_columns_can_be_chosen(qtbot, show, tmp_path):
+    (path := tmp_path / "t.csv").write_text("a;b;c\n1,5;1;4\n2;NA;5\n4;3;9\n7;2;15\n")
+    window = show()
+    choose_file(path)
+    window.commands["open"].trigger()
+    window.wait()
+    assert_allclose(window.run.final, [2, 1], rtol=1e-4)
+    assert window.documents.recent == [str(path)]
+    window.documents.choose_columns()
+    window.wait()
+    dialog = window.findChild(TableDialog)
+    pick(dialog.y_column, "b")
+    window.wait()
+    assert "1 left out for a missing value (lines 3)" in dialog.message.text()
+    dialog.accept()
+    window.wait()
+    assert window.run.experiment.data.y.tolist() == [1, 3, 2]
+
+
+def test_an_ambiguous_paste_is_settled_in_the_preview(show):
+    window = show()
+    QApplication.clipboard().setText("x\ty\n1\t1,200\n2\t2,400\n5\t6,000\n")
+    window.commands["paste"].trigger()
+    window.wait()
+    dialog = window.findChild(TableDialog)
+    assert "ambiguous" in dialog.message.text() and window.run.settings.dataset == "line"
+    pick(dialog.choices["decimal"], "1,234.5")
+    window.wait()
+    dialog.accept()
+    window.wait()
+    assert window.run.exact.params[0] == pytest.approx(1200)
+
+
+def test_a_dropped_damaged_file_leaves_the_experiment_alone(show, tmp_path):
+    (path := tmp_path / "a.gdviz").write_text("{")
+    window, dropped = show(lr=0.07), QMimeData()
+    dropped.setUrls([QUrl.fromLocalFile(path)])
+    window.dropEvent(QDropEvent(QPointF(), Qt.CopyAction, dropped, Qt.NoButton, Qt.NoModifier))
+    window.wait()
+    assert "damaged" in window.findChild(QMessageBox).text()
+    assert window.run.settings.lr == 0.07
+
+
+def test_drawing_moving_and_deleting_points(qtbot, show):
+    window = show()
+    window.commands["empty"].trigger()
+    window.wait()
+    view = window.workspace.board.cards["data"].view
+    for x, y in ((2, 3), (8, 6), (5, 9)):
+        qtbot.mouseClick(view.viewport(), Qt.LeftButton, pos=place(view, x, y))
+        window.wait()
+    drag(qtbot, view.viewport(), place(view, 8, 6), place(view, 8, 7), place(view, 8, 9))
+    view.contextMenuEvent(
+        QContextMenuEvent(QContextMenuEvent.Mouse, place(view, 5, 9), place(view, 5, 9))
+    )
+    window.wait()
+    assert_allclose(window.run.final, [1, 1], atol=0.1)
+    window.controller.undo()
+    window.controller.undo()
+    window.wait()
+    assert_allclose(window.run.experiment.data.y, [3, 6, 9], atol=0.1)
+    reply(QMessageBox.Cancel)
+    assert not window.close()
+
+
+def test_it_asks_about_changes_to_a_saved_file_but_not_about_play(show, tmp_path):
+    window = show(FIVE, compare="lr=0.01,0.1")
+    window.change(epochs=50)
+    assert window.documents.may_discard()
+    window.controller.look(surface_tab="surface3d", residuals=True)
+    window.seek(7)
+    choose_file(tmp_path / "mine")
+    window.commands["save"].trigger()
+    window.change(epochs=60)
+    reply(QMessageBox.Save)
+    assert window.close()
+    again = show(tmp_path / "mine.gdviz")
+    scene = again.controller.scene
+    assert (scene.step, scene.view.surface_tab, scene.view.residuals, len(scene.runs)) == (
+        7,
+        "surface3d",
+        True,
+        2,
+    )
+    assert_array_equal(again.run.params, gdviz.run(FIVE, lr=0.01, epochs=60).params)
+    assert again.documents.may_discard()
+
+
+def test_undoing_an_open_lets_go_of_its_file(show, tmp_path):
+    first = show(FIVE)
+    choose_file(tmp_path / "mine.gdviz")
+    first.documents.save()
+    window = show()
+    window.documents.open(tmp_path / "mine.gdviz")
+    window.wait()
+    window.controller.undo()
+    assert window.controller.history.now.origin.path is None
+
+
+def test_screenshots_to_a_file_and_to_the_clipboard(qtbot, show, tmp_path):
+    window = show()
+    window.seek(12)
+    choose_file(tmp_path / "shot.png")
+    window.commands["screenshot"].trigger()
+    qtbot.waitUntil(lambda: not window.exporting.busy)
+    assert (
+        pixels(tmp_path / "shot.png") == pixels(gdviz.export(tmp_path / "cli.png", step=12)[0])
+    ).all()
+    qtbot.keyClick(QApplication.focusWidget() or window, Qt.Key_C)
+    window.exporting.copy("loss")
+    QApplication.clipboard().image().save(str(tmp_path / "copy.png"))
+    assert (
+        pixels(tmp_path / "copy.png")
+        == pixels(gdviz.export(tmp_path / "cli.png", step=12, view="loss")[0])
+    ).all()
+
+
+def test_the_export_dialog_previews_remembers_and_can_be_cancelled(qtbot, show, tmp_path):
+    window = show()
+    window.commands["export"].trigger()
+    dialog = window.findChild(ExportDialog)
+    pick(dialog.format, "Animation (GIF)")
+    pick(dialog.preset, "Half slide")
+    qtbot.waitUntil(lambda: dialog.preview.pixmap().width() < dialog.preview.pixmap().height())
+    choose_file(tmp_path / "a.gif")
+    dialog.save.click()
+    qtbot.waitUntil(lambda: bool(list(tmp_path.iterdir())))
+    window.exporting.cancel()
+    assert not list(tmp_path.iterdir())
+    assert ExportDialog(window, window.controller, window.exporting).pixels.text() == "960x1080"
+
+
+def test_a_lesson_checks_its_task_and_gives_the_users_experiment_back(qtbot, show):
+    window = show(FIVE, lr=0.03)
+    window.seek(9)
+    before = window.controller.document
+    window.start_lesson("learning-rate")
+    window.wait()
+    window.workspace.side.choices[1].click()
+    window.wait()
+    assert (
+        window.workspace.side.explanation.text().startswith("Right.")
+        and window.run.settings.lr == 1e-5
+    )
+    for _ in range(3):
+        window.workspace.side.next.click()
+    settle(qtbot, window)
+    assert [card.name for card in window.workspace.board.shown] == ["surface", "sweep"]
+    assert window.workspace.side.outcome.text() == "Not there yet."
+    type_into(qtbot, control(window, "lr").field, "0.66")
+    settle(qtbot, window)
+    assert window.workspace.side.outcome.text().startswith("✓ Rate 0.66")
+    window.workspace.side.leave.click()
+    window.wait()
+    assert window.controller.document == before
+
+
+@pytest.mark.parametrize("name", lessons.built_in())
+def test_every_lesson_can_be_walked_through(qtbot, show, name):
+    window = show(lesson=name)
+    for step in window.tutor.lesson.steps:
+        settle(qtbot, window)
+        assert {card.name for card in window.workspace.board.shown} == set(step.plots)
+        panel = window.workspace.side
+        if step.question:
+            panel.choices[step.question.answer - 1].click()
+        if step.task:
+            panel.solve.click()
+            qtbot.waitUntil(lambda panel=panel: panel.outcome.text().startswith("✓"))
+        panel.next.click()
+    assert window.tutor.lesson is None
