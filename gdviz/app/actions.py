@@ -42,6 +42,8 @@ COMMANDS: dict[str, tuple[str, ...]] = {
     "enlarge": (N_("Enlarge or restore"), "Z"),
     "present": (N_("Presenter mode"), "F11", "F5"),
     "escape": (N_("Back to all plots, or out of presenter mode"), "Esc"),
+    "next_step": (N_("Next step of the lesson"), "N"),
+    "last_step": (N_("Previous step of the lesson"), "B"),
     "open_lesson": (N_("Open a lesson file…"),),
     "shortcuts": (N_("Keys and mouse"), "F1"),
     "about": (N_("About gdviz"),),

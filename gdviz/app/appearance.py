@@ -72,7 +72,16 @@ def style_sheet(theme: Theme, text_size: int) -> str:
     t, tint = theme, between((theme.paper, theme.accent), 0.13)
     return f"""
     * {{ font-size: {text_size}px; }}
-    QMenuBar {{ background: {t.desk}; }}
+    QMainWindow, QDialog, QMenuBar {{ background: {t.desk}; }}
+    QMenuBar, QMenu {{ color: {t.ink}; }}
+    QCheckBox::indicator, QRadioButton::indicator, QListView::indicator {{
+        width: 10px; height: 10px; border: 2px solid {t.muted}; border-radius: 3px; background: {t.paper};
+    }}
+    QRadioButton::indicator {{ border-radius: 7px; }}
+    QCheckBox::indicator:checked, QRadioButton::indicator:checked, QListView::indicator:checked {{
+        background: {t.accent}; border-color: {t.accent};
+    }}
+    QCheckBox::indicator:focus, QRadioButton::indicator:focus {{ border-color: {t.ink}; }}
     QMenu {{ background: {t.paper}; border: 1px solid {t.rule}; padding: 3px; }}
     QMenu::item:selected {{ background: {tint}; color: {t.ink}; }}
     QMenu::separator {{ height: 1px; background: {t.rule}; margin: 3px 6px; }}
@@ -96,7 +105,7 @@ def style_sheet(theme: Theme, text_size: int) -> str:
     #primary {{ background: {t.accent}; color: {t.paper}; border-color: {t.accent}; }}
     #primary:disabled {{ background: {t.rule}; border-color: {t.rule}; }}
     QLineEdit:focus, QPushButton:focus, QToolButton:focus {{ border-color: {t.accent}; }}
-    #primary:focus {{ border-color: {t.ink}; }}
+    #primary:focus {{ border: 2px solid {t.ink}; padding: 3px 8px; }}
     QScrollArea {{ border: none; }}
     QProgressBar {{ border: none; background: {t.rule}; border-radius: 2px; max-height: 5px; }}
     QProgressBar::chunk {{ background: {t.accent}; border-radius: 2px; }}

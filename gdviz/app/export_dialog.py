@@ -75,6 +75,8 @@ class ExportDialog(QDialog):
             _("Leave it empty for 20 in a GIF and 30 in an MP4."),
             ANIMATIONS,
         )
+        for field in (self.frames, self.fps):
+            field.setPlaceholderText(_("Automatic"))
         self.code = self._choice(
             _("Library"), {"numpy": "NumPy", "torch": "PyTorch"}, last.get("code"), (".py",)
         )

@@ -138,9 +138,10 @@ class TableDialog(QDialog):
 
     def _show(self, table: Table | None, outcome: Dataset | Exception) -> None:
         is_good = isinstance(outcome, Dataset)
-        self.message.setText(
-            report.rows_note(outcome) if isinstance(outcome, Dataset) else str(outcome)
-        )
+        text = report.rows_note(outcome) if isinstance(outcome, Dataset) else str(outcome)
+        for name, (control, _values) in FORMAT.items():  # here the flags are controls
+            text = text.replace(f"--{name.replace('_', '-')}", f"“{_(control)}”")
+        self.message.setText(text)
         set_role(self.message, "" if is_good else "error")
         self.buttons.button(QDialogButtonBox.StandardButton.Ok).setEnabled(is_good)
         if table is not self._table or table is None:

@@ -108,7 +108,7 @@ class MainWindow(QMainWindow):
         theme = appearance.theme_for(str(self.memory.value("theme", "system")))
         scale = max(1.25, self.screen().size().height() / 620) if self.presenting else 1.0
         appearance.apply_palette(self, theme)
-        sheet = appearance.style_sheet(theme, round(TEXT_SIZE * (1 if self.tutor.step else scale)))
+        sheet = appearance.style_sheet(theme, round(TEXT_SIZE * scale))
         if sheet != self.styleSheet():
             self.setStyleSheet(sheet)
         self.commands.translate()
@@ -119,6 +119,8 @@ class MainWindow(QMainWindow):
         self.workspace.show()
         self.workspace.board.draw()
         self.focus_plots()
+        if self.tutor.step:
+            self.workspace.side.setFocus()
         self._show_state()
 
     def focus_plots(self) -> None:
@@ -229,6 +231,8 @@ class MainWindow(QMainWindow):
             "enlarge": self._enlarge,
             "present": self.present,
             "escape": self._escape,
+            "next_step": partial(self.tutor.turn, 1),
+            "last_step": partial(self.tutor.turn, -1),
             "open_lesson": self._browse_lessons,
             "shortcuts": partial(menus.show_shortcuts, self),
             "about": partial(menus.show_about, self),

@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QWidget
 
 from gdviz.app.panels.board import Board
-from gdviz.app.panels.card import DataCard
 from gdviz.app.panels.controls import MAIN, Controls
 from gdviz.app.panels.run_bar import RunBar
 from gdviz.app.panels.sidebar import Sidebar
 from gdviz.app.panels.transport import Transport
 from gdviz.app.panels.verdict import Verdict
-from gdviz.app.panels.widgets import column, row
+from gdviz.app.panels.widgets import STRETCH, column, row
 from gdviz.i18n import _
 from gdviz.plots.plot import Style
 from gdviz.plots.theme import Theme
@@ -32,6 +31,7 @@ class Workspace(QWidget):
             if step
             else window.panels
         )
+        self.side = _side_panel(window, theme, scale)
         style = Style(theme, titled=window.presenting)
         self.board = Board(controller, playback, style, scale, slots)
         for card in self.board.cards.values():
@@ -44,25 +44,21 @@ class Workspace(QWidget):
         self.transport = Transport(controller, playback, window.commands, theme, scale)
         main = column(self.board, self.runs, self.verdict, self.transport, spacing=5)
         main.setStretch(0, 1)
-        self.side: QWidget
-        if step:
-            from gdviz.app.panels.lesson_panel import LessonPanel
-
-            self.side = LessonPanel(window.tutor, controller, playback, theme)
-        elif window.presenting:
-            self.side = Controls(list(MAIN), controller, theme, scale, across=True)
-        else:
-            self.side = Sidebar(controller, window.documents, window.commands, theme, window.memory)
-        is_below = window.presenting and not step
-        self.setLayout(
-            column(main, self.side, margin=8)
-            if is_below
-            else row(self.side, main, spacing=8, margin=8)
-        )
-        self.layout().setStretch(0 if is_below else 1, 1)  # type: ignore[union-attr]
+        self.setLayout(row(self.side, main, spacing=round(8 * scale), margin=8))
+        self.layout().setStretch(1, 1)  # type: ignore[union-attr]
         self.runs.refresh()
-        data_card = self.board.cards["data"]
-        if step and "by_hand" in step.controls and isinstance(data_card, DataCard):
-            data_card.set_by_hand(True)
         if step and "diagnosis" not in step.controls:
             self.verdict.only_complain()
+
+
+def _side_panel(window: "MainWindow", theme: Theme, scale: float) -> QWidget:
+    if window.tutor.step:
+        from gdviz.app.panels.lesson_panel import LessonPanel
+
+        return LessonPanel(window, theme, scale)
+    if not window.presenting:
+        return Sidebar(window.controller, window.documents, window.commands, theme, window.memory)
+    panel = QWidget()
+    panel.setLayout(column(Controls(list(MAIN), window.controller, theme, scale), STRETCH))
+    panel.setFixedWidth(round(196 * scale))
+    return panel

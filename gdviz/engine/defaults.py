@@ -4,13 +4,14 @@ from collections.abc import Collection
 
 import numpy as np
 
-from gdviz.engine import limits, tuning
+from gdviz.engine import limits, stability, tuning
 from gdviz.engine.experiment import Experiment
 from gdviz.engine.functions import FUNCTIONS
 from gdviz.engine.landscape import Landscape
 from gdviz.engine.least_squares import LeastSquares
 from gdviz.engine.tuning import trial
 
+STEPS_TO_BLOW_UP = 50
 STEPS_TO_WATCH = 2000  # at most, where the run is not going to converge
 
 
@@ -29,7 +30,12 @@ def suit(experiment: Experiment, given: Collection[str]) -> Experiment:
 
 def _epochs_to_watch(experiment: Experiment) -> int:
     most = max(1, STEPS_TO_WATCH // experiment.batches.per_epoch)
-    if experiment.optimizer.affine and not experiment.formula:
+    objective = experiment.objective
+    if isinstance(objective, LeastSquares) and (
+        limit := stability.rate_limit(experiment, objective)
+    ):
+        if experiment.settings.lr > limit and experiment.settings.schedule == "constant":
+            return -(-STEPS_TO_BLOW_UP // experiment.batches.per_epoch)
         return tuning.predicted_epochs(experiment, _shrink(experiment), most) or most
     return tuning.epochs_to_converge(experiment, most, least=min(30, most)) or most
 

@@ -91,8 +91,8 @@ class Landscape:
         return ((self.domain[:, 0] <= theta) & (theta <= self.domain[:, 1])).all(axis=-1)
 
     @cached
-    def optima(self) -> Array:
-        """The best points in the domain: the deepest dips of a fine grid, refined, where they tie."""
+    def _deepest(self) -> Array:
+        """The deepest dips of a fine grid over the domain, refined, as far as they tie."""
         side = 4001 if self.size == 1 else 301
         points, cell = self.grid(side), np.ptp(self.domain, axis=1) / (side - 1)
         costs = self.cost(points).reshape((side,) * self.size)
@@ -120,10 +120,27 @@ class Landscape:
 
     @property
     def best(self) -> Array | None:
-        return self.optima[0] if len(self.optima) else None
+        return self._deepest[0] if len(self._deepest) else None
+
+    @cached
+    def best_value(self) -> float | None:
+        """None at a pole, such as that of 1/x, where a little closer is always much better."""
+        if self.best is None:
+            return None
+        nudges = np.concatenate([np.eye(self.size), -np.eye(self.size)]) * self.width
+        near, nearer = (self.cost(self.best + nudges * share).min() for share in (1e-7, 1e-9))
+        if max(near - nearer, nearer - self.cost(self.best)) > 0.05 * self.relief > 0:
+            return None
+        value = float(self.value(self.best))
+        return value if abs(value) > 1e-11 * self.relief else 0.0
+
+    @property
+    def optima(self) -> Array:
+        """A function can have several points that are equally best, or none."""
+        return self._deepest[: 0 if self.best_value is None else None]
 
     def best_near(self, theta: Array) -> Array:
-        """Of the best points, the nearest; NaN if the function has no value in its domain."""
+        """Of the best points, the nearest; NaN if there is none."""
         if not len(self.optima):
             return np.full(self.size, np.nan)
         return self.optima[np.abs(self.optima - theta).max(axis=1).argmin()]

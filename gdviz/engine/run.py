@@ -101,6 +101,16 @@ class Run:
     def exact(self) -> Exact | None:
         return self.objective.exact if isinstance(self.objective, LeastSquares) else None
 
+    @cached
+    def goal(self) -> Array:
+        """The optimum to measure this run against, in the data's own units, where there are many."""
+        objective = self.objective
+        if not isinstance(objective, LeastSquares):
+            return objective.best_near(self.path[-1])
+        if objective.exact.unique:
+            return objective.exact.params
+        return objective.to_data_units(objective.optimum_near(self.path[0]))
+
     @property
     def lr_limit(self) -> float | None:
         return self.objective.lr_limit if isinstance(self.objective, LeastSquares) else None

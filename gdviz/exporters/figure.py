@@ -34,6 +34,7 @@ class Figure:
         transparent: bool = False,
     ) -> None:
         self.theme, self.medium, self.transparent, self.size = theme, medium, transparent, size
+        self._names = names
         scale = sqrt(size[0] * size[1] / AREAS[len(names)])
         self.page = QRectF(0, 0, size[0] / scale, size[1] / scale)
         self._view = pg.GraphicsView(background=None)  # never shown; pyqtgraph's items need one
@@ -59,7 +60,7 @@ class Figure:
     def paint(self, painter: QPainter, scene: Scene, target: QRectF | None = None) -> None:
         grid, target = self._grid, target or QRectF(0, 0, *self.size)
         wide, high = grid.width() / 2, grid.height() / 2
-        places = catalogue.cells(len(self.plots), upright=high > wide)
+        places = catalogue.cells(self._names, wide, high)
         for plot, (row, column, rows, columns) in zip(self.plots, places, strict=True):
             place = QRectF(
                 grid.x() + column * wide, grid.y() + row * high, columns * wide, rows * high

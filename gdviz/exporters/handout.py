@@ -35,6 +35,7 @@ def write_handout(path: Path, options: ExportOptions) -> Iterator[float]:
             if number > 1:
                 pdf.newPage()
             heading = f"{lesson.title} · {number}/{len(lesson.steps)}"
+            heading += f" · gdviz --lesson {options.lesson.name}"
             _draw_page(painter, heading, step)
             yield number / len(lesson.steps)
 
@@ -63,7 +64,10 @@ def _draw_page(painter: QPainter, heading: str, step: Step) -> None:
     ):
         scale *= 0.9
     top = _draw_text(painter, above, TEXT_AREA.top(), scale)
-    place = QRectF(TEXT_AREA.left() - 15, top, TEXT_AREA.width() + 30, FIGURE_HEIGHT)
+    spare = TEXT_AREA.bottom() - top - _height([*below, *answer], scale) - 2 * GAP
+    place = QRectF(
+        TEXT_AREA.left() - 15, top, TEXT_AREA.width() + 30, min(spare, 450 + 200 * len(step.plots))
+    )
     with Figure(
         scene, step.plots, (place.width(), place.height()), LIGHT, "vector", caption=True
     ) as figure:

@@ -3,6 +3,7 @@
 import os
 import tomllib
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -23,6 +24,12 @@ def _paths() -> dict[str, Path]:
 @cache
 def built_in() -> dict[str, Lesson]:
     return {name: _read(path) for name, path in _paths().items()}
+
+
+def after(lesson: Lesson) -> str | None:
+    """The name of the next built-in lesson."""
+    pairs = pairwise(built_in().items())
+    return next((name for (_name, earlier), (name, _later) in pairs if earlier == lesson), None)
 
 
 def load(name_or_path: str | os.PathLike[str]) -> Lesson:

@@ -221,7 +221,7 @@ class Canvas:
         x -= align * width
         if backed:
             backing = QRectF(x - 3, y - 0.7 * size, width + 6, 1.4 * size)
-            self.painter.fillRect(backing, colour(self.theme.paper, 0.85))
+            self.painter.fillRect(backing, colour(self.theme.paper))
         self.painter.setFont(font(size, bold))
         self.painter.setPen(colour(name))
         self.painter.drawText(QPointF(x, y + 0.36 * size), text)

@@ -1,5 +1,7 @@
 """Which class draws each view, and which views make up the teaching figure."""
 
+from collections.abc import Sequence
+
 from gdviz.plots.data_plot import DataPlot
 from gdviz.plots.loss_plot import LossPlot
 from gdviz.plots.map_plot import MapPlot
@@ -23,6 +25,7 @@ CLASSES: dict[str, type[Plot]] = {
     "sweep": SweepPlot,
 }
 
+WIDE = ("step", "normal", "loss", "parameters", "sweep")
 Cell = tuple[int, int, int, int]  # row, column, rows spanned, columns spanned
 
 
@@ -37,8 +40,11 @@ def teaching_figure(scene: Scene) -> list[str]:
     return [name for name in ("data", scene.view.surface_tab, "loss", detail) if scene.offers(name)]
 
 
-def cells(count: int, upright: bool = False) -> list[Cell]:
+def cells(names: Sequence[str], width: float, height: float) -> list[Cell]:
     """Places in a grid of two by two. Of three plots, the first gets a whole side."""
+    count = len(names)
+    want_width = count == 2 and bool(set(names) & set(WIDE)) and width < 1.75 * height
+    upright = height > width or want_width
     wide = {
         1: [(0, 0, 2, 2)],
         2: [(0, 0, 2, 1), (0, 1, 2, 1)],

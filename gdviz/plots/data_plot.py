@@ -34,7 +34,6 @@ def _summary(data: Dataset, feature: int) -> tuple[Array, Array]:
 
 class DataPlot(Chart):
     zoomable = True
-    shows_handles = False
     shows_editing = False
 
     @property
@@ -53,6 +52,10 @@ class DataPlot(Chart):
     @property
     def has_other_features(self) -> bool:
         return self.data.x.shape[1] > 1
+
+    @property
+    def shows_handles(self) -> bool:
+        return self.shown.view.squares and self.look.medium == "screen" and not self.shows_editing
 
     def title(self) -> str:
         return _("Data and fit")
@@ -74,13 +77,17 @@ class DataPlot(Chart):
         shade = theme.runs[scene.study.focus]
         keys = [] if scene.comparing else [Key(_("descent"), shade, "line")]
         if scene.view.exact_fit:
-            equation = self._equation(self.objective.exact.params) if self.look.titled else ""
+            equation = self._equation(scene.run.goal) if self.look.titled else ""
             keys.append(Key(f"{_('exact')} {equation}".strip(), theme.ink, "dashed"))
         if not (scene.experiment.batches.is_full or scene.comparing):
             keys.append(Key(_("this batch"), theme.batch, "ring"))
         if self.has_other_features:
             keys.append(Key(_("predictions"), shade, "cross"))
             keys.append(Key(_("lines: other features at their means"), theme.muted))
+        if self.shows_editing:
+            keys.append(Key(_("right-click deletes a point"), theme.muted))
+        elif scene.view.squares and self.data.rows > 25:
+            keys.append(Key(_("squares: a sample of the rows"), theme.muted))
         if hidden := len(scene.runs) - len(scene.sharing("data_key")):
             keys.append(
                 Key(_("{count} on other data, not drawn").format(count=hidden), theme.muted)
@@ -91,6 +98,11 @@ class DataPlot(Chart):
         corners = _summary(self.data, self.feature)[0]
         names, target = wording.columns(self.shown.experiment)
         subject = self.data.name, names[self.feature], target
+        if self.shown.view.residuals and 0 < self.data.rows <= 10:  # so few that each one counts
+            fits = self.predict(self.shown.run, self.shown.run.path[0], corners[:, 0])
+            reach = np.ptp(corners[:, 1])
+            near = fits.clip(corners[0, 1] - reach, corners[1, 1] + reach)
+            corners = np.vstack([corners, np.column_stack([corners[:, 0], near])])
         wanted = Frame.around(corners, 0.08)
         if self.shows_editing and subject == self._held[0]:  # a first point must not zoom in
             wanted = self._held[1] if self._held[1].holds(corners) else wanted
@@ -195,7 +207,7 @@ class DataPlot(Chart):
         points = self.points(rows)
         predicted = self.to_pixels(self.data.x[rows, self.feature], predictions).clip(-1e4, 1e4)
         if view.squares:
-            few = slice(None, None, -(-len(rows) // 60))
+            few = slice(None, None, -(-len(rows) // 25))
             for (x, y), (_x, fit) in zip(
                 points[few].tolist(), predicted[few].tolist(), strict=True
             ):
@@ -203,7 +215,7 @@ class DataPlot(Chart):
                 square = np.array([[x, y], [x + side, y], [x + side, fit], [x, fit], [x, y]])
                 canvas.fill([square], shade, 0.07, smooth=False)
                 canvas.line(square, shade, 1, 0.4)
-        if view.residuals or view.squares:
+        if view.residuals:
             canvas.segments(points, predicted, shade, 1, 0.55)
         if self.has_other_features:
             canvas.markers(predicted, shade, 2.2, "cross", 0.8)

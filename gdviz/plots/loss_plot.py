@@ -11,7 +11,7 @@ from gdviz.engine.run import Run
 from gdviz.i18n import _
 from gdviz.plots import ticks
 from gdviz.plots.canvas import Canvas
-from gdviz.plots.chart import Frame
+from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.ticks import Ticks
 from gdviz.plots.time_chart import TimeChart, so_far
@@ -20,10 +20,11 @@ from gdviz.teaching.scene import Scene
 
 
 def best_value(run: Run) -> float:
+    """NaN for a function that has none."""
     objective = run.objective
     if isinstance(objective, LeastSquares):
         return objective.exact.loss
-    return float(run.loss[0] if objective.best is None else objective.value(objective.best))
+    return np.nan if objective.best_value is None else objective.best_value
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,20 @@ class LossScale:
     @classmethod
     def of(cls, scene: Scene) -> "LossScale":
         ends = np.array([[run.loss[0], best_value(run)] for run in scene.runs])
+        if np.isnan(ends).any():  # there is no floor, so leave a typical drop
+            ends = np.append(
+                ends[:, 0], ends[0, 0] - 3 * scene.run.objective.sign * scene.run.objective.relief
+            )  # type: ignore[union-attr]
         low, high = ends.min(), ends.max()
         label = wording.value_label(scene.experiment)
         if not (scene.view.log_loss and low >= 0 and high > 0) or scene.run.settings.maximize:
             low = low if scene.experiment.formula else 0
             frame = Frame.around(np.array([[0, low], [1, high + 0.15 * (high - low)]]), 0.06)
             return cls(False, frame.bottom, frame.top, label)
-        low, high = np.log10(max(low, 1e-12 * high, 1e-300)), np.log10(max(high, 1e-299))
+        low, high = (
+            np.log10(max(low if low > 1e-14 * high else 1e-7 * high, 1e-300)),
+            np.log10(max(high, 1e-299)),
+        )
         span = max(high - low, 0.7)
         headroom = min(0.5 * span, 1 + 0.1 * span)  # to see a diverging run set off
         return cls(True, low - 0.17 * span, min(max(high, low + span) + headroom, 308), label)
@@ -55,6 +63,13 @@ class LossScale:
             return np.asarray(loss)
         floor = self.bottom + 0.01 * (self.top - self.bottom)
         return np.maximum(np.log10(np.maximum(loss, 1e-310)), floor)
+
+    def shows(self, loss: float) -> bool:
+        return bool(self.bottom < (np.log10(loss) if self.is_log else loss) < self.top)
+
+    def draw_best(self, chart: Chart, canvas: Canvas) -> None:
+        if self.shows(best := best_value(chart.shown.run)):
+            chart.draw_level(canvas, float(self.place(best)))
 
     def ticks(self, room: float) -> Ticks:
         make = ticks.logarithmic if self.is_log else ticks.linear
@@ -85,8 +100,15 @@ class LossPlot(TimeChart):
             keys.append(Key(_("each batch"), theme.batch, "circle"))
         best = _("best in the domain: {value}") if is_function else _("best possible: {value}")
         value = best_value(scene.run)
-        value *= abs(value) > 1e-12 * abs(scene.run.loss[0]) or not is_function
-        return [*keys, Key(best.format(value=wording.number(value, 5)), theme.ink, "dashed")]
+        if np.isnan(value):
+            return [*keys, Key(_("there is no best value"), theme.muted)]
+        text = best.format(value=wording.number(value, 5))
+        return [
+            *keys,
+            Key(text, theme.ink, "dashed")
+            if LossScale.of(scene).shows(value)
+            else Key(text, theme.muted),
+        ]
 
     def arrange(self) -> None:
         self.loss_scale = LossScale.of(self.shown)
@@ -96,11 +118,11 @@ class LossPlot(TimeChart):
         return self.loss_scale.ticks(room)
 
     def ground_key(self) -> Hashable:
-        return super().ground_key(), best_value(self.shown.run)
+        return super().ground_key(), self.shown.run.objective
 
     def draw_backdrop(self, canvas: Canvas) -> None:
         super().draw_backdrop(canvas)
-        self.draw_level(canvas, float(self.loss_scale.place(best_value(self.shown.run))))
+        self.loss_scale.draw_best(self, canvas)
 
     def _points(self, run: Run, steps: Array, loss: Array | None = None) -> Array:
         heights = self.loss_scale.place(run.loss[steps] if loss is None else loss)
@@ -114,7 +136,7 @@ class LossPlot(TimeChart):
             canvas.markers(
                 dots[dots[:, 1] < self.box.bottom() - 4], self.theme.batch, 1.7, opacity=0.55
             )
-        for index, run in enumerate(scene.runs):
+        for index, run in scene.stacked:
             self.draw_run(canvas, index, self._points(run, thinning.outline(run)))
 
     def draw_moment(self, canvas: Canvas) -> None:

@@ -38,6 +38,10 @@ class MapPlot(Chart):
         scene, theme = self.shown, self.theme
         is_function = scene.experiment.formula is not None
         keys = [Key(_("best") if is_function else _("exact"), theme.ink, "star")]
+        if is_function and not len(Section.of(scene).stars):
+            keys = []
+        if scene.run.exact and not scene.run.exact.unique:
+            keys.append(Key(_("equally good"), theme.ink, "dashed"))
         has_batches = not scene.experiment.batches.is_full
         if self._shows_arrows:
             downhill = _("uphill") if scene.run.settings.maximize else _("downhill")
@@ -83,7 +87,13 @@ class MapPlot(Chart):
 
     def draw_backdrop(self, canvas: Canvas) -> None:
         theme, contours = self.theme, self.section.contours(self.frame)
-        canvas.painter.fillRect(self.box, colour(theme.map[-1]))
+        if self.shown.experiment.formula:  # its contours cover all but where it has no value
+            across, up = np.meshgrid(*[np.linspace(0.05, 0.95, 12)] * 2)
+            places = self.frame.low + self.frame.size * np.column_stack([across.flat, up.flat])
+            undefined = places[~np.isfinite(self.section.heights(places))]
+            canvas.markers(self.place(undefined), theme.rule, 2.5, "cross")
+        else:
+            canvas.painter.fillRect(self.box, colour(theme.map[-1]))
         outlines = [[self.place(ring).clip(-1e5, 1e5) for ring in c.rings] for c in contours]
         for i, rings in enumerate(outlines):
             shade = between(theme.map, 1 - (i + 1) / len(outlines))
@@ -93,6 +103,9 @@ class MapPlot(Chart):
             canvas.line(np.concatenate(rings), between((theme.map[-1], theme.muted), 0.25), 1.05)
         if not self.shown.experiment.formula:
             self._label_contours(canvas, contours)
+            canvas.line(
+                self.place(self.section.level_floor(self.frame)), theme.ink, 1.3, dashed=True
+            )
         if self.shown.balls:
             draw_balls(canvas, self.shown.balls, self._at)
 

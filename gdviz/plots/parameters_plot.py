@@ -36,7 +36,7 @@ class ParametersPlot(TimeChart):
     def _runs(self) -> list[tuple[int, Run]]:
         """Those with the same parameters. In the data's own units, any scaling compares."""
         names = wording.parameter_names(self.shown.experiment)
-        return [(i, r) for i, r in enumerate(self.shown.runs) if r.names == names]
+        return [(i, run) for i, run in self.shown.stacked if run.names == names]
 
     def keys(self) -> list[Key]:
         scene, theme = self.shown, self.theme
@@ -57,12 +57,11 @@ class ParametersPlot(TimeChart):
         marks = np.concatenate(
             [r.objective.to_data_units(landmarks(r)) for _index, r in self._runs()]
         )
+        self._best = scene.run.goal
         if isinstance(objective, LeastSquares):
-            self._best = objective.to_data_units(landmarks(scene.run)[1])
             self._ranges = [Frame.around(marks[:, [i, i]], 0.3)[:2] for i in self._lanes]
         else:
-            self._best = objective.best_near(scene.run.path[-1])
-            self._ranges = [tuple(objective.domain[i]) for i in self._lanes]
+            self._ranges = [Frame.around(objective.domain[[i, i]].T, 0.06)[:2] for i in self._lanes]
         self.set_time_frame(0, len(self._lanes) - 1 + LANE, "")
 
     def _height(self, lane: int, values: Array | float) -> Array:
@@ -77,8 +76,11 @@ class ParametersPlot(TimeChart):
         return [
             (float(self._height(lane, value)), text)
             for lane, (low, high) in enumerate(self._ranges)
-            for value, text in ticks.linear(low, high, max(room / len(self._lanes) / 22, 3))
-            if low + 0.04 * (high - low) < value < high - 0.04 * (high - low)
+            for value, text in ticks.linear(
+                low + 0.03 * (high - low),
+                high - 0.03 * (high - low),
+                max(room / len(self._ranges) / 22, 3),
+            )
         ]
 
     def ground_key(self) -> Hashable:

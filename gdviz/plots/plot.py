@@ -105,7 +105,11 @@ class Plot(pg.GraphicsWidget):  # type: ignore[misc, unused-ignore]
             if title:
                 room = self.body.width() - width_of(title, TITLE, True) - 12
                 if width_of(readout := self.readout()) <= room:
-                    canvas.text(self.body.right(), 13, readout, self.theme.ink, align=1)
+                    scene = self.shown
+                    shade = (
+                        self.theme.runs[scene.study.focus] if scene.comparing else self.theme.ink
+                    )
+                    canvas.text(self.body.right(), 13, readout, shade, align=1)
 
     def _draw_still(self, canvas: Canvas, title: str) -> None:
         if title:
@@ -116,7 +120,9 @@ class Plot(pg.GraphicsWidget):  # type: ignore[misc, unused-ignore]
 
     def draw_run(self, canvas: Canvas, index: int, points: Array, width: float = 2.2) -> None:
         """A run's line. Compared runs carry their own shape too, for those who cannot tell colours."""
-        points = geometry.until_gone(points, canvas.box)
+        kept = geometry.until_gone(points, canvas.box)
+        width *= 0.65 if len(kept) < len(points) else 1  # its leaps cross everything else
+        points = kept
         canvas.line(points, self.theme.runs[index], width)
         if self.shown.comparing:
             places = geometry.evenly_along(points, 85, 0.4 + index / 8)

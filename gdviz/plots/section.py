@@ -128,8 +128,15 @@ class Section:
             Contour(floor + size**2, [ring]) for size, ring in zip(sizes[:, 0], rings, strict=True)
         ]
 
+    def level_floor(self, frame: Frame) -> Array:
+        """Where many fits are equally good, the line of them; otherwise no points."""
+        assert isinstance(self.objective, LeastSquares)
+        _centre, axes, steepness, _floor = self.axes_of(self.objective.all_rows, frame)
+        is_level = not self.objective.exact.unique and steepness[1] < 1e-9 * steepness[0]
+        return self.optimum + np.outer([-1e3, 1e3] * int(is_level), axes[1] * frame.size)
+
     def contours(self, frame: Frame) -> list[Contour]:
-        """From the highest to the lowest."""
+        """From the highest to the lowest. A function's first is the edge of where it has a value."""
         if isinstance(self.objective, LeastSquares):
             corners = frame.low + frame.size * np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
             # A thin valley needs ever smaller rings to show how its floor slopes.
@@ -146,7 +153,7 @@ class Section:
             return []
         shares = (np.arange(1, LEVELS + 3) / (LEVELS + 3)) ** 1.9
         shares = 1 - shares if self.objective.sign < 0 else shares
-        levels = np.unique(np.quantile(heights.compressed(), shares))[::-1]
+        levels = np.unique([*np.quantile(heights.compressed(), shares), np.inf])[::-1]
         tracer = contourpy.contour_generator(
             grid[..., 0], grid[..., 1], heights, fill_type="OuterOffset"
         )

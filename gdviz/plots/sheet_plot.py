@@ -19,7 +19,7 @@ ALIGN = {"l": 0.0, "c": 0.5, "r": 1.0, "m": 0.0}
 
 
 def _padding(table: Table) -> float:
-    return 18 if table.ruled or table.brackets else 6
+    return 18 if table.brackets else 12 if table.ruled else 6
 
 
 def _widest(tables: list[Table], widths: list[np.ndarray]) -> float:
@@ -33,7 +33,11 @@ class Sheet(Plot):
         widths = self._column_widths(tables)
         wide = _widest(tables, widths)
         tall = sum(len(table.rows) * LINE + GAP for table in tables)
-        scale = min(self.body.width() / wide, self.body.height() / tall, 1.9)
+        scale = min(
+            self.body.width() / wide,
+            self.body.height() / tall,
+            1.25 if self.look.medium == "screen" and self.body.height() < 400 else 1.9,
+        )
         canvas.painter.save()
         canvas.painter.translate(self.body.left(), self.body.top())
         # A few sizes only, since each has its own glyphs to render.

@@ -86,7 +86,7 @@ class SlicePlot(Chart):
         section = Section.of(scene)
         left, right = section.frame(scene)[:2]
         if isinstance(objective, LeastSquares):
-            low, high = 0.0, 1.25 * max(scene.run.loss[0], 4 * objective.exact.loss)
+            low, high = 0.0, 1.6 * max(scene.run.loss[0], 4 * objective.exact.loss)
             column = objective.all_rows.x[:, self.along]
             steepness = column @ column
             if self.held_values and steepness > 0:
@@ -101,13 +101,14 @@ class SlicePlot(Chart):
                     members[:, self.along].max() + reach,
                 )
         else:
+            left, right = left - 0.025 * (right - left), right + 0.025 * (right - left)
             heights = objective.value(objective.grid(400 if self.is_whole else 60))
             heights = np.append(heights[np.isfinite(heights)], scene.run.loss[0])
             low, rare_low, rare_high, high = np.quantile(heights, [0, 0.1, 0.7, 1])
             spread = 3 * (rare_high - rare_low) or np.inf  # a pole must not flatten the rest
             low = min(max(low, rare_low - spread), scene.run.loss[0])
             high = max(min(high, rare_high + spread), scene.run.loss[0])
-            low, high = low - 0.06 * (high - low), high + 0.1 * (high - low)
+            low, high = low - 0.06 * (high - low), high + 0.2 * (high - low)
         wanted = Frame.around(np.array([[left, low - 0.05 * (high - low)], [right, high]]), 0)
         label = wording.parameter_label(scene.experiment, self.along)
         subject = label, scene.experiment.surface_key, self.held_values, scene.run.settings.domain
@@ -118,7 +119,10 @@ class SlicePlot(Chart):
 
     def _curve(self, theta: Array, loss: Rows | Landscape | None = None) -> Array:
         xs = np.linspace(*self.frame[:2], 600 if self.shown.experiment.formula else 120)
-        return self.to_pixels(xs, self._through(theta, xs, loss))
+        heights = np.array(self._through(theta, xs, loss))
+        side = (heights > self.frame.top).astype(int) - (heights < self.frame.bottom)
+        heights[1:][np.abs(np.diff(side)) == 2] = np.nan  # no line across a pole
+        return self.to_pixels(xs, heights)
 
     def _on_curve(self, theta: Array) -> Array:
         return self.to_pixels(theta[..., self.along], self.shown.run.objective.value(theta))

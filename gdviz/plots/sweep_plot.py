@@ -12,7 +12,7 @@ from gdviz.plots import ticks
 from gdviz.plots.canvas import Canvas
 from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.legend import Key
-from gdviz.plots.loss_plot import LossScale, best_value
+from gdviz.plots.loss_plot import LossScale
 from gdviz.plots.theme import between, colour
 from gdviz.plots.ticks import Ticks
 from gdviz.teaching import wording
@@ -71,7 +71,7 @@ class SweepPlot(Chart):
             canvas.painter.fillRect(
                 QRectF(left, box.top(), right - left, box.height()), colour(theme.bad, 0.12)
             )
-        self.draw_level(canvas, float(self.loss_scale.place(best_value(self.shown.run))))
+        self.loss_scale.draw_best(self, canvas)
         if limit := self._limit:
             canvas.line(
                 self.to_pixels(np.log10(limit), np.array(self.frame[2:])),

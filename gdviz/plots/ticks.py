@@ -10,10 +10,13 @@ Ticks = list[tuple[float, str]]
 def linear(low: float, high: float, most: float, least_spacing: float = 0) -> Ticks:
     rough = max((high - low) / max(most, 2), least_spacing, 1e-300)
     power = 10.0 ** floor(log10(rough))
-    spacing = next(m * power for m in (1, 2, 5, 10) if m * power >= rough * 0.999)
-    values = [
-        i * spacing for i in range(ceil(low / spacing - 1e-9), floor(high / spacing + 1e-9) + 1)
-    ]
+    choices = [m * power for m in (10, 5, 2, 1, 0.5, 0.2)]
+    widest = min(choice for choice in choices if choice >= rough * 0.999)
+    for spacing in choices[choices.index(widest) :]:  # a lone tick gives no scale
+        multiples = range(ceil(low / spacing - 1e-9), floor(high / spacing + 1e-9) + 1)
+        if len(multiples) >= 2:
+            break
+    values = [i * spacing for i in multiples]
     largest = max(abs(low), abs(high), spacing)
     digits = min(floor(log10(largest)) - floor(log10(spacing) + 1e-9) + 1, 15)
     if spacing >= 1 and largest < 1e7:

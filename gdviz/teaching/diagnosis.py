@@ -7,7 +7,7 @@ from gdviz.engine.landscape import Landscape
 from gdviz.engine.least_squares import LeastSquares
 from gdviz.engine.run import Run
 from gdviz.i18n import N_, _
-from gdviz.teaching.wording import number, point, symbols
+from gdviz.teaching.wording import number, point, symbols, told_apart
 
 SENTENCES = {
     "no-points": N_("There are no points yet. Click on the data plot to add some."),
@@ -17,6 +17,10 @@ SENTENCES = {
     "converged-collinear": N_(
         "Converged to one of many equally good fits, with loss {loss}. The features are collinear, "
         "so the normal equation may give other parameters for the same predictions."
+    ),
+    "converged-few-rows": N_(
+        "Converged to one of many perfect fits: with fewer rows than parameters, the data cannot "
+        "single one out."
     ),
     "above-limit": N_(
         "Diverged: rate {lr} is above the limit {limit}, so each step overshoots and "
@@ -57,8 +61,8 @@ SENTENCES = {
         "scaled), so descent crawls along a thin valley. {lagging}"
     ),
     "near-limit": N_(
-        "Unfinished: rate {lr} is so close to the limit {limit} that the steps zigzag and barely "
-        "shrink. {lagging}"
+        "Unfinished: rate {lr} is so close to the limit {limit} that the steps zigzag, and "
+        "settle only slowly. {lagging}"
     ),
     "small-rate": N_("Unfinished: rate {lr} is too small, so the steps barely move. {lagging}"),
     "few-epochs": N_("Unfinished: too few epochs. {lagging}"),
@@ -66,7 +70,9 @@ SENTENCES = {
         "Unfinished: too few epochs. The parameters are close, but over the last epoch the loss "
         "averaged {recent}, and the best is {best}."
     ),
-    "optimum": N_("Converged at {end}, where f = {loss}. No point in the domain is better."),
+    "optimum": N_(
+        "Converged at {end}, where f = {loss}. The best in the domain is f = {best}, at {best_point}."
+    ),
     "local-optimum": N_(
         "A local optimum: at {end} every direction is worse, with f = {loss}. But {best_point} is "
         "better, with f = {best}; the gradient cannot see that far."
@@ -112,6 +118,8 @@ def cause(run: Run, status: str) -> str:
     if not objective.data.rows:
         return "no-points"
     if status == "converged":
+        if objective.data.rows < objective.size and not objective.exact.loss:
+            return "converged-few-rows"
         return "converged" if objective.exact.unique else "converged-collinear"
     if status == "noise-floor":
         return "fixed-steps" if run.experiment.batches.is_full else "batch-noise"
@@ -166,10 +174,12 @@ def figures(run: Run) -> dict[str, str]:
         texts["slope"] = point(objective.gradient(run.path[0]), 4)
     if isinstance(objective, Landscape):
         if objective.best is not None:
-            values["best"] = float(objective.value(objective.best))
-            texts["best_point"] = point(
-                _round_to(objective.best_near(run.path[-1]), objective.width), 4
+            is_endless = objective.best_value is None
+            values["best"] = (
+                -objective.sign * np.inf if objective.best_value is None else objective.best_value
             )
+            best = objective.best if is_endless else run.goal
+            texts["best_point"] = point(_round_to(best, objective.width), 4)
     else:
         limit = stability.rate_limit(experiment, objective) or objective.lr_limit
         values |= {"best": objective.exact.loss, "limit": limit, "fastest": objective.fastest_lr}
@@ -179,20 +189,14 @@ def figures(run: Run) -> dict[str, str]:
         if experiment.optimizer.affine:
             values["growth"] = float(stability.growth(experiment, objective.curvature[0][0], s.lr))
         texts |= {
-            "best_point": point(objective.exact.params, 4),
+            "best_point": point(run.goal, 4),
             "lagging": _lagging(run, objective),
         }
     shown = {name: number(value, 4 if name == "growth" else 3) for name, value in values.items()}
-    return shown | texts | _told_apart(values, "lr", "limit")
-
-
-def _told_apart(values: dict[str, float], first: str, second: str) -> dict[str, str]:
-    """Enough digits that "0.58 is above the limit 0.58" is never said."""
-    if second not in values:
-        return {}
-    a, b = values[first], values[second]
-    digits = next((d for d in range(3, 17) if number(a, d) != number(b, d)), 3)
-    return {first: number(a, max(digits, 4)), second: number(b, digits)}
+    if "limit" in values:
+        digits = told_apart(s.lr, values["limit"])
+        shown |= {"lr": number(s.lr, max(digits, 4)), "limit": number(values["limit"], digits)}
+    return shown | texts
 
 
 def _round_to(values: np.ndarray, width: float) -> np.ndarray:
@@ -218,6 +222,6 @@ def _lagging(run: Run, objective: LeastSquares) -> str:
 
 def sentence(run: Run, key: str) -> str:
     text = _(SENTENCES[key]).format(**figures(run))
-    if run.exact and not run.exact.unique and key not in ("converged-collinear", "no-points"):
+    if run.exact and not run.exact.unique and not key.startswith(("converged", "no-points")):
         text += " " + _("The features are also collinear, so many fits are equally good.")
     return text

@@ -131,7 +131,7 @@ class Step(_Part):
             for slot in ("surface_tab", "detail_tab")
             if name in SLOTS[slot]
         }
-        return View().change(**tabs | self.look)
+        return View(squares="by_hand" in self.controls).change(**tabs | self.look)
 
     def check(self) -> None:
         """Raises InputError where the step asks for what cannot be."""

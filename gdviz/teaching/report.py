@@ -27,16 +27,14 @@ def results(run: Run, step: int) -> list[list[str]]:
     names, loss = wording.symbols(experiment), float(run.loss[step])
     if not isinstance(objective, LeastSquares):
         columns = [["", *names, "f"], [_("descent"), *map(precise, [*theta, loss])]]
-        if objective.best is not None:
-            best = (objective.best_near(run.path[-1]) / objective.width).round(7) * objective.width
-            columns.append([_("best"), *map(precise, [*best, float(objective.value(best))])])
+        if objective.best_value is not None:
+            best = (run.goal / objective.width).round(7) * objective.width
+            columns.append([_("best"), *map(precise, [*best, objective.best_value])])
         return [list(row) for row in zip(*columns, strict=True)]
     scaled = run.settings.scaling != "none"
     fits = [(_("descent"), objective.to_data_units(theta), theta, loss)]
     exact = objective.exact
-    fits.append(
-        (_("exact"), exact.params, objective.features.from_data_units(exact.params), exact.loss)
-    )
+    fits.append((_("exact"), run.goal, objective.features.from_data_units(run.goal), exact.loss))
     if true := true_params(run):
         true_theta = objective.features.from_data_units(true)  # type: ignore[arg-type]
         fits.append((_("true"), true, true_theta, float(objective.value(true_theta))))  # type: ignore[arg-type]
@@ -51,18 +49,18 @@ def results(run: Run, step: int) -> list[list[str]]:
 def _r_squared(value: float | None) -> str:
     if value is None:
         return "–"
-    return f"{value:.4f}".replace("-", "−") if value > -100 else wording.number(value)
+    return f"{value:z.4f}".replace("-", "−") if value > -100 else wording.number(value)
 
 
 def rows_note(data: Dataset) -> str:
     """How many rows are used, and which were left out."""
     if not data.skipped_rows:
-        return _("{rows:,} rows").format(rows=data.rows)
+        return wording.rows(data.rows)
     lines = ", ".join(map(str, data.skipped_lines)) + ", …" * (
         data.skipped_rows > len(data.skipped_lines)
     )
-    message = _("{rows:,} rows; {skipped:,} left out for a missing value (lines {lines})")
-    return message.format(rows=data.rows, skipped=data.skipped_rows, lines=lines)
+    message = _("{rows}; {skipped:,} left out for a missing value (at line {lines})")
+    return message.format(rows=wording.rows(data.rows), skipped=data.skipped_rows, lines=lines)
 
 
 def as_text(run: ExplainedRun) -> str:

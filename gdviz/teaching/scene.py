@@ -86,11 +86,15 @@ class Scene:
     def pair(self) -> tuple[int, int]:
         return self.view.pair(self.experiment.size)
 
+    @property
+    def stacked(self) -> list[tuple[int, ExplainedRun]]:
+        """The runs with their numbers, in the order to draw them: the current one on top."""
+        return sorted(enumerate(self.runs), key=lambda entry: entry[0] == self.study.focus)
+
     def sharing(self, key: str) -> list[tuple[int, ExplainedRun]]:
-        """The runs, by number, whose data_key or surface_key is the current one's. It comes last."""
+        """Those of them whose data_key or surface_key is the current one's."""
         mine = getattr(self.experiment, key)
-        alike = [(i, r) for i, r in enumerate(self.runs) if getattr(r.experiment, key) == mine]
-        return sorted(alike, key=lambda entry: entry[0] == self.study.focus)
+        return [(i, run) for i, run in self.stacked if getattr(run.experiment, key) == mine]
 
     def offers(self, plot: str) -> bool:
         return not (self.experiment.formula and plot in NEED_DATA)

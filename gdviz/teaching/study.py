@@ -17,6 +17,7 @@ from gdviz.errors import InputError
 from gdviz.i18n import N_, _
 from gdviz.teaching.wording import listed, setting_text
 
+SETS_THE_RATES_MEANING = ("optimizer", "scaling")
 Comparison = str | Mapping[str, Sequence[Any]]
 
 
@@ -108,34 +109,45 @@ def compare(experiment: Experiment, comparison: Comparison) -> Study:
 def create(
     table: Dataset | None, settings: Mapping[str, Any], comparison: Comparison | None
 ) -> Study:
-    """Compared runs share whatever is left out: the most careful rate, and enough epochs for it."""
+    """Compared runs share whatever is left out: the epochs and, where that is fair, the rate."""
     if comparison is None:
         return Study((configure.create(table, **settings),))
     name, values = parse_comparison(comparison)
     alone = [configure.create(table, **{**settings, name: value}) for value in values]
     if name in ("dataset", "function"):
         return Study(tuple(alone))
+    first = min(alone, key=lambda experiment: experiment.settings.lr)
     shared: dict[str, Any] = {
         "epochs": sorted(e.settings.epochs for e in alone)[(len(alone) - 1) // 2]
     }
-    if settings.get("lr") is None and name != "lr":
-        careful = min(alone, key=lambda experiment: experiment.settings.lr).settings
-        shared = {"lr": careful.lr, "epochs": careful.epochs}
-        if not alone[0].formula and name != "scaling":
-            shared["scaling"] = careful.scaling
-    first = configure.change(alone[0], **{k: v for k, v in shared.items() if k != name})
-    return compare(first, {name: values})
+    if name not in ("lr", *SETS_THE_RATES_MEANING):
+        shared["lr"] = first.settings.lr
+    if not first.formula:
+        shared["scaling"] = first.settings.scaling
+    shared.pop(name, None)
+    if name == "scaling":  # every run starts from the first one's line
+        scaled = (
+            configure.change(alone[0], scaling=value, lr=e.settings.lr)
+            for value, e in zip(values, alone, strict=True)
+        )
+        alone = list(scaled)
+    return Study(tuple(configure.change(experiment, **shared) for experiment in alone))
 
 
 def three_rates(experiment: Experiment) -> Study:
+    """With full batches, so that the rate is the only thing to see."""
+    if not experiment.batches.is_full:
+        experiment = configure.change(experiment, batch_size="full")
     right, objective = tuning.natural_rate(experiment), experiment.objective
     too_large = tuning.round_down(30 * right)
     if isinstance(objective, LeastSquares):
         limit = stability.rate_limit(experiment, objective)
         if limit and np.isfinite(limit):
-            too_large = float(f"{limit * (1.08 if experiment.batches.is_full else 1.3):.2g}")
+            too_large = float(f"{1.08 * limit:.2g}")
+    most = tuning.affordable_epochs(experiment, tuning.TRIAL_SECONDS / 4)
+    epochs = tuning.epochs_to_converge(tuning.trial(experiment, lr=right), most, least=30)
     rates = [tuning.round_down(right / 25), right, too_large]
-    return replace(compare(experiment, {"lr": rates}), focus=1)
+    return replace(compare(configure.change(experiment, epochs=epochs), {"lr": rates}), focus=1)
 
 
 def three_batches(experiment: Experiment) -> Study:

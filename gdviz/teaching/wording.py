@@ -55,6 +55,15 @@ def point(values: Any, digits: int = 3) -> str:
     return text if len(values) == 1 else f"({text})"
 
 
+def rows(count: int) -> str:
+    return _("1 row") if count == 1 else _("{rows:,} rows").format(rows=count)
+
+
+def told_apart(first: float, second: float) -> int:
+    """Enough digits that "0.58 is above the limit 0.58" is never said."""
+    return next((d for d in range(3, 17) if number(first, d) != number(second, d)), 3)
+
+
 def superscript(power: int) -> str:
     return str(power).translate(_SUPERSCRIPT)
 
@@ -116,7 +125,7 @@ def parameter_label(experiment: Experiment, index: int) -> str:
         name = columns(experiment)[0][index // s.degree]
         name += superscript(index + 1) if s.degree > 1 and index else ""
         label = _("weight {symbol} of {name}").format(symbol=symbol, name=name)
-    return label if s.scaling == "none" else _("{label}, scaled").format(label=label)
+    return label if s.scaling == "none" else _("scaled {label}").format(label=label)
 
 
 def value_label(experiment: Experiment) -> str:
@@ -148,7 +157,7 @@ def setting_text(name: str, value: Any) -> str:
     if name == "epochs":
         return _("1 epoch") if value == 1 else _("{value:,} epochs").format(value=value)
     if name == "samples":
-        return _("{rows:,} rows").format(rows=value)
+        return rows(value)
     if name == "noise":
         return _("noise {value}").format(value=number(value, 4))
     if spec.choices and value is not None:

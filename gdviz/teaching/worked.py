@@ -94,6 +94,10 @@ def _batch(update: Update, objective: LeastSquares, shown: list[int], lines: int
     return Table([heading, *rows, last], "r" * len(heading), ruled=True)
 
 
+def _slope_name(update: Update, index: int) -> str:
+    return "g" + subscript(index + 1) * (len(update.before) > 1)
+
+
 def _gradient(update: Update, shown: list[int]) -> Table:
     run, objective, rows = update.run, update.run.objective, []
     names = symbols(run.experiment, scaled=True)
@@ -119,7 +123,7 @@ def _gradient(update: Update, shown: list[int]) -> Table:
             work = f"{twice}({term})/{update.count:,} = {twice}{total}/{update.count:,}"
         if run.settings.gradient == "torch":
             aside = _("by autograd")
-        rows.append([f"g = ∂{f}/∂{name}", "=", work, "=", result, aside])
+        rows.append([f"{_slope_name(update, i)} = ∂{f}/∂{name}", "=", work, "=", result, aside])
     return Table(rows, "lclcRm")
 
 
@@ -148,7 +152,13 @@ def _rule(update: Update, shown: list[int], in_full: list[int]) -> Table:
         if "m" in results:
             results |= {"M": results["m"] / (1 - 0.9**t), "S": results["s"] / (1 - 0.999**t)}
         values |= {"g": update.gradient[i], "η": update.rate, "β": s.momentum}
-        letters = {key: key for key in values} | {"θ": names[i], "M": "M", "S": "S", "t": "ᵗ"}
+        letters = {key: key for key in values} | {
+            "θ": names[i],
+            "g": _slope_name(update, i),
+            "M": "M",
+            "S": "S",
+            "t": "ᵗ",
+        }
         for formula in optimizer.formulas:
             if s.maximize:
                 formula = formula.replace("{θ} − ", "{θ} + ")
@@ -203,7 +213,7 @@ def work_normal_equation(run: Run) -> list[Table]:
     reached = run.final
     solution = [["", _("exact"), _("descent")]]
     solution += [
-        ["⋮"] * 3 if i < 0 else [names[i], number(exact.params[i], 7), number(reached[i], 7)]
+        ["⋮"] * 3 if i < 0 else [names[i], number(run.goal[i], 7), number(reached[i], 7)]
         for i in keep
     ]
     solution.append([_("loss"), number(exact.loss, 7), number(run.loss[-1], 7)])

@@ -43,7 +43,7 @@ def test_opening_a_table_fits_it_and_other_columns_can_be_chosen(qtbot, show, tm
     dialog = window.findChild(TableDialog)
     pick(dialog.y_column, "b")
     window.wait()
-    assert "1 left out for a missing value (lines 3)" in dialog.message.text()
+    assert "1 left out for a missing value (at line 3)" in dialog.message.text()
     dialog.accept()
     window.wait()
     assert window.run.experiment.data.y.tolist() == [1, 3, 2]
@@ -168,13 +168,13 @@ def test_a_lesson_checks_its_task_and_gives_the_users_experiment_back(qtbot, sho
     before = window.controller.document
     window.start_lesson("learning-rate")
     window.wait()
-    window.workspace.side.choices[1].click()
+    window.workspace.side.choices[2].click()
     window.wait()
     assert (
         window.workspace.side.explanation.text().startswith("Right.")
         and window.run.settings.lr == 1e-5
     )
-    for _ in range(3):
+    for _ in range(4):
         window.workspace.side.next.click()
     settle(qtbot, window)
     assert [card.name for card in window.workspace.board.shown] == ["surface", "sweep"]

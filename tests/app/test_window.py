@@ -57,7 +57,7 @@ def test_playback_keys(qtbot, show):
     assert steps == [1, 2, 1, 20, 400, 380, 0]
     control(window, "lr").slider.setFocus()
     press(qtbot, window, Qt.Key_Up, Qt.Key_Right, Qt.Key_Space)
-    assert (window.run.settings.lr, window.playback.playing) == (0.052, True)
+    assert (window.run.settings.lr, window.playback.playing) == (0.054, True)
     window.playback.pause()
     control(window, "lr").field.setFocus()
     press(qtbot, window, Qt.Key_Space)
@@ -255,14 +255,9 @@ def test_every_control_is_named_and_fits_a_small_screen(qtbot, show, lang, setti
             widget, QAbstractButton | QComboBox | QLineEdit | QSlider
         ):
             assert widget.accessibleName(), widget
-        if (
-            widget.isVisible()
-            and isinstance(widget, QAbstractButton | QLabel)
-            and not getattr(widget, "wordWrap", bool)()
-        ):
-            assert widget.width() >= widget.fontMetrics().size(0, widget.text()).width(), (
-                widget.text()
-            )
+        is_one_line = isinstance(widget, QLabel) and not widget.wordWrap()
+        if widget.isVisible() and (is_one_line or isinstance(widget, QAbstractButton)):
+            assert widget.width() >= widget.sizeHint().width(), widget.text()
 
 
 def test_tab_goes_through_the_controls_from_top_to_bottom(qtbot, show):
@@ -287,6 +282,7 @@ def test_each_plot_describes_itself(qtbot, show):
 def test_theme_language_and_layout_are_remembered(show):
     first = show()
     first.set_theme("dark")
+    assert first.grab().toImage().pixelColor(2, 400).name() == "#0e1218"
     first.set_language("zh_CN")
     first.toggle_panel("loss")
     first.close()

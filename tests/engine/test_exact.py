@@ -60,7 +60,7 @@ def test_many_best_fits(x, y, loss):
     assert run.exact.loss == pytest.approx(loss, abs=1e-12)
     assert np.mean((design @ run.exact.params - list(y)) ** 2) / 2 == pytest.approx(loss, abs=1e-12)
     assert run.status == "converged"
-    assert "collinear" in run.diagnosis
+    assert "one of many" in run.diagnosis
 
 
 @pytest.mark.parametrize("x_size", [1e-150, 1, 1e150])

@@ -168,5 +168,5 @@ def test_a_handout_has_a_page_a_step_with_real_text(tmp_path):
         pages = subprocess.check_output([program("pdftotext"), path, "-"], text=True).split("\f")[
             :-1
         ]
-        assert len(pages) == 4
-        assert words in pages[3]
+        assert len(pages) == 5
+        assert words in pages[4]

@@ -67,9 +67,9 @@ def test_each_task_starts_unsolved_and_can_be_solved(name):
 
 
 def test_starting_on_the_optimum_solves_nothing():
-    step = STEPS["learning-rate 4"]
+    step = STEPS["learning-rate 5"]
     start = step.study()
-    cheat = Scene.of(start.change(init=run_of("learning-rate 4").exact.params), step.view())
+    cheat = Scene.of(start.change(init=run_of("learning-rate 5").exact.params), step.view())
     assert cheat.run.status == "converged"
     assert not step.is_solved(start, cheat)
 
@@ -92,11 +92,13 @@ def test_what_the_lessons_claim_is_true():
         np.abs(outcome("normal-equation 3").final - run_of("normal-equation 3").final).max() > 0.5
     )
     assert outcome("learning-rate 1").loss[-1] > 0.9 * outcome("learning-rate 1").loss[0]
-    assert [run_of(f"learning-rate {i}").status for i in (1, 2, 3)] == [
+    assert [run_of(f"learning-rate {i}").status for i in (1, 2, 4)] == [
         "converged",
         "noise-floor",
         "diverged",
     ]
+    assert np.abs(outcome("learning-rate 3").params).ravel().tolist() == [1] * 15
+    assert run_of("scaling 3", lr=0.0146, epochs=999).status != "converged"
     assert outcome("batches 1").steps == 11
     full, tens, single = Scene.of(STEPS["batches 3"].study(), STEPS["batches 3"].view()).runs
     assert full.loss[-1] > 2 * max(tens.loss[-1], single.loss[-1])

@@ -4,13 +4,13 @@ from collections.abc import Collection
 from functools import partial
 
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from gdviz.app.controller import Controller
 from gdviz.app.panels.card import CARDS, Card
 from gdviz.app.playback import Playback
-from gdviz.plots.catalogue import cells
+from gdviz.plots.catalogue import Cell, cells
 from gdviz.plots.plot import Style
 from gdviz.teaching.view import SLOTS
 
@@ -31,6 +31,7 @@ class Board(QWidget):
             slot: CARDS.get(slot, Card)(slot, controller, playback, style, scale) for slot in SLOTS
         }
         self.shown: list[Card] = []
+        self._places: list[Cell] = []
         self._refreshed: object = None
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
@@ -53,6 +54,9 @@ class Board(QWidget):
     def showEvent(self, _event: QShowEvent) -> None:
         self.draw()
 
+    def resizeEvent(self, _event: QResizeEvent) -> None:
+        self.draw()
+
     def draw(self) -> None:
         scene = self._controller.scene
         offered = [slot for slot in SLOTS if scene.offers(slot)]
@@ -60,13 +64,14 @@ class Board(QWidget):
             s for s in offered if s in self._slots
         ]
         cards = [self.cards[slot] for slot in chosen or offered]
-        if cards != self.shown:
-            self.shown = cards
+        places = cells([card.name for card in cards], self.width(), self.height())
+        if (cards, places) != (self.shown, self._places):
+            self.shown, self._places = cards, places
             for card in self.cards.values():
                 self._grid.removeWidget(card)
                 card.setVisible(card in cards)
-            for card, cell in zip(cards, cells(len(cards)), strict=True):
-                self._grid.addWidget(card, *cell)
+            for card, place in zip(cards, places, strict=True):
+                self._grid.addWidget(card, *place)
             self._grid.activate()
         if not self.isVisible():
             return

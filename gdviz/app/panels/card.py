@@ -25,7 +25,6 @@ SWITCHES = {
     "exact_fit": (("data",), "data", N_("Exact fit")),
     "fan": (("data",), "data", N_("Earlier lines")),
     "residuals": (("data",), "data", N_("Residuals")),
-    "squares": (("data",), "data", N_("Squared errors")),
     "log_loss": (("loss", "sweep"), "", N_("Logarithmic loss")),
     "batch_loss": (("loss",), "data", N_("Each batch's loss")),
     "gradients": (("surface",), "", N_("Gradient arrows")),
@@ -158,16 +157,14 @@ class DataCard(Card):
         return [self.feature, self.by_hand, self.edit]
 
     def set_by_hand(self, on: bool) -> None:
-        self.by_hand.setChecked(on)
         if on:
             self.edit.setChecked(False)
-            self._playback.seek(0)
+            self._playback.pause()
         self._controller.look(squares=on)
 
     def set_editing(self, on: bool) -> None:
         self.edit.setChecked(on)
-        if on and self.by_hand.isChecked():
-            self.set_by_hand(False)
+        self._controller.look(squares=False)
         self.refresh()
 
     def refresh_tools(self) -> None:
@@ -180,9 +177,11 @@ class DataCard(Card):
         self.edit.setChecked(
             can_edit_points(scene) and (self.edit.isChecked() or not plot.data.rows)
         )
-        self.by_hand.setChecked(self.by_hand.isChecked() and scene.view.squares)
-        plot.shows_editing, plot.shows_handles = self.edit.isChecked(), self.by_hand.isChecked()
-        self.view.viewport().update()
+        self.by_hand.setChecked(scene.view.squares)
+        if plot.shows_editing != self.edit.isChecked():
+            plot.shows_editing = self.edit.isChecked()
+            plot.rearrange()
+            self.view.viewport().update()
 
 
 class SurfaceCard(Card):

@@ -13,7 +13,7 @@ from gdviz.engine.least_squares import LeastSquares
 from gdviz.engine.settings import SPECS, Settings
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
-from gdviz.teaching.wording import number, typed
+from gdviz.teaching.wording import number, told_apart, typed
 
 MAIN = ("lr", "batch_size", "epochs", "noise")
 NOTCHES = 240
@@ -109,7 +109,8 @@ class Slid(Typed):
         self.slider.sliderPressed.connect(lambda: self.controller.history.begin_drag())
         self.slider.sliderReleased.connect(self._released)
         self.slider.valueChanged.connect(self._slid)
-        heading = row(label(self.title), STRETCH, self.make_field(84 * scale))
+        self.label = label(self.title)
+        heading = row(self.label, STRETCH, self.make_field(84 * scale))
         self.setLayout(column(heading, self.slider, spacing=1))
 
     def ends(self) -> tuple[float, float]:
@@ -157,6 +158,8 @@ class Slid(Typed):
 
     def display(self, value: object) -> None:
         super().display(value)
+        if self.name == "epochs":
+            self.label.setText(_("Steps") if self.controller.study.current.formula else self.title)
         if not self.slider.isSliderDown():
             self._low, self._high = self.ends()
             self._notch = round(
@@ -177,6 +180,7 @@ class RateControl(Slid):
         self.note = label(role="note")
         self.note.setTextFormat(Qt.TextFormat.RichText)
         self.note.setMinimumWidth(40)
+        self.note.setWordWrap(scale > 1)
         self.layout().addWidget(self.note)  # type: ignore[union-attr]
         self.controller.arrived.connect(self.refresh)
 
@@ -203,8 +207,9 @@ class RateControl(Slid):
         self.slider.set_marks(
             [(self.share(rate), shade, shade == self.theme.bad) for rate, shade, _text in marks]
         )
+        digits = min(told_apart(marks[0][0], marks[-1][0]), 5) if marks else 3
         parts = (
-            f'<font color="{shade}">{text.format(value=number(rate))}</font>'
+            f'<font color="{shade}">{text.format(value=number(rate, digits))}</font>'
             for rate, shade, text in marks
         )
         self.note.setText(" · ".join(parts) or " ")
@@ -225,11 +230,9 @@ class Controls(QWidget):
         controller: Controller,
         theme: Theme,
         scale: float = 1.0,
-        across: bool = False,
     ) -> None:
         super().__init__()
         controls = [_kind(name)(name, controller, theme, scale) for name in names]
-        self.setLayout(row(*controls, spacing=28) if across else column(*controls, spacing=5))
+        self.setLayout(column(*controls, spacing=round(5 * scale**3)))
         for control in controls:
-            self.layout().setAlignment(control, Qt.AlignmentFlag.AlignTop)  # type: ignore[union-attr]
             control.refresh()

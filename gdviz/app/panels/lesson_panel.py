@@ -1,11 +1,11 @@
 """One step of a lesson: its words, its question or task, and only the controls that it needs."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QRadioButton, QWidget
 
-from gdviz.app.controller import Controller
 from gdviz.app.panels.controls import Controls
 from gdviz.app.panels.results import ResultsTable
 from gdviz.app.panels.widgets import (
@@ -19,12 +19,14 @@ from gdviz.app.panels.widgets import (
     set_role,
     tool,
 )
-from gdviz.app.playback import Playback
-from gdviz.app.tutor import Tutor
 from gdviz.engine.settings import SPECS
+from gdviz.files import lessons
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
 from gdviz.teaching.explained import ExplainedRun
+
+if TYPE_CHECKING:
+    from gdviz.app.window import MainWindow
 
 WIDTH = 410
 
@@ -37,18 +39,13 @@ def _card(*items: Item) -> QFrame:
 
 
 class LessonPanel(QWidget):
-    def __init__(
-        self, tutor: Tutor, controller: Controller, playback: Playback, theme: Theme
-    ) -> None:
+    def __init__(self, window: "MainWindow", theme: Theme, scale: float) -> None:
         super().__init__()
+        tutor, controller = window.tutor, window.controller
         assert tutor.lesson and tutor.step
-        self._tutor, self._controller, self._playback, self._step = (
-            tutor,
-            controller,
-            playback,
-            tutor.step,
-        )
-        step, run, count = tutor.step, tutor.run, len(tutor.lesson.steps)
+        self._tutor, self._controller, self._playback = tutor, controller, window.playback
+        self._step = step = tutor.step
+        run, count = tutor.run, len(tutor.lesson.steps)
         items: list[Item] = [
             label(step.title.about(run), "large", True),
             label(step.text.about(run), "prose", True),
@@ -67,11 +64,13 @@ class LessonPanel(QWidget):
             controller.arrived.connect(self._check)
             if step.task.goal.reach_step:
                 controller.moved.connect(self._check)
+        items.append(Controls([n for n in step.controls if n in SPECS], controller, theme, scale))
         content = column(*items, STRETCH, spacing=9)
         content.setContentsMargins(0, 0, 4, 0)
         self.words = scrolling(content, _("Lesson"))
         self.words.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        below: list[Item] = [Controls([n for n in step.controls if n in SPECS], controller, theme)]
+        self.setFocusProxy(self.words)
+        below: list[Item] = []
         if "results" in step.controls:
             below.append(ResultsTable(controller, theme).area)
         self.back = button(_("Back"), partial(tutor.turn, -1))
@@ -82,10 +81,13 @@ class LessonPanel(QWidget):
         )
         self.leave = button(_("Leave"), tutor.leave, _("Return to your own experiment, as it was."))
         reset = button(_("Reset"), partial(tutor.turn, 0), _("Set this step up again."))
+        if last and (following := lessons.after(tutor.lesson)):
+            text = _("Next lesson: {title}").format(title=lessons.built_in()[following].title)
+            below.append(button(text, partial(window.start_lesson, following)))
         heading_text = f"{tutor.lesson.title} · {tutor.index + 1}/{count}"
         navigation = row(self.leave, reset, STRETCH, self.back, self.next)
         self.setLayout(column(label(heading_text, "heading", True), self.words, *below, navigation))
-        self.setFixedWidth(WIDTH)
+        self.setFixedWidth(round(WIDTH * scale**0.8))
         if step.question:
             self._explain()
         if step.task:
@@ -94,7 +96,7 @@ class LessonPanel(QWidget):
     def _ask(self) -> QFrame:
         question, run = self._step.question, self._tutor.run
         assert question
-        self.choices, rows = [], []
+        self.choices, self._wordings, rows = [], [], []
         for number, text in enumerate(question.choices, 1):
             choice, words = QRadioButton(autoExclusive=False), label(text.about(run), "prose", True)
             choice.setAccessibleName(words.text())
@@ -103,6 +105,7 @@ class LessonPanel(QWidget):
             rows.append(line := row(choice, words))
             line.setStretch(1, 1)
             self.choices.append(choice)
+            self._wordings.append(words)
         self.explanation = label(wrap=True)
         return _card(
             label(_("Predict"), "title"),
@@ -127,6 +130,8 @@ class LessonPanel(QWidget):
             choice.setChecked(number == answer)
         self.explanation.setVisible(answer is not None)
         if answer is not None:
+            right = self._wordings[question.answer - 1]
+            right.setText(f"{question.choices[question.answer - 1].about(self._tutor.run)}  ✓")
             outcome = ExplainedRun.of(self._tutor.start.change(**question.then).current)
             verdict = _("Right.") if answer == question.answer else _("Not quite.")
             self.explanation.setText(f"{verdict} {question.explanation.about(outcome)}")

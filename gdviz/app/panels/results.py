@@ -1,15 +1,15 @@
 """Descent beside the exact answer, live."""
 
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QEvent, QRectF
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.panels.widgets import column, scrolling
+from gdviz.app.panels.widgets import as_tip, column, scrolling
 from gdviz.i18n import _
 from gdviz.plots.canvas import TEXT, Canvas, width_of
 from gdviz.plots.theme import Theme
-from gdviz.teaching import report
+from gdviz.teaching import report, wording
 
 LINE = 19
 MOST_LINES = 8
@@ -35,11 +35,24 @@ class ResultsTable(QWidget):
             return
         self._shown = scene.run, scene.step, scene.study.focus
         self.rows = report.results(scene.run, scene.step)
+        if len(self.rows) > MOST_LINES:  # the loss and R² must not scroll out of sight
+            self.rows = [self.rows[0], *self.rows[-2:], *self.rows[1:-2]]
         if self.minimumHeight() != len(self.rows) * LINE:
             self.setFixedHeight(len(self.rows) * LINE)
             self.area.setFixedHeight(min(len(self.rows), MOST_LINES) * LINE)
         self.setAccessibleDescription("\n".join(map("\t".join, self.rows)))
         self.update()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ToolTip:
+            experiment = self._controller.scene.experiment
+            names = zip(
+                wording.symbols(experiment), wording.parameter_names(experiment), strict=True
+            )
+            self.setToolTip(
+                "".join(as_tip(f"{symbol}: {name}") for symbol, name in list(names)[:30])
+            )
+        return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         theme, area = self._theme, event.rect()

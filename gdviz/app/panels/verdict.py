@@ -39,7 +39,7 @@ class Verdict(QFrame):
         layout.setContentsMargins(10, 1, 8, 1)
         layout.setStretch(1, 1)
         self.setLayout(layout)
-        self.setFixedHeight(round(52 * scale))
+        self.setFixedHeight(round(52 if scale == 1 else 42 * scale))
         self._shade = ""
         self.fix.hide()
         self.progress.hide()
