@@ -78,7 +78,7 @@ def growth():
     )
     many = timed(1000, batch_size=1, epochs=5000)
     yield costs("5,000,000 steps", many, timed(1000, batch_size=1, epochs=500), "a tenth", 12)
-    run = "import gdviz; gdviz.run(true_params=[1]*10, lr=.01, batch_size='full', epochs={}, optimizer='momentum').params"
+    run = "import gdviz; gdviz.run(true_params=[1]*10, lr=.01, batch_size='full', epochs={})"
     idle, tenth, whole = (megabytes(run.format(epochs)) for epochs in (1, 500_000, 5_000_000))
     ratio = (whole - idle) / (tenth - idle)
     yield within("Memory, 5,000,000 steps of 10 parameters", whole, 1000, "MB")

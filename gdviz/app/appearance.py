@@ -1,5 +1,7 @@
 """The window's palette, style sheet and icons, all made from the plots' theme."""
 
+from typing import Any
+
 import numpy as np
 from PySide6.QtCore import QLibraryInfo, Qt, QTranslator
 from PySide6.QtGui import QGuiApplication, QIcon, QPainter, QPalette, QPixmap
@@ -12,7 +14,7 @@ from gdviz.plots.theme import THEMES, Theme, between, colour
 _RIGHT, _BAR = [(5, 3), (13, 8), (5, 13)], [(11, 3), (13, 3), (13, 13), (11, 13)]
 _SMALL = [(3, 3), (10.5, 8), (3, 13)]
 _DOUBLE = [[(1, 3.5), (7.5, 8), (1, 12.5)], [(7.5, 3.5), (14, 8), (7.5, 12.5)]]
-ICONS = {
+ICONS: dict[str, list[Any]] = {
     "play": [_RIGHT],
     "pause": [[(x, 3), (x + 3, 3), (x + 3, 13), (x, 13)] for x in (4, 9)],
     "forward": [[(6, 3), (11.5, 8), (6, 13), (4.6, 11.5), (8.5, 8), (4.6, 4.5)]],

@@ -1,5 +1,6 @@
 """Holds what is wanted and what is on show, and has the worker close the gap. GUI thread only."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -70,10 +71,15 @@ class Controller(QObject):
 
     def attempt(self, **changes: Any) -> None:
         """For controls: a refusal is reported, and they go back to what they showed."""
+        self.guard(partial(self.change, **changes))
+
+    def guard(self, act: Callable[..., Any], *arguments: Any) -> Any:
+        """Act for the user, reporting a refusal instead of raising it."""
         try:
-            self.change(**changes)
+            return act(*arguments)
         except InputError as error:
             self.refuse(error)
+            return None
 
     def refuse(self, error: Exception) -> None:
         self.wanted.emit()

@@ -47,7 +47,7 @@ class Documents(QObject):
 
     @property
     def recent(self) -> list[str]:
-        return list(map(str, self._memory.value("recent", [], list)))  # type: ignore[call-overload]
+        return list(map(str, self._memory.value("recent", [], list)))
 
     @property
     def folder(self) -> Path:
@@ -131,7 +131,7 @@ class Documents(QObject):
 
     def choose_columns(self) -> None:
         if table := self._controller.history.now.origin.table:
-            self._preview(*table, lambda *choice: self.may_discard() and self.open_table(*choice))  # type: ignore[func-returns-value]
+            self._preview(*table, lambda *choice: self.may_discard() and self.open_table(*choice))
 
     def _preview(
         self, source: Path | bytes, options: ReadOptions, accept: Callable[..., Any]

@@ -30,6 +30,8 @@ DRAWN = (*PICTURES, *ANIMATIONS)
 
 
 class ExportDialog(QDialog):
+    pixels: QLineEdit
+
     def __init__(self, parent: QWidget, controller: Controller, exporting: Exporting) -> None:
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

@@ -86,4 +86,4 @@ class Loader(QObject):
             self._dialog.setValue(int(result * (NOTCHES - 1)))
             return
         self.cancel()
-        self._failed(result) if isinstance(result, Exception) else self._done(result[0])  # type: ignore[index]
+        self._failed(result) if isinstance(result, Exception) else self._done(result[0])

@@ -83,7 +83,7 @@ class TableDialog(QDialog):
         settings = QWidget()
         settings.setLayout(form)
         settings.setFixedWidth(350)
-        self.preview = QTableWidget(editTriggers=QTableWidget.EditTrigger.NoEditTriggers)  # type: ignore[call-overload, unused-ignore]
+        self.preview = QTableWidget(editTriggers=QTableWidget.EditTrigger.NoEditTriggers)
         self.preview.setAccessibleName(_("Preview"))
         self.preview.setTabKeyNavigation(False)
         self.message = label(wrap=True)

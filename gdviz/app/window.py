@@ -4,7 +4,6 @@ import operator
 import os
 import sys
 import traceback
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,30 +14,28 @@ from PySide6.QtWidgets import (
     QAbstractButton,
     QApplication,
     QComboBox,
-    QFileDialog,
     QLineEdit,
     QMainWindow,
     QMessageBox,
     QToolTip,
 )
 
-from gdviz.app import appearance, gestures, menus
-from gdviz.app.actions import TABS, Actions
+from gdviz.app import appearance, menus
+from gdviz.app.actions import Actions
 from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
 from gdviz.app.exporting import Exporting
+from gdviz.app.handlers import handlers
 from gdviz.app.history import Origin
 from gdviz.app.panels.widgets import as_tip, message_box
 from gdviz.app.playback import Playback
 from gdviz.app.tutor import Tutor
 from gdviz.app.workspace import Workspace
-from gdviz.engine.experiment import Experiment
 from gdviz.errors import InputError
 from gdviz.files.saved import Document
 from gdviz.i18n import _
 from gdviz.teaching import wording
 from gdviz.teaching.explained import ExplainedRun
-from gdviz.teaching.study import PRESETS, Study
 from gdviz.teaching.view import SLOTS
 
 TEXT_SIZE = 13
@@ -50,13 +47,13 @@ class MainWindow(QMainWindow):
     def __init__(self, document: Document, origin: Origin, memory: QSettings) -> None:
         super().__init__()
         self.memory, self.presenting, self._is_closed = memory, False, False
-        self.panels: list[str] = list(memory.value("panels", list(SLOTS), list))  # type: ignore[call-overload]
+        self.panels: list[str] = list(memory.value("panels", list(SLOTS), list))
         self.controller = Controller(self, document, origin)
         self.playback = Playback(self.controller)
         self.tutor = Tutor(self.controller)
         self.documents = Documents(self, self.controller, memory)
         self.exporting = Exporting(self, self.controller, self.documents, memory)
-        self.commands = Actions(self, self._handlers())
+        self.commands = Actions(self, handlers(self))
         self.controller.wanted.connect(self._show_state)
         self.controller.arrived.connect(self._show_state)
         self.controller.failed.connect(self.report)
@@ -66,7 +63,7 @@ class MainWindow(QMainWindow):
         self.tutor.turned.connect(self.rebuild)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self.rebuild)
         self.setAcceptDrops(True)
-        if not self.restoreGeometry(memory.value("geometry", b"")):  # type: ignore[arg-type]
+        if not self.restoreGeometry(memory.value("geometry", b"")):
             room = self.screen().availableSize()
             self.resize(min(1400, room.width()), min(860, room.height() - 40))
         self.rebuild()
@@ -92,12 +89,16 @@ class MainWindow(QMainWindow):
     def wait(self) -> None:
         """Returns once the run is complete and the window has painted it."""
         errors: list[Exception] = []
-        connection = self.controller.failed.connect(errors.append)
+
+        def note(error: Exception) -> None:
+            errors.append(error)
+
+        self.controller.failed.connect(note)
         while not (
             self._is_closed or (self.controller.is_current and not self.documents.loader.busy)
         ):
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
-        self.controller.disconnect(connection)
+        self.controller.failed.disconnect(note)
         QApplication.processEvents()
         if errors:
             raise errors[0]
@@ -154,7 +155,7 @@ class MainWindow(QMainWindow):
 
         self.documents.loader.load(
             lambda _progress: lessons.load(name),
-            partial(self._guard, self.tutor.begin),
+            partial(self.controller.guard, self.tutor.begin),
             self.documents.complain,
         )
 
@@ -170,84 +171,6 @@ class MainWindow(QMainWindow):
                 box = message_box(self, f"{text}\n\n{error!r}"[:600], details)
                 box.setObjectName("fault")
                 box.open()
-
-    def _guard(self, act: Callable[..., Any], *arguments: Any) -> None:
-        try:
-            act(*arguments)
-        except InputError as error:
-            self.controller.refuse(error)
-
-    def _compare(self, make: Callable[[Experiment], Study], by_rows: bool) -> None:
-        self.controller.set_study(make(self.controller.study.current))
-        self.controller.look(time_axis="rows" if by_rows else "step")
-        self.playback.begin()
-
-    def _browse_lessons(self) -> None:
-        kinds = f"{_('Lesson')} (*.toml)"
-        if name := QFileDialog.getOpenFileName(self, _("Open"), str(self.documents.folder), kinds)[
-            0
-        ]:
-            self.start_lesson(Path(name))
-
-    def _enlarge(self) -> None:
-        board = self.workspace.board
-        board.enlarge(next((c for c in board.shown if c.view.hasFocus()), board.shown[0]).slot)
-
-    def _escape(self) -> None:
-        if self.presenting:
-            self.present()
-        else:
-            self.workspace.board.enlarge(None)
-            self.focus_plots()
-
-    def _handlers(self) -> dict[str, Callable[[], Any]]:
-        controller, playback, documents = self.controller, self.playback, self.documents
-        handlers: dict[str, Callable[[], Any]] = {
-            "open": documents.browse,
-            "empty": documents.start_empty,
-            "save": documents.save,
-            "save_as": partial(documents.save, choose=True),
-            "screenshot": self.exporting.screenshot,
-            "export": self.exporting.open_dialog,
-            "quit": self.close,
-            "undo": controller.undo,
-            "redo": controller.redo,
-            "copy": self.exporting.copy,
-            "paste": documents.paste,
-            "fix": lambda: self.workspace.verdict.apply_fix(),
-            "pin": lambda: controller.set_study(controller.study.pinned()),
-            "unpin": lambda: controller.set_study(Study((controller.study.current,))),
-            "play": playback.toggle,
-            "forward": partial(playback.step, 1),
-            "back": partial(playback.step, -1),
-            "next_epoch": partial(playback.epoch, 1),
-            "last_epoch": partial(playback.epoch, -1),
-            "start": partial(playback.seek, 0),
-            "end": playback.to_end,
-            "turn_left": partial(gestures.turn, controller, 10, 0),
-            "turn_right": partial(gestures.turn, controller, -10, 0),
-            "tilt_up": partial(gestures.turn, controller, 0, -6),
-            "tilt_down": partial(gestures.turn, controller, 0, 6),
-            "enlarge": self._enlarge,
-            "present": self.present,
-            "escape": self._escape,
-            "next_step": partial(self.tutor.turn, 1),
-            "last_step": partial(self.tutor.turn, -1),
-            "open_lesson": self._browse_lessons,
-            "shortcuts": partial(menus.show_shortcuts, self),
-            "about": partial(menus.show_about, self),
-        }
-        handlers |= {
-            name: partial(self._compare, make, name == "batches")
-            for name, (_text, make) in PRESETS.items()
-        }
-        handlers |= {
-            n: partial(controller.look, **{slot: n})
-            for slot in SLOTS
-            for n in SLOTS[slot]
-            if n in TABS
-        }
-        return {name: partial(self._guard, handler) for name, handler in handlers.items()}
 
     def _show_state(self) -> None:
         history, experiment = self.controller.history, self.controller.study.current

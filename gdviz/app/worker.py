@@ -37,7 +37,7 @@ class Worker(QThread):
         self._patience = patience
         self._job: Job | None = None
         self._stopping = False
-        self._gui_busy_until = 0.0
+        self._gui_busy_until = self._turn_ends = 0.0
         self._painted = QTimer(self, singleShot=True, interval=0)  # it fires after pending paints
         self._painted.timeout.connect(self._gui_rests)
 

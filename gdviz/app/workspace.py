@@ -45,7 +45,7 @@ class Workspace(QWidget):
         main = column(self.board, self.runs, self.verdict, self.transport, spacing=5)
         main.setStretch(0, 1)
         self.setLayout(row(self.side, main, spacing=round(8 * scale), margin=8))
-        self.layout().setStretch(1, 1)  # type: ignore[union-attr]
+        self.layout().setStretch(1, 1)
         self.runs.refresh()
         if step and "diagnosis" not in step.controls:
             self.verdict.only_complain()

@@ -51,12 +51,12 @@ def _opaque(name: str) -> Any:
 FUNCTIONS = {name: _opaque(name) for name in KNOWN}
 
 
-class _Printer(StrPrinter):  # type: ignore[misc, unused-ignore]
+class _Printer(StrPrinter):
     def _print_Float(self, number: Any) -> str:
         return f"{float(number):.6g}"
 
 
-class _Code(StrPrinter):  # type: ignore[misc, unused-ignore]
+class _Code(StrPrinter):
     """Python for NumPy scalars and arrays, from SymPy's own tree rather than the user's text."""
 
     def _print_Float(self, number: Any) -> str:

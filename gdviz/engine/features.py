@@ -1,6 +1,7 @@
 """From a data set's columns to the features that descent sees, and from its parameters back."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def column_statistics(columns: Array) -> tuple[Array, Array, Array, Array]:
 
 def triangle(block: Callable[[slice], Array], rows: int, columns: int) -> Array:
     """The square R of a tall matrix's QR, for which ‖R·v‖ = ‖matrix·v‖, a block of rows at a time."""
-    r = np.zeros((columns, columns))
+    r: Any = np.zeros((columns, columns))
     for first in range(0, rows, 8192):
         checkpoint()
         r = np.linalg.qr(np.concatenate([r, block(slice(first, first + 8192))]), mode="r")

@@ -34,7 +34,7 @@ def autograd(loss: Rows | Landscape, theta: Array) -> Array:
         names["step"] = lambda x: (x >= 0) + 0 * x
         names |= dict(zip(loss.formula.variables, point.unbind(-1), strict=True))
         value = evaluate(loss.formula.tree, names, partial(torch.tensor, dtype=torch.float64))
-    return torch.autograd.grad(value.sum(), point)[0].numpy()  # type: ignore[no-any-return, unused-ignore]
+    return torch.autograd.grad(value.sum(), point)[0].numpy()
 
 
 def _from_moments(a: Array, c: Array, theta: Array) -> Array:

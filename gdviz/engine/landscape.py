@@ -88,7 +88,7 @@ class Landscape:
         return np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, self.size)
 
     def contains(self, theta: Array) -> Array:
-        return ((self.domain[:, 0] <= theta) & (theta <= self.domain[:, 1])).all(axis=-1)
+        return np.asarray(((self.domain[:, 0] <= theta) & (theta <= self.domain[:, 1])).all(-1))
 
     @cached
     def _deepest(self) -> Array:

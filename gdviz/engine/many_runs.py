@@ -71,7 +71,8 @@ def drop_balls(experiment: Experiment) -> Balls:
     lr = np.full((len(starts), 1), experiment.settings.lr)
     *_earlier, (_steps, points) = final_points(sweep_key(experiment), starts, lr)
     close = 0.02 * function.width
-    basin, ends = np.full(len(starts), -1), []
+    basin = np.full(len(starts), -1)
+    ends: list[Array] = []
     with np.errstate(all="ignore"):
         waiting = np.isfinite(function.cost(points)) & (np.abs(points).max(axis=1) < 1e100)
         for ball in np.argsort(function.cost(points)):

@@ -72,7 +72,8 @@ class Settings(BaseModel):
         N_("Rows"), N_("How many rows to generate. Adding rows keeps the earlier ones."),
         "generated", slider=(1, 100_000, "log")), ge=1, le=limits.ROWS)
     noise: Number = setting("noise", 1.0, Spec(
-        N_("Noise"), N_("How far points stray from the true line. More noise raises the best loss and makes small batches jitter."),
+        N_("Noise"),
+        N_("How far points stray from the true line. More noise raises the best loss and makes small batches jitter."),
         "generated", NOT_NEGATIVE, slider=(0, 5, "linear")), ge=0)
     true_params: Numbers = setting("true_params", (4.0, -1.0), Spec(
         N_("True values"), N_("The weights, then the bias, that the data is drawn from."),
@@ -81,7 +82,8 @@ class Settings(BaseModel):
         N_("Mean of x"), N_("Far from zero, x turns the bowl into a slanting valley."),
         "generated", NUMBER, slider=(-10, 10, "linear")))
     x_spread: Number = setting("x_spread", 1.0, Spec(
-        N_("Spread of x"), N_("The standard deviation of x. A wider spread makes the surface steeper along the weight."),
+        N_("Spread of x"),
+        N_("The standard deviation of x. A wider spread makes the surface steeper along the weight."),
         "generated", NOT_NEGATIVE, slider=(0.1, 100, "log")), ge=0)
     lr: float = setting("lr", 0.05, Spec(
         N_("Learning rate"), N_("The size of each step. Too small crawls; above the stability limit it blows up."),
@@ -109,7 +111,8 @@ class Settings(BaseModel):
         N_("Decay"), N_("How fast the schedule lowers the rate, per step."),
         "all", NOT_NEGATIVE, slider=(1e-5, 1, "log"), needs=("schedule", ("inverse", "exponential"))), ge=0)
     init: Annotated[tuple[Number, ...] | Literal["random"], BeforeValidator(_split)] = setting("init", (), Spec(
-        N_("Start"), N_("Where descent starts: weights first, bias last, in scaled coordinates if scaling is on. Or 'random'."),
+        N_("Start"),
+        N_("Where descent starts: weights first, bias last, in scaled coordinates if scaling is on. Or 'random'."),
         allowed=N_("numbers separated by commas, or 'random'")))
     degree: Whole = setting("degree", 1, Spec(
         N_("Degree"), N_("Fits a curve with the powers of x up to this one."),
@@ -121,7 +124,8 @@ class Settings(BaseModel):
         N_("Gradient"), N_("Where the gradient comes from: the formula, a forward difference or PyTorch autograd."),
         choices={"exact": N_("Formula"), "finite-difference": N_("Finite difference"), "torch": "PyTorch"}))
     dx: Number = setting("dx", 0.001, Spec(
-        N_("Nudge dx"), N_("How far the forward difference looks ahead. Its error shrinks with dx, until rounding takes over."),
+        N_("Nudge dx"),
+        N_("How far the forward difference looks ahead. Its error shrinks with dx, until rounding takes over."),
         "all", POSITIVE, slider=(1e-8, 10, "log"), needs=("gradient", ("finite-difference",))), gt=0)
     domain: Numbers = setting("domain", (), Spec(
         N_("Domain"), N_("From and to, for x and then y. It frames the picture and never clips the path."),

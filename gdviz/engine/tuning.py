@@ -39,7 +39,7 @@ def affordable_epochs(experiment: Experiment, seconds: float) -> int:
 
 
 def round_down(rate: float) -> float:
-    return float(ROUND_RATES[max(np.searchsorted(ROUND_RATES, rate * 1.001) - 1, 0)])
+    return float(ROUND_RATES[max(int(np.searchsorted(ROUND_RATES, rate * 1.001)) - 1, 0)])
 
 
 def natural_rate(experiment: Experiment) -> float:

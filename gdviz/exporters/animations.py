@@ -71,8 +71,8 @@ def write_gif(
     samples = sorted({playheads[0], playheads[len(playheads) // 3], playheads[-1]})
     graph = av.filter.Graph()
     palette = _palette(np.concatenate([_pixels(figure, scene.at(p))[::2] for p in samples]))
-    source = graph.add_buffer(width=width, height=height, format="bgra", time_base=Fraction(1, fps))  # type: ignore[arg-type, unused-ignore]
-    colours = graph.add_buffer(width=16, height=16, format="bgra", time_base=Fraction(1, fps))  # type: ignore[arg-type, unused-ignore]
+    source = graph.add_buffer(width=width, height=height, format="bgra", time_base=Fraction(1, fps))
+    colours = graph.add_buffer(width=16, height=16, format="bgra", time_base=Fraction(1, fps))
     use, sink = graph.add("paletteuse", "dither=none:diff_mode=rectangle"), graph.add("buffersink")
     source.link_to(use, 0, 0)
     colours.link_to(use, 0, 1)
@@ -95,7 +95,7 @@ def write_gif(
 def _palette(pixels: Array) -> Any:
     graph = av.filter.Graph()
     height, width = pixels.shape[:2]
-    source = graph.add_buffer(width=width, height=height, format="bgra", time_base=Fraction(1))  # type: ignore[arg-type, unused-ignore]
+    source = graph.add_buffer(width=width, height=height, format="bgra", time_base=Fraction(1))
     graph.link_nodes(source, graph.add("palettegen"), graph.add("buffersink")).configure()
     graph.vpush(av.VideoFrame.from_numpy_buffer(pixels, "bgra"))
     graph.vpush(None)

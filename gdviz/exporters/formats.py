@@ -102,4 +102,4 @@ def make_figure(options: ExportOptions, scene: Scene, shrink: float = 1) -> "Fig
     size = options.size[0] / shrink, options.size[1] / shrink
     medium = "vector" if options.format in (".svg", ".pdf") else "picture"
     names, theme = plot_names(options.view, scene), THEMES[options.theme]
-    return Figure(scene, names, size, theme, medium, options.caption, options.transparent)  # type: ignore[arg-type]
+    return Figure(scene, names, size, theme, medium, options.caption, options.transparent)

@@ -58,7 +58,8 @@ def _steps(value: Any) -> Any:
 
 def _look(value: Any) -> Any:
     if isinstance(value, str):
-        return dict(map(str.strip, pair.split("=", 1)) for pair in value.split(";") if pair.strip())
+        pairs = (pair.partition("=") for pair in value.split(";") if pair.strip())
+        return {name.strip(): text.strip() for name, _equals, text in pairs}
     return value
 
 

@@ -107,12 +107,13 @@ def _features(run: Run) -> tuple[list[str], list[str]]:
 
 
 def _fit_loss(run: Run, lib: str) -> tuple[str, str]:
-    half = run.settings.loss == "half-mse"
-    to_torch = "X, Y = torch.tensor(X), torch.tensor(y)\n" if lib == "torch" else "Y = y\n"
-    loss = f"def loss(theta, rows):\n    errors = X[rows] @ theta - Y[rows]\n    return (errors**2).mean(){' / 2' * half}\n"
-    gradient = f"def gradient(theta, rows):\n    errors = X[rows] @ theta - Y[rows]\n    return {'2 * ' * (not half)}X[rows].T @ errors / len(rows)\n"
-    if lib == "np":
-        return f"\n\n{loss}".replace("Y[", "y["), gradient.replace("Y[", "y[")
+    half, y = run.settings.loss == "half-mse", "Y" if lib == "torch" else "y"
+    errors = f"(theta, rows):\n    errors = X[rows] @ theta - {y}[rows]\n"
+    loss = f"def loss{errors}    return (errors**2).mean(){' / 2' * half}\n"
+    gradient = (
+        f"def gradient{errors}    return {'2 * ' * (not half)}X[rows].T @ errors / len(rows)\n"
+    )
+    to_torch = "X, Y = torch.tensor(X), torch.tensor(y)\n" * (lib == "torch")
     return f"{to_torch}\n\n{loss}", gradient
 
 
@@ -158,7 +159,8 @@ def _batches(run: Run) -> str:
 def _descent(run: Run, library: str) -> str:
     s, objective, optimizer = run.settings, run.objective, run.experiment.optimizer
     lib = "torch" if library == "torch" else "np"
-    parts, undo, rows = [], [], ""
+    undo: list[str] = []
+    rows = ""
     if isinstance(objective, LeastSquares):
         lines, undo = _features(run)
         loss, gradient = _fit_loss(run, lib)

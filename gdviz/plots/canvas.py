@@ -63,7 +63,7 @@ def stroke(name: str, width: float, opacity: float = 1.0, ends: str = "round") -
 
 
 def keep_clipping(painter: QPainter, bounds: QRectF) -> None:
-    """Qt's SVG writer misses a return to no clipping, and would cut away all that follows."""
+    """Qt's SVG writer misses a clip being restored, and would cut away all that follows."""
     painter.setClipRect(bounds)
 
 
@@ -89,6 +89,8 @@ class Canvas:
         finally:
             self.painter.restore()
             self.box = outer
+            if self.medium == "vector":
+                keep_clipping(self.painter, outer)
 
     def still(self, name: str, key: Hashable, draw: Callable[["Canvas"], None]) -> None:
         """Draw a layer that changes only with its key: once into an image, and from that after."""

@@ -48,7 +48,7 @@ class Frame(NamedTuple):
         return bool(((shares >= 0.005) & (shares <= 0.995)).all())
 
 
-class Axis(pg.AxisItem):  # type: ignore[misc, unused-ignore]
+class Axis(pg.AxisItem):
     def __init__(self, side: str, chart: "Chart") -> None:
         super().__init__(side, parent=chart, maxTickLength=4)
         self.enableAutoSIPrefix(False)

@@ -146,7 +146,7 @@ class DataPlot(Chart):
         frame, (wide, high) = (
             self.frame,
             (max(int(side / 2), 1) for side in self.box.size().toTuple()),
-        )  # type: ignore[attr-defined, unused-ignore]
+        )
         # One more cell all round takes the points outside the frame.
         column = ((self.data.x[:, self.feature] - frame.left) * (wide / frame.size[0]) + 1).clip(
             0, wide + 1

@@ -16,7 +16,7 @@ def polygon(points: Array) -> QPolygonF:
     result = pg.functions.create_qpolygonf(len(points))
     if len(points):
         pg.functions.ndarray_from_qpolygonf(result)[:] = points
-    return result  # type: ignore[no-any-return, unused-ignore]
+    return result
 
 
 class Mesh:
@@ -46,7 +46,7 @@ def corners(box: QRectF, margin: float = 0) -> tuple[Array, Array]:
 
 
 def inside(points: Array, box: QRectF, margin: float = 0.5) -> Array:
-    left, top, right, bottom = box.getCoords()  # type: ignore[misc, unused-ignore]
+    left, top, right, bottom = box.left(), box.top(), box.right(), box.bottom()
     x, y = points[..., 0], points[..., 1]
     return (
         (x >= left - margin) & (x <= right + margin) & (y >= top - margin) & (y <= bottom + margin)

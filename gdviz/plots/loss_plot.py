@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdviz.engine.data import Array
+from gdviz.engine.landscape import Landscape
 from gdviz.engine.least_squares import LeastSquares
 from gdviz.engine.run import Run
 from gdviz.i18n import _
@@ -39,10 +40,9 @@ class LossScale:
     @classmethod
     def of(cls, scene: Scene) -> "LossScale":
         ends = np.array([[run.loss[0], best_value(run)] for run in scene.runs])
-        if np.isnan(ends).any():  # there is no floor, so leave a typical drop
-            ends = np.append(
-                ends[:, 0], ends[0, 0] - 3 * scene.run.objective.sign * scene.run.objective.relief
-            )  # type: ignore[union-attr]
+        if isinstance(function := scene.run.objective, Landscape):
+            # Where there is no floor, leave room for a typical drop.
+            ends = np.where(np.isnan(ends), ends[0, 0] - 3 * function.sign * function.relief, ends)
         low, high = ends.min(), ends.max()
         label = wording.value_label(scene.experiment)
         if not (scene.view.log_loss and low >= 0 and high > 0) or scene.run.settings.maximize:

@@ -1,6 +1,6 @@
 """The cost surface from above: contours, the path and the optimum."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import partial
 
 import numpy as np
@@ -61,8 +61,8 @@ class MapPlot(Chart):
         self.section = Section.of(scene)
         labels = [wording.parameter_label(scene.experiment, i) for i in scene.pair]
         wanted = self.section.frame(scene)
-        subject = wording.title(scene.experiment), *labels, scene.run.settings.scaling
-        subject += (wanted,) * bool(scene.experiment.formula)
+        s = scene.run.settings
+        subject = wording.title(scene.experiment), *labels, s.scaling, s.domain
         self.set_frame(self.hold(subject, wanted, self.section.landmarks(scene)), *labels)
 
     def fit_box(self, frame: Frame, box: QRectF) -> tuple[Frame, QRectF]:
@@ -132,7 +132,7 @@ class MapPlot(Chart):
             apart = (np.abs(np.diff(points, axis=0)).max(axis=1) > 6) & (np.diff(steps) == 1)
             canvas.markers(points[1:][apart][:200], self.theme.runs[index], 2.5)
 
-    def _draw_paths(self, trails: list[tuple[int, Run, Array]], canvas: Canvas) -> None:
+    def _draw_paths(self, trails: Sequence[tuple[int, Run, Array]], canvas: Canvas) -> None:
         for trail in trails:
             self._draw_path(canvas, *trail)
 

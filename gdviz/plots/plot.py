@@ -28,7 +28,7 @@ class Style:
     titled: bool = False
 
 
-class Plot(pg.GraphicsWidget):  # type: ignore[misc, unused-ignore]
+class Plot(pg.GraphicsWidget):
     shown: Scene
     has_camera = False
     turning = False  # while its camera is dragged, the picture is rougher and quicker

@@ -90,10 +90,8 @@ class Relief:
         share = ((self.centres[:, 2] - CLEARANCE) / (HEIGHT - CLEARANCE)).clip(0, 1) ** 0.7
         lit = 0.78 + 0.25 * np.nan_to_num(self.normals @ LIGHT)
         shades = (blend(theme.relief, share) * lit[:, None]).clip(0, 255).astype(int).tolist()
-        self.brushes, self.glass = (
-            np.array([QBrush(QColor(*shade, opacity)) for shade in shades * wanted], dtype=object)
-            for opacity, wanted in ((255, True), (85, self.is_bowl))
-        )
+        self.brushes = _brushes(shades, 255)
+        self.glass = _brushes(shades * self.is_bowl, 85)
 
     def _across(self, places: Array) -> Array:
         return 2 * (places - self.frame.low) / self.frame.size - 1
@@ -129,3 +127,7 @@ class Relief:
             if not spaced or z - spaced[-1][0] > 0.55 * HEIGHT / most:
                 spaced.append((z, text))
         return spaced
+
+
+def _brushes(shades: list[list[int]], opacity: int) -> Array:
+    return np.fromiter((QBrush(QColor(r, g, b, opacity)) for r, g, b in shades), dtype=object)

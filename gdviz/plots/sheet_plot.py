@@ -28,6 +28,7 @@ def _widest(tables: list[Table], widths: list[np.ndarray]) -> float:
 
 class Sheet(Plot):
     _shape: Hashable = None
+    _widths: list[np.ndarray]
 
     def draw_tables(self, canvas: Canvas, tables: list[Table]) -> None:
         widths = self._column_widths(tables)

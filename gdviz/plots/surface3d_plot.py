@@ -1,6 +1,6 @@
 """The cost surface in 3-D, projected with NumPy and painted back to front. It needs no OpenGL."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import partial
 from math import hypot
 
@@ -163,7 +163,7 @@ class Surface3DPlot(Plot):
         )
         return self.relief.lift(places)
 
-    def _draw_paths(self, trails: list[tuple[int, Run, Array]], canvas: Canvas) -> None:
+    def _draw_paths(self, trails: Sequence[tuple[int, Run, Array]], canvas: Canvas) -> None:
         canvas.box = self.body
         for index, run, steps in trails:
             points = self._trace(run, steps)

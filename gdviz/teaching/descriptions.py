@@ -43,7 +43,8 @@ def describe(plot: str, scene: Scene) -> str:
         )
     else:
         text = _(
-            "The path starts at {start}. At step {step} it is at {here}, at height {now}. The best point is {best_point}."
+            "The path starts at {start}. At step {step} it is at {here}, at height {now}. "
+            "The best point is {best_point}."
         )
     others = [
         f" {label}: {point(other.objective.to_data_units(other.path[scene.step_of(other)]))}, "

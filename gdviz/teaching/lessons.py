@@ -29,8 +29,8 @@ from gdviz.teaching.view import NEED_DATA, PLOTS, SLOTS, View
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 FIGURES = ("lr", "last_lr", "dx", "steps", "batch", "start", "start_loss", "slope", "first")
-FIGURES += ("first_loss", "end", "loss", "recent", "best", "best_point")  # type: ignore[assignment]
-FIGURES += ("limit", "fastest", "natural", "condition", "growth")  # type: ignore[assignment]
+FIGURES += ("first_loss", "end", "loss", "recent", "best", "best_point")
+FIGURES += ("limit", "fastest", "natural", "condition", "growth")
 EXTRAS = ("results", "diagnosis", "by_hand")  # beside the settings, what a step can show
 
 
@@ -58,7 +58,7 @@ class Text(RootModel[dict[Annotated[str, _one_of(LANGUAGES)], str]]):
         if not self.root:
             raise ValueError(_("the text is empty"))
         for name in PLACEHOLDER.findall(" ".join(self.root.values())):
-            _one_of(FIGURES).func(name)  # type: ignore[call-arg]
+            _one_of(FIGURES).func(name)
         return self
 
     def __str__(self) -> str:

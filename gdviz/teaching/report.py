@@ -36,8 +36,8 @@ def results(run: Run, step: int) -> list[list[str]]:
     exact = objective.exact
     fits.append((_("exact"), run.goal, objective.features.from_data_units(run.goal), exact.loss))
     if true := true_params(run):
-        true_theta = objective.features.from_data_units(true)  # type: ignore[arg-type]
-        fits.append((_("true"), true, true_theta, float(objective.value(true_theta))))  # type: ignore[arg-type]
+        true_theta = objective.features.from_data_units(true)
+        fits.append((_("true"), true, true_theta, float(objective.value(true_theta))))
     columns = [["", *names, *wording.symbols(experiment, scaled=True) * scaled, _("loss"), "R²"]]
     for heading, params, own, fit_loss in fits:
         r_squared = objective.r_squared(fit_loss)

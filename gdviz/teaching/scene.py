@@ -8,6 +8,7 @@ from gdviz.engine.caching import cached
 from gdviz.engine.experiment import Experiment
 from gdviz.engine.least_squares import LeastSquares
 from gdviz.engine.many_runs import Balls, Sweep, drop_balls, sweep
+from gdviz.engine.run import Run
 from gdviz.teaching import thinning
 from gdviz.teaching.explained import ExplainedRun
 from gdviz.teaching.study import Study
@@ -70,7 +71,7 @@ class Scene:
     def tick(self) -> int:
         return min(self.playhead, self.timeline.length)
 
-    def step_of(self, run: ExplainedRun) -> int:
+    def step_of(self, run: Run) -> int:
         return self.timeline.step_of(run, self.tick)
 
     @cached

@@ -44,7 +44,7 @@ def outline(run: Run, parameter: int | None = None) -> Array:
     known = _known.setdefault(run, {})
     if parameter not in known:
         known[parameter] = extremes(run.loss if parameter is None else run.path[:, parameter])
-    return known[parameter]  # type: ignore[no-any-return, unused-ignore]
+    return known[parameter]
 
 
 def trail(run: Run, pair: tuple[int, int]) -> Array:
@@ -52,7 +52,7 @@ def trail(run: Run, pair: tuple[int, int]) -> Array:
     known = _known.setdefault(run, {})
     if pair not in known:
         known[pair] = _in_order(np.concatenate([outline(run, index) for index in pair]))
-    return known[pair]  # type: ignore[no-any-return, unused-ignore]
+    return known[pair]
 
 
 def batch_losses(run: Run, log_time: bool) -> tuple[Array, Array]:
@@ -70,7 +70,7 @@ def batch_losses(run: Run, log_time: bool) -> tuple[Array, Array]:
             errors = np.einsum("sri,si->sr", tables[..., :-1], run.path[steps]) - tables[..., -1]
             loss = objective.factor * (errors**2).sum(axis=1) / batches.counts(steps)
         known["batches", log_time] = steps, loss
-    return known["batches", log_time]  # type: ignore[no-any-return, unused-ignore]
+    return known["batches", log_time]
 
 
 @lru_cache(maxsize=4)

@@ -52,9 +52,9 @@ class View(BaseModel):
     batch_contours: bool = False
     balls: bool = False
     slices_at: Annotated[Numbers, Field(max_length=limits.COMPARED_RUNS)] = ()
-    azimuth: float = Field(28.0, ge=-180, le=180)
-    elevation: float = Field(34.0, ge=0, le=90)
-    zoom: float = Field(1.0, ge=0.5, le=4)
+    azimuth: float = Field(default=28.0, ge=-180, le=180)
+    elevation: float = Field(default=34.0, ge=0, le=90)
+    zoom: float = Field(default=1.0, ge=0.5, le=4)
 
     def change(self, **changes: Any) -> Self:
         try:

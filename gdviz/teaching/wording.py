@@ -179,7 +179,16 @@ def caption(experiment: Experiment, leave_out: tuple[str, ...] = ()) -> str:
     s = experiment.settings
     usual = type(s).model_fields
     always = ("optimizer", "lr", "batch_size", "epochs", "samples", "noise")
-    unusual = ("momentum", "scaling", "schedule", "decay", "degree", "loss", "gradient", "dx")
+    unusual: tuple[str, ...] = (
+        "momentum",
+        "scaling",
+        "schedule",
+        "decay",
+        "degree",
+        "loss",
+        "gradient",
+        "dx",
+    )
     unusual += ("seed", "shuffle", "bias", "maximize")
     names = [*always, *(n for n in unusual if SPECS[n].needs or getattr(s, n) != usual[n].default)]
     parts = [setting_text(n, getattr(s, n)) for n in names if s.matters(n) and n not in leave_out]

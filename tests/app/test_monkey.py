@@ -126,7 +126,8 @@ class Monkey:
         switch = pick([name for name, value in View() if isinstance(value, bool)])
         pick([
             lambda: window.controller.look(**{switch: not getattr(window.controller.view, switch)}),
-            lambda: window.controller.look(time_axis=pick(["step", "epoch", "rows"]), time_scale=pick(["log", "linear"])),
+            lambda: window.controller.look(time_axis=pick(["step", "epoch", "rows"])),
+            lambda: window.controller.look(time_scale=pick(["log", "linear"])),
             lambda: window.documents.paste(pick(TABLES)),
             lambda: window.start_lesson(pick(list(lessons.built_in()))),
             window.tutor.leave,

@@ -1,5 +1,6 @@
 """One of the four panels: its tabs, the choices that belong to its plot, and the plot."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QPoint
@@ -10,7 +11,6 @@ from gdviz.app.gestures import can_edit_points, gesture_for
 from gdviz.app.panels.plot_view import PlotView
 from gdviz.app.panels.widgets import STRETCH, Choice, column, explain, label, row, tool
 from gdviz.app.playback import Playback
-from gdviz.errors import InputError
 from gdviz.i18n import N_, _
 from gdviz.plots.catalogue import plot_class
 from gdviz.plots.data_plot import DataPlot
@@ -70,10 +70,10 @@ class Card(QFrame):
                 spacing=2,
             )
         )
-        self.header.layout().setContentsMargins(7, 1, 1, 0)  # type: ignore[union-attr]
+        self.header.layout().setContentsMargins(7, 1, 1, 0)
         self.setLayout(column(self.header, self.view, spacing=0, margin=3))
         self.header.setVisible(not style.titled)
-        self.extra_actions: list = []  # type: ignore[type-arg]
+        self.extra_actions: list[tuple[str, Callable[[str], None]]] = []
 
     def make_tools(self) -> list[QWidget]:
         return []
@@ -208,10 +208,8 @@ class SurfaceCard(Card):
     def _hold(self) -> None:
         if self.held.isModified():
             self.held.setModified(False)
-            try:
-                self._controller.look(slices_at=self.held.text().strip() or ())
-            except InputError as error:
-                self._controller.refuse(error)
+            values = self.held.text().strip() or ()
+            self._controller.guard(partial(self._controller.look, slices_at=values))
 
     def refresh_tools(self) -> None:
         scene = self._controller.scene

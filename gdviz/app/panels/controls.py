@@ -116,7 +116,7 @@ class Slid(Typed):
     def ends(self) -> tuple[float, float]:
         """The slider stops where the limits would refuse."""
         experiment = self.controller.study.current
-        low, high = self.spec.slider[:2]  # type: ignore[index]
+        low, high = self.spec.slider[:2]
         steps, epochs = limits.most_steps(experiment.size), experiment.settings.epochs
         batches = experiment.batches
         if self.name == "batch_size":
@@ -181,7 +181,7 @@ class RateControl(Slid):
         self.note.setTextFormat(Qt.TextFormat.RichText)
         self.note.setMinimumWidth(40)
         self.note.setWordWrap(scale > 1)
-        self.layout().addWidget(self.note)  # type: ignore[union-attr]
+        self.layout().addWidget(self.note)
         self.controller.arrived.connect(self.refresh)
 
     def ends(self) -> tuple[float, float]:

@@ -98,10 +98,11 @@ class LessonPanel(QWidget):
         assert question
         self.choices, self._wordings, rows = [], [], []
         for number, text in enumerate(question.choices, 1):
-            choice, words = QRadioButton(autoExclusive=False), label(text.about(run), "prose", True)
+            choice, words = QRadioButton(), label(text.about(run), "prose", True)
+            choice.setAutoExclusive(False)  # or Tab would visit only one
             choice.setAccessibleName(words.text())
             choice.clicked.connect(partial(self._answer, number))
-            words.mousePressEvent = lambda _event, choice=choice: choice.click()  # type: ignore[method-assign, misc]
+            words.mousePressEvent = lambda _event, choice=choice: choice.click()
             rows.append(line := row(choice, words))
             line.setStretch(1, 1)
             self.choices.append(choice)

@@ -8,13 +8,12 @@ from gdviz.app.controller import Controller
 from gdviz.app.gestures import EditPoints, Gesture, gesture_for
 from gdviz.app.history import State
 from gdviz.app.playback import Playback
-from gdviz.errors import InputError
 from gdviz.plots.chart import Chart
 from gdviz.plots.plot import Plot, Style
 from gdviz.teaching.scene import Scene
 
 
-class PlotView(pg.GraphicsView):  # type: ignore[misc, unused-ignore]
+class PlotView(pg.GraphicsView):
     double_clicked = Signal()
     menu_wanted = Signal(object)
     plot: Plot | None = None
@@ -89,24 +88,17 @@ class PlotView(pg.GraphicsView):  # type: ignore[misc, unused-ignore]
             self._controller.history.begin_drag()
             if isinstance(self.plot, Chart):
                 self.plot.frozen = True
-            self._guarded(gesture.press, at)
+            self._controller.guard(gesture.press, at)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         gesture, at = self.gesture(), self._at(event.position())
         if gesture and self._gesture:
-            self._guarded(self._gesture.drag, at)
+            self._controller.guard(self._gesture.drag, at)
         elif gesture:
             self.viewport().setCursor(gesture.cursor(at))
 
     def mouseReleaseEvent(self, _event: QMouseEvent) -> None:
         self._end_gesture()
-
-    def _guarded(self, act: object, at: QPointF) -> object:
-        try:
-            return act(at)  # type: ignore[operator]
-        except InputError as error:
-            self._controller.refuse(error)
-            return True
 
     def _end_gesture(self) -> None:
         if self._gesture:
@@ -133,7 +125,7 @@ class PlotView(pg.GraphicsView):  # type: ignore[misc, unused-ignore]
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         gesture = self.gesture()
-        if not (gesture and self._guarded(gesture.remove, self._at(QPointF(event.pos())))):
+        if not (gesture and self._controller.guard(gesture.remove, self._at(QPointF(event.pos())))):
             self.menu_wanted.emit(event.globalPos())
 
     def wheelEvent(self, event: QWheelEvent) -> None:

@@ -147,7 +147,8 @@ class Slider(QSlider):
     """A click goes straight to its place. Marks are (share of the way, colour, filled beyond)."""
 
     def __init__(self, theme: Theme, steps: int, scale: float = 1.0) -> None:
-        super().__init__(Qt.Orientation.Horizontal, maximum=steps)
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setMaximum(steps)
         self._theme, self._radius = theme, 7 * scale
         self._marks: list[tuple[float, str, bool]] = []
         self.setFixedHeight(round(20 * scale))

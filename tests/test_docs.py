@@ -1,0 +1,65 @@
+import re
+import shlex
+
+import pytest
+
+from gdviz.cli import commands
+from gdviz.engine.settings import SPECS
+from gdviz.exporters.options import HELP
+from gdviz.files import lessons
+from gdviz.teaching.lessons import FIGURES
+from gdviz.teaching.scene import Scene
+from gdviz.teaching.view import View
+from tests.support import ROOT
+
+PAGES = {path.name: path for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
+
+
+def text(page):
+    return PAGES[page].read_text(encoding="utf-8")
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", text(page), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", ["README.md", "reference.md", "teaching.md"])
+def test_the_commands_run(qapp, tmp_path, monkeypatch, capsys, page):
+    monkeypatch.chdir(tmp_path)
+    lines = [
+        shlex.split(line, comments=True)
+        for block in blocks(page, "sh")
+        for line in block.splitlines()
+    ]
+    for _gdviz, *arguments in (
+        line for line in lines if line[1:2] in (["run"], ["export"], ["lessons"])
+    ):
+        commands(arguments, standalone_mode=False)
+        assert capsys.readouterr().out
+
+
+def test_the_python_example_runs(show, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(blocks("reference.md", "python")[0], {})
+    assert (tmp_path / "step3.pdf").exists()
+
+
+def test_the_example_lesson_can_be_solved(tmp_path):
+    (path := tmp_path / "mine.toml").write_text(blocks("teaching.md", "toml")[0])
+    (step,) = lessons.load(path).steps
+    start = step.study()
+    assert step.is_solved(start, Scene.of(start.change(**step.task.solution), step.view()))
+
+
+def test_every_name_is_documented():
+    for name in (*SPECS, *HELP):
+        assert re.search(f"--(no-)?{name.replace('_', '-')}", text("reference.md")), name
+    assert all(f"`{name}`" in text("reference.md") for name in View.model_fields)
+    assert all(f"{{{name}}}" in text("teaching.md") for name in FIGURES)
+    assert all(f"`{name}`" in text("teaching.md") for name in lessons.built_in())
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\(([^)#:]+)[)#]", text(page)):
+        assert (PAGES[page].parent / target).exists(), target
