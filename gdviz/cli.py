@@ -151,7 +151,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     i18n.set_language(i18n.system_language())
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         commands(prog_name="gdviz")
     except InputError as error:

@@ -100,7 +100,8 @@ def test_limits_are_refused_under_a_memory_cap(tmp_path):
 
 
 def test_running_loads_no_qt_or_pytorch():
-    code = "import sys, gdviz.cli; gdviz.run().diagnosis; print([m for m in sys.modules if m.startswith(('PySide', 'torch', 'sympy'))])"
+    code = "import sys, gdviz.cli; gdviz.run().diagnosis; "
+    code += "print([m for m in sys.modules if m.startswith(('PySide', 'torch', 'sympy'))])"
     assert (
         subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT).strip() == "[]"
     )
@@ -150,7 +151,10 @@ def test_it_runs_installed_outside_the_checkout(tmp_path, source):
         source,
     ]
     subprocess.run([sys.executable, "-m", "pip", *install], check=True, capture_output=True)
-    code = "import gdviz; print(gdviz.__file__); gdviz.export('a.pdf', lesson='cost', lang='zh_CN'); print(*gdviz.run(dataset='penguins').exact.params)"
+    code = (
+        "import gdviz; print(gdviz.__file__); gdviz.export('a.pdf', lesson='cost', lang='zh_CN'); "
+    )
+    code += "print(*gdviz.run(dataset='penguins').exact.params)"
     where, params = subprocess.check_output(
         [sys.executable, "-c", code],
         text=True,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from PySide6.QtCore import QObject, QSettings, Signal
@@ -47,7 +47,7 @@ class Documents(QObject):
 
     @property
     def recent(self) -> list[str]:
-        return list(map(str, self._memory.value("recent", [], list)))
+        return cast(list[str], self._memory.value("recent", [], list))
 
     @property
     def folder(self) -> Path:
@@ -130,8 +130,12 @@ class Documents(QObject):
         self.loader.load(read, opened, failed)
 
     def choose_columns(self) -> None:
+        def reopen(source: Path | bytes, options: ReadOptions) -> None:
+            if self.may_discard():
+                self.open_table(source, options)
+
         if table := self._controller.history.now.origin.table:
-            self._preview(*table, lambda *choice: self.may_discard() and self.open_table(*choice))
+            self._preview(*table, reopen)
 
     def _preview(
         self, source: Path | bytes, options: ReadOptions, accept: Callable[..., Any]

@@ -53,7 +53,7 @@ class ExportDialog(QDialog):
         self.view = self._choice(_("View"), views, last.get("view"), DRAWN)
         self.preset = self._choice(_("Preset"), self._presets, None, DRAWN)
         self.preset.activated.connect(
-            lambda: self.preset.value and self.pixels.setText(self.preset.value)
+            lambda: self.pixels.setText(self.preset.value or self.pixels.text())
         )
         self.pixels = self._field(_("Size in pixels"), last.get("size", "1920x1080"), "", DRAWN)
         self.theme = self._choice(

@@ -79,7 +79,7 @@ class Loader(QObject):
         self.cancel()
         self._worker.stop()
 
-    def _receive(self, number: int, result: object) -> None:
+    def _receive(self, number: int, result: Any) -> None:
         if number != self._worker.newest or self._dialog is None:
             return
         if isinstance(result, float):

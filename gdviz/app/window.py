@@ -6,7 +6,7 @@ import sys
 import traceback
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from PySide6.QtCore import QEventLoop, QPoint, QSettings, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeyEvent
@@ -47,7 +47,7 @@ class MainWindow(QMainWindow):
     def __init__(self, document: Document, origin: Origin, memory: QSettings) -> None:
         super().__init__()
         self.memory, self.presenting, self._is_closed = memory, False, False
-        self.panels: list[str] = list(memory.value("panels", list(SLOTS), list))
+        self.panels = cast(list[str], memory.value("panels", list(SLOTS), list))
         self.controller = Controller(self, document, origin)
         self.playback = Playback(self.controller)
         self.tutor = Tutor(self.controller)
@@ -63,7 +63,7 @@ class MainWindow(QMainWindow):
         self.tutor.turned.connect(self.rebuild)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self.rebuild)
         self.setAcceptDrops(True)
-        if not self.restoreGeometry(memory.value("geometry", b"")):
+        if not self.restoreGeometry(cast(bytes, memory.value("geometry", b""))):
             room = self.screen().availableSize()
             self.resize(min(1400, room.width()), min(860, room.height() - 40))
         self.rebuild()

@@ -44,8 +44,9 @@ class Workspace(QWidget):
         self.transport = Transport(controller, playback, window.commands, theme, scale)
         main = column(self.board, self.runs, self.verdict, self.transport, spacing=5)
         main.setStretch(0, 1)
-        self.setLayout(row(self.side, main, spacing=round(8 * scale), margin=8))
-        self.layout().setStretch(1, 1)
+        layout = row(self.side, main, spacing=round(8 * scale), margin=8)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
         self.runs.refresh()
         if step and "diagnosis" not in step.controls:
             self.verdict.only_complain()

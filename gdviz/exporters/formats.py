@@ -18,6 +18,7 @@ from gdviz.teaching.scene import Scene
 
 if TYPE_CHECKING:
     from gdviz.exporters.figure import Figure
+    from gdviz.plots.canvas import Medium
 
 Steps = Generator[float, None, list[Path]]
 
@@ -100,6 +101,6 @@ def make_figure(options: ExportOptions, scene: Scene, shrink: float = 1) -> "Fig
     from gdviz.plots.theme import THEMES
 
     size = options.size[0] / shrink, options.size[1] / shrink
-    medium = "vector" if options.format in (".svg", ".pdf") else "picture"
+    medium: Medium = "vector" if options.format in (".svg", ".pdf") else "picture"
     names, theme = plot_names(options.view, scene), THEMES[options.theme]
     return Figure(scene, names, size, theme, medium, options.caption, options.transparent)

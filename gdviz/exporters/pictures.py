@@ -25,7 +25,7 @@ def _writing(path: Path) -> Iterator[QBuffer]:
 
 def write_png(path: Path, image: QImage) -> None:
     with _writing(path) as buffer:
-        image.save(buffer, "PNG", 80)  # lossless, and quick
+        image.save(buffer, "PNG", 80)  # type: ignore[call-overload]  # lossless, and quick
 
 
 def write_svg(path: Path, figure: Figure, scene: Scene) -> None:

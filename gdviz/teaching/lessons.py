@@ -28,21 +28,23 @@ from gdviz.teaching.study import Study
 from gdviz.teaching.view import NEED_DATA, PLOTS, SLOTS, View
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
-FIGURES = ("lr", "last_lr", "dx", "steps", "batch", "start", "start_loss", "slope", "first")
-FIGURES += ("first_loss", "end", "loss", "recent", "best", "best_point")
-FIGURES += ("limit", "fastest", "natural", "condition", "growth")
+FIGURES = (
+    *("lr", "last_lr", "dx", "steps", "batch", "start", "start_loss", "slope", "first"),
+    *("first_loss", "end", "loss", "recent", "best", "best_point"),
+    *("limit", "fastest", "natural", "condition", "growth"),
+)
 EXTRAS = ("results", "diagnosis", "by_hand")  # beside the settings, what a step can show
 
 
-def _one_of(choices: Any) -> AfterValidator:
-    def check(value: str) -> str:
-        if value not in choices:
-            raise ValueError(
-                _("{value} is not one of {choices}").format(value=value, choices=", ".join(choices))
-            )
-        return value
+def _check_choice(choices: Any, value: str) -> str:
+    if value not in choices:
+        message = _("{value} is not one of {choices}")
+        raise ValueError(message.format(value=value, choices=", ".join(choices)))
+    return value
 
-    return AfterValidator(check)
+
+def _one_of(choices: Any) -> AfterValidator:
+    return AfterValidator(lambda value: _check_choice(choices, value))
 
 
 class Text(RootModel[dict[Annotated[str, _one_of(LANGUAGES)], str]]):
@@ -58,7 +60,7 @@ class Text(RootModel[dict[Annotated[str, _one_of(LANGUAGES)], str]]):
         if not self.root:
             raise ValueError(_("the text is empty"))
         for name in PLACEHOLDER.findall(" ".join(self.root.values())):
-            _one_of(FIGURES).func(name)
+            _check_choice(FIGURES, name)
         return self
 
     def __str__(self) -> str:

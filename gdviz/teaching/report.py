@@ -3,7 +3,9 @@
 import math
 from typing import Any
 
-from gdviz.engine.data import Dataset
+import numpy as np
+
+from gdviz.engine.data import Array, Dataset
 from gdviz.engine.datasets import GENERATED
 from gdviz.engine.least_squares import LeastSquares
 from gdviz.engine.run import Run
@@ -14,11 +16,11 @@ from gdviz.teaching.fix import describe_fix
 from gdviz.teaching.wording import precise
 
 
-def true_params(run: Run) -> tuple[float, ...] | None:
+def true_params(run: Run) -> Array | None:
     """What the data was drawn from, if the model has the same parameters."""
     s = run.settings
     comparable = s.dataset in GENERATED and s.bias and len(s.true_params) == run.experiment.size
-    return s.true_params if comparable else None
+    return np.array(s.true_params) if comparable else None
 
 
 def results(run: Run, step: int) -> list[list[str]]:
@@ -35,7 +37,7 @@ def results(run: Run, step: int) -> list[list[str]]:
     fits = [(_("descent"), objective.to_data_units(theta), theta, loss)]
     exact = objective.exact
     fits.append((_("exact"), run.goal, objective.features.from_data_units(run.goal), exact.loss))
-    if true := true_params(run):
+    if (true := true_params(run)) is not None:
         true_theta = objective.features.from_data_units(true)
         fits.append((_("true"), true, true_theta, float(objective.value(true_theta))))
     columns = [["", *names, *wording.symbols(experiment, scaled=True) * scaled, _("loss"), "R²"]]

@@ -94,7 +94,7 @@ SUBJECTS += [
 def test_every_view_draws_every_subject(tmp_path, qtbot, settings):
     for view in PLOTS:
         if "function" in settings and view in ("data", "normal"):
-            with pytest.raises(gdviz.InputError, match="no .* view"):
+            with pytest.raises(gdviz.InputError, match=f"no {view} view"):
                 gdviz.export(tmp_path / "a.png", view=view, **settings)
             continue
         look = {"squares": True, "batch_contours": True, "balls": True}

@@ -70,7 +70,7 @@ class Card(QFrame):
                 spacing=2,
             )
         )
-        self.header.layout().setContentsMargins(7, 1, 1, 0)
+        self.header.setContentsMargins(7, 1, 1, 0)
         self.setLayout(column(self.header, self.view, spacing=0, margin=3))
         self.header.setVisible(not style.titled)
         self.extra_actions: list[tuple[str, Callable[[str], None]]] = []

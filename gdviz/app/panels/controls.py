@@ -111,11 +111,13 @@ class Slid(Typed):
         self.slider.valueChanged.connect(self._slid)
         self.label = label(self.title)
         heading = row(self.label, STRETCH, self.make_field(84 * scale))
-        self.setLayout(column(heading, self.slider, spacing=1))
+        self.lines = column(heading, self.slider, spacing=1)
+        self.setLayout(self.lines)
 
     def ends(self) -> tuple[float, float]:
         """The slider stops where the limits would refuse."""
         experiment = self.controller.study.current
+        assert self.spec.slider
         low, high = self.spec.slider[:2]
         steps, epochs = limits.most_steps(experiment.size), experiment.settings.epochs
         batches = experiment.batches
@@ -181,7 +183,7 @@ class RateControl(Slid):
         self.note.setTextFormat(Qt.TextFormat.RichText)
         self.note.setMinimumWidth(40)
         self.note.setWordWrap(scale > 1)
-        self.layout().addWidget(self.note)
+        self.lines.addWidget(self.note)
         self.controller.arrived.connect(self.refresh)
 
     def ends(self) -> tuple[float, float]:

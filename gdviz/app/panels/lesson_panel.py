@@ -102,7 +102,7 @@ class LessonPanel(QWidget):
             choice.setAutoExclusive(False)  # or Tab would visit only one
             choice.setAccessibleName(words.text())
             choice.clicked.connect(partial(self._answer, number))
-            words.mousePressEvent = lambda _event, choice=choice: choice.click()
+            words.mousePressEvent = lambda _event, choice=choice: choice.click()  # type: ignore[method-assign, misc]
             rows.append(line := row(choice, words))
             line.setStretch(1, 1)
             self.choices.append(choice)

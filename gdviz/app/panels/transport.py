@@ -37,7 +37,7 @@ class Transport(QWidget):
         for name in BUTTONS:
             action = actions[name]
             tip = f"{action.text()} ({action.shortcut().toString()})"
-            self.buttons[name] = each = tool(action.text(), lambda _on, a=action: a.trigger(), tip)
+            self.buttons[name] = each = tool(action.text(), action.triggered.emit, tip)
             each.setIcon(appearance.icon(name, theme.ink))
             each.setIconSize(QSize(1, 1) * round((22 if name == "play" else 16) * scale))
             each.setAutoRepeat(name in ("back", "forward"))
