@@ -54,7 +54,7 @@ def write_mp4(
         for i, pixels in enumerate(_frames(figure, scene, playheads)):
             if width % 2 or height % 2:
                 pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
-            frame = av.VideoFrame.from_numpy_buffer(pixels, "bgra").reformat(
+            frame = av.VideoFrame.from_ndarray(pixels, "bgra").reformat(
                 format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
             )
             frame.pts = i
@@ -84,7 +84,7 @@ def write_gif(
         stream: Any = container.add_stream("gif", rate=fps)
         stream.width, stream.height, stream.pix_fmt = width, height, "pal8"
         for i, pixels in enumerate(_frames(figure, scene, playheads)):
-            frame = av.VideoFrame.from_numpy_buffer(pixels, "bgra")
+            frame = av.VideoFrame.from_ndarray(pixels, "bgra")
             frame.pts = i
             source.push(frame)
             container.mux(stream.encode(sink.pull()))
@@ -97,7 +97,7 @@ def _palette(pixels: Array) -> Any:
     height, width = pixels.shape[:2]
     source = graph.add_buffer(width=width, height=height, format="bgra", time_base=Fraction(1))
     graph.link_nodes(source, graph.add("palettegen"), graph.add("buffersink")).configure()
-    graph.vpush(av.VideoFrame.from_numpy_buffer(pixels, "bgra"))
+    graph.vpush(av.VideoFrame.from_ndarray(pixels, "bgra"))
     graph.vpush(None)
     palette = graph.vpull()
     palette.pts = 0
