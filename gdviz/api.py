@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from gdviz.errors import InputError
 from gdviz.files.opening import Source, open_document
-from gdviz.i18n import speaking
+from gdviz.i18n import _, speaking
 from gdviz.teaching.explained import ExplainedRun as Run
 
 if TYPE_CHECKING:
@@ -46,6 +46,8 @@ def export(
 
     with speaking(lang):
         wanted, settings = split_options(Path(path), options)
+        if isinstance(data, str | os.PathLike) and Path(data).resolve() == Path(path).resolve():
+            raise InputError(_("That would replace the data itself. Export under another name."))
         steps = export_steps(wanted, lambda: open_document(data, settings))
         try:
             while True:

@@ -61,10 +61,7 @@ class Controller(QObject):
     def change(self, **changes: Any) -> None:
         """Raises InputError, and then changes nothing."""
         study, old = self.study.change(**changes), self.study.current.settings
-        if (study.current.settings.dataset, study.current.settings.function) != (
-            old.dataset,
-            old.function,
-        ):
+        if study.current.settings.subject != old.subject:
             self.open(Document(study, self.view.for_new_subject()), Origin())
         else:
             self.set_study(study)

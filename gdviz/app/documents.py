@@ -11,10 +11,12 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from gdviz.app.controller import Controller
 from gdviz.app.history import Origin
-from gdviz.app.loader import Loader
+from gdviz.app.loader import Loader, Work
 from gdviz.app.panels.widgets import message_box
+from gdviz.app.tutor import Tutor
 from gdviz.engine import configure
 from gdviz.engine.data import Dataset
+from gdviz.engine.functions import FUNCTIONS
 from gdviz.errors import InputError
 from gdviz.files import saved
 from gdviz.files.saved import Document
@@ -38,12 +40,14 @@ def ask_path(parent: QWidget, title: str, suggestion: Path, kind: str) -> Path |
 
 class Documents(QObject):
     changed = Signal()  # what is saved, or the list of recent files
-    about_to_open = Signal()
 
-    def __init__(self, window: QWidget, controller: Controller, memory: QSettings) -> None:
+    def __init__(
+        self, window: QWidget, controller: Controller, tutor: Tutor, memory: QSettings
+    ) -> None:
         super().__init__(window)
         self._window, self._controller, self._memory = window, controller, memory
-        self.loader = Loader(window)
+        self._tutor = tutor
+        self.loader, self.saver = Loader(window), Loader(window)
 
     @property
     def recent(self) -> list[str]:
@@ -61,16 +65,36 @@ class Documents(QObject):
         self.changed.emit()
 
     def may_discard(self) -> bool:
-        self.about_to_open.emit()
-        if not self._controller.history.now.is_unsaved:
-            return True
-        box, buttons = (
-            message_box(self._window, _("Save your changes first?")),
-            QMessageBox.StandardButton,
-        )
-        box.setStandardButtons(buttons.Save | buttons.Discard | buttons.Cancel)
-        answer = box.exec()
-        return self.save() if answer == buttons.Save else answer == buttons.Discard
+        """Asks about the user's own work, which a lesson keeps aside. Going ahead ends the lesson."""
+        buttons, answer = QMessageBox.StandardButton, QMessageBox.StandardButton.Discard
+        if self._tutor.own_history.now.is_unsaved:
+            box = message_box(self._window, _("Save your changes first?"))
+            box.setStandardButtons(buttons.Save | buttons.Discard | buttons.Cancel)
+            answer = buttons(box.exec())
+        if answer not in (buttons.Save, buttons.Discard):
+            return False
+        self._tutor.leave()
+        return answer == buttons.Discard or self.save()
+
+    def _load(
+        self, work: Work, done: Callable[[Any], Any], failed: Callable[[Exception], Any]
+    ) -> None:
+        """The window stays live while a file loads, so there may be new work to ask about."""
+        before = self._controller.history.now
+
+        def arrived(result: Any) -> None:
+            if self._controller.history.now is before or self.may_discard():
+                done(result)
+
+        self.loader.load(work, arrived, failed)
+
+    def _now_on_disk(self, path: Path, study: Study) -> None:
+        """Undo can lead back to an earlier opening of the same file."""
+        history = self._controller.history
+        for state in (*history.past, history.now, *history.future):
+            if state.origin.path == path:
+                state.origin.saved = study
+        self.remember(path)
 
     def complain(self, error: Exception) -> None:
         if isinstance(error, InputError):
@@ -93,9 +117,9 @@ class Documents(QObject):
 
         def opened(document: Document) -> None:
             self._controller.open(document, Origin(path.resolve(), document.study))
-            self.remember(path)
+            self._now_on_disk(path.resolve(), document.study)
 
-        self.loader.load(lambda _progress: saved.load(path), opened, self.complain)
+        self._load(lambda _progress: saved.load(path), opened, self.complain)
 
     def paste(self, text: str | None = None) -> None:
         text = QGuiApplication.clipboard().text() if text is None else text
@@ -127,7 +151,7 @@ class Documents(QObject):
             else:
                 self.complain(error)
 
-        self.loader.load(read, opened, failed)
+        self._load(read, opened, failed)
 
     def choose_columns(self) -> None:
         def reopen(source: Path | bytes, options: ReadOptions) -> None:
@@ -151,10 +175,13 @@ class Documents(QObject):
         current, view = self._controller.study.current, self._controller.view.for_new_subject()
         if all(getattr(current.settings, name) == value for name, value in source.items()):
             return
-        if self.may_discard():
-            self.loader.load(
+        # Editing a formula is a change like any other, and stays with its file.
+        is_edit = current.formula and source.get("function") not in (None, *FUNCTIONS)
+        origin = self._controller.history.now.origin if is_edit else Origin()
+        if is_edit or self.may_discard():
+            self._load(
                 lambda _progress: Study((configure.change(current, **source),)),
-                lambda study: self._controller.open(Document(study, view), Origin()),
+                lambda study: self._controller.open(Document(study, view), origin),
                 self._controller.refuse,
             )
 
@@ -175,10 +202,10 @@ class Documents(QObject):
         if path is None:
             return False
         try:
-            self.loader.finish(lambda _progress: saved.save(path, document))
+            self.saver.finish(lambda _progress: saved.save(path, document))
         except InputError as error:
             self.complain(error)
             return False
-        origin.path, origin.saved = path, document.study
-        self.remember(path)
+        origin.path = path.resolve()
+        self._now_on_disk(origin.path, document.study)
         return True

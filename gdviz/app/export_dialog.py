@@ -185,9 +185,7 @@ class ExportDialog(QDialog):
                 else _("A short script, with the data in it, that reaches the same parameters.")
             )
             return
-        scene, ratio = self._controller.scene, self.devicePixelRatioF()
-        if scene.experiment.steps <= 2000:  # a longer sweep is left to the export itself
-            *_earlier, scene = scene.completed([options.view])
+        scene, ratio = self._exporting.scene_at_once(options.view), self.devicePixelRatioF()
         shrink = max(side / room / ratio for side, room in zip(options.size, PREVIEW, strict=True))
         with make_figure(options, scene, shrink) as figure:
             pixmap = QPixmap.fromImage(figure.image(scene.at(playheads_for(options, scene)[0])))

@@ -15,6 +15,7 @@ from gdviz.errors import InputError
 from gdviz.exporters.formats import Steps, export_steps, make_figure, playheads_for
 from gdviz.exporters.options import ExportOptions, split_options
 from gdviz.i18n import _
+from gdviz.teaching.scene import Scene
 
 PICTURE_CHOICES = ("size", "theme", "transparent", "caption")
 
@@ -52,11 +53,18 @@ class Exporting(QObject):
         last = {name: value for name, value in self.last_choice.items() if name in PICTURE_CHOICES}
         return split_options(path, last | {"view": view, "step": self._controller.scene.tick})[0]
 
+    def scene_at_once(self, view: str) -> Scene:
+        """What is on show, and its sweep if that is quick; a long one would freeze the window."""
+        scene = self._controller.scene
+        if scene.experiment.steps <= 2000:
+            *_earlier, scene = scene.completed([view])
+        return scene
+
     def copy(self, view: str = "all") -> None:
         self.copy_as(self._picture(Path("clipboard.png"), view))
 
     def copy_as(self, options: ExportOptions) -> None:
-        *_earlier, scene = self._controller.scene.completed([options.view])
+        scene = self.scene_at_once(options.view)
         with make_figure(options, scene) as figure:
             QGuiApplication.clipboard().setImage(
                 figure.image(scene.at(playheads_for(options, scene)[0]))

@@ -28,6 +28,10 @@ class Tutor(QObject):
     def step(self) -> "Step | None":
         return self.lesson.steps[self.index] if self.lesson else None
 
+    @property
+    def own_history(self) -> History:
+        return self._aside[0] if self._aside else self._controller.history
+
     def begin(self, lesson: "Lesson", index: int = 0) -> None:
         """Raises InputError, and then changes nothing."""
         step = lesson.steps[index]

@@ -51,14 +51,13 @@ class MainWindow(QMainWindow):
         self.controller = Controller(self, document, origin)
         self.playback = Playback(self.controller)
         self.tutor = Tutor(self.controller)
-        self.documents = Documents(self, self.controller, memory)
+        self.documents = Documents(self, self.controller, self.tutor, memory)
         self.exporting = Exporting(self, self.controller, self.documents, memory)
         self.commands = Actions(self, handlers(self))
         self.controller.wanted.connect(self._show_state)
         self.controller.arrived.connect(self._show_state)
         self.controller.failed.connect(self.report)
         self.documents.changed.connect(self._show_state)
-        self.documents.about_to_open.connect(self.tutor.leave)
         self.exporting.announced.connect(self._announce)
         self.tutor.turned.connect(self.rebuild)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self.rebuild)
@@ -177,7 +176,7 @@ class MainWindow(QMainWindow):
         path = history.now.origin.path
         name = f"{path.name} · " if path else ""
         self.setWindowTitle(
-            f"{'● ' * history.now.is_unsaved}{name}{wording.title(experiment)} — gdviz".replace(
+            f"{'● ' * self.tutor.own_history.now.is_unsaved}{name}{wording.title(experiment)} — gdviz".replace(
                 "[*]", "[*][*]"
             )
         )
@@ -223,7 +222,7 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._is_closed:
             return
-        if not self.documents.may_discard():
+        if self.documents.saver.busy or not self.documents.may_discard():
             event.ignore()
             return
         self._is_closed = True
@@ -232,5 +231,6 @@ class MainWindow(QMainWindow):
         self.playback.pause()
         self.exporting.cancel()
         self.documents.loader.stop()
+        self.documents.saver.stop()
         self.controller.stop()
         self.closed.emit()

@@ -1,6 +1,7 @@
 """The one way to make or change an experiment: for controls, flags, Python, files and lessons."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from gdviz.engine.data import Dataset
 from gdviz.engine.datasets import GENERATED
 from gdviz.engine.defaults import suit
-from gdviz.engine.experiment import Experiment
+from gdviz.engine.experiment import Experiment, finite_start
 from gdviz.engine.features import Features
 from gdviz.engine.functions import FUNCTIONS
 from gdviz.engine.settings import SPECS, Settings, validate
@@ -37,7 +38,8 @@ def create(table: Dataset | None = None, /, **settings: Any) -> Experiment:
             values |= {"batch_size": 10} | GENERATED[name].defaults
         if name == "curve":
             values["degree"] = len(asked.true_params) - 1 if "true_params" in given else 2
-    return suit(_assemble(table, values, given), given)
+    chosen = frozenset({"lr", "epochs", "scaling"} - set(given))
+    return replace(suit(_assemble(table, values, given), given), chosen=chosen)
 
 
 def change(experiment: Experiment, /, **changes: Any) -> Experiment:
@@ -51,7 +53,7 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
         changed = _assemble(None, dict(old), given)  # saved rows give way to newly drawn ones
     if changed.settings.scaling != old.scaling and "init" not in given:
         changed = _assemble(changed.table, dict(changed.settings), _same_line(experiment, changed))
-    return changed
+    return replace(changed, chosen=experiment.chosen)
 
 
 def with_points(experiment: Experiment, table: Dataset) -> Experiment:
@@ -94,6 +96,8 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
         fitted["domain"] = (settings.domain or (-5.0, 5.0)) * shaped.size
     experiment = Experiment(settings.model_copy(update=fitted), table) if fitted else shaped
     experiment.check()
+    if experiment.formula and "init" in given:
+        finite_start(experiment.objective, experiment.start)
     return experiment
 
 

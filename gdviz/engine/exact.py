@@ -11,6 +11,8 @@ import numpy as np
 
 from gdviz.engine.data import Array, Dataset
 from gdviz.engine.features import column_statistics, powers, triangle
+from gdviz.errors import InputError
+from gdviz.i18n import _
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +56,11 @@ def solve(data: Dataset, degree: int, bias: bool) -> Exact:
         intercept = (offset - w @ centre + w @ to_bias)[..., None]
         return np.concatenate([w @ to_weights, intercept], axis=-1) if bias else w @ to_weights
 
-    free = np.linalg.qr(to_data_units(vt[~known], 0).T)[0].T
-    return Exact(to_data_units(solution, y_centre), float(error @ error), free)
+    with np.errstate(all="ignore"):
+        params, free = to_data_units(solution, y_centre), to_data_units(vt[~known], 0)
+    if not (np.isfinite(params).all() and np.isfinite(free).all()):
+        raise InputError(_("The fit's weights are too large to hold. Give x in smaller units."))
+    return Exact(params, float(error @ error), np.linalg.qr(free.T)[0].T)
 
 
 def _tame_powers(x: Array, degree: int, bias: bool) -> tuple[Array, Array, Array]:

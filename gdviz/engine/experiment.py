@@ -1,7 +1,7 @@
 """An experiment: the data and every setting. A run follows from it alone."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
 
@@ -31,6 +31,7 @@ class Experiment:
 
     settings: Settings
     table: Dataset | None = None  # the user's own or saved rows; otherwise the settings say
+    chosen: frozenset[str] = field(default=frozenset(), compare=False)  # left out by the user
 
     @cached
     def formula(self) -> Formula | None:
@@ -140,3 +141,13 @@ def _check_count(name: str, values: tuple[float, ...], wanted: int) -> None:
     if len(values) != wanted:
         message = _("{name} needs {wanted} numbers here; got {count}.")
         raise InputError(message.format(name=name, wanted=wanted, count=len(values)))
+
+
+def finite_start(objective: Objective, start: Array) -> float:
+    """The value at the start; nothing can follow from one that has none."""
+    with np.errstate(all="ignore"):
+        value = float(objective.value(start))
+    if not np.isfinite(value):
+        message = _("There is no finite value at the start ({start}). Choose another init.")
+        raise InputError(message.format(start=", ".join(f"{part:g}" for part in start)))
+    return value

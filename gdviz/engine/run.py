@@ -13,7 +13,7 @@ from gdviz.engine.caching import cached
 from gdviz.engine.data import Array
 from gdviz.engine.descent import Chunk, chunks
 from gdviz.engine.exact import Exact
-from gdviz.engine.experiment import Experiment, Objective
+from gdviz.engine.experiment import Experiment, Objective, finite_start
 from gdviz.engine.least_squares import LeastSquares
 from gdviz.engine.rules import State
 from gdviz.engine.settings import Settings
@@ -38,11 +38,7 @@ class Run:
         objective, start = experiment.objective, experiment.start
         path = np.empty((experiment.steps + 1, len(start)))
         loss = np.empty(experiment.steps + 1)
-        with np.errstate(all="ignore"):
-            path[0], loss[0] = start, objective.value(start)
-        if not np.isfinite(loss[0]):
-            message = _("There is no finite value at the start ({start}). Choose another init.")
-            raise InputError(message.format(start=", ".join(f"{value:g}" for value in start)))
+        path[0], loss[0] = start, finite_start(objective, start)
         state = experiment.optimizer.start(start)
         checkpoints = []
         for chunk in chunks(experiment, objective, state):
@@ -117,7 +113,7 @@ class Run:
 
     def batch(self, step: int) -> Array:
         """The rows behind the update from params[step − 1] to params[step]."""
-        if not 1 <= step <= self.steps:
+        if not hasattr(step, "__index__") or not 1 <= step <= self.steps:
             message = _("step must be from {low} to {high:,}; got {value}.")
             raise InputError(message.format(low=1, high=self.steps, value=step))
         has_rows = isinstance(self.objective, LeastSquares) and self.objective.data.rows

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -33,7 +34,7 @@ def _split(value: Any) -> Any:
     """Take "1,2", a lone number or an array wherever a list of numbers is wanted."""
     if isinstance(value, str):
         return value if value == "random" else value.replace("−", "-").split(",")
-    return (value,) if isinstance(value, int | float) else value
+    return (value,) if isinstance(value, Real) else value
 
 
 def _whole(value: Any) -> Any:
@@ -140,6 +141,11 @@ class Settings(BaseModel):
     maximize: bool = setting("maximize", False, Spec(
         N_("Climb (ascent)"), N_("Steps along the gradient instead of against it."), "function", N_("true or false")))
     # fmt: on
+
+    @property
+    def subject(self) -> tuple[str | None, str | None]:
+        """A change of this starts a new experiment; any other change alters one."""
+        return self.dataset, self.function
 
     def applies(self, name: str) -> bool:
         """Whether the setting belongs to this kind of experiment."""

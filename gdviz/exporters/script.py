@@ -13,13 +13,13 @@ from gdviz.engine.datasets import GENERATED
 from gdviz.engine.formula import KNOWN
 from gdviz.engine.landscape import Landscape
 from gdviz.engine.least_squares import LeastSquares
+from gdviz.engine.rules import SCHEDULES
 from gdviz.engine.run import Run
 from gdviz.i18n import speaking
 from gdviz.teaching import wording
 from gdviz.teaching.scene import Scene
 
 ROWS_AT_A_TIME = 5000
-RATES = {"inverse": "lr / (1 + decay * t)", "exponential": "lr * np.exp(-decay * t)"}
 DIFFERENCE = """\
 def gradient(theta{rows}):
     # A forward difference: nudge each parameter by dx in turn.
@@ -168,15 +168,17 @@ def _descent(run: Run, library: str) -> str:
     else:
         loss, gradient = _function_loss(objective, lib)
         parts = [loss]
+    decays = s.schedule != "constant"
     by_difference = s.gradient == "finite-difference"
     if by_difference or lib == "np":
         parts.append(DIFFERENCE.format(rows=rows, dx=s.dx, lib=lib) if by_difference else gradient)
     start = fill(repr(run.path[0].tolist()), 90, subsequent_indent="    ", break_on_hyphens=False)
     setup = [
         f"lr, beta = {s.lr!r}, {s.momentum!r}",
-        *[f"decay = {s.decay!r}"] * (s.schedule in RATES),
+        *[f"decay = {s.decay!r}"] * decays,
     ]
-    rate = RATES.get(s.schedule, "lr")
+    rate = f"{s.schedule}(lr, decay, t)" if decays else "lr"
+    parts += [_source(SCHEDULES[s.schedule].rate)] * decays
     if lib == "np":
         parts.append(_source(optimizer.update))
         setup += [
@@ -193,7 +195,7 @@ def _descent(run: Run, library: str) -> str:
             f"theta = torch.tensor({start}, dtype=torch.float64, requires_grad=True)",
             f"optimizer = torch.optim.{optimizer.torch}{', maximize=True' * s.maximize})",
         ]
-        body = [f'optimizer.param_groups[0]["lr"] = {rate}'] * (s.schedule in RATES)
+        body = [f'optimizer.param_groups[0]["lr"] = {rate}'] * decays
         backward = ["optimizer.zero_grad()", f"loss(theta{rows}).backward()"]
         body += [f"theta.grad = gradient(theta.detach(){rows})"] if by_difference else backward
         body.append("optimizer.step()")

@@ -45,7 +45,7 @@ def open_document(source: Source, options: Mapping[str, Any]) -> Document:
 def read_options(options: Mapping[str, Any]) -> ReadOptions:
     given = {name: options[name] for name in READING if options.get(name) is not None}
     x = given.pop("x", ())
-    columns = (x,) if isinstance(x, str | int) else x
+    columns: Any = (x,) if np.isscalar(x) else x
     return ReadOptions(x=tuple(map(str, columns)), **{name: str(v) for name, v in given.items()})
 
 

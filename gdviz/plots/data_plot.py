@@ -193,7 +193,9 @@ class DataPlot(Chart):
             self.draw_run(canvas, index, curve, 2.8)
         else:  # an arrow says which way it went
             x = self.box.center().x() + 18 * index
-            self.draw_ball(canvas, index, np.array([[x, self.box.center().y()], [x, np.median(curve[:, 1])]]))
+            self.draw_ball(
+                canvas, index, np.array([[x, self.box.center().y()], [x, np.median(curve[:, 1])]])
+            )
 
     def _draw_errors(self, canvas: Canvas, shade: str) -> None:
         """Each runs from a point to its own prediction, which takes all features into account."""

@@ -100,7 +100,14 @@ class StepSheet(Sheet):
         if self.shown.run.steps and self.shown.experiment.shape[0]:
             tables = worked.work_step(Update(self.shown.run, 0), self.shown.pair, 14)
             wide = max(wide, 1.1 * _widest(tables, self._column_widths(tables)))
-        self._room = int(self.body.height() / LINE / min(self.body.width() / wide, max(1, self.body.height() / 380))) - 1
+        self._room = (
+            int(
+                self.body.height()
+                / LINE
+                / min(self.body.width() / wide, max(1, self.body.height() / 380))
+            )
+            - 1
+        )
 
     def draw_moment(self, canvas: Canvas) -> None:
         update = self.shown.update

@@ -41,7 +41,11 @@ def find_fix(run: Run, cause: str) -> Fix | None:
         for tuned in _tunings(changed, keep_rate, cause, seconds):
             old, new = experiment.settings.as_used(), tuned.settings.as_used()
             fix = {name: value for name, value in new.items() if value != old[name]}
-            return must | ({"lr": new["lr"]} if must else {}) | fix
+            # Given with the same flags, the fix must not let gdviz choose these afresh.
+            kept = {*experiment.chosen, *["lr"] * bool(must)}
+            if new["scaling"] in (None, "none"):  # with a rate given, there is none anyway
+                kept.discard("scaling")
+            return must | {name: new[name] for name in sorted(kept)} | fix
     return None
 
 
@@ -128,7 +132,7 @@ def _tunings(
 
 def describe_fix(experiment: Experiment, fix: Fix) -> str:
     old = experiment.settings.as_used()
-    carried_along = "init" if "scaling" in fix else None
+    carried_along = "init" if fix.get("scaling", old["scaling"]) != old["scaling"] else None
     parts = [
         _("standardised features") if name == "scaling" else setting_text(name, value)
         for name, value in fix.items()

@@ -42,7 +42,7 @@ class Study:
     def change(self, **changes: Any) -> "Study":
         """Pinned runs stay as they are, unless the subject itself changes."""
         old, changed = self.current.settings, configure.change(self.current, **changes)
-        if (changed.settings.dataset, changed.settings.function) != (old.dataset, old.function):
+        if changed.settings.subject != old.subject:
             return Study((changed,))
         return self.with_current(changed)
 
@@ -116,21 +116,18 @@ def create(
     alone = [configure.create(table, **{**settings, name: value}) for value in values]
     if name in ("dataset", "function"):
         return Study(tuple(alone))
-    first = min(alone, key=lambda experiment: experiment.settings.lr)
-    shared: dict[str, Any] = {
-        "epochs": sorted(e.settings.epochs for e in alone)[(len(alone) - 1) // 2]
-    }
+    if name != "scaling" and len({e.settings.scaling for e in alone}) > 1:
+        return create(table, {**settings, "scaling": "standardize"}, comparison)
+    epochs = sorted(e.settings.epochs for e in alone)
+    most = min(limits.most_steps(e.size) // e.batches.per_epoch for e in alone)
+    # Among rates or optimisers some are meant to fall short; otherwise all should arrive.
+    shared: dict[str, Any] = {"epochs": epochs[(len(alone) - 1) // 2]}
     if name not in ("lr", *SETS_THE_RATES_MEANING):
-        shared["lr"] = first.settings.lr
-    if not first.formula:
-        shared["scaling"] = first.settings.scaling
+        shared = {"lr": min(e.settings.lr for e in alone), "epochs": min(epochs[-1], most)}
     shared.pop(name, None)
     if name == "scaling":  # every run starts from the first one's line
-        scaled = (
-            configure.change(alone[0], scaling=value, lr=e.settings.lr)
-            for value, e in zip(values, alone, strict=True)
-        )
-        alone = list(scaled)
+        pairs = zip(values, alone, strict=True)
+        alone = [configure.change(alone[0], scaling=value, lr=e.settings.lr) for value, e in pairs]
     return Study(tuple(configure.change(experiment, **shared) for experiment in alone))
 
 

@@ -201,3 +201,42 @@ def test_every_lesson_can_be_walked_through(qtbot, show, name):
             qtbot.waitUntil(lambda panel=panel: panel.outcome.text().startswith("✓"))
         panel.next.click()
     assert window.tutor.lesson is None
+
+
+def saved_as(window, path):
+    choose_file(path)
+    assert window.documents.save()
+    return path
+
+
+def test_work_done_while_a_file_loads_is_asked_about(show, tmp_path):
+    window = show(FIVE)
+    window.documents.open(saved_as(window, tmp_path / "a.gdviz"))
+    window.change(lr=0.002)
+    reply(QMessageBox.Cancel)
+    window.wait()
+    assert window.run.settings.lr == 0.002
+
+
+def test_undoing_past_a_reopened_file_knows_what_is_on_disk(show, tmp_path):
+    window = show(FIVE)
+    window.documents.open(saved_as(window, tmp_path / "a.gdviz"))
+    window.wait()
+    window.change(lr=0.002)
+    window.documents.save()
+    window.controller.undo()
+    window.controller.undo()
+    assert window.controller.history.now.is_unsaved
+
+
+def test_an_edited_formula_stays_with_its_file_and_cancel_keeps_the_lesson(show, tmp_path):
+    window = show(function="x^2")
+    path = saved_as(window, tmp_path / "a.gdviz")
+    window.documents.switch(function="x^2 + 1")
+    window.wait()
+    assert window.controller.history.now.origin.path == path
+    window.start_lesson("slope")
+    window.wait()
+    reply(QMessageBox.Cancel)
+    assert not window.close()
+    assert window.tutor.lesson

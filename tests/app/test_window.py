@@ -55,6 +55,8 @@ def test_playback_keys(qtbot, show):
         press(qtbot, window, key)
         steps.append(window.controller.scene.step)
     assert steps == [1, 2, 1, 20, 400, 380, 0]
+    window.workspace.transport.buttons["forward"].click()
+    assert window.controller.scene.step == 1
     control(window, "lr").slider.setFocus()
     press(qtbot, window, Qt.Key_Up, Qt.Key_Right, Qt.Key_Space)
     assert (window.run.settings.lr, window.playback.playing) == (0.054, True)
@@ -80,10 +82,14 @@ def test_a_typed_value_is_used_and_a_bad_one_changes_nothing(qtbot, show):
 
 def test_a_start_with_no_value_is_taken_back(show):
     window = show(function="sqrt(x)", init=1)
-    window.change(init=-1)
+    with pytest.raises(gdviz.InputError, match="no finite value"):
+        window.change(init=-1)
+    assert window.controller.study.current.settings.init == (1,)
+    window = show(x_mean=1e100, lr=1e-210, epochs=1)
+    window.change(init=[1e153, 0])  # only the worker finds this out
     with pytest.raises(gdviz.InputError, match="no finite value"):
         window.wait()
-    assert window.controller.study.current.settings.init == (1,)
+    assert window.controller.study.current.settings.init == (0, 0)
 
 
 def test_a_drag_redraws_live_holds_the_axes_and_is_one_undo_step(qtbot, show):

@@ -82,3 +82,10 @@ def test_ctrl_c_leaves_nothing_behind(tmp_path, how):
         assert "Traceback" not in process.stderr.read()
     assert process.returncode
     assert not list(tmp_path.iterdir())
+
+
+def test_an_export_never_replaces_its_own_table(tmp_path):
+    (path := tmp_path / "a.csv").write_text("1,2\n3,5\n")
+    with pytest.raises(gdviz.InputError, match="another name"):
+        gdviz.export(path, path)
+    assert path.read_text() == "1,2\n3,5\n"

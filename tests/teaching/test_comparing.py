@@ -59,3 +59,9 @@ def test_batch_losses_are_those_of_the_batches():
     for step, loss in zip(*thinning.batch_losses(run, log_time=False), strict=True):
         rows, (w, b) = run.batch(step + 1), run.params[step]
         assert loss == pytest.approx(np.mean((w * data.x[rows, 0] + b - data.y[rows]) ** 2) / 2)
+
+
+@pytest.mark.parametrize("comparison", ["x_spread=1,100", "x_mean=1,100", "scaling=none,minmax"])
+def test_runs_that_converge_alone_do_not_diverge_together(comparison):
+    statuses = [run.status for run in gdviz.run(compare=comparison, batch_size="full")]
+    assert "converged" in statuses and "diverged" not in statuses

@@ -130,3 +130,18 @@ def test_fixes_converge_and_longer_runs_bear_statuses_out(seed):
             assert longer.loss[-1] > 1e6 * run.loss[0]
         else:  # an adaptive rule goes on making small excursions for ever
             assert longer.status in (("converged",) if affine else ("converged", "noise-floor"))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"schedule": "inverse", "decay": 5},
+        {"optimizer": "adam", "batch_size": 5, "epochs": 2},
+        {"lr": 1e-3},
+        {"epochs": 1},
+    ],
+)
+def test_a_fix_holds_beside_settings_that_gdviz_chose(settings):
+    run = gdviz.run(dataset="engel", **settings)
+    assert run.status == "converged" or run.fix
+    assert gdviz.run(dataset="engel", **settings | (run.fix or {})).status == "converged"

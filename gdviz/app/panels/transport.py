@@ -1,6 +1,9 @@
 """Play, step and scrub."""
 
+from functools import partial
+
 from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QToolButton, QWidget
 
 from gdviz.app import appearance
@@ -15,6 +18,10 @@ from gdviz.plots.theme import Theme
 NOTCHES = 2000
 SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 BUTTONS = ("start", "last_epoch", "back", "play", "forward", "next_epoch", "end")
+
+
+def _trigger(action: QAction, _checked: bool) -> None:
+    action.trigger()
 
 
 class Transport(QWidget):
@@ -37,7 +44,7 @@ class Transport(QWidget):
         for name in BUTTONS:
             action = actions[name]
             tip = f"{action.text()} ({action.shortcut().toString()})"
-            self.buttons[name] = each = tool(action.text(), action.triggered.emit, tip)
+            self.buttons[name] = each = tool(action.text(), partial(_trigger, action), tip)
             each.setIcon(appearance.icon(name, theme.ink))
             each.setIconSize(QSize(1, 1) * round((22 if name == "play" else 16) * scale))
             each.setAutoRepeat(name in ("back", "forward"))
