@@ -44,12 +44,12 @@ def write_mp4(
     with av.open(str(path), "w", "mp4", {"movflags": "+faststart"}) as container:
         options = {"crf": "18", "preset": "veryfast", "tune": "animation", "rc-lookahead": "4"}
         stream = container.add_stream("libx264", rate=fps, options=options)
-        stream.width, stream.height = (
+        context = stream.codec_context
+        context.width, context.height = (
             width + width % 2,
             height + height % 2,
         )  # 4:2:0 needs even sides
-        stream.pix_fmt, stream.thread_type = "yuv420p", "FRAME"
-        context = stream.codec_context
+        context.pix_fmt, context.thread_type = "yuv420p", "FRAME"
         context.colorspace = context.color_primaries = context.color_trc = 1  # BT.709
         for i, pixels in enumerate(_frames(figure, scene, playheads)):
             if width % 2 or height % 2:
@@ -82,7 +82,8 @@ def write_gif(
     colours.push(None)
     with av.open(str(path), "w", "gif") as container:
         stream: Any = container.add_stream("gif", rate=fps)
-        stream.width, stream.height, stream.pix_fmt = width, height, "pal8"
+        context = stream.codec_context
+        context.width, context.height, context.pix_fmt = width, height, "pal8"
         for i, pixels in enumerate(_frames(figure, scene, playheads)):
             frame = av.VideoFrame.from_ndarray(pixels, "bgra")
             frame.pts = i
