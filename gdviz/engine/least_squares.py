@@ -28,6 +28,15 @@ class Rows(NamedTuple):
         errors = theta @ self.x.T - self.y
         return 2 * self.weight * (errors @ self.x)
 
+    def compressed(self) -> "Rows":
+        """A few rows with the same loss as these many, at any θ."""
+        if len(self.y) < 1000:
+            return self
+        r = triangle(
+            np.column_stack([self.x, self.y]).__getitem__, len(self.y), self.x.shape[1] + 1
+        )
+        return Rows(r[:, :-1], r[:, -1], self.weight)
+
 
 class LeastSquares:
     """Everything here is in the optimiser's own (scaled) coordinates, unless it says otherwise."""

@@ -1,17 +1,15 @@
 """A run: every step of one experiment. It is a value; playing it is only indexing."""
 
-from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Literal, Self
 
 import numpy as np
 
 from gdviz.engine.caching import cached
 from gdviz.engine.data import Array
-from gdviz.engine.descent import Chunk, chunks
+from gdviz.engine.descent import Chunk, chunks, longest_chunk, plain_steps
 from gdviz.engine.exact import Exact
 from gdviz.engine.experiment import Experiment, Objective, finite_start
 from gdviz.engine.least_squares import LeastSquares
@@ -20,6 +18,7 @@ from gdviz.engine.settings import Settings
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
+MOST_REMEMBERED = 2_000_000  # numbers
 Ending = Literal["running", "complete", "overflow", "undefined"]
 
 
@@ -30,7 +29,8 @@ class Run:
     path: Array  # (steps + 1, parameters), in the optimiser's own coordinates
     loss: Array  # (steps + 1,), on all rows
     ending: Ending
-    checkpoints: list[tuple[int, State]]  # the optimiser's state where each chunk began
+    memory: Array  # the rest of the optimiser's state, after every so many steps
+    memory_stride: int
 
     @classmethod
     def stream(cls, experiment: Experiment) -> Iterator[Self]:
@@ -40,10 +40,14 @@ class Run:
         loss = np.empty(experiment.steps + 1)
         path[0], loss[0] = start, finite_start(objective, start)
         state = experiment.optimizer.start(start)
-        checkpoints = []
+        stride = (
+            1 if path.size * (len(state) - 1) <= MOST_REMEMBERED else longest_chunk(experiment, 64)
+        )
+        memory = np.zeros((experiment.steps // stride + 1, len(state) - 1, len(start)))
         for chunk in chunks(experiment, objective, state):
-            checkpoints.append((chunk.first, state))
-            state = tuple(chunk.states[-1].copy())
+            skipped = -(chunk.first + 1) % stride
+            kept = chunk.states[skipped::stride, 1:]
+            memory[(chunk.first + 1 + skipped) // stride :][: len(kept)] = kept
             count, ending = _finite_part(chunk, objective, path[chunk.first])
             end = chunk.first + 1 + count
             path[chunk.first + 1 : end] = chunk.states[:count, 0]
@@ -52,7 +56,7 @@ class Run:
             views = path[:end], loss[:end]
             for view in views:
                 view.flags.writeable = False
-            yield cls(experiment, objective, *views, ending, checkpoints)
+            yield cls(experiment, objective, *views, ending, memory, stride)
             if ending != "running":
                 return
 
@@ -120,21 +124,15 @@ class Run:
         return self.experiment.batches.at(step - 1) if has_rows else np.arange(0)
 
     def state(self, step: int) -> State:
-        """The optimiser's state after a step. Its memory is replayed rather than recorded."""
-        if not self.experiment.optimizer.memory:
-            return (self.path[step],)
-        index = bisect_right(self.checkpoints, step, key=lambda checkpoint: checkpoint[0]) - 1
-        first, state = self.checkpoints[index]
-        if step == first:
-            return state
-        states = _replay(self.experiment, self.objective, first, np.array(state).tobytes())
-        return tuple(states[step - first - 1])
-
-
-@lru_cache(maxsize=2)
-def _replay(experiment: Experiment, objective: Objective, first: int, state: bytes) -> Array:
-    start = tuple(np.frombuffer(state).reshape(-1, objective.size))
-    return next(chunks(experiment, objective, start, first)).states
+        """The optimiser's state after a step. A long run keeps only some, and replays the rest."""
+        index, since = divmod(step, self.memory_stride)
+        state = (self.path[step - since], *self.memory[index])
+        if since:
+            with np.errstate(all="ignore"):
+                *_earlier, state = plain_steps(
+                    self.experiment, self.objective, state, step - since, step
+                )
+        return (self.path[step], *state[1:])
 
 
 def _finite_part(chunk: Chunk, objective: Objective, before: Array) -> tuple[int, Ending]:

@@ -13,7 +13,7 @@ from gdviz.teaching import thinning
 from gdviz.teaching.explained import ExplainedRun
 from gdviz.teaching.study import Study
 from gdviz.teaching.timeline import Timeline
-from gdviz.teaching.update import Update
+from gdviz.teaching.update import Update, update_at
 from gdviz.teaching.view import NEED_DATA, View
 
 LONG_RUN = 2000  # steps; beyond this, time is drawn on a logarithmic axis
@@ -81,7 +81,7 @@ class Scene:
     @cached
     def update(self) -> Update | None:
         """The update about to be made from this step; at the very end, the last one."""
-        return Update(self.run, min(self.step, self.run.steps - 1)) if self.run.steps else None
+        return update_at(self.run, min(self.step, self.run.steps - 1)) if self.run.steps else None
 
     @property
     def pair(self) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """One update of a run, taken apart: its rows, its gradient and the optimiser's state."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class Update:
             return objective
         if self.run.experiment.batches.is_full:
             return objective.all_rows
-        return objective.batch(self.run.batch(self.step + 1))
+        return objective.batch(self.run.batch(self.step + 1)).compressed()
 
     @cached
     def formula_gradient(self) -> Array:
@@ -60,3 +61,6 @@ class Update:
             return self.formula_gradient
         with np.errstate(all="ignore"):
             return forward_difference(self.loss, self.run.settings.dx, self.before)
+
+
+update_at = lru_cache(maxsize=1)(Update)  # a frame asks for the same one as the last, often

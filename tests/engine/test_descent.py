@@ -198,3 +198,10 @@ def test_dropped_balls_find_himmelblaus_four_minima():
     for index in (45, 150, 290):
         alone = gdviz.run(function="himmelblau", init=balls.starts[index])
         assert_allclose(balls.ends[balls.basin[index]], alone.params[-1], atol=1e-3)
+
+
+def test_a_long_run_replays_the_state_that_it_does_not_keep():
+    short, long = (gdviz.run(optimizer="momentum", lr=0.01, epochs=n) for n in (2000, 60_000))
+    assert (short.memory_stride, long.memory_stride) == (1, 64)
+    for step in (0, 1, 64, 1023, 1025, 39_999):
+        assert_allclose(long.state(step), short.state(step), atol=1e-11)

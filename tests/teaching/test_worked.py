@@ -18,7 +18,7 @@ def calculator(text):
         lambda m: "**" + m[0].translate(str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")),
         text,
     )
-    return eval(text, {"sqrt": math.sqrt, "exp": math.exp})
+    return eval(text.replace(",", ""), {"sqrt": math.sqrt, "exp": math.exp})
 
 
 CASES = [{"optimizer": name} for name in OPTIMIZERS]
@@ -32,6 +32,7 @@ CASES += [
     {"gradient": "finite-difference"},
     {"function": "cosine", "maximize": True, "optimizer": "adam"},
 ]
+CASES += [{"samples": 5000, "batch_size": 2000, "optimizer": "momentum"}]
 CASES += [{"function": "bowl", "maximize": True, "optimizer": "nesterov"}]
 
 
