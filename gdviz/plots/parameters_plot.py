@@ -51,7 +51,7 @@ class ParametersPlot(TimeChart):
         size = scene.experiment.size
         self._lanes = (
             list(range(size))
-            if size <= self.body.height() // 62
+            if size <= self.body.height() // 55
             else list(dict.fromkeys(scene.pair))
         )
         marks = np.concatenate(
