@@ -146,9 +146,7 @@ def lessons(lang: str | None) -> None:
 
 
 def main() -> None:
-    # Starting up makes many objects and no garbage, so collecting often only costs time.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # nothing needs collecting on the way out
     i18n.set_language(i18n.system_language())
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]

@@ -1,8 +1,11 @@
 """Starting Qt, which aborts the whole process if it finds no display or lacks a library."""
 
 import ctypes
+import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +19,17 @@ if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
 PLATFORM = "QT_QPA_PLATFORM"
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """Starting up makes many objects and no garbage, so collecting often only costs time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def never_show_windows() -> None:
@@ -92,7 +106,8 @@ def import_pyqtgraph() -> None:
         sys.modules[f"pyqtgraph.Qt.{name}"] = module
         vars(module)["__dir__"] = list
     try:
-        import_module("pyqtgraph")
+        with seldom_collecting():
+            import_module("pyqtgraph")
     finally:
         for module in modules.values():
             del vars(module)["__dir__"]

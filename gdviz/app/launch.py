@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from gdviz import i18n
 from gdviz.files import saved
 from gdviz.files.opening import Source, open_document, read_options
-from gdviz.qt import application
+from gdviz.qt import application, seldom_collecting
 from gdviz.resources import ROOT
 
 if TYPE_CHECKING:
@@ -31,6 +31,19 @@ def launch(
     lang: str | None,
     block: bool,
 ) -> "MainWindow":
+    with seldom_collecting():
+        window = _open(source, settings, lesson, lang)
+    if block:
+        _run_until_closed(window)
+    return window
+
+
+def _open(
+    source: Source,
+    settings: dict[str, Any],
+    lesson: str | os.PathLike[str] | None,
+    lang: str | None,
+) -> "MainWindow":
     i18n.set_language(lang or i18n.language())
     document = open_document(source, settings)
     first_lesson = None
@@ -40,7 +53,7 @@ def launch(
         first_lesson = lessons.load(lesson)
     application(needs_display=True)
 
-    from PySide6.QtCore import QLocale, QSettings
+    from PySide6.QtCore import QLocale, QSettings, QTimer
     from PySide6.QtGui import QIcon
 
     from gdviz.app import appearance
@@ -60,7 +73,8 @@ def launch(
     elif path:
         origin = Origin(table=(path.resolve(), read_options(settings)))
     window = MainWindow(document, origin, memory)
-    window.setWindowIcon(QIcon(str(ROOT / "icon.svg")))
+    # Loading the SVG plugin can wait until the plots are up.
+    QTimer.singleShot(200, window, lambda: window.setWindowIcon(QIcon(str(ROOT / "icon.svg"))))
     if path:
         window.documents.remember(path)
     _open_windows.add(window)
@@ -74,8 +88,6 @@ def launch(
             window.close()
             raise
     window.show()
-    if block:
-        _run_until_closed(window)
     return window
 
 
