@@ -49,11 +49,23 @@ def feature_names(count: int) -> tuple[str, ...]:
     return ("x",) if count == 1 else tuple(f"x{i + 1}" for i in range(count))
 
 
+def _as_numbers(values: Any) -> Array:
+    """Dates become days since the earliest, as in a table, and missing values NaN."""
+    if hasattr(values, "columns"):
+        return np.column_stack([_as_numbers(column) for _name, column in values.items()])
+    if getattr(getattr(values, "dtype", None), "kind", "") == "M":
+        dates = np.asarray(values, dtype="datetime64[us]")
+        return (dates - np.nanmin(dates)) / np.timedelta64(1, "D")
+    if hasattr(values, "isna"):
+        values = values.to_numpy(dtype=float, na_value=np.nan)
+    return np.array(values, dtype=float)
+
+
 def from_arrays(x: Any, y: Any) -> Dataset:
     """Copy lists, arrays or pandas columns into a data set, leaving out rows with a NaN."""
     if np.iscomplexobj(x) or np.iscomplexobj(y):
         raise InputError(_("x and y must hold real numbers only."))
-    features, target = np.array(x, dtype=float), np.array(y, dtype=float)
+    features, target = _as_numbers(x), _as_numbers(y)
     if features.ndim == 1:
         features = features[:, None]
     if target.ndim == 2 and target.shape[1] == 1:

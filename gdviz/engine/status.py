@@ -152,6 +152,7 @@ def _function_status(run: Run, function: Landscape) -> str:
     if not np.abs(end).max() < 1e100:
         return "diverged"
     radius = NEAR * max(hypot(*end), hypot(*(start - end)), 1e-4 * function.width)
+    radius = min(radius, 2 * NEAR * function.width)  # far out, 1% could span many valleys
     optimum = function.settle(end, radius, 4 * radius)
     bouncing = _is_bouncing(run.path, function.cost(run.path) - function.cost(run.path).min())
     if optimum is None:

@@ -103,3 +103,12 @@ def test_the_settings_reported_give_the_same_run():
     for subject in ({}, {"function": "x^2"}, {"dataset": "co2"}):
         run = gdviz.run(**subject)
         assert_array_equal(gdviz.run(**run.settings.as_used()).params, run.params)
+
+
+def test_pandas_columns_with_dates_and_missing_values():
+    pd = pytest.importorskip("pandas")
+    dates = pd.to_datetime(["2020-01-03", "2020-01-01", None, "2020-01-11", "2020-01-05"])
+    frame = pd.DataFrame({"when": dates, "count": pd.array([2, 1, 1, 7, None], dtype="Int64")})
+    run = gdviz.run((frame, pd.Series([3, 5, 7, 11, 2], name="sales")))
+    assert run.experiment.data.x.tolist() == [[2, 2], [0, 1], [10, 7]]
+    assert (run.names, run.experiment.data.y_name) == (["when", "count", "bias"], "sales")

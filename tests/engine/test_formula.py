@@ -136,3 +136,8 @@ def test_statuses(settings, status, words):
     assert words in run.diagnosis
     if run.fix:
         assert gdviz.run(**{"lr": 0.1, "epochs": 100} | settings | run.fix).status == "converged"
+
+
+def test_a_point_far_from_the_start_is_not_taken_for_an_optimum():
+    run = gdviz.run(function="sin(x)", init=1000.0, lr=0.001, epochs=5)
+    assert run.status == "unfinished"
