@@ -168,5 +168,5 @@ class _Gatherer:
             self.source.sheets,
             self.source.options,
             columns,
-            np.concatenate(self.lines)[: self.end],
+            np.concatenate(self.lines, dtype=np.int32, casting="same_kind")[: self.end],
         )

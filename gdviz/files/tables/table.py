@@ -66,7 +66,7 @@ class Table:
         kept = ~missing if missing.any() else slice(None)
         names, values = zip(*(self._axis(i, kept) for i in (*features, target)), strict=True)
         return Dataset(
-            np.column_stack(values[:-1]),
+            values[0][:, None] if len(features) == 1 else np.column_stack(values[:-1]),
             values[-1],
             names[:-1],
             names[-1],
