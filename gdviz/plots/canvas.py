@@ -92,13 +92,15 @@ class Canvas:
             if self.medium == "vector":
                 keep_clipping(self.painter, outer)
 
-    def still(self, name: str, key: Hashable, draw: Callable[["Canvas"], None]) -> None:
+    def still(
+        self, name: str, key: Hashable, draw: Callable[["Canvas"], None], part: QRectF | None = None
+    ) -> None:
         """Draw a layer that changes only with its key: once into an image, and from that after."""
         if self.medium == "vector":
             draw(self)
             return
         to_device = self.painter.deviceTransform()
-        area = to_device.mapRect(self.bounds).toAlignedRect()
+        area = to_device.mapRect(part or self.bounds).toAlignedRect()
         key = (
             key,
             self.theme,

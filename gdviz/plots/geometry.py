@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QLineF, QPointF, QRectF
+from PySide6.QtCore import QLineF, QPoint, QRectF
 from PySide6.QtGui import QPolygonF
 
 from gdviz.engine.data import Array
@@ -20,16 +20,21 @@ def polygon(points: Array) -> QPolygonF:
 
 
 class Mesh:
-    """Polygons over shared corners. Qt reads the corners from one array, so moving them is free."""
+    """Polygons over shared corners. Qt reads the corners from one array, so moving them is free.
+
+    The corners are whole numbers of grains, since PySide passes those to Qt sooner than floats.
+    """
+
+    GRAIN = 1 / 64  # pixels
 
     def __init__(self, corners: int, faces: Array) -> None:
-        self._corners = pg.Qt.internals.PrimitiveArray(QPointF, 2)
+        self._corners = pg.Qt.internals.PrimitiveArray(QPoint, 1)  # two int32 fill one float
         self._corners.resize(corners)
         points = self._corners.instances()
         self.faces = np.fromiter(([points[i] for i in face] for face in faces.tolist()), object)
 
     def move(self, corners: Array) -> None:
-        self._corners.ndarray()[:] = corners
+        self._corners.ndarray().view(np.int32)[:] = corners / self.GRAIN
 
 
 def lines(starts: Array, ends: Array) -> Any:

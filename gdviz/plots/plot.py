@@ -96,11 +96,13 @@ class Plot(pg.GraphicsWidget):
         canvas = Canvas(painter, self.theme, self.look.medium, self.rect(), self._stills)
         title = self.title() if self.look.titled else ""
         with np.errstate(all="ignore"):
-            key = (self.ground_key(), title, tuple(self._legend), self.body.getRect(), language())
+            top = QRectF(0, 0, self.rect().width(), self.body.top())
+            canvas.still("heading", (title, *self._legend), self._draw_heading, top)
             if self.turning:  # no two frames are alike, so an image of one would only cost time
-                self._draw_still(canvas, title)
+                self.draw_ground(canvas)
             else:
-                canvas.still("ground", key, lambda ground: self._draw_still(ground, title))
+                key = self.ground_key(), self.body.getRect(), language()
+                canvas.still("ground", key, self.draw_ground)
             self.draw_moment(canvas)
             if title:
                 room = self.body.width() - width_of(title, TITLE, True) - 12
@@ -111,12 +113,11 @@ class Plot(pg.GraphicsWidget):
                     )
                     canvas.text(self.body.right(), 13, readout, shade, align=1)
 
-    def _draw_still(self, canvas: Canvas, title: str) -> None:
-        if title:
-            title = shortened(title, self.body.width(), TITLE, True)
+    def _draw_heading(self, canvas: Canvas) -> None:
+        if self.look.titled:
+            title = shortened(self.title(), self.body.width(), TITLE, True)
             canvas.text(MARGIN, 12, title, self.theme.ink, size=TITLE, bold=True)
         legend.draw(canvas, self._legend, MARGIN, 2 + self._title_height)
-        self.draw_ground(canvas)
 
     def draw_run(self, canvas: Canvas, index: int, points: Array, width: float = 2.2) -> None:
         """A run's line. Compared runs carry their own shape too, for those who cannot tell colours."""

@@ -1,7 +1,7 @@
 """The mesh of the 3-D surface, in a box from −1 to 1 across and from 0 to HEIGHT up."""
 
 import numpy as np
-from PySide6.QtGui import QBrush, QColor
+from PySide6.QtGui import QColor
 
 from gdviz.engine.data import Array
 from gdviz.engine.least_squares import LeastSquares
@@ -15,6 +15,8 @@ from gdviz.plots.ticks import Ticks
 HEIGHT = 1.2
 CLEARANCE = 0.14  # between the floor and the lowest point
 SIDE = 49
+FAR = 4  # points are held within this, and a path that goes further has left the picture
+MOST_PIECES = 3000
 LIGHT = np.array([-0.45, -0.35, 0.82])
 
 
@@ -41,10 +43,13 @@ class Relief:
             not isinstance(section.objective, LeastSquares) and high - low > 8 * (middle - low) > 0
         )
         self._knee = (middle - low) / 4
-        points = self.lift(places)
-        self.rim = points[-1]
-        self.outline = points[::3, ::3][np.isfinite(points[::3, ::3]).all(axis=-1)]
-        self.points = points.reshape(-1, 3)
+        points = np.where(np.isfinite(heights)[..., None], self.lift(places), np.nan)
+        self.rim, self.points = points[-1], points.reshape(-1, 3)
+        peaks = self.points[np.argsort(-self.points[:, 2])[:8]]
+        outline = np.concatenate([points[::3, ::3].reshape(-1, 3), peaks])
+        self.outline = outline[np.isfinite(outline).all(axis=1)]
+        stars = self.lift(section.stars)
+        self.stars = stars[(stars[:, 2] >= 0) & (stars[:, 2] <= 1.5 * HEIGHT)]
         at = np.arange(len(self.points)).reshape(points.shape[:2])
         quads = np.stack([at[:-1, :-1], at[:-1, 1:], at[1:, 1:], at[1:, :-1]], axis=2)
         quads = quads[np.isfinite(self.points[quads]).all(axis=(2, 3))]
@@ -90,8 +95,8 @@ class Relief:
         share = ((self.centres[:, 2] - CLEARANCE) / (HEIGHT - CLEARANCE)).clip(0, 1) ** 0.7
         lit = 0.78 + 0.25 * np.nan_to_num(self.normals @ LIGHT)
         shades = (blend(theme.relief, share) * lit[:, None]).clip(0, 255).astype(int).tolist()
-        self.brushes = _brushes(shades, 255)
-        self.glass = _brushes(shades * self.is_bowl, 85)
+        self.colours = _colours(shades, 255)
+        self.glass = _colours(shades * self.is_bowl, 85)
 
     def _across(self, places: Array) -> Array:
         return 2 * (places - self.frame.low) / self.frame.size - 1
@@ -105,14 +110,31 @@ class Relief:
     def lift(self, places: Array) -> Array:
         """From two parameters to the point of the surface above them."""
         up = self._up(self.section.heights(places))[..., None]
-        return np.concatenate([self._across(places), up], axis=-1).clip(-4, 4)
+        return np.concatenate([self._across(places), up], axis=-1).clip(-FAR, FAR)
+
+    def trace(self, path: Array) -> Array:
+        """The path in pieces so short that it lies on the surface.
+
+        One that has left for good ends in NaN, since its later leaps would only blot the picture.
+        """
+        near = np.flatnonzero(np.abs(self.lift(path)).max(axis=1) < FAR)
+        kept = near[-1] + 1 if len(near) else 1
+        has_left, path = kept < len(path), path[: kept + 1].copy()
+        lengths = np.nan_to_num(np.abs(np.diff(path, axis=0) / self.frame.size).max(axis=1))
+        if has_left and lengths[-1] > FAR:
+            path[-1] = path[-2] + (path[-1] - path[-2]) * (FAR / lengths[-1])
+        lengths = lengths.clip(max=FAR)
+        pieces = 1 + (lengths * min(50, MOST_PIECES / (lengths.sum() or 1))).astype(int)
+        knots = np.concatenate([[0], np.cumsum(pieces)])
+        between = np.arange(knots[-1] + 1)
+        points = self.lift(np.column_stack([np.interp(between, knots, axis) for axis in path.T]))
+        return np.vstack([points, np.full(3, np.nan)]) if has_left else points
 
     def floor_ticks(self, axis: int, most: float) -> Ticks:
         low, high = self.frame[2 * axis : 2 * axis + 2]
-        marks = (
-            (2 * (v - low) / (high - low) - 1, text) for v, text in ticks.linear(low, high, most)
-        )
-        return [mark for mark in marks if abs(mark[0]) < 0.93]
+        inset = 0.035 * (high - low)  # at a corner, the labels of two axes would meet
+        marks = ticks.linear(low + inset, high - inset, most)
+        return [(2 * (value - low) / (high - low) - 1, text) for value, text in marks]
 
     def height_ticks(self, most: float) -> Ticks:
         marks = ticks.linear(self._low, self._high, most)
@@ -129,5 +151,5 @@ class Relief:
         return spaced
 
 
-def _brushes(shades: list[list[int]], opacity: int) -> Array:
-    return np.fromiter((QBrush(QColor(r, g, b, opacity)) for r, g, b in shades), dtype=object)
+def _colours(shades: list[list[int]], opacity: int) -> Array:
+    return np.fromiter((QColor(r, g, b, opacity) for r, g, b in shades), dtype=object)

@@ -1,7 +1,6 @@
 """The cost surface in 3-D, projected with NumPy and painted back to front. It needs no OpenGL."""
 
-from collections.abc import Hashable, Sequence
-from functools import partial
+from collections.abc import Hashable
 from math import hypot
 
 import numpy as np
@@ -9,9 +8,9 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QRadialGradient
 
 from gdviz.engine.data import Array
-from gdviz.engine.run import Run
 from gdviz.i18n import _
 from gdviz.plots.canvas import Canvas, stroke, width_of
+from gdviz.plots.geometry import Mesh
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT, Plot
 from gdviz.plots.relief import HEIGHT, Relief
@@ -28,6 +27,7 @@ DISTANCE = 9  # of the eye, in half widths of the floor
 class Surface3DPlot(Plot):
     has_camera = True
     relief: Relief | None = None
+    _traced: tuple[object, list[tuple[int, Array]]] = None, []
 
     def title(self) -> str:
         return surface_title(self.shown)
@@ -47,7 +47,9 @@ class Surface3DPlot(Plot):
         turn, tilt = np.radians([view.azimuth, view.elevation])
         right = np.array([np.cos(turn), np.sin(turn), 0])
         toward = np.array([np.sin(turn) * np.cos(tilt), -np.cos(turn) * np.cos(tilt), np.sin(tilt)])
-        self._camera = np.column_stack([right, -np.cross(toward, right), toward])
+        down = np.array([np.sin(turn) * np.sin(tilt), -np.cos(turn) * np.sin(tilt), -np.cos(tilt)])
+        self._camera = np.column_stack([right, down, toward])
+        self._aim = 0.36 * HEIGHT * self._camera[2:].T
         self._centre, self._size = np.zeros(2), np.ones(2)
         outline = self.project(np.concatenate([FLOOR, self.relief.outline]))
         low, high = outline.min(axis=0), outline.max(axis=0)
@@ -57,9 +59,7 @@ class Surface3DPlot(Plot):
         self._centre = (room.center().x(), room.center().y()) - (low + high) / 2 * self._size
 
     def project(self, points: Array) -> Array:
-        x, y, toward = (
-            self._camera.T @ np.reshape(points, (-1, 3)).T - 0.36 * HEIGHT * self._camera[2:].T
-        )
+        x, y, toward = self._camera.T @ points.reshape(-1, 3).T - self._aim
         nearness = DISTANCE / np.maximum(DISTANCE - toward, 1)
         pixels = np.empty((len(x), 2))
         pixels[:, 0] = self._centre[0] + x * nearness * self._size[0]
@@ -87,24 +87,25 @@ class Surface3DPlot(Plot):
 
     def _draw_mesh(self, canvas: Canvas, relief: Relief) -> None:
         order = np.argsort(relief.centres @ self._camera[:, 2])
-        painter, brushes = canvas.painter, relief.brushes
+        painter, shades = canvas.painter, relief.colours
         if relief.is_bowl:  # its outside is glass, so that the near wall never hides the path
             eye = DISTANCE * self._camera[:, 2] - relief.centres
-            brushes = np.where(
-                np.einsum("ij,ij->i", relief.normals, eye) < 0, relief.glass, brushes
-            )
+            shades = np.where(np.einsum("ij,ij->i", relief.normals, eye) < 0, relief.glass, shades)
         relief.mesh.move(self.project(relief.points))
+        faces = zip(relief.mesh.faces[order].tolist(), shades[order].tolist(), strict=True)
         set_brush, draw, is_smooth = painter.setBrush, painter.drawConvexPolygon, not self.turning
+        in_pixels, seam = painter.transform(), 0.6 / Mesh.GRAIN
+        painter.scale(Mesh.GRAIN, Mesh.GRAIN)
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        for face, brush in zip(
-            relief.mesh.faces[order].tolist(), brushes[order].tolist(), strict=True
-        ):
+        for face, shade in faces:
             if is_smooth:  # an outline in its own colour closes the gaps that antialiasing leaves
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing, brush.isOpaque())
-                painter.setPen(QPen(brush, 0.6) if brush.isOpaque() else Qt.PenStyle.NoPen)
-            set_brush(brush)
+                is_opaque = shade.alpha() == 255
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing, is_opaque)
+                painter.setPen(QPen(shade, seam) if is_opaque else Qt.PenStyle.NoPen)
+            set_brush(shade)
             draw(face)
+        painter.setTransform(in_pixels)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if relief.is_bowl:
             canvas.line(self.project(relief.rim), self.theme.relief[-1], 1.4)
@@ -119,8 +120,9 @@ class Surface3DPlot(Plot):
             first, last, middle, out = self.project(
                 np.array([edge - along, edge + along, edge, 1.2 * edge])
             )
-            length, way = hypot(*(last - first)), (out - middle) / (hypot(*(out - middle)) + 1e-9)
-            marks = relief.floor_ticks(axis, length / 42) if length > 70 else []
+            way, (wide, high) = (out - middle) / (hypot(*(out - middle)) + 1e-9), abs(last - first)
+            most = max(wide / 45, high / 22)  # labels may stand side by side or above one another
+            marks = relief.floor_ticks(axis, most) if hypot(wide, high) > 70 else []
             places = self.project(edge + np.outer([share for share, _text in marks], along))
             dashes.append((places, places + 4 * way))
             for (x, y), (_share, text) in zip(
@@ -150,56 +152,53 @@ class Surface3DPlot(Plot):
         assert self.relief
         return self.relief.lift(theta[..., list(self.shown.pair)])
 
-    def _trace(self, run: Run, steps: Array) -> Array:
-        """Long steps are cut into short ones, so that the path lies on the surface."""
-        theta = run.path[steps][:, list(self.shown.pair)]
+    def _paths(self, whole: bool) -> list[tuple[int, Array]]:
+        """Each run's index and its points on the surface: all of them, or up to the playhead."""
+        scene, paths = self.shown, []
         assert self.relief
-        lengths = np.abs(np.diff(theta, axis=0) / self.relief.frame.size).max(axis=1, initial=0)
-        pieces = np.nan_to_num(lengths * 25).clip(0, 16).astype(int) + 1
-        pieces[300:] = 1
-        knots = np.concatenate([[0], np.cumsum(pieces)])
-        places = np.column_stack(
-            [np.interp(np.arange(knots[-1] + 1), knots, axis) for axis in theta.T]
-        )
-        return self.relief.lift(places)
+        for index, run in scene.sharing("surface_key"):
+            steps = thinning.trail(run, scene.pair)
+            steps = steps if whole else so_far(steps, scene.step_of(run))
+            paths.append((index, self.relief.trace(run.path[steps][:, list(scene.pair)])))
+        return paths
 
-    def _draw_paths(self, trails: Sequence[tuple[int, Run, Array]], canvas: Canvas) -> None:
+    def _paths_so_far(self) -> list[tuple[int, Array]]:
+        """Kept from one frame to the next, since turning the camera does not change them."""
+        scene = self.shown
+        key = self.relief, scene.runs, [scene.step_of(run) for run in scene.runs]
+        if key != self._traced[0]:
+            self._traced = key, self._paths(whole=False)
+        return self._traced[1]
+
+    def _draw_paths(self, canvas: Canvas, paths: list[tuple[int, Array]]) -> None:
         canvas.box = self.body
-        for index, run, steps in trails:
-            points = self._trace(run, steps)
-            gone = np.flatnonzero(np.abs(points).max(axis=1) < 2)
-            points = points[: gone[-1] + 2] if len(gone) else points
+        for index, points in paths:
             shadow = np.where(
                 np.abs(points[:, :2]).max(axis=1, keepdims=True) <= 1, points * (1, 1, 0), np.nan
             )
             canvas.line(self.project(shadow), self.theme.runs[index], 1, 0.45)
-            self.draw_run(canvas, index, self.project(points), 2.6)
+            self.draw_run(
+                canvas, index, self.project(points), 1.7 if np.isnan(points[-1, 0]) else 2.6
+            )
 
     def draw_moment(self, canvas: Canvas) -> None:
-        scene, theme = self.shown, self.theme
+        scene, theme, past = self.shown, self.theme, self._paths_so_far()
         assert self.relief
-        whole = [(i, r, thinning.trail(r, scene.pair)) for i, r in scene.sharing("surface_key")]
-        past = [(i, r, so_far(steps, scene.step_of(r))) for i, r, steps in whole]
-        with canvas.within(self.body, FAINT):
-            if scene.tick < scene.timeline.length and not self.turning:
-                key = scene.runs, scene.study.focus, self.ground_key(), self.body.getRect()
-                canvas.still("whole", key, partial(self._draw_paths, whole))
+        if scene.tick < scene.timeline.length and not self.turning:
+            key = scene.runs, scene.study.focus, self.ground_key(), self.body.getRect()
+            with canvas.within(self.body, FAINT):
+                canvas.still("whole", key, lambda on: self._draw_paths(on, self._paths(whole=True)))
         with canvas.within(self.body):
-            self._draw_paths(past, canvas)
-            optimum = self.project(self.relief.lift(self.relief.section.stars))
-            canvas.markers(optimum, theme.ink, 7.5, "star", halo=True)
-            for index, run, steps in past:
-                here = self._lift(run.path[steps[-1]])
+            self._draw_paths(canvas, past)
+            canvas.markers(self.project(self.relief.stars), theme.ink, 7.5, "star", halo=True)
+            for index, points in past:
+                here = points[-1]
                 if np.abs(here[:2]).max() <= 1 and here[2] <= 1.5 * HEIGHT and not scene.comparing:
-                    canvas.line(
-                        self.project(np.array([here, here * (1, 1, 0)])),
-                        theme.runs[index],
-                        1,
-                        dashed=True,
-                    )
-                    _draw_sphere(canvas, self.project(here), theme.runs[index])
+                    plumb = self.project(np.array([here, here * (1, 1, 0)]))
+                    canvas.line(plumb, theme.runs[index], 1, dashed=True)
+                    _draw_sphere(canvas, plumb[0], theme.runs[index])
                 else:
-                    self.draw_ball(canvas, index, self.project(self._lift(run.path[steps])), 6)
+                    self.draw_ball(canvas, index, self.project(points), 6)
 
 
 def _draw_sphere(canvas: Canvas, at: Array, name: str, radius: float = 7.5) -> None:
