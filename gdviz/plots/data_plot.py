@@ -18,6 +18,7 @@ from gdviz.plots.theme import colour
 from gdviz.teaching import wording
 
 MOST_DOTS = 10_000  # beyond this, their density is drawn
+BLOCK = 16_384  # rows counted at a time, so that the work stays in the processor's cache
 MOST_MARKED = 200  # rows with a residual, a prediction or a ring
 FAN = 20
 HANDLES = np.array([0.15, 0.85])  # along the frame
@@ -30,6 +31,17 @@ def _summary(data: Dataset, feature: int) -> tuple[Array, Array]:
         return np.array([[0.0, 0.0], [10.0, 10.0]]), np.zeros(data.x.shape[1])
     x, y = data.x[:, feature], data.y
     return np.array([[x.min(), y.min()], [x.max(), y.max()]]), data.x.mean(axis=0)
+
+
+def density(x: Array, y: Array, frame: Frame, wide: int, high: int) -> Array:
+    """The points in each cell of a grid, top row first. np.histogram2d would stall the window."""
+    counts = np.zeros((high + 2, wide + 2), np.intp)  # the border takes the points outside
+    for start in range(0, len(y), BLOCK):
+        rows = slice(start, start + BLOCK)
+        across = ((x[rows] - frame.left) * (wide / frame.size[0]) + 1).clip(0, wide + 1)
+        down = ((frame.top - y[rows]) * (high / frame.size[1]) + 1).clip(0, high + 1)
+        np.add.at(counts.ravel(), down.astype(np.intp) * (wide + 2) + across.astype(np.intp), 1)
+    return counts[1:-1, 1:-1]
 
 
 class DataPlot(Chart):
@@ -143,19 +155,8 @@ class DataPlot(Chart):
             self._draw_density(canvas)
 
     def _draw_density(self, canvas: Canvas) -> None:
-        frame, (wide, high) = (
-            self.frame,
-            (max(int(side / 2), 1) for side in self.box.size().toTuple()),
-        )
-        # One more cell all round takes the points outside the frame.
-        column = ((self.data.x[:, self.feature] - frame.left) * (wide / frame.size[0]) + 1).clip(
-            0, wide + 1
-        )
-        row = ((frame.top - self.data.y) * (high / frame.size[1]) + 1).clip(0, high + 1)
-        cells = row.astype(np.intp) * (wide + 2) + column.astype(np.intp)
-        counts = np.bincount(cells, minlength=(wide + 2) * (high + 2)).reshape(high + 2, -1)[
-            1:-1, 1:-1
-        ]
+        wide, high = (max(int(side / 2), 1) for side in self.box.size().toTuple())
+        counts = density(self.data.x[:, self.feature], self.data.y, self.frame, wide, high)
         opacity = np.where(counts, 60 + 195 * np.log1p(counts) / np.log1p(max(counts.max(), 1)), 0)
         pixels = opacity.astype(np.uint32) << 24 | colour(self.theme.data).rgb() & 0xFFFFFF
         image = QImage(pixels.tobytes(), wide, high, QImage.Format.Format_ARGB32)
