@@ -13,6 +13,7 @@ from gdviz.teaching.study import Study
 from gdviz.teaching.view import View
 
 FIRST_GLIMPSE = 0.07  # seconds; a run that takes longer is shown as it arrives
+LONGEST_GAP = 0.5  # seconds between glimpses; each redraws everything, so they grow rarer
 QUICK_TO_JUDGE = 5000  # steps
 DRAG_PAUSE = 0.2  # seconds without a change, after which a drag counts as over
 
@@ -29,7 +30,7 @@ def compute(study: Study, view: View, last: Scene | None) -> Iterator[Progress]:
     streams = [
         iter([known[e]]) if e in known else ExplainedRun.stream(e) for e in study.experiments
     ]
-    due = time.monotonic() + FIRST_GLIMPSE
+    due, gap = time.monotonic() + FIRST_GLIMPSE, FIRST_GLIMPSE
     scene = Scene(study, tuple(map(next, streams)), view)
     if last and last.sweep and sweep_key(last.experiment) == sweep_key(study.current):
         scene = replace(scene, sweep=last.sweep)
@@ -38,7 +39,8 @@ def compute(study: Study, view: View, last: Scene | None) -> Iterator[Progress]:
     while any(run.ending == "running" for run in scene.runs):
         if (now := time.monotonic()) > due:
             scene.prepare()
-            due = time.monotonic() + max(0.1, 5 * (time.monotonic() - now))
+            gap = min(2 * gap, LONGEST_GAP)
+            due = time.monotonic() + max(gap, 5 * (time.monotonic() - now))
             yield Progress(scene)
         scene = replace(scene, runs=tuple(map(next, streams, scene.runs)))
     scene.prepare()
