@@ -43,6 +43,7 @@ def export(
     """
     from gdviz.exporters.formats import export_steps
     from gdviz.exporters.options import split_options
+    from gdviz.qt import uninterrupted
 
     with speaking(lang):
         wanted, settings = split_options(Path(path), options)
@@ -50,14 +51,17 @@ def export(
             raise InputError(_("That would replace the data itself. Export under another name."))
         steps = export_steps(wanted, lambda: open_document(data, settings))
         try:
+            share = next(steps)
             while True:
-                share = next(steps)
                 if progress:
                     progress(share)
+                with uninterrupted():
+                    share = next(steps)
         except StopIteration as finished:
             return list(finished.value)
         finally:
-            steps.close()
+            with uninterrupted():
+                steps.close()
 
 
 def show(

@@ -1,16 +1,16 @@
-"""Starting Qt, which aborts the whole process if it finds no display or lacks a library."""
+"""Guards around Qt, which would abort the process for a missing display or library, or a Ctrl+C."""
 
 import ctypes
 import gc
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import PySide6
 
 from gdviz.errors import InputError
 from gdviz.i18n import _
@@ -30,6 +30,22 @@ def seldom_collecting() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*usual)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Holds Ctrl+C back until the end. Raised in Python that Qt calls, it is lost or crashes."""
+    is_main = threading.current_thread() is threading.main_thread()
+    handled = [n for n in (signal.SIGINT, signal.SIGTERM) if callable(signal.getsignal(n))]
+    held: list[int] = []
+    usual = {n: signal.signal(n, lambda n, _frame: held.append(n)) for n in handled if is_main}
+    try:
+        yield
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+        if held:
+            signal.raise_signal(held[0])
 
 
 def never_show_windows() -> None:
@@ -75,6 +91,8 @@ def _display_problem() -> str | None:
     ).format(display=os.environ.get("DISPLAY") or _("not set"))
     if not os.environ.get("DISPLAY"):
         return no_display
+    import PySide6
+
     try:
         for plugin in Path(PySide6.__file__).parent.glob("Qt/plugins/platforms/libqxcb.so"):
             ctypes.CDLL(str(plugin))

@@ -7,14 +7,14 @@ import socket
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gdviz import i18n
 from gdviz.files import saved
 from gdviz.files.opening import Source, open_document, read_options
-from gdviz.qt import application, seldom_collecting
+from gdviz.qt import application, seldom_collecting, uninterrupted
 from gdviz.resources import ROOT
 
 if TYPE_CHECKING:
@@ -31,26 +31,28 @@ def launch(
     lang: str | None,
     block: bool,
 ) -> "MainWindow":
-    with seldom_collecting():
-        window = _open(source, settings, lesson, lang)
+    i18n.set_language(lang or i18n.language())
+    with seldom_collecting(), ExitStack() as on_failure:
+        document, first_lesson = open_document(source, settings), None
+        if lesson is not None:
+            from gdviz.files import lessons
+
+            first_lesson = lessons.load(lesson)
+        with uninterrupted():
+            window = _build(document, source, settings, lang)
+            on_failure.callback(window.close)
+            if first_lesson:
+                window.tutor.begin(first_lesson)
+            window.show()
+        on_failure.pop_all()
     if block:
         _run_until_closed(window)
     return window
 
 
-def _open(
-    source: Source,
-    settings: dict[str, Any],
-    lesson: str | os.PathLike[str] | None,
-    lang: str | None,
+def _build(
+    document: saved.Document, source: Source, settings: dict[str, Any], lang: str | None
 ) -> "MainWindow":
-    i18n.set_language(lang or i18n.language())
-    document = open_document(source, settings)
-    first_lesson = None
-    if lesson is not None:
-        from gdviz.files import lessons
-
-        first_lesson = lessons.load(lesson)
     application(needs_display=True)
 
     from PySide6.QtCore import QLocale, QSettings, QTimer
@@ -81,13 +83,6 @@ def _open(
     window.closed.connect(lambda: _forget(window))
     # By default the window would wait 5 ms for the worker each time it calls into Python.
     sys.setswitchinterval(0.0002)
-    if first_lesson:
-        try:
-            window.tutor.begin(first_lesson)
-        except BaseException:
-            window.close()
-            raise
-    window.show()
     return window
 
 

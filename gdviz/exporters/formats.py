@@ -1,6 +1,7 @@
 """Exports as generators that yield the share done, so that a window can run one between events.
 
-Closing the generator cancels the export, and leaves the files as they were.
+Closing the generator cancels the export, and leaves the files as they were. The first step reads
+and computes, which may take long but needs no Qt. The later ones are short.
 """
 
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -31,6 +32,7 @@ def export_steps(options: ExportOptions, source: Callable[[], Document | Scene])
         paths = [options.path.with_stem(f"{options.path.stem}-{n:0{digits}}") for n in numbers]
     with replacing(*paths) as drafts:
         if options.lesson:
+            yield 0.0
             application(needs_display=False)
             from gdviz.exporters.handout import write_handout
 
@@ -38,6 +40,7 @@ def export_steps(options: ExportOptions, source: Callable[[], Document | Scene])
         else:
             given = source()
             scene = given if isinstance(given, Scene) else Scene.of(given.study, given.view)
+            yield 0.0
             yield from _write(
                 drafts, options, replace(scene, view=scene.view.change(**options.look))
             )

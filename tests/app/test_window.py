@@ -1,5 +1,7 @@
 """The real window, worked through its widgets."""
 
+import signal
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -15,6 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 import gdviz
+from gdviz.app.window import MainWindow
 from tests.support import FIVE, control, drag, place, settle, type_into
 
 
@@ -314,3 +317,17 @@ def test_an_unexpected_error_is_shown_and_keeps_the_work(qtbot, show, monkeypatc
     box.close()
     window.wait()
     assert window.run.settings.lr == 0.02
+
+
+def test_ctrl_c_during_start_up_waits_for_qt_and_leaves_no_window(qapp, monkeypatch):
+    show, shown = MainWindow.show, []
+
+    def interrupted(window):
+        signal.raise_signal(signal.SIGINT)
+        show(window)
+        shown.append(window)
+
+    monkeypatch.setattr(MainWindow, "show", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        gdviz.show(block=False)
+    assert [window.isVisible() for window in shown] == [False]

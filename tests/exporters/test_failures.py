@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import gdviz
+from gdviz.plots.loss_plot import LossPlot
 from tests.support import ROOT, command
 
 pytestmark = pytest.mark.usefixtures("qapp")
@@ -82,6 +83,23 @@ def test_ctrl_c_leaves_nothing_behind(tmp_path, how):
         assert "Traceback" not in process.stderr.read()
     assert process.returncode
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.pdf", "a.mp4"])
+def test_ctrl_c_waits_until_qt_has_finished_painting(qapp, tmp_path, monkeypatch, name):
+    usual, draw, finished = signal.getsignal(signal.SIGINT), LossPlot.draw_moment, []
+
+    def interrupted(plot, canvas):
+        signal.raise_signal(signal.SIGINT)
+        draw(plot, canvas)
+        finished.append(plot)
+
+    monkeypatch.setattr(LossPlot, "draw_moment", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        gdviz.export(tmp_path / name)
+    assert len(finished) == 1
+    assert not list(tmp_path.iterdir())
+    assert signal.getsignal(signal.SIGINT) is usual
 
 
 def test_an_export_never_replaces_its_own_table(tmp_path):
