@@ -13,6 +13,7 @@ from gdviz.plots.theme import Theme, blend
 from gdviz.plots.ticks import Ticks
 
 HEIGHT = 1.2
+CEILING = 1.5 * HEIGHT  # a star or a ball above this is out of the picture
 CLEARANCE = 0.14  # between the floor and the lowest point
 SIDE = 49
 FAR = 4  # points are held within this, and a path that goes further has left the picture
@@ -49,7 +50,7 @@ class Relief:
         outline = np.concatenate([points[::3, ::3].reshape(-1, 3), peaks])
         self.outline = outline[np.isfinite(outline).all(axis=1)]
         stars = self.lift(section.stars)
-        self.stars = stars[(stars[:, 2] >= 0) & (stars[:, 2] <= 1.5 * HEIGHT)]
+        self.stars = stars[(stars[:, 2] >= 0) & (stars[:, 2] <= CEILING)]
         at = np.arange(len(self.points)).reshape(points.shape[:2])
         quads = np.stack([at[:-1, :-1], at[:-1, 1:], at[1:, 1:], at[1:, :-1]], axis=2)
         quads = quads[np.isfinite(self.points[quads]).all(axis=(2, 3))]

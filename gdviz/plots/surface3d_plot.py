@@ -13,7 +13,7 @@ from gdviz.plots.canvas import Canvas, stroke, width_of
 from gdviz.plots.geometry import Mesh
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT, Plot
-from gdviz.plots.relief import HEIGHT, Relief
+from gdviz.plots.relief import CEILING, HEIGHT, Relief
 from gdviz.plots.section import Section
 from gdviz.plots.surface_parts import draw_balls, surface_notes, surface_title
 from gdviz.plots.theme import between, colour
@@ -193,7 +193,7 @@ class Surface3DPlot(Plot):
             canvas.markers(self.project(self.relief.stars), theme.ink, 7.5, "star", halo=True)
             for index, points in past:
                 here = points[-1]
-                if np.abs(here[:2]).max() <= 1 and here[2] <= 1.5 * HEIGHT and not scene.comparing:
+                if np.abs(here[:2]).max() <= 1 and here[2] <= CEILING and not scene.comparing:
                     plumb = self.project(np.array([here, here * (1, 1, 0)]))
                     canvas.line(plumb, theme.runs[index], 1, dashed=True)
                     _draw_sphere(canvas, plumb[0], theme.runs[index])
