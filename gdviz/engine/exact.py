@@ -4,6 +4,7 @@ Forming XᵀX would square the condition number and lose half the digits, so it 
 on centred, scaled columns, and the answer is carried back.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import comb
 
@@ -20,6 +21,7 @@ class Exact:
     params: Array
     loss: float
     free: Array  # orthonormal rows: the directions in which the parameters can move at no cost
+    predict: Callable[[Array], Array]  # for rows of x; sound even where `params` lose digits
 
     @property
     def unique(self) -> bool:
@@ -60,7 +62,12 @@ def solve(data: Dataset, degree: int, bias: bool) -> Exact:
         params, free = to_data_units(solution, y_centre), to_data_units(vt[~known], 0)
     if not (np.isfinite(params).all() and np.isfinite(free).all()):
         raise InputError(_("The fit's weights are too large to hold. Give x in smaller units."))
-    return Exact(params, float(error @ error), np.linalg.qr(free.T)[0].T)
+    middle = (data.x.min() + data.x.max()) / 2 if degree > 1 and bias and data.rows else 0.0
+
+    def predict(points: Array) -> Array:
+        return (powers(points - middle, degree) - centre) / size @ solution + y_centre
+
+    return Exact(params, float(error @ error), np.linalg.qr(free.T)[0].T, predict)
 
 
 def _tame_powers(x: Array, degree: int, bias: bool) -> tuple[Array, Array, Array]:

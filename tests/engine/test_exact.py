@@ -70,3 +70,10 @@ def test_extreme_magnitudes(x_size, y_size):
     assert_allclose(run.exact.params, [2.1 * y_size / x_size, y_size], rtol=1e-12)
     assert_allclose(run.params[-1], run.exact.params, rtol=1e-3)
     assert run.status == "converged"
+
+
+def test_predictions_are_sound_where_raw_powers_are_not():
+    run = gdviz.run(dataset="co2", degree=9, lr=1e-70, epochs=1)
+    x, y = run.experiment.data.x, run.experiment.data.y
+    expected = np.polynomial.Chebyshev.fit(x[:, 0], y, 9)(x[:, 0])
+    assert run.exact.predict(x) == pytest.approx(expected, rel=1e-9)
