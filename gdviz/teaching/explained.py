@@ -1,11 +1,13 @@
 """A run that can say how it went. Everything here is worked out on first access."""
 
+from collections.abc import Generator
+
 from gdviz.engine.caching import cached
 from gdviz.engine.run import Run
 from gdviz.engine.status import status_of
 from gdviz.i18n import _
 from gdviz.teaching import diagnosis, wording
-from gdviz.teaching.fix import Fix, find_fix
+from gdviz.teaching.fix import Fix, search
 
 
 class ExplainedRun(Run):
@@ -20,7 +22,16 @@ class ExplainedRun(Run):
     @cached
     def fix(self) -> Fix | None:
         """Settings with which this run converges, or None if it does already or none were found."""
-        return None if self.status == "converged" else find_fix(self, self.cause)
+        for _share in self.fix_search():
+            pass
+        return self.fix
+
+    def fix_search(self) -> Generator[float, None, Fix | None]:
+        """Yields the share of its budget spent, and returns the fix, which `fix` then remembers."""
+        if "fix" not in vars(self):
+            converged = self.status == "converged"
+            vars(self)["fix"] = None if converged else (yield from search(self, self.cause))
+        return self.fix
 
     @property
     def summary(self) -> str:

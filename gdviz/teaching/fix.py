@@ -1,6 +1,6 @@
 """The smallest change of settings that makes a run converge. Every offer has been run first."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ Fix = dict[str, Any]
 WANTS_EPOCHS = ("few-epochs", "settling", "on-its-way")
 
 
-def find_fix(run: Run, cause: str) -> Fix | None:
+def search(run: Run, cause: str) -> Generator[float, None, Fix | None]:
     experiment, objective = run.experiment, run.objective
     if isinstance(objective, Landscape):
         bases, must = _function_changes(experiment, objective, cause), {}
@@ -27,7 +27,9 @@ def find_fix(run: Run, cause: str) -> Fix | None:
         bases = _fit_changes(experiment)
         must = {"scaling": "standardize"} if badly_scaled else {}
     tried = []
-    for base, seconds in bases:
+    plans = list(bases)
+    for done, (base, seconds) in enumerate(plans):
+        yield done / len(plans)
         try:
             # One epoch keeps the change within the limits; tuning sets them again.
             changed = configure.change(trial(experiment, epochs=1), **must | base)

@@ -145,3 +145,12 @@ def test_a_fix_holds_beside_settings_that_gdviz_chose(settings):
     run = gdviz.run(dataset="engel", **settings)
     assert run.status == "converged" or run.fix
     assert gdviz.run(dataset="engel", **settings | (run.fix or {})).status == "converged"
+
+
+def test_the_search_reports_its_progress_and_its_fix_is_remembered():
+    run = gdviz.run(FIVE, lr=0.5, epochs=20)
+    shares = list(run.fix_search())
+    assert shares == sorted(shares)
+    assert 0 <= shares[0] <= shares[-1] <= 1
+    assert list(run.fix_search()) == []
+    assert run.fix == gdviz.run(FIVE, lr=0.5, epochs=20).fix
