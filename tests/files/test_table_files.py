@@ -193,3 +193,11 @@ def test_a_small_file_loads_no_heavy_library():
         "print({'pyarrow', 'dateutil', 'python_calamine', 'PySide6'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_y_from_a_file_of_its_own(tmp_path):
+    (tmp_path / "y.dat").write_text("  5.5\n  7\n  9\n")
+    data = read(b"1\n2\n4\n", y_from=tmp_path / "y.dat").dataset()
+    assert (data.x.tolist(), data.y.tolist()) == ([[1], [2], [4]], [5.5, 7, 9])
+    with pytest.raises(InputError, match=r"2 rows, but y\.dat has 3"):
+        read(b"1\n2\n", y_from=tmp_path / "y.dat")

@@ -6,7 +6,10 @@ from pathlib import Path
 from gdviz.files.tables.options import ReadOptions
 from gdviz.files.tables.table import Table, find_column
 
-__all__ = ["ReadOptions", "Table", "find_column", "read_table"]
+__all__ = ["SUFFIXES", "ReadOptions", "Table", "find_column", "read_table"]
+
+# For file dialogs. The reader itself goes by the content.
+SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".xlsx", ".xls", ".ods")
 
 
 def read_table(
@@ -18,4 +21,7 @@ def read_table(
     """Read a file, or pasted cells given as UTF-8. Anything unreadable raises InputError."""
     from gdviz.files.tables.reader import read  # the command line needs only the options
 
-    return read(source, options, name, progress)
+    table = read(source, options, name, progress)
+    if options.y_from is None:
+        return table
+    return table.with_y_from(read(Path(options.y_from), options, "", progress))

@@ -19,6 +19,9 @@ class ReadOptions:
     y: str | None = field(
         default=None, metadata={"help": N_("The target column, by name or by position from 1.")}
     )
+    y_from: str | None = field(
+        default=None, metadata={"help": N_("A file with as many rows, to take y from.")}
+    )
     sheet: str | None = field(
         default=None, metadata={"help": N_("A workbook's sheet, by name or by position from 1.")}
     )
@@ -39,7 +42,7 @@ class ReadOptions:
     def __post_init__(self) -> None:
         wanted = self.x if isinstance(self.x, tuple | list) else [self.x]
         object.__setattr__(self, "x", tuple(str(name) for name in wanted if name is not None))
-        for name in ("y", "sheet", "encoding", "separator"):
+        for name in ("y", "y_from", "sheet", "encoding", "separator"):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, str(value))
         for name, choices in (("decimal", DECIMALS), ("date_order", DATE_ORDERS)):

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,29 @@ class Table:
     @property
     def numeric(self) -> tuple[int, ...]:
         return tuple(self.columns)
+
+    def with_y_from(self, other: "Table") -> "Table":
+        """This table, with the other's last column of numbers beside it as y."""
+        if len(other.lines) != len(self.lines):
+            message = _(
+                "{name} has {rows:,} rows, but {other} has {other_rows:,}. x and y need as many."
+            )
+            raise InputError(
+                message.format(
+                    name=self.name,
+                    rows=len(self.lines),
+                    other=other.name,
+                    other_rows=len(other.lines),
+                )
+            )
+        last = other.numeric[-1]
+        rows = zip(self.preview, other.preview, strict=True)
+        return replace(
+            self,
+            names=(*self.names, "y"),
+            preview=[[*row, beside[last]] for row, beside in rows],
+            columns=self.columns | {len(self.names): other.columns[last]},
+        )
 
     def choose(self, x: Sequence[str] = (), y: str | None = None) -> tuple[tuple[int, ...], int]:
         """The columns asked for here or in `options`, and the likeliest for what is left open."""
