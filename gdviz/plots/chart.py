@@ -92,13 +92,26 @@ class Chart(Plot):
         self._zoomed: Frame | None = None
         self._gutter = 0.0
 
+    @property
+    def zoomed(self) -> Frame | None:
+        """The part that the user has zoomed in on. It may be set before the first display."""
+        return self._zoomed
+
+    @zoomed.setter
+    def zoomed(self, frame: Frame | None) -> None:
+        self._zoomed = frame
+        if self._arranged is not None:
+            self.rearrange()
+
     def hold(self, subject: Hashable, wanted: Frame, needed: Array) -> Frame:
         """Keep the last frame while it still suits, so that a drag does not shake the axes."""
         held_subject, held = self._held
         suits = held.holds(needed) and (wanted.size > held.size / 2.5).all()
-        if subject != held_subject:
+        if held_subject is None:
+            self._held = subject, wanted
+        elif subject != held_subject:
             self._held, self._zoomed, self._gutter = (subject, wanted), None, 0
-        elif not (self.frozen or suits):
+        elif not (self.frozen or suits or wanted == held):
             self._held, self._zoomed = (subject, wanted), None
         return self._held[1]
 
@@ -109,8 +122,7 @@ class Chart(Plot):
             return
         self.view_box.scaleBy((factor, factor), center=QPointF(*at))
         zoomed = Frame(*np.ravel(self.view_box.viewRange()).tolist())
-        self._zoomed = zoomed if (zoomed.size < 0.99 * self._held[1].size).any() else None
-        self.rearrange()
+        self.zoomed = zoomed if (zoomed.size < 0.99 * self._held[1].size).any() else None
 
     def fit_box(self, frame: Frame, box: QRectF) -> tuple[Frame, QRectF]:
         """A last chance to alter the frame or its box, knowing the room that there is."""
