@@ -4,23 +4,23 @@ import base64
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from gdviz.engine import configure, limits
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data import Array, Dataset
 from gdviz.errors import InputError
 from gdviz.files.atomic import replacing
+from gdviz.files.migrations import VERSION, complete_settings, complete_view, migrate
 from gdviz.i18n import _
 from gdviz.teaching.study import Study
 from gdviz.teaching.view import View
 
 SUFFIX = ".gdviz"
 FORMAT = "gdviz experiment"
-VERSION = 1
 MOST_PLAIN_NUMBERS = 5000
 PACKED_PIECE = 65536  # numbers
 
@@ -60,11 +60,11 @@ class _Run(_Part):
 
 class _File(_Part):
     format: str
-    version: Literal[1]
+    version: int = Field(ge=VERSION, le=VERSION)
     runs: list[_Run] = Field(min_length=1, max_length=limits.COMPARED_RUNS)
     focus: NonNegativeInt
     playhead: int = Field(ge=0, le=2**53)
-    view: View
+    view: Annotated[View, BeforeValidator(complete_view)]
     data: list[_Data] = Field(max_length=limits.COMPARED_RUNS)
 
 
@@ -126,10 +126,12 @@ def load(path: Path) -> Document:
         )
         raise InputError(message.format(name=path.name, version=version))
     try:
-        file = _File.model_validate(content)
+        file = _File.model_validate(migrate(content))
         tables = [_read_data(data) for data in file.data]
         experiments = tuple(
-            configure.restore(None if run.data is None else tables[run.data], run.settings)
+            configure.restore(
+                None if run.data is None else tables[run.data], complete_settings(run.settings)
+            )
             for run in file.runs
         )
         return Document(

@@ -9,12 +9,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
 from gdviz.engine.settings import SPECS
-from gdviz.files import saved
+from gdviz.files import migrations, saved
 from gdviz.files.opening import open_document
 from gdviz.teaching.view import View
 from tests.support import FIVE
 
 VERSION_1 = Path(__file__).with_name("version-1.gdviz")
+VERSION_2 = Path(__file__).with_name("version-2.gdviz")
 
 
 def save(tmp_path, data=None, **settings):
@@ -51,8 +52,31 @@ def test_it_holds_every_setting_and_no_path(tmp_path):
     assert str(tmp_path) not in text
 
 
-def test_a_version_1_file_still_gives_the_same_numbers():
-    document = saved.load(VERSION_1)
+def test_every_setting_and_view_option_says_what_a_file_without_it_means():
+    """A new one needs a line in files/migrations.py."""
+    assert set(SPECS) - migrations.REQUIRED_SETTINGS == set(migrations.SETTING_IF_MISSING)
+    assert set(View.model_fields) == set(migrations.VIEW_OPTION_IF_MISSING)
+
+
+@pytest.mark.parametrize("settings", [{"batch_size": 7}, {"function": "bowl"}], ids=str)
+def test_a_missing_setting_takes_its_frozen_value_and_not_the_default(
+    tmp_path, monkeypatch, settings
+):
+    monkeypatch.setitem(migrations.SETTING_IF_MISSING, "shuffle", False)
+    monkeypatch.setitem(migrations.VIEW_OPTION_IF_MISSING, "fan", False)
+    path, _document = save(tmp_path, **settings)
+    content = json.loads(path.read_text())
+    del content["runs"][0]["settings"]["shuffle"], content["view"]["fan"]
+    path.write_text(json.dumps(content))
+    document = saved.load(path)
+    used = document.study.current.settings.as_used()
+    assert used["shuffle"] is (None if "function" in settings else False)
+    assert not document.view.fan
+
+
+@pytest.mark.parametrize("path", [VERSION_1, VERSION_2], ids=["1", "2"])
+def test_a_file_of_each_version_still_gives_the_same_numbers(path):
+    document = saved.load(path)
     finals = [gdviz.Run.of(experiment).final for experiment in document.study.experiments]
     assert_allclose(
         finals,
@@ -78,7 +102,7 @@ def test_flags_override_it_and_new_noise_draws_new_rows(tmp_path):
     "spoil, words",
     [
         (lambda text: text[:-40], "damaged"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer"),
         (lambda text: "[1, 2]", "not a gdviz experiment"),
         (lambda text: text.replace('"shuffle": true,', ""), "missing: shuffle"),
         (lambda text: text.replace('"rows": 5', '"rows": 6'), "damaged"),
