@@ -153,10 +153,9 @@ class Step(_Part):
     def keeps_to_controls(self, start: Study, experiment: Experiment) -> bool:
         """Only the step's own controls may have changed: a start on the optimum solves nothing."""
         before, now = start.current.settings, experiment.settings
-        free = {
-            *self.controls,
-            *["init"] * ("by_hand" in self.controls or not experiment.start.any()),
-        }
+        free = set(self.controls)
+        if "by_hand" in self.controls or not experiment.start.any():
+            free.add("init")
         kept = all(
             getattr(before, name) == getattr(now, name) for name in SPECS if name not in free
         )

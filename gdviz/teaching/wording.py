@@ -29,7 +29,7 @@ def number(value: float, digits: int = 3, keep_zeros: bool = False) -> str:
         return "–" if math.isnan(value) else "∞" if value > 0 else "−∞"
     if value == 0:
         return "0"
-    text = f"{value:{'#' * keep_zeros}.{digits}g}"
+    text = f"{value:{'#' if keep_zeros else ''}.{digits}g}"
     if "e" in text:
         mantissa, exponent = text.split("e")
         text = f"{value:.0f}" if 0 < int(exponent) < 6 else f"{mantissa}e{int(exponent)}"
@@ -51,7 +51,9 @@ def typed(value: Any) -> str:
 
 
 def point(values: Any, digits: int = 3) -> str:
-    text = ", ".join(number(value, digits) for value in values[:4]) + ", …" * (len(values) > 4)
+    text = ", ".join(number(value, digits) for value in values[:4])
+    if len(values) > 4:
+        text += ", …"
     return text if len(values) == 1 else f"({text})"
 
 
@@ -100,7 +102,7 @@ def parameter_names(experiment: Experiment) -> list[str]:
         return list(experiment.formula.variables)
     s, names = experiment.settings, experiment.data.x_names
     weights = [name if k == 1 else f"{name}^{k}" for name in names for k in range(1, s.degree + 1)]
-    return weights + ["bias"] * s.bias
+    return [*weights, "bias"] if s.bias else weights
 
 
 def symbols(experiment: Experiment, scaled: bool = False) -> list[str]:
@@ -110,8 +112,8 @@ def symbols(experiment: Experiment, scaled: bool = False) -> list[str]:
     s = experiment.settings
     count = experiment.size - s.bias
     weights = ["w"] if count == 1 else [f"w{subscript(i + 1)}" for i in range(count)]
-    prime = "′" * (scaled and s.scaling != "none")
-    return [symbol + prime for symbol in weights + ["b"] * s.bias]
+    prime = "′" if scaled and s.scaling != "none" else ""
+    return [symbol + prime for symbol in ([*weights, "b"] if s.bias else weights)]
 
 
 def parameter_label(experiment: Experiment, index: int) -> str:
