@@ -10,7 +10,7 @@ from gdviz.engine.data import Dataset
 from gdviz.engine.datasets import GENERATED
 from gdviz.engine.defaults import suit
 from gdviz.engine.experiment import Experiment, finite_start
-from gdviz.engine.features import Features
+from gdviz.engine.features import features_of
 from gdviz.engine.functions import FUNCTIONS
 from gdviz.engine.settings import SPECS, Settings, validate
 from gdviz.errors import InputError
@@ -115,7 +115,7 @@ def _same_line(old: Experiment, new: Experiment) -> dict[str, Any]:
     if old.size != new.size or not old.start.any():
         return {}
     before, after = (
-        Features(e.data.x, e.settings.degree, e.settings.bias, e.settings.scaling)
+        features_of(e.data.x, e.settings.degree, e.settings.bias, e.settings.scaling)
         for e in (old, new)
     )
     with np.errstate(all="ignore"):

@@ -1,17 +1,17 @@
 """The solution of the normal equation XᵀX·θ = Xᵀy, in the data's own units.
 
 Forming XᵀX would square the condition number and lose half the digits, so it is solved by QR
-on centred, scaled columns, and the answer is carried back.
+on centred, scaled columns, or by projection on orthonormal polynomials, and carried back.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from math import comb
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gdviz.engine.data import Array, Dataset
 from gdviz.engine.features import column_statistics, powers, triangle
+from gdviz.engine.whitening import Polynomials
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
@@ -34,7 +34,16 @@ class Exact:
 
 def solve(data: Dataset, degree: int, bias: bool) -> Exact:
     """The best fit, with its mean squared error as the loss."""
-    x, to_weights, to_bias = _tame_powers(data.x, degree, bias)
+    method = _solve_powers if degree > 1 and data.rows else _solve_columns
+    with np.errstate(all="ignore"):
+        exact = method(data, degree, bias)
+    if not (np.isfinite(exact.params).all() and np.isfinite(exact.free).all()):
+        raise InputError(_("The fit's weights are too large to hold. Give x in smaller units."))
+    return replace(exact, free=np.linalg.qr(exact.free.T)[0].T)
+
+
+def _solve_columns(data: Dataset, degree: int, bias: bool) -> Exact:
+    x = powers(data.x, degree)
     _low, _span, mean, spread = column_statistics(x)
     centre = mean if bias else np.zeros_like(mean)
     size = spread if bias else np.hypot(mean, spread)
@@ -55,31 +64,27 @@ def solve(data: Dataset, degree: int, bias: bool) -> Exact:
 
     def to_data_units(scaled: Array, offset: float) -> Array:
         w = scaled / size
-        intercept = (offset - w @ centre + w @ to_bias)[..., None]
-        return np.concatenate([w @ to_weights, intercept], axis=-1) if bias else w @ to_weights
-
-    with np.errstate(all="ignore"):
-        params, free = to_data_units(solution, y_centre), to_data_units(vt[~known], 0)
-    if not (np.isfinite(params).all() and np.isfinite(free).all()):
-        raise InputError(_("The fit's weights are too large to hold. Give x in smaller units."))
-    middle = (data.x.min() + data.x.max()) / 2 if degree > 1 and bias and data.rows else 0.0
+        intercept = (offset - w @ centre)[..., None]
+        return np.concatenate([w, intercept], axis=-1) if bias else w
 
     def predict(points: Array) -> Array:
-        return (powers(points - middle, degree) - centre) / size @ solution + y_centre
+        return (powers(points, degree) - centre) / size @ solution + y_centre
 
-    return Exact(params, float(error @ error), np.linalg.qr(free.T)[0].T, predict)
+    params, free = to_data_units(solution, y_centre), to_data_units(vt[~known], 0)
+    return Exact(params, float(error @ error), free, predict)
 
 
-def _tame_powers(x: Array, degree: int, bias: bool) -> tuple[Array, Array, Array]:
-    """Powers of x about its middle, and how their weights expand into those of plain powers.
+def _solve_powers(data: Dataset, degree: int, bias: bool) -> Exact:
+    """The powers of a year such as 2001 are all but parallel; orthonormal polynomials are not."""
+    polynomials = Polynomials(data.x[:, 0], degree, bias)
+    solution, errors = np.zeros(degree + bias), data.y
+    for _twice in range(2):  # the second pass removes what rounding left
+        parts = errors / data.rows @ polynomials.values
+        solution, errors = solution + parts, errors - polynomials.values @ parts
+    known, coefficients = polynomials.independent, polynomials.coefficients
 
-    The powers of a year such as 2001 are all but parallel; those of year − 1980 are not.
-    """
-    if degree == 1 or not bias or not len(x):
-        columns = x.shape[1] * degree
-        return powers(x, degree), np.eye(columns), np.zeros(columns)
-    middle = (x.min() + x.max()) / 2
-    expansion = np.zeros((degree, degree + 1))
-    for k in range(1, degree + 1):
-        expansion[k - 1, : k + 1] = [comb(k, j) * (-middle) ** (k - j) for j in range(k + 1)]
-    return powers(x - middle, degree), expansion[:, 1:], expansion[:, 0]
+    def predict(points: Array) -> Array:
+        return polynomials.at(points[:, 0]) @ solution
+
+    loss = float(errors / data.rows @ errors)
+    return Exact(solution[known] @ coefficients[known], loss, coefficients[~known], predict)

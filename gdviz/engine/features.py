@@ -8,6 +8,7 @@ import numpy as np
 from gdviz.engine import limits
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data import Array
+from gdviz.engine.whitening import Polynomials, orthonormal_columns
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
@@ -43,10 +44,7 @@ class Features:
     """Scaled feature = (column − shift) / scale. The model fitted never depends on the scaling."""
 
     def __init__(self, x: Array, degree: int, bias: bool, scaling: str) -> None:
-        if degree > 1 and np.abs(x).max(initial=0) > limits.MAGNITUDE ** (1 / degree):
-            message = _("x to the power {degree} is too large. Lower the degree.")
-            raise InputError(message.format(degree=degree))
-        self.degree, self.bias = degree, bias
+        self.x, self.degree, self.bias = x, degree, bias
         self.weights = x.shape[1] * degree
         self.shift, self.scale = np.zeros(self.weights), np.ones(self.weights)
         if scaling != "none":
@@ -62,6 +60,10 @@ class Features:
         design[:, : self.weights] = (powers(x, self.degree) - self.shift) / self.scale
         return design
 
+    def of_rows(self, rows: slice | Array) -> Array:
+        """The design matrix of some of the data's own rows."""
+        return self.of(self.x[rows])
+
     def to_data_units(self, theta: Array) -> Array:
         params = np.array(theta, dtype=float)
         with np.errstate(all="ignore"):
@@ -76,3 +78,63 @@ class Features:
             theta[..., -1] += theta[..., :-1] @ self.shift
         theta[..., : self.weights] *= self.scale
         return theta
+
+
+class Whitened(Features):
+    """Orthonormal mixtures of the columns. A dependent column is zero, and its weight idle."""
+
+    back: Array  # parameters in the data's own units = θ @ back
+    forward: Array  # θ = parameters in the data's own units @ forward
+
+    def to_data_units(self, theta: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return theta @ self.back
+
+    def from_data_units(self, params: Array) -> Array:
+        return params @ self.forward
+
+
+class WhitenedColumns(Whitened):
+    def __init__(self, x: Array, bias: bool) -> None:
+        super().__init__(x, 1, bias, "none")
+        _low, _span, mean, spread = column_statistics(x)
+        if bias:
+            self.shift = mean
+        centred = triangle(lambda rows: x[rows] - self.shift, *x.shape) / np.sqrt(len(x))
+        sizes = np.hypot(mean, spread)
+        self._mixture = orthonormal_columns(centred, np.where(sizes > 0, sizes, 1))
+        self.back, self.forward = np.eye(self.weights + bias), np.eye(self.weights + bias)
+        weights = slice(self.weights)
+        self.back[weights, weights] = self._mixture.T
+        self.forward[weights, weights] = centred.T @ (centred @ self._mixture)
+        if bias:
+            self.back[weights, -1] = -self.shift @ self._mixture
+            self.forward[weights, -1] = self.shift
+
+    def of(self, x: Array) -> Array:
+        design = super().of(x)
+        design[:, : self.weights] = design[:, : self.weights] @ self._mixture
+        return design
+
+
+class WhitenedPowers(Whitened):
+    def __init__(self, x: Array, degree: int, bias: bool) -> None:
+        super().__init__(x, degree, bias, "none")
+        self._polynomials = polynomials = Polynomials(x[:, 0], degree, bias)
+        self.back = np.where(polynomials.independent[:, None], polynomials.coefficients, 0)
+        self.forward = polynomials.of_plain_powers()
+
+    def of(self, x: Array) -> Array:
+        return self._polynomials.at(x[:, 0])
+
+    def of_rows(self, rows: slice | Array) -> Array:
+        return self._polynomials.values[rows]
+
+
+def features_of(x: Array, degree: int, bias: bool, scaling: str) -> Features:
+    if degree > 1 and np.abs(x).max(initial=0) > limits.MAGNITUDE ** (1 / degree):
+        message = _("x to the power {degree} is too large. Lower the degree.")
+        raise InputError(message.format(degree=degree))
+    if scaling != "whiten" or not len(x):
+        return Features(x, degree, bias, scaling)
+    return WhitenedColumns(x, bias) if degree == 1 else WhitenedPowers(x, degree, bias)

@@ -10,7 +10,7 @@ from gdviz.engine.batches import Batches
 from gdviz.engine.caching import cached
 from gdviz.engine.data import Array, Dataset
 from gdviz.engine.exact import Exact, solve
-from gdviz.engine.features import Features, triangle
+from gdviz.engine.features import Whitened, column_statistics, features_of, powers, triangle
 
 
 class Rows(NamedTuple):
@@ -43,7 +43,7 @@ class LeastSquares:
 
     def __init__(self, data: Dataset, degree: int, bias: bool, scaling: str, loss: str) -> None:
         self.data = data
-        self.features = Features(data.x, degree, bias, scaling)
+        self.features = features_of(data.x, degree, bias, scaling)
         self.size = self.features.weights + bias
         self.factor = 0.5 if loss == "half-mse" else 1.0  # loss = factor · mean squared error
         # With R from the QR of [X y], its few rows have the same sum of squared errors as all
@@ -53,10 +53,16 @@ class LeastSquares:
         self.all_rows = Rows(np.ascontiguousarray(r[:, :-1]), r[:, -1], 1.0)
         self.value, self.gradient = self.all_rows.value, self.all_rows.gradient
         self.to_data_units = self.features.to_data_units
-        self.zero = 1e-24 * float(r[:, -1] @ r[:, -1]) / self.factor  # any less is rounding
+        self._mean_square = float(r[:, -1] @ r[:, -1]) / self.factor
+
+    @cached
+    def zero(self) -> float:
+        """Any smaller loss is rounding. It stays below the variation of a y that is far from 0."""
+        most, least = 1e-24 * self._mean_square, 1e-29 * self._mean_square
+        return min(most, max(1e-4 * self.baseline, least)) if self.baseline else most
 
     def _block(self, rows: slice | Array) -> Array:
-        return np.column_stack([self.features.of(self.data.x[rows]), self.data.y[rows]])
+        return np.column_stack([self.features.of_rows(rows), self.data.y[rows]])
 
     def batch(self, indices: Array) -> Rows:
         block = self._block(indices)
@@ -96,6 +102,12 @@ class LeastSquares:
 
     def optimum_near(self, theta: Array) -> Array:
         """The optimum that plain descent from theta heads for: the nearest, if there are many."""
+        if isinstance(self.features, Whitened):  # the data's own units may have lost digits
+            x, y, _weight = self.all_rows
+            used = x.any(axis=0)
+            optimum = np.array(theta, dtype=float)
+            optimum[..., used] = np.linalg.lstsq(x[:, used], y)[0]
+            return optimum
         optimum = self.features.from_data_units(self.exact.params)
         free = np.linalg.qr(self.features.from_data_units(self.exact.free).T)[0]
         return optimum + (theta - optimum) @ free @ free.T
@@ -104,7 +116,10 @@ class LeastSquares:
     def curvature(self) -> tuple[Array, Array]:
         """The Hessian's eigenvalues, largest first and without the flat ones, and their vectors."""
         _u, singular, vectors = np.linalg.svd(self.all_rows.x)
-        rank = max(1, self.size - len(self.exact.free))
+        rank = self.size - len(self.exact.free)
+        if isinstance(self.features, Whitened):
+            rank = int(self.all_rows.x.any(axis=0).sum())
+        rank = max(rank, 1)
         return 2 * singular[:rank] ** 2, vectors[:rank]
 
     @cached
@@ -127,13 +142,36 @@ class LeastSquares:
 
     def r_squared(self, loss: float) -> float | None:
         """1 − (squared error)/(squared distance from the mean of y); None for a constant y."""
-        baseline = self._baseline
-        return 1 - loss / baseline if baseline > self.zero else None
+        return 1 - loss / self.baseline if self.baseline else None
 
     @cached
-    def _baseline(self) -> float:
+    def baseline(self) -> float:
+        """The loss of the best constant prediction; 0 if y varies by no more than rounding."""
         y = self.data.y
-        return float(self.factor * np.sum((y - y.mean()) ** 2 / len(y))) if len(y) else 0.0
+        loss = float(self.factor * np.sum((y - y.mean()) ** 2 / len(y))) if len(y) else 0.0
+        return loss if loss > 1e-30 * self._mean_square else 0.0
+
+    @cached
+    def spreads(self) -> Array:
+        """The standard deviation of each weight's feature."""
+        if not self.features.bias:
+            return column_statistics(self.features.of_rows(slice(None)))[3]
+        columns, ones = self.all_rows.x[:, :-1], self.all_rows.x[:, -1]
+        centred = columns - np.outer(ones, ones @ columns / self.factor)
+        return np.hypot.reduce(centred, axis=0) / np.sqrt(self.factor)
+
+    @cached
+    def own_units_hold(self) -> bool:
+        """Whether the exact fit's coefficients, used as they stand, still give its predictions."""
+        x, params = self.data.x[:: 1 + self.data.rows // 2000], self.exact.params
+        if not len(x):
+            return True
+        with np.errstate(all="ignore"):
+            plain = powers(x, self.features.degree) @ params[: self.features.weights]
+            if self.features.bias:
+                plain += params[-1]
+            lost = self.factor * np.mean((plain - self.exact.predict(x)) ** 2)
+        return bool(lost <= max(0.02 * self.exact.loss, 1e-9 * self.baseline, self.zero))
 
 
 least_squares = lru_cache(maxsize=3)(LeastSquares)

@@ -104,7 +104,8 @@ class Settings(BaseModel):
         needs=("optimizer", ("momentum", "nesterov"))), ge=0, lt=1)
     scaling: str = setting("scaling", "none", Spec(
         N_("Scaling"), N_("Rescales the features, which rounds a valley into a bowl. The model fitted stays the same."),
-        "data", choices={"none": N_("None"), "standardize": N_("Standardise"), "minmax": N_("Min-max")}))
+        "data", choices={"none": N_("None"), "standardize": N_("Standardise"), "minmax": N_("Min-max"),
+                         "whiten": N_("Whiten")}))
     schedule: str = setting("schedule", "constant", Spec(
         N_("Schedule"), N_("Lowers the rate as the run goes on, which calms batch noise."),
         choices={name: entry.label for name, entry in SCHEDULES.items()}))

@@ -15,11 +15,13 @@ from gdviz.engine.landscape import Landscape
 from gdviz.engine.least_squares import LeastSquares
 from gdviz.engine.rules import SCHEDULES
 from gdviz.engine.run import Run
+from gdviz.engine.whitening import orthonormal_columns, orthonormal_powers
 from gdviz.i18n import speaking
 from gdviz.teaching import wording
 from gdviz.teaching.scene import Scene
 
 ROWS_AT_A_TIME = 5000
+BACK = "# Back to the data's own units."
 DIFFERENCE = """\
 def gradient(theta{rows}):
     # A forward difference: nudge each parameter by dx in turn.
@@ -34,7 +36,9 @@ def write_script(path: Path, scene: Scene, library: str) -> Iterator[float]:
         file.write(
             '"""Gradient descent, as set up in gdviz. It prints the final parameters."""\n\n'
         )
-        file.write("import json\n\nimport numpy as np\n" + "import torch\n" * (library == "torch"))
+        file.write("import json\n\nimport numpy as np\n")
+        if library == "torch":
+            file.write("import torch\n")
         last_data = None
         for done, run in enumerate(scene.runs):
             with speaking("en"):
@@ -81,39 +85,62 @@ def _data(run: Run, objective: LeastSquares) -> Iterator[str]:
 def _features(run: Run) -> tuple[list[str], list[str]]:
     """The lines that make the design matrix X, and those that undo its scaling."""
     s = run.settings
+    if s.scaling == "whiten" and s.degree > 1 and run.experiment.shape[0]:
+        return _whitened_powers(s.degree, s.bias)
     lines = ["X = x" if s.degree == 1 else f"X = x ** np.arange(1, {s.degree + 1})"]
     undo = []
     if s.scaling != "none":
-        shift, scale = (
-            ("X.mean(axis=0)", "X.std(axis=0)")
-            if s.scaling == "standardize"
-            else ("X.min(axis=0)", "np.ptp(X, axis=0)")
-        )
-        lines += ["varies = np.ptp(X, axis=0) > 0", f"scale = np.where(varies, {scale}, 1)"]
-        lines += (
-            [f"shift = np.where(varies, {shift}, 0)", "X = (X - shift) / scale"]
-            if s.bias
-            else ["X = X / scale"]
-        )
-        undo = ["# Back to the data's own units."]
-        undo += (
-            ["theta[:-1] /= scale", "theta[-1] -= theta[:-1] @ shift"]
-            if s.bias
-            else ["theta /= scale"]
-        )
-    return lines + [
-        "X = np.column_stack([X, np.ones(len(X))])  # the ones are for the bias"
-    ] * s.bias, undo
+        scale, undo = _whitened(s.bias) if s.scaling == "whiten" else _scaled(s.scaling, s.bias)
+        lines += scale
+        undo = [BACK, *undo, "theta[-1] -= theta[:-1] @ shift"] if s.bias else [BACK, *undo]
+    if s.bias:
+        lines.append("X = np.column_stack([X, np.ones(len(X))])  # the ones are for the bias")
+    return lines, undo
+
+
+def _scaled(scaling: str, bias: bool) -> tuple[list[str], list[str]]:
+    shift, scale = "X.min(axis=0)", "np.ptp(X, axis=0)"
+    if scaling == "standardize":
+        shift, scale = "X.mean(axis=0)", "X.std(axis=0)"
+    lines = ["varies = np.ptp(X, axis=0) > 0", f"scale = np.where(varies, {scale}, 1)"]
+    if not bias:
+        return [*lines, "X = X / scale"], ["theta /= scale"]
+    lines += [f"shift = np.where(varies, {shift}, 0)", "X = (X - shift) / scale"]
+    return lines, ["theta[:-1] /= scale"]
+
+
+def _whitened(bias: bool) -> tuple[list[str], list[str]]:
+    lines = [f"\n\n{_source(orthonormal_columns)}\n", "sizes = np.sqrt((X**2).mean(axis=0))"]
+    if bias:
+        lines += ["shift = X.mean(axis=0)", "X = X - shift"]
+    lines += [
+        "mixture = orthonormal_columns(X / np.sqrt(len(X)), np.where(sizes > 0, sizes, 1))",
+        "X = X @ mixture",
+    ]
+    return lines, ["theta[:-1] = mixture @ theta[:-1]" if bias else "theta = mixture @ theta"]
+
+
+def _whitened_powers(degree: int, bias: bool) -> tuple[list[str], list[str]]:
+    lines = [
+        f"\n{_source(orthonormal_powers)}\n",
+        f"X, coefficients, recurrence = orthonormal_powers(x[:, 0], {degree}, bias={bias})",
+        "coefficients[np.diag(recurrence) == 0] = 0",
+    ]
+    if bias:
+        lines += [
+            "# The constant goes last, for the bias.",
+            "X, coefficients = np.roll(X, -1, axis=1), np.roll(coefficients, -1, axis=(0, 1))",
+        ]
+    return lines, [BACK, "theta = theta @ coefficients"]
 
 
 def _fit_loss(run: Run, lib: str) -> tuple[str, str]:
-    half, y = run.settings.loss == "half-mse", "Y" if lib == "torch" else "y"
+    y = "Y" if lib == "torch" else "y"
+    halved, doubled = (" / 2", "") if run.settings.loss == "half-mse" else ("", "2 * ")
     errors = f"(theta, rows):\n    errors = X[rows] @ theta - {y}[rows]\n"
-    loss = f"def loss{errors}    return (errors**2).mean(){' / 2' * half}\n"
-    gradient = (
-        f"def gradient{errors}    return {'2 * ' * (not half)}X[rows].T @ errors / len(rows)\n"
-    )
-    to_torch = "X, Y = torch.tensor(X), torch.tensor(y)\n" * (lib == "torch")
+    loss = f"def loss{errors}    return (errors**2).mean(){halved}\n"
+    gradient = f"def gradient{errors}    return {doubled}X[rows].T @ errors / len(rows)\n"
+    to_torch = "X, Y = torch.tensor(X), torch.tensor(y)\n" if lib == "torch" else ""
     return f"{to_torch}\n\n{loss}", gradient
 
 
@@ -133,7 +160,7 @@ def _function_loss(function: Landscape, lib: str) -> tuple[str, str]:
         if lib == "torch":  # its functions take no plain numbers
             body = body or f"torch.{name}(torch.as_tensor(x, dtype=torch.float64))"
         known += f"{name} = lambda x: {body}\n" if body else f"{name} = np.{name}\n"
-    unpack = f"    {', '.join(formula.variables)} = theta{'[0]' * (function.size == 1)}\n"
+    unpack = f"    {', '.join(formula.variables)} = theta{'[0]' if function.size == 1 else ''}\n"
     loss = f"{known}\n\ndef loss(theta):\n{unpack}    return {code}\n"
     return (
         loss,
@@ -173,12 +200,11 @@ def _descent(run: Run, library: str) -> str:
     if by_difference or lib == "np":
         parts.append(DIFFERENCE.format(rows=rows, dx=s.dx, lib=lib) if by_difference else gradient)
     start = fill(repr(run.path[0].tolist()), 90, subsequent_indent="    ", break_on_hyphens=False)
-    setup = [
-        f"lr, beta = {s.lr!r}, {s.momentum!r}",
-        *[f"decay = {s.decay!r}"] * decays,
-    ]
-    rate = f"{s.schedule}(lr, decay, t)" if decays else "lr"
-    parts += [_source(SCHEDULES[s.schedule].rate)] * decays
+    setup, rate = [f"lr, beta = {s.lr!r}, {s.momentum!r}"], "lr"
+    if decays:
+        setup.append(f"decay = {s.decay!r}")
+        rate = f"{s.schedule}(lr, decay, t)"
+        parts.append(_source(SCHEDULES[s.schedule].rate))
     if lib == "np":
         parts.append(_source(optimizer.update))
         setup += [
@@ -186,16 +212,16 @@ def _descent(run: Run, library: str) -> str:
             f"state = [theta{', np.zeros_like(theta)' * len(optimizer.memory)}]",
         ]
         body = [
-            f"g = {'-' * s.maximize}gradient(theta{rows})",
+            f"g = {'-' if s.maximize else ''}gradient(theta{rows})",
             f"state = {optimizer.update.__name__}(state, g, {rate}, t + 1, beta)",
             "theta = state[0]",
         ]
     else:
         setup += [
             f"theta = torch.tensor({start}, dtype=torch.float64, requires_grad=True)",
-            f"optimizer = torch.optim.{optimizer.torch}{', maximize=True' * s.maximize})",
+            f"optimizer = torch.optim.{optimizer.torch}{', maximize=True' if s.maximize else ''})",
         ]
-        body = [f'optimizer.param_groups[0]["lr"] = {rate}'] * decays
+        body = [f'optimizer.param_groups[0]["lr"] = {rate}'] if decays else []
         backward = ["optimizer.zero_grad()", f"loss(theta{rows}).backward()"]
         body += [f"theta.grad = gradient(theta.detach(){rows})"] if by_difference else backward
         body.append("optimizer.step()")

@@ -36,14 +36,15 @@ def results(run: Run, step: int) -> list[list[str]]:
     scaled = run.settings.scaling != "none"
     fits = [(_("descent"), objective.to_data_units(theta), theta, loss)]
     exact = objective.exact
-    fits.append((_("exact"), run.goal, objective.features.from_data_units(run.goal), exact.loss))
+    fits.append((_("exact"), run.goal, objective.optimum_near(run.path[0]), exact.loss))
     if (true := true_params(run)) is not None:
         true_theta = objective.features.from_data_units(true)
         fits.append((_("true"), true, true_theta, float(objective.value(true_theta))))
-    columns = [["", *names, *wording.symbols(experiment, scaled=True) * scaled, _("loss"), "R²"]]
+    own_names = wording.symbols(experiment, scaled=True) if scaled else []
+    columns = [["", *names, *own_names, _("loss"), "R²"]]
     for heading, params, own, fit_loss in fits:
         r_squared = objective.r_squared(fit_loss)
-        cells = [*params, *(own if scaled else ()), fit_loss * (fit_loss > objective.zero)]
+        cells = [*params, *(own if scaled else ()), fit_loss if fit_loss > objective.zero else 0]
         columns.append([heading, *map(precise, cells), _r_squared(r_squared)])
     return [list(row) for row in zip(*columns, strict=True)]
 
@@ -58,9 +59,9 @@ def rows_note(data: Dataset) -> str:
     """How many rows are used, and which were left out."""
     if not data.skipped_rows:
         return wording.rows(data.rows)
-    lines = ", ".join(map(str, data.skipped_lines)) + ", …" * (
-        data.skipped_rows > len(data.skipped_lines)
-    )
+    lines = ", ".join(map(str, data.skipped_lines))
+    if data.skipped_rows > len(data.skipped_lines):
+        lines += ", …"
     message = _("{rows}; {skipped:,} left out for a missing value (at line {lines})")
     return message.format(rows=wording.rows(data.rows), skipped=data.skipped_rows, lines=lines)
 

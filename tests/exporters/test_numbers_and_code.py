@@ -33,6 +33,11 @@ CASES += [
         {"gradient": "finite-difference", "dx": 0.1, "schedule": "exponential", "batch_size": 2},
     ),
     (NAMED, {}),
+    (NAMED, {"scaling": "whiten", "init": "random"}),
+    (NAMED, {"scaling": "whiten", "bias": False}),
+    (([[1, 2, 5], [2, 4, 3], [4, 8, 4], [7, 14, 1]], [1, 3, 2, 5]), {"scaling": "whiten"}),
+    (FIVE, {"degree": 6, "scaling": "whiten", "bias": False, "init": "random"}),
+    (None, {"dataset": "co2", "degree": 9, "scaling": "whiten", "batch_size": 500, "lr": 0.3}),
     (None, {"function": "cliff"}),
     (
         None,
