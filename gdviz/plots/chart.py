@@ -1,4 +1,4 @@
-"""A plot with two axes: pyqtgraph's view box and axis items around a frame of data."""
+"""A plot with two axes: pyqtgraph's view box around a frame of data."""
 
 from collections.abc import Hashable
 from math import ceil
@@ -7,16 +7,18 @@ from typing import NamedTuple
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QPainter, QPen
 
 from gdviz.engine.data import Array
-from gdviz.plots import ticks
-from gdviz.plots.canvas import Canvas, font, keep_clipping, shortened, width_of
+from gdviz.engine.run import Run
+from gdviz.plots import geometry, ticks
+from gdviz.plots.canvas import shortened, width_of
+from gdviz.plots.drawing import Drawing
 from gdviz.plots.plot import Plot, Style
-from gdviz.plots.theme import colour
 from gdviz.plots.ticks import Ticks
+from gdviz.teaching import thinning
 
 TICK_TEXT = 11
+TICK_LENGTH = 5
 
 
 class Frame(NamedTuple):
@@ -48,34 +50,6 @@ class Frame(NamedTuple):
         return bool(((shares >= 0.005) & (shares <= 0.995)).all())
 
 
-class Axis(pg.AxisItem):
-    def __init__(self, side: str, chart: "Chart") -> None:
-        super().__init__(side, parent=chart, maxTickLength=4)
-        self.enableAutoSIPrefix(False)
-        self.setStyle(tickFont=font(TICK_TEXT), hideOverlappingLabels=40, autoExpandTextSpace=False)
-        self.setPen(QPen(colour(chart.theme.rule), 1))
-        self.setTextPen(QPen(colour(chart.theme.muted), 1))
-        self.linkToView(chart.view_box)
-        if chart.look.medium != "vector":
-            self.setCacheMode(self.CacheMode.DeviceCoordinateCache)
-        self._marks: Ticks = []
-
-    def mark(self, marks: Ticks, place: QRectF) -> None:
-        if place != self.geometry():
-            is_upright = self.orientation == "left"
-            self.setWidth(place.width()) if is_upright else self.setHeight(place.height())
-            self.setGeometry(place)
-        if marks != self._marks:
-            self._marks = marks
-            self.setTicks([marks])
-
-    def paint(self, painter: QPainter, *_unused: object) -> None:
-        # pyqtgraph would replay a recording, which lands off scale on a device with another DPI.
-        keep_clipping(painter, self.boundingRect())
-        if specs := self.generateDrawSpecs(painter):
-            self.drawPicture(painter, *specs)
-
-
 class Chart(Plot):
     zoomable = False
 
@@ -83,7 +57,6 @@ class Chart(Plot):
         super().__init__(style)
         self.view_box = pg.ViewBox(self, enableMouse=False, enableMenu=False, defaultPadding=0)
         self.view_box.disableAutoRange()
-        self._axes = Axis("bottom", self), Axis("left", self)
         self.frame, self.box = Frame(0, 1, 0, 1), QRectF(0, 0, 1, 1)
         self.frozen = False  # while something in it is being dragged
         self._labels = ("", "")
@@ -155,10 +128,6 @@ class Chart(Plot):
             self.frame, self.box = fitted, box
             self.view_box.setGeometry(box)
             self.view_box.setRange(xRange=fitted[:2], yRange=fitted[2:], padding=0)
-        self._axes[0].mark(self._ticks[0], QRectF(box.left(), box.bottom(), box.width(), 22))
-        self._axes[1].mark(
-            y_ticks, QRectF(box.left() - gutter - 12, box.top(), gutter + 12, box.height())
-        )
 
     def to_pixels(self, x: Array | float, y: Array | float) -> Array:
         frame, box = self.frame, self.box
@@ -180,28 +149,52 @@ class Chart(Plot):
     def ground_key(self) -> Hashable:
         return self.frame, self.box.getRect(), self._labels, *map(tuple, self._ticks)
 
-    def draw_ground(self, canvas: Canvas) -> None:
+    def draw_ground(self, canvas: Drawing) -> None:
         box, (x_label, y_label), muted = self.box, self._labels, self.theme.muted
-        canvas.text(
-            box.center().x(), box.bottom() + 29, shortened(x_label, box.width()), muted, 0.5
-        )
+        x_label = shortened(x_label, box.width())
+        canvas.role("x label").text(box.center().x(), box.bottom() + 29, x_label, muted, 0.5)
         y_label = shortened(y_label, box.height() + 36)
-        middle = max(box.center().y(), box.top() + width_of(y_label) / 2)
-        canvas.upright_text(box.left() - self._gutter - 21, middle, y_label, muted)
+        x = box.left() - self._gutter - 21
+        y = max(box.center().y(), box.top() + width_of(y_label) / 2)
+        canvas.role("y label").text(x, y, y_label, muted, 0.5, upright=True)
         with canvas.within(box):
             self.draw_backdrop(canvas)
+        self._draw_axes(canvas)
 
-    def draw_backdrop(self, canvas: Canvas) -> None:
-        """What holds still inside the frame. By default, a grid."""
-        frame = self.frame
+    def _tick_places(self) -> tuple[Array, Array]:
+        """Where the ticks meet the bottom and the left side."""
         xs, ys = (np.array([place for place, _text in marks]) for marks in self._ticks)
-        starts = np.concatenate([self.to_pixels(xs, frame.bottom), self.to_pixels(frame.left, ys)])
-        ends = np.concatenate([self.to_pixels(xs, frame.top), self.to_pixels(frame.right, ys)])
-        canvas.segments(starts, ends, self.theme.grid, 1)
+        return self.to_pixels(xs, self.frame.bottom), self.to_pixels(self.frame.left, ys)
 
-    def draw_level(self, canvas: Canvas, y: float) -> None:
+    def _draw_axes(self, canvas: Drawing) -> None:
+        theme, (below, beside) = self.theme, self._tick_places()
+        canvas.role("axis").line(geometry.outline(self.box)[2:], theme.rule, 1)
+        across, up = canvas.role("x tick"), canvas.role("y tick")
+        across.segments(below, below + np.array([0, TICK_LENGTH]), theme.rule, 1)
+        up.segments(beside, beside - np.array([TICK_LENGTH, 0]), theme.rule, 1)
+        for (x, y), (_place, text) in zip(below.tolist(), self._ticks[0], strict=True):
+            if x + width_of(text, TICK_TEXT) / 2 <= canvas.bounds.right():
+                across.text(x, y + 13, text, theme.muted, 0.5, TICK_TEXT)
+        for (x, y), (_place, text) in zip(beside.tolist(), self._ticks[1], strict=True):
+            up.text(x - TICK_LENGTH - 3, y, text, theme.muted, 1, TICK_TEXT)
+
+    def draw_backdrop(self, canvas: Drawing) -> None:
+        """What holds still inside the frame. By default, a grid."""
+        below, beside = self._tick_places()
+        up, across = np.array([0, -self.box.height()]), np.array([self.box.width(), 0])
+        starts, ends = np.vstack([below, beside]), np.vstack([below + up, beside + across])
+        canvas.role("grid").segments(starts, ends, self.theme.grid, 1)
+
+    def draw_level(self, canvas: Drawing, y: float) -> None:
         """A dashed line across the frame, at something exact."""
-        canvas.line(self.to_pixels(np.array(self.frame[:2]), y), self.theme.ink, 1.3, dashed=True)
+        ends = self.to_pixels(np.array(self.frame[:2]), y)
+        canvas.role("exact").line(ends, self.theme.ink, 1.3, dashed=True)
+
+    def route(self, run: Run, pair: tuple[int, int]) -> Array:
+        """The steps that draw a run's path truly at this size and zoom."""
+        frame = self.frame
+        pixel = frame.size / (self.box.width(), self.box.height())
+        return thinning.route(run, pair, frame.low, frame.low + frame.size, pixel)
 
     def layer_key(self) -> Hashable:
         """For a still layer of the runs, over the ground."""

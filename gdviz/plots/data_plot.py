@@ -4,22 +4,25 @@ from collections.abc import Hashable
 from functools import lru_cache
 
 import numpy as np
-from PySide6.QtGui import QImage
+from PySide6.QtCore import QRectF
 
 from gdviz.engine.data import Array, Dataset
 from gdviz.engine.least_squares import LeastSquares
 from gdviz.engine.run import Run
 from gdviz.i18n import _
 from gdviz.plots import geometry
-from gdviz.plots.canvas import Canvas
 from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
-from gdviz.plots.theme import colour
-from gdviz.teaching import wording
+from gdviz.plots.recording import rectangle
+from gdviz.plots.shapes import Image
+from gdviz.plots.theme import between, colour
+from gdviz.teaching import wording, worked
 
 MOST_DOTS = 10_000  # beyond this, their density is drawn
 BLOCK = 16_384  # rows counted at a time, so that the work stays in the processor's cache
 MOST_MARKED = 200  # rows with a residual, a prediction or a ring
+MOST_SQUARES = 25
 FAN = 20
 HANDLES = np.array([0.15, 0.85])  # along the frame
 
@@ -87,19 +90,44 @@ class DataPlot(Chart):
     def keys(self) -> list[Key]:
         scene, theme = self.shown, self.theme
         shade = theme.runs[scene.study.focus]
-        keys = [] if scene.comparing else [Key(_("descent"), shade, "line")]
-        if scene.view.exact_fit:
-            equation = self._equation(scene.run.goal) if self.look.titled else ""
-            keys.append(Key(f"{_('exact')} {equation}".strip(), theme.ink, "dashed"))
+        view, rows = scene.view, self.data.rows
+        keys = [] if scene.comparing else [Key(_("descent"), shade, "line", "fit")]
+        if view.exact_fit:
+            equation = self._equation(worked.exact_params(scene.run)) if self.look.titled else ""
+            text = f"{_('exact')} {equation}".strip()
+            if (
+                len(
+                    {
+                        (r.experiment.data_key, r.settings.degree, r.settings.bias)
+                        for r in scene.runs
+                    }
+                )
+                > 1
+            ):
+                text = self.of_focus(text)
+            keys.append(Key(text, theme.ink, "dashed", "exact"))
         if not (scene.experiment.batches.is_full or scene.comparing):
-            keys.append(Key(_("this batch"), theme.batch, "ring"))
+            is_part = scene.experiment.batches.size > MOST_MARKED
+            text = _("some of this batch") if is_part else _("this batch")
+            keys.append(Key(text, theme.batch, "ring", "batch"))
+        if view.residuals:
+            text = _("errors of some rows") if rows > MOST_MARKED else _("errors")
+            keys.append(Key(text, shade, "thin", "residuals"))
+        if view.squares:
+            text = (
+                _("squares: a sample of the rows") if rows > MOST_SQUARES else _("squared errors")
+            )
+            keys.append(Key(text, between((theme.paper, shade), 0.3), "square", "square"))
+        if rows > MOST_DOTS:
+            keys.append(Key(_("density of the rows"), theme.data, "square", "density"))
         if self.has_other_features:
-            keys.append(Key(_("predictions"), shade, "cross"))
+            text = _("predictions of some rows") if rows > MOST_MARKED else _("predictions")
+            keys.append(Key(text, shade, "cross", "predictions"))
             keys.append(Key(_("lines: other features at their means"), theme.muted))
         if self.shows_editing:
             keys.append(Key(_("right-click deletes a point"), theme.muted))
-        elif scene.view.squares and self.data.rows > 25:
-            keys.append(Key(_("squares: a sample of the rows"), theme.muted))
+        if view.fan and not scene.comparing:
+            keys.append(Key(_("earlier"), shade, "thin", "earlier fit"))
         if hidden := len(scene.runs) - len(scene.sharing("data_key")):
             keys.append(
                 Key(_("{count} on other data, not drawn").format(count=hidden), theme.muted)
@@ -120,16 +148,31 @@ class DataPlot(Chart):
             wanted = self._held[1] if self._held[1].holds(corners) else wanted
         self.set_frame(self.hold(subject, wanted, corners), names[self.feature], target)
 
-    def predict(self, run: Run, theta: Array, xs: Array) -> Array:
-        """Along the feature on show, with the others at their means. θ may hold many points."""
-        assert isinstance(run.objective, LeastSquares)
+    def _rows_at(self, xs: Array) -> Array:
+        """Along the feature on show, with the others at their means."""
         rows = np.tile(_summary(self.data, self.feature)[1], (len(xs), 1))
         rows[:, self.feature] = xs
-        return theta @ run.objective.features.of(rows).T
+        return rows
+
+    def predict(self, run: Run, theta: Array, xs: Array) -> Array:
+        """θ may hold many points."""
+        assert isinstance(run.objective, LeastSquares)
+        return theta @ run.objective.features.of(self._rows_at(xs)).T
+
+    def _across(self, run: Run) -> Array:
+        degree = run.settings.degree
+        return np.linspace(*self.frame[:2], 2 if degree == 1 else min(max(120, 30 * degree), 400))
 
     def curves(self, run: Run, theta: Array) -> Array:
-        xs = np.linspace(self.frame.left, self.frame.right, 2 if run.settings.degree == 1 else 120)
+        xs = self._across(run)
         return self.to_pixels(xs, self.predict(run, theta, xs))
+
+    def _exact_curve(self) -> Array:
+        run, exact = self.shown.run, self.objective.exact
+        if not exact.unique:  # of the many, the one that this run heads for
+            return self.curves(run, self.objective.optimum_near(run.path[0]))
+        xs = self._across(run)
+        return self.to_pixels(xs, exact.predict(self._rows_at(xs)))
 
     def points(self, rows: Array | slice) -> Array:
         return self.to_pixels(self.data.x[rows, self.feature], self.data.y[rows])
@@ -143,26 +186,29 @@ class DataPlot(Chart):
             float(np.interp(np.log10(self.data.rows + 1), [1, 2.3, 4], [4.5, 2.9, 1.3])), 1
         )
 
-    def draw_backdrop(self, canvas: Canvas) -> None:
+    def draw_backdrop(self, canvas: Drawing) -> None:
         super().draw_backdrop(canvas)
         if not self.data.rows:
             centre = self.box.center()
-            canvas.text(centre.x(), centre.y(), _("Click to add points"), self.theme.muted, 0.5, 16)
+            canvas.role("hint").text(
+                centre.x(), centre.y(), _("Click to add points"), self.theme.muted, 0.5, 16
+            )
         elif self.data.rows <= MOST_DOTS:
             opacity = 0.75 if self.data.rows <= 500 else 0.45
-            canvas.markers(self.points(slice(None)), self.theme.data, self._radius, opacity=opacity)
+            canvas.role("data").markers(
+                self.points(slice(None)), self.theme.data, self._radius, opacity=opacity
+            )
         else:
             self._draw_density(canvas)
 
-    def _draw_density(self, canvas: Canvas) -> None:
+    def _draw_density(self, canvas: Drawing) -> None:
         wide, high = (max(int(side / 2), 1) for side in self.box.size().toTuple())
         counts = density(self.data.x[:, self.feature], self.data.y, self.frame, wide, high)
         opacity = np.where(counts, 60 + 195 * np.log1p(counts) / np.log1p(max(counts.max(), 1)), 0)
         pixels = opacity.astype(np.uint32) << 24 | colour(self.theme.data).rgb() & 0xFFFFFF
-        image = QImage(pixels.tobytes(), wide, high, QImage.Format.Format_ARGB32)
-        canvas.painter.drawImage(self.box, image.copy())
+        canvas.role("density").add(Image(pixels, rectangle(self.box)))
 
-    def draw_moment(self, canvas: Canvas) -> None:
+    def draw_moment(self, canvas: Drawing) -> None:
         scene, theme = self.shown, self.theme
         run, shade = scene.run, theme.runs[scene.study.focus]
         if not self.data.rows:
@@ -170,35 +216,37 @@ class DataPlot(Chart):
         with canvas.within(self.box):
             if scene.view.fan and not scene.comparing:
                 steps = [step for step in scene.timeline.spread(FAN + 1) if step < scene.step]
-                for i, curve in enumerate(self.curves(run, run.path[sorted(set(steps))])):
-                    canvas.line(curve, shade, 1, round(0.2 + 0.01 * i, 2))
+                steps = sorted(set(steps))
+                for i, curve in enumerate(self.curves(run, run.path[steps])):
+                    canvas.role("earlier fit", value=steps[i]).line(
+                        curve, shade, 1, round(0.2 + 0.01 * i, 2)
+                    )
             self._draw_errors(canvas, shade)
             if not (scene.experiment.batches.is_full or scene.comparing) and scene.update:
                 ringed = self.points(scene.update.first_rows(MOST_MARKED))
-                canvas.markers(ringed, theme.batch, self._radius + 2.4, "ring")
+                canvas.role("batch").markers(ringed, theme.batch, self._radius + 2.4, "ring")
             for index, other in scene.sharing("data_key"):
                 self._draw_fit(canvas, index, self.curves(other, other.path[scene.step_of(other)]))
             if scene.view.exact_fit:
-                exact = self.curves(run, self.objective.optimum_near(run.path[0]))
-                canvas.line(exact, theme.ink, 1.3, dashed=True)
+                canvas.role("exact").line(self._exact_curve(), theme.ink, 1.3, dashed=True)
             if self.shows_handles:
                 xs = self.frame.left + HANDLES * self.frame.size[0]
                 handles = self.to_pixels(xs, self.predict(run, run.path[scene.step], xs))
-                canvas.markers(handles, shade, 7, halo=True)
+                canvas.role("handles").markers(handles, shade, 7, halo=True)
 
-    def _draw_fit(self, canvas: Canvas, index: int, curve: Array) -> None:
+    def _draw_fit(self, canvas: Drawing, index: int, curve: Array) -> None:
         if len(geometry.clip_segments(curve[:-1], curve[1:], self.box, 0)[0]):
             if self.shown.comparing and len(curve) == 2:  # somewhere to put its markers
                 ends = geometry.clip_segments(curve[:1], curve[1:], self.box, 4)
                 curve = np.linspace(ends[0][0], ends[1][0], 40)
-            self.draw_run(canvas, index, curve, 2.8)
+            self.draw_run(canvas, index, curve, 2.8, "fit")
         else:  # an arrow says which way it went
             x = self.box.center().x() + 18 * index
             self.draw_ball(
                 canvas, index, np.array([[x, self.box.center().y()], [x, np.median(curve[:, 1])]])
             )
 
-    def _draw_errors(self, canvas: Canvas, shade: str) -> None:
+    def _draw_errors(self, canvas: Drawing, shade: str) -> None:
         """Each runs from a point to its own prediction, which takes all features into account."""
         view = self.shown.view
         if not (view.residuals or view.squares or self.has_other_features):
@@ -208,17 +256,21 @@ class DataPlot(Chart):
         )
         predictions = self.objective.batch(rows).x @ self.shown.run.path[self.shown.step]
         points = self.points(rows)
-        predicted = self.to_pixels(self.data.x[rows, self.feature], predictions).clip(-1e4, 1e4)
+        predicted = self.to_pixels(self.data.x[rows, self.feature], predictions)
         if view.squares:
-            few = slice(None, None, -(-len(rows) // 25))
-            for (x, y), (_x, fit) in zip(
-                points[few].tolist(), predicted[few].tolist(), strict=True
-            ):
-                side = abs(fit - y) * (1 if x < self.box.center().x() else -1)
-                square = np.array([[x, y], [x + side, y], [x + side, fit], [x, fit], [x, y]])
-                canvas.fill([square], shade, 0.07, smooth=False)
-                canvas.line(square, shade, 1, 0.4)
+            few = slice(None, None, -(-len(rows) // MOST_SQUARES))
+            for (x, y), fit in zip(points[few].tolist(), predicted[few, 1].tolist(), strict=True):
+                self._draw_square(canvas.role("square"), x, y, fit, shade)
         if view.residuals:
-            canvas.segments(points, predicted, shade, 1, 0.55)
+            canvas.role("residuals").segments(points, predicted, shade, 1, 0.55)
         if self.has_other_features:
-            canvas.markers(predicted, shade, 2.2, "cross", 0.8)
+            canvas.role("predictions").markers(predicted, shade, 2.2, "cross", 0.8)
+
+    def _draw_square(self, canvas: Drawing, x: float, y: float, fit: float, shade: str) -> None:
+        """With the error as one side, and towards the middle of the plot."""
+        side = abs(fit - y) if x < self.box.center().x() else -abs(fit - y)
+        square = np.array([[x, y], [x + side, y], [x + side, fit], [x, fit], [x, y]])
+        square = square.clip(*geometry.corners(self.box, 10))
+        left, top = square.min(axis=0)
+        canvas.rectangle(QRectF(left, top, *np.ptp(square, axis=0)), shade, 0.07)
+        canvas.line(square, shade, 1, 0.4)

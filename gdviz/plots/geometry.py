@@ -1,48 +1,27 @@
 """Points and lines in pixels, kept within what a painter can draw."""
 
-from typing import Any
-
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QLineF, QPoint, QRectF
+from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPolygonF
 
 from gdviz.engine.data import Array
 
-FAR = 1e12  # pixels
+FAR = 1e12  # pixels; between two points further out, rounding decides where a line passes
 
 
 def polygon(points: Array) -> QPolygonF:
-    result = pg.functions.create_qpolygonf(len(points))
-    if len(points):
-        pg.functions.ndarray_from_qpolygonf(result)[:] = points
-    return result
+    return QPolygonF([QPointF(x, y) for x, y in points.tolist()])
 
 
-class Mesh:
-    """Polygons over shared corners. Qt reads the corners from one array, so moving them is free.
-
-    The corners are whole numbers of grains, since PySide passes those to Qt sooner than floats.
-    """
-
-    GRAIN = 1 / 64  # pixels
-
-    def __init__(self, corners: int, faces: Array) -> None:
-        self._corners = pg.Qt.internals.PrimitiveArray(QPoint, 1)  # two int32 fill one float
-        self._corners.resize(corners)
-        points = self._corners.instances()
-        self.faces = np.fromiter(([points[i] for i in face] for face in faces.tolist()), object)
-
-    def move(self, corners: Array) -> None:
-        self._corners.ndarray().view(np.int32)[:] = corners / self.GRAIN
+def outline(box: QRectF) -> Array:
+    left, top, right, bottom = box.left(), box.top(), box.right(), box.bottom()
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom], [left, top]])
 
 
-def lines(starts: Array, ends: Array) -> Any:
-    """Segments in the form that QPainter.drawLines takes without copying; see its drawargs()."""
-    result = pg.Qt.internals.PrimitiveArray(QLineF, 4)
-    result.resize(len(starts))
-    np.concatenate([starts, ends], axis=1, out=result.ndarray())
-    return result
+def apart(lines: list[Array]) -> Array:
+    """Many lines as one, with a break after each."""
+    gap = np.full((1, 2), np.nan)
+    return np.concatenate([gap, *(part for line in lines for part in (line, gap))])
 
 
 def corners(box: QRectF, margin: float = 0) -> tuple[Array, Array]:
@@ -58,28 +37,29 @@ def inside(points: Array, box: QRectF, margin: float = 0.5) -> Array:
     )
 
 
-def drawn_in(points: Array) -> Array:
-    """Points from far away brought nearer, in the same direction."""
-    if not (np.abs(points) > FAR).any():
-        return points
-    points = points.clip(-1e300, 1e300)
-    return points / np.maximum(np.abs(points).max(axis=-1, keepdims=True) / FAR, 1)
-
-
 def clip_segments(starts: Array, ends: Array, box: QRectF, margin: float) -> tuple[Array, Array]:
     """The parts of the segments within the box (Liang and Barsky). NaN ends drop a segment."""
-    are_in = inside(starts, box, margin) & inside(ends, box, margin)
-    if are_in.all():
+    start_is_in, end_is_in = inside(starts, box, margin), inside(ends, box, margin)
+    if start_is_in.all() and end_is_in.all():
         return starts, ends
     low, high = corners(box, margin)
-    starts, ends = drawn_in(starts), drawn_in(ends)
-    way = ends - starts
+    starts, ends = starts.clip(-1e300, 1e300), ends.clip(-1e300, 1e300)
+    # Each is measured from its nearer end, since the other's rounding may be wider than the box.
+    start_reach, end_reach = np.maximum(*np.abs(starts).T), np.maximum(*np.abs(ends).T)
+    backwards = (end_reach < start_reach)[:, None]
+    near = np.where(backwards, ends, starts)
+    way = np.where(backwards, starts, ends) - near
     way[way == 0] = 1e-12
-    to_low, to_high = (low - starts) / way, (high - starts) / way
+    to_low, to_high = (low - near) / way, (high - near) / way
     enter = np.maximum(np.maximum(*np.minimum(to_low, to_high).T), 0)[:, None]
     leave = np.minimum(np.minimum(*np.maximum(to_low, to_high).T), 1)[:, None]
-    kept = (enter <= leave)[:, 0]
-    return (starts + enter * way)[kept], np.where(leave < 1, starts + leave * way, ends)[kept]
+    kept = (enter <= leave)[:, 0] & (np.minimum(start_reach, end_reach) < FAR)
+    first = near + np.where(backwards, leave, enter) * way
+    last = near + np.where(backwards, enter, leave) * way
+    return (
+        np.where(start_is_in[:, None], starts, first)[kept],
+        np.where(end_is_in[:, None], ends, last)[kept],
+    )
 
 
 def without_repeats(points: Array, grain: float = 0.6) -> Array:

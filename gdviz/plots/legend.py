@@ -1,10 +1,13 @@
 """Legends, which sit above or below a plot and never on its data."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from gdviz.plots.canvas import Canvas, shortened, width_of
+from gdviz.plots.canvas import shortened, width_of
+from gdviz.plots.drawing import Drawing
+from gdviz.plots.shapes import Role
 from gdviz.plots.theme import SHAPES, Theme
 from gdviz.teaching.scene import Scene
 
@@ -15,7 +18,11 @@ SAMPLE_WIDTH = 23
 class Key(NamedTuple):
     text: str
     colour: str
-    sample: str = ""  # line, dashed, arrow, a marker's shape or "line+shape"; nothing for a note
+    sample: str = (
+        ""  # line, thin, dashed, arrow, a marker's shape or "line+shape"; nothing for a note
+    )
+    role: str = ""  # it is listed only while something in this role is drawn
+    run: int | None = None  # or only while something of this run is
 
 
 Placed = list[tuple[float, int, Key]]
@@ -23,7 +30,21 @@ Placed = list[tuple[float, int, Key]]
 
 def run_keys(scene: Scene, theme: Theme) -> list[Key]:
     labels = scene.labels if scene.comparing else []
-    return [Key(label, theme.runs[i], f"line+{SHAPES[i]}") for i, label in enumerate(labels)]
+    return [Key(label, theme.runs[i], f"line+{SHAPES[i]}", run=i) for i, label in enumerate(labels)]
+
+
+def present(keys: Iterable[Key], drawn: set[Role]) -> list[Key]:
+    """The keys to what was drawn."""
+    names, runs = {role.name for role in drawn}, {role.run for role in drawn}
+    return [
+        key
+        for key in keys
+        if (not key.role or key.role in names) and (key.run is None or key.run in runs)
+    ]
+
+
+def _indent(key: Key) -> int:
+    return SAMPLE_WIDTH if key.sample else 0
 
 
 def lay_out(keys: list[Key], room: float) -> tuple[Placed, float]:
@@ -31,7 +52,7 @@ def lay_out(keys: list[Key], room: float) -> tuple[Placed, float]:
     placed: Placed = []
     x, line = 0.0, 0
     for key in keys:
-        indent = SAMPLE_WIDTH * bool(key.sample)
+        indent = _indent(key)
         key = key._replace(text=shortened(key.text, room - indent))
         width = indent + width_of(key.text)
         if not key.text:  # a line break
@@ -41,23 +62,26 @@ def lay_out(keys: list[Key], room: float) -> tuple[Placed, float]:
             x, line = 0.0, line + 1
         placed.append((x, line, key))
         x += width + 13
-    return placed, (line + 1) * LINE_HEIGHT * bool(keys)
+    return placed, (line + 1) * LINE_HEIGHT if keys else 0
 
 
-def draw_sample(canvas: Canvas, x: float, y: float, key: Key) -> None:
+def draw_sample(canvas: Drawing, x: float, y: float, key: Key) -> None:
     ends = np.array([[x + 1, y], [x + 18, y]])
     for part in filter(None, key.sample.split("+")):
         if part == "arrow":
             canvas.arrow(ends[0], ends[1], key.colour)
+        elif part == "thin":
+            canvas.line(ends, key.colour, 1, 0.5)
         elif part in ("line", "dashed"):
             canvas.line(ends, key.colour, 2.2 if part == "line" else 1.4, dashed=part == "dashed")
         else:
             canvas.markers(ends.mean(axis=0), key.colour, 7 if part == "star" else 3.8, part)
 
 
-def draw(canvas: Canvas, placed: Placed, left: float, top: float) -> None:
+def draw(canvas: Drawing, placed: Placed, left: float, top: float) -> None:
     for x, line, key in placed:
         y = top + (line + 0.5) * LINE_HEIGHT
-        draw_sample(canvas, left + x, y, key)
+        entry = canvas.role("legend", key.run)
+        draw_sample(entry, left + x, y, key)
         shade = canvas.theme.muted if key.sample else key.colour
-        canvas.text(left + x + SAMPLE_WIDTH * bool(key.sample), y, key.text, shade)
+        entry.text(left + x + _indent(key), y, key.text, shade)

@@ -10,13 +10,13 @@ from gdviz.engine.least_squares import LeastSquares
 from gdviz.engine.run import Run
 from gdviz.i18n import _
 from gdviz.plots import ticks
-from gdviz.plots.canvas import Canvas
 from gdviz.plots.chart import Frame
+from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.section import landmarks
 from gdviz.plots.ticks import Ticks
-from gdviz.plots.time_chart import TimeChart, so_far
-from gdviz.teaching import thinning, wording
+from gdviz.plots.time_chart import TimeChart
+from gdviz.teaching import thinning, wording, worked
 
 LANE = 0.9  # of the height that each has; the rest is a gap
 
@@ -40,8 +40,14 @@ class ParametersPlot(TimeChart):
 
     def keys(self) -> list[Key]:
         scene, theme = self.shown, self.theme
-        keys = [] if scene.comparing else [Key(_("descent"), theme.runs[0], "line")]
-        keys.append(Key(_("best") if scene.experiment.formula else _("exact"), theme.ink, "dashed"))
+        keys = [] if scene.comparing else [Key(_("descent"), theme.runs[0], "line", "path")]
+        text = _("best in the domain") if scene.experiment.formula else _("exact")
+        if not all(np.allclose(run.goal, scene.run.goal, atol=0) for _index, run in self._runs()):
+            text = self.of_focus(text)
+        keys.append(Key(text, theme.ink, "dashed", "exact"))
+        if hidden := len(scene.runs) - len(self._runs()):
+            text = _("{count} with other parameters, not drawn").format(count=hidden)
+            keys.append(Key(text, theme.muted))
         if scene.run.settings.scaling != "none":
             keys.append(Key(_("in the data's own units"), theme.muted))
         return keys
@@ -57,7 +63,7 @@ class ParametersPlot(TimeChart):
         marks = np.concatenate(
             [r.objective.to_data_units(landmarks(r)) for _index, r in self._runs()]
         )
-        self._best = scene.run.goal
+        self._best = worked.exact_params(scene.run)
         if isinstance(objective, LeastSquares):
             self._ranges = [Frame.around(marks[:, [i, i]], 0.3)[:2] for i in self._lanes]
         else:
@@ -87,24 +93,24 @@ class ParametersPlot(TimeChart):
         symbols = tuple(wording.symbols(self.shown.experiment))
         return super().ground_key(), self._best.tobytes(), tuple(self._lanes), symbols
 
-    def draw_ground(self, canvas: Canvas) -> None:
+    def draw_ground(self, canvas: Drawing) -> None:
         super().draw_ground(canvas)
         symbols = wording.symbols(self.shown.experiment)
         for lane, parameter in enumerate(self._lanes):
             box = self._lane_box(lane)
-            canvas.text(
+            canvas.role("lane", value=parameter).text(
                 self.body.left(), box.center().y(), symbols[parameter], self.theme.ink, size=13
             )
             with canvas.within(box.adjusted(0, 0, 0, 1)):
                 floor = np.array([[box.left(), box.bottom()], [box.right(), box.bottom()]])
-                canvas.line(floor, self.theme.rule, 1)
+                canvas.role("axis").line(floor, self.theme.rule, 1)
                 self.draw_level(canvas, float(self._height(lane, self._best[parameter])))
 
     def _points(self, lane: int, run: Run, steps: Array) -> Array:
         values = run.objective.to_data_units(run.path[steps])[:, self._lanes[lane]]
         return self.to_pixels(self.x_of(run, steps), self._height(lane, values))
 
-    def _draw_curves(self, canvas: Canvas) -> None:
+    def _draw_curves(self, canvas: Drawing) -> None:
         for lane, parameter in enumerate(self._lanes):
             with canvas.within(self._lane_box(lane)):
                 for index, run in self._runs():
@@ -112,10 +118,15 @@ class ParametersPlot(TimeChart):
                         canvas, index, self._points(lane, run, thinning.outline(run, parameter))
                     )
 
-    def draw_moment(self, canvas: Canvas) -> None:
+    def draw_moment(self, canvas: Drawing) -> None:
         self.reveal(canvas, self._draw_curves)
         for index, run in self._runs():
+            step = self.shown.step_of(run)
+            values = run.objective.to_data_units(run.path[step])
             for lane, parameter in enumerate(self._lanes):
-                steps = so_far(thinning.outline(run, parameter), self.shown.step_of(run))
-                with canvas.within(self._lane_box(lane)):
-                    self.draw_ball(canvas, index, self._points(lane, run, steps), 4.5)
+                box = self._lane_box(lane)
+                x, y = self.to_pixels(self.x_of(run, step), self._height(lane, values[parameter]))
+                # It can leap from side to side, so an arrow says where it is, not where it left.
+                way = np.array([[x, box.center().y()], [x, y]])
+                with canvas.within(box):
+                    self.draw_ball(canvas, index, way, 4.5, wording.number(values[parameter]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
@@ -9,10 +10,13 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 
 from gdviz.engine.data import Array
-from gdviz.i18n import language
+from gdviz.i18n import _, language
 from gdviz.plots import geometry, legend
-from gdviz.plots.canvas import Canvas, Medium, Stills, shortened, width_of
+from gdviz.plots.canvas import Canvas, Stills, shortened, width_of
+from gdviz.plots.drawing import Drawing, Medium
 from gdviz.plots.legend import Key
+from gdviz.plots.recording import Recorder, Recording
+from gdviz.plots.shapes import Role
 from gdviz.plots.theme import SHAPES, Theme
 from gdviz.teaching.scene import Scene
 
@@ -40,7 +44,9 @@ class Plot(pg.GraphicsWidget):
         self._stills: Stills = {}
         self._arranged: Hashable = None
         self._tick = -1
-        self._legend: legend.Placed = []
+        self.drawn: set[Role] = set()  # in the last picture
+        self._keys: list[Key] = []
+        self._labelled: list[QRectF] = []
 
     def title(self) -> str:
         raise NotImplementedError
@@ -50,7 +56,15 @@ class Plot(pg.GraphicsWidget):
         return ""
 
     def keys(self) -> list[Key]:
+        """All that it may need. Room is kept for them, so that the plot holds still."""
         return []
+
+    def of_focus(self, text: str) -> str:
+        """Something true of the current run alone, with its name if there are others."""
+        scene = self.shown
+        if not (scene.comparing and text):
+            return text
+        return _("{run}: {text}").format(run=scene.labels[scene.study.focus], text=text)
 
     def arrange(self) -> None:
         """Work out whatever does not depend on the playhead."""
@@ -59,10 +73,10 @@ class Plot(pg.GraphicsWidget):
         """Changes whenever draw_ground would draw something else."""
         return None
 
-    def draw_ground(self, canvas: Canvas) -> None:
+    def draw_ground(self, canvas: Drawing) -> None:
         pass
 
-    def draw_moment(self, canvas: Canvas) -> None:
+    def draw_moment(self, canvas: Drawing) -> None:
         pass
 
     def display(self, scene: Scene, place: QRectF) -> bool:
@@ -82,55 +96,73 @@ class Plot(pg.GraphicsWidget):
     def rearrange(self) -> None:
         whole = self.rect().adjusted(MARGIN, 2, -MARGIN, -4)
         with np.errstate(all="ignore"):
-            self._legend, height = legend.lay_out(self.keys(), whole.width())
+            self._keys = self.keys()
+            height = legend.lay_out(self._keys, whole.width())[1]
             self.body = whole.adjusted(0, self._title_height + height + 4, 0, 0)
             self.arrange()
 
     @property
     def _title_height(self) -> float:
-        return (TITLE + 8) * self.look.titled
+        return TITLE + 8 if self.look.titled else 0
 
     def paint(self, painter: QPainter, *_unused: object) -> None:
+        self.draw(Canvas(painter, self.theme, self.look.medium, self.rect(), self._stills))
+
+    def record(self) -> Recording:
+        recorder = Recorder(self.theme, self.geometry())
+        self.draw(recorder)
+        return recorder.recording
+
+    def draw(self, canvas: Drawing) -> None:
         if self._arranged is None or min(self.body.width(), self.body.height()) < 60:
             return
-        canvas = Canvas(painter, self.theme, self.look.medium, self.rect(), self._stills)
-        title = self.title() if self.look.titled else ""
+        self._labelled = []
         with np.errstate(all="ignore"):
-            top = QRectF(0, 0, self.rect().width(), self.body.top())
-            canvas.still("heading", (title, *self._legend), self._draw_heading, top)
             if self.turning:  # no two frames are alike, so an image of one would only cost time
                 self.draw_ground(canvas)
             else:
                 key = self.ground_key(), self.body.getRect(), language()
                 canvas.still("ground", key, self.draw_ground)
             self.draw_moment(canvas)
+            self.drawn = set(canvas.drawn)
+            title = self.title() if self.look.titled else ""
+            keys = legend.present(self._keys, self.drawn)
+            top = QRectF(0, 0, self.rect().width(), self.body.top())
+            canvas.still("heading", (title, *keys), partial(self._draw_heading, title, keys), top)
             if title:
-                room = self.body.width() - width_of(title, TITLE, True) - 12
-                if width_of(readout := self.readout()) <= room:
-                    scene = self.shown
-                    shade = (
-                        self.theme.runs[scene.study.focus] if scene.comparing else self.theme.ink
-                    )
-                    canvas.text(self.body.right(), 13, readout, shade, align=1)
+                self._draw_readout(canvas, width_of(title, TITLE, True))
 
-    def _draw_heading(self, canvas: Canvas) -> None:
-        if self.look.titled:
-            title = shortened(self.title(), self.body.width(), TITLE, True)
-            canvas.text(MARGIN, 12, title, self.theme.ink, size=TITLE, bold=True)
-        legend.draw(canvas, self._legend, MARGIN, 2 + self._title_height)
+    def _draw_heading(self, title: str, keys: list[Key], canvas: Drawing) -> None:
+        title = shortened(title, self.body.width(), TITLE, True)
+        canvas.role("title").text(MARGIN, 12, title, self.theme.ink, size=TITLE, bold=True)
+        placed = legend.lay_out(keys, self.body.width())[0]
+        legend.draw(canvas, placed, MARGIN, 2 + self._title_height)
 
-    def draw_run(self, canvas: Canvas, index: int, points: Array, width: float = 2.2) -> None:
+    def _draw_readout(self, canvas: Drawing, title_width: float) -> None:
+        scene, readout = self.shown, self.of_focus(self.readout())
+        if width_of(readout) <= self.body.width() - title_width - 12:
+            shade = self.theme.runs[scene.study.focus] if scene.comparing else self.theme.ink
+            canvas.role("readout").text(self.body.right(), 13, readout, shade, align=1)
+
+    def draw_run(
+        self,
+        canvas: Drawing,
+        index: int,
+        points: Array,
+        width: float = 2.2,
+        role: str = "path",
+    ) -> None:
         """A run's line. Compared runs carry their own shape too, for those who cannot tell colours."""
-        kept = geometry.until_gone(points, canvas.box)
-        width *= 0.65 if len(kept) < len(points) else 1  # its leaps cross everything else
-        points = kept
-        canvas.line(points, self.theme.runs[index], width)
+        kept, shade = geometry.until_gone(points, canvas.box), self.theme.runs[index]
+        if len(kept) < len(points):  # its leaps cross everything else
+            width *= 0.65
+        canvas.role(role, index).line(kept, shade, width)
         if self.shown.comparing:
-            places = geometry.evenly_along(points, 85, 0.4 + index / 8)
-            canvas.markers(places, self.theme.runs[index], 3.2, SHAPES[index])
+            places = geometry.evenly_along(kept, 85, 0.4 + index / 8)
+            canvas.role("badge", index).markers(places, shade, 3.2, SHAPES[index])
 
     def draw_ball(
-        self, canvas: Canvas, index: int, points: Array, radius: float = 5.5, label: str = ""
+        self, canvas: Drawing, index: int, points: Array, radius: float = 5.5, label: str = ""
     ) -> None:
         """The last of the points as a ball or, if it is out of the frame, an arrow where it left.
 
@@ -138,18 +170,27 @@ class Plot(pg.GraphicsWidget):
         """
         shade, box = self.theme.runs[index], canvas.box
         if geometry.inside(points[-1], box, margin=2):
-            radius = max(radius, 6 * self.shown.comparing)  # to stand out from the line's markers
-            canvas.markers(points[-1], shade, radius, SHAPES[index], halo=True)
+            if self.shown.comparing:  # to stand out from the line's markers
+                radius = max(radius, 6)
+            canvas.role("ball", index).markers(points[-1], shade, radius, SHAPES[index], halo=True)
             return
         points = geometry.until_gone(points, box)
         tails, tips = geometry.clip_segments(points[:-1], points[1:], box, margin=-2)
-        if not len(tips):
+        if not len(tips) or geometry.inside(tips[-1], box, margin=-3):  # it was not seen to leave
             centre = np.array([[box.center().x(), box.center().y()]])
-            tails, tips = geometry.clip_segments(centre, points[-1:], box, margin=-2)
+            known = points[~np.isnan(points).any(axis=1)]
+            tails, tips = geometry.clip_segments(centre, known[-1:], box, margin=-2)
         if len(tips) and (length := np.hypot(*(tips[-1] - tails[-1]))) > 1e-6:
-            x, y = tips[-1]
-            canvas.arrow(tips[-1] - (tips[-1] - tails[-1]) * 14 / length, tips[-1], shade, head=14)
-            if label:
-                on_left = x > box.center().x()
-                y = min(max(y, box.top() + 9), box.bottom() - 9)
-                canvas.text(x + (-14 if on_left else 14), y, label, shade, on_left, bold=True)
+            sign, tip = canvas.role("off scale", index), tips[-1]
+            sign.arrow(tip - (tip - tails[-1]) * 14 / length, tip, shade, head=14)
+            self._label_arrow(sign, tip, label or _("off the plot"), shade)
+
+    def _label_arrow(self, canvas: Drawing, tip: Array, label: str, shade: str) -> None:
+        """Beside it, on the side with more room, and clear of the labels of other arrows."""
+        box, width, (x, y) = canvas.box, width_of(label, bold=True), tip.tolist()
+        left = x - 16 - width if x > box.center().x() else x + 16
+        place = QRectF(left, min(max(y - 8, box.top() + 1), box.bottom() - 19), width, 16)
+        while any(place.intersects(other) for other in self._labelled):
+            place.translate(0, 17 if y < box.center().y() else -17)
+        self._labelled.append(place)
+        canvas.text(left, place.center().y(), label, shade, bold=True, backed=True)

@@ -1,14 +1,13 @@
 """The mesh of the 3-D surface, in a box from −1 to 1 across and from 0 to HEIGHT up."""
 
 import numpy as np
-from PySide6.QtGui import QColor
 
 from gdviz.engine.data import Array
 from gdviz.engine.least_squares import LeastSquares
-from gdviz.plots import ticks
+from gdviz.plots import geometry, ticks
 from gdviz.plots.chart import Frame
-from gdviz.plots.geometry import Mesh
 from gdviz.plots.section import Section
+from gdviz.plots.shapes import Mesh
 from gdviz.plots.theme import Theme, blend
 from gdviz.plots.ticks import Ticks
 
@@ -50,23 +49,21 @@ class Relief:
         outline = np.concatenate([points[::3, ::3].reshape(-1, 3), peaks])
         self.outline = outline[np.isfinite(outline).all(axis=1)]
         stars = self.lift(section.stars)
-        self.stars = stars[(stars[:, 2] >= 0) & (stars[:, 2] <= CEILING)]
+        self.stars = np.where((stars[:, 2:] >= 0) & (stars[:, 2:] <= CEILING), stars, np.nan)
         at = np.arange(len(self.points)).reshape(points.shape[:2])
         quads = np.stack([at[:-1, :-1], at[:-1, 1:], at[1:, 1:], at[1:, :-1]], axis=2)
         quads = quads[np.isfinite(self.points[quads]).all(axis=(2, 3))]
-        self.mesh, corners = Mesh(len(self.points), quads), self.points[quads]
+        corners = self.points[quads]
         self.centres = corners.mean(axis=1)
         normals = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
         self.normals = normals / (np.linalg.norm(normals, axis=1) * np.sign(normals[:, 2]))[:, None]
-        self._paint(theme)
-        gap = np.full((1, 2), np.nan)
+        self.mesh = Mesh(quads, self._palette(theme))
         rings = [
-            part
-            for c in section.contours(self.frame)
-            for r in c.rings
-            for part in (r[:: 1 + len(r) // 80], r[-1:], gap)
+            np.concatenate([ring[:: 1 + len(ring) // 80], ring[-1:]])
+            for contour in section.contours(self.frame)
+            for ring in contour.rings
         ]
-        floor = self._across(np.concatenate([*rings, gap]))
+        floor = self._across(geometry.apart(rings))
         floor[np.abs(floor).max(axis=1) > 1] = np.nan
         self.floor_lines = np.column_stack([floor, np.zeros(len(floor))])
 
@@ -92,12 +89,13 @@ class Relief:
         radii = np.linspace(0, 1.12 * radius, 19)[:, None, None]
         return centre + radii * circle / steepness @ axes * frame.size
 
-    def _paint(self, theme: Theme) -> None:
+    def _palette(self, theme: Theme) -> Array:
+        """Each face's colour and then, for a bowl, each face's colour as glass."""
         share = ((self.centres[:, 2] - CLEARANCE) / (HEIGHT - CLEARANCE)).clip(0, 1) ** 0.7
         lit = 0.78 + 0.25 * np.nan_to_num(self.normals @ LIGHT)
-        shades = (blend(theme.relief, share) * lit[:, None]).clip(0, 255).astype(int).tolist()
-        self.colours = _colours(shades, 255)
-        self.glass = _colours(shades * self.is_bowl, 85)
+        shades = (blend(theme.relief, share) * lit[:, None]).clip(0, 255).astype(int)
+        opacities = (255, 85) if self.is_bowl else (255,)
+        return np.vstack([np.insert(shades, 3, opacity, axis=1) for opacity in opacities])
 
     def _across(self, places: Array) -> Array:
         return 2 * (places - self.frame.low) / self.frame.size - 1
@@ -150,7 +148,3 @@ class Relief:
             if not spaced or z - spaced[-1][0] > 0.55 * HEIGHT / most:
                 spaced.append((z, text))
         return spaced
-
-
-def _colours(shades: list[list[int]], opacity: int) -> Array:
-    return np.fromiter((QColor(r, g, b, opacity) for r, g, b in shades), dtype=object)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gdviz.engine.caching import cached
 from gdviz.engine.data import Array
 from gdviz.engine.experiment import Objective
 from gdviz.engine.least_squares import LeastSquares, Rows
@@ -56,6 +57,18 @@ class Section:
         if isinstance(self.objective, LeastSquares):
             return self.optimum[None]
         return self.objective.optima[:, list(self.pair)]
+
+    @cached
+    def on_a_slope(self) -> Array:
+        """Which of the stars are best only because the domain ends there."""
+        function = self.objective
+        if isinstance(function, LeastSquares):
+            return np.array([False])
+        points = function.optima
+        nudges = np.diag(1e-4 * np.ptp(function.domain, axis=1))
+        beside = points[:, None] + np.concatenate([nudges, -nudges])
+        is_better = function.cost(beside) < function.cost(points)[:, None] - 1e-9 * function.relief
+        return np.asarray((is_better & ~function.contains(beside)).any(axis=1))
 
     def stretch(self) -> float:
         """1, unless equal scales would leave a sliver: then the up units to show per unit across."""
@@ -133,16 +146,21 @@ class Section:
         assert isinstance(self.objective, LeastSquares)
         _centre, axes, steepness, _floor = self.axes_of(self.objective.all_rows, frame)
         is_level = not self.objective.exact.unique and steepness[1] < 1e-9 * steepness[0]
-        return self.optimum + np.outer([-1e3, 1e3] * int(is_level), axes[1] * frame.size)
+        ends = [-1e9, 1e9] if is_level else []
+        return self.optimum + np.outer(ends, axes[1] * frame.size)
 
     def contours(self, frame: Frame) -> list[Contour]:
         """From the highest to the lowest. A function's first is the edge of where it has a value."""
         if isinstance(self.objective, LeastSquares):
             corners = frame.low + frame.size * np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
             # A thin valley needs ever smaller rings to show how its floor slopes.
-            steepness = self.axes_of(self.objective.all_rows, frame)[2]
+            centre, axes, steepness, _floor = self.axes_of(self.objective.all_rows, frame)
             power = np.interp(np.log10(steepness[0] / steepness[1]), [0.2, 1.3], [1.25, 2.3])
             shares = (np.arange(LEVELS, 0, -1) / (LEVELS + 0.7)) ** np.nan_to_num(power, nan=1)
+            if not frame.holds(centre):  # zoomed in on a wall, where smaller rings would miss it
+                offsets = (self.grid(frame, 15) - centre) / frame.size
+                radii = np.linalg.norm(offsets @ axes.T * steepness, axis=-1)
+                shares += (1 - shares) * np.nan_to_num(radii.min() / radii.max())
             return self.ellipses(self.objective.all_rows, frame, corners, shares)
         import contourpy
 

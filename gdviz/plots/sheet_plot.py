@@ -1,11 +1,13 @@
 """Worked arithmetic, typeset as aligned tables in the largest type that fits."""
 
 from collections.abc import Hashable
+from math import floor
 
 import numpy as np
 
 from gdviz.i18n import _
-from gdviz.plots.canvas import Canvas, width_of
+from gdviz.plots.canvas import width_of
+from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import Plot
 from gdviz.teaching import worked
@@ -30,7 +32,7 @@ class Sheet(Plot):
     _shape: Hashable = None
     _widths: list[np.ndarray]
 
-    def draw_tables(self, canvas: Canvas, tables: list[Table]) -> None:
+    def draw_tables(self, canvas: Drawing, tables: list[Table]) -> None:
         widths = self._column_widths(tables)
         wide = _widest(tables, widths)
         tall = sum(len(table.rows) * LINE + GAP for table in tables)
@@ -39,17 +41,12 @@ class Sheet(Plot):
             self.body.height() / tall,
             1.25 if self.look.medium == "screen" and self.body.height() < 400 else 1.9,
         )
-        canvas.painter.save()
-        canvas.painter.translate(self.body.left(), self.body.top())
         # A few sizes only, since each has its own glyphs to render.
-        scale = max(np.floor(scale * SIZE * 2), 1) / SIZE / 2
-        canvas.painter.scale(scale, scale)
-        canvas.box = canvas.box.adjusted(-1e4, -1e4, 1e4, 1e4)
-        top = 0.0
+        size, top = max(floor(scale * SIZE * 2), 1) / 2, self.body.top()
+        sheet = canvas.role("sheet", self.shown.study.focus)
         for table, columns in zip(tables, widths, strict=True):
-            self._draw_table(canvas, table, columns, top)
-            top += len(table.rows) * LINE + GAP
-        canvas.painter.restore()
+            self._draw_table(sheet, table, columns, top, size)
+            top += (len(table.rows) * LINE + GAP) * size / SIZE
 
     def _column_widths(self, tables: list[Table]) -> list[np.ndarray]:
         """Columns only ever widen during a run, so that playing it does not shake them."""
@@ -66,12 +63,16 @@ class Sheet(Plot):
         self._shape, self._widths = shape, widths
         return widths
 
-    def _draw_table(self, canvas: Canvas, table: Table, widths: np.ndarray, top: float) -> None:
-        theme, padding = self.theme, _padding(table)
-        lefts = np.cumsum([7 * bool(table.brackets), *(widths + padding)]).tolist()
+    def _draw_table(
+        self, canvas: Drawing, table: Table, widths: np.ndarray, top: float, size: float
+    ) -> None:
+        theme, scale = self.theme, size / SIZE
+        widths, padding, height = widths * scale, _padding(table) * scale, LINE * scale
+        indent = 7 * scale if table.brackets else 0
+        lefts = np.cumsum([self.body.left() + indent, *(widths + padding)]).tolist()
         result = theme.runs[self.shown.study.focus]
         for line, row in enumerate(table.rows):
-            y, heading = top + (line + 0.5) * LINE, table.ruled and not line
+            y, heading = top + (line + 0.5) * height, table.ruled and not line
             for cell, kind, left, width in zip(
                 row, table.columns, lefts, widths.tolist(), strict=False
             ):
@@ -79,15 +80,17 @@ class Sheet(Plot):
                 shade = theme.muted if heading or kind == "m" else theme.ink
                 shade = result if strong and table.columns[0] == "l" and not table.ruled else shade
                 align = ALIGN[kind.lower()]
-                if cell:
-                    canvas.text(left + align * width, y, cell, shade, align, SIZE, strong)
-        bottom = top + len(table.rows) * LINE
-        for y in (top + LINE, bottom - LINE) * table.ruled:
-            canvas.line(np.array([[0, y], [lefts[-1] - padding, y]]), theme.rule, 0.8)
+                canvas.text(left + align * width, y, cell, shade, align, size, strong)
+        bottom = top + len(table.rows) * height
+        if table.ruled:
+            for y in (top + height, bottom - height):
+                rule = np.array([[lefts[0], y], [lefts[-1] - padding, y]])
+                canvas.line(rule, theme.rule, 0.8 * scale)
         for first, last in table.brackets:
-            for x, inward in ((lefts[first] - 6, 4), (lefts[last] + widths[last] + 6, -4)):
+            left, right = lefts[first] - 6 * scale, lefts[last] + widths[last] + 6 * scale
+            for x, inward in ((left, 4 * scale), (right, -4 * scale)):
                 bracket = [[x + inward, top], [x, top], [x, bottom], [x + inward, bottom]]
-                canvas.line(np.array(bracket), theme.ink, 1.1)
+                canvas.line(np.array(bracket), theme.ink, 1.1 * scale)
 
 
 class StepSheet(Sheet):
@@ -109,7 +112,7 @@ class StepSheet(Sheet):
             - 1
         )
 
-    def draw_moment(self, canvas: Canvas) -> None:
+    def draw_moment(self, canvas: Drawing) -> None:
         update = self.shown.update
         if update is None or not self.shown.experiment.shape[0]:
             self.draw_tables(canvas, [worked.remark(_("There is no step to show."))])
@@ -134,8 +137,5 @@ class NormalEquationSheet(Sheet):
             return []
         return [Key(_("in the data's own units"), self.theme.muted)]
 
-    def ground_key(self) -> Hashable:
-        return self.shown.run
-
-    def draw_ground(self, canvas: Canvas) -> None:
-        self.draw_tables(canvas, worked.work_normal_equation(self.shown.run))
+    def draw_moment(self, canvas: Drawing) -> None:
+        self.draw_tables(canvas, worked.work_normal_equation(self.shown.run, self.shown.step))

@@ -1,24 +1,36 @@
 """The cost against one parameter: the tangent at the current point, and the step that it causes."""
 
 from collections.abc import Hashable
+from functools import partial
 
 import numpy as np
+from PySide6.QtCore import QRectF
 
 from gdviz.engine.data import Array
 from gdviz.engine.landscape import Landscape
 from gdviz.engine.least_squares import LeastSquares, Rows
+from gdviz.engine.run import Run
 from gdviz.i18n import _
 from gdviz.plots import geometry
-from gdviz.plots.canvas import Canvas, shortened
+from gdviz.plots.canvas import shortened
 from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT
 from gdviz.plots.section import Section, landmarks
-from gdviz.plots.surface_parts import draw_balls, surface_notes, surface_title
+from gdviz.plots.surface_parts import (
+    best_keys,
+    draw_balls,
+    draw_best,
+    note_breaks,
+    surface_notes,
+    surface_title,
+)
 from gdviz.plots.theme import SHAPES, between
-from gdviz.plots.time_chart import so_far
 from gdviz.teaching import thinning, wording
 from gdviz.teaching.update import Update
+
+HOPS = (0, thinning.LOSS)  # the coordinates of a path along the only parameter
 
 
 class SlicePlot(Chart):
@@ -55,20 +67,23 @@ class SlicePlot(Chart):
                 )
                 for i, value in enumerate(self.held_values)
             ]
-        keys = [
-            Key(_("tangent"), theme.ink, "dashed"),
-            Key(_("step"), theme.runs[scene.study.focus], "arrow"),
-        ]
+        shade = theme.runs[scene.study.focus]
+        keys = best_keys(scene, theme) if self.is_whole else []
+        if self.is_whole and not scene.comparing:
+            keys.insert(0, Key(_("path"), shade, "thin+circle", "path"))
+        keys.append(Key(_("tangent"), theme.ink, "dashed", "tangent"))
         if scene.run.settings.gradient == "finite-difference":
-            keys.insert(1, Key(_("secant"), theme.good, "line"))
+            keys.append(Key(_("secant"), theme.good, "line", "secant"))
         if not scene.experiment.batches.is_full:
-            keys.append(Key(_("this batch"), theme.batch, "line"))
+            keys.append(Key(_("this batch"), theme.batch, "line", "batch curve"))
         if not self.is_whole:
             others = held if scene.experiment.size == 2 else _("the others")
             keys.append(
                 Key(_("{others} held at this step's value").format(others=others), theme.muted)
             )
-        return keys + surface_notes(scene, theme, sliced=False) * self.is_whole
+        else:
+            keys += surface_notes(scene, theme, sliced=False)
+        return [*keys, Key(_("step"), shade, "arrow", "step")]  # last, as it comes and goes
 
     def _through(self, theta: Array, xs: Array, loss: Rows | Landscape | None = None) -> Array:
         """The heights along the slice through theta."""
@@ -116,6 +131,8 @@ class SlicePlot(Chart):
         self.set_frame(
             self.hold(subject, wanted, start), label, wording.value_label(scene.experiment)
         )
+        runs = scene.sharing("surface_key") if self.is_whole else []
+        self._routes = {index: self.route(run, HOPS) for index, run in runs}
 
     def _curve(self, theta: Array, loss: Rows | Landscape | None = None) -> Array:
         xs = np.linspace(*self.frame[:2], 600 if self.shown.experiment.formula else 120)
@@ -130,12 +147,13 @@ class SlicePlot(Chart):
     def ground_key(self) -> Hashable:
         return super().ground_key(), Section.of(self.shown), self.held_values, self.shown.balls
 
-    def draw_backdrop(self, canvas: Canvas) -> None:
+    def draw_backdrop(self, canvas: Drawing) -> None:
         super().draw_backdrop(canvas)
         for i, member in enumerate(self._family()):
             curve, shade = self._curve(member), self._family_shade(i)
-            canvas.line(curve, shade, 2.2)
-            canvas.markers(
+            family = canvas.role("held curve", value=self.held_values[i])
+            family.line(curve, shade, 2.2)
+            family.markers(
                 curve[np.nan_to_num(curve[:, 1], nan=-np.inf).argmax()],
                 shade,
                 5,
@@ -144,33 +162,38 @@ class SlicePlot(Chart):
             )
         if self.is_whole:
             self._draw_curve(canvas, self.shown.run.path[0])
-            canvas.markers(
-                self._on_curve(Section.of(self.shown).stars[:, :1]),
-                self.theme.ink,
-                7.5,
-                "star",
-                halo=True,
-            )
+            self._veil_outside(canvas)
+            section = Section.of(self.shown)
+            draw_best(canvas, section, self._on_curve(section.stars[:, :1]))
             if self.shown.balls:
                 draw_balls(canvas, self.shown.balls, self._on_curve)
 
-    def _draw_curve(self, canvas: Canvas, theta: Array) -> None:
+    def _veil_outside(self, canvas: Drawing) -> None:
+        """Fade the curve beyond the domain, where it may be better than the best."""
+        objective, box = self.shown.run.objective, self.box
+        if isinstance(objective, Landscape):
+            left, right = self.to_pixels(objective.domain[0], 0)[:, 0].clip(box.left(), box.right())
+            for start, end in ((box.left(), left), (right, box.right())):
+                beyond = QRectF(start, box.top(), end - start, box.height())
+                canvas.role("outside").rectangle(beyond, self.theme.paper, 0.7)
+
+    def _draw_curve(self, canvas: Drawing, theta: Array) -> None:
         curve = self._curve(theta)
         known = curve[np.isfinite(curve[:, 1])].clip(-1e4, self.box.bottom() + 1e4)
         if len(known) == len(curve):
             base = [[known[-1, 0], self.box.bottom() + 2e4], [known[0, 0], self.box.bottom() + 2e4]]
-            canvas.fill([np.concatenate([known, base])], self.theme.map[-1], 0.35, smooth=False)
-        canvas.line(curve, self.theme.data, 2.2)
+            canvas.role("shading").fill(
+                [np.concatenate([known, base])], self.theme.map[-1], 0.35, smooth=False
+            )
+        canvas.role("curve").line(curve, self.theme.data, 2.2)
 
-    def draw_moment(self, canvas: Canvas) -> None:
+    def draw_moment(self, canvas: Drawing) -> None:
         scene = self.shown
         if self.held_values:
             return
         with canvas.within(self.box, FAINT):
             if self.is_whole:
-                canvas.still(
-                    "whole", self.layer_key(), lambda still: self._draw_hops(still, whole=True)
-                )
+                canvas.still("whole", self.layer_key(), partial(self._draw_hops, whole=True))
         with canvas.within(self.box):
             if self.is_whole:
                 self._draw_hops(canvas, whole=False)
@@ -178,35 +201,48 @@ class SlicePlot(Chart):
                 self._draw_curve(canvas, scene.run.path[scene.step])
             if scene.update and scene.update.step == scene.step:
                 self._draw_slope(canvas, scene.update)
-            for index, run in scene.sharing("surface_key")[0 if self.is_whole else -1 :]:
-                steps = so_far(thinning.outline(run, self.along), scene.step_of(run))
-                self.draw_ball(canvas, index, self._on_curve(run.path[steps]), 6.5)
+            if self.is_whole:
+                for index, run in scene.sharing("surface_key"):
+                    steps = thinning.so_far(self._routes[index], scene.step_of(run))
+                    self.draw_ball(canvas, index, self._hops(run, steps), 6.5)
+            else:
+                here = self._on_curve(scene.run.path[[scene.step]])
+                self.draw_ball(canvas, scene.study.focus, here, 6.5)
 
-    def _draw_hops(self, canvas: Canvas, whole: bool) -> None:
+    def _hops(self, run: Run, steps: Array) -> Array:
+        return self.to_pixels(*thinning.places(run, HOPS, steps).T)
+
+    def _draw_hops(self, canvas: Drawing, whole: bool) -> None:
         canvas.box = self.box
         for index, run in self.shown.sharing("surface_key"):
-            steps = thinning.outline(run, 0)
-            steps = steps if whole else so_far(steps, self.shown.step_of(run))
-            points = geometry.without_repeats(self._on_curve(run.path[steps]), 2)
+            steps = self._routes[index]
+            note_breaks(canvas, steps)
+            steps = steps if whole else thinning.so_far(steps, self.shown.step_of(run))
+            points = self._hops(run, steps)
             self.draw_run(canvas, index, points, 1.4)
-            canvas.markers(points[:100], self.theme.runs[index], 2.8)
+            dots = geometry.without_repeats(points, 2)[:100]
+            canvas.role("steps", index).markers(dots, self.theme.runs[index], 2.8)
 
-    def _draw_slope(self, canvas: Canvas, update: Update) -> None:
+    def _draw_slope(self, canvas: Drawing, update: Update) -> None:
         theme, s = self.theme, self.shown.run.settings
         if not self.shown.experiment.batches.is_full:
-            canvas.line(self._curve(update.before, update.loss), theme.batch, 1.4)
+            canvas.role("batch curve").line(
+                self._curve(update.before, update.loss), theme.batch, 1.4
+            )
         x, height = update.before[self.along], float(update.loss.value(update.before))
         if not self.shown.experiment.batches.is_full:  # the step follows the batch's own slope
             ends = np.array([self._on_curve(update.before), self.to_pixels(x, height)])
-            canvas.line(ends, theme.batch, 1, dashed=True)
-            canvas.markers(ends[1], theme.batch, 4, halo=True)
+            canvas.role("batch point").line(ends, theme.batch, 1, dashed=True)
+            canvas.role("batch point").markers(ends[1], theme.batch, 4, halo=True)
         true_slope, slope = update.formula_gradient[self.along], update.gradient[self.along]
         offsets = np.array([-0.22, 0.22]) * self.frame.size[0]
         text = _("slope {slope}").format(slope=wording.number(slope, 4))
         if s.gradient == "finite-difference":
             span = np.array([offsets[0], max(offsets[1], 1.2 * s.dx)])
-            canvas.line(self.to_pixels(x + span, height + slope * span), theme.good, 2)
-            canvas.markers(
+            canvas.role("secant").line(
+                self.to_pixels(x + span, height + slope * span), theme.good, 2
+            )
+            canvas.role("secant").markers(
                 self.to_pixels(x + s.dx, height + slope * s.dx), theme.good, 4, halo=True
             )
             text = _("secant {slope}, formula {true}, error {error}").format(
@@ -218,11 +254,13 @@ class SlicePlot(Chart):
             text += ", " + _("step {move}").format(
                 move=wording.number(update.after[self.along] - x, 4)
             )
-        canvas.line(
+        canvas.role("tangent").line(
             self.to_pixels(x + offsets, height + true_slope * offsets), theme.ink, 1.4, dashed=True
         )
         tail, tip = self.to_pixels(np.array([x, update.after[self.along]]), height).clip(-1e5, 1e5)
         if abs(tip[0] - tail[0]) > 7:
-            canvas.arrow(tail, tip, theme.runs[self.shown.study.focus], 2.4, 9)
+            canvas.role("step").arrow(tail, tip, theme.runs[self.shown.study.focus], 2.4, 9)
         text = shortened(text, self.box.width() - 8)
-        canvas.text(self.box.center().x(), self.box.top() + 10, text, theme.ink, 0.5, backed=True)
+        canvas.role("slope").text(
+            self.box.center().x(), self.box.top() + 10, text, theme.ink, 0.5, backed=True
+        )

@@ -4,24 +4,31 @@ from collections.abc import Hashable
 from math import hypot
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen, QRadialGradient
 
 from gdviz.engine.data import Array
+from gdviz.engine.run import Run
 from gdviz.i18n import _
-from gdviz.plots.canvas import Canvas, stroke, width_of
-from gdviz.plots.geometry import Mesh
+from gdviz.plots.canvas import width_of
+from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT, Plot
 from gdviz.plots.relief import CEILING, HEIGHT, Relief
 from gdviz.plots.section import Section
-from gdviz.plots.surface_parts import draw_balls, surface_notes, surface_title
-from gdviz.plots.theme import between, colour
-from gdviz.plots.time_chart import so_far
+from gdviz.plots.shapes import Faces
+from gdviz.plots.surface_parts import (
+    best_keys,
+    draw_balls,
+    draw_best,
+    note_breaks,
+    surface_notes,
+    surface_title,
+)
+from gdviz.plots.theme import between
 from gdviz.teaching import thinning, wording
 
 FLOOR = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0], [-1, -1, 0]])
 DISTANCE = 9  # of the eye, in half widths of the floor
+FLOOR_PIXELS = 400  # about how wide the floor is drawn
 
 
 class Surface3DPlot(Plot):
@@ -34,9 +41,8 @@ class Surface3DPlot(Plot):
 
     def keys(self) -> list[Key]:
         scene, theme = self.shown, self.theme
-        keys = [] if scene.comparing else [Key(_("path"), theme.runs[0], "line+circle")]
-        keys.append(Key(_("best") if scene.experiment.formula else _("exact"), theme.ink, "star"))
-        return keys + surface_notes(scene, theme)
+        keys = [] if scene.comparing else [Key(_("path"), theme.runs[0], "line+circle", "path")]
+        return keys + best_keys(scene, theme) + surface_notes(scene, theme)
 
     def arrange(self) -> None:
         scene, view = self.shown, self.shown.view
@@ -70,52 +76,40 @@ class Surface3DPlot(Plot):
         view, scene = self.shown.view, self.shown
         return self.relief, view.azimuth, view.elevation, view.zoom, scene.balls
 
-    def draw_ground(self, canvas: Canvas) -> None:
+    def draw_ground(self, canvas: Drawing) -> None:
         assert self.relief
         with canvas.within(self.body):
-            canvas.fill([self.project(FLOOR)], self.theme.grid, smooth=not self.turning)
-            canvas.line(
+            canvas.role("floor").fill(
+                [self.project(FLOOR)], self.theme.grid, smooth=not self.turning
+            )
+            canvas.role("floor contours").line(
                 self.project(self.relief.floor_lines),
                 between((self.theme.rule, self.theme.muted), 0.2),
                 1,
             )
-            canvas.line(self.project(FLOOR), self.theme.rule, 1)
+            canvas.role("axis").line(self.project(FLOOR), self.theme.rule, 1)
             self._draw_mesh(canvas, self.relief)
             self._draw_axes(canvas, self.relief)
             if self.shown.balls:
                 draw_balls(canvas, self.shown.balls, lambda theta: self.project(self._lift(theta)))
 
-    def _draw_mesh(self, canvas: Canvas, relief: Relief) -> None:
+    def _draw_mesh(self, canvas: Drawing, relief: Relief) -> None:
         order = np.argsort(relief.centres @ self._camera[:, 2])
-        painter, shades = canvas.painter, relief.colours
+        shades = np.arange(len(order))
         if relief.is_bowl:  # its outside is glass, so that the near wall never hides the path
             eye = DISTANCE * self._camera[:, 2] - relief.centres
-            shades = np.where(np.einsum("ij,ij->i", relief.normals, eye) < 0, relief.glass, shades)
-        relief.mesh.move(self.project(relief.points))
-        faces = zip(relief.mesh.faces[order].tolist(), shades[order].tolist(), strict=True)
-        set_brush, draw, is_smooth = painter.setBrush, painter.drawConvexPolygon, not self.turning
-        in_pixels, seam = painter.transform(), 0.6 / Mesh.GRAIN
-        painter.scale(Mesh.GRAIN, Mesh.GRAIN)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        for face, shade in faces:
-            if is_smooth:  # an outline in its own colour closes the gaps that antialiasing leaves
-                is_opaque = shade.alpha() == 255
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing, is_opaque)
-                painter.setPen(QPen(shade, seam) if is_opaque else Qt.PenStyle.NoPen)
-            set_brush(shade)
-            draw(face)
-        painter.setTransform(in_pixels)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            shades[np.einsum("ij,ij->i", relief.normals, eye) < 0] += len(order)
+        corners = self.project(relief.points)
+        canvas.role("surface").add(Faces(relief.mesh, corners, order, shades, not self.turning))
         if relief.is_bowl:
-            canvas.line(self.project(relief.rim), self.theme.relief[-1], 1.4)
+            canvas.role("rim").line(self.project(relief.rim), self.theme.relief[-1], 1.4)
 
-    def _draw_axes(self, canvas: Canvas, relief: Relief) -> None:
+    def _draw_axes(self, canvas: Drawing, relief: Relief) -> None:
         """Along the two edges of the floor that face the eye, and up from its leftmost corner."""
         scene, theme = self.shown, self.theme
         symbols = wording.symbols(scene.experiment, scaled=True)
-        dashes = []
         for axis, along in enumerate(np.eye(3)[:2]):
+            name = "xy"[axis]
             edge = np.eye(3)[1 - axis] * (np.sign(self._camera[1 - axis, 2]) or -1)
             first, last, middle, out = self.project(
                 np.array([edge - along, edge + along, edge, 1.2 * edge])
@@ -124,42 +118,48 @@ class Surface3DPlot(Plot):
             most = max(wide / 45, high / 22)  # labels may stand side by side or above one another
             marks = relief.floor_ticks(axis, most) if hypot(wide, high) > 70 else []
             places = self.project(edge + np.outer([share for share, _text in marks], along))
-            dashes.append((places, places + 4 * way))
+            canvas.role(f"{name} tick").segments(places, places + 4 * way, theme.muted, 1)
             for (x, y), (_share, text) in zip(
                 (places + way * (6, 12)).tolist(), marks, strict=True
             ):
-                canvas.text(x, y, text, theme.muted, 0.5 - way[0] / 2, 11)
+                canvas.role(f"{name} tick").text(x, y, text, theme.muted, 0.5 - way[0] / 2, 11)
             widest = max((width_of(text, 11) for _share, text in marks), default=0)
             x, y = middle + way * (widest + 20, 30)
             y = min(y, self.body.bottom() - 8)
-            canvas.text(x, y, symbols[scene.pair[axis]], theme.ink, 0.5, 13, bold=True)
+            canvas.role(f"{name} label").text(
+                x, y, symbols[scene.pair[axis]], theme.ink, 0.5, 13, bold=True
+            )
         post, up = FLOOR[self.project(FLOOR)[:, 0].argmin()], np.eye(3)[2]
         foot, top = self.project(np.array([post, post + HEIGHT * up]))
         if foot[1] - top[1] > 40:
             marks = relief.height_ticks((foot[1] - top[1]) / 24)
             places = self.project(post + np.outer([z for z, _text in marks], up))
-            dashes += [(places, places - (4, 0)), (foot[None], top[None])]
+            canvas.role("z tick").segments(places, places - (4, 0), theme.muted, 1)
+            canvas.role("axis").line(np.array([foot, top]), theme.muted, 1)
             for (x, y), (_z, text) in zip(places.tolist(), marks, strict=True):
-                canvas.text(x - 6, y, text, theme.muted, 1, 11)
+                canvas.role("z tick").text(x - 6, y, text, theme.muted, 1, 11)
             label = "f" if scene.experiment.formula else _("loss")
             label = _("{label}, log scale").format(label=label) if relief.is_log else label
             x = max(top[0] - width_of(label) + 8, self.body.left())
-            canvas.text(x, max(top[1] - 14, self.body.top() + 7), label, theme.ink)
-        starts, ends = map(np.concatenate, zip(*dashes, strict=True))
-        canvas.segments(starts, ends, theme.muted, 1)
+            canvas.role("z label").text(x, max(top[1] - 14, self.body.top() + 7), label, theme.ink)
 
     def _lift(self, theta: Array) -> Array:
         assert self.relief
         return self.relief.lift(theta[..., list(self.shown.pair)])
+
+    def _route(self, run: Run) -> Array:
+        assert self.relief
+        low, size = self.relief.frame.low, self.relief.frame.size
+        return thinning.route(run, self.shown.pair, low - size, low + 2 * size, size / FLOOR_PIXELS)
 
     def _paths(self, whole: bool) -> list[tuple[int, Array]]:
         """Each run's index and its points on the surface: all of them, or up to the playhead."""
         scene, paths = self.shown, []
         assert self.relief
         for index, run in scene.sharing("surface_key"):
-            steps = thinning.trail(run, scene.pair)
-            steps = steps if whole else so_far(steps, scene.step_of(run))
-            paths.append((index, self.relief.trace(run.path[steps][:, list(scene.pair)])))
+            steps = self._route(run)
+            steps = steps if whole else thinning.so_far(steps, scene.step_of(run))
+            paths.append((index, self.relief.trace(thinning.places(run, scene.pair, steps))))
         return paths
 
     def _paths_so_far(self) -> list[tuple[int, Array]]:
@@ -170,18 +170,18 @@ class Surface3DPlot(Plot):
             self._traced = key, self._paths(whole=False)
         return self._traced[1]
 
-    def _draw_paths(self, canvas: Canvas, paths: list[tuple[int, Array]]) -> None:
+    def _draw_paths(self, canvas: Drawing, paths: list[tuple[int, Array]]) -> None:
         canvas.box = self.body
         for index, points in paths:
             shadow = np.where(
                 np.abs(points[:, :2]).max(axis=1, keepdims=True) <= 1, points * (1, 1, 0), np.nan
             )
-            canvas.line(self.project(shadow), self.theme.runs[index], 1, 0.45)
+            canvas.role("shadow", index).line(self.project(shadow), self.theme.runs[index], 1, 0.45)
             self.draw_run(
                 canvas, index, self.project(points), 1.7 if np.isnan(points[-1, 0]) else 2.6
             )
 
-    def draw_moment(self, canvas: Canvas) -> None:
+    def draw_moment(self, canvas: Drawing) -> None:
         scene, theme, past = self.shown, self.theme, self._paths_so_far()
         assert self.relief
         if scene.tick < scene.timeline.length and not self.turning:
@@ -190,21 +190,16 @@ class Surface3DPlot(Plot):
                 canvas.still("whole", key, lambda on: self._draw_paths(on, self._paths(whole=True)))
         with canvas.within(self.body):
             self._draw_paths(canvas, past)
-            canvas.markers(self.project(self.relief.stars), theme.ink, 7.5, "star", halo=True)
+            for _index, run in scene.sharing("surface_key"):
+                note_breaks(canvas, self._route(run))
+            draw_best(canvas, self.relief.section, self.project(self.relief.stars))
             for index, points in past:
                 here = points[-1]
                 if np.abs(here[:2]).max() <= 1 and here[2] <= CEILING and not scene.comparing:
                     plumb = self.project(np.array([here, here * (1, 1, 0)]))
-                    canvas.line(plumb, theme.runs[index], 1, dashed=True)
-                    _draw_sphere(canvas, plumb[0], theme.runs[index])
+                    canvas.role("plumb line", index).line(plumb, theme.runs[index], 1, dashed=True)
+                    canvas.role("ball", index).markers(
+                        plumb[0], theme.runs[index], 7.5, "sphere", halo=True
+                    )
                 else:
                     self.draw_ball(canvas, index, self.project(points), 6)
-
-
-def _draw_sphere(canvas: Canvas, at: Array, name: str, radius: float = 7.5) -> None:
-    centre = QPointF(at[0], at[1] - 0.5 * radius)
-    shine = QRadialGradient(centre - QPointF(0.35 * radius, 0.4 * radius), 1.4 * radius)
-    shine.setStops([(0, QColor("#fff3e6")), (0.4, colour(name)), (1, colour(name).darker(150))])
-    canvas.painter.setPen(stroke(canvas.theme.paper, 1))
-    canvas.painter.setBrush(shine)
-    canvas.painter.drawEllipse(centre, radius, radius)

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from gdviz.engine.data import Array
 from gdviz.engine.many_runs import Balls
 from gdviz.i18n import _
-from gdviz.plots.canvas import Canvas
+from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
+from gdviz.plots.section import Section
+from gdviz.plots.shapes import Role
 from gdviz.plots.theme import SHAPES, Theme
-from gdviz.teaching import wording
+from gdviz.teaching import thinning, wording
 from gdviz.teaching.scene import Scene
 
 
@@ -19,22 +21,48 @@ def surface_title(scene: Scene) -> str:
     return _("Cost surface") if scene.experiment.size <= 2 else _("Slice of the cost surface")
 
 
+def best_keys(scene: Scene, theme: Theme) -> list[Key]:
+    if not scene.experiment.formula:
+        return [Key(_("exact"), theme.ink, "star", "exact")]
+    keys = [Key(_("best"), theme.ink, "star", "exact")]
+    if Section.of(scene).on_a_slope.any():
+        keys.append(Key(_("best in the domain, at its edge"), theme.ink, "diamond", "edge best"))
+    return keys
+
+
+def draw_best(canvas: Drawing, section: Section, places: Array) -> None:
+    """The places are those of its stars. Only a point with no better ground beside it gets one."""
+    ink, on_a_slope = canvas.theme.ink, section.on_a_slope
+    canvas.role("exact").markers(places[~on_a_slope], ink, 7.5, "star", halo=True)
+    canvas.role("edge best").markers(places[on_a_slope], ink, 4.5, "diamond", halo=True)
+
+
 def surface_notes(scene: Scene, theme: Theme, sliced: bool = True) -> list[Key]:
     notes = []
     if sliced and scene.experiment.size > 2:
-        notes.append(_("slice: the other parameters at their best"))
+        notes.append(Key(_("slice: the other parameters at their best"), theme.muted))
     if hidden := len(scene.runs) - len(scene.sharing("surface_key")):
-        notes.append(_("{count} on another surface, not drawn").format(count=hidden))
+        text = _("{count} on another surface, not drawn").format(count=hidden)
+        notes.append(Key(text, theme.muted))
     if scene.balls:
-        notes.append(_("each start is marked like its end; grey did not settle"))
-    return [Key(note, theme.muted) for note in notes]
+        notes.append(Key(_("each start is marked like its end"), theme.muted, role="dropped"))
+        notes.append(Key(_("did not settle"), theme.muted, "circle", "unsettled"))
+    if max(run.experiment.steps for run in scene.runs) > thinning.MOST_RESTORED:
+        notes.append(Key(_("some steps left out"), theme.muted, role="broken path"))
+    return notes
 
 
-def draw_balls(canvas: Canvas, balls: Balls, place: Callable[[Array], Array]) -> None:
+def note_breaks(canvas: Drawing, steps: Array) -> None:
+    """Let the legend say so, if the line through these steps has gaps."""
+    if thinning.is_broken(steps):
+        canvas.drawn.add(Role("broken path"))
+
+
+def draw_balls(canvas: Drawing, balls: Balls, place: Callable[[Array], Array]) -> None:
     theme, starts = canvas.theme, place(balls.starts)
-    canvas.markers(starts[balls.basin < 0], theme.muted, 1.6, opacity=0.6)
+    canvas.role("unsettled").markers(starts[balls.basin < 0], theme.muted, 1.6, opacity=0.6)
     shades = theme.runs[1:7]
     for basin, end in enumerate(balls.ends):
         shade, shape = shades[basin % len(shades)], SHAPES[basin % len(SHAPES)]
-        canvas.markers(starts[balls.basin == basin], shade, 3, shape)
-        canvas.markers(place(end), shade, 7, shape, halo=True)
+        canvas.role("dropped", value=basin).markers(starts[balls.basin == basin], shade, 3, shape)
+        canvas.role("settled", value=basin).markers(place(end), shade, 7, shape, halo=True)

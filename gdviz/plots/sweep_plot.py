@@ -7,13 +7,14 @@ from PySide6.QtCore import QRectF
 
 from gdviz.engine import stability
 from gdviz.engine.least_squares import LeastSquares
+from gdviz.engine.run import Run
 from gdviz.i18n import _
 from gdviz.plots import ticks
-from gdviz.plots.canvas import Canvas
 from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
-from gdviz.plots.loss_plot import LossScale
-from gdviz.plots.theme import between, colour
+from gdviz.plots.loss_scale import LossScale
+from gdviz.plots.theme import between
 from gdviz.plots.ticks import Ticks
 from gdviz.teaching import wording
 
@@ -32,15 +33,26 @@ class SweepPlot(Chart):
     def keys(self) -> list[Key]:
         sweep, theme = self.shown.sweep, self.theme
         steps = sweep.steps if sweep else self.shown.experiment.steps
-        keys = [Key(_("after {steps:,} steps").format(steps=steps), theme.data, "line")]
+        keys = [Key(_("after {steps:,} steps").format(steps=steps), theme.data, "line", "curve")]
+        if not self.shown.comparing:
+            keys.append(Key(_("this run"), theme.runs[0], "circle", "ball"))
         if limit := self._limit:
             keys.append(
-                Key(_("limit {value}").format(value=wording.number(limit)), theme.bad, "dashed")
+                Key(
+                    _("limit {value}").format(value=wording.number(limit)),
+                    theme.bad,
+                    "dashed",
+                    "limit",
+                )
             )
-        return [*keys, Key(_("diverges"), between((theme.paper, theme.bad), 0.3), "square")]
+        keys.append(
+            Key(_("diverges"), between((theme.paper, theme.bad), 0.3), "square", "diverges")
+        )
+        best = LossScale.of(self.shown, follows_runs=False).best_key(self)
+        return [*keys, best._replace(role="curve")]
 
     def arrange(self) -> None:
-        sweep, scale = self.shown.sweep, LossScale.of(self.shown)
+        sweep, scale = self.shown.sweep, LossScale.of(self.shown, follows_runs=False)
         self.loss_scale = scale
         left, right = np.log10(sweep.rates[[0, -1]]) if sweep else self.frame[:2]
         self.set_frame(Frame(left, right, scale.bottom, scale.top), _("learning rate"), scale.label)
@@ -54,41 +66,50 @@ class SweepPlot(Chart):
     def ground_key(self) -> Hashable:
         return super().ground_key(), self.shown.sweep
 
-    def draw_backdrop(self, canvas: Canvas) -> None:
+    def draw_backdrop(self, canvas: Drawing) -> None:
         super().draw_backdrop(canvas)
         sweep, theme, box = self.shown.sweep, self.theme, self.box
         if sweep is None:
-            canvas.text(
+            canvas.role("hint").text(
                 box.center().x(), box.center().y(), _("Trying 200 rates…"), theme.muted, 0.5
             )
             return
-        heights = self.loss_scale.place(np.nan_to_num(sweep.loss, nan=1e300))
-        points = self.to_pixels(np.log10(sweep.rates), heights).clip(-1e4, 1e4)
+        heights = self.loss_scale.place(sweep.loss)
+        points = self.to_pixels(np.log10(sweep.rates), heights)
         half = (points[1, 0] - points[0, 0]) / 2
         edges = np.flatnonzero(np.diff(sweep.diverged, prepend=False, append=False)).reshape(-1, 2)
         for first, last in edges:
             left, right = points[first, 0] - half, points[last - 1, 0] + half
-            canvas.painter.fillRect(
-                QRectF(left, box.top(), right - left, box.height()), colour(theme.bad, 0.12)
-            )
+            band = QRectF(left, box.top(), right - left, box.height())
+            canvas.role("diverges").rectangle(band, theme.bad, 0.12)
         self.loss_scale.draw_best(self, canvas)
         if limit := self._limit:
-            canvas.line(
+            canvas.role("limit").line(
                 self.to_pixels(np.log10(limit), np.array(self.frame[2:])),
                 theme.bad,
                 1.4,
                 dashed=True,
             )
-        canvas.line(points, theme.data, 2.2)
+        canvas.role("curve").line(points, theme.data, 2.2)
 
-    def draw_moment(self, canvas: Canvas) -> None:
+    def draw_moment(self, canvas: Drawing) -> None:
         scene = self.shown
         with canvas.within(self.box):
             for index, run in enumerate(scene.runs):
                 on_this_sweep = run is scene.run or scene.study.differences == ("lr",)
-                if scene.sweep and on_this_sweep and run.ending != "running":
-                    x, y = self.to_pixels(
-                        np.log10(run.settings.lr), self.loss_scale.place(run.loss[-1])
-                    )
-                    x = np.clip(x, self.box.left() + 3, self.box.right() - 3)
-                    self.draw_ball(canvas, index, np.array([[x, self.box.center().y()], [x, y]]), 6)
+                if scene.sweep and on_this_sweep and run.ending in ("complete", "overflow"):
+                    self._draw_ending(canvas, index, run)
+
+    def _draw_ending(self, canvas: Drawing, index: int, run: Run) -> None:
+        box, rate, loss = self.box, run.settings.lr, run.loss[-1]
+        x, y = self.to_pixels(np.log10(rate), self.loss_scale.place(loss))
+        if box.left() - 2 <= x <= box.right() + 2:
+            if not self.loss_scale.shows(loss):  # keep its arrow within the frame
+                x = np.clip(x, box.left() + 4, box.right() - 4)
+            way, label = [[x, box.center().y()], [x, y]], wording.number(loss)
+            if run.ending == "overflow":
+                label = _("overflow")
+        else:
+            y = np.clip(y, box.top() + 8, box.bottom() - 8)
+            way, label = [[box.center().x(), y], [x, y]], wording.setting_text("lr", rate)
+        self.draw_ball(canvas, index, np.array(way), 6, label)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from PySide6.QtGui import QColor
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPen
 
 from gdviz.engine.data import Array
 
@@ -72,6 +73,17 @@ def colour(name: str, opacity: float = 1.0) -> QColor:
     result = QColor(name)
     result.setAlphaF(opacity)
     return result
+
+
+@lru_cache(maxsize=512)
+def stroke(name: str, width: float, opacity: float = 1.0, ends: str = "round") -> QPen:
+    cap = {"round": Qt.PenCapStyle.RoundCap, "square": Qt.PenCapStyle.SquareCap}
+    pen = QPen(colour(name, opacity), width)
+    pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+    pen.setCapStyle(cap.get(ends, Qt.PenCapStyle.FlatCap))
+    if ends == "dashed":
+        pen.setDashPattern([4, 3])
+    return pen
 
 
 def blend(stops: tuple[str, ...], shares: Array) -> Array:

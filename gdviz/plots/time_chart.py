@@ -1,6 +1,5 @@
 """What the plots against time share: the axis, and curves that are faint beyond the playhead."""
 
-from collections.abc import Callable
 from math import ceil, floor, log10
 
 import numpy as np
@@ -10,8 +9,8 @@ from gdviz.engine.data import Array
 from gdviz.engine.run import Run
 from gdviz.i18n import N_, _
 from gdviz.plots import ticks
-from gdviz.plots.canvas import Canvas
 from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.drawing import Drawing, Layer
 from gdviz.plots.plot import FAINT
 from gdviz.plots.ticks import Ticks
 
@@ -48,7 +47,7 @@ class TimeChart(Chart):
         marks = [(float(self._place(10.0**p)), ticks.power_of_ten(p)) for p in powers]
         return [(0, "0"), *(mark for mark in marks if mark[0] / frame.right * room > 22)]
 
-    def reveal(self, canvas: Canvas, draw: Callable[[Canvas], None]) -> None:
+    def reveal(self, canvas: Drawing, draw: Layer) -> None:
         """The curves are drawn once, then shown faint, and in full up to the playhead."""
         scene, box = self.shown, self.box
         now = max(float(self.x_of(run, scene.step_of(run))) for run in scene.runs)
@@ -58,8 +57,3 @@ class TimeChart(Chart):
         for part, opacity in ((future, FAINT), (past, 1.0)):
             with canvas.within(part, opacity):
                 canvas.still("curves", self.layer_key(), draw)
-
-
-def so_far(steps: Array, step: int) -> Array:
-    """The outline's steps before this one, and this one."""
-    return np.append(steps[: np.searchsorted(steps, step)], step)

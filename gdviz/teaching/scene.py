@@ -113,7 +113,8 @@ class Scene:
         """Do the slow part of drawing ahead of time, on whichever thread calls this."""
         for run in self.runs:
             thinning.outline(run)
-            thinning.trail(run, self.view.pair(run.experiment.size))
+            size = run.experiment.size
+            thinning.trail(run, self.view.pair(size) if size > 1 else (0, thinning.LOSS))
             if isinstance(run.objective, LeastSquares):
                 run.objective.r_squared(run.objective.fastest_lr)  # solves, and finds the curvature
             else:

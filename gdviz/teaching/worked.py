@@ -1,16 +1,21 @@
 """The current update and the normal equation, worked out in real numbers as small tables."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
+from gdviz.engine.data import Array, Dataset
+from gdviz.engine.features import powers
 from gdviz.engine.landscape import Landscape
 from gdviz.engine.least_squares import LeastSquares
 from gdviz.engine.rules import SCHEDULES
 from gdviz.engine.run import Run
 from gdviz.i18n import _
 from gdviz.teaching.update import Update
-from gdviz.teaching.wording import maths, number, subscript, superscript, symbols
+from gdviz.teaching.wording import listed, maths, number, subscript, superscript, symbols
+
+ROUNDING = 2e-14  # as a share of the numbers that went into a result
 
 
 @dataclass(frozen=True)
@@ -40,23 +45,42 @@ def work_step(update: Update, pair: tuple[int, int], room: int) -> list[Table]:
     experiment, objective = update.run.experiment, update.run.objective
     formulas = len(experiment.optimizer.formulas)
     shown = list(dict.fromkeys(pair))
-    if experiment.size <= 4 and room >= 7 + experiment.size * (formulas + 1):
+    # A single parameter left out would save hardly more lines than it takes to say so.
+    if experiment.size <= 3 or (experiment.size == 4 and room >= 7 + 4 * (formulas + 1)):
         shown = list(range(experiment.size))
     with np.errstate(all="ignore"):
         tables = [_gradient(update, shown), *_rate(update)]
         in_full = shown if room >= 6 + len(shown) * (formulas + 1) else shown[:1]
-        tables += [_rule(update, shown, in_full), _outcome(update)]
+        tables += [_rule(update, shown, in_full), *_left_out(update, shown, in_full)]
+        tables.append(_outcome(update))
         if isinstance(objective, LeastSquares):
             spare = room - sum(len(table.rows) + 0.4 for table in tables) - 2
             tables.insert(0, _batch(update, objective, shown, int(min(max(spare, 3), 12))))
     return tables
 
 
+def _left_out(update: Update, shown: list[int], in_full: list[int]) -> list[Table]:
+    experiment = update.run.experiment
+    complete = in_full if len(experiment.optimizer.formulas) > 1 else shown
+    names = [name for i, name in enumerate(symbols(experiment, scaled=True)) if i not in complete]
+    if len(names) > 3:
+        names = [names[0], "…", names[-1]]
+    return [remark(_("⋮ and likewise for {names}").format(names=listed(names)))] if names else []
+
+
 def _feature_symbols(run: Run) -> list[str]:
+    """A whitened feature mixes several columns, so it is called z and not after any of them."""
     s, count = run.settings, run.experiment.size - run.settings.bias
-    mark = superscript if s.degree > 1 else subscript
-    marks = ["" if count == 1 or (s.degree > 1 and not i) else mark(i + 1) for i in range(count)]
-    return [f"x{mark}{'′' * (s.scaling != 'none')}" for mark in marks] + ["1"] * s.bias
+    letter = "z" if s.scaling == "whiten" else "x"
+    if count == 1:
+        names = [letter]
+    elif s.degree > 1 and letter == "x":
+        names = ["x", *(f"x{superscript(power)}" for power in range(2, count + 1))]
+    else:
+        names = [letter + subscript(i + 1) for i in range(count)]
+    if s.scaling not in ("none", "whiten"):
+        names = [f"{name}′" for name in names]
+    return [*names, "1"] if s.bias else names
 
 
 def _error_sums(update: Update, objective: LeastSquares) -> np.ndarray:
@@ -76,7 +100,7 @@ def _batch(update: Update, objective: LeastSquares, shown: list[int], lines: int
         _("row"),
         *(xs[i] for i in inputs),
         "y",
-        f"ŷ = {model}" if len(xs) <= 2 else "ŷ = θ·x",
+        f"ŷ = {model}" if len(xs) <= 2 else f"ŷ = θ·{xs[0][0]}",
     ]
     heading += ["e = ŷ − y", *(f"e·{xs[i]}" for i in weights)]
     values = np.column_stack(
@@ -95,7 +119,7 @@ def _batch(update: Update, objective: LeastSquares, shown: list[int], lines: int
 
 
 def _slope_name(update: Update, index: int) -> str:
-    return "g" + subscript(index + 1) * (len(update.before) > 1)
+    return f"g{subscript(index + 1)}" if len(update.before) > 1 else "g"
 
 
 def _gradient(update: Update, shown: list[int]) -> Table:
@@ -119,7 +143,7 @@ def _gradient(update: Update, shown: list[int]) -> Table:
             x, top = _feature_symbols(run)[i], int(2 * objective.factor)
             total = operand(_error_sums(update, objective)[i])
             term = "Σe" if x == "1" else f"Σe·{x}"
-            twice = "2·" * (top == 2)
+            twice = "2·" if top == 2 else ""
             work = f"{twice}({term})/{update.count:,} = {twice}{total}/{update.count:,}"
         if run.settings.gradient == "torch":
             aside = _("by autograd")
@@ -186,37 +210,70 @@ def _outcome(update: Update) -> Table:
     return Table([[what, number(before, digits), "→", number(after, digits), aside]], "lrcRm")
 
 
-def work_normal_equation(run: Run) -> list[Table]:
-    """XᵀX·θ = Xᵀy with the data's own numbers, in its own units."""
+def exact_params(run: Run) -> Array:
+    """The run's goal, with 0 for a term that adds nothing to the fit but rounding."""
+    if not isinstance(run.objective, LeastSquares):
+        return run.goal
+    s = run.settings
+    terms = np.abs(run.goal) * _largest_features(run.experiment.data, s.degree, s.bias)
+    return np.where(terms < ROUNDING * _largest_y(run.experiment.data), 0.0, run.goal)
+
+
+@lru_cache(maxsize=2)
+def _largest_y(data: Dataset) -> float:
+    return float(np.abs(data.y).max(initial=0))
+
+
+@lru_cache(maxsize=2)
+def _largest_features(data: Dataset, degree: int, bias: bool) -> Array:
+    largest = np.maximum(data.x.max(axis=0, initial=0), -data.x.min(axis=0, initial=0))
+    sizes = powers(largest[None], degree)[0]
+    return np.append(sizes, 1) if bias else sizes
+
+
+@lru_cache(maxsize=2)
+def _products(data: Dataset, degree: int, kept: tuple[int, ...]) -> Array:
+    """XᵀX for these columns of X, with Xᵀy as one more column."""
+    weights = data.x.shape[1] * degree
+    columns = [
+        data.x[:, i // degree] ** (i % degree + 1) if i < weights else np.ones(data.rows)
+        for i in kept
+    ]
+    table = np.array([*columns, data.y])
+    with np.errstate(all="ignore"):
+        products = table @ table.T
+        norms = np.sqrt(np.diag(products))
+        products[np.abs(products) < ROUNDING * np.outer(norms, norms)] = 0
+    return products[:-1]
+
+
+def work_normal_equation(run: Run, step: int) -> list[Table]:
+    """XᵀX·θ = Xᵀy with the data's own numbers, in its own units, beside descent at this step."""
     objective = run.objective
     assert isinstance(objective, LeastSquares)
     size, exact, names = objective.size, objective.exact, symbols(run.experiment)
     keep = list(range(size)) if size <= 4 else [0, 1, -1, size - 1]  # −1 stands for the rest
-    with np.errstate(all="ignore"):
-        to_scaled = objective.features.from_data_units(np.eye(size))
-        x = objective.all_rows.x @ to_scaled.T
-        products = x.T @ np.column_stack([x, objective.all_rows.y]) * objective.data.rows
-        products /= objective.factor
-        norms = np.sqrt(np.diag(products))
-        products[:, :-1][np.abs(products[:, :-1]) < 1e-13 * np.outer(norms, norms)] = 0
+    products = _products(objective.data, run.settings.degree, tuple(max(i, 0) for i in keep))
     middle = (len(keep) - 1) // 2
     system = [
         [
-            *("⋮" if i < 0 else "⋯" if j < 0 else number(products[i, j], 7) for j in keep),
+            *(
+                "⋮" if i < 0 else "⋯" if j < 0 else number(products[line, at], 7)
+                for at, j in enumerate(keep)
+            ),
             "⋮" if i < 0 else names[i],
-            "=" * (line == middle),
-            "⋮" if i < 0 else number(products[i, -1], 7),
+            "=" if line == middle else "",
+            "⋮" if i < 0 else number(products[line, -1], 7),
         ]
         for line, i in enumerate(keep)
     ]
     n = len(keep)
-    reached = run.final
-    solution = [["", _("exact"), _("descent")]]
+    goal, reached = exact_params(run), objective.to_data_units(run.path[step])
+    solution = [["", _("exact"), _("descent at step {step:,}").format(step=step)]]
     solution += [
-        ["⋮"] * 3 if i < 0 else [names[i], number(run.goal[i], 7), number(reached[i], 7)]
-        for i in keep
+        ["⋮"] * 3 if i < 0 else [names[i], number(goal[i], 7), number(reached[i], 7)] for i in keep
     ]
-    solution.append([_("loss"), number(exact.loss, 7), number(run.loss[-1], 7)])
+    solution.append([_("loss"), number(exact.loss, 7), number(run.loss[step], 7)])
     note = _("At the optimum the gradient is zero, so XᵀX·θ = Xᵀy:")
     verdict = _("Solving it gives θ = (XᵀX)⁻¹·Xᵀy in one go:")
     if not exact.unique:

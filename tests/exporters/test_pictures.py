@@ -60,6 +60,7 @@ def test_a_known_point_lands_on_its_ticks(tmp_path, suffix):
         tmp_path / f"a{suffix}", view="surface", size=SIZE, look={"gradients": False}, **settings
     )
     image = drawn_by_another_program(path)
+    image[:100] = 255  # the legend has the ball's colour too
     ball = np.argwhere(np.abs(image - RUN_COLOUR).sum(axis=2) < 30).mean(axis=0).round().astype(int)
     is_white = image.min(axis=2) > 250
     bottom = ball[0] + np.argmax(is_white[ball[0] + 30 :, ball[1] + 20]) + 30

@@ -32,7 +32,7 @@ def test_the_whole_surface_stands_in_the_picture(drawn, function):
     points = plot.relief.points[np.isfinite(plot.relief.points).all(axis=1)]
     assert_allclose([points[:, 2].min(), points[:, 2].max()], [CLEARANCE, HEIGHT])
     assert geometry.inside(plot.project(points), plot.body).all()
-    assert (plot.relief.stars[:, 2] >= 0).all()
+    assert not (plot.relief.stars[:, 2] < 0).any()
 
 
 @pytest.mark.parametrize("most", [2, 3, 4, 5, 8])

@@ -74,7 +74,18 @@ def test_an_uphill_step_is_put_down_to_its_batch():
 
 def test_the_normal_equation_is_in_the_datas_own_numbers():
     _note, system, _verdict, solution = work_normal_equation(
-        gdviz.run(TWO, scaling="standardize", loss="mse")
+        gdviz.run(TWO, scaling="standardize", loss="mse"), 0
     )
     assert system.rows == [["5", "3", "w", "=", "1300"], ["3", "2", "b", "", "800"]]
     assert [row[1] for row in solution.rows[1:3]] == ["200", "100"]
+
+
+@pytest.mark.parametrize("optimizer, room", [("sgd", 5), ("adam", 5), ("adam", 60)])
+@pytest.mark.parametrize("degree", [2, 3, 6])
+def test_each_parameter_is_worked_out_or_said_to_be_left_out(degree, optimizer, room):
+    run = gdviz.run(degree=degree, scaling="none", optimizer=optimizer, lr=1e-9, epochs=1)
+    lines = [row[0] for table in work_step(Update(run, 0), (0, degree), room) for row in table.rows]
+    formulas = len(OPTIMIZERS[optimizer].formulas)
+    is_whole = sum("←" in line for line in lines) == formulas * (degree + 1)
+    assert is_whole != any(line.startswith("⋮ and likewise") for line in lines)
+    assert degree > 2 or any(line.startswith("w₂ ←") for line in lines)

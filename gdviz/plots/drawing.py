@@ -1,0 +1,133 @@
+"""What a plot draws on. `Canvas` paints the shapes, and `Recorder` keeps them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from math import hypot
+from typing import Literal, Self
+
+import numpy as np
+from PySide6.QtCore import QRectF
+
+from gdviz.engine.data import Array
+from gdviz.plots import geometry
+from gdviz.plots.shapes import TEXT, Fill, Lines, Marks, Role, Shape, Text
+from gdviz.plots.theme import Theme
+
+Medium = Literal["screen", "picture", "vector"]
+Layer = Callable[["Drawing"], None]
+
+
+class Drawing(ABC):
+    def __init__(self, theme: Theme, medium: Medium, bounds: QRectF) -> None:
+        self.theme, self.medium = theme, medium
+        self.bounds = self.box = bounds  # what lies outside the box is left out
+        self.drawn: set[Role] = set()  # so that a legend can list just these
+        self._role = Role("")
+
+    @abstractmethod
+    def _put(self, shape: Shape) -> None: ...
+
+    @abstractmethod
+    @contextmanager
+    def _clipped(self, box: QRectF, opacity: float) -> Iterator[None]: ...
+
+    def still(self, name: str, key: Hashable, draw: Layer, part: QRectF | None = None) -> None:
+        """Draw a layer that changes only with its key, and covers no more than this part."""
+        draw(self)
+
+    def role(self, name: str, run: int | None = None, value: float | None = None) -> Self:
+        """The same drawing, for shapes that stand for this."""
+        named = copy(self)
+        named._role = Role(name, run, value)
+        return named
+
+    def add(self, shape: Shape) -> None:
+        self.drawn.add(self._role)
+        self._put(shape)
+
+    @contextmanager
+    def within(self, box: QRectF, opacity: float = 1.0) -> Iterator[None]:
+        outer = self.box
+        try:
+            with self._clipped(box, opacity):
+                self.box = box
+                yield
+        finally:
+            self.box = outer
+
+    def line(
+        self, points: Array, colour: str, width: float, opacity: float = 1.0, dashed: bool = False
+    ) -> None:
+        """A point that is NaN breaks the line."""
+        points = geometry.without_repeats(points)
+        self.segments(points[:-1], points[1:], colour, width, opacity, dashed)
+
+    def segments(
+        self,
+        starts: Array,
+        ends: Array,
+        colour: str,
+        width: float,
+        opacity: float = 1.0,
+        dashed: bool = False,
+    ) -> None:
+        starts, ends = geometry.clip_segments(starts, ends, self.box, width)
+        if len(starts):
+            self.add(Lines(starts, ends, colour, width, opacity, dashed))
+
+    def fill(
+        self, rings: list[Array], colour: str, opacity: float = 1.0, smooth: bool = True
+    ) -> None:
+        if rings:
+            self.add(Fill(rings, colour, opacity, smooth))
+
+    def rectangle(self, place: QRectF, colour: str, opacity: float = 1.0) -> None:
+        place = place.intersected(self.box)
+        if not place.isEmpty():
+            self.fill([geometry.outline(place)], colour, opacity, smooth=False)
+
+    def markers(
+        self,
+        points: Array,
+        colour: str,
+        radius: float,
+        symbol: str = "circle",
+        opacity: float = 1.0,
+        halo: bool = False,
+    ) -> None:
+        points = np.reshape(points, (-1, 2))
+        points = points[geometry.inside(points, self.box, radius)]
+        if len(points):
+            edge = self.theme.paper if halo else None
+            self.add(Marks(points, colour, radius, symbol, opacity, edge))
+
+    def arrow(
+        self, tail: Array, tip: Array, colour: str, width: float = 2.0, head: float = 8
+    ) -> None:
+        length = hypot(*(tip - tail))
+        if not 1e-6 < length < np.inf:
+            return
+        along = (tip - tail) / length * min(head, max(length, 4))
+        across = np.array([-along[1], along[0]]) * 0.45
+        if length > head + 0.5:
+            self.line(np.array([tail, tip - 0.8 * along]), colour, width)
+        if geometry.inside(tip, self.box, head):
+            self.fill([np.array([tip, tip - along + across, tip - along - across])], colour)
+
+    def text(
+        self,
+        x: float,
+        y: float,
+        text: str,
+        colour: str,
+        align: float = 0,
+        size: float = TEXT,
+        bold: bool = False,
+        backed: bool = False,
+        upright: bool = False,
+    ) -> None:
+        if text:
+            backing = self.theme.paper if backed else None
+            self.add(Text(x, y, text, colour, align, size, bold, backing, upright))

@@ -1,0 +1,101 @@
+"""The vertical axis of the plots of the loss."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdviz.engine.data import Array
+from gdviz.engine.landscape import Landscape
+from gdviz.engine.least_squares import LeastSquares
+from gdviz.engine.run import Run
+from gdviz.i18n import _
+from gdviz.plots import ticks
+from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.drawing import Drawing
+from gdviz.plots.legend import Key
+from gdviz.plots.ticks import Ticks
+from gdviz.teaching import wording
+from gdviz.teaching.scene import Scene
+
+USUAL_DEPTH = 7  # powers of ten below the start
+DEPTHS = (1, 3, USUAL_DEPTH, 12, 20)  # few, so that the axis seldom moves as a rate is dragged
+
+
+def best_value(run: Run) -> float:
+    """NaN for a function that has none."""
+    objective = run.objective
+    if isinstance(objective, LeastSquares):
+        return objective.exact.loss
+    return np.nan if objective.best_value is None else objective.best_value
+
+
+def _label(scene: Scene) -> str:
+    labels = {wording.value_label(run.experiment) for run in scene.runs}
+    if len(labels) == 1:
+        return labels.pop()
+    return "f" if scene.experiment.formula else _("loss")
+
+
+@dataclass(frozen=True)
+class LossScale:
+    """It spans the start and the best possible, so it holds still whatever the rate does.
+
+    A logarithmic axis cannot reach a best of zero, so there it may follow the runs instead.
+    """
+
+    is_log: bool
+    bottom: float
+    top: float
+    label: str
+
+    @classmethod
+    def of(cls, scene: Scene, follows_runs: bool) -> "LossScale":
+        ends = np.array([[run.loss[0], best_value(run)] for run in scene.runs])
+        if isinstance(function := scene.run.objective, Landscape):
+            # Where there is no floor, leave room for a typical drop.
+            ends = np.where(np.isnan(ends), ends[0, 0] - 3 * function.sign * function.relief, ends)
+        low, high = ends.min(), ends.max()
+        if not (scene.view.log_loss and low >= 0 and high > 0) or scene.run.settings.maximize:
+            low = low if scene.experiment.formula else 0
+            frame = Frame.around(np.array([[0, low], [1, high + 0.15 * (high - low)]]), 0.06)
+            return cls(False, frame.bottom, frame.top, _label(scene))
+        low, high = np.log10(max(low, 1e-300)), np.log10(max(high, 1e-299))
+        rise = 0.0
+        if high - low > USUAL_DEPTH and follows_runs:
+            fall = high - np.log10(max(min(run.loss.min() for run in scene.runs), 1e-300))
+            low = max(low, high - next((depth for depth in DEPTHS if depth >= fall), DEPTHS[-1]))
+            if max(run.loss.max() for run in scene.runs) > 2 * 10**high:
+                rise = 2.0
+        elif high - low > 2 * USUAL_DEPTH:
+            low = high - USUAL_DEPTH
+        span = max(high - low, 0.7)
+        headroom = max(min(0.5 * span, 1 + 0.1 * span), rise)  # to see a diverging run set off
+        top = min(max(high, low + span) + headroom, 308)
+        return cls(True, low - 0.17 * span, top, _label(scene))
+
+    def place(self, loss: Array | float) -> Array:
+        """On a logarithmic axis, zero and less lie far below the bottom."""
+        return np.log10(np.maximum(loss, 1e-320)) if self.is_log else np.asarray(loss)
+
+    def shows(self, loss: float) -> bool:
+        return bool(self.bottom < self.place(loss) < self.top)
+
+    def best_key(self, chart: Chart) -> Key:
+        scene, theme, value = chart.shown, chart.theme, best_value(chart.shown.run)
+        if np.isnan(value):
+            text = _("there is no best value")
+        elif scene.experiment.formula:
+            text = _("best in the domain: {value}").format(value=wording.number(value, 5))
+        else:
+            text = _("best possible: {value}").format(value=wording.number(value, 5))
+        if len({wording.number(best_value(run), 5) for run in scene.runs}) > 1:
+            text = chart.of_focus(text)
+        return Key(text, theme.ink, "dashed") if self.shows(value) else Key(text, theme.muted)
+
+    def draw_best(self, chart: Chart, canvas: Drawing) -> None:
+        if self.shows(best := best_value(chart.shown.run)):
+            chart.draw_level(canvas, float(self.place(best)))
+
+    def ticks(self, room: float) -> Ticks:
+        make = ticks.logarithmic if self.is_log else ticks.linear
+        return make(self.bottom, self.top, max(room / 28, 3.5))

@@ -1,0 +1,80 @@
+"""The few shapes that every picture is made of, in pixels. Each holds all that painting it takes."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gdviz.engine.data import Array
+
+TEXT = 12  # the usual size of type
+Rectangle = tuple[float, float, float, float]  # left, top, width and height
+
+
+class Role(NamedTuple):
+    """What a shape stands for."""
+
+    name: str
+    run: int | None = None  # the number of the run that it belongs to
+    value: float | None = None  # such as a contour's level, or the number of a parameter
+
+
+class Lines(NamedTuple):
+    starts: Array
+    ends: Array
+    colour: str
+    width: float
+    opacity: float
+    dashed: bool
+
+
+class Marks(NamedTuple):
+    points: Array
+    colour: str
+    radius: float
+    symbol: str  # one of geometry.MARKERS, "circle", "ring", or "sphere", which rests on its point
+    opacity: float
+    halo: str | None
+
+
+class Fill(NamedTuple):
+    rings: list[Array]  # a ring inside another is a hole
+    colour: str
+    opacity: float
+    smooth: bool
+
+
+class Text(NamedTuple):
+    """One line of plain text, with its middle at y."""
+
+    x: float
+    y: float
+    text: str
+    colour: str
+    align: float  # 0 for left, 0.5 for centre and 1 for right
+    size: float  # in whole or half pixels
+    bold: bool
+    backing: str | None
+    upright: bool
+
+
+class Image(NamedTuple):
+    pixels: Array  # 0xAARRGGBB, top row first
+    place: Rectangle
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """What stays the same about a surface while it is turned."""
+
+    faces: Array  # for each, the numbers of its corners
+    palette: Array  # rows of red, green, blue and opacity, from 0 to 255
+
+
+class Faces(NamedTuple):
+    mesh: Mesh
+    corners: Array
+    order: Array  # the faces from back to front
+    shades: Array  # for each face, its row of the palette
+    smooth: bool
+
+
+Shape = Lines | Marks | Fill | Text | Image | Faces
