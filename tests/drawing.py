@@ -1,0 +1,195 @@
+"""What a plot drew, in the data's coordinates as a reader would take them from its ticks.
+
+picture = draw("surface", function="x^2 + y^2", step=3)
+picture.marks("ball"), picture.lines("path"), picture.texts("x label"), picture.legend
+"""
+
+import re
+from functools import cached_property
+
+import numpy as np
+
+from gdviz.exporters.figure import Figure
+from gdviz.files.opening import open_document
+from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.shapes import Fill, Lines, Marks, Text
+from gdviz.plots.theme import LIGHT
+from gdviz.teaching.scene import Scene
+
+PLAIN = str.maketrans("−⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "--0123456789", ",")
+LINEAR = (np.asarray, np.asarray)
+LOGARITHMIC = (lambda value: np.log10(np.maximum(value, 1e-320)), lambda place: 10.0**place)
+
+
+def scene_of(data=None, step=None, look=None, **settings):
+    """The arguments are those of gdviz.run, with look={...}. By default it is at the last step."""
+    document = open_document(data, settings)
+    scene = Scene.of(document.study, document.view.change(**look or {}))
+    return scene.at(scene.timeline.length if step is None else step)
+
+
+def record(scene, *views, size=(1280, 720), zoom=None, caption=False):
+    """A Picture of each view as they stand together in a figure, and then one of its footer.
+
+    `zoom` is (left, right, bottom, top) in the data's coordinates.
+    """
+    *_earlier, scene = scene.completed(views)
+    with Figure(scene, views, size, LIGHT, "vector", caption) as figure:
+        for plot in figure.plots:
+            if zoom and isinstance(plot, Chart) and plot.zoomable:
+                plot.zoomed = Frame(*zoom)
+        recordings = figure.record(scene)
+        return [
+            Picture(scene, view, plot, recording.shapes)
+            for view, plot, recording in zip(
+                [*views, "footer"], [*figure.plots, None], recordings, strict=True
+            )
+        ]
+
+
+def draw(view, data=None, step=None, zoom=None, **settings):
+    return record(scene_of(data, step, **settings), view, zoom=zoom)[0]
+
+
+def number(text):
+    """The value of a label such as −1,500, 2e−9 or 10⁻³."""
+    return float(re.sub("^10(?=[⁻⁰¹²³⁴-⁹])", "1e", text).translate(PLAIN).replace("∞", "inf"))
+
+
+class Picture:
+    def __init__(self, scene, view, plot, recorded):
+        self.scene, self.view, self.plot, self.recorded = scene, view, plot, recorded
+
+    def find(self, role, kind=object, run=None, faint=False):
+        """The recorded shapes in a role, in pixels. What lies beyond the playhead is faint."""
+        return [
+            entry
+            for entry in self.recorded
+            if entry.role.name == role
+            and isinstance(entry.shape, kind)
+            and run in (None, entry.role.run)
+            and (entry.opacity < 1) == faint
+        ]
+
+    @property
+    def roles(self):
+        return {entry.role.name for entry in self.recorded}
+
+    @property
+    def legend(self):
+        return self.texts("legend")
+
+    def texts(self, role, run=None):
+        return [entry.shape.text for entry in self.find(role, Text, run)]
+
+    def line_pixels(self, role, run=None, faint=False):
+        """(segments, 2 ends, 2)"""
+        found = [np.stack(e.shape[:2], axis=1) for e in self.find(role, Lines, run, faint)]
+        return np.concatenate([np.empty((0, 2, 2)), *found])
+
+    def mark_pixels(self, role, run=None):
+        found = [entry.shape.points for entry in self.find(role, Marks, run)]
+        return np.concatenate([np.empty((0, 2)), *found])
+
+    def lines(self, role, run=None, faint=False):
+        return self.to_data(self.line_pixels(role, run, faint))
+
+    def marks(self, role, run=None):
+        return self.to_data(self.mark_pixels(role, run))
+
+    def fills(self, role, run=None):
+        return [self.to_data(ring) for e in self.find(role, Fill, run) for ring in e.shape.rings]
+
+    def ticks(self, axis):
+        """The pixel of each labelled tick along "x" or "y", and the value that its label gives."""
+        i = "xy".index(axis)
+        dashes = self.line_pixels(f"{axis} tick")[:, 0, i]
+        labels = [entry.shape for entry in self.find(f"{axis} tick", Text)]
+        labels = [label for label in labels if i == 0 or self.holds((self.box[0, 0], label.y))]
+        for label in labels:
+            assert np.abs(dashes - label[i]).min() < 0.01, f"{label.text} is beside no tick"
+        return np.array([label[i] for label in labels]), np.array([number(t.text) for t in labels])
+
+    @cached_property
+    def box(self):
+        """The top left and the bottom right corner of the frame, in pixels."""
+        corners = self.line_pixels("axis").reshape(-1, 2)
+        return np.array([corners.min(axis=0), corners.max(axis=0)])
+
+    def holds(self, pixels, margin=0.0):
+        low, high = self.box
+        return ((pixels >= low - margin) & (pixels <= high + margin)).all(axis=-1)
+
+    def lanes(self):
+        """For the plot of the parameters: a Picture of each one's lane, by its number."""
+        lanes = {}
+        floors = self.find("axis", Lines)[1:]
+        for name, floor in zip(self.find("lane"), floors, strict=True):
+            left, top, wide, high = floor.clip
+            own = [e for e in self.recorded if abs(e.clip[1] - top) < 0.01 or "tick" in e.role.name]
+            lane = lanes[name.role.value] = Picture(self.scene, self.view, self.plot, own)
+            lane.box = np.array([[left, top], [left + wide, top + high - 1]])
+        return lanes
+
+    def _spacing(self, axis):
+        scene = self.scene
+        if axis == "y":
+            is_log = self.view in ("loss", "sweep") and self.plot.loss_scale.is_log
+            return LOGARITHMIC if is_log else LINEAR
+        if self.view in ("loss", "parameters") and scene.log_time:
+            assert scene.time_axis == "step"
+            return np.log1p, np.expm1
+        return LOGARITHMIC if self.view == "sweep" else LINEAR
+
+    @cached_property
+    def _scales(self):
+        scales = []
+        for axis in "xy":
+            (pixels, values), (forward, back) = self.ticks(axis), self._spacing(axis)
+            assert len(pixels) >= 2, f"the {axis} axis has no scale"
+            places = forward(values)
+            slope = (pixels[-1] - pixels[0]) / (places[-1] - places[0])
+            expected = pixels[0] + slope * (places - places[0])
+            assert np.abs(pixels - expected).max() < 0.1, f"the {axis} ticks disagree: {values}"
+            scales.append((forward, back, pixels[0], places[0], slope))
+        return scales
+
+    def to_pixels(self, x, y):
+        with np.errstate(all="ignore"):
+            both = [
+                pixel + slope * (forward(np.asarray(values, float)) - place)
+                for values, (forward, _back, pixel, place, slope) in zip(
+                    np.broadcast_arrays(x, y), self._scales, strict=True
+                )
+            ]
+        return np.stack(both, axis=-1)
+
+    def to_data(self, pixels):
+        both = [
+            back(place + (pixels[..., i] - pixel) / slope)
+            for i, (_forward, back, pixel, place, slope) in enumerate(self._scales)
+        ]
+        return np.stack(both, axis=-1)
+
+
+def joined(points):
+    """The segments from each point to the next."""
+    return np.stack([points[:-1], points[1:]], axis=1)
+
+
+def along(segments, most=200):
+    """Points spread over these segments, at their ends and between."""
+    shares = np.array([0, 0.3, 0.5, 1])[:, None, None]
+    points = (segments[:, 0] + shares * (segments[:, 1] - segments[:, 0])).reshape(-1, 2)
+    return points[np.random.default_rng(0).permutation(len(points))[:most]]
+
+
+def distance(points, segments):
+    """From each point to the nearest segment, however far away its other end is."""
+    segments = segments[~np.isnan(segments).any(axis=(1, 2))].clip(-1e150, 1e150)
+    is_backwards = np.abs(segments[:, 1]).max(axis=1) < np.abs(segments[:, 0]).max(axis=1)
+    near, far = np.where(is_backwards[:, None, None], segments[:, ::-1], segments).swapaxes(0, 1)
+    (wide, high), length = (far - near).T, np.hypot(*(far - near).T) + 1e-300
+    dx, dy = points[:, :1] - near[:, 0], points[:, 1:] - near[:, 1]
+    reach = (dx * (wide / length) + dy * (high / length)).clip(0, length) / length
+    return np.hypot(dx - reach * wide, dy - reach * high).min(axis=1, initial=np.inf)

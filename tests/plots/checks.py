@@ -1,0 +1,115 @@
+"""Claims that hold for every plot that makes them. Distances are in pixels."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from gdviz.plots.shapes import Fill, Lines, Marks, Text
+from tests.drawing import along, distance, joined, number
+
+CLOSE = 1.6  # thinning and the dropping of repeated points each cost under a pixel
+# What a legend calls each role. One that is not here needs no key.
+KEYS = {
+    "path": ("path", "descent", "all rows"),
+    "fit": ("descent",),
+    "exact": ("exact", "best"),
+    "edge best": ("best in the domain, at its edge",),
+    "earlier fit": ("earlier",),
+    "batch": ("this batch",),
+    "batch loss": ("each batch",),
+    "batch curve": ("this batch",),
+    "batch gradient": ("this batch",),
+    "batch contour": ("this batch's contours",),
+    "gradient": ("downhill", "uphill"),
+    "residuals": ("errors",),
+    "square": ("square",),
+    "predictions": ("predictions",),
+    "density": ("density",),
+    "tangent": ("tangent",),
+    "secant": ("secant",),
+    "step": ("step",),
+    "limit": ("limit",),
+    "diverges": ("diverges",),
+    "undefined": ("no value",),
+    "unsettled": ("did not settle",),
+    "equally good": ("equally good",),
+}
+
+
+def legend_lists_what_is_there(picture):
+    """Every sample has the colour of something drawn in its role, and every such role a sample."""
+    entries, keys = picture.find("legend"), {}
+    for before, entry in pairwise(entries):
+        if isinstance(entry.shape, Text) and not isinstance(before.shape, Text):
+            keys[entry.shape.text] = before.shape.colour
+    for role in picture.roles & set(KEYS):
+        assert any(text.startswith(KEYS[role]) for text in keys), f"{role} is not in {list(keys)}"
+    for text, colour in keys.items():
+        roles = [role for role in picture.roles & set(KEYS) if text.startswith(KEYS[role])]
+        if picture.view == "sweep":
+            roles += {"after": ["curve"], "this": ["ball"]}.get(text.split()[0], [])
+        drawn = [e.shape for e in picture.recorded if e.role.name in roles]
+        assert drawn, f"nothing drawn is {text}"
+        is_tint = any(isinstance(shape, Fill) and shape.opacity < 1 for shape in drawn)
+        assert is_tint or colour in {getattr(shape, "colour", colour) for shape in drawn}
+
+
+def same_places(drawn, expected, within=0.05):
+    assert drawn.shape == expected.shape
+    assert np.abs(drawn - expected).max(initial=0) < within
+
+
+def marks_are(picture, role, expected, run=None):
+    """All that are in the frame are drawn, and nothing else."""
+    drawn = picture.mark_pixels(role, run)
+    same_places(drawn[picture.holds(drawn)], expected[picture.holds(expected)])
+
+
+def line_is(picture, drawn, points, close=CLOSE):
+    """It goes nowhere but along these points, and passes through all that are in the frame."""
+    points = np.concatenate([points, points[-1:]])
+    assert distance(along(drawn), joined(points)).max(initial=0) < close
+    if len(points) > 2:
+        seen = points[picture.holds(points)]
+        assert distance(seen[:: 1 + len(seen) // 200], drawn).max(initial=0) < close
+
+
+def ball_is_at(picture, place, run=0, value=None):
+    """Off the scale there is no ball, but an arrow at the edge that says so."""
+    balls, arrows = picture.find("ball", Marks, run), picture.find("off scale", Fill, run)
+    if picture.holds(place, margin=1.9):
+        assert not arrows
+        same_places(picture.mark_pixels("ball", run), place[None])
+    elif not picture.holds(place, margin=2.1):
+        assert len(arrows) == 1 and not balls
+        tip = arrows[0].shape.rings[0][0]
+        assert picture.holds(tip) and not picture.holds(tip, margin=-3)
+        (label,) = picture.texts("off scale", run)
+        if value is None:
+            assert label == "off the plot"
+        else:
+            assert number(label) == pytest.approx(value, rel=0.006, abs=0)
+
+
+def level_is(picture, value):
+    place = picture.to_pixels(picture.to_data(picture.box.mean(axis=0))[0], value)
+    lines = picture.line_pixels("exact")
+    assert len(lines) == picture.holds(place)
+    assert np.abs(lines[..., 1] - place[1]).max(initial=0) < 0.05
+
+
+def series_is(picture, values, step, run=0):
+    """A value against the steps: strong up to the playhead and faint beyond it."""
+    points = picture.to_pixels(np.arange(len(values)), values)
+    # Of a long run, a stretch a few pixels wide is drawn by its lowest and its highest value.
+    close = CLOSE if len(values) <= 500 else 8
+    for entry in picture.find("path", Lines, run):
+        left, _top, wide, _high = entry.clip
+        now = picture.to_pixels(step, values[0])[0]
+        assert left + wide == pytest.approx(now, abs=0.05)
+    drawn = picture.line_pixels("path", run)
+    line_is(picture, drawn, points, close)
+    if len(drawn):
+        same_places(picture.line_pixels("path", run, faint=True), drawn)
+    ball_is_at(picture, points[step], run, values[step])
