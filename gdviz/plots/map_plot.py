@@ -18,6 +18,7 @@ from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT
 from gdviz.plots.section import Contour, Section
 from gdviz.plots.surface_parts import (
+    axis_label,
     best_keys,
     draw_balls,
     draw_best,
@@ -73,7 +74,7 @@ class MapPlot(Chart):
     def arrange(self) -> None:
         scene = self.shown
         self.section = Section.of(scene)
-        labels = [wording.parameter_label(scene.experiment, i) for i in scene.pair]
+        labels = [axis_label(scene, i) for i in scene.pair]
         wanted = self.section.frame(scene)
         s = scene.run.settings
         subject = wording.title(scene.experiment), *labels, s.scaling, s.domain

@@ -19,6 +19,7 @@ from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT
 from gdviz.plots.section import Section, landmarks
 from gdviz.plots.surface_parts import (
+    axis_label,
     best_keys,
     draw_balls,
     draw_best,
@@ -125,7 +126,7 @@ class SlicePlot(Chart):
             high = max(min(high, rare_high + spread), scene.run.loss[0])
             low, high = low - 0.06 * (high - low), high + 0.2 * (high - low)
         wanted = Frame.around(np.array([[left, low - 0.05 * (high - low)], [right, high]]), 0)
-        label = wording.parameter_label(scene.experiment, self.along)
+        label = axis_label(scene, self.along)
         subject = label, scene.experiment.surface_key, self.held_values, scene.run.settings.domain
         start = np.array([scene.run.path[0][self.along], scene.run.loss[0]])
         self.set_frame(

@@ -21,6 +21,17 @@ def surface_title(scene: Scene) -> str:
     return _("Cost surface") if scene.experiment.size <= 2 else _("Slice of the cost surface")
 
 
+def axis_label(scene: Scene, index: int) -> str:
+    """A whitened weight belongs to a mixture of the columns, so it is named after none."""
+    experiment = scene.experiment
+    s = experiment.settings
+    weights = experiment.size - s.bias
+    if not experiment.formula and s.scaling == "whiten" and weights > 1 and index < weights:
+        symbol = wording.symbols(experiment, scaled=True)[index]
+        return _("whitened weight {symbol}").format(symbol=symbol)
+    return wording.parameter_label(experiment, index)
+
+
 def best_keys(scene: Scene, theme: Theme) -> list[Key]:
     if not scene.experiment.formula:
         return [Key(_("exact"), theme.ink, "star", "exact")]

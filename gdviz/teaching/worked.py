@@ -56,6 +56,8 @@ def work_step(update: Update, pair: tuple[int, int], room: int) -> list[Table]:
         if isinstance(objective, LeastSquares):
             spare = room - sum(len(table.rows) + 0.4 for table in tables) - 2
             tables.insert(0, _batch(update, objective, shown, int(min(max(spare, 3), 12))))
+            if experiment.settings.scaling == "whiten":
+                tables.insert(0, remark(_("z: the features, whitened")))
     return tables
 
 
@@ -278,9 +280,12 @@ def work_normal_equation(run: Run, step: int) -> list[Table]:
     verdict = _("Solving it gives θ = (XᵀX)⁻¹·Xᵀy in one go:")
     if not exact.unique:
         verdict = _("XᵀX has no inverse, so many θ solve it. Here is one:")
-    return [
+    tables = [
         remark(note),
         Table(system, "r" * n + "ccr", brackets=[(0, n - 1), (n, n), (n + 2, n + 2)]),
         remark(verdict),
         Table(solution, "lRr", ruled=True),
     ]
+    if not objective.own_units_hold:
+        tables.append(remark(_("In these units, rounding spoils the fit.")))
+    return tables

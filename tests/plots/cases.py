@@ -51,7 +51,7 @@ class Case:
         self.y = self.x @ rng.normal(size=columns) / self.x.std() + rng.normal(3, 0.5, rows)
         self.y *= 10.0 ** rng.integers(-3, 6)
         self.data = self.x, self.y
-        self.scaling = str(rng.choice(["none", "standardize", "minmax"]))
+        self.scaling = str(rng.choice(["none", "standardize", "minmax", "whiten"]))
         batch = int(rng.choice([rows, rows // 3]))
         settings = {"degree": self.degree, "scaling": self.scaling, "batch_size": batch}
         settings["epochs"] = max(1, steps * batch // rows)
@@ -71,6 +71,9 @@ class Case:
             columns = (columns - known.mean(axis=0)) / known.std(axis=0)
         if scaled and self.scaling == "minmax":
             columns = (columns - known.min(axis=0)) / np.ptp(known, axis=0)
+        if scaled and self.scaling == "whiten":
+            mixture = np.linalg.cholesky(np.atleast_2d(np.cov(known.T, bias=True)))
+            columns = np.linalg.solve(mixture, (columns - known.mean(axis=0)).T).T
         return np.column_stack([columns, np.ones(len(x))])
 
     def exact(self, scaled=False):

@@ -156,3 +156,11 @@ def test_crosses_mark_where_a_function_has_no_value():
     assert len(picture.marks("undefined")) == 72
     assert (picture.marks("undefined")[:, 0] < 0).all()
     checks.legend_lists_what_is_there(picture)
+
+
+def test_a_whitened_weight_is_not_named_after_one_column():
+    scene = scene_of(dataset="co2", degree=9, scaling="whiten", look={"across": 1}, epochs=2)
+    surface, step, normal, _footer = record(scene, "surface", "step", "normal")
+    assert surface.texts("x label") == ["whitened weight w₂′"]
+    assert {"z: the features, whitened", "e·z₂"} <= set(step.texts("sheet"))
+    assert normal.texts("sheet")[-1] == "In these units, rounding spoils the fit."
