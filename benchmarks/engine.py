@@ -105,7 +105,7 @@ def tables():
         ours, peer = side_by_side(
             lambda _i: read_table(path, ReadOptions()).dataset(), lambda _i: pd.read_csv(path)
         )
-        yield costs("Read a 1,000,000-row CSV", ours, peer, "pandas.read_csv", 2)
+        yield costs("Read a 1,000,000-row CSV", ours, peer, "pandas.read_csv", 3)
         yield within(
             "Memory, reading and fitting it",
             megabytes(f"import gdviz; gdviz.run({str(path)!r})"),

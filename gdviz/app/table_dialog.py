@@ -64,6 +64,7 @@ class TableDialog(QDialog):
         self.setWindowTitle(source.name if isinstance(source, Path) else _("Pasted cells"))
         self._source, self.options, self._loader = source, options, loader
         self._table: Table | None = None
+        self._offered: list[int] = []  # the columns that can be chosen as x
         helps = {option.name: _(option.metadata["help"]) for option in fields(ReadOptions)}
         self._form = form = QFormLayout()
         self.choices = {"sheet": Choice(_("Sheet"), partial(self._reread, "sheet"), helps["sheet"])}
@@ -102,24 +103,28 @@ class TableDialog(QDialog):
         super().done(result)
 
     def _reread(self, name: str, value: str | None) -> None:
-        keeps_columns = name in ("decimal", "date_order")
-        changes: dict[str, Any] = {name: value} | ({} if keeps_columns else {"x": (), "y": None})
+        changes: dict[str, Any] = {name: value}
+        if name not in ("decimal", "date_order"):  # the others change which columns there are
+            changes |= {"x": (), "y": None if self.options.y_from is None else self.options.y}
         self.options, self._table = replace(self.options, **changes), None
         self._read()
 
     def _columns_picked(self, *_unused: object) -> None:
         if self._table is None:
             return
-        names, items = self._table.names, map(self.x_columns.item, range(self.x_columns.count()))
+        names, y = self._table.names, self.y_column.value
+
+        def reference(index: int) -> str:
+            return names[index] if names.count(names[index]) == 1 else str(index + 1)
+
         ticked = [
-            i
-            for i, item in zip(self._table.numeric, items, strict=True)
-            if item.checkState() == Qt.CheckState.Checked
+            index
+            for line, index in enumerate(self._offered)
+            if self.x_columns.item(line).checkState() == Qt.CheckState.Checked and index != y
         ]
-        y = self.y_column.value
-        self.options = replace(
-            self.options, x=tuple(names[i] for i in ticked if i != y), y=names[y]
-        )
+        self.options = replace(self.options, x=tuple(map(reference, ticked)))
+        if self.options.y_from is None and y is not None:
+            self.options = replace(self.options, y=reference(y))
         self._read()
 
     def _read(self) -> None:
@@ -164,16 +169,25 @@ class TableDialog(QDialog):
         if table:
             self.choices["sheet"].offer({name: name for name in table.sheets}, table.options.sheet)
         self._form.setRowVisible(self.choices["sheet"], self.choices["sheet"].count() > 1)
-        for name in ("separator", "encoding"):
-            self._form.setRowVisible(self.choices[name], not (table and table.sheets))
+        for name in ("separator", "encoding"):  # a table's options hold those that its format takes
+            applies = table is None or getattr(table.options, name) is not None
+            self._form.setRowVisible(self.choices[name], applies)
+        for name in ("decimal", "date_order"):
+            applies = table is None or bool(table.sheets or table.options.encoding)
+            self._form.setRowVisible(self.choices[name], applies)
 
     def _offer_columns(self, table: Table) -> None:
         try:
             xs, y = table.choose(self.options.x, self.options.y)
         except InputError:
             xs, y = (), -1
-        labels = {i: wording.one_line(table.names[i]) for i in table.numeric}
-        self.y_column.offer(labels, y)
+        usable = {*table.numeric, *xs, *table.two_word_columns}
+        has_own_file = self.options.y_from is not None
+        self._offered = sorted(usable - {y} if has_own_file else usable)
+        targets = {y} if has_own_file else usable | {y}
+        shown = [wording.one_line(name) for name in table.names]
+        self.y_column.offer({i: shown[i] for i in sorted(targets - {-1})}, y)
+        labels = {i: shown[i] for i in self._offered}
         self.x_columns.blockSignals(True)
         if [self.x_columns.item(i).text() for i in range(self.x_columns.count())] != list(
             labels.values()

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine import configure
+from gdviz.engine import classes, configure
 from gdviz.engine.data import Dataset, from_arrays
 from gdviz.engine.experiment import Experiment
 from gdviz.errors import InputError
@@ -20,6 +20,8 @@ from gdviz.teaching import study
 
 Source = str | os.PathLike[str] | tuple[Any, Any] | Dataset | None
 READING = tuple(option.name for option in fields(ReadOptions))
+_CHOOSING = {"x", "y", "positive"}  # these also apply to data that is already read
+_FOR_FILES = set(READING) - _CHOOSING
 
 
 def open_document(source: Source, options: Mapping[str, Any]) -> Document:
@@ -31,6 +33,7 @@ def open_document(source: Source, options: Mapping[str, Any]) -> Document:
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         if path.suffix.lower() == saved.SUFFIX:
+            reading.refuse(_FOR_FILES, _("a saved experiment"))
             return _overridden(saved.load(path), reading, settings, comparison)
         table = read_table(path, reading).dataset(reading.x, reading.y)
     elif source is None:
@@ -38,7 +41,15 @@ def open_document(source: Source, options: Mapping[str, Any]) -> Document:
             raise InputError(_("x, y and the reading options apply to a table; name its file."))
         table = None
     else:
-        table = _pick_columns(source if isinstance(source, Dataset) else _arrays(source), reading)
+        reading.refuse(_FOR_FILES, _("data given as arrays"))
+        if isinstance(source, Dataset):
+            table = _pick_columns(source, reading)
+        elif reading.y is None:
+            table = _pick_columns(
+                _arrays(source, reading.positive), replace(reading, positive=None)
+            )
+        else:
+            table = _pick_columns(_arrays(source, None), reading)
     return Document(study.create(table, settings, comparison))
 
 
@@ -49,10 +60,10 @@ def read_options(options: Mapping[str, Any]) -> ReadOptions:
     return ReadOptions(x=tuple(map(str, columns)), **{name: str(v) for name, v in given.items()})
 
 
-def _arrays(source: Any) -> Dataset:
+def _arrays(source: Any, positive: str | None) -> Dataset:
     try:
         x, y = source
-        return from_arrays(x, y)
+        return from_arrays(x, y, positive)
     except InputError:
         raise
     except (TypeError, ValueError, OverflowError) as error:
@@ -61,13 +72,17 @@ def _arrays(source: Any) -> Dataset:
 
 
 def _pick_columns(data: Dataset, reading: ReadOptions) -> Dataset:
-    if not reading.x and reading.y is None:
+    if not reading.x and reading.y is None and reading.positive is None:
         return data
     names, table = (*data.x_names, data.y_name), np.column_stack([data.x, data.y])
     y = len(names) - 1 if reading.y is None else find_column(names, reading.y)
     x = [find_column(names, name) for name in reading.x] or [i for i in range(len(names)) if i != y]
     x_names = tuple(names[i] for i in x)
-    return replace(data, x=table[:, x], y=table[:, y], x_names=x_names, y_name=names[y])
+    target, labels = table[:, y], data.y_labels if y == len(names) - 1 else None
+    if reading.positive is not None:
+        cells = np.array(labels, dtype=object)[target.astype(int)] if labels else target
+        target, labels = classes.encode_target(cells, names[y], reading.positive)
+    return replace(data, x=table[:, x], y=target, x_names=x_names, y_name=names[y], y_labels=labels)
 
 
 def _overridden(
@@ -77,7 +92,9 @@ def _overridden(
     comparison: study.Comparison | None,
 ) -> Document:
     def override(experiment: Experiment) -> Experiment:
-        if experiment.table is not None and (reading.x or reading.y):
+        if experiment.table is None:
+            reading.refuse(_CHOOSING, _("a saved function or built-in data set"))
+        elif reading != ReadOptions():
             experiment = configure.with_points(experiment, _pick_columns(experiment.table, reading))
         return configure.change(experiment, **settings)
 

@@ -190,7 +190,7 @@ def test_a_small_file_loads_no_heavy_library():
     code = (
         "import sys; from gdviz.files.tables import ReadOptions, read_table;"
         "read_table(b'x,y\\n1,2\\n', ReadOptions());"
-        "print({'pyarrow', 'dateutil', 'python_calamine', 'PySide6'} & set(sys.modules))"
+        "print({'pandas', 'scipy', 'python_calamine', 'PySide6'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 

@@ -222,3 +222,42 @@ def test_a_name_beats_a_position():
 def test_bad_options(bad):
     with pytest.raises(InputError, match=next(iter(bad.values()))):
         ReadOptions(**bad)
+
+
+@pytest.mark.parametrize(
+    ("header", "sign", "encoding"),
+    [
+        ("Größe,Preis", "", "cp1252"),
+        ("Temp (°C),Sales", "", "cp1252"),
+        ("面积,价格", "", "gbk"),
+        ("area,price", "£", "cp1252"),
+        ("Größe,Preis", "€", "cp1252"),
+    ],
+)
+def test_an_encoding_is_found_among_many_digits(tmp_path, header, sign, encoding):
+    rows = [f"{i * 7.25},{sign}{i}.5" for i in range(1000)]
+    (tmp_path / "a.csv").write_bytes("\n".join([header, *rows]).encode(encoding))
+    read = read_table(tmp_path / "a.csv", ReadOptions())
+    assert (",".join(read.names), read.dataset().y[-1]) == (header, 999.5)
+
+
+@pytest.mark.parametrize(
+    ("comment", "is_header"),
+    [
+        ("# age height\n", True),
+        ("# the trees\n#\n", False),
+        ("# the trees\n\n", False),
+        ("# of old trees\n", False),
+    ],
+)
+def test_a_comment_is_a_header_only_right_above_the_data(comment, is_header):
+    names = ("age", "height") if is_header else ("column 1", "column 2")
+    assert table(comment + "1 3.1\n2 5.2\n").names == names
+
+
+def test_a_comment_among_the_first_rows_drops_none():
+    assert points("1,2\n# second run,later\n3,4\n5,7\n8,9\n") == [(1, 2), (3, 4), (5, 7), (8, 9)]
+
+
+def test_two_digit_years_have_a_fixed_century():
+    assert points("day,v\n1 Jan 69,1\n1 Jan 70,2\n1 Jan 68,4\n") == [(0, 1), (365, 2), (36159, 4)]

@@ -1,4 +1,4 @@
-"""Reads tables as people save them: delimited text, workbooks and pasted cells."""
+"""Reads tables as people save them: text, workbooks, arrays and pasted cells."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +9,10 @@ from gdviz.files.tables.table import Table, find_column
 __all__ = ["SUFFIXES", "ReadOptions", "Table", "find_column", "read_table"]
 
 # For file dialogs. The reader itself goes by the content.
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".xlsx", ".xls", ".ods")
+SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".dat", ".data", ".xlsx", ".xls", ".ods"),
+    *(".arff", ".json", ".npy", ".mat"),
+)
 
 
 def read_table(
@@ -21,7 +24,4 @@ def read_table(
     """Read a file, or pasted cells given as UTF-8. Anything unreadable raises InputError."""
     from gdviz.files.tables.reader import read  # the command line needs only the options
 
-    table = read(source, options, name, progress)
-    if options.y_from is None:
-        return table
-    return table.with_y_from(read(Path(options.y_from), options, "", progress))
+    return read(source, options, name, progress)

@@ -3,18 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import date
 from enum import Enum, auto
 from functools import lru_cache
-from math import nan
+from math import isnan, nan
 
 from gdviz.files.tables.options import DATE_ORDERS
 
-Cell = str | float  # only workbooks give floats
+Cell = str | float  # text gives no floats
 Row = Sequence[Cell]
-Readings = tuple[float, ...]
 
-EPOCH = datetime(1970, 1, 1)
+_NO_NUMBER, _NO_DATE = (nan, nan), (nan,) * len(DATE_ORDERS)
+_EPOCH = date(1970, 1, 1)
 
 # A lone $ or % is a unit, and so part of a heading.
 _MISSING = re.compile(
@@ -39,17 +39,26 @@ _WITH_POINT, _WITH_COMMA = (
 _DROP_COMMAS = str.maketrans("", "", ", '’")
 _DROP_POINTS = str.maketrans(",", ".", ". '’")
 
-_TIME = r"(?:,?[ T]+(\d{1,2}:\d\d[\d:.]*(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|GMT|[-+][\d:]{2,5}))?))?"
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d[\d:.]*(?:Z|[-+][\d:]+)?)?")
-_DIGIT_DATE = re.compile(r"(\d{1,4})[-/.年] ?(\d{1,2})[-/.月] ?(\d{1,4})日?" + _TIME)
-_YEAR_MONTH = re.compile(r"(?P<year>[12]\d{3})[-/年](?P<month>\d\d?)月?")
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DAY = r"\d\d?(?:st|nd|rd|th)?"
-_WORDED_DATE = re.compile(
-    rf"(?:(?:[a-z]+,? )?(?:{_DAY}\W+{_MONTH}|{_MONTH}\W+{_DAY})\W+\d\d(?:\d\d)?"
-    rf"|(?:{_MONTH}\W+|\d\d?/)[12]\d{{3}}|\d{{4}}\W{_MONTH}(?:\W\d\d?)?){_TIME}",
+_TIMED = re.compile(
+    r"(.*?\d日?),?[ T]+([01]?\d|2[0-4]):([0-5]\d)(?::([0-6]\d(?:\.\d+)?))?"
+    r" ?([AP]M)? ?(?:Z|UTC|GMT)?(?:([-+])(\d\d?):?(\d\d)?)?",
     re.I,
 )
+_DIGIT_DATE = re.compile(r"(\d{1,4})[-/.年] ?(\d{1,2})[-/.月] ?(\d{1,4})日?")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = f"(?P<month>{'|'.join(_MONTHS)})[a-z]*"
+_DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>[12]\d{3})"
+_CLEAR_DATES = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        rf"(?:[a-z]+,? )?{_DAY}\W+{_MONTH}\W+(?P<year>\d\d(?:\d\d)?)",
+        rf"(?:[a-z]+,? )?{_MONTH}\W+{_DAY}\W+(?P<year>\d\d(?:\d\d)?)",
+        rf"{_YEAR}\W{_MONTH}(?:\W{_DAY})?",
+        rf"{_MONTH}\W+{_YEAR}",
+        rf"{_YEAR}[-/年](?P<month>\d\d?)月?",
+        rf"(?P<month>\d\d?)/{_YEAR}",
+    )
+]
 _LONGEST_VALUE = 400
 
 
@@ -61,11 +70,11 @@ class Kind(Enum):
 
 
 def kind_of(cell: Cell) -> Kind:
-    if isinstance(cell, float) or read_number(cell):
+    if not all(map(isnan, read_number(cell))):
         return Kind.NUMBER
-    if _MISSING.fullmatch(cell.strip()):
+    if _MISSING.fullmatch(text_of(cell)):
         return Kind.MISSING
-    return Kind.DATE if read_date(cell) else Kind.WORDS
+    return Kind.WORDS if all(map(isnan, read_date(cell))) else Kind.DATE
 
 
 def is_value(cell: Cell) -> bool:
@@ -78,15 +87,15 @@ def is_blank(row: Row) -> bool:
 
 
 def text_of(cell: Cell) -> str:
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else " ".join(cell.split())
+    return " ".join(cell.split()) if isinstance(cell, str) else str(cell).removesuffix(".0")
 
 
-def read_number(cell: Cell) -> Readings | None:
+def read_number(cell: Cell) -> tuple[float, float]:
     """The cell's value if the decimal mark is a point, and if it is a comma."""
-    if isinstance(cell, float):
+    if not isinstance(cell, str):
         return cell, cell
     if len(cell) > _LONGEST_VALUE:
-        return None
+        return _NO_NUMBER
     if plain := _PLAIN.fullmatch(cell):
         value = float(cell)
         return value, nan if plain.lastindex else value
@@ -98,60 +107,47 @@ def read_number(cell: Cell) -> Readings | None:
         return float(text), float(text)
     with_point, with_comma = _WITH_POINT.fullmatch(text), _WITH_COMMA.fullmatch(text)
     if not (with_point or with_comma):
-        return (float(text), nan) if _PLAIN.fullmatch(text) else None
+        return (float(text), nan) if _PLAIN.fullmatch(text) else _NO_NUMBER
     if not cell.isascii() and any(character in cell for character in "¹²³⁰⁴⁵⁶⁷⁸⁹"):
-        return None  # normalising turned 10² into 102
+        return _NO_NUMBER  # normalising turned 10² into 102
     return (
         float(text.translate(_DROP_COMMAS)) if with_point else nan,
         float(text.translate(_DROP_POINTS)) if with_comma else nan,
     )
 
 
-def read_date(cell: Cell) -> Readings | None:
+def read_date(cell: Cell) -> tuple[float, ...]:
     """Seconds since 1970 for each of DATE_ORDERS."""
-    if isinstance(cell, float) or len(cell) > _LONGEST_VALUE:
-        return None
-    text = cell.strip()
+    if not isinstance(cell, str) or len(cell) > _LONGEST_VALUE:
+        return _NO_DATE
+    if ":" not in cell or not (timed := _TIMED.fullmatch(cell.strip())):
+        return _midnights(cell.strip())
+    day, hour, minute, second, half, sign, zone_hours, zone_minutes = timed.groups("0")
+    hours = int(hour) if half == "0" else int(hour) % 12 + (12 if half.upper() == "PM" else 0)
+    zone = int(zone_hours) * 60 + int(zone_minutes)
+    minutes = hours * 60 + int(minute) + (zone if sign == "-" else -zone)
+    return tuple([midnight + minutes * 60 + float(second) for midnight in _midnights(day)])
+
+
+@lru_cache(maxsize=65_536)
+def _midnights(text: str) -> tuple[float, ...]:
+    if digits := _DIGIT_DATE.fullmatch(text):
+        orders = ["ymd"] * len(DATE_ORDERS) if len(digits[1]) == 4 else DATE_ORDERS
+        return tuple(_midnight(*(digits[order.index(c) + 1] for c in "ymd")) for order in orders)
+    for pattern in _CLEAR_DATES:
+        if parts := pattern.fullmatch(text):
+            month = parts["month"].lower()
+            month = str(_MONTHS.index(month) + 1) if month in _MONTHS else month
+            day = parts.groupdict().get("day") or "1"
+            return (_midnight(parts["year"], month, day),) * len(DATE_ORDERS)
+    return _NO_DATE
+
+
+def _midnight(year: str, month: str, day: str) -> float:
+    if len(year) not in (2, 4) or len(day) > 2:
+        return nan
+    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # as in strptime
     try:
-        if _ISO_DATE.fullmatch(text):
-            moment = datetime.fromisoformat(text)
-        elif parts := _YEAR_MONTH.fullmatch(text):
-            moment = datetime(int(parts["year"]), int(parts["month"]), 1)
-        elif parts := _DIGIT_DATE.fullmatch(text):
-            days = _midnights(parts[1], parts[2], parts[3])
-            time = _seconds(_parse(parts[4])) if parts[4] else 0
-            return tuple(day + time for day in days) if days else None
-        elif _WORDED_DATE.fullmatch(text):
-            moment = _parse(text)
-        else:
-            return None
-        return (_seconds(moment),) * len(DATE_ORDERS)
-    except (ValueError, OverflowError):
-        return None
-
-
-@lru_cache(maxsize=4096)
-def _midnights(*parts: str) -> Readings | None:
-    # Asked for one order, dateutil quietly tries the others, which would hide the ambiguity.
-    found = {}
-    for order in DATE_ORDERS:
-        year, month, day = (parts[order.index(letter)] for letter in "ymd")
-        form = "%Y %m %d" if len(year) > 2 else "%y %m %d"
-        try:
-            found[order] = _seconds(datetime.strptime(f"{year} {month} {day}", form))
-        except ValueError:
-            continue
-    if found and len(parts[0]) == 4:
-        return (found["ymd"],) * len(DATE_ORDERS)
-    return tuple(found.get(order, nan) for order in DATE_ORDERS) if found else None
-
-
-@lru_cache(maxsize=4096)
-def _parse(text: str) -> datetime:
-    from dateutil.parser import parse
-
-    return parse(text, default=EPOCH)
-
-
-def _seconds(moment: datetime) -> float:
-    return (moment - (EPOCH.replace(tzinfo=UTC) if moment.tzinfo else EPOCH)) / timedelta(seconds=1)
+        return (date(century + int(year), int(month), int(day)) - _EPOCH).total_seconds()
+    except ValueError:
+        return nan

@@ -1,28 +1,31 @@
-"""A column of numbers or dates, gathered piece by piece, and the convention that it is read in."""
+"""Reads a column of numbers or dates, and settles its decimal mark or date order."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from math import isnan, nan
 
 import numpy as np
 
+from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data import Array
-from gdviz.files.tables.cells import Cell, Row, read_date, read_number, text_of
-from gdviz.files.tables.options import DATE_ORDERS, DECIMALS
+from gdviz.files.tables.cells import Kind, read_date, read_number, text_of
+from gdviz.files.tables.grid import Block
+from gdviz.files.tables.layout import Layout
+from gdviz.files.tables.options import DATE_ORDERS, DECIMALS, ReadOptions
 from gdviz.i18n import _
 
 Example = tuple[int, str]  # a line number and the cell there
-_MOST_GAP_SPELLINGS = 50
+_LONG = 20_000  # cells; for fewer, importing pandas takes longer than it saves
 
 
 @dataclass
-class Column:
+class Readings:
+    """A column's values under each convention: each decimal mark, or each date order."""
+
     is_date: bool
     wanted: str | None  # the convention that the user asked for
-    gaps: set[str] = field(default_factory=lambda: {""})  # how missing values are spelled
     contested: Example | None = None  # the first cell that the conventions read differently
     misfits: dict[str, Example] = field(default_factory=dict)  # what each convention cannot read
-    is_bare: bool = True  # whether the latest piece had no symbols or grouped digits
-    pieces: list[Array] = field(default_factory=list)  # each (1 or conventions, rows)
+    parts: list[Array] = field(default_factory=list)  # one a block: (1 or conventions, rows)
 
     @property
     def conventions(self) -> tuple[str, ...]:
@@ -32,34 +35,32 @@ class Column:
     def possible(self) -> list[str]:
         return [convention for convention in self.conventions if convention not in self.misfits]
 
-    def add_cells(self, cells: Row, lines: Array) -> Array:
-        """Add a piece, and tell which of its cells hold no value."""
-        read, nothing = read_date if self.is_date else read_number, (nan,) * len(self.conventions)
-        distinct = {cell: read(cell) or nothing for cell in set(cells)}
-        readings = np.array([distinct[cell] for cell in cells]).reshape(-1, len(nothing)).T
+    def add(self, cells: Array, block: Block) -> None:
+        if cells.dtype != object:
+            if cells.dtype.kind == "f" and not self.is_date:
+                self.wanted = self.wanted or block.decimal
+            self.parts.append(cells.astype(float, copy=False)[None])
+            return
+        readings = self._read(cells)
         highest = np.fmax.reduce(readings)
-        empty = np.isnan(highest)
 
         def first(where: Array) -> Example:
-            index = int(where.argmax())
-            return int(lines[index]), text_of(cells[index])
+            return int(block.lines[where.argmax()]), text_of(cells[where.argmax()])
 
         if (differ := np.fmin.reduce(readings) < highest).any():
             self.contested = self.contested or first(differ)
         for convention, values in zip(self.conventions, readings, strict=True):
-            if (unread := np.isnan(values) & ~empty).any():
+            if (unread := np.isnan(values) & ~np.isnan(highest)).any():
                 self.misfits.setdefault(convention, first(unread))
-        if len(self.gaps) < _MOST_GAP_SPELLINGS:
-            self.gaps.update(str(cells[i]) for i in np.flatnonzero(empty)[:_MOST_GAP_SPELLINGS])
-        self.is_bare = all(_is_bare(cells[i], highest[i]) for i in range(0, len(cells), 16))
-        self.pieces.append(readings if differ.any() else highest[None])
-        return empty
+        self.parts.append(readings if differ.any() else highest[None])
 
-    def add_numbers(self, values: Array, decimal: str | None) -> Array:
-        """Add a piece that is already converted, which commits the column to that decimal mark."""
-        self.wanted = self.wanted or decimal
-        self.pieces.append(values[None])
-        return np.isnan(values)
+    def _read(self, cells: Array) -> Array:
+        if len(cells) < _LONG or set(map(type, cells)) != {str}:
+            read = read_date if self.is_date else read_number
+            return np.reshape([read(cell) for cell in cells], (-1, len(self.conventions))).T
+        from gdviz.files.tables import bulk
+
+        return bulk.read_dates(cells) if self.is_date else bulk.read_numbers(cells)
 
     def convention(self, usual: set[str], point_by_default: bool) -> str | None:
         """What the user, the column itself or else the `usual` of its neighbours settles on."""
@@ -73,7 +74,7 @@ class Column:
 
     def values(self, convention: str | None) -> Array:
         row = self.conventions.index(convention) if convention else 0
-        return np.concatenate([piece[min(row, len(piece) - 1)] for piece in self.pieces])
+        return np.concatenate([part[min(row, len(part) - 1)] for part in self.parts])
 
     def doubt(self, name: str) -> str:
         """Why a contested column has no convention."""
@@ -109,7 +110,23 @@ class Column:
         return message.format(name=name, cell=cell, line=line, choices=choices)
 
 
-def _is_bare(cell: Cell, value: float) -> bool:
-    text = str(cell).strip()
-    marks = text.count(".") + text.count(",")
-    return isnan(value) or (marks < 2 and not text.strip("0123456789+-.,eE"))
+def read_columns(
+    blocks: Sequence[Block], layout: Layout, options: ReadOptions
+) -> dict[int, Readings]:
+    """The readings of every column that does not hold words."""
+    columns = {}
+    for index, kind in enumerate(layout.kinds):
+        if kind is not Kind.WORDS:
+            is_date = kind is Kind.DATE
+            columns[index] = Readings(is_date, options.date_order if is_date else options.decimal)
+            for block in blocks:
+                checkpoint()
+                columns[index].add(block.columns[index], block)
+    return columns
+
+
+def settle(columns: Mapping[int, Readings], separator: str | None) -> dict[int, str | None]:
+    """Each column's convention, or None where nothing settles it."""
+    usual = {column.possible[0] for column in columns.values() if len(column.possible) == 1}
+    # Semicolons are the sign of a place where 1.234 is more than a thousand.
+    return {index: column.convention(usual, separator != ";") for index, column in columns.items()}

@@ -1,6 +1,7 @@
 """Finds the table among a file's first rows: its header, its first row and its kinds of column."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise, zip_longest
@@ -16,6 +17,7 @@ class Layout:
     header: tuple[str, ...]  # empty if there is none
     start: int  # how many rows come before the data
     kinds: tuple[Kind, ...]  # one a column; MISSING for one that is empty so far
+    aligned: bool = False  # by spaces, so that an empty cell leaves no trace
 
     @property
     def width(self) -> int:
@@ -37,14 +39,14 @@ def find_layout(rows: list[Row], aligned: bool = False) -> Layout | None:
     # Counted from the end, so that in a tie the data outvotes what stands above it.
     width = Counter(len(rows[i]) for i in reversed(filled)).most_common(1)[0][0]
     typical = [i for i in filled if len(rows[i]) == width]
-    columns = Layout((), 0, _vote([kinds[i] for i in typical], width)).value_columns
+    columns = Layout((), 0, _column_kinds([kinds[i] for i in typical], width)).value_columns
     if not columns:
         return None
     header, start = _find_header(rows, kinds, typical, columns, aligned)
     if header and not len(header) >= width >= _used_width(header):
         width = len(header)
     body = [kinds[i] for i in filled if i >= start and (len(rows[i]) == width or not aligned)]
-    return Layout(tuple(header[:width]), start, _vote(body, width))
+    return Layout(tuple(header[:width]), start, _column_kinds(body, width), aligned)
 
 
 def _find_header(
@@ -57,7 +59,8 @@ def _find_header(
     data = [i for i in typical if not words[i] and 2 * values[i] > len(columns)] or typical
     # Export details such as "Range,0,100" look like data, but come before the header.
     for i in range(min(data[len(data) // 2], data[0] + 20)):
-        if words[i] == len(columns) and len({rows[i][c] for c in columns}) > 1:
+        is_heading = words[i] == len(columns) and len({rows[i][c] for c in columns}) > 1
+        if is_heading and not is_comment(rows[i]):
             data = [later for later in data if later > i]
             break
     start, body = data[0], [rows[i] for i in data]
@@ -67,6 +70,12 @@ def _find_header(
     headings = {
         i: names for i in range(start) if words[i] and (names := _as_names(rows[i], body, aligned))
     }
+    for i in [i for i in headings if is_comment(rows[i])]:
+        is_right_above = all(
+            rows[j] and not (words[j] or is_comment(rows[j])) for j in range(i + 1, start)
+        )
+        if not (is_right_above and _used_width(headings[i]) == max(map(_used_width, body))):
+            del headings[i]
     if not headings:
         while start and not words[start - 1] and len(rows[start - 1]) == len(body[0]):
             start -= 1  # rows with missing values
@@ -85,17 +94,18 @@ def _find_header(
 
 
 def is_comment(row: Row) -> bool:
-    first = text_of(row[0]) if row else ""
+    first = row[0].strip() if row and isinstance(row[0], str) else ""
     return first.startswith("#") and (first == "#" or kind_of(first) is not Kind.MISSING)
 
 
-def _vote(rows: list[list[Kind]], width: int) -> tuple[Kind, ...]:
+def vote(column: Sequence[Kind | None]) -> Kind:
     """A column holds values unless words outnumber them."""
-    kinds = [Kind.MISSING] * width
-    for index, column in zip(range(width), zip_longest(*rows), strict=False):
-        kind = max((Kind.NUMBER, Kind.DATE, Kind.WORDS), key=column.count)
-        kinds[index] = kind if kind in column else Kind.MISSING
-    return tuple(kinds)
+    kind = max((Kind.NUMBER, Kind.DATE, Kind.WORDS), key=column.count)
+    return kind if kind in column else Kind.MISSING
+
+
+def _column_kinds(rows: list[list[Kind]], width: int) -> tuple[Kind, ...]:
+    return (*map(vote, zip_longest(*rows)), *[Kind.MISSING] * width)[:width]
 
 
 def _used_width(row: Row) -> int:

@@ -1,5 +1,6 @@
 """What a user can say about a table: which columns, and whatever the file leaves open."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gdviz.errors import InputError
@@ -9,6 +10,14 @@ DECIMALS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 WIDE_GAP = "  "  # the separator of aligned text whose cells contain single spaces
+_REASONS = {
+    **dict.fromkeys(("x", "y", "positive"), N_("it has no columns to choose from")),
+    **dict.fromkeys(("decimal", "date_order"), N_("it holds its numbers ready, not as text")),
+    "y_from": N_("only a table's file can take y from another"),
+    "sheet": N_("only a workbook has sheets"),
+    "encoding": N_("only a table in a text file needs one"),
+    "separator": N_("only a table of separated text has one"),
+}
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,10 @@ class ReadOptions:
     )
     y_from: str | None = field(
         default=None, metadata={"help": N_("A file with as many rows, to take y from.")}
+    )
+    positive: str | None = field(
+        default=None,
+        metadata={"help": N_("The label of y that counts as 1, against all the rest.")},
     )
     sheet: str | None = field(
         default=None, metadata={"help": N_("A workbook's sheet, by name or by position from 1.")}
@@ -42,7 +55,7 @@ class ReadOptions:
     def __post_init__(self) -> None:
         wanted = self.x if isinstance(self.x, tuple | list) else [self.x]
         object.__setattr__(self, "x", tuple(str(name) for name in wanted if name is not None))
-        for name in ("y", "y_from", "sheet", "encoding", "separator"):
+        for name in ("y", "y_from", "positive", "sheet", "encoding", "separator"):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, str(value))
         for name, choices in (("decimal", DECIMALS), ("date_order", DATE_ORDERS)):
@@ -54,6 +67,14 @@ class ReadOptions:
             object.__setattr__(self, "separator", _separator_character(self.separator))
         if self.encoding is not None:
             _check_encoding(self.encoding)
+
+    def refuse(self, options: Iterable[str], subject: str) -> None:
+        """Raise InputError if any of these options is set, since `subject` has no use for it."""
+        for option in sorted(options):
+            if getattr(self, option) not in (None, ()):
+                message = _("--{option} does not apply to {subject}: {reason}. Leave it out.")
+                flag, reason = option.replace("_", "-"), _(_REASONS[option])
+                raise InputError(message.format(option=flag, subject=subject, reason=reason))
 
 
 def _separator_character(given: str) -> str:

@@ -1,172 +1,140 @@
-"""Opens a file as text or as a workbook, and gathers its pieces into a table."""
+"""Tells a file's format by its content, and turns its cells into a table."""
 
-import io
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
 from gdviz.engine import limits
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.data import Array, check_size
+from gdviz.engine.data import check_size
 from gdviz.errors import InputError
-from gdviz.files.tables.cells import Kind, Row, is_blank, kind_of, text_of
-from gdviz.files.tables.columns import Column
+from gdviz.files.tables import arrays, matlab, text
+from gdviz.files.tables.cells import Kind, kind_of, text_of
+from gdviz.files.tables.columns import Readings, read_columns, settle
+from gdviz.files.tables.grid import Block, Grid, no_numbers
 from gdviz.files.tables.layout import SAMPLE_ROWS
 from gdviz.files.tables.options import ReadOptions
-from gdviz.files.tables.source import Piece, Plan, Source, no_numbers
-from gdviz.files.tables.table import Table, Values
-from gdviz.files.tables.text import open_text
+from gdviz.files.tables.table import Numbers, Table
 from gdviz.i18n import _
 
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+Progress = Callable[[float], None]
+
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_OLD_EXCEL = (b"\x09\x00\x04\x00", b"\x09\x02\x06\x00", b"\x09\x04\x06\x00")
+_ARFF = re.compile(r"(?:\s*+%.*+)*+\s*@relation\b", re.I)
+_JSON = re.compile(r'\s*(?:\[\s*[\[{]|\{\s*["}]|\[[-+\d\s.,eE]*\]\s*\Z)')
 _PREVIEW_ROWS = 50
 
 
-def read(
-    origin: Path | bytes, options: ReadOptions, name: str, progress: Callable[[float], None]
-) -> Table:
-    name = name or (_("The pasted text") if isinstance(origin, bytes) else origin.name or ".")
+def read(source: Path | bytes, options: ReadOptions, name: str, progress: Progress) -> Table:
+    if isinstance(source, bytes):
+        name = name or _("The pasted text")
+        grid = _open_grid(source, replace(options, encoding="utf-8"), name)
+    else:
+        name = name or source.name or "."
+        grid = _open_grid(_content(source, name), options, name)
+    options.refuse({"sheet", "encoding", "separator"} - grid.used.keys(), name)
+    table = _table(grid, options, name, progress)
+    if options.y_from is None:
+        return table
+    y_options = ReadOptions(y=options.y, decimal=options.decimal, date_order=options.date_order)
+    return table.with_y_from(read(Path(options.y_from), y_options, "", progress))
+
+
+def _content(path: Path, name: str) -> bytes:
     try:
-        with _open_file(origin, name) as file:
-            source = _open_source(file, options, name, pasted=isinstance(origin, bytes))
-            gathered = _Gatherer(source)
-            for piece in source.pieces(gathered.plan):
-                checkpoint()
-                gathered.add(piece)
-                progress(min(source.share_read(), 1))
-    except FileNotFoundError:
-        raise InputError(_("The file {name} does not exist.").format(name=origin)) from None
+        if path.is_dir():
+            raise InputError(_("{name} is a folder. Choose a file in it.").format(name=name))
+        if not path.exists():
+            raise InputError(_("The file {name} does not exist.").format(name=path))
+        with path.open("rb") as file:
+            return file.read(limits.TABLE_BYTES + 1)
     except OSError as error:
         message = _("{name} cannot be read: {reason}.")
         raise InputError(message.format(name=name, reason=error.strerror or error)) from None
-    except UnicodeError:
-        message = _("{name} is not text in that encoding. Check --encoding.")
-        raise InputError(message.format(name=name)) from None
-    return gathered.table(name)
 
 
-def _open_file(origin: Path | bytes, name: str) -> BinaryIO:
-    if isinstance(origin, bytes):
-        return io.BytesIO(origin)
-    if "\0" in str(origin):
-        raise FileNotFoundError
-    if origin.is_dir():
-        raise InputError(_("{name} is a folder. Choose a file in it.").format(name=name))
-    if origin.is_file():
-        return origin.open("rb")
-    with origin.open("rb") as pipe:  # it can be read only once
-        return io.BytesIO(pipe.read(limits.TABLE_BYTES + 1))
-
-
-def _open_source(file: BinaryIO, options: ReadOptions, name: str, pasted: bool) -> Source:
-    signature, size = file.read(4), file.seek(0, io.SEEK_END)
-    file.seek(0)
-    if size > limits.TABLE_BYTES:
+def _open_grid(content: bytes, options: ReadOptions, name: str) -> Grid:
+    if len(content) > limits.TABLE_BYTES:
         message = _("{name} is larger than {limit} MB, the limit. Use a sample of it.")
         raise InputError(message.format(name=name, limit=limits.TABLE_BYTES // 1_000_000))
-    if signature in _WORKBOOK_SIGNATURES:
+    if content.startswith(_OLD_EXCEL):
+        message = _(
+            "{name} is from Excel 2, 3 or 4, which is too old to read. Save it as xlsx or CSV."
+        )
+        raise InputError(message.format(name=name))
+    if content.startswith(_WORKBOOK):
         from gdviz.files.tables.workbook import open_workbook
 
-        return open_workbook(file, options, name)
-    return open_text(file, size, replace(options, encoding="utf-8") if pasted else options, name)
+        return open_workbook(content, options.sheet, name)
+    if content.startswith(b"\x93NUMPY"):
+        options.refuse({"decimal", "date_order"}, name)
+        return arrays.open_npy(content, name)
+    if re.match(rb"MATLAB \d\.\d MAT-file", content):
+        options.refuse({"decimal", "date_order"}, name)
+        return matlab.open_mat(content, name)
+    decoded, encoding = text.decode(content, options.encoding, name)
+    if _ARFF.match(decoded):
+        grid = arrays.open_arff(decoded, name)
+    elif _JSON.match(decoded):
+        grid = arrays.open_json(decoded, name)
+    else:
+        grid = text.open_text(decoded, options, name)
+    return replace(grid, used=grid.used | {"encoding": encoding})
 
 
-class _Gatherer:
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        options = source.options
-        self.columns = {
-            index: Column(True, options.date_order)
-            if kind is Kind.DATE
-            else Column(False, options.decimal)
-            for index, kind in enumerate(source.layout.kinds)
-            if kind is not Kind.WORDS
-        }
-        self.preview: list[list[str]] = []
-        self.lines: list[Array] = []
-        self.rows = 0
-        self.end = 0  # how many of the rows come before the footer
-        self.planned: Plan | None = None
+def _table(grid: Grid, options: ReadOptions, name: str, progress: Progress) -> Table:
+    layout, blocks, rows = grid.layout, [], 0
+    for block in grid.blocks:
+        checkpoint()
+        blocks.append(block)
+        rows += len(block.lines)
+        check_size(rows - SAMPLE_ROWS, 1)  # some may be a footer
+        progress(block.share_read)
+    readings = read_columns(blocks, layout, options)
+    last_line = max(_last_line_of_data(blocks, i, readings) for i in range(len(blocks)))
+    lines = np.concatenate([block.lines for block in blocks])
+    kept = np.argsort(lines, kind="stable")[: np.count_nonzero(lines <= last_line)]
+    check_size(len(kept), 1)
 
-    def conventions(self) -> dict[int, str | None]:
-        usual = {c.possible[0] for c in self.columns.values() if len(c.possible) == 1}
-        # Semicolons are the sign of a place where 1.234 is more than a thousand.
-        point_by_default = self.source.options.separator != ";"
-        return {i: c.convention(usual, point_by_default) for i, c in self.columns.items()}
+    header = [*layout.header, *[""] * layout.width][: layout.width]
+    names = [title or _("column {number}").format(number=i + 1) for i, title in enumerate(header)]
+    numbers = {}
+    for index, convention in settle(readings, grid.used.get("separator")).items():
+        column = readings.pop(index)
+        values = column.values(convention)[kept]
+        if not np.isnan(values).all():
+            doubt = column.doubt(names[index]) if column.contested and not convention else None
+            numbers[index] = Numbers(values, column.is_date, doubt)
+    if not numbers:
+        raise no_numbers(name)
+    words = {
+        index: np.concatenate([block.columns[index] for block in blocks])[kept]
+        for index, kind in enumerate(layout.kinds)
+        if kind is Kind.WORDS
+    }
+    # A separator at each line's end makes no column.
+    width = max([*numbers, *words, *(i for i, title in enumerate(header) if title)]) + 1
+    shown = [
+        column[: min(len(kept), _PREVIEW_ROWS)].tolist() for column in blocks[0].columns[:width]
+    ]
+    preview = [[text_of(cell) for cell in row] for row in zip(*shown, strict=True)]
+    used = replace(options, **grid.used)  # type: ignore[arg-type]
+    return Table(
+        name, tuple(names[:width]), preview, grid.sheets, used, numbers, words, lines[kept]
+    )
 
-    def plan(self) -> Plan:
-        marks = self.conventions()
-        bare = {i: c for i, c in self.columns.items() if c.is_bare and not c.is_date}
-        integers = [i for i, column in bare.items() if not (column.contested or column.misfits)]
-        decimal = next((marks[i] for i in bare if i not in integers and marks[i]), None) or "."
-        decimals = [i for i in bare if i not in integers and marks[i] == decimal]
-        others = sorted(self.columns.keys() - {*integers, *decimals})
-        gaps = {gap for column in bare.values() for gap in column.gaps}
-        self.planned = Plan(integers, decimals, others, decimal, gaps)
-        return self.planned
 
-    def add(self, piece: Piece) -> None:
-        if not len(piece.lines):
-            return
-        valueless = np.ones(len(piece.lines), dtype=bool)
-        for index, column in self.columns.items():
-            cells = piece.columns[index]
-            if isinstance(cells, np.ndarray):
-                assert self.planned
-                decimal = self.planned.decimal if index in self.planned.decimals else None
-                valueless &= column.add_numbers(cells, decimal)
-            else:
-                valueless &= column.add_cells(cells, piece.lines)
-        kept, is_data = ~valueless, ~valueless
-        for index in np.flatnonzero(valueless).tolist():
-            if not is_blank(row := piece.row(index)):
-                kept[index], is_data[index] = True, self._is_marked_missing(row)
-        lines = piece.lines
-        if not kept.all():
-            lines, is_data = lines[kept], is_data[kept]
-            for column in self.columns.values():
-                column.pieces[-1] = column.pieces[-1][:, kept]
-        if is_data.any():
-            self.end = self.rows + len(lines) - int(is_data[::-1].argmax())
-        self.rows += len(lines)
-        self.lines.append(lines)
-        check_size(max(self.end, self.rows - SAMPLE_ROWS), 1)
-        if (room := _PREVIEW_ROWS - len(self.preview)) > 0:
-            for index in np.flatnonzero(kept)[:room].tolist():
-                self.preview.append([text_of(cell) for cell in piece.row(index)])
-
-    def _is_marked_missing(self, row: Row) -> bool:
-        """Whether a row without values is a record, as "NA,NA" is, and so not part of a footer."""
-        cells = [cell for index, cell in enumerate(row) if index in self.columns and text_of(cell)]
-        return bool(cells) and all(kind_of(cell) is Kind.MISSING for cell in cells)
-
-    def table(self, name: str) -> Table:
-        if not self.end:
-            raise no_numbers(name)
-        layout = self.source.layout
-        header = [*layout.header, *[""] * layout.width][: layout.width]
-        names = [text or _("column {number}").format(number=i + 1) for i, text in enumerate(header)]
-        columns = {}
-        for index, convention in self.conventions().items():
-            checkpoint()
-            column = self.columns.pop(index)
-            numbers = column.values(convention)[: self.end]
-            if not np.isnan(numbers).all():
-                doubt = column.doubt(names[index]) if column.contested and not convention else None
-                columns[index] = Values(numbers, column.is_date, doubt)
-        if not columns:
-            raise no_numbers(name)
-        used = [i for i, kind in enumerate(layout.kinds) if header[i] or kind is Kind.WORDS]
-        width = max([*used, *columns]) + 1  # a separator at each line's end makes no column
-        return Table(
-            name,
-            tuple(names[:width]),
-            [row[:width] for row in self.preview[: self.end]],
-            self.source.sheets,
-            self.source.options,
-            columns,
-            np.concatenate(self.lines, dtype=np.int32, casting="same_kind")[: self.end],
-        )
+def _last_line_of_data(blocks: list[Block], position: int, readings: dict[int, Readings]) -> int:
+    """The block's last row that has a value, or marks its values as missing as "NA,NA" does."""
+    block = blocks[position]
+    for row in reversed(range(len(block.lines))):
+        cells = [block.columns[index][row] for index in readings]
+        kinds = {kind_of(cell) for cell in cells if text_of(cell)}
+        has_value = not all(np.isnan(c.parts[position][:, row]).all() for c in readings.values())
+        if has_value or kinds == {Kind.MISSING}:
+            return int(block.lines[row])
+    return 0

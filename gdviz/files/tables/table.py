@@ -1,26 +1,27 @@
-"""A table that has been read, and the choice of a data set from its columns."""
+"""A table that has been read, and the data set made of some of its columns."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from gdviz.engine import limits
+from gdviz.engine import classes, limits
+from gdviz.engine.classes import Labels, folded, listed
 from gdviz.engine.data import Array, Dataset, check_size
 from gdviz.errors import InputError
 from gdviz.files.tables.options import ReadOptions
+from gdviz.files.tables.roles import best_features, is_counter
 from gdviz.i18n import _
 
 _SECONDS_A_DAY = 86_400
-_MOST_LISTED = 40
 
 
 @dataclass(frozen=True, eq=False)
-class Values:
-    numbers: Array  # NaN where missing; a date is seconds since 1970
+class Numbers:
+    values: Array  # NaN where missing; a date is seconds since 1970
     is_date: bool
-    doubt: str | None  # why the numbers cannot be trusted until the user settles something
+    doubt: str | None  # why the values cannot be trusted until the user settles something
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +31,22 @@ class Table:
     preview: list[list[str]]
     sheets: tuple[str, ...]
     options: ReadOptions
-    columns: dict[int, Values]
+    numbers: dict[int, Numbers]  # by the index of the column
+    words: dict[int, Array]
     lines: Array  # where each row is in the file
 
     @property
     def numeric(self) -> tuple[int, ...]:
-        return tuple(self.columns)
+        return tuple(self.numbers)
+
+    @cached_property
+    def two_word_columns(self) -> tuple[int, ...]:
+        """These can be chosen too, as 0 and 1."""
+        few = [i for i, cells in self.words.items() if len(classes.classes_in(cells[:1000])) <= 2]
+        return tuple(i for i in few if len(classes.classes_in(self.words[i])) == 2)
 
     def with_y_from(self, other: "Table") -> "Table":
-        """This table, with the other's last column of numbers beside it as y."""
+        """This table, with the other's y as its last column."""
         if len(other.lines) != len(self.lines):
             message = _(
                 "{name} has {rows:,} rows, but {other} has {other_rows:,}. x and y need as many."
@@ -51,94 +59,129 @@ class Table:
                     other_rows=len(other.lines),
                 )
             )
-        last = other.numeric[-1]
-        rows = zip(self.preview, other.preview, strict=True)
-        return replace(
+        y = other.numeric[-1] if other.options.y is None else other._find(other.options.y)
+        is_nameless = other.names[y] == _("column {number}").format(number=y + 1)
+        rows = zip(self.preview, other.preview, strict=False)
+        table = replace(
             self,
-            names=(*self.names, "y"),
-            preview=[[*row, beside[last]] for row, beside in rows],
-            columns=self.columns | {len(self.names): other.columns[last]},
+            names=(*self.names, "y" if is_nameless else other.names[y]),
+            preview=[[*row, beside[y]] for row, beside in rows],
         )
+        if y in other.words:
+            return replace(table, words=self.words | {len(self.names): other.words[y]})
+        return replace(table, numbers=self.numbers | {len(self.names): other.numbers[y]})
 
-    def choose(self, x: Sequence[str] = (), y: str | None = None) -> tuple[tuple[int, ...], int]:
-        """The columns asked for here or in `options`, and the likeliest for what is left open."""
-        x, y = x or self.options.x, self.options.y if y is None else y
-        features = tuple(self._find_numeric(wanted) for wanted in x)
-        target = None if y is None else self._find_numeric(y)
-        if not features:
-            features = tuple(self._named("x", besides=target)[:1])
-        if target is None:
-            free = self._free(features, needed=1 if features else 2)
-            undated = [index for index in free if not self.columns[index].is_date]
-            named = [index for index in self._named("y") if index not in features]
-            target = named[0] if named else (undated or free)[-1]
-        return features or (self._free((target,), needed=1)[0],), target
+    def choose_y(self, x: Sequence[str] = (), y: str | None = None) -> int:
+        """The target asked for here or in `options`, or else the likeliest."""
+        y = self.options.y if y is None else y
+        if self.options.y_from is not None:
+            return len(self.names) - 1
+        if y is not None:
+            return self._find(y)
+        taken = [self._find(wanted) for wanted in x or self.options.x] or self._named("x")[:1]
+        free = [index for index in self.numbers if index not in taken]
+        needed = 1 if taken else 2
+        words = [index for index in self.words if index not in taken]
+        if words and self.options.positive is not None:
+            return words[-1]
+        if len(free) < needed:
+            # Words that never repeat are names or unreadable numbers, not classes.
+            repeating = [i for i in words if len(set(self.words[i])) < len(self.lines)]
+            if not repeating:
+                raise self._too_few_columns()
+            return repeating[-1]
+        if named := [index for index in self._named("y") if index in free]:
+            return named[0]
+        if len(free) > needed:
+            measured = [index for index in free if not is_counter(self.numbers[index].values)]
+            free = measured if len(measured) >= needed else free
+        return ([index for index in free if not self.numbers[index].is_date] or free)[-1]
 
-    def dataset(self, x: Sequence[str] = (), y: str | None = None) -> Dataset:
+    def choose(
+        self, x: Sequence[str] = (), y: str | None = None, x_count: int = 1
+    ) -> tuple[tuple[int, ...], int]:
+        """The features and the target. With no x asked for, up to `x_count` likely ones."""
+        features = tuple(self._find(wanted) for wanted in x or self.options.x)
+        target = self.choose_y(x, y)
+        if features:
+            return features, target
+        free = {i: column.values for i, column in self.numbers.items() if i != target}
+        if not free:
+            raise self._too_few_columns()
+        return best_features(free, self.names, x_count), target
+
+    def dataset(self, x: Sequence[str] = (), y: str | None = None, x_count: int = 1) -> Dataset:
         """The rows with a value in every chosen column."""
-        features, target = self.choose(x, y)
+        features, target = self.choose(x, y, x_count)
         check_size(len(self.lines), len(features))
-        missing = np.zeros(len(self.lines), dtype=bool)
-        for index in (*features, target):
-            if doubt := self.columns[index].doubt:
-                raise InputError(doubt)
-            missing |= np.isnan(self.columns[index].numbers)
+        chosen = (*features, target)
+        encoded = [*map(self._values, features), self._values(target, is_target=True)]
+        missing = np.logical_or.reduce([np.isnan(values) for values, _labels in encoded])
         if missing.all():
             message = _("No row has a number in each of these columns: {names}.")
-            raise InputError(message.format(names=_list(self.names, (*features, target))))
+            raise InputError(message.format(names=listed([self.names[i] for i in chosen])))
         kept = ~missing if missing.any() else slice(None)
-        names, values = zip(*(self._axis(i, kept) for i in (*features, target)), strict=True)
+        names: list[str] = []
+        columns = []
+        for index, (values, labels) in zip(chosen, encoded, strict=True):
+            name, values = self._axis(index, values[kept], self.lines[kept], labels is None)
+            names.append(classes.feature_name(name, labels) if len(names) < len(features) else name)
+            columns.append(values)
         return Dataset(
-            values[0][:, None] if len(features) == 1 else np.column_stack(values[:-1]),
-            values[-1],
-            names[:-1],
+            columns[0][:, None] if len(features) == 1 else np.column_stack(columns[:-1]),
+            columns[-1],
+            tuple(names[:-1]),
             names[-1],
             self.name,
             skipped_rows=int(missing.sum()),
             skipped_lines=tuple(self.lines[missing][:5].tolist()),
+            y_labels=encoded[-1][1],
         )
 
-    def _axis(self, index: int, kept: Array | slice) -> tuple[str, Array]:
-        name, values = self.names[index], self.columns[index].numbers[kept]
+    def _values(self, index: int, is_target: bool = False) -> tuple[Array, Labels | None]:
+        if index in self.numbers and (doubt := self.numbers[index].doubt):
+            raise InputError(doubt)
+        cells = self.words[index] if index in self.words else self.numbers[index].values
+        if is_target:
+            return classes.encode_target(cells, self.names[index], self.options.positive)
+        return classes.encode_feature(cells, self.names[index])
+
+    def _axis(
+        self, index: int, values: Array, lines: Array, is_measured: bool
+    ) -> tuple[str, Array]:
+        name = self.names[index]
         if max(values.max(), -values.min()) > limits.MAGNITUDE:
             message = _('Column "{name}" holds a number beyond ±{limit} on line {line}.')
-            line = self.lines[kept][np.abs(values).argmax()]
+            line = lines[np.abs(values).argmax()]
             raise InputError(message.format(name=name, limit=limits.MAGNITUDE, line=line))
-        if not self.columns[index].is_date:
+        if not (is_measured and self.numbers[index].is_date):
             return name, values
         earliest = np.datetime64(int(values.min()), "s")
         since = str(earliest).removesuffix("T00:00:00").replace("T", " ")
         name = _("{name} (days since {date})").format(name=name, date=since)
         return name, (values - values.min()) / _SECONDS_A_DAY
 
-    def _find_numeric(self, wanted: str) -> int:
+    def _find(self, wanted: str) -> int:
         index = find_column(self.names, wanted)
-        if index not in self.columns:
+        if index not in self.numbers and index not in self.words:
             message = _(
                 'Column "{name}" does not hold numbers; it starts with "{cell}". '
                 "The columns of numbers are: {names}."
             )
-            cell, names = self.preview[0][index][:40], _list(self.names, self.numeric)
+            cell, names = self.preview[0][index][:40], listed([self.names[i] for i in self.numbers])
             raise InputError(message.format(name=self.names[index], cell=cell, names=names))
         return index
 
-    def _named(self, name: str, besides: int | None = None) -> list[int]:
-        return [i for i in self.columns if _folded(self.names[i]) == name and i != besides]
+    def _named(self, name: str) -> list[int]:
+        return [index for index in self.numbers if folded(self.names[index]) == name]
 
-    def _free(self, taken: tuple[int, ...], needed: int) -> list[int]:
-        """The numeric columns not yet taken, without row counters if enough others remain."""
-        free = [index for index in self.columns if index not in taken]
-        if len(free) < needed:
-            message = _(
-                "A fit needs a column of numbers for x and another for y, but {name} has numbers "
-                "only in {names}. Its first row reads: {row}"
-            )
-            names, row = _list(self.names, self.numeric), " | ".join(self.preview[0])[:200]
-            raise InputError(message.format(name=self.name, names=names, row=row))
-        if len(free) == needed:
-            return free
-        measured = [index for index in free if not _is_counter(self.columns[index].numbers)]
-        return measured if len(measured) >= needed else free
+    def _too_few_columns(self) -> InputError:
+        message = _(
+            "A fit needs a column of numbers for x and another for y, but {name} has numbers "
+            "only in {names}. Its first row reads: {row}"
+        )
+        names, row = listed([self.names[i] for i in self.numbers]), " | ".join(self.preview[0])
+        return InputError(message.format(name=self.name, names=names, row=row[:200]))
 
 
 def find_column(names: Sequence[str], wanted: str) -> int:
@@ -146,28 +189,14 @@ def find_column(names: Sequence[str], wanted: str) -> int:
     index = find_name(names, wanted)
     if index is None:
         message = _('There is no column "{wanted}". The columns are: {names}.')
-        raise InputError(message.format(wanted=wanted, names=_list(names, range(len(names)))))
+        raise InputError(message.format(wanted=wanted, names=listed(names)))
     return index
 
 
 def find_name(names: Sequence[str], wanted: str) -> int | None:
     positions = [str(index + 1) for index in range(len(names))]
-    folded = [_folded(name) for name in names]
-    for known, key in ((names, wanted), (folded, _folded(wanted)), (positions, wanted.strip())):
+    alike = [folded(name) for name in names]
+    for known, key in ((names, wanted), (alike, folded(wanted)), (positions, wanted.strip())):
         if key in known:
             return known.index(key)
     return None
-
-
-def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def _list(names: Sequence[str], indices: Sequence[int]) -> str:
-    listed = ", ".join(f'"{names[index][:60]}"' for index in indices[:_MOST_LISTED])
-    return listed + (", …" if len(indices) > _MOST_LISTED else "")
-
-
-def _is_counter(numbers: Array) -> bool:
-    present = numbers[~np.isnan(numbers)]
-    return present[0] in (0, 1) and np.array_equal(present, present[0] + np.arange(len(present)))

@@ -3,30 +3,61 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from itertools import chain, islice
-from typing import BinaryIO, TextIO
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
-from gdviz.engine import limits
-from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.data import check_size
 from gdviz.errors import InputError
-from gdviz.files.tables.cells import Cell, Row, is_value
+from gdviz.files.tables.cells import Cell, Kind, Row, is_value
+from gdviz.files.tables.columns import read_columns, settle
+from gdviz.files.tables.grid import Block, Grid, block_of, check_shape, no_numbers
 from gdviz.files.tables.layout import SAMPLE_ROWS, Layout, find_layout
 from gdviz.files.tables.options import WIDE_GAP, ReadOptions
-from gdviz.files.tables.source import Piece, Plan, Source, no_numbers, piece_of
 from gdviz.i18n import _
 
 _SEPARATORS = ("\t", ";", ",", "|", "，", WIDE_GAP, " ")  # the earlier wins a tie
 _GAPS = {" ": re.compile(r"[ \t]+"), WIDE_GAP: re.compile(r"[ \t]{2,}")}
 _MARGINS = re.compile(r"\t\n\t?|\n\t")
 _RUN_TOGETHER = re.compile(r"[-+\d.]*\d[\s,;|][-+\d.\s,;|]*")
-_SMALL_PIECE, _LARGE_PIECE = 16_000, 2_000_000  # characters
-_SAMPLE_SIZE = 200_000
-_LONGEST_LINE = 1_000_000
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_LONE_SIGN = re.compile(
+    rb"(?<![\w\x80-\xff])[\x80-\xff](?=\d)|(?<=\d )[\x80-\xff](?![\w\x80-\xff])"
+)
+_SAMPLE_SIZE, _BLOCK_SIZE, _LONGEST_LINE = 200_000, 2_000_000, 1_000_000  # characters
+
+
+def decode(content: bytes, encoding: str | None, name: str) -> tuple[str, str]:
+    """The text, with plain newlines, and its encoding."""
+    encoding = encoding or _detect_encoding(content[:_SAMPLE_SIZE], name)
+    try:
+        text = io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()
+    except UnicodeError:
+        message = _("{name} is not text in that encoding. Check --encoding.")
+        raise InputError(message.format(name=name)) from None
+    return text.removeprefix("\ufeff").replace("\0", "\ufffd"), encoding
+
+
+def _detect_encoding(head: bytes, name: str) -> str:
+    if b"\0" not in head:  # UTF-16 and binary files have no lines to choose from
+        if head.isascii():
+            return "utf-8"
+        # Digits mislead chardet, and so does a currency sign beside each of them.
+        lines = _LONE_SIGN.sub(b"", head).splitlines(keepends=True)
+        head = b"".join(line for line in lines if not line.isascii())
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    if encoding := chardet.detect(head, encoding_era=era, empty_input_encoding="cp1252")[
+        "encoding"
+    ]:
+        return encoding
+    message = _(
+        "{name} is a binary file, not a table. Save it as CSV, xlsx, xls or ods; "
+        "or if it is text, set --encoding."
+    )
+    raise InputError(message.format(name=name))
 
 
 @dataclass(frozen=True)
@@ -39,12 +70,13 @@ class Dialect:
 
     @property
     def delimiter(self) -> str:
-        return "\t" if self.aligned else self.separator
+        """pandas splits at one ASCII character, so any other separator is turned into a tab."""
+        return self.separator if self.separator.isascii() and not self.aligned else "\t"
 
     def delimited(self, text: str) -> str:
         """The text with exactly one delimiter between cells."""
         if not self.aligned:
-            return text
+            return text.replace(self.separator, self.delimiter)
         return _MARGINS.sub("\n", _GAPS[self.separator].sub("\t", text)).strip("\t")
 
     def is_run_together(self, cell: Cell) -> bool:
@@ -77,123 +109,102 @@ def _split_numbers(cell: str) -> list[str]:
     return parts if len(parts) > 1 and all(map(is_value, parts)) and not is_value(cell) else [cell]
 
 
-def open_text(file: BinaryIO, size: int, options: ReadOptions, name: str) -> Source:
-    encoding = options.encoding or _detect_encoding(file, name)
-    stream = io.TextIOWrapper(file, encoding, errors="replace")
-    if size > limits.ROWS * 50:  # a smaller file reaches the limit soon enough by being read
-        _check_line_count(stream)
-    head = next(_blocks(stream, _SAMPLE_SIZE), "").removeprefix("\ufeff")
-    if not head.strip() and size < _SAMPLE_SIZE:
+def open_text(text: str, options: ReadOptions, name: str) -> Grid:
+    if not text or text.isspace():
         raise InputError(_("{name} is empty.").format(name=name))
-    dialect, sample, layout = _choose_dialect(head, options.separator, name)
-    first_line = sample[layout.start][0]
-    body = head.split("\n", first_line - 1)[-1]
-
-    def pieces(plan: Callable[[], Plan]) -> Iterator[Piece]:
-        line = first_line
-
-        def read(text: str, in_bulk: bool) -> Iterator[Piece]:
-            nonlocal line
-            if in_bulk and (piece := _convert_in_bulk(text, line, dialect, layout, plan())):
-                line += len(piece.lines)
-                yield piece
-            elif len(parts := list(_blocks(io.StringIO(text), _SMALL_PIECE))) > 1:
-                for part in parts:  # one odd row slows down only its neighbours
-                    yield from read(part, in_bulk=size > _SAMPLE_SIZE and line > first_line)
-            else:
-                yield piece_of(list(dialect.rows(text, line)), layout, dialect.aligned)
-                line += text.count("\n")
-
-        block_size = _LARGE_PIECE // (8 if dialect.aligned else 1)
-        for text in chain([body], _blocks(stream, block_size)):
-            yield from read(dialect.delimited(text), in_bulk=line > first_line)
-
-    used = replace(options, sheet=None, encoding=encoding, separator=dialect.separator)
-    return Source(layout, used, (), pieces, lambda: file.tell() / size)
+    head = text[: _end_of_row(text, 0, _SAMPLE_SIZE)]
+    if head.count("\n") < 10:  # a very wide table
+        head = "".join(islice(io.StringIO(text[: 10 * _LONGEST_LINE]), 10))
+    dialect, layout = _choose_dialect(head, options.separator, name)
+    blocks = _blocks(text, head, dialect, layout, options)
+    return Grid(layout, blocks, {"separator": dialect.separator})
 
 
-def _detect_encoding(file: BinaryIO, name: str) -> str:
-    import chardet
+def _blocks(
+    text: str, head: str, dialect: Dialect, layout: Layout, options: ReadOptions
+) -> Iterator[Block]:
+    """The first rows show how numbers are written; pandas then reads the rest in that way."""
+    rows = islice(dialect.rows(dialect.delimited(head)), layout.start, None)
+    sample = list(rows if head == text else islice(rows, SAMPLE_ROWS))
+    if head == text:
+        yield block_of(sample, layout)
+        return
+    line = sample.pop()[0] if len(sample) > 1 else sample[0][0] + 1
+    start = sum(map(len, islice(io.StringIO(head), line - 1)))
+    yield (first := block_of(sample, layout, start / len(text)))
 
-    found = chardet.detect(file.read(_SAMPLE_SIZE), encoding_era=chardet.EncodingEra.MODERN_WEB)
-    file.seek(0)
-    if found["encoding"] is None:
-        message = _(
-            "{name} is a binary file, not a table. Save it as CSV, xlsx, xls or ods; "
-            "or if it is text, set --encoding."
-        )
-        raise InputError(message.format(name=name))
-    return found["encoding"].replace("ascii", "utf-8")  # only the start has been seen
+    from gdviz.files.tables.bulk import split_columns
+
+    decimal, as_text = _plan(first, layout, options, dialect)
+    while start < len(text):
+        end = _end_of_row(text, start, max(_BLOCK_SIZE, 2000 * layout.width))
+        part, share = dialect.delimited(text[start:end]), end / len(text)
+        lines = np.arange(line, line + part.count("\n") + (not part.endswith("\n")))
+        split = split_columns(part, dialect.delimiter, layout, decimal, as_text)
+        if split is None or len(split[1]) != len(lines):  # a quoted cell spans lines
+            yield block_of(dialect.rows(part, line), layout, share)
+        elif split[1].any():
+            columns, odd = split
+            yield Block(lines[~odd], [column[~odd] for column in columns], share, decimal)
+            texts = part.split("\n")
+            odd_rows = dialect.rows("\n".join(texts[i] for i in np.flatnonzero(odd)))
+            numbered = zip(lines[odd].tolist(), (row for _line, row in odd_rows), strict=False)
+            yield block_of(numbered, layout, share)
+        else:
+            yield Block(lines, split[0], share, decimal)
+        start, line = end, line + len(lines)
 
 
-def _blocks(stream: TextIO, size: int) -> Iterator[str]:
-    """The text in runs of whole rows."""
-    while text := stream.read(size):
-        rest = [stream.readline(_LONGEST_LINE)]
-        if len(rest[0]) == _LONGEST_LINE:
+def _plan(
+    first: Block, layout: Layout, options: ReadOptions, dialect: Dialect
+) -> tuple[str | None, set[int]]:
+    """The decimal mark for pandas to use, and the columns that it must leave as text."""
+    marks = settle(read_columns([first], layout, options), dialect.separator)
+    dates = [index for index in marks if layout.kinds[index] is Kind.DATE]
+    marks = {index: mark for index, mark in marks.items() if index not in dates}
+    decimal = next((mark for mark in marks.values() if mark), None)
+    numbers = {index for index, mark in marks.items() if mark == decimal}
+    iso_dates = {index for index in dates if any(map(_ISO_DATE.match, first.columns[index]))}
+    return decimal, set(range(layout.width)) - numbers - iso_dates
+
+
+def _end_of_row(text: str, start: int, size: int) -> int:
+    """Where the first row ends that reaches `size` characters past the start of a row."""
+    end = start + size
+    quotes = text.count('"', start, end) if text.find('"', start, end) >= 0 else 0  # find is faster
+    for _line in range(100):  # an odd quote opens a cell, unless it is an inch mark
+        previous, end = end, text.find("\n", end) + 1 or len(text)
+        if end - previous > _LONGEST_LINE:
             message = _("A line is longer than {limit:,} characters. Put each row on its own line.")
             raise InputError(message.format(limit=_LONGEST_LINE))
-        quotes = rest[0].count('"') + (text.count('"') if '"' in text else 0)
-        while quotes % 2 and len(rest) < 100:  # inside a cell, unless the quote is an inch mark
-            rest.append(stream.readline(_LONGEST_LINE))
-            quotes += rest[-1].count('"')
-        yield text + "".join(rest)
+        quotes += text.count('"', previous, end)
+        if quotes % 2 == 0:
+            break
+    return end
 
 
-def _check_line_count(stream: TextIO) -> None:
-    lines = 0
-    for text in _blocks(stream, _LARGE_PIECE):
-        checkpoint()
-        ends = np.flatnonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n"))
-        lines += int(np.count_nonzero(np.diff(ends) > 1))
-        check_size(lines - SAMPLE_ROWS, 1)
-    stream.seek(0)
-
-
-def _choose_dialect(
-    head: str, separator: str | None, name: str
-) -> tuple[Dialect, list[tuple[int, Row]], Layout]:
+def _choose_dialect(head: str, separator: str | None, name: str) -> tuple[Dialect, Layout]:
     """The separator that best turns the first rows into columns of intact numbers and dates."""
     tried, failure = [], no_numbers(name)
     for candidate in [separator] if separator else [s for s in _SEPARATORS if s in head] or ",":
         dialect = Dialect(candidate)
         try:
-            sample = list(islice(dialect.rows(dialect.delimited(head)), SAMPLE_ROWS))
+            sample = [
+                row for _line, row in islice(dialect.rows(dialect.delimited(head)), SAMPLE_ROWS)
+            ]
+            check_shape(0, max(map(len, sample), default=0))
         except InputError as error:
             failure = error
             continue
-        if not (layout := find_layout([row for _line, row in sample], dialect.aligned)):
+        if not (layout := find_layout(sample, dialect.aligned)):
             continue
-        rows = [row for _line, row in sample[layout.start :] if any(row)][:40]
+        rows = [row for row in sample[layout.start :] if any(row)][:40]
         split = [row for row in rows if len(row) > 1 and any(map(is_value, row))]
         intact = sum(not any(map(dialect.is_run_together, row)) for row in split)
         merit = (2 * len(split) > len(rows), 2 * intact > len(rows), bool(layout.header))
-        tried.append((merit, (dialect, sample, layout)))
+        tried.append((merit, (dialect, layout)))
         if all(merit):
             break
     if not tried:
         raise failure
     return max(tried, key=lambda attempt: attempt[0])[1]
-
-
-def _convert_in_bulk(
-    text: str, first_line: int, dialect: Dialect, layout: Layout, plan: Plan
-) -> Piece | None:
-    """The same piece that `piece_of` leads to, far sooner; or None if any row is out of the way."""
-    from gdviz.files.tables.bulk import convert
-
-    if "#" in text and (text.startswith("#") or "\n#" in text):
-        return None
-    converted = convert(text, dialect.delimiter, layout.width, plan)
-    if converted is None:
-        return None
-    count, columns = converted
-    if '"' in text and count != text.count("\n") + (not text.endswith("\n")):
-        return None  # a cell spans lines
-    lines: list[str] = []
-
-    def row(index: int) -> Row:
-        lines.extend([] if lines else text.split("\n"))
-        return next(dialect.rows(lines[index] + "\n"))[1]
-
-    return Piece(np.arange(first_line, first_line + count), columns, row)

@@ -1,61 +1,48 @@
 """Spreadsheets: xlsx, xls and ods."""
 
-import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+import io
+from collections.abc import Iterator
 from itertools import islice
-from typing import BinaryIO
 
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
-from gdviz.engine.cancellation import Cancelled, checkpoint
+from gdviz.engine.cancellation import checkpoint
 from gdviz.errors import InputError
 from gdviz.files.tables.cells import Row
+from gdviz.files.tables.grid import Block, Grid, block_of, explaining_damage, no_numbers
 from gdviz.files.tables.layout import SAMPLE_ROWS, Layout, find_layout
-from gdviz.files.tables.options import ReadOptions
-from gdviz.files.tables.source import Piece, Plan, Source, no_numbers, piece_of
 from gdviz.files.tables.table import find_name
 from gdviz.files.tables.workbook_size import check_unpacked_size
 from gdviz.i18n import _
 
-_CELLS_A_PIECE = 10_000
+_LOCKED_XLSX = "EncryptedPackage".encode("utf-16-le")
+_CELLS_A_BLOCK = 10_000
 
 
-def open_workbook(file: BinaryIO, options: ReadOptions, name: str) -> Source:
-    with _explaining_damage(name):
-        if zipfile.is_zipfile(file):
-            check_unpacked_size(file, name)
-        file.seek(0)
-        book = CalamineWorkbook.from_filelike(file)
-        sheet, layout = _choose_sheet(book, options.sheet, name)
-    rows = islice(enumerate(_rows(sheet), start=1), layout.start, None)
-    line = 0
+def open_workbook(content: bytes, wanted_sheet: str | None, name: str) -> Grid:
+    locked = _("{name} is protected by a password. Save a copy without one.").format(name=name)
+    damaged = _("{name} is a damaged workbook, or not a workbook. Save it as xlsx or CSV.").format(
+        name=name
+    )
+    is_zipped = content.startswith(b"PK")
+    if not is_zipped and _LOCKED_XLSX in content:  # calamine sees this only in a named file
+        raise InputError(locked)
+    with explaining_damage(damaged):
+        if is_zipped:
+            check_unpacked_size(io.BytesIO(content), name)
+        try:
+            book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        except PasswordError:
+            raise InputError(locked) from None
+        sheet, layout = _choose_sheet(book, wanted_sheet, name)
 
-    def pieces(plan: Callable[[], Plan]) -> Iterator[Piece]:
-        nonlocal line
-        with _explaining_damage(name):
-            while numbered := list(islice(rows, _CELLS_A_PIECE // layout.width + 1)):
-                line = numbered[-1][0]
-                yield piece_of(numbered, layout)
+    def blocks() -> Iterator[Block]:
+        rows = islice(enumerate(_rows(sheet), start=1), layout.start, None)
+        with explaining_damage(damaged):
+            while numbered := list(islice(rows, _CELLS_A_BLOCK // layout.width + 1)):
+                yield block_of(numbered, layout, min(numbered[-1][0] / (sheet.total_height + 1), 1))
 
-    used = replace(options, sheet=sheet.name, encoding=None, separator=None)
-    height = sheet.total_height + 1
-    return Source(layout, used, tuple(book.sheet_names), pieces, lambda: line / height)
-
-
-@contextmanager
-def _explaining_damage(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, Cancelled, KeyboardInterrupt, SystemExit, GeneratorExit):
-        raise
-    except PasswordError:
-        message = _("{name} is protected by a password. Save a copy without one.")
-        raise InputError(message.format(name=name)) from None
-    except BaseException as error:  # a panic in calamine is no Exception
-        message = _("{name} is a damaged workbook, or not a workbook. Save it as xlsx or CSV.")
-        raise InputError(message.format(name=name)) from error
+    return Grid(layout, blocks(), {"sheet": sheet.name}, tuple(book.sheet_names))
 
 
 def _choose_sheet(

@@ -8,31 +8,28 @@ from typing import IO, BinaryIO
 from gdviz.engine import limits
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data import check_size
-from gdviz.errors import InputError
+from gdviz.files.tables.grid import MOST_CELLS, too_large_unpacked
 from gdviz.files.tables.layout import SAMPLE_ROWS
-from gdviz.i18n import _
 
 Extent = tuple[int, int, int]  # so far: rows with content, the last such row, the widest
 
-_MOST_CELLS = 12_000_000  # calamine allots 32 bytes to each cell of a sheet's bounding box
 _XLSX_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*>')
 _ODS_TAG = re.compile(rb"<table:table(-row|-cell|)(?=[\s>/])([^>]*)>")
 _ODS_REPEATS = re.compile(rb'-repeated="(\d+)"')
 
 
 def check_unpacked_size(file: BinaryIO, name: str) -> None:
-    message = _("{name} is too large once unpacked. Save just the table, as CSV.")
     with zipfile.ZipFile(file) as archive:
         for part in archive.infolist():
             if part.file_size > limits.TABLE_BYTES:
-                raise InputError(message.format(name=name))
+                raise too_large_unpacked(name)
             is_ods = part.filename == "content.xml"
             if is_ods or "worksheets/" in part.filename:
                 with archive.open(part) as xml:
                     for rows, height, width in (_ods_extents if is_ods else _xlsx_extents)(xml):
                         check_size(rows - SAMPLE_ROWS, 1)
-                        if height * width > _MOST_CELLS:
-                            raise InputError(message.format(name=name))
+                        if height * width > MOST_CELLS:  # calamine allots them all
+                            raise too_large_unpacked(name)
 
 
 def _matches(pattern: re.Pattern[bytes], xml: IO[bytes]) -> Iterator[list[tuple[bytes, bytes]]]:

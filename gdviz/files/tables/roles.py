@@ -1,0 +1,57 @@
+"""Tells measurements from counters, identifiers and codes, to choose x where the user has not."""
+
+import re
+from collections.abc import Mapping, Sequence
+from enum import IntEnum, auto
+
+import numpy as np
+
+from gdviz.engine.classes import folded
+from gdviz.engine.data import Array
+
+_IDENTIFIER = re.compile(
+    r"(?i:p?id|uid|idx|index|n[or]\.?|#|obs|row|row\W?names?|row[\W_]?number|unnamed: 0"
+    r"|.*[\W_](?:id|no\.?)|id[\W_].*)|.*[a-z](?:Id|ID)|.*[序编学]号"
+)
+
+
+class Role(IntEnum):
+    """From the best feature to the worst."""
+
+    NAMED_X = auto()
+    MEASUREMENT = auto()
+    TWO_VALUED = auto()
+    COUNTER = auto()
+    IDENTIFIER = auto()
+    CONSTANT = auto()
+
+
+def best_features(
+    columns: Mapping[int, Array], names: Sequence[str], count: int
+) -> tuple[int, ...]:
+    """The best column, and up to `count` in all if the others are worth fitting."""
+    if len(columns) == 1:
+        return tuple(columns)
+    roles = {index: _role(names[index], values) for index, values in columns.items()}
+    best, *others = sorted(roles, key=roles.__getitem__)[:count]
+    return tuple(sorted([best, *(i for i in others if roles[i] <= Role.TWO_VALUED)]))
+
+
+def is_counter(values: Array) -> bool:
+    present = values[~np.isnan(values)]
+    return present[0] in (0, 1) and np.array_equal(present, present[0] + np.arange(len(present)))
+
+
+def _role(name: str, values: Array) -> Role:
+    if folded(name) == "x":
+        return Role.NAMED_X
+    present = values[~np.isnan(values)]
+    low, high = present.min(), present.max()
+    if low == high:
+        return Role.CONSTANT
+    is_whole = np.array_equal(present, np.round(present))  # unlike an index of prices
+    if is_whole and _IDENTIFIER.fullmatch(name) and len(np.unique(present)) == len(present):
+        return Role.IDENTIFIER
+    if is_counter(present):
+        return Role.COUNTER
+    return Role.TWO_VALUED if ((present == low) | (present == high)).all() else Role.MEASUREMENT
