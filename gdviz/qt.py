@@ -8,7 +8,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -106,26 +105,3 @@ def _display_problem() -> str | None:
         xcb.xcb_disconnect(connection)
     # A good one stays open: some X servers reset when their last client leaves.
     return no_display if failed else None
-
-
-def import_pyqtgraph() -> None:
-    """Import it on PySide6, which it does not prefer, and without building every class in Qt.
-
-    PySide6 builds a class when it is first used, but pyqtgraph copies all of them into modules of
-    its own, which takes a fifth of the start-up time. Handed Qt's own modules in their place, and
-    shown no names to copy, it leaves them alone.
-    """
-    from PySide6 import QtCore, QtGui, QtWidgets
-
-    if "pyqtgraph" in sys.modules:
-        return
-    modules = {"QtCore": QtCore, "QtGui": QtGui, "QtWidgets": QtWidgets}
-    for name, module in modules.items():
-        sys.modules[f"pyqtgraph.Qt.{name}"] = module
-        vars(module)["__dir__"] = list
-    try:
-        with seldom_collecting():
-            import_module("pyqtgraph")
-    finally:
-        for module in modules.values():
-            del vars(module)["__dir__"]

@@ -1,5 +1,3 @@
 """Views that draw the scene they are given, for the window and for exports alike."""
 
-from gdviz.qt import import_pyqtgraph
-
-import_pyqtgraph()
+import PySide6  # noqa: F401 - pyqtgraph takes the binding that is imported, or else prefers PyQt6
