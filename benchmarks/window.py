@@ -10,7 +10,7 @@ from PySide6.QtCore import QEventLoop, QPointF, QTimer
 from PySide6.QtWidgets import QApplication
 
 import gdviz
-from gdviz.app.history import Origin
+from gdviz.session.history import Origin
 
 SIZE = (1400, 860)
 FRAME = 33.3  # ms, for 30 frames a second

@@ -47,7 +47,7 @@ def show(qtbot):
     from PySide6.QtWidgets import QMessageBox
 
     import gdviz
-    from gdviz.app.history import History, Origin, State
+    from gdviz.session.history import History, Origin, State
 
     QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, os.environ["XDG_CONFIG_HOME"])
     windows = []

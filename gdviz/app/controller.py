@@ -7,13 +7,13 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from gdviz.app.computing import Progress, compute
-from gdviz.app.history import History, Origin, State
-from gdviz.app.worker import Worker
 from gdviz.engine import configure
 from gdviz.engine.data import Dataset
 from gdviz.errors import InputError
 from gdviz.files.saved import Document
+from gdviz.session.computing import Progress, compute
+from gdviz.session.history import History, Origin, State
+from gdviz.session.worker import Worker
 from gdviz.teaching.explained import ExplainedRun
 from gdviz.teaching.scene import Scene
 from gdviz.teaching.study import Study

@@ -10,7 +10,6 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.history import Origin
 from gdviz.app.loader import Loader, Work
 from gdviz.app.panels.widgets import message_box
 from gdviz.app.tutor import Tutor
@@ -22,6 +21,7 @@ from gdviz.files import saved
 from gdviz.files.saved import Document
 from gdviz.files.tables import ReadOptions, read_table
 from gdviz.i18n import _
+from gdviz.session.history import Origin
 from gdviz.teaching.study import Study
 
 MOST_RECENT = 8

@@ -59,8 +59,8 @@ def _build(
     from PySide6.QtGui import QIcon
 
     from gdviz.app import appearance
-    from gdviz.app.history import Origin
     from gdviz.app.window import MainWindow
+    from gdviz.session.history import Origin
 
     memory = QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "gdviz", "gdviz")
     chosen = lang or memory.value("language")

@@ -6,8 +6,8 @@ from typing import Any
 from PySide6.QtCore import QEventLoop, QObject, Qt
 from PySide6.QtWidgets import QProgressDialog, QWidget
 
-from gdviz.app.worker import Worker
 from gdviz.i18n import _
+from gdviz.session.worker import Worker
 
 Work = Callable[[Callable[[float], None]], Any]  # it is given a function to report its share done
 NOTCHES = 1000

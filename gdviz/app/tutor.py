@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from gdviz.app.controller import Controller
-from gdviz.app.history import History, Origin, State
 from gdviz.files.saved import Document
+from gdviz.session.history import History, Origin, State
 from gdviz.teaching.explained import ExplainedRun
 
 if TYPE_CHECKING:

@@ -26,7 +26,6 @@ from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
 from gdviz.app.exporting import Exporting
 from gdviz.app.handlers import handlers
-from gdviz.app.history import Origin
 from gdviz.app.panels.widgets import as_tip, message_box
 from gdviz.app.playback import Playback
 from gdviz.app.tutor import Tutor
@@ -34,6 +33,7 @@ from gdviz.app.workspace import Workspace
 from gdviz.errors import InputError
 from gdviz.files.saved import Document
 from gdviz.i18n import _
+from gdviz.session.history import Origin
 from gdviz.teaching import wording
 from gdviz.teaching.explained import ExplainedRun
 from gdviz.teaching.view import SLOTS

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
-from gdviz.app.panels.board import Board
 from gdviz.app.panels.controls import MAIN, Controls
+from gdviz.app.panels.plot_grid import PlotGrid
 from gdviz.app.panels.run_bar import RunBar
 from gdviz.app.panels.sidebar import Sidebar
 from gdviz.app.panels.transport import Transport
@@ -33,7 +33,7 @@ class Workspace(QWidget):
         )
         self.side = _side_panel(window, theme, scale)
         style = Style(theme, titled=window.presenting)
-        self.board = Board(controller, playback, style, scale, slots)
+        self.board = PlotGrid(controller, playback, style, scale, slots)
         for card in self.board.cards.values():
             card.extra_actions = [
                 (_("Copy this plot"), window.exporting.copy),

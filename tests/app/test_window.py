@@ -224,10 +224,10 @@ def test_pinning_up_to_eight_runs(qtbot, show):
 
 
 def test_a_formulas_mistake_is_selected_and_its_derivative_shown(qtbot, show):
-    from gdviz.app.panels.source import SourcePanel
+    from gdviz.app.panels.subject import SubjectPanel
 
     window = show(function="bowl")
-    source = window.findChild(SourcePanel)
+    source = window.findChild(SubjectPanel)
     type_into(qtbot, source.formula, "x^2 + foo")
     assert (source.formula.selectedText(), window.run.settings.function) == ("foo", "bowl")
     type_into(qtbot, source.formula, "x^3 + sin(x)")

@@ -6,10 +6,10 @@ from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QResizeEven
 
 from gdviz.app.controller import Controller
 from gdviz.app.gestures import EditPoints, Gesture, gesture_for
-from gdviz.app.history import State
 from gdviz.app.playback import Playback
 from gdviz.plots.chart import Chart
 from gdviz.plots.plot import Plot, Style
+from gdviz.session.history import State
 from gdviz.teaching.scene import Scene
 
 

@@ -8,7 +8,7 @@ from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
 from gdviz.app.panels.controls import MAIN, Controls
 from gdviz.app.panels.results import ResultsTable
-from gdviz.app.panels.source import SourcePanel
+from gdviz.app.panels.subject import SubjectPanel
 from gdviz.app.panels.widgets import STRETCH, button, column, label, row, scrolling, tool
 from gdviz.engine.settings import SPECS
 from gdviz.i18n import _
@@ -49,7 +49,7 @@ class Sidebar(QWidget):
         compare.setMenu(menu)
         self._settings = column(
             label(_("DATA"), "heading"),
-            SourcePanel(controller, documents),
+            SubjectPanel(controller, documents),
             Controls(["samples", "noise"], controller, theme),
             label(_("TRAINING"), "heading"),
             Controls([name for name in MAIN if name != "noise"], controller, theme),

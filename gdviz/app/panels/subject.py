@@ -17,7 +17,7 @@ from gdviz.teaching import report, wording
 FIRST_FORMULA = "sin(x)*exp(-x^2/9) + y^2/10"
 
 
-class SourcePanel(QWidget):
+class SubjectPanel(QWidget):
     def __init__(self, controller: Controller, documents: Documents) -> None:
         super().__init__()
         self._controller, self._documents = controller, documents

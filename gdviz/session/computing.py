@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from gdviz.app.worker import linger
 from gdviz.engine.many_runs import sweep_key
+from gdviz.session.worker import linger
 from gdviz.teaching.explained import ExplainedRun
 from gdviz.teaching.scene import Scene
 from gdviz.teaching.study import Study

@@ -15,7 +15,7 @@ from gdviz.plots.plot import Style
 from gdviz.teaching.view import SLOTS
 
 
-class Board(QWidget):
+class PlotGrid(QWidget):
     def __init__(
         self,
         controller: Controller,
