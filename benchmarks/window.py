@@ -1,5 +1,7 @@
 """The real window, painted on a real X server."""
 
+import gc
+import sys
 import time
 from contextlib import contextmanager
 
@@ -10,7 +12,6 @@ from PySide6.QtCore import QEventLoop, QPointF, QTimer
 from PySide6.QtWidgets import QApplication
 
 import gdviz
-from gdviz.session.history import Origin
 
 SIZE = (1400, 860)
 FRAME = 33.3  # ms, for 30 frames a second
@@ -18,7 +19,10 @@ FRAME = 33.3  # ms, for 30 frames a second
 
 @contextmanager
 def opened(data=None, look=None, **settings):
+    usual_interval = sys.getswitchinterval()
     window = gdviz.show(data, block=False, **settings)
+    gc.freeze()  # these two as in the gdviz command
+    sys.setswitchinterval(0.0002)
     window.resize(*SIZE)
     window.controller.look(**look or {})
     window.seek(10**7)
@@ -27,10 +31,9 @@ def opened(data=None, look=None, **settings):
     try:
         yield window
     finally:
-        window.controller.history.now = window.controller.history.now._replace(
-            origin=Origin(), has_edits=False
-        )
-        window.close()
+        window.shut_down()
+        gc.unfreeze()
+        sys.setswitchinterval(usual_interval)
 
 
 def pause(seconds):

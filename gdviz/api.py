@@ -1,6 +1,7 @@
 """The Python API: run, export and show. Qt is loaded only by those that draw."""
 
 import os
+import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -73,6 +74,9 @@ def show(
     **settings: Any,
 ) -> "MainWindow":
     """Open the window and return it: once it has closed or, with block=False, at once."""
-    from gdviz.app.launch import launch
+    from gdviz.app.launch import open_window, run_until_closed
 
-    return launch(data, settings, lesson, lang, block)
+    window = open_window(data, settings, lesson, lang)
+    if block:
+        run_until_closed(window, {signal.SIGINT: window.close})
+    return window

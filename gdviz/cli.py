@@ -76,11 +76,17 @@ def commands() -> None:
 
 @commands.command(params=_experiment_options())
 @click.option("--lesson", metavar="NAME|FILE", help="Start a lesson.")
-def show(file: str | None, **options: Any) -> None:
+def show(file: str | None, lesson: str | None, lang: str | None, **options: Any) -> None:
     """Open the window."""
-    if options["lang"]:
-        i18n.set_language(options["lang"])
-    api.show(file, **options)
+    from gdviz.app.launch import open_window, run_until_closed
+
+    # This process is gdviz's own, so it can be tuned as a caller of gdviz.show's must not be.
+    gc.disable()  # starting up makes many objects and no garbage
+    window = open_window(file, options, lesson, lang)
+    gc.freeze()  # a full collection would walk every loaded module, and drop frames
+    gc.enable()
+    sys.setswitchinterval(0.0002)  # or each call from Qt into Python waits 5 ms for the worker
+    run_until_closed(window, {signal.SIGINT: window.close})
 
 
 @commands.command(params=_experiment_options())

@@ -1,7 +1,6 @@
 """Guards around Qt, which would abort the process for a missing display or library, or a Ctrl+C."""
 
 import ctypes
-import gc
 import os
 import signal
 import sys
@@ -18,17 +17,6 @@ if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
 PLATFORM = "QT_QPA_PLATFORM"
-
-
-@contextmanager
-def seldom_collecting() -> Iterator[None]:
-    """Starting up makes many objects and no garbage, so collecting often only costs time."""
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 @contextmanager

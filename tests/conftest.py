@@ -1,4 +1,5 @@
 import os
+import threading
 
 import pytest
 
@@ -43,11 +44,10 @@ def torch():
 @pytest.fixture
 def show(qtbot):
     """Opens real windows, paused. A test fails if one leaves a thread running or reports a fault."""
-    from PySide6.QtCore import QSettings, QThread
+    from PySide6.QtCore import QSettings
     from PySide6.QtWidgets import QMessageBox
 
     import gdviz
-    from gdviz.session.history import History, Origin, State
 
     QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, os.environ["XDG_CONFIG_HOME"])
     windows = []
@@ -64,9 +64,7 @@ def show(qtbot):
     for window in windows:
         fault = window.findChild(QMessageBox, "fault")
         details = fault and fault.detailedText()
-        window.tutor.leave()
-        window.controller.history = History(State(window.controller.study, Origin()))
-        window.close()
-        assert not any(thread.isRunning() for thread in window.findChildren(QThread))
+        window.shut_down()
         window.deleteLater()
         assert not details
+    assert not [thread for thread in threading.enumerate() if thread.name == "gdviz worker"]

@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QWidget
 
 from gdviz.i18n import N_, _
 from gdviz.teaching.study import PRESETS
-from gdviz.teaching.view import PLOTS
+from gdviz.teaching.view import PLOTS, SLOTS
 
-TABS = ("surface", "surface3d", "slice", "step", "normal", "parameters", "sweep")
+TABS = (*SLOTS["surface_tab"], *SLOTS["detail_tab"])
 COMMANDS: dict[str, tuple[str, ...]] = {
     "open": (N_("Open…"), "Ctrl+O"),
     "empty": (N_("Draw my own points"), "Ctrl+N"),
@@ -51,7 +51,7 @@ COMMANDS: dict[str, tuple[str, ...]] = {
 
 
 class Actions(dict[str, QAction]):
-    """They belong to the window itself, so that their keys work with the menus hidden."""
+    """The actions belong to the window itself, so that their keys work with the menus hidden."""
 
     def __init__(self, window: QWidget, handlers: Mapping[str, Callable[[], Any]]) -> None:
         super().__init__()

@@ -1,31 +1,30 @@
 """Opening, pasting and saving, without ever losing the user's work."""
 
 from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.loader import Loader, Work
+from gdviz.app.loader import Loader, ReportShare, Work, complain
 from gdviz.app.panels.widgets import message_box
+from gdviz.app.preferences import Preferences
 from gdviz.app.tutor import Tutor
 from gdviz.engine import configure
 from gdviz.engine.data import Dataset
 from gdviz.engine.functions import FUNCTIONS
 from gdviz.errors import InputError
 from gdviz.files import saved
-from gdviz.files.saved import Document
-from gdviz.files.tables import ReadOptions, read_table
+from gdviz.files.tables import SUFFIXES, ReadOptions, read_table
 from gdviz.i18n import _
+from gdviz.session.document import Document
 from gdviz.session.history import Origin
 from gdviz.teaching.study import Study
-
-MOST_RECENT = 8
-TABLES = "*.csv *.tsv *.txt *.dat *.xlsx *.xls *.ods"
 
 
 def ask_path(parent: QWidget, title: str, suggestion: Path, kind: str) -> Path | None:
@@ -38,36 +37,18 @@ def ask_path(parent: QWidget, title: str, suggestion: Path, kind: str) -> Path |
     return chosen
 
 
-class Documents(QObject):
-    changed = Signal()  # what is saved, or the list of recent files
-
+class Documents:
     def __init__(
-        self, window: QWidget, controller: Controller, tutor: Tutor, memory: QSettings
+        self, window: QWidget, controller: Controller, tutor: Tutor, preferences: Preferences
     ) -> None:
-        super().__init__(window)
-        self._window, self._controller, self._memory = window, controller, memory
-        self._tutor = tutor
+        self._window, self._controller, self._preferences = window, controller, preferences
+        self._tutor, self._complain = tutor, partial(complain, window)
         self.loader, self.saver = Loader(window), Loader(window)
-
-    @property
-    def recent(self) -> list[str]:
-        return cast(list[str], self._memory.value("recent", [], list))
-
-    @property
-    def folder(self) -> Path:
-        return Path(self.recent[0]).parent if self.recent else Path.cwd()
-
-    def remember(self, path: Path) -> None:
-        name = str(path.resolve())
-        self._memory.setValue(
-            "recent", [name, *(n for n in self.recent if n != name)][:MOST_RECENT]
-        )
-        self.changed.emit()
 
     def may_discard(self) -> bool:
         """Asks about the user's own work, which a lesson keeps aside. Going ahead ends the lesson."""
         buttons, answer = QMessageBox.StandardButton, QMessageBox.StandardButton.Discard
-        if self._tutor.own_history.now.is_unsaved:
+        if self._controller.is_unsaved:
             box = message_box(self._window, _("Save your changes first?"))
             box.setStandardButtons(buttons.Save | buttons.Discard | buttons.Cancel)
             answer = buttons(box.exec())
@@ -80,31 +61,20 @@ class Documents(QObject):
         self, work: Work, done: Callable[[Any], Any], failed: Callable[[Exception], Any]
     ) -> None:
         """The window stays live while a file loads, so there may be new work to ask about."""
-        before = self._controller.history.now
+        before = self._controller.revision
 
         def arrived(result: Any) -> None:
-            if self._controller.history.now is before or self.may_discard():
+            if self._controller.revision is before or self.may_discard():
                 done(result)
 
         self.loader.load(work, arrived, failed)
 
-    def _now_on_disk(self, path: Path, study: Study) -> None:
-        """Undo can lead back to an earlier opening of the same file."""
-        history = self._controller.history
-        for state in (*history.past, history.now, *history.future):
-            if state.origin.path == path:
-                state.origin.saved = study
-        self.remember(path)
-
-    def complain(self, error: Exception) -> None:
-        if isinstance(error, InputError):
-            message_box(self._window, str(error)).open()
-        else:
-            self._controller.failed.emit(error)
-
     def browse(self) -> None:
-        kinds = f"{_('Tables and experiments')} ({TABLES} *{saved.SUFFIX});;{_('All files')} (*)"
-        name, _kind = QFileDialog.getOpenFileName(self._window, _("Open"), str(self.folder), kinds)
+        patterns = " ".join(f"*{suffix}" for suffix in (*SUFFIXES, saved.SUFFIX))
+        kinds = f"{_('Tables and experiments')} ({patterns});;{_('All files')} (*)"
+        name, _kind = QFileDialog.getOpenFileName(
+            self._window, _("Open"), str(self._preferences.recent_folder), kinds
+        )
         if name:
             self.open(Path(name))
 
@@ -116,71 +86,73 @@ class Documents(QObject):
             return
 
         def opened(document: Document) -> None:
-            self._controller.open(document, Origin(path.resolve(), document.study))
-            self._now_on_disk(path.resolve(), document.study)
+            origin = Origin()
+            self._controller.open(document, origin)
+            self._note_saved(origin, path, document)
 
-        self._load(lambda _progress: saved.load(path), opened, self.complain)
+        self._load(lambda _progress: saved.load(path), opened, self._complain)
 
     def paste(self, text: str | None = None) -> None:
         text = QGuiApplication.clipboard().text() if text is None else text
         if not text.strip():
-            self.complain(
+            self._complain(
                 InputError(_("There is no text on the clipboard. Copy some cells first."))
             )
         elif self.may_discard():
             self.open_table(text.encode(errors="replace"), ReadOptions())
 
-    def open_table(self, source: Path | bytes, options: ReadOptions) -> None:
+    def open_table(self, table: Path | bytes, options: ReadOptions) -> None:
         """A fit shows at once; the preview opens only if the table leaves something to settle."""
-        name, view = "" if isinstance(source, Path) else _("Pasted cells"), self._controller.view
+        name, view = "" if isinstance(table, Path) else _("Pasted cells"), self._controller.view
 
-        def read(progress: Callable[[float], None]) -> Study:
-            data = read_table(source, options, name, progress).dataset(options.x, options.y)
+        def read(progress: ReportShare) -> Study:
+            data = read_table(table, options, name, progress).dataset(options.x, options.y)
             return Study((configure.create(data),))
 
         def opened(study: Study) -> None:
             self._controller.open(
-                Document(study, view.for_new_subject()), Origin(table=(source, options))
+                Document(study, view.for_new_subject()), Origin(table, asdict(options))
             )
-            if isinstance(source, Path):
-                self.remember(source)
+            if isinstance(table, Path):
+                self._preferences.add_recent_file(table)
 
         def failed(error: Exception) -> None:
-            if isinstance(error, InputError) and (isinstance(source, bytes) or source.is_file()):
-                self._preview(source, options, self.open_table)
+            if isinstance(error, InputError) and (isinstance(table, bytes) or table.is_file()):
+                self._preview(table, options, self.open_table)
             else:
-                self.complain(error)
+                self._complain(error)
 
         self._load(read, opened, failed)
 
     def choose_columns(self) -> None:
-        def reopen(source: Path | bytes, options: ReadOptions) -> None:
+        def reopen(table: Path | bytes, options: ReadOptions) -> None:
             if self.may_discard():
-                self.open_table(source, options)
+                self.open_table(table, options)
 
-        if table := self._controller.history.now.origin.table:
-            self._preview(*table, reopen)
+        origin = self._controller.revision.origin
+        if origin.table is not None:
+            self._preview(origin.table, ReadOptions(**origin.reading), reopen)
 
     def _preview(
-        self, source: Path | bytes, options: ReadOptions, accept: Callable[..., Any]
+        self, table: Path | bytes, options: ReadOptions, accept: Callable[..., Any]
     ) -> None:
         from gdviz.app.table_dialog import TableDialog
 
-        dialog = TableDialog(self._window, source, options, self.loader)
-        dialog.accepted.connect(lambda: accept(source, dialog.options))
+        dialog = TableDialog(self._window, table, options, self.loader)
+        dialog.accepted.connect(lambda: accept(table, dialog.options))
         dialog.open()
 
-    def switch(self, **source: str) -> None:
+    def switch(self, **subject: str) -> None:
         """To a built-in data set or a function. Choosing settings for it can take a moment."""
         current, view = self._controller.study.current, self._controller.view.for_new_subject()
-        if all(getattr(current.settings, name) == value for name, value in source.items()):
+        if all(getattr(current.settings, name) == value for name, value in subject.items()):
             return
         # Editing a formula is a change like any other, and stays with its file.
-        is_edit = current.formula and source.get("function") not in (None, *FUNCTIONS)
-        origin = self._controller.history.now.origin if is_edit else Origin()
+        is_edit = current.formula and subject.get("function") not in (None, *FUNCTIONS)
+        origin = self._controller.revision.origin if is_edit else Origin()
         if is_edit or self.may_discard():
             self._load(
-                lambda _progress: Study((configure.change(current, **source),)),
+                lambda _progress: Study((configure.change(current, **subject),)),
                 lambda study: self._controller.open(Document(study, view), origin),
                 self._controller.refuse,
             )
@@ -194,18 +166,22 @@ class Documents(QObject):
             self._controller.open(Document(Study((experiment,)), view, experiment.steps), Origin())
 
     def save(self, choose: bool = False) -> bool:
-        origin, document = self._controller.history.now.origin, self._controller.document
-        path = origin.path
+        origin, document = self._controller.revision.origin, self._controller.document
+        path = self._controller.saved_path
         if choose or path is None:
-            suggestion = path or self.folder / f"experiment{saved.SUFFIX}"
+            suggestion = path or self._preferences.recent_folder / f"experiment{saved.SUFFIX}"
             path = ask_path(self._window, _("Save experiment"), suggestion, _("gdviz experiment"))
         if path is None:
             return False
         try:
-            self.saver.finish(lambda _progress: saved.save(path, document))
+            is_saved = self.saver.finish(lambda _progress: saved.save(path, document))
         except InputError as error:
-            self.complain(error)
+            self._complain(error)
             return False
-        origin.path = path.resolve()
-        self._now_on_disk(origin.path, document.study)
-        return True
+        if is_saved:
+            self._note_saved(origin, path, document)
+        return is_saved
+
+    def _note_saved(self, origin: Origin, path: Path, document: Document) -> None:
+        self._controller.note_saved(origin, path.resolve(), document.study)
+        self._preferences.add_recent_file(path)

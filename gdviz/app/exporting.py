@@ -4,13 +4,14 @@ import json
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject, QSettings, QTimer, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QProgressDialog, QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.documents import Documents, ask_path
-from gdviz.app.loader import NOTCHES, dismiss, progress_dialog
+from gdviz.app.documents import ask_path
+from gdviz.app.loader import NOTCHES, complain, dismiss, progress_dialog
+from gdviz.app.preferences import Preferences
 from gdviz.errors import InputError
 from gdviz.exporters.formats import Steps, export_steps, make_figure, playheads_for
 from gdviz.exporters.options import ExportOptions, split_options
@@ -23,16 +24,9 @@ PICTURE_CHOICES = ("size", "theme", "transparent", "caption")
 class Exporting(QObject):
     announced = Signal(str)
 
-    def __init__(
-        self, window: QWidget, controller: Controller, documents: Documents, memory: QSettings
-    ) -> None:
+    def __init__(self, window: QWidget, controller: Controller, preferences: Preferences) -> None:
         super().__init__(window)
-        self._window, self._controller, self._documents, self._memory = (
-            window,
-            controller,
-            documents,
-            memory,
-        )
+        self._window, self._controller, self._preferences = window, controller, preferences
         self._task: tuple[Steps, QProgressDialog] | None = None
         self._timer = QTimer(self, interval=0)
         self._timer.timeout.connect(self._step)
@@ -44,10 +38,10 @@ class Exporting(QObject):
     @property
     def last_choice(self) -> dict[str, Any]:
         """What the dialog last used, with the format under "format"."""
-        return dict(json.loads(str(self._memory.value("export", "{}"))))
+        return dict(json.loads(str(self._preferences.value("export", "{}"))))
 
     def remember(self, choice: dict[str, Any]) -> None:
-        self._memory.setValue("export", json.dumps(choice))
+        self._preferences.setValue("export", json.dumps(choice))
 
     def _picture(self, path: Path, view: str) -> ExportOptions:
         last = {name: value for name, value in self.last_choice.items() if name in PICTURE_CHOICES}
@@ -76,19 +70,16 @@ class Exporting(QObject):
             try:
                 self.start(self._picture(path, view))
             except InputError as error:
-                self._documents.complain(error)
+                complain(self._window, error)
 
     def ask(self, name: str) -> Path | None:
-        folder = Path(str(self._memory.value("export folder", str(self._documents.folder))))
+        folder = Path(
+            str(self._preferences.value("export folder", str(self._preferences.recent_folder)))
+        )
         path = ask_path(self._window, _("Export"), folder / name, Path(name).suffix[1:].upper())
         if path:
-            self._memory.setValue("export folder", str(path.parent))
+            self._preferences.setValue("export folder", str(path.parent))
         return path
-
-    def open_dialog(self) -> None:
-        from gdviz.app.export_dialog import ExportDialog
-
-        ExportDialog(self._window, self._controller, self).open()
 
     def start(self, options: ExportOptions) -> None:
         if self.busy:
@@ -114,8 +105,9 @@ class Exporting(QObject):
             dialog.setValue(int(next(steps) * (NOTCHES - 1)))
         except StopIteration as finished:
             self.cancel()
-            names = finished.value[0].name + " …" * (len(finished.value) > 1)
+            first, *more = finished.value
+            names = f"{first.name} …" if more else first.name
             self.announced.emit(_("Saved {name}").format(name=names))
         except Exception as error:
             self.cancel()
-            self._documents.complain(error)
+            complain(self._window, error)

@@ -24,7 +24,7 @@ Cursor = Qt.CursorShape
 
 
 class Gesture:
-    """A press, any number of drags and a release. By default, nothing."""
+    """A press, any number of drags and a release. This base class ignores them."""
 
     hint = ""
 
@@ -32,7 +32,7 @@ class Gesture:
         self.plot, self.controller, self.playback = plot, controller, playback
 
     def cursor(self, at: QPointF) -> Cursor:
-        """An arrow wherever a press would do nothing."""
+        """The cursor to show here. An arrow means that a press would do nothing."""
         return Cursor.ArrowCursor
 
     def press(self, at: QPointF) -> None:
@@ -128,7 +128,7 @@ def turn(controller: Controller, around: float, up: float) -> None:
 
 
 class DragLine(OnChart):
-    """Near an end it swings about the other; in the middle it moves up and down."""
+    """Held near one end, the line swings about the other. Held in the middle, it shifts."""
 
     plot: DataPlot
     hint = N_("Drag the line to try a fit by hand. Scroll to zoom.")
@@ -151,7 +151,9 @@ class DragLine(OnChart):
         share = (self._x - plot.frame.left) / plot.frame.size[0]
         pivot = plot.frame.left + HANDLES[int(share < 0.5)] * plot.frame.size[0]
         # Which parameters move, and how far, when the line rises by one under the pointer.
-        moving = [plot.feature, *[len(self._theta) - 1] * scene.run.settings.bias]
+        moving = [plot.feature]
+        if scene.run.settings.bias:
+            moving.append(len(self._theta) - 1)
         effect = plot.predict(
             scene.run, np.eye(len(self._theta))[moving], np.array([self._x, pivot])
         )
@@ -161,10 +163,9 @@ class DragLine(OnChart):
         self._height = float(plot.predict(scene.run, self._theta, np.array([self._x]))[0])
 
     def drag(self, at: QPointF) -> None:
+        start = self._theta + (self.place(at)[1] - self._height) * self._way
         self.playback.seek(0)
-        self.controller.attempt(
-            init=(self._theta + (self.place(at)[1] - self._height) * self._way).tolist()
-        )
+        self.controller.set_study(self.controller.study.change(init=start.tolist()), by_hand=True)
 
 
 class EditPoints(OnChart):
@@ -202,6 +203,7 @@ class EditPoints(OnChart):
         return True
 
     def _use(self, points: Array) -> None:
+        self.controller.arrange(editing_points=True)  # an empty plot is edited without it
         self.controller.set_points(replace(self._data, x=points[:, :1], y=points[:, 1]))
         if not self.playback.playing and not self.controller.scene.tick:
             self.playback.to_end()  # the start does not depend on the points, so show the fit

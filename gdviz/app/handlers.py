@@ -3,63 +3,72 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 from PySide6.QtWidgets import QFileDialog
 
-from gdviz.app import gestures, menus
+from gdviz.app import gestures, help_pages
 from gdviz.app.actions import TABS
+from gdviz.app.parts import Parts
+from gdviz.app.workspace import Workspace
 from gdviz.engine.experiment import Experiment
 from gdviz.i18n import _
 from gdviz.teaching.study import PRESETS, Study
 from gdviz.teaching.view import SLOTS
 
-if TYPE_CHECKING:
-    from gdviz.app.window import MainWindow
+
+def _workspace(parts: Parts) -> Workspace:
+    return cast(Workspace, parts.window.centralWidget())
 
 
-def _compare(window: "MainWindow", make: Callable[[Experiment], Study], by_rows: bool) -> None:
-    window.controller.set_study(make(window.controller.study.current))
-    window.controller.look(time_axis="rows" if by_rows else "step")
-    window.playback.begin()
+def _compare(parts: Parts, make: Callable[[Experiment], Study], by_rows: bool) -> None:
+    parts.controller.set_study(make(parts.controller.study.current))
+    parts.controller.look(time_axis="rows" if by_rows else "step")
+    parts.playback.begin()
 
 
-def _browse_lessons(window: "MainWindow") -> None:
-    kinds = f"{_('Lesson')} (*.toml)"
-    if name := QFileDialog.getOpenFileName(window, _("Open"), str(window.documents.folder), kinds)[
-        0
-    ]:
-        window.start_lesson(Path(name))
+def _browse_lessons(parts: Parts) -> None:
+    kinds, folder = f"{_('Lesson')} (*.toml)", str(parts.preferences.recent_folder)
+    name, _kind = QFileDialog.getOpenFileName(parts.window, _("Open"), folder, kinds)
+    if name:
+        parts.tutor.start(Path(name))
 
 
-def _enlarge(window: "MainWindow") -> None:
-    board = window.workspace.board
-    board.enlarge(next((c for c in board.shown if c.view.hasFocus()), board.shown[0]).slot)
+def _open_export_dialog(parts: Parts) -> None:
+    from gdviz.app.export_dialog import ExportDialog
+
+    ExportDialog(parts.window, parts.controller, parts.exporting).open()
 
 
-def _escape(window: "MainWindow") -> None:
-    if window.presenting:
-        window.present()
+def _enlarge(parts: Parts) -> None:
+    grid = _workspace(parts).board
+    card = next((card for card in grid.shown if card.view.hasFocus()), grid.shown[0])
+    grid.enlarge_or_restore(card.slot)
+
+
+def _escape(parts: Parts) -> None:
+    if parts.controller.arrangement.presenting:
+        parts.controller.arrange(presenting=False)
     else:
-        window.workspace.board.enlarge(None)
-        window.focus_plots()
+        parts.controller.arrange(enlarged=None)
+        _workspace(parts).focus_plots()
 
 
-def handlers(window: "MainWindow") -> dict[str, Callable[[], Any]]:
-    controller, playback, documents = window.controller, window.playback, window.documents
-    table: dict[str, Callable[[], Any]] = {
+def handlers(parts: Parts) -> dict[str, Callable[[], Any]]:
+    controller, playback, documents = parts.controller, parts.playback, parts.documents
+    by_name: dict[str, Callable[[], Any]] = {
         "open": documents.browse,
         "empty": documents.start_empty,
         "save": documents.save,
         "save_as": partial(documents.save, choose=True),
-        "screenshot": window.exporting.screenshot,
-        "export": window.exporting.open_dialog,
-        "quit": window.close,
+        "screenshot": parts.exporting.screenshot,
+        "export": partial(_open_export_dialog, parts),
+        "quit": parts.window.close,
         "undo": controller.undo,
         "redo": controller.redo,
-        "copy": window.exporting.copy,
+        "copy": parts.exporting.copy,
         "paste": documents.paste,
-        "fix": lambda: window.workspace.verdict.apply_fix(),
+        "fix": lambda: _workspace(parts).verdict.apply_fix(),
         "pin": lambda: controller.set_study(controller.study.pinned()),
         "unpin": lambda: controller.set_study(Study((controller.study.current,))),
         "play": playback.toggle,
@@ -73,20 +82,19 @@ def handlers(window: "MainWindow") -> dict[str, Callable[[], Any]]:
         "turn_right": partial(gestures.turn, controller, -10, 0),
         "tilt_up": partial(gestures.turn, controller, 0, -6),
         "tilt_down": partial(gestures.turn, controller, 0, 6),
-        "enlarge": partial(_enlarge, window),
-        "present": window.present,
-        "escape": partial(_escape, window),
-        "next_step": partial(window.tutor.turn, 1),
-        "last_step": partial(window.tutor.turn, -1),
-        "open_lesson": partial(_browse_lessons, window),
-        "shortcuts": partial(menus.show_shortcuts, window),
-        "about": partial(menus.show_about, window),
+        "enlarge": partial(_enlarge, parts),
+        "present": lambda: controller.arrange(presenting=not controller.arrangement.presenting),
+        "escape": partial(_escape, parts),
+        "next_step": partial(parts.tutor.turn, 1),
+        "last_step": partial(parts.tutor.turn, -1),
+        "open_lesson": partial(_browse_lessons, parts),
+        "shortcuts": partial(help_pages.show_shortcuts, parts.window),
+        "about": partial(help_pages.show_about, parts.window),
     }
-    table |= {
-        name: partial(_compare, window, make, name == "batches")
-        for name, (_text, make) in PRESETS.items()
-    }
-    table |= {
-        n: partial(controller.look, **{slot: n}) for slot in SLOTS for n in SLOTS[slot] if n in TABS
-    }
-    return {name: partial(controller.guard, handler) for name, handler in table.items()}
+    for name, (_text, make) in PRESETS.items():
+        by_name[name] = partial(_compare, parts, make, name == "batches")
+    for slot, plots in SLOTS.items():
+        by_name |= {
+            plot: partial(controller.look, **{slot: plot}) for plot in plots if plot in TABS
+        }
+    return {name: partial(controller.guard, handler) for name, handler in by_name.items()}

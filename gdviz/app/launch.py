@@ -1,116 +1,120 @@
-"""Opening the window, and what a process needs while one is open."""
+"""Opening the window, and waiting until it is closed."""
 
-import gc
 import os
 import signal
 import socket
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gdviz import i18n
 from gdviz.files import saved
-from gdviz.files.opening import Source, open_document, read_options
-from gdviz.qt import application, seldom_collecting, uninterrupted
+from gdviz.files.opening import READING, Source, open_document, read_options
+from gdviz.files.tables import ReadOptions
+from gdviz.qt import application, uninterrupted
 from gdviz.resources import ROOT
+from gdviz.session.document import Document
+from gdviz.session.history import Origin
 
 if TYPE_CHECKING:
     from gdviz.app.window import MainWindow
 
+FIRST_STEP_WAIT = 0.3  # seconds; a lesson that takes longer appears in a window that is open
 _open_windows: set["MainWindow"] = set()  # so that one stays open even if the caller drops it
-_USUAL_SWITCH_INTERVAL = sys.getswitchinterval()
 
 
-def launch(
-    source: Source,
+def open_window(
+    data: Source,
     settings: dict[str, Any],
     lesson: str | os.PathLike[str] | None,
     lang: str | None,
-    block: bool,
 ) -> "MainWindow":
     i18n.set_language(lang or i18n.language())
-    with seldom_collecting(), ExitStack() as on_failure:
-        document, first_lesson = open_document(source, settings), None
+    with ExitStack() as on_failure:
+        document, first_lesson = open_document(data, settings), None
         if lesson is not None:
             from gdviz.files import lessons
 
             first_lesson = lessons.load(lesson)
         with uninterrupted():
-            window = _build(document, source, settings, lang)
-            on_failure.callback(window.close)
+            path = Path(data).resolve() if isinstance(data, str | os.PathLike) else None
+            is_saved = path is not None and Path(str(data)).suffix.lower() == saved.SUFFIX
+            origin = _table_origin(path, settings) if path and not is_saved else Origin()
+            window = _build(document, origin, lang)
+            on_failure.callback(window.shut_down)
+            if path:
+                window.parts.preferences.add_recent_file(path)
+            if path and is_saved:
+                _link_to_file(window, path, settings)
             if first_lesson:
-                window.tutor.begin(first_lesson)
+                window.parts.tutor.go_to(first_lesson)
+                window.parts.tutor.loader.wait(FIRST_STEP_WAIT)
             window.show()
         on_failure.pop_all()
-    if block:
-        _run_until_closed(window)
     return window
 
 
-def _build(
-    document: saved.Document, source: Source, settings: dict[str, Any], lang: str | None
-) -> "MainWindow":
+def _table_origin(path: Path, settings: dict[str, Any]) -> Origin:
+    reading = asdict(read_options(settings))
+    if reading["y_from"]:
+        reading["y_from"] = str(Path(reading["y_from"]).resolve())
+    return Origin(path, reading)
+
+
+def _link_to_file(window: "MainWindow", path: Path, settings: dict[str, Any]) -> None:
+    """Other settings are unsaved changes to the file. Other data is a new experiment."""
+    given = {name for name, value in settings.items() if value is not None and name not in READING}
+    if given & {"dataset", "function"} or read_options(settings) != ReadOptions():
+        return
+    controller = window.controller
+    controller.note_saved(controller.revision.origin, path, None if given else controller.study)
+
+
+def _build(document: Document, origin: Origin, lang: str | None) -> "MainWindow":
     application(needs_display=True)
 
-    from PySide6.QtCore import QLocale, QSettings, QTimer
+    from PySide6.QtCore import QTimer
     from PySide6.QtGui import QIcon
 
     from gdviz.app import appearance
+    from gdviz.app.preferences import Preferences
     from gdviz.app.window import MainWindow
-    from gdviz.session.history import Origin
 
-    memory = QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "gdviz", "gdviz")
-    chosen = lang or memory.value("language")
-    appearance.speak(
-        str(chosen)
-        if chosen in i18n.LANGUAGES
-        else i18n.closest_language(QLocale.system().uiLanguages()[0])
-    )
-    origin, path = Origin(), Path(source) if isinstance(source, str | os.PathLike) else None
-    if path and path.suffix.lower() == saved.SUFFIX:
-        origin = Origin(path.resolve(), document.study)
-    elif path:
-        origin = Origin(table=(path.resolve(), read_options(settings)))
-    window = MainWindow(document, origin, memory)
+    preferences = Preferences()
+    appearance.speak(lang or preferences.language)
+    window = MainWindow(document, origin, preferences)
     # Loading the SVG plugin can wait until the plots are up.
     QTimer.singleShot(200, window, lambda: window.setWindowIcon(QIcon(str(ROOT / "icon.svg"))))
-    if path:
-        window.documents.remember(path)
     _open_windows.add(window)
-    window.closed.connect(lambda: _forget(window))
-    # By default the window would wait 5 ms for the worker each time it calls into Python.
-    sys.setswitchinterval(0.0002)
+    window.closed.connect(lambda: _open_windows.discard(window))
     return window
 
 
-def _forget(window: "MainWindow") -> None:
-    _open_windows.discard(window)
-    if not _open_windows:
-        sys.setswitchinterval(_USUAL_SWITCH_INTERVAL)
-
-
-def _run_until_closed(window: "MainWindow") -> None:
+def run_until_closed(window: "MainWindow", on_signals: Mapping[int, Callable[[], Any]]) -> None:
+    """Until then, the window reports faults and each of these signals calls its function."""
     from PySide6.QtCore import QEventLoop
 
     loop, usual_hook = QEventLoop(), sys.excepthook
     window.closed.connect(loop.quit)
     sys.excepthook = lambda _kind, error, _trace: window.report(error)
-    gc.freeze()  # a full collection would otherwise walk every loaded module, and drop frames
     try:
-        with _closing_on_interrupt(window):
+        with _handling(on_signals):
             loop.exec()
     finally:
-        gc.unfreeze()
         sys.excepthook = usual_hook
 
 
 @contextmanager
-def _closing_on_interrupt(window: "MainWindow") -> Iterator[None]:
-    """Python handles Ctrl+C only when it runs, so a socket wakes the idle event loop."""
+def _handling(on_signals: Mapping[int, Callable[[], Any]]) -> Iterator[None]:
+    """Python handles a signal only when it runs, so a socket wakes the idle event loop."""
     from PySide6.QtCore import QSocketNotifier, QTimer
+
+    def handle(number: int, _frame: object) -> None:
+        QTimer.singleShot(0, on_signals[number])
 
     if threading.current_thread() is not threading.main_thread():
         yield
@@ -121,12 +125,11 @@ def _closing_on_interrupt(window: "MainWindow") -> Iterator[None]:
         notifier = QSocketNotifier(reader.fileno(), QSocketNotifier.Type.Read)
         notifier.activated.connect(lambda: reader.recv(64))
         usual_socket = signal.set_wakeup_fd(writer.fileno())
-        usual_handler = signal.signal(
-            signal.SIGINT, lambda *_signal: QTimer.singleShot(0, window.close)
-        )
+        usual_handlers = {number: signal.signal(number, handle) for number in on_signals}
         try:
             yield
         finally:
             notifier.setEnabled(False)
-            signal.signal(signal.SIGINT, usual_handler)
+            for number, handler in usual_handlers.items():
+                signal.signal(number, handler)
             signal.set_wakeup_fd(usual_socket)

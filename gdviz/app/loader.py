@@ -1,16 +1,27 @@
-"""Slow work on files, off the GUI thread, with a progress dialog if it lasts."""
+"""Slow work such as reading a file, off the GUI thread, with a progress dialog if it lasts."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from PySide6.QtCore import QEventLoop, QObject, Qt
+from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QProgressDialog, QWidget
 
+from gdviz.app.controller import Courier
+from gdviz.app.panels.widgets import message_box
+from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.session.worker import Worker
 
-Work = Callable[[Callable[[float], None]], Any]  # it is given a function to report its share done
+ReportShare = Callable[[float], None]  # it is told the share of the work that is done
+Work = Callable[[ReportShare], Any]
 NOTCHES = 1000
+
+
+def complain(window: QWidget, error: Exception) -> None:
+    """Bad input gets a message. Anything else is a fault, which sys.excepthook reports."""
+    if not isinstance(error, InputError):
+        raise error
+    message_box(window, str(error)).open()
 
 
 def progress_dialog(parent: QWidget, text: str, cancelled: Callable[[], Any]) -> QProgressDialog:
@@ -28,12 +39,18 @@ def dismiss(dialog: QProgressDialog) -> None:
     dialog.deleteLater()
 
 
+class _Done(NamedTuple):
+    result: Any
+
+
 class Loader(QObject):
+    _ended = Signal()
+
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
         self._window = window
-        self._worker = Worker(self)
-        self._worker.produced.connect(self._receive)
+        self._courier = Courier(self, self._receive)
+        self._worker = Worker(self._courier.deliver)
         self._dialog: QProgressDialog | None = None
 
     @property
@@ -51,22 +68,28 @@ class Loader(QObject):
         number = self._worker.newest + 1
 
         def job() -> Iterator[object]:
-            yield (work(lambda share: self._worker.produced.emit(number, float(share))),)
+            yield _Done(work(lambda share: self._courier.deliver(number, float(share))))
 
         self._worker.submit(job)
 
-    def finish(self, work: Work) -> None:
-        """Returns when the work is done, or raises what it raised. The window goes on painting."""
-        loop, errors = QEventLoop(), []
-
-        def failed(error: Exception) -> None:
-            errors.append(error)
-            loop.quit()
-
-        self.load(work, lambda _result: loop.quit(), failed)
-        loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+    def finish(self, work: Work) -> bool:
+        """Waits for the work, and raises what it raised. Returns False if it was cancelled."""
+        results: list[Any] = []
+        errors: list[Exception] = []
+        self.load(work, results.append, errors.append)
+        self.wait()
         if errors:
             raise errors[0]
+        return bool(results)
+
+    def wait(self, most_seconds: float | None = None) -> None:
+        """The window goes on painting meanwhile, but takes no input."""
+        loop = QEventLoop()
+        self._ended.connect(loop.quit)
+        if most_seconds is not None:
+            QTimer.singleShot(round(1000 * most_seconds), loop, loop.quit)
+        if self.busy:
+            loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
 
     def cancel(self) -> None:
         self._worker.submit(None)
@@ -74,6 +97,7 @@ class Loader(QObject):
             dismiss(self._dialog)
             self._dialog = None
             self._window.unsetCursor()
+            self._ended.emit()
 
     def stop(self) -> None:
         self.cancel()
@@ -86,4 +110,7 @@ class Loader(QObject):
             self._dialog.setValue(int(result * (NOTCHES - 1)))
             return
         self.cancel()
-        self._failed(result) if isinstance(result, Exception) else self._done(result[0])
+        if isinstance(result, _Done):
+            self._done(result.result)
+        else:
+            self._failed(result)

@@ -8,8 +8,8 @@ from gdviz.app.controller import Controller
 class Playback(QObject):
     toggled = Signal()
 
-    def __init__(self, controller: Controller) -> None:
-        super().__init__(controller)
+    def __init__(self, parent: QObject, controller: Controller) -> None:
+        super().__init__(parent)
         self._controller, self.speed, self._position = controller, 1.0, 0.0
         self._clock = QElapsedTimer()
         self._timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
@@ -41,7 +41,10 @@ class Playback(QObject):
             self.toggled.emit()
 
     def toggle(self) -> None:
-        self.pause() if self.playing else self.play()
+        if self.playing:
+            self.pause()
+        else:
+            self.play()
 
     def seek(self, playhead: int) -> None:
         self.pause()

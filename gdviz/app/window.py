@@ -1,14 +1,12 @@
 """The main window: it wires the parts together, and is what gdviz.show returns."""
 
 import operator
-import os
 import sys
 import traceback
-from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from PySide6.QtCore import QEventLoop, QPoint, QSettings, Qt, Signal
+from PySide6.QtCore import QEventLoop, QPoint, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeyEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -22,21 +20,17 @@ from PySide6.QtWidgets import (
 
 from gdviz.app import appearance, menus
 from gdviz.app.actions import Actions
-from gdviz.app.controller import Controller
-from gdviz.app.documents import Documents
-from gdviz.app.exporting import Exporting
 from gdviz.app.handlers import handlers
 from gdviz.app.panels.widgets import as_tip, message_box
-from gdviz.app.playback import Playback
-from gdviz.app.tutor import Tutor
+from gdviz.app.parts import Parts
+from gdviz.app.preferences import Preferences
 from gdviz.app.workspace import Workspace
 from gdviz.errors import InputError
-from gdviz.files.saved import Document
 from gdviz.i18n import _
+from gdviz.session.document import Document
 from gdviz.session.history import Origin
 from gdviz.teaching import wording
 from gdviz.teaching.explained import ExplainedRun
-from gdviz.teaching.view import SLOTS
 
 TEXT_SIZE = 13
 
@@ -44,25 +38,22 @@ TEXT_SIZE = 13
 class MainWindow(QMainWindow):
     closed = Signal()
 
-    def __init__(self, document: Document, origin: Origin, memory: QSettings) -> None:
+    def __init__(self, document: Document, origin: Origin, preferences: Preferences) -> None:
         super().__init__()
-        self.memory, self.presenting, self._is_closed = memory, False, False
-        self.panels = cast(list[str], memory.value("panels", list(SLOTS), list))
-        self.controller = Controller(self, document, origin)
-        self.playback = Playback(self.controller)
-        self.tutor = Tutor(self.controller)
-        self.documents = Documents(self, self.controller, self.tutor, memory)
-        self.exporting = Exporting(self, self.controller, self.documents, memory)
-        self.commands = Actions(self, handlers(self))
+        self._is_closed = False
+        self.parts = parts = Parts(self, document, origin, preferences)
+        self.controller, self.playback = parts.controller, parts.playback
+        self.commands = Actions(self, handlers(parts))
         self.controller.wanted.connect(self._show_state)
         self.controller.arrived.connect(self._show_state)
+        self.controller.arranged.connect(self._follow_presenter_mode)
         self.controller.failed.connect(self.report)
-        self.documents.changed.connect(self._show_state)
-        self.exporting.announced.connect(self._announce)
-        self.tutor.turned.connect(self.rebuild)
+        parts.exporting.announced.connect(self._announce)
+        parts.tutor.turned.connect(self.rebuild)
+        preferences.restyled.connect(self._restyle)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self.rebuild)
         self.setAcceptDrops(True)
-        if not self.restoreGeometry(cast(bytes, memory.value("geometry", b""))):
+        if not self.restoreGeometry(cast(bytes, preferences.value("geometry", b""))):
             room = self.screen().availableSize()
             self.resize(min(1400, room.width()), min(860, room.height() - 40))
         self.rebuild()
@@ -93,9 +84,7 @@ class MainWindow(QMainWindow):
             errors.append(error)
 
         self.controller.failed.connect(note)
-        while not (
-            self._is_closed or (self.controller.is_current and not self.documents.loader.busy)
-        ):
+        while not (self._is_closed or (self.controller.is_current and not self.parts.is_loading)):
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
         self.controller.failed.disconnect(note)
         QApplication.processEvents()
@@ -105,58 +94,35 @@ class MainWindow(QMainWindow):
     def rebuild(self) -> None:
         if self._is_closed:
             return
-        theme = appearance.theme_for(str(self.memory.value("theme", "system")))
-        scale = max(1.25, self.screen().size().height() / 620) if self.presenting else 1.0
+        theme = appearance.theme_for(self.parts.preferences.theme)
+        presenting = self.controller.arrangement.presenting
+        scale = max(1.25, self.screen().size().height() / 620) if presenting else 1.0
         appearance.apply_palette(self, theme)
         sheet = appearance.style_sheet(theme, round(TEXT_SIZE * scale))
         if sheet != self.styleSheet():
             self.setStyleSheet(sheet)
         self.commands.translate()
-        menus.fill_menu_bar(self)
-        self.menuBar().setVisible(not self.presenting)
-        self.workspace = Workspace(self, theme, scale)
+        menus.fill_menu_bar(self.parts, self.commands)
+        self.menuBar().setVisible(not presenting)
+        self.workspace = Workspace(self.parts, self.commands, theme, scale)
         self.setCentralWidget(self.workspace)
         self.workspace.show()
         self.workspace.board.draw()
-        self.focus_plots()
-        if self.tutor.step:
+        self.workspace.focus_plots()
+        if self.parts.tutor.step:
             self.workspace.side.setFocus()
         self._show_state()
 
-    def focus_plots(self) -> None:
-        self.workspace.board.shown[0].view.setFocus()
-
-    def set_theme(self, name: str) -> None:
-        self.memory.setValue("theme", name)
+    def _restyle(self) -> None:
+        self.controller.recompute()  # for the diagnosis, whose language may have changed
         self.rebuild()
 
-    def set_language(self, code: str) -> None:
-        self.memory.setValue("language", code)
-        appearance.speak(code)
-        self.rebuild()
-
-    def toggle_panel(self, slot: str) -> None:
-        self.panels = [s for s in SLOTS if (s in self.panels) != (s == slot)] or [slot]
-        self.memory.setValue("panels", self.panels)
-        self.rebuild()
-
-    def present(self) -> None:
-        self.presenting, enlarged = not self.presenting, self.workspace.board.enlarged
-        full = Qt.WindowState.WindowFullScreen
-        self.setWindowState(
-            self.windowState() | full if self.presenting else self.windowState() & ~full
-        )
-        self.rebuild()
-        self.workspace.board.enlarge(enlarged)
-
-    def start_lesson(self, name: str | os.PathLike[str]) -> None:
-        from gdviz.files import lessons
-
-        self.documents.loader.load(
-            lambda _progress: lessons.load(name),
-            partial(self.controller.guard, self.tutor.begin),
-            self.documents.complain,
-        )
+    def _follow_presenter_mode(self) -> None:
+        presenting = self.controller.arrangement.presenting
+        if presenting != self.workspace.is_for_presenting:
+            state, full = self.windowState(), Qt.WindowState.WindowFullScreen
+            self.setWindowState(state | full if presenting else state & ~full)
+            self.rebuild()
 
     def report(self, error: BaseException) -> None:
         """Refused input is reported under the plots. Anything else is a fault in gdviz."""
@@ -172,29 +138,27 @@ class MainWindow(QMainWindow):
                 box.open()
 
     def _show_state(self) -> None:
-        history, experiment = self.controller.history, self.controller.study.current
-        path = history.now.origin.path
+        experiment, path = self.controller.study.current, self.controller.saved_path
+        mark = "● " if self.controller.is_unsaved else ""
         name = f"{path.name} · " if path else ""
-        self.setWindowTitle(
-            f"{'● ' * self.tutor.own_history.now.is_unsaved}{name}{wording.title(experiment)} — gdviz".replace(
-                "[*]", "[*][*]"
-            )
-        )
-        self.commands["undo"].setEnabled(bool(history.past))
-        self.commands["redo"].setEnabled(bool(history.future))
+        title = f"{mark}{name}{wording.title(experiment)} — gdviz"
+        self.setWindowTitle(title.replace("[*]", "[*][*]"))  # Qt takes a single one for a marker
+        self.commands["undo"].setEnabled(self.controller.can_undo)
+        self.commands["redo"].setEnabled(self.controller.can_redo)
         self.commands["unpin"].setEnabled(len(self.controller.study.experiments) > 1)
         self.commands["batches"].setEnabled(not experiment.formula)
         importing = (
             experiment.settings.gradient == "torch" and self.run.settings.gradient != "torch"
         )
-        board = self.workspace.board
-        if importing != board.testAttribute(Qt.WidgetAttribute.WA_SetCursor):
-            for widget in (board, self.workspace):
-                widget.setCursor(Qt.CursorShape.BusyCursor) if importing else widget.unsetCursor()
+        if importing != self.workspace.testAttribute(Qt.WidgetAttribute.WA_SetCursor):
+            if importing:
+                self.workspace.setCursor(Qt.CursorShape.BusyCursor)
+            else:
+                self.workspace.unsetCursor()
 
     def _announce(self, text: str) -> None:
-        board = self.workspace.board
-        place = board.mapToGlobal(QPoint(board.width() // 2 - 100, board.height() - 50))
+        grid = self.workspace.board
+        place = grid.mapToGlobal(QPoint(grid.width() // 2 - 100, grid.height() - 50))
         QToolTip.showText(place, as_tip(text), self, msecShowTime=2500)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -207,7 +171,7 @@ class MainWindow(QMainWindow):
         elif isinstance(focus, QComboBox):
             focus.showPopup()
         elif isinstance(focus, QLineEdit) and not focus.isModified():
-            self.focus_plots()
+            self.workspace.focus_plots()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(event.mimeData().hasUrls() or event.mimeData().hasText())
@@ -215,22 +179,30 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         files = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         if not files:
-            self.documents.paste(event.mimeData().text())
+            self.parts.documents.paste(event.mimeData().text())
+        elif files[0].suffix == ".toml":
+            self.parts.tutor.start(files[0])
         else:
-            (self.start_lesson if files[0].suffix == ".toml" else self.documents.open)(files[0])
+            self.parts.documents.open(files[0])
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        documents = self.parts.documents
         if self._is_closed:
             return
-        if self.documents.saver.busy or not self.documents.may_discard():
+        if documents.saver.busy or not documents.may_discard():
             event.ignore()
-            return
+        else:
+            self._stop()
+
+    def shut_down(self) -> None:
+        """Closes without asking."""
+        if not self._is_closed:
+            self._stop()
+            self.close()
+
+    def _stop(self) -> None:
         self._is_closed = True
-        if not self.presenting:
-            self.memory.setValue("geometry", self.saveGeometry())
-        self.playback.pause()
-        self.exporting.cancel()
-        self.documents.loader.stop()
-        self.documents.saver.stop()
-        self.controller.stop()
+        if not self.controller.arrangement.presenting:
+            self.parts.preferences.setValue("geometry", self.saveGeometry())
+        self.parts.stop()
         self.closed.emit()

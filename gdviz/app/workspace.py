@@ -1,9 +1,8 @@
-"""The window's contents in each of its three arrangements: at the desk, in a lesson, presenting."""
-
-from typing import TYPE_CHECKING
+"""The window's contents in each of its three modes: at the desk, in a lesson, presenting."""
 
 from PySide6.QtWidgets import QWidget
 
+from gdviz.app.actions import Actions
 from gdviz.app.panels.controls import MAIN, Controls
 from gdviz.app.panels.plot_grid import PlotGrid
 from gdviz.app.panels.run_bar import RunBar
@@ -11,39 +10,37 @@ from gdviz.app.panels.sidebar import Sidebar
 from gdviz.app.panels.transport import Transport
 from gdviz.app.panels.verdict import Verdict
 from gdviz.app.panels.widgets import STRETCH, column, row
+from gdviz.app.parts import Parts
 from gdviz.i18n import _
 from gdviz.plots.plot import Style
 from gdviz.plots.theme import Theme
 from gdviz.teaching.view import SLOTS
 
-if TYPE_CHECKING:
-    from gdviz.app.window import MainWindow
-
 
 class Workspace(QWidget):
-    """It holds no state of its own, so a new theme, language or arrangement just builds another."""
+    """It holds no state of its own, so a new theme, language or mode just builds another."""
 
-    def __init__(self, window: "MainWindow", theme: Theme, scale: float) -> None:
-        super().__init__(window)
-        controller, playback, step = window.controller, window.playback, window.tutor.step
-        slots = (
-            [slot for slot, names in SLOTS.items() if set(names) & set(step.plots)]
-            if step
-            else window.panels
-        )
-        self.side = _side_panel(window, theme, scale)
-        style = Style(theme, titled=window.presenting)
+    def __init__(self, parts: Parts, commands: Actions, theme: Theme, scale: float) -> None:
+        super().__init__(parts.window)
+        controller, playback, step = parts.controller, parts.playback, parts.tutor.step
+        self.is_for_presenting = controller.arrangement.presenting
+        slots = parts.preferences.panels
+        if step:
+            slots = [slot for slot, names in SLOTS.items() if set(names) & set(step.plots)]
+        self.side = _side_panel(parts, commands, theme, scale)
+        style = Style(theme, titled=self.is_for_presenting)
         self.board = PlotGrid(controller, playback, style, scale, slots)
         for card in self.board.cards.values():
             card.extra_actions = [
-                (_("Copy this plot"), window.exporting.copy),
-                (_("Save this plot as PNG…"), window.exporting.screenshot),
+                (_("Copy this plot"), parts.exporting.copy),
+                (_("Save this plot as PNG…"), parts.exporting.screenshot),
             ]
         self.runs = RunBar(controller, theme, scale)
-        self.verdict = Verdict(controller, playback, theme, scale, helpful=not (step and step.task))
-        self.transport = Transport(controller, playback, window.commands, theme, scale)
+        offers_fix = not (step and step.task)  # it would give the task away
+        self.verdict = Verdict(controller, playback, theme, scale, offers_fix)
+        self.transport = Transport(controller, playback, commands, theme, scale)
         main = column(self.board, self.runs, self.verdict, self.transport, spacing=5)
-        main.setStretch(0, 1)
+        main.setStretchFactor(self.board, 1)
         layout = row(self.side, main, spacing=round(8 * scale), margin=8)
         layout.setStretch(1, 1)
         self.setLayout(layout)
@@ -51,15 +48,18 @@ class Workspace(QWidget):
         if step and "diagnosis" not in step.controls:
             self.verdict.only_complain()
 
+    def focus_plots(self) -> None:
+        self.board.shown[0].view.setFocus()
 
-def _side_panel(window: "MainWindow", theme: Theme, scale: float) -> QWidget:
-    if window.tutor.step:
+
+def _side_panel(parts: Parts, commands: Actions, theme: Theme, scale: float) -> QWidget:
+    if parts.tutor.page:
         from gdviz.app.panels.lesson_panel import LessonPanel
 
-        return LessonPanel(window, theme, scale)
-    if not window.presenting:
-        return Sidebar(window.controller, window.documents, window.commands, theme, window.memory)
+        return LessonPanel(parts.tutor, parts.controller, parts.playback, theme, scale)
+    if not parts.controller.arrangement.presenting:
+        return Sidebar(parts.controller, parts.documents, commands, theme, parts.preferences)
     panel = QWidget()
-    panel.setLayout(column(Controls(list(MAIN), window.controller, theme, scale), STRETCH))
+    panel.setLayout(column(Controls(list(MAIN), parts.controller, theme, scale), STRETCH))
     panel.setFixedWidth(round(196 * scale))
     return panel

@@ -2,7 +2,6 @@
 
 import base64
 import json
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +15,7 @@ from gdviz.errors import InputError
 from gdviz.files.atomic import replacing
 from gdviz.files.migrations import VERSION, complete_settings, complete_view, migrate
 from gdviz.i18n import _
+from gdviz.session.document import Document
 from gdviz.teaching.study import Study
 from gdviz.teaching.view import View
 
@@ -23,15 +23,6 @@ SUFFIX = ".gdviz"
 FORMAT = "gdviz experiment"
 MOST_PLAIN_NUMBERS = 5000
 PACKED_PIECE = 65536  # numbers
-
-
-@dataclass(frozen=True)
-class Document:
-    """What a file holds, and what a window has open."""
-
-    study: Study
-    view: View = field(default_factory=View)
-    playhead: int | None = None  # None plays from the start
 
 
 class _Part(BaseModel):

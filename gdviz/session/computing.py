@@ -1,65 +1,110 @@
-"""The worker's job for a study: its runs first, then ever slower things to say about them."""
+"""The worker's job for a study: its runs, then their verdict, then the extra plots, then a fix."""
 
 import time
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 from gdviz.engine.many_runs import sweep_key
 from gdviz.session.worker import linger
 from gdviz.teaching.explained import ExplainedRun
+from gdviz.teaching.fix import Fix
 from gdviz.teaching.scene import Scene
 from gdviz.teaching.study import Study
-from gdviz.teaching.view import View
 
 FIRST_GLIMPSE = 0.07  # seconds; a run that takes longer is shown as it arrives
 LONGEST_GAP = 0.5  # seconds between glimpses; each redraws everything, so they grow rarer
+REPORT_GAP = 0.15  # seconds between reports on a sweep or a search
 QUICK_TO_JUDGE = 5000  # steps
 DRAG_PAUSE = 0.2  # seconds without a change, after which a drag counts as over
 
 
-class Progress(NamedTuple):
+@dataclass(frozen=True)
+class Findings:
+    """How the runs ended. All but the statuses are about the current run."""
+
+    statuses: tuple[str, ...]
+    cause: str
+    diagnosis: str
+    search: Literal["running", "stopped", "done"]  # for a fix
+    searched: float | None = None  # the share of its budget spent, once it has lasted a while
+    fix: Fix | None = None
+
+
+class Results(NamedTuple):
     scene: Scene
-    has_status: bool = False
-    has_fix: bool = False
+    findings: Findings | None = None  # None until the runs are complete and judged
 
 
-def compute(study: Study, view: View, last: Scene | None) -> Iterator[Progress]:
-    """Whatever the last scene still holds good is kept."""
-    known = {run.experiment: run for run in (last.runs if last else ()) if run.ending != "running"}
+def steps_done(runs: Sequence[ExplainedRun]) -> tuple[int, int]:
+    """The steps computed and the steps in all. A run that ended early counts as whole."""
+    done = sum(run.steps if run.ending == "running" else run.experiment.steps for run in runs)
+    return done, sum(run.experiment.steps for run in runs)
+
+
+def compute(study: Study, last: Results) -> Iterator[Results]:
+    """Ever fuller results, in the view of the last ones. Whatever still holds of those is kept."""
+    scene = yield from _runs(study, last.scene)
+    findings = _judge(scene, last)
+    yield Results(scene, findings)
+    due, whole = time.monotonic() + REPORT_GAP, scene
+    for whole in scene.completed([scene.view.detail_tab]):
+        if time.monotonic() > due:
+            due = time.monotonic() + REPORT_GAP
+            yield Results(whole, findings)
+    if whole is not scene:
+        yield Results(whole, findings)
+    if findings.search == "running":
+        linger(DRAG_PAUSE)
+        for later in _search(whole.run, findings):
+            yield Results(whole, later)
+
+
+def _runs(study: Study, last: Scene) -> Generator[Results, None, Scene]:
+    """Yields glimpses of long runs, and returns the scene with all of them complete."""
+    known = {run.experiment: run for run in last.runs if run.ending != "running"}
     streams = [
         iter([known[e]]) if e in known else ExplainedRun.stream(e) for e in study.experiments
     ]
     due, gap = time.monotonic() + FIRST_GLIMPSE, FIRST_GLIMPSE
-    scene = Scene(study, tuple(map(next, streams)), view)
-    if last and last.sweep and sweep_key(last.experiment) == sweep_key(study.current):
+    scene = Scene(study, tuple(map(next, streams)), last.view)
+    if last.sweep and sweep_key(last.experiment) == sweep_key(study.current):
         scene = replace(scene, sweep=last.sweep)
-    if last and view.balls and last.experiment == study.current:
+    if last.view.balls and last.experiment == study.current:
         scene = replace(scene, balls=last.balls)
     while any(run.ending == "running" for run in scene.runs):
         if (now := time.monotonic()) > due:
             scene.prepare()
             gap = min(2 * gap, LONGEST_GAP)
             due = time.monotonic() + max(gap, 5 * (time.monotonic() - now))
-            yield Progress(scene)
+            yield Results(scene)
         scene = replace(scene, runs=tuple(map(next, streams, scene.runs)))
     scene.prepare()
     if any(run.steps > QUICK_TO_JUDGE and run.experiment not in known for run in scene.runs):
-        yield Progress(scene)
+        yield Results(scene)
         linger(DRAG_PAUSE / 4)
-    for run in scene.runs:
-        run.cause  # noqa: B018 - cached, along with the status
-    has_fix = "fix" in vars(scene.run) or scene.run.status == "converged"
-    yield Progress(scene, True, has_fix)
-    due = time.monotonic() + 0.15
-    whole = scene
-    for whole in scene.completed([view.detail_tab]):
+    return scene
+
+
+def _judge(scene: Scene, last: Results) -> Findings:
+    """A search that was finished or stopped stays so for as long as the run is the same."""
+    run, statuses = scene.run, tuple(run.status for run in scene.runs)
+    earlier = last.findings if last.scene.run is run else None
+    if run.status == "converged":
+        return Findings(statuses, run.cause, run.diagnosis, "done")
+    if earlier and earlier.search == "done":
+        return Findings(statuses, run.cause, run.diagnosis, "done", fix=earlier.fix)
+    return Findings(statuses, run.cause, run.summary, earlier.search if earlier else "running")
+
+
+def _search(run: ExplainedRun, findings: Findings) -> Iterator[Findings]:
+    search, due = run.fix_search(), time.monotonic() + REPORT_GAP
+    while True:
+        try:
+            share = next(search)
+        except StopIteration as finished:
+            yield replace(findings, search="done", fix=finished.value, diagnosis=run.diagnosis)
+            return
         if time.monotonic() > due:
-            due = time.monotonic() + 0.15
-            yield Progress(whole, True, has_fix)
-    if whole is not scene:
-        yield Progress(whole, True, has_fix)
-    if not has_fix:
-        linger(DRAG_PAUSE)
-        whole.run.fix  # noqa: B018 - cached
-        yield Progress(whole, True, True)
+            due = time.monotonic() + REPORT_GAP
+            yield replace(findings, searched=share)

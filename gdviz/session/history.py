@@ -1,41 +1,44 @@
-"""Undo and redo, and whether there is unsaved work."""
+"""Undo and redo. A revision never changes once it is made."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
+from weakref import WeakKeyDictionary
 
-from gdviz.files.tables import ReadOptions
 from gdviz.teaching.study import Study
 
-MOST_STEPS = 200
+MOST_REVISIONS = 200
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Origin:
-    """Where a study came from, shared by all its later states. Undo takes it back too."""
+    """One opening of a subject. All the revisions that follow from it share this object."""
 
-    path: Path | None = None  # of its saved file
-    saved: Study | None = None
-    table: tuple[Path | bytes, ReadOptions] | None = None  # to choose other columns from
-
-
-class State(NamedTuple):
-    study: Study
-    origin: Origin
-    has_edits: bool = False  # to the points
+    table: Path | bytes | None = None  # the file or the pasted cells, to choose other columns from
+    reading: Mapping[str, Any] = field(default_factory=dict)  # the table's reading options
 
     @property
-    def is_unsaved(self) -> bool:
-        """Idle play with the sliders is not work that can be lost."""
-        return self.study != self.origin.saved and (self.has_edits or self.origin.path is not None)
+    def files(self) -> list[Path]:
+        """The files that the data was read from."""
+        named = (self.table, self.reading.get("y_from"))
+        return [Path(name) for name in named if isinstance(name, Path | str)]
+
+
+@dataclass(frozen=True, eq=False)
+class Revision:
+    study: Study
+    origin: Origin
+    has_own_work: bool = False  # such as edited points, which no file holds
+    is_by_hand: bool = False  # it was made by dragging the line
 
 
 class History:
-    def __init__(self, first: State) -> None:
+    def __init__(self, first: Revision) -> None:
         self.now = first
-        self.past: list[State] = []
-        self.future: list[State] = []
-        self._drag_start: State | None = None
+        self.past: list[Revision] = []
+        self.future: list[Revision] = []
+        self._drag_start: Revision | None = None
 
     def begin_drag(self) -> None:
         self._drag_start = self.now
@@ -43,11 +46,11 @@ class History:
     def end_drag(self) -> None:
         self._drag_start = None
 
-    def push(self, state: State) -> None:
-        """A whole drag is one step."""
+    def push(self, revision: Revision) -> None:
+        """A whole drag is undone at once, so only its first change is added to the past."""
         if self._drag_start is None or self._drag_start is self.now:
-            self.past = [*self.past[1 - MOST_STEPS :], self.now]
-        self.now, self.future = state, []
+            self.past = [*self.past[1 - MOST_REVISIONS :], self.now]
+        self.now, self.future = revision, []
 
     def undo(self) -> None:
         self._move(self.past, self.future)
@@ -55,13 +58,34 @@ class History:
     def redo(self) -> None:
         self._move(self.future, self.past)
 
-    def _move(self, source: list[State], destination: list[State]) -> None:
+    def _move(self, taken_from: list[Revision], added_to: list[Revision]) -> None:
         self.end_drag()
-        if source:
-            destination.append(self.now)
-            self.now = source.pop()
+        if taken_from:
+            added_to.append(self.now)
+            self.now = taken_from.pop()
 
-    def return_to(self, state: State) -> None:
-        """Forget what happened after this state, as if it never had."""
-        kept = next((i for i, old in enumerate(self.past) if old is state), len(self.past))
-        self.past, self.now = self.past[:kept], state
+    def return_to(self, revision: Revision) -> None:
+        """Drops the revisions after this one, without offering them for redo."""
+        kept = self.past.index(revision) if revision in self.past else len(self.past)
+        self.past, self.now = self.past[:kept], revision
+
+
+class SavedFiles:
+    """The file that each origin is saved in, and what that file holds. Undo changes neither."""
+
+    def __init__(self) -> None:
+        self._paths: WeakKeyDictionary[Origin, Path] = WeakKeyDictionary()
+        self._contents: dict[Path, Study | None] = {}
+
+    def note(self, origin: Origin, path: Path, content: Study | None) -> None:
+        self._paths[origin] = path
+        contents = self._contents | {path: content}
+        self._contents = {in_use: contents[in_use] for in_use in self._paths.values()}
+
+    def path_of(self, revision: Revision) -> Path | None:
+        return self._paths.get(revision.origin)
+
+    def is_unsaved(self, revision: Revision) -> bool:
+        """Changed settings count as work only in an experiment that has a file."""
+        path = self.path_of(revision)
+        return revision.has_own_work if path is None else revision.study != self._contents[path]

@@ -29,10 +29,14 @@ SLOTS = {
     "detail_tab": ("step", "normal", "parameters", "sweep"),
 }
 CAMERA = ("azimuth", "elevation", "zoom")
+# The options whose change can call for slow work, which is left to the worker.
+NEED_COMPUTING = ("detail_tab", "balls", "across", "up", "batch_loss", "time_scale")
 Index = Annotated[int, Field(ge=0, lt=limits.PARAMETERS)]
 
 
 class View(BaseModel):
+    """A new option also needs a line in files/migrations.py."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     surface_tab: Literal["surface", "surface3d", "slice"] = "surface"

@@ -37,8 +37,8 @@ def test_opening_a_table_fits_it_and_other_columns_can_be_chosen(qtbot, show, tm
     window.commands["open"].trigger()
     window.wait()
     assert_allclose(window.run.final, [2, 1], rtol=1e-4)
-    assert window.documents.recent == [str(path)]
-    window.documents.choose_columns()
+    assert window.parts.preferences.recent_files == [str(path)]
+    window.parts.documents.choose_columns()
     window.wait()
     dialog = window.findChild(TableDialog)
     pick(dialog.y_column, "b")
@@ -98,7 +98,7 @@ def test_drawing_moving_and_deleting_points(qtbot, show):
 def test_it_asks_about_changes_to_a_saved_file_but_not_about_play(show, tmp_path):
     window = show(FIVE, compare="lr=0.01,0.1")
     window.change(epochs=50)
-    assert window.documents.may_discard()
+    assert window.parts.documents.may_discard()
     window.controller.look(surface_tab="surface3d", residuals=True)
     window.seek(7)
     choose_file(tmp_path / "mine")
@@ -115,18 +115,18 @@ def test_it_asks_about_changes_to_a_saved_file_but_not_about_play(show, tmp_path
         2,
     )
     assert_array_equal(again.run.params, gdviz.run(FIVE, lr=0.01, epochs=60).params)
-    assert again.documents.may_discard()
+    assert again.parts.documents.may_discard()
 
 
 def test_undoing_an_open_lets_go_of_its_file(show, tmp_path):
     first = show(FIVE)
     choose_file(tmp_path / "mine.gdviz")
-    first.documents.save()
+    first.parts.documents.save()
     window = show()
-    window.documents.open(tmp_path / "mine.gdviz")
+    window.parts.documents.open(tmp_path / "mine.gdviz")
     window.wait()
     window.controller.undo()
-    assert window.controller.history.now.origin.path is None
+    assert window.controller.saved_path is None
 
 
 def test_screenshots_to_a_file_and_to_the_clipboard(qtbot, show, tmp_path):
@@ -134,12 +134,12 @@ def test_screenshots_to_a_file_and_to_the_clipboard(qtbot, show, tmp_path):
     window.seek(12)
     choose_file(tmp_path / "shot.png")
     window.commands["screenshot"].trigger()
-    qtbot.waitUntil(lambda: not window.exporting.busy)
+    qtbot.waitUntil(lambda: not window.parts.exporting.busy)
     assert (
         pixels(tmp_path / "shot.png") == pixels(gdviz.export(tmp_path / "cli.png", step=12)[0])
     ).all()
     qtbot.keyClick(QApplication.focusWidget() or window, Qt.Key_C)
-    window.exporting.copy("loss")
+    window.parts.exporting.copy("loss")
     QApplication.clipboard().image().save(str(tmp_path / "copy.png"))
     assert (
         pixels(tmp_path / "copy.png")
@@ -157,16 +157,18 @@ def test_the_export_dialog_previews_remembers_and_can_be_cancelled(qtbot, show, 
     choose_file(tmp_path / "a.gif")
     dialog.save.click()
     qtbot.waitUntil(lambda: bool(list(tmp_path.iterdir())))
-    window.exporting.cancel()
+    window.parts.exporting.cancel()
     assert not list(tmp_path.iterdir())
-    assert ExportDialog(window, window.controller, window.exporting).pixels.text() == "960x1080"
+    assert (
+        ExportDialog(window, window.controller, window.parts.exporting).pixels.text() == "960x1080"
+    )
 
 
 def test_a_lesson_checks_its_task_and_gives_the_users_experiment_back(qtbot, show):
     window = show(FIVE, lr=0.03)
     window.seek(9)
     before = window.controller.document
-    window.start_lesson("learning-rate")
+    window.parts.tutor.start("learning-rate")
     window.wait()
     window.workspace.side.choices[2].click()
     window.wait()
@@ -190,7 +192,7 @@ def test_a_lesson_checks_its_task_and_gives_the_users_experiment_back(qtbot, sho
 @pytest.mark.parametrize("name", lessons.built_in())
 def test_every_lesson_can_be_walked_through(qtbot, show, name):
     window = show(lesson=name)
-    for step in window.tutor.lesson.steps:
+    for step in window.parts.tutor.lesson.steps:
         settle(qtbot, window)
         assert {card.name for card in window.workspace.board.shown} == set(step.plots)
         panel = window.workspace.side
@@ -200,18 +202,19 @@ def test_every_lesson_can_be_walked_through(qtbot, show, name):
             panel.solve.click()
             qtbot.waitUntil(lambda panel=panel: panel.outcome.text().startswith("✓"))
         panel.next.click()
-    assert window.tutor.lesson is None
+        window.wait()
+    assert window.parts.tutor.lesson is None
 
 
 def saved_as(window, path):
     choose_file(path)
-    assert window.documents.save()
+    assert window.parts.documents.save()
     return path
 
 
 def test_work_done_while_a_file_loads_is_asked_about(show, tmp_path):
     window = show(FIVE)
-    window.documents.open(saved_as(window, tmp_path / "a.gdviz"))
+    window.parts.documents.open(saved_as(window, tmp_path / "a.gdviz"))
     window.change(lr=0.002)
     reply(QMessageBox.Cancel)
     window.wait()
@@ -220,23 +223,23 @@ def test_work_done_while_a_file_loads_is_asked_about(show, tmp_path):
 
 def test_undoing_past_a_reopened_file_knows_what_is_on_disk(show, tmp_path):
     window = show(FIVE)
-    window.documents.open(saved_as(window, tmp_path / "a.gdviz"))
+    window.parts.documents.open(saved_as(window, tmp_path / "a.gdviz"))
     window.wait()
     window.change(lr=0.002)
-    window.documents.save()
+    window.parts.documents.save()
     window.controller.undo()
     window.controller.undo()
-    assert window.controller.history.now.is_unsaved
+    assert window.controller.is_unsaved
 
 
 def test_an_edited_formula_stays_with_its_file_and_cancel_keeps_the_lesson(show, tmp_path):
     window = show(function="x^2")
     path = saved_as(window, tmp_path / "a.gdviz")
-    window.documents.switch(function="x^2 + 1")
+    window.parts.documents.switch(function="x^2 + 1")
     window.wait()
-    assert window.controller.history.now.origin.path == path
-    window.start_lesson("slope")
+    assert window.controller.saved_path == path
+    window.parts.tutor.start("slope")
     window.wait()
     reply(QMessageBox.Cancel)
     assert not window.close()
-    assert window.tutor.lesson
+    assert window.parts.tutor.lesson

@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
     QSlider,
     QWidget,
 )
+from shiboken6 import isValid
 
 import gdviz
 from gdviz.exporters.options import split_options
@@ -128,11 +129,11 @@ class Monkey:
             lambda: window.controller.look(**{switch: not getattr(window.controller.view, switch)}),
             lambda: window.controller.look(time_axis=pick(["step", "epoch", "rows"])),
             lambda: window.controller.look(time_scale=pick(["log", "linear"])),
-            lambda: window.documents.paste(pick(TABLES)),
-            lambda: window.start_lesson(pick(list(lessons.built_in()))),
-            window.tutor.leave,
-            lambda: window.set_language(pick(["en", "zh_CN"])),
-            lambda: window.set_theme(pick(["light", "dark"])),
+            lambda: window.parts.documents.paste(pick(TABLES)),
+            lambda: window.parts.tutor.start(pick(list(lessons.built_in()))),
+            window.parts.tutor.leave,
+            lambda: window.parts.preferences.set_language(pick(["en", "zh_CN"])),
+            lambda: window.parts.preferences.set_theme(pick(["light", "dark"])),
             lambda: window.resize(pick([900, 1366]), pick([560, 730])),
             self.export,
         ])()  # fmt: skip
@@ -140,11 +141,14 @@ class Monkey:
     def export(self):
         path = self.folder / f"a{self.random.choice(['.png', '.svg', '.gif', '.csv', '.py'])}"
         with contextlib.suppress(gdviz.InputError):
-            self.window.exporting.start(split_options(path, {"size": "320x180", "frames": 4})[0])
+            self.window.parts.exporting.start(
+                split_options(path, {"size": "320x180", "frames": 4})[0]
+            )
 
     def dismiss_dialogs(self):
         for widget in QApplication.topLevelWidgets():
-            if not widget.isVisible() or widget.objectName() == "fault":
+            # Closing one dialog can delete another.
+            if not isValid(widget) or not widget.isVisible() or widget.objectName() == "fault":
                 continue
             if isinstance(widget, QMessageBox) and widget.button(QMessageBox.Discard):
                 widget.button(QMessageBox.Discard).click()
@@ -189,7 +193,7 @@ def test_a_monkey_breaks_nothing(qtbot, show, request, tmp_path, seed):
                 kept = card.view.grab().toImage()
                 card.view.plot._stills.clear()
                 assert card.view.grab().toImage() == kept, f"a stale picture in {card.name}"
-    qtbot.waitUntil(lambda: not window.exporting.busy, timeout=60_000)
+    qtbot.waitUntil(lambda: not window.parts.exporting.busy, timeout=60_000)
     qtbot.wait(40)
     janitor.stop()
     assert not [path for path in tmp_path.iterdir() if path.name.startswith(".")]

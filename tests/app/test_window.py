@@ -217,7 +217,7 @@ def test_pinning_up_to_eight_runs(qtbot, show):
     window.wait()
     assert [run.settings.lr for run in window.controller.scene.runs][:3] == [0.05, 0.1, 0.11]
     assert len(window.controller.scene.runs) == 8
-    qtbot.waitUntil(lambda: window.controller.has_status)
+    qtbot.waitUntil(lambda: window.controller.findings is not None)
     qtbot.mouseClick(window.workspace.runs.chips[0], Qt.LeftButton)
     window.wait()
     assert control(window, "lr").field.text() == "0.05"
@@ -238,7 +238,7 @@ def test_a_formulas_mistake_is_selected_and_its_derivative_shown(qtbot, show):
 
 def test_presenter_mode(qtbot, show):
     window = show()
-    window.toggle_panel("loss")
+    window.parts.preferences.toggle_panel("loss")
     press(qtbot, window, Qt.Key_F11)
     assert window.isFullScreen() and not window.menuBar().isVisible()
     sliders = [s.accessibleName() for s in window.workspace.findChildren(QSlider) if s.isVisible()]
@@ -290,10 +290,10 @@ def test_each_plot_describes_itself(qtbot, show):
 
 def test_theme_language_and_layout_are_remembered(show):
     first = show()
-    first.set_theme("dark")
+    first.parts.preferences.set_theme("dark")
     assert first.grab().toImage().pixelColor(2, 400).name() == "#0e1218"
-    first.set_language("zh_CN")
-    first.toggle_panel("loss")
+    first.parts.preferences.set_language("zh_CN")
+    first.parts.preferences.toggle_panel("loss")
     first.close()
     gdviz.i18n.set_language("en")
     second = show()

@@ -12,7 +12,6 @@ from gdviz.app.panels.plot_view import PlotView
 from gdviz.app.panels.widgets import STRETCH, Choice, column, explain, label, row, tool
 from gdviz.app.playback import Playback
 from gdviz.i18n import N_, _
-from gdviz.plots.catalogue import plot_class
 from gdviz.plots.data_plot import DataPlot
 from gdviz.plots.plot import Style
 from gdviz.plots.time_chart import TIME_AXES
@@ -92,7 +91,7 @@ class Card(QFrame):
         self._controller.look(**{self.slot: name})
 
     def draw(self) -> None:
-        self.view.display(plot_class(self.name, self._controller.scene))
+        self.view.display(self.name)
 
     def refresh(self) -> None:
         """Everything around the plot, which changes with the runs or the view but not the playhead."""
@@ -158,12 +157,12 @@ class DataCard(Card):
 
     def set_by_hand(self, on: bool) -> None:
         if on:
-            self.edit.setChecked(False)
+            self._controller.arrange(editing_points=False)
             self._playback.pause()
         self._controller.look(squares=on)
 
     def set_editing(self, on: bool) -> None:
-        self.edit.setChecked(on)
+        self._controller.arrange(editing_points=on)
         self._controller.look(squares=False)
         self.refresh()
 
@@ -174,9 +173,8 @@ class DataCard(Card):
         self.feature.setVisible(len(features) > 1)
         self.feature.offer(dict(enumerate(features)), plot.feature)
         self.edit.setVisible(can_edit_points(scene))
-        self.edit.setChecked(
-            can_edit_points(scene) and (self.edit.isChecked() or not plot.data.rows)
-        )
+        wants_editing = self._controller.arrangement.editing_points or not plot.data.rows
+        self.edit.setChecked(can_edit_points(scene) and wants_editing)
         self.by_hand.setChecked(scene.view.squares)
         if plot.shows_editing != self.edit.isChecked():
             plot.shows_editing = self.edit.isChecked()

@@ -26,7 +26,6 @@ class PlotGrid(QWidget):
     ) -> None:
         super().__init__()
         self._controller, self._slots = controller, slots
-        self.enlarged: str | None = None
         self.cards = {
             slot: CARDS.get(slot, Card)(slot, controller, playback, style, scale) for slot in SLOTS
         }
@@ -41,15 +40,15 @@ class PlotGrid(QWidget):
             self._grid.setColumnStretch(index, 1)
         for slot, card in self.cards.items():
             card.setParent(self)
-            card.view.double_clicked.connect(partial(self.enlarge, slot))
+            card.view.double_clicked.connect(partial(self.enlarge_or_restore, slot))
         # Descriptions follow a little later, so that playback does not flood a screen reader.
         self._describing = QTimer(self, singleShot=True, interval=400)
         self._describing.timeout.connect(self._describe)
         controller.moved.connect(self.draw)
+        controller.arranged.connect(self.draw)
 
-    def enlarge(self, slot: str | None) -> None:
-        self.enlarged = None if self.enlarged else slot
-        self.draw()
+    def enlarge_or_restore(self, slot: str) -> None:
+        self._controller.arrange(enlarged=None if self._controller.arrangement.enlarged else slot)
 
     def showEvent(self, _event: QShowEvent) -> None:
         self.draw()
@@ -58,11 +57,11 @@ class PlotGrid(QWidget):
         self.draw()
 
     def draw(self) -> None:
-        scene = self._controller.scene
+        scene, arrangement = self._controller.scene, self._controller.arrangement
         offered = [slot for slot in SLOTS if scene.offers(slot)]
-        chosen = [s for s in offered if s == self.enlarged] or [
-            s for s in offered if s in self._slots
-        ]
+        chosen = [slot for slot in offered if slot in self._slots]
+        if arrangement.enlarged in chosen:
+            chosen = [arrangement.enlarged]
         cards = [self.cards[slot] for slot in chosen or offered]
         places = cells([card.name for card in cards], self.width(), self.height())
         if (cards, places) != (self.shown, self._places):
@@ -77,14 +76,10 @@ class PlotGrid(QWidget):
             return
         for card in cards:
             card.draw()
-        experiment = scene.experiment
-        state = (
-            cards,
-            scene.view.without_camera(),
-            experiment.surface_key,
-        )
-        if state != self._refreshed:
-            self._refreshed = state
+        view, surface = scene.view.without_camera(), scene.experiment.surface_key
+        key = cards, view, surface, arrangement.editing_points
+        if key != self._refreshed:
+            self._refreshed = key
             for card in cards:
                 card.refresh()
         if not self._describing.isActive():

@@ -7,9 +7,10 @@ from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QResizeEven
 from gdviz.app.controller import Controller
 from gdviz.app.gestures import EditPoints, Gesture, gesture_for
 from gdviz.app.playback import Playback
-from gdviz.plots.chart import Chart
+from gdviz.plots.catalogue import plot_class
+from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.plot import Plot, Style
-from gdviz.session.history import State
+from gdviz.session.history import Revision
 from gdviz.teaching.scene import Scene
 
 
@@ -17,6 +18,7 @@ class PlotView(pg.GraphicsView):
     double_clicked = Signal()
     menu_wanted = Signal(object)
     plot: Plot | None = None
+    _name = ""
 
     def __init__(
         self, controller: Controller, playback: Playback, style: Style, scale: float
@@ -29,7 +31,7 @@ class PlotView(pg.GraphicsView):
             scale,
         )
         self._gesture: Gesture | None = None
-        self._before_click: State | None = None
+        self._before_click: Revision | None = None
         # It asks for its own repaints; the scene's would come a turn later, and double them.
         self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
         self.scene().setItemIndexMethod(self.scene().ItemIndexMethod.NoIndex)
@@ -37,7 +39,9 @@ class PlotView(pg.GraphicsView):
         self.viewport().setAcceptDrops(False)
         self.setMinimumSize(160, 110)
 
-    def display(self, kind: type[Plot]) -> None:
+    def display(self, name: str) -> None:
+        scene = self._controller.scene
+        self._name, kind = name, plot_class(name, scene)
         if type(self.plot) is not kind:
             self._end_gesture()
             if self.plot is not None:
@@ -46,13 +50,25 @@ class PlotView(pg.GraphicsView):
             self.plot = kind(self._style)
             self.plot.setScale(self._scale)
             self.addItem(self.plot)
-        self._place(self._controller.scene)
+            zoom = self._controller.arrangement.zoom_of(name, scene)
+            if zoom and isinstance(self.plot, Chart):
+                self.plot.zoomed = Frame(*zoom)
+        self._place(scene)
 
     def _place(self, scene: Scene) -> None:
         assert self.plot is not None
         size = self.viewport().size() / self._scale
         if self.plot.display(scene, QRectF(0, 0, size.width(), size.height())):
+            self._note_zoom()
             self.viewport().update()
+
+    def _note_zoom(self) -> None:
+        """A plot changes its own zoom: at the wheel, and when what it shows no longer fits."""
+        controller, plot = self._controller, self.plot
+        if not isinstance(plot, Chart) or plot.shown.runs != controller.scene.runs:
+            return
+        if plot.zoomed != controller.arrangement.zoom_of(self._name, controller.scene):
+            controller.note_zoom(self._name, plot.zoomed)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
@@ -78,14 +94,14 @@ class PlotView(pg.GraphicsView):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         gesture, at = self.gesture(), self._at(event.position())
-        self._before_click = self._controller.history.now
+        self._before_click = self._controller.revision
         if (
             gesture
             and event.button() == Qt.MouseButton.LeftButton
             and gesture.cursor(at) != Qt.CursorShape.ArrowCursor
         ):
             self._gesture = gesture
-            self._controller.history.begin_drag()
+            self._controller.begin_drag()
             if isinstance(self.plot, Chart):
                 self.plot.frozen = True
             self._controller.guard(gesture.press, at)
@@ -104,7 +120,7 @@ class PlotView(pg.GraphicsView):
         if self._gesture:
             self._gesture.release()
             self._gesture = None
-            self._controller.history.end_drag()
+            self._controller.end_drag()
             if isinstance(self.plot, Chart):
                 self.plot.frozen = False
                 self.plot.rearrange()
@@ -114,13 +130,8 @@ class PlotView(pg.GraphicsView):
         if isinstance(self.gesture(), EditPoints) or event.button() != Qt.MouseButton.LeftButton:
             self.mousePressEvent(event)
             return
-        history = self._controller.history
-        if (
-            self._before_click is not None
-            and history.past
-            and history.past[-1] is self._before_click
-        ):
-            self._controller.return_to(self._before_click)  # its first click was not meant as one
+        if self._before_click:  # the first click of the two was not meant as one
+            self._controller.take_back_change_to(self._before_click)
         self.double_clicked.emit()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
@@ -131,6 +142,7 @@ class PlotView(pg.GraphicsView):
     def wheelEvent(self, event: QWheelEvent) -> None:
         if gesture := self.gesture():
             gesture.zoom(0.998 ** event.angleDelta().y(), self._at(event.position()))
+            self._note_zoom()
             self.viewport().update()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

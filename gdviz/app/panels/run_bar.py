@@ -71,7 +71,7 @@ class RunBar(QWidget):
             self._controller.set_study(study.without(index))
 
     def refresh(self) -> None:
-        scene = self._controller.scene
+        scene, findings = self._controller.scene, self._controller.findings
         self.setVisible(scene.comparing)
         if not scene.comparing:
             return
@@ -82,11 +82,7 @@ class RunBar(QWidget):
                 text = scene.labels[index]
                 chip.setText(text.replace("&", "&&"))
                 chip.setChecked(index == scene.study.focus)
-                status = (
-                    f"{_(wording.STATUS[scene.runs[index].status])}. "
-                    if self._controller.has_status
-                    else ""
-                )
+                status = f"{_(wording.STATUS[findings.statuses[index]])}. " if findings else ""
                 explain(
                     chip,
                     text,

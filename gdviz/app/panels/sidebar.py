@@ -1,6 +1,5 @@
 """The data, the four main controls with the rest folded away, and the result."""
 
-from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QMenu, QWidget
 
 from gdviz.app.actions import Actions
@@ -10,6 +9,7 @@ from gdviz.app.panels.controls import MAIN, Controls
 from gdviz.app.panels.results import ResultsTable
 from gdviz.app.panels.subject import SubjectPanel
 from gdviz.app.panels.widgets import STRETCH, button, column, label, row, scrolling, tool
+from gdviz.app.preferences import Preferences
 from gdviz.engine.settings import SPECS
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
@@ -26,10 +26,10 @@ class Sidebar(QWidget):
         documents: Documents,
         actions: Actions,
         theme: Theme,
-        memory: QSettings,
+        preferences: Preferences,
     ) -> None:
         super().__init__()
-        self._controller, self._theme, self._memory = controller, theme, memory
+        self._controller, self._theme, self._preferences = controller, theme, preferences
         self._more: Controls | None = None
         self.fold = tool(
             _("More settings"),
@@ -68,10 +68,10 @@ class Sidebar(QWidget):
             )
         )
         self.setFixedWidth(WIDTH)
-        self._unfold(memory.value("unfolded", False, bool) is True)
+        self._unfold(preferences.value("unfolded", False, bool) is True)
 
     def _unfold(self, unfolded: bool) -> None:
-        self._memory.setValue("unfolded", unfolded)
+        self._preferences.setValue("unfolded", unfolded)
         self.fold.setChecked(unfolded)
         self.fold.setText(f"{'▾' if unfolded else '▸'} {_('More settings')}")
         if unfolded and self._more is None:  # built on demand, for a quick start

@@ -50,7 +50,7 @@ class SubjectPanel(QWidget):
         if experiment.formula and not self.formula.isModified():
             self.formula.setText(experiment.formula.text)
             self.formula.setCursorPosition(0)
-        self.columns.setVisible(self._controller.history.now.origin.table is not None)
+        self.columns.setVisible(self._controller.revision.origin.table is not None)
         self._describe()
 
     def _describe(self) -> None:
@@ -62,7 +62,7 @@ class SubjectPanel(QWidget):
                 run.objective.formula.variables, run.objective.derivatives.texts, strict=True
             )
             lines = (f"∂f/∂{name} = {wording.maths(slope)}" for name, slope in slopes)
-            text = "\n".join(line[:110] + "…" * (len(line) > 110) for line in lines)
+            text = "\n".join(f"{line[:110]}…" if len(line) > 110 else line for line in lines)
         else:
             text = "" if run.settings.dataset in GENERATED else report.rows_note(run.objective.data)
         if run.settings.dataset in SAMPLES:

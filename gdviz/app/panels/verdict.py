@@ -9,22 +9,25 @@ from gdviz.app.playback import Playback
 from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme, colour
+from gdviz.session.computing import Findings, steps_done
 from gdviz.teaching.fix import describe_fix
+from gdviz.teaching.wording import number
 
 
 class Verdict(QFrame):
     def __init__(
-        self, controller: Controller, playback: Playback, theme: Theme, scale: float, helpful: bool
+        self,
+        controller: Controller,
+        playback: Playback,
+        theme: Theme,
+        scale: float,
+        offers_fix: bool,
     ) -> None:
-        """Unless it is `helpful`, it offers no fix, which would give a lesson's task away."""
         super().__init__()
-        self._controller, self._playback, self._theme, self._helpful = (
-            controller,
-            playback,
-            theme,
-            helpful,
-        )
-        self._complaint, self._quiet = "", False
+        self._controller, self._playback = controller, playback
+        self._theme, self._offers_fix = theme, offers_fix
+        self._complaint, self._only_complains = "", False
+        self._study, self._shade, self._is_about_line = controller.study, "", False
         self.setObjectName("card")
         self.sign, self.text = label(), label(wrap=True)
         self.sign.setFixedWidth(round(16 * scale))
@@ -32,48 +35,83 @@ class Verdict(QFrame):
         self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.fix = button(_("Apply the fix"), self.apply_fix, role="primary")
+        self.stop = button(_("Stop looking for a fix"), lambda: controller.set_searching(False))
+        self.search = button(_("Look for a fix"), lambda: controller.set_searching(True))
         self.progress = QProgressBar(textVisible=False)
-        self.progress.setFixedWidth(160)
+        self.progress.setFixedWidth(120)
         self.progress.setAccessibleName(_("Progress"))
-        layout = row(self.sign, self.text, self.progress, self.fix)
+        layout = row(self.sign, self.text, self.progress, self.stop, self.search, self.fix)
         layout.setContentsMargins(10, 1, 8, 1)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setFixedHeight(round(52 if scale == 1 else 42 * scale))
-        self._shade = ""
-        self.fix.hide()
-        self.progress.hide()
-        controller.wanted.connect(self._changed)
+        controller.wanted.connect(self._study_changed)
         controller.arrived.connect(self.refresh)
+        controller.moved.connect(self._follow_playhead)
         controller.failed.connect(self._complain)
-        self._study = controller.study
+        playback.toggled.connect(self._follow_playhead)
         self.refresh()
 
     def only_complain(self) -> None:
         """Stay hidden unless some input is refused."""
-        self._quiet = True
+        self._only_complains = True
         self.refresh()
 
     def apply_fix(self) -> None:
-        controller = self._controller
-        if (
-            self._helpful
-            and controller.is_current
-            and controller.has_fix
-            and controller.scene.run.fix
-        ):
-            controller.attempt(**controller.scene.run.fix)
+        findings = self._findings_to_act_on()
+        if findings and findings.fix:
+            self._controller.attempt(**findings.fix)
             self._playback.begin()
 
-    def _changed(self) -> None:
+    def _findings_to_act_on(self) -> Findings | None:
+        controller = self._controller
+        return controller.findings if self._offers_fix and controller.is_current else None
+
+    def _shows_line_by_hand(self) -> bool:
+        """The verdict is on the end of the run, and would then be read as one on this line."""
+        scene = self._controller.scene
+        if not scene.offers("data") or scene.step == scene.run.steps:
+            return False
+        return scene.view.squares or (self._controller.revision.is_by_hand and scene.step == 0)
+
+    def _follow_playhead(self) -> None:
+        if self._is_about_line or self._shows_line_by_hand():
+            self.refresh()
+
+    def _study_changed(self) -> None:
         if self._controller.study != self._study:
             self._study, self._complaint = self._controller.study, ""
-            self.fix.hide()
+            self._offer(None)
 
     def _complain(self, error: Exception) -> None:
         if isinstance(error, InputError):
             self._complaint = str(error).splitlines()[0]
             self.refresh()
+
+    def refresh(self) -> None:
+        scene, findings, theme = self._controller.scene, self._controller.findings, self._theme
+        done, total = steps_done(scene.runs)
+        self._is_about_line = self._shows_line_by_hand()
+        if self._only_complains:
+            self.setVisible(bool(self._complaint))
+        if self._complaint:
+            self._say("✕", theme.bad, self._complaint)
+        elif done < total:
+            text = _("Computing: {done:,} of {total:,} steps").format(done=done, total=total)
+            self._say("…", theme.muted, text)
+        elif self._is_about_line:
+            text = _("This line has a loss of {loss}.")
+            if not self._playback.playing:
+                text = _("This line has a loss of {loss}. Press play to descend from it.")
+            self._say("●", theme.muted, text.format(loss=number(scene.run.loss[scene.step], 3)))
+        elif findings:
+            which = f"[{scene.labels[scene.study.focus]}] " if scene.comparing else ""
+            sign, shade = _sign_for(findings.statuses[scene.study.focus], theme)
+            self._say(sign, shade, which + findings.diagnosis)
+        is_about_run = not (self._complaint or self._is_about_line)
+        self._offer(self._findings_to_act_on() if is_about_run else None)
+        if done < total:
+            self._show_progress(done / total)
 
     def _say(self, sign: str, shade: str, text: str) -> None:
         if shade != self._shade:
@@ -84,50 +122,34 @@ class Verdict(QFrame):
         self.text.setText(text)
         self.text.setAccessibleDescription(text)
 
-    def refresh(self) -> None:
-        controller, theme = self._controller, self._theme
-        runs, run = controller.scene.runs, controller.scene.run
-        done = sum(r.steps if r.ending == "running" else r.experiment.steps for r in runs)
-        total = sum(r.experiment.steps for r in runs)
-        self.progress.setVisible(done < total)
-        if self._quiet:
-            self.setVisible(bool(self._complaint))
-        fix = run.fix if controller.has_fix and controller.is_current and self._helpful else None
-        if self._complaint:
-            self._say("✕", theme.bad, self._complaint)
-        elif done < total:
-            self.progress.setValue(100 * done // total)
-            self._say(
-                "…",
-                theme.muted,
-                _("Computing: {done:,} of {total:,} steps").format(done=done, total=total),
-            )
-        elif controller.has_status:
-            is_bad = run.status in ("diverged", "undefined")
-            sign, shade = (
-                ("✓", theme.good)
-                if run.status == "converged"
-                else ("▲", theme.bad)
-                if is_bad
-                else ("●", theme.warning)
-            )
-            text = run.diagnosis if controller.has_fix else run.summary
-            which = (
-                f"[{controller.scene.labels[controller.scene.study.focus]}] "
-                * controller.scene.comparing
-            )
-            self._say(sign, shade, which + text)
+    def _offer(self, findings: Findings | None) -> None:
+        """The fix, or the search for one."""
+        fix = findings.fix if findings else None
+        searched = findings.searched if findings else None
         if fix:
-            text = describe_fix(run.experiment, fix)
+            text = describe_fix(self._controller.scene.experiment, fix)
             self.fix.setText(_in_two_lines(text))
             explain(self.fix, text, _("Tried already: with this change the run converges."))
-        self.fix.setVisible(bool(fix) and not self._complaint)
+        self.fix.setVisible(bool(fix))
+        self.stop.setVisible(searched is not None)
+        self.search.setVisible(findings is not None and findings.search == "stopped")
+        self._show_progress(searched)
+
+    def _show_progress(self, share: float | None) -> None:
+        self.progress.setVisible(share is not None)
+        self.progress.setValue(int(100 * (share or 0)))
+
+
+def _sign_for(status: str, theme: Theme) -> tuple[str, str]:
+    if status == "converged":
+        return "✓", theme.good
+    if status in ("diverged", "undefined"):
+        return "▲", theme.bad
+    return "●", theme.warning
 
 
 def _in_two_lines(text: str) -> str:
-    commas = [
-        i + 1 for i, _character in enumerate(text) if text[i : i + 2] == ", " or text[i] == "，"
-    ]
+    commas = [i + 1 for i in range(len(text)) if text.startswith((", ", "，"), i)]
     if len(text) < 30 or not commas:
         return text
     cut = min(commas, key=lambda i: abs(i - len(text) / 2))

@@ -1,0 +1,36 @@
+"""The parts of a window that outlast its widgets. Commands, menus and panels are given these."""
+
+from PySide6.QtWidgets import QMainWindow
+
+from gdviz.app.controller import Controller
+from gdviz.app.documents import Documents
+from gdviz.app.exporting import Exporting
+from gdviz.app.playback import Playback
+from gdviz.app.preferences import Preferences
+from gdviz.app.tutor import Tutor
+from gdviz.session.document import Document
+from gdviz.session.history import Origin
+
+
+class Parts:
+    def __init__(
+        self, window: QMainWindow, document: Document, origin: Origin, preferences: Preferences
+    ) -> None:
+        self.window, self.preferences = window, preferences
+        self.controller = Controller(window, document, origin)
+        self.playback = Playback(window, self.controller)
+        self.tutor = Tutor(window, self.controller)
+        self.documents = Documents(window, self.controller, self.tutor, preferences)
+        self.exporting = Exporting(window, self.controller, preferences)
+
+    @property
+    def is_loading(self) -> bool:
+        return self.documents.loader.busy or self.tutor.loader.busy
+
+    def stop(self) -> None:
+        """Returns once no timer or thread is left running."""
+        self.playback.pause()
+        self.exporting.cancel()
+        for loader in (self.tutor.loader, self.documents.loader, self.documents.saver):
+            loader.stop()
+        self.controller.stop()

@@ -1,0 +1,13 @@
+"""What a saved file holds, and what a window has open."""
+
+from dataclasses import dataclass, field
+
+from gdviz.teaching.study import Study
+from gdviz.teaching.view import View
+
+
+@dataclass(frozen=True)
+class Document:
+    study: Study
+    view: View = field(default_factory=View)
+    playhead: int | None = None  # None plays from the start
