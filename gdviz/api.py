@@ -2,13 +2,13 @@
 
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gdviz.errors import InputError
 from gdviz.files.opening import Source, open_document
-from gdviz.i18n import _, speaking
+from gdviz.i18n import speaking
 from gdviz.teaching.explained import ExplainedRun as Run
 
 if TYPE_CHECKING:
@@ -29,6 +29,12 @@ def run(data: Source = None, **settings: Any) -> Any:
     return [Run.of(experiment) for experiment in study.experiments]
 
 
+def files_read(data: Source, options: Mapping[str, Any]) -> list[Path]:
+    """The files that the data comes from, which nothing may overwrite."""
+    named = (data, options.get("y_from"))
+    return [Path(name) for name in named if isinstance(name, str | os.PathLike)]
+
+
 def export(
     path: str | os.PathLike[str],
     data: Source = None,
@@ -42,27 +48,26 @@ def export(
     The options are those of `run` and the export options, such as view, step and size.
     `progress` is called with the share done.
     """
-    from gdviz.exporters.formats import export_steps
+    from gdviz.exporters.formats import export_task
     from gdviz.exporters.options import split_options
     from gdviz.qt import uninterrupted
 
     with speaking(lang):
         wanted, settings = split_options(Path(path), options)
-        if isinstance(data, str | os.PathLike) and Path(data).resolve() == Path(path).resolve():
-            raise InputError(_("That would replace the data itself. Export under another name."))
-        steps = export_steps(wanted, lambda: open_document(data, settings))
+        protected = files_read(data, settings)
+        task = export_task(wanted, lambda: open_document(data, settings), protected)
         try:
-            share = next(steps)
+            share = next(task)
             while True:
                 if progress:
                     progress(share)
                 with uninterrupted():
-                    share = next(steps)
+                    share = next(task)
         except StopIteration as finished:
             return list(finished.value)
         finally:
             with uninterrupted():
-                steps.close()
+                task.close()
 
 
 def show(

@@ -17,6 +17,7 @@ from gdviz.engine.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.exporters.options import HELP as EXPORT_HELP
 from gdviz.files import saved
+from gdviz.files.atomic import refuse_to_replace
 from gdviz.files.opening import open_document
 from gdviz.files.tables import ReadOptions
 from gdviz.teaching import report
@@ -100,6 +101,10 @@ def run(
     document = open_document(file, options)
     runs = [api.Run.of(experiment) for experiment in document.study.experiments]
     if save is not None:
+        tables = [
+            path for path in api.files_read(file, options) if path.suffix.lower() != saved.SUFFIX
+        ]
+        refuse_to_replace(tables, [Path(save)])
         saved.save(Path(save), document)
     if as_json:
         reports = [report.as_json(run) for run in runs]

@@ -12,7 +12,7 @@ from gdviz.app.exporting import Exporting
 from gdviz.app.panels.widgets import STRETCH, Choice, button, column, explain, label, row
 from gdviz.errors import InputError
 from gdviz.exporters.formats import make_figure, playheads_for
-from gdviz.exporters.options import ANIMATIONS, PICTURES, PRESETS, ExportOptions, split_options
+from gdviz.exporters.options import ANIMATIONS, PICTURES, SIZES, ExportOptions, split_options
 from gdviz.i18n import N_, _
 from gdviz.teaching.view import PLOTS
 
@@ -45,7 +45,7 @@ class ExportDialog(QDialog):
         views = {"all": _("Teaching figure")} | {
             n: _(text) for n, text in PLOTS.items() if scene.offers(n)
         }
-        presets = {f"{w}x{h}": _(text) for (w, h), text in PRESETS.items()}
+        presets = {f"{w}x{h}": _(text) for (w, h), text in SIZES.items()}
         self._presets = presets | {None: _("Custom")}
         self.format = self._choice(
             _("Format"), {k: _(v) for k, v in FORMATS.items()}, last.get("format"), tuple(FORMATS)
@@ -213,7 +213,8 @@ class ExportDialog(QDialog):
         )
         if self.save.isEnabled() and (path := self._exporting.ask(f"{name}{self.format.value}")):
             try:
-                self._exporting.start(self._options(path))
+                if not self._exporting.start(self._options(path)):
+                    return
             except InputError as error:
                 self.problem.setText(str(error))
                 return

@@ -6,15 +6,17 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QProgressDialog, QWidget
+from PySide6.QtWidgets import QMessageBox, QProgressDialog, QWidget
 
 from gdviz.app.controller import Controller
 from gdviz.app.documents import ask_path
 from gdviz.app.loader import NOTCHES, complain, dismiss, progress_dialog
+from gdviz.app.panels.widgets import message_box
 from gdviz.app.preferences import Preferences
 from gdviz.errors import InputError
-from gdviz.exporters.formats import Steps, export_steps, make_figure, playheads_for
+from gdviz.exporters.formats import ExportTask, export_task, make_figure, playheads_for
 from gdviz.exporters.options import ExportOptions, split_options
+from gdviz.files.atomic import refuse_to_replace
 from gdviz.i18n import _
 from gdviz.teaching.scene import Scene
 
@@ -27,7 +29,7 @@ class Exporting(QObject):
     def __init__(self, window: QWidget, controller: Controller, preferences: Preferences) -> None:
         super().__init__(window)
         self._window, self._controller, self._preferences = window, controller, preferences
-        self._task: tuple[Steps, QProgressDialog] | None = None
+        self._task: tuple[ExportTask, QProgressDialog] | None = None
         self._timer = QTimer(self, interval=0)
         self._timer.timeout.connect(self._step)
 
@@ -81,28 +83,45 @@ class Exporting(QObject):
             self._preferences.setValue("export folder", str(path.parent))
         return path
 
-    def start(self, options: ExportOptions) -> None:
+    def start(self, options: ExportOptions) -> bool:
+        """Returns False if the user would rather keep the files that it would replace."""
         if self.busy:
             raise InputError(_("An export is still running. Wait for it, or cancel it."))
         if not self._controller.is_current:
             raise InputError(_("The run is still being computed. Export it when it is complete."))
-        scene = self._controller.scene
+        scene, protected = self._controller.scene, self._controller.own_revision.origin.files
+        refuse_to_replace(protected, options.paths)
+        if not self._may_replace(options):
+            return False
         dialog = progress_dialog(self._window, _("Exporting…"), self.cancel)
-        self._task = export_steps(options, lambda: scene), dialog
+        self._task = export_task(options, lambda: scene, protected), dialog
         self._timer.start()
+        return True
+
+    def _may_replace(self, options: ExportOptions) -> bool:
+        """The file dialog has asked about the name that was typed, but not about numbered ones."""
+        taken = [path for path in options.paths if path != options.path and path.exists()]
+        if not taken:
+            return True
+        text = _("Some of the numbered pictures exist already, such as {name}. Replace them?")
+        box = message_box(self._window, text.format(name=taken[0].name))
+        buttons = QMessageBox.StandardButton
+        box.setStandardButtons(buttons.Yes | buttons.No)
+        box.setDefaultButton(buttons.No)
+        return box.exec() == buttons.Yes
 
     def cancel(self) -> None:
         if self._task:
-            (steps, dialog), self._task = self._task, None
+            (task, dialog), self._task = self._task, None
             self._timer.stop()
-            steps.close()
+            task.close()
             dismiss(dialog)
 
     def _step(self) -> None:
         assert self._task
-        steps, dialog = self._task
+        task, dialog = self._task
         try:
-            dialog.setValue(int(next(steps) * (NOTCHES - 1)))
+            dialog.setValue(int(next(task) * (NOTCHES - 1)))
         except StopIteration as finished:
             self.cancel()
             first, *more = finished.value

@@ -1,35 +1,38 @@
 """Exports as generators that yield the share done, so that a window can run one between events.
 
 Closing the generator cancels the export, and leaves the files as they were. The first step reads
-and computes, which may take long but needs no Qt. The later ones are short.
+the data, which may take long but needs no Qt. The later ones are short.
 """
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gdviz.errors import InputError
 from gdviz.exporters.options import ANIMATIONS, ExportOptions
-from gdviz.files.atomic import replacing
-from gdviz.files.saved import Document
+from gdviz.files.atomic import refuse_to_replace, replacing
 from gdviz.i18n import _
 from gdviz.qt import application
+from gdviz.session.document import Document
+from gdviz.teaching.explained import ExplainedRun
 from gdviz.teaching.scene import Scene
 
 if TYPE_CHECKING:
     from gdviz.exporters.figure import Figure
     from gdviz.plots.canvas import Medium
 
-Steps = Generator[float, None, list[Path]]
+ExportTask = Generator[float, None, list[Path]]
+LONG_RUN = 10_000  # steps; computing more is worth half of the progress bar
 
 
-def export_steps(options: ExportOptions, source: Callable[[], Document | Scene]) -> Steps:
-    paths = [options.path]
-    if options.steps and options.format in (".png", ".svg"):
-        digits = max(3, len(str(len(options.steps))))
-        numbers = range(1, len(options.steps) + 1)
-        paths = [options.path.with_stem(f"{options.path.stem}-{n:0{digits}}") for n in numbers]
+def export_task(
+    options: ExportOptions, load: Callable[[], Document | Scene], protected: Sequence[Path]
+) -> ExportTask:
+    """`protected` are the files that the data came from."""
+    paths = options.paths
+    refuse_to_replace(protected, paths)
     with replacing(*paths) as drafts:
         if options.lesson:
             yield 0.0
@@ -38,16 +41,30 @@ def export_steps(options: ExportOptions, source: Callable[[], Document | Scene])
 
             yield from write_handout(drafts[0], options)
         else:
-            given = source()
-            scene = given if isinstance(given, Scene) else Scene.of(given.study, given.view)
+            given = load()
             yield 0.0
-            yield from _write(
-                drafts, options, replace(scene, view=scene.view.change(**options.look))
-            )
+            scene, done = (given, 0.0) if isinstance(given, Scene) else (yield from _compute(given))
+            scene = replace(scene, view=scene.view.change(**options.look))
+            with closing(_write(drafts, options, scene)) as writing:
+                for share in writing:
+                    yield done + (1 - done) * share
     return paths
 
 
-def _write(drafts: Sequence[Path], options: ExportOptions, scene: Scene) -> Iterator[float]:
+def _compute(document: Document) -> Generator[float, None, tuple[Scene, float]]:
+    """Returns the scene, and the share of the export that computing it counts for."""
+    experiments, runs = document.study.experiments, []
+    weight = 0.5 if sum(experiment.steps for experiment in experiments) > LONG_RUN else 0.0
+    for index, experiment in enumerate(experiments):
+        for run in ExplainedRun.stream(experiment):
+            yield weight * (index + run.steps / experiment.steps) / len(experiments)
+        runs.append(run)
+    return Scene(document.study, tuple(runs), document.view), weight
+
+
+def _write(
+    drafts: Sequence[Path], options: ExportOptions, scene: Scene
+) -> Generator[float, None, None]:
     if options.format == ".csv":
         from gdviz.exporters.numbers import write_csv
 

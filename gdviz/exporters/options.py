@@ -17,7 +17,7 @@ ANIMATIONS = (".gif", ".mp4")
 FORMATS = (*PICTURES, *ANIMATIONS, ".csv", ".py")
 SMALLEST_SIDE = 16
 
-PRESETS = {
+SIZES = {
     (1920, 1080): N_("Slide 16:9"),
     (1440, 1080): N_("Slide 4:3"),
     (960, 1080): N_("Half slide"),
@@ -64,7 +64,7 @@ def _look(value: Any) -> Any:
 
 
 Side = Annotated[int, Field(ge=SMALLEST_SIDE, le=limits.PICTURE_SIDE)]
-Steps = Annotated[tuple[NonNegativeInt, ...], Field(min_length=1, max_length=limits.FRAMES)]
+StepList = Annotated[tuple[NonNegativeInt, ...], Field(min_length=1, max_length=limits.FRAMES)]
 
 
 class ExportOptions(BaseModel):
@@ -73,7 +73,7 @@ class ExportOptions(BaseModel):
     path: Path
     view: str = Field("all", pattern=f"^({HELP['view'][0]})$")
     step: NonNegativeInt | None = None
-    steps: Annotated[Steps | None, BeforeValidator(_steps)] = None
+    steps: Annotated[StepList | None, BeforeValidator(_steps)] = None
     size: Annotated[tuple[Side, Side], BeforeValidator(_size)] = (1920, 1080)
     theme: Literal["light", "dark"] = "light"
     transparent: bool = False
@@ -87,6 +87,15 @@ class ExportOptions(BaseModel):
     @property
     def format(self) -> str:
         return self.path.suffix.lower()
+
+    @property
+    def paths(self) -> list[Path]:
+        """The files to write. Pictures of several steps are numbered."""
+        if not self.steps or self.format not in (".png", ".svg"):
+            return [self.path]
+        digits = max(3, len(str(len(self.steps))))
+        numbers = range(1, len(self.steps) + 1)
+        return [self.path.with_stem(f"{self.path.stem}-{n:0{digits}}") for n in numbers]
 
 
 def split_options(path: Path, options: Mapping[str, Any]) -> tuple[ExportOptions, dict[str, Any]]:

@@ -4,12 +4,22 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 
 from gdviz.errors import InputError
 from gdviz.i18n import _
+
+
+def refuse_to_replace(protected: Iterable[Path], targets: Iterable[Path]) -> None:
+    """Compares files and not names, since a link or another letter case names the same file."""
+    for path, target in product(protected, targets):
+        with suppress(OSError):  # one of the two is not there
+            if target.samefile(path):
+                message = _("{name} is the data itself, and would be replaced. Use another name.")
+                raise InputError(message.format(name=target.name))
 
 
 @contextmanager
@@ -20,14 +30,17 @@ def replacing(*paths: Path) -> Iterator[list[Path]]:
     """
     drafts: list[Path] = []
     try:
+        for path in paths:
+            with suppress(FileNotFoundError):
+                path.stat()  # reports a loop of links as an OSError, which resolve does not
         targets = [path.resolve() for path in paths]
         for target in targets:
             if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
                 code = errno.EISDIR if target.is_dir() else errno.EACCES
                 raise OSError(code, os.strerror(code))
             draft = target.with_name(f".gdviz-{secrets.token_hex(6)}{target.suffix}")
+            drafts.append(draft)  # first, in case a signal comes between the two
             draft.touch(exist_ok=False)
-            drafts.append(draft)
         yield drafts
         for draft, target in zip(drafts, targets, strict=True):
             with draft.open("rb+") as written:
@@ -41,4 +54,5 @@ def replacing(*paths: Path) -> Iterator[list[Path]]:
         raise InputError(message.format(path=paths[0], reason=error.strerror or error)) from None
     finally:
         for draft in drafts:
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):  # it may never have been made
+                draft.unlink()

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -60,7 +61,8 @@ class _File(_Part):
 
 
 def save(path: Path, document: Document) -> None:
-    if path.suffix.lower() != SUFFIX:  # or it would be taken for a table, and could replace one
+    # Any other name would be taken for a table and could replace one, even through a link.
+    if {path.suffix.lower(), Path(os.path.realpath(path)).suffix.lower()} != {SUFFIX}:
         raise InputError(_("The name to save under must end in {suffix}.").format(suffix=SUFFIX))
     with replacing(path) as (draft,), draft.open("w", encoding="utf-8", errors="replace") as file:
         experiments = document.study.experiments
@@ -85,6 +87,7 @@ def save(path: Path, document: Document) -> None:
 
 def _write_data(data: Dataset) -> dict[str, Any]:
     def column(name: str, values: Array) -> dict[str, Any]:
+        checkpoint()
         if data.x.size + data.rows <= MOST_PLAIN_NUMBERS:
             return {"name": name, "values": values.tolist()}
         pieces = (values[i : i + PACKED_PIECE] for i in range(0, len(values), PACKED_PIECE))

@@ -102,8 +102,28 @@ def test_ctrl_c_waits_until_qt_has_finished_painting(qapp, tmp_path, monkeypatch
     assert signal.getsignal(signal.SIGINT) is usual
 
 
-def test_an_export_never_replaces_its_own_table(tmp_path):
-    (path := tmp_path / "a.csv").write_text("1,2\n3,5\n")
-    with pytest.raises(gdviz.InputError, match="another name"):
-        gdviz.export(path, path)
-    assert path.read_text() == "1,2\n3,5\n"
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+@pytest.mark.parametrize("original", ["x.csv", "y.csv"])
+def test_nothing_replaces_the_data_under_any_of_its_names(tmp_path, link, original):
+    (x := tmp_path / "x.csv").write_text("1\n3\n")
+    (y := tmp_path / "y.csv").write_text("2\n5\n")
+    for name in ("other.csv", "fig-002.svg", "other.gdviz"):
+        link(tmp_path / original, tmp_path / name)
+    for name, steps in ((original, None), ("other.csv", None), ("fig.svg", "0:2")):
+        with pytest.raises(gdviz.InputError, match="another name"):
+            gdviz.export(tmp_path / name, x, y_from=y, steps=steps)
+    done = command("run", x, "--y-from", y, "--save", tmp_path / "other.gdviz")
+    assert (done.returncode, "another name" in done.stderr) == (2, True)
+    assert (x.read_text(), y.read_text()) == ("1\n3\n", "2\n5\n")
+
+
+def test_a_loop_of_links_gets_a_message(tmp_path):
+    (loop := tmp_path / "a.csv").symlink_to(loop)
+    with pytest.raises(gdviz.InputError, match="Cannot write"):
+        gdviz.export(loop)
+
+
+def test_a_long_run_reports_progress_while_it_is_computed(tmp_path):
+    shares = []
+    gdviz.export(tmp_path / "a.py", lr=0.01, epochs=1000, progress=shares.append)
+    assert shares == sorted(shares) and any(0 < share < 0.5 for share in shares)

@@ -124,6 +124,14 @@ def test_it_opens_after_notepad_has_saved_it(tmp_path, encoding):
     assert_allclose(gdviz.run(path).exact.params, [2, 3])
 
 
+def test_it_is_not_saved_through_a_link_to_a_table(tmp_path):
+    (table := tmp_path / "t.csv").write_text("1,2\n")
+    (tmp_path / "a.gdviz").symlink_to(table)
+    with pytest.raises(gdviz.InputError, match="must end in"):
+        save(tmp_path)
+    assert table.read_text() == "1,2\n"
+
+
 def test_a_mangled_file_opens_or_gets_a_clear_error(tmp_path):
     rng, path, opened = random.Random(0), tmp_path / "a.gdviz", 0
     for _ in range(400):
