@@ -8,6 +8,7 @@ TABLE_BYTES = 200_000_000
 FORMULA_CHARACTERS = 500
 COMPARED_RUNS = 8
 PICTURE_SIDE = 8192
+FRAME_PIXELS = 4096 * 2304  # of an animation, whose encoder holds dozens of frames at once
 FRAMES = 10_000
 MAGNITUDE = 1e153  # the square of anything larger is about to overflow
 

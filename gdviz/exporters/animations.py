@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ def paced(scene: Scene, frames: int | None, fps: int) -> list[int]:
     """The playhead of each frame: paced like playback, and then resting on the last."""
     frames = frames or round((scene.timeline.seconds + REST_SECONDS) * fps)
     resting = min(round(REST_SECONDS * fps), frames // 7)
-    return scene.timeline.spread(frames - resting) + [scene.timeline.length] * resting
+    return [*scene.timeline.spread(frames - resting), *repeat(scene.timeline.length, resting)]
 
 
 def _pixels(figure: Figure, scene: Scene) -> Array:
@@ -50,6 +51,7 @@ def write_mp4(
             height + height % 2,
         )  # 4:2:0 needs even sides
         context.pix_fmt, context.thread_type = "yuv420p", "FRAME"
+        context.thread_count = 3  # each holds frames of its own, and drawing is the slower part
         context.colorspace = context.color_primaries = context.color_trc = 1  # BT.709
         for i, pixels in enumerate(_frames(figure, scene, playheads)):
             if width % 2 or height % 2:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -127,6 +128,9 @@ def _check(options: ExportOptions) -> None:
         raise InputError(_("A lesson is exported as a .pdf handout."))
     if options.transparent and options.format in ANIMATIONS:
         raise InputError(_("An animation cannot be transparent. Use the light or the dark theme."))
+    if options.format in ANIMATIONS and prod(options.size) > limits.FRAME_PIXELS:
+        message = _("An animation may have up to {limit:,} pixels a frame. Try 3840x2160.")
+        raise InputError(message.format(limit=limits.FRAME_PIXELS))
     if options.format == ".gif" and (options.fps or 0) > 50:
         raise InputError(_("Viewers slow down a GIF above 50 fps. Use a lower fps, or an MP4."))
     View().change(**options.look)

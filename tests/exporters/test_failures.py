@@ -17,6 +17,8 @@ pytestmark = pytest.mark.usefixtures("qapp")
     [
         ("a.jpg", {}, ".png"),
         ("a.png", {"size": "8193x100"}, "8192"),
+        ("a.mp4", {"size": "8192x8192"}, "3840x2160"),
+        ("a.gif", {"size": "4096x2305"}, "9,437,184"),
         ("a.png", {"size": "big"}, "WxH"),
         ("a.png", {"step": 401}, "0 to 400"),
         ("a.png", {"steps": "0:99999999999999"}, "10,000"),
