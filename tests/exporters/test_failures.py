@@ -1,3 +1,4 @@
+import csv
 import os
 import signal
 import subprocess
@@ -117,6 +118,18 @@ def test_nothing_replaces_the_data_under_any_of_its_names(tmp_path, link, origin
     done = command("run", x, "--y-from", y, "--save", tmp_path / "other.gdviz")
     assert (done.returncode, "another name" in done.stderr) == (2, True)
     assert (x.read_text(), y.read_text()) == ("1\n3\n", "2\n5\n")
+
+
+def test_no_two_columns_of_a_csv_share_a_name(tmp_path):
+    (table := tmp_path / "t.csv").write_text(
+        "loss,step,bias,y\n1,5,2,3\n2,3,9,1\n7,1,4,4\n3,8,1,9\n"
+    )
+    settings = {"x": ["loss", "step", "bias"], "lr": 0.01, "epochs": 2}
+    (path,) = gdviz.export(tmp_path / "a.csv", table, **settings)
+    header, *_rows, last = csv.reader(path.read_text().splitlines())
+    assert header[2:] == ["loss (weight)", "step (weight)", "bias (weight)", "bias", "loss"]
+    run = gdviz.run(table, **settings)
+    assert list(map(float, last)) == [2, 2, *run.final, run.loss[-1]]
 
 
 def test_a_loop_of_links_gets_a_message(tmp_path):
