@@ -3,16 +3,16 @@
 import atexit
 import gc
 import json
+import os
 import signal
 import sys
-from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
 
-from gdviz import api, i18n
+from gdviz import api, i18n, terminal
 from gdviz.engine.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.exporters.options import HELP as EXPORT_HELP
@@ -20,9 +20,10 @@ from gdviz.files import saved
 from gdviz.files.atomic import refuse_to_replace
 from gdviz.files.opening import open_document
 from gdviz.files.tables import ReadOptions
+from gdviz.i18n import _
 from gdviz.teaching import report
 
-Command = Callable[..., None]
+INTERRUPTED = 130  # the exit status after Ctrl+C
 
 
 def _flag(name: str) -> str:
@@ -98,8 +99,9 @@ def run(
 ) -> None:
     """Compute and report, without a window."""
     i18n.set_language(lang or i18n.language())
+    terminal.end_like_ctrl_c()
     document = open_document(file, options)
-    runs = [api.Run.of(experiment) for experiment in document.study.experiments]
+    runs = terminal.compute(document.study.experiments)
     if save is not None:
         tables = [
             path for path in api.files_read(file, options) if path.suffix.lower() != saved.SUFFIX
@@ -107,11 +109,35 @@ def run(
         refuse_to_replace(tables, [Path(save)])
         saved.save(Path(save), document)
     if as_json:
-        reports = [report.as_json(run) for run in runs]
-        listed = len(runs) > 1 or options["compare"] is not None
-        click.echo(json.dumps(reports if listed else reports[0], allow_nan=False))
+        is_whole = _print_json(runs, listed=len(runs) > 1 or options["compare"] is not None)
     else:
-        click.echo("\n\n".join(report.as_text(run) for run in runs))
+        is_whole = _print_text(runs)
+    if not is_whole:
+        sys.exit(INTERRUPTED)
+
+
+def _print_text(runs: list[api.Run]) -> bool:
+    """Each verdict comes before its fix is looked for. Returns False if a search was stopped."""
+    searching = True
+    for index, run in enumerate(runs):
+        verdict = report.as_text(terminal.UnsearchedRun.like(run))
+        click.echo(f"\n{verdict}" if index else verdict)
+        searching = searching and terminal.search_for_fix(run)
+        if searching and (rest := report.as_text(run).removeprefix(verdict).strip()):
+            click.echo(rest)
+    return searching
+
+
+def _print_json(runs: list[api.Run], listed: bool) -> bool:
+    """Returns False if a search was stopped. From that run on, `fix` is null."""
+    searching, reports = True, []
+    for run in runs:
+        if run.status != "converged" and sys.stderr.isatty():
+            click.echo(run.summary, err=True)  # the JSON has to wait for the fix
+        searching = searching and terminal.search_for_fix(run)
+        reports.append(report.as_json(run if searching else terminal.UnsearchedRun.like(run)))
+    click.echo(json.dumps(reports if listed else reports[0], allow_nan=False))
+    return searching
 
 
 @commands.command(
@@ -129,7 +155,7 @@ def export(file: str | None, output: str, **options: Any) -> None:
     from gdviz.qt import never_show_windows
 
     never_show_windows()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
+    terminal.end_like_ctrl_c()
     shown = -1
 
     def progress(share: float) -> None:
@@ -164,5 +190,17 @@ def main() -> None:
     try:
         commands(prog_name="gdviz")
     except InputError as error:
-        click.echo(f"gdviz: {error}", err=True)
-        sys.exit(2)
+        _fail(str(error))
+    except MemoryError:
+        _fail(_("There is not enough memory. Use fewer rows or steps, or a smaller picture."))
+    except OSError as error:
+        if error.filename is not None:  # files report their own errors, so this is a fault
+            raise
+        # Python would try again to write what is left, on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _fail(_("Cannot write the output: {reason}.").format(reason=error.strerror or error))
+
+
+def _fail(message: str) -> None:
+    click.echo(f"gdviz: {message}", err=True)
+    sys.exit(2)

@@ -17,13 +17,14 @@ if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
 PLATFORM = "QT_QPA_PLATFORM"
+ENDING = ("SIGINT", "SIGTERM", "SIGHUP")  # by name, since Windows has no SIGHUP
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     """Holds Ctrl+C back until the end. Raised in Python that Qt calls, it is lost or crashes."""
     is_main = threading.current_thread() is threading.main_thread()
-    handled = [n for n in (signal.SIGINT, signal.SIGTERM) if callable(signal.getsignal(n))]
+    handled = [n for n in signal.Signals if n.name in ENDING and callable(signal.getsignal(n))]
     held: list[int] = []
     usual = {n: signal.signal(n, lambda n, _frame: held.append(n)) for n in handled if is_main}
     try:

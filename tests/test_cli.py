@@ -1,11 +1,17 @@
+import json
 import os
+import re
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from gdviz import cli, terminal
+from gdviz.teaching.explained import ExplainedRun
 from tests.support import ROOT, command, pixels, program, report
 
 NO_DISPLAY = {
@@ -97,6 +103,79 @@ def test_limits_are_refused_under_a_memory_cap(tmp_path):
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
         )
         assert done.returncode == 2, done.stderr
+
+
+def test_a_full_output_gets_a_message():
+    if not os.access("/dev/full", os.W_OK):
+        pytest.skip("there is no /dev/full")
+    with Path("/dev/full").open("w") as full:
+        line = [sys.executable, ROOT / "main.py", "run", "--json"]
+        done = subprocess.run(line, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert done.returncode == 2
+    assert done.stderr == "gdviz: Cannot write the output: No space left on device.\n"
+
+
+@pytest.fixture
+def gdviz_here(monkeypatch, capsys):
+    """Runs the command in this process, as on a terminal. Returns its status and both streams."""
+    handlers = {number: signal.getsignal(number) for number in terminal.ENDING_SIGNALS}
+
+    def run(*arguments):
+        monkeypatch.setattr(terminal, "PATIENCE", -1)
+        monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+        monkeypatch.setattr(sys, "argv", ["gdviz", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+        return ended.value.code, *capsys.readouterr()
+
+    yield run
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+
+
+TOO_FAST = ("run", "--lr", 2, "--batch-size", "full", "--epochs", 100)
+
+
+def test_the_verdict_comes_before_the_search_which_shows_progress_and_can_be_stopped(
+    gdviz_here, monkeypatch, capsys
+):
+    status, whole, _progress = gdviz_here(*TOO_FAST)
+    *verdict, fix = whole.splitlines()
+    assert (status, "limit 0.817" in verdict[-1], "--lr" in fix) == (0, True, True)
+    printed = []
+
+    def search(_run):
+        printed.extend(capsys.readouterr().out.splitlines())
+        yield 0.25
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(ExplainedRun, "fix_search", search)
+    status, rest, progress = gdviz_here(*TOO_FAST)
+    assert (status, printed, rest) == (130, verdict, "")
+    assert "Looking for a fix (Ctrl+C stops)…  25%" in progress
+    status, text, _progress = gdviz_here(*TOO_FAST, "--json")
+    result = json.loads(text)
+    assert (status, result["status"], result["fix"]) == (130, "diverged", None)
+    assert result["diagnosis"].replace("−", "-") == verdict[-1]
+
+
+def test_a_long_run_shows_progress_on_a_terminal(gdviz_here):
+    _status, _text, progress = gdviz_here("run", "--lr", 0.01, "--epochs", 1000)
+    shares = [int(share) for share in re.findall(r"Computing… +(\d+)%", progress)]
+    assert shares == sorted(shares) and 0 < shares[0] < shares[-1] == 100
+
+
+def test_running_out_of_memory_gets_a_message(gdviz_here, monkeypatch):
+    monkeypatch.setattr(terminal, "compute", lambda _experiments: np.empty(2**58))
+    status, _text, message = gdviz_here("run")
+    assert (status, "not enough memory" in message) == (2, True)
+
+
+@pytest.mark.parametrize("how", terminal.ENDING_SIGNALS)
+def test_a_signal_during_a_save_leaves_no_draft(gdviz_here, monkeypatch, tmp_path, how):
+    monkeypatch.setattr(os, "fsync", lambda _file: signal.raise_signal(how))
+    assert gdviz_here("run", "--save", tmp_path / "a.gdviz")[0] == 1
+    assert not list(tmp_path.iterdir())
 
 
 def test_running_loads_no_qt_or_pytorch():

@@ -1,0 +1,95 @@
+"""Long work on the command line: it shows its progress, and a signal ends it cleanly."""
+
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import Self
+
+import click
+
+from gdviz.engine.experiment import Experiment
+from gdviz.i18n import _
+from gdviz.teaching.explained import ExplainedRun
+
+PATIENCE = 0.3  # seconds before progress is shown
+# What a logout or a shutdown sends. Windows has no SIGHUP.
+ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+
+
+def ending_signals() -> list[signal.Signals]:
+    """Those that were not switched off for this process, as nohup does with SIGHUP."""
+    return [each for each in ENDING_SIGNALS if signal.getsignal(each) != signal.SIG_IGN]
+
+
+def end_like_ctrl_c() -> None:
+    """Then the drafts of files are cleared away on the way out."""
+    for each in ending_signals():
+        signal.signal(each, signal.default_int_handler)
+
+
+class ProgressLine:
+    """A line on a terminal that is rewritten in place. A file or a pipe gets nothing."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self._shown = text, ""
+        self._due = time.monotonic() + PATIENCE
+
+    def show(self, share: float) -> None:
+        line = f"{self._text} {int(100 * share):3}%"
+        if line != self._shown and time.monotonic() > self._due and sys.stderr.isatty():
+            self._shown = line
+            click.echo(f"\r{line}", nl=False, err=True)
+
+    def clear(self) -> None:
+        if self._shown:
+            width = len(self._shown.encode()) + len("^C")  # no character is wider than its bytes
+            click.echo(f"\r{' ' * width}\r", nl=False, err=True)
+
+
+@contextmanager
+def progress_line(text: str) -> Iterator[ProgressLine]:
+    line = ProgressLine(text)
+    try:
+        yield line
+    finally:
+        line.clear()
+
+
+def compute(experiments: tuple[Experiment, ...]) -> list[ExplainedRun]:
+    runs = []
+    with progress_line(_("Computing…")) as line:
+        for index, experiment in enumerate(experiments):
+            for run in ExplainedRun.stream(experiment):
+                line.show((index + run.steps / experiment.steps) / len(experiments))
+            runs.append(run)
+    return runs
+
+
+def search_for_fix(run: ExplainedRun) -> bool:
+    """Returns False if Ctrl+C stopped it."""
+    try:
+        with progress_line(_("Looking for a fix (Ctrl+C stops)…")) as line:
+            for share in run.fix_search():
+                line.show(share)
+    except KeyboardInterrupt:
+        return False
+    return True
+
+
+class UnsearchedRun(ExplainedRun):
+    """A run to report before a fix has been looked for: it has none, and says nothing of one."""
+
+    @classmethod
+    def like(cls, run: ExplainedRun) -> Self:
+        return cls(**{field.name: getattr(run, field.name) for field in fields(run)})
+
+    @property
+    def fix(self) -> None:  # type: ignore[override]
+        return None
+
+    @property
+    def diagnosis(self) -> str:
+        return self.summary
