@@ -38,6 +38,7 @@ ENCODINGS = (
     "euc-kr",
     "mac-roman",
 )
+POSITIVE = N_("Counts as 1")
 FORMAT = {
     "separator": (
         N_("Separator"),
@@ -55,6 +56,11 @@ FORMAT = {
 }
 
 
+def _labelled(table: Table, options: ReadOptions) -> Table:
+    """Another positive label needs no second reading of the file."""
+    return replace(table, options=replace(table.options, positive=options.positive))
+
+
 class TableDialog(QDialog):
     def __init__(
         self, parent: QWidget, source: Path | bytes, options: ReadOptions, loader: Loader
@@ -64,6 +70,7 @@ class TableDialog(QDialog):
         self.setWindowTitle(source.name if isinstance(source, Path) else _("Pasted cells"))
         self._source, self.options, self._loader = source, options, loader
         self._table: Table | None = None
+        self._y: int | None = None
         self._offered: list[int] = []  # the columns that can be chosen as x
         helps = {option.name: _(option.metadata["help"]) for option in fields(ReadOptions)}
         self._form = form = QFormLayout()
@@ -74,6 +81,9 @@ class TableDialog(QDialog):
         self.x_columns.setAccessibleName(_("x, the features"))
         self.x_columns.itemChanged.connect(self._columns_picked, Qt.ConnectionType.QueuedConnection)
         form.addRow(_("y, to predict"), self.y_column)
+        self.positive = Choice(_(POSITIVE), self._label_picked, helps["positive"])
+        form.addRow(_(POSITIVE), self.positive)
+        form.setRowVisible(self.positive, False)
         form.addRow(_("x, the features"), self.x_columns)
         for name, (text, values) in FORMAT.items():
             self.choices[name] = choice = Choice(_(text), partial(self._reread, name), helps[name])
@@ -105,7 +115,7 @@ class TableDialog(QDialog):
     def _reread(self, name: str, value: str | None) -> None:
         changes: dict[str, Any] = {name: value}
         if name not in ("decimal", "date_order"):  # the others change which columns there are
-            changes |= {"x": (), "y": None if self.options.y_from is None else self.options.y}
+            changes |= {"x": ()} if self.options.y_from else {"x": (), "y": None, "positive": None}
         self.options, self._table = replace(self.options, **changes), None
         self._read()
 
@@ -124,8 +134,13 @@ class TableDialog(QDialog):
         ]
         self.options = replace(self.options, x=tuple(map(reference, ticked)))
         if self.options.y_from is None and y is not None:
-            self.options = replace(self.options, y=reference(y))
+            positive = self.options.positive if y == self._y else None
+            self.options = replace(self.options, y=reference(y), positive=positive)
         self._read()
+
+    def _label_picked(self, positive: str | None) -> None:
+        self.options = replace(self.options, positive=positive)
+        self._columns_picked()
 
     def _read(self) -> None:
         source, options, known = self._source, self.options, self._table
@@ -133,7 +148,7 @@ class TableDialog(QDialog):
         def work(progress: Callable[[float], None]) -> tuple[Table, Dataset | InputError]:
             table = known or read_table(source, options, "", progress)
             try:
-                return table, table.dataset(options.x, options.y)
+                return table, _labelled(table, options).dataset(options.x, options.y)
             except InputError as error:
                 return table, error
 
@@ -147,7 +162,7 @@ class TableDialog(QDialog):
         text = report.rows_note(outcome) if isinstance(outcome, Dataset) else str(outcome)
         for name, (control, _values) in FORMAT.items():  # here the flags are controls
             text = text.replace(f"--{name.replace('_', '-')}", f"“{_(control)}”")
-        self.message.setText(text)
+        self.message.setText(text.replace("--positive", f"“{_(POSITIVE)}”"))
         set_role(self.message, "" if is_good else "error")
         self.buttons.button(QDialogButtonBox.StandardButton.Ok).setEnabled(is_good)
         if table is not self._table or table is None:
@@ -176,15 +191,23 @@ class TableDialog(QDialog):
             applies = table is None or bool(table.sheets or table.options.encoding)
             self._form.setRowVisible(self.choices[name], applies)
 
+    def _offer_labels(self, words: list[str]) -> None:
+        given = self.options.positive
+        offered = {word: word for word in [*words, given] if word is not None}
+        self.positive.offer({None: _("Automatic")} | offered, given)
+        self._form.setRowVisible(self.positive, bool(offered))
+
     def _offer_columns(self, table: Table) -> None:
         try:
-            xs, y = table.choose(self.options.x, self.options.y)
+            xs, y = _labelled(table, self.options).choose(self.options.x, self.options.y)
         except InputError:
             xs, y = (), -1
-        usable = {*table.numeric, *xs, *table.two_word_columns}
+        self._y = y
+        self._offer_labels(table.labels.get(y, []))
+        usable = {*table.numeric, *xs, *(i for i, words in table.labels.items() if len(words) == 2)}
         has_own_file = self.options.y_from is not None
         self._offered = sorted(usable - {y} if has_own_file else usable)
-        targets = {y} if has_own_file else usable | {y}
+        targets = {y} if has_own_file else {*usable, *table.labels, y}
         shown = [wording.one_line(name) for name in table.names]
         self.y_column.offer({i: shown[i] for i in sorted(targets - {-1})}, y)
         labels = {i: shown[i] for i in self._offered}

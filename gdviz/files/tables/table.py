@@ -15,6 +15,7 @@ from gdviz.files.tables.roles import best_features, is_counter
 from gdviz.i18n import _
 
 _SECONDS_A_DAY = 86_400
+_MOST_CLASSES = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +41,11 @@ class Table:
         return tuple(self.numbers)
 
     @cached_property
-    def two_word_columns(self) -> tuple[int, ...]:
-        """These can be chosen too, as 0 and 1."""
-        few = [i for i, cells in self.words.items() if len(classes.classes_in(cells[:1000])) <= 2]
-        return tuple(i for i in few if len(classes.classes_in(self.words[i])) == 2)
+    def labels(self) -> dict[int, list[str]]:
+        """The words of each column that has a few classes, unlike one of names."""
+        few = [i for i, cells in self.words.items() if len(set(cells)) <= _MOST_CLASSES]
+        found = {i: list(classes.classes_in(self.words[i]).values()) for i in few}
+        return {index: words for index, words in found.items() if len(words) > 1}
 
     def with_y_from(self, other: "Table") -> "Table":
         """This table, with the other's y as its last column."""

@@ -1,0 +1,63 @@
+"""The table's preview, with columns of words and with other formats than text."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from gdviz.app.loader import Loader
+from gdviz.app.table_dialog import TableDialog
+from gdviz.files.tables import ReadOptions, read_table
+
+
+@pytest.fixture
+def preview(qtbot):
+    parent = QWidget()
+    loader = Loader(parent)
+
+    def wait():
+        qtbot.wait(10)
+        qtbot.waitUntil(lambda: not loader.busy)
+
+    def preview(source, **options):
+        dialog = TableDialog(parent, source, ReadOptions(**options), loader)
+        dialog.show()
+        wait()
+        return dialog, wait
+
+    yield preview
+    loader.stop()
+
+
+def pick(choice, text):
+    choice.setCurrentText(text)
+    choice.activated.emit(choice.currentIndex())
+
+
+def test_words_as_x_and_a_label_against_the_rest(preview):
+    cells = b"kind,a,wet,b\nrose,1,yes,7\niris,2,no,5\nlily,4,no,9\nrose,8,yes,2\n"
+    dialog, wait = preview(cells)
+    assert not dialog.positive.isVisible()
+    pick(dialog.y_column, "kind")
+    wait()
+    assert "“Counts as 1”" in dialog.message.text() and dialog.positive.isVisible()
+    pick(dialog.positive, "rose")
+    wait()
+    dialog.x_columns.item(1).setCheckState(Qt.CheckState.Checked)
+    wait()
+    data = read_table(cells, dialog.options).dataset()
+    assert (data.x_names, data.y.tolist()) == (("a", "wet (1 = yes)"), [1, 0, 0, 1])
+    pick(dialog.y_column, "b")
+    wait()
+    assert dialog.options.positive is None and not dialog.positive.isVisible()
+
+
+def test_arrays_need_no_format_and_y_stays_with_its_file(preview, tmp_path):
+    np.save(tmp_path / "x.npy", [[1, 5], [2, 3], [4, 9]])
+    np.save(tmp_path / "y.npy", [7, 8, 6])
+    dialog, wait = preview(tmp_path / "x.npy", y_from=tmp_path / "y.npy")
+    assert not any(choice.isVisible() for choice in dialog.choices.values())
+    dialog.x_columns.item(1).setCheckState(Qt.CheckState.Checked)
+    wait()
+    data = read_table(tmp_path / "x.npy", dialog.options).dataset()
+    assert (data.x.tolist(), data.y.tolist()) == ([[1, 5], [2, 3], [4, 9]], [7, 8, 6])
