@@ -125,6 +125,7 @@ REFUSED = {
     "mat long": (mat(True, a=np.ones((limits.ROWS + 1, 2), "i1")), "1,000,000 rows"),
     "mat 7.3": (b"MATLAB 7.3 MAT-file".ljust(512), "-v7"),
     "json cut short": (as_json(RECORDS)[:-9], "damaged JSON: see line 12"),
+    "json commented": (b"// trees\n" + as_json(RECORDS), "damaged JSON: see line 1"),
     "json nested": (as_json({"data": RECORDS}), "nested"),
     "json deep": (b"[" * 100_000, "not a JSON table"),
     "json uneven": (as_json({"a": X, "b": [1]}), "one length"),

@@ -45,7 +45,7 @@ def open_mat(content: bytes, name: str) -> Grid:
             "{name} needs the variables X and y, or just one matrix of numbers, outside any struct "
             "or cell. Its matrices are: {names}."
         )
-        raise InputError(message.format(name=name, names=", ".join(matrices) or _("none")))
+        raise InputError(message.format(name=name, names=", ".join(matrices) or "—"))
     return grid_of((), columns_of(next(iter(matrices.values())), name), name)
 
 

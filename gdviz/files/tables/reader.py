@@ -25,7 +25,8 @@ Progress = Callable[[float], None]
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OLD_EXCEL = (b"\x09\x00\x04\x00", b"\x09\x02\x06\x00", b"\x09\x04\x06\x00")
 _ARFF = re.compile(r"(?:\s*+%.*+)*+\s*@relation\b", re.I)
-_JSON = re.compile(r'\s*(?:\[\s*[\[{]|\{\s*["}]|\[[-+\d\s.,eE]*\]\s*\Z)')
+# A comment or a code fence is no JSON, but the message about it should be JSON's.
+_JSON = re.compile(r'(?:\s*+(?://|```).*+)*+\s*(?:\[\s*[\[{]|\{\s*["}]|\[[-+\d\s.,eE]*\]\s*\Z)')
 _PREVIEW_ROWS = 50
 
 
