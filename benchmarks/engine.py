@@ -112,3 +112,30 @@ def tables():
             500,
             "MB",
         )
+
+
+def tables_of_text():
+    import pandas as pd
+
+    from gdviz.files.tables import ReadOptions, read_table
+
+    def read_prices(path):
+        return pd.read_csv(path).x.str.replace("[$,]", "", regex=True).astype(float)
+
+    x, y = (np.ravel(values) for values in line_data(1_000_000))
+    kinds = {
+        "dates": (
+            np.datetime64("2001-01-01T00:00:00") + 61 * np.arange(len(x)),
+            lambda path: pd.read_csv(path, parse_dates=["x"]),
+        ),
+        "currency": ([f"${abs(value) * 1000:,.2f}" for value in x], read_prices),
+    }
+    for kind, (cells, parse) in kinds.items():
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "large.csv")
+            pd.DataFrame({"x": cells, "y": y}).to_csv(path, index=False, float_format="%.6f")
+            ours, peer = side_by_side(
+                lambda _i, path=path: read_table(path, ReadOptions()).dataset(),
+                lambda _i, path=path, parse=parse: parse(path),
+            )
+        yield costs(f"Read a 1,000,000-row CSV with {kind}", ours, peer, "pandas", 3)

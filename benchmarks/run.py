@@ -13,7 +13,7 @@ import window
 import gdviz
 
 PARTS = [
-    *(engine.runs, engine.other_peers, engine.growth, engine.tables),
+    *(engine.runs, engine.other_peers, engine.growth, engine.tables, engine.tables_of_text),
     *(
         window.new_rate,
         window.playback,
