@@ -98,8 +98,10 @@ def _table(grid: Grid, options: ReadOptions, name: str, progress: Progress) -> T
     readings = read_columns(blocks, layout, options)
     last_line = max(_last_line_of_data(blocks, i, readings) for i in range(len(blocks)))
     lines = np.concatenate([block.lines for block in blocks])
-    kept = np.argsort(lines, kind="stable")[: np.count_nonzero(lines <= last_line)]
-    check_size(len(kept), 1)
+    rows = int(np.count_nonzero(lines <= last_line))
+    check_size(rows, 1)
+    # Odd rows come in blocks of their own, after their neighbours.
+    kept = slice(rows) if (lines[:-1] < lines[1:]).all() else np.argsort(lines)[:rows]
 
     header = [*layout.header, *[""] * layout.width][: layout.width]
     names = [title or _("column {number}").format(number=i + 1) for i, title in enumerate(header)]
@@ -119,9 +121,7 @@ def _table(grid: Grid, options: ReadOptions, name: str, progress: Progress) -> T
     }
     # A separator at each line's end makes no column.
     width = max([*numbers, *words, *(i for i, title in enumerate(header) if title)]) + 1
-    shown = [
-        column[: min(len(kept), _PREVIEW_ROWS)].tolist() for column in blocks[0].columns[:width]
-    ]
+    shown = [column[: min(rows, _PREVIEW_ROWS)].tolist() for column in blocks[0].columns[:width]]
     preview = [[text_of(cell) for cell in row] for row in zip(*shown, strict=True)]
     used = replace(options, **grid.used)  # type: ignore[arg-type]
     return Table(

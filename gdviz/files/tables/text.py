@@ -32,10 +32,12 @@ def decode(content: bytes, encoding: str | None, name: str) -> tuple[str, str]:
     """The text, with plain newlines, and its encoding."""
     encoding = encoding or _detect_encoding(content[:_SAMPLE_SIZE], name)
     try:
-        text = io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()
+        text = content.decode(encoding, errors="replace")
     except UnicodeError:
         message = _("{name} is not text in that encoding. Check --encoding.")
         raise InputError(message.format(name=name)) from None
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.removeprefix("\ufeff").replace("\0", "\ufffd"), encoding
 
 
@@ -139,7 +141,7 @@ def _blocks(
     while start < len(text):
         end = _end_of_row(text, start, max(_BLOCK_SIZE, 2000 * layout.width))
         part, share = dialect.delimited(text[start:end]), end / len(text)
-        lines = np.arange(line, line + part.count("\n") + (not part.endswith("\n")))
+        lines = np.arange(line, line + part.count("\n", 0, -1) + 1)
         split = split_columns(part, dialect.delimiter, layout, decimal, as_text)
         if split is None or len(split[1]) != len(lines):  # a quoted cell spans lines
             yield block_of(dialect.rows(part, line), layout, share)
