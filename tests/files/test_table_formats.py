@@ -168,6 +168,8 @@ def test_a_mat_file_is_unpacked_only_up_to_the_limit(read, monkeypatch):
     packed = zlib.compress(bytes(100_001))
     with pytest.raises(InputError, match="too large once unpacked"):
         read(mat() + struct.pack("II", 15, len(packed)) + packed)
+    with pytest.raises(InputError, match="too large once unpacked"):
+        read(mat(True, a=np.ones((1000, 20), "i1")))
 
 
 @pytest.mark.parametrize("content", [content for content, _names in FILES.values()], ids=FILES)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gdviz.engine import limits
 from gdviz.engine.data import Array, check_size
 from gdviz.errors import InputError
 from gdviz.files.tables.cells import Kind, kind_of
@@ -48,6 +49,8 @@ def columns_of(matrix: Array, name: str) -> list[Array]:
         raise _not_flat(name)
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix
     check_shape(*matrix.shape)
+    if matrix.size * np.dtype(float).itemsize > limits.TABLE_BYTES:  # small integers grow eightfold
+        raise too_large_unpacked(name)
     return list(matrix.T)
 
 
