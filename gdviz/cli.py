@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -88,7 +89,15 @@ def show(file: str | None, lesson: str | None, lang: str | None, **options: Any)
     gc.freeze()  # a full collection would walk every loaded module, and drop frames
     gc.enable()
     sys.setswitchinterval(0.0002)  # or each call from Qt into Python waits 5 ms for the worker
-    run_until_closed(window, {signal.SIGINT: window.close})
+
+    def end(number: int) -> None:
+        """Dies of the signal once the work is safe, even if a dialog is waiting for an answer."""
+        window.shut_down()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    endings = {int(each): partial(end, each) for each in terminal.ending_signals()}
+    run_until_closed(window, {signal.SIGINT: window.close, **endings})
 
 
 @commands.command(params=_experiment_options())

@@ -92,6 +92,16 @@ class Documents:
 
         self._load(lambda _progress: saved.load(path), opened, self._complain)
 
+    def open_recovered(self, path: Path, done: Callable[[], Any]) -> None:
+        """It stays unsaved work, with no file of its own."""
+
+        def opened(document: Document) -> None:
+            self._controller.open(document, Origin(), has_own_work=True)
+            done()
+
+        if self.may_discard():
+            self._load(lambda _progress: saved.load(path), opened, self._complain)
+
     def paste(self, text: str | None = None) -> None:
         text = QGuiApplication.clipboard().text() if text is None else text
         if not text.strip():

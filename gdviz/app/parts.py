@@ -1,5 +1,7 @@
 """The parts of a window that outlast its widgets. Commands, menus and panels are given these."""
 
+from pathlib import Path
+
 from PySide6.QtWidgets import QMainWindow
 
 from gdviz.app.controller import Controller
@@ -7,6 +9,7 @@ from gdviz.app.documents import Documents
 from gdviz.app.exporting import Exporting
 from gdviz.app.playback import Playback
 from gdviz.app.preferences import Preferences
+from gdviz.app.recovery import Recovery
 from gdviz.app.tutor import Tutor
 from gdviz.session.document import Document
 from gdviz.session.history import Origin
@@ -22,15 +25,19 @@ class Parts:
         self.tutor = Tutor(window, self.controller)
         self.documents = Documents(window, self.controller, self.tutor, preferences)
         self.exporting = Exporting(window, self.controller, preferences)
+        backups = Path(preferences.fileName()).with_name("unsaved")
+        self.recovery = Recovery(window, self.controller, self.documents, backups)
 
     @property
     def is_loading(self) -> bool:
         return self.documents.loader.busy or self.tutor.loader.busy
 
-    def stop(self) -> None:
+    def stop(self, keep_unsaved: bool) -> None:
         """Returns once no timer or thread is left running."""
         self.playback.pause()
         self.exporting.cancel()
         for loader in (self.tutor.loader, self.documents.loader, self.documents.saver):
             loader.stop()
         self.controller.stop()
+        self.recovery.stop(keep_unsaved)
+        self.preferences.sync()

@@ -192,17 +192,17 @@ class MainWindow(QMainWindow):
         if documents.saver.busy or not documents.may_discard():
             event.ignore()
         else:
-            self._stop()
+            self._stop(keep_unsaved=False)
 
     def shut_down(self) -> None:
-        """Closes without asking."""
+        """Closes without asking. Unsaved work is offered back at the next start."""
         if not self._is_closed:
-            self._stop()
+            self._stop(keep_unsaved=True)
             self.close()
 
-    def _stop(self) -> None:
+    def _stop(self, keep_unsaved: bool) -> None:
         self._is_closed = True
         if not self.controller.arrangement.presenting:
             self.parts.preferences.setValue("geometry", self.saveGeometry())
-        self.parts.stop()
+        self.parts.stop(keep_unsaved)
         self.closed.emit()

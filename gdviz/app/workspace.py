@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QWidget
 from gdviz.app.actions import Actions
 from gdviz.app.panels.controls import MAIN, Controls
 from gdviz.app.panels.plot_grid import PlotGrid
+from gdviz.app.panels.recovery_line import RecoveryLine
 from gdviz.app.panels.run_bar import RunBar
 from gdviz.app.panels.sidebar import Sidebar
 from gdviz.app.panels.transport import Transport
@@ -40,6 +41,8 @@ class Workspace(QWidget):
         self.verdict = Verdict(controller, playback, theme, scale, offers_fix)
         self.transport = Transport(controller, playback, commands, theme, scale)
         main = column(self.board, self.runs, self.verdict, self.transport, spacing=5)
+        if parts.recovery.offered and not self.is_for_presenting:
+            main.insertWidget(0, RecoveryLine(self, parts.recovery))
         main.setStretchFactor(self.board, 1)
         layout = row(self.side, main, spacing=round(8 * scale), margin=8)
         layout.setStretch(1, 1)

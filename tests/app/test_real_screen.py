@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -71,6 +72,17 @@ def test_ctrl_c_in_the_terminal_closes_it_mid_run(start):
     process, _window, _xdotool = start("--optimizer", "adam", "--lr", 0.01, "--epochs", 250_000)
     process.send_signal(signal.SIGINT)
     assert (process.wait(20), process.stderr.read()) == (0, "")
+
+
+@pytest.mark.parametrize("how", ["SIGTERM", "SIGHUP"])
+def test_a_logout_keeps_unsaved_work_even_with_a_dialog_open(start, how):
+    process, window, xdotool = start()
+    xdotool("key", "ctrl+n", "sleep", 0.5, "mousemove", "--window", window, 550, 200, "click", 1)
+    xdotool("sleep", 0.2, "key", "ctrl+q", "sleep", 0.2)
+    process.send_signal(signal.Signals[how])
+    assert (process.wait(20), process.stderr.read()) == (-signal.Signals[how], "")
+    (backup,) = Path(os.environ["XDG_CONFIG_HOME"]).rglob("work.gdviz")
+    assert json.loads(backup.read_text())["data"][0]["rows"] == 1
 
 
 def test_a_window_can_follow_an_export_and_another_window(screen, tmp_path):
