@@ -20,6 +20,7 @@ from gdviz.engine.data import Dataset
 from gdviz.engine.functions import FUNCTIONS
 from gdviz.errors import InputError
 from gdviz.files import saved
+from gdviz.files.pairs import x_and_y
 from gdviz.files.tables import SUFFIXES, ReadOptions, read_table
 from gdviz.i18n import _
 from gdviz.session.document import Document
@@ -72,14 +73,27 @@ class Documents:
     def browse(self) -> None:
         patterns = " ".join(f"*{suffix}" for suffix in (*SUFFIXES, saved.SUFFIX))
         kinds = f"{_('Tables and experiments')} ({patterns});;{_('All files')} (*)"
-        name, _kind = QFileDialog.getOpenFileName(
-            self._window, _("Open"), str(self._preferences.recent_folder), kinds
-        )
-        if name:
-            self.open(Path(name))
+        folder = str(self._preferences.recent_folder)
+        names, _kind = QFileDialog.getOpenFileNames(self._window, _("Open"), folder, kinds)
+        if names:
+            self.open(*map(Path, names))
 
-    def open(self, path: Path) -> None:
+    def open(self, path: Path, *others: Path) -> None:
+        """One table or saved experiment, or two tables that hold x and y."""
+        suffixes = {each.suffix.lower() for each in (path, *others)}
+        if len(others) > 1 or (others and suffixes & {saved.SUFFIX, ".toml"}):
+            self._complain(
+                InputError(_("Open one file, or two tables: one with x and one with y."))
+            )
+            return
         if not self.may_discard():
+            return
+        if others:
+            self._load(
+                lambda _progress: x_and_y(path, others[0]),
+                lambda pair: self.open_table(pair[0], ReadOptions(y_from=str(pair[1]))),
+                self._complain,
+            )
             return
         if path.suffix.lower() != saved.SUFFIX:
             self.open_table(path, ReadOptions())
@@ -123,7 +137,7 @@ class Documents:
             self._controller.open(
                 Document(study, view.for_new_subject()), Origin(table, asdict(options))
             )
-            if isinstance(table, Path):
+            if isinstance(table, Path) and not options.y_from:  # alone it would open as other data
                 self._preferences.add_recent_file(table)
 
         def failed(error: Exception) -> None:

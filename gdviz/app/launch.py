@@ -46,7 +46,7 @@ def open_window(
             origin = _table_origin(path, settings) if path and not is_saved else Origin()
             window = _build(document, origin, lang)
             on_failure.callback(window.shut_down)
-            if path:
+            if path and not settings.get("y_from"):
                 window.parts.preferences.add_recent_file(path)
             if path and is_saved:
                 _link_to_file(window, path, settings)

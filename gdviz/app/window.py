@@ -180,10 +180,10 @@ class MainWindow(QMainWindow):
         files = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         if not files:
             self.parts.documents.paste(event.mimeData().text())
-        elif files[0].suffix == ".toml":
+        elif len(files) == 1 and files[0].suffix.lower() == ".toml":
             self.parts.tutor.start(files[0])
         else:
-            self.parts.documents.open(files[0])
+            self.parts.documents.open(*files)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         documents = self.parts.documents

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 import gdviz
 from gdviz.app.export_dialog import ExportDialog
 from gdviz.app.table_dialog import TableDialog
+from gdviz.exporters.options import split_options
 from gdviz.files import lessons
 from tests.support import (
     FIVE,
@@ -65,12 +66,47 @@ def test_an_ambiguous_paste_is_settled_in_the_preview(show):
 
 def test_a_dropped_damaged_file_leaves_the_experiment_alone(show, tmp_path):
     (path := tmp_path / "a.gdviz").write_text("{")
-    window, dropped = show(lr=0.07), QMimeData()
-    dropped.setUrls([QUrl.fromLocalFile(path)])
-    window.dropEvent(QDropEvent(QPointF(), Qt.CopyAction, dropped, Qt.NoButton, Qt.NoModifier))
-    window.wait()
+    drop(window := show(lr=0.07), path)
     assert "damaged" in window.findChild(QMessageBox).text()
     assert window.run.settings.lr == 0.07
+
+
+def drop(window, *paths):
+    dropped = QMimeData()
+    dropped.setUrls([QUrl.fromLocalFile(path) for path in paths])
+    window.dropEvent(QDropEvent(QPointF(), Qt.CopyAction, dropped, Qt.NoButton, Qt.NoModifier))
+    window.wait()
+
+
+@pytest.mark.parametrize(
+    "x_name, x_text, y_name",
+    [("ex2x.dat", "1\n2\n4\n", "ex2y.dat"), ("b.csv", "1,7\n2,3\n4,9\n", "a.csv")],
+)
+def test_two_files_give_x_and_y_in_either_order(show, tmp_path, x_name, x_text, y_name):
+    (x := tmp_path / x_name).write_text(x_text)
+    (y := tmp_path / y_name).write_text("5\n6\n8\n")
+    window = show()
+    for paths in ((x, y), (y, x)):
+        drop(window, *paths)
+        data = window.run.experiment.data
+        assert (data.x[:, 0].tolist(), data.y.tolist()) == ([1, 2, 4], [5, 6, 8])
+        window.controller.undo()
+    drop(window, x, y, x)
+    assert "two tables" in window.findChild(QMessageBox).text()
+
+
+def test_the_window_never_exports_over_its_tables(show, tmp_path):
+    (x := tmp_path / "x.csv").write_text("1\n2\n4\n")
+    (y := tmp_path / "y.csv").write_text("5\n6\n8\n")
+    (link := tmp_path / "link.csv").symlink_to(y)
+    opened, started = show(), show(x, y_from=y)
+    choose_file(f'"{y}" "{x}"')
+    opened.commands["open"].trigger()
+    opened.wait()
+    for window in (opened, started):
+        for path in (x, link):
+            with pytest.raises(gdviz.InputError, match="another name"):
+                window.parts.exporting.start(split_options(path, {})[0])
 
 
 def test_drawing_moving_and_deleting_points(qtbot, show):
