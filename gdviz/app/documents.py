@@ -183,9 +183,10 @@ class Documents:
 
     def start_empty(self) -> None:
         if self.may_discard():
-            # With standardised x, this rate converges wherever the points are put.
+            # Unscaled, so that every number on show is one that was drawn. The rate is stable for
+            # any points in the empty plot's frame, where x is at most 10.8.
             nothing = Dataset(np.empty((0, 1)), np.empty(0), ("x",), "y")
-            experiment = configure.create(nothing, scaling="standardize", lr=0.3, epochs=40)
+            experiment = configure.create(nothing, scaling="none", lr=0.015, epochs=20_000)
             view = self._controller.view.for_new_subject()
             self._controller.open(Document(Study((experiment,)), view, experiment.steps), Origin())
 

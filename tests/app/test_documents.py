@@ -123,12 +123,24 @@ def test_drawing_moving_and_deleting_points(qtbot, show):
     )
     window.wait()
     assert_allclose(window.run.final, [1, 1], atol=0.1)
+    assert (window.run.settings.scaling, window.run.status) == ("none", "converged")
     window.controller.undo()
     window.controller.undo()
     window.wait()
     assert_allclose(window.run.experiment.data.y, [3, 6, 9], atol=0.1)
     reply(QMessageBox.Cancel)
     assert not window.close()
+
+
+def test_drawn_points_at_the_far_edge_do_not_diverge(qtbot, show):
+    window = show()
+    window.commands["empty"].trigger()
+    window.wait()
+    view = window.workspace.board.cards["data"].view
+    for y in (1, 9):
+        qtbot.mouseClick(view.viewport(), Qt.LeftButton, pos=place(view, 10.7, y))
+        window.wait()
+    assert (window.run.experiment.data.rows, window.run.status) == (2, "converged")
 
 
 def test_it_asks_about_changes_to_a_saved_file_but_not_about_play(show, tmp_path):
