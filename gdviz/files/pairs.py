@@ -1,7 +1,6 @@
 """Of two files opened together, which holds x and which y."""
 
 import re
-from os.path import commonprefix
 from pathlib import Path
 
 from gdviz.errors import InputError
@@ -20,7 +19,9 @@ def x_and_y(first: Path, second: Path) -> tuple[Path, Path]:
         raise InputError(message.format(first=first.name, second=second.name))
     if first_is_wide or second_is_wide:
         return (first, second) if first_is_wide else (second, first)
-    shared = len(commonprefix([first.stem, second.stem]))  # the "ex2" of ex2x and ex2y
+    shared = 0  # the length of the "ex2" in ex2x and ex2y
+    while shared < len(first.stem) and second.stem.startswith(first.stem[: shared + 1]):
+        shared += 1
     if NAMES_Y.match(first.stem, shared) or NAMES_X.match(second.stem, shared):
         return second, first
     return first, second
