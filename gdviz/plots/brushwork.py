@@ -16,13 +16,25 @@ from gdviz.plots.theme import colour, stroke
 GRAIN = 1 / 64  # pixels; PySide passes whole numbers of these to Qt sooner than it does floats
 
 
+_spare_lines: list[QLineF] = []
+
+
+def _qt_lines(starts: Array, ends: Array) -> list[QLineF]:
+    """Good until the next call. Moving old lines takes half the time of making new ones."""
+    _spare_lines.extend(QLineF() for _missing in range(len(starts) - len(_spare_lines)))
+    lines = _spare_lines[: len(starts)]
+    for line, x0, y0, x1, y1 in zip(lines, *starts.T.tolist(), *ends.T.tolist(), strict=True):
+        line.setLine(x0, y0, x1, y1)
+    return lines
+
+
 def paint_lines(painter: QPainter, lines: Lines, medium: Medium) -> None:
     starts, ends, name, width, opacity, dashed = lines
     busy = len(starts) > (0 if medium == "screen" else 400 if width > 1.5 else 40)
     if medium != "vector" and busy and not dashed:
         # Separate square-ended lines are rasterised up to 70 times faster than one zigzag.
         painter.setPen(stroke(name, width, opacity, "square" if opacity == 1 else "flat"))
-        painter.drawLines(list(map(QLineF, *starts.T.tolist(), *ends.T.tolist())))
+        painter.drawLines(_qt_lines(starts, ends))
         return
     painter.setPen(stroke(name, width, opacity, "dashed" if dashed else "round"))
     painter.setBrush(Qt.BrushStyle.NoBrush)
