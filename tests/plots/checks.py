@@ -43,6 +43,8 @@ def legend_lists_what_is_there(picture):
     for before, entry in pairwise(entries):
         if isinstance(entry.shape, Text) and not isinstance(before.shape, Text):
             keys[entry.shape.text] = before.shape.colour
+            if not isinstance(before.shape, Fill):  # the sample is level with its words
+                assert before.shape[0][0, 1] == pytest.approx(entry.shape.y)
     for role in picture.roles & set(KEYS):
         assert any(text.startswith(KEYS[role]) for text in keys), f"{role} is not in {list(keys)}"
     for text, colour in keys.items():
@@ -53,6 +55,14 @@ def legend_lists_what_is_there(picture):
         assert drawn, f"nothing drawn is {text}"
         is_tint = any(isinstance(shape, Fill) and shape.opacity < 1 for shape in drawn)
         assert is_tint or colour in {getattr(shape, "colour", colour) for shape in drawn}
+
+
+def grid_is_at_the_ticks(picture):
+    grid = picture.line_pixels("grid")
+    ticks = np.concatenate([picture.line_pixels("x tick"), picture.line_pixels("y tick")])
+    same_places(grid[:, 0], ticks[:, 0])
+    (left, _top), (_right, bottom) = picture.box
+    assert (np.abs(grid[:, 0] - (left, bottom)).min(axis=1) < 0.01).all()
 
 
 def same_places(drawn, expected, within=0.05):

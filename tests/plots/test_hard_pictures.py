@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gdviz.plots.shapes import Text
+from gdviz.plots.shapes import Fill, Text
+from gdviz.plots.theme import LIGHT
 from tests.drawing import along, distance, draw, joined, number, record, scene_of
 from tests.plots import checks
 
@@ -93,17 +94,26 @@ def test_a_comparison_says_whose_numbers_it_prints():
 @pytest.mark.parametrize("view, runs", [("loss", 2), ("data", 2), ("surface", 1), ("step", 1)])
 def test_the_footer_names_just_the_runs_that_are_drawn(view, runs):
     scene = scene_of(compare="scaling=none,minmax", epochs=3)
-    assert record(scene, view)[-1].legend == scene.labels[:runs]
+    footer = record(scene, view)[-1]
+    assert footer.legend == scene.labels[:runs]
+    for index in range(runs):
+        line, mark, label = (entry.shape for entry in footer.find("legend", run=index))
+        assert line.colour == mark.colour == LIGHT.runs[index]
+        assert mark.points[0, 1] == label.y
 
 
 def test_each_compared_run_is_drawn_as_itself():
     scene = scene_of(compare="lr=0.02,0.5,0.95", batch_size="full", epochs=80, step=50)
-    surface, loss, _footer = record(scene, "surface", "loss")
+    surface, loss, data = (record(scene, view)[0] for view in ("surface", "loss", "data"))
     for index, run in enumerate(scene.runs):
         points = surface.to_pixels(*run.path[:51].T)
         checks.line_is(surface, surface.line_pixels("path", index), points)
         checks.ball_is_at(surface, points[-1], index)
-        assert distance(surface.mark_pixels("badge", index), joined(points)).max(initial=0) < 0.05
+        lines = (surface, "path"), (loss, "path"), (data, "fit")
+        for picture, role in lines:
+            badges = picture.mark_pixels("badge", index)
+            assert distance(badges, picture.line_pixels(role, index)).max(initial=0) < 1
+            assert len(badges) or index == 2
         checks.series_is(loss, run.loss, 50, index)
 
 
@@ -154,7 +164,8 @@ def test_slices_at_held_values_are_the_loss_there():
 def test_crosses_mark_where_a_function_has_no_value():
     picture = draw("surface", function="sqrt(x) + y^2", init=[3, 1], domain=[-5, 5], epochs=2)
     assert len(picture.marks("undefined")) == 72
-    assert (picture.marks("undefined")[:, 0] < 0).all()
+    assert_allclose(np.ptp(picture.marks("undefined"), axis=0), [45 / 11, 9])
+    assert_allclose(picture.marks("undefined").min(axis=0), -4.5)
     checks.legend_lists_what_is_there(picture)
 
 
@@ -164,3 +175,20 @@ def test_a_whitened_weight_is_not_named_after_one_column():
     assert surface.texts("x label") == ["whitened weight w₂′"]
     assert {"z: the features, whitened", "e·z₂"} <= set(step.texts("sheet"))
     assert normal.texts("sheet")[-1] == "In these units, rounding spoils the fit."
+
+
+@pytest.mark.parametrize("lr, label", [(1e-9, "rate 1e−9"), (50, "rate 50")])
+def test_a_rate_beyond_the_sweep_is_not_drawn_at_its_edge(lr, label):
+    picture = draw("sweep", lr=lr, batch_size="full", epochs=5)
+    assert picture.texts("off scale") == [label]
+    assert "ball" not in picture.roles
+    tip = picture.find("off scale", Fill)[0].shape.rings[0][0]
+    assert np.abs(tip[0] - picture.box[:, 0]).min() == pytest.approx(2)
+
+
+def test_the_curve_is_faded_just_beyond_the_domain_and_shaded_below():
+    picture = draw("slice", function="x^2", domain=[-2, 3], init=1, epochs=2)
+    left, right = picture.fills("outside")
+    assert_allclose([left[:, 0].max(), right[:, 0].min()], [-2, 3])
+    x, y = picture.fills("shading")[0][:-2].T
+    assert_allclose(y, x**2, atol=1e-9)

@@ -1,5 +1,7 @@
 """Each plot against values worked out independently, over seeded data, functions and zooms."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -20,6 +22,8 @@ def pictured(seed, view):
     if view in ("data", "surface", "slice") and (zoom := subject.zoom(picture)):
         picture = record(subject.scene, view, zoom=zoom)[0]
     checks.legend_lists_what_is_there(picture)
+    if view not in ("surface", "surface3d"):
+        checks.grid_is_at_the_ticks(picture)
     return subject, picture
 
 
@@ -58,7 +62,13 @@ def test_the_data_plot_shows_the_rows_and_the_models_predictions(seed):
     curve_is(picture, picture.line_pixels("exact"), model(subject.exact()))
     if np.abs(params[subject.step]).max() < 1e8 * np.abs(subject.exact()).max():
         curve_is(picture, picture.line_pixels("fit"), model(params[subject.step]))
-    assert "fit" in picture.roles or picture.texts("off scale") == ["off the plot"]
+    if "fit" not in picture.roles:
+        middle = picture.to_data(picture.box.mean(axis=0))
+        is_above = model(params[subject.step])(middle[:1])[0] > middle[1]
+        edge = picture.box[0, 1] + 2 if is_above else picture.box[1, 1] - 2
+        checks.same_places(
+            arrow_of(picture, "off scale")[0], np.array([picture.box[:, 0].mean(), edge])
+        )
     for entry in picture.find("earlier fit")[:3]:
         assert entry.role.value < subject.step
         curve_is(picture, np.stack(entry.shape[:2], axis=1), model(params[entry.role.value]))
@@ -143,7 +153,7 @@ def has_two_parameters(seed):
     return seed % 2 == 0 or seed // 2 % 7 < 4
 
 
-@pytest.mark.parametrize("seed", filter(has_two_parameters, SEEDS))
+@pytest.mark.parametrize("seed", [seed for seed in SEEDS if has_two_parameters(seed)])
 def test_the_map_shows_the_path_over_true_contours(seed):
     subject, picture = pictured(seed, "surface")
     run, height = subject.run, surface_of(subject)
@@ -158,6 +168,9 @@ def test_the_map_shows_the_path_over_true_contours(seed):
     assert picture.find("contour")
     for entry in picture.find("contour"):
         contour_is_at_its_level(picture, entry, height)
+        (shading,) = (e.shape for e in picture.find("shading") if e.role.value == entry.role.value)
+        edges = np.concatenate([joined(ring) for ring in shading.rings])
+        assert distance(entry.shape.starts[1::20], edges).max(initial=0) < 1
     for entry in picture.find("batch contour"):
         contour_is_at_its_level(picture, entry, surface_of(subject, next_batch(subject)))
     for entry in picture.find("contour label", Text):
@@ -195,6 +208,8 @@ def test_the_slice_shows_the_cost_its_tangent_and_the_step(seed):
     checks.ball_is_at(picture, points[step])
     if len(here) == 1:
         checks.line_is(picture, picture.line_pixels("path"), points[: step + 1])
+        dots = picture.mark_pixels("steps")
+        assert distance(dots, np.stack([points, points], axis=1)).max(initial=0) < 0.05
         lowest = cost(np.linspace(-5, 5, 2001)).min()
         for _x, y in np.vstack([picture.marks("exact"), picture.marks("edge best")]):
             assert y == pytest.approx(lowest, abs=1e-3)
@@ -204,6 +219,11 @@ def test_the_slice_shows_the_cost_its_tangent_and_the_step(seed):
     height, slope = subject.height(here, rows), subject.slope(here, rows)[0]
     if "batch curve" in picture.roles:
         curve_is(picture, picture.line_pixels("batch curve"), lambda xs: cost(xs, rows))
+        checks.marks_are(picture, "batch point", picture.to_pixels(here[:1], height))
+    said = re.fullmatch("slope (.*), step (.*)", *picture.texts("slope")).groups()
+    assert_allclose(
+        list(map(number, said)), [slope, run.path[step + 1, 0] - here[0]], rtol=1e-3, atol=1e-9
+    )
     xs, tangent = across(picture, 2), picture.line_pixels("tangent")
     true_tangent = joined(picture.to_pixels(xs, height + slope * (xs - here[0])))
     assert distance(along(tangent), true_tangent).max(initial=0) < 0.05
@@ -270,6 +290,8 @@ def test_the_sweep_shows_where_each_rate_ends(seed):
     run, sweep, s = subject.run, picture.scene.sweep, subject.run.settings
     points = picture.to_pixels(sweep.rates, sweep.loss)
     checks.line_is(picture, picture.line_pixels("curve"), points)
+    if subject.is_fit:
+        checks.level_is(picture, subject.height(subject.exact(scaled=True)))
     names = ["epochs", "optimizer", "init"]
     names += ["degree", "scaling", "batch_size"] if subject.is_fit else ["function"]
     alone = gdviz.run(subject.data, lr=sweep.rates[60], **{n: getattr(s, n) for n in names})
