@@ -11,7 +11,7 @@ from gdviz.engine.datasets import GENERATED
 from gdviz.engine.defaults import suit
 from gdviz.engine.experiment import Experiment, finite_start
 from gdviz.engine.features import features_of
-from gdviz.engine.functions import FUNCTIONS
+from gdviz.engine.functions import FUNCTIONS, USUAL_DOMAIN
 from gdviz.engine.settings import SPECS, Settings, validate
 from gdviz.errors import InputError
 from gdviz.i18n import _
@@ -38,8 +38,13 @@ def create(table: Dataset | None = None, /, **settings: Any) -> Experiment:
             values |= {"batch_size": 10} | GENERATED[name].defaults
         if name == "curve":
             values["degree"] = len(asked.true_params) - 1 if "true_params" in given else 2
-    chosen = frozenset({"lr", "epochs", "scaling"} - set(given))
-    return replace(suit(_assemble(table, values, given), given), chosen=chosen)
+    plain = _assemble(table, values, given)
+    suited = suit(plain, given)
+    chosen = {name for name, value in suited.settings if value != getattr(plain.settings, name)}
+    chosen |= {"lr", "epochs", "scaling"}
+    if suited.formula and asked.function not in FUNCTIONS:
+        chosen.add("domain")
+    return replace(suited, chosen=frozenset(chosen - set(given)))
 
 
 def change(experiment: Experiment, /, **changes: Any) -> Experiment:
@@ -93,7 +98,7 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
     if "init" not in given and settings.init != "random" and len(settings.init) != shaped.size:
         fitted["init"] = (0.0,) * shaped.size
     if shaped.formula and len(settings.domain) in (0, 2):
-        fitted["domain"] = (settings.domain or (-5.0, 5.0)) * shaped.size
+        fitted["domain"] = (settings.domain or USUAL_DOMAIN) * shaped.size
     experiment = Experiment(settings.model_copy(update=fitted), table) if fitted else shaped
     experiment.check()
     if experiment.formula and "init" in given:

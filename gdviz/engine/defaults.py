@@ -1,99 +1,107 @@
-"""Chooses the training settings that were left out, to suit the data."""
+"""Chooses the training settings that were left out, so that the run settles."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from gdviz.engine import limits, stability, tuning
+from gdviz.engine import stability, trials, tuning
 from gdviz.engine.experiment import Experiment
-from gdviz.engine.functions import FUNCTIONS
-from gdviz.engine.landscape import Landscape
+from gdviz.engine.function_defaults import suit_function
 from gdviz.engine.least_squares import LeastSquares
-from gdviz.engine.tuning import trial
+from gdviz.engine.trials import Search
 
+BUDGET = 120_000  # work
 STEPS_TO_BLOW_UP = 50
 STEPS_TO_WATCH = 2000  # at most, where the run is not going to converge
 
 
 def suit(experiment: Experiment, given: Collection[str]) -> Experiment:
-    if "lr" in given and "epochs" in given and ("init" in given or not experiment.formula):
-        return experiment
-    objective = experiment.objective
-    if isinstance(objective, Landscape):
-        return _suit_function(experiment, objective, given)
-    if not {"lr", "scaling"} & set(given) and objective.condition > tuning.BADLY_SCALED:
-        experiment = trial(experiment, scaling="standardize")
+    if experiment.formula:
+        return suit_function(experiment, given)
     if "lr" in given:
-        return trial(experiment, epochs=_epochs_to_watch(experiment))
-    return _converging(experiment, given)
+        if "epochs" in given:
+            return experiment
+        return experiment.trial(epochs=_epochs_to_watch(experiment))
+    if "scaling" not in given:
+        experiment = experiment.trial(scaling=tuning.scaling_needed(experiment))
+    experiment = experiment.trial(lr=tuning.natural_rate(experiment))
+    if found := trials.finish(trials.within(BUDGET, _converging(experiment, given))):
+        return found
+    return (
+        experiment if "epochs" in given else experiment.trial(epochs=_epochs_to_watch(experiment))
+    )
+
+
+def _fit(experiment: Experiment) -> LeastSquares:
+    objective = experiment.objective
+    assert isinstance(objective, LeastSquares)
+    return objective
 
 
 def _epochs_to_watch(experiment: Experiment) -> int:
     most = max(1, STEPS_TO_WATCH // experiment.batches.per_epoch)
-    objective = experiment.objective
-    if isinstance(objective, LeastSquares) and (
-        limit := stability.rate_limit(experiment, objective)
-    ):
+    if limit := stability.rate_limit(experiment, _fit(experiment)):
         if experiment.settings.lr > limit and experiment.settings.schedule == "constant":
             return -(-STEPS_TO_BLOW_UP // experiment.batches.per_epoch)
-        return tuning.predicted_epochs(experiment, _shrink(experiment), most) or most
-    return tuning.epochs_to_converge(experiment, most, least=min(30, most)) or most
+        return _predicted_epochs(experiment, most) or most
+    return trials.finish(trials.epochs_to_converge(experiment, most, min(30, most))) or most
 
 
-def _shrink(experiment: Experiment) -> float:
+def _predicted_epochs(experiment: Experiment, most: int) -> int | None:
     """Full batches can match the exact fit to every digit shown; small ones cannot."""
-    return 1e-6 if experiment.batches.is_full else 1e-3
+    objective = _fit(experiment)
+    shrink = 1e-6 if experiment.batches.is_full else 1e-3
+    start_loss = float(objective.value(experiment.start))
+    if start_loss > 100 * objective.baseline > 0:  # y is far from zero, or the start from y
+        shrink *= 10 * np.sqrt(objective.baseline / start_loss)
+    curvature = objective.curvature[0][[0, -1]]
+    for epochs in (epochs for epochs in tuning.ROUND_EPOCHS if epochs <= most):
+        steps = epochs * experiment.batches.per_epoch
+        if stability.log_growth(experiment, curvature, 0, steps).max() < np.log(shrink):
+            return epochs
+    return None
 
 
-def _converging(experiment: Experiment, given: Collection[str]) -> Experiment:
-    natural = tuning.natural_rate(experiment)
-    first_choice = trial(experiment, lr=natural)
+def _converging(experiment: Experiment, given: Collection[str]) -> Search[Experiment]:
     if "epochs" in given:
+        epochs, natural = experiment.settings.epochs, experiment.settings.lr
         rates = sorted(tuning.rates_to_try(experiment), key=lambda lr: abs(np.log(lr / natural)))
-        affordable = tuning.affordable_epochs(experiment, 0.3) // experiment.settings.epochs
-        candidates = (trial(experiment, lr=lr) for lr in rates[:affordable])
-        return next(filter(tuning.converges, candidates), first_choice)
-    predictable = experiment.optimizer.affine and isinstance(experiment.objective, LeastSquares)
-    for lr in (natural, tuning.round_down(natural / 3), tuning.round_down(natural * 3)):
-        candidate = trial(experiment, lr=lr)
-        seconds = 2 if predictable and experiment.batches.is_full else tuning.TRIAL_SECONDS
-        most = max(tuning.affordable_epochs(candidate, seconds), 2)
-        most = min(most, limits.most_steps(experiment.size) // experiment.batches.per_epoch)
-        least = min(most, -(-30 // experiment.batches.per_epoch))
-        if predictable:
-            least = max(least, tuning.predicted_epochs(candidate, _shrink(candidate), most) or 1)
-        if epochs := tuning.epochs_to_converge(candidate, most, least):
-            return trial(candidate, epochs=epochs)
-    return trial(first_choice, epochs=_epochs_to_watch(first_choice))
+        for lr in rates[: trials.affordable_epochs(experiment, 3 * trials.TRIAL_WORK) // epochs]:
+            if (yield from trials.epochs_to_converge(experiment.trial(lr=lr), epochs, epochs)):
+                return experiment.trial(lr=lr)
+        return None
+    for candidate, work in _candidates(experiment, given):
+        most = trials.affordable_epochs(candidate, work)
+        most = max(most, min(2, trials.affordable_epochs(candidate, np.inf)))
+        least = min(most, -(-30 // candidate.batches.per_epoch))
+        if candidate.optimizer.affine:
+            least = max(least, _predicted_epochs(candidate, most) or 1)
+        if found := (yield from trials.epochs_to_converge(candidate, most, least)):
+            return candidate.trial(epochs=found)
+    return None
 
 
-def _suit_function(
-    experiment: Experiment, function: Landscape, given: Collection[str]
-) -> Experiment:
-    s = experiment.settings
-    if s.function in FUNCTIONS:
-        known = FUNCTIONS[s.function]
-        lr = known.lr if experiment.optimizer.affine else tuning.natural_rate(experiment)
-        values = {"lr": lr, "epochs": known.epochs}
-        return trial(experiment, **{k: v for k, v in values.items() if k not in given})
-    if "init" not in given:
-        experiment = trial(experiment, init=_start_that_moves(function))
-    if "lr" not in given:
-        experiment = trial(experiment, lr=tuning.natural_rate(experiment))
-    if "epochs" not in given:
-        experiment = trial(
-            experiment, epochs=tuning.epochs_to_converge(experiment, 2000, 30) or 100
-        )
-    return experiment
-
-
-def _start_that_moves(function: Landscape) -> tuple[float, ...]:
-    """Zero, unless the function is flat there, has no value there or is framed elsewhere."""
-    low, high = function.domain.T
-    shares = np.array([[0.8, 0.7], [0.2, 0.3], [0.6, 0.55], [0.45, 0.45], [0.55, 0.52]])
-    starts = np.array([np.zeros_like(low), *(low + shares[:, : function.size] * (high - low))])
-    with np.errstate(all="ignore"):
-        slope = np.abs(function.gradient(starts)).max(axis=1)
-    has_value = np.isfinite(function.value(starts)) & np.isfinite(slope) & function.contains(starts)
-    start = starts[np.argmax(has_value * (1 + (slope > 0)))]
-    return tuple(float(f"{value:.10g}") for value in start)
+def _candidates(
+    experiment: Experiment, given: Collection[str]
+) -> Iterator[tuple[Experiment, float]]:
+    """Ever less plain settings, each with the work that its trial may take."""
+    affine, natural = experiment.optimizer.affine, experiment.settings.lr
+    if affine and experiment.batches.is_full:
+        yield experiment, BUDGET / 2
+    work = trials.TRIAL_WORK if affine else trials.TRIAL_WORK / 4
+    for factor in (1, 1 / 3, 3) if affine else (1, 3, 1 / 3, 10, 30):
+        yield experiment.trial(lr=tuning.round_down(natural * factor)), work
+    if "scaling" not in given and _fit(experiment).condition > 10:
+        experiment = experiment.trial(scaling="standardize")
+        if _fit(experiment).condition > 10:
+            experiment = experiment.trial(scaling="whiten")
+        experiment = experiment.trial(lr=tuning.natural_rate(experiment))
+        yield experiment, work
+    natural = experiment.settings.lr
+    if not {"schedule", "decay"} & set(given):  # noise and fixed steps die down with the rate
+        for factor, decay in ((3, 0.01), (3, 0.001)) if not affine else ((1, 0.01),):
+            schedule = "inverse" if affine else "exponential"
+            lr = tuning.round_down(natural * factor)
+            yield experiment.trial(lr=lr, schedule=schedule, decay=decay), 2 * trials.TRIAL_WORK
+    for factor in (1 / 10, 1 / 100):
+        yield experiment.trial(lr=tuning.round_down(natural * factor)), trials.TRIAL_WORK

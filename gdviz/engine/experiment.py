@@ -1,7 +1,7 @@
 """An experiment: the data and every setting. A run follows from it alone."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from typing import Any
 
@@ -104,6 +104,10 @@ class Experiment:
     @property
     def optimizer(self) -> Optimizer:
         return OPTIMIZERS[self.settings.optimizer]
+
+    def trial(self, **changes: Any) -> "Experiment":
+        """The experiment with values that are known to be valid."""
+        return replace(self, settings=self.settings.model_copy(update=changes))
 
     def rates(self, updates: Any, lr: Array | None = None) -> Array:
         s = self.settings

@@ -5,6 +5,8 @@ from math import pi
 
 from gdviz.i18n import N_
 
+USUAL_DOMAIN = (-5.0, 5.0)  # of each variable in a typed formula
+
 
 @dataclass(frozen=True)
 class Function:

@@ -47,7 +47,7 @@ class Landscape:
         return np.where(np.isfinite(value), value, np.inf)
 
     def hessian(self, theta: Array) -> Array:
-        nudge = 1e-6 * self.width * np.eye(self.size)
+        nudge = 1e-6 * max(self.width, 1e-3 * np.abs(theta).max()) * np.eye(self.size)
         with np.errstate(all="ignore"):
             change = self.gradient(theta + nudge) - self.gradient(theta - nudge)
             hessian = self.sign * (change + change.T) / (4 * nudge[0, 0])
@@ -61,25 +61,35 @@ class Landscape:
             along = np.nan_to_num(-slope / np.abs(curvature)).clip(-1e100, 1e100)
         return axes @ along
 
-    def settle(self, theta: Array, stride: float, reach: float) -> Array | None:
-        """The local optimum at the bottom of theta's basin, if it is within reach.
+    def improved(self, theta: Array, stride: float) -> Array | None:
+        """The best point within a stride, if it beats theta.
 
         It tries many strides along several directions, so that kinks and cliffs do not stop it.
         """
         strides = stride * 0.5 ** np.arange(40)[:, None, None]
-        point, cost = theta, self.cost(theta)
+        newton = self.newton_step(theta)
+        axes = np.concatenate([np.eye(self.size), np.linalg.eigh(self.hessian(theta))[1].T])
+        ways = np.concatenate([axes, -axes, [newton / (np.linalg.norm(newton) or 1)], self._fan])
+        trials = (theta + strides * ways).reshape(-1, self.size)
+        costs, cost = self.cost(trials), self.cost(theta)
+        return trials[costs.argmin()] if costs.min() < cost - 1e-15 * abs(cost) else None
+
+    @cached
+    def _fan(self) -> Array:
+        """Slanting directions, for a crease that follows no axis."""
+        angles = np.arange(24 if self.size == 2 else 0) * np.pi / 12
+        return np.column_stack([np.cos(angles), np.sin(angles)])[:, : self.size]
+
+    def settle(self, theta: Array, stride: float, reach: float) -> Array | None:
+        """The local optimum at the bottom of theta's basin, if it is within reach."""
+        point = theta
         for _attempt in range(100):
-            newton = self.newton_step(point)
-            axes = np.concatenate([np.eye(self.size), np.linalg.eigh(self.hessian(point))[1].T])
-            ways = np.concatenate([axes, -axes, [newton / (np.linalg.norm(newton) or 1)]])
-            trials = (point + strides * ways).reshape(-1, self.size)
-            costs = self.cost(trials)
-            if not costs.min() < cost - 1e-15 * abs(cost):
+            if (better := self.improved(point, stride)) is None:
                 break
-            point, cost, before = trials[costs.argmin()], costs.min(), point
+            point, moved = better, np.linalg.norm(better - point)
             if np.linalg.norm(point - theta) > reach:
                 return None
-            if np.linalg.norm(point - before) < 1e-7 * stride:
+            if moved < 1e-7 * stride:
                 break
         return point
 

@@ -11,6 +11,7 @@ from gdviz.engine.descent import final_points
 from gdviz.engine.experiment import Experiment
 from gdviz.engine.landscape import Landscape
 from gdviz.engine.least_squares import LeastSquares
+from gdviz.engine.trends import without_autograd
 
 SWEPT_RATES = 200
 
@@ -32,8 +33,7 @@ class Balls:
 
 def sweep_key(experiment: Experiment) -> Experiment:
     """The same for all experiments that have the same sweep. Autograd gives the formula's steps."""
-    gradient = experiment.settings.gradient.replace("torch", "exact")
-    return tuning.trial(experiment, lr=1.0, gradient=gradient)
+    return without_autograd(experiment).trial(lr=1.0)
 
 
 def sweep(experiment: Experiment) -> Iterator[Sweep]:

@@ -1,10 +1,17 @@
 """What an affine rule does to each direction of a bowl, worked out without running it."""
 
+from functools import lru_cache
+
 import numpy as np
 
+from gdviz.engine.batches import Batches
 from gdviz.engine.data import Array
 from gdviz.engine.experiment import Experiment
 from gdviz.engine.least_squares import LeastSquares
+from gdviz.engine.rules import Optimizer
+
+WATCHED_STEPS = 512
+WATCHED_NUMBERS = 2_000_000
 
 
 def growth(experiment: Experiment, curvature: Array | float, rate: Array | float) -> Array:
@@ -38,10 +45,8 @@ def error_left(experiment: Experiment, objective: LeastSquares, steps: int) -> A
     return (error * shrink) @ directions
 
 
-def rate_limit(experiment: Experiment, objective: LeastSquares) -> float | None:
-    """The largest stable full-batch rate for this optimiser. Adaptive rules have none."""
-    if not experiment.optimizer.affine:
-        return None
+def limit_at(experiment: Experiment, curvature: float) -> float:
+    """The largest rate at which an affine rule is stable on this curvature."""
     # At the limit the error flips its sign at each step: det(I + matrix) = 0, which is linear
     # in rate·curvature.
     optimizer, beta = experiment.optimizer, experiment.settings.momentum
@@ -50,4 +55,44 @@ def rate_limit(experiment: Experiment, objective: LeastSquares) -> float | None:
         np.linalg.det(identity + optimizer.update(tuple(identity), identity[0], lr, 0, beta))
         for lr in (0.0, 1.0)
     )
-    return float(still / (still - moved)) / 2 * objective.lr_limit
+    return float(still / (still - moved)) / float(curvature) if curvature > 0 else np.inf
+
+
+def rate_limit(experiment: Experiment, objective: LeastSquares) -> float | None:
+    """The largest stable rate for this optimiser and these batches. Adaptive rules have none."""
+    if not experiment.optimizer.affine:
+        return None
+    full, batches = limit_at(experiment, objective.curvature[0][0]), experiment.batches
+    steps = min(WATCHED_STEPS, WATCHED_NUMBERS // (batches.size * (objective.size + 1)))
+    if batches.is_full or steps < 32 or not 1e-290 < full < 1e290:  # large batches are all alike
+        return full
+    beta = experiment.settings.momentum
+    return _batch_limit(objective, batches, experiment.optimizer, beta, full, steps)
+
+
+@lru_cache(maxsize=3)
+def _batch_limit(
+    objective: LeastSquares,
+    batches: Batches,
+    optimizer: Optimizer,
+    beta: float,
+    full: float,
+    steps: int,
+) -> float:
+    """Each batch has its own curvature, so watch what the run's own do to an error, at many rates.
+
+    Steep batches can bring the limit far below that of full ones, and flat ones a little above.
+    """
+    rates = full * np.geomspace(1e-3, 3, 200)
+    tables, weights = objective.gather(batches, 0, steps)
+    rows = tables[..., :-1] * np.sqrt(2 * weights)[:, None, None]
+    state = optimizer.start(np.tile(objective.curvature[1][:1].T, len(rates)))
+    log_size = np.zeros(len(rates))
+    with np.errstate(all="ignore"):
+        for step, x in enumerate(rows, 1):
+            state = optimizer.update(state, x.T @ (x @ state[0]), rates, step, beta)
+            if step % 16 == 0:
+                size = np.abs(state[0]).max(axis=0) + 1e-300
+                state, log_size = tuple(part / size for part in state), log_size + np.log(size)
+    stable = np.logical_and.accumulate(log_size < np.log(10))
+    return float(f"{rates[max(stable.sum() - 1, 0)] * 1.02:.2g}")

@@ -88,7 +88,7 @@ def _features(run: Run) -> tuple[list[str], list[str]]:
     if s.scaling == "whiten" and s.degree > 1 and run.experiment.shape[0]:
         return _whitened_powers(s.degree, s.bias)
     lines = ["X = x" if s.degree == 1 else f"X = x ** np.arange(1, {s.degree + 1})"]
-    undo = []
+    undo: list[str] = []
     if s.scaling != "none":
         scale, undo = _whitened(s.bias) if s.scaling == "whiten" else _scaled(s.scaling, s.bias)
         lines += scale

@@ -6,7 +6,7 @@ from gdviz.engine.caching import cached
 from gdviz.engine.run import Run
 from gdviz.engine.status import status_of
 from gdviz.i18n import _
-from gdviz.teaching import diagnosis, wording
+from gdviz.teaching import diagnosis, sentences, wording
 from gdviz.teaching.fix import Fix, search
 
 
@@ -42,7 +42,7 @@ class ExplainedRun(Run):
     def diagnosis(self) -> str:
         if self.status == "converged" or self.fix:
             return self.summary
-        return f"{self.summary} {_('No settings within the limits were found that converge.')}"
+        return f"{self.summary} {_(sentences.NO_FIX)}"
 
     @property
     def names(self) -> list[str]:

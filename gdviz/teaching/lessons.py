@@ -68,7 +68,7 @@ class Text(RootModel[dict[Annotated[str, _one_of(LANGUAGES)], str]]):
 
     def about(self, run: Run) -> str:
         """With each {figure} taken from the run."""
-        figures = diagnosis.figures(run)
+        figures = diagnosis.figures(run, PLACEHOLDER.findall(str(self)))
         return PLACEHOLDER.sub(lambda found: figures.get(found[1], "–"), str(self))
 
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gdviz.engine import configure, limits, stability, tuning
+from gdviz.engine import configure, limits, stability, trials, tuning
 from gdviz.engine.caching import cached
 from gdviz.engine.data import Dataset
 from gdviz.engine.experiment import Experiment
@@ -116,14 +116,21 @@ def create(
     alone = [configure.create(table, **{**settings, name: value}) for value in values]
     if name in ("dataset", "function"):
         return Study(tuple(alone))
-    if name != "scaling" and len({e.settings.scaling for e in alone}) > 1:
-        return create(table, {**settings, "scaling": "standardize"}, comparison)
+    if name != "scaling" and len(scalings := {e.settings.scaling for e in alone}) > 1:
+        scaling = "whiten" if "whiten" in scalings else "standardize"
+        return create(table, {**settings, "scaling": scaling}, comparison)
     epochs = sorted(e.settings.epochs for e in alone)
     most = min(limits.most_steps(e.size) // e.batches.per_epoch for e in alone)
-    # Among rates or optimisers some are meant to fall short; otherwise all should arrive.
+    # Where the rate is given, some runs are meant to fall short; otherwise all should arrive.
     shared: dict[str, Any] = {"epochs": epochs[(len(alone) - 1) // 2]}
     if name not in ("lr", *SETS_THE_RATES_MEANING):
         shared = {"lr": min(e.settings.lr for e in alone), "epochs": min(epochs[-1], most)}
+    elif name != "lr" and settings.get("lr") is None:
+        shared = {"epochs": min(epochs[-1], most)}
+    if name != "domain" and alone[0].formula:
+        corners = np.array([e.settings.domain for e in alone]).reshape(len(alone), -1, 2)
+        widest = np.column_stack([corners[..., 0].min(axis=0), corners[..., 1].max(axis=0)])
+        shared["domain"] = widest.ravel().tolist()
     shared.pop(name, None)
     if name == "scaling":  # every run starts from the first one's line
         pairs = zip(values, alone, strict=True)
@@ -141,15 +148,15 @@ def three_rates(experiment: Experiment) -> Study:
         limit = stability.rate_limit(experiment, objective)
         if limit and np.isfinite(limit):
             too_large = float(f"{1.08 * limit:.2g}")
-    most = tuning.affordable_epochs(experiment, tuning.TRIAL_SECONDS / 4)
-    epochs = tuning.epochs_to_converge(tuning.trial(experiment, lr=right), most, least=30)
+    most = trials.affordable_epochs(experiment, trials.TRIAL_WORK / 4)
+    epochs = trials.finish(trials.epochs_to_converge(experiment.trial(lr=right), most, least=30))
     rates = [tuning.round_down(right / 25), right, too_large]
     return replace(compare(configure.change(experiment, epochs=epochs), {"lr": rates}), focus=1)
 
 
 def three_batches(experiment: Experiment) -> Study:
     s, rows = experiment.settings, experiment.batches.rows
-    single = tuning.trial(experiment, batch_size=1)
+    single = experiment.trial(batch_size=1)
     lr = min(s.lr, tuning.round_down(10 * tuning.natural_rate(single)))
     base = configure.change(experiment, lr=lr, epochs=max(1, min(s.epochs, 50_000 // rows)))
     return replace(compare(base, {"batch_size": ["full", min(10, -(-rows // 2)), 1]}), focus=1)

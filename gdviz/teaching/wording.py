@@ -18,7 +18,7 @@ STATUS = {
     "noise-floor": N_("Bouncing"),
     "diverged": N_("Diverged"),
     "local-optimum": N_("Local optimum"),
-    "saddle": N_("Saddle"),
+    "saddle": N_("Stuck on flat ground"),
     "undefined": N_("Undefined"),
 }
 
@@ -61,9 +61,9 @@ def rows(count: int) -> str:
     return _("1 row") if count == 1 else _("{rows:,} rows").format(rows=count)
 
 
-def told_apart(first: float, second: float) -> int:
+def told_apart(first: float, second: float, least: int = 3) -> int:
     """Enough digits that "0.58 is above the limit 0.58" is never said."""
-    return next((d for d in range(3, 17) if number(first, d) != number(second, d)), 3)
+    return next((d for d in range(least, 17) if number(first, d) != number(second, d)), least)
 
 
 def superscript(power: int) -> str:

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import gdviz
 from gdviz.engine import configure
 from gdviz.engine.datasets import DATASETS, GENERATED
+from gdviz.engine.functions import FUNCTIONS
 from gdviz.engine.rules import OPTIMIZERS
 from tests.support import FIVE
 
@@ -112,3 +113,25 @@ def test_pandas_columns_with_dates_and_missing_values():
     run = gdviz.run((frame, pd.Series([3, 5, 7, 11, 2], name="sales")))
     assert run.experiment.data.x.tolist() == [[2, 2], [0, 1], [10, 7]]
     assert (run.names, run.experiment.data.y_name) == (["when", "count", "bias"], "sales")
+
+
+@pytest.mark.parametrize("degree, scaling", [(1, "standardize"), (3, "whiten"), (10, "whiten")])
+def test_defaults_whiten_only_where_standardising_is_not_enough(degree, scaling):
+    run = gdviz.run(dataset="co2", degree=degree)
+    assert (run.settings.scaling, run.status) == (scaling, "converged")
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize("name", ["cosine", "double-well", "saddle", "beale"])
+def test_built_in_functions_keep_their_starts_and_settle(name, optimizer):
+    run = gdviz.run(function=name, optimizer=optimizer)
+    assert run.settings.init == FUNCTIONS[name].init
+    assert run.status in ("converged", "local-optimum")
+
+
+def test_a_typed_domain_is_widened_once():
+    assert configure.create(function="(x-2)^2").settings.domain == (-5, 5)
+    assert configure.create(function="(x-100)^2", domain=[0, 1]).settings.domain == (0, 1)
+    far = configure.create(function="(x-100)^2 + y^2", init=[0, -8])
+    assert far.settings.domain == (-5, 120, -10, 5)
+    assert configure.change(far, init=[500, 0]).settings.domain == far.settings.domain

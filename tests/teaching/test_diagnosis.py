@@ -15,7 +15,7 @@ PLANE = {"dataset": "plane", "batch_size": 10, "epochs": 10}
     [
         (
             FIVE,
-            {"lr": 0.1, "loss": "mse", "epochs": 300},
+            {"lr": 0.1, "loss": "mse", "epochs": 500},
             "diverged",
             "rate 0.1 is above the limit 0.0845",
             {"lr"},
@@ -84,8 +84,7 @@ def test_each_optimisers_own_limit_is_sharp(optimizer, factor):
 
 
 def test_where_nothing_converges_it_says_so():
-    x = np.linspace(2000, 2001, 50)
-    run = gdviz.run((x, np.sin(20 * x)), degree=6)
+    run = gdviz.run(function="exp(-x)")
     assert run.status == "unfinished"
     assert run.fix is None
     assert "No settings" in run.diagnosis
@@ -154,3 +153,72 @@ def test_the_search_reports_its_progress_and_its_fix_is_remembered():
     assert 0 <= shares[0] <= shares[-1] <= 1
     assert list(run.fix_search()) == []
     assert run.fix == gdviz.run(FIVE, lr=0.5, epochs=20).fix
+
+
+@pytest.mark.parametrize("offset", [1e6, 1.7e12])
+def test_a_large_intercept_hides_no_wrong_slope(offset):
+    x = np.arange(1.0, 6)
+    for epochs in (100, 300, 1000, 3000):
+        run = gdviz.run((x, offset + 20 * x), epochs=epochs)
+        fixed = gdviz.run((x, offset + 20 * x), **{"epochs": epochs} | (run.fix or {}))
+        assert (fixed.status, fixed.final[0]) == ("converged", pytest.approx(20, rel=0.01))
+
+
+def test_a_noisy_run_is_not_judged_on_its_last_step():
+    run = gdviz.run(lr=0.08, epochs=20, batch_size=10)
+    ends = (run.experiment.trial(epochs=epochs) for epochs in range(20, 60))
+    assert {gdviz.Run.of(experiment).status for experiment in ends} == {run.status}
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "momentum", "nesterov"])
+@pytest.mark.parametrize("batch_size", [1, 3, 10, 50])
+def test_the_limit_holds_for_the_batches_in_use(optimizer, batch_size):
+    settings = {"optimizer": optimizer, "batch_size": batch_size, "epochs": 10 * batch_size}
+    run = gdviz.run(lr=0.01, **settings)
+    limit = stability.rate_limit(run.experiment, run.objective)
+    below, above = (gdviz.run(lr=limit * factor, **settings) for factor in (0.85, 1.15))
+    assert np.median(below.loss[-500:]) < 1e4 < 1e10 < above.loss[-1]
+    assert (below.status, above.status) == ("noise-floor", "diverged")
+    assert run.lr_limit == gdviz.run(batch_size="full").lr_limit
+
+
+def test_it_says_where_coefficients_cannot_hold_the_fit():
+    for degree in (2, 3, 9):
+        run = gdviz.run(dataset="co2", degree=degree)
+        x, y = run.experiment.data.x, run.experiment.data.y
+        errors = x ** np.arange(1, degree + 1) @ run.exact.params[:-1] + run.exact.params[-1] - y
+        is_lost = np.mean(errors**2) / 2 > 1.02 * run.exact.loss
+        assert is_lost == (degree == 9) == ("cannot hold" in run.diagnosis)
+
+
+def test_the_fix_whitens_where_standardising_is_not_enough():
+    assert gdviz.run(dataset="co2", lr=1e-9).fix["scaling"] == "standardize"
+    assert gdviz.run(dataset="co2", degree=9, lr=1e-70).fix["scaling"] == "whiten"
+
+
+def test_a_fix_keeps_the_start_unless_the_start_is_the_cause():
+    assert "init" not in gdviz.run(function="double-well", init=-2, lr=1e-5).fix
+    assert "init" in gdviz.run(function="double-well", init=2, lr=0.02).fix
+    assert "schedule" in gdviz.run(function="abs(x-2)", init=3, lr=0.3, epochs=100).fix
+
+
+def test_a_search_that_finds_nothing_keeps_to_its_budget():
+    run = gdviz.run(function="cliff")
+    shares = list(run.fix_search())
+    assert run.fix is None
+    assert len(shares) > 20
+    assert np.diff(shares).max() < 0.05
+    assert shares[-1] < 1
+
+
+def test_neighbouring_batch_sizes_agree_unless_an_epoch_ends_on_a_short_batch():
+    runs = {size: gdviz.run(lr=0.08, epochs=20, batch_size=size) for size in range(8, 34)}
+    by_status = {"noise-floor": [], "converged": [], "unfinished": []}
+    for size, run in runs.items():
+        if size in (18, 22):
+            assert "ends on a batch of only 2," in run.summary
+        else:
+            by_status[run.status].append(size)
+    in_order = [size for sizes in by_status.values() for size in sizes]
+    assert in_order == sorted(in_order)
+    assert len(by_status["converged"]) > 5

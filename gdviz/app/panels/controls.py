@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 from gdviz.app.controller import Controller
 from gdviz.app.panels.widgets import STRETCH, Choice, Slider, column, explain, label, row
 from gdviz.engine import limits, stability
+from gdviz.engine.experiment import Experiment
 from gdviz.engine.least_squares import LeastSquares
 from gdviz.engine.settings import SPECS, Settings
 from gdviz.i18n import _
@@ -173,11 +174,12 @@ class Slid(Typed):
 
 
 class RateControl(Slid):
-    """It spans the rates that matter for this data, and marks the fastest and the limit."""
+    """It spans the rates that matter for this data, and marks those that hold for its batches."""
 
     def build(self, scale: float) -> None:
         super().build(scale)
-        self._limit: float | None = None
+        self._full_limit: float | None = None  # frames the slider, whatever the batch size
+        self._limit = 0.0
         self._marked: object = None
         self.note = label(role="note")
         self.note.setTextFormat(Qt.TextFormat.RichText)
@@ -187,25 +189,39 @@ class RateControl(Slid):
         self.controller.arrived.connect(self.refresh)
 
     def ends(self) -> tuple[float, float]:
-        if self._limit is None:
+        if self._full_limit is None:
             return super().ends()
-        top = 10.0 ** np.ceil(np.log10(self._limit * 2.5))
+        top = 10.0 ** np.ceil(np.log10(self._full_limit * 2.5))
         return top / 1e5, top
+
+    def _marks(
+        self, experiment: Experiment, objective: LeastSquares
+    ) -> list[tuple[float, str, str]]:
+        """Each mark's rate, colour and text. With batch noise no rate is the fastest."""
+        s, batches = experiment.settings, experiment.batches
+        depends_on = objective.lr_limit, batches, s.optimizer, s.momentum  # and not on y
+        if depends_on != self._marked:
+            self._marked = depends_on
+            self._limit = stability.rate_limit(experiment, objective) or 0.0
+        self._full_limit = stability.limit_at(experiment, objective.curvature[0][0])
+        if not batches.is_full:
+            return [(self._limit, self.theme.bad, _("limit about {value}"))]
+        limit = (self._limit, self.theme.bad, _("limit {value}"))
+        if s.optimizer != "sgd":
+            return [limit]
+        return [(objective.fastest_lr, self.theme.good, _("fastest {value}")), limit]
 
     def display(self, value: object) -> None:
         run = self.controller.scene.run
-        objective, s = run.objective, run.settings
-        if (objective, s.optimizer, s.momentum) != self._marked:
-            self._marked, self._limit = (objective, s.optimizer, s.momentum), None
-            if isinstance(objective, LeastSquares) and 1e-290 < objective.lr_limit < 1e290:
-                self._limit = stability.rate_limit(run.experiment, objective)
+        experiment, objective, marks = run.experiment, run.objective, []
+        self._full_limit = None
+        if (
+            isinstance(objective, LeastSquares)
+            and experiment.optimizer.affine
+            and 1e-290 < objective.lr_limit < 1e290
+        ):
+            marks = self._marks(experiment, objective)
         super().display(value)
-        marks = []
-        if self._limit and isinstance(objective, LeastSquares):
-            marks = [(objective.fastest_lr, self.theme.good, _("fastest {value}"))] * (
-                s.optimizer == "sgd"
-            )
-            marks.append((self._limit, self.theme.bad, _("limit {value}")))
         self.slider.set_marks(
             [(self.share(rate), shade, shade == self.theme.bad) for rate, shade, _text in marks]
         )

@@ -1,0 +1,138 @@
+"""A run's numbers by name, for diagnoses and lessons. Each is worked out only when asked for."""
+
+from collections.abc import Callable, Iterable
+from math import hypot
+from typing import Any
+
+import numpy as np
+
+from gdviz.engine import stability, terrain, trends, tuning
+from gdviz.engine.data import Array
+from gdviz.engine.landscape import Landscape
+from gdviz.engine.least_squares import LeastSquares
+from gdviz.engine.run import Run
+from gdviz.i18n import _
+from gdviz.teaching.wording import number, point, symbols, told_apart
+
+BASIC = ("lr", "steps", "start", "start_loss", "end", "loss", "best", "best_point")
+Figures = dict[str, Callable[[], str]]
+
+
+def figures(run: Run, names: Iterable[str] = BASIC) -> dict[str, str]:
+    """Those of the named figures that this run has."""
+    objective = run.objective
+    if isinstance(objective, Landscape):
+        known = _of_any(run) | _of_function(run, objective)
+    else:
+        known = _of_any(run) | _of_fit(run, objective)
+    with np.errstate(all="ignore"):
+        return {name: known[name]() for name in names if name in known}
+
+
+def _as_given(value: float) -> str:
+    """With as many digits as were typed."""
+    return number(value, next(d for d in range(3, 18) if float(f"{value:.{d}g}") == value))
+
+
+def _beside_rate(run: Run, limit: float) -> str:
+    return number(limit, told_apart(run.settings.lr, limit))
+
+
+def _of_any(run: Run) -> Figures:
+    s, objective = run.settings, run.objective
+    return {
+        "lr": lambda: _as_given(s.lr),
+        "dx": lambda: _as_given(s.dx),
+        "last_lr": lambda: number(float(run.experiment.rates(run.steps))),
+        "steps": lambda: f"{run.steps:,}",
+        "stretch": lambda: f"{trends.stretch(run):,}",
+        "batch": lambda: f"{run.experiment.batches.size:,}",
+        "start": lambda: point(objective.to_data_units(run.path[0]), 4),
+        "first": lambda: point(objective.to_data_units(run.path[:2][-1]), 4),
+        "end": lambda: point(run.final, 4),
+        "slope": lambda: point(objective.gradient(run.path[0]), 4),
+        "start_loss": lambda: number(run.loss[0]),
+        "first_loss": lambda: number(run.loss[:2][-1]),
+        "loss": lambda: number(run.loss[-1]),
+        "recent": lambda: number(trends.recent_loss(run)),
+    }
+
+
+def _of_fit(run: Run, objective: LeastSquares) -> Figures:
+    experiment, start = run.experiment, run.path[0]
+
+    def steepest() -> float:
+        return float(objective.curvature[0][0])
+
+    def limit() -> str:
+        return _beside_rate(run, stability.rate_limit(experiment, objective) or objective.lr_limit)
+
+    def growth() -> str:
+        factor = float(stability.growth(experiment, steepest(), run.settings.lr))
+        return number(factor, told_apart(factor, 1, least=4))
+
+    known: Figures = {
+        "loss": lambda: number(run.loss[-1] if run.loss[-1] > objective.zero else 0),
+        "best": lambda: number(objective.exact.loss),
+        "best_point": lambda: point(run.goal, 4),
+        "last_batch": lambda: str(experiment.batches.rows % experiment.batches.size),
+        "limit": limit,
+        "fastest": lambda: number(objective.fastest_lr),
+        "natural": lambda: number(tuning.natural_rate(experiment)),
+        "condition": lambda: number(objective.condition),
+        "first_step": lambda: number(hypot(*(run.path[:2][-1] - start))),
+        "distance": lambda: number(hypot(*(objective.optimum_near(start) - start))),
+        "lagging": lambda: _lagging(run, objective),
+    }
+    if experiment.optimizer.affine:
+        known["growth"] = growth
+        known["full_limit"] = lambda: _beside_rate(run, stability.limit_at(experiment, steepest()))
+    return known
+
+
+def _lagging(run: Run, objective: LeastSquares) -> str:
+    """The parameter that is furthest off; or, where all seem close, furthest for its size."""
+    optimum = objective.exact.nearest(run.final)
+    misses = np.abs(run.final - optimum)
+    if misses.max() < 0.01 * np.abs(optimum).max():
+        misses = np.nan_to_num(misses / np.maximum(np.abs(optimum), np.abs(run.final)))
+    index = int(misses.argmax())
+    digits = told_apart(run.final[index], optimum[index], least=4)
+    return _("After {steps:,} steps {symbol} is {value}, and its best value is {best}.").format(
+        steps=run.steps,
+        symbol=symbols(run.experiment)[index],
+        value=number(run.final[index], digits),
+        best=number(optimum[index], digits),
+    )
+
+
+def _of_function(run: Run, function: Landscape) -> Figures:
+    def place(values: Any) -> str:
+        return point(np.where(np.abs(values) < 1e-6 * function.width, 0, values), 4)
+
+    def bottom() -> Array:
+        found = bottom_of(run, function)
+        assert found is not None
+        return found
+
+    def bottom_limit() -> str:
+        steepest = terrain.curvatures(function, bottom())[-1]
+        return _beside_rate(run, float(f"{stability.limit_at(run.experiment, steepest):.6g}"))
+
+    known: Figures = {
+        "end": lambda: place(run.final),
+        "bottom": lambda: place(np.round(bottom() / function.width, 5) * function.width),
+        "bottom_limit": bottom_limit,
+        "thinness": lambda: number(terrain.thinness(function, run.path[-1]), 2),
+    }
+    if function.best is not None:
+        best = function.best_value
+        known["best"] = lambda: number(-function.sign * np.inf if best is None else best)
+        known["best_point"] = lambda: place(function.best if best is None else run.goal)
+    return known
+
+
+def bottom_of(run: Run, function: Landscape) -> Array | None:
+    """The optimum that a diagnosis speaks of: downhill from the end, unless the start was better."""
+    ends = run.path[[-1, 0]]
+    return terrain.bottom(function, ends[function.cost(ends).argmin()])
