@@ -10,8 +10,9 @@ import numpy as np
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
+from gdviz.app.complaints import complain
 from gdviz.app.controller import Controller
-from gdviz.app.loader import Loader, ReportShare, Work, complain
+from gdviz.app.loader import Loader, ReportShare, Work
 from gdviz.app.panels.widgets import message_box
 from gdviz.app.preferences import Preferences
 from gdviz.app.tutor import Tutor

@@ -8,9 +8,10 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMessageBox, QProgressDialog, QWidget
 
+from gdviz.app.complaints import complain
 from gdviz.app.controller import Controller
 from gdviz.app.documents import ask_path
-from gdviz.app.loader import NOTCHES, complain, dismiss, progress_dialog
+from gdviz.app.loader import NOTCHES, dismiss, progress_dialog
 from gdviz.app.panels.widgets import message_box
 from gdviz.app.preferences import Preferences
 from gdviz.errors import InputError

@@ -7,21 +7,12 @@ from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QProgressDialog, QWidget
 
 from gdviz.app.controller import Courier
-from gdviz.app.panels.widgets import message_box
-from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.session.worker import Worker
 
 ReportShare = Callable[[float], None]  # it is told the share of the work that is done
 Work = Callable[[ReportShare], Any]
 NOTCHES = 1000
-
-
-def complain(window: QWidget, error: Exception) -> None:
-    """Bad input gets a message. Anything else is a fault, which sys.excepthook reports."""
-    if not isinstance(error, InputError):
-        raise error
-    message_box(window, str(error)).open()
 
 
 def progress_dialog(parent: QWidget, text: str, cancelled: Callable[[], Any]) -> QProgressDialog:

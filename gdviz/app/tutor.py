@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from gdviz.app.complaints import complain
 from gdviz.app.controller import Controller
-from gdviz.app.loader import Loader, ReportShare, complain
+from gdviz.app.loader import Loader, ReportShare
 from gdviz.engine.experiment import Experiment
 from gdviz.session.document import Document
 from gdviz.teaching.explained import ExplainedRun

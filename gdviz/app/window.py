@@ -1,8 +1,6 @@
 """The main window: it wires the parts together, and is what gdviz.show returns."""
 
 import operator
-import sys
-import traceback
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,14 +12,14 @@ from PySide6.QtWidgets import (
     QComboBox,
     QLineEdit,
     QMainWindow,
-    QMessageBox,
     QToolTip,
 )
 
 from gdviz.app import appearance, menus
 from gdviz.app.actions import Actions
+from gdviz.app.complaints import complain
 from gdviz.app.handlers import handlers
-from gdviz.app.panels.widgets import as_tip, message_box
+from gdviz.app.panels.widgets import as_tip
 from gdviz.app.parts import Parts
 from gdviz.app.preferences import Preferences
 from gdviz.app.workspace import Workspace
@@ -127,15 +125,7 @@ class MainWindow(QMainWindow):
     def report(self, error: BaseException) -> None:
         """Refused input is reported under the plots. Anything else is a fault in gdviz."""
         if not isinstance(error, InputError):
-            details = "".join(traceback.format_exception(error))
-            print(details, file=sys.stderr)
-            if not self.findChild(QMessageBox, "fault"):
-                text = _(
-                    "Something went wrong inside gdviz. Your work is still here, and you can save it."
-                )
-                box = message_box(self, f"{text}\n\n{error!r}"[:600], details)
-                box.setObjectName("fault")
-                box.open()
+            complain(self, error)
 
     def _show_state(self) -> None:
         experiment, path = self.controller.study.current, self.controller.saved_path

@@ -189,6 +189,16 @@ def test_it_asks_before_replacing_numbered_pictures(qtbot, show, tmp_path):
         assert old.read_text().startswith(start)
 
 
+def test_a_fault_while_loading_is_shown(show, mine, monkeypatch):
+    window = show()
+    monkeypatch.setattr(saved, "load", lambda _path: 1 / 0)
+    window.parts.documents.open(mine)
+    window.wait()
+    box = window.findChild(QMessageBox, "fault")
+    assert "ZeroDivisionError" in box.text()
+    box.setObjectName("")
+
+
 def test_a_window_leaves_its_callers_process_as_it_was(show):
     def settings():
         return sys.getswitchinterval(), gc.get_threshold(), gc.get_freeze_count(), gc.isenabled()

@@ -1,0 +1,24 @@
+"""Telling the user that something went wrong."""
+
+import sys
+import traceback
+
+from PySide6.QtWidgets import QMessageBox, QWidget
+
+from gdviz.app.panels.widgets import message_box
+from gdviz.errors import InputError
+from gdviz.i18n import _
+
+
+def complain(window: QWidget, error: BaseException) -> None:
+    """Bad input gets its own message. Anything else is a fault in gdviz, shown one at a time."""
+    if isinstance(error, InputError):
+        message_box(window, str(error)).open()
+        return
+    details = "".join(traceback.format_exception(error))
+    print(details, file=sys.stderr)
+    if not window.findChild(QMessageBox, "fault"):
+        text = _("Something went wrong inside gdviz. Your work is still here, and you can save it.")
+        box = message_box(window, f"{text}\n\n{error!r}"[:600], details)
+        box.setObjectName("fault")
+        box.open()
