@@ -12,15 +12,14 @@ from gdviz.engine.run import Run
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.density import draw_density
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
-from gdviz.plots.recording import rectangle
-from gdviz.plots.shapes import Image
-from gdviz.plots.theme import between, colour
-from gdviz.teaching import wording, worked
+from gdviz.plots.theme import between
+from gdviz.teaching import wording
+from gdviz.teaching.normal_equation import exact_params
 
 MOST_DOTS = 10_000  # beyond this, their density is drawn
-BLOCK = 16_384  # rows counted at a time, so that the work stays in the processor's cache
 MOST_MARKED = 200  # rows with a residual, a prediction or a ring
 MOST_SQUARES = 25
 FAN = 20
@@ -34,17 +33,6 @@ def _summary(data: Dataset, feature: int) -> tuple[Array, Array]:
         return np.array([[0.0, 0.0], [10.0, 10.0]]), np.zeros(data.x.shape[1])
     x, y = data.x[:, feature], data.y
     return np.array([[x.min(), y.min()], [x.max(), y.max()]]), data.x.mean(axis=0)
-
-
-def density(x: Array, y: Array, frame: Frame, wide: int, high: int) -> Array:
-    """The points in each cell of a grid, top row first. np.histogram2d would stall the window."""
-    counts = np.zeros((high + 2, wide + 2), np.intp)  # the border takes the points outside
-    for start in range(0, len(y), BLOCK):
-        rows = slice(start, start + BLOCK)
-        across = ((x[rows] - frame.left) * (wide / frame.size[0]) + 1).clip(0, wide + 1)
-        down = ((frame.top - y[rows]) * (high / frame.size[1]) + 1).clip(0, high + 1)
-        np.add.at(counts.ravel(), down.astype(np.intp) * (wide + 2) + across.astype(np.intp), 1)
-    return counts[1:-1, 1:-1]
 
 
 class DataPlot(Chart):
@@ -93,7 +81,7 @@ class DataPlot(Chart):
         view, rows = scene.view, self.data.rows
         keys = [] if scene.comparing else [Key(_("descent"), shade, "line", "fit")]
         if view.exact_fit:
-            equation = self._equation(worked.exact_params(scene.run)) if self.look.titled else ""
+            equation = self._equation(exact_params(scene.run)) if self.look.titled else ""
             text = f"{_('exact')} {equation}".strip()
             if (
                 len(
@@ -199,14 +187,7 @@ class DataPlot(Chart):
                 self.points(slice(None)), self.theme.data, self._radius, opacity=opacity
             )
         else:
-            self._draw_density(canvas)
-
-    def _draw_density(self, canvas: Drawing) -> None:
-        wide, high = (max(int(side / 2), 1) for side in self.box.size().toTuple())
-        counts = density(self.data.x[:, self.feature], self.data.y, self.frame, wide, high)
-        opacity = np.where(counts, 60 + 195 * np.log1p(counts) / np.log1p(max(counts.max(), 1)), 0)
-        pixels = opacity.astype(np.uint32) << 24 | colour(self.theme.data).rgb() & 0xFFFFFF
-        canvas.role("density").add(Image(pixels, rectangle(self.box)))
+            draw_density(canvas, self.data.x[:, self.feature], self.data.y, self.frame)
 
     def draw_moment(self, canvas: Drawing) -> None:
         scene, theme = self.shown, self.theme

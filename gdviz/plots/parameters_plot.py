@@ -16,7 +16,8 @@ from gdviz.plots.legend import Key
 from gdviz.plots.section import landmarks
 from gdviz.plots.ticks import Ticks
 from gdviz.plots.time_chart import TimeChart
-from gdviz.teaching import thinning, wording, worked
+from gdviz.teaching import thinning, wording
+from gdviz.teaching.normal_equation import exact_params
 
 LANE = 0.9  # of the height that each has; the rest is a gap
 
@@ -63,7 +64,7 @@ class ParametersPlot(TimeChart):
         marks = np.concatenate(
             [r.objective.to_data_units(landmarks(r)) for _index, r in self._runs()]
         )
-        self._best = worked.exact_params(scene.run)
+        self._best = exact_params(scene.run)
         if isinstance(objective, LeastSquares):
             self._ranges = [Frame.around(marks[:, [i, i]], 0.3)[:2] for i in self._lanes]
         else:

@@ -11,6 +11,7 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import Plot
 from gdviz.teaching import worked
+from gdviz.teaching.normal_equation import work_normal_equation
 from gdviz.teaching.update import Update
 from gdviz.teaching.worked import Table
 
@@ -138,4 +139,4 @@ class NormalEquationSheet(Sheet):
         return [Key(_("in the data's own units"), self.theme.muted)]
 
     def draw_moment(self, canvas: Drawing) -> None:
-        self.draw_tables(canvas, worked.work_normal_equation(self.shown.run, self.shown.step))
+        self.draw_tables(canvas, work_normal_equation(self.shown.run, self.shown.step))

@@ -2,6 +2,7 @@
 
 from gdviz.i18n import _
 from gdviz.teaching import diagnosis, wording, worked
+from gdviz.teaching.normal_equation import work_normal_equation
 from gdviz.teaching.scene import Scene
 from gdviz.teaching.wording import number, point
 
@@ -17,7 +18,7 @@ def describe(plot: str, scene: Scene) -> str:
     }
     facts = {"best": "–", "best_point": "–"} | facts
     if plot in ("step", "normal"):
-        tables = worked.work_normal_equation(run, step) if plot == "normal" else []
+        tables = work_normal_equation(run, step) if plot == "normal" else []
         if plot == "step" and scene.update and experiment.shape[0]:
             tables = worked.work_step(scene.update, scene.pair, 14)
         return "\n".join(" ".join(row) for table in tables for row in table.rows)

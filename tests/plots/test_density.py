@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from gdviz.plots.chart import Frame
-from gdviz.plots.data_plot import BLOCK, density
+from gdviz.plots.density import BLOCK, density
 
 
 @pytest.mark.parametrize("rows", [10, BLOCK, 3 * BLOCK + 7])
