@@ -141,8 +141,10 @@ def _blocks(
     while start < len(text):
         end = _end_of_row(text, start, max(_BLOCK_SIZE, 2000 * layout.width))
         part, share = dialect.delimited(text[start:end]), end / len(text)
-        lines = np.arange(line, line + part.count("\n", 0, -1) + 1)
         split = split_columns(part, dialect.delimiter, layout, decimal, as_text)
+        # Without quotes each line is a row, which saves counting them.
+        count = len(split[1]) if split and '"' not in part else part.count("\n", 0, -1) + 1
+        lines = np.arange(line, line + count)
         if split is None or len(split[1]) != len(lines):  # a quoted cell spans lines
             yield block_of(dialect.rows(part, line), layout, share)
         elif split[1].any():
