@@ -91,6 +91,10 @@ def _candidates(
     work = trials.TRIAL_WORK if affine else trials.TRIAL_WORK / 4
     for factor in (1, 1 / 3, 3) if affine else (1, 3, 1 / 3, 10, 30):
         yield experiment.trial(lr=tuning.round_down(natural * factor)), work
+    if "batch_size" not in given and not experiment.batches.is_full:
+        experiment = experiment.trial(batch_size="full")
+        experiment = experiment.trial(lr=tuning.natural_rate(experiment))
+        yield experiment, work
     if "scaling" not in given and _fit(experiment).condition > 10:
         experiment = experiment.trial(scaling="standardize")
         if _fit(experiment).condition > 10:

@@ -29,6 +29,8 @@ def suit_function(experiment: Experiment, given: Collection[str]) -> Experiment:
         return experiment
     bottom = terrain.bottom(_function(experiment), experiment.start)
     framed = experiment if "domain" in given else _holding(experiment, experiment.start, bottom)
+    if "init" not in given and terrain.is_plateau(_function(framed), framed.start):
+        framed = framed.trial(init=_starts_that_move(_function(framed))[0])
     first_choice = framed if "lr" in given else framed.trial(lr=tuning.natural_rate(framed))
     if "epochs" not in given:
         first_choice = first_choice.trial(epochs=100)

@@ -70,8 +70,13 @@ def flat_ground(run: Run, function: Landscape) -> str | None:
 
 def is_beaten(function: Landscape, point: Array, margin: float) -> Array:
     """For one point or many: whether the domain has a better one, by this share of its relief."""
-    best = np.inf if function.best is None else function.cost(function.best)
-    return best < function.cost(point) - margin * function.relief
+    if function.best is None:
+        return np.zeros(point.shape[:-1], dtype=bool)
+    is_lower = function.cost(function.best) < function.cost(point) - margin * function.relief
+    if function.best_value is None:
+        return is_lower
+    # In a cusp, the least way off is far higher.
+    return is_lower & (np.abs(point - function.best).max(axis=-1) > 1e-6 * function.width)
 
 
 def _kind_of_optimum(function: Landscape, optimum: Array) -> str:

@@ -16,7 +16,7 @@ SHARES = np.linspace(0, 1, 257)[:, None]
 
 def bottom(function: Landscape, start: Array) -> Array | None:
     """A local optimum downhill from the start, however far; None if the way down has no end."""
-    point, stride = start, function.width / 1000
+    point, stride = start, max(function.width / 1000, 1e-6 * np.abs(start).max())
     with np.errstate(all="ignore"):
         for _attempt in range(150):
             better = function.improved(point, stride)
@@ -30,6 +30,9 @@ def bottom(function: Landscape, start: Array) -> Array | None:
                 return None
             if stride < 1e-10 * function.width:
                 break
+        else:
+            if hypot(*(point - start)) > 1000 * function.width:  # far away, and still going
+                return None
         return None if _only_levels_off(function, start, point) else point
 
 
@@ -37,8 +40,8 @@ def _only_levels_off(function: Landscape, start: Array, end: Array) -> bool:
     """Whether the ground, like that of exp(−x), is level at the end only through rounding."""
     heights = function.cost(start + 2 * SHARES * (end - start)) - function.cost(end)
     level_from = int((heights <= 0).argmax())
-    stays_level = np.abs(heights[level_from:]).max() <= 1e-12 * heights[0]
-    return bool(stays_level and heights[int(0.9 * level_from)] < 1e-12 * heights[0])
+    stays_level = np.abs(heights[level_from:]).max() <= 1e-9 * heights[0]
+    return bool(stays_level and heights[int(0.9 * level_from)] < 1e-6 * heights[0])
 
 
 def curvatures(function: Landscape, point: Array) -> Array:

@@ -15,6 +15,7 @@ from gdviz.i18n import _
 from gdviz.teaching.wording import number, point, symbols, told_apart
 
 BASIC = ("lr", "steps", "start", "start_loss", "end", "loss", "best", "best_point")
+MEASURABLE = 1e24  # a larger condition number is mostly rounding
 Figures = dict[str, Callable[[], str]]
 
 
@@ -67,6 +68,11 @@ def _of_fit(run: Run, objective: LeastSquares) -> Figures:
     def limit() -> str:
         return _beside_rate(run, stability.rate_limit(experiment, objective) or objective.lr_limit)
 
+    def condition() -> str:
+        if objective.condition > MEASURABLE:
+            return f">{number(MEASURABLE)}"
+        return number(objective.condition)
+
     def growth() -> str:
         factor = float(stability.growth(experiment, steepest(), run.settings.lr))
         return number(factor, told_apart(factor, 1, least=4))
@@ -79,7 +85,7 @@ def _of_fit(run: Run, objective: LeastSquares) -> Figures:
         "limit": limit,
         "fastest": lambda: number(objective.fastest_lr),
         "natural": lambda: number(tuning.natural_rate(experiment)),
-        "condition": lambda: number(objective.condition),
+        "condition": condition,
         "first_step": lambda: number(hypot(*(run.path[:2][-1] - start))),
         "distance": lambda: number(hypot(*(objective.optimum_near(start) - start))),
         "lagging": lambda: _lagging(run, objective),

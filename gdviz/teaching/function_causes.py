@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from gdviz.engine import function_status, stability, terrain, trends
+from gdviz.engine import function_status, stability, terrain, trends, tuning
 from gdviz.engine.data import Array
 from gdviz.engine.landscape import Landscape
 from gdviz.engine.run import Run
@@ -111,6 +111,7 @@ def _why_slow(run: Run, function: Landscape) -> str:
             return "thin-valley"
         is_flat = abs(terrain.curvatures(function, bottom)[0]) < 1e-3 * here[0]
         has_come_far = np.linalg.norm(end - bottom) < np.linalg.norm(run.path[0] - bottom) / 2
-        if is_flat and has_come_far and not terrain.is_kink(function, bottom):
+        is_brisk = has_come_far or rate >= tuning.natural_rate(experiment)
+        if is_flat and is_brisk and not terrain.is_kink(function, bottom):
             return "flat-bottom"
     return "on-its-way"

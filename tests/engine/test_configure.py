@@ -135,3 +135,24 @@ def test_a_typed_domain_is_widened_once():
     far = configure.create(function="(x-100)^2 + y^2", init=[0, -8])
     assert far.settings.domain == (-5, 120, -10, 5)
     assert configure.change(far, init=[500, 0]).settings.domain == far.settings.domain
+
+
+@pytest.mark.parametrize(
+    "formula, cause",
+    [
+        ("sqrt(abs(x))", "optimum"),
+        ("-exp(-(x-20)^2)", "optimum"),
+        ("x^10", "flat-bottom"),
+        ("x^2-y^2", "unbounded"),
+        ("1/x", "endless"),
+        ("tanh(x)", "endless"),
+    ],
+)
+def test_an_awkward_formula_settles_or_is_told_why_not(formula, cause):
+    run = gdviz.run(function=formula)
+    assert run.cause == cause
+    assert np.abs(run.settings.domain).max() < 30
+
+
+def test_the_highest_degree_converges_by_default():
+    assert gdviz.run(degree=99).status == "converged"

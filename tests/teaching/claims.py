@@ -7,7 +7,7 @@ import numpy as np
 from gdviz.teaching.sentences import SENTENCES
 
 NUMBER = r"−?(?:∞|\d[\d,]*(?:\.\d+)?(?:e−?\d+)?)"
-FIGURE = rf"\((?:{NUMBER}|…|, )+\)|{NUMBER}"
+FIGURE = rf"\((?:{NUMBER}|…|, )+\)|>?{NUMBER}"
 LAGGING = (
     rf"After (?P<steps>{NUMBER}) steps (?P<symbol>\S+) is (?P<lagging>{NUMBER}), "
     rf"and its best value is (?P<wanted>{NUMBER})\."

@@ -181,8 +181,10 @@ def check_numbers(fit, said):
         dust = 1e-9 * np.abs(fit.y).max() / np.abs(plain[:, index]).max()
         assert agrees(said["wanted"], least_squares(plain, fit.y)[index], 2e-2, dust)
     for name in said.keys() - {"symbol", "lagging", "wanted"}:
-        if name == "condition":  # beyond this, no two ways of working it out agree
-            assert agrees(said[name], fit.condition, 2e-2) or fit.condition > 1e24
+        if said[name] == ">1e24":
+            assert fit.condition > 1e23
+        elif name == "condition":
+            assert agrees(said[name], fit.condition, 2e-2)
         elif name == "limit" and not fit.is_full:
             (limit,) = claims.values(said[name])
             assert fit.blows_up(lr=1.3 * limit, schedule="constant")
