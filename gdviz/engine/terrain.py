@@ -3,6 +3,7 @@
 Heights are costs, so that lower is better in ascent too.
 """
 
+from functools import lru_cache
 from math import hypot
 
 import numpy as np
@@ -16,6 +17,12 @@ SHARES = np.linspace(0, 1, 257)[:, None]
 
 def bottom(function: Landscape, start: Array) -> Array | None:
     """A local optimum downhill from the start, however far; None if the way down has no end."""
+    return _bottom(function, tuple(start))
+
+
+@lru_cache(maxsize=8)  # a diagnosis, its figures and its fix all ask
+def _bottom(function: Landscape, origin: tuple[float, ...]) -> Array | None:
+    start = np.array(origin)
     point, stride = start, max(function.width / 1000, 1e-6 * np.abs(start).max())
     with np.errstate(all="ignore"):
         for _attempt in range(150):

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import gdviz
+from gdviz.engine import configure
+from gdviz.engine.data import Dataset
 from gdviz.engine.rules import OPTIMIZERS
 from tests.support import FIVE
 from tests.teaching import claims
@@ -242,6 +244,15 @@ EXAMPLES = {
 def test_each_cause_is_named_where_it_holds(phrase):
     data, settings = EXAMPLES[phrase]
     assert check(gdviz.run(data, **settings)) == phrase
+
+
+def test_many_best_fits_and_no_points_are_told_apart():
+    few_rows = gdviz.run(([[1, 2]], [3]))
+    collinear = gdviz.run(([[1, 2], [2, 4], [3, 6], [4, 8]], [1, 3, 2, 5]))
+    nothing = Dataset(np.zeros((0, 1)), np.zeros(0), ("x",), "y")
+    assert "fewer rows than parameters" in few_rows.summary
+    assert "The features are collinear" in collinear.summary
+    assert "no points" in gdviz.Run.of(configure.create(nothing, lr=0.1, epochs=1)).summary
 
 
 def random_problem(rng):
