@@ -218,6 +218,7 @@ EXAMPLES = {
     "The limit is so low": (COUNTING, {"lr": 0.01, "epochs": 9}),
     "and the error grows": (None, {"lr": 2}),
     "are too small for rate": (None, PLANE | {"lr": 0.4, "batch_size": 1, "epochs": 2}),
+    "the loss grows if": (None, {"lr": 0.84, "batch_size": 2, "epochs": 5, "seed": 1}),
     "numbers overflowed": (FIVE, {"lr": 1e200, "epochs": 9, "optimizer": "adam"}),
     "pulls its own way": (None, {"lr": 0.701, "epochs": 20}),
     "keep crossing it": (FIVE, {"lr": 0.5, "epochs": 2000, "optimizer": "rmsprop"}),
