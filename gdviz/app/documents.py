@@ -187,7 +187,7 @@ class Documents:
             # Unscaled, so that every number on show is one that was drawn. The rate is stable for
             # any points in the empty plot's frame, where x is at most 10.8.
             nothing = Dataset(np.empty((0, 1)), np.empty(0), ("x",), "y")
-            experiment = configure.create(nothing, scaling="none", lr=0.015, epochs=20_000)
+            experiment = configure.create(nothing, scaling="none", lr=0.015, epochs=5000)
             view = self._controller.view.for_new_subject()
             self._controller.open(Document(Study((experiment,)), view, experiment.steps), Origin())
 
