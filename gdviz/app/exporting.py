@@ -91,6 +91,8 @@ class Exporting(QObject):
         if not self._controller.is_current:
             raise InputError(_("The run is still being computed. Export it when it is complete."))
         scene, protected = self._controller.scene, self._controller.own_revision.origin.files
+        if self._controller.saved_path:
+            protected.append(self._controller.saved_path)
         refuse_to_replace(protected, options.paths)
         if not self._may_replace(options):
             return False

@@ -178,6 +178,12 @@ def test_other_settings_on_a_saved_file_are_unsaved_changes(show, mine):
     assert show(mine, lr=0.002).windowTitle().startswith("● mine.gdviz")
 
 
+def test_an_export_does_not_replace_the_saved_file_through_a_link(show, mine, tmp_path):
+    (link := tmp_path / "a.csv").symlink_to(mine)
+    with pytest.raises(gdviz.InputError, match="another name"):
+        show(mine).parts.exporting.start(split_options(link, {})[0])
+
+
 def test_it_asks_before_replacing_numbered_pictures(qtbot, show, tmp_path):
     (old := tmp_path / "fig-002.svg").write_text("old")
     exporting = show().parts.exporting
