@@ -1,11 +1,9 @@
 """An experiment as a short NumPy or PyTorch script, built from the engine's own rules."""
 
 import ast
-import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from textwrap import fill, indent
-from typing import Any
 
 import numpy as np
 
@@ -15,13 +13,12 @@ from gdviz.engine.landscape import Landscape
 from gdviz.engine.least_squares import LeastSquares
 from gdviz.engine.rules import SCHEDULES
 from gdviz.engine.run import Run
-from gdviz.engine.whitening import orthonormal_columns, orthonormal_powers
+from gdviz.exporters.script_features import feature_lines, source_of
 from gdviz.i18n import speaking
 from gdviz.teaching import wording
 from gdviz.teaching.scene import Scene
 
 ROWS_AT_A_TIME = 5000
-BACK = "# Back to the data's own units."
 DIFFERENCE = """\
 def gradient(theta{rows}):
     # A forward difference: nudge each parameter by dx in turn.
@@ -52,15 +49,6 @@ def write_script(path: Path, scene: Scene, library: str) -> Iterator[float]:
     yield 1.0
 
 
-def _source(function: Callable[..., Any]) -> str:
-    """A function of the engine, without its type annotations."""
-    tree = ast.parse(inspect.getsource(function)).body[0]
-    assert isinstance(tree, ast.FunctionDef)
-    header = f"def {tree.name}({', '.join(argument.arg for argument in tree.args.args)}):\n"
-    lines = inspect.getsource(function).splitlines(keepends=True)
-    return header + "".join(lines[tree.body[0].lineno - 1 :])
-
-
 def _data(run: Run, objective: LeastSquares) -> Iterator[str]:
     s, data = run.settings, objective.data
     if s.dataset in GENERATED:
@@ -68,7 +56,7 @@ def _data(run: Run, objective: LeastSquares) -> Iterator[str]:
         arguments = (
             f"{s.samples}, np.array({list(s.true_params)}), {s.x_mean}, {s.x_spread}, {s.noise}"
         )
-        yield f"\n\n{_source(draw)}\n\nx, y = {draw.__name__}(np.random.RandomState({s.seed}), {arguments})\n"
+        yield f"\n\n{source_of(draw)}\n\nx, y = {draw.__name__}(np.random.RandomState({s.seed}), {arguments})\n"
         return
     yield f"columns = {[*data.x_names, data.y_name]!r}\n"
     yield 'table = np.array("""\n'
@@ -80,58 +68,6 @@ def _data(run: Run, objective: LeastSquares) -> Iterator[str]:
         texts = [" ".join(map(repr, row)) for row in rows.tolist()]
         yield "".join("    ".join(texts[i : i + width]) + "\n" for i in range(0, len(texts), width))
     yield '""".split(), dtype=float).reshape(-1, len(columns))\nx, y = table[:, :-1], table[:, -1]\n'
-
-
-def _features(run: Run) -> tuple[list[str], list[str]]:
-    """The lines that make the design matrix X, and those that undo its scaling."""
-    s = run.settings
-    if s.scaling == "whiten" and s.degree > 1 and run.experiment.shape[0]:
-        return _whitened_powers(s.degree, s.bias)
-    lines = ["X = x" if s.degree == 1 else f"X = x ** np.arange(1, {s.degree + 1})"]
-    undo: list[str] = []
-    if s.scaling != "none":
-        scale, undo = _whitened(s.bias) if s.scaling == "whiten" else _scaled(s.scaling, s.bias)
-        lines += scale
-        undo = [BACK, *undo, "theta[-1] -= theta[:-1] @ shift"] if s.bias else [BACK, *undo]
-    if s.bias:
-        lines.append("X = np.column_stack([X, np.ones(len(X))])  # the ones are for the bias")
-    return lines, undo
-
-
-def _scaled(scaling: str, bias: bool) -> tuple[list[str], list[str]]:
-    shift, scale = "X.min(axis=0)", "np.ptp(X, axis=0)"
-    if scaling == "standardize":
-        shift, scale = "X.mean(axis=0)", "X.std(axis=0)"
-    lines = ["varies = np.ptp(X, axis=0) > 0", f"scale = np.where(varies, {scale}, 1)"]
-    if not bias:
-        return [*lines, "X = X / scale"], ["theta /= scale"]
-    lines += [f"shift = np.where(varies, {shift}, 0)", "X = (X - shift) / scale"]
-    return lines, ["theta[:-1] /= scale"]
-
-
-def _whitened(bias: bool) -> tuple[list[str], list[str]]:
-    lines = [f"\n\n{_source(orthonormal_columns)}\n", "sizes = np.sqrt((X**2).mean(axis=0))"]
-    if bias:
-        lines += ["shift = X.mean(axis=0)", "X = X - shift"]
-    lines += [
-        "mixture = orthonormal_columns(X / np.sqrt(len(X)), np.where(sizes > 0, sizes, 1))",
-        "X = X @ mixture",
-    ]
-    return lines, ["theta[:-1] = mixture @ theta[:-1]" if bias else "theta = mixture @ theta"]
-
-
-def _whitened_powers(degree: int, bias: bool) -> tuple[list[str], list[str]]:
-    lines = [
-        f"\n{_source(orthonormal_powers)}\n",
-        f"X, coefficients, recurrence = orthonormal_powers(x[:, 0], {degree}, bias={bias})",
-        "coefficients[np.diag(recurrence) == 0] = 0",
-    ]
-    if bias:
-        lines += [
-            "# The constant goes last, for the bias.",
-            "X, coefficients = np.roll(X, -1, axis=1), np.roll(coefficients, -1, axis=(0, 1))",
-        ]
-    return lines, [BACK, "theta = theta @ coefficients"]
 
 
 def _fit_loss(run: Run, lib: str) -> tuple[str, str]:
@@ -189,7 +125,7 @@ def _descent(run: Run, library: str) -> str:
     undo: list[str] = []
     rows = ""
     if isinstance(objective, LeastSquares):
-        lines, undo = _features(run)
+        lines, undo = feature_lines(run)
         loss, gradient = _fit_loss(run, lib)
         parts, rows = ["\n" + "\n".join(lines) + "\n" + loss, _batches(run)], ", rows"
     else:
@@ -204,9 +140,9 @@ def _descent(run: Run, library: str) -> str:
     if decays:
         setup.append(f"decay = {s.decay!r}")
         rate = f"{s.schedule}(lr, decay, t)"
-        parts.append(_source(SCHEDULES[s.schedule].rate))
+        parts.append(source_of(SCHEDULES[s.schedule].rate))
     if lib == "np":
-        parts.append(_source(optimizer.update))
+        parts.append(source_of(optimizer.update))
         setup += [
             f"theta = np.array({start})",
             f"state = [theta{', np.zeros_like(theta)' * len(optimizer.memory)}]",

@@ -1,0 +1,72 @@
+"""The part of an exported script that scales the features, and takes the result back."""
+
+import ast
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from gdviz.engine.run import Run
+from gdviz.engine.whitening import orthonormal_columns, orthonormal_powers
+
+BACK = "# Back to the data's own units."
+
+
+def source_of(function: Callable[..., Any]) -> str:
+    """A function of the engine, without its type annotations."""
+    tree = ast.parse(inspect.getsource(function)).body[0]
+    assert isinstance(tree, ast.FunctionDef)
+    header = f"def {tree.name}({', '.join(argument.arg for argument in tree.args.args)}):\n"
+    lines = inspect.getsource(function).splitlines(keepends=True)
+    return header + "".join(lines[tree.body[0].lineno - 1 :])
+
+
+def feature_lines(run: Run) -> tuple[list[str], list[str]]:
+    """The lines that make the design matrix X, and those that undo its scaling."""
+    s = run.settings
+    if s.scaling == "whiten" and s.degree > 1 and run.experiment.shape[0]:
+        return _whitened_powers(s.degree, s.bias)
+    lines = ["X = x" if s.degree == 1 else f"X = x ** np.arange(1, {s.degree + 1})"]
+    undo: list[str] = []
+    if s.scaling != "none":
+        scale, undo = _whitened(s.bias) if s.scaling == "whiten" else _scaled(s.scaling, s.bias)
+        lines += scale
+        undo = [BACK, *undo, "theta[-1] -= theta[:-1] @ shift"] if s.bias else [BACK, *undo]
+    if s.bias:
+        lines.append("X = np.column_stack([X, np.ones(len(X))])  # the ones are for the bias")
+    return lines, undo
+
+
+def _scaled(scaling: str, bias: bool) -> tuple[list[str], list[str]]:
+    shift, scale = "X.min(axis=0)", "np.ptp(X, axis=0)"
+    if scaling == "standardize":
+        shift, scale = "X.mean(axis=0)", "X.std(axis=0)"
+    lines = ["varies = np.ptp(X, axis=0) > 0", f"scale = np.where(varies, {scale}, 1)"]
+    if not bias:
+        return [*lines, "X = X / scale"], ["theta /= scale"]
+    lines += [f"shift = np.where(varies, {shift}, 0)", "X = (X - shift) / scale"]
+    return lines, ["theta[:-1] /= scale"]
+
+
+def _whitened(bias: bool) -> tuple[list[str], list[str]]:
+    lines = [f"\n\n{source_of(orthonormal_columns)}\n", "sizes = np.sqrt((X**2).mean(axis=0))"]
+    if bias:
+        lines += ["shift = X.mean(axis=0)", "X = X - shift"]
+    lines += [
+        "mixture = orthonormal_columns(X / np.sqrt(len(X)), np.where(sizes > 0, sizes, 1))",
+        "X = X @ mixture",
+    ]
+    return lines, ["theta[:-1] = mixture @ theta[:-1]" if bias else "theta = mixture @ theta"]
+
+
+def _whitened_powers(degree: int, bias: bool) -> tuple[list[str], list[str]]:
+    lines = [
+        f"\n{source_of(orthonormal_powers)}\n",
+        f"X, coefficients, recurrence = orthonormal_powers(x[:, 0], {degree}, bias={bias})",
+        "coefficients[np.diag(recurrence) == 0] = 0",
+    ]
+    if bias:
+        lines += [
+            "# The constant goes last, for the bias.",
+            "X, coefficients = np.roll(X, -1, axis=1), np.roll(coefficients, -1, axis=(0, 1))",
+        ]
+    return lines, [BACK, "theta = theta @ coefficients"]
