@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from gdviz.engine import limits, race, terrain, trials, tuning
+from gdviz.engine import limits, race, stability, terrain, trials, tuning
 from gdviz.engine.data import Array
 from gdviz.engine.experiment import Experiment
 from gdviz.engine.function_status import optimum_reached
@@ -16,6 +16,7 @@ from gdviz.engine.trials import Search
 
 BUDGET = 150_000  # work
 FIRST_TRY = 500  # steps
+LONGEST_RUN = 50_000  # steps
 MARGIN = 0.1  # of the width, around what a widened domain has to hold
 
 
@@ -93,12 +94,28 @@ def _search(experiment: Experiment, given: Collection[str], least: int) -> Searc
     plain = variants[0]
     if epochs := (yield from trials.epochs_to_converge(plain, first_try, least, or_local=True)):
         return plain.trial(epochs=epochs)
+    if "epochs" not in given and (found := (yield from _along_thin_valley(plain, function))):
+        return found
     for variant in variants:
         steps = most if "epochs" in given else tuning.steps_before_standstill(variant, most)
         search = race.race(variant, function, steps, min(least, steps), or_local=True)
         if found := (yield from trials.within(0.6 * BUDGET, search)):
             return found
     return None
+
+
+def _along_thin_valley(experiment: Experiment, function: Landscape) -> Search[Experiment]:
+    """Where a race would be too short, one long run at close to the limit."""
+    bottom = terrain.bottom(function, experiment.start)
+    s = experiment.settings
+    if bottom is None or s.optimizer != "sgd" or s.schedule != "constant":
+        return None
+    if not race.MOST_STEPS / 5 < terrain.thinness(function, bottom) < LONGEST_RUN / 2:
+        return None
+    limit = stability.limit_at(experiment, terrain.curvatures(function, bottom)[-1])
+    brisk = experiment.trial(lr=float(f"{0.9 * limit:.2g}"))
+    epochs = yield from trials.epochs_to_converge(brisk, LONGEST_RUN, FIRST_TRY, or_local=True)
+    return brisk.trial(epochs=epochs) if epochs else None
 
 
 def _starts_that_move(function: Landscape) -> list[tuple[float, ...]]:

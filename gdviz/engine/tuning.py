@@ -7,7 +7,7 @@ import numpy as np
 from gdviz.engine import stability, terrain
 from gdviz.engine.data import Array
 from gdviz.engine.experiment import Experiment
-from gdviz.engine.fit_status import loss_allowance
+from gdviz.engine.fit_status import is_near, loss_allowance
 from gdviz.engine.landscape import Landscape
 from gdviz.engine.least_squares import LeastSquares
 
@@ -103,11 +103,13 @@ def steps_before_standstill(experiment: Experiment, most: int) -> int:
 
 
 def is_hopeless(experiment: Experiment, epochs: int) -> bool:
-    """Whether theory shows that the loss would still be far above the best."""
+    """Whether theory shows that the run would still be ten times too far from the optimum."""
     objective = experiment.objective
     if not isinstance(objective, LeastSquares) or not experiment.optimizer.affine:
         return False
     with np.errstate(all="ignore"):
         left = stability.error_left(experiment, objective, epochs * experiment.batches.per_epoch)
-        miss = hypot(*(objective.all_rows.x @ left))
-    return bool(miss > 10 * np.sqrt(loss_allowance(objective, experiment.start)))
+        start, miss = experiment.start, hypot(*(objective.all_rows.x @ left))
+        if miss > 10 * np.sqrt(loss_allowance(objective, start)):
+            return True
+        return not is_near(objective, start, (objective.optimum_near(start) + left / 10)[None])

@@ -142,6 +142,7 @@ def test_a_typed_domain_is_widened_once():
     [
         ("sqrt(abs(x))", "optimum"),
         ("-exp(-(x-20)^2)", "optimum"),
+        ("x^2+10000y^2", "optimum"),
         ("x^10", "flat-bottom"),
         ("x^2-y^2", "unbounded"),
         ("1/x", "endless"),
