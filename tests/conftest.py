@@ -1,5 +1,4 @@
 import os
-import threading
 
 import pytest
 
@@ -67,4 +66,3 @@ def show(qtbot):
         window.shut_down()
         window.deleteLater()
         assert not details
-    assert not [thread for thread in threading.enumerate() if thread.name == "gdviz worker"]

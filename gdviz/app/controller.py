@@ -1,32 +1,11 @@
 """The session as the widgets see it: its events are Qt signals, on the GUI thread."""
 
-from collections.abc import Callable
-from typing import Any
+from PySide6.QtCore import QObject, QTimer, Signal
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
-
+from gdviz.app.threads import QtWorker
 from gdviz.session.document import Document
 from gdviz.session.history import Origin
 from gdviz.session.state import Event, Session
-from gdviz.session.worker import Worker
-
-
-class Courier(QObject):
-    """Carries what a worker delivers over to the GUI thread."""
-
-    _sent = Signal(int, object)
-
-    def __init__(self, parent: QObject, receive: Callable[[int, Any], None]) -> None:
-        super().__init__(parent)
-        self._receive = receive
-        self._sent.connect(self._arrive, Qt.ConnectionType.QueuedConnection)
-
-    def deliver(self, number: int, result: object) -> None:
-        """Any thread."""
-        self._sent.emit(number, result)
-
-    def _arrive(self, number: int, result: object) -> None:
-        self._receive(number, result)
 
 
 class _Signals(QObject):
@@ -48,7 +27,7 @@ class Controller(Session):
         signals = _Signals(parent)
         self.wanted, self.arrived, self.moved = signals.wanted, signals.arrived, signals.moved
         self.arranged, self.opened, self.failed = signals.arranged, signals.opened, signals.failed
-        worker = Worker(Courier(parent, self.receive).deliver, patience=0.3)
+        worker = QtWorker(parent, self.receive, patience=0.3)
         painted = QTimer(parent, singleShot=True, interval=0)  # it fires after pending paints
         painted.timeout.connect(worker.resume)
         self.moved.connect(worker.pause)

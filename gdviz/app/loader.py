@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QProgressDialog, QWidget
 
-from gdviz.app.controller import Courier
+from gdviz.app.threads import QtWorker
 from gdviz.i18n import _
-from gdviz.session.worker import Worker
 
 ReportShare = Callable[[float], None]  # it is told the share of the work that is done
 Work = Callable[[ReportShare], Any]
@@ -40,8 +39,7 @@ class Loader(QObject):
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
         self._window = window
-        self._courier = Courier(self, self._receive)
-        self._worker = Worker(self._courier.deliver)
+        self._worker = QtWorker(self, self._receive)
         self._dialog: QProgressDialog | None = None
 
     @property
@@ -59,7 +57,7 @@ class Loader(QObject):
         number = self._worker.newest + 1
 
         def job() -> Iterator[object]:
-            yield _Done(work(lambda share: self._courier.deliver(number, float(share))))
+            yield _Done(work(lambda share: self._worker.deliver(number, float(share))))
 
         self._worker.submit(job)
 

@@ -11,13 +11,13 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 
-from gdviz.app.controller import Controller, Courier
+from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
+from gdviz.app.threads import QtWorker
 from gdviz.errors import InputError
 from gdviz.files import saved
 from gdviz.i18n import _
 from gdviz.session.document import Document
-from gdviz.session.worker import Worker
 from gdviz.teaching.study import Study
 
 DELAY = 1.0  # seconds from a change to its copy
@@ -98,7 +98,7 @@ class Recovery(QObject):
         self._restored: tuple[Backup, ...] = ()
         self._copied: Study | None = None  # what the backup holds, or is about to
         self._is_stopped = self._has_complained = False
-        self._worker = Worker(Courier(self, self._receive).deliver)
+        self._worker = QtWorker(self, self._receive)
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._copy)
         controller.wanted.connect(self._schedule)

@@ -1,9 +1,10 @@
-"""A thread that runs the newest job and abandons the rest, so that a drag builds no queue."""
+"""A worker that runs the newest job and abandons the rest, so that a drag builds no queue."""
 
 import atexit
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 
 from gdviz.engine.cancellation import Cancelled, checkpoint, is_unwanted
 from gdviz.errors import InputError
@@ -11,32 +12,37 @@ from gdviz.i18n import _
 
 Job = Callable[[], Iterator[object]]
 Deliver = Callable[[int, object], None]
+StartThread = Callable[
+    [Callable[[], None]], Callable[[], object]
+]  # returns how to wait for its end
 FIRST_TURN = 0.015  # seconds in which a new job works undisturbed; most need no more
 TURN = 0.002
 LONGEST_PAUSE = 0.03
 
+_at_work: ContextVar["Worker"] = ContextVar("at_work")
+
 
 def linger(seconds: float) -> None:
     """Called by a job: waits, in case a newer job makes the rest of this one pointless."""
-    worker = threading.current_thread()
-    assert isinstance(worker, Worker)
+    worker = _at_work.get()
     with worker.changed:
         worker.changed.wait_for(worker.is_superseded, seconds)
     checkpoint()
 
 
-class Worker(threading.Thread):
+class Worker:
     """Jobs are given values, never widgets.
 
-    Whatever a job yields or raises goes to `deliver` with the job's number, on this thread.
+    Whatever a job yields or raises goes to `deliver` with the job's number, on the worker's thread.
     """
 
-    def __init__(self, deliver: Deliver, patience: float = 0.0) -> None:
+    def __init__(self, deliver: Deliver, start_thread: StartThread, patience: float = 0.0) -> None:
         """A job that has yielded nothing yet gets `patience` seconds, or a drag would show nothing."""
-        super().__init__(name="gdviz worker", daemon=True)
+        self._start_thread = start_thread
+        self._wait_for_thread: Callable[[], object] | None = None
         self.changed = threading.Condition()
         self.newest = 0
-        self._deliver, self._patience = deliver, patience
+        self.deliver, self._patience = deliver, patience
         self._job: Job | None = None
         self._number = 0  # of the job at work
         self._stopping = False
@@ -48,17 +54,17 @@ class Worker(threading.Thread):
             self.newest += 1
             self._job = job
             self.changed.notify()
-        if job and not self._stopping and not self.is_alive():
+        if job and not self._stopping and not self._wait_for_thread:
             atexit.register(self.stop)  # before whatever it delivers to is destroyed
-            self.start()
+            self._wait_for_thread = self._start_thread(self._work)
         return self.newest
 
     def stop(self) -> None:
-        """Owner's thread. Returns once this thread has ended."""
+        """Owner's thread. Returns once its thread has ended."""
         self._stopping = True
         self.submit(None)
-        if self.is_alive():
-            self.join()
+        if self._wait_for_thread:
+            self._wait_for_thread()
         atexit.unregister(self.stop)
 
     def pause(self) -> None:
@@ -72,7 +78,8 @@ class Worker(threading.Thread):
         has_successor = self._number != self.newest
         return self._stopping or (has_successor and time.monotonic() >= self._spared_until)
 
-    def run(self) -> None:
+    def _work(self) -> None:
+        _at_work.set(self)
         is_unwanted.set(self._at_checkpoint)
         while not self._stopping:
             self._work_on_next_job()
@@ -87,7 +94,7 @@ class Worker(threading.Thread):
         self._turn_ends = time.monotonic() + FIRST_TURN
         try:
             for result in job():
-                self._deliver(self._number, result)
+                self.deliver(self._number, result)
                 self._spared_until = 0
                 checkpoint()
         except Cancelled:
@@ -96,9 +103,9 @@ class Worker(threading.Thread):
             message = _(
                 "There is not enough memory. Use fewer rows or steps, or a smaller picture."
             )
-            self._deliver(self._number, InputError(message))
+            self.deliver(self._number, InputError(message))
         except Exception as error:
-            self._deliver(self._number, error)
+            self.deliver(self._number, error)
 
     def _at_checkpoint(self) -> bool:
         """NumPy drops and retakes the interpreter lock so often that the window would never get it."""

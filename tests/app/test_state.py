@@ -29,7 +29,12 @@ def test_a_session_needs_no_qt_and_gets_its_findings_as_values():
     code = "import sys, gdviz.session.state; sys.exit('PySide6' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
     post = queue.Queue()
-    worker = Worker(lambda *delivery: post.put(delivery))
+
+    def start_thread(work):
+        (thread := threading.Thread(target=work)).start()
+        return thread.join
+
+    worker = Worker(lambda *delivery: post.put(delivery), start_thread)
     session = Session(open_document(None, TOO_FAST), Origin(), worker, lambda *_event: None)
     searches = []
     while not session.has_fix:
