@@ -43,6 +43,7 @@ class _Data(_Part):
     skipped_lines: tuple[int, ...]
     x: list[_Column] = Field(min_length=1, max_length=limits.PARAMETERS)
     y: _Column
+    y_labels: tuple[str, str] | None = None
 
 
 class _Run(_Part):
@@ -101,6 +102,7 @@ def _write_data(data: Dataset) -> dict[str, Any]:
         "skipped_lines": data.skipped_lines,
         "x": [column(name, values) for name, values in zip(data.x_names, data.x.T, strict=True)],
         "y": column(data.y_name, data.y),
+        "y_labels": data.y_labels,
     }
 
 
@@ -151,5 +153,12 @@ def _read_data(data: _Data) -> Dataset:
 
     x, names = np.column_stack([values(c) for c in data.x]), tuple(c.name for c in data.x)
     return Dataset(
-        x, values(data.y), names, data.y.name, data.name, data.skipped_rows, data.skipped_lines
+        x,
+        values(data.y),
+        names,
+        data.y.name,
+        data.name,
+        data.skipped_rows,
+        data.skipped_lines,
+        data.y_labels,
     )

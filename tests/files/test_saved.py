@@ -146,3 +146,8 @@ def test_a_mangled_file_opens_or_gets_a_clear_error(tmp_path):
         with contextlib.suppress(gdviz.InputError):
             opened += np.isfinite(gdviz.run(path).loss).all()
     assert 0 < opened < 400
+
+
+def test_it_keeps_the_words_that_stand_for_0_and_1(tmp_path):
+    path, _document = save(tmp_path, ([1, 2, 3, 4], ["no", "yes", "no", "yes"]))
+    assert saved.load(path).study.current.data.y_labels == ("no", "yes")
