@@ -13,6 +13,7 @@ from gdviz.i18n import _
 from gdviz.teaching import wording
 from gdviz.teaching.explained import ExplainedRun
 from gdviz.teaching.fix import describe_fix
+from gdviz.teaching.normal_equation import exact_params
 from gdviz.teaching.wording import precise
 
 
@@ -36,7 +37,7 @@ def results(run: Run, step: int) -> list[list[str]]:
     scaled = run.settings.scaling != "none"
     fits = [(_("descent"), objective.to_data_units(theta), theta, loss)]
     exact = objective.exact
-    fits.append((_("exact"), run.goal, objective.optimum_near(run.path[0]), exact.loss))
+    fits.append((_("exact"), exact_params(run), objective.optimum_near(run.path[0]), exact.loss))
     if (true := true_params(run)) is not None:
         true_theta = objective.features.from_data_units(true)
         fits.append((_("true"), true, true_theta, float(objective.value(true_theta))))

@@ -7,6 +7,7 @@ import pytest
 import gdviz
 from gdviz.engine.rules import OPTIMIZERS
 from gdviz.teaching.normal_equation import work_normal_equation
+from gdviz.teaching.report import results
 from gdviz.teaching.update import Update
 from gdviz.teaching.worked import work_step
 from tests.support import TWO
@@ -90,3 +91,8 @@ def test_each_parameter_is_worked_out_or_said_to_be_left_out(degree, optimizer, 
     is_whole = sum("←" in line for line in lines) == formulas * (degree + 1)
     assert is_whole != any(line.startswith("⋮ and likewise") for line in lines)
     assert degree > 2 or any(line.startswith("w₂ ←") for line in lines)
+
+
+def test_the_results_show_no_rounding_noise():
+    _heading, _weight, bias, *_rest = results(gdviz.run(([1, 2, 3], [1, 2, 3])), 0)
+    assert bias[2] == "0"
