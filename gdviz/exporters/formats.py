@@ -21,7 +21,7 @@ from gdviz.teaching.scene import Scene
 
 if TYPE_CHECKING:
     from gdviz.exporters.figure import Figure
-    from gdviz.plots.canvas import Medium
+    from gdviz.plots.drawing import Medium
 
 ExportTask = Generator[float, None, list[Path]]
 LONG_RUN = 10_000  # steps; computing more is worth half of the progress bar

@@ -15,9 +15,7 @@ from PySide6.QtGui import QFont, QFontMetricsF, QImage, QPainter, QPainterPath, 
 from gdviz.plots import brushwork
 from gdviz.plots.drawing import Drawing, Layer, Medium
 from gdviz.plots.shapes import TEXT, Faces, Fill, Image, Lines, Marks, Role, Shape, Text
-from gdviz.plots.theme import Theme, colour, stroke
-
-__all__ = ["TEXT", "Canvas", "Medium", "Stills", "font", "shortened", "stroke", "width_of"]
+from gdviz.plots.theme import Theme, colour
 
 Stills = dict[str, tuple[Hashable, QImage, set[Role]]]
 

@@ -21,8 +21,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from gdviz.plots.canvas import stroke
-from gdviz.plots.theme import Theme, colour
+from gdviz.plots.theme import Theme, colour, stroke
 
 STRETCH = None
 Item = QWidget | QLayout | None
