@@ -129,11 +129,11 @@ def _print_text(runs: list[api.Run]) -> bool:
     """Each verdict comes before its fix is looked for. Returns False if a search was stopped."""
     searching = True
     for index, run in enumerate(runs):
-        verdict = report.as_text(terminal.UnsearchedRun.like(run))
+        verdict = report.verdict_text(run)
         click.echo(f"\n{verdict}" if index else verdict)
         searching = searching and terminal.search_for_fix(run)
-        if searching and (rest := report.as_text(run).removeprefix(verdict).strip()):
-            click.echo(rest)
+        if searching and (fix := report.fix_text(run)):
+            click.echo(fix)
     return searching
 
 
@@ -144,7 +144,7 @@ def _print_json(runs: list[api.Run], listed: bool) -> bool:
         if run.status != "converged" and sys.stderr.isatty():
             click.echo(run.summary, err=True)  # the JSON has to wait for the fix
         searching = searching and terminal.search_for_fix(run)
-        reports.append(report.as_json(run if searching else terminal.UnsearchedRun.like(run)))
+        reports.append(report.as_json(run, with_fix=searching))
     click.echo(json.dumps(reports if listed else reports[0], allow_nan=False))
     return searching
 

@@ -5,8 +5,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
-from typing import Self
 
 import click
 
@@ -77,19 +75,3 @@ def search_for_fix(run: ExplainedRun) -> bool:
     except KeyboardInterrupt:
         return False
     return True
-
-
-class UnsearchedRun(ExplainedRun):
-    """A run to report before a fix has been looked for: it has none, and says nothing of one."""
-
-    @classmethod
-    def like(cls, run: ExplainedRun) -> Self:
-        return cls(**{field.name: getattr(run, field.name) for field in fields(run)})
-
-    @property
-    def fix(self) -> None:  # type: ignore[override]
-        return None
-
-    @property
-    def diagnosis(self) -> str:
-        return self.summary

@@ -10,7 +10,7 @@ from gdviz.engine.datasets import GENERATED
 from gdviz.engine.least_squares import LeastSquares
 from gdviz.engine.run import Run
 from gdviz.i18n import _
-from gdviz.teaching import wording
+from gdviz.teaching import sentences, wording
 from gdviz.teaching.explained import ExplainedRun
 from gdviz.teaching.fix import describe_fix
 from gdviz.teaching.normal_equation import exact_params
@@ -67,7 +67,8 @@ def rows_note(data: Dataset) -> str:
     return message.format(rows=wording.rows(data.rows), skipped=data.skipped_rows, lines=lines)
 
 
-def as_text(run: ExplainedRun) -> str:
+def verdict_text(run: ExplainedRun) -> str:
+    """The results and the diagnosis, without waiting for a fix."""
     table = results(run, run.steps)
     widths = [max(map(len, column)) + 2 for column in zip(*table, strict=True)]
     lines = [wording.caption(run.experiment)]
@@ -75,17 +76,22 @@ def as_text(run: ExplainedRun) -> str:
         features, target = wording.columns(run.experiment)
         model = _("{target} against {features}").format(target=target, features=", ".join(features))
         lines.append(f"{model} · {rows_note(run.experiment.data)}")
-    lines += ["", *("".join(map(str.rjust, row, widths)) for row in table), "", run.diagnosis]
-    if run.fix:
-        flags = (
-            f"--{k.replace('_', '-')} {wording.typed(v).replace(' ', '')}"
-            for k, v in run.fix.items()
-        )
-        lines.append(f"{describe_fix(run.experiment, run.fix)}: {' '.join(flags)}")
+    lines += ["", *("".join(map(str.rjust, row, widths)) for row in table), "", run.summary]
     return "\n".join(lines).replace("−", "-")
 
 
-def as_json(run: ExplainedRun) -> dict[str, Any]:
+def fix_text(run: ExplainedRun) -> str:
+    """The fix in words and as flags. It is empty for a run that has converged."""
+    if not run.fix:
+        return "" if run.status == "converged" else _(sentences.NO_FIX)
+    flags = (
+        f"--{name.replace('_', '-')} {wording.typed(value).replace(' ', '')}"
+        for name, value in run.fix.items()
+    )
+    return f"{describe_fix(run.experiment, run.fix)}: {' '.join(flags)}".replace("−", "-")
+
+
+def as_json(run: ExplainedRun, with_fix: bool = True) -> dict[str, Any]:
     exact = run.exact
     data = run.objective.data if isinstance(run.objective, LeastSquares) else None
     columns = {"x": data and list(data.x_names), "y": data and data.y_name}
@@ -107,8 +113,8 @@ def as_json(run: ExplainedRun) -> dict[str, Any]:
         },
         "status": run.status,
         "lr_limit": run.lr_limit and _finite(run.lr_limit),
-        "diagnosis": run.diagnosis,
-        "fix": run.fix,
+        "diagnosis": run.diagnosis if with_fix else run.summary,
+        "fix": run.fix if with_fix else None,
         "settings": run.settings.as_used() | (columns if is_table else dict.fromkeys(columns)),
     }
 
