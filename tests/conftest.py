@@ -43,7 +43,7 @@ def torch():
 @pytest.fixture
 def show(qtbot):
     """Opens real windows, paused. A test fails if one leaves a thread running or reports a fault."""
-    from PySide6.QtCore import QSettings
+    from PySide6.QtCore import QSettings, QThread
     from PySide6.QtWidgets import QMessageBox
 
     import gdviz
@@ -64,5 +64,7 @@ def show(qtbot):
         fault = window.findChild(QMessageBox, "fault")
         details = fault and fault.detailedText()
         window.shut_down()
+        threads = window.findChildren(QThread)
+        assert threads and not any(thread.isRunning() for thread in threads)
         window.deleteLater()
         assert not details

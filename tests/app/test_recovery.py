@@ -101,5 +101,5 @@ def test_it_says_so_when_no_copy_can_be_kept(qtbot, show):
     home = Path(os.environ["XDG_CONFIG_HOME"], "gdviz")
     home.mkdir(exist_ok=True)
     (home / "unsaved").touch()
-    edit(window, 10)
+    window.controller.set_points(from_arrays([1, 2, 3], [4, 5, 10]))
     qtbot.waitUntil(lambda: "would not survive a crash" in window.workspace.verdict.text.text())
