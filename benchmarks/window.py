@@ -127,7 +127,7 @@ def playback():
 
 def dragging(window, slot, radius=40):
     """Milliseconds from each move of the pointer to the repainted window."""
-    view = window.workspace.board.cards[slot].view
+    view = window.workspace.grid.cards[slot].view
     centre = view.plot.body.center()
     gesture = view.gesture()
     view.plot.frozen = True
@@ -148,7 +148,7 @@ def drags():
         taken = median(lambda number: (window.change(noise=1 + number / 100), window.wait()), 40)
         yield within("Dragging the noise", 1000 * taken, FRAME, "ms")
     with opened(samples=999) as window:
-        window.workspace.board.cards["data"].set_editing(True)
+        window.workspace.grid.cards["data"].set_editing(True)
         yield within("Dragging a point among 1,000", dragging(window, "data"), FRAME, "ms")
     with opened(function="himmelblau", epochs=500) as window:
         yield within(
@@ -166,7 +166,7 @@ def turning():
         opened(function="himmelblau", look={"surface_tab": "surface3d"}) as window,
         matplotlib_window() as canvas,
     ):
-        view = window.workspace.board.cards["surface_tab"].view
+        view = window.workspace.grid.cards["surface_tab"].view
         canvas.resize(view.size())
         axes = canvas.figure.add_subplot(projection="3d")
         x, y = np.meshgrid(*[np.linspace(-5, 5, SIDE)] * 2)

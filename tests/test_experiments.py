@@ -104,7 +104,7 @@ def test_11_messy_noise_is_skewed_to_the_right():
 def test_12_three_slices_have_different_minima(show):
     window = show(dataset="messy")
     window.controller.look(surface_tab="slice", slices_at="80,90,100")
-    plot, data = window.workspace.board.cards["surface_tab"].view.plot, window.run.experiment.data
+    plot, data = window.workspace.grid.cards["surface_tab"].view.plot, window.run.experiment.data
     x = data.x[:, 0]
     lowest = []
     for member in plot._family():

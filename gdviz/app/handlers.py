@@ -41,7 +41,7 @@ def _open_export_dialog(parts: Parts) -> None:
 
 
 def _enlarge(parts: Parts) -> None:
-    grid = _workspace(parts).board
+    grid = _workspace(parts).grid
     card = next((card for card in grid.shown if card.view.hasFocus()), grid.shown[0])
     grid.enlarge_or_restore(card.slot)
 

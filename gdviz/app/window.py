@@ -105,7 +105,7 @@ class MainWindow(QMainWindow):
         self.workspace = Workspace(self.parts, self.commands, theme, scale)
         self.setCentralWidget(self.workspace)
         self.workspace.show()
-        self.workspace.board.draw()
+        self.workspace.grid.draw()
         self.workspace.focus_plots()
         if self.parts.tutor.step:
             self.workspace.side.setFocus()
@@ -147,7 +147,7 @@ class MainWindow(QMainWindow):
                 self.workspace.unsetCursor()
 
     def _announce(self, text: str) -> None:
-        grid = self.workspace.board
+        grid = self.workspace.grid
         place = grid.mapToGlobal(QPoint(grid.width() // 2 - 100, grid.height() - 50))
         QToolTip.showText(place, as_tip(text), self, msecShowTime=2500)
 

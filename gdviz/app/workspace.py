@@ -30,8 +30,8 @@ class Workspace(QWidget):
             slots = [slot for slot, names in SLOTS.items() if set(names) & set(step.plots)]
         self.side = _side_panel(parts, commands, theme, scale)
         style = Style(theme, titled=self.is_for_presenting)
-        self.board = PlotGrid(controller, playback, style, scale, slots)
-        for card in self.board.cards.values():
+        self.grid = PlotGrid(controller, playback, style, scale, slots)
+        for card in self.grid.cards.values():
             card.extra_actions = [
                 (_("Copy this plot"), parts.exporting.copy),
                 (_("Save this plot as PNG…"), parts.exporting.screenshot),
@@ -40,10 +40,10 @@ class Workspace(QWidget):
         offers_fix = not (step and step.task)  # it would give the task away
         self.verdict = Verdict(controller, playback, theme, scale, offers_fix)
         self.transport = Transport(controller, playback, commands, theme, scale)
-        main = column(self.board, self.runs, self.verdict, self.transport, spacing=5)
+        main = column(self.grid, self.runs, self.verdict, self.transport, spacing=5)
         if parts.recovery.offered and not self.is_for_presenting:
             main.insertWidget(0, RecoveryLine(self, parts.recovery))
-        main.setStretchFactor(self.board, 1)
+        main.setStretchFactor(self.grid, 1)
         layout = row(self.side, main, spacing=round(8 * scale), margin=8)
         layout.setStretch(1, 1)
         self.setLayout(layout)
@@ -52,7 +52,7 @@ class Workspace(QWidget):
             self.verdict.only_complain()
 
     def focus_plots(self) -> None:
-        self.board.shown[0].view.setFocus()
+        self.grid.shown[0].view.setFocus()
 
 
 def _side_panel(parts: Parts, commands: Actions, theme: Theme, scale: float) -> QWidget:

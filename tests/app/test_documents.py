@@ -113,7 +113,7 @@ def test_drawing_moving_and_deleting_points(qtbot, show):
     window = show()
     window.commands["empty"].trigger()
     window.wait()
-    view = window.workspace.board.cards["data"].view
+    view = window.workspace.grid.cards["data"].view
     for x, y in ((2, 3), (8, 6), (5, 9)):
         qtbot.mouseClick(view.viewport(), Qt.LeftButton, pos=place(view, x, y))
         window.wait()
@@ -136,7 +136,7 @@ def test_drawn_points_at_the_far_edge_do_not_diverge(qtbot, show):
     window = show()
     window.commands["empty"].trigger()
     window.wait()
-    view = window.workspace.board.cards["data"].view
+    view = window.workspace.grid.cards["data"].view
     for y in (1, 9):
         qtbot.mouseClick(view.viewport(), Qt.LeftButton, pos=place(view, 10.7, y))
         window.wait()
@@ -227,7 +227,7 @@ def test_a_lesson_checks_its_task_and_gives_the_users_experiment_back(qtbot, sho
     for _ in range(4):
         window.workspace.side.next.click()
     settle(qtbot, window)
-    assert [card.name for card in window.workspace.board.shown] == ["surface", "sweep"]
+    assert [card.name for card in window.workspace.grid.shown] == ["surface", "sweep"]
     assert window.workspace.side.outcome.text() == "Not there yet."
     type_into(qtbot, control(window, "lr").field, "0.66")
     settle(qtbot, window)
@@ -242,7 +242,7 @@ def test_every_lesson_can_be_walked_through(qtbot, show, name):
     window = show(lesson=name)
     for step in window.parts.tutor.lesson.steps:
         settle(qtbot, window)
-        assert {card.name for card in window.workspace.board.shown} == set(step.plots)
+        assert {card.name for card in window.workspace.grid.shown} == set(step.plots)
         panel = window.workspace.side
         if step.question:
             panel.choices[step.question.answer - 1].click()

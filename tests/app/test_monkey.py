@@ -106,7 +106,7 @@ class Monkey:
             type_into(self.qtbot, field, self.random.choice(TEXTS))
 
     def act_mouse(self):
-        port = self.random.choice(self.window.workspace.board.shown).view.viewport()
+        port = self.random.choice(self.window.workspace.grid.shown).view.viewport()
         at = QPointF(self.spot(port))
         kind = self.random.random()
         if kind < 0.7:
@@ -185,7 +185,7 @@ def test_a_monkey_breaks_nothing(qtbot, show, request, tmp_path, seed):
             assert_array_equal(
                 window.run.params, gdviz.Run.of(window.controller.study.current).params
             )
-            for card in window.workspace.board.shown:
+            for card in window.workspace.grid.shown:
                 assert (card.view.plot.shown.runs, card.view.plot.shown.tick) == (
                     scene.runs,
                     scene.tick,

@@ -48,7 +48,7 @@ def test_a_session_needs_no_qt_and_gets_its_findings_as_values():
 
 def test_a_new_theme_or_language_keeps_the_zoom_the_edit_mode_and_the_enlarged_plot(qtbot, show):
     window = show()
-    card = window.workspace.board.cards["data"]
+    card = window.workspace.grid.cards["data"]
     card.edit.click()
     card.view.double_clicked.emit()
     window.wait()
@@ -66,7 +66,7 @@ def test_a_new_theme_or_language_keeps_the_zoom_the_edit_mode_and_the_enlarged_p
     ):
         restyle()
         window.wait()
-        (card,) = window.workspace.board.shown
+        (card,) = window.workspace.grid.shown
         assert (card.slot, card.view.plot.frame) == ("data", zoomed)
         assert card.edit.isChecked() and card.view.plot.shows_editing
 
@@ -78,7 +78,7 @@ def wheel(at):
 
 def test_a_zoom_is_not_carried_over_to_other_data(show):
     window = show()
-    view = window.workspace.board.cards["surface_tab"].view
+    view = window.workspace.grid.cards["surface_tab"].view
     view.wheelEvent(wheel(view.plot.box.center()))
     window.controller.look(surface_tab="surface3d")
     window.change(dataset="penguins")
@@ -121,7 +121,7 @@ def test_the_search_for_a_fix_shows_progress_and_can_be_stopped(qtbot, show, mon
 def test_a_line_tried_by_hand_gets_its_own_loss_and_no_verdict(qtbot, show, button):
     window = show()
     window.seek(0)
-    card = window.workspace.board.cards["data"]
+    card = window.workspace.grid.cards["data"]
     if button:
         card.by_hand.click()
     drag(qtbot, card.view.viewport(), place(card.view, 3, 0), place(card.view, 3, 10))

@@ -22,7 +22,7 @@ from tests.support import FIVE, control, drag, place, settle, type_into
 
 
 def view(window, slot):
-    return window.workspace.board.cards[slot].view
+    return window.workspace.grid.cards[slot].view
 
 
 def press(qtbot, window, *keys):
@@ -99,7 +99,7 @@ def test_a_drag_redraws_live_holds_the_axes_and_is_one_undo_step(qtbot, show):
     window = show()
     slider, frames = (
         control(window, "lr").slider,
-        [card.view.plot.frame for card in window.workspace.board.shown],
+        [card.view.plot.frame for card in window.workspace.grid.shown],
     )
     qtbot.mousePress(slider, Qt.LeftButton, pos=QPoint(60, 10))
     rates = []
@@ -107,7 +107,7 @@ def test_a_drag_redraws_live_holds_the_axes_and_is_one_undo_step(qtbot, show):
         qtbot.mouseMove(slider, QPoint(x, 10))
         window.wait()
         rates.append(window.run.settings.lr)
-        assert [card.view.plot.frame for card in window.workspace.board.shown] == frames
+        assert [card.view.plot.frame for card in window.workspace.grid.shown] == frames
     qtbot.mouseRelease(slider, Qt.LeftButton)
     assert rates == sorted(set(rates)) and window.run.status == "diverged"
     view(window, "data").setFocus()
@@ -171,14 +171,14 @@ def test_a_double_click_enlarges_without_moving_the_start(qtbot, show):
     qtbot.mouseClick(surface.viewport(), Qt.LeftButton, pos=place(surface, 1, 1))
     qtbot.mouseDClick(surface.viewport(), Qt.LeftButton, pos=place(surface, 1, 1))
     window.wait()
-    assert [card.slot for card in window.workspace.board.shown] == ["surface_tab"]
+    assert [card.slot for card in window.workspace.grid.shown] == ["surface_tab"]
     assert window.run.params[0].tolist() == [0, 0]
 
 
 @pytest.mark.parametrize("scaling", ["none", "standardize"])
 def test_the_line_follows_the_hand(qtbot, show, scaling):
     window = show(scaling=scaling)
-    qtbot.mouseClick(window.workspace.board.cards["data"].by_hand, Qt.LeftButton)
+    qtbot.mouseClick(window.workspace.grid.cards["data"].by_hand, Qt.LeftButton)
     data = view(window, "data")
     drag(qtbot, data.viewport(), place(data, 3, 0), place(data, 3, 10))
     window.wait()
@@ -206,7 +206,7 @@ def test_turning_the_3d_view_changes_its_picture(qtbot, show):
     drag(qtbot, surface.viewport(), QPoint(200, 200), QPoint(260, 220))
     assert (window.controller.view.azimuth, window.controller.view.elevation) == (-2, 42)
     assert surface.grab().toImage() != before
-    assert "data" not in [card.slot for card in window.workspace.board.shown]
+    assert "data" not in [card.slot for card in window.workspace.grid.shown]
 
 
 def test_pinning_up_to_eight_runs(qtbot, show):
@@ -243,7 +243,7 @@ def test_presenter_mode(qtbot, show):
     assert window.isFullScreen() and not window.menuBar().isVisible()
     sliders = [s.accessibleName() for s in window.workspace.findChildren(QSlider) if s.isVisible()]
     assert sorted(sliders) == ["Batch size", "Epochs", "Learning rate", "Noise", "Timeline"]
-    assert len(window.workspace.board.shown) == 3 and view(window, "data").plot.scale() > 1
+    assert len(window.workspace.grid.shown) == 3 and view(window, "data").plot.scale() > 1
     press(qtbot, window, Qt.Key_Escape)
     assert not window.isFullScreen()
 
@@ -284,7 +284,7 @@ def test_each_plot_describes_itself(qtbot, show):
     window.seek(1)
     qtbot.waitUntil(lambda: "w = 0.31, b = 0.09" in view(window, "data").accessibleDescription())
     assert all(
-        "step 1" in card.view.accessibleDescription() for card in window.workspace.board.shown
+        "step 1" in card.view.accessibleDescription() for card in window.workspace.grid.shown
     )
 
 
@@ -299,7 +299,7 @@ def test_theme_language_and_layout_are_remembered(show):
     second = show()
     assert control(second, "lr").title == "学习率"
     assert second.grab().toImage().pixelColor(2, 400).name() == "#0e1218"
-    assert len(second.workspace.board.shown) == 3
+    assert len(second.workspace.grid.shown) == 3
 
 
 def test_an_unexpected_error_is_shown_and_keeps_the_work(qtbot, show, monkeypatch):

@@ -107,7 +107,7 @@ class Slid(Typed):
         self._is_whole = Settings.model_fields[self.name].annotation is not float
         self.slider = Slider(self.theme, NOTCHES, scale)
         explain(self.slider, self.title, self.help)
-        self.slider.sliderPressed.connect(lambda: self.controller.history.begin_drag())
+        self.slider.sliderPressed.connect(lambda: self.controller.begin_drag())
         self.slider.sliderReleased.connect(self._released)
         self.slider.valueChanged.connect(self._slid)
         self.label = label(self.title)
@@ -156,7 +156,7 @@ class Slid(Typed):
             self.set(self._value_at(notch))
 
     def _released(self) -> None:
-        self.controller.history.end_drag()
+        self.controller.end_drag()
         self.refresh()
 
     def display(self, value: object) -> None:
