@@ -13,13 +13,13 @@ def first_paint():
     times = side_by_side(
         lambda _i: python("-c", FIRST_PAINT), lambda _i: python(PEER, "show"), 7, 1
     )
-    yield costs("First paint", *times, "Matplotlib script", 0.7)
+    yield costs("First paint", *times, "Matplotlib script", 1)
 
 
 def exports():
     animation = ("--size", "1280x720", "--frames", 120, "--fps", 20)
     cases = [
-        ("png", (), "One 1920×1080 PNG", "Matplotlib script", 2, 7),
+        ("png", (), "One 1920×1080 PNG", "Matplotlib script", 1, 7),
         ("gif", animation, "A 120-frame 1280×720 GIF", "FuncAnimation with Pillow", 6, 2),
         ("mp4", animation, "The same as MP4", "FuncAnimation with FFmpeg", 4, 3),
     ]
