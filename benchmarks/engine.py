@@ -8,7 +8,7 @@ from measuring import Row, costs, faster, median, megabytes, side_by_side, withi
 from peers import line_data, numpy_loop, torch_loop
 
 import gdviz
-from gdviz.engine.many_runs import sweep
+from gdviz.analysis.many_runs import sweep
 
 
 def against_loop(what, rows, batch_size, epochs, target, optimizer="sgd", features=1):

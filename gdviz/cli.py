@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from gdviz import api, i18n, terminal
-from gdviz.engine.settings import SPECS, Settings
+from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.exporters.options import HELP as EXPORT_HELP
 from gdviz.files import saved

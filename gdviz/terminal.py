@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import click
 
-from gdviz.engine.experiment import Experiment
+from gdviz.engine.experiment.experiment import Experiment
 from gdviz.i18n import _
 from gdviz.teaching.explained import ExplainedRun
 

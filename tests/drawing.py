@@ -14,7 +14,7 @@ from gdviz.files.opening import open_document
 from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.shapes import Fill, Lines, Marks, Text
 from gdviz.plots.theme import LIGHT
-from gdviz.teaching.scene import Scene
+from gdviz.session.scene import Scene
 
 PLAIN = str.maketrans("−⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "--0123456789", ",")
 LINEAR = (np.asarray, np.asarray)

@@ -4,12 +4,12 @@ import shlex
 import pytest
 
 from gdviz.cli import commands
-from gdviz.engine.settings import SPECS
+from gdviz.engine.experiment.settings import SPECS
 from gdviz.exporters.options import HELP
 from gdviz.files import lessons
-from gdviz.teaching.lessons import FIGURES
-from gdviz.teaching.scene import Scene
-from gdviz.teaching.view import View
+from gdviz.session.lessons import FIGURES
+from gdviz.session.scene import Scene
+from gdviz.session.view import View
 from tests.support import ROOT
 
 PAGES = {path.name: path for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}

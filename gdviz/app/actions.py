@@ -7,8 +7,8 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from gdviz.i18n import N_, _
-from gdviz.teaching.study import PRESETS
-from gdviz.teaching.view import PLOTS, SLOTS
+from gdviz.session.study import PRESETS
+from gdviz.session.view import PLOTS, SLOTS
 
 TABS = (*SLOTS["surface_tab"], *SLOTS["detail_tab"])
 COMMANDS: dict[str, tuple[str, ...]] = {

@@ -16,9 +16,9 @@ from gdviz.app.loader import Loader, ReportShare, Work
 from gdviz.app.panels.widgets import message_box
 from gdviz.app.preferences import Preferences
 from gdviz.app.tutor import Tutor
-from gdviz.engine import configure
-from gdviz.engine.data import Dataset
-from gdviz.engine.functions import FUNCTIONS
+from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.experiment import configure
+from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.errors import InputError
 from gdviz.files import saved
 from gdviz.files.pairs import x_and_y
@@ -26,7 +26,7 @@ from gdviz.files.tables import SUFFIXES, ReadOptions, read_table
 from gdviz.i18n import _
 from gdviz.session.document import Document
 from gdviz.session.history import Origin
-from gdviz.teaching.study import Study
+from gdviz.session.study import Study
 
 
 def ask_path(parent: QWidget, title: str, suggestion: Path, kind: str) -> Path | None:

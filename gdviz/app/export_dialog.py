@@ -14,7 +14,7 @@ from gdviz.errors import InputError
 from gdviz.exporters.formats import make_figure, playheads_for
 from gdviz.exporters.options import ANIMATIONS, PICTURES, SIZES, ExportOptions, split_options
 from gdviz.i18n import N_, _
-from gdviz.teaching.view import PLOTS
+from gdviz.session.view import PLOTS
 
 PREVIEW = (640, 420)
 FORMATS = {

@@ -19,7 +19,7 @@ from gdviz.exporters.formats import ExportTask, export_task, make_figure, playhe
 from gdviz.exporters.options import ExportOptions, split_options
 from gdviz.files.atomic import refuse_to_replace
 from gdviz.i18n import _
-from gdviz.teaching.scene import Scene
+from gdviz.session.scene import Scene
 
 PICTURE_CHOICES = ("size", "theme", "transparent", "caption")
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, Qt
 
 from gdviz.app.controller import Controller
 from gdviz.app.playback import Playback
-from gdviz.engine.data import Array, Dataset
+from gdviz.engine.data.dataset import Array, Dataset
 from gdviz.i18n import N_
 from gdviz.plots.chart import Chart
 from gdviz.plots.data_plot import HANDLES, MOST_DOTS, DataPlot
@@ -17,7 +17,7 @@ from gdviz.plots.slice_plot import SlicePlot
 from gdviz.plots.surface3d_plot import Surface3DPlot
 from gdviz.plots.sweep_plot import SweepPlot
 from gdviz.plots.time_chart import TimeChart
-from gdviz.teaching.scene import Scene
+from gdviz.session.scene import Scene
 
 GRAB = 10  # pixels
 Cursor = Qt.CursorShape

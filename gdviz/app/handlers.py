@@ -11,10 +11,10 @@ from gdviz.app import gestures, help_pages
 from gdviz.app.actions import TABS
 from gdviz.app.parts import Parts
 from gdviz.app.workspace import Workspace
-from gdviz.engine.experiment import Experiment
+from gdviz.engine.experiment.experiment import Experiment
 from gdviz.i18n import _
-from gdviz.teaching.study import PRESETS, Study
-from gdviz.teaching.view import SLOTS
+from gdviz.session.study import PRESETS, Study
+from gdviz.session.view import SLOTS
 
 
 def _workspace(parts: Parts) -> Workspace:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDialog, QMessageBox, QTextBrowser, QWidget
 
 from gdviz.app import gestures
 from gdviz.app.panels.widgets import column, message_box
-from gdviz.engine.datasets import SAMPLES
+from gdviz.engine.data.built_in import SAMPLES
 from gdviz.i18n import _
 
 

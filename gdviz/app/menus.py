@@ -12,8 +12,8 @@ from gdviz.app.actions import Actions
 from gdviz.app.parts import Parts
 from gdviz.app.preferences import Preferences
 from gdviz.i18n import LANGUAGES, N_, _, language
-from gdviz.teaching.study import PRESETS
-from gdviz.teaching.view import SLOTS
+from gdviz.session.study import PRESETS
+from gdviz.session.view import SLOTS
 
 PANELS = {
     "data": N_("Data"),

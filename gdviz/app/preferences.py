@@ -7,7 +7,7 @@ from PySide6.QtCore import QLocale, QSettings, Signal
 
 from gdviz import i18n
 from gdviz.app import appearance
-from gdviz.teaching.view import SLOTS
+from gdviz.session.view import SLOTS
 
 MOST_RECENT = 8
 

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 
 from gdviz.app.loader import Loader
 from gdviz.app.panels.widgets import Choice, column, label, row, set_role
-from gdviz.engine.data import Dataset
+from gdviz.engine.data.dataset import Dataset
 from gdviz.errors import InputError
 from gdviz.files.tables import ReadOptions, Table, read_table
 from gdviz.i18n import N_, _

@@ -12,13 +12,13 @@ from PySide6.QtWidgets import QWidget
 from gdviz.app.complaints import complain
 from gdviz.app.controller import Controller
 from gdviz.app.loader import Loader, ReportShare
-from gdviz.engine.experiment import Experiment
+from gdviz.engine.experiment.experiment import Experiment
 from gdviz.session.document import Document
+from gdviz.session.study import Study
 from gdviz.teaching.explained import ExplainedRun
-from gdviz.teaching.study import Study
 
 if TYPE_CHECKING:
-    from gdviz.teaching.lessons import Lesson, Step
+    from gdviz.session.lessons import Lesson, Step
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from gdviz.app.parts import Parts
 from gdviz.i18n import _
 from gdviz.plots.plot import Style
 from gdviz.plots.theme import Theme
-from gdviz.teaching.view import SLOTS
+from gdviz.session.view import SLOTS
 
 
 class Workspace(QWidget):

@@ -11,9 +11,9 @@ import av.filter
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 
-from gdviz.engine.data import Array
+from gdviz.engine.data.dataset import Array
 from gdviz.exporters.figure import Figure
-from gdviz.teaching.scene import Scene
+from gdviz.session.scene import Scene
 
 REST_SECONDS = 1.5
 

@@ -15,8 +15,8 @@ from gdviz.plots.legend import Key
 from gdviz.plots.plot import MARGIN, Style
 from gdviz.plots.recording import Recorder, Recording
 from gdviz.plots.theme import Theme, colour
+from gdviz.session.scene import Scene
 from gdviz.teaching import wording
-from gdviz.teaching.scene import Scene
 
 # The area, in units of a 12-unit type size, that one to four plots are laid out in. The smaller
 # it is, the larger the type and lines come out.

@@ -16,8 +16,8 @@ from gdviz.files.atomic import refuse_to_replace, replacing
 from gdviz.i18n import _
 from gdviz.qt import application
 from gdviz.session.document import Document
+from gdviz.session.scene import Scene
 from gdviz.teaching.explained import ExplainedRun
-from gdviz.teaching.scene import Scene
 
 if TYPE_CHECKING:
     from gdviz.exporters.figure import Figure

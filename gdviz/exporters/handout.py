@@ -14,9 +14,9 @@ from gdviz.files import lessons
 from gdviz.i18n import _
 from gdviz.plots.canvas import font
 from gdviz.plots.theme import LIGHT, colour
+from gdviz.session.lessons import Step
+from gdviz.session.scene import Scene
 from gdviz.teaching.explained import ExplainedRun
-from gdviz.teaching.lessons import Step
-from gdviz.teaching.scene import Scene
 
 A4 = (1190, 1684)
 TEXT_AREA = QRectF(100, 80, 990, 1524)

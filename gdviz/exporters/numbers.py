@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gdviz.teaching.scene import Scene
+from gdviz.session.scene import Scene
 
 NUMBERS_AT_A_TIME = 20_000
 

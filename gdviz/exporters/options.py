@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeI
 from gdviz.engine import limits
 from gdviz.errors import InputError
 from gdviz.i18n import N_, _
-from gdviz.teaching.view import PLOTS, View
+from gdviz.session.view import PLOTS, View
 
 PICTURES = (".png", ".svg", ".pdf")
 ANIMATIONS = (".gif", ".mp4")

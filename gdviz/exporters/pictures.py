@@ -9,8 +9,8 @@ from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSize, QSizeF
 from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
 
 from gdviz.exporters.figure import Figure
+from gdviz.session.scene import Scene
 from gdviz.teaching import wording
-from gdviz.teaching.scene import Scene
 
 PDF_DPI = 144  # 1920×1080 is then 13⅓ by 7½ inches, the size of a slide
 

@@ -7,16 +7,16 @@ from textwrap import fill, indent
 
 import numpy as np
 
-from gdviz.engine.datasets import GENERATED
-from gdviz.engine.formula import KNOWN
-from gdviz.engine.landscape import Landscape
-from gdviz.engine.least_squares import LeastSquares
+from gdviz.engine.data.built_in import GENERATED
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.formula import KNOWN
+from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.objectives.model import LeastSquares
 from gdviz.engine.rules import SCHEDULES
-from gdviz.engine.run import Run
 from gdviz.exporters.script_features import feature_lines, source_of
 from gdviz.i18n import speaking
+from gdviz.session.scene import Scene
 from gdviz.teaching import wording
-from gdviz.teaching.scene import Scene
 
 ROWS_AT_A_TIME = 5000
 DIFFERENCE = """\

@@ -5,8 +5,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from gdviz.engine.run import Run
-from gdviz.engine.whitening import orthonormal_columns, orthonormal_powers
+from gdviz.engine.data.whitening import orthonormal_columns, orthonormal_powers
+from gdviz.engine.experiment.run import Run
 
 BACK = "# Back to the data's own units."
 

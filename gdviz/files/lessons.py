@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.resources import ROOT
-from gdviz.teaching.lessons import Lesson
+from gdviz.session.lessons import Lesson
 
 MOST_BYTES = 1_000_000
 

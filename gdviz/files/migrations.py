@@ -7,7 +7,7 @@ they stay as they are when a default changes.
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from gdviz.engine.settings import validate
+from gdviz.engine.experiment.settings import validate
 
 VERSION = 2
 Content = dict[str, Any]

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine import classes, configure
-from gdviz.engine.data import Dataset, from_arrays
-from gdviz.engine.experiment import Experiment
+from gdviz.engine.data import classes
+from gdviz.engine.data.dataset import Dataset, from_arrays
+from gdviz.engine.experiment import configure
+from gdviz.engine.experiment.experiment import Experiment
 from gdviz.errors import InputError
 from gdviz.files import saved
 from gdviz.files.saved import Document
 from gdviz.files.tables import ReadOptions, find_column, read_table
 from gdviz.i18n import _
-from gdviz.teaching import study
+from gdviz.session import study
 
 Source = str | os.PathLike[str] | tuple[Any, Any] | Dataset | None
 READING = tuple(option.name for option in fields(ReadOptions))

@@ -9,16 +9,17 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, ValidationError
 
-from gdviz.engine import configure, limits
+from gdviz.engine import limits
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.data import Array, Dataset
+from gdviz.engine.data.dataset import Array, Dataset
+from gdviz.engine.experiment import configure
 from gdviz.errors import InputError
 from gdviz.files.atomic import replacing
 from gdviz.files.migrations import VERSION, complete_settings, complete_view, migrate
 from gdviz.i18n import _
 from gdviz.session.document import Document
-from gdviz.teaching.study import Study
-from gdviz.teaching.view import View
+from gdviz.session.study import Study
+from gdviz.session.view import View
 
 SUFFIX = ".gdviz"
 FORMAT = "gdviz experiment"

@@ -11,7 +11,7 @@ from gdviz.plots.sheet_plot import NormalEquationSheet, StepSheet
 from gdviz.plots.slice_plot import SlicePlot
 from gdviz.plots.surface3d_plot import Surface3DPlot
 from gdviz.plots.sweep_plot import SweepPlot
-from gdviz.teaching.scene import Scene
+from gdviz.session.scene import Scene
 
 CLASSES: dict[str, type[Plot]] = {
     "data": DataPlot,

@@ -8,14 +8,14 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
 
-from gdviz.engine.data import Array
-from gdviz.engine.run import Run
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.experiment.run import Run
 from gdviz.plots import geometry, ticks
 from gdviz.plots.canvas import shortened, width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.plot import Plot, Style
 from gdviz.plots.ticks import Ticks
-from gdviz.teaching import thinning
+from gdviz.session import thinning
 
 TICK_TEXT = 11
 TICK_LENGTH = 5

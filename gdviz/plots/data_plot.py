@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 from PySide6.QtCore import QRectF
 
-from gdviz.engine.data import Array, Dataset
-from gdviz.engine.least_squares import LeastSquares
-from gdviz.engine.run import Run
+from gdviz.engine.data.dataset import Array, Dataset
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.model import LeastSquares
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.chart import Chart, Frame
@@ -17,7 +17,7 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.theme import between
 from gdviz.teaching import wording
-from gdviz.teaching.normal_equation import exact_params
+from gdviz.teaching.worked_normal_equation import exact_params
 
 MOST_DOTS = 10_000  # beyond this, their density is drawn
 MOST_MARKED = 200  # rows with a residual, a prediction or a ring

@@ -9,7 +9,7 @@ from gdviz.plots.canvas import shortened, width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.shapes import Role
 from gdviz.plots.theme import SHAPES, Theme
-from gdviz.teaching.scene import Scene
+from gdviz.session.scene import Scene
 
 LINE_HEIGHT = 17
 SAMPLE_WIDTH = 23

@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable
 
-from gdviz.engine.data import Array
-from gdviz.engine.run import Run
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
 from gdviz.plots.chart import Frame
 from gdviz.plots.drawing import Drawing
@@ -11,7 +11,8 @@ from gdviz.plots.legend import Key
 from gdviz.plots.loss_scale import LossScale
 from gdviz.plots.ticks import Ticks
 from gdviz.plots.time_chart import TimeChart
-from gdviz.teaching import thinning, wording
+from gdviz.session import thinning
+from gdviz.teaching import wording
 
 
 class LossPlot(TimeChart):

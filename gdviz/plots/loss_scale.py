@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gdviz.engine.data import Array
-from gdviz.engine.landscape import Landscape
-from gdviz.engine.least_squares import LeastSquares
-from gdviz.engine.run import Run
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.objectives.model import LeastSquares
 from gdviz.i18n import _
 from gdviz.plots import ticks
 from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.ticks import Ticks
+from gdviz.session.scene import Scene
 from gdviz.teaching import wording
-from gdviz.teaching.scene import Scene
 
 USUAL_DEPTH = 7  # powers of ten below the start
 DEPTHS = (1, 3, USUAL_DEPTH, 12, 20)  # few, so that the axis seldom moves as a rate is dragged

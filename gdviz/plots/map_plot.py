@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QRectF
 
-from gdviz.engine.data import Array
-from gdviz.engine.least_squares import Rows
-from gdviz.engine.run import Run
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.model import Rows
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.canvas import width_of
@@ -27,7 +27,8 @@ from gdviz.plots.surface_parts import (
     surface_title,
 )
 from gdviz.plots.theme import between
-from gdviz.teaching import thinning, wording
+from gdviz.session import thinning
+from gdviz.teaching import wording
 
 SETTLED = 128  # points of a path that are added to its still picture at a time
 STUB = 13  # pixels; a shorter arrow would hide under the ball

@@ -5,9 +5,9 @@ from collections.abc import Hashable
 import numpy as np
 from PySide6.QtCore import QRectF
 
-from gdviz.engine.data import Array
-from gdviz.engine.least_squares import LeastSquares
-from gdviz.engine.run import Run
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.model import LeastSquares
 from gdviz.i18n import _
 from gdviz.plots import ticks
 from gdviz.plots.chart import Frame
@@ -16,8 +16,9 @@ from gdviz.plots.legend import Key
 from gdviz.plots.section import landmarks
 from gdviz.plots.ticks import Ticks
 from gdviz.plots.time_chart import TimeChart
-from gdviz.teaching import thinning, wording
-from gdviz.teaching.normal_equation import exact_params
+from gdviz.session import thinning
+from gdviz.teaching import wording
+from gdviz.teaching.worked_normal_equation import exact_params
 
 LANE = 0.9  # of the height that each has; the rest is a gap
 

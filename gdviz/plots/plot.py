@@ -9,7 +9,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 
-from gdviz.engine.data import Array
+from gdviz.engine.data.dataset import Array
 from gdviz.i18n import _, language
 from gdviz.plots import geometry, legend
 from gdviz.plots.canvas import Canvas, Stills, shortened, width_of
@@ -18,7 +18,7 @@ from gdviz.plots.legend import Key
 from gdviz.plots.recording import Recorder, Recording
 from gdviz.plots.shapes import Role
 from gdviz.plots.theme import SHAPES, Theme
-from gdviz.teaching.scene import Scene
+from gdviz.session.scene import Scene
 
 MARGIN = 8
 TITLE = 14

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gdviz.engine.data import Array
-from gdviz.engine.least_squares import LeastSquares
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.objectives.model import LeastSquares
 from gdviz.plots import geometry, ticks
 from gdviz.plots.chart import Frame
 from gdviz.plots.section import Section

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gdviz.engine.caching import cached
-from gdviz.engine.data import Array
-from gdviz.engine.experiment import Objective
-from gdviz.engine.least_squares import LeastSquares, Rows
-from gdviz.engine.run import Run
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.experiment.experiment import Objective
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.model import LeastSquares, Rows
 from gdviz.plots.chart import Frame
-from gdviz.teaching.scene import Scene
+from gdviz.session.scene import Scene
 
 LEVELS = 10
 TOO_THIN = 20  # how much steeper along one axis than the other before a map is stretched

@@ -10,10 +10,10 @@ from gdviz.plots.canvas import width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import Plot
-from gdviz.teaching import worked
-from gdviz.teaching.normal_equation import work_normal_equation
+from gdviz.teaching import worked_step
 from gdviz.teaching.update import Update
-from gdviz.teaching.worked import Table
+from gdviz.teaching.worked_normal_equation import work_normal_equation
+from gdviz.teaching.worked_step import Table
 
 SIZE = 13  # tables are measured in this type, and scaled as a whole
 LINE = 17.5
@@ -102,7 +102,7 @@ class StepSheet(Sheet):
         """The width sets the size of the type, and that the number of lines."""
         wide = 500.0
         if self.shown.run.steps and self.shown.experiment.shape[0]:
-            tables = worked.work_step(Update(self.shown.run, 0), self.shown.pair, 14)
+            tables = worked_step.work_step(Update(self.shown.run, 0), self.shown.pair, 14)
             wide = max(wide, 1.1 * _widest(tables, self._column_widths(tables)))
         self._room = (
             int(
@@ -116,16 +116,20 @@ class StepSheet(Sheet):
     def draw_moment(self, canvas: Drawing) -> None:
         update = self.shown.update
         if update is None or not self.shown.experiment.shape[0]:
-            self.draw_tables(canvas, [worked.remark(_("There is no step to show."))])
+            self.draw_tables(canvas, [worked_step.remark(_("There is no step to show."))])
             return
         heading = _("Step {step:,} → {next:,}, at rate η = {rate}").format(
-            step=update.step, next=update.step + 1, rate=worked.figure(update.rate)
+            step=update.step, next=update.step + 1, rate=worked_step.figure(update.rate)
         )
         if not self.shown.experiment.formula:
             rows = _("on {count:,} of {rows:,} rows")
             heading += ", " + rows.format(count=update.count, rows=self.shown.experiment.shape[0])
         self.draw_tables(
-            canvas, [worked.remark(heading), *worked.work_step(update, self.shown.pair, self._room)]
+            canvas,
+            [
+                worked_step.remark(heading),
+                *worked_step.work_step(update, self.shown.pair, self._room),
+            ],
         )
 
 

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QRectF
 
-from gdviz.engine.data import Array
-from gdviz.engine.landscape import Landscape
-from gdviz.engine.least_squares import LeastSquares, Rows
-from gdviz.engine.run import Run
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.objectives.model import LeastSquares, Rows
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.canvas import shortened
@@ -28,7 +28,8 @@ from gdviz.plots.surface_parts import (
     surface_title,
 )
 from gdviz.plots.theme import SHAPES, between
-from gdviz.teaching import thinning, wording
+from gdviz.session import thinning
+from gdviz.teaching import wording
 from gdviz.teaching.update import Update
 
 HOPS = (0, thinning.LOSS)  # the coordinates of a path along the only parameter

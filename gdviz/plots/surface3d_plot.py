@@ -5,8 +5,8 @@ from math import hypot
 
 import numpy as np
 
-from gdviz.engine.data import Array
-from gdviz.engine.run import Run
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
 from gdviz.plots.canvas import width_of
 from gdviz.plots.drawing import Drawing
@@ -24,7 +24,8 @@ from gdviz.plots.surface_parts import (
     surface_title,
 )
 from gdviz.plots.theme import between
-from gdviz.teaching import thinning, wording
+from gdviz.session import thinning
+from gdviz.teaching import wording
 
 FLOOR = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0], [-1, -1, 0]])
 DISTANCE = 9  # of the eye, in half widths of the floor

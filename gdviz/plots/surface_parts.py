@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 
-from gdviz.engine.data import Array
-from gdviz.engine.many_runs import Balls
+from gdviz.analysis.many_runs import Balls
+from gdviz.engine.data.dataset import Array
 from gdviz.i18n import _
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.section import Section
 from gdviz.plots.shapes import Role
 from gdviz.plots.theme import SHAPES, Theme
-from gdviz.teaching import thinning, wording
-from gdviz.teaching.scene import Scene
+from gdviz.session import thinning
+from gdviz.session.scene import Scene
+from gdviz.teaching import wording
 
 
 def surface_title(scene: Scene) -> str:

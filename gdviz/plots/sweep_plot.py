@@ -5,9 +5,9 @@ from collections.abc import Hashable
 import numpy as np
 from PySide6.QtCore import QRectF
 
-from gdviz.engine import stability
-from gdviz.engine.least_squares import LeastSquares
-from gdviz.engine.run import Run
+from gdviz.analysis import stability
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.model import LeastSquares
 from gdviz.i18n import _
 from gdviz.plots import ticks
 from gdviz.plots.chart import Chart, Frame

@@ -5,8 +5,8 @@ from math import ceil, floor, log10
 import numpy as np
 from PySide6.QtCore import QRectF
 
-from gdviz.engine.data import Array
-from gdviz.engine.run import Run
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.experiment.run import Run
 from gdviz.i18n import N_, _
 from gdviz.plots import ticks
 from gdviz.plots.chart import Chart, Frame

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gdviz.teaching.scene import Scene
+from gdviz.session.scene import Scene
 
 
 class Zoom(NamedTuple):

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from gdviz.teaching.study import Study
-from gdviz.teaching.view import View
+from gdviz.session.study import Study
+from gdviz.session.view import View
 
 
 @dataclass(frozen=True)

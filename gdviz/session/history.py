@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from gdviz.teaching.study import Study
+from gdviz.session.study import Study
 
 MOST_REVISIONS = 200
 

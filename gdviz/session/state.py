@@ -6,18 +6,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from gdviz.engine import configure
-from gdviz.engine.data import Dataset
+from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.experiment import configure
 from gdviz.errors import InputError
 from gdviz.session.arrangement import Arrangement, Zoom, axes_of
 from gdviz.session.computing import Findings, Results, compute
 from gdviz.session.document import Document
 from gdviz.session.history import History, Origin, Revision, SavedFiles
+from gdviz.session.scene import Scene
+from gdviz.session.study import Study
+from gdviz.session.view import CAMERA, NEED_COMPUTING, View
 from gdviz.session.worker import Worker
 from gdviz.teaching.explained import ExplainedRun
-from gdviz.teaching.scene import Scene
-from gdviz.teaching.study import Study
-from gdviz.teaching.view import CAMERA, NEED_COMPUTING, View
 
 Event = Literal[
     "wanted",  # the study, the view or what is saved has changed; the runs may not be here yet

@@ -4,10 +4,11 @@ from string import Formatter
 
 import numpy as np
 
-from gdviz.engine.landscape import Landscape
-from gdviz.engine.run import Run
+from gdviz.analysis import fit_causes, function_causes
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.landscape import Landscape
 from gdviz.i18n import _
-from gdviz.teaching import fit_causes, function_causes, sentences
+from gdviz.teaching import sentences
 from gdviz.teaching.figures import figures
 
 __all__ = ["cause", "figures", "sentence"]

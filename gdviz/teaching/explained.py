@@ -2,9 +2,9 @@
 
 from collections.abc import Generator
 
+from gdviz.analysis.status import status_of
 from gdviz.engine.caching import cached
-from gdviz.engine.run import Run
-from gdviz.engine.status import status_of
+from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
 from gdviz.teaching import diagnosis, sentences, wording
 from gdviz.teaching.fix import Fix, search

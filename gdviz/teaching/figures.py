@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine import stability, terrain, trends, tuning
-from gdviz.engine.data import Array
-from gdviz.engine.landscape import Landscape
-from gdviz.engine.least_squares import LeastSquares
-from gdviz.engine.run import Run
+from gdviz.analysis import stability, terrain, trends, tuning
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.objectives.model import LeastSquares
 from gdviz.i18n import _
 from gdviz.teaching.wording import number, point, symbols, told_apart
 

@@ -3,12 +3,11 @@
 from collections.abc import Generator
 from typing import Any
 
-from gdviz.engine import trials
-from gdviz.engine.experiment import Experiment
-from gdviz.engine.landscape import Landscape
-from gdviz.engine.run import Run
+from gdviz.analysis import fit_fixes, function_fixes, trials
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.landscape import Landscape
 from gdviz.i18n import N_, _
-from gdviz.teaching import fit_fixes, function_fixes
 from gdviz.teaching.wording import listed, setting_text
 
 Fix = dict[str, Any]

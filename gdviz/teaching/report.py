@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.data import Array, Dataset
-from gdviz.engine.datasets import GENERATED
-from gdviz.engine.least_squares import LeastSquares
-from gdviz.engine.run import Run
+from gdviz.engine.data.built_in import GENERATED
+from gdviz.engine.data.dataset import Array, Dataset
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.model import LeastSquares
 from gdviz.i18n import _
 from gdviz.teaching import sentences, wording
 from gdviz.teaching.explained import ExplainedRun
 from gdviz.teaching.fix import describe_fix
-from gdviz.teaching.normal_equation import exact_params
 from gdviz.teaching.wording import precise
+from gdviz.teaching.worked_normal_equation import exact_params
 
 
 def true_params(run: Run) -> Array | None:

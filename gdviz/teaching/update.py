@@ -6,11 +6,11 @@ from functools import lru_cache
 import numpy as np
 
 from gdviz.engine.caching import cached
-from gdviz.engine.data import Array
-from gdviz.engine.gradients import forward_difference
-from gdviz.engine.landscape import Landscape
-from gdviz.engine.least_squares import Rows
-from gdviz.engine.run import Run
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.gradients import forward_difference
+from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.objectives.model import Rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from gdviz.engine.datasets import DATASETS, SAMPLES
-from gdviz.engine.experiment import Experiment
-from gdviz.engine.functions import FUNCTIONS
-from gdviz.engine.settings import SPECS
+from gdviz.engine.data.built_in import DATASETS, SAMPLES
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.settings import SPECS
+from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.i18n import N_, _
 
 _SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")

@@ -24,7 +24,7 @@ from shiboken6 import isValid
 import gdviz
 from gdviz.exporters.options import split_options
 from gdviz.files import lessons
-from gdviz.teaching.view import View
+from gdviz.session.view import View
 from tests.support import drag, settle, type_into
 
 TEXTS = [

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from gdviz.app import recovery
 from gdviz.app.panels.recovery_line import RecoveryLine
-from gdviz.engine.data import from_arrays
+from gdviz.engine.data.dataset import from_arrays
 from gdviz.files import saved
 from tests.support import FIVE, ROOT, answer_next_dialog, choose_file
 

@@ -307,7 +307,7 @@ def test_an_unexpected_error_is_shown_and_keeps_the_work(qtbot, show, monkeypatc
 
     window = show(lr=0.02)
     with monkeypatch.context() as patch:
-        patch.setattr("gdviz.engine.affine.advance", lambda *_: 1 / 0)
+        patch.setattr("gdviz.engine.fast.blocks.advance", lambda *_: 1 / 0)
         window.change(lr=0.03)
         with pytest.raises(ZeroDivisionError):
             window.wait()

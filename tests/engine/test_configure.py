@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
-from gdviz.engine import configure
-from gdviz.engine.datasets import DATASETS, GENERATED
-from gdviz.engine.functions import FUNCTIONS
+from gdviz.engine.data.built_in import DATASETS, GENERATED
+from gdviz.engine.experiment import configure
+from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.engine.rules import OPTIMIZERS
 from tests.support import FIVE
 

@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
-from gdviz.engine.batches import Batches
-from gdviz.engine.descent import plain_steps
-from gdviz.engine.many_runs import drop_balls, sweep
+from gdviz.analysis.many_runs import drop_balls, sweep
+from gdviz.engine.data.batches import Batches
+from gdviz.engine.experiment.steps import plain_steps
 from gdviz.engine.rules import OPTIMIZERS
 from tests.support import FIVE, TWO, textbook_descent
 

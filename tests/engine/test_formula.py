@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.engine.formula import KNOWN, FormulaError, parse
-from gdviz.engine.functions import FUNCTIONS
+from gdviz.engine.objectives.formula import KNOWN, FormulaError, parse
+from gdviz.engine.objectives.functions import FUNCTIONS
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import gdviz
-from gdviz.engine import configure
+from gdviz.engine.experiment import configure
 
 random = np.random.default_rng(2)
 COLUMNS = random.normal(3, 1, (30, 3)) @ [[1, 50, 0.1], [0, 1, 0.1], [0, 0, 1e-3]]

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
-from gdviz.engine.data import Dataset
+from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.rules import OPTIMIZERS
 from tests.support import FIVE
 

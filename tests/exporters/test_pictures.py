@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import gdviz
-from gdviz.engine.data import Dataset
-from gdviz.teaching.view import PLOTS
+from gdviz.engine.data.dataset import Dataset
+from gdviz.session.view import PLOTS
 from tests.support import pixels, program
 
 pytestmark = pytest.mark.usefixtures("qapp")

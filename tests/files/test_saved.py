@@ -8,10 +8,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
-from gdviz.engine.settings import SPECS
+from gdviz.engine.experiment.settings import SPECS
 from gdviz.files import migrations, saved
 from gdviz.files.opening import open_document
-from gdviz.teaching.view import View
+from gdviz.session.view import View
 from tests.support import FIVE
 
 VERSION_1 = Path(__file__).with_name("version-1.gdviz")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gdviz.engine.data import from_arrays
+from gdviz.engine.data.dataset import from_arrays
 from gdviz.errors import InputError
 from gdviz.files.opening import open_document
 from gdviz.files.tables import ReadOptions, read_table

@@ -8,7 +8,7 @@ from PySide6.QtGui import QImage, QPainter
 from gdviz.exporters.figure import Figure
 from gdviz.plots.canvas import Canvas
 from gdviz.plots.theme import LIGHT
-from gdviz.teaching.view import PLOTS
+from gdviz.session.view import PLOTS
 from tests.drawing import record, scene_of
 
 pytestmark = pytest.mark.usefixtures("qapp")

@@ -7,7 +7,7 @@ from gdviz.files.opening import open_document
 from gdviz.plots import geometry
 from gdviz.plots.relief import CLEARANCE, HEIGHT
 from gdviz.plots.theme import THEMES
-from gdviz.teaching.scene import Scene
+from gdviz.session.scene import Scene
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from gdviz.exporters.figure import Figure
 from gdviz.files.opening import open_document
 from gdviz.plots.chart import Frame
 from gdviz.plots.theme import LIGHT
-from gdviz.teaching.scene import Scene
+from gdviz.session.scene import Scene
 
 
 @pytest.mark.parametrize("displayed_first", [False, True])

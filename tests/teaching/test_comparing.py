@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.engine import configure
-from gdviz.teaching import study, thinning
-from gdviz.teaching.scene import Scene
-from gdviz.teaching.view import View
+from gdviz.engine.experiment import configure
+from gdviz.session import study, thinning
+from gdviz.session.scene import Scene
+from gdviz.session.view import View
 
 
 def test_runs_are_labelled_by_what_differs():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.engine import stability
+from gdviz.analysis import stability
 from gdviz.engine.rules import OPTIMIZERS
 from tests.support import FIVE
 

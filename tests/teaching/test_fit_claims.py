@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.engine import configure
-from gdviz.engine.data import Dataset
+from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.experiment import configure
 from gdviz.engine.rules import OPTIMIZERS
 from tests.support import FIVE
 from tests.teaching import claims

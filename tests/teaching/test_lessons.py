@@ -8,8 +8,8 @@ import gdviz
 from gdviz.files import lessons
 from gdviz.i18n import LANGUAGES
 from gdviz.resources import ROOT
-from gdviz.teaching.lessons import PLACEHOLDER, Text
-from gdviz.teaching.scene import Scene
+from gdviz.session.lessons import PLACEHOLDER, Text
+from gdviz.session.scene import Scene
 
 STEPS = {
     f"{name} {i}": step

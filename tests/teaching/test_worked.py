@@ -6,10 +6,10 @@ import pytest
 
 import gdviz
 from gdviz.engine.rules import OPTIMIZERS
-from gdviz.teaching.normal_equation import work_normal_equation
 from gdviz.teaching.report import results
 from gdviz.teaching.update import Update
-from gdviz.teaching.worked import work_step
+from gdviz.teaching.worked_normal_equation import work_normal_equation
+from gdviz.teaching.worked_step import work_step
 from tests.support import TWO
 
 

@@ -15,9 +15,9 @@ from gdviz.i18n import N_, _
 from gdviz.plots.data_plot import DataPlot
 from gdviz.plots.plot import Style
 from gdviz.plots.time_chart import TIME_AXES
+from gdviz.session.descriptions import describe
+from gdviz.session.view import PLOTS, SLOTS
 from gdviz.teaching import wording
-from gdviz.teaching.descriptions import describe
-from gdviz.teaching.view import PLOTS, SLOTS
 
 # View options: the plots that they affect, whether they need data or a function, and their label.
 SWITCHES = {

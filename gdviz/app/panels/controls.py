@@ -6,12 +6,13 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
+from gdviz.analysis import stability
 from gdviz.app.controller import Controller
 from gdviz.app.panels.widgets import STRETCH, Choice, Slider, column, explain, label, row
-from gdviz.engine import limits, stability
-from gdviz.engine.experiment import Experiment
-from gdviz.engine.least_squares import LeastSquares
-from gdviz.engine.settings import SPECS, Settings
+from gdviz.engine import limits
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.settings import SPECS, Settings
+from gdviz.engine.objectives.model import LeastSquares
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
 from gdviz.teaching.wording import number, told_apart, typed

@@ -22,7 +22,7 @@ from gdviz.app.panels.widgets import (
 )
 from gdviz.app.playback import Playback
 from gdviz.app.tutor import Tutor
-from gdviz.engine.settings import SPECS
+from gdviz.engine.experiment.settings import SPECS
 from gdviz.files import lessons
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme

@@ -12,7 +12,7 @@ from gdviz.app.panels.card import CARDS, Card
 from gdviz.app.playback import Playback
 from gdviz.plots.catalogue import Cell, cells
 from gdviz.plots.plot import Style
-from gdviz.teaching.view import SLOTS
+from gdviz.session.view import SLOTS
 
 
 class PlotGrid(QWidget):

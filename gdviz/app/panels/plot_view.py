@@ -11,7 +11,7 @@ from gdviz.plots.catalogue import plot_class
 from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.plot import Plot, Style
 from gdviz.session.history import Revision
-from gdviz.teaching.scene import Scene
+from gdviz.session.scene import Scene
 
 
 class PlotView(pg.GraphicsView):

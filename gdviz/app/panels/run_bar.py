@@ -12,8 +12,8 @@ from gdviz.i18n import _
 from gdviz.plots import legend
 from gdviz.plots.canvas import Canvas
 from gdviz.plots.theme import SHAPES, Theme
+from gdviz.session.study import Study
 from gdviz.teaching import wording
-from gdviz.teaching.study import Study
 
 
 def _sample(theme: Theme, index: int) -> QIcon:

@@ -10,10 +10,10 @@ from gdviz.app.panels.results import ResultsTable
 from gdviz.app.panels.subject import SubjectPanel
 from gdviz.app.panels.widgets import STRETCH, button, column, label, row, scrolling, tool
 from gdviz.app.preferences import Preferences
-from gdviz.engine.settings import SPECS
+from gdviz.engine.experiment.settings import SPECS
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
-from gdviz.teaching.study import PRESETS
+from gdviz.session.study import PRESETS
 
 WIDTH = 276
 SHAPE_OF_DATA = ("true_params", "x_mean", "x_spread")

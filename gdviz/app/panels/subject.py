@@ -5,11 +5,11 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
 from gdviz.app.panels.widgets import Choice, button, column, explain, label, set_role
-from gdviz.engine.datasets import DATASETS, GENERATED, SAMPLES
-from gdviz.engine.formula import FormulaError, parse
-from gdviz.engine.functions import FUNCTIONS
-from gdviz.engine.landscape import Landscape
-from gdviz.engine.settings import SPECS
+from gdviz.engine.data.built_in import DATASETS, GENERATED, SAMPLES
+from gdviz.engine.experiment.settings import SPECS
+from gdviz.engine.objectives.formula import FormulaError, parse
+from gdviz.engine.objectives.functions import FUNCTIONS
+from gdviz.engine.objectives.landscape import Landscape
 from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.teaching import report, wording

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.data import Array
+from gdviz.engine.data.dataset import Array
 from gdviz.files.tables.cells import Kind, read_date, read_number, text_of
 from gdviz.files.tables.grid import Block
 from gdviz.files.tables.layout import Layout

@@ -9,7 +9,7 @@ import numpy as np
 
 from gdviz.engine import limits
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.data import check_size
+from gdviz.engine.data.dataset import check_size
 from gdviz.errors import InputError
 from gdviz.files.tables import arrays, matlab, text
 from gdviz.files.tables.cells import Kind, kind_of, text_of

@@ -7,7 +7,7 @@ from typing import IO, BinaryIO
 
 from gdviz.engine import limits
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.data import check_size
+from gdviz.engine.data.dataset import check_size
 from gdviz.files.tables.grid import MOST_CELLS, too_large_unpacked
 from gdviz.files.tables.layout import SAMPLE_ROWS
 

@@ -1,0 +1,84 @@
+"""What to try for a fit that has not converged, the least change first."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gdviz.analysis import trials, tuning
+from gdviz.analysis.trials import Search
+from gdviz.engine.experiment import configure
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.model import LeastSquares
+from gdviz.errors import InputError
+
+WANTS_EPOCHS = ("few-epochs", "settling", "swings")
+TRIAL_WORK = trials.TRIAL_WORK / 3
+
+
+def plans(run: Run, objective: LeastSquares, cause: str) -> Iterator[Search[Experiment]]:
+    experiment, tried = run.experiment, []
+    scaling = tuning.scaling_needed(experiment)
+    if scaling == "none" and not objective.exact.unique:
+        scaling = "standardize"
+    for changes in _changes(experiment, cause):
+        try:
+            # One epoch keeps the change within the limits; tuning sets them again.
+            changed = configure.change(experiment.trial(epochs=1), **{"scaling": scaling} | changes)
+        except InputError:
+            continue
+        if changed not in tried:
+            tried.append(changed)
+            keep_rate = changed.surface_key == experiment.surface_key
+            yield _tuned(changed.trial(epochs=experiment.settings.epochs), keep_rate, cause)
+
+
+def _changes(experiment: Experiment, cause: str) -> Iterator[dict[str, Any]]:
+    """Ever larger changes beside rate and epochs. The last makes a round bowl of any fit."""
+    if cause.startswith("difference"):
+        yield {"dx": 1e-6}
+    elif cause == "decayed":
+        yield {"schedule": "constant"}
+    else:
+        yield {}
+    changes: dict[str, Any] = {}
+    for name, value in (("schedule", "constant"), ("batch_size", "full"), ("gradient", "exact")):
+        changes[name] = value
+        yield dict(changes)
+    if experiment.settings.scaling != "whiten" and tuning.scaling_needed(experiment) != "whiten":
+        changes["scaling"] = tuning.scaling_needed(experiment.trial(scaling="standardize"))
+        yield dict(changes)
+    yield changes | {"optimizer": "sgd"}
+    yield changes | {"optimizer": "sgd", "scaling": "whiten"}
+
+
+def _tuned(experiment: Experiment, keep_rate: bool, cause: str) -> Search[Experiment]:
+    for lr, least, most in _attempts(experiment, keep_rate, cause):
+        candidate = experiment.trial(lr=lr)
+        if epochs := (yield from trials.epochs_to_converge(candidate, most, least, nearby=True)):
+            return candidate.trial(epochs=epochs)
+    return None
+
+
+def _attempts(
+    experiment: Experiment, keep_rate: bool, cause: str
+) -> Iterator[tuple[float, int, int]]:
+    """Rates, each with its least and most epochs: a new rate or new epochs, and then both."""
+    s, natural = experiment.settings, tuning.natural_rate(experiment)
+    # The least change first; but where the rate was wild or meant for other units, a sound one.
+    aim = s.lr if keep_rate and natural / 5 < s.lr < 30 * natural else natural
+    rates = sorted(tuning.rates_to_try(experiment), key=lambda lr: abs(np.log(lr) - np.log(aim)))
+    most = trials.affordable_epochs(experiment, TRIAL_WORK)
+    least = s.epochs if s.epochs < most else 1
+    if keep_rate and cause in WANTS_EPOCHS:
+        yield s.lr, least, most
+    if s.epochs <= trials.affordable_epochs(experiment, np.inf):
+        affordable = int(5 * TRIAL_WORK / (experiment.steps * trials.work_per_step(experiment)))
+        for lr in ([s.lr, *rates] if keep_rate else rates)[:affordable]:
+            yield lr, s.epochs, s.epochs
+    if keep_rate and cause not in (*WANTS_EPOCHS, "small-rate") and s.lr <= max(rates):
+        yield s.lr, least, most
+    smaller = map(tuning.round_down, (natural / 5, natural / 30))
+    for lr in dict.fromkeys((natural, max(rates), *smaller)):
+        yield lr, least, most

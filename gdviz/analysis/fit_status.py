@@ -1,0 +1,124 @@
+"""The status of a fit to data, whose optimum is known."""
+
+import numpy as np
+
+from gdviz.analysis import stability, trends
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.model import LeastSquares
+
+NEAR = 0.01  # in the parameters
+LOSS_MARGIN = 0.02
+
+
+def status(run: Run, objective: LeastSquares) -> str:
+    experiment = run.experiment
+    arrived = _has_arrived(run, objective)
+    if not experiment.optimizer.affine:  # these take steps of bounded size
+        if arrived:
+            return "converged"
+        return "noise-floor" if _scatters_around_optimum(run, objective) else "unfinished"
+    if arrived and not (run.path != run.path[0]).any():  # no rate moves a start on the optimum
+        return "converged"
+    steepest = objective.curvature[0][:1]
+    unstable = stability.growth(experiment, steepest, experiment.rates(run.steps))[0] > 1 + 1e-12
+    if experiment.batches.is_full:
+        if unstable:
+            return "diverged" if _will_overflow(run, steepest) else "unfinished"
+        return "converged" if arrived else "unfinished"
+    if arrived and not unstable:
+        return "converged"
+    if _batches_blow_up(run, objective):
+        return "diverged"
+    if arrived:
+        return "converged"
+    kept_in_bounds_by_chance = unstable and run.settings.schedule == "constant"
+    is_bouncing = kept_in_bounds_by_chance or _noise_holds_it_off(run, objective)
+    return "noise-floor" if is_bouncing else "unfinished"
+
+
+def has_converged(run: Run, objective: LeastSquares) -> bool:
+    return _has_arrived(run, objective) and status(run, objective) == "converged"
+
+
+def loss_allowance(objective: LeastSquares, start: Array) -> float:
+    """How far above the best loss a converged run may be."""
+    scale = objective.baseline or float(objective.value(start))
+    return max(LOSS_MARGIN * objective.exact.loss, 1e-9 * scale, objective.zero)
+
+
+def is_near(objective: LeastSquares, start: Array, points: Array) -> bool:
+    """Whether the points' root-mean-square error is small, both in all and in each weight."""
+    errors = points - objective.optimum_near(points)
+    if objective.baseline:
+        weight_errors = _root_mean_square(errors[:, : objective.features.weights])
+        y_spread = np.sqrt(objective.baseline / objective.factor)
+        if not (weight_errors * objective.spreads <= NEAR * y_spread).all():
+            return False
+    free = objective.exact.free
+    misses = objective.to_data_units(errors)
+    miss = np.hypot.reduce(_root_mean_square(misses - misses @ free.T @ free))
+    optimum = objective.exact.nearest(objective.to_data_units(points[-1]))
+    sizes = np.hypot.reduce([optimum, objective.to_data_units(start) - optimum], axis=1)
+    if miss <= NEAR * np.abs(sizes).max():
+        return True
+    # An optimum at zero, started on, has no size to measure against.
+    return bool(np.sum((errors @ objective.all_rows.x.T) ** 2) <= len(errors) * objective.zero)
+
+
+def _root_mean_square(values: Array) -> Array:
+    """Of each column, without squares that overflow or vanish."""
+    largest = np.abs(values).max(axis=0)
+    return largest * np.sqrt(np.mean((values / np.where(largest > 0, largest, 1)) ** 2, axis=0))
+
+
+def _has_arrived(run: Run, objective: LeastSquares) -> bool:
+    start = run.path[0]
+    if not trends.recent_loss(run) - objective.exact.loss <= loss_allowance(objective, start):
+        return False
+    return is_near(objective, start, run.path[-trends.stretch(run) :])
+
+
+def _will_overflow(run: Run, steepest: Array) -> bool:
+    """A schedule can bring an unstable rate back under the limit before the loss overflows."""
+    if run.settings.schedule == "constant" or not run.settings.decay:
+        return True
+    ends = np.geomspace(run.steps + 1, 1e9, 40).astype(int)
+    peak = max(stability.log_growth(run.experiment, steepest, run.steps, end)[0] for end in ends)
+    return bool(np.log(run.loss[-1]) + 2 * peak > np.log(np.finfo(float).max))
+
+
+def _batches_blow_up(run: Run, objective: LeastSquares) -> bool:
+    """Random batches have no sharp limit, so watch what they do."""
+    longer = trends.extended(run)
+    if longer.ending == "overflow":
+        return True
+    quarters = np.array_split(np.log(longer.loss + objective.zero), 4)
+    early, late = quarters[2].mean(), quarters[3].mean()
+    rise = late - np.log(max(run.loss[0], objective.exact.loss))
+    if rise <= 0 or (late <= early and run.settings.schedule != "constant"):
+        return False
+    limit = stability.rate_limit(run.experiment, objective)
+    return bool(rise > np.log(1e4) or run.experiment.rates(longer.steps) > limit)
+
+
+def _noise_holds_it_off(run: Run, objective: LeastSquares) -> bool:
+    """Whether the same steps without batch noise would have arrived before the last stretch."""
+    start, tail = run.path[0], max(1, min(trends.stretch(run), run.steps // 4))
+    left = stability.error_left(run.experiment, objective, run.steps - tail + 1)
+    calm_end = objective.optimum_near(start) + left
+    excess = float(run.loss[-tail:].mean()) - objective.exact.loss
+    off = excess > loss_allowance(objective, start) or not is_near(
+        objective, start, run.path[-tail:]
+    )
+    excess_left = float(objective.value(calm_end)) - objective.exact.loss
+    return off and is_near(objective, start, calm_end[None]) and excess_left < excess / 2
+
+
+def _scatters_around_optimum(run: Run, objective: LeastSquares) -> bool:
+    """Whether the run makes no headway, and the middle of its last steps beats them by far."""
+    excess = run.loss - objective.exact.loss
+    middle = trends.last_quarter(run.path).mean(axis=0)
+    middle_excess = objective.value(middle) - objective.exact.loss
+    is_around = middle_excess < trends.last_quarter(excess).mean() / 2
+    return bool(is_around) and trends.is_bouncing(run.path, excess)

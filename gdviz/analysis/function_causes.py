@@ -1,0 +1,116 @@
+"""Why a run on a function has its status, read from its last steps and from the Hessian."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+
+from gdviz.analysis import difference_causes, function_status, stability, terrain, trends, tuning
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.landscape import Landscape
+from gdviz.teaching.figures import bottom_of
+
+THIN = 50  # a ratio of curvatures
+LAST_STEPS = 24
+
+
+def cause(run: Run, function: Landscape, status: str) -> str:
+    end = run.path[-1]
+    if status == "converged":
+        if terrain.is_level(function, end):
+            return "best-plateau"
+        return "optimum" if _is_in_frame(run, function) else "optimum-outside"
+    if status == "saddle":
+        ground = function_status.flat_ground(run, function) or "plateau"
+        return "minimum" if ground == "maximum" and run.settings.maximize else ground
+    if status == "diverged":
+        return _why_diverged(run, function)
+    if status in ("unfinished", "noise-floor"):
+        return _why_restless(run, function, status) or _why_slow(run, function)
+    return status
+
+
+def _is_in_frame(run: Run, function: Landscape) -> bool:
+    """Whether the optimum reached is, or is as good as, the domain's best."""
+    reached = function_status.optimum_reached(run, function)
+    if reached is None or function.best is None:
+        return False
+    is_better = function.cost(reached) < function.cost(function.best) - 1e-6 * function.relief
+    return bool(function.contains(reached) or not is_better)
+
+
+def _limit(run: Run, function: Landscape, bottom: Array | None) -> float:
+    """The largest rate that can rest at the optimum. A kink has no curvature to set one."""
+    if bottom is None or not run.experiment.optimizer.affine or terrain.is_kink(function, bottom):
+        return np.inf
+    return stability.limit_at(run.experiment, terrain.curvatures(function, bottom)[-1])
+
+
+def _why_diverged(run: Run, function: Landscape) -> str:
+    if not run.steps:
+        return "overflow"
+    longer = run if run.ending == "overflow" else trends.extended(run)
+    if function.cost(longer.path[-1]) <= function.cost(run.path[0]):
+        return "unbounded"
+    limit = _limit(run, function, bottom_of(run, function))
+    return "too-steep" if run.settings.lr > limit * (1 + 1e-6) else "overshoots"
+
+
+def _crossings(
+    run: Run, function: Landscape, crosses: Callable[[Landscape, Array, Array], bool]
+) -> int:
+    """How many of the last steps cross something."""
+    late = run.path[(run.steps - 1) // 2 :][-LAST_STEPS - 1 :]
+    return sum(crosses(function, before, after) for before, after in pairwise(late))
+
+
+def _why_restless(run: Run, function: Landscape, status: str) -> str | None:
+    """Causes that keep the steps going to and fro."""
+    s, costs = run.settings, function.cost(run.path)
+    if not run.steps:
+        return "unsettled"
+    if _crossings(run, function, terrain.crosses_hill) > 1 and trends.has_turned_back(costs):
+        return "hops"
+    if _crossings(run, function, terrain.crosses_kink) > 1:
+        return "kink"
+    if misled := difference_causes.cause(run):
+        return misled
+    bottom = bottom_of(run, function)
+    if bottom is None:
+        return "endless" if trends.is_improving(costs) else "unsettled"
+    offsets = trends.last_quarter(run.path) - bottom
+    moves = np.diff(run.path[-3:], axis=0)
+    reverses = len(moves) == 2 and moves[0] @ moves[1] < 0
+    is_around = bool((offsets @ offsets[-1] < 0).any())
+    share = run.experiment.rates(run.steps) / _limit(run, function, bottom)
+    if is_around and share > 1 - 1e-6:
+        return "crosses"
+    if is_around and reverses and share > 0.9 and s.schedule == "constant":
+        return "zigzags"
+    if s.matters("momentum") and s.momentum and share < 0.9 and trends.has_turned_back(costs):
+        return "overruns"
+    if status == "noise-floor":
+        return "fixed-steps" if is_around else "unsettled"
+    return None
+
+
+def _why_slow(run: Run, function: Landscape) -> str:
+    experiment, end = run.experiment, run.path[-1]
+    bottom, rate = bottom_of(run, function), experiment.rates(run.steps)
+    assert bottom is not None
+    if rate < run.settings.lr / 20:
+        return "rate-decayed"
+    if not (np.diff(trends.last_quarter(function.cost(run.path))) < 0).all():
+        return "unsettled"
+    if experiment.optimizer.affine:
+        here = terrain.curvatures(function, end)
+        near_limit = 0.1 < rate / stability.limit_at(experiment, here[-1]) < 1
+        if near_limit and THIN < terrain.thinness(function, end) < 1e9:
+            return "thin-valley"
+        is_flat = abs(terrain.curvatures(function, bottom)[0]) < 1e-3 * here[0]
+        has_come_far = np.linalg.norm(end - bottom) < np.linalg.norm(run.path[0] - bottom) / 2
+        is_brisk = has_come_far or rate >= tuning.natural_rate(experiment)
+        if is_flat and is_brisk and not terrain.is_kink(function, bottom):
+            return "flat-bottom"
+    return "on-its-way"

@@ -1,0 +1,100 @@
+"""The status of a run on a function, read from the ground where it ends."""
+
+from math import hypot
+
+import numpy as np
+
+from gdviz.analysis import terrain, trends
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.landscape import Landscape
+
+NEAR = 0.01
+USUAL_RADIUS = 0.2  # the most in a domain that was not widened
+ENDLESS = 1e100
+
+
+def status(run: Run, function: Landscape) -> str:
+    if not np.abs(run.path[-1]).max() < ENDLESS:
+        return "diverged"
+    if (optimum := optimum_reached(run, function)) is not None:
+        return _kind_of_optimum(function, optimum)
+    costs = function.cost(run.path)
+    bouncing = trends.is_bouncing(run.path, costs - costs.min())
+    if not bouncing and flat_ground(run, function):
+        return "saddle"
+    if _runs_away(run, function):
+        return "diverged"
+    return "noise-floor" if bouncing else "unfinished"
+
+
+def has_converged(run: Run, function: Landscape, or_local: bool) -> bool:
+    if not or_local and is_beaten(function, run.path[-1], margin=0.01):
+        return False
+    if (optimum := optimum_reached(run, function)) is None:
+        return False
+    kind = _kind_of_optimum(function, optimum)
+    return kind == "converged" or (or_local and kind == "local-optimum")
+
+
+def radius(function: Landscape, start: Array, end: Array) -> float:
+    """How close to the end a point must be to count as reached."""
+    size = max(hypot(*end), hypot(*(start - end)), 1e-4 * function.width)
+    near = NEAR * min(size, 2 * function.width)
+    # Far out, 1% could span many valleys.
+    while near > USUAL_RADIUS and terrain.is_rugged(function, end, 30 * near):
+        near = max(near / 4, USUAL_RADIUS)
+    return near
+
+
+def optimum_reached(run: Run, function: Landscape) -> Array | None:
+    """The point, with nothing better around it, at which the run has come to rest."""
+    end = run.path[-1]
+    near = radius(function, run.path[0], end)
+    if not np.abs(end).max() < ENDLESS or hypot(*(end - run.path[-2])) > 2 * near:
+        return None
+    optimum = function.settle(end, near, 2 * near)
+    return optimum if optimum is not None and hypot(*(end - optimum)) <= near else None
+
+
+def flat_ground(run: Run, function: Landscape) -> str | None:
+    """What holds the run where there is no optimum: a "maximum", "saddle" or "plateau"."""
+    end = run.path[-1]
+    near = radius(function, run.path[0], end)
+    if hypot(*(end - run.path[-2])) > 2 * near:
+        return None
+    level = terrain.level_point(function, end, near)
+    shape = None if level is None else terrain.shape_around(function, level)
+    return shape or ("plateau" if terrain.is_plateau(function, end) else None)
+
+
+def is_beaten(function: Landscape, point: Array, margin: float) -> Array:
+    """For one point or many: whether the domain has a better one, by this share of its relief."""
+    if function.best is None:
+        return np.zeros(point.shape[:-1], dtype=bool)
+    is_lower = function.cost(function.best) < function.cost(point) - margin * function.relief
+    if function.best_value is None:
+        return is_lower
+    # In a cusp, the least way off is far higher.
+    return is_lower & (np.abs(point - function.best).max(axis=-1) > 1e-6 * function.width)
+
+
+def _kind_of_optimum(function: Landscape, optimum: Array) -> str:
+    if not is_beaten(function, optimum, margin=1e-6):
+        return "converged"
+    is_flat = terrain.is_level(function, optimum) or terrain.shape_around(function, optimum)
+    return "saddle" if is_flat else "local-optimum"
+
+
+def _runs_away(run: Run, function: Landscape) -> bool:
+    longer = trends.extended(run)
+    if longer.ending != "complete":
+        return longer.ending == "overflow"
+    marks = longer.path[[longer.steps // 2, 3 * longer.steps // 4, -1]]
+    distance = np.abs(marks - run.path[0]).max(axis=1)
+    earlier, later = np.diff(distance)
+    if not (distance[-1] > function.width and later > 0.99 * earlier > 0):
+        return False
+    if function.cost(marks[-1]) > function.cost(run.path[0]):
+        return run.experiment.optimizer.affine  # the others take steps of bounded size
+    return terrain.bottom(function, marks[-1]) is None  # or else it is only a long way

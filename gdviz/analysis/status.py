@@ -1,0 +1,26 @@
+"""How a run ended up: converged, unfinished, on the noise floor, diverged, and so on."""
+
+import numpy as np
+
+from gdviz.analysis import fit_status, function_status
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.landscape import Landscape
+
+
+def status_of(run: Run) -> str:
+    if run.ending != "complete":
+        return {"overflow": "diverged", "undefined": "undefined"}.get(run.ending, "unfinished")
+    with np.errstate(all="ignore"):
+        if isinstance(run.objective, Landscape):
+            return function_status.status(run, run.objective)
+        return fit_status.status(run, run.objective)
+
+
+def has_converged(run: Run, or_local: bool = False) -> bool:
+    """Whether the status is `converged`, or else a local optimum. It is quick to say no."""
+    if run.ending != "complete":
+        return False
+    with np.errstate(all="ignore"):
+        if isinstance(run.objective, Landscape):
+            return function_status.has_converged(run, run.objective, or_local)
+        return fit_status.has_converged(run, run.objective)

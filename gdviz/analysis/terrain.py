@@ -1,0 +1,164 @@
+"""The lie of a function's land: where it leads, and its maxima, plateaus, kinks and hills.
+
+Heights are costs, so that lower is better in ascent too.
+"""
+
+from functools import lru_cache
+from math import hypot
+
+import numpy as np
+
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.objectives.landscape import Landscape
+
+HORIZON = 1e30  # times the domain's width
+SHARES = np.linspace(0, 1, 257)[:, None]
+
+
+def bottom(function: Landscape, start: Array) -> Array | None:
+    """A local optimum downhill from the start, however far; None if the way down has no end."""
+    return _bottom(function, tuple(start))
+
+
+@lru_cache(maxsize=8)  # a diagnosis, its figures and its fix all ask
+def _bottom(function: Landscape, origin: tuple[float, ...]) -> Array | None:
+    start = np.array(origin)
+    point, stride = start, max(function.width / 1000, 1e-6 * np.abs(start).max())
+    with np.errstate(all="ignore"):
+        for _attempt in range(150):
+            better = function.improved(point, stride)
+            if better is None:
+                break
+            if crosses_hill(function, point, better):  # keep to this valley
+                stride = hypot(*(better - point)) / 4
+                continue
+            point, stride = better, 4 * hypot(*(better - point))
+            if not np.abs(point).max() < HORIZON * function.width or function.cost(point) < -1e200:
+                return None
+            if stride < 1e-10 * function.width:
+                break
+        else:
+            if hypot(*(point - start)) > 1000 * function.width:  # far away, and still going
+                return None
+        return None if _only_levels_off(function, start, point) else point
+
+
+def _only_levels_off(function: Landscape, start: Array, end: Array) -> bool:
+    """Whether the ground, like that of exp(−x), is level at the end only through rounding."""
+    heights = function.cost(start + 2 * SHARES * (end - start)) - function.cost(end)
+    level_from = int((heights <= 0).argmax())
+    stays_level = np.abs(heights[level_from:]).max() <= 1e-9 * heights[0]
+    return bool(stays_level and heights[int(0.9 * level_from)] < 1e-6 * heights[0])
+
+
+def curvatures(function: Landscape, point: Array) -> Array:
+    """The Hessian's eigenvalues, smallest first."""
+    return np.linalg.eigvalsh(function.hessian(point))
+
+
+def thinness(function: Landscape, point: Array) -> float:
+    """How many times as sharply the ground curves one way as the other."""
+    sizes = np.abs(curvatures(function, point))
+    return float(sizes.max() / sizes.min()) if sizes.min() else np.inf
+
+
+def level_point(function: Landscape, point: Array, reach: float) -> Array | None:
+    """A point within reach where the slope vanishes, by Newton's method."""
+    level = point
+    for _step in range(60):
+        slope = function.sign * function.gradient(level)
+        if not np.isfinite(slope).all():
+            return None
+        step = np.linalg.pinv(function.hessian(level)) @ slope
+        level = level - step
+        if not hypot(*(level - point)) <= reach:
+            return None
+        if hypot(*step) <= 1e-6 * reach:
+            left = hypot(*function.gradient(level))
+            return (
+                level
+                if left <= 0.9 * hypot(*slope) or left < 1e-9 * _usual_slope(function)
+                else None
+            )
+    return None
+
+
+def _usual_slope(function: Landscape) -> float:
+    return function.relief / function.width
+
+
+def rises(function: Landscape, point: Array, radius: float) -> Array:
+    """How much higher than the point the ground is on a circle around it."""
+    angles = np.linspace(0, 2 * np.pi, 2 if function.size == 1 else 64, endpoint=False)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])[:, : function.size]
+    return function.cost(point + radius * circle) - function.cost(point)
+
+
+def shape_around(function: Landscape, level: Array) -> str | None:
+    """Whether a point with no slope is a "maximum" or a "saddle"."""
+    around = rises(function, level, function.width / 1000)
+    if (around <= 0).all() and (around < 0).mean() > 0.75:
+        return "maximum"
+    return "saddle" if (around < 0).any() and (np.isfinite(around) & (around > 0)).any() else None
+
+
+def is_level(function: Landscape, point: Array) -> bool:
+    """Whether the ground around the point has no relief at all, beyond rounding."""
+    around = np.abs(rises(function, point, function.width / 1000))
+    return bool(around.max() <= 1e-15 * abs(function.cost(point)))
+
+
+def is_plateau(function: Landscape, point: Array) -> bool:
+    """Whether the ground is all but flat, compared with the drop to the domain's best point."""
+    if function.best is None or function.best_value is None:
+        return False
+    drop = function.cost(point) - function.cost(function.best)
+    around = np.abs(rises(function, point, function.width / 200))
+    return bool(drop > 1e-6 * function.relief and around.max() < 1e-5 * drop)
+
+
+def is_rugged(function: Landscape, point: Array, reach: float) -> bool:
+    """Whether the slope turns more than three times, along an axis within reach."""
+    for way in reach * np.eye(function.size):
+        signs = np.sign(function.gradient(point + (2 * SHARES - 1) * way) @ way)
+        if (signs[1:] * signs[:-1] < 0).sum() > 3:
+            return True
+    return False
+
+
+def crosses_hill(function: Landscape, before: Array, after: Array) -> bool:
+    """Whether the straight line between two points has lower ground on both sides of a top."""
+    heights = function.cost(before + SHARES * (after - before))
+    if not np.isfinite(heights).all():
+        return False
+    lower_side = np.maximum(
+        np.minimum.accumulate(heights), np.minimum.accumulate(heights[::-1])[::-1]
+    )
+    return bool((heights - lower_side).max() > 1e-3 * np.ptp(heights) + 1e-12 * abs(heights[0]))
+
+
+def crosses_kink(function: Landscape, before: Array, after: Array) -> bool:
+    """Whether, between two points, the slope jumps from downhill to uphill."""
+    way, jumps = after - before, []
+    for _zoom in range(3):
+        points = before + SHARES * (after - before)
+        slopes = function.sign * function.gradient(points) @ way
+        up = int((slopes > 0).argmax())
+        down = np.flatnonzero(slopes[:up] < 0)
+        if not len(down):
+            return False
+        before, after = points[down[-1]], points[up]
+        jumps.append(slopes[up] - slopes[down[-1]])
+    return bool(jumps[-1] > jumps[0] / 4)
+
+
+def is_kink(function: Landscape, optimum: Array) -> bool:
+    ways = function.width / 1000 * np.eye(function.size)
+    with np.errstate(all="ignore"):
+        return any(crosses_kink(function, optimum - 0.7 * way, optimum + way) for way in ways)
+
+
+def ends_at_kink(function: Landscape, start: Array) -> bool:
+    """Whether the optimum downhill from the start is a kink."""
+    end = bottom(function, start)
+    return end is not None and is_kink(function, end)

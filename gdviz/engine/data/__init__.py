@@ -1,0 +1,1 @@
+"""Rows, their features and their batches."""

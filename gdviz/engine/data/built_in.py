@@ -1,0 +1,103 @@
+"""The built-in data sets: generated ones and real samples."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+
+from gdviz.engine.data import generators
+from gdviz.engine.data.dataset import Dataset, feature_names
+from gdviz.i18n import N_
+from gdviz.resources import ROOT
+
+
+@dataclass(frozen=True)
+class Generated:
+    label: str
+    draw: Callable[..., generators.Drawn]
+    defaults: dict[str, Any] = field(default_factory=dict)  # where they differ from the line's
+    true_size: int | None = None  # how many true parameters it takes, if that is fixed
+
+
+@dataclass(frozen=True)
+class Sample:
+    label: str
+    x_name: str
+    y_name: str
+    credit: str
+
+
+GENERATED = {
+    "line": Generated(N_("Straight line"), generators.linear),
+    "plane": Generated(
+        N_("Plane (two features)"),
+        generators.linear,
+        {"true_params": (2.6, -3.4, 4.2), "x_mean": 0, "x_spread": 2}
+        | {"samples": 1000, "noise": 0.01},
+    ),
+    "messy": Generated(
+        N_("Messy line"),
+        generators.messy,
+        {"true_params": (-2.2, 105.5), "x_mean": 10, "x_spread": 20 / 12**0.5}
+        | {"samples": 100, "batch_size": "full"},
+        true_size=2,
+    ),
+    "outliers": Generated(
+        N_("Line with outliers"),
+        generators.outliers,
+        {"samples": 80, "batch_size": "full"},
+        true_size=2,
+    ),
+    "curve": Generated(
+        N_("Curve"),
+        generators.curve,
+        {"true_params": (-1, 1.5, 2), "x_mean": 0, "degree": 2, "batch_size": "full"},
+    ),
+}
+
+SAMPLES = {
+    "penguins": Sample(
+        N_("Penguins"),
+        N_("Flipper length (mm)"),
+        N_("Body mass (g)"),
+        N_("Data: Gorman and Palmer Station LTER, CC0"),
+    ),
+    "engel": Sample(
+        N_("Food spending, 1857"),
+        N_("Income (francs)"),
+        N_("Food spending (francs)"),
+        N_("Data: Engel (1857), public domain"),
+    ),
+    "co2": Sample(
+        N_("Mauna Loa CO₂"),
+        N_("Year"),
+        N_("CO₂ (ppm)"),
+        N_("Data: Keeling and Whorf (2004), public domain"),
+    ),
+}
+
+DATASETS: dict[str, Generated | Sample] = {**GENERATED, **SAMPLES}
+
+
+@lru_cache(maxsize=2)
+def generate(
+    name: str,
+    samples: int,
+    true_params: tuple[float, ...],
+    x_mean: float,
+    x_spread: float,
+    noise: float,
+    seed: int,
+) -> Dataset:
+    random = np.random.RandomState(seed)
+    with np.errstate(all="ignore"):  # Dataset refuses whatever overflows
+        x, y = GENERATED[name].draw(random, samples, np.array(true_params), x_mean, x_spread, noise)
+    return Dataset(x, y, feature_names(x.shape[1]), "y", name)
+
+
+@cache
+def load_sample(name: str) -> Dataset:
+    table = np.loadtxt(ROOT / "samples" / f"{name}.csv", delimiter=",", skiprows=1)
+    return Dataset(table[:, :1], table[:, 1], (SAMPLES[name].x_name,), SAMPLES[name].y_name, name)

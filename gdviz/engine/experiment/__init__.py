@@ -1,0 +1,1 @@
+"""Settings, the experiments that they describe, and their runs."""

@@ -1,0 +1,127 @@
+"""The one way to make or change an experiment: for controls, flags, Python, files and lessons."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gdviz.analysis.defaults import suit
+from gdviz.engine.data.built_in import GENERATED
+from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.data.features import features_of
+from gdviz.engine.experiment.experiment import Experiment, finite_start
+from gdviz.engine.experiment.settings import SPECS, Settings, validate
+from gdviz.engine.objectives.functions import FUNCTIONS, USUAL_DOMAIN
+from gdviz.errors import InputError
+from gdviz.i18n import _
+
+# These say how to descend rather than on what, so they outlast a change of data.
+HABITS = ("optimizer", "momentum", "gradient", "dx", "seed")
+
+
+def create(table: Dataset | None = None, /, **settings: Any) -> Experiment:
+    """An experiment on a table, or on what the settings name. None means left out."""
+    given = {name: value for name, value in settings.items() if value is not None}
+    asked = validate(given)
+    sources = [name for name in ("dataset", "function") if name in given]
+    if len(sources) + (table is not None) > 1:
+        raise InputError(_("Give only one of a table, a dataset and a function."))
+    values: dict[str, Any] = {}
+    if asked.function in FUNCTIONS:
+        known = FUNCTIONS[asked.function]
+        values = {"domain": known.domain, "init": known.init}
+    elif table is None and asked.function is None:
+        name = asked.dataset or "line"
+        values = {"dataset": name}
+        if name in GENERATED:
+            values |= {"batch_size": 10} | GENERATED[name].defaults
+        if name == "curve":
+            values["degree"] = len(asked.true_params) - 1 if "true_params" in given else 2
+    plain = _assemble(table, values, given)
+    suited = suit(plain, given)
+    chosen = {name for name, value in suited.settings if value != getattr(plain.settings, name)}
+    chosen |= {"lr", "epochs", "scaling"}
+    if suited.formula and asked.function not in FUNCTIONS:
+        chosen.add("domain")
+    return replace(suited, chosen=frozenset(chosen - set(given)))
+
+
+def change(experiment: Experiment, /, **changes: Any) -> Experiment:
+    """Change some settings and keep the rest. A new dataset or function starts afresh."""
+    old = experiment.settings
+    given = {name: value for name, value in changes.items() if value is not None}
+    if any(given.get(name) not in (None, getattr(old, name)) for name in ("dataset", "function")):
+        return create(**habits(experiment) | given)
+    changed = _assemble(experiment.table, dict(old), given)
+    if changed.table is not None and changed.data_key != experiment.data_key:
+        changed = _assemble(None, dict(old), given)  # saved rows give way to newly drawn ones
+    if changed.settings.scaling != old.scaling and "init" not in given:
+        changed = _assemble(changed.table, dict(changed.settings), _same_line(experiment, changed))
+    return replace(changed, chosen=experiment.chosen)
+
+
+def with_points(experiment: Experiment, table: Dataset) -> Experiment:
+    """The same training on edited rows."""
+    return _assemble(table, dict(experiment.settings) | {"dataset": None}, {})
+
+
+def restore(table: Dataset | None, settings: Mapping[str, Any]) -> Experiment:
+    """An experiment from a complete set of settings, as Settings.as_used gives them."""
+    given = {name: value for name, value in settings.items() if value is not None}
+    known = validate(given)
+    missing = [name for name in SPECS if known.applies(name) and name not in settings]
+    missing += [
+        n for n in settings if n not in (*given, "dataset", "function") and known.applies(n)
+    ]
+    if (table is None) == (known.function is None) or (known.function and known.dataset):
+        missing.append("data")
+    if missing:
+        raise InputError(_("Settings are missing: {names}.").format(names=", ".join(missing)))
+    return _assemble(table, {}, given)
+
+
+def habits(experiment: Experiment) -> dict[str, Any]:
+    return {name: getattr(experiment.settings, name) for name in HABITS}
+
+
+def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, Any]) -> Experiment:
+    settings = validate(values | given)
+    for name in given:
+        if (
+            not settings.applies(name)
+            and getattr(settings, name) != Settings.model_fields[name].default
+        ):
+            raise InputError(_out_of_scope(name))
+    shaped = Experiment(settings, table)
+    fitted: dict[str, Any] = {}
+    if "init" not in given and settings.init != "random" and len(settings.init) != shaped.size:
+        fitted["init"] = (0.0,) * shaped.size
+    if shaped.formula and len(settings.domain) in (0, 2):
+        fitted["domain"] = (settings.domain or USUAL_DOMAIN) * shaped.size
+    experiment = Experiment(settings.model_copy(update=fitted), table) if fitted else shaped
+    experiment.check()
+    if experiment.formula and "init" in given:
+        finite_start(experiment.objective, experiment.start)
+    return experiment
+
+
+def _out_of_scope(name: str) -> str:
+    message = {
+        "data": _("{name} applies to data, not to a function."),
+        "generated": _("{name} applies only to generated data."),
+        "function": _("{name} applies only to a function."),
+    }[SPECS[name].scope]
+    return message.format(name=name)
+
+
+def _same_line(old: Experiment, new: Experiment) -> dict[str, Any]:
+    """The start that draws the same line under the new scaling."""
+    if old.size != new.size or not old.start.any():
+        return {}
+    before, after = (
+        features_of(e.data.x, e.settings.degree, e.settings.bias, e.settings.scaling)
+        for e in (old, new)
+    )
+    with np.errstate(all="ignore"):
+        return {"init": after.from_data_units(before.to_data_units(old.start)).tolist()}

@@ -1,0 +1,152 @@
+"""A run: every step of one experiment. It is a value; playing it is only indexing."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from gdviz.engine.caching import cached
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.experiment.experiment import Experiment, Objective, finite_start
+from gdviz.engine.experiment.settings import Settings
+from gdviz.engine.experiment.steps import Chunk, chunks, longest_chunk, plain_steps
+from gdviz.engine.objectives.model import LeastSquares
+from gdviz.engine.objectives.normal_equation import Exact
+from gdviz.engine.rules import State
+from gdviz.errors import InputError
+from gdviz.i18n import _
+
+MOST_REMEMBERED = 2_000_000  # numbers
+Ending = Literal["running", "complete", "overflow", "undefined"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    experiment: Experiment
+    objective: Objective
+    path: Array  # (steps + 1, parameters), in the optimiser's own coordinates
+    loss: Array  # (steps + 1,), on all rows
+    ending: Ending
+    memory: Array  # the rest of the optimiser's state, after every so many steps
+    memory_stride: int
+
+    @classmethod
+    def stream(cls, experiment: Experiment) -> Iterator[Self]:
+        """The run so far, after each chunk. The last one is the whole run."""
+        objective, start = experiment.objective, experiment.start
+        path = np.empty((experiment.steps + 1, len(start)))
+        loss = np.empty(experiment.steps + 1)
+        path[0], loss[0] = start, finite_start(objective, start)
+        state = experiment.optimizer.start(start)
+        stride = (
+            1 if path.size * (len(state) - 1) <= MOST_REMEMBERED else longest_chunk(experiment, 64)
+        )
+        memory = np.zeros((experiment.steps // stride + 1, len(state) - 1, len(start)))
+        for chunk in chunks(experiment, objective, state):
+            skipped = -(chunk.first + 1) % stride
+            kept = chunk.states[skipped::stride, 1:]
+            memory[(chunk.first + 1 + skipped) // stride :][: len(kept)] = kept
+            count, ending = _finite_part(chunk, objective, path[chunk.first])
+            end = chunk.first + 1 + count
+            path[chunk.first + 1 : end] = chunk.states[:count, 0]
+            loss[chunk.first + 1 : end] = chunk.loss[:count]
+            ending = "complete" if end == len(loss) else ending
+            views = path[:end], loss[:end]
+            for view in views:
+                view.flags.writeable = False
+            yield cls(experiment, objective, *views, ending, memory, stride)
+            if ending != "running":
+                return
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> Self:
+        return deque(cls.stream(experiment), maxlen=1)[0]
+
+    def first_epochs(self, epochs: int) -> Self:
+        """The run that fewer epochs would give."""
+        shorter = replace(
+            self.experiment, settings=self.settings.model_copy(update={"epochs": epochs})
+        )
+        end = shorter.steps + 1
+        return replace(
+            self, experiment=shorter, path=self.path[:end], loss=self.loss[:end], ending="complete"
+        )
+
+    @property
+    def settings(self) -> Settings:
+        return self.experiment.settings
+
+    @property
+    def steps(self) -> int:
+        return len(self.loss) - 1
+
+    @cached
+    def params(self) -> Array:
+        """(steps + 1, parameters) in the data's own units: weights first, bias last."""
+        unscaled = self.settings.scaling == "none"
+        return self.path if unscaled else self.objective.to_data_units(self.path)
+
+    @property
+    def final(self) -> Array:
+        """params[-1], without converting every step."""
+        return self.objective.to_data_units(self.path[-1])
+
+    @property
+    def epoch_loss(self) -> Array:
+        return self.loss[:: self.experiment.batches.per_epoch]
+
+    @property
+    def exact(self) -> Exact | None:
+        return self.objective.exact if isinstance(self.objective, LeastSquares) else None
+
+    @cached
+    def goal(self) -> Array:
+        """The optimum to measure this run against, in the data's own units, where there are many."""
+        objective = self.objective
+        if not isinstance(objective, LeastSquares):
+            return objective.best_near(self.path[-1])
+        if objective.exact.unique:
+            return objective.exact.params
+        return objective.to_data_units(objective.optimum_near(self.path[0]))
+
+    @property
+    def lr_limit(self) -> float | None:
+        return self.objective.lr_limit if isinstance(self.objective, LeastSquares) else None
+
+    def batch(self, step: int) -> Array:
+        """The rows behind the update from params[step − 1] to params[step]."""
+        if not hasattr(step, "__index__") or not 1 <= step <= self.steps:
+            message = _("step must be from {low} to {high:,}; got {value}.")
+            raise InputError(message.format(low=1, high=self.steps, value=step))
+        has_rows = isinstance(self.objective, LeastSquares) and self.objective.data.rows
+        return self.experiment.batches.at(step - 1) if has_rows else np.arange(0)
+
+    def state(self, step: int) -> State:
+        """The optimiser's state after a step. A long run keeps only some, and replays the rest."""
+        index, since = divmod(step, self.memory_stride)
+        state = (self.path[step - since], *self.memory[index])
+        if since:
+            with np.errstate(all="ignore"):
+                *_earlier, state = plain_steps(
+                    self.experiment, self.objective, state, step - since, step
+                )
+        return (self.path[step], *state[1:])
+
+
+def _finite_part(chunk: Chunk, objective: Objective, before: Array) -> tuple[int, Ending]:
+    """How many of the chunk's steps have a value, and why the next has none."""
+    finite = np.isfinite(chunk.loss)
+    if not isinstance(objective, LeastSquares):  # a function can be finite at infinity
+        finite &= np.isfinite(chunk.states[:, 0]).all(axis=1)
+    if finite.all():
+        return len(finite), "running"
+    count = int(finite.argmin())
+    if isinstance(objective, LeastSquares):
+        return count, "overflow"
+    last = chunk.states[count - 1, 0] if count else before
+    runaway = max(np.abs(last).max(), abs(objective.value(last))) > 1e30
+    # A pole is met near the domain; an overflow, after a leap far outside it.
+    leapt = np.isinf(chunk.loss[count]) and not objective.contains(chunk.states[count, 0])
+    return count, "overflow" if runaway or (leapt and chunk.states[count, 0].all()) else "undefined"

@@ -1,0 +1,192 @@
+"""Every setting, declared once. Flags, controls and error messages are derived from this."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from gdviz.engine import limits
+from gdviz.engine.data.built_in import DATASETS, GENERATED
+from gdviz.engine.rules import OPTIMIZERS, SCHEDULES
+from gdviz.errors import InputError
+from gdviz.i18n import N_, _
+
+Scope = Literal["all", "data", "generated", "function"]
+
+
+@dataclass(frozen=True)
+class Spec:
+    label: str
+    help: str
+    scope: Scope = "all"
+    allowed: str = ""  # in words, where the choices or the range do not say it
+    choices: Mapping[str, str] = field(default_factory=dict)  # value: label
+    slider: tuple[float, float, Literal["linear", "log"]] | None = None
+    needs: tuple[str, tuple[str, ...]] | None = None  # has an effect only with these values
+
+
+SPECS: dict[str, Spec] = {}
+
+
+def _split(value: Any) -> Any:
+    """Take "1,2", a lone number or an array wherever a list of numbers is wanted."""
+    if isinstance(value, str):
+        return value if value == "random" else value.replace("−", "-").split(",")
+    return (value,) if isinstance(value, Real) else value
+
+
+def _whole(value: Any) -> Any:
+    """Take 1e5 for 100000."""
+    return float(value) if isinstance(value, str) and "e" in value.lower() else value
+
+
+Number = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
+Numbers = Annotated[tuple[Number, ...], BeforeValidator(_split)]
+Whole = Annotated[int, BeforeValidator(_whole)]
+NUMBER = N_("a finite number")
+POSITIVE = N_("a number above 0")
+NOT_NEGATIVE = N_("a number from 0 up")
+
+
+def setting(name: str, default: Any, spec: Spec, **bounds: Any) -> Any:
+    SPECS[name] = spec
+    if spec.choices:
+        bounds["pattern"] = f"^({'|'.join(spec.choices)})$"
+    return Field(default, **bounds)
+
+
+# fmt: off
+class Settings(BaseModel):
+    """The defaults here suit the straight line; defaults.py chooses others to suit the data."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    dataset: str | None = setting("dataset", None, Spec(
+        N_("Data"), N_("Generated data, or a built-in real sample."),
+        choices={name: entry.label for name, entry in DATASETS.items()}))
+    function: str | None = setting("function", None, Spec(
+        N_("Formula"), N_("A built-in function, or a formula of x or of x and y, such as x^2 + 10y^2."),
+        allowed=N_("text")))
+    samples: Whole = setting("samples", 200, Spec(
+        N_("Rows"), N_("How many rows to generate. Adding rows keeps the earlier ones."),
+        "generated", slider=(1, 100_000, "log")), ge=1, le=limits.ROWS)
+    noise: Number = setting("noise", 1.0, Spec(
+        N_("Noise"),
+        N_("How far points stray from the true line. More noise raises the best loss and makes small batches jitter."),
+        "generated", NOT_NEGATIVE, slider=(0, 5, "linear")), ge=0)
+    true_params: Numbers = setting("true_params", (4.0, -1.0), Spec(
+        N_("True values"), N_("The weights, then the bias, that the data is drawn from."),
+        "generated", N_("2 to 100 numbers, separated by commas")), min_length=2, max_length=limits.PARAMETERS)
+    x_mean: Number = setting("x_mean", 1.0, Spec(
+        N_("Mean of x"), N_("Far from zero, x turns the bowl into a slanting valley."),
+        "generated", NUMBER, slider=(-10, 10, "linear")))
+    x_spread: Number = setting("x_spread", 1.0, Spec(
+        N_("Spread of x"),
+        N_("The standard deviation of x. A wider spread makes the surface steeper along the weight."),
+        "generated", NOT_NEGATIVE, slider=(0.1, 100, "log")), ge=0)
+    lr: float = setting("lr", 0.05, Spec(
+        N_("Learning rate"), N_("The size of each step. Too small crawls; above the stability limit it blows up."),
+        "all", POSITIVE, slider=(1e-5, 10, "log")), gt=0)
+    batch_size: Annotated[Whole, Field(ge=1)] | Literal["full"] = setting("batch_size", "full", Spec(
+        N_("Batch size"), N_("Rows behind each step. Small batches are cheap and noisy; 'full' uses every row."),
+        "data", N_("a whole number from 1 up, or 'full'"), slider=(1, limits.ROWS, "log")))
+    epochs: Whole = setting("epochs", 1, Spec(
+        N_("Epochs"), N_("Passes over the data; for a function, steps. More epochs only extend the run."),
+        slider=(1, 100_000, "log")), ge=1, le=limits.STEPS)
+    optimizer: str = setting("optimizer", "sgd", Spec(
+        N_("Optimiser"), N_("The rule that turns a gradient into a step, with PyTorch's formula."),
+        choices={name: entry.label for name, entry in OPTIMIZERS.items()}))
+    momentum: float = setting("momentum", 0.9, Spec(
+        N_("Momentum"), N_("The share of its velocity that each step keeps."),
+        "all", N_("a number from 0 to below 1"), slider=(0, 0.99, "linear"),
+        needs=("optimizer", ("momentum", "nesterov"))), ge=0, lt=1)
+    scaling: str = setting("scaling", "none", Spec(
+        N_("Scaling"), N_("Rescales the features, which rounds a valley into a bowl. The model fitted stays the same."),
+        "data", choices={"none": N_("None"), "standardize": N_("Standardise"), "minmax": N_("Min-max"),
+                         "whiten": N_("Whiten")}))
+    schedule: str = setting("schedule", "constant", Spec(
+        N_("Schedule"), N_("Lowers the rate as the run goes on, which calms batch noise."),
+        choices={name: entry.label for name, entry in SCHEDULES.items()}))
+    decay: Number = setting("decay", 0.01, Spec(
+        N_("Decay"), N_("How fast the schedule lowers the rate, per step."),
+        "all", NOT_NEGATIVE, slider=(1e-5, 1, "log"), needs=("schedule", ("inverse", "exponential"))), ge=0)
+    init: Annotated[tuple[Number, ...] | Literal["random"], BeforeValidator(_split)] = setting("init", (), Spec(
+        N_("Start"),
+        N_("Where descent starts: weights first, bias last, in scaled coordinates if scaling is on. Or 'random'."),
+        allowed=N_("numbers separated by commas, or 'random'")))
+    degree: Whole = setting("degree", 1, Spec(
+        N_("Degree"), N_("Fits a curve with the powers of x up to this one."),
+        "data", slider=(1, 10, "linear")), ge=1, le=limits.PARAMETERS)
+    loss: str = setting("loss", "half-mse", Spec(
+        N_("Loss"), N_("Half or all of the mean squared error. Plain MSE doubles the gradient."),
+        "data", choices={"half-mse": N_("Half MSE"), "mse": "MSE"}))
+    gradient: str = setting("gradient", "exact", Spec(
+        N_("Gradient"), N_("Where the gradient comes from: the formula, a forward difference or PyTorch autograd."),
+        choices={"exact": N_("Formula"), "finite-difference": N_("Finite difference"), "torch": "PyTorch"}))
+    dx: Number = setting("dx", 0.001, Spec(
+        N_("Nudge dx"),
+        N_("How far the forward difference looks ahead. Its error shrinks with dx, until rounding takes over."),
+        "all", POSITIVE, slider=(1e-8, 10, "log"), needs=("gradient", ("finite-difference",))), gt=0)
+    domain: Numbers = setting("domain", (), Spec(
+        N_("Domain"), N_("From and to, for x and then y. It frames the picture and never clips the path."),
+        "function", N_("numbers separated by commas")))
+    seed: Whole = setting("seed", 0, Spec(
+        N_("Seed"), N_("The one seed behind generated data, the random start and the shuffles.")),
+        ge=0, le=2**32 - 1)
+    shuffle: bool = setting("shuffle", True, Spec(
+        N_("Shuffle rows"), N_("Visits the rows in a new order in each epoch."), "data", N_("true or false")))
+    bias: bool = setting("bias", True, Spec(
+        N_("Fit a bias"), N_("Without a bias the line passes through the origin."), "data", N_("true or false")))
+    maximize: bool = setting("maximize", False, Spec(
+        N_("Climb (ascent)"), N_("Steps along the gradient instead of against it."), "function", N_("true or false")))
+    # fmt: on
+
+    @property
+    def subject(self) -> tuple[str | None, str | None]:
+        """A change of this starts a new experiment; any other change alters one."""
+        return self.dataset, self.function
+
+    def applies(self, name: str) -> bool:
+        """Whether the setting belongs to this kind of experiment."""
+        return {
+            "all": True,
+            "data": self.function is None,
+            "generated": self.dataset in GENERATED,
+            "function": self.function is not None,
+        }[SPECS[name].scope]
+
+    def matters(self, name: str) -> bool:
+        """Whether the setting has any effect, given the others."""
+        needs = SPECS[name].needs
+        return self.applies(name) and (needs is None or getattr(self, needs[0]) in needs[1])
+
+    def as_used(self) -> dict[str, Any]:
+        """Every setting as plain JSON values, with None for those that do not apply."""
+        values = self.model_dump(mode="json")
+        return {name: value if self.applies(name) else None for name, value in values.items()}
+
+
+def validate(values: Mapping[str, Any]) -> Settings:
+    try:
+        return Settings(**values)
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+    if name not in SPECS:
+        message = _("There is no setting called {name}. The settings are: {names}.")
+        raise InputError(message.format(name=name, names=", ".join(SPECS)))
+    message = _("{label} ({name}) must be {allowed}; got {value}.")
+    label, value = _(SPECS[name].label), repr(values[name])[:60]
+    raise InputError(message.format(label=label, name=name, allowed=allowed(name), value=value))
+
+
+def allowed(name: str) -> str:
+    spec = SPECS[name]
+    if spec.allowed:
+        return _(spec.allowed)
+    if spec.choices:
+        return _("one of {choices}").format(choices=", ".join(spec.choices))
+    rules = Settings.model_fields[name].metadata
+    low, high = (next(getattr(r, end) for r in rules if hasattr(r, end)) for end in ("ge", "le"))
+    return _("a whole number from {low:,} to {high:,}").format(low=low, high=high)

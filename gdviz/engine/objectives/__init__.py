@@ -1,0 +1,1 @@
+"""What descent runs on: models of data, and functions."""

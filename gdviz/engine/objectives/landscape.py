@@ -1,0 +1,166 @@
+"""The objective of a function of x, or of x and y, and where its optima are."""
+
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gdviz.engine.caching import cached
+from gdviz.engine.data.dataset import Array
+from gdviz.engine.objectives.formula import NUMPY, Formula, evaluate
+
+if TYPE_CHECKING:
+    from gdviz.engine.objectives.derivatives import Derivatives
+
+MOST_OPTIMA = 8
+
+
+class Landscape:
+    def __init__(self, formula: Formula, domain: tuple[float, ...], maximize: bool) -> None:
+        from gdviz.engine.objectives.derivatives import differentiate  # SymPy is slow to import
+
+        self.formula = formula
+        self.derivatives: Derivatives = differentiate(formula)
+        self.size = len(formula.variables)
+        self.domain = np.reshape(domain, (self.size, 2))
+        self.width = float(np.ptp(self.domain, axis=1).max())
+        self.sign = -1.0 if maximize else 1.0
+
+    def value(self, theta: Array) -> Array:
+        variables = {name: theta[..., i] for i, name in enumerate(self.formula.variables)}
+        with np.errstate(all="ignore"):
+            value = evaluate(self.formula.tree, NUMPY | variables)
+        return np.broadcast_to(value, theta.shape[:-1])
+
+    def gradient(self, theta: Array) -> Array:
+        gradient = np.empty_like(theta)
+        for i, slope in enumerate(self.derivatives.at(*theta.T)):
+            gradient.T[i] = slope
+        return gradient
+
+    def to_data_units(self, theta: Array) -> Array:
+        return theta
+
+    def cost(self, theta: Array) -> Array:
+        """Lower is better, in ascent too; a point with no value is the worst."""
+        value = self.sign * self.value(theta)
+        return np.where(np.isfinite(value), value, np.inf)
+
+    def hessian(self, theta: Array) -> Array:
+        nudge = 1e-6 * max(self.width, 1e-3 * np.abs(theta).max()) * np.eye(self.size)
+        with np.errstate(all="ignore"):
+            change = self.gradient(theta + nudge) - self.gradient(theta - nudge)
+            hessian = self.sign * (change + change.T) / (4 * nudge[0, 0])
+        return np.nan_to_num(hessian, nan=0, posinf=0, neginf=0)
+
+    def newton_step(self, theta: Array) -> Array:
+        """Downhill by slope/|curvature|; its length estimates the distance to a flat point."""
+        curvature, axes = np.linalg.eigh(self.hessian(theta))
+        with np.errstate(all="ignore"):
+            slope = self.sign * self.gradient(theta) @ axes
+            along = np.nan_to_num(-slope / np.abs(curvature)).clip(-1e100, 1e100)
+        return axes @ along
+
+    def improved(self, theta: Array, stride: float) -> Array | None:
+        """The best point within a stride, if it beats theta.
+
+        It tries many strides along several directions, so that kinks and cliffs do not stop it.
+        """
+        strides = stride * 0.5 ** np.arange(40)[:, None, None]
+        newton = self.newton_step(theta)
+        axes = np.concatenate([np.eye(self.size), np.linalg.eigh(self.hessian(theta))[1].T])
+        ways = np.concatenate([axes, -axes, [newton / (np.linalg.norm(newton) or 1)], self._fan])
+        trials = (theta + strides * ways).reshape(-1, self.size)
+        costs, cost = self.cost(trials), self.cost(theta)
+        return trials[costs.argmin()] if costs.min() < cost - 1e-15 * abs(cost) else None
+
+    @cached
+    def _fan(self) -> Array:
+        """Slanting directions, for a crease that follows no axis."""
+        angles = np.arange(24 if self.size == 2 else 0) * np.pi / 12
+        return np.column_stack([np.cos(angles), np.sin(angles)])[:, : self.size]
+
+    def settle(self, theta: Array, stride: float, reach: float) -> Array | None:
+        """The local optimum at the bottom of theta's basin, if it is within reach."""
+        point = theta
+        for _attempt in range(100):
+            if (better := self.improved(point, stride)) is None:
+                break
+            point, moved = better, np.linalg.norm(better - point)
+            if np.linalg.norm(point - theta) > reach:
+                return None
+            if moved < 1e-7 * stride:
+                break
+        return point
+
+    def grid(self, side: int) -> Array:
+        axes = [np.linspace(low, high, side) for low, high in self.domain]
+        return np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, self.size)
+
+    def contains(self, theta: Array) -> Array:
+        return np.asarray(((self.domain[:, 0] <= theta) & (theta <= self.domain[:, 1])).all(-1))
+
+    @cached
+    def _deepest(self) -> Array:
+        """The deepest dips of a fine grid over the domain, refined, as far as they tie."""
+        side = 4001 if self.size == 1 else 301
+        points, cell = self.grid(side), np.ptp(self.domain, axis=1) / (side - 1)
+        costs = self.cost(points).reshape((side,) * self.size)
+        is_dip = np.isfinite(costs)
+        walled = np.pad(costs, 1, constant_values=np.inf)
+        for shift in np.ndindex((3,) * self.size):
+            is_dip &= costs <= walled[tuple(slice(i, i + side) for i in shift)]
+        dips = np.flatnonzero(is_dip)
+        if not len(dips):
+            return points[:0]
+        deepest = points[dips[np.argsort(costs.flat[dips], kind="stable")[:MOST_OPTIMA]]]
+        found = np.array([self._refined(point, cell) for point in deepest])
+        found = found[np.argsort(self.cost(found), kind="stable")]
+        found = found[self.cost(found) <= self.cost(found[0]) + 1e-9 * self.relief]
+        apart = np.linalg.norm(found[:, None] - found, axis=-1) > self.width / 50
+        return found[[apart[i, :i].all() for i in range(len(found))]]
+
+    def _refined(self, point: Array, cell: Array) -> Array:
+        offsets = (self.grid(9) - self.domain.mean(axis=1)) / np.ptp(self.domain, axis=1)
+        for zoom in range(14):
+            trials = np.vstack([point, (point + offsets * cell * 4 / 3**zoom).clip(*self.domain.T)])
+            point = trials[self.cost(trials).argmin()]
+        settled = self.settle(point, float(cell.max()), self.width / 10)
+        return settled if settled is not None and self.contains(settled) else point
+
+    @property
+    def best(self) -> Array | None:
+        return self._deepest[0] if len(self._deepest) else None
+
+    @cached
+    def best_value(self) -> float | None:
+        """None at a pole, such as that of 1/x, where a little closer is always much better."""
+        if self.best is None:
+            return None
+        nudges = np.concatenate([np.eye(self.size), -np.eye(self.size)]) * self.width
+        near, nearer = (self.cost(self.best + nudges * share).min() for share in (1e-7, 1e-9))
+        if max(near - nearer, nearer - self.cost(self.best)) > 0.05 * self.relief > 0:
+            return None
+        value = float(self.value(self.best))
+        return value if abs(value) > 1e-11 * self.relief else 0.0
+
+    @property
+    def optima(self) -> Array:
+        """A function can have several points that are equally best, or none."""
+        return self._deepest[: 0 if self.best_value is None else None]
+
+    def best_near(self, theta: Array) -> Array:
+        """Of the best points, the nearest; NaN if there is none."""
+        if not len(self.optima):
+            return np.full(self.size, np.nan)
+        return self.optima[np.abs(self.optima - theta).max(axis=1).argmin()]
+
+    @cached
+    def relief(self) -> float:
+        """A typical difference in height across the domain, to judge small ones by."""
+        costs = self.cost(self.grid(41))
+        costs = costs[np.isfinite(costs)]
+        return float(np.ptp(np.quantile(costs, [0.05, 0.6]))) if len(costs) else 0.0
+
+
+landscape = lru_cache(maxsize=4)(Landscape)

@@ -1,0 +1,90 @@
+"""The solution of the normal equation XᵀX·θ = Xᵀy, in the data's own units.
+
+Forming XᵀX would square the condition number and lose half the digits, so it is solved by QR
+on centred, scaled columns, or by projection on orthonormal polynomials, and carried back.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gdviz.engine.data.dataset import Array, Dataset
+from gdviz.engine.data.features import column_statistics, powers, triangle
+from gdviz.engine.data.whitening import Polynomials
+from gdviz.errors import InputError
+from gdviz.i18n import _
+
+
+@dataclass(frozen=True, eq=False)
+class Exact:
+    params: Array
+    loss: float
+    free: Array  # orthonormal rows: the directions in which the parameters can move at no cost
+    predict: Callable[[Array], Array]  # for rows of x; sound even where `params` lose digits
+
+    @property
+    def unique(self) -> bool:
+        return not len(self.free)
+
+    def nearest(self, params: Array) -> Array:
+        """Of all the best fits, the one closest to these parameters."""
+        return self.params + (params - self.params) @ self.free.T @ self.free
+
+
+def solve(data: Dataset, degree: int, bias: bool) -> Exact:
+    """The best fit, with its mean squared error as the loss."""
+    method = _solve_powers if degree > 1 and data.rows else _solve_columns
+    with np.errstate(all="ignore"):
+        exact = method(data, degree, bias)
+    if not (np.isfinite(exact.params).all() and np.isfinite(exact.free).all()):
+        raise InputError(_("The fit's weights are too large to hold. Give x in smaller units."))
+    return replace(exact, free=np.linalg.qr(exact.free.T)[0].T)
+
+
+def _solve_columns(data: Dataset, degree: int, bias: bool) -> Exact:
+    x = powers(data.x, degree)
+    _low, _span, mean, spread = column_statistics(x)
+    centre = mean if bias else np.zeros_like(mean)
+    size = spread if bias else np.hypot(mean, spread)
+    size = np.where(size > 0, size, 1.0)
+    rows = max(data.rows, 1)
+    y_centre = data.y.sum() / rows if bias else 0.0
+
+    def block(part: slice) -> Array:
+        return np.column_stack([(x[part] - centre) / size, data.y[part] - y_centre])
+
+    r = triangle(block, data.rows, x.shape[1] + 1) / np.sqrt(rows)
+    u, singular, vt = np.linalg.svd(r[:-1, :-1])
+    # Columns far from zero bring larger rounding errors, which must not pass for information.
+    rounding = 16 * len(r) * np.finfo(float).eps
+    known = singular > rounding * (1 + np.abs(vt) @ np.where(spread > 0, np.abs(centre) / size, 0))
+    solution = vt[known].T @ (u[:, known].T @ r[:-1, -1] / singular[known])
+    error = r @ np.append(solution, -1)
+
+    def to_data_units(scaled: Array, offset: float) -> Array:
+        w = scaled / size
+        intercept = (offset - w @ centre)[..., None]
+        return np.concatenate([w, intercept], axis=-1) if bias else w
+
+    def predict(points: Array) -> Array:
+        return (powers(points, degree) - centre) / size @ solution + y_centre
+
+    params, free = to_data_units(solution, y_centre), to_data_units(vt[~known], 0)
+    return Exact(params, float(error @ error), free, predict)
+
+
+def _solve_powers(data: Dataset, degree: int, bias: bool) -> Exact:
+    """The powers of a year such as 2001 are all but parallel; orthonormal polynomials are not."""
+    polynomials = Polynomials(data.x[:, 0], degree, bias)
+    solution, errors = np.zeros(degree + bias), data.y
+    for _twice in range(2):  # the second pass removes what rounding left
+        parts = errors / data.rows @ polynomials.values
+        solution, errors = solution + parts, errors - polynomials.values @ parts
+    known, coefficients = polynomials.independent, polynomials.coefficients
+
+    def predict(points: Array) -> Array:
+        return polynomials.at(points[:, 0]) @ solution
+
+    loss = float(errors / data.rows @ errors)
+    return Exact(solution[known] @ coefficients[known], loss, coefficients[~known], predict)

@@ -1,0 +1,183 @@
+"""A study: the experiment being worked on, and the pinned ones that it is compared with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from gdviz.analysis import stability, trials, tuning
+from gdviz.engine import limits
+from gdviz.engine.caching import cached
+from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.experiment import configure
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.settings import SPECS
+from gdviz.engine.objectives.model import LeastSquares
+from gdviz.engine.rules import OPTIMIZERS
+from gdviz.errors import InputError
+from gdviz.i18n import N_, _
+from gdviz.teaching.wording import listed, setting_text
+
+SETS_THE_RATES_MEANING = ("optimizer", "scaling")
+Comparison = str | Mapping[str, Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Study:
+    experiments: tuple[Experiment, ...]
+    focus: int = 0  # the one that the controls change
+
+    def __post_init__(self) -> None:
+        _check_count(len(self.experiments))
+        if len({bool(experiment.formula) for experiment in self.experiments}) > 1:
+            raise InputError(_("A function cannot be compared with a fit to data."))
+
+    @property
+    def current(self) -> Experiment:
+        return self.experiments[self.focus]
+
+    def with_current(self, experiment: Experiment) -> Self:
+        before, after = self.experiments[: self.focus], self.experiments[self.focus + 1 :]
+        return replace(self, experiments=(*before, experiment, *after))
+
+    def change(self, **changes: Any) -> "Study":
+        """Pinned runs stay as they are, unless the subject itself changes."""
+        old, changed = self.current.settings, configure.change(self.current, **changes)
+        if changed.settings.subject != old.subject:
+            return Study((changed,))
+        return self.with_current(changed)
+
+    def pinned(self) -> "Study":
+        return Study((*self.experiments, self.current), len(self.experiments))
+
+    def without(self, index: int) -> "Study":
+        rest = self.experiments[:index] + self.experiments[index + 1 :]
+        return Study(rest, min(self.focus - (index < self.focus), len(rest) - 1))
+
+    @cached
+    def differences(self) -> tuple[str, ...]:
+        settings = [experiment.settings for experiment in self.experiments]
+        names = [n for n in SPECS if len({getattr(s, n) for s in settings if s.matters(n)}) > 1]
+        # These follow from the others: the start keeps its line when the scaling changes.
+        implied = {"init"} if {"scaling", "degree", "bias"} & set(names) else set()
+        return tuple(sorted(set(names) - implied, key=lambda n: (n != "optimizer", names.index(n))))
+
+    def labels(self) -> list[str]:
+        """Each run by what sets it apart."""
+        labels = [
+            listed([setting_text(n, getattr(s, n)) for n in self.differences if s.matters(n)])
+            for s in (experiment.settings for experiment in self.experiments)
+        ]
+        return [
+            label
+            if label and labels.count(label) == 1
+            else f"{_('run {number}').format(number=i + 1)} {label}".strip()
+            for i, label in enumerate(labels)
+        ]
+
+
+def _check_count(runs: int) -> None:
+    if not 1 <= runs <= limits.COMPARED_RUNS:
+        message = _("Compare 1 to {limit} runs; got {count}.")
+        raise InputError(message.format(limit=limits.COMPARED_RUNS, count=runs))
+
+
+def parse_comparison(comparison: Comparison) -> tuple[str, list[Any]]:
+    """The setting and its values, from "lr=0.1,0.3", "init=1,2;3,4" or {"lr": [0.1, 0.3]}."""
+    name, values = "", []
+    if isinstance(comparison, str):
+        name, _equals, text = comparison.partition("=")
+        holds_lists = ";" in text or name.strip().replace("-", "_") in ("true_params", "domain")
+        values = [
+            value.strip() for value in text.split(";" if holds_lists else ",") if value.strip()
+        ]
+    elif isinstance(comparison, Mapping) and len(comparison) == 1:
+        ((name, listing),) = comparison.items()
+        values = list(np.atleast_1d(listing)) if np.isscalar(listing) else list(listing)
+    name = name.strip().replace("-", "_")
+    if name not in SPECS or not values:
+        message = _("compare takes a setting and its values, as in lr=0.01,0.1; got {value}.")
+        raise InputError(message.format(value=comparison))
+    _check_count(len(values))
+    return name, values
+
+
+def compare(experiment: Experiment, comparison: Comparison) -> Study:
+    name, values = parse_comparison(comparison)
+    return Study(tuple(configure.change(experiment, **{name: value}) for value in values))
+
+
+def create(
+    table: Dataset | None, settings: Mapping[str, Any], comparison: Comparison | None
+) -> Study:
+    """Compared runs share whatever is left out: the epochs and, where that is fair, the rate."""
+    if comparison is None:
+        return Study((configure.create(table, **settings),))
+    name, values = parse_comparison(comparison)
+    alone = [configure.create(table, **{**settings, name: value}) for value in values]
+    if name in ("dataset", "function"):
+        return Study(tuple(alone))
+    if name != "scaling" and len(scalings := {e.settings.scaling for e in alone}) > 1:
+        scaling = "whiten" if "whiten" in scalings else "standardize"
+        return create(table, {**settings, "scaling": scaling}, comparison)
+    epochs = sorted(e.settings.epochs for e in alone)
+    most = min(limits.most_steps(e.size) // e.batches.per_epoch for e in alone)
+    # Where the rate is given, some runs are meant to fall short; otherwise all should arrive.
+    shared: dict[str, Any] = {"epochs": epochs[(len(alone) - 1) // 2]}
+    if name not in ("lr", *SETS_THE_RATES_MEANING):
+        shared = {"lr": min(e.settings.lr for e in alone), "epochs": min(epochs[-1], most)}
+    elif name != "lr" and settings.get("lr") is None:
+        shared = {"epochs": min(epochs[-1], most)}
+    if name != "domain" and alone[0].formula:
+        corners = np.array([e.settings.domain for e in alone]).reshape(len(alone), -1, 2)
+        widest = np.column_stack([corners[..., 0].min(axis=0), corners[..., 1].max(axis=0)])
+        shared["domain"] = widest.ravel().tolist()
+    shared.pop(name, None)
+    if name == "scaling":  # every run starts from the first one's line
+        pairs = zip(values, alone, strict=True)
+        alone = [configure.change(alone[0], scaling=value, lr=e.settings.lr) for value, e in pairs]
+    return Study(tuple(configure.change(experiment, **shared) for experiment in alone))
+
+
+def three_rates(experiment: Experiment) -> Study:
+    """With full batches, so that the rate is the only thing to see."""
+    if not experiment.batches.is_full:
+        experiment = configure.change(experiment, batch_size="full")
+    right, objective = tuning.natural_rate(experiment), experiment.objective
+    too_large = tuning.round_down(30 * right)
+    if isinstance(objective, LeastSquares):
+        limit = stability.rate_limit(experiment, objective)
+        if limit and np.isfinite(limit):
+            too_large = float(f"{1.08 * limit:.2g}")
+    most = trials.affordable_epochs(experiment, trials.TRIAL_WORK / 4)
+    epochs = trials.finish(trials.epochs_to_converge(experiment.trial(lr=right), most, least=30))
+    rates = [tuning.round_down(right / 25), right, too_large]
+    return replace(compare(configure.change(experiment, epochs=epochs), {"lr": rates}), focus=1)
+
+
+def three_batches(experiment: Experiment) -> Study:
+    s, rows = experiment.settings, experiment.batches.rows
+    single = experiment.trial(batch_size=1)
+    lr = min(s.lr, tuning.round_down(10 * tuning.natural_rate(single)))
+    base = configure.change(experiment, lr=lr, epochs=max(1, min(s.epochs, 50_000 // rows)))
+    return replace(compare(base, {"batch_size": ["full", min(10, -(-rows // 2)), 1]}), focus=1)
+
+
+def all_optimizers(experiment: Experiment) -> Study:
+    """Affine rules share a rate. An adaptive rule's rate is a distance, so it gets its own."""
+    runs = [configure.change(experiment, optimizer=name) for name in OPTIMIZERS]
+    alike = [run.optimizer.affine == experiment.optimizer.affine for run in runs]
+    rates = [
+        experiment.settings.lr if same else tuning.natural_rate(run)
+        for run, same in zip(runs, alike, strict=True)
+    ]
+    changed = (configure.change(run, lr=lr) for run, lr in zip(runs, rates, strict=True))
+    return Study(tuple(changed), list(OPTIMIZERS).index(experiment.settings.optimizer))
+
+
+PRESETS = {
+    "rates": (N_("Too small, right, too large"), three_rates),
+    "batches": (N_("Full batch, mini-batch, single row"), three_batches),
+    "optimizers": (N_("All optimisers"), all_optimizers),
+}

@@ -1,0 +1,83 @@
+"""How runs are looked at. None of this changes a run."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from gdviz.engine import limits
+from gdviz.engine.experiment.settings import Numbers
+from gdviz.errors import InputError
+from gdviz.i18n import N_, _
+
+PLOTS = {
+    "data": N_("Data"),
+    "loss": N_("Loss"),
+    "surface": N_("Map"),
+    "surface3d": N_("3-D"),
+    "slice": N_("Slice"),
+    "step": N_("This step"),
+    "normal": N_("Normal equation"),
+    "parameters": N_("Parameters"),
+    "sweep": N_("Sweep"),
+}
+NEED_DATA = ("data", "normal")
+# The four panels, and the plots that each can show.
+SLOTS = {
+    "data": ("data",),
+    "surface_tab": ("surface", "surface3d", "slice"),
+    "loss": ("loss",),
+    "detail_tab": ("step", "normal", "parameters", "sweep"),
+}
+CAMERA = ("azimuth", "elevation", "zoom")
+# The options whose change can call for slow work, which is left to the worker.
+NEED_COMPUTING = ("detail_tab", "balls", "across", "up", "batch_loss", "time_scale")
+Index = Annotated[int, Field(ge=0, lt=limits.PARAMETERS)]
+
+
+class View(BaseModel):
+    """A new option also needs a line in files/migrations.py."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    surface_tab: Literal["surface", "surface3d", "slice"] = "surface"
+    detail_tab: Literal["step", "normal", "parameters", "sweep"] = "parameters"
+    feature: Index = 0  # on the data plot
+    across: Index = 0  # the parameters on the map; the slice runs along the first
+    up: Index = limits.PARAMETERS - 1  # past the end means the last
+    exact_fit: bool = True
+    fan: bool = True
+    residuals: bool = False
+    squares: bool = False
+    log_loss: bool = True
+    batch_loss: bool = True
+    time_axis: Literal["step", "epoch", "rows"] = "step"
+    time_scale: Literal["auto", "linear", "log"] = "auto"
+    gradients: bool = True
+    batch_contours: bool = False
+    balls: bool = False
+    slices_at: Annotated[Numbers, Field(max_length=limits.COMPARED_RUNS)] = ()
+    azimuth: float = Field(default=28.0, ge=-180, le=180)
+    elevation: float = Field(default=34.0, ge=0, le=90)
+    zoom: float = Field(default=1.0, ge=0.5, le=4)
+
+    def change(self, **changes: Any) -> Self:
+        try:
+            return type(self)(**dict(self) | changes)
+        except ValidationError as error:
+            first = error.errors()[0]
+            message = _("The view option {name} is wrong: {problem}.")
+            raise InputError(message.format(name=first["loc"][0], problem=first["msg"])) from None
+
+    def without_camera(self) -> tuple[Any, ...]:
+        """The options that matter outside the 3-D view."""
+        return tuple(value for name, value in vars(self).items() if name not in CAMERA)
+
+    def for_new_subject(self) -> Self:
+        """Without the choices that named the old data's features and parameters."""
+        names = ("feature", "across", "up", "slices_at")
+        return self.change(**{name: View.model_fields[name].default for name in names})
+
+    def pair(self, size: int) -> tuple[int, int]:
+        """The two parameters on show, for a model with this many; different, if there are two."""
+        across, up = min(self.across, size - 1), min(self.up, size - 1)
+        return across, up if up != across else (across + 1) % size

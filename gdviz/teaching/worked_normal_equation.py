@@ -1,0 +1,94 @@
+"""The normal equation and its solution, worked out in the data's own numbers."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from gdviz.engine.data.dataset import Array, Dataset
+from gdviz.engine.data.features import powers
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.model import LeastSquares
+from gdviz.i18n import _
+from gdviz.teaching.wording import number, symbols
+from gdviz.teaching.worked_step import Table, remark
+
+ROUNDING = 2e-14  # as a share of the numbers that went into a result
+
+
+def exact_params(run: Run) -> Array:
+    """The run's goal, with 0 for a term that adds nothing to the fit but rounding."""
+    if not isinstance(run.objective, LeastSquares):
+        return run.goal
+    s = run.settings
+    terms = np.abs(run.goal) * _largest_features(run.experiment.data, s.degree, s.bias)
+    return np.where(terms < ROUNDING * _largest_y(run.experiment.data), 0.0, run.goal)
+
+
+@lru_cache(maxsize=2)
+def _largest_y(data: Dataset) -> float:
+    return float(np.abs(data.y).max(initial=0))
+
+
+@lru_cache(maxsize=2)
+def _largest_features(data: Dataset, degree: int, bias: bool) -> Array:
+    largest = np.maximum(data.x.max(axis=0, initial=0), -data.x.min(axis=0, initial=0))
+    sizes = powers(largest[None], degree)[0]
+    return np.append(sizes, 1) if bias else sizes
+
+
+@lru_cache(maxsize=2)
+def _products(data: Dataset, degree: int, kept: tuple[int, ...]) -> Array:
+    """XᵀX for these columns of X, with Xᵀy as one more column."""
+    weights = data.x.shape[1] * degree
+    columns = [
+        data.x[:, i // degree] ** (i % degree + 1) if i < weights else np.ones(data.rows)
+        for i in kept
+    ]
+    table = np.array([*columns, data.y])
+    with np.errstate(all="ignore"):
+        products = table @ table.T
+        norms = np.sqrt(np.diag(products))
+        products[np.abs(products) < ROUNDING * np.outer(norms, norms)] = 0
+    return products[:-1]
+
+
+def work_normal_equation(run: Run, step: int) -> list[Table]:
+    """XᵀX·θ = Xᵀy with the data's own numbers, in its own units, beside descent at this step."""
+    objective = run.objective
+    assert isinstance(objective, LeastSquares)
+    size, exact, names = objective.size, objective.exact, symbols(run.experiment)
+    keep = list(range(size)) if size <= 4 else [0, 1, -1, size - 1]  # −1 stands for the rest
+    products = _products(objective.data, run.settings.degree, tuple(max(i, 0) for i in keep))
+    middle = (len(keep) - 1) // 2
+    system = [
+        [
+            *(
+                "⋮" if i < 0 else "⋯" if j < 0 else number(products[line, at], 7)
+                for at, j in enumerate(keep)
+            ),
+            "⋮" if i < 0 else names[i],
+            "=" if line == middle else "",
+            "⋮" if i < 0 else number(products[line, -1], 7),
+        ]
+        for line, i in enumerate(keep)
+    ]
+    n = len(keep)
+    goal, reached = exact_params(run), objective.to_data_units(run.path[step])
+    solution = [["", _("exact"), _("descent at step {step:,}").format(step=step)]]
+    solution += [
+        ["⋮"] * 3 if i < 0 else [names[i], number(goal[i], 7), number(reached[i], 7)] for i in keep
+    ]
+    solution.append([_("loss"), number(exact.loss, 7), number(run.loss[step], 7)])
+    note = _("At the optimum the gradient is zero, so XᵀX·θ = Xᵀy:")
+    verdict = _("Solving it gives θ = (XᵀX)⁻¹·Xᵀy in one go:")
+    if not exact.unique:
+        verdict = _("XᵀX has no inverse, so many θ solve it. Here is one:")
+    tables = [
+        remark(note),
+        Table(system, "r" * n + "ccr", brackets=[(0, n - 1), (n, n), (n + 2, n + 2)]),
+        remark(verdict),
+        Table(solution, "lRr", ruled=True),
+    ]
+    if not objective.own_units_hold:
+        tables.append(remark(_("In these units, rounding spoils the fit.")))
+    return tables
