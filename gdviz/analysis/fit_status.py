@@ -3,7 +3,7 @@
 import numpy as np
 
 from gdviz.analysis import stability, trends
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.model import LeastSquares
 

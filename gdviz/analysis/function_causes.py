@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from gdviz.analysis import difference_causes, function_status, stability, terrain, trends, tuning
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.teaching.figures import bottom_of

@@ -9,7 +9,7 @@ from gdviz.analysis.function_status import optimum_reached
 from gdviz.analysis.trends import LOOK_AHEAD, without_autograd
 from gdviz.analysis.trials import Search
 from gdviz.engine import limits
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.functions import FUNCTIONS

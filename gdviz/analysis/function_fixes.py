@@ -7,7 +7,7 @@ import numpy as np
 
 from gdviz.analysis import function_status, race, terrain, trials, tuning
 from gdviz.analysis.trials import Search
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.functions import USUAL_DOMAIN

@@ -5,7 +5,7 @@ from math import hypot
 import numpy as np
 
 from gdviz.analysis import terrain, trends
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape
 

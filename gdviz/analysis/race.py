@@ -5,7 +5,7 @@ import numpy as np
 from gdviz.analysis import function_status, terrain, trials, tuning
 from gdviz.analysis.trends import without_autograd
 from gdviz.analysis.trials import Search
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.steps import final_points
 from gdviz.engine.objectives.landscape import Landscape

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from gdviz.engine.arrays import Array
 from gdviz.engine.data.batches import Batches
-from gdviz.engine.data.dataset import Array
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives.model import LeastSquares
 from gdviz.engine.rules import Optimizer

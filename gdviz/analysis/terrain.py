@@ -8,7 +8,7 @@ from math import hypot
 
 import numpy as np
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.objectives.landscape import Landscape
 
 HORIZON = 1e30  # times the domain's width

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from gdviz.analysis import stability, terrain
 from gdviz.analysis.fit_status import is_near, loss_allowance
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.engine.objectives.model import LeastSquares

@@ -7,7 +7,8 @@ from PySide6.QtCore import QPointF, Qt
 
 from gdviz.app.controller import Controller
 from gdviz.app.playback import Playback
-from gdviz.engine.data.dataset import Array, Dataset
+from gdviz.engine.arrays import Array
+from gdviz.engine.data.dataset import Dataset
 from gdviz.i18n import N_
 from gdviz.plots.chart import Chart
 from gdviz.plots.data_plot import HANDLES, MOST_DOTS, DataPlot

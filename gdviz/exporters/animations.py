@@ -11,7 +11,7 @@ import av.filter
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.exporters.figure import Figure
 from gdviz.session.scene import Scene
 

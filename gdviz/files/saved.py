@@ -10,8 +10,9 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from gdviz.engine import limits
+from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.data.dataset import Array, Dataset
+from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
 from gdviz.errors import InputError
 from gdviz.files.atomic import replacing

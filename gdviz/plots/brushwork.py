@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPoint, QPointF, Qt
 from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPen, QRadialGradient
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Medium
 from gdviz.plots.shapes import Faces, Lines, Marks, Mesh

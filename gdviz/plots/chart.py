@@ -8,7 +8,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.plots import geometry, ticks
 from gdviz.plots.canvas import shortened, width_of

@@ -6,7 +6,8 @@ from functools import lru_cache
 import numpy as np
 from PySide6.QtCore import QRectF
 
-from gdviz.engine.data.dataset import Array, Dataset
+from gdviz.engine.arrays import Array
+from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.model import LeastSquares
 from gdviz.i18n import _

@@ -10,7 +10,7 @@ from typing import Literal, Self
 import numpy as np
 from PySide6.QtCore import QRectF
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.plots import geometry
 from gdviz.plots.shapes import TEXT, Fill, Lines, Marks, Role, Shape, Text
 from gdviz.plots.theme import Theme

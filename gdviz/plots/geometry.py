@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPolygonF
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 
 FAR = 1e12  # pixels; between two points further out, rounding decides where a line passes
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
 from gdviz.plots.chart import Frame

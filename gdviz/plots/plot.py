@@ -9,7 +9,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.i18n import _, language
 from gdviz.plots import geometry, legend
 from gdviz.plots.canvas import Canvas, Stills, shortened, width_of

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.objectives.model import LeastSquares
 from gdviz.plots import geometry, ticks
 from gdviz.plots.chart import Frame

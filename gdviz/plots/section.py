@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
-from gdviz.engine.data.dataset import Array
 from gdviz.engine.experiment.experiment import Objective
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.model import LeastSquares, Rows

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 
 TEXT = 12  # the usual size of type
 Rectangle = tuple[float, float, float, float]  # left, top, width and height

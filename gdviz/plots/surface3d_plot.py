@@ -5,7 +5,7 @@ from math import hypot
 
 import numpy as np
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
 from gdviz.plots.canvas import width_of

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from gdviz.analysis.many_runs import Balls
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.i18n import _
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key

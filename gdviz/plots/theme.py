@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPen
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 
 SHAPES = ("circle", "square", "triangle", "diamond", "wedge", "plus", "cross", "hexagon")
 

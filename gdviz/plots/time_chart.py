@@ -5,7 +5,7 @@ from math import ceil, floor, log10
 import numpy as np
 from PySide6.QtCore import QRectF
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.i18n import N_, _
 from gdviz.plots import ticks

@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from gdviz.engine.arrays import Array
 from gdviz.engine.data.batches import Batches
-from gdviz.engine.data.dataset import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.model import LeastSquares
 

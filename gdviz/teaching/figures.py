@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gdviz.analysis import stability, terrain, trends, tuning
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.engine.objectives.model import LeastSquares

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from gdviz.engine.arrays import Array
 from gdviz.engine.data.built_in import GENERATED
-from gdviz.engine.data.dataset import Array, Dataset
+from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.model import LeastSquares
 from gdviz.i18n import _

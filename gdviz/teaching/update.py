@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
-from gdviz.engine.data.dataset import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.gradients import forward_difference
 from gdviz.engine.objectives.landscape import Landscape

@@ -4,7 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from gdviz.engine.data.dataset import Array, Dataset
+from gdviz.engine.arrays import Array
+from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import powers
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.model import LeastSquares

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gdviz.engine import limits
+from gdviz.engine.arrays import Array
 from gdviz.engine.data import classes
 from gdviz.errors import InputError
 from gdviz.i18n import _
-
-Array = NDArray[Any]
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from gdviz.engine import limits
+from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.data.dataset import Array
 from gdviz.engine.data.whitening import Polynomials, orthonormal_columns
 from gdviz.errors import InputError
 from gdviz.i18n import _

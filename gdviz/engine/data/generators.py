@@ -8,7 +8,7 @@ frozen its streams.
 import numpy as np
 from numpy.random import RandomState
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 
 Drawn = tuple[Array, Array]
 

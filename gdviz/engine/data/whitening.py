@@ -6,7 +6,7 @@ use nothing but NumPy.
 
 import numpy as np
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 
 
 def orthonormal_columns(columns: Array, sizes: Array) -> Array:

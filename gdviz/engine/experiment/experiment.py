@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from gdviz.engine import limits
+from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.built_in import GENERATED, SAMPLES, generate, load_sample
-from gdviz.engine.data.dataset import Array, Dataset
+from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.objectives.formula import Formula, parse
 from gdviz.engine.objectives.functions import FUNCTIONS

@@ -7,8 +7,8 @@ from typing import Literal, Self
 
 import numpy as np
 
+from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
-from gdviz.engine.data.dataset import Array
 from gdviz.engine.experiment.experiment import Experiment, Objective, finite_start
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.experiment.steps import Chunk, chunks, longest_chunk, plain_steps

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.data.dataset import Array
 from gdviz.engine.experiment.experiment import Experiment, Objective
 from gdviz.engine.fast import blocks
 from gdviz.engine.objectives.gradients import NARROW, gradients

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.rules import Optimizer, State
 
 

@@ -6,7 +6,7 @@ from itertools import repeat
 
 import numpy as np
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment, Objective
 from gdviz.engine.objectives.formula import KNOWN, evaluate
 from gdviz.engine.objectives.landscape import Landscape

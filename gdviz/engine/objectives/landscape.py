@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
-from gdviz.engine.data.dataset import Array
 from gdviz.engine.objectives.formula import NUMPY, Formula, evaluate
 
 if TYPE_CHECKING:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
-from gdviz.engine.data.dataset import Array, Dataset
+from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import Whitened, column_statistics, features_of, powers, triangle
 from gdviz.engine.objectives.normal_equation import Exact, solve
 

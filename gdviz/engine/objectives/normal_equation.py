@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gdviz.engine.data.dataset import Array, Dataset
+from gdviz.engine.arrays import Array
+from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import column_statistics, powers, triangle
 from gdviz.engine.data.whitening import Polynomials
 from gdviz.errors import InputError

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from gdviz.engine import limits
-from gdviz.engine.data.dataset import Array, check_size
+from gdviz.engine.arrays import Array
+from gdviz.engine.data.dataset import check_size
 from gdviz.errors import InputError
 from gdviz.files.tables.cells import Kind, kind_of
 from gdviz.files.tables.grid import (

@@ -7,7 +7,7 @@ from math import nan
 import numpy as np
 import pandas as pd
 
-from gdviz.engine.data.dataset import Array
+from gdviz.engine.arrays import Array
 from gdviz.files.tables.cells import Kind, read_date, read_number
 from gdviz.files.tables.layout import Layout
 from gdviz.files.tables.options import DECIMALS

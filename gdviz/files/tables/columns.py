@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.data.dataset import Array
 from gdviz.files.tables.cells import Kind, read_date, read_number, text_of
 from gdviz.files.tables.grid import Block
 from gdviz.files.tables.layout import Layout

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import Cancelled
-from gdviz.engine.data.dataset import Array, check_size
+from gdviz.engine.data.dataset import check_size
 from gdviz.errors import InputError
 from gdviz.files.tables.cells import Kind, Row, is_blank, is_value, kind_of
 from gdviz.files.tables.layout import Layout, is_comment

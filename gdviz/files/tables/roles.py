@@ -6,8 +6,8 @@ from enum import IntEnum, auto
 
 import numpy as np
 
+from gdviz.engine.arrays import Array
 from gdviz.engine.data.classes import folded
-from gdviz.engine.data.dataset import Array
 
 _IDENTIFIER = re.compile(
     r"(?i:p?id|uid|idx|index|n[or]\.?|#|obs|row|row\W?names?|row[\W_]?number|unnamed: 0"

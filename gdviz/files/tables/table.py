@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from gdviz.engine import limits
+from gdviz.engine.arrays import Array
 from gdviz.engine.data import classes
 from gdviz.engine.data.classes import Labels, folded, listed
-from gdviz.engine.data.dataset import Array, Dataset, check_size
+from gdviz.engine.data.dataset import Dataset, check_size
 from gdviz.errors import InputError
 from gdviz.files.tables.options import ReadOptions
 from gdviz.files.tables.roles import best_features, is_counter
