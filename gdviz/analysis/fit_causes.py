@@ -5,7 +5,6 @@ from math import hypot
 from gdviz.analysis import difference_causes, fit_status, stability, trends, tuning
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.model import LeastSquares
-from gdviz.teaching import sentences
 
 
 def cause(run: Run, objective: LeastSquares, status: str) -> str:
@@ -26,11 +25,11 @@ def remarks(run: Run, objective: LeastSquares, key: str) -> list[str]:
     """What else there is to know about the fit, beside this cause."""
     found, batches = [], run.experiment.batches
     if key == "batch-noise" and 0 < batches.rows % batches.size <= batches.size / 4:
-        found.append(sentences.SHORT_BATCH)
+        found.append("short-batch")
     if not objective.exact.unique and not key.startswith(("converged", "no-points")):
-        found.append(sentences.COLLINEAR)
+        found.append("also-collinear")
     if not objective.own_units_hold:
-        found.append(sentences.DIGITS_LOST)
+        found.append("digits-lost")
     return found
 
 

@@ -9,7 +9,6 @@ from gdviz.analysis import difference_causes, function_status, stability, terrai
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape
-from gdviz.teaching.figures import bottom_of
 
 THIN = 50  # a ratio of curvatures
 LAST_STEPS = 24
@@ -29,6 +28,12 @@ def cause(run: Run, function: Landscape, status: str) -> str:
     if status in ("unfinished", "noise-floor"):
         return _why_restless(run, function, status) or _why_slow(run, function)
     return status
+
+
+def bottom_of(run: Run, function: Landscape) -> Array | None:
+    """The optimum that a diagnosis speaks of: downhill from the end, unless the start was better."""
+    ends = run.path[[-1, 0]]
+    return terrain.bottom(function, ends[function.cost(ends).argmin()])
 
 
 def _is_in_frame(run: Run, function: Landscape) -> bool:

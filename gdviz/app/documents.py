@@ -10,6 +10,7 @@ import numpy as np
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
+from gdviz.analysis import starting
 from gdviz.app.complaints import complain
 from gdviz.app.controller import Controller
 from gdviz.app.loader import Loader, ReportShare, Work
@@ -17,7 +18,6 @@ from gdviz.app.panels.widgets import message_box
 from gdviz.app.preferences import Preferences
 from gdviz.app.tutor import Tutor
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.experiment import configure
 from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.errors import InputError
 from gdviz.files import saved
@@ -132,7 +132,7 @@ class Documents:
 
         def read(progress: ReportShare) -> Study:
             data = read_table(table, options, name, progress).dataset(options.x, options.y)
-            return Study((configure.create(data),))
+            return Study((starting.create(data),))
 
         def opened(study: Study) -> None:
             self._controller.open(
@@ -177,7 +177,7 @@ class Documents:
         origin = self._controller.revision.origin if is_edit else Origin()
         if is_edit or self.may_discard():
             self._load(
-                lambda _progress: Study((configure.change(current, **subject),)),
+                lambda _progress: Study((starting.change(current, **subject),)),
                 lambda study: self._controller.open(Document(study, view), origin),
                 self._controller.refuse,
             )
@@ -187,7 +187,7 @@ class Documents:
             # Unscaled, so that every number on show is one that was drawn. The rate is stable for
             # any points in the empty plot's frame, where x is at most 10.8.
             nothing = Dataset(np.empty((0, 1)), np.empty(0), ("x",), "y")
-            experiment = configure.create(nothing, scaling="none", lr=0.015, epochs=5000)
+            experiment = starting.create(nothing, scaling="none", lr=0.015, epochs=5000)
             view = self._controller.view.for_new_subject()
             self._controller.open(Document(Study((experiment,)), view, experiment.steps), Origin())
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gdviz.analysis import starting
 from gdviz.engine.data import classes
 from gdviz.engine.data.dataset import Dataset, from_arrays
 from gdviz.engine.experiment import configure
@@ -97,7 +98,7 @@ def _overridden(
             reading.refuse(_CHOOSING, _("a saved function or built-in data set"))
         elif reading != ReadOptions():
             experiment = configure.with_points(experiment, _pick_columns(experiment.table, reading))
-        return configure.change(experiment, **settings)
+        return starting.change(experiment, **settings)
 
     if comparison is not None:
         return replace(document, study=study.compare(override(document.study.current), comparison))

@@ -5,12 +5,12 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from gdviz.analysis.fix import Fix
 from gdviz.analysis.many_runs import sweep_key
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 from gdviz.session.worker import linger
 from gdviz.teaching.explained import ExplainedRun
-from gdviz.teaching.fix import Fix
 
 FIRST_GLIMPSE = 0.07  # seconds; a run that takes longer is shown as it arrives
 LONGEST_GAP = 0.5  # seconds between glimpses; each redraws everything, so they grow rarer

@@ -2,7 +2,8 @@
 
 from gdviz.i18n import _
 from gdviz.session.scene import Scene
-from gdviz.teaching import diagnosis, wording, worked_step
+from gdviz.teaching import wording, worked_step
+from gdviz.teaching.figures import figures
 from gdviz.teaching.wording import number, point
 from gdviz.teaching.worked_normal_equation import work_normal_equation
 
@@ -11,7 +12,7 @@ def describe(plot: str, scene: Scene) -> str:
     run, step, experiment = scene.run, scene.step, scene.experiment
     values = run.objective.to_data_units(run.path[step])
     pairs = list(zip(wording.symbols(experiment), values, strict=True))[:6]
-    facts = diagnosis.figures(run) | {
+    facts = figures(run) | {
         "step": f"{step:,}",
         "now": number(run.loss[step], 4),
         "here": wording.listed([f"{symbol} = {number(value, 4)}" for symbol, value in pairs]),

@@ -15,8 +15,8 @@ from pydantic import (
     model_validator,
 )
 
+from gdviz.analysis import starting
 from gdviz.engine.data.dataset import from_arrays
-from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS
@@ -26,7 +26,8 @@ from gdviz.session import study
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 from gdviz.session.view import NEED_DATA, PLOTS, SLOTS, View
-from gdviz.teaching import diagnosis, wording
+from gdviz.teaching import wording
+from gdviz.teaching.figures import figures
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 FIGURES = (
@@ -69,8 +70,8 @@ class Text(RootModel[dict[Annotated[str, _one_of(LANGUAGES)], str]]):
 
     def about(self, run: Run) -> str:
         """With each {figure} taken from the run."""
-        figures = diagnosis.figures(run, PLACEHOLDER.findall(str(self)))
-        return PLACEHOLDER.sub(lambda found: figures.get(found[1], "–"), str(self))
+        known = figures(run, PLACEHOLDER.findall(str(self)))
+        return PLACEHOLDER.sub(lambda found: known.get(found[1], "–"), str(self))
 
 
 class _Part(BaseModel):
@@ -149,7 +150,7 @@ class Step(_Part):
                 _("Two of these plots are tabs of one panel; show them in separate steps.")
             )
         for changes in (self.question and self.question.then, self.task and self.task.solution):
-            configure.change(start.current, **(changes or {}))
+            starting.change(start.current, **(changes or {}))
 
     def keeps_to_controls(self, start: Study, experiment: Experiment) -> bool:
         """Only the step's own controls may have changed: a start on the optimum solves nothing."""

@@ -6,11 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from gdviz.analysis import stability, trials, tuning
+from gdviz.analysis import stability, starting, trials, tuning
 from gdviz.engine import limits
 from gdviz.engine.caching import cached
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.engine.objectives.model import LeastSquares
@@ -43,7 +42,7 @@ class Study:
 
     def change(self, **changes: Any) -> "Study":
         """Pinned runs stay as they are, unless the subject itself changes."""
-        old, changed = self.current.settings, configure.change(self.current, **changes)
+        old, changed = self.current.settings, starting.change(self.current, **changes)
         if changed.settings.subject != old.subject:
             return Study((changed,))
         return self.with_current(changed)
@@ -105,7 +104,7 @@ def parse_comparison(comparison: Comparison) -> tuple[str, list[Any]]:
 
 def compare(experiment: Experiment, comparison: Comparison) -> Study:
     name, values = parse_comparison(comparison)
-    return Study(tuple(configure.change(experiment, **{name: value}) for value in values))
+    return Study(tuple(starting.change(experiment, **{name: value}) for value in values))
 
 
 def create(
@@ -113,9 +112,9 @@ def create(
 ) -> Study:
     """Compared runs share whatever is left out: the epochs and, where that is fair, the rate."""
     if comparison is None:
-        return Study((configure.create(table, **settings),))
+        return Study((starting.create(table, **settings),))
     name, values = parse_comparison(comparison)
-    alone = [configure.create(table, **{**settings, name: value}) for value in values]
+    alone = [starting.create(table, **{**settings, name: value}) for value in values]
     if name in ("dataset", "function"):
         return Study(tuple(alone))
     if name != "scaling" and len(scalings := {e.settings.scaling for e in alone}) > 1:
@@ -136,14 +135,14 @@ def create(
     shared.pop(name, None)
     if name == "scaling":  # every run starts from the first one's line
         pairs = zip(values, alone, strict=True)
-        alone = [configure.change(alone[0], scaling=value, lr=e.settings.lr) for value, e in pairs]
-    return Study(tuple(configure.change(experiment, **shared) for experiment in alone))
+        alone = [starting.change(alone[0], scaling=value, lr=e.settings.lr) for value, e in pairs]
+    return Study(tuple(starting.change(experiment, **shared) for experiment in alone))
 
 
 def three_rates(experiment: Experiment) -> Study:
     """With full batches, so that the rate is the only thing to see."""
     if not experiment.batches.is_full:
-        experiment = configure.change(experiment, batch_size="full")
+        experiment = starting.change(experiment, batch_size="full")
     right, objective = tuning.natural_rate(experiment), experiment.objective
     too_large = tuning.round_down(30 * right)
     if isinstance(objective, LeastSquares):
@@ -153,26 +152,26 @@ def three_rates(experiment: Experiment) -> Study:
     most = trials.affordable_epochs(experiment, trials.TRIAL_WORK / 4)
     epochs = trials.finish(trials.epochs_to_converge(experiment.trial(lr=right), most, least=30))
     rates = [tuning.round_down(right / 25), right, too_large]
-    return replace(compare(configure.change(experiment, epochs=epochs), {"lr": rates}), focus=1)
+    return replace(compare(starting.change(experiment, epochs=epochs), {"lr": rates}), focus=1)
 
 
 def three_batches(experiment: Experiment) -> Study:
     s, rows = experiment.settings, experiment.batches.rows
     single = experiment.trial(batch_size=1)
     lr = min(s.lr, tuning.round_down(10 * tuning.natural_rate(single)))
-    base = configure.change(experiment, lr=lr, epochs=max(1, min(s.epochs, 50_000 // rows)))
+    base = starting.change(experiment, lr=lr, epochs=max(1, min(s.epochs, 50_000 // rows)))
     return replace(compare(base, {"batch_size": ["full", min(10, -(-rows // 2)), 1]}), focus=1)
 
 
 def all_optimizers(experiment: Experiment) -> Study:
     """Affine rules share a rate. An adaptive rule's rate is a distance, so it gets its own."""
-    runs = [configure.change(experiment, optimizer=name) for name in OPTIMIZERS]
+    runs = [starting.change(experiment, optimizer=name) for name in OPTIMIZERS]
     alike = [run.optimizer.affine == experiment.optimizer.affine for run in runs]
     rates = [
         experiment.settings.lr if same else tuning.natural_rate(run)
         for run, same in zip(runs, alike, strict=True)
     ]
-    changed = (configure.change(run, lr=lr) for run, lr in zip(runs, rates, strict=True))
+    changed = (starting.change(run, lr=lr) for run, lr in zip(runs, rates, strict=True))
     return Study(tuple(changed), list(OPTIMIZERS).index(experiment.settings.optimizer))
 
 

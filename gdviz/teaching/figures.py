@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gdviz.analysis import stability, terrain, trends, tuning
+from gdviz.analysis.function_causes import bottom_of
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape
@@ -136,9 +137,3 @@ def _of_function(run: Run, function: Landscape) -> Figures:
         known["best"] = lambda: number(-function.sign * np.inf if best is None else best)
         known["best_point"] = lambda: place(function.best if best is None else run.goal)
     return known
-
-
-def bottom_of(run: Run, function: Landscape) -> Array | None:
-    """The optimum that a diagnosis speaks of: downhill from the end, unless the start was better."""
-    ends = run.path[[-1, 0]]
-    return terrain.bottom(function, ends[function.cost(ends).argmin()])

@@ -13,7 +13,7 @@ from gdviz.engine.objectives.model import LeastSquares
 from gdviz.i18n import _
 from gdviz.teaching import sentences, wording
 from gdviz.teaching.explained import ExplainedRun
-from gdviz.teaching.fix import describe_fix
+from gdviz.teaching.fix_wording import describe_fix
 from gdviz.teaching.wording import precise
 from gdviz.teaching.worked_normal_equation import exact_params
 

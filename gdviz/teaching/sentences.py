@@ -180,10 +180,12 @@ OF_BOTH = {
 
 SENTENCES = OF_FITS | OF_FUNCTIONS | OF_BOTH
 
-COLLINEAR = N_("The features are also collinear, so many fits are equally good.")
-SHORT_BATCH = N_("Each epoch ends on a batch of only {last_batch}, which pulls hardest.")
-DIGITS_LOST = N_(
-    "Coefficients in the data's own units cannot hold this fit: rounding alone spoils their "
-    "predictions. Measure x from near its middle, or lower the degree."
-)
+REMARKS = {
+    "also-collinear": N_("The features are also collinear, so many fits are equally good."),
+    "short-batch": N_("Each epoch ends on a batch of only {last_batch}, which pulls hardest."),
+    "digits-lost": N_(
+        "Coefficients in the data's own units cannot hold this fit: rounding alone spoils their "
+        "predictions. Measure x from near its middle, or lower the degree."
+    ),
+}
 NO_FIX = N_("No settings within the limits were found that converge.")

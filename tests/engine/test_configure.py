@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
+from gdviz.analysis import starting
 from gdviz.engine.data.built_in import DATASETS, GENERATED
 from gdviz.engine.experiment import configure
 from gdviz.engine.objectives.functions import FUNCTIONS
@@ -86,10 +87,10 @@ def test_a_given_rate_gets_no_scaling():
 
 @pytest.mark.parametrize("name", GENERATED)
 def test_noise_scales_the_same_draws_and_rows_only_add(name):
-    none, one, three = (configure.create(dataset=name, noise=n).data for n in (0, 1, 3))
+    none, one, three = (starting.create(dataset=name, noise=n).data for n in (0, 1, 3))
     assert_array_equal(none.x, three.x)
     assert_allclose(three.y - none.y, 3 * (one.y - none.y), atol=1e-9)
-    assert_array_equal(configure.create(dataset=name, noise=1, samples=9).data.y, one.y[:9])
+    assert_array_equal(starting.create(dataset=name, noise=1, samples=9).data.y, one.y[:9])
 
 
 def test_changing_the_scaling_keeps_the_starting_line():
@@ -130,9 +131,9 @@ def test_built_in_functions_keep_their_starts_and_settle(name, optimizer):
 
 
 def test_a_typed_domain_is_widened_once():
-    assert configure.create(function="(x-2)^2").settings.domain == (-5, 5)
-    assert configure.create(function="(x-100)^2", domain=[0, 1]).settings.domain == (0, 1)
-    far = configure.create(function="(x-100)^2 + y^2", init=[0, -8])
+    assert starting.create(function="(x-2)^2").settings.domain == (-5, 5)
+    assert starting.create(function="(x-100)^2", domain=[0, 1]).settings.domain == (0, 1)
+    far = starting.create(function="(x-100)^2 + y^2", init=[0, -8])
     assert far.settings.domain == (-5, 120, -10, 5)
     assert configure.change(far, init=[500, 0]).settings.domain == far.settings.domain
 

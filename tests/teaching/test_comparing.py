@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.engine.experiment import configure
+from gdviz.analysis import starting
 from gdviz.session import study, thinning
 from gdviz.session.scene import Scene
 from gdviz.session.view import View
 
 
 def test_runs_are_labelled_by_what_differs():
-    pinned = study.Study((configure.create(),)).pinned()
+    pinned = study.Study((starting.create(),)).pinned()
     assert pinned.labels() == ["run 1", "run 2"]
     assert pinned.change(lr=0.3, optimizer="adam").labels() == [
         "Plain descent, rate 0.05",
@@ -19,12 +19,12 @@ def test_runs_are_labelled_by_what_differs():
 
 @pytest.mark.parametrize("name", ["line", "messy", "penguins"])
 def test_too_small_right_too_large(name):
-    runs = Scene.of(study.three_rates(configure.create(dataset=name)), View()).runs
+    runs = Scene.of(study.three_rates(starting.create(dataset=name)), View()).runs
     assert [run.status for run in runs] == ["unfinished", "converged", "diverged"]
 
 
 def test_runs_line_up_by_rows_processed():
-    scene = Scene.of(study.three_batches(configure.create(samples=104)), View(time_axis="rows")).at(
+    scene = Scene.of(study.three_batches(starting.create(samples=104)), View(time_axis="rows")).at(
         130
     )
     assert [scene.step_of(run) for run in scene.runs] == [1, 13, 130]
@@ -32,12 +32,12 @@ def test_runs_line_up_by_rows_processed():
 
 
 def test_runs_on_different_surfaces_are_kept_apart():
-    scene = Scene.of(study.compare(configure.create(), "scaling=none,standardize"), View())
+    scene = Scene.of(study.compare(starting.create(), "scaling=none,standardize"), View())
     assert (len(scene.sharing("surface_key")), len(scene.sharing("data_key"))) == (1, 2)
 
 
 def test_a_long_run_gives_its_first_steps_their_time():
-    timeline = Scene.of(study.Study((configure.create(epochs=5000),)), View()).timeline
+    timeline = Scene.of(study.Study((starting.create(epochs=5000),)), View()).timeline
     ticks = timeline.spread(601)
     assert (ticks[0], ticks[-1], timeline.seconds) == (0, 100_000, 10)
     assert set(range(30)) < set(ticks)

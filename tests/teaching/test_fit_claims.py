@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import gdviz
+from gdviz.analysis import starting
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.experiment import configure
 from gdviz.engine.rules import OPTIMIZERS
 from tests.support import FIVE
 from tests.teaching import claims
@@ -253,7 +253,7 @@ def test_many_best_fits_and_no_points_are_told_apart():
     nothing = Dataset(np.zeros((0, 1)), np.zeros(0), ("x",), "y")
     assert "fewer rows than parameters" in few_rows.summary
     assert "The features are collinear" in collinear.summary
-    assert "no points" in gdviz.Run.of(configure.create(nothing, lr=0.1, epochs=1)).summary
+    assert "no points" in gdviz.Run.of(starting.create(nothing, lr=0.1, epochs=1)).summary
 
 
 def random_problem(rng):

@@ -10,7 +10,7 @@ from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme, colour
 from gdviz.session.computing import Findings, steps_done
-from gdviz.teaching.fix import describe_fix
+from gdviz.teaching.fix_wording import describe_fix
 from gdviz.teaching.wording import number
 
 

@@ -2,16 +2,15 @@
 
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gdviz.engine.arrays import Array
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
 Labels = tuple[str, str]  # the words for 0 and for 1
-Encoded = tuple[NDArray[Any], Labels | None]  # NaN where missing; no labels for plain numbers
+Encoded = tuple[Array, Labels | None]  # NaN where missing; no labels for plain numbers
 
 _MISSING = {"", "?", ".", "-", "na", "n/a", "#n/a", "<na>", "nan", "null"}
 _AFFIRMATIVE = {"yes", "true", "是"}
@@ -32,7 +31,7 @@ def feature_name(name: str, labels: Labels | None) -> str:
     return name if labels is None else f"{name} (1 = {labels[1]})"
 
 
-def classes_in(cells: NDArray[Any]) -> dict[str, str]:
+def classes_in(cells: Array) -> dict[str, str]:
     """Each class of a column of words, folded, with its first spelling, in alphabetical order."""
     found: dict[str, str] = {}
     for cell in dict.fromkeys(cells.tolist()):
@@ -40,7 +39,7 @@ def classes_in(cells: NDArray[Any]) -> dict[str, str]:
     return {key: found[key] for key in sorted(found) if key not in _MISSING}
 
 
-def encode_feature(cells: NDArray[Any], name: str) -> Encoded:
+def encode_feature(cells: Array, name: str) -> Encoded:
     """Numbers stay as they are, and two words become 0 and 1."""
     if cells.dtype.kind == "f":
         return cells, None
@@ -51,7 +50,7 @@ def encode_feature(cells: NDArray[Any], name: str) -> Encoded:
     return _one_against_rest(cells, found, max(found, key=lambda key: (key in _AFFIRMATIVE, key)))
 
 
-def encode_target(cells: NDArray[Any], name: str, positive: str | None) -> Encoded:
+def encode_target(cells: Array, name: str, positive: str | None) -> Encoded:
     """As for a feature, but `positive` names the class that is 1 while all others are 0."""
     if positive is None and cells.dtype.kind == "f":
         return cells, None
@@ -75,7 +74,7 @@ def encode_target(cells: NDArray[Any], name: str, positive: str | None) -> Encod
     return _one_against_rest(cells, found, key)
 
 
-def _one_against_rest(cells: NDArray[Any], found: dict[str, str], one: str) -> Encoded:
+def _one_against_rest(cells: Array, found: dict[str, str], one: str) -> Encoded:
     rest = [word for key, word in found.items() if key != one]
     zero = rest[0] if len(rest) == 1 else _("not {label}").format(label=found[one])
     values = cells.tolist()

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.analysis.defaults import suit
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import features_of
@@ -16,13 +15,14 @@ from gdviz.engine.objectives.functions import FUNCTIONS, USUAL_DOMAIN
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
-# These say how to descend rather than on what, so they outlast a change of data.
-HABITS = ("optimizer", "momentum", "gradient", "dx", "seed")
+
+def without_none(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """None means left out."""
+    return {name: value for name, value in settings.items() if value is not None}
 
 
-def create(table: Dataset | None = None, /, **settings: Any) -> Experiment:
-    """An experiment on a table, or on what the settings name. None means left out."""
-    given = {name: value for name, value in settings.items() if value is not None}
+def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
+    """An experiment on a table, or on what the settings name, before any is chosen to suit it."""
     asked = validate(given)
     sources = [name for name in ("dataset", "function") if name in given]
     if len(sources) + (table is not None) > 1:
@@ -38,21 +38,12 @@ def create(table: Dataset | None = None, /, **settings: Any) -> Experiment:
             values |= {"batch_size": 10} | GENERATED[name].defaults
         if name == "curve":
             values["degree"] = len(asked.true_params) - 1 if "true_params" in given else 2
-    plain = _assemble(table, values, given)
-    suited = suit(plain, given)
-    chosen = {name for name, value in suited.settings if value != getattr(plain.settings, name)}
-    chosen |= {"lr", "epochs", "scaling"}
-    if suited.formula and asked.function not in FUNCTIONS:
-        chosen.add("domain")
-    return replace(suited, chosen=frozenset(chosen - set(given)))
+    return _assemble(table, values, given)
 
 
 def change(experiment: Experiment, /, **changes: Any) -> Experiment:
-    """Change some settings and keep the rest. A new dataset or function starts afresh."""
-    old = experiment.settings
-    given = {name: value for name, value in changes.items() if value is not None}
-    if any(given.get(name) not in (None, getattr(old, name)) for name in ("dataset", "function")):
-        return create(**habits(experiment) | given)
+    """Change some settings and keep the rest, on the same data set or function."""
+    old, given = experiment.settings, without_none(changes)
     changed = _assemble(experiment.table, dict(old), given)
     if changed.table is not None and changed.data_key != experiment.data_key:
         changed = _assemble(None, dict(old), given)  # saved rows give way to newly drawn ones
@@ -68,7 +59,7 @@ def with_points(experiment: Experiment, table: Dataset) -> Experiment:
 
 def restore(table: Dataset | None, settings: Mapping[str, Any]) -> Experiment:
     """An experiment from a complete set of settings, as Settings.as_used gives them."""
-    given = {name: value for name, value in settings.items() if value is not None}
+    given = without_none(settings)
     known = validate(given)
     missing = [name for name in SPECS if known.applies(name) and name not in settings]
     missing += [
@@ -79,10 +70,6 @@ def restore(table: Dataset | None, settings: Mapping[str, Any]) -> Experiment:
     if missing:
         raise InputError(_("Settings are missing: {names}.").format(names=", ".join(missing)))
     return _assemble(table, {}, given)
-
-
-def habits(experiment: Experiment) -> dict[str, Any]:
-    return {name: getattr(experiment.settings, name) for name in HABITS}
 
 
 def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, Any]) -> Experiment:

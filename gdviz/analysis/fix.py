@@ -7,12 +7,9 @@ from gdviz.analysis import fit_fixes, function_fixes, trials
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape
-from gdviz.i18n import N_, _
-from gdviz.teaching.wording import listed, setting_text
 
 Fix = dict[str, Any]
 BUDGET = 120_000  # work, for the whole search
-SCALINGS = {"standardize": N_("standardised features"), "whiten": N_("whitened features")}
 
 
 def search(run: Run, cause: str) -> Generator[float, None, Fix | None]:
@@ -44,14 +41,3 @@ def _as_fix(experiment: Experiment, mended: Experiment) -> Fix:
     if new["scaling"] != old["scaling"]:
         kept.add("lr")
     return {name: value for name, value in new.items() if name in kept or value != old[name]}
-
-
-def describe_fix(experiment: Experiment, fix: Fix) -> str:
-    old = experiment.settings.as_used()
-    changes = {name: value for name, value in fix.items() if value != old[name]}
-    parts = []
-    if "scaling" in changes:
-        parts.append(_(SCALINGS[changes.pop("scaling")]))
-        changes.pop("init", None)  # it draws the same line as before
-    parts += [setting_text(name, value) for name, value in changes.items()]
-    return _("Use {changes}").format(changes=listed(parts))

@@ -1,0 +1,19 @@
+"""A fix in words."""
+
+from gdviz.analysis.fix import Fix
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.i18n import N_, _
+from gdviz.teaching.wording import listed, setting_text
+
+SCALINGS = {"standardize": N_("standardised features"), "whiten": N_("whitened features")}
+
+
+def describe_fix(experiment: Experiment, fix: Fix) -> str:
+    old = experiment.settings.as_used()
+    changes = {name: value for name, value in fix.items() if value != old[name]}
+    parts = []
+    if "scaling" in changes:
+        parts.append(_(SCALINGS[changes.pop("scaling")]))
+        changes.pop("init", None)  # it draws the same line as before
+    parts += [setting_text(name, value) for name, value in changes.items()]
+    return _("Use {changes}").format(changes=listed(parts))
