@@ -109,3 +109,14 @@ def choose_file(path):
         dialog.accept()
 
     answer_next_dialog(fill)
+
+
+def plain_loop(run):
+    """The run's states from descent.py's own loop, on each batch's own rows."""
+    from gdviz.engine.descent import descend
+    from gdviz.engine.experiment.steps import step_losses
+
+    experiment = run.experiment
+    losses = step_losses(experiment, run.objective, 0, run.steps)
+    rates = experiment.rates(np.arange(run.steps))
+    return list(descend(experiment.rule, experiment.optimizer.start(run.path[0]), losses, rates))

@@ -1,5 +1,7 @@
 """The sixteen classic experiments. Figures that depend on random data hold in size and shape."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -35,7 +37,9 @@ def test_03_all_parameters_move_at_once():
     state, passes = (np.array([1.0, 2.0]),), []
     for _ in range(5):
         for gradient in [(2, 1), (0.7, 0.4), (0.3, 0.2), (0.2, 0.1), (-0.1, -0.02)]:
-            state = sgd(state, np.array(gradient), 0.03, 1, 0)
+            state = sgd(
+                state, SimpleNamespace(gradient=lambda _theta, g=gradient: np.array(g)), 0.03, 1
+            )
         passes.append(state[0])
     assert_allclose([passes[0], passes[4]], [(0.907, 1.9496), (0.535, 1.748)], rtol=1e-14)
 
@@ -142,5 +146,5 @@ def test_15_the_slope_moves_at_once_and_the_intercept_crawls():
 
 def test_16_standardised_a_few_steps_suffice():
     run = gdviz.run(dataset="messy", scaling="standardize", lr=0.7, epochs=6)
-    assert run.objective.condition == pytest.approx(1)
+    assert run.objective.curvature.condition == pytest.approx(1)
     assert run.status == "converged"

@@ -8,7 +8,6 @@ from gdviz.analysis import stability, trials, tuning
 from gdviz.analysis.function_defaults import suit_function
 from gdviz.analysis.trials import Search
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.objectives.model import LeastSquares
 
 BUDGET = 120_000  # work
 STEPS_TO_BLOW_UP = 50
@@ -16,7 +15,7 @@ STEPS_TO_WATCH = 2000  # at most, where the run is not going to converge
 
 
 def suit(experiment: Experiment, given: Collection[str]) -> Experiment:
-    if experiment.formula:
+    if not experiment.has_rows:
         return suit_function(experiment, given)
     if "lr" in given:
         if "epochs" in given:
@@ -32,16 +31,11 @@ def suit(experiment: Experiment, given: Collection[str]) -> Experiment:
     )
 
 
-def _fit(experiment: Experiment) -> LeastSquares:
-    objective = experiment.objective
-    assert isinstance(objective, LeastSquares)
-    return objective
-
-
 def _epochs_to_watch(experiment: Experiment) -> int:
     most = max(1, STEPS_TO_WATCH // experiment.batches.per_epoch)
-    if limit := stability.rate_limit(experiment, _fit(experiment)):
-        if experiment.settings.lr > limit and experiment.settings.schedule == "constant":
+    if stability.is_predictable(experiment):
+        limit = stability.rate_limit(experiment, experiment.model) or np.inf
+        if experiment.settings.lr > limit and experiment.has_constant_rate:
             return -(-STEPS_TO_BLOW_UP // experiment.batches.per_epoch)
         return _predicted_epochs(experiment, most) or most
     return trials.finish(trials.epochs_to_converge(experiment, most, min(30, most))) or most
@@ -49,12 +43,12 @@ def _epochs_to_watch(experiment: Experiment) -> int:
 
 def _predicted_epochs(experiment: Experiment, most: int) -> int | None:
     """Full batches can match the exact fit to every digit shown; small ones cannot."""
-    objective = _fit(experiment)
+    objective = experiment.model
     shrink = 1e-6 if experiment.batches.is_full else 1e-3
     start_loss = float(objective.value(experiment.start))
-    if start_loss > 100 * objective.baseline > 0:  # y is far from zero, or the start from y
-        shrink *= 10 * np.sqrt(objective.baseline / start_loss)
-    curvature = objective.curvature[0][[0, -1]]
+    if start_loss > 100 * objective.fit.baseline > 0:  # y is far from zero, or the start from y
+        shrink *= 10 * np.sqrt(objective.fit.baseline / start_loss)
+    curvature = objective.curvature.values[[0, -1]]
     for epochs in (epochs for epochs in tuning.ROUND_EPOCHS if epochs <= most):
         steps = epochs * experiment.batches.per_epoch
         if stability.log_growth(experiment, curvature, 0, steps).max() < np.log(shrink):
@@ -74,7 +68,7 @@ def _converging(experiment: Experiment, given: Collection[str]) -> Search[Experi
         most = trials.affordable_epochs(candidate, work)
         most = max(most, min(2, trials.affordable_epochs(candidate, np.inf)))
         least = min(most, -(-30 // candidate.batches.per_epoch))
-        if candidate.optimizer.affine:
+        if stability.has_limit(candidate):
             least = max(least, _predicted_epochs(candidate, most) or 1)
         if found := (yield from trials.epochs_to_converge(candidate, most, least)):
             return candidate.trial(epochs=found)
@@ -85,26 +79,26 @@ def _candidates(
     experiment: Experiment, given: Collection[str]
 ) -> Iterator[tuple[Experiment, float]]:
     """Ever less plain settings, each with the work that its trial may take."""
-    affine, natural = experiment.optimizer.affine, experiment.settings.lr
-    if affine and experiment.batches.is_full:
+    is_plain, natural = not experiment.optimizer.is_adaptive, experiment.settings.lr
+    if stability.is_predictable(experiment) and experiment.batches.is_full:
         yield experiment, BUDGET / 2
-    work = trials.TRIAL_WORK if affine else trials.TRIAL_WORK / 4
-    for factor in (1, 1 / 3, 3) if affine else (1, 3, 1 / 3, 10, 30):
+    work = trials.TRIAL_WORK if is_plain else trials.TRIAL_WORK / 4
+    for factor in (1, 1 / 3, 3) if is_plain else (1, 3, 1 / 3, 10, 30):
         yield experiment.trial(lr=tuning.round_down(natural * factor)), work
     if "batch_size" not in given and not experiment.batches.is_full:
         experiment = experiment.trial(batch_size="full")
         experiment = experiment.trial(lr=tuning.natural_rate(experiment))
         yield experiment, work
-    if "scaling" not in given and _fit(experiment).condition > 10:
+    if "scaling" not in given and experiment.model.curvature.condition > 10:
         experiment = experiment.trial(scaling="standardize")
-        if _fit(experiment).condition > 10:
+        if experiment.model.curvature.condition > 10:
             experiment = experiment.trial(scaling="whiten")
         experiment = experiment.trial(lr=tuning.natural_rate(experiment))
         yield experiment, work
     natural = experiment.settings.lr
     if not {"schedule", "decay"} & set(given):  # noise and fixed steps die down with the rate
-        for factor, decay in ((3, 0.01), (3, 0.001)) if not affine else ((1, 0.01),):
-            schedule = "inverse" if affine else "exponential"
+        for factor, decay in ((3, 0.01), (3, 0.001)) if not is_plain else ((1, 0.01),):
+            schedule = "inverse" if is_plain else "exponential"
             lr = tuning.round_down(natural * factor)
             yield experiment.trial(lr=lr, schedule=schedule, decay=decay), 2 * trials.TRIAL_WORK
     for factor in (1 / 10, 1 / 100):

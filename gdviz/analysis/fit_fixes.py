@@ -10,14 +10,14 @@ from gdviz.analysis.trials import Search
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.model import LeastSquares
+from gdviz.engine.objectives.model import Model
 from gdviz.errors import InputError
 
 WANTS_EPOCHS = ("few-epochs", "settling", "swings")
 TRIAL_WORK = trials.TRIAL_WORK / 3
 
 
-def plans(run: Run, objective: LeastSquares, cause: str) -> Iterator[Search[Experiment]]:
+def plans(run: Run, objective: Model, cause: str) -> Iterator[Search[Experiment]]:
     experiment, tried = run.experiment, []
     scaling = tuning.scaling_needed(experiment)
     if scaling == "none" and not objective.exact.unique:

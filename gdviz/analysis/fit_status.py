@@ -5,22 +5,20 @@ import numpy as np
 from gdviz.analysis import stability, trends
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.model import LeastSquares
+from gdviz.engine.objectives.model import Model
 
 NEAR = 0.01  # in the parameters
 LOSS_MARGIN = 0.02
 
 
-def status(run: Run, objective: LeastSquares) -> str:
+def status(run: Run, objective: Model) -> str:
     experiment = run.experiment
     arrived = _has_arrived(run, objective)
-    if not experiment.optimizer.affine:  # these take steps of bounded size
-        if arrived:
-            return "converged"
-        return "noise-floor" if _scatters_around_optimum(run, objective) else "unfinished"
+    if not stability.is_predictable(experiment):
+        return "converged" if arrived else _status_as_seen(run, objective)
     if arrived and not (run.path != run.path[0]).any():  # no rate moves a start on the optimum
         return "converged"
-    steepest = objective.curvature[0][:1]
+    steepest = objective.curvature.values[:1]
     unstable = stability.growth(experiment, steepest, experiment.rates(run.steps))[0] > 1 + 1e-12
     if experiment.batches.is_full:
         if unstable:
@@ -32,28 +30,57 @@ def status(run: Run, objective: LeastSquares) -> str:
         return "diverged"
     if arrived:
         return "converged"
-    kept_in_bounds_by_chance = unstable and run.settings.schedule == "constant"
+    kept_in_bounds_by_chance = unstable and run.experiment.has_constant_rate
     is_bouncing = kept_in_bounds_by_chance or _noise_holds_it_off(run, objective)
     return "noise-floor" if is_bouncing else "unfinished"
 
 
-def has_converged(run: Run, objective: LeastSquares) -> bool:
+def _status_as_seen(run: Run, objective: Model) -> str:
+    """For a run that has not arrived, where no theory says what it will do."""
+    if not run.experiment.optimizer.is_adaptive and _grows_without_bound(run):
+        return "diverged"
+    is_bouncing = _scatters_around_optimum(run, objective) or keeps_crossing(run, objective)
+    return "noise-floor" if is_bouncing else "unfinished"
+
+
+def _grows_without_bound(run: Run) -> bool:
+    if trends.recent_loss(run) < run.loss[0]:
+        return False
+    longer = trends.extended(run)
+    if longer.ending != "complete":
+        return longer.ending == "overflow"
+    *_first_half, early, late = map(np.mean, np.array_split(np.log(longer.loss), 4))
+    return bool(late > max(early, np.log(run.loss[0])) + np.log(1.5))
+
+
+def keeps_crossing(run: Run, objective: Model) -> bool:
+    """Whether full batches go up and down at a rate at which they cannot rest on the optimum."""
+    experiment = run.experiment
+    if not (experiment.batches.is_full and experiment.has_constant_rate):
+        return False
+    limit = stability.rate_limit(experiment, objective) or np.inf
+    moves = np.diff(trends.last_quarter(run.path), axis=0)
+    reverses = (np.einsum("ij,ij->i", moves[:-1], moves[1:]) < 0).any()
+    return bool(run.settings.lr > limit and reverses)
+
+
+def has_converged(run: Run, objective: Model) -> bool:
     return _has_arrived(run, objective) and status(run, objective) == "converged"
 
 
-def loss_allowance(objective: LeastSquares, start: Array) -> float:
+def loss_allowance(objective: Model, start: Array) -> float:
     """How far above the best loss a converged run may be."""
-    scale = objective.baseline or float(objective.value(start))
+    scale = objective.fit.baseline or float(objective.value(start))
     return max(LOSS_MARGIN * objective.exact.loss, 1e-9 * scale, objective.zero)
 
 
-def is_near(objective: LeastSquares, start: Array, points: Array) -> bool:
+def is_near(objective: Model, start: Array, points: Array) -> bool:
     """Whether the points' root-mean-square error is small, both in all and in each weight."""
     errors = points - objective.optimum_near(points)
-    if objective.baseline:
-        weight_errors = _root_mean_square(errors[:, : objective.features.weights])
-        y_spread = np.sqrt(objective.baseline / objective.factor)
-        if not (weight_errors * objective.spreads <= NEAR * y_spread).all():
+    if objective.fit.baseline:
+        weight_errors = _root_mean_square(errors[:, : objective.fit.features.weights])
+        y_spread = np.sqrt(objective.fit.y_variance)
+        if not (weight_errors * objective.fit.spreads <= NEAR * y_spread).all():
             return False
     free = objective.exact.free
     misses = objective.to_data_units(errors)
@@ -63,7 +90,7 @@ def is_near(objective: LeastSquares, start: Array, points: Array) -> bool:
     if miss <= NEAR * np.abs(sizes).max():
         return True
     # An optimum at zero, started on, has no size to measure against.
-    return bool(np.sum((errors @ objective.all_rows.x.T) ** 2) <= len(errors) * objective.zero)
+    return bool(objective.curvature.rise(errors).mean() <= objective.zero)
 
 
 def _root_mean_square(values: Array) -> Array:
@@ -72,7 +99,7 @@ def _root_mean_square(values: Array) -> Array:
     return largest * np.sqrt(np.mean((values / np.where(largest > 0, largest, 1)) ** 2, axis=0))
 
 
-def _has_arrived(run: Run, objective: LeastSquares) -> bool:
+def _has_arrived(run: Run, objective: Model) -> bool:
     start = run.path[0]
     if not trends.recent_loss(run) - objective.exact.loss <= loss_allowance(objective, start):
         return False
@@ -81,14 +108,14 @@ def _has_arrived(run: Run, objective: LeastSquares) -> bool:
 
 def _will_overflow(run: Run, steepest: Array) -> bool:
     """A schedule can bring an unstable rate back under the limit before the loss overflows."""
-    if run.settings.schedule == "constant" or not run.settings.decay:
+    if run.experiment.has_constant_rate or run.experiment.rates(1e9) == run.settings.lr:
         return True
     ends = np.geomspace(run.steps + 1, 1e9, 40).astype(int)
     peak = max(stability.log_growth(run.experiment, steepest, run.steps, end)[0] for end in ends)
     return bool(np.log(run.loss[-1]) + 2 * peak > np.log(np.finfo(float).max))
 
 
-def _batches_blow_up(run: Run, objective: LeastSquares) -> bool:
+def _batches_blow_up(run: Run, objective: Model) -> bool:
     """Random batches have no sharp limit, so watch what they do."""
     longer = trends.extended(run)
     if longer.ending == "overflow":
@@ -96,13 +123,13 @@ def _batches_blow_up(run: Run, objective: LeastSquares) -> bool:
     quarters = np.array_split(np.log(longer.loss + objective.zero), 4)
     early, late = quarters[2].mean(), quarters[3].mean()
     rise = late - np.log(max(run.loss[0], objective.exact.loss))
-    if rise <= 0 or (late <= early and run.settings.schedule != "constant"):
+    if rise <= 0 or (late <= early and not run.experiment.has_constant_rate):
         return False
     limit = stability.rate_limit(run.experiment, objective)
     return bool(rise > np.log(1e4) or run.experiment.rates(longer.steps) > limit)
 
 
-def _noise_holds_it_off(run: Run, objective: LeastSquares) -> bool:
+def _noise_holds_it_off(run: Run, objective: Model) -> bool:
     """Whether the same steps without batch noise would have arrived before the last stretch."""
     start, tail = run.path[0], max(1, min(trends.stretch(run), run.steps // 4))
     left = stability.error_left(run.experiment, objective, run.steps - tail + 1)
@@ -115,7 +142,7 @@ def _noise_holds_it_off(run: Run, objective: LeastSquares) -> bool:
     return off and is_near(objective, start, calm_end[None]) and excess_left < excess / 2
 
 
-def _scatters_around_optimum(run: Run, objective: LeastSquares) -> bool:
+def _scatters_around_optimum(run: Run, objective: Model) -> bool:
     """Whether the run makes no headway, and the middle of its last steps beats them by far."""
     excess = run.loss - objective.exact.loss
     middle = trends.last_quarter(run.path).mean(axis=0)

@@ -6,7 +6,6 @@ from typing import Any
 from gdviz.analysis import fit_fixes, function_fixes, trials
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.landscape import Landscape
 
 Fix = dict[str, Any]
 BUDGET = 120_000  # work, for the whole search
@@ -15,10 +14,10 @@ BUDGET = 120_000  # work, for the whole search
 def search(run: Run, cause: str) -> Generator[float, None, Fix | None]:
     """Yields the share of the budget spent. Each plan may take half of what is left."""
     yield 0.0
-    if isinstance(run.objective, Landscape):
-        plans = function_fixes.plans(run, run.objective, cause)
+    if run.objective.fit is None:
+        plans = function_fixes.plans(run, run.landscape, cause)
     else:
-        plans = fit_fixes.plans(run, run.objective, cause)
+        plans = fit_fixes.plans(run, run.model, cause)
     spent = 0.0
     for plan in plans:
         limited = trials.within((BUDGET - spent) / 2, plan)

@@ -47,7 +47,11 @@ def _is_in_frame(run: Run, function: Landscape) -> bool:
 
 def _limit(run: Run, function: Landscape, bottom: Array | None) -> float:
     """The largest rate that can rest at the optimum. A kink has no curvature to set one."""
-    if bottom is None or not run.experiment.optimizer.affine or terrain.is_kink(function, bottom):
+    if (
+        bottom is None
+        or not stability.has_limit(run.experiment)
+        or terrain.is_kink(function, bottom)
+    ):
         return np.inf
     return stability.limit_at(run.experiment, terrain.curvatures(function, bottom)[-1])
 
@@ -72,7 +76,7 @@ def _crossings(
 
 def _why_restless(run: Run, function: Landscape, status: str) -> str | None:
     """Causes that keep the steps going to and fro."""
-    s, costs = run.settings, function.cost(run.path)
+    costs = function.cost(run.path)
     if not run.steps:
         return "unsettled"
     if _crossings(run, function, terrain.crosses_hill) > 1 and trends.has_turned_back(costs):
@@ -91,9 +95,9 @@ def _why_restless(run: Run, function: Landscape, status: str) -> str | None:
     share = run.experiment.rates(run.steps) / _limit(run, function, bottom)
     if is_around and share > 1 - 1e-6:
         return "crosses"
-    if is_around and reverses and share > 0.9 and s.schedule == "constant":
+    if is_around and reverses and share > 0.9 and run.experiment.has_constant_rate:
         return "zigzags"
-    if s.matters("momentum") and s.momentum and share < 0.9 and trends.has_turned_back(costs):
+    if run.experiment.momentum and share < 0.9 and trends.has_turned_back(costs):
         return "overruns"
     if status == "noise-floor":
         return "fixed-steps" if is_around else "unsettled"
@@ -108,7 +112,7 @@ def _why_slow(run: Run, function: Landscape) -> str:
         return "rate-decayed"
     if not (np.diff(trends.last_quarter(function.cost(run.path))) < 0).all():
         return "unsettled"
-    if experiment.optimizer.affine:
+    if stability.has_limit(experiment):
         here = terrain.curvatures(function, end)
         near_limit = 0.1 < rate / stability.limit_at(experiment, here[-1]) < 1
         if near_limit and THIN < terrain.thinness(function, end) < 1e9:

@@ -26,13 +26,13 @@ def suit_function(experiment: Experiment, given: Collection[str]) -> Experiment:
     if s.function in FUNCTIONS:
         return _suit_built_in(experiment, given)
     if "init" not in given:
-        experiment = experiment.trial(init=_starts_that_move(_function(experiment))[0])
+        experiment = experiment.trial(init=_starts_that_move(experiment.landscape)[0])
     if "domain" in given and {"lr", "epochs"} <= set(given):
         return experiment
-    bottom = terrain.bottom(_function(experiment), experiment.start)
+    bottom = terrain.bottom(experiment.landscape, experiment.start)
     framed = experiment if "domain" in given else _holding(experiment, experiment.start, bottom)
-    if "init" not in given and terrain.is_plateau(_function(framed), framed.start):
-        framed = framed.trial(init=_starts_that_move(_function(framed))[0])
+    if "init" not in given and terrain.is_plateau(framed.landscape, framed.start):
+        framed = framed.trial(init=_starts_that_move(framed.landscape)[0])
     first_choice = framed if "lr" in given else framed.trial(lr=tuning.natural_rate(framed))
     if "epochs" not in given:
         first_choice = first_choice.trial(epochs=100)
@@ -43,26 +43,20 @@ def suit_function(experiment: Experiment, given: Collection[str]) -> Experiment:
         return suited
     run = Run.of(without_autograd(suited).trial(epochs=min(suited.steps, race.MOST_STEPS)))
     with np.errstate(all="ignore"):
-        reached = optimum_reached(run, _function(suited)) if run.ending == "complete" else None
+        reached = optimum_reached(run, suited.landscape) if run.ending == "complete" else None
     return _holding(suited, suited.start, reached)
-
-
-def _function(experiment: Experiment) -> Landscape:
-    function = experiment.objective
-    assert isinstance(function, Landscape)
-    return function
 
 
 def _suit_built_in(experiment: Experiment, given: Collection[str]) -> Experiment:
     s = experiment.settings
     known = FUNCTIONS[str(s.function)]
-    lr = known.lr if experiment.optimizer.affine else tuning.natural_rate(experiment)
+    lr = tuning.natural_rate(experiment) if experiment.optimizer.is_adaptive else known.lr
     values = {"lr": lr, "epochs": known.epochs}
     experiment = experiment.trial(**{k: v for k, v in values.items() if k not in given})
     as_made = s.optimizer == "sgd" and ("epochs" in given or not {"init", "schedule"} & set(given))
     if "lr" in given or (as_made and not s.maximize):
         return experiment
-    if terrain.bottom(_function(experiment), experiment.start) is None:
+    if terrain.bottom(experiment.landscape, experiment.start) is None:
         return experiment
     return _settling(experiment, {*given, "init"}, least=min(known.epochs, FIRST_TRY))
 
@@ -79,7 +73,7 @@ def _settling(experiment: Experiment, given: Collection[str], least: int = 30) -
 
 
 def _search(experiment: Experiment, given: Collection[str], least: int) -> Search[Experiment]:
-    function, s = _function(experiment), experiment.settings
+    function, s = experiment.landscape, experiment.settings
     most, first_try = race.MOST_STEPS, FIRST_TRY
     if "epochs" in given:
         least = most = first_try = s.epochs
@@ -109,7 +103,7 @@ def _along_thin_valley(experiment: Experiment, function: Landscape) -> Search[Ex
     """Where a race would be too short, one long run at close to the limit."""
     bottom = terrain.bottom(function, experiment.start)
     s = experiment.settings
-    if bottom is None or s.optimizer != "sgd" or s.schedule != "constant":
+    if bottom is None or s.optimizer != "sgd" or not experiment.has_constant_rate:
         return None
     if not race.MOST_STEPS / 5 < terrain.thinness(function, bottom) < LONGEST_RUN / 2:
         return None
@@ -134,7 +128,7 @@ def _starts_that_move(function: Landscape) -> list[tuple[float, ...]]:
 
 def _holding(experiment: Experiment, start: Array, optimum: Array | None) -> Experiment:
     """The experiment with its domain widened to round numbers, if these points lie outside."""
-    low, high = _function(experiment).domain.T
+    low, high = experiment.landscape.domain.T
     points = np.array([start, start if optimum is None else optimum])
     least, most = points.min(axis=0), points.max(axis=0)
     margin = MARGIN * (np.maximum(high, most) - np.minimum(low, least))

@@ -68,7 +68,7 @@ def _from_its_start(
             yield _tuned(decaying, function, keep_rate=True)
         return
     yield _tuned(experiment, function, keep_rate=cause in WANTS_STEPS or cause == "rate-decayed")
-    if experiment.settings.schedule != "constant":
+    if not experiment.has_constant_rate:
         experiment = experiment.trial(schedule="constant")
         yield _tuned(experiment, function, keep_rate=False)
     for optimizer in ("sgd", "momentum", "adam"):
@@ -88,7 +88,7 @@ def _tuned(experiment: Experiment, function: Landscape, keep_rate: bool) -> Sear
         if epochs := (yield from trials.epochs_to_converge(candidate, steps, least, nearby=True)):
             return candidate.trial(epochs=epochs)
     # Only a thin valley needs a long race, and only at a constant rate is it won.
-    is_long = function.size > 1 and s.schedule == "constant"
+    is_long = function.size > 1 and experiment.has_constant_rate
     longest = race.MOST_STEPS if is_long else race.MOST_STEPS // 4
     most = max(least, tuning.steps_before_standstill(experiment, longest))
     return (yield from race.race(experiment, function, most, least, nearby=True))

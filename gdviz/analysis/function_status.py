@@ -96,5 +96,5 @@ def _runs_away(run: Run, function: Landscape) -> bool:
     if not (distance[-1] > function.width and later > 0.99 * earlier > 0):
         return False
     if function.cost(marks[-1]) > function.cost(run.path[0]):
-        return run.experiment.optimizer.affine  # the others take steps of bounded size
+        return not run.experiment.optimizer.is_adaptive  # those take steps of bounded size
     return terrain.bottom(function, marks[-1]) is None  # or else it is only a long way

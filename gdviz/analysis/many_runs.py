@@ -10,8 +10,6 @@ from gdviz.analysis.trends import without_autograd
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.steps import final_points
-from gdviz.engine.objectives.landscape import Landscape
-from gdviz.engine.objectives.model import LeastSquares
 
 SWEPT_RATES = 200
 
@@ -39,9 +37,7 @@ def sweep_key(experiment: Experiment) -> Experiment:
 def sweep(experiment: Experiment) -> Iterator[Sweep]:
     """The final loss at each of many rates, as far as the runs have got after each chunk."""
     experiment, objective = sweep_key(experiment), experiment.objective
-    limit = None
-    if isinstance(objective, LeastSquares):
-        limit = stability.rate_limit(experiment, objective)
+    limit = stability.rate_limit(experiment, experiment.model) if experiment.has_rows else None
     top = 4 * limit if limit and np.isfinite(limit) else 100 * tuning.natural_rate(experiment)
     rates = np.geomspace(top / 1e5, top, SWEPT_RATES)
     starts = np.tile(experiment.start, (SWEPT_RATES, 1))
@@ -49,12 +45,14 @@ def sweep(experiment: Experiment) -> Iterator[Sweep]:
     for steps, points in final_points(experiment, starts, rates[:, None]):
         with np.errstate(all="ignore"):
             loss = objective.value(points)
-            if isinstance(objective, Landscape):
+            if objective.domain is not None:
                 away = np.abs(points - experiment.start).max(axis=1)
-                diverged = ~np.isfinite(loss) | ~(away < 100 * objective.width)
-            elif limit:
+                diverged = ~np.isfinite(loss) | ~(
+                    away < 100 * np.ptp(objective.domain, axis=1).max()
+                )
+            elif limit and stability.is_predictable(experiment):
                 diverged = ~(loss < 1e4 * max(start_loss, objective.zero))
-                if experiment.settings.schedule == "constant":
+                if experiment.has_constant_rate:
                     diverged |= rates > limit
             else:
                 diverged = ~np.isfinite(loss)
@@ -63,8 +61,7 @@ def sweep(experiment: Experiment) -> Iterator[Sweep]:
 
 def drop_balls(experiment: Experiment) -> Balls:
     """Descend from a grid of starts, and group them by the optimum that they end at."""
-    function = experiment.objective
-    assert isinstance(function, Landscape)
+    function = experiment.landscape
     side = 40 if function.size == 1 else 20
     centre = function.domain.mean(axis=1)
     starts = centre + (function.grid(side) - centre) * (1 - 1 / side)

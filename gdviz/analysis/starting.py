@@ -7,10 +7,11 @@ from gdviz.analysis.defaults import suit
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.settings import with_constants
 from gdviz.engine.objectives.functions import FUNCTIONS
 
 # These say how to descend rather than on what, so they outlast a change of data.
-HABITS = ("optimizer", "momentum", "gradient", "dx", "seed")
+HABITS = (*with_constants("optimizer"), "gradient", "dx", "seed")
 
 
 def create(table: Dataset | None = None, /, **settings: Any) -> Experiment:

@@ -4,16 +4,15 @@ import numpy as np
 
 from gdviz.analysis import fit_status, function_status
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.landscape import Landscape
 
 
 def status_of(run: Run) -> str:
     if run.ending != "complete":
         return {"overflow": "diverged", "undefined": "undefined"}.get(run.ending, "unfinished")
     with np.errstate(all="ignore"):
-        if isinstance(run.objective, Landscape):
-            return function_status.status(run, run.objective)
-        return fit_status.status(run, run.objective)
+        if run.objective.fit is None:
+            return function_status.status(run, run.landscape)
+        return fit_status.status(run, run.model)
 
 
 def has_converged(run: Run, or_local: bool = False) -> bool:
@@ -21,6 +20,6 @@ def has_converged(run: Run, or_local: bool = False) -> bool:
     if run.ending != "complete":
         return False
     with np.errstate(all="ignore"):
-        if isinstance(run.objective, Landscape):
-            return function_status.has_converged(run, run.objective, or_local)
-        return fit_status.has_converged(run, run.objective)
+        if run.objective.fit is None:
+            return function_status.has_converged(run, run.landscape, or_local)
+        return fit_status.has_converged(run, run.model)

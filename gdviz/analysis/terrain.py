@@ -53,7 +53,7 @@ def _only_levels_off(function: Landscape, start: Array, end: Array) -> bool:
 
 def curvatures(function: Landscape, point: Array) -> Array:
     """The Hessian's eigenvalues, smallest first."""
-    return np.linalg.eigvalsh(function.hessian(point))
+    return np.linalg.eigvalsh(function.cost_hessian(point))
 
 
 def thinness(function: Landscape, point: Array) -> float:
@@ -69,7 +69,7 @@ def level_point(function: Landscape, point: Array, reach: float) -> Array | None
         slope = function.sign * function.gradient(level)
         if not np.isfinite(slope).all():
             return None
-        step = np.linalg.pinv(function.hessian(level)) @ slope
+        step = np.linalg.pinv(function.cost_hessian(level)) @ slope
         level = level - step
         if not hypot(*(level - point)) <= reach:
             return None

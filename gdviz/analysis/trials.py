@@ -14,6 +14,7 @@ from gdviz.analysis import tuning
 from gdviz.analysis.status import has_converged
 from gdviz.analysis.trends import without_autograd
 from gdviz.engine import limits
+from gdviz.engine.experiment.chunks import takes_blocks
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 
@@ -23,7 +24,6 @@ Search = Generator[float, None, T | None]
 TRIAL_WORK = 12_000  # what one run is usually allowed
 WORK_TO_START = 100
 WORK_TO_JUDGE = 100
-NARROW = 12  # affine rules on up to this many parameters take many steps at once
 LUCKY_ENDS = 3  # after so many that fail from nearby, the settings are given up
 
 
@@ -50,12 +50,14 @@ def within(allowance: float, search: Search[T]) -> Search[T]:
 def work_per_step(experiment: Experiment) -> float:
     batches, size = experiment.batches, experiment.size
     by_difference = experiment.settings.gradient == "finite-difference"
-    if experiment.formula:
+    if not experiment.has_rows:
         return 4 if by_difference else 2
     rows = 0 if batches.is_full else batches.size * (size + 1) / 800
+    if not experiment.is_quadratic:  # its loss is summed over all rows at each step
+        rows += batches.rows * (size + 6) / 8000
     if by_difference:
         return (rows + 1) * (2.5 + size / 10)
-    if experiment.optimizer.affine and size <= NARROW:
+    if takes_blocks(experiment):
         return rows + (size * (1 + len(experiment.optimizer.memory))) ** 2 / 300 + 0.01
     return rows + 1 + size / 100
 

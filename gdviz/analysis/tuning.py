@@ -1,15 +1,14 @@
 """Rates and scalings that suit an experiment, worked out without running it."""
 
-from math import hypot
-
 import numpy as np
 
 from gdviz.analysis import stability, terrain
 from gdviz.analysis.fit_status import is_near, loss_allowance
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.objectives.gradients import GradientOnly
 from gdviz.engine.objectives.landscape import Landscape
-from gdviz.engine.objectives.model import LeastSquares
+from gdviz.engine.objectives.model import Model
 
 BADLY_SCALED = 1000  # a condition number
 ROUND_RATES = np.array([float(f"{m}e{e}") for e in range(-307, 300) for m in (1, 2, 3, 5)])
@@ -25,39 +24,34 @@ def round_rates(rate: float, low: float, high: float) -> Array:
     return ROUND_RATES[(rate * low <= ROUND_RATES) & (rate * high * 1.001 >= ROUND_RATES)]
 
 
-def condition(experiment: Experiment) -> float:
-    objective = experiment.objective
-    assert isinstance(objective, LeastSquares)
-    return objective.condition
-
-
 def scaling_needed(experiment: Experiment) -> str:
     """The fit's own scaling, or else the plainest one, that leaves no thin valley."""
     for scaling in (experiment.settings.scaling, "standardize"):
-        if condition(experiment.trial(scaling=scaling)) <= BADLY_SCALED:
+        if experiment.trial(scaling=scaling).model.curvature.condition <= BADLY_SCALED:
             return scaling
     return "whiten"
 
 
 def natural_rate(experiment: Experiment) -> float:
     """A rate at which the path is smooth and its first steps can be told apart."""
-    objective = experiment.objective
-    if isinstance(objective, Landscape):
-        rate, distance = _function_rate(experiment, objective), objective.width / 100
+    if not experiment.has_rows:
+        function = experiment.landscape
+        rate, distance = _function_rate(experiment, function), function.width / 100
     else:
+        objective = experiment.model
         way = np.abs(objective.optimum_near(experiment.start) - experiment.start).max()
         rate, distance = _fit_rate(experiment, objective), way / 30 if way else 0.1
-    if not experiment.optimizer.affine:
+    if experiment.optimizer.is_adaptive:
         rate = _adaptive_rate(experiment, distance, plain_rate=rate)
     return round_down(rate)
 
 
 def _adaptive_rate(experiment: Experiment, distance: float, plain_rate: float) -> float:
     """An adaptive rule's rate is a distance, unless the slope is so slight that its ε rules."""
-    optimizer, beta = experiment.optimizer, experiment.settings.momentum
+    state = experiment.optimizer.start(np.zeros(1))
     with np.errstate(all="ignore"):
         slope = np.abs(experiment.objective.gradient(experiment.start)).max(keepdims=True)
-        step = -optimizer.update(optimizer.start(np.zeros(1)), slope, 1.0, 1, beta)[0][0]
+        step = -experiment.rule(state, GradientOnly(lambda _theta: slope), 1.0, 1)[0][0]
     return max(distance, plain_rate * slope[0] / step) if 0 < step < 0.01 else distance
 
 
@@ -73,25 +67,25 @@ def _function_rate(experiment: Experiment, function: Landscape) -> float:
     return 1 / (max(curvature / 0.3, slope / (function.width / 20), usual) or 1)
 
 
-def _fit_rate(experiment: Experiment, objective: LeastSquares) -> float:
-    if not np.isfinite(objective.lr_limit):
+def _fit_rate(experiment: Experiment, objective: Model) -> float:
+    if not np.isfinite(objective.curvature.lr_limit):
         return 0.1
-    rate = objective.lr_limit / 2 * min(max(0.3, objective.condition / 100), 1)
+    rate = objective.curvature.lr_limit / 2 * min(max(0.3, objective.curvature.condition / 100), 1)
     if not experiment.batches.is_full:
         # Batch noise lifts the loss by about rate·trace/(2·batch); keep that under 1%.
-        rate = min(rate, 0.018 * experiment.batches.size / objective.curvature[0].sum())
-    if experiment.settings.matters("momentum") and objective.condition < BADLY_SCALED:
-        rate *= max(1 - experiment.settings.momentum, 0.01)
+        rate = min(rate, 0.018 * experiment.batches.size / objective.curvature.values.sum())
+    if objective.curvature.condition < BADLY_SCALED:
+        rate *= max(1 - experiment.momentum, 0.01)
     return rate
 
 
 def rates_to_try(experiment: Experiment) -> list[float]:
     """Round rates from far below the natural one to the largest that makes sense."""
-    natural, objective = natural_rate(experiment), experiment.objective
+    natural, curvature = natural_rate(experiment), experiment.objective.curvature
     highest = 30 * natural
-    if isinstance(objective, LeastSquares) and experiment.optimizer.affine:
-        limit = stability.limit_at(experiment, objective.curvature[0][0])
-        highest = min(0.95 * limit, objective.fastest_lr, 1e6 * natural)
+    if curvature and stability.has_limit(experiment):
+        limit = stability.limit_at(experiment, curvature.steepest)
+        highest = min(0.95 * limit, curvature.fastest_lr, 1e6 * natural)
     rates = round_rates(natural, 0.01, max(highest / natural, 1))
     return list(dict.fromkeys([*rates.tolist(), float(f"{highest:.2g}")]))
 
@@ -104,12 +98,12 @@ def steps_before_standstill(experiment: Experiment, most: int) -> int:
 
 def is_hopeless(experiment: Experiment, epochs: int) -> bool:
     """Whether theory shows that the run would still be ten times too far from the optimum."""
-    objective = experiment.objective
-    if not isinstance(objective, LeastSquares) or not experiment.optimizer.affine:
+    if not stability.is_predictable(experiment):
         return False
+    objective = experiment.model
     with np.errstate(all="ignore"):
         left = stability.error_left(experiment, objective, epochs * experiment.batches.per_epoch)
-        start, miss = experiment.start, hypot(*(objective.all_rows.x @ left))
+        start, miss = experiment.start, np.sqrt(objective.curvature.rise(left))
         if miss > 10 * np.sqrt(loss_allowance(objective, start)):
             return True
         return not is_near(objective, start, (objective.optimum_near(start) + left / 10)[None])

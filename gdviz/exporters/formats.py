@@ -71,7 +71,7 @@ def _write(
         yield from write_csv(drafts[0], scene)
         return
     if options.format == ".py":
-        from gdviz.exporters.script import write_script
+        from gdviz.exporters.scripts.writing import write_script
 
         yield from write_script(drafts[0], scene, options.code)
         return

@@ -7,7 +7,7 @@ they stay as they are when a default changes.
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from gdviz.engine.experiment.settings import validate
+from gdviz.engine.experiment.settings import PARTS, Settings, validate, with_constants
 
 VERSION = 2
 Content = dict[str, Any]
@@ -63,11 +63,18 @@ def migrate(content: Content) -> Content:
     return content
 
 
+def _later_constants() -> dict[str, Any]:
+    """A file that lacks a constant was saved before there was a rule, schedule or loss to use it."""
+    names = {name for part in PARTS for name in with_constants(part)} - REQUIRED_SETTINGS
+    return {name: Settings.model_fields[name].default for name in names}
+
+
 def complete_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
     """With the settings that gdviz gained after the file was saved; None where they do not apply."""
-    values = SETTING_IF_MISSING | dict(saved)
+    later = _later_constants() | SETTING_IF_MISSING
+    values = later | dict(saved)
     settings = validate({name: value for name, value in values.items() if value is not None})
-    for name in SETTING_IF_MISSING:
+    for name in later:
         if name not in saved and not settings.applies(name):
             values[name] = None
     return values

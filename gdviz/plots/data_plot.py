@@ -9,7 +9,7 @@ from PySide6.QtCore import QRectF
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.model import LeastSquares
+from gdviz.engine.objectives.model import Model
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.chart import Chart, Frame
@@ -41,13 +41,13 @@ class DataPlot(Chart):
     shows_editing = False
 
     @property
-    def objective(self) -> LeastSquares:
-        assert isinstance(self.shown.run.objective, LeastSquares)
+    def objective(self) -> Model:
+        assert isinstance(self.shown.run.objective, Model)
         return self.shown.run.objective
 
     @property
     def data(self) -> Dataset:
-        return self.objective.data
+        return self.objective.fit.data
 
     @property
     def feature(self) -> int:
@@ -65,7 +65,7 @@ class DataPlot(Chart):
         return _("Data and fit")
 
     def _equation(self, params: Array) -> str:
-        if len(params) > 2 or self.objective.features.weights > 1:
+        if len(params) > 2 or self.objective.fit.features.weights > 1:
             return ""
         terms = " + ".join([f"{wording.precise(params[0])}·x", *map(wording.precise, params[1:])])
         return terms.replace("+ −", "− ")
@@ -145,8 +145,8 @@ class DataPlot(Chart):
 
     def predict(self, run: Run, theta: Array, xs: Array) -> Array:
         """θ may hold many points."""
-        assert isinstance(run.objective, LeastSquares)
-        return theta @ run.objective.features.of(self._rows_at(xs)).T
+        assert isinstance(run.objective, Model)
+        return theta @ run.objective.fit.features.of(self._rows_at(xs)).T
 
     def _across(self, run: Run) -> Array:
         degree = run.settings.degree
@@ -236,7 +236,7 @@ class DataPlot(Chart):
         rows = (
             np.linspace(0, self.data.rows - 1, min(MOST_MARKED, self.data.rows)).round().astype(int)
         )
-        predictions = self.objective.batch(rows).x @ self.shown.run.path[self.shown.step]
+        predictions = self.objective.fit.on_rows(rows).x @ self.shown.run.path[self.shown.step]
         points = self.points(rows)
         predicted = self.to_pixels(self.data.x[rows, self.feature], predictions)
         if view.squares:

@@ -7,7 +7,7 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape
-from gdviz.engine.objectives.model import LeastSquares
+from gdviz.engine.objectives.model import Model
 from gdviz.i18n import _
 from gdviz.plots import ticks
 from gdviz.plots.chart import Chart, Frame
@@ -24,7 +24,7 @@ DEPTHS = (1, 3, USUAL_DEPTH, 12, 20)  # few, so that the axis seldom moves as a 
 def best_value(run: Run) -> float:
     """NaN for a function that has none."""
     objective = run.objective
-    if isinstance(objective, LeastSquares):
+    if isinstance(objective, Model):
         return objective.exact.loss
     return np.nan if objective.best_value is None else objective.best_value
 

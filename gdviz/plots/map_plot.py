@@ -8,7 +8,6 @@ from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.model import Rows
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.canvas import width_of
@@ -202,9 +201,9 @@ class MapPlot(Chart):
 
     def _draw_batch_contours(self, canvas: Drawing) -> None:
         update = self.shown.update
-        if update and isinstance(update.loss, Rows) and not self.shown.experiment.batches.is_full:
+        if update and update.quadratic and not self.shown.experiment.batches.is_full:
             here, shares = update.before[list(self.shown.pair)], np.array([0.25, 0.6, 1, 1.6])
-            for level, (ring,) in self.section.ellipses(update.loss, self.frame, here, shares):
+            for level, (ring,) in self.section.ellipses(update.quadratic, self.frame, here, shares):
                 canvas.role("batch contour", value=level).line(
                     self.place(ring), self.theme.batch, 1.3, 0.8
                 )

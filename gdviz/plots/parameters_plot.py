@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.model import LeastSquares
+from gdviz.engine.objectives.model import Model
 from gdviz.i18n import _
 from gdviz.plots import ticks
 from gdviz.plots.chart import Frame
@@ -66,7 +66,7 @@ class ParametersPlot(TimeChart):
             [r.objective.to_data_units(landmarks(r)) for _index, r in self._runs()]
         )
         self._best = exact_params(scene.run)
-        if isinstance(objective, LeastSquares):
+        if isinstance(objective, Model):
             self._ranges = [Frame.around(marks[:, [i, i]], 0.3)[:2] for i in self._lanes]
         else:
             self._ranges = [Frame.around(objective.domain[[i, i]].T, 0.06)[:2] for i in self._lanes]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.objectives.model import LeastSquares
+from gdviz.engine.objectives.model import Model
 from gdviz.plots import geometry, ticks
 from gdviz.plots.chart import Frame
 from gdviz.plots.section import Section
@@ -23,7 +23,7 @@ LIGHT = np.array([-0.45, -0.35, 0.82])
 class Relief:
     def __init__(self, section: Section, frame: Frame, marks: Array, theme: Theme) -> None:
         self.section, self.frame, self._marks = section, frame, marks
-        if isinstance(section.objective, LeastSquares):
+        if isinstance(section.objective, Model):
             # Stretching either axis freely would pass every valley off as a round bowl.
             units = np.array([1, section.stretch()])
             half = np.maximum(frame.size, (frame.size / units).max() * units / 2) / 2
@@ -40,7 +40,7 @@ class Relief:
         self._low, self._high = low, high if high > low else low + abs(low) + 1
         # Steep walls would flatten everything else, so such a function's height is compressed.
         self.is_log = (
-            not isinstance(section.objective, LeastSquares) and high - low > 8 * (middle - low) > 0
+            not isinstance(section.objective, Model) and high - low > 8 * (middle - low) > 0
         )
         self._knee = (middle - low) / 4
         points = np.where(np.isfinite(heights)[..., None], self.lift(places), np.nan)
@@ -68,16 +68,16 @@ class Relief:
         self.floor_lines = np.column_stack([floor, np.zeros(len(floor))])
 
     def suits(self, section: Section, marks: Array) -> bool:
-        is_fit = isinstance(section.objective, LeastSquares)
+        is_fit = isinstance(section.objective, Model)
         return section == self.section and (not is_fit or np.array_equal(marks, self._marks))
 
     def _bowl(self) -> Array | None:
         """A least-squares surface is meshed along its own contours, up to a rim above the start."""
-        if not isinstance(self.section.objective, LeastSquares):
+        if not isinstance(self.section.objective, Model):
             return None
         frame = self.frame
         centre, axes, steepness, _floor = self.section.axes_of(
-            self.section.objective.all_rows, frame
+            self.section.objective.quadratic, frame
         )
         radius = np.linalg.norm(
             (self._marks - centre) / frame.size @ axes.T * steepness, axis=1

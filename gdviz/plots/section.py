@@ -7,9 +7,10 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
-from gdviz.engine.experiment.experiment import Objective
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.model import LeastSquares, Rows
+from gdviz.engine.objectives.model import Model
+from gdviz.engine.objectives.protocol import Objective
+from gdviz.engine.objectives.quadratic import Quadratic
 from gdviz.plots.chart import Frame
 from gdviz.session.scene import Scene
 
@@ -28,9 +29,9 @@ def landmarks(run: Run) -> Array:
     None of them depends on the rate, so a frame around them holds still while it is dragged.
     """
     objective, start = run.objective, run.path[0]
-    if not isinstance(objective, LeastSquares):
+    if not isinstance(objective, Model):
         return np.array([start, start if objective.best is None else objective.best])
-    optimum, directions = objective.optimum_near(start), objective.curvature[1]
+    optimum, directions = objective.optimum_near(start), objective.curvature.directions
     turns = start + np.cumsum(directions * (directions @ (optimum - start))[:, None], axis=0)
     return np.concatenate([[start, optimum, start + 1.7 * (turns[0] - start)], turns])
 
@@ -54,7 +55,7 @@ class Section:
     @property
     def stars(self) -> Array:
         """A function can have several points that are equally best."""
-        if isinstance(self.objective, LeastSquares):
+        if isinstance(self.objective, Model):
             return self.optimum[None]
         return self.objective.optima[:, list(self.pair)]
 
@@ -62,7 +63,7 @@ class Section:
     def on_a_slope(self) -> Array:
         """Which of the stars are best only because the domain ends there."""
         function = self.objective
-        if isinstance(function, LeastSquares):
+        if isinstance(function, Model):
             return np.array([False])
         points = function.optima
         nudges = np.diag(1e-4 * np.ptp(function.domain, axis=1))
@@ -72,10 +73,10 @@ class Section:
 
     def stretch(self) -> float:
         """1, unless equal scales would leave a sliver: then the up units to show per unit across."""
-        if not isinstance(self.objective, LeastSquares):
+        if not isinstance(self.objective, Model):
             wide, high = np.ptp(self.objective.domain[list(self.pair)], axis=1)
             return 1.0 if 0.25 <= high / wide <= 4 else float(high / wide)
-        across, up = np.abs(self.objective.all_rows.x[:, list(self.pair)]).max(axis=0)
+        across, up = np.abs(self.objective.quadratic.x[:, list(self.pair)]).max(axis=0)
         ratio = float(across / up)
         return ratio if 0 < ratio < np.inf and not 1 / TOO_THIN < ratio < TOO_THIN else 1.0
 
@@ -89,12 +90,12 @@ class Section:
         return np.concatenate([landmarks(run)[:, list(self.pair)] for _index, run in runs])
 
     def frame(self, scene: Scene) -> Frame:
-        if not isinstance(self.objective, LeastSquares):
+        if not isinstance(self.objective, Model):
             return Frame(*self.objective.domain[list(self.pair)].ravel().tolist())
         marks = self.landmarks(scene)
         marks = np.concatenate([marks, self.optimum - 0.2 * (marks - self.optimum)])
         # Where start and optimum share a coordinate, the bowl's own proportions give its width.
-        steepness = np.linalg.norm(self.objective.all_rows.x[:, list(self.pair)], axis=0)
+        steepness = np.linalg.norm(self.objective.quadratic.x[:, list(self.pair)], axis=0)
         reach = (np.ptp(marks, axis=0) * steepness).max()
         if reach**2 <= max(self.objective.zero, 1e-4 * self.objective.exact.loss):
             reach = np.sqrt(self.objective.exact.loss) * 4
@@ -103,10 +104,10 @@ class Section:
             np.concatenate([marks, [self.optimum - least, self.optimum + least]]), 0.12
         )
 
-    def axes_of(self, rows: Rows, frame: Frame) -> tuple[Array, Array, Array, float]:
+    def axes_of(self, rows: Quadratic, frame: Frame) -> tuple[Array, Array, Array, float]:
         """A bowl's lowest point, its axes in frame sizes, √(rise) per length of each, and its floor."""
-        x = rows.x[:, list(self.pair)] * frame.size * np.sqrt(rows.weight)
-        errors = (rows.x @ self.origin - rows.y) * np.sqrt(rows.weight)
+        x = rows.x[:, list(self.pair)] * frame.size
+        errors = rows.x @ self.origin - rows.y
         if not (np.isfinite(x).all() and np.isfinite(errors).all()):
             return self.optimum, np.eye(2), np.zeros(2), 0.0
         shift = np.linalg.lstsq(x, -errors, rcond=1e-9)[0]
@@ -120,7 +121,9 @@ class Section:
             float(np.sum((errors + x @ shift) ** 2)),
         )
 
-    def ellipses(self, rows: Rows, frame: Frame, through: Array, shares: Array) -> list[Contour]:
+    def ellipses(
+        self, rows: Quadratic, frame: Frame, through: Array, shares: Array
+    ) -> list[Contour]:
         """Exact contours of a bowl, at shares of the size of the largest through these points."""
         centre, axes, steepness, floor = self.axes_of(rows, frame)
         radius = np.linalg.norm((through - centre) / frame.size @ axes.T * steepness, axis=-1).max()
@@ -143,25 +146,25 @@ class Section:
 
     def level_floor(self, frame: Frame) -> Array:
         """Where many fits are equally good, the line of them; otherwise no points."""
-        assert isinstance(self.objective, LeastSquares)
-        _centre, axes, steepness, _floor = self.axes_of(self.objective.all_rows, frame)
+        assert isinstance(self.objective, Model)
+        _centre, axes, steepness, _floor = self.axes_of(self.objective.quadratic, frame)
         is_level = not self.objective.exact.unique and steepness[1] < 1e-9 * steepness[0]
         ends = [-1e9, 1e9] if is_level else []
         return self.optimum + np.outer(ends, axes[1] * frame.size)
 
     def contours(self, frame: Frame) -> list[Contour]:
         """From the highest to the lowest. A function's first is the edge of where it has a value."""
-        if isinstance(self.objective, LeastSquares):
+        if isinstance(self.objective, Model):
             corners = frame.low + frame.size * np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
             # A thin valley needs ever smaller rings to show how its floor slopes.
-            centre, axes, steepness, _floor = self.axes_of(self.objective.all_rows, frame)
+            centre, axes, steepness, _floor = self.axes_of(self.objective.quadratic, frame)
             power = np.interp(np.log10(steepness[0] / steepness[1]), [0.2, 1.3], [1.25, 2.3])
             shares = (np.arange(LEVELS, 0, -1) / (LEVELS + 0.7)) ** np.nan_to_num(power, nan=1)
             if not frame.holds(centre):  # zoomed in on a wall, where smaller rings would miss it
                 offsets = (self.grid(frame, 15) - centre) / frame.size
                 radii = np.linalg.norm(offsets @ axes.T * steepness, axis=-1)
                 shares += (1 - shares) * np.nan_to_num(radii.min() / radii.max())
-            return self.ellipses(self.objective.all_rows, frame, corners, shares)
+            return self.ellipses(self.objective.quadratic, frame, corners, shares)
         import contourpy
 
         # The grid overhangs the frame, so that contours close out of sight.

@@ -11,9 +11,9 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import Plot
 from gdviz.teaching import worked_step
+from gdviz.teaching.sheet import Grid, figure, remark
 from gdviz.teaching.update import Update
 from gdviz.teaching.worked_normal_equation import work_normal_equation
-from gdviz.teaching.worked_step import Table
 
 SIZE = 13  # tables are measured in this type, and scaled as a whole
 LINE = 17.5
@@ -21,11 +21,11 @@ GAP = 6
 ALIGN = {"l": 0.0, "c": 0.5, "r": 1.0, "m": 0.0}
 
 
-def _padding(table: Table) -> float:
+def _padding(table: Grid) -> float:
     return 18 if table.brackets else 12 if table.ruled else 6
 
 
-def _widest(tables: list[Table], widths: list[np.ndarray]) -> float:
+def _widest(tables: list[Grid], widths: list[np.ndarray]) -> float:
     return max(float(w.sum()) + _padding(t) * len(w) for t, w in zip(tables, widths, strict=True))
 
 
@@ -33,7 +33,7 @@ class Sheet(Plot):
     _shape: Hashable = None
     _widths: list[np.ndarray]
 
-    def draw_tables(self, canvas: Drawing, tables: list[Table]) -> None:
+    def draw_tables(self, canvas: Drawing, tables: list[Grid]) -> None:
         widths = self._column_widths(tables)
         wide = _widest(tables, widths)
         tall = sum(len(table.rows) * LINE + GAP for table in tables)
@@ -49,7 +49,7 @@ class Sheet(Plot):
             self._draw_table(sheet, table, columns, top, size)
             top += (len(table.rows) * LINE + GAP) * size / SIZE
 
-    def _column_widths(self, tables: list[Table]) -> list[np.ndarray]:
+    def _column_widths(self, tables: list[Grid]) -> list[np.ndarray]:
         """Columns only ever widen during a run, so that playing it does not shake them."""
         widths = [
             np.array([
@@ -65,7 +65,7 @@ class Sheet(Plot):
         return widths
 
     def _draw_table(
-        self, canvas: Drawing, table: Table, widths: np.ndarray, top: float, size: float
+        self, canvas: Drawing, table: Grid, widths: np.ndarray, top: float, size: float
     ) -> None:
         theme, scale = self.theme, size / SIZE
         widths, padding, height = widths * scale, _padding(table) * scale, LINE * scale
@@ -116,10 +116,10 @@ class StepSheet(Sheet):
     def draw_moment(self, canvas: Drawing) -> None:
         update = self.shown.update
         if update is None or not self.shown.experiment.shape[0]:
-            self.draw_tables(canvas, [worked_step.remark(_("There is no step to show."))])
+            self.draw_tables(canvas, [remark(_("There is no step to show."))])
             return
         heading = _("Step {step:,} → {next:,}, at rate η = {rate}").format(
-            step=update.step, next=update.step + 1, rate=worked_step.figure(update.rate)
+            step=update.step, next=update.step + 1, rate=figure(update.rate)
         )
         if not self.shown.experiment.formula:
             rows = _("on {count:,} of {rows:,} rows")
@@ -127,7 +127,7 @@ class StepSheet(Sheet):
         self.draw_tables(
             canvas,
             [
-                worked_step.remark(heading),
+                remark(heading),
                 *worked_step.work_step(update, self.shown.pair, self._room),
             ],
         )

@@ -9,7 +9,8 @@ from PySide6.QtCore import QRectF
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape
-from gdviz.engine.objectives.model import LeastSquares, Rows
+from gdviz.engine.objectives.model import Model
+from gdviz.engine.objectives.rows import Rows
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.canvas import shortened
@@ -102,9 +103,9 @@ class SlicePlot(Chart):
         scene, objective = self.shown, self.shown.run.objective
         section = Section.of(scene)
         left, right = section.frame(scene)[:2]
-        if isinstance(objective, LeastSquares):
+        if isinstance(objective, Model):
             low, high = 0.0, 1.6 * max(scene.run.loss[0], 4 * objective.exact.loss)
-            column = objective.all_rows.x[:, self.along]
+            column = objective.quadratic.x[:, self.along]
             steepness = column @ column
             if self.held_values and steepness > 0:
                 members = self._family()

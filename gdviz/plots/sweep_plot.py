@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF
 
 from gdviz.analysis import stability
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.model import LeastSquares
+from gdviz.engine.objectives.model import Model
 from gdviz.i18n import _
 from gdviz.plots import ticks
 from gdviz.plots.chart import Chart, Frame
@@ -26,7 +26,7 @@ class SweepPlot(Chart):
     @property
     def _limit(self) -> float | None:
         objective = self.shown.run.objective
-        if not isinstance(objective, LeastSquares):
+        if not isinstance(objective, Model):
             return None
         return stability.rate_limit(self.shown.experiment, objective)
 

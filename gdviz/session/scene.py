@@ -8,7 +8,6 @@ from gdviz.analysis.many_runs import Balls, Sweep, drop_balls, sweep
 from gdviz.engine.caching import cached
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.model import LeastSquares
 from gdviz.session import thinning
 from gdviz.session.study import Study
 from gdviz.session.timeline import Timeline
@@ -115,9 +114,6 @@ class Scene:
             thinning.outline(run)
             size = run.experiment.size
             thinning.trail(run, self.view.pair(size) if size > 1 else (0, thinning.LOSS))
-            if isinstance(run.objective, LeastSquares):
-                run.objective.r_squared(run.objective.fastest_lr)  # solves, and finds the curvature
-            else:
-                run.objective.best  # noqa: B018 - cached
+            run.objective.prepare()
         if self.view.batch_loss and not self.comparing and not self.experiment.batches.is_full:
             thinning.batch_losses(self.run, self.log_time)

@@ -12,7 +12,6 @@ from gdviz.engine.caching import cached
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS
-from gdviz.engine.objectives.model import LeastSquares
 from gdviz.engine.rules import OPTIMIZERS
 from gdviz.errors import InputError
 from gdviz.i18n import N_, _
@@ -29,7 +28,7 @@ class Study:
 
     def __post_init__(self) -> None:
         _check_count(len(self.experiments))
-        if len({bool(experiment.formula) for experiment in self.experiments}) > 1:
+        if len({experiment.has_rows for experiment in self.experiments}) > 1:
             raise InputError(_("A function cannot be compared with a fit to data."))
 
     @property
@@ -128,7 +127,7 @@ def create(
         shared = {"lr": min(e.settings.lr for e in alone), "epochs": min(epochs[-1], most)}
     elif name != "lr" and settings.get("lr") is None:
         shared = {"epochs": min(epochs[-1], most)}
-    if name != "domain" and alone[0].formula:
+    if name != "domain" and not alone[0].has_rows:
         corners = np.array([e.settings.domain for e in alone]).reshape(len(alone), -1, 2)
         widest = np.column_stack([corners[..., 0].min(axis=0), corners[..., 1].max(axis=0)])
         shared["domain"] = widest.ravel().tolist()
@@ -143,10 +142,10 @@ def three_rates(experiment: Experiment) -> Study:
     """With full batches, so that the rate is the only thing to see."""
     if not experiment.batches.is_full:
         experiment = starting.change(experiment, batch_size="full")
-    right, objective = tuning.natural_rate(experiment), experiment.objective
+    right = tuning.natural_rate(experiment)
     too_large = tuning.round_down(30 * right)
-    if isinstance(objective, LeastSquares):
-        limit = stability.rate_limit(experiment, objective)
+    if experiment.has_rows:
+        limit = stability.rate_limit(experiment, experiment.model)
         if limit and np.isfinite(limit):
             too_large = float(f"{1.08 * limit:.2g}")
     most = trials.affordable_epochs(experiment, trials.TRIAL_WORK / 4)
@@ -164,15 +163,19 @@ def three_batches(experiment: Experiment) -> Study:
 
 
 def all_optimizers(experiment: Experiment) -> Study:
-    """Affine rules share a rate. An adaptive rule's rate is a distance, so it gets its own."""
-    runs = [starting.change(experiment, optimizer=name) for name in OPTIMIZERS]
-    alike = [run.optimizer.affine == experiment.optimizer.affine for run in runs]
+    """Rules of one family share a rate. To another family a rate means something else."""
+    current = experiment.settings.optimizer
+    names = [
+        name for name, optimizer in OPTIMIZERS.items() if optimizer.is_classic or name == current
+    ]
+    runs = [starting.change(experiment, optimizer=name) for name in names]
+    alike = [run.optimizer.family is experiment.optimizer.family for run in runs]
     rates = [
         experiment.settings.lr if same else tuning.natural_rate(run)
         for run, same in zip(runs, alike, strict=True)
     ]
     changed = (starting.change(run, lr=lr) for run, lr in zip(runs, rates, strict=True))
-    return Study(tuple(changed), list(OPTIMIZERS).index(experiment.settings.optimizer))
+    return Study(tuple(changed), names.index(current))
 
 
 PRESETS = {

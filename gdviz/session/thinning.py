@@ -9,7 +9,6 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.model import LeastSquares
 
 LOSS = -1  # in place of a coordinate's number
 STRAY = 0.7  # pixels that a drawn path may be from the true one
@@ -137,19 +136,15 @@ def places(run: Run, pair: tuple[int, int], steps: Array) -> Array:
 
 def batch_losses(run: Run, log_time: bool) -> tuple[Array, Array]:
     """Some steps, and at each the loss on the batch that is about to be used."""
-    known, objective, batches = _known.setdefault(run, {}), run.objective, run.experiment.batches
-    assert isinstance(objective, LeastSquares)
+    known, batches = _known.setdefault(run, {}), run.experiment.batches
     if ("batches", log_time) not in known:
         steps, found = _sampled_batches(batches, run.experiment.steps, log_time)
         steps = steps[steps < run.steps]
         for i in range(len(found), len(steps)):
             found[i] = batches.indices(steps[i], steps[i] + 1)[0]
         rows = np.array([found[i] for i in range(len(steps))], dtype=int).reshape(-1, batches.size)
-        tables = objective.table.take(rows, axis=0)
         with np.errstate(all="ignore"):
-            errors = np.einsum("sri,si->sr", tables[..., :-1], run.path[steps]) - tables[..., -1]
-            loss = objective.factor * (errors**2).sum(axis=1) / batches.counts(steps)
-        known["batches", log_time] = steps, loss
+            known["batches", log_time] = steps, run.model.fit.losses_at(run.path[steps], rows)
     return known["batches", log_time]
 
 

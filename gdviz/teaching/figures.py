@@ -11,7 +11,7 @@ from gdviz.analysis.function_causes import bottom_of
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape
-from gdviz.engine.objectives.model import LeastSquares
+from gdviz.engine.objectives.model import Model
 from gdviz.i18n import _
 from gdviz.teaching.wording import number, point, symbols, told_apart
 
@@ -22,11 +22,8 @@ Figures = dict[str, Callable[[], str]]
 
 def figures(run: Run, names: Iterable[str] = BASIC) -> dict[str, str]:
     """Those of the named figures that this run has."""
-    objective = run.objective
-    if isinstance(objective, Landscape):
-        known = _of_any(run) | _of_function(run, objective)
-    else:
-        known = _of_any(run) | _of_fit(run, objective)
+    known = _of_any(run)
+    known |= _of_fit(run, run.model) if run.objective.fit else _of_function(run, run.landscape)
     with np.errstate(all="ignore"):
         return {name: known[name]() for name in names if name in known}
 
@@ -60,19 +57,21 @@ def _of_any(run: Run) -> Figures:
     }
 
 
-def _of_fit(run: Run, objective: LeastSquares) -> Figures:
+def _of_fit(run: Run, objective: Model) -> Figures:
     experiment, start = run.experiment, run.path[0]
 
     def steepest() -> float:
-        return float(objective.curvature[0][0])
+        return float(objective.curvature.steepest)
 
     def limit() -> str:
-        return _beside_rate(run, stability.rate_limit(experiment, objective) or objective.lr_limit)
+        return _beside_rate(
+            run, stability.rate_limit(experiment, objective) or objective.curvature.lr_limit
+        )
 
     def condition() -> str:
-        if objective.condition > MEASURABLE:
+        if objective.curvature.condition > MEASURABLE:
             return f">{number(MEASURABLE)}"
-        return number(objective.condition)
+        return number(objective.curvature.condition)
 
     def growth() -> str:
         factor = float(stability.growth(experiment, steepest(), run.settings.lr))
@@ -84,20 +83,20 @@ def _of_fit(run: Run, objective: LeastSquares) -> Figures:
         "best_point": lambda: point(run.goal, 4),
         "last_batch": lambda: str(experiment.batches.rows % experiment.batches.size),
         "limit": limit,
-        "fastest": lambda: number(objective.fastest_lr),
+        "fastest": lambda: number(objective.curvature.fastest_lr),
         "natural": lambda: number(tuning.natural_rate(experiment)),
         "condition": condition,
         "first_step": lambda: number(hypot(*(run.path[:2][-1] - start))),
         "distance": lambda: number(hypot(*(objective.optimum_near(start) - start))),
         "lagging": lambda: _lagging(run, objective),
     }
-    if experiment.optimizer.affine:
+    if stability.has_limit(experiment):
         known["growth"] = growth
         known["full_limit"] = lambda: _beside_rate(run, stability.limit_at(experiment, steepest()))
     return known
 
 
-def _lagging(run: Run, objective: LeastSquares) -> str:
+def _lagging(run: Run, objective: Model) -> str:
     """The parameter that is furthest off; or, where all seem close, furthest for its size."""
     optimum = objective.exact.nearest(run.final)
     misses = np.abs(run.final - optimum)

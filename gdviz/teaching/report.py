@@ -9,7 +9,6 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.model import LeastSquares
 from gdviz.i18n import _
 from gdviz.teaching import sentences, wording
 from gdviz.teaching.explained import ExplainedRun
@@ -27,28 +26,37 @@ def true_params(run: Run) -> Array | None:
 
 def results(run: Run, step: int) -> list[list[str]]:
     """Descent beside the exact answer, in the data's own units. The first row is the heading."""
-    objective, experiment, theta = run.objective, run.experiment, run.path[step]
+    columns = _fit_columns(run, step) if run.objective.fit else _function_columns(run, step)
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _function_columns(run: Run, step: int) -> list[list[str]]:
+    function = run.landscape
+    columns = [["", *wording.symbols(run.experiment), "f"]]
+    columns.append([_("descent"), *map(precise, [*run.path[step], run.loss[step]])])
+    if function.best_value is not None:
+        best = (run.goal / function.width).round(7) * function.width
+        columns.append([_("best"), *map(precise, [*best, function.best_value])])
+    return columns
+
+
+def _fit_columns(run: Run, step: int) -> list[list[str]]:
+    objective, experiment, theta = run.model, run.experiment, run.path[step]
     names, loss = wording.symbols(experiment), float(run.loss[step])
-    if not isinstance(objective, LeastSquares):
-        columns = [["", *names, "f"], [_("descent"), *map(precise, [*theta, loss])]]
-        if objective.best_value is not None:
-            best = (run.goal / objective.width).round(7) * objective.width
-            columns.append([_("best"), *map(precise, [*best, objective.best_value])])
-        return [list(row) for row in zip(*columns, strict=True)]
     scaled = run.settings.scaling != "none"
     fits = [(_("descent"), objective.to_data_units(theta), theta, loss)]
     exact = objective.exact
     fits.append((_("exact"), exact_params(run), objective.optimum_near(run.path[0]), exact.loss))
     if (true := true_params(run)) is not None:
-        true_theta = objective.features.from_data_units(true)
+        true_theta = objective.fit.features.from_data_units(true)
         fits.append((_("true"), true, true_theta, float(objective.value(true_theta))))
     own_names = wording.symbols(experiment, scaled=True) if scaled else []
     columns = [["", *names, *own_names, _("loss"), "R²"]]
     for heading, params, own, fit_loss in fits:
-        r_squared = objective.r_squared(fit_loss)
+        r_squared = objective.r_squared(own, fit_loss)
         cells = [*params, *(own if scaled else ()), fit_loss if fit_loss > objective.zero else 0]
         columns.append([heading, *map(precise, cells), _r_squared(r_squared)])
-    return [list(row) for row in zip(*columns, strict=True)]
+    return columns
 
 
 def _r_squared(value: float | None) -> str:
@@ -73,7 +81,7 @@ def verdict_text(run: ExplainedRun) -> str:
     table = results(run, run.steps)
     widths = [max(map(len, column)) + 2 for column in zip(*table, strict=True)]
     lines = [wording.caption(run.experiment)]
-    if not run.experiment.formula:
+    if run.experiment.has_rows:
         features, target = wording.columns(run.experiment)
         model = _("{target} against {features}").format(target=target, features=", ".join(features))
         lines.append(f"{model} · {rows_note(run.experiment.data)}")
@@ -94,7 +102,7 @@ def fix_text(run: ExplainedRun) -> str:
 
 def as_json(run: ExplainedRun, with_fix: bool = True) -> dict[str, Any]:
     exact = run.exact
-    data = run.objective.data if isinstance(run.objective, LeastSquares) else None
+    data = run.objective.fit.data if run.objective.fit else None
     columns = {"x": data and list(data.x_names), "y": data and data.y_name}
     is_table = data is not None and run.settings.dataset is None
     return {

@@ -38,6 +38,10 @@ OF_FITS = {
         "noise keeps the parameters from settling. The loss has lately averaged {recent}; the best "
         "is {best}."
     ),
+    "above-local-limit": N_(
+        "Bouncing: rate {lr} is above the limit {limit} that the curvature at the optimum allows, so "
+        "the steps cannot rest there. The loss is {loss}; the best is {best}."
+    ),
     "starts-above-limit": N_(
         "Unfinished: rate {lr} starts above the limit {limit}, so the first steps overshoot until the "
         "schedule has lowered it. The loss is {loss}; the best is {best}."

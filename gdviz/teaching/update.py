@@ -7,10 +7,10 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
+from gdviz.engine.descent import Loss
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.gradients import forward_difference
-from gdviz.engine.objectives.landscape import Landscape
-from gdviz.engine.objectives.model import Rows
+from gdviz.engine.objectives.gradients import ForwardDifference
+from gdviz.engine.objectives.quadratic import Quadratic
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +40,20 @@ class Update:
         return self.run.batch(self.step + 1)[:most]
 
     @cached
-    def loss(self) -> Rows | Landscape:
+    def loss(self) -> Loss:
         """What this update descends: the function, or the loss on its own batch."""
         objective = self.run.objective
-        if isinstance(objective, Landscape):
+        if objective.fit is None or self.run.experiment.batches.is_full:
             return objective
-        if self.run.experiment.batches.is_full:
-            return objective.all_rows
-        return objective.batch(self.run.batch(self.step + 1)).compressed()
+        return self.quadratic or objective.fit.on_rows(self.run.batch(self.step + 1))
+
+    @cached
+    def quadratic(self) -> Quadratic | None:
+        """That loss's quadratic form, where the objective has one."""
+        objective = self.run.objective
+        if not (objective.fit and objective.quadratic) or self.run.experiment.batches.is_full:
+            return objective.quadratic
+        return Quadratic.of_rows(objective.fit.on_rows(self.run.batch(self.step + 1)))
 
     @cached
     def formula_gradient(self) -> Array:
@@ -60,7 +66,7 @@ class Update:
         if self.run.settings.gradient != "finite-difference":
             return self.formula_gradient
         with np.errstate(all="ignore"):
-            return forward_difference(self.loss, self.run.settings.dx, self.before)
+            return ForwardDifference(self.loss, self.run.settings.dx).gradient(self.before)
 
 
 update_at = lru_cache(maxsize=1)(Update)  # a frame asks for the same one as the last, often

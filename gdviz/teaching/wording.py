@@ -1,11 +1,13 @@
 """How numbers, parameters and settings are written for people."""
 
 import math
+import re
 from typing import Any
 
 from gdviz.engine.data.built_in import DATASETS, SAMPLES
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS
+from gdviz.engine.losses import LOSSES
 from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.i18n import N_, _
 
@@ -133,7 +135,13 @@ def parameter_label(experiment: Experiment, index: int) -> str:
 def value_label(experiment: Experiment) -> str:
     if experiment.formula:
         return f"f({', '.join(experiment.formula.variables)})"
-    return _("loss (half MSE)") if experiment.settings.loss == "half-mse" else _("loss (MSE)")
+    label = _(LOSSES[experiment.settings.loss].label)
+    return _("loss ({name})").format(name=_mid_sentence(label))
+
+
+def _mid_sentence(label: str) -> str:
+    """Without its capital, unless it is an abbreviation or a single word, which may be a name."""
+    return label[0].lower() + label[1:] if re.match("[A-Z][a-z]+[ -]", label) else label
 
 
 def title(experiment: Experiment) -> str:
@@ -181,17 +189,8 @@ def caption(experiment: Experiment, leave_out: tuple[str, ...] = ()) -> str:
     s = experiment.settings
     usual = type(s).model_fields
     always = ("optimizer", "lr", "batch_size", "epochs", "samples", "noise")
-    unusual: tuple[str, ...] = (
-        "momentum",
-        "scaling",
-        "schedule",
-        "decay",
-        "degree",
-        "loss",
-        "gradient",
-        "dx",
-    )
-    unusual += ("seed", "shuffle", "bias", "maximize")
+    never = ("dataset", "function", "true_params", "x_mean", "x_spread", "init", "domain")
+    unusual = [name for name in SPECS if name not in (*always, *never)]
     names = [*always, *(n for n in unusual if SPECS[n].needs or getattr(s, n) != usual[n].default)]
     parts = [setting_text(n, getattr(s, n)) for n in names if s.matters(n) and n not in leave_out]
     credit = [_(SAMPLES[s.dataset].credit)] if s.dataset in SAMPLES else []

@@ -8,17 +8,16 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import powers
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.model import LeastSquares
 from gdviz.i18n import _
+from gdviz.teaching.sheet import Grid, remark
 from gdviz.teaching.wording import number, symbols
-from gdviz.teaching.worked_step import Table, remark
 
 ROUNDING = 2e-14  # as a share of the numbers that went into a result
 
 
 def exact_params(run: Run) -> Array:
     """The run's goal, with 0 for a term that adds nothing to the fit but rounding."""
-    if not isinstance(run.objective, LeastSquares):
+    if run.objective.fit is None:
         return run.goal
     s = run.settings
     terms = np.abs(run.goal) * _largest_features(run.experiment.data, s.degree, s.bias)
@@ -53,13 +52,12 @@ def _products(data: Dataset, degree: int, kept: tuple[int, ...]) -> Array:
     return products[:-1]
 
 
-def work_normal_equation(run: Run, step: int) -> list[Table]:
+def work_normal_equation(run: Run, step: int) -> list[Grid]:
     """XᵀX·θ = Xᵀy with the data's own numbers, in its own units, beside descent at this step."""
-    objective = run.objective
-    assert isinstance(objective, LeastSquares)
+    objective = run.model
     size, exact, names = objective.size, objective.exact, symbols(run.experiment)
     keep = list(range(size)) if size <= 4 else [0, 1, -1, size - 1]  # −1 stands for the rest
-    products = _products(objective.data, run.settings.degree, tuple(max(i, 0) for i in keep))
+    products = _products(objective.fit.data, run.settings.degree, tuple(max(i, 0) for i in keep))
     middle = (len(keep) - 1) // 2
     system = [
         [
@@ -86,9 +84,9 @@ def work_normal_equation(run: Run, step: int) -> list[Table]:
         verdict = _("XᵀX has no inverse, so many θ solve it. Here is one:")
     tables = [
         remark(note),
-        Table(system, "r" * n + "ccr", brackets=[(0, n - 1), (n, n), (n + 2, n + 2)]),
+        Grid(system, "r" * n + "ccr", brackets=[(0, n - 1), (n, n), (n + 2, n + 2)]),
         remark(verdict),
-        Table(solution, "lRr", ruled=True),
+        Grid(solution, "lRr", ruled=True),
     ]
     if not objective.own_units_hold:
         tables.append(remark(_("In these units, rounding spoils the fit.")))

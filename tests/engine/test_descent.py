@@ -5,9 +5,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import gdviz
 from gdviz.analysis.many_runs import drop_balls, sweep
 from gdviz.engine.data.batches import Batches
-from gdviz.engine.experiment.steps import plain_steps
 from gdviz.engine.rules import OPTIMIZERS
-from tests.support import FIVE, TWO, textbook_descent
+from tests.support import FIVE, TWO, plain_loop, textbook_descent
 
 random = np.random.default_rng(0)
 UNIT = random.normal(size=103)
@@ -32,8 +31,8 @@ def test_every_step_matches_a_textbook_loop(name, batch_size, optimizer):
     assert_allclose(run.loss, loss, rtol=1e-10)
 
 
-@pytest.mark.parametrize("optimizer", ["sgd", "momentum", "nesterov"])
-def test_the_fast_path_matches_the_plain_loop(optimizer):
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+def test_the_fast_paths_match_the_plain_loop(optimizer):
     run = gdviz.run(
         dataset="curve",
         degree=10,
@@ -45,12 +44,7 @@ def test_the_fast_path_matches_the_plain_loop(optimizer):
         schedule="inverse",
         decay=1e-3,
     )
-    experiment = run.experiment
-    states = list(
-        plain_steps(
-            experiment, run.objective, experiment.optimizer.start(run.path[0]), 0, run.steps
-        )
-    )
+    states = plain_loop(run)
     assert_allclose(run.path[1:], [state[0] for state in states], atol=1e-11)
     for step in (1, 1024, 1025, 9999):
         assert_allclose(run.state(step), states[step - 1], atol=1e-10)

@@ -20,7 +20,7 @@ def test_it_is_gram_schmidt_in_column_order(x, degree, bias):
     plain = x if degree == 1 else x ** np.arange(1, degree + 1)
     q, r = np.linalg.qr(plain - plain.mean(axis=0) if bias else plain)
     run = whitened(x, degree=degree, bias=bias)
-    features = run.objective.features
+    features = run.objective.fit.features
     for design in (features.of(x), features.of_rows(slice(None))):
         assert_allclose(design[:, : len(r)], q * np.sign(np.diag(r)) * 30**0.5, atol=1e-8)
     design = np.column_stack([plain, np.ones(30)]) if bias else plain
@@ -32,9 +32,9 @@ def test_it_is_gram_schmidt_in_column_order(x, degree, bias):
 def test_a_dependent_column_stays_at_zero():
     x = np.column_stack([COLUMNS[:, 0], 3 * COLUMNS[:, 0] + 1e6, np.full(30, 0.1), COLUMNS[:, 1]])
     run = whitened(x)
-    assert not run.objective.features.of(x)[:, 1:3].any()
+    assert not run.objective.fit.features.of(x)[:, 1:3].any()
     assert not run.final[1:3].any()
-    assert (run.status, run.objective.condition) == ("converged", pytest.approx(1))
+    assert (run.status, run.objective.curvature.condition) == ("converged", pytest.approx(1))
 
 
 def test_powers_beyond_what_the_points_can_tell_stay_at_zero():
@@ -49,13 +49,13 @@ def test_years_at_degree_ten_lose_no_digits():
     run = whitened(years, degree=10)
     expected = np.polynomial.Chebyshev.fit(years, Y, 10)
     between = years[:-1, None] + 0.5
-    assert_allclose(run.objective.features.of(between) @ run.path[-1], expected(between[:, 0]))
+    assert_allclose(run.objective.fit.features.of(between) @ run.path[-1], expected(between[:, 0]))
     assert run.loss[-1] == pytest.approx(np.mean((expected(years) - Y) ** 2) / 2, rel=1e-12)
 
 
 def test_the_highest_degree_is_still_a_round_bowl():
     run = gdviz.run(degree=99, scaling="whiten", batch_size="full", lr=1, epochs=1)
-    assert (run.status, run.objective.condition) == ("converged", pytest.approx(1))
+    assert (run.status, run.objective.curvature.condition) == ("converged", pytest.approx(1))
 
 
 def test_whitening_keeps_the_starting_curve():

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
-from gdviz.engine.experiment.settings import SPECS
+from gdviz.engine.experiment.settings import PARTS, SPECS, with_constants
 from gdviz.files import migrations, saved
 from gdviz.files.opening import open_document
 from gdviz.session.view import View
@@ -54,7 +54,11 @@ def test_it_holds_every_setting_and_no_path(tmp_path):
 
 def test_every_setting_and_view_option_says_what_a_file_without_it_means():
     """A new one needs a line in files/migrations.py."""
-    assert set(SPECS) - migrations.REQUIRED_SETTINGS == set(migrations.SETTING_IF_MISSING)
+    constants = {name for part in PARTS for name in with_constants(part)}
+    assert (
+        set(SPECS) - migrations.REQUIRED_SETTINGS - constants
+        == set(migrations.SETTING_IF_MISSING) - constants
+    )
     assert set(View.model_fields) == set(migrations.VIEW_OPTION_IF_MISSING)
 
 

@@ -123,7 +123,7 @@ def test_fixes_converge_and_longer_runs_bear_statuses_out(seed):
     if run.status != "converged":
         assert gdviz.run(data, **settings | run.fix).status == "converged"
     if run.experiment.batches.is_full and run.status in ("converged", "diverged"):
-        affine = run.experiment.optimizer.affine
+        affine = not run.experiment.optimizer.is_adaptive
         longer = gdviz.run(data, **settings | {"epochs": 200_000 if affine else 5000})
         if run.status == "diverged":
             assert longer.loss[-1] > 1e6 * run.loss[0]

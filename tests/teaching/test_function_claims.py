@@ -272,7 +272,7 @@ def random_problem(seed):
 @pytest.mark.parametrize("seed", range(30))
 def test_what_is_said_of_any_run_is_true_and_its_fix_works_from_nearby(seed):
     rng, scale, settings = random_problem(seed)
-    unit = 1 / scale if OPTIMIZERS[settings["optimizer"]].affine else 1
+    unit = 1 if OPTIMIZERS[settings["optimizer"]].is_adaptive else 1 / scale
     settings |= {
         "init": rng.uniform(-6, 6, 1 + ("y" in settings["function"])).round(1),
         "lr": float(f"{unit * 10 ** rng.uniform(-3, 0):.2g}"),

@@ -87,7 +87,7 @@ def test_the_normal_equation_is_in_the_datas_own_numbers():
 def test_each_parameter_is_worked_out_or_said_to_be_left_out(degree, optimizer, room):
     run = gdviz.run(degree=degree, scaling="none", optimizer=optimizer, lr=1e-9, epochs=1)
     lines = [row[0] for table in work_step(Update(run, 0), (0, degree), room) for row in table.rows]
-    formulas = len(OPTIMIZERS[optimizer].formulas)
+    formulas = len(OPTIMIZERS[optimizer].lines)
     is_whole = sum("←" in line for line in lines) == formulas * (degree + 1)
     assert is_whole != any(line.startswith("⋮ and likewise") for line in lines)
     assert degree > 2 or any(line.startswith("w₂ ←") for line in lines)

@@ -12,7 +12,7 @@ from gdviz.app.panels.widgets import STRETCH, Choice, Slider, column, explain, l
 from gdviz.engine import limits
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS, Settings
-from gdviz.engine.objectives.model import LeastSquares
+from gdviz.engine.objectives.model import Model
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
 from gdviz.teaching.wording import number, told_apart, typed
@@ -195,31 +195,29 @@ class RateControl(Slid):
         top = 10.0 ** np.ceil(np.log10(self._full_limit * 2.5))
         return top / 1e5, top
 
-    def _marks(
-        self, experiment: Experiment, objective: LeastSquares
-    ) -> list[tuple[float, str, str]]:
+    def _marks(self, experiment: Experiment, objective: Model) -> list[tuple[float, str, str]]:
         """Each mark's rate, colour and text. With batch noise no rate is the fastest."""
         s, batches = experiment.settings, experiment.batches
-        depends_on = objective.lr_limit, batches, s.optimizer, s.momentum  # and not on y
+        depends_on = objective.curvature.lr_limit, batches, experiment.rule  # and not on y
         if depends_on != self._marked:
             self._marked = depends_on
             self._limit = stability.rate_limit(experiment, objective) or 0.0
-        self._full_limit = stability.limit_at(experiment, objective.curvature[0][0])
+        self._full_limit = stability.limit_at(experiment, objective.curvature.steepest)
         if not batches.is_full:
             return [(self._limit, self.theme.bad, _("limit about {value}"))]
         limit = (self._limit, self.theme.bad, _("limit {value}"))
         if s.optimizer != "sgd":
             return [limit]
-        return [(objective.fastest_lr, self.theme.good, _("fastest {value}")), limit]
+        return [(objective.curvature.fastest_lr, self.theme.good, _("fastest {value}")), limit]
 
     def display(self, value: object) -> None:
         run = self.controller.scene.run
         experiment, objective, marks = run.experiment, run.objective, []
         self._full_limit = None
         if (
-            isinstance(objective, LeastSquares)
-            and experiment.optimizer.affine
-            and 1e-290 < objective.lr_limit < 1e290
+            isinstance(objective, Model)
+            and stability.has_limit(experiment)
+            and 1e-290 < objective.curvature.lr_limit < 1e290
         ):
             marks = self._marks(experiment, objective)
         super().display(value)

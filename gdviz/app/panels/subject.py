@@ -64,7 +64,11 @@ class SubjectPanel(QWidget):
             lines = (f"∂f/∂{name} = {wording.maths(slope)}" for name, slope in slopes)
             text = "\n".join(f"{line[:110]}…" if len(line) > 110 else line for line in lines)
         else:
-            text = "" if run.settings.dataset in GENERATED else report.rows_note(run.objective.data)
+            text = (
+                ""
+                if run.settings.dataset in GENERATED
+                else report.rows_note(run.objective.fit.data)
+            )
         if run.settings.dataset in SAMPLES:
             text += f"\n{_(SAMPLES[run.settings.dataset].credit)}"
         self._say(text, "note")

@@ -84,11 +84,11 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
     fitted: dict[str, Any] = {}
     if "init" not in given and settings.init != "random" and len(settings.init) != shaped.size:
         fitted["init"] = (0.0,) * shaped.size
-    if shaped.formula and len(settings.domain) in (0, 2):
+    if settings.applies("domain") and len(settings.domain) in (0, 2):
         fitted["domain"] = (settings.domain or USUAL_DOMAIN) * shaped.size
     experiment = Experiment(settings.model_copy(update=fitted), table) if fitted else shaped
     experiment.check()
-    if experiment.formula and "init" in given:
+    if not experiment.has_rows and "init" in given:
         finite_start(experiment.objective, experiment.start)
     return experiment
 

@@ -13,16 +13,19 @@ from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.built_in import GENERATED, SAMPLES, generate, load_sample
 from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.declaring import Optimizer, Rule
 from gdviz.engine.experiment.settings import Settings
+from gdviz.engine.losses import LOSSES
 from gdviz.engine.objectives.formula import Formula, parse
 from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.engine.objectives.landscape import Landscape, landscape
-from gdviz.engine.objectives.model import LeastSquares, least_squares
-from gdviz.engine.rules import OPTIMIZERS, SCHEDULES, Optimizer
+from gdviz.engine.objectives.model import Model, linear_model
+from gdviz.engine.objectives.protocol import Objective
+from gdviz.engine.rules import MOMENTUM, OPTIMIZERS
+from gdviz.engine.schedules import SCHEDULES
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
-Objective = LeastSquares | Landscape
 DRAWN_FROM = ("dataset", "samples", "true_params", "x_mean", "x_spread", "noise", "seed")
 
 
@@ -40,6 +43,15 @@ class Experiment:
         if name is None:
             return None
         return parse(FUNCTIONS[name].formula if name in FUNCTIONS else name)
+
+    @property
+    def has_rows(self) -> bool:
+        return self.settings.function is None
+
+    @property
+    def is_quadratic(self) -> bool:
+        """Whether its objective will have a quadratic form."""
+        return self.has_rows and LOSSES[self.settings.loss].row_loss.is_quadratic
 
     @property
     def data(self) -> Dataset:
@@ -63,14 +75,26 @@ class Experiment:
     def size(self) -> int:
         """The number of parameters."""
         s = self.settings
-        return self.shape[1] if self.formula else self.shape[1] * s.degree + s.bias
+        return self.shape[1] * s.degree + s.bias if self.has_rows else self.shape[1]
 
     @property
     def objective(self) -> Objective:
+        return self.model if self.has_rows else self.landscape
+
+    @property
+    def model(self) -> Model:
+        """The objective of an experiment that has rows."""
+        return linear_model(self.data, *self._model_settings)
+
+    @property
+    def landscape(self) -> Landscape:
+        """The objective of one that has none."""
+        return landscape(self.formula, self.settings.domain, self.settings.maximize)
+
+    @property
+    def _model_settings(self) -> tuple[Any, ...]:
         s = self.settings
-        if self.formula:
-            return landscape(self.formula, s.domain, s.maximize)
-        return least_squares(self.data, s.degree, s.bias, s.scaling, s.loss)
+        return s.degree, s.bias, s.scaling, s.loss, tuple(s.constants("loss").values())
 
     @cached
     def data_key(self) -> Hashable:
@@ -83,8 +107,7 @@ class Experiment:
     @cached
     def surface_key(self) -> Hashable:
         """Equal for experiments that move on the same surface."""
-        s = self.settings
-        return self.data_key, s.degree, s.bias, s.scaling, s.loss
+        return self.data_key, *self._model_settings
 
     @cached
     def batches(self) -> Batches:
@@ -110,9 +133,23 @@ class Experiment:
         """The experiment with values that are known to be valid."""
         return replace(self, settings=self.settings.model_copy(update=changes))
 
-    def rates(self, updates: Any, lr: Array | None = None) -> Array:
+    @cached
+    def rule(self) -> Rule:
+        return Rule(self.optimizer, tuple(self.settings.constants("optimizer").values()))
+
+    @property
+    def momentum(self) -> float:
+        """0 for a rule that has none."""
+        return self.settings.constants("optimizer").get(MOMENTUM, 0.0)
+
+    @property
+    def has_constant_rate(self) -> bool:
+        return self.settings.schedule == "constant"
+
+    def rates(self, updates: Any, lr: float | None = None) -> Array:
         s = self.settings
-        return SCHEDULES[s.schedule].rate(s.lr if lr is None else lr, s.decay, updates)
+        constants = s.constants("schedule").values()
+        return SCHEDULES[s.schedule].rate(s.lr if lr is None else lr, updates, *constants)
 
     def check(self) -> None:
         """Refuse settings that are each valid alone but do not go together."""
@@ -127,7 +164,7 @@ class Experiment:
             raise InputError(message.format(count=self.size, limit=limits.PARAMETERS))
         if s.init != "random":
             _check_count("init", s.init, self.size)
-        if self.formula:
+        if s.applies("domain"):
             _check_count("domain", s.domain, 2 * self.size)
             low, high = np.reshape(s.domain, (-1, 2)).T
             if not all(high - low > 1e-9 * np.abs(high) + 1e-100):

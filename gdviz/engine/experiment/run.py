@@ -9,12 +9,15 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
-from gdviz.engine.experiment.experiment import Experiment, Objective, finite_start
+from gdviz.engine.descent import State, last
+from gdviz.engine.experiment.chunks import Chunk, chunks
+from gdviz.engine.experiment.experiment import Experiment, finite_start
 from gdviz.engine.experiment.settings import Settings
-from gdviz.engine.experiment.steps import Chunk, chunks, longest_chunk, plain_steps
-from gdviz.engine.objectives.model import LeastSquares
+from gdviz.engine.experiment.steps import longest_chunk, plain_steps
+from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.normal_equation import Exact
-from gdviz.engine.rules import State
+from gdviz.engine.objectives.protocol import Objective
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
@@ -79,6 +82,18 @@ class Run:
         return self.experiment.settings
 
     @property
+    def model(self) -> Model:
+        """The objective of a run that has rows."""
+        assert isinstance(self.objective, Model)
+        return self.objective
+
+    @property
+    def landscape(self) -> Landscape:
+        """The objective of one that has none."""
+        assert isinstance(self.objective, Landscape)
+        return self.objective
+
+    @property
     def steps(self) -> int:
         return len(self.loss) - 1
 
@@ -99,29 +114,30 @@ class Run:
 
     @property
     def exact(self) -> Exact | None:
-        return self.objective.exact if isinstance(self.objective, LeastSquares) else None
+        return self.objective.exact
 
     @cached
     def goal(self) -> Array:
         """The optimum to measure this run against, in the data's own units, where there are many."""
-        objective = self.objective
-        if not isinstance(objective, LeastSquares):
-            return objective.best_near(self.path[-1])
-        if objective.exact.unique:
-            return objective.exact.params
+        objective, exact = self.objective, self.exact
+        if exact is None:
+            return objective.optimum_near(self.path[-1])
+        if exact.unique:
+            return exact.params
         return objective.to_data_units(objective.optimum_near(self.path[0]))
 
     @property
     def lr_limit(self) -> float | None:
-        return self.objective.lr_limit if isinstance(self.objective, LeastSquares) else None
+        curvature = self.objective.curvature
+        return curvature.lr_limit if curvature else None
 
     def batch(self, step: int) -> Array:
         """The rows behind the update from params[step − 1] to params[step]."""
         if not hasattr(step, "__index__") or not 1 <= step <= self.steps:
             message = _("step must be from {low} to {high:,}; got {value}.")
             raise InputError(message.format(low=1, high=self.steps, value=step))
-        has_rows = isinstance(self.objective, LeastSquares) and self.objective.data.rows
-        return self.experiment.batches.at(step - 1) if has_rows else np.arange(0)
+        fit = self.objective.fit
+        return self.experiment.batches.at(step - 1) if fit and fit.data.rows else np.arange(0)
 
     def state(self, step: int) -> State:
         """The optimiser's state after a step. A long run keeps only some, and replays the rest."""
@@ -129,8 +145,8 @@ class Run:
         state = (self.path[step - since], *self.memory[index])
         if since:
             with np.errstate(all="ignore"):
-                *_earlier, state = plain_steps(
-                    self.experiment, self.objective, state, step - since, step
+                state = last(
+                    plain_steps(self.experiment, self.objective, state, step - since, step)
                 )
         return (self.path[step], *state[1:])
 
@@ -138,15 +154,16 @@ class Run:
 def _finite_part(chunk: Chunk, objective: Objective, before: Array) -> tuple[int, Ending]:
     """How many of the chunk's steps have a value, and why the next has none."""
     finite = np.isfinite(chunk.loss)
-    if not isinstance(objective, LeastSquares):  # a function can be finite at infinity
+    if not objective.quadratic:  # it can be finite at infinity
         finite &= np.isfinite(chunk.states[:, 0]).all(axis=1)
     if finite.all():
         return len(finite), "running"
     count = int(finite.argmin())
-    if isinstance(objective, LeastSquares):
+    if objective.domain is None:
         return count, "overflow"
-    last = chunk.states[count - 1, 0] if count else before
-    runaway = max(np.abs(last).max(), abs(objective.value(last))) > 1e30
+    before = chunk.states[count - 1, 0] if count else before
+    runaway = max(np.abs(before).max(), abs(float(objective.value(before)))) > 1e30
     # A pole is met near the domain; an overflow, after a leap far outside it.
-    leapt = np.isinf(chunk.loss[count]) and not objective.contains(chunk.states[count, 0])
-    return count, "overflow" if runaway or (leapt and chunk.states[count, 0].all()) else "undefined"
+    after, (low, high) = chunk.states[count, 0], objective.domain.T
+    leapt = np.isinf(chunk.loss[count]) and not ((low <= after) & (after <= high)).all()
+    return count, "overflow" if runaway or (leapt and after.all()) else "undefined"

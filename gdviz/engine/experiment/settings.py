@@ -1,15 +1,17 @@
 """Every setting, declared once. Flags, controls and error messages are derived from this."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
-from gdviz.engine import limits
+from gdviz.engine import declaring, limits
 from gdviz.engine.data.built_in import DATASETS, GENERATED
-from gdviz.engine.rules import OPTIMIZERS, SCHEDULES
+from gdviz.engine.losses import LOSSES
+from gdviz.engine.rules import OPTIMIZERS
+from gdviz.engine.schedules import SCHEDULES
 from gdviz.errors import InputError
 from gdviz.i18n import N_, _
 
@@ -23,11 +25,17 @@ class Spec:
     scope: Scope = "all"
     allowed: str = ""  # in words, where the choices or the range do not say it
     choices: Mapping[str, str] = field(default_factory=dict)  # value: label
-    slider: tuple[float, float, Literal["linear", "log"]] | None = None
+    slider: declaring.Slider | None = None
     needs: tuple[str, tuple[str, ...]] | None = None  # has an effect only with these values
 
 
 SPECS: dict[str, Spec] = {}
+# The settings that choose a part of the engine. Each part brings the settings for its own constants.
+PARTS: dict[str, Mapping[str, Any]] = {
+    "optimizer": OPTIMIZERS,
+    "schedule": SCHEDULES,
+    "loss": LOSSES,
+}
 
 
 def _split(value: Any) -> Any:
@@ -46,22 +54,54 @@ Number = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 Numbers = Annotated[tuple[Number, ...], BeforeValidator(_split)]
 Whole = Annotated[int, BeforeValidator(_whole)]
 NUMBER = N_("a finite number")
-POSITIVE = N_("a number above 0")
-NOT_NEGATIVE = N_("a number from 0 up")
+POSITIVE, NOT_NEGATIVE = declaring.POSITIVE.words, declaring.NOT_NEGATIVE.words
+
+
+def _constants_of(setting: str) -> dict[declaring.Constant, dict[str, Any]]:
+    """The constants of the parts that a setting chooses among, each with its default in each."""
+    found: dict[declaring.Constant, dict[str, Any]] = {}
+    for key, part in PARTS.get(setting, {}).items():
+        for constant, default in part.constants.items():
+            found.setdefault(constant, {})[key] = default
+    return found
+
+
+def _constant_fields() -> dict[str, Any]:
+    return {
+        constant.name: (Number, Field(next(iter(defaults.values())), **constant.allowed.bounds))
+        for setting in PARTS
+        for constant, defaults in _constants_of(setting).items()
+    }
+
+
+_Constants: Any = create_model(
+    "Constants", __config__=ConfigDict(defer_build=True), **_constant_fields()
+)
 
 
 def setting(name: str, default: Any, spec: Spec, **bounds: Any) -> Any:
+    if name in PARTS:
+        spec = replace(spec, choices={key: part.label for key, part in PARTS[name].items()})
     SPECS[name] = spec
+    for constant, defaults in _constants_of(name).items():
+        SPECS[constant.name] = Spec(
+            constant.label,
+            constant.help,
+            spec.scope,
+            constant.allowed.words,
+            slider=constant.slider,
+            needs=(name, tuple(defaults)),
+        )
     if spec.choices:
         bounds["pattern"] = f"^({'|'.join(spec.choices)})$"
     return Field(default, **bounds)
 
 
 # fmt: off
-class Settings(BaseModel):
+class Settings(_Constants):
     """The defaults here suit the straight line; defaults.py chooses others to suit the data."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=False)
 
     dataset: str | None = setting("dataset", None, Spec(
         N_("Data"), N_("Generated data, or a built-in real sample."),
@@ -96,22 +136,13 @@ class Settings(BaseModel):
         N_("Epochs"), N_("Passes over the data; for a function, steps. More epochs only extend the run."),
         slider=(1, 100_000, "log")), ge=1, le=limits.STEPS)
     optimizer: str = setting("optimizer", "sgd", Spec(
-        N_("Optimiser"), N_("The rule that turns a gradient into a step, with PyTorch's formula."),
-        choices={name: entry.label for name, entry in OPTIMIZERS.items()}))
-    momentum: float = setting("momentum", 0.9, Spec(
-        N_("Momentum"), N_("The share of its velocity that each step keeps."),
-        "all", N_("a number from 0 to below 1"), slider=(0, 0.99, "linear"),
-        needs=("optimizer", ("momentum", "nesterov"))), ge=0, lt=1)
+        N_("Optimiser"), N_("The rule that turns a gradient into a step, with PyTorch's formula.")))
     scaling: str = setting("scaling", "none", Spec(
         N_("Scaling"), N_("Rescales the features, which rounds a valley into a bowl. The model fitted stays the same."),
         "data", choices={"none": N_("None"), "standardize": N_("Standardise"), "minmax": N_("Min-max"),
                          "whiten": N_("Whiten")}))
     schedule: str = setting("schedule", "constant", Spec(
-        N_("Schedule"), N_("Lowers the rate as the run goes on, which calms batch noise."),
-        choices={name: entry.label for name, entry in SCHEDULES.items()}))
-    decay: Number = setting("decay", 0.01, Spec(
-        N_("Decay"), N_("How fast the schedule lowers the rate, per step."),
-        "all", NOT_NEGATIVE, slider=(1e-5, 1, "log"), needs=("schedule", ("inverse", "exponential"))), ge=0)
+        N_("Schedule"), N_("Lowers the rate as the run goes on, which calms batch noise.")))
     init: Annotated[tuple[Number, ...] | Literal["random"], BeforeValidator(_split)] = setting("init", (), Spec(
         N_("Start"),
         N_("Where descent starts: weights first, bias last, in scaled coordinates if scaling is on. Or 'random'."),
@@ -120,8 +151,7 @@ class Settings(BaseModel):
         N_("Degree"), N_("Fits a curve with the powers of x up to this one."),
         "data", slider=(1, 10, "linear")), ge=1, le=limits.PARAMETERS)
     loss: str = setting("loss", "half-mse", Spec(
-        N_("Loss"), N_("Half or all of the mean squared error. Plain MSE doubles the gradient."),
-        "data", choices={"half-mse": N_("Half MSE"), "mse": "MSE"}))
+        N_("Loss"), N_("Half or all of the mean squared error. Plain MSE doubles the gradient."), "data"))
     gradient: str = setting("gradient", "exact", Spec(
         N_("Gradient"), N_("Where the gradient comes from: the formula, a forward difference or PyTorch autograd."),
         choices={"exact": N_("Formula"), "finite-difference": N_("Finite difference"), "torch": "PyTorch"}))
@@ -162,10 +192,20 @@ class Settings(BaseModel):
         needs = SPECS[name].needs
         return self.applies(name) and (needs is None or getattr(self, needs[0]) in needs[1])
 
+    def constants(self, setting: str) -> dict[declaring.Constant, Any]:
+        """The values for the constants of the chosen optimiser, schedule or loss."""
+        part = PARTS[setting][getattr(self, setting)]
+        return {constant: getattr(self, constant.name) for constant in part.constants}
+
     def as_used(self) -> dict[str, Any]:
         """Every setting as plain JSON values, with None for those that do not apply."""
         values = self.model_dump(mode="json")
-        return {name: value if self.applies(name) else None for name, value in values.items()}
+        return {name: values[name] if self.applies(name) else None for name in SPECS}
+
+
+def with_constants(name: str) -> list[str]:
+    """A setting, and then those of the constants that its choices have."""
+    return [name, *(constant.name for constant in _constants_of(name))]
 
 
 def validate(values: Mapping[str, Any]) -> Settings:

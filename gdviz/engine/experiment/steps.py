@@ -1,27 +1,43 @@
-"""The descent itself: one plain loop, cut into chunks, with a fast path where that is safe."""
+"""An experiment's steps by the plain loop: of one run, or of many."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.experiment.experiment import Experiment, Objective
-from gdviz.engine.fast import blocks
-from gdviz.engine.objectives.gradients import NARROW, gradients
-from gdviz.engine.objectives.model import LeastSquares
-from gdviz.engine.rules import State
+from gdviz.engine.descent import Loss, State, descend, last
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.fast import tracing
+from gdviz.engine.fast.moments import NARROW, batch_moments
+from gdviz.engine.objectives.gradients import Autograd, ForwardDifference, Negated
+from gdviz.engine.objectives.protocol import Objective
+from gdviz.engine.objectives.quadratic import Moments
 
 CHUNK_NUMBERS = 2_000_000  # bounds a chunk's memory, and how long a cancelled run goes on
 PLAIN_CHUNK = 256
-BLOWN_UP = 1e6  # times the starting loss
 
 
-class Chunk(NamedTuple):
-    first: int  # the number of steps before it
-    states: Array  # (steps, len(state), parameters), after each step
-    loss: Array
+def step_losses(
+    experiment: Experiment, objective: Objective, first: int, end: int
+) -> Iterable[Loss]:
+    """What the rule is handed at each of these updates."""
+    s, losses = experiment.settings, objective.batch_losses(experiment.batches, first, end)
+    if s.gradient == "torch":
+        losses = map(Autograd, losses)
+    elif s.gradient == "finite-difference":
+        losses = (ForwardDifference(loss, s.dx) for loss in losses)
+    return map(Negated, losses) if s.maximize else losses
+
+
+def can_use_moments(experiment: Experiment, objective: Objective) -> bool:
+    return (
+        objective.quadratic is not None
+        and experiment.settings.gradient == "exact"
+        and (experiment.batches.is_full or objective.size <= NARROW)
+        and tracing.is_elementwise(experiment.rule)
+    )
 
 
 def plain_steps(
@@ -29,104 +45,44 @@ def plain_steps(
     objective: Objective,
     state: State,
     first: int,
-    last: int,
+    end: int,
     lr: Array | None = None,
 ) -> Iterator[State]:
-    """The reference loop. With many rows in the state, and in `lr`, it makes many runs at once."""
-    update, beta = experiment.optimizer.update, experiment.settings.momentum
-    t = np.arange(first, last)
-    rates = experiment.rates(t).tolist() if lr is None else experiment.rates(t[:, None, None], lr)
-    slopes = gradients(experiment, objective, first, last)
-    for number, gradient, rate in zip(range(first + 1, last + 1), slopes, rates, strict=True):
-        state = update(state, gradient(state[0]), rate, number, beta)
-        yield state
+    """With many rows in the state and in `lr`, an elementwise rule makes many runs at once."""
+    t = np.arange(first, end)
+    rates = (
+        experiment.rates(t).tolist()
+        if lr is None
+        else np.multiply.outer(experiment.rates(t, 1.0), lr)
+    )
+    losses: Iterable[Any]
+    if can_use_moments(experiment, objective):
+        moments = batch_moments(objective, experiment.batches, first, end)
+        losses = map(Moments, moments[:, :-1], moments[:, -1])
+    else:
+        losses = step_losses(experiment, objective, first, end)
+    return descend(experiment.rule, state, losses, rates, first + 1)
 
 
 def longest_chunk(experiment: Experiment, most: int) -> int:
     """The largest power of two up to `most` whose batches fit in a chunk."""
     batches, size = experiment.batches, experiment.size
-    numbers = (size + 1) * ((0 if batches.is_full else batches.size) + min(size, NARROW))
+    is_summarised = batches.is_full and (not experiment.has_rows or experiment.is_quadratic)
+    numbers = (size + 1) * ((0 if is_summarised else batches.size) + min(size, NARROW))
     return 1 << max(min(most, CHUNK_NUMBERS // numbers), 1).bit_length() - 1
 
 
-def chunks(
-    experiment: Experiment, objective: Objective, state: State, first: int = 0
-) -> Iterator[Chunk]:
-    """Descend from `state`, reached after `first` steps, to the end of the run.
-
-    Chunk lengths never depend on the number of epochs, so that more epochs only extend a run.
-    """
-    s, total = experiment.settings, experiment.steps
-    ceiling, at_rest = -np.inf, False
-    if isinstance(objective, LeastSquares) and s.gradient == "exact":
-        start_loss = float(objective.value(experiment.start))
-        at_rest = is_at_rest(experiment, objective)
-        if experiment.optimizer.affine and objective.size <= NARROW:
-            # Composed maps overflow before the state does, so a run that blows up goes plain.
-            ceiling = BLOWN_UP * max(start_loss, objective.zero)
-    while first < total:
-        checkpoint()
-        with np.errstate(all="ignore"):
-            chunk = None
-            if not at_rest and objective.value(state[0]) <= ceiling:
-                chunk = _fast_chunk(experiment, objective, state, first, ceiling)
-            chunk = chunk or _plain_chunk(experiment, objective, state, first, at_rest)
-        yield chunk
-        state, first = tuple(chunk.states[-1]), first + len(chunk.loss)
-
-
-def _plain_chunk(
-    experiment: Experiment, objective: Objective, state: State, first: int, at_rest: bool
-) -> Chunk:
-    length = longest_chunk(experiment, PLAIN_CHUNK)
-    count = min(length, experiment.steps - first)
-    states = np.zeros((length, len(state), objective.size))
-    if at_rest:
-        states[:] = state
-    else:
-        states[:count] = list(plain_steps(experiment, objective, state, first, first + count))
-    return Chunk(first, states[:count], objective.value(states[:, 0])[:count])
-
-
-def _fast_chunk(
-    experiment: Experiment, objective: Objective, state: State, first: int, ceiling: float
-) -> Chunk | None:
-    """As many steps as stay under the ceiling. Chunks start short, so that short runs are quick."""
-    assert isinstance(objective, LeastSquares)
-    length = longest_chunk(experiment, min(max(1024, 8 * first), 32768))
-    if length < 64:
-        return None
-    count = min(length, experiment.steps - first)
-    moments = objective.moments(experiment.batches, first, first + count)
-    rates = experiment.rates(np.arange(first, first + length, dtype=float))
-    beta = experiment.settings.momentum
-    states = blocks.advance(experiment.optimizer, beta, state, moments, rates)
-    loss = objective.value(states[:, 0])
-    sound = loss[:count] <= ceiling
-    count = count if sound.all() else int(sound.argmin())
-    return Chunk(first, states[:count], loss[:count]) if count else None
-
-
-def is_at_rest(experiment: Experiment, objective: LeastSquares) -> bool:
-    """Whether no step can move the start, though rounding in the shortcuts would."""
-    start = experiment.start
-    if objective.value(start) <= objective.zero:
-        return True
-    with np.errstate(all="ignore"):
-        slope = np.abs(objective.gradient(start))
-        sizes = np.abs(objective.all_rows.y) @ np.abs(objective.all_rows.x)
-        if not experiment.batches.is_full or (slope > 1e-12 * sizes).any():
-            return False
-        return not objective.batch(np.arange(objective.data.rows)).gradient(start).any()
-
-
 def final_points(experiment: Experiment, starts: Array, lr: Array) -> Iterator[tuple[int, Array]]:
-    """Many runs side by side, one for each row of starts and rates: where they are, chunk by chunk."""
-    objective, state = experiment.objective, experiment.optimizer.start(starts)
-    length = longest_chunk(experiment, PLAIN_CHUNK)
+    """Many runs, one for each row of starts and rates: where they are after each chunk."""
+    objective, length = experiment.objective, longest_chunk(experiment, PLAIN_CHUNK)
+    groups = [(starts, lr)]
+    if not tracing.is_elementwise(experiment.rule):
+        groups = list(zip(starts, lr[:, 0], strict=True))
+    states = [experiment.optimizer.start(start) for start, _rate in groups]
     for first in range(0, experiment.steps, length):
-        checkpoint()
-        last = min(first + length, experiment.steps)
-        with np.errstate(all="ignore"):
-            *_earlier, state = plain_steps(experiment, objective, state, first, last, lr)
-        yield last, state[0]
+        end = min(first + length, experiment.steps)
+        for i, (_start, rate) in enumerate(groups):
+            checkpoint()
+            with np.errstate(all="ignore"):
+                states[i] = last(plain_steps(experiment, objective, states[i], first, end, rate))
+        yield end, np.vstack([state[0] for state in states])

@@ -1,24 +1,37 @@
-"""The fast path, for rules whose next state is an affine function of the last.
+"""The fast path for linear rules on a quadratic loss.
 
-On least squares the gradient is θ·A − c, so many steps of such a rule are one affine map too.
-A chunk of steps is cut into blocks, and NumPy works on all the blocks side by side:
+There the gradient is θ·A − c, so many steps of such a rule are one affine map. A chunk of steps is
+cut into blocks, and NumPy works on all the blocks side by side:
 
-1. Run the ordinary rule through each block on a basis of states. That gives the block's map.
+1. Descend through each block from a basis of states. That gives the block's map.
 2. Chain the maps, which gives the state at the start of every block.
-3. Run the ordinary rule through each block from its start.
+3. Descend through each block from its start.
 
 Arrays here have the blocks on their last axis.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.rules import Optimizer, State
+from gdviz.engine.declaring import Rule
+from gdviz.engine.descent import State, descend, last
 
 
-def advance(optimizer: Optimizer, beta: float, state: State, moments: Array, rates: Array) -> Array:
+class _BlockLosses(NamedTuple):
+    """One batch's loss in each block, at several starts. Only the last start feels c."""
+
+    moments: Array
+
+    def gradient(self, theta: Array) -> Array:
+        gradient = np.einsum("sjb,jib->sib", theta, self.moments[:-1])
+        gradient[-1] -= self.moments[-1]
+        return gradient
+
+
+def advance(rule: Rule, state: State, moments: Array, rates: Array) -> Array:
     """The state after each step, as (steps, len(state), parameters).
 
     len(rates) is a power of two. Missing moments count as zero, so that the arithmetic of early
@@ -36,17 +49,11 @@ def advance(optimizer: Optimizer, beta: float, state: State, moments: Array, rat
     block_rates = rates.reshape(blocks, block).T.copy()
 
     def through_blocks(starts: Array) -> Iterator[State]:
-        """Only the last of the starts has a homogeneous coordinate of 1, and so feels c."""
         states = tuple(np.split(starts, len(state), axis=1))
-        for moment, rate in zip(stacked, block_rates, strict=True):
-            gradient = np.einsum("sjb,jib->sib", states[0], moment[:-1])
-            gradient[-1] -= moment[-1]
-            states = optimizer.update(states, gradient, rate, 0, beta)
-            yield states
+        return descend(rule, states, map(_BlockLosses, stacked), block_rates)
 
     basis = np.eye(width + 1, width)[..., None].repeat(blocks, axis=-1)
-    for images in through_blocks(basis):  # noqa: B007 - only the last is wanted
-        pass
+    images = last(through_blocks(basis))
     maps = np.zeros((blocks, width + 1, width + 1))
     maps[..., :-1] = np.concatenate(images, axis=1).transpose(2, 0, 1)
     maps[:, -1, -1] = 1

@@ -110,6 +110,12 @@ def parse(text: str) -> Formula:
     return Formula(text, tree, ("x", "y") if "y" in words else ("x",))
 
 
+def calculate(text: str) -> float:
+    """The value of a formula that has no variables."""
+    with np.errstate(all="ignore"):
+        return float(evaluate(ast.parse(" ".join(_python_words(text)), mode="eval").body, NUMPY))
+
+
 def _python_words(text: str) -> list[str]:
     """Check the formula word by word, and spell it as Python: 10y^2 is 10.0 * y ** 2.0."""
     words: list[str] = []

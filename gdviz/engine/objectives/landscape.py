@@ -1,13 +1,16 @@
 """The objective of a function of x, or of x and y, and where its optima are."""
 
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from functools import lru_cache, partial
+from itertools import repeat
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
-from gdviz.engine.objectives.formula import NUMPY, Formula, evaluate
+from gdviz.engine.data.batches import Batches
+from gdviz.engine.objectives.formula import KNOWN, NUMPY, Formula, evaluate
 
 if TYPE_CHECKING:
     from gdviz.engine.objectives.derivatives import Derivatives
@@ -16,6 +19,9 @@ MOST_OPTIMA = 8
 
 
 class Landscape:
+    fit = quadratic = exact = curvature = None
+    zero = 0.0
+
     def __init__(self, formula: Formula, domain: tuple[float, ...], maximize: bool) -> None:
         from gdviz.engine.objectives.derivatives import differentiate  # SymPy is slow to import
 
@@ -47,6 +53,18 @@ class Landscape:
         return np.where(np.isfinite(value), value, np.inf)
 
     def hessian(self, theta: Array) -> Array:
+        return self.sign * self.cost_hessian(theta)
+
+    def in_torch(self, theta: Any, torch: Any) -> Any:
+        names = {name: getattr(torch, name) for name in KNOWN if name != "step"}
+        names["step"] = lambda x: (x >= 0) + 0 * x
+        names |= dict(zip(self.formula.variables, theta.unbind(-1), strict=True))
+        return evaluate(self.formula.tree, names, partial(torch.tensor, dtype=torch.float64))
+
+    def batch_losses(self, batches: Batches, first: int, last: int) -> Iterable["Landscape"]:
+        return repeat(self, last - first)
+
+    def cost_hessian(self, theta: Array) -> Array:
         nudge = 1e-6 * max(self.width, 1e-3 * np.abs(theta).max()) * np.eye(self.size)
         with np.errstate(all="ignore"):
             change = self.gradient(theta + nudge) - self.gradient(theta - nudge)
@@ -55,7 +73,7 @@ class Landscape:
 
     def newton_step(self, theta: Array) -> Array:
         """Downhill by slope/|curvature|; its length estimates the distance to a flat point."""
-        curvature, axes = np.linalg.eigh(self.hessian(theta))
+        curvature, axes = np.linalg.eigh(self.cost_hessian(theta))
         with np.errstate(all="ignore"):
             slope = self.sign * self.gradient(theta) @ axes
             along = np.nan_to_num(-slope / np.abs(curvature)).clip(-1e100, 1e100)
@@ -68,7 +86,7 @@ class Landscape:
         """
         strides = stride * 0.5 ** np.arange(40)[:, None, None]
         newton = self.newton_step(theta)
-        axes = np.concatenate([np.eye(self.size), np.linalg.eigh(self.hessian(theta))[1].T])
+        axes = np.concatenate([np.eye(self.size), np.linalg.eigh(self.cost_hessian(theta))[1].T])
         ways = np.concatenate([axes, -axes, [newton / (np.linalg.norm(newton) or 1)], self._fan])
         trials = (theta + strides * ways).reshape(-1, self.size)
         costs, cost = self.cost(trials), self.cost(theta)
@@ -149,7 +167,10 @@ class Landscape:
         """A function can have several points that are equally best, or none."""
         return self._deepest[: 0 if self.best_value is None else None]
 
-    def best_near(self, theta: Array) -> Array:
+    def prepare(self) -> None:
+        self.best_value  # noqa: B018 - it is cached
+
+    def optimum_near(self, theta: Array) -> Array:
         """Of the best points, the nearest; NaN if there is none."""
         if not len(self.optima):
             return np.full(self.size, np.nan)

@@ -1,8 +1,10 @@
-"""The objective of linear regression: the loss of a line, on all rows or on a batch."""
+"""The objective of a linear model: features and a row loss, on a data set."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 
@@ -10,169 +12,142 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.data.features import Whitened, column_statistics, features_of, powers, triangle
-from gdviz.engine.objectives.normal_equation import Exact, solve
+from gdviz.engine.data.features import Whitened, features_of, powers, triangle
+from gdviz.engine.descent import Loss
+from gdviz.engine.losses import LOSSES
+from gdviz.engine.objectives import normal_equation
+from gdviz.engine.objectives.curvature import Curvature
+from gdviz.engine.objectives.fit import Fit
+from gdviz.engine.objectives.normal_equation import Exact
+from gdviz.engine.objectives.quadratic import Quadratic
+from gdviz.engine.objectives.rows import Rows
 
 
-class Rows(NamedTuple):
-    """Some rows and their loss J(θ) = weight · Σ (x·θ − y)². θ may hold many points at once."""
+class Model:
+    sign = 1.0
+    domain = None
 
-    x: Array
-    y: Array
-    weight: float
+    def __init__(self, fit: Fit) -> None:
+        self.fit, self.size = fit, fit.size
+        self.quadratic: Quadratic | None = None
+        if fit.row_loss.is_quadratic:
+            self.quadratic = fit.squares(float(fit.weight(fit.data.rows)))
+        self._on_all_rows = self.quadratic or fit.all_rows
 
     def value(self, theta: Array) -> Array:
-        errors = theta @ self.x.T - self.y
-        return self.weight * np.einsum("...i,...i", errors, errors)
+        return self._on_all_rows.value(theta)
 
     def gradient(self, theta: Array) -> Array:
-        errors = theta @ self.x.T - self.y
-        return 2 * self.weight * (errors @ self.x)
+        return self._on_all_rows.gradient(theta)
 
-    def compressed(self) -> "Rows":
-        """A few rows with the same loss as these many, at any θ."""
-        if len(self.y) < 1000:
-            return self
-        r = triangle(
-            np.column_stack([self.x, self.y]).__getitem__, len(self.y), self.x.shape[1] + 1
-        )
-        return Rows(r[:, :-1], r[:, -1], self.weight)
+    def hessian(self, theta: Array) -> Array:
+        return self._on_all_rows.hessian(theta)
 
+    def in_torch(self, theta: Any, torch: Any) -> Any:
+        return self._on_all_rows.in_torch(theta, torch)
 
-class LeastSquares:
-    """Everything here is in the optimiser's own (scaled) coordinates, unless it says otherwise."""
-
-    def __init__(self, data: Dataset, degree: int, bias: bool, scaling: str, loss: str) -> None:
-        self.data = data
-        self.features = features_of(data.x, degree, bias, scaling)
-        self.size = self.features.weights + bias
-        self.factor = 0.5 if loss == "half-mse" else 1.0  # loss = factor · mean squared error
-        # With R from the QR of [X y], its few rows have the same sum of squared errors as all
-        # the data at any θ. So the loss on all rows costs nothing per row, and loses no digits.
-        r = triangle(self._block, data.rows, self.size + 1)
-        r *= np.sqrt(self.factor / max(data.rows, 1))
-        self.all_rows = Rows(np.ascontiguousarray(r[:, :-1]), r[:, -1], 1.0)
-        self.value, self.gradient = self.all_rows.value, self.all_rows.gradient
-        self.to_data_units = self.features.to_data_units
-        self._mean_square = float(r[:, -1] @ r[:, -1]) / self.factor
-
-    @cached
-    def zero(self) -> float:
-        """Any smaller loss is rounding. It stays below the variation of a y that is far from 0."""
-        most, least = 1e-24 * self._mean_square, 1e-29 * self._mean_square
-        return min(most, max(1e-4 * self.baseline, least)) if self.baseline else most
-
-    def _block(self, rows: slice | Array) -> Array:
-        return np.column_stack([self.features.of_rows(rows), self.data.y[rows]])
-
-    def batch(self, indices: Array) -> Rows:
-        block = self._block(indices)
-        return Rows(block[:, :-1], block[:, -1], self.factor / max(len(indices), 1))
-
-    @cached
-    def table(self) -> Array:
-        """[X y], then a row of zeros to pad short batches with."""
-        table = np.zeros((self.data.rows + 1, self.size + 1))
-        for first in range(0, self.data.rows, 65536):
-            block = self._block(slice(first, first + 65536))
-            table[first : first + len(block)] = block
-        return table
-
-    def gather(self, batches: Batches, first: int, last: int) -> tuple[Array, Array]:
-        """[X y] and the weight of each of these updates' batches."""
-        tables = self.table.take(batches.indices(first, last), axis=0)
-        return tables, self.factor / batches.counts(np.arange(first, last))
-
-    def moments(self, batches: Batches, first: int, last: int) -> Array:
-        """For each update, A with c as one more row, such that the gradient is θ·A − c."""
+    def batch_losses(self, batches: Batches, first: int, last: int) -> Iterable[Loss]:
         if batches.is_full:
-            x, y, _weight = self.all_rows
-            moments = 2 * np.column_stack([x, y]).T @ x
-            return np.broadcast_to(moments, (last - first, *moments.shape))
-        tables, weights = self.gather(batches, first, last)
-        moments = tables.mT @ tables[..., :-1]
-        moments *= 2 * weights[:, None, None]
-        return moments
+            return repeat(self._on_all_rows, last - first)
+        return self.fit.on_batches(batches, first, last)
+
+    def to_data_units(self, theta: Array) -> Array:
+        return self.fit.features.to_data_units(theta)
+
+    @property
+    def zero(self) -> float:
+        return self.fit.zero
+
+    @property
+    def best_value(self) -> float:
+        return self.exact.loss
+
+    @cached
+    def _solution(self) -> tuple[Exact, Array]:
+        """The optimum in the data's own units, and in the optimiser's."""
+        fit, features = self.fit, self.fit.features
+        exact = normal_equation.solve(fit.data, features.degree, features.bias)
+        if self.quadratic or not fit.data.rows:
+            exact = replace(exact, loss=exact.loss * fit.loss_of_error(1))
+            is_whitened = isinstance(features, Whitened)  # its own units may have lost digits
+            return exact, _least_squares(fit) if is_whitened else features.from_data_units(
+                exact.params
+            )
+        from gdviz.engine.objectives import solvers
+
+        # Whatever descent sees, the solver gets a round bowl.
+        whitened = features_of(fit.data.x, features.degree, features.bias, "whiten")
+        round_fit = Fit(fit.data, whitened, fit.choice, fit.row_loss)
+        theta = solvers.solve(round_fit.all_rows, _least_squares(round_fit))
+        params, loss = whitened.to_data_units(theta), float(round_fit.all_rows.value(theta))
+        exact = Exact(params, loss, exact.free, lambda x: round_fit.predict(theta, x))
+        return exact, theta if isinstance(features, Whitened) else features.from_data_units(params)
 
     @cached
     def exact(self) -> Exact:
-        """In the data's own units."""
-        exact = solve(self.data, self.features.degree, self.features.bias)
-        loss = exact.loss * self.factor
-        return replace(exact, loss=loss if loss > self.zero else 0.0)
+        exact = self._solution[0]
+        return exact if exact.loss > self.zero else replace(exact, loss=0.0)
+
+    @cached
+    def _free(self) -> Array:
+        """Orthonormal rows: the directions in which the parameters can move at no cost."""
+        if isinstance(self.fit.features, Whitened):
+            return np.eye(self.size)[~self.fit.mean_squared_error.x.any(axis=0)]
+        return np.linalg.qr(self.fit.features.from_data_units(self.exact.free).T)[0].T
+
+    def prepare(self) -> None:
+        self.curvature, self.zero, self.fit.baseline  # noqa: B018 - they are cached
 
     def optimum_near(self, theta: Array) -> Array:
-        """The optimum that plain descent from theta heads for: the nearest, if there are many."""
-        if isinstance(self.features, Whitened):  # the data's own units may have lost digits
-            x, y, _weight = self.all_rows
-            used = x.any(axis=0)
-            optimum = np.array(theta, dtype=float)
-            optimum[..., used] = np.linalg.lstsq(x[:, used], y)[0]
-            return optimum
-        optimum = self.features.from_data_units(self.exact.params)
-        free = np.linalg.qr(self.features.from_data_units(self.exact.free).T)[0]
-        return optimum + (theta - optimum) @ free @ free.T
+        """The optimum that plain descent from theta heads for."""
+        optimum = self._solution[1]
+        return optimum + (theta - optimum) @ self._free.T @ self._free
 
     @cached
-    def curvature(self) -> tuple[Array, Array]:
-        """The Hessian's eigenvalues, largest first and without the flat ones, and their vectors."""
-        _u, singular, vectors = np.linalg.svd(self.all_rows.x)
-        rank = self.size - len(self.exact.free)
-        if isinstance(self.features, Whitened):
-            rank = int(self.all_rows.x.any(axis=0).sum())
-        rank = max(rank, 1)
-        return 2 * singular[:rank] ** 2, vectors[:rank]
+    def curvature(self) -> Curvature:
+        rank = max(self.size - len(self._free), 1)
+        if self.quadratic:
+            return Curvature.of_squares(self.quadratic.x, rank)
+        return Curvature.of_squares(_local_squares(self.fit.all_rows, self._solution[1]), rank)
 
-    @cached
-    def condition(self) -> float:
-        """How many times steeper the valley's walls are than its floor."""
-        eigenvalues = self.curvature[0].tolist()
-        if not eigenvalues[0]:
-            return 1.0
-        return eigenvalues[0] / eigenvalues[-1] if eigenvalues[-1] else np.inf
-
-    @cached
-    def lr_limit(self) -> float:
-        steepest = float(self.curvature[0][0])
-        return 2 / steepest if steepest else np.inf
-
-    @cached
-    def fastest_lr(self) -> float:
-        """2/(λmax + λmin): the steepest and the flattest direction then shrink alike."""
-        return self.lr_limit / (1 + 1 / self.condition)
-
-    def r_squared(self, loss: float) -> float | None:
-        """1 − (squared error)/(squared distance from the mean of y); None for a constant y."""
-        return 1 - loss / self.baseline if self.baseline else None
-
-    @cached
-    def baseline(self) -> float:
-        """The loss of the best constant prediction; 0 if y varies by no more than rounding."""
-        y = self.data.y
-        loss = float(self.factor * np.sum((y - y.mean()) ** 2 / len(y))) if len(y) else 0.0
-        return loss if loss > 1e-30 * self._mean_square else 0.0
-
-    @cached
-    def spreads(self) -> Array:
-        """The standard deviation of each weight's feature."""
-        if not self.features.bias:
-            return column_statistics(self.features.of_rows(slice(None)))[3]
-        columns, ones = self.all_rows.x[:, :-1], self.all_rows.x[:, -1]
-        centred = columns - np.outer(ones, ones @ columns / self.factor)
-        return np.hypot.reduce(centred, axis=0) / np.sqrt(self.factor)
+    def r_squared(self, theta: Array, loss: float) -> float | None:
+        if self.quadratic:  # the loss is known to more digits than theta gives
+            return self.fit.r_squared(loss / self.fit.loss_of_error(1))
+        return self.fit.r_squared(float(self.fit.mean_squared_error.value(theta)))
 
     @cached
     def own_units_hold(self) -> bool:
         """Whether the exact fit's coefficients, used as they stand, still give its predictions."""
-        x, params = self.data.x[:: 1 + self.data.rows // 2000], self.exact.params
+        fit, params = self.fit, self.exact.params
+        x = fit.data.x[:: 1 + fit.data.rows // 2000]
         if not len(x):
             return True
         with np.errstate(all="ignore"):
-            plain = powers(x, self.features.degree) @ params[: self.features.weights]
-            if self.features.bias:
-                plain += params[-1]
-            lost = self.factor * np.mean((plain - self.exact.predict(x)) ** 2)
-        return bool(lost <= max(0.02 * self.exact.loss, 1e-9 * self.baseline, self.zero))
+            scores = powers(x, fit.features.degree) @ params[: fit.features.weights]
+            if fit.features.bias:
+                scores += params[-1]
+            errors = fit.row_loss.prediction(scores) - self.exact.predict(x)
+            lost = fit.loss_of_error(np.sqrt(np.mean(errors**2)))
+        return bool(lost <= max(0.02 * self.exact.loss, 1e-9 * fit.baseline, self.zero))
 
 
-least_squares = lru_cache(maxsize=3)(LeastSquares)
+def _least_squares(fit: Fit) -> Array:
+    """For whitened features, where a dependent column is zero and its weight idle."""
+    x, y = fit.mean_squared_error.x, fit.mean_squared_error.y
+    theta, used = np.zeros(fit.size), x.any(axis=0)
+    theta[used] = np.linalg.lstsq(x[:, used], y)[0]
+    return theta
+
+
+def _local_squares(rows: Rows, theta: Array) -> Array:
+    """An x for which ‖x·θ‖² curves as the loss does at theta."""
+    shares = np.sqrt(rows.weight / 2 * rows.row_loss.curvature(rows.scores(theta), rows.y))
+    return triangle(lambda part: shares[part, None] * rows.x[part], *rows.x.shape)
+
+
+@lru_cache(maxsize=3)
+def linear_model(
+    data: Dataset, degree: int, bias: bool, scaling: str, loss: str, constants: tuple[float, ...]
+) -> Model:
+    features, choice = features_of(data.x, degree, bias, scaling), LOSSES[loss]
+    return Model(Fit(data, features, choice, choice.row_loss(*constants)))

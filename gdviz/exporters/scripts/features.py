@@ -1,23 +1,10 @@
 """The part of an exported script that scales the features, and takes the result back."""
 
-import ast
-import inspect
-from collections.abc import Callable
-from typing import Any
-
 from gdviz.engine.data.whitening import orthonormal_columns, orthonormal_powers
 from gdviz.engine.experiment.run import Run
+from gdviz.exporters.scripts.quoting import source_of
 
 BACK = "# Back to the data's own units."
-
-
-def source_of(function: Callable[..., Any]) -> str:
-    """A function of the engine, without its type annotations."""
-    tree = ast.parse(inspect.getsource(function)).body[0]
-    assert isinstance(tree, ast.FunctionDef)
-    header = f"def {tree.name}({', '.join(argument.arg for argument in tree.args.args)}):\n"
-    lines = inspect.getsource(function).splitlines(keepends=True)
-    return header + "".join(lines[tree.body[0].lineno - 1 :])
 
 
 def feature_lines(run: Run) -> tuple[list[str], list[str]]:

@@ -1,0 +1,136 @@
+"""What a rule, a schedule or a row loss says about itself.
+
+Its flags, its controls, its lines in the worked step and its exported code follow from this.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, ClassVar, Literal, TypeVar
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.descent import State
+from gdviz.i18n import N_
+
+Slider = tuple[float, float, Literal["linear", "log"]]
+Code = TypeVar("Code", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, eq=False)
+class Range:
+    words: str
+    bounds: Mapping[str, Any]  # in pydantic's terms: gt, ge, lt and le
+
+
+POSITIVE = Range(N_("a number above 0"), {"gt": 0})
+NOT_NEGATIVE = Range(N_("a number from 0 up"), {"ge": 0})
+BELOW_ONE = Range(N_("a number from 0 to below 1"), {"ge": 0, "lt": 1})
+
+
+@dataclass(frozen=True, eq=False)
+class Constant:
+    """A number that users may set. It becomes a setting of this name."""
+
+    name: str
+    symbol: str  # in formulas
+    label: str
+    help: str
+    allowed: Range
+    slider: Slider | None = None
+
+
+Constants = Mapping[Constant, Any]  # each with its default, in the order of the code's arguments
+
+
+class Family(Enum):
+    """Rules of one family mean the same by a rate, and are listed together."""
+
+    PLAIN = N_("Gradient steps")  # the rate multiplies the gradient
+    ADAPTIVE = N_("Adaptive rates")  # the rate is about the length of a step
+
+
+@dataclass(frozen=True, eq=False)
+class Optimizer:
+    step: Callable[..., State]
+    label: str
+    family: Family
+    formula: str  # lines separated by semicolons, in θ, g, η, t, the memory and the constants
+    memory: tuple[str, ...] = ()  # the symbols of what it remembers, each starting at zero
+    constants: Constants = field(default_factory=dict)
+    torch: str = ""  # the same rule in torch.optim, if it is there
+    is_classic: bool = False  # one of those that "All optimisers" compares
+
+    @property
+    def is_adaptive(self) -> bool:
+        return self.family is Family.ADAPTIVE
+
+    @property
+    def lines(self) -> list[str]:
+        return [line.strip() for line in self.formula.split(";")]
+
+    def start(self, theta: Array) -> State:
+        return (theta, *(np.zeros_like(theta) for _symbol in self.memory))
+
+
+@dataclass(frozen=True)
+class Rule:
+    """An optimiser with a value for each of its constants."""
+
+    optimizer: Optimizer
+    values: tuple[Any, ...]
+
+    def __call__(self, state: State, loss: Any, lr: Any, t: Any) -> State:
+        return self.optimizer.step(state, loss, lr, t, *self.values)
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    rate: Callable[..., Array]
+    label: str
+    formula: str = ""  # in η, t and the constants
+    constants: Constants = field(default_factory=dict)
+
+
+class RowLoss:
+    """What one row costs. A subclass takes its constants as arguments."""
+
+    slope_formula: ClassVar[str]  # as the worked step writes it, where e is ŷ − y
+    is_quadratic: ClassVar[bool] = False
+    has_kink: ClassVar[bool] = False  # at a perfect prediction, as absolute error has
+    is_for_classes: ClassVar[bool] = False
+
+    def prediction(self, z: Array) -> Array:
+        return z
+
+    def value(self, z: Array, y: Array, xp: Any) -> Array:
+        raise NotImplementedError
+
+    def slope(self, z: Array, y: Array) -> Array:
+        raise NotImplementedError
+
+    def curvature(self, z: Array, y: Array) -> Array:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class LossChoice:
+    row_loss: type[RowLoss]
+    label: str
+    constants: Constants = field(default_factory=dict)
+    factor: float = 1.0
+    is_summed: bool = False  # over the batch, instead of averaged
+
+
+def listing(table: dict[str, Any], entry: type) -> Callable[..., Callable[[Code], Code]]:
+    """A decorator that lists code in the table, under its own name unless it is given another."""
+
+    def declare(*about: Any, name: str = "", **more: Any) -> Callable[[Code], Code]:
+        def add(code: Code) -> Code:
+            table[name or code.__name__.replace("_", "-")] = entry(code, *about, **more)
+            return code
+
+        return add
+
+    return declare

@@ -1,0 +1,40 @@
+"""Gradient descent. Start reading here, then rules.py, schedules.py and losses.py.
+
+Whatever is in fast/ makes these same steps sooner, and is tested against this loop.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol
+
+from gdviz.engine.arrays import Array
+
+State = tuple[Array, ...]  # the parameters theta, then whatever the rule remembers
+
+
+class Loss(Protocol):
+    """What one step descends: a function, or the loss on a batch of rows."""
+
+    def value(self, theta: Array) -> Array: ...
+
+    def gradient(self, theta: Array) -> Array: ...
+
+    def hessian(self, theta: Array) -> Array: ...
+
+
+def descend(
+    rule: Callable[[State, Any, Any, int], State],
+    state: State,
+    losses: Iterable[Any],
+    rates: Iterable[Any],
+    first: int = 1,
+) -> Iterator[State]:
+    """Take one step for each batch's loss and rate, and yield the state after it."""
+    for t, (loss, lr) in enumerate(zip(losses, rates, strict=True), first):
+        state = rule(state, loss, lr, t)
+        yield state
+
+
+def last(states: Iterable[State]) -> State:
+    """Where a descent ends, without keeping the way there."""
+    return deque(states, maxlen=1)[0]

@@ -1,0 +1,105 @@
+"""Runs a rule once on symbols instead of numbers, to learn what it does whatever the numbers are.
+
+A symbol allows only NumPy's elementwise operations. A rule that branches on a value, takes a dot
+product or asks its loss for more than the gradient raises TypeError, and gets no fast path.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from numbers import Real
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from gdviz.engine.declaring import Rule
+from gdviz.engine.objectives.gradients import GradientOnly
+
+
+@dataclass(eq=False, repr=False)
+class Symbol(NDArrayOperatorsMixin):
+    """An input with a name, or an operation on other symbols and numbers."""
+
+    operation: str
+    operands: tuple[Any, ...] = ()
+
+    __hash__ = object.__hash__
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        is_elementwise = method == "__call__" and ufunc.signature is None and not options
+        if not is_elementwise or not all(isinstance(one, Symbol | Real) for one in inputs):
+            return NotImplemented
+        return Symbol(ufunc.__name__, inputs)
+
+    def __array_function__(self, *_arguments: Any) -> Any:
+        return NotImplemented
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a symbol has no value to branch on")
+
+
+class _SymbolicLoss:
+    def gradient(self, theta: Symbol) -> Symbol:
+        return Symbol("gradient", (theta,))
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    before: tuple[Symbol, ...]
+    after: tuple[Symbol, ...]
+    lr: Symbol
+    t: Symbol
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the next state is a sum of multiples of the state and the gradient, the same for any t."""
+        return all(self._degree(part) == 1 for part in self.after)
+
+    def _degree(self, term: Any) -> int | None:
+        """0 for a factor that is free of the state and of t, 1 for a linear term, else None."""
+        if not isinstance(term, Symbol) or term is self.lr:
+            return 0
+        if not term.operands:
+            return None if term is self.t else 1
+        match term.operation, *map(self._degree, term.operands):
+            case ["add" | "subtract", 1, 1] | ["negative" | "positive" | "gradient", 1]:
+                return 1
+            case ["multiply", 0, 1] | ["multiply" | "divide", 1, 0]:
+                return 1
+            case [_, 0] | [_, 0, 0]:
+                return 0
+        return None
+
+
+@lru_cache(maxsize=32)
+def trace(rule: Rule) -> Trace | None:
+    """None unless the rule treats each parameter alike and apart."""
+    before = tuple(Symbol(f"state{slot}") for slot in range(1 + len(rule.optimizer.memory)))
+    lr, t = Symbol("lr"), Symbol("t")
+    step: Callable[..., Any] = rule
+    try:
+        after = step(before, _SymbolicLoss(), lr, t)
+    except (TypeError, AttributeError):
+        return None
+    return Trace(before, tuple(after), lr, t)
+
+
+def is_elementwise(rule: Rule) -> bool:
+    """Such a rule can step many runs side by side, and needs only gradients."""
+    return trace(rule) is not None
+
+
+@lru_cache(maxsize=32)
+def is_linear(rule: Rule) -> bool:
+    traced = trace(rule)
+    return traced is not None and traced.is_linear
+
+
+@lru_cache(maxsize=32)
+def rests_on_level_ground(rule: Rule) -> bool:
+    """Whether an elementwise rule leaves its first state alone where there is no gradient."""
+    if not is_elementwise(rule):
+        return False
+    state = rule.optimizer.start(np.ones(1))
+    return bool(np.array_equal(rule(state, GradientOnly(np.zeros_like), 0.5, 1), state))

@@ -1,0 +1,43 @@
+"""The shape of a bowl, and what it means for the rate."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+
+
+class Curvature(NamedTuple):
+    values: Array  # the Hessian's eigenvalues, largest first and without the flat ones
+    directions: Array  # a row for each
+
+    @classmethod
+    def of_squares(cls, x: Array, rank: int) -> "Curvature":
+        """Of ‖x·θ − y‖². The Hessian is not formed, since that would lose half the digits."""
+        _u, singular, directions = np.linalg.svd(x)
+        return cls(2 * singular[:rank] ** 2, directions[:rank])
+
+    def rise(self, offsets: Array) -> Array:
+        """How far the bowl has risen at these offsets from its bottom."""
+        return np.sum((offsets @ self.directions.T * np.sqrt(self.values / 2)) ** 2, axis=-1)
+
+    @property
+    def steepest(self) -> float:
+        return float(self.values[0])
+
+    @property
+    def condition(self) -> float:
+        """How many times steeper the valley's walls are than its floor."""
+        if not self.steepest:
+            return 1.0
+        flattest = float(self.values[-1])
+        return self.steepest / flattest if flattest > 0 else np.inf
+
+    @property
+    def lr_limit(self) -> float:
+        return 2 / self.steepest if self.steepest else np.inf
+
+    @property
+    def fastest_lr(self) -> float:
+        """2/(λmax + λmin): the steepest and the flattest direction then shrink alike."""
+        return self.lr_limit / (1 + 1 / self.condition)

@@ -1,0 +1,93 @@
+"""The part of an exported script that defines the class Loss, which each step descends."""
+
+import ast
+from textwrap import indent
+
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.fit import Fit
+from gdviz.engine.objectives.formula import KNOWN
+from gdviz.engine.objectives.landscape import Landscape
+from gdviz.exporters.scripts.quoting import source_of
+
+DIFFERENCE = """\
+def gradient(self, theta):
+    # A forward difference: nudge each parameter by dx in turn.
+    nudges = {dx!r} * {lib}.eye(len(theta), dtype=theta.dtype)
+    return ({lib}.stack([self.value(theta + nudge) for nudge in nudges]) - self.value(theta)) / {dx!r}
+"""
+AUTOGRAD = {
+    "gradient": "def gradient(self, theta):\n    return torch.func.grad(self.value)(theta)\n",
+    "hessian": "def hessian(self, theta):\n    return torch.func.hessian(self.value)(theta)\n",
+}
+
+
+def loss_code(run: Run, lib: str, needs: set[str]) -> str:
+    """`needs` names the methods that will be called, beside `value`. `lib` is np or torch."""
+    fit, s = run.objective.fit, run.settings
+    before, methods = _of_fit(fit, lib, needs) if fit else _of_function(run.landscape, lib)
+    if lib == "torch":
+        methods |= AUTOGRAD
+    if s.gradient == "finite-difference":
+        methods["gradient"] = DIFFERENCE.format(dx=s.dx, lib=lib)
+    kept = [code for name, code in methods.items() if name in {"__init__", "value", *needs}]
+    return f"{before}\n\n{_class('Loss', kept)}".lstrip("\n")
+
+
+def _class(name: str, members: list[str]) -> str:
+    return f"class {name}:\n" + indent("\n".join(members), "    ")
+
+
+def _of_fit(fit: Fit, lib: str, needs: set[str]) -> tuple[str, dict[str, str]]:
+    kind = type(fit.row_loss)
+    used = ["value"]
+    if lib == "np":
+        used += ["prediction"] if "prediction" in vars(kind) else []
+        used += ["slope", "curvature"] if "hessian" in needs else ["slope"]
+    members = [f"{name} = {value!r}\n" for name, value in vars(fit.row_loss).items()]
+    members += [source_of(getattr(kind, name)) for name in used]
+    rows = "X[rows], y[rows]" if lib == "np" else "torch.tensor(X[rows]), torch.tensor(y[rows])"
+    weight = f"{fit.choice.factor:g} / len(rows)"
+    return f"{_class(kind.__name__, members)}\n\nrow_loss = {kind.__name__}()\n", {
+        "__init__": f"def __init__(self, rows):\n    self.X, self.y = {rows}\n    self.weight = {weight}\n",
+        "value": _method(
+            "value", f"self.weight * row_loss.value(self.X @ theta, self.y, {lib}).sum()"
+        ),
+        "gradient": _method(
+            "gradient", "self.weight * row_loss.slope(self.X @ theta, self.y) @ self.X"
+        ),
+        "hessian": _method(
+            "hessian",
+            "self.weight * (self.X.T * row_loss.curvature(self.X @ theta, self.y)) @ self.X",
+        ),
+    }
+
+
+def _method(name: str, result: str, first_line: str = "") -> str:
+    lines = [first_line, f"return {result}"] if first_line else [f"return {result}"]
+    return f"def {name}(self, theta):\n" + "".join(f"    {line}\n" for line in lines)
+
+
+def _of_function(function: Landscape, lib: str) -> tuple[str, dict[str, str]]:
+    """Written from the checked tree, never from the user's text."""
+    formula, slopes = function.formula, function.derivatives.code
+    value, gradient = ast.unparse(formula.tree), f"np.array([{', '.join(slopes)}], dtype=float)"
+    known = _known_names(f"{value}, {gradient}", lib)
+    if function.sign < 0:
+        value, gradient = f"-({value})  # to climb is to descend the negative", f"-{gradient}"
+    unpack = f"{', '.join(formula.variables)} = {'theta[0]' if function.size == 1 else 'theta'}"
+    return known, {
+        "value": _method("value", value, unpack),
+        "gradient": _method("gradient", gradient, unpack),
+    }
+
+
+def _known_names(code: str, lib: str) -> str:
+    """The definitions of the functions and constants that the code uses."""
+    words = {node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)}
+    known = "".join(f"{name} = np.{name}\n" for name in ("pi", "e", "nan") if name in words)
+    for name in (name for name in KNOWN if name in words):
+        body = "(x >= 0) + 0 * x" if name == "step" else None
+        if lib == "torch":  # its functions take no plain numbers
+            body = body or f"torch.{name}(torch.as_tensor(x, dtype=torch.float64))"
+        known += f"{name} = lambda x: {body}\n" if body else f"{name} = np.{name}\n"
+    return known

@@ -1,0 +1,26 @@
+"""The engine's own code, as a script quotes it."""
+
+import ast
+import inspect
+from collections.abc import Callable
+from textwrap import dedent
+from typing import Any
+
+
+def source_of(function: Callable[..., Any], name: str = "") -> str:
+    """A function or a method without its decorators and type annotations, and maybe renamed."""
+    source = dedent(inspect.getsource(function))
+    tree = ast.parse(source).body[0]
+    assert isinstance(tree, ast.FunctionDef)
+    header = f"def {name or tree.name}({', '.join(argument.arg for argument in tree.args.args)}):\n"
+    return header + "".join(source.splitlines(keepends=True)[tree.body[0].lineno - 1 :])
+
+
+def last_arguments(function: Callable[..., Any], values: list[Any]) -> dict[str, Any]:
+    """These values by the names of the function's last arguments, which are its constants."""
+    names = list(inspect.signature(function).parameters)
+    return dict(zip(names[len(names) - len(values) :], values, strict=True))
+
+
+def as_keywords(arguments: dict[str, Any]) -> str:
+    return "".join(f", {name}={value!r}" for name, value in arguments.items())

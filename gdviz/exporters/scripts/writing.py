@@ -1,0 +1,160 @@
+"""An exported script: its data, its batches and its loop."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from textwrap import fill, indent
+from typing import NamedTuple
+
+import numpy as np
+
+from gdviz.engine.data.built_in import GENERATED
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.schedules import SCHEDULES
+from gdviz.exporters.scripts.features import feature_lines
+from gdviz.exporters.scripts.losses import loss_code
+from gdviz.exporters.scripts.quoting import as_keywords, last_arguments, source_of
+from gdviz.i18n import speaking
+from gdviz.session.scene import Scene
+from gdviz.teaching import wording
+
+ROWS_AT_A_TIME = 5000
+IN_NUMPY = """\
+class InNumPy:
+    # torch.optim lacks this rule, so it works on arrays, with slopes from autograd.
+    def __init__(self, loss):
+        self.loss = loss
+
+    def __getattr__(self, name):
+        return lambda theta: getattr(self.loss, name)(torch.tensor(theta)).numpy()
+"""
+
+
+def write_script(path: Path, scene: Scene, library: str) -> Iterator[float]:
+    """Compared runs follow one another, and each prints its own parameters."""
+    with path.open("w", encoding="utf-8") as file:
+        file.write(
+            '"""Gradient descent, as set up in gdviz. It prints the final parameters."""\n\n'
+        )
+        file.write("import json\n\nimport numpy as np\n")
+        if library == "torch":
+            file.write("import torch\n")
+        last_data = None
+        for done, run in enumerate(scene.runs):
+            with speaking("en"):
+                file.write(f"\n# {wording.caption(run.experiment)}\n")
+            if run.objective.fit and run.experiment.data_key != last_data:
+                last_data = run.experiment.data_key
+                for text in _data(run):
+                    file.write(text)
+                    yield done / len(scene.runs)
+            file.write(_descent(run, library))
+    yield 1.0
+
+
+def _data(run: Run) -> Iterator[str]:
+    s, data = run.settings, run.model.fit.data
+    if s.dataset in GENERATED:
+        draw = GENERATED[s.dataset].draw
+        arguments = (
+            f"{s.samples}, np.array({list(s.true_params)}), {s.x_mean}, {s.x_spread}, {s.noise}"
+        )
+        yield f"\n\n{source_of(draw)}\n\nx, y = {draw.__name__}(np.random.RandomState({s.seed}), {arguments})\n"
+        return
+    yield f"columns = {[*data.x_names, data.y_name]!r}\n"
+    yield 'table = np.array("""\n'
+    for first in range(0, data.rows, ROWS_AT_A_TIME):
+        rows = np.column_stack(
+            [data.x[first : first + ROWS_AT_A_TIME], data.y[first : first + ROWS_AT_A_TIME]]
+        )
+        width = 4 if rows.shape[1] == 2 and data.rows > 12 else 1  # short rows share a line
+        texts = [" ".join(map(repr, row)) for row in rows.tolist()]
+        yield "".join("    ".join(texts[i : i + width]) + "\n" for i in range(0, len(texts), width))
+    yield '""".split(), dtype=float).reshape(-1, len(columns))\nx, y = table[:, :-1], table[:, -1]\n'
+
+
+def _batches(run: Run) -> str:
+    s, batches = run.settings, run.experiment.batches
+    if batches.is_full:
+        return "def batches():\n    while True:\n        yield np.arange(len(y))\n"
+    order, setup = "np.arange(len(y))", ""
+    if s.shuffle:
+        setup = f"    random = np.random.PCG64({s.seed})\n"
+        order = 'np.argsort(random.random_raw(len(y)) >> len(y).bit_length(), kind="stable")'
+    return (
+        f"def batches():\n{setup}    while True:  # each pass is an epoch\n        order = {order}\n"
+        f"        for first in range(0, len(y), {batches.size}):\n"
+        f"            yield order[first : first + {batches.size}]\n"
+    )
+
+
+def _descent(run: Run, library: str) -> str:
+    s, has_rows = run.settings, run.experiment.has_rows
+    parts: list[str] = []
+    undo: list[str] = []
+    loss, loop = "Loss()", f"for t in range({run.steps}):"
+    if has_rows:
+        lines, undo = feature_lines(run)
+        parts += ["\n" + "\n".join(lines) + "\n", _batches(run)]
+        loss, loop = "Loss(rows)", f"for t, rows in zip(range({run.steps}), batches()):"
+    rate = "lr"
+    if not run.experiment.has_constant_rate:
+        schedule = SCHEDULES[s.schedule].rate
+        parts.append(source_of(schedule, "rate"))
+        rate = f"rate(lr, t{as_keywords(last_arguments(schedule, [*s.constants('schedule').values()]))})"
+    write = (
+        _by_torch_optim if library == "torch" and run.experiment.optimizer.torch else _by_own_rule
+    )
+    code = write(run, "torch" if library == "torch" else "np", loss, rate)
+    ending = [f"lr = {s.lr!r}", *code.setup, loop, indent("\n".join(code.step), "    "), ""]
+    ending += [code.result, *undo, "print(json.dumps(theta.tolist()))\n"]
+    return "\n\n".join([*parts, *code.definitions, "\n".join(ending)])
+
+
+class _Loop(NamedTuple):
+    definitions: list[str]
+    setup: list[str]
+    step: list[str]
+    result: str
+
+
+def _start(run: Run) -> str:
+    return fill(repr(run.path[0].tolist()), 90, subsequent_indent="    ", break_on_hyphens=False)
+
+
+def _by_own_rule(run: Run, lib: str, loss: str, rate: str) -> _Loop:
+    optimizer = run.experiment.optimizer
+    rule = source_of(optimizer.step)
+    definitions = [loss_code(run, lib, set(re.findall(r"loss\.(\w+)", rule))), rule]
+    if lib == "torch":
+        definitions.append(IN_NUMPY)
+        loss = f"InNumPy({loss})"
+    constants = as_keywords(last_arguments(optimizer.step, [*run.experiment.rule.values]))
+    state = ["theta", *("np.zeros_like(theta)" for _symbol in optimizer.memory)]
+    return _Loop(
+        definitions,
+        [f"theta = np.array({_start(run)})", f"state = [{', '.join(state)}]"],
+        [f"state = {optimizer.step.__name__}(state, {loss}, {rate}, t + 1{constants})"],
+        "theta = state[0]",
+    )
+
+
+def _by_torch_optim(run: Run, lib: str, loss: str, rate: str) -> _Loop:
+    optimizer, by_difference = (
+        run.experiment.optimizer,
+        run.settings.gradient == "finite-difference",
+    )
+    constants = last_arguments(optimizer.step, [*run.experiment.rule.values])
+    name, _bracket, arguments = optimizer.torch.removesuffix(")").partition("(")
+    setup = [f"{constant} = {value!r}" for constant, value in constants.items()]
+    setup += [
+        f"theta = torch.tensor({_start(run)}, dtype=torch.float64, requires_grad=True)",
+        f"optimizer = torch.optim.{name}({', '.join(filter(None, ['[theta]', 'lr', arguments]))})",
+    ]
+    step = [] if rate == "lr" else [f'optimizer.param_groups[0]["lr"] = float({rate})']
+    if by_difference:
+        step.append(f"theta.grad = {loss}.gradient(theta.detach())")
+    else:
+        step += ["optimizer.zero_grad()", f"{loss}.value(theta).backward()"]
+    definitions = [loss_code(run, lib, {"gradient"} if by_difference else set())]
+    return _Loop(definitions, setup, [*step, "optimizer.step()"], "theta = theta.detach().numpy()")

@@ -1,0 +1,74 @@
+"""The first part of a worked step: its batch's rows, and the sums that give the gradient."""
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.experiment.run import Run
+from gdviz.i18n import _
+from gdviz.teaching.sheet import Grid, figure, operand
+from gdviz.teaching.update import Update
+from gdviz.teaching.wording import subscript, superscript, symbols
+
+
+def _feature_symbols(run: Run) -> list[str]:
+    """A whitened feature mixes several columns, so it is called z and not after any of them."""
+    s, count = run.settings, run.experiment.size - run.settings.bias
+    letter = "z" if s.scaling == "whiten" else "x"
+    if count == 1:
+        names = [letter]
+    elif s.degree > 1 and letter == "x":
+        names = ["x", *(f"x{superscript(power)}" for power in range(2, count + 1))]
+    else:
+        names = [letter + subscript(i + 1) for i in range(count)]
+    if s.scaling not in ("none", "whiten"):
+        names = [f"{name}′" for name in names]
+    return [*names, "1"] if s.bias else names
+
+
+def _slope_symbol(run: Run) -> str:
+    """Of one row's loss along its score. For squares and for classes that is the error itself."""
+    return "e" if run.model.fit.row_loss.slope_formula == "e" else "ℓ′"
+
+
+def _sums(update: Update) -> Array:
+    return update.formula_gradient / update.run.model.fit.weight(update.count)
+
+
+def batch_grid(update: Update, shown: list[int], lines: int) -> Grid:
+    run, fit = update.run, update.run.model.fit
+    indices = update.first_rows(lines if update.count <= lines else lines - 1)
+    batch = fit.on_rows(indices)
+    scores = batch.scores(update.before)
+    slopes = fit.row_loss.slope(scores, batch.y)
+    xs, thetas, slope = (
+        _feature_symbols(run),
+        symbols(run.experiment, scaled=True),
+        _slope_symbol(run),
+    )
+    weights = [i for i in shown if xs[i] != "1"]
+    inputs = list(range(fit.features.weights)) if fit.features.weights <= 3 else weights
+    model = " + ".join(t if f == "1" else f"{t}·{f}" for t, f in zip(thetas, xs, strict=True))
+    columns = {xs[i]: batch.x[:, i] for i in inputs} | {"y": batch.y}
+    columns[f"ŷ = {model}" if len(xs) <= 2 else f"ŷ = θ·{xs[0][0]}"] = scores
+    columns["e = ŷ − y"] = scores - batch.y
+    if slope != "e":
+        columns[f"{slope} = {fit.row_loss.slope_formula}"] = slopes
+    columns |= {f"{slope}·{xs[i]}": slopes * batch.x[:, i] for i in weights}
+    heading, values = [_("row"), *columns], np.column_stack(list(columns.values()))
+    rows = [[str(i + 1), *map(figure, row)] for i, row in zip(indices, values, strict=True)]
+    if update.count > len(rows):
+        rows.append(["⋮"] * len(heading))
+    sums = _sums(update)
+    total = [figure(sums[-1]) if fit.features.bias else "", *(figure(sums[i]) for i in weights)]
+    last = ["Σ", *[""] * (len(heading) - len(total) - 1), *total]
+    return Grid([heading, *rows, last], "r" * len(heading), ruled=True)
+
+
+def gradient_work(update: Update, index: int) -> str:
+    """From a sum under the batch's table to one parameter's slope."""
+    run, choice = update.run, update.run.model.fit.choice
+    x, slope = _feature_symbols(run)[index], _slope_symbol(run)
+    term = f"Σ{slope}" if x == "1" else f"Σ{slope}·{x}"
+    factor = "" if choice.factor == 1 else f"{figure(choice.factor)}·"
+    total = operand(_sums(update)[index])
+    return f"{factor}({term})/{update.count:,} = {factor}{total}/{update.count:,}"

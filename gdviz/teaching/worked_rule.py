@@ -1,0 +1,88 @@
+"""The rule's and the schedule's own formulas, line by line, with one update's numbers put in."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from gdviz.engine.declaring import Rule
+from gdviz.engine.objectives.formula import calculate
+from gdviz.engine.objectives.gradients import GradientOnly
+from gdviz.engine.schedules import SCHEDULES
+from gdviz.teaching.sheet import Grid, figure, operand
+from gdviz.teaching.update import Update
+from gdviz.teaching.wording import subscript, superscript, symbols
+
+
+def slope_name(update: Update, index: int) -> str:
+    return f"g{subscript(index + 1)}" if len(update.before) > 1 else "g"
+
+
+def _substituted(formula: str, texts: Mapping[str, str]) -> str:
+    """Only a symbol that stands alone is replaced, so the e of exp and of 1e-8 stays."""
+    choices = "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
+    pattern = f"ᵗ|(?<![A-Za-z0-9])(?:{choices})(?![A-Za-z₀-₉])"
+    return re.sub(pattern, lambda found: texts.get(found[0], found[0]), formula)
+
+
+def rate_grids(update: Update) -> list[Grid]:
+    s = update.run.settings
+    if not (formula := SCHEDULES[s.schedule].formula):
+        return []
+    texts = {constant.symbol: figure(value) for constant, value in s.constants("schedule").items()}
+    work = _substituted(formula, texts | {"η": figure(s.lr), "t": str(update.step)})
+    return [Grid([["η", "=", work, "=", figure(update.rate)]], "lclcR")]
+
+
+def rule_grid(update: Update, shown: list[int], in_full: list[int]) -> Grid:
+    """For the parameters that are not `in_full`, only the line that moves them."""
+    run, experiment = update.run, update.run.experiment
+    slots = ("θ", *experiment.optimizer.memory)
+    signs = _ascent_signs(experiment.rule) if run.settings.maximize else np.ones(len(slots))
+    before, after = (signs[:, None] * run.state(step) for step in (update.step, update.step + 1))
+    names, rows = symbols(experiment, scaled=True), []
+    for i in shown:
+        values = dict(zip(slots, before[:, i].tolist(), strict=True)) | {"g": update.gradient[i]}
+        results = dict(zip(slots, after[:, i].tolist(), strict=True))
+        letters = {"θ": names[i], "g": slope_name(update, i)}
+        rows += [
+            [_substituted(line, letters), "=", work, "=", figure(result)]
+            for line, work, result in _worked_lines(update, values, results)
+            if i in in_full or line.startswith("θ")
+        ]
+    return Grid(rows, "lclcR")
+
+
+def _worked_lines(
+    update: Update, values: dict[str, float], results: dict[str, float]
+) -> list[tuple[str, str, float]]:
+    """The state's new values are the run's own. Those on the way are calculated from the formula."""
+    s, t, lines = update.run.settings, update.step + 1, update.run.experiment.optimizer.lines
+    values |= {constant.symbol: value for constant, value in s.constants("optimizer").items()}
+    values |= {"η": update.rate, "t": t}
+    targets, worked = [line.partition(" ← ")[0] for line in lines], []
+    for number, (line, target) in enumerate(zip(lines, targets, strict=True)):
+        if s.maximize:
+            line = line.replace("θ − ", "θ + ")
+        right = line.partition(" ← ")[2]
+        if target in results and target not in targets[number + 1 :]:
+            result = results[target]
+        elif np.isfinite(list(values.values())).all():
+            exact = {symbol: f"({float(value)!r})" for symbol, value in values.items()}
+            result = calculate(_substituted(right, exact | {"ᵗ": f"^{t}"}))
+        else:
+            result = np.nan
+        texts = {symbol: operand(value) for symbol, value in values.items()}
+        texts |= {"t": str(t), "ᵗ": superscript(t)}
+        if right.startswith("θ"):
+            texts["θ"] = figure(values["θ"])
+        worked.append((line, _substituted(right, texts), result))
+        values[target] = result
+    return worked
+
+
+def _ascent_signs(rule: Rule) -> np.ndarray:
+    """Ascent is written as θ + η·g, so memory that follows the sign of g is shown turned round."""
+    state = rule.optimizer.start(np.zeros(2))
+    _theta, *memory = rule(state, GradientOnly(lambda _theta: np.array([1.0, -1.0])), 1.0, 1)
+    return np.array([1, *(-1 if up * down < 0 else 1 for up, down in memory)])
