@@ -81,13 +81,17 @@ def _why_unfinished(run: Run, objective: Model) -> str:
         return "correlated" if tuning.scaling_needed(experiment) == "whiten" else "badly-scaled"
     if _zigzags(run, objective):
         return "near-limit"
-    if experiment.batches.is_full and experiment.momentum and trends.has_turned_back(run.loss):
+    if (
+        experiment.batches.is_full
+        and experiment.momentum
+        and trends.has_turned_back(trends.losses(run))
+    ):
         return "swings"
     if is_slow:
         return "small-rate"
     if trends.stretch(run) > 1 and _ends_close(run, objective):
         return "settling"
-    return "few-epochs" if trends.is_improving(run.loss) else "no-headway"
+    return "few-epochs" if trends.is_improving(trends.losses(run)) else "no-headway"
 
 
 def _leaps(run: Run, objective: Model) -> bool:
@@ -96,7 +100,9 @@ def _leaps(run: Run, objective: Model) -> bool:
         return False
     start, best = run.path[0], objective.exact.loss
     distance = hypot(*(objective.optimum_near(start) - start))
-    is_far_off = trends.last_quarter(run.loss).mean() - best > (run.loss[0] - best) / 10
+    is_far_off = (
+        trends.last_quarter(trends.losses(run)).mean() - best > (run.loss_at(0) - best) / 10
+    )
     return bool(hypot(*(run.path[1] - start)) > 2 * distance and is_far_off)
 
 
@@ -114,4 +120,6 @@ def _zigzags(run: Run, objective: Model) -> bool:
 
 def _ends_close(run: Run, objective: Model) -> bool:
     is_near = fit_status.is_near(objective, run.path[0], run.path[-1:])
-    return is_near and trends.is_improving(run.loss[-2 * trends.stretch(run) :])
+    return is_near and trends.is_improving(
+        run.loss_at(run.sampled_steps(max(run.steps + 1 - 2 * trends.stretch(run), 0)))
+    )

@@ -44,13 +44,13 @@ def _status_as_seen(run: Run, objective: Model) -> str:
 
 
 def _grows_without_bound(run: Run) -> bool:
-    if trends.recent_loss(run) < run.loss[0]:
+    if trends.recent_loss(run) < run.loss_at(0):
         return False
     longer = trends.extended(run)
     if longer.ending != "complete":
         return longer.ending == "overflow"
-    *_first_half, early, late = map(np.mean, np.array_split(np.log(longer.loss), 4))
-    return bool(late > max(early, np.log(run.loss[0])) + np.log(1.5))
+    *_first_half, early, late = map(np.mean, np.array_split(np.log(trends.losses(longer)), 4))
+    return bool(late > max(early, np.log(run.loss_at(0))) + np.log(1.5))
 
 
 def keeps_crossing(run: Run, objective: Model) -> bool:
@@ -112,7 +112,7 @@ def _will_overflow(run: Run, steepest: Array) -> bool:
         return True
     ends = np.geomspace(run.steps + 1, 1e9, 40).astype(int)
     peak = max(stability.log_growth(run.experiment, steepest, run.steps, end)[0] for end in ends)
-    return bool(np.log(run.loss[-1]) + 2 * peak > np.log(np.finfo(float).max))
+    return bool(np.log(run.loss_at(-1)) + 2 * peak > np.log(np.finfo(float).max))
 
 
 def _batches_blow_up(run: Run, objective: Model) -> bool:
@@ -122,7 +122,7 @@ def _batches_blow_up(run: Run, objective: Model) -> bool:
         return True
     quarters = np.array_split(np.log(longer.loss + objective.zero), 4)
     early, late = quarters[2].mean(), quarters[3].mean()
-    rise = late - np.log(max(run.loss[0], objective.exact.loss))
+    rise = late - np.log(max(run.loss_at(0), objective.exact.loss))
     if rise <= 0 or (late <= early and not run.experiment.has_constant_rate):
         return False
     limit = stability.rate_limit(run.experiment, objective)
@@ -144,8 +144,8 @@ def _noise_holds_it_off(run: Run, objective: Model) -> bool:
 
 def _scatters_around_optimum(run: Run, objective: Model) -> bool:
     """Whether the run makes no headway, and the middle of its last steps beats them by far."""
-    excess = run.loss - objective.exact.loss
+    excess = trends.losses(run) - objective.exact.loss
     middle = trends.last_quarter(run.path).mean(axis=0)
     middle_excess = objective.value(middle) - objective.exact.loss
     is_around = middle_excess < trends.last_quarter(excess).mean() / 2
-    return bool(is_around) and trends.is_bouncing(run.path, excess)
+    return bool(is_around) and trends.is_bouncing(run.path[run.sampled_steps()], excess)

@@ -19,7 +19,12 @@ def stretch(run: Run) -> int:
 
 def recent_loss(run: Run) -> float:
     with np.errstate(all="ignore"):
-        return float(run.loss[-stretch(run) :].mean())
+        return float(run.loss_at(run.sampled_steps(run.steps + 1 - stretch(run))).mean())
+
+
+def losses(run: Run) -> Array:
+    """The loss at every step or, where that is costly, at an even sample of them."""
+    return run.loss if run.knows_every_loss else run.loss_at(run.sampled_steps())
 
 
 def without_autograd(experiment: Experiment) -> Experiment:

@@ -88,7 +88,7 @@ def epochs_to_converge(
                 return shorter.settings.epochs
             if (lucky := lucky + 1) == LUCKY_ENDS:
                 return None
-        if abs(float(run.loss[-1])) > 1e30 * (abs(float(run.loss[0])) + 1):
+        if abs(float(run.loss_at(-1))) > 1e30 * (abs(float(run.loss_at(0))) + 1):
             break
     return None
 

@@ -51,7 +51,7 @@ def write_csv(path: Path, scene: Scene) -> Iterator[float]:
                     "run": [label] * len(steps),
                     "step": steps.tolist(),
                     "epoch": (batches.rows_seen(steps) / batches.rows).tolist(),
-                    last: run.loss[steps].tolist(),
+                    last: run.loss_at(steps).tolist(),
                 } | dict(zip(own_headings, params, strict=True))
                 blank = [""] * len(steps)
                 writer.writerows(zip(*(columns.get(name, blank) for name in header), strict=True))

@@ -172,10 +172,10 @@ class Step(_Part):
         bounds = [
             (run.steps, goal.most_steps),
             (rows, goal.most_rows),
-            (run.loss[-1], goal.most_loss),
+            (run.loss_at(-1), goal.most_loss),
         ]
         bounds += [
-            (run.loss[0], goal.most_start_loss),
+            (run.loss_at(0), goal.most_start_loss),
             (-scene.step, goal.reach_step and -goal.reach_step),
         ]
         if goal.ends_near:

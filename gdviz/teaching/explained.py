@@ -63,4 +63,4 @@ class ExplainedRun(Run):
         return wording.parameter_names(self.experiment)
 
     def __repr__(self) -> str:
-        return f"<Run of {self.steps} steps: params {self.final}, loss {self.loss[-1]:g}>"
+        return f"<Run of {self.steps} steps: params {self.final}, loss {self.loss_at(-1):g}>"

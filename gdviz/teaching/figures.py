@@ -50,9 +50,9 @@ def _of_any(run: Run) -> Figures:
         "first": lambda: point(objective.to_data_units(run.path[:2][-1]), 4),
         "end": lambda: point(run.final, 4),
         "slope": lambda: point(objective.gradient(run.path[0]), 4),
-        "start_loss": lambda: number(run.loss[0]),
-        "first_loss": lambda: number(run.loss[:2][-1]),
-        "loss": lambda: number(run.loss[-1]),
+        "start_loss": lambda: number(run.loss_at(0)),
+        "first_loss": lambda: number(run.loss_at(min(run.steps, 1))),
+        "loss": lambda: number(run.loss_at(-1)),
         "recent": lambda: number(trends.recent_loss(run)),
     }
 
@@ -78,7 +78,7 @@ def _of_fit(run: Run, objective: Model) -> Figures:
         return number(factor, told_apart(factor, 1, least=4))
 
     known: Figures = {
-        "loss": lambda: number(run.loss[-1] if run.loss[-1] > objective.zero else 0),
+        "loss": lambda: number(run.loss_at(-1) if run.loss_at(-1) > objective.zero else 0),
         "best": lambda: number(objective.exact.loss),
         "best_point": lambda: point(run.goal, 4),
         "last_batch": lambda: str(experiment.batches.rows % experiment.batches.size),

@@ -33,7 +33,7 @@ def results(run: Run, step: int) -> list[list[str]]:
 def _function_columns(run: Run, step: int) -> list[list[str]]:
     function = run.landscape
     columns = [["", *wording.symbols(run.experiment), "f"]]
-    columns.append([_("descent"), *map(precise, [*run.path[step], run.loss[step]])])
+    columns.append([_("descent"), *map(precise, [*run.path[step], run.loss_at(step)])])
     if function.best_value is not None:
         best = (run.goal / function.width).round(7) * function.width
         columns.append([_("best"), *map(precise, [*best, function.best_value])])
@@ -42,7 +42,7 @@ def _function_columns(run: Run, step: int) -> list[list[str]]:
 
 def _fit_columns(run: Run, step: int) -> list[list[str]]:
     objective, experiment, theta = run.model, run.experiment, run.path[step]
-    names, loss = wording.symbols(experiment), float(run.loss[step])
+    names, loss = wording.symbols(experiment), float(run.loss_at(step))
     scaled = run.settings.scaling != "none"
     fits = [(_("descent"), objective.to_data_units(theta), theta, loss)]
     exact = objective.exact
@@ -108,7 +108,7 @@ def as_json(run: ExplainedRun, with_fix: bool = True) -> dict[str, Any]:
     return {
         "names": run.names,
         "params": [_finite(value) for value in run.final],
-        "loss": float(run.loss[-1]),
+        "loss": float(run.loss_at(-1)),
         "steps": run.steps,
         "rows": data and data.rows,
         "skipped_rows": data.skipped_rows if data else 0,

@@ -77,7 +77,7 @@ def work_normal_equation(run: Run, step: int) -> list[Grid]:
     solution += [
         ["⋮"] * 3 if i < 0 else [names[i], number(goal[i], 7), number(reached[i], 7)] for i in keep
     ]
-    solution.append([_("loss"), number(exact.loss, 7), number(run.loss[step], 7)])
+    solution.append([_("loss"), number(exact.loss, 7), number(run.loss_at(step), 7)])
     note = _("At the optimum the gradient is zero, so XᵀX·θ = Xᵀy:")
     verdict = _("Solving it gives θ = (XᵀX)⁻¹·Xᵀy in one go:")
     if not exact.unique:

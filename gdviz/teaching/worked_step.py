@@ -67,7 +67,7 @@ def _gradient(update: Update, shown: list[int]) -> Grid:
 
 def _outcome(update: Update) -> Grid:
     run = update.run
-    before, after = run.loss[update.step : update.step + 2].tolist()
+    before, after = run.loss_at([update.step, update.step + 1]).tolist()
     digits = next((d for d in range(5, 10) if number(before, d) != number(after, d)), 5)
     what = _("Loss on all rows") if run.objective.fit else "f"
     worse = after < before if run.settings.maximize else after > before

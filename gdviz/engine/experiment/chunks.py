@@ -15,12 +15,14 @@ from gdviz.engine.fast.moments import NARROW, batch_moments
 from gdviz.engine.objectives.protocol import Objective
 
 BLOWN_UP = 1e6  # times the starting loss
+EAGER_ROWS = 5_000_000
 
 
 class Chunk(NamedTuple):
     first: int  # the number of steps before it
     states: Array  # (steps, len(state), parameters), after each step
     loss: Array
+    is_whole: bool = True  # or else the loss is NaN but for the last step
 
 
 def takes_blocks(experiment: Experiment) -> bool:
@@ -57,7 +59,15 @@ def _plain_chunk(
         states[:] = state
     else:
         states[:count] = list(plain_steps(experiment, objective, state, first, first + count))
-    return Chunk(first, states[:count], objective.value(states[:, 0])[:count])
+    if _is_costly(experiment) and np.isfinite(last := objective.value(states[count - 1, 0])):
+        return Chunk(first, states[:count], np.append(np.full(count - 1, np.nan), last), False)
+    valued = states if objective.quadratic else states[:count]  # for the same rounding at any count
+    return Chunk(first, states[:count], objective.value(valued[:, 0])[:count])
+
+
+def _is_costly(experiment: Experiment) -> bool:
+    """Whether the loss on all rows is left until it is asked for. Only squares cost nothing per row."""
+    return not experiment.is_quadratic and experiment.steps * experiment.shape[0] > EAGER_ROWS
 
 
 def _in_blocks(

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from gdviz.errors import InputError
 from gdviz.i18n import _
 
 MOST_REMEMBERED = 2_000_000  # numbers
+SAMPLED_ROWS = 5_000_000  # about 30 ms of work
 Ending = Literal["running", "complete", "overflow", "undefined"]
 
 
@@ -30,7 +31,7 @@ class Run:
     experiment: Experiment
     objective: Objective
     path: Array  # (steps + 1, parameters), in the optimiser's own coordinates
-    loss: Array  # (steps + 1,), on all rows
+    known_loss: Array  # NaN where it has not been asked for yet
     ending: Ending
     memory: Array  # the rest of the optimiser's state, after every so many steps
     memory_stride: int
@@ -40,7 +41,7 @@ class Run:
         """The run so far, after each chunk. The last one is the whole run."""
         objective, start = experiment.objective, experiment.start
         path = np.empty((experiment.steps + 1, len(start)))
-        loss = np.empty(experiment.steps + 1)
+        loss = np.full(experiment.steps + 1, np.nan)
         path[0], loss[0] = start, finite_start(objective, start)
         state = experiment.optimizer.start(start)
         stride = (
@@ -56,10 +57,9 @@ class Run:
             path[chunk.first + 1 : end] = chunk.states[:count, 0]
             loss[chunk.first + 1 : end] = chunk.loss[:count]
             ending = "complete" if end == len(loss) else ending
-            views = path[:end], loss[:end]
-            for view in views:
-                view.flags.writeable = False
-            yield cls(experiment, objective, *views, ending, memory, stride)
+            yield cls(
+                experiment, objective, _read_only(path[:end]), loss[:end], ending, memory, stride
+            )
             if ending != "running":
                 return
 
@@ -74,7 +74,11 @@ class Run:
         )
         end = shorter.steps + 1
         return replace(
-            self, experiment=shorter, path=self.path[:end], loss=self.loss[:end], ending="complete"
+            self,
+            experiment=shorter,
+            path=self.path[:end],
+            known_loss=self.known_loss[:end],
+            ending="complete",
         )
 
     @property
@@ -95,7 +99,34 @@ class Run:
 
     @property
     def steps(self) -> int:
-        return len(self.loss) - 1
+        return len(self.path) - 1
+
+    @cached
+    def loss(self) -> Array:
+        """(steps + 1,), on all rows. Where that is costly, `loss_at` and `sampled_steps` spare the wait."""
+        if not self.knows_every_loss:
+            self.loss_at(np.arange(self.steps + 1))
+        return _read_only(self.known_loss[:])
+
+    @cached
+    def knows_every_loss(self) -> bool:
+        return not np.isnan(self.known_loss).any()
+
+    def loss_at(self, steps: Any) -> Any:
+        """At one step or at an array of them."""
+        missing = np.atleast_1d(steps)[np.isnan(np.atleast_1d(self.known_loss[steps]))]
+        if len(missing):
+            with np.errstate(all="ignore"):
+                self.known_loss[missing] = self.objective.value(self.path[missing])
+        return self.known_loss[steps]
+
+    def sampled_steps(self, first: int = 0) -> Array:
+        """From `first` to the last: every step or, where the loss is costly, an even sample."""
+        if self.knows_every_loss:
+            return np.arange(first, self.steps + 1)
+        count = int(np.clip(SAMPLED_ROWS // self.experiment.shape[0], 24, 1000))
+        stride = ((self.steps - first) // count) | 1  # odd, so that both sides of a zigzag are seen
+        return np.arange(self.steps, first - 1, -stride)[::-1]
 
     @cached
     def params(self) -> Array:
@@ -110,7 +141,7 @@ class Run:
 
     @property
     def epoch_loss(self) -> Array:
-        return self.loss[:: self.experiment.batches.per_epoch]
+        return self.loss_at(np.arange(0, self.steps + 1, self.experiment.batches.per_epoch))
 
     @property
     def exact(self) -> Exact | None:
@@ -151,9 +182,14 @@ class Run:
         return (self.path[step], *state[1:])
 
 
+def _read_only(view: Array) -> Array:
+    view.flags.writeable = False
+    return view
+
+
 def _finite_part(chunk: Chunk, objective: Objective, before: Array) -> tuple[int, Ending]:
     """How many of the chunk's steps have a value, and why the next has none."""
-    finite = np.isfinite(chunk.loss)
+    finite = np.isfinite(chunk.loss) if chunk.is_whole else np.full(len(chunk.loss), True)
     if not objective.quadratic:  # it can be finite at infinity
         finite &= np.isfinite(chunk.states[:, 0]).all(axis=1)
     if finite.all():
