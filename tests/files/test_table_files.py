@@ -186,11 +186,12 @@ def test_only_input_errors_escape(workbook):
             assert np.isfinite(data.x).all() and np.isfinite(data.y).all()
 
 
-def test_a_small_file_loads_no_heavy_library():
+def test_a_small_file_loads_only_pandas():
     code = (
         "import sys; from gdviz.files.tables import ReadOptions, read_table;"
+        "assert 'pandas' not in sys.modules;"
         "read_table(b'x,y\\n1,2\\n', ReadOptions());"
-        "print({'pandas', 'scipy', 'python_calamine', 'PySide6'} & set(sys.modules))"
+        "print({'scipy', 'python_calamine', 'PySide6'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 

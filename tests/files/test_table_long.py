@@ -1,4 +1,4 @@
-"""pandas reads a long table just as a short one is read cell by cell."""
+"""The rows of a long table are read just as its first rows are."""
 
 import random
 from datetime import UTC, datetime, timedelta
@@ -6,9 +6,10 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
+from gdviz.engine import cancellation
 from gdviz.errors import InputError
-from gdviz.files.tables import ReadOptions, bulk, read_table, text
-from gdviz.files.tables.cells import read_number
+from gdviz.files.tables import ReadOptions, read_table, text
+from gdviz.files.tables.cells import read_numbers
 
 ODD_ROWS = [
     "",
@@ -43,32 +44,45 @@ def test_odd_rows(monkeypatch, separator):
         content = "\n".join(["w,x,y", *rows]).replace(",", separator)
         expected = outcome(content)
         with monkeypatch.context() as patch:
-            patch.setattr(text, "_SAMPLE_SIZE", 8000)
-            patch.setattr(text, "_BLOCK_SIZE", 1000)
+            patch.setattr(text, "SAMPLE_ROWS", 1000)
             assert outcome(content) == expected, odd
 
 
-def test_numbers_read_by_pattern_are_those_read_one_by_one():
+def test_a_long_file_is_cancelled_part_way():
+    shares = []
+    token = cancellation.is_unwanted.set(lambda: len(shares) > 1)
+    try:
+        with pytest.raises(cancellation.Cancelled):
+            read_table(b"1.234567,2.345678\n" * 600_000, ReadOptions(), progress=shares.append)
+    finally:
+        cancellation.is_unwanted.reset(token)
+    assert 0 < shares[-1] < 0.5
+
+
+@pytest.mark.parametrize("before", [299, 400])
+def test_one_very_wide_row_does_not_widen_the_rest(before):
+    content = "x,y\n" + "1,2\n" * before + "3,4" + "," * 10_000 + "\n" + "5,6\n" * 20_000
+    assert read_table(content.encode(), ReadOptions()).dataset().rows == before + 20_001
+    assert "longer than" in outcome(content.replace("," * 10_000, "," * 1_000_000))
+
+
+def test_line_breaks_in_cells_keep_the_line_numbers():
+    rows = ['"a\n\nb",1,"c\nd",2', 'a,NA,5",3'] * 200
+    table = read_table("\n".join(["w,x,v,y", *rows]).encode(), ReadOptions())
+    assert table.lines.tolist() == [line for i in range(200) for line in (5 * i + 2, 5 * i + 6)]
+
+
+def test_numbers_of_many_shapes_in_one_column():
     choice = random.Random(0)
-    forms = [
-        "$N,NNN.NN",
-        "(N.N)",
-        "NN-",
-        "N.NNN,N €",
-        "EUR N",
-        "−N,N",
-        "N.NNN",
-        "Ne-N",
-        "N５",
-        "N²",
-    ]
-    forms += ["kr. NN", "N NNN", "inf", "NA", "", "N.NNNNNNNNNNNNNNNNN%", "-$N", "+N", "N-N", "N."]
-    cells = [
-        "".join(choice.choice("0123456789") if letter == "N" else letter for letter in form)
-        for form in choice.choices(forms, k=3000)
-    ]
-    expected = np.array([read_number(cell) for cell in cells]).T
-    assert np.array_equal(bulk.read_numbers(np.array(cells, object)), expected, equal_nan=True)
+    forms = {"$N,NNN.NN": "NNNN.NN", "(N.N)": "-N.N", "NN-": "-NN", "EUR N": "N", "Ne-N": "Ne-N"}
+    forms |= {"N５": "N5", "N²": "nan", "kr. NN": "NN", "N NNN": "NNNN", "inf": "inf", "": "nan"}
+    forms |= {"-$N": "-N", "+N": "N", "N-N": "nan", "N.": "N", f"N.{'N' * 17}%": f"N.{'N' * 17}"}
+    cells, expected = [], []
+    for form, plain in choice.choices(list(forms.items()), k=3000):
+        digits = choice.choices("123456789", k=18)
+        cells.append(form.replace("N", "{}").format(*digits))
+        expected.append(float(plain.replace("N", "{}").format(*digits)))
+    assert np.array_equal(read_numbers(np.array(cells, object))[0], expected, equal_nan=True)
 
 
 @pytest.mark.parametrize(

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gdviz.engine import limits
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.dataset import check_size
 from gdviz.errors import InputError
-from gdviz.files.tables.cells import Kind, kind_of
+from gdviz.files.tables.cells import Kind, kinds_of
 from gdviz.files.tables.grid import (
     MOST_CELLS,
-    Block,
     Grid,
     check_shape,
     explaining_damage,
@@ -27,42 +27,41 @@ from gdviz.files.tables.layout import SAMPLE_ROWS, Layout, vote
 from gdviz.i18n import _
 
 
-def grid_of(
-    header: Sequence[str], columns: Sequence[Array], name: str, lines: Array | None = None
-) -> Grid:
+def grid_of(frame: pd.DataFrame, name: str, lines: Sequence[int] = ()) -> Grid:
     """Rows are numbered from 1, unless their `lines` are given."""
-    if not columns or not len(columns[0]):
+    check_shape(*frame.shape)
+    if frame.empty:
         raise no_numbers(name)
-    check_shape(len(columns[0]), len(columns))
-    if any(column.ndim != 1 or column.dtype.kind in "cV" for column in columns):
-        raise _not_flat(name)
-    cells = [_as_cells(column) for column in columns]
-    kinds = [
-        vote(list(map(kind_of, column[:SAMPLE_ROWS]))) if column.dtype == object else Kind.NUMBER
-        for column in cells
-    ]
-    lines = np.arange(1, len(cells[0]) + 1) if lines is None else lines
-    return Grid(Layout(tuple(header), 0, tuple(kinds)), [Block(lines, cells)], {})
+    header = tuple(title if isinstance(title, str) else "" for title in frame.columns)
+    frame = pd.concat([_as_cells(cells, name) for _title, cells in frame.items()], axis=1)
+    frame.columns, frame.index = range(len(header)), lines or range(1, len(frame) + 1)
+    texts = frame.select_dtypes(object).head(SAMPLE_ROWS)
+    votes = dict(zip(texts.columns, map(vote, kinds_of(texts.to_numpy().T.tolist())), strict=True))
+    kinds = [votes.get(index, Kind.NUMBER) for index in frame.columns]
+    return Grid(Layout(header, 0, tuple(kinds)), [frame], frame.index[-1], {})
 
 
-def columns_of(matrix: Array, name: str) -> list[Array]:
-    if matrix.ndim not in (1, 2):
+def frame_of_array(array: Array, name: str) -> pd.DataFrame:
+    fields = [array[field] for field in array.dtype.names or ()]
+    if array.ndim not in (1, 2) or any(field.ndim != 1 for field in fields):
         raise _not_flat(name)
-    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
-    check_shape(*matrix.shape)
-    if matrix.size * np.dtype(float).itemsize > limits.TABLE_BYTES:  # small integers grow eightfold
+    check_shape(len(array), array.shape[1] if array.ndim == 2 else len(fields))
+    if array.size * np.dtype(float).itemsize > limits.TABLE_BYTES:  # small integers grow eightfold
         raise too_large_unpacked(name)
-    return list(matrix.T)
+    return pd.DataFrame(array.astype(array.dtype.newbyteorder("="), copy=False))
 
 
-def _as_cells(column: Array) -> Array:
+def _as_cells(column: pd.Series, name: str) -> pd.Series:
+    if column.dtype.kind in "cV":
+        raise _not_flat(name)
     if column.dtype.kind in "iuf":
         with np.errstate(all="ignore"):  # what overflows is refused when it is chosen
             return column.astype(float)
-    if column.dtype.kind in "SM":
-        column = column.astype(str)
-    cells = [c if isinstance(c, float) else str(c).replace("\0", "") for c in column.tolist()]
-    return np.array(cells, dtype=object)
+    cells = [
+        c.decode() if isinstance(c, bytes) else c for c in column.to_numpy(object, na_value="")
+    ]
+    texts = [cell if isinstance(cell, float) else str(cell).replace("\0", "") for cell in cells]
+    return pd.Series(texts, column.index, dtype=object)
 
 
 def _not_flat(name: str) -> InputError:
@@ -77,10 +76,7 @@ def open_npy(content: bytes, name: str) -> Grid:
         "{name} is damaged, or holds Python objects, which are unsafe to load. Save an array of numbers."
     )
     with explaining_damage(message.format(name=name)):
-        array = np.load(io.BytesIO(content), allow_pickle=False)
-        if fields := array.dtype.names:
-            return grid_of(fields, [array[field] for field in fields], name)
-        return grid_of((), columns_of(array, name), name)
+        return grid_of(frame_of_array(np.load(io.BytesIO(content), allow_pickle=False), name), name)
 
 
 def open_arff(text: str, name: str) -> Grid:
@@ -102,14 +98,11 @@ def open_arff(text: str, name: str) -> Grid:
         for line, row in filled.items():  # SciPy would drop the surplus cells unnoticed
             if row.rstrip(", ").count(",") >= width and "'" not in row and '"' not in row:
                 raise too_many_cells(line, row.count(",") + 1, width)
-        columns = [records[field] for field in attributes.names()]
-        header = [field.strip("'\"") for field in attributes.names()]
-        return grid_of(header, columns, name, np.array(list(filled)[-len(records) :]))
+        frame = pd.DataFrame(records).rename(columns=lambda title: title.strip("'\""))
+        return grid_of(frame, name, list(filled)[-len(records) :])
 
 
 def open_json(text: str, name: str) -> Grid:
-    import pandas as pd
-
     check_size(text.count("},") + text.count("],") - SAMPLE_ROWS, 1)
     message = _("{name} is not a JSON table. It needs a list of records, or columns of one length.")
     with explaining_damage(message.format(name=name)):
@@ -121,13 +114,7 @@ def open_json(text: str, name: str) -> Grid:
                 message.format(name=name, line=error.lineno, place=error.colno)
             ) from None
         _check_flat(list(document.values()) if isinstance(document, dict) else document, name)
-        frame = pd.DataFrame(document)
-        header = [title if isinstance(title, str) else "" for title in frame.columns]
-        columns = [
-            column.to_numpy() if column.dtype == float else column.to_numpy(object, na_value="")
-            for _title, column in frame.items()
-        ]
-        return grid_of(header, columns, name)
+        return grid_of(pd.DataFrame(document), name)
 
 
 def _check_flat(parts: list[Any], name: str) -> None:

@@ -1,65 +1,55 @@
-"""What one cell says. A number or date has one reading per convention, NaN where it has none."""
+"""What cells say. A number or date has one reading per convention, NaN where it has none."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
-from datetime import date
 from enum import Enum, auto
-from functools import lru_cache
-from math import isnan, nan
+from itertools import chain, islice
 
-from gdviz.files.tables.options import DATE_ORDERS
+import numpy as np
+import pandas as pd
+
+from gdviz.engine.arrays import Array
+from gdviz.files.tables.options import DATE_ORDERS, DECIMALS
 
 Cell = str | float  # text gives no floats
 Row = Sequence[Cell]
 
-_NO_NUMBER, _NO_DATE = (nan, nan), (nan,) * len(DATE_ORDERS)
-_EPOCH = date(1970, 1, 1)
-
+_LONGEST_VALUE = 400
 # A lone $ or % is a unit, and so part of a heading.
-_MISSING = re.compile(
+MISSING = re.compile(
     r"(?![$%€£¥°]$)[\W_]*|n[./]?a\.?|nan|nat|null|none|nil|missing|#[a-z/0]+[!?]?", re.I
 )
-_RULE = re.compile(r"(?:[\s:+|]*[-=_`]{3}[-=_`\s:+|]*)?\s*")
-_INFINITY = re.compile(r"[-+]?inf(inity)?", re.I)
-# Digits that need no thought: not 1.234, which is a thousand and more in much of the world.
-_PLAIN = re.compile(r"(?![-+]?[1-9]\d{0,2}\.\d{3}$)[-+]?(?:\d+(\.\d*)?|(\.\d+))(?:[eE][-+]?\d+)?")
-_SYMBOL = re.compile(
-    r"(?:\b[A-Z]{1,2})?\$|[%¢£¥€₠-₿元円]|(?<![A-Za-z])(?:USD|EUR|GBP|CHF|CNY|RMB|kr\.?|zł|Kč)"
-)
-_SIGNED = re.compile(r"\(([\d.].*)\)|([\d.].*)-")
-_GROUPED = r"[1-9]\d{0,2}(?:[%s '’]\d{2,3})*[%s '’]\d{3}"
-_WITH_POINT, _WITH_COMMA = (
-    re.compile(
-        rf"[-+]?(?:(?:\d+|{_GROUPED % (group, group)})(?:[{mark}]\d+)?|[{mark}]\d+)(?:e[-+]?\d+)?",
-        re.I,
-    )
-    for mark, group in (".,", ",.")
-)
-_DROP_COMMAS = str.maketrans("", "", ", '’")
-_DROP_POINTS = str.maketrans(",", ".", ". '’")
 
-_TIMED = re.compile(
-    r"(.*?\d日?),?[ T]+([01]?\d|2[0-4]):([0-5]\d)(?::([0-6]\d(?:\.\d+)?))?"
-    r" ?([AP]M)? ?(?:Z|UTC|GMT)?(?:([-+])(\d\d?):?(\d\d)?)?",
-    re.I,
+_ONES = str.maketrans("23456789", "11111111")
+_SYMBOL = r"(?:\s|[A-Z]{0,2}\$|[%¢£¥€₠-₿元円]|USD|EUR|GBP|CHF|CNY|RMB|kr\.?|zł|Kč)"
+_NUMBER = (
+    rf"^(?P<before>(?:{_SYMBOL}|[-−–+(])*+)"
+    r"(?P<digits>[\d.,](?:[\d.,]|[ '’]\d)*+(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))"
+    rf"(?P<after>(?:{_SYMBOL}|[-−–)])*+)\Z"
 )
-_DIGIT_DATE = re.compile(r"(\d{1,4})[-/.年] ?(\d{1,2})[-/.月] ?(\d{1,4})日?")
+_SIGNS = {"": 1, "+": 1, "-": -1, "−": -1, "–": -1, "()": -1}
+_GROUPED = r"[1-9]\d{0,2}(?:[%s '’]\d{2,3})*[%s '’]\d{3}"
+_DIGITS = {
+    ".": rf"(?:(?:\d+|{_GROUPED % (',', ',')})(?:\.\d+)?|\.\d+|\d+\.)(?:e[-+]?\d+)?|inf.*",
+    ",": rf"(?:(?:\d+|{_GROUPED % ('.', '.')})(?:,\d+)?|,\d+)(?:e[-+]?\d+)?|inf.*",
+}
+_TO_PLAIN = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
+
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = f"(?P<month>{'|'.join(_MONTHS)})[a-z]*"
-_DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>[12]\d{3})"
-_CLEAR_DATES = [
-    re.compile(pattern, re.I)
-    for pattern in (
-        rf"(?:[a-z]+,? )?{_DAY}\W+{_MONTH}\W+(?P<year>\d\d(?:\d\d)?)",
-        rf"(?:[a-z]+,? )?{_MONTH}\W+{_DAY}\W+(?P<year>\d\d(?:\d\d)?)",
-        rf"{_YEAR}\W{_MONTH}(?:\W{_DAY})?",
-        rf"{_MONTH}\W+{_YEAR}",
-        rf"{_YEAR}[-/年](?P<month>\d\d?)月?",
-        rf"(?P<month>\d\d?)/{_YEAR}",
-    )
-]
-_LONGEST_VALUE = 400
+_MONTH = f"({'|'.join(_MONTHS)})[a-z]*"
+_DATE = (
+    r"(?i)^\s*(?P<day>\d{1,4}[-/.年] ?\d\d?[-/.月] ?\d{1,4}日?|[12]\d{3}[-/年]\d\d?月?|\d\d?/[12]\d{3}"
+    rf"|[\w ,./-]{{0,20}}?\b{_MONTH}\b[\w ,./'-]{{0,14}}?)"
+    r"(?:,?[ T]+(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:\.\d+)?))?"
+    r" ?(?P<half>[AP]M)? ?(?:Z|UTC|GMT)?(?:(?P<zone>[-+]\d\d?):?(?P<zone_minute>\d\d)?)?)?\s*\Z"
+)
+# A month's name becomes m1 to m12, because %b would follow the computer's language.
+_CLEAR_DAYS = (
+    *("%Y %m %d", "%Y %m", "%m %Y", "%Y m%m %d", "%Y m%m", "m%m %Y"),
+    *("%d m%m %Y", "%d m%m %y", "m%m %d %Y", "m%m %d %y"),
+)
+_ORDERED_DAYS = (("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y"), ("%y %m %d",))
 
 
 class Kind(Enum):
@@ -69,85 +59,99 @@ class Kind(Enum):
     DATE = auto()
 
 
-def kind_of(cell: Cell) -> Kind:
-    if not all(map(isnan, read_number(cell))):
-        return Kind.NUMBER
-    if _MISSING.fullmatch(text_of(cell)):
-        return Kind.MISSING
-    return Kind.WORDS if all(map(isnan, read_date(cell))) else Kind.DATE
+VALUES = {Kind.NUMBER, Kind.DATE}
 
 
-def is_value(cell: Cell) -> bool:
-    return kind_of(cell) in (Kind.NUMBER, Kind.DATE)
-
-
-def is_blank(row: Row) -> bool:
-    """Empty, or only a ruled line."""
-    return all(isinstance(cell, str) and _RULE.fullmatch(cell) for cell in row)
+def kinds_of(rows: Sequence[Row]) -> list[list[Kind]]:
+    """The kind of each cell. One call for many rows costs little more than for one."""
+    codes, cells = pd.factorize(np.array([*chain(*rows)], dtype=object), use_na_sentinel=False)
+    kinds = np.full(len(cells), Kind.NUMBER)
+    rest = np.flatnonzero(np.isnan(read_numbers(cells)).all(axis=0))
+    is_word = np.isnan(read_dates(cells[rest])).all(axis=0)
+    kinds[rest[is_word]], kinds[rest[~is_word]] = Kind.WORDS, Kind.DATE
+    kinds[[i for i in rest if MISSING.fullmatch(text_of(cells[i]))]] = Kind.MISSING
+    in_order = iter(kinds[codes])
+    return [list(islice(in_order, len(row))) for row in rows]
 
 
 def text_of(cell: Cell) -> str:
     return " ".join(cell.split()) if isinstance(cell, str) else str(cell).removesuffix(".0")
 
 
-def read_number(cell: Cell) -> tuple[float, float]:
-    """The cell's value if the decimal mark is a point, and if it is a comma."""
-    if not isinstance(cell, str):
-        return cell, cell
-    if len(cell) > _LONGEST_VALUE:
-        return _NO_NUMBER
-    if plain := _PLAIN.fullmatch(cell):
-        value = float(cell)
-        return value, nan if plain.lastindex else value
-    text = _SYMBOL.sub("", unicodedata.normalize("NFKC", cell)).strip()
-    text = text.replace("−", "-").replace("–", "-").replace("- ", "-")
-    if negative := _SIGNED.fullmatch(text):
-        text = "-" + (negative[1] or negative[2]).strip()
-    if _INFINITY.fullmatch(text):
-        return float(text), float(text)
-    with_point, with_comma = _WITH_POINT.fullmatch(text), _WITH_COMMA.fullmatch(text)
-    if not (with_point or with_comma):
-        return (float(text), nan) if _PLAIN.fullmatch(text) else _NO_NUMBER
-    if not cell.isascii() and any(character in cell for character in "¹²³⁰⁴⁵⁶⁷⁸⁹"):
-        return _NO_NUMBER  # normalising turned 10² into 102
-    return (
-        float(text.translate(_DROP_COMMAS)) if with_point else nan,
-        float(text.translate(_DROP_POINTS)) if with_comma else nan,
-    )
+def read_numbers(cells: Array) -> Array:
+    """The cells' values, with a row for each of DECIMALS.
+
+    Cells that differ only in their digits share a shape, such as "$1,101.11". Each shape is
+    examined once, for its sign and for where its digits are.
+    """
+    numbers = np.full((len(DECIMALS), len(cells)), np.nan)
+    if not len(cells):
+        return numbers
+    if pd.api.types.infer_dtype(cells, skipna=False) != "string":
+        is_text = np.array([isinstance(cell, str) for cell in cells])
+        numbers[:, is_text], numbers[:, ~is_text] = read_numbers(cells[is_text]), cells[~is_text]
+        return numbers
+    text = "\0".join(cells)
+    if not text.isascii():  # normalising would turn 10² into 102
+        text = unicodedata.normalize("NFKC", re.sub("[¹²³⁰⁴-⁹]", "^", text))
+        text = re.sub("(?<=[eE])[−–]", "-", text)
+        cells = np.array(text.split("\0"), dtype=object)
+    codes, shapes = pd.factorize(np.array(text.translate(_ONES).split("\0"), dtype=object))
+    parts = _extract(shapes, _NUMBER).fillna("")
+    signs = (parts.before + parts.after).str.replace(_SYMBOL, "", regex=True).map(_SIGNS).to_numpy()
+    starts = parts.before.str.len().to_numpy()
+    stops = starts + parts.digits.str.len().to_numpy()
+    for row, mark in zip(numbers, DECIMALS, strict=True):
+        if (fits := parts.digits.str.fullmatch(_DIGITS[mark], case=False).to_numpy()[codes]).any():
+            shape = codes[fits]
+            spans = zip(cells[fits], starts[shape].tolist(), stops[shape].tolist(), strict=True)
+            digits = "\0".join([cell[start:stop] for cell, start, stop in spans])
+            plain = np.array(digits.translate(_TO_PLAIN[mark]).split("\0"), dtype=object)
+            row[fits] = signs[shape] * plain.astype(float)  # to_numeric may miss the last bit
+    return numbers
 
 
-def read_date(cell: Cell) -> tuple[float, ...]:
-    """Seconds since 1970 for each of DATE_ORDERS."""
-    if not isinstance(cell, str) or len(cell) > _LONGEST_VALUE:
-        return _NO_DATE
-    if ":" not in cell or not (timed := _TIMED.fullmatch(cell.strip())):
-        return _midnights(cell.strip())
-    day, hour, minute, second, half, sign, zone_hours, zone_minutes = timed.groups("0")
-    hours = int(hour) if half == "0" else int(hour) % 12 + (12 if half.upper() == "PM" else 0)
-    zone = int(zone_hours) * 60 + int(zone_minutes)
-    minutes = hours * 60 + int(minute) + (zone if sign == "-" else -zone)
-    return tuple([midnight + minutes * 60 + float(second) for midnight in _midnights(day)])
+def read_dates(cells: Array) -> Array:
+    """Seconds since 1970, with a row for each of DATE_ORDERS."""
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    parts = _extract(np.array([str(cell) for cell in distinct], dtype=object), _DATE)
+    if parts.day.isna().all():
+        return np.full((len(DATE_ORDERS), len(cells)), np.nan)
+    clock = parts[["hour", "minute", "second", "zone", "zone_minute"]].to_numpy(float).T
+    hour, minute, second, zone, zone_minute = np.nan_to_num(clock)
+    half = parts.half.fillna("").str.upper().to_numpy()
+    hour = np.select([half == "AM", half == "PM"], [hour % 12, hour % 12 + 12], hour)
+    minutes = (hour - zone) * 60 + minute - np.copysign(zone_minute, zone)
+    day_codes, days = pd.factorize(parts.day.fillna(""))
+    midnights = _midnights(pd.Series(days, dtype=object))[:, day_codes]
+    return (midnights + minutes * 60 + second)[:, codes]
 
 
-@lru_cache(maxsize=65_536)
-def _midnights(text: str) -> tuple[float, ...]:
-    if digits := _DIGIT_DATE.fullmatch(text):
-        orders = ["ymd"] * len(DATE_ORDERS) if len(digits[1]) == 4 else DATE_ORDERS
-        return tuple(_midnight(*(digits[order.index(c) + 1] for c in "ymd")) for order in orders)
-    for pattern in _CLEAR_DATES:
-        if parts := pattern.fullmatch(text):
-            month = parts["month"].lower()
-            month = str(_MONTHS.index(month) + 1) if month in _MONTHS else month
-            day = parts.groupdict().get("day") or "1"
-            return (_midnight(parts["year"], month, day),) * len(DATE_ORDERS)
-    return _NO_DATE
+def seconds_of(moments: pd.Series) -> Array:
+    return (moments.to_numpy("datetime64[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
 
 
-def _midnight(year: str, month: str, day: str) -> float:
-    if len(year) not in (2, 4) or len(day) > 2:
-        return nan
-    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # as in strptime
-    try:
-        return (date(century + int(year), int(month), int(day)) - _EPOCH).total_seconds()
-    except ValueError:
-        return nan
+def _midnights(days: pd.Series) -> Array:
+    days = days.str.lower().str.replace(r"(?<=\d)(?:st|nd|rd|th)|[\W年月日]", " ", regex=True)
+    days = days.str.replace(_MONTH, lambda name: f"m{_MONTHS.index(name[1]) + 1}", regex=True)
+    days = days.str.replace(r"^[a-z]+ ", "", regex=True).str.strip()  # the day of the week
+
+    seconds = np.full((len(DATE_ORDERS), len(days)), np.nan)
+    is_unread = (days != "").to_numpy(copy=True)
+    for form in _CLEAR_DAYS:
+        if is_unread.any():
+            seconds[:, is_unread] = _read_days(days[is_unread], form)
+            is_unread &= np.isnan(seconds[0])
+    if is_unread.any():
+        for row, forms in zip(seconds, _ORDERED_DAYS, strict=True):
+            row[is_unread] = np.fmax.reduce([_read_days(days[is_unread], form) for form in forms])
+    return seconds
+
+
+def _read_days(days: pd.Series, form: str) -> Array:
+    return seconds_of(pd.to_datetime(days, format=form, errors="coerce"))
+
+
+def _extract(texts: Array, pattern: str) -> pd.DataFrame:
+    short = [text if len(text) <= _LONGEST_VALUE else "" for text in texts]
+    return pd.Series(short, dtype=object).str.extract(pattern)

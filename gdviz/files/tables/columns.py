@@ -1,20 +1,18 @@
 """Reads a column of numbers or dates, and settles its decimal mark or date order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.cancellation import checkpoint
-from gdviz.files.tables.cells import Kind, read_date, read_number, text_of
-from gdviz.files.tables.grid import Block
+from gdviz.files.tables.cells import Kind, read_dates, read_numbers, text_of
 from gdviz.files.tables.layout import Layout
 from gdviz.files.tables.options import DATE_ORDERS, DECIMALS, ReadOptions
 from gdviz.i18n import _
 
 Example = tuple[int, str]  # a line number and the cell there
-_LONG = 20_000  # cells; for fewer, importing pandas takes longer than it saves
 
 
 @dataclass
@@ -25,7 +23,7 @@ class Readings:
     wanted: str | None  # the convention that the user asked for
     contested: Example | None = None  # the first cell that the conventions read differently
     misfits: dict[str, Example] = field(default_factory=dict)  # what each convention cannot read
-    parts: list[Array] = field(default_factory=list)  # one a block: (1 or conventions, rows)
+    parts: list[Array] = field(default_factory=list)  # one a frame: (1 or conventions, rows)
 
     @property
     def conventions(self) -> tuple[str, ...]:
@@ -35,17 +33,11 @@ class Readings:
     def possible(self) -> list[str]:
         return [convention for convention in self.conventions if convention not in self.misfits]
 
-    def add(self, cells: Array, block: Block) -> None:
-        if cells.dtype != object:
-            if cells.dtype.kind == "f" and not self.is_date:
-                self.wanted = self.wanted or block.decimal
-            self.parts.append(cells.astype(float, copy=False)[None])
-            return
-        readings = self._read(cells)
+    def add(self, readings: Array, cells: Array, lines: pd.Index) -> None:
         highest = np.fmax.reduce(readings)
 
         def first(where: Array) -> Example:
-            return int(block.lines[where.argmax()]), text_of(cells[where.argmax()])
+            return int(lines[where.argmax()]), text_of(cells[where.argmax()])
 
         if (differ := np.fmin.reduce(readings) < highest).any():
             self.contested = self.contested or first(differ)
@@ -53,14 +45,6 @@ class Readings:
             if (unread := np.isnan(values) & ~np.isnan(highest)).any():
                 self.misfits.setdefault(convention, first(unread))
         self.parts.append(readings if differ.any() else highest[None])
-
-    def _read(self, cells: Array) -> Array:
-        if len(cells) < _LONG or set(map(type, cells)) != {str}:
-            read = read_date if self.is_date else read_number
-            return np.reshape([read(cell) for cell in cells], (-1, len(self.conventions))).T
-        from gdviz.files.tables import bulk
-
-        return bulk.read_dates(cells) if self.is_date else bulk.read_numbers(cells)
 
     def convention(self, usual: set[str], point_by_default: bool) -> str | None:
         """What the user, the column itself or else the `usual` of its neighbours settles on."""
@@ -110,19 +94,32 @@ class Readings:
         return message.format(name=name, cell=cell, line=line, choices=choices)
 
 
-def read_columns(
-    blocks: Sequence[Block], layout: Layout, options: ReadOptions
-) -> dict[int, Readings]:
-    """The readings of every column that does not hold words."""
-    columns = {}
-    for index, kind in enumerate(layout.kinds):
-        if kind is not Kind.WORDS:
-            is_date = kind is Kind.DATE
-            columns[index] = Readings(is_date, options.date_order if is_date else options.decimal)
-            for block in blocks:
-                checkpoint()
-                columns[index].add(block.columns[index], block)
-    return columns
+def start_columns(layout: Layout, options: ReadOptions) -> dict[int, Readings]:
+    """Empty readings for every column that does not hold words."""
+    return {
+        index: Readings(
+            kind is Kind.DATE, options.date_order if kind is Kind.DATE else options.decimal
+        )
+        for index, kind in enumerate(layout.kinds)
+        if kind is not Kind.WORDS
+    }
+
+
+def read_frame(frame: pd.DataFrame, columns: Mapping[int, Readings], decimal: str | None) -> None:
+    """Add its rows to the columns. Any floats in it were converted with the `decimal` mark."""
+    dtypes = frame.dtypes.tolist()
+    for is_date, read in ((False, read_numbers), (True, read_dates)):
+        indices = [i for i in columns if columns[i].is_date == is_date and dtypes[i].kind == "O"]
+        if indices:  # all in one call, which a wide table needs
+            cells = frame[indices].to_numpy().T
+            readings = np.hsplit(read(cells.ravel()), len(indices))
+            for position, index in enumerate(indices):
+                columns[index].add(readings[position], cells[position], frame.index)
+    for index, column in columns.items():
+        if dtypes[index].kind != "O":
+            column.parts.append(frame[index].to_numpy(float)[None])
+        if dtypes[index].kind == "f" and not column.is_date:
+            column.wanted = column.wanted or decimal
 
 
 def settle(columns: Mapping[int, Readings], separator: str | None) -> dict[int, str | None]:

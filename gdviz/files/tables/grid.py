@@ -1,63 +1,65 @@
-"""The cells of a table, in the one form that every file format is brought into."""
+"""A table's rows as data frames, the one form that every file format is brought into."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import numpy as np
+import pandas as pd
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import Cancelled
 from gdviz.engine.data.dataset import check_size
 from gdviz.errors import InputError
-from gdviz.files.tables.cells import Kind, Row, is_blank, is_value, kind_of
+from gdviz.files.tables.cells import VALUES, Kind, Row, kinds_of
 from gdviz.files.tables.layout import Layout, is_comment
 from gdviz.i18n import _
 
 MOST_COLUMNS = 20_000
 MOST_CELLS = 12_000_000  # where each costs far more in memory than in the file
-
-
-@dataclass(frozen=True)
-class Block:
-    """Some rows of a table."""
-
-    lines: Array  # where each row is in the file
-    columns: Sequence[Array]  # each holds numbers or, with the dtype object, cells still to be read
-    share_read: float = 1
-    decimal: str | None = None  # the mark that the numbers were converted with
+_RULE = re.compile(r"(?:[\s:+|]*[-=_`]{3}[-=_`\s:+|]*)?\s*")
 
 
 @dataclass(frozen=True)
 class Grid:
+    """Each frame is indexed by line. Its columns hold numbers, or objects still to be read."""
+
     layout: Layout
-    blocks: Iterable[Block]
+    frames: Iterable[pd.DataFrame]
+    last_line: int  # roughly, to show progress
     used: dict[str, str]  # the options that this format takes, as given or as detected
     sheets: tuple[str, ...] = ()
+    decimal: str | None = None  # the mark that numbers in text were converted with
 
 
-def block_of(rows: Iterable[tuple[int, Row]], layout: Layout, share_read: float = 1) -> Block:
-    """Line up numbered rows in columns, leaving out blank rows and comments."""
-    may_start_with_hash = layout.kinds[0] is Kind.WORDS and not layout.aligned
-    lines, kept = [], []
-    for line, row in rows:
-        is_labelled = may_start_with_hash and is_comment(row) and any(map(is_value, row))
-        if is_labelled or not (is_blank(row) or is_comment(row)):
-            lines.append(line)
-            kept.append(row if len(row) == layout.width else _fitted(row, line, layout))
-    cells = np.array(kept, dtype=object).reshape(-1, layout.width)
-    return Block(np.array(lines, dtype=int), list(cells.T), share_read)
-
-
-def _fitted(row: Row, line: int, layout: Layout) -> Row:
+def frame_of(rows: Mapping[int, Row], layout: Layout) -> pd.DataFrame:
+    """Line up rows, given by line, in columns. Blank rows and comments are left out."""
     width = layout.width
-    if layout.aligned and any(map(is_value, row)):
-        return ["?"] * width  # nothing shows which cell is absent or split
-    if not is_blank(row[width:]) and any(is_value(row[i]) for i in layout.value_columns):
-        has_shifted = layout.kinds[-1] is Kind.WORDS and kind_of(row[width - 1]) is Kind.NUMBER
-        if has_shifted or any(map(is_value, row[width:])):
+    kept = {line: row for line, row in rows.items() if not _is_blank(row)}
+    odd = {line: row for line, row in kept.items() if len(row) != width or is_comment(row)}
+    may_start_with_hash = layout.kinds[0] is Kind.WORDS and not layout.aligned
+    for (line, row), kinds in zip(odd.items(), kinds_of(list(odd.values())), strict=True):
+        has_value = bool(VALUES.intersection(kinds))
+        if is_comment(row) and not (may_start_with_hash and has_value):
+            del kept[line]
+        elif layout.aligned and has_value:
+            kept[line] = ["?"] * width  # nothing shows which cell is absent or split
+        elif not _is_blank(row[width:]) and _has_shifted(kinds, layout):
             raise too_many_cells(line, len(row), width)
-    return [*row, *[""] * width][:width]
+        else:
+            kept[line] = [*row, *[""] * width][:width]
+    return pd.DataFrame(list(kept.values()), list(kept), range(width), dtype=object)
+
+
+def _is_blank(row: Row) -> bool:
+    """Empty, or only a ruled line."""
+    return all(isinstance(cell, str) and _RULE.fullmatch(cell) for cell in row)
+
+
+def _has_shifted(kinds: list[Kind], layout: Layout) -> bool:
+    """Whether a row that is too long is data, with a value pushed out of its column."""
+    is_data = any(kinds[index] in VALUES for index in layout.value_columns)
+    is_misplaced = layout.kinds[-1] is Kind.WORDS and kinds[layout.width - 1] is Kind.NUMBER
+    return is_data and (is_misplaced or bool(VALUES.intersection(kinds[layout.width :])))
 
 
 def check_shape(rows: int, columns: int) -> None:

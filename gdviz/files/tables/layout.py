@@ -3,13 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import pairwise, zip_longest
 
-from gdviz.files.tables.cells import Kind, Row, kind_of, text_of
+from gdviz.files.tables.cells import MISSING, VALUES, Kind, Row, kinds_of, text_of
 
 SAMPLE_ROWS = 300
-_VALUES = {Kind.NUMBER, Kind.DATE}
 
 
 @dataclass(frozen=True)
@@ -25,14 +23,13 @@ class Layout:
 
     @property
     def value_columns(self) -> list[int]:
-        return [index for index, kind in enumerate(self.kinds) if kind in _VALUES]
+        return [index for index, kind in enumerate(self.kinds) if kind in VALUES]
 
 
 def find_layout(rows: list[Row], aligned: bool = False) -> Layout | None:
     """None if no column holds values. In `aligned` text, empty cells leave no trace."""
-    remembered_kind = cache(kind_of)
-    kinds = [[remembered_kind(cell) for cell in row] for row in rows]
-    filled = [i for i, row in enumerate(kinds) if _VALUES.intersection(row)]
+    kinds = kinds_of(rows)
+    filled = [i for i, row in enumerate(kinds) if VALUES.intersection(row)]
     filled = [i for i in filled if not is_comment(rows[i])] or filled
     if not filled:
         return None
@@ -64,12 +61,12 @@ def _find_header(
             data = [later for later in data if later > i]
             break
     start, body = data[0], [rows[i] for i in data]
-    if len(body) > 1 and _is_numbered_header(body[0], body[1]):
+    if len(body) > 1 and _is_numbered_header(body[0], kinds[start], body[1]):
         return [text_of(cell) for cell in body[0]], start + 1
 
-    headings = {
-        i: names for i in range(start) if words[i] and (names := _as_names(rows[i], body, aligned))
-    }
+    is_labelled = kinds[start][0] is Kind.WORDS
+    named = {i: _as_names(rows[i], body, is_labelled, aligned) for i in range(start) if words[i]}
+    headings = {i: names for i, names in named.items() if names}
     for i in [i for i in headings if is_comment(rows[i])]:
         is_right_above = all(
             rows[j] and not (words[j] or is_comment(rows[j])) for j in range(i + 1, start)
@@ -95,7 +92,7 @@ def _find_header(
 
 def is_comment(row: Row) -> bool:
     first = row[0].strip() if row and isinstance(row[0], str) else ""
-    return first.startswith("#") and (first == "#" or kind_of(first) is not Kind.MISSING)
+    return first.startswith("#") and (first == "#" or not MISSING.fullmatch(first))
 
 
 def vote(column: Sequence[Kind | None]) -> Kind:
@@ -112,7 +109,7 @@ def _used_width(row: Row) -> int:
     return max((index + 1 for index, cell in enumerate(row) if text_of(cell)), default=0)
 
 
-def _is_numbered_header(row: Row, below: Row) -> bool:
+def _is_numbered_header(row: Row, kinds: list[Kind], below: Row) -> bool:
     """Whether a row of numbers is a header: years, or the ",0,1" of a nameless data frame."""
 
     def years(cells: Row) -> list[int]:
@@ -123,12 +120,13 @@ def _is_numbered_header(row: Row, below: Row) -> bool:
     if len(row) > 2 and list(row) == ["", *map(str, range(len(row) - 1))] and below[0] == "0":
         return True
     steps = {abs(later - earlier) for earlier, later in pairwise(found)}
-    numbers = sum(kind_of(cell) is Kind.NUMBER for cell in row)
-    is_series = len(row) > 2 and len(found) == numbers and steps in ({1}, {5}, {10})
+    is_series = (
+        len(row) > 2 and len(found) == kinds.count(Kind.NUMBER) and steps in ({1}, {5}, {10})
+    )
     return is_series and not years(below)
 
 
-def _as_names(row: Row, data: list[Row], aligned: bool) -> list[str] | None:
+def _as_names(row: Row, data: list[Row], is_labelled: bool, aligned: bool) -> list[str] | None:
     """The row as a header of the data, or None if it has the wrong shape for one."""
     names, width = [text_of(cell) for cell in row], len(data[0])
     if names[0] == "#" and len(names) == width + 1:
@@ -140,6 +138,6 @@ def _as_names(row: Row, data: list[Row], aligned: bool) -> list[str] | None:
     if len(names) == width - 1:  # R writes no name above its row labels
         labels = [text_of(cells[0]) for cells in data]
         counted = len(labels) > 2 and labels == [str(n + 1) for n in range(len(labels))]
-        if counted or kind_of(labels[0]) is Kind.WORDS:
+        if counted or is_labelled:
             return ["", *names]
     return None if aligned and len(names) != width else names

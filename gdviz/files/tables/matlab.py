@@ -5,9 +5,11 @@ import struct
 import zlib
 from collections.abc import Iterator
 
+import pandas as pd
+
 from gdviz.engine import limits
 from gdviz.errors import InputError
-from gdviz.files.tables.arrays import columns_of, grid_of
+from gdviz.files.tables.arrays import frame_of_array, grid_of
 from gdviz.files.tables.grid import Grid, explaining_damage, too_large_unpacked
 from gdviz.i18n import _
 
@@ -31,26 +33,25 @@ def open_mat(content: bytes, name: str) -> Grid:
     matrices = {k: v.T if len(v) == 1 else v for k, v in variables.items() if v.size > 1}
     x, y = (next((key for key in keys if key in matrices), None) for keys in ("Xx", "yY"))
     if x and y:
-        features, targets = columns_of(matrices[x], name), columns_of(matrices[y], name)
+        frames = [_named(frame_of_array(matrices[key], name), key) for key in (x, y)]
         if len(matrices[x]) != len(matrices[y]):
             raise InputError(
                 _(
                     "{name} has {rows:,} rows, but {other} has {other_rows:,}. x and y need as many."
                 ).format(name=x, rows=len(matrices[x]), other=y, other_rows=len(matrices[y]))
             )
-        header = _numbered(x, len(features)) + _numbered(y, len(targets))
-        return grid_of(header, features + targets, name)
+        return grid_of(pd.concat(frames, axis=1), name)
     if len(matrices) != 1:
         message = _(
             "{name} needs the variables X and y, or just one matrix of numbers, outside any struct "
             "or cell. Its matrices are: {names}."
         )
         raise InputError(message.format(name=name, names=", ".join(matrices) or "—"))
-    return grid_of((), columns_of(next(iter(matrices.values())), name), name)
+    return grid_of(frame_of_array(next(iter(matrices.values())), name), name)
 
 
-def _numbered(variable: str, count: int) -> list[str]:
-    return [variable] if count == 1 else [f"{variable}{i + 1}" for i in range(count)]
+def _named(frame: pd.DataFrame, variable: str) -> pd.DataFrame:
+    return frame.rename(columns=lambda i: f"{variable}{i + 1}" if frame.shape[1] > 1 else variable)
 
 
 def _numeric_parts(content: bytes, name: str) -> Iterator[bytes | memoryview]:

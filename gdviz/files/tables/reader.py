@@ -6,15 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from gdviz.engine import limits
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.dataset import check_size
 from gdviz.errors import InputError
 from gdviz.files.tables import arrays, matlab, text
-from gdviz.files.tables.cells import Kind, kind_of, text_of
-from gdviz.files.tables.columns import Readings, read_columns, settle
-from gdviz.files.tables.grid import Block, Grid, no_numbers
+from gdviz.files.tables.cells import MISSING, Kind, text_of
+from gdviz.files.tables.columns import Readings, read_frame, settle, start_columns
+from gdviz.files.tables.decoding import decode
+from gdviz.files.tables.grid import Grid, no_numbers
 from gdviz.files.tables.layout import SAMPLE_ROWS
 from gdviz.files.tables.options import ReadOptions
 from gdviz.files.tables.table import Numbers, Table
@@ -77,7 +79,7 @@ def _open_grid(content: bytes, options: ReadOptions, name: str) -> Grid:
     if re.match(rb"MATLAB \d\.\d MAT-file", content):
         options.refuse({"decimal", "date_order"}, name)
         return matlab.open_mat(content, name)
-    decoded, encoding = text.decode(content, options.encoding, name)
+    decoded, encoding = decode(content, options.encoding, name)
     if _ARFF.match(decoded):
         grid = arrays.open_arff(decoded, name)
     elif _JSON.match(decoded):
@@ -88,19 +90,24 @@ def _open_grid(content: bytes, options: ReadOptions, name: str) -> Grid:
 
 
 def _table(grid: Grid, options: ReadOptions, name: str, progress: Progress) -> Table:
-    layout, blocks, rows = grid.layout, [], 0
-    for block in grid.blocks:
+    layout, frames, rows, last_line = grid.layout, [], 0, 0
+    readings = start_columns(layout, options)
+    for frame in grid.frames:
         checkpoint()
-        blocks.append(block)
-        rows += len(block.lines)
-        check_size(rows - SAMPLE_ROWS, 1)  # some may be a footer
-        progress(block.share_read)
-    readings = read_columns(blocks, layout, options)
-    last_line = max(_last_line_of_data(blocks, i, readings) for i in range(len(blocks)))
-    lines = np.concatenate([block.lines for block in blocks])
+        if len(frame):
+            frames.append(frame)
+            rows += len(frame)
+            check_size(rows - SAMPLE_ROWS, 1)  # some may be a footer
+            read_frame(frame, readings, grid.decimal)
+            last_line = max(last_line, _last_line_of_data(frame, readings))
+            progress(min(last_line / grid.last_line, 1))
+    progress(1)
+    if not last_line:
+        raise no_numbers(name)
+    lines = np.concatenate([frame.index for frame in frames])
     rows = int(np.count_nonzero(lines <= last_line))
     check_size(rows, 1)
-    # Odd rows come in blocks of their own, after their neighbours.
+    # Odd rows come in frames of their own, after their neighbours.
     kept = slice(rows) if (lines[:-1] < lines[1:]).all() else np.argsort(lines)[:rows]
 
     header = [*layout.header, *[""] * layout.width][: layout.width]
@@ -115,27 +122,26 @@ def _table(grid: Grid, options: ReadOptions, name: str, progress: Progress) -> T
     if not numbers:
         raise no_numbers(name)
     words = {
-        index: np.concatenate([block.columns[index] for block in blocks])[kept]
+        index: np.concatenate([frame[index] for frame in frames])[kept]
         for index, kind in enumerate(layout.kinds)
         if kind is Kind.WORDS
     }
     # A separator at each line's end makes no column.
     width = max([*numbers, *words, *(i for i, title in enumerate(header) if title)]) + 1
-    shown = [column[: min(rows, _PREVIEW_ROWS)].tolist() for column in blocks[0].columns[:width]]
-    preview = [[text_of(cell) for cell in row] for row in zip(*shown, strict=True)]
+    shown = frames[0].iloc[: min(rows, _PREVIEW_ROWS), :width].to_numpy(object)
+    preview = [[text_of(cell) for cell in row] for row in shown]
     used = replace(options, **grid.used)  # type: ignore[arg-type]
     return Table(
         name, tuple(names[:width]), preview, grid.sheets, used, numbers, words, lines[kept]
     )
 
 
-def _last_line_of_data(blocks: list[Block], position: int, readings: dict[int, Readings]) -> int:
-    """The block's last row that has a value, or marks its values as missing as "NA,NA" does."""
-    block = blocks[position]
-    for row in reversed(range(len(block.lines))):
-        cells = [block.columns[index][row] for index in readings]
-        kinds = {kind_of(cell) for cell in cells if text_of(cell)}
-        has_value = not all(np.isnan(c.parts[position][:, row]).all() for c in readings.values())
-        if has_value or kinds == {Kind.MISSING}:
-            return int(block.lines[row])
+def _last_line_of_data(frame: pd.DataFrame, readings: dict[int, Readings]) -> int:
+    """The last row just read that has a value, or marks its values as missing as "NA,NA" does."""
+    for row in reversed(range(len(frame))):
+        if not all(np.isnan(column.parts[-1][:, row]).all() for column in readings.values()):
+            return int(frame.index[row])
+        texts = [text for text in map(text_of, frame.iloc[row][list(readings)]) if text]
+        if texts and all(map(MISSING.fullmatch, texts)):
+            return int(frame.index[row])
     return 0

@@ -4,19 +4,20 @@ import io
 from collections.abc import Iterator
 from itertools import islice
 
+import pandas as pd
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from gdviz.engine.cancellation import checkpoint
 from gdviz.errors import InputError
 from gdviz.files.tables.cells import Row
-from gdviz.files.tables.grid import Block, Grid, block_of, explaining_damage, no_numbers
+from gdviz.files.tables.grid import Grid, explaining_damage, frame_of, no_numbers
 from gdviz.files.tables.layout import SAMPLE_ROWS, Layout, find_layout
 from gdviz.files.tables.table import find_name
 from gdviz.files.tables.workbook_size import check_unpacked_size
 from gdviz.i18n import _
 
 _LOCKED_XLSX = "EncryptedPackage".encode("utf-16-le")
-_CELLS_A_BLOCK = 10_000
+_CELLS_A_FRAME = 100_000
 
 
 def open_workbook(content: bytes, wanted_sheet: str | None, name: str) -> Grid:
@@ -36,13 +37,14 @@ def open_workbook(content: bytes, wanted_sheet: str | None, name: str) -> Grid:
             raise InputError(locked) from None
         sheet, layout = _choose_sheet(book, wanted_sheet, name)
 
-    def blocks() -> Iterator[Block]:
+    def frames() -> Iterator[pd.DataFrame]:  # read_excel could not be cancelled
         rows = islice(enumerate(_rows(sheet), start=1), layout.start, None)
         with explaining_damage(damaged):
-            while numbered := list(islice(rows, _CELLS_A_BLOCK // layout.width + 1)):
-                yield block_of(numbered, layout, min(numbered[-1][0] / (sheet.total_height + 1), 1))
+            while some := dict(islice(rows, _CELLS_A_FRAME // layout.width + 1)):
+                yield frame_of(some, layout)
 
-    return Grid(layout, blocks(), {"sheet": sheet.name}, tuple(book.sheet_names))
+    used = {"sheet": sheet.name}
+    return Grid(layout, frames(), sheet.total_height + 1, used, tuple(book.sheet_names))
 
 
 def _choose_sheet(
