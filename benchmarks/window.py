@@ -160,7 +160,7 @@ def drags():
 
 
 def turning():
-    from gdviz.plots.relief import SIDE
+    from gdviz.plots.surface.mesh import SIDE
 
     with (
         opened(function="himmelblau", look={"surface_tab": "surface3d"}) as window,

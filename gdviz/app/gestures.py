@@ -12,10 +12,10 @@ from gdviz.engine.data.dataset import Dataset
 from gdviz.i18n import N_
 from gdviz.plots.chart import Chart
 from gdviz.plots.data_plot import HANDLES, MOST_DOTS, DataPlot
-from gdviz.plots.map_plot import MapPlot
 from gdviz.plots.plot import Plot
-from gdviz.plots.slice_plot import SlicePlot
-from gdviz.plots.surface3d_plot import Surface3DPlot
+from gdviz.plots.surface.map_plot import MapPlot
+from gdviz.plots.surface.slice_plot import SlicePlot
+from gdviz.plots.surface.surface3d_plot import Surface3DPlot
 from gdviz.plots.sweep_plot import SweepPlot
 from gdviz.plots.time_chart import TimeChart
 from gdviz.session.scene import Scene

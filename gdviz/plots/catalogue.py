@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from gdviz.plots.data_plot import DataPlot
 from gdviz.plots.loss_plot import LossPlot
-from gdviz.plots.map_plot import MapPlot
 from gdviz.plots.parameters_plot import ParametersPlot
 from gdviz.plots.plot import Plot
-from gdviz.plots.sheet_plot import NormalEquationSheet, StepSheet
-from gdviz.plots.slice_plot import SlicePlot
-from gdviz.plots.surface3d_plot import Surface3DPlot
+from gdviz.plots.surface.map_plot import MapPlot
+from gdviz.plots.surface.slice_plot import SlicePlot
+from gdviz.plots.surface.surface3d_plot import Surface3DPlot
 from gdviz.plots.sweep_plot import SweepPlot
+from gdviz.plots.worked_plot import NormalEquationSheet, StepSheet
 from gdviz.session.scene import Scene
 
 CLASSES: dict[str, type[Plot]] = {

@@ -13,7 +13,7 @@ from gdviz.plots import ticks
 from gdviz.plots.chart import Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
-from gdviz.plots.section import landmarks
+from gdviz.plots.surface.cost_surface import landmarks
 from gdviz.plots.ticks import Ticks
 from gdviz.plots.time_chart import TimeChart
 from gdviz.session import thinning

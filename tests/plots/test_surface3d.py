@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from gdviz.exporters.figure import Figure
 from gdviz.files.opening import open_document
 from gdviz.plots import geometry
-from gdviz.plots.relief import CLEARANCE, HEIGHT
+from gdviz.plots.surface.mesh import CLEARANCE, HEIGHT
 from gdviz.plots.theme import THEMES
 from gdviz.session.scene import Scene
 

@@ -6,8 +6,8 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.objectives.model import Model
 from gdviz.plots import geometry, ticks
 from gdviz.plots.chart import Frame
-from gdviz.plots.section import Section
 from gdviz.plots.shapes import Mesh
+from gdviz.plots.surface.cost_surface import Section
 from gdviz.plots.theme import Theme, blend
 from gdviz.plots.ticks import Ticks
 

@@ -15,8 +15,8 @@ from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT
-from gdviz.plots.section import Contour, Section
-from gdviz.plots.surface_parts import (
+from gdviz.plots.surface.cost_surface import Contour, Section
+from gdviz.plots.surface.parts import (
     axis_label,
     best_keys,
     draw_balls,

@@ -12,10 +12,10 @@ from gdviz.plots.canvas import width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT, Plot
-from gdviz.plots.relief import CEILING, HEIGHT, Relief
-from gdviz.plots.section import Section
 from gdviz.plots.shapes import Faces
-from gdviz.plots.surface_parts import (
+from gdviz.plots.surface.cost_surface import Section
+from gdviz.plots.surface.mesh import CEILING, HEIGHT, Relief
+from gdviz.plots.surface.parts import (
     best_keys,
     draw_balls,
     draw_best,

@@ -7,8 +7,8 @@ from gdviz.engine.arrays import Array
 from gdviz.i18n import _
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
-from gdviz.plots.section import Section
 from gdviz.plots.shapes import Role
+from gdviz.plots.surface.cost_surface import Section
 from gdviz.plots.theme import SHAPES, Theme
 from gdviz.session import thinning
 from gdviz.session.scene import Scene
