@@ -10,7 +10,7 @@ from gdviz.plots.surface.map_plot import MapPlot
 from gdviz.plots.surface.slice_plot import SlicePlot
 from gdviz.plots.surface.surface3d_plot import Surface3DPlot
 from gdviz.plots.sweep_plot import SweepPlot
-from gdviz.plots.worked_plot import NormalEquationSheet, StepSheet
+from gdviz.plots.worked_plot import NormalEquationPlot, StepPlot
 from gdviz.session.scene import Scene
 
 CLASSES: dict[str, type[Plot]] = {
@@ -19,8 +19,8 @@ CLASSES: dict[str, type[Plot]] = {
     "surface": MapPlot,
     "surface3d": Surface3DPlot,
     "slice": SlicePlot,
-    "step": StepSheet,
-    "normal": NormalEquationSheet,
+    "step": StepPlot,
+    "normal": NormalEquationPlot,
     "parameters": ParametersPlot,
     "sweep": SweepPlot,
 }

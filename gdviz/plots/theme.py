@@ -28,7 +28,7 @@ class Theme:
     bad: str
     runs: tuple[str, ...]  # after Okabe and Ito, for readers who are colour-blind
     map: tuple[str, ...]  # from low to high
-    relief: tuple[str, ...]
+    heights: tuple[str, ...]
 
 
 LIGHT = Theme(
@@ -46,7 +46,7 @@ LIGHT = Theme(
     bad="#c62828",
     runs=("#d55e00", "#009e73", "#7a4fc0", "#d9a000", "#3fa9e6", "#cc79a7", "#7d5a3c", "#6f7780"),
     map=("#fdfefe", "#e2ecf3", "#bfd1e2"),
-    relief=("#e2f0c4", "#9fd8c0", "#62b8cc", "#4a90c6", "#4a66b0"),
+    heights=("#e2f0c4", "#9fd8c0", "#62b8cc", "#4a90c6", "#4a66b0"),
 )
 DARK = Theme(
     paper="#161b23",
@@ -63,7 +63,7 @@ DARK = Theme(
     bad="#ff6f6f",
     runs=("#ff8a3d", "#2fd0a0", "#b592ff", "#f0e442", "#9adcff", "#f29bc8", "#c9a27e", "#b3bac3"),
     map=("#141a23", "#1f2c3d", "#31475f"),
-    relief=("#13213f", "#1d4678", "#2479a0", "#43adb0", "#a5dfc0"),
+    heights=("#13213f", "#1d4678", "#2479a0", "#43adb0", "#a5dfc0"),
 )
 THEMES = {"light": LIGHT, "dark": DARK}
 

@@ -29,7 +29,7 @@ def _widest(tables: list[Grid], widths: list[np.ndarray]) -> float:
     return max(float(w.sum()) + _padding(t) * len(w) for t, w in zip(tables, widths, strict=True))
 
 
-class Sheet(Plot):
+class WorkedPlot(Plot):
     _shape: Hashable = None
     _widths: list[np.ndarray]
 
@@ -44,9 +44,9 @@ class Sheet(Plot):
         )
         # A few sizes only, since each has its own glyphs to render.
         size, top = max(floor(scale * SIZE * 2), 1) / 2, self.body.top()
-        sheet = canvas.role("sheet", self.shown.study.focus)
+        tables_canvas = canvas.role("sheet", self.shown.study.focus)
         for table, columns in zip(tables, widths, strict=True):
-            self._draw_table(sheet, table, columns, top, size)
+            self._draw_table(tables_canvas, table, columns, top, size)
             top += (len(table.rows) * LINE + GAP) * size / SIZE
 
     def _column_widths(self, tables: list[Grid]) -> list[np.ndarray]:
@@ -94,7 +94,7 @@ class Sheet(Plot):
                 canvas.line(np.array(bracket), theme.ink, 1.1 * scale)
 
 
-class StepSheet(Sheet):
+class StepPlot(WorkedPlot):
     def title(self) -> str:
         return _("This step")
 
@@ -133,7 +133,7 @@ class StepSheet(Sheet):
         )
 
 
-class NormalEquationSheet(Sheet):
+class NormalEquationPlot(WorkedPlot):
     def title(self) -> str:
         return _("Normal equation")
 

@@ -63,10 +63,10 @@ def test_a_sheet_is_headed_and_fits_its_place(view, title, legend):
 def test_the_3d_floor_and_walls_are_to_scale():
     """The loss of the rows (−1, 1) and (1, 3) is ((w − 1)² + (b − 2)²)/2: a round bowl."""
     picture = draw("surface3d", ([-1, 1], [1, 3]), lr=0.3, epochs=9, step=2, scaling="none")
-    relief, project = picture.plot.relief, picture.plot.project
+    mesh, project = picture.plot.mesh, picture.plot.project
 
     def above(places, height=1):
-        return project(relief.lift(np.asarray(places, float)) * (1, 1, height))
+        return project(mesh.lift(np.asarray(places, float)) * (1, 1, height))
 
     floor = project(np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0], [-1, -1, 0]]))
     checks.same_places(picture.find("floor", Fill)[0].shape.rings[0], floor)
@@ -77,19 +77,19 @@ def test_the_3d_floor_and_walls_are_to_scale():
     checks.same_places(picture.line_pixels("plumb line")[0], plumb)
     angles = np.linspace(0, 2 * np.pi, 200)
     circle = np.column_stack([np.cos(angles), np.sin(angles)])
-    assert distance(along(picture.line_pixels("rim")), joined(project(relief.rim))).max() < 0.5
-    levels = [contour.level for contour in relief.section.contours(relief.frame)]
+    assert distance(along(picture.line_pixels("rim")), joined(project(mesh.rim))).max() < 0.5
+    levels = [contour.level for contour in mesh.surface.contours(mesh.frame)]
     rings = [joined(above(np.array([1, 2]) + np.sqrt(2 * level) * circle, 0)) for level in levels]
     assert distance(along(picture.line_pixels("floor contours")), np.vstack(rings)).max() < 1
     losses = np.array([number(text) for text in picture.texts("z tick")])
-    heights = relief.lift(np.array([1, 2]) + np.outer(np.sqrt(2 * losses), [1, 0]))[:, 2]
+    heights = mesh.lift(np.array([1, 2]) + np.outer(np.sqrt(2 * losses), [1, 0]))[:, 2]
     post = [[-1, -1, height] for height in heights]
     assert_allclose(picture.line_pixels("z tick")[:, 0], project(np.array(post)), atol=0.05)
 
 
 def test_the_3d_view_marks_an_edge_and_a_path_that_has_left():
     picture = draw("surface3d", function="x + y^2", domain=[-2, 2], init=[1, 1], lr=1.5, epochs=30)
-    place = picture.plot.project(picture.plot.relief.lift(np.array([[-2.0, 0]])))
+    place = picture.plot.project(picture.plot.mesh.lift(np.array([[-2.0, 0]])))
     checks.same_places(picture.mark_pixels("edge best"), place)
     assert picture.texts("off scale") == ["off the plot"]
     tip = picture.find("off scale", Fill)[0].shape.rings[0][:1]

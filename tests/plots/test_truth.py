@@ -257,26 +257,26 @@ def test_the_sheets_show_this_steps_numbers(seed):
 @pytest.mark.parametrize("seed", [seed for seed in SEEDS[:14] if has_two_parameters(seed)])
 def test_the_3d_view_puts_the_path_and_the_ball_on_the_surface(seed):
     subject, picture = pictured(seed, "surface3d")
-    plot, height, relief = picture.plot, surface_of(subject), picture.plot.relief
+    plot, height, mesh = picture.plot, surface_of(subject), picture.plot.mesh
 
     def place(points):
-        return plot.project(relief.lift(points))
+        return plot.project(mesh.lift(points))
 
     (surface,) = picture.find("surface")
-    ground = relief.frame.low + relief.frame.size * (relief.points[:, :2] + 1) / 2
-    heights, ups = height(ground), relief.points[:, 2]
+    ground = mesh.frame.low + mesh.frame.size * (mesh.points[:, :2] + 1) / 2
+    heights, ups = height(ground), mesh.points[:, 2]
     assert (np.diff(ups[np.argsort(heights)]) > -1e-6).all()
-    checks.same_places(surface.shape.corners, plot.project(relief.points))
+    checks.same_places(surface.shape.corners, plot.project(mesh.points))
     assert sorted(surface.shape.order) == list(range(len(surface.shape.mesh.faces)))
     for i, axis in enumerate("xy"):
         dashes = picture.line_pixels(f"{axis} tick")[:, 0]
         values = np.array([number(text) for text in picture.texts(f"{axis} tick")])
         on_floor = np.zeros((2, len(values), 3))
-        on_floor[..., i] = 2 * (values - relief.frame.low[i]) / relief.frame.size[i] - 1
+        on_floor[..., i] = 2 * (values - mesh.frame.low[i]) / mesh.frame.size[i] - 1
         on_floor[..., 1 - i] = [[-1], [1]]
         assert np.abs(plot.project(on_floor) - dashes).max(axis=(1, 2)).min() < 0.05
     path = subject.run.path[: subject.step + 1, [0, -1]]
-    if (np.abs(relief.lift(path)[:, :2]) < 1).all() and relief.lift(path)[:, 2].max() < 1.2:
+    if (np.abs(mesh.lift(path)[:, :2]) < 1).all() and mesh.lift(path)[:, 2].max() < 1.2:
         checks.same_places(picture.mark_pixels("ball"), place(path[-1:]))
         if subject.step:
             assert distance(place(path[:100]), picture.line_pixels("path")).max() < 2.5

@@ -37,7 +37,7 @@ def landmarks(run: Run) -> Array:
 
 
 @dataclass(frozen=True)
-class Section:
+class CostSurface:
     """With more than two parameters it is a slice, with the others held at their optimum."""
 
     objective: Objective
@@ -45,7 +45,7 @@ class Section:
     origin: tuple[float, ...]
 
     @classmethod
-    def of(cls, scene: Scene) -> "Section":
+    def of(cls, scene: Scene) -> "CostSurface":
         return cls(scene.run.objective, scene.pair, tuple(landmarks(scene.run)[1].tolist()))
 
     @property

@@ -15,7 +15,7 @@ from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT
-from gdviz.plots.surface.cost_surface import Contour, Section
+from gdviz.plots.surface.cost_surface import Contour, CostSurface
 from gdviz.plots.surface.parts import (
     axis_label,
     best_keys,
@@ -67,23 +67,23 @@ class MapPlot(Chart):
                 keys.append(Key(_("this batch"), theme.batch, "arrow", "batch gradient"))
         if has_batches and scene.view.batch_contours:
             keys.append(Key(_("this batch's contours"), theme.batch, "line", "batch contour"))
-        if Section.of(scene).stretch() != 1:
+        if CostSurface.of(scene).stretch() != 1:
             keys.append(Key(_("stretched: scales differ"), theme.muted))
         return keys + surface_notes(scene, theme)
 
     def arrange(self) -> None:
         scene = self.shown
-        self.section = Section.of(scene)
+        self.surface = CostSurface.of(scene)
         labels = [axis_label(scene, i) for i in scene.pair]
-        wanted = self.section.frame(scene)
+        wanted = self.surface.frame(scene)
         s = scene.run.settings
         subject = wording.title(scene.experiment), *labels, s.scaling, s.domain
-        self.set_frame(self.hold(subject, wanted, self.section.landmarks(scene)), *labels)
+        self.set_frame(self.hold(subject, wanted, self.surface.landmarks(scene)), *labels)
         self._routes = {index: self._route(run) for index, run in scene.sharing("surface_key")}
 
     def fit_box(self, frame: Frame, box: QRectF) -> tuple[Frame, QRectF]:
         """Equal scales, so that the gradient is seen to cross the contours at right angles."""
-        units = np.array([1, self.section.stretch()])
+        units = np.array([1, self.surface.stretch()])
         room = np.array([box.width(), box.height()])
         per_pixel = (frame.size / units / room).max() * units
         if self.shown.experiment.formula:  # the domain is the picture
@@ -99,14 +99,14 @@ class MapPlot(Chart):
         return self.place(theta[..., list(self.shown.pair)])
 
     def ground_key(self) -> Hashable:
-        return super().ground_key(), self.section, self.shown.balls
+        return super().ground_key(), self.surface, self.shown.balls
 
     def draw_backdrop(self, canvas: Drawing) -> None:
-        theme, contours = self.theme, self.section.contours(self.frame)
+        theme, contours = self.theme, self.surface.contours(self.frame)
         if self.shown.experiment.formula:  # its contours cover all but where it has no value
             across, up = np.meshgrid(*[np.linspace(0.05, 0.95, 12)] * 2)
             places = self.frame.low + self.frame.size * np.column_stack([across.flat, up.flat])
-            undefined = places[~np.isfinite(self.section.heights(places))]
+            undefined = places[~np.isfinite(self.surface.heights(places))]
             canvas.role("undefined").markers(self.place(undefined), theme.rule, 2.5, "cross")
         else:
             canvas.role("shading").rectangle(self.box, theme.map[-1])
@@ -121,15 +121,15 @@ class MapPlot(Chart):
             canvas.role("contour", value=contour.level).line(geometry.apart(rings), shade, 1.05)
         if not self.shown.experiment.formula:
             self._label_contours(canvas, contours)
-            floor = self.place(self.section.level_floor(self.frame))
+            floor = self.place(self.surface.level_floor(self.frame))
             canvas.role("equally good").line(floor, theme.ink, 1.3, dashed=True)
         if self.shown.balls:
             draw_balls(canvas, self.shown.balls, self._at)
 
     def _label_contours(self, canvas: Drawing, contours: list[Contour]) -> None:
         """Along the line from the optimum to the farthest of the frame's left and right sides."""
-        centre, box = self.place(self.section.optimum), self.box
-        side = 1 if self.section.optimum[0] >= self.shown.run.path[0][self.shown.pair[0]] else -1
+        centre, box = self.place(self.surface.optimum), self.box
+        side = 1 if self.surface.optimum[0] >= self.shown.run.path[0][self.shown.pair[0]] else -1
         last = centre[0] + side * 14
         if not box.top() < centre[1] < box.bottom():
             return
@@ -197,13 +197,13 @@ class MapPlot(Chart):
                 self._draw_gradients(canvas)
             for index, run, steps in past:
                 self.draw_ball(canvas, index, self._points(run, steps), 6)
-            draw_best(canvas, self.section, self.place(self.section.stars))
+            draw_best(canvas, self.surface, self.place(self.surface.stars))
 
     def _draw_batch_contours(self, canvas: Drawing) -> None:
         update = self.shown.update
         if update and update.quadratic and not self.shown.experiment.batches.is_full:
             here, shares = update.before[list(self.shown.pair)], np.array([0.25, 0.6, 1, 1.6])
-            for level, (ring,) in self.section.ellipses(update.quadratic, self.frame, here, shares):
+            for level, (ring,) in self.surface.ellipses(update.quadratic, self.frame, here, shares):
                 canvas.role("batch contour", value=level).line(
                     self.place(ring), self.theme.batch, 1.3, 0.8
                 )

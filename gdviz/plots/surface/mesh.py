@@ -7,7 +7,7 @@ from gdviz.engine.objectives.model import Model
 from gdviz.plots import geometry, ticks
 from gdviz.plots.chart import Frame
 from gdviz.plots.shapes import Mesh
-from gdviz.plots.surface.cost_surface import Section
+from gdviz.plots.surface.cost_surface import CostSurface
 from gdviz.plots.theme import Theme, blend
 from gdviz.plots.ticks import Ticks
 
@@ -20,27 +20,27 @@ MOST_PIECES = 3000
 LIGHT = np.array([-0.45, -0.35, 0.82])
 
 
-class Relief:
-    def __init__(self, section: Section, frame: Frame, marks: Array, theme: Theme) -> None:
-        self.section, self.frame, self._marks = section, frame, marks
-        if isinstance(section.objective, Model):
+class SurfaceMesh:
+    def __init__(self, surface: CostSurface, frame: Frame, marks: Array, theme: Theme) -> None:
+        self.surface, self.frame, self._marks = surface, frame, marks
+        if isinstance(surface.objective, Model):
             # Stretching either axis freely would pass every valley off as a round bowl.
-            units = np.array([1, section.stretch()])
+            units = np.array([1, surface.stretch()])
             half = np.maximum(frame.size, (frame.size / units).max() * units / 2) / 2
             centre = frame.low + frame.size / 2
             self.frame = frame = Frame.around(np.array([centre - half, centre + half]), 0)
         bowl = self._bowl()
         self.is_bowl = bowl is not None
-        places = section.grid(frame, SIDE) if bowl is None else bowl
+        places = surface.grid(frame, SIDE) if bowl is None else bowl
         if bowl is not None:
             self.frame = Frame.around(bowl.reshape(-1, 2), 0.03)
-        heights = section.heights(places)
+        heights = surface.heights(places)
         known = heights[np.isfinite(heights)].clip(-1e300, 1e300)
         low, middle, high = np.quantile(known, [0, 0.5, 1]) if len(known) else (0, 0.5, 1)
         self._low, self._high = low, high if high > low else low + abs(low) + 1
         # Steep walls would flatten everything else, so such a function's height is compressed.
         self.is_log = (
-            not isinstance(section.objective, Model) and high - low > 8 * (middle - low) > 0
+            not isinstance(surface.objective, Model) and high - low > 8 * (middle - low) > 0
         )
         self._knee = (middle - low) / 4
         points = np.where(np.isfinite(heights)[..., None], self.lift(places), np.nan)
@@ -48,7 +48,7 @@ class Relief:
         peaks = self.points[np.argsort(-self.points[:, 2])[:8]]
         outline = np.concatenate([points[::3, ::3].reshape(-1, 3), peaks])
         self.outline = outline[np.isfinite(outline).all(axis=1)]
-        stars = self.lift(section.stars)
+        stars = self.lift(surface.stars)
         self.stars = np.where((stars[:, 2:] >= 0) & (stars[:, 2:] <= CEILING), stars, np.nan)
         at = np.arange(len(self.points)).reshape(points.shape[:2])
         quads = np.stack([at[:-1, :-1], at[:-1, 1:], at[1:, 1:], at[1:, :-1]], axis=2)
@@ -57,27 +57,27 @@ class Relief:
         self.centres = corners.mean(axis=1)
         normals = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
         self.normals = normals / (np.linalg.norm(normals, axis=1) * np.sign(normals[:, 2]))[:, None]
-        self.mesh = Mesh(quads, self._palette(theme))
+        self.faces = Mesh(quads, self._palette(theme))
         rings = [
             np.concatenate([ring[:: 1 + len(ring) // 80], ring[-1:]])
-            for contour in section.contours(self.frame)
+            for contour in surface.contours(self.frame)
             for ring in contour.rings
         ]
         floor = self._across(geometry.apart(rings))
         floor[np.abs(floor).max(axis=1) > 1] = np.nan
         self.floor_lines = np.column_stack([floor, np.zeros(len(floor))])
 
-    def suits(self, section: Section, marks: Array) -> bool:
-        is_fit = isinstance(section.objective, Model)
-        return section == self.section and (not is_fit or np.array_equal(marks, self._marks))
+    def suits(self, surface: CostSurface, marks: Array) -> bool:
+        is_fit = isinstance(surface.objective, Model)
+        return surface == self.surface and (not is_fit or np.array_equal(marks, self._marks))
 
     def _bowl(self) -> Array | None:
         """A least-squares surface is meshed along its own contours, up to a rim above the start."""
-        if not isinstance(self.section.objective, Model):
+        if not isinstance(self.surface.objective, Model):
             return None
         frame = self.frame
-        centre, axes, steepness, _floor = self.section.axes_of(
-            self.section.objective.quadratic, frame
+        centre, axes, steepness, _floor = self.surface.axes_of(
+            self.surface.objective.quadratic, frame
         )
         radius = np.linalg.norm(
             (self._marks - centre) / frame.size @ axes.T * steepness, axis=1
@@ -93,7 +93,7 @@ class Relief:
         """Each face's colour and then, for a bowl, each face's colour as glass."""
         share = ((self.centres[:, 2] - CLEARANCE) / (HEIGHT - CLEARANCE)).clip(0, 1) ** 0.7
         lit = 0.78 + 0.25 * np.nan_to_num(self.normals @ LIGHT)
-        shades = (blend(theme.relief, share) * lit[:, None]).clip(0, 255).astype(int)
+        shades = (blend(theme.heights, share) * lit[:, None]).clip(0, 255).astype(int)
         opacities = (255, 85) if self.is_bowl else (255,)
         return np.vstack([np.insert(shades, 3, opacity, axis=1) for opacity in opacities])
 
@@ -108,7 +108,7 @@ class Relief:
 
     def lift(self, places: Array) -> Array:
         """From two parameters to the point of the surface above them."""
-        up = self._up(self.section.heights(places))[..., None]
+        up = self._up(self.surface.heights(places))[..., None]
         return np.concatenate([self._across(places), up], axis=-1).clip(-FAR, FAR)
 
     def trace(self, path: Array) -> Array:

@@ -8,7 +8,7 @@ from gdviz.i18n import _
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.shapes import Role
-from gdviz.plots.surface.cost_surface import Section
+from gdviz.plots.surface.cost_surface import CostSurface
 from gdviz.plots.theme import SHAPES, Theme
 from gdviz.session import thinning
 from gdviz.session.scene import Scene
@@ -37,14 +37,14 @@ def best_keys(scene: Scene, theme: Theme) -> list[Key]:
     if not scene.experiment.formula:
         return [Key(_("exact"), theme.ink, "star", "exact")]
     keys = [Key(_("best"), theme.ink, "star", "exact")]
-    if Section.of(scene).on_a_slope.any():
+    if CostSurface.of(scene).on_a_slope.any():
         keys.append(Key(_("best in the domain, at its edge"), theme.ink, "diamond", "edge best"))
     return keys
 
 
-def draw_best(canvas: Drawing, section: Section, places: Array) -> None:
+def draw_best(canvas: Drawing, surface: CostSurface, places: Array) -> None:
     """The places are those of its stars. Only a point with no better ground beside it gets one."""
-    ink, on_a_slope = canvas.theme.ink, section.on_a_slope
+    ink, on_a_slope = canvas.theme.ink, surface.on_a_slope
     canvas.role("exact").markers(places[~on_a_slope], ink, 7.5, "star", halo=True)
     canvas.role("edge best").markers(places[on_a_slope], ink, 4.5, "diamond", halo=True)
 

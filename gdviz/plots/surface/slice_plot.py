@@ -18,7 +18,7 @@ from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT
-from gdviz.plots.surface.cost_surface import Section, landmarks
+from gdviz.plots.surface.cost_surface import CostSurface, landmarks
 from gdviz.plots.surface.parts import (
     axis_label,
     best_keys,
@@ -56,7 +56,7 @@ class SlicePlot(Chart):
         return surface_title(self.shown) if self.is_whole else _("Slice of the cost surface")
 
     def _family_shade(self, index: int) -> str:
-        return between(self.theme.relief[2:], index / max(len(self.held_values) - 1, 1))
+        return between(self.theme.heights[2:], index / max(len(self.held_values) - 1, 1))
 
     def keys(self) -> list[Key]:
         scene, theme = self.shown, self.theme
@@ -101,8 +101,8 @@ class SlicePlot(Chart):
 
     def arrange(self) -> None:
         scene, objective = self.shown, self.shown.run.objective
-        section = Section.of(scene)
-        left, right = section.frame(scene)[:2]
+        surface = CostSurface.of(scene)
+        left, right = surface.frame(scene)[:2]
         if isinstance(objective, Model):
             low, high = 0.0, 1.6 * max(scene.run.loss[0], 4 * objective.exact.loss)
             column = objective.quadratic.x[:, self.along]
@@ -148,7 +148,7 @@ class SlicePlot(Chart):
         return self.to_pixels(theta[..., self.along], self.shown.run.objective.value(theta))
 
     def ground_key(self) -> Hashable:
-        return super().ground_key(), Section.of(self.shown), self.held_values, self.shown.balls
+        return super().ground_key(), CostSurface.of(self.shown), self.held_values, self.shown.balls
 
     def draw_backdrop(self, canvas: Drawing) -> None:
         super().draw_backdrop(canvas)
@@ -166,8 +166,8 @@ class SlicePlot(Chart):
         if self.is_whole:
             self._draw_curve(canvas, self.shown.run.path[0])
             self._veil_outside(canvas)
-            section = Section.of(self.shown)
-            draw_best(canvas, section, self._on_curve(section.stars[:, :1]))
+            surface = CostSurface.of(self.shown)
+            draw_best(canvas, surface, self._on_curve(surface.stars[:, :1]))
             if self.shown.balls:
                 draw_balls(canvas, self.shown.balls, self._on_curve)
 

@@ -13,8 +13,8 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT, Plot
 from gdviz.plots.shapes import Faces
-from gdviz.plots.surface.cost_surface import Section
-from gdviz.plots.surface.mesh import CEILING, HEIGHT, Relief
+from gdviz.plots.surface.cost_surface import CostSurface
+from gdviz.plots.surface.mesh import CEILING, HEIGHT, SurfaceMesh
 from gdviz.plots.surface.parts import (
     best_keys,
     draw_balls,
@@ -34,7 +34,7 @@ FLOOR_PIXELS = 400  # about how wide the floor is drawn
 
 class Surface3DPlot(Plot):
     has_camera = True
-    relief: Relief | None = None
+    mesh: SurfaceMesh | None = None
     _traced: tuple[object, list[tuple[int, Array]]] = None, []
 
     def title(self) -> str:
@@ -47,10 +47,10 @@ class Surface3DPlot(Plot):
 
     def arrange(self) -> None:
         scene, view = self.shown, self.shown.view
-        section = Section.of(scene)
-        marks = section.landmarks(scene)
-        if self.relief is None or not self.relief.suits(section, marks):
-            self.relief = Relief(section, section.frame(scene), marks, self.theme)
+        surface = CostSurface.of(scene)
+        marks = surface.landmarks(scene)
+        if self.mesh is None or not self.mesh.suits(surface, marks):
+            self.mesh = SurfaceMesh(surface, surface.frame(scene), marks, self.theme)
         turn, tilt = np.radians([view.azimuth, view.elevation])
         right = np.array([np.cos(turn), np.sin(turn), 0])
         toward = np.array([np.sin(turn) * np.cos(tilt), -np.cos(turn) * np.cos(tilt), np.sin(tilt)])
@@ -58,7 +58,7 @@ class Surface3DPlot(Plot):
         self._camera = np.column_stack([right, down, toward])
         self._aim = 0.36 * HEIGHT * self._camera[2:].T
         self._centre, self._size = np.zeros(2), np.ones(2)
-        outline = self.project(np.concatenate([FLOOR, self.relief.outline]))
+        outline = self.project(np.concatenate([FLOOR, self.mesh.outline]))
         low, high = outline.min(axis=0), outline.max(axis=0)
         room = self.body.adjusted(62, 10, -36, -16)
         across, up = np.array([room.width(), room.height()]) / (high - low)
@@ -75,37 +75,37 @@ class Surface3DPlot(Plot):
 
     def ground_key(self) -> Hashable:
         view, scene = self.shown.view, self.shown
-        return self.relief, view.azimuth, view.elevation, view.zoom, scene.balls
+        return self.mesh, view.azimuth, view.elevation, view.zoom, scene.balls
 
     def draw_ground(self, canvas: Drawing) -> None:
-        assert self.relief
+        assert self.mesh
         with canvas.within(self.body):
             canvas.role("floor").fill(
                 [self.project(FLOOR)], self.theme.grid, smooth=not self.turning
             )
             canvas.role("floor contours").line(
-                self.project(self.relief.floor_lines),
+                self.project(self.mesh.floor_lines),
                 between((self.theme.rule, self.theme.muted), 0.2),
                 1,
             )
             canvas.role("axis").line(self.project(FLOOR), self.theme.rule, 1)
-            self._draw_mesh(canvas, self.relief)
-            self._draw_axes(canvas, self.relief)
+            self._draw_mesh(canvas, self.mesh)
+            self._draw_axes(canvas, self.mesh)
             if self.shown.balls:
                 draw_balls(canvas, self.shown.balls, lambda theta: self.project(self._lift(theta)))
 
-    def _draw_mesh(self, canvas: Drawing, relief: Relief) -> None:
-        order = np.argsort(relief.centres @ self._camera[:, 2])
+    def _draw_mesh(self, canvas: Drawing, mesh: SurfaceMesh) -> None:
+        order = np.argsort(mesh.centres @ self._camera[:, 2])
         shades = np.arange(len(order))
-        if relief.is_bowl:  # its outside is glass, so that the near wall never hides the path
-            eye = DISTANCE * self._camera[:, 2] - relief.centres
-            shades[np.einsum("ij,ij->i", relief.normals, eye) < 0] += len(order)
-        corners = self.project(relief.points)
-        canvas.role("surface").add(Faces(relief.mesh, corners, order, shades, not self.turning))
-        if relief.is_bowl:
-            canvas.role("rim").line(self.project(relief.rim), self.theme.relief[-1], 1.4)
+        if mesh.is_bowl:  # its outside is glass, so that the near wall never hides the path
+            eye = DISTANCE * self._camera[:, 2] - mesh.centres
+            shades[np.einsum("ij,ij->i", mesh.normals, eye) < 0] += len(order)
+        corners = self.project(mesh.points)
+        canvas.role("surface").add(Faces(mesh.faces, corners, order, shades, not self.turning))
+        if mesh.is_bowl:
+            canvas.role("rim").line(self.project(mesh.rim), self.theme.heights[-1], 1.4)
 
-    def _draw_axes(self, canvas: Drawing, relief: Relief) -> None:
+    def _draw_axes(self, canvas: Drawing, mesh: SurfaceMesh) -> None:
         """Along the two edges of the floor that face the eye, and up from its leftmost corner."""
         scene, theme = self.shown, self.theme
         symbols = wording.symbols(scene.experiment, scaled=True)
@@ -117,7 +117,7 @@ class Surface3DPlot(Plot):
             )
             way, (wide, high) = (out - middle) / (hypot(*(out - middle)) + 1e-9), abs(last - first)
             most = max(wide / 45, high / 22)  # labels may stand side by side or above one another
-            marks = relief.floor_ticks(axis, most) if hypot(wide, high) > 70 else []
+            marks = mesh.floor_ticks(axis, most) if hypot(wide, high) > 70 else []
             places = self.project(edge + np.outer([share for share, _text in marks], along))
             canvas.role(f"{name} tick").segments(places, places + 4 * way, theme.muted, 1)
             for (x, y), (_share, text) in zip(
@@ -133,40 +133,40 @@ class Surface3DPlot(Plot):
         post, up = FLOOR[self.project(FLOOR)[:, 0].argmin()], np.eye(3)[2]
         foot, top = self.project(np.array([post, post + HEIGHT * up]))
         if foot[1] - top[1] > 40:
-            marks = relief.height_ticks((foot[1] - top[1]) / 24)
+            marks = mesh.height_ticks((foot[1] - top[1]) / 24)
             places = self.project(post + np.outer([z for z, _text in marks], up))
             canvas.role("z tick").segments(places, places - (4, 0), theme.muted, 1)
             canvas.role("axis").line(np.array([foot, top]), theme.muted, 1)
             for (x, y), (_z, text) in zip(places.tolist(), marks, strict=True):
                 canvas.role("z tick").text(x - 6, y, text, theme.muted, 1, 11)
             label = "f" if scene.experiment.formula else _("loss")
-            label = _("{label}, log scale").format(label=label) if relief.is_log else label
+            label = _("{label}, log scale").format(label=label) if mesh.is_log else label
             x = max(top[0] - width_of(label) + 8, self.body.left())
             canvas.role("z label").text(x, max(top[1] - 14, self.body.top() + 7), label, theme.ink)
 
     def _lift(self, theta: Array) -> Array:
-        assert self.relief
-        return self.relief.lift(theta[..., list(self.shown.pair)])
+        assert self.mesh
+        return self.mesh.lift(theta[..., list(self.shown.pair)])
 
     def _route(self, run: Run) -> Array:
-        assert self.relief
-        low, size = self.relief.frame.low, self.relief.frame.size
+        assert self.mesh
+        low, size = self.mesh.frame.low, self.mesh.frame.size
         return thinning.route(run, self.shown.pair, low - size, low + 2 * size, size / FLOOR_PIXELS)
 
     def _paths(self, whole: bool) -> list[tuple[int, Array]]:
         """Each run's index and its points on the surface: all of them, or up to the playhead."""
         scene, paths = self.shown, []
-        assert self.relief
+        assert self.mesh
         for index, run in scene.sharing("surface_key"):
             steps = self._route(run)
             steps = steps if whole else thinning.so_far(steps, scene.step_of(run))
-            paths.append((index, self.relief.trace(thinning.places(run, scene.pair, steps))))
+            paths.append((index, self.mesh.trace(thinning.places(run, scene.pair, steps))))
         return paths
 
     def _paths_so_far(self) -> list[tuple[int, Array]]:
         """Kept from one frame to the next, since turning the camera does not change them."""
         scene = self.shown
-        key = self.relief, scene.runs, [scene.step_of(run) for run in scene.runs]
+        key = self.mesh, scene.runs, [scene.step_of(run) for run in scene.runs]
         if key != self._traced[0]:
             self._traced = key, self._paths(whole=False)
         return self._traced[1]
@@ -184,7 +184,7 @@ class Surface3DPlot(Plot):
 
     def draw_moment(self, canvas: Drawing) -> None:
         scene, theme, past = self.shown, self.theme, self._paths_so_far()
-        assert self.relief
+        assert self.mesh
         if scene.tick < scene.timeline.length and not self.turning:
             key = scene.runs, scene.study.focus, self.ground_key(), self.body.getRect()
             with canvas.within(self.body, FAINT):
@@ -193,7 +193,7 @@ class Surface3DPlot(Plot):
             self._draw_paths(canvas, past)
             for _index, run in scene.sharing("surface_key"):
                 note_breaks(canvas, self._route(run))
-            draw_best(canvas, self.relief.section, self.project(self.relief.stars))
+            draw_best(canvas, self.mesh.surface, self.project(self.mesh.stars))
             for index, points in past:
                 here = points[-1]
                 if np.abs(here[:2]).max() <= 1 and here[2] <= CEILING and not scene.comparing:
