@@ -1,7 +1,7 @@
 import re
 
 import gdviz
-from gdviz.app.panels.controls import RateControl
+from gdviz.app.panels.sliders import RateControl
 from tests.teaching.claims import NUMBER, values
 
 

@@ -1,0 +1,149 @@
+"""Controls that slide, and that of the rate with its marks."""
+
+from math import exp, log
+
+import numpy as np
+from PySide6.QtCore import Qt
+
+from gdviz.analysis import stability
+from gdviz.app.panels.control import Typed
+from gdviz.app.panels.widgets import STRETCH, Slider, column, explain, label, row
+from gdviz.engine import limits
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.settings import Settings
+from gdviz.engine.objectives.model import Model
+from gdviz.i18n import _
+from gdviz.teaching.wording import number, told_apart
+
+NOTCHES = 240
+
+
+class Slid(Typed):
+    def build(self, scale: float) -> None:
+        assert self.spec.slider
+        self._low, self._high, self._is_log = *self.spec.slider[:2], self.spec.slider[2] == "log"
+        self._is_whole = Settings.model_fields[self.name].annotation is not float
+        self.slider = Slider(self.theme, NOTCHES, scale)
+        explain(self.slider, self.title, self.help)
+        self.slider.sliderPressed.connect(lambda: self.controller.begin_drag())
+        self.slider.sliderReleased.connect(self._released)
+        self.slider.valueChanged.connect(self._slid)
+        self.label = label(self.title)
+        heading = row(self.label, STRETCH, self.make_field(84 * scale))
+        self.lines = column(heading, self.slider, spacing=1)
+        self.setLayout(self.lines)
+
+    def ends(self) -> tuple[float, float]:
+        """The slider stops where the limits would refuse."""
+        experiment = self.controller.study.current
+        assert self.spec.slider
+        low, high = self.spec.slider[:2]
+        steps, epochs = limits.most_steps(experiment.size), experiment.settings.epochs
+        batches = experiment.batches
+        if self.name == "batch_size":
+            return -(-batches.rows // (steps // epochs)), batches.rows
+        if self.name == "epochs":
+            return low, max(min(high, steps // batches.per_epoch), 1)
+        return low, high
+
+    def share(self, value: float) -> float:
+        warp = log if self._is_log else float
+        span = warp(self._high) - warp(self._low)
+        return (
+            (warp(min(max(value, self._low), self._high)) - warp(self._low)) / span if span else 1.0
+        )
+
+    def _value_at(self, notch: int) -> float | str:
+        share = notch / NOTCHES
+        value = self._low + share * (self._high - self._low)
+        if self._is_log:
+            value = exp(log(self._low) + share * (log(self._high) - log(self._low)))
+        value = float(f"{value:.2g}") if self._is_log else round(value, 2)
+        value = min(max(value, self._low), self._high)
+        if self.name == "batch_size" and (notch == NOTCHES or round(value) >= self._high):
+            return "full"
+        return round(value) if self._is_whole else value
+
+    def _slid(self, notch: int) -> None:
+        current = getattr(self.controller.study.current.settings, self.name)
+        if not self.slider.isSliderDown():  # a key press moves on to the next different value
+            way = 1 if notch > self._notch else -1
+            while self._value_at(notch) == current and 0 < notch < NOTCHES:
+                notch += way
+        if self._value_at(notch) != current:
+            self.set(self._value_at(notch))
+
+    def _released(self) -> None:
+        self.controller.end_drag()
+        self.refresh()
+
+    def display(self, value: object) -> None:
+        super().display(value)
+        if self.name == "epochs":
+            self.label.setText(self.title if self.controller.study.current.has_rows else _("Steps"))
+        if not self.slider.isSliderDown():
+            self._low, self._high = self.ends()
+            self._notch = round(
+                NOTCHES * (self.share(value) if isinstance(value, int | float) else 1)
+            )
+            self.slider.blockSignals(True)
+            self.slider.setValue(self._notch)
+            self.slider.blockSignals(False)
+
+
+class RateControl(Slid):
+    """It spans the rates that matter for this data, and marks those that hold for its batches."""
+
+    def build(self, scale: float) -> None:
+        super().build(scale)
+        self._full_limit: float | None = None  # frames the slider, whatever the batch size
+        self._limit = 0.0
+        self._marked: object = None
+        self.note = label(role="note")
+        self.note.setTextFormat(Qt.TextFormat.RichText)
+        self.note.setMinimumWidth(40)
+        self.note.setWordWrap(scale > 1)
+        self.lines.addWidget(self.note)
+        self.controller.arrived.connect(self.refresh)
+
+    def ends(self) -> tuple[float, float]:
+        if self._full_limit is None:
+            return super().ends()
+        top = 10.0 ** np.ceil(np.log10(self._full_limit * 2.5))
+        return top / 1e5, top
+
+    def _marks(self, experiment: Experiment, objective: Model) -> list[tuple[float, str, str]]:
+        """Each mark's rate, colour and text. With batch noise no rate is the fastest."""
+        s, batches = experiment.settings, experiment.batches
+        depends_on = objective.curvature.lr_limit, batches, experiment.rule  # and not on y
+        if depends_on != self._marked:
+            self._marked = depends_on
+            self._limit = stability.rate_limit(experiment, objective) or 0.0
+        self._full_limit = stability.limit_at(experiment, objective.curvature.steepest)
+        if not batches.is_full:
+            return [(self._limit, self.theme.bad, _("limit about {value}"))]
+        limit = (self._limit, self.theme.bad, _("limit {value}"))
+        if s.optimizer != "sgd":
+            return [limit]
+        return [(objective.curvature.fastest_lr, self.theme.good, _("fastest {value}")), limit]
+
+    def display(self, value: object) -> None:
+        run = self.controller.scene.run
+        experiment, objective, marks = run.experiment, run.objective, []
+        self._full_limit = None
+        if (
+            objective.curvature
+            and stability.has_limit(experiment)
+            and 1e-290 < objective.curvature.lr_limit < 1e290
+        ):
+            marks = self._marks(experiment, run.model)
+        super().display(value)
+        self.slider.set_marks(
+            [(self.share(rate), shade, shade == self.theme.bad) for rate, shade, _text in marks]
+        )
+        digits = min(told_apart(marks[0][0], marks[-1][0]), 5) if marks else 3
+        parts = (
+            f'<font color="{shade}">{text.format(value=number(rate, digits))}</font>'
+            for rate, shade, text in marks
+        )
+        self.note.setText(" · ".join(parts) or " ")
