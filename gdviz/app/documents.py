@@ -173,7 +173,7 @@ class Documents:
         if all(getattr(current.settings, name) == value for name, value in subject.items()):
             return
         # Editing a formula is a change like any other, and stays with its file.
-        is_edit = current.formula and subject.get("function") not in (None, *FUNCTIONS)
+        is_edit = not current.has_rows and subject.get("function") not in (None, *FUNCTIONS)
         origin = self._controller.revision.origin if is_edit else Origin()
         if is_edit or self.may_discard():
             self._load(

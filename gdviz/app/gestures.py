@@ -93,12 +93,14 @@ class Scrub(OnChart):
 
     def drag(self, at: QPointF) -> None:
         scene, wanted = self.plot.shown, self.plot.to_data(at)[0]
-        run = max(scene.runs, key=lambda run: scene.timeline.tick_of(run, run.steps))
+        track = max(scene.tracks, key=lambda track: scene.timeline.tick_of(track, track.steps))
         steps = np.unique(
-            np.r_[np.linspace(0, run.steps, 1500), np.geomspace(1, run.steps + 1, 500) - 1].round()
+            np.r_[
+                np.linspace(0, track.steps, 1500), np.geomspace(1, track.steps + 1, 500) - 1
+            ].round()
         )
-        step = int(steps[np.abs(self.plot.x_of(run, steps) - wanted).argmin()])
-        self.playback.seek(scene.timeline.tick_of(run, step))
+        step = int(steps[np.abs(self.plot.x_of(track, steps) - wanted).argmin()])
+        self.playback.seek(scene.timeline.tick_of(track, step))
 
 
 class Turn(Gesture):
@@ -138,7 +140,9 @@ class DragLine(OnChart):
         plot, scene = self.plot, self.plot.shown
         x = plot.to_data(at)[:1]
         with np.errstate(all="ignore"):
-            line = plot.to_pixels(x, plot.predict(scene.run, scene.run.path[scene.step], x))[0, 1]
+            line = plot.to_pixels(x, plot.predict(scene.track, scene.track.path[scene.step], x))[
+                0, 1
+            ]
         near = plot.shows_handles or abs(line - at.y()) < GRAB
         return (
             Cursor.SizeVerCursor
@@ -148,20 +152,20 @@ class DragLine(OnChart):
 
     def press(self, at: QPointF) -> None:
         plot, scene = self.plot, self.plot.shown
-        self._theta, self._x = scene.run.path[scene.step], self.place(at)[0]
+        self._theta, self._x = scene.track.path[scene.step], self.place(at)[0]
         share = (self._x - plot.frame.left) / plot.frame.size[0]
         pivot = plot.frame.left + HANDLES[int(share < 0.5)] * plot.frame.size[0]
         # Which parameters move, and how far, when the line rises by one under the pointer.
         moving = [plot.feature]
-        if scene.run.settings.bias:
+        if plot.fit.features.bias:
             moving.append(len(self._theta) - 1)
         effect = plot.predict(
-            scene.run, np.eye(len(self._theta))[moving], np.array([self._x, pivot])
+            scene.track, np.eye(len(self._theta))[moving], np.array([self._x, pivot])
         )
         rise = np.array([1.0, float(0.38 < share < 0.62)])[: len(moving)]
         self._way = np.zeros_like(self._theta)
         self._way[moving] = np.linalg.pinv(effect.T[: len(moving)]) @ rise
-        self._height = float(plot.predict(scene.run, self._theta, np.array([self._x]))[0])
+        self._height = float(plot.predict(scene.track, self._theta, np.array([self._x]))[0])
 
     def drag(self, at: QPointF) -> None:
         start = self._theta + (self.place(at)[1] - self._height) * self._way
@@ -212,7 +216,7 @@ class EditPoints(OnChart):
 
 def can_edit_points(scene: Scene) -> bool:
     rows, features = scene.experiment.shape
-    return not scene.experiment.formula and features == 1 and rows <= MOST_DOTS
+    return scene.experiment.has_rows and features == 1 and rows <= MOST_DOTS
 
 
 def gesture_for(plot: Plot) -> type[Gesture]:

@@ -60,7 +60,7 @@ class Playback(QObject):
     def epoch(self, count: int) -> None:
         """To the next or the previous end of an epoch."""
         scene = self._controller.scene
-        per_epoch = scene.timeline.tick_of(scene.run, scene.experiment.batches.per_epoch)
+        per_epoch = scene.timeline.tick_of(scene.track, scene.track.batches.per_epoch)
         done = scene.tick // per_epoch if count > 0 else -(-scene.tick // per_epoch)
         self.seek(min((done + count) * per_epoch, scene.timeline.length))
 
@@ -73,7 +73,9 @@ class Playback(QObject):
             self._position = timeline.position_of(scene.tick)
         position = min(self._position + elapsed * self.speed / timeline.seconds, 1)
         arriving = [
-            timeline.tick_of(run, run.steps) for run in scene.runs if run.ending == "running"
+            timeline.tick_of(track, track.steps)
+            for track in scene.tracks
+            if track.ending == "running"
         ]
         if timeline.tick_at(position) > min(arriving, default=timeline.length):
             return

@@ -136,7 +136,7 @@ class MainWindow(QMainWindow):
         self.commands["undo"].setEnabled(self.controller.can_undo)
         self.commands["redo"].setEnabled(self.controller.can_redo)
         self.commands["unpin"].setEnabled(len(self.controller.study.experiments) > 1)
-        self.commands["batches"].setEnabled(not experiment.formula)
+        self.commands["batches"].setEnabled(experiment.has_rows)
         importing = (
             experiment.settings.gradient == "torch" and self.run.settings.gradient != "torch"
         )

@@ -109,6 +109,8 @@ def playheads_for(options: ExportOptions, scene: Scene) -> list[int]:
 def plot_names(view: str, scene: Scene) -> list[str]:
     from gdviz.plots.catalogue import teaching_figure
 
+    if not scene.offers(view) and scene.experiment.has_rows:
+        raise InputError(_("The {view} view needs a squared-error loss.").format(view=view))
     if not scene.offers(view):
         raise InputError(
             _("A function has no {view} view. Try surface, slice or loss.").format(view=view)

@@ -30,11 +30,11 @@ def _headings(names: Sequence[str], taken: Sequence[str]) -> list[str]:
 def write_csv(path: Path, scene: Scene) -> Iterator[float]:
     """Parameters are in the data's own units. Compared runs follow one another, each labelled."""
     before = ["run", "step", "epoch"] if scene.comparing else ["step", "epoch"]
-    last = "value" if scene.experiment.formula else "loss"
+    last = "loss" if scene.experiment.has_rows else "value"
     headings = [_headings(run.names, [*before, last]) for run in scene.runs]
     widest = max(headings, key=len)
     header = [*before, *widest, *sorted(set().union(*headings) - set(widest)), last]
-    labels = [as_text(label) if scene.comparing else "" for label in scene.labels]
+    labels = [as_text(label) if scene.comparing else "" for label in scene.study.labels()]
     total, done = sum(run.steps + 1 for run in scene.runs), 0
     rows = NUMBERS_AT_A_TIME // len(header)
     # The byte order mark is what makes Excel read other alphabets; plain text goes without.

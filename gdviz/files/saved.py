@@ -69,11 +69,11 @@ def save(path: Path, document: Document) -> None:
         raise InputError(_("The name to save under must end in {suffix}.").format(suffix=SUFFIX))
     with replacing(path) as (draft,), draft.open("w", encoding="utf-8", errors="replace") as file:
         experiments = document.study.experiments
-        tables = {e.data_key: e.data for e in experiments if not e.formula}
+        tables = {e.data_key: e.data for e in experiments if e.has_rows}
         runs = [
             {
                 "settings": e.settings.as_used(),
-                "data": None if e.formula else list(tables).index(e.data_key),
+                "data": list(tables).index(e.data_key) if e.has_rows else None,
             }
             for e in experiments
         ]

@@ -9,13 +9,12 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.experiment.run import Run
 from gdviz.plots import geometry, ticks
 from gdviz.plots.canvas import shortened, width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.plot import Plot, Style
 from gdviz.plots.ticks import Ticks
-from gdviz.session import thinning
+from gdviz.session.track import Track
 
 TICK_TEXT = 11
 TICK_LENGTH = 5
@@ -190,16 +189,16 @@ class Chart(Plot):
         ends = self.to_pixels(np.array(self.frame[:2]), y)
         canvas.role("exact").line(ends, self.theme.ink, 1.3, dashed=True)
 
-    def route(self, run: Run, pair: tuple[int, int]) -> Array:
+    def route(self, track: Track, pair: tuple[int, int]) -> Array:
         """The steps that draw a run's path truly at this size and zoom."""
         frame = self.frame
         pixel = frame.size / (self.box.width(), self.box.height())
-        return thinning.route(run, pair, frame.low, frame.low + frame.size, pixel)
+        return track.route(pair, frame.low, frame.low + frame.size, pixel)
 
     def layer_key(self) -> Hashable:
         """For a still layer of the runs, over the ground."""
         return (
-            self.shown.runs,
+            self.shown.tracks,
             self.shown.study.focus,
             self.shown.view,
             self.frame,

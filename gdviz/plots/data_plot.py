@@ -4,25 +4,23 @@ from collections.abc import Hashable
 from functools import lru_cache
 
 import numpy as np
-from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.model import Model
+from gdviz.engine.objectives.fit import Fit
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.density import draw_density
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.error_squares import MOST_SQUARES, draw_squares
 from gdviz.plots.legend import Key
 from gdviz.plots.theme import between
+from gdviz.session.track import Track
 from gdviz.teaching import wording
-from gdviz.teaching.worked_normal_equation import exact_params
 
 MOST_DOTS = 10_000  # beyond this, their density is drawn
 MOST_MARKED = 200  # rows with a residual, a prediction or a ring
-MOST_SQUARES = 25
 FAN = 20
 HANDLES = np.array([0.15, 0.85])  # along the frame
 
@@ -36,18 +34,22 @@ def _summary(data: Dataset, feature: int) -> tuple[Array, Array]:
     return np.array([[x.min(), y.min()], [x.max(), y.max()]]), data.x.mean(axis=0)
 
 
+def _fit_of(track: Track) -> Fit:
+    assert track.objective.fit, "the catalogue offers this plot only where there are rows"
+    return track.objective.fit
+
+
 class DataPlot(Chart):
     zoomable = True
     shows_editing = False
 
     @property
-    def objective(self) -> Model:
-        assert isinstance(self.shown.run.objective, Model)
-        return self.shown.run.objective
+    def fit(self) -> Fit:
+        return _fit_of(self.shown.track)
 
     @property
     def data(self) -> Dataset:
-        return self.objective.fit.data
+        return self.fit.data
 
     @property
     def feature(self) -> int:
@@ -65,14 +67,14 @@ class DataPlot(Chart):
         return _("Data and fit")
 
     def _equation(self, params: Array) -> str:
-        if len(params) > 2 or self.objective.fit.features.weights > 1:
+        if len(params) > 2 or self.fit.features.weights > 1:
             return ""
         terms = " + ".join([f"{wording.precise(params[0])}·x", *map(wording.precise, params[1:])])
         return terms.replace("+ −", "− ")
 
     def readout(self) -> str:
         equation = self._equation(
-            self.objective.to_data_units(self.shown.run.path[self.shown.step])
+            self.shown.objective.to_data_units(self.shown.track.path[self.shown.step])
         )
         return equation and f"ŷ = {equation}"
 
@@ -82,21 +84,13 @@ class DataPlot(Chart):
         view, rows = scene.view, self.data.rows
         keys = [] if scene.comparing else [Key(_("descent"), shade, "line", "fit")]
         if view.exact_fit:
-            equation = self._equation(exact_params(scene.run)) if self.look.titled else ""
+            equation = self._equation(scene.exact_params) if self.look.titled else ""
             text = f"{_('exact')} {equation}".strip()
-            if (
-                len(
-                    {
-                        (r.experiment.data_key, r.settings.degree, r.settings.bias)
-                        for r in scene.runs
-                    }
-                )
-                > 1
-            ):
+            if len({track.problem.model_key for track in scene.tracks}) > 1:
                 text = self.of_focus(text)
             keys.append(Key(text, theme.ink, "dashed", "exact"))
-        if not (scene.experiment.batches.is_full or scene.comparing):
-            is_part = scene.experiment.batches.size > MOST_MARKED
+        if not (scene.track.batches.is_full or scene.comparing):
+            is_part = scene.track.batches.size > MOST_MARKED
             text = _("some of this batch") if is_part else _("this batch")
             keys.append(Key(text, theme.batch, "ring", "batch"))
         if view.residuals:
@@ -117,7 +111,7 @@ class DataPlot(Chart):
             keys.append(Key(_("right-click deletes a point"), theme.muted))
         if view.fan and not scene.comparing:
             keys.append(Key(_("earlier"), shade, "thin", "earlier fit"))
-        if hidden := len(scene.runs) - len(scene.sharing("data_key")):
+        if hidden := len(scene.tracks) - len(scene.sharing("data_key")):
             keys.append(
                 Key(_("{count} on other data, not drawn").format(count=hidden), theme.muted)
             )
@@ -125,10 +119,10 @@ class DataPlot(Chart):
 
     def arrange(self) -> None:
         corners = _summary(self.data, self.feature)[0]
-        names, target = wording.columns(self.shown.experiment)
+        names, target = self.shown.problem.columns
         subject = self.data.name, names[self.feature], target
         if self.shown.view.residuals and 0 < self.data.rows <= 10:  # so few that each one counts
-            fits = self.predict(self.shown.run, self.shown.run.path[0], corners[:, 0])
+            fits = self.predict(self.shown.track, self.shown.track.path[0], corners[:, 0])
             reach = np.ptp(corners[:, 1])
             near = fits.clip(corners[0, 1] - reach, corners[1, 1] + reach)
             corners = np.vstack([corners, np.column_stack([corners[:, 0], near])])
@@ -143,24 +137,23 @@ class DataPlot(Chart):
         rows[:, self.feature] = xs
         return rows
 
-    def predict(self, run: Run, theta: Array, xs: Array) -> Array:
+    def predict(self, track: Track, theta: Array, xs: Array) -> Array:
         """θ may hold many points."""
-        assert isinstance(run.objective, Model)
-        return theta @ run.objective.fit.features.of(self._rows_at(xs)).T
+        return _fit_of(track).predict(theta, self._rows_at(xs))
 
-    def _across(self, run: Run) -> Array:
-        degree = run.settings.degree
+    def _across(self, track: Track) -> Array:
+        degree = _fit_of(track).features.degree
         return np.linspace(*self.frame[:2], 2 if degree == 1 else min(max(120, 30 * degree), 400))
 
-    def curves(self, run: Run, theta: Array) -> Array:
-        xs = self._across(run)
-        return self.to_pixels(xs, self.predict(run, theta, xs))
+    def curves(self, track: Track, theta: Array) -> Array:
+        xs = self._across(track)
+        return self.to_pixels(xs, self.predict(track, theta, xs))
 
     def _exact_curve(self) -> Array:
-        run, exact = self.shown.run, self.objective.exact
-        if not exact.unique:  # of the many, the one that this run heads for
-            return self.curves(run, self.objective.optimum_near(run.path[0]))
-        xs = self._across(run)
+        track, exact = self.shown.track, self.shown.objective.exact
+        if exact is None or not exact.unique:  # of the many, the one that this run heads for
+            return self.curves(track, self.shown.objective.optimum_near(track.path[0]))
+        xs = self._across(track)
         return self.to_pixels(xs, exact.predict(self._rows_at(xs)))
 
     def points(self, rows: Array | slice) -> Array:
@@ -192,28 +185,28 @@ class DataPlot(Chart):
 
     def draw_moment(self, canvas: Drawing) -> None:
         scene, theme = self.shown, self.theme
-        run, shade = scene.run, theme.runs[scene.study.focus]
+        track, shade = scene.track, theme.runs[scene.study.focus]
         if not self.data.rows:
             return
         with canvas.within(self.box):
             if scene.view.fan and not scene.comparing:
                 steps = [step for step in scene.timeline.spread(FAN + 1) if step < scene.step]
                 steps = sorted(set(steps))
-                for i, curve in enumerate(self.curves(run, run.path[steps])):
+                for i, curve in enumerate(self.curves(track, track.path[steps])):
                     canvas.role("earlier fit", value=steps[i]).line(
                         curve, shade, 1, round(0.2 + 0.01 * i, 2)
                     )
             self._draw_errors(canvas, shade)
-            if not (scene.experiment.batches.is_full or scene.comparing) and scene.update:
+            if not (scene.track.batches.is_full or scene.comparing) and scene.update:
                 ringed = self.points(scene.update.first_rows(MOST_MARKED))
                 canvas.role("batch").markers(ringed, theme.batch, self._radius + 2.4, "ring")
             for index, other in scene.sharing("data_key"):
-                self._draw_fit(canvas, index, self.curves(other, other.path[scene.step_of(other)]))
+                self._draw_fit(canvas, index, self.curves(other, other.path[scene.step_on(other)]))
             if scene.view.exact_fit:
                 canvas.role("exact").line(self._exact_curve(), theme.ink, 1.3, dashed=True)
             if self.shows_handles:
                 xs = self.frame.left + HANDLES * self.frame.size[0]
-                handles = self.to_pixels(xs, self.predict(run, run.path[scene.step], xs))
+                handles = self.to_pixels(xs, self.predict(track, track.path[scene.step], xs))
                 canvas.role("handles").markers(handles, shade, 7, halo=True)
 
     def _draw_fit(self, canvas: Drawing, index: int, curve: Array) -> None:
@@ -236,23 +229,12 @@ class DataPlot(Chart):
         rows = (
             np.linspace(0, self.data.rows - 1, min(MOST_MARKED, self.data.rows)).round().astype(int)
         )
-        predictions = self.objective.fit.on_rows(rows).x @ self.shown.run.path[self.shown.step]
+        predictions = self.fit.predict(self.shown.track.path[self.shown.step], self.data.x[rows])
         points = self.points(rows)
         predicted = self.to_pixels(self.data.x[rows, self.feature], predictions)
         if view.squares:
-            few = slice(None, None, -(-len(rows) // MOST_SQUARES))
-            for (x, y), fit in zip(points[few].tolist(), predicted[few, 1].tolist(), strict=True):
-                self._draw_square(canvas.role("square"), x, y, fit, shade)
+            draw_squares(canvas, points, predicted, shade)
         if view.residuals:
             canvas.role("residuals").segments(points, predicted, shade, 1, 0.55)
         if self.has_other_features:
             canvas.role("predictions").markers(predicted, shade, 2.2, "cross", 0.8)
-
-    def _draw_square(self, canvas: Drawing, x: float, y: float, fit: float, shade: str) -> None:
-        """With the error as one side, and towards the middle of the plot."""
-        side = abs(fit - y) if x < self.box.center().x() else -abs(fit - y)
-        square = np.array([[x, y], [x + side, y], [x + side, fit], [x, fit], [x, y]])
-        square = square.clip(*geometry.corners(self.box, 10))
-        left, top = square.min(axis=0)
-        canvas.rectangle(QRectF(left, top, *np.ptp(square, axis=0)), shade, 0.07)
-        canvas.line(square, shade, 1, 0.4)

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.landscape import Landscape
-from gdviz.engine.objectives.model import Model
 from gdviz.i18n import _
 from gdviz.plots import ticks
 from gdviz.plots.chart import Chart, Frame
@@ -15,25 +12,24 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.ticks import Ticks
 from gdviz.session.scene import Scene
+from gdviz.session.track import Track
 from gdviz.teaching import wording
 
 USUAL_DEPTH = 7  # powers of ten below the start
 DEPTHS = (1, 3, USUAL_DEPTH, 12, 20)  # few, so that the axis seldom moves as a rate is dragged
 
 
-def best_value(run: Run) -> float:
+def best_value(track: Track) -> float:
     """NaN for a function that has none."""
-    objective = run.objective
-    if isinstance(objective, Model):
-        return objective.exact.loss
-    return np.nan if objective.best_value is None else objective.best_value
+    best = track.objective.best_value
+    return np.nan if best is None else best
 
 
 def _label(scene: Scene) -> str:
-    labels = {wording.value_label(run.experiment) for run in scene.runs}
+    labels = {track.problem.value_label for track in scene.tracks}
     if len(labels) == 1:
         return labels.pop()
-    return "f" if scene.experiment.formula else _("loss")
+    return scene.problem.short_value_label
 
 
 @dataclass(frozen=True)
@@ -50,21 +46,23 @@ class LossScale:
 
     @classmethod
     def of(cls, scene: Scene, follows_runs: bool) -> "LossScale":
-        ends = np.array([[run.loss[0], best_value(run)] for run in scene.runs])
-        if isinstance(function := scene.run.objective, Landscape):
+        ends = np.array([[track.loss.at(0), best_value(track)] for track in scene.tracks])
+        if survey := scene.objective.survey:
             # Where there is no floor, leave room for a typical drop.
-            ends = np.where(np.isnan(ends), ends[0, 0] - 3 * function.sign * function.relief, ends)
+            ends = np.where(
+                np.isnan(ends), ends[0, 0] - 3 * scene.objective.sign * survey.relief, ends
+            )
         low, high = ends.min(), ends.max()
-        if not (scene.view.log_loss and low >= 0 and high > 0) or scene.run.settings.maximize:
-            low = low if scene.experiment.formula else 0
+        if not (scene.view.log_loss and low >= 0 and high > 0) or scene.objective.sign < 0:
+            low = low if scene.objective.fit is None else 0
             frame = Frame.around(np.array([[0, low], [1, high + 0.15 * (high - low)]]), 0.06)
             return cls(False, frame.bottom, frame.top, _label(scene))
         low, high = np.log10(max(low, 1e-300)), np.log10(max(high, 1e-299))
         rise = 0.0
         if high - low > USUAL_DEPTH and follows_runs:
-            fall = high - np.log10(max(min(run.loss.min() for run in scene.runs), 1e-300))
+            fall = high - np.log10(max(min(track.loss.bounds[0] for track in scene.tracks), 1e-300))
             low = max(low, high - next((depth for depth in DEPTHS if depth >= fall), DEPTHS[-1]))
-            if max(run.loss.max() for run in scene.runs) > 2 * 10**high:
+            if max(track.loss.bounds[1] for track in scene.tracks) > 2 * 10**high:
                 rise = 2.0
         elif high - low > 2 * USUAL_DEPTH:
             low = high - USUAL_DEPTH
@@ -81,19 +79,19 @@ class LossScale:
         return bool(self.bottom < self.place(loss) < self.top)
 
     def best_key(self, chart: Chart) -> Key:
-        scene, theme, value = chart.shown, chart.theme, best_value(chart.shown.run)
+        scene, theme, value = chart.shown, chart.theme, best_value(chart.shown.track)
         if np.isnan(value):
             text = _("there is no best value")
-        elif scene.experiment.formula:
+        elif scene.objective.domain is not None:
             text = _("best in the domain: {value}").format(value=wording.number(value, 5))
         else:
             text = _("best possible: {value}").format(value=wording.number(value, 5))
-        if len({wording.number(best_value(run), 5) for run in scene.runs}) > 1:
+        if len({wording.number(best_value(track), 5) for track in scene.tracks}) > 1:
             text = chart.of_focus(text)
         return Key(text, theme.ink, "dashed") if self.shows(value) else Key(text, theme.muted)
 
     def draw_best(self, chart: Chart, canvas: Drawing) -> None:
-        if self.shows(best := best_value(chart.shown.run)):
+        if self.shows(best := best_value(chart.shown.track)):
             chart.draw_level(canvas, float(self.place(best)))
 
     def ticks(self, room: float) -> Ticks:

@@ -6,19 +6,16 @@ import numpy as np
 from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.model import Model
 from gdviz.i18n import _
 from gdviz.plots import ticks
 from gdviz.plots.chart import Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
-from gdviz.plots.surface.cost_surface import landmarks
+from gdviz.plots.surface.landmarks import landmarks
 from gdviz.plots.ticks import Ticks
 from gdviz.plots.time_chart import TimeChart
-from gdviz.session import thinning
+from gdviz.session.track import Track
 from gdviz.teaching import wording
-from gdviz.teaching.worked_normal_equation import exact_params
 
 LANE = 0.9  # of the height that each has; the rest is a gap
 
@@ -28,45 +25,46 @@ class ParametersPlot(TimeChart):
         return _("Parameters")
 
     def readout(self) -> str:
-        run = self.shown.run
-        if run.experiment.size > 3:
+        track = self.shown.track
+        if track.objective.size > 3:
             return ""
-        values = run.objective.to_data_units(run.path[self.shown.step])
-        pairs = zip(wording.symbols(run.experiment), values, strict=True)
+        values = track.params_at(self.shown.step)
+        pairs = zip(track.problem.symbols(), values, strict=True)
         return "   ".join(f"{symbol} = {wording.precise(value)}" for symbol, value in pairs)
 
-    def _runs(self) -> list[tuple[int, Run]]:
+    def _tracks(self) -> list[tuple[int, Track]]:
         """Those with the same parameters. In the data's own units, any scaling compares."""
-        names = wording.parameter_names(self.shown.experiment)
-        return [(i, run) for i, run in self.shown.stacked if run.names == names]
+        return self.shown.sharing("names")
 
     def keys(self) -> list[Key]:
         scene, theme = self.shown, self.theme
         keys = [] if scene.comparing else [Key(_("descent"), theme.runs[0], "line", "path")]
-        text = _("best in the domain") if scene.experiment.formula else _("exact")
-        if not all(np.allclose(run.goal, scene.run.goal, atol=0) for _index, run in self._runs()):
+        text = _("best in the domain") if scene.objective.domain is not None else _("exact")
+        if not all(
+            np.allclose(track.goal, scene.track.goal, atol=0) for _index, track in self._tracks()
+        ):
             text = self.of_focus(text)
         keys.append(Key(text, theme.ink, "dashed", "exact"))
-        if hidden := len(scene.runs) - len(self._runs()):
+        if hidden := len(scene.tracks) - len(self._tracks()):
             text = _("{count} with other parameters, not drawn").format(count=hidden)
             keys.append(Key(text, theme.muted))
-        if scene.run.settings.scaling != "none":
+        if scene.problem.is_scaled:
             keys.append(Key(_("in the data's own units"), theme.muted))
         return keys
 
     def arrange(self) -> None:
-        scene, objective = self.shown, self.shown.run.objective
-        size = scene.experiment.size
+        scene, objective = self.shown, self.shown.objective
+        size = scene.objective.size
         self._lanes = (
             list(range(size))
             if size <= self.body.height() // 55
             else list(dict.fromkeys(scene.pair))
         )
         marks = np.concatenate(
-            [r.objective.to_data_units(landmarks(r)) for _index, r in self._runs()]
+            [r.objective.to_data_units(landmarks(r)) for _index, r in self._tracks()]
         )
-        self._best = exact_params(scene.run)
-        if isinstance(objective, Model):
+        self._best = scene.exact_params
+        if objective.domain is None:
             self._ranges = [Frame.around(marks[:, [i, i]], 0.3)[:2] for i in self._lanes]
         else:
             self._ranges = [Frame.around(objective.domain[[i, i]].T, 0.06)[:2] for i in self._lanes]
@@ -92,12 +90,12 @@ class ParametersPlot(TimeChart):
         ]
 
     def ground_key(self) -> Hashable:
-        symbols = tuple(wording.symbols(self.shown.experiment))
+        symbols = tuple(self.shown.problem.symbols())
         return super().ground_key(), self._best.tobytes(), tuple(self._lanes), symbols
 
     def draw_ground(self, canvas: Drawing) -> None:
         super().draw_ground(canvas)
-        symbols = wording.symbols(self.shown.experiment)
+        symbols = self.shown.problem.symbols()
         for lane, parameter in enumerate(self._lanes):
             box = self._lane_box(lane)
             canvas.role("lane", value=parameter).text(
@@ -108,26 +106,28 @@ class ParametersPlot(TimeChart):
                 canvas.role("axis").line(floor, self.theme.rule, 1)
                 self.draw_level(canvas, float(self._height(lane, self._best[parameter])))
 
-    def _points(self, lane: int, run: Run, steps: Array) -> Array:
-        values = run.objective.to_data_units(run.path[steps])[:, self._lanes[lane]]
-        return self.to_pixels(self.x_of(run, steps), self._height(lane, values))
+    def _points(self, lane: int, track: Track, steps: Array) -> Array:
+        values = track.params_at(steps)[:, self._lanes[lane]]
+        return self.to_pixels(self.x_of(track, steps), self._height(lane, values))
 
     def _draw_curves(self, canvas: Drawing) -> None:
         for lane, parameter in enumerate(self._lanes):
             with canvas.within(self._lane_box(lane)):
-                for index, run in self._runs():
+                for index, track in self._tracks():
                     self.draw_run(
-                        canvas, index, self._points(lane, run, thinning.outline(run, parameter))
+                        canvas,
+                        index,
+                        self._points(lane, track, track.parameters[parameter].outline),
                     )
 
     def draw_moment(self, canvas: Drawing) -> None:
         self.reveal(canvas, self._draw_curves)
-        for index, run in self._runs():
-            step = self.shown.step_of(run)
-            values = run.objective.to_data_units(run.path[step])
+        for index, track in self._tracks():
+            step = self.shown.step_on(track)
+            values = track.params_at(step)
             for lane, parameter in enumerate(self._lanes):
                 box = self._lane_box(lane)
-                x, y = self.to_pixels(self.x_of(run, step), self._height(lane, values[parameter]))
+                x, y = self.to_pixels(self.x_of(track, step), self._height(lane, values[parameter]))
                 # It can leap from side to side, so an arrow says where it is, not where it left.
                 way = np.array([[x, box.center().y()], [x, y]])
                 with canvas.within(box):

@@ -83,7 +83,7 @@ class Plot(pg.GraphicsWidget):
         """Returns whether it has anything new to paint."""
         self.shown = scene
         view = scene.view if self.has_camera else scene.view.without_camera()
-        state = (scene.runs, scene.study.focus, view, scene.sweep, scene.balls, place.getRect())
+        state = (scene.tracks, scene.study.focus, view, scene.sweep, scene.balls, place.getRect())
         if (state, scene.tick) == (self._arranged, self._tick):
             return False
         self._tick = scene.tick

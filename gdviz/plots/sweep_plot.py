@@ -5,9 +5,6 @@ from collections.abc import Hashable
 import numpy as np
 from PySide6.QtCore import QRectF
 
-from gdviz.analysis import stability
-from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.model import Model
 from gdviz.i18n import _
 from gdviz.plots import ticks
 from gdviz.plots.chart import Chart, Frame
@@ -16,6 +13,7 @@ from gdviz.plots.legend import Key
 from gdviz.plots.loss_scale import LossScale
 from gdviz.plots.theme import between
 from gdviz.plots.ticks import Ticks
+from gdviz.session.track import Track
 from gdviz.teaching import wording
 
 
@@ -23,20 +21,13 @@ class SweepPlot(Chart):
     def title(self) -> str:
         return _("Final loss at each rate")
 
-    @property
-    def _limit(self) -> float | None:
-        objective = self.shown.run.objective
-        if not isinstance(objective, Model):
-            return None
-        return stability.rate_limit(self.shown.experiment, objective)
-
     def keys(self) -> list[Key]:
         sweep, theme = self.shown.sweep, self.theme
-        steps = sweep.steps if sweep else self.shown.experiment.steps
+        steps = sweep.steps if sweep else self.shown.track.planned_steps
         keys = [Key(_("after {steps:,} steps").format(steps=steps), theme.data, "line", "curve")]
         if not self.shown.comparing:
             keys.append(Key(_("this run"), theme.runs[0], "circle", "ball"))
-        if limit := self._limit:
+        if limit := self.shown.rate_limit:
             keys.append(
                 Key(
                     _("limit {value}").format(value=wording.number(limit)),
@@ -83,7 +74,7 @@ class SweepPlot(Chart):
             band = QRectF(left, box.top(), right - left, box.height())
             canvas.role("diverges").rectangle(band, theme.bad, 0.12)
         self.loss_scale.draw_best(self, canvas)
-        if limit := self._limit:
+        if limit := self.shown.rate_limit:
             canvas.role("limit").line(
                 self.to_pixels(np.log10(limit), np.array(self.frame[2:])),
                 theme.bad,
@@ -95,19 +86,20 @@ class SweepPlot(Chart):
     def draw_moment(self, canvas: Drawing) -> None:
         scene = self.shown
         with canvas.within(self.box):
-            for index, run in enumerate(scene.runs):
-                on_this_sweep = run is scene.run or scene.study.differences == ("lr",)
-                if scene.sweep and on_this_sweep and run.ending in ("complete", "overflow"):
-                    self._draw_ending(canvas, index, run)
+            for index, track in enumerate(scene.tracks):
+                on_this_sweep = track is scene.track or scene.study.differences == ("lr",)
+                has_ended = track.ending in ("complete", "overflow")
+                if scene.sweep and on_this_sweep and has_ended and track.rate is not None:
+                    self._draw_ending(canvas, index, track, track.rate)
 
-    def _draw_ending(self, canvas: Drawing, index: int, run: Run) -> None:
-        box, rate, loss = self.box, run.settings.lr, run.loss[-1]
+    def _draw_ending(self, canvas: Drawing, index: int, track: Track, rate: float) -> None:
+        box, loss = self.box, track.loss.at(-1)
         x, y = self.to_pixels(np.log10(rate), self.loss_scale.place(loss))
         if box.left() - 2 <= x <= box.right() + 2:
             if not self.loss_scale.shows(loss):  # keep its arrow within the frame
                 x = np.clip(x, box.left() + 4, box.right() - 4)
             way, label = [[x, box.center().y()], [x, y]], wording.number(loss)
-            if run.ending == "overflow":
+            if track.ending == "overflow":
                 label = _("overflow")
         else:
             y = np.clip(y, box.top() + 8, box.bottom() - 8)

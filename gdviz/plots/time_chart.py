@@ -6,35 +6,27 @@ import numpy as np
 from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.experiment.run import Run
-from gdviz.i18n import N_, _
+from gdviz.i18n import _
 from gdviz.plots import ticks
 from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.drawing import Drawing, Layer
 from gdviz.plots.plot import FAINT
 from gdviz.plots.ticks import Ticks
-
-TIME_AXES = {"step": N_("step"), "epoch": N_("epoch"), "rows": N_("rows processed")}
+from gdviz.session.track import TIME_AXES, Track
 
 
 class TimeChart(Chart):
-    def _time(self, run: Run, steps: Array | int) -> Array:
-        batches, axis = run.experiment.batches, self.shown.time_axis
-        if axis == "step":
-            return np.asarray(steps)
-        return batches.rows_seen(steps) / (batches.rows if axis == "epoch" else 1)
-
     def _place(self, time: Array | float) -> Array:
         return np.log10(1 + time / self._unit) if self._is_log else np.asarray(time)
 
-    def x_of(self, run: Run, steps: Array | int) -> Array:
-        return self._place(self._time(run, steps))
+    def x_of(self, track: Track, steps: Array | int) -> Array:
+        return self._place(track.time(self.shown.time_axis, steps))
 
     def set_time_frame(self, bottom: float, top: float, y_label: str) -> None:
-        runs, self._is_log = self.shown.runs, self.shown.log_time
-        self._unit = min(float(self._time(run, 1)) for run in runs)
-        end = max(float(self.x_of(run, run.experiment.steps)) for run in runs)
-        label = _(TIME_AXES[self.shown.time_axis])
+        tracks, self._is_log = self.shown.tracks, self.shown.log_time
+        self._unit = min(float(track.time(self.shown.time_axis, 1)) for track in tracks)
+        end = max(float(self.x_of(track, track.planned_steps)) for track in tracks)
+        label = _(TIME_AXES[self.shown.time_axis][0])
         label = _("{label}, log scale").format(label=label) if self._is_log else label
         self.set_frame(Frame(-0.015 * end, 1.02 * end, bottom, top), label, y_label)
 
@@ -50,7 +42,7 @@ class TimeChart(Chart):
     def reveal(self, canvas: Drawing, draw: Layer) -> None:
         """The curves are drawn once, then shown faint, and in full up to the playhead."""
         scene, box = self.shown, self.box
-        now = max(float(self.x_of(run, scene.step_of(run))) for run in scene.runs)
+        now = max(float(self.x_of(track, scene.step_on(track))) for track in scene.tracks)
         edge = float(self.to_pixels(now, 0)[0])
         past = QRectF(box.left(), box.top(), edge - box.left(), box.height())
         future = box.adjusted(past.width(), 0, 0, 0)

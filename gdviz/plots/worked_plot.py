@@ -98,10 +98,15 @@ class StepPlot(WorkedPlot):
     def title(self) -> str:
         return _("This step")
 
+    @property
+    def _lacks_rows(self) -> bool:
+        fit = self.shown.objective.fit
+        return fit is not None and not fit.data.rows
+
     def arrange(self) -> None:
         """The width sets the size of the type, and that the number of lines."""
         wide = 500.0
-        if self.shown.run.steps and self.shown.experiment.shape[0]:
+        if self.shown.run.steps and not self._lacks_rows:
             tables = worked_step.work_step(Update(self.shown.run, 0), self.shown.pair, 14)
             wide = max(wide, 1.1 * _widest(tables, self._column_widths(tables)))
         self._room = (
@@ -115,15 +120,15 @@ class StepPlot(WorkedPlot):
 
     def draw_moment(self, canvas: Drawing) -> None:
         update = self.shown.update
-        if update is None or not self.shown.experiment.shape[0]:
+        if update is None or self._lacks_rows:
             self.draw_tables(canvas, [remark(_("There is no step to show."))])
             return
         heading = _("Step {step:,} → {next:,}, at rate η = {rate}").format(
             step=update.step, next=update.step + 1, rate=figure(update.rate)
         )
-        if not self.shown.experiment.formula:
+        if fit := self.shown.objective.fit:
             rows = _("on {count:,} of {rows:,} rows")
-            heading += ", " + rows.format(count=update.count, rows=self.shown.experiment.shape[0])
+            heading += ", " + rows.format(count=update.count, rows=fit.data.rows)
         self.draw_tables(
             canvas,
             [
@@ -138,7 +143,7 @@ class NormalEquationPlot(WorkedPlot):
         return _("Normal equation")
 
     def keys(self) -> list[Key]:
-        if self.shown.run.settings.scaling == "none":
+        if not self.shown.problem.is_scaled:
             return []
         return [Key(_("in the data's own units"), self.theme.muted)]
 

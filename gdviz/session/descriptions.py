@@ -14,7 +14,7 @@ def describe(plot: str, scene: Scene) -> str:
     pairs = list(zip(wording.symbols(experiment), values, strict=True))[:6]
     facts = figures(run) | {
         "step": f"{step:,}",
-        "now": number(run.loss[step], 4),
+        "now": number(run.loss_at(step), 4),
         "here": wording.listed([f"{symbol} = {number(value, 4)}" for symbol, value in pairs]),
     }
     facts = {"best": "–", "best_point": "–"} | facts
@@ -37,7 +37,7 @@ def describe(plot: str, scene: Scene) -> str:
     elif plot == "sweep":
         if scene.sweep is None or scene.sweep.diverged.all():
             return _("No rate with a finite result has been found yet.")
-        sign, sound = -1 if run.settings.maximize else 1, ~scene.sweep.diverged
+        sign, sound = run.objective.sign, ~scene.sweep.diverged
         rates, loss = scene.sweep.rates[sound], scene.sweep.loss[sound]
         facts |= {"winner": number(rates[(sign * loss).argmin()]), "largest": number(rates[-1])}
         text = _(
@@ -49,9 +49,9 @@ def describe(plot: str, scene: Scene) -> str:
             "The best point is {best_point}."
         )
     others = [
-        f" {label}: {point(other.objective.to_data_units(other.path[scene.step_of(other)]))}, "
-        f"{number(other.loss[scene.step_of(other)])}."
-        for label, other in zip(scene.labels, scene.runs, strict=True)
-        if other is not run
+        f" {track.label}: {point(track.params_at(scene.step_on(track)))}, "
+        f"{number(track.loss.at(scene.step_on(track)))}."
+        for track in scene.tracks
+        if track is not scene.track
     ]
     return text.format(**facts) + "".join(others)

@@ -1,19 +1,28 @@
 """A scene: everything that a plot needs in order to draw one moment."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
+from gdviz.analysis import stability
 from gdviz.analysis.many_runs import Balls, Sweep, drop_balls, sweep
+from gdviz.engine import limits
+from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.protocol import Objective
+from gdviz.errors import InputError
+from gdviz.i18n import _
 from gdviz.session import thinning
+from gdviz.session.catalogue import CATALOGUE
+from gdviz.session.problem import Problem
 from gdviz.session.study import Study
 from gdviz.session.timeline import Timeline
-from gdviz.session.view import NEED_DATA, View
+from gdviz.session.track import LOSS, Track, track_of_run
+from gdviz.session.view import View
 from gdviz.teaching.explained import ExplainedRun
 from gdviz.teaching.update import Update, update_at
+from gdviz.teaching.worked_normal_equation import exact_params
 
 LONG_RUN = 2000  # steps; beyond this, time is drawn on a logarithmic axis
 
@@ -26,15 +35,22 @@ class Scene:
     playhead: int = 0
     sweep: Sweep | None = None
     balls: Balls | None = None
+    brought: tuple[Track, ...] = ()  # computed elsewhere, and drawn beside the runs
+    tracks: tuple[Track, ...] = field(init=False)  # those of the runs, then the brought ones
+
+    def __post_init__(self) -> None:
+        tracks = (*map(track_of_run, self.study.labels(), self.runs), *self.brought)
+        if len(tracks) > limits.COMPARED_RUNS:
+            message = _("Compare 1 to {limit} runs; got {count}.")
+            raise InputError(message.format(limit=limits.COMPARED_RUNS, count=len(tracks)))
+        object.__setattr__(self, "tracks", tracks)
 
     @classmethod
     def of(cls, study: Study, view: View) -> Self:
         return cls(study, tuple(map(ExplainedRun.of, study.experiments)), view)
 
     def at(self, playhead: int) -> Self:
-        moved = replace(self, playhead=playhead)
-        moved.__dict__.update(timeline=self.timeline, labels=self.labels)
-        return moved
+        return replace(self, playhead=playhead)
 
     @property
     def run(self) -> ExplainedRun:
@@ -45,37 +61,53 @@ class Scene:
         return self.run.experiment
 
     @property
-    def comparing(self) -> bool:
-        return len(self.runs) > 1
+    def track(self) -> Track:
+        """The current run's."""
+        return self.tracks[self.study.focus]
 
-    @cached
+    @property
+    def problem(self) -> Problem:
+        return self.track.problem
+
+    @property
+    def objective(self) -> Objective:
+        return self.run.objective
+
+    @property
+    def comparing(self) -> bool:
+        return len(self.tracks) > 1
+
+    @property
     def labels(self) -> list[str]:
-        return self.study.labels()
+        return [track.label for track in self.tracks]
 
     @cached
     def timeline(self) -> Timeline:
-        return Timeline(self.runs, by_rows=self.time_axis != "step")
+        return Timeline(self.tracks, by_rows=self.time_axis != "step")
 
     @property
     def time_axis(self) -> str:
-        return "step" if self.experiment.formula else self.view.time_axis
+        return self.view.time_axis if self.experiment.has_rows else "step"
 
     @property
     def log_time(self) -> bool:
         if self.view.time_scale == "auto":
-            return max(run.experiment.steps for run in self.runs) > LONG_RUN
+            return max(track.planned_steps for track in self.tracks) > LONG_RUN
         return self.view.time_scale == "log"
 
     @property
     def tick(self) -> int:
         return min(self.playhead, self.timeline.length)
 
-    def step_of(self, run: Run) -> int:
-        return self.timeline.step_of(run, self.tick)
+    def step_on(self, track: Track) -> int:
+        return self.timeline.step_of(track, self.tick)
+
+    def step_of(self, run: ExplainedRun) -> int:
+        return self.step_on(self.tracks[self.runs.index(run)])
 
     @cached
     def step(self) -> int:
-        return self.step_of(self.run)
+        return self.step_on(self.track)
 
     @cached
     def update(self) -> Update | None:
@@ -87,22 +119,47 @@ class Scene:
         return self.view.pair(self.experiment.size)
 
     @property
-    def stacked(self) -> list[tuple[int, ExplainedRun]]:
-        """The runs with their numbers, in the order to draw them: the current one on top."""
-        return sorted(enumerate(self.runs), key=lambda entry: entry[0] == self.study.focus)
+    def stacked(self) -> list[tuple[int, Track]]:
+        """The tracks with their numbers, in the order to draw them: the current one on top."""
+        return sorted(enumerate(self.tracks), key=lambda entry: entry[0] == self.study.focus)
 
-    def sharing(self, key: str) -> list[tuple[int, ExplainedRun]]:
-        """Those of them whose data_key or surface_key is the current one's."""
-        mine = getattr(self.experiment, key)
-        return [(i, run) for i, run in self.stacked if getattr(run.experiment, key) == mine]
+    def sharing(self, key: str) -> list[tuple[int, Track]]:
+        """Those of them whose problem has the current one's data_key, surface_key or names."""
+        mine = getattr(self.problem, key)
+        return [(i, track) for i, track in self.stacked if getattr(track.problem, key) == mine]
 
     def offers(self, plot: str) -> bool:
-        return not (self.experiment.formula and plot in NEED_DATA)
+        return plot not in CATALOGUE or CATALOGUE[plot].applies(self.experiment)
+
+    @property
+    def exact_params(self) -> Array:
+        """The current run's goal, in the data's own units and clear of rounding."""
+        return exact_params(self.run)
+
+    @property
+    def rate_limit(self) -> float | None:
+        """The current run's largest stable rate."""
+        if self.objective.curvature is None:
+            return None
+        return stability.rate_limit(self.experiment, self.run.model)
+
+    @property
+    def secant_width(self) -> float | None:
+        """dx, if the current run takes its slopes from finite differences."""
+        settings = self.run.settings
+        return settings.dx if settings.gradient == "finite-difference" else None
+
+    @property
+    def shows_batch_losses(self) -> bool:
+        return self.view.batch_loss and not self.comparing and not self.track.batches.is_full
+
+    def batch_losses(self) -> tuple[Array, Array]:
+        return thinning.batch_losses(self.run, self.log_time)
 
     def completed(self, plots: Sequence[str]) -> Iterator[Self]:
         """The scene with the dropped balls and the sweep that these plots show, bit by bit."""
         scene, experiment = self, self.experiment
-        if self.view.balls and experiment.formula and self.balls is None:
+        if self.view.balls and self.objective.domain is not None and self.balls is None:
             scene = replace(self, balls=drop_balls(experiment))
         yield scene
         if "sweep" in plots and not (self.sweep and self.sweep.steps == experiment.steps):
@@ -110,10 +167,8 @@ class Scene:
 
     def prepare(self) -> None:
         """Do the slow part of drawing ahead of time, on whichever thread calls this."""
-        for run in self.runs:
-            thinning.outline(run)
-            size = run.experiment.size
-            thinning.trail(run, self.view.pair(size) if size > 1 else (0, thinning.LOSS))
-            run.objective.prepare()
-        if self.view.batch_loss and not self.comparing and not self.experiment.batches.is_full:
-            thinning.batch_losses(self.run, self.log_time)
+        for track in self.tracks:
+            size = track.objective.size
+            track.prepare(self.view.pair(size) if size > 1 else (0, LOSS))
+        if self.shows_batch_losses:
+            self.batch_losses()

@@ -202,7 +202,7 @@ class Session:
     def look(self, **changes: Any) -> None:
         step, self.scene = self.scene.step, replace(self.scene, view=self.view.change(**changes))
         if "time_axis" in changes:  # the playhead stays on the same step of the current run
-            self.scene = self.scene.at(self.scene.timeline.tick_of(self.scene.run, step))
+            self.scene = self.scene.at(self.scene.timeline.tick_of(self.scene.track, step))
         if set(changes) & set(NEED_COMPUTING):
             self.recompute()
         elif not set(changes) <= set(CAMERA):

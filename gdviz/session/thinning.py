@@ -10,14 +10,13 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.experiment.run import Run
 
-LOSS = -1  # in place of a coordinate's number
 STRAY = 0.7  # pixels that a drawn path may be from the true one
 MOST_RESTORED = 2000  # steps that are put back where a straight line would stray further
 
 _known: WeakKeyDictionary[Run, dict[Any, Any]] = WeakKeyDictionary()
 
 
-def _in_order(steps: Array) -> Array:
+def in_order(steps: Array) -> Array:
     """Like np.unique, whose first call loads numpy.ma and so delays the first paint."""
     steps = np.sort(steps)
     return steps[np.diff(steps, prepend=-1) > 0]
@@ -39,29 +38,12 @@ def extremes(series: Array) -> Array:
         starts = first + width * np.arange(stretches)
         picks += [starts + block.argmin(axis=1), starts + block.argmax(axis=1)]
         first += stretches * width
-    return _in_order(np.concatenate(picks))
-
-
-def outline(run: Run, parameter: int | None = None) -> Array:
-    """The steps that draw a parameter in the data's own units or, by default, the loss."""
-    known = _known.setdefault(run, {})
-    if parameter not in known:
-        series = run.loss
-        if parameter is not None:
-            mixture = run.objective.to_data_units(np.eye(run.path.shape[1]))[:, parameter]
-            with np.errstate(all="ignore"):
-                series = run.path @ mixture
-        known[parameter] = extremes(series)
-    return known[parameter]
+    return in_order(np.concatenate(picks))
 
 
 def so_far(steps: Array, step: int) -> Array:
     """Those of the steps before this one, and this one."""
     return np.append(steps[: np.searchsorted(steps, step)], step)
-
-
-def _coordinate(run: Run, index: int) -> Array:
-    return run.loss if index == LOSS else run.path[:, index]
 
 
 class Trail(NamedTuple):
@@ -73,17 +55,8 @@ class Trail(NamedTuple):
     high: Array
 
 
-def trail(run: Run, pair: tuple[int, int]) -> Trail:
-    known = _known.setdefault(run, {})
-    if pair not in known:
-        x, y = (_coordinate(run, index) for index in pair)
-        with np.errstate(all="ignore"):
-            known[pair] = _trail(x, y)
-    return known[pair]
-
-
-def _trail(x: Array, y: Array) -> Trail:
-    steps = _in_order(np.concatenate([extremes(x), extremes(y)]))
+def trail(x: Array, y: Array) -> Trail:
+    steps = in_order(np.concatenate([extremes(x), extremes(y)]))
     kept = np.column_stack([x[steps], y[steps]])
     stray = np.zeros((len(steps) - 1, 2))
     if len(steps) < len(x):
@@ -102,13 +75,12 @@ def _trail(x: Array, y: Array) -> Trail:
     return Trail(steps, stray, low - stray, high + stray)
 
 
-def route(run: Run, pair: tuple[int, int], low: Array, high: Array, pixel: Array) -> Array:
+def route(outlined: Trail, low: Array, high: Array, pixel: Array) -> Array:
     """The steps to join in a picture with these corners, where a pixel has this size.
 
     Steps are left out only where a straight line serves as well. If that leaves too many, the
     line is broken instead, which is written as the last step before the break coming twice.
     """
-    outlined = trail(run, pair)
     in_sight = ((outlined.high >= low) & (outlined.low <= high)).all(axis=1)
     strays = np.flatnonzero(in_sight & (np.hypot(*(outlined.stray / pixel).T) > STRAY))
     if not len(strays):
@@ -127,11 +99,9 @@ def is_broken(steps: Array) -> bool:
     return bool((np.diff(steps) == 0).any())
 
 
-def places(run: Run, pair: tuple[int, int], steps: Array) -> Array:
-    """The two coordinates at each step of a route, and NaN at its breaks."""
-    points = np.column_stack([_coordinate(run, index)[steps] for index in pair])
-    points[1:][steps[1:] == steps[:-1]] = np.nan
-    return points
+def broken_at_gaps(steps: Array) -> Array:
+    """A route that joins only those of the steps that follow one another."""
+    return np.sort(np.concatenate([steps, steps[:-1][np.diff(steps) > 1]]))
 
 
 def batch_losses(run: Run, log_time: bool) -> tuple[Array, Array]:
@@ -155,4 +125,4 @@ def _sampled_batches(
     """The steps to sample, and room for their rows, which stay the same while a rate is dragged."""
     count = max(2, min(200, total, 300_000 // batches.size))
     space = np.geomspace if log_time else np.linspace
-    return _in_order(space(1, total, count).round().astype(int) - 1), {}
+    return in_order(space(1, total, count).round().astype(int) - 1), {}

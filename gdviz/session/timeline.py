@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import expm1, log1p
 
-from gdviz.engine.experiment.run import Run
+from gdviz.session.track import Track
 
 SECONDS = 10.0  # for a whole playback
 FIRST_STEPS_PER_SECOND = 4.0
@@ -12,13 +12,13 @@ FIRST_STEPS_PER_SECOND = 4.0
 class Timeline:
     """A tick is one step or, when runs line up by rows, one step of the run with the smallest batch."""
 
-    def __init__(self, runs: Sequence[Run], by_rows: bool) -> None:
-        self.clock = min((run.experiment.batches for run in runs), key=lambda b: b.size)
+    def __init__(self, tracks: Sequence[Track], by_rows: bool) -> None:
+        self.clock = min((track.batches for track in tracks), key=lambda b: b.size)
         self.by_rows = by_rows
         # A run still on its way counts in full, so that the timeline holds still as it arrives.
         self.length = max(
-            self.tick_of(run, run.experiment.steps if run.ending == "running" else run.steps)
-            for run in runs
+            self.tick_of(track, track.planned_steps if track.ending == "running" else track.steps)
+            for track in tracks
         )
         self.seconds = min(SECONDS, max(self.length, 1) / FIRST_STEPS_PER_SECOND)
         # Tick = knee·(exp(k·position) − 1): even at first, then speeding up without a jolt.
@@ -28,18 +28,18 @@ class Timeline:
             for _iteration in range(12):
                 self._knee = opening / log1p(self.length / self._knee)
 
-    def tick_of(self, run: Run, step: int) -> int:
+    def tick_of(self, track: Track, step: int) -> int:
         if not self.by_rows:
             return step
-        epochs, rest = divmod(int(run.experiment.batches.rows_seen(step)), self.clock.rows)
+        epochs, rest = divmod(int(track.batches.rows_seen(step)), self.clock.rows)
         return epochs * self.clock.per_epoch - (-rest // self.clock.size)
 
-    def step_of(self, run: Run, tick: int) -> int:
+    def step_of(self, track: Track, tick: int) -> int:
         if self.by_rows:
-            batches = run.experiment.batches
+            batches = track.batches
             epochs, rest = divmod(int(self.clock.rows_seen(tick)), batches.rows)
             tick = epochs * batches.per_epoch + rest // batches.size
-        return min(tick, run.steps)
+        return min(tick, track.steps)
 
     def tick_at(self, position: float) -> int:
         """The tick at a position from 0 to 1 along the timeline."""

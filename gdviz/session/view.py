@@ -7,26 +7,15 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from gdviz.engine import limits
 from gdviz.engine.experiment.settings import Numbers
 from gdviz.errors import InputError
-from gdviz.i18n import N_, _
+from gdviz.i18n import _
+from gdviz.session.catalogue import CATALOGUE, always
 
-PLOTS = {
-    "data": N_("Data"),
-    "loss": N_("Loss"),
-    "surface": N_("Map"),
-    "surface3d": N_("3-D"),
-    "slice": N_("Slice"),
-    "step": N_("This step"),
-    "normal": N_("Normal equation"),
-    "parameters": N_("Parameters"),
-    "sweep": N_("Sweep"),
-}
-NEED_DATA = ("data", "normal")
+PLOTS = {name: entry.title for name, entry in CATALOGUE.items()}
+NEED_DATA = tuple(name for name, entry in CATALOGUE.items() if entry.applies is not always)
 # The four panels, and the plots that each can show.
 SLOTS = {
-    "data": ("data",),
-    "surface_tab": ("surface", "surface3d", "slice"),
-    "loss": ("loss",),
-    "detail_tab": ("step", "normal", "parameters", "sweep"),
+    slot: tuple(name for name, entry in CATALOGUE.items() if entry.slot == slot)
+    for slot in ("data", "surface_tab", "loss", "detail_tab")
 }
 CAMERA = ("azimuth", "elevation", "zoom")
 # The options whose change can call for slow work, which is left to the worker.
@@ -39,8 +28,8 @@ class View(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    surface_tab: Literal["surface", "surface3d", "slice"] = "surface"
-    detail_tab: Literal["step", "normal", "parameters", "sweep"] = "parameters"
+    surface_tab: Literal[SLOTS["surface_tab"]] = "surface"  # type: ignore[valid-type, name-defined]
+    detail_tab: Literal[SLOTS["detail_tab"]] = "parameters"  # type: ignore[valid-type, name-defined]
     feature: Index = 0  # on the data plot
     across: Index = 0  # the parameters on the map; the slice runs along the first
     up: Index = limits.PARAMETERS - 1  # past the end means the last

@@ -14,8 +14,8 @@ from gdviz.app.playback import Playback
 from gdviz.i18n import N_, _
 from gdviz.plots.data_plot import DataPlot
 from gdviz.plots.plot import Style
-from gdviz.plots.time_chart import TIME_AXES
 from gdviz.session.descriptions import describe
+from gdviz.session.track import TIME_AXES
 from gdviz.session.view import PLOTS, SLOTS
 from gdviz.teaching import wording
 
@@ -115,7 +115,7 @@ class Card(QFrame):
     def _show_menu(self, position: QPoint) -> None:
         menu, view = QMenu(self), self._controller.view
         menu.aboutToHide.connect(menu.deleteLater)
-        kind = "function" if self._controller.scene.experiment.formula else "data"
+        kind = "data" if self._controller.scene.experiment.has_rows else "function"
 
         def add(text: str, option: str, value: object, checked: bool) -> None:
             action = menu.addAction(text, lambda: self._controller.look(**{option: value}))
@@ -127,7 +127,7 @@ class Card(QFrame):
                 add(_(text), option, not getattr(view, option), getattr(view, option))
         if self.name in ("loss", "parameters"):
             menu.addSeparator()
-            for value, text in TIME_AXES.items() if kind == "data" else ():
+            for value, (text, _time) in TIME_AXES.items() if kind == "data" else ():
                 add(
                     _("By {unit}").format(unit=_(text)), "time_axis", value, view.time_axis == value
                 )
@@ -221,7 +221,7 @@ class SurfaceCard(Card):
         self.held.setPlaceholderText(_("at {symbol} = …").format(symbol=symbols[scene.pair[1]]))
         if not self.held.isModified():
             self.held.setText(wording.typed(scene.view.slices_at))
-        self.balls.setVisible(scene.experiment.formula is not None and not is_slice)
+        self.balls.setVisible(scene.objective.domain is not None and not is_slice)
         self.balls.setChecked(scene.view.balls)
 
 

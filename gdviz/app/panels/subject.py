@@ -9,7 +9,6 @@ from gdviz.engine.data.built_in import DATASETS, GENERATED, SAMPLES
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.engine.objectives.formula import FormulaError, parse
 from gdviz.engine.objectives.functions import FUNCTIONS
-from gdviz.engine.objectives.landscape import Landscape
 from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.teaching import report, wording
@@ -57,9 +56,9 @@ class SubjectPanel(QWidget):
         run = self._controller.scene.run
         if self.formula.isModified() and self.formula.isVisible():
             return
-        if isinstance(run.objective, Landscape):
+        if run.objective.fit is None:
             slopes = zip(
-                run.objective.formula.variables, run.objective.derivatives.texts, strict=True
+                run.landscape.formula.variables, run.landscape.derivatives.texts, strict=True
             )
             lines = (f"∂f/∂{name} = {wording.maths(slope)}" for name, slope in slopes)
             text = "\n".join(f"{line[:110]}…" if len(line) > 110 else line for line in lines)

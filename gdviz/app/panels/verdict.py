@@ -103,7 +103,7 @@ class Verdict(QFrame):
             text = _("This line has a loss of {loss}.")
             if not self._playback.playing:
                 text = _("This line has a loss of {loss}. Press play to descend from it.")
-            self._say("●", theme.muted, text.format(loss=number(scene.run.loss[scene.step], 3)))
+            self._say("●", theme.muted, text.format(loss=number(scene.run.loss_at(scene.step), 3)))
         elif findings:
             which = f"[{scene.labels[scene.study.focus]}] " if scene.comparing else ""
             sign, shade = _sign_for(findings.statuses[scene.study.focus], theme)

@@ -167,6 +167,18 @@ class Landscape:
         """A function can have several points that are equally best, or none."""
         return self._deepest[: 0 if self.best_value is None else None]
 
+    @cached
+    def on_a_slope(self) -> Array:
+        """Which of the optima are best only because the domain ends there."""
+        nudges = np.diag(1e-4 * np.ptp(self.domain, axis=1))
+        beside = self.optima[:, None] + np.concatenate([nudges, -nudges])
+        is_better = self.cost(beside) < self.cost(self.optima)[:, None] - 1e-9 * self.relief
+        return np.asarray((is_better & ~self.contains(beside)).any(axis=1))
+
+    @property
+    def survey(self) -> "Landscape":
+        return self
+
     def prepare(self) -> None:
         self.best_value  # noqa: B018 - it is cached
 

@@ -130,6 +130,8 @@ class Model:
             lost = fit.loss_of_error(np.sqrt(np.mean(errors**2)))
         return bool(lost <= max(0.02 * self.exact.loss, 1e-9 * fit.baseline, self.zero))
 
+    survey = None
+
 
 def _least_squares(fit: Fit) -> Array:
     """For whitened features, where a dependent column is zero and its weight idle."""

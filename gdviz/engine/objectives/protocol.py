@@ -12,6 +12,31 @@ from gdviz.engine.objectives.normal_equation import Exact
 from gdviz.engine.objectives.quadratic import Quadratic
 
 
+class Survey(Protocol):
+    """What a search of a domain finds, for an objective that no solver can finish."""
+
+    @property
+    def domain(self) -> Array: ...
+
+    @property
+    def best(self) -> Array | None:
+        """The best point that was found, even if it is beside a pole."""
+
+    @property
+    def optima(self) -> Array:
+        """The points that are equally best; there may be none."""
+
+    @property
+    def on_a_slope(self) -> Array:
+        """Which of the optima are best only because the domain ends there."""
+
+    @property
+    def relief(self) -> float:
+        """A typical difference in height across the domain."""
+
+    def grid(self, side: int) -> Array: ...
+
+
 class Objective(Loss, Hashable, Protocol):
     """Points are in the optimiser's own coordinates. Its value and gradient take many at once."""
 
@@ -34,6 +59,10 @@ class Objective(Loss, Hashable, Protocol):
     @property
     def domain(self) -> Array | None:
         """For each parameter, the two ends of the range in which its optima are sought."""
+
+    @property
+    def survey(self) -> Survey | None:
+        """Its optima by a search of that domain."""
 
     @property
     def exact(self) -> Exact | None:

@@ -7,7 +7,6 @@ import numpy as np
 from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.canvas import width_of
@@ -15,18 +14,19 @@ from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT
-from gdviz.plots.surface.cost_surface import Contour, CostSurface
+from gdviz.plots.surface.cost_surface import Contour
 from gdviz.plots.surface.parts import (
-    axis_label,
     best_keys,
     draw_balls,
     draw_best,
     note_breaks,
     surface_notes,
+    surface_of,
     surface_title,
 )
 from gdviz.plots.theme import between
 from gdviz.session import thinning
+from gdviz.session.track import Track
 from gdviz.teaching import wording
 
 SETTLED = 128  # points of a path that are added to its still picture at a time
@@ -52,41 +52,40 @@ class MapPlot(Chart):
 
     def keys(self) -> list[Key]:
         scene, theme = self.shown, self.theme
-        shade, has_batches = theme.runs[0], not scene.experiment.batches.is_full
+        shade, has_batches = theme.runs[0], not scene.track.batches.is_full
         keys = [] if scene.comparing else [Key(_("path"), shade, "line", "path")]
         keys += best_keys(scene, theme)
-        if scene.run.exact and not scene.run.exact.unique:
+        if scene.objective.exact and not scene.objective.exact.unique:
             keys.append(Key(_("equally good"), theme.ink, "dashed", "equally good"))
-        if scene.experiment.formula:
+        if scene.objective.survey:
             keys.append(Key(_("no value"), theme.rule, "cross", "undefined"))
         if self._shows_arrows:
-            downhill = _("uphill") if scene.run.settings.maximize else _("downhill")
+            downhill = _("uphill") if scene.objective.sign < 0 else _("downhill")
             text = _("downhill, all rows") if has_batches else downhill
             keys.append(Key(text, theme.ink, "arrow", "gradient"))
             if has_batches:
                 keys.append(Key(_("this batch"), theme.batch, "arrow", "batch gradient"))
         if has_batches and scene.view.batch_contours:
             keys.append(Key(_("this batch's contours"), theme.batch, "line", "batch contour"))
-        if CostSurface.of(scene).stretch() != 1:
+        if surface_of(scene).stretch() != 1:
             keys.append(Key(_("stretched: scales differ"), theme.muted))
         return keys + surface_notes(scene, theme)
 
     def arrange(self) -> None:
         scene = self.shown
-        self.surface = CostSurface.of(scene)
-        labels = [axis_label(scene, i) for i in scene.pair]
+        self.surface = surface_of(scene)
+        labels = [scene.problem.axis_label(i) for i in scene.pair]
         wanted = self.surface.frame(scene)
-        s = scene.run.settings
-        subject = wording.title(scene.experiment), *labels, s.scaling, s.domain
+        subject = scene.problem.title, *labels, scene.problem.coordinates_key
         self.set_frame(self.hold(subject, wanted, self.surface.landmarks(scene)), *labels)
-        self._routes = {index: self._route(run) for index, run in scene.sharing("surface_key")}
+        self._routes = {index: self._route(track) for index, track in scene.sharing("surface_key")}
 
     def fit_box(self, frame: Frame, box: QRectF) -> tuple[Frame, QRectF]:
         """Equal scales, so that the gradient is seen to cross the contours at right angles."""
         units = np.array([1, self.surface.stretch()])
         room = np.array([box.width(), box.height()])
         per_pixel = (frame.size / units / room).max() * units
-        if self.shown.experiment.formula:  # the domain is the picture
+        if self.shown.objective.survey:  # the domain is the picture
             spare = (room - frame.size / per_pixel) / 2
             return frame, box.adjusted(spare[0], spare[1], -spare[0], -spare[1])
         centre, half = frame.low + frame.size / 2, room * per_pixel / 2
@@ -103,7 +102,7 @@ class MapPlot(Chart):
 
     def draw_backdrop(self, canvas: Drawing) -> None:
         theme, contours = self.theme, self.surface.contours(self.frame)
-        if self.shown.experiment.formula:  # its contours cover all but where it has no value
+        if self.shown.objective.survey:  # its contours cover all but where it has no value
             across, up = np.meshgrid(*[np.linspace(0.05, 0.95, 12)] * 2)
             places = self.frame.low + self.frame.size * np.column_stack([across.flat, up.flat])
             undefined = places[~np.isfinite(self.surface.heights(places))]
@@ -119,7 +118,7 @@ class MapPlot(Chart):
         shade = between((theme.map[-1], theme.muted), 0.25)
         for contour, rings in zip(contours, outlines, strict=True):
             canvas.role("contour", value=contour.level).line(geometry.apart(rings), shade, 1.05)
-        if not self.shown.experiment.formula:
+        if self.shown.objective.exact:
             self._label_contours(canvas, contours)
             floor = self.place(self.surface.level_floor(self.frame))
             canvas.role("equally good").line(floor, theme.ink, 1.3, dashed=True)
@@ -129,13 +128,13 @@ class MapPlot(Chart):
     def _label_contours(self, canvas: Drawing, contours: list[Contour]) -> None:
         """Along the line from the optimum to the farthest of the frame's left and right sides."""
         centre, box = self.place(self.surface.optimum), self.box
-        side = 1 if self.surface.optimum[0] >= self.shown.run.path[0][self.shown.pair[0]] else -1
+        side = 1 if self.surface.optimum[0] >= self.shown.track.path[0][self.shown.pair[0]] else -1
         last = centre[0] + side * 14
         if not box.top() < centre[1] < box.bottom():
             return
         digits = _digits_to_tell_apart([contour.level for contour in contours])
-        for level, (ring,) in reversed(contours):
-            points, text = self.place(ring), wording.number(level, digits)
+        for level, rings in reversed(contours):
+            points, text = self.place(geometry.apart(rings)), wording.number(level, digits)
             above = points[:, 1] > centre[1]
             for i in np.flatnonzero(above[:-1] != above[1:]):
                 (x0, y0), (x1, y1) = points[i : i + 2]
@@ -146,19 +145,19 @@ class MapPlot(Chart):
                     )
                     last = x + side * half
 
-    def _points(self, run: Run, steps: Array) -> Array:
-        return self.place(thinning.places(run, self.shown.pair, steps))
+    def _points(self, track: Track, steps: Array) -> Array:
+        return self.place(track.places(self.shown.pair, steps))
 
-    def _route(self, run: Run) -> Array:
+    def _route(self, track: Track) -> Array:
         """Up to where it has left for good."""
-        steps = self.route(run, self.shown.pair)
-        return steps[: len(geometry.until_gone(self._points(run, steps), self.box))]
+        steps = self.route(track, self.shown.pair)
+        return steps[: len(geometry.until_gone(self._points(track, steps), self.box))]
 
-    def _draw_paths(self, trails: Sequence[tuple[int, Run, Array]], canvas: Drawing) -> None:
+    def _draw_paths(self, trails: Sequence[tuple[int, Track, Array]], canvas: Drawing) -> None:
         canvas.box = self.box
-        for index, run, steps in trails:
-            points = self._points(run, steps)
-            has_left = self._routes[index][-1] < run.steps  # its leaps cross everything else
+        for index, track, steps in trails:
+            points = self._points(track, steps)
+            has_left = self._routes[index][-1] < track.steps  # its leaps cross everything else
             self.draw_run(canvas, index, points, 1.3 if has_left else 2)
             if not self.shown.comparing:  # a dot for each step, where they can be told apart
                 apart = (np.abs(np.diff(points, axis=0)).max(axis=1) > 6) & (np.diff(steps) == 1)
@@ -167,10 +166,10 @@ class MapPlot(Chart):
 
     def draw_moment(self, canvas: Drawing) -> None:
         scene, theme = self.shown, self.theme
-        whole = [(i, run, self._routes[i]) for i, run in scene.sharing("surface_key")]
+        whole = [(i, track, self._routes[i]) for i, track in scene.sharing("surface_key")]
         past = [
-            (i, run, thinning.so_far(steps, min(scene.step_of(run), steps[-1])))
-            for i, run, steps in whole
+            (i, track, thinning.so_far(steps, min(scene.step_on(track), steps[-1])))
+            for i, track, steps in whole
         ]
         with canvas.within(self.box, FAINT):
             if scene.tick < scene.timeline.length:
@@ -180,42 +179,42 @@ class MapPlot(Chart):
                 self._draw_batch_contours(canvas)
             # All but the newest stretch of each path comes from a still picture.
             older, newer = [], []
-            for index, run, steps in past:
+            for index, track, steps in past:
                 cut = max(len(steps) - 2, 0) // SETTLED * SETTLED
                 if cut and steps[cut] == steps[cut - 1]:  # not in the middle of a break
                     cut -= 1
-                older.append((index, run, steps[: cut + 1]))
-                newer.append((index, run, steps[cut:]))
+                older.append((index, track, steps[: cut + 1]))
+                newer.append((index, track, steps[cut:]))
                 note_breaks(canvas, self._routes[index])
             if max(lengths := [len(steps) for _index, _run, steps in older]) > 1:
                 canvas.still("past", (self.layer_key(), *lengths), partial(self._draw_paths, older))
             self._draw_paths(newer, canvas)
-            for index, run, _steps in past:
-                start = self._at(run.path[0])
+            for index, track, _steps in past:
+                start = self._at(track.path[0])
                 canvas.role("start", index).markers(start, theme.runs[index], 4, "ring")
             if self._shows_arrows:
                 self._draw_gradients(canvas)
-            for index, run, steps in past:
-                self.draw_ball(canvas, index, self._points(run, steps), 6)
+            for index, track, steps in past:
+                self.draw_ball(canvas, index, self._points(track, steps), 6)
             draw_best(canvas, self.surface, self.place(self.surface.stars))
 
     def _draw_batch_contours(self, canvas: Drawing) -> None:
         update = self.shown.update
-        if update and update.quadratic and not self.shown.experiment.batches.is_full:
-            here, shares = update.before[list(self.shown.pair)], np.array([0.25, 0.6, 1, 1.6])
-            for level, (ring,) in self.surface.ellipses(update.quadratic, self.frame, here, shares):
-                canvas.role("batch contour", value=level).line(
-                    self.place(ring), self.theme.batch, 1.3, 0.8
-                )
+        if update and not self.shown.track.batches.is_full:
+            for level, rings in self.surface.batch_contours(update, self.frame):
+                for ring in rings:
+                    canvas.role("batch contour", value=level).line(
+                        self.place(ring), self.theme.batch, 1.3, 0.8
+                    )
 
     def _draw_gradients(self, canvas: Drawing) -> None:
         """Their directions are true, as is their ratio down to a stub. Length only hints at size."""
         scene, update = self.shown, self.shown.update
         if not update or not geometry.inside(here := self._at(update.before), self.box):
             return
-        objective, sign = scene.run.objective, 1 if scene.run.settings.maximize else -1
-        slopes = [objective.gradient(scene.run.path[0]), objective.gradient(update.before)]
-        slopes += [] if scene.experiment.batches.is_full else [update.gradient]
+        objective, sign = scene.objective, -scene.objective.sign
+        slopes = [objective.gradient(scene.track.path[0]), objective.gradient(update.before)]
+        slopes += [] if scene.track.batches.is_full else [update.gradient]
         per_unit = np.array([self.box.width(), -self.box.height()]) / self.frame.size
         first, *ways = (
             sign * np.array(slopes)[:, list(scene.pair)] * per_unit / np.abs(per_unit).max()

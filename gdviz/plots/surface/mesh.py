@@ -3,11 +3,11 @@
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.objectives.model import Model
 from gdviz.plots import geometry, ticks
 from gdviz.plots.chart import Frame
 from gdviz.plots.shapes import Mesh
-from gdviz.plots.surface.cost_surface import CostSurface
+from gdviz.plots.surface.bowl import Bowl
+from gdviz.plots.surface.cost_surface import CostSurface, grid_over
 from gdviz.plots.theme import Theme, blend
 from gdviz.plots.ticks import Ticks
 
@@ -23,7 +23,7 @@ LIGHT = np.array([-0.45, -0.35, 0.82])
 class SurfaceMesh:
     def __init__(self, surface: CostSurface, frame: Frame, marks: Array, theme: Theme) -> None:
         self.surface, self.frame, self._marks = surface, frame, marks
-        if isinstance(surface.objective, Model):
+        if surface.objective.survey is None:
             # Stretching either axis freely would pass every valley off as a round bowl.
             units = np.array([1, surface.stretch()])
             half = np.maximum(frame.size, (frame.size / units).max() * units / 2) / 2
@@ -31,7 +31,7 @@ class SurfaceMesh:
             self.frame = frame = Frame.around(np.array([centre - half, centre + half]), 0)
         bowl = self._bowl()
         self.is_bowl = bowl is not None
-        places = surface.grid(frame, SIDE) if bowl is None else bowl
+        places = grid_over(frame, SIDE) if bowl is None else bowl
         if bowl is not None:
             self.frame = Frame.around(bowl.reshape(-1, 2), 0.03)
         heights = surface.heights(places)
@@ -39,9 +39,7 @@ class SurfaceMesh:
         low, middle, high = np.quantile(known, [0, 0.5, 1]) if len(known) else (0, 0.5, 1)
         self._low, self._high = low, high if high > low else low + abs(low) + 1
         # Steep walls would flatten everything else, so such a function's height is compressed.
-        self.is_log = (
-            not isinstance(surface.objective, Model) and high - low > 8 * (middle - low) > 0
-        )
+        self.is_log = surface.objective.survey is not None and high - low > 8 * (middle - low) > 0
         self._knee = (middle - low) / 4
         points = np.where(np.isfinite(heights)[..., None], self.lift(places), np.nan)
         self.rim, self.points = points[-1], points.reshape(-1, 3)
@@ -68,17 +66,15 @@ class SurfaceMesh:
         self.floor_lines = np.column_stack([floor, np.zeros(len(floor))])
 
     def suits(self, surface: CostSurface, marks: Array) -> bool:
-        is_fit = isinstance(surface.objective, Model)
+        is_fit = surface.objective.survey is None
         return surface == self.surface and (not is_fit or np.array_equal(marks, self._marks))
 
     def _bowl(self) -> Array | None:
-        """A least-squares surface is meshed along its own contours, up to a rim above the start."""
-        if not isinstance(self.surface.objective, Model):
+        """A bowl is meshed along the contours of its quadratic form, up to a rim above the start."""
+        if not isinstance(self.surface, Bowl):
             return None
         frame = self.frame
-        centre, axes, steepness, _floor = self.surface.axes_of(
-            self.surface.objective.quadratic, frame
-        )
+        centre, axes, steepness, _floor = self.surface.axes_of(self.surface.form, frame)
         radius = np.linalg.norm(
             (self._marks - centre) / frame.size @ axes.T * steepness, axis=1
         ).max()

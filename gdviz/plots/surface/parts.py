@@ -8,36 +8,36 @@ from gdviz.i18n import _
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.shapes import Role
+from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.cost_surface import CostSurface
+from gdviz.plots.surface.landmarks import landmarks
+from gdviz.plots.surface.surveyed import SurveyedSurface
+from gdviz.plots.surface.traced_bowl import MOST_ROWS, TracedBowl
 from gdviz.plots.theme import SHAPES, Theme
 from gdviz.session import thinning
 from gdviz.session.scene import Scene
-from gdviz.teaching import wording
+
+
+def surface_of(scene: Scene) -> CostSurface:
+    objective, origin = scene.objective, tuple(landmarks(scene.track)[1].tolist())
+    if objective.survey:
+        return SurveyedSurface(objective, scene.pair, origin, objective.survey)
+    if objective.fit and not objective.quadratic:
+        return TracedBowl(objective, scene.pair, origin, objective.fit)
+    return Bowl(objective, scene.pair, origin)
 
 
 def surface_title(scene: Scene) -> str:
-    if formula := scene.experiment.formula:
-        text = wording.maths(wording.one_line(formula.text))
-        return text if "=" in text else f"{wording.value_label(scene.experiment)} = {text}"
-    return _("Cost surface") if scene.experiment.size <= 2 else _("Slice of the cost surface")
-
-
-def axis_label(scene: Scene, index: int) -> str:
-    """A whitened weight belongs to a mixture of the columns, so it is named after none."""
-    experiment = scene.experiment
-    s = experiment.settings
-    weights = experiment.size - s.bias
-    if not experiment.formula and s.scaling == "whiten" and weights > 1 and index < weights:
-        symbol = wording.symbols(experiment, scaled=True)[index]
-        return _("whitened weight {symbol}").format(symbol=symbol)
-    return wording.parameter_label(experiment, index)
+    if scene.problem.equation:
+        return scene.problem.equation
+    return _("Cost surface") if scene.objective.size <= 2 else _("Slice of the cost surface")
 
 
 def best_keys(scene: Scene, theme: Theme) -> list[Key]:
-    if not scene.experiment.formula:
+    if scene.objective.exact:
         return [Key(_("exact"), theme.ink, "star", "exact")]
     keys = [Key(_("best"), theme.ink, "star", "exact")]
-    if CostSurface.of(scene).on_a_slope.any():
+    if surface_of(scene).on_a_slope.any():
         keys.append(Key(_("best in the domain, at its edge"), theme.ink, "diamond", "edge best"))
     return keys
 
@@ -49,17 +49,26 @@ def draw_best(canvas: Drawing, surface: CostSurface, places: Array) -> None:
     canvas.role("edge best").markers(places[on_a_slope], ink, 4.5, "diamond", halo=True)
 
 
+def estimate_notes(scene: Scene, theme: Theme) -> list[Key]:
+    if not surface_of(scene).is_estimated:
+        return []
+    return [Key(_("heights estimated from {count:,} rows").format(count=MOST_ROWS), theme.muted)]
+
+
 def surface_notes(scene: Scene, theme: Theme, sliced: bool = True) -> list[Key]:
-    notes = []
-    if sliced and scene.experiment.size > 2:
+    notes = estimate_notes(scene, theme)
+    if sliced and scene.objective.size > 2:
         notes.append(Key(_("slice: the other parameters at their best"), theme.muted))
-    if hidden := len(scene.runs) - len(scene.sharing("surface_key")):
+    if hidden := len(scene.tracks) - len(scene.sharing("surface_key")):
         text = _("{count} on another surface, not drawn").format(count=hidden)
         notes.append(Key(text, theme.muted))
     if scene.balls:
         notes.append(Key(_("each start is marked like its end"), theme.muted, role="dropped"))
         notes.append(Key(_("did not settle"), theme.muted, "circle", "unsettled"))
-    if max(run.experiment.steps for run in scene.runs) > thinning.MOST_RESTORED:
+    if any(
+        track.planned_steps > thinning.MOST_RESTORED or track.loss.sample is not None
+        for track in scene.tracks
+    ):
         notes.append(Key(_("some steps left out"), theme.muted, role="broken path"))
     return notes
 

@@ -6,14 +6,12 @@ from math import hypot
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
 from gdviz.plots.canvas import width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT, Plot
 from gdviz.plots.shapes import Faces
-from gdviz.plots.surface.cost_surface import CostSurface
 from gdviz.plots.surface.mesh import CEILING, HEIGHT, SurfaceMesh
 from gdviz.plots.surface.parts import (
     best_keys,
@@ -21,11 +19,12 @@ from gdviz.plots.surface.parts import (
     draw_best,
     note_breaks,
     surface_notes,
+    surface_of,
     surface_title,
 )
 from gdviz.plots.theme import between
 from gdviz.session import thinning
-from gdviz.teaching import wording
+from gdviz.session.track import Track
 
 FLOOR = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0], [-1, -1, 0]])
 DISTANCE = 9  # of the eye, in half widths of the floor
@@ -47,7 +46,7 @@ class Surface3DPlot(Plot):
 
     def arrange(self) -> None:
         scene, view = self.shown, self.shown.view
-        surface = CostSurface.of(scene)
+        surface = surface_of(scene)
         marks = surface.landmarks(scene)
         if self.mesh is None or not self.mesh.suits(surface, marks):
             self.mesh = SurfaceMesh(surface, surface.frame(scene), marks, self.theme)
@@ -108,7 +107,7 @@ class Surface3DPlot(Plot):
     def _draw_axes(self, canvas: Drawing, mesh: SurfaceMesh) -> None:
         """Along the two edges of the floor that face the eye, and up from its leftmost corner."""
         scene, theme = self.shown, self.theme
-        symbols = wording.symbols(scene.experiment, scaled=True)
+        symbols = scene.problem.symbols(scaled=True)
         for axis, along in enumerate(np.eye(3)[:2]):
             name = "xy"[axis]
             edge = np.eye(3)[1 - axis] * (np.sign(self._camera[1 - axis, 2]) or -1)
@@ -139,7 +138,7 @@ class Surface3DPlot(Plot):
             canvas.role("axis").line(np.array([foot, top]), theme.muted, 1)
             for (x, y), (_z, text) in zip(places.tolist(), marks, strict=True):
                 canvas.role("z tick").text(x - 6, y, text, theme.muted, 1, 11)
-            label = "f" if scene.experiment.formula else _("loss")
+            label = scene.problem.short_value_label
             label = _("{label}, log scale").format(label=label) if mesh.is_log else label
             x = max(top[0] - width_of(label) + 8, self.body.left())
             canvas.role("z label").text(x, max(top[1] - 14, self.body.top() + 7), label, theme.ink)
@@ -148,25 +147,25 @@ class Surface3DPlot(Plot):
         assert self.mesh
         return self.mesh.lift(theta[..., list(self.shown.pair)])
 
-    def _route(self, run: Run) -> Array:
+    def _route(self, track: Track) -> Array:
         assert self.mesh
         low, size = self.mesh.frame.low, self.mesh.frame.size
-        return thinning.route(run, self.shown.pair, low - size, low + 2 * size, size / FLOOR_PIXELS)
+        return track.route(self.shown.pair, low - size, low + 2 * size, size / FLOOR_PIXELS)
 
     def _paths(self, whole: bool) -> list[tuple[int, Array]]:
         """Each run's index and its points on the surface: all of them, or up to the playhead."""
         scene, paths = self.shown, []
         assert self.mesh
-        for index, run in scene.sharing("surface_key"):
-            steps = self._route(run)
-            steps = steps if whole else thinning.so_far(steps, scene.step_of(run))
-            paths.append((index, self.mesh.trace(thinning.places(run, scene.pair, steps))))
+        for index, track in scene.sharing("surface_key"):
+            steps = self._route(track)
+            steps = steps if whole else thinning.so_far(steps, scene.step_on(track))
+            paths.append((index, self.mesh.trace(track.places(scene.pair, steps))))
         return paths
 
     def _paths_so_far(self) -> list[tuple[int, Array]]:
         """Kept from one frame to the next, since turning the camera does not change them."""
         scene = self.shown
-        key = self.mesh, scene.runs, [scene.step_of(run) for run in scene.runs]
+        key = self.mesh, scene.tracks, [scene.step_on(track) for track in scene.tracks]
         if key != self._traced[0]:
             self._traced = key, self._paths(whole=False)
         return self._traced[1]
@@ -186,13 +185,13 @@ class Surface3DPlot(Plot):
         scene, theme, past = self.shown, self.theme, self._paths_so_far()
         assert self.mesh
         if scene.tick < scene.timeline.length and not self.turning:
-            key = scene.runs, scene.study.focus, self.ground_key(), self.body.getRect()
+            key = scene.tracks, scene.study.focus, self.ground_key(), self.body.getRect()
             with canvas.within(self.body, FAINT):
                 canvas.still("whole", key, lambda on: self._draw_paths(on, self._paths(whole=True)))
         with canvas.within(self.body):
             self._draw_paths(canvas, past)
-            for _index, run in scene.sharing("surface_key"):
-                note_breaks(canvas, self._route(run))
+            for _index, track in scene.sharing("surface_key"):
+                note_breaks(canvas, self._route(track))
             draw_best(canvas, self.mesh.surface, self.project(self.mesh.stars))
             for index, points in past:
                 here = points[-1]

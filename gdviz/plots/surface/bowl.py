@@ -1,0 +1,113 @@
+"""The surface of a quadratic loss, whose contours are exact ellipses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.objectives.quadratic import Quadratic
+from gdviz.plots.chart import Frame
+from gdviz.plots.surface.cost_surface import LEVELS, Contour, CostSurface, grid_over
+from gdviz.session.scene import Scene
+from gdviz.teaching.update import Update
+
+TOO_THIN = 20  # how much steeper along one axis than the other before a map is stretched
+BATCH_RINGS = np.array([0.25, 0.6, 1, 1.6])  # in sizes of the one through the current point
+
+
+@dataclass(frozen=True)
+class Bowl(CostSurface):
+    @property
+    def form(self) -> Quadratic:
+        """It gives the surface's proportions."""
+        assert self.objective.quadratic
+        return self.objective.quadratic
+
+    @property
+    def floor(self) -> float:
+        """The form's lowest value."""
+        return self.objective.best_value or 0.0
+
+    def stretch(self) -> float:
+        across, up = np.abs(self.form.x[:, list(self.pair)]).max(axis=0)
+        ratio = float(across / up)
+        return ratio if 0 < ratio < np.inf and not 1 / TOO_THIN < ratio < TOO_THIN else 1.0
+
+    def frame(self, scene: Scene) -> Frame:
+        marks = self.landmarks(scene)
+        marks = np.concatenate([marks, self.optimum - 0.2 * (marks - self.optimum)])
+        # Where start and optimum share a coordinate, the bowl's own proportions give its width.
+        steepness = np.linalg.norm(self.form.x[:, list(self.pair)], axis=0)
+        reach = (np.ptp(marks, axis=0) * steepness).max()
+        if reach**2 <= max(self.objective.zero, 1e-4 * self.floor):
+            reach = np.sqrt(self.floor) * 4
+        least = np.nan_to_num(0.1 * reach / steepness, nan=0, posinf=0)
+        return Frame.around(
+            np.concatenate([marks, [self.optimum - least, self.optimum + least]]), 0.12
+        )
+
+    def axes_of(self, rows: Quadratic, frame: Frame) -> tuple[Array, Array, Array, float]:
+        """A bowl's lowest point, its axes in frame sizes, √(rise) per length of each, and its floor."""
+        x = rows.x[:, list(self.pair)] * frame.size
+        errors = rows.x @ self.origin - rows.y
+        if not (np.isfinite(x).all() and np.isfinite(errors).all()):
+            return self.optimum, np.eye(2), np.zeros(2), 0.0
+        shift = np.linalg.lstsq(x, -errors, rcond=1e-9)[0]
+        _u, steepness, axes = np.linalg.svd(
+            np.concatenate([x, np.zeros((1, 2))]), full_matrices=False
+        )
+        return (
+            self.optimum + shift * frame.size,
+            axes,
+            steepness,
+            float(np.sum((errors + x @ shift) ** 2)),
+        )
+
+    def ellipses(
+        self, rows: Quadratic, frame: Frame, through: Array, shares: Array
+    ) -> list[Contour]:
+        """Exact contours of a bowl, at shares of the size of the largest through these points."""
+        centre, axes, steepness, floor = self.axes_of(rows, frame)
+        radius = np.linalg.norm((through - centre) / frame.size @ axes.T * steepness, axis=-1).max()
+        if not (steepness[0] > 0 and 0 < radius < np.inf):
+            return []
+        # A valley can be endless, so only the stretch that passes through the frame is traced.
+        middle = (frame.low + frame.size / 2 - centre) / frame.size @ axes[1]
+        easing = (1 - np.cos(np.linspace(0, np.pi, 41))) / 2
+        sizes = (radius * shares)[:, None]
+        ends = np.clip([middle - 1, middle + 1], -sizes / steepness[1], sizes / steepness[1])
+        along = ends[:, :1] + easing * np.diff(ends)
+        across = np.sqrt(np.maximum(sizes**2 - (along * steepness[1]) ** 2, 0)) / steepness[0]
+        outline = np.stack(
+            [np.hstack([across, -across[:, ::-1]]), np.hstack([along, along[:, ::-1]])], -1
+        )
+        rings = centre + np.concatenate([outline, outline[:, :1]], axis=1) @ axes * frame.size
+        return [
+            Contour(floor + size**2, [ring]) for size, ring in zip(sizes[:, 0], rings, strict=True)
+        ]
+
+    def level_floor(self, frame: Frame) -> Array:
+        _centre, axes, steepness, _floor = self.axes_of(self.form, frame)
+        exact = self.objective.exact
+        is_level = exact and not exact.unique and steepness[1] < 1e-9 * steepness[0]
+        ends = [-1e9, 1e9] if is_level else []
+        return self.optimum + np.outer(ends, axes[1] * frame.size)
+
+    def contours(self, frame: Frame) -> list[Contour]:
+        centre, axes, steepness, _floor = self.axes_of(self.form, frame)
+        shares = ring_sizes(steepness)
+        if not frame.holds(centre):  # zoomed in on a wall, where smaller rings would miss it
+            offsets = (grid_over(frame, 15) - centre) / frame.size
+            radii = np.linalg.norm(offsets @ axes.T * steepness, axis=-1)
+            shares += (1 - shares) * np.nan_to_num(radii.min() / radii.max())
+        return self.ellipses(self.form, frame, grid_over(frame, 2).reshape(4, 2), shares)
+
+    def batch_contours(self, update: Update, frame: Frame) -> list[Contour]:
+        assert update.quadratic
+        return self.ellipses(update.quadratic, frame, update.before[list(self.pair)], BATCH_RINGS)
+
+
+def ring_sizes(steepness: Array) -> Array:
+    """As shares of the largest. A thin valley needs ever smaller rings to show how its floor slopes."""
+    power = np.interp(np.log10(steepness[0] / steepness[1]), [0.2, 1.3], [1.25, 2.3])
+    return (np.arange(LEVELS, 0, -1) / (LEVELS + 0.7)) ** np.nan_to_num(power, nan=1)

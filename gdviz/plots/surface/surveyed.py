@@ -1,0 +1,42 @@
+"""The surface of an objective that has a domain, which is then the picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.objectives.protocol import Survey
+from gdviz.plots.chart import Frame
+from gdviz.plots.surface.cost_surface import LEVELS, Contour, CostSurface, grid_over, traced
+from gdviz.session.scene import Scene
+
+
+@dataclass(frozen=True)
+class SurveyedSurface(CostSurface):
+    survey: Survey
+
+    @property
+    def stars(self) -> Array:
+        return self.survey.optima[:, list(self.pair)]
+
+    @property
+    def on_a_slope(self) -> Array:
+        return self.survey.on_a_slope
+
+    def stretch(self) -> float:
+        wide, high = np.ptp(self.survey.domain[list(self.pair)], axis=1)
+        return 1.0 if 0.25 <= high / wide <= 4 else float(high / wide)
+
+    def frame(self, scene: Scene) -> Frame:
+        return Frame(*self.survey.domain[list(self.pair)].ravel().tolist())
+
+    def contours(self, frame: Frame) -> list[Contour]:
+        """The first is the edge of where it has a value."""
+        grid = grid_over(frame, 171, overhang=0.02)
+        heights = self.heights(grid).clip(-1e300, 1e300)
+        known = heights[np.isfinite(heights)]
+        if not len(known):
+            return []
+        shares = (np.arange(1, LEVELS + 3) / (LEVELS + 3)) ** 1.9
+        shares = 1 - shares if self.objective.sign < 0 else shares
+        return traced(grid, heights, np.unique([*np.quantile(known, shares), np.inf])[::-1])

@@ -1,0 +1,48 @@
+"""Every plot, declared once. Tabs, menus, shortcuts, lessons and exports follow from this."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.i18n import N_
+
+
+def always(experiment: Experiment) -> bool:
+    return True
+
+
+def has_rows(experiment: Experiment) -> bool:
+    return experiment.has_rows
+
+
+def is_quadratic(experiment: Experiment) -> bool:
+    return experiment.is_quadratic
+
+
+class Entry(NamedTuple):
+    title: str
+    slot: str  # the panel that shows it
+    drawn_by: str  # module:class within gdviz.plots; named, so that listing plots needs no Qt
+    applies: Callable[[Experiment], bool] = always
+    is_wide: bool = False  # it wants width more than height
+
+
+CATALOGUE = {
+    "data": Entry(N_("Data"), "data", "data_plot:DataPlot", has_rows),
+    "loss": Entry(N_("Loss"), "loss", "loss_plot:LossPlot", is_wide=True),
+    "surface": Entry(N_("Map"), "surface_tab", "surface.map_plot:MapPlot"),
+    "surface3d": Entry(N_("3-D"), "surface_tab", "surface.surface3d_plot:Surface3DPlot"),
+    "slice": Entry(N_("Slice"), "surface_tab", "surface.slice_plot:SlicePlot"),
+    "step": Entry(N_("This step"), "detail_tab", "worked_plot:StepPlot", is_wide=True),
+    "normal": Entry(
+        N_("Normal equation"),
+        "detail_tab",
+        "worked_plot:NormalEquationPlot",
+        is_quadratic,
+        is_wide=True,
+    ),
+    "parameters": Entry(
+        N_("Parameters"), "detail_tab", "parameters_plot:ParametersPlot", is_wide=True
+    ),
+    "sweep": Entry(N_("Sweep"), "detail_tab", "sweep_plot:SweepPlot", is_wide=True),
+}

@@ -1,0 +1,63 @@
+"""A problem: an objective, with the words that name it on a plot."""
+
+from collections.abc import Hashable
+
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.objectives.protocol import Objective
+from gdviz.i18n import _
+from gdviz.teaching import wording
+
+
+class Problem:
+    """Its words are looked up each time, so they follow the language."""
+
+    def __init__(self, experiment: Experiment, objective: Objective) -> None:
+        self._experiment, self.objective = experiment, objective
+        settings = experiment.settings
+        self.is_scaled = settings.scaling != "none"
+        # Each key is equal for problems that have that thing in common.
+        self.data_key: Hashable = experiment.data_key
+        self.surface_key: Hashable = experiment.surface_key
+        self.model_key: Hashable = self.data_key, settings.degree, settings.bias, settings.loss
+        self.coordinates_key: Hashable = settings.scaling, settings.domain
+
+    @property
+    def title(self) -> str:
+        return wording.title(self._experiment)
+
+    @property
+    def names(self) -> list[str]:
+        return wording.parameter_names(self._experiment)
+
+    def symbols(self, scaled: bool = False) -> list[str]:
+        return wording.symbols(self._experiment, scaled)
+
+    @property
+    def columns(self) -> tuple[list[str], str]:
+        """The names of the features and of the target."""
+        return wording.columns(self._experiment)
+
+    @property
+    def value_label(self) -> str:
+        return wording.value_label(self._experiment)
+
+    @property
+    def short_value_label(self) -> str:
+        return _("loss") if self.objective.fit else "f"
+
+    @property
+    def equation(self) -> str:
+        """The formula that defines it; empty if rows do."""
+        formula = self._experiment.formula
+        if formula is None:
+            return ""
+        text = wording.maths(wording.one_line(formula.text))
+        return text if "=" in text else f"{self.value_label} = {text}"
+
+    def axis_label(self, index: int) -> str:
+        """A whitened weight belongs to a mixture of the columns, so it is named after none."""
+        fit = self.objective.fit
+        is_mixed = fit and self._experiment.settings.scaling == "whiten"
+        if fit and is_mixed and fit.features.weights > max(index, 1):
+            return _("whitened weight {symbol}").format(symbol=self.symbols(scaled=True)[index])
+        return wording.parameter_label(self._experiment, index)

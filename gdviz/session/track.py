@@ -1,0 +1,163 @@
+"""A track: a label, a path and named series. It is what plots draw, whoever computed it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.caching import cached
+from gdviz.engine.data.batches import Batches
+from gdviz.engine.experiment.run import SAMPLED_ROWS, Ending, Run
+from gdviz.engine.objectives.protocol import Objective
+from gdviz.i18n import N_
+from gdviz.session import thinning
+from gdviz.session.problem import Problem
+from gdviz.session.series import Series
+
+LOSS = -1  # in a pair of coordinates, in place of a parameter's number
+# Each axis's label, and the time after some steps.
+TIME_AXES: dict[str, tuple[str, Callable[["Track", Any], Any]]] = {
+    "step": (N_("step"), lambda track, steps: np.asarray(steps)),
+    "epoch": (
+        N_("epoch"),
+        lambda track, steps: track.batches.rows_seen(steps) / track.batches.rows,
+    ),
+    "rows": (N_("rows processed"), lambda track, steps: track.batches.rows_seen(steps)),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Track:
+    label: str
+    problem: Problem
+    path: Array  # (steps + 1, parameters), in the objective's own coordinates
+    series: Mapping[str, Series]  # "loss" is always there
+    batches: Batches
+    planned_steps: int  # more than `steps` while it arrives, or if it ended early
+    ending: Ending = "complete"
+    rate: float | None = None  # at the first step, if it is known
+    _trails: dict[tuple[int, int], thinning.Trail] = field(default_factory=dict, init=False)
+
+    @property
+    def objective(self) -> Objective:
+        return self.problem.objective
+
+    @property
+    def steps(self) -> int:
+        return len(self.path) - 1
+
+    @property
+    def loss(self) -> Series:
+        return self.series["loss"]
+
+    def params_at(self, steps: Any) -> Array:
+        """In the data's own units."""
+        return self.objective.to_data_units(self.path[steps])
+
+    @cached
+    def parameters(self) -> list[Series]:
+        """A series for each, in the data's own units."""
+        mixtures = self.objective.to_data_units(np.eye(self.objective.size)).T
+        return [_mixed(self.path, mixture) for mixture in mixtures]
+
+    @cached
+    def goal(self) -> Array:
+        """The optimum that it is measured against, in the data's own units."""
+        exact = self.objective.exact
+        if exact is None:
+            return self.objective.optimum_near(self.path[-1])
+        if exact.unique:
+            return exact.params
+        return self.objective.to_data_units(self.objective.optimum_near(self.path[0]))
+
+    def time(self, axis: str, steps: Array | int) -> Array:
+        return np.asarray(TIME_AXES[axis][1](self, steps))
+
+    def _coordinate(self, index: int, steps: Array | slice) -> Array:
+        return np.asarray(self.loss.at(steps)) if index == LOSS else self.path[steps, index]
+
+    def places(self, pair: tuple[int, int], steps: Array) -> Array:
+        """The two coordinates at each step of a route, and NaN at its breaks."""
+        points = np.column_stack([self._coordinate(index, steps) for index in pair])
+        points[1:][steps[1:] == steps[:-1]] = np.nan
+        return points
+
+    def route(self, pair: tuple[int, int], low: Array, high: Array, pixel: Array) -> Array:
+        """The steps to join in a picture with these corners, where a pixel has this size."""
+        if self._is_sampled(pair):
+            return thinning.broken_at_gaps(self.loss.outline)
+        return thinning.route(self._trail(pair), low, high, pixel)
+
+    def _is_sampled(self, pair: tuple[int, int]) -> bool:
+        return LOSS in pair and self.loss.sample is not None
+
+    def _trail(self, pair: tuple[int, int]) -> thinning.Trail:
+        if pair not in self._trails:
+            x, y = (self._coordinate(index, slice(None)) for index in pair)
+            with np.errstate(all="ignore"):
+                self._trails[pair] = thinning.trail(x, y)
+        return self._trails[pair]
+
+    def prepare(self, pair: tuple[int, int]) -> None:
+        """Do the slow part of drawing it in these coordinates, on whichever thread calls this."""
+        self.objective.prepare()
+        self.loss.bounds  # noqa: B018 - it is cached
+        if not self._is_sampled(pair):
+            self._trail(pair)
+
+
+def _mixed(path: Array, mixture: Array) -> Series:
+    return Series(lambda steps: path[steps] @ mixture)
+
+
+# While any scene shows a run, the next scene gets the same track, with all that is prepared.
+_shown: WeakValueDictionary[tuple[Run, str], Track] = WeakValueDictionary()
+
+
+def track_of_run(label: str, run: Run) -> Track:
+    if track := _shown.get((run, label)):
+        return track
+    experiment = run.experiment
+    if run.knows_every_loss:
+        loss = Series(lambda steps: run.loss[steps])
+    else:
+        loss = Series(run.loss_at, _sample(run.steps, experiment.batches.rows))
+    track = _shown[run, label] = Track(
+        label,
+        Problem(experiment, run.objective),
+        run.path,
+        {"loss": loss},
+        experiment.batches,
+        experiment.steps,
+        run.ending,
+        run.settings.lr,
+    )
+    return track
+
+
+def track_of_path(label: str, problem: Problem, path: Array) -> Track:
+    """From a row of parameters for each step. Each step counts as one pass over the rows."""
+    objective, path = problem.objective, np.array(path, dtype=float)
+    rows, steps = max(objective.fit.data.rows, 1) if objective.fit else 1, len(path) - 1
+    known = np.full(len(path), np.nan)
+
+    def loss_at(wanted: Any) -> Any:
+        missing = np.atleast_1d(np.arange(len(path))[wanted])
+        missing = missing[np.isnan(known[missing])]
+        if len(missing):
+            known[missing] = objective.value(path[missing])
+        return known[wanted]
+
+    is_costly = objective.quadratic is None and rows * steps > SAMPLED_ROWS
+    loss = Series(loss_at, _sample(steps, rows) if is_costly else None)
+    return Track(label, problem, path, {"loss": loss}, Batches(rows, rows, False, 0), steps)
+
+
+def _sample(steps: int, rows: int) -> Array:
+    """As many steps as these rows allow: half spread evenly, and half crowded at the start."""
+    count = int(np.clip(SAMPLED_ROWS // rows // 2, 16, 250))
+    early, even = np.geomspace(1, steps + 1, count) - 1, np.linspace(0, steps, count)
+    return thinning.in_order(np.concatenate([early, even]).round().astype(int))
