@@ -73,6 +73,10 @@ class Track:
             return exact.params
         return self.objective.to_data_units(self.objective.optimum_near(self.path[0]))
 
+    @cached
+    def first_gradient(self) -> Array:
+        return self.objective.gradient(self.path[0])
+
     def time(self, axis: str, steps: Array | int) -> Array:
         return np.asarray(TIME_AXES[axis][1](self, steps))
 

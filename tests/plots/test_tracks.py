@@ -1,11 +1,14 @@
 """A bare array of parameters is drawn beside a run, as a run is."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from gdviz import plots
 from gdviz.errors import InputError
 from gdviz.session.descriptions import describe
 from gdviz.session.track import track_of_path
@@ -60,3 +63,10 @@ def test_a_moved_playhead_keeps_what_was_prepared(scene):
 def test_there_are_no_more_tracks_than_colours(scene):
     with pytest.raises(InputError, match="Compare 1 to"):
         replace(scene, brought=scene.brought * 20)
+
+
+def test_no_plot_reaches_into_settings():
+    sources = list(Path(plots.__file__).parent.rglob("*.py"))
+    assert sources
+    for source in sources:
+        assert not re.search(r"\.(settings|experiment)\b", source.read_text("utf-8")), source.name

@@ -213,7 +213,7 @@ class MapPlot(Chart):
         if not update or not geometry.inside(here := self._at(update.before), self.box):
             return
         objective, sign = scene.objective, -scene.objective.sign
-        slopes = [objective.gradient(scene.track.path[0]), objective.gradient(update.before)]
+        slopes = [scene.track.first_gradient, objective.gradient(update.before)]
         slopes += [] if scene.track.batches.is_full else [update.gradient]
         per_unit = np.array([self.box.width(), -self.box.height()]) / self.frame.size
         first, *ways = (
