@@ -1,6 +1,8 @@
 """Helpers that several tests share."""
 
 import json
+import math
+import re
 import shutil
 import subprocess
 import sys
@@ -120,3 +122,13 @@ def plain_loop(run):
     losses = step_losses(experiment, run.objective, 0, run.steps)
     rates = experiment.rates(np.arange(run.steps))
     return list(descend(experiment.rule, experiment.optimizer.start(run.path[0]), losses, rates))
+
+
+def calculator(text):
+    text = re.sub(r"√([\d.]+|\([^)]*\))", r"sqrt(\1)", text).replace("−", "-").replace("·", "*")
+    text = re.sub(
+        "[⁰¹²³⁴-⁹]+",
+        lambda m: "**" + m[0].translate(str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")),
+        text,
+    )
+    return eval(text.replace(",", "").replace("^", "**"), {"sqrt": math.sqrt, "exp": math.exp})

@@ -120,6 +120,5 @@ def _zigzags(run: Run, objective: Model) -> bool:
 
 def _ends_close(run: Run, objective: Model) -> bool:
     is_near = fit_status.is_near(objective, run.path[0], run.path[-1:])
-    return is_near and trends.is_improving(
-        run.loss_at(run.sampled_steps(max(run.steps + 1 - 2 * trends.stretch(run), 0)))
-    )
+    late = run.sampled_steps(max(run.steps + 1 - 2 * trends.stretch(run), 0))
+    return is_near and trends.is_improving(run.loss_at(late))

@@ -120,7 +120,7 @@ def _batches_blow_up(run: Run, objective: Model) -> bool:
     longer = trends.extended(run)
     if longer.ending == "overflow":
         return True
-    quarters = np.array_split(np.log(longer.loss + objective.zero), 4)
+    quarters = np.array_split(np.log(trends.losses(longer) + objective.zero), 4)
     early, late = quarters[2].mean(), quarters[3].mean()
     rise = late - np.log(max(run.loss_at(0), objective.exact.loss))
     if rise <= 0 or (late <= early and not run.experiment.has_constant_rate):

@@ -1,6 +1,3 @@
-import math
-import re
-
 import numpy as np
 import pytest
 
@@ -10,18 +7,7 @@ from gdviz.teaching.report import results
 from gdviz.teaching.update import Update
 from gdviz.teaching.worked_normal_equation import work_normal_equation
 from gdviz.teaching.worked_step import work_step
-from tests.support import TWO
-
-
-def calculator(text):
-    text = re.sub(r"√([\d.]+|\([^)]*\))", r"sqrt(\1)", text).replace("−", "-").replace("·", "*")
-    text = re.sub(
-        "[⁰¹²³⁴-⁹]+",
-        lambda m: "**" + m[0].translate(str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")),
-        text,
-    )
-    return eval(text.replace(",", ""), {"sqrt": math.sqrt, "exp": math.exp})
-
+from tests.support import TWO, calculator
 
 CASES = [{"optimizer": name} for name in OPTIMIZERS]
 CASES += [
