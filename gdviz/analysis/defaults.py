@@ -1,6 +1,7 @@
 """Chooses the training settings that were left out, so that the run settles."""
 
 from collections.abc import Collection, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from gdviz.engine.experiment.experiment import Experiment
 
 BUDGET = 120_000  # work
 STEPS_TO_BLOW_UP = 50
+STEPS_WITHOUT_END = 500
 STEPS_TO_WATCH = 2000  # at most, where the run is not going to converge
 
 
@@ -22,8 +24,16 @@ def suit(experiment: Experiment, given: Collection[str]) -> Experiment:
             return experiment
         return experiment.trial(epochs=_epochs_to_watch(experiment))
     if "scaling" not in given:
-        experiment = experiment.trial(scaling=tuning.scaling_needed(experiment))
+        experiment = experiment.trial(
+            scaling=tuning.may_use(experiment, tuning.scaling_needed(experiment))
+        )
     experiment = experiment.trial(lr=tuning.natural_rate(experiment))
+    if experiment.model.exact is None:
+        return (
+            experiment
+            if "epochs" in given
+            else experiment.trial(epochs=_epochs_to_watch(experiment))
+        )
     if found := trials.finish(trials.within(BUDGET, _converging(experiment, given))):
         return found
     return (
@@ -33,6 +43,8 @@ def suit(experiment: Experiment, given: Collection[str]) -> Experiment:
 
 def _epochs_to_watch(experiment: Experiment) -> int:
     most = max(1, STEPS_TO_WATCH // experiment.batches.per_epoch)
+    if experiment.model.exact is None:
+        return -(-STEPS_WITHOUT_END // experiment.batches.per_epoch)
     if stability.is_predictable(experiment):
         limit = stability.rate_limit(experiment, experiment.model) or np.inf
         if experiment.settings.lr > limit and experiment.has_constant_rate:
@@ -68,7 +80,8 @@ def _converging(experiment: Experiment, given: Collection[str]) -> Search[Experi
         most = trials.affordable_epochs(candidate, work)
         most = max(most, min(2, trials.affordable_epochs(candidate, np.inf)))
         least = min(most, -(-30 // candidate.batches.per_epoch))
-        if stability.has_limit(candidate):
+        most = max(tuning.epochs_before_standstill(candidate, most), least)
+        if stability.has_limit(candidate) and not candidate.model.rests_on_kink:
             least = max(least, _predicted_epochs(candidate, most) or 1)
         if found := (yield from trials.epochs_to_converge(candidate, most, least)):
             return candidate.trial(epochs=found)
@@ -79,27 +92,48 @@ def _candidates(
     experiment: Experiment, given: Collection[str]
 ) -> Iterator[tuple[Experiment, float]]:
     """Ever less plain settings, each with the work that its trial may take."""
-    is_plain, natural = not experiment.optimizer.is_adaptive, experiment.settings.lr
+    is_plain, may_schedule = (
+        not experiment.optimizer.is_adaptive,
+        not {"schedule", "decay"} & set(given),
+    )
+    if may_schedule and experiment.model.rests_on_kink:
+        yield from _with_falling_rates(experiment)
     if stability.is_predictable(experiment) and experiment.batches.is_full:
         yield experiment, BUDGET / 2
     work = trials.TRIAL_WORK if is_plain else trials.TRIAL_WORK / 4
     for factor in (1, 1 / 3, 3) if is_plain else (1, 3, 1 / 3, 10, 30):
-        yield experiment.trial(lr=tuning.round_down(natural * factor)), work
+        if factor == 1 or not experiment.model.rests_on_kink:
+            yield _faster(experiment, factor), work
     if "batch_size" not in given and not experiment.batches.is_full:
-        experiment = experiment.trial(batch_size="full")
-        experiment = experiment.trial(lr=tuning.natural_rate(experiment))
-        yield experiment, work
+        yield (experiment := _at_natural_rate(experiment, batch_size="full")), work
     if "scaling" not in given and experiment.model.curvature.condition > 10:
-        experiment = experiment.trial(scaling="standardize")
-        if experiment.model.curvature.condition > 10:
-            experiment = experiment.trial(scaling="whiten")
-        experiment = experiment.trial(lr=tuning.natural_rate(experiment))
-        yield experiment, work
-    natural = experiment.settings.lr
-    if not {"schedule", "decay"} & set(given):  # noise and fixed steps die down with the rate
-        for factor, decay in ((3, 0.01), (3, 0.001)) if not is_plain else ((1, 0.01),):
+        if experiment.trial(scaling="standardize").model.curvature.condition > 10:
+            scaling = tuning.may_use(experiment, "whiten")
+        else:
+            scaling = "standardize"
+        yield (experiment := _at_natural_rate(experiment, scaling=scaling)), work
+    if may_schedule and not experiment.is_quadratic:
+        yield from _with_falling_rates(experiment)
+    if may_schedule:  # noise and fixed steps die down with the rate
+        for factor, decay in ((1, 0.01),) if is_plain else ((3, 0.01), (3, 0.001)):
             schedule = "inverse" if is_plain else "exponential"
-            lr = tuning.round_down(natural * factor)
-            yield experiment.trial(lr=lr, schedule=schedule, decay=decay), 2 * trials.TRIAL_WORK
+            yield (
+                _faster(experiment, factor).trial(schedule=schedule, decay=decay),
+                2 * trials.TRIAL_WORK,
+            )
     for factor in (1 / 10, 1 / 100):
-        yield experiment.trial(lr=tuning.round_down(natural * factor)), trials.TRIAL_WORK
+        yield _faster(experiment, factor), trials.TRIAL_WORK
+
+
+def _with_falling_rates(experiment: Experiment) -> Iterator[tuple[Experiment, float]]:
+    for schedule in tuning.falling_rates(experiment):
+        yield experiment.trial(**schedule), trials.TRIAL_WORK
+
+
+def _faster(experiment: Experiment, factor: float) -> Experiment:
+    return experiment.trial(lr=tuning.round_down(experiment.settings.lr * factor))
+
+
+def _at_natural_rate(experiment: Experiment, **changes: Any) -> Experiment:
+    changed = experiment.trial(**changes)
+    return changed.trial(lr=tuning.natural_rate(changed))

@@ -2,6 +2,8 @@
 
 from math import hypot
 
+import numpy as np
+
 from gdviz.analysis import difference_causes, fit_status, stability, trends, tuning
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.model import Model
@@ -10,10 +12,14 @@ from gdviz.engine.objectives.model import Model
 def cause(run: Run, objective: Model, status: str) -> str:
     if not objective.fit.data.rows:
         return "no-points"
+    if status == "no-optimum":
+        return _why_endless(run, objective)
     if status == "converged":
-        if objective.fit.data.rows < objective.size and not objective.exact.loss:
+        if not objective.reference.is_isolated:
+            return "converged-level"
+        if objective.fit.data.rows < objective.size and not objective.reference.loss:
             return "converged-few-rows"
-        return "converged" if objective.exact.unique else "converged-collinear"
+        return "converged" if objective.reference.unique else "converged-collinear"
     if status == "diverged":
         return _why_diverged(run, objective)
     if status == "noise-floor":
@@ -26,17 +32,39 @@ def remarks(run: Run, objective: Model, key: str) -> list[str]:
     found, batches = [], run.experiment.batches
     if key == "batch-noise" and 0 < batches.rows % batches.size <= batches.size / 4:
         found.append("short-batch")
-    if not objective.exact.unique and not key.startswith(("converged", "no-points")):
+    if len(objective.reference.free) and not key.startswith(("converged", "no-points")):
         found.append("also-collinear")
+    if not key.startswith(("above-limit", "overflow", "grows", "small-batches")) and _overfits(run):
+        found.append("overfits")
     if not objective.own_units_hold:
         found.append("digits-lost")
     return found
+
+
+def _overfits(run: Run) -> bool:
+    """Whether, since its best step, the held-out loss has clearly risen while the training loss fell."""
+    if run.holdout is None:
+        return False
+    best, recent = run.holdout.best_step, run.sampled_steps(run.steps + 1 - trends.stretch(run))
+    lowest, lately = run.holdout.loss_at(best), run.holdout.loss_at(recent)
+    has_risen = min(lately.mean(), lately[-1]) > 1.25 * lowest + 1e-4 * run.model.fit.baseline
+    return bool(has_risen and max(trends.recent_loss(run), run.loss_at(-1)) < run.loss_at(best))
+
+
+def _why_endless(run: Run, objective: Model) -> str:
+    fit = objective.fit
+    if not fit.y_variance:
+        return "one-class"
+    points = (run.path[-1], objective.reference_near(run.path[-1]))
+    return "separable" if any(fit.accuracy(point) == 1 for point in points) else "weakly-separable"
 
 
 def _why_bouncing(run: Run, objective: Model) -> str:
     if fit_status.keeps_crossing(run, objective):
         return "above-local-limit"
     has_noise = not run.experiment.batches.is_full
+    if objective.rests_on_kink and not has_noise:
+        return "fit-kink"
     return (
         "batch-noise" if has_noise and not run.experiment.optimizer.is_adaptive else "fixed-steps"
     )
@@ -46,7 +74,8 @@ def _why_diverged(run: Run, objective: Model) -> str:
     s, experiment = run.settings, run.experiment
     seen = "overflow" if run.ending == "overflow" else "grows"
     if not stability.is_predictable(experiment):
-        return seen
+        is_too_fast = s.lr > (stability.rate_limit(experiment, objective) or np.inf)
+        return "above-limit-unevenly" if is_too_fast else seen
     steepest = objective.curvature.steepest
     if s.lr <= stability.limit_at(experiment, steepest):
         return seen if experiment.batches.is_full else "small-batches"
@@ -98,8 +127,8 @@ def _leaps(run: Run, objective: Model) -> bool:
     """Whether the first step flew far past the optimum, and that still shows."""
     if stability.is_predictable(run.experiment) or not run.steps:
         return False
-    start, best = run.path[0], objective.exact.loss
-    distance = hypot(*(objective.optimum_near(start) - start))
+    start, best = run.path[0], objective.reference.loss
+    distance = hypot(*(objective.reference_near(start) - start))
     is_far_off = (
         trends.last_quarter(trends.losses(run)).mean() - best > (run.loss_at(0) - best) / 10
     )
@@ -109,7 +138,7 @@ def _leaps(run: Run, objective: Model) -> bool:
 def _zigzags(run: Run, objective: Model) -> bool:
     """Whether the steepest direction is the slowest to settle, because it is overshot."""
     experiment, curvature = run.experiment, objective.curvature.values[[0, -1]]
-    if not stability.has_limit(experiment) or not experiment.batches.is_full:
+    if not experiment.batches.is_full or not stability.rate_limit(experiment, objective):
         return False
     rate = experiment.rates(run.steps)
     across, along = stability.growth(experiment, curvature, rate)

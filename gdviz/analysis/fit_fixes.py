@@ -14,15 +14,22 @@ from gdviz.engine.objectives.model import Model
 from gdviz.errors import InputError
 
 WANTS_EPOCHS = ("few-epochs", "settling", "swings")
+PLAINEST = {"schedule": "constant", "batch_size": "full", "gradient": "exact"}
 TRIAL_WORK = trials.TRIAL_WORK / 3
 
 
 def plans(run: Run, objective: Model, cause: str) -> Iterator[Search[Experiment]]:
     experiment, tried = run.experiment, []
-    scaling = tuning.scaling_needed(experiment)
-    if scaling == "none" and not objective.exact.unique:
-        scaling = "standardize"
-    for changes in _changes(experiment, cause):
+    scaling = experiment.settings.scaling  # under a penalty, another would be another problem
+    if not experiment.has_penalty:
+        scaling = tuning.scaling_needed(experiment)
+        if scaling == "none" and len(objective.reference.free):
+            scaling = "standardize"
+    for changes in (
+        _with_an_optimum(experiment, scaling)
+        if objective.exact is None
+        else _changes(experiment, cause)
+    ):
         try:
             # One epoch keeps the change within the limits; tuning sets them again.
             changed = configure.change(experiment.trial(epochs=1), **{"scaling": scaling} | changes)
@@ -31,7 +38,37 @@ def plans(run: Run, objective: Model, cause: str) -> Iterator[Search[Experiment]
         if changed not in tried:
             tried.append(changed)
             keep_rate = changed.surface_key == experiment.surface_key
-            yield _tuned(changed.trial(epochs=experiment.settings.epochs), keep_rate, cause)
+            changed = changed.trial(epochs=experiment.settings.epochs)
+            yield (
+                _settled_on_kink(changed)
+                if _needs_schedule(changed)
+                else _tuned(changed, keep_rate, cause)
+            )
+
+
+def _with_an_optimum(experiment: Experiment, scaling: str) -> Iterator[dict[str, Any]]:
+    """A small penalty stops the weights from growing."""
+    if not experiment.model.fit.y_variance:
+        return
+    small = {"l2": 0.01, "scaling": "standardize" if scaling == "whiten" else scaling}
+    yield small
+    yield small | {"scaling": "standardize"}
+    yield small | {"scaling": "standardize", "optimizer": "sgd"} | PLAINEST
+
+
+def _needs_schedule(experiment: Experiment) -> bool:
+    return experiment.model.rests_on_kink
+
+
+def _settled_on_kink(experiment: Experiment) -> Search[Experiment]:
+    for schedule in tuning.falling_rates(experiment):
+        candidate = experiment.trial(**schedule)
+        most = tuning.epochs_before_standstill(
+            candidate, trials.affordable_epochs(candidate, 2 * TRIAL_WORK)
+        )
+        if epochs := (yield from trials.epochs_to_converge(candidate, most, nearby=True)):
+            return candidate.trial(epochs=epochs)
+    return None
 
 
 def _changes(experiment: Experiment, cause: str) -> Iterator[dict[str, Any]]:
@@ -43,9 +80,13 @@ def _changes(experiment: Experiment, cause: str) -> Iterator[dict[str, Any]]:
     else:
         yield {}
     changes: dict[str, Any] = {}
-    for name, value in (("schedule", "constant"), ("batch_size", "full"), ("gradient", "exact")):
+    for name, value in PLAINEST.items():
         changes[name] = value
         yield dict(changes)
+    if experiment.has_penalty:  # no scaling may round its valley, but momentum speeds along it
+        yield changes | {"optimizer": "sgd"}
+        yield from (changes | {"optimizer": "nesterov", "momentum": beta} for beta in (0.9, 0.99))
+        return
     if experiment.settings.scaling != "whiten" and tuning.scaling_needed(experiment) != "whiten":
         changes["scaling"] = tuning.scaling_needed(experiment.trial(scaling="standardize"))
         yield dict(changes)

@@ -13,6 +13,8 @@ LOSS_MARGIN = 0.02
 
 def status(run: Run, objective: Model) -> str:
     experiment = run.experiment
+    if objective.exact is None:
+        return "no-optimum"
     arrived = _has_arrived(run, objective)
     if not stability.is_predictable(experiment):
         return "converged" if arrived else _status_as_seen(run, objective)
@@ -71,21 +73,24 @@ def has_converged(run: Run, objective: Model) -> bool:
 def loss_allowance(objective: Model, start: Array) -> float:
     """How far above the best loss a converged run may be."""
     scale = objective.fit.baseline or float(objective.value(start))
-    return max(LOSS_MARGIN * objective.exact.loss, 1e-9 * scale, objective.zero)
+    return max(LOSS_MARGIN * objective.reference.loss, 1e-9 * scale, objective.zero)
 
 
 def is_near(objective: Model, start: Array, points: Array) -> bool:
     """Whether the points' root-mean-square error is small, both in all and in each weight."""
-    errors = points - objective.optimum_near(points)
+    if not objective.reference.is_isolated:  # any point of its level floor will do
+        return bool(
+            objective.value(points).mean() <= 1.001 * objective.reference.loss + objective.zero
+        )
+    errors = points - objective.reference_near(points)
     if objective.fit.baseline:
-        weight_errors = _root_mean_square(errors[:, : objective.fit.features.weights])
-        y_spread = np.sqrt(objective.fit.y_variance)
-        if not (weight_errors * objective.fit.spreads <= NEAR * y_spread).all():
+        weight_errors = _root_mean_square(errors[:, : len(objective.spreads)])
+        if not (weight_errors * objective.spreads <= NEAR * objective.fit.score_unit).all():
             return False
-    free = objective.exact.free
+    free = objective.reference.free
     misses = objective.to_data_units(errors)
     miss = np.hypot.reduce(_root_mean_square(misses - misses @ free.T @ free))
-    optimum = objective.exact.nearest(objective.to_data_units(points[-1]))
+    optimum = objective.reference.nearest(objective.to_data_units(points[-1]))
     sizes = np.hypot.reduce([optimum, objective.to_data_units(start) - optimum], axis=1)
     if miss <= NEAR * np.abs(sizes).max():
         return True
@@ -101,7 +106,7 @@ def _root_mean_square(values: Array) -> Array:
 
 def _has_arrived(run: Run, objective: Model) -> bool:
     start = run.path[0]
-    if not trends.recent_loss(run) - objective.exact.loss <= loss_allowance(objective, start):
+    if not trends.recent_loss(run) - objective.reference.loss <= loss_allowance(objective, start):
         return False
     return is_near(objective, start, run.path[-trends.stretch(run) :])
 
@@ -122,7 +127,7 @@ def _batches_blow_up(run: Run, objective: Model) -> bool:
         return True
     quarters = np.array_split(np.log(trends.losses(longer) + objective.zero), 4)
     early, late = quarters[2].mean(), quarters[3].mean()
-    rise = late - np.log(max(run.loss_at(0), objective.exact.loss))
+    rise = late - np.log(max(run.loss_at(0), objective.reference.loss))
     if rise <= 0 or (late <= early and not run.experiment.has_constant_rate):
         return False
     limit = stability.rate_limit(run.experiment, objective)
@@ -133,19 +138,19 @@ def _noise_holds_it_off(run: Run, objective: Model) -> bool:
     """Whether the same steps without batch noise would have arrived before the last stretch."""
     start, tail = run.path[0], max(1, min(trends.stretch(run), run.steps // 4))
     left = stability.error_left(run.experiment, objective, run.steps - tail + 1)
-    calm_end = objective.optimum_near(start) + left
-    excess = float(run.loss[-tail:].mean()) - objective.exact.loss
+    calm_end = objective.reference_near(start) + left
+    excess = float(run.loss[-tail:].mean()) - objective.reference.loss
     off = excess > loss_allowance(objective, start) or not is_near(
         objective, start, run.path[-tail:]
     )
-    excess_left = float(objective.value(calm_end)) - objective.exact.loss
+    excess_left = float(objective.value(calm_end)) - objective.reference.loss
     return off and is_near(objective, start, calm_end[None]) and excess_left < excess / 2
 
 
 def _scatters_around_optimum(run: Run, objective: Model) -> bool:
     """Whether the run makes no headway, and the middle of its last steps beats them by far."""
-    excess = trends.losses(run) - objective.exact.loss
+    excess = trends.losses(run) - objective.reference.loss
     middle = trends.last_quarter(run.path).mean(axis=0)
-    middle_excess = objective.value(middle) - objective.exact.loss
+    middle_excess = objective.value(middle) - objective.reference.loss
     is_around = middle_excess < trends.last_quarter(excess).mean() / 2
     return bool(is_around) and trends.is_bouncing(run.path[run.sampled_steps()], excess)

@@ -92,7 +92,7 @@ def _search(experiment: Experiment, given: Collection[str], least: int) -> Searc
     if "epochs" not in given and (found := (yield from _along_thin_valley(plain, function))):
         return found
     for variant in variants:
-        steps = most if "epochs" in given else tuning.steps_before_standstill(variant, most)
+        steps = most if "epochs" in given else tuning.epochs_before_standstill(variant, most)
         search = race.race(variant, function, steps, min(least, steps), or_local=True)
         if found := (yield from trials.within(0.6 * BUDGET, search)):
             return found

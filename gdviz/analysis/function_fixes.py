@@ -80,7 +80,7 @@ def _tuned(experiment: Experiment, function: Landscape, keep_rate: bool) -> Sear
     """More steps, or the natural rate, or else the winner of a race."""
     s = experiment.settings
     least = s.epochs if s.epochs <= FIRST_TRY else 30
-    most = max(least, tuning.steps_before_standstill(experiment, FIRST_TRY))
+    most = max(least, tuning.epochs_before_standstill(experiment, FIRST_TRY))
     attempts = [(s.lr, most)] if keep_rate else []
     attempts.append((tuning.natural_rate(experiment), max(least, min(most, FIRST_TRY // 10))))
     for lr, steps in attempts:
@@ -90,5 +90,5 @@ def _tuned(experiment: Experiment, function: Landscape, keep_rate: bool) -> Sear
     # Only a thin valley needs a long race, and only at a constant rate is it won.
     is_long = function.size > 1 and experiment.has_constant_rate
     longest = race.MOST_STEPS if is_long else race.MOST_STEPS // 4
-    most = max(least, tuning.steps_before_standstill(experiment, longest))
+    most = max(least, tuning.epochs_before_standstill(experiment, longest))
     return (yield from race.race(experiment, function, most, least, nearby=True))

@@ -55,7 +55,7 @@ def log_growth(experiment: Experiment, curvature: Array, first: int, last: int) 
 def error_left(experiment: Experiment, objective: Model, steps: int) -> Array:
     """About how far from the optimum this many steps would end, were there no batch noise."""
     curvature, directions = objective.curvature
-    error = directions @ (experiment.start - objective.optimum_near(experiment.start))
+    error = directions @ (experiment.start - objective.reference_near(experiment.start))
     shrink = np.exp(np.minimum(log_growth(experiment, curvature, 0, steps), 50))
     return (error * shrink) @ directions
 
@@ -73,7 +73,7 @@ def limit_at(experiment: Experiment, curvature: float) -> float:
 
 def rate_limit(experiment: Experiment, objective: Model) -> float | None:
     """The largest stable rate for this optimiser and these batches, near the optimum."""
-    if not has_limit(experiment):
+    if not has_limit(experiment) or objective.lr_limit is None:
         return None
     full, batches = limit_at(experiment, objective.curvature.steepest), experiment.batches
     steps = min(WATCHED_STEPS, WATCHED_NUMBERS // (batches.size * (objective.size + 1)))
@@ -90,14 +90,15 @@ def _batch_limit(objective: Model, batches: Batches, rule: Rule, full: float, st
     """
     rates = full * np.geomspace(1e-3, 3, 200)
     tables, weights = objective.fit.gather(batches, 0, steps)
-    optimum = objective.optimum_near(np.zeros(objective.size))
+    optimum = objective.reference_near(np.zeros(objective.size))
     curvatures = objective.fit.row_loss.curvature(tables[..., :-1] @ optimum, tables[..., -1])
     rows = tables[..., :-1] * np.sqrt(weights[:, None] * curvatures)[..., None]
+    ridge = objective.fit.penalty.l2[:, None] if objective.fit.penalty else 0
     state = rule.optimizer.start(np.tile(objective.curvature.directions[:1].T, len(rates)))
     log_size = np.zeros(len(rates))
     with np.errstate(all="ignore"):
         for step, x in enumerate(rows, 1):
-            state = rule(state, GradientOnly(partial(_curved_by, x)), rates, step)
+            state = rule(state, GradientOnly(partial(_curved_by, x, ridge)), rates, step)
             if step % 16 == 0:
                 size = np.abs(state[0]).max(axis=0) + 1e-300
                 state, log_size = tuple(part / size for part in state), log_size + np.log(size)
@@ -105,5 +106,5 @@ def _batch_limit(objective: Model, batches: Batches, rule: Rule, full: float, st
     return float(f"{rates[max(stable.sum() - 1, 0)] * 1.02:.2g}")
 
 
-def _curved_by(x: Array, errors: Array) -> Array:
-    return x.T @ (x @ errors)
+def _curved_by(x: Array, ridge: Array | float, errors: Array) -> Array:
+    return x.T @ (x @ errors) + ridge * errors

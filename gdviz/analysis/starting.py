@@ -1,5 +1,6 @@
 """New experiments, with the settings that were left out chosen to suit them."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -19,16 +20,71 @@ def create(table: Dataset | None = None, /, **settings: Any) -> Experiment:
     given = configure.without_none(settings)
     plain = configure.plain(table, given)
     suited = suit(plain, given)
-    chosen = {name for name, value in suited.settings if value != getattr(plain.settings, name)}
-    chosen |= {"lr", "epochs", "scaling"}
+    chosen = _differences(plain, suited) | {"lr", "epochs", "scaling"}
     if suited.settings.function not in (None, *FUNCTIONS):
         chosen.add("domain")
     return replace(suited, chosen=frozenset(chosen - set(given)))
 
 
 def change(experiment: Experiment, /, **changes: Any) -> Experiment:
-    """Like configure.change, but a new data set or function starts afresh."""
+    """Like configure.change, but what gdviz chose is chosen again for a new kind of problem."""
     old, given = experiment.settings, configure.without_none(changes)
-    if any(given.get(name) not in (None, getattr(old, name)) for name in ("dataset", "function")):
+    if _is_new_subject(experiment, given):
         return create(**{name: getattr(old, name) for name in HABITS} | given)
-    return configure.change(experiment, **given)
+    changed = configure.change(experiment, **given)
+    if given.get("scaling", old.scaling) != old.scaling:
+        changed = replace(changed, chosen=changed.chosen - {"scaling"})
+    if _must_give_up_whitening(experiment, changed):
+        changed = configure.change(changed, scaling="standardize")
+        return _suited_again(changed, given)
+    return _suited_again(changed, given) if _is_new_problem(experiment, changed) else changed
+
+
+def takes_time(experiment: Experiment, /, **changes: Any) -> bool:
+    """Whether `change` would search for settings, which a window leaves to another thread."""
+    given = configure.without_none(changes)
+    if _is_new_subject(experiment, given):
+        return True
+    changed = configure.change(experiment, **given)
+    return _must_give_up_whitening(experiment, changed) or _is_new_problem(experiment, changed)
+
+
+def by_user(experiment: Experiment, names: Iterable[str]) -> Experiment:
+    """The user has set these, so gdviz will not choose them again."""
+    return replace(experiment, chosen=experiment.chosen - set(names))
+
+
+def _is_new_subject(experiment: Experiment, given: dict[str, Any]) -> bool:
+    old = experiment.settings
+    return any(
+        given.get(name) not in (None, getattr(old, name)) for name in ("dataset", "function")
+    )
+
+
+def _must_give_up_whitening(old: Experiment, new: Experiment) -> bool:
+    was_whitened_by_gdviz = new.settings.scaling == "whiten" and "scaling" in new.chosen
+    return was_whitened_by_gdviz and new.has_penalty and not old.has_penalty
+
+
+def _is_new_problem(old: Experiment, new: Experiment) -> bool:
+    """Half and whole mean squared error keep their rate, since the doubled gradient is the point."""
+    losses = {old.settings.loss, new.settings.loss}
+    has_new_loss = len(losses) > 1 and losses != {"half-mse", "mse"}
+    return "lr" in new.chosen and has_new_loss
+
+
+def _suited_again(experiment: Experiment, given: dict[str, Any]) -> Experiment:
+    open_to_choice = experiment.chosen & {"lr", "epochs", "scaling", "schedule", "decay"} - set(
+        given
+    )
+    kept = {"lr", "epochs", "scaling", "batch_size", "init", "optimizer", *given} - open_to_choice
+    if "schedule" in open_to_choice:
+        experiment = experiment.trial(schedule="constant")
+    elif not experiment.has_constant_rate:
+        kept.add("schedule")
+    suited = suit(experiment, kept)
+    return replace(suited, chosen=experiment.chosen | _differences(experiment, suited))
+
+
+def _differences(old: Experiment, new: Experiment) -> set[str]:
+    return {name for name, value in new.settings if value != getattr(old.settings, name)}

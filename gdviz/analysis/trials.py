@@ -53,8 +53,8 @@ def work_per_step(experiment: Experiment) -> float:
     if not experiment.has_rows:
         return 4 if by_difference else 2
     rows = 0 if batches.is_full else batches.size * (size + 1) / 800
-    if not experiment.is_quadratic:  # its loss is summed over all rows at each step
-        rows += batches.rows * (size + 6) / 8000
+    if not experiment.has_squares:  # all rows count at each step, or at a sample of the steps
+        rows += (batches.rows if batches.is_full else min(batches.rows, 2000)) * (size + 6) / 8000
     if by_difference:
         return (rows + 1) * (2.5 + size / 10)
     if takes_blocks(experiment):

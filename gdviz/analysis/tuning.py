@@ -1,5 +1,8 @@
 """Rates and scalings that suit an experiment, worked out without running it."""
 
+from math import hypot
+from typing import Any
+
 import numpy as np
 
 from gdviz.analysis import stability, terrain
@@ -32,6 +35,11 @@ def scaling_needed(experiment: Experiment) -> str:
     return "whiten"
 
 
+def may_use(experiment: Experiment, scaling: str) -> str:
+    """Ridge on whitened powers keeps every wiggle, so a penalty gets standardising at most."""
+    return "standardize" if scaling == "whiten" and experiment.has_penalty else scaling
+
+
 def natural_rate(experiment: Experiment) -> float:
     """A rate at which the path is smooth and its first steps can be told apart."""
     if not experiment.has_rows:
@@ -39,7 +47,7 @@ def natural_rate(experiment: Experiment) -> float:
         rate, distance = _function_rate(experiment, function), function.width / 100
     else:
         objective = experiment.model
-        way = np.abs(objective.optimum_near(experiment.start) - experiment.start).max()
+        way = np.abs(objective.reference_near(experiment.start) - experiment.start).max()
         rate, distance = _fit_rate(experiment, objective), way / 30 if way else 0.1
     if experiment.optimizer.is_adaptive:
         rate = _adaptive_rate(experiment, distance, plain_rate=rate)
@@ -70,7 +78,13 @@ def _function_rate(experiment: Experiment, function: Landscape) -> float:
 def _fit_rate(experiment: Experiment, objective: Model) -> float:
     if not np.isfinite(objective.curvature.lr_limit):
         return 0.1
+    if objective.fit.row_loss.has_kink:
+        return striding_rate(experiment) * max(1 - experiment.momentum, 0.01)
     rate = objective.curvature.lr_limit / 2 * min(max(0.3, objective.curvature.condition / 100), 1)
+    if not objective.quadratic:  # it may curve more sharply at the start than at the optimum
+        with np.errstate(all="ignore"):
+            hessian = np.nan_to_num(objective.hessian(experiment.start), posinf=0, neginf=0)
+        rate = min(rate, 1 / (np.abs(np.linalg.eigvalsh(hessian)).max() + 1e-300))
     if not experiment.batches.is_full:
         # Batch noise lifts the loss by about rate·trace/(2·batch); keep that under 1%.
         rate = min(rate, 0.018 * experiment.batches.size / objective.curvature.values.sum())
@@ -79,21 +93,47 @@ def _fit_rate(experiment: Experiment, objective: Model) -> float:
     return rate
 
 
+def striding_rate(experiment: Experiment) -> float:
+    """For a loss whose slope does not grow with the distance: twenty steps cover the way."""
+    objective, start = experiment.model, experiment.start
+    way, slope = (
+        hypot(*(objective.reference_near(start) - start)),
+        hypot(*objective.gradient(start)),
+    )
+    return way / 20 / slope if way and slope else 0.1
+
+
+def falling_rates(experiment: Experiment) -> list[dict[str, Any]]:
+    """Schedules with which steps that do not shrink by themselves still arrive, and settle."""
+    rate = natural_rate(experiment)
+    if not experiment.optimizer.is_adaptive and not experiment.has_squares:
+        rate = max(rate, round_down(striding_rate(experiment) * (1 - experiment.momentum)))
+    return [
+        {"lr": round_down(rate * factor), "schedule": "exponential", "decay": decay}
+        for factor, decay in ((1, 0.01), (3, 0.005), (3, 0.001))
+    ]
+
+
 def rates_to_try(experiment: Experiment) -> list[float]:
     """Round rates from far below the natural one to the largest that makes sense."""
     natural, curvature = natural_rate(experiment), experiment.objective.curvature
     highest = 30 * natural
-    if curvature and stability.has_limit(experiment):
+    if curvature and stability.has_limit(experiment) and experiment.model.lr_limit:
         limit = stability.limit_at(experiment, curvature.steepest)
         highest = min(0.95 * limit, curvature.fastest_lr, 1e6 * natural)
     rates = round_rates(natural, 0.01, max(highest / natural, 1))
     return list(dict.fromkeys([*rates.tolist(), float(f"{highest:.2g}")]))
 
 
-def steps_before_standstill(experiment: Experiment, most: int) -> int:
-    """The first round number of steps by which a schedule has left nothing of the rate."""
-    spent = (n for n in ROUND_EPOCHS if experiment.rates(n) < 1e-6 * experiment.settings.lr)
+def epochs_before_standstill(experiment: Experiment, most: int) -> int:
+    """The first round number of epochs by which a schedule has left nothing of the rate."""
+    spent = (n for n in ROUND_EPOCHS if _is_spent(experiment, n * experiment.batches.per_epoch))
     return min(next(spent, most), most)
+
+
+def _is_spent(experiment: Experiment, step: int) -> bool:
+    share = 1e-6 if not experiment.has_rows else 1e-16  # a fit may have a large offset to cover
+    return bool(experiment.rates(step) < share * experiment.settings.lr)
 
 
 def is_hopeless(experiment: Experiment, epochs: int) -> bool:
@@ -106,4 +146,4 @@ def is_hopeless(experiment: Experiment, epochs: int) -> bool:
         start, miss = experiment.start, np.sqrt(objective.curvature.rise(left))
         if miss > 10 * np.sqrt(loss_allowance(objective, start)):
             return True
-        return not is_near(objective, start, (objective.optimum_near(start) + left / 10)[None])
+        return not is_near(objective, start, (objective.reference_near(start) + left / 10)[None])

@@ -12,6 +12,7 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.descent import State
+from gdviz.engine.limits import MAGNITUDE
 from gdviz.i18n import N_
 
 Slider = tuple[float, float, Literal["linear", "log"]]
@@ -24,8 +25,8 @@ class Range:
     bounds: Mapping[str, Any]  # in pydantic's terms: gt, ge, lt and le
 
 
-POSITIVE = Range(N_("a number above 0"), {"gt": 0})
-NOT_NEGATIVE = Range(N_("a number from 0 up"), {"ge": 0})
+POSITIVE = Range(N_("a number above 0"), {"gt": 0, "le": MAGNITUDE})
+NOT_NEGATIVE = Range(N_("a number from 0 up"), {"ge": 0, "le": MAGNITUDE})
 BELOW_ONE = Range(N_("a number from 0 to below 1"), {"ge": 0, "lt": 1})
 
 
@@ -39,6 +40,7 @@ class Constant:
     help: str
     allowed: Range
     slider: Slider | None = None
+    suit: Callable[[Array], float] | None = None  # its default, from the errors of a rough fit
 
 
 Constants = Mapping[Constant, Any]  # each with its default, in the order of the code's arguments

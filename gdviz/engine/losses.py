@@ -4,18 +4,36 @@ Each has its value beside its slope and curvature along z. A batch's loss is the
 is computed with `xp`, which is NumPy or, for autograd, PyTorch.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.declaring import LossChoice, RowLoss, listing
+from gdviz.engine.declaring import POSITIVE, Constant, LossChoice, RowLoss, listing
 from gdviz.i18n import N_
 
 LOSSES: dict[str, LossChoice] = {}
 row_loss = listing(LOSSES, LossChoice)
 
 
+def _usual_error(errors: Array) -> float:
+    """1.345 standard deviations, measured by the median so that outliers do not count."""
+    return 1.345 * np.median(np.abs(errors - np.median(errors))) / 0.6745
+
+
+DELTA = Constant(
+    "delta",
+    "δ",
+    N_("Huber's δ"),
+    N_("Errors up to δ are squared, and larger ones count only by their size."),
+    POSITIVE,
+    slider=(0.01, 1000, "log"),
+    suit=_usual_error,
+)
+
+
+@row_loss(N_("Summed squares"), name="sse", factor=2, is_summed=True)
 @row_loss("MSE", name="mse", factor=2)
 @row_loss(N_("Half MSE"), name="half-mse")
 class SquaredError(RowLoss):
@@ -30,3 +48,58 @@ class SquaredError(RowLoss):
 
     def curvature(self, z: Array, y: Array) -> Array:
         return np.ones_like(z)
+
+
+@row_loss(N_("Absolute error"), name="mae")
+class AbsoluteError(RowLoss):
+    slope_formula = "sign(e)"
+    has_kink = True
+
+    def value(self, z: Array, y: Array, xp: Any) -> Array:
+        return xp.abs(z - y)
+
+    def slope(self, z: Array, y: Array) -> Array:
+        return np.sign(z - y)
+
+    def curvature(self, z: Array, y: Array) -> Array:
+        return np.zeros_like(z)
+
+
+@row_loss("Huber", name="huber", constants={DELTA: 1.0})
+@dataclass(frozen=True)
+class Huber(RowLoss):
+    delta: float
+    slope_formula = "clip(e, ±δ)"
+
+    def value(self, z: Array, y: Array, xp: Any) -> Array:
+        size = xp.abs(z - y)
+        squared_part = size.clip(max=self.delta)
+        return squared_part * (size - squared_part / 2)
+
+    def slope(self, z: Array, y: Array) -> Array:
+        return np.maximum(np.minimum(z - y, self.delta), -self.delta)
+
+    def curvature(self, z: Array, y: Array) -> Array:
+        return np.where(np.abs(z - y) <= self.delta, 1.0, 0.0)
+
+
+@row_loss(N_("Cross-entropy"), name="cross-entropy")
+class CrossEntropy(RowLoss):
+    """For y of 0 or 1, where z is the log-odds of 1."""
+
+    slope_formula = "e"
+    is_for_classes = True
+
+    def prediction(self, z: Array) -> Array:
+        return 0.5 + 0.5 * np.tanh(0.5 * z)  # the sigmoid, written so that it cannot overflow
+
+    def value(self, z: Array, y: Array, xp: Any) -> Array:
+        wrong = (1 - 2 * y) * z  # the log-odds of the wrong class
+        size = xp.abs(z)
+        return (wrong + size) / 2 + xp.log1p(xp.exp(-size))  # log(1 + exp(wrong)), kept finite
+
+    def slope(self, z: Array, y: Array) -> Array:
+        return self.prediction(z) - y
+
+    def curvature(self, z: Array, y: Array) -> Array:
+        return 0.25 / np.cosh(0.5 * z) ** 2

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.declaring import NOT_NEGATIVE, Constant, Schedule, listing
+from gdviz.engine.declaring import NOT_NEGATIVE, Constant, Range, Schedule, listing
 from gdviz.i18n import N_
 
 SCHEDULES: dict[str, Schedule] = {}
@@ -14,7 +14,7 @@ DECAY = Constant(
     "D",
     N_("Decay"),
     N_("How fast the schedule lowers the rate, per step."),
-    NOT_NEGATIVE,
+    Range(NOT_NEGATIVE.words, {}),  # a saved file may hold a negative one; new input may not
     slider=(1e-5, 1, "log"),
 )
 

@@ -11,12 +11,14 @@ import numpy as np
 from gdviz.analysis import starting
 from gdviz.engine.data import classes
 from gdviz.engine.data.dataset import Dataset, from_arrays
+from gdviz.engine.data.split import looks_like_classes
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.losses import LOSSES
 from gdviz.errors import InputError
 from gdviz.files import saved
 from gdviz.files.saved import Document
-from gdviz.files.tables import ReadOptions, find_column, read_table
+from gdviz.files.tables import ReadOptions, Table, find_column, read_table
 from gdviz.i18n import _
 from gdviz.session import study
 
@@ -37,7 +39,7 @@ def open_document(source: Source, options: Mapping[str, Any]) -> Document:
         if path.suffix.lower() == saved.SUFFIX:
             reading.refuse(_FOR_FILES, _("a saved experiment"))
             return _overridden(saved.load(path), reading, settings, comparison)
-        table = read_table(path, reading).dataset(reading.x, reading.y)
+        table = default_dataset(read_table(path, reading), reading, settings.get("loss"))
     elif source is None:
         if reading != ReadOptions():
             raise InputError(_("x, y and the reading options apply to a table; name its file."))
@@ -53,6 +55,15 @@ def open_document(source: Source, options: Mapping[str, Any]) -> Document:
         else:
             table = _pick_columns(_arrays(source, None), reading)
     return Document(study.create(table, settings, comparison))
+
+
+def default_dataset(table: Table, reading: ReadOptions, loss: str | None = None) -> Dataset:
+    """With no x asked for, classes get two features, so that their boundary can be drawn."""
+    data = table.dataset(reading.x, reading.y)
+    has_classes = (
+        LOSSES[loss].row_loss.is_for_classes if loss in LOSSES else looks_like_classes(data)
+    )
+    return table.dataset(y=reading.y, x_count=2) if has_classes and not reading.x else data
 
 
 def read_options(options: Mapping[str, Any]) -> ReadOptions:

@@ -44,7 +44,7 @@ class Study:
         old, changed = self.current.settings, starting.change(self.current, **changes)
         if changed.settings.subject != old.subject:
             return Study((changed,))
-        return self.with_current(changed)
+        return self.with_current(starting.by_user(changed, changes))
 
     def pinned(self) -> "Study":
         return Study((*self.experiments, self.current), len(self.experiments))
@@ -117,13 +117,14 @@ def create(
     if name in ("dataset", "function"):
         return Study(tuple(alone))
     if name != "scaling" and len(scalings := {e.settings.scaling for e in alone}) > 1:
-        scaling = "whiten" if "whiten" in scalings else "standardize"
+        may_whiten = not any(e.has_penalty for e in alone)
+        scaling = "whiten" if "whiten" in scalings and may_whiten else "standardize"
         return create(table, {**settings, "scaling": scaling}, comparison)
     epochs = sorted(e.settings.epochs for e in alone)
     most = min(limits.most_steps(e.size) // e.batches.per_epoch for e in alone)
     # Where the rate is given, some runs are meant to fall short; otherwise all should arrive.
     shared: dict[str, Any] = {"epochs": epochs[(len(alone) - 1) // 2]}
-    if name not in ("lr", *SETS_THE_RATES_MEANING):
+    if name != "lr" and _share_a_rate(name, alone):
         shared = {"lr": min(e.settings.lr for e in alone), "epochs": min(epochs[-1], most)}
     elif name != "lr" and settings.get("lr") is None:
         shared = {"epochs": min(epochs[-1], most)}
@@ -136,6 +137,13 @@ def create(
         pairs = zip(values, alone, strict=True)
         alone = [starting.change(alone[0], scaling=value, lr=e.settings.lr) for value, e in pairs]
     return Study(tuple(starting.change(experiment, **shared) for experiment in alone))
+
+
+def _share_a_rate(name: str, experiments: list[Experiment]) -> bool:
+    """Half and whole mean squared error do, since the doubled gradient is what they show."""
+    if name == "loss":
+        return {e.settings.loss for e in experiments} <= {"half-mse", "mse"}
+    return name not in SETS_THE_RATES_MEANING
 
 
 def three_rates(experiment: Experiment) -> Study:

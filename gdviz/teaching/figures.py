@@ -13,7 +13,7 @@ from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.engine.objectives.model import Model
 from gdviz.i18n import _
-from gdviz.teaching.wording import number, point, symbols, told_apart
+from gdviz.teaching.wording import number, percentage, point, symbols, told_apart
 
 BASIC = ("lr", "steps", "start", "start_loss", "end", "loss", "best", "best_point")
 MEASURABLE = 1e24  # a larger condition number is mostly rounding
@@ -79,7 +79,7 @@ def _of_fit(run: Run, objective: Model) -> Figures:
 
     known: Figures = {
         "loss": lambda: number(run.loss_at(-1) if run.loss_at(-1) > objective.zero else 0),
-        "best": lambda: number(objective.exact.loss),
+        "best": lambda: number(objective.reference.loss),
         "best_point": lambda: point(run.goal, 4),
         "last_batch": lambda: str(experiment.batches.rows % experiment.batches.size),
         "limit": limit,
@@ -87,9 +87,15 @@ def _of_fit(run: Run, objective: Model) -> Figures:
         "natural": lambda: number(tuning.natural_rate(experiment)),
         "condition": condition,
         "first_step": lambda: number(hypot(*(run.path[:2][-1] - start))),
-        "distance": lambda: number(hypot(*(objective.optimum_near(start) - start))),
+        "distance": lambda: number(hypot(*(objective.reference_near(start) - start))),
         "lagging": lambda: _lagging(run, objective),
     }
+    if experiment.has_classes:
+        known["accuracy"] = lambda: percentage(run.accuracy or 0)
+    if holdout := run.holdout:
+        known["held"] = lambda: number(holdout.loss)
+        known["best_step"] = lambda: f"{holdout.best_step:,}"
+        known["best_held"] = lambda: number(holdout.loss_at(holdout.best_step))
     if stability.has_limit(experiment):
         known["growth"] = growth
         known["full_limit"] = lambda: _beside_rate(run, stability.limit_at(experiment, steepest()))
@@ -98,7 +104,7 @@ def _of_fit(run: Run, objective: Model) -> Figures:
 
 def _lagging(run: Run, objective: Model) -> str:
     """The parameter that is furthest off; or, where all seem close, furthest for its size."""
-    optimum = objective.exact.nearest(run.final)
+    optimum = objective.reference.nearest(run.final)
     misses = np.abs(run.final - optimum)
     if misses.max() < 0.01 * np.abs(optimum).max():
         misses = np.nan_to_num(misses / np.maximum(np.abs(optimum), np.abs(run.final)))

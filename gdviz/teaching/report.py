@@ -1,6 +1,7 @@
 """A run's results: as a table for people, and as strict JSON for programs."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.model import Model
 from gdviz.i18n import _
 from gdviz.teaching import sentences, wording
 from gdviz.teaching.explained import ExplainedRun
@@ -21,7 +23,7 @@ def true_params(run: Run) -> Array | None:
     """What the data was drawn from, if the model has the same parameters."""
     s = run.settings
     comparable = s.dataset in GENERATED and s.bias and len(s.true_params) == run.experiment.size
-    return np.array(s.true_params) if comparable else None
+    return np.array(s.true_params) if comparable and not run.experiment.has_classes else None
 
 
 def results(run: Run, step: int) -> list[list[str]]:
@@ -42,21 +44,39 @@ def _function_columns(run: Run, step: int) -> list[list[str]]:
 
 def _fit_columns(run: Run, step: int) -> list[list[str]]:
     objective, experiment, theta = run.model, run.experiment, run.path[step]
-    names, loss = wording.symbols(experiment), float(run.loss_at(step))
-    scaled = run.settings.scaling != "none"
-    fits = [(_("descent"), objective.to_data_units(theta), theta, loss)]
-    exact = objective.exact
-    fits.append((_("exact"), exact_params(run), objective.optimum_near(run.path[0]), exact.loss))
+    fit, scaled = objective.fit, run.settings.scaling != "none"
+    fits = [(_("descent"), objective.to_data_units(theta), theta, float(run.loss_at(step)))]
+    if exact := objective.exact:
+        fits.append(
+            (_("exact"), exact_params(run), objective.optimum_near(run.path[0]), exact.loss)
+        )
     if (true := true_params(run)) is not None:
-        true_theta = objective.fit.features.from_data_units(true)
-        fits.append((_("true"), true, true_theta, float(objective.value(true_theta))))
-    own_names = wording.symbols(experiment, scaled=True) if scaled else []
-    columns = [["", *names, *own_names, _("loss"), "R²"]]
-    for heading, params, own, fit_loss in fits:
-        r_squared = objective.r_squared(own, fit_loss)
-        cells = [*params, *(own if scaled else ()), fit_loss if fit_loss > objective.zero else 0]
-        columns.append([heading, *map(precise, cells), _r_squared(r_squared)])
+        true_theta = fit.features.from_data_units(true)
+        fits.append((_("true"), true, true_theta, _loss_of(objective, tuple(true_theta))))
+    names = wording.symbols(experiment) + (
+        wording.symbols(experiment, scaled=True) if scaled else []
+    )
+    held = [_("held out")] if fit.held_out else []
+    columns = [["", *names, *held, _("loss"), _("right") if experiment.has_classes else "R²"]]
+    for heading, params, own, loss in fits:
+        cells = [*params, *(own if scaled else ())]
+        cells += [float(fit.held_out.value(own))] if fit.held_out else []
+        cells.append(loss if loss > objective.zero else 0)
+        columns.append([heading, *map(precise, cells), _quality(objective, tuple(own), loss)])
     return columns
+
+
+@lru_cache(maxsize=2)
+def _loss_of(objective: Model, theta: tuple[float, ...]) -> float:
+    return float(objective.value(np.array(theta)))
+
+
+@lru_cache(maxsize=4)  # only the descent's changes from one frame to the next
+def _quality(objective: Model, theta: tuple[float, ...], loss: float) -> str:
+    with np.errstate(all="ignore"):
+        if (accuracy := objective.fit.accuracy(np.array(theta))) is not None:
+            return f"{wording.percentage(accuracy)}%"
+        return _r_squared(objective.r_squared(np.array(theta), loss))
 
 
 def _r_squared(value: float | None) -> str:
@@ -101,9 +121,10 @@ def fix_text(run: ExplainedRun) -> str:
 
 
 def as_json(run: ExplainedRun, with_fix: bool = True) -> dict[str, Any]:
-    exact = run.exact
+    exact, holdout = run.exact, run.holdout
     data = run.objective.fit.data if run.objective.fit else None
-    columns = {"x": data and list(data.x_names), "y": data and data.y_name}
+    columns: dict[str, Any] = {"x": data and list(data.x_names), "y": data and data.y_name}
+    columns["positive"] = data.y_labels[1] if data and data.y_labels else None
     is_table = data is not None and run.settings.dataset is None
     return {
         "names": run.names,
@@ -120,6 +141,9 @@ def as_json(run: ExplainedRun, with_fix: bool = True) -> dict[str, Any]:
             "loss": exact.loss,
             "unique": exact.unique,
         },
+        "accuracy": run.accuracy,
+        "holdout": holdout
+        and {"rows": holdout.rows, "loss": _finite(holdout.loss), "best_step": holdout.best_step},
         "status": run.status,
         "lr_limit": run.lr_limit and _finite(run.lr_limit),
         "diagnosis": run.diagnosis if with_fix else run.summary,

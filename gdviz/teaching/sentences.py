@@ -15,6 +15,25 @@ OF_FITS = {
         "Converged to one of many perfect fits: with fewer rows than parameters, the data cannot "
         "single one out."
     ),
+    "converged-level": N_(
+        "Converged to one of many equally good fits, with loss {loss}. The floor of the surface is "
+        "level, so the solver may give other parameters."
+    ),
+    "separable": N_(
+        "No optimum: the classes are separable, so larger weights always lower the loss and descent "
+        "never ends. After {steps} steps the loss is {loss}, with {accuracy}% of the rows right."
+    ),
+    "weakly-separable": N_(
+        "No optimum: the classes are separable, at least but for rows on the boundary itself, so the "
+        "weights grow without end. After {steps} steps the loss is {loss}, with {accuracy}% of the rows right."
+    ),
+    "one-class": N_(
+        "No optimum: the training rows are all of one class, so a surer prediction is always better."
+    ),
+    "fit-kink": N_(
+        "Bouncing around the optimum, which lies on a kink of the loss. The slope does not shrink "
+        "towards a kink, so only a falling rate can settle there."
+    ),
     "above-limit": N_(
         "Diverged: rate {lr} is above the limit {limit}, so each step overshoots and "
         "multiplies the error across the valley by {growth}."
@@ -187,6 +206,10 @@ SENTENCES = OF_FITS | OF_FUNCTIONS | OF_BOTH
 REMARKS = {
     "also-collinear": N_("The features are also collinear, so many fits are equally good."),
     "short-batch": N_("Each epoch ends on a batch of only {last_batch}, which pulls hardest."),
+    "overfits": N_(
+        "It overfits: the held-out loss was lowest at step {best_step}, with {best_held}, and has risen to "
+        "{held} while the training loss fell."
+    ),
     "digits-lost": N_(
         "Coefficients in the data's own units cannot hold this fit: rounding alone spoils their "
         "predictions. Measure x from near its middle, or lower the degree."

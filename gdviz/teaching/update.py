@@ -35,9 +35,10 @@ class Update:
         return int(self.run.experiment.batches.counts(np.array(self.step)))
 
     def first_rows(self, most: int) -> Array:
+        """Counted among the training rows."""
         if self.run.experiment.batches.is_full:
             return np.arange(min(most, self.run.experiment.shape[0]))
-        return self.run.batch(self.step + 1)[:most]
+        return self.run.experiment.batches.at(self.step)[:most]
 
     @cached
     def loss(self) -> Loss:
@@ -45,7 +46,7 @@ class Update:
         objective = self.run.objective
         if objective.fit is None or self.run.experiment.batches.is_full:
             return objective
-        return self.quadratic or objective.fit.on_rows(self.run.batch(self.step + 1))
+        return self.quadratic or objective.fit.on_rows(self.run.experiment.batches.at(self.step))
 
     @cached
     def quadratic(self) -> Quadratic | None:
@@ -53,7 +54,7 @@ class Update:
         objective = self.run.objective
         if not (objective.fit and objective.quadratic) or self.run.experiment.batches.is_full:
             return objective.quadratic
-        return Quadratic.of_rows(objective.fit.on_rows(self.run.batch(self.step + 1)))
+        return Quadratic.of_rows(objective.fit.on_rows(self.run.experiment.batches.at(self.step)))
 
     @cached
     def formula_gradient(self) -> Array:

@@ -2,9 +2,12 @@
 
 import math
 import re
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gdviz.engine.data.built_in import DATASETS, SAMPLES
+from gdviz.engine.data.products import factors
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.engine.losses import LOSSES
@@ -22,6 +25,7 @@ STATUS = {
     "local-optimum": N_("Local optimum"),
     "saddle": N_("Stuck on flat ground"),
     "undefined": N_("Undefined"),
+    "no-optimum": N_("No optimum"),
 }
 
 
@@ -41,6 +45,11 @@ def number(value: float, digits: int = 3, keep_zeros: bool = False) -> str:
 def precise(value: float) -> str:
     """For columns of results, which line up and can be compared digit by digit."""
     return number(value, 5, keep_zeros=True)
+
+
+def percentage(share: float) -> str:
+    """Never rounded up to 100 while anything is missing."""
+    return number(100 * share, told_apart(100 * share, 100))
 
 
 def typed(value: Any) -> str:
@@ -99,11 +108,29 @@ def columns(experiment: Experiment) -> tuple[list[str], str]:
     return [shown(name) for name in data.x_names], shown(data.y_name)
 
 
+def class_names(experiment: Experiment) -> tuple[str, str]:
+    """The words for 0 and for 1."""
+    zero, one = experiment.split.training.y_labels or ("0", "1")
+    shown = _ if experiment.settings.dataset in SAMPLES else one_line
+    return shown(zero), shown(one)
+
+
+def product_names(
+    names: Sequence[str], degree: int, times: str = "·", raised: Callable[[int], str] = superscript
+) -> list[str]:
+    return [
+        times.join(
+            names[i] + (raised(power) if power > 1 else "") for i, power in Counter(chosen).items()
+        )
+        for chosen in factors(len(names), degree)
+    ]
+
+
 def parameter_names(experiment: Experiment) -> list[str]:
     if experiment.formula:
         return list(experiment.formula.variables)
     s, names = experiment.settings, experiment.data.x_names
-    weights = [name if k == 1 else f"{name}^{k}" for name in names for k in range(1, s.degree + 1)]
+    weights = product_names(names, s.degree, "*", lambda power: f"^{power}")
     return [*weights, "bias"] if s.bias else weights
 
 
@@ -126,8 +153,7 @@ def parameter_label(experiment: Experiment, index: int) -> str:
     if s.bias and index == experiment.size - 1:
         label = _("bias {symbol}").format(symbol=symbol)
     else:
-        name = columns(experiment)[0][index // s.degree]
-        name += superscript(index + 1) if s.degree > 1 and index else ""
+        name = product_names(columns(experiment)[0], s.degree)[index]
         label = _("weight {symbol} of {name}").format(symbol=symbol, name=name)
     return label if s.scaling == "none" else _("scaled {label}").format(label=label)
 
@@ -168,6 +194,8 @@ def setting_text(name: str, value: Any) -> str:
         return _("1 epoch") if value == 1 else _("{value:,} epochs").format(value=value)
     if name == "samples":
         return rows(value)
+    if name in ("l2", "l1"):
+        return f"{name.upper()} {number(value, 4)}"
     if name == "noise":
         return _("noise {value}").format(value=number(value, 4))
     if spec.choices and value is not None:

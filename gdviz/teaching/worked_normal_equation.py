@@ -6,7 +6,7 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.data.features import powers
+from gdviz.engine.data.products import factors, products
 from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
 from gdviz.teaching.sheet import Grid, remark
@@ -20,8 +20,8 @@ def exact_params(run: Run) -> Array:
     if run.objective.fit is None:
         return run.goal
     s = run.settings
-    terms = np.abs(run.goal) * _largest_features(run.experiment.data, s.degree, s.bias)
-    return np.where(terms < ROUNDING * _largest_y(run.experiment.data), 0.0, run.goal)
+    terms = np.abs(run.goal) * _largest_features(run.model.fit.data, s.degree, s.bias)
+    return np.where(terms < ROUNDING * _largest_y(run.model.fit.data), 0.0, run.goal)
 
 
 @lru_cache(maxsize=2)
@@ -32,42 +32,44 @@ def _largest_y(data: Dataset) -> float:
 @lru_cache(maxsize=2)
 def _largest_features(data: Dataset, degree: int, bias: bool) -> Array:
     largest = np.maximum(data.x.max(axis=0, initial=0), -data.x.min(axis=0, initial=0))
-    sizes = powers(largest[None], degree)[0]
+    sizes = products(largest[None], degree)[0]
     return np.append(sizes, 1) if bias else sizes
 
 
 @lru_cache(maxsize=2)
-def _products(data: Dataset, degree: int, kept: tuple[int, ...]) -> Array:
+def _sums(data: Dataset, degree: int, kept: tuple[int, ...]) -> Array:
     """XᵀX for these columns of X, with Xᵀy as one more column."""
-    weights = data.x.shape[1] * degree
-    columns = [
-        data.x[:, i // degree] ** (i % degree + 1) if i < weights else np.ones(data.rows)
-        for i in kept
-    ]
+    terms = [*factors(data.x.shape[1], degree), ()]
+    columns = [data.x[:, list(terms[i])].prod(axis=1) for i in kept]
     table = np.array([*columns, data.y])
     with np.errstate(all="ignore"):
-        products = table @ table.T
-        norms = np.sqrt(np.diag(products))
-        products[np.abs(products) < ROUNDING * np.outer(norms, norms)] = 0
-    return products[:-1]
+        sums = table @ table.T
+        norms = np.sqrt(np.diag(sums))
+        sums[np.abs(sums) < ROUNDING * np.outer(norms, norms)] = 0
+    return sums[:-1]
 
 
 def work_normal_equation(run: Run, step: int) -> list[Grid]:
     """XᵀX·θ = Xᵀy with the data's own numbers, in its own units, beside descent at this step."""
     objective = run.model
-    size, exact, names = objective.size, objective.exact, symbols(run.experiment)
+    size, exact, names = objective.size, objective.reference, symbols(run.experiment)
     keep = list(range(size)) if size <= 4 else [0, 1, -1, size - 1]  # −1 stands for the rest
-    products = _products(objective.fit.data, run.settings.degree, tuple(max(i, 0) for i in keep))
+    sums = _sums(objective.fit.data, run.settings.degree, tuple(max(i, 0) for i in keep))
+    penalty = objective.fit.penalty
+    if penalty:  # it is on the weights as the optimiser sees them
+        forward = objective.fit.features.from_data_units(np.eye(size))[[max(i, 0) for i in keep]]
+        ridge = (forward * penalty.l2) @ forward.T / objective.fit.weight(objective.fit.data.rows)
+        sums = sums + np.column_stack([ridge, np.zeros(len(keep))])
     middle = (len(keep) - 1) // 2
     system = [
         [
             *(
-                "⋮" if i < 0 else "⋯" if j < 0 else number(products[line, at], 7)
+                "⋮" if i < 0 else "⋯" if j < 0 else number(sums[line, at], 7)
                 for at, j in enumerate(keep)
             ),
             "⋮" if i < 0 else names[i],
             "=" if line == middle else "",
-            "⋮" if i < 0 else number(products[line, -1], 7),
+            "⋮" if i < 0 else number(sums[line, -1], 7),
         ]
         for line, i in enumerate(keep)
     ]
@@ -80,7 +82,10 @@ def work_normal_equation(run: Run, step: int) -> list[Grid]:
     solution.append([_("loss"), number(exact.loss, 7), number(run.loss_at(step), 7)])
     note = _("At the optimum the gradient is zero, so XᵀX·θ = Xᵀy:")
     verdict = _("Solving it gives θ = (XᵀX)⁻¹·Xᵀy in one go:")
-    if not exact.unique:
+    if penalty:
+        note = _("The penalty adds a matrix P, so at the optimum (XᵀX + P)·θ = Xᵀy:")
+        verdict = _("Solving it gives θ = (XᵀX + P)⁻¹·Xᵀy in one go:")
+    elif not exact.unique:
         verdict = _("XᵀX has no inverse, so many θ solve it. Here is one:")
     tables = [
         remark(note),

@@ -7,21 +7,20 @@ from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
 from gdviz.teaching.sheet import Grid, figure, operand
 from gdviz.teaching.update import Update
-from gdviz.teaching.wording import subscript, superscript, symbols
+from gdviz.teaching.wording import product_names, subscript, symbols
 
 
 def _feature_symbols(run: Run) -> list[str]:
     """A whitened feature mixes several columns, so it is called z and not after any of them."""
     s, count = run.settings, run.experiment.size - run.settings.bias
     letter = "z" if s.scaling == "whiten" else "x"
-    if count == 1:
-        names = [letter]
-    elif s.degree > 1 and letter == "x":
-        names = ["x", *(f"x{superscript(power)}" for power in range(2, count + 1))]
-    else:
-        names = [letter + subscript(i + 1) for i in range(count)]
+    is_whitened, features = s.scaling == "whiten", run.experiment.shape[1]
+    plain = count if is_whitened else features
+    names = [letter] if plain == 1 else [letter + subscript(i + 1) for i in range(plain)]
+    if not is_whitened:
+        names = product_names(names, s.degree, "")
     if s.scaling not in ("none", "whiten"):
-        names = [f"{name}′" for name in names]
+        names = [f"({name})′" if name.count("x") > 1 else f"{name}′" for name in names]
     return [*names, "1"] if s.bias else names
 
 
@@ -31,7 +30,10 @@ def _slope_symbol(run: Run) -> str:
 
 
 def _sums(update: Update) -> Array:
-    return update.formula_gradient / update.run.model.fit.weight(update.count)
+    fit, gradient = update.run.model.fit, update.formula_gradient
+    if fit.penalty:
+        gradient = gradient - fit.penalty.gradient(update.before)
+    return gradient / fit.weight(update.count)
 
 
 def batch_grid(update: Update, shown: list[int], lines: int) -> Grid:
@@ -49,13 +51,23 @@ def batch_grid(update: Update, shown: list[int], lines: int) -> Grid:
     inputs = list(range(fit.features.weights)) if fit.features.weights <= 3 else weights
     model = " + ".join(t if f == "1" else f"{t}·{f}" for t, f in zip(thetas, xs, strict=True))
     columns = {xs[i]: batch.x[:, i] for i in inputs} | {"y": batch.y}
-    columns[f"ŷ = {model}" if len(xs) <= 2 else f"ŷ = θ·{xs[0][0]}"] = scores
-    columns["e = ŷ − y"] = scores - batch.y
+    model, predictions = (
+        model if len(xs) <= 2 else f"θ·{xs[0].lstrip('(')[0]}",
+        fit.row_loss.prediction(scores),
+    )
+    if run.experiment.has_classes:
+        columns |= {f"s = {model}": scores, "ŷ = σ(s)": predictions}
+    else:
+        columns[f"ŷ = {model}"] = predictions
+    columns["e = ŷ − y"] = predictions - batch.y
     if slope != "e":
         columns[f"{slope} = {fit.row_loss.slope_formula}"] = slopes
     columns |= {f"{slope}·{xs[i]}": slopes * batch.x[:, i] for i in weights}
     heading, values = [_("row"), *columns], np.column_stack(list(columns.values()))
-    rows = [[str(i + 1), *map(figure, row)] for i, row in zip(indices, values, strict=True)]
+    rows = [
+        [str(i + 1), *map(figure, row)]
+        for i, row in zip(fit.split.in_whole(indices), values, strict=True)
+    ]
     if update.count > len(rows):
         rows.append(["⋮"] * len(heading))
     sums = _sums(update)
@@ -71,4 +83,14 @@ def gradient_work(update: Update, index: int) -> str:
     term = f"Σ{slope}" if x == "1" else f"Σ{slope}·{x}"
     factor = "" if choice.factor == 1 else f"{figure(choice.factor)}·"
     total = operand(_sums(update)[index])
-    return f"{factor}({term})/{update.count:,} = {factor}{total}/{update.count:,}"
+    mean = "" if choice.is_summed else f"/{update.count:,}"
+    letters, numbers = f"{factor}({term}){mean}", f"{factor}{total}{mean}"
+    if penalty := run.model.fit.penalty:
+        name, weight = symbols(run.experiment, scaled=True)[index], update.before[index]
+        if penalty.l2[index]:
+            letters += f" + λ₂·{name}"
+            numbers += f" + {operand(penalty.l2[index])}·{operand(weight)}"
+        if penalty.l1[index]:
+            letters += f" + λ₁·sign({name})"
+            numbers += f" + {operand(penalty.l1[index])}·{operand(np.sign(weight))}"
+    return f"{letters} = {numbers}"

@@ -27,7 +27,13 @@ from tests.support import FIVE
         ({"true_params": [1] * 100, "batch_size": "full", "epochs": 500_001}, "500,000"),
         ({"true_params": [1] * 101}, "100"),
         ({"degree": 100}, "101 parameters"),
-        ({"dataset": "plane", "degree": 2}, "single feature"),
+        ({"dataset": "plane", "degree": 13}, "products up to this degree need 105"),
+        *(
+            ({name: -1}, "from 0")
+            for name in ("l2", "l1", "noise", "x_spread", "decay", "momentum")
+        ),
+        ({"holdout": 0.999}, "leaves none of the 200 rows"),
+        ({"loss": "cross-entropy"}, "two classes"),
         ({"maximize": True}, "only to a function"),
         ({"dataset": "engel", "noise": 3}, "generated"),
         ({"dataset": "line", "function": "x"}, "only one"),
@@ -88,7 +94,9 @@ def test_a_given_rate_gets_no_scaling():
 @pytest.mark.parametrize("name", GENERATED)
 def test_noise_scales_the_same_draws_and_rows_only_add(name):
     none, one, three = (starting.create(dataset=name, noise=n).data for n in (0, 1, 3))
-    assert_array_equal(none.x, three.x)
+    fixed = "y" if name in ("blobs", "circles") else "x"  # between classes the noise is in x
+    assert_array_equal(getattr(none, fixed), getattr(three, fixed))
+    assert_allclose(three.x - none.x, 3 * (one.x - none.x), atol=1e-9)
     assert_allclose(three.y - none.y, 3 * (one.y - none.y), atol=1e-9)
     assert_array_equal(starting.create(dataset=name, noise=1, samples=9).data.y, one.y[:9])
 

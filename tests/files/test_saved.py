@@ -155,3 +155,11 @@ def test_a_mangled_file_opens_or_gets_a_clear_error(tmp_path):
 def test_it_keeps_the_words_that_stand_for_0_and_1(tmp_path):
     path, _document = save(tmp_path, ([1, 2, 3, 4], ["no", "yes", "no", "yes"]))
     assert saved.load(path).study.current.data.y_labels == ("no", "yes")
+
+
+def test_a_version_1_file_with_a_negative_decay_still_opens(tmp_path):
+    content = json.loads(VERSION_1.read_text())
+    for run in content["runs"]:
+        run["settings"] |= {"schedule": "exponential", "decay": -0.001}
+    (path := tmp_path / "a.gdviz").write_text(json.dumps(content))
+    assert gdviz.run(path, epochs=2).settings.decay == -0.001

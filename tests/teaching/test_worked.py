@@ -15,6 +15,10 @@ CASES += [
     {"schedule": "inverse"},
     {"schedule": "exponential"},
     {"dataset": "plane"},
+    {"loss": "sse", "samples": 12, "batch_size": 2},
+    {"loss": "mae", "l1": 0.2, "l2": 0.5},
+    {"loss": "huber", "holdout": 0.5},
+    {"dataset": "blobs", "l2": 0.1},
 ]
 CASES += [
     {"gradient": "finite-difference"},

@@ -19,16 +19,19 @@ class Generated:
     draw: Callable[..., generators.Drawn]
     defaults: dict[str, Any] = field(default_factory=dict)  # where they differ from the line's
     true_size: int | None = None  # how many true parameters it takes, if that is fixed
+    features: int | None = None  # if they do not follow from the true parameters
 
 
 @dataclass(frozen=True)
 class Sample:
     label: str
-    x_name: str
+    x_names: tuple[str, ...]
     y_name: str
     credit: str
+    y_labels: tuple[str, str] | None = None
 
 
+TWO_CLASSES = {"loss": "cross-entropy", "samples": 120, "x_mean": 0, "batch_size": "full"}
 GENERATED = {
     "line": Generated(N_("Straight line"), generators.linear),
     "plane": Generated(
@@ -54,25 +57,43 @@ GENERATED = {
         N_("Curve"),
         generators.curve,
         {"true_params": (-1, 1.5, 2), "x_mean": 0, "degree": 2, "batch_size": "full"},
+        features=1,
+    ),
+    "blobs": Generated(
+        N_("Two classes"), generators.blobs, TWO_CLASSES | {"true_params": (2, 1.5, -1)}
+    ),
+    "circles": Generated(
+        N_("Two rings"),
+        generators.circles,
+        TWO_CLASSES | {"true_params": (1, 2.2), "degree": 2},
+        true_size=2,
+        features=2,
     ),
 }
 
 SAMPLES = {
     "penguins": Sample(
         N_("Penguins"),
-        N_("Flipper length (mm)"),
+        (N_("Flipper length (mm)"),),
         N_("Body mass (g)"),
         N_("Data: Gorman and Palmer Station LTER, CC0"),
     ),
+    "penguin-sex": Sample(
+        N_("Penguins by sex"),
+        (N_("Bill depth (mm)"), N_("Body mass (g)")),
+        N_("Sex"),
+        N_("Data: Gorman and Palmer Station LTER, CC0"),
+        (N_("female"), N_("male")),
+    ),
     "engel": Sample(
         N_("Food spending, 1857"),
-        N_("Income (francs)"),
+        (N_("Income (francs)"),),
         N_("Food spending (francs)"),
         N_("Data: Engel (1857), public domain"),
     ),
     "co2": Sample(
         N_("Mauna Loa CO₂"),
-        N_("Year"),
+        (N_("Year"),),
         N_("CO₂ (ppm)"),
         N_("Data: Keeling and Whorf (2004), public domain"),
     ),
@@ -100,4 +121,7 @@ def generate(
 @cache
 def load_sample(name: str) -> Dataset:
     table = np.loadtxt(ROOT / "samples" / f"{name}.csv", delimiter=",", skiprows=1)
-    return Dataset(table[:, :1], table[:, 1], (SAMPLES[name].x_name,), SAMPLES[name].y_name, name)
+    about = SAMPLES[name]
+    return Dataset(
+        table[:, :-1], table[:, -1], about.x_names, about.y_name, name, y_labels=about.y_labels
+    )

@@ -8,14 +8,10 @@ import numpy as np
 from gdviz.engine import limits
 from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
+from gdviz.engine.data.products import count, expansion, products
 from gdviz.engine.data.whitening import Polynomials, orthonormal_columns
 from gdviz.errors import InputError
 from gdviz.i18n import _
-
-
-def powers(x: Array, degree: int) -> Array:
-    """The columns x, x², ... of a single feature; at degree 1, the features as they are."""
-    return x if degree == 1 else np.cumprod(np.repeat(x, degree, axis=1), axis=1)
 
 
 def column_statistics(columns: Array) -> tuple[Array, Array, Array, Array]:
@@ -45,10 +41,10 @@ class Features:
 
     def __init__(self, x: Array, degree: int, bias: bool, scaling: str) -> None:
         self.x, self.degree, self.bias = x, degree, bias
-        self.weights = x.shape[1] * degree
+        self.weights = count(x.shape[1], degree)
         self.shift, self.scale = np.zeros(self.weights), np.ones(self.weights)
         if scaling != "none":
-            low, span, mean, spread = column_statistics(powers(x, degree))
+            low, span, mean, spread = column_statistics(products(x, degree))
             shift, scale = (mean, spread) if scaling == "standardize" else (low, span)
             self.scale = np.where(span > 0, scale, 1.0)
             if bias:  # without one, nothing could undo a shift
@@ -57,7 +53,7 @@ class Features:
     def of(self, x: Array) -> Array:
         """The design matrix X: the scaled features, then a column of ones for the bias."""
         design = np.ones((len(x), self.weights + self.bias))
-        design[:, : self.weights] = (powers(x, self.degree) - self.shift) / self.scale
+        design[:, : self.weights] = (products(x, self.degree) - self.shift) / self.scale
         return design
 
     def of_rows(self, rows: slice | Array) -> Array:
@@ -131,10 +127,32 @@ class WhitenedPowers(Whitened):
         return self._polynomials.values[rows]
 
 
+class WhitenedProducts(Whitened):
+    """Products of several features. Taken about the middle, they span the same and lose no digits."""
+
+    def __init__(self, x: Array, degree: int, bias: bool) -> None:
+        super().__init__(x, degree, bias, "none")
+        self._middle = middle_of(x, bias)
+        self._columns = WhitenedColumns(products(x - self._middle, degree), bias)
+        kept = slice(self.weights + bias)
+        self.back = self._columns.back @ expansion(self._middle, degree)[kept, kept]
+        self.forward = expansion(-self._middle, degree)[kept, kept] @ self._columns.forward
+
+    def of(self, x: Array) -> Array:
+        return self._columns.of(products(x - self._middle, self.degree))
+
+
+def middle_of(x: Array, bias: bool) -> Array:
+    """Without a bias, nothing could undo a shift."""
+    return (x.min(axis=0) + x.max(axis=0)) / 2 if bias else np.zeros(x.shape[1])
+
+
 def features_of(x: Array, degree: int, bias: bool, scaling: str) -> Features:
     if degree > 1 and np.abs(x).max(initial=0) > limits.MAGNITUDE ** (1 / degree):
         message = _("x to the power {degree} is too large. Lower the degree.")
         raise InputError(message.format(degree=degree))
     if scaling != "whiten" or not len(x):
         return Features(x, degree, bias, scaling)
-    return WhitenedColumns(x, bias) if degree == 1 else WhitenedPowers(x, degree, bias)
+    if degree == 1:
+        return WhitenedColumns(x, bias)
+    return (WhitenedPowers if x.shape[1] == 1 else WhitenedProducts)(x, degree, bias)

@@ -46,3 +46,22 @@ def curve(
     x = mean + spread * draws[0]
     powers = x[:, None] ** np.arange(1, len(true))
     return x[:, None], powers @ true[:-1] + true[-1] + noise * draws[1]
+
+
+def blobs(
+    random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
+) -> Drawn:
+    """Two normal clouds. At mean 0, spread 1 and noise 1, `true` gives the log-odds exactly."""
+    y, weights = np.arange(rows) % 2.0, true[:-1]
+    centres = np.outer(y - 0.5, weights) - true[-1] * weights / (weights @ weights or 1)
+    return mean + spread * (centres + noise * random.standard_normal(centres.shape)), y
+
+
+def circles(
+    random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
+) -> Drawn:
+    """Two rings, whose radii are `true`."""
+    draws, y = random.standard_normal((rows, 3)).T, np.arange(rows) % 2.0
+    radius = np.where(y == 1, true[0], true[1]) + 0.4 * noise * draws[0]
+    angle = np.arctan2(draws[1], draws[2])
+    return mean + spread * np.column_stack([radius * np.cos(angle), radius * np.sin(angle)]), y

@@ -67,7 +67,7 @@ def _plain_chunk(
 
 def _is_costly(experiment: Experiment) -> bool:
     """Whether the loss on all rows is left until it is asked for. Only squares cost nothing per row."""
-    return not experiment.is_quadratic and experiment.steps * experiment.shape[0] > EAGER_ROWS
+    return not experiment.has_squares and experiment.steps * experiment.shape[0] > EAGER_ROWS
 
 
 def _in_blocks(

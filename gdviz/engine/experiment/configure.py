@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.data.built_in import GENERATED
+from gdviz.engine.arrays import Array
+from gdviz.engine.data.built_in import GENERATED, SAMPLES, load_sample
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import features_of
+from gdviz.engine.data.split import looks_like_classes, some_rows, y_values
 from gdviz.engine.experiment.experiment import Experiment, finite_start
-from gdviz.engine.experiment.settings import SPECS, Settings, validate
+from gdviz.engine.experiment.settings import SPECS, Settings, refuse_negative, validate
+from gdviz.engine.objectives import normal_equation
 from gdviz.engine.objectives.functions import FUNCTIONS, USUAL_DOMAIN
 from gdviz.errors import InputError
 from gdviz.i18n import _
@@ -24,6 +27,7 @@ def without_none(settings: Mapping[str, Any]) -> dict[str, Any]:
 def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
     """An experiment on a table, or on what the settings name, before any is chosen to suit it."""
     asked = validate(given)
+    refuse_negative(asked, given)
     sources = [name for name in ("dataset", "function") if name in given]
     if len(sources) + (table is not None) > 1:
         raise InputError(_("Give only one of a table, a dataset and a function."))
@@ -38,15 +42,21 @@ def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
             values |= {"batch_size": 10} | GENERATED[name].defaults
         if name == "curve":
             values["degree"] = len(asked.true_params) - 1 if "true_params" in given else 2
-    return _assemble(table, values, given)
+    data = table or (load_sample(asked.dataset) if asked.dataset in SAMPLES else None)
+    if data and looks_like_classes(data):
+        values["loss"] = "cross-entropy"
+    return _for_its_loss(_assemble(table, values, given), given)
 
 
 def change(experiment: Experiment, /, **changes: Any) -> Experiment:
     """Change some settings and keep the rest, on the same data set or function."""
     old, given = experiment.settings, without_none(changes)
     changed = _assemble(experiment.table, dict(old), given)
+    refuse_negative(changed.settings, given)
     if changed.table is not None and changed.data_key != experiment.data_key:
         changed = _assemble(None, dict(old), given)  # saved rows give way to newly drawn ones
+    if changed.settings.loss != old.loss:
+        changed = _for_its_loss(changed, given)
     if changed.settings.scaling != old.scaling and "init" not in given:
         changed = _assemble(changed.table, dict(changed.settings), _same_line(experiment, changed))
     return replace(changed, chosen=experiment.chosen)
@@ -93,6 +103,29 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
     return experiment
 
 
+def _for_its_loss(experiment: Experiment, given: Mapping[str, Any]) -> Experiment:
+    """Checks that a newly chosen loss suits the data, and suits its constants to the data."""
+    if experiment.has_classes and len(y_values(experiment.data)) == 1:
+        message = _('Cross-entropy needs two classes, but "{name}" has only one.')
+        raise InputError(message.format(name=experiment.data.y_name))
+    for constant, value in experiment.settings.constants("loss").items():
+        is_left_out = (
+            constant.name not in given and value == Settings.model_fields[constant.name].default
+        )
+        if constant.suit and is_left_out and experiment.shape[0]:
+            suited = float(f"{constant.suit(_rough_errors(experiment)):.2g}")
+            experiment = experiment.trial(**{constant.name: suited or value})
+    return experiment
+
+
+def _rough_errors(experiment: Experiment) -> Array:
+    """Of least squares on a sample of the rows, with those that are only rounding as 0."""
+    data, s = experiment.split.training, experiment.settings
+    sample = some_rows(data, slice(None, None, 1 + data.rows // 5000))
+    errors = normal_equation.solve(sample, s.degree, s.bias).predict(sample.x) - sample.y
+    return np.where(np.abs(errors) > 1e-12 * np.abs(sample.y).max(), errors, 0)
+
+
 def _out_of_scope(name: str) -> str:
     message = {
         "data": _("{name} applies to data, not to a function."),
@@ -107,7 +140,7 @@ def _same_line(old: Experiment, new: Experiment) -> dict[str, Any]:
     if old.size != new.size or not old.start.any():
         return {}
     before, after = (
-        features_of(e.data.x, e.settings.degree, e.settings.bias, e.settings.scaling)
+        features_of(e.split.training.x, e.settings.degree, e.settings.bias, e.settings.scaling)
         for e in (old, new)
     )
     with np.errstate(all="ignore"):

@@ -10,12 +10,15 @@ import numpy as np
 from gdviz.engine import limits
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
+from gdviz.engine.data import products
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.built_in import GENERATED, SAMPLES, generate, load_sample
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.declaring import Optimizer, Rule
+from gdviz.engine.data.split import Split, held_count, split, y_values
+from gdviz.engine.declaring import Optimizer, RowLoss, Rule
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.losses import LOSSES
+from gdviz.engine.objectives.fit import Design
 from gdviz.engine.objectives.formula import Formula, parse
 from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.engine.objectives.landscape import Landscape, landscape
@@ -49,9 +52,26 @@ class Experiment:
         return self.settings.function is None
 
     @property
+    def row_loss(self) -> type[RowLoss]:
+        return LOSSES[self.settings.loss].row_loss
+
+    @property
+    def has_classes(self) -> bool:
+        return self.has_rows and self.row_loss.is_for_classes
+
+    @property
+    def has_penalty(self) -> bool:
+        return bool(self.settings.l2 or self.settings.l1)
+
+    @property
+    def has_squares(self) -> bool:
+        """Whether its loss on all rows is a sum of a few squares, the penalty aside."""
+        return self.has_rows and self.row_loss.is_quadratic
+
+    @property
     def is_quadratic(self) -> bool:
         """Whether its objective will have a quadratic form."""
-        return self.has_rows and LOSSES[self.settings.loss].row_loss.is_quadratic
+        return self.has_squares and not self.settings.l1
 
     @property
     def data(self) -> Dataset:
@@ -62,20 +82,39 @@ class Experiment:
         return generate(*(getattr(self.settings, name) for name in DRAWN_FROM))
 
     @cached
-    def shape(self) -> tuple[int, int]:
-        """The data's rows and features, without generating it."""
+    def _whole_shape(self) -> tuple[int, int]:
         s = self.settings
-        if self.formula:
-            return 1, len(self.formula.variables)
         if self.table is None and s.dataset in GENERATED:
-            return s.samples, 1 if s.dataset == "curve" else len(s.true_params) - 1
+            return s.samples, GENERATED[s.dataset].features or len(s.true_params) - 1
         return self.data.rows, self.data.x.shape[1]
 
-    @property
+    @cached
+    def held_rows(self) -> int:
+        return held_count(self._whole_shape[0], self.settings.holdout) if self.has_rows else 0
+
+    @cached
+    def shape(self) -> tuple[int, int]:
+        """The number of training rows and of features, without generating them."""
+        if not self.has_rows:
+            return 1, self.size
+        rows, features = self._whole_shape
+        return rows - self.held_rows, features
+
+    @cached
     def size(self) -> int:
         """The number of parameters."""
+        if self.formula:
+            return len(self.formula.variables)
+        return products.count(self.shape[1], self.settings.degree) + self.settings.bias
+
+    @property
+    def _split_settings(self) -> tuple[bool, int, int | None]:
         s = self.settings
-        return self.shape[1] * s.degree + s.bias if self.has_rows else self.shape[1]
+        return self.has_classes, self.held_rows, s.seed if s.shuffle and self.held_rows else None
+
+    @property
+    def split(self) -> Split:
+        return split(self.data, *self._split_settings)
 
     @property
     def objective(self) -> Objective:
@@ -84,7 +123,7 @@ class Experiment:
     @property
     def model(self) -> Model:
         """The objective of an experiment that has rows."""
-        return linear_model(self.data, *self._model_settings)
+        return linear_model(self.split, self.design)
 
     @property
     def landscape(self) -> Landscape:
@@ -92,9 +131,10 @@ class Experiment:
         return landscape(self.formula, self.settings.domain, self.settings.maximize)
 
     @property
-    def _model_settings(self) -> tuple[Any, ...]:
+    def design(self) -> Design:
         s = self.settings
-        return s.degree, s.bias, s.scaling, s.loss, tuple(s.constants("loss").values())
+        constants = tuple(s.constants("loss").values())
+        return Design(s.degree, s.bias, s.scaling, s.loss, constants, s.l2, s.l1)
 
     @cached
     def data_key(self) -> Hashable:
@@ -107,7 +147,7 @@ class Experiment:
     @cached
     def surface_key(self) -> Hashable:
         """Equal for experiments that move on the same surface."""
-        return self.data_key, *self._model_settings
+        return self.data_key, self._split_settings, self.design
 
     @cached
     def batches(self) -> Batches:
@@ -156,12 +196,22 @@ class Experiment:
         s = self.settings
         if s.dataset in GENERATED and (wanted := GENERATED[s.dataset].true_size):
             _check_count("true_params", s.true_params, wanted)
-        if s.degree > 1 and self.shape[1] > 1:
-            message = _("A degree above 1 needs a single feature; this data has {count}.")
-            raise InputError(message.format(count=self.shape[1]))
         if self.size > limits.PARAMETERS:
-            message = _("The model has {count} parameters; the limit is {limit}.")
+            message = _("The model has {count:,} parameters; the limit is {limit}.")
+            if s.degree > 1 and self.shape[1] > 1:
+                message = _(
+                    "The products up to this degree need {count:,} parameters; the limit is {limit}."
+                )
             raise InputError(message.format(count=self.size, limit=limits.PARAMETERS))
+        if self.held_rows and not self.shape[0]:
+            message = _("A holdout of {share} leaves none of the {rows:,} rows to train on.")
+            raise InputError(message.format(share=s.holdout, rows=self.held_rows))
+        if self.has_classes and len(y_values(self.data)) > 2:
+            message = _(
+                'Cross-entropy needs two classes, but "{name}" has more values. '
+                "Set one against the rest with --positive, or choose another loss."
+            )
+            raise InputError(message.format(name=self.data.y_name))
         if s.init != "random":
             _check_count("init", s.init, self.size)
         if s.applies("domain"):

@@ -12,6 +12,7 @@ from gdviz.engine.caching import cached
 from gdviz.engine.descent import State, last
 from gdviz.engine.experiment.chunks import Chunk, chunks
 from gdviz.engine.experiment.experiment import Experiment, finite_start
+from gdviz.engine.experiment.holdout import Holdout
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.experiment.steps import longest_chunk, plain_steps
 from gdviz.engine.objectives.landscape import Landscape
@@ -159,8 +160,17 @@ class Run:
 
     @property
     def lr_limit(self) -> float | None:
-        curvature = self.objective.curvature
-        return curvature.lr_limit if curvature else None
+        return self.model.lr_limit if self.objective.fit else None
+
+    @property
+    def accuracy(self) -> float | None:
+        """For classes: the share of the training rows that the last step gets right."""
+        return self.objective.fit.accuracy(self.path[-1]) if self.objective.fit else None
+
+    @cached
+    def holdout(self) -> Holdout | None:
+        fit = self.objective.fit
+        return Holdout(fit, self.path) if fit and fit.held_out else None
 
     def batch(self, step: int) -> Array:
         """The rows behind the update from params[step − 1] to params[step]."""
@@ -168,7 +178,9 @@ class Run:
             message = _("step must be from {low} to {high:,}; got {value}.")
             raise InputError(message.format(low=1, high=self.steps, value=step))
         fit = self.objective.fit
-        return self.experiment.batches.at(step - 1) if fit and fit.data.rows else np.arange(0)
+        if not (fit and fit.data.rows):
+            return np.arange(0)
+        return fit.split.in_whole(self.experiment.batches.at(step - 1))
 
     def state(self, step: int) -> State:
         """The optimiser's state after a step. A long run keeps only some, and replays the rest."""

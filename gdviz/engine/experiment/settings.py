@@ -1,6 +1,6 @@
 """Every setting, declared once. Flags, controls and error messages are derived from this."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Annotated, Any, Literal
@@ -68,7 +68,7 @@ def _constants_of(setting: str) -> dict[declaring.Constant, dict[str, Any]]:
 
 def _constant_fields() -> dict[str, Any]:
     return {
-        constant.name: (Number, Field(next(iter(defaults.values())), **constant.allowed.bounds))
+        constant.name: (float, Field(next(iter(defaults.values())), **constant.allowed.bounds))
         for setting in PARTS
         for constant, defaults in _constants_of(setting).items()
     }
@@ -115,7 +115,7 @@ class Settings(_Constants):
     noise: Number = setting("noise", 1.0, Spec(
         N_("Noise"),
         N_("How far points stray from the true line. More noise raises the best loss and makes small batches jitter."),
-        "generated", NOT_NEGATIVE, slider=(0, 5, "linear")), ge=0)
+        "generated", NOT_NEGATIVE, slider=(0, 5, "linear")))
     true_params: Numbers = setting("true_params", (4.0, -1.0), Spec(
         N_("True values"), N_("The weights, then the bias, that the data is drawn from."),
         "generated", N_("2 to 100 numbers, separated by commas")), min_length=2, max_length=limits.PARAMETERS)
@@ -125,7 +125,7 @@ class Settings(_Constants):
     x_spread: Number = setting("x_spread", 1.0, Spec(
         N_("Spread of x"),
         N_("The standard deviation of x. A wider spread makes the surface steeper along the weight."),
-        "generated", NOT_NEGATIVE, slider=(0.1, 100, "log")), ge=0)
+        "generated", NOT_NEGATIVE, slider=(0.1, 100, "log")))
     lr: float = setting("lr", 0.05, Spec(
         N_("Learning rate"), N_("The size of each step. Too small crawls; above the stability limit it blows up."),
         "all", POSITIVE, slider=(1e-5, 10, "log")), gt=0)
@@ -148,10 +148,20 @@ class Settings(_Constants):
         N_("Where descent starts: weights first, bias last, in scaled coordinates if scaling is on. Or 'random'."),
         allowed=N_("numbers separated by commas, or 'random'")))
     degree: Whole = setting("degree", 1, Spec(
-        N_("Degree"), N_("Fits a curve with the powers of x up to this one."),
+        N_("Degree"), N_("Fits a curve with the powers of x, or the products of the features, up to this one."),
         "data", slider=(1, 10, "linear")), ge=1, le=limits.PARAMETERS)
     loss: str = setting("loss", "half-mse", Spec(
-        N_("Loss"), N_("Half or all of the mean squared error. Plain MSE doubles the gradient."), "data"))
+        N_("Loss"), N_("What an error costs. Absolute error and Huber resist outliers; cross-entropy is for classes."),
+        "data"))
+    l2: float = setting("l2", 0.0, Spec(
+        N_("L2 penalty"), N_("Adds λ/2 times the sum of the squared weights, which shrinks them all (ridge)."),
+        "data", NOT_NEGATIVE, slider=(1e-5, 100, "log")), ge=0, le=limits.MAGNITUDE)
+    l1: float = setting("l1", 0.0, Spec(
+        N_("L1 penalty"), N_("Adds λ times the sum of the weights' sizes, which takes some to zero (lasso)."),
+        "data", NOT_NEGATIVE, slider=(1e-4, 100, "log")), ge=0, le=limits.MAGNITUDE)
+    holdout: float = setting("holdout", 0.0, Spec(
+        N_("Hold out"), N_("The share of the rows to keep out of training, to see how the fit does on new data."),
+        "data", declaring.BELOW_ONE.words, slider=(0, 0.9, "linear")), ge=0, lt=1)
     gradient: str = setting("gradient", "exact", Spec(
         N_("Gradient"), N_("Where the gradient comes from: the formula, a forward difference or PyTorch autograd."),
         choices={"exact": N_("Formula"), "finite-difference": N_("Finite difference"), "torch": "PyTorch"}))
@@ -216,9 +226,20 @@ def validate(values: Mapping[str, Any]) -> Settings:
     if name not in SPECS:
         message = _("There is no setting called {name}. The settings are: {names}.")
         raise InputError(message.format(name=name, names=", ".join(SPECS)))
+    raise _refusal(name, values[name])
+
+
+def refuse_negative(settings: Settings, names: Iterable[str]) -> None:
+    """For new input only: a version 1 file may hold a negative noise, spread or decay."""
+    for name in names:
+        if SPECS[name].allowed == NOT_NEGATIVE and getattr(settings, name) < 0:
+            raise _refusal(name, getattr(settings, name))
+
+
+def _refusal(name: str, value: Any) -> InputError:
     message = _("{label} ({name}) must be {allowed}; got {value}.")
-    label, value = _(SPECS[name].label), repr(values[name])[:60]
-    raise InputError(message.format(label=label, name=name, allowed=allowed(name), value=value))
+    label, text = _(SPECS[name].label), repr(value)[:60]
+    return InputError(message.format(label=label, name=name, allowed=allowed(name), value=text))
 
 
 def allowed(name: str) -> str:

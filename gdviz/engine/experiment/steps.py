@@ -67,7 +67,7 @@ def plain_steps(
 def longest_chunk(experiment: Experiment, most: int) -> int:
     """The largest power of two up to `most` whose batches fit in a chunk."""
     batches, size = experiment.batches, experiment.size
-    is_summarised = batches.is_full and (not experiment.has_rows or experiment.is_quadratic)
+    is_summarised = batches.is_full and (not experiment.has_rows or experiment.has_squares)
     numbers = (size + 1) * ((0 if is_summarised else batches.size) + min(size, NARROW))
     return 1 << max(min(most, CHUNK_NUMBERS // numbers), 1).bit_length() - 1
 

@@ -18,4 +18,6 @@ def batch_moments(objective: Objective, batches: Batches, first: int, last: int)
     tables, weights = fit.gather(batches, first, last)
     moments = tables.mT @ tables[..., :-1]
     moments *= weights[:, None, None]
+    if fit.penalty:
+        moments[:, :-1] += np.diag(fit.penalty.l2)
     return moments

@@ -1,6 +1,7 @@
 """A data set's rows, and what a model predicts for them."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,35 +9,104 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.data.features import Features, column_statistics, triangle
-from gdviz.engine.declaring import LossChoice, RowLoss
+from gdviz.engine.data.features import column_statistics, features_of, triangle
+from gdviz.engine.data.split import Split
+from gdviz.engine.losses import LOSSES
 from gdviz.engine.objectives.quadratic import Quadratic
-from gdviz.engine.objectives.rows import Rows
+from gdviz.engine.objectives.rows import Penalty, Rows
+
+
+class Design(NamedTuple):
+    """The settings that shape a model."""
+
+    degree: int
+    bias: bool
+    scaling: str
+    loss: str
+    constants: tuple[float, ...]  # of the loss
+    l2: float = 0.0
+    l1: float = 0.0
 
 
 class Fit:
-    def __init__(
-        self, data: Dataset, features: Features, choice: LossChoice, row_loss: RowLoss
-    ) -> None:
-        self.data, self.features, self.choice, self.row_loss = data, features, choice, row_loss
-        self.size = features.weights + features.bias
+    """`data` is the training rows."""
+
+    def __init__(self, split: Split, design: Design) -> None:
+        self.split, self.design, self.data = split, design, split.training
+        self.features = features_of(self.data.x, design.degree, design.bias, design.scaling)
+        self.choice = LOSSES[design.loss]
+        self.row_loss = self.choice.row_loss(*design.constants)
+
+    @property
+    def size(self) -> int:
+        return self.features.weights + self.features.bias
+
+    @cached
+    def penalty(self) -> Penalty | None:
+        is_weight = np.arange(self.size) < self.size - self.features.bias
+        l2, l1 = self.design.l2, self.design.l1
+        return Penalty(l2 * is_weight, l1 * is_weight) if l2 or l1 else None
+
+    def scores(self, theta: Array, x: Array) -> Array:
+        """For rows of x in the data's own units. θ may hold many points."""
+        return self._loss(self.features.of(x), x[:, 0], 1.0, None).scores(theta)
 
     def predict(self, theta: Array, x: Array) -> Array:
-        """For rows of x in the data's own units. θ may hold many points."""
-        return self.row_loss.prediction(theta @ self.features.of(x).T)
+        """ŷ, which for classes is the probability of 1."""
+        return self.row_loss.prediction(self.scores(theta, x))
+
+    def is_right(self, theta: Array, data: Dataset) -> Array:
+        """For classes: which of these rows are on their own side of the boundary."""
+        return (self.scores(theta, data.x) >= 0) == (data.y == 1)
+
+    def accuracy(self, theta: Array) -> float | None:
+        if not (self.row_loss.is_for_classes and self.data.rows):
+            return None
+        return float(((self.all_rows.scores(theta) >= 0) == (self.data.y == 1)).mean())
 
     def weight(self, count: Array | int) -> Array:
         """Of each row's loss, in a batch of this many."""
-        return self.choice.factor / np.maximum(count, 1)
+        return self.choice.factor / (
+            np.ones_like(count) if self.choice.is_summed else np.maximum(count, 1)
+        )
+
+    def _loss(self, x: Array, y: Array, weight: float, penalty: Penalty | None) -> Rows:
+        return Rows(x, y, self.row_loss, weight, penalty)
 
     def on_rows(self, indices: Array) -> Rows:
         block = self._block(indices)
-        return Rows(block[:, :-1], block[:, -1], self.row_loss, float(self.weight(len(indices))))
+        return self._loss(
+            block[:, :-1], block[:, -1], float(self.weight(len(indices))), self.penalty
+        )
 
     @cached
     def all_rows(self) -> Rows:
         x, weight = np.asfortranarray(self._table[:-1, :-1]), float(self.weight(self.data.rows))
-        return Rows(x, self.data.y, self.row_loss, weight)
+        return self._loss(x, self.data.y, weight, self.penalty)
+
+    @cached
+    def summarised(self) -> Rows:
+        """The loss on all rows, from as few rows as give the same."""
+        return self.squared_rows if self.has_squares else self.all_rows
+
+    @property
+    def squared_rows(self) -> Rows:
+        """A few rows whose squared errors add up to the same as those of all the rows."""
+        r = self._triangle
+        return self._loss(r[:, :-1], r[:, -1], float(self.weight(self.data.rows)), self.penalty)
+
+    @cached
+    def held_out(self) -> Rows | Quadratic | None:
+        """The loss on the rows that are held out, without the penalty."""
+        data = self.split.held_out
+        if data is None:
+            return None
+        rows = self._loss(self.features.of(data.x), data.y, float(self.weight(data.rows)), None)
+        return Quadratic.of_rows(rows) if self.has_squares else rows
+
+    @property
+    def has_squares(self) -> bool:
+        return self.row_loss.is_quadratic
 
     def on_batches(self, batches: Batches, first: int, last: int) -> Iterator[Rows]:
         tables, weights = self.gather(batches, first, last)
@@ -46,7 +116,7 @@ class Fit:
         ):
             if count < batches.size:
                 x, y = x[:count], y[:count]
-            yield Rows(x, y, self.row_loss, weight)
+            yield self._loss(x, y, weight, self.penalty)
 
     def gather(self, batches: Batches, first: int, last: int) -> tuple[Array, Array]:
         """[X y] and the weight of each of these updates' batches. Zeros pad a short one."""
@@ -56,16 +126,20 @@ class Fit:
     def losses_at(self, points: Array, indices: Array) -> Array:
         """Each point's loss on its own batch, whose row numbers are padded as Batches pads them."""
         tables, is_row = self._table.take(indices, axis=0), indices < self.data.rows
-        scores = np.einsum("sri,si->sr", tables[..., :-1], points)
+        scores = self._paired_scores(points, tables[..., :-1])
         each = self.row_loss.value(scores, tables[..., -1], np)
-        return self.weight(is_row.sum(axis=1)) * each.sum(axis=1, where=is_row)
+        losses = self.weight(is_row.sum(axis=1)) * each.sum(axis=1, where=is_row)
+        return losses + self.penalty.value(points) if self.penalty else losses
+
+    def _paired_scores(self, points: Array, batches: Array) -> Array:
+        return np.einsum("sri,si->sr", batches, points)
 
     def _block(self, rows: slice | Array) -> Array:
         return np.column_stack([self.features.of_rows(rows), self.data.y[rows]])
 
     @cached
     def _table(self) -> Array:
-        table = np.zeros((self.data.rows + 1, self.size + 1))
+        table = np.zeros((self.data.rows + 1, self.features.weights + self.features.bias + 1))
         for first in range(0, self.data.rows, 65536):
             block = self._block(slice(first, first + 65536))
             table[first : first + len(block)] = block
@@ -75,17 +149,13 @@ class Fit:
     def _triangle(self) -> Array:
         return triangle(self._block, self.data.rows, self.size + 1)
 
-    def squares(self, weight: float) -> Quadratic:
-        """`weight` times the sum of half the squared errors."""
-        return Quadratic.of_table(self._triangle, weight)
-
     @cached
     def mean_squared_error(self) -> Quadratic:
-        return self.squares(2 / max(self.data.rows, 1))
+        return Quadratic.of_table(self._triangle, 2 / max(self.data.rows, 1))
 
     @cached
     def _mean_square(self) -> float:
-        return float(self.mean_squared_error.y @ self.mean_squared_error.y)
+        return float((self.data.y / max(self.data.rows, 1)) @ self.data.y)
 
     @cached
     def y_variance(self) -> float:
@@ -106,6 +176,8 @@ class Fit:
     @cached
     def zero(self) -> float:
         """Any smaller loss is rounding. It stays below the variation of a y that is far from 0."""
+        if self.row_loss.is_for_classes:
+            return 0.0
         square = 2e-24 * self._mean_square
         if self.y_variance:
             square = min(square, max(1e-4 * self.y_variance, 2e-29 * self._mean_square))
@@ -118,8 +190,15 @@ class Fit:
             return self.loss_of_error(np.sqrt(self.y_variance))
         y = self.data.y[:: 1 + self.data.rows // 2000]
         constants = np.quantile(y, np.linspace(0, 1, 33))[:, None]
+        if self.row_loss.is_for_classes:
+            constants = np.log([[self.data.y.mean() / (1 - self.data.y.mean())]])
         each = self.row_loss.value(constants, y, np).mean(axis=1).min()
         return float(self.weight(self.data.rows) * self.data.rows * each)
+
+    @property
+    def score_unit(self) -> float:
+        """What an error in the scores is measured against: y's SD, or one unit of log-odds."""
+        return 1.0 if self.row_loss.is_for_classes else float(np.sqrt(self.y_variance))
 
     @cached
     def spreads(self) -> Array:

@@ -11,7 +11,8 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.data.features import column_statistics, powers, triangle
+from gdviz.engine.data.features import column_statistics, middle_of, triangle
+from gdviz.engine.data.products import expansion, products
 from gdviz.engine.data.whitening import Polynomials
 from gdviz.errors import InputError
 from gdviz.i18n import _
@@ -23,10 +24,11 @@ class Exact:
     loss: float
     free: Array  # orthonormal rows: the directions in which the parameters can move at no cost
     predict: Callable[[Array], Array]  # for rows of x; sound even where `params` lose digits
+    is_isolated: bool = True  # false on a level floor between kinks, too
 
     @property
     def unique(self) -> bool:
-        return not len(self.free)
+        return self.is_isolated and not len(self.free)
 
     def nearest(self, params: Array) -> Array:
         """Of all the best fits, the one closest to these parameters."""
@@ -35,7 +37,9 @@ class Exact:
 
 def solve(data: Dataset, degree: int, bias: bool) -> Exact:
     """The best fit, with its mean squared error as the loss."""
-    method = _solve_powers if degree > 1 and data.rows else _solve_columns
+    method = _solve_columns
+    if degree > 1 and data.rows:
+        method = _solve_powers if data.x.shape[1] == 1 else _solve_products
     with np.errstate(all="ignore"):
         exact = method(data, degree, bias)
     if not (np.isfinite(exact.params).all() and np.isfinite(exact.free).all()):
@@ -44,7 +48,7 @@ def solve(data: Dataset, degree: int, bias: bool) -> Exact:
 
 
 def _solve_columns(data: Dataset, degree: int, bias: bool) -> Exact:
-    x = powers(data.x, degree)
+    x = products(data.x, degree)
     _low, _span, mean, spread = column_statistics(x)
     centre = mean if bias else np.zeros_like(mean)
     size = spread if bias else np.hypot(mean, spread)
@@ -69,10 +73,20 @@ def _solve_columns(data: Dataset, degree: int, bias: bool) -> Exact:
         return np.concatenate([w, intercept], axis=-1) if bias else w
 
     def predict(points: Array) -> Array:
-        return (powers(points, degree) - centre) / size @ solution + y_centre
+        return (products(points, degree) - centre) / size @ solution + y_centre
 
     params, free = to_data_units(solution, y_centre), to_data_units(vt[~known], 0)
     return Exact(params, float(error @ error), free, predict)
+
+
+def _solve_products(data: Dataset, degree: int, bias: bool) -> Exact:
+    middle = middle_of(data.x, bias)
+    exact = _solve_columns(replace(data, x=data.x - middle), degree, bias)
+    kept = slice(len(exact.params))
+    back = expansion(middle, degree)[kept, kept]
+    return Exact(
+        exact.params @ back, exact.loss, exact.free @ back, lambda x: exact.predict(x - middle)
+    )
 
 
 def _solve_powers(data: Dataset, degree: int, bias: bool) -> Exact:

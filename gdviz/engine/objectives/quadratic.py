@@ -33,6 +33,9 @@ class Quadratic:
         table = np.column_stack([rows.x, rows.y])
         if len(table) >= 1000:
             table = triangle(table.__getitem__, *table.shape)
+        if rows.penalty:  # an L2 penalty is the squared error of one more row for each weight
+            ridge = np.diag(np.append(np.sqrt(rows.penalty.l2 / rows.weight), 0))
+            table = np.vstack([table, ridge])
         return cls.of_table(table, rows.weight)
 
     def value(self, theta: Array) -> Array:

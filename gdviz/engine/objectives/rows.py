@@ -1,4 +1,4 @@
-"""The loss of a linear model on some rows."""
+"""The loss on some rows: a score for each, a row loss and a penalty."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,14 +12,29 @@ from gdviz.engine.declaring import RowLoss
 SCORES_AT_A_TIME = 16_384  # so that the work stays in the processor's cache
 
 
+@dataclass(frozen=True, eq=False)
+class Penalty:
+    """Each parameter's strength of L2 and of L1. The bias has none."""
+
+    l2: Array
+    l1: Array
+
+    def value(self, theta: Array) -> Array:
+        return theta**2 @ self.l2 / 2 + abs(theta) @ self.l1
+
+    def gradient(self, theta: Array) -> Array:
+        return self.l2 * theta + self.l1 * np.sign(theta)
+
+
 @dataclass(eq=False, slots=True)
 class Rows:
-    """J(θ) = weight · Σ row_loss(x·θ, y). θ may hold many points at once."""
+    """J(θ) = weight · Σ row_loss(x·θ, y) + penalty(θ). θ may hold many points at once."""
 
     x: Array
     y: Array
     row_loss: RowLoss
     weight: float
+    penalty: Penalty | None = None
 
     def scores(self, theta: Array) -> Array:
         return theta @ self.x.T
@@ -28,18 +43,8 @@ class Rows:
         points = max(SCORES_AT_A_TIME // max(len(self.y), 1), 1)
         if theta.size > points * theta.shape[-1]:
             return self._value_in_blocks(theta, points)
-        return self.weight * self.row_loss.value(self.scores(theta), self.y, np).sum(axis=-1)
-
-    def gradient(self, theta: Array) -> Array:
-        return self.weight * (self.row_loss.slope(self.scores(theta), self.y) @ self.x)
-
-    def hessian(self, theta: Array) -> Array:
-        curvatures = self.row_loss.curvature(self.scores(theta), self.y)
-        return self.weight * (self.x.T * curvatures) @ self.x
-
-    def in_torch(self, theta: Any, torch: Any) -> Any:
-        scores = theta @ torch.tensor(self.x).T
-        return self.weight * self.row_loss.value(scores, torch.tensor(self.y), torch).sum(-1)
+        value = self.weight * self.row_loss.value(self.scores(theta), self.y, np).sum(axis=-1)
+        return value + self.penalty.value(theta) if self.penalty else value
 
     def _value_in_blocks(self, theta: Array, points: int) -> Array:
         flat = theta.reshape(-1, theta.shape[-1])
@@ -48,3 +53,25 @@ class Rows:
             checkpoint()
             values[first : first + points] = self.value(flat[first : first + points])
         return values.reshape(theta.shape[:-1])
+
+    def gradient(self, theta: Array) -> Array:
+        gradient = self.weight * (self.row_loss.slope(self.scores(theta), self.y) @ self.x)
+        return gradient + self.penalty.gradient(theta) if self.penalty else gradient
+
+    def hessian(self, theta: Array) -> Array:
+        curvatures = self.row_loss.curvature(self.scores(theta), self.y)
+        hessian = self.weight * (self.x.T * curvatures) @ self.x
+        return hessian + np.diag(self.penalty.l2) if self.penalty else hessian
+
+    def in_torch(self, theta: Any, torch: Any) -> Any:
+        """The same value from tensors, for autograd."""
+        scores = self._scores_in_torch(theta, torch)
+        value = self.weight * self.row_loss.value(scores, torch.tensor(self.y), torch).sum(-1)
+        if self.penalty:
+            value = value + Penalty(*map(torch.tensor, (self.penalty.l2, self.penalty.l1))).value(
+                theta
+            )
+        return value
+
+    def _scores_in_torch(self, theta: Any, torch: Any) -> Any:
+        return theta @ torch.tensor(self.x).T

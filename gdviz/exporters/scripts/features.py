@@ -1,8 +1,9 @@
 """The part of an exported script that scales the features, and takes the result back."""
 
+from gdviz.engine.data.products import expansion, factors, products
 from gdviz.engine.data.whitening import orthonormal_columns, orthonormal_powers
 from gdviz.engine.experiment.run import Run
-from gdviz.exporters.scripts.quoting import source_of
+from gdviz.exporters.scripts.quoting import source_of, with_helpers
 
 BACK = "# Back to the data's own units."
 
@@ -10,17 +11,40 @@ BACK = "# Back to the data's own units."
 def feature_lines(run: Run) -> tuple[list[str], list[str]]:
     """The lines that make the design matrix X, and those that undo its scaling."""
     s = run.settings
-    if s.scaling == "whiten" and s.degree > 1 and run.experiment.shape[0]:
+    if (
+        s.scaling == "whiten"
+        and s.degree > 1
+        and run.experiment.shape[0]
+        and run.experiment.shape[1] == 1
+    ):
         return _whitened_powers(s.degree, s.bias)
+    has_products = s.degree > 1 and run.experiment.shape[1] > 1
+    is_centred = has_products and s.scaling == "whiten" and s.bias
     lines = ["X = x" if s.degree == 1 else f"X = x ** np.arange(1, {s.degree + 1})"]
+    if has_products:
+        lines = _products(s.degree, is_centred)
     undo: list[str] = []
     if s.scaling != "none":
         scale, undo = _whitened(s.bias) if s.scaling == "whiten" else _scaled(s.scaling, s.bias)
         lines += scale
         undo = [BACK, *undo, "theta[-1] -= theta[:-1] @ shift"] if s.bias else [BACK, *undo]
+    if is_centred:
+        undo.append(f"theta = theta @ expansion(middle, {s.degree})")
     if s.bias:
         lines.append("X = np.column_stack([X, np.ones(len(X))])  # the ones are for the bias")
     return lines, undo
+
+
+def _products(degree: int, is_centred: bool) -> list[str]:
+    lines = ["from itertools import combinations_with_replacement"]
+    if not is_centred:
+        return [*lines, f"\n\n{with_helpers(factors, products)}\n", f"X = products(x, {degree})"]
+    lines += ["from math import comb", f"\n\n{with_helpers(factors, products, expansion)}\n"]
+    return [
+        *lines,
+        "middle = (x.min(axis=0) + x.max(axis=0)) / 2",
+        f"X = products(x - middle, {degree})",
+    ]
 
 
 def _scaled(scaling: str, bias: bool) -> tuple[list[str], list[str]]:

@@ -46,20 +46,35 @@ def _of_fit(fit: Fit, lib: str, needs: set[str]) -> tuple[str, dict[str, str]]:
     members = [f"{name} = {value!r}\n" for name, value in vars(fit.row_loss).items()]
     members += [source_of(getattr(kind, name)) for name in used]
     rows = "X[rows], y[rows]" if lib == "np" else "torch.tensor(X[rows]), torch.tensor(y[rows])"
-    weight = f"{fit.choice.factor:g} / len(rows)"
-    return f"{_class(kind.__name__, members)}\n\nrow_loss = {kind.__name__}()\n", {
-        "__init__": f"def __init__(self, rows):\n    self.X, self.y = {rows}\n    self.weight = {weight}\n",
-        "value": _method(
-            "value", f"self.weight * row_loss.value(self.X @ theta, self.y, {lib}).sum()"
-        ),
-        "gradient": _method(
-            "gradient", "self.weight * row_loss.slope(self.X @ theta, self.y) @ self.X"
-        ),
-        "hessian": _method(
-            "hessian",
-            "self.weight * (self.X.T * row_loss.curvature(self.X @ theta, self.y)) @ self.X",
-        ),
+    weight = f"{fit.choice.factor:g}" + ("" if fit.choice.is_summed else " / len(rows)")
+    results = {
+        "value": f"self.weight * row_loss.value(self.X @ theta, self.y, {lib}).sum()",
+        "gradient": "self.weight * row_loss.slope(self.X @ theta, self.y) @ self.X",
+        "hessian": "self.weight * (self.X.T * row_loss.curvature(self.X @ theta, self.y)) @ self.X",
     }
+    before = f"{_class(kind.__name__, members)}\n\nrow_loss = {kind.__name__}()\n"
+    if fit.penalty:
+        before += _penalise(fit, lib, results)
+    methods = {name: _method(name, result) for name, result in results.items()}
+    start = f"def __init__(self, rows):\n    self.X, self.y = {rows}\n    self.weight = {weight}\n"
+    return before, {"__init__": start, **methods}
+
+
+def _penalise(fit: Fit, lib: str, results: dict[str, str]) -> str:
+    """Adds the penalty's terms to the results, and returns the lines that define its strengths."""
+    is_weight = f"np.arange({fit.size}) < {fit.size - fit.features.bias}"
+    lines = f"is_weight = {is_weight}  # a bias has no penalty\n"
+    terms = {
+        "l2": {"value": "l2 @ theta**2 / 2", "gradient": "l2 * theta", "hessian": "np.diag(l2)"},
+        "l1": {"value": "l1 @ abs(theta)", "gradient": "l1 * np.sign(theta)"},
+    }
+    for name, strength in (("l2", fit.design.l2), ("l1", fit.design.l1)):
+        if strength:
+            values = f"{strength!r} * is_weight"
+            lines += f"{name} = {values if lib == 'np' else f'torch.tensor({values})'}\n"
+            for method, term in terms[name].items():
+                results[method] += f" + {term}"
+    return lines
 
 
 def _method(name: str, result: str, first_line: str = "") -> str:

@@ -16,6 +16,10 @@ def source_of(function: Callable[..., Any], name: str = "") -> str:
     return header + "".join(source.splitlines(keepends=True)[tree.body[0].lineno - 1 :])
 
 
+def with_helpers(*functions: Callable[..., Any]) -> str:
+    return "\n\n".join(map(source_of, functions))
+
+
 def last_arguments(function: Callable[..., Any], values: list[Any]) -> dict[str, Any]:
     """These values by the names of the function's last arguments, which are its constants."""
     names = list(inspect.signature(function).parameters)

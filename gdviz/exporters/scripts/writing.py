@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdviz.engine.data.built_in import GENERATED
+from gdviz.engine.data.split import y_values
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.schedules import SCHEDULES
 from gdviz.exporters.scripts.features import feature_lines
@@ -43,17 +44,18 @@ def write_script(path: Path, scene: Scene, library: str) -> Iterator[float]:
         for done, run in enumerate(scene.runs):
             with speaking("en"):
                 file.write(f"\n# {wording.caption(run.experiment)}\n")
-            if run.objective.fit and run.experiment.data_key != last_data:
-                last_data = run.experiment.data_key
+            if run.objective.fit and run.objective.fit.split is not last_data:
+                last_data = run.objective.fit.split
                 for text in _data(run):
                     file.write(text)
                     yield done / len(scene.runs)
+                file.write(_training_rows(run))
             file.write(_descent(run, library))
     yield 1.0
 
 
 def _data(run: Run) -> Iterator[str]:
-    s, data = run.settings, run.model.fit.data
+    s, data = run.settings, run.experiment.data
     if s.dataset in GENERATED:
         draw = GENERATED[s.dataset].draw
         arguments = (
@@ -71,6 +73,21 @@ def _data(run: Run) -> Iterator[str]:
         texts = [" ".join(map(repr, row)) for row in rows.tolist()]
         yield "".join("    ".join(texts[i : i + width]) + "\n" for i in range(0, len(texts), width))
     yield '""".split(), dtype=float).reshape(-1, len(columns))\nx, y = table[:, :-1], table[:, -1]\n'
+
+
+def _training_rows(run: Run) -> str:
+    experiment, s, lines = run.experiment, run.settings, []
+    if experiment.has_classes and not set(y_values(experiment.data)) <= {0, 1}:
+        one = "y == y.max()" if len(y_values(experiment.data)) == 2 else "y > 0"
+        lines.append(f"y = ({one}).astype(float)")
+    if held := experiment.held_rows:
+        keys = f"np.random.RandomState([{s.seed}, 2]).random_sample(len(y))"
+        order = f'np.argsort({keys}, kind="stable")' if s.shuffle else "np.arange(len(y))"
+        lines += [
+            f"kept = np.sort({order}[:-{held}])  # the rest is held out",
+            "x, y = x[kept], y[kept]",
+        ]
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _batches(run: Run) -> str:

@@ -1,0 +1,67 @@
+"""The rows that a model is trained on, and those that are held out to judge it."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.data.dataset import Dataset
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    training: Dataset
+    held_out: Dataset | None = None
+    kept: Array | None = None  # the training rows' numbers in the whole data set
+    held: Array | None = None
+
+    def in_whole(self, training_rows: Array) -> Array:
+        """The numbers that these training rows have in the whole data set."""
+        return training_rows if self.kept is None else self.kept[training_rows]
+
+
+def held_count(rows: int, holdout: float) -> int:
+    return round(holdout * rows)
+
+
+@lru_cache(maxsize=3)
+def split(data: Dataset, as_classes: bool, count: int, seed: int | None) -> Split:
+    """Holds out a seeded choice of rows or, with no seed, the last ones."""
+    if as_classes:
+        data = as_zero_and_one(data)
+    if not count:
+        return Split(data)
+    order = np.arange(data.rows)
+    if seed is not None:  # each row keeps its key when others are added
+        order = np.argsort(np.random.RandomState([seed, 2]).random_sample(data.rows), kind="stable")
+    kept, held = np.sort(order[:-count]), np.sort(order[-count:])
+    return Split(some_rows(data, kept), some_rows(data, held), kept, held)
+
+
+def some_rows(data: Dataset, rows: Array | slice) -> Dataset:
+    return replace(data, x=data.x[rows], y=data.y[rows])
+
+
+@lru_cache(maxsize=3)
+def y_values(data: Dataset) -> tuple[float, ...]:
+    """The different values of y, in order, if there are two at most; otherwise three of them."""
+    if not data.rows:
+        return ()
+    low, high = float(data.y.min()), float(data.y.max())
+    between = data.y[(data.y > low) & (data.y < high)][:1].tolist()
+    return tuple(dict.fromkeys([low, *between, high]))
+
+
+def looks_like_classes(data: Dataset) -> bool:
+    return data.y_labels is not None or (data.rows >= 10 and y_values(data) in ((0, 1), (-1, 1)))
+
+
+def as_zero_and_one(data: Dataset) -> Dataset:
+    """The larger of two values is 1. Their own names become the labels."""
+    values = y_values(data)
+    if set(values) <= {0, 1}:
+        return data
+    labels = (f"{values[0]:g}", f"{values[1]:g}") if len(values) == 2 else None
+    is_one = data.y == values[1] if len(values) == 2 else data.y > 0
+    return replace(data, y=is_one.astype(float), y_labels=labels)
