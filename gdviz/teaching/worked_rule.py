@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from gdviz.engine.declaring import Rule
-from gdviz.engine.objectives.formula import calculate
+from gdviz.engine.formulas.parser import calculate
 from gdviz.engine.objectives.gradients import GradientOnly
 from gdviz.engine.schedules import SCHEDULES
 from gdviz.teaching.sheet import Grid, figure, operand

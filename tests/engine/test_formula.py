@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.engine.objectives.formula import KNOWN, FormulaError, parse
+from gdviz.engine.formulas.parser import KNOWN, FormulaError, parse
 from gdviz.engine.objectives.functions import FUNCTIONS
 
 

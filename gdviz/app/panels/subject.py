@@ -7,7 +7,7 @@ from gdviz.app.documents import Documents
 from gdviz.app.panels.widgets import Choice, button, column, explain, label, set_role
 from gdviz.engine.data.built_in import DATASETS, GENERATED, SAMPLES
 from gdviz.engine.experiment.settings import SPECS
-from gdviz.engine.objectives.formula import FormulaError, parse
+from gdviz.engine.formulas.parser import FormulaError, parse
 from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.errors import InputError
 from gdviz.i18n import _

@@ -17,9 +17,9 @@ from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.split import Split, held_count, split, y_values
 from gdviz.engine.declaring import Optimizer, RowLoss, Rule
 from gdviz.engine.experiment.settings import Settings
+from gdviz.engine.formulas.parser import Formula, parse
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.objectives.fit import Design
-from gdviz.engine.objectives.formula import Formula, parse
 from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.engine.objectives.landscape import Landscape, landscape
 from gdviz.engine.objectives.model import Model, linear_model

@@ -10,10 +10,10 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
-from gdviz.engine.objectives.formula import KNOWN, NUMPY, Formula, evaluate
+from gdviz.engine.formulas.parser import KNOWN, NUMPY, Formula, evaluate
 
 if TYPE_CHECKING:
-    from gdviz.engine.objectives.derivatives import Derivatives
+    from gdviz.engine.formulas.derivatives import Derivatives
 
 MOST_OPTIMA = 8
 
@@ -23,7 +23,7 @@ class Landscape:
     zero = 0.0
 
     def __init__(self, formula: Formula, domain: tuple[float, ...], maximize: bool) -> None:
-        from gdviz.engine.objectives.derivatives import differentiate  # SymPy is slow to import
+        from gdviz.engine.formulas.derivatives import differentiate  # SymPy is slow to import
 
         self.formula = formula
         self.derivatives: Derivatives = differentiate(formula)

@@ -4,8 +4,8 @@ import ast
 from textwrap import indent
 
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.formulas.parser import KNOWN
 from gdviz.engine.objectives.fit import Fit
-from gdviz.engine.objectives.formula import KNOWN
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.exporters.scripts.quoting import source_of
 

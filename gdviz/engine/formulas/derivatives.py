@@ -9,7 +9,7 @@ from typing import Any
 import sympy
 from sympy.printing.str import StrPrinter
 
-from gdviz.engine.objectives.formula import KNOWN, NUMPY, Formula, evaluate, parse
+from gdviz.engine.formulas.parser import KNOWN, NUMPY, Formula, evaluate, parse
 from gdviz.errors import InputError
 from gdviz.i18n import _
 

@@ -1,0 +1,1 @@
+"""Formulas as people write them: parsed into a checked tree, and never executed."""
