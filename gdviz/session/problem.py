@@ -51,8 +51,7 @@ class Problem:
         formula = self._experiment.formula
         if formula is None:
             return ""
-        text = wording.maths(wording.one_line(formula.text))
-        return text if "=" in text else f"{self.value_label} = {text}"
+        return wording.equation(formula)
 
     def axis_label(self, index: int) -> str:
         """A whitened weight belongs to a mixture of the columns, so it is named after none."""

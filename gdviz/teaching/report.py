@@ -34,7 +34,7 @@ def results(run: Run, step: int) -> list[list[str]]:
 
 def _function_columns(run: Run, step: int) -> list[list[str]]:
     function = run.landscape
-    columns = [["", *wording.symbols(run.experiment), "f"]]
+    columns = [["", *wording.symbols(run.experiment), function.formula.head]]
     columns.append([_("descent"), *map(precise, [*run.path[step], run.loss_at(step)])])
     if function.best_value is not None:
         best = (run.goal / function.width).round(7) * function.width

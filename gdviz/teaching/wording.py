@@ -10,6 +10,9 @@ from gdviz.engine.data.built_in import DATASETS, SAMPLES
 from gdviz.engine.data.products import factors
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS
+from gdviz.engine.formulas.parser import parse_function, parse_model
+from gdviz.engine.formulas.tree import Formula
+from gdviz.engine.formulas.typeset import typeset
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.i18n import N_, _
@@ -85,15 +88,14 @@ def subscript(index: int) -> str:
     return str(index).translate(_SUBSCRIPT)
 
 
-def maths(formula: str) -> str:
-    """A formula with raised powers and dots for products."""
-    text = formula.replace("**", "^").replace("*", "·").replace("-", "−")
-    parts = text.split("^")
-    for i, part in enumerate(parts[1:], 1):
-        plain = part[:1].isdigit() and part[:1].isascii() and part[1:2] not in tuple("0123456789.e")
-        raised = plain and not (len(part.strip()) == 1 and i + 1 < len(parts))
-        parts[i] = superscript(int(part[0])) + part[1:] if raised else f"^{part}"
-    return "".join(parts)
+def equation(formula: Formula) -> str:
+    """As it was understood, with its left side."""
+    return f"{left_side(formula)} = {typeset(formula)}"
+
+
+def left_side(formula: Formula) -> str:
+    names = ", ".join(variable.symbol for variable in formula.variables)
+    return formula.head if formula.inputs else f"{formula.head}({names})"
 
 
 def one_line(text: str) -> str:
@@ -128,7 +130,7 @@ def product_names(
 
 def parameter_names(experiment: Experiment) -> list[str]:
     if experiment.formula:
-        return list(experiment.formula.variables)
+        return [variable.name for variable in experiment.formula.variables]
     s, names = experiment.settings, experiment.data.x_names
     weights = product_names(names, s.degree, "*", lambda power: f"^{power}")
     return [*weights, "bias"] if s.bias else weights
@@ -137,7 +139,7 @@ def parameter_names(experiment: Experiment) -> list[str]:
 def symbols(experiment: Experiment, scaled: bool = False) -> list[str]:
     """w and b. With `scaled` they are the optimiser's own, primed where those differ."""
     if experiment.formula:
-        return list(experiment.formula.variables)
+        return [variable.symbol for variable in experiment.formula.variables]
     s = experiment.settings
     count = experiment.size - s.bias
     weights = ["w"] if count == 1 else [f"w{subscript(i + 1)}" for i in range(count)]
@@ -159,8 +161,8 @@ def parameter_label(experiment: Experiment, index: int) -> str:
 
 
 def value_label(experiment: Experiment) -> str:
-    if experiment.formula:
-        return f"f({', '.join(experiment.formula.variables)})"
+    if experiment.formula and not experiment.has_rows:
+        return left_side(experiment.formula)
     label = _(LOSSES[experiment.settings.loss].label)
     return _("loss ({name})").format(name=_mid_sentence(label))
 
@@ -176,7 +178,7 @@ def title(experiment: Experiment) -> str:
         return (
             _(FUNCTIONS[s.function].label)
             if s.function in FUNCTIONS
-            else maths(one_line(s.function))
+            else typeset(parse_function(s.function))
         )
     if s.dataset is not None:
         return _(DATASETS[s.dataset].label)
@@ -196,6 +198,8 @@ def setting_text(name: str, value: Any) -> str:
         return rows(value)
     if name in ("l2", "l1"):
         return f"{name.upper()} {number(value, 4)}"
+    if name == "model":
+        return equation(parse_model(value)) if value else _("linear model")
     if name == "noise":
         return _("noise {value}").format(value=number(value, 4))
     if spec.choices and value is not None:

@@ -5,7 +5,7 @@ import numpy as np
 from gdviz.i18n import _
 from gdviz.teaching.sheet import Grid, figure, remark
 from gdviz.teaching.update import Update
-from gdviz.teaching.wording import listed, maths, number, symbols
+from gdviz.teaching.wording import listed, number, symbols
 from gdviz.teaching.worked_rows import batch_grid, gradient_work
 from gdviz.teaching.worked_rule import rate_grids, rule_grid, slope_name
 
@@ -43,7 +43,7 @@ def _left_out(update: Update, shown: list[int], in_full: list[int]) -> list[Grid
 def _gradient(update: Update, shown: list[int]) -> Grid:
     run, objective, rows = update.run, update.run.objective, []
     names = symbols(run.experiment, scaled=True)
-    f = "J" if objective.fit else "f"
+    f = "J" if objective.fit else run.landscape.formula.head
     for i in shown:
         name, result, aside = names[i], figure(update.gradient[i]), ""
         if run.settings.gradient == "finite-difference":
@@ -57,7 +57,7 @@ def _gradient(update: Update, shown: list[int]) -> Grid:
         elif objective.fit:
             work = gradient_work(update, i)
         else:
-            text = maths(run.landscape.derivatives.texts[i])
+            text = run.landscape.derivatives.texts[i]
             work = text if len(text) <= 48 else _("its slope here")
         if run.settings.gradient == "torch":
             aside = _("by autograd")
@@ -69,7 +69,7 @@ def _outcome(update: Update) -> Grid:
     run = update.run
     before, after = run.loss_at([update.step, update.step + 1]).tolist()
     digits = next((d for d in range(5, 10) if number(before, d) != number(after, d)), 5)
-    what = _("Loss on all rows") if run.objective.fit else "f"
+    what = _("Loss on all rows") if run.objective.fit else run.landscape.formula.head
     worse = after < before if run.settings.maximize else after > before
     aside = ""
     if worse and number(before, digits) != number(after, digits):

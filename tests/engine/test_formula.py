@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.engine.formulas.parser import KNOWN, FormulaError, parse
+from gdviz.engine.formulas.known import KNOWN
+from gdviz.engine.formulas.parser import parse_function
+from gdviz.engine.formulas.tree import FormulaError
+from gdviz.engine.formulas.typeset import typeset
 from gdviz.engine.objectives.functions import FUNCTIONS
 
 
@@ -31,7 +34,10 @@ def test_formulas_as_people_write_them(text, value):
 
 @pytest.mark.parametrize("name", KNOWN)
 def test_each_derivative_matches_a_central_difference(name):
-    function = gdviz.run(function=f"{name}(x^2/2)*x^2.5", init=0.9, lr=0.01, epochs=1).objective
+    second = ", x" if name in ("max", "min") else ""
+    function = gdviz.run(
+        function=f"{name}(x^2/2{second})*x^2.5", init=0.9, lr=0.01, epochs=1
+    ).objective
     below, above = function.value(np.array([[0.9 - 1e-6], [0.9 + 1e-6]]))
     assert function.gradient(np.array([0.9]))[0] == pytest.approx((above - below) / 2e-6, rel=1e-6)
 
@@ -39,7 +45,14 @@ def test_each_derivative_matches_a_central_difference(name):
 @pytest.mark.parametrize(
     "text, place",
     [
-        ("x + z", "z"),
+        ("x + y + z", "z"),
+        ("x2 + 3x", "x2"),
+        ("lg(x)", "lg"),
+        ("|x + 1", "|"),
+        ("max(x)", "max"),
+        ("sin(x, y)", ","),
+        ("x^2 + y^2 = 1", "="),
+        (r"\input{x}", r"\input"),
         ("open('x').read()", "open"),
         ("x * * 2", "*"),
         ("(x + 1", "("),
@@ -53,7 +66,7 @@ def test_each_derivative_matches_a_central_difference(name):
 )
 def test_a_mistake_is_pointed_out_in_place(text, place):
     with pytest.raises(FormulaError) as caught:
-        parse(text)
+        parse_function(text)
     assert text[caught.value.start : caught.value.end] == place
 
 
@@ -76,7 +89,8 @@ def test_monsters_are_refused(text):
 def test_any_text_gives_a_run_or_a_clear_error():
     rng = random.Random(0)
     pieces = [
-        *"xxxyy+-*/^^()()29 .,²",
+        *"xxxyy+-*/^^()()29 .,²||θw_{}[]₁",
+        *(r"\frac", r"\sin ", r"\theta", "np.", "=", "J(w)=", "1"),
         "0",
         "pi",
         "e",
@@ -87,7 +101,7 @@ def test_any_text_gives_a_run_or_a_clear_error():
         "999",
     ]
     finished = 0
-    for _ in range(2500):
+    for _ in range(9000):
         text = "".join(rng.choices(pieces, k=rng.randint(1, 8)))
         try:
             run = gdviz.run(
@@ -141,3 +155,71 @@ def test_statuses(settings, status, words):
 def test_a_point_far_from_the_start_is_not_taken_for_an_optimum():
     run = gdviz.run(function="sin(x)", init=1000.0, lr=0.001, epochs=5)
     assert run.status == "unfinished"
+
+
+@pytest.mark.parametrize(
+    "text, names, shown, value",
+    [
+        ("0.1 * x1 ** 2 + 2 * x2 ** 2", ["x1", "x2"], "0.1x₁² + 2x₂²", 8.025),
+        ("f(x) = x_2x_1^2", ["x_1", "x_2"], "x₂·x₁²", 0.5),
+        ("x[1] - np.abs(x[0])", ["x[0]", "x[1]"], "x[1] − |x[0]|", 1.5),
+        ("(2w + b - 5)^2", ["w", "b"], "(2w + b − 5)²", 4),
+        ("J(b, a) = a - b", ["b", "a"], "a − b", 1.5),
+        ("f(y, x) = x - y", ["x", "y"], "x − y", -1.5),
+        ("y^2", ["x", "y"], "y²", 4),
+        ("theta1² + θ₀·theta_0", ["θ₀", "theta1"], "θ₁² + θ₀·θ₀", 4.25),
+        (
+            "||x| - 1| + max(0, x, y) + relu(-y)",
+            ["x", "y"],
+            "||x| − 1| + max(max(0, x), y) + relu(−y)",
+            2.5,
+        ),
+        (
+            r"$L(\alpha, \beta) = "
+            r"\frac12\left(\alpha + \sqrt[2]{8\beta}\right)$",
+            ["alpha", "beta"],
+            "(1/2)·(α + (8β)^(1/2))",
+            2.25,
+        ),
+        (
+            r"\sin^2 \pi u + \log_{2} v + \sigma(0)",
+            ["u", "v"],
+            "sin(π·u)² + log2(v) + sigmoid(0)",
+            2.5,
+        ),
+    ],
+)
+def test_formulas_as_courses_write_them(text, names, shown, value):
+    run = gdviz.run(function=text, init=[0.5, 2], lr=0.01, epochs=1)
+    assert (run.names, typeset(run.experiment.formula)) == (names, shown)
+    assert run.loss[0] == pytest.approx(value)
+
+
+def test_the_typeset_formula_means_what_was_typed():
+    rng, checked = random.Random(1), 0
+    pieces = [*"xxyy+--*//^^()29|e", "pi", "1e-9", "sqrt(", "max(x,", "²"]
+    for _ in range(20_000):
+        text = "".join(rng.choices(pieces, k=rng.randint(1, 9)))
+        try:
+            formula = parse_function(text + ")" * (text.count("(") - text.count(")")))
+        except FormulaError:
+            continue
+        again, point = (
+            parse_function(typeset(formula)),
+            np.array([0.7, 1.3])[: len(formula.variables)],
+        )
+        with np.errstate(all="ignore"):
+            assert again.at(*point) == pytest.approx(formula.at(*point), nan_ok=True), text
+        checked += 1
+    assert checked > 1000
+
+
+@pytest.mark.parametrize(
+    "text", ["max(x, y)^2 + min(x, 1)", "relu(x - 1) + sigmoid(y)", "|x - y| + y"]
+)
+def test_slopes_at_a_kink_are_pytorchs(torch, text):
+    ours, theirs = (
+        gdviz.run(function=text, init=[1, 1], lr=0.1, epochs=3, gradient=g)
+        for g in ("exact", "torch")
+    )
+    np.testing.assert_allclose(ours.params, theirs.params, atol=1e-14)

@@ -7,7 +7,8 @@ from gdviz.app.documents import Documents
 from gdviz.app.panels.widgets import Choice, button, column, explain, label, set_role
 from gdviz.engine.data.built_in import DATASETS, GENERATED, SAMPLES
 from gdviz.engine.experiment.settings import SPECS
-from gdviz.engine.formulas.parser import FormulaError, parse
+from gdviz.engine.formulas.parser import parse_function
+from gdviz.engine.formulas.tree import FormulaError
 from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.errors import InputError
 from gdviz.i18n import _
@@ -58,9 +59,9 @@ class SubjectPanel(QWidget):
             return
         if run.objective.fit is None:
             slopes = zip(
-                run.landscape.formula.variables, run.landscape.derivatives.texts, strict=True
+                wording.symbols(run.experiment), run.landscape.derivatives.texts, strict=True
             )
-            lines = (f"∂f/∂{name} = {wording.maths(slope)}" for name, slope in slopes)
+            lines = (f"∂{run.landscape.formula.head}/∂{name} = {slope}" for name, slope in slopes)
             text = "\n".join(f"{line[:110]}…" if len(line) > 110 else line for line in lines)
         else:
             text = (
@@ -93,7 +94,7 @@ class SubjectPanel(QWidget):
     def _check_formula(self, text: str) -> InputError | None:
         try:
             if text.strip() not in FUNCTIONS:
-                parse(text)
+                parse_function(text)
         except InputError as error:
             self._say(error.problem if isinstance(error, FormulaError) else str(error), "error")
             return error

@@ -17,7 +17,8 @@ from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.split import Split, held_count, split, y_values
 from gdviz.engine.declaring import Optimizer, RowLoss, Rule
 from gdviz.engine.experiment.settings import Settings
-from gdviz.engine.formulas.parser import Formula, parse
+from gdviz.engine.formulas.parser import parse_function
+from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.objectives.fit import Design
 from gdviz.engine.objectives.functions import FUNCTIONS
@@ -45,7 +46,7 @@ class Experiment:
         name = self.settings.function
         if name is None:
             return None
-        return parse(FUNCTIONS[name].formula if name in FUNCTIONS else name)
+        return parse_function(FUNCTIONS[name].formula if name in FUNCTIONS else name)
 
     @property
     def has_rows(self) -> bool:

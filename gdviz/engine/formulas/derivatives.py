@@ -1,15 +1,20 @@
 """The derivatives of a formula, by SymPy."""
 
+import ast
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
 import sympy
 from sympy.printing.str import StrPrinter
 
-from gdviz.engine.formulas.parser import KNOWN, NUMPY, Formula, evaluate, parse
+from gdviz.engine.caching import cached
+from gdviz.engine.formulas.known import KNOWN, NUMPY
+from gdviz.engine.formulas.parser import parse_arithmetic
+from gdviz.engine.formulas.tree import OPERATORS, Formula, evaluator
+from gdviz.engine.formulas.typeset import typeset
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
@@ -41,14 +46,18 @@ def _opaque(name: str) -> Any:
     where they are defined, and can take minutes over nested ones."""
 
     def fdiff(call: Any, argindex: int = 1) -> Any:
-        slope = KNOWN[name][1]
-        names = {**FUNCTIONS, "x": call.args[0]}
-        return sympy.S.Zero if slope == "0" else evaluate(parse(slope).tree, names, _number)
+        slope = evaluator(parse_arithmetic(KNOWN[name].slopes[argindex - 1]), FUNCTIONS, _number)
+        return slope(dict(zip("xy", call.args, strict=False)))
 
     return type(name, (sympy.Function,), {"fdiff": fdiff, "_eval_evalf": lambda *_args: None})
 
 
+def _kept_bounded(operation: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *operands: _bounded(operation(*operands))
+
+
 FUNCTIONS = {name: _opaque(name) for name in KNOWN}
+BOUNDED = {kind: _kept_bounded(operation) for kind, operation in OPERATORS.items()}
 
 
 class _Printer(StrPrinter):
@@ -68,23 +77,44 @@ class _Code(StrPrinter):
     _print_ComplexInfinity = _print_Infinity = _print_NegativeInfinity = _print_ImaginaryUnit
 
 
-@dataclass(frozen=True)
+@contextmanager
+def _within_reach() -> Iterator[None]:
+    try:
+        yield
+    except (RecursionError, MemoryError, SyntaxError):
+        raise InputError(_("The formula is too intricate to differentiate.")) from None
+
+
 class Derivatives:
-    at: Callable[..., list[Any]]  # from each variable's value to each partial derivative's
-    texts: tuple[str, ...]
-    code: tuple[str, ...]
+    """Some expressions, each differentiated along each of the formula's variables in turn."""
+
+    def __init__(self, formula: Formula, expressions: list[Any]) -> None:
+        self._formula, symbols = formula, sympy.symbols(formula.arguments)
+        with _within_reach():
+            # powsimp turns the x^2.5/x of the power rule into x^1.5, which has a value at zero.
+            self._slopes = [
+                sympy.powsimp(expression.diff(symbol), combine="exp")
+                for expression in expressions
+                for symbol in symbols[: len(formula.variables)]
+            ]
+            self.code = tuple(_Code().doprint(slope) for slope in self._slopes)
+            self.at: Callable[..., list[Any]] = sympy.lambdify(
+                symbols, self._slopes, [NUMPY, "numpy"], printer=_Code, docstring_limit=0
+            )
+
+    @cached
+    def texts(self) -> tuple[str, ...]:
+        trees = (ast.parse(_Printer().doprint(slope), mode="eval").body for slope in self._slopes)
+        return tuple(typeset(self._formula, tree) for tree in trees)
+
+    @cached
+    def second(self) -> "Derivatives":
+        """The Hessian's entries, row by row."""
+        return Derivatives(self._formula, self._slopes)
 
 
 @lru_cache(maxsize=16)
 def differentiate(formula: Formula) -> Derivatives:
-    symbols = sympy.symbols(formula.variables)
-    names = {**FUNCTIONS, **dict(zip(formula.variables, symbols, strict=True))}
-    try:
-        expression = evaluate(formula.tree, names, _number, _bounded)
-        # powsimp turns the x^2.5/x of the power rule into x^1.5, which has a value at zero.
-        slopes = [sympy.powsimp(expression.diff(symbol), combine="exp") for symbol in symbols]
-        code = tuple(_Code().doprint(slope) for slope in slopes)
-        at = sympy.lambdify(symbols, slopes, [NUMPY, "numpy"], printer=_Code, docstring_limit=0)
-    except (RecursionError, MemoryError, SyntaxError):
-        raise InputError(_("The formula is too intricate to differentiate.")) from None
-    return Derivatives(at, tuple(_Printer().doprint(slope) for slope in slopes), code)
+    symbols = dict(zip(formula.arguments, sympy.symbols(formula.arguments), strict=True))
+    with _within_reach():
+        return Derivatives(formula, [evaluator(formula.tree, FUNCTIONS, _number, BOUNDED)(symbols)])

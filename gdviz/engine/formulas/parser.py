@@ -1,164 +1,117 @@
-"""Formulas as people write them: parsed into a checked tree, and never executed."""
+"""Reads a function to descend on, or a model of x, and puts its variables in order."""
 
 import ast
-import operator
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NoReturn
 
 import numpy as np
 
 from gdviz.engine import limits
+from gdviz.engine.formulas.grammar import Grammar
+from gdviz.engine.formulas.known import NUMPY
+from gdviz.engine.formulas.tokens import Reader, Token
+from gdviz.engine.formulas.tree import Formula, FormulaError, Variable, evaluator
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
-# Each function beside its derivative with respect to x.
-KNOWN: dict[str, tuple[Callable[[Any], Any], str]] = {
-    "sin": (np.sin, "cos(x)"),
-    "cos": (np.cos, "-sin(x)"),
-    "tan": (np.tan, "1/cos(x)^2"),
-    "asin": (np.arcsin, "1/sqrt(1 - x^2)"),
-    "acos": (np.arccos, "-1/sqrt(1 - x^2)"),
-    "atan": (np.arctan, "1/(1 + x^2)"),
-    "sinh": (np.sinh, "cosh(x)"),
-    "cosh": (np.cosh, "sinh(x)"),
-    "tanh": (np.tanh, "1 - tanh(x)^2"),
-    "exp": (np.exp, "exp(x)"),
-    "log": (np.log, "1/x"),
-    "log2": (np.log2, "1/(x*log(2))"),
-    "log10": (np.log10, "1/(x*log(10))"),
-    "sqrt": (np.sqrt, "1/(2sqrt(x))"),
-    "abs": (np.abs, "sign(x)"),
-    "sign": (np.sign, "0"),
-    "step": (lambda x: np.heaviside(x, 1.0), "0"),
-}
-NUMPY = {name: function for name, (function, _derivative) in KNOWN.items()}
-CONSTANTS = {"pi": np.pi, "e": np.e}
-OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.Pow: operator.pow,
-    ast.USub: operator.neg,
-    ast.UAdd: operator.pos,
-}
-SPELLINGS = {"^": "**", "×": "*", "·": "*", "÷": "/", "−": "-", "（": "(", "）": ")"}
-SPELLINGS |= {"π": "pi", "ln": "log", "√": "sqrt"}
-TOKEN = re.compile(
-    r"(?P<number>([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?)|(?P<power>⁻?[⁰¹²³⁴-⁹]+)"
-    r"|[xy](?=[a-z])|[a-z_]+(?:(?<=log)(?:10|2)(?=\())?|\*\*|\S",
-    re.IGNORECASE,
+# As in "J(w, b) =", "y =" or "\mathcal{L}(\theta) =".
+LEFT_SIDE = re.compile(
+    r"[\s$]*(\\[a-z]+\s*\{?\s*)??\\?(?P<head>[^\W\d_]\w*)\}?\s*(\\left)?(\((?P<names>[^()=]*)\))?\s*:?="
 )
-LEFT_SIDE = re.compile(r"\s*(?:[a-zA-Z]\s*\([xy, ]*\)|[a-zA-Z])\s*=")
-MOST_NESTING = 20
-
-
-class FormulaError(InputError):
-    """A mistake in a formula, with the characters where it is."""
-
-    def __init__(self, problem: str, text: str, start: int, end: int) -> None:
-        self.problem, self.start, self.end = problem, start, end
-        pointer = " " * start + "^" * max(1, end - start)
-        super().__init__(_("The formula has a mistake: {problem}").format(problem=problem))
-        self.args = (f"{self.args[0]}\n  {text}\n  {pointer}",)
-
-
-@dataclass(frozen=True, eq=False)
-class Formula:
-    text: str
-    tree: ast.expr
-    variables: tuple[str, ...]
-
-
-def evaluate(
-    node: ast.expr,
-    names: Mapping[str, Any],
-    number: Callable[[float], Any] = np.float64,
-    each: Callable[[Any], Any] = lambda value: value,
-) -> Any:
-    """Work a tree out with the given variables and functions: NumPy's, PyTorch's or SymPy's."""
-
-    def visit(node: ast.expr) -> Any:
-        match node:
-            case ast.Constant(value=float(value)):
-                return number(value)
-            case ast.Name(id=name):
-                return names[name] if name in names else number(CONSTANTS[name])
-            case ast.UnaryOp(op=op, operand=operand):
-                return OPERATORS[type(op)](visit(operand))
-            case ast.BinOp(left=left, op=op, right=right):
-                return each(OPERATORS[type(op)](visit(left), visit(right)))
-            case ast.Call(func=ast.Name(id=name), args=[argument]):
-                return names[name](visit(argument))
-        raise AssertionError(node)
-
-    return visit(node)
+X, Y = Variable("x", "", "x"), Variable("y", "", "y")
 
 
 @lru_cache(maxsize=64)
-def parse(text: str) -> Formula:
-    if len(text) > limits.FORMULA_CHARACTERS:
-        message = _("The formula is longer than {limit} characters, the limit.")
-        raise InputError(message.format(limit=limits.FORMULA_CHARACTERS))
-    words = _python_words(text)
-    tree = ast.parse(" ".join(words), mode="eval").body
-    if "x" not in words and "y" not in words:
-        raise FormulaError(_("it needs an x, as in x^2."), text, 0, len(text))
-    return Formula(text, tree, ("x", "y") if "y" in words else ("x",))
+def parse_function(text: str) -> Formula:
+    tree, tokens, head = _parse(text, is_model=False)
+    variables = _in_order(text, tokens, is_model=False)
+    if not variables:
+        raise FormulaError(_("it needs a variable, as in x^2."), text, 0, len(text))
+    if len(variables) > 2:
+        third = next(t for t in tokens if t.text == list(_distinct(tokens))[2])
+        problem = _("a function has one or two variables, and this has {names}.")
+        names = ", ".join(variable.name for variable in variables)
+        raise FormulaError(problem.format(names=names), text, third.start, third.end)
+    if Y in variables and set(variables) <= {X, Y}:  # x runs across and y up, as on any graph
+        variables = [X, Y]
+    return Formula(text, tree, tuple(variables), head)
+
+
+@lru_cache(maxsize=64)
+def parse_model(text: str) -> Formula:
+    tree, tokens, _head = _parse(text, is_model=True)
+    for token in tokens:
+        if token.variable == Y:
+            problem = _("a model predicts y from x, so y cannot be part of it.")
+            raise FormulaError(problem, text, token.start, token.end)
+    variables = _in_order(text, tokens, is_model=True)
+    if X not in variables:
+        raise FormulaError(_("a model needs an x, as in a*x + b."), text, 0, len(text))
+    variables.remove(X)
+    if not variables:
+        problem = _("a model needs a parameter to learn, such as a in a*x.")
+        raise FormulaError(problem, text, 0, len(text))
+    return Formula(text, tree, tuple(variables), "ŷ", ("x",))
+
+
+@lru_cache(maxsize=256)
+def parse_arithmetic(text: str) -> ast.expr:
+    """The tree alone, whatever its variables are."""
+    return _parse(text, is_model=False)[0]
 
 
 def calculate(text: str) -> float:
-    """The value of a formula that has no variables."""
     with np.errstate(all="ignore"):
-        return float(evaluate(ast.parse(" ".join(_python_words(text)), mode="eval").body, NUMPY))
+        return float(evaluator(parse_arithmetic(text), NUMPY)({}))
 
 
-def _python_words(text: str) -> list[str]:
-    """Check the formula word by word, and spell it as Python: 10y^2 is 10.0 * y ** 2.0."""
-    words: list[str] = []
-    opened: list[re.Match[str]] = []
-    after_value = False
+def _parse(text: str, is_model: bool) -> tuple[ast.expr, list[Token], str]:
+    if len(text) > limits.FORMULA_CHARACTERS:
+        message = _("The formula is longer than {limit} characters, the limit.")
+        raise InputError(message.format(limit=limits.FORMULA_CHARACTERS))
+    left = LEFT_SIDE.match(text)
+    tokens = Reader(text, is_model).tokens(left.end() if left else 0, len(text))
+    tree = Grammar(text, tokens).whole()
+    _refuse_lost_powers(text, tokens)
+    is_function = left and left["names"] is not None
+    return tree, tokens, left["head"] if left and is_function else "f"
 
-    def refuse(problem: str, token: re.Match[str]) -> NoReturn:
-        raise FormulaError(problem.format(word=token[0]), text, *token.span())
 
-    left_side = LEFT_SIDE.match(text)
-    for token in TOKEN.finditer(text, left_side.end() if left_side else 0):
-        word = SPELLINGS.get(token[0].lower(), token[0].lower())
-        is_value = bool(token["number"]) or word in ("x", "y", *CONSTANTS)
-        if words and words[-1] in KNOWN and word != "(":
-            refuse(_("a function needs brackets, as in sin(x)."), token)
-        if token["power"] and after_value:
-            power = word.translate(str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789"))
-            words += ["**", repr(min(max(float(power), -1e300), 1e300))]
-            continue
-        if is_value or word in KNOWN or word == "(":
-            if token["number"]:
-                if after_value:
-                    refuse(_("put * or ^ before {word}."), token)
-                if not np.isfinite(float(word)):
-                    refuse(_("{word} is too large."), token)
-                word = repr(float(word))
-            words += ["*"] * after_value
-            opened += [token] * (word == "(")
-            if len(opened) > MOST_NESTING or words.count("**") > 5 * MOST_NESTING:
-                refuse(_("it is nested too deeply."), token)
-        elif word not in ("+", "-", "*", "/", "**", ")"):
-            known = _("{word} is not known. Use numbers, x, y, pi, e, + - * / ^ and:")
-            refuse(f"{known} {', '.join(KNOWN)}.", token)
-        elif not after_value and (word not in "+-" or words[-2:] in (["-", "-"], ["+", "+"])):
-            refuse(_("something is missing before {word}."), token)
-        elif word == ")":
-            if not opened:
-                refuse(_("this bracket was never opened."), token)
-            opened.pop()
-        words.append(word)
-        after_value = is_value or word == ")"
-    if not after_value:
-        raise FormulaError(_("something is missing at the end."), text, len(text), len(text))
-    if opened:
-        refuse(_("this bracket is never closed."), opened[-1])
-    return words
+def _refuse_lost_powers(text: str, tokens: list[Token]) -> None:
+    """Copied from a page, x² often arrives as x2."""
+    plain = {token.variable.name for token in tokens if token.variable and not token.variable.index}
+    for token in tokens:
+        lost = token.variable and re.fullmatch(r"(\D+)([2-9])", token.variable.name)
+        if lost and lost[1] in plain:
+            problem = _(
+                "{word} is ambiguous beside {stem}. "
+                "For a power write {stem}^{index}; for another variable, {stem}_{index}."
+            )
+            problem = problem.format(word=lost[0], stem=lost[1], index=lost[2])
+            raise FormulaError(problem, text, token.start, token.end)
+
+
+def _distinct(tokens: list[Token]) -> dict[str, Variable]:
+    """Each variable as it was first written."""
+    found: dict[str, Variable] = {}
+    for token in tokens:
+        if token.variable:
+            found.setdefault(token.text, token.variable)
+    return found
+
+
+def _in_order(text: str, tokens: list[Token], is_model: bool) -> list[Variable]:
+    """As on the left of =, or else by alphabet and number, but with the weight w before the bias b."""
+    left, listed = LEFT_SIDE.match(text), []
+    if left and left["names"]:
+        names = text[: left.end("names")].replace(";", ",")
+        listed = list(_distinct(Reader(names, is_model).tokens(*left.span("names"))))
+    variables = _distinct(tokens).values()
+    has_weights = any(variable.stem == "w" for variable in variables)
+
+    def place(variable: Variable) -> tuple[object, ...]:
+        given = listed.index(variable.identifier) if variable.identifier in listed else len(listed)
+        is_bias = has_weights and variable.stem == "b"
+        return given, is_bias, variable.stem.lower(), variable.stem, variable.index.zfill(9)
+
+    return sorted(variables, key=place)

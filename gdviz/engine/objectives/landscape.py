@@ -1,7 +1,7 @@
 """The objective of a function of x, or of x and y, and where its optima are."""
 
 from collections.abc import Iterable
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
-from gdviz.engine.formulas.parser import KNOWN, NUMPY, Formula, evaluate
+from gdviz.engine.formulas.tree import Formula
 
 if TYPE_CHECKING:
     from gdviz.engine.formulas.derivatives import Derivatives
@@ -33,10 +33,9 @@ class Landscape:
         self.sign = -1.0 if maximize else 1.0
 
     def value(self, theta: Array) -> Array:
-        variables = {name: theta[..., i] for i, name in enumerate(self.formula.variables)}
         with np.errstate(all="ignore"):
-            value = evaluate(self.formula.tree, NUMPY | variables)
-        return np.broadcast_to(value, theta.shape[:-1])
+            value = self.formula.at(*theta.T).T
+        return value if value.ndim == theta.ndim - 1 else np.broadcast_to(value, theta.shape[:-1])
 
     def gradient(self, theta: Array) -> Array:
         gradient = np.empty_like(theta)
@@ -53,18 +52,18 @@ class Landscape:
         return np.where(np.isfinite(value), value, np.inf)
 
     def hessian(self, theta: Array) -> Array:
-        return self.sign * self.cost_hessian(theta)
+        return np.array(self.derivatives.second.at(*theta), dtype=float).reshape(
+            self.size, self.size
+        )
 
     def in_torch(self, theta: Any, torch: Any) -> Any:
-        names = {name: getattr(torch, name) for name in KNOWN if name != "step"}
-        names["step"] = lambda x: (x >= 0) + 0 * x
-        names |= dict(zip(self.formula.variables, theta.unbind(-1), strict=True))
-        return evaluate(self.formula.tree, names, partial(torch.tensor, dtype=torch.float64))
+        return self.formula.in_torch(torch, *theta.unbind(-1))
 
     def batch_losses(self, batches: Batches, first: int, last: int) -> Iterable["Landscape"]:
         return repeat(self, last - first)
 
     def cost_hessian(self, theta: Array) -> Array:
+        """Measured across a short distance, so that a kink shows as a sharp curve."""
         nudge = 1e-6 * max(self.width, 1e-3 * np.abs(theta).max()) * np.eye(self.size)
         with np.errstate(all="ignore"):
             change = self.gradient(theta + nudge) - self.gradient(theta - nudge)

@@ -3,8 +3,11 @@
 import ast
 from textwrap import indent
 
+import numpy as np
+
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.formulas.parser import KNOWN
+from gdviz.engine.formulas.known import KNOWN
+from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.exporters.scripts.quoting import source_of
@@ -24,7 +27,7 @@ AUTOGRAD = {
 def loss_code(run: Run, lib: str, needs: set[str]) -> str:
     """`needs` names the methods that will be called, beside `value`. `lib` is np or torch."""
     fit, s = run.objective.fit, run.settings
-    before, methods = _of_fit(fit, lib, needs) if fit else _of_function(run.landscape, lib)
+    before, methods = _of_fit(fit, lib, needs) if fit else _of_function(run.landscape, lib, needs)
     if lib == "torch":
         methods |= AUTOGRAD
     if s.gradient == "finite-difference":
@@ -82,27 +85,68 @@ def _method(name: str, result: str, first_line: str = "") -> str:
     return f"def {name}(self, theta):\n" + "".join(f"    {line}\n" for line in lines)
 
 
-def _of_function(function: Landscape, lib: str) -> tuple[str, dict[str, str]]:
+def _of_function(function: Landscape, lib: str, needs: set[str]) -> tuple[str, dict[str, str]]:
     """Written from the checked tree, never from the user's text."""
-    formula, slopes = function.formula, function.derivatives.code
-    value, gradient = ast.unparse(formula.tree), f"np.array([{', '.join(slopes)}], dtype=float)"
-    known = _known_names(f"{value}, {gradient}", lib)
+    results = _formula_code(function.formula, lib, needs)
+    known = _known_names(results, lib)
     if function.sign < 0:
-        value, gradient = f"-({value})  # to climb is to descend the negative", f"-{gradient}"
-    unpack = f"{', '.join(formula.variables)} = {'theta[0]' if function.size == 1 else 'theta'}"
-    return known, {
-        "value": _method("value", value, unpack),
-        "gradient": _method("gradient", gradient, unpack),
-    }
+        results = {name: f"-({code})" for name, code in results.items()}
+        results["value"] += "  # to climb is to descend the negative"
+    unpack = _unpacking(function.formula)
+    return known, {name: _method(name, code, unpack) for name, code in results.items()}
 
 
-def _known_names(code: str, lib: str) -> str:
+def _formula_code(formula: Formula, lib: str, needs: set[str]) -> dict[str, str]:
+    from gdviz.engine.formulas.derivatives import differentiate
+
+    results, size = {"value": ast.unparse(formula.tree)}, len(formula.variables)
+    if lib == "torch":
+        return results
+    listed = "np.array([{}], dtype=float)"
+    if formula.inputs:  # an entry may be one number for all the rows
+        listed = "np.nan_to_num(np.broadcast_arrays(x, {})[1:])"
+    results["gradient"] = listed.format(", ".join(differentiate(formula).code))
+    if "hessian" in needs:
+        entries = listed.format(", ".join(differentiate(formula).second.code))
+        results["hessian"] = f"{entries}.reshape({size}, {size}{', -1' if formula.inputs else ''})"
+    return results
+
+
+def _unpacking(formula: Formula) -> str:
+    names = formula.identifiers
+    return f"{', '.join(names)} = {'theta[0]' if len(names) == 1 else 'theta'}"
+
+
+def _typed_model(formula: Formula, lib: str, needs: set[str], results: dict[str, str]) -> str:
+    """Puts the model's predictions in the results, and returns the functions that make them."""
+    code = _formula_code(formula, lib, needs)
+    names = {"value": "predict", "gradient": "slopes", "hessian": "curvatures"}
+    z, slopes = "predict(theta, self.X)", "slopes(theta, self.X)"
+    results["value"] = f"self.weight * row_loss.value({z}, self.y, {lib}).sum()"
+    results["gradient"] = f"self.weight * {slopes} @ row_loss.slope({z}, self.y)"
+    results["hessian"] = (
+        f"self.weight * ({slopes} * row_loss.curvature({z}, self.y) @ {slopes}.T"
+        f" + curvatures(theta, self.X) @ row_loss.slope({z}, self.y))"
+    )
+    return _known_names(code, lib) + "".join(
+        f"\n\ndef {names[name]}(theta, X):\n    {_unpacking(formula)}\n    x = X[:, 0]\n    return {text}\n"
+        for name, text in code.items()
+    )
+
+
+def _known_names(code: dict[str, str], lib: str) -> str:
     """The definitions of the functions and constants that the code uses."""
-    words = {node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)}
-    known = "".join(f"{name} = np.{name}\n" for name in ("pi", "e", "nan") if name in words)
+    nodes = (node for text in code.values() for node in ast.walk(ast.parse(text)))
+    words = {node.id for node in nodes if isinstance(node, ast.Name)}
+    lines = [f"{name} = np.{name}\n" for name in ("pi", "e", "nan") if name in words]
     for name in (name for name in KNOWN if name in words):
-        body = "(x >= 0) + 0 * x" if name == "step" else None
-        if lib == "torch":  # its functions take no plain numbers
-            body = body or f"torch.{name}(torch.as_tensor(x, dtype=torch.float64))"
-        known += f"{name} = lambda x: {body}\n" if body else f"{name} = np.{name}\n"
-    return known
+        compute = KNOWN[name].compute
+        if name == "step":
+            lines.append("step = lambda x: (x >= 0) + 0 * x\n")
+        elif lib == "torch":  # its functions take no plain numbers
+            tensors = "*(torch.as_tensor(x, dtype=torch.float64) for x in values)"
+            lines.append(f"{name} = lambda *values: torch.{compute.__name__}({tensors})\n")
+        else:
+            is_numpys = isinstance(compute, np.ufunc)
+            lines.append(f"{name} = np.{compute.__name__}\n" if is_numpys else source_of(compute))
+    return "".join(lines)

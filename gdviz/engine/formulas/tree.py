@@ -1,0 +1,134 @@
+"""A checked formula, and how to work it out."""
+
+import ast
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdviz.engine.caching import cached
+from gdviz.engine.formulas.known import CONSTANTS, KNOWN, NUMPY
+from gdviz.errors import InputError
+from gdviz.i18n import _
+
+OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+    ast.USub: operator.neg,
+}
+Evaluator = Callable[[Mapping[str, Any]], Any]
+SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+
+class FormulaError(InputError):
+    """A mistake in a formula, with the characters where it is."""
+
+    def __init__(self, problem: str, text: str, start: int, end: int) -> None:
+        self.problem, self.start, self.end = problem, start, end
+        pointer = " " * start + "^" * max(1, end - start)
+        super().__init__(_("The formula has a mistake: {problem}").format(problem=problem))
+        self.args = (f"{self.args[0]}\n  {text}\n  {pointer}",)
+
+
+class Variable(NamedTuple):
+    stem: str  # a Latin or a Greek letter; in a model it may be a word
+    index: str
+    name: str  # as the user wrote it
+
+    @property
+    def identifier(self) -> str:
+        """Its name in the tree and in code. The same for theta0, θ_0 and θ₀."""
+        if self.index.isdigit() or (not self.index and len(self.stem) == 1 and self.stem != "e"):
+            return self.stem + self.index
+        return f"{self.stem}_{self.index}"  # so that a word is never one of Python's own, nor e Euler's
+
+    @property
+    def symbol(self) -> str:
+        """As it is typeset."""
+        if not self.index:
+            return self.stem
+        if "[" in self.name:
+            return f"{self.stem}[{self.index}]"
+        if self.index.isdigit():
+            return self.stem + self.index.translate(SUBSCRIPTS)
+        return f"{self.stem}_{self.index}"
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    text: str
+    tree: ast.expr
+    variables: tuple[Variable, ...]  # what descent moves; a model's x is not among them
+    head: str = "f"  # the function's own name
+    inputs: tuple[str, ...] = ()  # a model's x
+
+    @property
+    def identifiers(self) -> tuple[str, ...]:
+        return tuple(variable.identifier for variable in self.variables)
+
+    @cached
+    def _in_numpy(self) -> Evaluator:
+        return evaluator(self.tree, NUMPY)
+
+    def at(self, *values: Any) -> Any:
+        """Its value, from those of the variables and then the inputs."""
+        return self._in_numpy(dict(zip(self.arguments, values, strict=True)))
+
+    def in_torch(self, torch: Any, *values: Any) -> Any:
+        functions = {
+            name: getattr(torch, known.compute.__name__, None) for name, known in KNOWN.items()
+        }
+        functions["step"] = lambda x: (x >= 0) + 0 * x
+        work_out = evaluator(self.tree, functions, partial(torch.tensor, dtype=torch.float64))
+        return work_out(dict(zip(self.arguments, values, strict=True)))
+
+    @cached
+    def arguments(self) -> tuple[str, ...]:
+        return *self.identifiers, *self.inputs
+
+
+def evaluator(
+    node: ast.expr,
+    functions: Mapping[str, Any],
+    number: Callable[[float], Any] = np.float64,
+    operators: Mapping[type, Callable[..., Any]] = OPERATORS,
+) -> Evaluator:
+    """A function that works the tree out from its variables: in NumPy, PyTorch or SymPy."""
+
+    def build(node: ast.expr) -> Evaluator:
+        match node:
+            case ast.Constant(value=float(value)):
+                return _fixed(number(value))
+            case ast.Name(id=name):
+                return (
+                    _fixed(number(CONSTANTS[name]))
+                    if name in CONSTANTS
+                    else operator.itemgetter(name)
+                )
+            case ast.UnaryOp(op=op, operand=operand):
+                return _applied(operators[type(op)], build(operand))
+            case ast.BinOp(left=left, op=op, right=right):
+                return _applied(operators[type(op)], build(left), build(right))
+            case ast.Call(func=ast.Name(id=name), args=arguments):
+                return _applied(functions[name], *map(build, arguments))
+        raise AssertionError(node)
+
+    return build(node)
+
+
+def _fixed(value: Any) -> Evaluator:
+    return lambda _values: value
+
+
+def _applied(
+    function: Callable[..., Any], first: Evaluator, second: Evaluator | None = None
+) -> Evaluator:
+    if second is None:
+        return lambda values: function(first(values))
+    return lambda values: function(first(values), second(values))

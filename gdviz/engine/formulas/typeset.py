@@ -1,0 +1,79 @@
+"""A formula's tree as a line of mathematics, so that users see how it was understood."""
+
+import ast
+from collections.abc import Callable, Mapping
+
+from gdviz.engine.formulas.tree import Formula
+
+SUPERSCRIPTS = str.maketrans("−-0123456789", "⁻⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+SUM, PRODUCT, POWER, ATOM = range(4)  # how tightly a piece of text binds
+
+Raise = Callable[[str], str]
+
+
+def raised_in_plain_text(exponent: str) -> str:
+    if exponent.removeprefix("−").isdecimal():
+        return exponent.translate(SUPERSCRIPTS)
+    is_simple = len(exponent) == 1 or exponent.replace(".", "").isdecimal()
+    return f"^{exponent}" if is_simple else f"^({exponent})"
+
+
+def typeset(
+    formula: Formula, tree: ast.expr | None = None, raised: Raise = raised_in_plain_text
+) -> str:
+    """The formula itself, or another tree in its variables, such as a derivative."""
+    symbols = {"pi": "π"} | {variable.identifier: variable.symbol for variable in formula.variables}
+    return _Typesetter(symbols, raised).within(tree or formula.tree, SUM)
+
+
+class _Typesetter:
+    def __init__(self, symbols: Mapping[str, str], raised: Raise) -> None:
+        self._symbols, self._raised = symbols, raised
+
+    def within(self, node: ast.expr, binding: int) -> str:
+        text, own = self._piece(node)
+        return text if own >= binding else f"({text})"
+
+    def _piece(self, node: ast.expr) -> tuple[str, int]:
+        match node:
+            case ast.Constant(value=float(value) | int(value)):
+                return self._number(value)
+            case ast.Name(id=name):
+                return self._symbols.get(name, name), ATOM
+            case ast.UnaryOp(operand=operand):
+                return f"−{self.within(operand, PRODUCT)}", SUM
+            case ast.Call(func=ast.Name(id=name), args=arguments):
+                inside = ", ".join(self.within(argument, SUM) for argument in arguments)
+                return (
+                    f"|{inside}|" if name == "abs" else f"{name.replace('sqrt', '√')}({inside})",
+                    ATOM,
+                )
+            case ast.BinOp(left=left, op=ast.Pow(), right=right):
+                return self.within(left, ATOM) + self._raised(self.within(right, SUM)), POWER
+            case ast.BinOp(left=left, op=ast.Add() | ast.Sub() as op, right=right):
+                sign = "+" if isinstance(op, ast.Add) else "−"
+                return f"{self.within(left, SUM)} {sign} {self.within(right, PRODUCT)}", SUM
+            case ast.BinOp(left=left, op=op, right=right):
+                return self._product(left, isinstance(op, ast.Div), right)
+        raise AssertionError(node)
+
+    def _number(self, value: float) -> tuple[str, int]:
+        digits, _e, power = f"{value:.12g}".partition("e")
+        if not power:
+            return digits, ATOM
+        scale = "10" + self._raised(str(int(power)).replace("-", "−"))
+        return (scale, POWER) if digits == "1" else (f"{digits}·{scale}", PRODUCT)
+
+    def _product(self, left: ast.expr, divides: bool, right: ast.expr) -> tuple[str, int]:
+        first, binding = self._piece(left)
+        is_sum = isinstance(left, ast.BinOp) and isinstance(left.op, ast.Add | ast.Sub)
+        is_quotient = isinstance(left, ast.BinOp) and isinstance(left.op, ast.Div)
+        if is_sum or is_quotient:  # 1/2·x could be read as 1/(2·x)
+            first, binding = f"({first})", PRODUCT
+        second = self.within(right, POWER)
+        if divides:
+            sign = "/"
+        else:
+            is_coefficient = first.removeprefix("−").replace(".", "").isdecimal()
+            sign = "" if is_coefficient and second[0].isalpha() and second[0] != "e" else "·"
+        return first + sign + second, min(binding, PRODUCT)
