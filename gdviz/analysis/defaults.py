@@ -8,7 +8,8 @@ import numpy as np
 from gdviz.analysis import stability, trials, tuning
 from gdviz.analysis.function_defaults import suit_function
 from gdviz.analysis.trials import Search
-from gdviz.engine.experiment.experiment import Experiment
+from gdviz.analysis.typed_starts import sound_starts
+from gdviz.engine.experiment.experiment import Experiment, check_model_start
 
 BUDGET = 120_000  # work
 STEPS_TO_BLOW_UP = 50
@@ -19,6 +20,8 @@ STEPS_TO_WATCH = 2000  # at most, where the run is not going to converge
 def suit(experiment: Experiment, given: Collection[str]) -> Experiment:
     if not experiment.has_rows:
         return suit_function(experiment, given)
+    if experiment.formula:
+        experiment, given = _with_a_start(experiment, given), {*given, "scaling"}
     if "lr" in given:
         if "epochs" in given:
             return experiment
@@ -41,6 +44,20 @@ def suit(experiment: Experiment, given: Collection[str]) -> Experiment:
     )
 
 
+def _with_a_start(experiment: Experiment, given: Collection[str]) -> Experiment:
+    """A built-in model keeps its own, as long as that leads to the best fit."""
+    model = experiment.model
+    is_built_in = set(experiment.start) != {1}
+    if "init" not in given and (not is_built_in or model.beats(model.around(experiment.start))):
+        best = tuple(model.reference.params.tolist())
+        has_value = np.isfinite(model.reference.loss)
+        experiment = experiment.trial(
+            init=next(sound_starts(model), best) if has_value else experiment.settings.init
+        )
+    check_model_start(model.fit, experiment.start)
+    return experiment
+
+
 def _epochs_to_watch(experiment: Experiment) -> int:
     most = max(1, STEPS_TO_WATCH // experiment.batches.per_epoch)
     if experiment.model.exact is None:
@@ -50,7 +67,7 @@ def _epochs_to_watch(experiment: Experiment) -> int:
         if experiment.settings.lr > limit and experiment.has_constant_rate:
             return -(-STEPS_TO_BLOW_UP // experiment.batches.per_epoch)
         return _predicted_epochs(experiment, most) or most
-    return trials.finish(trials.epochs_to_converge(experiment, most, min(30, most))) or most
+    return trials.finish(trials.epochs_to_converge(experiment, most, min(30, most), True)) or most
 
 
 def _predicted_epochs(experiment: Experiment, most: int) -> int | None:
@@ -73,7 +90,9 @@ def _converging(experiment: Experiment, given: Collection[str]) -> Search[Experi
         epochs, natural = experiment.settings.epochs, experiment.settings.lr
         rates = sorted(tuning.rates_to_try(experiment), key=lambda lr: abs(np.log(lr / natural)))
         for lr in rates[: trials.affordable_epochs(experiment, 3 * trials.TRIAL_WORK) // epochs]:
-            if (yield from trials.epochs_to_converge(experiment.trial(lr=lr), epochs, epochs)):
+            if (
+                yield from trials.epochs_to_converge(experiment.trial(lr=lr), epochs, epochs, True)
+            ):
                 return experiment.trial(lr=lr)
         return None
     for candidate, work in _candidates(experiment, given):
@@ -83,7 +102,7 @@ def _converging(experiment: Experiment, given: Collection[str]) -> Search[Experi
         most = max(tuning.epochs_before_standstill(candidate, most), least)
         if stability.has_limit(candidate) and not candidate.model.rests_on_kink:
             least = max(least, _predicted_epochs(candidate, most) or 1)
-        if found := (yield from trials.epochs_to_converge(candidate, most, least)):
+        if found := (yield from trials.epochs_to_converge(candidate, most, least, or_local=True)):
             return candidate.trial(epochs=found)
     return None
 
@@ -112,6 +131,14 @@ def _candidates(
         else:
             scaling = "standardize"
         yield (experiment := _at_natural_rate(experiment, scaling=scaling)), work
+    if (
+        "optimizer" not in given and not experiment.is_quadratic
+    ):  # a valley that scaling cannot round
+        for beta in (0.9, 0.99):
+            yield (
+                _at_natural_rate(experiment, optimizer="nesterov", momentum=beta),
+                trials.TRIAL_WORK,
+            )
     if may_schedule and not experiment.is_quadratic:
         yield from _with_falling_rates(experiment)
     if may_schedule:  # noise and fixed steps die down with the rate

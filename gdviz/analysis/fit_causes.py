@@ -14,7 +14,11 @@ def cause(run: Run, objective: Model, status: str) -> str:
         return "no-points"
     if status == "no-optimum":
         return _why_endless(run, objective)
+    if status in ("local-optimum", "saddle", "undefined"):
+        return {"local-optimum": "false-valley", "saddle": "no-slope"}.get(status, status)
     if status == "converged":
+        if objective.fit.formula and not objective.reference.unique:
+            return "converged-idle"
         if not objective.reference.is_isolated:
             return "converged-level"
         if objective.fit.data.rows < objective.size and not objective.reference.loss:
@@ -32,7 +36,8 @@ def remarks(run: Run, objective: Model, key: str) -> list[str]:
     found, batches = [], run.experiment.batches
     if key == "batch-noise" and 0 < batches.rows % batches.size <= batches.size / 4:
         found.append("short-batch")
-    if len(objective.reference.free) and not key.startswith(("converged", "no-points")):
+    is_collinear = len(objective.reference.free) and not objective.fit.formula
+    if is_collinear and not key.startswith(("converged", "no-points")):
         found.append("also-collinear")
     if not key.startswith(("above-limit", "overflow", "grows", "small-batches")) and _overfits(run):
         found.append("overfits")
@@ -96,6 +101,8 @@ def _why_unfinished(run: Run, objective: Model) -> str:
         stability.rate_limit(experiment, objective) or s.lr
     ):
         return "starts-above-limit"
+    if objective.beats(objective.around(run.path[-1])):
+        return "elsewhere"
     if misled := difference_causes.cause(run):
         return misled
     if _leaps(run, objective):
@@ -107,6 +114,8 @@ def _why_unfinished(run: Run, objective: Model) -> str:
     if objective.curvature.condition > tuning.BADLY_SCALED and not (
         is_slow and run.steps > 10 * objective.curvature.condition
     ):
+        if objective.fit.formula:
+            return "thin-model"
         return "correlated" if tuning.scaling_needed(experiment) == "whiten" else "badly-scaled"
     if _zigzags(run, objective):
         return "near-limit"

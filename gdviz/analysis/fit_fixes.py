@@ -7,6 +7,7 @@ import numpy as np
 
 from gdviz.analysis import trials, tuning
 from gdviz.analysis.trials import Search
+from gdviz.analysis.typed_starts import sound_starts
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
@@ -20,10 +21,13 @@ TRIAL_WORK = trials.TRIAL_WORK / 3
 
 def plans(run: Run, objective: Model, cause: str) -> Iterator[Search[Experiment]]:
     experiment, tried = run.experiment, []
+    is_astray = objective.beats(objective.around(run.path[0 if run.ending != "complete" else -1]))
+    if is_astray and (start := next(sound_starts(objective), None)):
+        experiment = experiment.trial(init=start)
     scaling = experiment.settings.scaling  # under a penalty, another would be another problem
     if not experiment.has_penalty:
         scaling = tuning.scaling_needed(experiment)
-        if scaling == "none" and len(objective.reference.free):
+        if scaling == "none" and len(objective.reference.free) and not experiment.formula:
             scaling = "standardize"
     for changes in (
         _with_an_optimum(experiment, scaling)
@@ -83,7 +87,9 @@ def _changes(experiment: Experiment, cause: str) -> Iterator[dict[str, Any]]:
     for name, value in PLAINEST.items():
         changes[name] = value
         yield dict(changes)
-    if experiment.has_penalty:  # no scaling may round its valley, but momentum speeds along it
+    if (
+        experiment.has_penalty or experiment.formula
+    ):  # no scaling may round its valley, but momentum speeds along it
         yield changes | {"optimizer": "sgd"}
         yield from (changes | {"optimizer": "nesterov", "momentum": beta} for beta in (0.9, 0.99))
         return

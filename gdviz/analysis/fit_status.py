@@ -15,7 +15,9 @@ def status(run: Run, objective: Model) -> str:
     experiment = run.experiment
     if objective.exact is None:
         return "no-optimum"
-    arrived = _has_arrived(run, objective)
+    if (valley := false_valley(run, objective)) is not None:
+        return "saddle" if _is_unstable_rest(valley) else "local-optimum"
+    arrived = _loss_is_best(run, objective) and _has_arrived(run, objective.around(run.path[-1]))
     if not stability.is_predictable(experiment):
         return "converged" if arrived else _status_as_seen(run, objective)
     if arrived and not (run.path != run.path[0]).any():  # no rate moves a start on the optimum
@@ -35,6 +37,19 @@ def status(run: Run, objective: Model) -> str:
     kept_in_bounds_by_chance = unstable and run.experiment.has_constant_rate
     is_bouncing = kept_in_bounds_by_chance or _noise_holds_it_off(run, objective)
     return "noise-floor" if is_bouncing else "unfinished"
+
+
+def false_valley(run: Run, objective: Model) -> Model | None:
+    """For a run that has come to rest in a worse valley than the best: the model around there."""
+    valley = objective.around(run.path[-1])
+    return valley if objective.beats(valley) and _has_arrived(run, valley) else None
+
+
+def _is_unstable_rest(valley: Model) -> bool:
+    """Whether it is no bottom: the ground falls away in some direction, or a parameter has no effect."""
+    theta = valley.reference.params
+    curvatures = np.linalg.eigvalsh(np.nan_to_num(valley.hessian(theta)))
+    return bool(curvatures[0] < -1e-9 * abs(curvatures[-1]) or not valley.spreads.all())
 
 
 def _status_as_seen(run: Run, objective: Model) -> str:
@@ -66,8 +81,12 @@ def keeps_crossing(run: Run, objective: Model) -> bool:
     return bool(run.settings.lr > limit and reverses)
 
 
-def has_converged(run: Run, objective: Model) -> bool:
-    return _has_arrived(run, objective) and status(run, objective) == "converged"
+def has_converged(run: Run, objective: Model, or_local: bool) -> bool:
+    or_local = or_local and objective.fit.formula is not None
+    if not (or_local or _loss_is_best(run, objective)):
+        return False
+    wanted = ("converged", "local-optimum") if or_local else ("converged",)
+    return _has_arrived(run, objective.around(run.path[-1])) and status(run, objective) in wanted
 
 
 def loss_allowance(objective: Model, start: Array) -> float:
@@ -104,11 +123,16 @@ def _root_mean_square(values: Array) -> Array:
     return largest * np.sqrt(np.mean((values / np.where(largest > 0, largest, 1)) ** 2, axis=0))
 
 
+def _loss_is_best(run: Run, objective: Model) -> bool:
+    return trends.recent_loss(run) - objective.reference.loss <= loss_allowance(
+        objective, run.path[0]
+    )
+
+
 def _has_arrived(run: Run, objective: Model) -> bool:
-    start = run.path[0]
-    if not trends.recent_loss(run) - objective.reference.loss <= loss_allowance(objective, start):
-        return False
-    return is_near(objective, start, run.path[-trends.stretch(run) :])
+    return _loss_is_best(run, objective) and is_near(
+        objective, run.path[0], run.path[-trends.stretch(run) :]
+    )
 
 
 def _will_overflow(run: Run, steepest: Array) -> bool:

@@ -75,7 +75,9 @@ def rate_limit(experiment: Experiment, objective: Model) -> float | None:
     """The largest stable rate for this optimiser and these batches, near the optimum."""
     if not has_limit(experiment) or objective.lr_limit is None:
         return None
-    full, batches = limit_at(experiment, objective.curvature.steepest), experiment.batches
+    full, batches = limit_at(experiment, objective.steepest), experiment.batches
+    if objective.fit.formula and not batches.is_full:
+        return None
     steps = min(WATCHED_STEPS, WATCHED_NUMBERS // (batches.size * (objective.size + 1)))
     if batches.is_full or steps < 32 or not 1e-290 < full < 1e290:  # large batches are all alike
         return full

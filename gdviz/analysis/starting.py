@@ -13,6 +13,7 @@ from gdviz.engine.objectives.functions import FUNCTIONS
 
 # These say how to descend rather than on what, so they outlast a change of data.
 HABITS = (*with_constants("optimizer"), "gradient", "dx", "seed")
+TRAINING = ("lr", "epochs", "scaling", "schedule", "decay")
 
 
 def create(table: Dataset | None = None, /, **settings: Any) -> Experiment:
@@ -37,6 +38,9 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
     if _must_give_up_whitening(experiment, changed):
         changed = configure.change(changed, scaling="standardize")
         return _suited_again(changed, given)
+    if changed.settings.model != old.model:  # the old rate and start were for other parameters
+        changed = replace(changed, chosen=changed.chosen | {"lr", "epochs", "scaling", "init"})
+        return _suited_again(changed, given, also=["init"])
     return _suited_again(changed, given) if _is_new_problem(experiment, changed) else changed
 
 
@@ -70,13 +74,13 @@ def _is_new_problem(old: Experiment, new: Experiment) -> bool:
     """Half and whole mean squared error keep their rate, since the doubled gradient is the point."""
     losses = {old.settings.loss, new.settings.loss}
     has_new_loss = len(losses) > 1 and losses != {"half-mse", "mse"}
-    return "lr" in new.chosen and has_new_loss
+    return old.settings.model != new.settings.model or ("lr" in new.chosen and has_new_loss)
 
 
-def _suited_again(experiment: Experiment, given: dict[str, Any]) -> Experiment:
-    open_to_choice = experiment.chosen & {"lr", "epochs", "scaling", "schedule", "decay"} - set(
-        given
-    )
+def _suited_again(
+    experiment: Experiment, given: dict[str, Any], also: Iterable[str] = ()
+) -> Experiment:
+    open_to_choice = (experiment.chosen & {*TRAINING, *also}) - set(given)
     kept = {"lr", "epochs", "scaling", "batch_size", "init", "optimizer", *given} - open_to_choice
     if "schedule" in open_to_choice:
         experiment = experiment.trial(schedule="constant")

@@ -22,4 +22,4 @@ def has_converged(run: Run, or_local: bool = False) -> bool:
     with np.errstate(all="ignore"):
         if run.objective.fit is None:
             return function_status.has_converged(run, run.landscape, or_local)
-        return fit_status.has_converged(run, run.model)
+        return fit_status.has_converged(run, run.model, or_local)

@@ -55,6 +55,8 @@ def work_per_step(experiment: Experiment) -> float:
     rows = 0 if batches.is_full else batches.size * (size + 1) / 800
     if not experiment.has_squares:  # all rows count at each step, or at a sample of the steps
         rows += (batches.rows if batches.is_full else min(batches.rows, 2000)) * (size + 6) / 8000
+    if experiment.formula:
+        rows = 2 * rows + 1.5
     if by_difference:
         return (rows + 1) * (2.5 + size / 10)
     if takes_blocks(experiment):

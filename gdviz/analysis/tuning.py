@@ -29,6 +29,8 @@ def round_rates(rate: float, low: float, high: float) -> Array:
 
 def scaling_needed(experiment: Experiment) -> str:
     """The fit's own scaling, or else the plainest one, that leaves no thin valley."""
+    if not experiment.settings.applies("scaling"):
+        return experiment.settings.scaling
     for scaling in (experiment.settings.scaling, "standardize"):
         if experiment.trial(scaling=scaling).model.curvature.condition <= BADLY_SCALED:
             return scaling

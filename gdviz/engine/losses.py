@@ -102,4 +102,5 @@ class CrossEntropy(RowLoss):
         return self.prediction(z) - y
 
     def curvature(self, z: Array, y: Array) -> Array:
-        return 0.25 / np.cosh(0.5 * z) ** 2
+        odds = np.exp(-np.abs(z))  # of the less likely class
+        return odds / (1 + odds) ** 2

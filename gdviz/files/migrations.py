@@ -20,7 +20,7 @@ REQUIRED_SETTINGS = frozenset({
 })  # fmt: skip
 
 # A line for each later setting: the value that leaves a run as it was without it.
-SETTING_IF_MISSING: dict[str, Any] = {"l2": 0.0, "l1": 0.0, "holdout": 0.0}
+SETTING_IF_MISSING: dict[str, Any] = {"model": None, "l2": 0.0, "l1": 0.0, "holdout": 0.0}
 
 # A line for each view option: the value that leaves the plots as they were without it.
 VIEW_OPTION_IF_MISSING: dict[str, Any] = {

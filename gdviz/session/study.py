@@ -17,7 +17,7 @@ from gdviz.errors import InputError
 from gdviz.i18n import N_, _
 from gdviz.teaching.wording import listed, setting_text
 
-SETS_THE_RATES_MEANING = ("optimizer", "scaling")
+SETS_THE_RATES_MEANING = ("optimizer", "scaling", "model")
 Comparison = str | Mapping[str, Sequence[Any]]
 
 
@@ -58,7 +58,7 @@ class Study:
         settings = [experiment.settings for experiment in self.experiments]
         names = [n for n in SPECS if len({getattr(s, n) for s in settings if s.matters(n)}) > 1]
         # These follow from the others: the start keeps its line when the scaling changes.
-        implied = {"init"} if {"scaling", "degree", "bias"} & set(names) else set()
+        implied = {"init"} if {"scaling", "degree", "bias", "model"} & set(names) else set()
         return tuple(sorted(set(names) - implied, key=lambda n: (n != "optimizer", names.index(n))))
 
     def labels(self) -> list[str]:
@@ -116,7 +116,10 @@ def create(
     alone = [starting.create(table, **{**settings, name: value}) for value in values]
     if name in ("dataset", "function"):
         return Study(tuple(alone))
-    if name != "scaling" and len(scalings := {e.settings.scaling for e in alone}) > 1:
+    if (
+        name not in ("scaling", "model")
+        and len(scalings := {e.settings.scaling for e in alone}) > 1
+    ):
         may_whiten = not any(e.has_penalty for e in alone)
         scaling = "whiten" if "whiten" in scalings and may_whiten else "standardize"
         return create(table, {**settings, "scaling": scaling}, comparison)

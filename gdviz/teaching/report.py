@@ -22,8 +22,14 @@ from gdviz.teaching.worked_normal_equation import exact_params
 def true_params(run: Run) -> Array | None:
     """What the data was drawn from, if the model has the same parameters."""
     s = run.settings
-    comparable = s.dataset in GENERATED and s.bias and len(s.true_params) == run.experiment.size
-    return np.array(s.true_params) if comparable and not run.experiment.has_classes else None
+    if s.dataset not in GENERATED or run.experiment.has_classes:
+        return None
+    is_same_kind = s.model == GENERATED[s.dataset].defaults.get("model") and (s.bias or s.model)
+    return (
+        np.array(s.true_params)
+        if is_same_kind and len(s.true_params) == run.experiment.size
+        else None
+    )
 
 
 def results(run: Run, step: int) -> list[list[str]]:

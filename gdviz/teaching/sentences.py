@@ -19,6 +19,26 @@ OF_FITS = {
         "Converged to one of many equally good fits, with loss {loss}. The floor of the surface is "
         "level, so the solver may give other parameters."
     ),
+    "converged-idle": N_(
+        "Converged to one of many equally good fits, with loss {loss}: some changes of the "
+        "parameters cancel out in this formula."
+    ),
+    "false-valley": N_(
+        "A local optimum: descent has settled at {end}, with loss {loss}, in a false valley. The fit "
+        "{best_point} is better, with {best}; the gradient cannot see that far."
+    ),
+    "no-slope": N_(
+        "Stuck on flat ground: at {end} the gradient vanishes, though the loss is {loss} and the fit "
+        "{best_point} has {best}. Start elsewhere."
+    ),
+    "elsewhere": N_(
+        "Unfinished: after {steps} steps it is at {end}, with loss {loss}, and downhill from there "
+        "does not lead to the best fit found, {best_point}, with {best}."
+    ),
+    "thin-model": N_(
+        "Unfinished: around the best fit, some changes of the parameters matter far more than others "
+        "(condition number {condition}), so descent crawls along a thin valley. {lagging}"
+    ),
     "separable": N_(
         "No optimum: the classes are separable, so larger weights always lower the loss and descent "
         "never ends. After {steps} steps the loss is {loss}, with {accuracy}% of the rows right."

@@ -17,7 +17,7 @@ ROUNDING = 2e-14  # as a share of the numbers that went into a result
 
 def exact_params(run: Run) -> Array:
     """The run's goal, with 0 for a term that adds nothing to the fit but rounding."""
-    if run.objective.fit is None:
+    if run.experiment.formula:
         return run.goal
     s = run.settings
     terms = np.abs(run.goal) * _largest_features(run.model.fit.data, s.degree, s.bias)

@@ -4,6 +4,7 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.rows import Rows
 from gdviz.i18n import _
 from gdviz.teaching.sheet import Grid, figure, operand
 from gdviz.teaching.update import Update
@@ -13,6 +14,8 @@ from gdviz.teaching.wording import product_names, subscript, symbols
 def _feature_symbols(run: Run) -> list[str]:
     """A whitened feature mixes several columns, so it is called z and not after any of them."""
     s, count = run.settings, run.experiment.size - run.settings.bias
+    if run.experiment.formula:
+        return [f"∂ŷ/∂{symbol}" for symbol in symbols(run.experiment)]
     letter = "z" if s.scaling == "whiten" else "x"
     is_whitened, features = s.scaling == "whiten", run.experiment.shape[1]
     plain = count if is_whitened else features
@@ -36,33 +39,44 @@ def _sums(update: Update) -> Array:
     return gradient / fit.weight(update.count)
 
 
+def _input_columns(run: Run, batch: Rows, weights: list[int]) -> dict[str, Array]:
+    if run.experiment.formula:
+        return {"x": batch.x[:, 0]}
+    count, xs = run.model.fit.features.weights, _feature_symbols(run)
+    return {xs[i]: batch.x[:, i] for i in (range(count) if count <= 3 else weights)}
+
+
+def _model_text(run: Run) -> str:
+    if run.experiment.formula:
+        return ""
+    xs, thetas = _feature_symbols(run), symbols(run.experiment, scaled=True)
+    if len(xs) > 2:
+        return "θ·z" if run.settings.scaling == "whiten" else "θ·x"
+    return " + ".join(
+        theta if x == "1" else f"{theta}·{x}" for theta, x in zip(thetas, xs, strict=True)
+    )
+
+
 def batch_grid(update: Update, shown: list[int], lines: int) -> Grid:
     run, fit = update.run, update.run.model.fit
     indices = update.first_rows(lines if update.count <= lines else lines - 1)
     batch = fit.on_rows(indices)
     scores = batch.scores(update.before)
     slopes = fit.row_loss.slope(scores, batch.y)
-    xs, thetas, slope = (
-        _feature_symbols(run),
-        symbols(run.experiment, scaled=True),
-        _slope_symbol(run),
-    )
+    xs, slope = _feature_symbols(run), _slope_symbol(run)
     weights = [i for i in shown if xs[i] != "1"]
-    inputs = list(range(fit.features.weights)) if fit.features.weights <= 3 else weights
-    model = " + ".join(t if f == "1" else f"{t}·{f}" for t, f in zip(thetas, xs, strict=True))
-    columns = {xs[i]: batch.x[:, i] for i in inputs} | {"y": batch.y}
-    model, predictions = (
-        model if len(xs) <= 2 else f"θ·{xs[0].lstrip('(')[0]}",
-        fit.row_loss.prediction(scores),
-    )
+    columns = _input_columns(run, batch, weights) | {"y": batch.y}
+    predictions, model = fit.row_loss.prediction(scores), _model_text(run)
     if run.experiment.has_classes:
         columns |= {f"s = {model}": scores, "ŷ = σ(s)": predictions}
     else:
-        columns[f"ŷ = {model}"] = predictions
+        columns[f"ŷ = {model}" if model else "ŷ"] = predictions
     columns["e = ŷ − y"] = predictions - batch.y
     if slope != "e":
         columns[f"{slope} = {fit.row_loss.slope_formula}"] = slopes
-    columns |= {f"{slope}·{xs[i]}": slopes * batch.x[:, i] for i in weights}
+    columns |= {
+        f"{slope}·{xs[i]}": slopes * batch.score_slopes(update.before)[:, i] for i in weights
+    }
     heading, values = [_("row"), *columns], np.column_stack(list(columns.values()))
     rows = [
         [str(i + 1), *map(figure, row)]

@@ -36,6 +36,8 @@ CASES += [
     (None, {"loss": "sse", "l2": 2, "l1": 1, "holdout": 0.3, "scaling": "standardize"}),
     (None, {"dataset": "outliers", "loss": "huber", "holdout": 0.1, "shuffle": False}),
     (FIVE, {"loss": "mae", "lr": 0.03}),
+    (None, {"dataset": "wave", "batch_size": 7, "l2": 0.1}),
+    (FIVE, {"model": "a*x^b + e", "loss": "huber", "lr": 0.001, "init": [1, 1, 1]}),
     (([1, 2, 3, 4], [5, 9, 5, 9]), {"loss": "cross-entropy", "l1": 0.1}),
     (None, {"dataset": "circles", "degree": 3}),
     (None, {"dataset": "penguin-sex", "degree": 2, "scaling": "whiten"}),

@@ -19,6 +19,7 @@ CASES += [
     {"loss": "mae", "l1": 0.2, "l2": 0.5},
     {"loss": "huber", "holdout": 0.5},
     {"dataset": "blobs", "l2": 0.1},
+    {"dataset": "wave", "batch_size": 5},
 ]
 CASES += [
     {"gradient": "finite-difference"},
@@ -41,7 +42,7 @@ def test_a_calculator_gets_what_each_line_says(settings):
     ]
     for row in sums:
         assert calculator(row[2].split("=")[-1]) == pytest.approx(calculator(row[4]), rel=3e-4), row
-    moved = [calculator(row[4]) for row in sums if row[0][0] in "wbxy"]
+    moved = [calculator(row[4]) for row in sums if row[0][0] in "wabxy"]
     assert moved == pytest.approx(run.path[13], rel=1e-4)
 
 

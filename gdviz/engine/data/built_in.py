@@ -59,6 +59,13 @@ GENERATED = {
         {"true_params": (-1, 1.5, 2), "x_mean": 0, "degree": 2, "batch_size": "full"},
         features=1,
     ),
+    "wave": Generated(
+        N_("Wave (typed model)"),
+        generators.wave,
+        {"true_params": (1, 2), "x_mean": 0, "x_spread": 3, "samples": 60, "batch_size": "full"}
+        | {"model": "sin(a + b*x)*exp(-(a + b*x)^2/32)", "init": (-0.5, 1.6)},
+        true_size=2,
+    ),
     "blobs": Generated(
         N_("Two classes"), generators.blobs, TWO_CLASSES | {"true_params": (2, 1.5, -1)}
     ),

@@ -65,3 +65,13 @@ def circles(
     radius = np.where(y == 1, true[0], true[1]) + 0.4 * noise * draws[0]
     angle = np.arctan2(draws[1], draws[2])
     return mean + spread * np.column_stack([radius * np.cos(angle), radius * np.sin(angle)]), y
+
+
+def wave(
+    random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
+) -> Drawn:
+    """A sine that fades away on both sides: a Gabor function, with its phase and its frequency."""
+    draws = random.uniform(-(3**0.5), 3**0.5, (rows, 2)).T
+    x = mean + spread * draws[0]
+    angle = true[0] + true[1] * x
+    return x[:, None], np.sin(angle) * np.exp(-(angle**2) / 32) + 0.1 * noise * draws[1]

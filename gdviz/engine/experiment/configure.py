@@ -11,7 +11,7 @@ from gdviz.engine.data.built_in import GENERATED, SAMPLES, load_sample
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import features_of
 from gdviz.engine.data.split import looks_like_classes, some_rows, y_values
-from gdviz.engine.experiment.experiment import Experiment, finite_start
+from gdviz.engine.experiment.experiment import Experiment, check_model_start, finite_start
 from gdviz.engine.experiment.settings import SPECS, Settings, refuse_negative, validate
 from gdviz.engine.objectives import normal_equation
 from gdviz.engine.objectives.functions import FUNCTIONS, USUAL_DOMAIN
@@ -42,8 +42,10 @@ def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
             values |= {"batch_size": 10} | GENERATED[name].defaults
         if name == "curve":
             values["degree"] = len(asked.true_params) - 1 if "true_params" in given else 2
+        if {"model", "degree", "scaling", "bias"} & set(given) and values.pop("model", None):
+            values.pop("init")
     data = table or (load_sample(asked.dataset) if asked.dataset in SAMPLES else None)
-    if data and looks_like_classes(data):
+    if data and looks_like_classes(data) and not asked.model:
         values["loss"] = "cross-entropy"
     return _for_its_loss(_assemble(table, values, given), given)
 
@@ -51,10 +53,13 @@ def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
 def change(experiment: Experiment, /, **changes: Any) -> Experiment:
     """Change some settings and keep the rest, on the same data set or function."""
     old, given = experiment.settings, without_none(changes)
-    changed = _assemble(experiment.table, dict(old), given)
+    values = dict(old)
+    if (given.get("model", old.model) or None) != old.model:  # its parameters are others
+        values |= {"init": (), "bias": True}
+    changed = _assemble(experiment.table, values, given)
     refuse_negative(changed.settings, given)
     if changed.table is not None and changed.data_key != experiment.data_key:
-        changed = _assemble(None, dict(old), given)  # saved rows give way to newly drawn ones
+        changed = _assemble(None, values, given)  # saved rows give way to newly drawn ones
     if changed.settings.loss != old.loss:
         changed = _for_its_loss(changed, given)
     if changed.settings.scaling != old.scaling and "init" not in given:
@@ -73,7 +78,9 @@ def restore(table: Dataset | None, settings: Mapping[str, Any]) -> Experiment:
     known = validate(given)
     missing = [name for name in SPECS if known.applies(name) and name not in settings]
     missing += [
-        n for n in settings if n not in (*given, "dataset", "function") and known.applies(n)
+        n
+        for n in settings
+        if n not in (*given, "dataset", "function", "model") and known.applies(n)
     ]
     if (table is None) == (known.function is None) or (known.function and known.dataset):
         missing.append("data")
@@ -90,16 +97,23 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
             and getattr(settings, name) != Settings.model_fields[name].default
         ):
             raise InputError(_out_of_scope(name))
+    if settings.model is not None:  # an empty formula is none
+        as_typed = {"degree": 1, "bias": False, "scaling": "none"}
+        settings = settings.model_copy(
+            update=as_typed if settings.model.strip() else {"model": None}
+        )
     shaped = Experiment(settings, table)
     fitted: dict[str, Any] = {}
     if "init" not in given and settings.init != "random" and len(settings.init) != shaped.size:
-        fitted["init"] = (0.0,) * shaped.size
+        fitted["init"] = (1.0 if settings.model else 0.0,) * shaped.size
     if settings.applies("domain") and len(settings.domain) in (0, 2):
         fitted["domain"] = (settings.domain or USUAL_DOMAIN) * shaped.size
     experiment = Experiment(settings.model_copy(update=fitted), table) if fitted else shaped
     experiment.check()
     if not experiment.has_rows and "init" in given:
         finite_start(experiment.objective, experiment.start)
+    if settings.model and "init" in given:
+        check_model_start(experiment.fit, experiment.start)
     return experiment
 
 
@@ -122,13 +136,17 @@ def _rough_errors(experiment: Experiment) -> Array:
     """Of least squares on a sample of the rows, with those that are only rounding as 0."""
     data, s = experiment.split.training, experiment.settings
     sample = some_rows(data, slice(None, None, 1 + data.rows // 5000))
-    errors = normal_equation.solve(sample, s.degree, s.bias).predict(sample.x) - sample.y
+    degree, bias = (5, True) if s.model else (s.degree, s.bias)
+    errors = normal_equation.solve(sample, degree, bias).predict(sample.x) - sample.y
     return np.where(np.abs(errors) > 1e-12 * np.abs(sample.y).max(), errors, 0)
 
 
 def _out_of_scope(name: str) -> str:
     message = {
         "data": _("{name} applies to data, not to a function."),
+        "linear": _(
+            "{name} applies only to a linear model of data, not to a function or a typed model."
+        ),
         "generated": _("{name} applies only to generated data."),
         "function": _("{name} applies only to a function."),
     }[SPECS[name].scope]
@@ -137,7 +155,7 @@ def _out_of_scope(name: str) -> str:
 
 def _same_line(old: Experiment, new: Experiment) -> dict[str, Any]:
     """The start that draws the same line under the new scaling."""
-    if old.size != new.size or not old.start.any():
+    if old.formula or new.formula or old.size != new.size or not old.start.any():
         return {}
     before, after = (
         features_of(e.split.training.x, e.settings.degree, e.settings.bias, e.settings.scaling)

@@ -17,14 +17,15 @@ from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.split import Split, held_count, split, y_values
 from gdviz.engine.declaring import Optimizer, RowLoss, Rule
 from gdviz.engine.experiment.settings import Settings
-from gdviz.engine.formulas.parser import parse_function
+from gdviz.engine.formulas.parser import parse_function, parse_model
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.losses import LOSSES
-from gdviz.engine.objectives.fit import Design
+from gdviz.engine.objectives.fit import Design, Fit
 from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.engine.objectives.landscape import Landscape, landscape
 from gdviz.engine.objectives.model import Model, linear_model
 from gdviz.engine.objectives.protocol import Objective
+from gdviz.engine.objectives.typed_model import typed_model
 from gdviz.engine.rules import MOMENTUM, OPTIMIZERS
 from gdviz.engine.schedules import SCHEDULES
 from gdviz.errors import InputError
@@ -43,9 +44,10 @@ class Experiment:
 
     @cached
     def formula(self) -> Formula | None:
+        """The function, or the typed model, that names its parameters."""
         name = self.settings.function
         if name is None:
-            return None
+            return parse_model(self.settings.model) if self.settings.model else None
         return parse_function(FUNCTIONS[name].formula if name in FUNCTIONS else name)
 
     @property
@@ -67,7 +69,7 @@ class Experiment:
     @property
     def has_squares(self) -> bool:
         """Whether its loss on all rows is a sum of a few squares, the penalty aside."""
-        return self.has_rows and self.row_loss.is_quadratic
+        return self.has_rows and self.row_loss.is_quadratic and not self.formula
 
     @property
     def is_quadratic(self) -> bool:
@@ -124,7 +126,16 @@ class Experiment:
     @property
     def model(self) -> Model:
         """The objective of an experiment that has rows."""
+        if self.formula:
+            return typed_model(self.split, self.design, self.formula).also_from(self.start)
         return linear_model(self.split, self.design)
+
+    @property
+    def fit(self) -> Fit:
+        """That objective's rows and predictions, without waiting for a solver."""
+        if self.formula:
+            return typed_model(self.split, self.design, self.formula).fit
+        return self.model.fit
 
     @property
     def landscape(self) -> Landscape:
@@ -148,7 +159,7 @@ class Experiment:
     @cached
     def surface_key(self) -> Hashable:
         """Equal for experiments that move on the same surface."""
-        return self.data_key, self._split_settings, self.design
+        return self.data_key, self._split_settings, self.design, self.settings.model
 
     @cached
     def batches(self) -> Batches:
@@ -197,6 +208,13 @@ class Experiment:
         s = self.settings
         if s.dataset in GENERATED and (wanted := GENERATED[s.dataset].true_size):
             _check_count("true_params", s.true_params, wanted)
+        if s.model and self.shape[1] > 1:
+            message = _("A typed model is a formula of one x, and this data has {count} features.")
+            raise InputError(message.format(count=self.shape[1]))
+        if s.model and self.has_classes:
+            raise InputError(
+                _("A typed model predicts y itself, so it needs another loss than cross-entropy.")
+            )
         if self.size > limits.PARAMETERS:
             message = _("The model has {count:,} parameters; the limit is {limit}.")
             if s.degree > 1 and self.shape[1] > 1:
@@ -236,8 +254,22 @@ def _check_count(name: str, values: tuple[float, ...], wanted: int) -> None:
         raise InputError(message.format(name=name, wanted=wanted, count=len(values)))
 
 
+def check_model_start(fit: Fit, start: Array) -> None:
+    with np.errstate(all="ignore"):
+        undefined = np.flatnonzero(~np.isfinite(fit.all_rows.scores(start)))
+    if len(undefined):
+        message = _(
+            "The model is undefined on {count:,} of the rows, such as x = {x:g}, at the start "
+            "({start}). Change the formula or the init, or leave those rows out."
+        )
+        first, values = fit.data.x[undefined[0], 0], ", ".join(f"{part:g}" for part in start)
+        raise InputError(message.format(count=len(undefined), x=first, start=values))
+
+
 def finite_start(objective: Objective, start: Array) -> float:
     """The value at the start; nothing can follow from one that has none."""
+    if objective.fit and objective.fit.formula:
+        check_model_start(objective.fit, start)
     with np.errstate(all="ignore"):
         value = float(objective.value(start))
     if not np.isfinite(value):

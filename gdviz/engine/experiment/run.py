@@ -207,11 +207,13 @@ def _finite_part(chunk: Chunk, objective: Objective, before: Array) -> tuple[int
     if finite.all():
         return len(finite), "running"
     count = int(finite.argmin())
-    if objective.domain is None:
+    if objective.fit and not objective.fit.formula:
         return count, "overflow"
     before = chunk.states[count - 1, 0] if count else before
     runaway = max(np.abs(before).max(), abs(float(objective.value(before)))) > 1e30
     # A pole is met near the domain; an overflow, after a leap far outside it.
-    after, (low, high) = chunk.states[count, 0], objective.domain.T
-    leapt = np.isinf(chunk.loss[count]) and not ((low <= after) & (after <= high)).all()
+    after, leapt = chunk.states[count, 0], np.isinf(chunk.loss[count])
+    if objective.domain is not None:
+        low, high = objective.domain.T
+        leapt = leapt and not ((low <= after) & (after <= high)).all()
     return count, "overflow" if runaway or (leapt and after.all()) else "undefined"

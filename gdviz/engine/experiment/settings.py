@@ -15,7 +15,7 @@ from gdviz.engine.schedules import SCHEDULES
 from gdviz.errors import InputError
 from gdviz.i18n import N_, _
 
-Scope = Literal["all", "data", "generated", "function"]
+Scope = Literal["all", "data", "linear", "generated", "function"]
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Settings(_Constants):
         N_("Data"), N_("Generated data, or a built-in real sample."),
         choices={name: entry.label for name, entry in DATASETS.items()}))
     function: str | None = setting("function", None, Spec(
-        N_("Formula"), N_("A built-in function, or a formula of x or of x and y, such as x^2 + 10y^2."),
+        N_("Formula"), N_("A built-in function, or a formula of one or two variables, such as x^2 + 10y^2."),
         allowed=N_("text")))
     samples: Whole = setting("samples", 200, Spec(
         N_("Rows"), N_("How many rows to generate. Adding rows keeps the earlier ones."),
@@ -139,7 +139,7 @@ class Settings(_Constants):
         N_("Optimiser"), N_("The rule that turns a gradient into a step, with PyTorch's formula.")))
     scaling: str = setting("scaling", "none", Spec(
         N_("Scaling"), N_("Rescales the features, which rounds a valley into a bowl. The model fitted stays the same."),
-        "data", choices={"none": N_("None"), "standardize": N_("Standardise"), "minmax": N_("Min-max"),
+        "linear", choices={"none": N_("None"), "standardize": N_("Standardise"), "minmax": N_("Min-max"),
                          "whiten": N_("Whiten")}))
     schedule: str = setting("schedule", "constant", Spec(
         N_("Schedule"), N_("Lowers the rate as the run goes on, which calms batch noise.")))
@@ -147,9 +147,12 @@ class Settings(_Constants):
         N_("Start"),
         N_("Where descent starts: weights first, bias last, in scaled coordinates if scaling is on. Or 'random'."),
         allowed=N_("numbers separated by commas, or 'random'")))
+    model: str | None = setting("model", None, Spec(
+        N_("Model"), N_("ŷ as a formula of x, such as a*exp(-b*x) + c. Its other names are the parameters."),
+        "data", N_("text")))
     degree: Whole = setting("degree", 1, Spec(
         N_("Degree"), N_("Fits a curve with the powers of x, or the products of the features, up to this one."),
-        "data", slider=(1, 10, "linear")), ge=1, le=limits.PARAMETERS)
+        "linear", slider=(1, 10, "linear")), ge=1, le=limits.PARAMETERS)
     loss: str = setting("loss", "half-mse", Spec(
         N_("Loss"), N_("What an error costs. Absolute error and Huber resist outliers; cross-entropy is for classes."),
         "data"))
@@ -178,7 +181,7 @@ class Settings(_Constants):
     shuffle: bool = setting("shuffle", True, Spec(
         N_("Shuffle rows"), N_("Visits the rows in a new order in each epoch."), "data", N_("true or false")))
     bias: bool = setting("bias", True, Spec(
-        N_("Fit a bias"), N_("Without a bias the line passes through the origin."), "data", N_("true or false")))
+        N_("Fit a bias"), N_("Without a bias the line passes through the origin."), "linear", N_("true or false")))
     maximize: bool = setting("maximize", False, Spec(
         N_("Climb (ascent)"), N_("Steps along the gradient instead of against it."), "function", N_("true or false")))
     # fmt: on
@@ -193,6 +196,7 @@ class Settings(_Constants):
         return {
             "all": True,
             "data": self.function is None,
+            "linear": self.function is None and not self.model,
             "generated": self.dataset in GENERATED,
             "function": self.function is not None,
         }[SPECS[name].scope]

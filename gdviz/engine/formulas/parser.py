@@ -79,7 +79,9 @@ def _parse(text: str, is_model: bool) -> tuple[ast.expr, list[Token], str]:
 
 def _refuse_lost_powers(text: str, tokens: list[Token]) -> None:
     """Copied from a page, x² often arrives as x2."""
-    plain = {token.variable.name for token in tokens if token.variable and not token.variable.index}
+    plain = {
+        token.variable.name for token in tokens if token.variable and not token.variable.subscript
+    }
     for token in tokens:
         lost = token.variable and re.fullmatch(r"(\D+)([2-9])", token.variable.name)
         if lost and lost[1] in plain:
@@ -112,6 +114,6 @@ def _in_order(text: str, tokens: list[Token], is_model: bool) -> list[Variable]:
     def place(variable: Variable) -> tuple[object, ...]:
         given = listed.index(variable.identifier) if variable.identifier in listed else len(listed)
         is_bias = has_weights and variable.stem == "b"
-        return given, is_bias, variable.stem.lower(), variable.stem, variable.index.zfill(9)
+        return given, is_bias, variable.stem.lower(), variable.stem, variable.subscript.zfill(9)
 
     return sorted(variables, key=place)

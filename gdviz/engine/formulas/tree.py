@@ -38,26 +38,28 @@ class FormulaError(InputError):
 
 class Variable(NamedTuple):
     stem: str  # a Latin or a Greek letter; in a model it may be a word
-    index: str
+    subscript: str
     name: str  # as the user wrote it
 
     @property
     def identifier(self) -> str:
         """Its name in the tree and in code. The same for theta0, θ_0 and θ₀."""
-        if self.index.isdigit() or (not self.index and len(self.stem) == 1 and self.stem != "e"):
-            return self.stem + self.index
-        return f"{self.stem}_{self.index}"  # so that a word is never one of Python's own, nor e Euler's
+        if self.subscript.isdigit() or (
+            not self.subscript and len(self.stem) == 1 and self.stem != "e"
+        ):
+            return self.stem + self.subscript
+        return f"{self.stem}_{self.subscript}"  # so that a word is never one of Python's own, nor e Euler's
 
     @property
     def symbol(self) -> str:
         """As it is typeset."""
-        if not self.index:
+        if not self.subscript:
             return self.stem
         if "[" in self.name:
-            return f"{self.stem}[{self.index}]"
-        if self.index.isdigit():
-            return self.stem + self.index.translate(SUBSCRIPTS)
-        return f"{self.stem}_{self.index}"
+            return f"{self.stem}[{self.subscript}]"
+        if self.subscript.isdigit():
+            return self.stem + self.subscript.translate(SUBSCRIPTS)
+        return f"{self.stem}_{self.subscript}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import column_statistics, features_of, triangle
 from gdviz.engine.data.split import Split
+from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.objectives.quadratic import Quadratic
 from gdviz.engine.objectives.rows import Penalty, Rows
@@ -30,6 +31,8 @@ class Design(NamedTuple):
 
 class Fit:
     """`data` is the training rows."""
+
+    formula: Formula | None = None  # of a typed model
 
     def __init__(self, split: Split, design: Design) -> None:
         self.split, self.design, self.data = split, design, split.training
@@ -163,6 +166,10 @@ class Fit:
         y = self.data.y
         variance = float(np.sum((y - y.mean()) ** 2 / len(y))) if len(y) else 0.0
         return variance if variance > 2e-30 * self._mean_square else 0.0
+
+    def squared_error(self, theta: Array) -> float:
+        """Its mean over the rows, whatever the loss is."""
+        return float(self.mean_squared_error.value(theta))
 
     def r_squared(self, squared_error: float) -> float | None:
         """From the mean squared error. None for a constant y."""

@@ -89,6 +89,13 @@ class Model:
         """The model with the optimum of theta's own valley as its exact fit. Here there is only one."""
         return self
 
+    def beats(self, other: "Model") -> bool:
+        """Whether this one's exact fit is the better by more than rounding."""
+        return (
+            self.reference.loss * (1 + 1e-6) + self.zero + 1e-12 * self.fit.baseline
+            < other.reference.loss
+        )
+
     @property
     def rests_on_kink(self) -> bool:
         """Whether the slope jumps at the optimum."""
@@ -107,7 +114,8 @@ class Model:
         if rows.row_loss.has_kink:  # seen from afar, its many kinks blur into a bowl
             curvatures += 1 / (np.abs(scores - rows.y).sum() / max(len(scores), 1) + self.zero or 1)
         shares = np.sqrt(rows.weight / 2 * curvatures)
-        x = triangle(lambda part: shares[part, None] * rows.x[part], *rows.x.shape)
+        slopes = rows.score_slopes(theta)
+        x = triangle(lambda part: shares[part, None] * slopes[part], *slopes.shape)
         if rows.penalty:
             x = np.vstack([x, np.diag(np.sqrt(rows.penalty.l2 / 2))])
         return Curvature.of_squares(x, rank)
@@ -115,7 +123,14 @@ class Model:
     @property
     def lr_limit(self) -> float | None:
         """The largest rate at which plain descent on all rows can rest at the optimum."""
-        return self.curvature.lr_limit if self.exact and not self.fit.row_loss.has_kink else None
+        if not self.exact or self.fit.row_loss.has_kink:
+            return None
+        return 2 / self.steepest if self.steepest > 0 else np.inf
+
+    @property
+    def steepest(self) -> float:
+        """The Hessian's largest eigenvalue at the optimum."""
+        return self.curvature.steepest
 
     @property
     def spreads(self) -> Array:
@@ -129,7 +144,7 @@ class Model:
     def r_squared(self, theta: Array, loss: float) -> float | None:
         if self.quadratic and not self.fit.penalty:  # the loss has more digits than theta gives
             return self.fit.r_squared(loss / self.fit.loss_of_error(1))
-        return self.fit.r_squared(float(self.fit.mean_squared_error.value(theta)))
+        return self.fit.r_squared(self.fit.squared_error(theta))
 
     @cached
     def own_units_hold(self) -> bool:

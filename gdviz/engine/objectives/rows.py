@@ -39,6 +39,10 @@ class Rows:
     def scores(self, theta: Array) -> Array:
         return theta @ self.x.T
 
+    def score_slopes(self, theta: Array) -> Array:
+        """A row for each score: how it changes with each parameter."""
+        return self.x
+
     def value(self, theta: Array) -> Array:
         points = max(SCORES_AT_A_TIME // max(len(self.y), 1), 1)
         if theta.size > points * theta.shape[-1]:

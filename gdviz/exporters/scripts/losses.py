@@ -56,6 +56,8 @@ def _of_fit(fit: Fit, lib: str, needs: set[str]) -> tuple[str, dict[str, str]]:
         "hessian": "self.weight * (self.X.T * row_loss.curvature(self.X @ theta, self.y)) @ self.X",
     }
     before = f"{_class(kind.__name__, members)}\n\nrow_loss = {kind.__name__}()\n"
+    if fit.formula:
+        before += _typed_model(fit.formula, lib, needs, results)
     if fit.penalty:
         before += _penalise(fit, lib, results)
     methods = {name: _method(name, result) for name, result in results.items()}

@@ -1,0 +1,99 @@
+"""Rows and predictions for a model that is typed as a formula of x."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.caching import cached
+from gdviz.engine.data.split import Split
+from gdviz.engine.formulas.tree import Formula
+from gdviz.engine.objectives.fit import Design, Fit
+from gdviz.engine.objectives.rows import Penalty, Rows
+
+
+@dataclass(eq=False, slots=True)
+class TypedRows(Rows):
+    formula: Formula = field(kw_only=True)
+    derivatives: Any = field(kw_only=True)
+
+    def _arguments(self, theta: Array) -> tuple[Array, ...]:
+        """Each parameter, shaped to meet all the rows, and then x."""
+        parameters = theta if theta.ndim == 1 else np.moveaxis(theta[..., None], -2, 0)
+        return *parameters, self.x[..., 0]
+
+    def scores(self, theta: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return self.formula.at(*self._arguments(theta))
+
+    def score_slopes(self, theta: Array) -> Array:
+        return self._stacked(self.derivatives, theta)
+
+    def _stacked(self, derivatives: Any, theta: Array) -> Array:
+        """A column for each derivative. One such as 0·log(0), of x^b at x = 0, counts as 0."""
+        with np.errstate(all="ignore"):
+            columns = derivatives.at(*self._arguments(theta))
+        stacked = np.empty((*theta.shape[:-1], len(self.y), len(columns)))
+        for i, column in enumerate(columns):
+            stacked[..., i] = column
+        stacked[np.isnan(stacked)] = 0
+        return stacked
+
+    def gradient(self, theta: Array) -> Array:
+        slopes = self.row_loss.slope(self.scores(theta), self.y)
+        gradient = self.weight * (slopes[..., None, :] @ self.score_slopes(theta))[..., 0, :]
+        return gradient + self.penalty.gradient(theta) if self.penalty else gradient
+
+    def hessian(self, theta: Array) -> Array:
+        slopes = self.row_loss.slope(self.scores(theta), self.y)
+        bending = self.weight * slopes @ self._stacked(self.derivatives.second, theta)
+        return self.linearised(theta).hessian(theta) + bending.reshape(len(theta), len(theta))
+
+    def linearised(self, theta: Array) -> Rows:
+        """The linear model that has the same errors and the same slopes at theta."""
+        x = self.score_slopes(theta)
+        return Rows(
+            x, self.y - self.scores(theta) + x @ theta, self.row_loss, self.weight, self.penalty
+        )
+
+    def _scores_in_torch(self, theta: Any, torch: Any) -> Any:
+        return self.formula.in_torch(
+            torch, *theta[..., None].unbind(-2), torch.tensor(self.x[:, 0])
+        )
+
+
+class TypedFit(Fit):
+    """x is never scaled, no bias is added, and a penalty counts every parameter."""
+
+    has_squares = False
+
+    def __init__(self, split: Split, design: Design, formula: Formula) -> None:
+        from gdviz.engine.formulas.derivatives import differentiate  # SymPy is slow to import
+
+        super().__init__(split, design)
+        self.formula: Formula = formula
+        self.derivatives = differentiate(formula)
+
+    @property
+    def size(self) -> int:
+        return len(self.formula.variables)
+
+    @cached
+    def all_rows(self) -> TypedRows:
+        return self._loss(
+            self.data.x, self.data.y, float(self.weight(self.data.rows)), self.penalty
+        )
+
+    def _loss(self, x: Array, y: Array, weight: float, penalty: Penalty | None) -> TypedRows:
+        return TypedRows(
+            x, y, self.row_loss, weight, penalty, formula=self.formula, derivatives=self.derivatives
+        )
+
+    def _paired_scores(self, points: Array, batches: Array) -> Array:
+        return self._loss(batches, self.data.y, 1.0, None).scores(points)
+
+    def squared_error(self, theta: Array) -> float:
+        return float(
+            np.sum((self.all_rows.scores(theta) - self.data.y) ** 2) / max(self.data.rows, 1)
+        )
