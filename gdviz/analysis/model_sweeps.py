@@ -1,0 +1,163 @@
+"""The exact fit at each of many penalties, degrees or numbers of training rows.
+
+These show what the model can do, so they use the solver and not descent, whose rate and epochs
+would suit only a few of the values.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gdviz.engine import limits
+from gdviz.engine.arrays import Array
+from gdviz.engine.cancellation import checkpoint
+from gdviz.engine.data import products
+from gdviz.engine.data.split import Split, some_rows
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.objectives.fit import Design, Fit
+from gdviz.engine.objectives.model import Model
+from gdviz.engine.objectives.typed_fit import TypedFit
+from gdviz.engine.objectives.typed_model import TypedModel
+from gdviz.errors import InputError
+
+SWEEPS = ("l2", "l1", "degree", "rows")
+POINTS = 40
+USUAL_TOP_DEGREE = 10
+
+
+@dataclass(frozen=True, eq=False)
+class ModelSweep:
+    """NaN stands for a value that has not been reached yet, or has no optimum."""
+
+    over: str
+    values: Array
+    training_loss: Array  # without the penalty
+    held_out_loss: Array | None
+    weights: Array | None  # for a penalty: (values, weights), as the optimiser sees them
+    scaling: str
+    done: int  # how many of the values have been reached
+
+
+def applies(experiment: Experiment, over: str) -> bool:
+    return (
+        experiment.has_rows
+        and experiment.shape[0] > 1
+        and (over != "degree" or not experiment.formula)
+    )
+
+
+def sweep_key(experiment: Experiment, over: str) -> tuple[object, ...]:
+    """Equal for experiments that have the same sweep."""
+    design = _design(experiment, over)
+    if over != "rows":
+        design = design._replace(**{over: 1 if over == "degree" else 0})  # type: ignore[arg-type]
+    return (
+        over,
+        experiment.split,
+        design,
+        experiment.settings.model,
+        tuple(_values(experiment, over)),
+    )
+
+
+def sweep_model(experiment: Experiment, over: str) -> Iterator[ModelSweep]:
+    """The sweep so far, after each value."""
+    values, design = _values(experiment, over), _design(experiment, over)
+    losses = np.full((2, len(values)), np.nan)
+    weights = np.full((len(values), experiment.size - design.bias), np.nan)
+    for i, value in enumerate(values.tolist()):
+        checkpoint()
+        model = _model_at(experiment, design, over, value)
+        if model and model.exact:
+            fit, theta = model.fit, model.optimum_near(np.zeros(model.size))
+            losses[0, i] = max(
+                model.exact.loss - (fit.penalty.value(theta) if fit.penalty else 0), 0
+            )
+            losses[1, i] = fit.held_out.value(theta) if fit.held_out else np.nan
+            if over in ("l2", "l1"):
+                weights[i] = theta[: weights.shape[1]]
+        yield ModelSweep(
+            over,
+            values,
+            losses[0].copy(),
+            losses[1].copy() if experiment.held_rows else None,
+            weights.copy() if over in ("l2", "l1") else None,
+            design.scaling,
+            i + 1,
+        )
+
+
+def _design(experiment: Experiment, over: str) -> Design:
+    """Whitening keeps the digits of high degrees, but a penalty on whitened powers keeps every wiggle."""
+    design = experiment.design
+    if over in ("l2", "l1"):
+        is_gdvizs = design.scaling == "whiten" and "scaling" in experiment.chosen
+        return design._replace(scaling="standardize") if is_gdvizs else design
+    return (
+        design
+        if experiment.has_penalty or experiment.formula
+        else design._replace(scaling="whiten")
+    )
+
+
+def _values(experiment: Experiment, over: str) -> Array:
+    rows, features = experiment.shape
+    if over == "rows":
+        fewest = min(experiment.size + 1, max(rows // 2, 1))
+        return np.unique(np.linspace(fewest, rows, POINTS).round().astype(int))
+    if over == "degree":
+        degrees = np.arange(1, max(min(USUAL_TOP_DEGREE, rows - 1), experiment.settings.degree) + 1)
+        sizes = [products.count(features, degree) for degree in degrees.tolist()]
+        return degrees[np.add(sizes, experiment.settings.bias) <= limits.PARAMETERS]
+    return _strengths(experiment, over)
+
+
+def _strengths(experiment: Experiment, over: str) -> Array:
+    """From where the penalty hardly matters to where it has taken the weights to about zero."""
+    fit = _fit(experiment, experiment.split, _design(experiment, over)._replace(l2=0.0, l1=0.0))
+    slopes = fit.all_rows.score_slopes(experiment.start)[:, : fit.size - fit.features.bias]
+    y, weight = fit.data.y, fit.all_rows.weight
+    if fit.features.bias:
+        slopes, y = slopes - slopes.mean(axis=0), y - y.mean()
+    if over == "l2":
+        top, span = 100 * weight * (slopes**2).sum(axis=0).max(), 8
+    else:
+        pulls = y if fit.row_loss.is_for_classes else fit.row_loss.slope(0 * y, y)
+        top, span = 1.5 * weight * np.abs(pulls @ slopes).max(), 4
+    highest, current = np.ceil(2 * np.log10(top or 1)) / 2, getattr(experiment.settings, over)
+    lowest = highest - span
+    if current:
+        lowest, highest = (
+            min(lowest, np.floor(np.log10(current))),
+            max(highest, np.ceil(np.log10(current))),
+        )
+    return np.logspace(lowest, highest, POINTS)
+
+
+def _fit(experiment: Experiment, split: Split, design: Design) -> Fit:
+    return TypedFit(split, design, experiment.formula) if experiment.formula else Fit(split, design)
+
+
+def _model_at(experiment: Experiment, design: Design, over: str, value: float) -> Model | None:
+    """None where it cannot be made, as for a power that overflows."""
+    split = experiment.split
+    if over == "rows":
+        order = np.random.RandomState([experiment.settings.seed, 3]).permutation(
+            split.training.rows
+        )
+        kept = np.sort(order[: int(value)]) if experiment.settings.shuffle else slice(int(value))
+        split = replace(split, training=some_rows(split.training, kept), kept=None)
+    else:
+        design = design._replace(**{over: value})  # type: ignore[arg-type]
+    try:
+        fit = _fit(experiment, split, design)
+        model = (
+            TypedModel(fit, experiment.model.reference.params)
+            if isinstance(fit, TypedFit)
+            else Model(fit)
+        )
+        model.prepare()
+    except InputError:
+        return None
+    return model

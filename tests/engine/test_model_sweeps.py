@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import gdviz
+from gdviz.analysis.model_sweeps import SWEEPS, applies, sweep_key, sweep_model
+
+
+def swept(over, **settings):
+    run = gdviz.run(lr=1e-9, epochs=1, **settings)
+    *_earlier, sweep = sweep_model(run.experiment, over)
+    return run, sweep
+
+
+@pytest.mark.parametrize("over", ["l2", "l1", "degree"])
+@pytest.mark.parametrize(
+    "subject", [{"dataset": "curve", "samples": 40}, {"dataset": "blobs"}], ids=str
+)
+def test_each_value_is_the_exact_fit_with_that_setting(over, subject):
+    settings = subject | {"holdout": 0.3, "scaling": "standardize"}
+    _run, sweep = swept(over, **settings)
+    for i in (0, 1) if over == "degree" else (3, 25):
+        alone = gdviz.run(lr=1e-9, epochs=1, **settings | {over: sweep.values[i]})
+        for rows, losses in (
+            (alone.objective.fit.data, sweep.training_loss),
+            (alone.experiment.split.held_out, sweep.held_out_loss),
+        ):
+            p, y = alone.exact.predict(rows.x), rows.y
+            each = (p - y) ** 2 / 2
+            if alone.experiment.has_classes:
+                each = -np.log(np.where(y == 1, p, 1 - p))
+            assert losses[i] == pytest.approx(each.mean(), rel=1e-6)
+
+
+def test_ridge_shrinks_every_weight_and_the_lasso_reaches_zero():
+    run, ridge = swept("l2", dataset="plane", noise=1)
+    x, y = run.experiment.data.x - run.experiment.data.x.mean(axis=0), run.experiment.data.y
+    for strength, weights in zip(ridge.values, ridge.weights, strict=True):
+        assert_allclose(
+            weights, np.linalg.solve(x.T @ x / 1000 + strength * np.eye(2), x.T @ y / 1000)
+        )
+    lasso = swept("l1", dataset="plane", noise=1)[1]
+    assert ridge.weights.all() and lasso.weights[0].all() and not lasso.weights[-1].any()
+
+
+def test_fewer_rows_are_fitted_alone_and_judged_on_the_same_held_out_ones():
+    run, sweep = swept("rows", samples=50, holdout=0.2, shuffle=False)
+    x, y = run.experiment.data.x[:, 0], run.experiment.data.y
+    for count, training, held in zip(
+        sweep.values, sweep.training_loss, sweep.held_out_loss, strict=True
+    ):
+        errors = np.polyval(np.polyfit(x[:count], y[:count], 1), x) - y
+        assert_allclose(
+            [training, held], [np.mean(errors[:count] ** 2) / 2, np.mean(errors[40:] ** 2) / 2]
+        )
+    assert sweep.values[-1] == 40
+
+
+def test_a_sweep_over_a_penalty_is_never_whitened_by_default():
+    experiment = gdviz.run(dataset="curve", samples=15, degree=9).experiment
+    assert (experiment.settings.scaling, next(sweep_model(experiment, "l2")).scaling) == (
+        "whiten",
+        "standardize",
+    )
+
+
+def test_a_sweep_holds_while_the_rate_or_its_own_setting_moves():
+    first, second = (
+        gdviz.run(lr=lr, l2=l2, epochs=1).experiment for lr, l2 in ((0.1, 0.1), (0.2, 1))
+    )
+    assert sweep_key(first, "l2") == sweep_key(second, "l2")
+    assert sweep_key(first, "l1") != sweep_key(second, "l1")
+    assert [applies(gdviz.run(dataset="wave").experiment, over) for over in SWEEPS] == [
+        True,
+        True,
+        False,
+        True,
+    ]
+    assert np.isfinite(swept("l2", dataset="wave")[1].weights).all()
