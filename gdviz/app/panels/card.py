@@ -7,12 +7,11 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QSizePolicy, QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.gestures import can_edit_points, gesture_for
+from gdviz.app.gestures import gesture_for
 from gdviz.app.panels.plot_view import PlotView
 from gdviz.app.panels.widgets import STRETCH, Choice, column, explain, label, row, tool
 from gdviz.app.playback import Playback
 from gdviz.i18n import N_, _
-from gdviz.plots.data_plot import DataPlot
 from gdviz.plots.plot import Style
 from gdviz.session.descriptions import describe
 from gdviz.session.track import TIME_AXES
@@ -141,47 +140,6 @@ class Card(QFrame):
         menu.popup(position)
 
 
-class DataCard(Card):
-    def make_tools(self) -> list[QWidget]:
-        self.feature = Choice(
-            _("Feature shown"), lambda index: self._controller.look(feature=index)
-        )
-        self.feature.setFixedWidth(120)
-        hand_help = _(
-            "Drag the line, watch its squared errors, then press play to descend from there."
-        )
-        self.by_hand = tool(_("Try by hand"), self.set_by_hand, hand_help, True)
-        edit_help = _("Click to add a point, drag to move one, right-click to delete one.")
-        self.edit = tool(_("Edit points"), self.set_editing, edit_help, True)
-        return [self.feature, self.by_hand, self.edit]
-
-    def set_by_hand(self, on: bool) -> None:
-        if on:
-            self._controller.arrange(editing_points=False)
-            self._playback.pause()
-        self._controller.look(squares=on)
-
-    def set_editing(self, on: bool) -> None:
-        self._controller.arrange(editing_points=on)
-        self._controller.look(squares=False)
-        self.refresh()
-
-    def refresh_tools(self) -> None:
-        scene, plot = self._controller.scene, self.view.plot
-        assert isinstance(plot, DataPlot)
-        features = wording.columns(scene.experiment)[0]
-        self.feature.setVisible(len(features) > 1)
-        self.feature.offer(dict(enumerate(features)), plot.feature)
-        self.edit.setVisible(can_edit_points(scene))
-        wants_editing = self._controller.arrangement.editing_points or not plot.data.rows
-        self.edit.setChecked(can_edit_points(scene) and wants_editing)
-        self.by_hand.setChecked(scene.view.squares)
-        if plot.shows_editing != self.edit.isChecked():
-            plot.shows_editing = self.edit.isChecked()
-            plot.rearrange()
-            self.view.viewport().update()
-
-
 class SurfaceCard(Card):
     def make_tools(self) -> list[QWidget]:
         look = self._controller.look
@@ -223,6 +181,3 @@ class SurfaceCard(Card):
             self.held.setText(wording.typed(scene.view.slices_at))
         self.balls.setVisible(scene.objective.domain is not None and not is_slice)
         self.balls.setChecked(scene.view.balls)
-
-
-CARDS: dict[str, type[Card]] = {"data": DataCard, "surface_tab": SurfaceCard}

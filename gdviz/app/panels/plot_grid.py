@@ -8,11 +8,14 @@ from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.panels.card import CARDS, Card
+from gdviz.app.panels.card import Card, SurfaceCard
+from gdviz.app.panels.data_card import DataCard
 from gdviz.app.playback import Playback
 from gdviz.plots.catalogue import Cell, cells
 from gdviz.plots.plot import Style
 from gdviz.session.view import SLOTS
+
+CARDS: dict[str, type[Card]] = {"data": DataCard, "surface_tab": SurfaceCard}
 
 
 class PlotGrid(QWidget):
