@@ -27,6 +27,7 @@ VIEW_OPTION_IF_MISSING: dict[str, Any] = {
     "surface_tab": "surface",
     "detail_tab": "parameters",
     "feature": 0,
+    "feature_up": 1,
     "across": 0,
     "up": 99,
     "exact_fit": True,

@@ -31,6 +31,7 @@ class View(BaseModel):
     surface_tab: Literal[SLOTS["surface_tab"]] = "surface"  # type: ignore[valid-type, name-defined]
     detail_tab: Literal[SLOTS["detail_tab"]] = "parameters"  # type: ignore[valid-type, name-defined]
     feature: Index = 0  # on the data plot
+    feature_up: Index = 1  # for classes, its second feature
     across: Index = 0  # the parameters on the map; the slice runs along the first
     up: Index = limits.PARAMETERS - 1  # past the end means the last
     exact_fit: bool = True
@@ -63,7 +64,7 @@ class View(BaseModel):
 
     def for_new_subject(self) -> Self:
         """Without the choices that named the old data's features and parameters."""
-        names = ("feature", "across", "up", "slices_at")
+        names = ("feature", "feature_up", "across", "up", "slices_at")
         return self.change(**{name: View.model_fields[name].default for name in names})
 
     def pair(self, size: int) -> tuple[int, int]:
