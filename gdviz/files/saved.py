@@ -16,7 +16,8 @@ from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
 from gdviz.errors import InputError
 from gdviz.files.atomic import replacing
-from gdviz.files.migrations import VERSION, complete_settings, complete_view, migrate
+from gdviz.files.later_settings import complete_settings
+from gdviz.files.migrations import VERSION, complete_view, migrate
 from gdviz.i18n import _
 from gdviz.session.document import Document
 from gdviz.session.study import Study

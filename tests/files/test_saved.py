@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
 from gdviz.engine.experiment.settings import PARTS, SPECS, with_constants
-from gdviz.files import migrations, saved
+from gdviz.files import later_settings, migrations, saved
 from gdviz.files.opening import open_document
 from gdviz.session.view import View
 from tests.support import FIVE
@@ -56,8 +56,8 @@ def test_every_setting_and_view_option_says_what_a_file_without_it_means():
     """A new one needs a line in files/migrations.py."""
     constants = {name for part in PARTS for name in with_constants(part)}
     assert (
-        set(SPECS) - migrations.REQUIRED_SETTINGS - constants
-        == set(migrations.SETTING_IF_MISSING) - constants
+        set(SPECS) - later_settings.REQUIRED_SETTINGS - constants
+        == set(later_settings.SETTING_IF_MISSING) - constants
     )
     assert set(View.model_fields) == set(migrations.VIEW_OPTION_IF_MISSING)
 
@@ -66,7 +66,7 @@ def test_every_setting_and_view_option_says_what_a_file_without_it_means():
 def test_a_missing_setting_takes_its_frozen_value_and_not_the_default(
     tmp_path, monkeypatch, settings
 ):
-    monkeypatch.setitem(migrations.SETTING_IF_MISSING, "shuffle", False)
+    monkeypatch.setitem(later_settings.SETTING_IF_MISSING, "shuffle", False)
     monkeypatch.setitem(migrations.VIEW_OPTION_IF_MISSING, "fan", False)
     path, _document = save(tmp_path, **settings)
     content = json.loads(path.read_text())
