@@ -52,6 +52,8 @@ class LossScale:
             ends = np.where(
                 np.isnan(ends), ends[0, 0] - 3 * scene.objective.sign * survey.relief, ends
             )
+        else:  # separable classes have no best loss, but head for zero
+            ends = np.nan_to_num(ends, nan=0.0)
         low, high = ends.min(), ends.max()
         if not (scene.view.log_loss and low >= 0 and high > 0) or scene.objective.sign < 0:
             low = low if scene.objective.fit is None else 0
@@ -80,10 +82,14 @@ class LossScale:
 
     def best_key(self, chart: Chart) -> Key:
         scene, theme, value = chart.shown, chart.theme, best_value(chart.shown.track)
-        if np.isnan(value):
+        if scene.problem.is_separable:
+            text = _("separable: it falls towards 0 for ever")
+        elif np.isnan(value):
             text = _("there is no best value")
         elif scene.objective.domain is not None:
             text = _("best in the domain: {value}").format(value=wording.number(value, 5))
+        elif scene.objective.fit and scene.objective.fit.formula:
+            text = _("best found: {value}").format(value=wording.number(value, 5))
         else:
             text = _("best possible: {value}").format(value=wording.number(value, 5))
         if len({wording.number(best_value(track), 5) for track in scene.tracks}) > 1:

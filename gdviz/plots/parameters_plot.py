@@ -40,11 +40,15 @@ class ParametersPlot(TimeChart):
         scene, theme = self.shown, self.theme
         keys = [] if scene.comparing else [Key(_("descent"), theme.runs[0], "line", "path")]
         text = _("best in the domain") if scene.objective.domain is not None else _("exact")
+        if scene.objective.fit and scene.objective.fit.formula:
+            text = _("best found")
         if not all(
             np.allclose(track.goal, scene.track.goal, atol=0) for _index, track in self._tracks()
         ):
             text = self.of_focus(text)
         keys.append(Key(text, theme.ink, "dashed", "exact"))
+        if scene.problem.is_separable:
+            keys.append(Key(self.of_focus(_("separable: the weights grow for ever")), theme.muted))
         if hidden := len(scene.tracks) - len(self._tracks()):
             text = _("{count} with other parameters, not drawn").format(count=hidden)
             keys.append(Key(text, theme.muted))
@@ -64,6 +68,9 @@ class ParametersPlot(TimeChart):
             [r.objective.to_data_units(landmarks(r)) for _index, r in self._tracks()]
         )
         self._best = scene.exact_params
+        for _index, track in self._tracks():
+            if track.problem.is_separable:  # nothing but the run says how far its weights get
+                marks = np.vstack([marks, track.params_at(-1)])
         if objective.domain is None:
             self._ranges = [Frame.around(marks[:, [i, i]], 0.3)[:2] for i in self._lanes]
         else:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.i18n import _
 from gdviz.teaching import wording
@@ -18,8 +19,24 @@ class Problem:
         # Each key is equal for problems that have that thing in common.
         self.data_key: Hashable = experiment.data_key
         self.surface_key: Hashable = experiment.surface_key
-        self.model_key: Hashable = self.data_key, settings.degree, settings.bias, settings.loss
+        self.model_key: Hashable = (
+            self.data_key,
+            settings.degree,
+            settings.bias,
+            settings.loss,
+            settings.model,
+        )
         self.coordinates_key: Hashable = settings.scaling, settings.domain
+
+    @property
+    def model(self) -> Model | None:
+        """The objective, if it has rows."""
+        return self.objective if isinstance(self.objective, Model) else None
+
+    @property
+    def is_separable(self) -> bool:
+        """Whether its classes can be parted, so that the loss falls for ever."""
+        return self.model is not None and self.model.exact is None
 
     @property
     def title(self) -> str:
@@ -49,7 +66,7 @@ class Problem:
     def equation(self) -> str:
         """The formula that defines it; empty if rows do."""
         formula = self._experiment.formula
-        if formula is None:
+        if formula is None or self.objective.fit:
             return ""
         return wording.equation(formula)
 

@@ -35,13 +35,13 @@ class CostSurface:
 
     @property
     def stars(self) -> Array:
-        """The points that are equally best."""
-        return self.optimum[None]
+        """The points that are equally best; none where the loss falls for ever."""
+        return self.optimum[None] if self.objective.exact else np.empty((0, 2))
 
     @property
     def on_a_slope(self) -> Array:
         """Which of the stars are best only because the domain ends there."""
-        return np.array([False])
+        return np.full(len(self.stars), False)
 
     @property
     def is_estimated(self) -> bool:
@@ -82,6 +82,10 @@ class CostSurface:
     def batch_contours(self, update: Update, frame: Frame) -> list[Contour]:
         """Of the update's own loss; one passes through the point that it starts from."""
         return []
+
+    def creases(self, frame: Frame) -> Array:
+        """(lines, 2 ends, 2): where one row's error is zero, and the slope jumps."""
+        return np.empty((0, 2, 2))
 
     def level_floor(self, frame: Frame) -> Array:
         """Where many points are equally good, the line of them; otherwise no points."""

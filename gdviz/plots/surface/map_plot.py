@@ -14,9 +14,11 @@ from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT
+from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.cost_surface import Contour
 from gdviz.plots.surface.parts import (
     best_keys,
+    crease_keys,
     draw_balls,
     draw_best,
     note_breaks,
@@ -53,11 +55,12 @@ class MapPlot(Chart):
     def keys(self) -> list[Key]:
         scene, theme = self.shown, self.theme
         shade, has_batches = theme.runs[0], not scene.track.batches.is_full
+        exact = scene.objective.exact
         keys = [] if scene.comparing else [Key(_("path"), shade, "line", "path")]
-        keys += best_keys(scene, theme)
-        if scene.objective.exact and not scene.objective.exact.unique:
+        keys += best_keys(scene, theme) + crease_keys(scene, theme)
+        if isinstance(surface_of(scene), Bowl) and exact and not exact.unique:
             keys.append(Key(_("equally good"), theme.ink, "dashed", "equally good"))
-        if scene.objective.survey:
+        if not isinstance(surface_of(scene), Bowl):
             keys.append(Key(_("no value"), theme.rule, "cross", "undefined"))
         if self._shows_arrows:
             downhill = _("uphill") if scene.objective.sign < 0 else _("downhill")
@@ -102,7 +105,7 @@ class MapPlot(Chart):
 
     def draw_backdrop(self, canvas: Drawing) -> None:
         theme, contours = self.theme, self.surface.contours(self.frame)
-        if self.shown.objective.survey:  # its contours cover all but where it has no value
+        if not isinstance(self.surface, Bowl):  # its contours cover all but where it has no value
             across, up = np.meshgrid(*[np.linspace(0.05, 0.95, 12)] * 2)
             places = self.frame.low + self.frame.size * np.column_stack([across.flat, up.flat])
             undefined = places[~np.isfinite(self.surface.heights(places))]
@@ -118,8 +121,11 @@ class MapPlot(Chart):
         shade = between((theme.map[-1], theme.muted), 0.25)
         for contour, rings in zip(contours, outlines, strict=True):
             canvas.role("contour", value=contour.level).line(geometry.apart(rings), shade, 1.05)
-        if self.shown.objective.exact:
-            self._label_contours(canvas, contours)
+        creases = self.place(self.surface.creases(self.frame))
+        opacity = float(np.interp(len(creases), [10, 100], [0.5, 0.15]))
+        canvas.role("crease").segments(creases[:, 0], creases[:, 1], theme.muted, 1, opacity)
+        if self.shown.objective.fit:
+            self._label_contours(canvas, [c for c in contours if np.isfinite(c.level)])
             floor = self.place(self.surface.level_floor(self.frame))
             canvas.role("equally good").line(floor, theme.ink, 1.3, dashed=True)
         if self.shown.balls:
@@ -129,6 +135,8 @@ class MapPlot(Chart):
         """Along the line from the optimum to the farthest of the frame's left and right sides."""
         centre, box = self.place(self.surface.optimum), self.box
         side = 1 if self.surface.optimum[0] >= self.shown.track.path[0][self.shown.pair[0]] else -1
+        if not self.shown.objective.exact:  # the valley runs on, so the walls are on the way back
+            side = -side
         last = centre[0] + side * 14
         if not box.top() < centre[1] < box.bottom():
             return

@@ -17,6 +17,7 @@ CLEARANCE = 0.14  # between the floor and the lowest point
 SIDE = 49
 FAR = 4  # points are held within this, and a path that goes further has left the picture
 MOST_PIECES = 3000
+MOST_CREASES = 30
 LIGHT = np.array([-0.45, -0.35, 0.82])
 
 
@@ -39,7 +40,7 @@ class SurfaceMesh:
         low, middle, high = np.quantile(known, [0, 0.5, 1]) if len(known) else (0, 0.5, 1)
         self._low, self._high = low, high if high > low else low + abs(low) + 1
         # Steep walls would flatten everything else, so such a function's height is compressed.
-        self.is_log = surface.objective.survey is not None and high - low > 8 * (middle - low) > 0
+        self.is_log = not isinstance(surface, Bowl) and high - low > 8 * (middle - low) > 0
         self._knee = (middle - low) / 4
         points = np.where(np.isfinite(heights)[..., None], self.lift(places), np.nan)
         self.rim, self.points = points[-1], points.reshape(-1, 3)
@@ -64,6 +65,18 @@ class SurfaceMesh:
         floor = self._across(geometry.apart(rings))
         floor[np.abs(floor).max(axis=1) > 1] = np.nan
         self.floor_lines = np.column_stack([floor, np.zeros(len(floor))])
+        self.creases = self._creases() if self.is_bowl else np.empty((0, 3))
+
+    def _creases(self) -> Array:
+        """On the bowl as far as its rim, with a break after each."""
+        ends = self.surface.creases(self.frame)
+        if not 0 < len(ends) <= MOST_CREASES:
+            return np.empty((0, 3))
+        places = np.linspace(ends[:, 0], ends[:, 1], 120, axis=1)
+        points = self.lift(places)
+        points[points[..., 2] > self.rim[:, 2].min()] = np.nan
+        points[:, -1] = np.nan
+        return points.reshape(-1, 3)
 
     def suits(self, surface: CostSurface, marks: Array) -> bool:
         is_fit = surface.objective.survey is None
@@ -71,7 +84,7 @@ class SurfaceMesh:
 
     def _bowl(self) -> Array | None:
         """A bowl is meshed along the contours of its quadratic form, up to a rim above the start."""
-        if not isinstance(self.surface, Bowl):
+        if not isinstance(self.surface, Bowl) or not self.surface.objective.exact:
             return None
         frame = self.frame
         centre, axes, steepness, _floor = self.surface.axes_of(self.surface.form, frame)

@@ -11,8 +11,10 @@ from gdviz.plots.shapes import Role
 from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.cost_surface import CostSurface
 from gdviz.plots.surface.landmarks import landmarks
+from gdviz.plots.surface.sampled import MOST_ROWS
 from gdviz.plots.surface.surveyed import SurveyedSurface
-from gdviz.plots.surface.traced_bowl import MOST_ROWS, TracedBowl
+from gdviz.plots.surface.traced_bowl import TracedBowl
+from gdviz.plots.surface.valleys import Valleys
 from gdviz.plots.theme import SHAPES, Theme
 from gdviz.session import thinning
 from gdviz.session.scene import Scene
@@ -22,6 +24,8 @@ def surface_of(scene: Scene) -> CostSurface:
     objective, origin = scene.objective, tuple(landmarks(scene.track)[1].tolist())
     if objective.survey:
         return SurveyedSurface(objective, scene.pair, origin, objective.survey)
+    if objective.fit and objective.fit.formula:
+        return Valleys(objective, scene.pair, origin, objective.fit)
     if objective.fit and not objective.quadratic:
         return TracedBowl(objective, scene.pair, origin, objective.fit)
     return Bowl(objective, scene.pair, origin)
@@ -34,12 +38,23 @@ def surface_title(scene: Scene) -> str:
 
 
 def best_keys(scene: Scene, theme: Theme) -> list[Key]:
+    if scene.problem.is_separable:
+        return [Key(_("separable: no optimum, the valley falls for ever"), theme.muted)]
+    if scene.objective.fit and scene.objective.fit.formula:
+        return [Key(_("best found"), theme.ink, "star", "exact")]
     if scene.objective.exact:
         return [Key(_("exact"), theme.ink, "star", "exact")]
     keys = [Key(_("best"), theme.ink, "star", "exact")]
     if surface_of(scene).on_a_slope.any():
         keys.append(Key(_("best in the domain, at its edge"), theme.ink, "diamond", "edge best"))
     return keys
+
+
+def crease_keys(scene: Scene, theme: Theme) -> list[Key]:
+    fit = scene.objective.fit
+    if not (fit and fit.row_loss.has_kink):
+        return []
+    return [Key(_("crease: one error is 0"), theme.muted, "thin", "crease")]
 
 
 def draw_best(canvas: Drawing, surface: CostSurface, places: Array) -> None:
@@ -58,7 +73,10 @@ def estimate_notes(scene: Scene, theme: Theme) -> list[Key]:
 def surface_notes(scene: Scene, theme: Theme, sliced: bool = True) -> list[Key]:
     notes = estimate_notes(scene, theme)
     if sliced and scene.objective.size > 2:
-        notes.append(Key(_("slice: the other parameters at their best"), theme.muted))
+        text = _("slice: the other parameters at their best")
+        if scene.problem.is_separable:
+            text = _("slice: the other parameters at a good fit")
+        notes.append(Key(text, theme.muted))
     if hidden := len(scene.tracks) - len(scene.sharing("surface_key")):
         text = _("{count} on another surface, not drawn").format(count=hidden)
         notes.append(Key(text, theme.muted))

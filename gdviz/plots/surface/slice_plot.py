@@ -26,6 +26,7 @@ from gdviz.plots.surface.parts import (
     surface_of,
     surface_title,
 )
+from gdviz.plots.surface.sampled import SampledSurface
 from gdviz.plots.surface.tangent import draw_tangent
 from gdviz.plots.theme import SHAPES, between
 from gdviz.session import thinning
@@ -51,6 +52,14 @@ class SlicePlot(Chart):
     @property
     def held_values(self) -> tuple[float, ...]:
         return () if self.is_whole else self.shown.view.slices_at
+
+    @property
+    def _curve_points(self) -> int:
+        """Kinks and narrow valleys need more than a parabola does."""
+        objective = self.shown.objective
+        if objective.survey:
+            return 600
+        return 120 if objective.quadratic or self.surface.is_estimated else 300
 
     def title(self) -> str:
         return surface_title(self.shown) if self.is_whole else _("Slice of the cost surface")
@@ -113,6 +122,17 @@ class SlicePlot(Chart):
         high = 1.6 * max(scene.track.loss.at(0), 4 * (scene.objective.best_value or 0.0))
         return bowl.frame(scene)._replace(bottom=0.0, top=high)
 
+    def _traced_frame(self) -> Frame:
+        """For a loss that is not quadratic, the heights themselves say how much room they need."""
+        scene = self.shown
+        left, right = self.surface.frame(scene)[:2]
+        high = 1.6 * max(scene.track.loss.at(0), 2 * (scene.objective.best_value or 0.0))
+        if self.held_values:
+            xs = np.linspace(left, right, 60)
+            bottoms = np.array([np.fmin.reduce(self._through(m, xs)) for m in self._family()])
+            high = max(high, 2 * bottoms[np.isfinite(bottoms)].max(initial=0))
+        return Frame(left, right, 0.0, high)
+
     def _domain_frame(self) -> Frame:
         scene, objective, start = self.shown, self.shown.objective, self.shown.track.loss.at(0)
         assert objective.survey
@@ -129,7 +149,9 @@ class SlicePlot(Chart):
     def arrange(self) -> None:
         scene = self.shown
         self.surface = surface_of(scene)
-        if isinstance(self.surface, Bowl):
+        if isinstance(self.surface, SampledSurface):
+            left, right, low, high = self._traced_frame()
+        elif isinstance(self.surface, Bowl):
             left, right, low, high = self._bowl_frame(self.surface)
         else:
             left, right, low, high = self._domain_frame()
@@ -142,7 +164,7 @@ class SlicePlot(Chart):
         self._routes = {index: self.route(track, HOPS) for index, track in tracks}
 
     def _curve(self, theta: Array, loss: Loss | None = None) -> Array:
-        xs = np.linspace(*self.frame[:2], 600 if self.shown.objective.survey else 120)
+        xs = np.linspace(*self.frame[:2], self._curve_points)
         heights = np.array(self._through(theta, xs, loss))
         side = (heights > self.frame.top).astype(int) - (heights < self.frame.bottom)
         heights[1:][np.abs(np.diff(side)) == 2] = np.nan  # no line across a pole

@@ -15,6 +15,7 @@ from gdviz.plots.shapes import Faces
 from gdviz.plots.surface.mesh import CEILING, HEIGHT, SurfaceMesh
 from gdviz.plots.surface.parts import (
     best_keys,
+    crease_keys,
     draw_balls,
     draw_best,
     note_breaks,
@@ -42,7 +43,8 @@ class Surface3DPlot(Plot):
     def keys(self) -> list[Key]:
         scene, theme = self.shown, self.theme
         keys = [] if scene.comparing else [Key(_("path"), theme.runs[0], "line+circle", "path")]
-        return keys + best_keys(scene, theme) + surface_notes(scene, theme)
+        keys += best_keys(scene, theme) + crease_keys(scene, theme)
+        return keys + surface_notes(scene, theme)
 
     def arrange(self) -> None:
         scene, view = self.shown, self.shown.view
@@ -103,6 +105,7 @@ class Surface3DPlot(Plot):
         canvas.role("surface").add(Faces(mesh.faces, corners, order, shades, not self.turning))
         if mesh.is_bowl:
             canvas.role("rim").line(self.project(mesh.rim), self.theme.heights[-1], 1.4)
+            canvas.role("crease").line(self.project(mesh.creases), self.theme.muted, 1, 0.6)
 
     def _draw_axes(self, canvas: Drawing, mesh: SurfaceMesh) -> None:
         """Along the two edges of the floor that face the eye, and up from its leftmost corner."""

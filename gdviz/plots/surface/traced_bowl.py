@@ -1,4 +1,4 @@
-"""The surface of a row loss that is not quadratic. Every height costs a pass over the rows."""
+"""The surface of a linear model whose loss is not quadratic. It still has just one valley."""
 
 from dataclasses import dataclass
 
@@ -6,23 +6,18 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
-from gdviz.engine.descent import Loss
-from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.quadratic import Quadratic
-from gdviz.engine.objectives.rows import Rows
 from gdviz.plots.chart import Frame
-from gdviz.plots.surface.bowl import BATCH_RINGS, Bowl, ring_sizes
+from gdviz.plots.surface.bowl import Bowl, ring_sizes
 from gdviz.plots.surface.cost_surface import Contour, grid_over, traced
-from gdviz.teaching.update import Update
+from gdviz.plots.surface.sampled import SampledSurface
+from gdviz.session.scene import Scene
 
-MOST_ROWS = 2000  # beyond this, heights are estimated from as many
-SCORES = 800_000  # rows times points for a set of contours; a few milliseconds
+MOST_CREASES = 100  # more would only grey the picture
 
 
 @dataclass(frozen=True)
-class TracedBowl(Bowl):
-    fit: Fit
-
+class TracedBowl(SampledSurface, Bowl):
     @cached
     def form(self) -> Quadratic:
         """Squared error's bowl, moved to this optimum.
@@ -36,33 +31,22 @@ class TracedBowl(Bowl):
 
     @property
     def floor(self) -> float:
+        if self.fit.row_loss.is_for_classes:  # scores are log-odds, and are not meant to equal y
+            return self.fit.score_unit**2
         return float(self.fit.mean_squared_error.value(np.array(self.origin)))
 
-    @property
-    def is_estimated(self) -> bool:
-        return self.fit.data.rows > MOST_ROWS
+    def frame(self, scene: Scene) -> Frame:
+        frame = super().frame(scene)
+        if self.objective.exact:
+            return frame
+        onward = 2 * self.optimum  # scaling up a boundary that separates lowers the loss
+        return Frame.around(np.array([frame.low, frame.low + frame.size, onward]), 0)
 
-    @cached
-    def _sample(self) -> Rows:
-        """Drawn at random, since rows in a file often have a rhythm."""
-        return self.fit.on_rows(
-            np.random.RandomState(0).randint(self.fit.data.rows, size=MOST_ROWS)
-        )
-
-    def value(self, theta: Array) -> Array:
-        if not self.is_estimated:
-            return self.objective.value(theta)
-        # The sample is raised and tilted, so that its lowest point is the true optimum.
-        sample, origin = self._sample, np.array(self.origin)
-        tangent = sample.value(origin) + (theta - origin) @ sample.gradient(origin)
-        return sample.value(theta) - tangent + (self.objective.best_value or 0.0)
-
-    def batch_loss(self, update: Update) -> Loss:
-        return self.fit.on_rows(update.first_rows(MOST_ROWS))
-
-    def _valley_grid(self, frame: Frame, rows: int) -> Array:
-        """A grid over the frame that lies along the valley, and is finest near the optimum."""
-        side = int(np.clip(np.sqrt(SCORES / max(min(rows, MOST_ROWS), 1)), 41, 81))
+    def grid(self, frame: Frame, rows: int) -> Array:
+        """It lies along the valley, and is finest near the optimum."""
+        side = min(self.side_for(rows), 81)
+        if not self.objective.exact:
+            return grid_over(frame, side, overhang=0.03)
         _centre, axes, steepness, _floor = self.axes_of(self.form, frame)
         corners = (grid_over(frame, 2, overhang=0.03).reshape(4, 2) - self.optimum) / frame.size
         thinness = np.nan_to_num(steepness[1] / steepness[0], nan=1).clip(1e-3, 1)
@@ -75,15 +59,19 @@ class TracedBowl(Bowl):
         """Their levels are met on the way from the frame's lowest point to its highest."""
         coarse = grid_over(frame, 7).reshape(-1, 2)
         heights = self.heights(coarse)
-        lowest = self.optimum if frame.holds(self.optimum) else coarse[heights.argmin()]
+        has_bottom = self.objective.exact and frame.holds(self.optimum)
+        lowest = self.optimum if has_bottom else coarse[heights.argmin()]
         shares = ring_sizes(self.axes_of(self.form, frame)[2])
         levels = self.heights(lowest + np.outer(shares, coarse[heights.argmax()] - lowest))
-        grid = self._valley_grid(frame, self.fit.data.rows)
+        grid = self.grid(frame, len(self.rows.y))
         return traced(grid, self.heights(grid), np.unique(levels[np.isfinite(levels)])[::-1])
 
-    def batch_contours(self, update: Update, frame: Frame) -> list[Contour]:
-        loss, grid = self.batch_loss(update), self._valley_grid(frame, update.count)
-        heights = loss.value(self.whole(grid))
-        here = loss.value(self.whole(update.before[list(self.pair)]))
-        levels = heights.min() + BATCH_RINGS * (here - heights.min())
-        return traced(grid, heights, levels[np.isfinite(levels)])
+    def creases(self, frame: Frame) -> Array:
+        if not self.fit.row_loss.has_kink or self.fit.data.rows > MOST_CREASES:
+            return super().creases(frame)
+        rows, centre = self.fit.all_rows, frame.low + frame.size / 2
+        normals = rows.x[:, list(self.pair)] * frame.size
+        errors, lengths = rows.scores(self.whole(centre)) - rows.y, np.hypot(*normals.T)
+        nearest = -normals * (errors / lengths**2)[:, None]
+        along = normals[:, ::-1] * (1, -1) / lengths[:, None]
+        return centre + np.stack([nearest - along, nearest + along], axis=1) * frame.size

@@ -1,0 +1,46 @@
+"""The surface of a typed model, which may have many valleys, and places with no value."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.caching import cached
+from gdviz.plots.chart import Frame
+from gdviz.plots.surface.cost_surface import LEVELS, Contour, grid_over, traced
+from gdviz.plots.surface.sampled import SampledSurface
+from gdviz.session.scene import Scene
+
+
+@dataclass(frozen=True)
+class Valleys(SampledSurface):
+    @cached
+    def _reach(self) -> Array:
+        """How far to look from the optimum: half its size, or enough to spoil the fit."""
+        slopes = self.rows.score_slopes(np.array(self.origin))[:, list(self.pair)]
+        spoiling = self.fit.score_unit / np.sqrt((slopes**2).mean(axis=0))
+        size = np.abs(self.optimum)
+        spoiling = np.nan_to_num(spoiling, nan=1).clip(max=3 * size + 1)
+        reach = np.maximum(size / 2, spoiling)
+        return np.where(reach > 0, reach, 1.0)
+
+    def stretch(self) -> float:
+        ratio = float(self._reach[1] / self._reach[0])
+        return 1.0 if 0.25 <= ratio <= 4 else ratio
+
+    def frame(self, scene: Scene) -> Frame:
+        around = [self.optimum - self._reach, self.optimum + self._reach]
+        return Frame.around(np.concatenate([self.landmarks(scene), around]), 0.2)
+
+    def grid(self, frame: Frame, rows: int) -> Array:
+        return grid_over(frame, self.side_for(rows), overhang=0.02)
+
+    def contours(self, frame: Frame) -> list[Contour]:
+        """Each holds a share of the picture. The first is the edge of where it has a value."""
+        grid = self.grid(frame, self.fit.data.rows)
+        heights = self.heights(grid)
+        known = heights[np.isfinite(heights)].clip(max=1e300)
+        if not len(known):
+            return []
+        shares = (np.arange(1, LEVELS + 3) / (LEVELS + 3)) ** 1.7
+        return traced(grid, heights, np.unique([*np.quantile(known, shares), np.inf])[::-1])
