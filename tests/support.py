@@ -13,6 +13,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 FIVE = ([1, 2, 3, 4, 5], [5, 7, 9, 11, 13])
+CLASSIC = ("sgd", "momentum", "nesterov", "adagrad", "rmsprop", "adam")
 TWO = ([1, 2], [300, 500])
 
 
@@ -125,10 +126,14 @@ def plain_loop(run):
 
 
 def calculator(text):
-    text = re.sub(r"√([\d.]+|\([^)]*\))", r"sqrt(\1)", text).replace("−", "-").replace("·", "*")
+    text = re.sub(r"√([\d.]+)", r"sqrt(\1)", text).replace("−", "-").replace("·", "*")
     text = re.sub(
         "[⁰¹²³⁴-⁹]+",
         lambda m: "**" + m[0].translate(str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")),
         text,
     )
-    return eval(text.replace(",", "").replace("^", "**"), {"sqrt": math.sqrt, "exp": math.exp})
+    text = re.sub(r"\|([^|]*)\|", r"abs(\1)", re.sub(r"(?<=\d),(?=\d)", "", text)).replace(
+        "√", "sqrt"
+    )
+    text = text.replace("^", "**").replace("⌊", "floor(").replace("⌋", ")").replace("π", "pi")
+    return eval(text, vars(math) | {"sign": np.sign})

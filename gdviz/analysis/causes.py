@@ -8,8 +8,11 @@ from gdviz.engine.experiment.run import Run
 
 def explain(run: Run, status: str) -> tuple[str, list[str]]:
     """The cause, and whatever else there is to know."""
+    if status == "stopped":
+        return str(run.stuck), []
     with np.errstate(all="ignore"):
         if run.objective.fit is None:
-            return function_causes.cause(run, run.landscape, status), []
+            cause = function_causes.cause(run, run.landscape, status)
+            return cause, function_causes.remarks(run, cause)
         cause = fit_causes.cause(run, run.model, status)
         return cause, fit_causes.remarks(run, run.model, cause)

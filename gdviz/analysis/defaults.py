@@ -7,9 +7,14 @@ import numpy as np
 
 from gdviz.analysis import stability, trials, tuning
 from gdviz.analysis.function_defaults import suit_function
+from gdviz.analysis.status import has_converged
+from gdviz.analysis.trends import without_autograd
 from gdviz.analysis.trials import Search
 from gdviz.analysis.typed_starts import sound_starts
+from gdviz.engine.experiment.configure import with_its_period
 from gdviz.engine.experiment.experiment import Experiment, check_model_start
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.schedules import SCHEDULES
 
 BUDGET = 120_000  # work
 STEPS_TO_BLOW_UP = 50
@@ -18,6 +23,28 @@ STEPS_TO_WATCH = 2000  # at most, where the run is not going to converge
 
 
 def suit(experiment: Experiment, given: Collection[str]) -> Experiment:
+    s = experiment.settings
+    if s.line_search == "exact":
+        given = {*given, "schedule"}
+    if not SCHEDULES[s.schedule].periods or {"period", "epochs"} & set(given):
+        return _suited(experiment, given)
+    # The period follows the epochs, so those are found without it, and then stretched.
+    steady = _suited(experiment.trial(schedule="constant"), {*given, "schedule"})
+    most = max(trials.affordable_epochs(steady, trials.TRIAL_WORK), steady.settings.epochs)
+    longer = [
+        with_its_period(
+            steady.trial(schedule=s.schedule, epochs=min(factor * steady.settings.epochs, most)),
+            given,
+        )
+        for factor in (2, 3, 5, 10)
+    ]
+    return next(
+        (each for each in longer if has_converged(Run.of(without_autograd(each)), or_local=True)),
+        longer[0],
+    )
+
+
+def _suited(experiment: Experiment, given: Collection[str]) -> Experiment:
     if not experiment.has_rows:
         return suit_function(experiment, given)
     if experiment.formula:
@@ -31,6 +58,9 @@ def suit(experiment: Experiment, given: Collection[str]) -> Experiment:
             scaling=tuning.may_use(experiment, tuning.scaling_needed(experiment))
         )
     experiment = experiment.trial(lr=tuning.natural_rate(experiment))
+    optimum = experiment.model.reference_near(experiment.start)
+    if "weight_decay" not in given and tuning.is_held_back_by_decay(experiment, 20 * optimum):
+        experiment = experiment.trial(weight_decay=tuning.round_down(0.05 / np.abs(optimum).max()))
     if experiment.model.exact is None:
         return (
             experiment
@@ -67,7 +97,14 @@ def _epochs_to_watch(experiment: Experiment) -> int:
         if experiment.settings.lr > limit and experiment.has_constant_rate:
             return -(-STEPS_TO_BLOW_UP // experiment.batches.per_epoch)
         return _predicted_epochs(experiment, most) or most
-    return trials.finish(trials.epochs_to_converge(experiment, most, min(30, most), True)) or most
+    return (
+        trials.finish(
+            trials.epochs_to_converge(
+                experiment, most, min(tuning.fewest_steps(experiment), most), True
+            )
+        )
+        or most
+    )
 
 
 def _predicted_epochs(experiment: Experiment, most: int) -> int | None:
@@ -86,6 +123,8 @@ def _predicted_epochs(experiment: Experiment, most: int) -> int | None:
 
 
 def _converging(experiment: Experiment, given: Collection[str]) -> Search[Experiment]:
+    if "epochs" in given and experiment.optimizer.search:
+        return None
     if "epochs" in given:
         epochs, natural = experiment.settings.epochs, experiment.settings.lr
         rates = sorted(tuning.rates_to_try(experiment), key=lambda lr: abs(np.log(lr / natural)))
@@ -98,7 +137,7 @@ def _converging(experiment: Experiment, given: Collection[str]) -> Search[Experi
     for candidate, work in _candidates(experiment, given):
         most = trials.affordable_epochs(candidate, work)
         most = max(most, min(2, trials.affordable_epochs(candidate, np.inf)))
-        least = min(most, -(-30 // candidate.batches.per_epoch))
+        least = min(most, -(-tuning.fewest_steps(candidate) // candidate.batches.per_epoch))
         most = max(tuning.epochs_before_standstill(candidate, most), least)
         if stability.has_limit(candidate) and not candidate.model.rests_on_kink:
             least = max(least, _predicted_epochs(candidate, most) or 1)
@@ -115,13 +154,21 @@ def _candidates(
         not experiment.optimizer.is_adaptive,
         not {"schedule", "decay"} & set(given),
     )
-    if may_schedule and experiment.model.rests_on_kink:
+    if experiment.searches or experiment.settings.optimizer == "newton":  # their rate is not tuned
+        yield experiment, BUDGET / 2
+        if "scaling" not in given:
+            yield (
+                _at_natural_rate(experiment, scaling=tuning.may_use(experiment, "whiten")),
+                BUDGET / 3,
+            )
+        return
+    if may_schedule and tuning.needs_falling_rate(experiment):
         yield from _with_falling_rates(experiment)
     if stability.is_predictable(experiment) and experiment.batches.is_full:
         yield experiment, BUDGET / 2
     work = trials.TRIAL_WORK if is_plain else trials.TRIAL_WORK / 4
     for factor in (1, 1 / 3, 3) if is_plain else (1, 3, 1 / 3, 10, 30):
-        if factor == 1 or not experiment.model.rests_on_kink:
+        if factor == 1 or not tuning.needs_falling_rate(experiment):
             yield _faster(experiment, factor), work
     if "batch_size" not in given and not experiment.batches.is_full:
         yield (experiment := _at_natural_rate(experiment, batch_size="full")), work

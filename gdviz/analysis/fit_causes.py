@@ -79,12 +79,12 @@ def _why_diverged(run: Run, objective: Model) -> str:
     s, experiment = run.settings, run.experiment
     seen = "overflow" if run.ending == "overflow" else "grows"
     if not stability.is_predictable(experiment):
-        is_too_fast = s.lr > (stability.rate_limit(experiment, objective) or np.inf)
+        is_too_fast = run.rate > (stability.rate_limit(experiment, objective) or np.inf)
         return "above-limit-unevenly" if is_too_fast else seen
     steepest = objective.curvature.steepest
-    if s.lr <= stability.limit_at(experiment, steepest):
+    if run.rate <= stability.limit_at(experiment, steepest):
         return seen if experiment.batches.is_full else "small-batches"
-    if s.lr <= (stability.rate_limit(experiment, objective) or 0):
+    if run.rate <= (stability.rate_limit(experiment, objective) or 0):
         return seen
     # Standardised, no curvature exceeds 2·size.
     is_steep = s.scaling == "none" and steepest > 10 * objective.size
@@ -95,21 +95,23 @@ def _why_diverged(run: Run, objective: Model) -> str:
 
 
 def _why_unfinished(run: Run, objective: Model) -> str:
-    s, experiment = run.settings, run.experiment
+    experiment = run.experiment
     natural, last_rate = tuning.natural_rate(experiment), experiment.rates(run.steps)
-    if not experiment.has_constant_rate and s.lr > (
-        stability.rate_limit(experiment, objective) or s.lr
+    if not experiment.has_constant_rate and run.rate > (
+        stability.rate_limit(experiment, objective) or run.rate
     ):
         return "starts-above-limit"
     if objective.beats(objective.around(run.path[-1])):
         return "elsewhere"
+    if tuning.is_held_back_by_decay(run.experiment, objective.reference_near(run.path[-1])):
+        return "weight-decay"
     if misled := difference_causes.cause(run):
         return misled
     if _leaps(run, objective):
         return "leaps"
-    if last_rate < min(s.lr, natural) / 10:
+    if last_rate < min(run.rate, natural) / 10:
         return "decayed"
-    is_slow = s.lr <= natural / 5
+    is_slow = run.rate <= natural / 5
     # Given steps enough for the valley at a sound rate, the rate is to blame.
     if objective.curvature.condition > tuning.BADLY_SCALED and not (
         is_slow and run.steps > 10 * objective.curvature.condition

@@ -15,7 +15,8 @@ from gdviz.engine.objectives.model import Model
 from gdviz.errors import InputError
 
 WANTS_EPOCHS = ("few-epochs", "settling", "swings")
-PLAINEST = {"schedule": "constant", "batch_size": "full", "gradient": "exact"}
+PLAINEST = configure.CONSTANT_RATE | {"batch_size": "full", "gradient": "exact"}
+PLAIN_DESCENT = {"optimizer": "sgd", "line_search": "none"}
 TRIAL_WORK = trials.TRIAL_WORK / 3
 
 
@@ -41,11 +42,14 @@ def plans(run: Run, objective: Model, cause: str) -> Iterator[Search[Experiment]
             continue
         if changed not in tried:
             tried.append(changed)
-            keep_rate = changed.surface_key == experiment.surface_key
+            keep_rate = (
+                changed.surface_key == experiment.surface_key
+                and changed.optimizer.family is experiment.optimizer.family
+            )
             changed = changed.trial(epochs=experiment.settings.epochs)
             yield (
                 _settled_on_kink(changed)
-                if _needs_schedule(changed)
+                if tuning.needs_falling_rate(changed)
                 else _tuned(changed, keep_rate, cause)
             )
 
@@ -57,11 +61,7 @@ def _with_an_optimum(experiment: Experiment, scaling: str) -> Iterator[dict[str,
     small = {"l2": 0.01, "scaling": "standardize" if scaling == "whiten" else scaling}
     yield small
     yield small | {"scaling": "standardize"}
-    yield small | {"scaling": "standardize", "optimizer": "sgd"} | PLAINEST
-
-
-def _needs_schedule(experiment: Experiment) -> bool:
-    return experiment.model.rests_on_kink
+    yield small | {"scaling": "standardize"} | PLAIN_DESCENT | PLAINEST
 
 
 def _settled_on_kink(experiment: Experiment) -> Search[Experiment]:
@@ -80,7 +80,15 @@ def _changes(experiment: Experiment, cause: str) -> Iterator[dict[str, Any]]:
     if cause.startswith("difference"):
         yield {"dx": 1e-6}
     elif cause == "decayed":
-        yield {"schedule": "constant"}
+        yield configure.CONSTANT_RATE
+    elif cause == "weight-decay":
+        yield {"weight_decay": 0.0}
+    elif (
+        experiment.settings.optimizer == "newton"
+        and cause != "singular"
+        and not experiment.is_quadratic
+    ):
+        yield {"line_search": "backtracking"}
     else:
         yield {}
     changes: dict[str, Any] = {}
@@ -90,14 +98,15 @@ def _changes(experiment: Experiment, cause: str) -> Iterator[dict[str, Any]]:
     if (
         experiment.has_penalty or experiment.formula
     ):  # no scaling may round its valley, but momentum speeds along it
-        yield changes | {"optimizer": "sgd"}
+        yield changes | PLAIN_DESCENT
+        yield changes | {"optimizer": "bfgs", "line_search": "backtracking"}
         yield from (changes | {"optimizer": "nesterov", "momentum": beta} for beta in (0.9, 0.99))
         return
     if experiment.settings.scaling != "whiten" and tuning.scaling_needed(experiment) != "whiten":
         changes["scaling"] = tuning.scaling_needed(experiment.trial(scaling="standardize"))
         yield dict(changes)
-    yield changes | {"optimizer": "sgd"}
-    yield changes | {"optimizer": "sgd", "scaling": "whiten"}
+    yield changes | PLAIN_DESCENT
+    yield changes | PLAIN_DESCENT | {"scaling": "whiten"}
 
 
 def _tuned(experiment: Experiment, keep_rate: bool, cause: str) -> Search[Experiment]:

@@ -78,7 +78,7 @@ def keeps_crossing(run: Run, objective: Model) -> bool:
     limit = stability.rate_limit(experiment, objective) or np.inf
     moves = np.diff(trends.last_quarter(run.path), axis=0)
     reverses = (np.einsum("ij,ij->i", moves[:-1], moves[1:]) < 0).any()
-    return bool(run.settings.lr > limit and reverses)
+    return bool(run.rate > limit and reverses)
 
 
 def has_converged(run: Run, objective: Model, or_local: bool) -> bool:
@@ -137,7 +137,7 @@ def _has_arrived(run: Run, objective: Model) -> bool:
 
 def _will_overflow(run: Run, steepest: Array) -> bool:
     """A schedule can bring an unstable rate back under the limit before the loss overflows."""
-    if run.experiment.has_constant_rate or run.experiment.rates(1e9) == run.settings.lr:
+    if run.experiment.has_constant_rate:
         return True
     ends = np.geomspace(run.steps + 1, 1e9, 40).astype(int)
     peak = max(stability.log_growth(run.experiment, steepest, run.steps, end)[0] for end in ends)

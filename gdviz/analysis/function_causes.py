@@ -30,6 +30,12 @@ def cause(run: Run, function: Landscape, status: str) -> str:
     return status
 
 
+def remarks(run: Run, cause: str) -> list[str]:
+    is_unguarded = run.settings.optimizer == "newton" and not run.experiment.searches
+    is_misled = cause in ("maximum", "minimum", "saddle") and (run.path[0] != run.path[-1]).any()
+    return ["newton-is-blind"] if is_unguarded and is_misled else []
+
+
 def bottom_of(run: Run, function: Landscape) -> Array | None:
     """The optimum that a diagnosis speaks of: downhill from the end, unless the start was better."""
     ends = run.path[[-1, 0]]
@@ -62,8 +68,10 @@ def _why_diverged(run: Run, function: Landscape) -> str:
     longer = run if run.ending == "overflow" else trends.extended(run)
     if function.cost(longer.path[-1]) <= function.cost(run.path[0]):
         return "unbounded"
+    if run.settings.optimizer == "newton":
+        return "newton-overshoots"
     limit = _limit(run, function, bottom_of(run, function))
-    return "too-steep" if run.settings.lr > limit * (1 + 1e-6) else "overshoots"
+    return "too-steep" if run.rate > limit * (1 + 1e-6) else "overshoots"
 
 
 def _crossings(
@@ -79,6 +87,8 @@ def _why_restless(run: Run, function: Landscape, status: str) -> str | None:
     costs = function.cost(run.path)
     if not run.steps:
         return "unsettled"
+    if run.settings.gradient_noise and status == "noise-floor":
+        return "gradient-noise"
     if _crossings(run, function, terrain.crosses_hill) > 1 and trends.has_turned_back(costs):
         return "hops"
     if _crossings(run, function, terrain.crosses_kink) > 1:
@@ -108,7 +118,7 @@ def _why_slow(run: Run, function: Landscape) -> str:
     experiment, end = run.experiment, run.path[-1]
     bottom, rate = bottom_of(run, function), experiment.rates(run.steps)
     assert bottom is not None
-    if rate < run.settings.lr / 20:
+    if rate < run.rate / 20:
         return "rate-decayed"
     if not (np.diff(trends.last_quarter(function.cost(run.path))) < 0).all():
         return "unsettled"

@@ -10,6 +10,7 @@ from gdviz.analysis.trends import LOOK_AHEAD, without_autograd
 from gdviz.analysis.trials import Search
 from gdviz.engine import limits
 from gdviz.engine.arrays import Array
+from gdviz.engine.declaring import Family
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.functions import FUNCTIONS
@@ -35,7 +36,7 @@ def suit_function(experiment: Experiment, given: Collection[str]) -> Experiment:
         framed = framed.trial(init=_starts_that_move(framed.landscape)[0])
     first_choice = framed if "lr" in given else framed.trial(lr=tuning.natural_rate(framed))
     if "epochs" not in given:
-        first_choice = first_choice.trial(epochs=100)
+        first_choice = first_choice.trial(epochs=20 if experiment.optimizer.search else 100)
     suited = first_choice if bottom is None else _settling(first_choice, given)
     if "domain" in given:
         return suited
@@ -50,10 +51,20 @@ def suit_function(experiment: Experiment, given: Collection[str]) -> Experiment:
 def _suit_built_in(experiment: Experiment, given: Collection[str]) -> Experiment:
     s = experiment.settings
     known = FUNCTIONS[str(s.function)]
-    lr = tuning.natural_rate(experiment) if experiment.optimizer.is_adaptive else known.lr
-    values = {"lr": lr, "epochs": known.epochs}
+    lr = (
+        tuning.natural_rate(experiment)
+        if experiment.optimizer.family is not Family.PLAIN
+        else known.lr
+    )
+    values = {
+        "lr": lr,
+        "epochs": min(known.epochs, 30) if experiment.optimizer.search else known.epochs,
+    }
     experiment = experiment.trial(**{k: v for k, v in values.items() if k not in given})
-    as_made = s.optimizer == "sgd" and ("epochs" in given or not {"init", "schedule"} & set(given))
+    alterations = {"init", "schedule", "warmup", "rate_from", "gradient_noise"} & set(given)
+    as_made = (
+        s.optimizer == "sgd" and not experiment.searches and ("epochs" in given or not alterations)
+    )
     if "lr" in given or (as_made and not s.maximize):
         return experiment
     if terrain.bottom(experiment.landscape, experiment.start) is None:
@@ -63,12 +74,15 @@ def _suit_built_in(experiment: Experiment, given: Collection[str]) -> Experiment
 
 def _settling(experiment: Experiment, given: Collection[str], least: int = 30) -> Experiment:
     """Settings near these with which the run comes to rest at an optimum, or else these."""
-    if "lr" not in given:
-        search = trials.within(BUDGET, _search(experiment, given, least))
-        return trials.finish(search) or experiment
+    if experiment.optimizer.search:
+        least = tuning.fewest_steps(experiment)
+    if "lr" not in given and not (experiment.searches or experiment.settings.optimizer == "newton"):
+        return trials.finish(trials.within(BUDGET, _search(experiment, given, least))) or experiment
     if "epochs" in given:
         return experiment
-    epochs = trials.finish(trials.epochs_to_converge(experiment, 2000, least, or_local=True))
+    most = 10_000 if experiment.searches else 2000
+    search = trials.epochs_to_converge(experiment, most, least, or_local=True)
+    epochs = trials.finish(trials.within(BUDGET, search))
     return experiment.trial(epochs=epochs or experiment.settings.epochs)
 
 

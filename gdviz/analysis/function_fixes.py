@@ -6,9 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from gdviz.analysis import function_status, race, terrain, trials, tuning
+from gdviz.analysis.function_causes import remarks
 from gdviz.analysis.trials import Search
 from gdviz.engine.arrays import Array
+from gdviz.engine.experiment.configure import CONSTANT_RATE
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.parts import USUAL_SEARCH
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.functions import USUAL_DOMAIN
 from gdviz.engine.objectives.landscape import Landscape
@@ -23,7 +26,13 @@ def plans(run: Run, function: Landscape, cause: str) -> Iterator[Search[Experime
     if cause.startswith("difference"):
         experiment = experiment.trial(dx=1e-6)
     if cause == "rate-decayed":
-        experiment = experiment.trial(schedule="constant")
+        experiment = experiment.trial(**CONSTANT_RATE)
+    if cause in ("singular", "newton-overshoots") or remarks(run, cause):
+        guarded = experiment.trial(line_search="backtracking")
+        experiment, cause = (
+            guarded.trial(optimizer="bfgs") if cause == "singular" else guarded,
+            "on-its-way",
+        )
     if cause not in START_IS_THE_CAUSE and _leads_to_best(function, experiment.start):
         yield from _from_its_start(experiment, function, cause)
     for start in _other_starts(run, function, cause):
@@ -64,16 +73,27 @@ def _from_its_start(
         experiment = replace(experiment, chosen=experiment.chosen - {"domain"})
     if terrain.ends_at_kink(function, experiment.start):  # only shrinking steps settle there
         for decay in (0.02, 0.002):
-            decaying = experiment.trial(schedule="exponential", decay=decay)
-            yield _tuned(decaying, function, keep_rate=True)
+            plain = (
+                experiment.trial(optimizer="sgd", line_search="none")
+                if experiment.optimizer.search
+                else experiment
+            )
+            decaying = plain.trial(**CONSTANT_RATE).trial(schedule="exponential", decay=decay)
+            yield _tuned(decaying, function, keep_rate=not experiment.optimizer.search)
         return
     yield _tuned(experiment, function, keep_rate=cause in WANTS_STEPS or cause == "rate-decayed")
     if not experiment.has_constant_rate:
-        experiment = experiment.trial(schedule="constant")
+        experiment = experiment.trial(**CONSTANT_RATE)
         yield _tuned(experiment, function, keep_rate=False)
-    for optimizer in ("sgd", "momentum", "adam"):
-        if optimizer != experiment.settings.optimizer:
-            yield _tuned(experiment.trial(optimizer=optimizer), function, keep_rate=False)
+    if experiment.settings.gradient_noise:
+        experiment = experiment.trial(gradient_noise=0.0)
+        yield _tuned(experiment, function, keep_rate=True)
+    for optimizer in ("sgd", "momentum", "adam", "bfgs"):
+        other = experiment.trial(
+            optimizer=optimizer, line_search=USUAL_SEARCH.get(optimizer, "none")
+        )
+        if other != experiment:
+            yield _tuned(other, function, keep_rate=False)
 
 
 def _tuned(experiment: Experiment, function: Landscape, keep_rate: bool) -> Search[Experiment]:
@@ -87,6 +107,8 @@ def _tuned(experiment: Experiment, function: Landscape, keep_rate: bool) -> Sear
         candidate = experiment.trial(lr=lr)
         if epochs := (yield from trials.epochs_to_converge(candidate, steps, least, nearby=True)):
             return candidate.trial(epochs=epochs)
+    if experiment.optimizer.search:
+        return None
     # Only a thin valley needs a long race, and only at a constant rate is it won.
     is_long = function.size > 1 and experiment.has_constant_rate
     longest = race.MOST_STEPS if is_long else race.MOST_STEPS // 4

@@ -49,19 +49,32 @@ def radius(function: Landscape, start: Array, end: Array) -> float:
 
 def optimum_reached(run: Run, function: Landscape) -> Array | None:
     """The point, with nothing better around it, at which the run has come to rest."""
-    end = run.path[-1]
+    late = run.path[-trends.stretch(run) :]
+    end = late.mean(axis=0)
     near = radius(function, run.path[0], end)
-    if not np.abs(end).max() < ENDLESS or hypot(*(end - run.path[-2])) > 2 * near:
+    if not np.abs(end).max() < ENDLESS or _last_move(run) > 2 * near:
         return None
     optimum = function.settle(end, near, 2 * near)
-    return optimum if optimum is not None and hypot(*(end - optimum)) <= near else None
+    if optimum is None:
+        return None
+    return (
+        optimum
+        if np.hypot.reduce((late - optimum).ravel(), initial=0) <= near * np.sqrt(len(late))
+        else None
+    )
+
+
+def _last_move(run: Run) -> float:
+    """0 where the run is judged on a stretch, or its rule aims at the optimum and so may land on it at once."""
+    is_aimed = run.experiment.optimizer.search
+    return 0.0 if is_aimed or trends.stretch(run) > 1 else hypot(*(run.path[-1] - run.path[-2]))
 
 
 def flat_ground(run: Run, function: Landscape) -> str | None:
     """What holds the run where there is no optimum: a "maximum", "saddle" or "plateau"."""
     end = run.path[-1]
     near = radius(function, run.path[0], end)
-    if hypot(*(end - run.path[-2])) > 2 * near:
+    if _last_move(run) > 2 * near:
         return None
     level = terrain.level_point(function, end, near)
     shape = None if level is None else terrain.shape_around(function, level)

@@ -8,6 +8,7 @@ from gdviz.analysis.trials import Search
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.steps import final_points
+from gdviz.engine.fast.tracing import is_elementwise
 from gdviz.engine.objectives.landscape import Landscape
 
 MOST_STEPS = 20_000
@@ -28,7 +29,11 @@ def race(
     racing = without_autograd(experiment).trial(epochs=most)
     waiting, paid, next_look = np.ones(len(rates), dtype=bool), 0, 0
     for steps, points in final_points(racing, starts, rates[:, None]):
-        yield 1.5 * (steps - paid) * trials.work_per_step(racing)
+        yield (
+            (1.5 if is_elementwise(racing.rule) else len(rates))
+            * (steps - paid)
+            * trials.work_per_step(racing)
+        )
         paid = steps
         if steps < min(next_look, most):
             continue

@@ -8,11 +8,11 @@ from gdviz.analysis.defaults import suit
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.settings import with_constants
+from gdviz.engine.experiment.parts import with_constants
 from gdviz.engine.objectives.functions import FUNCTIONS
 
 # These say how to descend rather than on what, so they outlast a change of data.
-HABITS = (*with_constants("optimizer"), "gradient", "dx", "seed")
+HABITS = (*with_constants("optimizer"), *with_constants("line_search"), "gradient", "dx", "seed")
 TRAINING = ("lr", "epochs", "scaling", "schedule", "decay")
 
 
@@ -31,12 +31,17 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
     """Like configure.change, but what gdviz chose is chosen again for a new kind of problem."""
     old, given = experiment.settings, configure.without_none(changes)
     if _is_new_subject(experiment, given):
-        return create(**{name: getattr(old, name) for name in HABITS} | given)
+        return create(**_habits(experiment, given) | given)
     changed = configure.change(experiment, **given)
     if given.get("scaling", old.scaling) != old.scaling:
         changed = replace(changed, chosen=changed.chosen - {"scaling"})
     if _must_give_up_whitening(experiment, changed):
         changed = configure.change(changed, scaling="standardize")
+        return _suited_again(changed, given)
+    if _gives_the_rate_a_new_meaning(experiment, changed):
+        changed = replace(changed, chosen=changed.chosen | {"lr"})
+        if changed.optimizer.search and "batch_size" not in given:
+            changed = changed.trial(batch_size="full")
         return _suited_again(changed, given)
     if changed.settings.model != old.model:  # the old rate and start were for other parameters
         changed = replace(changed, chosen=changed.chosen | {"lr", "epochs", "scaling", "init"})
@@ -50,12 +55,21 @@ def takes_time(experiment: Experiment, /, **changes: Any) -> bool:
     if _is_new_subject(experiment, given):
         return True
     changed = configure.change(experiment, **given)
-    return _must_give_up_whitening(experiment, changed) or _is_new_problem(experiment, changed)
+    tests = (_must_give_up_whitening, _gives_the_rate_a_new_meaning, _is_new_problem)
+    return any(test(experiment, changed) for test in tests)
 
 
 def by_user(experiment: Experiment, names: Iterable[str]) -> Experiment:
     """The user has set these, so gdviz will not choose them again."""
     return replace(experiment, chosen=experiment.chosen - set(names))
+
+
+def _habits(experiment: Experiment, given: dict[str, Any]) -> dict[str, Any]:
+    if "optimizer" in given or (experiment.optimizer.settles_l1 and "function" in given):
+        names = set(HABITS) & {"momentum", "gradient", "dx", "seed"}
+    else:
+        names = set(HABITS) - experiment.chosen
+    return {name: getattr(experiment.settings, name) for name in names}
 
 
 def _is_new_subject(experiment: Experiment, given: dict[str, Any]) -> bool:
@@ -70,6 +84,11 @@ def _must_give_up_whitening(old: Experiment, new: Experiment) -> bool:
     return was_whitened_by_gdviz and new.has_penalty and not old.has_penalty
 
 
+def _gives_the_rate_a_new_meaning(old: Experiment, new: Experiment) -> bool:
+    is_new_rule = old.optimizer is not new.optimizer or old.searches != new.searches
+    return is_new_rule and bool(old.optimizer.usual_rate or new.optimizer.usual_rate)
+
+
 def _is_new_problem(old: Experiment, new: Experiment) -> bool:
     """Half and whole mean squared error keep their rate, since the doubled gradient is the point."""
     losses = {old.settings.loss, new.settings.loss}
@@ -81,7 +100,17 @@ def _suited_again(
     experiment: Experiment, given: dict[str, Any], also: Iterable[str] = ()
 ) -> Experiment:
     open_to_choice = (experiment.chosen & {*TRAINING, *also}) - set(given)
-    kept = {"lr", "epochs", "scaling", "batch_size", "init", "optimizer", *given} - open_to_choice
+    kept = {
+        "lr",
+        "epochs",
+        "scaling",
+        "batch_size",
+        "init",
+        "optimizer",
+        "period",
+        "domain",
+        *given,
+    } - open_to_choice
     if "schedule" in open_to_choice:
         experiment = experiment.trial(schedule="constant")
     elif not experiment.has_constant_rate:

@@ -7,6 +7,9 @@ from gdviz.engine.experiment.run import Run
 
 
 def status_of(run: Run) -> str:
+    if run.ending == "stuck":
+        has_no_optimum = run.objective.fit and run.exact is None
+        return "converged" if has_converged(run) else "no-optimum" if has_no_optimum else "stopped"
     if run.ending != "complete":
         return {"overflow": "diverged", "undefined": "undefined"}.get(run.ending, "unfinished")
     with np.errstate(all="ignore"):
@@ -17,7 +20,7 @@ def status_of(run: Run) -> str:
 
 def has_converged(run: Run, or_local: bool = False) -> bool:
     """Whether the status is `converged`, or else a local optimum. It is quick to say no."""
-    if run.ending != "complete":
+    if run.ending not in ("complete", "stuck"):
         return False
     with np.errstate(all="ignore"):
         if run.objective.fit is None:

@@ -10,9 +10,9 @@ LOOK_AHEAD = 2000  # steps; a shorter run is extended to see where it is heading
 
 
 def stretch(run: Run) -> int:
-    """How many last steps a run is judged on: with batch noise, the last fifth of its epochs."""
+    """How many last steps a run is judged on: with noise, the last fifth of its epochs."""
     batches = run.experiment.batches
-    if batches.is_full:
+    if batches.is_full and not run.settings.gradient_noise:
         return 1
     return max(1, min(run.steps, -(-run.settings.epochs // 5) * batches.per_epoch))
 

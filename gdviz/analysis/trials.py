@@ -48,6 +48,11 @@ def within(allowance: float, search: Search[T]) -> Search[T]:
 
 
 def work_per_step(experiment: Experiment) -> float:
+    evaluations = {"none": 2 if experiment.optimizer.search else 1, "backtracking": 4, "exact": 10}
+    return evaluations[experiment.settings.line_search] * _work_per_evaluation(experiment)
+
+
+def _work_per_evaluation(experiment: Experiment) -> float:
     batches, size = experiment.batches, experiment.size
     by_difference = experiment.settings.gradient == "finite-difference"
     if not experiment.has_rows:
@@ -90,6 +95,8 @@ def epochs_to_converge(
                 return shorter.settings.epochs
             if (lucky := lucky + 1) == LUCKY_ENDS:
                 return None
+        if run.stuck and candidates and has_converged(run, or_local):
+            return candidates[0]
         if abs(float(run.loss_at(-1))) > 1e30 * (abs(float(run.loss_at(0))) + 1):
             break
     return None

@@ -51,9 +51,24 @@ def natural_rate(experiment: Experiment) -> float:
         objective = experiment.model
         way = np.abs(objective.reference_near(experiment.start) - experiment.start).max()
         rate, distance = _fit_rate(experiment, objective), way / 30 if way else 0.1
+    if experiment.optimizer.search:
+        return _share_of_a_step(experiment, plain_rate=rate)
     if experiment.optimizer.is_adaptive:
         rate = _adaptive_rate(experiment, distance, plain_rate=rate)
     return round_down(rate)
+
+
+def _share_of_a_step(experiment: Experiment, plain_rate: float) -> float:
+    """A whole step, unless the direction is a bare gradient with nothing to check its length."""
+    if experiment.settings.optimizer in ("newton", "bfgs"):
+        return 1.0
+    return max(1.0, round_down(10 * plain_rate)) if experiment.searches else round_down(plain_rate)
+
+
+def is_held_back_by_decay(experiment: Experiment, optimum: Array) -> bool:
+    """Adam's steps are at most about the rate, and weight decay takes back λ·θ times the rate."""
+    s = experiment.settings
+    return s.matters("weight_decay") and bool(s.weight_decay * np.abs(optimum).max() > 1)
 
 
 def _adaptive_rate(experiment: Experiment, distance: float, plain_rate: float) -> float:
@@ -62,6 +77,8 @@ def _adaptive_rate(experiment: Experiment, distance: float, plain_rate: float) -
     with np.errstate(all="ignore"):
         slope = np.abs(experiment.objective.gradient(experiment.start)).max(keepdims=True)
         step = -experiment.rule(state, GradientOnly(lambda _theta: slope), 1.0, 1)[0][0]
+    if usual := experiment.optimizer.usual_rate:  # its steps start tiny, and grow by themselves
+        return max(usual, distance / 20 / step) if step > 0 else usual
     return max(distance, plain_rate * slope[0] / step) if 0 < step < 0.01 else distance
 
 
@@ -105,6 +122,18 @@ def striding_rate(experiment: Experiment) -> float:
     return way / 20 / slope if way and slope else 0.1
 
 
+def needs_falling_rate(experiment: Experiment) -> bool:
+    """At a kink the slope does not shrink, so the rate must."""
+    model, optimizer = experiment.model, experiment.optimizer
+    is_settled = experiment.searches or (optimizer.settles_l1 and not model.fit.row_loss.has_kink)
+    return model.rests_on_kink and not is_settled
+
+
+def fewest_steps(experiment: Experiment) -> int:
+    """That a default run has. A rule that aims at the optimum is there in a handful."""
+    return 10 if experiment.optimizer.search else 30
+
+
 def falling_rates(experiment: Experiment) -> list[dict[str, Any]]:
     """Schedules with which steps that do not shrink by themselves still arrive, and settle."""
     rate = natural_rate(experiment)
@@ -119,6 +148,8 @@ def falling_rates(experiment: Experiment) -> list[dict[str, Any]]:
 def rates_to_try(experiment: Experiment) -> list[float]:
     """Round rates from far below the natural one to the largest that makes sense."""
     natural, curvature = natural_rate(experiment), experiment.objective.curvature
+    if experiment.searches or experiment.settings.optimizer == "newton":
+        return [natural]
     highest = 30 * natural
     if curvature and stability.has_limit(experiment) and experiment.model.lr_limit:
         limit = stability.limit_at(experiment, curvature.steepest)

@@ -23,10 +23,13 @@ Code = TypeVar("Code", bound=Callable[..., Any])
 class Range:
     words: str
     bounds: Mapping[str, Any]  # in pydantic's terms: gt, ge, lt and le
+    kind: type = float
 
 
 POSITIVE = Range(N_("a number above 0"), {"gt": 0, "le": MAGNITUDE})
 NOT_NEGATIVE = Range(N_("a number from 0 up"), {"ge": 0, "le": MAGNITUDE})
+BETWEEN = Range(N_("a number between 0 and 1"), {"gt": 0, "lt": 1})
+COUNT = Range(N_("a whole number from 1 up"), {"ge": 1, "le": 10**9}, int)
 BELOW_ONE = Range(N_("a number from 0 to below 1"), {"ge": 0, "lt": 1})
 
 
@@ -41,6 +44,7 @@ class Constant:
     allowed: Range
     slider: Slider | None = None
     suit: Callable[[Array], float] | None = None  # its default, from the errors of a rough fit
+    is_kept: bool = False  # while it has no effect; otherwise it is then refused, or put back
 
 
 Constants = Mapping[Constant, Any]  # each with its default, in the order of the code's arguments
@@ -51,6 +55,7 @@ class Family(Enum):
 
     PLAIN = N_("Gradient steps")  # the rate multiplies the gradient
     ADAPTIVE = N_("Adaptive rates")  # the rate is about the length of a step
+    CURVATURE = N_("Curvature and line search")  # the rate is the share of a whole step to try
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +64,15 @@ class Optimizer:
     label: str
     family: Family
     formula: str  # lines separated by semicolons, in θ, g, η, t, the memory and the constants
-    memory: tuple[str, ...] = ()  # the symbols of what it remembers, each starting at zero
+    memory: tuple[str, ...] = ()  # the symbols of what it remembers
     constants: Constants = field(default_factory=dict)
     torch: str = ""  # the same rule in torch.optim, if it is there
     is_classic: bool = False  # one of those that "All optimisers" compares
+    usual_rate: float | None = None  # where that does not depend on the problem
+    search: str = ""  # its default line search, if it takes one as its last argument
+    first_memory: Callable[[Array], State] | None = None  # from theta, where that is not zeros
+    effective_rate: str = ""  # for an adaptive rule: what multiplies each parameter's gradient
+    settles_l1: bool = False  # it rests on the penalty's kink without a schedule
 
     @property
     def is_adaptive(self) -> bool:
@@ -73,6 +83,8 @@ class Optimizer:
         return [line.strip() for line in self.formula.split(";")]
 
     def start(self, theta: Array) -> State:
+        if self.first_memory:
+            return (theta, *self.first_memory(theta))
         return (theta, *(np.zeros_like(theta) for _symbol in self.memory))
 
 
@@ -93,6 +105,27 @@ class Schedule:
     label: str
     formula: str = ""  # in η, t and the constants
     constants: Constants = field(default_factory=dict)
+    periods: int = 0  # for a schedule with a period: how many make a run, unless the user says
+
+
+@dataclass(frozen=True, eq=False)
+class LineSearch:
+    find: Callable[..., tuple[float, Array]]
+    label: str
+    constants: Constants = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Search:
+    """A line search with a value for each of its constants. It gives a length and a direction."""
+
+    kind: LineSearch
+    values: tuple[float, ...]
+
+    def __call__(
+        self, loss: Any, theta: Array, g: Array, d: Array, lr: float
+    ) -> tuple[float, Array]:
+        return self.kind.find(loss, theta, g, d, lr, *self.values)
 
 
 class RowLoss:

@@ -15,11 +15,19 @@ State = tuple[Array, ...]  # the parameters theta, then whatever the rule rememb
 class Loss(Protocol):
     """What one step descends: a function, or the loss on a batch of rows."""
 
+    @property
+    def l1(self) -> Array | float:
+        """For each parameter, the strength of the L1 penalty that is part of the loss."""
+
     def value(self, theta: Array) -> Array: ...
 
     def gradient(self, theta: Array) -> Array: ...
 
     def hessian(self, theta: Array) -> Array: ...
+
+
+class Stuck(ArithmeticError):
+    """A rule cannot make its step, which ends the run. The argument names the reason."""
 
 
 def descend(

@@ -95,7 +95,7 @@ class CrossEntropy(RowLoss):
 
     def value(self, z: Array, y: Array, xp: Any) -> Array:
         wrong = (1 - 2 * y) * z  # the log-odds of the wrong class
-        size = xp.abs(z)
+        size = xp.where(z < 0, -z, z)  # unlike abs, this lets autograd find the curvature at 0
         return (wrong + size) / 2 + xp.log1p(xp.exp(-size))  # log(1 + exp(wrong)), kept finite
 
     def slope(self, z: Array, y: Array) -> Array:

@@ -6,7 +6,15 @@ and then its own constants. It returns the next state.
 
 import numpy as np
 
-from gdviz.engine.declaring import BELOW_ONE, Constant, Family, Optimizer, listing
+from gdviz.engine.declaring import (
+    BELOW_ONE,
+    NOT_NEGATIVE,
+    POSITIVE,
+    Constant,
+    Family,
+    Optimizer,
+    listing,
+)
 from gdviz.engine.descent import Loss, State
 from gdviz.i18n import N_
 
@@ -20,6 +28,39 @@ MOMENTUM = Constant(
     N_("The share of its velocity that each step keeps."),
     BELOW_ONE,
     slider=(0, 0.99, "linear"),
+    is_kept=True,
+)
+BETA1 = Constant(
+    "beta1",
+    "β₁",
+    "β₁",
+    N_("The share of its mean gradient that each step keeps."),
+    BELOW_ONE,
+    (0, 0.99, "linear"),
+)
+BETA2 = Constant(
+    "beta2",
+    "β₂",
+    "β₂",
+    N_("The share of its mean squared gradient that each step keeps."),
+    BELOW_ONE,
+    (0.5, 0.999, "linear"),
+)
+EPSILON = Constant(
+    "epsilon",
+    "ε",
+    "ε",
+    N_("A small number that keeps the rule from dividing by zero."),
+    POSITIVE,
+    (1e-12, 1, "log"),
+)
+WEIGHT_DECAY = Constant(
+    "weight_decay",
+    "λ",
+    N_("Weight decay"),
+    N_("Each step shrinks every parameter by this times the rate."),
+    NOT_NEGATIVE,
+    (1e-5, 1, "log"),
 )
 
 
@@ -61,47 +102,115 @@ def nesterov(state: State, loss: Loss, lr: float, t: int, beta: float) -> State:
 
 
 @rule(
+    N_("Proximal"),
+    Family.PLAIN,
+    "h ← g − λ₁·sign(θ); θ ← θ − η·h; θ ← sign(θ)·max(|θ| − η·λ₁, 0)",
+    settles_l1=True,
+)
+def proximal(state: State, loss: Loss, lr: float, t: int) -> State:
+    (theta,) = state
+    smooth_gradient = loss.gradient(theta) - loss.l1 * np.sign(theta)
+    theta = theta - lr * smooth_gradient
+    return (np.sign(theta) * np.maximum(np.abs(theta) - lr * loss.l1, 0),)
+
+
+@rule(
     "AdaGrad",
     Family.ADAPTIVE,
-    "s ← s + g²; θ ← θ − η·g/(√s + 1e-10)",
+    "s ← s + g²; θ ← θ − η·g/(√s + ε)",
     memory=("s",),
-    torch="Adagrad()",
+    constants={EPSILON: 1e-10},
+    torch="Adagrad(eps=epsilon)",
     is_classic=True,
+    effective_rate="η/(√s + ε)",
 )
-def adagrad(state: State, loss: Loss, lr: float, t: int) -> State:
+def adagrad(state: State, loss: Loss, lr: float, t: int, epsilon: float) -> State:
     theta, s = state
     g = loss.gradient(theta)
     s = s + g * g
-    return theta - lr * g / (np.sqrt(s) + 1e-10), s
+    return theta - lr * g / (np.sqrt(s) + epsilon), s
 
 
 @rule(
     "RMSProp",
     Family.ADAPTIVE,
-    "s ← 0.99·s + 0.01·g²; θ ← θ − η·g/(√s + 1e-8)",
+    "s ← β₂·s + (1 − β₂)·g²; θ ← θ − η·g/(√s + ε)",
     memory=("s",),
-    torch="RMSprop()",
+    constants={BETA2: 0.99, EPSILON: 1e-8},
+    torch="RMSprop(alpha=beta2, eps=epsilon)",
     is_classic=True,
+    effective_rate="η/(√s + ε)",
 )
-def rmsprop(state: State, loss: Loss, lr: float, t: int) -> State:
+def rmsprop(state: State, loss: Loss, lr: float, t: int, beta2: float, epsilon: float) -> State:
     theta, s = state
     g = loss.gradient(theta)
-    s = 0.99 * s + 0.01 * g * g
-    return theta - lr * g / (np.sqrt(s) + 1e-8), s
+    s = beta2 * s + (1 - beta2) * g * g
+    return theta - lr * g / (np.sqrt(s) + epsilon), s
+
+
+@rule(
+    "Adadelta",
+    Family.ADAPTIVE,
+    "s ← β₂·s + (1 − β₂)·g²; d ← g·√((u + ε)/(s + ε)); u ← β₂·u + (1 − β₂)·d²; θ ← θ − η·d",
+    memory=("s", "u"),
+    constants={BETA2: 0.9, EPSILON: 1e-6},
+    torch="Adadelta(rho=beta2, eps=epsilon)",
+    usual_rate=1.0,
+    effective_rate="η·√((u + ε)/(s + ε))",
+)
+def adadelta(state: State, loss: Loss, lr: float, t: int, beta2: float, epsilon: float) -> State:
+    theta, s, u = state
+    g = loss.gradient(theta)
+    s = beta2 * s + (1 - beta2) * g * g
+    d = g * np.sqrt((u + epsilon) / (s + epsilon))
+    return theta - lr * d, s, beta2 * u + (1 - beta2) * d * d
+
+
+ADAM = (
+    "m ← β₁·m + (1 − β₁)·g; s ← β₂·s + (1 − β₂)·g²; M ← m/(1 − β₁ᵗ); S ← s/(1 − β₂ᵗ); "
+    "θ ← θ − η·M/(√S + ε)"
+)
+ADAMS_RATE = "η/(√(s/(1 − β₂ᵗ)) + ε)"
 
 
 @rule(
     "Adam",
     Family.ADAPTIVE,
-    "m ← 0.9·m + 0.1·g; s ← 0.999·s + 0.001·g²; M ← m/(1 − 0.9ᵗ); S ← s/(1 − 0.999ᵗ); "
-    "θ ← θ − η·M/(√S + 1e-8)",
+    ADAM,
     memory=("m", "s"),
-    torch="Adam()",
+    constants={BETA1: 0.9, BETA2: 0.999, EPSILON: 1e-8},
+    torch="Adam(betas=(beta1, beta2), eps=epsilon)",
     is_classic=True,
+    effective_rate=ADAMS_RATE,
 )
-def adam(state: State, loss: Loss, lr: float, t: int) -> State:
+def adam(
+    state: State, loss: Loss, lr: float, t: int, beta1: float, beta2: float, epsilon: float
+) -> State:
     theta, m, s = state
     g = loss.gradient(theta)
-    m = 0.9 * m + 0.1 * g
-    s = 0.999 * s + 0.001 * g * g
-    return theta - lr / (1 - 0.9**t) * m / (np.sqrt(s / (1 - 0.999**t)) + 1e-8), m, s
+    m = beta1 * m + (1 - beta1) * g
+    s = beta2 * s + (1 - beta2) * g * g
+    return theta - lr / (1 - beta1**t) * m / (np.sqrt(s / (1 - beta2**t)) + epsilon), m, s
+
+
+@rule(
+    "AdamW",
+    Family.ADAPTIVE,
+    f"θ ← (1 − η·λ)·θ; {ADAM}",
+    memory=("m", "s"),
+    constants={WEIGHT_DECAY: 0.01, BETA1: 0.9, BETA2: 0.999, EPSILON: 1e-8},
+    torch="AdamW(betas=(beta1, beta2), eps=epsilon, weight_decay=decay)",
+    effective_rate=ADAMS_RATE,
+)
+def adamw(
+    state: State,
+    loss: Loss,
+    lr: float,
+    t: int,
+    decay: float,
+    beta1: float,
+    beta2: float,
+    epsilon: float,
+) -> State:
+    moved, m, s = adam(state, loss, lr, t, beta1, beta2, epsilon)
+    return moved - lr * decay * state[0], m, s

@@ -3,9 +3,10 @@
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.declaring import NOT_NEGATIVE, Constant, Range, Schedule, listing
+from gdviz.engine.declaring import COUNT, NOT_NEGATIVE, Constant, Range, Schedule, listing
 from gdviz.i18n import N_
 
+Changes = tuple[tuple[int, float], ...]
 SCHEDULES: dict[str, Schedule] = {}
 schedule = listing(SCHEDULES, Schedule)
 
@@ -16,6 +17,15 @@ DECAY = Constant(
     N_("How fast the schedule lowers the rate, per step."),
     Range(NOT_NEGATIVE.words, {}),  # a saved file may hold a negative one; new input may not
     slider=(1e-5, 1, "log"),
+    is_kept=True,
+)
+PERIOD = Constant(
+    "period",
+    "P",
+    N_("Period"),
+    N_("The steps in which the cosine reaches zero, or after which the rate is halved."),
+    COUNT,
+    (1, 100_000, "log"),
 )
 
 
@@ -32,3 +42,26 @@ def inverse(lr: float, t: Array, decay: float) -> Array:
 @schedule(N_("Exponential decay"), "η·exp(−D·t)", {DECAY: 0.01})
 def exponential(lr: float, t: Array, decay: float) -> Array:
     return lr * np.exp(-decay * t)
+
+
+@schedule(N_("Cosine"), "η·(1 + cos(π·min(t, P)/P))/2", {PERIOD: 100}, periods=1)
+def cosine(lr: float, t: Array, period: int) -> Array:
+    return lr * (1 + np.cos(np.pi * np.minimum(t, period) / period)) / 2
+
+
+@schedule(N_("Halved in steps"), "η·0.5^⌊t/P⌋", {PERIOD: 100}, periods=5)
+def step(lr: float, t: Array, period: int) -> Array:
+    return lr * 0.5 ** (t // period)
+
+
+def warm_up(t: Array, steps: int) -> Array:
+    """A factor for any schedule."""
+    return np.minimum(1, (t + 1) / steps)
+
+
+def changed_rate(lr: float, t: Array, changes: Changes) -> Array:
+    """From each change's update on, its rate stands for lr."""
+    rates = lr * np.ones_like(t)
+    for first, rate in changes:
+        rates = np.where(t >= first, rate, rates)
+    return rates

@@ -6,7 +6,8 @@ The values are frozen: they say what gdviz did before it had the setting.
 from collections.abc import Mapping
 from typing import Any
 
-from gdviz.engine.experiment.settings import PARTS, Settings, validate, with_constants
+from gdviz.engine.experiment.parts import PARTS, constants_of, default_of
+from gdviz.engine.experiment.settings import validate
 
 # Every file holds these. One that lacks any is damaged.
 REQUIRED_SETTINGS = frozenset({
@@ -16,18 +17,31 @@ REQUIRED_SETTINGS = frozenset({
 })  # fmt: skip
 
 # A line for each later setting: the value that leaves a run as it was without it.
-SETTING_IF_MISSING: dict[str, Any] = {"model": None, "l2": 0.0, "l1": 0.0, "holdout": 0.0}
+SETTING_IF_MISSING: dict[str, Any] = {
+    "model": None,
+    "l2": 0.0,
+    "l1": 0.0,
+    "holdout": 0.0,
+    "line_search": "none",
+    "warmup": 0,
+    "rate_from": (),
+    "gradient_noise": 0.0,
+}
 
 
-def _later_constants() -> dict[str, Any]:
-    """A file that lacks a constant was saved before there was a rule, schedule or loss to use it."""
-    names = {name for part in PARTS for name in with_constants(part)} - REQUIRED_SETTINGS
-    return {name: Settings.model_fields[name].default for name in names}
+def _later_constants(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """A constant that a file lacks was not used, or was fixed at PyTorch's default for its rule."""
+    return {
+        constant.name: default_of(defaults, str(saved.get(setting)))
+        for setting in PARTS
+        for constant, defaults in constants_of(setting).items()
+        if constant.name not in REQUIRED_SETTINGS
+    }
 
 
 def complete_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
     """With the settings that gdviz gained after the file was saved; None where they do not apply."""
-    later = _later_constants() | SETTING_IF_MISSING
+    later = _later_constants(saved) | SETTING_IF_MISSING
     values = later | dict(saved)
     settings = validate({name: value for name, value in values.items() if value is not None})
     for name in later:

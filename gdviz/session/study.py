@@ -10,14 +10,15 @@ from gdviz.analysis import stability, starting, trials, tuning
 from gdviz.engine import limits
 from gdviz.engine.caching import cached
 from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.parts import OPTIMIZERS
 from gdviz.engine.experiment.settings import SPECS
-from gdviz.engine.rules import OPTIMIZERS
 from gdviz.errors import InputError
 from gdviz.i18n import N_, _
 from gdviz.teaching.wording import listed, setting_text
 
-SETS_THE_RATES_MEANING = ("optimizer", "scaling", "model")
+SETS_THE_RATES_MEANING = ("optimizer", "scaling", "model", "line_search")
 Comparison = str | Mapping[str, Sequence[Any]]
 
 
@@ -86,7 +87,11 @@ def parse_comparison(comparison: Comparison) -> tuple[str, list[Any]]:
     name, values = "", []
     if isinstance(comparison, str):
         name, _equals, text = comparison.partition("=")
-        holds_lists = ";" in text or name.strip().replace("-", "_") in ("true_params", "domain")
+        holds_lists = ";" in text or name.strip().replace("-", "_") in (
+            "true_params",
+            "domain",
+            "rate_from",
+        )
         values = [
             value.strip() for value in text.split(";" if holds_lists else ",") if value.strip()
         ]
@@ -113,7 +118,7 @@ def create(
     if comparison is None:
         return Study((starting.create(table, **settings),))
     name, values = parse_comparison(comparison)
-    alone = [starting.create(table, **{**settings, name: value}) for value in values]
+    alone = [starting.create(table, **each) for each in _settings_of_each(settings, name, values)]
     if name in ("dataset", "function"):
         return Study(tuple(alone))
     if (
@@ -140,6 +145,19 @@ def create(
         pairs = zip(values, alone, strict=True)
         alone = [starting.change(alone[0], scaling=value, lr=e.settings.lr) for value, e in pairs]
     return Study(tuple(starting.change(experiment, **shared) for experiment in alone))
+
+
+def _settings_of_each(
+    settings: Mapping[str, Any], name: str, values: list[Any]
+) -> list[dict[str, Any]]:
+    """A constant that only some of the runs have a use for goes to those."""
+    each = [configure.without_none({**settings, name: value}) for value in values]
+    idle = list(map(configure.idle, each))
+    of_no_use = set.intersection(*idle)  # these are left in, to be refused
+    return [
+        {key: value for key, value in given.items() if key not in unused - of_no_use}
+        for given, unused in zip(each, idle, strict=True)
+    ]
 
 
 def _share_a_rate(name: str, experiments: list[Experiment]) -> bool:
@@ -176,17 +194,22 @@ def three_batches(experiment: Experiment) -> Study:
 def all_optimizers(experiment: Experiment) -> Study:
     """Rules of one family share a rate. To another family a rate means something else."""
     current = experiment.settings.optimizer
-    names = [
-        name for name, optimizer in OPTIMIZERS.items() if optimizer.is_classic or name == current
-    ]
-    runs = [starting.change(experiment, optimizer=name) for name in names]
-    alike = [run.optimizer.family is experiment.optimizer.family for run in runs]
-    rates = [
-        experiment.settings.lr if same else tuning.natural_rate(run)
-        for run, same in zip(runs, alike, strict=True)
-    ]
-    changed = (starting.change(run, lr=lr) for run, lr in zip(runs, rates, strict=True))
-    return Study(tuple(changed), names.index(current))
+    wanted = {name for name, optimizer in OPTIMIZERS.items() if optimizer.is_classic} | {current}
+    if experiment.batches.is_full and len(wanted) < limits.COMPARED_RUNS:
+        wanted.add("bfgs")
+    names, runs = [name for name in OPTIMIZERS if name in wanted], []
+    for name in names:
+        run = configure.change(experiment, optimizer=name)
+        is_alike = (
+            run.optimizer.family is experiment.optimizer.family
+            and not experiment.optimizer.usual_rate
+        )
+        runs.append(
+            run
+            if is_alike or name == current
+            else configure.change(run, lr=tuning.natural_rate(run))
+        )
+    return Study(tuple(runs), names.index(current))
 
 
 PRESETS = {

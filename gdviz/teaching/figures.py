@@ -34,13 +34,13 @@ def _as_given(value: float) -> str:
 
 
 def _beside_rate(run: Run, limit: float) -> str:
-    return number(limit, told_apart(run.settings.lr, limit))
+    return number(limit, told_apart(run.rate, limit))
 
 
 def _of_any(run: Run) -> Figures:
     s, objective = run.settings, run.objective
     return {
-        "lr": lambda: _as_given(s.lr),
+        "lr": lambda: _as_given(run.rate),
         "dx": lambda: _as_given(s.dx),
         "last_lr": lambda: number(float(run.experiment.rates(run.steps))),
         "steps": lambda: f"{run.steps:,}",
@@ -74,7 +74,7 @@ def _of_fit(run: Run, objective: Model) -> Figures:
         return number(objective.curvature.condition)
 
     def growth() -> str:
-        factor = float(stability.growth(experiment, steepest(), run.settings.lr))
+        factor = float(stability.growth(experiment, steepest(), run.rate))
         return number(factor, told_apart(factor, 1, least=4))
 
     known: Figures = {

@@ -18,6 +18,8 @@ from gdviz.teaching.fix_wording import describe_fix
 from gdviz.teaching.wording import precise
 from gdviz.teaching.worked_normal_equation import exact_params
 
+EMPTY = '""'  # an empty value, as a shell takes it
+
 
 def true_params(run: Run) -> Array | None:
     """What the data was drawn from, if the model has the same parameters."""
@@ -120,7 +122,7 @@ def fix_text(run: ExplainedRun) -> str:
     if not run.fix:
         return "" if run.status == "converged" else _(sentences.NO_FIX)
     flags = (
-        f"--{name.replace('_', '-')} {wording.typed(value).replace(' ', '')}"
+        f"--{name.replace('_', '-')} {wording.typed(value).replace(' ', '') or EMPTY}"
         for name, value in run.fix.items()
     )
     return f"{describe_fix(run.experiment, run.fix)}: {' '.join(flags)}".replace("−", "-")

@@ -162,6 +162,14 @@ OF_FUNCTIONS = {
         "Diverged: the function keeps improving in this direction without end, so the path runs "
         "off. After {steps} steps f = {loss}."
     ),
+    "newton-overshoots": N_(
+        "Diverged: where the ground curves little, the centre that Newton's method aims at is far "
+        "away, and nothing checks its steps. After {steps} steps f = {loss}."
+    ),
+    "gradient-noise": N_(
+        "Bouncing: at rate {lr} the noise on the gradient keeps the steps from settling. After "
+        "{steps} steps it is at {end}, where f = {loss}."
+    ),
     "hops": N_(
         "Not settling: at rate {lr} the steps are so long that they hop from one valley to another. "
         "After {steps} steps it is at {end}, where f = {loss}."
@@ -207,6 +215,22 @@ OF_FUNCTIONS = {
 
 OF_BOTH = {
     "overflow": N_("Diverged: at rate {lr} the numbers overflowed after {steps} steps."),
+    "singular": N_(
+        "Stopped after {steps} steps: at {end} the Hessian has no inverse. The ground has no "
+        "curvature in some direction, so there is no centre for Newton's step to aim at."
+    ),
+    "failed-search": N_(
+        "Stopped after {steps} steps: from {end} the line search found no step that improves on "
+        "{loss}, though the gradient promised one. That happens at a kink, or with a false gradient."
+    ),
+    "endless-ray": N_(
+        "Stopped after {steps} steps: from {end} the value improves without end along the search's "
+        "direction, so it has no optimum to go to."
+    ),
+    "weight-decay": N_(
+        "Unfinished: weight decay pulls every parameter towards zero, harder than Adam's steps can "
+        "push it out to the optimum. {lagging}"
+    ),
     "fixed-steps": N_(
         "Bouncing around the optimum: at rate {lr} the steps do not shrink enough near it, so they "
         "keep crossing it."
@@ -229,6 +253,9 @@ REMARKS = {
     "overfits": N_(
         "It overfits: the held-out loss was lowest at step {best_step}, with {best_held}, and has risen to "
         "{held} while the training loss fell."
+    ),
+    "newton-is-blind": N_(
+        "Newton's method heads for where the slope is zero, whichever way the ground curves there."
     ),
     "digits-lost": N_(
         "Coefficients in the data's own units cannot hold this fit: rounding alone spoils their "

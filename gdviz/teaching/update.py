@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from gdviz.analysis.step_parts import Ray, ray_of
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.descent import Loss
@@ -64,6 +65,24 @@ class Update:
     @cached
     def gradient(self) -> Array:
         """As the optimiser was given it. Autograd agrees with the formula to rounding."""
+        return self.measured_gradient + self.noise
+
+    @cached
+    def noise(self) -> Array | float:
+        experiment = self.run.experiment
+        return (
+            experiment.gradient_noise(self.step, self.step + 1)[0]
+            if experiment.settings.gradient_noise
+            else 0.0
+        )
+
+    @cached
+    def ray(self) -> Ray | None:
+        return ray_of(self.run, self.step)
+
+    @cached
+    def measured_gradient(self) -> Array:
+        """Before any noise."""
         if self.run.settings.gradient != "finite-difference":
             return self.formula_gradient
         with np.errstate(all="ignore"):

@@ -9,7 +9,7 @@ from typing import Any
 from gdviz.engine.data.built_in import DATASETS, SAMPLES
 from gdviz.engine.data.products import factors
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.settings import SPECS
+from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.engine.formulas.parser import parse_function, parse_model
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.formulas.typeset import typeset
@@ -28,6 +28,7 @@ STATUS = {
     "local-optimum": N_("Local optimum"),
     "saddle": N_("Stuck on flat ground"),
     "undefined": N_("Undefined"),
+    "stopped": N_("Stopped"),
     "no-optimum": N_("No optimum"),
 }
 
@@ -58,7 +59,10 @@ def percentage(share: float) -> str:
 def typed(value: Any) -> str:
     """A setting's value as one would type it, to the last digit."""
     if isinstance(value, tuple | list):
-        return ", ".join(map(typed, value))
+        return ", ".join(
+            ":".join(map(typed, part)) if isinstance(part, tuple | list) else typed(part)
+            for part in value
+        )
     if isinstance(value, float):
         return repr(value).removesuffix(".0").replace("e-0", "e-").replace("e+", "e")
     return "" if value is None else str(value)
@@ -200,6 +204,12 @@ def setting_text(name: str, value: Any) -> str:
         return f"{name.upper()} {number(value, 4)}"
     if name == "model":
         return equation(parse_model(value)) if value else _("linear model")
+    if name == "rate_from":
+        changes = [
+            _("rate {value} from step {step:,}").format(value=number(rate, 4), step=step)
+            for step, rate in value
+        ]
+        return listed(changes) or _("no change of rate")
     if name == "noise":
         return _("noise {value}").format(value=number(value, 4))
     if spec.choices and value is not None:
@@ -219,11 +229,20 @@ def listed(parts: list[str]) -> str:
 def caption(experiment: Experiment, leave_out: tuple[str, ...] = ()) -> str:
     """The data and the settings that a reader needs in order to repeat the picture."""
     s = experiment.settings
-    usual = type(s).model_fields
     always = ("optimizer", "lr", "batch_size", "epochs", "samples", "noise")
     never = ("dataset", "function", "true_params", "x_mean", "x_spread", "init", "domain")
     unusual = [name for name in SPECS if name not in (*always, *never)]
-    names = [*always, *(n for n in unusual if SPECS[n].needs or getattr(s, n) != usual[n].default)]
+    names = [*always, *(n for n in unusual if _is_worth_saying(s, n))]
     parts = [setting_text(n, getattr(s, n)) for n in names if s.matters(n) and n not in leave_out]
     credit = [_(SAMPLES[s.dataset].credit)] if s.dataset in SAMPLES else []
     return " · ".join([title(experiment), *parts, *credit])
+
+
+def _is_worth_saying(s: Settings, name: str) -> bool:
+    """Whether a reader could not take its value for granted."""
+    if name in ("momentum", "decay", "dx", "period", "delta", "weight_decay"):
+        return True
+    usual = Settings().changed(optimizer=s.optimizer)
+    return bool(getattr(s, name) != getattr(usual, name)) or (
+        name == "line_search" and s.line_search != "none"
+    )

@@ -27,10 +27,14 @@ def _substituted(formula: str, texts: Mapping[str, str]) -> str:
 
 def rate_grids(update: Update) -> list[Grid]:
     s = update.run.settings
-    if not (formula := SCHEDULES[s.schedule].formula):
+    formula = SCHEDULES[s.schedule].formula
+    if s.warmup > 1:
+        formula = f"{formula or 'η'}·min(1, (t + 1)/{s.warmup})"
+    if not formula:
         return []
     texts = {constant.symbol: figure(value) for constant, value in s.constants("schedule").items()}
-    work = _substituted(formula, texts | {"η": figure(s.lr), "t": str(update.step)})
+    base = figure(float(update.run.experiment.base_rate(update.step)))
+    work = _substituted(formula, texts | {"η": base, "t": str(update.step)})
     return [Grid([["η", "=", work, "=", figure(update.rate)]], "lclcR")]
 
 
@@ -43,6 +47,7 @@ def rule_grid(update: Update, shown: list[int], in_full: list[int]) -> Grid:
     names, rows = symbols(experiment, scaled=True), []
     for i in shown:
         values = dict(zip(slots, before[:, i].tolist(), strict=True)) | {"g": update.gradient[i]}
+        values["λ₁"] = np.broadcast_to(run.objective.l1, experiment.size)[i]
         results = dict(zip(slots, after[:, i].tolist(), strict=True))
         letters = {"θ": names[i], "g": slope_name(update, i)}
         rows += [
@@ -63,7 +68,7 @@ def _worked_lines(
     targets, worked = [line.partition(" ← ")[0] for line in lines], []
     for number, (line, target) in enumerate(zip(lines, targets, strict=True)):
         if s.maximize:
-            line = line.replace("θ − ", "θ + ")
+            line = line.replace("← θ − ", "← θ + ")
         right = line.partition(" ← ")[2]
         if target in results and target not in targets[number + 1 :]:
             result = results[target]

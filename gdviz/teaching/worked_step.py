@@ -3,9 +3,10 @@
 import numpy as np
 
 from gdviz.i18n import _
-from gdviz.teaching.sheet import Grid, figure, remark
+from gdviz.teaching.sheet import Grid, figure, operand, remark
 from gdviz.teaching.update import Update
 from gdviz.teaching.wording import listed, number, symbols
+from gdviz.teaching.worked_direction import direction_grids
 from gdviz.teaching.worked_rows import batch_grid, gradient_work
 from gdviz.teaching.worked_rule import rate_grids, rule_grid, slope_name
 
@@ -21,7 +22,13 @@ def work_step(update: Update, pair: tuple[int, int], room: int) -> list[Grid]:
     with np.errstate(all="ignore"):
         tables = [_gradient(update, shown), *rate_grids(update)]
         in_full = shown if room >= 6 + len(shown) * (formulas + 1) else shown[:1]
-        tables += [rule_grid(update, shown, in_full), *_left_out(update, shown, in_full)]
+        if update.ray:
+            tables += [
+                *direction_grids(update, update.ray, shown),
+                *_left_out(update, shown, shown),
+            ]
+        else:
+            tables += [rule_grid(update, shown, in_full), *_left_out(update, shown, in_full)]
         tables.append(_outcome(update))
         if objective.fit:
             spare = room - sum(len(table.rows) + 0.4 for table in tables) - 2
@@ -45,14 +52,14 @@ def _gradient(update: Update, shown: list[int]) -> Grid:
     names = symbols(run.experiment, scaled=True)
     f = "J" if objective.fit else run.landscape.formula.head
     for i in shown:
-        name, result, aside = names[i], figure(update.gradient[i]), ""
+        name, result, aside = names[i], figure(update.measured_gradient[i]), ""
         if run.settings.gradient == "finite-difference":
             dx, here = run.settings.dx, float(update.loss.value(update.before))
-            rise = update.gradient[i] * dx
+            rise = update.measured_gradient[i] * dx
             digits = int(np.clip(np.nan_to_num(np.log10(abs(here) / abs(rise))), 0, 11)) + 5
             work = f"({number(here + rise, digits)} − {number(here, digits)})/{number(dx)}"
             work = work.replace("− −", "+ ")
-            error = update.gradient[i] - update.formula_gradient[i]
+            error = update.measured_gradient[i] - update.formula_gradient[i]
             aside = _("off by {error}").format(error=number(error, 2))
         elif objective.fit:
             work = gradient_work(update, i)
@@ -62,6 +69,10 @@ def _gradient(update: Update, shown: list[int]) -> Grid:
         if run.settings.gradient == "torch":
             aside = _("by autograd")
         rows.append([f"{slope_name(update, i)} = ∂{f}/∂{name}", "=", work, "=", result, aside])
+        if isinstance(update.noise, np.ndarray):
+            slope, work = slope_name(update, i), f"{result} + {operand(update.noise[i])}"
+            noisy = _("{slope} ← {slope} + noise").format(slope=slope)
+            rows.append([noisy, "=", work, "=", figure(update.gradient[i]), ""])
     return Grid(rows, "lclcRm")
 
 
@@ -75,5 +86,11 @@ def _outcome(update: Update) -> Grid:
     if worse and number(before, digits) != number(after, digits):
         batch_before, batch_after = update.loss.value(run.path[update.step : update.step + 2])
         noise = not run.experiment.batches.is_full and batch_after < batch_before
-        aside = _("better for this batch only") if noise else _("it overshot")
+        aside = _("better for this batch only") if noise else _why_worse(update)
     return Grid([[what, number(before, digits), "→", number(after, digits), aside]], "lrcRm")
+
+
+def _why_worse(update: Update) -> str:
+    """A step that set off in a good direction went too far; memory or noise can pick a bad one."""
+    slope = update.run.objective.sign * update.formula_gradient @ (update.after - update.before)
+    return _("it overshot") if slope < 0 else _("it set off the wrong way")

@@ -6,8 +6,8 @@ import gdviz
 from gdviz.analysis import starting
 from gdviz.engine.data.built_in import DATASETS, GENERATED
 from gdviz.engine.experiment import configure
+from gdviz.engine.experiment.parts import OPTIMIZERS
 from gdviz.engine.objectives.functions import FUNCTIONS
-from gdviz.engine.rules import OPTIMIZERS
 from tests.support import FIVE
 
 
@@ -18,7 +18,7 @@ from tests.support import FIVE
         ({"lr": float("nan")}, "lr"),
         ({"epochs": 2.5}, "whole number"),
         ({"batch_size": 0}, "'full'"),
-        ({"optimizer": "adamw"}, "nesterov"),
+        ({"optimizer": "lion"}, "nesterov"),
         ({"rate": 1}, "no setting called rate"),
         ({"init": [1, 2, 3]}, "needs 2 numbers"),
         ({"init": [1e153, 1e153], "x_mean": 1e100, "lr": 1, "epochs": 1}, "finite"),
@@ -130,7 +130,7 @@ def test_defaults_whiten_only_where_standardising_is_not_enough(degree, scaling)
     assert (run.settings.scaling, run.status) == (scaling, "converged")
 
 
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize("optimizer", sorted(set(OPTIMIZERS) - {"proximal", "newton"}))
 @pytest.mark.parametrize("name", ["cosine", "double-well", "saddle", "beale"])
 def test_built_in_functions_keep_their_starts_and_settle(name, optimizer):
     run = gdviz.run(function=name, optimizer=optimizer)

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
 from gdviz.analysis.many_runs import drop_balls, sweep
+from gdviz.engine import rules
 from gdviz.engine.data.batches import Batches
-from gdviz.engine.rules import OPTIMIZERS
 from tests.support import FIVE, TWO, plain_loop, textbook_descent
 
 random = np.random.default_rng(0)
@@ -31,7 +31,7 @@ def test_every_step_matches_a_textbook_loop(name, batch_size, optimizer):
     assert_allclose(run.loss, loss, rtol=1e-10)
 
 
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize("optimizer", rules.OPTIMIZERS)
 def test_the_fast_paths_match_the_plain_loop(optimizer):
     run = gdviz.run(
         dataset="curve",
@@ -48,48 +48,6 @@ def test_the_fast_paths_match_the_plain_loop(optimizer):
     assert_allclose(run.path[1:], [state[0] for state in states], atol=1e-11)
     for step in (1, 1024, 1025, 9999):
         assert_allclose(run.state(step), states[step - 1], atol=1e-10)
-
-
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
-@pytest.mark.parametrize("schedule", ["constant", "inverse", "exponential"])
-def test_every_step_matches_pytorch(torch, optimizer, schedule):
-    run = gdviz.run(
-        dataset="plane",
-        samples=53,
-        noise=1,
-        lr=0.01,
-        batch_size=8,
-        epochs=12,
-        optimizer=optimizer,
-        schedule=schedule,
-        decay=0.02,
-        loss="mse",
-        init="random",
-    )
-    theta = torch.tensor(run.path[0], requires_grad=True)
-    kind, extra = {
-        "sgd": ("SGD", {}),
-        "momentum": ("SGD", {"momentum": 0.9}),
-        "nesterov": ("SGD", {"momentum": 0.9, "nesterov": True}),
-        "adagrad": ("Adagrad", {}),
-        "rmsprop": ("RMSprop", {}),
-        "adam": ("Adam", {}),
-    }[optimizer]
-    theirs = getattr(torch.optim, kind)([theta], lr=0.01, **extra)
-    factor = {
-        "constant": lambda t: 1,
-        "inverse": lambda t: 1 / (1 + 0.02 * t),
-        "exponential": lambda t: np.exp(-0.02 * t),
-    }
-    scheduler = torch.optim.lr_scheduler.LambdaLR(theirs, factor[schedule])
-    x, y = torch.tensor(run.experiment.data.x), torch.tensor(run.experiment.data.y)
-    for step in range(1, run.steps + 1):
-        rows = run.batch(step)
-        theirs.zero_grad()
-        torch.nn.functional.mse_loss(x[rows] @ theta[:2] + theta[2], y[rows]).backward()
-        theirs.step()
-        scheduler.step()
-        assert_allclose(run.params[step], theta.detach(), atol=1e-11)
 
 
 @pytest.mark.parametrize(

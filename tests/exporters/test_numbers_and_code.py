@@ -8,12 +8,44 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.rules import OPTIMIZERS
+from gdviz.engine.experiment.parts import OPTIMIZERS
 from tests.support import FIVE
 
 NAMES = ("=1+1", 'a "b"\nc', '"""\nraise SystemExit #\\', "面积")
 NAMED = Dataset(np.random.default_rng(0).normal(size=(9, 4)), np.arange(9.0), NAMES, "y", NAMES[2])
 CASES = [(None, {"optimizer": name, "lr": 0.02}) for name in OPTIMIZERS]
+CASES += [
+    (None, {"optimizer": "proximal", "l1": 0.5}),
+    (
+        None,
+        {
+            "optimizer": "adamw",
+            "weight_decay": 0.2,
+            "beta1": 0.5,
+            "schedule": "cosine",
+            "warmup": 7,
+        },
+    ),
+    (None, {"dataset": "blobs", "optimizer": "newton", "l2": 0.1}),
+    (
+        None,
+        {"dataset": "wave", "optimizer": "newton", "line_search": "backtracking", "shrink": 0.7},
+    ),
+    (None, {"function": "cliff", "schedule": "step", "period": 2, "rate_from": "3:0.2"}),
+    (None, {"function": "himmelblau", "optimizer": "newton", "maximize": True}),
+    (None, {"function": "rosenbrock", "line_search": "exact"}),
+    (None, {"function": "cosine", "gradient_noise": 0.3, "maximize": True}),
+    (
+        None,
+        {
+            "function": "bowl",
+            "gradient_noise": 0.3,
+            "optimizer": "bfgs",
+            "line_search": "none",
+            "lr": 0.01,
+        },
+    ),
+]
 CASES += [(None, {"dataset": name}) for name in ("plane", "outliers", "curve", "penguins")]
 CASES += [
     (

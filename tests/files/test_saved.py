@@ -8,7 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
-from gdviz.engine.experiment.settings import PARTS, SPECS, with_constants
+from gdviz.engine.experiment.parts import PARTS, with_constants
+from gdviz.engine.experiment.settings import SPECS
 from gdviz.files import later_settings, migrations, saved
 from gdviz.files.opening import open_document
 from gdviz.session.view import View

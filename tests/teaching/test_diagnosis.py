@@ -3,8 +3,7 @@ import pytest
 
 import gdviz
 from gdviz.analysis import stability
-from gdviz.engine.rules import OPTIMIZERS
-from tests.support import FIVE
+from tests.support import CLASSIC, FIVE
 
 COUNTING = (np.arange(400), 4 * np.arange(400) + 3)
 PLANE = {"dataset": "plane", "batch_size": 10, "epochs": 10}
@@ -102,7 +101,7 @@ def random_case(seed):
         + rng.choice([0, 0.1, 3]) * rng.normal(size=rows)
     )
     settings = {
-        "optimizer": str(rng.choice([*OPTIMIZERS, "sgd", "sgd", "momentum"])),
+        "optimizer": str(rng.choice([*CLASSIC, "sgd", "sgd", "momentum"])),
         "scaling": str(rng.choice(["none", "none", "standardize", "minmax"])),
         "loss": str(rng.choice(["mse", "half-mse"])),
         "schedule": str(rng.choice(["constant"] * 3 + ["inverse", "exponential"])),
@@ -203,7 +202,7 @@ def test_a_fix_keeps_the_start_unless_the_start_is_the_cause():
 
 
 def test_a_search_that_finds_nothing_keeps_to_its_budget():
-    run = gdviz.run(function="cliff")
+    run = gdviz.run(function="sqrt(|x - y|) + |x + y - 3|/50", init=[1, 0], lr=0.1, epochs=50)
     shares = list(run.fix_search())
     assert run.fix is None
     assert len(shares) > 20

@@ -6,8 +6,7 @@ import pytest
 import gdviz
 from gdviz.analysis import starting
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.rules import OPTIMIZERS
-from tests.support import FIVE
+from tests.support import CLASSIC, FIVE
 from tests.teaching import claims
 from tests.teaching.claims import agrees, goes_uphill_late, last_quarter
 
@@ -268,7 +267,7 @@ def random_problem(rng):
     )
     settings = {
         "degree": degree,
-        "optimizer": str(rng.choice([*OPTIMIZERS, "sgd", "sgd"])),
+        "optimizer": str(rng.choice([*CLASSIC, "sgd", "sgd"])),
         "loss": str(rng.choice(["mse", "half-mse"])),
         "batch_size": ["full", "full", 1, 8][rng.integers(4)],
     }

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.engine.rules import OPTIMIZERS
+from gdviz.engine.experiment.parts import OPTIMIZERS
+from tests.support import CLASSIC
 from tests.teaching import claims
 from tests.teaching.claims import agrees, goes_uphill_late, last_quarter
 
@@ -266,7 +267,7 @@ def random_problem(seed):
     formula, maximize = kind.format(a=f"{rng.uniform(0.5, 3):.1f}"), rng.random() < 0.2
     scale = rng.choice(["1", "1", "1", "1e-4", "1e6"])
     settings = {"function": f"{'-' if maximize else ''}{scale}*({formula})", "maximize": maximize}
-    return rng, float(scale), settings | {"optimizer": str(rng.choice([*OPTIMIZERS, "sgd", "sgd"]))}
+    return rng, float(scale), settings | {"optimizer": str(rng.choice([*CLASSIC, "sgd", "sgd"]))}
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.engine.rules import OPTIMIZERS
+from gdviz.engine.experiment.parts import OPTIMIZERS
 from gdviz.teaching.report import results
 from gdviz.teaching.update import Update
 from gdviz.teaching.worked_normal_equation import work_normal_equation
@@ -18,6 +18,11 @@ CASES += [
     {"loss": "sse", "samples": 12, "batch_size": 2},
     {"loss": "mae", "l1": 0.2, "l2": 0.5},
     {"loss": "huber", "holdout": 0.5},
+    {"optimizer": "proximal", "l1": 0.5},
+    {"schedule": "cosine", "warmup": 20, "rate_from": "3:0.01"},
+    {"schedule": "step", "period": 5},
+    {"function": "bowl", "gradient_noise": 1, "maximize": True, "optimizer": "adamw"},
+    {"function": "rosenbrock", "line_search": "backtracking"},
     {"dataset": "blobs", "l2": 0.1},
     {"dataset": "wave", "batch_size": 5},
 ]
@@ -38,11 +43,15 @@ def test_a_calculator_gets_what_each_line_says(settings):
         for row in table.rows
     ]
     sums = [
-        row for row in rows if row[1:2] == ["="] and not (run.experiment.formula and "∂" in row[0])
+        row
+        for row in rows
+        if row[1:2] == ["="] and len(row) > 3 and not (run.experiment.formula and "∂" in row[0])
     ]
     for row in sums:
         assert calculator(row[2].split("=")[-1]) == pytest.approx(calculator(row[4]), rel=3e-4), row
-    moved = [calculator(row[4]) for row in sums if row[0][0] in "wabxy"]
+    moved = list(
+        {row[0].split()[0]: calculator(row[4]) for row in sums if row[0][0] in "wabxy"}.values()
+    )
     assert moved == pytest.approx(run.path[13], rel=1e-4)
 
 

@@ -1,13 +1,14 @@
 """A run in chunks, each by the quickest path that is proved equal to the plain loop."""
 
 from collections.abc import Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.descent import State
+from gdviz.engine.descent import State, Stuck
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.steps import PLAIN_CHUNK, can_use_moments, longest_chunk, plain_steps
 from gdviz.engine.fast import blocks, tracing
@@ -20,9 +21,15 @@ EAGER_ROWS = 5_000_000
 
 class Chunk(NamedTuple):
     first: int  # the number of steps before it
-    states: Array  # (steps, len(state), parameters), after each step
+    states: Array  # (steps, rows of the state, parameters), after each step
     loss: Array
     is_whole: bool = True  # or else the loss is NaN but for the last step
+    stuck: str | None = None  # why the rule could not make the step after these
+
+
+def unstacked(rows: Array, like: State) -> State:
+    """From the rows of a state back to its parts. Only the last of them can be a matrix."""
+    return tuple(rows) if like[-1].ndim == 1 else (*rows[: len(like) - 1], rows[len(like) - 1 :])
 
 
 def takes_blocks(experiment: Experiment) -> bool:
@@ -46,7 +53,9 @@ def chunks(experiment: Experiment, objective: Objective, state: State) -> Iterat
                 chunk = _in_blocks(experiment, objective, state, first, ceiling)
             chunk = chunk or _plain_chunk(experiment, objective, state, first, at_rest)
         yield chunk
-        state, first = tuple(chunk.states[-1]), first + len(chunk.loss)
+        if chunk.stuck:
+            return
+        state, first = unstacked(chunk.states[-1], state), first + len(chunk.loss)
 
 
 def _plain_chunk(
@@ -54,15 +63,32 @@ def _plain_chunk(
 ) -> Chunk:
     length = longest_chunk(experiment, PLAIN_CHUNK)
     count = min(length, experiment.steps - first)
-    states = np.zeros((length, len(state), objective.size))
-    if at_rest:
-        states[:] = state
-    else:
-        states[:count] = list(plain_steps(experiment, objective, state, first, first + count))
-    if _is_costly(experiment) and np.isfinite(last := objective.value(states[count - 1, 0])):
-        return Chunk(first, states[:count], np.append(np.full(count - 1, np.nan), last), False)
-    valued = states if objective.quadratic else states[:count]  # for the same rounding at any count
-    return Chunk(first, states[:count], objective.value(valued[:, 0])[:count])
+    steps = (
+        repeat(state, count)
+        if at_rest
+        else plain_steps(experiment, objective, state, first, first + count)
+    )
+    made, stuck = [], None
+    try:
+        for after in steps:
+            made.append(after)
+    except Stuck as reason:
+        count, stuck = len(made), reason.args[0]
+    states = np.zeros((length, *np.vstack(state).shape))
+    if made:
+        states[:count] = made if state[-1].ndim == 1 else [np.vstack(each) for each in made]
+    return _with_loss(experiment, objective, Chunk(first, states, np.empty(count), stuck=stuck))
+
+
+def _with_loss(experiment: Experiment, objective: Objective, padded: Chunk) -> Chunk:
+    count = len(padded.loss)
+    chunk, points = padded._replace(states=padded.states[:count]), padded.states[:, 0]
+    if count and _is_costly(experiment) and np.isfinite(last := objective.value(points[count - 1])):
+        return chunk._replace(loss=np.append(np.full(count - 1, np.nan), last), is_whole=False)
+    # With its padding, a quadratic's loss is rounded in the same way at any count.
+    return chunk._replace(
+        loss=objective.value(points if objective.quadratic else points[:count])[:count]
+    )
 
 
 def _is_costly(experiment: Experiment) -> bool:

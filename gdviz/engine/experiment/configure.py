@@ -1,6 +1,6 @@
 """The one way to make or change an experiment: for controls, flags, Python, files and lessons."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,11 +12,22 @@ from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import features_of
 from gdviz.engine.data.split import looks_like_classes, some_rows, y_values
 from gdviz.engine.experiment.experiment import Experiment, check_model_start, finite_start
-from gdviz.engine.experiment.settings import SPECS, Settings, refuse_negative, validate
+from gdviz.engine.experiment.parts import PARTS, following
+from gdviz.engine.experiment.settings import (
+    SPECS,
+    Settings,
+    is_idle,
+    refuse_idle,
+    refuse_negative,
+    validate,
+)
 from gdviz.engine.objectives import normal_equation
 from gdviz.engine.objectives.functions import FUNCTIONS, USUAL_DOMAIN
+from gdviz.engine.schedules import SCHEDULES
 from gdviz.errors import InputError
 from gdviz.i18n import _
+
+CONSTANT_RATE: dict[str, Any] = {"schedule": "constant", "warmup": 0, "rate_from": ()}
 
 
 def without_none(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,7 +58,18 @@ def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
     data = table or (load_sample(asked.dataset) if asked.dataset in SAMPLES else None)
     if data and looks_like_classes(data) and not asked.model:
         values["loss"] = "cross-entropy"
-    return _for_its_loss(_assemble(table, values, given), given)
+    experiment = _assemble(table, values, given)
+    if experiment.optimizer.search and "batch_size" not in given:  # one batch's curvature misleads
+        experiment = experiment.trial(batch_size="full")
+    refuse_idle(experiment.settings, given)
+    return with_its_period(_for_its_loss(experiment, given), given)
+
+
+def idle(given: dict[str, Any]) -> set[str]:
+    """Those of these settings that the others leave without effect."""
+    asked = validate(given)
+    settings = Settings().changed(**{name: getattr(asked, name) for name in given})
+    return {name for name in given if is_idle(settings, name)}
 
 
 def change(experiment: Experiment, /, **changes: Any) -> Experiment:
@@ -60,6 +82,9 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
     refuse_negative(changed.settings, given)
     if changed.table is not None and changed.data_key != experiment.data_key:
         changed = _assemble(None, values, given)  # saved rows give way to newly drawn ones
+    refuse_idle(changed.settings, given)
+    if changed.settings.schedule != old.schedule:
+        changed = with_its_period(changed, given)
     if changed.settings.loss != old.loss:
         changed = _for_its_loss(changed, given)
     if changed.settings.scaling != old.scaling and "init" not in given:
@@ -91,6 +116,13 @@ def restore(table: Dataset | None, settings: Mapping[str, Any]) -> Experiment:
 
 def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, Any]) -> Experiment:
     settings = validate(values | given)
+    if PARTS.keys() & given.keys():
+        asked = {name: getattr(settings, name) for name in given}
+        settings = settings.model_copy(update=following(dict(validate(values)), asked))
+    if settings.line_search == "exact":  # it has no use for a rate
+        settings = settings.changed(
+            **{name: value for name, value in CONSTANT_RATE.items() if name not in given}
+        )
     for name in given:
         if (
             not settings.applies(name)
@@ -130,6 +162,13 @@ def _for_its_loss(experiment: Experiment, given: Mapping[str, Any]) -> Experimen
             suited = float(f"{constant.suit(_rough_errors(experiment)):.2g}")
             experiment = experiment.trial(**{constant.name: suited or value})
     return experiment
+
+
+def with_its_period(experiment: Experiment, given: Collection[str]) -> Experiment:
+    periods = SCHEDULES[experiment.settings.schedule].periods
+    if not periods or "period" in given:
+        return experiment
+    return experiment.trial(period=max(experiment.steps // periods, 1))
 
 
 def _rough_errors(experiment: Experiment) -> Array:

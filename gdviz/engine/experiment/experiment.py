@@ -10,24 +10,28 @@ import numpy as np
 from gdviz.engine import limits
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
+from gdviz.engine.curvature_rules import STEEPEST
 from gdviz.engine.data import products
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.built_in import GENERATED, SAMPLES, generate, load_sample
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.split import Split, held_count, split, y_values
-from gdviz.engine.declaring import Optimizer, RowLoss, Rule
+from gdviz.engine.declaring import Optimizer, RowLoss, Rule, Search
+from gdviz.engine.experiment.parts import OPTIMIZERS
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.formulas.parser import parse_function, parse_model
 from gdviz.engine.formulas.tree import Formula
+from gdviz.engine.line_search import LINE_SEARCHES
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.objectives.fit import Design, Fit
 from gdviz.engine.objectives.functions import FUNCTIONS
+from gdviz.engine.objectives.gradients import standard_noise
 from gdviz.engine.objectives.landscape import Landscape, landscape
 from gdviz.engine.objectives.model import Model, linear_model
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.engine.objectives.typed_model import typed_model
-from gdviz.engine.rules import MOMENTUM, OPTIMIZERS
-from gdviz.engine.schedules import SCHEDULES
+from gdviz.engine.rules import MOMENTUM
+from gdviz.engine.schedules import SCHEDULES, changed_rate, warm_up
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
@@ -179,15 +183,26 @@ class Experiment:
 
     @property
     def optimizer(self) -> Optimizer:
-        return OPTIMIZERS[self.settings.optimizer]
+        s = self.settings
+        return STEEPEST if s.optimizer == "sgd" and self.searches else OPTIMIZERS[s.optimizer]
+
+    @property
+    def searches(self) -> bool:
+        return self.settings.line_search != "none"
 
     def trial(self, **changes: Any) -> "Experiment":
         """The experiment with values that are known to be valid."""
-        return replace(self, settings=self.settings.model_copy(update=changes))
+        return replace(self, settings=self.settings.changed(**changes))
 
     @cached
     def rule(self) -> Rule:
-        return Rule(self.optimizer, tuple(self.settings.constants("optimizer").values()))
+        s = self.settings
+        values = tuple(s.constants("optimizer").values())
+        if self.optimizer.search:
+            values += (
+                Search(LINE_SEARCHES[s.line_search], tuple(s.constants("line_search").values())),
+            )
+        return Rule(self.optimizer, values)
 
     @property
     def momentum(self) -> float:
@@ -196,18 +211,34 @@ class Experiment:
 
     @property
     def has_constant_rate(self) -> bool:
-        return self.settings.schedule == "constant"
-
-    def rates(self, updates: Any, lr: float | None = None) -> Array:
         s = self.settings
-        constants = s.constants("schedule").values()
-        return SCHEDULES[s.schedule].rate(s.lr if lr is None else lr, updates, *constants)
+        return s.schedule == "constant" and s.warmup <= 1 and not s.rate_from
+
+    def base_rate(self, updates: Any, lr: Any = None) -> Array:
+        """What stands for η at these updates, before the schedule."""
+        return changed_rate(
+            self.settings.lr if lr is None else lr, updates, self.settings.rate_from
+        )
+
+    def rates(self, updates: Any, lr: Any = None) -> Array:
+        s = self.settings
+        base = self.base_rate(updates, lr) if s.rate_from else s.lr if lr is None else lr
+        rates = SCHEDULES[s.schedule].rate(base, updates, *s.constants("schedule").values())
+        return rates * warm_up(updates, s.warmup) if s.warmup else rates
+
+    def gradient_noise(self, first: int, end: int) -> Array:
+        s = self.settings
+        return s.gradient_noise * standard_noise(s.seed, self.size, first, end)
 
     def check(self) -> None:
         """Refuse settings that are each valid alone but do not go together."""
         s = self.settings
         if s.dataset in GENERATED and (wanted := GENERATED[s.dataset].true_size):
             _check_count("true_params", s.true_params, wanted)
+        if self.optimizer.settles_l1 and not self.has_rows:
+            raise InputError(
+                _("A proximal step handles an L1 penalty, which a function does not have.")
+            )
         if s.model and self.shape[1] > 1:
             message = _("A typed model is a formula of one x, and this data has {count} features.")
             raise InputError(message.format(count=self.shape[1]))

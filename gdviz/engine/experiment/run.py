@@ -10,7 +10,7 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.descent import State, last
-from gdviz.engine.experiment.chunks import Chunk, chunks
+from gdviz.engine.experiment.chunks import Chunk, chunks, unstacked
 from gdviz.engine.experiment.experiment import Experiment, finite_start
 from gdviz.engine.experiment.holdout import Holdout
 from gdviz.engine.experiment.settings import Settings
@@ -24,7 +24,7 @@ from gdviz.i18n import _
 
 MOST_REMEMBERED = 2_000_000  # numbers
 SAMPLED_ROWS = 5_000_000  # about 30 ms of work
-Ending = Literal["running", "complete", "overflow", "undefined"]
+Ending = Literal["running", "complete", "overflow", "undefined", "stuck"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +36,7 @@ class Run:
     ending: Ending
     memory: Array  # the rest of the optimiser's state, after every so many steps
     memory_stride: int
+    stuck: str | None = None  # why the rule could not go on
 
     @classmethod
     def stream(cls, experiment: Experiment) -> Iterator[Self]:
@@ -45,10 +46,10 @@ class Run:
         loss = np.full(experiment.steps + 1, np.nan)
         path[0], loss[0] = start, finite_start(objective, start)
         state = experiment.optimizer.start(start)
-        stride = (
-            1 if path.size * (len(state) - 1) <= MOST_REMEMBERED else longest_chunk(experiment, 64)
-        )
-        memory = np.zeros((experiment.steps // stride + 1, len(state) - 1, len(start)))
+        _theta, *remembered = np.vstack(state)
+        stride = _memory_stride(experiment, path.size * len(remembered))
+        memory = np.zeros((experiment.steps // stride + 1, len(remembered), len(start)))
+        memory[0] = np.vstack(state)[1:]
         for chunk in chunks(experiment, objective, state):
             skipped = -(chunk.first + 1) % stride
             kept = chunk.states[skipped::stride, 1:]
@@ -57,9 +58,17 @@ class Run:
             end = chunk.first + 1 + count
             path[chunk.first + 1 : end] = chunk.states[:count, 0]
             loss[chunk.first + 1 : end] = chunk.loss[:count]
-            ending = "complete" if end == len(loss) else ending
+            if ending == "running" and (chunk.stuck or end == len(loss)):
+                ending = "stuck" if chunk.stuck else "complete"
             yield cls(
-                experiment, objective, _read_only(path[:end]), loss[:end], ending, memory, stride
+                experiment,
+                objective,
+                _read_only(path[:end]),
+                loss[:end],
+                ending,
+                memory,
+                stride,
+                chunk.stuck,
             )
             if ending != "running":
                 return
@@ -80,6 +89,7 @@ class Run:
             path=self.path[:end],
             known_loss=self.known_loss[:end],
             ending="complete",
+            stuck=None,
         )
 
     @property
@@ -159,6 +169,11 @@ class Run:
         return objective.to_data_units(objective.optimum_near(self.path[0]))
 
     @property
+    def rate(self) -> float:
+        """What stood for η at the end, before any schedule."""
+        return float(self.experiment.base_rate(max(self.steps - 1, 0)))
+
+    @property
     def lr_limit(self) -> float | None:
         return self.model.lr_limit if self.objective.fit else None
 
@@ -185,13 +200,20 @@ class Run:
     def state(self, step: int) -> State:
         """The optimiser's state after a step. A long run keeps only some, and replays the rest."""
         index, since = divmod(step, self.memory_stride)
-        state = (self.path[step - since], *self.memory[index])
+        like = self.experiment.optimizer.start(self.path[0])
+        state = unstacked(np.vstack([self.path[step - since], self.memory[index]]), like)
         if since:
             with np.errstate(all="ignore"):
                 state = last(
                     plain_steps(self.experiment, self.objective, state, step - since, step)
                 )
         return (self.path[step], *state[1:])
+
+
+def _memory_stride(experiment: Experiment, numbers: int) -> int:
+    if numbers <= MOST_REMEMBERED:
+        return 1
+    return max(longest_chunk(experiment, 64), numbers // (10 * MOST_REMEMBERED))
 
 
 def _read_only(view: Array) -> Array:

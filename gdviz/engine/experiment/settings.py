@@ -3,15 +3,21 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, create_model
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    create_model,
+)
 
 from gdviz.engine import declaring, limits
 from gdviz.engine.data.built_in import DATASETS, GENERATED
-from gdviz.engine.losses import LOSSES
-from gdviz.engine.rules import OPTIMIZERS
-from gdviz.engine.schedules import SCHEDULES
+from gdviz.engine.experiment.parts import PARTS, USUAL_SEARCH, constants_of, following
+from gdviz.engine.schedules import Changes
 from gdviz.errors import InputError
 from gdviz.i18n import N_, _
 
@@ -27,15 +33,10 @@ class Spec:
     choices: Mapping[str, str] = field(default_factory=dict)  # value: label
     slider: declaring.Slider | None = None
     needs: tuple[str, tuple[str, ...]] | None = None  # has an effect only with these values
+    is_kept: bool = True  # while it has no effect; otherwise a value for it is then refused
 
 
 SPECS: dict[str, Spec] = {}
-# The settings that choose a part of the engine. Each part brings the settings for its own constants.
-PARTS: dict[str, Mapping[str, Any]] = {
-    "optimizer": OPTIMIZERS,
-    "schedule": SCHEDULES,
-    "loss": LOSSES,
-}
 
 
 def _split(value: Any) -> Any:
@@ -50,6 +51,22 @@ def _whole(value: Any) -> Any:
     return float(value) if isinstance(value, str) and "e" in value.lower() else value
 
 
+def _pairs(value: Any) -> Any:
+    """Take "5:0.03,15:0.001" or {5: 0.03} for a list of pairs."""
+    if isinstance(value, str):
+        return [pair.split(":") for pair in value.split(",") if pair.strip()]
+    return list(value.items()) if isinstance(value, Mapping) else value
+
+
+def _in_order(changes: Changes) -> Changes:
+    """Of two changes at one step, the later stands."""
+    return tuple(sorted(dict(changes).items()))
+
+
+RateChanges = tuple[
+    tuple[Annotated[int, Field(ge=0, le=10**9)], Annotated[float, Field(gt=0)]], ...
+]
+NEEDS_A_RATE = ("line_search", ("none", "backtracking"))
 Number = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 Numbers = Annotated[tuple[Number, ...], BeforeValidator(_split)]
 Whole = Annotated[int, BeforeValidator(_whole)]
@@ -57,20 +74,14 @@ NUMBER = N_("a finite number")
 POSITIVE, NOT_NEGATIVE = declaring.POSITIVE.words, declaring.NOT_NEGATIVE.words
 
 
-def _constants_of(setting: str) -> dict[declaring.Constant, dict[str, Any]]:
-    """The constants of the parts that a setting chooses among, each with its default in each."""
-    found: dict[declaring.Constant, dict[str, Any]] = {}
-    for key, part in PARTS.get(setting, {}).items():
-        for constant, default in part.constants.items():
-            found.setdefault(constant, {})[key] = default
-    return found
-
-
 def _constant_fields() -> dict[str, Any]:
     return {
-        constant.name: (float, Field(next(iter(defaults.values())), **constant.allowed.bounds))
+        constant.name: (
+            Whole if constant.allowed.kind is int else float,
+            Field(next(iter(defaults.values())), **constant.allowed.bounds),
+        )
         for setting in PARTS
-        for constant, defaults in _constants_of(setting).items()
+        for constant, defaults in constants_of(setting).items()
     }
 
 
@@ -83,7 +94,7 @@ def setting(name: str, default: Any, spec: Spec, **bounds: Any) -> Any:
     if name in PARTS:
         spec = replace(spec, choices={key: part.label for key, part in PARTS[name].items()})
     SPECS[name] = spec
-    for constant, defaults in _constants_of(name).items():
+    for constant, defaults in constants_of(name).items():
         SPECS[constant.name] = Spec(
             constant.label,
             constant.help,
@@ -91,6 +102,7 @@ def setting(name: str, default: Any, spec: Spec, **bounds: Any) -> Any:
             constant.allowed.words,
             slider=constant.slider,
             needs=(name, tuple(defaults)),
+            is_kept=constant.is_kept,
         )
     if spec.choices:
         bounds["pattern"] = f"^({'|'.join(spec.choices)})$"
@@ -128,7 +140,7 @@ class Settings(_Constants):
         "generated", NOT_NEGATIVE, slider=(0.1, 100, "log")))
     lr: float = setting("lr", 0.05, Spec(
         N_("Learning rate"), N_("The size of each step. Too small crawls; above the stability limit it blows up."),
-        "all", POSITIVE, slider=(1e-5, 10, "log")), gt=0)
+        "all", POSITIVE, slider=(1e-5, 10, "log"), needs=NEEDS_A_RATE), gt=0)
     batch_size: Annotated[Whole, Field(ge=1)] | Literal["full"] = setting("batch_size", "full", Spec(
         N_("Batch size"), N_("Rows behind each step. Small batches are cheap and noisy; 'full' uses every row."),
         "data", N_("a whole number from 1 up, or 'full'"), slider=(1, limits.ROWS, "log")))
@@ -136,13 +148,25 @@ class Settings(_Constants):
         N_("Epochs"), N_("Passes over the data; for a function, steps. More epochs only extend the run."),
         slider=(1, 100_000, "log")), ge=1, le=limits.STEPS)
     optimizer: str = setting("optimizer", "sgd", Spec(
-        N_("Optimiser"), N_("The rule that turns a gradient into a step, with PyTorch's formula.")))
+        N_("Optimiser"), N_("The rule that turns a gradient into a step.")))
+    line_search: str = setting("line_search", "none", Spec(
+        N_("Line search"), N_("Finds each step's length by trying points along its direction."),
+        needs=("optimizer", tuple(USUAL_SEARCH)), is_kept=False))
     scaling: str = setting("scaling", "none", Spec(
         N_("Scaling"), N_("Rescales the features, which rounds a valley into a bowl. The model fitted stays the same."),
         "linear", choices={"none": N_("None"), "standardize": N_("Standardise"), "minmax": N_("Min-max"),
                          "whiten": N_("Whiten")}))
     schedule: str = setting("schedule", "constant", Spec(
-        N_("Schedule"), N_("Lowers the rate as the run goes on, which calms batch noise.")))
+        N_("Schedule"), N_("Lowers the rate as the run goes on, which calms batch noise."),
+        needs=NEEDS_A_RATE, is_kept=False))
+    warmup: Whole = setting("warmup", 0, Spec(
+        N_("Warm-up"), N_("The rate rises to its full size over this many first steps."),
+        needs=NEEDS_A_RATE, is_kept=False), ge=0, le=10**9)
+    rate_from: Annotated[RateChanges, BeforeValidator(_pairs), AfterValidator(_in_order)] = setting(
+        "rate_from", (), Spec(
+        N_("Rate from"), N_("From a step on, another rate: 50:0.01, 200:0.001."),
+        allowed=N_("steps with rates above 0, as in 50:0.01,200:0.001"), needs=NEEDS_A_RATE, is_kept=False),
+        max_length=100)
     init: Annotated[tuple[Number, ...] | Literal["random"], BeforeValidator(_split)] = setting("init", (), Spec(
         N_("Start"),
         N_("Where descent starts: weights first, bias last, in scaled coordinates if scaling is on. Or 'random'."),
@@ -172,6 +196,9 @@ class Settings(_Constants):
         N_("Nudge dx"),
         N_("How far the forward difference looks ahead. Its error shrinks with dx, until rounding takes over."),
         "all", POSITIVE, slider=(1e-8, 10, "log"), needs=("gradient", ("finite-difference",))), gt=0)
+    gradient_noise: float = setting("gradient_noise", 0.0, Spec(
+        N_("Gradient noise"), N_("The standard deviation of seeded noise on each gradient, as batches would add."),
+        "function", NOT_NEGATIVE, slider=(0, 5, "linear")), ge=0, le=limits.MAGNITUDE)
     domain: Numbers = setting("domain", (), Spec(
         N_("Domain"), N_("From and to, for x and then y. It frames the picture and never clips the path."),
         "function", N_("numbers separated by commas")))
@@ -206,8 +233,14 @@ class Settings(_Constants):
         needs = SPECS[name].needs
         return self.applies(name) and (needs is None or getattr(self, needs[0]) in needs[1])
 
+    def changed(self, **changes: Any) -> Self:
+        """With values that are known to be valid."""
+        if PARTS.keys() & changes.keys():
+            changes |= following(dict(self), changes)
+        return self.model_copy(update=changes)
+
     def constants(self, setting: str) -> dict[declaring.Constant, Any]:
-        """The values for the constants of the chosen optimiser, schedule or loss."""
+        """The values for the constants of the part that this setting chooses."""
         part = PARTS[setting][getattr(self, setting)]
         return {constant: getattr(self, constant.name) for constant in part.constants}
 
@@ -215,11 +248,6 @@ class Settings(_Constants):
         """Every setting as plain JSON values, with None for those that do not apply."""
         values = self.model_dump(mode="json")
         return {name: values[name] if self.applies(name) else None for name in SPECS}
-
-
-def with_constants(name: str) -> list[str]:
-    """A setting, and then those of the constants that its choices have."""
-    return [name, *(constant.name for constant in _constants_of(name))]
 
 
 def validate(values: Mapping[str, Any]) -> Settings:
@@ -238,6 +266,22 @@ def refuse_negative(settings: Settings, names: Iterable[str]) -> None:
     for name in names:
         if SPECS[name].allowed == NOT_NEGATIVE and getattr(settings, name) < 0:
             raise _refusal(name, getattr(settings, name))
+
+
+def refuse_idle(settings: Settings, names: Iterable[str]) -> None:
+    """A value that was given, and would be ignored."""
+    for name in names:
+        if is_idle(settings, name):
+            needs = SPECS[name].needs
+            assert needs
+            message = _("{name} has no effect with {setting} {value}. It applies with: {choices}.")
+            value = getattr(settings, needs[0])
+            raise InputError(message.format(name=name, setting=needs[0], value=value, choices=", ".join(needs[1])))
+
+
+def is_idle(settings: Settings, name: str) -> bool:
+    is_default = getattr(settings, name) == Settings.model_fields[name].default
+    return not (SPECS[name].is_kept or is_default or settings.matters(name) or not settings.applies(name))
 
 
 def _refusal(name: str, value: Any) -> InputError:

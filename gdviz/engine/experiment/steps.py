@@ -1,17 +1,18 @@
 """An experiment's steps by the plain loop: of one run, or of many."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.descent import Loss, State, descend, last
+from gdviz.engine.descent import Loss, State, Stuck, descend
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.fast import tracing
 from gdviz.engine.fast.moments import NARROW, batch_moments
-from gdviz.engine.objectives.gradients import Autograd, ForwardDifference, Negated
+from gdviz.engine.objectives.gradients import Autograd, ForwardDifference, Negated, Noisy
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.engine.objectives.quadratic import Moments
 
@@ -28,6 +29,8 @@ def step_losses(
         losses = map(Autograd, losses)
     elif s.gradient == "finite-difference":
         losses = (ForwardDifference(loss, s.dx) for loss in losses)
+    if s.gradient_noise:
+        losses = map(Noisy, losses, experiment.gradient_noise(first, end))
     return map(Negated, losses) if s.maximize else losses
 
 
@@ -50,11 +53,9 @@ def plain_steps(
 ) -> Iterator[State]:
     """With many rows in the state and in `lr`, an elementwise rule makes many runs at once."""
     t = np.arange(first, end)
-    rates = (
-        experiment.rates(t).tolist()
-        if lr is None
-        else np.multiply.outer(experiment.rates(t, 1.0), lr)
-    )
+    rates: Any = experiment.rates(t).tolist()
+    if lr is not None:
+        rates = experiment.rates(t[:, None, None] if lr.ndim else t, lr)
     losses: Iterable[Any]
     if can_use_moments(experiment, objective):
         moments = batch_moments(objective, experiment.batches, first, end)
@@ -68,7 +69,10 @@ def longest_chunk(experiment: Experiment, most: int) -> int:
     """The largest power of two up to `most` whose batches fit in a chunk."""
     batches, size = experiment.batches, experiment.size
     is_summarised = batches.is_full and (not experiment.has_rows or experiment.has_squares)
-    numbers = (size + 1) * ((0 if is_summarised else batches.size) + min(size, NARROW))
+    numbers = (size + 1) * (
+        (0 if is_summarised else batches.size)
+        + (size if experiment.optimizer.search else min(size, NARROW))
+    )
     return 1 << max(min(most, CHUNK_NUMBERS // numbers), 1).bit_length() - 1
 
 
@@ -83,6 +87,10 @@ def final_points(experiment: Experiment, starts: Array, lr: Array) -> Iterator[t
         end = min(first + length, experiment.steps)
         for i, (_start, rate) in enumerate(groups):
             checkpoint()
-            with np.errstate(all="ignore"):
-                states[i] = last(plain_steps(experiment, objective, states[i], first, end, rate))
+            with (
+                np.errstate(all="ignore"),
+                suppress(Stuck),
+            ):  # a run that is stuck stays where it is
+                for state in plain_steps(experiment, objective, states[i], first, end, rate):
+                    states[i] = state
         yield end, np.vstack([state[0] for state in states])

@@ -40,6 +40,8 @@ class Symbol(NDArrayOperatorsMixin):
 
 
 class _SymbolicLoss:
+    l1 = Symbol("l1")
+
     def gradient(self, theta: Symbol) -> Symbol:
         return Symbol("gradient", (theta,))
 
@@ -61,7 +63,7 @@ class Trace:
         if not isinstance(term, Symbol) or term is self.lr:
             return 0
         if not term.operands:
-            return None if term is self.t else 1
+            return 1 if any(term is part for part in self.before) else None
         match term.operation, *map(self._degree, term.operands):
             case ["add" | "subtract", 1, 1] | ["negative" | "positive" | "gradient", 1]:
                 return 1
@@ -75,6 +77,8 @@ class Trace:
 @lru_cache(maxsize=32)
 def trace(rule: Rule) -> Trace | None:
     """None unless the rule treats each parameter alike and apart."""
+    if rule.optimizer.search:
+        return None
     before = tuple(Symbol(f"state{slot}") for slot in range(1 + len(rule.optimizer.memory)))
     lr, t = Symbol("lr"), Symbol("t")
     step: Callable[..., Any] = rule

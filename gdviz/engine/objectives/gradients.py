@@ -13,6 +13,10 @@ from gdviz.engine.arrays import Array
 class _Altered:
     loss: Any
 
+    @property
+    def l1(self) -> Array | float:
+        return self.loss.l1
+
     def value(self, theta: Array) -> Array:
         return self.loss.value(theta)
 
@@ -38,6 +42,23 @@ class Autograd(_Altered):
         return torch.autograd.grad(self.loss.in_torch(point, torch).sum(), point)[0].numpy()
 
 
+@dataclass(frozen=True, eq=False)
+class Noisy(_Altered):
+    noise: Array
+
+    def gradient(self, theta: Array) -> Array:
+        return self.loss.gradient(theta) + self.noise
+
+
+def standard_noise(seed: int, size: int, first: int, end: int) -> Array:
+    """A row for each of these updates. Each block of them has its own stream, so any can be had at once."""
+    blocks = range(first // 256, (end + 255) // 256)
+    draws = [
+        np.random.RandomState([seed, 4, block]).standard_normal((256, size)) for block in blocks
+    ]
+    return np.concatenate(draws)[first % 256 :][: end - first]
+
+
 class Negated(_Altered):
     """To climb a function is to descend its negative."""
 
@@ -55,3 +76,4 @@ class GradientOnly(NamedTuple):
     """Enough of a loss to see what an elementwise rule does with a gradient."""
 
     gradient: Callable[[Array], Array]
+    l1: float = 0.0

@@ -20,7 +20,7 @@ MOST_OPTIMA = 8
 
 class Landscape:
     fit = quadratic = exact = curvature = None
-    zero = 0.0
+    zero = l1 = 0.0
 
     def __init__(self, formula: Formula, domain: tuple[float, ...], maximize: bool) -> None:
         from gdviz.engine.formulas.derivatives import differentiate  # SymPy is slow to import

@@ -32,6 +32,10 @@ class Model:
         self.quadratic = Quadratic.of_rows(fit.squared_rows) if is_quadratic else None
         self._on_all_rows = self.quadratic or fit.summarised
 
+    @property
+    def l1(self) -> Array | float:
+        return self._on_all_rows.l1
+
     def value(self, theta: Array) -> Array:
         return self._on_all_rows.value(theta)
 

@@ -21,6 +21,7 @@ class Quadratic:
 
     x: Array
     y: Array
+    l1 = 0.0
 
     @classmethod
     def of_table(cls, table: Array, weight: float) -> "Quadratic":
@@ -62,6 +63,7 @@ class Moments(NamedTuple):
 
     a: Array
     c: Array
+    l1: float = 0.0
 
     def gradient(self, theta: Array) -> Array:
         return theta @ self.a - self.c

@@ -36,6 +36,10 @@ class Rows:
     weight: float
     penalty: Penalty | None = None
 
+    @property
+    def l1(self) -> Array | float:
+        return self.penalty.l1 if self.penalty else 0.0
+
     def scores(self, theta: Array) -> Array:
         return theta @ self.x.T
 

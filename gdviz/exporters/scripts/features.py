@@ -1,6 +1,6 @@
 """The part of an exported script that scales the features, and takes the result back."""
 
-from gdviz.engine.data.products import expansion, factors, products
+from gdviz.engine.data.products import expansion, products
 from gdviz.engine.data.whitening import orthonormal_columns, orthonormal_powers
 from gdviz.engine.experiment.run import Run
 from gdviz.exporters.scripts.quoting import source_of, with_helpers
@@ -38,8 +38,8 @@ def feature_lines(run: Run) -> tuple[list[str], list[str]]:
 def _products(degree: int, is_centred: bool) -> list[str]:
     lines = ["from itertools import combinations_with_replacement"]
     if not is_centred:
-        return [*lines, f"\n\n{with_helpers(factors, products)}\n", f"X = products(x, {degree})"]
-    lines += ["from math import comb", f"\n\n{with_helpers(factors, products, expansion)}\n"]
+        return [*lines, f"\n\n{with_helpers(products)}\n", f"X = products(x, {degree})"]
+    lines += ["from math import comb", f"\n\n{with_helpers(products, expansion)}\n"]
     return [
         *lines,
         "middle = (x.min(axis=0) + x.max(axis=0)) / 2",

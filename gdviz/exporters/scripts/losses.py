@@ -32,6 +32,13 @@ def loss_code(run: Run, lib: str, needs: set[str]) -> str:
         methods |= AUTOGRAD
     if s.gradient == "finite-difference":
         methods["gradient"] = DIFFERENCE.format(dx=s.dx, lib=lib)
+    if s.gradient_noise:
+        methods["__init__"] = "def __init__(self, noise):\n    self.noise = " + (
+            "noise\n" if lib == "np" else "torch.tensor(noise)\n"
+        )
+        sign = "-" if s.maximize else "+"
+        methods["gradient"] = methods["gradient"].rstrip() + f" {sign} self.noise\n"
+    methods = {"l1": "l1 = l1\n" if s.l1 else "l1 = 0\n"} | methods
     kept = [code for name, code in methods.items() if name in {"__init__", "value", *needs}]
     return f"{before}\n\n{_class('Loss', kept)}".lstrip("\n")
 

@@ -17,7 +17,23 @@ def source_of(function: Callable[..., Any], name: str = "") -> str:
 
 
 def with_helpers(*functions: Callable[..., Any]) -> str:
-    return "\n\n".join(map(source_of, functions))
+    """The functions, after those of their own module that they call."""
+    found: dict[Callable[..., Any], None] = {}
+
+    def add(function: Callable[..., Any]) -> None:
+        for name in function.__code__.co_names:
+            helper = function.__globals__.get(name)
+            if (
+                inspect.isfunction(helper)
+                and helper.__module__ == function.__module__
+                and helper not in found
+            ):
+                add(helper)
+        found[function] = None
+
+    for function in functions:
+        add(function)
+    return "\n\n".join(map(source_of, found))
 
 
 def last_arguments(function: Callable[..., Any], values: list[Any]) -> dict[str, Any]:

@@ -11,10 +11,11 @@ import numpy as np
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.data.split import y_values
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.schedules import SCHEDULES
+from gdviz.engine.objectives.gradients import standard_noise
+from gdviz.engine.schedules import SCHEDULES, changed_rate, warm_up
 from gdviz.exporters.scripts.features import feature_lines
 from gdviz.exporters.scripts.losses import loss_code
-from gdviz.exporters.scripts.quoting import as_keywords, last_arguments, source_of
+from gdviz.exporters.scripts.quoting import as_keywords, last_arguments, source_of, with_helpers
 from gdviz.i18n import speaking
 from gdviz.session.scene import Scene
 from gdviz.teaching import wording
@@ -24,7 +25,7 @@ IN_NUMPY = """\
 class InNumPy:
     # torch.optim lacks this rule, so it works on arrays, with slopes from autograd.
     def __init__(self, loss):
-        self.loss = loss
+        self.loss, self.l1 = loss, np.asarray(getattr(loss, "l1", 0))
 
     def __getattr__(self, name):
         return lambda theta: getattr(self.loss, name)(torch.tensor(theta)).numpy()
@@ -114,11 +115,13 @@ def _descent(run: Run, library: str) -> str:
         lines, undo = feature_lines(run)
         parts += ["\n" + "\n".join(lines) + "\n", _batches(run)]
         loss, loop = "Loss(rows)", f"for t, rows in zip(range({run.steps}), batches()):"
-    rate = "lr"
-    if not run.experiment.has_constant_rate:
-        schedule = SCHEDULES[s.schedule].rate
-        parts.append(source_of(schedule, "rate"))
-        rate = f"rate(lr, t{as_keywords(last_arguments(schedule, [*s.constants('schedule').values()]))})"
+    rate = _rate(run, parts)
+    if s.gradient_noise:
+        parts.append(source_of(standard_noise))
+        parts.append(
+            f"noise = {s.gradient_noise!r} * standard_noise({s.seed}, {run.experiment.size}, 0, {max(run.steps, 1)})\n"
+        )
+        loss = "Loss(noise[t])"
     write = (
         _by_torch_optim if library == "torch" and run.experiment.optimizer.torch else _by_own_rule
     )
@@ -126,6 +129,22 @@ def _descent(run: Run, library: str) -> str:
     ending = [f"lr = {s.lr!r}", *code.setup, loop, indent("\n".join(code.step), "    "), ""]
     ending += [code.result, *undo, "print(json.dumps(theta.tolist()))\n"]
     return "\n\n".join([*parts, *code.definitions, "\n".join(ending)])
+
+
+def _rate(run: Run, parts: list[str]) -> str:
+    """The expression for a step's rate. The functions that it needs are added to the parts."""
+    s, rate = run.settings, "lr"
+    if s.rate_from:
+        parts.append(source_of(changed_rate))
+        rate = f"changed_rate(lr, t, {list(s.rate_from)})"
+    if s.schedule != "constant":
+        schedule = SCHEDULES[s.schedule].rate
+        parts.append(source_of(schedule, "scheduled"))
+        rate = f"scheduled({rate}, t{as_keywords(last_arguments(schedule, [*s.constants('schedule').values()]))})"
+    if s.warmup:
+        parts.append(source_of(warm_up))
+        rate += f" * warm_up(t, {s.warmup})"
+    return rate
 
 
 class _Loop(NamedTuple):
@@ -140,26 +159,40 @@ def _start(run: Run) -> str:
 
 
 def _by_own_rule(run: Run, lib: str, loss: str, rate: str) -> _Loop:
-    optimizer = run.experiment.optimizer
-    rule = source_of(optimizer.step)
-    definitions = [loss_code(run, lib, set(re.findall(r"loss\.(\w+)", rule))), rule]
+    optimizer, values = run.experiment.optimizer, [*run.experiment.rule.values]
+    functions, setup = [optimizer.step], [f"theta = np.array({_start(run)})"]
+    if optimizer.search:
+        search = values.pop()
+        functions.append(search.kind.find)
+        constants = as_keywords(last_arguments(search.kind.find, [*search.values]))
+        setup += [
+            "Stuck = ArithmeticError",
+            f"search = lambda *ray: {search.kind.find.__name__}(*ray{constants})",
+        ]
+    memory = ["np.zeros_like(theta)"] * len(optimizer.memory)
+    if optimizer.first_memory:
+        functions.append(optimizer.first_memory)
+        memory = [f"*{optimizer.first_memory.__name__}(theta)"]
+    code = with_helpers(*functions)
+    definitions = [loss_code(run, lib, set(re.findall(r"loss\.(\w+)", code))), code]
     if lib == "torch":
         definitions.append(IN_NUMPY)
         loss = f"InNumPy({loss})"
-    constants = as_keywords(last_arguments(optimizer.step, [*run.experiment.rule.values]))
-    state = ["theta", *("np.zeros_like(theta)" for _symbol in optimizer.memory)]
+    constants = (
+        ", search" if optimizer.search else as_keywords(last_arguments(optimizer.step, values))
+    )
     return _Loop(
         definitions,
-        [f"theta = np.array({_start(run)})", f"state = [{', '.join(state)}]"],
+        [*setup, f"state = [{', '.join(['theta', *memory])}]"],
         [f"state = {optimizer.step.__name__}(state, {loss}, {rate}, t + 1{constants})"],
         "theta = state[0]",
     )
 
 
 def _by_torch_optim(run: Run, lib: str, loss: str, rate: str) -> _Loop:
-    optimizer, by_difference = (
+    optimizer, by_own_gradient = (
         run.experiment.optimizer,
-        run.settings.gradient == "finite-difference",
+        run.settings.gradient == "finite-difference" or run.settings.gradient_noise > 0,
     )
     constants = last_arguments(optimizer.step, [*run.experiment.rule.values])
     name, _bracket, arguments = optimizer.torch.removesuffix(")").partition("(")
@@ -169,9 +202,9 @@ def _by_torch_optim(run: Run, lib: str, loss: str, rate: str) -> _Loop:
         f"optimizer = torch.optim.{name}({', '.join(filter(None, ['[theta]', 'lr', arguments]))})",
     ]
     step = [] if rate == "lr" else [f'optimizer.param_groups[0]["lr"] = float({rate})']
-    if by_difference:
+    if by_own_gradient:
         step.append(f"theta.grad = {loss}.gradient(theta.detach())")
     else:
         step += ["optimizer.zero_grad()", f"{loss}.value(theta).backward()"]
-    definitions = [loss_code(run, lib, {"gradient"} if by_difference else set())]
+    definitions = [loss_code(run, lib, {"gradient"} if by_own_gradient else set())]
     return _Loop(definitions, setup, [*step, "optimizer.step()"], "theta = theta.detach().numpy()")

@@ -1,0 +1,142 @@
+"""What a step was made of, by making it again: its line search, its bowl, its rates and its cost."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.cancellation import checkpoint
+from gdviz.engine.declaring import Search
+from gdviz.engine.descent import Loss, descend, last
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.experiment.steps import PLAIN_CHUNK, longest_chunk, step_losses
+from gdviz.engine.formulas.known import NUMPY
+from gdviz.engine.formulas.parser import parse_arithmetic
+from gdviz.engine.formulas.tree import evaluator
+
+
+@dataclass(frozen=True, eq=False)
+class Ray:
+    """One step of a rule that chooses a direction. In ascent, all is of the negative that it descends."""
+
+    loss: Loss
+    theta: Array
+    gradient: Array
+    proposed: Array  # the rule's own direction
+    direction: Array  # the one taken: that, or −g where it was not downhill
+    length: float  # the step is length·direction
+    trials: Array  # the lengths that the search tried, in order; none without a search
+
+    @property
+    def slope(self) -> float:
+        return float(self.gradient @ self.direction)
+
+    def point(self, lengths: Any) -> Array:
+        return self.theta + np.multiply.outer(lengths, self.direction)
+
+    def value(self, lengths: Any) -> Array:
+        with np.errstate(all="ignore"):
+            return self.loss.value(self.point(lengths))
+
+
+@dataclass(eq=False)
+class _Watched:
+    """A loss that notes where its value and its gradient are asked for."""
+
+    loss: Any
+    valued: list[Array] = field(default_factory=list)
+    sloped: list[Array] = field(default_factory=list)
+
+    def value(self, theta: Array) -> Array:
+        self.valued.append(theta)
+        return self.loss.value(theta)
+
+    def gradient(self, theta: Array) -> Array:
+        self.sloped.append(theta)
+        return self.loss.gradient(theta)
+
+    def hessian(self, theta: Array) -> Array:
+        return self.loss.hessian(theta)
+
+
+def ray_of(run: Run, step: int) -> Ray | None:
+    """Of the update from this step to the next. None for a rule that chooses no direction."""
+    experiment, rays = run.experiment, []
+    if not experiment.optimizer.search:
+        return None
+    search: Search = experiment.rule.values[-1]
+
+    def watched_search(
+        loss: Loss, theta: Array, g: Array, d: Array, lr: float
+    ) -> tuple[float, Array]:
+        length, taken = search(watched := _Watched(loss), theta, g, d, lr)
+        along = int(np.abs(taken).argmax())
+        trials = np.array([(point - theta)[along] / taken[along] for point in watched.valued[1:]])
+        rays.append(Ray(loss, theta, g, d, taken, float(length), np.nan_to_num(trials)))
+        return length, taken
+
+    rule = replace(experiment.rule, values=(*experiment.rule.values[:-1], watched_search))
+    losses, rates = (
+        step_losses(experiment, run.objective, step, step + 1),
+        [float(experiment.rates(step))],
+    )
+    with np.errstate(all="ignore"):
+        last(descend(rule, run.state(step), losses, rates, step + 1))
+    return rays[0]
+
+
+def assumed_hessian(run: Run, step: int, ray: Ray) -> Array | None:
+    """That of the bowl whose centre the rule aimed at: Newton's true one, or BFGS's estimate."""
+    if "H" in run.experiment.optimizer.formula:
+        with np.errstate(all="ignore"):
+            return ray.loss.hessian(ray.theta)
+    estimate = run.state(step)[-1]
+    return (
+        np.linalg.pinv(estimate, rcond=0)
+        if estimate.ndim == 2 and np.isfinite(estimate).all()
+        else None
+    )
+
+
+def effective_rates(run: Run, steps: Array) -> Array:
+    """For an adaptive rule: what multiplied each parameter's (mean) gradient in the update from each step."""
+    experiment, optimizer = run.experiment, run.experiment.optimizer
+    before, after = (
+        np.array([run.state(at) for at in (steps + shift).tolist()]) for shift in (0, 1)
+    )
+    names: dict[str, Any] = {"η": experiment.rates(steps)[:, None], "t": steps[:, None] + 1.0}
+    for constant, value in run.settings.constants("optimizer").items():
+        names[constant.symbol.translate(str.maketrans("₁₂", "12"))] = value
+    for slot, symbol in enumerate(
+        optimizer.memory, 1
+    ):  # the squared gradient includes this step's own
+        names[symbol] = (after if symbol == "s" else before)[:, slot]
+    with np.errstate(all="ignore"):
+        return evaluator(parse_arithmetic(optimizer.effective_rate.replace("ᵗ", "^t")), NUMPY)(
+            names
+        )
+
+
+def gradient_evaluations(run: Run) -> Array:
+    """How many have been made after each step. One at the same point of the same loss is made once."""
+    if not run.experiment.optimizer.search:
+        return np.arange(run.steps + 1)
+    return np.cumsum([0, *_evaluations_in_each_step(run)])
+
+
+def _evaluations_in_each_step(run: Run) -> Iterator[int]:
+    experiment, known = run.experiment, set[bytes]()
+    is_one_loss = experiment.batches.is_full and not run.settings.gradient_noise
+    state, length = run.state(0), longest_chunk(experiment, PLAIN_CHUNK)
+    for first in range(0, run.steps, length):
+        checkpoint()
+        end = min(first + length, run.steps)
+        losses = map(_Watched, step_losses(experiment, run.objective, first, end))
+        for t, loss in enumerate(losses, first):
+            with np.errstate(all="ignore"):
+                state = experiment.rule(state, loss, float(experiment.rates(t)), t + 1)
+            asked = {point.tobytes() for point in loss.sloped}
+            yield len(asked - known)
+            known = asked if is_one_loss else known

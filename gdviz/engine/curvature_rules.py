@@ -1,0 +1,89 @@
+"""Rules that choose a direction d from the curvature, and leave its length to a line search."""
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.declaring import Family, Optimizer, Search, listing
+from gdviz.engine.descent import Loss, State, Stuck
+from gdviz.i18n import N_
+
+CURVATURE_RULES: dict[str, Optimizer] = {}
+rule = listing(CURVATURE_RULES, Optimizer)
+
+
+def steepest(state: State, loss: Loss, lr: float, t: int, search: Search) -> State:
+    (theta,) = state
+    g = loss.gradient(theta)
+    length, d = search(loss, theta, g, -g, lr)
+    return (theta + length * d,)
+
+
+# What plain descent becomes with a line search.
+STEEPEST = Optimizer(
+    steepest, N_("Plain descent"), Family.CURVATURE, "d ← −g", usual_rate=1.0, search="none"
+)
+
+
+@rule(N_("Newton"), Family.CURVATURE, "d ← −H⁻¹·g", usual_rate=1.0, search="none")
+def newton(state: State, loss: Loss, lr: float, t: int, search: Search) -> State:
+    (theta,) = state
+    g = loss.gradient(theta)
+    length, d = search(loss, theta, g, -inverse(loss.hessian(theta)) @ g, lr)
+    return (theta + length * d,)
+
+
+def inverse(hessian: Array) -> Array:
+    """One that is singular but for rounding counts as singular, whatever the parameters' units."""
+    try:
+        inverted = np.linalg.inv(hessian)
+    except np.linalg.LinAlgError:
+        raise Stuck("singular") from None
+    if not abs(inverted.diagonal() @ hessian.diagonal()) < 1e14:
+        raise Stuck("singular")
+    return inverted
+
+
+@rule(
+    N_("Conjugate gradient"),
+    Family.CURVATURE,
+    "β ← max(0, g·(g − p)/(p·p)); d ← −g + β·d; p ← g",
+    memory=("p", "d"),
+    usual_rate=1.0,
+    search="exact",
+)
+def conjugate_gradient(state: State, loss: Loss, lr: float, t: int, search: Search) -> State:
+    theta, previous_g, d = state
+    g = loss.gradient(theta)
+    length, d = search(loss, theta, g, -g + polak_ribiere(g, previous_g) * d, lr)
+    return theta + length * d, g, d
+
+
+def polak_ribiere(g: Array, previous_g: Array) -> float:
+    before = previous_g @ previous_g
+    return max(0.0, g @ (g - previous_g) / before) if before else 0.0
+
+
+def identity(theta: Array) -> State:
+    return (np.eye(len(theta)),)
+
+
+@rule(
+    "BFGS",
+    Family.CURVATURE,
+    "d ← −B·g; B ← (I − s·yᵀ/sᵀy)·B·(I − y·sᵀ/sᵀy) + s·sᵀ/sᵀy",
+    memory=("B",),
+    first_memory=identity,
+    usual_rate=1.0,
+    search="backtracking",
+)
+def bfgs(state: State, loss: Loss, lr: float, t: int, search: Search) -> State:
+    """b estimates the inverse of the Hessian, from how the gradient changed over each step."""
+    theta, b = state
+    g = loss.gradient(theta)
+    length, d = search(loss, theta, g, -b @ g, lr)
+    s = length * d
+    y = loss.gradient(theta + s) - g
+    if (curving := s @ y) > 1e-300:  # or else the step showed no bowl
+        left = np.eye(len(s)) - s[:, None] * y / curving
+        b = left @ b @ left.T + s[:, None] * s / curving
+    return theta + s, b

@@ -1,0 +1,58 @@
+"""The parts of the engine that a setting chooses among, and the constants that each brings."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gdviz.engine import rules
+from gdviz.engine.curvature_rules import CURVATURE_RULES
+from gdviz.engine.declaring import Constant
+from gdviz.engine.line_search import LINE_SEARCHES
+from gdviz.engine.losses import LOSSES
+from gdviz.engine.schedules import SCHEDULES
+
+OPTIMIZERS = rules.OPTIMIZERS | CURVATURE_RULES
+PARTS: dict[str, Mapping[str, Any]] = {
+    "optimizer": OPTIMIZERS,
+    "line_search": LINE_SEARCHES,
+    "schedule": SCHEDULES,
+    "loss": LOSSES,
+}
+# The optimisers that take a line search, each with its default.
+USUAL_SEARCH = {"sgd": "none"} | {name: rule.search for name, rule in CURVATURE_RULES.items()}
+
+
+def constants_of(setting: str) -> dict[Constant, dict[str, Any]]:
+    """The constants of the parts that a setting chooses among, each with its default in each."""
+    found: dict[Constant, dict[str, Any]] = {}
+    for key, part in PARTS.get(setting, {}).items():
+        for constant, default in part.constants.items():
+            found.setdefault(constant, {})[key] = default
+    return found
+
+
+def default_of(defaults: Mapping[str, Any], choice: str) -> Any:
+    """A constant's default with this choice; with one that has no use for it, its first."""
+    return defaults.get(choice, next(iter(defaults.values())))
+
+
+def with_constants(name: str) -> list[str]:
+    """A setting, and then those of the constants that its choices have."""
+    return [name, *(constant.name for constant in constants_of(name))]
+
+
+def following(old: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The values that go with newly chosen parts. A value of the user's stays while it is of use."""
+    found: dict[str, Any] = {}
+
+    def follow(name: str, setting: str, defaults: Mapping[str, Any]) -> None:
+        before, now = old[setting], given.get(setting, found.get(setting, old[setting]))
+        is_users = before in defaults and old[name] != defaults[before]
+        if before != now and name not in given and not (is_users and now in defaults):
+            found[name] = default_of(defaults, now)
+
+    follow("line_search", "optimizer", USUAL_SEARCH)
+    for setting in PARTS:
+        for constant, defaults in constants_of(setting).items():
+            if not constant.is_kept:
+                follow(constant.name, setting, defaults)
+    return found

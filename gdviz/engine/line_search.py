@@ -1,0 +1,98 @@
+"""Line searches: how far to go from theta along a direction d, where the gradient is g.
+
+Each returns the length t of the step, and the direction that it took.
+"""
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.declaring import BETWEEN, Constant, LineSearch, listing
+from gdviz.engine.descent import Loss, Stuck
+from gdviz.i18n import N_
+
+LINE_SEARCHES: dict[str, LineSearch] = {}
+line_search = listing(LINE_SEARCHES, LineSearch)
+
+ARMIJO = Constant(
+    "armijo",
+    "c",
+    N_("Armijo's c"),
+    N_("A step must lower the loss by this share of what the slope promises."),
+    BETWEEN,
+    (0.01, 0.5, "linear"),
+)
+SHRINK = Constant(
+    "shrink",
+    "s",
+    N_("Shrink by"),
+    N_("A step that falls short is multiplied by this, and tried again."),
+    BETWEEN,
+    (0.1, 0.9, "linear"),
+)
+Step = tuple[float, Array]
+
+
+@line_search(N_("None"), name="none")
+def fixed_length(loss: Loss, theta: Array, g: Array, d: Array, lr: float) -> Step:
+    return lr, d
+
+
+@line_search(N_("Backtracking"), {ARMIJO: 0.1, SHRINK: 0.5})
+def backtracking(
+    loss: Loss, theta: Array, g: Array, d: Array, lr: float, armijo: float, shrink: float
+) -> Step:
+    """Shrink the step until the loss falls by a share of what its slope promises."""
+    d, slope = downhill(g, d)
+    here, t = loss.value(theta), lr
+    for _trial in range(2000):
+        if loss.value(theta + t * d) <= here + armijo * t * slope:
+            return t, d
+        t *= shrink
+        if not t * -slope > 1e-16 * abs(here) or (theta + t * d == theta).all():
+            break
+    return no_step(theta, g, here, min(lr, 1) * d), d
+
+
+@line_search(N_("Exact"))
+def exact(loss: Loss, theta: Array, g: Array, d: Array, lr: float) -> Step:
+    """Walk along the ray until the loss stops falling, then close in on where its slope is zero."""
+    d, first_slope = downhill(g, d)
+    if not first_slope < 0:
+        return 0.0, d
+    here, reach, size = loss.value(theta), np.abs(d).max(), np.abs(theta).max()
+    low, low_slope, lowest = 0.0, first_slope, here  # the loss is still falling at low,
+    high, high_slope = np.inf, np.nan  # and has turned by high
+    t = 0.02 * (size + 0.1) / reach
+    for trial in range(300):
+        value, slope = loss.value(theta + t * d), float(loss.gradient(theta + t * d) @ d)
+        has_fallen = value <= lowest + 1e-13 * abs(lowest)
+        if has_fallen and abs(slope) <= 1e-9 * -first_slope:
+            return t, d
+        if has_fallen and slope < 0:
+            low, low_slope, lowest = t, slope, value
+        else:
+            high, high_slope = t, slope
+        if high == np.inf:
+            t *= 1.5
+        elif (high - low) * reach <= 1e-15 * size or high - low <= 1e-13 * high:
+            break
+        elif high_slope > 0 and trial % 4 < 3:  # where a straight slope would be zero
+            t = low - low_slope * (high - low) / (high_slope - low_slope)
+        else:
+            t = (low + high) / 2
+    if high == np.inf:
+        raise Stuck("endless-ray")
+    return low if lowest < here else no_step(theta, g, here, d), d
+
+
+def downhill(g: Array, d: Array) -> tuple[Array, float]:
+    """The direction and its slope. No step along an uphill one would do, so that gives way to −g."""
+    slope = float(g @ d)
+    return (d, slope) if slope < 0 else (-g, -float(g @ g))
+
+
+def no_step(theta: Array, g: Array, here: Array, step: Array) -> float:
+    """Stay, if the fall that the step promised is lost in rounding. If not, the search has failed."""
+    if -(g @ step) <= 1e-9 * abs(here) or np.abs(step).max() <= 1e-7 * np.abs(theta).max():
+        return 0.0
+    raise Stuck("failed-search")
