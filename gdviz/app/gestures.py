@@ -4,20 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QGuiApplication
 
 from gdviz.app.controller import Controller
 from gdviz.app.playback import Playback
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.data.split import as_zero_and_one
 from gdviz.i18n import N_
 from gdviz.plots.chart import Chart
-from gdviz.plots.data_plot import HANDLES, MOST_DOTS, DataPlot
+from gdviz.plots.data_plot import HANDLES, DataPlot
+from gdviz.plots.data_points import MOST_DOTS
 from gdviz.plots.plot import Plot
 from gdviz.plots.surface.map_plot import MapPlot
 from gdviz.plots.surface.slice_plot import SlicePlot
 from gdviz.plots.surface.surface3d_plot import Surface3DPlot
 from gdviz.plots.sweep_plot import SweepPlot
 from gdviz.plots.time_chart import TimeChart
+from gdviz.session.data_view import can_try_by_hand
 from gdviz.session.scene import Scene
 
 GRAB = 10  # pixels
@@ -179,12 +183,14 @@ class EditPoints(OnChart):
 
     def _nearest(self, at: QPointF) -> int | None:
         data = self._data
-        distance = np.hypot(*(self.plot.to_pixels(data.x[:, 0], data.y) - (at.x(), at.y())).T)
+        distance = np.hypot(*(self.plot.points(data) - (at.x(), at.y())).T)
         return int(distance.argmin()) if len(distance) and distance.min() <= GRAB else None
 
     @property
     def _data(self) -> Dataset:
-        return self.controller.study.current.data
+        """All the rows, held out or not."""
+        experiment = self.controller.study.current
+        return as_zero_and_one(experiment.data) if experiment.has_classes else experiment.data
 
     def cursor(self, at: QPointF) -> Cursor:
         return super().cursor(at) if self._nearest(at) is None else Cursor.SizeAllCursor
@@ -194,11 +200,20 @@ class EditPoints(OnChart):
         self._points = np.column_stack([data.x, data.y])
         self._index = data.rows if index is None else index
         if index is None:
-            self._points = np.concatenate([self._points, [[0, 0]]])
+            self._points = np.vstack([self._points, [0] * data.x.shape[1] + [self._new_class()]])
             self.drag(at)
 
+    def _new_class(self) -> int:
+        chosen = self.controller.arrangement.class_to_add
+        wants_other = QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier
+        return 1 - chosen if wants_other else chosen
+
     def drag(self, at: QPointF) -> None:
-        self._points[self._index] = self.place(at)
+        across, up = self.place(at)
+        if self.plot.has_boundary:
+            self._points[self._index, self.plot.features] = across, up
+        else:
+            self._points[self._index] = across, float(up > 0.5) if self.plot.has_classes else up
         self._use(self._points.copy())
 
     def remove(self, at: QPointF) -> bool:
@@ -209,19 +224,24 @@ class EditPoints(OnChart):
 
     def _use(self, points: Array) -> None:
         self.controller.arrange(editing_points=True)  # an empty plot is edited without it
-        self.controller.set_points(replace(self._data, x=points[:, :1], y=points[:, 1]))
+        self.controller.set_points(replace(self._data, x=points[:, :-1], y=points[:, -1]))
         if not self.playback.playing and not self.controller.scene.tick:
             self.playback.to_end()  # the start does not depend on the points, so show the fit
 
 
 def can_edit_points(scene: Scene) -> bool:
-    rows, features = scene.experiment.shape
-    return scene.experiment.has_rows and features == 1 and rows <= MOST_DOTS
+    """Only where the plot shows every column, so that a click gives a whole row."""
+    experiment = scene.experiment
+    rows, features = experiment.shape
+    shows_all = features <= (2 if experiment.has_classes else 1)
+    return experiment.has_rows and shows_all and rows + experiment.held_rows <= MOST_DOTS
 
 
 def gesture_for(plot: Plot) -> type[Gesture]:
     if isinstance(plot, DataPlot):
-        return EditPoints if plot.shows_editing else DragLine
+        if plot.shows_editing:
+            return EditPoints
+        return DragLine if can_try_by_hand(plot.fit) else Gesture
     kinds = {
         MapPlot: SetStart,
         SlicePlot: SetStart,

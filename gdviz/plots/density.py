@@ -23,10 +23,10 @@ def density(x: Array, y: Array, frame: Frame, wide: int, high: int) -> Array:
     return counts[1:-1, 1:-1]
 
 
-def draw_density(canvas: Drawing, x: Array, y: Array, frame: Frame) -> None:
+def draw_density(canvas: Drawing, x: Array, y: Array, frame: Frame, shade: str) -> None:
     """Over the canvas's box, in cells two pixels wide."""
     box = canvas.box
     counts = density(x, y, frame, max(int(box.width() / 2), 1), max(int(box.height() / 2), 1))
     opacity = np.where(counts, 60 + 195 * np.log1p(counts) / np.log1p(max(counts.max(), 1)), 0)
-    pixels = opacity.astype(np.uint32) << 24 | colour(canvas.theme.data).rgb() & 0xFFFFFF
+    pixels = opacity.astype(np.uint32) << 24 | colour(shade).rgb() & 0xFFFFFF
     canvas.role("density").add(Image(pixels, rectangle(box)))

@@ -21,6 +21,7 @@ class Theme:
     rule: str
     grid: str
     data: str
+    classes: tuple[str, str]  # for 0 and for 1
     batch: str
     accent: str
     good: str
@@ -39,6 +40,7 @@ LIGHT = Theme(
     rule="#c3cad4",
     grid="#eceff3",
     data="#6b7c93",
+    classes=("#3566b0", "#c48a00"),
     batch="#0072b2",
     accent="#0b6bcb",
     good="#067a57",
@@ -56,6 +58,7 @@ DARK = Theme(
     rule="#3d4756",
     grid="#222935",
     data="#8b9bb1",
+    classes=("#6f9cf0", "#e8c04a"),
     batch="#56b4e9",
     accent="#4da3ff",
     good="#3ecf9a",

@@ -17,6 +17,7 @@ class Arrangement:
     presenting: bool = False
     enlarged: str | None = None  # the slot that fills the grid of plots
     editing_points: bool = False
+    class_to_add: int = 1  # where a click alone cannot say which class is meant
     zooms: Mapping[str, Zoom] = field(default_factory=dict)  # by the plot's name
 
     def zoom_of(self, plot: str, scene: Scene) -> tuple[float, float, float, float] | None:
@@ -26,4 +27,4 @@ class Arrangement:
 
 def axes_of(scene: Scene) -> Hashable:
     """Equal for scenes in which the plots' coordinates mean the same."""
-    return scene.experiment.surface_key, scene.pair, scene.view.feature
+    return scene.experiment.surface_key, scene.pair, scene.view.feature, scene.view.feature_up

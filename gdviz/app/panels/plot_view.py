@@ -7,11 +7,17 @@ from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QResizeEven
 from gdviz.app.controller import Controller
 from gdviz.app.gestures import EditPoints, Gesture, gesture_for
 from gdviz.app.playback import Playback
+from gdviz.engine.experiment.experiment import Experiment
 from gdviz.plots.catalogue import plot_class
 from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.plot import Plot, Style
 from gdviz.session.history import Revision
 from gdviz.session.scene import Scene
+
+
+def _kind_of(experiment: Experiment) -> tuple[object, ...]:
+    s = experiment.settings
+    return experiment.size, experiment.shape[1], experiment.has_classes, s.function, s.model
 
 
 class PlotView(pg.GraphicsView):
@@ -81,11 +87,7 @@ class PlotView(pg.GraphicsView):
         if plot is None:
             return None
         shown = plot.shown.experiment
-        if (shown.size, shown.shape[1], shown.settings.function) != (
-            wanted.size,
-            wanted.shape[1],
-            wanted.settings.function,
-        ):
+        if _kind_of(shown) != _kind_of(wanted):
             return None
         return gesture_for(plot)(plot, self._controller, self._playback)
 

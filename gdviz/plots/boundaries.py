@@ -1,0 +1,108 @@
+"""Two classes on two features: the probability as a wash, and where it is one half."""
+
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.objectives.fit import Fit
+from gdviz.i18n import _
+from gdviz.plots import geometry
+from gdviz.plots.data_axes import DataAxes, fit_of
+from gdviz.plots.drawing import Drawing
+from gdviz.plots.legend import Key
+from gdviz.plots.theme import between
+from gdviz.session.track import Track
+from gdviz.teaching import wording
+
+GRID = 80  # places along each side, for a curved boundary
+FAN = 6
+BANDS = np.array([0.5, 0.6, 0.7, 0.8, 0.9])  # the probability at which each shade begins
+STRONGEST = 0.17  # the opacity of the last band
+
+
+@lru_cache(maxsize=8)
+def _design(fit: Fit, rows: bytes) -> Array:
+    """The same grid serves every step of a run."""
+    return fit.features.of(np.frombuffer(rows).reshape(-1, fit.data.x.shape[1]))
+
+
+class Field:
+    """A model's score over the plot's frame."""
+
+    def __init__(self, plot: DataAxes, fit: Fit) -> None:
+        side = 2 if fit.features.degree == 1 else GRID  # a plane follows from its corners
+        frame = plot.frame
+        xs, ys = np.meshgrid(np.linspace(*frame[:2], side), np.linspace(*frame[2:], side))
+        self._pixels = plot.to_pixels(xs, ys)
+        self._design = _design(fit, plot.rows_at(xs.ravel(), ys.ravel()).tobytes())
+
+    def _tracer(self, theta: Array) -> tuple[Any, float]:
+        """With the unit of its levels, in which even huge scores stay finite."""
+        import contourpy
+
+        unit = max(float(np.abs(theta).max()), 1.0)
+        scores = (self._design @ (theta / unit)).reshape(self._pixels.shape[:2])
+        x, y = self._pixels[..., 0], self._pixels[..., 1]
+        return contourpy.contour_generator(x, y, scores, fill_type="OuterOffset"), unit
+
+    def boundary(self, theta: Array) -> Array:
+        """In pixels, with a break after each piece."""
+        return geometry.apart(self._tracer(theta)[0].lines(0.0))
+
+    def draw_wash(self, canvas: Drawing, theta: Array) -> None:
+        if not (theta.any() and np.isfinite(theta).all()):
+            return
+        tracer, unit = self._tracer(theta)
+        edges = [*np.log(BANDS / (1 - BANDS)) / unit, np.inf]
+        for band, (low, high) in enumerate(pairwise(edges)):
+            opacity = round(STRONGEST * (band + 0.5) / (len(BANDS) - 0.5), 3)
+            for value, ends in enumerate([(-high, -low), (low, high)]):
+                pieces = zip(*tracer.filled(*ends), strict=True)
+                rings = [ring for points, at in pieces for ring in np.split(points, at[1:-1])]
+                wash = canvas.role(f"wash {value}", value=float(BANDS[band]))
+                wash.fill(rings, canvas.theme.classes[value], opacity, smooth=False)
+
+
+def tracks_drawn(plot: DataAxes) -> list[tuple[int, Track]]:
+    return [
+        (index, track)
+        for index, track in plot.shown.sharing("data_key")
+        if fit_of(track).row_loss.is_for_classes
+    ]
+
+
+def keys(plot: DataAxes) -> list[Key]:
+    theme, names = plot.theme, plot.shown.problem.columns[0]
+    text = plot.of_focus(_("probability"))
+    found = [Key(text, between((theme.paper, theme.classes[1]), 0.3), "square", "wash 1")]
+    if held := [name for i, name in enumerate(names) if i not in plot.features]:
+        text = _("held at their means: {names}").format(names=wording.listed(held))
+        found.append(Key(text, theme.muted))
+    return found
+
+
+def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
+    scene, field = plot.shown, Field(plot, plot.fit)
+    field.draw_wash(canvas, scene.track.path[scene.step])
+    if scene.view.fan and not scene.comparing:
+        shade = plot.theme.runs[scene.study.focus]
+        for step in sorted({s for s in scene.timeline.spread(FAN + 1) if s < scene.step}):
+            line = field.boundary(scene.track.path[step])
+            canvas.role("earlier fit", value=step).line(line, shade, 1, 0.25)
+
+
+def draw_fits(plot: DataAxes, canvas: Drawing) -> None:
+    scene = plot.shown
+    for index, track in tracks_drawn(plot):
+        line = Field(plot, fit_of(track)).boundary(track.path[scene.step_on(track)])
+        pieces = line[1:-1]
+        if scene.comparing and len(pieces) == 2:  # somewhere to put its markers
+            pieces = np.linspace(pieces[0], pieces[1], 40)
+        if len(pieces):
+            plot.draw_run(canvas, index, pieces, 2.8, "fit")
+    if scene.view.exact_fit and scene.objective.exact:
+        line = Field(plot, plot.fit).boundary(scene.objective.optimum_near(scene.track.path[0]))
+        canvas.role("exact").line(line, plot.theme.ink, 1.3, dashed=True)

@@ -1,0 +1,167 @@
+"""The prediction along one feature: a line, a polynomial, a sigmoid or a typed formula."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.data.split import y_values
+from gdviz.engine.objectives.fit import Fit
+from gdviz.i18n import _
+from gdviz.plots import geometry
+from gdviz.plots.data_axes import MOST_MARKED, DataAxes, fit_of
+from gdviz.plots.data_points import spread_rows
+from gdviz.plots.drawing import Drawing
+from gdviz.plots.error_squares import MOST_SQUARES, draw_squares
+from gdviz.plots.legend import Key
+from gdviz.plots.theme import between
+from gdviz.session.data_view import can_try_by_hand
+from gdviz.session.track import Track
+from gdviz.teaching import wording
+
+FAN = 20
+SUSPECT_JUMP = 12  # pixels from one place on a typed curve to the next
+
+
+def _is_by_hand(plot: DataAxes) -> bool:
+    return plot.shown.view.squares and can_try_by_hand(plot.fit)
+
+
+def _shows_squares(plot: DataAxes) -> bool:
+    return plot.shown.view.squares and plot.fit.row_loss.is_quadratic and _is_by_hand(plot)
+
+
+def _shows_errors(plot: DataAxes) -> bool:
+    """By hand, they stand in for the squares of a loss that has none."""
+    return plot.shown.view.residuals or (_is_by_hand(plot) and not _shows_squares(plot))
+
+
+def _has_other_features(plot: DataAxes) -> bool:
+    return plot.data.x.shape[1] > 1
+
+
+def tracks_drawn(plot: DataAxes) -> list[tuple[int, Track]]:
+    """A probability shares its axis only with a y of 0 and 1."""
+
+    def is_zero_and_one(fit: Fit) -> bool:
+        return set(y_values(fit.data)) <= {0, 1}
+
+    return [
+        (index, track)
+        for index, track in plot.shown.sharing("data_key")
+        if fit_of(track).row_loss.is_for_classes == plot.has_classes
+        or (is_zero_and_one(fit_of(track)) and is_zero_and_one(plot.fit))
+    ]
+
+
+def keys(plot: DataAxes) -> list[Key]:
+    theme, rows, found = plot.theme, plot.data.rows, []
+    shade = theme.runs[plot.shown.study.focus]
+    if _shows_errors(plot):
+        text = _("errors of some rows") if rows > MOST_MARKED else _("errors")
+        found.append(Key(text, shade, "thin", "residuals"))
+    if _shows_squares(plot):
+        text = _("squares: a sample of the rows") if rows > MOST_SQUARES else _("squared errors")
+        found.append(Key(text, between((theme.paper, shade), 0.3), "square", "square"))
+    if _has_other_features(plot):
+        text = _("predictions of some rows") if rows > MOST_MARKED else _("predictions")
+        found.append(Key(text, shade, "cross", "predictions"))
+        found.append(Key(_("lines: other features at their means"), theme.muted))
+    if plot.fit.formula:
+        found.append(Key(plot.of_focus(wording.equation(plot.fit.formula)), theme.ink))
+    return found
+
+
+def _is_free_form(fit: Fit) -> bool:
+    """Such a curve may turn sharply anywhere, so it takes many places to draw."""
+    return bool(fit.formula or fit.row_loss.is_for_classes)
+
+
+def _across(plot: DataAxes, fit: Fit) -> Array:
+    degree = fit.features.degree
+    count = 2 if degree == 1 else min(max(120, 30 * degree), 400)
+    return np.linspace(*plot.frame[:2], 300 if _is_free_form(fit) else count)
+
+
+def _broken_at_jumps(plot: DataAxes, xs: Array, predict: Callable[[Array], Array]) -> Array:
+    """Looked at more closely, a steep rise spreads out, while a pole or a step stays a jump."""
+    ys = predict(xs)
+    curve = plot.to_pixels(xs, np.where(np.isfinite(ys), ys, np.nan))
+    visible = curve[:, 1].clip(plot.box.top() - SUSPECT_JUMP, plot.box.bottom() + SUSPECT_JUMP)
+    suspects = np.flatnonzero(np.abs(np.diff(visible)) > SUSPECT_JUMP)
+    if not len(suspects):
+        return curve
+    closer = np.linspace(xs[suspects], xs[suspects + 1], 33, axis=1)
+    largest = np.abs(np.diff(predict(closer.ravel()).reshape(closer.shape))).max(axis=1)
+    is_smooth = largest < 0.9 * np.abs(np.diff(ys)[suspects])
+    return np.insert(curve, suspects[~is_smooth] + 1, np.nan, axis=0)
+
+
+def _curves(plot: DataAxes, track: Track, thetas: Array) -> list[Array]:
+    xs = _across(plot, fit_of(track))
+    if fit_of(track).formula:
+        return [_broken_at_jumps(plot, xs, partial(plot.predict, track, theta)) for theta in thetas]
+    return list(plot.to_pixels(xs, plot.predict(track, thetas, xs)))
+
+
+def _exact_curve(plot: DataAxes) -> Array:
+    track, objective = plot.shown.track, plot.shown.objective
+    exact = objective.exact
+    assert exact
+    if plot.fit.formula:
+        return _curves(plot, track, exact.params[None])[0]
+    if not exact.unique:  # of the many, the one that this run heads for
+        return _curves(plot, track, objective.optimum_near(track.path[0])[None])[0]
+    xs = _across(plot, plot.fit)
+    return plot.to_pixels(xs, exact.predict(plot.rows_at(xs)))
+
+
+def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
+    scene = plot.shown
+    track, shade = scene.track, plot.theme.runs[scene.study.focus]
+    if scene.view.fan and not scene.comparing:
+        spread = scene.timeline.spread((FAN // 2 if _is_free_form(plot.fit) else FAN) + 1)
+        steps = sorted({step for step in spread if step < scene.step})
+        for i, curve in enumerate(_curves(plot, track, track.path[steps])):
+            opacity = round(0.2 + 0.01 * i, 2)
+            canvas.role("earlier fit", value=steps[i]).line(curve, shade, 1, opacity)
+    _draw_errors(plot, canvas, shade)
+
+
+def draw_fits(plot: DataAxes, canvas: Drawing) -> None:
+    scene = plot.shown
+    for index, track in tracks_drawn(plot):
+        (curve,) = _curves(plot, track, track.path[[scene.step_on(track)]])
+        _draw_fit(plot, canvas, index, curve)
+    if scene.view.exact_fit and scene.objective.exact:
+        canvas.role("exact").line(_exact_curve(plot), plot.theme.ink, 1.3, dashed=True)
+
+
+def _draw_fit(plot: DataAxes, canvas: Drawing, index: int, curve: Array) -> None:
+    box, heights = plot.box, curve[~np.isnan(curve[:, 1]), 1]
+    if len(geometry.clip_segments(curve[:-1], curve[1:], box, 0)[0]):
+        if plot.shown.comparing and len(curve) == 2:  # somewhere to put its markers
+            ends = geometry.clip_segments(curve[:1], curve[1:], box, 4)
+            curve = np.linspace(ends[0][0], ends[1][0], 40)
+        plot.draw_run(canvas, index, curve, 2.8, "fit")
+    elif len(heights):  # an arrow says which way it went
+        x = box.center().x() + 18 * index
+        plot.draw_ball(canvas, index, np.array([[x, box.center().y()], [x, np.median(heights)]]))
+
+
+def _draw_errors(plot: DataAxes, canvas: Drawing, shade: str) -> None:
+    """Each runs from a point to its own prediction, which takes all features into account."""
+    if not (_shows_errors(plot) or _shows_squares(plot) or _has_other_features(plot)):
+        return
+    data, scene = plot.data, plot.shown
+    rows = spread_rows(data.rows, MOST_MARKED)
+    predictions = plot.fit.predict(scene.track.path[scene.step], data.x[rows])
+    points = plot.points(data, rows)
+    predicted = plot.to_pixels(data.x[rows, plot.feature], predictions)
+    if _shows_squares(plot):
+        draw_squares(canvas, points, predicted, shade)
+    if _shows_errors(plot):
+        canvas.role("residuals").segments(points, predicted, shade, 1, 0.55)
+    if _has_other_features(plot):
+        canvas.role("predictions").markers(predicted, shade, 2.2, "cross", 0.8)
