@@ -7,13 +7,14 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from gdviz.i18n import N_, _
-from gdviz.session.study import PRESETS
+from gdviz.session.comparisons import COMPARISONS
 from gdviz.session.view import PLOTS, SLOTS
 
 TABS = (*SLOTS["surface_tab"], *SLOTS["detail_tab"])
 COMMANDS: dict[str, tuple[str, ...]] = {
     "open": (N_("Open…"), "Ctrl+O"),
     "empty": (N_("Draw my own points"), "Ctrl+N"),
+    "empty_classes": (N_("Draw my own two classes"),),
     "save": (N_("Save experiment"), "Ctrl+S"),
     "save_as": (N_("Save experiment as…"), "Ctrl+Shift+S"),
     "screenshot": (N_("Save a screenshot…"), "Ctrl+P"),
@@ -25,7 +26,7 @@ COMMANDS: dict[str, tuple[str, ...]] = {
     "paste": (N_("Paste a table"), "Ctrl+V"),
     "fix": (N_("Apply the fix"), "F"),
     "pin": (N_("Pin this run"), "P"),
-    **{name: (text,) for name, (text, _make) in PRESETS.items()},
+    **{name: (text,) for name, (text, _make) in COMPARISONS.items()},
     "unpin": (N_("Keep only this run"), "Shift+P"),
     "play": (N_("Play or pause"), "Space"),
     "forward": (N_("Step forward"), "Right", "PgDown"),

@@ -1,11 +1,18 @@
 """The session as the widgets see it: its events are Qt signals, on the GUI thread."""
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from collections.abc import Callable
+from typing import Any
 
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtWidgets import QWidget
+
+from gdviz.analysis import starting
+from gdviz.app.loader import Loader
 from gdviz.app.threads import QtWorker
 from gdviz.session.document import Document
 from gdviz.session.history import Origin
 from gdviz.session.state import Event, Session
+from gdviz.session.study import Study
 
 
 class _Signals(QObject):
@@ -23,7 +30,7 @@ class _Signals(QObject):
 class Controller(Session):
     """It has a signal for each of the session's events."""
 
-    def __init__(self, parent: QObject, document: Document, origin: Origin) -> None:
+    def __init__(self, parent: QWidget, document: Document, origin: Origin) -> None:
         signals = _Signals(parent)
         self.wanted, self.arrived, self.moved = signals.wanted, signals.arrived, signals.moved
         self.arranged, self.opened, self.failed = signals.arranged, signals.opened, signals.failed
@@ -33,3 +40,37 @@ class Controller(Session):
         self.moved.connect(worker.pause)
         self.moved.connect(painted.start)
         super().__init__(document, origin, worker, signals.notify)
+        self.loader = Loader(parent)
+        self.loader.ended.connect(self.wanted)  # after a cancel, controls show what is in force
+        self._waiting: dict[str, Any] = {}  # the changes that the loader is working on
+
+    def attempt(self, **changes: Any) -> None:
+        self.guard(self._change_soon, changes)
+
+    def _change_soon(self, changes: dict[str, Any]) -> None:
+        """A change that needs a search or a solver is made on another thread, and so are any after it."""
+        waiting = self._waiting if self.loader.busy else {}
+        is_slow = waiting or changes.keys() & {"model", "loss"}
+        if is_slow or starting.takes_time(self.study.current, **changes):
+            wanted = waiting | changes
+            self.work_out(lambda study: study.change(**wanted), self.adopt)
+            self._waiting = wanted
+        else:
+            self.change(**changes)
+
+    def work_out(self, make: Callable[[Study], Study], use: Callable[[Study], Any]) -> None:
+        """Makes a study from the present one, off the GUI thread. If that changes, it starts again."""
+        before = self.revision
+
+        def done(study: Study) -> None:
+            if self.study == before.study:
+                use(study)
+            elif self.revision.origin is before.origin:
+                self.work_out(make, use)
+
+        self._waiting = {}
+        self.loader.load(lambda _progress: make(before.study), done, self.refuse)
+
+    def stop(self) -> None:
+        self.loader.stop()
+        super().stop()

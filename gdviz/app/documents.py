@@ -21,6 +21,7 @@ from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.errors import InputError
 from gdviz.files import saved
+from gdviz.files.opening import default_dataset
 from gdviz.files.pairs import x_and_y
 from gdviz.files.tables import SUFFIXES, ReadOptions, read_table
 from gdviz.i18n import _
@@ -131,7 +132,7 @@ class Documents:
         name, view = "" if isinstance(table, Path) else _("Pasted cells"), self._controller.view
 
         def read(progress: ReportShare) -> Study:
-            data = read_table(table, options, name, progress).dataset(options.x, options.y)
+            data = default_dataset(read_table(table, options, name, progress), options)
             return Study((starting.create(data),))
 
         def opened(study: Study) -> None:
@@ -183,11 +184,18 @@ class Documents:
             )
 
     def start_empty(self) -> None:
+        # The rate is stable for any points in the empty plot's frame, where x is at most 10.8.
+        self._start_empty(("x",), lr=0.015, epochs=5000)
+
+    def start_empty_classes(self) -> None:
+        # Here both features are within ±5.8.
+        self._start_empty(("x1", "x2"), loss="cross-entropy", lr=0.1, epochs=1000)
+
+    def _start_empty(self, features: tuple[str, ...], **settings: Any) -> None:
+        """Unscaled, so that every number on show is one that was drawn."""
         if self.may_discard():
-            # Unscaled, so that every number on show is one that was drawn. The rate is stable for
-            # any points in the empty plot's frame, where x is at most 10.8.
-            nothing = Dataset(np.empty((0, 1)), np.empty(0), ("x",), "y")
-            experiment = starting.create(nothing, scaling="none", lr=0.015, epochs=5000)
+            nothing = Dataset(np.empty((0, len(features))), np.empty(0), features, "y")
+            experiment = starting.create(nothing, scaling="none", **settings)
             view = self._controller.view.for_new_subject()
             self._controller.open(Document(Study((experiment,)), view, experiment.steps), Origin())
 

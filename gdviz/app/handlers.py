@@ -13,7 +13,8 @@ from gdviz.app.parts import Parts
 from gdviz.app.workspace import Workspace
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.i18n import _
-from gdviz.session.study import PRESETS, Study
+from gdviz.session.comparisons import COMPARISONS
+from gdviz.session.study import Study
 from gdviz.session.view import SLOTS
 
 
@@ -22,9 +23,12 @@ def _workspace(parts: Parts) -> Workspace:
 
 
 def _compare(parts: Parts, make: Callable[[Experiment], Study], by_rows: bool) -> None:
-    parts.controller.set_study(make(parts.controller.study.current))
-    parts.controller.look(time_axis="rows" if by_rows else "step")
-    parts.playback.begin()
+    def use(study: Study) -> None:
+        parts.controller.set_study(study)
+        parts.controller.look(time_axis="rows" if by_rows else "step")
+        parts.playback.begin()
+
+    parts.controller.work_out(lambda study: make(study.current), use)
 
 
 def _browse_lessons(parts: Parts) -> None:
@@ -59,6 +63,7 @@ def handlers(parts: Parts) -> dict[str, Callable[[], Any]]:
     by_name: dict[str, Callable[[], Any]] = {
         "open": documents.browse,
         "empty": documents.start_empty,
+        "empty_classes": documents.start_empty_classes,
         "save": documents.save,
         "save_as": partial(documents.save, choose=True),
         "screenshot": parts.exporting.screenshot,
@@ -91,7 +96,7 @@ def handlers(parts: Parts) -> dict[str, Callable[[], Any]]:
         "shortcuts": partial(help_pages.show_shortcuts, parts.window),
         "about": partial(help_pages.show_about, parts.window),
     }
-    for name, (_text, make) in PRESETS.items():
+    for name, (_text, make) in COMPARISONS.items():
         by_name[name] = partial(_compare, parts, make, name == "batches")
     for slot, plots in SLOTS.items():
         by_name |= {

@@ -34,7 +34,7 @@ class _Done(NamedTuple):
 
 
 class Loader(QObject):
-    _ended = Signal()
+    ended = Signal()
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
@@ -74,7 +74,7 @@ class Loader(QObject):
     def wait(self, most_seconds: float | None = None) -> None:
         """The window goes on painting meanwhile, but takes no input."""
         loop = QEventLoop()
-        self._ended.connect(loop.quit)
+        self.ended.connect(loop.quit)
         if most_seconds is not None:
             QTimer.singleShot(round(1000 * most_seconds), loop, loop.quit)
         if self.busy:
@@ -86,7 +86,7 @@ class Loader(QObject):
             dismiss(self._dialog)
             self._dialog = None
             self._window.unsetCursor()
-            self._ended.emit()
+            self.ended.emit()
 
     def stop(self) -> None:
         self.cancel()

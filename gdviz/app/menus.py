@@ -12,7 +12,7 @@ from gdviz.app.actions import Actions
 from gdviz.app.parts import Parts
 from gdviz.app.preferences import Preferences
 from gdviz.i18n import LANGUAGES, N_, _, language
-from gdviz.session.study import PRESETS
+from gdviz.session.comparisons import COMPARISONS
 from gdviz.session.view import SLOTS
 
 PANELS = {
@@ -42,9 +42,21 @@ def fill_menu_bar(parts: Parts, commands: Actions) -> None:
 
     file = add(bar.addMenu(_("&File")), "open")
     _on_demand(file.addMenu(_("Open recent")), partial(_recent, parts))
-    add(file, "empty", "", "save", "save_as", "", "screenshot", "export", "", "quit")
+    add(
+        file,
+        "empty",
+        "empty_classes",
+        "",
+        "save",
+        "save_as",
+        "",
+        "screenshot",
+        "export",
+        "",
+        "quit",
+    )
     edit = add(bar.addMenu(_("&Edit")), "undo", "redo", "", "copy", "paste", "", "fix", "")
-    add(edit, "pin", *PRESETS, "unpin")
+    add(edit, "pin", *COMPARISONS, "unpin")
     play = add(bar.addMenu(_("&Play")), "play", "")
     add(play, "forward", "back", "next_epoch", "last_epoch", "start", "end")
     view = add(bar.addMenu(_("&View")), *SLOTS["surface_tab"], "", *SLOTS["detail_tab"], "")

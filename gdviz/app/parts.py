@@ -30,7 +30,7 @@ class Parts:
 
     @property
     def is_loading(self) -> bool:
-        return self.documents.loader.busy or self.tutor.loader.busy
+        return self.documents.loader.busy or self.tutor.loader.busy or self.controller.loader.busy
 
     def stop(self, keep_unsaved: bool) -> None:
         """Returns once no timer or thread is left running."""

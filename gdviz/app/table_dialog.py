@@ -22,6 +22,7 @@ from gdviz.app.loader import Loader
 from gdviz.app.panels.widgets import Choice, column, label, row, set_role
 from gdviz.engine.data.dataset import Dataset
 from gdviz.errors import InputError
+from gdviz.files.opening import default_dataset
 from gdviz.files.tables import ReadOptions, Table, read_table
 from gdviz.i18n import N_, _
 from gdviz.teaching import report, wording
@@ -148,7 +149,7 @@ class TableDialog(QDialog):
         def work(progress: Callable[[float], None]) -> tuple[Table, Dataset | InputError]:
             table = known or read_table(source, options, "", progress)
             try:
-                return table, _labelled(table, options).dataset(options.x, options.y)
+                return table, default_dataset(_labelled(table, options), options)
             except InputError as error:
                 return table, error
 
@@ -169,7 +170,7 @@ class TableDialog(QDialog):
             self._table = table
             self._fill_preview(table)
         if table is not None:
-            self._offer_columns(table)
+            self._offer_columns(table, outcome.x.shape[1] if isinstance(outcome, Dataset) else 1)
 
     def _fill_preview(self, table: Table | None) -> None:
         names, rows = (table.names, table.preview) if table else ((), [])
@@ -197,9 +198,9 @@ class TableDialog(QDialog):
         self.positive.offer({None: _("Automatic")} | offered, given)
         self._form.setRowVisible(self.positive, bool(offered))
 
-    def _offer_columns(self, table: Table) -> None:
+    def _offer_columns(self, table: Table, x_count: int) -> None:
         try:
-            xs, y = _labelled(table, self.options).choose(self.options.x, self.options.y)
+            xs, y = _labelled(table, self.options).choose(self.options.x, self.options.y, x_count)
         except InputError:
             xs, y = (), -1
         self._y = y

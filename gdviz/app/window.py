@@ -25,6 +25,7 @@ from gdviz.app.preferences import Preferences
 from gdviz.app.workspace import Workspace
 from gdviz.errors import InputError
 from gdviz.i18n import _
+from gdviz.session import comparisons
 from gdviz.session.document import Document
 from gdviz.session.history import Origin
 from gdviz.teaching import wording
@@ -136,7 +137,8 @@ class MainWindow(QMainWindow):
         self.commands["undo"].setEnabled(self.controller.can_undo)
         self.commands["redo"].setEnabled(self.controller.can_redo)
         self.commands["unpin"].setEnabled(len(self.controller.study.experiments) > 1)
-        self.commands["batches"].setEnabled(experiment.has_rows)
+        for name in comparisons.COMPARISONS:
+            self.commands[name].setVisible(comparisons.applies(name, experiment))
         importing = (
             experiment.settings.gradient == "torch" and self.run.settings.gradient != "torch"
         )

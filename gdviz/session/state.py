@@ -50,6 +50,8 @@ class Session:
         self.arrangement = Arrangement()
         # The first chunk is computed here, so that the window never shows an empty plot.
         runs = tuple(next(ExplainedRun.stream(e)) for e in document.study.experiments)
+        for run in runs:  # a solver must not be waited for, or imported, once the window is up
+            run.objective.prepare()
         self.scene = Scene(document.study, runs, document.view, document.playhead or 0)
         self.findings: Findings | None = None  # about the scene's runs
         self._saved_files = SavedFiles()
@@ -90,8 +92,11 @@ class Session:
     # Changing the study. Each raises InputError for bad input, and then changes nothing.
 
     def change(self, **changes: Any) -> None:
-        study, old = self.study.change(**changes), self.study.current.settings
-        if study.current.settings.subject != old.subject:
+        self.adopt(self.study.change(**changes))
+
+    def adopt(self, study: Study) -> None:
+        """A changed study. With another subject, it is a new experiment."""
+        if study.current.settings.subject != self.study.current.settings.subject:
             self.open(Document(study, self.view.for_new_subject()), Origin())
         else:
             self.set_study(study)

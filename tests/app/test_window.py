@@ -232,7 +232,7 @@ def test_a_formulas_mistake_is_selected_and_its_derivative_shown(qtbot, show):
     assert (source.formula.selectedText(), window.run.settings.function) == ("foo", "bowl")
     type_into(qtbot, source.formula, "x^3 + sin(x)")
     window.wait()
-    assert source.note.text() == "∂f/∂x = 3·x² + cos(x)"
+    assert source.note.text() == "∂f/∂x = 3x² + cos(x)"
     assert not control(window, "batch_size").isVisible()
 
 

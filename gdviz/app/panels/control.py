@@ -5,10 +5,35 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from gdviz.app.controller import Controller
 from gdviz.app.panels.widgets import STRETCH, Choice, explain, label, row
+from gdviz.engine import limits
+from gdviz.engine.data import products
+from gdviz.engine.data.split import y_values
+from gdviz.engine.declaring import Family
+from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS
+from gdviz.engine.losses import LOSSES
+from gdviz.engine.rules import OPTIMIZERS
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
 from gdviz.teaching.wording import typed
+
+
+def is_relevant(name: str, experiment: Experiment) -> bool:
+    if not experiment.settings.matters(name):
+        return False
+    if name == "degree":
+        return experiment.settings.degree > 1 or highest_degree(experiment, 2) == 2
+    if name == "model":
+        return experiment.shape[1] == 1 and not experiment.has_classes
+    if name == "shuffle":  # it also decides which rows are held out
+        return not experiment.batches.is_full or experiment.held_rows > 0
+    return True
+
+
+def highest_degree(experiment: Experiment, most: int) -> int:
+    """The highest, up to `most`, that keeps within the limit on parameters."""
+    room, features = limits.PARAMETERS - experiment.settings.bias, experiment.shape[1]
+    return max((d for d in range(1, most + 1) if products.count(features, d) <= room), default=1)
 
 
 class Control(QWidget):
@@ -33,10 +58,7 @@ class Control(QWidget):
 
     def refresh(self) -> None:
         experiment = self.controller.study.current
-        relevant = experiment.settings.matters(self.name) and {
-            "degree": experiment.shape[1] == 1,
-            "shuffle": not experiment.batches.is_full,
-        }.get(self.name, True)
+        relevant = is_relevant(self.name, experiment)
         if relevant == self.isHidden():
             self.setVisible(relevant)
         if relevant:
@@ -62,6 +84,34 @@ class Chooser(Control):
 
     def display(self, value: object) -> None:
         self.choice.offer({key: _(text) for key, text in self.spec.choices.items()}, value)
+
+
+class OptimizerChooser(Chooser):
+    def display(self, value: object) -> None:
+        labels: dict[object, str] = {}
+        for family in Family:
+            members = {key: _(o.label) for key, o in OPTIMIZERS.items() if o.family is family}
+            if members:
+                labels |= {family: _(family.value), **members}
+        self.choice.offer(labels, value, headings=list(Family))
+
+
+class LossChooser(Chooser):
+    """It offers a loss for classes only where y could be classes."""
+
+    def build(self, scale: float) -> None:
+        super().build(scale)
+        self.controller.arrived.connect(self.refresh)
+
+    def display(self, value: object) -> None:
+        fit = self.controller.scene.objective.fit
+        takes_classes = fit and not fit.formula and len(y_values(fit.data)) <= 2
+        labels = {
+            key: _(loss.label)
+            for key, loss in LOSSES.items()
+            if takes_classes or key == value or not loss.row_loss.is_for_classes
+        }
+        self.choice.offer(labels, value)
 
 
 class Typed(Control):

@@ -3,18 +3,25 @@
 from PySide6.QtWidgets import QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.panels.control import Chooser, Control, Switch, Typed
+from gdviz.app.panels.control import Chooser, Control, LossChooser, OptimizerChooser, Switch, Typed
+from gdviz.app.panels.formulas import ModelControl
 from gdviz.app.panels.sliders import RateControl, Slid
 from gdviz.app.panels.widgets import column
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.plots.theme import Theme
 
 MAIN = ("lr", "batch_size", "epochs", "noise")
+SPECIAL: dict[str, type[Control]] = {
+    "lr": RateControl,
+    "model": ModelControl,
+    "loss": LossChooser,
+    "optimizer": OptimizerChooser,
+}
 
 
 def _kind(name: str) -> type[Control]:
-    if name == "lr":
-        return RateControl
+    if name in SPECIAL:
+        return SPECIAL[name]
     if Settings.model_fields[name].annotation is bool:
         return Switch
     return Chooser if SPECS[name].choices else Slid if SPECS[name].slider else Typed

@@ -36,8 +36,9 @@ class ResultsTable(QWidget):
             return
         self._shown = scene.run, scene.step, scene.study.focus
         self.rows = report.results(scene.run, scene.step)
-        if len(self.rows) > MOST_LINES:  # the loss and R² must not scroll out of sight
-            self.rows = [self.rows[0], *self.rows[-2:], *self.rows[1:-2]]
+        if len(self.rows) > MOST_LINES:  # the loss and the like must not scroll out of sight
+            end = 1 + scene.experiment.size * (2 if scene.problem.is_scaled else 1)
+            self.rows = [self.rows[0], *self.rows[end:], *self.rows[1:end]]
         if self.minimumHeight() != len(self.rows) * LINE:
             self.setFixedHeight(len(self.rows) * LINE)
             self.area.setFixedHeight(min(len(self.rows), MOST_LINES) * LINE)
@@ -50,14 +51,20 @@ class ResultsTable(QWidget):
             names = zip(
                 wording.symbols(experiment), wording.parameter_names(experiment), strict=True
             )
-            self.setToolTip(
-                "".join(as_tip(f"{symbol}: {name}") for symbol, name in list(names)[:30])
-            )
+            lines = [f"{symbol}: {name}" for symbol, name in list(names)[:30]]
+            if experiment.held_rows:
+                lines.append(_("held out: the loss on the rows kept out of training"))
+            if experiment.has_classes:
+                lines.append(
+                    _("right: the share of training rows on their own side of the boundary")
+                )
+            self.setToolTip("".join(map(as_tip, lines)))
         return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         theme, area = self._theme, event.rect()
-        wide = (self.width() - NAMES_WIDTH - 2) / (len(self.rows[0]) - 1)
+        names_width = max(NAMES_WIDTH, *(width_of(row[0]) + 3 for row in self.rows))
+        wide = (self.width() - names_width - 2) / (len(self.rows[0]) - 1)
         descent = theme.runs[self._controller.scene.study.focus]
         with QPainter(self) as painter:
             canvas = Canvas(painter, theme, "screen", QRectF(self.rect()), {})
@@ -66,9 +73,9 @@ class ResultsTable(QWidget):
                 canvas.text(0, y, name, theme.muted)
                 for i, cell in enumerate(cells):
                     shade = theme.ink if line else descent if i == 0 else theme.muted
-                    size = min(TEXT, int(TEXT * (wide - 3) / (width_of(cell) or 1)))
+                    size = min(TEXT, int(TEXT * (wide - 7) / (width_of(cell) or 1)))
                     canvas.text(
-                        NAMES_WIDTH + (i + 1) * wide,
+                        names_width + (i + 1) * wide,
                         y,
                         cell,
                         shade,

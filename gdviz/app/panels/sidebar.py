@@ -6,17 +6,16 @@ from gdviz.app.actions import Actions
 from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
 from gdviz.app.panels.controls import MAIN, Controls
+from gdviz.app.panels.more_settings import MoreSettings
 from gdviz.app.panels.results import ResultsTable
 from gdviz.app.panels.subject import SubjectPanel
 from gdviz.app.panels.widgets import STRETCH, button, column, label, row, scrolling, tool
 from gdviz.app.preferences import Preferences
-from gdviz.engine.experiment.settings import SPECS
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
-from gdviz.session.study import PRESETS
+from gdviz.session.comparisons import COMPARISONS
 
 WIDTH = 276
-SHAPE_OF_DATA = ("true_params", "x_mean", "x_spread")
 
 
 class Sidebar(QWidget):
@@ -30,11 +29,11 @@ class Sidebar(QWidget):
     ) -> None:
         super().__init__()
         self._controller, self._theme, self._preferences = controller, theme, preferences
-        self._more: Controls | None = None
+        self._more: MoreSettings | None = None
         self.fold = tool(
             _("More settings"),
             self._unfold,
-            _("Optimiser, scaling, start, gradient and the rest"),
+            _("Model, loss, penalties, optimiser, scaling and the rest"),
             True,
         )
         self.fold.setObjectName("fold")
@@ -45,7 +44,7 @@ class Sidebar(QWidget):
         )
         compare = button(_("Compare") + " ▾", lambda: None, _("Ready-made comparisons"))
         menu = QMenu(compare)
-        menu.addActions([actions[name] for name in (*PRESETS, "unpin")])
+        menu.addActions([actions[name] for name in (*COMPARISONS, "unpin")])
         compare.setMenu(menu)
         self._settings = column(
             label(_("DATA"), "heading"),
@@ -75,12 +74,7 @@ class Sidebar(QWidget):
         self.fold.setChecked(unfolded)
         self.fold.setText(f"{'▾' if unfolded else '▸'} {_('More settings')}")
         if unfolded and self._more is None:  # built on demand, for a quick start
-            names = [
-                name
-                for name in SPECS
-                if name not in (*MAIN, *SHAPE_OF_DATA, "samples", "dataset", "function")
-            ]
-            self._more = Controls([*names, *SHAPE_OF_DATA], self._controller, self._theme)
+            self._more = MoreSettings(self._controller, self._theme)
             self._settings.insertWidget(self._settings.count() - 1, self._more)
             before: QWidget = self.fold
             for control in self._more.findChildren(QWidget):

@@ -1,14 +1,16 @@
 """Controls that slide, and that of the rate with its marks."""
 
 from math import exp, log
+from typing import get_args
 
 import numpy as np
 from PySide6.QtCore import Qt
 
 from gdviz.analysis import stability
-from gdviz.app.panels.control import Typed
+from gdviz.app.panels.control import Typed, highest_degree
 from gdviz.app.panels.widgets import STRETCH, Slider, column, explain, label, row
 from gdviz.engine import limits
+from gdviz.engine.declaring import NOT_NEGATIVE
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.objectives.model import Model
@@ -18,11 +20,18 @@ from gdviz.teaching.wording import number, told_apart
 NOTCHES = 240
 
 
+def _takes_fractions(annotation: object) -> bool:
+    return annotation is float or any(map(_takes_fractions, get_args(annotation)))
+
+
 class Slid(Typed):
     def build(self, scale: float) -> None:
         assert self.spec.slider
         self._low, self._high, self._is_log = *self.spec.slider[:2], self.spec.slider[2] == "log"
-        self._is_whole = Settings.model_fields[self.name].annotation is not float
+        declared = Settings.model_fields[self.name]
+        self._is_whole = not _takes_fractions(declared.annotation)
+        can_be_off = self.spec.allowed == NOT_NEGATIVE.words and self.spec.scope != "generated"
+        self._starts_at_zero = self._is_log and (can_be_off or declared.default == 0)
         self.slider = Slider(self.theme, NOTCHES, scale)
         explain(self.slider, self.title, self.help)
         self.slider.sliderPressed.connect(lambda: self.controller.begin_drag())
@@ -44,6 +53,8 @@ class Slid(Typed):
             return -(-batches.rows // (steps // epochs)), batches.rows
         if self.name == "epochs":
             return low, max(min(high, steps // batches.per_epoch), 1)
+        if self.name == "degree":
+            return low, highest_degree(experiment, int(high))
         return low, high
 
     def share(self, value: float) -> float:
@@ -54,6 +65,8 @@ class Slid(Typed):
         )
 
     def _value_at(self, notch: int) -> float | str:
+        if notch == 0 and self._starts_at_zero:  # which no logarithmic scale reaches
+            return 0
         share = notch / NOTCHES
         value = self._low + share * (self._high - self._low)
         if self._is_log:
@@ -115,11 +128,21 @@ class RateControl(Slid):
     def _marks(self, experiment: Experiment, objective: Model) -> list[tuple[float, str, str]]:
         """Each mark's rate, colour and text. With batch noise no rate is the fastest."""
         s, batches = experiment.settings, experiment.batches
-        depends_on = objective.curvature.lr_limit, batches, experiment.rule  # and not on y
+        self._full_limit = stability.limit_at(experiment, objective.steepest)
+        is_exact = objective.quadratic is not None
+        depends_on = objective.lr_limit, batches, experiment.rule  # for squares, not on y
         if depends_on != self._marked:
             self._marked = depends_on
             self._limit = stability.rate_limit(experiment, objective) or 0.0
-        self._full_limit = stability.limit_at(experiment, objective.curvature.steepest)
+        if not self._limit:
+            return []
+        if not is_exact:
+            text = (
+                _("limit {value} at the optimum")
+                if batches.is_full
+                else _("limit about {value} at the optimum")
+            )
+            return [(self._limit, self.theme.bad, text)]
         if not batches.is_full:
             return [(self._limit, self.theme.bad, _("limit about {value}"))]
         limit = (self._limit, self.theme.bad, _("limit {value}"))
@@ -129,13 +152,10 @@ class RateControl(Slid):
 
     def display(self, value: object) -> None:
         run = self.controller.scene.run
-        experiment, objective, marks = run.experiment, run.objective, []
+        experiment, marks = run.experiment, []
         self._full_limit = None
-        if (
-            objective.curvature
-            and stability.has_limit(experiment)
-            and 1e-290 < objective.curvature.lr_limit < 1e290
-        ):
+        limit = run.model.lr_limit if experiment.has_rows else None
+        if limit and 1e-290 < limit < 1e290 and stability.has_limit(experiment):
             marks = self._marks(experiment, run.model)
         super().display(value)
         self.slider.set_marks(

@@ -1,6 +1,7 @@
 """The line under the plots: what happened and why, with a button that fixes it."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
 
 from gdviz.app.controller import Controller
@@ -10,6 +11,7 @@ from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme, colour
 from gdviz.session.computing import Findings, steps_done
+from gdviz.session.data_view import can_try_by_hand
 from gdviz.teaching.fix_wording import describe_fix
 from gdviz.teaching.wording import number
 
@@ -44,13 +46,32 @@ class Verdict(QFrame):
         layout.setContentsMargins(10, 1, 8, 1)
         layout.setStretch(1, 1)
         self.setLayout(layout)
-        self.setFixedHeight(round(52 if scale == 1 else 42 * scale))
+        self._usual_height = round(52 if scale == 1 else 42 * scale)
+        self._shrink()
+        controller.opened.connect(self._shrink)
         controller.wanted.connect(self._study_changed)
         controller.arrived.connect(self.refresh)
         controller.moved.connect(self._follow_playhead)
         controller.failed.connect(self._complain)
         playback.toggled.connect(self._follow_playhead)
         self.refresh()
+
+    def _shrink(self) -> None:
+        self.setFixedHeight(self._usual_height)
+
+    def _make_room(self) -> None:
+        """It grows for a long text and then stays, so that the plots do not jump during a drag."""
+        layout = self.layout()
+        if layout and self.isVisible():
+            layout.activate()
+            needed = self.text.heightForWidth(max(self.text.width(), 200)) + 6
+            if needed > self.height():
+                self.setFixedHeight(needed)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if event.size().width() != event.oldSize().width():
+            self._shrink()
+            self._make_room()
 
     def only_complain(self) -> None:
         """Stay hidden unless some input is refused."""
@@ -70,7 +91,8 @@ class Verdict(QFrame):
     def _shows_line_by_hand(self) -> bool:
         """The verdict is on the end of the run, and would then be read as one on this line."""
         scene = self._controller.scene
-        if not scene.offers("data") or scene.step == scene.run.steps:
+        fit = scene.objective.fit
+        if not (fit and can_try_by_hand(fit)) or scene.step == scene.run.steps:
             return False
         return scene.view.squares or (self._controller.revision.is_by_hand and scene.step == 0)
 
@@ -112,6 +134,7 @@ class Verdict(QFrame):
         self._offer(self._findings_to_act_on() if is_about_run else None)
         if done < total:
             self._show_progress(done / total)
+        self._make_room()
 
     def _say(self, sign: str, shade: str, text: str) -> None:
         if shade != self._shade:

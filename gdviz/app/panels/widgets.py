@@ -1,11 +1,18 @@
 """Small widgets as gdviz wants them: plain text, an accessible name, and quiet looks."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from html import escape
 from typing import Any
 
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import (
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QStandardItem,
+    QStandardItemModel,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -125,17 +132,23 @@ class Choice(QComboBox):
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMaxVisibleItems(30)
         self._labels: dict[Any, str] = {}
+        self._items = QStandardItemModel(self)
+        self.setModel(self._items)
         self.activated.connect(lambda: picked(self.value))
 
     @property
     def value(self) -> Any:
         return list(self._labels)[self.currentIndex()] if self._labels else None
 
-    def offer(self, labels: Mapping[Any, str], value: Any) -> None:
+    def offer(self, labels: Mapping[Any, str], value: Any, headings: Collection[Any] = ()) -> None:
+        """Headings are among the labels, but cannot be picked."""
         if list(labels.items()) != list(self._labels.items()):
             self._labels = dict(labels)
             self.clear()
-            self.addItems(list(labels.values()))
+            for key, text in labels.items():
+                item = QStandardItem(text)
+                item.setEnabled(key not in headings)
+                self._items.appendRow(item)
         self.setCurrentIndex(list(labels).index(value) if value in labels else 0)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
