@@ -157,3 +157,16 @@ def test_a_long_diagnosis_is_not_clipped(show):
     text = window.workspace.verdict.text
     assert window.run.status == "no-optimum" and window.run.summary in text.text()
     assert text.heightForWidth(text.width()) <= text.height()
+
+
+def test_methods_are_listed_by_family_and_bring_their_own_controls(qtbot, show):
+    window = unfolded(show())
+    type_into(qtbot, control(window, "rate_from").field, "9:0.02,5:0.03")
+    assert control(window, "rate_from").field.text() == "5:0.03, 9:0.02"
+    choice = control(window, "optimizer").choice
+    heading = choice.findText("Curvature and line search")
+    assert not choice.model().item(heading).isEnabled() and heading < choice.findText("BFGS")
+    assert not control(window, "armijo").isVisible()
+    pick(choice, "BFGS")
+    window.wait()
+    assert window.run.settings.optimizer == "bfgs" and control(window, "armijo").isVisible()

@@ -114,6 +114,14 @@ class LossChooser(Chooser):
         self.choice.offer(labels, value)
 
 
+def _as_text(value: object) -> str:
+    if not isinstance(value, tuple):
+        return _("full") if value == "full" else typed(value)
+    if value and isinstance(value[0], tuple):
+        return ", ".join(f"{step}:{typed(rate)}" for step, rate in value)
+    return typed([float(f"{part:.6g}") for part in value])
+
+
 class Typed(Control):
     def build(self, scale: float) -> None:
         self.setLayout(row(label(self.title), STRETCH, self.make_field(146 * scale)))
@@ -133,9 +141,7 @@ class Typed(Control):
             self.refresh()
 
     def display(self, value: object) -> None:
-        if isinstance(value, tuple):
-            value = tuple(float(f"{part:.6g}") for part in value)
-        text = _("full") if value == "full" else typed(value)
+        text = _as_text(value)
         if text != self.field.text() and not (self.field.hasFocus() and self.field.isModified()):
             self.field.setText(text)
             self.field.setCursorPosition(0)

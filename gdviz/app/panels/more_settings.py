@@ -6,7 +6,8 @@ from gdviz.app.controller import Controller
 from gdviz.app.panels.control import is_relevant
 from gdviz.app.panels.controls import MAIN, Controls
 from gdviz.app.panels.widgets import column, label
-from gdviz.engine.experiment.settings import SPECS, with_constants
+from gdviz.engine.experiment.parts import with_constants
+from gdviz.engine.experiment.settings import SPECS
 from gdviz.i18n import N_, _
 from gdviz.plots.theme import Theme
 
@@ -14,7 +15,7 @@ ELSEWHERE = (*MAIN, "samples", "dataset", "function")
 METHOD = N_("METHOD")  # it also takes every setting that no group names
 GROUPS = {
     N_("MODEL"): ["model", "degree", "bias", *with_constants("loss"), "l2", "l1", "holdout"],
-    METHOD: with_constants("optimizer"),
+    METHOD: [*with_constants("optimizer"), *with_constants("line_search")],
     N_("RATE OVER TIME"): [*with_constants("schedule"), "warmup", "rate_from"],
     N_("START AND GRADIENT"): ["scaling", "init", "gradient", "dx", "gradient_noise"],
     N_("DATA AND CHANCE"): ["domain", "true_params", "x_mean", "x_spread", "seed", "shuffle"],
@@ -22,7 +23,7 @@ GROUPS = {
 
 
 def _names_under(heading: str) -> list[str]:
-    names = [name for name in GROUPS[heading] if name in SPECS]
+    names = list(GROUPS[heading])
     if heading == METHOD:
         placed = set(ELSEWHERE).union(*GROUPS.values())
         names += [name for name in SPECS if name not in placed]
