@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gdviz.analysis import fit_causes, function_causes
+from gdviz.analysis.fits import causes as fit_causes
+from gdviz.analysis.functions import causes as function_causes
 from gdviz.engine.experiment.run import Run
 
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from gdviz.analysis import stability, trials, tuning
-from gdviz.analysis.function_defaults import suit_function
+from gdviz.analysis.fits.typed_starts import sound_starts
+from gdviz.analysis.functions.defaults import suit_function
 from gdviz.analysis.status import has_converged
 from gdviz.analysis.trends import without_autograd
 from gdviz.analysis.trials import Search
-from gdviz.analysis.typed_starts import sound_starts
 from gdviz.engine.experiment.configure import with_its_period
 from gdviz.engine.experiment.experiment import Experiment, check_model_start
 from gdviz.engine.experiment.run import Run

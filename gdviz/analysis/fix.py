@@ -3,7 +3,9 @@
 from collections.abc import Generator
 from typing import Any
 
-from gdviz.analysis import fit_fixes, function_fixes, trials
+from gdviz.analysis import trials
+from gdviz.analysis.fits import fixes as fit_fixes
+from gdviz.analysis.functions import fixes as function_fixes
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 

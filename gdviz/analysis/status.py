@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gdviz.analysis import fit_status, function_status
+from gdviz.analysis.fits import status as fit_status
+from gdviz.analysis.functions import status as function_status
 from gdviz.engine.experiment.run import Run
 
 

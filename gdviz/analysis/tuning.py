@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.analysis import stability, terrain
-from gdviz.analysis.fit_status import is_near, loss_allowance
+from gdviz.analysis import stability
+from gdviz.analysis.fits.status import is_near, loss_allowance
+from gdviz.analysis.functions import terrain
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives.gradients import GradientOnly

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.analysis import stability, terrain, trends, tuning
-from gdviz.analysis.function_causes import bottom_of
+from gdviz.analysis import stability, trends, tuning
+from gdviz.analysis.functions import terrain
+from gdviz.analysis.functions.causes import bottom_of
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape

@@ -5,7 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from gdviz.analysis import difference_causes, function_status, stability, terrain, trends, tuning
+from gdviz.analysis import difference_causes, stability, trends, tuning
+from gdviz.analysis.functions import status as function_status
+from gdviz.analysis.functions import terrain
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from gdviz.analysis import function_status, terrain, trials, tuning
+from gdviz.analysis import trials, tuning
+from gdviz.analysis.functions import status as function_status
+from gdviz.analysis.functions import terrain
 from gdviz.analysis.trends import without_autograd
 from gdviz.analysis.trials import Search
 from gdviz.engine.arrays import Array

@@ -4,7 +4,8 @@ from math import hypot
 
 import numpy as np
 
-from gdviz.analysis import difference_causes, fit_status, stability, trends, tuning
+from gdviz.analysis import difference_causes, stability, trends, tuning
+from gdviz.analysis.fits import status as fit_status
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.model import Model
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from gdviz.analysis import trials, tuning
+from gdviz.analysis.fits.typed_starts import sound_starts
 from gdviz.analysis.trials import Search
-from gdviz.analysis.typed_starts import sound_starts
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run

@@ -4,7 +4,8 @@ from math import hypot
 
 import numpy as np
 
-from gdviz.analysis import terrain, trends
+from gdviz.analysis import trends
+from gdviz.analysis.functions import terrain
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape

@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 import numpy as np
 
-from gdviz.analysis import race, stability, terrain, trials, tuning
-from gdviz.analysis.function_status import optimum_reached
+from gdviz.analysis import stability, trials, tuning
+from gdviz.analysis.functions import race, terrain
+from gdviz.analysis.functions.status import optimum_reached
 from gdviz.analysis.trends import LOOK_AHEAD, without_autograd
 from gdviz.analysis.trials import Search
 from gdviz.engine import limits

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gdviz.analysis import function_status, race, terrain, trials, tuning
-from gdviz.analysis.function_causes import remarks
+from gdviz.analysis import trials, tuning
+from gdviz.analysis.functions import race, terrain
+from gdviz.analysis.functions import status as function_status
+from gdviz.analysis.functions.causes import remarks
 from gdviz.analysis.trials import Search
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.configure import CONSTANT_RATE

@@ -1,0 +1,1 @@
+"""Verdicts, defaults and fixes for a fit to data."""
