@@ -10,9 +10,9 @@ from gdviz.engine.data import products
 from gdviz.engine.data.split import y_values
 from gdviz.engine.declaring import Family
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.parts import OPTIMIZERS
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.engine.losses import LOSSES
-from gdviz.engine.rules import OPTIMIZERS
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
 from gdviz.teaching.wording import typed
@@ -92,7 +92,8 @@ class OptimizerChooser(Chooser):
         for family in Family:
             members = {key: _(o.label) for key, o in OPTIMIZERS.items() if o.family is family}
             if members:
-                labels |= {family: _(family.value), **members}
+                labels[family] = _(family.value)
+                labels.update(members.items())
         self.choice.offer(labels, value, headings=list(Family))
 
 
