@@ -18,12 +18,12 @@ from gdviz.session.track import Track
 from gdviz.teaching import wording
 
 GRID = 80  # places along each side, for a curved boundary
-FAN = 6
+FAN = 5
 BANDS = np.array([0.5, 0.6, 0.7, 0.8, 0.9])  # the probability at which each shade begins
 STRONGEST = 0.17  # the opacity of the last band
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=10)
 def _design(fit: Fit, rows: bytes) -> Array:
     """The same grid serves every step of a run."""
     return fit.features.of(np.frombuffer(rows).reshape(-1, fit.data.x.shape[1]))
@@ -32,8 +32,8 @@ def _design(fit: Fit, rows: bytes) -> Array:
 class Field:
     """A model's score over the plot's frame."""
 
-    def __init__(self, plot: DataAxes, fit: Fit) -> None:
-        side = 2 if fit.features.degree == 1 else GRID  # a plane follows from its corners
+    def __init__(self, plot: DataAxes, fit: Fit, grid: int = GRID) -> None:
+        side = 2 if fit.features.degree == 1 else grid  # a plane follows from its corners
         frame = plot.frame
         xs, ys = np.meshgrid(np.linspace(*frame[:2], side), np.linspace(*frame[2:], side))
         self._pixels = plot.to_pixels(xs, ys)
@@ -49,7 +49,7 @@ class Field:
         return contourpy.contour_generator(x, y, scores, fill_type="OuterOffset"), unit
 
     def boundary(self, theta: Array) -> Array:
-        """In pixels, with a break after each piece."""
+        """In pixels, with a break before and after each piece."""
         return geometry.apart(self._tracer(theta)[0].lines(0.0))
 
     def draw_wash(self, canvas: Drawing, theta: Array) -> None:
@@ -85,10 +85,10 @@ def keys(plot: DataAxes) -> list[Key]:
 
 
 def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
-    scene, field = plot.shown, Field(plot, plot.fit)
-    field.draw_wash(canvas, scene.track.path[scene.step])
+    scene = plot.shown
+    Field(plot, plot.fit).draw_wash(canvas, scene.track.path[scene.step])
     if scene.view.fan and not scene.comparing:
-        shade = plot.theme.runs[scene.study.focus]
+        shade, field = plot.theme.runs[scene.study.focus], Field(plot, plot.fit, GRID // 2)
         for step in sorted({s for s in scene.timeline.spread(FAN + 1) if s < scene.step}):
             line = field.boundary(scene.track.path[step])
             canvas.role("earlier fit", value=step).line(line, shade, 1, 0.25)

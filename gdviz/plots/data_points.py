@@ -33,7 +33,8 @@ def _shows_batch(plot: DataAxes) -> bool:
 
 
 def keys(plot: DataAxes) -> list[Key]:
-    theme, held_out, found = plot.theme, plot.fit.split.held_out, []
+    theme, held_out = plot.theme, plot.fit.split.held_out
+    found: list[Key] = []
     if plot.has_classes:
         found += map(Key, class_labels(plot), theme.classes, CLASS_SHAPES)
         is_part = any(data.rows > MOST_CHECKED for data in plot.all_data)

@@ -121,7 +121,7 @@ def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
     scene = plot.shown
     track, shade = scene.track, plot.theme.runs[scene.study.focus]
     if scene.view.fan and not scene.comparing:
-        spread = scene.timeline.spread((FAN // 2 if _is_free_form(plot.fit) else FAN) + 1)
+        spread = scene.timeline.spread((FAN // 4 if _is_free_form(plot.fit) else FAN) + 1)
         steps = sorted({step for step in spread if step < scene.step})
         for i, curve in enumerate(_curves(plot, track, track.path[steps])):
             opacity = round(0.2 + 0.01 * i, 2)

@@ -4,7 +4,7 @@ from math import exp, log
 from typing import get_args
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 
 from gdviz.analysis import stability
 from gdviz.app.panels.control import Typed, highest_degree
@@ -18,6 +18,7 @@ from gdviz.i18n import _
 from gdviz.teaching.wording import number, told_apart
 
 NOTCHES = 240
+STILL = 200  # milliseconds without a change, after which a drag counts as over
 
 
 def _takes_fractions(annotation: object) -> bool:
@@ -118,6 +119,9 @@ class RateControl(Slid):
         self.note.setWordWrap(scale > 1)
         self.lines.addWidget(self.note)
         self.controller.arrived.connect(self.refresh)
+        self._until_still = QTimer(self, singleShot=True, interval=STILL)
+        self._until_still.timeout.connect(self.refresh)
+        self._awaited: object = None
 
     def ends(self) -> tuple[float, float]:
         if self._full_limit is None:
@@ -132,6 +136,12 @@ class RateControl(Slid):
         is_exact = objective.quadratic is not None
         depends_on = objective.lr_limit, batches, experiment.rule  # for squares, not on y
         if depends_on != self._marked:
+            is_costly = not (is_exact or batches.is_full)  # each moved point changes it
+            if is_costly and depends_on != self._awaited:
+                self._awaited = depends_on
+                self._until_still.start()
+            if is_costly and self._until_still.isActive():
+                return []
             self._marked = depends_on
             self._limit = stability.rate_limit(experiment, objective) or 0.0
         if not self._limit:
