@@ -133,13 +133,15 @@ class Picture:
 
     def _spacing(self, axis):
         scene = self.scene
+        if axis == "x" and (over := scene.swept_by(self.view)):
+            return LINEAR if over in ("degree", "rows") else LOGARITHMIC
         if axis == "y":
             is_log = self.view in ("loss", "sweep") and self.plot.loss_scale.is_log
             return LOGARITHMIC if is_log else LINEAR
         if self.view in ("loss", "parameters") and scene.log_time:
             assert scene.time_axis == "step"
             return np.log1p, np.expm1
-        return LOGARITHMIC if self.view == "sweep" else LINEAR
+        return LINEAR
 
     @cached_property
     def _scales(self):

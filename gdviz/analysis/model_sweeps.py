@@ -38,6 +38,13 @@ class ModelSweep:
     scaling: str
     done: int  # how many of the values have been reached
 
+    @property
+    def best(self) -> int | None:
+        """Which of the values so far has the lowest held-out loss."""
+        if self.held_out_loss is None or not np.isfinite(self.held_out_loss).any():
+            return None
+        return int(np.nanargmin(self.held_out_loss))
+
 
 def applies(experiment: Experiment, over: str) -> bool:
     return (

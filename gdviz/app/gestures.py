@@ -238,6 +238,10 @@ def can_edit_points(scene: Scene) -> bool:
 
 
 def gesture_for(plot: Plot) -> type[Gesture]:
+    from gdviz.app.model_gestures import model_gesture_for  # it builds on this module
+
+    if gesture := model_gesture_for(plot):
+        return gesture
     if isinstance(plot, DataPlot):
         if plot.shows_editing:
             return EditPoints

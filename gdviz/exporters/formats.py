@@ -4,7 +4,7 @@ Closing the generator cancels the export, and leaves the files as they were. The
 the data, which may take long but needs no Qt. The later ones are short.
 """
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +15,8 @@ from gdviz.exporters.options import ANIMATIONS, ExportOptions
 from gdviz.files.atomic import refuse_to_replace, replacing
 from gdviz.i18n import _
 from gdviz.qt import application
+from gdviz.session import sweeps
+from gdviz.session.catalogue import why_not
 from gdviz.session.document import Document
 from gdviz.session.scene import Scene
 from gdviz.teaching.explained import ExplainedRun
@@ -77,7 +79,7 @@ def _write(
         return
     playheads = playheads_for(options, scene)
     application(needs_display=False)
-    names = plot_names(options.view, scene)
+    names = plot_names(options.view, scene, options.look)
     for fuller in scene.completed(names):
         scene = fuller
         yield 0.0
@@ -106,16 +108,19 @@ def playheads_for(options: ExportOptions, scene: Scene) -> list[int]:
     return playheads
 
 
-def plot_names(view: str, scene: Scene) -> list[str]:
+def plot_names(view: str, scene: Scene, look: Collection[str] = ()) -> list[str]:
+    """`look` names the view options that were asked for, and so may not be passed over."""
     from gdviz.plots.catalogue import teaching_figure
 
-    if not scene.offers(view) and scene.experiment.has_rows:
-        raise InputError(_("The {view} view needs a squared-error loss.").format(view=view))
     if not scene.offers(view):
-        raise InputError(
-            _("A function has no {view} view. Try surface, slice or loss.").format(view=view)
-        )
-    return teaching_figure(scene) if view == "all" else [view]
+        raise InputError(why_not(view, scene.experiment))
+    names = teaching_figure(scene) if view == "all" else [view]
+    wanted = scene.view.sweep_over
+    if view == "sweep" and scene.swept_by(view) != wanted and "sweep_over" in look:
+        message = _("This model has no sweep over {over}. Try {others}.")
+        others = ", ".join(sweeps.offered(scene.experiment))
+        raise InputError(message.format(over=wanted, others=others))
+    return names
 
 
 def make_figure(options: ExportOptions, scene: Scene, shrink: float = 1) -> "Figure":

@@ -14,6 +14,7 @@ Content = dict[str, Any]
 VIEW_OPTION_IF_MISSING: dict[str, Any] = {
     "surface_tab": "surface",
     "detail_tab": "parameters",
+    "sweep_over": "lr",
     "feature": 0,
     "feature_up": 1,
     "across": 0,
@@ -28,6 +29,7 @@ VIEW_OPTION_IF_MISSING: dict[str, Any] = {
     "time_scale": "auto",
     "gradients": True,
     "batch_contours": False,
+    "penalty_shape": True,
     "balls": False,
     "slices_at": (),
     "azimuth": 28.0,

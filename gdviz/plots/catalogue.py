@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
+from gdviz.plots.model_sweep_plot import ModelSweepPlot
 from gdviz.plots.plot import Plot
 from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.scene import Scene
@@ -11,7 +12,9 @@ Cell = tuple[int, int, int, int]  # row, column, rows spanned, columns spanned
 
 
 def plot_class(name: str, scene: Scene) -> type[Plot]:
-    """The surface of a single parameter is a curve."""
+    """The surface of a single parameter is a curve, and a sweep of exact fits has its own plot."""
+    if name == "sweep" and scene.swept_by(name) != "lr":
+        return ModelSweepPlot
     is_curve = name in ("surface", "surface3d") and scene.objective.size == 1
     entry = CATALOGUE["slice" if is_curve else name]
     plot: type[Plot] = resolve_name(f"gdviz.plots.{entry.drawn_by}")

@@ -2,8 +2,11 @@
 
 from collections.abc import Hashable
 
+import numpy as np
+
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
+from gdviz.plots import geometry
 from gdviz.plots.chart import Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
@@ -21,18 +24,54 @@ class LossPlot(TimeChart):
 
     def readout(self) -> str:
         loss = wording.precise(self.shown.track.loss.at(self.shown.step))
+        if held_out := self.shown.track.held_out:
+            held = wording.number(held_out.at(self.shown.step), 4)
+            loss = _("{loss}, held out {held}").format(loss=loss, held=held)
         return _("{loss} at step {step:,}").format(loss=loss, step=self.shown.step)
 
     def keys(self) -> list[Key]:
         scene, theme = self.shown, self.theme
-        is_function = scene.objective.fit is None
-        line = Key(_("path") if is_function else _("all rows"), theme.runs[0], "line", "path")
-        keys = [] if scene.comparing else [line]
+        fits = [track.objective.fit for track in scene.tracks]
+        has_holdout = any(track.held_out for track in scene.tracks)
+        text = _("training") if has_holdout else _("all rows")
+        if any(fit and fit.penalty for fit in fits):
+            text = _("{rows}, with the penalty").format(rows=text)
+        if not scene.comparing:
+            keys = [Key(text if fits[0] else _("path"), theme.runs[0], "line", "path")]
+        elif has_holdout or any(fit and fit.penalty for fit in fits):
+            keys = [Key(_("thick lines: {loss}").format(loss=text), theme.muted)]
+        else:
+            keys = []
+        if has_holdout:
+            keys += self._held_out_keys()
         if scene.shows_batch_losses:
             keys.append(Key(_("each batch"), theme.batch, "circle", "batch loss"))
-        if any(track.loss.sample is not None for track in scene.tracks):
+        if any(s.sample is not None for track in scene.tracks for s in track.series.values()):
             keys.append(Key(_("some steps left out"), theme.muted))
         return [*keys, LossScale.of(scene, follows_runs=True).best_key(self)]
+
+    def _held_out_keys(self) -> list[Key]:
+        scene, theme = self.shown, self.theme
+        shade = theme.muted if scene.comparing else theme.runs[1]
+        fit, text = scene.objective.fit, _("held out")
+        if fit and fit.choice.is_summed:
+            text = _("held out, summed over its own rows")
+        keys = [Key(text, shade, "thin+ring" if scene.comparing else "line+ring", "held out")]
+        text = _("best step")
+        if not scene.comparing and scene.track.best_step is not None:
+            text = _("best step: {step:,}").format(step=scene.track.best_step)
+        return [*keys, Key(text, theme.ink, "diamond", "best step")]
+
+    def _held_out_shade(self, index: int) -> str:
+        return self.theme.runs[index if self.shown.comparing else 1]
+
+    def best_steps(self) -> list[tuple[int, Track, int, Array]]:
+        """For each run with a holdout: its number, its track, its best step and where that is."""
+        return [
+            (index, track, step, self._points(track, np.array(step), track.held_out.at(step)))
+            for index, track in self.shown.stacked
+            if track.held_out and (step := track.best_step) is not None
+        ]
 
     def arrange(self) -> None:
         self.loss_scale = LossScale.of(self.shown, follows_runs=True)
@@ -59,6 +98,13 @@ class LossPlot(TimeChart):
             dots = self._points(scene.track, *scene.batch_losses())
             canvas.role("batch loss").markers(dots, self.theme.batch, 1.7, opacity=0.55)
         for index, track in scene.stacked:
+            if track.held_out:
+                steps, shade = track.held_out.outline, self._held_out_shade(index)
+                points = self._points(track, steps, track.held_out.at(steps))
+                points = geometry.until_gone(points, self.box)
+                held_out = canvas.role("held out", index)
+                held_out.line(points, shade, 1.1 if scene.comparing else 2.2)
+                held_out.markers(geometry.evenly_along(points, 60, 0.5), shade, 3, "ring")
             self.draw_run(canvas, index, self._points(track, track.loss.outline))
 
     def draw_moment(self, canvas: Drawing) -> None:
@@ -68,3 +114,10 @@ class LossPlot(TimeChart):
                 steps = thinning.so_far(track.loss.outline, self.shown.step_on(track))
                 label = wording.number(track.loss.at(steps[-1]))
                 self.draw_ball(canvas, index, self._points(track, steps), 4.5, label)
+                if track.held_out:
+                    here = self._points(track, steps[-1], track.held_out.at(steps[-1]))
+                    shade = self._held_out_shade(index)
+                    canvas.role("held-out ball", index).markers(here, shade, 4.5, "ring")
+            for index, _track, _step, place in self.best_steps():
+                shade = self.theme.runs[index] if self.shown.comparing else self.theme.ink
+                canvas.role("best step", index).markers(place, shade, 4.5, "diamond", halo=True)

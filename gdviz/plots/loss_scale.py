@@ -25,6 +25,16 @@ def best_value(track: Track) -> float:
     return np.nan if best is None else best
 
 
+def _with_held_out(track: Track, low: float, high: float) -> tuple[float, float]:
+    """Room for its start and its best. The bottom drops by halves, so that it seldom moves."""
+    if not track.held_out:
+        return low, high
+    start, lowest = track.held_out.at(np.array([0, track.best_step or 0]))
+    if 0 < lowest < low:
+        low /= 2 ** np.ceil(np.log2(low / lowest))
+    return low, max(high, start) if np.isfinite(start) else high
+
+
 def _label(scene: Scene) -> str:
     labels = {track.problem.value_label for track in scene.tracks}
     if len(labels) == 1:
@@ -55,6 +65,8 @@ class LossScale:
         else:  # separable classes have no best loss, but head for zero
             ends = np.nan_to_num(ends, nan=0.0)
         low, high = ends.min(), ends.max()
+        for track in scene.tracks if follows_runs else ():
+            low, high = _with_held_out(track, low, high)
         if not (scene.view.log_loss and low >= 0 and high > 0) or scene.objective.sign < 0:
             low = low if scene.objective.fit is None else 0
             frame = Frame.around(np.array([[0, low], [1, high + 0.15 * (high - low)]]), 0.06)
@@ -68,7 +80,9 @@ class LossScale:
                 rise = 2.0
         elif high - low > 2 * USUAL_DEPTH:
             low = high - USUAL_DEPTH
-        span = max(high - low, 0.7)
+        fit = scene.objective.fit
+        # A good classifier's loss may be little below that of a guess.
+        span = max(high - low, 0.1 if fit and fit.row_loss.is_for_classes else 0.7)
         headroom = max(min(0.5 * span, 1 + 0.1 * span), rise)  # to see a diverging run set off
         top = min(max(high, low + span) + headroom, 308)
         return cls(True, low - 0.17 * span, top, _label(scene))

@@ -83,7 +83,8 @@ class Plot(pg.GraphicsWidget):
         """Returns whether it has anything new to paint."""
         self.shown = scene
         view = scene.view if self.has_camera else scene.view.without_camera()
-        state = (scene.tracks, scene.study.focus, view, scene.sweep, scene.balls, place.getRect())
+        sweeps = tuple(scene.swept.values())
+        state = (scene.tracks, scene.study.focus, view, sweeps, scene.balls, place.getRect())
         if (state, scene.tick) == (self._arranged, self._tick):
             return False
         self._tick = scene.tick

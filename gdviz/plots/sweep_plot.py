@@ -22,7 +22,7 @@ class SweepPlot(Chart):
         return _("Final loss at each rate")
 
     def keys(self) -> list[Key]:
-        sweep, theme = self.shown.sweep, self.theme
+        sweep, theme = self.shown.rate_sweep, self.theme
         steps = sweep.steps if sweep else self.shown.track.planned_steps
         keys = [Key(_("after {steps:,} steps").format(steps=steps), theme.data, "line", "curve")]
         if not self.shown.comparing:
@@ -43,23 +43,25 @@ class SweepPlot(Chart):
         return [*keys, best._replace(role="curve")]
 
     def arrange(self) -> None:
-        sweep, scale = self.shown.sweep, LossScale.of(self.shown, follows_runs=False)
+        sweep, scale = self.shown.rate_sweep, LossScale.of(self.shown, follows_runs=False)
         self.loss_scale = scale
         left, right = np.log10(sweep.rates[[0, -1]]) if sweep else self.frame[:2]
         self.set_frame(Frame(left, right, scale.bottom, scale.top), _("learning rate"), scale.label)
 
     def x_ticks(self, frame: Frame, room: float) -> Ticks:
-        return ticks.logarithmic(frame.left, frame.right, room / 55) if self.shown.sweep else []
+        return (
+            ticks.logarithmic(frame.left, frame.right, room / 55) if self.shown.rate_sweep else []
+        )
 
     def y_ticks(self, frame: Frame, room: float) -> Ticks:
         return self.loss_scale.ticks(room)
 
     def ground_key(self) -> Hashable:
-        return super().ground_key(), self.shown.sweep
+        return super().ground_key(), self.shown.rate_sweep
 
     def draw_backdrop(self, canvas: Drawing) -> None:
         super().draw_backdrop(canvas)
-        sweep, theme, box = self.shown.sweep, self.theme, self.box
+        sweep, theme, box = self.shown.rate_sweep, self.theme, self.box
         if sweep is None:
             canvas.role("hint").text(
                 box.center().x(), box.center().y(), _("Trying 200 rates…"), theme.muted, 0.5
@@ -89,7 +91,7 @@ class SweepPlot(Chart):
             for index, track in enumerate(scene.tracks):
                 on_this_sweep = track is scene.track or scene.study.differences == ("lr",)
                 has_ended = track.ending in ("complete", "overflow")
-                if scene.sweep and on_this_sweep and has_ended and track.rate is not None:
+                if scene.rate_sweep and on_this_sweep and has_ended and track.rate is not None:
                     self._draw_ending(canvas, index, track, track.rate)
 
     def _draw_ending(self, canvas: Drawing, index: int, track: Track, rate: float) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.i18n import N_
+from gdviz.i18n import N_, _
 
 
 def always(experiment: Experiment) -> bool:
@@ -17,6 +17,10 @@ def has_rows(experiment: Experiment) -> bool:
 
 def is_quadratic(experiment: Experiment) -> bool:
     return experiment.is_quadratic
+
+
+def has_penalty(experiment: Experiment) -> bool:
+    return experiment.has_rows and experiment.has_penalty and experiment.shape[0] > 1
 
 
 class Entry(NamedTuple):
@@ -45,4 +49,30 @@ CATALOGUE = {
         N_("Parameters"), "detail_tab", "parameters_plot:ParametersPlot", is_wide=True
     ),
     "sweep": Entry(N_("Sweep"), "detail_tab", "sweep_plot:SweepPlot", is_wide=True),
+    "coefficients": Entry(
+        N_("Shrinkage"),
+        "detail_tab",
+        "coefficients_plot:CoefficientsPlot",
+        has_penalty,
+        is_wide=True,
+    ),
 }
+
+
+def why_not(view: str, experiment: Experiment) -> str:
+    """The reason that a plot which does not apply cannot be shown."""
+    if not experiment.has_rows:
+        text = _("A function has no {view} view. Try surface, slice or loss.")
+    elif view == "coefficients" and experiment.has_penalty:
+        text = _("The {view} view needs at least two training rows.")
+    elif view == "coefficients":
+        text = _("The {view} view needs a penalty. Set l2 or l1.")
+    elif view != "normal":
+        text = _("The {view} view does not apply to this model.")
+    elif experiment.formula:
+        text = _("The {view} view needs a linear model, and this one is typed.")
+    elif experiment.has_squares:
+        text = _("The {view} view needs a loss with no L1 penalty.")
+    else:
+        text = _("The {view} view needs a squared-error loss.")
+    return text.format(view=view)

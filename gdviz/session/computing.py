@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from gdviz.analysis.fix import Fix
-from gdviz.analysis.many_runs import sweep_key
+from gdviz.session import sweeps
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 from gdviz.session.worker import linger
@@ -47,8 +47,9 @@ def compute(study: Study, last: Results) -> Iterator[Results]:
     scene = yield from _runs(study, last.scene)
     findings = _judge(scene, last)
     yield Results(scene, findings)
+    tabs = [scene.view.detail_tab] if scene.offers(scene.view.detail_tab) else []
     due, whole = time.monotonic() + REPORT_GAP, scene
-    for whole in scene.completed([scene.view.detail_tab]):
+    for whole in scene.completed(tabs):
         if time.monotonic() > due:
             due = time.monotonic() + REPORT_GAP
             yield Results(whole, findings)
@@ -68,8 +69,7 @@ def _runs(study: Study, last: Scene) -> Generator[Results, None, Scene]:
     ]
     due, gap = time.monotonic() + FIRST_GLIMPSE, FIRST_GLIMPSE
     scene = Scene(study, tuple(map(next, streams)), last.view)
-    if last.sweep and sweep_key(last.experiment) == sweep_key(study.current):
-        scene = replace(scene, sweep=last.sweep)
+    scene = replace(scene, swept=_lasting_sweeps(last, scene))
     if last.view.balls and last.experiment == study.current:
         scene = replace(scene, balls=last.balls)
     while any(run.ending == "running" for run in scene.runs):
@@ -84,6 +84,19 @@ def _runs(study: Study, last: Scene) -> Generator[Results, None, Scene]:
         yield Results(scene)
         linger(DRAG_PAUSE / 4)
     return scene
+
+
+def _lasting_sweeps(last: Scene, scene: Scene) -> dict[str, sweeps.AnySweep]:
+    """Those that still hold. Asking that of exact fits reads the rows, so hidden ones are dropped."""
+    if last.experiment == scene.experiment:
+        return dict(last.swept)
+    wanted = ("lr", scene.swept_by(scene.view.detail_tab))
+    return {
+        over: sweep
+        for over, sweep in last.swept.items()
+        if over in wanted
+        and sweeps.key(last.experiment, over) == sweeps.key(scene.experiment, over)
+    }
 
 
 def _judge(scene: Scene, last: Results) -> Findings:

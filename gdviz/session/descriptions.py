@@ -1,7 +1,11 @@
 """Each plot in words, for screen readers."""
 
+import numpy as np
+
 from gdviz.i18n import _
+from gdviz.session.catalogue import has_penalty
 from gdviz.session.scene import Scene
+from gdviz.session.sweeps import SWEPT
 from gdviz.teaching import wording, worked_step
 from gdviz.teaching.figures import figures
 from gdviz.teaching.wording import number, point
@@ -34,11 +38,15 @@ def describe(plot: str, scene: Scene) -> str:
         text = _(
             "From {start_loss} at the start, it is {now} at step {step} and ends at {loss}. The best is {best}."
         )
+        text += _held_out(scene)
+    elif scene.swept_by(plot) not in (None, "lr"):
+        return _exact_fits(plot, scene)
     elif plot == "sweep":
-        if scene.sweep is None or scene.sweep.diverged.all():
+        sweep = scene.rate_sweep
+        if sweep is None or sweep.diverged.all():
             return _("No rate with a finite result has been found yet.")
-        sign, sound = run.objective.sign, ~scene.sweep.diverged
-        rates, loss = scene.sweep.rates[sound], scene.sweep.loss[sound]
+        sign, sound = run.objective.sign, ~sweep.diverged
+        rates, loss = sweep.rates[sound], sweep.loss[sound]
         facts |= {"winner": number(rates[(sign * loss).argmin()]), "largest": number(rates[-1])}
         text = _(
             "Rate {winner} ends best, and the largest that does not diverge is {largest}. This run uses {lr}."
@@ -48,6 +56,14 @@ def describe(plot: str, scene: Scene) -> str:
             "The path starts at {start}. At step {step} it is at {here}, at height {now}. "
             "The best point is {best_point}."
         )
+        if plot == "surface" and scene.view.penalty_shape and has_penalty(experiment):
+            text += " " + _("There a contour of the data's loss touches one of the penalty.")
+    if scene.problem.is_separable and plot != "sweep":
+        text = _(
+            "At step {step} the fit has {here}, and the loss is {now}. The classes are "
+            "separable, so there is no optimum: the loss falls as the weights grow."
+        )
+        text += _held_out(scene) if plot == "loss" else ""
     others = [
         f" {track.label}: {point(track.params_at(scene.step_on(track)))}, "
         f"{number(track.loss.at(scene.step_on(track)))}."
@@ -55,3 +71,35 @@ def describe(plot: str, scene: Scene) -> str:
         if track is not scene.track
     ]
     return text.format(**facts) + "".join(others)
+
+
+def _held_out(scene: Scene) -> str:
+    held_out, best = scene.track.held_out, scene.track.best_step
+    if held_out is None or best is None:
+        return ""
+    text = _("The held-out loss is {now}, and is lowest at step {step:,}, where it is {lowest}.")
+    now, lowest = (number(held_out.at(step), 4) for step in (scene.step, best))
+    return " " + text.format(now=now, step=best, lowest=lowest)
+
+
+def _exact_fits(plot: str, scene: Scene) -> str:
+    sweep = scene.model_sweep(plot)
+    if sweep is None or not np.isfinite(sweep.training_loss).any():
+        return _("No exact fit has been found yet.")
+    ends = np.flatnonzero(np.isfinite(sweep.training_loss))[[0, -1]]
+    low, high = (number(value) for value in sweep.values[ends])
+    text = _("Exact fits, with the {over} from {low} to {high}.")
+    sentences = [text.format(over=_(SWEPT[sweep.over]), low=low, high=high)]
+    if plot == "coefficients" and sweep.weights is not None:
+        first, last = (number(size) for size in np.abs(sweep.weights[ends]).max(axis=1))
+        text = _("The largest weight goes from {first} to {last} in size, and {count} end at 0.")
+        count = int((sweep.weights[ends[1]] == 0).sum())
+        sentences.append(text.format(first=first, last=last, count=count))
+        return " ".join(sentences)
+    first, last = (number(loss) for loss in sweep.training_loss[ends])
+    text = _("The training loss goes from {first} to {last}.")
+    sentences.append(text.format(first=first, last=last))
+    if sweep.best is not None:
+        text = _("The held-out loss is lowest at {value}.")
+        sentences.append(text.format(value=number(sweep.values[sweep.best])))
+    return " ".join(sentences)

@@ -23,9 +23,10 @@ from gdviz.engine.experiment.settings import SPECS
 from gdviz.errors import InputError
 from gdviz.i18n import LANGUAGES, _, language
 from gdviz.session import study
+from gdviz.session.catalogue import CATALOGUE, why_not
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
-from gdviz.session.view import NEED_DATA, PLOTS, SLOTS, View
+from gdviz.session.view import PLOTS, SLOTS, View
 from gdviz.teaching import wording
 from gdviz.teaching.figures import figures
 
@@ -141,10 +142,10 @@ class Step(_Part):
         """Raises InputError where the step asks for what cannot be."""
         start = self.study()
         self.view()
-        if start.current.formula and set(self.plots) & set(NEED_DATA):
-            raise InputError(
-                _("A function has no {view} view. Try surface, slice or loss.").format(view="data")
-            )
+        for plot in self.plots:
+            # With rows, the step's controls may yet make the plot apply.
+            if not start.current.has_rows and not CATALOGUE[plot].applies(start.current):
+                raise InputError(why_not(plot, start.current))
         if any(len(set(self.plots) & set(names)) > 1 for names in SLOTS.values()):
             raise InputError(
                 _("Two of these plots are tabs of one panel; show them in separate steps.")

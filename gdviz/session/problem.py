@@ -15,6 +15,7 @@ class Problem:
     def __init__(self, experiment: Experiment, objective: Objective) -> None:
         self._experiment, self.objective = experiment, objective
         settings = experiment.settings
+        self.scaling = settings.scaling
         self.is_scaled = settings.scaling != "none"
         # Each key is equal for problems that have that thing in common.
         self.data_key: Hashable = experiment.data_key
@@ -45,6 +46,16 @@ class Problem:
     @property
     def names(self) -> list[str]:
         return wording.parameter_names(self._experiment)
+
+    def weight_names(self, short: bool = False) -> list[str]:
+        """After their features, which are x₁, x₂, … if short, unless whitening has mixed them."""
+        if self.scaling == "whiten" or self._experiment.formula:
+            return self.symbols(scaled=True)
+        features, degree = self.columns[0], self._experiment.settings.degree
+        if not short:
+            return wording.product_names(features, degree)
+        letters = [f"x{wording.subscript(i + 1)}" for i in range(len(features))]
+        return wording.product_names(letters if len(letters) > 1 else ["x"], degree, "")
 
     def symbols(self, scaled: bool = False) -> list[str]:
         return wording.symbols(self._experiment, scaled)

@@ -1,11 +1,12 @@
 """A scene: everything that a plot needs in order to draw one moment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from gdviz.analysis import stability
-from gdviz.analysis.many_runs import Balls, Sweep, drop_balls, sweep
+from gdviz.analysis.many_runs import Balls, Sweep, drop_balls
+from gdviz.analysis.model_sweeps import ModelSweep
 from gdviz.engine import limits
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
@@ -13,10 +14,11 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.errors import InputError
 from gdviz.i18n import _
-from gdviz.session import thinning
+from gdviz.session import sweeps, thinning
 from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.problem import Problem
 from gdviz.session.study import Study
+from gdviz.session.sweeps import AnySweep
 from gdviz.session.timeline import Timeline
 from gdviz.session.track import LOSS, Track, track_of_run
 from gdviz.session.view import View
@@ -33,7 +35,7 @@ class Scene:
     runs: tuple[ExplainedRun, ...]  # one for each of the study's experiments
     view: View
     playhead: int = 0
-    sweep: Sweep | None = None
+    swept: Mapping[str, AnySweep] = field(default_factory=dict)  # by what each goes over
     balls: Balls | None = None
     brought: tuple[Track, ...] = ()  # computed elsewhere, and drawn beside the runs
     tracks: tuple[Track, ...] = field(init=False)  # those of the runs, then the brought ones
@@ -116,7 +118,33 @@ class Scene:
 
     @property
     def pair(self) -> tuple[int, int]:
-        return self.view.pair(self.experiment.size)
+        return self._pair_of(self.track)
+
+    def _pair_of(self, track: Track) -> tuple[int, int]:
+        fit = self.objective.fit
+        penalised = fit.size - fit.features.bias if fit and fit.penalty else 0
+        return self.view.pair(track.objective.size, min(penalised, track.objective.size))
+
+    def swept_by(self, plot: str) -> str | None:
+        """What the plot's sweep goes over, if it has one."""
+        return sweeps.shown_by(plot, self.experiment, self.view.sweep_over)
+
+    @property
+    def sweep(self) -> AnySweep | None:
+        """The one that the tab of details shows, as far as it has got."""
+        return self.swept.get(self.swept_by(self.view.detail_tab) or "")
+
+    @property
+    def rate_sweep(self) -> Sweep | None:
+        sweep = self.swept.get("lr")
+        return sweep if isinstance(sweep, Sweep) else None
+
+    def model_sweep(self, plot: str) -> ModelSweep | None:
+        sweep = self.swept.get(self.swept_by(plot) or "")
+        return sweep if isinstance(sweep, ModelSweep) else None
+
+    def value_in_use(self, over: str) -> float:
+        return sweeps.value_in_use(self.experiment, over)
 
     @property
     def stacked(self) -> list[tuple[int, Track]]:
@@ -162,13 +190,15 @@ class Scene:
         if self.view.balls and self.objective.domain is not None and self.balls is None:
             scene = replace(self, balls=drop_balls(experiment))
         yield scene
-        if "sweep" in plots and not (self.sweep and self.sweep.steps == experiment.steps):
-            yield from (replace(scene, sweep=part) for part in sweep(experiment))
+        for over in filter(None, map(self.swept_by, plots)):
+            if not sweeps.is_whole(scene.swept.get(over), experiment):
+                for part in sweeps.stream(experiment, over):
+                    scene = replace(scene, swept={**scene.swept, over: part})
+                    yield scene
 
     def prepare(self) -> None:
         """Do the slow part of drawing ahead of time, on whichever thread calls this."""
         for track in self.tracks:
-            size = track.objective.size
-            track.prepare(self.view.pair(size) if size > 1 else (0, LOSS))
+            track.prepare(self._pair_of(track) if track.objective.size > 1 else (0, LOSS))
         if self.shows_batch_losses:
             self.batch_losses()

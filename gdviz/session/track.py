@@ -10,6 +10,7 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
+from gdviz.engine.experiment.holdout import Holdout
 from gdviz.engine.experiment.run import SAMPLED_ROWS, Ending, Run
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.i18n import N_
@@ -34,11 +35,12 @@ class Track:
     label: str
     problem: Problem
     path: Array  # (steps + 1, parameters), in the objective's own coordinates
-    series: Mapping[str, Series]  # "loss" is always there
+    series: Mapping[str, Series]  # "loss" is always there, and "held out" with a holdout
     batches: Batches
     planned_steps: int  # more than `steps` while it arrives, or if it ended early
     ending: Ending = "complete"
     rate: float | None = None  # at the first step, if it is known
+    holdout: Holdout | None = None
     _trails: dict[tuple[int, int], thinning.Trail] = field(default_factory=dict, init=False)
 
     @property
@@ -52,6 +54,16 @@ class Track:
     @property
     def loss(self) -> Series:
         return self.series["loss"]
+
+    @property
+    def held_out(self) -> Series | None:
+        """The loss on the rows that are held out, without the penalty."""
+        return self.series.get("held out")
+
+    @property
+    def best_step(self) -> int | None:
+        """Where that is lowest, once all the steps are there."""
+        return self.holdout.best_step if self.holdout and self.ending != "running" else None
 
     def params_at(self, steps: Any) -> Array:
         """In the data's own units."""
@@ -109,6 +121,8 @@ class Track:
         """Do the slow part of drawing it in these coordinates, on whichever thread calls this."""
         self.objective.prepare()
         self.loss.bounds  # noqa: B018 - it is cached
+        if self.held_out:
+            self.held_out.outline, self.best_step  # noqa: B018 - they are cached
         if not self._is_sampled(pair):
             self._trail(pair)
 
@@ -133,11 +147,12 @@ def track_of_run(label: str, run: Run) -> Track:
         label,
         Problem(experiment, run.objective),
         run.path,
-        {"loss": loss},
+        {"loss": loss} | _held_out_series(run.objective, run.path),
         experiment.batches,
         experiment.steps,
         run.ending,
         run.settings.lr,
+        run.holdout,
     )
     return track
 
@@ -145,19 +160,36 @@ def track_of_run(label: str, run: Run) -> Track:
 def track_of_path(label: str, problem: Problem, path: Array) -> Track:
     """From a row of parameters for each step. Each step counts as one pass over the rows."""
     objective, path = problem.objective, np.array(path, dtype=float)
-    rows, steps = max(objective.fit.data.rows, 1) if objective.fit else 1, len(path) - 1
-    known = np.full(len(path), np.nan)
+    fit = objective.fit
+    rows = max(fit.data.rows, 1) if fit else 1
+    loss = _losses(objective.value, path, 0 if objective.quadratic else rows)
+    series = {"loss": loss} | _held_out_series(objective, path)
+    holdout = Holdout(fit, path) if fit and fit.held_out else None
+    batches = Batches(rows, rows, False, 0)
+    return Track(label, problem, path, series, batches, len(path) - 1, holdout=holdout)
+
+
+def _held_out_series(objective: Objective, path: Array) -> dict[str, Series]:
+    fit = objective.fit
+    if not (fit and fit.held_out):
+        return {}
+    rows = 0 if fit.has_squares else len(fit.held_out.y)
+    return {"held out": _losses(fit.held_out.value, path, rows)}
+
+
+def _losses(value: Callable[[Array], Array], path: Array, rows: int) -> Series:
+    """A loss along a path, worked out once for each step, at the cost of this many rows."""
+    known, steps = np.full(len(path), np.nan), len(path) - 1
 
     def loss_at(wanted: Any) -> Any:
-        missing = np.atleast_1d(np.arange(len(path))[wanted])
+        missing = np.arange(len(path))[wanted] if isinstance(wanted, slice) else np.ravel(wanted)
         missing = missing[np.isnan(known[missing])]
         if len(missing):
-            known[missing] = objective.value(path[missing])
+            with np.errstate(all="ignore"):
+                known[missing] = value(path[missing])
         return known[wanted]
 
-    is_costly = objective.quadratic is None and rows * steps > SAMPLED_ROWS
-    loss = Series(loss_at, _sample(steps, rows) if is_costly else None)
-    return Track(label, problem, path, {"loss": loss}, Batches(rows, rows, False, 0), steps)
+    return Series(loss_at, _sample(steps, rows) if rows * steps > SAMPLED_ROWS else None)
 
 
 def _sample(steps: int, rows: int) -> Array:

@@ -8,10 +8,9 @@ from gdviz.engine import limits
 from gdviz.engine.experiment.settings import Numbers
 from gdviz.errors import InputError
 from gdviz.i18n import _
-from gdviz.session.catalogue import CATALOGUE, always
+from gdviz.session.catalogue import CATALOGUE
 
 PLOTS = {name: entry.title for name, entry in CATALOGUE.items()}
-NEED_DATA = tuple(name for name, entry in CATALOGUE.items() if entry.applies is not always)
 # The four panels, and the plots that each can show.
 SLOTS = {
     slot: tuple(name for name, entry in CATALOGUE.items() if entry.slot == slot)
@@ -19,7 +18,7 @@ SLOTS = {
 }
 CAMERA = ("azimuth", "elevation", "zoom")
 # The options whose change can call for slow work, which is left to the worker.
-NEED_COMPUTING = ("detail_tab", "balls", "across", "up", "batch_loss", "time_scale")
+NEED_COMPUTING = ("detail_tab", "sweep_over", "balls", "across", "up", "batch_loss", "time_scale")
 Index = Annotated[int, Field(ge=0, lt=limits.PARAMETERS)]
 
 
@@ -30,10 +29,11 @@ class View(BaseModel):
 
     surface_tab: Literal[SLOTS["surface_tab"]] = "surface"  # type: ignore[valid-type, name-defined]
     detail_tab: Literal[SLOTS["detail_tab"]] = "parameters"  # type: ignore[valid-type, name-defined]
+    sweep_over: Literal["lr", "l2", "l1", "degree", "rows"] = "lr"
     feature: Index = 0  # on the data plot
     feature_up: Index = 1  # for classes, its second feature
     across: Index = 0  # the parameters on the map; the slice runs along the first
-    up: Index = limits.PARAMETERS - 1  # past the end means the last
+    up: Index = limits.PARAMETERS - 1  # the last or, with a penalty, the second weight
     exact_fit: bool = True
     fan: bool = True
     residuals: bool = False
@@ -44,6 +44,7 @@ class View(BaseModel):
     time_scale: Literal["auto", "linear", "log"] = "auto"
     gradients: bool = True
     batch_contours: bool = False
+    penalty_shape: bool = True
     balls: bool = False
     slices_at: Annotated[Numbers, Field(max_length=limits.COMPARED_RUNS)] = ()
     azimuth: float = Field(default=28.0, ge=-180, le=180)
@@ -67,7 +68,12 @@ class View(BaseModel):
         names = ("feature", "feature_up", "across", "up", "slices_at")
         return self.change(**{name: View.model_fields[name].default for name in names})
 
-    def pair(self, size: int) -> tuple[int, int]:
-        """The two parameters on show, for a model with this many; different, if there are two."""
+    def pair(self, size: int, penalised: int = 0) -> tuple[int, int]:
+        """The two parameters on show, for a model with this many; different, if there are two.
+
+        A penalty has a shape only over two weights, so by default those are shown.
+        """
         across, up = min(self.across, size - 1), min(self.up, size - 1)
+        if penalised > 1 and self.up == View.model_fields["up"].default:
+            up = 0 if across == 1 else 1
         return across, up if up != across else (across + 1) % size

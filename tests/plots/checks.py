@@ -11,7 +11,7 @@ from tests.drawing import along, distance, joined, number
 CLOSE = 1.6  # thinning and the dropping of repeated points each cost under a pixel
 # What a legend calls each role. One that is not here needs no key.
 KEYS = {
-    "path": ("path", "descent", "all rows"),
+    "path": ("path", "descent", "all rows", "training"),
     "fit": ("descent",),
     "exact": ("exact", "best"),
     "edge best": ("best in the domain, at its edge",),
@@ -33,6 +33,16 @@ KEYS = {
     "diverges": ("diverges",),
     "undefined": ("no value",),
     "unsettled": ("did not settle",),
+    "crease": ("crease",),
+    "training": ("training",),
+    "held out": ("held out",),
+    "best step": ("best step",),
+    "best value": ("best:",),
+    "in use": ("this run:",),
+    "zero from": ("exactly 0",),
+    "data contour": ("data's loss",),
+    "penalty": ("equal penalty",),
+    "free fit": ("no penalty",),
     "equally good": ("equally good",),
 }
 

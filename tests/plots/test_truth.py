@@ -287,7 +287,7 @@ def test_the_3d_view_puts_the_path_and_the_ball_on_the_surface(seed):
 @pytest.mark.parametrize("seed", [seed for seed in SEEDS[:16] if seed % 4 < 2])
 def test_the_sweep_shows_where_each_rate_ends(seed):
     subject, picture = pictured(seed, "sweep")
-    run, sweep, s = subject.run, picture.scene.sweep, subject.run.settings
+    run, sweep, s = subject.run, picture.scene.rate_sweep, subject.run.settings
     points = picture.to_pixels(sweep.rates, sweep.loss)
     checks.line_is(picture, picture.line_pixels("curve"), points)
     if subject.is_fit:

@@ -8,17 +8,19 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QSizePolicy, QWidget
 
 from gdviz.app.controller import Controller
 from gdviz.app.gestures import gesture_for
+from gdviz.app.panels.card_tools import BestStepButton, SweepChoice
 from gdviz.app.panels.plot_view import PlotView
 from gdviz.app.panels.widgets import STRETCH, Choice, column, explain, label, row, tool
 from gdviz.app.playback import Playback
 from gdviz.i18n import N_, _
 from gdviz.plots.plot import Style
+from gdviz.session.catalogue import has_penalty
 from gdviz.session.descriptions import describe
 from gdviz.session.track import TIME_AXES
 from gdviz.session.view import PLOTS, SLOTS
 from gdviz.teaching import wording
 
-# View options: the plots that they affect, whether they need data or a function, and their label.
+# View options: the plots that they affect, whether they need data or a penalty, and their label.
 SWITCHES = {
     "exact_fit": (("data",), "data", N_("Exact fit")),
     "fan": (("data",), "data", N_("Earlier lines")),
@@ -26,6 +28,7 @@ SWITCHES = {
     "log_loss": (("loss", "sweep"), "", N_("Logarithmic loss")),
     "batch_loss": (("loss",), "data", N_("Each batch's loss")),
     "gradients": (("surface",), "", N_("Gradient arrows")),
+    "penalty_shape": (("surface",), "penalty", N_("The data's contours and the penalty's")),
     "batch_contours": (("surface",), "data", N_("This batch's own contours")),
 }
 TIME_SCALES = {
@@ -74,10 +77,16 @@ class Card(QFrame):
         self.extra_actions: list[tuple[str, Callable[[str], None]]] = []
 
     def make_tools(self) -> list[QWidget]:
-        return []
+        self._tools: list[BestStepButton | SweepChoice] = []
+        if self.slot == "loss":
+            self._tools.append(BestStepButton(self._controller, self._playback))
+        if self.slot == "detail_tab":
+            self._tools.append(SweepChoice(self._controller))
+        return list(self._tools)
 
     def refresh_tools(self) -> None:
-        pass
+        for control in self._tools:
+            control.refresh(self.name)
 
     @property
     def name(self) -> str:
@@ -114,7 +123,8 @@ class Card(QFrame):
     def _show_menu(self, position: QPoint) -> None:
         menu, view = QMenu(self), self._controller.view
         menu.aboutToHide.connect(menu.deleteLater)
-        kind = "data" if self._controller.scene.experiment.has_rows else "function"
+        experiment = self._controller.scene.experiment
+        has = {"": True, "data": experiment.has_rows, "penalty": has_penalty(experiment)}
 
         def add(text: str, option: str, value: object, checked: bool) -> None:
             action = menu.addAction(text, lambda: self._controller.look(**{option: value}))
@@ -122,11 +132,11 @@ class Card(QFrame):
             action.setChecked(checked)
 
         for option, (plots, needs, text) in SWITCHES.items():
-            if self.name in plots and needs in ("", kind):
+            if self.name in plots and has[needs]:
                 add(_(text), option, not getattr(view, option), getattr(view, option))
         if self.name in ("loss", "parameters"):
             menu.addSeparator()
-            for value, (text, _time) in TIME_AXES.items() if kind == "data" else ():
+            for value, (text, _time) in TIME_AXES.items() if experiment.has_rows else ():
                 add(
                     _("By {unit}").format(unit=_(text)), "time_axis", value, view.time_axis == value
                 )

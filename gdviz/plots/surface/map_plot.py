@@ -26,6 +26,8 @@ from gdviz.plots.surface.parts import (
     surface_of,
     surface_title,
 )
+from gdviz.plots.surface.tug import Tug, tug_on
+from gdviz.plots.surface.tug_drawing import draw_tug, tug_keys
 from gdviz.plots.theme import between
 from gdviz.session import thinning
 from gdviz.session.track import Track
@@ -52,6 +54,10 @@ class MapPlot(Chart):
     def _shows_arrows(self) -> bool:
         return self.shown.view.gradients and not self.shown.comparing
 
+    @property
+    def _tug(self) -> Tug | None:
+        return tug_on(surface_of(self.shown)) if self.shown.view.penalty_shape else None
+
     def keys(self) -> list[Key]:
         scene, theme = self.shown, self.theme
         shade, has_batches = theme.runs[0], not scene.track.batches.is_full
@@ -62,6 +68,8 @@ class MapPlot(Chart):
             keys.append(Key(_("equally good"), theme.ink, "dashed", "equally good"))
         if not isinstance(surface_of(scene), Bowl):
             keys.append(Key(_("no value"), theme.rule, "cross", "undefined"))
+        if tug := self._tug:
+            keys += tug_keys(tug, theme)
         if self._shows_arrows:
             downhill = _("uphill") if scene.objective.sign < 0 else _("downhill")
             text = _("downhill, all rows") if has_batches else downhill
@@ -78,9 +86,12 @@ class MapPlot(Chart):
         scene = self.shown
         self.surface = surface_of(scene)
         labels = [scene.problem.axis_label(i) for i in scene.pair]
-        wanted = self.surface.frame(scene)
+        wanted, needed = self.surface.frame(scene), self.surface.landmarks(scene)
+        if tug := self._tug:
+            needed = np.concatenate([needed, tug.landmarks])
+            wanted = Frame.around(needed, 0.15) if np.ptp(needed, axis=0).all() else wanted
         subject = scene.problem.title, *labels, scene.problem.coordinates_key
-        self.set_frame(self.hold(subject, wanted, self.surface.landmarks(scene)), *labels)
+        self.set_frame(self.hold(subject, wanted, needed), *labels)
         self._routes = {index: self._route(track) for index, track in scene.sharing("surface_key")}
 
     def fit_box(self, frame: Frame, box: QRectF) -> tuple[Frame, QRectF]:
@@ -101,7 +112,7 @@ class MapPlot(Chart):
         return self.place(theta[..., list(self.shown.pair)])
 
     def ground_key(self) -> Hashable:
-        return super().ground_key(), self.surface, self.shown.balls
+        return super().ground_key(), self.surface, self.shown.balls, self._tug
 
     def draw_backdrop(self, canvas: Drawing) -> None:
         theme, contours = self.theme, self.surface.contours(self.frame)
@@ -124,7 +135,9 @@ class MapPlot(Chart):
         creases = self.place(self.surface.creases(self.frame))
         opacity = float(np.interp(len(creases), [10, 100], [0.5, 0.15]))
         canvas.role("crease").segments(creases[:, 0], creases[:, 1], theme.muted, 1, opacity)
-        if self.shown.objective.fit:
+        if tug := self._tug:  # labels of the whole loss would be taken for the data's
+            draw_tug(canvas, tug, self.frame, self.place)
+        elif self.shown.objective.fit:
             self._label_contours(canvas, [c for c in contours if np.isfinite(c.level)])
             floor = self.place(self.surface.level_floor(self.frame))
             canvas.role("equally good").line(floor, theme.ink, 1.3, dashed=True)

@@ -65,16 +65,20 @@ class SurfaceMesh:
         floor = self._across(geometry.apart(rings))
         floor[np.abs(floor).max(axis=1) > 1] = np.nan
         self.floor_lines = np.column_stack([floor, np.zeros(len(floor))])
-        self.creases = self._creases() if self.is_bowl else np.empty((0, 3))
+        self.creases = self._creases()
 
     def _creases(self) -> Array:
-        """On the bowl as far as its rim, with a break after each."""
+        """On a bowl, which is glass, as far as its rim. Otherwise on the floor. A break ends each."""
         ends = self.surface.creases(self.frame)
         if not 0 < len(ends) <= MOST_CREASES:
             return np.empty((0, 3))
         places = np.linspace(ends[:, 0], ends[:, 1], 120, axis=1)
         points = self.lift(places)
-        points[points[..., 2] > self.rim[:, 2].min()] = np.nan
+        if self.is_bowl:
+            points[points[..., 2] > self.rim[:, 2].min()] = np.nan
+        else:
+            points[..., 2] = 0
+            points[np.abs(points).max(axis=-1) > 1] = np.nan
         points[:, -1] = np.nan
         return points.reshape(-1, 3)
 

@@ -39,7 +39,10 @@ def surface_title(scene: Scene) -> str:
 
 def best_keys(scene: Scene, theme: Theme) -> list[Key]:
     if scene.problem.is_separable:
-        return [Key(_("separable: no optimum, the valley falls for ever"), theme.muted)]
+        text = _("separable: no optimum, the valley runs on for ever")
+        if scene.objective.size > 2:  # it leaves the slice, which may have a bottom of its own
+            text = _("separable: no optimum, the valley runs on out of this slice")
+        return [Key(text, theme.muted)]
     if scene.objective.fit and scene.objective.fit.formula:
         return [Key(_("best found"), theme.ink, "star", "exact")]
     if scene.objective.exact:

@@ -1,6 +1,7 @@
 """A surface on which every height costs a pass over the rows, so that it is traced on a grid."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -60,6 +61,10 @@ class SampledSurface(CostSurface):
         """Places that cover the frame and overhang it."""
         raise NotImplementedError
 
+    def heights_over(self, frame: Frame) -> Array:
+        """On its grid for all the rows."""
+        return _heights_over(self, frame)
+
     def batch_contours(self, update: Update, frame: Frame) -> list[Contour]:
         loss, grid = self.batch_loss(update), self.grid(frame, max(update.count, 120))
         heights = loss.value(self.whole(grid))
@@ -67,3 +72,9 @@ class SampledSurface(CostSurface):
         lowest = np.nanmin(heights)
         levels = lowest + BATCH_RINGS * (here - lowest)
         return traced(grid, heights, levels[np.isfinite(levels)])
+
+
+@lru_cache(maxsize=1)
+def _heights_over(surface: SampledSurface, frame: Frame) -> Array:
+    """Kept, since the contours with and without a penalty share them."""
+    return surface.heights(surface.grid(frame, len(surface.rows.y)))

@@ -102,10 +102,15 @@ class Surface3DPlot(Plot):
             eye = DISTANCE * self._camera[:, 2] - mesh.centres
             shades[np.einsum("ij,ij->i", mesh.normals, eye) < 0] += len(order)
         corners = self.project(mesh.points)
+        if not mesh.is_bowl:
+            self._draw_creases(canvas, mesh)
         canvas.role("surface").add(Faces(mesh.faces, corners, order, shades, not self.turning))
         if mesh.is_bowl:
             canvas.role("rim").line(self.project(mesh.rim), self.theme.heights[-1], 1.4)
-            canvas.role("crease").line(self.project(mesh.creases), self.theme.muted, 1, 0.6)
+            self._draw_creases(canvas, mesh)
+
+    def _draw_creases(self, canvas: Drawing, mesh: SurfaceMesh) -> None:
+        canvas.role("crease").line(self.project(mesh.creases), self.theme.muted, 1, 0.6)
 
     def _draw_axes(self, canvas: Drawing, mesh: SurfaceMesh) -> None:
         """Along the two edges of the floor that face the eye, and up from its leftmost corner."""

@@ -44,7 +44,7 @@ class TracedBowl(SampledSurface, Bowl):
 
     def grid(self, frame: Frame, rows: int) -> Array:
         """It lies along the valley, and is finest near the optimum."""
-        side = min(self.side_for(rows), 81)
+        side = min(self.side_for(2 * rows), 81)  # one smooth valley needs half the points
         if not self.objective.exact:
             return grid_over(frame, side, overhang=0.03)
         _centre, axes, steepness, _floor = self.axes_of(self.form, frame)
@@ -64,7 +64,7 @@ class TracedBowl(SampledSurface, Bowl):
         shares = ring_sizes(self.axes_of(self.form, frame)[2])
         levels = self.heights(lowest + np.outer(shares, coarse[heights.argmax()] - lowest))
         grid = self.grid(frame, len(self.rows.y))
-        return traced(grid, self.heights(grid), np.unique(levels[np.isfinite(levels)])[::-1])
+        return traced(grid, self.heights_over(frame), np.unique(levels[np.isfinite(levels)])[::-1])
 
     def creases(self, frame: Frame) -> Array:
         if not self.fit.row_loss.has_kink or self.fit.data.rows > MOST_CREASES:

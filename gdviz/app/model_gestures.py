@@ -1,0 +1,45 @@
+"""What the mouse does on the loss plot and on the plots of exact fits."""
+
+import numpy as np
+from PySide6.QtCore import QPointF
+
+from gdviz.app.gestures import GRAB, Cursor, Gesture, OnChart, Scrub
+from gdviz.i18n import N_
+from gdviz.plots.loss_plot import LossPlot
+from gdviz.plots.plot import Plot
+from gdviz.plots.value_chart import ValueChart
+
+
+class PickValue(OnChart):
+    plot: ValueChart
+    hint = N_("Click to use a value.")
+
+    def drag(self, at: QPointF) -> None:
+        if self.plot.sweep:
+            self.controller.attempt(**{self.plot.over: self.plot.value_at(self.place(at)[0])})
+
+
+class ScrubOrPickBest(Scrub):
+    plot: LossPlot
+
+    def _best_tick(self, at: QPointF) -> int | None:
+        """That of a best step whose mark is under the pointer."""
+        for _index, track, step, place in reversed(self.plot.best_steps()):
+            if np.hypot(*(place - (at.x(), at.y()))) <= GRAB:
+                return self.plot.shown.timeline.tick_of(track, step)
+        return None
+
+    def cursor(self, at: QPointF) -> Cursor:
+        return super().cursor(at) if self._best_tick(at) is None else Cursor.PointingHandCursor
+
+    def drag(self, at: QPointF) -> None:
+        if (tick := self._best_tick(at)) is None:
+            super().drag(at)
+        else:
+            self.playback.seek(tick)
+
+
+def model_gesture_for(plot: Plot) -> type[Gesture] | None:
+    if isinstance(plot, ValueChart):
+        return Gesture if plot.over == "rows" else PickValue
+    return ScrubOrPickBest if isinstance(plot, LossPlot) else None
