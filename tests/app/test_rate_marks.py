@@ -22,3 +22,19 @@ def test_small_batches_have_their_own_limit_and_no_fastest_rate(show):
     assert name == "limit about"
     runs = (gdviz.run(batch_size=1, lr=share * limit, epochs=20) for share in (0.85, 1.15))
     assert [run.status for run in runs] == ["noise-floor", "diverged"]
+
+
+def test_the_limit_of_another_loss_holds_near_the_optimum(show):
+    ((name, limit),) = marks(window := show(dataset="blobs", scaling="none")).items()
+    near = {
+        "dataset": "blobs",
+        "scaling": "none",
+        "init": 1.001 * window.run.objective.exact.params,
+    }
+    runs = (gdviz.run(lr=share * limit, epochs=500, **near) for share in (0.95, 1.1))
+    assert name == "limit" and [run.status == "converged" for run in runs] == [True, False]
+
+
+def test_its_limit_for_small_batches_follows_once_all_is_still(qtbot, show):
+    window = show(dataset="blobs", batch_size=5)
+    qtbot.waitUntil(lambda: list(marks(window)) == ["limit about"])
