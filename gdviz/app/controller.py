@@ -1,13 +1,11 @@
 """The session as the widgets see it: its events are Qt signals, on the GUI thread."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from PySide6.QtCore import QObject, QTimer, Signal
-from PySide6.QtWidgets import QWidget
 
 from gdviz.analysis import starting
-from gdviz.app.loader import Loader
 from gdviz.app.threads import QtWorker
 from gdviz.session.document import Document
 from gdviz.session.history import Origin
@@ -27,10 +25,26 @@ class _Signals(QObject):
         getattr(self, event).emit(*details)
 
 
+class Background(Protocol):
+    """It does slow work on another thread, and then calls back on this one."""
+
+    @property
+    def busy(self) -> bool: ...
+
+    def load(
+        self,
+        work: Callable[[Any], Any],
+        done: Callable[[Any], Any],
+        failed: Callable[[Exception], Any],
+    ) -> None: ...
+
+
 class Controller(Session):
     """It has a signal for each of the session's events."""
 
-    def __init__(self, parent: QWidget, document: Document, origin: Origin) -> None:
+    def __init__(
+        self, parent: QObject, document: Document, origin: Origin, loader: Background
+    ) -> None:
         signals = _Signals(parent)
         self.wanted, self.arrived, self.moved = signals.wanted, signals.arrived, signals.moved
         self.arranged, self.opened, self.failed = signals.arranged, signals.opened, signals.failed
@@ -40,8 +54,7 @@ class Controller(Session):
         self.moved.connect(worker.pause)
         self.moved.connect(painted.start)
         super().__init__(document, origin, worker, signals.notify)
-        self.loader = Loader(parent)
-        self.loader.ended.connect(self.wanted)  # after a cancel, controls show what is in force
+        self._loader = loader
         self._waiting: dict[str, Any] = {}  # the changes that the loader is working on
 
     def attempt(self, **changes: Any) -> None:
@@ -49,7 +62,7 @@ class Controller(Session):
 
     def _change_soon(self, changes: dict[str, Any]) -> None:
         """A change that needs a search or a solver is made on another thread, and so are any after it."""
-        waiting = self._waiting if self.loader.busy else {}
+        waiting = self._waiting if self._loader.busy else {}
         is_slow = waiting or changes.keys() & {"model", "loss"}
         if is_slow or starting.takes_time(self.study.current, **changes):
             wanted = waiting | changes
@@ -69,8 +82,4 @@ class Controller(Session):
                 self.work_out(make, use)
 
         self._waiting = {}
-        self.loader.load(lambda _progress: make(before.study), done, self.refuse)
-
-    def stop(self) -> None:
-        self.loader.stop()
-        super().stop()
+        self._loader.load(lambda _progress: make(before.study), done, self.refuse)

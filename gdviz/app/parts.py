@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QMainWindow
 from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
 from gdviz.app.exporting import Exporting
+from gdviz.app.loader import Loader
 from gdviz.app.playback import Playback
 from gdviz.app.preferences import Preferences
 from gdviz.app.recovery import Recovery
@@ -20,7 +21,10 @@ class Parts:
         self, window: QMainWindow, document: Document, origin: Origin, preferences: Preferences
     ) -> None:
         self.window, self.preferences = window, preferences
-        self.controller = Controller(window, document, origin)
+        self._changer = Loader(window)
+        self.controller = Controller(window, document, origin, self._changer)
+        # After a cancel, the controls go back to what is in force.
+        self._changer.ended.connect(self.controller.wanted)
         self.playback = Playback(window, self.controller)
         self.tutor = Tutor(window, self.controller)
         self.documents = Documents(window, self.controller, self.tutor, preferences)
@@ -30,13 +34,18 @@ class Parts:
 
     @property
     def is_loading(self) -> bool:
-        return self.documents.loader.busy or self.tutor.loader.busy or self.controller.loader.busy
+        return self.documents.loader.busy or self.tutor.loader.busy or self._changer.busy
 
     def stop(self, keep_unsaved: bool) -> None:
         """Returns once no timer or thread is left running."""
         self.playback.pause()
         self.exporting.cancel()
-        for loader in (self.tutor.loader, self.documents.loader, self.documents.saver):
+        for loader in (
+            self._changer,
+            self.tutor.loader,
+            self.documents.loader,
+            self.documents.saver,
+        ):
             loader.stop()
         self.controller.stop()
         self.recovery.stop(keep_unsaved)
