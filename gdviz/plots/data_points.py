@@ -12,7 +12,7 @@ from gdviz.plots.legend import Key
 from gdviz.session.data_view import accuracy_text
 
 MOST_DOTS = 10_000  # beyond this, their density is drawn
-MOST_CHECKED = 2000  # rows that are looked at for mistakes, in each frame
+MOST_CHECKED = 500  # rows that are looked at for mistakes; more rings would hide the points
 CLASS_SHAPES = ("circle", "triangle")
 
 
@@ -32,6 +32,11 @@ def _shows_batch(plot: DataAxes) -> bool:
     return not (plot.shown.track.batches.is_full or plot.shown.comparing)
 
 
+def _most_hollow(plot: DataAxes) -> int:
+    """Over a density, many would hide it."""
+    return MOST_MARKED if plot.data.rows > MOST_DOTS else MOST_DOTS
+
+
 def keys(plot: DataAxes) -> list[Key]:
     theme, held_out = plot.theme, plot.fit.split.held_out
     found: list[Key] = []
@@ -41,7 +46,7 @@ def keys(plot: DataAxes) -> list[Key]:
         text = _("some of the misclassified") if is_part else _("misclassified")
         found.append(Key(plot.of_focus(text), theme.bad, "ring", "mistakes"))
     if held_out:
-        text = _("some held out") if held_out.rows > MOST_DOTS else _("held out")
+        text = _("some held out") if held_out.rows > _most_hollow(plot) else _("held out")
         found.append(Key(text, theme.data, "ring", "held out"))
     if _shows_batch(plot):
         is_part = plot.shown.track.batches.size > MOST_MARKED
@@ -69,7 +74,7 @@ def draw_rows(plot: DataAxes, canvas: Drawing) -> None:
             points = plot.points(data, rows)
             canvas.role("data", value=value).markers(points, shade, radius, shape, opacity)
     if held_out:
-        some = spread_rows(held_out.rows, MOST_DOTS)
+        some = spread_rows(held_out.rows, _most_hollow(plot))
         points = plot.points(held_out, some)
         for value, rows, shade, shape in _groups(plot, held_out.y[some]):
             canvas.role("held out", value=value).markers(points[rows], shade, radius + 0.8, shape)
@@ -87,7 +92,7 @@ def draw_mistakes(plot: DataAxes, canvas: Drawing) -> None:
     """By each row's own score, which takes all features into account."""
     scene, fit = plot.shown, plot.fit
     theta = scene.track.path[scene.step]
-    if not np.isfinite(theta).all():
+    if plot.data.rows > MOST_DOTS or not np.isfinite(theta).all():
         return
     for data in plot.all_data:
         rows = spread_rows(data.rows, MOST_CHECKED)

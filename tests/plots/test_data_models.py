@@ -124,3 +124,12 @@ def test_a_typed_model_is_its_curve_with_gaps_only_where_it_has_them(model, curv
 def test_squares_are_drawn_only_for_squared_error(settings, roles):
     picture = draw("data", look={"squares": True}, **settings)
     assert picture.roles & {"square", "residuals"} == roles
+
+
+def test_many_rows_are_counted_but_not_hidden_under_rings():
+    x, y = classes(2, 12_000)
+    picture = draw("data", (x, y), holdout=0.1, shuffle=False, lr=1, epochs=3)
+    *w, b = params(picture)
+    right = ((x @ w + b >= 0) == (y == 1))[:10_800].sum()
+    assert picture.texts("accuracy")[0].startswith(f"{right:,} of 10,800 right")
+    assert "mistakes" not in picture.roles and len(picture.marks("held out")) == 200

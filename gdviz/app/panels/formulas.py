@@ -78,7 +78,7 @@ class ModelControl(Control):
             self.set,
         )
         self.field = self.formula.field
-        self.field.setPlaceholderText(_("Type a formula, such as a*exp(-b*x) + c"))
+        self.field.setPlaceholderText(_("Formula, as in a*exp(-b*x)"))
         self.setLayout(column(self.formula))
 
     def display(self, value: object) -> None:
