@@ -134,7 +134,7 @@ class MapPlot(Chart):
             canvas.role("contour", value=contour.level).line(geometry.apart(rings), shade, 1.05)
         creases = self.place(self.surface.creases(self.frame))
         opacity = float(np.interp(len(creases), [10, 100], [0.5, 0.15]))
-        canvas.role("crease").segments(creases[:, 0], creases[:, 1], theme.muted, 1, opacity)
+        canvas.role("crease").segments(creases[:, 0], creases[:, 1], theme.warning, 1, opacity)
         if tug := self._tug:  # labels of the whole loss would be taken for the data's
             draw_tug(canvas, tug, self.frame, self.place)
         elif self.shown.objective.fit:

@@ -1,9 +1,11 @@
 """What the map, the 3-D view and the slice have in common."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from gdviz.analysis.many_runs import Balls
 from gdviz.engine.arrays import Array
+from gdviz.engine.objectives.protocol import Objective
 from gdviz.i18n import _
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
@@ -21,14 +23,19 @@ from gdviz.session.scene import Scene
 
 
 def surface_of(scene: Scene) -> CostSurface:
-    objective, origin = scene.objective, tuple(landmarks(scene.track)[1].tolist())
+    return _surface(scene.objective, scene.pair, tuple(landmarks(scene.track)[1].tolist()))
+
+
+@lru_cache(maxsize=1)
+def _surface(objective: Objective, pair: tuple[int, int], origin: tuple[float, ...]) -> CostSurface:
+    """Kept, since what it works out once may take a pass over all the rows."""
     if objective.survey:
-        return SurveyedSurface(objective, scene.pair, origin, objective.survey)
+        return SurveyedSurface(objective, pair, origin, objective.survey)
     if objective.fit and objective.fit.formula:
-        return Valleys(objective, scene.pair, origin, objective.fit)
+        return Valleys(objective, pair, origin, objective.fit)
     if objective.fit and not objective.quadratic:
-        return TracedBowl(objective, scene.pair, origin, objective.fit)
-    return Bowl(objective, scene.pair, origin)
+        return TracedBowl(objective, pair, origin, objective.fit)
+    return Bowl(objective, pair, origin)
 
 
 def surface_title(scene: Scene) -> str:
@@ -57,7 +64,7 @@ def crease_keys(scene: Scene, theme: Theme) -> list[Key]:
     fit = scene.objective.fit
     if not (fit and fit.row_loss.has_kink):
         return []
-    return [Key(_("crease: one error is 0"), theme.muted, "thin", "crease")]
+    return [Key(_("crease: one error is 0"), theme.warning, "thin", "crease")]
 
 
 def draw_best(canvas: Drawing, surface: CostSurface, places: Array) -> None:

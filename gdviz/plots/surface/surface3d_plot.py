@@ -110,7 +110,7 @@ class Surface3DPlot(Plot):
             self._draw_creases(canvas, mesh)
 
     def _draw_creases(self, canvas: Drawing, mesh: SurfaceMesh) -> None:
-        canvas.role("crease").line(self.project(mesh.creases), self.theme.muted, 1, 0.6)
+        canvas.role("crease").line(self.project(mesh.creases), self.theme.warning, 1, 0.6)
 
     def _draw_axes(self, canvas: Drawing, mesh: SurfaceMesh) -> None:
         """Along the two edges of the floor that face the eye, and up from its leftmost corner."""

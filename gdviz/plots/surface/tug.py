@@ -121,7 +121,7 @@ class Tug:
         return self.fit.penalty.value(self.surface.whole(places))
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=1)
 def tug_on(surface: CostSurface) -> Tug | None:
     fit = surface.objective.fit
     return Tug(surface, fit) if fit and fit.penalty and fit.data.rows else None
