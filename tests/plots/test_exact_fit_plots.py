@@ -76,6 +76,16 @@ def test_the_lasso_reaches_zero_where_the_threshold_says():
     assert "2 end at 0" in describe("coefficients", picture.scene)
 
 
+def test_exploding_weights_get_a_logarithmic_axis_whose_ticks_are_true():
+    x = np.linspace(0, 1, 12)
+    picture = draw("coefficients", (x, np.cos(40 * x)), degree=8, l2=0.01, epochs=1)
+    sweep, (pixels, values) = picture.scene.model_sweep("coefficients"), picture.ticks("y")
+    assert picture.texts("y label") == ["weight, log scale"] and len(values) >= 4
+    for entry in picture.find("weight", Lines):
+        weight, y = sweep.weights[0, entry.role.value], entry.shape.starts[0, 1]
+        assert ((values < weight) == (pixels > y)).all()
+
+
 def test_names_keep_their_order_apart_and_inside():
     places = spread_out(np.array([50, 2, 51, 0, 99.0]), 10, 5, 95)
     assert np.argsort(places).tolist() == [3, 1, 0, 2, 4]
