@@ -28,6 +28,8 @@ EXPORTS = {
 RUNS = {
     "a formula": ["--function", "x^2 + 10y^2 + sin(x)"],
     "a sample": ["--dataset", "penguins"],
+    "absolute error, with its solver": ["--loss", "mae"],
+    "logistic regression": ["--dataset", "blobs"],
 }
 
 PATIENCE = 300  # seconds for one command
