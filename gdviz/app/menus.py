@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu
 
 from gdviz.app.actions import Actions
+from gdviz.app.lesson_menu import fill_lesson_menu
 from gdviz.app.parts import Parts
 from gdviz.app.preferences import Preferences
 from gdviz.i18n import LANGUAGES, N_, _, language
@@ -64,7 +65,7 @@ def fill_menu_bar(parts: Parts, commands: Actions) -> None:
     add(view, "enlarge", "present", "")
     _on_demand(view.addMenu(_("Theme")), partial(_themes, preferences))
     _on_demand(view.addMenu("Language / 语言"), partial(_languages, preferences))
-    _on_demand(bar.addMenu(_("&Lessons")), partial(_lessons, parts, commands))
+    fill_lesson_menu(bar.addMenu(_("&Lessons")), parts.tutor, commands["open_lesson"])
     add(bar.addMenu(_("&Help")), "shortcuts", "about")
 
 
@@ -73,6 +74,7 @@ def _on_demand(menu: QMenu, fill: Callable[[QMenu], Any]) -> None:
         menu.clear()
         fill(menu)
 
+    refill()  # macOS hides an empty menu
     menu.aboutToShow.connect(refill)
 
 
@@ -102,12 +104,3 @@ def _themes(preferences: Preferences, menu: QMenu) -> None:
 def _languages(preferences: Preferences, menu: QMenu) -> None:
     for code, name in LANGUAGES.items():
         _tick(menu, name, code == language(), partial(preferences.set_language, code))
-
-
-def _lessons(parts: Parts, commands: Actions, menu: QMenu) -> None:
-    from gdviz.files.lessons import built_in
-
-    for number, (name, lesson) in enumerate(built_in().items(), 1):
-        menu.addAction(f"{number}. {lesson.title}", partial(parts.tutor.start, name))
-    menu.addSeparator()
-    menu.addAction(commands["open_lesson"])

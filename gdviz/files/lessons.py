@@ -9,21 +9,16 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from gdviz.errors import InputError
+from gdviz.files.lesson_index import paths
 from gdviz.i18n import _
-from gdviz.resources import ROOT
 from gdviz.session.lessons import Lesson
 
 MOST_BYTES = 1_000_000
 
 
-def _paths() -> dict[str, Path]:
-    """The files are numbered to keep their order; the number is no part of the name."""
-    return {path.stem.partition("-")[2]: path for path in sorted((ROOT / "lessons").glob("*.toml"))}
-
-
 @cache
 def built_in() -> dict[str, Lesson]:
-    return {name: _read(path) for name, path in _paths().items()}
+    return {name: _read(path) for name, path in paths().items()}
 
 
 def after(lesson: Lesson) -> str | None:
@@ -33,7 +28,7 @@ def after(lesson: Lesson) -> str | None:
 
 
 def load(name_or_path: str | os.PathLike[str]) -> Lesson:
-    known, path = _paths(), Path(name_or_path)
+    known, path = paths(), Path(name_or_path)
     if str(name_or_path) in known:
         return _read(known[str(name_or_path)])
     if not path.is_file():
