@@ -68,11 +68,23 @@ def _penalised(fit: Fit) -> Optimum:
     theta, is_isolated, is_real = np.linalg.lstsq(ridge.x / sizes, ridge.y)[0] / sizes, True, True
     if fit.design.l1 or not fit.has_squares:
         theta, is_isolated, is_real = _by_scipy(fit, theta)
-    if not fit.design.l2:  # the lasso can share a weight between two equal features in any way
-        used = squares.x[:, theta != 0] / sizes[theta != 0]
-        is_isolated &= not used.size or np.linalg.matrix_rank(used, rtol=1e-10) == used.shape[1]
+    is_isolated = is_isolated and not _can_share_weights(fit, theta)
     nowhere = np.zeros((0, fit.size))
     return Optimum(_as_exact(fit, theta, nowhere, bool(is_isolated)), theta, nowhere, is_real)
+
+
+def _can_share_weights(fit: Fit, theta: Array) -> bool:
+    """Whether the lasso uses, or could use at no cost, features that are collinear."""
+    assert fit.penalty
+    design = fit.design
+    if design.l2 or not len(normal_equation.solve(fit.data, design.degree, design.bias).free):
+        return False
+    is_pulled = np.abs(fit.summarised.gradient(theta)) >= (1 - 1e-6) * fit.penalty.l1
+    used = fit.squared_rows.x[:, (theta != 0) | is_pulled]
+    sizes = np.hypot.reduce(used, axis=0)
+    return bool(
+        used.size and np.linalg.matrix_rank(used / (sizes + 1e-300), rtol=1e-10) < len(sizes)
+    )
 
 
 def _by_scipy(fit: Fit, least_squares: Array) -> tuple[Array, bool, bool]:

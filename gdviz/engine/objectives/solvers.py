@@ -7,14 +7,17 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import optimize
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
+from gdviz.engine.data.features import triangle
 from gdviz.engine.declaring import RowLoss
+from gdviz.engine.objectives import reweighted
 from gdviz.engine.objectives.rows import Penalty, Rows
 
 MOST_PROGRAMMED = 5000  # rows in one linear program
+SAMPLED = 20_000  # rows, whose optimum is the start for many more
 
 
 class Solution(NamedTuple):
@@ -25,28 +28,40 @@ class Solution(NamedTuple):
 def solve(loss: Rows, start: Array) -> Solution | None:
     """None where the loss falls for ever, as it does for separable classes."""
     with np.errstate(all="ignore"):
+        is_long = len(loss.y) > 2 * SAMPLED
+        rough = solve(_sample(loss), start) if is_long else None
         if loss.row_loss.has_kink:
-            return _least_absolute(loss, start)
-        has_l1 = loss.penalty and loss.penalty.l1.any()
-        theta = _with_l1(loss, start) if has_l1 else _smooth(loss, start)
+            return _near_the_fit(loss, rough.theta) if rough else _least_absolute(loss, start)
+        theta = rough.theta if rough else start
+        if not (rough or np.any(loss.l1)):
+            theta = _smooth(loss, theta)
+        if rough or loss.penalty:  # under a penalty the columns are not whitened
+            theta = reweighted.solve(loss, theta)
         is_sure = loss.row_loss.is_for_classes and np.abs(loss.scores(theta)).max() > 12
         return None if is_sure and _is_separable(loss, theta) else Solution(theta)
 
 
-def _round_axes(loss: Rows) -> Array:
+def _sample(loss: Rows) -> Rows:
+    rows = np.random.RandomState(0).randint(len(loss.y), size=SAMPLED)
+    weight = loss.weight * len(loss.y) / SAMPLED
+    return replace(loss, x=loss.x[rows], y=loss.y[rows], weight=weight)
+
+
+def _round_axes(loss: Rows, flat: float = 1e-14) -> Array:
     """Columns along which the loss is about a round bowl. Flat directions are left out."""
-    gram = loss.weight * loss.x.T @ loss.x
-    gram += np.diag(loss.penalty.l2) if loss.penalty else 0
-    sizes = np.sqrt(np.diag(gram))
+    root = np.sqrt(loss.weight) * triangle(loss.x.__getitem__, *loss.x.shape)
+    if loss.penalty:
+        root = np.vstack([root, np.diag(np.sqrt(loss.penalty.l2))])
+    sizes = np.hypot.reduce(root, axis=0)
     sizes[sizes == 0] = 1
-    values, vectors = np.linalg.eigh(gram / np.outer(sizes, sizes))
-    kept = values > 1e-15 * len(values)
-    return vectors[:, kept] / np.sqrt(values[kept]) / sizes[:, None]
+    _u, singular, directions = np.linalg.svd(root / sizes, full_matrices=False)
+    kept = singular > flat
+    return directions[kept].T / singular[kept] / sizes[:, None]
 
 
 def _smooth(loss: Rows, start: Array) -> Array:
     """A trust-region search, then a root of the gradient for the last digits."""
-    axes = _round_axes(loss)
+    axes = _round_axes(loss, flat=1e-7)  # a Hessian has only half the digits
     errors = loss.row_loss.prediction(loss.scores(start)) - loss.y
     charge = loss.penalty.value(start) if loss.penalty else 0
     axes *= np.sqrt(loss.weight * errors @ errors + charge)  # about the distance to go
@@ -74,44 +89,6 @@ def _smooth(loss: Rows, start: Array) -> Array:
     return start + axes @ (root if is_closer and value(root) <= value(u) + 1e-14 else u)
 
 
-def _with_l1(loss: Rows, theta: Array) -> Array:
-    """Solve the lasso on the loss's local quadratic, again and again."""
-    assert loss.penalty
-    l1 = loss.penalty.l1
-    smooth = replace(loss, penalty=Penalty(loss.penalty.l2, 0 * l1))
-    sizes = np.sqrt(loss.weight * (loss.x**2).sum(axis=0) + loss.penalty.l2)
-    sizes[sizes == 0] = 1
-    for _round in range(200):
-        checkpoint()
-        hessian = smooth.hessian(theta) / np.outer(sizes, sizes) + 1e-12 * np.eye(len(theta))
-        pull = hessian @ (theta * sizes) - smooth.gradient(theta) / sizes
-        move = _lasso(hessian, pull, l1 / sizes) / sizes - theta
-        here = loss.value(theta)
-        share = next(
-            (s for s in 0.5 ** np.arange(60) if loss.value(theta + s * move) <= here * (1 + 1e-15)),
-            0,
-        )
-        theta = theta + share * move
-        if share * np.abs(move * sizes).max() <= 1e-11 * np.abs(theta * sizes).max():
-            break
-    return theta
-
-
-def _lasso(hessian: Array, pull: Array, l1: Array) -> Array:
-    """The least of ½·v·H·v − pull·v + l1·|v|, by its dual: least squares within a box."""
-    root = linalg.solve_triangular(np.linalg.cholesky(hessian), np.eye(len(pull)), lower=True)
-    penalised = l1 > 0
-    columns, target = root[:, penalised] * l1[penalised], root @ pull
-    unit = np.abs(columns).max()
-    dual = optimize.lsq_linear(columns / unit, target / unit, (-1, 1), "bvls", 1e-15, max_iter=1000)
-    signs, used = np.zeros(len(pull)), ~penalised
-    signs[penalised] = dual.active_mask
-    used |= signs != 0
-    v = np.zeros(len(pull))
-    v[used] = np.linalg.solve(hessian[np.ix_(used, used)], (pull - l1 * signs)[used])
-    return v
-
-
 @dataclass(frozen=True)
 class _RoundedKink(RowLoss):
     """√(e² + radius²), which tends to absolute error."""
@@ -128,6 +105,22 @@ class _RoundedKink(RowLoss):
         return self.radius**2 / np.hypot(z - y, self.radius) ** 3
 
 
+def _near_the_fit(loss: Rows, rough: Array) -> Solution:
+    """Rows that stay on one side of the fit have the absolute error of their sum, a single row."""
+    errors = loss.scores(rough) - loss.y
+    is_near = np.abs(errors) <= np.quantile(np.abs(errors), 0.05)
+    while True:
+        sides = np.array([(errors > 0) & ~is_near, (errors < 0) & ~is_near])
+        x = np.vstack([loss.x[is_near], sides @ loss.x])
+        found = _least_absolute(
+            replace(loss, x=x, y=np.append(loss.y[is_near], sides @ loss.y)), rough
+        )
+        has_crossed = ((loss.scores(found.theta) - loss.y) * errors < 0) & ~is_near
+        if not has_crossed.any():
+            return found
+        is_near |= np.abs(errors) <= np.quantile(np.abs(errors), min(2 * is_near.mean(), 1))
+
+
 def _least_absolute(loss: Rows, start: Array) -> Solution:
     """An L1 penalty is the absolute error of one more row for each weight."""
     x, y, ridge = loss.x, loss.y, None
@@ -139,16 +132,18 @@ def _least_absolute(loss: Rows, start: Array) -> Solution:
     spread = float(plain.value(start)) / (loss.weight * len(y))
     if not spread:
         return Solution(start)
+    rounding = 1e-13 * loss.weight * np.abs(y).sum()
     if ridge is None and len(y) <= MOST_PROGRAMMED:
         theta, is_isolated = _linear_program(plain, start, spread)
     else:
         theta, is_isolated = start, True
         for radius in spread * 0.03 ** np.arange(7):
-            theta = _smooth(replace(plain, row_loss=_RoundedKink(radius)), theta)
+            theta = reweighted.solve(replace(plain, row_loss=_RoundedKink(radius)), theta)
+    if plain.value(theta) < plain.value(start) / 100:  # the digits were counted from a poor start
+        return _least_absolute(loss, theta) if plain.value(theta) > rounding else Solution(theta)
     if penalty:
-        theta = np.where(
-            (penalty.l1 > 0) & (np.abs(theta) * np.abs(x).max(axis=0) < 1e-8 * spread), 0, theta
-        )
+        is_dust = (penalty.l1 > 0) & (np.abs(theta) * np.abs(x).mean(axis=0) < 1e-8 * spread)
+        theta = np.where(is_dust, 0, theta)
     return Solution(theta, is_isolated)
 
 
