@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.analysis import stability, trials, tuning
+from gdviz.analysis import methods, stability, trials, tuning
 from gdviz.analysis.fits.typed_starts import sound_starts
 from gdviz.analysis.functions.defaults import suit_function
 from gdviz.analysis.status import has_converged
@@ -58,9 +58,9 @@ def _suited(experiment: Experiment, given: Collection[str]) -> Experiment:
             scaling=tuning.may_use(experiment, tuning.scaling_needed(experiment))
         )
     experiment = experiment.trial(lr=tuning.natural_rate(experiment))
-    optimum = experiment.model.reference_near(experiment.start)
-    if "weight_decay" not in given and tuning.is_held_back_by_decay(experiment, 20 * optimum):
-        experiment = experiment.trial(weight_decay=tuning.round_down(0.05 / np.abs(optimum).max()))
+    if "weight_decay" not in given:
+        optimum = experiment.model.reference_near(experiment.start)
+        experiment = tuning.with_gentle_decay(experiment, optimum)
     if experiment.model.exact is None:
         return (
             experiment
@@ -154,7 +154,7 @@ def _candidates(
         not experiment.optimizer.is_adaptive,
         not {"schedule", "decay"} & set(given),
     )
-    if experiment.searches or experiment.settings.optimizer == "newton":  # their rate is not tuned
+    if not methods.has_rate_to_tune(experiment):
         yield experiment, BUDGET / 2
         if "scaling" not in given:
             yield (

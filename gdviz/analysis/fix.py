@@ -37,8 +37,15 @@ def _as_fix(experiment: Experiment, mended: Experiment) -> Fix:
     old, new = experiment.settings.as_used(), mended.settings.as_used()
     # Given with the same flags, the fix must not let gdviz choose these afresh.
     kept = set(mended.chosen)
-    if new["scaling"] in (None, "none"):  # with a rate given, there is none anyway
-        kept.discard("scaling")
     if new["scaling"] != old["scaling"]:
         kept.add("lr")
+    if not mended.settings.matters("lr"):
+        kept.discard("lr")
+    elif new["scaling"] == "none":  # with a rate given, there is none anyway
+        kept.discard("scaling")
+    if mended.settings.matters("period"):  # it would follow the epochs
+        kept.add("period")
+    if bool(mended.optimizer.search) != bool(experiment.optimizer.search):
+        kept.add("batch_size")  # its default follows the method
+    kept = {name for name in kept if mended.settings.applies(name)}
     return {name: value for name, value in new.items() if name in kept or value != old[name]}

@@ -18,6 +18,8 @@ WATCHED_NUMBERS = 2_000_000
 
 def has_limit(experiment: Experiment) -> bool:
     """Whether the rule's stability near an optimum follows from the rate and the curvature."""
+    if experiment.optimizer.settles_l1:  # with no penalty to handle, it is plain descent
+        return not experiment.settings.l1
     return tracing.is_linear(experiment.rule) and tracing.rests_on_level_ground(experiment.rule)
 
 
@@ -47,6 +49,8 @@ def log_growth(experiment: Experiment, curvature: Array, first: int, last: int) 
     """The logarithm of each direction's total growth over these updates."""
     pieces = 1 if experiment.has_constant_rate else 60
     edges = np.geomspace(first + 1, last + 1, pieces + 1) - 1
+    changes = [step for step, _rate in experiment.settings.rate_from if first < step < last]
+    edges = np.sort(np.append(edges, changes))
     rates = experiment.rates((edges[:-1] + edges[1:]) / 2)
     factors = growth(experiment, curvature[:, None], rates)
     return np.log(np.maximum(factors, 1e-300)) @ np.diff(edges)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gdviz.analysis import rates
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
@@ -37,7 +38,7 @@ def extended(run: Run) -> Run:
     steps = min(LOOK_AHEAD, max(50, 2_000_000 // batches.size))
     if run.steps >= steps:
         return run
-    return Run.of(without_autograd(run.experiment).trial(epochs=-(-steps // batches.per_epoch)))
+    return Run.of(without_autograd(rates.so_far(run)).trial(epochs=-(-steps // batches.per_epoch)))
 
 
 def last_quarter(values: Array) -> Array:
@@ -63,6 +64,12 @@ def is_improving(height: Array) -> bool:
     return len(height) > 1 and bool(
         height[-quarter:].mean() < height[-2 * quarter : -quarter].mean()
     )
+
+
+def reverses(path: Array) -> bool:
+    """Whether the last step goes back against the one before."""
+    moves = np.diff(path[-3:], axis=0)
+    return len(moves) == 2 and bool(moves[0] @ moves[1] < 0)
 
 
 def has_turned_back(height: Array) -> bool:

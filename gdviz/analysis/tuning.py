@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.analysis import stability
+from gdviz.analysis import methods, stability
 from gdviz.analysis.fits.status import is_near, loss_allowance
 from gdviz.analysis.functions import terrain
 from gdviz.engine.arrays import Array
@@ -59,9 +59,16 @@ def natural_rate(experiment: Experiment) -> float:
     return round_down(rate)
 
 
+def sound_rate(experiment: Experiment) -> float:
+    """A rate that does not hold the steps back. A search needs no more than plain descent does."""
+    if not experiment.settings.matters("lr"):
+        return 0.0
+    return natural_rate(experiment.trial(line_search="none"))
+
+
 def _share_of_a_step(experiment: Experiment, plain_rate: float) -> float:
     """A whole step, unless the direction is a bare gradient with nothing to check its length."""
-    if experiment.settings.optimizer in ("newton", "bfgs"):
+    if methods.aims(experiment):
         return 1.0
     return max(1.0, round_down(10 * plain_rate)) if experiment.searches else round_down(plain_rate)
 
@@ -70,6 +77,13 @@ def is_held_back_by_decay(experiment: Experiment, optimum: Array) -> bool:
     """Adam's steps are at most about the rate, and weight decay takes back λ·θ times the rate."""
     s = experiment.settings
     return s.matters("weight_decay") and bool(s.weight_decay * np.abs(optimum).max() > 1)
+
+
+def with_gentle_decay(experiment: Experiment, optimum: Array) -> Experiment:
+    """With no more weight decay than lets the run reach this optimum with ease."""
+    if not is_held_back_by_decay(experiment, 20 * optimum):
+        return experiment
+    return experiment.trial(weight_decay=round_down(0.05 / np.abs(optimum).max()))
 
 
 def _adaptive_rate(experiment: Experiment, distance: float, plain_rate: float) -> float:
@@ -149,7 +163,7 @@ def falling_rates(experiment: Experiment) -> list[dict[str, Any]]:
 def rates_to_try(experiment: Experiment) -> list[float]:
     """Round rates from far below the natural one to the largest that makes sense."""
     natural, curvature = natural_rate(experiment), experiment.objective.curvature
-    if experiment.searches or experiment.settings.optimizer == "newton":
+    if not methods.has_rate_to_tune(experiment):
         return [natural]
     highest = 30 * natural
     if curvature and stability.has_limit(experiment) and experiment.model.lr_limit:

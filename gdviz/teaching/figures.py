@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.analysis import stability, trends, tuning
+from gdviz.analysis import rates, stability, trends, tuning
 from gdviz.analysis.functions import terrain
 from gdviz.analysis.functions.causes import bottom_of
 from gdviz.engine.arrays import Array
@@ -34,16 +34,23 @@ def _as_given(value: float) -> str:
     return number(value, next(d for d in range(3, 18) if float(f"{value:.{d}g}") == value))
 
 
+def _step_count(run: Run) -> str:
+    return _("1 step") if run.steps == 1 else _("{steps:,} steps").format(steps=run.steps)
+
+
 def _beside_rate(run: Run, limit: float) -> str:
-    return number(limit, told_apart(run.rate, limit))
+    return number(limit, told_apart(rates.stated(run), limit))
 
 
 def _of_any(run: Run) -> Figures:
     s, objective = run.settings, run.objective
     return {
-        "lr": lambda: _as_given(run.rate),
+        "lr": lambda: _as_given(rates.stated(run)),
         "dx": lambda: _as_given(s.dx),
-        "last_lr": lambda: number(float(run.experiment.rates(run.steps))),
+        "last_lr": lambda: number(float(rates.so_far(run).rates(run.steps))),
+        "top_lr": lambda: number(rates.highest(run)),
+        "warm_lr": lambda: number(rates.last(run)),
+        "step_count": lambda: _step_count(run),
         "steps": lambda: f"{run.steps:,}",
         "stretch": lambda: f"{trends.stretch(run):,}",
         "batch": lambda: f"{run.experiment.batches.size:,}",
@@ -75,7 +82,7 @@ def _of_fit(run: Run, objective: Model) -> Figures:
         return number(objective.curvature.condition)
 
     def growth() -> str:
-        factor = float(stability.growth(experiment, steepest(), run.rate))
+        factor = float(stability.growth(experiment, steepest(), rates.stated(run)))
         return number(factor, told_apart(factor, 1, least=4))
 
     known: Figures = {
@@ -111,8 +118,8 @@ def _lagging(run: Run, objective: Model) -> str:
         misses = np.nan_to_num(misses / np.maximum(np.abs(optimum), np.abs(run.final)))
     index = int(misses.argmax())
     digits = told_apart(run.final[index], optimum[index], least=4)
-    return _("After {steps:,} steps {symbol} is {value}, and its best value is {best}.").format(
-        steps=run.steps,
+    return _("After {step_count} {symbol} is {value}, and its best value is {best}.").format(
+        step_count=_step_count(run),
         symbol=symbols(run.experiment)[index],
         value=number(run.final[index], digits),
         best=number(optimum[index], digits),

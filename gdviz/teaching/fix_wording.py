@@ -2,6 +2,7 @@
 
 from gdviz.analysis.fix import Fix
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.settings import SPECS
 from gdviz.i18n import N_, _
 from gdviz.teaching.wording import listed, setting_text
 
@@ -10,7 +11,12 @@ SCALINGS = {"standardize": N_("standardised features"), "whiten": N_("whitened f
 
 def describe_fix(experiment: Experiment, fix: Fix) -> str:
     old = experiment.settings.as_used()
-    changes = {name: value for name, value in fix.items() if value != old[name]}
+    mended = experiment.settings.changed(**fix)
+    changes = {
+        name: value
+        for name, value in fix.items()
+        if value != old[name] and (mended.matters(name) or SPECS[name].is_kept)
+    }
     parts = []
     if "scaling" in changes:
         parts.append(_(SCALINGS[changes.pop("scaling")]))

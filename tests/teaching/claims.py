@@ -9,7 +9,7 @@ from gdviz.teaching.sentences import SENTENCES
 NUMBER = r"−?(?:∞|\d[\d,]*(?:\.\d+)?(?:e−?\d+)?)"
 FIGURE = rf"\((?:{NUMBER}|…|, )+\)|>?{NUMBER}"
 LAGGING = (
-    rf"After (?P<steps>{NUMBER}) steps (?P<symbol>\S+) is (?P<lagging>{NUMBER}), "
+    rf"After (?P<steps>{NUMBER}) steps? (?P<symbol>\S+) is (?P<lagging>{NUMBER}), "
     rf"and its best value is (?P<wanted>{NUMBER})\."
 )
 
@@ -18,6 +18,7 @@ def quoted(text):
     """The figures in a diagnosis, by name."""
     for template in SENTENCES.values():
         pattern = re.escape(template).replace(r"\{lagging\}", LAGGING)
+        pattern = pattern.replace(r"\{step_count\}", r"(?P<steps>1(?= step\b)|(?!1 )[\d,]+) steps?")
         pattern = re.sub(r"\\\{(\w+)\\\}", lambda name: f"(?P<{name[1]}>{FIGURE})", pattern)
         if found := re.match(pattern, text):
             return found.groupdict()
@@ -41,22 +42,42 @@ def claim_of(text, claims):
     return phrase
 
 
+def stated_rate(s, step):
+    return [s.lr, *(rate for first, rate in s.rate_from if first <= step)][-1]
+
+
+def scheduled_share(s, step):
+    return {
+        "constant": 1,
+        "inverse": 1 / (1 + s.decay * step),
+        "exponential": np.exp(-s.decay * step),
+        "cosine": np.cos(np.pi / 2 * min(step / s.period, 1)) ** 2 * (step < s.period),
+        "step": 0.5 ** (step // s.period),
+    }[s.schedule]
+
+
 def rate_at(s, step):
-    slowing = {"constant": 1, "inverse": 1 / (1 + s.decay * step)}
-    return s.lr * slowing.get(s.schedule, np.exp(-s.decay * step))
+    warmth = min(1, (step + 1) / s.warmup) if s.warmup else 1
+    return stated_rate(s, step) * scheduled_share(s, step) * warmth
 
 
 def limit_at(s, curvature):
     beta = s.momentum
-    factor = {"sgd": 1, "momentum": 1 + beta, "nesterov": (1 + beta) / (1 + 2 * beta)}
+    factor = {
+        "sgd": 1,
+        "proximal": 1,
+        "momentum": 1 + beta,
+        "nesterov": (1 + beta) / (1 + 2 * beta),
+    }
     return 2 * factor[s.optimizer] / curvature
 
 
-def growth_at(s, curvature):
+def growth_at(s, curvature, rate=None):
     """The largest root of the rule's characteristic polynomial."""
-    h, beta = s.lr * curvature, s.momentum
+    h, beta = (rate or s.lr) * curvature, s.momentum
     polynomial = {
         "sgd": [1, h - 1],
+        "proximal": [1, h - 1],
         "momentum": [1, h - 1 - beta, beta],
         "nesterov": [1, (1 + beta) * (h - 1), beta * (1 - h)],
     }

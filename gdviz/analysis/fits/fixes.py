@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.analysis import trials, tuning
+from gdviz.analysis import methods, trials, tuning
 from gdviz.analysis.fits.typed_starts import sound_starts
 from gdviz.analysis.trials import Search
 from gdviz.engine.experiment import configure
@@ -14,7 +14,7 @@ from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.model import Model
 from gdviz.errors import InputError
 
-WANTS_EPOCHS = ("few-epochs", "settling", "swings")
+WANTS_EPOCHS = ("few-epochs", "settling", "swings", "not-there", "warming-up")
 PLAINEST = configure.CONSTANT_RATE | {"batch_size": "full", "gradient": "exact"}
 PLAIN_DESCENT = {"optimizer": "sgd", "line_search": "none"}
 TRIAL_WORK = trials.TRIAL_WORK / 3
@@ -25,8 +25,11 @@ def plans(run: Run, objective: Model, cause: str) -> Iterator[Search[Experiment]
     is_astray = objective.beats(objective.around(run.path[0 if run.ending != "complete" else -1]))
     if is_astray and (start := next(sound_starts(objective), None)):
         experiment = experiment.trial(init=start)
+    if experiment.settings.rate_from and cause not in WANTS_EPOCHS:
+        experiment = experiment.trial(rate_from=())  # these would stand for whatever rate is tried
     scaling = experiment.settings.scaling  # under a penalty, another would be another problem
-    if not experiment.has_penalty:
+    is_scale_free = methods.is_bare_newton(experiment) and cause != "singular"
+    if not (experiment.has_penalty or is_scale_free):
         scaling = tuning.scaling_needed(experiment)
         if scaling == "none" and len(objective.reference.free) and not experiment.formula:
             scaling = "standardize"
@@ -83,11 +86,13 @@ def _changes(experiment: Experiment, cause: str) -> Iterator[dict[str, Any]]:
         yield configure.CONSTANT_RATE
     elif cause == "weight-decay":
         yield {"weight_decay": 0.0}
-    elif (
-        experiment.settings.optimizer == "newton"
-        and cause != "singular"
-        and not experiment.is_quadratic
-    ):
+    elif cause == "batch-noise-aimed":
+        yield {"batch_size": "full"}
+    elif cause in ("singular", "stalled", "failed-search") and experiment.model.rests_on_kink:
+        yield _for_a_kink(experiment)
+    elif cause == "singular":
+        yield {"optimizer": "bfgs", "line_search": "backtracking"}
+    elif methods.is_bare_newton(experiment) and not experiment.is_quadratic:
         yield {"line_search": "backtracking"}
     else:
         yield {}
@@ -95,18 +100,25 @@ def _changes(experiment: Experiment, cause: str) -> Iterator[dict[str, Any]]:
     for name, value in PLAINEST.items():
         changes[name] = value
         yield dict(changes)
-    if (
-        experiment.has_penalty or experiment.formula
-    ):  # no scaling may round its valley, but momentum speeds along it
-        yield changes | PLAIN_DESCENT
+    if experiment.has_penalty or experiment.formula:
+        # No scaling may round its valley, but curvature or momentum speeds along it.
+        yield changes | _for_a_kink(experiment)
         yield changes | {"optimizer": "bfgs", "line_search": "backtracking"}
-        yield from (changes | {"optimizer": "nesterov", "momentum": beta} for beta in (0.9, 0.99))
+        for beta in (0.9, 0.99):
+            yield changes | PLAIN_DESCENT | {"optimizer": "nesterov", "momentum": beta}
         return
     if experiment.settings.scaling != "whiten" and tuning.scaling_needed(experiment) != "whiten":
         changes["scaling"] = tuning.scaling_needed(experiment.trial(scaling="standardize"))
         yield dict(changes)
     yield changes | PLAIN_DESCENT
     yield changes | PLAIN_DESCENT | {"scaling": "whiten"}
+
+
+def _for_a_kink(experiment: Experiment) -> dict[str, Any]:
+    """A proximal step rests on the kinks of L1. At others, plain steps with a falling rate do."""
+    if experiment.settings.l1 and not experiment.row_loss.has_kink:
+        return PLAIN_DESCENT | {"optimizer": "proximal"}
+    return PLAIN_DESCENT
 
 
 def _tuned(experiment: Experiment, keep_rate: bool, cause: str) -> Search[Experiment]:
@@ -127,6 +139,10 @@ def _attempts(
     rates = sorted(tuning.rates_to_try(experiment), key=lambda lr: abs(np.log(lr) - np.log(aim)))
     most = trials.affordable_epochs(experiment, TRIAL_WORK)
     least = s.epochs if s.epochs < most else 1
+    if not methods.has_rate_to_tune(experiment):
+        is_sound = keep_rate and tuning.sound_rate(experiment) / 5 < s.lr <= natural
+        yield s.lr if is_sound or not s.matters("lr") else natural, least, most
+        return
     if keep_rate and cause in WANTS_EPOCHS:
         yield s.lr, least, most
     if s.epochs <= trials.affordable_epochs(experiment, np.inf):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdviz.analysis import stability, trends
+from gdviz.analysis import methods, rates, stability, trends
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.model import Model
@@ -15,6 +15,8 @@ def status(run: Run, objective: Model) -> str:
     experiment = run.experiment
     if objective.exact is None:
         return "no-optimum"
+    if level_ground(run, objective):
+        return "saddle"
     if (valley := false_valley(run, objective)) is not None:
         return "saddle" if _is_unstable_rest(valley) else "local-optimum"
     arrived = _loss_is_best(run, objective) and _has_arrived(run, objective.around(run.path[-1]))
@@ -23,7 +25,7 @@ def status(run: Run, objective: Model) -> str:
     if arrived and not (run.path != run.path[0]).any():  # no rate moves a start on the optimum
         return "converged"
     steepest = objective.curvature.values[:1]
-    unstable = stability.growth(experiment, steepest, experiment.rates(run.steps))[0] > 1 + 1e-12
+    unstable = stability.growth(experiment, steepest, rates.last(run))[0] > 1 + 1e-12
     if experiment.batches.is_full:
         if unstable:
             return "diverged" if _will_overflow(run, steepest) else "unfinished"
@@ -34,9 +36,29 @@ def status(run: Run, objective: Model) -> str:
         return "diverged"
     if arrived:
         return "converged"
-    kept_in_bounds_by_chance = unstable and run.experiment.has_constant_rate
+    kept_in_bounds_by_chance = unstable and rates.so_far(run).has_constant_rate
     is_bouncing = kept_in_bounds_by_chance or _noise_holds_it_off(run, objective)
     return "noise-floor" if is_bouncing else "unfinished"
+
+
+def level_ground(run: Run, objective: Model) -> str | None:
+    """Whether a typed model's run has moved to a "saddle" or a "maximum", where the slope is zero."""
+    fit, end = objective.fit, run.path[-1]
+    if not fit.formula or fit.row_loss.has_kink or fit.design.l1 or (end == run.path[0]).all():
+        return None
+    hessian, slope = objective.hessian(end), objective.gradient(end)
+    sizes = np.sqrt(np.abs(hessian.diagonal()))
+    sizes[sizes == 0] = 1
+    hessian = hessian / np.outer(sizes, sizes)
+    if not (np.isfinite(hessian).all() and np.isfinite(slope).all()):
+        return None
+    curvatures, axes = np.linalg.eigh(hessian)
+    step = axes @ (slope / sizes @ axes / curvatures) / sizes
+    is_near_it = np.abs(step).max() <= 1e-3 * np.abs(end).max()
+    is_level = is_near_it and abs(slope @ step) <= 1e-8 * run.loss_at(-1)
+    if not (is_level and curvatures[0] < -1e-6 and objective.beats_loss(run.loss_at(-1))):
+        return None
+    return "maximum" if curvatures[-1] < 0 else "saddle"
 
 
 def false_valley(run: Run, objective: Model) -> Model | None:
@@ -54,10 +76,32 @@ def _is_unstable_rest(valley: Model) -> bool:
 
 def _status_as_seen(run: Run, objective: Model) -> str:
     """For a run that has not arrived, where no theory says what it will do."""
-    if not run.experiment.optimizer.is_adaptive and _grows_without_bound(run):
+    if _can_run_off(run) and _grows_without_bound(run):
         return "diverged"
-    is_bouncing = _scatters_around_optimum(run, objective) or keeps_crossing(run, objective)
+    is_bouncing = keeps_crossing(run, objective) or (
+        _can_bounce(run, objective) and _scatters_around_optimum(run, objective)
+    )
     return "noise-floor" if is_bouncing else "unfinished"
+
+
+def _can_run_off(run: Run) -> bool:
+    """Not where the steps have a bounded size, or a search keeps them going downhill."""
+    experiment, s = run.experiment, run.settings
+    if experiment.optimizer.is_adaptive:
+        return s.matters("weight_decay") and s.weight_decay * rates.last(run) > 2
+    if experiment.searches:
+        return not experiment.batches.is_full
+    has_bounded_slope = not (experiment.row_loss.is_quadratic or s.l2 or experiment.formula)
+    return methods.aims(experiment) or not has_bounded_slope
+
+
+def _can_bounce(run: Run, objective: Model) -> bool:
+    """Plain steps on all rows that are stable in a smooth bowl only swing, and then settle."""
+    experiment = run.experiment
+    if not experiment.batches.is_full:
+        return True
+    is_smooth = not objective.rests_on_kink
+    return not (experiment.searches or (stability.has_limit(experiment) and is_smooth))
 
 
 def _grows_without_bound(run: Run) -> bool:
@@ -73,12 +117,12 @@ def _grows_without_bound(run: Run) -> bool:
 def keeps_crossing(run: Run, objective: Model) -> bool:
     """Whether full batches go up and down at a rate at which they cannot rest on the optimum."""
     experiment = run.experiment
-    if not (experiment.batches.is_full and experiment.has_constant_rate):
+    if not experiment.batches.is_full or run.steps < 2:
         return False
     limit = stability.rate_limit(experiment, objective) or np.inf
-    moves = np.diff(trends.last_quarter(run.path), axis=0)
+    moves = np.diff(run.path[-max(run.steps // 4, 3) :], axis=0)
     reverses = (np.einsum("ij,ij->i", moves[:-1], moves[1:]) < 0).any()
-    return bool(run.rate > limit and reverses)
+    return bool(rates.last(run) > limit and reverses and rates.share_left(run) == 1)
 
 
 def has_converged(run: Run, objective: Model, or_local: bool) -> bool:
@@ -137,10 +181,10 @@ def _has_arrived(run: Run, objective: Model) -> bool:
 
 def _will_overflow(run: Run, steepest: Array) -> bool:
     """A schedule can bring an unstable rate back under the limit before the loss overflows."""
-    if run.experiment.has_constant_rate:
+    if run.settings.schedule == "constant":
         return True
     ends = np.geomspace(run.steps + 1, 1e9, 40).astype(int)
-    peak = max(stability.log_growth(run.experiment, steepest, run.steps, end)[0] for end in ends)
+    peak = max(stability.log_growth(rates.so_far(run), steepest, run.steps, end)[0] for end in ends)
     return bool(np.log(run.loss_at(-1)) + 2 * peak > np.log(np.finfo(float).max))
 
 
@@ -152,10 +196,10 @@ def _batches_blow_up(run: Run, objective: Model) -> bool:
     quarters = np.array_split(np.log(trends.losses(longer) + objective.zero), 4)
     early, late = quarters[2].mean(), quarters[3].mean()
     rise = late - np.log(max(run.loss_at(0), objective.reference.loss))
-    if rise <= 0 or (late <= early and not run.experiment.has_constant_rate):
+    if rise <= 0 or (late <= early and not longer.experiment.has_constant_rate):
         return False
     limit = stability.rate_limit(run.experiment, objective)
-    return bool(rise > np.log(1e4) or run.experiment.rates(longer.steps) > limit)
+    return bool(rise > np.log(1e4) or rates.last(longer) > limit)
 
 
 def _noise_holds_it_off(run: Run, objective: Model) -> bool:

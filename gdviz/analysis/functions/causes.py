@@ -5,9 +5,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from gdviz.analysis import difference_causes, stability, trends, tuning
+from gdviz.analysis import (
+    difference_causes,
+    method_causes,
+    methods,
+    rates,
+    stability,
+    trends,
+    tuning,
+)
 from gdviz.analysis.functions import status as function_status
 from gdviz.analysis.functions import terrain
+from gdviz.analysis.status import has_converged
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape
@@ -30,12 +39,6 @@ def cause(run: Run, function: Landscape, status: str) -> str:
     if status in ("unfinished", "noise-floor"):
         return _why_restless(run, function, status) or _why_slow(run, function)
     return status
-
-
-def remarks(run: Run, cause: str) -> list[str]:
-    is_unguarded = run.settings.optimizer == "newton" and not run.experiment.searches
-    is_misled = cause in ("maximum", "minimum", "saddle") and (run.path[0] != run.path[-1]).any()
-    return ["newton-is-blind"] if is_unguarded and is_misled else []
 
 
 def bottom_of(run: Run, function: Landscape) -> Array | None:
@@ -66,14 +69,21 @@ def _limit(run: Run, function: Landscape, bottom: Array | None) -> float:
 
 def _why_diverged(run: Run, function: Landscape) -> str:
     if not run.steps:
-        return "overflow"
+        return method_causes.seen_to_diverge(run)
     longer = run if run.ending == "overflow" else trends.extended(run)
     if function.cost(longer.path[-1]) <= function.cost(run.path[0]):
-        return "unbounded"
-    if run.settings.optimizer == "newton":
-        return "newton-overshoots"
+        if (
+            terrain.bottom(function, longer.path[-1]) is None
+            or function.cost(longer.path[-1]) < -1e30
+        ):
+            return "unbounded"
+        return "overflow" if methods.follows_its_rate(run.experiment) else "overflow-aimed"
+    if not methods.follows_its_rate(run.experiment):
+        return method_causes.of_newton(longer) or "runs-off"
+    if rates.stated(run) < rates.highest(run):  # an earlier rate threw it out
+        return "runs-off"
     limit = _limit(run, function, bottom_of(run, function))
-    return "too-steep" if run.rate > limit * (1 + 1e-6) else "overshoots"
+    return "too-steep" if rates.last(longer) > limit * (1 + 1e-6) else "overshoots"
 
 
 def _crossings(
@@ -89,41 +99,68 @@ def _why_restless(run: Run, function: Landscape, status: str) -> str | None:
     costs = function.cost(run.path)
     if not run.steps:
         return "unsettled"
-    if run.settings.gradient_noise and status == "noise-floor":
+    if _noise_holds_it_off(run, function):
         return "gradient-noise"
+    if misled := method_causes.of_newton(run):
+        return misled
+    follows_rate = methods.follows_its_rate(run.experiment)
+    if follows_rate and rates.share_left(run) < 1e-3:  # how it moved before no longer matters
+        return "rate-decayed"
     if _crossings(run, function, terrain.crosses_hill) > 1 and trends.has_turned_back(costs):
-        return "hops"
+        is_stated = follows_rate and rates.highest(run) <= rates.stated(run)
+        return "hops" if is_stated else "unsettled"
     if _crossings(run, function, terrain.crosses_kink) > 1:
         return "kink"
     if misled := difference_causes.cause(run):
         return misled
+    if method_causes.has_stalled(run):
+        return "stalled"
     bottom = bottom_of(run, function)
     if bottom is None:
         return "endless" if trends.is_improving(costs) else "unsettled"
+    if tuning.is_held_back_by_decay(run.experiment, bottom):
+        return "decay-holds"
     offsets = trends.last_quarter(run.path) - bottom
-    moves = np.diff(run.path[-3:], axis=0)
-    reverses = len(moves) == 2 and moves[0] @ moves[1] < 0
     is_around = bool((offsets @ offsets[-1] < 0).any())
-    share = run.experiment.rates(run.steps) / _limit(run, function, bottom)
+    share = rates.last(run) / _limit(run, function, bottom)
     if is_around and share > 1 - 1e-6:
         return "crosses"
-    if is_around and reverses and share > 0.9 and run.experiment.has_constant_rate:
+    if (
+        is_around
+        and trends.reverses(run.path)
+        and share > 0.9
+        and rates.last(run) == rates.stated(run)
+    ):
         return "zigzags"
+    if run.settings.gradient_noise and trends.has_turned_back(costs):
+        return "unsettled"
     if run.experiment.momentum and share < 0.9 and trends.has_turned_back(costs):
         return "overruns"
     if status == "noise-floor":
-        return "fixed-steps" if is_around else "unsettled"
+        return "fixed-steps" if is_around and follows_rate else "unsettled"
     return None
+
+
+def _noise_holds_it_off(run: Run, function: Landscape) -> bool:
+    """Whether the same steps without the noise come to rest at an optimum."""
+    if not run.settings.gradient_noise or not trends.has_turned_back(function.cost(run.path)):
+        return False
+    calm = trends.without_autograd(run.experiment).trial(
+        gradient_noise=0.0, epochs=min(run.steps, 10 * trends.LOOK_AHEAD)
+    )
+    return has_converged(Run.of(calm), or_local=True)
 
 
 def _why_slow(run: Run, function: Landscape) -> str:
     experiment, end = run.experiment, run.path[-1]
-    bottom, rate = bottom_of(run, function), experiment.rates(run.steps)
+    bottom, rate = bottom_of(run, function), rates.last(run)
     assert bottom is not None
-    if rate < run.rate / 20:
+    if rates.share_left(run) < 0.05:
         return "rate-decayed"
     if not (np.diff(trends.last_quarter(function.cost(run.path))) < 0).all():
         return "unsettled"
+    if rates.is_warming_up(run):
+        return "still-warming-up"
     if stability.has_limit(experiment):
         here = terrain.curvatures(function, end)
         near_limit = 0.1 < rate / stability.limit_at(experiment, here[-1]) < 1
@@ -134,4 +171,4 @@ def _why_slow(run: Run, function: Landscape) -> str:
         is_brisk = has_come_far or rate >= tuning.natural_rate(experiment)
         if is_flat and is_brisk and not terrain.is_kink(function, bottom):
             return "flat-bottom"
-    return "on-its-way"
+    return "on-its-way" if methods.follows_its_rate(experiment) else "on-its-way-aimed"

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from gdviz.analysis import stability, trials, tuning
+from gdviz.analysis import methods, stability, trials, tuning
 from gdviz.analysis.functions import race, terrain
 from gdviz.analysis.functions.status import optimum_reached
 from gdviz.analysis.trends import LOOK_AHEAD, without_autograd
@@ -38,6 +38,8 @@ def suit_function(experiment: Experiment, given: Collection[str]) -> Experiment:
     first_choice = framed if "lr" in given else framed.trial(lr=tuning.natural_rate(framed))
     if "epochs" not in given:
         first_choice = first_choice.trial(epochs=20 if experiment.optimizer.search else 100)
+    if bottom is not None and not {"lr", "weight_decay"} & set(given):
+        first_choice = tuning.with_gentle_decay(first_choice, bottom)
     suited = first_choice if bottom is None else _settling(first_choice, given)
     if "domain" in given:
         return suited
@@ -77,7 +79,7 @@ def _settling(experiment: Experiment, given: Collection[str], least: int = 30) -
     """Settings near these with which the run comes to rest at an optimum, or else these."""
     if experiment.optimizer.search:
         least = tuning.fewest_steps(experiment)
-    if "lr" not in given and not (experiment.searches or experiment.settings.optimizer == "newton"):
+    if "lr" not in given and methods.has_rate_to_tune(experiment):
         return trials.finish(trials.within(BUDGET, _search(experiment, given, least))) or experiment
     if "epochs" in given:
         return experiment
@@ -117,8 +119,8 @@ def _search(experiment: Experiment, given: Collection[str], least: int) -> Searc
 def _along_thin_valley(experiment: Experiment, function: Landscape) -> Search[Experiment]:
     """Where a race would be too short, one long run at close to the limit."""
     bottom = terrain.bottom(function, experiment.start)
-    s = experiment.settings
-    if bottom is None or s.optimizer != "sgd" or not experiment.has_constant_rate:
+    is_plain = stability.has_limit(experiment) and not experiment.optimizer.memory
+    if bottom is None or not (is_plain and experiment.has_constant_rate):
         return None
     if not race.MOST_STEPS / 5 < terrain.thinness(function, bottom) < LONGEST_RUN / 2:
         return None

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from gdviz.analysis import trials, tuning
+from gdviz.analysis import methods, trials, tuning
 from gdviz.analysis.functions import race, terrain
 from gdviz.analysis.functions import status as function_status
-from gdviz.analysis.functions.causes import remarks
 from gdviz.analysis.trials import Search
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.configure import CONSTANT_RATE
@@ -19,28 +18,42 @@ from gdviz.engine.objectives.functions import USUAL_DOMAIN
 from gdviz.engine.objectives.landscape import Landscape
 
 START_IS_THE_CAUSE = ("local-optimum", "saddle", "maximum", "minimum", "plateau")
-WANTS_STEPS = ("on-its-way", "thin-valley", "overruns", "zigzags")
+WANTS_STEPS = ("on-its-way", "on-its-way-aimed", "thin-valley", "overruns", "zigzags")
+WANTS_A_STEADY_RATE = ("rate-decayed", "still-warming-up")
 FIRST_TRY = 2000  # steps
 
 
 def plans(run: Run, function: Landscape, cause: str) -> Iterator[Search[Experiment]]:
-    experiment = run.experiment
-    if cause.startswith("difference"):
-        experiment = experiment.trial(dx=1e-6)
-    if cause == "rate-decayed":
-        experiment = experiment.trial(**CONSTANT_RATE)
-    if cause in ("singular", "newton-overshoots") or remarks(run, cause):
-        guarded = experiment.trial(line_search="backtracking")
-        experiment, cause = (
-            guarded.trial(optimizer="bfgs") if cause == "singular" else guarded,
-            "on-its-way",
-        )
+    experiment = _without_the_cause(run, cause)
+    has_moved = (run.path[0] != run.path[-1]).any()
+    if experiment.searches and not run.experiment.searches and (has_moved or cause == "singular"):
+        cause = "on-its-way"  # with a search, Newton's method keeps off tops and saddles
     if cause not in START_IS_THE_CAUSE and _leads_to_best(function, experiment.start):
         yield from _from_its_start(experiment, function, cause)
     for start in _other_starts(run, function, cause):
         if np.isfinite(function.cost(start)) and _leads_to_best(function, start):
             moved = experiment.trial(init=tuple(start.tolist()))
             yield from _from_its_start(moved, function, "on-its-way")
+
+
+def _without_the_cause(run: Run, cause: str) -> Experiment:
+    experiment, s = run.experiment, run.settings
+    if cause.startswith("difference"):
+        experiment = experiment.trial(dx=1e-6)
+    if cause in WANTS_A_STEADY_RATE:
+        experiment = experiment.trial(**CONSTANT_RATE)
+    if s.rate_from:  # these would stand for whatever rate is tried
+        experiment = experiment.trial(rate_from=())
+    if cause == "decay-holds":
+        experiment = experiment.trial(weight_decay=0.0)
+    if cause == "failed-search":
+        experiment = experiment.trial(gradient_noise=0.0)
+    if cause == "singular":
+        return experiment.trial(optimizer="bfgs", line_search="backtracking")
+    is_sound = cause in (*WANTS_STEPS, *WANTS_A_STEADY_RATE, "newton-rate", "local-optimum")
+    if methods.is_bare_newton(experiment) and not is_sound:
+        return experiment.trial(line_search="backtracking")
+    return experiment
 
 
 def _leads_to_best(function: Landscape, start: Array) -> bool:
@@ -80,10 +93,11 @@ def _from_its_start(
                 if experiment.optimizer.search
                 else experiment
             )
-            decaying = plain.trial(**CONSTANT_RATE).trial(schedule="exponential", decay=decay)
+            steady = plain.trial(**CONSTANT_RATE)
+            decaying = steady.trial(schedule="exponential", decay=decay)
             yield _tuned(decaying, function, keep_rate=not experiment.optimizer.search)
         return
-    yield _tuned(experiment, function, keep_rate=cause in WANTS_STEPS or cause == "rate-decayed")
+    yield _tuned(experiment, function, keep_rate=cause in (*WANTS_STEPS, *WANTS_A_STEADY_RATE))
     if not experiment.has_constant_rate:
         experiment = experiment.trial(**CONSTANT_RATE)
         yield _tuned(experiment, function, keep_rate=False)

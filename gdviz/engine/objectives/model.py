@@ -95,10 +95,10 @@ class Model:
 
     def beats(self, other: "Model") -> bool:
         """Whether this one's exact fit is the better by more than rounding."""
-        return (
-            self.reference.loss * (1 + 1e-6) + self.zero + 1e-12 * self.fit.baseline
-            < other.reference.loss
-        )
+        return self.beats_loss(other.reference.loss)
+
+    def beats_loss(self, loss: float) -> bool:
+        return bool(self.reference.loss * (1 + 1e-6) + self.zero + 1e-12 * self.fit.baseline < loss)
 
     @property
     def rests_on_kink(self) -> bool:

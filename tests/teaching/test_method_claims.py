@@ -1,0 +1,110 @@
+"""What is said of every method and schedule on a function is true, and its fix works."""
+
+import numpy as np
+import pytest
+
+import gdviz
+from gdviz.analysis import tuning
+from tests.teaching import claims, method_claims
+from tests.teaching import test_function_claims as classic
+from tests.teaching.claims import agrees, goes_uphill_late
+from tests.teaching.method_claims import Steps, pick, random_rates, with_fix_as_flags
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+METHODS = [method for method in method_claims.METHODS if method != {"optimizer": "proximal"}]
+
+
+class Walk(Steps, classic.Ground):
+    def __init__(self, run):
+        Steps.__init__(self, run)
+        classic.Ground.__init__(self, run)
+
+    def hessian(self, point):
+        h = 1e-4 * max(1, 1e-2 * np.abs(point).max())
+        rows = [self.slope(point + n, h) - self.slope(point - n, h) for n in h * np.eye(self.size)]
+        return np.array(rows) / (2 * h)
+
+    def is_singular(self):
+        sizes = np.abs(np.linalg.eigvalsh(self.hessian(self.end)))
+        return sizes.min() <= 1e-6 * (sizes.max() + abs(self.heights[-1]))
+
+    def carried_on(self):
+        return self.again(epochs=max(self.s.epochs, 2000))
+
+    def is_at_optimum(self):
+        """With noise, it is the middle of the last fifth that must be there."""
+        if self.s.gradient_noise and self.run.status in ("converged", "local-optimum"):
+            self.end = self.run.path[-self.run.steps // 5 :].mean(axis=0)
+        return super().is_at_optimum()
+
+    def is_still_improving(self):
+        return self.heights[-1] < self.heights[-2]
+
+    def settles_without_noise(self):
+        return self.again(gradient_noise=0.0).status in ("converged", "local-optimum")
+
+
+CLAIMS = method_claims.CLAIMS | {
+    "too-steep": lambda g: g.stated > g.limit() and g.grows(),
+    "crosses": lambda g: g.rates[-1] > 0.999 * g.limit() and g.crosses_optimum(),
+    "zigzags": lambda g: 0.9 < g.rates[-1] / g.limit() < 1 and g.crosses_optimum(),
+    "runs-off": lambda g: g.grows(),
+    "undefined": lambda g: g.run.steps < g.s.epochs,
+    "rate-decayed": lambda g: g.has_decayed(),
+    "still-warming-up": lambda g: g.is_warming_up() and g.is_still_improving(),
+    "on-its-way": lambda g: g.is_still_improving(),
+    "on-its-way-aimed": lambda g: g.is_still_improving(),
+    "unsettled": lambda g: g.s.gradient_noise or classic.CLAIMS["Not settled"](g),
+    "decay-holds": lambda g: g.s.weight_decay * np.abs(g.said["bottom"]).max() > 1,
+    "gradient-noise": lambda g: goes_uphill_late(g.heights) and g.settles_without_noise(),
+}
+
+
+def check(run):
+    summary = run.summary
+    with np.errstate(all="ignore"):
+        walk, said = Walk(run), claims.quoted(summary)
+        truths = walk.rate_truths()
+        for name in said.keys() & truths.keys():
+            assert agrees(said.pop(name), *truths[name]()), name
+        classic.check_numbers(walk, said)
+        method_claims.check_wording(walk)
+        holds = CLAIMS.get(run.cause) or classic.CLAIMS[claims.claim_of(summary, classic.CLAIMS)]
+        assert holds(walk), summary
+    return run.cause
+
+
+def random_function(seed):
+    rng, _scale, settings = classic.random_problem(seed)
+    del settings["optimizer"]
+    return rng, settings, METHODS[seed % len(METHODS)]
+
+
+def random_case(seed):
+    rng, settings, method = random_function(seed)
+    settings |= method | {
+        "init": rng.uniform(-6, 6, 1 + ("y" in settings["function"])).round(1),
+        "epochs": pick(rng, [1, 10, 100, 100]),
+    }
+    probe = gdviz.run(**settings | {"epochs": 1, "lr": 1e-9}).experiment
+    if rng.random() < 0.2:
+        settings["gradient_noise"] = 0.1 * np.abs(probe.objective.gradient(probe.start)).max()
+    return settings | random_rates(rng, method, tuning.natural_rate(probe), settings["epochs"])
+
+
+@pytest.mark.parametrize("seed", range(2 * len(METHODS)))
+def test_what_is_said_of_any_run_is_true(seed):
+    settings = random_case(seed)
+    run = gdviz.run(**settings)
+    check(run)
+    if seed % 4 == 0 and run.fix:
+        assert with_fix_as_flags(None, settings, run).status == "converged"
+
+
+@pytest.mark.parametrize("seed", range(1000, 1000 + len(METHODS)))
+def test_with_no_rate_given_any_method_settles_or_says_why(seed):
+    _rng, settings, method = random_function(seed)
+    run = gdviz.run(**settings | method)
+    has_reason = check(run) in ("stalled", "failed-search") or run.settings.optimizer == "newton"
+    assert run.status in ("converged", "local-optimum") or has_reason
