@@ -14,6 +14,8 @@ Content = dict[str, Any]
 VIEW_OPTION_IF_MISSING: dict[str, Any] = {
     "surface_tab": "surface",
     "detail_tab": "parameters",
+    "loss_tab": "loss",
+    "convergence_of": "both",
     "sweep_over": "lr",
     "feature": 0,
     "feature_up": 1,
@@ -28,6 +30,7 @@ VIEW_OPTION_IF_MISSING: dict[str, Any] = {
     "time_axis": "step",
     "time_scale": "auto",
     "gradients": True,
+    "method_parts": False,
     "batch_contours": False,
     "penalty_shape": True,
     "balls": False,

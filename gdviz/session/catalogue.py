@@ -23,12 +23,17 @@ def has_penalty(experiment: Experiment) -> bool:
     return experiment.has_rows and experiment.has_penalty and experiment.shape[0] > 1
 
 
+def has_line_search(experiment: Experiment) -> bool:
+    return experiment.settings.line_search != "none"
+
+
 class Entry(NamedTuple):
     title: str
     slot: str  # the panel that shows it
     drawn_by: str  # module:class within gdviz.plots; named, so that listing plots needs no Qt
     applies: Callable[[Experiment], bool] = always
     is_wide: bool = False  # it wants width more than height
+    has_tab: Callable[[Experiment], bool] = always  # or else it waits in its panel's menu
 
 
 CATALOGUE = {

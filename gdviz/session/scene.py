@@ -88,8 +88,13 @@ class Scene:
         return Timeline(self.tracks, by_rows=self.time_axis != "step")
 
     @property
+    def time_axes(self) -> list[str]:
+        """Those that mean something for these runs."""
+        return ["step", "epoch", "rows"] if self.experiment.has_rows else ["step"]
+
+    @cached
     def time_axis(self) -> str:
-        return self.view.time_axis if self.experiment.has_rows else "step"
+        return self.view.time_axis if self.view.time_axis in self.time_axes else "step"
 
     @property
     def log_time(self) -> bool:
@@ -158,6 +163,11 @@ class Scene:
 
     def offers(self, plot: str) -> bool:
         return plot not in CATALOGUE or CATALOGUE[plot].applies(self.experiment)
+
+    def has_tab(self, plot: str) -> bool:
+        """Whether its panel names it even while another plot is open."""
+        entry = CATALOGUE[plot]
+        return self.offers(plot) and any(entry.has_tab(run.experiment) for run in self.runs)
 
     @property
     def exact_params(self) -> Array:

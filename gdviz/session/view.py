@@ -16,9 +16,14 @@ SLOTS = {
     slot: tuple(name for name, entry in CATALOGUE.items() if entry.slot == slot)
     for slot in ("data", "surface_tab", "loss", "detail_tab")
 }
+# For each panel with tabs, the option that says which is open.
+TAB_OPTIONS = {"surface_tab": "surface_tab", "loss": "loss_tab", "detail_tab": "detail_tab"}
 CAMERA = ("azimuth", "elevation", "zoom")
 # The options whose change can call for slow work, which is left to the worker.
-NEED_COMPUTING = ("detail_tab", "sweep_over", "balls", "across", "up", "batch_loss", "time_scale")
+NEED_COMPUTING = (
+    *("detail_tab", "sweep_over", "balls", "across", "up", "batch_loss", "time_scale"),
+    *("loss_tab", "time_axis"),
+)
 Index = Annotated[int, Field(ge=0, lt=limits.PARAMETERS)]
 
 
@@ -29,6 +34,8 @@ class View(BaseModel):
 
     surface_tab: Literal[SLOTS["surface_tab"]] = "surface"  # type: ignore[valid-type, name-defined]
     detail_tab: Literal[SLOTS["detail_tab"]] = "parameters"  # type: ignore[valid-type, name-defined]
+    loss_tab: Literal[SLOTS["loss"]] = "loss"  # type: ignore[valid-type, name-defined]
+    convergence_of: Literal["both", "loss", "gradient"] = "both"
     sweep_over: Literal["lr", "l2", "l1", "degree", "rows"] = "lr"
     feature: Index = 0  # on the data plot
     feature_up: Index = 1  # for classes, its second feature
@@ -40,9 +47,10 @@ class View(BaseModel):
     squares: bool = False
     log_loss: bool = True
     batch_loss: bool = True
-    time_axis: Literal["step", "epoch", "rows"] = "step"
+    time_axis: Literal["step", "epoch", "rows", "gradients"] = "step"
     time_scale: Literal["auto", "linear", "log"] = "auto"
     gradients: bool = True
+    method_parts: bool = True
     batch_contours: bool = False
     penalty_shape: bool = True
     balls: bool = False

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QSizePolicy, QWidget
 
 from gdviz.app.controller import Controller
 from gdviz.app.gestures import gesture_for
-from gdviz.app.panels.card_tools import BestStepButton, SweepChoice
+from gdviz.app.panels.card_tools import tools_for
 from gdviz.app.panels.plot_view import PlotView
 from gdviz.app.panels.widgets import STRETCH, Choice, column, explain, label, row, tool
 from gdviz.app.playback import Playback
@@ -16,11 +16,12 @@ from gdviz.i18n import N_, _
 from gdviz.plots.plot import Style
 from gdviz.session.catalogue import has_penalty
 from gdviz.session.descriptions import describe
+from gdviz.session.method_view import has_parts
 from gdviz.session.track import TIME_AXES
-from gdviz.session.view import PLOTS, SLOTS
+from gdviz.session.view import PLOTS, SLOTS, TAB_OPTIONS
 from gdviz.teaching import wording
 
-# View options: the plots that they affect, whether they need data or a penalty, and their label.
+# View options: the plots that they affect, what the run needs to have, and their label.
 SWITCHES = {
     "exact_fit": (("data",), "data", N_("Exact fit")),
     "fan": (("data",), "data", N_("Earlier lines")),
@@ -28,8 +29,15 @@ SWITCHES = {
     "log_loss": (("loss", "sweep"), "", N_("Logarithmic loss")),
     "batch_loss": (("loss",), "data", N_("Each batch's loss")),
     "gradients": (("surface",), "", N_("Gradient arrows")),
+    "method_parts": (("surface", "slice"), "parts", N_("How the step is made")),
     "penalty_shape": (("surface",), "penalty", N_("The data's contours and the penalty's")),
     "batch_contours": (("surface",), "data", N_("This batch's own contours")),
+}
+AGAINST_TIME = ("loss", "convergence", "rate", "parameters")
+MEASURES = {
+    "both": N_("Loss and gradient"),
+    "loss": N_("Only the loss"),
+    "gradient": N_("Only the gradient"),
 }
 TIME_SCALES = {
     "auto": N_("Time scale to suit the run"),
@@ -74,14 +82,11 @@ class Card(QFrame):
         self.header.setContentsMargins(7, 1, 1, 0)
         self.setLayout(column(self.header, self.view, spacing=0, margin=3))
         self.header.setVisible(not style.titled)
+        self._tabs_on_show: list[str] = []
         self.extra_actions: list[tuple[str, Callable[[str], None]]] = []
 
     def make_tools(self) -> list[QWidget]:
-        self._tools: list[BestStepButton | SweepChoice] = []
-        if self.slot == "loss":
-            self._tools.append(BestStepButton(self._controller, self._playback))
-        if self.slot == "detail_tab":
-            self._tools.append(SweepChoice(self._controller))
+        self._tools = tools_for(self.slot, self._controller, self._playback)
         return list(self._tools)
 
     def refresh_tools(self) -> None:
@@ -92,26 +97,35 @@ class Card(QFrame):
     def name(self) -> str:
         """The plot on show."""
         scene = self._controller.scene
-        name: str = getattr(scene.view, self.slot, self.slot)
+        name: str = getattr(scene.view, TAB_OPTIONS[self.slot]) if self.tabs else self.slot
         return name if scene.offers(name) else SLOTS[self.slot][0]
 
     def _open_tab(self, name: str, _checked: bool) -> None:
-        self._controller.look(**{self.slot: name})
+        self._controller.look(**{TAB_OPTIONS[self.slot]: name})
+
+    def _wanted_tabs(self) -> list[str]:
+        scene, on_show = self._controller.scene, self.name
+        if self.slot == "surface_tab" and scene.experiment.size == 1:  # all three are one curve
+            return []
+        names = [name for name in self.tabs if name == on_show or scene.has_tab(name)]
+        return names if len(names) > 1 else []
 
     def draw(self) -> None:
         self.view.display(self.name)
+        if self._wanted_tabs() != self._tabs_on_show:  # they follow the optimiser too
+            self.refresh()
 
     def refresh(self) -> None:
         """Everything around the plot, which changes with the runs or the view but not the playhead."""
-        scene, plot = self._controller.scene, self.view.plot
+        plot = self.view.plot
         if plot is None:
             return
-        is_curve = self.slot == "surface_tab" and scene.experiment.size == 1
+        self._tabs_on_show = shown = self._wanted_tabs()
         for name, tab in self.tabs.items():
             tab.setChecked(name == self.name)
-            tab.setVisible(scene.offers(name) and not is_curve)
-        self.title.setVisible(self.slot != "detail_tab")
-        self.title.setText(_("Surface") if self.tabs and not is_curve else plot.title())
+            tab.setVisible(name in shown)
+        self.title.setVisible(self.slot == "surface_tab" or not shown)
+        self.title.setText(_("Surface") if shown else plot.title())
         self.view.setAccessibleName(plot.title())
         hint = gesture_for(plot).hint
         self.header.setToolTip(f"{_(hint) if hint else ''} {_('Double-click to enlarge.')}".strip())
@@ -123,23 +137,30 @@ class Card(QFrame):
     def _show_menu(self, position: QPoint) -> None:
         menu, view = QMenu(self), self._controller.view
         menu.aboutToHide.connect(menu.deleteLater)
-        experiment = self._controller.scene.experiment
+        scene = self._controller.scene
+        experiment = scene.experiment
         has = {"": True, "data": experiment.has_rows, "penalty": has_penalty(experiment)}
+        has["parts"] = has_parts(scene)
 
         def add(text: str, option: str, value: object, checked: bool) -> None:
             action = menu.addAction(text, lambda: self._controller.look(**{option: value}))
             action.setCheckable(True)
             action.setChecked(checked)
 
+        if self.slot == "loss" and self.tabs:
+            for name in filter(scene.offers, self.tabs):
+                add(_(PLOTS[name]), "loss_tab", name, name == self.name)
+            menu.addSeparator()
+        for value, text in MEASURES.items() if self.name == "convergence" else ():
+            add(_(text), "convergence_of", value, view.convergence_of == value)
         for option, (plots, needs, text) in SWITCHES.items():
             if self.name in plots and has[needs]:
                 add(_(text), option, not getattr(view, option), getattr(view, option))
-        if self.name in ("loss", "parameters"):
+        if self.name in AGAINST_TIME:
             menu.addSeparator()
-            for value, (text, _time) in TIME_AXES.items() if experiment.has_rows else ():
-                add(
-                    _("By {unit}").format(unit=_(text)), "time_axis", value, view.time_axis == value
-                )
+            for value in scene.time_axes if len(scene.time_axes) > 1 else ():
+                text = _("By {unit}").format(unit=_(TIME_AXES[value][0]))
+                add(text, "time_axis", value, scene.time_axis == value)
             menu.addSeparator()
             for value, text in TIME_SCALES.items():
                 add(_(text), "time_scale", value, view.time_scale == value)

@@ -30,8 +30,8 @@ class BestStepButton(QToolButton):
         if scene.track.best_step is not None:
             self._playback.seek(scene.timeline.tick_of(scene.track, scene.track.best_step))
 
-    def refresh(self, _plot: str) -> None:
-        self.setVisible(self._controller.scene.track.held_out is not None)
+    def refresh(self, plot: str) -> None:
+        self.setVisible(plot == "loss" and self._controller.scene.track.held_out is not None)
 
 
 class SweepChoice(Choice):
@@ -47,3 +47,12 @@ class SweepChoice(Choice):
             offered = [over for over in sweeps.PENALTIES if scene.value_in_use(over)]
         self.setVisible(len(offered) > 1)
         self.offer({over: _(SWEEP_CHOICES[over]) for over in offered}, scene.swept_by(plot))
+
+
+Tool = BestStepButton | SweepChoice
+
+
+def tools_for(slot: str, controller: Controller, playback: Playback) -> list[Tool]:
+    if slot == "loss":
+        return [BestStepButton(controller, playback)]
+    return [SweepChoice(controller)] if slot == "detail_tab" else []

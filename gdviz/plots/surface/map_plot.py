@@ -16,6 +16,7 @@ from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT
 from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.cost_surface import Contour
+from gdviz.plots.surface.method_drawing import draw_on_map, method_keys
 from gdviz.plots.surface.parts import (
     best_keys,
     crease_keys,
@@ -76,6 +77,7 @@ class MapPlot(Chart):
             keys.append(Key(text, theme.ink, "arrow", "gradient"))
             if has_batches:
                 keys.append(Key(_("this batch"), theme.batch, "arrow", "batch gradient"))
+        keys += method_keys(scene, theme, on_map=True)
         if has_batches and scene.view.batch_contours:
             keys.append(Key(_("this batch's contours"), theme.batch, "line", "batch contour"))
         if surface_of(scene).stretch() != 1:
@@ -215,6 +217,7 @@ class MapPlot(Chart):
                 canvas.role("start", index).markers(start, theme.runs[index], 4, "ring")
             if self._shows_arrows:
                 self._draw_gradients(canvas)
+            draw_on_map(self, canvas)
             for index, track, steps in past:
                 self.draw_ball(canvas, index, self._points(track, steps), 6)
             draw_best(canvas, self.surface, self.place(self.surface.stars))

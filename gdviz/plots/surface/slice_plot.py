@@ -16,6 +16,7 @@ from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT
 from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.landmarks import landmarks
+from gdviz.plots.surface.method_drawing import draw_on_curve, method_keys
 from gdviz.plots.surface.parts import (
     best_keys,
     draw_balls,
@@ -84,6 +85,7 @@ class SlicePlot(Chart):
         if self.is_whole and not scene.comparing:
             keys.insert(0, Key(_("path"), shade, "thin+circle", "path"))
         keys.append(Key(_("tangent"), theme.ink, "dashed", "tangent"))
+        keys += method_keys(scene, theme, on_map=False)
         if scene.secant_width is not None:
             keys.append(Key(_("secant"), theme.good, "line", "secant"))
         if not scene.track.batches.is_full:
@@ -227,6 +229,7 @@ class SlicePlot(Chart):
                 self._draw_hops(canvas, whole=False)
             else:
                 self._draw_curve(canvas, scene.track.path[scene.step])
+            draw_on_curve(self, canvas)
             if scene.update and scene.update.step == scene.step:
                 self._draw_slope(canvas, scene.update)
             if self.is_whole:

@@ -1,0 +1,108 @@
+"""What there is to show of how an optimiser makes its step."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gdviz.analysis.step_parts import assumed_hessian
+from gdviz.engine.arrays import Array
+from gdviz.session.catalogue import has_line_search
+from gdviz.session.scene import Scene
+from gdviz.teaching.update import Update
+
+MOST_NUMBERS = 200_000  # in a batch whose step can be made again within a frame
+Kind = Literal["minimum", "maximum", "saddle"]
+
+
+class LocalQuadratic(NamedTuple):
+    """A second-order model of the user's own function or loss, also in ascent."""
+
+    theta: Array
+    value: float
+    gradient: Array
+    hessian: Array
+    centre: Array  # where the model is flat
+    kind: Kind  # of that point
+
+
+class Leg(NamedTuple):
+    name: Literal["velocity", "gradient's part", "look-ahead"]
+    tail: Array
+    tip: Array
+
+
+def uses_curvature(scene: Scene) -> bool:
+    """Newton, BFGS or conjugate gradient; a line search alone knows of no bowl."""
+    return bool(scene.experiment.optimizer.search) and scene.run.settings.optimizer != "sgd"
+
+
+def has_velocity(scene: Scene) -> bool:
+    return scene.run.settings.optimizer in ("momentum", "nesterov")
+
+
+def shows_parts(scene: Scene) -> bool:
+    if not scene.view.method_parts or scene.comparing:
+        return False
+    batches = scene.track.batches
+    is_summarised = scene.objective.quadratic is not None and batches.is_full
+    is_quick = is_summarised or batches.size * scene.objective.size <= MOST_NUMBERS
+    return is_quick and has_parts(scene)
+
+
+def has_parts(scene: Scene) -> bool:
+    return has_line_search(scene.experiment) or uses_curvature(scene) or has_velocity(scene)
+
+
+def update_on_show(scene: Scene) -> Update | None:
+    """The one about to be made, if its parts are drawn. At the end of a run there is none."""
+    is_ahead = scene.update is not None and scene.update.step == scene.step
+    return scene.update if is_ahead and shows_parts(scene) else None
+
+
+def true_quadratic(update: Update) -> LocalQuadratic | None:
+    with np.errstate(all="ignore"):
+        return _model(update, update.loss.hessian(update.before))
+
+
+def estimated_quadratic(update: Update) -> LocalQuadratic | None:
+    """BFGS's."""
+    if update.run.settings.optimizer != "bfgs" or update.ray is None:
+        return None
+    hessian = assumed_hessian(update.run, update.step, update.ray)
+    return None if hessian is None else _model(update, update.run.objective.sign * hessian)
+
+
+def _model(update: Update, hessian: Array) -> LocalQuadratic | None:
+    """None where it has no single centre."""
+    diagonal = np.sqrt(np.abs(hessian.diagonal()))
+    units = np.where(diagonal > 0, diagonal, 1)
+    balanced = hessian / np.outer(units, units)  # so that the parameters' units do not matter
+    if not (np.isfinite(balanced).all() and np.isfinite(update.gradient).all()):
+        return None
+    curvatures = np.linalg.eigvalsh(balanced)
+    if np.abs(curvatures).min() <= 1e-14 * np.abs(curvatures).max():
+        return None
+    kind: Kind = "minimum" if curvatures[0] > 0 else "maximum" if curvatures[-1] < 0 else "saddle"
+    centre = update.before - np.linalg.solve(balanced, update.gradient / units) / units
+    value = float(update.loss.value(update.before))
+    return LocalQuadratic(update.before, value, update.gradient, hessian, centre, kind)
+
+
+def legs(update: Update) -> list[Leg]:
+    """A step with momentum, as arrows from tip to tail.
+
+    Nesterov's path, as PyTorch keeps it, is that of the look-ahead points. So the velocity has
+    already carried it to where the gradient is taken, and the step ends with the next look-ahead.
+    """
+    run, before, after = update.run, update.before, update.after
+    coasting = -run.settings.momentum * run.state(update.step)[1]
+    if run.settings.optimizer == "momentum":
+        carried = before + update.rate * coasting
+        return [Leg("velocity", before, carried), Leg("gradient's part", carried, after)]
+    last_rate = float(run.experiment.rates(max(update.step - 1, 0)))
+    corrected = before - update.rate * run.objective.sign * update.gradient
+    return [
+        Leg("velocity", before - last_rate * coasting, before),
+        Leg("gradient's part", before, corrected),
+        Leg("look-ahead", corrected, after),
+    ]
