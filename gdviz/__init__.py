@@ -1,5 +1,5 @@
 """gdviz makes gradient descent visible. Importing it loads no Qt."""
 
-from gdviz.api import InputError, Run, export, run, show
+from gdviz.api import InputError, Run, check, export, run, show
 
-__all__ = ["InputError", "Run", "export", "run", "show"]
+__all__ = ["InputError", "Run", "check", "export", "run", "show"]

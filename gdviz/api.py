@@ -1,20 +1,24 @@
-"""The Python API: run, export and show. Qt is loaded only by those that draw."""
+"""The Python API: run, check, export and show. Qt is loaded only by those that draw."""
 
 import os
 import signal
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from gdviz.errors import InputError
 from gdviz.files.opening import Source, open_document
-from gdviz.i18n import speaking
+from gdviz.i18n import _, speaking
+from gdviz.session.document import Document
+from gdviz.session.study import Study
 from gdviz.teaching.explained import ExplainedRun as Run
 
 if TYPE_CHECKING:
     from gdviz.app.window import MainWindow
+    from gdviz.session.scene import Scene
+    from gdviz.teaching.checked import Check
 
-__all__ = ["InputError", "Run", "export", "run", "show"]
+__all__ = ["InputError", "Run", "check", "export", "run", "show"]
 
 
 def run(data: Source = None, **settings: Any) -> Any:
@@ -29,16 +33,61 @@ def run(data: Source = None, **settings: Any) -> Any:
     return [Run.of(experiment) for experiment in study.experiments]
 
 
-def files_read(data: Source, options: Mapping[str, Any]) -> list[Path]:
+def check(history: Any, data: Source = None, **settings: Any) -> "Check":
+    """Say whether your own loop is right, and if not, what its mistake is.
+
+    `history` has a row of parameters for the start and for each step or epoch. `data` and the
+    settings are as for `run`. The answer has `matches`, `cause`, `step` and `message`.
+    """
+    from gdviz.analysis.checking.finding import examine
+    from gdviz.files.questions import open_question
+    from gdviz.teaching.checked import Check
+
+    question, _document = open_question(history, data, settings)
+    return Check(examine(question))
+
+
+def _runs_in(data: object, settings: Mapping[str, Any]) -> tuple[Run, ...]:
+    """Empty unless the data is a Run or a list of them."""
+    runs = tuple(data) if isinstance(data, list | tuple) else (data,)
+    if not runs or not all(isinstance(each, Run) for each in runs):
+        return ()
+    if given := [name for name, value in settings.items() if value is not None]:
+        message = _("A Run has its settings already, so it does not go with {names}.")
+        raise InputError(message.format(names=", ".join(given)))
+    return runs
+
+
+def _study_of(runs: Sequence[Run]) -> Study:
+    return Study(tuple(each.experiment for each in runs))
+
+
+def _to_export(data: Any, history: Any, settings: Mapping[str, Any]) -> "Document | Scene":
+    from gdviz.analysis.checking.finding import examine
+    from gdviz.files.questions import open_question
+    from gdviz.session import own_run
+    from gdviz.session.scene import Scene
+    from gdviz.session.view import View
+
+    if runs := _runs_in(data, {**settings, "history": history}):
+        return Scene(_study_of(runs), runs, View())
+    if history is None:
+        return open_document(data, settings)
+    question, document = open_question(history, data, settings)
+    return own_run.scene_of(examine(question), document.view)
+
+
+def files_read(data: object, options: Mapping[str, Any]) -> list[Path]:
     """The files that the data comes from, which nothing may overwrite."""
-    named = (data, options.get("y_from"))
+    named = (data, options.get("y_from"), options.get("history"))
     return [Path(name) for name in named if isinstance(name, str | os.PathLike)]
 
 
 def export(
     path: str | os.PathLike[str],
-    data: Source = None,
+    data: Source | Run | Sequence[Run] = None,
     *,
+    history: Any = None,
     lang: str | None = None,
     progress: Callable[[float], None] | None = None,
     **options: Any,
@@ -46,6 +95,7 @@ def export(
     """Write the file whose format the extension names, and return the paths written.
 
     The options are those of `run` and the export options, such as view, step and size.
+    `data` may also be a Run or a list of them. A `history` is drawn beside the right run.
     `progress` is called with the share done.
     """
     from gdviz.exporters.formats import export_task
@@ -54,8 +104,8 @@ def export(
 
     with speaking(lang):
         wanted, settings = split_options(Path(path), options)
-        protected = files_read(data, settings)
-        task = export_task(wanted, lambda: open_document(data, settings), protected)
+        protected = files_read(data, {**settings, "history": history})
+        task = export_task(wanted, lambda: _to_export(data, history, settings), protected)
         try:
             share = next(task)
             while True:
@@ -70,9 +120,15 @@ def export(
                 task.close()
 
 
+def refuse_history(history: Any) -> None:
+    if history is not None:
+        raise InputError(_("The window cannot show a history. Use check, or export with history."))
+
+
 def show(
-    data: Source = None,
+    data: Source | Run | Sequence[Run] = None,
     *,
+    history: Any = None,
     block: bool = True,
     lesson: str | os.PathLike[str] | None = None,
     lang: str | None = None,
@@ -80,8 +136,15 @@ def show(
 ) -> "MainWindow":
     """Open the window and return it: once it has closed or, with block=False, at once."""
     from gdviz.app.launch import open_window, run_until_closed
+    from gdviz.session.history import Origin
 
-    window = open_window(data, settings, lesson, lang)
+    refuse_history(history)
+    if runs := _runs_in(data, {**settings, "lesson": lesson}):
+        document = Document(_study_of(runs))
+        window = open_window(None, {}, None, lang)
+        window.controller.open(document, Origin())
+    else:
+        window = open_window(cast(Source, data), settings, lesson, lang)
     if block:
         run_until_closed(window, {signal.SIGINT: window.close})
     return window

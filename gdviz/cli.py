@@ -24,6 +24,7 @@ from gdviz.files.tables import ReadOptions
 from gdviz.i18n import _
 from gdviz.teaching import report
 
+DIFFERS = 1  # the exit status for a history that is not that of the right loop
 INTERRUPTED = 130  # the exit status after Ctrl+C
 
 
@@ -79,8 +80,10 @@ def commands() -> None:
 
 @commands.command(params=_experiment_options())
 @click.option("--lesson", metavar="NAME|FILE", help="Start a lesson.")
+@click.option("--history", hidden=True)
 def show(file: str | None, lesson: str | None, lang: str | None, **options: Any) -> None:
     """Open the window."""
+    api.refuse_history(options.pop("history"))
     from gdviz.app.launch import open_window, run_until_closed
 
     # This process is gdviz's own, so it can be tuned as a caller of gdviz.show's must not be.
@@ -149,6 +152,27 @@ def _print_json(runs: list[api.Run], listed: bool) -> bool:
     return searching
 
 
+@commands.command(params=[click.Argument(["history"]), *_experiment_options()])
+@click.option("--json", "as_json", is_flag=True, help="Print strict JSON.")
+def check(history: str, file: str | None, as_json: bool, lang: str | None, **options: Any) -> None:
+    """Check your own loop, and name its mistake.
+
+    HISTORY is a table with a row of parameters for the start and for each step or epoch. The exit
+    status is 0 if it matches the right loop, and 1 if not.
+    """
+    i18n.set_language(lang or i18n.language())
+    terminal.end_like_ctrl_c()
+    try:
+        found = api.check(history, file, **options)
+        click.echo(json.dumps(found.as_json(), allow_nan=False) if as_json else found.message)
+    except KeyboardInterrupt:  # click would exit with the status that means "differs"
+        sys.exit(INTERRUPTED)
+    if not found.matches:
+        sys.exit(DIFFERS)
+    if not as_json and terminal.search_for_fix(found.run) and (fix := report.fix_text(found.run)):
+        click.echo(fix)
+
+
 @commands.command(
     params=[
         *_experiment_options(),
@@ -159,6 +183,7 @@ def _print_json(runs: list[api.Run], listed: bool) -> bool:
     ]
 )
 @click.option("-o", "--output", required=True, help=".png .svg .pdf .gif .mp4 .csv or .py")
+@click.option("--history", metavar="HISTORY", help="Draw your own loop beside the right run.")
 def export(file: str | None, output: str, **options: Any) -> None:
     """Write a picture, an animation, numbers or a script. Needs no display."""
     from gdviz.qt import never_show_windows

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from gdviz.analysis.checking.history import History
 from gdviz.session.study import Study
 from gdviz.session.view import View
 
@@ -11,3 +12,4 @@ class Document:
     study: Study
     view: View = field(default_factory=View)
     playhead: int | None = None  # None plays from the start
+    history: History | None = None  # of the user's own loop, to be drawn beside the run

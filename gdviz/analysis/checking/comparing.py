@@ -1,0 +1,121 @@
+"""Whether a loop reproduces a history, allowing for just what rounding can do."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from gdviz.analysis.checking.history import FLOAT32
+from gdviz.analysis.checking.replay import Replay
+from gdviz.engine.arrays import Array
+
+MARGIN = 2  # on the measured effect of rounding
+PROBED_ROWS = 2_000_000  # of data; with more, that effect is measured at fewer steps
+
+
+@dataclass(frozen=True, eq=False)
+class Difference:
+    """From row `since`, the history is at `theirs` by row `row`, and the loop at `right`."""
+
+    row: int
+    since: int
+    before: Array
+    theirs: Array
+    right: Array
+
+    @property
+    def length(self) -> float:
+        """Of the loop's own move."""
+        return float(np.abs(self.right - self.before).max())
+
+    @property
+    def size(self) -> float:
+        return float(np.nan_to_num(np.abs(self.theirs - self.right).max(), nan=np.inf))
+
+
+def first_difference(replay: Replay, lr: float) -> Difference | None:
+    """Each step must agree. So must their sum, which shows up steps too small to see singly."""
+    path, rounding = replay.reading.path, replay.reading.rounding
+    first, travelled, doubted = 0, np.zeros(path.shape[1]), np.zeros(path.shape[1])
+    for moves, doubts in doubtful_moves(replay, lr, len(path) - 1):
+        before = slice(first, first + len(moves))
+        after = slice(first + 1, first + 1 + len(moves))
+        # A wild loop is so sensitive to rounding that it would otherwise agree with anything.
+        sizes = np.abs(path[before]) + np.abs(path[after]) + 100 * rounding[after]
+        doubts = np.minimum(doubts, sizes.max(axis=1, keepdims=True))
+        sums, summed_doubts = travelled + moves.cumsum(axis=0), doubted + doubts.cumsum(axis=0)
+        step_misses = np.abs(path[after] - path[before] - moves)
+        sum_misses = np.abs(path[after] - path[0] - sums)
+        step_agrees = (step_misses <= doubts + rounding[before] + rounding[after]).all(axis=1)
+        sum_agrees = (sum_misses <= summed_doubts + rounding[0] + rounding[after]).all(axis=1)
+        if not (agrees := step_agrees & sum_agrees).all():
+            index = int(agrees.argmin())
+            row = first + index + 1
+            since, move = (0, sums[index]) if step_agrees[index] else (row - 1, moves[index])
+            return Difference(row, since, path[since], path[row], path[since] + move)
+        first, travelled, doubted = first + len(moves), sums[-1], summed_doubts[-1]
+    return None
+
+
+def plain_moves(replay: Replay, rates: Array, rows: int) -> Iterator[Array]:
+    """The moves from the first rows, at each of these rates."""
+    path = replay.reading.path[:rows]
+    points = np.broadcast_to(path, (len(rates), *path.shape))
+    return replay.moves(points, rates, np.broadcast_to(0.0, points.shape))
+
+
+def doubtful_moves(replay: Replay, lr: float, rows: int) -> Iterator[tuple[Array, Array]]:
+    """Stretches of moves, each with how far a loop that is the same but for rounding may stray."""
+    reading = replay.reading
+    path, rounding = reading.path[:rows], reading.rounding[:rows]
+    signs = np.vstack([np.zeros(path.shape[1]), _sign_patterns(path.shape[1])])[:, None]
+    rates, noise = np.full(len(signs), lr), _gradient_rounding(replay, path)
+    # Long sums in float32 lose digits, and so does each update of a parameter.
+    share = 1e-5 + FLOAT32 * np.sqrt(replay.experiment.batches.size)
+    held = FLOAT32 * reading.stride * np.abs(path)
+    first = 0
+    if replay.goes_in_turn:
+        # What is remembered feels steady errors in one way, and changing ones in another.
+        flips = np.random.RandomState(0).choice((1.0, -1.0), (len(signs), *path.shape))
+        signs = np.vstack([signs * np.ones_like(path), flips])
+        copies = replay.moves(path + signs * rounding, np.full(len(signs), lr), signs * noise)
+        for moves in copies:
+            part = slice(first, first := first + moves.shape[1])
+            yield moves[0], _spread(moves) + share * np.abs(moves[0]) + held[part]
+        return
+    for (moves,) in plain_moves(replay, rates[:1], rows):
+        part = slice(first, first := first + len(moves))
+        skip = 1 + len(moves) * replay.cost * len(signs) // PROBED_ROWS
+        picked = np.arange(0, len(moves), skip)
+        points = path[part][picked] + signs * np.maximum.reduceat(rounding[part], picked)
+        errors = signs * np.maximum.reduceat(noise[part], picked)
+        probes = replay.at_once(points, part.start + picked, rates, errors) - points
+        spread = np.repeat(_spread(probes), skip, axis=0)[: len(moves)]
+        yield moves, spread + share * np.abs(moves) + held[part]
+
+
+def _spread(moves: Array) -> Array:
+    """How far the pushed copies stray from the first."""
+    return MARGIN * np.nan_to_num(np.abs(moves[1:] - moves[0]), posinf=0).max(axis=0)
+
+
+def _sign_patterns(size: int) -> Array:
+    """Ways to push each parameter up or down: all of them, or a few of very many."""
+    if size <= 3:
+        return np.array(list(product((1.0, -1.0), repeat=size)))
+    some = np.random.RandomState(0).choice((1.0, -1.0), (6, size))
+    some[0] = 1
+    return np.vstack([some, -some])
+
+
+def _gradient_rounding(replay: Replay, path: Array) -> Array:
+    """What float32 loses of a gradient: a share of its terms, however nearly they cancel."""
+    if not replay.experiment.has_rows:
+        return np.zeros_like(path)
+    fit, rows = replay.experiment.fit, replay.experiment.batches.size
+    sample = fit.on_rows(np.arange(0, fit.data.rows, 1 + fit.data.rows // 2000))
+    slopes = np.sqrt(np.mean(np.nan_to_num(sample.score_slopes(path[0])) ** 2, axis=0))
+    terms = np.abs(path) @ slopes + np.sqrt(np.mean(sample.y**2))
+    weight = fit.weight(rows) * rows * (rows if replay.loop.cause == "summed" else 1)
+    return 2 * FLOAT32 * weight * terms[:, None] * slopes

@@ -1,0 +1,92 @@
+"""The right loop, and each usual mistake as a small change to it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.descent import Loss, State
+from gdviz.engine.objectives.gradients import GradientOnly
+from gdviz.engine.objectives.rows import Rows
+
+Step = Callable[[State, Any, Any, Any], State]  # a rule, as in engine/rules.py
+
+
+def unchanged(rule: Step, state: State, loss: Loss, lr: float, t: int) -> State:
+    return rule(state, loss, lr, t)
+
+
+def uphill(rule: Step, state: State, loss: Loss, lr: float, t: int) -> State:
+    return rule(state, loss, -lr, t)
+
+
+def one_by_one(groups: Array, rule: Step, state: State, loss: Loss, lr: float, t: int) -> State:
+    """Each group of parameters moves before the next one's gradient is taken."""
+    for group in groups:
+        moved = rule(state, loss, lr, t)
+        state = tuple(np.where(group, new, old) for new, old in zip(moved, state, strict=True))
+    return state
+
+
+def never_reset(rule: Step, state: State, loss: Loss, lr: float, t: int) -> State:
+    total = state[-1] + loss.gradient(state[0])
+    return *rule(state[:-1], GradientOnly(lambda _theta: total), lr, t), total
+
+
+def predicting_once(rule: Step, state: State, loss: Loss, lr: float, t: int) -> State:
+    start = state[-1]
+    return *rule(state[:-1], GradientOnly(lambda _theta: loss.gradient(start)), lr, t), start
+
+
+def summed(batch: Rows) -> Rows:
+    return replace(batch, weight=batch.weight * len(batch.y))
+
+
+def broadcast(batch: Rows) -> Rows:
+    """To meet every y in turn pulls a prediction just as their mean does."""
+    return replace(batch, y=np.full_like(batch.y, batch.y.mean()))
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    cause: str | None = None
+    step: Callable[..., State] = unchanged
+    batch: Callable[[Rows], Rows] | None = None  # what it makes of each batch
+    keeps: Callable[[Array], Array] | None = None  # from the start: the last part of its state
+    culprits: tuple[int, ...] = ()  # the parameters that move first, or never
+
+
+RIGHT = Loop()
+
+
+def mistakes(path: Array, has_rows: bool) -> Iterator[Loop]:
+    """Those that might have made this path. Where several did, the first is named."""
+    yield Loop("sign", uphill)
+    if has_rows:
+        yield Loop("summed", batch=summed)
+    for groups in _orders(path.shape[1]):
+        yield Loop("sequential", partial(one_by_one, groups), culprits=_numbers(groups[0]))
+    if has_rows:
+        yield Loop("broadcast", batch=broadcast)
+    yield Loop("accumulated", never_reset, keeps=np.zeros_like)
+    yield Loop("stale", predicting_once, keeps=np.copy)
+    is_still = (path == path[0]).all(axis=0)
+    if is_still.any():
+        yield Loop("frozen", partial(one_by_one, ~is_still[None]), culprits=_numbers(is_still))
+
+
+def _orders(size: int) -> Iterator[Array]:
+    """The weights before the bias or after it, all at once or in turn."""
+    each = np.eye(size, dtype=bool)
+    bias = each[-1]
+    if size > 1:
+        yield from (np.array([~bias, bias]), np.array([bias, ~bias]))
+    if size > 2:
+        yield from (each, np.roll(each, 1, axis=0))
+
+
+def _numbers(mask: Array) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(mask).tolist())

@@ -1,0 +1,96 @@
+"""The ways in which a history can be meant: its columns, its rows, its start and its loss."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from gdviz.analysis.checking.history import History
+from gdviz.engine.arrays import Array
+from gdviz.engine.data.split import y_values
+from gdviz.engine.experiment.experiment import Experiment
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    experiment: Experiment
+    path: Array  # in the optimiser's coordinates, with the bias last
+    rounding: Array
+    stride: int  # updates from one row to the next
+    by_epoch: bool = False
+    bias_first: bool = False
+    start: Literal["recorded", "repeated", "missing"] = "recorded"
+
+    @property
+    def is_shuffled(self) -> bool:
+        return self.experiment.batches.shuffle and not self.experiment.batches.is_full
+
+
+def readings(history: History, experiment: Experiment, knows_loss: bool) -> list[Reading]:
+    """The likeliest come first. Each takes the first row for the start."""
+    found = []
+    for each in _experiments(experiment, knows_loss):
+        per_epoch = each.batches.per_epoch
+        for path, rounding, bias_first in _layouts(history, each):
+            by_step = Reading(each, path, rounding, history.every, bias_first=bias_first)
+            found.append(by_step)
+            if per_epoch > 1:
+                found.append(replace(by_step, stride=history.every * per_epoch, by_epoch=True))
+    return found
+
+
+def _experiments(experiment: Experiment, knows_loss: bool) -> Iterator[Experiment]:
+    losses = [experiment.settings.loss]
+    if experiment.has_rows and not knows_loss:
+        losses += ["half-mse", "mse"]
+        if not experiment.formula and len(y_values(experiment.data)) == 2:
+            losses.append("cross-entropy")
+    for loss in dict.fromkeys(losses):
+        each = experiment.trial(loss=loss)
+        if not each.batches.is_full:
+            yield each.trial(shuffle=False)
+        if each.batches.is_full or each.settings.shuffle:  # as gdviz itself shuffles
+            yield each
+
+
+def _layouts(history: History, experiment: Experiment) -> Iterator[tuple[Array, Array, bool]]:
+    rows, rounding, s = history.usable, history.rounding, experiment.settings
+    yield rows, rounding, False
+    if s.applies("bias") and s.bias:
+        yield np.roll(rows, -1, axis=1), np.roll(rounding, -1, axis=1), True
+    if s.scaling != "none":  # gdviz's own CSV is in the data's units
+        mixture = experiment.fit.features.from_data_units(np.eye(experiment.size))
+        yield rows @ mixture, rounding @ np.abs(mixture), False
+
+
+def other_starts(reading: Reading, lr: float | None) -> Iterator[Reading]:
+    """For a loop that records its start twice, or not at all."""
+    path, rounding, experiment = reading.path, reading.rounding, reading.experiment
+
+    def after(start: Array, doubt: Array) -> Reading:
+        longer, doubts = np.vstack([start, path]), np.vstack([doubt, rounding])
+        return replace(reading, path=longer, rounding=doubts, start="missing")
+
+    if len(path) > 2 and (path[0] == path[1]).all():
+        yield replace(reading, path=path[1:], rounding=rounding[1:], start="repeated")
+    elif (path[0] != experiment.start).any():
+        yield after(experiment.start, np.zeros(experiment.size))
+        if lr and reading.stride == 1 and (earlier := _step_back(reading, lr)):
+            yield after(*earlier)
+
+
+def _step_back(reading: Reading, lr: float) -> tuple[Array, Array] | None:
+    """By Newton's method: the point from which a plain step reaches the first row, and its doubt."""
+    experiment, first = reading.experiment, reading.path[0]
+    (loss,) = experiment.objective.batch_losses(experiment.batches, 0, 1)
+    theta, rate = first, float(experiment.rates(0, lr))
+    for _round in range(6):
+        try:
+            back = np.linalg.inv(np.eye(len(theta)) - rate * loss.hessian(theta))
+        except np.linalg.LinAlgError:
+            return None
+        theta = theta - back @ (theta - rate * loss.gradient(theta) - first)
+    doubt = np.abs(back) @ reading.rounding[0]
+    # A start that is hardly known would excuse any steps.
+    return (theta, doubt) if doubt.max() < 100 * reading.rounding[0].max() else None

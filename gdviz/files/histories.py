@@ -1,0 +1,156 @@
+"""From whatever a loop recorded (lists, arrays, tensors, a table or its file) to a history."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdviz.analysis.checking.history import History
+from gdviz.engine import limits
+from gdviz.engine.arrays import Array
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.errors import InputError
+from gdviz.files.tables import ReadOptions, read_table
+from gdviz.i18n import _
+from gdviz.teaching import wording
+
+_COUNTER = re.compile(r"(step|epoch|iter|iteration)s?", re.I)
+_MEASURE = re.compile(r"(\w+[ _])?(loss|cost|mse|error|accuracy|acc)|j|value|lr|batch", re.I)
+
+
+class Recorded(NamedTuple):
+    """All the columns that were recorded, with their names if they have any."""
+
+    values: Array
+    names: tuple[str, ...] = ()
+
+
+def read_recorded(source: Any) -> Recorded:
+    if isinstance(source, str | os.PathLike):
+        table = read_table(Path(source), ReadOptions())
+        for column in table.numbers.values():
+            if column.doubt:
+                raise InputError(column.doubt)
+        values = np.column_stack([column.values for column in table.numbers.values()])
+        return Recorded(values, tuple(table.names[index] for index in table.numbers))
+    try:
+        return _in_memory(source)
+    except (TypeError, ValueError, OverflowError) as error:
+        message = _("A history needs a row of numbers for each step, all of one length: {problem}")
+        raise InputError(message.format(problem=error)) from None
+
+
+def _in_memory(source: Any) -> Recorded:
+    if hasattr(source, "columns"):
+        source = {name: source[name].to_numpy() for name in source.columns}
+    if not isinstance(source, Mapping):
+        source = source if hasattr(source, "shape") else list(source)
+        if not (isinstance(source, list) and source and isinstance(source[0], Mapping)):
+            return Recorded(_rows(source))
+        source = {name: [row.get(name) for row in source] for name in source[0]}
+    blocks = {str(name): _rows(column) for name, column in source.items()}
+    names = tuple(name for name, block in blocks.items() for _column in block.T)
+    return Recorded(np.hstack(list(blocks.values())), names)
+
+
+def _rows(source: Any) -> Array:
+    if isinstance(source, np.ndarray) and source.dtype != object and source.size:
+        return source.astype(float).reshape(len(source), -1)
+    rows = [_flat(row) for row in source]
+    return np.array(rows, dtype=float) if rows else np.zeros((0, 1))
+
+
+def _flat(row: Any) -> list[Any]:
+    """The numbers of one step, however they are nested. tolist also takes a tensor that needs grad."""
+    row = row.tolist() if hasattr(row, "tolist") else row
+    if isinstance(row, list | tuple):
+        return [number for part in row for number in _flat(part)]
+    return [row]
+
+
+def history_of(recorded: Recorded, experiment: Experiment) -> History:
+    """The columns that are this experiment's parameters."""
+    values, counters = _without_named_extras(recorded, wording.parameter_names(experiment))
+    size = experiment.size
+    if not recorded.names and values.shape[1] != size == len(values):  # a list for each parameter
+        values = values.T
+    if len(values) < 2:
+        message = _(
+            "A history needs at least two rows, the start and a step; this has {count}. Record the"
+            " parameters inside the loop."
+        )
+        raise InputError(message.format(count=len(values)))
+    if values.shape[1] > size and _counts(values[:, 0]):
+        values, counters = values[:, 1:], [*counters, values[:, 0]]
+    if values.shape[1] == size + 1 and _ends_with_the_loss(values, experiment):
+        values = values[:, :-1]
+    if values.shape[1] != size:
+        raise _wrong_width(values.shape[1], experiment)
+    history = History(values, _spacing(counters))
+    if (steps := (len(values) - 1) * history.every) > limits.most_steps(size):
+        message = _("The history covers {steps:,} steps; the limit for this model is {limit:,}.")
+        raise InputError(message.format(steps=steps, limit=limits.most_steps(size)))
+    if not len(history.usable):
+        raise InputError(
+            _(
+                "The history's first row overflows or is not a number. Record the start before the"
+                " loop, and a copy of the parameters at each step."
+            )
+        )
+    return history
+
+
+def _without_named_extras(recorded: Recorded, parameters: list[str]) -> tuple[Array, list[Array]]:
+    """The other columns, and those that count steps or epochs."""
+    values, names = recorded
+    extras = [
+        index
+        for index, name in enumerate(names)
+        if (_COUNTER.fullmatch(name) or _MEASURE.fullmatch(name))
+        and (name not in parameters or f"{name} (weight)" in names)
+    ]
+    counters = [values[:, index] for index in extras if _COUNTER.fullmatch(names[index])]
+    return np.delete(values, extras, axis=1), counters
+
+
+def _counts(column: Array) -> bool:
+    is_whole = np.isfinite(column).all() and (column == column.round()).all()
+    return bool(is_whole and (np.diff(column) > 0).all())
+
+
+def _spacing(counters: list[Array]) -> int:
+    """An epoch's number may stand in many rows, and a step's may begin again in each epoch."""
+    gaps = next((np.diff(column) for column in counters if _counts(column)), np.ones(1))
+    if (gaps != gaps[0]).any():
+        message = _(
+            "The history's rows are from {low:g} to {high:g} steps apart. Record them evenly."
+        )
+        raise InputError(message.format(low=gaps.min(), high=gaps.max()))
+    return int(gaps[0])
+
+
+def _ends_with_the_loss(values: Array, experiment: Experiment) -> bool:
+    """Whether the last column follows the loss of its own row, or of the row before."""
+    params, last = values[:6, :-1], values[1:6, -1]
+    with np.errstate(all="ignore"):
+        for points in (params, np.roll(params, -1, axis=1)):
+            loss = experiment.objective.value(points)
+            for own in (loss[1:], loss[:-1]):
+                if any(
+                    np.allclose(last, factor * own, rtol=0.01, atol=1e-4) for factor in (0.5, 1, 2)
+                ):
+                    return True
+    return False
+
+
+def _wrong_width(width: int, experiment: Experiment) -> InputError:
+    message = _("Each row of the history has {width} numbers, but the model has {size}: {names}.")
+    if width < experiment.size:
+        advice = _("Record every parameter, or turn the bias off (--no-bias, bias=False).")
+    else:
+        advice = _("Record only the parameters, or name all the features (--x) and the degree.")
+    names = wording.listed(wording.symbols(experiment))
+    return InputError(f"{message.format(width=width, size=experiment.size, names=names)} {advice}")
