@@ -10,6 +10,7 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.descent import State, Stuck
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.on_floats import slopes_of, steps_on_floats
 from gdviz.engine.experiment.steps import PLAIN_CHUNK, can_use_moments, longest_chunk, plain_steps
 from gdviz.engine.fast import blocks, tracing
 from gdviz.engine.fast.moments import NARROW, batch_moments
@@ -17,6 +18,7 @@ from gdviz.engine.objectives.protocol import Objective
 
 BLOWN_UP = 1e6  # times the starting loss
 EAGER_ROWS = 5_000_000
+FLOAT_CHUNK = 2048
 
 
 class Chunk(NamedTuple):
@@ -51,6 +53,8 @@ def chunks(experiment: Experiment, objective: Objective, state: State) -> Iterat
             chunk = None
             if ceiling >= 0 and objective.value(state[0]) <= ceiling:
                 chunk = _in_blocks(experiment, objective, state, first, ceiling)
+            if not (chunk or at_rest):
+                chunk = _on_floats(experiment, objective, state, first)
             chunk = chunk or _plain_chunk(experiment, objective, state, first, at_rest)
         yield chunk
         if chunk.stuck:
@@ -78,6 +82,23 @@ def _plain_chunk(
     if made:
         states[:count] = made if state[-1].ndim == 1 else [np.vstack(each) for each in made]
     return _with_loss(experiment, objective, Chunk(first, states, np.empty(count), stuck=stuck))
+
+
+def _on_floats(
+    experiment: Experiment, objective: Objective, state: State, first: int
+) -> Chunk | None:
+    """As many steps as stay finite."""
+    gradient = slopes_of(experiment, objective)
+    if gradient is None:
+        return None
+    length = longest_chunk(experiment, FLOAT_CHUNK)
+    end = min(first + length, experiment.steps)
+    made = steps_on_floats(experiment, objective, gradient, state, first, end)
+    if not len(made):
+        return None
+    states = np.zeros((length, *made.shape[1:]))
+    states[: len(made)] = made
+    return _with_loss(experiment, objective, Chunk(first, states, np.empty(len(made))))
 
 
 def _with_loss(experiment: Experiment, objective: Objective, padded: Chunk) -> Chunk:
