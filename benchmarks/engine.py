@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from measuring import Row, costs, faster, median, megabytes, side_by_side, within
+from measuring import RANDOM, Row, costs, faster, median, megabytes, side_by_side, within
 from peers import line_data, numpy_loop, torch_loop
 
 import gdviz
@@ -26,11 +26,15 @@ def runs():
     yield against_loop("100,000 steps, full batch of 100", 100, "full", 100_000, 30)
     yield against_loop("100,000 steps, batch 1 of 1,000", 1000, 1, 100, 30)
     yield against_loop("100,000 steps, batch 10 of 10,000", 10_000, 10, 100, 20)
-    yield against_loop("1,000 steps, batch 10 of 1,000", 1000, 10, 10, 5)
+    for steps in (800, 1050, 10 * int(RANDOM.integers(110, 300)), 3000):
+        yield against_loop(f"{steps:,} steps, batch 10 of 100", 100, 10, steps // 10, 5)
     for name in ("momentum", "nesterov"):
         yield against_loop(f"{name}, 100,000 steps, batch 1 of 1,000", 1000, 1, 100, 20, name)
     for name in ("adagrad", "rmsprop", "adam"):
-        yield against_loop(f"{name}, 20,000 steps, batch 10 of 10,000", 10_000, 10, 20, 2, name)
+        yield against_loop(f"{name}, 20,000 steps, batch 10 of 10,000", 10_000, 10, 20, 6, name)
+    yield against_loop(
+        "adam, 10,000 steps, 4 parameters, batch 10 of 1,000", 1000, 10, 100, 6, "adam", 3
+    )
     yield against_loop("adam, 1,000 steps, full batch of 5", 5, "full", 1000, 1, "adam")
     yield against_loop(
         "1,000 steps, 20 features, full batch of 30", 30, "full", 1000, 1, features=20

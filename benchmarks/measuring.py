@@ -8,6 +8,10 @@ import time
 from dataclasses import dataclass
 from itertools import count
 
+import numpy as np
+
+RANDOM = np.random.default_rng(int(os.environ.get("SEED", "0")))  # for sizes
+
 
 def seconds(work):
     start = time.perf_counter()

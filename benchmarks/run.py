@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import course
 import engine
 import processes
 import window
@@ -14,6 +15,7 @@ import gdviz
 
 PARTS = [
     *(engine.runs, engine.other_peers, engine.growth, engine.tables, engine.tables_of_text),
+    *(course.models, course.methods, course.against_jax),
     *(
         window.new_rate,
         window.playback,
