@@ -7,7 +7,7 @@ from gdviz.cli import commands
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.exporters.options import HELP
 from gdviz.files import lessons
-from gdviz.session.lessons import FIGURES
+from gdviz.session.lesson_text import FIGURES
 from gdviz.session.scene import Scene
 from gdviz.session.view import View
 from tests.support import ROOT
@@ -48,7 +48,7 @@ def test_the_example_lesson_can_be_solved(tmp_path):
     (path := tmp_path / "mine.toml").write_text(blocks("teaching.md", "toml")[0])
     (step,) = lessons.load(path).steps
     start = step.study()
-    assert step.is_solved(start, Scene.of(start.change(**step.task.solution), step.view()))
+    assert step.judge(start, Scene.of(start.change(**step.task.solution), step.view())).solved
 
 
 def test_every_name_is_documented():

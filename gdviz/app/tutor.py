@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -9,10 +10,13 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from gdviz.app import lesson_progress
 from gdviz.app.complaints import complain
 from gdviz.app.controller import Controller
+from gdviz.app.lesson_progress import Record
 from gdviz.app.loader import Loader, ReportShare
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.errors import InputError
 from gdviz.session.document import Document
 from gdviz.session.study import Study
 from gdviz.teaching.explained import ExplainedRun
@@ -29,23 +33,35 @@ class Page:
     index: int
     start: Study
     run: ExplainedRun
-    outcome: ExplainedRun  # once its question is answered
+    answered: Study  # once its question is answered
+    outcome: ExplainedRun  # of that
+    record: Record  # what was done here before
+    resumed: Study  # as that left it
 
     @property
     def step(self) -> "Step":
         return self.lesson.steps[self.index]
 
 
-def _page(lesson: "Lesson", index: int, report: ReportShare) -> Page:
+def _page(lesson: "Lesson", index: int | None, report: ReportShare) -> Page:
+    """Without an index, the first step that is not done, or else the first of all."""
+    if index is None:
+        done = lesson_progress.steps_done(lesson)
+        index = 0 if all(done) else done.index(False)
     step = lesson.steps[index]
-    start = step.study()
-    if not (step.question and step.question.then):
-        run = _whole_run(start.current, report)
-        return Page(lesson, index, start, run, run)
-    answered = start.change(**step.question.then)
-    run = _whole_run(start.current, lambda share: report(share / 2))
-    outcome = _whole_run(answered.current, lambda share: report((1 + share) / 2))
-    return Page(lesson, index, start, run, outcome)
+    start = answered = step.study()
+    if step.question and step.question.then:
+        answered = start.change(**step.question.then)
+        run = _whole_run(start.current, lambda share: report(share / 2))
+        outcome = _whole_run(answered.current, lambda share: report((1 + share) / 2))
+    else:
+        run = outcome = _whole_run(start.current, report)
+    record = lesson_progress.record_of(lesson, step) or Record()
+    resumed = answered if record.choice else start
+    if record.solution:
+        with suppress(InputError):  # the lesson's controls may have been edited since
+            resumed = start.change(**record.solution)
+    return Page(lesson, index, start, run, answered, outcome, record, resumed)
 
 
 def _whole_run(experiment: Experiment, report: ReportShare) -> ExplainedRun:
@@ -62,7 +78,7 @@ class Tutor(QObject):
         self._window, self._controller = window, controller
         self.loader = Loader(window)
         self.page: Page | None = None
-        self.answer: int | None = None  # to this step's question
+        self.record = Record()  # of this step
         self._coming: tuple[Lesson, int] | None = None  # the step that was last asked for
 
     @property
@@ -78,10 +94,11 @@ class Tutor(QObject):
         from gdviz.files import lessons
 
         self._coming = None
-        self._prepare(lambda report: _page(lessons.load(name), 0, report))
+        self._prepare(lambda report: _page(lessons.load(name), None, report))
 
-    def go_to(self, lesson: "Lesson", index: int = 0) -> None:
-        self._coming = lesson, index
+    def go_to(self, lesson: "Lesson", index: int | None = None) -> None:
+        """Without an index, to where the learner left off."""
+        self._coming = None if index is None else (lesson, index)
         self._prepare(partial(_page, lesson, index))
 
     def turn(self, by: int) -> None:
@@ -100,15 +117,49 @@ class Tutor(QObject):
     def leave(self) -> None:
         self.loader.cancel()
         if self.page:
+            self._keep()
             self.page = None
             self._controller.leave_lesson()
             self.turned.emit()
 
+    def reset(self) -> None:
+        """Sets the step up again, unanswered."""
+        self.record = Record()
+        self.turn(0)
+
+    def forget_all(self) -> None:
+        lesson_progress.forget_all()
+        self.reset()
+
+    def note_choice(self, choice: int) -> None:
+        self.record = self.record._replace(choice=choice)
+        self._keep()
+
+    def note_solved(self, solved: Experiment) -> None:
+        """A slider solves a task many times a second, so only the first is written at once."""
+        assert self.page
+        before, now = self.page.start.current.settings.as_used(), solved.settings.as_used()
+        changes = {name: value for name, value in now.items() if value != before[name]}
+        is_first = self.record.solution is None
+        self.record = self.record._replace(solution=changes)
+        if is_first:
+            self._keep()
+
+    def _keep(self) -> None:
+        if self.page:
+            lesson_progress.keep(self.page.lesson, self.page.step, self.record)
+
     def _prepare(self, work: Callable[[ReportShare], Page]) -> None:
+        self._keep()
         self.loader.load(work, self._show, partial(complain, self._window))
 
     def _show(self, page: Page) -> None:
-        self.page, self.answer, step = page, None, page.step
-        playhead = max(e.steps for e in page.start.experiments) if step.at == "end" else step.at
-        self._controller.open_lesson_step(Document(page.start, step.view(), playhead))
+        self.page, self.record, step = page, page.record, page.step
+        self._keep()
+        playhead = max(e.steps for e in page.resumed.experiments) if step.at == "end" else step.at
+        if step.task and page.record.solution is not None and step.task.playhead is not None:
+            playhead = step.task.playhead
+        elif step.question and step.question.then and page.record.choice:
+            playhead = None  # the outcome plays, as it did when the answer was given
+        self._controller.open_lesson_step(Document(page.resumed, step.view(), playhead))
         self.turned.emit()

@@ -1,126 +1,39 @@
 """What a lesson is: steps that set up an experiment, and questions and tasks that the app checks."""
 
-import re
-from typing import Annotated, Any, Literal, Self
+from collections import deque
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    NonNegativeInt,
-    RootModel,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, NonNegativeInt
 
 from gdviz.analysis import starting
 from gdviz.engine.data.dataset import from_arrays
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.run import Run
-from gdviz.engine.experiment.settings import SPECS
+from gdviz.engine.experiment.settings import SPECS, validate
 from gdviz.errors import InputError
-from gdviz.i18n import LANGUAGES, _, language
+from gdviz.i18n import _
 from gdviz.session import study
 from gdviz.session.catalogue import CATALOGUE, why_not
+from gdviz.session.lesson_tasks import Judgement, Question, Task, amount, way_to
+from gdviz.session.lesson_text import Part, Text, one_of
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 from gdviz.session.view import PLOTS, SLOTS, View
-from gdviz.teaching import wording
-from gdviz.teaching.figures import figures
 
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
-FIGURES = (
-    *("lr", "last_lr", "dx", "steps", "batch", "start", "start_loss", "slope", "first"),
-    *("first_loss", "end", "loss", "recent", "best", "best_point"),
-    *("limit", "fastest", "natural", "condition", "growth"),
-)
 EXTRAS = ("results", "diagnosis", "by_hand")  # beside the settings, what a step can show
 
 
-def _check_choice(choices: Any, value: str) -> str:
-    if value not in choices:
-        message = _("{value} is not one of {choices}")
-        raise ValueError(message.format(value=value, choices=", ".join(choices)))
-    return value
-
-
-def _one_of(choices: Any) -> AfterValidator:
-    return AfterValidator(lambda value: _check_choice(choices, value))
-
-
-class Text(RootModel[dict[Annotated[str, _one_of(LANGUAGES)], str]]):
-    """A string, or one for each language."""
-
-    @field_validator("root", mode="before")
-    @classmethod
-    def _by_language(cls, value: Any) -> Any:
-        return {"en": value} if isinstance(value, str) else value
-
-    @model_validator(mode="after")
-    def _check_figures(self) -> Self:
-        if not self.root:
-            raise ValueError(_("the text is empty"))
-        for name in PLACEHOLDER.findall(" ".join(self.root.values())):
-            _check_choice(FIGURES, name)
-        return self
-
-    def __str__(self) -> str:
-        return self.root.get(language(), next(iter(self.root.values()))).strip()
-
-    def about(self, run: Run) -> str:
-        """With each {figure} taken from the run."""
-        known = figures(run, PLACEHOLDER.findall(str(self)))
-        return PLACEHOLDER.sub(lambda found: known.get(found[1], "–"), str(self))
-
-
-class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Question(_Part):
-    text: Text
-    choices: list[Text] = Field(min_length=2, max_length=5)
-    answer: int  # counted from 1
-    explanation: Text
-    then: dict[str, Any] = {}  # settings that change once it is answered, to show the outcome
-
-    @model_validator(mode="after")
-    def _check_answer(self) -> Self:
-        if not 1 <= self.answer <= len(self.choices):
-            raise ValueError(_("answer must be the number of a choice, counted from 1"))
-        return self
-
-
-class Goal(_Part):
-    status: Annotated[str, _one_of(wording.STATUS)] | None = None
-    most_steps: NonNegativeInt | None = None
-    most_rows: NonNegativeInt | None = None  # processed in all
-    most_loss: float | None = None
-    most_start_loss: float | None = None
-    ends_near: tuple[float, ...] | None = None
-    within: float = 0.05
-    reach_step: NonNegativeInt | None = None
-
-
-class Task(_Part):
-    text: Text
-    goal: Goal
-    solution: dict[str, Any] = {}
-    done: Text
-
-
-class Step(_Part):
+class Step(Part):
     title: Text
     text: Text
     formula: str = ""
+    code: str = Field(default="", max_length=2000)
     points: list[tuple[float, float]] | None = None
-    settings: dict[str, Any] = {}
+    settings: dict[str, Any] = Field(default={})
     compare: str | None = None
-    plots: list[Annotated[str, _one_of(PLOTS)]] = Field(min_length=1, max_length=4)
-    controls: list[Annotated[str, _one_of((*SPECS, *EXTRAS))]] = []
-    look: dict[str, Any] = {}
+    plots: list[Annotated[str, one_of(PLOTS)]] = Field(min_length=1, max_length=4)
+    controls: list[Annotated[str, one_of((*SPECS, *EXTRAS))]] = Field(default=[])
+    look: dict[str, Any] = Field(default={})
     at: NonNegativeInt | Literal["end"] | None = None  # paused here; otherwise it plays
     question: Question | None = None
     task: Task | None = None
@@ -138,6 +51,11 @@ class Step(_Part):
         }
         return View(squares="by_hand" in self.controls).change(**tabs | self.look)
 
+    def scene(self, shown: Study) -> Scene:
+        """With all that the step's plots draw, at the step's pause or else at the end."""
+        scene = deque(Scene.of(shown, self.view()).completed(self.plots), maxlen=1)[0]
+        return scene.at(self.at if isinstance(self.at, int) else scene.timeline.length)
+
     def check(self) -> None:
         """Raises InputError where the step asks for what cannot be."""
         start = self.study()
@@ -150,13 +68,32 @@ class Step(_Part):
             raise InputError(
                 _("Two of these plots are tabs of one panel; show them in separate steps.")
             )
-        for changes in (self.question and self.question.then, self.task and self.task.solution):
-            starting.change(start.current, **(changes or {}))
+        if self.question:
+            starting.change(start.current, **self.question.then)
+        if self.task:
+            solved = starting.change(start.current, **self.task.solution)
+            for name, values in self.task.options.items():
+                for value in values:
+                    starting.change(solved, **{name: value})
+
+    def candidates(self, start: Study) -> dict[str, list[Any]]:
+        """For each setting that the task turns on, a few values: the first, the solution's, and
+        the task's options. Numbers come in order."""
+        assert self.task
+        solved, found = start.change(**self.task.solution), {}
+        for name in self.task.solution | self.task.options:
+            declared = (solved.change(**{name: each}) for each in self.task.options.get(name, []))
+            studies = (start, *declared, solved)
+            values = list(dict.fromkeys(getattr(each.current.settings, name) for each in studies))
+            found[name] = sorted(values, key=amount) if SPECS[name].slider else values
+        return found
 
     def keeps_to_controls(self, start: Study, experiment: Experiment) -> bool:
         """Only the step's own controls may have changed: a start on the optimum solves nothing."""
         before, now = start.current.settings, experiment.settings
         free = set(self.controls)
+        # A choice, such as that of a loss, brings its own constants along.
+        free |= {name for name, spec in SPECS.items() if spec.needs and spec.needs[0] in free}
         if "by_hand" in self.controls or not experiment.start.any():
             free.add("init")
         kept = all(
@@ -164,32 +101,27 @@ class Step(_Part):
         )
         return kept and experiment.table is start.current.table
 
-    def is_solved(self, start: Study, scene: Scene) -> bool:
+    def judge(self, start: Study, scene: Scene) -> Judgement:
+        """Whether the scene's whole run solves the task, and what to say about that run."""
         assert self.task
-        goal, run = self.task.goal, scene.run
-        if run.ending == "running" or not self.keeps_to_controls(start, run.experiment):
-            return False
-        rows = int(run.experiment.batches.rows_seen(run.steps))
-        bounds = [
-            (run.steps, goal.most_steps),
-            (rows, goal.most_rows),
-            (run.loss_at(-1), goal.most_loss),
-        ]
-        bounds += [
-            (run.loss_at(0), goal.most_start_loss),
-            (-scene.step, goal.reach_step and -goal.reach_step),
-        ]
-        if goal.ends_near:
-            fits = len(goal.ends_near) == len(run.final)
-            bounds.append(
-                (np.abs(run.final - goal.ends_near).max() if fits else np.inf, goal.within)
+        task, run = self.task, scene.run
+        if not self.keeps_to_controls(start, run.experiment):
+            text = _(
+                "For this task, change only the controls shown here. Reset puts the rest back."
             )
-        return all(most is None or value <= most for value, most in bounds) and goal.status in (
-            None,
-            run.status,
-        )
+            return Judgement(False, text)
+        shortfall = next(task.goal.shortfalls(run, scene.step), None)
+        if shortfall is None:
+            return Judgement(True, task.done.about(run))
+        advice = ""
+        if task.solution:
+            solution = validate(dict(start.current.settings) | task.solution)
+            advice = way_to(solution, run.settings, self.controls)
+        if task.hint and not advice:
+            advice = task.hint.about(run)
+        return Judgement(False, f"{shortfall} {advice}".strip())
 
 
-class Lesson(_Part):
+class Lesson(Part):
     title: Text
     steps: list[Step] = Field(min_length=1, max_length=30)

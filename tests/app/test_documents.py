@@ -218,20 +218,20 @@ def test_a_lesson_checks_its_task_and_gives_the_users_experiment_back(qtbot, sho
     before = window.controller.document
     window.parts.tutor.start("learning-rate")
     window.wait()
-    window.workspace.side.choices[2].click()
+    window.workspace.side.question.choices[2].click()
     window.wait()
     assert (
-        window.workspace.side.explanation.text().startswith("Right.")
+        window.workspace.side.question.explanation.text().startswith("Right.")
         and window.run.settings.lr == 1e-5
     )
     for _ in range(4):
         window.workspace.side.next.click()
     settle(qtbot, window)
     assert [card.name for card in window.workspace.grid.shown] == ["surface", "sweep"]
-    assert window.workspace.side.outcome.text() == "Not there yet."
+    assert window.workspace.side.task.outcome.text() == ""
     type_into(qtbot, control(window, "lr").field, "0.66")
     settle(qtbot, window)
-    assert window.workspace.side.outcome.text().startswith("✓ Rate 0.66")
+    assert window.workspace.side.task.outcome.text().startswith("✓ Rate 0.66")
     window.workspace.side.leave.click()
     window.wait()
     assert window.controller.document == before
@@ -245,10 +245,10 @@ def test_every_lesson_can_be_walked_through(qtbot, show, name):
         assert {card.name for card in window.workspace.grid.shown} == set(step.plots)
         panel = window.workspace.side
         if step.question:
-            panel.choices[step.question.answer - 1].click()
+            panel.question.choices[step.question.answer - 1].click()
         if step.task:
-            panel.solve.click()
-            qtbot.waitUntil(lambda panel=panel: panel.outcome.text().startswith("✓"))
+            panel.task.solve.click()
+            qtbot.waitUntil(lambda panel=panel: panel.task.outcome.text().startswith("✓"))
         panel.next.click()
         window.wait()
     assert window.parts.tutor.lesson is None

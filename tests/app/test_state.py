@@ -159,8 +159,8 @@ then = { epochs = 400 }
     monkeypatch.setattr(ExplainedRun, "stream", watched)
     window.parts.tutor.start(path)
     window.wait()
-    window.workspace.side.choices[0].click()
-    assert window.workspace.side.explanation.text() == "Right. Now 8,000."
+    window.workspace.side.question.choices[0].click()
+    assert window.workspace.side.question.explanation.text() == "Right. Now 8,000."
     assert threads and threading.main_thread() not in threads
 
 

@@ -8,7 +8,7 @@ import gdviz
 from gdviz.files import lessons
 from gdviz.i18n import LANGUAGES
 from gdviz.resources import ROOT
-from gdviz.session.lessons import PLACEHOLDER, Text
+from gdviz.session.lesson_text import PLACEHOLDER, Text
 from gdviz.session.scene import Scene
 
 STEPS = {
@@ -59,11 +59,11 @@ def test_each_text_is_in_both_languages_with_the_same_real_figures(name):
 def test_each_task_starts_unsolved_and_can_be_solved(name):
     step = STEPS[name]
     start = step.study()
-    assert not step.is_solved(start, Scene.of(start, step.view()))
+    assert not step.judge(start, Scene.of(start, step.view())).solved
     solved = Scene.of(start.change(**step.task.solution), step.view()).at(
         step.task.goal.reach_step or 0
     )
-    assert step.is_solved(start, solved)
+    assert step.judge(start, solved).solved
 
 
 def test_starting_on_the_optimum_solves_nothing():
@@ -71,7 +71,7 @@ def test_starting_on_the_optimum_solves_nothing():
     start = step.study()
     cheat = Scene.of(start.change(init=run_of("learning-rate 5").exact.params), step.view())
     assert cheat.run.status == "converged"
-    assert not step.is_solved(start, cheat)
+    assert not step.judge(start, cheat).solved
 
 
 def test_what_the_lessons_claim_is_true():

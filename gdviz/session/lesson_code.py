@@ -1,0 +1,70 @@
+"""A lesson's code, followed line by line with the run's own numbers. It is shown, never run."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.experiment.run import Run
+from gdviz.teaching.update import Update
+from gdviz.teaching.wording import point
+
+SHOWN_ROWS = 5  # one more than `point` writes out, so that it adds its ellipsis
+
+
+def _predictions(update: Update) -> Array:
+    fit = update.run.objective.fit
+    if fit is None:
+        return np.array([update.loss.value(update.before)])
+    return fit.predict(update.before, fit.split.training.x[update.first_rows(SHOWN_ROWS)])
+
+
+def _errors(update: Update) -> Array:
+    fit = update.run.objective.fit
+    return _predictions(update) - (fit.on_rows(update.first_rows(SHOWN_ROWS)).y if fit else 0)
+
+
+VALUES: dict[str, Callable[[Update], Array]] = {
+    "predictions": _predictions,
+    "errors": _errors,
+    "gradient": lambda update: update.gradient,
+    "first_slope": lambda update: update.gradient[:1],
+    "last_slope": lambda update: update.gradient[-1:],
+    "parameters": lambda update: update.after,
+}
+_MARK = re.compile(r"\s*#\s*\{(" + "|".join(VALUES) + r")\}\s*$")
+
+
+class CodeLine(NamedTuple):
+    text: str
+    value: str = ""  # what the line has just worked out
+    is_lit: bool = False
+
+
+def lines_of(code: str) -> list[str]:
+    """As a reader sees them, without the marks."""
+    return [_MARK.sub("", line) for line in code.strip("\n").splitlines()]
+
+
+def stops(code: str) -> dict[int, str]:
+    """The lines that are lit in turn, by index, each with the name of the value that it shows."""
+    marks = map(_MARK.search, code.strip("\n").splitlines())
+    return {index: mark[1] for index, mark in enumerate(marks) if mark}
+
+
+def listing(code: str, run: Run, step: int, ahead: int = 0) -> list[CodeLine]:
+    """The code once this step is made and `ahead` of the next step's marked lines have run."""
+    lines, marked = [CodeLine(text) for text in lines_of(code)], stops(code)
+    if not marked:
+        return lines
+    if not (step or ahead):
+        return [lines[0]._replace(is_lit=True), *lines[1:]]
+    update = Update(run, step if ahead else step - 1)
+    done = list(marked)[: ahead or None]
+    with np.errstate(all="ignore"):
+        for index in done:
+            value = point(VALUES[marked[index]](update))
+            lines[index] = CodeLine(lines[index].text, value, index == done[-1])
+    return lines
