@@ -9,10 +9,12 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QLineEdit, QWidge
 
 from gdviz.app.controller import Controller
 from gdviz.app.exporting import Exporting
+from gdviz.app.panels.page_sliders import PageSliders
 from gdviz.app.panels.widgets import STRETCH, Choice, button, column, explain, label, row
 from gdviz.errors import InputError
 from gdviz.exporters.formats import make_figure, playheads_for
-from gdviz.exporters.options import ANIMATIONS, PICTURES, SIZES, ExportOptions, split_options
+from gdviz.exporters.options import ANIMATIONS, PAGE, PICTURES, SIZES, ExportOptions, split_options
+from gdviz.exporters.page.writing import with_worked_step
 from gdviz.i18n import N_, _
 from gdviz.session.view import PLOTS
 
@@ -23,10 +25,12 @@ FORMATS = {
     ".pdf": N_("Vector pages (PDF)"),
     ".gif": N_("Animation (GIF)"),
     ".mp4": N_("Video (MP4)"),
+    PAGE: N_("Page that plays (HTML)"),
     ".csv": N_("Every step (CSV)"),
     ".py": N_("Python script"),
 }
-DRAWN = (*PICTURES, *ANIMATIONS)
+SIZED = (*PICTURES, *ANIMATIONS)
+DRAWN = (*SIZED, PAGE)
 
 
 class ExportDialog(QDialog):
@@ -51,11 +55,11 @@ class ExportDialog(QDialog):
             _("Format"), {k: _(v) for k, v in FORMATS.items()}, last.get("format"), tuple(FORMATS)
         )
         self.view = self._choice(_("View"), views, last.get("view"), DRAWN)
-        self.preset = self._choice(_("Preset"), self._presets, None, DRAWN)
+        self.preset = self._choice(_("Preset"), self._presets, None, SIZED)
         self.preset.activated.connect(
             lambda: self.pixels.setText(self.preset.value or self.pixels.text())
         )
-        self.pixels = self._field(_("Size in pixels"), last.get("size", "1920x1080"), "", DRAWN)
+        self.pixels = self._field(_("Size in pixels"), last.get("size", "1920x1080"), "", SIZED)
         self.theme = self._choice(
             _("Theme"), {"light": _("Light"), "dark": _("Dark")}, last.get("theme"), DRAWN
         )
@@ -82,6 +86,9 @@ class ExportDialog(QDialog):
         self.code = self._choice(
             _("Library"), {"numpy": "NumPy", "torch": "PyTorch"}, last.get("code"), (".py",)
         )
+        self.sliders = PageSliders(scene.experiment.settings)
+        self.sliders.changed.connect(self._soon.start)
+        self._add(_("Sliders"), self.sliders, (PAGE,))
         self.transparent = self._switch(
             _("Transparent background"), last.get("transparent"), PICTURES
         )
@@ -137,6 +144,7 @@ class ExportDialog(QDialog):
         values: dict[str, tuple[QWidget, Any]] = {
             "step" if steps.isdigit() else "steps": (self.steps, steps or None),
             "size": (self.pixels, self.pixels.text()),
+            "slider": (self.sliders, self.sliders.value),
         }
         values |= {
             name: (w, w.value)
@@ -186,6 +194,8 @@ class ExportDialog(QDialog):
             )
             return
         scene, ratio = self._exporting.scene_at_once(options.view), self.devicePixelRatioF()
+        if options.format == PAGE:
+            scene = with_worked_step(scene)
         shrink = max(side / room / ratio for side, room in zip(options.size, PREVIEW, strict=True))
         with make_figure(options, scene, shrink) as figure:
             pixmap = QPixmap.fromImage(figure.image(scene.at(playheads_for(options, scene)[0])))

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gdviz.errors import InputError
-from gdviz.exporters.options import ANIMATIONS, ExportOptions
+from gdviz.exporters.options import ANIMATIONS, PAGE, ExportOptions
+from gdviz.exporters.page import sliders
 from gdviz.files.atomic import refuse_to_replace, replacing
 from gdviz.i18n import _
 from gdviz.qt import application
@@ -40,10 +41,13 @@ def export_task(
             yield 0.0
             application(needs_display=False)
             from gdviz.exporters.handout import write_handout
+            from gdviz.exporters.page.lesson import write_lesson_page
 
-            yield from write_handout(drafts[0], options)
+            write = write_lesson_page if options.format == PAGE else write_handout
+            yield from write(drafts[0], options)
         else:
             given = load()
+            sliders.studies(given.study, options.slider)  # refuses a bad one before any work
             yield 0.0
             scene, done = (given, 0.0) if isinstance(given, Scene) else (yield from _compute(given))
             scene = replace(scene, view=scene.view.change(**options.look))
@@ -80,6 +84,11 @@ def _write(
     playheads = playheads_for(options, scene)
     application(needs_display=False)
     names = plot_names(options.view, scene, options.look)
+    if options.format == PAGE:
+        from gdviz.exporters.page.writing import write_page
+
+        yield from write_page(drafts[0], options, scene)
+        return
     for fuller in scene.completed(names):
         scene = fuller
         yield 0.0

@@ -10,12 +10,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeI
 
 from gdviz.engine import limits
 from gdviz.errors import InputError
+from gdviz.exporters.page import sliders
 from gdviz.i18n import N_, _
 from gdviz.session.view import PLOTS, View
 
 PICTURES = (".png", ".svg", ".pdf")
 ANIMATIONS = (".gif", ".mp4")
-FORMATS = (*PICTURES, *ANIMATIONS, ".csv", ".py")
+PAGE = ".html"
+FORMATS = (*PICTURES, *ANIMATIONS, PAGE, ".csv", ".py")
 SMALLEST_SIDE = 16
 
 SIZES = {
@@ -41,7 +43,8 @@ HELP = {
     "frames": ("N", f"For animations, 1 to {limits.FRAMES}. Default: as long as playback."),
     "fps": ("N", "For animations, 1 to 50 for a GIF and 120 for an MP4. Default 20 and 30."),
     "code": ("numpy|torch", "For a .py script."),
-    "lesson": ("NAME|FILE", "With .pdf: the lesson as a handout."),
+    "lesson": ("NAME|FILE", "The lesson, as a .pdf handout or an .html page."),
+    "slider": ("KEY=A,B,..", "For a page, once or twice: a slider over these values."),
     "look": ("KEY=VALUE;..", "View options, such as 'residuals=true;slices_at=80,90,100'."),
 }
 
@@ -83,6 +86,7 @@ class ExportOptions(BaseModel):
     fps: int | None = Field(None, ge=1, le=120)
     code: Literal["numpy", "torch"] = "numpy"
     lesson: Path | None = None
+    slider: tuple[sliders.Slider, ...] = ()
     look: Annotated[dict[str, Any], BeforeValidator(_look)] = {}
 
     @property
@@ -102,6 +106,7 @@ class ExportOptions(BaseModel):
 def split_options(path: Path, options: Mapping[str, Any]) -> tuple[ExportOptions, dict[str, Any]]:
     """The checked export options, and the rest, which describe the experiment."""
     given = {name: value for name, value in options.items() if name in HELP and value is not None}
+    given["slider"] = sliders.parse(given.get("slider", ()))
     try:
         wanted = ExportOptions(path=path, **given)
     except ValidationError as error:
@@ -124,9 +129,11 @@ def _check(options: ExportOptions) -> None:
         raise InputError(message.format(formats=" ".join(FORMATS)))
     if options.steps and options.step is not None:
         raise InputError(_("Give step or steps, not both."))
-    if options.lesson and options.format != ".pdf":
-        raise InputError(_("A lesson is exported as a .pdf handout."))
-    if options.transparent and options.format in ANIMATIONS:
+    if options.lesson and options.format not in (".pdf", PAGE):
+        raise InputError(_("A lesson is exported as a .pdf handout or an .html page."))
+    if options.slider and (options.format != PAGE or options.lesson):
+        raise InputError(_("slider applies to an .html page. A lesson's page has its own."))
+    if options.transparent and options.format in (*ANIMATIONS, PAGE):
         raise InputError(_("An animation cannot be transparent. Use the light or the dark theme."))
     if options.format in ANIMATIONS and prod(options.size) > limits.FRAME_PIXELS:
         message = _("An animation may have up to {limit:,} pixels a frame. Try 3840x2160.")

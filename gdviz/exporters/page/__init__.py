@@ -1,0 +1,1 @@
+"""One self-contained web page that plays recordings of the real plots."""

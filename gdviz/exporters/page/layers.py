@@ -1,0 +1,57 @@
+"""A plot's frame as layers of SVG. What holds still is drawn once, and then only named."""
+
+from collections.abc import Hashable, Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+from PySide6.QtCore import QRectF
+
+from gdviz.exporters.page.markup import markup
+from gdviz.plots.drawing import Layer as Draw
+from gdviz.plots.recording import Recorded, Recorder, rectangle
+from gdviz.plots.shapes import Rectangle, Role
+from gdviz.plots.theme import Theme
+
+
+class Layer(NamedTuple):
+    clip: Rectangle
+    opacity: float
+    svg: str
+
+
+Stills = dict[str, tuple[Hashable, list[Layer], set[Role]]]
+
+
+def layers_of(shapes: Sequence[Recorded]) -> list[Layer]:
+    return [
+        Layer(clip, opacity, "".join(markup(recorded.shape) for recorded in layer))
+        for (clip, opacity), layer in groupby(shapes, attrgetter("clip", "opacity"))
+    ]
+
+
+class LayerRecorder(Recorder):
+    """`stills` is kept from one frame of a plot to the next."""
+
+    def __init__(self, theme: Theme, place: QRectF, stills: Stills) -> None:
+        super().__init__(theme, place)
+        self._stills = stills
+        self._layers: list[Layer] = []
+
+    def layers(self) -> list[Layer]:
+        """All that has been drawn so far, from back to front."""
+        self._layers += layers_of(self.recording.shapes)
+        self.recording.shapes.clear()
+        return self._layers
+
+    def still(self, name: str, key: Hashable, draw: Draw, part: QRectF | None = None) -> None:
+        if name not in self._stills or self._stills[name][0] != key:
+            whole = Recorder(self.theme, self.bounds)
+            draw(whole)
+            self._stills[name] = key, layers_of(whole.recording.shapes), whole.drawn
+        _key, still, roles = self._stills[name]
+        self.drawn.update(roles)
+        for clip, opacity, svg in still:
+            shown = self._clip.intersected(QRectF(*clip))
+            if not shown.isEmpty():
+                self.layers().append(Layer(rectangle(shown), self._opacity * opacity, svg))

@@ -1,0 +1,100 @@
+"""A reel: the frames of one scene from start to end, with all that the player says about them."""
+
+from collections.abc import Collection, Generator
+from dataclasses import dataclass
+from typing import Any
+
+from gdviz.exporters.figure import Figure
+from gdviz.exporters.page.layers import LayerRecorder, Stills
+from gdviz.exporters.page.markup import layer_opening, markup, view_box
+from gdviz.plots import legend
+from gdviz.plots.canvas import width_of
+from gdviz.plots.recording import Recording, rectangle
+from gdviz.plots.shapes import Text
+from gdviz.session.counter import counter_text
+from gdviz.session.scene import Scene
+from gdviz.session.timeline import Timeline
+
+FIRST_STEPS = 10  # these are all kept, since they are the ones that people step through
+
+
+@dataclass
+class Reel:
+    about: dict[str, Any]  # as the player reads it
+    # For each plot, for each frame: a layer's opening, its SVG, the next layer's opening, …
+    films: list[list[list[str]]]
+
+
+def ticks_for(timeline: Timeline, frames: int, wanted: Collection[int] = ()) -> list[int]:
+    """Every step if there is room, and otherwise steps spaced as playback shows them."""
+    if timeline.length < frames:
+        return list(range(timeline.length + 1))
+    first = range(min(FIRST_STEPS, timeline.length))
+    return sorted({*first, *timeline.spread(frames), *wanted})
+
+
+def record(figure: Figure, scene: Scene, ticks: list[int]) -> Generator[float, None, Reel]:
+    """Yields the share done."""
+    stills: list[Stills] = [{} for _plot in figure.plots]
+    films: list[list[list[str]]] = [[] for _plot in figure.plots]
+    for done, tick in enumerate(ticks):
+        figure.display(scene.at(tick))
+        for plot, kept, film in zip(figure.plots, stills, films, strict=True):
+            recorder = LayerRecorder(figure.theme, plot.geometry(), kept)
+            plot.draw(recorder)
+            layers = recorder.layers()
+            film.append([s for clip, fade, svg in layers for s in (layer_opening(clip, fade), svg)])
+        yield done / len(ticks)
+    timeline = scene.timeline
+    about = {
+        **_layout(figure),
+        "keys": _keys(figure.record(scene.at(timeline.length))[-1]),
+        "ticks": ticks,
+        "times": [round(timeline.seconds * timeline.position_of(tick), 3) for tick in ticks],
+        "counters": [counter_text(scene, tick) for tick in ticks],
+        "verdicts": verdicts(scene),
+    }
+    return Reel(about, films)
+
+
+def verdicts(scene: Scene) -> list[dict[str, str]]:
+    return [
+        {"status": run.status, "name": label if scene.comparing else "", "text": run.summary}
+        for run, label in zip(scene.runs, scene.labels, strict=False)
+    ]
+
+
+def _layout(figure: Figure) -> dict[str, Any]:
+    """Each plot's place is in hundredths of the area that they cover together."""
+    area = figure.plots[0].geometry()
+    for plot in figure.plots:
+        area = area.united(plot.geometry())
+    plots = []
+    for plot in figure.plots:
+        x, y, width, height = rectangle(plot.geometry().translated(-area.topLeft()))
+        place = x / area.width(), y / area.height(), width / area.width(), height / area.height()
+        plots.append(
+            {
+                "title": plot.title(),
+                "box": view_box((0, 0, width, height)),
+                "place": [round(100 * share, 3) for share in place],
+            }
+        )
+    return {"plots": plots, "aspect": round(area.width() / area.height(), 4)}
+
+
+def _keys(footer: Recording) -> list[dict[str, str]]:
+    """The legend's entries one by one, so that they can wrap on a narrow screen."""
+    keys, sample = [], ""
+    for shape, role, _clip, _opacity in footer.shapes:
+        if role.name != "legend":
+            continue
+        if not isinstance(shape, Text):
+            sample += markup(shape)
+            continue
+        indent = legend.SAMPLE_WIDTH if sample else 0
+        width, height = indent + width_of(shape.text), legend.LINE_HEIGHT
+        box = view_box((shape.x - indent, shape.y - height / 2, width, height))
+        keys.append({"box": box, "svg": sample + markup(shape)})
+        sample = ""
+    return keys

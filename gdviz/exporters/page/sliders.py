@@ -1,0 +1,113 @@
+"""A page's sliders: the values of each, and the study at every position. No Qt."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdviz.analysis import starting
+from gdviz.engine import limits
+from gdviz.engine.experiment.settings import SPECS, Settings, validate
+from gdviz.errors import InputError
+from gdviz.i18n import _
+from gdviz.session.study import Study
+
+MOST_SLIDERS = 2
+MOST_POSITIONS = 100  # of the sliders together
+LISTS = ("true_params", "domain", "rate_from")  # one value of these has commas in it
+
+
+class Slider(NamedTuple):
+    name: str
+    values: tuple[Any, ...]
+
+    def nearest(self, settings: Settings) -> int:
+        """The position of the value in use, or else of the closest number, or else the first."""
+        current = getattr(settings, self.name)
+        if current in self.values:
+            return self.values.index(current)
+        if all(isinstance(value, int | float) for value in (current, *self.values)):
+            return int(np.abs(np.subtract(self.values, current)).argmin())
+        return 0
+
+
+def parse(given: Any) -> tuple[Slider, ...]:
+    """From "lr=0.1,0.3" or {"lr": [0.1, 0.3]}, or a list of those."""
+    sliders: list[Slider] = []
+    for each in given if isinstance(given, list | tuple) else [given]:
+        pairs = each.items() if isinstance(each, Mapping) else [_split(str(each))]
+        sliders += [_slider(str(name), values) for name, values in pairs]
+    if len(sliders) > MOST_SLIDERS or len({slider.name for slider in sliders}) < len(sliders):
+        raise InputError(_("A page has up to two sliders, each for a different setting."))
+    _check_positions(prod(len(slider.values) for slider in sliders))
+    return tuple(sliders)
+
+
+def _split(text: str) -> tuple[str, list[str]]:
+    name, _equals, values = text.partition("=")
+    holds_lists = ";" in values or _as_setting(name) in LISTS
+    parts = values.split(";" if holds_lists else ",")
+    return name, [part.strip() for part in parts if part.strip()]
+
+
+def _as_setting(name: str) -> str:
+    return name.strip().replace("-", "_")
+
+
+def _slider(name: str, values: Any) -> Slider:
+    name = _as_setting(name)
+    is_list = isinstance(values, Sequence | np.ndarray) and not isinstance(values, str)
+    if name not in SPECS or not is_list or len(values) < 2:
+        message = _("slider takes a setting and two or more values, as in lr=0.01,0.1,1.")
+        raise InputError(message)
+    _check_positions(len(values))
+    return Slider(name, tuple(getattr(validate({name: value}), name) for value in values))
+
+
+def _check_positions(count: int) -> None:
+    if count > MOST_POSITIONS:
+        message = _("A page holds up to {limit} positions of its sliders together; got {count:,}.")
+        raise InputError(message.format(limit=MOST_POSITIONS, count=count))
+
+
+def studies(study: Study, sliders: Sequence[Slider]) -> list[Study]:
+    """One for each position, with the last slider moving fastest. All else stays as it is."""
+    names = [slider.name for slider in sliders]
+    positions = product(*(slider.values for slider in sliders))
+    found = [_changed(study, dict(zip(names, values, strict=True))) for values in positions]
+    steps = sum(experiment.steps for each in found for experiment in each.experiments)
+    if sliders and steps > limits.STEPS:
+        message = _("A page's sliders may cover {limit:,} steps in all; these need {steps:,}.")
+        raise InputError(message.format(limit=limits.STEPS, steps=steps))
+    return found
+
+
+def _changed(study: Study, changes: dict[str, Any]) -> Study:
+    """What compared runs share changes in them all; what sets them apart, in the current one."""
+    shared = {name: value for name, value in changes.items() if name not in study.differences}
+    own = {name: value for name, value in changes.items() if name in study.differences}
+    if shared:
+        experiments = tuple(starting.change(each, **shared) for each in study.experiments)
+        study = replace(study, experiments=experiments)
+    return study.change(**own) if own else study
+
+
+def suggested(settings: Settings, name: str) -> list[Any]:
+    """A few values to start from, with the one in use among them."""
+    spec, current = SPECS[name], getattr(settings, name)
+    if not spec.slider:
+        return list(spec.choices)
+    low, high, scale = spec.slider
+    if name == "batch_size":
+        return [*sorted({1, 5, 10, 50, current} - {"full"}), "full"]
+    if scale == "linear":
+        spread = np.linspace(low, high, 10 if isinstance(current, int) else 6)
+    elif current:
+        spread = current * np.array([0.1, 0.2, 0.5, 2, 5, 10, 20])
+    else:
+        spread = np.geomspace(low, high, 8)
+    kind = type(current)
+    return sorted({current, *(kind(float(f"{v:.2g}")) for v in spread if low <= v <= high)})

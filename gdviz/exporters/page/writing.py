@@ -1,0 +1,100 @@
+"""The page of an experiment: a reel for each position of its sliders."""
+
+from collections.abc import Collection, Generator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gdviz.engine.experiment.settings import SPECS
+from gdviz.exporters.formats import make_figure, playheads_for, plot_names
+from gdviz.exporters.options import ExportOptions
+from gdviz.exporters.page import reels, sliders
+from gdviz.exporters.page.packing import pack
+from gdviz.exporters.page.progress import between
+from gdviz.exporters.page.reels import Reel
+from gdviz.i18n import _
+from gdviz.plots.theme import THEMES
+from gdviz.session.scene import Scene
+from gdviz.session.study import Study
+from gdviz.session.view import View
+from gdviz.teaching import wording
+from gdviz.teaching.explained import ExplainedRun
+
+MOST_FRAMES, FEWEST_FRAMES, FRAMES_IN_ALL = 401, 30, 1900
+RECORDING = 0.95  # of the work; the rest is packing
+# By the number of plots: shapes at which each is still legible, alone, on a phone.
+SIZES = {1: (1300, 1000), 2: (2400, 1000)}
+
+
+def write_page(path: Path, options: ExportOptions, scene: Scene) -> Generator[float, None, None]:
+    html = yield from page_of(options, scene)
+    path.write_bytes(html.encode(errors="replace"))
+
+
+def page_of(options: ExportOptions, scene: Scene) -> Generator[float, None, str]:
+    if "detail_tab" not in options.look:
+        scene = with_worked_step(scene)
+    studies = sliders.studies(scene.study, options.slider)
+    frames = options.frames or min(max(FRAMES_IN_ALL // len(studies), FEWEST_FRAMES), MOST_FRAMES)
+    opening = None if options.step is None else playheads_for(options, scene)[0]
+    recorded = []
+    for done, study in enumerate(studies):
+        start, end = (RECORDING * count / len(studies) for count in (done, done + 1))
+        moved = yield from between(start, start, scene_of(study, scene))
+        wanted = [] if opening is None else [opening]
+        recorded.append((yield from between(start, end, reel_of(options, moved, frames, wanted))))
+    varied = (*scene.study.differences, *(slider.name for slider in options.slider))
+    title, *settings = wording.caption(scene.experiment, varied).split(" · ")
+    content = {
+        "settings": "" if options.caption else " · ".join(settings),
+        "sliders": [described(slider, scene.study) for slider in options.slider],
+        "opening": opening,
+    }
+    packing = pack("experiment", title, content, recorded, THEMES[options.theme])
+    return (yield from between(RECORDING, 1, packing))
+
+
+def with_worked_step(scene: Scene) -> Scene:
+    """A page has no tabs, so its fourth plot is the worked step unless another was chosen."""
+    if scene.view.detail_tab != View().detail_tab:
+        return scene
+    return replace(scene, view=scene.view.change(detail_tab="step"))
+
+
+def scene_of(study: Study, like: Scene) -> Generator[float, None, Scene]:
+    """With the view of `like`, and those of its runs that are the same."""
+    if study is like.study:
+        return like
+    known, runs = {id(run.experiment): run for run in like.runs}, []
+    for experiment in study.experiments:
+        run = known.get(id(experiment))
+        if run is None:
+            for run in ExplainedRun.stream(experiment):  # noqa: B007
+                yield 0.0
+        assert run
+        runs.append(run)
+    return replace(like, study=study, runs=tuple(runs), swept={}, balls=None)
+
+
+def reel_of(
+    options: ExportOptions, scene: Scene, frames: int, wanted: Collection[int] = ()
+) -> Generator[float, None, Reel]:
+    """`wanted` are ticks that must have a frame."""
+    names = plot_names(options.view, scene)
+    for fuller in scene.completed(names):
+        scene = fuller
+        yield 0.0
+    if "size" not in options.model_fields_set:
+        options = options.model_copy(update={"size": SIZES.get(len(names), options.size)})
+    timeline = scene.timeline
+    ticks = reels.ticks_for(timeline, frames, [min(tick, timeline.length) for tick in wanted])
+    with make_figure(options, scene) as figure:
+        return (yield from reels.record(figure, scene, ticks))
+
+
+def described(slider: sliders.Slider, study: Study) -> dict[str, Any]:
+    return {
+        "label": _(SPECS[slider.name].label),
+        "values": [wording.setting_text(slider.name, value) for value in slider.values],
+        "start": slider.nearest(study.current.settings),
+    }
