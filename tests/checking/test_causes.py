@@ -141,3 +141,12 @@ def test_an_unknown_mistake_keeps_the_usual_columns_and_a_rate_that_shows_a_step
         right = numpy_loop(X, Y, found.lr, factor=2 if found.loss == "mse" else 1)[1]
         assert found.lr > 0.01
         assert quoted(found.message, "right:") == pytest.approx(right, rel=6e-4)
+
+
+@pytest.mark.parametrize("factor", [1, 2])
+def test_slow_shuffled_batches_do_not_pass_for_another_rate(factor):
+    for seed in range(90, 106):
+        data = line(24, seed)
+        history = numpy_loop(*data, 0.003, steps=10, factor=factor, batch=8, shuffle=True)[::3]
+        found = gdviz.check(printed(history, ".4f"), data, lr=0.003, batch_size=8)
+        assert found.cause in (None, "unknown")

@@ -132,10 +132,11 @@ def _explanations(question: Question, candidates: list[Reading]) -> Iterator[Fin
             yield Finding(question, reading, lr, cause, wrong, loop.culprits)
     if (given := question.lr) is None:
         return
+    factors = (1,) if question.knows_loss else (0.5, 1, 2)  # between half-MSE and MSE
     for reading in candidates:
         lr, difference = _attempt(reading, RIGHT, None)
         # Batches in another order can pass for a slightly different rate.
-        is_clear = experiment.batches.is_full or not 0.9 < lr / given < 1.1
+        is_clear = experiment.batches.is_full or all(abs(lr / given / f - 1) > 0.1 for f in factors)
         if difference is None and is_clear:
             _lr, wrong = _attempt(reading, RIGHT, given)
             yield Finding(question, reading, given, "rate", wrong, their_lr=lr)
