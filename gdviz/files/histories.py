@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from gdviz.files.tables import ReadOptions, read_table
 from gdviz.i18n import _
 from gdviz.teaching import wording
 
+_PRINTED = re.compile(rb"(?:\s*+[\[(][-+\d\s.,einfa]++[\])]){2,}+\s*+")
 _COUNTER = re.compile(r"(step|epoch|iter|iteration)s?", re.I)
 _MEASURE = re.compile(r"(\w+[ _])?(loss|cost|mse|error|accuracy|acc)|j|value|lr|batch", re.I)
 
@@ -30,7 +32,7 @@ class Recorded(NamedTuple):
 
 def read_recorded(source: Any) -> Recorded:
     if isinstance(source, str | os.PathLike):
-        table = read_table(Path(source), ReadOptions())
+        table = read_table(_without_brackets(Path(source)), ReadOptions(), Path(source).name)
         for column in table.numbers.values():
             if column.doubt:
                 raise InputError(column.doubt)
@@ -41,6 +43,22 @@ def read_recorded(source: Any) -> Recorded:
     except (TypeError, ValueError, OverflowError) as error:
         message = _("A history needs a row of numbers for each step, all of one length: {problem}")
         raise InputError(message.format(problem=error)) from None
+
+
+def _without_brackets(path: Path) -> Path | bytes:
+    """Rows as print() writes them, [0.1 0.2] or (0.1, 0.2), become plain lines of numbers."""
+    with suppress(OSError):  # the table's reader says what is wrong with the file
+        if path.is_file() and path.stat().st_size <= limits.TABLE_BYTES:
+            content = path.read_bytes()
+            if _PRINTED.fullmatch(content):
+                rows = re.findall(rb"[\[(](.*?)[\])]", content.replace(b",", b" "), re.S)
+                return b"\n".join(b"\t".join(map(_spelt_out, row.split())) for row in rows)
+    return path
+
+
+def _spelt_out(number: bytes) -> bytes:
+    """NumPy prints 1.0 as "1."."""
+    return number + b"0" if number.endswith(b".") else number
 
 
 def _in_memory(source: Any) -> Recorded:

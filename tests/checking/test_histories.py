@@ -136,3 +136,10 @@ def test_runs_are_exported_and_shown(tmp_path, qtbot):
     window.close()
     with pytest.raises(gdviz.InputError, match="does not go with lr"):
         gdviz.export(path, runs, lr=0.3)
+
+
+@pytest.mark.parametrize("form", [np.array, tuple, list])
+def test_a_file_of_printed_rows(tmp_path, form):
+    rows = np.array(numpy_loop(X, Y, 0.1, "stale")).tolist()
+    (path := tmp_path / "printed.txt").write_text("".join(f"{form(row)}\n" for row in rows))
+    assert gdviz.check(path, (X, Y), lr=0.1).cause == "stale"
