@@ -14,6 +14,8 @@ from gdviz.engine.objectives.functions import FUNCTIONS
 # These say how to descend rather than on what, so they outlast a change of data.
 HABITS = (*with_constants("optimizer"), *with_constants("line_search"), "gradient", "dx", "seed")
 TRAINING = ("lr", "epochs", "scaling", "schedule", "decay")
+# When gdviz chooses again, these stand unless they are its own choice.
+STANDING = ("lr", "epochs", "scaling", "batch_size", "init", "optimizer", "period", "domain")
 
 
 def create(table: Dataset | None = None, /, **settings: Any) -> Experiment:
@@ -32,9 +34,7 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
     old, given = experiment.settings, configure.without_none(changes)
     if _is_new_subject(experiment, given):
         return create(**_habits(experiment, given) | given)
-    changed = configure.change(experiment, **given)
-    if given.get("scaling", old.scaling) != old.scaling:
-        changed = replace(changed, chosen=changed.chosen - {"scaling"})
+    changed = _changed(experiment, given)
     if _must_give_up_whitening(experiment, changed):
         changed = configure.change(changed, scaling="standardize")
         return _suited_again(changed, given)
@@ -42,6 +42,8 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
         changed = replace(changed, chosen=changed.chosen | {"lr"})
         if changed.optimizer.search and "batch_size" not in given:
             changed = changed.trial(batch_size="full")
+        if changed.has_penalty:  # under a penalty, another scaling is another problem
+            given = {**given, "scaling": changed.settings.scaling}
         return _suited_again(changed, given)
     if changed.settings.model != old.model:  # the old rate and start were for other parameters
         changed = replace(changed, chosen=changed.chosen | {"lr", "epochs", "scaling", "init"})
@@ -54,7 +56,7 @@ def takes_time(experiment: Experiment, /, **changes: Any) -> bool:
     given = configure.without_none(changes)
     if _is_new_subject(experiment, given):
         return True
-    changed = configure.change(experiment, **given)
+    changed = _changed(experiment, given)
     tests = (_must_give_up_whitening, _gives_the_rate_a_new_meaning, _is_new_problem)
     return any(test(experiment, changed) for test in tests)
 
@@ -62,6 +64,13 @@ def takes_time(experiment: Experiment, /, **changes: Any) -> bool:
 def by_user(experiment: Experiment, names: Iterable[str]) -> Experiment:
     """The user has set these, so gdviz will not choose them again."""
     return replace(experiment, chosen=experiment.chosen - set(names))
+
+
+def _changed(experiment: Experiment, given: dict[str, Any]) -> Experiment:
+    """A new rate or scaling is the user's own."""
+    changed, old = configure.change(experiment, **given), experiment.settings
+    names = [n for n in ("lr", "scaling") if getattr(changed.settings, n) != getattr(old, n)]
+    return by_user(changed, set(names) & set(given))
 
 
 def _habits(experiment: Experiment, given: dict[str, Any]) -> dict[str, Any]:
@@ -85,8 +94,12 @@ def _must_give_up_whitening(old: Experiment, new: Experiment) -> bool:
 
 
 def _gives_the_rate_a_new_meaning(old: Experiment, new: Experiment) -> bool:
+    """A rate of the user's outlasts a switch, unless one of the rules has a usual rate."""
+    if "lr" in new.chosen and old.settings.line_search != new.settings.line_search:
+        return True
     is_new_rule = old.optimizer is not new.optimizer or old.searches != new.searches
-    return is_new_rule and bool(old.optimizer.usual_rate or new.optimizer.usual_rate)
+    has_usual_rate = bool(old.optimizer.usual_rate or new.optimizer.usual_rate)
+    return is_new_rule and (has_usual_rate or "lr" in new.chosen)
 
 
 def _is_new_problem(old: Experiment, new: Experiment) -> bool:
@@ -100,17 +113,9 @@ def _suited_again(
     experiment: Experiment, given: dict[str, Any], also: Iterable[str] = ()
 ) -> Experiment:
     open_to_choice = (experiment.chosen & {*TRAINING, *also}) - set(given)
-    kept = {
-        "lr",
-        "epochs",
-        "scaling",
-        "batch_size",
-        "init",
-        "optimizer",
-        "period",
-        "domain",
-        *given,
-    } - open_to_choice
+    kept = {*STANDING, *given} - open_to_choice
+    if "optimizer" not in given and "weight_decay" not in experiment.chosen:
+        kept.add("weight_decay")
     if "schedule" in open_to_choice:
         experiment = experiment.trial(schedule="constant")
     elif not experiment.has_constant_rate:
