@@ -89,10 +89,10 @@ def _why_bouncing(run: Run, objective: Model) -> str:
         if not methods.follows_its_rate(experiment):
             return "batch-noise-aimed"
         return "fixed-steps" if experiment.optimizer.is_adaptive else "batch-noise"
+    if experiment.optimizer.is_adaptive and not objective.fit.row_loss.has_kink:
+        return "fixed-steps"
     if tuning.needs_falling_rate(experiment):
         return "fit-kink"
-    if experiment.optimizer.is_adaptive:
-        return "fixed-steps"
     return method_causes.of_newton(run) or "bouncing"
 
 
@@ -161,10 +161,16 @@ def _why_slow(run: Run, objective: Model) -> str:
         return "settling"
     if not trends.is_improving(losses):
         return "no-headway"
-    # Where the steps go up and down, more of them may never settle.
-    is_restless = is_uphill and not stability.is_predictable(experiment)
-    is_aimed_astray = not (experiment.batches.is_full or methods.follows_its_rate(experiment))
-    return "not-there" if is_restless or is_aimed_astray else "few-epochs"
+    is_sure = stability.is_predictable(experiment) or not (is_uphill or _is_jittery(run))
+    return "few-epochs" if is_sure else "not-there"  # steps that go up and down may never settle
+
+
+def _is_jittery(run: Run) -> bool:
+    """Whether batch noise is as large as the headway that the run has lately made."""
+    if run.experiment.batches.is_full:
+        return False
+    late = trends.last_quarter(trends.losses(run))
+    return bool(np.diff(late).max() > (late[0] - late[-1]) / 4)
 
 
 def _was_above_limit(run: Run, objective: Model) -> bool:

@@ -158,7 +158,8 @@ def is_near(objective: Model, start: Array, points: Array) -> bool:
     if miss <= NEAR * np.abs(sizes).max():
         return True
     # An optimum at zero, started on, has no size to measure against.
-    return bool(objective.curvature.rise(errors).mean() <= objective.zero)
+    rounding = max(objective.zero, 1e-24 * objective.fit.baseline)
+    return bool(objective.curvature.rise(errors).mean() <= rounding)
 
 
 def _root_mean_square(values: Array) -> Array:
