@@ -1,42 +1,47 @@
 """Chooses the training settings that were left out, so that the run settles."""
 
-from collections.abc import Collection, Iterator
-from typing import Any
+from collections.abc import Collection
 
-import numpy as np
-
-from gdviz.analysis import methods, stability, trials, tuning
-from gdviz.analysis.fits.typed_starts import sound_starts
+from gdviz.analysis import samples, trials
+from gdviz.analysis.fits.defaults import suit_fit
 from gdviz.analysis.functions.defaults import suit_function
 from gdviz.analysis.status import has_converged
 from gdviz.analysis.trends import without_autograd
-from gdviz.analysis.trials import Search
 from gdviz.engine.experiment.configure import with_its_period
-from gdviz.engine.experiment.experiment import Experiment, check_model_start
+from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.schedules import SCHEDULES
 
-BUDGET = 120_000  # work
-STEPS_TO_BLOW_UP = 50
-STEPS_WITHOUT_END = 500
-STEPS_TO_WATCH = 2000  # at most, where the run is not going to converge
+COSTLY_EPOCH = 40_000  # work
 
 
 def suit(experiment: Experiment, given: Collection[str]) -> Experiment:
-    s = experiment.settings
-    if s.line_search == "exact":
+    if experiment.settings.line_search == "exact":
         given = {*given, "schedule"}
+    is_costly = experiment.batches.per_epoch * trials.work_per_step(experiment) > COSTLY_EPOCH
+    if is_costly and not {"lr", "epochs", "batch_size"} & set(given):
+        experiment = experiment.trial(batch_size="full")
+    sample = None if {"lr", "epochs"} <= set(given) else samples.stand_in(experiment)
+    if sample is None:
+        return _with_its_schedule(experiment, given)
+    suited = _with_its_schedule(sample, given)
+    if not {"lr", "epochs"} & set(given):
+        suited = samples.hurried(suited)
+    return samples.on_all_rows(
+        suited if "epochs" in given else samples.with_margin(suited), experiment
+    )
+
+
+def _with_its_schedule(experiment: Experiment, given: Collection[str]) -> Experiment:
+    s = experiment.settings
     if not SCHEDULES[s.schedule].periods or {"period", "epochs"} & set(given):
         return _suited(experiment, given)
     # The period follows the epochs, so those are found without it, and then stretched.
     steady = _suited(experiment.trial(schedule="constant"), {*given, "schedule"})
     most = max(trials.affordable_epochs(steady, trials.TRIAL_WORK), steady.settings.epochs)
+    stretched = dict.fromkeys(min(n * steady.settings.epochs, most) for n in (2, 3, 5, 10))
     longer = [
-        with_its_period(
-            steady.trial(schedule=s.schedule, epochs=min(factor * steady.settings.epochs, most)),
-            given,
-        )
-        for factor in (2, 3, 5, 10)
+        with_its_period(steady.trial(schedule=s.schedule, epochs=n), given) for n in stretched
     ]
     return next(
         (each for each in longer if has_converged(Run.of(without_autograd(each)), or_local=True)),
@@ -45,169 +50,4 @@ def suit(experiment: Experiment, given: Collection[str]) -> Experiment:
 
 
 def _suited(experiment: Experiment, given: Collection[str]) -> Experiment:
-    if not experiment.has_rows:
-        return suit_function(experiment, given)
-    if experiment.formula:
-        experiment, given = _with_a_start(experiment, given), {*given, "scaling"}
-    if "lr" in given:
-        if "epochs" in given:
-            return experiment
-        return experiment.trial(epochs=_epochs_to_watch(experiment))
-    if "scaling" not in given:
-        experiment = experiment.trial(
-            scaling=tuning.may_use(experiment, tuning.scaling_needed(experiment))
-        )
-    experiment = experiment.trial(lr=tuning.natural_rate(experiment))
-    if "weight_decay" not in given:
-        optimum = experiment.model.reference_near(experiment.start)
-        experiment = tuning.with_gentle_decay(experiment, optimum)
-    if experiment.model.exact is None:
-        return (
-            experiment
-            if "epochs" in given
-            else experiment.trial(epochs=_epochs_to_watch(experiment))
-        )
-    if found := trials.finish(trials.within(BUDGET, _converging(experiment, given))):
-        return found
-    return (
-        experiment if "epochs" in given else experiment.trial(epochs=_epochs_to_watch(experiment))
-    )
-
-
-def _with_a_start(experiment: Experiment, given: Collection[str]) -> Experiment:
-    """A built-in model keeps its own, as long as that leads to the best fit."""
-    model = experiment.model
-    is_built_in = set(experiment.start) != {1}
-    if "init" not in given and (not is_built_in or model.beats(model.around(experiment.start))):
-        best = tuple(model.reference.params.tolist())
-        has_value = np.isfinite(model.reference.loss)
-        experiment = experiment.trial(
-            init=next(sound_starts(model), best) if has_value else experiment.settings.init
-        )
-    check_model_start(model.fit, experiment.start)
-    return experiment
-
-
-def _epochs_to_watch(experiment: Experiment) -> int:
-    most = max(1, STEPS_TO_WATCH // experiment.batches.per_epoch)
-    if experiment.model.exact is None:
-        return -(-STEPS_WITHOUT_END // experiment.batches.per_epoch)
-    if stability.is_predictable(experiment):
-        limit = stability.rate_limit(experiment, experiment.model) or np.inf
-        if experiment.settings.lr > limit and experiment.has_constant_rate:
-            return -(-STEPS_TO_BLOW_UP // experiment.batches.per_epoch)
-        return _predicted_epochs(experiment, most) or most
-    return (
-        trials.finish(
-            trials.epochs_to_converge(
-                experiment, most, min(tuning.fewest_steps(experiment), most), True
-            )
-        )
-        or most
-    )
-
-
-def _predicted_epochs(experiment: Experiment, most: int) -> int | None:
-    """Full batches can match the exact fit to every digit shown; small ones cannot."""
-    objective = experiment.model
-    shrink = 1e-6 if experiment.batches.is_full else 1e-3
-    start_loss = float(objective.value(experiment.start))
-    if start_loss > 100 * objective.fit.baseline > 0:  # y is far from zero, or the start from y
-        shrink *= 10 * np.sqrt(objective.fit.baseline / start_loss)
-    curvature = objective.curvature.values[[0, -1]]
-    for epochs in (epochs for epochs in tuning.ROUND_EPOCHS if epochs <= most):
-        steps = epochs * experiment.batches.per_epoch
-        if stability.log_growth(experiment, curvature, 0, steps).max() < np.log(shrink):
-            return epochs
-    return None
-
-
-def _converging(experiment: Experiment, given: Collection[str]) -> Search[Experiment]:
-    if "epochs" in given and experiment.optimizer.search:
-        return None
-    if "epochs" in given:
-        epochs, natural = experiment.settings.epochs, experiment.settings.lr
-        rates = sorted(tuning.rates_to_try(experiment), key=lambda lr: abs(np.log(lr / natural)))
-        for lr in rates[: trials.affordable_epochs(experiment, 3 * trials.TRIAL_WORK) // epochs]:
-            if (
-                yield from trials.epochs_to_converge(experiment.trial(lr=lr), epochs, epochs, True)
-            ):
-                return experiment.trial(lr=lr)
-        return None
-    for candidate, work in _candidates(experiment, given):
-        most = trials.affordable_epochs(candidate, work)
-        most = max(most, min(2, trials.affordable_epochs(candidate, np.inf)))
-        least = min(most, -(-tuning.fewest_steps(candidate) // candidate.batches.per_epoch))
-        most = max(tuning.epochs_before_standstill(candidate, most), least)
-        if stability.has_limit(candidate) and not candidate.model.rests_on_kink:
-            least = max(least, _predicted_epochs(candidate, most) or 1)
-        if found := (yield from trials.epochs_to_converge(candidate, most, least, or_local=True)):
-            return candidate.trial(epochs=found)
-    return None
-
-
-def _candidates(
-    experiment: Experiment, given: Collection[str]
-) -> Iterator[tuple[Experiment, float]]:
-    """Ever less plain settings, each with the work that its trial may take."""
-    is_plain, may_schedule = (
-        not experiment.optimizer.is_adaptive,
-        not {"schedule", "decay"} & set(given),
-    )
-    if not methods.has_rate_to_tune(experiment):
-        yield experiment, BUDGET / 2
-        if "scaling" not in given:
-            yield (
-                _at_natural_rate(experiment, scaling=tuning.may_use(experiment, "whiten")),
-                BUDGET / 3,
-            )
-        return
-    if may_schedule and tuning.needs_falling_rate(experiment):
-        yield from _with_falling_rates(experiment)
-    if stability.is_predictable(experiment) and experiment.batches.is_full:
-        yield experiment, BUDGET / 2
-    work = trials.TRIAL_WORK if is_plain else trials.TRIAL_WORK / 4
-    for factor in (1, 1 / 3, 3) if is_plain else (1, 3, 1 / 3, 10, 30):
-        if factor == 1 or not tuning.needs_falling_rate(experiment):
-            yield _faster(experiment, factor), work
-    if "batch_size" not in given and not experiment.batches.is_full:
-        yield (experiment := _at_natural_rate(experiment, batch_size="full")), work
-    if "scaling" not in given and experiment.model.curvature.condition > 10:
-        if experiment.trial(scaling="standardize").model.curvature.condition > 10:
-            scaling = tuning.may_use(experiment, "whiten")
-        else:
-            scaling = "standardize"
-        yield (experiment := _at_natural_rate(experiment, scaling=scaling)), work
-    if (
-        "optimizer" not in given and not experiment.is_quadratic
-    ):  # a valley that scaling cannot round
-        for beta in (0.9, 0.99):
-            yield (
-                _at_natural_rate(experiment, optimizer="nesterov", momentum=beta),
-                trials.TRIAL_WORK,
-            )
-    if may_schedule and not experiment.is_quadratic:
-        yield from _with_falling_rates(experiment)
-    if may_schedule:  # noise and fixed steps die down with the rate
-        for factor, decay in ((1, 0.01),) if is_plain else ((3, 0.01), (3, 0.001)):
-            schedule = "inverse" if is_plain else "exponential"
-            yield (
-                _faster(experiment, factor).trial(schedule=schedule, decay=decay),
-                2 * trials.TRIAL_WORK,
-            )
-    for factor in (1 / 10, 1 / 100):
-        yield _faster(experiment, factor), trials.TRIAL_WORK
-
-
-def _with_falling_rates(experiment: Experiment) -> Iterator[tuple[Experiment, float]]:
-    for schedule in tuning.falling_rates(experiment):
-        yield experiment.trial(**schedule), trials.TRIAL_WORK
-
-
-def _faster(experiment: Experiment, factor: float) -> Experiment:
-    return experiment.trial(lr=tuning.round_down(experiment.settings.lr * factor))
-
-
-def _at_natural_rate(experiment: Experiment, **changes: Any) -> Experiment:
-    changed = experiment.trial(**changes)
-    return changed.trial(lr=tuning.natural_rate(changed))
+    return (suit_fit if experiment.has_rows else suit_function)(experiment, given)

@@ -3,9 +3,11 @@
 from collections.abc import Generator
 from typing import Any
 
-from gdviz.analysis import trials
+from gdviz.analysis import samples, trials
 from gdviz.analysis.fits import fixes as fit_fixes
 from gdviz.analysis.functions import fixes as function_fixes
+from gdviz.analysis.status import has_converged
+from gdviz.analysis.trends import without_autograd
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 
@@ -14,8 +16,20 @@ BUDGET = 120_000  # work, for the whole search
 
 
 def search(run: Run, cause: str) -> Generator[float, None, Fix | None]:
-    """Yields the share of the budget spent. Each plan may take half of what is left."""
+    """Yields the share of the budget spent."""
     yield 0.0
+    sample = samples.stand_in(run.experiment) if run.exact else None
+    if sample is None:
+        mended = yield from _mended(run, cause)
+    elif mended := (yield from _mended(Run.of(sample), cause)):
+        mended = samples.on_all_rows(samples.with_margin(mended), run.experiment)
+        if not has_converged(Run.of(without_autograd(mended))):
+            return None
+    return _as_fix(run.experiment, mended) if mended else None
+
+
+def _mended(run: Run, cause: str) -> Generator[float, None, Experiment | None]:
+    """Each plan may take half of what is left."""
     if run.objective.fit is None:
         plans = function_fixes.plans(run, run.landscape, cause)
     else:
@@ -29,7 +43,7 @@ def search(run: Run, cause: str) -> Generator[float, None, Fix | None]:
                 yield min(spent / BUDGET, 1.0)
         except StopIteration as done:
             if done.value:
-                return _as_fix(run.experiment, done.value)
+                return done.value
     return None
 
 

@@ -14,6 +14,8 @@ from gdviz.engine.objectives.normal_equation import Exact
 from gdviz.engine.objectives.optimum import Optimum
 from gdviz.engine.objectives.typed_fit import TypedFit
 
+MANY_ROWS = 20_000  # a valley is then found on a sample, and only its bottom on all of them
+
 
 class TypedModel(Model):
     """Its exact fit is the bottom of the valley at `start` or, with none, the best that is found."""
@@ -30,6 +32,9 @@ class TypedModel(Model):
         from gdviz.engine.objectives import typed_solver
 
         rows, theta = self.fit.all_rows, np.ones(self.size)
+        if len(rows.y) > MANY_ROWS and self._start is None:
+            roughly = typed_solver.best(typed_solver.thinned(rows, MANY_ROWS // 4), self.size)
+            return self.around(roughly)._optimum
         if len(rows.y) and self._start is None:
             theta = typed_solver.best(rows, self.size)
         elif self._start is not None:
@@ -71,13 +76,25 @@ class TypedModel(Model):
         )
 
     def around(self, theta: Array) -> "TypedModel":
-        return _around(self.fit, tuple(theta.tolist()))
+        start = tuple(theta.tolist())
+        if self.fit.data.rows > MANY_ROWS:
+            start = _rough_bottom(self.fit, start)
+        return _around(self.fit, start)
 
     def also_from(self, start: Array) -> "TypedModel":
         """With the optimum that this start leads to as its exact fit, if that is as good or better."""
         own = self.around(start)
         is_same = np.allclose(own.reference.params, self.reference.params, rtol=1e-5, atol=1e-12)
         return self if is_same or self.beats(own) else own
+
+
+@lru_cache(maxsize=16)
+def _rough_bottom(fit: TypedFit, start: tuple[float, ...]) -> tuple[float, ...]:
+    """Rounded, so that the points of one valley share the work on all the rows."""
+    from gdviz.engine.objectives import typed_solver
+
+    sample = typed_solver.thinned(fit.all_rows, MANY_ROWS // 4)
+    return tuple(float(f"{value:.5g}") for value in typed_solver.bottom(sample, np.array(start)))
 
 
 @lru_cache(maxsize=16)

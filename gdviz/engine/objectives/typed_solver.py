@@ -28,12 +28,16 @@ def bottom(loss: TypedRows, start: Array) -> Array:
         return found if loss.value(found) <= loss.value(start) else start
 
 
+def thinned(loss: TypedRows, count: int) -> TypedRows:
+    """Much the same loss, on about this many of the rows."""
+    rows = slice(None, None, 1 + len(loss.y) // count)
+    y = loss.y[rows]
+    return replace(loss, x=loss.x[rows], y=y, weight=loss.weight * len(loss.y) / len(y))
+
+
 def best(loss: TypedRows, size: int) -> Array:
     """The best optimum that seeded starts lead to, in the sizes that the data suggests."""
-    rows = slice(None, None, 1 + len(loss.y) // SAMPLED_ROWS)
-    sample = replace(
-        loss, x=loss.x[rows], y=loss.y[rows], weight=loss.weight * len(loss.y) / len(loss.y[rows])
-    )
+    sample = thinned(loss, SAMPLED_ROWS)
     with np.errstate(all="ignore"):
         points = _seeded_points(sample, size)
         lowest = points[np.argsort(sample.value(points))[:FOLLOWED]]
