@@ -95,8 +95,8 @@ class CrossEntropy(RowLoss):
 
     def value(self, z: Array, y: Array, xp: Any) -> Array:
         wrong = (1 - 2 * y) * z  # the log-odds of the wrong class
-        size = xp.where(z < 0, -z, z)  # unlike abs, this lets autograd find the curvature at 0
-        return (wrong + size) / 2 + xp.log1p(xp.exp(-size))  # log(1 + exp(wrong)), kept finite
+        capped = wrong.clip(max=40)  # so that exp cannot overflow; past it the loss is a line
+        return xp.log1p(xp.exp(capped)) + (wrong - capped)
 
     def slope(self, z: Array, y: Array) -> Array:
         return self.prediction(z) - y
