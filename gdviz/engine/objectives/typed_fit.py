@@ -1,5 +1,6 @@
 """Rows and predictions for a model that is typed as a formula of x."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,15 +35,25 @@ class TypedRows(Rows):
         """A column for each derivative. One such as 0·log(0), of x^b at x = 0, counts as 0."""
         with np.errstate(all="ignore"):
             columns = derivatives.at(*self._arguments(theta))
-        stacked = np.empty((*theta.shape[:-1], len(self.y), len(columns)))
+        stacked = self._as_rows(columns, theta).mT
+        return np.where(np.isnan(stacked), 0.0, stacked)
+
+    def _as_rows(self, columns: list[Any], theta: Array) -> Array:
+        rows = np.empty((*theta.shape[:-1], len(columns), len(self.y)))
         for i, column in enumerate(columns):
-            stacked[..., i] = column
-        stacked[np.isnan(stacked)] = 0
-        return stacked
+            rows[..., i, :] = column
+        return rows
 
     def gradient(self, theta: Array) -> Array:
-        slopes = self.row_loss.slope(self.scores(theta), self.y)
-        gradient = self.weight * (slopes[..., None, :] @ self.score_slopes(theta))[..., 0, :]
+        with np.errstate(all="ignore"):
+            arguments = self._arguments(theta)
+            slopes = self.row_loss.slope(self.formula.at(*arguments), self.y)
+            columns = self.derivatives.at(*arguments)
+            gradient = self.weight * np.vecdot(self._as_rows(columns, theta), slopes[..., None, :])
+            if math.isnan(gradient.sum()):  # a derivative may have no value at some row
+                gradient = (
+                    self.weight * (slopes[..., None, :] @ self.score_slopes(theta))[..., 0, :]
+                )
         return gradient + self.penalty.gradient(theta) if self.penalty else gradient
 
     def hessian(self, theta: Array) -> Array:
