@@ -45,10 +45,11 @@ def backtracking(
     d, slope = downhill(g, d)
     here, t = loss.value(theta), lr
     for _trial in range(2000):
-        if loss.value(theta + t * d) <= here + armijo * t * slope:
+        point = theta + t * d
+        if loss.value(point) <= here + armijo * t * slope:
             return t, d
         t *= shrink
-        if not t * -slope > 1e-16 * abs(here) or (theta + t * d == theta).all():
+        if not t * -slope > 1e-16 * abs(here) or point.tolist() == theta.tolist():
             break
     return no_step(theta, g, here, min(lr, 1) * d), d
 
@@ -64,7 +65,8 @@ def exact(loss: Loss, theta: Array, g: Array, d: Array, lr: float) -> Step:
     high, high_slope = np.inf, np.nan  # and has turned by high
     t = 0.02 * (size + 0.1) / reach
     for trial in range(300):
-        value, slope = loss.value(theta + t * d), float(loss.gradient(theta + t * d) @ d)
+        point = theta + t * d
+        value, slope = loss.value(point), float(loss.gradient(point).dot(d))
         has_fallen = value <= lowest + 1e-13 * abs(lowest)
         if has_fallen and abs(slope) <= 1e-9 * -first_slope:
             return t, d
@@ -87,7 +89,7 @@ def exact(loss: Loss, theta: Array, g: Array, d: Array, lr: float) -> Step:
 
 def downhill(g: Array, d: Array) -> tuple[Array, float]:
     """The direction and its slope. No step along an uphill one would do, so that gives way to −g."""
-    slope = float(g @ d)
+    slope = float(g.dot(d))
     return (d, slope) if slope < 0 else (-g, -float(g @ g))
 
 

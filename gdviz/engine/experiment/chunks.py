@@ -80,7 +80,8 @@ def _plain_chunk(
         count, stuck = len(made), reason.args[0]
     states = np.zeros((length, *np.vstack(state).shape))
     if made:
-        states[:count] = made if state[-1].ndim == 1 else [np.vstack(each) for each in made]
+        parts = [np.reshape(part, (count, -1, experiment.size)) for part in zip(*made, strict=True)]
+        states[:count] = np.concatenate(parts, axis=1)
     return _with_loss(experiment, objective, Chunk(first, states, np.empty(count), stuck=stuck))
 
 
@@ -121,7 +122,8 @@ def _in_blocks(
     experiment: Experiment, objective: Objective, state: State, first: int, ceiling: float
 ) -> Chunk | None:
     """As many steps as stay under the ceiling. Chunks start short, so that short runs are quick."""
-    length = longest_chunk(experiment, min(max(1024, 8 * first), 32768))
+    most = 1024 if first < 1024 else 2048 if first < 2048 else min(8 * first, 32768)
+    length = longest_chunk(experiment, most)
     if length < 64:
         return None
     count = min(length, experiment.steps - first)

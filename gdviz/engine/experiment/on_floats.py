@@ -11,7 +11,7 @@ from gdviz.engine.objectives.protocol import Objective
 
 # Past these, NumPy's calls on a whole batch are the quicker.
 MOST_LINEAR_TERMS = 60
-MOST_TYPED_ROWS = 32
+MOST_TYPED_ROWS = 24
 
 
 def slopes_of(experiment: Experiment, objective: Objective) -> slopes.Slopes | None:
@@ -29,7 +29,7 @@ def slopes_of(experiment: Experiment, objective: Objective) -> slopes.Slopes | N
     elif objective.quadratic:
         found = slopes.of_moments(size)
     elif count <= (MOST_TYPED_ROWS if fit.formula else MOST_LINEAR_TERMS // (size + 3)):
-        found = slopes.of_rows(fit, count)
+        found = slopes.of_rows(fit, experiment.batches)
     else:
         return None
     return found if floats.can_advance(experiment.rule, found, size) else None

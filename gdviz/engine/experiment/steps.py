@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from gdviz.engine.descent import Loss, State, Stuck, descend
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.fast import tracing
 from gdviz.engine.fast.moments import NARROW, batch_moments
+from gdviz.engine.fast.points import pointwise
 from gdviz.engine.objectives.gradients import Autograd, ForwardDifference, Negated, Noisy
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.engine.objectives.quadratic import Moments
@@ -25,7 +27,9 @@ def step_losses(
 ) -> Iterable[Loss]:
     """What the rule is handed at each of these updates."""
     s, losses = experiment.settings, objective.batch_losses(experiment.batches, first, end)
-    if s.gradient == "torch":
+    if s.gradient == "exact" and s.function and experiment.optimizer.search:
+        losses = repeat(pointwise(experiment.formula, objective), end - first)
+    elif s.gradient == "torch":
         losses = map(Autograd, losses)
     elif s.gradient == "finite-difference":
         losses = (ForwardDifference(loss, s.dx) for loss in losses)

@@ -66,38 +66,54 @@ def of_function(formula: Formula, is_noisy: bool, maximize: bool) -> Slopes:
     return Slopes(at, len(formula.variables) if is_noisy else 0)
 
 
-def of_rows(fit: Fit, count: int) -> Slopes:
-    """A step's numbers are each row's x, y and weight, and then the strengths of any penalty."""
-    design, is_penalised = fit.design, fit.penalty is not None
-    return _of_rows(fit.choice, design.constants, fit.formula, fit.size, count, is_penalised)
+class _RowsKind(NamedTuple):
+    choice: LossChoice
+    constants: tuple[float, ...]
+    formula: Formula | None
+    size: int
+    bias: bool  # its feature is always 1, and is not among the numbers
+    count: int
+    is_padded: bool
+    is_penalised: bool
+
+
+def of_rows(fit: Fit, batches: Batches) -> Slopes:
+    """A step's numbers are its weight, its rows and then the strengths of any penalty.
+
+    A row is x and y and, where some batches are short, 1 if it counts and 0 if not.
+    """
+    model = fit.choice, fit.design.constants, fit.formula, fit.size, fit.features.bias
+    return _of_rows(_RowsKind(*model, batches.size, _is_padded(batches), fit.penalty is not None))
+
+
+def _is_padded(batches: Batches) -> bool:
+    return batches.rows % batches.size > 0
 
 
 @lru_cache(maxsize=16)
-def _of_rows(
-    choice: LossChoice,
-    constants: tuple[float, ...],
-    formula: Formula | None,
-    size: int,
-    count: int,
-    is_penalised: bool,
-) -> Slopes:
-    row_loss, width = choice.row_loss(*constants), (1 if formula else size) + 2
+def _of_rows(kind: _RowsKind) -> Slopes:
+    row_loss, size = kind.choice.row_loss(*kind.constants), kind.size
+    features = 1 if kind.formula else size - kind.bias
+    width = features + 1 + kind.is_padded
+
+    def pull_and_slopes(theta: Terms, row: Terms) -> tuple[Any, Terms]:
+        x = [*row[:features], 1.0] if kind.bias else row[:features]
+        score, slopes = _typed(kind.formula, theta, x) if kind.formula else (_dot(theta, x), x)
+        pull = row_loss.slope(score, row[features])
+        return (pull * row[-1] if kind.is_padded else pull), slopes
 
     def at(theta: Terms, numbers: Terms) -> Terms:
-        pulls, score_slopes = [], []
-        for first in range(0, count * width, width):
-            *x, y, weight = numbers[first : first + width]
-            score, slopes = _typed(formula, theta, x) if formula else (_dot(theta, x), x)
-            pulls.append(weight * row_loss.slope(score, y))
-            score_slopes.append(slopes)
-        gradient = [_dot(pulls, column) for column in zip(*score_slopes, strict=True)]
-        if is_penalised:
+        rows = (numbers[1 + i * width :][:width] for i in range(kind.count))
+        pulls, slopes = zip(*(pull_and_slopes(theta, row) for row in rows), strict=True)
+        gradient = [numbers[0] * _dot(pulls, column) for column in zip(*slopes, strict=True)]
+        if kind.is_penalised:
             penalties = map(Penalty, numbers[-2 * size : -size], numbers[-size:])
             for i, penalty in enumerate(penalties):
                 gradient[i] = gradient[i] + penalty.gradient(theta[i])
         return gradient
 
-    return Slopes(at, count * width + (2 * size if is_penalised else 0), is_penalised)
+    strengths = 2 * size if kind.is_penalised else 0
+    return Slopes(at, 1 + kind.count * width + strengths, kind.is_penalised)
 
 
 def _typed(formula: Formula, theta: Terms, x: Terms) -> tuple[Any, Terms]:
@@ -107,12 +123,14 @@ def _typed(formula: Formula, theta: Terms, x: Terms) -> tuple[Any, Terms]:
 
 
 def row_numbers(fit: Fit, batches: Batches, first: int, end: int) -> Numbers:
-    """A short batch is filled with its first row at no weight, since a formula may have no value at 0."""
+    """A short batch is filled with its first row, since a formula may have no value at 0."""
     tables, weights = fit.gather(batches, first, end)
-    is_row = np.arange(batches.size) < batches.counts(np.arange(first, end))[:, None]
-    tables = np.where(is_row[..., None], tables, tables[:, :1])
-    weighted = np.dstack([tables, np.where(is_row, weights[:, None], 0.0)])
-    numbers: Numbers = weighted.reshape(end - first, -1).T.tolist()
+    if fit.features.bias:
+        tables = np.delete(tables, -2, axis=-1)
+    if _is_padded(batches):
+        is_row = np.arange(batches.size) < batches.counts(np.arange(first, end))[:, None]
+        tables = np.dstack([np.where(is_row[..., None], tables, tables[:, :1]), is_row])
+    numbers: Numbers = [weights.tolist(), *tables.reshape(end - first, -1).T.tolist()]
     if fit.penalty:
         numbers += map(repeat, [*fit.penalty.l2.tolist(), *fit.penalty.l1.tolist()])
     return numbers

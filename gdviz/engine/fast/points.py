@@ -1,0 +1,64 @@
+"""A function at one point at a time, on floats, for the many trials of a line search."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.caching import cached
+from gdviz.engine.descent import Loss
+from gdviz.engine.fast.tracing import Symbol
+from gdviz.engine.fast.writing import CANNOT_BE_WRITTEN, FLOAT_ERRORS, Writer, function_of
+from gdviz.engine.formulas.tree import Formula
+
+OnFloats = Callable[..., Sequence[float]]
+
+
+def _on_floats(terms_at: Callable[..., Sequence[Any]], size: int) -> OnFloats:
+    theta, writer = [Symbol(f"theta{i}") for i in range(size)], Writer()
+    try:
+        with np.errstate(all="ignore"):
+            results = [writer.name(term) for term in terms_at(*theta)]
+    except CANNOT_BE_WRITTEN:
+        return lambda *point: terms_at(*np.array(point))
+    body = [*writer.lines, f"return {', '.join(results)},"]
+    return function_of([symbol.operation for symbol in theta], body)
+
+
+class _Pointwise:
+    l1 = 0.0
+
+    def __init__(self, formula: Formula, in_numpy: Loss) -> None:
+        from gdviz.engine.formulas.derivatives import differentiate  # SymPy is slow to import
+
+        self._in_numpy, self._size = in_numpy, len(formula.variables)
+        self._derivatives = differentiate(formula)
+        self._value = _on_floats(lambda *theta: [formula.at(*theta)], self._size)
+        self._gradient = _on_floats(self._derivatives.at, self._size)
+
+    @cached
+    def _hessian(self) -> OnFloats:
+        return _on_floats(self._derivatives.second.at, self._size)
+
+    def value(self, theta: Array) -> Any:
+        try:
+            return self._value(*theta.tolist())[0]
+        except FLOAT_ERRORS:
+            return self._in_numpy.value(theta)
+
+    def gradient(self, theta: Array) -> Array:
+        try:
+            return np.array(self._gradient(*theta.tolist()), float)
+        except FLOAT_ERRORS:
+            return self._in_numpy.gradient(theta)
+
+    def hessian(self, theta: Array) -> Array:
+        try:
+            return np.array(self._hessian(*theta.tolist()), float).reshape(self._size, self._size)
+        except FLOAT_ERRORS:
+            return self._in_numpy.hessian(theta)
+
+
+pointwise = lru_cache(maxsize=4)(_Pointwise)
