@@ -24,6 +24,15 @@ def apart(lines: list[Array]) -> Array:
     return np.concatenate([gap, *(part for line in lines for part in (line, gap))])
 
 
+def only(points: Array, kept: Array) -> Array:
+    """The line with just these of its segments, and a break where others are left out."""
+    if kept.all():
+        return points
+    starts_one, ends_one = np.append(kept, False), np.append(False, kept)
+    used = starts_one | ends_one
+    return np.insert(points[used], np.flatnonzero(~starts_one[used]) + 1, np.nan, axis=0)
+
+
 def corners(box: QRectF, margin: float = 0) -> tuple[Array, Array]:
     low = np.array([box.left() - margin, box.top() - margin])
     return low, np.array([box.right() + margin, box.bottom() + margin])
@@ -70,6 +79,23 @@ def without_repeats(points: Array, grain: float = 0.6) -> Array:
     kept = np.ones(len(points), dtype=bool)
     kept[1:-1] = np.logical_or(*(cells[1:-1] != cells[:-2]).T)
     return points[kept]
+
+
+def simplified(points: Array, stray: float) -> Array:
+    """Without points that a straight line passes closely. It strays no further than this from any."""
+    line, used = points @ (1, 1j), np.zeros(len(points))  # how far each segment strays already
+    for _halving in range(4):
+        before, middle, after = line[:-2:2], line[1:-1:2], line[2::2]
+        with np.errstate(all="ignore"):
+            along = (middle - before) / (after - before)  # 0 to 1 on the line from before to after
+            off = np.abs((along - along.real.clip(0, 1)) * (after - before))
+        off += np.maximum(used[:-2:2], used[1:-1:2])
+        dropped = 2 * np.flatnonzero(off < stray) + 1
+        used[dropped - 1] = off[dropped // 2]
+        kept = np.full(len(line), True)
+        kept[dropped] = False
+        line, used = line[kept], used[kept]
+    return np.column_stack([line.real, line.imag])
 
 
 def until_gone(points: Array, box: QRectF) -> Array:
