@@ -29,7 +29,8 @@ PARTS = [
     ("sweep", FIT | {"batch_size": "full"}, ("Final loss at each rate", "learning rate", MSE),
      "grid, curve, ball, exact, limit, diverges"),
     ("surface3d", FIT, ("Cost surface", "w", "b"),
-     "floor, floor contours, surface, rim, z tick, z label, path, shadow, plumb line, ball, exact"),
+     "floor, floor contours, surface, rim, z tick, z label, path, steps, start, shadow, "
+     "plumb line, ball, exact"),
 ]  # fmt: skip
 
 

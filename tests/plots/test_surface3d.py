@@ -5,9 +5,12 @@ from numpy.testing import assert_allclose
 from gdviz.exporters.figure import Figure
 from gdviz.files.opening import open_document
 from gdviz.plots import geometry
+from gdviz.plots.canvas import width_of
+from gdviz.plots.shapes import Lines, Marks, Text
 from gdviz.plots.surface.mesh import CLEARANCE, HEIGHT
 from gdviz.plots.theme import THEMES
 from gdviz.session.scene import Scene
+from tests.drawing import along, distance, draw, joined, record, scene_of
 
 
 @pytest.fixture
@@ -40,14 +43,80 @@ def test_a_short_floor_axis_still_gives_a_scale(drawn, most):
     assert len(drawn(function="himmelblau").mesh.floor_ticks(1, most)) >= 2
 
 
-@pytest.mark.parametrize("lr", [1.2, 3, 1e4])
-def test_a_diverging_path_follows_the_surface_until_it_leaves(drawn, lr):
-    plot = drawn(function="x^2 + y^2", init=(-2, 1), lr=lr, epochs=30)
-    points = plot.mesh.trace(plot.shown.run.path)
-    assert np.isnan(points[-1]).all()
-    middles = (points[:-2] + points[1:-1]) / 2
-    middles = middles[np.abs(middles[:, :2]).max(axis=1) < 1]
+@pytest.mark.parametrize("lr", [0.9, 1.2, 3, 1e4])
+def test_each_step_is_a_straight_line_between_two_points_of_the_surface(qapp, lr):
+    picture = draw("surface3d", function="x^2 + y^2", init=(-2, 1), lr=lr, epochs=30)
+    across = np.outer((1 - 2 * lr) ** np.arange(31), (-2, 1)) / 5
     # The domain is a square about the origin, whose corners are the highest points.
-    heights = CLEARANCE + (HEIGHT - CLEARANCE) * (middles[:, :2] ** 2).sum(axis=1) / 2
-    assert len(middles) > 20
-    assert_allclose(middles[:, 2], heights, atol=0.002)
+    heights = CLEARANCE + (HEIGHT - CLEARANCE) * (across**2).sum(axis=1) / 2
+    stops = picture.plot.project(np.column_stack([across, heights]))
+    drawn = picture.line_pixels("path")
+    assert distance(along(drawn), joined(stops)).max() < 0.7
+    assert distance(stops[np.abs(across).max(axis=1) < 1], drawn).max() < 0.7
+    dots = picture.mark_pixels("steps")
+    assert distance(dots, np.stack([stops, stops], axis=1)).max(initial=0) < 0.05
+    assert len(dots) or lr >= 3
+    assert picture.texts("off scale") == (["off the plot"] if lr > 1 else [])
+
+
+def test_a_diverging_fit_is_seen_to_leap_from_wall_to_wall(qapp):
+    picture = draw("surface3d", ([1, 2], [300, 500]), lr=0.8, epochs=10, scaling="none")
+    stops = picture.plot.project(picture.plot.mesh.lift(picture.scene.run.path[1:4]))
+    assert_allclose(picture.mark_pixels("steps"), stops)
+
+
+def depth_behind_saddle(places, toward):
+    """How far under z = x² − y² the line of sight from each of its points passes, in the box."""
+
+    def up(x, y):
+        return CLEARANCE + (HEIGHT - CLEARANCE) * (x**2 - y**2 + 1) / 2
+
+    points = np.column_stack([places, up(*places.T)])
+    x, y, z = (points + np.linspace(0, 3, 600)[:, None, None] * toward).T
+    return np.where(np.maximum(abs(x), abs(y)) <= 1, up(x, y) - z, 0).max(axis=1)
+
+
+@pytest.mark.parametrize("azimuth, elevation", [(28, 15), (0, 20), (-70, 10), (60, 25), (170, 25)])
+def test_what_lies_behind_the_surface_is_faint(qapp, azimuth, elevation):
+    look = {"azimuth": azimuth, "elevation": elevation}
+    settings = {"domain": [-1, 1], "init": [0.95, 0.05], "lr": 0.02, "epochs": 74}
+    picture = draw("surface3d", function="x^2 - y^2", look=look, **settings)
+    turn, tilt = np.radians([azimuth, elevation])
+    toward = np.array([np.sin(turn) * np.cos(tilt), -np.cos(turn) * np.cos(tilt), np.sin(tilt)])
+    path, plot = picture.scene.run.path, picture.plot
+    depth, points = depth_behind_saddle(path, toward), plot.project(plot.mesh.lift(path))
+    to_faint, to_bold = np.full((2, len(path)), np.inf)
+    for entry in picture.find("path", Lines):
+        to_kind = to_bold if entry.shape.opacity == 1 else to_faint
+        np.minimum(to_kind, distance(points, np.stack(entry.shape[:2], axis=1)), out=to_kind)
+    assert (depth > 0.04).any() == (azimuth != 170)
+    assert to_faint[depth > 0.04].max(initial=0) < 0.7
+    assert to_bold[depth < 1e-9].max(initial=0) < 0.7
+    ends = np.array([[0.0, -1], [0, 1]])
+    depths, places = depth_behind_saddle(ends, toward), plot.project(plot.mesh.lift(ends))
+    assert len(picture.mark_pixels("edge best")) == 2
+    for entry in picture.find("edge best", Marks):
+        for mark in entry.shape.points:
+            assert (entry.shape.opacity < 1) == (depths[abs(places - mark).sum(1).argmin()] > 0.02)
+
+
+def test_dropped_balls_rest_on_the_surface(qapp):
+    picture = draw("surface3d", function="sin(x)cos(y) + 0.1x^2", look={"balls": True})
+    surface = picture.plot.project(picture.plot.mesh.points) @ (1, 1j)
+    marks = np.vstack([picture.mark_pixels("dropped"), picture.mark_pixels("settled")]) @ (1, 1j)
+    assert 100 < len(marks) < len(picture.scene.balls.starts)
+    assert np.abs(marks[:, None] - surface).min(axis=1).max() < 6
+
+
+@pytest.mark.parametrize("azimuth, elevation", [(28, 34), (-120, 15), (5, 60), (80, 90), (140, 0)])
+def test_no_label_lies_on_the_surface_or_off_the_picture(qapp, azimuth, elevation):
+    scene = scene_of(function="himmelblau", look={"azimuth": azimuth, "elevation": elevation})
+    picture = record(scene, "surface3d")[0]
+    surface, body = picture.find("surface")[0].shape.corners, picture.plot.body
+    for role in ("x tick", "y tick", "z tick", "x label", "y label"):
+        for entry in picture.find(role, Text):
+            x, y, text, _colour, align, size, *_rest = entry.shape
+            half = np.array([width_of(text, size) / 2, size / 2.5])
+            centre = np.array([x + (1 - 2 * align) * half[0], y])
+            assert not (np.abs(surface - centre) < half).all(axis=1).any(), text
+            assert geometry.inside(np.array([centre - half, centre + half]), body).all(), text

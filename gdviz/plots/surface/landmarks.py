@@ -3,7 +3,10 @@
 import numpy as np
 
 from gdviz.engine.arrays import Array
+from gdviz.session.scene import Scene
 from gdviz.session.track import Track
+
+WIDER = (2.5, 6.0)  # so few, so that a frame seldom changes while the rate is dragged
 
 
 def landmarks(track: Track) -> Array:
@@ -25,3 +28,16 @@ def landmarks(track: Track) -> Array:
     directions = model.curvature.directions
     turns = start + np.cumsum(directions * (directions @ (optimum - start))[:, None], axis=0)
     return np.concatenate([[start, optimum, start + 1.7 * (turns[0] - start)], turns])
+
+
+def widening(scene: Scene) -> float:
+    """How many times wider than its landmarks a bowl should be, to show a run climbing out of it."""
+    objective = scene.objective
+    if not (objective.quadratic and objective.fit and objective.exact):
+        return 1.0
+    floor, growth = objective.best_value or 0.0, 1.0
+    for _index, track in scene.sharing("surface_key"):
+        start, highest = float(track.loss.at(0)), track.loss.bounds[1]
+        if start > floor and highest > 2 * start:
+            growth = max(growth, np.sqrt((highest - floor) / (start - floor)))
+    return 1.0 if growth < 1.2 else WIDER[0] if growth < WIDER[0] else WIDER[1]

@@ -1,29 +1,45 @@
 """The mesh of the 3-D surface, in a box from −1 to 1 across and from 0 to HEIGHT up."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gdviz.engine.arrays import Array
+from gdviz.engine.caching import cached
 from gdviz.plots import geometry, ticks
 from gdviz.plots.chart import Frame
 from gdviz.plots.shapes import Mesh
 from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.cost_surface import CostSurface, grid_over
+from gdviz.plots.surface.sight import FINE, Sight, refined
 from gdviz.plots.theme import Theme, blend
 from gdviz.plots.ticks import Ticks
 
 HEIGHT = 1.2
-CEILING = 1.5 * HEIGHT  # a star or a ball above this is out of the picture
+BOX = np.array([[-1, -1, 0], [1, 1, 1.05 * HEIGHT]])  # what lies outside is off the plot
 CLEARANCE = 0.14  # between the floor and the lowest point
 SIDE = 49
-FAR = 4  # points are held within this, and a path that goes further has left the picture
-MOST_PIECES = 3000
 MOST_CREASES = 30
 LIGHT = np.array([-0.45, -0.35, 0.82])
 
 
+def in_box(points: Array) -> Array:
+    return ((points >= BOX[0] - 1e-6) & (points <= BOX[1] + 1e-6)).all(axis=-1)
+
+
+class Skin(NamedTuple):
+    """The faces between a grid of points, and the contours under them."""
+
+    points: Array
+    centres: Array
+    normals: Array  # upwards
+    mesh: Mesh
+    floor_lines: Array
+
+
 class SurfaceMesh:
     def __init__(self, surface: CostSurface, frame: Frame, marks: Array, theme: Theme) -> None:
-        self.surface, self.frame, self._marks = surface, frame, marks
+        self.surface, self.frame, self._marks, self._theme = surface, frame, marks, theme
         if surface.objective.survey is None:
             # Stretching either axis freely would pass every valley off as a round bowl.
             units = np.array([1, surface.stretch()])
@@ -42,30 +58,47 @@ class SurfaceMesh:
         # Steep walls would flatten everything else, so such a function's height is compressed.
         self.is_log = not isinstance(surface, Bowl) and high - low > 8 * (middle - low) > 0
         self._knee = (middle - low) / 4
-        points = np.where(np.isfinite(heights)[..., None], self.lift(places), np.nan)
-        self.rim, self.points = points[-1], points.reshape(-1, 3)
+        ups = np.where(np.isfinite(heights), self._up(heights.clip(-1e300, 1e300)), np.nan)
+        self._grid = np.dstack([self._across(places), ups])
+        self._grid[np.isnan(ups)] = np.nan
+        self.rim, self.points = self._grid[-1], self._grid.reshape(-1, 3)
         peaks = self.points[np.argsort(-self.points[:, 2])[:8]]
-        outline = np.concatenate([points[::3, ::3].reshape(-1, 3), peaks])
+        outline = np.concatenate([self._grid[::3, ::3].reshape(-1, 3), peaks])
         self.outline = outline[np.isfinite(outline).all(axis=1)]
-        stars = self.lift(surface.stars)
-        self.stars = np.where((stars[:, 2:] >= 0) & (stars[:, 2:] <= CEILING), stars, np.nan)
-        at = np.arange(len(self.points)).reshape(points.shape[:2])
-        quads = np.stack([at[:-1, :-1], at[:-1, 1:], at[1:, 1:], at[1:, :-1]], axis=2)
-        quads = quads[np.isfinite(self.points[quads]).all(axis=(2, 3))]
-        corners = self.points[quads]
-        self.centres = corners.mean(axis=1)
-        normals = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
-        self.normals = normals / (np.linalg.norm(normals, axis=1) * np.sign(normals[:, 2]))[:, None]
-        self.faces = Mesh(quads, self._palette(theme))
-        rings = [
-            np.concatenate([ring[:: 1 + len(ring) // 80], ring[-1:]])
-            for contour in surface.contours(self.frame)
-            for ring in contour.rings
-        ]
-        floor = self._across(geometry.apart(rings))
-        floor[np.abs(floor).max(axis=1) > 1] = np.nan
-        self.floor_lines = np.column_stack([floor, np.zeros(len(floor))])
+        self.stars = self.rest(surface.stars)
+        rings = [ring for contour in surface.contours(self.frame) for ring in contour.rings]
+        self._rings = self._across(geometry.apart(rings))
+        self._rings[np.abs(self._rings).max(axis=1) > 1] = np.nan
         self.creases = self._creases()
+
+    @cached
+    def skin(self) -> Skin:
+        return self._skin(self._grid, 0.002)
+
+    @cached
+    def rough_skin(self) -> Skin:
+        """With a quarter of the faces, for while it is turned."""
+        return self._skin(self._grid[::2, ::2], 0.015)
+
+    def _skin(self, grid: Array, stray: float) -> Skin:
+        points = grid.reshape(-1, 3)
+        at = np.arange(len(points)).reshape(grid.shape[:2])
+        quads = np.stack([at[:-1, :-1], at[:-1, 1:], at[1:, 1:], at[1:, :-1]], axis=2)
+        quads = quads[np.isfinite(points[quads]).all(axis=(2, 3))]
+        corners = points[quads]
+        centres = corners.mean(axis=1)
+        normals = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
+        normals /= (np.linalg.norm(normals, axis=1) * np.sign(normals[:, 2]))[:, None]
+        faces = Mesh(quads, self._palette(centres, normals))
+        floor_lines = np.insert(geometry.simplified(self._rings, stray), 2, 0, axis=1)
+        return Skin(points, centres, normals, faces, floor_lines)
+
+    @cached
+    def sight(self) -> Sight:
+        if not self.is_bowl:
+            return Sight(refined(self._grid[..., 2]), is_glass_outside=False)
+        table = refined(self.lift(grid_over(self.frame, FINE // 6 + 1))[..., 2])
+        return Sight(np.where(table <= HEIGHT, table, np.nan), is_glass_outside=True)
 
     def _creases(self) -> Array:
         """On a bowl, which is glass, as far as its rim. Otherwise on the floor. A break ends each."""
@@ -102,11 +135,11 @@ class SurfaceMesh:
         radii = np.linspace(0, 1.12 * radius, 19)[:, None, None]
         return centre + radii * circle / steepness @ axes * frame.size
 
-    def _palette(self, theme: Theme) -> Array:
+    def _palette(self, centres: Array, normals: Array) -> Array:
         """Each face's colour and then, for a bowl, each face's colour as glass."""
-        share = ((self.centres[:, 2] - CLEARANCE) / (HEIGHT - CLEARANCE)).clip(0, 1) ** 0.7
-        lit = 0.78 + 0.25 * np.nan_to_num(self.normals @ LIGHT)
-        shades = (blend(theme.heights, share) * lit[:, None]).clip(0, 255).astype(int)
+        share = ((centres[:, 2] - CLEARANCE) / (HEIGHT - CLEARANCE)).clip(0, 1) ** 0.7
+        lit = 0.78 + 0.25 * np.nan_to_num(normals @ LIGHT)
+        shades = (blend(self._theme.heights, share) * lit[:, None]).clip(0, 255).astype(int)
         opacities = (255, 85) if self.is_bowl else (255,)
         return np.vstack([np.insert(shades, 3, opacity, axis=1) for opacity in opacities])
 
@@ -122,25 +155,12 @@ class SurfaceMesh:
     def lift(self, places: Array) -> Array:
         """From two parameters to the point of the surface above them."""
         up = self._up(self.surface.heights(places))[..., None]
-        return np.concatenate([self._across(places), up], axis=-1).clip(-FAR, FAR)
+        return np.concatenate([self._across(places), up], axis=-1)
 
-    def trace(self, path: Array) -> Array:
-        """The path in pieces so short that it lies on the surface.
-
-        One that has left for good ends in NaN, since its later leaps would only blot the picture.
-        """
-        near = np.flatnonzero(np.abs(self.lift(path)).max(axis=1) < FAR)
-        kept = near[-1] + 1 if len(near) else 1
-        has_left, path = kept < len(path), path[: kept + 1].copy()
-        lengths = np.nan_to_num(np.abs(np.diff(path, axis=0) / self.frame.size).max(axis=1))
-        if has_left and lengths[-1] > FAR:
-            path[-1] = path[-2] + (path[-1] - path[-2]) * (FAR / lengths[-1])
-        lengths = lengths.clip(max=FAR)
-        pieces = 1 + (lengths * min(50, MOST_PIECES / (lengths.sum() or 1))).astype(int)
-        knots = np.concatenate([[0], np.cumsum(pieces)])
-        between = np.arange(knots[-1] + 1)
-        points = self.lift(np.column_stack([np.interp(between, knots, axis) for axis in path.T]))
-        return np.vstack([points, np.full(3, np.nan)]) if has_left else points
+    def rest(self, places: Array) -> Array:
+        """Like `lift`, but NaN where the picture has no surface for a marker to rest on."""
+        points = self.lift(places)
+        return np.where(in_box(points)[..., None], points, np.nan)
 
     def floor_ticks(self, axis: int, most: float) -> Ticks:
         low, high = self.frame[2 * axis : 2 * axis + 2]

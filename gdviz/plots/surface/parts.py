@@ -67,11 +67,11 @@ def crease_keys(scene: Scene, theme: Theme) -> list[Key]:
     return [Key(_("crease: one error is 0"), theme.warning, "thin", "crease")]
 
 
-def draw_best(canvas: Drawing, surface: CostSurface, places: Array) -> None:
+def draw_best(canvas: Drawing, surface: CostSurface, places: Array, opacity: float = 1.0) -> None:
     """The places are those of its stars. Only a point with no better ground beside it gets one."""
-    ink, on_a_slope = canvas.theme.ink, surface.on_a_slope
-    canvas.role("exact").markers(places[~on_a_slope], ink, 7.5, "star", halo=True)
-    canvas.role("edge best").markers(places[on_a_slope], ink, 4.5, "diamond", halo=True)
+    ink, on_a_slope, halo = canvas.theme.ink, surface.on_a_slope, opacity == 1
+    canvas.role("exact").markers(places[~on_a_slope], ink, 7.5, "star", opacity, halo)
+    canvas.role("edge best").markers(places[on_a_slope], ink, 4.5, "diamond", opacity, halo)
 
 
 def estimate_notes(scene: Scene, theme: Theme) -> list[Key]:
