@@ -52,18 +52,23 @@ def typed_model(rows, batch_size):
     return faster(what, *times, "NumPy loop", 1)
 
 
-def method(target, epochs, lr, **settings):
-    formula = "(1 - x)^2 + 100(y - x^2)^2"
+def method(target, epochs, lr, formula="rosenbrock", **settings):
     times = side_by_side(
         lambda _i: gdviz.run(function=formula, init=START, lr=lr, epochs=epochs, **settings).loss,
         lambda _i: method_loop(START, lr, epochs, **settings),
     )
-    what = f"{', '.join(settings.values())}, {epochs:,} steps on a typed function"
+    what = f"{', '.join(settings.values())}, {epochs:,} steps on {formula}"
     return faster(what, *times, "NumPy loop", target)
 
 
 def methods():
-    yield method(2.5, int(RANDOM.integers(10_000, 30_000)), 1e-3, optimizer="sgd")
+    yield method(
+        2.5,
+        int(RANDOM.integers(10_000, 30_000)),
+        1e-3,
+        "(1 - x)^2 + 100(y - x^2)^2",
+        optimizer="sgd",
+    )
     yield method(1, 1000, 1, optimizer="adadelta")
     yield method(1, 1000, 0.01, optimizer="adamw")
     yield method(1, 1000, 1, optimizer="sgd", line_search="backtracking")
