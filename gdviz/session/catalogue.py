@@ -34,6 +34,7 @@ class Entry(NamedTuple):
     applies: Callable[[Experiment], bool] = always
     is_wide: bool = False  # it wants width more than height
     has_tab: Callable[[Experiment], bool] = always  # or else it waits in its panel's menu
+    short_title: str = ""  # for a narrow panel
 
 
 CATALOGUE = {
@@ -42,13 +43,16 @@ CATALOGUE = {
     "surface": Entry(N_("Map"), "surface_tab", "surface.map_plot:MapPlot"),
     "surface3d": Entry(N_("3-D"), "surface_tab", "surface.surface3d_plot:Surface3DPlot"),
     "slice": Entry(N_("Slice"), "surface_tab", "surface.slice_plot:SlicePlot"),
-    "step": Entry(N_("This step"), "detail_tab", "worked_plot:StepPlot", is_wide=True),
+    "step": Entry(
+        N_("This step"), "detail_tab", "worked_plot:StepPlot", is_wide=True, short_title=N_("Step")
+    ),
     "normal": Entry(
         N_("Normal equation"),
         "detail_tab",
         "worked_plot:NormalEquationPlot",
         is_quadratic,
         is_wide=True,
+        short_title=N_("Normal eq."),
     ),
     "parameters": Entry(
         N_("Parameters"), "detail_tab", "parameters_plot:ParametersPlot", is_wide=True

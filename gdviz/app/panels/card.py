@@ -10,7 +10,8 @@ from gdviz.app.controller import Controller
 from gdviz.app.gestures import gesture_for
 from gdviz.app.panels.card_tools import tools_for
 from gdviz.app.panels.plot_view import PlotView
-from gdviz.app.panels.widgets import STRETCH, Choice, column, explain, label, row, tool
+from gdviz.app.panels.tab_row import TabRow
+from gdviz.app.panels.widgets import Choice, column, explain, label, row, tool
 from gdviz.app.playback import Playback
 from gdviz.i18n import N_, _
 from gdviz.plots.plot import Style
@@ -59,9 +60,8 @@ class Card(QFrame):
         self.title.setMinimumWidth(10)
         self.title.setContentsMargins(0, 0, 8, 0)
         names = SLOTS[slot] if len(SLOTS[slot]) > 1 else ()
-        self.tabs = {
-            n: tool(_(PLOTS[n]), partial(self._open_tab, n), checkable=True) for n in names
-        }
+        self.tab_row = TabRow(self.title, names, self._open_tab)
+        self.tabs = self.tab_row.tabs
         self.options = tool(
             "⋯",
             lambda _on: self._show_menu(self.options.mapToGlobal(self.options.rect().bottomLeft())),
@@ -69,20 +69,12 @@ class Card(QFrame):
         explain(self.options, _("Options for this plot"))
         self.header = QWidget()
         self.header.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.header.setLayout(
-            row(
-                self.title,
-                *self.tabs.values(),
-                STRETCH,
-                *self.make_tools(),
-                self.options,
-                spacing=2,
-            )
-        )
+        heading = row(self.tab_row, *self.make_tools(), self.options, spacing=2)
+        heading.setStretchFactor(self.tab_row, 1)
+        self.header.setLayout(heading)
         self.header.setContentsMargins(7, 1, 1, 0)
         self.setLayout(column(self.header, self.view, spacing=0, margin=3))
         self.header.setVisible(not style.titled)
-        self._tabs_on_show: list[str] = []
         self.extra_actions: list[tuple[str, Callable[[str], None]]] = []
 
     def make_tools(self) -> list[QWidget]:
@@ -100,7 +92,7 @@ class Card(QFrame):
         name: str = getattr(scene.view, TAB_OPTIONS[self.slot]) if self.tabs else self.slot
         return name if scene.offers(name) else SLOTS[self.slot][0]
 
-    def _open_tab(self, name: str, _checked: bool) -> None:
+    def _open_tab(self, name: str) -> None:
         self._controller.look(**{TAB_OPTIONS[self.slot]: name})
 
     def _wanted_tabs(self) -> list[str]:
@@ -112,7 +104,7 @@ class Card(QFrame):
 
     def draw(self) -> None:
         self.view.display(self.name)
-        if self._wanted_tabs() != self._tabs_on_show:  # they follow the optimiser too
+        if self._wanted_tabs() != self.tab_row.wanted:  # they follow the optimiser too
             self.refresh()
 
     def refresh(self) -> None:
@@ -120,12 +112,10 @@ class Card(QFrame):
         plot = self.view.plot
         if plot is None:
             return
-        self._tabs_on_show = shown = self._wanted_tabs()
-        for name, tab in self.tabs.items():
-            tab.setChecked(name == self.name)
-            tab.setVisible(name in shown)
-        self.title.setVisible(self.slot == "surface_tab" or not shown)
-        self.title.setText(_("Surface") if shown else plot.title())
+        shown = self._wanted_tabs()
+        above_tabs = _("Surface") if self.slot == "surface_tab" else ""
+        self.title.setText(above_tabs if shown else plot.title())
+        self.tab_row.offer(shown, self.name)
         self.view.setAccessibleName(plot.title())
         hint = gesture_for(plot).hint
         self.header.setToolTip(f"{_(hint) if hint else ''} {_('Double-click to enlarge.')}".strip())
