@@ -16,6 +16,19 @@ def first_paint():
     yield costs("First paint", *times, "Matplotlib script", 1)
 
 
+def fixes():
+    def command(*flags):
+        return lambda _i: python("-m", "gdviz", "run", *flags)
+
+    cases = {"a rate that diverges": ("--lr", 5)}
+    for degree in (4, 7, 10):
+        flags = ("--dataset", "curve", "--degree", degree, "--scaling", "none", "--lr", 0.01)
+        cases[f"degree {degree} on raw x"] = flags
+    for what, flags in cases.items():
+        times = side_by_side(command(*flags), command(), 3, 1)
+        yield costs(f"`gdviz run` with a fix for {what}", *times, "a default run", 3)
+
+
 def exports():
     animation = ("--size", "1280x720", "--frames", 120, "--fps", 20)
     cases = [

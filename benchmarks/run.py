@@ -19,12 +19,14 @@ PARTS = [
     *(
         window.new_rate,
         window.playback,
+        window.every_playback,
         window.drags,
+        window.every_drag,
         window.turning,
         window.while_busy,
         window.memory,
     ),
-    *(processes.first_paint, processes.exports),
+    *(processes.first_paint, processes.fixes, processes.exports),
 ]
 
 

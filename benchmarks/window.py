@@ -15,6 +15,15 @@ import gdviz
 
 SIZE = (1400, 860)
 FRAME = 33.3  # ms, for 30 frames a second
+THOUSAND_STEPS = {"samples": 200, "batch_size": 10, "epochs": 50}
+MODELS = {
+    "ridge": {"l2": 0.1},
+    "the lasso": {"l1": 0.1},
+    "Huber": {"loss": "huber"},
+    "absolute error": {"loss": "mae"},
+    "logistic": {"dataset": "blobs"},
+    "a typed model": {"dataset": "wave"},
+}
 
 
 @contextmanager
@@ -69,7 +78,7 @@ def playing(window, frames=120):
 
 
 def new_rate():
-    for rows, epochs, target in ((1000, 10, 5), (1000, 1000, 20)):
+    for rows, epochs, target in ((1000, 10, 10), (1000, 1000, 30)):
         x, y = line_data(rows)
         with (
             opened((x, y), lr=0.01, batch_size=10, epochs=epochs) as window,
@@ -95,18 +104,35 @@ def new_rate():
         )
 
 
+def matplotlib_frame():
+    x, y = line_data(200)
+    path, loss = numpy_loop(x, y, 0.05, 10, 20)
+    with matplotlib_window() as canvas:
+        plots = FourPlots(canvas.figure, x, y, path, loss)
+        return median(lambda number: (plots.show(path, loss, 10 * number), redraw(canvas)), 20)
+
+
+def every_playback():
+    cases = {name: {**settings, **THOUSAND_STEPS} for name, settings in MODELS.items()}
+    for tab in ("step", "normal", "sweep", "convergence"):
+        cases[tab] = {"look": {"detail_tab": tab}}
+    for tab in ("surface3d", "slice"):
+        cases[tab] = {"look": {"surface_tab": tab}}
+    cases["BFGS"] = {"function": "rosenbrock", "optimizer": "bfgs", "look": {"detail_tab": "ray"}}
+    for name, settings in cases.items():
+        with opened(**settings) as window:
+            ours, peer = playing(window, 60), matplotlib_frame()
+        yield faster(f"A playback frame, {name}", ours, peer, "Matplotlib redraw", 10)
+
+
 def playback():
     x, y = line_data(200)
     path, loss = numpy_loop(x, y, 0.05, 10, 20)
     with opened() as window, matplotlib_window() as canvas:
         plots = FourPlots(canvas.figure, x, y, path, loss)
-        peer = median(lambda number: (plots.show(path, loss, 10 * number), redraw(canvas)), 20)
         default = playing(window)
-        yield faster("A playback frame", default, peer, "Matplotlib redraw", 6)
-        window.controller.look(detail_tab="step")
-        yield faster(
-            "The same, with the step worked out", playing(window), peer, "Matplotlib redraw", 6
-        )
+        yield faster("A playback frame", default, matplotlib_frame(), "Matplotlib redraw", 10)
+        redraw(canvas)
         background = canvas.copy_from_bbox(canvas.figure.bbox)
 
         def blit(number):
@@ -126,7 +152,7 @@ def playback():
 
 
 def dragging(window, slot, radius=40):
-    """Milliseconds from each move of the pointer to the repainted window."""
+    """Seconds from each move of the pointer to the repainted window."""
     view = window.workspace.grid.cards[slot].view
     centre = view.plot.body.center()
     gesture = view.gesture()
@@ -137,26 +163,43 @@ def dragging(window, slot, radius=40):
         gesture.drag(centre + QPointF(np.cos(number / 5), np.sin(number / 5)) * radius)
         window.wait()
 
-    return 1000 * median(move, 40)
+    return median(move, 40)
+
+
+def sliding(window, name, share=1e-3):
+    start = getattr(window.run.settings, name)
+    return median(
+        lambda number: (window.change(**{name: start * (1 - share * number)}), window.wait()), 40
+    )
 
 
 def drags():
-    with opened(compare="lr=0.002,0.05,0.3") as window:
-        taken = median(lambda number: (window.change(lr=0.2 + number / 1000), window.wait()), 40)
-        yield within("Dragging a rate among three compared runs", 1000 * taken, FRAME, "ms")
+    def against_matplotlib(what, taken):
+        return faster(f"Dragging {what}", taken, matplotlib_frame(), "Matplotlib redraw", 5)
+
     with opened() as window:
-        taken = median(lambda number: (window.change(noise=1 + number / 100), window.wait()), 40)
-        yield within("Dragging the noise", 1000 * taken, FRAME, "ms")
+        yield against_matplotlib("the rate", sliding(window, "lr"))
+    with opened(compare="lr=0.002,0.05,0.3") as window:
+        yield against_matplotlib("a rate among three compared runs", sliding(window, "lr"))
+    with opened() as window:
+        yield against_matplotlib("the noise", sliding(window, "noise"))
     with opened(samples=999) as window:
         window.workspace.grid.cards["data"].set_editing(True)
-        yield within("Dragging a point among 1,000", dragging(window, "data"), FRAME, "ms")
+        yield against_matplotlib("a point among 1,000", dragging(window, "data"))
     with opened(function="himmelblau", epochs=500) as window:
-        yield within(
-            "Dragging the start of 500 steps on a function",
-            dragging(window, "surface_tab"),
-            FRAME,
-            "ms",
-        )
+        taken = dragging(window, "surface_tab")
+        yield against_matplotlib("the start of 500 steps on a function", taken)
+
+
+def every_drag():
+    for model, settings in MODELS.items():
+        for name in ("lr", "noise"):
+            with opened(**settings, **THOUSAND_STEPS) as window:
+                yield within(f"Dragging {name}, {model}", 1000 * sliding(window, name), FRAME, "ms")
+    for optimizer in ("adam", "newton", "conjugate-gradient", "bfgs"):
+        with opened(function="himmelblau", optimizer=optimizer, epochs=100) as window:
+            taken = 1000 * dragging(window, "surface_tab")
+        yield within(f"Dragging the start of 100 steps, {optimizer}", taken, FRAME, "ms")
 
 
 def turning():
@@ -173,7 +216,7 @@ def turning():
         axes.plot_surface(x, y, (x * x + y - 11) ** 2 + (x + y * y - 7) ** 2, cmap="viridis")
         peer = median(lambda number: (axes.view_init(30, number), redraw(canvas)), 20)
         yield faster(
-            "Turning the 3-D view", dragging(window, "surface_tab") / 1000, peer, "plot_surface", 5
+            "Turning the 3-D view", dragging(window, "surface_tab"), peer, "plot_surface", 5
         )
 
 
