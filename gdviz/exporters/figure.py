@@ -1,4 +1,4 @@
-"""A figure laid out for the page: the window's own plots, in large type, with a legend and a caption."""
+"""A figure laid out for the page: the window's own plots in large type, a title and a legend."""
 
 from collections.abc import Sequence
 from math import ceil, sqrt
@@ -8,20 +8,30 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
 
-from gdviz.plots import catalogue, legend
+from gdviz.errors import InputError
+from gdviz.i18n import _
+from gdviz.plots import catalogue, layout, legend
 from gdviz.plots.canvas import Canvas
+from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing, Medium
 from gdviz.plots.legend import Key
-from gdviz.plots.plot import MARGIN, Style
+from gdviz.plots.loss_scale import LossScale
+from gdviz.plots.plot import MARGIN, Plot, Style
 from gdviz.plots.recording import Recorder, Recording
+from gdviz.plots.split import Split
 from gdviz.plots.theme import Theme, colour
+from gdviz.session.composing import is_split
 from gdviz.session.scene import Scene
 from gdviz.teaching import wording
 
-# The area, in units of a 12-unit type size, that one to four plots are laid out in. The smaller
-# it is, the larger the type and lines come out.
+# The area, in units of a 12-unit type size, that so many panels are laid out in. The smaller it is,
+# the larger the type and lines come out.
 AREAS = {1: 640 * 360, 2: 800 * 450, 3: 880 * 495, 4: 928 * 522}
+LARGEST_AREA = 1024 * 576
+SLIDE_SCALE = 1920 / 1024  # pixels to a unit; a picture larger than a slide may hold more panels
+SMALLEST_PANEL = (185, 160)  # in units, and also in pixels
 BORDER = 8
+TITLE, TITLE_LINE = 19, 25
 
 
 class Figure:
@@ -34,24 +44,64 @@ class Figure:
         medium: Medium,
         caption: bool = False,
         transparent: bool = False,
+        shrink: float = 1,
     ) -> None:
-        self.theme, self.medium, self.transparent, self.size = theme, medium, transparent, size
-        self._names = names
-        scale = sqrt(size[0] * size[1] / AREAS[len(names)])
-        self.page = QRectF(0, 0, size[0] / scale, size[1] / scale)
-        self._view = pg.GraphicsView(background=None)  # never shown; pyqtgraph's items need one
-        style = Style(theme, medium, titled=True)
-        self.plots = [catalogue.plot_class(name, scene)(style) for name in names]
-        for plot in self.plots:
-            self._view.addItem(plot)
-        self._run_keys, self._caption = legend.run_keys(scene, theme), []
+        """With `shrink` it is a preview: the same layout, in a smaller picture."""
+        self.theme, self.medium, self.transparent = theme, medium, transparent
+        self.size, self._full_size = (size[0] / shrink, size[1] / shrink), size
+        self._names, self.title = names, scene.view.title
+        self._columns = len(scene.runs) if is_split(scene) else 1
+        self._run_keys = [] if is_split(scene) else legend.run_keys(scene, theme)
+        self._caption = []
         if caption:
             parts = wording.caption(scene.experiment, scene.study.differences).split(" · ")
             self._caption = [Key(part, theme.muted) for part in parts]
+        scale = sqrt(size[0] * size[1] / AREAS.get(len(names) * self._columns, LARGEST_AREA))
+        self._lay_out(scale)
+        while self._is_crowded(1) and len(names) * self._columns > 4 and scale > SLIDE_SCALE:
+            self._lay_out(scale := max(0.95 * scale, SLIDE_SCALE))
+        self._view = pg.GraphicsView(background=None)  # never shown; pyqtgraph's items need one
+        style = Style(theme, medium, titled=True)
+        split_names = names if is_split(scene) else ()
+        self._splits = [Split(name, scene, style, len(names) > 1) for name in split_names]
+        self.plots = [plot for split in self._splits for plot in split.plots] or [
+            _whole_plot(name, scene, style) for name in names
+        ]
+        for plot in self.plots:
+            self._view.addItem(plot)
+
+    def _lay_out(self, scale: float) -> None:
+        self._scale = scale
+        self.page = QRectF(0, 0, self._full_size[0] / scale, self._full_size[1] / scale)
         inner = self.page.adjusted(BORDER, BORDER, -BORDER, -BORDER / 2)
-        self._footer_width = inner.width() - 2 * MARGIN
-        height = self._lay_out_footer(self._run_keys)[1]
-        self._grid = inner.adjusted(0, 0, 0, -height - 3) if height else inner
+        self._text_width = inner.width() - 2 * MARGIN
+        self._title_lines = legend.wrapped(self.title, self._text_width, TITLE, True)
+        above = len(self._title_lines) * TITLE_LINE + 4 if self.title else 0
+        below = self._lay_out_footer(self._run_keys)[1]
+        self._grid = inner.adjusted(0, above, 0, -below - 3 if below else 0)
+        if self._columns > 1:
+            self._places = layout.stacked(self._grid, len(self._names))
+        else:
+            self._places = layout.places(self._names, self._grid)
+
+    def _is_crowded(self, scale: float) -> bool:
+        panels, count = self._places, self._columns
+        if count > 1:
+            row = self._places[0]
+            columns = count if len(self._names) > 1 else layout.best_columns(row, count)
+            panels = layout.grid(row, count, columns)
+        wide, high = SMALLEST_PANEL
+        return any(p.width() * scale < wide or p.height() * scale < high for p in panels)
+
+    def refuse_if_crowded(self) -> None:
+        if self._is_crowded(min(self._scale, 1)):
+            self.__exit__()
+            message = _(
+                "{count} panels are too many to read at {width}x{height}. "
+                "Choose fewer plots or runs, or a larger size."
+            )
+            width, height = map(round, self._full_size)
+            raise InputError(message.format(count=len(self.plots), width=width, height=height))
 
     def __enter__(self) -> Self:
         return self
@@ -62,32 +112,31 @@ class Figure:
 
     def _lay_out_footer(self, runs: list[Key]) -> tuple[legend.Placed, float]:
         line_break = [Key("", self.theme.muted)] if runs and self._caption else []
-        return legend.lay_out(runs + line_break + self._caption, self._footer_width)
+        return legend.lay_out(runs + line_break + self._caption, self._text_width)
 
-    def _draw_footer(self, canvas: Drawing) -> None:
-        """After the plots, since it names only the runs that they drew."""
+    def _draw_surround(self, canvas: Drawing) -> None:
+        """After the plots, since legends list only what those drew."""
+        for i, line in enumerate(self._title_lines if self.title else ()):
+            x, y = self.page.center().x(), BORDER + (i + 0.5) * TITLE_LINE
+            canvas.role("figure title").text(x, y, line, self.theme.ink, 0.5, TITLE, bold=True)
+        for split in self._splits:
+            split.draw_legend(canvas)
         drawn = {role for plot in self.plots for role in plot.drawn}
         placed = self._lay_out_footer(legend.present(self._run_keys, drawn))[0]
         legend.draw(canvas, placed, self._grid.left() + MARGIN, self._grid.bottom() + 2)
 
     def display(self, scene: Scene) -> None:
-        grid = self._grid
-        wide, high = grid.width() / 2, grid.height() / 2
-        places = catalogue.cells(self._names, wide, high)
-        for plot, (row, column, rows, columns) in zip(self.plots, places, strict=True):
-            place = QRectF(
-                grid.x() + column * wide, grid.y() + row * high, columns * wide, rows * high
-            )
-            gap_after = 6 if column + columns < 2 else 0
-            plot.display(scene, QRectF(place.adjusted(6 * column, 0, -gap_after, 0).toRect()))
+        parts: Sequence[Split | Plot] = self._splits or self.plots
+        for part, place in zip(parts, self._places, strict=True):
+            part.display(scene, QRectF(place.toRect()))
 
     def record(self, scene: Scene) -> list[Recording]:
-        """Each plot, and then the footer."""
+        """Each plot, and then the title and the legends around them."""
         self.display(scene)
         plots = [plot.record() for plot in self.plots]
-        footer = Recorder(self.theme, self.page)
-        self._draw_footer(footer)
-        return [*plots, footer.recording]
+        surround = Recorder(self.theme, self.page)
+        self._draw_surround(surround)
+        return [*plots, surround.recording]
 
     def paint(self, painter: QPainter, scene: Scene, target: QRectF | None = None) -> None:
         target = target or QRectF(0, 0, *self.size)
@@ -98,7 +147,7 @@ class Figure:
         painter.save()
         painter.translate(target.topLeft())
         painter.scale(target.width() / self.page.width(), target.height() / self.page.height())
-        self._draw_footer(Canvas(painter, self.theme, self.medium, self.page, {}))
+        self._draw_surround(Canvas(painter, self.theme, self.medium, self.page, {}))
         painter.restore()
 
     def image(self, scene: Scene) -> QImage:
@@ -109,3 +158,18 @@ class Figure:
         with QPainter(image) as painter:
             self.paint(painter, scene)
         return image
+
+
+def _whole_plot(name: str, scene: Scene, style: Style) -> Plot:
+    plot = catalogue.plot_class(name, scene)(style)
+    if isinstance(plot, Chart):
+        plot.limits = catalogue.limits_of(name, scene)
+    return plot
+
+
+def refuse_impossible_limits(scene: Scene) -> None:
+    heights = [side for side in scene.view.loss_limits[2:] if side is not None]
+    if min(heights, default=1) <= 0 and LossScale.of(scene, follows_runs=True).is_log:
+        raise InputError(
+            _("A logarithmic axis cannot reach 0. Raise loss_limits, or add log_loss=false.")
+        )

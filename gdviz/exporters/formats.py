@@ -7,6 +7,7 @@ the data, which may take long but needs no Qt. The later ones are short.
 from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,8 @@ from gdviz.files.atomic import refuse_to_replace, replacing
 from gdviz.i18n import _
 from gdviz.qt import application
 from gdviz.session import sweeps
-from gdviz.session.catalogue import why_not
+from gdviz.session.catalogue import CATALOGUE, why_not
+from gdviz.session.composing import focused, is_split, named
 from gdviz.session.document import Document
 from gdviz.session.scene import Scene
 from gdviz.teaching.explained import ExplainedRun
@@ -50,7 +52,7 @@ def export_task(
             sliders.studies(given.study, options.slider)  # refuses a bad one before any work
             yield 0.0
             scene, done = (given, 0.0) if isinstance(given, Scene) else (yield from _compute(given))
-            scene = replace(scene, view=scene.view.change(**options.look))
+            scene = composed(options, scene)
             with closing(_write(drafts, options, scene)) as writing:
                 for share in writing:
                     yield done + (1 - done) * share
@@ -108,6 +110,20 @@ def _write(
             )
 
 
+def composed(options: ExportOptions, scene: Scene) -> Scene:
+    """With the view options, the title, the names and the split that the options ask for."""
+    asked = options.model_dump(include={"split", "title"}, exclude_none=True)
+    scene = replace(scene, view=scene.view.change(**options.look | asked))
+    if options.split and not is_split(scene):
+        raise InputError(_("split needs compared runs. Add compare, as in lr=0.01,0.1."))
+    if options.focus and options.focus > len(scene.runs):
+        message = _("focus must be from 1 to {high}; got {value}.")
+        raise InputError(message.format(high=len(scene.runs), value=options.focus))
+    if options.focus:
+        scene = focused(scene, options.focus - 1)
+    return scene if options.names is None else named(scene, options.names)
+
+
 def playheads_for(options: ExportOptions, scene: Scene) -> list[int]:
     last = scene.timeline.length
     playheads = list(options.steps or [last if options.step is None else options.step])
@@ -121,11 +137,13 @@ def plot_names(view: str, scene: Scene, look: Collection[str] = ()) -> list[str]
     """`look` names the view options that were asked for, and so may not be passed over."""
     from gdviz.plots.catalogue import teaching_figure
 
-    if not scene.offers(view):
-        raise InputError(why_not(view, scene.experiment))
-    names = teaching_figure(scene) if view == "all" else [view]
+    names = teaching_figure(scene) if view == "all" else view.split(",")
+    experiments = scene.study.experiments if is_split(scene) else [scene.experiment]
+    for name, experiment in product(names, experiments):
+        if not CATALOGUE[name].applies(experiment):
+            raise InputError(why_not(name, experiment))
     wanted = scene.view.sweep_over
-    if view == "sweep" and scene.swept_by(view) != wanted and "sweep_over" in look:
+    if "sweep" in view.split(",") and scene.swept_by("sweep") != wanted and "sweep_over" in look:
         message = _("This model has no sweep over {over}. Try {others}.")
         others = ", ".join(sweeps.offered(scene.experiment))
         raise InputError(message.format(over=wanted, others=others))
@@ -133,10 +151,16 @@ def plot_names(view: str, scene: Scene, look: Collection[str] = ()) -> list[str]
 
 
 def make_figure(options: ExportOptions, scene: Scene, shrink: float = 1) -> "Figure":
-    from gdviz.exporters.figure import Figure
+    from gdviz.exporters.figure import Figure, refuse_impossible_limits
     from gdviz.plots.theme import THEMES
 
-    size = options.size[0] / shrink, options.size[1] / shrink
     medium: Medium = "vector" if options.format in (".svg", ".pdf") else "picture"
     names, theme = plot_names(options.view, scene), THEMES[options.theme]
-    return Figure(scene, names, size, theme, medium, options.caption, options.transparent)
+    if "loss" in names:
+        refuse_impossible_limits(scene)
+    figure = Figure(
+        scene, names, options.size, theme, medium, options.caption, options.transparent, shrink
+    )
+    if "," in options.view or is_split(scene):  # a thumbnail of the usual figure is allowed
+        figure.refuse_if_crowded()
+    return figure

@@ -12,6 +12,7 @@ from gdviz.engine import limits
 from gdviz.errors import InputError
 from gdviz.exporters.page import sliders
 from gdviz.i18n import N_, _
+from gdviz.session.naming import LONGEST_NAME, LONGEST_TITLE, Names, Title
 from gdviz.session.view import PLOTS, View
 
 PICTURES = (".png", ".svg", ".pdf")
@@ -30,7 +31,11 @@ SIZES = {
 
 # name: (what the flag takes, its help)
 HELP = {
-    "view": (f"all|{'|'.join(PLOTS)}", "Default all: the teaching figure."),
+    "view": ("A,B,..", f"The plots: {', '.join(PLOTS)}. Default all: the teaching figure."),
+    "split": ("", "A panel for each compared run."),
+    "title": ("TEXT", f"The figure's title, of up to {LONGEST_TITLE} characters."),
+    "names": ("A;B;..", f"The compared runs' names, of up to {LONGEST_NAME} characters each."),
+    "focus": ("N", "Which compared run is the current one, counted from 1."),
     "step": ("N", "The moment shown. Default: the last."),
     "steps": ("A,B,..|A:B", "One PDF page each, or numbered pictures with the same axes."),
     "size": (
@@ -47,6 +52,11 @@ HELP = {
     "slider": ("KEY=A,B,..", "For a page, once or twice: a slider over these values."),
     "look": ("KEY=VALUE;..", "View options, such as 'residuals=true;slices_at=80,90,100'."),
 }
+
+
+def _view(value: Any) -> Any:
+    parts = value.split(",") if isinstance(value, str) else value
+    return ",".join(str(part).strip() for part in parts) if isinstance(parts, Sequence) else value
 
 
 def _size(value: Any) -> Any:
@@ -75,7 +85,11 @@ class ExportOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     path: Path
-    view: str = Field("all", pattern=f"^({HELP['view'][0]})$")
+    view: Annotated[str, BeforeValidator(_view)] = "all"  # or plots with commas between them
+    split: bool | None = None  # None leaves these four as the experiment has them
+    title: Title | None = None
+    names: Names | None = None
+    focus: int | None = Field(None, ge=1)
     step: NonNegativeInt | None = None
     steps: Annotated[StepList | None, BeforeValidator(_steps)] = None
     size: Annotated[tuple[Side, Side], BeforeValidator(_size)] = (1920, 1080)
@@ -123,7 +137,18 @@ def split_options(path: Path, options: Mapping[str, Any]) -> tuple[ExportOptions
     return wanted, {name: value for name, value in options.items() if name not in HELP}
 
 
+def _check_view(view: str) -> None:
+    names = [] if view == "all" else view.split(",")
+    for name in names:
+        if name not in PLOTS:
+            message = _("There is no view called {name}. Give all, or some of: {views}.")
+            raise InputError(message.format(name=repr(name[:60]), views=", ".join(PLOTS)))
+        if names.count(name) > 1:
+            raise InputError(_("view names {name} twice.").format(name=name))
+
+
 def _check(options: ExportOptions) -> None:
+    _check_view(options.view)
     if options.format not in FORMATS:
         message = _("The file's extension picks the format, and must be one of {formats}.")
         raise InputError(message.format(formats=" ".join(FORMATS)))

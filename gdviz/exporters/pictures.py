@@ -37,7 +37,7 @@ def write_svg(path: Path, figure: Figure, scene: Scene) -> None:
         svg.setResolution(96)
         svg.setSize(QSize(*map(int, figure.size)))
         svg.setViewBox(QRectF(0, 0, *figure.size))
-        svg.setTitle("gdviz")
+        svg.setTitle(figure.title or "gdviz")
         svg.setDescription(wording.caption(scene.experiment))
         with QPainter(svg) as painter:
             figure.paint(painter, scene)
@@ -65,10 +65,8 @@ def write_pictures(
     paths: Sequence[Path], kind: str, figure: Figure, scenes: Sequence[Scene]
 ) -> Iterator[float]:
     if kind == ".pdf":
-        with pdf_pages(paths[0], figure.size, wording.title(scenes[0].experiment)) as (
-            pdf,
-            painter,
-        ):
+        title = figure.title or wording.title(scenes[0].experiment)
+        with pdf_pages(paths[0], figure.size, title) as (pdf, painter):
             for page, scene in enumerate(scenes):
                 if page:
                     pdf.newPage()

@@ -38,6 +38,14 @@ VIEW_OPTION_IF_MISSING: dict[str, Any] = {
     "azimuth": 28.0,
     "elevation": 34.0,
     "zoom": 1.0,
+    "data_limits": (),
+    "surface_limits": (),
+    "slice_limits": (),
+    "loss_limits": (),
+    "parameters_limits": (),
+    "panels": (),
+    "split": False,
+    "title": "",
 }
 
 

@@ -20,6 +20,7 @@ from gdviz.files.later_settings import complete_settings
 from gdviz.files.migrations import VERSION, complete_view, migrate
 from gdviz.i18n import _
 from gdviz.session.document import Document
+from gdviz.session.naming import Name, names_of, with_names
 from gdviz.session.study import Study
 from gdviz.session.view import View
 
@@ -52,6 +53,7 @@ class _Data(_Part):
 class _Run(_Part):
     settings: dict[str, Any]
     data: NonNegativeInt | None  # its place in the file's list
+    name: Name = ""
 
 
 class _File(_Part):
@@ -75,8 +77,9 @@ def save(path: Path, document: Document) -> None:
             {
                 "settings": e.settings.as_used(),
                 "data": list(tables).index(e.data_key) if e.has_rows else None,
+                "name": name,
             }
-            for e in experiments
+            for e, name in zip(experiments, names_of(document.study), strict=True)
         ]
         content = {
             "format": FORMAT,
@@ -133,9 +136,9 @@ def load(path: Path) -> Document:
             )
             for run in file.runs
         )
-        return Document(
-            Study(experiments, range(len(experiments))[file.focus]), file.view, file.playhead
-        )
+        study = Study(experiments, range(len(experiments))[file.focus])
+        names = [run.name for run in file.runs]
+        return Document(with_names(study, names), file.view, file.playhead)
     except ValidationError as error:
         first = error.errors()[0]
         raise _damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None

@@ -1,13 +1,17 @@
-"""From the names in the catalogue to plots, and their places in a figure."""
+"""From the names in the catalogue to plots, and their places in the window."""
 
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
 from gdviz.plots.model_sweep_plot import ModelSweepPlot
 from gdviz.plots.plot import Plot
+from gdviz.session.axis_limits import LIMITED, Sides
 from gdviz.session.catalogue import CATALOGUE
+from gdviz.session.composing import is_split
 from gdviz.session.scene import Scene
+from gdviz.session.view import SLOTS, TAB_OPTIONS
 
+SPLIT_ROWS = 2
 Cell = tuple[int, int, int, int]  # row, column, rows spanned, columns spanned
 
 
@@ -21,9 +25,33 @@ def plot_class(name: str, scene: Scene) -> type[Plot]:
     return plot
 
 
+def limits_option(name: str, scene: Scene) -> str | None:
+    """The view option that holds the plot's axis limits, if it takes any."""
+    if name == "surface3d" and scene.objective.size == 1:
+        name = "surface"
+    return f"{name}_limits" if name in LIMITED else None
+
+
+def limits_of(name: str, scene: Scene) -> Sides:
+    option = limits_option(name, scene)
+    return getattr(scene.view, option) if option else ()
+
+
+def plot_in(slot: str, scene: Scene) -> str:
+    """The plot that one of the window's panels shows."""
+    name: str = getattr(scene.view, TAB_OPTIONS[slot]) if slot in TAB_OPTIONS else slot
+    return name if scene.offers(name) else SLOTS[slot][0]
+
+
+def slots_shown(scene: Scene) -> list[str]:
+    """Split runs take a row for each plot, so there is room for fewer."""
+    offered = [slot for slot in SLOTS if scene.offers(slot)]
+    slots = [slot for slot in offered if slot in scene.view.panels] or offered
+    return slots[:SPLIT_ROWS] if is_split(scene) else slots
+
+
 def teaching_figure(scene: Scene) -> list[str]:
-    detail = scene.view.detail_tab if scene.offers(scene.view.detail_tab) else "step"
-    return [name for name in ("data", scene.view.surface_tab, "loss", detail) if scene.offers(name)]
+    return [plot_in(slot, scene) for slot in slots_shown(scene)]
 
 
 def cells(names: Sequence[str], width: float, height: float) -> list[Cell]:

@@ -1,23 +1,31 @@
 """A plot with two axes: pyqtgraph's view box around a frame of data."""
 
 from collections.abc import Hashable
-from math import ceil
-from typing import NamedTuple
+from dataclasses import replace
+from math import ceil, floor, log10
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
 
 from gdviz.engine.arrays import Array
+from gdviz.i18n import _
 from gdviz.plots import geometry, ticks
 from gdviz.plots.canvas import shortened, width_of
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.legend import Key
 from gdviz.plots.plot import Plot, Style
 from gdviz.plots.ticks import Ticks
+from gdviz.session.axis_limits import Sides
 from gdviz.session.track import Track
+
+if TYPE_CHECKING:
+    from gdviz.plots.loss_scale import LossScale
 
 TICK_TEXT = 11
 TICK_LENGTH = 5
+SLIVER = 0.3  # of a side of the box; limits that would use less of it are stretched to fill it
 
 
 class Frame(NamedTuple):
@@ -48,9 +56,28 @@ class Frame(NamedTuple):
         shares = (points - self.low) / self.size
         return bool(((shares >= 0.005) & (shares <= 0.995)).all())
 
+    def limited(self, sides: Sides) -> "Frame":
+        """With the sides that are given. One given past the opposite side takes that along."""
+        ends: list[float] = []
+        for low, high, (own_low, own_high) in zip(
+            sides[::2], sides[1::2], (self[:2], self[2:]), strict=True
+        ):
+            start, end = own_low if low is None else low, own_high if high is None else high
+            if start >= end:
+                span = max(own_high - own_low, 1e-6 * abs(start), 1e-6 * abs(end))
+                start, end = (end - span, end) if low is None else (start, start + span)
+            ends += [start, end]
+        return Frame(*ends)
+
+    def rounded(self) -> "Frame":
+        """To far less than a pixel, so that it can be written down."""
+        across, up = (4 - floor(log10(size)) for size in self.size)
+        return Frame(*map(round, self, (across, across, up, up)))
+
 
 class Chart(Plot):
     zoomable = False
+    loss_scale: "LossScale"  # only where the upright axis is a loss
 
     def __init__(self, style: Style) -> None:
         super().__init__(style)
@@ -61,18 +88,43 @@ class Chart(Plot):
         self._labels = ("", "")
         self._ticks: tuple[Ticks, Ticks] = ([], [])
         self._held: tuple[Hashable, Frame] = (None, self.frame)
-        self._zoomed: Frame | None = None
+        self.own_frame = self.frame  # what it would show without limits or other panels
+        self.spare_height = 0.0  # where equal scales leave some of the room unused
+        self._shared: Frame | None = None
+        self._limits: Sides = ()
         self._gutter = 0.0
 
     @property
+    def limits(self) -> Sides:
+        """The user's own. They may be set before the first display."""
+        return self._limits
+
+    @limits.setter
+    def limits(self, sides: Sides) -> None:
+        if sides != self._limits:
+            self._limits = sides
+            if self.is_arranged:
+                self.rearrange()
+
+    @property
     def zoomed(self) -> Frame | None:
-        """The part that the user has zoomed in on. It may be set before the first display."""
-        return self._zoomed
+        """The limits as a frame, on a plot whose axes are linear."""
+        return self.own_frame.limited(self._limits) if self._limits else None
 
     @zoomed.setter
     def zoomed(self, frame: Frame | None) -> None:
-        self._zoomed = frame
-        if self._arranged is not None:
+        self.limits = tuple(frame or ())
+
+    @property
+    def axis_kinds(self) -> tuple[Hashable, Hashable]:
+        """Charts of one subject can share the bottom or the side if they agree in its kind."""
+        scale: LossScale | None = getattr(self, "loss_scale", None)
+        across = self._labels[0], float(self._place(1.0))
+        return across, (self._labels[1], scale and scale.is_log)
+
+    def share_frame(self, frame: Frame) -> None:
+        if frame != self._shared:
+            self._shared = frame
             self.rearrange()
 
     def hold(self, subject: Hashable, wanted: Frame, needed: Array) -> Frame:
@@ -82,9 +134,9 @@ class Chart(Plot):
         if held_subject is None:
             self._held = subject, wanted
         elif subject != held_subject:
-            self._held, self._zoomed, self._gutter = (subject, wanted), None, 0
+            self._held, self._gutter = (subject, wanted), 0
         elif not (self.frozen or suits or wanted == held):
-            self._held, self._zoomed = (subject, wanted), None
+            self._held = subject, wanted
         return self._held[1]
 
     def zoom(self, factor: float, around: QPointF) -> None:
@@ -94,7 +146,9 @@ class Chart(Plot):
             return
         self.view_box.scaleBy((factor, factor), center=QPointF(*at))
         zoomed = Frame(*np.ravel(self.view_box.viewRange()).tolist())
-        self.zoomed = zoomed if (zoomed.size < 0.99 * self._held[1].size).any() else None
+        usual = self._shared or self.own_frame
+        is_inside = factor < 1 or (zoomed.size < 0.99 * usual.size).any()
+        self.zoomed = zoomed.rounded() if is_inside else None
 
     def fit_box(self, frame: Frame, box: QRectF) -> tuple[Frame, QRectF]:
         """A last chance to alter the frame or its box, knowing the room that there is."""
@@ -108,21 +162,63 @@ class Chart(Plot):
     def y_ticks(self, frame: Frame, room: float) -> Ticks:
         return ticks.linear(frame.bottom, frame.top, max(room / 30, 3.5))
 
+    def _place(self, x: Array | float) -> Array:
+        """Where a value lies along the bottom, which may be logarithmic."""
+        return np.asarray(x)
+
+    def _limited(self, frame: Frame) -> Frame:
+        scale: LossScale | None = getattr(self, "loss_scale", None)
+        if self._limits:
+            across = [None if x is None else float(self._place(x)) for x in self._limits[:2]]
+            up = [y if y is None or not scale else float(scale.place(y)) for y in self._limits[2:]]
+            sides = (side if side is None or np.isfinite(side) else None for side in across + up)
+            frame = frame.limited(tuple(sides))
+        if scale:
+            self.loss_scale = replace(scale, bottom=frame.bottom, top=frame.top)
+        return frame
+
+    def _fit_to_limits(self, frame: Frame, box: QRectF) -> tuple[Frame, QRectF]:
+        """For equal scales a window shows more than the limits, and a figure narrows its box."""
+        fitted, fitted_box = self.fit_box(frame, box)
+        self._notes = []
+        if not self._limits or self.look.medium == "screen":
+            return fitted, fitted_box
+        used = frame.size / fitted.size * (fitted_box.width(), fitted_box.height())
+        room = np.array([box.width(), box.height()])
+        if (used < SLIVER * room).any():
+            self._notes = [Key(_("stretched: scales differ"), self.theme.muted)]
+            return frame, box
+        across, up = ((room - used) / 2).tolist()
+        return frame, box.adjusted(across, up, -across, -up)
+
+    def _x_ticks_within(self, frame: Frame, room: float) -> Ticks:
+        """Limits may fall between the usual marks of time, and are then marked afresh."""
+        slack = 1e-9 * frame.size[0]
+        marks = self.x_ticks(frame, room)
+        marks = [mark for mark in marks if frame.left - slack <= mark[0] <= frame.right + slack]
+        if len(marks) < 3 and self._limits and (right := self._limits[1]) is not None:
+            left = self._limits[0] or 0
+            if left < right and not self.zoomable:
+                return [(float(self._place(x)), t) for x, t in ticks.linear(left, right, room / 60)]
+        return marks
+
     def set_frame(self, frame: Frame, x_label: str, y_label: str) -> None:
+        self.own_frame, frame = frame, self._limited(self._shared or frame)
         room = self.body.adjusted(0, 2, -8, -36)
         gutter = max(self._gutter, 24)
         for _attempt in range(2):  # the labels' width and the frame depend on each other
             box = room.adjusted(gutter + 28, 0, 0, 0)
             box.setSize(box.size().expandedTo(QRectF(0, 0, 10, 10).size()))
-            fitted, box = self.fit_box(self._zoomed or frame, box)
+            fitted, box = self._fit_to_limits(frame, box)
             y_ticks = self.y_ticks(fitted, box.height())
             widest = max((width_of(text, TICK_TEXT) for _place, text in y_ticks), default=0)
             if widest <= gutter or self.frozen:
                 break
             gutter = 8 * ceil(widest / 8)
         box = QRectF(box.toRect())
+        self.spare_height = room.height() - box.height()
         self._gutter, self._labels = gutter, (x_label, y_label)
-        self._ticks = self.x_ticks(fitted, box.width()), y_ticks
+        self._ticks = self._x_ticks_within(fitted, box.width()), y_ticks
         if (fitted, box) != (self.frame, self.box):
             self.frame, self.box = fitted, box
             self.view_box.setGeometry(box)

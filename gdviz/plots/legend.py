@@ -1,5 +1,6 @@
 """Legends, which sit above or below a plot and never on its data."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -7,12 +8,14 @@ import numpy as np
 
 from gdviz.plots.canvas import shortened, width_of
 from gdviz.plots.drawing import Drawing
-from gdviz.plots.shapes import Role
+from gdviz.plots.shapes import TEXT, Role
 from gdviz.plots.theme import SHAPES, Theme
 from gdviz.session.scene import Scene
 
 LINE_HEIGHT = 17
 SAMPLE_WIDTH = 23
+BLANK = "+"  # a sample with no parts, which only indents
+MOST_LINES = 3  # of one entry or title
 
 
 class Key(NamedTuple):
@@ -47,21 +50,37 @@ def _indent(key: Key) -> int:
     return SAMPLE_WIDTH if key.sample else 0
 
 
+def wrapped(text: str, room: float, size: int = TEXT, bold: bool = False) -> list[str]:
+    """Lines that fit the room, broken at spaces or between Chinese characters."""
+    if width_of(text, size, bold) <= room:
+        return [text]
+    lines = [""]
+    for word in re.findall(r"\s*(?:[\u4e00-\u9fff][，。、：；）]*|[^\s\u4e00-\u9fff]+)", text):
+        is_full = lines[-1] and width_of(lines[-1] + word, size, bold) > room
+        if is_full and len(lines) < MOST_LINES:
+            lines.append(word.lstrip())
+        else:
+            lines[-1] += word
+    return [shortened(line, room, size, bold) for line in lines]
+
+
 def lay_out(keys: list[Key], room: float) -> tuple[Placed, float]:
-    """Each key's place and line, and the height of them all."""
+    """Each key's place and line, and the height of them all. A long key goes on over more lines."""
     placed: Placed = []
     x, line = 0.0, 0
     for key in keys:
-        indent = _indent(key)
-        key = key._replace(text=shortened(key.text, room - indent))
-        width = indent + width_of(key.text)
         if not key.text:  # a line break
             x, line = 0.0, line + 1
             continue
-        if x and x + width > room:
+        indent = _indent(key)
+        if x and x + indent + width_of(key.text) > room:
             x, line = 0.0, line + 1
-        placed.append((x, line, key))
-        x += width + 13
+        first, *rest = wrapped(key.text, room - indent)
+        placed.append((x, line, key._replace(text=first)))
+        for text in rest:
+            line += 1
+            placed.append((x, line, key._replace(text=text, sample=BLANK if key.sample else "")))
+        x += indent + width_of(placed[-1][2].text) + 13
     return placed, (line + 1) * LINE_HEIGHT if keys else 0
 
 

@@ -12,7 +12,7 @@ from PySide6.QtGui import QPainter
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _, language
 from gdviz.plots import geometry, legend
-from gdviz.plots.canvas import Canvas, Stills, shortened, width_of
+from gdviz.plots.canvas import Canvas, Stills, width_of
 from gdviz.plots.drawing import Drawing, Medium
 from gdviz.plots.legend import Key
 from gdviz.plots.recording import Recorder, Recording
@@ -22,6 +22,7 @@ from gdviz.session.scene import Scene
 
 MARGIN = 8
 TITLE = 14
+TITLE_LINE = 18
 FAINT = 0.3  # the opacity of what lies beyond the playhead
 
 
@@ -32,6 +33,16 @@ class Style:
     titled: bool = False
 
 
+@dataclass(frozen=True)
+class Heading:
+    """That of one panel among several, whose plots must all start at the same height."""
+
+    title: str = ""
+    lines: int = 1
+    legend_height: float = 0
+    listed_elsewhere: tuple[Key, ...] = ()
+
+
 class Plot(pg.GraphicsWidget):
     shown: Scene
     has_camera = False
@@ -40,13 +51,20 @@ class Plot(pg.GraphicsWidget):
     def __init__(self, style: Style) -> None:
         super().__init__()
         self.look, self.theme = style, style.theme
+        self.heading = Heading()
         self.body = QRectF()  # what is left below the heading and the legend
         self._stills: Stills = {}
         self._arranged: Hashable = None
         self._tick = -1
+        self._title_height = 0.0
         self.drawn: set[Role] = set()  # in the last picture
         self._keys: list[Key] = []
+        self._notes: list[Key] = []  # keys whose need shows only in arranging
         self._labelled: list[QRectF] = []
+
+    @property
+    def is_arranged(self) -> bool:
+        return self._arranged is not None
 
     def title(self) -> str:
         raise NotImplementedError
@@ -84,7 +102,8 @@ class Plot(pg.GraphicsWidget):
         self.shown = scene
         view = scene.view if self.has_camera else scene.view.without_camera()
         sweeps = tuple(scene.swept.values())
-        state = (scene.tracks, scene.study.focus, view, sweeps, scene.balls, place.getRect())
+        room = place.getRect(), self.heading
+        state = (scene.tracks, scene.study.focus, view, sweeps, scene.balls, room)
         if (state, scene.tick) == (self._arranged, self._tick):
             return False
         self._tick = scene.tick
@@ -95,16 +114,30 @@ class Plot(pg.GraphicsWidget):
         return True
 
     def rearrange(self) -> None:
-        whole = self.rect().adjusted(MARGIN, 2, -MARGIN, -4)
         with np.errstate(all="ignore"):
-            self._keys = self.keys()
-            height = legend.lay_out(self._keys, whole.width())[1]
-            self.body = whole.adjusted(0, self._title_height + height + 4, 0, 0)
-            self.arrange()
+            notes = self._notes
+            self._arrange_below_heading()
+            if self._notes != notes:
+                self._arrange_below_heading()
+
+    def _arrange_below_heading(self) -> None:
+        whole, heading = self.rect().adjusted(MARGIN, 2, -MARGIN, -4), self.heading
+        keys = self.keys()
+        keys = [*keys, *(note for note in self._notes if note not in keys)]
+        self._keys = [key for key in keys if key not in heading.listed_elsewhere]
+        height = max(legend.lay_out(self._keys, whole.width())[1], heading.legend_height)
+        lines = max(len(self._title_lines(self._title_shown, whole.width())), heading.lines)
+        self._title_height = lines * TITLE_LINE + 4 if self._title_shown else 0
+        self.body = whole.adjusted(0, self._title_height + height + 4, 0, 0)
+        self.arrange()
 
     @property
-    def _title_height(self) -> float:
-        return TITLE + 8 if self.look.titled else 0
+    def _title_shown(self) -> str:
+        return self.heading.title or (self.title() if self.look.titled else "")
+
+    @staticmethod
+    def _title_lines(title: str, room: float) -> list[str]:
+        return legend.wrapped(title, room, TITLE, True)
 
     def paint(self, painter: QPainter, *_unused: object) -> None:
         self.draw(Canvas(painter, self.theme, self.look.medium, self.rect(), self._stills))
@@ -115,7 +148,7 @@ class Plot(pg.GraphicsWidget):
         return recorder.recording
 
     def draw(self, canvas: Drawing) -> None:
-        if self._arranged is None or min(self.body.width(), self.body.height()) < 60:
+        if not self.is_arranged or min(self.body.width(), self.body.height()) < 60:
             return
         self._labelled = []
         with np.errstate(all="ignore"):
@@ -126,7 +159,7 @@ class Plot(pg.GraphicsWidget):
                 canvas.still("ground", key, self.draw_ground)
             self.draw_moment(canvas)
             self.drawn = set(canvas.drawn)
-            title = self.title() if self.look.titled else ""
+            title = self._title_shown
             keys = legend.present(self._keys, self.drawn)
             top = QRectF(0, 0, self.rect().width(), self.body.top())
             canvas.still("heading", (title, *keys), partial(self._draw_heading, title, keys), top)
@@ -134,8 +167,9 @@ class Plot(pg.GraphicsWidget):
                 self._draw_readout(canvas, width_of(title, TITLE, True))
 
     def _draw_heading(self, title: str, keys: list[Key], canvas: Drawing) -> None:
-        title = shortened(title, self.body.width(), TITLE, True)
-        canvas.role("title").text(MARGIN, 12, title, self.theme.ink, size=TITLE, bold=True)
+        for i, line in enumerate(self._title_lines(title, self.body.width())):
+            y = 12 + i * TITLE_LINE
+            canvas.role("title").text(MARGIN, y, line, self.theme.ink, size=TITLE, bold=True)
         placed = legend.lay_out(keys, self.body.width())[0]
         legend.draw(canvas, placed, MARGIN, 2 + self._title_height)
 

@@ -1,30 +1,39 @@
 """How runs are looked at. None of this changes a run."""
 
-from typing import Annotated, Any, Literal, Self
+import re
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from gdviz.engine import limits
 from gdviz.engine.experiment.settings import Numbers
 from gdviz.errors import InputError
 from gdviz.i18n import _
+from gdviz.session.axis_limits import LIMITED, Limits
 from gdviz.session.catalogue import CATALOGUE
+from gdviz.session.naming import Title
 
 PLOTS = {name: entry.title for name, entry in CATALOGUE.items()}
+Slot = Literal["data", "surface_tab", "loss", "detail_tab"]
 # The four panels, and the plots that each can show.
 SLOTS = {
     slot: tuple(name for name, entry in CATALOGUE.items() if entry.slot == slot)
-    for slot in ("data", "surface_tab", "loss", "detail_tab")
+    for slot in get_args(Slot)
 }
 # For each panel with tabs, the option that says which is open.
 TAB_OPTIONS = {"surface_tab": "surface_tab", "loss": "loss_tab", "detail_tab": "detail_tab"}
 CAMERA = ("azimuth", "elevation", "zoom")
+LIMITS = tuple(f"{plot}_limits" for plot in LIMITED)
 # The options whose change can call for slow work, which is left to the worker.
 NEED_COMPUTING = (
     *("detail_tab", "sweep_over", "balls", "across", "up", "batch_loss", "time_scale"),
     *("loss_tab", "time_axis"),
 )
 Index = Annotated[int, Field(ge=0, lt=limits.PARAMETERS)]
+
+
+def _slots(value: Any) -> Any:
+    return re.findall(r"[^,\s]+", value) if isinstance(value, str) else value
 
 
 class View(BaseModel):
@@ -58,22 +67,38 @@ class View(BaseModel):
     azimuth: float = Field(default=28.0, ge=-180, le=180)
     elevation: float = Field(default=34.0, ge=0, le=90)
     zoom: float = Field(default=1.0, ge=0.5, le=4)
+    data_limits: Limits = ()
+    surface_limits: Limits = ()
+    slice_limits: Limits = ()
+    loss_limits: Limits = ()
+    parameters_limits: Limits = ()
+    panels: Annotated[tuple[Slot, ...], BeforeValidator(_slots)] = ()  # none chosen means all
+    split: bool = False
+    title: Title = ""
+
+    @field_validator("parameters_limits")
+    @classmethod
+    def _only_time(cls, sides: Limits) -> Limits:
+        if any(side is not None for side in sides[2:]):
+            raise ValueError(_("each parameter has a scale of its own, so give only left,right"))
+        return sides
 
     def change(self, **changes: Any) -> Self:
         try:
             return type(self)(**dict(self) | changes)
         except ValidationError as error:
             first = error.errors()[0]
+            problem = first["msg"].removeprefix("Value error, ")
             message = _("The view option {name} is wrong: {problem}.")
-            raise InputError(message.format(name=first["loc"][0], problem=first["msg"])) from None
+            raise InputError(message.format(name=first["loc"][0], problem=problem)) from None
 
     def without_camera(self) -> tuple[Any, ...]:
-        """The options that matter outside the 3-D view."""
-        return tuple(value for name, value in vars(self).items() if name not in CAMERA)
+        """The options that matter to every plot: all but the 3-D camera and the limits."""
+        return tuple(value for name, value in vars(self).items() if name not in (*CAMERA, *LIMITS))
 
     def for_new_subject(self) -> Self:
-        """Without the choices that named the old data's features and parameters."""
-        names = ("feature", "feature_up", "across", "up", "slices_at")
+        """Without the choices that named the old data, its features and its parameters."""
+        names = ("feature", "feature_up", "across", "up", "slices_at", "title", *LIMITS)
         return self.change(**{name: View.model_fields[name].default for name in names})
 
     def pair(self, size: int, penalised: int = 0) -> tuple[int, int]:

@@ -1,0 +1,63 @@
+"""Where a figure's panels go: of the ways to tile the page, the one that distorts them least."""
+
+from collections.abc import Iterator, Sequence
+from math import ceil, log
+
+from PySide6.QtCore import QRectF
+
+from gdviz.session.catalogue import CATALOGUE
+
+GAP = 12  # between panels side by side
+USUAL_SHAPE, WIDE_SHAPE = 1.25, 1.9  # width over height
+COST_OF_A_HOLE = 0.6
+
+
+def _misfit(place: QRectF, shape: float) -> float:
+    return log(max(place.width(), 1) / max(place.height(), 1) / shape) ** 2
+
+
+def side_by_side(area: QRectF, count: int) -> list[QRectF]:
+    width = (area.width() - GAP * (count - 1)) / count
+    return [
+        QRectF(area.x() + i * (width + GAP), area.y(), width, area.height()) for i in range(count)
+    ]
+
+
+def stacked(area: QRectF, count: int) -> list[QRectF]:
+    height = area.height() / count
+    return [QRectF(area.x(), area.y() + i * height, area.width(), height) for i in range(count)]
+
+
+def _tilings(area: QRectF, count: int) -> Iterator[list[QRectF]]:
+    """Each fills the area, in reading order."""
+    if count == 3:  # one has a whole side
+        left, right = side_by_side(area, 2)
+        yield [left, *stacked(right, 2)]
+        yield [*stacked(left, 2), right]
+    for rows in range(1, count + 1):
+        each, extra = divmod(count, rows)
+        lengths = [each + 1 if row < extra else each for row in range(rows)]
+        for order in (lengths, lengths[::-1]):
+            bands = zip(stacked(area, rows), order, strict=True)
+            yield [place for band, length in bands for place in side_by_side(band, length)]
+
+
+def places(names: Sequence[str], area: QRectF) -> list[QRectF]:
+    shapes = [WIDE_SHAPE if CATALOGUE[name].is_wide else USUAL_SHAPE for name in names]
+    return min(
+        _tilings(area, len(names)), key=lambda tiling: round(sum(map(_misfit, tiling, shapes)), 9)
+    )
+
+
+def grid(area: QRectF, count: int, columns: int) -> list[QRectF]:
+    """Places of one size, so that shared axes have one scale."""
+    bands = stacked(area, ceil(count / columns))
+    return [place for band in bands for place in side_by_side(band, columns)][:count]
+
+
+def best_columns(area: QRectF, count: int) -> int:
+    def cost(columns: int) -> float:
+        holes = -count % columns
+        return _misfit(grid(area, count, columns)[0], USUAL_SHAPE) + COST_OF_A_HOLE * holes
+
+    return min(range(1, count + 1), key=cost)

@@ -1,0 +1,127 @@
+"""One kind of plot, split into a panel for each compared run."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+from PySide6.QtCore import QRectF
+
+from gdviz.plots import layout, legend
+from gdviz.plots.catalogue import limits_of, plot_class
+from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.drawing import Drawing
+from gdviz.plots.legend import Key
+from gdviz.plots.plot import MARGIN, TITLE, Heading, Plot, Style
+from gdviz.session.axis_limits import LIMITED
+from gdviz.session.catalogue import CATALOGUE
+from gdviz.session.composing import alone, focused
+from gdviz.session.scene import Scene
+
+
+def panel_classes(name: str, scene: Scene) -> list[type[Plot]]:
+    return [plot_class(name, focused(scene, index)) for index in range(len(scene.runs))]
+
+
+def can_split_at_once(name: str, scene: Scene) -> bool:
+    """Not where a run lacks the plot, or each would need a sweep of its own."""
+    applies = CATALOGUE[name].applies
+    return not scene.swept_by(name) and all(applies(run.experiment) for run in scene.runs)
+
+
+class Split:
+    """The panels share their axes where they can, and one legend for what they have in common."""
+
+    def __init__(self, name: str, scene: Scene, style: Style, in_one_row: bool) -> None:
+        self.name, self.in_one_row, self._style = name, in_one_row, style
+        self.plots = [kind(style) for kind in panel_classes(name, scene)]
+        self._arranged: Hashable = None
+        self._scenes: list[Scene] = []
+        self._common: list[Key] = []
+        self._places: list[QRectF] = []
+        self._columns = 1
+        self._strip = QRectF()  # for the common legend
+
+    def display(self, scene: Scene, area: QRectF) -> bool:
+        """Returns whether there is anything new to paint."""
+        state = scene.tracks, scene.study.focus, scene.view, scene.balls, area.getRect()
+        if state == self._arranged:
+            return self._show_moment(scene)
+        self._arranged = state
+        self._scenes = [self._complete(alone(scene, i)) for i in range(len(self.plots))]
+        self._lay_out(area)
+        self._show_moment(scene)
+        self._share_axes()
+        if (spare := self._spare_height()) > 20:  # titles and the legend stay by their plots
+            self._lay_out(area.adjusted(0, spare / 2, 0, -spare / 2), self._columns)
+            self._show_moment(scene)
+        return True
+
+    def _show_moment(self, scene: Scene) -> bool:
+        panels = zip(self.plots, self._scenes, scene.tracks, self._places, strict=False)
+        moved = [
+            plot.display(own.at(scene.step_on(track)), place) for plot, own, track, place in panels
+        ]
+        return any(moved)
+
+    def _spare_height(self) -> float:
+        rows = ceil(len(self.plots) / self._columns)
+        return rows * min(p.spare_height if isinstance(p, Chart) else 0 for p in self.plots)
+
+    def _complete(self, scene: Scene) -> Scene:
+        """With its own sweep and dropped balls, which a window cannot wait for."""
+        if self._style.medium != "screen":
+            *_earlier, scene = scene.completed([self.name])
+        return scene
+
+    def _lay_out(self, area: QRectF, columns: int = 0) -> None:
+        for plot, scene in zip(self.plots, self._scenes, strict=True):
+            plot.shown = scene
+        with np.errstate(all="ignore"):
+            keys = [plot.keys() for plot in self.plots]
+        common = [key for key in keys[0] if all(key in others for others in keys)]
+        titles = {plot.title() for plot in self.plots}
+        self._common = common
+        if len(titles) == 1 and self._style.titled:
+            self._common = [Key(titles.pop(), self._style.theme.ink), *common]
+        height = legend.lay_out(self._common, area.width() - 2 * MARGIN)[1]
+        above = area.adjusted(0, 0, 0, -height - 6)
+        self._strip = QRectF(area.x() + MARGIN, above.bottom(), area.width() - 2 * MARGIN, height)
+        count = len(self.plots)
+        columns = columns or (count if self.in_one_row else layout.best_columns(above, count))
+        self._columns = columns
+        self._places = [QRectF(place.toRect()) for place in layout.grid(above, count, columns)]
+        room = min(place.width() for place in self._places) - 2 * MARGIN
+        names = [legend.wrapped(scene.labels[0], room, TITLE, True) for scene in self._scenes]
+        own_keys = [[key for key in each if key not in common] for each in keys]
+        heading = Heading(
+            lines=max(map(len, names)),
+            legend_height=max(legend.lay_out(each, room)[1] for each in own_keys),
+            listed_elsewhere=tuple(common),
+        )
+        for plot, scene in zip(self.plots, self._scenes, strict=True):
+            plot.heading = replace(heading, title=scene.labels[0])
+            if isinstance(plot, Chart):
+                plot.limits = limits_of(self.name, scene)
+
+    def _share_axes(self) -> None:
+        if self.name not in (*LIMITED, "surface3d"):  # the others work out their own scales
+            return
+        charts = [plot for plot in self.plots if isinstance(plot, Chart)]
+        for chart in charts:
+            kin = [c for c in charts if self._subject(c.shown) == self._subject(chart.shown)]
+            across = [c.own_frame for c in kin if c.axis_kinds[0] == chart.axis_kinds[0]]
+            up = [c.own_frame for c in kin if c.axis_kinds[1] == chart.axis_kinds[1]]
+            left, right = min(f.left for f in across), max(f.right for f in across)
+            chart.share_frame(Frame(left, right, min(f.bottom for f in up), max(f.top for f in up)))
+
+    def _subject(self, scene: Scene) -> Hashable:
+        if self.name in ("data", "loss") and scene.experiment.has_rows:
+            return scene.problem.data_key
+        return scene.problem.surface_key
+
+    def draw_legend(self, canvas: Drawing) -> None:
+        """After the panels, since it lists only what they drew."""
+        keys = legend.present(self._common, {role for plot in self.plots for role in plot.drawn})
+        placed = legend.lay_out(keys, self._strip.width())[0]
+        legend.draw(canvas, placed, self._strip.left(), self._strip.top())
