@@ -10,13 +10,15 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QLineEdit, QWidge
 from gdviz.app.controller import Controller
 from gdviz.app.exporting import Exporting
 from gdviz.app.panels.page_sliders import PageSliders
+from gdviz.app.panels.plot_choice import PlotChoice
 from gdviz.app.panels.widgets import STRETCH, Choice, button, column, explain, label, row
 from gdviz.errors import InputError
 from gdviz.exporters.formats import make_figure, playheads_for
 from gdviz.exporters.options import ANIMATIONS, PAGE, PICTURES, SIZES, ExportOptions, split_options
 from gdviz.exporters.page.writing import with_worked_step
 from gdviz.i18n import N_, _
-from gdviz.session.view import PLOTS
+from gdviz.session.composing import is_split
+from gdviz.session.naming import LONGEST_TITLE
 
 PREVIEW = (640, 420)
 FORMATS = {
@@ -46,15 +48,20 @@ class ExportDialog(QDialog):
         self._form = QFormLayout()
         self._formats: dict[QWidget, tuple[str, ...]] = {}
         scene = controller.scene
-        views = {"all": _("Teaching figure")} | {
-            n: _(text) for n, text in PLOTS.items() if scene.offers(n)
-        }
         presets = {f"{w}x{h}": _(text) for (w, h), text in SIZES.items()}
         self._presets = presets | {None: _("Custom")}
         self.format = self._choice(
             _("Format"), {k: _(v) for k, v in FORMATS.items()}, last.get("format"), tuple(FORMATS)
         )
-        self.view = self._choice(_("View"), views, last.get("view"), DRAWN)
+        self.plots = PlotChoice(scene, exporting.plots_shown)
+        self.plots.changed.connect(self._soon.start)
+        self._form.addRow(self.plots)
+        self._formats[self.plots] = DRAWN
+        self.split = self._switch(
+            _("A panel for each run"), is_split(scene), DRAWN if scene.comparing else ()
+        )
+        self.title = self._field(_("Title"), scene.view.title, "", DRAWN)
+        self.title.setMaxLength(LONGEST_TITLE)
         self.preset = self._choice(_("Preset"), self._presets, None, SIZED)
         self.preset.activated.connect(
             lambda: self.pixels.setText(self.preset.value or self.pixels.text())
@@ -99,12 +106,14 @@ class ExportDialog(QDialog):
         self.preview.setAccessibleName(_("Preview"))
         self.problem = label(role="error", wrap=True)
         self.copy = button(_("Copy"), self._copy)
+        command_help = _("Copy the command line that makes this same file.")
+        self.command = button(_("Copy command"), self._copy_command, command_help)
         self.save = button(_("Save…"), self._save, role="primary")
         self.save.setDefault(True)
         settings = QWidget()
         settings.setLayout(column(self._form, self.problem, STRETCH))
         settings.setFixedWidth(330)
-        buttons = row(STRETCH, button(_("Cancel"), self.reject), self.copy, self.save)
+        buttons = row(self.command, STRETCH, button(_("Cancel"), self.reject), self.copy, self.save)
         self.setLayout(column(row(settings, self.preview, spacing=14), buttons, margin=14))
         self.refresh()
 
@@ -144,11 +153,13 @@ class ExportDialog(QDialog):
         values: dict[str, tuple[QWidget, Any]] = {
             "step" if steps.isdigit() else "steps": (self.steps, steps or None),
             "size": (self.pixels, self.pixels.text()),
+            "title": (self.title, self.title.text()),
+            "split": (self.split, self.split.isChecked()),
             "slider": (self.sliders, self.sliders.value),
         }
         values |= {
             name: (w, w.value)
-            for name, w in (("view", self.view), ("theme", self.theme), ("code", self.code))
+            for name, w in (("view", self.plots), ("theme", self.theme), ("code", self.code))
         }
         values |= {
             name: (w, w.text().strip() or None)
@@ -165,6 +176,8 @@ class ExportDialog(QDialog):
         }
 
     def _options(self, path: Path | None = None) -> ExportOptions:
+        if self.format.value in DRAWN and not self.plots.value:
+            raise InputError(_("Tick at least one plot."))
         return split_options(path or Path(f"figure{self.format.value}"), self._chosen())[0]
 
     def refresh(self) -> None:
@@ -180,6 +193,7 @@ class ExportDialog(QDialog):
             problem = str(error)
         self.problem.setText(problem)
         self.save.setEnabled(not problem)
+        self.command.setEnabled(not problem)
         self.copy.setEnabled(not problem and self.format.value in PICTURES)
 
     def _draw(self, options: ExportOptions) -> None:
@@ -193,7 +207,7 @@ class ExportDialog(QDialog):
                 else _("A short script, with the data in it, that reaches the same parameters.")
             )
             return
-        scene, ratio = self._exporting.scene_at_once(options.view), self.devicePixelRatioF()
+        scene, ratio = self._exporting.scene_at_once(options), self.devicePixelRatioF()
         if options.format == PAGE:
             scene = with_worked_step(scene)
         shrink = max(side / room / ratio for side, room in zip(options.size, PREVIEW, strict=True))
@@ -203,9 +217,26 @@ class ExportDialog(QDialog):
         self.preview.setPixmap(pixmap)
 
     def _remember(self) -> None:
+        """The title belongs to the experiment. The plots and the split follow the window."""
+        chosen = self._chosen()
+        if "title" in chosen:
+            self._controller.look(title=chosen["title"])
+        lasting = {name: chosen[name] for name in chosen.keys() - {"view", "title", "split"}}
         self._exporting.remember(
-            self._exporting.last_choice | self._chosen() | {"format": self.format.value}
+            self._exporting.last_choice | lasting | {"format": self.format.value}
         )
+
+    @property
+    def _file_name(self) -> str:
+        is_one_plot = self.format.value in DRAWN and "," not in self.plots.value
+        return f"{self.plots.value if is_one_plot else 'figure'}{self.format.value}"
+
+    def _copy_command(self) -> None:
+        try:
+            if self._exporting.copy_command(self._options(Path(self._file_name))):
+                self._remember()
+        except InputError as error:
+            self.problem.setText(str(error))
 
     def _copy(self) -> None:
         self.refresh()
@@ -216,12 +247,7 @@ class ExportDialog(QDialog):
 
     def _save(self) -> None:
         self.refresh()
-        name = (
-            "figure"
-            if self.view.value == "all" or self.format.value not in DRAWN
-            else self.view.value
-        )
-        if self.save.isEnabled() and (path := self._exporting.ask(f"{name}{self.format.value}")):
+        if self.save.isEnabled() and (path := self._exporting.ask(self._file_name)):
             try:
                 if not self._exporting.start(self._options(path)):
                     return

@@ -15,10 +15,21 @@ from gdviz.app.loader import NOTCHES, dismiss, progress_dialog
 from gdviz.app.panels.widgets import message_box
 from gdviz.app.preferences import Preferences
 from gdviz.errors import InputError
-from gdviz.exporters.formats import ExportTask, export_task, make_figure, playheads_for
+from gdviz.exporters.command import Source, command_for, shell_line
+from gdviz.exporters.formats import (
+    ExportTask,
+    composed,
+    export_task,
+    make_figure,
+    playheads_for,
+    plot_names,
+)
 from gdviz.exporters.options import ExportOptions, split_options
+from gdviz.files import saved
 from gdviz.files.atomic import refuse_to_replace
 from gdviz.i18n import _
+from gdviz.plots.catalogue import plot_in, slots_shown
+from gdviz.session.document import Document
 from gdviz.session.scene import Scene
 
 PICTURE_CHOICES = ("size", "theme", "transparent", "caption")
@@ -46,27 +57,62 @@ class Exporting(QObject):
     def remember(self, choice: dict[str, Any]) -> None:
         self._preferences.setValue("export", json.dumps(choice))
 
+    @property
+    def plots_shown(self) -> list[str]:
+        scene, enlarged = self._controller.scene, self._controller.arrangement.enlarged
+        slots = [enlarged] if enlarged in slots_shown(scene) else slots_shown(scene)
+        return [plot_in(slot, scene) for slot in slots]
+
     def _picture(self, path: Path, view: str) -> ExportOptions:
         last = {name: value for name, value in self.last_choice.items() if name in PICTURE_CHOICES}
+        if view == "all" and self._controller.arrangement.enlarged:
+            view = ",".join(self.plots_shown)
         return split_options(path, last | {"view": view, "step": self._controller.scene.tick})[0]
 
-    def scene_at_once(self, view: str) -> Scene:
+    def scene_at_once(self, options: ExportOptions) -> Scene:
         """What is on show, and its sweep if that is quick; a long one would freeze the window."""
-        scene = self._controller.scene
+        scene = composed(options, self._controller.scene)
         if scene.experiment.steps <= 2000:
-            *_earlier, scene = scene.completed([view])
+            *_earlier, scene = scene.completed(plot_names(options.view, scene))
         return scene
 
     def copy(self, view: str = "all") -> None:
-        self.copy_as(self._picture(Path("clipboard.png"), view))
+        try:
+            self.copy_as(self._picture(Path("clipboard.png"), view))
+        except InputError as error:
+            complain(self._window, error)
 
     def copy_as(self, options: ExportOptions) -> None:
-        scene = self.scene_at_once(options.view)
+        scene = self.scene_at_once(options)
         with make_figure(options, scene) as figure:
             QGuiApplication.clipboard().setImage(
                 figure.image(scene.at(playheads_for(options, scene)[0]))
             )
         self.announced.emit(_("The picture is on the clipboard."))
+
+    def copy_command(self, options: ExportOptions) -> bool:
+        """Runs that flags cannot describe are saved for it. Returns False if that is declined."""
+        controller = self._controller
+        document = Document(controller.study, composed(options, controller.scene).view)
+        origin = controller.revision.origin
+        sources: list[Source] = [
+            (origin.table, origin.reading) if isinstance(origin.table, Path) else (None, {})
+        ]
+        if controller.saved_path:
+            sources.append((controller.saved_path, {}))
+        commands = (command_for(options, document, source) for source in sources)
+        words = next(filter(None, commands), None)
+        if not words:
+            title = _("These runs need a file. Save them for the command to read")
+            if not (path := self.ask(f"figure{saved.SUFFIX}", title)):
+                return False
+            refuse_to_replace(origin.files, [path])
+            saved.save(path, document)
+            words = command_for(options, document, (path, {}))
+            assert words, "a saved file gives the runs that were saved"
+        QGuiApplication.clipboard().setText(shell_line(words))
+        self.announced.emit(_("The command is on the clipboard."))
+        return True
 
     def screenshot(self, view: str = "all") -> None:
         if path := self.ask(f"{'figure' if view == 'all' else view}.png"):
@@ -75,11 +121,12 @@ class Exporting(QObject):
             except InputError as error:
                 complain(self._window, error)
 
-    def ask(self, name: str) -> Path | None:
+    def ask(self, name: str, title: str = "") -> Path | None:
         folder = Path(
             str(self._preferences.value("export folder", str(self._preferences.recent_folder)))
         )
-        path = ask_path(self._window, _("Export"), folder / name, Path(name).suffix[1:].upper())
+        kind = Path(name).suffix[1:].upper()
+        path = ask_path(self._window, title or _("Export"), folder / name, kind)
         if path:
             self._preferences.setValue("export folder", str(path.parent))
         return path

@@ -96,15 +96,15 @@ class Scrub(OnChart):
     hint = N_("Click or drag to go to a step.")
 
     def drag(self, at: QPointF) -> None:
-        scene, wanted = self.plot.shown, self.plot.to_data(at)[0]
-        track = max(scene.tracks, key=lambda track: scene.timeline.tick_of(track, track.steps))
+        timeline, wanted = self.controller.scene.timeline, self.plot.to_data(at)[0]
+        track = max(self.plot.shown.tracks, key=lambda track: timeline.tick_of(track, track.steps))
         steps = np.unique(
             np.r_[
                 np.linspace(0, track.steps, 1500), np.geomspace(1, track.steps + 1, 500) - 1
             ].round()
         )
         step = int(steps[np.abs(self.plot.x_of(track, steps) - wanted).argmin()])
-        self.playback.seek(scene.timeline.tick_of(track, step))
+        self.playback.seek(timeline.tick_of(track, step))
 
 
 class Turn(Gesture):

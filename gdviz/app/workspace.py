@@ -1,5 +1,7 @@
 """The window's contents in each of its three modes: at the desk, in a lesson, presenting."""
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from gdviz.app.actions import Actions
@@ -10,12 +12,13 @@ from gdviz.app.panels.run_bar import RunBar
 from gdviz.app.panels.sidebar import Sidebar
 from gdviz.app.panels.transport import Transport
 from gdviz.app.panels.verdict import Verdict
-from gdviz.app.panels.widgets import STRETCH, column, row
+from gdviz.app.panels.widgets import STRETCH, column, label, row
 from gdviz.app.parts import Parts
+from gdviz.app.renaming import ask_title
+from gdviz.app.view_keeper import ViewKeeper
 from gdviz.i18n import _
 from gdviz.plots.plot import Style
 from gdviz.plots.theme import Theme
-from gdviz.session.view import SLOTS
 
 
 class Workspace(QWidget):
@@ -25,22 +28,25 @@ class Workspace(QWidget):
         super().__init__(parts.window)
         controller, playback, step = parts.controller, parts.playback, parts.tutor.step
         self.is_for_presenting = controller.arrangement.presenting
-        slots = parts.preferences.panels
-        if step:
-            slots = [slot for slot, names in SLOTS.items() if set(names) & set(step.plots)]
+        self._controller, self._keeper = controller, ViewKeeper(self, parts)
         self.side = _side_panel(parts, commands, theme, scale)
         style = Style(theme, titled=self.is_for_presenting)
-        self.grid = PlotGrid(controller, playback, style, scale, slots)
+        self.grid = PlotGrid(controller, playback, style, scale)
         for card in self.grid.cards.values():
             card.extra_actions = [
                 (_("Copy this plot"), parts.exporting.copy),
                 (_("Save this plot as PNG…"), parts.exporting.screenshot),
+                (_("Title…"), lambda _plot: ask_title(parts.window, controller)),
             ]
         self.runs = RunBar(controller, theme, scale)
         offers_fix = not (step and step.task)  # it would give the task away
         self.verdict = Verdict(controller, playback, theme, scale, offers_fix)
         self.transport = Transport(controller, playback, commands, theme, scale)
-        main = column(self.grid, self.runs, self.verdict, self.transport, spacing=5)
+        self.title = label(wrap=True)
+        self.title.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.title.setStyleSheet(f"font-size: {round(18 * scale)}px; font-weight: bold")
+        controller.wanted.connect(self._show_title)
+        main = column(self.title, self.grid, self.runs, self.verdict, self.transport, spacing=5)
         if parts.recovery.offered and not self.is_for_presenting:
             main.insertWidget(0, RecoveryLine(self, parts.recovery))
         main.setStretchFactor(self.grid, 1)
@@ -48,8 +54,16 @@ class Workspace(QWidget):
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.runs.refresh()
+        self._show_title()
         if step and "diagnosis" not in step.controls:
             self.verdict.only_complain()
+
+    def showEvent(self, _event: QShowEvent) -> None:
+        self._keeper.note_panels()
+
+    def _show_title(self) -> None:
+        self.title.setText(self._controller.view.title)
+        self.title.setVisible(bool(self._controller.view.title))
 
     def focus_plots(self) -> None:
         self.grid.shown[0].view.setFocus()

@@ -243,7 +243,8 @@ def test_presenter_mode(qtbot, show):
     assert window.isFullScreen() and not window.menuBar().isVisible()
     sliders = [s.accessibleName() for s in window.workspace.findChildren(QSlider) if s.isVisible()]
     assert sorted(sliders) == ["Batch size", "Epochs", "Learning rate", "Noise", "Timeline"]
-    assert len(window.workspace.grid.shown) == 3 and view(window, "data").plot.scale() > 1
+    assert len(window.workspace.grid.shown) == 3
+    assert view(window, "data").plot.sceneTransform().m11() > 1
     press(qtbot, window, Qt.Key_Escape)
     assert not window.isFullScreen()
 

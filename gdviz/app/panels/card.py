@@ -14,6 +14,7 @@ from gdviz.app.panels.tab_row import TabRow
 from gdviz.app.panels.widgets import Choice, column, explain, label, row, tool
 from gdviz.app.playback import Playback
 from gdviz.i18n import N_, _
+from gdviz.plots.catalogue import plot_in
 from gdviz.plots.plot import Style
 from gdviz.session.catalogue import has_penalty
 from gdviz.session.descriptions import describe
@@ -88,9 +89,7 @@ class Card(QFrame):
     @property
     def name(self) -> str:
         """The plot on show."""
-        scene = self._controller.scene
-        name: str = getattr(scene.view, TAB_OPTIONS[self.slot]) if self.tabs else self.slot
-        return name if scene.offers(name) else SLOTS[self.slot][0]
+        return plot_in(self.slot, self._controller.scene)
 
     def _open_tab(self, name: str) -> None:
         self._controller.look(**{TAB_OPTIONS[self.slot]: name})

@@ -1,6 +1,5 @@
 """The grid of plots."""
 
-from collections.abc import Collection
 from functools import partial
 
 from PySide6.QtCore import QTimer
@@ -11,8 +10,9 @@ from gdviz.app.controller import Controller
 from gdviz.app.panels.card import Card, SurfaceCard
 from gdviz.app.panels.data_card import DataCard
 from gdviz.app.playback import Playback
-from gdviz.plots.catalogue import Cell, cells
+from gdviz.plots.catalogue import Cell, cells, slots_shown
 from gdviz.plots.plot import Style
+from gdviz.session.composing import is_split
 from gdviz.session.view import SLOTS
 
 CARDS: dict[str, type[Card]] = {"data": DataCard, "surface_tab": SurfaceCard}
@@ -25,10 +25,9 @@ class PlotGrid(QWidget):
         playback: Playback,
         style: Style,
         scale: float,
-        slots: Collection[str],
     ) -> None:
         super().__init__()
-        self._controller, self._slots = controller, slots
+        self._controller = controller
         self.cards = {
             slot: CARDS.get(slot, Card)(slot, controller, playback, style, scale) for slot in SLOTS
         }
@@ -61,12 +60,12 @@ class PlotGrid(QWidget):
 
     def draw(self) -> None:
         scene, arrangement = self._controller.scene, self._controller.arrangement
-        offered = [slot for slot in SLOTS if scene.offers(slot)]
-        chosen = [slot for slot in offered if slot in self._slots]
+        chosen = slots_shown(scene)
         if arrangement.enlarged in chosen:
             chosen = [arrangement.enlarged]
-        cards = [self.cards[slot] for slot in chosen or offered]
-        places = cells([card.name for card in cards], self.width(), self.height())
+        cards = [self.cards[slot] for slot in chosen]
+        width = 0 if is_split(scene) else self.width()  # each split plot takes a row
+        places = cells([card.name for card in cards], width, self.height())
         if (cards, places) != (self.shown, self._places):
             self.shown, self._places = cards, places
             for card in self.cards.values():
@@ -80,7 +79,7 @@ class PlotGrid(QWidget):
         for card in cards:
             card.draw()
         view, surface = scene.view.without_camera(), scene.experiment.surface_key
-        key = cards, view, surface, arrangement.editing_points
+        key = cards, view, surface, arrangement.editing_points, [card.view.plot for card in cards]
         if key != self._refreshed:
             self._refreshed = key
             for card in cards:

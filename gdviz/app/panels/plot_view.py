@@ -1,16 +1,29 @@
-"""The widget that shows one plot, and hands the mouse to its gesture."""
+"""The widget that shows one plot or its split panels, and hands the mouse to its gesture."""
+
+from dataclasses import replace
+from functools import partial
 
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QResizeEvent, QWheelEvent
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtGui import (
+    QContextMenuEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QResizeEvent,
+    QWheelEvent,
+)
 
 from gdviz.app.controller import Controller
 from gdviz.app.gestures import EditPoints, Gesture, gesture_for
 from gdviz.app.playback import Playback
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.plots.catalogue import plot_class
-from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.canvas import Canvas
+from gdviz.plots.catalogue import limits_of, limits_option, plot_class
+from gdviz.plots.chart import Chart
 from gdviz.plots.plot import Plot, Style
+from gdviz.plots.split import Split, can_split_at_once, panel_classes
+from gdviz.session.composing import is_split
 from gdviz.session.history import Revision
 from gdviz.session.scene import Scene
 
@@ -23,8 +36,10 @@ def _kind_of(experiment: Experiment) -> tuple[object, ...]:
 class PlotView(pg.GraphicsView):
     double_clicked = Signal()
     menu_wanted = Signal(object)
-    plot: Plot | None = None
+    plot: Plot | None = None  # of several panels, the current run's
     _name = ""
+    _split: Split | None = None
+    _scene: Scene
 
     def __init__(
         self, controller: Controller, playback: Playback, style: Style, scale: float
@@ -36,6 +51,10 @@ class PlotView(pg.GraphicsView):
             style,
             scale,
         )
+        self.plots: list[Plot] = []
+        self._page = pg.ItemGroup()
+        self._page.setScale(scale)
+        self.addItem(self._page)
         self._gesture: Gesture | None = None
         self._before_click: Revision | None = None
         # It asks for its own repaints; the scene's would come a turn later, and double them.
@@ -46,40 +65,55 @@ class PlotView(pg.GraphicsView):
         self.setMinimumSize(160, 110)
 
     def display(self, name: str) -> None:
-        scene = self._controller.scene
-        self._name, kind = name, plot_class(name, scene)
-        if type(self.plot) is not kind:
+        self._name, self._scene = name, self._controller.scene
+        scene = self._scene
+        wants_split = is_split(scene) and can_split_at_once(name, scene)
+        kinds = panel_classes(name, scene) if wants_split else [plot_class(name, scene)]
+        if kinds != [type(plot) for plot in self.plots]:
             self._end_gesture()
-            if self.plot is not None:
-                self.scene().removeItem(self.plot)
-                self.plot.deleteLater()
-            self.plot = kind(self._style)
-            self.plot.setScale(self._scale)
-            self.addItem(self.plot)
-            zoom = self._controller.arrangement.zoom_of(name, scene)
-            if zoom and isinstance(self.plot, Chart):
-                self.plot.zoomed = Frame(*zoom)
-        self._place(scene)
+            for plot in self.plots:
+                self.scene().removeItem(plot)
+                plot.deleteLater()
+            self._split = Split(name, scene, self._style, in_one_row=False) if wants_split else None
+            self.plots = self._split.plots if self._split else [kinds[0](self._style)]
+            for plot in self.plots:
+                plot.setParentItem(self._page)
+        self.plot = self.plots[scene.study.focus if self._split else 0]
+        self._place()
 
-    def _place(self, scene: Scene) -> None:
+    def _place(self) -> None:
         assert self.plot is not None
         size = self.viewport().size() / self._scale
-        if self.plot.display(scene, QRectF(0, 0, size.width(), size.height())):
-            self._note_zoom()
+        area, plot = QRectF(0, 0, size.width(), size.height()), self.plot
+        if self._split:
+            self._split.name = self._name
+            is_new = self._split.display(self._scene, area)
+        else:
+            is_new = plot.display(self._scene, area)
+            if isinstance(plot, Chart) and plot.limits != limits_of(self._name, self._scene):
+                plot.limits, is_new = limits_of(self._name, self._scene), True
+        if is_new:
             self.viewport().update()
 
-    def _note_zoom(self) -> None:
-        """A plot changes its own zoom: at the wheel, and when what it shows no longer fits."""
-        controller, plot = self._controller, self.plot
-        if not isinstance(plot, Chart) or plot.shown.runs != controller.scene.runs:
-            return
-        if plot.zoomed != controller.arrangement.zoom_of(self._name, controller.scene):
-            controller.note_zoom(self._name, plot.zoomed)
+    def drawForeground(self, painter: QPainter, _exposed: QRectF | QRect) -> None:
+        if self._split:
+            painter.scale(self._scale, self._scale)
+            bounds = QRectF(QPointF(), self.viewport().size().toSizeF() / self._scale)
+            self._split.draw_legend(Canvas(painter, self._style.theme, "screen", bounds, {}))
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
         if self.plot is not None:
-            self._place(self.plot.shown)
+            self._place()
+
+    def _choose_run_at(self, position: QPointF) -> bool:
+        """Makes the run of the panel here the current one. Returns whether it was another."""
+        study = self._controller.study
+        for index, plot in enumerate(self.plots[: len(study.experiments)]):
+            if plot is not self.plot and plot.geometry().contains(position / self._scale):
+                self._controller.set_study(replace(study, focus=index))
+                return True
+        return False
 
     def gesture(self) -> Gesture | None:
         """None while the plot shows another subject than the one that a gesture would change."""
@@ -92,11 +126,13 @@ class PlotView(pg.GraphicsView):
         return gesture_for(plot)(plot, self._controller, self._playback)
 
     def _at(self, position: QPointF) -> QPointF:
-        return position / self._scale
+        return position / self._scale - (self.plot.pos() if self.plot else QPointF())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         gesture, at = self.gesture(), self._at(event.position())
         self._before_click = self._controller.revision
+        if self._choose_run_at(event.position()):
+            return
         if (
             gesture
             and event.button() == Qt.MouseButton.LeftButton
@@ -142,9 +178,12 @@ class PlotView(pg.GraphicsView):
             self.menu_wanted.emit(event.globalPos())
 
     def wheelEvent(self, event: QWheelEvent) -> None:
+        self._choose_run_at(event.position())
         if gesture := self.gesture():
             gesture.zoom(0.998 ** event.angleDelta().y(), self._at(event.position()))
-            self._note_zoom()
+            option = limits_option(self._name, self._scene)
+            if option and isinstance(self.plot, Chart):
+                self._controller.guard(partial(self._controller.look, **{option: self.plot.limits}))
             self.viewport().update()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

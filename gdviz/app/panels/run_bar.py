@@ -1,18 +1,20 @@
 """The compared runs: a legend whose entries choose the run that the controls change."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QIcon, QPainter, QPixmap
-from PySide6.QtWidgets import QGridLayout, QSizePolicy, QToolButton, QWidget
+from PySide6.QtGui import QIcon, QPainter, QPixmap, QResizeEvent
+from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.panels.widgets import STRETCH, explain, row, tool
+from gdviz.app.panels.widgets import explain, row, tool
+from gdviz.app.renaming import ask_name
 from gdviz.i18n import _
 from gdviz.plots import legend
 from gdviz.plots.canvas import Canvas
 from gdviz.plots.theme import SHAPES, Theme
-from gdviz.session.study import Study
+from gdviz.session.naming import names_of, with_names
 from gdviz.teaching import wording
 
 
@@ -29,46 +31,80 @@ def _sample(theme: Theme, index: int) -> QIcon:
 class RunBar(QWidget):
     def __init__(self, controller: Controller, theme: Theme, scale: float) -> None:
         super().__init__()
-        self._controller = controller
+        self._controller, self._theme, self._scale = controller, theme, scale
         self._entries: list[QWidget] = []
         self.chips: list[QToolButton] = []
-        self._grid = QGridLayout(self)
-        self._grid.setContentsMargins(0, 0, 0, 0)
-        self._grid.setVerticalSpacing(0)
-        self._grid.setColumnStretch(4, 1)
-        self._theme, self._scale = theme, scale
+        self._flowed: object = None
+        self._shelf = QWidget()
+        self._shelf.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.rename = tool(_("Rename…"), lambda _on: ask_name(self.window(), controller))
+        explain(self.rename, _("Rename…"), _("Give the current run a name of your own."))
+        split_help = _("Show each run in a panel of its own.")
+        self.split = tool(_("Split"), lambda on: controller.look(split=on), split_help, True)
+        layout = row(self._shelf, self.rename, self.split, spacing=2)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
         controller.arrived.connect(self.refresh)
+        controller.wanted.connect(self._show_split)
+
+    def resizeEvent(self, _event: QResizeEvent) -> None:
+        self._flow()
+
+    def _show_split(self) -> None:
+        if self.split.isChecked() != self._controller.view.split:
+            self.split.setChecked(self._controller.view.split)
+        self._flow()
+
+    def _flow(self) -> None:
+        """Names are never cut: the entries take more lines, and so does a name that needs them."""
+        scene, room = self._controller.scene, self._shelf.width()
+        state = scene.labels, room, scene.view.split
+        if state == self._flowed or not 1 < len(scene.runs) <= len(self.chips):
+            return
+        self._flowed, x, y, height = state, 0, 0, 0
+        for index, text in enumerate(scene.labels[: len(scene.runs)]):
+            entry, chip = self._entries[index], self.chips[index]
+            chip.ensurePolished()
+            lines = legend.wrapped(
+                text, room - 100 * self._scale, chip.fontInfo().pixelSize(), True
+            )
+            chip.setText("\n".join(lines).replace("&", "&&"))
+            # Split runs are told apart by their panels, and not by colour.
+            chip.setIcon(QIcon() if scene.view.split else _sample(self._theme, index))
+            size = entry.sizeHint()
+            if x and x + size.width() > room:
+                x, y, height = 0, y + height, 0
+            entry.setGeometry(x, y, size.width(), size.height())
+            x, height = x + size.width() + 6, max(height, size.height())
+        self._shelf.setFixedHeight(y + height)
 
     def _add_entries(self, count: int) -> None:
-        theme, scale = self._theme, self._scale
         for index in range(len(self.chips), count):
             chip = tool(
                 _("run {number}").format(number=index + 1),
                 partial(self._focus, index),
                 checkable=True,
             )
-            chip.setIcon(_sample(theme, index))
-            chip.setIconSize(QSize(20, 14) * scale)
+            chip.setIconSize(QSize(20, 14) * self._scale)
             chip.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-            chip.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
-            chip.setMinimumWidth(50)
             remove = tool("×", partial(self._remove, index))
             explain(remove, _("Remove run {number}").format(number=index + 1))
-            entry = QWidget(self)
-            entry.setLayout(row(chip, remove, STRETCH, spacing=0))
-            self._grid.addWidget(entry, *divmod(index, 4))
+            entry = QWidget(self._shelf)
+            entry.setLayout(row(chip, remove, spacing=0))
             self._entries.append(entry)
             self.chips.append(chip)
 
     def _focus(self, index: int, _checked: bool) -> None:
-        experiments = self._controller.study.experiments
-        self._controller.set_study(Study(experiments, min(index, len(experiments) - 1)))
+        study = self._controller.study
+        self._controller.set_study(replace(study, focus=min(index, len(study.experiments) - 1)))
         self.refresh()
 
     def _remove(self, index: int, _checked: bool) -> None:
         study = self._controller.study
         if len(study.experiments) > max(index, 1):
-            self._controller.set_study(study.without(index))
+            names = names_of(study)
+            rest = with_names(study.without(index), names[:index] + names[index + 1 :])
+            self._controller.set_study(rest)
 
     def refresh(self) -> None:
         scene, findings = self._controller.scene, self._controller.findings
@@ -80,7 +116,6 @@ class RunBar(QWidget):
             entry.setVisible(index < len(scene.runs))
             if index < len(scene.runs):
                 text = scene.labels[index]
-                chip.setText(text.replace("&", "&&"))
                 chip.setChecked(index == scene.study.focus)
                 status = f"{_(wording.STATUS[findings.statuses[index]])}. " if findings else ""
                 explain(
@@ -88,3 +123,4 @@ class RunBar(QWidget):
                     text,
                     f"{text}: {status}{_('Click to change this run with the controls.')}",
                 )
+        self._show_split()
