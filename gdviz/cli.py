@@ -177,15 +177,17 @@ def check(history: str, file: str | None, as_json: bool, lang: str | None, **opt
     params=[
         *_experiment_options(),
         *(
-            click.Option([_flag(n)], metavar=v, is_flag=not v, default=None, help=h)
+            click.Option(
+                [_flag(n)], metavar=v, is_flag=not v, multiple=n == "slider", default=None, help=h
+            )
             for n, (v, h) in EXPORT_HELP.items()
         ),
     ]
 )
-@click.option("-o", "--output", required=True, help=".png .svg .pdf .gif .mp4 .csv or .py")
+@click.option("-o", "--output", required=True, help=".png .svg .pdf .gif .mp4 .html .csv or .py")
 @click.option("--history", metavar="HISTORY", help="Draw your own loop beside the right run.")
 def export(file: str | None, output: str, **options: Any) -> None:
-    """Write a picture, an animation, numbers or a script. Needs no display."""
+    """Write a picture, an animation, a page, numbers or a script. Needs no display."""
     from gdviz.qt import never_show_windows
 
     never_show_windows()
