@@ -51,7 +51,8 @@ class Player {
   reel = null;
   frame = 0;
   playing = false;
-  #wanted = null;
+  onFrame = () => {};
+  #wanted = {}; // while a reel is on its way
   #request = 0;
 
   constructor() {
@@ -77,7 +78,7 @@ class Player {
   }
 
   get last() {
-    return this.reel.ticks.length - 1;
+    return this.reel ? this.reel.ticks.length - 1 : 0;
   }
 
   /** The tick on show, or null at the end: there another reel should be at its own end. */
@@ -85,12 +86,13 @@ class Player {
     return this.frame === this.last ? null : this.reel.ticks[this.frame];
   }
 
-  /** Shows a reel at a tick, or at its end. Of several calls in a row, the last one stands. */
+  /** Shows a reel at a tick, or at its end. Resolves to false if a later call took its place. */
   async load(number, tick = null) {
-    this.#wanted = number;
+    const wanted = (this.#wanted = {});
     byId("plots").ariaBusy = "true";
     const reel = await reelAt(number);
-    if (this.#wanted !== number) return;
+    if (this.#wanted !== wanted) return false;
+    this.#wanted = null;
     this.reel = reel;
     byId("room").style.setProperty("--aspect", reel.aspect);
     byId("plots").replaceChildren(...reel.plots.map(plotElement));
@@ -102,14 +104,17 @@ class Player {
     this.#show(tick === null ? this.last : reel.ticks.findLastIndex((each) => each <= tick));
     byId("plots").ariaBusy = "false";
     if (this.playing) this.#run();
+    return true;
   }
 
   seek(frame) {
+    if (this.#wanted) return;
     this.pause();
     this.#show(Math.min(Math.max(frame, 0), this.last));
   }
 
   play() {
+    if (this.#wanted) return;
     if (this.frame === this.last) this.#show(0);
     this.#setPlaying(true);
     this.#run();
@@ -147,31 +152,8 @@ class Player {
     films.forEach((film, i) => drawFrame(byId("plots").children[i], film[frame], strings));
     byId("timeline").value = frame;
     byId("timeline").ariaValueText = byId("counter").textContent = counters[frame];
+    this.onFrame();
   }
-}
-
-/**
- * Shows sliders, and calls `moved` with the number of their position together, in which the last
- * slider moves fastest. Returns the number that they start at.
- */
-function showSliders(sliders, moved) {
-  const inputs = [];
-  const position = () => inputs.reduce((sum, input) => sum * (+input.max + 1) + +input.value, 0);
-  const rows = sliders.map(({ label, values, start }) => {
-    const input = element("input", { type: "range", max: values.length - 1, ariaLabel: label });
-    const shown = element("output");
-    const describe = () => (input.ariaValueText = shown.textContent = values[input.value]);
-    input.value = start;
-    input.addEventListener("input", () => {
-      describe();
-      moved(position());
-    });
-    describe();
-    inputs.push(input);
-    return element("label", {}, element("span", {}, label), input, shown);
-  });
-  byId("sliders").replaceChildren(...rows);
-  return position();
 }
 
 const player = new Player();

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Generator, Sequence
 from hashlib import sha256
 from html import escape
+from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -18,13 +19,15 @@ from gdviz.resources import ROOT
 
 FOLDER = ROOT / "page"
 COLOURS = ("paper", "desk", "ink", "muted", "rule", "accent", "good", "warning", "bad")
+SCRIPTS = {"experiment": ["experiment.js"], "lesson": ["exercises.js", "lesson.js"]}
+STYLES = {"experiment": ["page.css"], "lesson": ["page.css", "lesson.css"]}
 WORTH_SHARING = 1000  # characters; shorter SVG packs better beside its neighbours
 
 
 def pack(
     kind: str, title: str, content: dict[str, Any], reels: Sequence[Reel], theme: Theme
 ) -> Generator[float, None, str]:
-    """`kind` names the script that reads `content`. Yields the share done, and returns the HTML."""
+    """`kind` chooses the scripts that read `content`. Yields the share done, and returns the HTML."""
     uses = Counter(svg for reel in reels for svg in _strings(reel) if len(svg) > WORTH_SHARING)
     shared = [svg for svg, count in uses.items() if count > 1]
     packed = []
@@ -34,7 +37,8 @@ def pack(
     words = {"play": _("Play"), "pause": _("Pause")}
     data = content | {"words": words | content.get("words", {})}
     data |= {"shared": _zipped(shared), "reels": packed}
-    style, script = _style(theme), "\n".join(map(_read, ("reels.js", "player.js", f"{kind}.js")))
+    style = _variables(theme) + "\n".join(map(_read, STYLES[kind]))
+    script = "\n".join(map(_read, ("reels.js", "player.js", "sliders.js", *SCRIPTS[kind])))
     texts = {
         "language": language().replace("_", "-"),
         "kind": kind,
@@ -55,6 +59,11 @@ def pack(
         script=script,
         data=json.dumps(data, ensure_ascii=False).replace("<", "\\u003c"),
     )
+
+
+def save(path: Path, html: str) -> None:
+    """As bytes, since other line ends would not match the policy's hashes."""
+    path.write_bytes(html.encode(errors="replace"))
 
 
 def _strings(reel: Reel) -> dict[str, None]:
@@ -80,12 +89,12 @@ def _read(name: str) -> str:
     return (FOLDER / name).read_text(encoding="utf-8")
 
 
-def _style(theme: Theme) -> str:
+def _variables(theme: Theme) -> str:
     values = {name: getattr(theme, name) for name in COLOURS}
     values["plot-font"] = json.dumps(font().family(), ensure_ascii=False)
     values["scheme"] = "dark" if theme is DARK else "light"
     listed = "".join(f"--{name}:{value};" for name, value in values.items())
-    return f":root{{{listed}}}\n{_read('page.css')}"
+    return f":root{{{listed}}}\n"
 
 
 def _hash(text: str) -> str:

@@ -15,7 +15,7 @@ from gdviz.session.counter import counter_text
 from gdviz.session.scene import Scene
 from gdviz.session.timeline import Timeline
 
-FIRST_STEPS = 10  # these are all kept, since they are the ones that people step through
+FIRST_SHARE = 6  # one in this many frames goes to the first steps, which people step through
 
 
 @dataclass
@@ -29,8 +29,8 @@ def ticks_for(timeline: Timeline, frames: int, wanted: Collection[int] = ()) -> 
     """Every step if there is room, and otherwise steps spaced as playback shows them."""
     if timeline.length < frames:
         return list(range(timeline.length + 1))
-    first = range(min(FIRST_STEPS, timeline.length))
-    return sorted({*first, *timeline.spread(frames), *wanted})
+    reached = (tick for tick in wanted if tick <= timeline.length)
+    return sorted({0, *range(frames // FIRST_SHARE), *timeline.spread(frames), *reached})
 
 
 def record(figure: Figure, scene: Scene, ticks: list[int]) -> Generator[float, None, Reel]:

@@ -73,16 +73,26 @@ def _check_positions(count: int) -> None:
         raise InputError(message.format(limit=MOST_POSITIONS, count=count))
 
 
-def studies(study: Study, sliders: Sequence[Slider]) -> list[Study]:
-    """One for each position, with the last slider moving fastest. All else stays as it is."""
+def positions(sliders: Sequence[Slider]) -> list[dict[str, Any]]:
+    """The settings at each, with the last slider moving fastest."""
+    _check_positions(prod(len(slider.values) for slider in sliders))
     names = [slider.name for slider in sliders]
-    positions = product(*(slider.values for slider in sliders))
-    found = [_changed(study, dict(zip(names, values, strict=True))) for values in positions]
-    steps = sum(experiment.steps for each in found for experiment in each.experiments)
-    if sliders and steps > limits.STEPS:
+    each = product(*(slider.values for slider in sliders))
+    return [dict(zip(names, values, strict=True)) for values in each]
+
+
+def studies(study: Study, sliders: Sequence[Slider]) -> list[Study]:
+    """One for each position. Whatever has no slider stays as it is."""
+    found = [_changed(study, changes) for changes in positions(sliders)]
+    check_steps(found)
+    return found
+
+
+def check_steps(studies: Sequence[Study]) -> None:
+    steps = sum(experiment.steps for study in studies for experiment in study.experiments)
+    if len(studies) > 1 and steps > limits.STEPS:
         message = _("A page's sliders may cover {limit:,} steps in all; these need {steps:,}.")
         raise InputError(message.format(limit=limits.STEPS, steps=steps))
-    return found
 
 
 def _changed(study: Study, changes: dict[str, Any]) -> Study:

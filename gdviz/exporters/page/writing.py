@@ -9,7 +9,7 @@ from gdviz.engine.experiment.settings import SPECS
 from gdviz.exporters.formats import make_figure, playheads_for, plot_names
 from gdviz.exporters.options import ExportOptions
 from gdviz.exporters.page import reels, sliders
-from gdviz.exporters.page.packing import pack
+from gdviz.exporters.page.packing import pack, save
 from gdviz.exporters.page.progress import between
 from gdviz.exporters.page.reels import Reel
 from gdviz.i18n import _
@@ -23,12 +23,11 @@ from gdviz.teaching.explained import ExplainedRun
 MOST_FRAMES, FEWEST_FRAMES, FRAMES_IN_ALL = 401, 30, 1900
 RECORDING = 0.95  # of the work; the rest is packing
 # By the number of plots: shapes at which each is still legible, alone, on a phone.
-SIZES = {1: (1300, 1000), 2: (2400, 1000)}
+SIZES = {1: (1150, 1000), 2: (2400, 1000)}
 
 
 def write_page(path: Path, options: ExportOptions, scene: Scene) -> Generator[float, None, None]:
-    html = yield from page_of(options, scene)
-    path.write_bytes(html.encode(errors="replace"))
+    save(path, (yield from page_of(options, scene)))
 
 
 def page_of(options: ExportOptions, scene: Scene) -> Generator[float, None, str]:
@@ -86,8 +85,7 @@ def reel_of(
         yield 0.0
     if "size" not in options.model_fields_set:
         options = options.model_copy(update={"size": SIZES.get(len(names), options.size)})
-    timeline = scene.timeline
-    ticks = reels.ticks_for(timeline, frames, [min(tick, timeline.length) for tick in wanted])
+    ticks = reels.ticks_for(scene.timeline, frames, wanted)
     with make_figure(options, scene) as figure:
         return (yield from reels.record(figure, scene, ticks))
 
@@ -95,6 +93,20 @@ def reel_of(
 def described(slider: sliders.Slider, study: Study) -> dict[str, Any]:
     return {
         "label": _(SPECS[slider.name].label),
-        "values": [wording.setting_text(slider.name, value) for value in slider.values],
+        "values": [_value_text(slider.name, value) for value in slider.values],
         "start": slider.nearest(study.current.settings),
     }
+
+
+def _value_text(name: str, value: Any) -> str:
+    """Without the setting's name, which the slider's label gives."""
+    spec = SPECS[name]
+    if isinstance(value, bool):
+        return _("yes") if value else _("no")
+    if isinstance(value, int | float):
+        return wording.number(value, 4)
+    if value in spec.choices:
+        return _(spec.choices[value])
+    if name == "init" and value != "random":
+        return wording.point(value)
+    return wording.setting_text(name, value)
