@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from gdviz.engine.caching import cached
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.protocol import Objective
@@ -43,7 +44,7 @@ class Problem:
     def title(self) -> str:
         return wording.title(self._experiment)
 
-    @property
+    @cached
     def names(self) -> list[str]:
         return wording.parameter_names(self._experiment)
 
