@@ -137,8 +137,9 @@ class Picture:
             return LINEAR if over in ("degree", "rows") else LOGARITHMIC
         if axis == "y":
             is_log = self.view in ("loss", "sweep") and self.plot.loss_scale.is_log
+            is_log |= self.view == "convergence" or (self.view == "rate" and self.plot.is_log)
             return LOGARITHMIC if is_log else LINEAR
-        if self.view in ("loss", "parameters") and scene.log_time:
+        if self.view in ("loss", "parameters", "convergence", "rate") and scene.log_time:
             assert scene.time_axis == "step"
             return np.log1p, np.expm1
         return LINEAR

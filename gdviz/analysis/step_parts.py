@@ -37,8 +37,10 @@ class Ray:
         return self.theta + np.multiply.outer(lengths, self.direction)
 
     def value(self, lengths: Any) -> Array:
+        """One point at a time, as the search itself asks."""
         with np.errstate(all="ignore"):
-            return self.loss.value(self.point(lengths))
+            values = [self.loss.value(point) for point in self.point(np.ravel(lengths))]
+        return np.reshape(values, np.shape(lengths))
 
 
 @dataclass(eq=False)
@@ -119,24 +121,49 @@ def effective_rates(run: Run, steps: Array) -> Array:
         )
 
 
+def numbers_in_a_step(run: Run) -> int:
+    """Roughly how many it takes to evaluate one step's loss."""
+    batches = run.experiment.batches
+    is_summarised = run.objective.quadratic is not None and batches.is_full
+    return run.objective.size * (run.objective.size if is_summarised else batches.size)
+
+
+def moving_steps(run: Run, share: float = 0.0) -> int:
+    """The number of steps after which no parameter changes by more than this share of the largest."""
+    moves = np.abs(np.diff(run.path, axis=0)).max(axis=1)
+    moving = np.flatnonzero(moves > share * np.abs(run.path[:-1]).max(axis=1))
+    return int(moving[-1]) + 1 if len(moving) else 0
+
+
+def steps_to_count(run: Run) -> int:
+    """Those that are made again to count gradients. At rest on one loss, a run needs no new ones."""
+    if not run.experiment.optimizer.search:
+        return 0
+    return min(moving_steps(run) + 2, run.steps) if _has_one_loss(run) else run.steps
+
+
+def _has_one_loss(run: Run) -> bool:
+    return run.experiment.batches.is_full and not run.settings.gradient_noise
+
+
 def gradient_evaluations(run: Run) -> Array:
     """How many have been made after each step. One at the same point of the same loss is made once."""
     if not run.experiment.optimizer.search:
         return np.arange(run.steps + 1)
-    return np.cumsum([0, *_evaluations_in_each_step(run)])
+    counts = np.cumsum([0, *_evaluations_in_each_step(run, steps_to_count(run))])
+    return np.pad(counts, (0, run.steps + 1 - len(counts)), "edge")
 
 
-def _evaluations_in_each_step(run: Run) -> Iterator[int]:
+def _evaluations_in_each_step(run: Run, steps: int) -> Iterator[int]:
     experiment, known = run.experiment, set[bytes]()
-    is_one_loss = experiment.batches.is_full and not run.settings.gradient_noise
     state, length = run.state(0), longest_chunk(experiment, PLAIN_CHUNK)
-    for first in range(0, run.steps, length):
+    for first in range(0, steps, length):
         checkpoint()
-        end = min(first + length, run.steps)
+        end = min(first + length, steps)
         losses = map(_Watched, step_losses(experiment, run.objective, first, end))
         for t, loss in enumerate(losses, first):
             with np.errstate(all="ignore"):
                 state = experiment.rule(state, loss, float(experiment.rates(t)), t + 1)
             asked = {point.tobytes() for point in loss.sloped}
             yield len(asked - known)
-            known = asked if is_one_loss else known
+            known = asked if _has_one_loss(run) else known

@@ -10,7 +10,7 @@ from gdviz.plots import geometry
 from gdviz.plots.chart import Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
-from gdviz.plots.loss_scale import LossScale
+from gdviz.plots.loss_scale import LossScale, best_value
 from gdviz.plots.ticks import Ticks
 from gdviz.plots.time_chart import TimeChart
 from gdviz.session import thinning
@@ -90,6 +90,17 @@ class LossPlot(TimeChart):
     def _points(self, track: Track, steps: Array, loss: Array | None = None) -> Array:
         heights = self.loss_scale.place(track.loss.at(steps) if loss is None else loss)
         return self.to_pixels(self.x_of(track, steps), heights)
+
+    def main_lines(self) -> list[tuple[int, Array]]:
+        return [(i, self._points(track, track.loss.outline)) for i, track in self.shown.stacked]
+
+    def other_lines(self) -> list[Array]:
+        best = self.loss_scale.place(best_value(self.shown.track))
+        return [self.to_pixels(np.array(self.frame[:2]), best)] + [
+            self._points(track, held_out.outline, held_out.at(held_out.outline))
+            for track in self.shown.tracks
+            if (held_out := track.held_out)
+        ]
 
     def _draw_curves(self, canvas: Drawing) -> None:
         scene = self.shown

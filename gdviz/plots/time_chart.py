@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
-from gdviz.plots import ticks
+from gdviz.plots import line_labels, ticks
 from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.drawing import Drawing, Layer
 from gdviz.plots.plot import FAINT
@@ -49,3 +49,23 @@ class TimeChart(Chart):
         for part, opacity in ((future, FAINT), (past, 1.0)):
             with canvas.within(part, opacity):
                 canvas.still("curves", self.layer_key(), draw)
+        if scene.comparing:
+            canvas.still("names", self.layer_key(), self._name_lines)
+
+    def main_lines(self) -> list[tuple[int, Array]]:
+        """For each run that may be named at its line: its number, and that line in pixels."""
+        return []
+
+    def other_lines(self) -> list[Array]:
+        """Whatever else a name must keep clear of."""
+        return []
+
+    def _name_lines(self, canvas: Drawing) -> None:
+        if not (lines := dict(self.main_lines())):
+            return
+        names = [self.shown.labels[index] for index in lines]
+        places = line_labels.places([*lines.values(), *self.other_lines()], names, self.box)
+        for index, name, place in zip(lines, names, places, strict=True):
+            if place:
+                x, y, shade = place.center().x(), place.center().y(), self.theme.runs[index]
+                canvas.role("run name", index).text(x, y, name, shade, 0.5, line_labels.SIZE)

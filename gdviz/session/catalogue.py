@@ -27,6 +27,15 @@ def has_line_search(experiment: Experiment) -> bool:
     return experiment.settings.line_search != "none"
 
 
+def is_beyond_plain(experiment: Experiment) -> bool:
+    return experiment.settings.optimizer != "sgd" or has_line_search(experiment)
+
+
+def has_varying_rate(experiment: Experiment) -> bool:
+    is_chosen = has_line_search(experiment) or experiment.optimizer.is_adaptive
+    return is_chosen or not experiment.has_constant_rate
+
+
 class Entry(NamedTuple):
     title: str
     slot: str  # the panel that shows it
@@ -40,6 +49,17 @@ class Entry(NamedTuple):
 CATALOGUE = {
     "data": Entry(N_("Data"), "data", "data_plot:DataPlot", has_rows),
     "loss": Entry(N_("Loss"), "loss", "loss_plot:LossPlot", is_wide=True),
+    "convergence": Entry(
+        N_("Convergence"),
+        "loss",
+        "convergence_plot:ConvergencePlot",
+        is_wide=True,
+        has_tab=is_beyond_plain,
+    ),
+    "rate": Entry(N_("Rate"), "loss", "rate_plot:RatePlot", is_wide=True, has_tab=has_varying_rate),
+    "ray": Entry(
+        N_("Line search"), "loss", "ray_plot:RayPlot", has_line_search, short_title=N_("Search")
+    ),
     "surface": Entry(N_("Map"), "surface_tab", "surface.map_plot:MapPlot"),
     "surface3d": Entry(N_("3-D"), "surface_tab", "surface.surface3d_plot:Surface3DPlot"),
     "slice": Entry(N_("Slice"), "surface_tab", "surface.slice_plot:SlicePlot"),
@@ -70,7 +90,9 @@ CATALOGUE = {
 
 def why_not(view: str, experiment: Experiment) -> str:
     """The reason that a plot which does not apply cannot be shown."""
-    if not experiment.has_rows:
+    if view == "ray":
+        text = _("The {view} view needs a line search. Set line_search to backtracking or exact.")
+    elif not experiment.has_rows:
         text = _("A function has no {view} view. Try surface, slice or loss.")
     elif view == "coefficients" and experiment.has_penalty:
         text = _("The {view} view needs at least two training rows.")

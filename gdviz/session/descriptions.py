@@ -4,6 +4,13 @@ import numpy as np
 
 from gdviz.i18n import _
 from gdviz.session.catalogue import has_penalty
+from gdviz.session.data_view import describe_classes
+from gdviz.session.method_descriptions import (
+    describe_convergence,
+    describe_parts,
+    describe_rates,
+    describe_ray,
+)
 from gdviz.session.scene import Scene
 from gdviz.session.sweeps import SWEPT
 from gdviz.teaching import wording, worked_step
@@ -11,8 +18,12 @@ from gdviz.teaching.figures import figures
 from gdviz.teaching.wording import number, point
 from gdviz.teaching.worked_normal_equation import work_normal_equation
 
+OF_METHODS = {"ray": describe_ray, "convergence": describe_convergence, "rate": describe_rates}
+
 
 def describe(plot: str, scene: Scene) -> str:
+    if plot in OF_METHODS:
+        return OF_METHODS[plot](scene)
     run, step, experiment = scene.run, scene.step, scene.experiment
     values = run.objective.to_data_units(run.path[step])
     pairs = list(zip(wording.symbols(experiment), values, strict=True))[:6]
@@ -27,6 +38,8 @@ def describe(plot: str, scene: Scene) -> str:
         if plot == "step" and scene.update and experiment.shape[0]:
             tables = worked_step.work_step(scene.update, scene.pair, 14)
         return "\n".join(" ".join(row) for table in tables for row in table.rows)
+    if plot == "data" and experiment.has_classes:
+        return describe_classes(scene)
     if plot == "data":
         features, target = wording.columns(experiment)
         facts |= {"rows": f"{experiment.shape[0]:,}", "y": target}
@@ -70,7 +83,9 @@ def describe(plot: str, scene: Scene) -> str:
         for track in scene.tracks
         if track is not scene.track
     ]
-    return text.format(**facts) + "".join(others)
+    has_parts = plot == "surface" or (plot in ("slice", "surface3d") and experiment.size == 1)
+    parts = describe_parts(scene) if has_parts else []
+    return " ".join([text.format(**facts) + "".join(others), *parts])
 
 
 def _held_out(scene: Scene) -> str:

@@ -1,14 +1,17 @@
 """What there is to show of how an optimiser makes its step."""
 
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gdviz.analysis.step_parts import assumed_hessian
+from gdviz.analysis.step_parts import assumed_hessian, moving_steps, numbers_in_a_step
 from gdviz.engine.arrays import Array
+from gdviz.engine.experiment.run import Run
+from gdviz.i18n import _
 from gdviz.session.catalogue import has_line_search
 from gdviz.session.scene import Scene
-from gdviz.teaching.update import Update
+from gdviz.teaching.update import Update, update_at
 
 MOST_NUMBERS = 200_000  # in a batch whose step can be made again within a frame
 Kind = Literal["minimum", "maximum", "saddle"]
@@ -43,10 +46,7 @@ def has_velocity(scene: Scene) -> bool:
 def shows_parts(scene: Scene) -> bool:
     if not scene.view.method_parts or scene.comparing:
         return False
-    batches = scene.track.batches
-    is_summarised = scene.objective.quadratic is not None and batches.is_full
-    is_quick = is_summarised or batches.size * scene.objective.size <= MOST_NUMBERS
-    return is_quick and has_parts(scene)
+    return has_parts(scene) and numbers_in_a_step(scene.run) <= MOST_NUMBERS
 
 
 def has_parts(scene: Scene) -> bool:
@@ -57,6 +57,18 @@ def update_on_show(scene: Scene) -> Update | None:
     """The one about to be made, if its parts are drawn. At the end of a run there is none."""
     is_ahead = scene.update is not None and scene.update.step == scene.step
     return scene.update if is_ahead and shows_parts(scene) else None
+
+
+def searched_update(scene: Scene) -> Update | None:
+    """The one at the playhead or, once the run is at rest, the last whose search is more than rounding."""
+    if scene.update is None or scene.update.step <= _last_clear_step(scene.run):
+        return scene.update
+    return update_at(scene.run, _last_clear_step(scene.run))
+
+
+@lru_cache(maxsize=1)
+def _last_clear_step(run: Run) -> int:
+    return (moving_steps(run, 1e-6) or run.steps) - 1
 
 
 def true_quadratic(update: Update) -> LocalQuadratic | None:
@@ -86,6 +98,11 @@ def _model(update: Update, hessian: Array) -> LocalQuadratic | None:
     centre = update.before - np.linalg.solve(balanced, update.gradient / units) / units
     value = float(update.loss.value(update.before))
     return LocalQuadratic(update.before, value, update.gradient, hessian, centre, kind)
+
+
+def leg_label(name: str, scene: Scene) -> str:
+    pull = "−η·g" if scene.objective.sign > 0 else "η·g"
+    return {"velocity": _("velocity"), "gradient's part": pull, "look-ahead": _("look-ahead")}[name]
 
 
 def legs(update: Update) -> list[Leg]:

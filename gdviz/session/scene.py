@@ -7,6 +7,7 @@ from typing import Self
 from gdviz.analysis import stability
 from gdviz.analysis.many_runs import Balls, Sweep, drop_balls
 from gdviz.analysis.model_sweeps import ModelSweep
+from gdviz.analysis.step_parts import numbers_in_a_step
 from gdviz.engine import limits
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
@@ -14,7 +15,7 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.errors import InputError
 from gdviz.i18n import _
-from gdviz.session import sweeps, thinning
+from gdviz.session import convergence, rate_history, sweeps, thinning
 from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.problem import Problem
 from gdviz.session.study import Study
@@ -27,6 +28,8 @@ from gdviz.teaching.update import Update, update_at
 from gdviz.teaching.worked_normal_equation import exact_params
 
 LONG_RUN = 2000  # steps; beyond this, time is drawn on a logarithmic axis
+# In numbers worked through: counting a search's gradients makes its steps again.
+STEP_OVERHEAD, MOST_REPLAYED = 5000, 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,16 +88,24 @@ class Scene:
 
     @cached
     def timeline(self) -> Timeline:
-        return Timeline(self.tracks, by_rows=self.time_axis != "step")
+        return Timeline(self.tracks, self.time_axis)
 
     @property
     def time_axes(self) -> list[str]:
         """Those that mean something for these runs."""
-        return ["step", "epoch", "rows"] if self.experiment.has_rows else ["step"]
+        axes = ["step", "epoch", "rows"] if self.experiment.has_rows else ["step"]
+        if not any(run.experiment.optimizer.search for run in self.runs):  # one for each step
+            return axes
+        work = sum(
+            track.replayed_steps * (STEP_OVERHEAD + numbers_in_a_step(run))
+            for track, run in zip(self.tracks, self.runs, strict=False)
+        )
+        return [*axes, "gradients"] if work <= MOST_REPLAYED else axes
 
     @cached
     def time_axis(self) -> str:
-        return self.view.time_axis if self.view.time_axis in self.time_axes else "step"
+        wanted = self.view.time_axis
+        return wanted if wanted == "step" or wanted in self.time_axes else "step"
 
     @property
     def log_time(self) -> bool:
@@ -210,5 +221,11 @@ class Scene:
         """Do the slow part of drawing ahead of time, on whichever thread calls this."""
         for track in self.tracks:
             track.prepare(self._pair_of(track) if track.objective.size > 1 else (0, LOSS))
+            if self.time_axis == "gradients":
+                track.gradients  # noqa: B018 - it is cached
+            if self.view.loss_tab == "convergence":
+                convergence.measures(track)
+            if self.view.loss_tab == "rate" and track.run:
+                rate_history.history(track.run)
         if self.shows_batch_losses:
             self.batch_losses()

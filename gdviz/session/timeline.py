@@ -10,11 +10,11 @@ FIRST_STEPS_PER_SECOND = 4.0
 
 
 class Timeline:
-    """A tick is one step or, when runs line up by rows, one step of the run with the smallest batch."""
+    """A tick is one step, one evaluation of the gradient, or one step of the smallest batch."""
 
-    def __init__(self, tracks: Sequence[Track], by_rows: bool) -> None:
+    def __init__(self, tracks: Sequence[Track], axis: str) -> None:
         self.clock = min((track.batches for track in tracks), key=lambda b: b.size)
-        self.by_rows = by_rows
+        self.by_rows, self.by_gradients = axis in ("epoch", "rows"), axis == "gradients"
         # A run still on its way counts in full, so that the timeline holds still as it arrives.
         self.length = max(
             self.tick_of(track, track.planned_steps if track.ending == "running" else track.steps)
@@ -29,12 +29,16 @@ class Timeline:
                 self._knee = opening / log1p(self.length / self._knee)
 
     def tick_of(self, track: Track, step: int) -> int:
+        if self.by_gradients:
+            return int(track.gradients_after(step))
         if not self.by_rows:
             return step
         epochs, rest = divmod(int(track.batches.rows_seen(step)), self.clock.rows)
         return epochs * self.clock.per_epoch - (-rest // self.clock.size)
 
     def step_of(self, track: Track, tick: int) -> int:
+        if self.by_gradients:
+            return int(track.gradients.searchsorted(tick, "right")) - 1
         if self.by_rows:
             batches = track.batches
             epochs, rest = divmod(int(self.clock.rows_seen(tick)), batches.rows)

@@ -7,6 +7,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from gdviz.analysis.step_parts import gradient_evaluations, steps_to_count
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
@@ -27,6 +28,7 @@ TIME_AXES: dict[str, tuple[str, Callable[["Track", Any], Any]]] = {
         lambda track, steps: track.batches.rows_seen(steps) / track.batches.rows,
     ),
     "rows": (N_("rows processed"), lambda track, steps: track.batches.rows_seen(steps)),
+    "gradients": (N_("gradients evaluated"), lambda track, steps: track.gradients_after(steps)),
 }
 
 
@@ -41,6 +43,7 @@ class Track:
     ending: Ending = "complete"
     rate: float | None = None  # at the first step, if it is known
     holdout: Holdout | None = None
+    run: Run | None = None  # if gdviz computed it
     _trails: dict[tuple[int, int], thinning.Trail] = field(default_factory=dict, init=False)
 
     @property
@@ -88,6 +91,30 @@ class Track:
     @cached
     def first_gradient(self) -> Array:
         return self.objective.gradient(self.path[0])
+
+    @cached
+    def gradient_norm(self) -> Series:
+        """On all rows, in the objective's own coordinates."""
+        objective = self.objective
+        rows = 0 if objective.quadratic else self.batches.rows
+        return _losses(
+            lambda at: np.hypot.reduce(objective.gradient(at), -1, initial=0), self.path, rows
+        )
+
+    @cached
+    def replayed_steps(self) -> int:
+        """How many must be made again to count its gradients."""
+        return steps_to_count(self.run) if self.run else 0
+
+    @cached
+    def gradients(self) -> Array:
+        """How many have been evaluated after each step."""
+        return gradient_evaluations(self.run) if self.run else np.arange(self.steps + 1)
+
+    def gradients_after(self, steps: Any) -> Array:
+        """A step that has not been made counts as one."""
+        made = np.minimum(steps, self.steps).astype(int)
+        return np.asarray(self.gradients[made] + (steps - made))
 
     def time(self, axis: str, steps: Array | int) -> Array:
         return np.asarray(TIME_AXES[axis][1](self, steps))
@@ -153,6 +180,7 @@ def track_of_run(label: str, run: Run) -> Track:
         run.ending,
         run.settings.lr,
         run.holdout,
+        run=run,
     )
     return track
 

@@ -94,6 +94,10 @@ SUBJECTS += [
 @pytest.mark.parametrize("settings", SUBJECTS, ids=str)
 def test_every_view_draws_every_subject(tmp_path, qtbot, settings):
     for view in PLOTS:
+        if view == "ray":
+            with pytest.raises(gdviz.InputError, match="needs a line search"):
+                gdviz.export(tmp_path / "a.png", view=view, **settings)
+            continue
         if "function" in settings and view in ("data", "normal"):
             with pytest.raises(gdviz.InputError, match=f"no {view} view"):
                 gdviz.export(tmp_path / "a.png", view=view, **settings)

@@ -34,7 +34,9 @@ def replayed(recordings, scale):
 
 @pytest.mark.parametrize("view, rows", [*((view, 200) for view in PLOTS), ("data", 20_000)])
 def test_a_recording_holds_all_that_is_painted(view, rows):
-    *_earlier, scene = scene_of(step=9, samples=rows, batch_size=rows // 20).completed([view])
+    search = {"line_search": "backtracking"} if view == "ray" else {}
+    scene = scene_of(step=9, samples=rows, batch_size=rows // 20, **search)
+    *_earlier, scene = scene.completed([view])
     with Figure(scene, [view], SIZE, LIGHT, "picture", caption=True) as figure:
         painted = array(figure.image(scene))
         difference = np.abs(painted - replayed(figure.record(scene), 2)).max(axis=2)

@@ -18,7 +18,8 @@ from gdviz.session.scene import Scene
 from gdviz.teaching.update import Update
 
 VISIBLE = 9  # pixels; anything smaller would hide under the ball
-LEGS = {"velocity": N_("velocity"), "gradient's part": "−η·g", "look-ahead": N_("look-ahead")}
+READABLE = 22  # pixels, for the longest of a step's parts
+ENLARGEMENTS = (1, 3, 10, 30)
 CENTRES = {
     "minimum": N_("the quadratic's centre is a minimum"),
     "maximum": N_("the quadratic's centre is a maximum"),
@@ -41,9 +42,11 @@ def method_keys(scene: Scene, theme: Theme, on_map: bool) -> list[Key]:
         return []
     optimizer, keys = scene.run.settings.optimizer, []
     if method_view.has_velocity(scene):
-        texts = LEGS | ({"gradient's part": "η·g"} if scene.objective.sign < 0 else {})
-        names = [name for name in texts if name != "look-ahead" or optimizer == "nesterov"]
-        keys += [Key(_(texts[name]), _shade(name, theme), "arrow", name) for name in names]
+        for name in ("velocity", "gradient's part", "look-ahead"):
+            if name != "look-ahead" or optimizer == "nesterov":
+                keys.append(
+                    Key(method_view.leg_label(name, scene), _shade(name, theme), "arrow", name)
+                )
     if method_view.uses_curvature(scene):
         role = "local quadratic"
         keys.append(Key(_("local quadratic"), _shade(role, theme), "line+plus", role))
@@ -75,18 +78,36 @@ def _arrow(canvas: Drawing, role: str, ends: Array, shade: str, width: float) ->
         canvas.role(role).arrow(ends[0], ends[1], shade, width)
 
 
+def _note(canvas: Drawing, text: str, shade: str) -> None:
+    box = canvas.box
+    text = shortened(text, box.width() - 12)
+    canvas.text(box.center().x(), box.bottom() - 12, text, shade, 0.5, backed=True)
+
+
 def _note_centre(canvas: Drawing, scene: Scene, model: LocalQuadratic) -> None:
     """Only where it is not the kind of point that the run is looking for."""
     if model.kind != ("minimum" if scene.objective.sign > 0 else "maximum"):
-        box = canvas.box
-        text = shortened(_(CENTRES[model.kind]), box.width() - 12)
-        shade = _shade("local quadratic", canvas.theme)
-        canvas.role("kind").text(box.center().x(), box.bottom() - 12, text, shade, 0.5, backed=True)
+        _note(canvas.role("kind"), _(CENTRES[model.kind]), _shade("local quadratic", canvas.theme))
 
 
 def _draw_trials(canvas: Drawing, here: Array, trials: Array) -> None:
     apart = trials[np.hypot(*(trials - here).T) > VISIBLE]
     canvas.role("trial").markers(apart, canvas.theme.ink, 3.5, "ring")
+
+
+def _draw_legs(canvas: Drawing, arrows: dict[str, Array], here: Array, spacing: float = 0) -> None:
+    """Short ones are all enlarged alike, around the ball. With a spacing, each has a line of its own."""
+    longest = max(np.hypot(*(tip - tail)) for tail, tip in arrows.values())
+    factor = next((each for each in ENLARGEMENTS if each * longest >= READABLE), None)
+    if factor is None or not geometry.inside(here, canvas.box):
+        return
+    for row, (name, ends) in enumerate(arrows.items(), 1):
+        ends = here + factor * (ends - here) + (0, spacing * row)
+        if np.hypot(*(ends[1] - ends[0])) > 3:
+            canvas.role(name).arrow(ends[0], ends[1], _shade(name, canvas.theme), 2.4)
+    if factor > 1:
+        text = _("the step's parts, enlarged {factor}×").format(factor=factor)
+        _note(canvas.role("enlarged", value=factor), text, canvas.theme.muted)
 
 
 def draw_on_map(chart: Chart, canvas: Drawing) -> None:
@@ -117,8 +138,8 @@ def draw_on_map(chart: Chart, canvas: Drawing) -> None:
             canvas.role("ray").line(ends, theme.ink, 1, 0.6, dashed=True)
             _draw_trials(canvas, ends[0], place(ray.point(ray.trials)))
     if method_view.has_velocity(scene):
-        for name, tail, tip in method_view.legs(update):
-            _arrow(canvas, name, place(tail, tip), _shade(name, theme), 2.4)
+        arrows = {name: place(tail, tip) for name, tail, tip in method_view.legs(update)}
+        _draw_legs(canvas, arrows, place(update.before)[0])
 
 
 def draw_on_curve(chart: Chart, canvas: Drawing) -> None:
@@ -142,8 +163,6 @@ def draw_on_curve(chart: Chart, canvas: Drawing) -> None:
         trials = chart.to_pixels(points[:, 0], update.loss.value(points))
         _draw_trials(canvas, chart.to_pixels(x, height), trials)
     if method_view.has_velocity(scene):
-        for row, (name, tail, tip) in enumerate(method_view.legs(update), 1):
-            ends = chart.to_pixels(np.concatenate([tail, tip]), height)
-            is_low = geometry.inside(ends[0] - (0, 60), chart.box)
-            ends[:, 1] += -11 * row if is_low else 11 * row  # each on a line of its own
-            _arrow(canvas, name, ends, _shade(name, theme), 2.4)
+        here, legs = chart.to_pixels(x, height), method_view.legs(update)
+        arrows = {name: chart.to_pixels(np.append(tail, tip), height) for name, tail, tip in legs}
+        _draw_legs(canvas, arrows, here, -11 if here[1] > chart.box.top() + 60 else 11)
