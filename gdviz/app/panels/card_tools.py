@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QComboBox, QToolButton
 
 from gdviz.app.controller import Controller
+from gdviz.app.panels.rate_change import RateChangeButton
 from gdviz.app.panels.widgets import Choice, explain
 from gdviz.app.playback import Playback
 from gdviz.i18n import N_, _
@@ -49,10 +50,10 @@ class SweepChoice(Choice):
         self.offer({over: _(SWEEP_CHOICES[over]) for over in offered}, scene.swept_by(plot))
 
 
-Tool = BestStepButton | SweepChoice
+Tool = BestStepButton | RateChangeButton | SweepChoice
 
 
 def tools_for(slot: str, controller: Controller, playback: Playback) -> list[Tool]:
     if slot == "loss":
-        return [BestStepButton(controller, playback)]
+        return [BestStepButton(controller, playback), RateChangeButton(controller, playback)]
     return [SweepChoice(controller)] if slot == "detail_tab" else []
