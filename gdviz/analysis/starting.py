@@ -1,14 +1,17 @@
 """New experiments, with the settings that were left out chosen to suit them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
 from gdviz.analysis.defaults import suit
+from gdviz.analysis.status import has_converged
+from gdviz.analysis.trends import without_autograd
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.parts import with_constants
+from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.functions import FUNCTIONS
 
 # These say how to descend rather than on what, so they outlast a change of data.
@@ -61,6 +64,15 @@ def takes_time(experiment: Experiment, /, **changes: Any) -> bool:
     return any(test(experiment, changed) for test in tests)
 
 
+def still_settling(experiment: Experiment) -> Experiment:
+    """An adaptive rule can leave the optimum again in a longer run. It then gets another rate."""
+    if not (experiment.optimizer.is_adaptive and "lr" in experiment.chosen):
+        return experiment
+    if has_converged(Run.of(without_autograd(experiment)), or_local=True):
+        return experiment
+    return _suited_again(experiment, given=["epochs", "scaling"])
+
+
 def by_user(experiment: Experiment, names: Iterable[str]) -> Experiment:
     """The user has set these, so gdviz will not choose them again."""
     return replace(experiment, chosen=experiment.chosen - set(names))
@@ -110,7 +122,7 @@ def _is_new_problem(old: Experiment, new: Experiment) -> bool:
 
 
 def _suited_again(
-    experiment: Experiment, given: dict[str, Any], also: Iterable[str] = ()
+    experiment: Experiment, given: Collection[str], also: Iterable[str] = ()
 ) -> Experiment:
     open_to_choice = (experiment.chosen & {*TRAINING, *also}) - set(given)
     kept = {*STANDING, *given} - open_to_choice

@@ -144,7 +144,10 @@ def create(
     if name == "scaling":  # every run starts from the first one's line
         pairs = zip(values, alone, strict=True)
         alone = [starting.change(alone[0], scaling=value, lr=e.settings.lr) for value, e in pairs]
-    return Study(tuple(starting.change(experiment, **shared) for experiment in alone))
+    runs = [starting.change(experiment, **shared) for experiment in alone]
+    if "lr" not in shared and settings.get("epochs") is None:
+        runs = list(map(starting.still_settling, runs))
+    return Study(tuple(runs))
 
 
 def _settings_of_each(

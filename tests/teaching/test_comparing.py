@@ -65,3 +65,8 @@ def test_batch_losses_are_those_of_the_batches():
 def test_runs_that_converge_alone_do_not_diverge_together(comparison):
     statuses = [run.status for run in gdviz.run(compare=comparison, batch_size="full")]
     assert "converged" in statuses and "diverged" not in statuses
+
+
+def test_rmsprop_still_arrives_in_the_longer_run_that_it_shares():
+    runs = study.create(None, {"function": "beale"}, "optimizer=sgd,rmsprop").experiments
+    assert [gdviz.Run.of(experiment).status for experiment in runs] == ["converged"] * 2
