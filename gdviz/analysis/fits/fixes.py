@@ -17,6 +17,8 @@ from gdviz.errors import InputError
 WANTS_EPOCHS = ("few-epochs", "settling", "swings", "not-there", "warming-up")
 PLAINEST = configure.CONSTANT_RATE | {"batch_size": "full", "gradient": "exact"}
 PLAIN_DESCENT = {"optimizer": "sgd", "line_search": "none"}
+BFGS = {"optimizer": "bfgs", "line_search": "backtracking"}
+HOPELESS = 1e5  # a condition number that gradient steps would not overcome within the budget
 TRIAL_WORK = trials.TRIAL_WORK / 3
 
 
@@ -80,6 +82,10 @@ def _settled_on_kink(experiment: Experiment) -> Search[Experiment]:
 
 def _changes(experiment: Experiment, cause: str) -> Iterator[dict[str, Any]]:
     """Ever larger changes beside rate and epochs. The last makes a round bowl of any fit."""
+    is_stuck_with_scaling = experiment.has_penalty or experiment.formula
+    is_hopeless = is_stuck_with_scaling and experiment.model.curvature.condition > HOPELESS
+    if is_hopeless and not methods.aims(experiment) and not experiment.row_loss.has_kink:
+        yield PLAINEST | BFGS
     if cause.startswith("difference"):
         yield {"dx": 1e-6}
     elif cause == "decayed":
@@ -91,7 +97,7 @@ def _changes(experiment: Experiment, cause: str) -> Iterator[dict[str, Any]]:
     elif cause in ("singular", "stalled", "failed-search") and experiment.model.rests_on_kink:
         yield _for_a_kink(experiment)
     elif cause == "singular":
-        yield {"optimizer": "bfgs", "line_search": "backtracking"}
+        yield BFGS
     elif methods.is_bare_newton(experiment) and not experiment.is_quadratic:
         yield {"line_search": "backtracking"}
     else:
@@ -100,10 +106,10 @@ def _changes(experiment: Experiment, cause: str) -> Iterator[dict[str, Any]]:
     for name, value in PLAINEST.items():
         changes[name] = value
         yield dict(changes)
-    if experiment.has_penalty or experiment.formula:
+    if is_stuck_with_scaling:
         # No scaling may round its valley, but curvature or momentum speeds along it.
         yield changes | _for_a_kink(experiment)
-        yield changes | {"optimizer": "bfgs", "line_search": "backtracking"}
+        yield changes | BFGS
         for beta in (0.9, 0.99):
             yield changes | PLAIN_DESCENT | {"optimizer": "nesterov", "momentum": beta}
         return
