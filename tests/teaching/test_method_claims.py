@@ -93,6 +93,32 @@ def random_case(seed):
     return settings | random_rates(rng, method, tuning.natural_rate(probe), settings["epochs"])
 
 
+NEWTON = {"optimizer": "newton", "lr": 1}
+EXAMPLES = [  # the cause, formula, start and other settings
+    ("maximum", "x**4-x**2", 0.2, NEWTON),
+    ("saddle", "x**2-y**2+y**4", [1, 0.1], NEWTON),
+    ("newton-overshoots", "sqrt(1+x**2)", 1.1, NEWTON | {"epochs": 4}),
+    ("newton-climbs", "-1/(1+x**2)", 1, NEWTON | {"epochs": 3}),
+    ("newton-rate", "x**2", 1, NEWTON | {"lr": 2.5}),
+    ("singular", "abs(x-1)", 3, NEWTON),
+    ("on-its-way-aimed", "x**2+30*y**2", [30, 1], {"line_search": "exact"}),
+    ("too-steep", "x**2", 1, {"lr": 0.1, "rate_from": "5:2"}),
+    ("still-warming-up", "x**2", 1, {"lr": 2, "warmup": 1000}),
+    ("rate-decayed", "x**2", 1, {"lr": 0.1, "schedule": "cosine", "period": 5}),
+    ("decay-holds", "(x-4)**2", 0, {"lr": 0.1, "optimizer": "adamw", "weight_decay": 1}),
+    ("gradient-noise", "(x-1)**2", 3, {"lr": 0.3, "gradient_noise": 1, "epochs": 100}),
+]
+
+
+@pytest.mark.parametrize("cause, formula, start, more", EXAMPLES, ids=[row[0] for row in EXAMPLES])
+def test_each_cause_is_named_where_it_holds(cause, formula, start, more):
+    settings = {"function": formula, "init": start, "epochs": 20} | more
+    run = gdviz.run(**settings)
+    assert check(run) == cause
+    assert ("Newton's method heads" in run.summary) == (cause in ("maximum", "saddle"))
+    assert with_fix_as_flags(None, settings, run).status == "converged"
+
+
 @pytest.mark.parametrize("seed", range(2 * len(METHODS)))
 def test_what_is_said_of_any_run_is_true(seed):
     settings = random_case(seed)

@@ -282,7 +282,52 @@ def check_fix(data, settings, run):
     assert gdviz.Run.of(fixed.experiment.trial(init=tuple(nearby))).status == "converged"
 
 
-@pytest.mark.parametrize("seed", range(6 * len(METHODS)))
+X = np.linspace(-2, 2, 12)
+WIGGLY = (X, 2 * X + 1 + np.sin(40 * X))
+CLASSES = (X, [0, 0, 0, 1, 0, 0, 1, 1, 0, 1, 1, 1])
+SINE = (X, np.sin(1.5 * X) + 0.1 * np.sin(40 * X))
+NEWTON = {"optimizer": "newton", "lr": 1, "epochs": 20}
+EXAMPLES = [
+    ("converged", WIGGLY, {"lr": 0.5, "epochs": 50, "rate_from": "50:100"}),
+    ("above-limit", WIGGLY, {"lr": 3, "epochs": 9, "optimizer": "proximal"}),
+    ("above-limit-unevenly", WIGGLY, {"lr": 0.1, "epochs": 20, "rate_from": "10:3"}),
+    ("was-above-limit", WIGGLY, {"lr": 3, "epochs": 20, "rate_from": "10:0.1"}),
+    ("warming-up", WIGGLY, {"lr": 3, "epochs": 10, "warmup": 1000}),
+    ("decayed", WIGGLY, {"lr": 0.1, "epochs": 99, "schedule": "cosine", "period": 5}),
+    ("above-local-limit", WIGGLY, {"lr": 5, "epochs": 200, "loss": "huber"}),
+    ("fit-kink", WIGGLY, {"lr": 0.4, "epochs": 400, "loss": "mae"}),
+    ("weight-decay", WIGGLY, {"lr": 0.1, "epochs": 200, "optimizer": "adamw", "weight_decay": 1}),
+    ("small-rate", WIGGLY, {"lr": 1e-3, "epochs": 9, "line_search": "backtracking"}),
+    ("batch-noise-aimed", WIGGLY, {"epochs": 50, "line_search": "exact", "batch_size": 3}),
+    ("singular", WIGGLY, NEWTON | {"loss": "mae"}),
+    ("newton-rate", WIGGLY, NEWTON | {"lr": 2.5}),
+    ("newton-overshoots", CLASSES, NEWTON | {"init": [5, 0], "l2": 0.01, "epochs": 2}),
+    ("fit-saddle", SINE, NEWTON | {"model": "a*sin(b*x)", "init": [0.1, 0.1]}),
+    ("false-valley", SINE, {"model": "a*sin(b*x)", "init": [0.2, 5], "lr": 0.5, "epochs": 2000}),
+    ("separable", (X, 1.0 * (X > 0)), {"lr": 1, "epochs": 20}),
+]
+
+
+@pytest.mark.parametrize("cause, data, settings", EXAMPLES, ids=[row[0] for row in EXAMPLES])
+def test_each_cause_is_named_where_it_holds(cause, data, settings):
+    run = gdviz.run(data, **settings)
+    assert check(run) == cause
+    if cause != "converged":
+        check_fix(data, settings, run)
+
+
+def test_overfitting_is_named_only_where_the_held_out_loss_rises_as_the_training_loss_falls():
+    settings = {"holdout": 0.34, "scaling": "standardize", "lr": 0.1, "epochs": 20_000}
+    wiggly, straight = (gdviz.run(WIGGLY, degree=degree, **settings) for degree in (7, 1))
+    check(wiggly)
+    assert "overfits" in wiggly.summary
+    assert "overfits" not in straight.summary
+    shrunk = gdviz.run(WIGGLY, holdout=0.34, l2=10, init=[2, 1], lr=0.05, epochs=200)
+    assert shrunk.holdout.loss > 2 * shrunk.holdout.loss_at(0)
+    assert "overfits" not in shrunk.summary
+
+
+@pytest.mark.parametrize("seed", range(3 * len(METHODS)))
 def test_what_is_said_of_any_run_is_true(seed):
     data, settings = random_case(seed)
     run = gdviz.run(data, **settings)

@@ -169,6 +169,8 @@ def _is_jittery(run: Run) -> bool:
     """Whether batch noise is as large as the headway that the run has lately made."""
     if run.experiment.batches.is_full:
         return False
+    if not methods.follows_its_rate(run.experiment):  # each step makes all it can of its own batch
+        return True
     late = trends.last_quarter(trends.losses(run))
     return bool(np.diff(late).max() > (late[0] - late[-1]) / 4)
 

@@ -54,7 +54,7 @@ def level_ground(run: Run, objective: Model) -> str | None:
         return None
     curvatures, axes = np.linalg.eigh(hessian)
     step = axes @ (slope / sizes @ axes / curvatures) / sizes
-    is_near_it = np.abs(step).max() <= 1e-3 * np.abs(end).max()
+    is_near_it = np.abs(step).max() <= 1e-3 * np.abs([end, end - run.path[0]]).max()
     is_level = is_near_it and abs(slope @ step) <= 1e-8 * run.loss_at(-1)
     if not (is_level and curvatures[0] < -1e-6 and objective.beats_loss(run.loss_at(-1))):
         return None
@@ -63,6 +63,8 @@ def level_ground(run: Run, objective: Model) -> str | None:
 
 def false_valley(run: Run, objective: Model) -> Model | None:
     """For a run that has come to rest in a worse valley than the best: the model around there."""
+    if run.loss_at(-1) > 1e4 * (run.loss_at(0) + objective.fit.baseline):
+        return None  # so far out, rounding alone stops the solver
     valley = objective.around(run.path[-1])
     return valley if objective.beats(valley) and _has_arrived(run, valley) else None
 
@@ -199,7 +201,7 @@ def _batches_blow_up(run: Run, objective: Model) -> bool:
     rise = late - np.log(max(run.loss_at(0), objective.reference.loss))
     if rise <= 0 or (late <= early and not longer.experiment.has_constant_rate):
         return False
-    limit = stability.rate_limit(run.experiment, objective)
+    limit = stability.rate_limit(run.experiment, objective) or np.inf
     return bool(rise > np.log(1e4) or rates.last(longer) > limit)
 
 
@@ -222,4 +224,10 @@ def _scatters_around_optimum(run: Run, objective: Model) -> bool:
     middle = trends.last_quarter(run.path).mean(axis=0)
     middle_excess = objective.value(middle) - objective.reference.loss
     is_around = middle_excess < trends.last_quarter(excess).mean() / 2
+    if (
+        objective.fit.row_loss.has_kink
+    ):  # the loss rises in a straight line, so the middle gains less
+        reach = np.hypot.reduce(np.ptp(trends.last_quarter(run.path), axis=0), initial=0)
+        miss = np.hypot.reduce(middle - objective.reference_near(middle), initial=0)
+        is_around |= miss < reach and middle_excess < trends.last_quarter(excess).mean()
     return bool(is_around) and trends.is_bouncing(run.path[run.sampled_steps()], excess)

@@ -137,7 +137,7 @@ def _why_restless(run: Run, function: Landscape, status: str) -> str | None:
     if run.experiment.momentum and share < 0.9 and trends.has_turned_back(costs):
         return "overruns"
     if status == "noise-floor":
-        return "fixed-steps" if is_around and follows_rate else "unsettled"
+        return "fixed-steps" if is_around and run.experiment.optimizer.is_adaptive else "unsettled"
     return None
 
 
