@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gdviz.analysis import methods, stability
-from gdviz.analysis.fits.status import is_near, loss_allowance
+from gdviz.analysis.fits.arrival import is_near, loss_allowance
 from gdviz.analysis.functions import terrain
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment

@@ -13,6 +13,7 @@ from gdviz.analysis import (
     trends,
     tuning,
 )
+from gdviz.analysis.fits import arrival, valleys
 from gdviz.analysis.fits import status as fit_status
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.model import Model
@@ -24,7 +25,7 @@ def cause(run: Run, objective: Model, status: str) -> str:
     if status == "no-optimum":
         return _why_endless(run, objective)
     if status == "saddle":
-        ground = fit_status.level_ground(run, objective)
+        ground = valleys.level_ground(run, objective)
         return f"fit-{ground}" if ground else "no-slope"
     if status in ("local-optimum", "undefined"):
         return "false-valley" if status == "local-optimum" else status
@@ -215,6 +216,6 @@ def _zigzags(run: Run, objective: Model) -> bool:
 
 
 def _ends_close(run: Run, objective: Model) -> bool:
-    is_near = fit_status.is_near(objective, run.path[0], run.path[-1:])
+    is_near = arrival.is_near(objective, run.path[0], run.path[-1:])
     late = run.sampled_steps(max(run.steps + 1 - 2 * trends.stretch(run), 0))
     return is_near and trends.is_improving(run.loss_at(late))

@@ -3,12 +3,11 @@
 import numpy as np
 
 from gdviz.analysis import methods, rates, stability, trends
+from gdviz.analysis.fits.arrival import has_arrived, is_near, loss_allowance, loss_is_best
+from gdviz.analysis.fits.valleys import false_valley, is_unstable_rest, level_ground
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.model import Model
-
-NEAR = 0.01  # in the parameters
-LOSS_MARGIN = 0.02
 
 
 def status(run: Run, objective: Model) -> str:
@@ -18,8 +17,8 @@ def status(run: Run, objective: Model) -> str:
     if level_ground(run, objective):
         return "saddle"
     if (valley := false_valley(run, objective)) is not None:
-        return "saddle" if _is_unstable_rest(valley) else "local-optimum"
-    arrived = _loss_is_best(run, objective) and _has_arrived(run, objective.around(run.path[-1]))
+        return "saddle" if is_unstable_rest(valley) else "local-optimum"
+    arrived = loss_is_best(run, objective) and has_arrived(run, objective.around(run.path[-1]))
     if not stability.is_predictable(experiment):
         return "converged" if arrived else _status_as_seen(run, objective)
     if arrived and not (run.path != run.path[0]).any():  # no rate moves a start on the optimum
@@ -39,41 +38,6 @@ def status(run: Run, objective: Model) -> str:
     kept_in_bounds_by_chance = unstable and rates.so_far(run).has_constant_rate
     is_bouncing = kept_in_bounds_by_chance or _noise_holds_it_off(run, objective)
     return "noise-floor" if is_bouncing else "unfinished"
-
-
-def level_ground(run: Run, objective: Model) -> str | None:
-    """Whether a typed model's run has moved to a "saddle" or a "maximum", where the slope is zero."""
-    fit, end = objective.fit, run.path[-1]
-    if not fit.formula or fit.row_loss.has_kink or fit.design.l1 or (end == run.path[0]).all():
-        return None
-    hessian, slope = objective.hessian(end), objective.gradient(end)
-    sizes = np.sqrt(np.abs(hessian.diagonal()))
-    sizes[sizes == 0] = 1
-    hessian = hessian / np.outer(sizes, sizes)
-    if not (np.isfinite(hessian).all() and np.isfinite(slope).all()):
-        return None
-    curvatures, axes = np.linalg.eigh(hessian)
-    step = axes @ (slope / sizes @ axes / curvatures) / sizes
-    is_near_it = np.abs(step).max() <= 1e-3 * np.abs([end, end - run.path[0]]).max()
-    is_level = is_near_it and abs(slope @ step) <= 1e-8 * run.loss_at(-1)
-    if not (is_level and curvatures[0] < -1e-6 and objective.beats_loss(run.loss_at(-1))):
-        return None
-    return "maximum" if curvatures[-1] < 0 else "saddle"
-
-
-def false_valley(run: Run, objective: Model) -> Model | None:
-    """For a run that has come to rest in a worse valley than the best: the model around there."""
-    if run.loss_at(-1) > 1e4 * (run.loss_at(0) + objective.fit.baseline):
-        return None  # so far out, rounding alone stops the solver
-    valley = objective.around(run.path[-1])
-    return valley if objective.beats(valley) and _has_arrived(run, valley) else None
-
-
-def _is_unstable_rest(valley: Model) -> bool:
-    """Whether it is no bottom: the ground falls away in some direction, or a parameter has no effect."""
-    theta = valley.reference.params
-    curvatures = np.linalg.eigvalsh(np.nan_to_num(valley.hessian(theta)))
-    return bool(curvatures[0] < -1e-9 * abs(curvatures[-1]) or not valley.spreads.all())
 
 
 def _status_as_seen(run: Run, objective: Model) -> str:
@@ -129,57 +93,10 @@ def keeps_crossing(run: Run, objective: Model) -> bool:
 
 def has_converged(run: Run, objective: Model, or_local: bool) -> bool:
     or_local = or_local and objective.fit.formula is not None
-    if not (or_local or _loss_is_best(run, objective)):
+    if not (or_local or loss_is_best(run, objective)):
         return False
     wanted = ("converged", "local-optimum") if or_local else ("converged",)
-    return _has_arrived(run, objective.around(run.path[-1])) and status(run, objective) in wanted
-
-
-def loss_allowance(objective: Model, start: Array) -> float:
-    """How far above the best loss a converged run may be."""
-    scale = objective.fit.baseline or float(objective.value(start))
-    return max(LOSS_MARGIN * objective.reference.loss, 1e-9 * scale, objective.zero)
-
-
-def is_near(objective: Model, start: Array, points: Array) -> bool:
-    """Whether the points' root-mean-square error is small, both in all and in each weight."""
-    if not objective.reference.is_isolated:  # any point of its level floor will do
-        return bool(
-            objective.value(points).mean() <= 1.001 * objective.reference.loss + objective.zero
-        )
-    errors = points - objective.reference_near(points)
-    if objective.fit.baseline:
-        weight_errors = _root_mean_square(errors[:, : len(objective.spreads)])
-        if not (weight_errors * objective.spreads <= NEAR * objective.fit.score_unit).all():
-            return False
-    free = objective.reference.free
-    misses = objective.to_data_units(errors)
-    miss = np.hypot.reduce(_root_mean_square(misses - misses @ free.T @ free))
-    optimum = objective.reference.nearest(objective.to_data_units(points[-1]))
-    sizes = np.hypot.reduce([optimum, objective.to_data_units(start) - optimum], axis=1)
-    if miss <= NEAR * np.abs(sizes).max():
-        return True
-    # An optimum at zero, started on, has no size to measure against.
-    rounding = max(objective.zero, 1e-24 * objective.fit.baseline)
-    return bool(objective.curvature.rise(errors).mean() <= rounding)
-
-
-def _root_mean_square(values: Array) -> Array:
-    """Of each column, without squares that overflow or vanish."""
-    largest = np.abs(values).max(axis=0)
-    return largest * np.sqrt(np.mean((values / np.where(largest > 0, largest, 1)) ** 2, axis=0))
-
-
-def _loss_is_best(run: Run, objective: Model) -> bool:
-    return trends.recent_loss(run) - objective.reference.loss <= loss_allowance(
-        objective, run.path[0]
-    )
-
-
-def _has_arrived(run: Run, objective: Model) -> bool:
-    return _loss_is_best(run, objective) and is_near(
-        objective, run.path[0], run.path[-trends.stretch(run) :]
-    )
+    return has_arrived(run, objective.around(run.path[-1])) and status(run, objective) in wanted
 
 
 def _will_overflow(run: Run, steepest: Array) -> bool:
