@@ -9,7 +9,8 @@ import pytest
 import gdviz
 from gdviz.analysis import starting
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.experiment import configure
+from gdviz.files import saved
+from gdviz.files.opening import open_document
 from gdviz.teaching import report
 from tests.teaching.method_claims import METHODS, with_fix_as_flags
 
@@ -86,12 +87,12 @@ def test_after_a_switch_a_rate_that_gdviz_chose_still_converges(dataset):
         {"function": "x^2", "gradient_noise": 0.5, "init": 1},
     ],
 )
-def test_every_setting_survives_being_written_down(settings):
-    run = gdviz.run(lr=0.1, epochs=9, **settings)
-    written = json.loads(json.dumps(run.settings.as_used()))
-    restored = configure.restore(run.experiment.data if run.experiment.has_rows else None, written)
-    assert restored.settings == run.settings
-    assert np.array_equal(gdviz.Run.of(restored).path, run.path)
+def test_every_setting_survives_being_saved(settings, tmp_path):
+    document = open_document(None, {"lr": 0.1, "epochs": 9} | settings)
+    saved.save(path := tmp_path / "run.gdviz", document)
+    run, reopened = gdviz.Run.of(document.study.current), gdviz.run(path)
+    assert reopened.settings == run.settings
+    assert np.array_equal(reopened.path, run.path)
 
 
 def test_no_run_beats_the_lasso_on_the_raw_powers_of_a_year():
