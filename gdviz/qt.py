@@ -3,10 +3,11 @@
 import ctypes
 import os
 import signal
+import socket
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 PLATFORM = "QT_QPA_PLATFORM"
 ENDING = ("SIGINT", "SIGTERM", "SIGHUP")  # by name, since Windows has no SIGHUP
+SEARCH_SYSTEM32 = 0x800  # a flag of LoadLibraryEx
 
 
 @contextmanager
@@ -44,6 +46,8 @@ def never_show_windows() -> None:
 
 def application(needs_display: bool) -> "QApplication":
     """Uses the display if there is one even for an export, so that a window can follow it."""
+    if sys.platform == "win32":
+        _load_system_icu()
     try:
         from PySide6.QtWidgets import QApplication
     except ImportError as error:
@@ -53,25 +57,62 @@ def application(needs_display: bool) -> "QApplication":
     if problem and needs_display:
         raise InputError(problem)
     if app is None:
-        app = QApplication(["gdviz", *(["-platform", "offscreen"] if problem else [])])
+        from gdviz.own_application import Application
+
+        app = Application(_platform_flags(problem))
         app.setProperty("display problem", problem)
-        app.setApplicationName("gdviz")
     assert isinstance(app, QApplication)
     return app
 
 
+def _load_system_icu() -> None:
+    """Qt needs Windows' own icuuc.dll, and in a conda environment would find conda's first."""
+    with suppress(OSError):  # importing Qt then says whether it was needed
+        ctypes.CDLL("icuuc.dll", winmode=SEARCH_SYSTEM32)
+
+
 def _missing_library(error: Exception) -> str:
+    if sys.platform != "linux":
+        return _("Qt could not be loaded: {error}\nInstall gdviz again.").format(error=error)
     return _(
         "Qt needs a system library that is missing: {error}\n"
         "On Debian or Ubuntu, scripts/run installs it; docs/using.md lists the packages."
     ).format(error=error)
 
 
+def _platform_flags(display_problem: str | None) -> list[str]:
+    if display_problem:
+        return ["-platform", "offscreen"]
+    return ["-platform", "xcb"] if _wants_wayland() and _needs_x() else []
+
+
+def _wants_wayland() -> bool:
+    if platform := os.environ.get(PLATFORM):
+        return platform.startswith("wayland")
+    return bool(os.environ.get("WAYLAND_DISPLAY"))
+
+
+def _wayland_answers() -> bool:
+    """The variable outlives its desktop, as in a tmux session after a logout."""
+    folder = Path(os.environ.get("XDG_RUNTIME_DIR", ""))
+    with socket.socket(socket.AF_UNIX) as connection:
+        try:
+            connection.connect(str(folder / os.environ.get("WAYLAND_DISPLAY", "wayland-0")))
+        except OSError:
+            return False
+    return True
+
+
+def _needs_x() -> bool:
+    if sys.platform != "linux":
+        return False
+    if _wants_wayland():
+        return not _wayland_answers()
+    return (os.environ.get(PLATFORM) or "xcb") == "xcb"
+
+
 def _display_problem() -> str | None:
-    platform = os.environ.get(PLATFORM) or (
-        "wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb"
-    )
-    if sys.platform != "linux" or platform != "xcb":
+    if not _needs_x():
         return None
     no_display = _(
         "There is no display to open a window on (DISPLAY is {display}). Start gdviz from a desktop "

@@ -1,8 +1,11 @@
 import os
+import sys
 
 import pytest
 
 os.environ |= {"QT_QPA_PLATFORM": "offscreen", "LANGUAGE": "en", "LC_ALL": "C.UTF-8"}
+if sys.platform == "win32":  # where the offscreen platform knows no fonts
+    os.environ.setdefault("QT_QPA_FONTDIR", os.environ["WINDIR"] + "/Fonts")
 
 
 def pytest_addoption(parser):
@@ -10,10 +13,23 @@ def pytest_addoption(parser):
     parser.addoption("--monkey", type=int, default=250, help="actions in each monkey test")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "only_on(*systems): the others lack the thing tested")
+
+
+def _is_for_another_system(item):
+    return any(sys.platform not in mark.args for mark in item.iter_markers("only_on"))
+
+
+def pytest_runtest_setup(item):
+    if _is_for_another_system(item):
+        pytest.skip(f"{sys.platform} lacks what it tests")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and item.config.getoption("--no-skips"):
+    if report.skipped and item.config.getoption("--no-skips") and not _is_for_another_system(item):
         report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
     return report
 

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,9 @@ TWO = ([1, 2], [300, 500])
 
 def command(*arguments, **options):
     line = [sys.executable, str(ROOT / "main.py"), *map(str, arguments)]
-    return subprocess.run(line, capture_output=True, text=True, timeout=120, check=False, **options)
+    return subprocess.run(
+        line, capture_output=True, encoding="utf-8", timeout=120, check=False, **options
+    )
 
 
 def report(*arguments):
@@ -30,6 +33,15 @@ def report(*arguments):
 
 def program(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def symlink(link, target):
+    """Windows allows links only in developer mode, and Wine makes none."""
+    with suppress(OSError):
+        link.symlink_to(target)
+    if not link.is_symlink():
+        assert sys.platform == "win32"
+        pytest.skip("symbolic links cannot be made")
 
 
 def textbook_descent(run):

@@ -1,5 +1,6 @@
 """Every command of the window, with its label and its keys."""
 
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -49,6 +50,24 @@ COMMANDS: dict[str, tuple[str, ...]] = {
     "shortcuts": (N_("Keys and mouse"), "F1"),
     "about": (N_("About gdviz"),),
 }
+# What the system's other programs use, besides the keys above.
+STANDARD_KEYS = {
+    "present": QKeySequence.StandardKey.FullScreen,
+    "shortcuts": QKeySequence.StandardKey.HelpContents,
+}
+# macOS moves these to the program's own menu. Left to guess, Qt goes by their English text.
+MENU_ROLES = {"quit": QAction.MenuRole.QuitRole, "about": QAction.MenuRole.AboutRole}
+
+
+def shortcuts(name: str) -> list[QKeySequence]:
+    _text, *keys = COMMANDS[name]
+    if name in STANDARD_KEYS:
+        keys += [each.toString() for each in QKeySequence.keyBindings(STANDARD_KEYS[name])]
+    if sys.platform == "darwin":
+        keys = [key for key in keys if key != "F11"]  # which shows the desktop
+        if name == "quit":
+            keys.append("Ctrl+W")
+    return [QKeySequence(key) for key in dict.fromkeys(keys)]
 
 
 class Actions(dict[str, QAction]):
@@ -56,9 +75,10 @@ class Actions(dict[str, QAction]):
 
     def __init__(self, window: QWidget, handlers: Mapping[str, Callable[[], Any]]) -> None:
         super().__init__()
-        for name, (_text, *keys) in COMMANDS.items():
+        for name in COMMANDS:
             self[name] = action = QAction(window)
-            action.setShortcuts([QKeySequence(key) for key in keys])
+            action.setShortcuts(shortcuts(name))
+            action.setMenuRole(MENU_ROLES.get(name, QAction.MenuRole.NoRole))
             action.triggered.connect(lambda _checked=False, act=handlers[name]: act())
             window.addAction(action)
 

@@ -29,6 +29,13 @@ def theme_for(choice: str) -> Theme:
     return THEMES.get(choice, THEMES["dark" if is_dark else "light"])
 
 
+def apply_scheme(choice: str) -> None:
+    """The system draws the title bar and its own dialogs to match."""
+    schemes = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
+    if QApplication.applicationName() == "gdviz":
+        QGuiApplication.styleHints().setColorScheme(schemes.get(choice, Qt.ColorScheme.Unknown))
+
+
 def icon(name: str, shade: str) -> QIcon:
     pixmap = QPixmap(64, 64)
     pixmap.fill(Qt.GlobalColor.transparent)

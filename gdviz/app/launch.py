@@ -75,7 +75,7 @@ def _link_to_file(window: "MainWindow", path: Path, settings: dict[str, Any]) ->
 
 
 def _build(document: Document, origin: Origin, lang: str | None) -> "MainWindow":
-    application(needs_display=True)
+    app = application(needs_display=True)
 
     from PySide6.QtCore import QTimer
     from PySide6.QtGui import QIcon
@@ -83,12 +83,16 @@ def _build(document: Document, origin: Origin, lang: str | None) -> "MainWindow"
     from gdviz.app import appearance
     from gdviz.app.preferences import Preferences
     from gdviz.app.window import MainWindow
+    from gdviz.own_application import Application
 
     preferences = Preferences()
     appearance.speak(lang or preferences.language)
     window = MainWindow(document, origin, preferences)
     # Loading the SVG plugin can wait until the plots are up.
     QTimer.singleShot(200, window, lambda: window.setWindowIcon(QIcon(str(ROOT / "icon.svg"))))
+    if isinstance(app, Application):
+        app.file_opened.connect(window.open_files)
+        window.closed.connect(lambda: app.file_opened.disconnect(window.open_files))
     _open_windows.add(window)
     window.closed.connect(lambda: _open_windows.discard(window))
     return window

@@ -4,8 +4,15 @@ import operator
 from pathlib import Path
 from typing import Any, cast
 
-from PySide6.QtCore import QEventLoop, QPoint, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeyEvent
+from PySide6.QtCore import QEvent, QEventLoop, QPoint, Qt, Signal
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QGuiApplication,
+    QKeyEvent,
+    QWindowStateChangeEvent,
+)
 from PySide6.QtWidgets import (
     QAbstractButton,
     QApplication,
@@ -50,6 +57,7 @@ class MainWindow(QMainWindow):
         parts.exporting.announced.connect(self._announce)
         parts.tutor.turned.connect(self.rebuild)
         preferences.restyled.connect(self._restyle)
+        appearance.apply_scheme(preferences.theme)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self.rebuild)
         self.setAcceptDrops(True)
         if not self.restoreGeometry(cast(bytes, preferences.value("geometry", b""))):
@@ -114,6 +122,7 @@ class MainWindow(QMainWindow):
 
     def _restyle(self) -> None:
         self.controller.recompute()  # for the diagnosis, whose language may have changed
+        appearance.apply_scheme(self.parts.preferences.theme)
         self.rebuild()
 
     def _follow_presenter_mode(self) -> None:
@@ -122,6 +131,14 @@ class MainWindow(QMainWindow):
             state, full = self.windowState(), Qt.WindowState.WindowFullScreen
             self.setWindowState(state | full if presenting else state & ~full)
             self.rebuild()
+
+    def changeEvent(self, event: QEvent) -> None:
+        """The system has its own ways out of full screen, and they end presenter mode too."""
+        super().changeEvent(event)
+        if isinstance(event, QWindowStateChangeEvent):
+            was_full = event.oldState() & Qt.WindowState.WindowFullScreen
+            if was_full and not (self.isFullScreen() or self.isMinimized()):
+                self.controller.arrange(presenting=False)
 
     def report(self, error: BaseException) -> None:
         """Refused input is reported under the plots. Anything else is a fault in gdviz."""
@@ -170,9 +187,13 @@ class MainWindow(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         files = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        if not files:
+        if files:
+            self.open_files(*files)
+        else:
             self.parts.documents.paste(event.mimeData().text())
-        elif len(files) == 1 and files[0].suffix.lower() == ".toml":
+
+    def open_files(self, *files: Path) -> None:
+        if len(files) == 1 and files[0].suffix.lower() == ".toml":
             self.parts.tutor.start(files[0])
         else:
             self.parts.documents.open(*files)
