@@ -4,6 +4,7 @@ import errno
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import product
@@ -38,6 +39,8 @@ def replacing(*paths: Path) -> Iterator[list[Path]]:
             if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
                 code = errno.EISDIR if target.is_dir() else errno.EACCES
                 raise OSError(code, os.strerror(code))
+            with suppress(FileNotFoundError):
+                target.open("rb+").close()  # fails on Windows while Excel has it open
             draft = target.with_name(f".gdviz-{secrets.token_hex(6)}{target.suffix}")
             drafts.append(draft)  # first, in case a signal comes between the two
             draft.touch(exist_ok=False)
@@ -51,7 +54,10 @@ def replacing(*paths: Path) -> Iterator[list[Path]]:
             draft.replace(target)
     except OSError as error:
         message = _("Cannot write {path}: {reason}.")
-        raise InputError(message.format(path=paths[0], reason=error.strerror or error)) from None
+        message = message.format(path=paths[0], reason=error.strerror or error)
+        if isinstance(error, PermissionError) and sys.platform == "win32":
+            message += " " + _("If another program has it open, close it there and try again.")
+        raise InputError(message) from None
     finally:
         for draft in drafts:
             with suppress(OSError):  # it may never have been made
