@@ -32,12 +32,26 @@ from gdviz.session.study import Study
 
 def ask_path(parent: QWidget, title: str, suggestion: Path, kind: str) -> Path | None:
     """The dialog adds the extension itself, so that it asks before replacing that very file."""
+    from gdviz.exporters.options import FORMATS
+
     dialog = QFileDialog(parent, title, str(suggestion), f"{kind} (*{suggestion.suffix})")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(suggestion.suffix)
     chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
     dialog.deleteLater()
-    return chosen
+    if chosen is None or chosen.suffix.lower() in (*FORMATS, saved.SUFFIX):
+        return chosen
+    # To the dialog, a name such as rate0.5 has an extension already.
+    whole = chosen.with_name(chosen.name + suggestion.suffix)
+    return whole if not whole.exists() or _may_replace(parent, whole) else None
+
+
+def _may_replace(parent: QWidget, path: Path) -> bool:
+    buttons = QMessageBox.StandardButton
+    box = message_box(parent, _("{name} exists already. Replace it?").format(name=path.name))
+    box.setStandardButtons(buttons.Yes | buttons.No)
+    box.setDefaultButton(buttons.No)
+    return box.exec() == buttons.Yes
 
 
 class Documents:

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt, QTimer
 
 from gdviz.analysis import stability
 from gdviz.app.panels.control import Typed, highest_degree
+from gdviz.app.panels.spoken import speak_as
 from gdviz.app.panels.widgets import STRETCH, Slider, column, explain, label, row
 from gdviz.engine import limits
 from gdviz.engine.declaring import NOT_NEGATIVE
@@ -34,6 +35,7 @@ class Slid(Typed):
         can_be_off = self.spec.allowed == NOT_NEGATIVE.words and self.spec.scope != "generated"
         self._starts_at_zero = self._is_log and (can_be_off or declared.default == 0)
         self.slider = Slider(self.theme, NOTCHES, scale)
+        speak_as(self.slider, "")
         explain(self.slider, self.title, self.help)
         self.slider.sliderPressed.connect(lambda: self.controller.begin_drag())
         self.slider.sliderReleased.connect(self._released)
@@ -93,6 +95,7 @@ class Slid(Typed):
 
     def display(self, value: object) -> None:
         super().display(value)
+        speak_as(self.slider, self.field.text())
         if self.name == "epochs":
             self.label.setText(self.title if self.controller.study.current.has_rows else _("Steps"))
         if not self.slider.isSliderDown():
