@@ -31,6 +31,7 @@ def _reach(ray: Ray) -> float:
 
 class RayPlot(Chart):
     _step: int | None = None  # of the search that it is arranged for
+    _ray: Ray | None = None
 
     def title(self) -> str:
         return _("Line search")
@@ -121,7 +122,7 @@ class RayPlot(Chart):
             )
             canvas.role("drop").line(np.array([taken, (taken[0], box.bottom())]), shade, 1, 0.6)
             canvas.role("accepted").markers(taken, shade, 6, halo=True)
-            for row, note in enumerate(self._notes(ray)):
+            for row, note in enumerate(self._remarks(ray)):
                 text = shortened(note, box.width() - 12, 11)
                 y = box.top() + 9 + 15 * row
                 canvas.role("note").text(box.left() + 6, y, text, theme.muted, size=11, backed=True)
@@ -144,7 +145,7 @@ class RayPlot(Chart):
                 x, y = place.tolist()
                 canvas.role("order").text(x + 7, y + 9, str(order), ink, size=11)
 
-    def _notes(self, ray: Ray) -> list[str]:
+    def _remarks(self, ray: Ray) -> list[str]:
         scene, notes = self.shown, []
         if self._step is not None and self._step < min(scene.step, scene.run.steps - 1):
             notes.append(_("from step {step:,}; later steps barely move").format(step=self._step))
