@@ -134,3 +134,8 @@ def test_with_no_rate_given_any_method_settles_or_says_why(seed):
     run = gdviz.run(**settings | method)
     has_reason = check(run) in ("stalled", "failed-search") or run.settings.optimizer == "newton"
     assert run.status in ("converged", "local-optimum") or has_reason
+
+
+@pytest.mark.parametrize("method", [{"line_search": "exact"}, {"optimizer": "bfgs"}])
+def test_a_search_is_not_started_on_the_ridge_of_a_saddle(method):
+    assert check(gdviz.run(function="(x-2)**2-y**2+y**4/3", **method)) == "optimum"

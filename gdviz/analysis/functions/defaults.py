@@ -7,6 +7,7 @@ import numpy as np
 from gdviz.analysis import methods, stability, trials, tuning
 from gdviz.analysis.functions import race, terrain
 from gdviz.analysis.functions.status import optimum_reached
+from gdviz.analysis.status import status_of
 from gdviz.analysis.trends import LOOK_AHEAD, without_autograd
 from gdviz.analysis.trials import Search
 from gdviz.engine import limits
@@ -79,6 +80,8 @@ def _settling(experiment: Experiment, given: Collection[str], least: int = 30) -
     """Settings near these with which the run comes to rest at an optimum, or else these."""
     if experiment.optimizer.search:
         least = tuning.fewest_steps(experiment)
+        if not ({"init", "lr"} & set(given) or methods.is_bare_newton(experiment)):
+            experiment = _clear_of_a_saddle(experiment)
     if "lr" not in given and methods.has_rate_to_tune(experiment):
         return trials.finish(trials.within(BUDGET, _search(experiment, given, least))) or experiment
     if "epochs" in given:
@@ -87,6 +90,13 @@ def _settling(experiment: Experiment, given: Collection[str], least: int = 30) -
     search = trials.epochs_to_converge(experiment, most, least, or_local=True)
     epochs = trials.finish(trials.within(BUDGET, search))
     return experiment.trial(epochs=epochs or experiment.settings.epochs)
+
+
+def _clear_of_a_saddle(experiment: Experiment) -> Experiment:
+    """With the second start, where the first leads straight to a saddle."""
+    run = Run.of(without_autograd(experiment).trial(epochs=min(experiment.steps, FIRST_TRY)))
+    others = _starts_that_move(experiment.landscape)[1:]
+    return experiment.trial(init=others[0]) if others and status_of(run) == "saddle" else experiment
 
 
 def _search(experiment: Experiment, given: Collection[str], least: int) -> Search[Experiment]:
