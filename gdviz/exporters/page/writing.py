@@ -14,6 +14,7 @@ from gdviz.exporters.page.progress import between
 from gdviz.exporters.page.reels import Reel
 from gdviz.i18n import _
 from gdviz.plots.theme import THEMES
+from gdviz.session.composing import is_split
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 from gdviz.session.view import View
@@ -36,21 +37,29 @@ def page_of(options: ExportOptions, scene: Scene) -> Generator[float, None, str]
     studies = sliders.studies(scene.study, options.slider)
     frames = options.frames or min(max(FRAMES_IN_ALL // len(studies), FEWEST_FRAMES), MOST_FRAMES)
     opening = None if options.step is None else playheads_for(options, scene)[0]
+    wanted = [] if opening is None else [opening]
     recorded = []
     for done, study in enumerate(studies):
         start, end = (RECORDING * count / len(studies) for count in (done, done + 1))
         moved = yield from between(start, start, scene_of(study, scene))
-        wanted = [] if opening is None else [opening]
-        recorded.append((yield from between(start, end, reel_of(options, moved, frames, wanted))))
-    varied = (*scene.study.differences, *(slider.name for slider in options.slider))
-    title, *settings = wording.caption(scene.experiment, varied).split(" · ")
+        reel = yield from between(start, end, reel_of(options, moved, frames, wanted))
+        reel.about |= _heading(moved, options)
+        recorded.append(reel)
+    title = _heading(scene, options)["title"]
     content = {
-        "settings": "" if options.caption else " · ".join(settings),
         "sliders": [described(slider, scene.study) for slider in options.slider],
         "opening": opening,
     }
     packing = pack("experiment", title, content, recorded, THEMES[options.theme])
     return (yield from between(RECORDING, 1, packing))
+
+
+def _heading(scene: Scene, options: ExportOptions) -> dict[str, str]:
+    """The settings leave out what the legend and the sliders say."""
+    varied = (*scene.study.differences, *(slider.name for slider in options.slider))
+    parts = wording.caption(scene.experiment, varied).split(" · ")
+    title = scene.view.title or parts.pop(0)
+    return {"title": title, "settings": " · ".join(parts)}
 
 
 def with_worked_step(scene: Scene) -> Scene:
@@ -83,8 +92,9 @@ def reel_of(
     for fuller in scene.completed(names):
         scene = fuller
         yield 0.0
-    if "size" not in options.model_fields_set:
-        options = options.model_copy(update={"size": SIZES.get(len(names), options.size)})
+    is_sized = "size" in options.model_fields_set or is_split(scene)
+    size = options.size if is_sized else SIZES.get(len(names), options.size)
+    options = options.model_copy(update={"size": size, "caption": False})  # the heading has it
     ticks = reels.ticks_for(scene.timeline, frames, wanted)
     with make_figure(options, scene) as figure:
         return (yield from reels.record(figure, scene, ticks))
