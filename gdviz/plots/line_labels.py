@@ -21,7 +21,7 @@ def _spans(points: Array, edges: Array) -> tuple[Array, Array]:
     points = points[np.isfinite(points).all(axis=1)]
     if not len(points):
         return np.full(len(edges) - 1, np.nan), np.full(len(edges) - 1, np.nan)
-    crossings = np.interp(edges, *points.T, left=np.nan, right=np.nan)
+    crossings = np.interp(edges, points[:, 0], points[:, 1], left=np.nan, right=np.nan)
     top, bottom = np.fmin(crossings[:-1], crossings[1:]), np.fmax(crossings[:-1], crossings[1:])
     columns = (np.searchsorted(edges, points[:, 0]) - 1).clip(0, len(top) - 1)
     np.fmin.at(top, columns, points[:, 1])

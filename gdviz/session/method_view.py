@@ -29,7 +29,7 @@ class LocalQuadratic(NamedTuple):
 
 
 class Leg(NamedTuple):
-    name: Literal["velocity", "gradient's part", "look-ahead"]
+    name: str  # "velocity", "gradient's part" or "look-ahead"
     tail: Array
     tip: Array
 

@@ -63,6 +63,7 @@ def _updates(run: Run, kind: str) -> Array:
     return thinning.in_order(np.concatenate([early, even]).round().astype(int) - 1)
 
 
-def changed_from(changes: Changes, step: int, rate: object) -> list[tuple[int, object]]:
-    """The earlier changes stay, so the past does. Later ones would undo this one, so they go."""
-    return [*(change for change in changes if change[0] < step), (step, rate)]
+def changed_from(changes: Changes, step: int, rate: str) -> str:
+    """The setting, as it is typed. Earlier changes stay; later ones would undo this one, so they go."""
+    kept = [f"{first}:{earlier!r}" for first, earlier in changes if first < step]
+    return ",".join([*kept, f"{step}:{rate}"])
