@@ -47,10 +47,18 @@ def inside(points: Array, box: QRectF, margin: float = 0.5) -> Array:
 
 
 def clip_segments(starts: Array, ends: Array, box: QRectF, margin: float) -> tuple[Array, Array]:
-    """The parts of the segments within the box (Liang and Barsky). NaN ends drop a segment."""
+    """The parts of the segments within the box. NaN ends drop a segment."""
+    return clipped(starts, ends, box, margin)[:2]
+
+
+def clipped(starts: Array, ends: Array, box: QRectF, margin: float) -> tuple[Array, Array, Array]:
+    """Those parts, and which segments have one (Liang and Barsky)."""
     start_is_in, end_is_in = inside(starts, box, margin), inside(ends, box, margin)
-    if start_is_in.all() and end_is_in.all():
-        return starts, ends
+    kept = start_is_in & end_is_in
+    if kept.all():
+        return starts, ends, kept
+    if (kept | np.isnan(starts[:, 1] + ends[:, 1])).all():
+        return starts[kept], ends[kept], kept
     low, high = corners(box, margin)
     starts, ends = starts.clip(-1e300, 1e300), ends.clip(-1e300, 1e300)
     # Each is measured from its nearer end, since the other's rounding may be wider than the box.
@@ -68,6 +76,7 @@ def clip_segments(starts: Array, ends: Array, box: QRectF, margin: float) -> tup
     return (
         np.where(start_is_in[:, None], starts, first)[kept],
         np.where(end_is_in[:, None], ends, last)[kept],
+        kept,
     )
 
 

@@ -1,5 +1,7 @@
 """Finding room for words on a plot, clear of its lines, its marks and one another."""
 
+from typing import NamedTuple
+
 import numpy as np
 from PySide6.QtCore import QRectF
 
@@ -11,21 +13,23 @@ from gdviz.plots.theme import SHAPES, between
 
 CELL = 3  # pixels
 NAME = 11  # the size of a run's name
-TAG = 6.5  # the radius of the ring around a run's shape
+TAG = 7  # the radius of the chip around a run's shape
+MOST_DOTS = 5000
 PLACES = 24  # that are tried along a line
 SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)])
 
 
-def dotted(points: Array, box: QRectF, spacing: float = CELL, most: int = 5000) -> Array:
-    """Evenly spaced points on what the box holds of a line."""
-    starts, ends = geometry.clip_segments(points[:-1], points[1:], box, 0)
+def _along(points: Array, box: QRectF) -> tuple[Array, Array]:
+    """Evenly spaced dots on what the box holds of a line, and the segment that each is on."""
+    starts, ends, kept = geometry.clipped(points[:-1], points[1:], box, 0)
+    numbers = np.flatnonzero(kept)
     if not len(starts):
-        return np.empty((0, 2))
-    reach = np.concatenate([[0], np.hypot(*(ends - starts).T).cumsum()])
-    along = np.linspace(0, reach[-1], min(int(reach[-1] / spacing) + 2, most))
-    segment, share = np.divmod(np.interp(along, reach, np.arange(len(reach)) * (1 - 1e-12)), 1)
-    first, last = starts[segment.astype(int)], ends[segment.astype(int)]
-    return first + share[:, None] * (last - first)
+        return np.empty((0, 2)), numbers
+    reach = np.append(0, np.hypot(*(ends - starts).T).cumsum())
+    along = np.linspace(0, reach[-1], min(int(reach[-1] / CELL) + 2, MOST_DOTS))
+    places = np.interp(along, reach, np.arange(len(reach)) * (1 - 1e-12))
+    on = places.astype(int)
+    return starts[on] + (places - on)[:, None] * (ends - starts)[on], numbers[on]
 
 
 class Room:
@@ -35,6 +39,7 @@ class Room:
         self.box = box
         self._corner = np.array([box.left(), box.top()])
         self._taken = np.zeros((int(box.width() / CELL) + 1, int(box.height() / CELL) + 1), bool)
+        self._totals: Array | None = None  # of the cells above and left of each
 
     def _cells(self, points: Array) -> Array:
         return ((points - self._corner) / CELL).clip(0, np.array(self._taken.shape) - 1).astype(int)
@@ -42,21 +47,23 @@ class Room:
     def take_points(self, points: Array) -> None:
         points = np.reshape(points, (-1, 2))
         across, down = self._cells(points[geometry.inside(points, self.box)]).T
-        self._taken[across, down] = True
+        self._taken[across, down], self._totals = True, None
 
     def take_line(self, points: Array) -> None:
-        self.take_points(dotted(points, self.box))
+        self.take_points(_along(points, self.box)[0])
 
     def take_around(self, centres: Array, half: Array | float) -> None:
         centres = np.reshape(centres, (-1, 2))
         for centre in centres[geometry.inside(centres, self.box)]:
             (left, top), (right, bottom) = self._cells(np.array([centre - half, centre + half]))
-            self._taken[left : right + 1, top : bottom + 1] = True
+            self._taken[left : right + 1, top : bottom + 1], self._totals = True, None
 
     def crowd(self, centres: Array, half: Array | float) -> Array:
         """How many cells are taken in a rectangle around each centre; ∞ if it leaves the box."""
-        totals = np.zeros(np.add(self._taken.shape, 1), np.int32)
-        totals[1:, 1:] = self._taken.cumsum(axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32)
+        if self._totals is None:
+            self._totals = np.zeros(np.add(self._taken.shape, 1), np.int32)
+            self._totals[1:, 1:] = self._taken.cumsum(1, np.int32).cumsum(0, np.int32)
+        totals = self._totals
         low, high = centres - half, centres + half
         (left, top), (right, bottom) = self._cells(low).T, self._cells(high).T + 1
         count = (
@@ -76,34 +83,52 @@ def beside(anchors: Array, half: Array, gap: float) -> Array:
     return anchors[:, None] + SIDES * (half + gaps)
 
 
-def name_runs(canvas: Drawing, room: Room, lines: dict[int, Array], names: list[str]) -> None:
-    """Tag each line once with its run's shape, away from the others, and name it if there is room.
+class Tag(NamedTuple):
+    """A run's shape on its line. It is cut out of a chip, so as not to pass for a row or a step."""
 
-    The ring keeps a tag from being taken for a row of the data or for a step.
-    """
-    theme, dots = canvas.theme, {i: dotted(line, room.box) for i, line in lines.items()}
-    for own in dots.values():
-        room.take_points(own)
-    for index, own in dots.items():
-        if not len(own):
+    run: int
+    place: Array
+    after: int  # the number of the line's last point before it
+    name: str  # empty if there is no room
+    name_place: Array
+
+
+def tags_for(lines: dict[int, Array], names: list[str], room: Room, around: float) -> list[Tag]:
+    """One for each run's line, away from the others, and near this share of its length."""
+    dotted, tags = {index: _along(line, room.box) for index, line in lines.items()}, []
+    for dots, _segments in dotted.values():
+        room.take_points(dots)
+    shares = np.linspace(0.03, 0.97, PLACES)
+    shares = shares[np.abs(shares - around).argsort()]
+    for index, (dots, segments) in dotted.items():
+        if not len(dots):
             continue
-        anchors = own[np.linspace(len(own) - 1, 0, PLACES).astype(int)]
-        others = [other[:: 1 + len(other) // 150] for i, other in dots.items() if i != index]
-        gaps = np.abs((anchors @ (1, 1j))[:, None] - np.vstack([*others, [[1e9, 0]]]) @ (1, 1j))
-        clearance = gaps.min(axis=1).clip(max=30)
-        merit = clearance - room.crowd(anchors, TAG + 2).clip(max=1e3)
+        tried = (shares * len(dots)).astype(int)
+        others = [
+            other[:: 1 + len(other) // 200] for i, (other, _on) in dotted.items() if i != index
+        ]
+        gaps = np.abs((dots[tried] @ (1, 1j))[:, None] - np.vstack([*others, [1e9, 0]]) @ (1, 1j))
+        clearance = gaps.min(axis=1).clip(max=24)
+        merit = (clearance - room.crowd(dots[tried], TAG + 2).clip(8, 1e3)) // 4
         half = half_size(names[index], NAME, bold=True)
-        centres = beside(anchors, half, TAG + 5)
+        centres = beside(dots[tried], half, TAG + 5)
         is_free = room.crowd(centres.reshape(-1, 2), half + 2).reshape(PLACES, -1) == 0
-        is_free &= (clearance > 4)[:, None]  # or the name could be taken for another's
-        best = int(np.argmax(merit // 5 + 100 * is_free.any(axis=1)))
-        shade, anchor = theme.runs[index], anchors[best]
-        canvas.role("tag", index).markers(anchor, theme.paper, TAG)
-        canvas.role("tag", index).markers(anchor, shade, TAG, "ring")
-        canvas.role("badge", index).markers(anchor, shade, 2.9, SHAPES[index])
-        room.take_around(anchor, TAG)
-        if is_free[best].any():
-            centre = centres[best, is_free[best].argmax()]
-            ink = between((shade, theme.ink), 0.25)
-            canvas.role("run name", index).text(*centre, names[index], ink, 0.5, NAME, bold=True)
+        is_free &= (clearance > 5)[:, None]  # or the name could be taken for another's
+        best = int(np.argmax(merit + 6 * is_free.any(axis=1)))
+        name = names[index] if is_free[best].any() else ""
+        place, centre = dots[tried[best]], centres[best, is_free[best].argmax()]
+        tags.append(Tag(index, place, int(segments[tried[best]]), name, centre))
+        room.take_around(place, TAG)
+        if name:
             room.take_around(centre, half)
+    return tags
+
+
+def draw_tags(canvas: Drawing, tags: list[Tag]) -> None:
+    theme = canvas.theme
+    for run, place, _after, name, (x, y) in tags:
+        shade = theme.runs[run]
+        canvas.role("tag", run).markers(place, shade, TAG, "square", halo=True)
+        canvas.role("badge", run).markers(place, theme.paper, 2.8, SHAPES[run])
+        ink = between((shade, theme.ink), 0.25)
+        canvas.role("run name", run).text(float(x), float(y), name, ink, 0.5, NAME, bold=True)

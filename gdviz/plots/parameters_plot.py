@@ -7,13 +7,14 @@ from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
-from gdviz.plots import ticks
+from gdviz.plots import geometry, labels, ticks
 from gdviz.plots.chart import Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.surface.landmarks import landmarks
 from gdviz.plots.ticks import Ticks
 from gdviz.plots.time_chart import TimeChart
+from gdviz.plots.trails import Trail
 from gdviz.session.track import Track
 from gdviz.teaching import wording
 
@@ -119,13 +120,23 @@ class ParametersPlot(TimeChart):
 
     def _draw_curves(self, canvas: Drawing) -> None:
         for lane, parameter in enumerate(self._lanes):
-            with canvas.within(self._lane_box(lane)):
+            box, lines = self._lane_box(lane), {}
+            with canvas.within(box):
                 for index, track in self._tracks():
-                    self.draw_run(
-                        canvas,
-                        index,
-                        self._points(lane, track, track.parameters[parameter].outline),
+                    points = self._points(lane, track, track.parameters[parameter].outline)
+                    lines[index] = kept = geometry.until_gone(points, box)
+                    Trail.of(kept, box).draw(
+                        canvas, index, 2.2 if len(kept) == len(points) else 1.4
                     )
+                if self.shown.comparing:
+                    self._name_runs(canvas, lane, lines)
+
+    def _name_runs(self, canvas: Drawing, lane: int, lines: dict[int, Array]) -> None:
+        """Every lane has their tags, and the first has their names."""
+        room, best = labels.Room(canvas.box), self._height(lane, self._best[self._lanes[lane]])
+        room.take_line(self.to_pixels(np.array(self.frame[:2]), best))
+        tags = labels.tags_for(lines, self.shown.labels, room, around=0.6)
+        labels.draw_tags(canvas, [tag._replace(name="") for tag in tags] if lane else tags)
 
     def draw_moment(self, canvas: Drawing) -> None:
         self.reveal(canvas, self._draw_curves)

@@ -41,7 +41,9 @@ def _crowding(points: Array, box: QRectF) -> tuple[Array, float]:
     earlier, in_all = np.empty((2, len(cells)))
     earlier[order] = np.arange(len(cells)) - firsts
     in_all[order] = np.searchsorted(in_order, in_order, side="right") - firsts
-    is_over = (earlier * spacing > MOST_PASSES * CELL) & geometry.inside(samples, box)
+    passes, later = earlier * spacing / CELL, (in_all - earlier) * spacing / CELL
+    is_over = (passes > MOST_PASSES) | ((passes > 0) & (later > 4 * MOST_PASSES))
+    is_over &= geometry.inside(samples, box)
     window = max(int(STRETCH / spacing), 9)
     is_thin = np.convolve(is_over, np.ones(window) / window, "same") > 0.25
     if not is_thin.any():
@@ -104,5 +106,4 @@ class Trail(NamedTuple):
             path.line(geometry.only(points, bold), shade, width, opacity)
             dots = points[1:][self.is_marked[1:] & bold]
             if len(dots):
-                radius = 1.7 + width / 2.5
-                canvas.role("steps", index).markers(dots, shade, radius, SHAPES[index], opacity)
+                canvas.role("steps", index).markers(dots, shade, 2.6, SHAPES[index], opacity)
