@@ -1,6 +1,7 @@
 """Two classes on two features: the probability as a wash, and where it is one half."""
 
-from functools import lru_cache
+from collections.abc import Hashable
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -19,43 +20,38 @@ from gdviz.teaching import wording
 
 GRID = 80  # places along each side, for a curved boundary
 FAN = 5
+MOST_KEPT = 10
 BANDS = np.array([0.5, 0.6, 0.7, 0.8, 0.9])  # the probability at which each shade begins
 STRONGEST = 0.17  # the opacity of the last band
 
 
-@lru_cache(maxsize=10)
-def _design(fit: Fit, rows: bytes) -> Array:
-    """The same grid serves every step of a run."""
-    return fit.features.of(np.frombuffer(rows).reshape(-1, fit.data.x.shape[1]))
-
-
 class Field:
-    """A model's score over the plot's frame."""
+    """A model's score over the plot's frame. The same grid serves every step of a run."""
 
-    def __init__(self, plot: DataAxes, fit: Fit, grid: int = GRID) -> None:
+    def __init__(self, plot: DataAxes, fit: Fit, grid: int) -> None:
         side = 2 if fit.features.degree == 1 else grid  # a plane follows from its corners
         frame = plot.frame
         xs, ys = np.meshgrid(np.linspace(*frame[:2], side), np.linspace(*frame[2:], side))
-        self._pixels = plot.to_pixels(xs, ys)
-        self._design = _design(fit, plot.rows_at(xs.ravel(), ys.ravel()).tobytes())
+        self._x, self._y = np.moveaxis(plot.to_pixels(xs, ys), -1, 0).copy()
+        self._design = fit.features.of(plot.rows_at(xs.ravel(), ys.ravel()))
+        self._tracer = lru_cache(maxsize=2)(self._new_tracer)  # for this step, and for the best
 
-    def _tracer(self, theta: Array) -> tuple[Any, float]:
+    def _new_tracer(self, *theta: float) -> tuple[Any, float]:
         """With the unit of its levels, in which even huge scores stay finite."""
         import contourpy
 
         unit = max(float(np.abs(theta).max()), 1.0)
-        scores = (self._design @ (theta / unit)).reshape(self._pixels.shape[:2])
-        x, y = self._pixels[..., 0], self._pixels[..., 1]
-        return contourpy.contour_generator(x, y, scores, fill_type="OuterOffset"), unit
+        scores = (self._design @ np.divide(theta, unit)).reshape(self._x.shape)
+        return contourpy.contour_generator(self._x, self._y, scores, fill_type="OuterOffset"), unit
 
     def boundary(self, theta: Array) -> Array:
         """In pixels, with a break before and after each piece."""
-        return geometry.apart(self._tracer(theta)[0].lines(0.0))
+        return geometry.apart(self._tracer(*theta.tolist())[0].lines(0.0))
 
     def draw_wash(self, canvas: Drawing, theta: Array) -> None:
         if not (theta.any() and np.isfinite(theta).all()):
             return
-        tracer, unit = self._tracer(theta)
+        tracer, unit = self._tracer(*theta.tolist())
         edges = [*np.log(BANDS / (1 - BANDS)) / unit, np.inf]
         for band, (low, high) in enumerate(pairwise(edges)):
             opacity = round(STRONGEST * (band + 0.5) / (len(BANDS) - 0.5), 3)
@@ -64,6 +60,19 @@ class Field:
                 rings = [ring for points, at in pieces for ring in np.split(points, at[1:-1])]
                 wash = canvas.role(f"wash {value}", value=float(BANDS[band]))
                 wash.fill(rings, canvas.theme.classes[value], opacity, smooth=False)
+
+
+_fields: dict[Hashable, Field] = {}
+
+
+def _field(plot: DataAxes, fit: Fit, grid: int = GRID) -> Field:
+    """Kept for as long as the plot shows the same."""
+    key = fit, grid, plot.frame, plot.box.getRect(), plot.data, *plot.features
+    if key not in _fields:
+        if len(_fields) >= MOST_KEPT:
+            del _fields[next(iter(_fields))]
+        _fields[key] = Field(plot, fit, grid)
+    return _fields[key]
 
 
 def tracks_drawn(plot: DataAxes) -> list[tuple[int, Track]]:
@@ -86,23 +95,29 @@ def keys(plot: DataAxes) -> list[Key]:
 
 def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
     scene = plot.shown
-    Field(plot, plot.fit).draw_wash(canvas, scene.track.path[scene.step])
-    if scene.view.fan and not scene.comparing:
-        shade, field = plot.theme.runs[scene.study.focus], Field(plot, plot.fit, GRID // 2)
-        for step in sorted({s for s in scene.timeline.spread(FAN + 1) if s < scene.step}):
-            line = field.boundary(scene.track.path[step])
-            canvas.role("earlier fit", value=step).line(line, shade, 1, 0.25)
+    _field(plot, plot.fit).draw_wash(canvas, scene.track.path[scene.step])
+    steps = sorted({step for step in scene.timeline.spread(FAN + 1) if step < scene.step})
+    if steps and scene.view.fan and not scene.comparing:
+        canvas.still("fan", (plot.layer_key(), *steps), partial(_draw_fan, plot, steps), plot.box)
 
 
-def draw_fits(plot: DataAxes, canvas: Drawing) -> None:
-    scene = plot.shown
+def _draw_fan(plot: DataAxes, steps: list[int], canvas: Drawing) -> None:
+    scene, field = plot.shown, _field(plot, plot.fit, GRID // 2)
+    canvas.box = plot.box
+    for step in steps:
+        line = field.boundary(scene.track.path[step])
+        canvas.role("earlier fit", value=step).line(
+            line, plot.theme.runs[scene.study.focus], 1, 0.25
+        )
+
+
+def draw_fits(plot: DataAxes, canvas: Drawing) -> dict[int, Array]:
+    """Returns each run's boundary."""
+    scene, lines = plot.shown, {}
     for index, track in tracks_drawn(plot):
-        line = Field(plot, fit_of(track)).boundary(track.path[scene.step_on(track)])
-        pieces = line[1:-1]
-        if scene.comparing and len(pieces) == 2:  # somewhere to put its markers
-            pieces = np.linspace(pieces[0], pieces[1], 40)
-        if len(pieces):
-            plot.draw_run(canvas, index, pieces, 2.8, "fit")
+        lines[index] = _field(plot, fit_of(track)).boundary(track.path[scene.step_on(track)])
+        canvas.role("fit", index).line(lines[index], plot.theme.runs[index], 2.8)
     if scene.view.exact_fit and scene.objective.exact:
-        line = Field(plot, plot.fit).boundary(scene.objective.optimum_near(scene.track.path[0]))
+        line = _field(plot, plot.fit).boundary(scene.objective.optimum_near(scene.track.path[0]))
         canvas.role("exact").line(line, plot.theme.ink, 1.3, dashed=True)
+    return lines

@@ -7,7 +7,7 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
-from gdviz.plots import boundaries, data_points, fit_curves
+from gdviz.plots import boundaries, data_points, fit_curves, labels
 from gdviz.plots.data_axes import DataAxes, fit_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
@@ -16,6 +16,7 @@ from gdviz.session.track import Track
 from gdviz.teaching import wording
 
 HANDLES = np.array([0.15, 0.85])  # along the frame
+MOST_AVOIDED = 1000  # rows that the names of runs keep clear of
 
 
 def _exact_key(track: Track) -> Hashable:
@@ -103,13 +104,22 @@ class DataPlot(DataAxes):
             canvas.still("rows", self.ground_key(), self._draw_rows_over_wash)
         with canvas.within(self.box):
             data_points.draw_batch(self, canvas)
-            self._fits.draw_fits(self, canvas)
+            lines = self._fits.draw_fits(self, canvas)
             if self.has_classes:
                 data_points.draw_mistakes(self, canvas)
+            if self.shown.comparing:
+                self._name_runs(canvas, lines)
             if self.shows_handles:
                 self._draw_handles(canvas)
         if self.has_classes:
             data_points.draw_accuracy(self, canvas)
+
+    def _name_runs(self, canvas: Drawing, lines: dict[int, Array]) -> None:
+        room, reach = labels.Room(self.box), self.radius * np.array([[1, 1], [1, -1]])
+        for data in self.all_data:
+            points = self.points(data, data_points.spread_rows(data.rows, MOST_AVOIDED))
+            room.take_points(points[:, None] + np.vstack([reach, -reach, [0, 0]]))
+        labels.draw_tags(canvas, labels.tags_for(lines, self.shown.labels, room, around=0.9))
 
     def _draw_handles(self, canvas: Drawing) -> None:
         scene, xs = self.shown, self.frame.left + HANDLES * self.frame.size[0]

@@ -21,6 +21,7 @@ from gdviz.session.track import Track
 from gdviz.teaching import wording
 
 FAN = 20
+STRAY = 0.1  # pixels
 SUSPECT_JUMP = 12  # pixels from one place on a typed curve to the next
 
 
@@ -101,8 +102,10 @@ def _broken_at_jumps(plot: DataAxes, xs: Array, predict: Callable[[Array], Array
 def _curves(plot: DataAxes, track: Track, thetas: Array) -> list[Array]:
     xs = _across(plot, fit_of(track))
     if fit_of(track).formula:
-        return [_broken_at_jumps(plot, xs, partial(plot.predict, track, theta)) for theta in thetas]
-    return list(plot.to_pixels(xs, plot.predict(track, thetas, xs)))
+        curves = [_broken_at_jumps(plot, xs, partial(plot.predict, track, at)) for at in thetas]
+    else:
+        curves = list(plot.to_pixels(xs, plot.predict(track, thetas, xs)))
+    return [geometry.simplified(curve, STRAY) if len(curve) > 2 else curve for curve in curves]
 
 
 def _exact_curve(plot: DataAxes) -> Array:
@@ -119,35 +122,44 @@ def _exact_curve(plot: DataAxes) -> Array:
 
 def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
     scene = plot.shown
-    track, shade = scene.track, plot.theme.runs[scene.study.focus]
+    shade = plot.theme.runs[scene.study.focus]
     if scene.view.fan and not scene.comparing:
         spread = scene.timeline.spread((FAN // 4 if _is_free_form(plot.fit) else FAN) + 1)
-        steps = sorted({step for step in spread if step < scene.step})
-        for i, curve in enumerate(_curves(plot, track, track.path[steps])):
-            opacity = round(0.2 + 0.01 * i, 2)
-            canvas.role("earlier fit", value=steps[i]).line(curve, shade, 1, opacity)
+        if steps := sorted({step for step in spread if step < scene.step}):
+            canvas.still(
+                "fan", (plot.layer_key(), *steps), partial(_draw_fan, plot, steps), plot.box
+            )
     _draw_errors(plot, canvas, shade)
 
 
-def draw_fits(plot: DataAxes, canvas: Drawing) -> None:
-    scene = plot.shown
+def _draw_fan(plot: DataAxes, steps: list[int], canvas: Drawing) -> None:
+    track, shade = plot.shown.track, plot.theme.runs[plot.shown.study.focus]
+    canvas.box = plot.box
+    for i, curve in enumerate(_curves(plot, track, track.path[steps])):
+        canvas.role("earlier fit", value=steps[i]).line(curve, shade, 1, round(0.2 + 0.01 * i, 2))
+
+
+def draw_fits(plot: DataAxes, canvas: Drawing) -> dict[int, Array]:
+    """Returns each run's line."""
+    scene, lines = plot.shown, {}
     for index, track in tracks_drawn(plot):
-        (curve,) = _curves(plot, track, track.path[[scene.step_on(track)]])
-        _draw_fit(plot, canvas, index, curve)
+        (lines[index],) = _curves(plot, track, track.path[[scene.step_on(track)]])
+        _draw_fit(plot, canvas, index, lines[index])
     if scene.view.exact_fit and scene.objective.exact:
         canvas.role("exact").line(_exact_curve(plot), plot.theme.ink, 1.3, dashed=True)
+    return lines
 
 
 def _draw_fit(plot: DataAxes, canvas: Drawing, index: int, curve: Array) -> None:
-    box, heights = plot.box, curve[~np.isnan(curve[:, 1]), 1]
+    scene, box, heights = plot.shown, plot.box, curve[~np.isnan(curve[:, 1]), 1]
     if len(geometry.clip_segments(curve[:-1], curve[1:], box, 0)[0]):
-        if plot.shown.comparing and len(curve) == 2:  # somewhere to put its markers
-            ends = geometry.clip_segments(curve[:1], curve[1:], box, 4)
-            curve = np.linspace(ends[0][0], ends[1][0], 40)
-        plot.draw_run(canvas, index, curve, 2.8, "fit")
+        canvas.role("fit", index).line(curve, plot.theme.runs[index], 2.8)
     elif len(heights):  # an arrow says which way it went
-        x = box.center().x() + 18 * index
-        plot.draw_ball(canvas, index, np.array([[x, box.center().y()], [x, np.median(heights)]]))
+        x, y = box.center().x() + 18 * index, np.median(heights)
+        text = _("the fit is above the plot") if y < box.top() else _("the fit is below the plot")
+        if scene.comparing:
+            text = _("{run}: {text}").format(run=scene.labels[index], text=text)
+        plot.draw_ball(canvas, index, np.array([[x, box.center().y()], [x, y]]), label=text)
 
 
 def _draw_errors(plot: DataAxes, canvas: Drawing, shade: str) -> None:
