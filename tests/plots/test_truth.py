@@ -175,7 +175,10 @@ def test_the_map_shows_the_path_over_true_contours(seed):
         contour_is_at_its_level(picture, entry, surface_of(subject, next_batch(subject)))
     for entry in picture.find("contour label", Text):
         at = picture.to_data(np.array([entry.shape[:2]]))
-        assert number(entry.shape.text) == pytest.approx(height(at)[0], rel=0.06)
+        assert number(entry.shape.text) == entry.role.value
+        assert entry.role.value == pytest.approx(height(at)[0], rel=0.06) or entry.role.value == 0
+        own = [e.shape[:2] for e in picture.find("contour") if e.role.value == entry.role.value]
+        assert distance(np.array([entry.shape[:2]]), np.stack(own[0], axis=1)) < 0.05
     if subject.is_fit:
         checks.marks_are(picture, "exact", picture.to_pixels(*subject.exact(True)[[0, -1], None]))
     else:

@@ -8,6 +8,7 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.objectives.quadratic import Quadratic
 from gdviz.plots.chart import Frame
 from gdviz.plots.surface.cost_surface import LEVELS, Contour, CostSurface, grid_over
+from gdviz.plots.surface.levels import rounded
 from gdviz.session.scene import Scene
 from gdviz.teaching.update import Update
 
@@ -28,6 +29,11 @@ class Bowl(CostSurface):
         """The form's lowest value."""
         return self.objective.best_value or 0.0
 
+    @property
+    def steepness(self) -> Array:
+        """√(rise) per length, along each of the two parameters."""
+        return np.asarray(np.linalg.norm(self.form.x[:, list(self.pair)], axis=0))
+
     def stretch(self) -> float:
         across, up = np.abs(self.form.x[:, list(self.pair)]).max(axis=0)
         ratio = float(across / up)
@@ -37,7 +43,7 @@ class Bowl(CostSurface):
         marks = self.landmarks(scene)
         marks = np.concatenate([marks, self.optimum - 0.2 * (marks - self.optimum)])
         # Where start and optimum share a coordinate, the bowl's own proportions give its width.
-        steepness = np.linalg.norm(self.form.x[:, list(self.pair)], axis=0)
+        steepness = self.steepness
         reach = (np.ptp(marks, axis=0) * steepness).max()
         if reach**2 <= max(self.objective.zero, 1e-4 * self.floor):
             reach = np.sqrt(self.floor) * 4
@@ -64,9 +70,12 @@ class Bowl(CostSurface):
         )
 
     def ellipses(
-        self, rows: Quadratic, frame: Frame, through: Array, shares: Array
+        self, rows: Quadratic, frame: Frame, through: Array, shares: Array, is_round: bool = False
     ) -> list[Contour]:
-        """Exact contours of a bowl, at shares of the size of the largest through these points."""
+        """Exact contours of a bowl, at shares of the size of the largest through these points.
+
+        To make their levels round numbers, their sizes change a little.
+        """
         centre, axes, steepness, floor = self.axes_of(rows, frame)
         radius = np.linalg.norm((through - centre) / frame.size @ axes.T * steepness, axis=-1).max()
         if not (steepness[0] > 0 and 0 < radius < np.inf):
@@ -74,7 +83,11 @@ class Bowl(CostSurface):
         # A valley can be endless, so only the stretch that passes through the frame is traced.
         middle = (frame.low + frame.size / 2 - centre) / frame.size @ axes[1]
         easing = (1 - np.cos(np.linspace(0, np.pi, 41))) / 2
+        levels = floor + (radius * shares) ** 2
         sizes = (radius * shares)[:, None]
+        if is_round and (np.diff(levels) < -1e-11 * floor).all():  # else rounding error decides
+            levels = rounded(levels, floor)
+            sizes = np.sqrt(levels - floor)[:, None]
         ends = np.clip([middle - 1, middle + 1], -sizes / steepness[1], sizes / steepness[1])
         along = ends[:, :1] + easing * np.diff(ends)
         across = np.sqrt(np.maximum(sizes**2 - (along * steepness[1]) ** 2, 0)) / steepness[0]
@@ -82,9 +95,7 @@ class Bowl(CostSurface):
             [np.hstack([across, -across[:, ::-1]]), np.hstack([along, along[:, ::-1]])], -1
         )
         rings = centre + np.concatenate([outline, outline[:, :1]], axis=1) @ axes * frame.size
-        return [
-            Contour(floor + size**2, [ring]) for size, ring in zip(sizes[:, 0], rings, strict=True)
-        ]
+        return [Contour(level, [ring]) for level, ring in zip(levels, rings, strict=True)]
 
     def level_floor(self, frame: Frame) -> Array:
         _centre, axes, steepness, _floor = self.axes_of(self.form, frame)
@@ -100,7 +111,8 @@ class Bowl(CostSurface):
             offsets = (grid_over(frame, 15) - centre) / frame.size
             radii = np.linalg.norm(offsets @ axes.T * steepness, axis=-1)
             shares += (1 - shares) * np.nan_to_num(radii.min() / radii.max())
-        return self.ellipses(self.form, frame, grid_over(frame, 2).reshape(4, 2), shares)
+        corners = grid_over(frame, 2).reshape(4, 2)
+        return self.ellipses(self.form, frame, corners, shares, is_round=True)
 
     def batch_contours(self, update: Update, frame: Frame) -> list[Contour]:
         assert update.quadratic

@@ -61,6 +61,10 @@ class SampledSurface(CostSurface):
         """Places that cover the frame and overhang it."""
         raise NotImplementedError
 
+    def heights_on(self, grid: Array) -> Array:
+        """Of one of its own grids."""
+        return self.heights(grid)
+
     def heights_over(self, frame: Frame) -> Array:
         """On its grid for all the rows."""
         return _heights_over(self, frame)
@@ -77,4 +81,4 @@ class SampledSurface(CostSurface):
 @lru_cache(maxsize=1)
 def _heights_over(surface: SampledSurface, frame: Frame) -> Array:
     """Kept, since the contours with and without a penalty share them."""
-    return surface.heights(surface.grid(frame, len(surface.rows.y)))
+    return surface.heights_on(surface.grid(frame, len(surface.rows.y)))

@@ -1,7 +1,6 @@
 """The cost against one parameter: the tangent at the current point, and the step that it causes."""
 
 from collections.abc import Hashable
-from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QRectF
@@ -9,11 +8,10 @@ from PySide6.QtCore import QRectF
 from gdviz.engine.arrays import Array
 from gdviz.engine.descent import Loss
 from gdviz.i18n import _
-from gdviz.plots import geometry
 from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.labels import Room
 from gdviz.plots.legend import Key
-from gdviz.plots.plot import FAINT
 from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.landmarks import landmarks
 from gdviz.plots.surface.method_drawing import draw_on_curve, method_keys
@@ -22,16 +20,15 @@ from gdviz.plots.surface.parts import (
     draw_balls,
     draw_best,
     estimate_notes,
-    note_breaks,
     surface_notes,
     surface_of,
     surface_title,
 )
+from gdviz.plots.surface.paths import Paths
 from gdviz.plots.surface.sampled import SampledSurface
 from gdviz.plots.surface.tangent import draw_tangent
 from gdviz.plots.theme import SHAPES, between
-from gdviz.session import thinning
-from gdviz.session.track import LOSS, Track
+from gdviz.session.track import LOSS
 from gdviz.teaching import wording
 from gdviz.teaching.update import Update
 
@@ -162,8 +159,12 @@ class SlicePlot(Chart):
         subject = label, scene.problem.surface_key, self.held_values, scene.problem.coordinates_key
         start = np.array([scene.track.path[0][self.along], scene.track.loss.at(0)])
         self.set_frame(self.hold(subject, wanted, start), label, scene.problem.value_label)
-        tracks = scene.sharing("surface_key") if self.is_whole else []
-        self._routes = {index: self.route(track, HOPS) for index, track in tracks}
+        if self.is_whole:
+            self._paths = Paths(self, HOPS, 1.4)
+            if scene.comparing:
+                room = Room(self.box)
+                room.take_line(self._curve(scene.track.path[0]))
+                self._paths.claim(room)
 
     def _curve(self, theta: Array, loss: Loss | None = None) -> Array:
         xs = np.linspace(*self.frame[:2], self._curve_points)
@@ -221,38 +222,19 @@ class SlicePlot(Chart):
         scene = self.shown
         if self.held_values:
             return
-        with canvas.within(self.box, FAINT):
-            if self.is_whole:
-                canvas.still("whole", self.layer_key(), partial(self._draw_hops, whole=True))
+        if self.is_whole:
+            self._paths.draw(canvas)
         with canvas.within(self.box):
-            if self.is_whole:
-                self._draw_hops(canvas, whole=False)
-            else:
+            if not self.is_whole:
                 self._draw_curve(canvas, scene.track.path[scene.step])
             draw_on_curve(self, canvas)
             if scene.update and scene.update.step == scene.step:
                 self._draw_slope(canvas, scene.update)
             if self.is_whole:
-                for index, track in scene.sharing("surface_key"):
-                    steps = thinning.so_far(self._routes[index], scene.step_on(track))
-                    self.draw_ball(canvas, index, self._hops(track, steps), 6.5)
+                self._paths.draw_balls(canvas, 6.5)
             else:
                 here = self._on_curve(scene.track.path[[scene.step]])
                 self.draw_ball(canvas, scene.study.focus, here, 6.5)
-
-    def _hops(self, track: Track, steps: Array) -> Array:
-        return self.to_pixels(*track.places(HOPS, steps).T)
-
-    def _draw_hops(self, canvas: Drawing, whole: bool) -> None:
-        canvas.box = self.box
-        for index, track in self.shown.sharing("surface_key"):
-            steps = self._routes[index]
-            note_breaks(canvas, steps)
-            steps = steps if whole else thinning.so_far(steps, self.shown.step_on(track))
-            points = self._hops(track, steps)
-            self.draw_run(canvas, index, points, 1.4)
-            dots = geometry.without_repeats(points, 2)[:100]
-            canvas.role("steps", index).markers(dots, self.theme.runs[index], 2.8)
 
     def _draw_slope(self, canvas: Drawing, update: Update) -> None:
         theme, x = self.theme, update.before[self.along]

@@ -8,6 +8,7 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.objectives.protocol import Survey
 from gdviz.plots.chart import Frame
 from gdviz.plots.surface.cost_surface import LEVELS, Contour, CostSurface, grid_over, traced
+from gdviz.plots.surface.levels import rounded
 from gdviz.session.scene import Scene
 
 
@@ -39,4 +40,5 @@ class SurveyedSurface(CostSurface):
             return []
         shares = (np.arange(1, LEVELS + 3) / (LEVELS + 3)) ** 1.9
         shares = 1 - shares if self.objective.sign < 0 else shares
-        return traced(grid, heights, np.unique([*np.quantile(known, shares), np.inf])[::-1])
+        levels = rounded(np.quantile(known, shares), known.min())
+        return traced(grid, heights, np.append(np.inf, levels))

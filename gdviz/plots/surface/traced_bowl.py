@@ -10,6 +10,7 @@ from gdviz.engine.objectives.quadratic import Quadratic
 from gdviz.plots.chart import Frame
 from gdviz.plots.surface.bowl import Bowl, ring_sizes
 from gdviz.plots.surface.cost_surface import Contour, grid_over, traced
+from gdviz.plots.surface.levels import rounded
 from gdviz.plots.surface.sampled import SampledSurface
 from gdviz.session.scene import Scene
 
@@ -64,7 +65,7 @@ class TracedBowl(SampledSurface, Bowl):
         shares = ring_sizes(self.axes_of(self.form, frame)[2])
         levels = self.heights(lowest + np.outer(shares, coarse[heights.argmax()] - lowest))
         grid = self.grid(frame, len(self.rows.y))
-        return traced(grid, self.heights_over(frame), np.unique(levels[np.isfinite(levels)])[::-1])
+        return traced(grid, self.heights_over(frame), rounded(levels, float(self.heights(lowest))))
 
     def creases(self, frame: Frame) -> Array:
         if not self.fit.row_loss.has_kink or self.fit.data.rows > MOST_CREASES:

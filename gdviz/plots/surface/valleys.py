@@ -8,8 +8,11 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.plots.chart import Frame
 from gdviz.plots.surface.cost_surface import LEVELS, Contour, grid_over, traced
+from gdviz.plots.surface.levels import rounded
 from gdviz.plots.surface.sampled import SampledSurface
 from gdviz.session.scene import Scene
+
+BLOCK = 60_000  # scores at a time, so that the work stays in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,21 @@ class Valleys(SampledSurface):
     def grid(self, frame: Frame, rows: int) -> Array:
         return grid_over(frame, self.side_for(rows), overhang=0.02)
 
+    def heights_on(self, grid: Array) -> Array:
+        """Each parameter keeps its own axis, so a term with just one of them is worked out less often."""
+        rows, formula, (across, up) = self.rows, self.fit.formula, self.pair
+        if self.is_estimated or formula is None:
+            return self.heights(grid)
+        values: list[Array | float] = [*np.array(self.origin)]
+        values[across], sums = grid[0, :, :1], []
+        for block in np.array_split(grid[:, 0, 1], 1 + grid[..., 0].size * len(rows.y) // BLOCK):
+            values[up] = block[:, None, None]
+            scores = formula.at(*values, rows.x[:, 0])
+            losses = rows.row_loss.value(scores, rows.y, np).sum(axis=-1)
+            sums.append(np.broadcast_to(losses, (len(block), grid.shape[1])))
+        penalties = rows.penalty.value(self.whole(grid)) if rows.penalty else 0
+        return rows.weight * np.concatenate(sums) + penalties
+
     def contours(self, frame: Frame) -> list[Contour]:
         """Each holds a share of the picture. The first is the edge of where it has a value."""
         grid = self.grid(frame, len(self.rows.y))
@@ -43,4 +61,5 @@ class Valleys(SampledSurface):
         if not len(known):
             return []
         shares = (np.arange(1, LEVELS + 3) / (LEVELS + 3)) ** 1.7
-        return traced(grid, heights, np.unique([*np.quantile(known, shares), np.inf])[::-1])
+        levels = rounded(np.quantile(known, shares), known.min())
+        return traced(grid, heights, np.append(np.inf, levels))

@@ -1,0 +1,60 @@
+"""The map's contours in pixels: their shading, their lines and their labels."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtCore import QRectF
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.caching import cached
+from gdviz.plots import geometry
+from gdviz.plots.drawing import Drawing
+from gdviz.plots.shapes import Text
+from gdviz.plots.surface import contour_labels
+from gdviz.plots.surface.contour_labels import Choices
+from gdviz.plots.surface.cost_surface import Contour
+from gdviz.plots.theme import between
+
+STRAY = 0.12  # pixels
+
+
+class Relief:
+    def __init__(
+        self, contours: list[Contour], place: Callable[[Array], Array], box: QRectF
+    ) -> None:
+        self._box, self._levels = box, [contour.level for contour in contours]
+        lines = [geometry.apart(contour.rings) for contour in contours]
+        # All at once is several times quicker. No break is lost, so they still part the contours.
+        points = geometry.simplified(place(np.concatenate([np.empty((0, 2)), *lines])), STRAY)
+        breaks = np.flatnonzero(np.isnan(points[:, 0]))
+        counts = np.cumsum([np.isnan(line[:, 0]).sum() for line in lines], dtype=int)
+        self._lines = dict(zip(self._levels, np.split(points, breaks[counts[:-1]]), strict=False))
+
+    def _shade(self, canvas: Drawing, number: float) -> str:
+        """Of the band inside this contour, counted from the highest."""
+        return between(canvas.theme.map, 1 - (number + 1) / len(self._levels))
+
+    def draw(self, canvas: Drawing) -> None:
+        theme = canvas.theme
+        for number, (level, line) in enumerate(self._lines.items()):
+            pieces = np.split(line.clip(-1e5, 1e5), np.flatnonzero(np.isnan(line[:, 0])))
+            rings = [piece[1:] for piece in pieces if len(piece) > 1]
+            canvas.role("shading", value=level).fill(
+                rings, self._shade(canvas, number), smooth=canvas.medium != "screen"
+            )
+        shade = between((theme.map[-1], theme.muted), 0.25)
+        for level, line in self._lines.items():
+            canvas.role("contour", value=level).segments(line[:-1], line[1:], shade, 1.05)
+
+    @cached
+    def label_choices(self) -> list[Choices]:
+        """From the lowest contour up."""
+        lines = {level: line for level, line in reversed(self._lines.items()) if level < np.inf}
+        return contour_labels.choices_for(lines, self._box)
+
+    def draw_labels(self, canvas: Drawing, labels: list[Choices]) -> None:
+        for level, text, _half, (x, y) in labels:
+            backing = self._shade(canvas, self._levels.index(level) - 0.5)
+            size, ink = contour_labels.SIZE, canvas.theme.muted
+            label = Text(float(x), float(y), text, ink, 0.5, size, False, backing, False)
+            canvas.role("contour label", value=level).add(label)
