@@ -11,7 +11,7 @@ from gdviz.session.composing import is_split
 from gdviz.session.scene import Scene
 from gdviz.session.view import SLOTS, TAB_OPTIONS
 
-SPLIT_ROWS = 2
+MOST_IN_A_ROW = 4  # split runs; more need the room of both rows
 Cell = tuple[int, int, int, int]  # row, column, rows spanned, columns spanned
 
 
@@ -47,7 +47,9 @@ def slots_shown(scene: Scene) -> list[str]:
     """Split runs take a row for each plot, so there is room for fewer."""
     offered = [slot for slot in SLOTS if scene.offers(slot)]
     slots = [slot for slot in offered if slot in scene.view.panels] or offered
-    return slots[:SPLIT_ROWS] if is_split(scene) else slots
+    if not is_split(scene):
+        return slots
+    return slots[:2] if len(scene.runs) <= MOST_IN_A_ROW else slots[:1]
 
 
 def teaching_figure(scene: Scene) -> list[str]:

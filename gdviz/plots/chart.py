@@ -16,6 +16,7 @@ from gdviz.plots.canvas import shortened, width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import Plot, Style
+from gdviz.plots.shapes import TEXT
 from gdviz.plots.ticks import Ticks
 from gdviz.session.axis_limits import Sides
 from gdviz.session.track import Track
@@ -73,6 +74,12 @@ class Frame(NamedTuple):
         """To far less than a pixel, so that it can be written down."""
         across, up = (4 - floor(log10(size)) for size in self.size)
         return Frame(*map(round, self, (across, across, up, up)))
+
+
+def _fitted(label: str, room: float) -> tuple[str, int]:
+    """An axis's label and its size. It is set a little smaller before it is cut."""
+    size = TEXT if width_of(label) <= room else TICK_TEXT - 1
+    return shortened(label, room, size), size
 
 
 class Chart(Plot):
@@ -246,12 +253,13 @@ class Chart(Plot):
 
     def draw_ground(self, canvas: Drawing) -> None:
         box, (x_label, y_label), muted = self.box, self._labels, self.theme.muted
-        x_label = shortened(x_label, box.width())
-        canvas.role("x label").text(box.center().x(), box.bottom() + 29, x_label, muted, 0.5)
-        y_label = shortened(y_label, box.height() + 36)
+        x_label, size = _fitted(x_label, self.body.width())
+        x = min(box.center().x(), self.body.right() - width_of(x_label, size) / 2)
+        canvas.role("x label").text(x, box.bottom() + 29, x_label, muted, 0.5, size)
+        y_label, size = _fitted(y_label, box.height() + 36)
         x = box.left() - self._gutter - 21
-        y = max(box.center().y(), box.top() + width_of(y_label) / 2)
-        canvas.role("y label").text(x, y, y_label, muted, 0.5, upright=True)
+        y = max(box.center().y(), box.top() + width_of(y_label, size) / 2)
+        canvas.role("y label").text(x, y, y_label, muted, 0.5, size, upright=True)
         with canvas.within(box):
             self.draw_backdrop(canvas)
         self._draw_axes(canvas)

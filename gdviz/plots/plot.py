@@ -66,6 +66,10 @@ class Plot(pg.GraphicsWidget):
     def is_arranged(self) -> bool:
         return self._arranged is not None
 
+    @property
+    def has_room(self) -> bool:
+        return min(self.body.width(), self.body.height()) >= 60
+
     def title(self) -> str:
         raise NotImplementedError
 
@@ -148,7 +152,7 @@ class Plot(pg.GraphicsWidget):
         return recorder.recording
 
     def draw(self, canvas: Drawing) -> None:
-        if not self.is_arranged or min(self.body.width(), self.body.height()) < 60:
+        if not (self.is_arranged and self.has_room):
             return
         self._labelled = []
         with np.errstate(all="ignore"):

@@ -7,6 +7,7 @@ from math import ceil
 import numpy as np
 from PySide6.QtCore import QRectF
 
+from gdviz.i18n import _
 from gdviz.plots import layout, legend
 from gdviz.plots.catalogue import limits_of, plot_class
 from gdviz.plots.chart import Chart, Frame
@@ -123,5 +124,7 @@ class Split:
     def draw_legend(self, canvas: Drawing) -> None:
         """After the panels, since it lists only what they drew."""
         keys = legend.present(self._common, {role for plot in self.plots for role in plot.drawn})
+        if not all(plot.has_room for plot in self.plots):
+            keys = [Key(_("No room for these panels. Double-click to enlarge."), canvas.theme.bad)]
         placed = legend.lay_out(keys, self._strip.width())[0]
         legend.draw(canvas, placed, self._strip.left(), self._strip.top())

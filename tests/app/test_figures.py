@@ -124,6 +124,10 @@ def test_no_name_is_cut_in_a_small_window(show, language):
         assert "".join(chip.text().split()) == "".join(name.split())
         assert chip.width() >= chip.sizeHint().width()
         assert chip.visibleRegion().boundingRect() == chip.rect()
+    bar.split.click()
+    window.wait()
+    (card,) = window.workspace.grid.shown
+    assert len(card.view.plots) == 6 and all(plot.has_room for plot in card.view.plots)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it reads the line as a POSIX shell does")

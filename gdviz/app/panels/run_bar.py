@@ -35,15 +35,13 @@ class RunBar(QWidget):
         self._entries: list[QWidget] = []
         self.chips: list[QToolButton] = []
         self._flowed: object = None
-        self._shelf = QWidget()
-        self._shelf.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.rename = tool(_("Rename…"), lambda _on: ask_name(self.window(), controller))
         explain(self.rename, _("Rename…"), _("Give the current run a name of your own."))
         split_help = _("Show each run in a panel of its own.")
         self.split = tool(_("Split"), lambda on: controller.look(split=on), split_help, True)
-        layout = row(self._shelf, self.rename, self.split, spacing=2)
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        self._tools = QWidget(self)
+        self._tools.setLayout(row(self.rename, self.split, spacing=2))
         controller.arrived.connect(self.refresh)
         controller.wanted.connect(self._show_split)
 
@@ -57,13 +55,13 @@ class RunBar(QWidget):
 
     def _flow(self) -> None:
         """Names are never cut: the entries take more lines, and so does a name that needs them."""
-        scene, room = self._controller.scene, self._shelf.width()
+        scene, room = self._controller.scene, self.width()
         state = scene.labels, room, scene.view.split
         if state == self._flowed or not 1 < len(scene.runs) <= len(self.chips):
             return
-        self._flowed, x, y, height = state, 0, 0, 0
+        self._flowed = state
         for index, text in enumerate(scene.labels[: len(scene.runs)]):
-            entry, chip = self._entries[index], self.chips[index]
+            chip = self.chips[index]
             chip.ensurePolished()
             lines = legend.wrapped(
                 text, room - 100 * self._scale, chip.fontInfo().pixelSize(), True
@@ -71,12 +69,15 @@ class RunBar(QWidget):
             chip.setText("\n".join(lines).replace("&", "&&"))
             # Split runs are told apart by their panels, and not by colour.
             chip.setIcon(QIcon() if scene.view.split else _sample(self._theme, index))
-            size = entry.sizeHint()
+        x = y = height = 0
+        for widget in (*self._entries[: len(scene.runs)], self._tools):
+            size = widget.sizeHint()
             if x and x + size.width() > room:
                 x, y, height = 0, y + height, 0
-            entry.setGeometry(x, y, size.width(), size.height())
-            x, height = x + size.width() + 6, max(height, size.height())
-        self._shelf.setFixedHeight(y + height)
+            left = room - size.width() if widget is self._tools else x
+            widget.setGeometry(left, y, size.width(), size.height())
+            x, height = x + size.width() + 2, max(height, size.height())
+        self.setFixedHeight(y + height)
 
     def _add_entries(self, count: int) -> None:
         for index in range(len(self.chips), count):
@@ -89,7 +90,7 @@ class RunBar(QWidget):
             chip.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
             remove = tool("×", partial(self._remove, index))
             explain(remove, _("Remove run {number}").format(number=index + 1))
-            entry = QWidget(self._shelf)
+            entry = QWidget(self)
             entry.setLayout(row(chip, remove, spacing=0))
             self._entries.append(entry)
             self.chips.append(chip)
