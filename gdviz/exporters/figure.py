@@ -15,7 +15,6 @@ from gdviz.plots.canvas import Canvas
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing, Medium
 from gdviz.plots.legend import Key
-from gdviz.plots.loss_scale import LossScale
 from gdviz.plots.plot import MARGIN, Plot, Style
 from gdviz.plots.recording import Recorder, Recording
 from gdviz.plots.split import Split
@@ -103,6 +102,16 @@ class Figure:
             width, height = map(round, self._full_size)
             raise InputError(message.format(count=len(self.plots), width=width, height=height))
 
+    def refuse_impossible_limits(self, scene: Scene) -> None:
+        self.display(scene)
+        if any(isinstance(plot, Chart) and plot.has_impossible_limits for plot in self.plots):
+            self.__exit__()
+            message = _(
+                "A logarithmic axis cannot reach 0. "
+                "Give it limits above 0 or, for the loss, add log_loss=false."
+            )
+            raise InputError(message)
+
     def __enter__(self) -> Self:
         return self
 
@@ -162,14 +171,5 @@ class Figure:
 
 def _whole_plot(name: str, scene: Scene, style: Style) -> Plot:
     plot = catalogue.plot_class(name, scene)(style)
-    if isinstance(plot, Chart):
-        plot.limits = catalogue.limits_of(name, scene)
+    catalogue.apply_limits(plot, name, scene)
     return plot
-
-
-def refuse_impossible_limits(scene: Scene) -> None:
-    heights = [side for side in scene.view.loss_limits[2:] if side is not None]
-    if min(heights, default=1) <= 0 and LossScale.of(scene, follows_runs=True).is_log:
-        raise InputError(
-            _("A logarithmic axis cannot reach 0. Raise loss_limits, or add log_loss=false.")
-        )

@@ -151,16 +151,15 @@ def plot_names(view: str, scene: Scene, look: Collection[str] = ()) -> list[str]
 
 
 def make_figure(options: ExportOptions, scene: Scene, shrink: float = 1) -> "Figure":
-    from gdviz.exporters.figure import Figure, refuse_impossible_limits
+    from gdviz.exporters.figure import Figure
     from gdviz.plots.theme import THEMES
 
     medium: Medium = "vector" if options.format in (".svg", ".pdf") else "picture"
     names, theme = plot_names(options.view, scene), THEMES[options.theme]
-    if "loss" in names:
-        refuse_impossible_limits(scene)
     figure = Figure(
         scene, names, options.size, theme, medium, options.caption, options.transparent, shrink
     )
     if "," in options.view or is_split(scene):  # a thumbnail of the usual figure is allowed
         figure.refuse_if_crowded()
+    figure.refuse_impossible_limits(scene)
     return figure

@@ -42,6 +42,8 @@ VIEW_OPTION_IF_MISSING: dict[str, Any] = {
     "surface_limits": (),
     "slice_limits": (),
     "loss_limits": (),
+    "convergence_limits": (),
+    "rate_limits": (),
     "parameters_limits": (),
     "panels": (),
     "split": False,

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
+from gdviz.plots.chart import Chart
 from gdviz.plots.model_sweep_plot import ModelSweepPlot
 from gdviz.plots.plot import Plot
-from gdviz.session.axis_limits import LIMITED, Sides
+from gdviz.session.axis_limits import LIMITED
 from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.composing import is_split
 from gdviz.session.scene import Scene
@@ -32,9 +33,15 @@ def limits_option(name: str, scene: Scene) -> str | None:
     return f"{name}_limits" if name in LIMITED else None
 
 
-def limits_of(name: str, scene: Scene) -> Sides:
+def apply_limits(plot: Plot, name: str, scene: Scene) -> bool:
+    """Returns whether that changed them."""
     option = limits_option(name, scene)
-    return getattr(scene.view, option) if option else ()
+    if not (option and isinstance(plot, Chart)):
+        return False
+    if name == "convergence":
+        plot.is_log = True
+    before, plot.limits = plot.limits, getattr(scene.view, option)
+    return plot.limits != before
 
 
 def plot_in(slot: str, scene: Scene) -> str:

@@ -84,6 +84,7 @@ def _fitted(label: str, room: float) -> tuple[str, int]:
 
 class Chart(Plot):
     zoomable = False
+    is_log = False  # the upright axis, where it has no loss_scale
     loss_scale: "LossScale"  # only where the upright axis is a loss
 
     def __init__(self, style: Style) -> None:
@@ -125,9 +126,15 @@ class Chart(Plot):
     @property
     def axis_kinds(self) -> tuple[Hashable, Hashable]:
         """Charts of one subject can share the bottom or the side if they agree in its kind."""
-        scale: LossScale | None = getattr(self, "loss_scale", None)
-        across = self._labels[0], float(self._place(1.0))
-        return across, (self._labels[1], scale and scale.is_log)
+        return (self._labels[0], float(self._place(1.0))), (self._labels[1], self._is_log_upright)
+
+    @property
+    def _is_log_upright(self) -> bool:
+        return self.loss_scale.is_log if hasattr(self, "loss_scale") else self.is_log
+
+    @property
+    def has_impossible_limits(self) -> bool:
+        return self._is_log_upright and any(y is not None and y <= 0 for y in self._limits[2:])
 
     def share_frame(self, frame: Frame) -> None:
         if frame != self._shared:
@@ -174,14 +181,13 @@ class Chart(Plot):
         return np.asarray(x)
 
     def _limited(self, frame: Frame) -> Frame:
-        scale: LossScale | None = getattr(self, "loss_scale", None)
+        """A limit that has no place on a logarithmic axis is left out."""
         if self._limits:
-            across = [None if x is None else float(self._place(x)) for x in self._limits[:2]]
-            up = [y if y is None or not scale else float(scale.place(y)) for y in self._limits[2:]]
-            sides = (side if side is None or np.isfinite(side) else None for side in across + up)
-            frame = frame.limited(tuple(sides))
-        if scale:
-            self.loss_scale = replace(scale, bottom=frame.bottom, top=frame.top)
+            across, up = np.array(self._limits, dtype=float).reshape(2, 2)
+            places = np.r_[self._place(across), np.log10(up) if self._is_log_upright else up]
+            frame = frame.limited(tuple(p if np.isfinite(p) else None for p in places.tolist()))
+        if hasattr(self, "loss_scale"):
+            self.loss_scale = replace(self.loss_scale, bottom=frame.bottom, top=frame.top)
         return frame
 
     def _fit_to_limits(self, frame: Frame, box: QRectF) -> tuple[Frame, QRectF]:

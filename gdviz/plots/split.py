@@ -9,7 +9,7 @@ from PySide6.QtCore import QRectF
 
 from gdviz.i18n import _
 from gdviz.plots import layout, legend
-from gdviz.plots.catalogue import limits_of, plot_class
+from gdviz.plots.catalogue import apply_limits, plot_class
 from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
@@ -18,6 +18,7 @@ from gdviz.session.axis_limits import LIMITED
 from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.composing import alone, focused
 from gdviz.session.scene import Scene
+from gdviz.session.view import SLOTS
 
 
 def panel_classes(name: str, scene: Scene) -> list[type[Plot]]:
@@ -102,8 +103,7 @@ class Split:
         )
         for plot, scene in zip(self.plots, self._scenes, strict=True):
             plot.heading = replace(heading, title=scene.labels[0])
-            if isinstance(plot, Chart):
-                plot.limits = limits_of(self.name, scene)
+            apply_limits(plot, self.name, scene)
 
     def _share_axes(self) -> None:
         if self.name not in (*LIMITED, "surface3d"):  # the others work out their own scales
@@ -117,7 +117,7 @@ class Split:
             chart.share_frame(Frame(left, right, min(f.bottom for f in up), max(f.top for f in up)))
 
     def _subject(self, scene: Scene) -> Hashable:
-        if self.name in ("data", "loss") and scene.experiment.has_rows:
+        if self.name in ("data", *SLOTS["loss"]) and scene.experiment.has_rows:
             return scene.problem.data_key
         return scene.problem.surface_key
 

@@ -8,7 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.i18n import _
 
-LIMITED = ("data", "surface", "slice", "loss", "parameters")  # the plots that take limits
+# The plots that take limits.
+LIMITED = ("data", "surface", "slice", "loss", "convergence", "rate", "parameters")
 # Left, right, bottom and top, as the axes are marked. None leaves a side to the plot.
 Sides = tuple[float | None, ...]
 

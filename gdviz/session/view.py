@@ -71,6 +71,8 @@ class View(BaseModel):
     surface_limits: Limits = ()
     slice_limits: Limits = ()
     loss_limits: Limits = ()
+    convergence_limits: Limits = ()
+    rate_limits: Limits = ()
     parameters_limits: Limits = ()
     panels: Annotated[tuple[Slot, ...], BeforeValidator(_slots)] = ()  # none chosen means all
     split: bool = False

@@ -24,7 +24,7 @@ from tests.drawing import Picture, scene_of
 pytestmark = pytest.mark.usefixtures("qapp")
 RATES = {"compare": "lr=0.01,0.1,0.5", "batch_size": "full", "epochs": 12}
 STARTS = {"compare": "init=-9,4;12,30", "batch_size": "full", "epochs": 12}
-HOSTILE = ["=1+1 <b>&amp;", "a;b $x$ \\", "η {0} %s"]
+HOSTILE = ["=1+1 <b>&amp;", "a;b $x$ \\", "学习率 {0} %s"]
 
 
 def figure_of(step=None, **options):
@@ -98,6 +98,8 @@ def test_the_valley_and_the_bowl_keep_their_own_axes_and_limits():
         ("surface", "surface_limits=0,4,1,5", (0, 4, 1, 5)),
         ("slice", "slice_limits=0,4,1,5", (0, 4, 1, 5)),
         ("loss", "loss_limits=4,10,0.1,1000", (4, 10, -1, 3)),
+        ("convergence", "convergence_limits=0,50,1e-6,10", (0, 50, -6, 1)),
+        ("rate", "rate_limits=20,80,0,1", (20, 80, 0, 1)),
         ("loss", "loss_limits=9,99,0,30;log_loss=false;time_scale=log", (1, 2, 0, 30)),
     ],
 )
@@ -158,7 +160,8 @@ def test_titles_and_names_stay_text(tmp_path, split):
     for name in ("figure.svg", "steps.csv", "script.py"):
         gdviz.export(tmp_path / name, view="loss", **words, **RATES)
     found = [node.text for node in ET.parse(tmp_path / "figure.svg").iterfind(".//{*}text")]
-    assert {"<i>J</i> & ]]> end", *HOSTILE} <= set(found)
+    for text in ("<i>J</i> & ]]> end", *HOSTILE):  # each alphabet gets an element of its own
+        assert text in "".join(found)
     with (tmp_path / "steps.csv").open(encoding="utf-8-sig", newline="") as file:
         assert {row["run"] for row in csv.DictReader(file)} == {f"'{HOSTILE[0]}", *HOSTILE[1:]}
     compile((tmp_path / "script.py").read_text(encoding="utf-8"), "script.py", "exec")

@@ -19,7 +19,7 @@ from gdviz.app.gestures import EditPoints, Gesture, gesture_for
 from gdviz.app.playback import Playback
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.plots.canvas import Canvas
-from gdviz.plots.catalogue import limits_of, limits_option, plot_class
+from gdviz.plots.catalogue import apply_limits, limits_option, plot_class
 from gdviz.plots.chart import Chart
 from gdviz.plots.plot import Plot, Style
 from gdviz.plots.split import Split, can_split_at_once, panel_classes
@@ -90,8 +90,7 @@ class PlotView(pg.GraphicsView):
             is_new = self._split.display(self._scene, area)
         else:
             is_new = plot.display(self._scene, area)
-            if isinstance(plot, Chart) and plot.limits != limits_of(self._name, self._scene):
-                plot.limits, is_new = limits_of(self._name, self._scene), True
+            is_new |= apply_limits(plot, self._name, self._scene)
         if is_new:
             self.viewport().update()
 
