@@ -131,8 +131,15 @@ def test_a_comparison_in_chinese_names_each_run(visit, tmp_path):
     assert page.locator("#verdicts b").all_inner_texts() == names
 
 
-def test_one_run_with_every_step_is_small(tmp_path):
-    assert gdviz.export(tmp_path / "one.html")[0].stat().st_size < 400_000
+def test_busy_plots_get_fewer_frames_and_stay_small(visit, tmp_path):
+    settings = {"dataset": "circles", "degree": 2, "batch_size": 10, "lr": 0.3, "epochs": 8}
+    path = gdviz.export(tmp_path / "busy.html", view="data", step=77, **settings)[0]
+    assert path.stat().st_size < 400_000
+    page = visit(path)
+    assert counter(page).startswith("step 77 of 160")
+    assert int(page.get_attribute("#timeline", "max")) < 160
+    page.keyboard.press("End")
+    assert counter(page).startswith("step 160 of 160")
 
 
 @pytest.mark.parametrize(

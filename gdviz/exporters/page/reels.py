@@ -4,6 +4,8 @@ from collections.abc import Collection, Generator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from gdviz.exporters.figure import Figure
 from gdviz.exporters.page.layers import LayerRecorder, Stills
 from gdviz.exporters.page.markup import layer_opening, markup, view_box
@@ -55,6 +57,18 @@ def record(figure: Figure, scene: Scene, ticks: list[int]) -> Generator[float, N
         "verdicts": verdicts(scene),
     }
     return Reel(about, films)
+
+
+def thinned(reel: Reel, frames: int, wanted: Collection[int] = ()) -> Reel:
+    """With about so many of its frames, spaced in time as they were."""
+    ticks, times = reel.about["ticks"], reel.about["times"]
+    if len(ticks) <= frames:
+        return reel
+    spread = np.searchsorted(times, np.linspace(0, times[-1], frames)).tolist()
+    asked = (index for index, tick in enumerate(ticks) if tick in wanted)
+    kept = sorted({*range(frames // FIRST_SHARE), *spread, *asked, len(ticks) - 1})
+    about = {name: [reel.about[name][i] for i in kept] for name in ("ticks", "times", "counters")}
+    return Reel(reel.about | about, [[film[i] for i in kept] for film in reel.films])
 
 
 def verdicts(scene: Scene) -> list[dict[str, str]]:

@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Generator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from gdviz.engine import limits
 from gdviz.engine.experiment.settings import SPECS
+from gdviz.errors import InputError
 from gdviz.exporters.formats import make_figure, playheads_for, plot_names
 from gdviz.exporters.options import ExportOptions
 from gdviz.exporters.page import reels, sliders
@@ -22,6 +25,7 @@ from gdviz.teaching import wording
 from gdviz.teaching.explained import ExplainedRun
 
 MOST_FRAMES, FEWEST_FRAMES, FRAMES_IN_ALL = 401, 30, 1900
+BYTES, BYTES_A_REEL = 305_000, 86_000  # a page of busy plots has fewer frames, to stay within this
 RECORDING = 0.95  # of the work; the rest is packing
 # By the number of plots: shapes at which each is still legible, alone, on a phone.
 SIZES = {1: (1150, 1000), 2: (2400, 1000)}
@@ -31,11 +35,17 @@ def write_page(path: Path, options: ExportOptions, scene: Scene) -> Generator[fl
     save(path, (yield from page_of(options, scene)))
 
 
-def page_of(options: ExportOptions, scene: Scene) -> Generator[float, None, str]:
+def page_of(
+    options: ExportOptions, scene: Scene, verdict: dict[str, str] | None = None
+) -> Generator[float, None, str]:
+    """`verdict` takes the place of the runs' own."""
     if "detail_tab" not in options.look:
         scene = with_worked_step(scene)
     studies = sliders.studies(scene.study, options.slider)
     frames = options.frames or min(max(FRAMES_IN_ALL // len(studies), FEWEST_FRAMES), MOST_FRAMES)
+    if frames * len(studies) > limits.FRAMES:
+        message = _("A page holds up to {limit:,} frames in all; got {count:,}.")
+        raise InputError(message.format(limit=limits.FRAMES, count=frames * len(studies)))
     opening = None if options.step is None else playheads_for(options, scene)[0]
     wanted = [] if opening is None else [opening]
     recorded = []
@@ -44,14 +54,26 @@ def page_of(options: ExportOptions, scene: Scene) -> Generator[float, None, str]
         moved = yield from between(start, start, scene_of(study, scene))
         reel = yield from between(start, end, reel_of(options, moved, frames, wanted))
         reel.about |= _heading(moved, options)
+        if verdict:
+            reel.about["verdicts"] = [verdict]
         recorded.append(reel)
     title = _heading(scene, options)["title"]
     content = {
         "sliders": [described(slider, scene.study) for slider in options.slider],
         "opening": opening,
     }
-    packing = pack("experiment", title, content, recorded, THEMES[options.theme])
-    return (yield from between(RECORDING, 1, packing))
+    packed = partial(pack, "experiment", title, content, theme=THEMES[options.theme])
+    html = yield from between(RECORDING, 0.99, packed(recorded))
+    room = BYTES + BYTES_A_REEL * len(recorded)
+    while (
+        (size := len(html.encode(errors="replace"))) > room
+        and frames > FEWEST_FRAMES
+        and not options.frames
+    ):
+        frames = max(int(0.9 * frames * room / size), FEWEST_FRAMES)
+        fewer = [reels.thinned(reel, frames, wanted) for reel in recorded]
+        html = yield from between(0.99, 0.99, packed(fewer))
+    return html
 
 
 def _heading(scene: Scene, options: ExportOptions) -> dict[str, str]:
