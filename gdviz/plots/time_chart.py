@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
-from gdviz.plots import line_labels, ticks
+from gdviz.plots import labels, ticks
 from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.drawing import Drawing, Layer
 from gdviz.plots.plot import FAINT
@@ -63,9 +63,9 @@ class TimeChart(Chart):
     def _name_lines(self, canvas: Drawing) -> None:
         if not (lines := dict(self.main_lines())):
             return
-        names = [self.shown.labels[index] for index in lines]
-        places = line_labels.places([*lines.values(), *self.other_lines()], names, self.box)
-        for index, name, place in zip(lines, names, places, strict=True):
-            if place:
-                x, y, shade = place.center().x(), place.center().y(), self.theme.runs[index]
-                canvas.role("run name", index).text(x, y, name, shade, 0.5, line_labels.SIZE)
+        room = labels.Room(self.box)
+        for points in self.other_lines():
+            room.take_line(points)
+        room.take_around(np.array([points[-1] for points in lines.values()]), 8)  # for the balls
+        canvas.box = self.box
+        labels.name_runs(canvas, room, lines, self.shown.labels)

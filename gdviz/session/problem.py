@@ -72,7 +72,8 @@ class Problem:
 
     @property
     def short_value_label(self) -> str:
-        return _("loss") if self.objective.fit else "f"
+        formula = self._experiment.formula
+        return _("loss") if self.objective.fit or formula is None else formula.head
 
     @property
     def equation(self) -> str:

@@ -242,6 +242,12 @@ def test_without_a_best_value_only_the_gradient_is_drawn():
     assert "loss" not in picture.roles and "there is no best value" in picture.legend
 
 
+def test_the_axes_keep_the_formulas_own_names():
+    scene = scene_of(step=0, function="J(θ0,θ1) = θ0^2 + 3(θ1-1)^2", optimizer="bfgs")
+    pictures = record(scene, "ray", "convergence", "surface")[:-1]
+    assert [p.texts("y label") for p in pictures] == [["J at θ + t·d"], ["J − best, ‖g‖"], ["θ₁"]]
+
+
 def test_runs_line_up_by_evaluations_of_the_gradient():
     look = {"time_axis": "gradients"}
     scene = scene_of(step=4, look=look, compare="optimizer=sgd,bfgs", epochs=5, **Boyd.settings)
