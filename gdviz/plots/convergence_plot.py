@@ -109,23 +109,26 @@ class ConvergencePlot(TimeChart):
             if name == self._names[0]
         ]
 
+    def _floor_lines(self) -> list[Array]:
+        """One for each level of rounding that some run has reached."""
+        reached = [m for *_line, m in self._lines() if (np.abs(m.outlined()) <= m.floor).any()]
+        floors = sorted(set(map(self._floor, reached)))
+        return [self.to_pixels(np.array(self.frame[:2]), floor) for floor in floors]
+
     def other_lines(self) -> list[Array]:
-        return [
+        return self._floor_lines() + [
             self._points(track, measure, measure.series.outline)
             for _index, track, name, measure in self._lines()
             if name != self._names[0]
         ]
 
     def draw_moment(self, canvas: Drawing) -> None:
-        lines = self._lines()
         with canvas.within(self.box):
-            reached = [m for *_line, m in lines if (np.abs(m.outlined()) <= m.floor).any()]
-            for floor in sorted(set(map(self._floor, reached))):
-                ends = self.to_pixels(np.array(self.frame[:2]), floor)
+            for ends in self._floor_lines():
                 canvas.role("floor").line(ends, self.theme.muted, 1, dashed=True)
         self.reveal(canvas, self._draw_curves)
         with canvas.within(self.box):
-            for index, track, name, measure in lines:
+            for index, track, name, measure in self._lines():
                 steps = thinning.so_far(measure.series.outline, self.shown.step_on(track))
                 points = self._points(track, measure, steps)
                 if name != self._names[0]:

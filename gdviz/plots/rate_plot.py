@@ -84,7 +84,7 @@ class RatePlot(TimeChart):
             elif not scene.comparing:
                 text = _("rate η") if line.kind == "set" else _("length t found by the search")
                 keys.append(Key(text, self._shade(line), "line"))
-        if any(run.settings.rate_from for run in scene.runs):
+        if any(len(rate_history.changes(run).updates) for run in scene.runs):
             keys.append(Key(_("changed from here"), theme.ink, "diamond", "change"))
         if "effective" in rate_history.kinds(scene.run) and len(symbols) > MOST_PARAMETERS:
             text = _("the first {count} parameters").format(count=MOST_PARAMETERS)
@@ -100,9 +100,7 @@ class RatePlot(TimeChart):
         values = np.concatenate([np.empty(0), *(line.values for line in lines)])
         values = values[np.isfinite(values) & (values > 0)].clip(1e-300, 1e300)
         values = values if len(values) else np.ones(1)
-        stated = [
-            rate for run in runs for _at, rate in ((0, run.settings.lr), *run.settings.rate_from)
-        ]
+        stated = [rate for run in runs for rate in rate_history.stated(run)]
         self.is_log = any(line.kind != "set" for line in lines) or max(stated) > 20 * min(stated)
         if not self.is_log:
             self.set_time_frame(-0.04 * values.max(), 1.12 * values.max(), _("rate"))
@@ -149,9 +147,9 @@ class RatePlot(TimeChart):
         self.reveal(canvas, self._draw_curves)
         with canvas.within(self.box):
             for index, run in enumerate(self.shown.runs):
-                firsts = np.array([at for at, _rate in run.settings.rate_from if at < run.steps])
-                if len(firsts):
-                    places = self._points(index, firsts, run.experiment.rates(firsts))
+                updates, rates = rate_history.changes(run)
+                if len(updates):
+                    places = self._points(index, updates, rates[:, 0])
                     canvas.role("change", index).markers(places, self.theme.ink, 4.5, "diamond")
             for line in self._lines():
                 update, rate = self._now(line)

@@ -46,8 +46,7 @@ class RayPlot(Chart):
 
     @property
     def _armijo(self) -> float | None:
-        settings = self.shown.run.settings
-        return settings.armijo if settings.line_search == "backtracking" else None
+        return method_view.armijo_share(self.shown)
 
     def readout(self) -> str:
         if self._ray is None:
@@ -58,9 +57,9 @@ class RayPlot(Chart):
 
     def keys(self) -> list[Key]:
         scene, theme = self.shown, self.theme
-        is_rough = scene.secant_width is not None or scene.run.settings.gradient_noise
+        slope = _("tangent") if method_view.has_true_slopes(scene) else _("measured slope")
         return [
-            Key(_("measured slope") if is_rough else _("tangent"), theme.ink, "dashed", "tangent"),
+            Key(slope, theme.ink, "dashed", "tangent"),
             *self._armijo_keys(),
             Key(_("trials"), theme.ink, "ring", "trial"),
             Key(_("trial off the plot"), theme.ink, "arrow", "far trial"),

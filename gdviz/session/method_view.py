@@ -39,6 +39,29 @@ def uses_curvature(scene: Scene) -> bool:
     return bool(scene.experiment.optimizer.search) and scene.run.settings.optimizer != "sgd"
 
 
+def has_estimate(scene: Scene) -> bool:
+    return scene.run.settings.optimizer == "bfgs"
+
+
+def has_search(scene: Scene) -> bool:
+    return has_line_search(scene.experiment)
+
+
+def armijo_share(scene: Scene) -> float | None:
+    """c, if the search backtracks."""
+    settings = scene.run.settings
+    return settings.armijo if settings.line_search == "backtracking" else None
+
+
+def has_true_slopes(scene: Scene) -> bool:
+    return scene.secant_width is None and not scene.run.settings.gradient_noise
+
+
+def leg_names(scene: Scene) -> list[str]:
+    names = ["velocity", "gradient's part"]
+    return [*names, "look-ahead"] if scene.run.settings.optimizer == "nesterov" else names
+
+
 def has_velocity(scene: Scene) -> bool:
     return scene.run.settings.optimizer in ("momentum", "nesterov")
 
@@ -50,7 +73,7 @@ def shows_parts(scene: Scene) -> bool:
 
 
 def has_parts(scene: Scene) -> bool:
-    return has_line_search(scene.experiment) or uses_curvature(scene) or has_velocity(scene)
+    return has_search(scene) or uses_curvature(scene) or has_velocity(scene)
 
 
 def update_on_show(scene: Scene) -> Update | None:

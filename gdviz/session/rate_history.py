@@ -63,7 +63,18 @@ def _updates(run: Run, kind: str) -> Array:
     return thinning.in_order(np.concatenate([early, even]).round().astype(int) - 1)
 
 
-def changed_from(changes: Changes, step: int, rate: str) -> str:
+def changes(run: Run) -> Rates:
+    """The updates at which the user changed the rate, as far as the run got."""
+    updates = np.array([first for first, _rate in run.settings.rate_from if first < run.steps], int)
+    return Rates(updates, rates_at(run, "set", updates))
+
+
+def stated(run: Run) -> list[float]:
+    """All that stand for η at some time."""
+    return [run.settings.lr, *(rate for _first, rate in run.settings.rate_from)]
+
+
+def changed_from(so_far: Changes, step: int, rate: str) -> str:
     """The setting, as it is typed. Earlier changes stay; later ones would undo this one, so they go."""
-    kept = [f"{first}:{earlier!r}" for first, earlier in changes if first < step]
+    kept = [f"{first}:{earlier!r}" for first, earlier in so_far if first < step]
     return ",".join([*kept, f"{step}:{rate}"])

@@ -12,7 +12,6 @@ from gdviz.plots.legend import Key
 from gdviz.plots.surface.conics import contour_through
 from gdviz.plots.theme import Theme
 from gdviz.session import method_view
-from gdviz.session.catalogue import has_line_search
 from gdviz.session.method_view import LocalQuadratic
 from gdviz.session.scene import Scene
 from gdviz.teaching.update import Update
@@ -20,6 +19,7 @@ from gdviz.teaching.update import Update
 VISIBLE = 9  # pixels; anything smaller would hide under the ball
 READABLE = 22  # pixels, for the longest of a step's parts
 ENLARGEMENTS = (1, 3, 10, 30)
+SHADES = {"local quadratic": 0, "estimate": 1, "velocity": 0, "gradient's part": 1, "look-ahead": 2}
 CENTRES = {
     "minimum": N_("the quadratic's centre is a minimum"),
     "maximum": N_("the quadratic's centre is a maximum"),
@@ -27,32 +27,29 @@ CENTRES = {
 }
 
 
-def _shade(role: str, theme: Theme) -> str:
-    return {
-        "local quadratic": theme.runs[2],
-        "estimate": theme.runs[1],
-        "velocity": theme.runs[2],
-        "gradient's part": theme.runs[1],
-        "look-ahead": theme.runs[5],
-    }[role]
+def _shade(role: str, scene: Scene, theme: Theme) -> str:
+    """With a penalty, the map has given the first choice of colours to its contours."""
+    fit = scene.objective.fit
+    return theme.runs[((5, 6, 3) if fit and fit.penalty else (2, 1, 5))[SHADES[role]]]
 
 
 def method_keys(scene: Scene, theme: Theme, on_map: bool) -> list[Key]:
     if not method_view.shows_parts(scene) or not (on_map or scene.objective.size == 1):
         return []
-    optimizer, keys = scene.run.settings.optimizer, []
+    keys = []
     if method_view.has_velocity(scene):
-        for name in ("velocity", "gradient's part", "look-ahead"):
-            if name != "look-ahead" or optimizer == "nesterov":
-                keys.append(
-                    Key(method_view.leg_label(name, scene), _shade(name, theme), "arrow", name)
-                )
+        for name in method_view.leg_names(scene):
+            keys.append(
+                Key(method_view.leg_label(name, scene), _shade(name, scene, theme), "arrow", name)
+            )
     if method_view.uses_curvature(scene):
         role = "local quadratic"
-        keys.append(Key(_("local quadratic"), _shade(role, theme), "line+plus", role))
-    if optimizer == "bfgs":
-        keys.append(Key(_("BFGS's estimate"), _shade("estimate", theme), "dashed+plus", "estimate"))
-    if has_line_search(scene.experiment):
+        keys.append(Key(_("local quadratic"), _shade(role, scene, theme), "line+plus", role))
+    if method_view.has_estimate(scene):
+        keys.append(
+            Key(_("BFGS's estimate"), _shade("estimate", scene, theme), "dashed+plus", "estimate")
+        )
+    if method_view.has_search(scene):
         keys.append(Key(_("trials"), theme.ink, "ring", "trial"))
     return keys
 
@@ -87,7 +84,11 @@ def _note(canvas: Drawing, text: str, shade: str) -> None:
 def _note_centre(canvas: Drawing, scene: Scene, model: LocalQuadratic) -> None:
     """Only where it is not the kind of point that the run is looking for."""
     if model.kind != ("minimum" if scene.objective.sign > 0 else "maximum"):
-        _note(canvas.role("kind"), _(CENTRES[model.kind]), _shade("local quadratic", canvas.theme))
+        _note(
+            canvas.role("kind"),
+            _(CENTRES[model.kind]),
+            _shade("local quadratic", scene, canvas.theme),
+        )
 
 
 def _draw_trials(canvas: Drawing, here: Array, trials: Array) -> None:
@@ -95,7 +96,9 @@ def _draw_trials(canvas: Drawing, here: Array, trials: Array) -> None:
     canvas.role("trial").markers(apart, canvas.theme.ink, 3.5, "ring")
 
 
-def _draw_legs(canvas: Drawing, arrows: dict[str, Array], here: Array, spacing: float = 0) -> None:
+def _draw_legs(
+    canvas: Drawing, scene: Scene, arrows: dict[str, Array], here: Array, spacing: float = 0
+) -> None:
     """Short ones are all enlarged alike, around the ball. With a spacing, each has a line of its own."""
     longest = max(np.hypot(*(tip - tail)) for tail, tip in arrows.values())
     factor = next((each for each in ENLARGEMENTS if each * longest >= READABLE), None)
@@ -104,7 +107,7 @@ def _draw_legs(canvas: Drawing, arrows: dict[str, Array], here: Array, spacing: 
     for row, (name, ends) in enumerate(arrows.items(), 1):
         ends = here + factor * (ends - here) + (0, spacing * row)
         if np.hypot(*(ends[1] - ends[0])) > 3:
-            canvas.role(name).arrow(ends[0], ends[1], _shade(name, canvas.theme), 2.4)
+            canvas.role(name).arrow(ends[0], ends[1], _shade(name, scene, canvas.theme), 2.4)
     if factor > 1:
         text = _("the step's parts, enlarged {factor}×").format(factor=factor)
         _note(canvas.role("enlarged", value=factor), text, canvas.theme.muted)
@@ -121,7 +124,7 @@ def draw_on_map(chart: Chart, canvas: Drawing) -> None:
 
     models = _models(scene, update)
     for role, model in models:
-        ends, shade = place(model.theta, model.centre), _shade(role, theme)
+        ends, shade = place(model.theta, model.centre), _shade(role, scene, theme)
         if not _is_visible(ends):
             continue
         centre, hessian = model.centre[pair], model.hessian[np.ix_(pair, pair)]
@@ -132,14 +135,14 @@ def draw_on_map(chart: Chart, canvas: Drawing) -> None:
             _arrow(canvas, "to the centre", ends, shade, 1.3)
         canvas.role(f"centre of {role}").markers(ends[1], shade, 4, "plus", halo=True)
         _note_centre(canvas, scene, model)
-    if has_line_search(scene.experiment) and (ray := update.ray) and len(ray.trials):
+    if method_view.has_search(scene) and (ray := update.ray) and len(ray.trials):
         ends = place(ray.theta, ray.point(ray.trials.max()))
         if _is_visible(ends):
             canvas.role("ray").line(ends, theme.ink, 1, 0.6, dashed=True)
             _draw_trials(canvas, ends[0], place(ray.point(ray.trials)))
     if method_view.has_velocity(scene):
         arrows = {name: place(tail, tip) for name, tail, tip in method_view.legs(update)}
-        _draw_legs(canvas, arrows, place(update.before)[0])
+        _draw_legs(canvas, scene, arrows, place(update.before)[0])
 
 
 def draw_on_curve(chart: Chart, canvas: Drawing) -> None:
@@ -149,7 +152,10 @@ def draw_on_curve(chart: Chart, canvas: Drawing) -> None:
         return
     x, height = update.before[0], float(update.loss.value(update.before))
     for role, model in _models(scene, update):
-        shade, xs = _shade(role, theme), np.append(np.linspace(*chart.frame[:2], 200), model.centre)
+        shade, xs = (
+            _shade(role, scene, theme),
+            np.append(np.linspace(*chart.frame[:2], 200), model.centre),
+        )
         heights = height + model.gradient[0] * (xs - x) + model.hessian[0, 0] * (xs - x) ** 2 / 2
         points = chart.to_pixels(xs, heights)
         canvas.role(role).line(points[:-1], shade, 1.8, dashed=role == "estimate")
@@ -158,11 +164,11 @@ def draw_on_curve(chart: Chart, canvas: Drawing) -> None:
             canvas.role("to the centre").line(drop, shade, 1, 0.6)
             canvas.role(f"centre of {role}").markers(points[-1], shade, 4, "plus", halo=True)
         _note_centre(canvas, scene, model)
-    if has_line_search(scene.experiment) and (ray := update.ray) and len(ray.trials):
+    if method_view.has_search(scene) and (ray := update.ray) and len(ray.trials):
         points = ray.point(ray.trials)
         trials = chart.to_pixels(points[:, 0], update.loss.value(points))
         _draw_trials(canvas, chart.to_pixels(x, height), trials)
     if method_view.has_velocity(scene):
         here, legs = chart.to_pixels(x, height), method_view.legs(update)
         arrows = {name: chart.to_pixels(np.append(tail, tip), height) for name, tail, tip in legs}
-        _draw_legs(canvas, arrows, here, -11 if here[1] > chart.box.top() + 60 else 11)
+        _draw_legs(canvas, scene, arrows, here, -11 if here[1] > chart.box.top() + 60 else 11)
