@@ -1,11 +1,12 @@
-"""A lesson on paper: a page a step, with its text, its figure and its question or task."""
+"""A lesson on paper: a page a step, with its text, figure and question or task. Answers come last."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from string import ascii_uppercase
+from typing import NamedTuple
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QFontMetricsF, QPainter
+from PySide6.QtGui import QFont, QFontDatabase, QFontMetricsF, QPainter, QPdfWriter
 
 from gdviz.exporters.figure import Figure
 from gdviz.exporters.options import ExportOptions
@@ -14,8 +15,10 @@ from gdviz.files import lessons
 from gdviz.i18n import _
 from gdviz.plots.canvas import font
 from gdviz.plots.theme import LIGHT, colour
+from gdviz.session.lesson_code import lines_of
 from gdviz.session.lessons import Step
 from gdviz.session.scene import Scene
+from gdviz.teaching import wording
 from gdviz.teaching.explained import ExplainedRun
 
 A4 = (1190, 1684)
@@ -24,72 +27,115 @@ FIGURE_HEIGHT = 600
 WRAP = Qt.TextFlag.TextWordWrap
 GAP = 22
 
-Paragraph = tuple[str, int, bool, str]  # its text, size, boldness and colour
+
+class Paragraph(NamedTuple):
+    text: str
+    size: int = 23
+    bold: bool = False
+    shade: str = LIGHT.ink
+    is_code: bool = False
+
+    def font_at(self, scale: float) -> QFont:
+        result = font(round(self.size * scale), self.bold)
+        if self.is_code:
+            result = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+            result.setPixelSize(round(self.size * scale))
+        return result
 
 
 def write_handout(path: Path, options: ExportOptions) -> Iterator[float]:
     assert options.lesson
-    lesson = lessons.load(options.lesson)
+    lesson, answers = lessons.load(options.lesson), []
     with pdf_pages(path, A4, str(lesson.title)) as (pdf, painter):
         for number, step in enumerate(lesson.steps, 1):
             if number > 1:
                 pdf.newPage()
             heading = f"{lesson.title} · {number}/{len(lesson.steps)}"
             heading += f" · gdviz --lesson {options.lesson.name}"
-            _draw_page(painter, heading, step)
+            scene = step.scene(step.study())
+            _draw_step(painter, heading, step, scene)
+            if texts := _answers(step, scene):
+                title = Paragraph(f"{number}. {step.title.about(scene.run)}", bold=True)
+                answers.append([title, *map(Paragraph, texts)])
             yield number / len(lesson.steps)
+        if answers:
+            _draw_answers(pdf, painter, str(lesson.title), answers)
 
 
-def _draw_page(painter: QPainter, heading: str, step: Step) -> None:
-    *_earlier, scene = Scene.of(step.study(), step.view()).completed(step.plots)
-    scene = scene.at(step.at if isinstance(step.at, int) else scene.timeline.length)
-    ink, muted, run = LIGHT.ink, LIGHT.muted, scene.run
-    above = [(heading, 20, False, muted), (step.title.about(run), 36, True, ink)]
-    above += [(step.text.about(run), 23, False, ink), (step.formula, 26, False, LIGHT.accent)]
-    below: list[Paragraph] = []
-    answer: list[Paragraph] = []
+def _draw_step(painter: QPainter, heading: str, step: Step, scene: Scene) -> None:
+    run = scene.run
+    above = [
+        Paragraph(heading, 20, shade=LIGHT.muted),
+        Paragraph(step.title.about(run), 36, bold=True),
+        Paragraph(step.text.about(run)),
+        Paragraph(step.formula, 26, shade=LIGHT.accent),
+        Paragraph("\n".join(lines_of(step.code)), 21, is_code=True),
+    ]
+    below = []
     if question := step.question:
         choices = (f"{ascii_uppercase[i]}.  {c.about(run)}" for i, c in enumerate(question.choices))
-        below += [(_("Predict"), 23, True, ink), (question.text.about(run), 23, False, ink)]
-        below.append(("\n".join(choices), 23, False, ink))
-        outcome = ExplainedRun.of(scene.study.change(**question.then).current)
-        text = _("Answer: {letter}.").format(letter=ascii_uppercase[question.answer - 1])
-        answer = [(f"{text} {question.explanation.about(outcome)}", 16, False, muted)]
+        below += [Paragraph(_("Predict"), bold=True), Paragraph(question.text.about(run))]
+        below.append(Paragraph("\n".join(choices)))
     if step.task:
-        below += [(_("Your turn"), 23, True, ink), (step.task.text.about(run), 23, False, ink)]
-    scale = 1.0
-    while (
-        scale > 0.2
-        and _height([*above, *below, *answer], scale) > TEXT_AREA.height() - FIGURE_HEIGHT - GAP
-    ):
-        scale *= 0.9
+        below += [Paragraph(_("Your turn"), bold=True), Paragraph(step.task.text.about(run))]
+    scale = _scale_to_fit([*above, *below], TEXT_AREA.height() - FIGURE_HEIGHT - GAP)
     top = _draw_text(painter, above, TEXT_AREA.top(), scale)
-    spare = TEXT_AREA.bottom() - top - _height([*below, *answer], scale) - 2 * GAP
-    place = QRectF(
-        TEXT_AREA.left() - 15, top, TEXT_AREA.width() + 30, min(spare, 450 + 200 * len(step.plots))
-    )
-    with Figure(
-        scene, step.plots, (place.width(), place.height()), LIGHT, "vector", caption=True
-    ) as figure:
+    spare = TEXT_AREA.bottom() - top - _height(below, scale) - GAP
+    size = TEXT_AREA.width() + 30, min(spare, 450 + 200 * len(step.plots))
+    place = QRectF(TEXT_AREA.left() - 15, top, *size)
+    with Figure(scene, step.plots, size, LIGHT, "vector", caption=True) as figure:
         figure.paint(painter, scene, place)
     _draw_text(painter, below, place.bottom() + GAP, scale)
-    _draw_text(painter, answer, TEXT_AREA.bottom() - _height(answer, scale), scale)
+
+
+def _answers(step: Step, scene: Scene) -> list[str]:
+    texts = []
+    if question := step.question:
+        outcome = ExplainedRun.of(scene.study.change(**question.then).current)
+        letter = _("Answer: {letter}.").format(letter=ascii_uppercase[question.answer - 1])
+        texts.append(f"{letter} {question.explanation.about(outcome)}")
+    if task := step.task:
+        solved = ExplainedRun.of(scene.study.change(**task.solution).current)
+        used = [wording.setting_text(n, getattr(solved.settings, n)) for n in task.solution]
+        solution = _("One solution: {settings}.").format(settings=wording.listed(used))
+        texts.append(f"{solution} {task.done.about(solved)}" if used else task.done.about(solved))
+    return texts
+
+
+def _draw_answers(
+    pdf: QPdfWriter, painter: QPainter, title: str, answers: list[list[Paragraph]]
+) -> None:
+    """On pages of their own, so that they can be held back."""
+    heading = [Paragraph(title, 20, shade=LIGHT.muted), Paragraph(_("Answers"), 36, bold=True)]
+    top = TEXT_AREA.bottom()
+    for answer in answers:
+        scale = _scale_to_fit(answer, TEXT_AREA.height() - _height(heading, 1))
+        if top + _height(answer, scale) > TEXT_AREA.bottom():
+            pdf.newPage()
+            top = _draw_text(painter, heading, TEXT_AREA.top(), 1)
+        top = _draw_text(painter, answer, top, scale)
+
+
+def _scale_to_fit(paragraphs: list[Paragraph], room: float) -> float:
+    scale = 1.0
+    while scale > 0.2 and _height(paragraphs, scale) > room:
+        scale *= 0.9
+    return scale
 
 
 def _height(paragraphs: list[Paragraph], scale: float) -> float:
     return sum(
-        QFontMetricsF(font(round(size * scale), bold)).boundingRect(TEXT_AREA, WRAP, text).height()
+        QFontMetricsF(each.font_at(scale)).boundingRect(TEXT_AREA, WRAP, each.text).height()
         + GAP * scale
-        for text, size, bold, _shade in paragraphs
-        if text
+        for each in paragraphs
+        if each.text
     )
 
 
 def _draw_text(painter: QPainter, paragraphs: list[Paragraph], top: float, scale: float) -> float:
-    for paragraph in paragraphs:
-        text, size, bold, shade = paragraph
-        painter.setFont(font(round(size * scale), bold))
-        painter.setPen(colour(shade))
-        painter.drawText(TEXT_AREA.translated(0, top - TEXT_AREA.top()), WRAP, text)
-        top += _height([paragraph], scale)
+    for each in paragraphs:
+        painter.setFont(each.font_at(scale))
+        painter.setPen(colour(each.shade))
+        painter.drawText(TEXT_AREA.translated(0, top - TEXT_AREA.top()), WRAP, each.text)
+        top += _height([each], scale)
     return top

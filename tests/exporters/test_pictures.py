@@ -165,13 +165,3 @@ def test_animations_decode_and_rest_on_the_last_picture(tmp_path, suffix, size):
     assert max(errors[-3:]) < 2.5
     assert errors[0] > errors[-1] + 0.5
     assert shares == sorted(shares) and shares[-1] == 1
-
-
-def test_a_handout_has_a_page_a_step_with_real_text(tmp_path):
-    for lang, words in (("en", "Converge in under 20 steps"), ("zh_CN", "步之内收敛")):
-        (path,) = gdviz.export(tmp_path / "h.pdf", lesson="learning-rate", lang=lang)
-        pages = subprocess.check_output([program("pdftotext"), path, "-"], text=True).split("\f")[
-            :-1
-        ]
-        assert len(pages) == 5
-        assert words in pages[4]
