@@ -80,6 +80,10 @@ class Tutor(QObject):
         self.page: Page | None = None
         self.record = Record()  # of this step
         self._coming: tuple[Lesson, int] | None = None  # the step that was last asked for
+        self._bug_drawn: object = None
+        controller.moved.connect(
+            self._draw_bug
+        )  # before any plot, so none draws a frame without it
 
     @property
     def lesson(self) -> "Lesson | None":
@@ -144,6 +148,14 @@ class Tutor(QObject):
         self.record = self.record._replace(solution=changes)
         if is_first:
             self._keep()
+
+    def _draw_bug(self) -> None:
+        """A step's buggy loop follows the run on show, wherever the learner moves its start."""
+        scene, bug = self._controller.scene, self.step.bug if self.step else None
+        if bug and not (scene.brought and self._bug_drawn == (bug, scene.experiment)):
+            from gdviz.session.lesson_bugs import with_bug
+
+            self._bug_drawn, self._controller.scene = (bug, scene.experiment), with_bug(scene, bug)
 
     def _keep(self) -> None:
         if self.page:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field, NonNegativeInt, model_validator
 
+from gdviz.analysis import trends
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.i18n import _
@@ -46,6 +47,7 @@ class Goal(Part):
     most_rows: NonNegativeInt | None = None  # processed in all
     most_loss: float | None = None
     most_start_loss: float | None = None
+    most_recent: float | None = None  # the mean loss over the last stretch
     most_held: float | None = None  # the loss on the held-out rows
     least_accuracy: float | None = None  # per cent
     ends_near: tuple[float, ...] | None = None
@@ -58,11 +60,13 @@ class Goal(Part):
             yield run.summary
         rows = int(run.experiment.batches.rows_seen(run.steps))
         held = run.holdout.loss if self.most_held is not None and run.holdout else np.nan
+        recent = np.nan if self.most_recent is None else trends.recent_loss(run)
         for value, most, text in (
             (run.steps, self.most_steps, _("It takes {value} steps; the goal is {goal} or fewer.")),
             (rows, self.most_rows, _("It reads {value} rows; the goal is {goal} or fewer.")),
             (run.loss_at(-1), self.most_loss, _("The loss ends at {value}; the goal is {goal} or less.")),
             (run.loss_at(0), self.most_start_loss, _("Your loss is {value}; the goal is {goal} or less.")),
+            (recent, self.most_recent, _("Lately the loss averages {value}; the goal is {goal} or less.")),
             (held, self.most_held, _("The held-out loss is {value}; the goal is {goal} or less.")),
         ):  # fmt: skip
             if most is not None and not value <= most:

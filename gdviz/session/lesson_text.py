@@ -19,6 +19,7 @@ from gdviz.teaching.figures import figures
 from gdviz.teaching.wording import typed
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_WITHIN_A_POINT = re.compile(r"(?<=\d), (?=[−\d])")  # a line must not break inside (3, −7)
 QUOTED_SETTINGS = ("epochs", "momentum", "degree", "l2", "l1")
 FIGURES = (
     *("lr", "last_lr", "dx", "steps", "batch", "start", "start_loss", "slope", "first"),
@@ -74,4 +75,5 @@ class Text(RootModel[dict[Annotated[str, one_of(LANGUAGES)], str]]):
         """With each {figure} taken from the run."""
         known = {name: typed(getattr(run.settings, name)) for name in QUOTED_SETTINGS}
         known |= figures(run, PLACEHOLDER.findall(str(self)))
-        return PLACEHOLDER.sub(lambda found: known.get(found[1], "–"), str(self))
+        text = PLACEHOLDER.sub(lambda found: known.get(found[1], "–"), str(self))
+        return _WITHIN_A_POINT.sub(",\N{NO-BREAK SPACE}", text)

@@ -14,11 +14,13 @@ from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.session import study
 from gdviz.session.catalogue import CATALOGUE, why_not
+from gdviz.session.lesson_bugs import BUGS, MOST_STEPS, can_have_bug, with_bug
 from gdviz.session.lesson_tasks import Judgement, Question, Task, amount, way_to
 from gdviz.session.lesson_text import Part, Text, one_of
+from gdviz.session.own_run import RightStudy
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
-from gdviz.session.view import PLOTS, SLOTS, View
+from gdviz.session.view import PLOTS, SLOTS, TAB_OPTIONS, View
 
 EXTRAS = ("results", "diagnosis", "by_hand")  # beside the settings, what a step can show
 
@@ -28,6 +30,7 @@ class Step(Part):
     text: Text
     formula: str = ""
     code: str = Field(default="", max_length=2000)
+    bug: Annotated[str, one_of(BUGS)] | None = None  # its path is drawn beside the run
     points: list[tuple[float, float]] | None = None
     settings: dict[str, Any] = Field(default={})
     compare: str | None = None
@@ -40,13 +43,14 @@ class Step(Part):
 
     def study(self) -> Study:
         table = None if self.points is None else from_arrays(*np.reshape(self.points, (-1, 2)).T)
-        return study.create(table, self.settings, self.compare)
+        created = study.create(table, self.settings, self.compare)
+        return RightStudy((created.current,)) if self.bug else created
 
     def view(self) -> View:
         tabs = {
-            slot: name
+            option: name
             for name in self.plots
-            for slot in ("surface_tab", "detail_tab")
+            for slot, option in TAB_OPTIONS.items()
             if name in SLOTS[slot]
         }
         return View(squares="by_hand" in self.controls).change(**tabs | self.look)
@@ -54,6 +58,8 @@ class Step(Part):
     def scene(self, shown: Study) -> Scene:
         """With all that the step's plots draw, at the step's pause or else at the end."""
         scene = deque(Scene.of(shown, self.view()).completed(self.plots), maxlen=1)[0]
+        if self.bug:
+            scene = with_bug(scene, self.bug)
         return scene.at(self.at if isinstance(self.at, int) else scene.timeline.length)
 
     def check(self) -> None:
@@ -68,6 +74,12 @@ class Step(Part):
             raise InputError(
                 _("Two of these plots are tabs of one panel; show them in separate steps.")
             )
+        if self.bug and not can_have_bug(start.current):
+            message = _(
+                "A bug needs plain descent on data, with two parameters or more and at most "
+                "{limit:,} steps."
+            )
+            raise InputError(message.format(limit=MOST_STEPS))
         if self.question:
             starting.change(start.current, **self.question.then)
         if self.task:
@@ -113,6 +125,8 @@ class Step(Part):
         shortfall = next(task.goal.shortfalls(run, scene.step), None)
         if shortfall is None:
             return Judgement(True, task.done.about(run))
+        if run.status == "diverged" and task.playhead is None:
+            shortfall = run.summary  # its last numbers would explain nothing
         advice = ""
         if task.solution:
             solution = validate(dict(start.current.settings) | task.solution)

@@ -222,12 +222,12 @@ def test_a_lesson_checks_its_task_and_gives_the_users_experiment_back(qtbot, sho
     window.wait()
     assert (
         window.workspace.side.question.explanation.text().startswith("Right.")
-        and window.run.settings.lr == 1e-5
+        and window.run.settings.lr == 1e-4
     )
     for _ in range(4):
         window.workspace.side.next.click()
     settle(qtbot, window)
-    assert [card.name for card in window.workspace.grid.shown] == ["surface", "sweep"]
+    assert [card.name for card in window.workspace.grid.shown] == ["sweep"]
     assert window.workspace.side.task.outcome.text() == ""
     type_into(qtbot, control(window, "lr").field, "0.66")
     settle(qtbot, window)

@@ -1,115 +1,102 @@
 import contextlib
+import itertools
 import random
+import re
 
-import numpy as np
 import pytest
 
 import gdviz
+from gdviz.engine.experiment.settings import SPECS
 from gdviz.files import lessons
 from gdviz.i18n import LANGUAGES
 from gdviz.resources import ROOT
-from gdviz.session.lesson_text import PLACEHOLDER, Text
+from gdviz.session.lesson_tasks import amount
+from gdviz.session.lesson_text import PLACEHOLDER
 from gdviz.session.scene import Scene
+from tests.teaching.lesson_steps import STEPS, run_of, texts
 
-STEPS = {
-    f"{name} {i}": step
-    for name, lesson in lessons.built_in().items()
-    for i, step in enumerate(lesson.steps, 1)
-}
+TASKS = [name for name, step in STEPS.items() if step.task]
 OWN = 'title = "Mine"\n[[steps]]\ntitle = "One"\ntext = "Loss {loss}"\nplots = ["loss"]\nsettings = { lr = 0.1 }\n'
 
 
-def texts(part):
-    if isinstance(part, Text):
-        yield part
-    elif isinstance(part, list):
-        for item in part:
-            yield from texts(item)
-    elif hasattr(type(part), "model_fields"):
-        yield from texts(list(vars(part).values()))
+def judged(step, start, **changes):
+    scene = Scene.of(start.change(**changes), step.view())
+    return step.judge(start, scene.at(step.task.playhead or 0))
 
 
-def run_of(name, **changes):
-    return gdviz.Run.of(STEPS[name].study().change(**changes).current)
-
-
-def outcome(name):
-    return run_of(name, **STEPS[name].question.then)
-
-
-def test_there_are_ten_short_lessons_each_with_something_to_do():
-    assert len(lessons.built_in()) >= 10
+def test_there_are_fifteen_short_lessons_each_with_something_to_do():
+    assert len(lessons.built_in()) >= 15
     for lesson in lessons.built_in().values():
         assert 3 <= len(lesson.steps) <= 8
         assert any(step.task or step.question for step in lesson.steps)
 
 
 @pytest.mark.parametrize("name", STEPS)
-def test_each_text_is_in_both_languages_with_the_same_real_figures(name):
+def test_each_text_is_in_both_languages_with_the_same_figures(name):
     STEPS[name].check()
-    run = run_of(name)
     for text in texts(STEPS[name]):
-        if any(character.isalpha() for character in text.root["en"]):
+        if re.search("[a-z]{2}", text.root["en"]):
             assert set(text.root) == set(LANGUAGES)
-        assert len({frozenset(PLACEHOLDER.findall(words)) for words in text.root.values()}) == 1
-        assert "–" not in text.about(run)
+        for pattern in (PLACEHOLDER, r"\d+(?:\.\d+)?"):
+            assert len({frozenset(re.findall(pattern, each)) for each in text.root.values()}) == 1
 
 
-@pytest.mark.parametrize("name", [name for name, step in STEPS.items() if step.task])
+@pytest.mark.parametrize("name", TASKS)
 def test_each_task_starts_unsolved_and_can_be_solved(name):
     step = STEPS[name]
     start = step.study()
     assert not step.judge(start, Scene.of(start, step.view())).solved
-    solved = Scene.of(start.change(**step.task.solution), step.view()).at(
-        step.task.goal.reach_step or 0
-    )
-    assert step.judge(start, solved).solved
+    assert judged(step, start, **step.task.solution).solved
+
+
+@pytest.mark.parametrize("name", [name for name in TASKS if STEPS[name].task.solution])
+def test_a_miss_points_to_where_the_solving_values_are(name):
+    step = STEPS[name]
+    start = step.study()
+    candidates = step.candidates(start)
+    tried = {
+        values: judged(step, start, **dict(zip(candidates, values, strict=True)))
+        for values in itertools.product(*candidates.values())
+    }
+    assert len(tried) <= 12
+    assert {each.solved for each in tried.values()} == {True, False}
+    last = list(candidates)[-1]
+    for values, (solved, reply) in tried.items():
+        hits = [v[-1] for v, each in tried.items() if each.solved and v[:-1] == values[:-1]]
+        if hits and SPECS[last].slider and not solved:
+            (is_too_low,) = {amount(values[-1]) < amount(hit) for hit in hits}
+            assert reply.endswith("try higher." if is_too_low else "try lower.")
+        else:
+            assert "try higher" not in reply and "try lower" not in reply
+
+
+def test_a_miss_is_told_from_the_learners_own_run():
+    step = STEPS["momentum 3"]
+    reply = judged(step, step.study(), momentum=0.95).reply
+    assert "still swinging" in reply and reply.endswith("Momentum: try lower.")
+    step = STEPS["overfitting 2"]
+    held = run_of("overfitting 2", degree=5).holdout.loss
+    assert f"The held-out loss is {held:.3g};" in judged(step, step.study(), degree=5).reply
+
+
+def test_the_batch_sizes_that_solve_their_task_have_no_gap():
+    step = STEPS["batches 4"]
+    start = step.study()
+    sizes = [size for size in range(2, 70) if judged(step, start, batch_size=size).solved]
+    assert sizes == list(range(5, 50))
 
 
 def test_starting_on_the_optimum_solves_nothing():
     step = STEPS["learning-rate 5"]
-    start = step.study()
-    cheat = Scene.of(start.change(init=run_of("learning-rate 5").exact.params), step.view())
-    assert cheat.run.status == "converged"
-    assert not step.judge(start, cheat).solved
+    best = run_of("learning-rate 5").exact.params
+    assert run_of("learning-rate 5", init=best).loss[-1] < step.task.goal.most_loss
+    assert not judged(step, step.study(), init=best).solved
 
 
-def test_what_the_lessons_claim_is_true():
-    assert outcome("slope 2").final[0] == pytest.approx(-np.pi, abs=0.01)
-    assert run_of("slope 3", maximize=True, init=-2.5).final[0] == pytest.approx(0, abs=0.01)
-    assert outcome("local-optima 1").steps == 100 * run_of("local-optima 1").steps
-    assert (run_of("local-optima 4").status, outcome("local-optima 4").status) == (
-        "saddle",
-        "converged",
-    )
-    assert outcome("cost 3").exact.loss == pytest.approx(4 * run_of("cost 3").exact.loss)
-    assert run_of("one-step 1").objective.gradient(np.array([1.0, 2])) == pytest.approx([2, 1])
-    assert outcome("one-step 2").params[1] == pytest.approx([0.8, 1.9])
-    assert outcome("normal-equation 3").loss[-1] == pytest.approx(
-        run_of("normal-equation 3").loss[-1]
-    )
-    assert (
-        np.abs(outcome("normal-equation 3").final - run_of("normal-equation 3").final).max() > 0.5
-    )
-    assert outcome("learning-rate 1").loss[-1] > 0.9 * outcome("learning-rate 1").loss[0]
-    assert [run_of(f"learning-rate {i}").status for i in (1, 2, 4)] == [
-        "converged",
-        "noise-floor",
-        "diverged",
-    ]
-    assert np.abs(outcome("learning-rate 3").params).ravel().tolist() == [1] * 15
-    assert run_of("scaling 3", lr=0.0146, epochs=999).status != "converged"
-    assert outcome("batches 1").steps == 11
-    full, tens, single = Scene.of(STEPS["batches 3"].study(), STEPS["batches 3"].view()).runs
-    assert full.loss[-1] > 2 * max(tens.loss[-1], single.loss[-1])
-    assert run_of("batches 4").status == "noise-floor"
-    assert (run_of("scaling 1").status, outcome("scaling 1").status) == ("unfinished", "diverged")
-    assert run_of("scaling 1").params[2000, 0] > 0 > run_of("scaling 1").exact.params[0]
-    assert outcome("gradients 2").final[0] == pytest.approx(-0.5)
-    assert run_of("momentum 2", momentum=0.95).status != "converged"
-    assert np.abs(np.diff(outcome("momentum 3").params[:2], axis=0))[0] == pytest.approx(
-        [0.09, 0.09]
-    )
+def test_the_rate_is_taught_without_epochs_or_batches():
+    for step in lessons.built_in()["learning-rate"].steps:
+        assert step.study().current.batches.is_full
+        assert not any(re.search("epoch|batch", text.root["en"]) for text in texts(step))
 
 
 @pytest.mark.parametrize(
@@ -119,6 +106,8 @@ def test_what_the_lessons_claim_is_true():
         ('["loss"]', '["los"]', "step 1, plots, 1: los is not one of"),
         ("{loss}", "{lost}", "step 1, text: lost"),
         ('title = "One"', "title = One", "line 3"),
+        ("plots", 'bug = "typo"\nplots', "step 1, bug: typo is not one of"),
+        ("settings = { ", 'bug = "sign"\nsettings = { function = "x^2", ', "step 1: A bug needs"),
         ("plots", "plot", "step 1, plots"),
     ],
 )

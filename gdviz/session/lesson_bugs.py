@@ -1,0 +1,48 @@
+"""The path of a loop with one of the usual mistakes in it, for a learner to find."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gdviz.analysis.checking.history import History
+from gdviz.analysis.checking.loops import mistakes
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.i18n import _
+from gdviz.session.problem import Problem
+from gdviz.session.scene import Scene
+from gdviz.session.track import track_of_path
+
+BUGS = ("sign", "summed", "sequential", "broadcast", "accumulated", "stale")
+MOST_STEPS = 1000
+
+
+def can_have_bug(experiment: Experiment) -> bool:
+    is_plain = experiment.settings.optimizer == "sgd" and not experiment.searches
+    is_small = experiment.steps <= MOST_STEPS
+    return experiment.has_rows and is_plain and is_small and experiment.size > 1
+
+
+def history_with(bug: str, experiment: Experiment) -> History:
+    start = experiment.start
+    loop = next(each for each in mistakes(start[None], has_rows=True) if each.cause == bug)
+    state = experiment.optimizer.start(start)
+    if loop.keeps:
+        state = (*state, loop.keeps(start))
+    rows = [start]
+    with np.errstate(all="ignore"):
+        for step in range(experiment.steps):
+            batch = experiment.fit.on_rows(experiment.batches.at(step))
+            loss = loop.batch(batch) if loop.batch else batch
+            state = loop.step(experiment.rule, state, loss, experiment.rates(step), step + 1)
+            rows.append(state[0])
+    return History(np.array(rows))
+
+
+def with_bug(scene: Scene, bug: str) -> Scene:
+    """With the buggy loop's path beside the run, if there is a single run that it can follow."""
+    experiment = scene.experiment
+    if len(scene.runs) > 1 or not can_have_bug(experiment):
+        return replace(scene, brought=())
+    problem, path = Problem(experiment, experiment.objective), history_with(bug, experiment).usable
+    track = replace(track_of_path(_("your loop"), problem, path), batches=experiment.batches)
+    return replace(scene, brought=(track,))

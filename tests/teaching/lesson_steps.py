@@ -1,0 +1,33 @@
+"""The built-in lessons' steps, by names such as "slope 2"."""
+
+import gdviz
+from gdviz.files import lessons
+from gdviz.session.lesson_text import Text
+
+STEPS = {
+    f"{name} {i}": step
+    for name, lesson in lessons.built_in().items()
+    for i, step in enumerate(lesson.steps, 1)
+}
+
+
+def texts(part):
+    if isinstance(part, Text):
+        yield part
+    elif isinstance(part, list):
+        for item in part:
+            yield from texts(item)
+    elif hasattr(type(part), "model_fields"):
+        yield from texts(list(vars(part).values()))
+
+
+def run_of(name, **changes):
+    return gdviz.Run.of(STEPS[name].study().change(**changes).current)
+
+
+def outcome(name):
+    return run_of(name, **STEPS[name].question.then)
+
+
+def solved(name):
+    return run_of(name, **STEPS[name].task.solution)
