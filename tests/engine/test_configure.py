@@ -27,6 +27,7 @@ from tests.support import FIVE
         ({"true_params": [1] * 100, "batch_size": "full", "epochs": 500_001}, "500,000"),
         ({"true_params": [1] * 101}, "100"),
         ({"degree": 100}, "101 parameters"),
+        ({"true_params": [1] * 90, "degree": 90}, "the limit is 100"),
         ({"dataset": "plane", "degree": 13}, "products up to this degree need 105"),
         *(
             ({name: -1}, "from 0")

@@ -135,6 +135,7 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
             update=as_typed if settings.model.strip() else {"model": None}
         )
     shaped = Experiment(settings, table)
+    shaped.check_size()  # before a start of that size is made
     fitted: dict[str, Any] = {}
     if "init" not in given and settings.init != "random" and len(settings.init) != shaped.size:
         fitted["init"] = (1.0 if settings.model else 0.0,) * shaped.size

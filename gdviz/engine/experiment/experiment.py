@@ -230,6 +230,15 @@ class Experiment:
         s = self.settings
         return s.gradient_noise * standard_noise(s.seed, self.size, first, end)
 
+    def check_size(self) -> None:
+        if self.size > limits.PARAMETERS:
+            message = _("The model has {count:,} parameters; the limit is {limit}.")
+            if self.settings.degree > 1 and self.shape[1] > 1:
+                message = _(
+                    "The products up to this degree need {count:,} parameters; the limit is {limit}."
+                )
+            raise InputError(message.format(count=self.size, limit=limits.PARAMETERS))
+
     def check(self) -> None:
         """Refuse settings that are each valid alone but do not go together."""
         s = self.settings
@@ -246,13 +255,6 @@ class Experiment:
             raise InputError(
                 _("A typed model predicts y itself, so it needs another loss than cross-entropy.")
             )
-        if self.size > limits.PARAMETERS:
-            message = _("The model has {count:,} parameters; the limit is {limit}.")
-            if s.degree > 1 and self.shape[1] > 1:
-                message = _(
-                    "The products up to this degree need {count:,} parameters; the limit is {limit}."
-                )
-            raise InputError(message.format(count=self.size, limit=limits.PARAMETERS))
         if self.held_rows and not self.shape[0]:
             message = _("A holdout of {share} leaves none of the {rows:,} rows to train on.")
             raise InputError(message.format(share=s.holdout, rows=self.held_rows))

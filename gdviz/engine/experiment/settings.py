@@ -165,7 +165,7 @@ class Settings(_Constants):
     rate_from: Annotated[RateChanges, BeforeValidator(_pairs), AfterValidator(_in_order)] = setting(
         "rate_from", (), Spec(
         N_("Rate from"), N_("From a step on, another rate: 50:0.01, 200:0.001."),
-        allowed=N_("steps with rates above 0, as in 50:0.01,200:0.001"), needs=NEEDS_A_RATE, is_kept=False),
+        allowed=N_("up to 100 steps with rates above 0, as in 50:0.01,200:0.001"), needs=NEEDS_A_RATE, is_kept=False),
         max_length=100)
     init: Annotated[tuple[Number, ...] | Literal["random"], BeforeValidator(_split)] = setting("init", (), Spec(
         N_("Start"),
