@@ -43,12 +43,16 @@ class _Pointwise:
         return _on_floats(self._derivatives.second.at, self._size)
 
     def value(self, theta: Array) -> Any:
+        if theta.ndim > 1:
+            return self._in_numpy.value(theta)
         try:
             return self._value(*theta.tolist())[0]
         except FLOAT_ERRORS:
             return self._in_numpy.value(theta)
 
     def gradient(self, theta: Array) -> Array:
+        if theta.ndim > 1:
+            return self._in_numpy.gradient(theta)
         try:
             return np.array(self._gradient(*theta.tolist()), float)
         except FLOAT_ERRORS:

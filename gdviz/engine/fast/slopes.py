@@ -35,7 +35,7 @@ def _dot(first: Terms, second: Terms) -> Any:
 @lru_cache(maxsize=8)
 def of_moments(size: int) -> Slopes:
     """θ·A − c. A is symmetric, so a step's numbers are its upper half and then c."""
-    pairs = list(zip(*np.triu_indices(size), strict=True))
+    pairs = [(i, j) for i in range(size) for j in range(i, size)]
 
     def at(theta: Terms, numbers: Terms) -> Terms:
         a = dict(zip(pairs, numbers, strict=False))
@@ -72,7 +72,7 @@ class _RowsKind(NamedTuple):
     formula: Formula | None
     size: int
     bias: bool  # its feature is always 1, and is not among the numbers
-    count: int
+    rows: int
     is_padded: bool
     is_penalised: bool
 
@@ -103,7 +103,7 @@ def _of_rows(kind: _RowsKind) -> Slopes:
         return (pull * row[-1] if kind.is_padded else pull), slopes
 
     def at(theta: Terms, numbers: Terms) -> Terms:
-        rows = (numbers[1 + i * width :][:width] for i in range(kind.count))
+        rows = (numbers[1 + i * width :][:width] for i in range(kind.rows))
         pulls, slopes = zip(*(pull_and_slopes(theta, row) for row in rows), strict=True)
         gradient = [numbers[0] * _dot(pulls, column) for column in zip(*slopes, strict=True)]
         if kind.is_penalised:
@@ -113,7 +113,7 @@ def _of_rows(kind: _RowsKind) -> Slopes:
         return gradient
 
     strengths = 2 * size if kind.is_penalised else 0
-    return Slopes(at, 1 + kind.count * width + strengths, kind.is_penalised)
+    return Slopes(at, 1 + kind.rows * width + strengths, kind.is_penalised)
 
 
 def _typed(formula: Formula, theta: Terms, x: Terms) -> tuple[Any, Terms]:
