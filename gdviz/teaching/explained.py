@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from string import Formatter
+from typing import TYPE_CHECKING
 
 from gdviz.analysis.causes import explain
 from gdviz.analysis.fix import Fix, search
@@ -12,6 +13,10 @@ from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
 from gdviz.teaching import sentences, wording
 from gdviz.teaching.figures import figures
+from gdviz.teaching.step_table import table_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class ExplainedRun(Run):
@@ -61,6 +66,10 @@ class ExplainedRun(Run):
     @property
     def names(self) -> list[str]:
         return wording.parameter_names(self.experiment)
+
+    def table(self) -> "pd.DataFrame":
+        """A row for each step, with the columns of the exported CSV."""
+        return table_of(self)
 
     def __repr__(self) -> str:
         return f"<Run of {self.steps} steps: params {self.final}, loss {self.loss_at(-1):g}>"

@@ -11,7 +11,6 @@ from gdviz.analysis.checking.finding import examine
 from gdviz.files.questions import open_question
 from gdviz.session import own_run
 from gdviz.session.view import View
-from gdviz.teaching.step_table import table_of
 from tests.own_loops import line, numpy_loop
 
 X, Y = line()
@@ -83,7 +82,7 @@ def test_an_exported_csv_matches_and_is_the_runs_table(tmp_path, settings):
     settings = {"lr": 0.05, "epochs": 4} | settings
     run = gdviz.run(**settings)
     (path,) = gdviz.export(tmp_path / "steps.csv", run)
-    pd.testing.assert_frame_equal(pd.read_csv(path), table_of(run))
+    pd.testing.assert_frame_equal(pd.read_csv(path), run.table())
     assert gdviz.check(path, **settings).matches
 
 
