@@ -294,6 +294,14 @@ class Chart(Plot):
         starts, ends = np.vstack([below, beside]), np.vstack([below + up, beside + across])
         canvas.role("grid").segments(starts, ends, self.theme.grid, 1)
 
+    def draw_ball(
+        self, canvas: Drawing, index: int, points: Array, radius: float = 5.5, label: str = ""
+    ) -> None:
+        """Not once time has run past its limit: the label would be read as the value there."""
+        has_end = not self.zoomable and self._limits and self._limits[1] is not None
+        if not (has_end and points[-1, 0] > self.box.right() + 2):
+            super().draw_ball(canvas, index, points, radius, label)
+
     def draw_level(self, canvas: Drawing, y: float) -> None:
         """A dashed line across the frame, at something exact."""
         ends = self.to_pixels(np.array(self.frame[:2]), y)

@@ -14,6 +14,7 @@ from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import MARGIN, TITLE, Heading, Plot, Style
+from gdviz.plots.surface.surface3d_plot import Surface3DPlot
 from gdviz.session.axis_limits import LIMITED
 from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.composing import alone, focused
@@ -21,8 +22,20 @@ from gdviz.session.scene import Scene
 from gdviz.session.view import SLOTS
 
 
+class Surface3DPanel(Surface3DPlot):
+    """One run, on ground that has room for all the runs that share its surface."""
+
+    all_runs: Scene
+
+    def _build_mesh(self) -> None:
+        own, self.shown = self.shown, self.all_runs
+        super()._build_mesh()
+        self.shown = own
+
+
 def panel_classes(name: str, scene: Scene) -> list[type[Plot]]:
-    return [plot_class(name, focused(scene, index)) for index in range(len(scene.runs))]
+    kinds = [plot_class(name, focused(scene, index)) for index in range(len(scene.runs))]
+    return [Surface3DPanel if kind is Surface3DPlot else kind for kind in kinds]
 
 
 def can_split_at_once(name: str, scene: Scene) -> bool:
@@ -51,6 +64,9 @@ class Split:
             return self._show_moment(scene)
         self._arranged = state
         self._scenes = [self._complete(alone(scene, i)) for i in range(len(self.plots))]
+        for index, plot in enumerate(self.plots):
+            if isinstance(plot, Surface3DPanel):
+                plot.all_runs = focused(scene, index)
         self._lay_out(area)
         self._show_moment(scene)
         self._share_axes()

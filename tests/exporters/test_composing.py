@@ -208,3 +208,14 @@ def test_a_long_name_takes_more_lines_and_loses_nothing(name):
     assert "".join(lines).replace(" ", "") == name.replace(" ", "")
     assert max(map(width_of, lines)) <= 160 - legend.SAMPLE_WIDTH
     assert height == len(lines) * legend.LINE_HEIGHT
+
+
+def test_split_views_in_3d_stand_on_the_same_ground():
+    _places, (first, second, _around) = figure_of(view="surface3d", split=True, **STARTS)
+    assert first.plot.mesh.frame == second.plot.mesh.frame
+    assert first.plot.mesh.frame.holds(np.array([[-9, 4], [12, 30]]))
+
+
+def test_a_loss_from_after_the_limit_of_time_is_not_written_at_it():
+    picture = figure_of(view="loss", look="loss_limits=0,5", **RATES)[1][0]
+    assert picture.find("path") and not picture.find("off scale")
