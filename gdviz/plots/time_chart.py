@@ -68,4 +68,4 @@ class TimeChart(Chart):
             room.take_line(points)
         room.take_around(np.array([points[-1] for points in lines.values()]), 8)  # for the balls
         canvas.box = self.box
-        labels.name_runs(canvas, room, lines, self.shown.labels)
+        labels.draw_tags(canvas, labels.tags_for(lines, self.shown.labels, room, around=0.7))
