@@ -4,7 +4,6 @@ from collections.abc import Callable
 from math import hypot
 
 import numpy as np
-from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.plots.canvas import width_of
@@ -55,8 +54,3 @@ def draw_height_axis(canvas: Drawing, mesh: SurfaceMesh, project: Project, label
     widest = max((width_of(text, 11) for _z, text in marks), default=0)
     x = max(top[0] - widest - 19, box.left() + 7)
     canvas.role("z label").text(x, (foot[1] + top[1]) / 2, label, theme.ink, 0.5, upright=True)
-
-
-def room_for_floor(body: QRectF, mesh: SurfaceMesh) -> QRectF:
-    widest = max((width_of(text, 11) for _z, text in mesh.height_ticks(6)), default=0)
-    return body.adjusted(widest + 32, 8, -30, -18)

@@ -7,6 +7,7 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.plots import geometry, ticks
+from gdviz.plots.canvas import width_of
 from gdviz.plots.chart import Frame
 from gdviz.plots.shapes import Mesh
 from gdviz.plots.surface.bowl import Bowl
@@ -77,8 +78,8 @@ class SurfaceMesh:
 
     @cached
     def rough_skin(self) -> Skin:
-        """With a quarter of the faces, for while it is turned."""
-        return self._skin(self._grid[::2, ::2], 0.015)
+        """With a ninth of the faces, for while it is turned."""
+        return self._skin(self._grid[::3, ::3], 0.02)
 
     def _skin(self, grid: Array, stray: float) -> Skin:
         points = grid.reshape(-1, 3)
@@ -167,6 +168,11 @@ class SurfaceMesh:
         inset = 0.035 * (high - low)  # at a corner, the labels of two axes would meet
         marks = ticks.linear(low + inset, high - inset, most)
         return [(2 * (value - low) / (high - low) - 1, text) for value, text in marks]
+
+    @cached
+    def widest_height(self) -> float:
+        """Of the labels on the upright axis, in pixels."""
+        return max((width_of(text, 11) for _z, text in self.height_ticks(6)), default=0)
 
     def height_ticks(self, most: float) -> Ticks:
         marks = ticks.linear(self._low, self._high, most)

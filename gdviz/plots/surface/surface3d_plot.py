@@ -13,7 +13,7 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT, Plot
 from gdviz.plots.shapes import Faces
-from gdviz.plots.surface.axes3d import FLOOR, draw_floor_axis, draw_height_axis, room_for_floor
+from gdviz.plots.surface.axes3d import FLOOR, draw_floor_axis, draw_height_axis
 from gdviz.plots.surface.exits import draw_exits
 from gdviz.plots.surface.flight import Flight
 from gdviz.plots.surface.landmarks import widening
@@ -96,7 +96,7 @@ class Surface3DPlot(Plot):
         axes = np.column_stack([right, np.sin(tilt) * self._near - np.cos(tilt) * up])
         outline = np.concatenate([FLOOR, self.mesh.outline + 0.04 * up]) @ axes
         low, high = outline.min(axis=0), outline.max(axis=0)
-        room = room_for_floor(self.body, self.mesh)
+        room = self.body.adjusted(self.mesh.widest_height + 32, 8, -30, -18)
         across, down = np.array([room.width(), room.height()]) / (high - low)
         size = view.zoom * np.array([min(across, 1.6 * down), min(down, 1.15 * across)])
         self._axes = axes * size
@@ -178,7 +178,7 @@ class Surface3DPlot(Plot):
         seen = self._seen[index]
         trail, is_hidden = seen.trail.part(0, last, end), seen.is_hidden[:last]
         has_shadow = ~(seen.shadow_is_hidden[:last] | trail.is_thin)
-        if has_shadow.any():
+        if has_shadow.any() and not self.turning:
             shadow = geometry.only(seen.shadow[: last + 1], has_shadow)
             canvas.role("shadow", index).line(shadow, self.theme.runs[index], 1, 0.45)
         if not seen.is_hidden[:1].any():
