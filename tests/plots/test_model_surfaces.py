@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from gdviz.plots.chart import Frame
+from gdviz.plots.surface.parts import surface_of
 from gdviz.session.descriptions import describe
 from gdviz.session.view import PLOTS
 from tests.drawing import along, distance, draw, record, scene_of
@@ -117,6 +119,25 @@ def test_a_typed_model_shows_its_false_valley_under_its_own_names():
     for entry in picture.find("contour"):
         contour_is_at_its_level(picture, entry, height)
     assert height(picture.marks("exact"))[0] < 1e-6 and height(picture.marks("ball"))[0] > 0.1
+
+
+@pytest.mark.parametrize(
+    "model, predict, shift",
+    [
+        ("a*sin(b*x)", lambda a, b, x: a * np.sin(b * x), 0),
+        ("a*exp(b*x)", lambda a, b, x: a * np.exp(b * x), 0),
+        ("a*x + b + 1e9", lambda a, b, x: a * x + b + 1e9, 1e9),
+    ],
+)
+def test_a_typed_models_heights_lose_nothing_to_single_precision(model, predict, shift):
+    y = np.sin(2 * X) + shift
+    surface = surface_of(scene_of((X, y), model=model, init=[1, 1], lr=1e-9, epochs=1))
+    frame = Frame(-2, 2, -3, 12)
+    grid = surface.grid(frame, len(X))
+    with np.errstate(all="ignore"):
+        heights = surface.heights_over(frame)
+    expected = ((predict(grid[..., :1], grid[..., 1:], X) - y) ** 2).mean(axis=-1) / 2
+    assert_allclose(heights, expected, rtol=1e-4)
 
 
 def test_a_typed_model_marks_where_it_has_no_value():

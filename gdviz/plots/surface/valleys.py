@@ -6,13 +6,15 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
+from gdviz.engine.formulas.tree import NUMPY, evaluator
 from gdviz.plots.chart import Frame
 from gdviz.plots.surface.cost_surface import LEVELS, Contour, grid_over, traced
 from gdviz.plots.surface.levels import rounded
 from gdviz.plots.surface.sampled import SampledSurface
 from gdviz.session.scene import Scene
 
-BLOCK = 60_000  # scores at a time, so that the work stays in the processor's cache
+PROBES = 32  # heights that are checked in full precision, most of them low ones
+BLOCK = 30_000  # scores at a time, so that the work stays in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -39,19 +41,41 @@ class Valleys(SampledSurface):
         return grid_over(frame, self.side_for(rows), overhang=0.02)
 
     def heights_on(self, grid: Array) -> Array:
-        """Each parameter keeps its own axis, so a term with just one of them is worked out less often."""
-        rows, formula, (across, up) = self.rows, self.fit.formula, self.pair
-        if self.is_estimated or formula is None:
+        """In single precision, where sin and exp are several times quicker, if a check allows it."""
+        if self.is_estimated:
             return self.heights(grid)
-        values: list[Array | float] = [*np.array(self.origin)]
-        values[across], sums = grid[0, :, :1], []
-        for block in np.array_split(grid[:, 0, 1], 1 + grid[..., 0].size * len(rows.y) // BLOCK):
+        heights = self._rough_heights(grid)
+        unknown = ~np.isfinite(heights)  # perhaps only too large for so few bits
+        if unknown.any():
+            heights[unknown] = self.heights(grid[unknown])
+        ranked = np.argsort(heights, axis=None)[: np.isfinite(heights).sum()]
+        probes = ranked[
+            (np.linspace(0, 0.95, PROBES) ** 2 * len(ranked)).astype(int)[: len(ranked)]
+        ]
+        exact = self.heights(grid.reshape(-1, 2)[probes])
+        rise = exact - exact.min(initial=np.inf)
+        allowed = 1e-3 * np.maximum(rise, rise[1:][: PROBES // 8].max(initial=0))
+        return (
+            heights
+            if (np.abs(heights.flat[probes] - exact) <= allowed).all()
+            else self.heights(grid)
+        )
+
+    def _rough_heights(self, grid: Array) -> Array:
+        """Each parameter keeps its own axis, so a term with only one is worked out less often."""
+        rows, formula, (across, up) = self.rows, self.fit.formula, self.pair
+        assert formula
+        predict = evaluator(formula.tree, NUMPY, np.float32)
+        x, y, single = (values.astype(np.float32) for values in (rows.x[:, 0], rows.y, grid))
+        values, sums = [*np.array(self.origin, np.float32), x], []
+        values[across] = single[0, :, :1]
+        for block in np.array_split(single[:, 0, 1], 1 + grid[..., 0].size * len(y) // BLOCK):
             values[up] = block[:, None, None]
-            scores = formula.at(*values, rows.x[:, 0])
-            losses = rows.row_loss.value(scores, rows.y, np).sum(axis=-1)
+            scores = predict(dict(zip(formula.arguments, values, strict=True)))
+            losses = rows.row_loss.value(scores, y, np).sum(axis=-1)
             sums.append(np.broadcast_to(losses, (len(block), grid.shape[1])))
         penalties = rows.penalty.value(self.whole(grid)) if rows.penalty else 0
-        return rows.weight * np.concatenate(sums) + penalties
+        return rows.weight * np.concatenate(sums, dtype=float) + penalties
 
     def contours(self, frame: Frame) -> list[Contour]:
         """Each holds a share of the picture. The first is the edge of where it has a value."""
