@@ -50,32 +50,47 @@ def choices_for(lines: dict[float, Array], box: QRectF) -> list[Choices]:
     corner, size = geometry.corners(box)[0], np.array([box.width(), box.height()])
     owner_at = np.zeros((size / CELL).astype(int) + 1, np.int8)
     owner_at[tuple(((dots - corner) / CELL).astype(int).T)] = owners
-    found = []
-    for owner, level in enumerate(lines, 1):
-        text = level_text(level)
-        half = half_size(text, SIZE) + PADDING
-        cells = (2 * half / CELL).astype(int) + 2
-        own = dots[owners == owner]
-        if (cells >= owner_at.shape).any() or len(own) * CELL < 8 * half[0]:  # it would hide it
-            continue
-        centres = own[::EVERY]
-        firsts = np.floor((centres - half - corner) / CELL).astype(int)
-        fits = ((firsts > 0) & (firsts + cells < owner_at.shape)).all(axis=1)
-        under = sliding_window_view(owner_at, tuple(cells))[tuple(firsts[fits].T)]
-        is_clear = ((under == 0) | (under == owner)).all(axis=(1, 2))
-        found.append(Choices(level, text, half, centres[fits][is_clear]))
-    return found
+    texts = [level_text(level) for level in lines]
+    halves = np.array([half_size(text, SIZE) for text in texts]) + PADDING
+    # A label must not hide most of its own contour.
+    is_long = np.bincount(owners, minlength=len(lines) + 1)[1:] * CELL > 8 * halves[:, 0]
+    centres, owners = dots[::EVERY], owners[::EVERY]
+    is_clear = is_long[owners - 1] & _is_clear(
+        owner_at, (centres - corner) / CELL, owners, halves / CELL
+    )
+    return [
+        Choices(level, texts[i], halves[i], centres[is_clear & (owners == i + 1)])
+        for i, level in enumerate(lines)
+    ]
+
+
+def _is_clear(owner_at: Array, centres: Array, owners: Array, halves: Array) -> Array:
+    """Whether each label would lie in the grid, over no cell of another contour. All is in cells."""
+    is_clear, sizes = np.full(len(centres), False), (2 * halves).astype(int) + 2
+    firsts, own_sizes = np.floor(centres - halves[owners - 1]).astype(int), sizes[owners - 1]
+    fits = ((firsts > 0) & (firsts + own_sizes < owner_at.shape)).all(axis=1)
+    for wide in set(own_sizes[fits, 0].tolist()):
+        these = fits & (own_sizes[:, 0] == wide)
+        under = sliding_window_view(owner_at, (wide, sizes[0, 1]))[tuple(firsts[these].T)]
+        own = owners[these, None, None].astype(np.int8)
+        is_clear[these] = ((under == 0) | (under == own)).reshape(len(own), -1).all(axis=1)
+    return is_clear
 
 
 def chosen(options: list[Choices], room: Room, near: Array) -> list[Choices]:
     """One centre for each that has room. Each is close to the one before, so they read as a scale."""
-    labels: list[Choices] = []
-    for option in options:
-        centres = option.centres[room.crowd(option.centres, option.half + 3) == 0]
-        for other in labels:
-            gaps = np.abs(centres - other.centres) - option.half - other.half
-            centres = centres[(gaps > (8, 5)).any(axis=1)]
-        if len(centres) and len(labels) < MOST:
-            near = centres[np.hypot(*(centres - near).T).argmin()]
+    if not options:
+        return []
+    counts = [len(option.centres) for option in options]
+    centres = np.concatenate([option.centres for option in options])
+    halves = np.repeat([option.half for option in options], counts, axis=0)
+    owners = np.arange(len(options)).repeat(counts)
+    is_free, labels = room.crowd(centres, halves + 3) == 0, []
+    for owner, option in enumerate(options):
+        own = centres[is_free & (owners == owner)]
+        if len(own):
+            near = own[np.hypot(*(own - near).T).argmin()]
             labels.append(option._replace(centres=near))
-    return labels
+            across, down = (np.abs(centres - near) - halves - option.half).T
+            is_free &= (across > 8) | (down > 5)
+    return labels[:MOST]

@@ -13,7 +13,6 @@ from gdviz.plots.labels import Room
 from gdviz.plots.legend import Key
 from gdviz.plots.shapes import Role
 from gdviz.plots.surface.bowl import Bowl
-from gdviz.plots.surface.contour_labels import Choices, chosen
 from gdviz.plots.surface.gradient_arrows import draw_gradients
 from gdviz.plots.surface.map_frame import LEAST_OVAL, extra_stretch, filling, needed_of_domain
 from gdviz.plots.surface.method_drawing import draw_on_map, method_keys
@@ -82,12 +81,12 @@ class MapPlot(Chart):
             needed = np.concatenate([needed, tug.landmarks])
             wanted = Frame.around(needed, 0.15) if np.ptp(needed, axis=0).all() else wanted
         subject = scene.problem.title, *labels, scene.problem.coordinates_key
-        self._whole = self.hold(subject, wanted, needed)
+        whole = self.hold(subject, wanted, needed)
         if scene.objective.survey and (self._needed is None or not self.frozen):
-            self._needed = needed_of_domain(scene, self.surface, self._whole)
-        self.set_frame(self._whole, *labels)
+            self._needed = needed_of_domain(scene, self.surface, whole)
+        self.set_frame(whole, *labels)
         self._paths = Paths(self, scene.pair, 2)
-        self._contour_labels: list[Choices] | None = None
+        self._is_labelled = False
 
     def _thinness(self) -> Array:
         """How many times steeper a fit's valley is along each axis than along the other."""
@@ -100,11 +99,11 @@ class MapPlot(Chart):
     def fit_box(self, frame: Frame, box: QRectF) -> tuple[Frame, QRectF]:
         """Equal scales if it can, so that the gradient is seen to cross the contours squarely."""
         room, stretch = np.array([box.width(), box.height()]), self.surface.stretch()
-        filled = self._whole.size / (1, stretch) / room
+        filled = (self._shared or self.own_frame).size / (1, stretch) / room
         filled /= filled.max()
         self._stretch = stretch * extra_stretch(filled, self._thinness())
         is_domain = self.shown.objective.survey is not None
-        if is_domain and frame == self._whole and not self.shown.view.balls:
+        if is_domain and not (self.limits or self._shared or self.shown.view.balls):
             assert self._needed is not None
             frame = filling(self.surface, frame, self._needed, filled)
         units = np.array([1, self._stretch])
@@ -152,25 +151,32 @@ class MapPlot(Chart):
         if self.shown.balls:
             draw_balls(canvas, self.shown.balls, self._at)
 
-    def _place_labels(self) -> list[Choices]:
+    @property
+    def _labels_contours(self) -> bool:
+        """Levels of the whole loss would be taken for the data's, and would hide dropped balls."""
+        return not (self._tug or self.shown.balls)
+
+    def _place_labels(self) -> None:
         """The runs' names come first, and the contours' levels take what room is left."""
-        scene, room = self.shown, Room(self.box)
+        self._is_labelled, room = True, Room(self.box)
         room.take_around(self.place(self.surface.stars), 8)
-        self._paths.claim(room)
-        if self._tug or scene.balls:  # levels of the whole loss would be taken for the data's
-            return []
-        best, start = self.place(self.surface.optimum), self._at(scene.track.path[0])
-        beyond = best + np.array([np.copysign(60, best[0] - start[0]), 0])
-        return chosen(self.relief.label_choices, room, beyond)
+        if self.shown.comparing or self._labels_contours:
+            self._paths.claim(room)
+        if self._labels_contours:
+            best, start = self.place(self.surface.optimum), self._at(self.shown.track.path[0])
+            self.relief.place_labels(
+                room, best + np.array([np.copysign(60, best[0] - start[0]), 0])
+            )
 
     def draw_moment(self, canvas: Drawing) -> None:
         scene = self.shown
-        if self._stretch != 1:
+        if self._stretch != 1 and not self._notes:  # those of the limits say the same
             canvas.drawn.add(Role("stretched"))
-        if self._contour_labels is None:
-            self._contour_labels = self._place_labels()
+        if not self._is_labelled:
+            self._place_labels()
         with canvas.within(self.box):
-            self.relief.draw_labels(canvas, self._contour_labels)
+            if self._labels_contours:
+                self.relief.draw_labels(canvas)
             if scene.view.batch_contours:
                 self._draw_batch_contours(canvas)
         self._paths.draw(canvas)

@@ -1,6 +1,7 @@
 """The map's contours in pixels: their shading, their lines and their labels."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 from PySide6.QtCore import QRectF
@@ -9,6 +10,7 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.labels import Room
 from gdviz.plots.shapes import Text
 from gdviz.plots.surface import contour_labels
 from gdviz.plots.surface.contour_labels import Choices
@@ -22,6 +24,7 @@ class Relief:
     def __init__(
         self, contours: list[Contour], place: Callable[[Array], Array], box: QRectF
     ) -> None:
+        self._labels: list[Choices] = []
         self._box, self._levels = box, [contour.level for contour in contours]
         lines = [geometry.apart(contour.rings) for contour in contours]
         # All at once is several times quicker. No break is lost, so they still part the contours.
@@ -37,8 +40,8 @@ class Relief:
     def draw(self, canvas: Drawing) -> None:
         theme = canvas.theme
         for number, (level, line) in enumerate(self._lines.items()):
-            pieces = np.split(line.clip(-1e5, 1e5), np.flatnonzero(np.isnan(line[:, 0])))
-            rings = [piece[1:] for piece in pieces if len(piece) > 1]
+            breaks, held = np.flatnonzero(np.isnan(line[:, 0])).tolist(), line.clip(-1e5, 1e5)
+            rings = [held[first + 1 : last] for first, last in pairwise(breaks)]
             canvas.role("shading", value=level).fill(
                 rings, self._shade(canvas, number), smooth=canvas.medium != "screen"
             )
@@ -47,13 +50,20 @@ class Relief:
             canvas.role("contour", value=level).segments(line[:-1], line[1:], shade, 1.05)
 
     @cached
-    def label_choices(self) -> list[Choices]:
+    def _label_choices(self) -> list[Choices]:
         """From the lowest contour up."""
         lines = {level: line for level, line in reversed(self._lines.items()) if level < np.inf}
         return contour_labels.choices_for(lines, self._box)
 
-    def draw_labels(self, canvas: Drawing, labels: list[Choices]) -> None:
-        for level, text, _half, (x, y) in labels:
+    def place_labels(self, room: Room, near: Array) -> None:
+        """They stay where they are until a path runs into one."""
+        centres = np.array([label.centres for label in self._labels])
+        halves = np.array([label.half for label in self._labels])
+        if not self._labels or room.crowd(centres, halves + 1).any():
+            self._labels = contour_labels.chosen(self._label_choices, room, near)
+
+    def draw_labels(self, canvas: Drawing) -> None:
+        for level, text, _half, (x, y) in self._labels:
             backing = self._shade(canvas, self._levels.index(level) - 0.5)
             size, ink = contour_labels.SIZE, canvas.theme.muted
             label = Text(float(x), float(y), text, ink, 0.5, size, False, backing, False)
