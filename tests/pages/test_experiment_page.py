@@ -132,7 +132,7 @@ def test_a_comparison_in_chinese_names_each_run(visit, tmp_path):
 
 
 def test_busy_plots_get_fewer_frames_and_stay_small(visit, tmp_path):
-    settings = {"dataset": "circles", "degree": 2, "batch_size": 10, "lr": 0.3, "epochs": 8}
+    settings = {"dataset": "circles", "degree": 2, "samples": 200, "batch_size": 10, "epochs": 8}
     path = gdviz.export(tmp_path / "busy.html", view="data", step=77, **settings)[0]
     assert path.stat().st_size < 400_000
     page = visit(path)
