@@ -24,7 +24,8 @@ class PageSliders(QWidget):
         }
         self.rows: list[tuple[Choice, QLineEdit]] = []
         for _number in range(MOST_SLIDERS):
-            values = QLineEdit(visible=False)
+            values = QLineEdit()
+            values.hide()
             explain(values, _("Values"), _("The slider's values, separated by commas."))
             values.textChanged.connect(self.changed)
             setting = Choice(_("Slider"), partial(self._chosen, values))
