@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from gdviz import notebook
 from gdviz.errors import InputError
 from gdviz.files.opening import Source, open_document
 from gdviz.i18n import _, speaking
@@ -133,13 +134,21 @@ def show(
     lesson: str | os.PathLike[str] | None = None,
     lang: str | None = None,
     **settings: Any,
-) -> "MainWindow":
-    """Open the window and return it: once it has closed or, with block=False, at once."""
+) -> "MainWindow | None":
+    """Open the window and return it: once it has closed or, with block=False, at once.
+
+    In a notebook, Runs play inline instead, and nothing is returned.
+    """
     from gdviz.app.launch import open_window, run_until_closed
     from gdviz.session.history import Origin
 
     refuse_history(history)
-    if runs := _runs_in(data, {**settings, "lesson": lesson}):
+    runs = _runs_in(data, {**settings, "lesson": lesson})
+    if runs and notebook.is_open():
+        with speaking(lang):
+            notebook.display(runs)
+        return None
+    if runs:
         document = Document(_study_of(runs))
         window = open_window(None, {}, None, lang)
         window.controller.open(document, Origin())
@@ -147,4 +156,6 @@ def show(
         window = open_window(cast(Source, data), settings, lesson, lang)
     if block:
         run_until_closed(window, {signal.SIGINT: window.close})
+    else:
+        notebook.keep_windows_alive()
     return window

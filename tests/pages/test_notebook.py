@@ -1,0 +1,64 @@
+import os
+import time
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from tests.pages.reading import LOADED
+from tests.support import ROOT
+
+EXAMPLE = ROOT / "docs/examples/descent.ipynb"
+AFTERWARDS = [
+    "print(get_ipython().active_eventloop)",
+    "window = gdviz.show(block=False)",
+    # Only a running event loop fires the timer, in the pause between two cells.
+    "from PySide6.QtCore import QTimer\nfired = []\n"
+    "QTimer.singleShot(0, lambda: fired.append(True))",
+    "print(fired)\nwindow.shut_down()",
+]
+
+
+@pytest.fixture(scope="module")
+def outputs(tmp_path_factory):
+    """Of each code cell of the example and then of AFTERWARDS, in a real kernel."""
+    folder = tmp_path_factory.mktemp("notebook")
+    notebook = nbformat.read(EXAMPLE, as_version=4)
+    notebook.cells += map(nbformat.v4.new_code_cell, AFTERWARDS)
+    settings = {"PYTHONPATH": str(ROOT), "IPYTHONDIR": str(folder), "XDG_CONFIG_HOME": str(folder)}
+    client = NotebookClient(notebook, timeout=120, resources={"metadata": {"path": folder}})
+    client.on_cell_executed = lambda **_cell: time.sleep(0.2)
+    client.execute(env=os.environ | settings)
+    return [cell.outputs for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def player(visit, tmp_path, output):
+    (path := tmp_path / "cell.html").write_text(output.data["text/html"], encoding="utf-8")
+    frame = visit(path).frame_locator("iframe")
+    frame.locator(LOADED).wait_for()
+    return frame
+
+
+def test_a_run_plays_inline(visit, tmp_path, outputs):
+    frame = player(visit, tmp_path, *outputs[0])
+    frame.get_by_role("button", name="Go to the start").click()
+    assert frame.locator("#counter").inner_text() == "step 0 of 300"
+    assert frame.locator("#verdicts").inner_text().startswith("Converged")
+
+
+def test_show_plays_runs_together(visit, tmp_path, outputs):
+    frame = player(visit, tmp_path, *outputs[2])
+    assert frame.locator("#verdicts b").all_inner_texts() == ["rate 0.001", "rate 0.1", "rate 0.18"]
+    assert frame.locator("#verdicts .diverged").count() == 1
+
+
+def test_a_check_shows_both_loops_and_the_mistake(visit, tmp_path, outputs):
+    frame = player(visit, tmp_path, *outputs[3])
+    assert frame.locator("#keys text").all_text_contents() == ["right loop", "your loop"]
+    assert "before it takes the rest of the gradient" in frame.locator(".wrong").inner_text()
+    assert frame.locator("html").evaluate("page => page.scrollHeight <= innerHeight")
+
+
+def test_only_a_window_starts_the_event_loop(outputs):
+    (before,), *_between, (after,) = outputs[-len(AFTERWARDS) :]
+    assert (before.text, after.text) == ("None\n", "[True]\n")
