@@ -46,6 +46,7 @@ COMMANDS: dict[str, tuple[str, ...]] = {
     "escape": (N_("Back to all plots, or out of presenter mode"), "Esc"),
     "next_step": (N_("Next step of the lesson"), "N"),
     "last_step": (N_("Previous step of the lesson"), "B"),
+    "first_lesson": (N_("Start the first lesson"),),
     "open_lesson": (N_("Open a lesson file…"),),
     "shortcuts": (N_("Keys and mouse"), "F1"),
     "about": (N_("About gdviz"),),

@@ -182,7 +182,7 @@ class Documents:
         dialog.accepted.connect(lambda: accept(table, dialog.options))
         dialog.open()
 
-    def switch(self, **subject: str) -> None:
+    def switch(self, then: Callable[[], Any] = lambda: None, /, **subject: str) -> None:
         """To a built-in data set or a function. Choosing settings for it can take a moment."""
         current, view = self._controller.study.current, self._controller.view.for_new_subject()
         if all(getattr(current.settings, name) == value for name, value in subject.items()):
@@ -190,10 +190,15 @@ class Documents:
         # Editing a formula is a change like any other, and stays with its file.
         is_edit = not current.has_rows and subject.get("function") not in (None, *FUNCTIONS)
         origin = self._controller.revision.origin if is_edit else Origin()
+
+        def opened(study: Study) -> None:
+            self._controller.open(Document(study, view), origin)
+            then()
+
         if is_edit or self.may_discard():
             self._load(
                 lambda _progress: Study((starting.change(current, **subject),)),
-                lambda study: self._controller.open(Document(study, view), origin),
+                opened,
                 self._controller.refuse,
             )
 

@@ -38,6 +38,12 @@ def _browse_lessons(parts: Parts) -> None:
         parts.tutor.start(Path(name))
 
 
+def _start_first_lesson(parts: Parts) -> None:
+    from gdviz.files.lessons import built_in
+
+    parts.tutor.start(next(iter(built_in())))
+
+
 def _open_export_dialog(parts: Parts) -> None:
     from gdviz.app.export_dialog import ExportDialog
 
@@ -92,6 +98,7 @@ def handlers(parts: Parts) -> dict[str, Callable[[], Any]]:
         "escape": partial(_escape, parts),
         "next_step": partial(parts.tutor.turn, 1),
         "last_step": partial(parts.tutor.turn, -1),
+        "first_lesson": partial(_start_first_lesson, parts),
         "open_lesson": partial(_browse_lessons, parts),
         "shortcuts": partial(help_pages.show_shortcuts, parts.window),
         "about": partial(help_pages.show_about, parts.window),

@@ -8,6 +8,7 @@ from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
 from gdviz.app.exporting import Exporting
 from gdviz.app.loader import Loader
+from gdviz.app.panels.invitation import end_invitation
 from gdviz.app.playback import Playback
 from gdviz.app.preferences import Preferences
 from gdviz.app.recovery import Recovery
@@ -27,6 +28,7 @@ class Parts:
         self._changer.ended.connect(self.controller.wanted)
         self.playback = Playback(window, self.controller)
         self.tutor = Tutor(window, self.controller)
+        self.tutor.turned.connect(lambda: end_invitation(preferences))
         self.documents = Documents(window, self.controller, self.tutor, preferences)
         self.exporting = Exporting(window, self.controller, preferences)
         backups = Path(preferences.fileName()).with_name("unsaved")

@@ -6,16 +6,18 @@ from gdviz.app.actions import Actions
 from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
 from gdviz.app.panels.controls import MAIN, Controls
+from gdviz.app.panels.invitation import Invitation, is_invited
 from gdviz.app.panels.more_settings import MoreSettings
 from gdviz.app.panels.results import ResultsTable
 from gdviz.app.panels.subject import SubjectPanel
+from gdviz.app.panels.terms import TermsButton
 from gdviz.app.panels.widgets import STRETCH, button, column, label, row, scrolling, tool
 from gdviz.app.preferences import Preferences
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
 from gdviz.session.comparisons import COMPARISONS
 
-WIDTH = 276
+WIDTH = 264
 
 
 class Sidebar(QWidget):
@@ -59,15 +61,22 @@ class Sidebar(QWidget):
         )
         self._settings.setContentsMargins(0, 0, 4, 0)
         results = ResultsTable(controller, theme)
-        self.setLayout(
-            column(
-                scrolling(self._settings, _("Settings")),
-                label(_("RESULT"), "heading"),
-                results.area,
-            )
+        self.terms = TermsButton(lambda: " ".join(line[0] for line in results.rows))
+        controller.wanted.connect(self._offer_terms)
+        layout = column(
+            scrolling(self._settings, _("Settings")),
+            row(label(_("RESULT"), "heading"), self.terms, STRETCH),
+            results.area,
         )
+        if is_invited(preferences):
+            layout.insertWidget(1, Invitation(actions["first_lesson"], preferences))
+        self.setLayout(layout)
+        self._offer_terms()
         self.setFixedWidth(WIDTH)
         self._unfold(preferences.value("unfolded", False, bool) is True)
+
+    def _offer_terms(self) -> None:
+        self.terms.setVisible(self._controller.study.current.has_rows)
 
     def _unfold(self, unfolded: bool) -> None:
         self._preferences.setValue("unfolded", unfolded)

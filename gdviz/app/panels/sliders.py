@@ -9,13 +9,15 @@ from PySide6.QtCore import Qt, QTimer
 from gdviz.analysis import stability
 from gdviz.app.panels.control import Typed, highest_degree
 from gdviz.app.panels.spoken import speak_as
-from gdviz.app.panels.widgets import STRETCH, Slider, column, explain, label, row
+from gdviz.app.panels.terms import TermLabel
+from gdviz.app.panels.widgets import STRETCH, Slider, as_tip, column, explain, label, row
 from gdviz.engine import limits
 from gdviz.engine.declaring import NOT_NEGATIVE
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.objectives.model import Model
 from gdviz.i18n import _
+from gdviz.teaching.glossary import meanings
 from gdviz.teaching.wording import number, told_apart
 
 NOTCHES = 240
@@ -40,7 +42,7 @@ class Slid(Typed):
         self.slider.sliderPressed.connect(lambda: self.controller.begin_drag())
         self.slider.sliderReleased.connect(self._released)
         self.slider.valueChanged.connect(self._slid)
-        self.label = label(self.title)
+        self.label = TermLabel(self.title, self.help)
         heading = row(self.label, STRETCH, self.make_field(84 * scale))
         self.lines = column(heading, self.slider, spacing=1)
         self.setLayout(self.lines)
@@ -97,7 +99,7 @@ class Slid(Typed):
         super().display(value)
         speak_as(self.slider, self.field.text())
         if self.name == "epochs":
-            self.label.setText(self.title if self.controller.study.current.has_rows else _("Steps"))
+            self.label.rename(self.title if self.controller.study.current.has_rows else _("Steps"))
         if not self.slider.isSliderDown():
             self._low, self._high = self.ends()
             self._notch = round(
@@ -120,6 +122,7 @@ class RateControl(Slid):
         self.note.setTextFormat(Qt.TextFormat.RichText)
         self.note.setMinimumWidth(40)
         self.note.setWordWrap(scale > 1)
+        self.note.setToolTip("".join(map(as_tip, meanings(_("stability limit, limit")))))
         self.lines.addWidget(self.note)
         self.controller.arrived.connect(self.refresh)
         self._until_still = QTimer(self, singleShot=True, interval=STILL)

@@ -1,6 +1,7 @@
 """What to descend on: a data set, a table of one's own or a function."""
 
 from PySide6.QtWidgets import QWidget
+from shiboken6 import isValid
 
 from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
@@ -87,6 +88,18 @@ class SubjectPanel(QWidget):
         elif kind == "classes":
             self._documents.start_empty_classes()
         elif kind == "formula":
-            self._documents.switch(function=FIRST_FORMULA)
+            self._start_typing()
         elif name:
             self._documents.switch(**{kind: name})
+
+    def _start_typing(self) -> None:
+        """A formula that the user has typed already stays."""
+        if self.choice.value != ("formula", ""):
+            self._documents.switch(self._focus_formula, function=FIRST_FORMULA)
+        else:
+            self._focus_formula()
+
+    def _focus_formula(self) -> None:
+        if isValid(self):  # a new theme may have replaced this panel meanwhile
+            self.formula.setFocus()
+            self.formula.selectAll()

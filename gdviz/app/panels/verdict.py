@@ -5,7 +5,8 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
 
 from gdviz.app.controller import Controller
-from gdviz.app.panels.widgets import button, explain, label, row
+from gdviz.app.panels.terms import TermsButton
+from gdviz.app.panels.widgets import as_tip, button, explain, label, row
 from gdviz.app.playback import Playback
 from gdviz.errors import InputError
 from gdviz.i18n import _
@@ -13,6 +14,7 @@ from gdviz.plots.theme import Theme, colour
 from gdviz.session.computing import Findings, steps_done
 from gdviz.session.data_view import can_try_by_hand
 from gdviz.teaching.fix_wording import describe_fix
+from gdviz.teaching.glossary import meanings
 from gdviz.teaching.wording import number
 
 
@@ -42,7 +44,10 @@ class Verdict(QFrame):
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedWidth(120)
         self.progress.setAccessibleName(_("Progress"))
-        layout = row(self.sign, self.text, self.progress, self.stop, self.search, self.fix)
+        self.terms = TermsButton(self.text.text)
+        layout = row(
+            self.sign, self.text, self.terms, self.progress, self.stop, self.search, self.fix
+        )
         layout.setContentsMargins(10, 1, 8, 1)
         layout.setStretch(1, 1)
         self.setLayout(layout)
@@ -142,6 +147,10 @@ class Verdict(QFrame):
             palette.setColor(self.sign.foregroundRole(), colour(shade))
             self.sign.setPalette(palette)
         self.sign.setText(sign)
+        if text != self.text.text():
+            found = meanings(text)
+            self.text.setToolTip("".join(map(as_tip, found)))
+            self.terms.setVisible(bool(found))
         self.text.setText(text)
         self.text.setAccessibleDescription(text)
 

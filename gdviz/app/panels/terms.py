@@ -1,0 +1,57 @@
+"""Terms explain themselves where they appear."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QLabel, QToolButton, QToolTip, QWidget
+
+from gdviz.app.panels.widgets import as_tip
+from gdviz.i18n import _
+from gdviz.teaching.glossary import meanings
+
+
+def _show_tip(widget: QWidget, tip: str) -> None:
+    QToolTip.showText(widget.mapToGlobal(widget.rect().bottomLeft()), tip, widget)
+
+
+class TermLabel(QLabel):
+    """A control's name. Where that is a term it is underlined, and a click explains it too."""
+
+    def __init__(self, name: str, help_text: str) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText, indent=0)
+        self._help = help_text
+        self.rename(name)
+
+    def rename(self, name: str) -> None:
+        if name != self.text():
+            self.setText(name)
+            self.setObjectName("term" if meanings(name) else "")
+            self.setToolTip("".join(map(as_tip, [*meanings(name), self._help])))
+            self.style().polish(self)
+
+    def mouseReleaseEvent(self, _event: QMouseEvent) -> None:
+        _show_tip(self, self.toolTip())
+
+
+class TermsButton(QToolButton):
+    """It explains the terms in a text that changes. They are looked up only when asked for."""
+
+    def __init__(self, text: Callable[[], str]) -> None:
+        super().__init__()
+        self._text = text
+        self.setText("?")
+        self.setObjectName("fold")
+        self.setAccessibleName(_("What the words mean"))
+        self.clicked.connect(lambda: _show_tip(self, self._look_up()))
+
+    def _look_up(self) -> str:
+        found = meanings(self._text())
+        self.setAccessibleDescription(" ".join(found))
+        self.setToolTip("".join(map(as_tip, found)))
+        return self.toolTip()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.ToolTip, QEvent.Type.FocusIn):
+            self._look_up()
+        return super().event(event)
