@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from gdviz.i18n import set_language
 from gdviz.plots.geometry import polygon
 from gdviz.plots.theme import THEMES, Theme, between, colour
+from gdviz.resources import ROOT
 
 _RIGHT, _BAR = [(5, 3), (13, 8), (5, 13)], [(11, 3), (13, 3), (13, 13), (11, 13)]
 _SMALL = [(3, 3), (10.5, 8), (3, 13)]
@@ -79,18 +80,25 @@ def _palette(theme: Theme) -> QPalette:
 
 def style_sheet(theme: Theme, text_size: int) -> str:
     t, tint = theme, between((theme.paper, theme.accent), 0.13)
+    tick = (ROOT / f"tick-{'dark' if theme == THEMES['dark'] else 'light'}.svg").as_posix()
     return f"""
     * {{ font-size: {text_size}px; }}
     QMainWindow, QDialog, QMenuBar {{ background: {t.desk}; }}
     QMenuBar, QMenu {{ color: {t.ink}; }}
     QCheckBox::indicator, QRadioButton::indicator, QListView::indicator {{
-        width: 10px; height: 10px; border: 2px solid {t.muted}; border-radius: 3px; background: {t.paper};
+        width: {text_size - 2}px; height: {text_size - 2}px;
+        border: 2px solid {t.muted}; border-radius: 3px; background: {t.paper};
     }}
-    QRadioButton::indicator {{ border-radius: 7px; }}
+    QRadioButton::indicator {{ border-radius: {(text_size + 2) // 2}px; }}
     QCheckBox::indicator:checked, QRadioButton::indicator:checked, QListView::indicator:checked {{
         background: {t.accent}; border-color: {t.accent};
     }}
-    QCheckBox::indicator:focus, QRadioButton::indicator:focus {{ border-color: {t.ink}; }}
+    QCheckBox::indicator:checked, QListView::indicator:checked {{
+        image: url("{tick}");
+    }}
+    QCheckBox, QRadioButton {{ border: 2px solid transparent; border-radius: 5px; padding: 1px; }}
+    QRadioButton {{ spacing: 0; }}
+    QCheckBox:focus, QRadioButton:focus {{ border-color: {t.accent}; background: {tint}; }}
     QMenu {{ background: {t.paper}; border: 1px solid {t.rule}; padding: 3px; }}
     QMenu::item:selected {{ background: {tint}; color: {t.ink}; }}
     QMenu::separator {{ height: 1px; background: {t.rule}; margin: 3px 6px; }}
@@ -102,6 +110,7 @@ def style_sheet(theme: Theme, text_size: int) -> str:
     #prose {{ font-size: {text_size + 1}px; }}
     #formula {{ font-size: {text_size + 2}px; background: {tint}; border-radius: 5px; padding: 8px; }}
     #note {{ color: {t.muted}; font-size: {text_size - 1}px; }}
+    #term {{ border: 1px solid transparent; border-width: 0 0 1px; border-bottom: 1px dotted {t.muted}; }}
     #error {{ color: {t.bad}; }}
     #success {{ color: {t.good}; }}
     QLineEdit {{ background: {t.paper}; border: 1px solid {t.rule}; border-radius: 4px; padding: 1px 3px; }}

@@ -4,7 +4,7 @@ import operator
 from pathlib import Path
 from typing import Any, cast
 
-from PySide6.QtCore import QEvent, QEventLoop, QPoint, Qt, Signal
+from PySide6.QtCore import QEvent, QEventLoop, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
@@ -39,6 +39,7 @@ from gdviz.teaching import wording
 from gdviz.teaching.explained import ExplainedRun
 
 TEXT_SIZE = 13
+LESSON_WIDTH = 900  # the least that a lesson needs, at that size of text
 
 
 class MainWindow(QMainWindow):
@@ -103,7 +104,7 @@ class MainWindow(QMainWindow):
             return
         theme = appearance.theme_for(self.parts.preferences.theme)
         presenting = self.controller.arrangement.presenting
-        scale = max(1.25, self.screen().size().height() / 620) if presenting else 1.0
+        scale = self._presenter_scale() if presenting else 1.0
         appearance.apply_palette(self, theme)
         sheet = appearance.style_sheet(theme, round(TEXT_SIZE * scale))
         if sheet != self.styleSheet():
@@ -119,6 +120,15 @@ class MainWindow(QMainWindow):
         if self.parts.tutor.step:
             self.workspace.side.setFocus()
         self._show_state()
+
+    def screen_size(self) -> QSize:
+        return self.screen().size()
+
+    def _presenter_scale(self) -> float:
+        """A lesson's words stand beside the plots, and both must fit an old projector."""
+        screen = self.screen_size()
+        scale = max(1.25, screen.height() / 620)
+        return max(1, min(scale, screen.width() / LESSON_WIDTH)) if self.parts.tutor.page else scale
 
     def _restyle(self) -> None:
         self.controller.recompute()  # for the diagnosis, whose language may have changed

@@ -18,6 +18,7 @@ from gdviz.teaching.worked_normal_equation import work_normal_equation
 SIZE = 13  # tables are measured in this type, and scaled as a whole
 LINE = 17.5
 GAP = 6
+LARGEST = 1.9  # times SIZE
 ALIGN = {"l": 0.0, "c": 0.5, "r": 1.0, "m": 0.0}
 
 
@@ -37,10 +38,11 @@ class WorkedPlot(Plot):
         widths = self._column_widths(tables)
         wide = _widest(tables, widths)
         tall = sum(len(table.rows) * LINE + GAP for table in tables)
+        is_at_desk = self.look.medium == "screen" and not self.look.titled
         scale = min(
             self.body.width() / wide,
             self.body.height() / tall,
-            1.25 if self.look.medium == "screen" and self.body.height() < 400 else 1.9,
+            1.25 if is_at_desk and self.body.height() < 400 else LARGEST,
         )
         # A few sizes only, since each has its own glyphs to render.
         size, top = max(floor(scale * SIZE * 2), 1) / 2, self.body.top()
@@ -95,6 +97,8 @@ class WorkedPlot(Plot):
 
 
 class StepPlot(WorkedPlot):
+    _shows_batch = True
+
     def title(self) -> str:
         return _("This step")
 
@@ -105,6 +109,9 @@ class StepPlot(WorkedPlot):
 
     def arrange(self) -> None:
         """The width sets the size of the type, and that the number of lines."""
+        if self.look.titled and self.look.medium == "screen":
+            self._arrange_for_presenting()
+            return
         wide = 500.0
         if self.shown.run.steps and not self._lacks_rows:
             tables = worked_step.work_step(Update(self.shown.run, 0), self.shown.pair, 14)
@@ -118,6 +125,27 @@ class StepPlot(WorkedPlot):
             - 1
         )
 
+    def _arrange_for_presenting(self) -> None:
+        """The batch's rows give way to type that can be read from the back."""
+        self._room, self._shows_batch = 0, True
+        if not self.shown.run.steps or self._lacks_rows:
+            return
+        first = Update(self.shown.run, 0)
+        tables = self._work(first)
+        height = LINE * (sum(len(table.rows) + 0.4 for table in tables) + 1)
+        self._shows_batch = min(self._scale_across(tables), self.body.height() / height) >= 1
+        scale = min(self._scale_across(self._work(first)), LARGEST)
+        self._room = int(self.body.height() / LINE / scale) - 2
+
+    def _scale_across(self, tables: list[Grid]) -> float:
+        return self.body.width() / _widest(tables, self._column_widths(tables))
+
+    def _work(self, update: Update) -> list[Grid]:
+        tables = worked_step.work_step(update, self.shown.pair, self._room)
+        if self.shown.objective.fit and not self._shows_batch:
+            tables.remove(next(table for table in tables if table.ruled))
+        return tables
+
     def draw_moment(self, canvas: Drawing) -> None:
         update = self.shown.update
         if update is None or self._lacks_rows:
@@ -129,13 +157,7 @@ class StepPlot(WorkedPlot):
         if fit := self.shown.objective.fit:
             rows = _("on {count:,} of {rows:,} rows")
             heading += ", " + rows.format(count=update.count, rows=fit.data.rows)
-        self.draw_tables(
-            canvas,
-            [
-                remark(heading),
-                *worked_step.work_step(update, self.shown.pair, self._room),
-            ],
-        )
+        self.draw_tables(canvas, [remark(heading), *self._work(update)])
 
 
 class NormalEquationPlot(WorkedPlot):

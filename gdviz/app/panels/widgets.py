@@ -164,6 +164,7 @@ class Slider(QSlider):
         self._theme, self._radius = theme, 7 * scale
         self._marks: list[tuple[float, str, bool]] = []
         self.setFixedHeight(round(20 * scale))
+        self.setMinimumWidth(40)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def set_marks(self, marks: list[tuple[float, str, bool]]) -> None:
