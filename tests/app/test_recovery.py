@@ -39,6 +39,8 @@ def test_edited_points_come_back_after_a_crash(qtbot, show):
 import os, pathlib, gdviz
 from gdviz.app import recovery
 from gdviz.engine.data.dataset import from_arrays
+from PySide6.QtCore import QSettings
+QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, os.environ["XDG_CONFIG_HOME"])
 recovery.DELAY = 0
 window = gdviz.show(block=False, lr=0.07)
 window.controller.set_points(from_arrays([1, 2, 3], [4, 5, 9]))

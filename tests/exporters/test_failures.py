@@ -3,12 +3,13 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import gdviz
 from gdviz.plots.loss_plot import LossPlot
-from tests.support import ROOT, command
+from tests.support import ROOT, command, symlink
 
 pytestmark = pytest.mark.usefixtures("qapp")
 
@@ -67,6 +68,7 @@ def test_a_full_disk_keeps_the_old_file(tmp_path, name):
     assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [(name, "old")]
 
 
+@pytest.mark.only_on("linux", "darwin")  # Windows sends no signals between processes
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_ctrl_c_leaves_nothing_behind(tmp_path, how):
     line = [
@@ -105,13 +107,13 @@ def test_ctrl_c_waits_until_qt_has_finished_painting(qapp, tmp_path, monkeypatch
     assert signal.getsignal(signal.SIGINT) is usual
 
 
-@pytest.mark.parametrize("link", [os.symlink, os.link])
+@pytest.mark.parametrize("link", [symlink, Path.hardlink_to])
 @pytest.mark.parametrize("original", ["x.csv", "y.csv"])
 def test_nothing_replaces_the_data_under_any_of_its_names(tmp_path, link, original):
     (x := tmp_path / "x.csv").write_text("1\n3\n")
     (y := tmp_path / "y.csv").write_text("2\n5\n")
     for name in ("other.csv", "fig-002.svg", "other.gdviz"):
-        link(tmp_path / original, tmp_path / name)
+        link(tmp_path / name, tmp_path / original)
     for name, steps in ((original, None), ("other.csv", None), ("fig.svg", "0:2")):
         with pytest.raises(gdviz.InputError, match="another name"):
             gdviz.export(tmp_path / name, x, y_from=y, steps=steps)
@@ -133,7 +135,8 @@ def test_no_two_columns_of_a_csv_share_a_name(tmp_path):
 
 
 def test_a_loop_of_links_gets_a_message(tmp_path):
-    (loop := tmp_path / "a.csv").symlink_to(loop)
+    loop = tmp_path / "a.csv"
+    symlink(loop, loop)
     with pytest.raises(gdviz.InputError, match="Cannot write"):
         gdviz.export(loop)
 

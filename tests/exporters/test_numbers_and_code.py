@@ -104,7 +104,7 @@ def test_a_script_reaches_the_same_parameters(tmp_path, capsys, request, code, d
     assert_allclose(
         printed, gdviz.run(data, epochs=6, **settings).params[-1], rtol=1e-8, atol=1e-12
     )
-    assert "import gdviz" not in path.read_text()
+    assert "import gdviz" not in path.read_text(encoding="utf-8")
 
 
 def test_a_script_makes_each_compared_run(tmp_path, capsys):

@@ -13,7 +13,7 @@ from gdviz.engine.experiment.settings import SPECS
 from gdviz.files import later_settings, migrations, saved
 from gdviz.files.opening import open_document
 from gdviz.session.view import View
-from tests.support import FIVE
+from tests.support import FIVE, symlink
 
 VERSION_1 = Path(__file__).with_name("version-1.gdviz")
 VERSION_2 = Path(__file__).with_name("version-2.gdviz")
@@ -131,7 +131,7 @@ def test_it_opens_after_notepad_has_saved_it(tmp_path, encoding):
 
 def test_it_is_not_saved_through_a_link_to_a_table(tmp_path):
     (table := tmp_path / "t.csv").write_text("1,2\n")
-    (tmp_path / "a.gdviz").symlink_to(table)
+    symlink(tmp_path / "a.gdviz", table)
     with pytest.raises(gdviz.InputError, match="must end in"):
         save(tmp_path)
     assert table.read_text() == "1,2\n"
