@@ -14,6 +14,7 @@ from gdviz.session.view import PLOTS, SLOTS
 TABS = (*SLOTS["surface_tab"], *SLOTS["detail_tab"])
 COMMANDS: dict[str, tuple[str, ...]] = {
     "open": (N_("Open…"), "Ctrl+O"),
+    "history": (N_("Check my own loop…"),),
     "empty": (N_("Draw my own points"), "Ctrl+N"),
     "empty_classes": (N_("Draw my own two classes"),),
     "save": (N_("Save experiment"), "Ctrl+S"),

@@ -1,14 +1,18 @@
 """The session as the widgets see it: its events are Qt signals, on the GUI thread."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Protocol
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from gdviz.analysis import starting
+from gdviz.app.own_loop import OwnLoop
 from gdviz.app.threads import QtWorker
+from gdviz.session.computing import Results
 from gdviz.session.document import Document
 from gdviz.session.history import Origin
+from gdviz.session.scene import Scene
 from gdviz.session.state import Event, Session
 from gdviz.session.study import Study
 
@@ -56,6 +60,25 @@ class Controller(Session):
         super().__init__(document, origin, worker, signals.notify)
         self._loader = loader
         self._waiting: dict[str, Any] = {}  # the changes that the loader is working on
+
+    @property
+    def own_loop(self) -> OwnLoop | None:
+        origin = self.revision.origin
+        return origin if isinstance(origin, OwnLoop) else None
+
+    def receive(self, number: int, results: Results | Exception) -> None:
+        """A learner's own path is drawn beside whatever runs arrive."""
+        if isinstance(results, Results):
+            results = results._replace(scene=self._with_own_loop(results.scene))
+        super().receive(number, results)
+        if (scene := self._with_own_loop(self.scene)) is not self.scene:  # beside the same runs
+            self.scene = scene
+            self.moved.emit()
+            self.arrived.emit()
+
+    def _with_own_loop(self, scene: Scene) -> Scene:
+        brought = self.own_loop.tracks_beside(scene) if self.own_loop else ()
+        return scene if brought == scene.brought else replace(scene, brought=brought)
 
     def attempt(self, **changes: Any) -> None:
         self.guard(self._change_soon, changes)

@@ -14,6 +14,7 @@ from gdviz.analysis import starting
 from gdviz.app.complaints import complain
 from gdviz.app.controller import Controller
 from gdviz.app.loader import Loader, ReportShare, Work
+from gdviz.app.own_loop import check_history, users_settings
 from gdviz.app.panels.widgets import message_box
 from gdviz.app.preferences import Preferences
 from gdviz.app.tutor import Tutor
@@ -21,6 +22,7 @@ from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.errors import InputError
 from gdviz.files import saved
+from gdviz.files.history_tables import is_history
 from gdviz.files.opening import default_dataset
 from gdviz.files.pairs import x_and_y
 from gdviz.files.tables import SUFFIXES, ReadOptions, read_table
@@ -28,6 +30,7 @@ from gdviz.i18n import _
 from gdviz.session.document import Document
 from gdviz.session.history import Origin
 from gdviz.session.study import Study
+from gdviz.teaching import wording
 
 
 def ask_path(parent: QWidget, title: str, suggestion: Path, kind: str) -> Path | None:
@@ -112,7 +115,7 @@ class Documents:
             )
             return
         if path.suffix.lower() != saved.SUFFIX:
-            self.open_table(path, ReadOptions())
+            self.open_table(path, ReadOptions(), may_be_history=True)
             return
 
         def opened(document: Document) -> None:
@@ -121,6 +124,25 @@ class Documents:
             self._note_saved(origin, path, document)
 
         self._load(lambda _progress: saved.load(path), opened, self._complain)
+
+    def browse_histories(self) -> None:
+        folder = str(self._preferences.recent_folder)
+        name, _kind = QFileDialog.getOpenFileName(self._window, _("Check my own loop…"), folder)
+        if name:
+            self.open_history(Path(name))
+
+    def open_history(self, path: Path) -> None:
+        """It is checked on the data on show. Undo brings back the run that was there."""
+        self._tutor.leave()
+        revision, has_own_work = self._controller.revision, self._controller.is_unsaved
+        current = revision.study.current
+        self._load(
+            lambda _progress: check_history(
+                path, current.table, users_settings(current), revision.origin
+            ),
+            lambda checked: self._controller.open(*checked, has_own_work=has_own_work),
+            self._complain,
+        )
 
     def open_recovered(self, path: Path, done: Callable[[], Any]) -> None:
         """It stays unsaved work, with no file of its own."""
@@ -141,15 +163,24 @@ class Documents:
         elif self.may_discard():
             self.open_table(text.encode(errors="replace"), ReadOptions())
 
-    def open_table(self, table: Path | bytes, options: ReadOptions) -> None:
+    def open_table(
+        self, table: Path | bytes, options: ReadOptions, may_be_history: bool = False
+    ) -> None:
         """A fit shows at once; the preview opens only if the table leaves something to settle."""
         name, view = "" if isinstance(table, Path) else _("Pasted cells"), self._controller.view
+        parameters = wording.parameter_names(self._controller.study.current)
 
-        def read(progress: ReportShare) -> Study:
-            data = default_dataset(read_table(table, options, name, progress), options)
-            return Study((starting.create(data),))
+        def read(progress: ReportShare) -> Study | None:
+            cells = read_table(table, options, name, progress)
+            if may_be_history and is_history(cells.names, parameters):
+                return None
+            return Study((starting.create(default_dataset(cells, options)),))
 
-        def opened(study: Study) -> None:
+        def opened(study: Study | None) -> None:
+            if study is None:
+                assert isinstance(table, Path)
+                self.open_history(table)
+                return
             self._controller.open(
                 Document(study, view.for_new_subject()), Origin(table, asdict(options))
             )

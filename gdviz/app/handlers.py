@@ -68,6 +68,7 @@ def handlers(parts: Parts) -> dict[str, Callable[[], Any]]:
     controller, playback, documents = parts.controller, parts.playback, parts.documents
     by_name: dict[str, Callable[[], Any]] = {
         "open": documents.browse,
+        "history": documents.browse_histories,
         "empty": documents.start_empty,
         "empty_classes": documents.start_empty_classes,
         "save": documents.save,

@@ -12,9 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gdviz import i18n
+from gdviz.app.own_loop import check_history
+from gdviz.errors import InputError
 from gdviz.files import saved
 from gdviz.files.opening import READING, Source, open_document, read_options
 from gdviz.files.tables import ReadOptions
+from gdviz.i18n import _
 from gdviz.qt import application, uninterrupted
 from gdviz.resources import ROOT
 from gdviz.session.document import Document
@@ -32,23 +35,30 @@ def open_window(
     settings: dict[str, Any],
     lesson: str | os.PathLike[str] | None,
     lang: str | None,
+    history: Any = None,
 ) -> "MainWindow":
     i18n.set_language(lang or i18n.language())
+    path = Path(data).resolve() if isinstance(data, str | os.PathLike) else None
+    is_saved = path is not None and Path(str(data)).suffix.lower() == saved.SUFFIX
+    origin = _table_origin(path, settings) if path and not is_saved else Origin()
     with ExitStack() as on_failure:
-        document, first_lesson = open_document(data, settings), None
+        if history is None:
+            document = open_document(data, settings)
+        elif lesson is None:
+            document, origin = check_history(history, data, settings, origin)
+        else:
+            raise InputError(_("A history does not go with a lesson."))
+        first_lesson = None
         if lesson is not None:
             from gdviz.files import lessons
 
             first_lesson = lessons.load(lesson)
         with uninterrupted():
-            path = Path(data).resolve() if isinstance(data, str | os.PathLike) else None
-            is_saved = path is not None and Path(str(data)).suffix.lower() == saved.SUFFIX
-            origin = _table_origin(path, settings) if path and not is_saved else Origin()
             window = _build(document, origin, lang)
             on_failure.callback(window.shut_down)
             if path and not settings.get("y_from"):
                 window.parts.preferences.add_recent_file(path)
-            if path and is_saved:
+            if path and is_saved and history is None:
                 _link_to_file(window, path, settings)
             if first_lesson:
                 window.parts.tutor.go_to(first_lesson)

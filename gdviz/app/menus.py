@@ -45,6 +45,7 @@ def fill_menu_bar(parts: Parts, commands: Actions) -> None:
     _on_demand(file.addMenu(_("Open recent")), partial(_recent, parts))
     add(
         file,
+        "history",
         "empty",
         "empty_classes",
         "",

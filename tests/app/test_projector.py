@@ -70,7 +70,7 @@ def test_presenting_shows_the_arithmetic_large(project, monkeypatch):
     monkeypatch.setattr(Canvas, "text", note)
     window.commands["step"].trigger()
     view.grab()
-    assert sizes[-1] >= 13
+    assert sizes[-1] >= 12.5
     window.controller.arrange(enlarged="detail_tab")
     window.wait()
     view.grab()

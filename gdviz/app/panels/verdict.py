@@ -1,5 +1,7 @@
 """The line under the plots: what happened and why, with a button that fixes it."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
@@ -16,6 +18,9 @@ from gdviz.session.data_view import can_try_by_hand
 from gdviz.teaching.fix_wording import describe_fix
 from gdviz.teaching.glossary import meanings
 from gdviz.teaching.wording import number
+
+if TYPE_CHECKING:
+    from gdviz.teaching.checked import Check
 
 
 class Verdict(QFrame):
@@ -91,7 +96,15 @@ class Verdict(QFrame):
 
     def _findings_to_act_on(self) -> Findings | None:
         controller = self._controller
+        check = self._check_of_own_loop()
+        if check is not None and not check.matches:  # no setting would mend the loop
+            return None
         return controller.findings if self._offers_fix and controller.is_current else None
+
+    def _check_of_own_loop(self) -> "Check | None":
+        """It speaks of the run that it was held against, and of no other."""
+        loop, scene = self._controller.own_loop, self._controller.scene
+        return loop.check if loop and scene.brought and scene.experiment == loop.right else None
 
     def _shows_line_by_hand(self) -> bool:
         """The verdict is on the end of the run, and would then be read as one on this line."""
@@ -131,6 +144,9 @@ class Verdict(QFrame):
             if not self._playback.playing:
                 text = _("This line has a loss of {loss}. Press play to descend from it.")
             self._say("●", theme.muted, text.format(loss=number(scene.run.loss_at(scene.step), 3)))
+        elif (check := self._check_of_own_loop()) is not None:
+            sign, shade = ("✓", theme.good) if check.matches else ("✕", theme.bad)
+            self._say(sign, shade, check.message)
         elif findings:
             which = f"[{scene.labels[scene.study.focus]}] " if scene.comparing else ""
             sign, shade = _sign_for(findings.statuses[scene.study.focus], theme)

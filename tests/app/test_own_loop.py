@@ -1,0 +1,82 @@
+"""A learner's history in the window."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+
+import gdviz
+from gdviz.exporters.options import split_options
+from gdviz.files.history_tables import is_history
+from tests.support import FIVE, choose_file, settle
+
+
+def record(path, data, lr, sequential=False, header="w,b"):
+    x, y = map(np.array, data)
+    rows = [(w := 0.0, b := 0.0)]
+    for _step in range(20):
+        error = w * x + b - y
+        w -= lr * np.mean(error * x)
+        b -= lr * np.mean(w * x + b - y if sequential else error)
+        rows.append((w, b))
+    np.savetxt(path, rows, delimiter=",", header=header, comments="")
+    return np.array(rows)
+
+
+def drop(qtbot, window, path):
+    mime = QMimeData()
+    mime.setUrls([QUrl.fromLocalFile(str(path))])
+    window.dropEvent(QDropEvent(QPointF(), Qt.CopyAction, mime, Qt.LeftButton, Qt.NoModifier))
+    settle(qtbot, window)
+
+
+def test_a_dropped_history_shows_both_paths_and_its_mistake(qtbot, show, tmp_path):
+    window, path = show(FIVE), tmp_path / "mine.csv"
+    rows = record(path, FIVE, 0.05, sequential=True)
+    drop(qtbot, window, path)
+    scene, verdict = window.controller.scene, window.workspace.verdict
+    assert scene.labels == ["right loop", "your loop"]
+    assert scene.tracks[1].params_at(np.arange(21)) == pytest.approx(rows)
+    assert window.run.params == pytest.approx(record(tmp_path / "right.csv", FIVE, 0.05))
+    assert verdict.text.text().startswith("Your loop updates w before")
+    assert verdict.text.height() >= verdict.text.heightForWidth(verdict.text.width())
+    assert not verdict.fix.isVisible()
+    with pytest.raises(gdviz.InputError, match="another name"):
+        window.parts.exporting.start(split_options(path, {})[0])
+
+    record(path, FIVE, 0.02)  # mended, and with another rate
+    drop(qtbot, window, path)
+    assert verdict.text.text().startswith("Your loop is right.")
+    window.change(lr=0.01)
+    settle(qtbot, window)
+    assert window.controller.scene.brought and "Your loop" not in verdict.text.text()
+    for _change in range(3):
+        window.controller.undo()
+    settle(qtbot, window)
+    assert not window.controller.scene.comparing
+
+
+def test_the_menu_checks_a_history_with_no_names_against_the_users_rate(qtbot, show, tmp_path):
+    window = show(lr=0.1)
+    data = window.run.experiment.data
+    record(path := tmp_path / "mine.csv", (data.x[:, 0], data.y), 0.03, header="")
+    choose_file(path)
+    window.commands["history"].trigger()
+    settle(qtbot, window)
+    assert "right for a learning rate of 0.03, not 0.1" in window.workspace.verdict.text.text()
+
+
+@pytest.mark.parametrize(
+    "columns, expected",
+    [
+        (["w", "b"], True),
+        (["epoch", "theta_0", "theta_1", "cost"], True),
+        (["step", "epoch", "area", "bias", "loss"], True),
+        (["area", "bias"], False),
+        (["x", "y"], False),
+        (["weight", "height"], False),
+        (["epoch", "loss"], False),
+    ],
+)
+def test_data_is_not_taken_for_a_history(columns, expected):
+    assert is_history(columns, ["area", "bias"]) == expected
