@@ -20,6 +20,7 @@ from gdviz.teaching import wording
 
 GRID = 80  # places along each side, for a curved boundary
 FAN = 5
+AROUND = [0, 1, 3, 2, 0]  # the corners of a grid of two by two, in turn
 MOST_KEPT = 10
 BANDS = np.array([0.5, 0.6, 0.7, 0.8, 0.9])  # the probability at which each shade begins
 STRONGEST = 0.17  # the opacity of the last band
@@ -46,7 +47,18 @@ class Field:
 
     def boundary(self, theta: Array) -> Array:
         """In pixels, with a break before and after each piece."""
+        if self._x.size == 4:
+            return geometry.apart(self._straight_boundary(theta))
         return geometry.apart(self._tracer(*theta.tolist())[0].lines(0.0))
+
+    def _straight_boundary(self, theta: Array) -> list[Array]:
+        """From one side of the frame along which the score changes sign to the other."""
+        scores = (self._design @ (theta / max(np.abs(theta).max(), 1)))[AROUND]
+        corners = np.column_stack([self._x.flat, self._y.flat])[AROUND]
+        sides = np.flatnonzero((scores[:-1] > 0) != (scores[1:] > 0))
+        shares = (scores[sides] / (scores[sides] - scores[sides + 1]))[:, None]
+        ends = corners[sides] + shares * (corners[sides + 1] - corners[sides])
+        return [ends] if len(ends) else []
 
     def draw_wash(self, canvas: Drawing, theta: Array) -> None:
         if not (theta.any() and np.isfinite(theta).all()):
@@ -57,7 +69,7 @@ class Field:
             opacity = round(STRONGEST * (band + 0.5) / (len(BANDS) - 0.5), 3)
             for value, ends in enumerate([(-high, -low), (low, high)]):
                 pieces = zip(*tracer.filled(*ends), strict=True)
-                rings = [ring for points, at in pieces for ring in np.split(points, at[1:-1])]
+                rings = [points[a:b] for points, at in pieces for a, b in pairwise(at.tolist())]
                 wash = canvas.role(f"wash {value}", value=float(BANDS[band]))
                 wash.fill(rings, canvas.theme.classes[value], opacity, smooth=False)
 

@@ -132,10 +132,8 @@ def test_a_typed_model_shows_its_false_valley_under_its_own_names():
 def test_a_typed_models_heights_lose_nothing_to_single_precision(model, predict, shift):
     y = np.sin(2 * X) + shift
     surface = surface_of(scene_of((X, y), model=model, init=[1, 1], lr=1e-9, epochs=1))
-    frame = Frame(-2, 2, -3, 12)
-    grid = surface.grid(frame, len(X))
     with np.errstate(all="ignore"):
-        heights = surface.heights_over(frame)
+        grid, heights = surface.heights_over(Frame(-2, 2, -3, 12))
     expected = ((predict(grid[..., :1], grid[..., 1:], X) - y) ** 2).mean(axis=-1) / 2
     assert_allclose(heights, expected, rtol=1e-4)
 

@@ -1,6 +1,7 @@
 """The cost surface over two parameters: what to frame, how high it is, and its contours."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -94,19 +95,22 @@ class CostSurface:
 
 def grid_over(frame: Frame, side: int, overhang: float = 0) -> Array:
     shares = np.linspace(-overhang, 1 + overhang, side)
-    return frame.low + frame.size * np.stack(np.meshgrid(shares, shares), axis=-1)
+    grid, lines = np.empty((side, side, 2)), frame.low + frame.size * shares[:, None]
+    grid[..., 0], grid[..., 1] = lines[:, 0], lines[:, 1:]
+    return grid
 
 
 def traced(grid: Array, heights: Array, levels: Array) -> list[Contour]:
     """The grid should overhang the frame, so that contours close out of sight."""
     import contourpy
 
+    # It leaves out the places where a height is not finite.
     tracer = contourpy.contour_generator(
-        grid[..., 0], grid[..., 1], np.ma.masked_invalid(heights), fill_type="OuterOffset"
+        grid[..., 0], grid[..., 1], heights, fill_type="OuterOffset"
     )
     contours = []
     for level in levels:
         regions = zip(*tracer.filled(-np.inf, level), strict=True)
-        rings = [ring for points, cuts in regions for ring in np.split(points, cuts[1:-1])]
+        rings = [points[a:b] for points, cuts in regions for a, b in pairwise(cuts.tolist())]
         contours.append(Contour(level, rings))
     return contours

@@ -1,5 +1,7 @@
 """The points that a picture of a track should hold."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from gdviz.engine.arrays import Array
@@ -8,6 +10,8 @@ from gdviz.session.track import Track
 
 WIDER = (2.5, 6.0)  # so few, so that a frame seldom changes while the rate is dragged
 
+_known: WeakKeyDictionary[Track, Array] = WeakKeyDictionary()
+
 
 def landmarks(track: Track) -> Array:
     """The start, the optimum, a first step that overshoots, and where a path turns in each valley.
@@ -15,6 +19,12 @@ def landmarks(track: Track) -> Array:
     None of them depends on the rate, so a frame around them holds still while it is dragged.
     For separable classes, a point well on the endless way stands in for the optimum.
     """
+    if track not in _known:
+        _known[track] = _landmarks(track)
+    return _known[track]
+
+
+def _landmarks(track: Track) -> Array:
     objective, start = track.objective, track.path[0]
     model = track.problem.model
     if model is None:

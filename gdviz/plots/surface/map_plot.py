@@ -140,12 +140,12 @@ class MapPlot(Chart):
         else:
             canvas.role("shading").rectangle(self.box, theme.map[-1])
         self.relief.draw(canvas)
-        creases = self.place(self.surface.creases(self.frame))
-        opacity = float(np.interp(len(creases), [10, 100], [0.5, 0.15]))
-        canvas.role("crease").segments(creases[:, 0], creases[:, 1], theme.warning, 1, opacity)
+        if len(creases := self.place(self.surface.creases(self.frame))):
+            opacity = float(np.interp(len(creases), [10, 100], [0.5, 0.15]))
+            canvas.role("crease").segments(creases[:, 0], creases[:, 1], theme.warning, 1, opacity)
         if tug := self._tug:
             draw_tug(canvas, tug, self.frame, self.place)
-        elif self.shown.objective.fit:
+        elif (exact := self.shown.objective.exact) and not exact.unique:
             floor = self.place(self.surface.level_floor(self.frame))
             canvas.role("equally good").line(floor, theme.ink, 1.3, dashed=True)
         if self.shown.balls:

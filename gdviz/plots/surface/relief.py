@@ -11,7 +11,7 @@ from gdviz.engine.caching import cached
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.labels import Room
-from gdviz.plots.shapes import Text
+from gdviz.plots.shapes import Lines, Text
 from gdviz.plots.surface import contour_labels
 from gdviz.plots.surface.contour_labels import Choices
 from gdviz.plots.surface.cost_surface import Contour
@@ -46,8 +46,14 @@ class Relief:
                 rings, self._shade(canvas, number), smooth=canvas.medium != "screen"
             )
         shade = between((theme.map[-1], theme.muted), 0.25)
-        for level, line in self._lines.items():
-            canvas.role("contour", value=level).segments(line[:-1], line[1:], shade, 1.05)
+        points = np.concatenate([np.empty((0, 2)), *self._lines.values()])
+        starts, ends, kept = geometry.clipped(points[:-1], points[1:], self._box, 1)
+        lasts = np.cumsum([0, *map(len, self._lines.values())])
+        cuts = np.searchsorted(np.flatnonzero(kept), lasts).tolist()
+        for level, (first, last) in zip(self._lines, pairwise(cuts), strict=True):
+            if first < last:
+                lines = Lines(starts[first:last], ends[first:last], shade, 1.05, 1.0, False)
+                canvas.role("contour", value=level).add(lines)
 
     @cached
     def _label_choices(self) -> list[Choices]:

@@ -65,8 +65,8 @@ class SampledSurface(CostSurface):
         """Of one of its own grids."""
         return self.heights(grid)
 
-    def heights_over(self, frame: Frame) -> Array:
-        """On its grid for all the rows."""
+    def heights_over(self, frame: Frame) -> tuple[Array, Array]:
+        """Its grid for all the rows, and the heights on it."""
         return _heights_over(self, frame)
 
     def batch_contours(self, update: Update, frame: Frame) -> list[Contour]:
@@ -79,6 +79,7 @@ class SampledSurface(CostSurface):
 
 
 @lru_cache(maxsize=1)
-def _heights_over(surface: SampledSurface, frame: Frame) -> Array:
+def _heights_over(surface: SampledSurface, frame: Frame) -> tuple[Array, Array]:
     """Kept, since the contours with and without a penalty share them."""
-    return surface.heights_on(surface.grid(frame, len(surface.rows.y)))
+    grid = surface.grid(frame, len(surface.rows.y))
+    return grid, surface.heights_on(grid)

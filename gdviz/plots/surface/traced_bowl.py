@@ -64,8 +64,7 @@ class TracedBowl(SampledSurface, Bowl):
         lowest = self.optimum if has_bottom else coarse[heights.argmin()]
         shares = ring_sizes(self.axes_of(self.form, frame)[2])
         levels = self.heights(lowest + np.outer(shares, coarse[heights.argmax()] - lowest))
-        grid = self.grid(frame, len(self.rows.y))
-        return traced(grid, self.heights_over(frame), rounded(levels, float(self.heights(lowest))))
+        return traced(*self.heights_over(frame), rounded(levels, float(self.heights(lowest))))
 
     def creases(self, frame: Frame) -> Array:
         if not self.fit.row_loss.has_kink or self.fit.data.rows > MOST_CREASES:

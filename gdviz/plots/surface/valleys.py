@@ -79,8 +79,7 @@ class Valleys(SampledSurface):
 
     def contours(self, frame: Frame) -> list[Contour]:
         """Each holds a share of the picture. The first is the edge of where it has a value."""
-        grid = self.grid(frame, len(self.rows.y))
-        heights = self.heights_over(frame)
+        grid, heights = self.heights_over(frame)
         known = heights[np.isfinite(heights)].clip(max=1e300)
         if not len(known):
             return []
