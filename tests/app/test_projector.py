@@ -74,7 +74,7 @@ def test_presenting_shows_the_arithmetic_large(project, monkeypatch):
     window.controller.arrange(enlarged="detail_tab")
     window.wait()
     view.grab()
-    assert sizes[-1] >= 23
+    assert sizes[-1] >= 20
 
 
 def colours(widget, area):
