@@ -94,8 +94,8 @@ SUBJECTS += [
 @pytest.mark.parametrize("settings", SUBJECTS, ids=str)
 def test_every_view_draws_every_subject(tmp_path, qtbot, settings):
     for view in PLOTS:
-        if view == "ray":
-            with pytest.raises(gdviz.InputError, match="needs a line search"):
+        if view in ("ray", "coefficients"):  # no subject has a line search or a penalty
+            with pytest.raises(gdviz.InputError, match=f"{view} view"):
                 gdviz.export(tmp_path / "a.png", view=view, **settings)
             continue
         if "function" in settings and view in ("data", "normal"):
