@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QInputDialog, QLineEdit, QWidget
 
 from gdviz.app.controller import Controller
 from gdviz.i18n import _
-from gdviz.session.naming import LONGEST_NAME, LONGEST_TITLE, names_of, one_line, with_names
+from gdviz.session.naming import LONGEST_NAME, LONGEST_TITLE, one_line
 
 
 def _ask(parent: QWidget, label: str, text: str, most: int, use: Callable[[str], None]) -> None:
@@ -39,7 +39,7 @@ def ask_name(parent: QWidget, controller: Controller) -> None:
 
 
 def _rename(controller: Controller, shown: str, name: str) -> None:
-    study, names = controller.study, list(names_of(controller.study))
+    study, names = controller.study, list(controller.study.names)
     if name != shown:  # or a label such as "rate 0.1" would outlast its rate
         names[study.focus] = one_line(name)
-        controller.set_study(with_names(study, names))
+        controller.set_study(study.named(names))

@@ -14,7 +14,7 @@ from gdviz.errors import InputError
 from gdviz.exporters.options import HELP, ExportOptions
 from gdviz.files.opening import open_document
 from gdviz.session.document import Document
-from gdviz.session.naming import names_of, written
+from gdviz.session.naming import written
 from gdviz.session.study import Study
 from gdviz.session.view import CAMERA, TAB_OPTIONS, View
 from gdviz.teaching.wording import typed
@@ -117,8 +117,10 @@ def _figure_flags(options: ExportOptions, document: Document, opened: Document) 
     flags["title"] = view.title if view.title != opened.view.title else None
     flags["split"] = True if view.split and len(study.experiments) > 1 else None
     flags["names"] = None
-    if names_of(study) != names_of(opened.study):
-        flags["names"] = written(study.labels())
+    if study.names != opened.study.names:
+        # An empty name would leave in force the one that a saved file has.
+        each = zip(study.names, study.labels(), opened.study.names, strict=True)
+        flags["names"] = written([label if name or old else "" for name, label, old in each])
     flags["focus"] = study.focus + 1 if study.focus != opened.study.focus else None
     look = _look(view, opened.view, options.view.split(","))
     flags["look"] = ";".join(f"{name}={_text(value)}" for name, value in look.items()) or None

@@ -20,7 +20,7 @@ from gdviz.files.later_settings import complete_settings
 from gdviz.files.migrations import VERSION, complete_view, migrate
 from gdviz.i18n import _
 from gdviz.session.document import Document
-from gdviz.session.naming import Name, names_of, with_names
+from gdviz.session.naming import Name
 from gdviz.session.study import Study
 from gdviz.session.view import View
 
@@ -79,7 +79,7 @@ def save(path: Path, document: Document) -> None:
                 "data": list(tables).index(e.data_key) if e.has_rows else None,
                 "name": name,
             }
-            for e, name in zip(experiments, names_of(document.study), strict=True)
+            for e, name in zip(experiments, document.study.names, strict=True)
         ]
         content = {
             "format": FORMAT,
@@ -138,7 +138,7 @@ def load(path: Path) -> Document:
         )
         study = Study(experiments, range(len(experiments))[file.focus])
         names = [run.name for run in file.runs]
-        return Document(with_names(study, names), file.view, file.playhead)
+        return Document(study.named(names), file.view, file.playhead)
     except ValidationError as error:
         first = error.errors()[0]
         raise _damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None

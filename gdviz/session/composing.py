@@ -6,7 +6,6 @@ from dataclasses import replace
 from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.session.axis_limits import LIMITED, meaning
-from gdviz.session.naming import with_names
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 
@@ -21,7 +20,7 @@ def named(scene: Scene, names: Sequence[str]) -> Scene:
     labels = [name or label for name, label in zip(names, scene.labels, strict=True)]
     own, others = labels[: len(scene.runs)], labels[len(scene.runs) :]
     brought = [replace(t, label=label) for t, label in zip(scene.brought, others, strict=True)]
-    return replace(scene, study=with_names(scene.study, own), brought=tuple(brought))
+    return replace(scene, study=scene.study.named(own), brought=tuple(brought))
 
 
 def focused(scene: Scene, index: int) -> Scene:
@@ -45,5 +44,5 @@ def alone(scene: Scene, index: int) -> Scene:
         if meaning(plot, run.experiment) != meaning(plot, scene.experiment)
     }
     view = scene.view.change(time_scale="log" if scene.log_time else "linear", **unrelated)
-    study = with_names(Study((run.experiment,)), [track.label])
+    study = Study((run.experiment,), names=(track.label,))
     return Scene(study, (run,), view, scene.step_on(track), whole.swept, whole.balls)

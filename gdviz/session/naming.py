@@ -3,12 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
-
-from gdviz.session.study import Study
 
 LONGEST_TITLE = 200
 LONGEST_NAME = 80
@@ -35,22 +32,3 @@ def written(names: Sequence[str]) -> str:
 Title = Annotated[str, AfterValidator(one_line), Field(max_length=LONGEST_TITLE)]
 Name = Annotated[str, AfterValidator(one_line), Field(max_length=LONGEST_NAME)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_read_names)]
-
-
-@dataclass(frozen=True)
-class NamedStudy(Study):
-    names: tuple[str, ...] = ()
-
-    def labels(self) -> list[str]:
-        return [name or label for name, label in zip(self.names, super().labels(), strict=True)]
-
-
-def names_of(study: Study) -> tuple[str, ...]:
-    """One for each run; empty where it goes by its settings."""
-    return study.names if isinstance(study, NamedStudy) else ("",) * len(study.experiments)
-
-
-def with_names(study: Study, names: Sequence[str]) -> Study:
-    if not any(names):
-        return Study(study.experiments, study.focus)
-    return NamedStudy(study.experiments, study.focus, tuple(names))

@@ -13,7 +13,7 @@ from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.parts import OPTIMIZERS
-from gdviz.engine.experiment.settings import SPECS
+from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.i18n import N_, _
 from gdviz.teaching.wording import listed, setting_text
@@ -26,8 +26,10 @@ Comparison = str | Mapping[str, Sequence[Any]]
 class Study:
     experiments: tuple[Experiment, ...]
     focus: int = 0  # the one that the controls change
+    names: tuple[str, ...] = ()  # the user's, one for each run; empty where it goes by its settings
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "names", self.names or ("",) * len(self.experiments))
         _check_count(len(self.experiments))
         if len({experiment.has_rows for experiment in self.experiments}) > 1:
             raise InputError(_("A function cannot be compared with a fit to data."))
@@ -48,11 +50,15 @@ class Study:
         return self.with_current(starting.by_user(changed, changes))
 
     def pinned(self) -> "Study":
-        return Study((*self.experiments, self.current), len(self.experiments))
+        return Study((*self.experiments, self.current), len(self.experiments), (*self.names, ""))
 
     def without(self, index: int) -> "Study":
         rest = self.experiments[:index] + self.experiments[index + 1 :]
-        return Study(rest, min(self.focus - (index < self.focus), len(rest) - 1))
+        names = self.names[:index] + self.names[index + 1 :]
+        return Study(rest, min(self.focus - (index < self.focus), len(rest) - 1), names)
+
+    def named(self, names: Sequence[str]) -> "Study":
+        return Study(self.experiments, self.focus, tuple(names))
 
     @cached
     def differences(self) -> tuple[str, ...]:
@@ -63,17 +69,26 @@ class Study:
         return tuple(sorted(set(names) - implied, key=lambda n: (n != "optimizer", names.index(n))))
 
     def labels(self) -> list[str]:
-        """Each run by what sets it apart."""
+        """Each run by its name, or else by what sets it apart."""
         labels = [
-            listed([setting_text(n, getattr(s, n)) for n in self.differences if s.matters(n)])
-            for s in (experiment.settings for experiment in self.experiments)
+            name or self._distinction(experiment.settings)
+            for name, experiment in zip(self.names, self.experiments, strict=True)
         ]
         return [
             label
-            if label and labels.count(label) == 1
+            if self.names[i] or (label and labels.count(label) == 1)
             else f"{_('run {number}').format(number=i + 1)} {label}".strip()
             for i, label in enumerate(labels)
         ]
+
+    def _distinction(self, s: Settings) -> str:
+        """An optimiser's name stands for its usual constants, search and schedule."""
+        names = [name for name in self.differences if s.matters(name)]
+        if "optimizer" in names:
+            usual = Settings().changed(optimizer=s.optimizer)
+            implied = {"line_search", "schedule", *(c.name for c in s.constants("optimizer"))}
+            names = [n for n in names if n not in implied or getattr(s, n) != getattr(usual, n)]
+        return listed([setting_text(name, getattr(s, name)) for name in names])
 
 
 def _check_count(runs: int) -> None:

@@ -108,8 +108,9 @@ def test_runs_are_split_chosen_and_renamed(qtbot, show):
     window.wait()
     assert window.controller.scene.labels[1] == "Bold & <b>"
     window.controller.undo()
+    window.commands["pin"].trigger()
     window.wait()
-    assert window.controller.scene.labels[2] == "Bold & <b>"
+    assert window.controller.scene.labels[1:3] == ["rate 0.1, Start (0, 0)", "Bold & <b>"]
 
 
 @pytest.mark.parametrize("language", ["en", "zh_CN"])

@@ -186,10 +186,11 @@ def test_a_monkey_breaks_nothing(qtbot, show, request, tmp_path, seed):
                 window.run.params, gdviz.Run.of(window.controller.study.current).params
             )
             for card in window.workspace.grid.shown:
-                assert (card.view.plot.shown.runs, card.view.plot.shown.tick) == (
-                    scene.runs,
-                    scene.tick,
-                )
+                shown = [plot.shown for plot in card.view.plots]  # several, if the runs are split
+                assert tuple(run for each in shown for run in each.runs) == scene.runs
+                steps = [each.step_of(run) for each in shown for run in each.runs]
+                assert steps == list(map(scene.step_of, scene.runs))
+                assert len(shown) > 1 or shown[0].tick == scene.tick
                 kept = card.view.grab().toImage()
                 card.view.plot._stills.clear()
                 assert card.view.grab().toImage() == kept, f"a stale picture in {card.name}"

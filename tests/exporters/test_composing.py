@@ -3,6 +3,7 @@
 import csv
 import json
 import xml.etree.ElementTree as ET
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -219,3 +220,10 @@ def test_split_views_in_3d_stand_on_the_same_ground():
 def test_a_loss_from_after_the_limit_of_time_is_not_written_at_it():
     picture = figure_of(view="loss", look="loss_limits=0,5", **RATES)[1][0]
     assert picture.find("path") and not picture.find("off scale")
+
+
+def test_an_optimiser_stands_for_its_usual_constants():
+    study = scene_of(compare="optimizer=sgd,rmsprop,adam,bfgs", lr=0.1, batch_size="full").study
+    assert study.labels() == ["Plain descent", "RMSProp", "Adam", "BFGS"]
+    unusual = replace(study, focus=2).change(beta2=0.9)
+    assert unusual.labels()[2] == "Adam, β₂ 0.9"

@@ -14,7 +14,6 @@ from gdviz.i18n import _
 from gdviz.plots import legend
 from gdviz.plots.canvas import Canvas
 from gdviz.plots.theme import SHAPES, Theme
-from gdviz.session.naming import names_of, with_names
 from gdviz.teaching import wording
 
 
@@ -103,9 +102,7 @@ class RunBar(QWidget):
     def _remove(self, index: int, _checked: bool) -> None:
         study = self._controller.study
         if len(study.experiments) > max(index, 1):
-            names = names_of(study)
-            rest = with_names(study.without(index), names[:index] + names[index + 1 :])
-            self._controller.set_study(rest)
+            self._controller.set_study(study.without(index))
 
     def refresh(self) -> None:
         scene, findings = self._controller.scene, self._controller.findings
