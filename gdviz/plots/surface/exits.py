@@ -30,7 +30,7 @@ def draw_exits(canvas: Drawing, paths: dict[int, Array], floor: Array) -> None:
         centres = np.vstack([labels.beside(tip[None], half, gap)[0] for gap in (12, 30)])
         centre = centres[room.crowd(centres, half + 3).argmin()]
         room.take_around(centre, half + 3)
-        sign.text(*centre, text, shade, 0.5, bold=True, backed=True)
+        sign.text(centre[0], centre[1], text, shade, 0.5, bold=True, backed=True)
 
 
 def _keep_off_the_axes(room: labels.Room, floor: Array) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
-from gdviz.plots import geometry
+from gdviz.plots import geometry, labels
 from gdviz.plots.chart import Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
@@ -73,6 +73,7 @@ class Surface3DPlot(Plot):
                 for i, track in tracks
             }
         self._seen = {index: self._look_at(flight) for index, flight in self._flights.items()}
+        self._tags: list[labels.Tag] | None = None
 
     def _build_mesh(self) -> None:
         scene, surface = self.shown, surface_of(self.shown)
@@ -209,6 +210,8 @@ class Surface3DPlot(Plot):
                 self._draw_path(canvas, index, last, end)
                 note_breaks(canvas, self._routes[index])
                 ends.append((index, last, here))
+            if scene.comparing and not self.turning:
+                self._draw_tags(canvas, {index: last for index, last, _here in ends})
             is_hidden = self._hides(np.vstack([stars, *(here for *_run, here in ends)]))
             places, behind = self.project(stars), is_hidden[: len(stars), None]
             if behind.any():
@@ -222,6 +225,19 @@ class Surface3DPlot(Plot):
                     self._draw_ball(canvas, index, here, bool(hidden))
             if exits:
                 draw_exits(canvas, exits, self.project(FLOOR))
+
+    def _draw_tags(self, canvas: Drawing, lasts: dict[int, int]) -> None:
+        """On parts that are in sight. Names would be hard to read on the surface's colours."""
+        if self._tags is None:
+            lines = {
+                index: np.where(
+                    np.append(seen.is_hidden, False)[:, None], np.nan, seen.trail.points
+                )
+                for index, seen in self._seen.items()
+            }
+            unnamed = [""] * len(self.shown.tracks)
+            self._tags = labels.tags_for(lines, unnamed, labels.Room(self.body), around=0.5)
+        labels.draw_tags(canvas, [tag for tag in self._tags if tag.after < lasts[tag.run]])
 
     def _draw_ball(self, canvas: Drawing, index: int, here: Array, is_hidden: bool) -> None:
         ball, shade = canvas.role("ball", index), self.theme.runs[index]
