@@ -118,3 +118,19 @@ def test_compared_runs_are_named_at_their_own_lines(view, role):
 def test_a_fit_that_is_off_the_plot_says_where_it_is(bias, side):
     picture = draw("data", init=[0, bias], scaling="none", step=0)
     assert picture.texts("off scale") == [f"the fit is {side} the plot"]
+
+
+@pytest.mark.parametrize("lr, steps_seen", [(0.9, 10), (1.1, 4)])
+def test_a_curve_is_framed_to_show_steps_that_overshoot_its_domain(lr, steps_seen):
+    picture = draw("slice", function="x^2", init=10, domain=[-5, 12], lr=lr, epochs=10)
+    x = 10 * (1 - 2 * lr) ** np.arange(steps_seen + 1)
+    assert picture.holds(picture.to_pixels(x, x**2), margin=-2).all()
+    assert np.ptp(picture.to_data(picture.box)[:, 0]) < 2 * np.ptp(x)
+
+
+def test_compared_runs_in_3d_are_tagged_on_their_paths():
+    picture = draw("surface3d", function="himmelblau", compare="optimizer=sgd,adam")
+    for index in range(2):
+        (badge,) = (entry.shape for entry in picture.find("badge", run=index))
+        assert badge.symbol == SHAPES[index]
+        assert distance(badge.points, picture.line_pixels("path", index)) < 0.7

@@ -15,6 +15,7 @@ from gdviz.plots.legend import Key
 from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.landmarks import landmarks
 from gdviz.plots.surface.method_drawing import draw_on_curve, method_keys
+from gdviz.plots.surface.overshoots import with_overshoots
 from gdviz.plots.surface.parts import (
     best_keys,
     draw_balls,
@@ -142,6 +143,8 @@ class SlicePlot(Chart):
         spread = 3 * (rare_high - rare_low) or np.inf  # a pole must not flatten the rest
         low = min(max(low, rare_low - spread), start)
         high = max(min(high, rare_high + spread), start)
+        if self.is_whole:
+            left, right, low, high = with_overshoots(scene, Frame(left, right, low, high))
         margin, span = 0.025 * (right - left), high - low
         return Frame(left - margin, right + margin, low - 0.06 * span, high + 0.2 * span)
 
@@ -158,6 +161,8 @@ class SlicePlot(Chart):
         label = scene.problem.axis_label(self.along)
         subject = label, scene.problem.surface_key, self.held_values, scene.problem.coordinates_key
         start = np.array([scene.track.path[0][self.along], scene.track.loss.at(0)])
+        if self.is_whole and scene.objective.survey:
+            start = np.vstack([start, wanted.low + wanted.size * [[0.01], [0.99]]])
         self.set_frame(self.hold(subject, wanted, start), label, scene.problem.value_label)
         if self.is_whole:
             self._paths = Paths(self, HOPS, 1.4)
