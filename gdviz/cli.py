@@ -6,14 +6,16 @@ import json
 import os
 import signal
 import sys
+from contextlib import suppress
 from dataclasses import fields
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import click
 
-from gdviz import api, i18n, terminal
+from gdviz import api, command_help, i18n, terminal
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.exporters.options import HELP as EXPORT_HELP
@@ -21,10 +23,11 @@ from gdviz.files import saved
 from gdviz.files.atomic import refuse_to_replace
 from gdviz.files.opening import open_document
 from gdviz.files.tables import ReadOptions
-from gdviz.i18n import _
+from gdviz.i18n import N_, _
 from gdviz.teaching import report
 
 DIFFERS = 1  # the exit status for a history that is not that of the right loop
+NO_CONSOLE = "--no-console"  # given by a desktop's menu entry, whose streams no one reads
 INTERRUPTED = 130  # the exit status after Ctrl+C
 
 
@@ -48,16 +51,16 @@ def _experiment_options() -> list[click.Parameter]:
         )
         for option in fields(ReadOptions)
     ]
-    compare_help = "One run per value, on the same data, start and seed."
+    compare_help = N_("One run per value, on the same data, start and seed.")
     options.append(click.Option(["--compare"], metavar="KEY=A,B,..", help=compare_help))
     languages = "|".join(i18n.LANGUAGES)
     options.append(
-        click.Option(["--lang"], metavar=languages, help="Default: the system's language.")
+        click.Option(["--lang"], metavar=languages, help=N_("Default: the system's language."))
     )
     return options
 
 
-class Commands(click.Group):
+class Commands(command_help.Group):
     """Whatever does not start with a command's name opens the window."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -67,28 +70,31 @@ class Commands(click.Group):
 
 
 @click.group(
-    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    help=N_(
+        "Make gradient descent visible.\n\nWith no command, `gdviz [FILE] [SETTINGS]` opens the "
+        "window. FILE is a table or a saved .gdviz experiment. `gdviz show --help` lists the "
+        "settings."
+    ),
 )
 @click.version_option(package_name="gdviz", prog_name="gdviz")
 def commands() -> None:
-    """Make gradient descent visible.
-
-    With no command, `gdviz [FILE] [SETTINGS]` opens the window. FILE is a table or a saved
-    .gdviz experiment. `gdviz show --help` lists the settings.
-    """
+    pass
 
 
-@commands.command(params=_experiment_options())
-@click.option("--lesson", metavar="NAME|FILE", help="Start a lesson.")
-@click.option("--history", hidden=True)
-def show(file: str | None, lesson: str | None, lang: str | None, **options: Any) -> None:
-    """Open the window."""
-    api.refuse_history(options.pop("history"))
+@commands.command(params=_experiment_options(), help=N_("Open the window."))
+@click.option("--lesson", metavar="NAME|FILE", help=N_("Start a lesson."))
+@click.option("--history", metavar="HISTORY", help=N_("Draw your own loop beside the right run."))
+@click.option(NO_CONSOLE, is_flag=True, hidden=True, expose_value=False)
+def show(
+    file: str | None, lesson: str | None, lang: str | None, history: str | None, **options: Any
+) -> None:
     from gdviz.app.launch import open_window, run_until_closed
 
     # This process is gdviz's own, so it can be tuned as a caller of gdviz.show's must not be.
     gc.disable()  # starting up makes many objects and no garbage
-    window = open_window(file, options, lesson, lang)
+    window = open_window(file, options, lesson, lang, history)
     gc.freeze()  # a full collection would walk every loaded module, and drop frames
     gc.enable()
     sys.setswitchinterval(0.0002)  # or each call from Qt into Python waits 5 ms for the worker
@@ -103,13 +109,12 @@ def show(file: str | None, lesson: str | None, lang: str | None, **options: Any)
     run_until_closed(window, {signal.SIGINT: window.close, **endings})
 
 
-@commands.command(params=_experiment_options())
-@click.option("--json", "as_json", is_flag=True, help="Print strict JSON.")
-@click.option("--save", metavar="OUT.gdviz", help="Also save the experiment.")
+@commands.command(params=_experiment_options(), help=N_("Compute and report, without a window."))
+@click.option("--json", "as_json", is_flag=True, help=N_("Print strict JSON."))
+@click.option("--save", metavar="OUT.gdviz", help=N_("Also save the experiment."))
 def run(
     file: str | None, as_json: bool, save: str | None, lang: str | None, **options: Any
 ) -> None:
-    """Compute and report, without a window."""
     i18n.set_language(lang or i18n.language())
     terminal.end_like_ctrl_c()
     document = open_document(file, options)
@@ -152,14 +157,16 @@ def _print_json(runs: list[api.Run], listed: bool) -> bool:
     return searching
 
 
-@commands.command(params=[click.Argument(["history"]), *_experiment_options()])
-@click.option("--json", "as_json", is_flag=True, help="Print strict JSON.")
+@commands.command(
+    params=[click.Argument(["history"]), *_experiment_options()],
+    help=N_(
+        "Check your own loop, and name its mistake.\n\nHISTORY is a table with a row of "
+        "parameters for the start and for each step or epoch. The exit status is 0 if it "
+        "matches the right loop, and 1 if not."
+    ),
+)
+@click.option("--json", "as_json", is_flag=True, help=N_("Print strict JSON."))
 def check(history: str, file: str | None, as_json: bool, lang: str | None, **options: Any) -> None:
-    """Check your own loop, and name its mistake.
-
-    HISTORY is a table with a row of parameters for the start and for each step or epoch. The exit
-    status is 0 if it matches the right loop, and 1 if not.
-    """
     i18n.set_language(lang or i18n.language())
     terminal.end_like_ctrl_c()
     try:
@@ -182,12 +189,17 @@ def check(history: str, file: str | None, as_json: bool, lang: str | None, **opt
             )
             for n, (v, h) in EXPORT_HELP.items()
         ),
-    ]
+    ],
+    help=N_("Write a picture, an animation, a page, numbers or a script. Needs no display."),
 )
-@click.option("-o", "--output", required=True, help=".png .svg .pdf .gif .mp4 .html .csv or .py")
-@click.option("--history", metavar="HISTORY", help="Draw your own loop beside the right run.")
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    help=N_("Required. The file to write: .png .svg .pdf .gif .mp4 .html .csv or .py"),
+)
+@click.option("--history", metavar="HISTORY", help=N_("Draw your own loop beside the right run."))
 def export(file: str | None, output: str, **options: Any) -> None:
-    """Write a picture, an animation, a page, numbers or a script. Needs no display."""
     from gdviz.qt import never_show_windows
 
     never_show_windows()
@@ -207,10 +219,11 @@ def export(file: str | None, output: str, **options: Any) -> None:
         click.echo(path)
 
 
-@commands.command()
-@click.option("--lang")
+@commands.command(help=N_("List the lessons."))
+@click.option(
+    "--lang", metavar="|".join(i18n.LANGUAGES), help=N_("Default: the system's language.")
+)
 def lessons(lang: str | None) -> None:
-    """List the lessons."""
     from gdviz.files.lessons import built_in
 
     i18n.set_language(lang or i18n.language())
@@ -220,23 +233,51 @@ def lessons(lang: str | None) -> None:
 
 def main() -> None:
     atexit.register(gc.freeze)  # nothing needs collecting on the way out
-    i18n.set_language(i18n.system_language())
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    has_console = sys.stderr is not None and NO_CONSOLE not in sys.argv
+    terminal.prepare_streams()
+    i18n.set_language(_language_asked_for(sys.argv) or i18n.system_language())
+    if problem := _run_command():
+        click.echo(f"gdviz: {problem}", err=True)
+        if not has_console:
+            _show_in_dialog(problem)
+    sys.exit(2 if problem else 0)
+
+
+def _language_asked_for(arguments: list[str]) -> str | None:
+    """Looked for ahead of click, whose help and complaints come before any value."""
+    words = [word for argument in arguments for word in argument.split("=", 1)]
+    codes = [code for flag, code in pairwise(words) if flag == "--lang" and code in i18n.LANGUAGES]
+    return codes[-1] if codes else None
+
+
+def _run_command() -> str | None:
+    """Returns what was wrong, if anything."""
     try:
-        commands(prog_name="gdviz")
+        # On Windows, click would take the formula x*y for a pattern of file names.
+        commands(prog_name="gdviz", standalone_mode=False, windows_expand_args=False)
+    except click.Abort:
+        click.echo(_("Stopped."), err=True)
+        sys.exit(1)
+    except click.UsageError as error:
+        return command_help.complaint(error)
     except InputError as error:
-        _fail(str(error))
+        return str(error)
     except MemoryError:
-        _fail(_("There is not enough memory. Use fewer rows or steps, or a smaller picture."))
+        return _("There is not enough memory. Use fewer rows or steps, or a smaller picture.")
     except OSError as error:
         if error.filename is not None:  # files report their own errors, so this is a fault
             raise
         # Python would try again to write what is left, on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        _fail(_("Cannot write the output: {reason}.").format(reason=error.strerror or error))
+        return _("Cannot write the output: {reason}.").format(reason=error.strerror or error)
+    return None
 
 
-def _fail(message: str) -> None:
-    click.echo(f"gdviz: {message}", err=True)
-    sys.exit(2)
+def _show_in_dialog(problem: str) -> None:
+    from gdviz.qt import application
+
+    with suppress(InputError):  # there is no display either
+        application(needs_display=True)
+        from gdviz.app.panels.widgets import message_box
+
+        message_box(None, problem).exec()

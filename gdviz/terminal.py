@@ -1,10 +1,13 @@
 """Long work on the command line: it shows its progress, and a signal ends it cleanly."""
 
+import io
+import os
 import signal
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import click
 
@@ -15,6 +18,15 @@ from gdviz.teaching.explained import ExplainedRun
 PATIENCE = 0.3  # seconds before progress is shown
 # What a logout or a shutdown sends. Windows has no SIGHUP.
 ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+
+
+def prepare_streams() -> None:
+    """A windowed program on Windows has none, and a pipe there would lose all but Western letters."""
+    sys.stdout = sys.stdout or Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
+    sys.stderr = sys.stderr or Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
 
 
 def ending_signals() -> list[signal.Signals]:

@@ -198,6 +198,7 @@ def test_without_pytorch_it_says_how_to_install_it():
     assert (done.returncode, "pip install torch" in done.stderr) == (2, True)
 
 
+@pytest.mark.only_on("linux")  # the others always have a display
 @pytest.mark.parametrize("display", [{}, {"DISPLAY": ":871"}])
 def test_without_a_display_it_names_the_remedy_and_still_exports(tmp_path, display):
     done = command(env=NO_DISPLAY | display)

@@ -66,7 +66,7 @@ def test_the_menu_entry_opens_the_declared_file_type():
     entry.read_string(debian.DESKTOP_ENTRY)
     (file_type,) = ElementTree.fromstring(debian.FILE_TYPE)
     assert entry["Desktop Entry"]["MimeType"] == file_type.get("type") + ";"
-    assert entry["Desktop Entry"]["Exec"] == "gdviz %f"
+    assert entry["Desktop Entry"]["Exec"] == "gdviz --no-console %f"
     assert file_type.find("{*}glob").get("pattern") == "*.gdviz"
 
 

@@ -140,7 +140,7 @@ class Documents:
             lambda _progress: check_history(
                 path, current.table, users_settings(current), revision.origin
             ),
-            lambda checked: self._controller.open(*checked, has_own_work=has_own_work),
+            lambda checked: self._controller.open(checked[0], checked[1], has_own_work),
             self._complain,
         )
 

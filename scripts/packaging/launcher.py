@@ -8,10 +8,6 @@ import user_path
 
 from gdviz.cli import main
 
-# A windowed program on Windows has no streams.
-sys.stdout = sys.stdout or Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
-sys.stderr = sys.stderr or Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
-
 if sys.argv[1:] == ["--installer-adds-path"]:
     user_path.change(user_path.with_folder, str(Path(sys.executable).parent))
 elif sys.argv[1:] == ["--installer-removes-path"]:

@@ -114,7 +114,7 @@ def tool(
     return result
 
 
-def message_box(parent: QWidget, text: str, details: str = "") -> QMessageBox:
+def message_box(parent: QWidget | None, text: str, details: str = "") -> QMessageBox:
     box = QMessageBox(QMessageBox.Icon.Warning, "gdviz", text, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setDetailedText(details)
