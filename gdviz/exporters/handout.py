@@ -16,6 +16,7 @@ from gdviz.i18n import _
 from gdviz.plots.canvas import font
 from gdviz.plots.theme import LIGHT, colour
 from gdviz.session.lesson_code import lines_of
+from gdviz.session.lesson_text import in_a_row
 from gdviz.session.lessons import Step
 from gdviz.session.scene import Scene
 from gdviz.teaching import wording
@@ -93,12 +94,12 @@ def _answers(step: Step, scene: Scene) -> list[str]:
     if question := step.question:
         outcome = ExplainedRun.of(scene.study.change(**question.then).current)
         letter = _("Answer: {letter}.").format(letter=ascii_uppercase[question.answer - 1])
-        texts.append(f"{letter} {question.explanation.about(outcome)}")
+        texts.append(in_a_row(letter, question.explanation.about(outcome)))
     if task := step.task:
         solved = ExplainedRun.of(scene.study.change(**task.solution).current)
         used = [wording.setting_text(n, getattr(solved.settings, n)) for n in task.solution]
         solution = _("One solution: {settings}.").format(settings=wording.listed(used))
-        texts.append(f"{solution} {task.done.about(solved)}" if used else task.done.about(solved))
+        texts.append(in_a_row(solution if used else "", task.done.about(solved)))
     return texts
 
 

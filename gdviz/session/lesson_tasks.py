@@ -10,7 +10,7 @@ from gdviz.analysis import trends
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.i18n import _
-from gdviz.session.lesson_text import Part, Text, one_of
+from gdviz.session.lesson_text import Part, Text, in_a_row, one_of
 from gdviz.teaching import wording
 from gdviz.teaching.explained import ExplainedRun
 
@@ -38,7 +38,7 @@ class Question(Part):
     def judge(self, choice: int, outcome: Run) -> Judgement:
         """The choice is counted from 1, and the outcome is the run after `then`."""
         verdict = _("Right.") if choice == self.answer else _("Not quite.")
-        return Judgement(choice == self.answer, f"{verdict} {self.explanation.about(outcome)}")
+        return Judgement(choice == self.answer, in_a_row(verdict, self.explanation.about(outcome)))
 
 
 class Goal(Part):

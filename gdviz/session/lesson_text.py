@@ -41,6 +41,11 @@ def one_of(choices: Collection[str]) -> AfterValidator:
     return AfterValidator(lambda value: _check_choice(choices, value))
 
 
+def in_a_row(*sentences: str) -> str:
+    """A Chinese full stop brings its own space."""
+    return " ".join(filter(None, sentences)).replace("。 ", "。")
+
+
 class Part(BaseModel):
     """Any table of a lesson file."""
 

@@ -16,7 +16,7 @@ from gdviz.session import study
 from gdviz.session.catalogue import CATALOGUE, why_not
 from gdviz.session.lesson_bugs import BUGS, MOST_STEPS, can_have_bug, with_bug
 from gdviz.session.lesson_tasks import Judgement, Question, Task, amount, way_to
-from gdviz.session.lesson_text import Part, Text, one_of
+from gdviz.session.lesson_text import Part, Text, in_a_row, one_of
 from gdviz.session.own_run import RightStudy
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
@@ -133,7 +133,7 @@ class Step(Part):
             advice = way_to(solution, run.settings, self.controls)
         if task.hint and not advice:
             advice = task.hint.about(run)
-        return Judgement(False, f"{shortfall} {advice}".strip())
+        return Judgement(False, in_a_row(shortfall, advice))
 
 
 class Lesson(Part):

@@ -240,6 +240,7 @@ def test_a_lesson_checks_its_task_and_gives_the_users_experiment_back(qtbot, sho
 @pytest.mark.parametrize("name", lessons.built_in())
 def test_every_lesson_can_be_walked_through(qtbot, show, name):
     window = show(lesson=name)
+    window.resize(1024, 700)
     for step in window.parts.tutor.lesson.steps:
         settle(qtbot, window)
         assert {card.name for card in window.workspace.grid.shown} == set(step.plots)
@@ -249,6 +250,8 @@ def test_every_lesson_can_be_walked_through(qtbot, show, name):
         if step.task:
             panel.task.solve.click()
             qtbot.waitUntil(lambda panel=panel: panel.task.outcome.text().startswith("✓"))
+        window.wait()
+        assert window.width() == 1024 and not panel.words.verticalScrollBar().maximum()
         panel.next.click()
         window.wait()
     assert window.parts.tutor.lesson is None
