@@ -24,7 +24,7 @@ def _store() -> QSettings:
 
 def _key(lesson: "Lesson", step: "Step") -> str:
     """A step keeps its record when it moves or is reworded, but not when it asks something else."""
-    asked = [lesson.title.original, step.title.original, step.settings, step.points]
+    asked: list[Any] = [lesson.title.original, step.title.original, step.settings, step.points]
     if step.question:
         asked.append([choice.original for choice in step.question.choices])
     if step.task:

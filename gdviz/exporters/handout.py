@@ -82,7 +82,7 @@ def _draw_step(painter: QPainter, heading: str, step: Step, scene: Scene) -> Non
     scale = _scale_to_fit([*above, *below], TEXT_AREA.height() - FIGURE_HEIGHT - GAP)
     top = _draw_text(painter, above, TEXT_AREA.top(), scale)
     spare = TEXT_AREA.bottom() - top - _height(below, scale) - GAP
-    size = TEXT_AREA.width() + 30, min(spare, 450 + 200 * len(step.plots))
+    size = TEXT_AREA.width() + 30, min(spare, 700 + 120 * len(step.plots))
     place = QRectF(TEXT_AREA.left() - 15, top, *size)
     with Figure(scene, step.plots, size, LIGHT, "vector", caption=True) as figure:
         figure.paint(painter, scene, place)
