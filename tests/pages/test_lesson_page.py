@@ -28,7 +28,7 @@ text = "Try."
 settings = { function = "x^2", init = [1], lr = 0.125, epochs = 1 }
 plots = ["slice", "loss"]
 controls = ["lr"]
-task = { text = "Arrive.", goal.most_loss = 0.01, solution.lr = 0.5, options.lr = [0.25, 2], done = "There." }
+task = { text = "Arrive.", goal.most_loss = 0.01, solution.lr = 0.5, options.lr = [0.25, 0.75], done = "There." }
 
 [[steps]]
 title = "Code"
@@ -65,9 +65,9 @@ def test_a_miss_is_answered_from_its_run_and_answers_are_kept(visit, lesson_page
     assert page.inner_text("#question .reply") == "Not quite. It ends at 0."
     press(page, "Next")
     assert page.inner_text("#task .reply") == ""
-    for key, loss, way in [("ArrowRight", 0.25, "higher"), ("End", 9, "lower")]:
+    for key, way in [("ArrowRight", "higher"), ("End", "lower")]:
         page.get_by_role("slider", name="Learning rate").press(key)
-        reply = f"The loss ends at {loss}; the goal is 0.01 or less. Learning rate: try {way}."
+        reply = f"The loss ends at 0.25; the goal is 0.01 or less. Learning rate: try {way}."
         expect(page.locator("#task .reply")).to_have_text(reply)
     page.reload()
     expect(page.locator("#task .reply")).to_have_text(reply)
