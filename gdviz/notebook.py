@@ -35,9 +35,7 @@ def offer_players() -> None:
 
 
 def display(runs: tuple[ExplainedRun, ...]) -> None:
-    from IPython.display import display
-
-    display({"text/html": runs_html(runs), "text/plain": repr(list(runs))}, raw=True)
+    shell().display_pub.publish({"text/html": runs_html(runs), "text/plain": repr(list(runs))})
 
 
 def keep_windows_alive() -> None:
