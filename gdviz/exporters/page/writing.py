@@ -28,7 +28,7 @@ MOST_FRAMES, FEWEST_FRAMES, FRAMES_IN_ALL = 401, 30, 1900
 BYTES, BYTES_A_REEL = 305_000, 86_000  # a page of busy plots has fewer frames, to stay within this
 RECORDING = 0.95  # of the work; the rest is packing
 # By the number of plots: shapes at which each is still legible, alone, on a phone.
-SIZES = {1: (1150, 1000), 2: (2400, 1000)}
+SIZES = {1: (1150, 1000), 2: (2100, 1000)}
 
 
 def write_page(path: Path, options: ExportOptions, scene: Scene) -> Generator[float, None, None]:
