@@ -56,7 +56,9 @@ def slots_shown(scene: Scene) -> list[str]:
     slots = [slot for slot in offered if slot in scene.view.panels] or offered
     if not is_split(scene):
         return slots
-    return slots[:2] if len(scene.runs) <= MOST_IN_A_ROW else slots[:1]
+    if len(scene.runs) <= MOST_IN_A_ROW:
+        return slots[:2]
+    return ["surface_tab"] if "surface_tab" in slots else slots[:1]
 
 
 def teaching_figure(scene: Scene) -> list[str]:

@@ -174,3 +174,13 @@ def test_quoting_for_windows():
     words = ["--lr", "0.1", r"C:\data\a.csv", "x^2", "a;b", "0,1", "it's $5"]
     expected = r"""--lr 0.1 C:\data\a.csv "x^2" "a;b" "0,1" 'it''s $5'"""
     assert shell_line(words, "win32") == expected
+
+
+def test_the_dialog_fits_a_small_screen_with_every_plot_named_in_full(show):
+    window = show(l2=0.1, line_search="exact", batch_size="full", compare="epochs=2,3")
+    dialog = ExportDialog(window, window.controller, window.parts.exporting)
+    dialog.show()
+    window.wait()
+    assert dialog.width() <= 1024 and dialog.height() <= 700
+    assert all(box.width() >= box.sizeHint().width() for box in dialog.plots.boxes.values())
+    dialog.reject()

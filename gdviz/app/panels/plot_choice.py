@@ -26,7 +26,7 @@ class PlotChoice(QWidget):
             box.setAccessibleName(_(PLOTS[name]))
             box.setChecked(name in ticked)
             box.toggled.connect(self.changed)
-            grid.addWidget(box, *divmod(index, 3))
+            grid.addWidget(box, *divmod(index, 2))
 
     @property
     def value(self) -> str:
