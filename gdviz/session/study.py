@@ -71,7 +71,7 @@ class Study:
     def labels(self) -> list[str]:
         """Each run by its name, or else by what sets it apart."""
         labels = [
-            name or self._distinction(experiment.settings)
+            name or self._distinction(experiment)
             for name, experiment in zip(self.names, self.experiments, strict=True)
         ]
         return [
@@ -81,9 +81,12 @@ class Study:
             for i, label in enumerate(labels)
         ]
 
-    def _distinction(self, s: Settings) -> str:
+    def _distinction(self, experiment: Experiment) -> str:
         """An optimiser's name stands for its usual constants, search and schedule."""
+        s = experiment.settings
         names = [name for name in self.differences if s.matters(name)]
+        if "loss" in names:  # and a loss's name for the training that gdviz chose for it
+            names = [n for n in names if n not in experiment.chosen & set(starting.TRAINING)]
         if "optimizer" in names:
             usual = Settings().changed(optimizer=s.optimizer)
             implied = {"line_search", "schedule", *(c.name for c in s.constants("optimizer"))}
@@ -215,6 +218,9 @@ def all_optimizers(experiment: Experiment) -> Study:
     wanted = {name for name, optimizer in OPTIMIZERS.items() if optimizer.is_classic} | {current}
     if experiment.batches.is_full and len(wanted) < limits.COMPARED_RUNS:
         wanted.add("bfgs")
+    if experiment.optimizer.search and "epochs" in experiment.chosen:  # too few for the others
+        epochs = starting.change(experiment, optimizer="sgd", line_search="none").settings.epochs
+        experiment = configure.change(experiment, epochs=max(epochs, experiment.settings.epochs))
     names, runs = [name for name in OPTIMIZERS if name in wanted], []
     for name in names:
         run = configure.change(experiment, optimizer=name)

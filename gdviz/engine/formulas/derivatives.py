@@ -57,6 +57,9 @@ def _kept_bounded(operation: Callable[..., Any]) -> Callable[..., Any]:
 
 
 FUNCTIONS = {name: _opaque(name) for name in KNOWN}
+ONES = {
+    sympy.Float(one, 17): sympy.Integer(one) for one in (1, -1)
+}  # as factors, they go unwritten
 BOUNDED = {kind: _kept_bounded(operation) for kind, operation in OPERATORS.items()}
 
 
@@ -104,7 +107,8 @@ class Derivatives:
 
     @cached
     def texts(self) -> tuple[str, ...]:
-        trees = (ast.parse(_Printer().doprint(slope), mode="eval").body for slope in self._slopes)
+        slopes = (slope.xreplace(ONES) for slope in self._slopes)
+        trees = (ast.parse(_Printer().doprint(slope), mode="eval").body for slope in slopes)
         return tuple(typeset(self._formula, tree) for tree in trees)
 
     @cached
