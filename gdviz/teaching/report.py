@@ -9,6 +9,7 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.model import Model
 from gdviz.i18n import _
@@ -50,6 +51,16 @@ def _function_columns(run: Run, step: int) -> list[list[str]]:
     return columns
 
 
+def _named_symbols(experiment: Experiment) -> list[str]:
+    """A weight is followed by its column, unless that is only called x, or generated."""
+    symbols, s = wording.symbols(experiment), experiment.settings
+    if s.dataset in GENERATED or experiment.formula or experiment.data.x_names == ("x",):
+        return symbols
+    columns = wording.product_names(wording.columns(experiment)[0], s.degree)
+    named = [f"{symbol} {column}" for symbol, column in zip(symbols, columns, strict=False)]
+    return named + symbols[len(named) :]
+
+
 def _fit_columns(run: Run, step: int) -> list[list[str]]:
     objective, experiment, theta = run.model, run.experiment, run.path[step]
     fit, scaled = objective.fit, run.settings.scaling != "none"
@@ -61,9 +72,7 @@ def _fit_columns(run: Run, step: int) -> list[list[str]]:
     if (true := true_params(run)) is not None:
         true_theta = fit.features.from_data_units(true)
         fits.append((_("true"), true, true_theta, _loss_of(objective, tuple(true_theta))))
-    names = wording.symbols(experiment) + (
-        wording.symbols(experiment, scaled=True) if scaled else []
-    )
+    names = _named_symbols(experiment) + (wording.symbols(experiment, True) if scaled else [])
     held = [_("held out")] if fit.held_out else []
     columns = [["", *names, *held, _("loss"), _("right") if experiment.has_classes else "R²"]]
     for heading, params, own, loss in fits:

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 from gdviz.app.controller import Controller
 from gdviz.app.panels.widgets import as_tip, column, scrolling
 from gdviz.i18n import _
-from gdviz.plots.canvas import Canvas, width_of
+from gdviz.plots.canvas import Canvas, shortened, width_of
 from gdviz.plots.shapes import TEXT
 from gdviz.plots.theme import Theme
 from gdviz.teaching import report, wording
@@ -15,6 +15,7 @@ from gdviz.teaching import report, wording
 LINE = 19
 MOST_LINES = 8
 NAMES_WIDTH = 30
+NAMES_SHARE = 0.42  # of the width, at most
 
 
 class ResultsTable(QWidget):
@@ -64,13 +65,14 @@ class ResultsTable(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         theme, area = self._theme, event.rect()
         names_width = max(NAMES_WIDTH, *(width_of(row[0]) + 3 for row in self.rows))
+        names_width = min(names_width, NAMES_SHARE * self.width())
         wide = (self.width() - names_width - 2) / (len(self.rows[0]) - 1)
         descent = theme.runs[self._controller.scene.study.focus]
         with QPainter(self) as painter:
             canvas = Canvas(painter, theme, "screen", QRectF(self.rect()), {})
             for line in range(area.top() // LINE, min(area.bottom() // LINE + 1, len(self.rows))):
                 y, (name, *cells) = (line + 0.5) * LINE, self.rows[line]
-                canvas.text(0, y, name, theme.muted)
+                canvas.text(0, y, shortened(name, names_width), theme.muted)
                 for i, cell in enumerate(cells):
                     shade = theme.ink if line else descent if i == 0 else theme.muted
                     size = min(TEXT, int(TEXT * (wide - 7) / (width_of(cell) or 1)))
