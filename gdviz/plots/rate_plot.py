@@ -14,6 +14,7 @@ from gdviz.plots.theme import SHAPES
 from gdviz.plots.ticks import Ticks
 from gdviz.plots.time_chart import TimeChart
 from gdviz.session import rate_history
+from gdviz.teaching import notation
 from gdviz.teaching.wording import number
 
 MOST_PARAMETERS = 6
@@ -80,9 +81,13 @@ class RatePlot(TimeChart):
                 text = _("effective, for {symbol}").format(symbol=symbols[line.column])
                 keys.append(Key(text, self._shade(line), f"thin+{SHAPES[1 + line.column]}"))
             elif not self._is_main(line):
-                keys.append(Key(_("first trial η"), self._shade(line), "dashed"))
+                keys.append(Key(notation.spelt(_("first trial η")), self._shade(line), "dashed"))
             elif not scene.comparing:
-                text = _("rate η") if line.kind == "set" else _("length t found by the search")
+                text = (
+                    notation.spelt(_("rate η"))
+                    if line.kind == "set"
+                    else _("length t found by the search")
+                )
                 keys.append(Key(text, self._shade(line), "line"))
         if any(len(rate_history.changes(run).updates) for run in scene.runs):
             keys.append(Key(_("changed from here"), theme.ink, "diamond", "change"))

@@ -14,6 +14,7 @@ from gdviz.plots.legend import Key
 from gdviz.session import method_view
 from gdviz.session.method_descriptions import NO_STEP
 from gdviz.session.scene import Scene
+from gdviz.teaching import notation
 from gdviz.teaching.wording import number
 
 FARTHEST = 8.5  # times the length taken; with longer trials in the frame, the dip would be a sliver
@@ -76,7 +77,10 @@ class RayPlot(Chart):
         scene, update = self.shown, method_view.searched_update(self.shown)
         self._step, self._ray = (update.step, update.ray) if update else (None, None)
         name = scene.problem.short_value_label if scene.track.batches.is_full else _("batch's loss")
-        x_label, y_label = _("step length t"), _("{loss} at θ + t·d").format(loss=name)
+        x_label, y_label = (
+            _("step length t"),
+            notation.spelt(_("{loss} at θ + t·d")).format(loss=name),
+        )
         if (ray := self._ray) is None:
             self.set_frame(Frame(0, 1, 0, 1), x_label, y_label)
             return

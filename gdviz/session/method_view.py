@@ -11,6 +11,7 @@ from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
 from gdviz.session.catalogue import has_line_search
 from gdviz.session.scene import Scene
+from gdviz.teaching import notation
 from gdviz.teaching.update import Update, update_at
 
 MOST_NUMBERS = 200_000  # in a batch whose step can be made again within a frame
@@ -124,7 +125,7 @@ def _model(update: Update, hessian: Array) -> LocalQuadratic | None:
 
 
 def leg_label(name: str, scene: Scene) -> str:
-    pull = "−η·g" if scene.objective.sign > 0 else "η·g"
+    pull = notation.spelt("−η·g" if scene.objective.sign > 0 else "η·g")
     return {"velocity": _("velocity"), "gradient's part": pull, "look-ahead": _("look-ahead")}[name]
 
 

@@ -7,7 +7,7 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.i18n import _
-from gdviz.teaching import wording
+from gdviz.teaching import notation, wording
 
 
 class Problem:
@@ -72,8 +72,9 @@ class Problem:
 
     @property
     def short_value_label(self) -> str:
-        formula = self._experiment.formula
-        return _("loss") if self.objective.fit or formula is None else formula.head
+        if self.objective.fit and notation.current().loss == "words":
+            return _("loss")
+        return wording.value_symbol(self._experiment)
 
     @property
     def equation(self) -> str:

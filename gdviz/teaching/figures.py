@@ -14,7 +14,7 @@ from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.engine.objectives.model import Model
 from gdviz.i18n import _
-from gdviz.teaching.wording import number, percentage, point, symbols, told_apart
+from gdviz.teaching.wording import number, percentage, point, symbols, told_apart, value_symbol
 
 BASIC = ("lr", "steps", "start", "start_loss", "end", "loss", "best", "best_point")
 MEASURABLE = 1e24  # a larger condition number is mostly rounding
@@ -46,6 +46,7 @@ def _of_any(run: Run) -> Figures:
     s, objective = run.settings, run.objective
     return {
         "lr": lambda: _as_given(rates.stated(run)),
+        "f": lambda: value_symbol(run.experiment),
         "dx": lambda: _as_given(s.dx),
         "last_lr": lambda: number(float(rates.so_far(run).rates(run.steps))),
         "top_lr": lambda: number(rates.highest(run)),

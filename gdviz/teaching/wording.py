@@ -16,6 +16,7 @@ from gdviz.engine.formulas.typeset import typeset
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.i18n import N_, _
+from gdviz.teaching import notation
 
 _SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SUBSCRIPT = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -141,14 +142,17 @@ def parameter_names(experiment: Experiment) -> list[str]:
 
 
 def symbols(experiment: Experiment, scaled: bool = False) -> list[str]:
-    """w and b. With `scaled` they are the optimiser's own, primed where those differ."""
+    """w and b, or θ₁ and θ₀. With `scaled` they are the optimiser's own, primed where those differ."""
     if experiment.formula:
         return [variable.symbol for variable in experiment.formula.variables]
     s = experiment.settings
     count = experiment.size - s.bias
-    weights = ["w"] if count == 1 else [f"w{subscript(i + 1)}" for i in range(count)]
+    letter = notation.PARAMETER_LETTERS[notation.current().parameters]
+    weights, bias = [f"{letter}{subscript(i + 1)}" for i in range(count)], f"{letter}₀"
+    if letter == "w":
+        weights, bias = ["w"] if count == 1 else weights, "b"
     prime = "′" if scaled and s.scaling != "none" else ""
-    return [symbol + prime for symbol in ([*weights, "b"] if s.bias else weights)]
+    return [symbol + prime for symbol in ([*weights, bias] if s.bias else weights)]
 
 
 def parameter_label(experiment: Experiment, index: int) -> str:
@@ -168,7 +172,18 @@ def value_label(experiment: Experiment) -> str:
     if experiment.formula and not experiment.has_rows:
         return left_side(experiment.formula)
     label = _(LOSSES[experiment.settings.loss].label)
+    if notation.current().loss != "words":
+        return _("loss {symbol} ({name})").format(symbol=notation.loss(), name=_mid_sentence(label))
     return _("loss ({name})").format(name=_mid_sentence(label))
+
+
+def value_symbol(experiment: Experiment) -> str:
+    """J, or a function's own name."""
+    return (
+        experiment.formula.head
+        if experiment.formula and not experiment.has_rows
+        else notation.loss()
+    )
 
 
 def _mid_sentence(label: str) -> str:
@@ -192,6 +207,8 @@ def title(experiment: Experiment) -> str:
 def setting_text(name: str, value: Any) -> str:
     """One setting in a few words, for legends, captions and buttons."""
     spec = SPECS[name]
+    if name == "lr" and notation.current().rate != "words":
+        return f"{notation.rate()} = {number(value, 4)}"
     if name == "lr":
         return _("rate {value}").format(value=number(value, 4))
     if name == "batch_size":

@@ -5,9 +5,10 @@ import numpy as np
 from gdviz.analysis.step_parts import Ray
 from gdviz.engine.curvature_rules import polak_ribiere
 from gdviz.i18n import _
+from gdviz.teaching import notation
 from gdviz.teaching.sheet import Grid, figure, operand, remark
 from gdviz.teaching.update import Update
-from gdviz.teaching.wording import number, point, subscript, symbols, told_apart
+from gdviz.teaching.wording import number, point, subscript, symbols, told_apart, value_symbol
 
 MOST_TRIALS = 4
 
@@ -48,17 +49,21 @@ def _direction(update: Update, ray: Ray) -> Grid:
     for line in update.run.experiment.optimizer.lines:
         if line.startswith("β"):
             rows.append(
-                [line, "=", figure(polak_ribiere(ray.gradient, update.run.state(update.step)[1]))]
+                [
+                    notation.spelt(line),
+                    "=",
+                    figure(polak_ribiere(ray.gradient, update.run.state(update.step)[1])),
+                ]
             )
         elif line.startswith("d"):
             turned = line.replace("−", "", 1) if is_ascent and "H" not in line else line
-            rows.append([turned, "=", point(ray.proposed, 5)])
+            rows.append([notation.spelt(turned), "=", point(ray.proposed, 5)])
     return Grid(rows, "lcR")
 
 
 def _search(update: Update, ray: Ray) -> list[Grid]:
     run, s = update.run, update.run.settings
-    name = "J" if run.objective.fit else run.landscape.formula.head
+    name, theta = value_symbol(run.experiment), notation.spelt("θ")
     if s.line_search == "none":
         return []
     if s.line_search == "exact":
@@ -76,7 +81,7 @@ def _search(update: Update, ray: Ray) -> list[Grid]:
     ]
     if count > MOST_TRIALS:
         rows[1 : 2 - MOST_TRIALS] = [["⋮"] * 4]
-    heading = ["t", f"{name}(θ + t·d)", f"{name}(θ) + c·t·g·d", ""]
+    heading = ["t", f"{name}({theta} + t·d)", f"{name}({theta}) + c·t·g·d", ""]
     return [Grid([heading, *rows], "rrrm")]
 
 
@@ -88,7 +93,7 @@ def _trial(length: float, value: float, bound: float, is_accepted: bool) -> list
 
 def _moves(update: Update, ray: Ray, shown: list[int]) -> Grid:
     names, rows = symbols(update.run.experiment, scaled=True), []
-    length = "t" if update.run.experiment.searches else "η"
+    length = "t" if update.run.experiment.searches else notation.rate()
     for i in shown:
         part = f"d{subscript(i + 1)}" if len(names) > 1 else "d"
         work = f"{figure(ray.theta[i])} + {operand(ray.length)}·{operand(ray.direction[i])}"

@@ -9,6 +9,7 @@ from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.products import factors, products
 from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
+from gdviz.teaching import notation
 from gdviz.teaching.sheet import Grid, remark
 from gdviz.teaching.wording import number, symbols
 
@@ -88,9 +89,9 @@ def work_normal_equation(run: Run, step: int) -> list[Grid]:
     elif not exact.unique:
         verdict = _("XᵀX has no inverse, so many θ solve it. Here is one:")
     tables = [
-        remark(note),
+        remark(notation.spelt(note)),
         Grid(system, "r" * n + "ccr", brackets=[(0, n - 1), (n, n), (n + 2, n + 2)]),
-        remark(verdict),
+        remark(notation.spelt(verdict)),
         Grid(solution, "lRr", ruled=True),
     ]
     if not objective.own_units_hold:

@@ -6,6 +6,7 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.rows import Rows
 from gdviz.i18n import _
+from gdviz.teaching import notation
 from gdviz.teaching.sheet import Grid, figure, operand
 from gdviz.teaching.update import Update
 from gdviz.teaching.wording import product_names, subscript, symbols
@@ -51,7 +52,7 @@ def _model_text(run: Run) -> str:
         return ""
     xs, thetas = _feature_symbols(run), symbols(run.experiment, scaled=True)
     if len(xs) > 2:
-        return "θ·z" if run.settings.scaling == "whiten" else "θ·x"
+        return notation.spelt("θ·z" if run.settings.scaling == "whiten" else "θ·x")
     return " + ".join(
         theta if x == "1" else f"{theta}·{x}" for theta, x in zip(thetas, xs, strict=True)
     )

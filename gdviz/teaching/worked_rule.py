@@ -9,6 +9,7 @@ from gdviz.engine.declaring import Rule
 from gdviz.engine.formulas.parser import calculate
 from gdviz.engine.objectives.gradients import GradientOnly
 from gdviz.engine.schedules import SCHEDULES
+from gdviz.teaching import notation
 from gdviz.teaching.sheet import Grid, figure, operand
 from gdviz.teaching.update import Update
 from gdviz.teaching.wording import subscript, superscript, symbols
@@ -35,7 +36,7 @@ def rate_grids(update: Update) -> list[Grid]:
     texts = {constant.symbol: figure(value) for constant, value in s.constants("schedule").items()}
     base = figure(float(update.run.experiment.base_rate(update.step)))
     work = _substituted(formula, texts | {"η": base, "t": str(update.step)})
-    return [Grid([["η", "=", work, "=", figure(update.rate)]], "lclcR")]
+    return [Grid([[notation.rate(), "=", work, "=", figure(update.rate)]], "lclcR")]
 
 
 def rule_grid(update: Update, shown: list[int], in_full: list[int]) -> Grid:
@@ -49,7 +50,7 @@ def rule_grid(update: Update, shown: list[int], in_full: list[int]) -> Grid:
         values = dict(zip(slots, before[:, i].tolist(), strict=True)) | {"g": update.gradient[i]}
         values["λ₁"] = np.broadcast_to(run.objective.l1, experiment.size)[i]
         results = dict(zip(slots, after[:, i].tolist(), strict=True))
-        letters = {"θ": names[i], "g": slope_name(update, i)}
+        letters = notation.letters() | {"θ": names[i], "g": slope_name(update, i)}
         rows += [
             [_substituted(line, letters), "=", work, "=", figure(result)]
             for line, work, result in _worked_lines(update, values, results)

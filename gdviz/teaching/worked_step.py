@@ -5,7 +5,7 @@ import numpy as np
 from gdviz.i18n import _
 from gdviz.teaching.sheet import Grid, figure, operand, remark
 from gdviz.teaching.update import Update
-from gdviz.teaching.wording import listed, number, symbols
+from gdviz.teaching.wording import listed, number, symbols, value_symbol
 from gdviz.teaching.worked_direction import direction_grids
 from gdviz.teaching.worked_rows import batch_grid, gradient_work
 from gdviz.teaching.worked_rule import rate_grids, rule_grid, slope_name
@@ -50,7 +50,7 @@ def _left_out(update: Update, shown: list[int], in_full: list[int]) -> list[Grid
 def _gradient(update: Update, shown: list[int]) -> Grid:
     run, objective, rows = update.run, update.run.objective, []
     names = symbols(run.experiment, scaled=True)
-    f = "J" if objective.fit else run.landscape.formula.head
+    f = value_symbol(run.experiment)
     for i in shown:
         name, result, aside = names[i], figure(update.measured_gradient[i]), ""
         if run.settings.gradient == "finite-difference":

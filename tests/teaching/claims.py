@@ -17,7 +17,7 @@ LAGGING = (
 def quoted(text):
     """The figures in a diagnosis, by name."""
     for template in SENTENCES.values():
-        pattern = re.escape(template).replace(r"\{lagging\}", LAGGING)
+        pattern = re.escape(template.replace("{f}", "f")).replace(r"\{lagging\}", LAGGING)
         pattern = pattern.replace(r"\{step_count\}", r"(?P<steps>1(?= step\b)|(?!1 )[\d,]+) steps?")
         pattern = re.sub(r"\\\{(\w+)\\\}", lambda name: f"(?P<{name[1]}>{FIGURE})", pattern)
         if found := re.match(pattern, text):

@@ -1,0 +1,27 @@
+import gdviz
+from gdviz.session.comparisons import COMPARISONS
+from gdviz.session.study import all_optimizers
+from gdviz.teaching.report import results
+
+
+def test_a_function_keeps_its_own_name_and_drops_a_factor_of_one():
+    run = gdviz.run(function=r"J(a, b) = \frac{1}{2}a^2 + b^2")
+    assert "where J = " in run.summary and "f = " not in run.summary
+    assert run.landscape.derivatives.texts == ("a", "2b")
+
+
+def test_results_name_the_columns(tmp_path):
+    rows = "".join(f"{i},{i * i % 7},{2 * i + 1}\n" for i in range(9))
+    (path := tmp_path / "homes.csv").write_text(f"area,rooms,price\n{rows}")
+    run = gdviz.run(path, x=["area", "rooms"], y="price", scaling="none")
+    assert [row[0] for row in results(run, 0)[1:4]] == ["w₁ area", "w₂ rooms", "b"]
+
+
+def test_compared_losses_go_by_their_names():
+    study = COMPARISONS["losses"][1](gdviz.run(dataset="outliers").experiment)
+    assert study.labels() == ["Loss: Half MSE", "Loss: Huber", "Loss: Absolute error"]
+
+
+def test_all_optimisers_get_the_steps_that_plain_descent_needs():
+    study = all_optimizers(gdviz.run(function="himmelblau", optimizer="bfgs").experiment)
+    assert study.current.settings.epochs >= gdviz.run(function="himmelblau").settings.epochs
