@@ -38,8 +38,6 @@ def apply_limits(plot: Plot, name: str, scene: Scene) -> bool:
     option = limits_option(name, scene)
     if not (option and isinstance(plot, Chart)):
         return False
-    if name == "convergence":
-        plot.is_log = True
     before, plot.limits = plot.limits, getattr(scene.view, option)
     return plot.limits != before
 

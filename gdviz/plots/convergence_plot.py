@@ -21,6 +21,8 @@ NORM = "‖g‖"
 
 
 class ConvergencePlot(TimeChart):
+    is_log = True
+
     def title(self) -> str:
         return _("Convergence")
 

@@ -108,7 +108,9 @@ class LossScale:
             text = _("best possible: {value}").format(value=wording.number(value, 5))
         if len({wording.number(best_value(track), 5) for track in scene.tracks}) > 1:
             text = chart.of_focus(text)
-        return Key(text, theme.ink, "dashed") if self.shows(value) else Key(text, theme.muted)
+        return (
+            Key(text, theme.ink, "dashed", "exact") if self.shows(value) else Key(text, theme.muted)
+        )
 
     def draw_best(self, chart: Chart, canvas: Drawing) -> None:
         if self.shows(best := best_value(chart.shown.track)):

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
 from gdviz.errors import InputError
-from gdviz.session.arrangement import Arrangement, Zoom, axes_of
+from gdviz.session.arrangement import Arrangement
 from gdviz.session.computing import Findings, Results, compute
 from gdviz.session.document import Document
 from gdviz.session.history import History, Origin, Revision, SavedFiles
@@ -223,13 +223,6 @@ class Session:
         if (arrangement := replace(self.arrangement, **changes)) != self.arrangement:
             self.arrangement = arrangement
             self._notify("arranged")
-
-    def note_zoom(self, plot: str, frame: tuple[float, float, float, float] | None) -> None:
-        """The plot shows this already, so there is no event."""
-        zooms = {name: zoom for name, zoom in self.arrangement.zooms.items() if name != plot}
-        if frame:
-            zooms[plot] = Zoom(axes_of(self.scene), frame)
-        self.arrangement = replace(self.arrangement, zooms=zooms)
 
     # The worker
 

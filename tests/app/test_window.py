@@ -119,7 +119,7 @@ def test_a_drag_redraws_live_holds_the_axes_and_is_one_undo_step(qtbot, show):
 
 def test_a_long_run_shows_at_once_and_a_new_setting_cancels_it(qtbot, show):
     window = show()
-    window.change(optimizer="adam", epochs=250_000)
+    window.change(optimizer="adam", lr=0.05, epochs=250_000)
     qtbot.waitUntil(lambda: window.run.settings.optimizer == "adam")
     assert 0 < window.run.steps < 5_000_000
     assert window.workspace.verdict.progress.isVisible()
