@@ -153,6 +153,9 @@ class Figure:
         if not self.transparent:
             painter.fillRect(target, colour(self.theme.paper))
         self._view.scene().render(painter, target, self.page, Qt.AspectRatioMode.IgnoreAspectRatio)
+        for plot in self.plots:
+            if plot.failure:
+                raise plot.failure
         painter.save()
         painter.translate(target.topLeft())
         painter.scale(target.width() / self.page.width(), target.height() / self.page.height())

@@ -1,5 +1,6 @@
 """What all views share: a heading, a legend, a ground that holds still and a moment that moves."""
 
+import sys
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
@@ -58,6 +59,7 @@ class Plot(pg.GraphicsWidget):
         self._tick = -1
         self._title_height = 0.0
         self.drawn: set[Role] = set()  # in the last picture
+        self.failure: Exception | None = None  # in painting
         self._keys: list[Key] = []
         self._notes: list[Key] = []  # keys whose need shows only in arranging
         self._labelled: list[QRectF] = []
@@ -144,7 +146,12 @@ class Plot(pg.GraphicsWidget):
         return legend.wrapped(title, room, TITLE, True)
 
     def paint(self, painter: QPainter, *_unused: object) -> None:
-        self.draw(Canvas(painter, self.theme, self.look.medium, self.rect(), self._stills))
+        try:
+            self.draw(Canvas(painter, self.theme, self.look.medium, self.rect(), self._stills))
+        except Exception as error:  # one that left this method would crash Qt, and lose all work
+            self.failure = error
+            if self.look.medium == "screen":
+                sys.excepthook(type(error), error, error.__traceback__)
 
     def record(self) -> Recording:
         recorder = Recorder(self.theme, self.geometry())
