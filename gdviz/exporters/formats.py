@@ -22,6 +22,7 @@ from gdviz.session.catalogue import CATALOGUE, why_not
 from gdviz.session.composing import focused, is_split, named
 from gdviz.session.document import Document
 from gdviz.session.scene import Scene
+from gdviz.teaching import notation
 from gdviz.teaching.explained import ExplainedRun
 
 if TYPE_CHECKING:
@@ -46,17 +47,30 @@ def export_task(
             from gdviz.exporters.page.lesson import write_lesson_page
 
             write = write_lesson_page if options.format == PAGE else write_handout
-            yield from write(drafts[0], options)
+            yield from _written_in(notation.Notation(), write(drafts[0], options))
         else:
             given = load()
             sliders.studies(given.study, options.slider)  # refuses a bad one before any work
             yield 0.0
             scene, done = (given, 0.0) if isinstance(given, Scene) else (yield from _compute(given))
-            scene = composed(options, scene)
-            with closing(_write(drafts, options, scene)) as writing:
+            letters = scene.view.change(**options.look).notation
+            with closing(_written_in(letters, _write(drafts, options, scene))) as writing:
                 for share in writing:
                     yield done + (1 - done) * share
     return paths
+
+
+def _written_in(
+    letters: notation.Notation, work: Generator[float, None, None]
+) -> Generator[float, None, None]:
+    """Between the steps, a window goes on in its own notation."""
+    with closing(work):
+        while True:
+            with notation.using(letters):
+                share = next(work, None)
+            if share is None:
+                return
+            yield share
 
 
 def _compute(document: Document) -> Generator[float, None, tuple[Scene, float]]:
@@ -73,6 +87,7 @@ def _compute(document: Document) -> Generator[float, None, tuple[Scene, float]]:
 def _write(
     drafts: Sequence[Path], options: ExportOptions, scene: Scene
 ) -> Generator[float, None, None]:
+    scene = composed(options, scene)
     if options.format == ".csv":
         from gdviz.exporters.numbers import write_csv
 

@@ -48,6 +48,9 @@ VIEW_OPTION_IF_MISSING: dict[str, Any] = {
     "panels": (),
     "split": False,
     "title": "",
+    "parameter_symbol": "w",
+    "rate_symbol": "words",
+    "loss_symbol": "words",
 }
 
 

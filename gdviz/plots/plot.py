@@ -166,7 +166,7 @@ class Plot(pg.GraphicsWidget):
             if self.turning:  # no two frames are alike, so an image of one would only cost time
                 self.draw_ground(canvas)
             else:
-                key = self.ground_key(), self.body.getRect(), language()
+                key = self.ground_key(), self.body.getRect(), language(), self.shown.view.notation
                 canvas.still("ground", key, self.draw_ground)
             self.draw_moment(canvas)
             self.drawn = set(canvas.drawn)

@@ -17,6 +17,7 @@ from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 from gdviz.session.view import CAMERA, NEED_COMPUTING, View
 from gdviz.session.worker import Worker
+from gdviz.teaching import notation
 from gdviz.teaching.explained import ExplainedRun
 
 Event = Literal[
@@ -52,6 +53,7 @@ class Session:
         runs = tuple(next(ExplainedRun.stream(e)) for e in document.study.experiments)
         for run in runs:  # a solver must not be waited for, or imported, once the window is up
             run.objective.prepare()
+        notation.use(document.view.notation)
         self.scene = Scene(document.study, runs, document.view, document.playhead or 0)
         self.findings: Findings | None = None  # about the scene's runs
         self._saved_files = SavedFiles()
@@ -205,7 +207,8 @@ class Session:
     # Looking
 
     def look(self, **changes: Any) -> None:
-        step, self.scene = self.scene.step, replace(self.scene, view=self.view.change(**changes))
+        step = self.scene.step
+        self._set_view(self.view.change(**changes))
         if "time_axis" in changes:  # the playhead stays on the same step of the current run
             self.scene = self.scene.at(self.scene.timeline.tick_of(self.scene.track, step))
         if set(changes) & set(NEED_COMPUTING):
@@ -262,7 +265,12 @@ class Session:
 
     def stop(self) -> None:
         self._worker.stop()
+        notation.use(notation.Notation())
         self._asked.clear()
+
+    def _set_view(self, view: View) -> None:
+        notation.use(view.notation)
+        self.scene = replace(self.scene, view=view)
 
     def _push(self, revision: Revision) -> None:
         self.history.push(revision)
@@ -273,7 +281,7 @@ class Session:
         self._last_good = self.revision
 
     def _show(self, document: Document, arrangement: Arrangement) -> None:
-        self.scene = replace(self.scene, view=document.view)
+        self._set_view(document.view)
         self.arrangement = replace(arrangement, presenting=self.arrangement.presenting)
         self.recompute()
         self._notify("opened", document.playhead)

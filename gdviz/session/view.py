@@ -12,6 +12,7 @@ from gdviz.i18n import _
 from gdviz.session.axis_limits import LIMITED, Limits
 from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.naming import Title
+from gdviz.teaching.notation import Notation
 
 PLOTS = {name: entry.title for name, entry in CATALOGUE.items()}
 Slot = Literal["data", "surface_tab", "loss", "detail_tab"]
@@ -27,7 +28,7 @@ LIMITS = tuple(f"{plot}_limits" for plot in LIMITED)
 # The options whose change can call for slow work, which is left to the worker.
 NEED_COMPUTING = (
     *("detail_tab", "sweep_over", "balls", "across", "up", "batch_loss", "time_scale"),
-    *("loss_tab", "time_axis"),
+    *("loss_tab", "time_axis", "parameter_symbol"),
 )
 Index = Annotated[int, Field(ge=0, lt=limits.PARAMETERS)]
 
@@ -77,6 +78,9 @@ class View(BaseModel):
     panels: Annotated[tuple[Slot, ...], BeforeValidator(_slots)] = ()  # none chosen means all
     split: bool = False
     title: Title = ""
+    parameter_symbol: Literal["w", "theta", "beta"] = "w"
+    rate_symbol: Literal["words", "eta", "alpha"] = "words"
+    loss_symbol: Literal["words", "J", "L"] = "words"
 
     @field_validator("parameters_limits")
     @classmethod
@@ -93,6 +97,10 @@ class View(BaseModel):
             problem = first["msg"].removeprefix("Value error, ")
             message = _("The view option {name} is wrong: {problem}.")
             raise InputError(message.format(name=first["loc"][0], problem=problem)) from None
+
+    @property
+    def notation(self) -> Notation:
+        return Notation(self.parameter_symbol, self.rate_symbol, self.loss_symbol)
 
     def without_camera(self) -> tuple[Any, ...]:
         """The options that matter to every plot: all but the 3-D camera and the limits."""

@@ -33,9 +33,10 @@ class ResultsTable(QWidget):
 
     def refresh(self) -> None:
         scene = self._controller.scene
-        if (scene.run, scene.step, scene.study.focus) == self._shown:
+        wanted = scene.run, scene.step, scene.study.focus, scene.view.notation
+        if wanted == self._shown:
             return
-        self._shown = scene.run, scene.step, scene.study.focus
+        self._shown = wanted
         self.rows = report.results(scene.run, scene.step)
         if len(self.rows) > MOST_LINES:  # the loss and the like must not scroll out of sight
             end = 1 + scene.experiment.size * (2 if scene.problem.is_scaled else 1)
