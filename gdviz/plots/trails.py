@@ -17,6 +17,8 @@ STRETCH = 120  # pixels of line that are bold or thin together
 THIN = 0.8
 APART = 6  # pixels between steps that can be told apart
 MOST_MARKS = 200
+WORTH_SIMPLIFYING = 130  # points
+STRAY = 0.1  # pixels
 
 
 def _cells(points: Array, size: float) -> Array:
@@ -103,7 +105,10 @@ class Trail(NamedTuple):
             # Backwards they do not join into one stroke, so they darken where they cross.
             path.segments(points[1:][thin], points[:-1][thin], shade, THIN, self.tint * opacity)
         if (bold := ~self.is_thin & only).any():
-            path.line(geometry.only(points, bold), shade, width, opacity)
+            line = geometry.only(points, bold)
+            if len(line) > WORTH_SIMPLIFYING:
+                line = geometry.simplified(line, STRAY)
+            path.line(line, shade, width, opacity)
             dots = points[1:][self.is_marked[1:] & bold]
             if len(dots):
                 canvas.role("steps", index).markers(dots, shade, 2.6, SHAPES[index], opacity)
