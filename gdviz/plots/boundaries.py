@@ -3,11 +3,13 @@
 from collections.abc import Hashable
 from functools import lru_cache, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from gdviz.engine import limits
 from gdviz.engine.arrays import Array
+from gdviz.engine.caching import cached
 from gdviz.engine.objectives.fit import Fit
 from gdviz.i18n import _
 from gdviz.plots import geometry
@@ -18,10 +20,9 @@ from gdviz.plots.theme import between
 from gdviz.session.track import Track
 from gdviz.teaching import wording
 
-GRID = 80  # places along each side, for a curved boundary
+GRID = 81  # places along each side, for a curved boundary
 FAN = 5
 AROUND = [0, 1, 3, 2, 0]  # the corners of a grid of two by two, in turn
-MOST_KEPT = 10
 BANDS = np.array([0.5, 0.6, 0.7, 0.8, 0.9])  # the probability at which each shade begins
 STRONGEST = 0.17  # the opacity of the last band
 
@@ -29,20 +30,35 @@ STRONGEST = 0.17  # the opacity of the last band
 class Field:
     """A model's score over the plot's frame. The same grid serves every step of a run."""
 
-    def __init__(self, plot: DataAxes, fit: Fit, grid: int) -> None:
-        side = 2 if fit.features.degree == 1 else grid  # a plane follows from its corners
+    def __init__(self, pixels: Array, design: Array) -> None:
+        """Both have a row and a column for each of the grid's."""
+        self._pixels, self._design = pixels, design
+        self._x, self._y = np.moveaxis(pixels, -1, 0).copy()
+        self._tracer = lru_cache(maxsize=2)(self._new_tracer)  # for this step, and for the best
+
+    @classmethod
+    def of(cls, plot: DataAxes, fit: Fit) -> Self:
+        side = 2 if fit.features.degree == 1 else GRID  # a plane follows from its corners
         frame = plot.frame
         xs, ys = np.meshgrid(np.linspace(*frame[:2], side), np.linspace(*frame[2:], side))
-        self._x, self._y = np.moveaxis(plot.to_pixels(xs, ys), -1, 0).copy()
-        self._design = fit.features.of(plot.rows_at(xs.ravel(), ys.ravel()))
-        self._tracer = lru_cache(maxsize=2)(self._new_tracer)  # for this step, and for the best
+        design = fit.features.of(plot.rows_at(xs.ravel(), ys.ravel()))
+        return cls(plot.to_pixels(xs, ys), design.reshape(side, side, -1))
+
+    @cached
+    def rough(self) -> "Field":
+        """On every other line of the grid."""
+        return (
+            self
+            if self._x.size == 4
+            else Field(self._pixels[::2, ::2], self._design[::2, ::2].copy())
+        )
 
     def _new_tracer(self, *theta: float) -> tuple[Any, float]:
         """With the unit of its levels, in which even huge scores stay finite."""
         import contourpy
 
         unit = max(float(np.abs(theta).max()), 1.0)
-        scores = (self._design @ np.divide(theta, unit)).reshape(self._x.shape)
+        scores = self._design @ np.divide(theta, unit)
         return contourpy.contour_generator(self._x, self._y, scores, fill_type="OuterOffset"), unit
 
     def boundary(self, theta: Array) -> Array:
@@ -53,8 +69,8 @@ class Field:
 
     def _straight_boundary(self, theta: Array) -> list[Array]:
         """From one side of the frame along which the score changes sign to the other."""
-        scores = (self._design @ (theta / max(np.abs(theta).max(), 1)))[AROUND]
-        corners = np.column_stack([self._x.flat, self._y.flat])[AROUND]
+        scores = (self._design @ (theta / max(np.abs(theta).max(), 1))).ravel()[AROUND]
+        corners = self._pixels.reshape(4, 2)[AROUND]
         sides = np.flatnonzero((scores[:-1] > 0) != (scores[1:] > 0))
         shares = (scores[sides] / (scores[sides] - scores[sides + 1]))[:, None]
         ends = corners[sides] + shares * (corners[sides + 1] - corners[sides])
@@ -77,13 +93,13 @@ class Field:
 _fields: dict[Hashable, Field] = {}
 
 
-def _field(plot: DataAxes, fit: Fit, grid: int = GRID) -> Field:
+def _field(plot: DataAxes, fit: Fit) -> Field:
     """Kept for as long as the plot shows the same."""
-    key = fit, grid, plot.frame, plot.box.getRect(), plot.data, *plot.features
+    key = fit, plot.frame, plot.box.getRect(), plot.data, *plot.features
     if key not in _fields:
-        if len(_fields) >= MOST_KEPT:
+        if len(_fields) >= limits.COMPARED_RUNS:
             del _fields[next(iter(_fields))]
-        _fields[key] = Field(plot, fit, grid)
+        _fields[key] = Field.of(plot, fit)
     return _fields[key]
 
 
@@ -114,7 +130,7 @@ def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
 
 
 def _draw_fan(plot: DataAxes, steps: list[int], canvas: Drawing) -> None:
-    scene, field = plot.shown, _field(plot, plot.fit, GRID // 2)
+    scene, field = plot.shown, _field(plot, plot.fit).rough
     canvas.box = plot.box
     for step in steps:
         line = field.boundary(scene.track.path[step])
