@@ -67,7 +67,7 @@ class Player {
     byId("timeline").addEventListener("input", (event) => this.seek(event.target.valueAsNumber));
     const keys = { " ": "play", ArrowLeft: "back", ArrowRight: "forward", Home: "start", End: "end" };
     document.addEventListener("keydown", (event) => {
-      const controlsOwn = event.target.matches(event.key === " " ? "button" : "input");
+      const controlsOwn = event.target.matches(event.key === " " ? "button, [type=radio]" : "input");
       const isPlain = !(event.altKey || event.ctrlKey || event.metaKey);
       if (event.key in keys && isPlain && !controlsOwn) {
         event.preventDefault();
