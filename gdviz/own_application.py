@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QFileOpenEvent
+from PySide6.QtGui import QFileOpenEvent, QFont
 from PySide6.QtWidgets import QApplication
 
 # After the system's own. Left to itself, Qt falls back on any face, such as one with serifs.
@@ -21,9 +21,7 @@ class Application(QApplication):
         # By default, macOS lets Tab stop only at fields and lists.
         self.styleHints().setTabFocusBehavior(Qt.TabFocusBehavior.TabFocusAllControls)
         if sys.platform == "win32":
-            font = self.font()
-            font.setFamilies([*font.families(), *WINDOWS_FONTS])
-            self.setFont(font)
+            QFont.insertSubstitutions(self.font().family(), list(WINDOWS_FONTS))
 
     def event(self, event: QEvent) -> bool:
         if not isinstance(event, QFileOpenEvent):

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QAccessible, QAction, QFileOpenEvent, QFontInfo, QKeySequence
-from PySide6.QtWidgets import QApplication, QLineEdit, QMessageBox
+from PySide6.QtGui import QAccessible, QAction, QFileOpenEvent, QKeySequence
+from PySide6.QtWidgets import QLineEdit, QMessageBox
 
 from gdviz.app import actions
 from gdviz.files import saved
@@ -89,10 +89,11 @@ def test_a_name_with_a_dot_gets_its_extension_and_replaces_nothing_unasked(show,
 
 
 @pytest.mark.only_on("win32")
-def test_the_font_has_no_serifs(qapp):
+def test_the_fonts_have_no_serifs(show):
     from gdviz.own_application import WINDOWS_FONTS
 
-    assert QFontInfo(QApplication.font()).family() in WINDOWS_FONTS
+    window = show()
+    assert {each.fontInfo().family() for each in (window, window.menuBar())} <= {*WINDOWS_FONTS}
 
 
 @pytest.mark.only_on("linux")
