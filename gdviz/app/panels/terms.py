@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QEnterEvent, QFocusEvent, QMouseEvent
 from PySide6.QtWidgets import QLabel, QToolButton, QToolTip, QWidget
 
 from gdviz.app.panels.widgets import as_tip
@@ -51,7 +51,10 @@ class TermsButton(QToolButton):
         self.setToolTip("".join(map(as_tip, found)))
         return self.toolTip()
 
-    def event(self, event: QEvent) -> bool:
-        if event.type() in (QEvent.Type.ToolTip, QEvent.Type.FocusIn):
-            self._look_up()
-        return super().event(event)
+    def enterEvent(self, event: QEnterEvent) -> None:
+        self._look_up()
+        super().enterEvent(event)
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self._look_up()
+        super().focusInEvent(event)

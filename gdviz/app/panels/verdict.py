@@ -7,6 +7,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
 
 from gdviz.app.controller import Controller
+from gdviz.app.panels.faults import reporting
 from gdviz.app.panels.terms import TermsButton
 from gdviz.app.panels.widgets import as_tip, button, explain, label, row
 from gdviz.app.playback import Playback
@@ -78,6 +79,7 @@ class Verdict(QFrame):
             if needed > self.height():
                 self.setFixedHeight(needed)
 
+    @reporting
     def resizeEvent(self, event: QResizeEvent) -> None:
         if event.size().width() != event.oldSize().width():
             self._shrink()
