@@ -33,7 +33,7 @@ from gdviz.plots.trails import Trail
 from gdviz.session.track import Track
 
 FLOOR_PIXELS = 400  # about how wide the floor is drawn
-HIDDEN = 0.35  # the opacity of what lies behind the surface
+HIDDEN = 0.45  # the opacity of what lies behind the surface
 
 
 class Seen(NamedTuple):
@@ -186,7 +186,7 @@ class Surface3DPlot(Plot):
             canvas.role("start", index).markers(
                 trail.points[0], self.theme.runs[index], 3.5, "ring"
             )
-        trail.draw(canvas, index, 1.4, is_hidden, HIDDEN)
+        trail.draw(canvas, index, 1.6, is_hidden, HIDDEN)
         trail.draw(canvas, index, 2.2, ~is_hidden)
 
     def _draw_whole(self, canvas: Drawing) -> None:
