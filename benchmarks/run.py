@@ -8,6 +8,7 @@ from pathlib import Path
 
 import course
 import engine
+import pages
 import processes
 import window
 
@@ -26,7 +27,7 @@ PARTS = [
         window.while_busy,
         window.memory,
     ),
-    *(processes.first_paint, processes.fixes, processes.exports),
+    *(processes.first_paint, processes.fixes, processes.exports, pages.pages),
 ]
 
 

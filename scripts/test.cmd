@@ -4,5 +4,5 @@ setlocal
 call "%~dp0setup.cmd" [test]
 if errorlevel 1 exit /b 1
 cd /d "%~dp0.."
-.venv\Scripts\python.exe -m pytest %*
+.venv\Scripts\python.exe -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal %*
 exit /b %errorlevel%

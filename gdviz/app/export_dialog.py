@@ -99,7 +99,7 @@ class ExportDialog(QDialog):
         self.transparent = self._switch(
             _("Transparent background"), last.get("transparent"), PICTURES
         )
-        self.caption = self._switch(_("Caption with the settings"), last.get("caption"), DRAWN)
+        self.caption = self._switch(_("Caption with the settings"), last.get("caption"), SIZED)
         self.preview = label(wrap=True)
         self.preview.setFixedSize(*PREVIEW)
         self.preview.setAlignment(Qt.AlignmentFlag.AlignCenter)

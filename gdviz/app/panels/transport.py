@@ -14,6 +14,7 @@ from gdviz.app.playback import Playback
 from gdviz.i18n import _
 from gdviz.plots.canvas import width_of
 from gdviz.plots.theme import Theme
+from gdviz.session.counter import counter_text
 
 NOTCHES = 2000
 SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
@@ -77,23 +78,12 @@ class Transport(QWidget):
     def _scrubbed(self, notch: int) -> None:
         self._playback.seek(self._controller.scene.timeline.tick_at(notch / NOTCHES))
 
-    def _count(self, tick: int) -> str:
-        scene = self._controller.scene
-        timeline, batches = scene.timeline, scene.experiment.batches
-        if scene.comparing and timeline.by_rows:
-            return _("{rows:,} rows processed").format(rows=int(timeline.clock.rows_seen(tick)))
-        if timeline.by_gradients:
-            return _("{count:,} gradients evaluated").format(count=tick)
-        text = _("step {step:,} of {steps:,}").format(step=tick, steps=timeline.length)
-        if batches.is_full or scene.comparing:
-            return text
-        return f"{text} · {_('epoch {epoch:,}').format(epoch=-(-tick // batches.per_epoch))}"
-
     def refresh(self) -> None:
         scene = self._controller.scene
-        self.counter.setText(self._count(scene.tick))
+        self.counter.setText(counter_text(scene, scene.tick))
         # Room for the longest count, so that the timeline holds still.
-        width = round(width_of(self._count(scene.timeline.length), round(13 * self._scale))) + 14
+        longest = counter_text(scene, scene.timeline.length)
+        width = round(width_of(longest, round(13 * self._scale))) + 14
         if width != self.counter.minimumWidth():
             self.counter.setFixedSize(width, round(22 * self._scale))
         if not self.timeline.isSliderDown():
