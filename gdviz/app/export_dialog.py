@@ -15,7 +15,6 @@ from gdviz.app.panels.widgets import STRETCH, Choice, button, column, explain, l
 from gdviz.errors import InputError
 from gdviz.exporters.formats import make_figure, playheads_for
 from gdviz.exporters.options import ANIMATIONS, PAGE, PICTURES, SIZES, ExportOptions, split_options
-from gdviz.exporters.page.writing import with_worked_step
 from gdviz.i18n import N_, _
 from gdviz.session.composing import is_split
 from gdviz.session.naming import LONGEST_TITLE
@@ -55,6 +54,8 @@ class ExportDialog(QDialog):
         )
         self.plots = PlotChoice(scene, exporting.plots_shown)
         self.plots.changed.connect(self._soon.start)
+        self.format.activated.connect(self._suit_plots)
+        self._suit_plots()
         self._form.addRow(self.plots)
         self._formats[self.plots] = DRAWN
         self.split = self._switch(
@@ -116,6 +117,13 @@ class ExportDialog(QDialog):
         buttons = row(self.command, STRETCH, button(_("Cancel"), self.reject), self.copy, self.save)
         self.setLayout(column(row(settings, self.preview, spacing=14), buttons, margin=14))
         self.refresh()
+
+    def _suit_plots(self) -> None:
+        """A page has no tabs, so it shows the worked step in place of the parameters."""
+        parameters, step = self.plots.boxes["parameters"], self.plots.boxes["step"]
+        if self.format.value == PAGE and parameters.isChecked() and not step.isChecked():
+            parameters.setChecked(False)
+            step.setChecked(True)
 
     def _add(self, text: str, widget: QWidget, formats: tuple[str, ...]) -> None:
         self._form.addRow(text, widget)
@@ -208,8 +216,6 @@ class ExportDialog(QDialog):
             )
             return
         scene, ratio = self._exporting.scene_at_once(options), self.devicePixelRatioF()
-        if options.format == PAGE:
-            scene = with_worked_step(scene)
         shrink = max(side / room / ratio for side, room in zip(options.size, PREVIEW, strict=True))
         with make_figure(options, scene, shrink) as figure:
             pixmap = QPixmap.fromImage(figure.image(scene.at(playheads_for(options, scene)[0])))

@@ -173,6 +173,7 @@ def test_the_dialog_writes_a_page_with_a_slider(visit, show, qtbot, tmp_path):
     assert not dialog.sliders.isVisible()
     pick(dialog.format, "Page that plays (HTML)")
     qtbot.waitUntil(dialog.sliders.isVisible)
+    assert dialog.plots.value == "data,surface,loss,step"
     setting, values = dialog.sliders.rows[0]
     pick(setting, "Learning rate")
     assert values.text() == "0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0"
