@@ -100,7 +100,7 @@ def _stamp(
     return image
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=8)  # one for each panel of a split
 def _for_qt(mesh: Mesh, corners: int) -> tuple[list[QPoint], Array, Array]:
     """Its corners, its faces and its brushes. Moving the corners is quicker than making more."""
     points = [QPoint() for _corner in range(corners)]

@@ -41,7 +41,7 @@ def panel_classes(name: str, scene: Scene) -> list[type[Plot]]:
 def can_split_at_once(name: str, scene: Scene) -> bool:
     """Not where a run lacks the plot, or each would need a sweep of its own."""
     applies = CATALOGUE[name].applies
-    return not scene.swept_by(name) and all(applies(run.experiment) for run in scene.runs)
+    return not scene.swept_by(name) and all(map(applies, scene.study.experiments))
 
 
 class Split:
@@ -133,7 +133,7 @@ class Split:
             chart.share_frame(Frame(left, right, min(f.bottom for f in up), max(f.top for f in up)))
 
     def _subject(self, scene: Scene) -> Hashable:
-        if self.name in ("data", *SLOTS["loss"]) and scene.experiment.has_rows:
+        if self.name in ("data", *SLOTS["loss"]) and scene.objective.fit:
             return scene.problem.data_key
         return scene.problem.surface_key
 

@@ -14,7 +14,7 @@ from gdviz.plots.loss_scale import LossScale
 from gdviz.plots.theme import between
 from gdviz.plots.ticks import Ticks
 from gdviz.session.track import Track
-from gdviz.teaching import wording
+from gdviz.teaching import notation, wording
 
 
 class SweepPlot(Chart):
@@ -46,7 +46,8 @@ class SweepPlot(Chart):
         sweep, scale = self.shown.rate_sweep, LossScale.of(self.shown, follows_runs=False)
         self.loss_scale = scale
         left, right = np.log10(sweep.rates[[0, -1]]) if sweep else self.frame[:2]
-        self.set_frame(Frame(left, right, scale.bottom, scale.top), _("learning rate"), scale.label)
+        label = notation.rate_beside(_("learning rate"))
+        self.set_frame(Frame(left, right, scale.bottom, scale.top), label, scale.label)
 
     def x_ticks(self, frame: Frame, room: float) -> Ticks:
         return (
