@@ -39,7 +39,7 @@ from gdviz.teaching import wording
 from gdviz.teaching.explained import ExplainedRun
 
 TEXT_SIZE = 13
-LESSON_WIDTH = 900  # the least that a lesson needs, at that size of text
+LESSON_WIDTH = 930  # the least that a lesson needs, at that size of text
 
 
 class MainWindow(QMainWindow):

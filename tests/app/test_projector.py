@@ -58,6 +58,13 @@ def test_nothing_is_cut(qtbot, project, lang, presenting, settings):
     assert_nothing_is_cut(window)
 
 
+def test_a_presented_lesson_has_room_for_a_long_count_of_steps(qtbot, project):
+    window = project(True, lesson="batches")
+    window.parts.tutor.turn(3)
+    window.wait()
+    assert window.minimumSizeHint().width() <= SCREEN.width()
+
+
 def test_presenting_shows_the_arithmetic_large(project, monkeypatch):
     window, sizes, write = project(True), [], Canvas.text
 
