@@ -7,6 +7,7 @@ from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 
 STUB = 13  # pixels; a shorter arrow would hide under the ball
+LEAST_LAST_STEP = 2 * STUB  # the arrows of a shorter one would only litter the end of the path
 
 
 def draw_gradients(plot: Chart, canvas: Drawing) -> None:
@@ -15,6 +16,9 @@ def draw_gradients(plot: Chart, canvas: Drawing) -> None:
     if not update or not geometry.inside(
         here := plot.to_pixels(*update.before[list(scene.pair)]), plot.box
     ):
+        return
+    ball = plot.to_pixels(*scene.track.path[scene.step, list(scene.pair)])
+    if update.step < scene.step and np.hypot(*(ball - here)) < LEAST_LAST_STEP:
         return
     objective, sign = scene.objective, -scene.objective.sign
     slopes = [scene.track.first_gradient, objective.gradient(update.before)]
