@@ -13,3 +13,18 @@ def test_a_settled_run_ends_without_arrows():
     assert "gradient" not in ended.roles and "downhill" not in ended.legend
     assert "gradient" in draw("surface", epochs=20, step=19, **settings).roles
     assert "gradient" in draw("surface", epochs=1, **settings).roles
+
+
+@pytest.mark.parametrize(
+    ("view", "function", "init"),
+    [("slice", "x^2", [3]), ("surface", "x^2 + y^2", [3, 2]), ("surface3d", "x^2 + y^2", [1, 2])],
+)
+def test_a_ball_on_the_star_leaves_both_in_sight(view, function, init):
+    settings = {"function": function, "init": init, "lr": 0.3, "epochs": 30}
+    picture = draw(view, **settings)
+    ball, star = [e for e in picture.recorded if e.role.name in ("ball", "exact")]
+    assert star.role.name == "exact" and star.shape.radius < ball.shape.radius
+    assert star.shape.halo is None
+    at_first = draw(view, step=0, **settings)
+    assert at_first.find("exact")[0].shape.halo
+    assert picture.mark_pixels("start") == pytest.approx(at_first.mark_pixels("ball"), abs=0.1)

@@ -25,7 +25,7 @@ PARTS = [
     ("slice", FIT, ("Slice of the cost surface", "weight w of x", MSE),
      "grid, shading, curve, batch curve, batch point, tangent, step, slope, ball"),
     ("slice", CURVE, ("f(x) = x²", "x", "f(x)"),
-     "grid, shading, curve, outside, exact, path, steps, tangent, step, slope, ball"),
+     "grid, shading, curve, outside, exact, path, steps, start, tangent, step, slope, ball"),
     ("sweep", FIT | {"batch_size": "full"}, ("Final loss at each rate", "learning rate", MSE),
      "grid, curve, ball, exact, limit, diverges"),
     ("surface3d", FIT, ("Cost surface", "w", "b"),

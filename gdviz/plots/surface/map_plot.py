@@ -181,14 +181,12 @@ class MapPlot(Chart):
                 self._draw_batch_contours(canvas)
         self._paths.draw(canvas)
         with canvas.within(self.box):
-            for index, track in scene.sharing("surface_key"):
-                start = self._at(track.path[0])
-                canvas.role("start", index).markers(start, self.theme.runs[index], 4, "ring")
+            self._paths.draw_starts(canvas)
             if self._shows_arrows:
                 draw_gradients(self, canvas)
             draw_on_map(self, canvas)
             self._paths.draw_balls(canvas, 6)
-            draw_best(canvas, self.surface, self.place(self.surface.stars))
+            draw_best(canvas, self.surface, self.place(self.surface.stars), self._paths.balls)
 
     def _draw_batch_contours(self, canvas: Drawing) -> None:
         update = self.shown.update

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import lru_cache
 
+import numpy as np
+
 from gdviz.analysis.many_runs import Balls
 from gdviz.engine.arrays import Array
 from gdviz.engine.objectives.protocol import Objective
@@ -20,6 +22,8 @@ from gdviz.plots.surface.valleys import Valleys
 from gdviz.plots.theme import SHAPES, Theme
 from gdviz.session import thinning
 from gdviz.session.scene import Scene
+
+ON_A_BALL = 8  # pixels from its centre
 
 
 def surface_of(scene: Scene) -> CostSurface:
@@ -67,11 +71,19 @@ def crease_keys(scene: Scene, theme: Theme) -> list[Key]:
     return [Key(_("crease: one error is 0"), theme.warning, "thin", "crease")]
 
 
-def draw_best(canvas: Drawing, surface: CostSurface, places: Array, opacity: float = 1.0) -> None:
-    """The places are those of its stars. Only a point with no better ground beside it gets one."""
-    ink, on_a_slope, halo = canvas.theme.ink, surface.on_a_slope, opacity == 1
-    canvas.role("exact").markers(places[~on_a_slope], ink, 7.5, "star", opacity, halo)
-    canvas.role("edge best").markers(places[on_a_slope], ink, 4.5, "diamond", opacity, halo)
+def draw_best(
+    canvas: Drawing, surface: CostSurface, places: Array, balls: Array, opacity: float = 1.0
+) -> None:
+    """The places are those of its stars. Only a point with no better ground beside it gets one.
+
+    They go over the balls. On one, a star is smaller and has no halo, so that both can be seen.
+    """
+    ink, on_a_slope = canvas.theme.ink, surface.on_a_slope
+    on_a_ball = (np.linalg.norm(places[:, None] - balls, axis=-1) < ON_A_BALL).any(axis=1)
+    for these, size, halo in ((~on_a_ball, 1, opacity == 1), (on_a_ball, 0.75, False)):
+        stars, edges = places[these & ~on_a_slope], places[these & on_a_slope]
+        canvas.role("exact").markers(stars, ink, 7.5 * size, "star", opacity, halo)
+        canvas.role("edge best").markers(edges, ink, 4.5 * size, "diamond", opacity, halo)
 
 
 def estimate_notes(scene: Scene, theme: Theme) -> list[Key]:

@@ -84,6 +84,17 @@ class Paths:
             passed = [tag for tag in self._tags if tag.after < len(self._past[tag.run].points) - 1]
             labels.draw_tags(canvas, passed)
 
+    @property
+    def balls(self) -> Array:
+        """Where they are, after `draw`."""
+        return np.array([trail.points[-1] for trail in self._past.values()])
+
+    def draw_starts(self, canvas: Drawing) -> None:
+        for index, trail in self._trails.items():
+            canvas.role("start", index).markers(
+                trail.points[0], canvas.theme.runs[index], 4, "ring"
+            )
+
     def draw_balls(self, canvas: Drawing, radius: float) -> None:
         """After `draw`."""
         for index, trail in self._past.items():

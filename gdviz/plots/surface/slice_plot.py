@@ -166,6 +166,7 @@ class SlicePlot(Chart):
         self.set_frame(self.hold(subject, wanted, start), label, scene.problem.value_label)
         if self.is_whole:
             self._paths = Paths(self, HOPS, 1.4)
+            self._stars = self._on_curve(self.surface.stars[:, :1])
             if scene.comparing:
                 room = Room(self.box)
                 room.take_line(self._curve(scene.track.path[0]))
@@ -200,7 +201,6 @@ class SlicePlot(Chart):
         if self.is_whole:
             self._draw_curve(canvas, self.shown.track.path[0])
             self._veil_outside(canvas)
-            draw_best(canvas, self.surface, self._on_curve(self.surface.stars[:, :1]))
             if self.shown.balls:
                 draw_balls(canvas, self.shown.balls, self._on_curve)
 
@@ -236,7 +236,9 @@ class SlicePlot(Chart):
             if scene.update and scene.update.step == scene.step:
                 self._draw_slope(canvas, scene.update)
             if self.is_whole:
+                self._paths.draw_starts(canvas)
                 self._paths.draw_balls(canvas, 6.5)
+                draw_best(canvas, self.surface, self._stars, self._paths.balls)
             else:
                 here = self._on_curve(scene.track.path[[scene.step]])
                 self.draw_ball(canvas, scene.study.focus, here, 6.5)

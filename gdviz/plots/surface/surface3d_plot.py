@@ -214,15 +214,19 @@ class Surface3DPlot(Plot):
                 self._draw_tags(canvas, {index: last for index, last, _here in ends})
             is_hidden = self._hides(np.vstack([stars, *(here for *_run, here in ends)]))
             places, behind = self.project(stars), is_hidden[: len(stars), None]
-            if behind.any():
-                draw_best(canvas, self.mesh.surface, np.where(behind, places, np.nan), HIDDEN)
-            draw_best(canvas, self.mesh.surface, np.where(behind, np.nan, places))
             exits = {}
             for (index, last, here), hidden in zip(ends, is_hidden[len(stars) :], strict=True):
                 if np.isnan(here).any():
                     exits[index] = self._seen[index].trail.points[: last + 1]
                 else:
                     self._draw_ball(canvas, index, here, bool(hidden))
+            surface, balls = (
+                self.mesh.surface,
+                self.project(np.array([here for *_run, here in ends])),
+            )
+            if behind.any():
+                draw_best(canvas, surface, np.where(behind, places, np.nan), balls, HIDDEN)
+            draw_best(canvas, surface, np.where(behind, np.nan, places), balls)
             if exits:
                 draw_exits(canvas, exits, self.project(FLOOR))
 
