@@ -28,3 +28,10 @@ def test_a_ball_on_the_star_leaves_both_in_sight(view, function, init):
     at_first = draw(view, step=0, **settings)
     assert at_first.find("exact")[0].shape.halo
     assert picture.mark_pixels("start") == pytest.approx(at_first.mark_pixels("ball"), abs=0.1)
+
+
+@pytest.mark.parametrize("epochs", [5, 6, 7, 8])
+def test_the_ball_of_a_swinging_run_is_whole(epochs):
+    picture = draw("slice", function="x^2", init=3, lr=1.05, epochs=epochs)
+    assert picture.marks("ball")[0, 0] == pytest.approx(3 * (-1.1) ** epochs)
+    assert picture.holds(picture.mark_pixels("ball"), margin=-7).all()

@@ -19,7 +19,10 @@ def with_overshoots(scene: Scene, frame: Frame) -> Frame:
             np.column_stack([track.path[steps, 0], track.loss.at(steps)]) - frame.low
         ) / frame.size
         moves = np.diff(shares[:, 0])
-        turns = shares[1:-1][moves[:-1] * moves[1:] < 0]
+        is_turn = moves[:-1] * moves[1:] < 0
+        turns = shares[1:-1][is_turn]
+        if is_turn[-1:].any():  # the last leap of a run that swings would be followed by a turn
+            turns = np.vstack([turns, shares[-1]])
         is_beyond = np.abs(turns[:, 0] - 0.5) > 0.5
         is_near = (np.abs(turns[:, 0] - 0.5) <= 0.5 + MOST_BEYOND) & np.isfinite(turns[:, 1])
         shown = turns[is_beyond & is_near].clip(-20, 20)
