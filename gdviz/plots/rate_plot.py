@@ -19,6 +19,7 @@ from gdviz.teaching.wording import number
 
 MOST_PARAMETERS = 6
 JUMP = 0.2  # of the rate
+SUDDEN = 2  # times the changes just before and after
 DEEPEST = 9  # powers of ten
 
 
@@ -126,8 +127,13 @@ class RatePlot(TimeChart):
         return self.to_pixels(self.x_of(self.shown.tracks[run], steps), heights)
 
     def _stairs(self, line: Line) -> Array:
-        """A rate holds from its step to the next. Where it changes gently, the stair is not drawn."""
-        is_jump = np.abs(np.diff(line.values, append=np.inf)) > JUMP * line.values
+        """A rate holds from its step to the next. A steady rise or fall is drawn without stairs."""
+        changes = np.abs(np.diff(line.values))
+        is_jump = changes > JUMP * line.values[:-1]
+        if line.kind == "set":
+            beside = np.pad(changes, 1)
+            is_jump &= changes > SUDDEN * np.maximum(beside[:-2], beside[2:])
+        is_jump = np.append(is_jump, True)
         steps = np.column_stack([line.updates, line.updates + is_jump]).ravel()
         return self._points(line.run, steps, line.values.repeat(2))
 

@@ -1,5 +1,6 @@
 """What makes a figure fit for a slide: nothing is hidden, cut or left to litter it."""
 
+import numpy as np
 import pytest
 
 from tests.drawing import draw
@@ -35,3 +36,13 @@ def test_the_ball_of_a_swinging_run_is_whole(epochs):
     picture = draw("slice", function="x^2", init=3, lr=1.05, epochs=epochs)
     assert picture.marks("ball")[0, 0] == pytest.approx(3 * (-1.1) ** epochs)
     assert picture.holds(picture.mark_pixels("ball"), margin=-7).all()
+
+
+def test_only_a_sudden_change_of_rate_is_a_stair():
+    def risers(**settings):
+        lines = draw("rate", function="bowl", epochs=50, **settings).lines("set")
+        return lines[np.abs(lines[:, 0, 0] - lines[:, 1, 0]) < 1e-6, 0, 0].round().tolist()
+
+    assert risers(schedule="cosine", warmup=10) == []
+    assert risers(schedule="step", period=20) == [20, 40]
+    assert risers(schedule="cosine", warmup=10, rate_from="20:0.02") == [20]
