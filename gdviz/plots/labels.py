@@ -16,6 +16,7 @@ NAME = 11  # the size of a run's name
 TAG = 7  # the radius of the chip around a run's shape
 MOST_DOTS = 5000
 PLACES = 24  # that are tried along a line
+EXIT_SIGN = np.array([100, 20])  # pixels to each side of where a line leaves
 SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)])
 
 
@@ -57,6 +58,12 @@ class Room:
         for centre in centres[geometry.inside(centres, self.box)]:
             (left, top), (right, bottom) = self._cells(np.array([centre - half, centre + half]))
             self._taken[left : right + 1, top : bottom + 1], self._totals = True, None
+
+    def take_exit(self, line: Array) -> None:
+        """Room for the arrow and the words of a line that ends outside the box."""
+        if not geometry.inside(line[-1], self.box):
+            exits = geometry.clip_segments(line[:-1], line[1:], self.box, -2)[1]
+            self.take_around(exits[-1:], EXIT_SIGN)
 
     def crowd(self, centres: Array, half: Array | float) -> Array:
         """How many cells are taken in a rectangle around each centre; ∞ if it leaves the box."""

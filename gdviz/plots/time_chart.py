@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
-from gdviz.plots import labels, ticks
+from gdviz.plots import geometry, labels, ticks
 from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.drawing import Drawing, Layer
 from gdviz.plots.plot import FAINT
@@ -67,5 +67,7 @@ class TimeChart(Chart):
         for points in self.other_lines():
             room.take_line(points)
         room.take_around(np.array([points[-1] for points in lines.values()]), 8)  # for the balls
+        for points in lines.values():
+            room.take_exit(geometry.until_gone(points, self.box))
         canvas.box = self.box
         labels.draw_tags(canvas, labels.tags_for(lines, self.shown.labels, room, around=0.7))

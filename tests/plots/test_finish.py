@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from gdviz.plots.canvas import width_of
+from gdviz.plots.shapes import Text
 from tests.drawing import draw
 
 pytestmark = pytest.mark.usefixtures("qapp")
@@ -46,3 +48,14 @@ def test_only_a_sudden_change_of_rate_is_a_stair():
     assert risers(schedule="cosine", warmup=10) == []
     assert risers(schedule="step", period=20) == [20, 40]
     assert risers(schedule="cosine", warmup=10, rate_from="20:0.02") == [20]
+
+
+@pytest.mark.parametrize("rate", [2.05, 2.1, 2.3])
+def test_names_keep_clear_of_the_value_at_an_exit(rate):
+    picture = draw("loss", x_mean=0, batch_size="full", epochs=30, compare={"lr": [0.02, rate]})
+    (value,) = (entry.shape for entry in picture.find("off scale", Text))
+    half = width_of(value.text, bold=True) / 2
+    assert picture.find("run name")
+    for name in (entry.shape for entry in picture.find("run name")):
+        reach = half + width_of(name.text, name.size, True) / 2
+        assert abs(name.y - value.y) > 14 or abs(name.x - value.x - half) > reach

@@ -13,7 +13,6 @@ from gdviz.plots.surface.parts import note_breaks
 from gdviz.plots.trails import Trail
 
 SETTLED = 128  # points of a path that are added to its still picture at a time
-EXIT_SIGN = np.array([100, 20])  # pixels to each side of where a path leaves, kept for its words
 
 
 class Paths:
@@ -35,9 +34,7 @@ class Paths:
         lines = {index: trail.points for index, trail in self._trails.items()}
         for line in lines.values():
             room.take_around(line[[0, -1]], 7)
-            if not geometry.inside(line[-1], room.box):
-                exits = geometry.clip_segments(line[:-1], line[1:], room.box, -2)[1]
-                room.take_around(exits[-1:], EXIT_SIGN)
+            room.take_exit(line)
         if self._plot.shown.comparing:
             self._tags = labels.tags_for(lines, self._plot.shown.labels, room, around=0.5)
         else:
