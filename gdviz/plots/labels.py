@@ -100,6 +100,11 @@ class Tag(NamedTuple):
     name_place: Array
 
 
+def _gaps(points: Array, dots: Array) -> Array:
+    """From each point to the nearest dot."""
+    return np.abs((points @ (1, 1j))[:, None] - dots @ (1, 1j)).min(axis=1)
+
+
 def tags_for(lines: dict[int, Array], names: list[str], room: Room, around: float) -> list[Tag]:
     """One for each run's line, away from the others, and near this share of its length."""
     dotted, tags = {index: _along(line, room.box) for index, line in lines.items()}, []
@@ -114,13 +119,17 @@ def tags_for(lines: dict[int, Array], names: list[str], room: Room, around: floa
         others = [
             other[:: 1 + len(other) // 200] for i, (other, _on) in dotted.items() if i != index
         ]
-        gaps = np.abs((dots[tried] @ (1, 1j))[:, None] - np.vstack([*others, [1e9, 0]]) @ (1, 1j))
-        clearance = gaps.min(axis=1).clip(max=24)
+        rivals = np.vstack([*others, [1e9, 0]])
+        clearance = _gaps(dots[tried], rivals).clip(max=24)
         merit = (clearance - room.crowd(dots[tried], TAG + 2).clip(8, 1e3)) // 4
         half = half_size(names[index], NAME, bold=True)
         centres = beside(dots[tried], half, TAG + 5)
         is_free = room.crowd(centres.reshape(-1, 2), half + 2).reshape(PLACES, -1) == 0
         is_free &= (clearance > 5)[:, None]  # or the name could be taken for another's
+        free, is_nearest = centres[is_free], is_free.copy()
+        is_nearest[is_free] = _gaps(free, dots[:: 1 + len(dots) // 200]) < _gaps(free, rivals)
+        is_adjacent = is_free & (clearance > TAG + 3)[:, None]  # no other line comes between
+        is_free = is_nearest if is_nearest.any() else is_adjacent
         best = int(np.argmax(merit + 6 * is_free.any(axis=1)))
         name = names[index] if is_free[best].any() else ""
         place, centre = dots[tried[best]], centres[best, is_free[best].argmax()]

@@ -5,7 +5,7 @@ import pytest
 
 from gdviz.plots.canvas import width_of
 from gdviz.plots.shapes import Text
-from tests.drawing import draw
+from tests.drawing import distance, draw
 
 pytestmark = pytest.mark.usefixtures("qapp")
 
@@ -59,3 +59,14 @@ def test_names_keep_clear_of_the_value_at_an_exit(rate):
     for name in (entry.shape for entry in picture.find("run name")):
         reach = half + width_of(name.text, name.size, True) / 2
         assert abs(name.y - value.y) > 14 or abs(name.x - value.x - half) > reach
+
+
+@pytest.mark.parametrize("epochs", [20, 40, 60, 90])
+def test_a_name_is_nearest_to_its_own_line(epochs):
+    picture = draw("loss", function="bowl", compare="lr=0.002,0.004,0.01,0.03", epochs=epochs)
+    names = picture.find("run name")
+    assert len(names) >= 2
+    for name in names:
+        place = np.array([name.shape[:2]])
+        gaps = [distance(place, picture.line_pixels("path", run))[0] for run in range(4)]
+        assert np.argmin(gaps) == name.role.run
