@@ -48,7 +48,7 @@ class LossPlot(TimeChart):
             keys.append(Key(_("each batch"), theme.batch, "circle", "batch loss"))
         if any(s.sample is not None for track in scene.tracks for s in track.series.values()):
             keys.append(Key(_("some steps left out"), theme.muted))
-        return [*keys, LossScale.of(scene, follows_runs=True).best_key(self)]
+        return [*keys, self._scale().best_key(self)]
 
     def _held_out_keys(self) -> list[Key]:
         scene, theme = self.shown, self.theme
@@ -73,8 +73,11 @@ class LossPlot(TimeChart):
             if track.held_out and (step := track.best_step) is not None
         ]
 
+    def _scale(self) -> LossScale:
+        return LossScale.of(self.shown, follows_runs=True, snug=self.look.medium != "screen")
+
     def arrange(self) -> None:
-        self.loss_scale = LossScale.of(self.shown, follows_runs=True)
+        self.loss_scale = self._scale()
         self.set_time_frame(self.loss_scale.bottom, self.loss_scale.top, self.loss_scale.label)
 
     def y_ticks(self, frame: Frame, room: float) -> Ticks:

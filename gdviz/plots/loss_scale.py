@@ -17,6 +17,7 @@ from gdviz.teaching import wording
 
 USUAL_DEPTH = 7  # powers of ten below the start
 DEPTHS = (1, 3, USUAL_DEPTH, 12, 20)  # few, so that the axis seldom moves as a rate is dragged
+SNUG_DEPTHS = (1, 2, 3, 4, 5, USUAL_DEPTH, 9, 12, 16, 20)
 
 
 def best_value(track: Track) -> float:
@@ -33,6 +34,15 @@ def _with_held_out(track: Track, low: float, high: float) -> tuple[float, float]
     if 0 < lowest < low:
         low /= 2 ** np.ceil(np.log2(low / lowest))
     return low, max(high, start) if np.isfinite(start) else high
+
+
+def _highest(scene: Scene) -> float:
+    """Of all that the plot of the loss draws."""
+    peaks = [track.loss.bounds[1] for track in scene.tracks]
+    peaks += [track.held_out.bounds[1] for track in scene.tracks if track.held_out]
+    if scene.shows_batch_losses:
+        peaks.append(scene.batch_losses()[1].max(initial=-np.inf))
+    return float(np.nan_to_num(peaks, nan=np.inf).max())
 
 
 def _label(scene: Scene) -> str:
@@ -55,7 +65,8 @@ class LossScale:
     label: str
 
     @classmethod
-    def of(cls, scene: Scene, follows_runs: bool) -> "LossScale":
+    def of(cls, scene: Scene, follows_runs: bool, snug: bool = False) -> "LossScale":
+        """A snug one, for a figure, keeps room above the start only if something goes there."""
         ends = np.array([[track.loss.at(0), best_value(track)] for track in scene.tracks])
         if survey := scene.objective.survey:
             # Where there is no floor, leave room for a typical drop.
@@ -67,15 +78,18 @@ class LossScale:
         low, high = ends.min(), ends.max()
         for track in scene.tracks if follows_runs else ():
             low, high = _with_held_out(track, low, high)
+        has_headroom = not snug or _highest(scene) > high * (1 + 1e-9)
         if not (scene.view.log_loss and low >= 0 and high > 0) or scene.objective.sign < 0:
             low = low if scene.objective.fit is None else 0
-            frame = Frame.around(np.array([[0, low], [1, high + 0.15 * (high - low)]]), 0.06)
+            high += 0.15 * (high - low) if has_headroom else 0
+            frame = Frame.around(np.array([[0, low], [1, high]]), 0.06)
             return cls(False, frame.bottom, frame.top, _label(scene))
         low, high = np.log10(max(low, 1e-300)), np.log10(max(high, 1e-299))
         rise = 0.0
         if high - low > USUAL_DEPTH and follows_runs:
             fall = high - np.log10(max(min(track.loss.bounds[0] for track in scene.tracks), 1e-300))
-            low = max(low, high - next((depth for depth in DEPTHS if depth >= fall), DEPTHS[-1]))
+            depths = SNUG_DEPTHS if snug else DEPTHS
+            low = max(low, high - next((depth for depth in depths if depth >= fall), depths[-1]))
             if max(track.loss.bounds[1] for track in scene.tracks) > 2 * 10**high:
                 rise = 2.0
         elif high - low > 2 * USUAL_DEPTH:
@@ -84,7 +98,7 @@ class LossScale:
         # A good classifier's loss may be little below that of a guess.
         span = max(high - low, 0.1 if fit and fit.row_loss.is_for_classes else 0.7)
         headroom = max(min(0.5 * span, 1 + 0.1 * span), rise)  # to see a diverging run set off
-        top = min(max(high, low + span) + headroom, 308)
+        top = min(max(high, low + span) + (headroom if has_headroom else 0.08 * span), 308)
         return cls(True, low - 0.17 * span, top, _label(scene))
 
     def place(self, loss: Array | float) -> Array:

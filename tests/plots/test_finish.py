@@ -70,3 +70,22 @@ def test_a_name_is_nearest_to_its_own_line(epochs):
         place = np.array([name.shape[:2]])
         gaps = [distance(place, picture.line_pixels("path", run))[0] for run in range(4)]
         assert np.argmin(gaps) == name.role.run
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"batch_size": "full", "lr": 0.3, "epochs": 60},
+        {"dataset": "curve", "holdout": 0.5, "lr": 0.1, "epochs": 200},
+        {"function": "bowl", "optimizer": "adadelta", "lr": 1, "epochs": 1000},
+    ],
+)
+def test_a_falling_loss_fills_its_figure(settings):
+    picture = draw("loss", **settings)
+    heights = np.vstack([picture.line_pixels("path"), picture.line_pixels("held out")])[..., 1]
+    assert np.ptp(heights) > 0.7 * np.ptp(picture.box[:, 1])
+
+
+def test_a_rising_loss_is_seen_to_set_off():
+    picture = draw("loss", x_mean=0, batch_size="full", lr=2.1, epochs=30)
+    assert picture.to_data(picture.box)[0, 1] > 3 * picture.scene.run.loss[0]

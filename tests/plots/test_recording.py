@@ -9,7 +9,7 @@ from gdviz.exporters.figure import Figure
 from gdviz.plots.canvas import Canvas
 from gdviz.plots.theme import LIGHT
 from gdviz.session.view import PLOTS
-from tests.drawing import record, scene_of
+from tests.drawing import Picture, scene_of
 
 pytestmark = pytest.mark.usefixtures("qapp")
 SIZE = (1280, 720)
@@ -51,8 +51,8 @@ def test_a_recording_holds_all_that_is_painted(view, rows):
 )
 def test_a_runs_line_has_its_colour_in_real_pixels(view, role, medium):
     scene = scene_of(lr=0.01, batch_size="full", epochs=300, step=200, look={"exact_fit": False})
-    picture = record(scene, view)[0]
     with Figure(scene, [view], SIZE, LIGHT, medium) as figure:
+        picture = Picture(scene, view, figure.plots[0], figure.record(scene)[0].shapes)
         image, corner = array(figure.image(scene)), figure.plots[0].pos().toTuple()
     points = picture.line_pixels(role).mean(axis=1)
     if view in ("loss", "parameters"):
