@@ -14,6 +14,7 @@ from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import MARGIN, TITLE, Heading, Plot, Style
+from gdviz.plots.surface.map_plot import MapPlot
 from gdviz.plots.surface.surface3d_plot import Surface3DPlot
 from gdviz.session.axis_limits import LIMITED
 from gdviz.session.catalogue import CATALOGUE
@@ -33,9 +34,23 @@ class Surface3DPanel(Surface3DPlot):
         self.shown = own
 
 
+class MapPanel(MapPlot):
+    """One run, in a frame that holds all the runs that share its surface."""
+
+    all_runs: Scene
+    least_filled = 0.8  # a panel has less room to spare
+
+    @property
+    def framed_for(self) -> Scene:
+        return self.all_runs
+
+
+PANELS: dict[type[Plot], type[Plot]] = {Surface3DPlot: Surface3DPanel, MapPlot: MapPanel}
+
+
 def panel_classes(name: str, scene: Scene) -> list[type[Plot]]:
     kinds = [plot_class(name, focused(scene, index)) for index in range(len(scene.runs))]
-    return [Surface3DPanel if kind is Surface3DPlot else kind for kind in kinds]
+    return [PANELS.get(kind, kind) for kind in kinds]
 
 
 def can_split_at_once(name: str, scene: Scene) -> bool:
@@ -65,7 +80,7 @@ class Split:
         self._arranged = state
         self._scenes = [self._complete(alone(scene, i)) for i in range(len(self.plots))]
         for index, plot in enumerate(self.plots):
-            if isinstance(plot, Surface3DPanel):
+            if isinstance(plot, Surface3DPanel | MapPanel):
                 plot.all_runs = focused(scene, index)
         self._lay_out(area)
         self._show_moment(scene)

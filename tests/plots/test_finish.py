@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from gdviz.exporters.figure import Figure
 from gdviz.plots.canvas import width_of
 from gdviz.plots.shapes import Text
-from tests.drawing import distance, draw
+from gdviz.plots.theme import LIGHT
+from tests.drawing import distance, draw, scene_of
 
 pytestmark = pytest.mark.usefixtures("qapp")
 
@@ -89,3 +91,14 @@ def test_a_falling_loss_fills_its_figure(settings):
 def test_a_rising_loss_is_seen_to_set_off():
     picture = draw("loss", x_mean=0, batch_size="full", lr=2.1, epochs=30)
     assert picture.to_data(picture.box)[0, 1] > 3 * picture.scene.run.loss[0]
+
+
+@pytest.mark.parametrize("compare", ["optimizer=sgd,momentum", "init=-4,1;-1,2"])
+def test_split_maps_fill_the_slide_and_share_a_frame(compare):
+    scene = scene_of(function="bowl", epochs=20, compare=compare, look={"split": True})
+    with Figure(scene, ["surface"], (1280, 720), LIGHT, "vector") as figure:
+        figure.display(scene)
+        assert figure.plots[0].frame == figure.plots[1].frame
+        for plot, run in zip(figure.plots, scene.runs, strict=True):
+            assert plot.box.height() > 0.45 * figure.page.height()
+            assert plot.frame.holds(run.params)

@@ -8,7 +8,6 @@ from gdviz.plots.surface.cost_surface import CostSurface, grid_over
 from gdviz.session.scene import Scene
 
 SLIVER = 0.3  # of the box; a fit's frame that fills less is stretched
-FILLED = 0.55  # of the box; a domain that fills less is cropped
 LEAST_OVAL = 2.5  # a stretched valley stays this many times as long as it is wide
 LEAST_KEPT = 0.55  # of a domain's side
 MOST_WIDENED = 1.4
@@ -40,12 +39,10 @@ def needed_of_domain(scene: Scene, surface: CostSurface, domain: Frame) -> Array
 
 
 def filling(surface: CostSurface, domain: Frame, needed: Array, filled: Array) -> Frame:
-    """A domain that would leave most of the box empty, cropped one way and widened the other.
+    """A domain that would leave too much of the box empty, cropped one way and widened the other.
 
     One with gaps stays whole, and one is widened only where that shows no better ground.
     """
-    if filled.min() >= FILLED:
-        return domain
     heights = surface.heights(grid_over(domain, 25))
     if not np.isfinite(heights).all():
         return domain

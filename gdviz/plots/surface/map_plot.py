@@ -29,10 +29,12 @@ from gdviz.plots.surface.paths import Paths
 from gdviz.plots.surface.relief import Relief
 from gdviz.plots.surface.tug import Tug, tug_on
 from gdviz.plots.surface.tug_drawing import draw_tug, tug_keys
+from gdviz.session.scene import Scene
 
 
 class MapPlot(Chart):
     zoomable = True
+    least_filled = 0.55  # of the box; a domain that fills less is cropped
     _needed: Array | None = None  # of a domain
     _relief: tuple[Hashable, Relief] | None = None
 
@@ -72,6 +74,11 @@ class MapPlot(Chart):
             keys.append(Key(_("stretched: scales differ"), theme.muted, role="stretched"))
         return keys + surface_notes(scene, theme)
 
+    @property
+    def framed_for(self) -> Scene:
+        """The runs that a cropped domain has to hold."""
+        return self.shown
+
     def arrange(self) -> None:
         scene = self.shown
         self.surface = surface_of(scene)
@@ -83,7 +90,7 @@ class MapPlot(Chart):
         subject = scene.problem.title, *labels, scene.problem.coordinates_key
         whole = self.hold(subject, wanted, needed)
         if scene.objective.survey and (self._needed is None or not self.frozen):
-            self._needed = needed_of_domain(scene, self.surface, whole)
+            self._needed = needed_of_domain(self.framed_for, self.surface, whole)
         self.set_frame(whole, *labels)
         self._paths = Paths(self, scene.pair, 2)
         self._is_labelled = False
@@ -103,7 +110,8 @@ class MapPlot(Chart):
         filled /= filled.max()
         self._stretch = stretch * extra_stretch(filled, self._thinness())
         is_domain = self.shown.objective.survey is not None
-        if is_domain and not (self.limits or self._shared or self.shown.view.balls):
+        may_crop = filled.min() < self.least_filled and self._shared in (None, self.own_frame)
+        if is_domain and may_crop and not (self.limits or self.shown.view.balls):
             assert self._needed is not None
             frame = filling(self.surface, frame, self._needed, filled)
         units = np.array([1, self._stretch])
