@@ -140,11 +140,13 @@ def tags_for(lines: dict[int, Array], names: list[str], room: Room, around: floa
     return tags
 
 
-def draw_tags(canvas: Drawing, tags: list[Tag]) -> None:
+def draw_tags(canvas: Drawing, tags: list[Tag], backed: bool = False) -> None:
     theme = canvas.theme
     for run, place, _after, name, (x, y) in tags:
         shade = theme.runs[run]
         canvas.role("tag", run).markers(place, shade, TAG, "square", halo=True)
         canvas.role("badge", run).markers(place, theme.paper, 2.8, SHAPES[run])
         ink = between((shade, theme.ink), 0.25)
-        canvas.role("run name", run).text(float(x), float(y), name, ink, 0.5, NAME, bold=True)
+        canvas.role("run name", run).text(
+            float(x), float(y), name, ink, 0.5, NAME, bold=True, backed=backed
+        )

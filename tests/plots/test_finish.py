@@ -102,3 +102,12 @@ def test_split_maps_fill_the_slide_and_share_a_frame(compare):
         for plot, run in zip(figure.plots, scene.runs, strict=True):
             assert plot.box.height() > 0.45 * figure.page.height()
             assert plot.frame.holds(run.params)
+
+
+def test_words_on_the_map_lie_over_its_contours():
+    batch = draw("surface", batch_size=3, step=3, look={"batch_contours": True})
+    runs = draw("surface", function="bowl", optimizer="adagrad", epochs=20, compare="lr=0.4,2")
+    for picture, word in ((batch, "contour label"), (runs, "run name")):
+        roles = [entry.role.name for entry in picture.recorded]
+        assert not {"contour", "batch contour"} & set(roles[roles.index(word) :])
+        assert all(entry.shape.backing for entry in picture.find(word))

@@ -183,10 +183,10 @@ class MapPlot(Chart):
         if not self._is_labelled:
             self._place_labels()
         with canvas.within(self.box):
-            if self._labels_contours:
-                self.relief.draw_labels(canvas)
             if scene.view.batch_contours:
                 self._draw_batch_contours(canvas)
+            if self._labels_contours:
+                self.relief.draw_labels(canvas)
         self._paths.draw(canvas)
         with canvas.within(self.box):
             self._paths.draw_starts(canvas)

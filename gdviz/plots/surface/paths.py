@@ -58,7 +58,7 @@ class Paths:
 
     def _draw_whole(self, canvas: Drawing) -> None:
         self._draw_trails(self._trails, canvas)
-        labels.draw_tags(canvas, self._tags)
+        labels.draw_tags(canvas, self._tags, backed=True)
 
     def draw(self, canvas: Drawing) -> None:
         plot, scene = self._plot, self._plot.shown
@@ -79,7 +79,7 @@ class Paths:
                 )
             self._draw_trails(newer, canvas)
             passed = [tag for tag in self._tags if tag.after < len(self._past[tag.run].points) - 1]
-            labels.draw_tags(canvas, passed)
+            labels.draw_tags(canvas, passed, backed=True)
 
     @property
     def balls(self) -> Array:
