@@ -76,7 +76,7 @@ class DataPlot(DataAxes):
         if hidden := len(scene.sharing("data_key")) - len(self._fits.tracks_drawn(self)):
             text = _("{count} of another kind of model, not drawn").format(count=hidden)
             keys.append(Key(text, theme.muted))
-        return keys
+        return sorted(keys, key=lambda key: not key.sample)  # notes come last
 
     def ground_key(self) -> Hashable:
         return super().ground_key(), self.fit.split, self.has_classes, *self.features

@@ -111,3 +111,12 @@ def test_words_on_the_map_lie_over_its_contours():
         roles = [entry.role.name for entry in picture.recorded]
         assert not {"contour", "batch contour"} & set(roles[roles.index(word) :])
         assert all(entry.shape.backing for entry in picture.find(word))
+
+
+def test_earlier_fits_under_the_present_one_are_not_listed():
+    picture = draw("data", ([1, 2, 3], [11, 12.5, 13]), optimizer="newton", epochs=10)
+    assert "earlier fit" not in picture.roles and "earlier" not in picture.legend
+
+
+def test_a_model_s_formula_follows_the_samples_in_the_legend():
+    assert draw("data", dataset="wave", epochs=20).legend[-1].startswith("ŷ =")
