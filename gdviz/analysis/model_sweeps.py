@@ -21,7 +21,6 @@ from gdviz.engine.objectives.typed_fit import TypedFit
 from gdviz.engine.objectives.typed_model import TypedModel
 from gdviz.errors import InputError
 
-SWEEPS = ("l2", "l1", "degree", "rows")
 POINTS = 40
 USUAL_TOP_DEGREE = 10
 

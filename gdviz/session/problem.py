@@ -21,13 +21,7 @@ class Problem:
         # Each key is equal for problems that have that thing in common.
         self.data_key: Hashable = experiment.data_key
         self.surface_key: Hashable = experiment.surface_key
-        self.model_key: Hashable = (
-            self.data_key,
-            settings.degree,
-            settings.bias,
-            settings.loss,
-            settings.model,
-        )
+
         self.coordinates_key: Hashable = settings.scaling, settings.domain
 
     @property

@@ -1,1 +1,1 @@
-"""What gdviz says about a run, and how it paces and compares runs. No Qt."""
+"""What gdviz says about a run: its diagnosis, its worked step and its report. No Qt."""

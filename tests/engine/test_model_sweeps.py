@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import gdviz
-from gdviz.analysis.model_sweeps import SWEEPS, applies, sweep_key, sweep_model
+from gdviz.analysis.model_sweeps import applies, sweep_key, sweep_model
 
 
 def swept(over, **settings):
@@ -70,7 +70,10 @@ def test_a_sweep_holds_while_the_rate_or_its_own_setting_moves():
     )
     assert sweep_key(first, "l2") == sweep_key(second, "l2")
     assert sweep_key(first, "l1") != sweep_key(second, "l1")
-    assert [applies(gdviz.run(dataset="wave").experiment, over) for over in SWEEPS] == [
+    assert [
+        applies(gdviz.run(dataset="wave").experiment, over)
+        for over in ("l2", "l1", "degree", "rows")
+    ] == [
         True,
         True,
         False,

@@ -169,11 +169,6 @@ class Run:
         return objective.to_data_units(objective.optimum_near(self.path[0]))
 
     @property
-    def rate(self) -> float:
-        """What stood for η at the end, before any schedule."""
-        return float(self.experiment.base_rate(max(self.steps - 1, 0)))
-
-    @property
     def lr_limit(self) -> float | None:
         return self.model.lr_limit if self.objective.fit else None
 

@@ -40,7 +40,7 @@ def advance(
 
 
 def can_advance(rule: Rule, slopes: Slopes, size: int) -> bool:
-    return size <= MOST_PARAMETERS and _loop(rule, slopes, size) is not None
+    return _loop(rule, slopes, size) is not None
 
 
 @lru_cache(maxsize=32)
