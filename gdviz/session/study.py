@@ -6,16 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from gdviz.analysis import stability, starting, trials, tuning
+from gdviz.analysis import starting
 from gdviz.engine import limits
 from gdviz.engine.caching import cached
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.parts import OPTIMIZERS
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
-from gdviz.i18n import N_, _
+from gdviz.i18n import _
 from gdviz.teaching.wording import listed, setting_text
 
 SETS_THE_RATES_MEANING = ("optimizer", "scaling", "model", "line_search")
@@ -186,58 +185,3 @@ def _share_a_rate(name: str, experiments: list[Experiment]) -> bool:
     if name == "loss":
         return {e.settings.loss for e in experiments} <= {"half-mse", "mse"}
     return name not in SETS_THE_RATES_MEANING
-
-
-def three_rates(experiment: Experiment) -> Study:
-    """With full batches, so that the rate is the only thing to see."""
-    if not experiment.batches.is_full:
-        experiment = starting.change(experiment, batch_size="full")
-    right = tuning.natural_rate(experiment)
-    too_large = tuning.round_down(30 * right)
-    if experiment.has_rows:
-        limit = stability.rate_limit(experiment, experiment.model)
-        if limit and np.isfinite(limit):
-            too_large = float(f"{1.08 * limit:.2g}")
-    most = trials.affordable_epochs(experiment, trials.TRIAL_WORK / 4)
-    epochs = trials.finish(trials.epochs_to_converge(experiment.trial(lr=right), most, least=30))
-    rates = [tuning.round_down(right / 25), right, too_large]
-    return replace(compare(starting.change(experiment, epochs=epochs), {"lr": rates}), focus=1)
-
-
-def three_batches(experiment: Experiment) -> Study:
-    s, rows = experiment.settings, experiment.batches.rows
-    single = experiment.trial(batch_size=1)
-    lr = min(s.lr, tuning.round_down(10 * tuning.natural_rate(single)))
-    base = starting.change(experiment, lr=lr, epochs=max(1, min(s.epochs, 50_000 // rows)))
-    return replace(compare(base, {"batch_size": ["full", min(10, -(-rows // 2)), 1]}), focus=1)
-
-
-def all_optimizers(experiment: Experiment) -> Study:
-    """Rules of one family share a rate. To another family a rate means something else."""
-    current = experiment.settings.optimizer
-    wanted = {name for name, optimizer in OPTIMIZERS.items() if optimizer.is_classic} | {current}
-    if experiment.batches.is_full and len(wanted) < limits.COMPARED_RUNS:
-        wanted.add("bfgs")
-    if experiment.optimizer.search and "epochs" in experiment.chosen:  # too few for the others
-        epochs = starting.change(experiment, optimizer="sgd", line_search="none").settings.epochs
-        experiment = configure.change(experiment, epochs=max(epochs, experiment.settings.epochs))
-    names, runs = [name for name in OPTIMIZERS if name in wanted], []
-    for name in names:
-        run = configure.change(experiment, optimizer=name)
-        is_alike = (
-            run.optimizer.family is experiment.optimizer.family
-            and not experiment.optimizer.usual_rate
-        )
-        runs.append(
-            run
-            if is_alike or name == current
-            else configure.change(run, lr=tuning.natural_rate(run))
-        )
-    return Study(tuple(runs), names.index(current))
-
-
-PRESETS = {
-    "rates": (N_("Too small, right, too large"), three_rates),
-    "batches": (N_("Full batch, mini-batch, single row"), three_batches),
-    "optimizers": (N_("All optimisers"), all_optimizers),
-}

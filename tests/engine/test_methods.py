@@ -9,7 +9,7 @@ import gdviz
 from gdviz.analysis import starting, step_parts
 from gdviz.analysis.many_runs import sweep
 from gdviz.engine.experiment.parts import OPTIMIZERS
-from gdviz.session.study import all_optimizers
+from gdviz.session.comparisons import all_optimizers
 from tests.support import FIVE
 
 ADAMS = {"beta1": 0.5, "beta2": 0.9, "epsilon": 0.01}

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import gdviz
 from gdviz.analysis.many_runs import sweep
 from gdviz.cli import commands
-from gdviz.session.study import all_optimizers
+from gdviz.session.comparisons import all_optimizers
 from gdviz.teaching.update import Update
 from gdviz.teaching.worked_step import work_step
 from tests.support import calculator, control, type_into

@@ -3,7 +3,7 @@ import pytest
 
 import gdviz
 from gdviz.analysis import starting
-from gdviz.session import study, thinning
+from gdviz.session import comparisons, study, thinning
 from gdviz.session.scene import Scene
 from gdviz.session.view import View
 
@@ -19,14 +19,14 @@ def test_runs_are_labelled_by_what_differs():
 
 @pytest.mark.parametrize("name", ["line", "messy", "penguins"])
 def test_too_small_right_too_large(name):
-    runs = Scene.of(study.three_rates(starting.create(dataset=name)), View()).runs
+    runs = Scene.of(comparisons.three_rates(starting.create(dataset=name)), View()).runs
     assert [run.status for run in runs] == ["unfinished", "converged", "diverged"]
 
 
 def test_runs_line_up_by_rows_processed():
-    scene = Scene.of(study.three_batches(starting.create(samples=104)), View(time_axis="rows")).at(
-        130
-    )
+    scene = Scene.of(
+        comparisons.three_batches(starting.create(samples=104)), View(time_axis="rows")
+    ).at(130)
     assert [scene.step_of(run) for run in scene.runs] == [1, 13, 130]
     assert scene.timeline.length == 104 * scene.run.settings.epochs
 

@@ -1,6 +1,5 @@
 import gdviz
-from gdviz.session.comparisons import COMPARISONS
-from gdviz.session.study import all_optimizers
+from gdviz.session.comparisons import COMPARISONS, all_optimizers
 from gdviz.teaching.report import results
 
 
