@@ -8,7 +8,8 @@ import numpy as np
 from gdviz.analysis import methods, stability, trials, tuning
 from gdviz.analysis.fits.typed_starts import sound_starts
 from gdviz.analysis.trials import Search
-from gdviz.engine.experiment.experiment import Experiment, check_model_start
+from gdviz.engine.experiment.checks import check_model_start
+from gdviz.engine.experiment.experiment import Experiment
 
 BUDGET = 120_000  # work
 SMOOTH_ROWS = 2000  # so many kinks blur into a bowl

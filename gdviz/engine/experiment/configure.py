@@ -11,7 +11,13 @@ from gdviz.engine.data.built_in import GENERATED, SAMPLES, load_sample
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import features_of
 from gdviz.engine.data.split import looks_like_classes, some_rows, y_values
-from gdviz.engine.experiment.experiment import Experiment, check_model_start, finite_start
+from gdviz.engine.experiment.checks import (
+    check_model_start,
+    check_settings,
+    check_size,
+    finite_start,
+)
+from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.parts import PARTS, following
 from gdviz.engine.experiment.settings import (
     SPECS,
@@ -135,14 +141,14 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
             update=as_typed if settings.model.strip() else {"model": None}
         )
     shaped = Experiment(settings, table)
-    shaped.check_size()  # before a start of that size is made
+    check_size(shaped)  # before a start of that size is made
     fitted: dict[str, Any] = {}
     if "init" not in given and settings.init != "random" and len(settings.init) != shaped.size:
         fitted["init"] = (1.0 if settings.model else 0.0,) * shaped.size
     if settings.applies("domain") and len(settings.domain) in (0, 2):
         fitted["domain"] = (settings.domain or USUAL_DOMAIN) * shaped.size
     experiment = Experiment(settings.model_copy(update=fitted), table) if fitted else shaped
-    experiment.check()
+    check_settings(experiment)
     if not experiment.has_rows and "init" in given:
         finite_start(experiment.objective, experiment.start)
     if settings.model and "init" in given:

@@ -2,12 +2,10 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
-from gdviz.engine import limits
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.curvature_rules import STEEPEST
@@ -15,7 +13,7 @@ from gdviz.engine.data import products
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.built_in import GENERATED, SAMPLES, generate, load_sample
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.data.split import Split, held_count, split, y_values
+from gdviz.engine.data.split import Split, held_count, split
 from gdviz.engine.declaring import Optimizer, RowLoss, Rule, Search
 from gdviz.engine.experiment.parts import OPTIMIZERS
 from gdviz.engine.experiment.settings import Settings
@@ -32,8 +30,6 @@ from gdviz.engine.objectives.protocol import Objective
 from gdviz.engine.objectives.typed_model import typed_model
 from gdviz.engine.rules import MOMENTUM
 from gdviz.engine.schedules import SCHEDULES, changed_rate, warm_up
-from gdviz.errors import InputError
-from gdviz.i18n import _
 
 DRAWN_FROM = ("dataset", "samples", "true_params", "x_mean", "x_spread", "noise", "seed")
 
@@ -229,83 +225,3 @@ class Experiment:
     def gradient_noise(self, first: int, end: int) -> Array:
         s = self.settings
         return s.gradient_noise * standard_noise(s.seed, self.size, first, end)
-
-    def check_size(self) -> None:
-        if self.size > limits.PARAMETERS:
-            message = _("The model has {count:,} parameters; the limit is {limit}.")
-            if self.settings.degree > 1 and self.shape[1] > 1:
-                message = _(
-                    "The products up to this degree need {count:,} parameters; the limit is {limit}."
-                )
-            raise InputError(message.format(count=self.size, limit=limits.PARAMETERS))
-
-    def check(self) -> None:
-        """Refuse settings that are each valid alone but do not go together."""
-        s = self.settings
-        if s.dataset in GENERATED and (wanted := GENERATED[s.dataset].true_size):
-            _check_count("true_params", s.true_params, wanted)
-        if self.optimizer.settles_l1 and not self.has_rows:
-            raise InputError(
-                _("A proximal step handles an L1 penalty, which a function does not have.")
-            )
-        if s.model and self.shape[1] > 1:
-            message = _("A typed model is a formula of one x, and this data has {count} features.")
-            raise InputError(message.format(count=self.shape[1]))
-        if s.model and self.has_classes:
-            raise InputError(
-                _("A typed model predicts y itself, so it needs another loss than cross-entropy.")
-            )
-        if self.held_rows and not self.shape[0]:
-            message = _("A holdout of {share} leaves none of the {rows:,} rows to train on.")
-            raise InputError(message.format(share=s.holdout, rows=self.held_rows))
-        if self.has_classes and len(y_values(self.data)) > 2:
-            message = _(
-                'Cross-entropy needs two classes, but "{name}" has more values. '
-                "Set one against the rest with --positive, or choose another loss."
-            )
-            raise InputError(message.format(name=self.data.y_name))
-        if s.init != "random":
-            _check_count("init", s.init, self.size)
-        if s.applies("domain"):
-            _check_count("domain", s.domain, 2 * self.size)
-            low, high = np.reshape(s.domain, (-1, 2)).T
-            if not all(high - low > 1e-9 * np.abs(high) + 1e-100):
-                raise InputError(_("The domain must go from low to high, as in -5,5."))
-        if self.steps > (most := limits.most_steps(self.size)):
-            message = _(
-                "That is {steps:,} steps; the limit for this model is {limit:,}. "
-                "Use fewer epochs or larger batches."
-            )
-            raise InputError(message.format(steps=self.steps, limit=most))
-        if s.gradient == "torch" and find_spec("torch") is None:
-            raise InputError(_("PyTorch is not installed. Install it with: pip install torch"))
-
-
-def _check_count(name: str, values: tuple[float, ...], wanted: int) -> None:
-    if len(values) != wanted:
-        message = _("{name} needs {wanted} numbers here; got {count}.")
-        raise InputError(message.format(name=name, wanted=wanted, count=len(values)))
-
-
-def check_model_start(fit: Fit, start: Array) -> None:
-    with np.errstate(all="ignore"):
-        undefined = np.flatnonzero(~np.isfinite(fit.all_rows.scores(start)))
-    if len(undefined):
-        message = _(
-            "The model is undefined on {count:,} of the rows, such as x = {x:g}, at the start "
-            "({start}). Change the formula or the init, or leave those rows out."
-        )
-        first, values = fit.data.x[undefined[0], 0], ", ".join(f"{part:g}" for part in start)
-        raise InputError(message.format(count=len(undefined), x=first, start=values))
-
-
-def finite_start(objective: Objective, start: Array) -> float:
-    """The value at the start; nothing can follow from one that has none."""
-    if objective.fit and objective.fit.formula:
-        check_model_start(objective.fit, start)
-    with np.errstate(all="ignore"):
-        value = float(objective.value(start))
-    if not np.isfinite(value):
-        message = _("There is no finite value at the start ({start}). Choose another init.")
-        raise InputError(message.format(start=", ".join(f"{part:g}" for part in start)))
-    return value

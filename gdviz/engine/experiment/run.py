@@ -10,8 +10,9 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.descent import State, last
+from gdviz.engine.experiment.checks import finite_start
 from gdviz.engine.experiment.chunks import Chunk, chunks, unstacked
-from gdviz.engine.experiment.experiment import Experiment, finite_start
+from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.holdout import Holdout
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.experiment.steps import longest_chunk, plain_steps

@@ -1,0 +1,97 @@
+"""Refuses experiments that cannot run, though each of their settings is valid."""
+
+from importlib.util import find_spec
+
+import numpy as np
+
+from gdviz.engine import limits
+from gdviz.engine.arrays import Array
+from gdviz.engine.data.built_in import GENERATED
+from gdviz.engine.data.split import y_values
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.objectives.fit import Fit
+from gdviz.engine.objectives.protocol import Objective
+from gdviz.errors import InputError
+from gdviz.i18n import _
+
+
+def check_size(experiment: Experiment) -> None:
+    if experiment.size > limits.PARAMETERS:
+        message = _("The model has {count:,} parameters; the limit is {limit}.")
+        if experiment.settings.degree > 1 and experiment.shape[1] > 1:
+            message = _(
+                "The products up to this degree need {count:,} parameters; the limit is {limit}."
+            )
+        raise InputError(message.format(count=experiment.size, limit=limits.PARAMETERS))
+
+
+def check_settings(experiment: Experiment) -> None:
+    """Refuse settings that are each valid alone but do not go together."""
+    s = experiment.settings
+    if s.dataset in GENERATED and (wanted := GENERATED[s.dataset].true_size):
+        _check_count("true_params", s.true_params, wanted)
+    if experiment.optimizer.settles_l1 and not experiment.has_rows:
+        raise InputError(
+            _("A proximal step handles an L1 penalty, which a function does not have.")
+        )
+    if s.model and experiment.shape[1] > 1:
+        message = _("A typed model is a formula of one x, and this data has {count} features.")
+        raise InputError(message.format(count=experiment.shape[1]))
+    if s.model and experiment.has_classes:
+        raise InputError(
+            _("A typed model predicts y itself, so it needs another loss than cross-entropy.")
+        )
+    if experiment.held_rows and not experiment.shape[0]:
+        message = _("A holdout of {share} leaves none of the {rows:,} rows to train on.")
+        raise InputError(message.format(share=s.holdout, rows=experiment.held_rows))
+    if experiment.has_classes and len(y_values(experiment.data)) > 2:
+        message = _(
+            'Cross-entropy needs two classes, but "{name}" has more values. '
+            "Set one against the rest with --positive, or choose another loss."
+        )
+        raise InputError(message.format(name=experiment.data.y_name))
+    if s.init != "random":
+        _check_count("init", s.init, experiment.size)
+    if s.applies("domain"):
+        _check_count("domain", s.domain, 2 * experiment.size)
+        low, high = np.reshape(s.domain, (-1, 2)).T
+        if not all(high - low > 1e-9 * np.abs(high) + 1e-100):
+            raise InputError(_("The domain must go from low to high, as in -5,5."))
+    if experiment.steps > (most := limits.most_steps(experiment.size)):
+        message = _(
+            "That is {steps:,} steps; the limit for this model is {limit:,}. "
+            "Use fewer epochs or larger batches."
+        )
+        raise InputError(message.format(steps=experiment.steps, limit=most))
+    if s.gradient == "torch" and find_spec("torch") is None:
+        raise InputError(_("PyTorch is not installed. Install it with: pip install torch"))
+
+
+def _check_count(name: str, values: tuple[float, ...], wanted: int) -> None:
+    if len(values) != wanted:
+        message = _("{name} needs {wanted} numbers here; got {count}.")
+        raise InputError(message.format(name=name, wanted=wanted, count=len(values)))
+
+
+def check_model_start(fit: Fit, start: Array) -> None:
+    with np.errstate(all="ignore"):
+        undefined = np.flatnonzero(~np.isfinite(fit.all_rows.scores(start)))
+    if len(undefined):
+        message = _(
+            "The model is undefined on {count:,} of the rows, such as x = {x:g}, at the start "
+            "({start}). Change the formula or the init, or leave those rows out."
+        )
+        first, values = fit.data.x[undefined[0], 0], ", ".join(f"{part:g}" for part in start)
+        raise InputError(message.format(count=len(undefined), x=first, start=values))
+
+
+def finite_start(objective: Objective, start: Array) -> float:
+    """The value at the start; nothing can follow from one that has none."""
+    if objective.fit and objective.fit.formula:
+        check_model_start(objective.fit, start)
+    with np.errstate(all="ignore"):
+        value = float(objective.value(start))
+    if not np.isfinite(value):
+        message = _("There is no finite value at the start ({start}). Choose another init.")
+        raise InputError(message.format(start=", ".join(f"{part:g}" for part in start)))
+    return value
