@@ -12,6 +12,7 @@ from gdviz.engine.data.split import some_rows
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.losses import LOSSES
+from gdviz.engine.rounding import significant
 
 MANY_ROWS = 20_000
 SAMPLED_ROWS = 4000
@@ -58,5 +59,5 @@ def with_margin(sample: Experiment) -> Experiment:
         return sample
     if has_converged(run.first_epochs(max(int(epochs / MARGIN), 1)), or_local=True):
         return sample
-    longer = int(float(f"{MARGIN * epochs + 1:.2g}"))
+    longer = int(significant(MARGIN * epochs + 1, 2))
     return sample.trial(epochs=min(longer, limits.most_steps(sample.size)))

@@ -11,6 +11,7 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.fast import tracing
 from gdviz.engine.objectives.gradients import GradientOnly
 from gdviz.engine.objectives.model import Model
+from gdviz.engine.rounding import significant
 
 WATCHED_STEPS = 512
 WATCHED_NUMBERS = 2_000_000
@@ -109,7 +110,7 @@ def _batch_limit(objective: Model, batches: Batches, rule: Rule, full: float, st
                 size = np.abs(state[0]).max(axis=0) + 1e-300
                 state, log_size = tuple(part / size for part in state), log_size + np.log(size)
     stable = np.logical_and.accumulate(log_size < np.log(10))
-    return float(f"{rates[max(stable.sum() - 1, 0)] * 1.02:.2g}")
+    return significant(rates[max(stable.sum() - 1, 0)] * 1.02, 2)
 
 
 def _curved_by(x: Array, ridge: Array | float, errors: Array) -> Array:

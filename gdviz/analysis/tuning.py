@@ -13,6 +13,7 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives.gradients import GradientOnly
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.engine.objectives.model import Model
+from gdviz.engine.rounding import significant
 
 BADLY_SCALED = 1000  # a condition number
 ROUND_RATES = np.array([float(f"{m}e{e}") for e in range(-307, 300) for m in (1, 2, 3, 5)])
@@ -170,7 +171,7 @@ def rates_to_try(experiment: Experiment) -> list[float]:
         limit = stability.limit_at(experiment, curvature.steepest)
         highest = min(0.95 * limit, curvature.fastest_lr, 1e6 * natural)
     rates = round_rates(natural, 0.01, max(highest / natural, 1))
-    return list(dict.fromkeys([*rates.tolist(), float(f"{highest:.2g}")]))
+    return list(dict.fromkeys([*rates.tolist(), significant(highest, 2)]))
 
 
 def epochs_before_standstill(experiment: Experiment, most: int) -> int:

@@ -10,6 +10,7 @@ from gdviz.engine import limits
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.parts import OPTIMIZERS
+from gdviz.engine.rounding import significant
 from gdviz.i18n import N_
 from gdviz.session.study import Study, compare
 
@@ -23,7 +24,7 @@ def three_rates(experiment: Experiment) -> Study:
     if experiment.has_rows:
         limit = stability.rate_limit(experiment, experiment.model)
         if limit and np.isfinite(limit):
-            too_large = float(f"{1.08 * limit:.2g}")
+            too_large = significant(1.08 * limit, 2)
     most = trials.affordable_epochs(experiment, trials.TRIAL_WORK / 4)
     epochs = trials.finish(trials.epochs_to_converge(experiment.trial(lr=right), most, least=30))
     rates = [tuning.round_down(right / 25), right, too_large]

@@ -13,6 +13,7 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.engine.objectives.model import Model
+from gdviz.engine.rounding import significant
 from gdviz.i18n import _
 from gdviz.teaching.wording import number, percentage, point, symbols, told_apart, value_symbol
 
@@ -31,7 +32,7 @@ def figures(run: Run, names: Iterable[str] = BASIC) -> dict[str, str]:
 
 def _as_given(value: float) -> str:
     """With as many digits as were typed."""
-    return number(value, next(d for d in range(3, 18) if float(f"{value:.{d}g}") == value))
+    return number(value, next(d for d in range(3, 18) if significant(value, d) == value))
 
 
 def _step_count(run: Run) -> str:
@@ -138,7 +139,7 @@ def _of_function(run: Run, function: Landscape) -> Figures:
 
     def bottom_limit() -> str:
         steepest = terrain.curvatures(function, bottom())[-1]
-        return _beside_rate(run, float(f"{stability.limit_at(run.experiment, steepest):.6g}"))
+        return _beside_rate(run, significant(stability.limit_at(run.experiment, steepest), 6))
 
     known: Figures = {
         "end": lambda: place(run.final),

@@ -10,6 +10,7 @@ from gdviz.analysis.checking.comparing import (
 )
 from gdviz.analysis.checking.replay import Replay
 from gdviz.engine.arrays import Array
+from gdviz.engine.rounding import significant
 
 Attempt = tuple[float, Difference | None]
 
@@ -26,7 +27,7 @@ def closest_rate(replay: Replay) -> Attempt:
             break
     lr, difference = max(attempts, key=_length)
     for digits in (3,) if difference else range(1, 7):
-        rounder = float(f"{lr:.{digits}g}")
+        rounder = significant(lr, digits)
         attempt = rounder, first_difference(replay, rounder)
         if _length(attempt) >= _length((lr, difference)):
             return attempt

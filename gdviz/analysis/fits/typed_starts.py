@@ -6,6 +6,7 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.objectives.model import Model
+from gdviz.engine.rounding import significant
 
 
 def sound_starts(model: Model) -> Iterator[tuple[float, ...]]:
@@ -26,4 +27,4 @@ def sound_starts(model: Model) -> Iterator[tuple[float, ...]]:
 
 def _rounded(point: Array, share: float) -> Array:
     digits = 2 - int(np.log10(share))
-    return np.array([float(f"{value:.{digits}g}") for value in point])
+    return np.array([significant(value, digits) for value in point])

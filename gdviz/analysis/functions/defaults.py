@@ -17,6 +17,7 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.rounding import significant
 
 BUDGET = 150_000  # work
 FIRST_TRY = 500  # steps
@@ -135,7 +136,7 @@ def _along_thin_valley(experiment: Experiment, function: Landscape) -> Search[Ex
     if not race.MOST_STEPS / 5 < terrain.thinness(function, bottom) < LONGEST_RUN / 2:
         return None
     limit = stability.limit_at(experiment, terrain.curvatures(function, bottom)[-1])
-    brisk = experiment.trial(lr=float(f"{0.9 * limit:.2g}"))
+    brisk = experiment.trial(lr=significant(0.9 * limit, 2))
     epochs = yield from trials.epochs_to_converge(brisk, LONGEST_RUN, FIRST_TRY, or_local=True)
     return brisk.trial(epochs=epochs) if epochs else None
 
@@ -150,7 +151,7 @@ def _starts_that_move(function: Landscape) -> list[tuple[float, ...]]:
         on_plateau = [terrain.is_plateau(function, start) for start in starts]
     usable = np.isfinite(function.value(starts)) & np.isfinite(slope) & function.contains(starts)
     order = np.lexsort((on_plateau, slope == 0, ~usable))[: max(usable.sum(), 1)]
-    return [tuple(float(f"{value:.10g}") for value in start) for start in starts[order]]
+    return [tuple(significant(value, 10) for value in start) for start in starts[order]]
 
 
 def _holding(experiment: Experiment, start: Array, optimum: Array | None) -> Experiment:

@@ -29,6 +29,7 @@ from gdviz.engine.experiment.settings import (
 )
 from gdviz.engine.objectives import normal_equation
 from gdviz.engine.objectives.functions import FUNCTIONS, USUAL_DOMAIN
+from gdviz.engine.rounding import significant
 from gdviz.engine.schedules import SCHEDULES
 from gdviz.errors import InputError
 from gdviz.i18n import _
@@ -166,7 +167,7 @@ def _for_its_loss(experiment: Experiment, given: Mapping[str, Any]) -> Experimen
             constant.name not in given and value == Settings.model_fields[constant.name].default
         )
         if constant.suit and is_left_out and experiment.shape[0]:
-            suited = float(f"{constant.suit(_rough_errors(experiment)):.2g}")
+            suited = significant(constant.suit(_rough_errors(experiment)), 2)
             experiment = experiment.trial(**{constant.name: suited or value})
     return experiment
 

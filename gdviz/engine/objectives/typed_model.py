@@ -13,6 +13,7 @@ from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.normal_equation import Exact
 from gdviz.engine.objectives.optimum import Optimum
 from gdviz.engine.objectives.typed_fit import TypedFit
+from gdviz.engine.rounding import significant
 
 MANY_ROWS = 20_000  # a valley is then found on a sample, and only its bottom on all of them
 
@@ -94,7 +95,7 @@ def _rough_bottom(fit: TypedFit, start: tuple[float, ...]) -> tuple[float, ...]:
     from gdviz.engine.objectives import typed_solver
 
     sample = typed_solver.thinned(fit.all_rows, MANY_ROWS // 4)
-    return tuple(float(f"{value:.5g}") for value in typed_solver.bottom(sample, np.array(start)))
+    return tuple(significant(value, 5) for value in typed_solver.bottom(sample, np.array(start)))
 
 
 @lru_cache(maxsize=16)
