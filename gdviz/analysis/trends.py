@@ -1,5 +1,7 @@
 """Where a run is heading, judged on many of its steps."""
 
+from math import ceil
+
 import numpy as np
 
 from gdviz.analysis import rates
@@ -15,7 +17,7 @@ def stretch(run: Run) -> int:
     batches = run.experiment.batches
     if batches.is_full and not run.settings.gradient_noise:
         return 1
-    return max(1, min(run.steps, -(-run.settings.epochs // 5) * batches.per_epoch))
+    return max(1, min(run.steps, ceil(run.settings.epochs / 5) * batches.per_epoch))
 
 
 def recent_loss(run: Run) -> float:
@@ -38,7 +40,7 @@ def extended(run: Run) -> Run:
     steps = min(LOOK_AHEAD, max(50, 2_000_000 // batches.size))
     if run.steps >= steps:
         return run
-    return Run.of(without_autograd(rates.so_far(run)).trial(epochs=-(-steps // batches.per_epoch)))
+    return Run.of(without_autograd(rates.so_far(run)).trial(epochs=batches.epochs_for(steps)))
 
 
 def last_quarter(values: Array) -> Array:

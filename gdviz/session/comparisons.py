@@ -1,6 +1,7 @@
 """The ready-made comparisons that the window offers, and where each applies."""
 
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def three_batches(experiment: Experiment) -> Study:
     single = experiment.trial(batch_size=1)
     lr = min(s.lr, tuning.round_down(10 * tuning.natural_rate(single)))
     base = starting.change(experiment, lr=lr, epochs=max(1, min(s.epochs, 50_000 // rows)))
-    return replace(compare(base, {"batch_size": ["full", min(10, -(-rows // 2)), 1]}), focus=1)
+    return replace(compare(base, {"batch_size": ["full", min(10, ceil(rows / 2)), 1]}), focus=1)
 
 
 def all_optimizers(experiment: Experiment) -> Study:

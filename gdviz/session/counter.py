@@ -13,4 +13,4 @@ def counter_text(scene: Scene, tick: int) -> str:
     text = _("step {step:,} of {steps:,}").format(step=tick, steps=timeline.length)
     if batches.is_full or scene.comparing:
         return text
-    return f"{text} · {_('epoch {epoch:,}').format(epoch=-(-tick // batches.per_epoch))}"
+    return f"{text} · {_('epoch {epoch:,}').format(epoch=batches.epochs_for(tick))}"

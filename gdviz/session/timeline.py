@@ -1,7 +1,7 @@
 """One clock for all compared runs, paced so that the first steps of a long run get their time."""
 
 from collections.abc import Sequence
-from math import expm1, log1p
+from math import ceil, expm1, log1p
 
 from gdviz.session.track import Track
 
@@ -34,7 +34,7 @@ class Timeline:
         if not self.by_rows:
             return step
         epochs, rest = divmod(int(track.batches.rows_seen(step)), self.clock.rows)
-        return epochs * self.clock.per_epoch - (-rest // self.clock.size)
+        return epochs * self.clock.per_epoch + ceil(rest / self.clock.size)
 
     def step_of(self, track: Track, tick: int) -> int:
         if self.by_gradients:

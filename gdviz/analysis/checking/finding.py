@@ -57,8 +57,8 @@ class Finding:
         """The right run with the same start, rate, loss and length."""
         history, reading, experiment = self.question.history, self.reading, self.reading.experiment
         steps = (len(reading.path) - 1 + len(history.rows) - len(history.usable)) * reading.stride
-        per_epoch = experiment.batches.per_epoch
-        epochs = min(-(-steps // per_epoch), limits.most_steps(experiment.size) // per_epoch)
+        most = limits.most_steps(experiment.size) // experiment.batches.per_epoch
+        epochs = min(experiment.batches.epochs_for(steps), most)
         is_start_lost = self.cause == "aliased" and (reading.path == reading.path[0]).all()
         start = experiment.start if is_start_lost else reading.path[0]
         right = experiment.trial(lr=self.lr, epochs=epochs, init=tuple(start.tolist()))

@@ -60,11 +60,11 @@ def _epochs_to_watch(experiment: Experiment) -> int:
     if not experiment.has_squares:
         most = min(most, max(trials.affordable_epochs(experiment, BUDGET / 4), 1))
     if experiment.model.exact is None:
-        return min(most, -(-STEPS_WITHOUT_END // experiment.batches.per_epoch))
+        return min(most, experiment.batches.epochs_for(STEPS_WITHOUT_END))
     if stability.is_predictable(experiment):
         limit = stability.rate_limit(experiment, experiment.model) or np.inf
         if experiment.settings.lr > limit and experiment.has_constant_rate:
-            return -(-STEPS_TO_BLOW_UP // experiment.batches.per_epoch)
+            return experiment.batches.epochs_for(STEPS_TO_BLOW_UP)
         return _predicted_epochs(experiment, most) or most
     return (
         trials.finish(
@@ -106,7 +106,7 @@ def _converging(experiment: Experiment, given: Collection[str]) -> Search[Experi
     for candidate, work in _candidates(experiment, given):
         most = trials.affordable_epochs(candidate, work)
         most = max(most, min(2, trials.affordable_epochs(candidate, np.inf)))
-        least = min(most, -(-tuning.fewest_steps(candidate) // candidate.batches.per_epoch))
+        least = min(most, candidate.batches.epochs_for(tuning.fewest_steps(candidate)))
         most = max(tuning.epochs_before_standstill(candidate, most), least)
         if stability.has_limit(candidate) and not candidate.model.rests_on_kink:
             least = max(least, _predicted_epochs(candidate, most) or 1)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from math import ceil
 
 import numpy as np
 
@@ -23,7 +24,11 @@ class Batches:
 
     @property
     def per_epoch(self) -> int:
-        return -(-self.rows // self.size)
+        return ceil(self.rows / self.size)
+
+    def epochs_for(self, steps: int) -> int:
+        """The fewest epochs that make this many steps."""
+        return ceil(steps / self.per_epoch)
 
     def rows_seen(self, steps: Array | int) -> Array:
         epochs, rest = np.divmod(steps, self.per_epoch)
