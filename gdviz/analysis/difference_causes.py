@@ -5,6 +5,7 @@ from math import hypot
 import numpy as np
 
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.gradients import ForwardDifference
 
 BEST_NUDGE = 1e-8  # of a parameter's size; below it rounding is the larger error
 
@@ -14,7 +15,7 @@ def cause(run: Run) -> str | None:
     if s.gradient != "finite-difference":
         return None
     slope = objective.gradient(end)
-    measured = (objective.value(end + s.dx * np.eye(len(end))) - objective.value(end)) / s.dx
+    measured = ForwardDifference(objective, s.dx).gradient(end)
     if not hypot(*(measured - slope)) > hypot(*slope) / 2:
         return None
     is_tiny = s.dx < BEST_NUDGE * max(np.abs(end).max(), 1)

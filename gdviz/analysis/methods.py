@@ -3,6 +3,9 @@
 from gdviz.engine.curvature_rules import bfgs, newton
 from gdviz.engine.experiment.experiment import Experiment
 
+PLAIN_DESCENT = {"optimizer": "sgd", "line_search": "none"}
+BFGS = {"optimizer": "bfgs", "line_search": "backtracking"}
+
 
 def aims(experiment: Experiment) -> bool:
     """Whether its direction is a whole step to the centre of a bowl, whatever the units are."""

@@ -91,7 +91,7 @@ def ray_of(run: Run, step: int) -> Ray | None:
 
 def assumed_hessian(run: Run, step: int, ray: Ray) -> Array | None:
     """That of the bowl whose centre the rule aimed at: Newton's true one, or BFGS's estimate."""
-    if "H" in run.experiment.optimizer.formula:
+    if run.experiment.optimizer.uses_hessian:
         with np.errstate(all="ignore"):
             return ray.loss.hessian(ray.theta)
     estimate = run.state(step)[-1]

@@ -16,6 +16,7 @@ from gdviz.engine.objectives.model import Model
 from gdviz.engine.rounding import significant
 
 BADLY_SCALED = 1000  # a condition number
+DECAYS_AT_A_KINK = (0.02, 0.002)  # of a function's exponential schedule
 ROUND_RATES = np.array([float(f"{m}e{e}") for e in range(-307, 300) for m in (1, 2, 3, 5)])
 ROUND_EPOCHS = [m * 10**e for e in range(7) for m in (1, 2, 3, 5)]
 

@@ -79,6 +79,10 @@ class Optimizer:
         return self.family is Family.ADAPTIVE
 
     @property
+    def uses_hessian(self) -> bool:
+        return "H" in self.formula
+
+    @property
     def lines(self) -> list[str]:
         return [line.strip() for line in self.formula.split(";")]
 

@@ -14,12 +14,13 @@ from gdviz.engine import limits
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.errors import InputError
+from gdviz.files.history_tables import COUNTER
 from gdviz.files.tables import ReadOptions, read_table
 from gdviz.i18n import _
 from gdviz.teaching import wording
 
 _PRINTED = re.compile(rb"(?:\s*+[\[(][-+\d\s.,einfa]++[\])]){2,}+\s*+")
-_COUNTER = re.compile(r"(step|epoch|iter|iteration)s?", re.I)
+
 _MEASURE = re.compile(r"(\w+[ _])?(loss|cost|mse|error|accuracy|acc)|j|value|lr|batch", re.I)
 
 
@@ -127,10 +128,10 @@ def _without_named_extras(recorded: Recorded, parameters: list[str]) -> tuple[Ar
     extras = [
         index
         for index, name in enumerate(names)
-        if (_COUNTER.fullmatch(name) or _MEASURE.fullmatch(name))
+        if (COUNTER.fullmatch(name) or _MEASURE.fullmatch(name))
         and (name not in parameters or f"{name} (weight)" in names)
     ]
-    counters = [values[:, index] for index in extras if _COUNTER.fullmatch(names[index])]
+    counters = [values[:, index] for index in extras if COUNTER.fullmatch(names[index])]
     return np.delete(values, extras, axis=1), counters
 
 

@@ -24,15 +24,15 @@ def has_penalty(experiment: Experiment) -> bool:
 
 
 def has_line_search(experiment: Experiment) -> bool:
-    return experiment.settings.line_search != "none"
+    return experiment.searches
 
 
 def is_beyond_plain(experiment: Experiment) -> bool:
-    return experiment.settings.optimizer != "sgd" or has_line_search(experiment)
+    return experiment.settings.optimizer != "sgd" or experiment.searches
 
 
 def has_varying_rate(experiment: Experiment) -> bool:
-    is_chosen = has_line_search(experiment) or experiment.optimizer.is_adaptive
+    is_chosen = experiment.searches or experiment.optimizer.is_adaptive
     return is_chosen or not experiment.has_constant_rate
 
 

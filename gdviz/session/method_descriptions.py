@@ -4,7 +4,6 @@ import numpy as np
 
 from gdviz.i18n import N_, _
 from gdviz.session import convergence, method_view, rate_history
-from gdviz.session.catalogue import has_line_search
 from gdviz.session.scene import Scene
 from gdviz.session.track import Track
 from gdviz.teaching.wording import listed, number, point
@@ -97,7 +96,7 @@ def describe_parts(scene: Scene) -> list[str]:
         if model := method_view.estimated_quadratic(update):
             text = _("BFGS's estimate has its centre at {point}.")
             sentences.append(text.format(point=point(model.centre)))
-    if has_line_search(scene.experiment):
+    if scene.experiment.searches:
         sentences.append(describe_ray(scene))
     if method_view.has_velocity(scene):
         for name, tail, tip in method_view.legs(update):

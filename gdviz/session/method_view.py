@@ -9,7 +9,6 @@ from gdviz.analysis.step_parts import assumed_hessian, moving_steps, numbers_in_
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
-from gdviz.session.catalogue import has_line_search
 from gdviz.session.scene import Scene
 from gdviz.teaching import notation
 from gdviz.teaching.update import Update, update_at
@@ -45,7 +44,7 @@ def has_estimate(scene: Scene) -> bool:
 
 
 def has_search(scene: Scene) -> bool:
-    return has_line_search(scene.experiment)
+    return scene.experiment.searches
 
 
 def armijo_share(scene: Scene) -> float | None:

@@ -10,7 +10,6 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.schedules import Changes
 from gdviz.session import thinning
-from gdviz.session.catalogue import has_line_search
 
 MOST_REPLAYED = 300  # updates
 REPLAYED_NUMBERS = 3_000_000
@@ -28,7 +27,7 @@ def kinds(run: Run) -> list[str]:
     """Which of "set", "searched" and "effective" it has."""
     if run.settings.line_search == "exact":
         return ["searched"]
-    if has_line_search(run.experiment):
+    if run.experiment.searches:
         return ["set", "searched"]
     return ["set", "effective"] if run.experiment.optimizer.effective_rate else ["set"]
 

@@ -8,17 +8,14 @@ from gdviz.analysis import stability
 from gdviz.analysis.many_runs import Balls, Sweep, drop_balls
 from gdviz.analysis.model_sweeps import ModelSweep
 from gdviz.analysis.step_parts import numbers_in_a_step
-from gdviz.engine import limits
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives.protocol import Objective
-from gdviz.errors import InputError
-from gdviz.i18n import _
 from gdviz.session import convergence, rate_history, sweeps, thinning
 from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.problem import Problem
-from gdviz.session.study import Study
+from gdviz.session.study import Study, check_count
 from gdviz.session.sweeps import AnySweep
 from gdviz.session.timeline import Timeline
 from gdviz.session.track import LOSS, Track, track_of_run
@@ -45,9 +42,7 @@ class Scene:
 
     def __post_init__(self) -> None:
         tracks = (*map(track_of_run, self.study.labels(), self.runs), *self.brought)
-        if len(tracks) > limits.COMPARED_RUNS:
-            message = _("Compare 1 to {limit} runs; got {count}.")
-            raise InputError(message.format(limit=limits.COMPARED_RUNS, count=len(tracks)))
+        check_count(len(tracks))
         object.__setattr__(self, "tracks", tracks)
 
     @classmethod

@@ -29,7 +29,7 @@ class Study:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "names", self.names or ("",) * len(self.experiments))
-        _check_count(len(self.experiments))
+        check_count(len(self.experiments))
         if len({experiment.has_rows for experiment in self.experiments}) > 1:
             raise InputError(_("A function cannot be compared with a fit to data."))
 
@@ -93,7 +93,7 @@ class Study:
         return listed([setting_text(name, getattr(s, name)) for name in names])
 
 
-def _check_count(runs: int) -> None:
+def check_count(runs: int) -> None:
     if not 1 <= runs <= limits.COMPARED_RUNS:
         message = _("Compare 1 to {limit} runs; got {count}.")
         raise InputError(message.format(limit=limits.COMPARED_RUNS, count=runs))
@@ -119,7 +119,7 @@ def parse_comparison(comparison: Comparison) -> tuple[str, list[Any]]:
     if name not in SPECS or not values:
         message = _("compare takes a setting and its values, as in lr=0.01,0.1; got {value}.")
         raise InputError(message.format(value=comparison))
-    _check_count(len(values))
+    check_count(len(values))
     return name, values
 
 

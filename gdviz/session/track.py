@@ -12,7 +12,7 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.experiment.holdout import Holdout
-from gdviz.engine.experiment.run import SAMPLED_ROWS, Ending, Run
+from gdviz.engine.experiment.run import SAMPLED_ROWS, Ending, Run, goal_of
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.i18n import N_
 from gdviz.session import thinning
@@ -80,13 +80,7 @@ class Track:
 
     @cached
     def goal(self) -> Array:
-        """The optimum that it is measured against, in the data's own units."""
-        exact = self.objective.exact
-        if exact is None:
-            return self.objective.optimum_near(self.path[-1])
-        if exact.unique:
-            return exact.params
-        return self.objective.to_data_units(self.objective.optimum_near(self.path[0]))
+        return goal_of(self.objective, self.path)
 
     @cached
     def first_gradient(self) -> Array:

@@ -11,15 +11,12 @@ from gdviz.engine.data.products import factors
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.engine.formulas.parser import parse_function, parse_model
-from gdviz.engine.formulas.tree import Formula
-from gdviz.engine.formulas.typeset import typeset
+from gdviz.engine.formulas.tree import SUBSCRIPTS, Formula
+from gdviz.engine.formulas.typeset import SUPERSCRIPTS, typeset
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.i18n import N_, _
 from gdviz.teaching import notation
-
-_SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_SUBSCRIPT = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 STATUS = {
     "converged": N_("Converged"),
@@ -86,11 +83,11 @@ def told_apart(first: float, second: float, least: int = 3) -> int:
 
 
 def superscript(power: int) -> str:
-    return str(power).translate(_SUPERSCRIPT)
+    return str(power).translate(SUPERSCRIPTS)
 
 
 def subscript(index: int) -> str:
-    return str(index).translate(_SUBSCRIPT)
+    return str(index).translate(SUBSCRIPTS)
 
 
 def equation(formula: Formula) -> str:

@@ -29,7 +29,7 @@ def direction_grids(update: Update, ray: Ray, shown: list[int]) -> list[Grid]:
 def _matrix(update: Update, ray: Ray, shown: list[int]) -> list[Grid]:
     """The rows and columns of the parameters on show."""
     optimizer, sign = update.run.experiment.optimizer, update.run.objective.sign
-    if "H" in optimizer.formula:
+    if optimizer.uses_hessian:
         name, matrix = "H", sign * ray.loss.hessian(ray.theta)
     elif (matrix := update.run.state(update.step)[-1]).ndim == 2:
         name = optimizer.memory[-1]

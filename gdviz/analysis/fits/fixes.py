@@ -7,6 +7,7 @@ import numpy as np
 
 from gdviz.analysis import methods, trials, tuning
 from gdviz.analysis.fits.typed_starts import sound_starts
+from gdviz.analysis.methods import BFGS, PLAIN_DESCENT
 from gdviz.analysis.trials import Search
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
@@ -16,8 +17,7 @@ from gdviz.errors import InputError
 
 WANTS_EPOCHS = ("few-epochs", "settling", "swings", "not-there", "warming-up")
 PLAINEST = configure.CONSTANT_RATE | {"batch_size": "full", "gradient": "exact"}
-PLAIN_DESCENT = {"optimizer": "sgd", "line_search": "none"}
-BFGS = {"optimizer": "bfgs", "line_search": "backtracking"}
+
 HOPELESS = 1e5  # a condition number that gradient steps would not overcome within the budget
 TRIAL_WORK = trials.TRIAL_WORK / 3
 

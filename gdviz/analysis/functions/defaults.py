@@ -109,7 +109,8 @@ def _search(experiment: Experiment, given: Collection[str], least: int) -> Searc
             return None
     variants = [experiment]
     if not {"schedule", "decay"} & set(given):  # at a kink, only shrinking steps settle
-        decaying = [experiment.trial(schedule="exponential", decay=d) for d in (0.02, 0.002)]
+        decays = tuning.DECAYS_AT_A_KINK
+        decaying = [experiment.trial(schedule="exponential", decay=decay) for decay in decays]
         at_kink = terrain.ends_at_kink(function, experiment.start)
         variants = [*decaying, experiment] if at_kink else [experiment, *decaying]
     if "init" not in given:  # the first start may lead straight to a saddle

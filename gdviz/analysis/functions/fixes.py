@@ -8,6 +8,7 @@ import numpy as np
 from gdviz.analysis import methods, trials, tuning
 from gdviz.analysis.functions import race, terrain
 from gdviz.analysis.functions import status as function_status
+from gdviz.analysis.methods import BFGS, PLAIN_DESCENT
 from gdviz.analysis.trials import Search
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.configure import CONSTANT_RATE
@@ -49,7 +50,7 @@ def _without_the_cause(run: Run, cause: str) -> Experiment:
     if cause == "failed-search":
         experiment = experiment.trial(gradient_noise=0.0)
     if cause == "singular":
-        return experiment.trial(optimizer="bfgs", line_search="backtracking")
+        return experiment.trial(**BFGS)
     is_sound = cause in (*WANTS_STEPS, *WANTS_A_STEADY_RATE, "newton-rate", "local-optimum")
     if methods.is_bare_newton(experiment) and not is_sound:
         return experiment.trial(line_search="backtracking")
@@ -87,13 +88,9 @@ def _from_its_start(
     if _keeps_its_frame(experiment, function):
         experiment = replace(experiment, chosen=experiment.chosen - {"domain"})
     if terrain.ends_at_kink(function, experiment.start):  # only shrinking steps settle there
-        for decay in (0.02, 0.002):
-            plain = (
-                experiment.trial(optimizer="sgd", line_search="none")
-                if experiment.optimizer.search
-                else experiment
-            )
-            steady = plain.trial(**CONSTANT_RATE)
+        plain = experiment.trial(**PLAIN_DESCENT) if experiment.optimizer.search else experiment
+        steady = plain.trial(**CONSTANT_RATE)
+        for decay in tuning.DECAYS_AT_A_KINK:
             decaying = steady.trial(schedule="exponential", decay=decay)
             yield _tuned(decaying, function, keep_rate=not experiment.optimizer.search)
         return

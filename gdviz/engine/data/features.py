@@ -27,6 +27,12 @@ def column_statistics(columns: Array) -> tuple[Array, Array, Array, Array]:
     return low, span, mean, spread
 
 
+def column_sizes(columns: Array) -> Array:
+    """Each column's length, to divide it by. That of a column of zeros counts as 1."""
+    sizes = np.hypot.reduce(columns, axis=0)
+    return np.where(sizes == 0, 1.0, sizes)
+
+
 def triangle(block: Callable[[slice], Array], rows: int, columns: int) -> Array:
     """The square R of a tall matrix's QR, for which ‖R·v‖ = ‖matrix·v‖, a block of rows at a time."""
     r: Any = np.zeros((columns, columns))

@@ -80,9 +80,7 @@ class Run:
 
     def first_epochs(self, epochs: int) -> Self:
         """The run that fewer epochs would give."""
-        shorter = replace(
-            self.experiment, settings=self.settings.model_copy(update={"epochs": epochs})
-        )
+        shorter = self.experiment.trial(epochs=epochs)
         end = shorter.steps + 1
         return replace(
             self,
@@ -161,13 +159,7 @@ class Run:
 
     @cached
     def goal(self) -> Array:
-        """The optimum to measure this run against, in the data's own units, where there are many."""
-        objective, exact = self.objective, self.exact
-        if exact is None:
-            return objective.optimum_near(self.path[-1])
-        if exact.unique:
-            return exact.params
-        return objective.to_data_units(objective.optimum_near(self.path[0]))
+        return goal_of(self.objective, self.path)
 
     @property
     def lr_limit(self) -> float | None:
@@ -204,6 +196,16 @@ class Run:
                     plain_steps(self.experiment, self.objective, state, step - since, step)
                 )
         return (self.path[step], *state[1:])
+
+
+def goal_of(objective: Objective, path: Array) -> Array:
+    """The optimum to measure a path against, in the data's own units, where there are many."""
+    exact = objective.exact
+    if exact is None:
+        return objective.optimum_near(path[-1])
+    if exact.unique:
+        return exact.params
+    return objective.to_data_units(objective.optimum_near(path[0]))
 
 
 def _memory_stride(experiment: Experiment, numbers: int) -> int:

@@ -60,12 +60,12 @@ class Fit:
 
     def is_right(self, theta: Array, data: Dataset) -> Array:
         """For classes: which of these rows are on their own side of the boundary."""
-        return (self.scores(theta, data.x) >= 0) == (data.y == 1)
+        return _is_on_its_side(self.scores(theta, data.x), data.y)
 
     def accuracy(self, theta: Array) -> float | None:
         if not (self.row_loss.is_for_classes and self.data.rows):
             return None
-        return float(((self.all_rows.scores(theta) >= 0) == (self.data.y == 1)).mean())
+        return float(_is_on_its_side(self.all_rows.scores(theta), self.data.y).mean())
 
     def weight(self, count: Array | int) -> Array:
         """Of each row's loss, in a batch of this many."""
@@ -214,3 +214,7 @@ class Fit:
             return column_statistics(self.features.of_rows(slice(None)))[3]
         columns, ones = self.mean_squared_error.x[:, :-1], self.mean_squared_error.x[:, -1]
         return np.hypot.reduce(columns - np.outer(ones, ones @ columns), axis=0)
+
+
+def _is_on_its_side(scores: Array, y: Array) -> Array:
+    return (scores >= 0) == (y == 1)

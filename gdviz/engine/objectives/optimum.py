@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.data.features import Whitened
+from gdviz.engine.data.features import Whitened, column_sizes
 from gdviz.engine.data.split import Split
 from gdviz.engine.objectives import normal_equation
 from gdviz.engine.objectives.fit import Design, Fit
@@ -63,8 +63,7 @@ def _penalised(fit: Fit) -> Optimum:
     assert fit.penalty
     squares = replace(fit.squared_rows, penalty=Penalty(fit.penalty.l2, 0 * fit.penalty.l1))
     ridge = Quadratic.of_rows(squares)
-    sizes = np.hypot.reduce(ridge.x, axis=0)
-    sizes[sizes == 0] = 1
+    sizes = column_sizes(ridge.x)
     theta, is_isolated, is_real = np.linalg.lstsq(ridge.x / sizes, ridge.y)[0] / sizes, True, True
     if fit.design.l1 or not fit.has_squares:
         theta, is_isolated, is_real = _by_scipy(fit, theta)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.data.features import triangle
+from gdviz.engine.data.features import column_sizes, triangle
 from gdviz.engine.objectives.rows import Rows
 
 LEAST_CURVATURE = 1e-12  # of a row, as a share of the largest
@@ -20,8 +20,7 @@ def solve(loss: Rows, theta: Array) -> Array:
         columns, errors = _local_squares(loss, theta)
         if not (np.isfinite(columns).all() and np.isfinite(errors).all()):
             break
-        sizes = np.hypot.reduce(columns, axis=0)
-        sizes[sizes == 0] = 1
+        sizes = column_sizes(columns)
         target = _lasso(columns / sizes, errors, theta * sizes, l1 / sizes) / sizes
         for share in 0.5 ** np.arange(60):
             trial = target + (1 - share) * (theta - target)

@@ -11,7 +11,7 @@ from scipy import optimize
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.data.features import triangle
+from gdviz.engine.data.features import column_sizes, triangle
 from gdviz.engine.declaring import RowLoss
 from gdviz.engine.objectives import reweighted
 from gdviz.engine.objectives.rows import Penalty, Rows
@@ -52,8 +52,7 @@ def _round_axes(loss: Rows, flat: float = 1e-14) -> Array:
     root = np.sqrt(loss.weight) * triangle(loss.x.__getitem__, *loss.x.shape)
     if loss.penalty:
         root = np.vstack([root, np.diag(np.sqrt(loss.penalty.l2))])
-    sizes = np.hypot.reduce(root, axis=0)
-    sizes[sizes == 0] = 1
+    sizes = column_sizes(root)
     _u, singular, directions = np.linalg.svd(root / sizes, full_matrices=False)
     kept = singular > flat
     return directions[kept].T / singular[kept] / sizes[:, None]

@@ -11,6 +11,7 @@ from gdviz.engine import limits
 from gdviz.errors import InputError
 from gdviz.files.tables.arrays import frame_of_array, grid_of
 from gdviz.files.tables.grid import Grid, explaining_damage, too_large_unpacked
+from gdviz.files.tables.table import check_same_length
 from gdviz.i18n import _
 
 _HEADER_SIZE = 128
@@ -34,12 +35,7 @@ def open_mat(content: bytes, name: str) -> Grid:
     x, y = (next((key for key in keys if key in matrices), None) for keys in ("Xx", "yY"))
     if x and y:
         frames = [_named(frame_of_array(matrices[key], name), key) for key in (x, y)]
-        if len(matrices[x]) != len(matrices[y]):
-            raise InputError(
-                _(
-                    "{name} has {rows:,} rows, but {other} has {other_rows:,}. x and y need as many."
-                ).format(name=x, rows=len(matrices[x]), other=y, other_rows=len(matrices[y]))
-            )
+        check_same_length(x, len(matrices[x]), y, len(matrices[y]))
         return grid_of(pd.concat(frames, axis=1), name)
     if len(matrices) != 1:
         message = _(

@@ -51,18 +51,7 @@ class Table:
 
     def with_y_from(self, other: "Table") -> "Table":
         """This table, with the other's y as its last column."""
-        if len(other.lines) != len(self.lines):
-            message = _(
-                "{name} has {rows:,} rows, but {other} has {other_rows:,}. x and y need as many."
-            )
-            raise InputError(
-                message.format(
-                    name=self.name,
-                    rows=len(self.lines),
-                    other=other.name,
-                    other_rows=len(other.lines),
-                )
-            )
+        check_same_length(self.name, len(self.lines), other.name, len(other.lines))
         y = other.numeric[-1] if other.options.y is None else other._find(other.options.y)
         is_nameless = other.names[y] == _("column {number}").format(number=y + 1)
         rows = zip(self.preview, other.preview, strict=False)
@@ -186,6 +175,14 @@ class Table:
         )
         names, row = listed([self.names[i] for i in self.numbers]), " | ".join(self.preview[0])
         return InputError(message.format(name=self.name, names=names, row=row[:200]))
+
+
+def check_same_length(x_name: str, x_rows: int, y_name: str, y_rows: int) -> None:
+    if x_rows != y_rows:
+        message = _(
+            "{name} has {rows:,} rows, but {other} has {other_rows:,}. x and y need as many."
+        )
+        raise InputError(message.format(name=x_name, rows=x_rows, other=y_name, other_rows=y_rows))
 
 
 def find_column(names: Sequence[str], wanted: str) -> int:
