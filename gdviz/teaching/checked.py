@@ -3,6 +3,7 @@
 import numpy as np
 
 from gdviz.analysis.checking.finding import Finding
+from gdviz.analysis.checking.readings import halves_alike
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.losses import LOSSES
@@ -154,7 +155,7 @@ def _how_it_was_read(found: Finding) -> str:
         rate = _("Learning rate: {lr}.") if s.matters("lr") else ""
     elif found.cause in ("aliased", "unknown"):
         rate = _("No learning rate was given, so {lr} is a guess.")
-    elif s.loss == "half-mse" and not question.knows_loss and _halves_alike(found):
+    elif s.loss == "half-mse" and not question.knows_loss and halves_alike(reading.experiment):
         rate = _("The steps show a learning rate of {lr}, or of {half} if your loss is MSE.")
     else:
         rate = _("The steps show a learning rate of {lr}.")
@@ -170,13 +171,6 @@ def _how_it_was_read(found: Finding) -> str:
         end = _("Row {row:,} overflows or is not a number, so the check ends there.")
         parts.append(end.format(row=len(history.usable) + 1))
     return " ".join(filter(None, parts))
-
-
-def _halves_alike(found: Finding) -> bool:
-    """Whether twice the loss at half the rate makes the same steps."""
-    experiment = found.reading.experiment
-    is_scaled_away = experiment.optimizer.is_adaptive or experiment.optimizer.search
-    return experiment.has_rows and not (is_scaled_away or experiment.has_penalty)
 
 
 def _hints(found: Finding) -> list[str]:

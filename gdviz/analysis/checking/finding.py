@@ -8,9 +8,9 @@ import numpy as np
 from gdviz.analysis import tuning
 from gdviz.analysis.checking.comparing import Difference, first_difference, plain_moves
 from gdviz.analysis.checking.history import History
-from gdviz.analysis.checking.loops import RIGHT, Loop, mistakes
+from gdviz.analysis.checking.loops import RIGHT, mistakes
 from gdviz.analysis.checking.rates import closest_rate
-from gdviz.analysis.checking.readings import Reading, other_starts, readings
+from gdviz.analysis.checking.readings import Reading, other_starts, possible_losses, readings
 from gdviz.analysis.checking.replay import Replay
 from gdviz.engine import limits
 from gdviz.engine.arrays import Array
@@ -21,6 +21,7 @@ CAUSES = (
     *("aliased", "sign", "summed", "sequential", "broadcast"),
     *("accumulated", "stale", "frozen", "rate", "unknown"),
 )
+MOST_WASTED = 300_000  # updates made again for mistakes that turn out not to fit
 BLOWN_UP = 1e18  # the square of this is about to overflow float32
 
 
@@ -35,6 +36,12 @@ class Question:
     def lr(self) -> float | None:
         s = self.experiment.settings
         return s.lr if self.knows_rate or not s.matters("lr") else None
+
+    @property
+    def losses(self) -> list[str]:
+        if self.knows_loss:
+            return [self.experiment.settings.loss]
+        return possible_losses(self.experiment, knows_rate=self.lr is not None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +74,7 @@ class Finding:
 
 def examine(question: Question) -> Finding:
     with np.errstate(all="ignore"):
-        recorded = readings(question.history, question.experiment, question.knows_loss)
+        recorded = readings(question.history, question.experiment, question.losses)
         if len(question.history.usable) == 1:
             return _with_its_end(Finding(question, recorded[0], _any_rate(question)))
         if (question.history.rows == question.history.rows[0]).all():
@@ -86,14 +93,13 @@ def examine(question: Question) -> Finding:
         return next(_explanations(question, in_order), nearest)
 
 
-def _attempt(reading: Reading, loop: Loop, lr: float | None) -> tuple[float, Difference | None]:
-    replay = Replay(reading, loop)
+def _attempt(replay: Replay, lr: float | None) -> tuple[float, Difference | None]:
     return closest_rate(replay) if lr is None else (lr, first_difference(replay, lr))
 
 
 def _as_right(question: Question, candidates: Iterable[Reading]) -> Iterator[Finding]:
     for reading in candidates:
-        lr, difference = _attempt(reading, RIGHT, question.lr)
+        lr, difference = _attempt(Replay(reading, RIGHT), question.lr)
         yield Finding(question, reading, lr, "unknown" if difference else None, difference)
 
 
@@ -124,21 +130,26 @@ def _explanations(question: Question, candidates: list[Reading]) -> Iterator[Fin
         for loop in mistakes(reading.path, experiment.has_rows)
         if tracing.is_elementwise(experiment.rule)
     ]
+    wasted = 0
     for loop, reading in sorted(suspects, key=lambda suspect: CAUSES.index(suspect[0].cause)):
-        lr, difference = _attempt(reading, loop, question.lr)
+        if wasted > MOST_WASTED:
+            break
+        replay = Replay(reading, loop)
+        lr, difference = _attempt(replay, question.lr)
+        wasted += replay.updates
         if difference is None:
-            _lr, wrong = _attempt(reading, RIGHT, lr)
+            _lr, wrong = _attempt(Replay(reading, RIGHT), lr)
             cause = loop.cause if wrong else None
             yield Finding(question, reading, lr, cause, wrong, loop.culprits)
     if (given := question.lr) is None:
         return
     factors = (1,) if question.knows_loss else (0.5, 1, 2)  # between half-MSE and MSE
     for reading in candidates:
-        lr, difference = _attempt(reading, RIGHT, None)
+        lr, difference = _attempt(Replay(reading, RIGHT), None)
         # Batches in another order can pass for a slightly different rate.
         is_clear = experiment.batches.is_full or all(abs(lr / given / f - 1) > 0.1 for f in factors)
         if difference is None and is_clear:
-            _lr, wrong = _attempt(reading, RIGHT, given)
+            _lr, wrong = _attempt(Replay(reading, RIGHT), given)
             yield Finding(question, reading, given, "rate", wrong, their_lr=lr)
 
 

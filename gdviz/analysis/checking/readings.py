@@ -27,10 +27,10 @@ class Reading:
         return self.experiment.batches.shuffle and not self.experiment.batches.is_full
 
 
-def readings(history: History, experiment: Experiment, knows_loss: bool) -> list[Reading]:
+def readings(history: History, experiment: Experiment, losses: list[str]) -> list[Reading]:
     """The likeliest come first. Each takes the first row for the start."""
     found = []
-    for each in _experiments(experiment, knows_loss):
+    for each in _experiments(experiment, losses):
         per_epoch = each.batches.per_epoch
         for path, rounding, bias_first in _layouts(history, each):
             by_step = Reading(each, path, rounding, history.every, bias_first=bias_first)
@@ -40,13 +40,27 @@ def readings(history: History, experiment: Experiment, knows_loss: bool) -> list
     return found
 
 
-def _experiments(experiment: Experiment, knows_loss: bool) -> Iterator[Experiment]:
+def possible_losses(experiment: Experiment, knows_rate: bool) -> list[str]:
+    """For a loop whose loss was not given."""
     losses = [experiment.settings.loss]
-    if experiment.has_rows and not knows_loss:
-        losses += ["half-mse", "mse"]
+    if experiment.has_rows:
+        losses.append("half-mse")
+        if knows_rate or not halves_alike(experiment):
+            losses.append("mse")
         if not experiment.formula and len(y_values(experiment.data)) == 2:
             losses.append("cross-entropy")
-    for loss in dict.fromkeys(losses):
+    return list(dict.fromkeys(losses))
+
+
+def halves_alike(experiment: Experiment) -> bool:
+    """Whether twice the loss at half the rate makes the same steps."""
+    is_scaled_away = experiment.optimizer.is_adaptive or experiment.optimizer.search
+    has_fixed_part = experiment.has_penalty or experiment.settings.rate_from
+    return experiment.has_rows and not (is_scaled_away or has_fixed_part)
+
+
+def _experiments(experiment: Experiment, losses: list[str]) -> Iterator[Experiment]:
+    for loss in losses:
         each = experiment.trial(loss=loss)
         if not each.batches.is_full:
             yield each.trial(shuffle=False)

@@ -25,6 +25,7 @@ class Replay:
         self.reading, self.loop, self.experiment = reading, loop, reading.experiment
         self._step = partial(loop.step, self.experiment.rule)
         self._losses: dict[int, Any] = {}
+        self.updates = 0  # made so far; those of copies side by side count as one
         self._is_elementwise = tracing.is_elementwise(self.experiment.rule)
         has_memory = len(self._first_state(reading.path[0])) > 1
         self.goes_in_turn = has_memory or not self._is_elementwise
@@ -92,6 +93,7 @@ class Replay:
         """From a row to the next."""
         checkpoint()
         experiment, stride = self.experiment, self.reading.stride
+        self.updates += stride
         is_constant, first = experiment.has_constant_rate, int(np.ravel(row)[0]) * stride
         for update in range(stride):
             t = row * stride + update
