@@ -27,9 +27,9 @@ def suit(experiment: Experiment, given: Collection[str]) -> Experiment:
     suited = _with_its_schedule(sample, given)
     if not {"lr", "epochs"} & set(given):
         suited = samples.hurried(suited)
-    return samples.on_all_rows(
-        suited if "epochs" in given else samples.with_margin(suited), experiment
-    )
+    if "epochs" not in given:
+        suited = samples.with_margin(suited)
+    return samples.on_all_rows(suited, experiment)
 
 
 def _with_its_schedule(experiment: Experiment, given: Collection[str]) -> Experiment:
@@ -43,10 +43,10 @@ def _with_its_schedule(experiment: Experiment, given: Collection[str]) -> Experi
     longer = [
         with_its_period(steady.trial(schedule=s.schedule, epochs=n), given) for n in stretched
     ]
-    return next(
-        (each for each in longer if has_converged(Run.of(without_autograd(each)), or_local=True)),
-        longer[0],
-    )
+    for each in longer:
+        if has_converged(Run.of(without_autograd(each)), or_local=True):
+            return each
+    return longer[0]
 
 
 def _suited(experiment: Experiment, given: Collection[str]) -> Experiment:

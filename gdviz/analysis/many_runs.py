@@ -47,9 +47,8 @@ def sweep(experiment: Experiment) -> Iterator[Sweep]:
             loss = objective.value(points)
             if objective.domain is not None:
                 away = np.abs(points - experiment.start).max(axis=1)
-                diverged = ~np.isfinite(loss) | ~(
-                    away < 100 * np.ptp(objective.domain, axis=1).max()
-                )
+                is_in_reach = away < 100 * np.ptp(objective.domain, axis=1).max()
+                diverged = ~(np.isfinite(loss) & is_in_reach)
             elif limit and stability.is_predictable(experiment):
                 diverged = ~(loss < 1e4 * max(start_loss, objective.zero))
                 if experiment.has_constant_rate:

@@ -77,9 +77,8 @@ def sweep_model(experiment: Experiment, over: str) -> Iterator[ModelSweep]:
         model = _model_at(experiment, design, over, value)
         if model and model.exact:
             fit, theta = model.fit, model.optimum_near(np.zeros(model.size))
-            losses[0, i] = max(
-                model.exact.loss - (fit.penalty.value(theta) if fit.penalty else 0), 0
-            )
+            charge = fit.penalty.value(theta) if fit.penalty else 0
+            losses[0, i] = max(model.exact.loss - charge, 0)
             losses[1, i] = fit.held_out.value(theta) if fit.held_out else np.nan
             if over in ("l2", "l1"):
                 weights[i] = theta[: weights.shape[1]]
@@ -100,11 +99,9 @@ def _design(experiment: Experiment, over: str) -> Design:
     if over in ("l2", "l1"):
         is_gdvizs = design.scaling == "whiten" and "scaling" in experiment.chosen
         return design._replace(scaling="standardize") if is_gdvizs else design
-    return (
-        design
-        if experiment.has_penalty or experiment.formula
-        else design._replace(scaling="whiten")
-    )
+    if experiment.has_penalty or experiment.formula:
+        return design
+    return design._replace(scaling="whiten")
 
 
 def _values(experiment: Experiment, over: str) -> Array:
@@ -134,10 +131,8 @@ def _strengths(experiment: Experiment, over: str) -> Array:
     highest, current = np.ceil(2 * np.log10(top or 1)) / 2, getattr(experiment.settings, over)
     lowest = highest - span
     if current:
-        lowest, highest = (
-            min(lowest, np.floor(np.log10(current))),
-            max(highest, np.ceil(np.log10(current))),
-        )
+        lowest = min(lowest, np.floor(np.log10(current)))
+        highest = max(highest, np.ceil(np.log10(current)))
     return np.logspace(lowest, highest, POINTS)
 
 
@@ -149,20 +144,18 @@ def _model_at(experiment: Experiment, design: Design, over: str, value: float) -
     """None where it cannot be made, as for a power that overflows."""
     split = experiment.split
     if over == "rows":
-        order = np.random.RandomState([experiment.settings.seed, 3]).permutation(
-            split.training.rows
-        )
+        random = np.random.RandomState([experiment.settings.seed, 3])
+        order = random.permutation(split.training.rows)
         kept = np.sort(order[: int(value)]) if experiment.settings.shuffle else slice(int(value))
         split = replace(split, training=some_rows(split.training, kept), kept=None)
     else:
         design = design._replace(**{over: value})  # type: ignore[arg-type]
     try:
         fit = _fit(experiment, split, design)
-        model = (
-            TypedModel(fit, experiment.model.reference.params)
-            if isinstance(fit, TypedFit)
-            else Model(fit)
-        )
+        if isinstance(fit, TypedFit):
+            model: Model = TypedModel(fit, experiment.model.reference.params)
+        else:
+            model = Model(fit)
         model.prepare()
     except InputError:
         return None

@@ -9,8 +9,9 @@ from gdviz.engine.experiment.run import Run
 
 def status_of(run: Run) -> str:
     if run.ending == "stuck":
-        has_no_optimum = run.objective.fit and run.exact is None
-        return "converged" if has_converged(run) else "no-optimum" if has_no_optimum else "stopped"
+        if has_converged(run):
+            return "converged"
+        return "no-optimum" if run.objective.fit and run.exact is None else "stopped"
     if run.ending != "complete":
         return {"overflow": "diverged", "undefined": "undefined"}.get(run.ending, "unfinished")
     with np.errstate(all="ignore"):

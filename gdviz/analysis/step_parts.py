@@ -80,10 +80,8 @@ def ray_of(run: Run, step: int) -> Ray | None:
         return length, taken
 
     rule = replace(experiment.rule, values=(*experiment.rule.values[:-1], watched_search))
-    losses, rates = (
-        step_losses(experiment, run.objective, step, step + 1),
-        [float(experiment.rates(step))],
-    )
+    losses = step_losses(experiment, run.objective, step, step + 1)
+    rates = [float(experiment.rates(step))]
     with np.errstate(all="ignore"):
         last(descend(rule, run.state(step), losses, rates, step + 1))
     return rays[0]
@@ -95,30 +93,25 @@ def assumed_hessian(run: Run, step: int, ray: Ray) -> Array | None:
         with np.errstate(all="ignore"):
             return ray.loss.hessian(ray.theta)
     estimate = run.state(step)[-1]
-    return (
-        np.linalg.pinv(estimate, rcond=0)
-        if estimate.ndim == 2 and np.isfinite(estimate).all()
-        else None
-    )
+    if estimate.ndim == 2 and np.isfinite(estimate).all():
+        return np.linalg.pinv(estimate, rcond=0)
+    return None
 
 
 def effective_rates(run: Run, steps: Array) -> Array:
     """For an adaptive rule: what multiplied each parameter's (mean) gradient in the update from each step."""
     experiment, optimizer = run.experiment, run.experiment.optimizer
-    before, after = (
-        np.array([run.state(at) for at in (steps + shift).tolist()]) for shift in (0, 1)
-    )
+    before = np.array([run.state(step) for step in steps.tolist()])
+    after = np.array([run.state(step + 1) for step in steps.tolist()])
     names: dict[str, Any] = {"η": experiment.rates(steps)[:, None], "t": steps[:, None] + 1.0}
     for constant, value in run.settings.constants("optimizer").items():
         names[constant.symbol.translate(str.maketrans("₁₂", "12"))] = value
-    for slot, symbol in enumerate(
-        optimizer.memory, 1
-    ):  # the squared gradient includes this step's own
+    for slot, symbol in enumerate(optimizer.memory, 1):
+        # The squared gradient includes this step's own.
         names[symbol] = (after if symbol == "s" else before)[:, slot]
+    formula = parse_arithmetic(optimizer.effective_rate.replace("ᵗ", "^t"))
     with np.errstate(all="ignore"):
-        return evaluator(parse_arithmetic(optimizer.effective_rate.replace("ᵗ", "^t")), NUMPY)(
-            names
-        )
+        return evaluator(formula, NUMPY)(names)
 
 
 def numbers_in_a_step(run: Run) -> int:

@@ -63,9 +63,8 @@ def is_bouncing(path: Array, height: Array) -> bool:
 def is_improving(height: Array) -> bool:
     """Whether the last quarter of a run is lower than the one before it."""
     quarter = max(len(height) // 4, 1)
-    return len(height) > 1 and bool(
-        height[-quarter:].mean() < height[-2 * quarter : -quarter].mean()
-    )
+    early, late = height[-2 * quarter : -quarter], height[-quarter:]
+    return len(height) > 1 and bool(late.mean() < early.mean())
 
 
 def reverses(path: Array) -> bool:

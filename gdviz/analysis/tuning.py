@@ -132,10 +132,8 @@ def _fit_rate(experiment: Experiment, objective: Model) -> float:
 def striding_rate(experiment: Experiment) -> float:
     """For a loss whose slope does not grow with the distance: twenty steps cover the way."""
     objective, start = experiment.model, experiment.start
-    way, slope = (
-        hypot(*(objective.reference_near(start) - start)),
-        hypot(*objective.gradient(start)),
-    )
+    way = hypot(*(objective.reference_near(start) - start))
+    slope = hypot(*objective.gradient(start))
     return way / 20 / slope if way and slope else 0.1
 
 

@@ -81,11 +81,13 @@ def doubtful_moves(replay: Replay, lr: float, rows: int) -> Iterator[tuple[Array
         signs = np.vstack([signs * np.ones_like(path), flips])
         copies = replay.moves(path + signs * rounding, np.full(len(signs), lr), signs * noise)
         for moves in copies:
-            part = slice(first, first := first + moves.shape[1])
+            part = slice(first, first + moves.shape[1])
+            first = part.stop
             yield moves[0], _spread(moves) + share * np.abs(moves[0]) + held[part]
         return
     for (moves,) in plain_moves(replay, rates[:1], rows):
-        part = slice(first, first := first + len(moves))
+        part = slice(first, first + len(moves))
+        first = part.stop
         skip = 1 + len(moves) * replay.cost * len(signs) // PROBED_ROWS
         picked = np.arange(0, len(moves), skip)
         points = path[part][picked] + signs * np.maximum.reduceat(rounding[part], picked)

@@ -66,9 +66,8 @@ def _refined(replay: Replay, lr: float, rows: int) -> float:
     """Gauss–Newton on the steps and their sums, each weighed by how well it is known."""
     path, rounding = replay.reading.path[: rows + 1], replay.reading.rounding[: rows + 1]
     doubts = np.concatenate([doubt for _moves, doubt in doubtful_moves(replay, lr, rows)])
-    allowed = _with_sums(doubts) + np.vstack(
-        [rounding[:-1] + rounding[1:], rounding[0] + rounding[1:]]
-    )
+    of_steps, of_sums = rounding[:-1] + rounding[1:], rounding[0] + rounding[1:]
+    allowed = _with_sums(doubts) + np.vstack([of_steps, of_sums])
     allowed = np.maximum(allowed, 1e-12 * allowed.max(axis=1, keepdims=True) + 1e-100)
     for _round in range(8):
         pair = np.array([lr, 1.0001 * lr])

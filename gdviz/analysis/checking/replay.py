@@ -65,9 +65,8 @@ class Replay:
         for alike in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
             for first in range(0, len(alike), most):
                 some = alike[first : first + most]
-                (reached[:, some],) = self._advance(
-                    (points[:, some],), rows[some, None], rates[:, None, None], noise[:, some]
-                )
+                state, lr = (points[:, some],), rates[:, None, None]
+                reached[:, some] = self._advance(state, rows[some, None], lr, noise[:, some])[0]
         return reached
 
     def _in_groups(self, copies: Array) -> list[Any]:

@@ -12,15 +12,13 @@ LOSS_MARGIN = 0.02
 
 
 def has_arrived(run: Run, objective: Model) -> bool:
-    return loss_is_best(run, objective) and is_near(
-        objective, run.path[0], run.path[-trends.stretch(run) :]
-    )
+    late = run.path[-trends.stretch(run) :]
+    return loss_is_best(run, objective) and is_near(objective, run.path[0], late)
 
 
 def loss_is_best(run: Run, objective: Model) -> bool:
-    return trends.recent_loss(run) - objective.reference.loss <= loss_allowance(
-        objective, run.path[0]
-    )
+    excess = trends.recent_loss(run) - objective.reference.loss
+    return excess <= loss_allowance(objective, run.path[0])
 
 
 def loss_allowance(objective: Model, start: Array) -> float:
@@ -32,9 +30,8 @@ def loss_allowance(objective: Model, start: Array) -> float:
 def is_near(objective: Model, start: Array, points: Array) -> bool:
     """Whether the points' root-mean-square error is small, both in all and in each weight."""
     if not objective.reference.is_isolated:  # any point of its level floor will do
-        return bool(
-            objective.value(points).mean() <= 1.001 * objective.reference.loss + objective.zero
-        )
+        ceiling = 1.001 * objective.reference.loss + objective.zero
+        return bool(objective.value(points).mean() <= ceiling)
     errors = points - objective.reference_near(points)
     if objective.fit.baseline:
         weight_errors = _root_mean_square(errors[:, : len(objective.spreads)])

@@ -194,9 +194,8 @@ def _leaps(run: Run, objective: Model) -> bool:
         return False
     start, best = run.path[0], objective.reference.loss
     distance = hypot(*(objective.reference_near(start) - start))
-    is_far_off = (
-        trends.last_quarter(trends.losses(run)).mean() - best > (run.loss_at(0) - best) / 10
-    )
+    lately = trends.last_quarter(trends.losses(run)).mean()
+    is_far_off = lately - best > (run.loss_at(0) - best) / 10
     return bool(hypot(*(run.path[1] - start)) > 2 * distance and is_far_off)
 
 

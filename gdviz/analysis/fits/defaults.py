@@ -26,9 +26,8 @@ def suit_fit(experiment: Experiment, given: Collection[str]) -> Experiment:
             return experiment
         return experiment.trial(epochs=_epochs_to_watch(experiment))
     if "scaling" not in given:
-        experiment = experiment.trial(
-            scaling=tuning.may_use(experiment, tuning.scaling_needed(experiment))
-        )
+        scaling = tuning.may_use(experiment, tuning.scaling_needed(experiment))
+        experiment = experiment.trial(scaling=scaling)
     experiment = experiment.trial(lr=tuning.natural_rate(experiment))
     if "weight_decay" not in given:
         optimum = experiment.model.reference_near(experiment.start)
@@ -48,9 +47,8 @@ def _with_a_start(experiment: Experiment, given: Collection[str]) -> Experiment:
     if "init" not in given and (not is_built_in or model.beats(model.around(experiment.start))):
         best = tuple(model.reference.params.tolist())
         has_value = np.isfinite(model.reference.loss)
-        experiment = experiment.trial(
-            init=next(sound_starts(model), best) if has_value else experiment.settings.init
-        )
+        init = next(sound_starts(model), best) if has_value else experiment.settings.init
+        experiment = experiment.trial(init=init)
     check_model_start(model.fit, experiment.start)
     return experiment
 
@@ -66,14 +64,8 @@ def _epochs_to_watch(experiment: Experiment) -> int:
         if experiment.settings.lr > limit and experiment.has_constant_rate:
             return experiment.batches.epochs_for(STEPS_TO_BLOW_UP)
         return _predicted_epochs(experiment, most) or most
-    return (
-        trials.finish(
-            trials.epochs_to_converge(
-                experiment, most, min(tuning.fewest_steps(experiment), most), True
-            )
-        )
-        or most
-    )
+    least = min(tuning.fewest_steps(experiment), most)
+    return trials.finish(trials.epochs_to_converge(experiment, most, least, or_local=True)) or most
 
 
 def _predicted_epochs(experiment: Experiment, most: int) -> int | None:
@@ -98,10 +90,9 @@ def _converging(experiment: Experiment, given: Collection[str]) -> Search[Experi
         epochs, natural = experiment.settings.epochs, experiment.settings.lr
         rates = sorted(tuning.rates_to_try(experiment), key=lambda lr: abs(np.log(lr / natural)))
         for lr in rates[: trials.affordable_epochs(experiment, 3 * trials.TRIAL_WORK) // epochs]:
-            if (
-                yield from trials.epochs_to_converge(experiment.trial(lr=lr), epochs, epochs, True)
-            ):
-                return experiment.trial(lr=lr)
+            candidate = experiment.trial(lr=lr)
+            if (yield from trials.epochs_to_converge(candidate, epochs, epochs, or_local=True)):
+                return candidate
         return None
     for candidate, work in _candidates(experiment, given):
         most = trials.affordable_epochs(candidate, work)
@@ -119,17 +110,13 @@ def _candidates(
     experiment: Experiment, given: Collection[str]
 ) -> Iterator[tuple[Experiment, float]]:
     """Ever less plain settings, each with the work that its trial may take."""
-    is_plain, may_schedule = (
-        not experiment.optimizer.is_adaptive,
-        not {"schedule", "decay"} & set(given),
-    )
+    is_plain = not experiment.optimizer.is_adaptive
+    may_schedule = not {"schedule", "decay"} & set(given)
     if not methods.has_rate_to_tune(experiment):
         yield experiment, BUDGET / 2
         if "scaling" not in given:
-            yield (
-                _at_natural_rate(experiment, scaling=tuning.may_use(experiment, "whiten")),
-                BUDGET / 3,
-            )
+            scaling = tuning.may_use(experiment, "whiten")
+            yield _at_natural_rate(experiment, scaling=scaling), BUDGET / 3
         return
     if may_schedule and tuning.needs_falling_rate(experiment):
         if experiment.row_loss.has_kink and experiment.batches.size >= SMOOTH_ROWS:
@@ -142,30 +129,26 @@ def _candidates(
         if factor == 1 or not tuning.needs_falling_rate(experiment):
             yield _faster(experiment, factor), work
     if "batch_size" not in given and not experiment.batches.is_full:
-        yield (experiment := _at_natural_rate(experiment, batch_size="full")), work
+        experiment = _at_natural_rate(experiment, batch_size="full")
+        yield experiment, work
     if "scaling" not in given and experiment.model.curvature.condition > 10:
         if experiment.trial(scaling="standardize").model.curvature.condition > 10:
             scaling = tuning.may_use(experiment, "whiten")
         else:
             scaling = "standardize"
-        yield (experiment := _at_natural_rate(experiment, scaling=scaling)), work
-    if (
-        "optimizer" not in given and not experiment.is_quadratic
-    ):  # a valley that scaling cannot round
-        for beta in (0.9, 0.99):
-            yield (
-                _at_natural_rate(experiment, optimizer="nesterov", momentum=beta),
-                trials.TRIAL_WORK,
-            )
+        experiment = _at_natural_rate(experiment, scaling=scaling)
+        yield experiment, work
+    if "optimizer" not in given and not experiment.is_quadratic:
+        for beta in (0.9, 0.99):  # for a valley that scaling cannot round
+            with_momentum = _at_natural_rate(experiment, optimizer="nesterov", momentum=beta)
+            yield with_momentum, trials.TRIAL_WORK
     if may_schedule and not experiment.is_quadratic:
         yield from _with_falling_rates(experiment)
     if may_schedule:  # noise and fixed steps die down with the rate
         for factor, decay in ((1, 0.01),) if is_plain else ((3, 0.01), (3, 0.001)):
             schedule = "inverse" if is_plain else "exponential"
-            yield (
-                _faster(experiment, factor).trial(schedule=schedule, decay=decay),
-                2 * trials.TRIAL_WORK,
-            )
+            decaying = _faster(experiment, factor).trial(schedule=schedule, decay=decay)
+            yield decaying, 2 * trials.TRIAL_WORK
     for factor in (1 / 10, 1 / 100):
         yield _faster(experiment, factor), trials.TRIAL_WORK
 

@@ -35,11 +35,10 @@ def plans(run: Run, objective: Model, cause: str) -> Iterator[Search[Experiment]
         scaling = tuning.scaling_needed(experiment)
         if scaling == "none" and len(objective.reference.free) and not experiment.formula:
             scaling = "standardize"
-    for changes in (
-        _with_an_optimum(experiment, scaling)
-        if objective.exact is None
-        else _changes(experiment, cause)
-    ):
+    ideas = (
+        _changes(experiment, cause) if objective.exact else _with_an_optimum(experiment, scaling)
+    )
+    for changes in ideas:
         try:
             # One epoch keeps the change within the limits; tuning sets them again.
             changed = configure.change(experiment.trial(epochs=1), **{"scaling": scaling} | changes)
@@ -52,11 +51,10 @@ def plans(run: Run, objective: Model, cause: str) -> Iterator[Search[Experiment]
                 and changed.optimizer.family is experiment.optimizer.family
             )
             changed = changed.trial(epochs=experiment.settings.epochs)
-            yield (
-                _settled_on_kink(changed)
-                if tuning.needs_falling_rate(changed)
-                else _tuned(changed, keep_rate, cause)
-            )
+            if tuning.needs_falling_rate(changed):
+                yield _settled_on_kink(changed)
+            else:
+                yield _tuned(changed, keep_rate, cause)
 
 
 def _with_an_optimum(experiment: Experiment, scaling: str) -> Iterator[dict[str, Any]]:
@@ -72,9 +70,8 @@ def _with_an_optimum(experiment: Experiment, scaling: str) -> Iterator[dict[str,
 def _settled_on_kink(experiment: Experiment) -> Search[Experiment]:
     for schedule in tuning.falling_rates(experiment):
         candidate = experiment.trial(**schedule)
-        most = tuning.epochs_before_standstill(
-            candidate, trials.affordable_epochs(candidate, 2 * TRIAL_WORK)
-        )
+        affordable = trials.affordable_epochs(candidate, 2 * TRIAL_WORK)
+        most = tuning.epochs_before_standstill(candidate, affordable)
         if epochs := (yield from trials.epochs_to_converge(candidate, most, nearby=True)):
             return candidate.trial(epochs=epochs)
     return None

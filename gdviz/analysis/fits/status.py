@@ -128,11 +128,10 @@ def _noise_holds_it_off(run: Run, objective: Model) -> bool:
     left = stability.error_left(run.experiment, objective, run.steps - tail + 1)
     calm_end = objective.reference_near(start) + left
     excess = float(run.loss[-tail:].mean()) - objective.reference.loss
-    off = excess > loss_allowance(objective, start) or not is_near(
-        objective, start, run.path[-tail:]
-    )
+    is_too_high = excess > loss_allowance(objective, start)
+    is_off = is_too_high or not is_near(objective, start, run.path[-tail:])
     excess_left = float(objective.value(calm_end)) - objective.reference.loss
-    return off and is_near(objective, start, calm_end[None]) and excess_left < excess / 2
+    return is_off and is_near(objective, start, calm_end[None]) and excess_left < excess / 2
 
 
 def _scatters_around_optimum(run: Run, objective: Model) -> bool:
@@ -141,9 +140,7 @@ def _scatters_around_optimum(run: Run, objective: Model) -> bool:
     middle = trends.last_quarter(run.path).mean(axis=0)
     middle_excess = objective.value(middle) - objective.reference.loss
     is_around = middle_excess < trends.last_quarter(excess).mean() / 2
-    if (
-        objective.fit.row_loss.has_kink
-    ):  # the loss rises in a straight line, so the middle gains less
+    if objective.fit.row_loss.has_kink:  # the loss rises in a line, so the middle gains less
         reach = np.hypot.reduce(np.ptp(trends.last_quarter(run.path), axis=0), initial=0)
         miss = np.hypot.reduce(middle - objective.reference_near(middle), initial=0)
         is_around |= miss < reach and middle_excess < trends.last_quarter(excess).mean()

@@ -18,10 +18,9 @@ def sound_starts(model: Model) -> Iterator[tuple[float, ...]]:
     for start in (np.ones(model.size), *nearer):
         with np.errstate(all="ignore"):
             heights = model.value(np.linspace(start, best, 24))
-        is_downhill = (np.diff(heights) < 0).all() and heights[
-            0
-        ] < 20 * model.fit.baseline + model.zero
-        if is_downhill and not model.beats(model.around(start)):
+        is_downhill = (np.diff(heights) < 0).all()
+        is_low = heights[0] < 20 * model.fit.baseline + model.zero
+        if is_downhill and is_low and not model.beats(model.around(start)):
             yield tuple(start.tolist())
 
 

@@ -58,11 +58,9 @@ def _is_in_frame(run: Run, function: Landscape) -> bool:
 
 def _limit(run: Run, function: Landscape, bottom: Array | None) -> float:
     """The largest rate that can rest at the optimum. A kink has no curvature to set one."""
-    if (
-        bottom is None
-        or not stability.has_limit(run.experiment)
-        or terrain.is_kink(function, bottom)
-    ):
+    if bottom is None or not stability.has_limit(run.experiment):
+        return np.inf
+    if terrain.is_kink(function, bottom):
         return np.inf
     return stability.limit_at(run.experiment, terrain.curvatures(function, bottom)[-1])
 
@@ -72,10 +70,8 @@ def _why_diverged(run: Run, function: Landscape) -> str:
         return method_causes.seen_to_diverge(run)
     longer = run if run.ending == "overflow" else trends.extended(run)
     if function.cost(longer.path[-1]) <= function.cost(run.path[0]):
-        if (
-            terrain.bottom(function, longer.path[-1]) is None
-            or function.cost(longer.path[-1]) < -1e30
-        ):
+        end = longer.path[-1]
+        if terrain.bottom(function, end) is None or function.cost(end) < -1e30:
             return "unbounded"
         return "overflow" if methods.follows_its_rate(run.experiment) else "overflow-aimed"
     if not methods.follows_its_rate(run.experiment):
@@ -125,12 +121,8 @@ def _why_restless(run: Run, function: Landscape, status: str) -> str | None:
     share = rates.last(run) / _limit(run, function, bottom)
     if is_around and share > 1 - 1e-6:
         return "crosses"
-    if (
-        is_around
-        and trends.reverses(run.path)
-        and share > 0.9
-        and rates.last(run) == rates.stated(run)
-    ):
+    is_near_limit = share > 0.9 and rates.last(run) == rates.stated(run)
+    if is_around and is_near_limit and trends.reverses(run.path):
         return "zigzags"
     if run.settings.gradient_noise and trends.has_turned_back(costs):
         return "unsettled"

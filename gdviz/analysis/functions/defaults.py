@@ -56,11 +56,8 @@ def suit_function(experiment: Experiment, given: Collection[str]) -> Experiment:
 def _suit_built_in(experiment: Experiment, given: Collection[str]) -> Experiment:
     s = experiment.settings
     known = FUNCTIONS[str(s.function)]
-    lr = (
-        tuning.natural_rate(experiment)
-        if experiment.optimizer.family is not Family.PLAIN
-        else known.lr
-    )
+    is_plain = experiment.optimizer.family is Family.PLAIN
+    lr = known.lr if is_plain else tuning.natural_rate(experiment)
     values = {
         "lr": lr,
         "epochs": min(known.epochs, 30) if experiment.optimizer.search else known.epochs,

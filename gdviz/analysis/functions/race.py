@@ -31,11 +31,8 @@ def race(
     racing = without_autograd(experiment).trial(epochs=most)
     waiting, paid, next_look = np.ones(len(rates), dtype=bool), 0, 0
     for steps, points in final_points(racing, starts, rates[:, None]):
-        yield (
-            (1.5 if is_elementwise(racing.rule) else len(rates))
-            * (steps - paid)
-            * trials.work_per_step(racing)
-        )
+        runs = 1.5 if is_elementwise(racing.rule) else len(rates)  # side by side, they cost little
+        yield runs * (steps - paid) * trials.work_per_step(racing)
         paid = steps
         if steps < min(next_look, most):
             continue

@@ -58,11 +58,8 @@ def optimum_reached(run: Run, function: Landscape) -> Array | None:
     optimum = function.settle(end, near, 2 * near)
     if optimum is None:
         return None
-    return (
-        optimum
-        if np.hypot.reduce((late - optimum).ravel(), initial=0) <= near * np.sqrt(len(late))
-        else None
-    )
+    miss = np.hypot.reduce((late - optimum).ravel(), initial=0)
+    return optimum if miss <= near * np.sqrt(len(late)) else None
 
 
 def _last_move(run: Run) -> float:

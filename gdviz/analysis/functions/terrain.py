@@ -75,11 +75,8 @@ def level_point(function: Landscape, point: Array, reach: float) -> Array | None
             return None
         if hypot(*step) <= 1e-6 * reach:
             left = hypot(*function.gradient(level))
-            return (
-                level
-                if left <= 0.9 * hypot(*slope) or left < 1e-9 * _usual_slope(function)
-                else None
-            )
+            has_flattened = left <= 0.9 * hypot(*slope) or left < 1e-9 * _usual_slope(function)
+            return level if has_flattened else None
     return None
 
 
@@ -131,9 +128,9 @@ def crosses_hill(function: Landscape, before: Array, after: Array) -> bool:
     heights = function.cost(before + SHARES * (after - before))
     if not np.isfinite(heights).all():
         return False
-    lower_side = np.maximum(
-        np.minimum.accumulate(heights), np.minimum.accumulate(heights[::-1])[::-1]
-    )
+    lowest_before = np.minimum.accumulate(heights)
+    lowest_after = np.minimum.accumulate(heights[::-1])[::-1]
+    lower_side = np.maximum(lowest_before, lowest_after)
     return bool((heights - lower_side).max() > 1e-3 * np.ptp(heights) + 1e-12 * abs(heights[0]))
 
 
