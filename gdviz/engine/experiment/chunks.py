@@ -67,11 +67,10 @@ def _plain_chunk(
 ) -> Chunk:
     length = longest_chunk(experiment, PLAIN_CHUNK)
     count = min(length, experiment.steps - first)
-    steps = (
-        repeat(state, count)
-        if at_rest
-        else plain_steps(experiment, objective, state, first, first + count)
-    )
+    if at_rest:
+        steps: Iterator[State] = repeat(state, count)
+    else:
+        steps = plain_steps(experiment, objective, state, first, first + count)
     made, stuck = [], None
     try:
         for after in steps:
@@ -108,9 +107,8 @@ def _with_loss(experiment: Experiment, objective: Objective, padded: Chunk) -> C
     if count and _is_costly(experiment) and np.isfinite(last := objective.value(points[count - 1])):
         return chunk._replace(loss=np.append(np.full(count - 1, np.nan), last), is_whole=False)
     # With its padding, a quadratic's loss is rounded in the same way at any count.
-    return chunk._replace(
-        loss=objective.value(points if objective.quadratic else points[:count])[:count]
-    )
+    loss = objective.value(points if objective.quadratic else points[:count])
+    return chunk._replace(loss=loss[:count])
 
 
 def _is_costly(experiment: Experiment) -> bool:
@@ -122,7 +120,9 @@ def _in_blocks(
     experiment: Experiment, objective: Objective, state: State, first: int, ceiling: float
 ) -> Chunk | None:
     """As many steps as stay under the ceiling. Chunks start short, so that short runs are quick."""
-    most = 1024 if first < 1024 else 2048 if first < 2048 else min(8 * first, 32768)
+    most = min(8 * first, 32768)
+    if first < 2048:
+        most = 1024 if first < 1024 else 2048
     length = longest_chunk(experiment, most)
     if length < 64:
         return None
@@ -144,10 +144,8 @@ def _is_at_rest(experiment: Experiment, objective: Objective) -> bool:
     with np.errstate(all="ignore"):
         if not objective.value(start) <= objective.zero:
             sizes = np.abs(quadratic.y) @ np.abs(quadratic.x)
-            if (
-                not experiment.batches.is_full
-                or (np.abs(quadratic.gradient(start)) > 1e-12 * sizes).any()
-            ):
+            has_slope = (np.abs(quadratic.gradient(start)) > 1e-12 * sizes).any()
+            if has_slope or not experiment.batches.is_full:
                 return False
             if fit.on_rows(np.arange(fit.data.rows)).gradient(start).any():
                 return False

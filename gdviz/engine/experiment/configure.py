@@ -109,11 +109,8 @@ def restore(table: Dataset | None, settings: Mapping[str, Any]) -> Experiment:
     given = without_none(settings)
     known = validate(given)
     missing = [name for name in SPECS if known.applies(name) and name not in settings]
-    missing += [
-        n
-        for n in settings
-        if n not in (*given, "dataset", "function", "model") and known.applies(n)
-    ]
+    empty = [name for name in settings if name not in (*given, "dataset", "function", "model")]
+    missing += filter(known.applies, empty)
     if (table is None) == (known.function is None) or (known.function and known.dataset):
         missing.append("data")
     if missing:
@@ -127,14 +124,10 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
         asked = {name: getattr(settings, name) for name in given}
         settings = settings.model_copy(update=following(dict(validate(values)), asked))
     if settings.line_search == "exact":  # it has no use for a rate
-        settings = settings.changed(
-            **{name: value for name, value in CONSTANT_RATE.items() if name not in given}
-        )
+        left_out = {name: value for name, value in CONSTANT_RATE.items() if name not in given}
+        settings = settings.changed(**left_out)
     for name in given:
-        if (
-            not settings.applies(name)
-            and getattr(settings, name) != Settings.model_fields[name].default
-        ):
+        if not (settings.applies(name) or settings.is_default(name)):
             raise InputError(_out_of_scope(name))
     if settings.model is not None:  # an empty formula is none
         as_typed = {"degree": 1, "bias": False, "scaling": "none"}
@@ -163,9 +156,7 @@ def _for_its_loss(experiment: Experiment, given: Mapping[str, Any]) -> Experimen
         message = _('Cross-entropy needs two classes, but "{name}" has only one.')
         raise InputError(message.format(name=experiment.data.y_name))
     for constant, value in experiment.settings.constants("loss").items():
-        is_left_out = (
-            constant.name not in given and value == Settings.model_fields[constant.name].default
-        )
+        is_left_out = constant.name not in given and experiment.settings.is_default(constant.name)
         if constant.suit and is_left_out and experiment.shape[0]:
             suited = significant(constant.suit(_rough_errors(experiment)), 2)
             experiment = experiment.trial(**{constant.name: suited or value})

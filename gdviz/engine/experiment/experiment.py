@@ -195,9 +195,8 @@ class Experiment:
         s = self.settings
         values = tuple(s.constants("optimizer").values())
         if self.optimizer.search:
-            values += (
-                Search(LINE_SEARCHES[s.line_search], tuple(s.constants("line_search").values())),
-            )
+            constants = tuple(s.constants("line_search").values())
+            values += (Search(LINE_SEARCHES[s.line_search], constants),)
         return Rule(self.optimizer, values)
 
     @property
@@ -212,13 +211,13 @@ class Experiment:
 
     def base_rate(self, updates: Any, lr: Any = None) -> Array:
         """What stands for η at these updates, before the schedule."""
-        return changed_rate(
-            self.settings.lr if lr is None else lr, updates, self.settings.rate_from
-        )
+        lr = self.settings.lr if lr is None else lr
+        return changed_rate(lr, updates, self.settings.rate_from)
 
     def rates(self, updates: Any, lr: Any = None) -> Array:
         s = self.settings
-        base = self.base_rate(updates, lr) if s.rate_from else s.lr if lr is None else lr
+        lr = s.lr if lr is None else lr
+        base = self.base_rate(updates, lr) if s.rate_from else lr
         rates = SCHEDULES[s.schedule].rate(base, updates, *s.constants("schedule").values())
         return rates * warm_up(updates, s.warmup) if s.warmup else rates
 

@@ -16,12 +16,8 @@ MOST_TYPED_ROWS = 24
 
 def slopes_of(experiment: Experiment, objective: Objective) -> slopes.Slopes | None:
     """None where the plain loop has to do."""
-    s, fit, count, size = (
-        experiment.settings,
-        objective.fit,
-        experiment.batches.size,
-        objective.size,
-    )
+    s, fit = experiment.settings, objective.fit
+    count, size = experiment.batches.size, objective.size
     if s.gradient != "exact" or size > floats.MOST_PARAMETERS:
         return None
     if fit is None:

@@ -192,9 +192,8 @@ class Run:
         state = unstacked(np.vstack([self.path[step - since], self.memory[index]]), like)
         if since:
             with np.errstate(all="ignore"):
-                state = last(
-                    plain_steps(self.experiment, self.objective, state, step - since, step)
-                )
+                replayed = plain_steps(self.experiment, self.objective, state, step - since, step)
+                state = last(replayed)
         return (self.path[step], *state[1:])
 
 

@@ -233,6 +233,9 @@ class Settings(_Constants):
         needs = SPECS[name].needs
         return self.applies(name) and (needs is None or getattr(self, needs[0]) in needs[1])
 
+    def is_default(self, name: str) -> bool:
+        return bool(getattr(self, name) == Settings.model_fields[name].default)
+
     def changed(self, **changes: Any) -> Self:
         """With values that are known to be valid."""
         if PARTS.keys() & changes.keys():
@@ -280,8 +283,9 @@ def refuse_idle(settings: Settings, names: Iterable[str]) -> None:
 
 
 def is_idle(settings: Settings, name: str) -> bool:
-    is_default = getattr(settings, name) == Settings.model_fields[name].default
-    return not (SPECS[name].is_kept or is_default or settings.matters(name) or not settings.applies(name))
+    if SPECS[name].is_kept or settings.is_default(name):
+        return False
+    return settings.applies(name) and not settings.matters(name)
 
 
 def _refusal(name: str, value: Any) -> InputError:

@@ -73,11 +73,11 @@ def longest_chunk(experiment: Experiment, most: int) -> int:
     """The largest power of two up to `most` whose batches fit in a chunk."""
     batches, size = experiment.batches, experiment.size
     is_summarised = batches.is_full and (not experiment.has_rows or experiment.has_squares)
-    numbers = (size + 1) * (
-        (0 if is_summarised else batches.size)
-        + (size if experiment.optimizer.search else min(size, NARROW))
-    )
-    return 1 << max(min(most, CHUNK_NUMBERS // numbers), 1).bit_length() - 1
+    rows = 0 if is_summarised else batches.size
+    matrix_rows = size if experiment.optimizer.search else min(size, NARROW)
+    numbers = (size + 1) * (rows + matrix_rows)
+    fitting = max(min(most, CHUNK_NUMBERS // numbers), 1)
+    return 1 << (fitting.bit_length() - 1)
 
 
 def final_points(experiment: Experiment, starts: Array, lr: Array) -> Iterator[tuple[int, Array]]:
@@ -91,10 +91,7 @@ def final_points(experiment: Experiment, starts: Array, lr: Array) -> Iterator[t
         end = min(first + length, experiment.steps)
         for i, (_start, rate) in enumerate(groups):
             checkpoint()
-            with (
-                np.errstate(all="ignore"),
-                suppress(Stuck),
-            ):  # a run that is stuck stays where it is
+            with np.errstate(all="ignore"), suppress(Stuck):  # a stuck run stays where it is
                 for state in plain_steps(experiment, objective, states[i], first, end, rate):
                     states[i] = state
         yield end, np.vstack([state[0] for state in states])

@@ -23,11 +23,8 @@ def _number(value: float) -> Any:
     """Only small whole numbers stay exact, so that no power of one can grow without bound."""
     if not math.isfinite(value):
         raise InputError(_("The formula holds a number that is too large or has no value."))
-    return (
-        sympy.Integer(value)
-        if value == int(value) and abs(value) <= 1000
-        else sympy.Float(value, 17)
-    )
+    is_small_and_whole = value == int(value) and abs(value) <= 1000
+    return sympy.Integer(value) if is_small_and_whole else sympy.Float(value, 17)
 
 
 def _bounded(expression: Any) -> Any:
@@ -57,9 +54,8 @@ def _kept_bounded(operation: Callable[..., Any]) -> Callable[..., Any]:
 
 
 FUNCTIONS = {name: _opaque(name) for name in KNOWN}
-ONES = {
-    sympy.Float(one, 17): sympy.Integer(one) for one in (1, -1)
-}  # as factors, they go unwritten
+# As factors, these go unwritten.
+ONES = {sympy.Float(one, 17): sympy.Integer(one) for one in (1, -1)}
 BOUNDED = {kind: _kept_bounded(operation) for kind, operation in OPERATORS.items()}
 
 

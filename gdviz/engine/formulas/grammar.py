@@ -26,13 +26,9 @@ class Grammar:
     def whole(self) -> ast.expr:
         tree = self._sum()
         if self._next.kind != "end":
-            is_comma = self._is(",")
-            problem = (
-                _("only max and min take a comma.")
-                if is_comma
-                else _("this bracket was never opened.")
-            )
-            raise self._mistake(problem, self._next)
+            if self._is(","):
+                raise self._mistake(_("only max and min take a comma."), self._next)
+            raise self._mistake(_("this bracket was never opened."), self._next)
         return tree
 
     @property
@@ -133,9 +129,8 @@ class Grammar:
         name = function.text
         if name == "sqrt" and self._is("["):  # \sqrt[3]{x}
             (order,) = self._bracketed()
-            return ast.BinOp(
-                self._atom(), ast.Pow(), ast.BinOp(ast.Constant(1.0), ast.Div(), order)
-            )
+            exponent = ast.BinOp(ast.Constant(1.0), ast.Div(), order)
+            return ast.BinOp(self._atom(), ast.Pow(), exponent)
         if self._take("^"):  # sin^2(x)
             power = self._atom()
             if not (isinstance(power, ast.Constant) and power.value in range(2, 10)):

@@ -44,11 +44,11 @@ class Variable(NamedTuple):
     @property
     def identifier(self) -> str:
         """Its name in the tree and in code. The same for theta0, θ_0 and θ₀."""
-        if self.subscript.isdigit() or (
-            not self.subscript and len(self.stem) == 1 and self.stem != "e"
-        ):
+        is_plain_letter = not self.subscript and len(self.stem) == 1 and self.stem != "e"
+        if is_plain_letter or self.subscript.isdigit():
             return self.stem + self.subscript
-        return f"{self.stem}_{self.subscript}"  # so that a word is never one of Python's own, nor e Euler's
+        # The _ keeps a word from being one of Python's own, and e from being Euler's.
+        return f"{self.stem}_{self.subscript}"
 
     @property
     def symbol(self) -> str:
@@ -107,12 +107,10 @@ def evaluator(
         match node:
             case ast.Constant(value=float(value)):
                 return _fixed(number(value))
+            case ast.Name(id=name) if name in CONSTANTS:
+                return _fixed(number(CONSTANTS[name]))
             case ast.Name(id=name):
-                return (
-                    _fixed(number(CONSTANTS[name]))
-                    if name in CONSTANTS
-                    else operator.itemgetter(name)
-                )
+                return operator.itemgetter(name)
             case ast.UnaryOp(op=op, operand=operand):
                 return _applied(operators[type(op)], build(operand))
             case ast.BinOp(left=left, op=op, right=right):

@@ -44,10 +44,9 @@ class _Typesetter:
                 return f"−{self.within(operand, PRODUCT)}", SUM
             case ast.Call(func=ast.Name(id=name), args=arguments):
                 inside = ", ".join(self.within(argument, SUM) for argument in arguments)
-                return (
-                    f"|{inside}|" if name == "abs" else f"{name.replace('sqrt', '√')}({inside})",
-                    ATOM,
-                )
+                if name == "abs":
+                    return f"|{inside}|", ATOM
+                return f"{name.replace('sqrt', '√')}({inside})", ATOM
             case ast.BinOp(left=left, op=ast.Pow(), right=right):
                 return self.within(left, ATOM) + self._raised(self.within(right, SUM)), POWER
             case ast.BinOp(left=left, op=ast.Add() | ast.Sub() as op, right=right):

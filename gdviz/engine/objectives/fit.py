@@ -69,18 +69,15 @@ class Fit:
 
     def weight(self, count: Array | int) -> Array:
         """Of each row's loss, in a batch of this many."""
-        return self.choice.factor / (
-            np.ones_like(count) if self.choice.is_summed else np.maximum(count, 1)
-        )
+        divisor = np.ones_like(count) if self.choice.is_summed else np.maximum(count, 1)
+        return self.choice.factor / divisor
 
     def _loss(self, x: Array, y: Array, weight: float, penalty: Penalty | None) -> Rows:
         return Rows(x, y, self.row_loss, weight, penalty)
 
     def on_rows(self, indices: Array) -> Rows:
-        block = self._block(indices)
-        return self._loss(
-            block[:, :-1], block[:, -1], float(self.weight(len(indices))), self.penalty
-        )
+        block, weight = self._block(indices), float(self.weight(len(indices)))
+        return self._loss(block[:, :-1], block[:, -1], weight, self.penalty)
 
     @cached
     def all_rows(self) -> Rows:

@@ -52,9 +52,8 @@ class Landscape:
         return np.where(np.isfinite(value), value, np.inf)
 
     def hessian(self, theta: Array) -> Array:
-        return np.array(self.derivatives.second.at(*theta), dtype=float).reshape(
-            self.size, self.size
-        )
+        entries = np.array(self.derivatives.second.at(*theta), dtype=float)
+        return entries.reshape(self.size, self.size)
 
     def in_torch(self, theta: Any, torch: Any) -> Any:
         return self.formula.in_torch(torch, *theta.unbind(-1))
@@ -164,7 +163,7 @@ class Landscape:
     @property
     def optima(self) -> Array:
         """A function can have several points that are equally best, or none."""
-        return self._deepest[: 0 if self.best_value is None else None]
+        return self._deepest[:0] if self.best_value is None else self._deepest
 
     @cached
     def on_a_slope(self) -> Array:

@@ -164,9 +164,8 @@ class Model:
             error = np.sqrt(np.mean((fit.row_loss.prediction(scores) - exact.predict(x)) ** 2))
             if fit.row_loss.is_for_classes:
                 return bool(error < 0.01)
-            return bool(
-                fit.loss_of_error(error) <= max(0.02 * exact.loss, 1e-9 * fit.baseline, self.zero)
-            )
+            allowance = max(0.02 * exact.loss, 1e-9 * fit.baseline, self.zero)
+            return bool(fit.loss_of_error(error) <= allowance)
 
 
 @lru_cache(maxsize=3)

@@ -32,12 +32,10 @@ def of_linear(fit: Fit) -> Optimum:
         whitened = _least_squares(fit) if isinstance(fit.features, Whitened) else None
     else:
         exact, whitened, is_real = _in_round_bowl(fit.split, fit.design._replace(scaling="whiten"))
-    if (
-        isinstance(fit.features, Whitened) and whitened is not None
-    ):  # own units may have lost digits
-        return Optimum(
-            exact, whitened, np.eye(fit.size)[~fit.mean_squared_error.x.any(axis=0)], is_real
-        )
+    if isinstance(fit.features, Whitened) and whitened is not None:
+        # The data's own units may have lost digits, so the whitened point is kept.
+        is_idle = ~fit.mean_squared_error.x.any(axis=0)
+        return Optimum(exact, whitened, np.eye(fit.size)[is_idle], is_real)
     free = np.linalg.qr(fit.features.from_data_units(exact.free).T)[0].T
     return Optimum(exact, fit.features.from_data_units(exact.params), free, is_real)
 
@@ -64,7 +62,8 @@ def _penalised(fit: Fit) -> Optimum:
     squares = replace(fit.squared_rows, penalty=Penalty(fit.penalty.l2, 0 * fit.penalty.l1))
     ridge = Quadratic.of_rows(squares)
     sizes = column_sizes(ridge.x)
-    theta, is_isolated, is_real = np.linalg.lstsq(ridge.x / sizes, ridge.y)[0] / sizes, True, True
+    theta = np.linalg.lstsq(ridge.x / sizes, ridge.y)[0] / sizes
+    is_isolated = is_real = True
     if fit.design.l1 or not fit.has_squares:
         theta, is_isolated, is_real = _by_scipy(fit, theta)
     is_isolated = is_isolated and not _can_share_weights(fit, theta)

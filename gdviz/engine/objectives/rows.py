@@ -76,9 +76,8 @@ class Rows:
         scores = self._scores_in_torch(theta, torch)
         value = self.weight * self.row_loss.value(scores, torch.tensor(self.y), torch).sum(-1)
         if self.penalty:
-            value = value + Penalty(*map(torch.tensor, (self.penalty.l2, self.penalty.l1))).value(
-                theta
-            )
+            penalty = Penalty(torch.tensor(self.penalty.l2), torch.tensor(self.penalty.l1))
+            value = value + penalty.value(theta)
         return value
 
     def _scores_in_torch(self, theta: Any, torch: Any) -> Any:

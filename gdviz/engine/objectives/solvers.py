@@ -111,9 +111,8 @@ def _near_the_fit(loss: Rows, rough: Array) -> Solution:
     while True:
         sides = np.array([(errors > 0) & ~is_near, (errors < 0) & ~is_near])
         x = np.vstack([loss.x[is_near], sides @ loss.x])
-        found = _least_absolute(
-            replace(loss, x=x, y=np.append(loss.y[is_near], sides @ loss.y)), rough
-        )
+        y = np.append(loss.y[is_near], sides @ loss.y)
+        found = _least_absolute(replace(loss, x=x, y=y), rough)
         has_crossed = ((loss.scores(found.theta) - loss.y) * errors < 0) & ~is_near
         if not has_crossed.any():
             return found

@@ -51,9 +51,8 @@ class TypedRows(Rows):
             columns = self.derivatives.at(*arguments)
             gradient = self.weight * np.vecdot(self._as_rows(columns, theta), slopes[..., None, :])
             if math.isnan(gradient.sum()):  # a derivative may have no value at some row
-                gradient = (
-                    self.weight * (slopes[..., None, :] @ self.score_slopes(theta))[..., 0, :]
-                )
+                sums = slopes[..., None, :] @ self.score_slopes(theta)
+                gradient = self.weight * sums[..., 0, :]
         return gradient + self.penalty.gradient(theta) if self.penalty else gradient
 
     def hessian(self, theta: Array) -> Array:
@@ -64,14 +63,12 @@ class TypedRows(Rows):
     def linearised(self, theta: Array) -> Rows:
         """The linear model that has the same errors and the same slopes at theta."""
         x = self.score_slopes(theta)
-        return Rows(
-            x, self.y - self.scores(theta) + x @ theta, self.row_loss, self.weight, self.penalty
-        )
+        y = self.y - self.scores(theta) + x @ theta
+        return Rows(x, y, self.row_loss, self.weight, self.penalty)
 
     def _scores_in_torch(self, theta: Any, torch: Any) -> Any:
-        return self.formula.in_torch(
-            torch, *theta[..., None].unbind(-2), torch.tensor(self.x[:, 0])
-        )
+        parameters = theta[..., None].unbind(-2)
+        return self.formula.in_torch(torch, *parameters, torch.tensor(self.x[:, 0]))
 
 
 class TypedFit(Fit):
@@ -92,9 +89,8 @@ class TypedFit(Fit):
 
     @cached
     def all_rows(self) -> TypedRows:
-        return self._loss(
-            self.data.x, self.data.y, float(self.weight(self.data.rows)), self.penalty
-        )
+        weight = float(self.weight(self.data.rows))
+        return self._loss(self.data.x, self.data.y, weight, self.penalty)
 
     def _loss(self, x: Array, y: Array, weight: float, penalty: Penalty | None) -> TypedRows:
         return TypedRows(
@@ -105,6 +101,5 @@ class TypedFit(Fit):
         return self._loss(batches, self.data.y, 1.0, None).scores(points)
 
     def squared_error(self, theta: Array) -> float:
-        return float(
-            np.sum((self.all_rows.scores(theta) - self.data.y) ** 2) / max(self.data.rows, 1)
-        )
+        errors = self.all_rows.scores(theta) - self.data.y
+        return float(np.sum(errors**2) / max(self.data.rows, 1))

@@ -40,10 +40,8 @@ class TypedModel(Model):
             theta = typed_solver.best(rows, self.size)
         elif self._start is not None:
             theta = typed_solver.bottom(rows, self._start)
-        free, loss = (
-            self._idle_directions(theta),
-            float(np.nan_to_num(rows.value(theta), nan=np.inf)),
-        )
+        free = self._idle_directions(theta)
+        loss = float(np.nan_to_num(rows.value(theta), nan=np.inf))
         return Optimum(Exact(theta, loss, free, lambda x: self.fit.predict(theta, x)), theta, free)
 
     def _slopes(self, theta: Array) -> Array:
@@ -72,9 +70,8 @@ class TypedModel(Model):
 
     @cached
     def without_penalty(self) -> Model:
-        return typed_model(
-            self.fit.split, self.fit.design._replace(l2=0.0, l1=0.0), self.fit.formula
-        )
+        design = self.fit.design._replace(l2=0.0, l1=0.0)
+        return typed_model(self.fit.split, design, self.fit.formula)
 
     def around(self, theta: Array) -> "TypedModel":
         start = tuple(theta.tolist())

@@ -41,9 +41,8 @@ def best(loss: TypedRows, size: int) -> Array:
     with np.errstate(all="ignore"):
         points = _seeded_points(sample, size)
         lowest = points[np.argsort(sample.value(points))[:FOLLOWED]]
-        ends = np.array(
-            [_levenberg_marquardt(sample, start, 60) for start in (np.ones(size), *lowest)]
-        )
+        starts = (np.ones(size), *lowest)
+        ends = np.array([_levenberg_marquardt(sample, start, 60) for start in starts])
         values = np.nan_to_num(sample.value(ends), nan=np.inf)
     ties = ends[values <= values.min() * (1 + 1e-6) + 1e-24 * np.mean(sample.y**2)]
     plainest = min(ties, key=lambda end: ((end < 0).sum(), np.abs(end).sum()))
@@ -53,17 +52,9 @@ def best(loss: TypedRows, size: int) -> Array:
 def _seeded_points(loss: TypedRows, size: int) -> Array:
     x, y, random = loss.x[:, 0], loss.y, np.random.RandomState(0)
     width = x.std() or 1
-    sizes = [
-        1,
-        y.std() or 1,
-        y.max(),
-        y.mean(),
-        1 / width,
-        1 / width,
-        width,
-        x.mean(),
-        y.std() / width,
-    ]
+    of_y = [y.std() or 1, y.max(), y.mean()]
+    of_x = [1 / width, 1 / width, width, x.mean()]  # a rate is the likeliest, so it comes twice
+    sizes = [1, *of_y, *of_x, y.std() / width]
     shape = (SCREENED, size)
     signs = np.where(random.random_sample(shape) < 0.25, -1, 1)
     return signs * random.choice(sizes, shape) * random.lognormal(0, 1, shape)
@@ -75,9 +66,8 @@ def _levenberg_marquardt(loss: TypedRows, start: Array, most: int) -> Array:
     ridge = np.sqrt(loss.penalty.l2 / loss.weight) if loss.penalty else np.zeros(len(start))
 
     def errors(theta: Array) -> Array:
-        return np.fmax(
-            np.fmin(np.concatenate([loss.scores(theta) - loss.y, ridge * theta]), HUGE), -HUGE
-        )
+        each = np.concatenate([loss.scores(theta) - loss.y, ridge * theta])
+        return np.fmax(np.fmin(each, HUGE), -HUGE)
 
     def slopes(theta: Array) -> Array:
         return np.concatenate([loss.score_slopes(theta).clip(-HUGE, HUGE), np.diag(ridge)])
