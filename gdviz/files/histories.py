@@ -158,9 +158,8 @@ def _ends_with_the_loss(values: Array, experiment: Experiment) -> bool:
         for points in (params, np.roll(params, -1, axis=1)):
             loss = experiment.objective.value(points)
             for own in (loss[1:], loss[:-1]):
-                if any(
-                    np.allclose(last, factor * own, rtol=0.01, atol=1e-4) for factor in (0.5, 1, 2)
-                ):
+                multiples = (factor * own for factor in (0.5, 1, 2))
+                if any(np.allclose(last, each, rtol=0.01, atol=1e-4) for each in multiples):
                     return True
     return False
 

@@ -86,9 +86,10 @@ def save(path: Path, document: Document) -> None:
             "version": VERSION,
             "runs": runs,
             "focus": document.study.focus,
+            "playhead": document.playhead or 0,
+            "view": document.view.model_dump(),
+            "data": [_write_data(data) for data in tables.values()],
         }
-        content |= {"playhead": document.playhead or 0, "view": document.view.model_dump()}
-        content["data"] = [_write_data(data) for data in tables.values()]
         json.dump(content, file, indent=1, ensure_ascii=False)
 
 

@@ -52,15 +52,9 @@ def all_optimizers(experiment: Experiment) -> Study:
     names, runs = [name for name in OPTIMIZERS if name in wanted], []
     for name in names:
         run = configure.change(experiment, optimizer=name)
-        is_alike = (
-            run.optimizer.family is experiment.optimizer.family
-            and not experiment.optimizer.usual_rate
-        )
-        runs.append(
-            run
-            if is_alike or name == current
-            else configure.change(run, lr=tuning.natural_rate(run))
-        )
+        is_same_family = run.optimizer.family is experiment.optimizer.family
+        keeps_rate = name == current or (is_same_family and not experiment.optimizer.usual_rate)
+        runs.append(run if keeps_rate else configure.change(run, lr=tuning.natural_rate(run)))
     return Study(tuple(runs), names.index(current))
 
 

@@ -98,9 +98,7 @@ class Task(Part):
     text: Text
     goal: Goal
     solution: dict[str, Any] = Field(default={})
-    options: Options = Field(
-        default={}
-    )  # values to choose from, where runs are computed beforehand
+    options: Options = Field(default={})  # to choose from, where runs are computed beforehand
     hint: Text | None = None  # after a miss that no single slider mends
     done: Text
 

@@ -117,7 +117,11 @@ def _model(update: Update, hessian: Array) -> LocalQuadratic | None:
     curvatures = np.linalg.eigvalsh(balanced)
     if np.abs(curvatures).min() <= 1e-14 * np.abs(curvatures).max():
         return None
-    kind: Kind = "minimum" if curvatures[0] > 0 else "maximum" if curvatures[-1] < 0 else "saddle"
+    kind: Kind = "saddle"
+    if curvatures[0] > 0:
+        kind = "minimum"
+    elif curvatures[-1] < 0:
+        kind = "maximum"
     centre = update.before - np.linalg.solve(balanced, update.gradient / units) / units
     value = float(update.loss.value(update.before))
     return LocalQuadratic(update.before, value, update.gradient, hessian, centre, kind)

@@ -18,6 +18,7 @@ from gdviz.i18n import _
 from gdviz.teaching.wording import listed, setting_text
 
 SETS_THE_RATES_MEANING = ("optimizer", "scaling", "model", "line_search")
+ALWAYS_LISTS = ("true_params", "domain", "rate_from")  # a comma never parts two of their values
 Comparison = str | Mapping[str, Sequence[Any]]
 
 
@@ -73,12 +74,12 @@ class Study:
             name or self._distinction(experiment)
             for name, experiment in zip(self.names, self.experiments, strict=True)
         ]
-        return [
-            label
-            if self.names[i] or (label and labels.count(label) == 1)
-            else f"{_('run {number}').format(number=i + 1)} {label}".strip()
-            for i, label in enumerate(labels)
-        ]
+        shown = []
+        for number, (name, label) in enumerate(zip(self.names, labels, strict=True), 1):
+            is_clear = name or (label and labels.count(label) == 1)
+            numbered = f"{_('run {number}').format(number=number)} {label}".strip()
+            shown.append(label if is_clear else numbered)
+        return shown
 
     def _distinction(self, experiment: Experiment) -> str:
         """An optimiser's name stands for its usual constants, search and schedule."""
@@ -104,14 +105,9 @@ def parse_comparison(comparison: Comparison) -> tuple[str, list[Any]]:
     name, values = "", []
     if isinstance(comparison, str):
         name, _equals, text = comparison.partition("=")
-        holds_lists = ";" in text or name.strip().replace("-", "_") in (
-            "true_params",
-            "domain",
-            "rate_from",
-        )
-        values = [
-            value.strip() for value in text.split(";" if holds_lists else ",") if value.strip()
-        ]
+        holds_lists = ";" in text or name.strip().replace("-", "_") in ALWAYS_LISTS
+        parts = text.split(";" if holds_lists else ",")
+        values = [part.strip() for part in parts if part.strip()]
     elif isinstance(comparison, Mapping) and len(comparison) == 1:
         ((name, listing),) = comparison.items()
         values = list(np.atleast_1d(listing)) if np.isscalar(listing) else list(listing)
@@ -138,10 +134,8 @@ def create(
     alone = [starting.create(table, **each) for each in _settings_of_each(settings, name, values)]
     if name in ("dataset", "function"):
         return Study(tuple(alone))
-    if (
-        name not in ("scaling", "model")
-        and len(scalings := {e.settings.scaling for e in alone}) > 1
-    ):
+    scalings = {e.settings.scaling for e in alone}
+    if name not in ("scaling", "model") and len(scalings) > 1:
         may_whiten = not any(e.has_penalty for e in alone)
         scaling = "whiten" if "whiten" in scalings and may_whiten else "standardize"
         return create(table, {**settings, "scaling": scaling}, comparison)

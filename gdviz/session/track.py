@@ -91,9 +91,11 @@ class Track:
         """On all rows, in the objective's own coordinates."""
         objective = self.objective
         rows = 0 if objective.quadratic else self.batches.rows
-        return _losses(
-            lambda at: np.hypot.reduce(objective.gradient(at), -1, initial=0), self.path, rows
-        )
+
+        def norm(points: Array) -> Array:
+            return np.hypot.reduce(objective.gradient(points), -1, initial=0)
+
+        return _along_path(norm, self.path, rows)
 
     @cached
     def replayed_steps(self) -> int:
@@ -184,7 +186,7 @@ def track_of_path(label: str, problem: Problem, path: Array) -> Track:
     objective, path = problem.objective, np.array(path, dtype=float)
     fit = objective.fit
     rows = max(fit.data.rows, 1) if fit else 1
-    loss = _losses(objective.value, path, 0 if objective.quadratic else rows)
+    loss = _along_path(objective.value, path, 0 if objective.quadratic else rows)
     series = {"loss": loss} | _held_out_series(objective, path)
     holdout = Holdout(fit, path) if fit and fit.held_out else None
     batches = Batches(rows, rows, False, 0)
@@ -196,14 +198,14 @@ def _held_out_series(objective: Objective, path: Array) -> dict[str, Series]:
     if not (fit and fit.held_out):
         return {}
     rows = 0 if fit.has_squares else len(fit.held_out.y)
-    return {"held out": _losses(fit.held_out.value, path, rows)}
+    return {"held out": _along_path(fit.held_out.value, path, rows)}
 
 
-def _losses(value: Callable[[Array], Array], path: Array, rows: int) -> Series:
-    """A loss along a path, worked out once for each step, at the cost of this many rows."""
+def _along_path(value: Callable[[Array], Array], path: Array, rows: int) -> Series:
+    """A quantity that is worked out once for each step, at the cost of this many rows."""
     known, steps = np.full(len(path), np.nan), len(path) - 1
 
-    def loss_at(wanted: Any) -> Any:
+    def at(wanted: Any) -> Any:
         missing = np.arange(len(path))[wanted] if isinstance(wanted, slice) else np.ravel(wanted)
         missing = missing[np.isnan(known[missing])]
         if len(missing):
@@ -211,7 +213,7 @@ def _losses(value: Callable[[Array], Array], path: Array, rows: int) -> Series:
                 known[missing] = value(path[missing])
         return known[wanted]
 
-    return Series(loss_at, _sample(steps, rows) if rows * steps > SAMPLED_ROWS else None)
+    return Series(at, _sample(steps, rows) if rows * steps > SAMPLED_ROWS else None)
 
 
 def _sample(steps: int, rows: int) -> Array:

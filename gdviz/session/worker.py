@@ -12,9 +12,8 @@ from gdviz.i18n import _
 
 Job = Callable[[], Iterator[object]]
 Deliver = Callable[[int, object], None]
-StartThread = Callable[
-    [Callable[[], None]], Callable[[], object]
-]  # returns how to wait for its end
+WaitForEnd = Callable[[], object]
+StartThread = Callable[[Callable[[], None]], WaitForEnd]
 FIRST_TURN = 0.015  # seconds in which a new job works undisturbed; most need no more
 TURN = 0.002
 LONGEST_PAUSE = 0.03
@@ -39,7 +38,7 @@ class Worker:
     def __init__(self, deliver: Deliver, start_thread: StartThread, patience: float = 0.0) -> None:
         """A job that has yielded nothing yet gets `patience` seconds, or a drag would show nothing."""
         self._start_thread = start_thread
-        self._wait_for_thread: Callable[[], object] | None = None
+        self._wait_for_thread: WaitForEnd | None = None
         self.changed = threading.Condition()
         self.newest = 0
         self.deliver, self._patience = deliver, patience

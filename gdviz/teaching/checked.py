@@ -60,6 +60,15 @@ SHUFFLED = N_(
 )
 
 
+GAP_HINT = N_(
+    "Look for a missing value in the data, log(0), a division by zero or an exp that overflows."
+)
+SETTINGS_HINT = N_(
+    "If your loop uses batches, scaling, momentum or a penalty, give those settings too. "
+    "Record the start and then every step."
+)
+
+
 class Check:
     """The answer to "is my loop right?". `cause` and `step` are None for a match."""
 
@@ -177,11 +186,7 @@ def _hints(found: Finding) -> list[str]:
     if found.cause != "unknown":
         return []
     if _is_a_gap(found):
-        return [
-            _(
-                "Look for a missing value in the data, log(0), a division by zero or an exp that overflows."
-            )
-        ]
+        return [_(GAP_HINT)]
     path = found.reading.path
     still = np.flatnonzero((path == path[0]).all(axis=0))
     if len(still):
@@ -189,9 +194,4 @@ def _hints(found: Finding) -> list[str]:
             "Every row has the same {culprits}. If that is an array changed in place, record a copy."
         )
         return [hint.format(culprits=wording.listed([_symbols(found)[i] for i in still]))]
-    return [
-        _(
-            "If your loop uses batches, scaling, momentum or a penalty, give those settings too. "
-            "Record the start and then every step."
-        )
-    ]
+    return [_(SETTINGS_HINT)]

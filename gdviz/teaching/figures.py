@@ -74,9 +74,8 @@ def _of_fit(run: Run, objective: Model) -> Figures:
         return float(objective.curvature.steepest)
 
     def limit() -> str:
-        return _beside_rate(
-            run, stability.rate_limit(experiment, objective) or objective.curvature.lr_limit
-        )
+        largest = stability.rate_limit(experiment, objective) or objective.curvature.lr_limit
+        return _beside_rate(run, largest)
 
     def condition() -> str:
         if objective.curvature.condition > MEASURABLE:

@@ -10,8 +10,10 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.holdout import Holdout
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.model import Model
+from gdviz.engine.objectives.normal_equation import Exact
 from gdviz.i18n import _
 from gdviz.teaching import sentences, wording
 from gdviz.teaching.explained import ExplainedRun
@@ -28,11 +30,8 @@ def true_params(run: Run) -> Array | None:
     if s.dataset not in GENERATED or run.experiment.has_classes:
         return None
     is_same_kind = s.model == GENERATED[s.dataset].defaults.get("model") and (s.bias or s.model)
-    return (
-        np.array(s.true_params)
-        if is_same_kind and len(s.true_params) == run.experiment.size
-        else None
-    )
+    is_same_size = len(s.true_params) == run.experiment.size
+    return np.array(s.true_params) if is_same_kind and is_same_size else None
 
 
 def results(run: Run, step: int) -> list[list[str]]:
@@ -66,9 +65,8 @@ def _fit_columns(run: Run, step: int) -> list[list[str]]:
     fit, scaled = objective.fit, run.settings.scaling != "none"
     fits = [(_("descent"), objective.to_data_units(theta), theta, float(run.loss_at(step)))]
     if exact := objective.exact:
-        fits.append(
-            (_("exact"), exact_params(run), objective.optimum_near(run.path[0]), exact.loss)
-        )
+        optimum = objective.optimum_near(run.path[0])
+        fits.append((_("exact"), exact_params(run), optimum, exact.loss))
     if (true := true_params(run)) is not None:
         true_theta = fit.features.from_data_units(true)
         fits.append((_("true"), true, true_theta, _loss_of(objective, tuple(true_theta))))
@@ -152,21 +150,23 @@ def as_json(run: ExplainedRun, with_fix: bool = True) -> dict[str, Any]:
         "skipped_rows": data.skipped_rows if data else 0,
         "skipped_lines": list(data.skipped_lines) if data else [],
         "epoch_loss": run.epoch_loss.tolist(),
-        "exact": exact
-        and {
-            "params": list(map(_finite, exact.params)),
-            "loss": exact.loss,
-            "unique": exact.unique,
-        },
+        "exact": exact and _exact_as_json(exact),
         "accuracy": run.accuracy,
-        "holdout": holdout
-        and {"rows": holdout.rows, "loss": _finite(holdout.loss), "best_step": holdout.best_step},
+        "holdout": holdout and _holdout_as_json(holdout),
         "status": run.status,
         "lr_limit": run.lr_limit and _finite(run.lr_limit),
         "diagnosis": run.diagnosis if with_fix else run.summary,
         "fix": run.fix if with_fix else None,
         "settings": run.settings.as_used() | (columns if is_table else dict.fromkeys(columns)),
     }
+
+
+def _exact_as_json(exact: Exact) -> dict[str, Any]:
+    return {"params": list(map(_finite, exact.params)), "loss": exact.loss, "unique": exact.unique}
+
+
+def _holdout_as_json(holdout: Holdout) -> dict[str, Any]:
+    return {"rows": holdout.rows, "loss": _finite(holdout.loss), "best_step": holdout.best_step}
 
 
 def _finite(value: float) -> float | None:

@@ -70,11 +70,9 @@ class Update:
     @cached
     def noise(self) -> Array | float:
         experiment = self.run.experiment
-        return (
-            experiment.gradient_noise(self.step, self.step + 1)[0]
-            if experiment.settings.gradient_noise
-            else 0.0
-        )
+        if not experiment.settings.gradient_noise:
+            return 0.0
+        return experiment.gradient_noise(self.step, self.step + 1)[0]
 
     @cached
     def ray(self) -> Ray | None:

@@ -33,8 +33,10 @@ STATUS = {
 
 def number(value: float, digits: int = 3, keep_zeros: bool = False) -> str:
     """Rounded to significant digits, but with whole numbers up to a million written out."""
-    if not math.isfinite(value):
-        return "–" if math.isnan(value) else "∞" if value > 0 else "−∞"
+    if math.isnan(value):
+        return "–"
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
     if value == 0:
         return "0"
     text = f"{value:{'#' if keep_zeros else ''}.{digits}g}"
@@ -176,11 +178,9 @@ def value_label(experiment: Experiment) -> str:
 
 def value_symbol(experiment: Experiment) -> str:
     """J, or a function's own name."""
-    return (
-        experiment.formula.head
-        if experiment.formula and not experiment.has_rows
-        else notation.loss()
-    )
+    if experiment.formula and not experiment.has_rows:
+        return experiment.formula.head
+    return notation.loss()
 
 
 def _mid_sentence(label: str) -> str:
@@ -190,12 +190,10 @@ def _mid_sentence(label: str) -> str:
 
 def title(experiment: Experiment) -> str:
     s = experiment.settings
+    if s.function in FUNCTIONS:
+        return _(FUNCTIONS[s.function].label)
     if s.function is not None:
-        return (
-            _(FUNCTIONS[s.function].label)
-            if s.function in FUNCTIONS
-            else typeset(parse_function(s.function))
-        )
+        return typeset(parse_function(s.function))
     if s.dataset is not None:
         return _(DATASETS[s.dataset].label)
     return one_line(experiment.data.name) or _("My points")
@@ -256,7 +254,7 @@ def _is_worth_saying(s: Settings, name: str) -> bool:
     """Whether a reader could not take its value for granted."""
     if name in ("momentum", "decay", "dx", "period", "delta", "weight_decay"):
         return True
+    if name == "line_search" and s.line_search != "none":
+        return True
     usual = Settings().changed(optimizer=s.optimizer)
-    return bool(getattr(s, name) != getattr(usual, name)) or (
-        name == "line_search" and s.line_search != "none"
-    )
+    return bool(getattr(s, name) != getattr(usual, name))

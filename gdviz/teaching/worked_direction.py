@@ -16,13 +16,8 @@ MOST_TRIALS = 4
 def direction_grids(update: Update, ray: Ray, shown: list[int]) -> list[Grid]:
     grids = [*_matrix(update, ray, shown), _direction(update, ray)]
     if not np.array_equal(ray.proposed, ray.direction):
-        grids.append(
-            remark(
-                _("That is no improvement, so the gradient's direction is taken: d = {d}").format(
-                    d=point(ray.direction, 5)
-                )
-            )
-        )
+        text = _("That is no improvement, so the gradient's direction is taken: d = {d}")
+        grids.append(remark(text.format(d=point(ray.direction, 5))))
     return [*grids, *_search(update, ray), _moves(update, ray, shown)]
 
 
@@ -48,13 +43,8 @@ def _direction(update: Update, ray: Ray) -> Grid:
     rows, is_ascent = [], update.run.settings.maximize
     for line in update.run.experiment.optimizer.lines:
         if line.startswith("β"):
-            rows.append(
-                [
-                    notation.spelt(line),
-                    "=",
-                    figure(polak_ribiere(ray.gradient, update.run.state(update.step)[1])),
-                ]
-            )
+            beta = polak_ribiere(ray.gradient, update.run.state(update.step)[1])
+            rows.append([notation.spelt(line), "=", figure(beta)])
         elif line.startswith("d"):
             turned = line.replace("−", "", 1) if is_ascent and "H" not in line else line
             rows.append([notation.spelt(turned), "=", point(ray.proposed, 5)])
@@ -71,10 +61,8 @@ def _search(update: Update, ray: Ray) -> list[Grid]:
         return [remark(text.format(count=len(ray.trials), t=figure(ray.length)))]
     sign, count = run.objective.sign, len(ray.trials)
     lengths = update.rate * s.shrink ** np.arange(count)
-    values, bounds = (
-        sign * ray.value(lengths),
-        sign * (ray.value(0.0) + s.armijo * lengths * ray.slope),
-    )
+    values = sign * ray.value(lengths)
+    bounds = sign * (ray.value(0.0) + s.armijo * lengths * ray.slope)
     rows = [
         _trial(lengths[i], values[i], bounds[i], i == count - 1 and ray.length > 0)
         for i in range(count)

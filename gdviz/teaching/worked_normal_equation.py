@@ -62,18 +62,14 @@ def work_normal_equation(run: Run, step: int) -> list[Grid]:
         ridge = (forward * penalty.l2) @ forward.T / objective.fit.weight(objective.fit.data.rows)
         sums = sums + np.column_stack([ridge, np.zeros(len(keep))])
     middle = (len(keep) - 1) // 2
-    system = [
-        [
-            *(
-                "⋮" if i < 0 else "⋯" if j < 0 else number(sums[line, at], 7)
-                for at, j in enumerate(keep)
-            ),
-            "⋮" if i < 0 else names[i],
-            "=" if line == middle else "",
-            "⋮" if i < 0 else number(sums[line, -1], 7),
-        ]
-        for line, i in enumerate(keep)
-    ]
+    system = []
+    for line, i in enumerate(keep):
+        equals = "=" if line == middle else ""
+        if i < 0:
+            system.append([*["⋮"] * len(keep), "⋮", equals, "⋮"])
+        else:
+            cells = ["⋯" if j < 0 else number(sums[line, at], 7) for at, j in enumerate(keep)]
+            system.append([*cells, names[i], equals, number(sums[line, -1], 7)])
     n = len(keep)
     goal, reached = exact_params(run), objective.to_data_units(run.path[step])
     solution = [["", _("exact"), _("descent at step {step:,}").format(step=step)]]

@@ -23,10 +23,8 @@ def work_step(update: Update, pair: tuple[int, int], room: int) -> list[Grid]:
         tables = [_gradient(update, shown), *rate_grids(update)]
         in_full = shown if room >= 6 + len(shown) * (formulas + 1) else shown[:1]
         if update.ray:
-            tables += [
-                *direction_grids(update, update.ray, shown),
-                *_left_out(update, shown, shown),
-            ]
+            tables += direction_grids(update, update.ray, shown)
+            tables += _left_out(update, shown, shown)
         else:
             tables += [rule_grid(update, shown, in_full), *_left_out(update, shown, in_full)]
         tables.append(_outcome(update))

@@ -11,14 +11,10 @@ BACK = "# Back to the data's own units."
 def feature_lines(run: Run) -> tuple[list[str], list[str]]:
     """The lines that make the design matrix X, and those that undo its scaling."""
     s = run.settings
-    if (
-        s.scaling == "whiten"
-        and s.degree > 1
-        and run.experiment.shape[0]
-        and run.experiment.shape[1] == 1
-    ):
+    rows, features = run.experiment.shape
+    if s.scaling == "whiten" and s.degree > 1 and rows and features == 1:
         return _whitened_powers(s.degree, s.bias)
-    has_products = s.degree > 1 and run.experiment.shape[1] > 1
+    has_products = s.degree > 1 and features > 1
     is_centred = has_products and s.scaling == "whiten" and s.bias
     lines = ["X = x" if s.degree == 1 else f"X = x ** np.arange(1, {s.degree + 1})"]
     if has_products:

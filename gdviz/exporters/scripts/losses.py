@@ -33,9 +33,8 @@ def loss_code(run: Run, lib: str, needs: set[str]) -> str:
     if s.gradient == "finite-difference":
         methods["gradient"] = DIFFERENCE.format(dx=s.dx, lib=lib)
     if s.gradient_noise:
-        methods["__init__"] = "def __init__(self, noise):\n    self.noise = " + (
-            "noise\n" if lib == "np" else "torch.tensor(noise)\n"
-        )
+        noise = "noise" if lib == "np" else "torch.tensor(noise)"
+        methods["__init__"] = f"def __init__(self, noise):\n    self.noise = {noise}\n"
         sign = "-" if s.maximize else "+"
         methods["gradient"] = methods["gradient"].rstrip() + f" {sign} self.noise\n"
     methods = {"l1": "l1 = l1\n" if s.l1 else "l1 = 0\n"} | methods

@@ -23,11 +23,9 @@ def with_helpers(*functions: Callable[..., Any]) -> str:
     def add(function: Callable[..., Any]) -> None:
         for name in function.__code__.co_names:
             helper = function.__globals__.get(name)
-            if (
-                inspect.isfunction(helper)
-                and helper.__module__ == function.__module__
-                and helper not in found
-            ):
+            if not inspect.isfunction(helper) or helper in found:
+                continue
+            if helper.__module__ == function.__module__:
                 add(helper)
         found[function] = None
 

@@ -67,9 +67,8 @@ def _data(run: Run) -> Iterator[str]:
     yield f"columns = {[*data.x_names, data.y_name]!r}\n"
     yield 'table = np.array("""\n'
     for first in range(0, data.rows, ROWS_AT_A_TIME):
-        rows = np.column_stack(
-            [data.x[first : first + ROWS_AT_A_TIME], data.y[first : first + ROWS_AT_A_TIME]]
-        )
+        part = slice(first, first + ROWS_AT_A_TIME)
+        rows = np.column_stack([data.x[part], data.y[part]])
         width = 4 if rows.shape[1] == 2 and data.rows > 12 else 1  # short rows share a line
         texts = [" ".join(map(repr, row)) for row in rows.tolist()]
         yield "".join("    ".join(texts[i : i + width]) + "\n" for i in range(0, len(texts), width))
@@ -118,13 +117,11 @@ def _descent(run: Run, library: str) -> str:
     rate = _rate(run, parts)
     if s.gradient_noise:
         parts.append(source_of(standard_noise))
-        parts.append(
-            f"noise = {s.gradient_noise!r} * standard_noise({s.seed}, {run.experiment.size}, 0, {max(run.steps, 1)})\n"
-        )
+        arguments = f"{s.seed}, {run.experiment.size}, 0, {max(run.steps, 1)}"
+        parts.append(f"noise = {s.gradient_noise!r} * standard_noise({arguments})\n")
         loss = "Loss(noise[t])"
-    write = (
-        _by_torch_optim if library == "torch" and run.experiment.optimizer.torch else _by_own_rule
-    )
+    is_in_torch_optim = library == "torch" and run.experiment.optimizer.torch
+    write = _by_torch_optim if is_in_torch_optim else _by_own_rule
     code = write(run, "torch" if library == "torch" else "np", loss, rate)
     ending = [f"lr = {s.lr!r}", *code.setup, loop, indent("\n".join(code.step), "    "), ""]
     ending += [code.result, *undo, "print(json.dumps(theta.tolist()))\n"]
@@ -140,7 +137,8 @@ def _rate(run: Run, parts: list[str]) -> str:
     if s.schedule != "constant":
         schedule = SCHEDULES[s.schedule].rate
         parts.append(source_of(schedule, "scheduled"))
-        rate = f"scheduled({rate}, t{as_keywords(last_arguments(schedule, [*s.constants('schedule').values()]))})"
+        constants = last_arguments(schedule, [*s.constants("schedule").values()])
+        rate = f"scheduled({rate}, t{as_keywords(constants)})"
     if s.warmup:
         parts.append(source_of(warm_up))
         rate += f" * warm_up(t, {s.warmup})"
@@ -190,10 +188,8 @@ def _by_own_rule(run: Run, lib: str, loss: str, rate: str) -> _Loop:
 
 
 def _by_torch_optim(run: Run, lib: str, loss: str, rate: str) -> _Loop:
-    optimizer, by_own_gradient = (
-        run.experiment.optimizer,
-        run.settings.gradient == "finite-difference" or run.settings.gradient_noise > 0,
-    )
+    optimizer, s = run.experiment.optimizer, run.settings
+    by_own_gradient = s.gradient == "finite-difference" or s.gradient_noise > 0
     constants = last_arguments(optimizer.step, [*run.experiment.rule.values])
     name, _bracket, arguments = optimizer.torch.removesuffix(")").partition("(")
     setup = [f"{constant} = {value!r}" for constant, value in constants.items()]

@@ -10,9 +10,27 @@ from gdviz.engine.arrays import Array
 from gdviz.files.tables.cells import Kind, read_dates, read_numbers, text_of
 from gdviz.files.tables.layout import Layout
 from gdviz.files.tables.options import DATE_ORDERS, DECIMALS, ReadOptions
-from gdviz.i18n import _
+from gdviz.i18n import N_, _
 
 Example = tuple[int, str]  # a line number and the cell there
+
+MISFIT_DATE = N_(
+    'In column "{name}", "{cell}" on line {line} does not follow the date order '
+    "of the rest. Correct it, or check --date-order."
+)
+MISFIT_NUMBER = N_(
+    'In column "{name}", "{cell}" on line {line} does not use the decimal mark '
+    "of the rest. Correct it, or check --decimal."
+)
+AMBIGUOUS_DATE = N_(
+    'The dates in column "{name}" are ambiguous, such as "{cell}" on line {line}. '
+    "Give the order of day, month and year with --date-order: {choices}."
+)
+AMBIGUOUS_NUMBER = N_(
+    'The numbers in column "{name}" are ambiguous: the mark in "{cell}" on line '
+    "{line} may start decimals or group thousands. Give the decimal mark with "
+    '--decimal "." or --decimal ",".'
+)
 
 
 @dataclass
@@ -65,31 +83,10 @@ class Readings:
         assert self.contested
         if self.wanted in self.misfits or not self.possible:
             line, cell = self.misfits[self.wanted] if self.wanted else max(self.misfits.values())
-            message = (
-                _(
-                    'In column "{name}", "{cell}" on line {line} does not follow the date order '
-                    "of the rest. Correct it, or check --date-order."
-                )
-                if self.is_date
-                else _(
-                    'In column "{name}", "{cell}" on line {line} does not use the decimal mark '
-                    "of the rest. Correct it, or check --decimal."
-                )
-            )
+            message = _(MISFIT_DATE if self.is_date else MISFIT_NUMBER)
         else:
             line, cell = self.contested
-            message = (
-                _(
-                    'The dates in column "{name}" are ambiguous, such as "{cell}" on line {line}. '
-                    "Give the order of day, month and year with --date-order: {choices}."
-                )
-                if self.is_date
-                else _(
-                    'The numbers in column "{name}" are ambiguous: the mark in "{cell}" on line '
-                    "{line} may start decimals or group thousands. Give the decimal mark with "
-                    '--decimal "." or --decimal ",".'
-                )
-            )
+            message = _(AMBIGUOUS_DATE if self.is_date else AMBIGUOUS_NUMBER)
         choices = ", ".join(self.possible)
         return message.format(name=name, cell=cell, line=line, choices=choices)
 

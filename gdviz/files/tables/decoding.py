@@ -34,9 +34,8 @@ def _detect_encoding(head: bytes, name: str) -> str:
     import chardet
 
     era = chardet.EncodingEra.MODERN_WEB
-    if encoding := chardet.detect(head, encoding_era=era, empty_input_encoding="cp1252")[
-        "encoding"
-    ]:
+    detected = chardet.detect(head, encoding_era=era, empty_input_encoding="cp1252")
+    if encoding := detected["encoding"]:
         return encoding
     message = _(
         "{name} is a binary file, not a table. Save it as CSV, xlsx, xls or ods; "

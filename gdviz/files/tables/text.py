@@ -52,11 +52,11 @@ def open_text(text: str, options: ReadOptions, name: str) -> Grid:
 def _choose_separator(head: str, given: str | None, name: str) -> tuple[str, Layout, list[Row]]:
     """The one that best turns the first rows into columns of intact numbers and dates."""
     tried, failure = [], no_numbers(name)
-    for separator in [given] if given else [s for s in _SEPARATORS if s in head] or ",":
+    candidates = [given] if given else [s for s in _SEPARATORS if s in head]
+    for separator in candidates or [","]:
         try:
-            sample = _rows(
-                _tidied(head, separator, SAMPLE_ROWS).split("\n")[:SAMPLE_ROWS], separator
-            )
+            lines = _tidied(head, separator, SAMPLE_ROWS).split("\n")
+            sample = _rows(lines[:SAMPLE_ROWS], separator)
         except InputError as error:
             failure = error
             continue
@@ -67,9 +67,9 @@ def _choose_separator(head: str, given: str | None, name: str) -> tuple[str, Lay
         for row, kinds in zip(rows, kinds_of(rows), strict=True):
             if len(row) > 1 and VALUES.intersection(kinds):
                 split += 1
-                intact += not any(
-                    _is_run_together(*c, layout) for c in zip(row, kinds, strict=True)
-                )
+                cells = zip(row, kinds, strict=True)
+                if not any(_is_run_together(cell, kind, layout) for cell, kind in cells):
+                    intact += 1
         merit = (2 * split > len(rows), 2 * intact > len(rows), bool(layout.header))
         tried.append((merit, (separator, layout, sample)))
         if all(merit):

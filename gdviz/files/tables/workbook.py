@@ -22,9 +22,8 @@ _CELLS_A_FRAME = 100_000
 
 def open_workbook(content: bytes, wanted_sheet: str | None, name: str) -> Grid:
     locked = _("{name} is protected by a password. Save a copy without one.").format(name=name)
-    damaged = _("{name} is a damaged workbook, or not a workbook. Save it as xlsx or CSV.").format(
-        name=name
-    )
+    damaged = _("{name} is a damaged workbook, or not a workbook. Save it as xlsx or CSV.")
+    damaged = damaged.format(name=name)
     is_zipped = content.startswith(b"PK")
     if not is_zipped and _LOCKED_XLSX in content:  # calamine sees this only in a named file
         raise InputError(locked)
