@@ -24,7 +24,7 @@ def can_have_bug(experiment: Experiment) -> bool:
 
 def history_with(bug: str, experiment: Experiment) -> History:
     start = experiment.start
-    loop = next(each for each in mistakes(start[None], has_rows=True) if each.cause == bug)
+    loop = next(each for each in mistakes(start[None], has_many_rows=True) if each.cause == bug)
     state = experiment.optimizer.start(start)
     if loop.keeps:
         state = (*state, loop.keeps(start))

@@ -45,6 +45,13 @@ def test_mse_is_not_tried_where_a_free_rate_covers_it(replays):
     assert {replay.experiment.settings.loss for replay in replays} == {"half-mse"}
 
 
+def test_single_rows_are_never_suspected_of_a_sum(replays):
+    gdviz.check(shuffled_epochs(), (X, Y), batch_size=1)
+    suspected = {replay.loop.cause for replay in replays}
+    assert "stale" in suspected
+    assert not suspected & {"summed", "broadcast"}
+
+
 def test_a_change_of_rate_tells_mse_from_half_of_it():
     run = gdviz.run((X, Y), loss="mse", lr=0.1, rate_from="3:0.02", epochs=8)
     found = gdviz.check(run.params, (X, Y), rate_from="3:0.02")

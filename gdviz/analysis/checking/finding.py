@@ -127,7 +127,7 @@ def _explanations(question: Question, candidates: list[Reading]) -> Iterator[Fin
     suspects = [
         (loop, reading)
         for reading in candidates
-        for loop in mistakes(reading.path, experiment.has_rows)
+        for loop in mistakes(reading.path, has_many_rows=experiment.batches.size > 1)
         if tracing.is_elementwise(experiment.rule)
     ]
     wasted = 0

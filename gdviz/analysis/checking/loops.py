@@ -62,14 +62,17 @@ class Loop:
 RIGHT = Loop()
 
 
-def mistakes(path: Array, has_rows: bool) -> Iterator[Loop]:
-    """Those that might have made this path. Where several did, the first is named."""
+def mistakes(path: Array, has_many_rows: bool) -> Iterator[Loop]:
+    """Those that might have made this path. Where several did, the first is named.
+
+    A sum or a broadcast does harm only where a batch has many rows.
+    """
     yield Loop("sign", uphill)
-    if has_rows:
+    if has_many_rows:
         yield Loop("summed", batch=summed)
     for groups in _orders(path.shape[1]):
         yield Loop("sequential", partial(one_by_one, groups), culprits=_numbers(groups[0]))
-    if has_rows:
+    if has_many_rows:
         yield Loop("broadcast", batch=broadcast)
     yield Loop("accumulated", never_reset, keeps=np.zeros_like)
     yield Loop("stale", predicting_once, keeps=np.copy)
