@@ -35,9 +35,8 @@ def plans(run: Run, objective: Model, cause: str) -> Iterator[Search[Experiment]
         scaling = tuning.scaling_needed(experiment)
         if scaling == "none" and len(objective.reference.free) and not experiment.formula:
             scaling = "standardize"
-    ideas = (
-        _changes(experiment, cause) if objective.exact else _with_an_optimum(experiment, scaling)
-    )
+    has_optimum = objective.exact is not None
+    ideas = _changes(experiment, cause) if has_optimum else _with_an_optimum(experiment, scaling)
     for changes in ideas:
         try:
             # One epoch keeps the change within the limits; tuning sets them again.

@@ -143,9 +143,10 @@ def _is_at_rest(experiment: Experiment, objective: Objective) -> bool:
         return False
     with np.errstate(all="ignore"):
         if not objective.value(start) <= objective.zero:
+            if not experiment.batches.is_full:
+                return False
             sizes = np.abs(quadratic.y) @ np.abs(quadratic.x)
-            has_slope = (np.abs(quadratic.gradient(start)) > 1e-12 * sizes).any()
-            if has_slope or not experiment.batches.is_full:
+            if (np.abs(quadratic.gradient(start)) > 1e-12 * sizes).any():
                 return False
             if fit.on_rows(np.arange(fit.data.rows)).gradient(start).any():
                 return False
