@@ -100,14 +100,20 @@ def check_count(runs: int) -> None:
         raise InputError(message.format(limit=limits.COMPARED_RUNS, count=runs))
 
 
+def split_values(text: str) -> tuple[str, list[str]]:
+    """The name and the values of "lr=0.1,0.3". Values that hold commas have ; between them."""
+    name, _equals, values = text.partition("=")
+    holds_lists = ";" in values or name.strip().replace("-", "_") in ALWAYS_LISTS
+    parts = values.split(";" if holds_lists else ",")
+    return name, [part.strip() for part in parts if part.strip()]
+
+
 def parse_comparison(comparison: Comparison) -> tuple[str, list[Any]]:
     """The setting and its values, from "lr=0.1,0.3", "init=1,2;3,4" or {"lr": [0.1, 0.3]}."""
-    name, values = "", []
+    name = ""
+    values: list[Any] = []
     if isinstance(comparison, str):
-        name, _equals, text = comparison.partition("=")
-        holds_lists = ";" in text or name.strip().replace("-", "_") in ALWAYS_LISTS
-        parts = text.split(";" if holds_lists else ",")
-        values = [part.strip() for part in parts if part.strip()]
+        name, values = split_values(comparison)
     elif isinstance(comparison, Mapping) and len(comparison) == 1:
         ((name, listing),) = comparison.items()
         values = list(np.atleast_1d(listing)) if np.isscalar(listing) else list(listing)

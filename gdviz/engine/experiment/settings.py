@@ -111,7 +111,7 @@ def setting(name: str, default: Any, spec: Spec, **bounds: Any) -> Any:
 
 # fmt: off
 class Settings(_Constants):
-    """The defaults here suit the straight line; defaults.py chooses others to suit the data."""
+    """The defaults here suit the straight line; analysis/defaults.py chooses others to suit the data."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=False)
 
