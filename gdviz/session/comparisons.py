@@ -64,7 +64,9 @@ def three_losses(experiment: Experiment) -> Study:
     base = configure.change(experiment, batch_size="full", schedule="constant", epochs=1)
     runs = [suit(configure.change(base, loss=loss), kept) for loss in ("half-mse", "huber", "mae")]
     epochs = max(run.settings.epochs for run in runs)
-    return Study(tuple(starting.change(run, epochs=epochs) for run in runs))
+    runs = [starting.change(run, epochs=epochs) for run in runs]
+    suited = {"lr", "epochs", "schedule", "decay"}  # so that the labels leave them out
+    return Study(tuple(replace(run, chosen=run.chosen | suited) for run in runs))
 
 
 COMPARISONS = {
