@@ -208,7 +208,11 @@ def test_each_rule_keeps_its_own_defaults_and_the_users_values_last_while_they_a
 def test_all_optimisers_holds_the_current_one_within_the_limit(optimizer):
     experiment = starting.create(optimizer=optimizer, batch_size="full")
     study = all_optimizers(experiment)
-    assert study.current == experiment and 6 <= len(study.experiments) <= 8
+    assert 6 <= len(study.experiments) <= 8
+    # A method that arrives in a few steps runs on for as long as plain descent needs.
+    plain = starting.create(batch_size="full")
+    epochs = (plain if experiment.optimizer.search else experiment).settings.epochs
+    assert study.current == experiment.trial(epochs=epochs)
 
 
 @pytest.mark.parametrize(
