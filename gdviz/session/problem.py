@@ -61,6 +61,11 @@ class Problem:
         return wording.columns(self._experiment)
 
     @property
+    def class_names(self) -> tuple[str, str]:
+        """The words for 0 and for 1."""
+        return wording.class_names(self._experiment)
+
+    @property
     def value_label(self) -> str:
         return wording.value_label(self._experiment)
 
