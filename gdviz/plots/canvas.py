@@ -79,7 +79,7 @@ class Canvas(Drawing):
     def still(self, name: str, key: Hashable, draw: Layer, part: QRectF | None = None) -> None:
         """It is drawn once into an image, and from that after."""
         if self.medium == "vector":
-            draw(self)
+            super().still(name, key, draw, part)
             return
         to_device = self._painter.deviceTransform()
         area = to_device.mapRect(part or self.bounds).toAlignedRect()

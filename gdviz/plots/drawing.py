@@ -35,7 +35,7 @@ class Drawing(ABC):
 
     def still(self, name: str, key: Hashable, draw: Layer, part: QRectF | None = None) -> None:
         """Draw a layer that changes only with its key, and covers no more than this part."""
-        draw(self)
+        draw(copy(self))  # a layer may narrow its box, which must not outlast it
 
     def role(self, name: str, run: int | None = None, value: float | None = None) -> Self:
         """The same drawing, for shapes that stand for this."""

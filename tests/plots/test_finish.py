@@ -120,3 +120,16 @@ def test_earlier_fits_under_the_present_one_are_not_listed():
 
 def test_a_model_s_formula_follows_the_samples_in_the_legend():
     assert draw("data", dataset="wave", epochs=20).legend[-1].startswith("ŷ =")
+
+
+@pytest.mark.parametrize("view", ["loss", "convergence"])
+@pytest.mark.parametrize("medium", ["picture", "vector"])
+def test_compared_runs_keep_the_samples_in_the_legend(view, medium):
+    scene = scene_of(compare="lr=0.02,0.3", batch_size="full", epochs=30)
+    with Figure(scene, [view], (640, 360), LIGHT, medium) as figure:
+        sample = figure.record(scene)[0].shapes
+        x, y = next(e.shape for e in sample if e.role.name == "legend").starts[0]
+        corner = figure.plots[0].pos()
+        assert (
+            figure.image(scene).pixelColor(int(corner.x() + x + 2), int(corner.y() + y)).red() < 200
+        )
