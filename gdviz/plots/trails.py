@@ -48,6 +48,7 @@ def _crowding(points: Array, box: QRectF) -> tuple[Array, float]:
     is_over &= geometry.inside(samples, box)
     window = max(int(STRETCH / spacing), 9)
     is_thin = np.convolve(is_over, np.ones(window) / window, "same") > 0.25
+    is_thin &= np.maximum.accumulate(is_over)  # the way into a knot stays bold
     if not is_thin.any():
         return np.full(len(lengths), False), 1.0
     layers = in_all[is_thin].mean() * spacing * THIN / CELL**2

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from PySide6.QtCore import QRectF
 
 from gdviz.exporters.figure import Figure
 from gdviz.plots.canvas import width_of
 from gdviz.plots.shapes import Text
 from gdviz.plots.theme import LIGHT
+from gdviz.plots.trails import Trail
 from tests.drawing import distance, draw, scene_of
 
 pytestmark = pytest.mark.usefixtures("qapp")
@@ -133,3 +135,10 @@ def test_compared_runs_keep_the_samples_in_the_legend(view, medium):
         assert (
             figure.image(scene).pixelColor(int(corner.x() + x + 2), int(corner.y() + y)).red() < 200
         )
+
+
+def test_a_path_is_bold_all_the_way_into_its_knot():
+    way = np.column_stack([np.linspace(20, 300, 29), np.full(29, 100)])
+    knot = way[-1] + np.random.default_rng(0).normal(0, 2, (400, 2))
+    trail = Trail.of(np.vstack([way, knot]), QRectF(0, 0, 400, 200))
+    assert not trail.is_thin[:27].any() and trail.is_thin[100:].all()
