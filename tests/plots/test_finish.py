@@ -142,3 +142,9 @@ def test_a_path_is_bold_all_the_way_into_its_knot():
     knot = way[-1] + np.random.default_rng(0).normal(0, 2, (400, 2))
     trail = Trail.of(np.vstack([way, knot]), QRectF(0, 0, 400, 200))
     assert not trail.is_thin[:27].any() and trail.is_thin[100:].all()
+
+
+def test_the_ball_hides_no_part_of_a_step():
+    picture = draw("surface", function="bowl", optimizer="nesterov", lr=0.03, epochs=6, step=2)
+    roles = [entry.role.name for entry in picture.recorded]
+    assert roles.index("ball") < roles.index("velocity")

@@ -15,7 +15,7 @@ from gdviz.plots.shapes import Role
 from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.gradient_arrows import draw_gradients
 from gdviz.plots.surface.map_frame import LEAST_OVAL, extra_stretch, filling, needed_of_domain
-from gdviz.plots.surface.method_drawing import draw_on_map, method_keys
+from gdviz.plots.surface.method_drawing import draw_legs_on_map, draw_on_map, method_keys
 from gdviz.plots.surface.parts import (
     best_keys,
     crease_keys,
@@ -194,6 +194,7 @@ class MapPlot(Chart):
                 draw_gradients(self, canvas)
             draw_on_map(self, canvas)
             self._paths.draw_balls(canvas, 6)
+            draw_legs_on_map(self, canvas)
             draw_best(canvas, self.surface, self.place(self.surface.stars), self._paths.balls)
 
     def _draw_batch_contours(self, canvas: Drawing) -> None:

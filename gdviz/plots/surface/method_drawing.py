@@ -140,9 +140,17 @@ def draw_on_map(chart: Chart, canvas: Drawing) -> None:
         if _is_visible(ends):
             canvas.role("ray").line(ends, theme.ink, 1, 0.6, dashed=True)
             _draw_trials(canvas, ends[0], place(ray.point(ray.trials)))
-    if method_view.has_velocity(scene):
-        arrows = {name: place(tail, tip) for name, tail, tip in method_view.legs(update)}
-        _draw_legs(canvas, scene, arrows, place(update.before)[0])
+
+
+def draw_legs_on_map(chart: Chart, canvas: Drawing) -> None:
+    """They go over the ball, which would hide the head of one that ends there."""
+    scene, pair = chart.shown, list(chart.shown.pair)
+    if method_view.has_velocity(scene) and (update := method_view.update_on_show(scene)):
+        arrows = {
+            name: chart.to_pixels(*np.array([tail, tip])[:, pair].T)
+            for name, tail, tip in method_view.legs(update)
+        }
+        _draw_legs(canvas, scene, arrows, chart.to_pixels(*update.before[pair]))
 
 
 def draw_on_curve(chart: Chart, canvas: Drawing) -> None:
