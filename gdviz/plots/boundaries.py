@@ -124,8 +124,7 @@ def keys(plot: DataAxes) -> list[Key]:
 def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
     scene = plot.shown
     _field(plot, plot.fit).draw_wash(canvas, scene.track.path[scene.step])
-    steps = sorted({step for step in scene.timeline.spread(FAN + 1) if step < scene.step})
-    if steps and scene.view.fan and not scene.comparing:
+    if steps := plot.earlier_steps(FAN):
         canvas.still("fan", (plot.layer_key(), *steps), partial(_draw_fan, plot, steps), plot.box)
 
 

@@ -75,6 +75,16 @@ class DataAxes(Chart):
     def class_names(self) -> tuple[str, str]:
         return wording.class_names(self.shown.experiment)
 
+    def earlier_steps(self, most: int) -> list[int]:
+        """For the fan. A fit that is the same as the present one would only lie under it."""
+        scene, path = self.shown, self.shown.track.path
+        if scene.comparing or not scene.view.fan:
+            return []
+        spread = scene.timeline.spread(most + 1)
+        steps = np.array(sorted({step for step in spread if step < scene.step}), dtype=int)
+        differs = ~np.isclose(path[steps], path[scene.step], rtol=1e-6, atol=0).all(axis=1)
+        return [int(step) for step in steps[differs]]
+
     @property
     def radius(self) -> float:
         """Of a point. Classes are larger, so that their shapes can be told apart."""

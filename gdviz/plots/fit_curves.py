@@ -123,15 +123,8 @@ def _exact_curve(plot: DataAxes) -> Array:
 def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
     scene = plot.shown
     shade = plot.theme.runs[scene.study.focus]
-    if scene.view.fan and not scene.comparing:
-        spread = scene.timeline.spread((FAN // 4 if _is_free_form(plot.fit) else FAN) + 1)
-        earlier = np.array(sorted({step for step in spread if step < scene.step}), dtype=int)
-        path = scene.track.path  # a fit that is the same as the present one would lie under it
-        is_same = np.isclose(path[earlier], path[scene.step], rtol=1e-9, atol=0).all(axis=1)
-        if steps := earlier[~is_same].tolist():
-            canvas.still(
-                "fan", (plot.layer_key(), *steps), partial(_draw_fan, plot, steps), plot.box
-            )
+    if steps := plot.earlier_steps(FAN // 4 if _is_free_form(plot.fit) else FAN):
+        canvas.still("fan", (plot.layer_key(), *steps), partial(_draw_fan, plot, steps), plot.box)
     _draw_errors(plot, canvas, shade)
 
 

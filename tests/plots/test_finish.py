@@ -148,3 +148,9 @@ def test_the_ball_hides_no_part_of_a_step():
     picture = draw("surface", function="bowl", optimizer="nesterov", lr=0.03, epochs=6, step=2)
     roles = [entry.role.name for entry in picture.recorded]
     assert roles.index("ball") < roles.index("velocity")
+
+
+def test_earlier_boundaries_under_the_present_one_are_not_listed():
+    settings = {"dataset": "blobs", "optimizer": "newton"}
+    assert "earlier" not in draw("data", epochs=100, **settings).legend
+    assert "earlier" in draw("data", epochs=5, **settings).legend
