@@ -2,7 +2,7 @@
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QDialog, QToolTip
+from PySide6.QtWidgets import QDialog, QToolTip
 
 from gdviz.app.panels.invitation import Invitation
 from gdviz.teaching.glossary import meanings
@@ -65,9 +65,9 @@ def test_type_a_formula_focuses_the_field_and_keeps_what_was_typed(qtbot, show):
         window.wait()
 
     pick()
-    qtbot.keyClicks(QApplication.focusWidget(), "x^4")
-    qtbot.keyClick(QApplication.focusWidget(), Qt.Key_Return)
+    qtbot.keyClicks(window.focusWidget(), "x^4")
+    qtbot.keyClick(window.focusWidget(), Qt.Key_Return)
     window.wait()
     assert window.run.settings.function == "x^4"
     pick()
-    assert panel.formula.hasFocus() and panel.formula.selectedText() == "x^4"
+    assert window.focusWidget() is panel.formula and panel.formula.selectedText() == "x^4"

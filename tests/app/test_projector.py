@@ -98,9 +98,11 @@ def test_a_ticked_box_has_a_tick(show):
     assert box.isChecked() and 8 < light < len(inside) / 2
 
 
-def test_focus_on_a_quiz_choice_shows(show):
+def test_focus_on_a_quiz_choice_shows(qtbot, show):
     choice = show(lesson="scaling").workspace.findChild(QRadioButton)
     before = colours(choice, choice.rect())
     choice.setFocus()
+    choice.activateWindow()
+    qtbot.waitUntil(choice.hasFocus)
     changed = sum(a != b for a, b in zip(before, colours(choice, choice.rect()), strict=True))
     assert changed > len(before) / 3
