@@ -20,6 +20,7 @@ EXPORTS = {
     "pdf": (b"%%EOF", []),
     "gif": (b"GIF89a", ["--frames", "3", "--size", "640x360"]),
     "mp4": (b"avc1", ["--frames", "3", "--size", "640x360"]),
+    "html": (b"</html>", []),
     "csv": (b"loss", []),
     "py": (b"import numpy", []),
 }
