@@ -121,11 +121,6 @@ def export(
                 task.close()
 
 
-def refuse_history(history: Any) -> None:
-    if history is not None:
-        raise InputError(_("The window cannot show a history. Use check, or export with history."))
-
-
 def show(
     data: Source | Run | Sequence[Run] = None,
     *,
@@ -142,8 +137,7 @@ def show(
     from gdviz.app.launch import open_window, run_until_closed
     from gdviz.session.history import Origin
 
-    refuse_history(history)
-    runs = _runs_in(data, {**settings, "lesson": lesson})
+    runs = _runs_in(data, {**settings, "lesson": lesson, "history": history})
     if runs and notebook.is_open():
         with speaking(lang):
             notebook.display(runs)
@@ -153,7 +147,7 @@ def show(
         window = open_window(None, {}, None, lang)
         window.controller.open(document, Origin())
     else:
-        window = open_window(cast(Source, data), settings, lesson, lang)
+        window = open_window(cast(Source, data), settings, lesson, lang, history)
     if block:
         run_until_closed(window, {signal.SIGINT: window.close})
     else:

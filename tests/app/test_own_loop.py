@@ -80,3 +80,11 @@ def test_the_menu_checks_a_history_with_no_names_against_the_users_rate(qtbot, s
 )
 def test_data_is_not_taken_for_a_history(columns, expected):
     assert is_history(columns, ["area", "bias"]) == expected
+
+
+def test_python_shows_a_history_in_the_window(qtbot, show):
+    data = [1, 2, 3], [3, 5, 8]
+    history = gdviz.run(data, lr=0.1, batch_size="full", epochs=9).params
+    window = show(data, history=history, lr=0.1)
+    qtbot.waitUntil(lambda: len(window.controller.scene.tracks) == 2)
+    assert (window.controller.scene.tracks[1].path == history).all()
