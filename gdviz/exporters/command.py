@@ -12,6 +12,7 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.exporters.options import HELP, ExportOptions
+from gdviz.files import saved
 from gdviz.files.opening import open_document
 from gdviz.session.document import Document
 from gdviz.session.naming import written
@@ -27,7 +28,8 @@ Source = tuple[Path | None, Mapping[str, Any]]  # a file or built-in data, and i
 def command_for(options: ExportOptions, document: Document, source: Source) -> list[str] | None:
     """None if flags alone cannot make these runs from this source."""
     path, reading = source
-    for settings in _candidates(document.study, is_saved=bool(path and path.suffix == ".gdviz")):
+    is_saved = path is not None and path.suffix.lower() == saved.SUFFIX
+    for settings in _candidates(document.study, is_saved):
         if opened := _matching(document.study, source, settings):
             flags = {**reading, **settings, **_figure_flags(options, document, opened)}
             file = [str(path.absolute())] if path else []

@@ -1,6 +1,6 @@
 """A lesson on paper: a page a step, with its text, figure and question or task. Answers come last."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 from string import ascii_uppercase
 from typing import NamedTuple
@@ -44,7 +44,7 @@ class Paragraph(NamedTuple):
         return result
 
 
-def write_handout(path: Path, options: ExportOptions) -> Iterator[float]:
+def write_handout(path: Path, options: ExportOptions) -> Generator[float, None, None]:
     assert options.lesson
     lesson, answers = lessons.load(options.lesson), []
     with pdf_pages(path, A4, str(lesson.title)) as (pdf, painter):

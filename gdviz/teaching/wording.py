@@ -239,6 +239,10 @@ def listed(parts: list[str]) -> str:
 
 
 def caption(experiment: Experiment, leave_out: tuple[str, ...] = ()) -> str:
+    return " · ".join(caption_parts(experiment, leave_out))
+
+
+def caption_parts(experiment: Experiment, leave_out: tuple[str, ...] = ()) -> list[str]:
     """The data and the settings that a reader needs in order to repeat the picture."""
     s = experiment.settings
     always = ("optimizer", "lr", "batch_size", "epochs", "samples", "noise")
@@ -247,7 +251,7 @@ def caption(experiment: Experiment, leave_out: tuple[str, ...] = ()) -> str:
     names = [*always, *(n for n in unusual if _is_worth_saying(s, n))]
     parts = [setting_text(n, getattr(s, n)) for n in names if s.matters(n) and n not in leave_out]
     credit = [_(SAMPLES[s.dataset].credit)] if s.dataset in SAMPLES else []
-    return " · ".join([title(experiment), *parts, *credit])
+    return [title(experiment), *parts, *credit]
 
 
 def _is_worth_saying(s: Settings, name: str) -> bool:

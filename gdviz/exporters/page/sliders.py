@@ -11,13 +11,13 @@ import numpy as np
 from gdviz.analysis import starting
 from gdviz.engine import limits
 from gdviz.engine.experiment.settings import SPECS, Settings, validate
+from gdviz.engine.rounding import significant
 from gdviz.errors import InputError
 from gdviz.i18n import _
-from gdviz.session.study import Study
+from gdviz.session.study import Study, split_values
 
 MOST_SLIDERS = 2
 MOST_POSITIONS = 100  # of the sliders together
-LISTS = ("true_params", "domain", "rate_from")  # one value of these has commas in it
 
 
 class Slider(NamedTuple):
@@ -38,7 +38,7 @@ def parse(given: Any) -> tuple[Slider, ...]:
     """From "lr=0.1,0.3" or {"lr": [0.1, 0.3]}, or a list of those."""
     sliders: list[Slider] = []
     for each in given if isinstance(given, list | tuple) else [given]:
-        pairs = each.items() if isinstance(each, Mapping) else [_split(str(each))]
+        pairs = each.items() if isinstance(each, Mapping) else [split_values(str(each))]
         sliders += [_slider(str(name), values) for name, values in pairs]
     if len(sliders) > MOST_SLIDERS or len({slider.name for slider in sliders}) < len(sliders):
         raise InputError(_("A page has up to two sliders, each for a different setting."))
@@ -46,19 +46,8 @@ def parse(given: Any) -> tuple[Slider, ...]:
     return tuple(sliders)
 
 
-def _split(text: str) -> tuple[str, list[str]]:
-    name, _equals, values = text.partition("=")
-    holds_lists = ";" in values or _as_setting(name) in LISTS
-    parts = values.split(";" if holds_lists else ",")
-    return name, [part.strip() for part in parts if part.strip()]
-
-
-def _as_setting(name: str) -> str:
-    return name.strip().replace("-", "_")
-
-
 def _slider(name: str, values: Any) -> Slider:
-    name = _as_setting(name)
+    name = name.strip().replace("-", "_")
     is_list = isinstance(values, Sequence | np.ndarray) and not isinstance(values, str)
     if name not in SPECS or not is_list or len(values) < 2:
         message = _("slider takes a setting and two or more values, as in lr=0.01,0.1,1.")
@@ -120,4 +109,4 @@ def suggested(settings: Settings, name: str) -> list[Any]:
     else:
         spread = np.geomspace(low, high, 8)
     kind = type(current)
-    return sorted({current, *(kind(float(f"{v:.2g}")) for v in spread if low <= v <= high)})
+    return sorted({current, *(kind(significant(v, 2)) for v in spread if low <= v <= high)})

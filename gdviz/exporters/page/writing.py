@@ -79,7 +79,7 @@ def page_of(
 def _heading(scene: Scene, options: ExportOptions) -> dict[str, str]:
     """The settings leave out what the legend and the sliders say."""
     varied = (*scene.study.differences, *(slider.name for slider in options.slider))
-    parts = wording.caption(scene.experiment, varied).split(" · ")
+    parts = wording.caption_parts(scene.experiment, varied)
     title = scene.view.title or parts.pop(0)
     return {"title": title, "settings": " · ".join(parts)}
 
