@@ -53,7 +53,7 @@ class Figure:
         self._run_keys = [] if is_split(scene) else legend.run_keys(scene, theme)
         self._caption = []
         if caption:
-            parts = wording.caption(scene.experiment, scene.study.differences).split(" · ")
+            parts = wording.caption_parts(scene.experiment, scene.study.differences)
             self._caption = [Key(part, theme.muted) for part in parts]
         scale = sqrt(size[0] * size[1] / AREAS.get(len(names) * self._columns, LARGEST_AREA))
         self._lay_out(scale)
@@ -94,7 +94,7 @@ class Figure:
 
     def refuse_if_crowded(self) -> None:
         if self._is_crowded(min(self._scale, 1)):
-            self.__exit__()
+            self.close()
             message = _(
                 "{count} panels are too many to read at {width}x{height}. "
                 "Choose fewer plots or runs, or a larger size."
@@ -105,7 +105,7 @@ class Figure:
     def refuse_impossible_limits(self, scene: Scene) -> None:
         self.display(scene)
         if any(isinstance(plot, Chart) and plot.has_impossible_limits for plot in self.plots):
-            self.__exit__()
+            self.close()
             message = _(
                 "A logarithmic axis cannot reach 0. "
                 "Give it limits above 0 or, for the loss, add log_loss=false."
@@ -116,6 +116,9 @@ class Figure:
         return self
 
     def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._view.close()
         self._view.deleteLater()
 

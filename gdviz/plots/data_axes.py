@@ -11,7 +11,6 @@ from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.legend import LINE_HEIGHT
 from gdviz.session.data_view import features_shown, has_boundary
 from gdviz.session.track import Track
-from gdviz.teaching import wording
 
 MOST_MARKED = 200  # rows with a residual, a prediction or a ring
 
@@ -73,7 +72,7 @@ class DataAxes(Chart):
 
     @property
     def class_names(self) -> tuple[str, str]:
-        return wording.class_names(self.shown.experiment)
+        return self.shown.problem.class_names
 
     def earlier_steps(self, most: int) -> list[int]:
         """For the fan. A fit that is the same as the present one would only lie under it."""
