@@ -86,7 +86,8 @@ class Study:
         s = experiment.settings
         names = [name for name in self.differences if s.matters(name)]
         if "loss" in names:  # and a loss's name for the training that gdviz chose for it
-            names = [n for n in names if n not in experiment.chosen & set(starting.TRAINING)]
+            chosen = frozenset().union(*(each.chosen for each in self.experiments))
+            names = [n for n in names if n not in chosen & set(starting.TRAINING)]
         if "optimizer" in names:
             usual = Settings().changed(optimizer=s.optimizer)
             implied = {"line_search", "schedule", *(c.name for c in s.constants("optimizer"))}

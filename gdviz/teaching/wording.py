@@ -213,7 +213,7 @@ def setting_text(name: str, value: Any) -> str:
     if name == "samples":
         return rows(value)
     if name in ("l2", "l1"):
-        return f"{name.upper()} {number(value, 4)}"
+        return f"{name.upper()} λ = {number(value, 4)}"
     if name == "model":
         return equation(parse_model(value)) if value else _("linear model")
     if name == "rate_from":

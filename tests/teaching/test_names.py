@@ -1,5 +1,6 @@
 import gdviz
 from gdviz.session.comparisons import COMPARISONS, all_optimizers
+from gdviz.session.study import create
 from gdviz.teaching.report import results
 
 
@@ -24,3 +25,8 @@ def test_compared_losses_go_by_their_names():
 def test_all_optimisers_get_the_steps_that_plain_descent_needs():
     study = all_optimizers(gdviz.run(function="himmelblau", optimizer="bfgs").experiment)
     assert study.current.settings.epochs >= gdviz.run(function="himmelblau").settings.epochs
+
+
+def test_a_schedule_that_only_one_loss_needs_is_in_no_label():
+    study = create(None, {"dataset": "outliers"}, "loss=half-mse,mae")
+    assert study.labels() == ["Loss: Half MSE", "Loss: Absolute error"]
