@@ -5,14 +5,14 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from gdviz.app.actions import Actions
-from gdviz.app.panels.controls import MAIN, Controls
 from gdviz.app.panels.plot_grid import PlotGrid
+from gdviz.app.panels.presenter_bar import PresenterBar
 from gdviz.app.panels.recovery_line import RecoveryLine
 from gdviz.app.panels.run_bar import RunBar
 from gdviz.app.panels.sidebar import Sidebar
 from gdviz.app.panels.transport import Transport
 from gdviz.app.panels.verdict import Verdict
-from gdviz.app.panels.widgets import STRETCH, column, label, row
+from gdviz.app.panels.widgets import column, label, row
 from gdviz.app.parts import Parts
 from gdviz.app.renaming import ask_title
 from gdviz.app.view_keeper import ViewKeeper
@@ -50,8 +50,11 @@ class Workspace(QWidget):
         if parts.recovery.offered and not self.is_for_presenting:
             main.insertWidget(0, RecoveryLine(self, parts.recovery))
         main.setStretchFactor(self.grid, 1)
-        layout = row(self.side, main, spacing=round(8 * scale), margin=8)
-        layout.setStretch(1, 1)
+        if isinstance(self.side, PresenterBar):
+            layout = column(main, self.side, margin=8)
+        else:
+            layout = row(self.side, main, spacing=round(8 * scale), margin=8)
+        layout.setStretchFactor(main, 1)
         self.setLayout(layout)
         self.runs.refresh()
         self._show_title()
@@ -76,7 +79,4 @@ def _side_panel(parts: Parts, commands: Actions, theme: Theme, scale: float) -> 
         return LessonPanel(parts.tutor, parts.controller, parts.playback, theme, scale)
     if not parts.controller.arrangement.presenting:
         return Sidebar(parts.controller, parts.documents, commands, theme, parts.preferences)
-    panel = QWidget()
-    panel.setLayout(column(Controls(list(MAIN), parts.controller, theme, scale), STRETCH))
-    panel.setFixedWidth(round(196 * scale))
-    return panel
+    return PresenterBar(parts.controller, theme, scale)

@@ -73,15 +73,16 @@ def test_presenting_shows_the_arithmetic_large(project, monkeypatch):
             sizes.append(size * 1.25)
         write(canvas, x, y, text, shade, align, size, *more, **named)
 
+    assert window.workspace.grid.width() > 1000, "something stands beside the plots"
     view = window.workspace.grid.cards["detail_tab"].view
     monkeypatch.setattr(Canvas, "text", note)
     window.commands["step"].trigger()
     view.grab()
-    assert sizes[-1] >= 12.5
+    assert sizes[-1] >= 16
     window.controller.arrange(enlarged="detail_tab")
     window.wait()
     view.grab()
-    assert sizes[-1] >= 20
+    assert sizes[-1] >= 24
 
 
 def colours(widget, area):
