@@ -84,3 +84,10 @@ def test_all_the_help_and_every_complaint_is_translated(gdviz_here, monkeypatch,
     _status, text = gdviz_here(*arguments)
     flags_and_values = r"^  -.*?(  |$)|gdviz.*|^  \w+  "
     assert not re.findall("[a-z]{3,}", re.sub(flags_and_values, "", text, flags=re.MULTILINE))
+
+
+def test_a_built_program_with_no_pytorch_gives_no_advice_about_pip(gdviz_here, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.setattr(sys, "frozen", True, raising=False)
+    status, text = gdviz_here("run", "--gradient", "torch")
+    assert (status, "has no PyTorch" in text, "pip" in text) == (2, True, False)

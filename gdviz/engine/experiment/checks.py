@@ -1,5 +1,6 @@
 """Refuses experiments that cannot run, though each of their settings is valid."""
 
+import sys
 from importlib.util import find_spec
 
 import numpy as np
@@ -64,6 +65,12 @@ def check_settings(experiment: Experiment) -> None:
         )
         raise InputError(message.format(steps=experiment.steps, limit=most))
     if s.gradient == "torch" and find_spec("torch") is None:
+        if getattr(sys, "frozen", False):  # pip cannot add to a built program
+            raise InputError(
+                _(
+                    "This edition of gdviz has no PyTorch. Choose another gradient, or install gdviz with Python."
+                )
+            )
         raise InputError(_("PyTorch is not installed. Install it with: pip install torch"))
 
 
