@@ -19,6 +19,7 @@ from gdviz import api, command_help, i18n, terminal
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.exporters.options import HELP as EXPORT_HELP
+from gdviz.exporters.options import help_of
 from gdviz.files import saved
 from gdviz.files.atomic import refuse_to_replace
 from gdviz.files.opening import open_document
@@ -58,6 +59,12 @@ def _experiment_options() -> list[click.Parameter]:
         click.Option(["--lang"], metavar=languages, help=N_("Default: the system's language."))
     )
     return options
+
+
+class ExportOption(click.Option):
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        self.help = help_of(str(self.name))  # now that the language is known
+        return super().get_help_record(ctx)
 
 
 class Commands(command_help.Group):
@@ -184,10 +191,8 @@ def check(history: str, file: str | None, as_json: bool, lang: str | None, **opt
     params=[
         *_experiment_options(),
         *(
-            click.Option(
-                [_flag(n)], metavar=v, is_flag=not v, multiple=n == "slider", default=None, help=h
-            )
-            for n, (v, h) in EXPORT_HELP.items()
+            ExportOption([_flag(n)], metavar=v, is_flag=not v, multiple=n == "slider", default=None)
+            for n, (v, _help) in EXPORT_HELP.items()
         ),
     ],
     help=N_("Write a picture, an animation, a page, numbers or a script. Needs no display."),

@@ -31,27 +31,38 @@ SIZES = {
 
 # name: (what the flag takes, its help)
 HELP = {
-    "view": ("A,B,..", f"The plots: {', '.join(PLOTS)}. Default all: the teaching figure."),
-    "split": ("", "A panel for each compared run."),
-    "title": ("TEXT", f"The figure's title, of up to {LONGEST_TITLE} characters."),
-    "names": ("A;B;..", f"The compared runs' names, of up to {LONGEST_NAME} characters each."),
-    "focus": ("N", "Which compared run is the current one, counted from 1."),
-    "step": ("N", "The moment shown. Default: the last."),
-    "steps": ("A,B,..|A:B", "One PDF page each, or numbered pictures with the same axes."),
+    "view": ("A,B,..", N_("The plots: {plots}. Default all: the teaching figure.")),
+    "split": ("", N_("A panel for each compared run.")),
+    "title": ("TEXT", N_("The figure's title, of up to {title} characters.")),
+    "names": ("A;B;..", N_("The compared runs' names, of up to {name} characters each.")),
+    "focus": ("N", N_("Which compared run is the current one, counted from 1.")),
+    "step": ("N", N_("The moment shown. Default: the last.")),
+    "steps": ("A,B,..|A:B", N_("One PDF page each, or numbered pictures with the same axes.")),
     "size": (
         "WxH",
-        f"In pixels, {SMALLEST_SIDE} to {limits.PICTURE_SIDE} a side. Default 1920x1080.",
+        N_("In pixels, {smallest} to {largest} a side. Default 1920x1080."),
     ),
-    "theme": ("light|dark", "Default light."),
-    "transparent": ("", "Leave the background clear."),
-    "caption": ("", "Add a line with the settings."),
-    "frames": ("N", f"For animations, 1 to {limits.FRAMES}. Default: as long as playback."),
-    "fps": ("N", "For animations, 1 to 50 for a GIF and 120 for an MP4. Default 20 and 30."),
-    "code": ("numpy|torch", "For a .py script."),
-    "lesson": ("NAME|FILE", "The lesson, as a .pdf handout or an .html page."),
-    "slider": ("KEY=A,B,..", "For a page, once or twice: a slider over these values."),
-    "look": ("KEY=VALUE;..", "View options, such as 'residuals=true;slices_at=80,90,100'."),
+    "theme": ("light|dark", N_("Default light.")),
+    "transparent": ("", N_("Leave the background clear.")),
+    "caption": ("", N_("Add a line with the settings.")),
+    "frames": ("N", N_("For animations, 1 to {frames}. Default: as long as playback.")),
+    "fps": ("N", N_("For animations, 1 to 50 for a GIF and 120 for an MP4. Default 20 and 30.")),
+    "code": ("numpy|torch", N_("For a .py script.")),
+    "lesson": ("NAME|FILE", N_("The lesson, as a .pdf handout or an .html page.")),
+    "slider": ("KEY=A,B,..", N_("For a page, once or twice: a slider over these values.")),
+    "look": ("KEY=VALUE;..", N_("View options, such as 'residuals=true;slices_at=80,90,100'.")),
 }
+
+
+def help_of(name: str) -> str:
+    return _(HELP[name][1]).format(
+        plots=", ".join(PLOTS),
+        title=LONGEST_TITLE,
+        name=LONGEST_NAME,
+        smallest=SMALLEST_SIDE,
+        largest=limits.PICTURE_SIDE,
+        frames=limits.FRAMES,
+    )
 
 
 def _view(value: Any) -> Any:
@@ -126,7 +137,7 @@ def split_options(path: Path, options: Mapping[str, Any]) -> tuple[ExportOptions
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
         message = _("{name} must be {form}; got {value}. {help}")
-        form, help_text = HELP[name]
+        form, help_text = HELP[name][0], help_of(name)
         value = repr(given[name])[:60]
         if name == "steps":
             help_text = _("It takes 1 to {limit:,} steps.").format(limit=limits.FRAMES)
