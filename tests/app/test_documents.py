@@ -18,6 +18,7 @@ from tests.support import (
     pixels,
     place,
     settle,
+    symlink,
     type_into,
 )
 
@@ -98,7 +99,7 @@ def test_two_files_give_x_and_y_in_either_order(show, tmp_path, x_name, x_text, 
 def test_the_window_never_exports_over_its_tables(show, tmp_path):
     (x := tmp_path / "x.csv").write_text("1\n2\n4\n")
     (y := tmp_path / "y.csv").write_text("5\n6\n8\n")
-    (link := tmp_path / "link.csv").symlink_to(y)
+    symlink(link := tmp_path / "link.csv", y)
     opened, started = show(), show(x, y_from=y)
     choose_file(f'"{y}" "{x}"')
     opened.commands["open"].trigger()

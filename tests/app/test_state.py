@@ -20,7 +20,7 @@ from gdviz.session.history import Origin
 from gdviz.session.state import Session
 from gdviz.session.worker import Worker
 from gdviz.teaching.explained import ExplainedRun
-from tests.support import FIVE, ROOT, answer_next_dialog, choose_file, drag, place, settle
+from tests.support import FIVE, ROOT, answer_next_dialog, choose_file, drag, place, settle, symlink
 
 TOO_FAST = {"lr": 2, "batch_size": "full", "epochs": 100}
 
@@ -184,7 +184,7 @@ def test_other_settings_on_a_saved_file_are_unsaved_changes(show, mine):
 
 
 def test_an_export_does_not_replace_the_saved_file_through_a_link(show, mine, tmp_path):
-    (link := tmp_path / "a.csv").symlink_to(mine)
+    symlink(link := tmp_path / "a.csv", mine)
     with pytest.raises(gdviz.InputError, match="another name"):
         show(mine).parts.exporting.start(split_options(link, {})[0])
 
