@@ -5,6 +5,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from gdviz.app.actions import Actions
+from gdviz.app.panels.faults import reporting
 from gdviz.app.panels.plot_grid import PlotGrid
 from gdviz.app.panels.presenter_bar import PresenterBar
 from gdviz.app.panels.recovery_line import RecoveryLine
@@ -61,6 +62,7 @@ class Workspace(QWidget):
         if step and "diagnosis" not in step.controls:
             self.verdict.only_complain()
 
+    @reporting
     def showEvent(self, _event: QShowEvent) -> None:
         self._keeper.note_panels()
 

@@ -2,10 +2,11 @@
 
 import pytest
 
+from gdviz.app.panels.plot_grid import PlotGrid
 from gdviz.app.panels.verdict import Verdict
 
 
-@pytest.mark.parametrize("kind, method", [(Verdict, "_make_room")])
+@pytest.mark.parametrize("kind, method", [(Verdict, "_make_room"), (PlotGrid, "draw")])
 def test_a_fault_in_a_resize_is_reported(qtbot, show, monkeypatch, kind, method):
     window = show()
     with qtbot.captureExceptions() as faults, monkeypatch.context() as patched:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 from gdviz.app.controller import Controller
 from gdviz.app.panels.card import Card, SurfaceCard
 from gdviz.app.panels.data_card import DataCard
+from gdviz.app.panels.faults import reporting
 from gdviz.app.playback import Playback
 from gdviz.plots.catalogue import Cell, cells, slots_shown
 from gdviz.plots.plot import Style
@@ -52,9 +53,11 @@ class PlotGrid(QWidget):
     def enlarge_or_restore(self, slot: str) -> None:
         self._controller.arrange(enlarged=None if self._controller.arrangement.enlarged else slot)
 
+    @reporting
     def showEvent(self, _event: QShowEvent) -> None:
         self.draw()
 
+    @reporting
     def resizeEvent(self, _event: QResizeEvent) -> None:
         self.draw()
 

@@ -16,6 +16,7 @@ from PySide6.QtGui import (
 
 from gdviz.app.controller import Controller
 from gdviz.app.gestures import EditPoints, Gesture, gesture_for
+from gdviz.app.panels.faults import reporting
 from gdviz.app.playback import Playback
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.plots.canvas import Canvas
@@ -100,6 +101,7 @@ class PlotView(pg.GraphicsView):
             bounds = QRectF(QPointF(), self.viewport().size().toSizeF() / self._scale)
             self._split.draw_legend(Canvas(painter, self._style.theme, "screen", bounds, {}))
 
+    @reporting
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
         if self.plot is not None:

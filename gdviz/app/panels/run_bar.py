@@ -8,6 +8,7 @@ from PySide6.QtGui import QIcon, QPainter, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 
 from gdviz.app.controller import Controller
+from gdviz.app.panels.faults import reporting
 from gdviz.app.panels.widgets import explain, row, tool
 from gdviz.app.renaming import ask_name
 from gdviz.i18n import _
@@ -44,6 +45,7 @@ class RunBar(QWidget):
         controller.arrived.connect(self.refresh)
         controller.wanted.connect(self._show_split)
 
+    @reporting
     def resizeEvent(self, _event: QResizeEvent) -> None:
         self._flow()
 

@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLabel, QMenu, QSizePolicy, QToolButton, QWidget
 
+from gdviz.app.panels.faults import reporting
 from gdviz.app.panels.widgets import STRETCH, row, tool
 from gdviz.i18n import _
 from gdviz.session.catalogue import CATALOGUE
@@ -41,6 +42,7 @@ class TabRow(QWidget):
         self.setMinimumWidth(_width_of(self.tabs[open_name], self.more) if names else 1)
         self._fit()
 
+    @reporting
     def resizeEvent(self, _event: QResizeEvent) -> None:
         self._fit()
 
