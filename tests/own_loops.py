@@ -1,6 +1,7 @@
 """Loops as beginners write them, each with a switch for its bugs. They share nothing with gdviz."""
 
 import numpy as np
+import pytest
 
 
 def line(rows=40, seed=0):
@@ -86,7 +87,7 @@ def python_loop(xs, ys, lr, bug=None):
 
 
 def torch_loop(x, y, lr, bug=None, optimizer="SGD", steps=40, **constants):
-    import torch
+    torch = pytest.importorskip("torch")
 
     torch.manual_seed(1)
     model = torch.nn.Linear(1, 1)

@@ -15,6 +15,7 @@ from gdviz.app.export_dialog import ExportDialog
 from gdviz.cli import commands
 from gdviz.exporters.command import shell_line
 from gdviz.files import saved
+from tests.support import program
 
 RATES = {"compare": "lr=0.01,0.1,0.5", "batch_size": "full", "epochs": 12}
 
@@ -167,7 +168,7 @@ class TestTheCopiedCommand:
     def test_reaches_the_program_unchanged_through_a_shell(self):
         words = ["it's; $HOME", '-"a" `ls` \\', "x^2 + y*", "学习率", "--title="]
         line = shell_line(["printf", "%s\\n", *words])
-        assert subprocess.check_output(["sh", "-c", line], text=True).splitlines() == words
+        assert subprocess.check_output([program("sh"), "-c", line], text=True).splitlines() == words
 
 
 def test_quoting_for_windows():

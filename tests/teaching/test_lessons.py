@@ -124,7 +124,7 @@ def test_a_lesson_saved_by_notepad_opens(tmp_path):
 
 def test_a_mangled_lesson_opens_or_gets_a_clear_error(tmp_path):
     rng, path, opened = random.Random(0), tmp_path / "mine.toml", 0
-    lines = (ROOT / "lessons" / "04-one-step.toml").read_text().splitlines()
+    lines = (ROOT / "lessons" / "04-one-step.toml").read_text(encoding="utf-8").splitlines()
     values = [
         "0",
         "-1",
@@ -143,7 +143,7 @@ def test_a_mangled_lesson_opens_or_gets_a_clear_error(tmp_path):
         mangled = list(lines)
         at = rng.choice([i for i, line in enumerate(lines) if " = " in line])
         mangled[at] = rng.choice(["", f"{lines[at].partition(' = ')[0]} = {rng.choice(values)}"])
-        path.write_text("\n".join(mangled))
+        path.write_text("\n".join(mangled), encoding="utf-8")
         with contextlib.suppress(gdviz.InputError):
             opened += bool(lessons.load(path))
     assert 0 < opened < 200
