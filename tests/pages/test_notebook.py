@@ -8,6 +8,9 @@ from nbclient import NotebookClient
 from tests.pages.reading import LOADED
 from tests.support import ROOT
 
+# On Windows, zmq says that it needs a thread of its own.
+pytestmark = pytest.mark.filterwarnings("ignore:Proactor event loop:RuntimeWarning")
+
 EXAMPLE = ROOT / "docs/examples/descent.ipynb"
 AFTERWARDS = [
     "print(get_ipython().active_eventloop)",
