@@ -24,6 +24,12 @@ PANELS = {
 }
 THEMES = {"system": N_("Follow the system"), "light": N_("Light"), "dark": N_("Dark")}
 
+NOTATIONS = {
+    "parameter_symbol": {"w": "w, b", "theta": "θ₀, θ₁", "beta": "β₀, β₁"},
+    "rate_symbol": {"words": N_("Rate in words"), "eta": "η", "alpha": "α"},
+    "loss_symbol": {"words": N_("Loss in words"), "J": "J", "L": "L"},
+}
+
 
 def fill_menu_bar(parts: Parts, commands: Actions) -> None:
     bar, preferences = parts.window.menuBar(), parts.preferences
@@ -64,6 +70,7 @@ def fill_menu_bar(parts: Parts, commands: Actions) -> None:
     view = add(bar.addMenu(_("&View")), *SLOTS["surface_tab"], "", *SLOTS["detail_tab"], "")
     _on_demand(view.addMenu(_("Plots shown")), partial(_panels, preferences))
     add(view, "enlarge", "present", "")
+    _on_demand(view.addMenu(_("Notation")), partial(_notations, parts))
     _on_demand(view.addMenu(_("Theme")), partial(_themes, preferences))
     _on_demand(view.addMenu("Language / 语言"), partial(_languages, preferences))
     fill_lesson_menu(bar.addMenu(_("&Lessons")), parts.tutor, commands["open_lesson"])
@@ -95,6 +102,15 @@ def _recent(parts: Parts, menu: QMenu) -> None:
 def _panels(preferences: Preferences, menu: QMenu) -> None:
     for slot, text in PANELS.items():
         _tick(menu, _(text), slot in preferences.panels, partial(preferences.toggle_panel, slot))
+
+
+def _notations(parts: Parts, menu: QMenu) -> None:
+    controller = parts.controller
+    for option, labels in NOTATIONS.items():
+        for value, text in labels.items():
+            is_chosen = getattr(controller.view, option) == value
+            _tick(menu, _(text), is_chosen, partial(controller.look, **{option: value}))
+        menu.addSeparator()
 
 
 def _themes(preferences: Preferences, menu: QMenu) -> None:

@@ -10,7 +10,7 @@ from gdviz.plots.canvas import width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import Plot
-from gdviz.teaching import worked_step
+from gdviz.teaching import notation, worked_step
 from gdviz.teaching.sheet import Grid, figure, remark
 from gdviz.teaching.update import Update
 from gdviz.teaching.worked_normal_equation import work_normal_equation
@@ -151,7 +151,7 @@ class StepPlot(WorkedPlot):
         if update is None or self._lacks_rows:
             self.draw_tables(canvas, [remark(_("There is no step to show."))])
             return
-        heading = _("Step {step:,} → {next:,}, at rate η = {rate}").format(
+        heading = notation.spelt(_("Step {step:,} → {next:,}, at rate η = {rate}")).format(
             step=update.step, next=update.step + 1, rate=figure(update.rate)
         )
         if fit := self.shown.objective.fit:
