@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 
 from gdviz.app.loader import Loader
 from gdviz.app.panels.widgets import Choice, column, label, row, set_role
+from gdviz.app.table_columns import feature_columns, reference, target_columns
 from gdviz.engine.data.dataset import Dataset
 from gdviz.errors import InputError
 from gdviz.files.opening import default_dataset
@@ -123,20 +124,16 @@ class TableDialog(QDialog):
     def _columns_picked(self, *_unused: object) -> None:
         if self._table is None:
             return
-        names, y = self._table.names, self.y_column.value
-
-        def reference(index: int) -> str:
-            return names[index] if names.count(names[index]) == 1 else str(index + 1)
-
+        y = self.y_column.value
         ticked = [
             index
             for line, index in enumerate(self._offered)
             if self.x_columns.item(line).checkState() == Qt.CheckState.Checked and index != y
         ]
-        self.options = replace(self.options, x=tuple(map(reference, ticked)))
+        self.options = replace(self.options, x=tuple(reference(self._table, x) for x in ticked))
         if self.options.y_from is None and y is not None:
             positive = self.options.positive if y == self._y else None
-            self.options = replace(self.options, y=reference(y), positive=positive)
+            self.options = replace(self.options, y=reference(self._table, y), positive=positive)
         self._read()
 
     def _label_picked(self, positive: str | None) -> None:
@@ -205,10 +202,10 @@ class TableDialog(QDialog):
             xs, y = (), -1
         self._y = y
         self._offer_labels(table.labels.get(y, []))
-        usable = {*table.numeric, *xs, *(i for i, words in table.labels.items() if len(words) == 2)}
+        usable = feature_columns(table, xs)
         has_own_file = self.options.y_from is not None
         self._offered = sorted(usable - {y} if has_own_file else usable)
-        targets = {y} if has_own_file else {*usable, *table.labels, y}
+        targets = {y} if has_own_file else target_columns(table, xs, y)
         shown = [wording.one_line(name) for name in table.names]
         self.y_column.offer({i: shown[i] for i in sorted(targets - {-1})}, y)
         labels = {i: shown[i] for i in self._offered}

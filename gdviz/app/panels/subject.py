@@ -5,6 +5,7 @@ from shiboken6 import isValid
 
 from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
+from gdviz.app.panels.columns import ColumnButtons
 from gdviz.app.panels.formulas import FormulaField
 from gdviz.app.panels.widgets import Choice, button, column, label
 from gdviz.engine.data.built_in import DATASETS, GENERATED, SAMPLES
@@ -34,7 +35,9 @@ class SubjectPanel(QWidget):
         self.formula = self.function.field
         self.note = label(role="note", wrap=True)
         self.columns = button(_("Columns and format…"), documents.choose_columns)
-        self.setLayout(column(self.choice, self.function, self.note, self.columns, spacing=4))
+        self.roles = ColumnButtons(controller, documents)
+        parts = self.choice, self.function, self.note, self.roles, self.columns
+        self.setLayout(column(*parts, spacing=4))
         controller.wanted.connect(self.refresh)
         controller.arrived.connect(self._describe)
         self.refresh()
@@ -57,6 +60,7 @@ class SubjectPanel(QWidget):
         if not experiment.has_rows:
             self.function.display(experiment.formula)
         self.columns.setVisible(self._controller.revision.origin.table is not None)
+        self.roles.refresh()
         self._describe()
 
     def _describe(self) -> None:
