@@ -7,6 +7,9 @@ OF_FITS = {
     "converged": N_(
         "Converged: after {step_count} the loss is {loss}, and the best possible is {best}."
     ),
+    "converged-typed": N_(
+        "Converged: after {step_count} the loss is {loss}, and the best found is {best}."
+    ),
     "converged-collinear": N_(
         "Converged to one of many equally good fits, with loss {loss}. The features are collinear, "
         "so the normal equation may give other parameters for the same predictions."

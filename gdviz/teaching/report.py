@@ -66,7 +66,9 @@ def _fit_columns(run: Run, step: int) -> list[list[str]]:
     fits = [(_("descent"), objective.to_data_units(theta), theta, float(run.loss_at(step)))]
     if exact := objective.exact:
         optimum = objective.optimum_near(run.path[0])
-        fits.append((_("exact"), exact_params(run), optimum, exact.loss))
+        fits.append(
+            (_("best") if fit.formula else _("exact"), exact_params(run), optimum, exact.loss)
+        )
     if (true := true_params(run)) is not None:
         true_theta = fit.features.from_data_units(true)
         fits.append((_("true"), true, true_theta, _loss_of(objective, tuple(true_theta))))

@@ -138,7 +138,8 @@ class Problem(Steps):
 
 
 CLAIMS = method_claims.CLAIMS | {
-    "converged": lambda f: f.has_arrived(),
+    "converged": lambda f: f.has_arrived() and not f.s.model,
+    "converged-typed": lambda f: f.has_arrived() and f.s.model,
     "converged-level": lambda f: f.has_arrived() and (f.s.loss == "mae" or f.s.l1),
     "converged-idle": lambda f: f.has_arrived() and f.s.model,
     "false-valley": lambda f: f.is_at_rest() and f.losses[-1] > f.best,

@@ -30,3 +30,8 @@ def test_all_optimisers_get_the_steps_that_plain_descent_needs():
 def test_a_schedule_that_only_one_loss_needs_is_in_no_label():
     study = create(None, {"dataset": "outliers"}, "loss=half-mse,mae")
     assert study.labels() == ["Loss: Half MSE", "Loss: Absolute error"]
+
+
+def test_a_typed_models_best_fit_is_only_the_best_found():
+    run = gdviz.run(dataset="wave")
+    assert "the best found is" in run.summary and "exact" not in results(run, 0)[0]

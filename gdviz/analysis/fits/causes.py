@@ -36,6 +36,8 @@ def cause(run: Run, objective: Model, status: str) -> str:
             return "converged-level"
         if objective.fit.data.rows < objective.size and not objective.reference.loss:
             return "converged-few-rows"
+        if objective.fit.formula:  # no search can prove that it has no deeper valley
+            return "converged-typed"
         return "converged" if objective.reference.unique else "converged-collinear"
     if status == "diverged":
         return _why_diverged(run, objective)
