@@ -289,4 +289,4 @@ class Session:
 
 
 def _computed_parts(scene: Scene) -> tuple[object, ...]:
-    return scene.study, scene.runs, scene.sweep, scene.balls
+    return scene.study, scene.runs, scene.sweep, scene.balls, scene.labels

@@ -217,3 +217,9 @@ def test_a_window_leaves_its_callers_process_as_it_was(show):
     before = settings()
     show()
     assert settings() == before
+
+
+def test_the_names_of_runs_follow_the_language(qtbot, show):
+    window = show(compare="lr=0.01,0.1")
+    window.parts.preferences.set_language("zh_CN")
+    qtbot.waitUntil(lambda: window.controller.scene.labels == ["学习率 0.01", "学习率 0.1"])
