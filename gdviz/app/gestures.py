@@ -11,6 +11,7 @@ from gdviz.app.playback import Playback
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.split import as_zero_and_one
+from gdviz.engine.rounding import significant
 from gdviz.i18n import N_
 from gdviz.plots.chart import Chart
 from gdviz.plots.data_plot import HANDLES, DataPlot
@@ -88,7 +89,7 @@ class PickRate(OnChart):
 
     def drag(self, at: QPointF) -> None:
         if self.plot.shown.sweep:
-            self.controller.attempt(lr=float(f"{10 ** self.place(at)[0]:.2g}"))
+            self.controller.attempt(lr=significant(10 ** self.place(at)[0], 2))
 
 
 class Scrub(OnChart):

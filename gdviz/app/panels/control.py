@@ -13,6 +13,7 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.parts import OPTIMIZERS
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.engine.losses import LOSSES
+from gdviz.engine.rounding import significant
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
 from gdviz.teaching.wording import typed
@@ -120,7 +121,7 @@ def _as_text(value: object) -> str:
         return _("full") if value == "full" else typed(value)
     if value and isinstance(value[0], tuple):
         return ", ".join(f"{step}:{typed(rate)}" for step, rate in value)
-    return typed([float(f"{part:.6g}") for part in value])
+    return typed([significant(part, 6) for part in value])
 
 
 class Typed(Control):

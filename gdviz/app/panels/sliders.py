@@ -16,6 +16,7 @@ from gdviz.engine.declaring import NOT_NEGATIVE
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.objectives.model import Model
+from gdviz.engine.rounding import significant
 from gdviz.i18n import _
 from gdviz.teaching.glossary import meanings
 from gdviz.teaching.wording import number, told_apart
@@ -76,7 +77,7 @@ class Slid(Typed):
         value = self._low + share * (self._high - self._low)
         if self._is_log:
             value = exp(log(self._low) + share * (log(self._high) - log(self._low)))
-        value = float(f"{value:.2g}") if self._is_log else round(value, 2)
+        value = significant(value, 2) if self._is_log else round(value, 2)
         value = min(max(value, self._low), self._high)
         if self.name == "batch_size" and (notch == NOTCHES or round(value) >= self._high):
             return "full"
