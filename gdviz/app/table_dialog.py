@@ -100,6 +100,7 @@ class TableDialog(QDialog):
         self.preview.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.preview.setAccessibleName(_("Preview"))
         self.preview.setTabKeyNavigation(False)
+        self.preview.verticalHeader().hide()  # messages count the file's lines, not these rows
         self.message = label(wrap=True)
         self.buttons = QDialogButtonBox(
             QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel

@@ -23,7 +23,9 @@ ALIGN = {"l": 0.0, "c": 0.5, "r": 1.0, "m": 0.0}
 
 
 def _padding(table: Grid) -> float:
-    return 18 if table.brackets else 12 if table.ruled else 6
+    if table.brackets or table.has_formulas_side_by_side:
+        return 18
+    return 12 if table.ruled else 6
 
 
 def _widest(tables: list[Grid], widths: list[np.ndarray]) -> float:

@@ -11,6 +11,7 @@ class Grid:
     columns: str  # a letter each: l, c or r to align; a capital for a result; m for a quiet remark
     ruled: bool = False  # the first row is a heading and the last a total
     brackets: list[tuple[int, int]] = field(default_factory=list)  # each matrix's end columns
+    has_formulas_side_by_side: bool = False  # which must not read as one
 
 
 def figure(value: float) -> str:

@@ -70,7 +70,7 @@ def _search(update: Update, ray: Ray) -> list[Grid]:
     if count > MOST_TRIALS:
         rows[1 : 2 - MOST_TRIALS] = [["⋮"] * 4]
     heading = ["t", f"{name}({theta} + t·d)", f"{name}({theta}) + c·t·g·d", ""]
-    return [Grid([heading, *rows], "rrrm")]
+    return [Grid([heading, *rows], "rrrm", has_formulas_side_by_side=True)]
 
 
 def _trial(length: float, value: float, bound: float, is_accepted: bool) -> list[str]:
