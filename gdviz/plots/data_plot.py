@@ -88,10 +88,10 @@ class DataPlot(DataAxes):
             canvas.role("hint").text(
                 centre.x(), centre.y(), _("Click to add points"), self.theme.muted, 0.5, 16
             )
-        elif not self.has_boundary:
+        elif not self.has_classes:
             data_points.draw_rows(self, canvas)
 
-    def _draw_rows_over_wash(self, canvas: Drawing) -> None:
+    def _draw_rows_on_top(self, canvas: Drawing) -> None:
         with canvas.within(self.box):
             data_points.draw_rows(self, canvas)
 
@@ -100,13 +100,13 @@ class DataPlot(DataAxes):
             return
         with canvas.within(self.box):
             self._fits.draw_behind(self, canvas)
-        if self.has_boundary:
-            canvas.still("rows", self.ground_key(), self._draw_rows_over_wash)
+            if self.has_classes:
+                data_points.draw_mistakes(self, canvas)
+        if self.has_classes:
+            canvas.still("rows", self.ground_key(), self._draw_rows_on_top)
         with canvas.within(self.box):
             data_points.draw_batch(self, canvas)
             lines = self._fits.draw_fits(self, canvas)
-            if self.has_classes:
-                data_points.draw_mistakes(self, canvas)
             if self.shown.comparing:
                 self._name_runs(canvas, lines)
             if self.shows_handles:

@@ -84,21 +84,27 @@ def draw_rows(plot: DataAxes, canvas: Drawing) -> None:
 def draw_batch(plot: DataAxes, canvas: Drawing) -> None:
     if _shows_batch(plot) and (update := plot.shown.update):
         ringed = plot.points(plot.data, update.first_rows(MOST_MARKED))
-        gap = 5.4 if plot.has_classes else 2.4  # outside the ring of a mistake
+        gap = 4.2 if plot.has_classes else 2.4  # outside the ring of a mistake
         canvas.role("batch").markers(ringed, plot.theme.batch, plot.radius + gap, "ring")
 
 
 def draw_mistakes(plot: DataAxes, canvas: Drawing) -> None:
-    """By each row's own score, which takes all features into account."""
+    """By each row's own score, which takes all features into account.
+
+    Each ring is two discs behind its point, so that rings merge where they meet and hide no row.
+    """
     scene, fit = plot.shown, plot.fit
     theta = scene.track.path[scene.step]
     if plot.data.rows > MOST_DOTS or not np.isfinite(theta).all():
         return
+    places = []
     for data in plot.all_data:
         rows = spread_rows(data.rows, MOST_CHECKED)
         wrong = rows[(fit.scores(theta, data.x[rows]) >= 0) != (data.y[rows] == 1)]
-        points = plot.points(data, wrong)
-        canvas.role("mistakes").markers(points, plot.theme.bad, plot.radius + 3.2, "ring", 0.7)
+        places.append(plot.points(data, wrong))
+    points = np.vstack(places)
+    canvas.role("mistakes").markers(points, plot.theme.bad, plot.radius + 2.2)
+    canvas.role("hollow").markers(points, plot.theme.paper, plot.radius + 0.6)
 
 
 def draw_accuracy(plot: DataAxes, canvas: Drawing) -> None:
