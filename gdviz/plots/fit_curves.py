@@ -131,8 +131,11 @@ def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
 def _draw_fan(plot: DataAxes, steps: list[int], canvas: Drawing) -> None:
     track, shade = plot.shown.track, plot.theme.runs[plot.shown.study.focus]
     canvas.box = plot.box
+    palest = 0.5 if track.steps <= FAN else 0.2  # in a short run, each step is there to be seen
     for i, curve in enumerate(_curves(plot, track, track.path[steps])):
-        canvas.role("earlier fit", value=steps[i]).line(curve, shade, 1, round(0.2 + 0.01 * i, 2))
+        canvas.role("earlier fit", value=steps[i]).line(
+            curve, shade, 1, round(palest + 0.01 * i, 2)
+        )
 
 
 def draw_fits(plot: DataAxes, canvas: Drawing) -> dict[int, Array]:
