@@ -17,7 +17,7 @@ from gdviz.plots.canvas import Canvas, Stills, width_of
 from gdviz.plots.drawing import Drawing, Medium
 from gdviz.plots.legend import Key
 from gdviz.plots.recording import Recorder, Recording
-from gdviz.plots.shapes import Role
+from gdviz.plots.shapes import TEXT, Role
 from gdviz.plots.theme import SHAPES, Theme
 from gdviz.session.scene import Scene
 
@@ -40,7 +40,7 @@ class Heading:
 
     title: str = ""
     lines: int = 1
-    legend_height: float = 0
+    has_readout_line: bool = False  # below the title, where there is no room beside it
     listed_elsewhere: tuple[Key, ...] = ()
 
 
@@ -131,9 +131,11 @@ class Plot(pg.GraphicsWidget):
         keys = self.keys()
         keys = [*keys, *(note for note in self._notes if note not in keys)]
         self._keys = [key for key in keys if key not in heading.listed_elsewhere]
-        height = max(legend.lay_out(self._keys, whole.width())[1], heading.legend_height)
+        height = legend.lay_out(self._keys, whole.width())[1]
         lines = max(len(self._title_lines(self._title_shown, whole.width())), heading.lines)
         self._title_height = lines * TITLE_LINE + 4 if self._title_shown else 0
+        if heading.has_readout_line:
+            self._title_height += TITLE_LINE
         self.body = whole.adjusted(0, self._title_height + height + 4, 0, 0)
         self.arrange()
 
@@ -186,7 +188,12 @@ class Plot(pg.GraphicsWidget):
 
     def _draw_readout(self, canvas: Drawing, title_width: float) -> None:
         scene, readout = self.shown, self.of_focus(self.readout())
-        if width_of(readout) <= self.body.width() - title_width - 12:
+        if self.heading.has_readout_line:
+            size = TITLE if width_of(readout, TITLE) <= self.body.width() else TEXT
+            if width_of(readout, size) <= self.body.width():
+                y = self._title_height - TITLE_LINE / 2
+                canvas.role("readout").text(MARGIN, y, readout, self.theme.ink, size=size)
+        elif width_of(readout) <= self.body.width() - title_width - 12:
             shade = self.theme.runs[scene.study.focus] if scene.comparing else self.theme.ink
             canvas.role("readout").text(self.body.right(), 13, readout, shade, align=1)
 

@@ -1,14 +1,13 @@
 """One kind of plot, split into a panel for each compared run."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from math import ceil
 
 import numpy as np
 from PySide6.QtCore import QRectF
 
 from gdviz.i18n import _
-from gdviz.plots import layout, legend
+from gdviz.plots import joint_legend, layout, legend
 from gdviz.plots.catalogue import apply_limits, plot_class
 from gdviz.plots.chart import Chart, Frame
 from gdviz.plots.drawing import Drawing
@@ -21,6 +20,8 @@ from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.composing import alone, focused
 from gdviz.session.scene import Scene
 from gdviz.session.view import SLOTS
+
+NARROW = 330  # a panel in which a readout beside the title would run up to the next title
 
 
 class Surface3DPanel(Surface3DPlot):
@@ -60,17 +61,18 @@ def can_split_at_once(name: str, scene: Scene) -> bool:
 
 
 class Split:
-    """The panels share their axes where they can, and one legend for what they have in common."""
+    """The panels share their axes where they can, and one legend."""
 
     def __init__(self, name: str, scene: Scene, style: Style, in_one_row: bool) -> None:
         self.name, self.in_one_row, self._style = name, in_one_row, style
         self.plots = [kind(style) for kind in panel_classes(name, scene)]
         self._arranged: Hashable = None
         self._scenes: list[Scene] = []
-        self._common: list[Key] = []
+        self._keys: list[list[Key]] = []  # of each panel
+        self._title: list[Key] = []
         self._places: list[QRectF] = []
         self._columns = 1
-        self._strip = QRectF()  # for the common legend
+        self._strip = QRectF()  # for the legend
 
     def display(self, scene: Scene, area: QRectF) -> bool:
         """Returns whether there is anything new to paint."""
@@ -111,13 +113,12 @@ class Split:
         for plot, scene in zip(self.plots, self._scenes, strict=True):
             plot.shown = scene
         with np.errstate(all="ignore"):
-            keys = [plot.keys() for plot in self.plots]
-        common = [key for key in keys[0] if all(key in others for others in keys)]
+            self._keys = [plot.keys() for plot in self.plots]
+            has_readouts = self._style.titled and any(plot.readout() for plot in self.plots)
         titles = {plot.title() for plot in self.plots}
-        self._common = common
-        if len(titles) == 1 and self._style.titled:
-            self._common = [Key(titles.pop(), self._style.theme.ink), *common]
-        height = legend.lay_out(self._common, area.width() - 2 * MARGIN)[1]
+        is_titled = len(titles) == 1 and self._style.titled
+        self._title = [Key(titles.pop(), self._style.theme.ink)] if is_titled else []
+        height = legend.lay_out(self._legend(self._keys), area.width() - 2 * MARGIN)[1]
         above = area.adjusted(0, 0, 0, -height - 6)
         self._strip = QRectF(area.x() + MARGIN, above.bottom(), area.width() - 2 * MARGIN, height)
         count = len(self.plots)
@@ -126,15 +127,15 @@ class Split:
         self._places = [QRectF(place.toRect()) for place in layout.grid(above, count, columns)]
         room = min(place.width() for place in self._places) - 2 * MARGIN
         names = [legend.wrapped(scene.labels[0], room, TITLE, True) for scene in self._scenes]
-        own_keys = [[key for key in each if key not in common] for each in keys]
-        heading = Heading(
-            lines=max(map(len, names)),
-            legend_height=max(legend.lay_out(each, room)[1] for each in own_keys),
-            listed_elsewhere=tuple(common),
-        )
-        for plot, scene in zip(self.plots, self._scenes, strict=True):
-            plot.heading = replace(heading, title=scene.labels[0])
+        lines, is_below = max(map(len, names)), has_readouts and room < NARROW
+        for plot, scene, keys in zip(self.plots, self._scenes, self._keys, strict=True):
+            plot.heading = Heading(scene.labels[0], lines, is_below, tuple(keys))
             apply_limits(plot, self.name, scene)
+
+    def _legend(self, listed: list[list[Key]]) -> list[Key]:
+        common = [k for k in self._keys[0] if k.sample and all(k in keys for keys in self._keys)]
+        names = [scene.labels[0] for scene in self._scenes]
+        return self._title + joint_legend.joined(listed, names, common, self._style.theme)
 
     def _share_axes(self) -> None:
         if self.name not in (*LIMITED, "surface3d"):  # the others work out their own scales
@@ -154,7 +155,8 @@ class Split:
 
     def draw_legend(self, canvas: Drawing) -> None:
         """After the panels, since it lists only what they drew."""
-        keys = legend.present(self._common, {role for plot in self.plots for role in plot.drawn})
+        panels = zip(self._keys, self.plots, strict=True)
+        keys = self._legend([legend.present(own, plot.drawn) for own, plot in panels])
         if not all(plot.has_room for plot in self.plots):
             keys = [Key(_("No room for these panels. Double-click to enlarge."), canvas.theme.bad)]
         placed = legend.lay_out(keys, self._strip.width())[0]
