@@ -57,10 +57,14 @@ def legend_lists_what_is_there(picture):
                 assert before.shape[0][0, 1] == pytest.approx(entry.shape.y)
     for role in picture.roles & set(KEYS):
         assert any(text.startswith(KEYS[role]) for text in keys), f"{role} is not in {list(keys)}"
+    if {"contour", "data contour"} <= picture.roles:  # two families have to be told apart
+        assert "loss + penalty" in keys
     for text, colour in keys.items():
         roles = [role for role in picture.roles & set(KEYS) if text.startswith(KEYS[role])]
         if picture.view == "sweep":
             roles += {"after": ["curve"], "this": ["ball"]}.get(text.split()[0], [])
+        if text == "loss + penalty":
+            roles.append("contour")
         drawn = [e.shape for e in picture.recorded if e.role.name in roles]
         assert drawn, f"nothing drawn is {text}"
         is_tint = any(isinstance(shape, Fill) and shape.opacity < 1 for shape in drawn)

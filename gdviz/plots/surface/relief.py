@@ -15,9 +15,13 @@ from gdviz.plots.shapes import Lines, Text
 from gdviz.plots.surface import contour_labels
 from gdviz.plots.surface.contour_labels import Choices
 from gdviz.plots.surface.cost_surface import Contour
-from gdviz.plots.theme import between
+from gdviz.plots.theme import Theme, between
 
 STRAY = 0.12  # pixels
+
+
+def contour_shade(theme: Theme) -> str:
+    return between((theme.map[-1], theme.muted), 0.25)
 
 
 class Relief:
@@ -45,7 +49,7 @@ class Relief:
             canvas.role("shading", value=level).fill(
                 rings, self._shade(canvas, number), smooth=canvas.medium != "screen"
             )
-        shade = between((theme.map[-1], theme.muted), 0.25)
+        shade = contour_shade(theme)
         points = np.concatenate([np.empty((0, 2)), *self._lines.values()])
         starts, ends, kept = geometry.clipped(points[:-1], points[1:], self._box, 1)
         lasts = np.cumsum([0, *map(len, self._lines.values())])

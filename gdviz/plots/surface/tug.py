@@ -98,10 +98,24 @@ class Tug:
 
     @property
     def landmarks(self) -> Array:
-        """The free fit, and the corners of a box around the penalty's shape."""
+        """The free fit, and the corners of boxes around the penalty's shape and the data's contour.
+
+        A contour so long that it would dwarf the rest is left to run out of the frame.
+        """
         optimum, reach = self.surface.optimum, self._reach(np.eye(2))
         corners = np.where(np.isfinite(reach), [-reach, reach], optimum)
-        return np.concatenate([corners, self.free_fit])
+        marks = np.concatenate([corners, self.free_fit])
+        if self.fit.has_squares and ((half := self._contour_reach()) < np.ptp(marks, axis=0)).all():
+            return np.concatenate([marks, self.free_fit - half, self.free_fit + half])
+        return marks
+
+    def _contour_reach(self) -> Array:
+        """Half the width and height of the data's ellipse through the optimum."""
+        x = self._squares.x[:, list(self.surface.pair)]
+        rise = np.sum((x @ (self.surface.optimum - self.free_fit[0])) ** 2)
+        (a, b), (_b, c) = x.T @ x
+        with np.errstate(all="ignore"):  # endless where the two columns are alike
+            return np.asarray(np.sqrt(rise * np.array([c, a]) / (a * c - b * b)))
 
     def data_contours(self, frame: Frame) -> list[Contour]:
         """The first passes through the optimum, and the others lie within it."""
