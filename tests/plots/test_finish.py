@@ -154,3 +154,61 @@ def test_earlier_boundaries_under_the_present_one_are_not_listed():
     settings = {"dataset": "blobs", "optimizer": "newton"}
     assert "earlier" not in draw("data", epochs=100, **settings).legend
     assert "earlier" in draw("data", epochs=5, **settings).legend
+
+
+@pytest.mark.parametrize("settings", [{"dataset": "penguin-sex"}, {"dataset": "blobs", "step": 0}])
+def test_the_marks_of_mistakes_cross_no_point(settings):
+    picture = draw("data", **settings)
+    roles = [entry.role.name for entry in picture.recorded]
+    assert "mistakes" not in roles[roles.index("data") :]
+    (marks,), points = picture.find("mistakes"), picture.find("data")[0]
+    assert marks.shape.symbol == "circle" and 1 < marks.shape.radius - points.shape.radius < 2.5
+
+
+def split_texts(view, role, **settings):
+    """Those of each panel, and then those of the footer."""
+    scene = scene_of(look={"split": True}, **settings)
+    with Figure(scene, [view], (960, 540), LIGHT, "vector") as figure:
+        return [
+            [e.shape for e in part.shapes if e.role.name == role and isinstance(e.shape, Text)]
+            for part in figure.record(scene)
+        ]
+
+
+def test_a_split_figure_has_one_legend_that_says_whose_each_value_is():
+    settings = {"dataset": "curve", "holdout": 0.5, "epochs": 50, "compare": "l2=0,0.1"}
+    *panels, footer = split_texts("loss", "legend", **settings)
+    assert panels == [[], []]
+    texts, scene = [shape.text for shape in footer], scene_of(**settings)
+    (a, b), (first, second) = scene.labels, (track.best_step for track in scene.tracks)
+    assert {"held out", f"training ({a})", f"training, with the penalty ({b})"} <= set(texts)
+    assert first != second
+    assert texts[texts.index(f"best step: {first} ({a})") + 1] == f"{second} ({b})"
+
+
+def test_a_narrow_panel_has_its_equation_below_its_title():
+    settings = {"batch_size": "full", "epochs": 10, "compare": "lr=0.02,0.2,0.9"}
+    titles, equations = (split_texts("data", role, **settings)[:3] for role in ("title", "readout"))
+    for (title,), (equation,) in zip(titles, equations, strict=True):
+        assert (equation.x, equation.size) == (title.x, title.size)
+        assert equation.y >= title.y + title.size
+
+
+def test_each_step_of_a_short_run_is_strong_enough_to_project():
+    fan = draw("data", batch_size="full", epochs=10).find("earlier fit")
+    assert len(fan) > 5 and min(entry.shape.opacity for entry in fan) >= 0.5
+
+
+def test_the_lasso_s_contours_have_keys_and_the_data_s_are_whole():
+    data = {"dataset": "plane", "true_params": [2, 0.5, 0], "x_spread": 1, "bias": False}
+    picture = draw("surface", l1=0.8, optimizer="proximal", **data)
+    keys = picture.find("legend")
+    sample = keys[[getattr(key.shape, "text", "") for key in keys].index("loss + penalty") - 1]
+    assert sample.shape.colour == picture.find("contour")[0].shape.colour
+    assert picture.holds(picture.line_pixels("data contour").reshape(-1, 2), margin=-5).all()
+
+
+def test_the_data_s_contours_are_not_listed_where_they_shrink_to_a_speck():
+    picture = draw("surface", l2=1e-5)
+    assert "free fit" in picture.roles
+    assert "data contour" not in picture.roles and "data's loss" not in picture.legend
