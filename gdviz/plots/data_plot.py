@@ -119,6 +119,9 @@ class DataPlot(DataAxes):
         for data in self.all_data:
             points = self.points(data, data_points.spread_rows(data.rows, MOST_AVOIDED))
             room.take_points(points[:, None] + np.vstack([reach, -reach, [0, 0]]))
+        for place in self._labelled:  # the words beside a fit that is off the plot
+            centre, size = place.center(), np.array([place.width(), place.height()])
+            room.take_around(np.array([centre.x(), centre.y()]), size / 2)
         labels.draw_tags(canvas, labels.tags_for(lines, self.shown.labels, room, around=0.9))
 
     def _draw_handles(self, canvas: Drawing) -> None:

@@ -154,7 +154,8 @@ def _draw_fit(plot: DataAxes, canvas: Drawing, index: int, curve: Array) -> None
     if len(geometry.clip_segments(curve[:-1], curve[1:], box, 0)[0]):
         canvas.role("fit", index).line(curve, plot.theme.runs[index], 2.8)
     elif len(heights):  # an arrow says which way it went
-        x, y = box.center().x() + 18 * index, np.median(heights)
+        x = box.right() - 18 * (len(scene.tracks) - index) if scene.comparing else box.center().x()
+        y = np.median(heights)
         text = _("the fit is above the plot") if y < box.top() else _("the fit is below the plot")
         if scene.comparing:
             text = _("{run}: {text}").format(run=scene.labels[index], text=text)

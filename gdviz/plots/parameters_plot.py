@@ -21,6 +21,14 @@ from gdviz.teaching import wording
 LANE = 0.9  # of the height that each has; the rest is a gap
 
 
+def _marks(track: Track) -> Array:
+    """In a round bowl a path has no turns, and made-up ones can be huge in the data's units."""
+    marks, curvature = landmarks(track), track.objective.curvature
+    if track.problem.is_scaled and curvature and curvature.condition < 1.01:
+        marks = marks[:2]
+    return track.objective.to_data_units(marks)
+
+
 class ParametersPlot(TimeChart):
     def title(self) -> str:
         return _("Parameters")
@@ -65,9 +73,7 @@ class ParametersPlot(TimeChart):
             if size <= self.body.height() // 55
             else list(dict.fromkeys(scene.pair))
         )
-        marks = np.concatenate(
-            [r.objective.to_data_units(landmarks(r)) for _index, r in self._tracks()]
-        )
+        marks = np.concatenate([_marks(track) for _index, track in self._tracks()])
         self._best = scene.exact_params
         for _index, track in self._tracks():
             if track.problem.is_separable:  # nothing but the run says how far its weights get

@@ -212,3 +212,21 @@ def test_the_data_s_contours_are_not_listed_where_they_shrink_to_a_speck():
     picture = draw("surface", l2=1e-5)
     assert "free fit" in picture.roles
     assert "data contour" not in picture.roles and "data's loss" not in picture.legend
+
+
+def test_the_words_for_a_fit_off_the_plot_are_whole_and_clear_of_the_names():
+    picture = draw("data", compare="lr=0.002,0.05,1.3")
+    (sign,) = (found.shape for found in picture.find("off scale", Text))
+    words = QRectF(sign.x, sign.y - 8, width_of(sign.text, bold=True), 16)
+    assert picture.holds(np.array([[words.left(), sign.y], [words.right(), sign.y]])).all()
+    names = [found.shape for role in picture.roles for found in picture.find(role, Text)]
+    names = [text for text in names if text.text in ("rate 0.002", "rate 0.05")]
+    assert names and not any(words.contains(name.x, name.y) for name in names)
+
+
+def test_a_standardised_runs_bias_fills_its_lane():
+    x = np.linspace(40, 220, 30)
+    picture = draw("parameters", (x, 2800 * x + 55_000), scaling="standardize", lr=0.3, epochs=40)
+    lane = picture.lanes()[1]
+    heights = np.vstack(lane.line_pixels("path"))[:, 1]
+    assert np.ptp(heights) > 0.5 * np.ptp(lane.box[:, 1])
