@@ -57,29 +57,32 @@ class ColumnButtons(QWidget):
             table = read_table(source, options, "", progress)
             return table, *table.choose(options.x, options.y, count)
 
-        self._documents.loader.load(
-            read, lambda found: isValid(self) and offer(*found), self._controller.refuse
-        )
+        def show(found: tuple[Table, tuple[int, ...], int]) -> None:
+            if isValid(self):  # a new theme may have replaced these buttons meanwhile
+                offer(*found)
+
+        self._documents.loader.load(read, show, self._controller.refuse)
 
     def _offer_features(self, table: Table, xs: tuple[int, ...], y: int) -> None:
         """A column replaces the only feature. More are ticked in the dialog, or here once there are several."""
 
         def pick(index: int) -> None:
-            self._open(table, sorted(set(xs) ^ {index}) if len(xs) > 1 else [index], y)
+            features = sorted(set(xs) ^ {index}) if len(xs) > 1 else [index]
+            self._open(table, features, y, self._options.positive)
 
         _pop_up(self.features, table, feature_columns(table, xs) - {y}, xs, pick)
 
     def _offer_target(self, table: Table, xs: tuple[int, ...], y: int) -> None:
         def pick(index: int) -> None:
             if index != y:  # a feature changes places with the old target
-                self._open(table, [y if x == index else x for x in xs], index, positive=None)
+                self._open(table, [y if x == index else x for x in xs], index, None)
 
         _pop_up(self.target, table, target_columns(table, xs, y), [y], pick)
 
-    def _open(self, table: Table, xs: list[int], y: int, **changes: None) -> None:
+    def _open(self, table: Table, xs: list[int], y: int, positive: str | None) -> None:
         options = replace(self._options, x=tuple(reference(table, x) for x in xs))
         if options.y_from is None:
-            options = replace(options, y=reference(table, y), **changes)
+            options = replace(options, y=reference(table, y), positive=positive)
         source = self._controller.revision.origin.table
         if source is not None and self._documents.may_discard():
             self._documents.open_table(source, options)
