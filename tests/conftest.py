@@ -37,11 +37,16 @@ def pytest_runtest_makereport(item):
 @pytest.fixture(autouse=True)
 def _fresh_user(tmp_path_factory, monkeypatch):
     """English, and no remembered layout or recent files."""
+    from PySide6.QtCore import QSettings
+
     from gdviz import i18n
+    from gdviz.teaching import notation
 
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+    QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, os.environ["XDG_CONFIG_HOME"])
     yield
     i18n.set_language("en")
+    notation.use(notation.Notation())
 
 
 @pytest.fixture(scope="session")
@@ -59,12 +64,11 @@ def torch():
 @pytest.fixture
 def show(qtbot):
     """Opens real windows, paused. A test fails if one leaves a thread running or reports a fault."""
-    from PySide6.QtCore import QSettings, QThread
+    from PySide6.QtCore import QThread
     from PySide6.QtWidgets import QMessageBox
 
     import gdviz
 
-    QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, os.environ["XDG_CONFIG_HOME"])
     windows = []
 
     def opened(data=None, **settings):
