@@ -114,11 +114,13 @@ def matplotlib_frame():
 
 def every_playback():
     cases = {name: {**settings, **THOUSAND_STEPS} for name, settings in MODELS.items()}
-    for tab in ("step", "normal", "sweep", "convergence"):
+    for tab in ("step", "normal", "sweep"):
         cases[tab] = {"look": {"detail_tab": tab}}
+    for tab in ("convergence", "rate"):
+        cases[tab] = {"look": {"loss_tab": tab}}
     for tab in ("surface3d", "slice"):
         cases[tab] = {"look": {"surface_tab": tab}}
-    cases["BFGS"] = {"function": "rosenbrock", "optimizer": "bfgs", "look": {"detail_tab": "ray"}}
+    cases["BFGS"] = {"function": "rosenbrock", "optimizer": "bfgs", "look": {"loss_tab": "ray"}}
     for name, settings in cases.items():
         with opened(**settings) as window:
             ours, peer = playing(window, 60), matplotlib_frame()
