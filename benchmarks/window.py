@@ -120,7 +120,8 @@ def every_playback():
         cases[tab] = {"look": {"loss_tab": tab}}
     for tab in ("surface3d", "slice"):
         cases[tab] = {"look": {"surface_tab": tab}}
-    cases["BFGS"] = {"function": "rosenbrock", "optimizer": "bfgs", "look": {"loss_tab": "ray"}}
+    search = {"function": "rosenbrock", "line_search": "backtracking", "epochs": 500}
+    cases["ray"] = {**search, "look": {"loss_tab": "ray"}}
     for name, settings in cases.items():
         with opened(**settings) as window:
             ours, peer = playing(window, 60), matplotlib_frame()
