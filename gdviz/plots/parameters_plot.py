@@ -134,15 +134,15 @@ class ParametersPlot(TimeChart):
                     Trail.of(kept, box).draw(
                         canvas, index, 2.2 if len(kept) == len(points) else 1.4
                     )
-                if self.shown.comparing:
+                if self.shown.comparing and lane == 0:
                     self._name_runs(canvas, lane, lines)
 
     def _name_runs(self, canvas: Drawing, lane: int, lines: dict[int, Array]) -> None:
-        """Every lane has their tags, and the first has their names."""
+        """In the other lanes, the shapes of their balls tell them apart."""
         room, best = labels.Room(canvas.box), self._height(lane, self._best[self._lanes[lane]])
         room.take_line(self.to_pixels(np.array(self.frame[:2]), best))
         tags = labels.tags_for(lines, self.shown.labels, room, around=0.6)
-        labels.draw_tags(canvas, [tag._replace(name="") for tag in tags] if lane else tags)
+        labels.draw_tags(canvas, tags)
 
     def draw_moment(self, canvas: Drawing) -> None:
         self.reveal(canvas, self._draw_curves)
