@@ -164,3 +164,17 @@ def test_a_version_1_file_with_a_negative_decay_still_opens(tmp_path):
         run["settings"] |= {"schedule": "exponential", "decay": -0.001}
     (path := tmp_path / "a.gdviz").write_text(json.dumps(content))
     assert gdviz.run(path, epochs=2).settings.decay == -0.001
+
+
+def test_a_version_2_file_with_classes_methods_and_a_figure_opens_whole():
+    document = saved.load(VERSION_2.with_name("version-2-classes.gdviz"))
+    runs = [gdviz.Run.of(experiment) for experiment in document.study.experiments]
+    finals = [
+        [0.5594466142, 0.5780324737, 0.0045748053, 0.2966781468, 0.0614548762, -1.1313924498],
+        [0.1512504825, 0.2141058063, -0.0015272079, 0.091524186, 0.0244436646, -0.3418312515],
+    ]
+    np.testing.assert_allclose([run.final for run in runs], finals, atol=1e-9)
+    assert document.study.labels() == ["甲; first", "second"]
+    view = document.view
+    assert (view.title, view.split, view.panels) == ("Two rules", True, ("data", "loss"))
+    assert (view.notation, view.loss_limits[:2]) == (("theta", "alpha", "words"), (0, 20))
