@@ -18,11 +18,8 @@ from gdviz.plots.data_plot import HANDLES, DataPlot
 from gdviz.plots.data_points import MOST_DOTS
 from gdviz.plots.plot import Plot
 from gdviz.plots.surface.map_plot import MapPlot
-from gdviz.plots.surface.slice_plot import SlicePlot
 from gdviz.plots.surface.surface3d_plot import Surface3DPlot
-from gdviz.plots.sweep_plot import SweepPlot
 from gdviz.plots.time_chart import TimeChart
-from gdviz.session.data_view import can_try_by_hand
 from gdviz.session.scene import Scene
 
 GRAB = 10  # pixels
@@ -236,22 +233,3 @@ def can_edit_points(scene: Scene) -> bool:
     rows, features = experiment.shape
     shows_all = features <= (2 if experiment.has_classes else 1)
     return experiment.has_rows and shows_all and rows + experiment.held_rows <= MOST_DOTS
-
-
-def gesture_for(plot: Plot) -> type[Gesture]:
-    from gdviz.app.model_gestures import model_gesture_for  # it builds on this module
-
-    if gesture := model_gesture_for(plot):
-        return gesture
-    if isinstance(plot, DataPlot):
-        if plot.shows_editing:
-            return EditPoints
-        return DragLine if can_try_by_hand(plot.fit) else Gesture
-    kinds = {
-        MapPlot: SetStart,
-        SlicePlot: SetStart,
-        SweepPlot: PickRate,
-        TimeChart: Scrub,
-        Surface3DPlot: Turn,
-    }
-    return next((gesture for kind, gesture in kinds.items() if isinstance(plot, kind)), Gesture)

@@ -3,10 +3,9 @@
 import numpy as np
 from PySide6.QtCore import QPointF
 
-from gdviz.app.gestures import GRAB, Cursor, Gesture, OnChart, Scrub
+from gdviz.app.gestures import GRAB, Cursor, OnChart, Scrub
 from gdviz.i18n import N_
 from gdviz.plots.loss_plot import LossPlot
-from gdviz.plots.plot import Plot
 from gdviz.plots.value_chart import ValueChart
 
 
@@ -37,9 +36,3 @@ class ScrubOrPickBest(Scrub):
             super().drag(at)
         else:
             self.playback.seek(tick)
-
-
-def model_gesture_for(plot: Plot) -> type[Gesture] | None:
-    if isinstance(plot, ValueChart):
-        return Gesture if plot.over == "rows" else PickValue
-    return ScrubOrPickBest if isinstance(plot, LossPlot) else None

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QSizePolicy, QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.gestures import gesture_for
+from gdviz.app.gesture_choice import gesture_for
 from gdviz.app.panels.card_tools import tools_for
 from gdviz.app.panels.plot_view import PlotView
 from gdviz.app.panels.tab_row import TabRow

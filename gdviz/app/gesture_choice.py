@@ -1,0 +1,33 @@
+"""Which gesture belongs to a plot."""
+
+from gdviz.app.gestures import DragLine, EditPoints, Gesture, PickRate, Scrub, SetStart, Turn
+from gdviz.app.model_gestures import PickValue, ScrubOrPickBest
+from gdviz.plots.data_plot import DataPlot
+from gdviz.plots.loss_plot import LossPlot
+from gdviz.plots.plot import Plot
+from gdviz.plots.surface.map_plot import MapPlot
+from gdviz.plots.surface.slice_plot import SlicePlot
+from gdviz.plots.surface.surface3d_plot import Surface3DPlot
+from gdviz.plots.sweep_plot import SweepPlot
+from gdviz.plots.time_chart import TimeChart
+from gdviz.plots.value_chart import ValueChart
+from gdviz.session.data_view import can_try_by_hand
+
+
+def gesture_for(plot: Plot) -> type[Gesture]:
+    if isinstance(plot, ValueChart):
+        return Gesture if plot.over == "rows" else PickValue
+    if isinstance(plot, LossPlot):
+        return ScrubOrPickBest
+    if isinstance(plot, DataPlot):
+        if plot.shows_editing:
+            return EditPoints
+        return DragLine if can_try_by_hand(plot.fit) else Gesture
+    kinds = {
+        MapPlot: SetStart,
+        SlicePlot: SetStart,
+        SweepPlot: PickRate,
+        TimeChart: Scrub,
+        Surface3DPlot: Turn,
+    }
+    return next((gesture for kind, gesture in kinds.items() if isinstance(plot, kind)), Gesture)
