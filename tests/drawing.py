@@ -11,7 +11,8 @@ import numpy as np
 
 from gdviz.exporters.figure import Figure
 from gdviz.files.opening import open_document
-from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.chart import Chart
+from gdviz.plots.frame import Frame
 from gdviz.plots.shapes import Fill, Lines, Marks, Text
 from gdviz.plots.theme import LIGHT
 from gdviz.session.scene import Scene

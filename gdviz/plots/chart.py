@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from math import ceil, floor, log10
-from typing import TYPE_CHECKING, NamedTuple
+from math import ceil
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyqtgraph as pg
@@ -14,6 +14,7 @@ from gdviz.i18n import _
 from gdviz.plots import geometry, ticks
 from gdviz.plots.canvas import shortened, width_of
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import Plot, Style
 from gdviz.plots.shapes import TEXT
@@ -27,53 +28,6 @@ if TYPE_CHECKING:
 TICK_TEXT = 11
 TICK_LENGTH = 5
 SLIVER = 0.3  # of a side of the box; limits that would use less of it are stretched to fill it
-
-
-class Frame(NamedTuple):
-    left: float
-    right: float
-    bottom: float
-    top: float
-
-    @classmethod
-    def around(cls, points: Array, margin: float) -> "Frame":
-        """Around the points, and never so thin that its two sides are the same number."""
-        points = np.nan_to_num(points).clip(-1e300, 1e300)
-        low, high = points.min(axis=0), points.max(axis=0)
-        size = np.maximum(np.abs(low), np.abs(high))
-        thin = high - low <= 1e-11 * size + 1e-290
-        pad = np.where(thin, np.where(size > 1e-290, size / 2, 1), (high - low) * margin)
-        return cls(*np.column_stack([low - pad, high + pad]).ravel().tolist())
-
-    @property
-    def low(self) -> Array:
-        return np.array([self.left, self.bottom])
-
-    @property
-    def size(self) -> Array:
-        return np.array([self.right - self.left, self.top - self.bottom])
-
-    def holds(self, points: Array) -> bool:
-        shares = (points - self.low) / self.size
-        return bool(((shares >= 0.005) & (shares <= 0.995)).all())
-
-    def limited(self, sides: Sides) -> "Frame":
-        """With the sides that are given. One given past the opposite side takes that along."""
-        ends: list[float] = []
-        for low, high, (own_low, own_high) in zip(
-            sides[::2], sides[1::2], (self[:2], self[2:]), strict=True
-        ):
-            start, end = own_low if low is None else low, own_high if high is None else high
-            if start >= end:
-                span = max(own_high - own_low, 1e-6 * abs(start), 1e-6 * abs(end))
-                start, end = (end - span, end) if low is None else (start, start + span)
-            ends += [start, end]
-        return Frame(*ends)
-
-    def rounded(self) -> "Frame":
-        """To far less than a pixel, so that it can be written down."""
-        across, up = (4 - floor(log10(size)) for size in self.size)
-        return Frame(*map(round, self, (across, across, up, up)))
 
 
 def _fitted(label: str, room: float) -> tuple[str, int]:

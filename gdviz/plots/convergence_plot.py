@@ -5,8 +5,8 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
 from gdviz.plots import ticks
-from gdviz.plots.chart import Frame
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.ticks import Ticks
 from gdviz.plots.time_chart import TimeChart

@@ -7,7 +7,8 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.objectives.fit import Fit
-from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.chart import Chart
+from gdviz.plots.frame import Frame
 from gdviz.plots.legend import LINE_HEIGHT
 from gdviz.session.data_view import features_shown, has_boundary
 from gdviz.session.track import Track

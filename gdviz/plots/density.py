@@ -3,8 +3,8 @@
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.plots.chart import Frame
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.frame import Frame
 from gdviz.plots.recording import rectangle
 from gdviz.plots.shapes import Image
 from gdviz.plots.theme import colour

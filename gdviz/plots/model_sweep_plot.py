@@ -4,8 +4,8 @@ import numpy as np
 
 from gdviz.analysis.model_sweeps import ModelSweep
 from gdviz.i18n import N_, _
-from gdviz.plots.chart import Frame
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.loss_scale import LossScale
 from gdviz.plots.ticks import Ticks

@@ -8,8 +8,8 @@ from PySide6.QtCore import QRectF
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
 from gdviz.plots import geometry, labels, ticks
-from gdviz.plots.chart import Frame
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.surface.landmarks import landmarks
 from gdviz.plots.ticks import Ticks

@@ -9,8 +9,9 @@ from PySide6.QtCore import QRectF
 from gdviz.i18n import _
 from gdviz.plots import joint_legend, layout, legend
 from gdviz.plots.catalogue import apply_limits, plot_class
-from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import MARGIN, TITLE, Heading, Plot, Style
 from gdviz.plots.surface.map_plot import MapPlot

@@ -7,8 +7,9 @@ from PySide6.QtCore import QRectF
 
 from gdviz.i18n import _
 from gdviz.plots import ticks
-from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.loss_scale import LossScale
 from gdviz.plots.theme import between

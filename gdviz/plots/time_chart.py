@@ -8,8 +8,9 @@ from PySide6.QtCore import QRectF
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
 from gdviz.plots import geometry, labels, ticks
-from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing, Layer
+from gdviz.plots.frame import Frame
 from gdviz.plots.plot import FAINT
 from gdviz.plots.ticks import Ticks
 from gdviz.session.track import TIME_AXES, Track

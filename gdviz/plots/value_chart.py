@@ -8,8 +8,9 @@ from gdviz.analysis.model_sweeps import ModelSweep
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
 from gdviz.plots import ticks
-from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.ticks import Ticks
 from gdviz.session.sweeps import PENALTIES, SWEPT

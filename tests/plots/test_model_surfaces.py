@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gdviz.plots.chart import Frame
+from gdviz.plots.frame import Frame
 from gdviz.plots.surface.parts import surface_of
 from gdviz.session.descriptions import describe
 from gdviz.session.view import PLOTS

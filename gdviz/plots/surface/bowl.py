@@ -6,7 +6,7 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.objectives.quadratic import Quadratic
-from gdviz.plots.chart import Frame
+from gdviz.plots.frame import Frame
 from gdviz.plots.surface.cost_surface import LEVELS, Contour, CostSurface, grid_over
 from gdviz.plots.surface.levels import rounded
 from gdviz.session.scene import Scene

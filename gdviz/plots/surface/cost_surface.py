@@ -9,7 +9,7 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.descent import Loss
 from gdviz.engine.objectives.protocol import Objective
-from gdviz.plots.chart import Frame
+from gdviz.plots.frame import Frame
 from gdviz.plots.surface.landmarks import landmarks
 from gdviz.session.scene import Scene
 from gdviz.teaching.update import Update

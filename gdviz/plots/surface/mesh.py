@@ -8,7 +8,7 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.plots import geometry, ticks
 from gdviz.plots.canvas import width_of
-from gdviz.plots.chart import Frame
+from gdviz.plots.frame import Frame
 from gdviz.plots.shapes import Mesh
 from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.cost_surface import CostSurface, grid_over

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdviz.plots.chart import Frame
+from gdviz.plots.frame import Frame
 from gdviz.session.scene import Scene
 
 FIRST_STEPS = 200

@@ -10,7 +10,7 @@ from gdviz.engine.caching import cached
 from gdviz.engine.descent import Loss
 from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.rows import Rows
-from gdviz.plots.chart import Frame
+from gdviz.plots.frame import Frame
 from gdviz.plots.surface.bowl import BATCH_RINGS
 from gdviz.plots.surface.cost_surface import Contour, CostSurface, traced
 from gdviz.teaching.update import Update

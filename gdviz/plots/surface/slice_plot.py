@@ -8,8 +8,9 @@ from PySide6.QtCore import QRectF
 from gdviz.engine.arrays import Array
 from gdviz.engine.descent import Loss
 from gdviz.i18n import _
-from gdviz.plots.chart import Chart, Frame
+from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.frame import Frame
 from gdviz.plots.labels import Room
 from gdviz.plots.legend import Key
 from gdviz.plots.surface.bowl import Bowl

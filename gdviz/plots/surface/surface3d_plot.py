@@ -8,8 +8,8 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
 from gdviz.plots import geometry, labels
-from gdviz.plots.chart import Frame
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT, Plot
 from gdviz.plots.shapes import Faces

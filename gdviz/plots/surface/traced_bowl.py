@@ -7,7 +7,7 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.objectives.quadratic import Quadratic
-from gdviz.plots.chart import Frame
+from gdviz.plots.frame import Frame
 from gdviz.plots.surface.bowl import Bowl, ring_sizes
 from gdviz.plots.surface.cost_surface import Contour, grid_over, traced
 from gdviz.plots.surface.levels import rounded

@@ -14,7 +14,7 @@ from gdviz.engine.caching import cached
 from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.quadratic import Quadratic
 from gdviz.engine.objectives.rows import Penalty
-from gdviz.plots.chart import Frame
+from gdviz.plots.frame import Frame
 from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.cost_surface import Contour, CostSurface, traced
 from gdviz.plots.surface.sampled import SampledSurface

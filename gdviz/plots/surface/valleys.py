@@ -7,7 +7,7 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.formulas.tree import NUMPY, evaluator
-from gdviz.plots.chart import Frame
+from gdviz.plots.frame import Frame
 from gdviz.plots.surface.cost_surface import LEVELS, Contour, grid_over, traced
 from gdviz.plots.surface.levels import rounded
 from gdviz.plots.surface.sampled import SampledSurface
