@@ -100,7 +100,8 @@ def _batch_limit(objective: Model, batches: Batches, rule: Rule, full: float, st
     optimum = objective.reference_near(np.zeros(objective.size))
     curvatures = objective.fit.row_loss.curvature(tables[..., :-1] @ optimum, tables[..., -1])
     rows = tables[..., :-1] * np.sqrt(weights[:, None] * curvatures)[..., None]
-    ridge = objective.fit.penalty.l2[:, None] if objective.fit.penalty else 0
+    penalty = objective.fit.batch_penalty(batches.size)
+    ridge = penalty.l2[:, None] if penalty else 0
     state = rule.optimizer.start(np.tile(objective.curvature.directions[:1].T, len(rates)))
     log_size = np.zeros(len(rates))
     with np.errstate(all="ignore"):

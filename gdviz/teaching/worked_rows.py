@@ -35,8 +35,8 @@ def _slope_symbol(run: Run) -> str:
 
 def _sums(update: Update) -> Array:
     fit, gradient = update.run.model.fit, update.formula_gradient
-    if fit.penalty:
-        gradient = gradient - fit.penalty.gradient(update.before)
+    if penalty := fit.batch_penalty(update.count):
+        gradient = gradient - penalty.gradient(update.before)
     return gradient / fit.weight(update.count)
 
 
@@ -100,7 +100,7 @@ def gradient_work(update: Update, index: int) -> str:
     total = operand(_sums(update)[index])
     mean = "" if choice.is_summed else f"/{update.count:,}"
     letters, numbers = f"{factor}({term}){mean}", f"{factor}{total}{mean}"
-    if penalty := run.model.fit.penalty:
+    if penalty := run.model.fit.batch_penalty(update.count):
         name, weight = symbols(run.experiment, scaled=True)[index], update.before[index]
         if penalty.l2[index]:
             letters += f" + λ₂·{name}"

@@ -48,7 +48,7 @@ def rule_grid(update: Update, shown: list[int], in_full: list[int]) -> Grid:
     names, rows = symbols(experiment, scaled=True), []
     for i in shown:
         values = dict(zip(slots, before[:, i].tolist(), strict=True)) | {"g": update.gradient[i]}
-        values["λ₁"] = np.broadcast_to(run.objective.l1, experiment.size)[i]
+        values["λ₁"] = np.broadcast_to(update.loss.l1, experiment.size)[i]
         results = dict(zip(slots, after[:, i].tolist(), strict=True))
         letters = notation.letters() | {"θ": names[i], "g": slope_name(update, i)}
         rows += [

@@ -20,7 +20,7 @@ def subject(loss):
     return {"dataset": "blobs"} if loss == "cross-entropy" else {"dataset": "plane", "noise": 2}
 
 
-def torch_loss(torch, s, theta, x, y):
+def torch_loss(torch, s, theta, x, y, rows=None):
     f, scores = torch.nn.functional, x @ theta[:-1] + theta[-1]
     loss = {
         "half-mse": lambda: f.mse_loss(scores, y) / 2,
@@ -30,7 +30,8 @@ def torch_loss(torch, s, theta, x, y):
         "huber": lambda: f.huber_loss(scores, y, delta=s.delta),
         "cross-entropy": lambda: f.binary_cross_entropy_with_logits(scores, y),
     }[s.loss]()
-    return loss + s.l2 / 2 * theta[:-1].square().sum() + s.l1 * theta[:-1].abs().sum()
+    share = len(y) / rows if rows and s.loss == "sse" else 1
+    return loss + share * (s.l2 / 2 * theta[:-1].square().sum() + s.l1 * theta[:-1].abs().sum())
 
 
 @pytest.mark.parametrize("penalty", PENALTIES, ids=str)
@@ -48,7 +49,8 @@ def test_every_step_of_every_loss_matches_pytorch(torch, loss, penalty):
     theirs = torch.optim.SGD([theta], lr=0.01, momentum=0.9)
     for step in range(1, run.steps + 1):
         theirs.zero_grad()
-        torch_loss(torch, run.settings, theta, x[run.batch(step)], y[run.batch(step)]).backward()
+        batch = run.batch(step)
+        torch_loss(torch, run.settings, theta, x[batch], y[batch], len(training)).backward()
         theirs.step()
         assert_allclose(run.params[step], theta.detach(), atol=1e-11)
         on_all = torch_loss(torch, run.settings, theta, x[training], y[training])
@@ -214,3 +216,10 @@ def test_a_costly_loss_is_worked_out_only_where_it_is_asked_for():
     data = run.objective.fit.data
     scores = run.params[::97] @ np.column_stack([data.x, np.ones(data.rows)]).T
     assert_allclose(run.loss[::97], (np.logaddexp(0, scores) - data.y * scores).mean(axis=1))
+
+
+@pytest.mark.parametrize("batch_size", [3, 40])
+@pytest.mark.parametrize("penalty", [{"l2": 50}, {"l1": 100, "optimizer": "proximal"}], ids=str)
+def test_batches_of_summed_squares_solve_the_problem_that_is_shown(penalty, batch_size):
+    run = gdviz.run(loss="sse", batch_size=batch_size, lr=1e-4, epochs=500, **penalty)
+    assert_allclose(run.final, run.exact.params, atol=5e-3)

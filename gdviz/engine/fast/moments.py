@@ -19,5 +19,6 @@ def batch_moments(objective: Objective, batches: Batches, first: int, last: int)
     moments = tables.mT @ tables[..., :-1]
     moments *= weights[:, None, None]
     if fit.penalty:
-        moments[:, :-1] += np.diag(fit.penalty.l2)
+        shares = fit.share(batches.counts(np.arange(first, last)))
+        moments[:, :-1] += shares[:, None, None] * np.diag(fit.penalty.l2)
     return moments

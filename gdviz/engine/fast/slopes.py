@@ -132,5 +132,6 @@ def row_numbers(fit: Fit, batches: Batches, first: int, end: int) -> Numbers:
         tables = np.dstack([np.where(is_row[..., None], tables, tables[:, :1]), is_row])
     numbers: Numbers = [weights.tolist(), *tables.reshape(end - first, -1).T.tolist()]
     if fit.penalty:
-        numbers += map(repeat, [*fit.penalty.l2.tolist(), *fit.penalty.l1.tolist()])
+        shares = fit.share(batches.counts(np.arange(first, end)))
+        numbers += np.outer(np.append(fit.penalty.l2, fit.penalty.l1), shares).tolist()
     return numbers

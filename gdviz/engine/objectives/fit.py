@@ -72,12 +72,28 @@ class Fit:
         divisor = np.ones_like(count) if self.choice.is_summed else np.maximum(count, 1)
         return self.choice.factor / divisor
 
+    def share(self, count: Array | int) -> Array:
+        """How large the loss of a batch of this many rows is, beside that of all the rows.
+
+        A mean is as large for any batch. A sum is smaller, so its penalty must be too: otherwise
+        an epoch would count the penalty once for each batch.
+        """
+        if self.choice.is_summed and self.data.rows:
+            return np.divide(count, self.data.rows)
+        return np.ones_like(count, dtype=float)
+
+    def batch_penalty(self, count: int) -> Penalty | None:
+        """The part of the penalty that a batch of this many rows takes."""
+        if self.penalty and self.choice.is_summed:
+            return self.penalty.times(float(self.share(count)))
+        return self.penalty
+
     def _loss(self, x: Array, y: Array, weight: float, penalty: Penalty | None) -> Rows:
         return Rows(x, y, self.row_loss, weight, penalty)
 
     def on_rows(self, indices: Array) -> Rows:
         block, weight = self._block(indices), float(self.weight(len(indices)))
-        return self._loss(block[:, :-1], block[:, -1], weight, self.penalty)
+        return self._loss(block[:, :-1], block[:, -1], weight, self.batch_penalty(len(indices)))
 
     @cached
     def all_rows(self) -> Rows:
@@ -116,7 +132,7 @@ class Fit:
         ):
             if count < batches.size:
                 x, y = x[:count], y[:count]
-            yield self._loss(x, y, weight, self.penalty)
+            yield self._loss(x, y, weight, self.batch_penalty(count))
 
     def gather(self, batches: Batches, first: int, last: int) -> tuple[Array, Array]:
         """[X y] and the weight of each of these updates' batches. Zeros pad a short one."""
@@ -128,8 +144,9 @@ class Fit:
         tables, is_row = self._table.take(indices, axis=0), indices < self.data.rows
         scores = self._paired_scores(points, tables[..., :-1])
         each = self.row_loss.value(scores, tables[..., -1], np)
-        losses = self.weight(is_row.sum(axis=1)) * each.sum(axis=1, where=is_row)
-        return losses + self.penalty.value(points) if self.penalty else losses
+        counts = is_row.sum(axis=1)
+        losses = self.weight(counts) * each.sum(axis=1, where=is_row)
+        return losses + self.share(counts) * self.penalty.value(points) if self.penalty else losses
 
     def _paired_scores(self, points: Array, batches: Array) -> Array:
         return np.einsum("sri,si->sr", batches, points)

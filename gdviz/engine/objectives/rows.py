@@ -25,6 +25,9 @@ class Penalty:
     def gradient(self, theta: Array) -> Array:
         return self.l2 * theta + self.l1 * np.sign(theta)
 
+    def times(self, share: float) -> "Penalty":
+        return self if share == 1 else Penalty(share * self.l2, share * self.l1)
+
 
 @dataclass(eq=False, slots=True)
 class Rows:

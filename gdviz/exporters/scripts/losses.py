@@ -37,7 +37,8 @@ def loss_code(run: Run, lib: str, needs: set[str]) -> str:
         methods["__init__"] = f"def __init__(self, noise):\n    self.noise = {noise}\n"
         sign = "-" if s.maximize else "+"
         methods["gradient"] = methods["gradient"].rstrip() + f" {sign} self.noise\n"
-    methods = {"l1": "l1 = l1\n" if s.l1 else "l1 = 0\n"} | methods
+    if not s.l1:
+        methods = {"l1": "l1 = 0\n"} | methods
     kept = [code for name, code in methods.items() if name in {"__init__", "value", *needs}]
     return f"{before}\n\n{_class('Loss', kept)}".lstrip("\n")
 
@@ -64,25 +65,30 @@ def _of_fit(fit: Fit, lib: str, needs: set[str]) -> tuple[str, dict[str, str]]:
     before = f"{_class(kind.__name__, members)}\n\nrow_loss = {kind.__name__}()\n"
     if fit.formula:
         before += _typed_model(fit.formula, lib, needs, results)
-    if fit.penalty:
-        before += _penalise(fit, lib, results)
-    methods = {name: _method(name, result) for name, result in results.items()}
     start = f"def __init__(self, rows):\n    self.X, self.y = {rows}\n    self.weight = {weight}\n"
+    if fit.penalty:
+        is_weight = f"np.arange({fit.size}) < {fit.size - fit.features.bias}"
+        before += f"is_weight = {is_weight}  # a bias has no penalty\n"
+        start += indent(_penalise(fit, lib, results), "    ")
+    methods = {name: _method(name, result) for name, result in results.items()}
     return before, {"__init__": start, **methods}
 
 
 def _penalise(fit: Fit, lib: str, results: dict[str, str]) -> str:
-    """Adds the penalty's terms to the results, and returns the lines that define its strengths."""
-    is_weight = f"np.arange({fit.size}) < {fit.size - fit.features.bias}"
-    lines = f"is_weight = {is_weight}  # a bias has no penalty\n"
+    """Adds the penalty's terms to the results, and returns the lines that set a batch's strengths."""
+    lines, share = "", " * len(rows) / len(y)" if fit.choice.is_summed else ""
     terms = {
-        "l2": {"value": "l2 @ theta**2 / 2", "gradient": "l2 * theta", "hessian": "np.diag(l2)"},
-        "l1": {"value": "l1 @ abs(theta)", "gradient": "l1 * np.sign(theta)"},
+        "l2": {
+            "value": "self.l2 @ theta**2 / 2",
+            "gradient": "self.l2 * theta",
+            "hessian": "np.diag(self.l2)",
+        },
+        "l1": {"value": "self.l1 @ abs(theta)", "gradient": "self.l1 * np.sign(theta)"},
     }
     for name, strength in (("l2", fit.design.l2), ("l1", fit.design.l1)):
         if strength:
-            values = f"{strength!r} * is_weight"
-            lines += f"{name} = {values if lib == 'np' else f'torch.tensor({values})'}\n"
+            values = f"{strength!r} * is_weight{share}"
+            lines += f"self.{name} = {values if lib == 'np' else f'torch.tensor({values})'}\n"
             for method, term in terms[name].items():
                 results[method] += f" + {term}"
     return lines
