@@ -6,7 +6,11 @@ from gdviz.engine.experiment.settings import SPECS
 from gdviz.i18n import N_, _
 from gdviz.teaching.wording import listed, setting_text
 
-SCALINGS = {"standardize": N_("standardised features"), "whiten": N_("whitened features")}
+SCALINGS = {
+    "center": N_("centred features"),
+    "standardize": N_("standardised features"),
+    "whiten": N_("whitened features"),
+}
 
 
 def describe_fix(experiment: Experiment, fix: Fix) -> str:

@@ -223,3 +223,11 @@ def test_a_costly_loss_is_worked_out_only_where_it_is_asked_for():
 def test_batches_of_summed_squares_solve_the_problem_that_is_shown(penalty, batch_size):
     run = gdviz.run(loss="sse", batch_size=batch_size, lr=1e-4, epochs=500, **penalty)
     assert_allclose(run.final, run.exact.params, atol=5e-3)
+
+
+@pytest.mark.parametrize("penalty", PENALTIES[1:], ids=str)
+def test_centring_leaves_a_penalised_problem_as_it_is(penalty):
+    settings = {"dataset": "plane", "x_mean": 30, "lr": 1e-4, "epochs": 1} | penalty
+    plain, centred = (gdviz.run(scaling=name, **settings) for name in ("none", "center"))
+    assert_allclose(centred.exact.params, plain.exact.params, rtol=1e-7)
+    assert centred.lr_limit > 100 * plain.lr_limit

@@ -65,6 +65,8 @@ CASES += [
         {"gradient": "finite-difference", "dx": 0.1, "schedule": "exponential", "batch_size": 2},
     ),
     (NAMED, {}),
+    (FIVE, {"scaling": "center", "l2": 0.5, "degree": 2}),
+    (FIVE, {"scaling": "center", "bias": False}),
     (None, {"loss": "sse", "l2": 2, "l1": 1, "holdout": 0.3, "scaling": "standardize"}),
     (None, {"dataset": "outliers", "loss": "huber", "holdout": 0.1, "shuffle": False}),
     (FIVE, {"loss": "mae", "lr": 0.03}),

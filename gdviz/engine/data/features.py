@@ -51,7 +51,11 @@ class Features:
         self.shift, self.scale = np.zeros(self.weights), np.ones(self.weights)
         if scaling != "none":
             low, span, mean, spread = column_statistics(products(x, degree))
-            shift, scale = (mean, spread) if scaling == "standardize" else (low, span)
+            shift, scale = {
+                "center": (mean, 1.0),
+                "standardize": (mean, spread),
+                "minmax": (low, span),
+            }[scaling]
             self.scale = np.where(span > 0, scale, 1.0)
             if bias:  # without one, nothing could undo a shift
                 self.shift = np.where(span > 0, shift, 0.0)

@@ -153,9 +153,9 @@ class Settings(_Constants):
         N_("Line search"), N_("Finds each step's length by trying points along its direction."),
         needs=("optimizer", tuple(USUAL_SEARCH)), is_kept=False))
     scaling: str = setting("scaling", "none", Spec(
-        N_("Scaling"), N_("Rescales the features, which rounds a valley into a bowl. The model fitted stays the same."),
-        "linear", choices={"none": N_("None"), "standardize": N_("Standardise"), "minmax": N_("Min-max"),
-                         "whiten": N_("Whiten")}))
+        N_("Scaling"), N_("Rescales the features, which rounds a valley into a bowl. Under a penalty, all but centring change the fit."),
+        "linear", choices={"none": N_("None"), "center": N_("Centre"), "standardize": N_("Standardise"),
+                           "minmax": N_("Min-max"), "whiten": N_("Whiten")}))
     schedule: str = setting("schedule", "constant", Spec(
         N_("Schedule"), N_("Lowers the rate as the run goes on, which calms batch noise."),
         needs=NEEDS_A_RATE, is_kept=False))

@@ -44,6 +44,9 @@ def _products(degree: int, is_centred: bool) -> list[str]:
 
 
 def _scaled(scaling: str, bias: bool) -> tuple[list[str], list[str]]:
+    if scaling == "center":
+        shift = "shift = np.where(np.ptp(X, axis=0) > 0, X.mean(axis=0), 0)"
+        return [shift, "X = X - shift"] if bias else [], []
     shift, scale = "X.min(axis=0)", "np.ptp(X, axis=0)"
     if scaling == "standardize":
         shift, scale = "X.mean(axis=0)", "X.std(axis=0)"
