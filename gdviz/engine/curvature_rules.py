@@ -1,4 +1,4 @@
-"""Rules that choose a direction d from the curvature, and leave its length to a line search."""
+"""Rules that aim their steps by the curvature. Most leave the step's length to a line search."""
 
 import numpy as np
 
@@ -87,3 +87,28 @@ def bfgs(state: State, loss: Loss, lr: float, t: int, search: Search) -> State:
         left = np.eye(len(s)) - s[:, None] * y / curving
         b = left @ b @ left.T + s[:, None] * s / curving
     return theta + s, b
+
+
+@rule(
+    N_("Coordinate descent"),
+    Family.CURVATURE,
+    "h ← g − λ₁·sign(θ); θ ← θ − η·h/H; θ ← sign(θ)·max(|θ| − η·λ₁/H, 0)",
+    usual_rate=1.0,
+    settles_l1=True,
+    moves_one=True,
+)
+def coordinate(state: State, loss: Loss, lr: float, t: int) -> State:
+    """Take Newton's step along one parameter, and then shrink it by any L1 penalty."""
+    theta = state[0].copy()
+    j = (t - 1) % len(theta)
+    l1 = np.broadcast_to(loss.l1, theta.shape)[j]
+    smooth_slope = loss.gradient(theta)[j] - l1 * np.sign(theta[j])
+    curvature = loss.hessian(theta)[j, j]
+    if curvature:
+        moved = theta[j] - lr * smooth_slope / curvature
+        theta[j] = np.sign(moved) * max(abs(moved) - lr * l1 / curvature, 0) + 0.0  # never −0
+    elif smooth_slope:
+        raise Stuck("singular")
+    elif l1:  # only the penalty feels this parameter
+        theta[j] = 0
+    return (theta,)

@@ -73,6 +73,7 @@ class Optimizer:
     first_memory: Callable[[Array], State] | None = None  # from theta, where that is not zeros
     effective_rate: str = ""  # for an adaptive rule: what multiplies each parameter's gradient
     settles_l1: bool = False  # it rests on the penalty's kink without a schedule
+    moves_one: bool = False  # each step moves only the next parameter in turn
 
     @property
     def is_adaptive(self) -> bool:

@@ -10,6 +10,7 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.descent import Loss
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.experiment.steps import step_losses
 from gdviz.engine.objectives.gradients import ForwardDifference
 from gdviz.engine.objectives.quadratic import Quadratic
 
@@ -73,6 +74,11 @@ class Update:
         if not experiment.settings.gradient_noise:
             return 0.0
         return experiment.gradient_noise(self.step, self.step + 1)[0]
+
+    def curvature(self, index: int) -> float:
+        """The second derivative along one parameter, as the optimiser was given it."""
+        (loss,) = step_losses(self.run.experiment, self.run.objective, self.step, self.step + 1)
+        return float(loss.hessian(self.before)[index, index])
 
     @cached
     def ray(self) -> Ray | None:

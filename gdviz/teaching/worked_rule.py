@@ -43,12 +43,15 @@ def rule_grid(update: Update, shown: list[int], in_full: list[int]) -> Grid:
     """For the parameters that are not `in_full`, only the line that moves them."""
     run, experiment = update.run, update.run.experiment
     slots = ("θ", *experiment.optimizer.memory)
-    signs = _ascent_signs(experiment.rule) if run.settings.maximize else np.ones(len(slots))
+    turns_memory = run.settings.maximize and experiment.optimizer.memory
+    signs = _ascent_signs(experiment.rule) if turns_memory else np.ones(len(slots))
     before, after = (signs[:, None] * run.state(step) for step in (update.step, update.step + 1))
     names, rows = symbols(experiment, scaled=True), []
     for i in shown:
         values = dict(zip(slots, before[:, i].tolist(), strict=True)) | {"g": update.gradient[i]}
         values["λ₁"] = np.broadcast_to(update.loss.l1, experiment.size)[i]
+        if experiment.optimizer.moves_one:
+            values["H"] = update.curvature(i)
         results = dict(zip(slots, after[:, i].tolist(), strict=True))
         letters = notation.letters() | {"θ": names[i], "g": slope_name(update, i)}
         rows += [

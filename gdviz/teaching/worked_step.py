@@ -19,6 +19,8 @@ def work_step(update: Update, pair: tuple[int, int], room: int) -> list[Grid]:
     # A single parameter left out would save hardly more lines than it takes to say so.
     if experiment.size <= 3 or (experiment.size == 4 and room >= 7 + 4 * (formulas + 1)):
         shown = list(range(experiment.size))
+    if experiment.optimizer.moves_one:
+        shown = [update.step % experiment.size]
     with np.errstate(all="ignore"):
         tables = [_gradient(update, shown), *rate_grids(update)]
         in_full = shown if room >= 6 + len(shown) * (formulas + 1) else shown[:1]
@@ -42,7 +44,10 @@ def _left_out(update: Update, shown: list[int], in_full: list[int]) -> list[Grid
     names = [name for i, name in enumerate(symbols(experiment, scaled=True)) if i not in complete]
     if len(names) > 3:
         names = [names[0], "…", names[-1]]
-    return [remark(_("⋮ and likewise for {names}").format(names=listed(names)))] if names else []
+    text = _("⋮ and likewise for {names}")
+    if experiment.optimizer.moves_one:
+        text = _("This step leaves the rest unchanged: {names}")
+    return [remark(text.format(names=listed(names)))] if names else []
 
 
 def _gradient(update: Update, shown: list[int]) -> Grid:
@@ -71,6 +76,10 @@ def _gradient(update: Update, shown: list[int]) -> Grid:
             slope, work = slope_name(update, i), f"{result} + {operand(update.noise[i])}"
             noisy = _("{slope} ← {slope} + noise").format(slope=slope)
             rows.append([noisy, "=", work, "=", figure(update.gradient[i]), ""])
+        if run.experiment.optimizer.moves_one:
+            sign = "−" if run.settings.maximize else ""
+            curvature = figure(update.curvature(i))
+            rows.append([f"H = {sign}∂²{f}/∂{name}²", "", "", "=", curvature, ""])
     return Grid(rows, "lclcRm")
 
 

@@ -269,3 +269,18 @@ def test_the_effective_rate_times_the_gradient_is_the_step(optimizer):
     run = gdviz.run(function="bowl", optimizer=optimizer, lr=0.1, epochs=20, warmup=5, **extra)
     steps = step_parts.effective_rates(run, np.arange(20)) * run.params[:-1] * [2, 20]
     assert_allclose(-np.diff(run.params, axis=0), steps, rtol=1e-9)
+
+
+def test_coordinate_descent_minimises_along_each_parameter_in_turn():
+    run = gdviz.run(function="x^2+x*y+y^2", init=[4, 2], optimizer="coordinate", lr=1, epochs=3)
+    assert run.params.tolist() == [[4, 2], [-1, 2], [-1, 0.5], [-0.25, 0.5]]
+
+
+def test_coordinate_descent_finds_the_lasso_whatever_the_sizes_of_the_features():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(80, 3)) * [1e4, 1, 1e-3]
+    y = x @ [2e-4, 3, 50] + 0.1 * rng.normal(size=80)
+    run = gdviz.run((x, y), l1=0.2, optimizer="coordinate", lr=1, epochs=100)
+    slopes = x.T @ (x @ run.final[:3] + run.final[3] - y) / 80
+    assert slopes[:2] == pytest.approx([-0.2, -0.2], rel=1e-6)
+    assert run.final[2] == 0 and abs(slopes[2]) < 0.2

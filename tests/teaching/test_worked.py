@@ -21,6 +21,8 @@ CASES += [
     {"optimizer": "proximal", "l1": 0.5},
     {"schedule": "cosine", "warmup": 20, "rate_from": "3:0.01"},
     {"schedule": "step", "period": 5},
+    {"optimizer": "coordinate", "l1": 0.5, "loss": "sse", "batch_size": 7},
+    {"optimizer": "coordinate", "function": "cosine", "maximize": True},
     {"function": "bowl", "gradient_noise": 1, "maximize": True, "optimizer": "adamw"},
     {"function": "rosenbrock", "line_search": "backtracking"},
     {"dataset": "blobs", "l2": 0.1},
@@ -52,7 +54,7 @@ def test_a_calculator_gets_what_each_line_says(settings):
     moved = list(
         {row[0].split()[0]: calculator(row[4]) for row in sums if row[0][0] in "wabxy"}.values()
     )
-    assert moved == pytest.approx(run.path[13], rel=1e-4)
+    assert moved == pytest.approx(run.path[13][run.path[13] != run.path[12]], rel=1e-4)
 
 
 def test_the_first_step_on_two_points():

@@ -31,7 +31,7 @@ def check_settings(experiment: Experiment) -> None:
     s = experiment.settings
     if s.dataset in GENERATED and (wanted := GENERATED[s.dataset].true_size):
         _check_count("true_params", s.true_params, wanted)
-    if experiment.optimizer.settles_l1 and not experiment.has_rows:
+    if s.optimizer == "proximal" and not experiment.has_rows:
         raise InputError(
             _("A proximal step handles an L1 penalty, which a function does not have.")
         )

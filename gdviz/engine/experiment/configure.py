@@ -11,6 +11,7 @@ from gdviz.engine.data.built_in import GENERATED, SAMPLES, load_sample
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import features_of
 from gdviz.engine.data.split import looks_like_classes, some_rows, y_values
+from gdviz.engine.declaring import Family
 from gdviz.engine.experiment.checks import (
     check_model_start,
     check_settings,
@@ -66,7 +67,8 @@ def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
     if data and looks_like_classes(data) and not asked.model:
         values["loss"] = "cross-entropy"
     experiment = _assemble(table, values, given)
-    if experiment.optimizer.search and "batch_size" not in given:  # one batch's curvature misleads
+    uses_curvature = experiment.optimizer.family is Family.CURVATURE
+    if uses_curvature and "batch_size" not in given:  # one batch's curvature misleads
         experiment = experiment.trial(batch_size="full")
     refuse_idle(experiment.settings, given)
     return with_its_period(_for_its_loss(experiment, given), given)

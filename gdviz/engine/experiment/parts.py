@@ -18,7 +18,9 @@ PARTS: dict[str, Mapping[str, Any]] = {
     "loss": LOSSES,
 }
 # The optimisers that take a line search, each with its default.
-USUAL_SEARCH = {"sgd": "none"} | {name: rule.search for name, rule in CURVATURE_RULES.items()}
+USUAL_SEARCH = {"sgd": "none"} | {
+    name: rule.search for name, rule in CURVATURE_RULES.items() if rule.search
+}
 
 
 def constants_of(setting: str) -> dict[Constant, dict[str, Any]]:
