@@ -23,6 +23,7 @@ SETTING_IF_MISSING: dict[str, Any] = {
     "l1": 0.0,
     "holdout": 0.0,
     "line_search": "none",
+    "hessian": "exact",
     "warmup": 0,
     "rate_from": (),
     "gradient_noise": 0.0,

@@ -284,3 +284,10 @@ def test_coordinate_descent_finds_the_lasso_whatever_the_sizes_of_the_features()
     slopes = x.T @ (x @ run.final[:3] + run.final[3] - y) / 80
     assert slopes[:2] == pytest.approx([-0.2, -0.2], rel=1e-6)
     assert run.final[2] == 0 and abs(slopes[2]) < 0.2
+
+
+def test_with_the_averaged_hessian_newton_is_plain_descent_on_whitened_features():
+    settings = {"dataset": "penguins", "degree": 2, "batch_size": 1, "lr": 0.01, "epochs": 2}
+    newton = gdviz.run(optimizer="newton", hessian="averaged", scaling="center", **settings)
+    plain = gdviz.run(scaling="whiten", **settings)
+    assert newton.final == pytest.approx(plain.final, rel=1e-6)

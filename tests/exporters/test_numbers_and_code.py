@@ -13,6 +13,7 @@ from tests.support import FIVE
 
 NAMES = ("=1+1", 'a "b"\nc', '"""\nraise SystemExit #\\', "面积")
 NAMED = Dataset(np.random.default_rng(0).normal(size=(9, 4)), np.arange(9.0), NAMES, "y", NAMES[2])
+AVERAGED = {"hessian": "averaged", "batch_size": 7, "lr": 0.1}
 CASES = [(None, {"optimizer": name, "lr": 0.02}) for name in OPTIMIZERS]
 CASES += [
     (None, {"optimizer": "proximal", "l1": 0.5}),
@@ -65,6 +66,10 @@ CASES += [
         {"gradient": "finite-difference", "dx": 0.1, "schedule": "exponential", "batch_size": 2},
     ),
     (NAMED, {}),
+    (None, {"optimizer": "coordinate", "l1": 0.5, "lr": 0.7}),
+    (None, AVERAGED | {"optimizer": "newton", "loss": "mae", "l2": 0.1}),
+    (None, AVERAGED | {"optimizer": "coordinate", "loss": "sse", "l1": 3, "l2": 9}),
+    (None, AVERAGED | {"optimizer": "newton", "dataset": "blobs"}),
     (FIVE, {"scaling": "center", "l2": 0.5, "degree": 2}),
     (FIVE, {"scaling": "center", "bias": False}),
     (None, {"loss": "sse", "l2": 2, "l1": 1, "holdout": 0.3, "scaling": "standardize"}),

@@ -12,7 +12,7 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.descent import State, Stuck
 from gdviz.engine.fast import tracing
-from gdviz.engine.objectives.gradients import ForwardDifference, Negated, Noisy
+from gdviz.engine.objectives.gradients import AveragedHessian, ForwardDifference, Negated, Noisy
 from gdviz.engine.objectives.quadratic import Quadratic
 
 NUMBERS_AT_A_TIME = 100_000
@@ -125,4 +125,7 @@ class Replay:
                 loss = Quadratic.of_rows(loss)
         if s.gradient == "finite-difference":
             loss = ForwardDifference(loss, s.dx)
+        if s.hessian == "averaged":
+            share = experiment.fit.share(batches.counts(np.array(update)))
+            loss = AveragedHessian(loss, experiment.fit, float(share))
         return Negated(loss) if s.maximize else loss

@@ -15,7 +15,12 @@ ELSEWHERE = (*MAIN, "samples", "dataset", "function")
 METHOD = N_("METHOD")  # it also takes every setting that no group names
 GROUPS = {
     N_("MODEL"): ["model", "degree", "bias", *with_constants("loss"), "l2", "l1", "holdout"],
-    METHOD: ["optimizer", *sorted(with_constants("optimizer")[1:]), *with_constants("line_search")],
+    METHOD: [
+        "optimizer",
+        *sorted(with_constants("optimizer")[1:]),
+        "hessian",
+        *with_constants("line_search"),
+    ],
     N_("RATE OVER TIME"): [*with_constants("schedule"), "warmup", "rate_from"],
     N_("START AND GRADIENT"): ["scaling", "init", "gradient", "dx", "gradient_noise"],
     N_("DATA AND CHANCE"): ["domain", "true_params", "x_mean", "x_spread", "seed", "shuffle"],

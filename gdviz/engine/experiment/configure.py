@@ -132,7 +132,7 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
         if not (settings.applies(name) or settings.is_default(name)):
             raise InputError(_out_of_scope(name))
     if settings.model is not None:  # an empty formula is none
-        as_typed = {"degree": 1, "bias": False, "scaling": "none"}
+        as_typed = {"degree": 1, "bias": False, "scaling": "none", "hessian": "exact"}
         settings = settings.model_copy(
             update=as_typed if settings.model.strip() else {"model": None}
         )

@@ -23,6 +23,9 @@ USUAL_SEARCH = {"sgd": "none"} | {
 }
 
 
+USING_THE_HESSIAN = tuple(name for name, rule in OPTIMIZERS.items() if rule.uses_hessian)
+
+
 def constants_of(setting: str) -> dict[Constant, dict[str, Any]]:
     """The constants of the parts that a setting chooses among, each with its default in each."""
     found: dict[Constant, dict[str, Any]] = {}
@@ -53,6 +56,7 @@ def following(old: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any
             found[name] = default_of(defaults, now)
 
     follow("line_search", "optimizer", USUAL_SEARCH)
+    follow("hessian", "optimizer", dict.fromkeys(USING_THE_HESSIAN, "exact"))
     for setting in PARTS:
         for constant, defaults in constants_of(setting).items():
             if not constant.is_kept:

@@ -16,7 +16,13 @@ from pydantic import (
 
 from gdviz.engine import declaring, limits
 from gdviz.engine.data.built_in import DATASETS, GENERATED
-from gdviz.engine.experiment.parts import PARTS, USUAL_SEARCH, constants_of, following
+from gdviz.engine.experiment.parts import (
+    PARTS,
+    USING_THE_HESSIAN,
+    USUAL_SEARCH,
+    constants_of,
+    following,
+)
 from gdviz.engine.schedules import Changes
 from gdviz.errors import InputError
 from gdviz.i18n import N_, _
@@ -152,6 +158,11 @@ class Settings(_Constants):
     line_search: str = setting("line_search", "none", Spec(
         N_("Line search"), N_("Finds each step's length by trying points along its direction."),
         needs=("optimizer", tuple(USUAL_SEARCH)), is_kept=False))
+    hessian: str = setting("hessian", "exact", Spec(
+        N_("Hessian"),
+        N_("The batch's own, or one from all the rows at their average curvature, which suits small batches and kinks."),
+        "linear", choices={"exact": N_("Exact"), "averaged": N_("Averaged")},
+        needs=("optimizer", USING_THE_HESSIAN), is_kept=False))
     scaling: str = setting("scaling", "none", Spec(
         N_("Scaling"), N_("Rescales the features, which rounds a valley into a bowl. Under a penalty, all but centring change the fit."),
         "linear", choices={"none": N_("None"), "center": N_("Centre"), "standardize": N_("Standardise"),

@@ -14,7 +14,13 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.fast import tracing
 from gdviz.engine.fast.moments import NARROW, batch_moments
 from gdviz.engine.fast.points import pointwise
-from gdviz.engine.objectives.gradients import Autograd, ForwardDifference, Negated, Noisy
+from gdviz.engine.objectives.gradients import (
+    Autograd,
+    AveragedHessian,
+    ForwardDifference,
+    Negated,
+    Noisy,
+)
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.engine.objectives.quadratic import Moments
 
@@ -33,6 +39,9 @@ def step_losses(
         losses = map(Autograd, losses)
     elif s.gradient == "finite-difference":
         losses = (ForwardDifference(loss, s.dx) for loss in losses)
+    if s.hessian == "averaged":
+        shares = experiment.fit.share(experiment.batches.counts(np.arange(first, end)))
+        losses = map(AveragedHessian, losses, repeat(objective.fit), shares.tolist())
     if s.gradient_noise:
         losses = map(Noisy, losses, experiment.gradient_noise(first, end))
     return map(Negated, losses) if s.maximize else losses

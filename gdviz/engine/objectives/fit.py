@@ -170,6 +170,24 @@ class Fit:
     def mean_squared_error(self) -> Quadratic:
         return Quadratic.of_table(self._triangle, 2 / max(self.data.rows, 1))
 
+    def averaged_hessian(self, theta: Array) -> Array:
+        """The Hessian on all the rows, if each of them curved as much as they do on average.
+
+        The average is the curvature of parabolas that have the rows' values and slopes. So it is
+        exact for squares, and is not zero for absolute error.
+        """
+        hessian = self._hessian_of_squares
+        if not self.has_squares:
+            scores, y = self.all_rows.scores(theta), self.data.y
+            slopes, total = self.row_loss.slope(scores, y), self.row_loss.value(scores, y, np).sum()
+            hessian = hessian * (slopes @ slopes / (2 * total) if total else 1)
+        return hessian + np.diag(self.penalty.l2) if self.penalty else hessian
+
+    @cached
+    def _hessian_of_squares(self) -> Array:
+        columns = self._triangle[:, :-1]
+        return self.weight(self.data.rows) * columns.T @ columns
+
     @cached
     def _mean_square(self) -> float:
         return float((self.data.y / max(self.data.rows, 1)) @ self.data.y)

@@ -1,4 +1,4 @@
-"""Losses that get their gradient in another way, or turn it round."""
+"""Losses that get their gradient or their Hessian in another way, or turn them round."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,8 +20,22 @@ class _Altered:
     def value(self, theta: Array) -> Array:
         return self.loss.value(theta)
 
+    def gradient(self, theta: Array) -> Array:
+        return self.loss.gradient(theta)
+
     def hessian(self, theta: Array) -> Array:
         return self.loss.hessian(theta)
+
+
+@dataclass(frozen=True, eq=False)
+class AveragedHessian(_Altered):
+    """A batch's loss with the curvature of all the rows, so that only its gradient is noisy."""
+
+    fit: Any
+    share: float  # the size of the batch's loss beside that of all the rows
+
+    def hessian(self, theta: Array) -> Array:
+        return self.share * self.fit.averaged_hessian(theta)
 
 
 @dataclass(frozen=True, eq=False)

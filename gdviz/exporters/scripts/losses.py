@@ -18,6 +18,15 @@ def gradient(self, theta):
     nudges = {dx!r} * {lib}.eye(len(theta), dtype=theta.dtype)
     return ({lib}.stack([self.value(theta + nudge) for nudge in nudges]) - self.value(theta)) / {dx!r}
 """
+AVERAGED_HESSIAN = """\
+def hessian(self, theta):
+    # From all the rows, as if each curved as much as they do on average.
+    scores = X @ np.asarray(theta)
+    slopes, total = row_loss.slope(scores, y), row_loss.value(scores, y, np).sum()
+    average = slopes @ slopes / (2 * total) if total else 1
+    hessian = self.weight * len(self.y) * average * X.T @ X / len(y){ridge}
+    return {lib}.asarray(hessian)
+"""
 AUTOGRAD = {
     "gradient": "def gradient(self, theta):\n    return torch.func.grad(self.value)(theta)\n",
     "hessian": "def hessian(self, theta):\n    return torch.func.hessian(self.value)(theta)\n",
@@ -27,11 +36,17 @@ AUTOGRAD = {
 def loss_code(run: Run, lib: str, needs: set[str]) -> str:
     """`needs` names the methods that will be called, beside `value`. `lib` is np or torch."""
     fit, s = run.objective.fit, run.settings
-    before, methods = _of_fit(fit, lib, needs) if fit else _of_function(run.landscape, lib, needs)
+    if fit:
+        before, methods = _of_fit(fit, lib, needs, lib == "np" or s.hessian == "averaged")
+    else:
+        before, methods = _of_function(run.landscape, lib, needs)
     if lib == "torch":
         methods |= AUTOGRAD
     if s.gradient == "finite-difference":
         methods["gradient"] = DIFFERENCE.format(dx=s.dx, lib=lib)
+    if s.hessian == "averaged":
+        ridge = " + np.diag(self.l2)" if s.l2 else ""
+        methods["hessian"] = AVERAGED_HESSIAN.format(ridge=ridge, lib=lib)
     if s.gradient_noise:
         noise = "noise" if lib == "np" else "torch.tensor(noise)"
         methods["__init__"] = f"def __init__(self, noise):\n    self.noise = {noise}\n"
@@ -47,10 +62,10 @@ def _class(name: str, members: list[str]) -> str:
     return f"class {name}:\n" + indent("\n".join(members), "    ")
 
 
-def _of_fit(fit: Fit, lib: str, needs: set[str]) -> tuple[str, dict[str, str]]:
+def _of_fit(fit: Fit, lib: str, needs: set[str], needs_slopes: bool) -> tuple[str, dict[str, str]]:
     kind = type(fit.row_loss)
     used = ["value"]
-    if lib == "np":
+    if needs_slopes:
         used += ["prediction"] if "prediction" in vars(kind) else []
         used += ["slope", "curvature"] if "hessian" in needs else ["slope"]
     members = [f"{name} = {value!r}\n" for name, value in vars(fit.row_loss).items()]
