@@ -86,6 +86,7 @@ CASES += [
     (FIVE, {"degree": 6, "scaling": "whiten", "bias": False, "init": "random"}),
     (None, {"dataset": "co2", "degree": 9, "scaling": "whiten", "batch_size": 500, "lr": 0.3}),
     (None, {"function": "cliff"}),
+    (None, {"function": "abs(x-9) + x^2 + max(y, -4)^2", "optimizer": "conjugate-gradient"}),
     (None, {"function": "max(θ, 1)^2 + sigmoid(lambda_1) + relu(θ)", "init": [2, 2]}),
     (
         None,

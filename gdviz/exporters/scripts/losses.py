@@ -1,6 +1,8 @@
 """The part of an exported script that defines the class Loss, which each step descends."""
 
 import ast
+import builtins
+import re
 from textwrap import indent
 
 import numpy as np
@@ -12,6 +14,7 @@ from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.exporters.scripts.quoting import source_of
 
+BUILT_IN = [name for name in KNOWN if hasattr(builtins, name)]
 DIFFERENCE = """\
 def gradient(self, theta):
     # A forward difference: nudge each parameter by dx in turn.
@@ -130,7 +133,7 @@ def _formula_code(formula: Formula, lib: str, needs: set[str]) -> dict[str, str]
 
     results, size = {"value": ast.unparse(formula.tree)}, len(formula.variables)
     if lib == "torch":
-        return results
+        return _clear_of_builtins(results)
     listed = "np.array([{}], dtype=float)"
     if formula.inputs:  # an entry may be one number for all the rows
         listed = "np.nan_to_num(np.broadcast_arrays(x, {})[1:])"
@@ -138,7 +141,13 @@ def _formula_code(formula: Formula, lib: str, needs: set[str]) -> dict[str, str]
     if "hessian" in needs:
         entries = listed.format(", ".join(differentiate(formula).second.code))
         results["hessian"] = f"{entries}.reshape({size}, {size}{', -1' if formula.inputs else ''})"
-    return results
+    return _clear_of_builtins(results)
+
+
+def _clear_of_builtins(code: dict[str, str]) -> dict[str, str]:
+    """Renames abs to abs_, and so on, since the rest of the script needs Python's own."""
+    calls = re.compile(rf"\b({'|'.join(BUILT_IN)})\(")
+    return {name: calls.sub(r"\1_(", text) for name, text in code.items()}
 
 
 def _unpacking(formula: Formula) -> str:
@@ -168,8 +177,10 @@ def _known_names(code: dict[str, str], lib: str) -> str:
     nodes = (node for text in code.values() for node in ast.walk(ast.parse(text)))
     words = {node.id for node in nodes if isinstance(node, ast.Name)}
     lines = [f"{name} = np.{name}\n" for name in ("pi", "e", "nan") if name in words]
-    for name in (name for name in KNOWN if name in words):
-        compute = KNOWN[name].compute
+    for known, (compute, _slopes) in KNOWN.items():
+        name = f"{known}_" if known in BUILT_IN else known
+        if name not in words:
+            continue
         if name == "step":
             lines.append("step = lambda x: (x >= 0) + 0 * x\n")
         elif lib == "torch":  # its functions take no plain numbers
