@@ -44,7 +44,7 @@ class Constant:
     allowed: Range
     slider: Slider | None = None
     suit: Callable[[Array], float] | None = None  # its default, from the errors of a rough fit
-    is_kept: bool = False  # while it has no effect; otherwise it is then refused, or put back
+    is_kept: bool = False  # it keeps its value while no part uses it, and is not reset
 
 
 Constants = Mapping[Constant, Any]  # each with its default, in the order of the code's arguments

@@ -14,16 +14,15 @@ DECAY = Constant(
     "decay",
     "D",
     N_("Decay"),
-    N_("How fast the schedule lowers the rate, per step."),
+    N_("How fast the schedule lowers the rate. In steps, it is the factor for each period."),
     Range(NOT_NEGATIVE.words, {}),  # a saved file may hold a negative one; new input may not
     slider=(1e-5, 1, "log"),
-    is_kept=True,
 )
 PERIOD = Constant(
     "period",
     "P",
     N_("Period"),
-    N_("The steps in which the cosine reaches zero, or after which the rate is halved."),
+    N_("The steps in which the cosine reaches zero, or after which the rate is cut."),
     COUNT,
     (1, 100_000, "log"),
 )
@@ -49,9 +48,9 @@ def cosine(lr: float, t: Array, period: int) -> Array:
     return lr * (1 + np.cos(np.pi * np.minimum(t, period) / period)) / 2
 
 
-@schedule(N_("Halved in steps"), "η·0.5^⌊t/P⌋", {PERIOD: 100}, periods=5)
-def step(lr: float, t: Array, period: int) -> Array:
-    return lr * 0.5 ** (t // period)
+@schedule(N_("Cut in steps"), "η·D^⌊t/P⌋", {DECAY: 0.5, PERIOD: 100}, periods=5)
+def step(lr: float, t: Array, decay: float, period: int) -> Array:
+    return lr * decay ** (t // period)
 
 
 def warm_up(t: Array, steps: int) -> Array:

@@ -7,7 +7,7 @@ they stay as they are when a default changes.
 from collections.abc import Callable
 from typing import Any
 
-VERSION = 2
+VERSION = 3
 Content = dict[str, Any]
 
 # A line for each view option: the value that leaves the plots as they were without it.
@@ -59,8 +59,18 @@ def _from_version_1(content: Content) -> Content:
     return content | {"version": 2}
 
 
+def _from_version_2(content: Content) -> Content:
+    """The step schedule used to halve the rate, whatever the decay was."""
+    runs = content.get("runs")
+    for run in runs if isinstance(runs, list) else []:
+        match run:
+            case {"settings": {"schedule": "step"} as settings}:
+                settings["decay"] = 0.5
+    return content | {"version": 3}
+
+
 # For each older version, the step to the next. The content has not been checked yet.
-MIGRATIONS: dict[int, Callable[[Content], Content]] = {1: _from_version_1}
+MIGRATIONS: dict[int, Callable[[Content], Content]] = {1: _from_version_1, 2: _from_version_2}
 
 
 def migrate(content: Content) -> Content:

@@ -4,7 +4,7 @@ import base64
 import json
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, ValidationError
@@ -14,6 +14,7 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
+from gdviz.engine.experiment.settings import SPECS
 from gdviz.errors import InputError
 from gdviz.files.atomic import replacing
 from gdviz.files.later_settings import complete_settings
@@ -54,6 +55,7 @@ class _Run(_Part):
     settings: dict[str, Any]
     data: NonNegativeInt | None  # its place in the file's list
     name: Name = ""
+    chosen: list[Literal[tuple(SPECS)]] = []  # type: ignore[valid-type]
 
 
 class _File(_Part):
@@ -78,6 +80,7 @@ def save(path: Path, document: Document) -> None:
                 "settings": e.settings.as_used(),
                 "data": list(tables).index(e.data_key) if e.has_rows else None,
                 "name": name,
+                "chosen": sorted(e.chosen),
             }
             for e, name in zip(experiments, document.study.names, strict=True)
         ]
@@ -133,7 +136,9 @@ def load(path: Path) -> Document:
         tables = [_read_data(data) for data in file.data]
         experiments = tuple(
             configure.restore(
-                None if run.data is None else tables[run.data], complete_settings(run.settings)
+                None if run.data is None else tables[run.data],
+                complete_settings(run.settings),
+                run.chosen,
             )
             for run in file.runs
         )

@@ -8,6 +8,7 @@ from scipy import optimize
 import gdviz
 from gdviz.analysis import starting, step_parts
 from gdviz.analysis.many_runs import sweep
+from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.parts import OPTIMIZERS
 from gdviz.session.comparisons import all_optimizers
 from tests.support import FIVE
@@ -291,3 +292,14 @@ def test_with_the_averaged_hessian_newton_is_plain_descent_on_whitened_features(
     newton = gdviz.run(optimizer="newton", hessian="averaged", scaling="center", **settings)
     plain = gdviz.run(scaling="whiten", **settings)
     assert newton.final == pytest.approx(plain.final, rel=1e-6)
+
+
+def test_the_step_schedule_takes_the_decay_as_its_factor():
+    settings = {"function": "x^2", "init": 1, "lr": 0.05, "epochs": 90}
+    run = gdviz.run(schedule="step", period=30, decay=0.1, **settings)
+    assert run.final[0] == pytest.approx((0.9 * 0.99 * 0.999) ** 30)
+    decaying = gdviz.run(schedule="exponential", decay=0.02, **settings).experiment
+    assert configure.change(decaying, schedule="step").settings.decay == 0.5
+    assert configure.change(decaying, schedule="inverse").settings.decay == 0.02
+    with pytest.raises(gdviz.InputError, match="factor from 0 to 1"):
+        gdviz.run(schedule="step", decay=2, **settings)

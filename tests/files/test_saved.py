@@ -41,7 +41,7 @@ def test_it_gives_the_same_runs_again(tmp_path, data, settings):
     for before, after in zip(
         document.study.experiments, saved.load(path).study.experiments, strict=True
     ):
-        assert before.settings == after.settings
+        assert (before.settings, before.chosen) == (after.settings, after.chosen)
         assert_array_equal(gdviz.Run.of(before).params, gdviz.Run.of(after).params)
 
 
@@ -107,7 +107,7 @@ def test_flags_override_it_and_new_noise_draws_new_rows(tmp_path):
     "spoil, words",
     [
         (lambda text: text[:-40], "damaged"),
-        (lambda text: text.replace('"version": 2', '"version": 3'), "newer"),
+        (lambda text: text.replace('"version": 3', '"version": 4'), "newer"),
         (lambda text: "[1, 2]", "not a gdviz experiment"),
         (lambda text: text.replace('"shuffle": true,', ""), "missing: shuffle"),
         (lambda text: text.replace('"rows": 5', '"rows": 6'), "damaged"),
@@ -178,3 +178,13 @@ def test_a_version_2_file_with_classes_methods_and_a_figure_opens_whole():
     view = document.view
     assert (view.title, view.split, view.panels) == ("Two rules", True, ("data", "loss"))
     assert (view.notation, view.loss_limits[:2]) == (("theta", "alpha", "words"), (0, 20))
+
+
+def test_a_step_schedule_from_version_2_still_halves_the_rate(tmp_path):
+    content = json.loads(VERSION_2.read_text())
+    for run in content["runs"]:
+        run["settings"] |= {"schedule": "step", "period": 2, "decay": 0.01, "lr": 0.008}
+    (path := tmp_path / "a.gdviz").write_text(json.dumps(content))
+    assert gdviz.run(path).experiment.rates(np.arange(5)).tolist() == [0.008] * 2 + [0.004] * 2 + [
+        0.002
+    ]

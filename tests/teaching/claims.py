@@ -52,7 +52,7 @@ def scheduled_share(s, step):
         "inverse": 1 / (1 + s.decay * step),
         "exponential": np.exp(-s.decay * step),
         "cosine": np.cos(np.pi / 2 * min(step / s.period, 1)) ** 2 * (step < s.period),
-        "step": 0.5 ** (step // s.period),
+        "step": s.decay ** (step // s.period),
     }[s.schedule]
 
 

@@ -54,7 +54,10 @@ def test_a_calculator_gets_what_each_line_says(settings):
     moved = list(
         {row[0].split()[0]: calculator(row[4]) for row in sums if row[0][0] in "wabxy"}.values()
     )
-    assert moved == pytest.approx(run.path[13][run.path[13] != run.path[12]], rel=1e-4)
+    expected = run.path[13]
+    if run.experiment.optimizer.moves_one:
+        expected = expected[[12 % len(expected)]]
+    assert moved == pytest.approx(expected, rel=1e-4)
 
 
 def test_the_first_step_on_two_points():

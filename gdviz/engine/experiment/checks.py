@@ -35,6 +35,9 @@ def check_settings(experiment: Experiment) -> None:
         raise InputError(
             _("A proximal step handles an L1 penalty, which a function does not have.")
         )
+    if s.schedule == "step" and not 0 <= s.decay <= 1:
+        message = _("For the step schedule, decay is a factor from 0 to 1; got {value}.")
+        raise InputError(message.format(value=s.decay))
     if s.model and experiment.shape[1] > 1:
         message = _("A typed model is a formula of one x, and this data has {count} features.")
         raise InputError(message.format(count=experiment.shape[1]))

@@ -1,6 +1,6 @@
 """The one way to make or change an experiment: for controls, flags, Python, files and lessons."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -103,11 +103,14 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
 
 def with_points(experiment: Experiment, table: Dataset) -> Experiment:
     """The same training on edited rows."""
-    return _assemble(table, dict(experiment.settings) | {"dataset": None}, {})
+    edited = _assemble(table, dict(experiment.settings) | {"dataset": None}, {})
+    return replace(edited, chosen=experiment.chosen)
 
 
-def restore(table: Dataset | None, settings: Mapping[str, Any]) -> Experiment:
-    """An experiment from a complete set of settings, as Settings.as_used gives them."""
+def restore(
+    table: Dataset | None, settings: Mapping[str, Any], chosen: Iterable[str]
+) -> Experiment:
+    """An experiment from a complete set of settings, and the names of those that gdviz chose."""
     given = without_none(settings)
     known = validate(given)
     missing = [name for name in SPECS if known.applies(name) and name not in settings]
@@ -117,7 +120,7 @@ def restore(table: Dataset | None, settings: Mapping[str, Any]) -> Experiment:
         missing.append("data")
     if missing:
         raise InputError(_("Settings are missing: {names}.").format(names=", ".join(missing)))
-    return _assemble(table, {}, given)
+    return replace(_assemble(table, {}, given), chosen=frozenset(chosen))
 
 
 def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, Any]) -> Experiment:

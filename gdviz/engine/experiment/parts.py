@@ -8,7 +8,7 @@ from gdviz.engine.curvature_rules import CURVATURE_RULES
 from gdviz.engine.declaring import Constant
 from gdviz.engine.line_search import LINE_SEARCHES
 from gdviz.engine.losses import LOSSES
-from gdviz.engine.schedules import SCHEDULES
+from gdviz.engine.schedules import DECAY, SCHEDULES
 
 OPTIMIZERS = rules.OPTIMIZERS | CURVATURE_RULES
 PARTS: dict[str, Mapping[str, Any]] = {
@@ -61,4 +61,8 @@ def following(old: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any
         for constant, defaults in constants_of(setting).items():
             if not constant.is_kept:
                 follow(constant.name, setting, defaults)
+    # The decay is a factor for the step schedule and a speed for the others, so it does not carry.
+    schedules = old["schedule"], given.get("schedule", old["schedule"])
+    if schedules.count("step") == 1 and "decay" not in given:
+        found["decay"] = default_of(constants_of("schedule")[DECAY], schedules[1])
     return found

@@ -160,11 +160,12 @@ class Settings(_Constants):
         needs=("optimizer", tuple(USUAL_SEARCH)), is_kept=False))
     hessian: str = setting("hessian", "exact", Spec(
         N_("Hessian"),
-        N_("The batch's own, or one from all the rows at their average curvature, which suits small batches and kinks."),
+        N_("The batch's own, or one from all rows at their average curvature. That suits small batches and kinks."),
         "linear", choices={"exact": N_("Exact"), "averaged": N_("Averaged")},
         needs=("optimizer", USING_THE_HESSIAN), is_kept=False))
     scaling: str = setting("scaling", "none", Spec(
-        N_("Scaling"), N_("Rescales the features, which rounds a valley into a bowl. Under a penalty, all but centring change the fit."),
+        N_("Scaling"),
+        N_("Rescales the features, which rounds a valley into a bowl. Under a penalty, all but centring change the fit."),
         "linear", choices={"none": N_("None"), "center": N_("Centre"), "standardize": N_("Standardise"),
                            "minmax": N_("Min-max"), "whiten": N_("Whiten")}))
     schedule: str = setting("schedule", "constant", Spec(
