@@ -43,7 +43,7 @@ class Constant:
     help: str
     allowed: Range
     slider: Slider | None = None
-    suit: Callable[[Array], float] | None = None  # its default, from the errors of a rough fit
+    suit: Callable[[Array], float] | None = None  # its default, from the errors of the fit
     is_kept: bool = False  # it keeps its value while no part uses it, and is not reset
 
 

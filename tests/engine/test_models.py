@@ -231,3 +231,13 @@ def test_centring_leaves_a_penalised_problem_as_it_is(penalty):
     plain, centred = (gdviz.run(scaling=name, **settings) for name in ("none", "center"))
     assert_allclose(centred.exact.params, plain.exact.params, rtol=1e-7)
     assert centred.lr_limit > 100 * plain.lr_limit
+
+
+def test_outliers_do_not_inflate_hubers_delta():
+    x = np.arange(40.0)
+    y = 2 * x + np.random.default_rng(0).normal(size=40) + 300 * ((x > 24) & (x < 33))
+    run = gdviz.run((x, y), loss="huber", lr=1e-3, epochs=1)
+    errors = run.exact.predict(x[:, None]) - y
+    spread = np.median(np.abs(errors - np.median(errors))) / 0.6745
+    assert run.settings.delta == pytest.approx(1.345 * spread, rel=0.06)
+    assert run.exact.params[0] == pytest.approx(2, abs=0.1)

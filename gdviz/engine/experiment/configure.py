@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.data.built_in import GENERATED, SAMPLES, load_sample
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import features_of
-from gdviz.engine.data.split import looks_like_classes, some_rows, y_values
+from gdviz.engine.data.split import looks_like_classes, y_values
 from gdviz.engine.declaring import Family
 from gdviz.engine.experiment.checks import (
     check_model_start,
@@ -20,6 +19,7 @@ from gdviz.engine.experiment.checks import (
 )
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.parts import PARTS, following
+from gdviz.engine.experiment.robust_fit import robust_constant
 from gdviz.engine.experiment.settings import (
     SPECS,
     Settings,
@@ -28,7 +28,6 @@ from gdviz.engine.experiment.settings import (
     refuse_negative,
     validate,
 )
-from gdviz.engine.objectives import normal_equation
 from gdviz.engine.objectives.functions import FUNCTIONS, USUAL_DOMAIN
 from gdviz.engine.rounding import significant
 from gdviz.engine.schedules import SCHEDULES
@@ -163,7 +162,7 @@ def _for_its_loss(experiment: Experiment, given: Mapping[str, Any]) -> Experimen
     for constant, value in experiment.settings.constants("loss").items():
         is_left_out = constant.name not in given and experiment.settings.is_default(constant.name)
         if constant.suit and is_left_out and experiment.shape[0]:
-            suited = significant(constant.suit(_rough_errors(experiment)), 2)
+            suited = significant(robust_constant(experiment, constant.suit), 2)
             experiment = experiment.trial(**{constant.name: suited or value})
     return experiment
 
@@ -173,15 +172,6 @@ def with_its_period(experiment: Experiment, given: Collection[str]) -> Experimen
     if not periods or "period" in given:
         return experiment
     return experiment.trial(period=max(experiment.steps // periods, 1))
-
-
-def _rough_errors(experiment: Experiment) -> Array:
-    """Of least squares on a sample of the rows, with those that are only rounding as 0."""
-    data, s = experiment.split.training, experiment.settings
-    sample = some_rows(data, slice(None, None, 1 + data.rows // 5000))
-    degree, bias = (5, True) if s.model else (s.degree, s.bias)
-    errors = normal_equation.solve(sample, degree, bias).predict(sample.x) - sample.y
-    return np.where(np.abs(errors) > 1e-12 * np.abs(sample.y).max(), errors, 0)
 
 
 def _out_of_scope(name: str) -> str:
