@@ -3,11 +3,18 @@
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
+from gdviz.engine.arrays import read_only
+
 T = TypeVar("T")
 
 
 class cached(Generic[T]):
-    """Python 3.11's cached_property locks every instance, so the window would wait for the worker."""
+    """Works a property out once. An array is made read-only, since every caller shares it.
+
+    Python 3.11's cached_property locks every instance, so the window would wait for the worker.
+    """
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
         self.compute = compute
@@ -17,4 +24,6 @@ class cached(Generic[T]):
         if instance is None:
             return self  # type: ignore[return-value]
         value = instance.__dict__[self.compute.__name__] = self.compute(instance)
+        if isinstance(value, np.ndarray):
+            read_only(value)
         return value

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gdviz.engine import limits
-from gdviz.engine.arrays import Array
+from gdviz.engine.arrays import Array, read_only
 from gdviz.engine.data import classes
 from gdviz.errors import InputError
 from gdviz.i18n import _
@@ -29,7 +29,7 @@ class Dataset:
             if not max(values.max(initial=0), -values.min(initial=0)) <= limits.MAGNITUDE:
                 message = _("The data holds a number beyond ±{limit}. Use larger units.")
                 raise InputError(message.format(limit=limits.MAGNITUDE))
-            values.flags.writeable = False
+            read_only(values)
 
     @property
     def rows(self) -> int:

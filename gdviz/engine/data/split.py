@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.arrays import Array, read_only
 from gdviz.engine.data.dataset import Dataset
 
 
@@ -36,7 +36,7 @@ def split(data: Dataset, as_classes: bool, count: int, seed: int | None) -> Spli
     if seed is not None:  # each row keeps its key when others are added
         order = np.argsort(np.random.RandomState([seed, 2]).random_sample(data.rows), kind="stable")
     kept, held = np.sort(order[:-count]), np.sort(order[-count:])
-    return Split(some_rows(data, kept), some_rows(data, held), kept, held)
+    return Split(some_rows(data, kept), some_rows(data, held), read_only(kept), read_only(held))
 
 
 def some_rows(data: Dataset, rows: Array | slice) -> Dataset:

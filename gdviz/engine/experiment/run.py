@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.arrays import Array, read_only
 from gdviz.engine.caching import cached
 from gdviz.engine.descent import State, last
 from gdviz.engine.experiment.checks import finite_start
@@ -64,7 +64,7 @@ class Run:
             yield cls(
                 experiment,
                 objective,
-                _read_only(path[:end]),
+                read_only(path[:end]),
                 loss[:end],
                 ending,
                 memory,
@@ -116,7 +116,7 @@ class Run:
         """(steps + 1,), on all rows. Where that is costly, `loss_at` and `sampled_steps` spare the wait."""
         if not self.knows_every_loss:
             self.loss_at(np.arange(self.steps + 1))
-        return _read_only(self.known_loss[:])
+        return self.known_loss[:]
 
     @cached
     def knows_every_loss(self) -> bool:
@@ -147,7 +147,7 @@ class Run:
     @property
     def final(self) -> Array:
         """params[-1], without converting every step."""
-        return self.objective.to_data_units(self.path[-1])
+        return self.objective.to_data_units(self.path[-1].copy())
 
     @property
     def epoch_loss(self) -> Array:
@@ -155,7 +155,9 @@ class Run:
 
     @property
     def exact(self) -> Exact | None:
-        return self.objective.exact
+        """The optimum by a solver. Its `params` are a copy, which the caller may change."""
+        exact = self.objective.exact
+        return exact and replace(exact, params=exact.params.copy())
 
     @cached
     def goal(self) -> Array:
@@ -211,11 +213,6 @@ def _memory_stride(experiment: Experiment, numbers: int) -> int:
     if numbers <= MOST_REMEMBERED:
         return 1
     return max(longest_chunk(experiment, 64), numbers // (10 * MOST_REMEMBERED))
-
-
-def _read_only(view: Array) -> Array:
-    view.flags.writeable = False
-    return view
 
 
 def _finite_part(chunk: Chunk, objective: Objective, before: Array) -> tuple[int, Ending]:

@@ -165,7 +165,7 @@ class Settings(_Constants):
         needs=("optimizer", USING_THE_HESSIAN), is_kept=False))
     scaling: str = setting("scaling", "none", Spec(
         N_("Scaling"),
-        N_("Rescales the features, which rounds a valley into a bowl. Under a penalty, all but centring change the fit."),
+        N_("Rescales the features, which rounds a valley into a bowl. Under a penalty, only centring keeps the fit."),
         "linear", choices={"none": N_("None"), "center": N_("Centre"), "standardize": N_("Standardise"),
                            "minmax": N_("Min-max"), "whiten": N_("Whiten")}))
     schedule: str = setting("schedule", "constant", Spec(

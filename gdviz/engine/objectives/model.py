@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.arrays import Array, read_only
 from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.features import triangle
@@ -68,6 +68,7 @@ class Model:
     def reference(self) -> Exact:
         """The exact fit or, where there is no optimum, a fit that is well on the endless way."""
         exact = self._optimum.exact
+        read_only(exact.params)
         return exact if exact.loss > self.zero else replace(exact, loss=0.0)
 
     @property

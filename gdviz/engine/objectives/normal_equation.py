@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.arrays import Array, read_only
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import column_statistics, middle_of, triangle
 from gdviz.engine.data.products import expansion, products
@@ -25,6 +25,9 @@ class Exact:
     free: Array  # orthonormal rows: the directions in which the parameters can move at no cost
     predict: Callable[[Array], Array]  # for rows of x; sound even where `params` lose digits
     is_isolated: bool = True  # false on a level floor between kinks, too
+
+    def __post_init__(self) -> None:
+        read_only(self.free)
 
     @property
     def unique(self) -> bool:
