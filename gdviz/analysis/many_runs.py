@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gdviz.analysis import stability, tuning
+from gdviz.advice import stability
+from gdviz.analysis import tuning
 from gdviz.analysis.trends import without_autograd
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment

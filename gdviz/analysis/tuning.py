@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.analysis import methods, stability
+from gdviz.advice import geometry, stability
+from gdviz.analysis import methods
 from gdviz.analysis.fits.arrival import is_near, loss_allowance
-from gdviz.analysis.functions import terrain
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives.gradients import GradientOnly
@@ -102,10 +102,10 @@ def _adaptive_rate(experiment: Experiment, distance: float, plain_rate: float) -
 def _function_rate(experiment: Experiment, function: Landscape) -> float:
     with np.errstate(all="ignore"):
         slope = float(np.nan_to_num(np.abs(function.gradient(experiment.start)).max()))
-    curvature = np.abs(terrain.curvatures(function, experiment.start)).max()
+    curvature = np.abs(geometry.curvatures(function, experiment.start)).max()
     # On a plateau the start says nothing of the slopes to come, but the relief does.
     relief = function.relief
-    if function.best is not None and terrain.is_plateau(function, experiment.start):
+    if function.best is not None and geometry.is_plateau(function, experiment.start):
         relief = float(function.cost(experiment.start) - function.cost(function.best))
     usual = relief / function.width**2
     return 1 / (max(curvature / 0.3, slope / (function.width / 20), usual) or 1)

@@ -5,7 +5,8 @@ from math import ceil
 
 import numpy as np
 
-from gdviz.analysis import stability, starting, trials, tuning
+from gdviz.advice import stability
+from gdviz.analysis import starting, trials, tuning
 from gdviz.analysis.defaults import suit
 from gdviz.engine import limits
 from gdviz.engine.experiment import configure

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from gdviz.analysis import stability
+from gdviz.advice import stability
 from gdviz.analysis.many_runs import Balls, Sweep, drop_balls
 from gdviz.analysis.model_sweeps import ModelSweep
 from gdviz.analysis.step_parts import numbers_in_a_step

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.analysis import rates, stability, trends, tuning
-from gdviz.analysis.functions import terrain
+from gdviz.advice import geometry, stability
+from gdviz.analysis import rates, trends, tuning
 from gdviz.analysis.functions.causes import bottom_of
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
@@ -137,14 +137,14 @@ def _of_function(run: Run, function: Landscape) -> Figures:
         return found
 
     def bottom_limit() -> str:
-        steepest = terrain.curvatures(function, bottom())[-1]
+        steepest = geometry.curvatures(function, bottom())[-1]
         return _beside_rate(run, significant(stability.limit_at(run.experiment, steepest), 6))
 
     known: Figures = {
         "end": lambda: place(run.final),
         "bottom": lambda: place(np.round(bottom() / function.width, 5) * function.width),
         "bottom_limit": bottom_limit,
-        "thinness": lambda: number(terrain.thinness(function, run.path[-1]), 2),
+        "thinness": lambda: number(geometry.thinness(function, run.path[-1]), 2),
     }
     if function.best is not None:
         best = function.best_value

@@ -4,15 +4,8 @@ from math import hypot
 
 import numpy as np
 
-from gdviz.analysis import (
-    difference_causes,
-    method_causes,
-    methods,
-    rates,
-    stability,
-    trends,
-    tuning,
-)
+from gdviz.advice import stability
+from gdviz.analysis import difference_causes, method_causes, methods, rates, trends, tuning
 from gdviz.analysis.fits import arrival, valleys
 from gdviz.analysis.fits import status as fit_status
 from gdviz.engine.experiment.run import Run

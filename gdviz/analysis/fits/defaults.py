@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.analysis import methods, stability, trials, tuning
+from gdviz.advice import stability
+from gdviz.analysis import methods, trials, tuning
 from gdviz.analysis.fits.typed_starts import sound_starts
 from gdviz.analysis.trials import Search
 from gdviz.engine.experiment.checks import check_model_start

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gdviz.analysis import methods, rates, stability, trends
+from gdviz.advice import stability
+from gdviz.analysis import methods, rates, trends
 from gdviz.analysis.fits.arrival import has_arrived, is_near, loss_allowance, loss_is_best
 from gdviz.analysis.fits.valleys import false_valley, is_unstable_rest, level_ground
 from gdviz.engine.arrays import Array

@@ -5,17 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from gdviz.analysis import (
-    difference_causes,
-    method_causes,
-    methods,
-    rates,
-    stability,
-    trends,
-    tuning,
-)
+from gdviz.advice import geometry, stability
+from gdviz.analysis import difference_causes, method_causes, methods, rates, trends, tuning
 from gdviz.analysis.functions import status as function_status
-from gdviz.analysis.functions import terrain
 from gdviz.analysis.status import has_converged
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
@@ -28,7 +20,7 @@ LAST_STEPS = 24
 def cause(run: Run, function: Landscape, status: str) -> str:
     end = run.path[-1]
     if status == "converged":
-        if terrain.is_level(function, end):
+        if geometry.is_level(function, end):
             return "best-plateau"
         return "optimum" if _is_in_frame(run, function) else "optimum-outside"
     if status == "saddle":
@@ -44,7 +36,7 @@ def cause(run: Run, function: Landscape, status: str) -> str:
 def bottom_of(run: Run, function: Landscape) -> Array | None:
     """The optimum that a diagnosis speaks of: downhill from the end, unless the start was better."""
     ends = run.path[[-1, 0]]
-    return terrain.bottom(function, ends[function.cost(ends).argmin()])
+    return geometry.bottom(function, ends[function.cost(ends).argmin()])
 
 
 def _is_in_frame(run: Run, function: Landscape) -> bool:
@@ -60,9 +52,9 @@ def _limit(run: Run, function: Landscape, bottom: Array | None) -> float:
     """The largest rate that can rest at the optimum. A kink has no curvature to set one."""
     if bottom is None or not stability.has_limit(run.experiment):
         return np.inf
-    if terrain.is_kink(function, bottom):
+    if geometry.is_kink(function, bottom):
         return np.inf
-    return stability.limit_at(run.experiment, terrain.curvatures(function, bottom)[-1])
+    return stability.limit_at(run.experiment, geometry.curvatures(function, bottom)[-1])
 
 
 def _why_diverged(run: Run, function: Landscape) -> str:
@@ -71,7 +63,7 @@ def _why_diverged(run: Run, function: Landscape) -> str:
     longer = run if run.ending == "overflow" else trends.extended(run)
     if function.cost(longer.path[-1]) <= function.cost(run.path[0]):
         end = longer.path[-1]
-        if terrain.bottom(function, end) is None or function.cost(end) < -1e30:
+        if geometry.bottom(function, end) is None or function.cost(end) < -1e30:
             return "unbounded"
         return "overflow" if methods.follows_its_rate(run.experiment) else "overflow-aimed"
     if not methods.follows_its_rate(run.experiment):
@@ -102,10 +94,10 @@ def _why_restless(run: Run, function: Landscape, status: str) -> str | None:
     follows_rate = methods.follows_its_rate(run.experiment)
     if follows_rate and rates.share_left(run) < 1e-3:  # how it moved before no longer matters
         return "rate-decayed"
-    if _crossings(run, function, terrain.crosses_hill) > 1 and trends.has_turned_back(costs):
+    if _crossings(run, function, geometry.crosses_hill) > 1 and trends.has_turned_back(costs):
         is_stated = follows_rate and rates.highest(run) <= rates.stated(run)
         return "hops" if is_stated else "unsettled"
-    if _crossings(run, function, terrain.crosses_kink) > 1:
+    if _crossings(run, function, geometry.crosses_kink) > 1:
         return "kink"
     if misled := difference_causes.cause(run):
         return misled
@@ -154,13 +146,13 @@ def _why_slow(run: Run, function: Landscape) -> str:
     if rates.is_warming_up(run):
         return "still-warming-up"
     if stability.has_limit(experiment):
-        here = terrain.curvatures(function, end)
+        here = geometry.curvatures(function, end)
         near_limit = 0.1 < rate / stability.limit_at(experiment, here[-1]) < 1
-        if near_limit and THIN < terrain.thinness(function, end) < 1e9:
+        if near_limit and THIN < geometry.thinness(function, end) < 1e9:
             return "thin-valley"
-        is_flat = abs(terrain.curvatures(function, bottom)[0]) < 1e-3 * here[0]
+        is_flat = abs(geometry.curvatures(function, bottom)[0]) < 1e-3 * here[0]
         has_come_far = np.linalg.norm(end - bottom) < np.linalg.norm(run.path[0] - bottom) / 2
         is_brisk = has_come_far or rate >= tuning.natural_rate(experiment)
-        if is_flat and is_brisk and not terrain.is_kink(function, bottom):
+        if is_flat and is_brisk and not geometry.is_kink(function, bottom):
             return "flat-bottom"
     return "on-its-way" if methods.follows_its_rate(experiment) else "on-its-way-aimed"

@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 import numpy as np
 
-from gdviz.analysis import methods, stability, trials, tuning
-from gdviz.analysis.functions import race, terrain
+from gdviz.advice import geometry, stability
+from gdviz.analysis import methods, trials, tuning
+from gdviz.analysis.functions import race
 from gdviz.analysis.functions.status import optimum_reached
 from gdviz.analysis.status import status_of
 from gdviz.analysis.trends import LOOK_AHEAD, without_autograd
@@ -33,9 +34,9 @@ def suit_function(experiment: Experiment, given: Collection[str]) -> Experiment:
         experiment = experiment.trial(init=_starts_that_move(experiment.landscape)[0])
     if "domain" in given and {"lr", "epochs"} <= set(given):
         return experiment
-    bottom = terrain.bottom(experiment.landscape, experiment.start)
+    bottom = geometry.bottom(experiment.landscape, experiment.start)
     framed = experiment if "domain" in given else _holding(experiment, experiment.start, bottom)
-    if "init" not in given and terrain.is_plateau(framed.landscape, framed.start):
+    if "init" not in given and geometry.is_plateau(framed.landscape, framed.start):
         framed = framed.trial(init=_starts_that_move(framed.landscape)[0])
     first_choice = framed if "lr" in given else framed.trial(lr=tuning.natural_rate(framed))
     if "epochs" not in given:
@@ -69,7 +70,7 @@ def _suit_built_in(experiment: Experiment, given: Collection[str]) -> Experiment
     )
     if "lr" in given or (as_made and not s.maximize):
         return experiment
-    if terrain.bottom(experiment.landscape, experiment.start) is None:
+    if geometry.bottom(experiment.landscape, experiment.start) is None:
         return experiment
     return _settling(experiment, {*given, "init"}, least=min(known.epochs, FIRST_TRY))
 
@@ -108,7 +109,7 @@ def _search(experiment: Experiment, given: Collection[str], least: int) -> Searc
     if not {"schedule", "decay"} & set(given):  # at a kink, only shrinking steps settle
         decays = tuning.DECAYS_AT_A_KINK
         decaying = [experiment.trial(schedule="exponential", decay=decay) for decay in decays]
-        at_kink = terrain.ends_at_kink(function, experiment.start)
+        at_kink = geometry.ends_at_kink(function, experiment.start)
         variants = [*decaying, experiment] if at_kink else [experiment, *decaying]
     if "init" not in given:  # the first start may lead straight to a saddle
         variants += [experiment.trial(init=start) for start in _starts_that_move(function)[1:2]]
@@ -127,13 +128,13 @@ def _search(experiment: Experiment, given: Collection[str], least: int) -> Searc
 
 def _along_thin_valley(experiment: Experiment, function: Landscape) -> Search[Experiment]:
     """Where a race would be too short, one long run at close to the limit."""
-    bottom = terrain.bottom(function, experiment.start)
+    bottom = geometry.bottom(function, experiment.start)
     is_plain = stability.has_limit(experiment) and not experiment.optimizer.memory
     if bottom is None or not (is_plain and experiment.has_constant_rate):
         return None
-    if not race.MOST_STEPS / 5 < terrain.thinness(function, bottom) < LONGEST_RUN / 2:
+    if not race.MOST_STEPS / 5 < geometry.thinness(function, bottom) < LONGEST_RUN / 2:
         return None
-    limit = stability.limit_at(experiment, terrain.curvatures(function, bottom)[-1])
+    limit = stability.limit_at(experiment, geometry.curvatures(function, bottom)[-1])
     brisk = experiment.trial(lr=significant(0.9 * limit, 2))
     epochs = yield from trials.epochs_to_converge(brisk, LONGEST_RUN, FIRST_TRY, or_local=True)
     return brisk.trial(epochs=epochs) if epochs else None
@@ -146,7 +147,7 @@ def _starts_that_move(function: Landscape) -> list[tuple[float, ...]]:
     starts = np.array([np.zeros_like(low), *(low + shares[:, : function.size] * (high - low))])
     with np.errstate(all="ignore"):
         slope = np.abs(function.gradient(starts)).max(axis=1)
-        on_plateau = [terrain.is_plateau(function, start) for start in starts]
+        on_plateau = [geometry.is_plateau(function, start) for start in starts]
     usable = np.isfinite(function.value(starts)) & np.isfinite(slope) & function.contains(starts)
     order = np.lexsort((on_plateau, slope == 0, ~usable))[: max(usable.sum(), 1)]
     return [tuple(significant(value, 10) for value in start) for start in starts[order]]

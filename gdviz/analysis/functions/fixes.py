@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from gdviz.advice import geometry
 from gdviz.analysis import methods, trials, tuning
-from gdviz.analysis.functions import race, terrain
+from gdviz.analysis.functions import race
 from gdviz.analysis.functions import status as function_status
 from gdviz.analysis.methods import BFGS, PLAIN_DESCENT
 from gdviz.analysis.trials import Search
@@ -58,7 +59,7 @@ def _without_the_cause(run: Run, cause: str) -> Experiment:
 
 
 def _leads_to_best(function: Landscape, start: Array) -> bool:
-    bottom = terrain.bottom(function, start)
+    bottom = geometry.bottom(function, start)
     return bottom is not None and not function_status.is_beaten(function, bottom, margin=1e-6)
 
 
@@ -77,7 +78,7 @@ def _rounded(start: Array, function: Landscape) -> Array:
 
 def _keeps_its_frame(experiment: Experiment, function: Landscape) -> bool:
     """Whether the domain, if it were left out again, would come out the same."""
-    bottom = terrain.bottom(function, experiment.start)
+    bottom = geometry.bottom(function, experiment.start)
     is_usual = experiment.settings.domain == USUAL_DOMAIN * function.size
     return is_usual and bool(function.contains(np.array([experiment.start, bottom])).all())
 
@@ -87,7 +88,7 @@ def _from_its_start(
 ) -> Iterator[Search[Experiment]]:
     if _keeps_its_frame(experiment, function):
         experiment = replace(experiment, chosen=experiment.chosen - {"domain"})
-    if terrain.ends_at_kink(function, experiment.start):  # only shrinking steps settle there
+    if geometry.ends_at_kink(function, experiment.start):  # only shrinking steps settle there
         plain = experiment.trial(**PLAIN_DESCENT) if experiment.optimizer.search else experiment
         steady = plain.trial(**CONSTANT_RATE)
         for decay in tuning.DECAYS_AT_A_KINK:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from gdviz.advice import geometry
 from gdviz.analysis import trials, tuning
 from gdviz.analysis.functions import status as function_status
-from gdviz.analysis.functions import terrain
 from gdviz.analysis.trends import without_autograd
 from gdviz.analysis.trials import Search
 from gdviz.engine.arrays import Array
@@ -61,7 +61,7 @@ def race(
 def _is_low(function: Landscape, start: Array, point: Array) -> bool:
     """A quick sign that a point is at an optimum: nothing near it is lower."""
     near = function_status.radius(function, start, point)
-    if (terrain.rises(function, point, near) < 0).any() or terrain.is_plateau(function, point):
+    if (geometry.rises(function, point, near) < 0).any() or geometry.is_plateau(function, point):
         return False
-    is_curved = terrain.curvatures(function, point)[0] > 0
+    is_curved = geometry.curvatures(function, point)[0] > 0
     return not is_curved or bool(np.linalg.norm(function.newton_step(point)) < near)

@@ -4,8 +4,8 @@ from math import hypot
 
 import numpy as np
 
+from gdviz.advice import geometry
 from gdviz.analysis import trends
-from gdviz.analysis.functions import terrain
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape
@@ -43,7 +43,7 @@ def radius(function: Landscape, start: Array, end: Array) -> float:
     size = max(hypot(*end), hypot(*(start - end)), 1e-4 * function.width)
     near = NEAR * min(size, 2 * function.width)
     # Far out, 1% could span many valleys.
-    while near > USUAL_RADIUS and terrain.is_rugged(function, end, 30 * near):
+    while near > USUAL_RADIUS and geometry.is_rugged(function, end, 30 * near):
         near = max(near / 4, USUAL_RADIUS)
     return near
 
@@ -74,9 +74,9 @@ def flat_ground(run: Run, function: Landscape) -> str | None:
     near = radius(function, run.path[0], end)
     if _last_move(run) > 2 * near:
         return None
-    level = terrain.level_point(function, end, near)
-    shape = None if level is None else terrain.shape_around(function, level)
-    return shape or ("plateau" if terrain.is_plateau(function, end) else None)
+    level = geometry.level_point(function, end, near)
+    shape = None if level is None else geometry.shape_around(function, level)
+    return shape or ("plateau" if geometry.is_plateau(function, end) else None)
 
 
 def is_beaten(function: Landscape, point: Array, margin: float) -> Array:
@@ -93,7 +93,7 @@ def is_beaten(function: Landscape, point: Array, margin: float) -> Array:
 def _kind_of_optimum(function: Landscape, optimum: Array) -> str:
     if not is_beaten(function, optimum, margin=1e-6):
         return "converged"
-    is_flat = terrain.is_level(function, optimum) or terrain.shape_around(function, optimum)
+    is_flat = geometry.is_level(function, optimum) or geometry.shape_around(function, optimum)
     return "saddle" if is_flat else "local-optimum"
 
 
@@ -108,4 +108,4 @@ def _runs_away(run: Run, function: Landscape) -> bool:
         return False
     if function.cost(marks[-1]) > function.cost(run.path[0]):
         return not run.experiment.optimizer.is_adaptive  # those take steps of bounded size
-    return terrain.bottom(function, marks[-1]) is None  # or else it is only a long way
+    return geometry.bottom(function, marks[-1]) is None  # or else it is only a long way

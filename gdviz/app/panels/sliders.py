@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
 
-from gdviz.analysis import stability
+from gdviz.advice import stability
 from gdviz.app.panels.control import Typed, highest_degree
 from gdviz.app.panels.spoken import speak_as
 from gdviz.app.panels.terms import TermLabel

@@ -1,0 +1,1 @@
+"""How a run ended, why, and which settings would do better. No Qt."""
