@@ -32,6 +32,24 @@ NO_CONSOLE = "--no-console"  # given by a desktop's menu entry, whose streams no
 INTERRUPTED = 130  # the exit status after Ctrl+C
 
 
+# The settings on which another's effect depends. Each value given for one of these is noted.
+DECIDING_SETTINGS = {spec.needs[0] for spec in SPECS.values() if spec.needs}
+
+
+def _last_choices(options: dict[str, Any]) -> dict[str, Any]:
+    """The options with the last value of each repeated flag, less the constants of a replaced choice.
+
+    So a fix can be added to the end of a command, though it leaves `--decay` with no schedule.
+    """
+    last = options | {name: next(reversed(options[name]), None) for name in DECIDING_SETTINGS}
+    for name, spec in SPECS.items():
+        if spec.needs and not spec.is_kept:
+            setting, users = spec.needs
+            if last[setting] not in users and set(options[setting]) & set(users):
+                last[name] = None
+    return last
+
+
 def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
@@ -45,7 +63,10 @@ def _experiment_options() -> list[click.Parameter]:
             options.append(click.Option([flags], default=None, help=spec.help))
         else:
             metavar = "|".join(spec.choices) or "VALUE"
-            options.append(click.Option([_flag(name)], metavar=metavar, help=spec.help))
+            repeats = name in DECIDING_SETTINGS
+            options.append(
+                click.Option([_flag(name)], metavar=metavar, help=spec.help, multiple=repeats)
+            )
     options += [
         click.Option(
             [_flag(option.name)], multiple=option.name == "x", help=option.metadata["help"]
@@ -101,7 +122,7 @@ def show(
 
     # This process is gdviz's own, so it can be tuned as a caller of gdviz.show's must not be.
     gc.disable()  # starting up makes many objects and no garbage
-    window = open_window(file, options, lesson, lang, history)
+    window = open_window(file, _last_choices(options), lesson, lang, history)
     gc.freeze()  # a full collection would walk every loaded module, and drop frames
     gc.enable()
     sys.setswitchinterval(0.0002)  # or each call from Qt into Python waits 5 ms for the worker
@@ -124,7 +145,7 @@ def run(
 ) -> None:
     i18n.set_language(lang or i18n.language())
     terminal.end_like_ctrl_c()
-    document = open_document(file, options)
+    document = open_document(file, _last_choices(options))
     runs = terminal.compute(document.study.experiments)
     if save is not None:
         tables = [
@@ -177,7 +198,7 @@ def check(history: str, file: str | None, as_json: bool, lang: str | None, **opt
     i18n.set_language(lang or i18n.language())
     terminal.end_like_ctrl_c()
     try:
-        found = api.check(history, file, **options)
+        found = api.check(history, file, **_last_choices(options))
         click.echo(json.dumps(found.as_json(), allow_nan=False) if as_json else found.message)
     except KeyboardInterrupt:  # click would exit with the status that means "differs"
         sys.exit(INTERRUPTED)
@@ -220,7 +241,7 @@ def export(file: str | None, output: str, **options: Any) -> None:
             shown = percent // 25
             click.echo(f"{percent}%", err=True)
 
-    for path in api.export(output, file, progress=progress, **options):
+    for path in api.export(output, file, progress=progress, **_last_choices(options)):
         click.echo(path)
 
 

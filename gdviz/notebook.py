@@ -63,7 +63,7 @@ def check_html(check: "Check") -> str:
 
 def _framed(scene: "Scene", words: str, verdict: dict[str, str] | None = None) -> str:
     """A sandbox keeps the page and the notebook apart. Where frames are barred, the words show."""
-    from gdviz.analysis.trials import finish
+    from gdviz.advice.search import finish
     from gdviz.exporters.options import split_options
     from gdviz.exporters.page.writing import page_of
     from gdviz.qt import application, uninterrupted

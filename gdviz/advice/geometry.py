@@ -1,18 +1,21 @@
-"""The lie of a function's land: where it leads, and its maxima, plateaus, kinks and hills.
+"""Measures the shape of a function: its local optima, maxima, plateaus, kinks and hills.
 
 Heights are costs, so that lower is better in ascent too.
 """
 
 from functools import lru_cache
 from math import hypot
+from typing import Literal
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.objectives.protocol import Objective
 
-HORIZON = 1e30  # times the domain's width
-SHARES = np.linspace(0, 1, 257)[:, None]
+HORIZON = 1e30  # times the domain's width; a way down that goes further has no end
+TIE = 1e-6  # of the relief; optima that differ by less are equally good
+SHARES = np.linspace(0, 1, 257)[:, None]  # of the way along a line that is searched
 
 
 def bottom(function: Landscape, start: Array) -> Array | None:
@@ -56,13 +59,7 @@ def curvatures(function: Landscape, point: Array) -> Array:
     return np.linalg.eigvalsh(function.cost_hessian(point))
 
 
-def thinness(function: Landscape, point: Array) -> float:
-    """How many times as sharply the ground curves one way as the other."""
-    sizes = np.abs(curvatures(function, point))
-    return float(sizes.max() / sizes.min()) if sizes.min() else np.inf
-
-
-def level_point(function: Landscape, point: Array, reach: float) -> Array | None:
+def stationary_point(function: Landscape, point: Array, reach: float) -> Array | None:
     """A point within reach where the slope vanishes, by Newton's method."""
     level = point
     for _step in range(60):
@@ -91,7 +88,7 @@ def rises(function: Landscape, point: Array, radius: float) -> Array:
     return function.cost(point + radius * circle) - function.cost(point)
 
 
-def shape_around(function: Landscape, level: Array) -> str | None:
+def shape_around(function: Landscape, level: Array) -> Literal["maximum", "saddle"] | None:
     """Whether a point with no slope is a "maximum" or a "saddle"."""
     around = rises(function, level, function.width / 1000)
     if (around <= 0).all() and (around < 0).mean() > 0.75:
@@ -123,9 +120,9 @@ def is_rugged(function: Landscape, point: Array, reach: float) -> bool:
     return False
 
 
-def crosses_hill(function: Landscape, before: Array, after: Array) -> bool:
+def crosses_hill(objective: Objective, before: Array, after: Array) -> bool:
     """Whether the straight line between two points has lower ground on both sides of a top."""
-    heights = function.cost(before + SHARES * (after - before))
+    heights = objective.sign * objective.value(before + SHARES * (after - before))
     if not np.isfinite(heights).all():
         return False
     lowest_before = np.minimum.accumulate(heights)
@@ -134,12 +131,12 @@ def crosses_hill(function: Landscape, before: Array, after: Array) -> bool:
     return bool((heights - lower_side).max() > 1e-3 * np.ptp(heights) + 1e-12 * abs(heights[0]))
 
 
-def crosses_kink(function: Landscape, before: Array, after: Array) -> bool:
+def crosses_kink(objective: Objective, before: Array, after: Array) -> bool:
     """Whether, between two points, the slope jumps from downhill to uphill."""
     way, jumps = after - before, []
     for _zoom in range(3):
         points = before + SHARES * (after - before)
-        slopes = function.sign * function.gradient(points) @ way
+        slopes = objective.sign * objective.gradient(points) @ way
         up = int((slopes > 0).argmax())
         down = np.flatnonzero(slopes[:up] < 0)
         if not len(down):
@@ -150,12 +147,17 @@ def crosses_kink(function: Landscape, before: Array, after: Array) -> bool:
 
 
 def is_kink(function: Landscape, optimum: Array) -> bool:
+    """Whether the slope jumps at an optimum."""
     ways = function.width / 1000 * np.eye(function.size)
     with np.errstate(all="ignore"):
         return any(crosses_kink(function, optimum - 0.7 * way, optimum + way) for way in ways)
 
 
-def ends_at_kink(function: Landscape, start: Array) -> bool:
-    """Whether the optimum downhill from the start is a kink."""
-    end = bottom(function, start)
-    return end is not None and is_kink(function, end)
+def is_beaten(function: Landscape, optimum: Array) -> bool:
+    """Whether the domain has a better point than this optimum."""
+    if function.best is None:
+        return False
+    is_lower = function.cost(function.best) < function.cost(optimum) - TIE * function.relief
+    # In a cusp, a point that is only rounding away from the best is far higher.
+    is_elsewhere = np.abs(optimum - function.best).max() > TIE * function.width
+    return bool(is_lower and (is_elsewhere or function.best_value is None))

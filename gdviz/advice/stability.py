@@ -1,4 +1,4 @@
-"""What a linear rule does to each direction of a bowl, worked out without running it."""
+"""The largest rate at which a linear rule, such as plain descent or momentum, is stable."""
 
 from functools import lru_cache, partial
 
@@ -6,67 +6,48 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.batches import Batches
-from gdviz.engine.declaring import Rule
+from gdviz.engine.declaring import Family, Rule
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.fast import tracing
 from gdviz.engine.objectives.gradients import GradientOnly
 from gdviz.engine.objectives.model import Model
 from gdviz.engine.rounding import significant
 
+# The limit for small batches is measured on this many of them, or as many as hold these numbers.
 WATCHED_STEPS = 512
 WATCHED_NUMBERS = 2_000_000
 
 
 def has_limit(experiment: Experiment) -> bool:
     """Whether the rule's stability near an optimum follows from the rate and the curvature."""
-    if experiment.optimizer.settles_l1:  # with no penalty to handle, it is plain descent
-        return not experiment.settings.l1
+    optimizer = experiment.optimizer
+    if optimizer.settles_l1:  # with no penalty to handle, a proximal step is a plain one
+        return optimizer.family is Family.PLAIN and not experiment.settings.l1
     return tracing.is_linear(experiment.rule) and tracing.rests_on_level_ground(experiment.rule)
 
 
 def is_predictable(experiment: Experiment) -> bool:
-    """Whether that holds all the way from the start."""
+    """Whether the limit holds everywhere, as it does for a quadratic loss."""
     return experiment.is_quadratic and has_limit(experiment)
 
 
-def _step_matrix(rule: Rule, rate: Array | float) -> Array:
-    """What a step does to the error and the memory, on a curvature of 1."""
+def _step_matrix(rule: Rule, rate: float) -> Array:
+    """What a step does to the error and to the rule's memory, on a curvature of 1."""
     basis = tuple(np.eye(1 + len(rule.optimizer.memory)))
-    images = rule(basis, GradientOnly(np.asarray), rate, 1)
-    return np.stack(np.broadcast_arrays(*images), axis=-1)
+    return np.stack(rule(basis, GradientOnly(np.asarray), rate, 1), axis=-1)
 
 
-def growth(experiment: Experiment, curvature: Array | float, rate: Array | float) -> Array:
+def growth(experiment: Experiment, curvature: float, rate: float) -> float:
     """The factor by which a full-batch step multiplies the error along a direction.
 
     For plain descent it is |1 − rate·curvature|; in general, the spectral radius of the rule.
     """
-    with np.errstate(all="ignore"):
-        product = np.minimum(np.multiply(curvature, rate), 1e300)[..., None]
-    return np.abs(np.linalg.eigvals(_step_matrix(experiment.rule, product))).max(axis=-1)
-
-
-def log_growth(experiment: Experiment, curvature: Array, first: int, last: int) -> Array:
-    """The logarithm of each direction's total growth over these updates."""
-    pieces = 1 if experiment.has_constant_rate else 60
-    edges = np.geomspace(first + 1, last + 1, pieces + 1) - 1
-    changes = [step for step, _rate in experiment.settings.rate_from if first < step < last]
-    edges = np.sort(np.append(edges, changes))
-    rates = experiment.rates((edges[:-1] + edges[1:]) / 2)
-    factors = growth(experiment, curvature[:, None], rates)
-    return np.log(np.maximum(factors, 1e-300)) @ np.diff(edges)
-
-
-def error_left(experiment: Experiment, objective: Model, steps: int) -> Array:
-    """About how far from the optimum this many steps would end, were there no batch noise."""
-    curvature, directions = objective.curvature
-    error = directions @ (experiment.start - objective.reference_near(experiment.start))
-    shrink = np.exp(np.minimum(log_growth(experiment, curvature, 0, steps), 50))
-    return (error * shrink) @ directions
+    matrix = _step_matrix(experiment.rule, min(curvature * rate, 1e300))
+    return float(np.abs(np.linalg.eigvals(matrix)).max())
 
 
 def limit_at(experiment: Experiment, curvature: float) -> float:
-    """The largest rate at which a linear rule is stable on this curvature."""
+    """The largest rate at which full batches are stable on this curvature."""
     # At the limit the error flips its sign at each step: det(I + matrix) = 0, which is linear
     # in rate·curvature.
     identity = np.eye(1 + len(experiment.optimizer.memory))

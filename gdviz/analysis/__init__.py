@@ -1,1 +1,1 @@
-"""How a run ended, why, and which settings would do better. No wording, and no Qt."""
+"""Sweeps, the parts of a step, and checking a learner's own loop. No wording, and no Qt."""

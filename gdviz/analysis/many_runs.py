@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdviz.advice import stability
-from gdviz.analysis import tuning
-from gdviz.analysis.trends import without_autograd
+from gdviz.advice.rates import natural_rate
+from gdviz.advice.work import without_autograd
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.steps import final_points
@@ -39,7 +39,7 @@ def sweep(experiment: Experiment) -> Iterator[Sweep]:
     """The final loss at each of many rates, as far as the runs have got after each chunk."""
     experiment, objective = sweep_key(experiment), experiment.objective
     limit = stability.rate_limit(experiment, experiment.model) if experiment.has_rows else None
-    top = 4 * limit if limit and np.isfinite(limit) else 100 * tuning.natural_rate(experiment)
+    top = 4 * limit if limit and np.isfinite(limit) else 100 * natural_rate(experiment)
     rates = np.geomspace(top / 1e5, top, SWEPT_RATES)
     starts = np.tile(experiment.start, (SWEPT_RATES, 1))
     start_loss = float(objective.value(experiment.start))

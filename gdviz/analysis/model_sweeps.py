@@ -94,14 +94,14 @@ def sweep_model(experiment: Experiment, over: str) -> Iterator[ModelSweep]:
 
 
 def _design(experiment: Experiment, over: str) -> Design:
-    """Whitening keeps the digits of high degrees, but a penalty on whitened powers keeps every wiggle."""
+    """The model to sweep. Under a penalty a scaling is part of the problem, so only the user's counts."""
     design = experiment.design
     if over in ("l2", "l1"):
-        is_gdvizs = design.scaling == "whiten" and "scaling" in experiment.chosen
-        return design._replace(scaling="standardize") if is_gdvizs else design
+        is_gdvizs = design.scaling != "none" and "scaling" in experiment.chosen
+        return design._replace(scaling="center") if is_gdvizs else design
     if experiment.has_penalty or experiment.formula:
         return design
-    return design._replace(scaling="whiten")
+    return design._replace(scaling="whiten")  # which keeps the digits of high degrees
 
 
 def _values(experiment: Experiment, over: str) -> Array:

@@ -6,12 +6,14 @@ from typing import Any, Protocol
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from gdviz.analysis import starting
+from gdviz.advice.changes import KEEP_THE_RATE, has_to_choose, is_new_subject
 from gdviz.app.own_loop import OwnLoop
 from gdviz.app.threads import QtWorker
+from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.experiment import configure
 from gdviz.session.computing import Results
 from gdviz.session.document import Document
-from gdviz.session.history import Origin
+from gdviz.session.history import Origin, Revision
 from gdviz.session.scene import Scene
 from gdviz.session.state import Event, Session
 from gdviz.session.study import Study
@@ -60,6 +62,8 @@ class Controller(Session):
         super().__init__(document, origin, worker, signals.notify)
         self._loader = loader
         self._waiting: dict[str, Any] = {}  # the changes that the loader is working on
+        self._queued: dict[str, Any] = {}  # those that a drag has made since
+        self._owes_a_choice = False  # whether this drag has put off choosing gdviz's settings again
 
     @property
     def own_loop(self) -> OwnLoop | None:
@@ -83,16 +87,57 @@ class Controller(Session):
     def attempt(self, **changes: Any) -> None:
         self.guard(self._change_soon, changes)
 
-    def _change_soon(self, changes: dict[str, Any]) -> None:
+    def _change_soon(self, changes: dict[str, Any], drag: Revision | None = None) -> None:
         """A change that needs a search or a solver is made on another thread, and so are any after it."""
-        waiting = self._waiting if self._loader.busy else {}
-        is_slow = waiting or changes.keys() & {"model", "loss"}
-        if is_slow or starting.takes_time(self.study.current, **changes):
-            wanted = waiting | changes
-            self.work_out(lambda study: study.change(**wanted), self.adopt)
-            self._waiting = wanted
+        waiting, current = self._waiting if self._loader.busy else {}, self.study.current
+        drag = drag or self.history.drag_start
+        if waiting and drag:  # starting again at each move would show nothing until the drag ends
+            self._queued |= changes
+            return
+        if not (waiting or changes.keys() & {"model", "loss"} or is_new_subject(current, changes)):
+            changed = configure.change(current, **changes)
+            is_put_off = bool(self.history.drag_start) and changes.keys() <= KEEP_THE_RATE
+            if is_put_off or not has_to_choose(current, changed):
+                self._owes_a_choice |= is_put_off
+                with self.history.as_part_of_drag(drag):
+                    self.set_study(self.study.with_current(changed))
+                return
+        wanted = waiting | (self._queued if waiting else {}) | changes
+
+        def use(study: Study) -> None:
+            queued = self._queued
+            with self.history.as_part_of_drag(drag):
+                self.adopt(study)
+            if queued:
+                self.guard(self._change_soon, queued, drag)
+
+        self.work_out(lambda study: study.change(**wanted), use)
+        self._waiting = wanted
+
+    def set_points(self, points: Dataset) -> None:
+        before = self.revision
+        super().set_points(points)
+        if self.history.drag_start:
+            self._owes_a_choice = True
         else:
-            self.change(**changes)
+            self._choose_again(before)
+
+    def end_drag(self) -> None:
+        start, is_owed, self._owes_a_choice = self.history.drag_start, self._owes_a_choice, False
+        super().end_drag()
+        if start and is_owed:
+            self._choose_again(start)
+
+    def _choose_again(self, before: Revision) -> None:
+        """Suits gdviz's settings to what has changed since this revision, in the same undo step."""
+        edited, earlier = self.study, before.study
+
+        def use(study: Study) -> None:
+            with self.history.as_part_of_drag(before):
+                self.set_study(study)
+
+        if any(map(has_to_choose, earlier.experiments, edited.experiments)):
+            self.work_out(lambda study: study.following(earlier) if study is edited else study, use)
 
     def work_out(self, make: Callable[[Study], Study], use: Callable[[Study], Any]) -> None:
         """Makes a study from the present one, off the GUI thread. If that changes, it starts again."""
@@ -104,5 +149,5 @@ class Controller(Session):
             elif self.revision.origin is before.origin:
                 self.work_out(make, use)
 
-        self._waiting = {}
+        self._waiting, self._queued = {}, {}
         self._loader.load(lambda _progress: make(before.study), done, self.refuse)

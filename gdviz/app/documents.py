@@ -10,7 +10,8 @@ import numpy as np
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from gdviz.analysis import starting
+from gdviz.advice import defaults
+from gdviz.advice.changes import change
 from gdviz.app.complaints import complain
 from gdviz.app.controller import Controller
 from gdviz.app.loader import Loader, ReportShare, Work
@@ -174,7 +175,7 @@ class Documents:
             cells = read_table(table, options, name, progress)
             if may_be_history and is_history(cells.names, parameters):
                 return None
-            return Study((starting.create(default_dataset(cells, options)),))
+            return Study((defaults.create(default_dataset(cells, options)),))
 
         def opened(study: Study | None) -> None:
             if study is None:
@@ -228,7 +229,7 @@ class Documents:
 
         if is_edit or self.may_discard():
             self._load(
-                lambda _progress: Study((starting.change(current, **subject),)),
+                lambda _progress: Study((change(current, **subject),)),
                 opened,
                 self._controller.refuse,
             )
@@ -245,7 +246,7 @@ class Documents:
         """Unscaled, so that every number on show is one that was drawn."""
         if self.may_discard():
             nothing = Dataset(np.empty((0, len(features))), np.empty(0), features, "y")
-            experiment = starting.create(nothing, scaling="none", **settings)
+            experiment = defaults.create(nothing, scaling="none", **settings)
             view = self._controller.view.for_new_subject()
             self._controller.open(Document(Study((experiment,)), view, experiment.steps), Origin())
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.analysis import starting
+from gdviz.advice.changes import change
 from gdviz.engine.data import classes
 from gdviz.engine.data.dataset import Dataset, from_arrays
 from gdviz.engine.data.split import looks_like_classes
@@ -109,7 +109,7 @@ def _overridden(
             reading.refuse(_CHOOSING, _("a saved function or built-in data set"))
         elif reading != ReadOptions():
             experiment = configure.with_points(experiment, _pick_columns(experiment.table, reading))
-        return starting.change(experiment, **settings)
+        return change(experiment, **settings)
 
     if comparison is not None:
         return replace(document, study=study.compare(override(document.study.current), comparison))

@@ -2,43 +2,73 @@
 
 from dataclasses import replace
 from math import ceil
+from typing import Any
 
 import numpy as np
 
-from gdviz.advice import stability
-from gdviz.analysis import starting, trials, tuning
-from gdviz.analysis.defaults import suit
+from gdviz.advice import rates, sharing, work
+from gdviz.advice.changes import change, choose_again, converges
+from gdviz.advice.facts import Facts
 from gdviz.engine import limits
+from gdviz.engine.declaring import Family
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.parts import OPTIMIZERS
+from gdviz.engine.experiment.run import Run
 from gdviz.engine.rounding import significant
 from gdviz.i18n import N_
-from gdviz.session.study import Study, compare
+from gdviz.session.study import Study
+
+TOO_SMALL = 25  # times below the rate that is right
+FAR_OFF = 0.1  # the share of the way that a rate which is too large leaves to go
 
 
 def three_rates(experiment: Experiment) -> Study:
-    """With full batches, so that the rate is the only thing to see."""
-    if not experiment.batches.is_full:
-        experiment = starting.change(experiment, batch_size="full")
-    right = tuning.natural_rate(experiment)
-    too_large = tuning.round_down(30 * right)
+    """With full batches and no line search, so that the rate is the only thing to see."""
+    plain: dict[str, Any] = dict(configure.CONSTANT_RATE)
     if experiment.has_rows:
-        limit = stability.rate_limit(experiment, experiment.model)
-        if limit and np.isfinite(limit):
-            too_large = significant(1.08 * limit, 2)
-    most = trials.affordable_epochs(experiment, trials.TRIAL_WORK / 4)
-    epochs = trials.finish(trials.epochs_to_converge(experiment.trial(lr=right), most, least=30))
-    rates = [tuning.round_down(right / 25), right, too_large]
-    return replace(compare(starting.change(experiment, epochs=epochs), {"lr": rates}), focus=1)
+        plain["batch_size"] = "full"
+    if experiment.searches:
+        plain |= {"optimizer": "sgd", "line_search": "none"}
+    base = configure.change(experiment, **plain)
+    base = replace(base, chosen=base.chosen | {"lr", "epochs"})
+    if "lr" not in experiment.chosen:  # the user's view of the features stays
+        base = replace(base, chosen=base.chosen - {"scaling"})
+    right = choose_again(base)
+    if not converges(right):  # at a kink, no constant rate may do
+        right = choose_again(replace(base, chosen=base.chosen | {"schedule", "decay"}))
+    right = configure.change(right, epochs=right.settings.epochs)
+    each = (_too_small(right), right.settings.lr, _too_large(right))
+    return Study(tuple(configure.change(right, lr=lr) for lr in each), focus=1)
+
+
+def _too_small(right: Experiment) -> float:
+    lower = [rates.round_down(right.settings.lr / TOO_SMALL**power) for power in (1, 2, 3)]
+    return next((lr for lr in lower if not converges(right.trial(lr=lr))), lower[0])
+
+
+def _too_large(right: Experiment) -> float:
+    """The first rate that plainly fails, from just above any limit."""
+    affordable = work.affordable_epochs(right, work.budget_for(right) / 10)
+    short = work.without_autograd(right).trial(epochs=min(right.settings.epochs, affordable))
+    with np.errstate(all="ignore"):
+        limit = Facts(Run.of(short.trial(epochs=1))).limit
+        first = 1.08 * limit if limit < np.inf else 2.2 * right.settings.lr
+        higher = [significant(first * 3**power, 2) for power in range(20)]
+        for lr in higher:
+            facts = Facts(Run.of(short.trial(lr=lr)))
+            if facts.is_worse or (facts.is_restless and facts.share_to_go > FAR_OFF):
+                return lr
+    return higher[-1]
 
 
 def three_batches(experiment: Experiment) -> Study:
+    """At one rate and with as many epochs, so that the batch size is the only thing to see."""
     s, rows = experiment.settings, experiment.batches.rows
-    single = experiment.trial(batch_size=1)
-    lr = min(s.lr, tuning.round_down(10 * tuning.natural_rate(single)))
-    base = starting.change(experiment, lr=lr, epochs=max(1, min(s.epochs, 50_000 // rows)))
-    return replace(compare(base, {"batch_size": ["full", min(10, ceil(rows / 2)), 1]}), focus=1)
+    lr = min(s.lr, rates.round_down(10 * rates.natural_rate(experiment.trial(batch_size=1))))
+    base = configure.change(experiment, lr=lr, epochs=max(1, min(s.epochs, 50_000 // rows)))
+    sizes = ["full", min(10, ceil(rows / 2)), 1]
+    return Study(tuple(configure.change(base, batch_size=size) for size in sizes), focus=1)
 
 
 def all_optimizers(experiment: Experiment) -> Study:
@@ -47,27 +77,30 @@ def all_optimizers(experiment: Experiment) -> Study:
     wanted = {name for name, optimizer in OPTIMIZERS.items() if optimizer.is_classic} | {current}
     if experiment.batches.is_full and len(wanted) < limits.COMPARED_RUNS:
         wanted.add("bfgs")
-    if experiment.optimizer.search and "epochs" in experiment.chosen:  # too few for the others
-        epochs = starting.change(experiment, optimizer="sgd", line_search="none").settings.epochs
+    if (
+        experiment.optimizer.family is Family.CURVATURE and "epochs" in experiment.chosen
+    ):  # too few for the others
+        epochs = change(experiment, optimizer="sgd", line_search="none").settings.epochs
         experiment = configure.change(experiment, epochs=max(epochs, experiment.settings.epochs))
     names, runs = [name for name in OPTIMIZERS if name in wanted], []
     for name in names:
         run = configure.change(experiment, optimizer=name)
         is_same_family = run.optimizer.family is experiment.optimizer.family
         keeps_rate = name == current or (is_same_family and not experiment.optimizer.usual_rate)
-        runs.append(run if keeps_rate else configure.change(run, lr=tuning.natural_rate(run)))
+        runs.append(run if keeps_rate else configure.change(run, lr=rates.natural_rate(run)))
     return Study(tuple(runs), names.index(current))
 
 
 def three_losses(experiment: Experiment) -> Study:
     """With full batches, and each at a rate that suits it, so that only the losses differ."""
-    kept = {"batch_size", "init", "optimizer", "scaling"}
-    base = configure.change(experiment, batch_size="full", schedule="constant", epochs=1)
-    runs = [suit(configure.change(base, loss=loss), kept) for loss in ("half-mse", "huber", "mae")]
-    epochs = max(run.settings.epochs for run in runs)
-    runs = [starting.change(run, epochs=epochs) for run in runs]
-    suited = {"lr", "epochs", "schedule", "decay"}  # so that the labels leave them out
-    return Study(tuple(replace(run, chosen=run.chosen | suited) for run in runs))
+    base = configure.change(experiment, batch_size="full", **configure.CONSTANT_RATE)
+    base = replace(base, chosen=base.chosen | {"lr", "epochs", "schedule", "decay"})
+    if "lr" not in experiment.chosen:  # the user's view of the features stays
+        base = replace(base, chosen=base.chosen - {"scaling"})
+    runs = [
+        choose_again(configure.change(base, loss=loss)) for loss in ("half-mse", "huber", "mae")
+    ]
+    return Study(tuple(sharing.shared(runs, "loss")))
 
 
 COMPARISONS = {

@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from gdviz.analysis.fix import Fix
+from gdviz.advice.fix import Fix
 from gdviz.session import sweeps
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study

@@ -1,6 +1,7 @@
 """Undo and redo. A revision never changes once it is made."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -38,17 +39,28 @@ class History:
         self.now = first
         self.past: list[Revision] = []
         self.future: list[Revision] = []
-        self._drag_start: Revision | None = None
+        self.drag_start: Revision | None = None
 
     def begin_drag(self) -> None:
-        self._drag_start = self.now
+        self.drag_start = self.now
 
     def end_drag(self) -> None:
-        self._drag_start = None
+        self.drag_start = None
+
+    @contextmanager
+    def as_part_of_drag(self, start: Revision | None) -> Iterator[None]:
+        """Lets a change that arrives late be undone with the drag that began at this revision."""
+        present = self.drag_start
+        if self.past and self.past[-1] is start:
+            self.drag_start = start
+        try:
+            yield
+        finally:
+            self.drag_start = present
 
     def push(self, revision: Revision) -> None:
         """A whole drag is undone at once, so only its first change is added to the past."""
-        if self._drag_start is None or self._drag_start is self.now:
+        if self.drag_start is None or self.drag_start is self.now:
             self.past = [*self.past[1 - MOST_REVISIONS :], self.now]
         self.now, self.future = revision, []
 

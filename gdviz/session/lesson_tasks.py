@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field, NonNegativeInt, model_validator
 
-from gdviz.analysis import trends
+from gdviz.advice.facts import Facts
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.i18n import _
@@ -60,7 +60,7 @@ class Goal(Part):
             yield run.summary
         rows = int(run.experiment.batches.rows_seen(run.steps))
         held = run.holdout.loss if self.most_held is not None and run.holdout else np.nan
-        recent = np.nan if self.most_recent is None else trends.recent_loss(run)
+        recent = np.nan if self.most_recent is None else run.objective.sign * Facts(run).recent_cost
         for value, most, text in (
             (run.steps, self.most_steps, _("It takes {value} steps; the goal is {goal} or fewer.")),
             (rows, self.most_rows, _("It reads {value} rows; the goal is {goal} or fewer.")),

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from gdviz.analysis import starting
+from gdviz.advice.changes import change
 from gdviz.engine.data.dataset import from_arrays
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS, validate
@@ -81,12 +81,12 @@ class Step(Part):
             )
             raise InputError(message.format(limit=MOST_STEPS))
         if self.question:
-            starting.change(start.current, **self.question.then)
+            change(start.current, **self.question.then)
         if self.task:
-            solved = starting.change(start.current, **self.task.solution)
+            solved = change(start.current, **self.task.solution)
             for name, values in self.task.options.items():
                 for value in values:
-                    starting.change(solved, **{name: value})
+                    change(solved, **{name: value})
 
     def candidates(self, start: Study) -> dict[str, list[Any]]:
         """For each setting that the task turns on, a few values: the first, the solution's, and

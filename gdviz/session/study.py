@@ -1,23 +1,23 @@
 """A study: the experiment being worked on, and the pinned ones that it is compared with."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from gdviz.analysis import starting
+from gdviz.advice import changes, defaults, sharing
 from gdviz.engine import limits
 from gdviz.engine.caching import cached
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.parts import CONSTANTS
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.i18n import _
-from gdviz.teaching.wording import listed, setting_text
+from gdviz.teaching.wording import listed, settings_texts
 
-SETS_THE_RATES_MEANING = ("optimizer", "scaling", "model", "line_search")
 ALWAYS_LISTS = ("true_params", "domain", "rate_from")  # a comma never parts two of their values
 Comparison = str | Mapping[str, Sequence[Any]]
 
@@ -27,9 +27,12 @@ class Study:
     experiments: tuple[Experiment, ...]
     focus: int = 0  # the one that the controls change
     names: tuple[str, ...] = ()  # the user's, one for each run; empty where it goes by its settings
+    # Experiments with the same settings are equal, but studies differ also in who set them.
+    chosen: tuple[frozenset[str], ...] = field(init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "names", self.names or ("",) * len(self.experiments))
+        object.__setattr__(self, "chosen", tuple(each.chosen for each in self.experiments))
         check_count(len(self.experiments))
         if len({experiment.has_rows for experiment in self.experiments}) > 1:
             raise InputError(_("A function cannot be compared with a fit to data."))
@@ -42,12 +45,19 @@ class Study:
         before, after = self.experiments[: self.focus], self.experiments[self.focus + 1 :]
         return replace(self, experiments=(*before, experiment, *after))
 
-    def change(self, **changes: Any) -> "Study":
-        """Pinned runs stay as they are, unless the subject itself changes."""
-        old, changed = self.current.settings, starting.change(self.current, **changes)
-        if changed.settings.subject != old.subject:
-            return Study((changed,))
-        return self.with_current(starting.by_user(changed, changes))
+    def change(self, **settings: Any) -> "Study":
+        """Changes the current run. Pinned ones stay as they are, unless the subject itself changes."""
+        changed = changes.change(self.current, **settings)
+        is_new_subject = changed.settings.subject != self.current.settings.subject
+        return Study((changed,)) if is_new_subject else self.with_current(changed)
+
+    def following(self, earlier: "Study") -> "Study":
+        """With gdviz's settings chosen again, for each run whose problem has changed since then."""
+        pairs = list(zip(earlier.experiments, self.experiments, strict=True))
+        experiments = [changes.follow(old, new) for old, new in pairs]
+        if len(pairs) > 1 and all(old != new for old, new in pairs):
+            experiments = sharing.with_longest_epochs(experiments)
+        return replace(self, experiments=tuple(experiments))
 
     def pinned(self) -> "Study":
         return Study((*self.experiments, self.current), len(self.experiments), (*self.names, ""))
@@ -82,17 +92,26 @@ class Study:
         return shown
 
     def _distinction(self, experiment: Experiment) -> str:
-        """An optimiser's name stands for its usual constants, search and schedule."""
+        """The settings that differ between the runs, and any that gdviz chose for this one alone."""
         s = experiment.settings
+        usual = Settings().changed(optimizer=s.optimizer, schedule=s.schedule)
         names = [name for name in self.differences if s.matters(name)]
-        if "loss" in names:  # and a loss's name for the training that gdviz chose for it
-            chosen = frozenset().union(*(each.chosen for each in self.experiments))
-            names = [n for n in names if n not in chosen & set(starting.TRAINING)]
+        # A name stands for its usual constants, and a run with no word on it has a constant rate.
+        implied = {"schedule"} if s.schedule == "constant" and len(names) > 1 else set()
         if "optimizer" in names:
-            usual = Settings().changed(optimizer=s.optimizer)
-            implied = {"line_search", "schedule", *(c.name for c in s.constants("optimizer"))}
-            names = [n for n in names if n not in implied or getattr(s, n) != getattr(usual, n)]
-        return listed([setting_text(name, getattr(s, name)) for name in names])
+            implied |= {"line_search", "hessian", *(c.name for c in s.constants("optimizer"))}
+        names = [n for n in names if n not in implied or getattr(s, n) != getattr(usual, n)]
+        for name in (*CONSTANTS, "line_search", "hessian"):
+            is_its_own = not all(each.settings.matters(name) for each in self.experiments)
+            is_unusual = name == "decay" or getattr(s, name) != getattr(usual, name)
+            if is_its_own and is_unusual and s.matters(name) and name in experiment.chosen:
+                names.append(name)
+        if "schedule" in experiment.chosen and s.schedule != "constant":  # nobody asked for it
+            names.append("schedule")
+        in_order = sorted(
+            set(names), key=lambda n: (n not in ("optimizer", "loss"), list(SPECS).index(n))
+        )
+        return listed(settings_texts(s, in_order))
 
 
 def check_count(runs: int) -> None:
@@ -127,45 +146,26 @@ def parse_comparison(comparison: Comparison) -> tuple[str, list[Any]]:
 
 
 def compare(experiment: Experiment, comparison: Comparison) -> Study:
+    """A run for each value of a setting, and otherwise like this experiment."""
     name, values = parse_comparison(comparison)
-    return Study(tuple(starting.change(experiment, **{name: value}) for value in values))
+    alone = [changes.change(experiment, **{name: value}) for value in values]
+    return Study(tuple(sharing.shared(alone, name)))
 
 
 def create(
     table: Dataset | None, settings: Mapping[str, Any], comparison: Comparison | None
 ) -> Study:
-    """Compared runs share whatever is left out: the epochs and, where that is fair, the rate."""
+    """One run or, with a comparison, a run for each of its values."""
     if comparison is None:
-        return Study((starting.create(table, **settings),))
+        return Study((defaults.create(table, **settings),))
     name, values = parse_comparison(comparison)
-    alone = [starting.create(table, **each) for each in _settings_of_each(settings, name, values)]
-    if name in ("dataset", "function"):
-        return Study(tuple(alone))
-    scalings = {e.settings.scaling for e in alone}
-    if name not in ("scaling", "model") and len(scalings) > 1:
-        may_whiten = not any(e.has_penalty for e in alone)
-        scaling = "whiten" if "whiten" in scalings and may_whiten else "standardize"
-        return create(table, {**settings, "scaling": scaling}, comparison)
-    epochs = sorted(e.settings.epochs for e in alone)
-    most = min(limits.most_steps(e.size) // e.batches.per_epoch for e in alone)
-    # Where the rate is given, some runs are meant to fall short; otherwise all should arrive.
-    shared: dict[str, Any] = {"epochs": epochs[(len(alone) - 1) // 2]}
-    if name != "lr" and _share_a_rate(name, alone):
-        shared = {"lr": min(e.settings.lr for e in alone), "epochs": min(epochs[-1], most)}
-    elif name != "lr" and settings.get("lr") is None:
-        shared = {"epochs": min(epochs[-1], most)}
-    if name != "domain" and not alone[0].has_rows:
-        corners = np.array([e.settings.domain for e in alone]).reshape(len(alone), -1, 2)
-        widest = np.column_stack([corners[..., 0].min(axis=0), corners[..., 1].max(axis=0)])
-        shared["domain"] = widest.ravel().tolist()
-    shared.pop(name, None)
+    alone = [defaults.create(table, **each) for each in _settings_of_each(settings, name, values)]
     if name == "scaling":  # every run starts from the first one's line
-        pairs = zip(values, alone, strict=True)
-        alone = [starting.change(alone[0], scaling=value, lr=e.settings.lr) for value, e in pairs]
-    runs = [starting.change(experiment, **shared) for experiment in alone]
-    if "lr" not in shared and settings.get("epochs") is None:
-        runs = list(map(starting.still_settling, runs))
-    return Study(tuple(runs))
+        starts = [
+            configure.rescaled(alone[0], each.settings.scaling).settings.init for each in alone
+        ]
+        alone = [each.trial(init=start) for each, start in zip(alone, starts, strict=True)]
+    return Study(tuple(sharing.shared(alone, name)))
 
 
 def _settings_of_each(
@@ -179,10 +179,3 @@ def _settings_of_each(
         {key: value for key, value in given.items() if key not in unused - of_no_use}
         for given, unused in zip(each, idle, strict=True)
     ]
-
-
-def _share_a_rate(name: str, experiments: list[Experiment]) -> bool:
-    """Half and whole mean squared error do, since the doubled gradient is what they show."""
-    if name == "loss":
-        return {e.settings.loss for e in experiments} <= {"half-mse", "mse"}
-    return name not in SETS_THE_RATES_MEANING

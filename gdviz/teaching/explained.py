@@ -1,13 +1,20 @@
 """A run that can say how it went. Everything here is worked out on first access."""
 
 from collections.abc import Generator
+from copy import deepcopy
+from dataclasses import fields
 from string import Formatter
 from typing import TYPE_CHECKING
 
-from gdviz.analysis.causes import explain
-from gdviz.analysis.fix import Fix, search
-from gdviz.analysis.status import status_of
-from gdviz.analysis.trials import finish
+import numpy as np
+
+from gdviz.advice.arrival import LOSS_MARGIN
+from gdviz.advice.causes import CAUSES, cause_of
+from gdviz.advice.facts import Facts
+from gdviz.advice.fix import Fix, find_fix
+from gdviz.advice.remarks import remarks_on
+from gdviz.advice.search import finish
+from gdviz.advice.status import outcome_of, status_of
 from gdviz.engine.caching import cached
 from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
@@ -21,16 +28,34 @@ if TYPE_CHECKING:
 
 class ExplainedRun(Run):
     @cached
-    def status(self) -> str:
-        return status_of(self)
+    def _facts(self) -> Facts:
+        """Those of a plain copy. A run that its own facts pointed back to would be freed late."""
+        return Facts(Run(*(getattr(self, field.name) for field in fields(self))))
 
     @cached
-    def _explanation(self) -> tuple[str, list[str]]:
-        return explain(self, self.status)
+    @np.errstate(all="ignore")
+    def status(self) -> str:
+        return status_of(self._facts)
+
+    @cached
+    @np.errstate(all="ignore")
+    def converged_at(self) -> int | None:
+        """The first step from which the run stays converged, or None if it has not converged."""
+        return self._facts.arrived_at if self.status == "converged" else None
+
+    @cached
+    @np.errstate(all="ignore")
+    def _verdict(self) -> tuple[str, str | None, list[str]]:
+        """The keys of its sentences: the outcome, any cause, and the remarks."""
+        outcome = outcome_of(self._facts, self.status)
+        cause = cause_of(self._facts) if outcome in sentences.HEADINGS else None
+        return outcome, cause, remarks_on(self._facts, self.status, cause)
 
     @property
     def cause(self) -> str:
-        return self._explanation[0]
+        """A name for why the run ended as it did or, where no cause shows, for what was seen."""
+        outcome, cause, _remarks = self._verdict
+        return cause or outcome
 
     @cached
     def _found(self) -> list[Fix | None]:
@@ -45,17 +70,38 @@ class ExplainedRun(Run):
     def fix_search(self) -> Generator[float, None, Fix | None]:
         """Yields the share of its budget spent, and returns the fix."""
         if not self._found:
-            self._found.append((yield from search(self, self.cause)))
-        return self._found[0]
+            self._found.append((yield from find_fix(self, self._verdict[1])))
+        return deepcopy(self._found[0])
 
     @property
     def summary(self) -> str:
         """The diagnosis without its word on the fix, which takes longer to find."""
-        cause, remarks = self._explanation
-        parts = [sentences.SENTENCES[cause], *(sentences.REMARKS[key] for key in remarks)]
-        template = " ".join(map(_, parts))
+        outcome, cause, remarks = self._verdict
+        if outcome in sentences.OUTCOMES:
+            parts = [_(sentences.OUTCOMES[outcome])]
+        else:
+            heading = _(sentences.HEADINGS[outcome])
+            opening = _(sentences.WITHOUT_CAUSE).format(heading=heading)
+            if cause:
+                opening = _(sentences.WITH_CAUSE).format(
+                    heading=heading, cause=_(CAUSES[cause].sentence)
+                )
+            parts = [opening, _(sentences.SEEN[self._what_was_seen(outcome)])]
+        template = " ".join([*parts, *(_(sentences.REMARKS[key]) for key in remarks)])
         names = [name for _text, name, _format, _conversion in Formatter().parse(template) if name]
-        return template.format(**figures(self, names))
+        return template.format(**figures(self._facts, names))
+
+    def _what_was_seen(self, outcome: str) -> str:
+        """Which numbers best show how far off the run is."""
+        if outcome in ("overflow", "failed-search"):
+            return outcome
+        if self.objective.fit is None:
+            return "way" if outcome == "unfinished" and self._facts.valley else "place"
+        if outcome == "diverged":
+            return "growing"
+        if outcome == "noise-floor" or self._facts.is_worse:
+            return "loss"
+        return "close" if self._facts.gap < LOSS_MARGIN * self.model.reference.loss else "parameter"
 
     @property
     def diagnosis(self) -> str:

@@ -1,8 +1,8 @@
 """A fix in words."""
 
-from gdviz.analysis.fix import Fix
+from gdviz.advice.fix import Fix
+from gdviz.engine.experiment.configure import without_none
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.settings import SPECS
 from gdviz.i18n import N_, _
 from gdviz.teaching.wording import listed, setting_text
 
@@ -15,11 +15,9 @@ SCALINGS = {
 
 def describe_fix(experiment: Experiment, fix: Fix) -> str:
     old = experiment.settings.as_used()
-    mended = experiment.settings.changed(**fix)
+    mended = experiment.settings.changed(**without_none(fix))
     changes = {
-        name: value
-        for name, value in fix.items()
-        if value != old[name] and (mended.matters(name) or SPECS[name].is_kept)
+        name: value for name, value in fix.items() if value != old[name] and mended.matters(name)
     }
     parts = []
     if "scaling" in changes:

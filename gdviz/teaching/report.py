@@ -9,6 +9,7 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.experiment.configure import without_none
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.holdout import Holdout
 from gdviz.engine.experiment.run import Run
@@ -132,7 +133,7 @@ def fix_text(run: ExplainedRun) -> str:
         return "" if run.status == "converged" else _(sentences.NO_FIX)
     flags = (
         f"--{name.replace('_', '-')} {wording.typed(value).replace(' ', '') or EMPTY}"
-        for name, value in run.fix.items()
+        for name, value in without_none(run.fix).items()
     )
     return f"{describe_fix(run.experiment, run.fix)}: {' '.join(flags)}".replace("−", "-")
 
@@ -156,9 +157,10 @@ def as_json(run: ExplainedRun, with_fix: bool = True) -> dict[str, Any]:
         "accuracy": run.accuracy,
         "holdout": holdout and _holdout_as_json(holdout),
         "status": run.status,
+        "converged_at": run.converged_at,
         "lr_limit": run.lr_limit and _finite(run.lr_limit),
         "diagnosis": run.diagnosis if with_fix else run.summary,
-        "fix": run.fix if with_fix else None,
+        "fix": run.fix and without_none(run.fix) if with_fix else None,
         "settings": run.settings.as_used() | (columns if is_table else dict.fromkeys(columns)),
     }
 

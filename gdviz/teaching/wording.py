@@ -234,6 +234,16 @@ def setting_text(name: str, value: Any) -> str:
     return f"{_(spec.label)} {number(value, 4) if isinstance(value, float) else value}"
 
 
+def settings_texts(settings: Settings, names: Sequence[str]) -> list[str]:
+    """Several settings, each in a few words. A schedule and its decay are said together."""
+    texts = {name: setting_text(name, getattr(settings, name)) for name in names}
+    if {"schedule", "decay"} <= texts.keys():
+        label = _(SPECS["schedule"].choices[settings.schedule])
+        texts["schedule"] = f"{_mid_sentence(label)} {number(settings.decay, 4)}"
+        del texts["decay"]
+    return list(texts.values())
+
+
 def listed(parts: list[str]) -> str:
     return _("{first}, {second}").format(first="", second="").join(parts)
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication
 
-from gdviz.analysis import starting
+from gdviz.advice import changes
 from tests.support import control, drag, place, type_into
 
 
@@ -95,9 +95,11 @@ def test_only_the_squared_line_follows_an_outlier(qtbot, show):
 
 
 def test_a_typed_model_is_worked_out_off_the_gui_thread(qtbot, show, monkeypatch):
-    window, threads, suit = unfolded(show(dataset="curve")), [], starting.suit
+    window, threads, suit = unfolded(show(dataset="curve")), [], changes.choose_defaults
     monkeypatch.setattr(
-        starting, "suit", lambda *given: threads.append(threading.get_ident()) or suit(*given)
+        changes,
+        "choose_defaults",
+        lambda *given: threads.append(threading.get_ident()) or suit(*given),
     )
     model = control(window, "model")
     type_into(qtbot, model.field, "2*x")

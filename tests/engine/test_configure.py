@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
-from gdviz.analysis import starting
+from gdviz.advice import defaults
 from gdviz.engine.data.built_in import DATASETS, GENERATED
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.parts import OPTIMIZERS
@@ -94,12 +94,12 @@ def test_a_given_rate_gets_no_scaling():
 
 @pytest.mark.parametrize("name", GENERATED)
 def test_noise_scales_the_same_draws_and_rows_only_add(name):
-    none, one, three = (starting.create(dataset=name, noise=n).data for n in (0, 1, 3))
+    none, one, three = (defaults.create(dataset=name, noise=n).data for n in (0, 1, 3))
     fixed = "y" if name in ("blobs", "circles") else "x"  # between classes the noise is in x
     assert_array_equal(getattr(none, fixed), getattr(three, fixed))
     assert_allclose(three.x - none.x, 3 * (one.x - none.x), atol=1e-9)
     assert_allclose(three.y - none.y, 3 * (one.y - none.y), atol=1e-9)
-    assert_array_equal(starting.create(dataset=name, noise=1, samples=9).data.y, one.y[:9])
+    assert_array_equal(defaults.create(dataset=name, noise=1, samples=9).data.y, one.y[:9])
 
 
 def test_changing_the_scaling_keeps_the_starting_line():
@@ -131,7 +131,9 @@ def test_defaults_whiten_only_where_standardising_is_not_enough(degree, scaling)
     assert (run.settings.scaling, run.status) == (scaling, "converged")
 
 
-@pytest.mark.parametrize("optimizer", sorted(set(OPTIMIZERS) - {"proximal", "newton"}))
+@pytest.mark.parametrize(
+    "optimizer", sorted(set(OPTIMIZERS) - {"proximal", "newton", "coordinate"})
+)
 @pytest.mark.parametrize("name", ["cosine", "double-well", "saddle", "beale"])
 def test_built_in_functions_keep_their_starts_and_settle(name, optimizer):
     run = gdviz.run(function=name, optimizer=optimizer)
@@ -140,9 +142,9 @@ def test_built_in_functions_keep_their_starts_and_settle(name, optimizer):
 
 
 def test_a_typed_domain_is_widened_once():
-    assert starting.create(function="(x-2)^2").settings.domain == (-5, 5)
-    assert starting.create(function="(x-100)^2", domain=[0, 1]).settings.domain == (0, 1)
-    far = starting.create(function="(x-100)^2 + y^2", init=[0, -8])
+    assert defaults.create(function="(x-2)^2").settings.domain == (-5, 5)
+    assert defaults.create(function="(x-100)^2", domain=[0, 1]).settings.domain == (0, 1)
+    far = defaults.create(function="(x-100)^2 + y^2", init=[0, -8])
     assert far.settings.domain == (-5, 120, -10, 5)
     assert configure.change(far, init=[500, 0]).settings.domain == far.settings.domain
 

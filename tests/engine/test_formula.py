@@ -137,7 +137,7 @@ def test_each_built_in_function_settles_inside_its_domain(name):
         ({"function": "sqrt(x)", "init": 1}, "undefined", "no value"),
         ({"function": "log(x)", "init": 1, "lr": 1}, "undefined", "no value"),
         ({"function": "abs(x)", "init": 1.03}, "noise-floor", "kink"),
-        ({"function": "x^2", "init": 3, "lr": 1e-4}, "unfinished", "too few steps"),
+        ({"function": "x^2", "init": 3, "lr": 1e-4}, "unfinished", "too small"),
         ({"function": "rosenbrock", "lr": 0.001, "epochs": 3000}, "unfinished", "valley"),
         ({"function": "(x - 1000)^2", "init": 0, "lr": 0.001}, "unfinished", "at 1000"),
         ({"function": "double-well", "lr": 0.02}, "local-optimum", "−1.301"),

@@ -6,8 +6,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize
 
 import gdviz
-from gdviz.analysis import starting, step_parts
+from gdviz.advice import defaults
+from gdviz.advice.changes import change
+from gdviz.analysis import step_parts
 from gdviz.analysis.many_runs import sweep
+from gdviz.engine.declaring import Family
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.parts import OPTIMIZERS
 from gdviz.session.comparisons import all_optimizers
@@ -180,10 +183,10 @@ def test_newton_may_head_for_a_maximum_and_a_search_keeps_it_from_that():
     "settings, words",
     [
         ({"optimizer": "adam", "line_search": "exact"}, "no effect with optimizer adam"),
-        ({"weight_decay": 0.1}, "applies with: adamw"),
-        ({"armijo": 0.3}, "applies with: backtracking"),
+        ({"weight_decay": 0.1}, "applies with: --optimizer adamw"),
+        ({"armijo": 0.3}, "applies with: --line-search backtracking"),
         ({"line_search": "exact", "schedule": "cosine"}, "no effect with line_search exact"),
-        ({"period": 7}, "applies with: cosine, step"),
+        ({"period": 7}, "applies with: --schedule cosine.step"),
         ({"function": "x^2", "optimizer": "proximal"}, "L1 penalty"),
         ({"gradient_noise": 1}, "only to a function"),
         ({"rate_from": "5"}, "as in 50:0.01"),
@@ -197,22 +200,24 @@ def test_a_setting_that_cannot_apply_is_refused_with_the_reason(settings, words)
 
 
 def test_each_rule_keeps_its_own_defaults_and_the_users_values_last_while_they_apply():
-    adam = starting.create(optimizer="adam", epsilon=0.01)
-    rmsprop = starting.change(adam, optimizer="rmsprop").settings
+    adam = defaults.create(optimizer="adam", epsilon=0.01)
+    rmsprop = change(adam, optimizer="rmsprop").settings
     assert (rmsprop.beta2, rmsprop.epsilon) == (0.99, 0.01)
-    assert starting.change(adam, optimizer="newton").settings.lr == 1
+    assert change(adam, optimizer="newton").settings.lr == 1
     first, second = gdviz.run(compare="optimizer=sgd,adam", beta1=0.5)
     assert (first.settings.beta1, second.settings.beta1) == (0.9, 0.5)
 
 
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
 def test_all_optimisers_holds_the_current_one_within_the_limit(optimizer):
-    experiment = starting.create(optimizer=optimizer, batch_size="full")
+    experiment = defaults.create(optimizer=optimizer, batch_size="full")
     study = all_optimizers(experiment)
     assert 6 <= len(study.experiments) <= 8
     # A method that arrives in a few steps runs on for as long as plain descent needs.
-    plain = starting.create(batch_size="full")
-    epochs = (plain if experiment.optimizer.search else experiment).settings.epochs
+    plain = defaults.create(batch_size="full")
+    epochs = (
+        plain if experiment.optimizer.family is Family.CURVATURE else experiment
+    ).settings.epochs
     assert study.current == experiment.trial(epochs=epochs)
 
 

@@ -56,11 +56,11 @@ def test_fewer_rows_are_fitted_alone_and_judged_on_the_same_held_out_ones():
     assert sweep.values[-1] == 40
 
 
-def test_a_sweep_over_a_penalty_is_never_whitened_by_default():
+def test_a_sweep_over_a_penalty_only_centres_by_default():
     experiment = gdviz.run(dataset="curve", samples=15, degree=9).experiment
     assert (experiment.settings.scaling, next(sweep_model(experiment, "l2")).scaling) == (
         "whiten",
-        "standardize",
+        "center",
     )
 
 

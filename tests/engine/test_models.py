@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
-from gdviz.analysis import starting
+from gdviz.advice import defaults
+from gdviz.advice.changes import change
 from gdviz.engine.losses import LOSSES
 from gdviz.teaching.report import as_json
 from tests.support import plain_loop
@@ -104,7 +105,7 @@ def test_hubers_delta_suits_the_errors_whatever_the_outliers():
     assert gdviz.run(dataset="outliers", loss="huber", noise=100).settings.delta == pytest.approx(
         200, rel=0.6
     )
-    assert starting.change(starting.create(noise=50), loss="huber").settings.delta == pytest.approx(
+    assert change(defaults.create(noise=50), loss="huber").settings.delta == pytest.approx(
         65, rel=0.2
     )
     assert gdviz.run(loss="huber", delta=1).settings.delta == 1
@@ -187,18 +188,15 @@ def test_whitened_products_of_years_lose_no_digits():
     assert run.exact.loss < 1e-20
 
 
-def test_a_penalty_is_never_whitened_by_default():
+def test_a_penalty_is_only_centred_by_default():
     wiggly = {"dataset": "curve", "samples": 15, "degree": 9}
-    whitened = starting.create(**wiggly)
+    whitened = defaults.create(**wiggly)
     assert whitened.settings.scaling == "whiten"
     runs = [gdviz.run(l2=0.01, **wiggly), *gdviz.run(compare="l2=0,0.01", **wiggly)]
-    runs.append(gdviz.Run.of(starting.change(whitened, l2=0.01)))
-    assert {run.settings.scaling for run in runs} == {"standardize"}
-    assert runs[-1].status == "converged"
-    assert (
-        starting.change(starting.create(scaling="whiten", **wiggly), l2=1).settings.scaling
-        == "whiten"
-    )
+    runs.append(gdviz.Run.of(change(whitened, l2=0.01)))
+    assert {run.settings.scaling for run in runs} == {"center"}
+    assert {run.status for run in runs} == {"converged"}
+    assert change(defaults.create(scaling="whiten", **wiggly), l2=1).settings.scaling == "whiten"
 
 
 def test_without_shuffling_the_last_rows_are_held_out_of_training_and_scaling():

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import gdviz
-from gdviz.analysis import starting
+from gdviz.advice.changes import change
 
 random = np.random.default_rng(0)
 X = np.linspace(0, 5, 40)
@@ -108,6 +108,6 @@ def test_bad_models_name_the_cause(settings, words):
 
 def test_a_model_can_be_typed_and_cleared_again():
     line = gdviz.run(DECAY).experiment
-    typed = starting.change(line, model="a*exp(-b*x) + c")
+    typed = change(line, model="a*exp(-b*x) + c")
     assert gdviz.Run.of(typed).status == "converged"
-    assert starting.change(typed, model="").settings == line.settings
+    assert change(typed, model="").settings == line.settings

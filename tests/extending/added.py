@@ -88,7 +88,7 @@ def test_it_is_compared_and_diagnosed(constant):
     assert not np.allclose(first.params, second.params)
     assert first.experiment in all_optimizers(first.experiment).experiments
     assert gdviz.run(**ADDED[constant]).status == "converged"
-    for lr, status in ((1e-4, "unfinished"), (30, "noise-floor" if part == "loss" else "diverged")):
+    for lr, status in ((1e-4, "unfinished"), (30, "unfinished" if part == "loss" else "diverged")):
         settings = ADDED[constant] | {"lr": lr, "epochs": 40, "batch_size": "full"}
         run = gdviz.run(**settings)
         assert (run.status, f"{lr:g}" in run.diagnosis) == (status, True)

@@ -4,25 +4,40 @@ import re
 
 import numpy as np
 
-from gdviz.teaching.sentences import SENTENCES
+from gdviz.advice.causes import CAUSES
+from gdviz.teaching.sentences import OUTCOMES, SEEN
 
 NUMBER = r"−?(?:∞|\d[\d,]*(?:\.\d+)?(?:e−?\d+)?)"
 FIGURE = rf"\((?:{NUMBER}|…|, )+\)|>?{NUMBER}"
-LAGGING = (
-    rf"After (?P<steps>{NUMBER}) steps? (?P<symbol>\S+) is (?P<lagging>{NUMBER}), "
-    rf"and its best value is (?P<wanted>{NUMBER})\."
-)
 
 
-def quoted(text):
-    """The figures in a diagnosis, by name."""
-    for template in SENTENCES.values():
-        pattern = re.escape(template.replace("{f}", "f")).replace(r"\{lagging\}", LAGGING)
-        pattern = pattern.replace(r"\{step_count\}", r"(?P<steps>1(?= step\b)|(?!1 )[\d,]+) steps?")
-        pattern = re.sub(r"\\\{(\w+)\\\}", lambda name: f"(?P<{name[1]}>{FIGURE})", pattern)
-        if found := re.match(pattern, text):
-            return found.groupdict()
-    raise AssertionError(f"cannot read: {text}")
+def _pattern(template):
+    pattern = (
+        re.escape(template).replace(r"\{f\}", "[fJ]").replace(r"\{symbol\}", r"(?P<symbol>\S+)")
+    )
+    pattern = pattern.replace(r"\{step_count\}", r"(?P<steps>1(?= step\b)|(?!1 )[\d,]+) steps?")
+    return re.compile(re.sub(r"\\\{(\w+)\\\}", lambda name: f"(?P<{name[1]}>{FIGURE})", pattern))
+
+
+def quoted(run):
+    """The figures in a run's verdict, by name. Its cause and what was seen must both be there."""
+    text, said = run.summary, {}
+    if run.cause in CAUSES:
+        said = _pattern(CAUSES[run.cause].sentence).search(text).groupdict()
+    seen = [OUTCOMES[run.cause]] if run.cause in OUTCOMES else SEEN.values()
+    found = next(filter(None, (_pattern(template).search(text) for template in seen)), None)
+    assert found, f"cannot read: {text}"
+    return said | found.groupdict()
+
+
+def check_arrival(run, said):
+    """A run cut at the step of arrival has converged, and one cut an epoch sooner has not."""
+    (step,) = values(said.pop("arrival")) if "arrival" in said else (None,)
+    assert step == run.converged_at
+    epochs = int(step or 0) // run.experiment.batches.per_epoch
+    if epochs > 1 and run.experiment.has_rows and run.ending == "complete":
+        assert run.first_epochs(epochs).status == "converged"
+        assert run.first_epochs(epochs - 1).status != "converged"
 
 
 def values(text):
@@ -34,12 +49,6 @@ def values(text):
 def agrees(text, truth, rel=6e-3, slack=0.0):
     said = values(text)
     return np.isclose(said, np.atleast_1d(truth)[: len(said)], rtol=rel, atol=slack).all()
-
-
-def claim_of(text, claims):
-    """The one phrase of `claims` that the diagnosis holds."""
-    (phrase,) = (phrase for phrase in claims if phrase in text)
-    return phrase
 
 
 def stated_rate(s, step):

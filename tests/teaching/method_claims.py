@@ -56,8 +56,12 @@ class Steps:
         self.rates = [claims.rate_at(self.s, step) for step in range(self.tried)]
         self.stated = claims.stated_rate(self.s, self.tried - 1)
         self.searches = self.s.line_search != "none"
-        self.follows_rate = not self.searches and self.s.optimizer not in ("newton", "bfgs")
-        self.is_bare_newton = self.s.optimizer == "newton" and not self.searches
+        self.follows_rate = not self.searches and self.s.optimizer not in (
+            "newton",
+            "bfgs",
+            "coordinate",
+        )
+        self.is_bare_newton = self.s.optimizer in ("newton", "coordinate") and not self.searches
 
     def again(self, **changes):
         reached = tuple(change for change in self.s.rate_from if change[0] < self.tried)
@@ -79,10 +83,6 @@ class Steps:
     def is_warming_up(self):
         return self.run.steps < self.s.warmup / 2
 
-    def has_stalled(self):
-        path = self.run.path
-        return self.searches and np.abs(path[-1] - path[-2]).max() <= 1e-8 * np.ptp(path)
-
     def newtons_rises(self):
         """For each step that went uphill, whether it set out uphill."""
         path = self.again(epochs=2000).path if self.run.status == "diverged" else self.run.path
@@ -101,14 +101,15 @@ def _overflowed(steps):
 
 CLAIMS = {
     "overflow": _overflowed,
-    "overflow-aimed": _overflowed,
-    "stalled": lambda f: f.has_stalled(),
+    "stalled-at-kink": lambda f: f.searches and f.has_kink(),
+    "decayed": lambda f: f.has_decayed(),
+    "warming-up": lambda f: f.is_warming_up(),
     "singular": lambda f: (
-        f.s.optimizer == "newton" and (f.s.batch_size != "full" or f.is_singular())
+        f.s.optimizer in ("newton", "coordinate") and (f.s.batch_size != "full" or f.is_singular())
     ),
     "failed-search": lambda f: f.searches and f.run.steps < f.run.experiment.steps,
     "newton-climbs": lambda f: f.is_bare_newton and any(f.newtons_rises()),
-    "newton-overshoots": lambda f: f.is_bare_newton and f.newtons_rises() and f.rates[-1] <= 1,
+    "newton-overshoots": lambda f: f.is_bare_newton and f.newtons_rises() and f.rates[-1] < 2,
     "newton-rate": lambda f: f.is_bare_newton and f.newtons_rises() and f.stated >= 2,
 }
 
@@ -128,5 +129,5 @@ def with_fix_as_flags(data, settings, run):
     """The run that the printed flags give, beside the first ones."""
     flags = report.fix_text(run).rpartition(": --")[2].split(" --")
     typed = {name.replace("-", "_"): text.strip('"') for name, text in map(str.split, flags)}
-    assert typed.keys() == run.fix.keys()
-    return gdviz.run(data, **settings | typed)
+    assert typed.keys() == {name for name, value in run.fix.items() if value is not None}
+    return gdviz.run(data, **settings | run.fix | typed)

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.analysis import starting
+from gdviz.advice import defaults
 from gdviz.session import comparisons, study, thinning
 from gdviz.session.scene import Scene
 from gdviz.session.view import View
 
 
 def test_runs_are_labelled_by_what_differs():
-    pinned = study.Study((starting.create(),)).pinned()
+    pinned = study.Study((defaults.create(),)).pinned()
     assert pinned.labels() == ["run 1", "run 2"]
     assert pinned.change(lr=0.3, optimizer="adam").labels() == [
         "Plain descent, rate 0.05",
@@ -19,25 +19,25 @@ def test_runs_are_labelled_by_what_differs():
 
 @pytest.mark.parametrize("name", ["line", "messy", "penguins"])
 def test_too_small_right_too_large(name):
-    runs = Scene.of(comparisons.three_rates(starting.create(dataset=name)), View()).runs
+    runs = Scene.of(comparisons.three_rates(defaults.create(dataset=name)), View()).runs
     assert [run.status for run in runs] == ["unfinished", "converged", "diverged"]
 
 
 def test_runs_line_up_by_rows_processed():
     scene = Scene.of(
-        comparisons.three_batches(starting.create(samples=104)), View(time_axis="rows")
+        comparisons.three_batches(defaults.create(samples=104)), View(time_axis="rows")
     ).at(130)
     assert [scene.step_of(run) for run in scene.runs] == [1, 13, 130]
     assert scene.timeline.length == 104 * scene.run.settings.epochs
 
 
 def test_runs_on_different_surfaces_are_kept_apart():
-    scene = Scene.of(study.compare(starting.create(), "scaling=none,standardize"), View())
+    scene = Scene.of(study.compare(defaults.create(), "scaling=none,standardize"), View())
     assert (len(scene.sharing("surface_key")), len(scene.sharing("data_key"))) == (1, 2)
 
 
 def test_a_long_run_gives_its_first_steps_their_time():
-    timeline = Scene.of(study.Study((starting.create(epochs=5000),)), View()).timeline
+    timeline = Scene.of(study.Study((defaults.create(epochs=5000),)), View()).timeline
     ticks = timeline.spread(601)
     assert (ticks[0], ticks[-1], timeline.seconds) == (0, 100_000, 10)
     assert set(range(30)) < set(ticks)

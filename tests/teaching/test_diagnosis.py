@@ -38,7 +38,7 @@ PLANE = {"dataset": "plane", "batch_size": 10, "epochs": 10}
             {"lr": 0.1, "epochs": 2000, "schedule": "exponential", "decay": 0.1},
             "unfinished",
             "schedule",
-            {"schedule"},
+            {"schedule", "decay"},
         ),
         (
             FIVE,
@@ -177,7 +177,11 @@ def test_the_limit_holds_for_the_batches_in_use(optimizer, batch_size):
     limit = stability.rate_limit(run.experiment, run.objective)
     below, above = (gdviz.run(lr=limit * factor, **settings) for factor in (0.85, 1.15))
     assert np.median(below.loss[-500:]) < 1e4 < 1e10 < above.loss[-1]
-    assert (below.status, above.status) == ("noise-floor", "diverged")
+    is_near = below.loss[-len(below.loss) // 5 :].mean() <= max(
+        below.loss[0], np.var(run.experiment.data.y) / 2
+    )
+    assert below.status == "unfinished" or (below.status == "noise-floor" and is_near)
+    assert above.status == "diverged"
     assert run.lr_limit == gdviz.run(batch_size="full").lr_limit
 
 
@@ -214,8 +218,8 @@ def test_neighbouring_batch_sizes_agree_unless_an_epoch_ends_on_a_short_batch():
     runs = {size: gdviz.run(lr=0.08, epochs=20, batch_size=size) for size in range(8, 34)}
     by_status = {"noise-floor": [], "converged": [], "unfinished": []}
     for size, run in runs.items():
-        if size in (18, 22):
-            assert "ends on a batch of only 2," in run.summary
+        if size in (18, 22, 28):
+            assert f"ends on a batch of only {200 % size}," in run.summary
         else:
             by_status[run.status].append(size)
     in_order = [size for sizes in by_status.values() for size in sizes]

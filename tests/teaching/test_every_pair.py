@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.analysis import starting
+from gdviz.advice import defaults
+from gdviz.advice.changes import change
 from gdviz.engine.data.dataset import Dataset
 from gdviz.files import saved
 from gdviz.files.opening import open_document
@@ -39,7 +40,7 @@ AWKWARD = {
 def check_pair(name, settings):
     x, y = AWKWARD[name]
     try:
-        run = gdviz.Run.of(starting.create(Dataset(x[:, None], y, ("x",), "y"), **settings))
+        run = gdviz.Run.of(defaults.create(Dataset(x[:, None], y, ("x",), "y"), **settings))
     except gdviz.InputError:
         return
     json.dumps(report.as_json(run, with_fix=False), allow_nan=False)
@@ -70,9 +71,9 @@ SWITCHES = [
 
 @pytest.mark.parametrize("dataset", ["line", "outliers"])
 def test_after_a_switch_a_rate_that_gdviz_chose_still_converges(dataset):
-    experiment = starting.create(dataset=dataset)
+    experiment = defaults.create(dataset=dataset)
     for switch in SWITCHES:
-        experiment = starting.by_user(starting.change(experiment, **switch), switch)
+        experiment = change(experiment, **switch)
         assert gdviz.Run.of(experiment).status == "converged", switch
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.analysis import starting
+from gdviz.advice import defaults
 from gdviz.engine.data.dataset import Dataset
 from tests.support import CLASSIC, FIVE
 from tests.teaching import claims
@@ -21,6 +21,8 @@ def design(x, degree, scaling):
         columns = q * np.sign(np.diag(r)) * np.sqrt(len(x))
     elif scaling == "standardize":
         columns = (columns - columns.mean(axis=0)) / columns.std(axis=0)
+    elif scaling == "center":
+        columns = columns - columns.mean(axis=0)
     elif scaling == "minmax":
         columns = (columns - columns.min(axis=0)) / np.ptp(columns, axis=0)
     return np.column_stack([columns, np.ones(len(x))])
@@ -86,12 +88,9 @@ class Fit:
         late = last_quarter(self.run.path)
         return self.loss(late.mean(axis=0)) - self.best < 0.6 * (self.loss(late).mean() - self.best)
 
-    def is_calm_without_noise(self):
-        """With all rows, the same steps end far closer, unless they are unstable."""
-        tail = max(1, min(self.stretch, self.run.steps // 4))
-        calm = self.again(batch_size="full", epochs=self.run.steps).loss[-tail:].mean() - self.best
-        noisy = self.run.loss[-tail:].mean() - self.best
-        return calm < 0.6 * noisy or self.s.lr > self.full_limit()
+    def gains_from(self, **changes):
+        lately = self.run.loss[-self.stretch :].mean()
+        return self.again(**changes).loss[-self.stretch :].mean() < lately
 
     def difference_is_off(self):
         end, dx = self.run.path[-1], self.s.dx
@@ -114,44 +113,40 @@ class Fit:
 
 
 CLAIMS = {
-    "Converged: after": lambda f: f.has_arrived(f.run.path[-f.stretch :]),
-    "multiplies the error": lambda f: f.is_full and f.s.lr > f.full_limit() and f.blows_up(),
-    "The limit is so low": lambda f: (
-        f.blows_up()
+    "converged": lambda f: f.has_arrived(f.run.path[-f.stretch :]),
+    "above-limit": lambda f: f.is_full and f.s.lr > f.full_limit() and f.blows_up(),
+    "above-limit-scaling": lambda f: (
+        f.blows_up(schedule="constant")
         and f.condition > 1000
         and f.curvature[0] > 4 * f.curvature_under("standardize")[0]
     ),
-    "and the error grows": lambda f: f.s.lr > f.full_limit() and f.blows_up(),
-    "are too small for rate": lambda f: not f.is_full and f.s.lr <= f.full_limit() and f.blows_up(),
-    "the loss grows if": lambda f: f.blows_up(),
-    "numbers overflowed": lambda f: f.run.steps < f.run.experiment.steps,
-    "pulls its own way": lambda f: not f.is_full and f.is_calm_without_noise(),
-    "keep crossing it": lambda f: f.scatters_around_optimum(),
-    "starts above the limit": lambda f: (
-        f.s.schedule != "constant" and f.blows_up(schedule="constant")
+    "above-local-limit": lambda f: f.blows_up(schedule="constant"),
+    "was-above-limit": lambda f: f.s.schedule != "constant" and f.blows_up(schedule="constant"),
+    "small-batches": lambda f: (
+        not f.is_full and f.s.lr <= f.full_limit() and f.run.loss.max() > f.run.loss[0]
     ),
-    "schedule has cut": lambda f: claims.rate_at(f.s, f.run.steps) < f.s.lr / 10,
-    "badly scaled (condition number {}), so": lambda f: (
-        f.condition > 1000 > f.condition_when_standardised()
-    ),
-    "nearly collinear": lambda f: min(f.condition, f.condition_when_standardised()) > 1000,
-    "steps zigzag": lambda f: (
+    "batch-noise": lambda f: not f.is_full and f.gains_from(batch_size="full", epochs=f.run.steps),
+    "fixed-steps": lambda f: f.scatters_around_optimum(),
+    "decayed": lambda f: claims.rate_at(f.s, f.run.steps) < f.s.lr / 10,
+    "badly-scaled": lambda f: f.condition > 1000 > f.condition_when_standardised(),
+    "collinear": lambda f: min(f.condition, f.condition_when_standardised()) > 1000,
+    "near-limit": lambda f: (
         f.is_full and 0.9 < claims.rate_at(f.s, f.run.steps) / f.full_limit() < 1.001
     ),
-    "The first step went": lambda f: (
-        np.linalg.norm(f.run.path[1] - f.run.path[0])
-        > 2 * np.linalg.norm(f.optimum - f.run.path[0])
-    ),
-    "momentum carries": lambda f: (
-        f.s.optimizer in ("momentum", "nesterov") and goes_uphill_late(f.run.loss)
-    ),
-    "too small to arrive": lambda f: f.gains_from_a_larger_rate(),
-    "too few epochs. After": lambda f: f.is_falling(),
-    "only just come close": lambda f: f.stretch > 1 and f.run.loss[-1] < f.run.loss[0],
-    "stopped falling": lambda f: not f.is_falling(),
-    "A smaller dx": lambda f: f.difference_is_off() and f.s.dx > 1e-9,
-    "rounding swamps": lambda f: (
+    "large-rate": lambda f: (np.diff(f.run.loss) > 0).any() or f.run.ending == "overflow",
+    "swings": lambda f: f.s.optimizer in ("momentum", "nesterov") and goes_uphill_late(f.run.loss),
+    "small-rate": lambda f: f.gains_from_a_larger_rate(),
+    "few-epochs": lambda f: f.is_falling() and f.gains_from(epochs=5 * f.s.epochs),
+    "difference": lambda f: f.difference_is_off() and f.s.dx > 1e-9,
+    "difference-rounded": lambda f: (
         f.difference_is_off() and f.s.dx < 1e-8 * max(1, *np.abs(f.run.path[-1]))
+    ),
+    # Where no cause is named, the verdict claims only what was seen.
+    "diverged": lambda f: f.blows_up(),
+    "overflow": lambda f: f.run.steps < f.run.experiment.steps,
+    "noise-floor": lambda f: f.scatters_around_optimum(),
+    "unfinished": lambda f: (
+        not f.has_arrived(f.run.path[-f.stretch :]) or f.s.degree > 1 or f.condition > 10
     ),
 }
 
@@ -163,7 +158,8 @@ def check_numbers(fit, said):
         "dx": lambda: (s.dx, 1e-15),
         "steps": lambda: (len(run.path) - 1, 0),
         "batch": lambda: (fit.batch, 0),
-        "stretch": lambda: (fit.stretch, 0),
+        "top_lr": lambda: (s.lr,),
+        "start_loss": lambda: (fit.loss(run.path[0]),),
         "last_lr": lambda: (claims.rate_at(s, run.steps),),
         "loss": lambda: (fit.loss(run.path[-1]), 6e-3, fit.rounding),
         "recent": lambda: (fit.loss(run.path[-fit.stretch :]).mean(), 6e-3, fit.rounding),
@@ -171,18 +167,19 @@ def check_numbers(fit, said):
         "end": lambda: (run.params[-1],),
         "full_limit": lambda: (fit.full_limit(),),
         "growth": lambda: (claims.growth_at(s, fit.curvature[0]), 1e-3),
-        "first_step": lambda: (np.linalg.norm(run.path[1] - run.path[0]),),
-        "distance": lambda: (np.linalg.norm(fit.optimum - run.path[0]),),
     }
     if "symbol" in said:
         index = -1 if said["symbol"] == "b" else max("₁₂₃₄₅₆₇₈₉".find(said["symbol"][-1]), 0)
-        assert said["lagging"] != said["wanted"]
-        assert agrees(said["lagging"], run.params[-1, index])
+        assert said["value"] != said["best_value"]
+        assert agrees(said["value"], run.params[-1, index])
         plain = design(fit.x, s.degree, "none")
         dust = 1e-9 * np.abs(fit.y).max() / np.abs(plain[:, index]).max()
-        assert agrees(said["wanted"], least_squares(plain, fit.y)[index], 2e-2, dust)
-    for name in said.keys() - {"symbol", "lagging", "wanted"}:
-        if said[name] == ">1e24":
+        assert agrees(said["best_value"], least_squares(plain, fit.y)[index], 2e-2, dust)
+    for name in said.keys() - {"symbol", "value", "best_value"}:
+        if name == "excess":
+            excess = fit.loss(run.path[-fit.stretch :]).mean() / fit.best - 1
+            assert 100 * excess <= claims.values(said[name])[0]
+        elif said[name] == ">1e24":
             assert fit.condition > 1e23
         elif name == "condition":
             assert agrees(said[name], fit.condition, 2e-2)
@@ -197,53 +194,50 @@ def check_numbers(fit, said):
 
 
 def check(run):
-    """Returns the phrase that it checked."""
+    """Returns the cause that it checked."""
     with np.errstate(all="ignore"):
-        fit, said = Fit(run), claims.quoted(run.summary)
-        phrase = claims.claim_of(
-            run.summary.replace(said.get("condition", "{}") + ")", "{})"), CLAIMS
-        )
-        assert CLAIMS[phrase](fit), run.summary
+        fit, said = Fit(run), claims.quoted(run)
+        assert CLAIMS[run.cause](fit), run.summary
+        if run.status == "diverged":
+            assert fit.blows_up()
+        if run.status == "noise-floor":
+            ceiling = max(run.loss[0], fit.factor * fit.y.var())
+            assert run.loss[-fit.stretch :].mean() <= ceiling and fit.scatters_around_optimum()
+        claims.check_arrival(run, said)
         check_numbers(fit, said)
-    return phrase
+    return run.cause
 
 
 COUNTING = (np.arange(400), 4 * np.arange(400) + 3)
 PLANE = {"dataset": "plane", "batch_size": 10, "epochs": 10}
 NUDGED = {"lr": 0.1, "epochs": 2000, "gradient": "finite-difference"}
 EXAMPLES = {
-    "Converged: after": (None, {}),
-    "multiplies the error": (FIVE, {"lr": 0.2, "epochs": 9}),
-    "The limit is so low": (COUNTING, {"lr": 0.01, "epochs": 9}),
-    "and the error grows": (None, {"lr": 2}),
-    "are too small for rate": (None, PLANE | {"lr": 0.4, "batch_size": 1, "epochs": 2}),
-    "the loss grows if": (None, {"lr": 0.84, "batch_size": 2, "epochs": 5, "seed": 1}),
-    "numbers overflowed": (FIVE, {"lr": 1e200, "epochs": 9, "optimizer": "adam"}),
-    "pulls its own way": (None, {"lr": 0.701, "epochs": 20}),
-    "keep crossing it": (FIVE, {"lr": 0.5, "epochs": 2000, "optimizer": "rmsprop"}),
-    "starts above the limit": (FIVE, {"lr": 0.2, "epochs": 20, "schedule": "inverse"}),
-    "schedule has cut": (FIVE, {"lr": 0.01, "epochs": 99, "schedule": "exponential", "decay": 0.5}),
-    "badly scaled (condition number {}), so": (COUNTING, {"lr": 1e-5, "epochs": 100}),
-    "nearly collinear": (
-        None,
-        {"dataset": "engel", "degree": 4, "scaling": "standardize", "lr": 0.1},
-    ),
-    "steps zigzag": (FIVE, {"lr": 0.169, "epochs": 30}),
-    "The first step went": (FIVE, {"lr": 100, "epochs": 10, "optimizer": "adam"}),
-    "momentum carries": (FIVE, {"lr": 0.02, "epochs": 25, "optimizer": "momentum"}),
-    "too small to arrive": (None, PLANE | {"lr": 1e-5}),
-    "too few epochs. After": (FIVE, {"lr": 0.05, "epochs": 20}),
-    "only just come close": (None, PLANE | {"lr": 0.01, "epochs": 6}),
-    "stopped falling": (FIVE, {"lr": 1, "epochs": 5, "optimizer": "adam"}),
-    "A smaller dx": (FIVE, NUDGED | {"dx": 0.5}),
-    "rounding swamps": (FIVE, NUDGED | {"dx": 1e-17}),
+    "converged": (None, {}),
+    "above-limit": (FIVE, {"lr": 0.2, "epochs": 9}),
+    "above-limit-scaling": (COUNTING, {"lr": 0.01, "epochs": 9}),
+    "above-local-limit": (None, {"lr": 2}),
+    "small-batches": (None, PLANE | {"lr": 0.4, "batch_size": 1, "epochs": 2}),
+    "batch-noise": (None, {"lr": 0.701, "epochs": 20}),
+    "fixed-steps": (FIVE, {"lr": 0.5, "epochs": 2000, "optimizer": "rmsprop"}),
+    "was-above-limit": (FIVE, {"lr": 0.2, "epochs": 20, "schedule": "inverse"}),
+    "decayed": (FIVE, {"lr": 0.01, "epochs": 99, "schedule": "exponential", "decay": 0.5}),
+    "badly-scaled": (COUNTING, {"lr": 1e-5, "epochs": 100}),
+    "collinear": (None, {"dataset": "engel", "degree": 4, "scaling": "standardize", "lr": 0.1}),
+    "near-limit": (FIVE, {"lr": 0.169, "epochs": 30}),
+    "large-rate": (FIVE, {"lr": 100, "epochs": 10, "optimizer": "adam"}),
+    "swings": (FIVE, {"lr": 0.02, "epochs": 25, "optimizer": "momentum"}),
+    "small-rate": (None, PLANE | {"lr": 1e-5}),
+    "few-epochs": (FIVE, {"lr": 0.05, "epochs": 20}),
+    "difference": (FIVE, NUDGED | {"dx": 0.5}),
+    "difference-rounded": (FIVE, NUDGED | {"dx": 1e-17}),
+    "unfinished": (FIVE, {"lr": 1, "epochs": 5, "optimizer": "adam"}),
 }
 
 
-@pytest.mark.parametrize("phrase", EXAMPLES)
-def test_each_cause_is_named_where_it_holds(phrase):
-    data, settings = EXAMPLES[phrase]
-    assert check(gdviz.run(data, **settings)) == phrase
+@pytest.mark.parametrize("cause", EXAMPLES)
+def test_each_cause_is_named_where_it_holds(cause):
+    data, settings = EXAMPLES[cause]
+    assert check(gdviz.run(data, **settings)) == cause
 
 
 def test_many_best_fits_and_no_points_are_told_apart():
@@ -252,7 +246,7 @@ def test_many_best_fits_and_no_points_are_told_apart():
     nothing = Dataset(np.zeros((0, 1)), np.zeros(0), ("x",), "y")
     assert "fewer rows than parameters" in few_rows.summary
     assert "The features are collinear" in collinear.summary
-    assert "no points" in gdviz.Run.of(starting.create(nothing, lr=0.1, epochs=1)).summary
+    assert "no points" in gdviz.Run.of(defaults.create(nothing, lr=0.1, epochs=1)).summary
 
 
 def random_problem(rng):
@@ -288,10 +282,10 @@ def test_what_is_said_of_any_run_is_true_and_its_fix_works(seed):
     run = gdviz.run(data, **settings)
     check(run)
     if run.status != "converged" and seed % 2:
-        assert check(gdviz.run(data, **settings | run.fix)) == "Converged: after"
+        assert check(gdviz.run(data, **settings | run.fix)) == "converged"
 
 
 @pytest.mark.parametrize("seed", range(1000, 1012))
 def test_with_no_rate_given_any_optimiser_converges(seed):
     data, settings = random_problem(np.random.default_rng(seed))
-    assert check(gdviz.run(data, **settings | {"batch_size": "full"})) == "Converged: after"
+    assert check(gdviz.run(data, **settings | {"batch_size": "full"})) == "converged"

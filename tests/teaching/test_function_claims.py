@@ -37,7 +37,7 @@ class Ground:
             np.nanmin(self.grid),
             np.nanmean(self.grid) - np.nanmin(self.grid),
         )
-        self.said = {k: claims.values(v) for k, v in claims.quoted(run.summary).items()}
+        self.said = {k: claims.values(v) for k, v in claims.quoted(run).items()}
 
     def height(self, points):
         return self.sign * eval(
@@ -87,6 +87,10 @@ class Ground:
         better = self.end if self.heights[-1] < self.heights[0] else self.start
         return claims.limit_at(self.s, self.curvatures(self.bottom(better))[-1])
 
+    def condition(self):
+        bends = self.curvatures(self.bottom(self.end))
+        return bends[-1] / bends[0]
+
     def profiles(self):
         """The heights along each of the last steps."""
         shares = np.linspace(0, 1, 2001)[:, None]
@@ -103,8 +107,11 @@ class Ground:
         offsets = last_quarter(self.run.path) - self.bottom(self.end)
         return (offsets @ offsets[-1] < 0).any()
 
+    def again(self, **changes):
+        return gdviz.Run.of(self.run.experiment.trial(**changes))
+
     def carried_on(self):
-        return gdviz.Run.of(self.run.experiment.trial(epochs=max(self.s.epochs, 2000)))
+        return self.again(epochs=max(self.s.epochs, 2000))
 
     def grows(self):
         return self.height(self.carried_on().path[-1]) > self.heights[0]
@@ -138,47 +145,46 @@ class Ground:
 
 
 CLAIMS = {
-    "The best in the domain": lambda g: g.is_best(),
-    "outside the domain": lambda g: g.is_best() and not g.is_inside(),
-    "Converged on a plateau": lambda g: g.is_best() and np.ptp(g.around(g.end, 1e-3)) < 1e-12,
-    "A local optimum": lambda g: g.is_at_optimum() and g.height(g.bottom(g.end)) > g.lowest,
-    "A saddle": lambda g: g.is_saddle(),
-    "A maximum": lambda g: g.sign == 1 and g.is_top(),
-    "A minimum": lambda g: g.sign == -1 and g.is_top(),
-    "A plateau": lambda g: (
-        np.ptp(g.around(g.end, g.width / 400)) < 1e-4 * (g.heights[-1] - g.lowest)
+    "optimum": lambda g: g.is_best(),
+    "optimum-outside": lambda g: g.is_best() and not g.is_inside(),
+    "best-plateau": lambda g: g.is_best() and np.ptp(g.around(g.end, 1e-3)) < 1e-12,
+    "local-optimum": lambda g: g.is_at_optimum() and g.height(g.bottom(g.end)) > g.lowest,
+    "saddle": lambda g: g.is_saddle(),
+    "maximum": lambda g: g.sign == 1 and g.is_top(),
+    "minimum": lambda g: g.sign == -1 and g.is_top(),
+    "plateau": lambda g: np.ptp(g.around(g.end, g.width / 400)) < 1e-4 * (g.heights[-1] - g.lowest),
+    "undefined": lambda g: not np.isfinite(g.height(g.end - g.s.lr * g.slope(g.end, 1e-9))),
+    "unbounded": lambda g: g.has_no_end(),
+    "endless": lambda g: g.has_no_end(),
+    "above-local-limit": lambda g: g.s.lr > g.limit(),
+    "was-above-limit": lambda g: g.s.lr > g.limit() and g.heights.max() > g.heights[0],
+    "large-rate": lambda g: (
+        goes_uphill_late(g.heights) or g.heights[-1] > g.heights[0] or g.run.steps < g.s.epochs
     ),
-    "has no value": lambda g: not np.isfinite(g.height(g.end - g.s.lr * g.slope(g.end, 1e-9))),
-    "allows, so the steps overshoot": lambda g: g.s.lr > g.limit() and g.grows(),
-    "too large for these slopes": lambda g: g.grows(),
-    "without end": lambda g: g.has_no_end(),
-    "numbers overflowed": lambda g: g.run.steps < g.s.epochs,
-    "hop from one valley": lambda g: g.hops(),
-    "crossing a kink": lambda g: g.crosses_kink(),
-    "at or above the limit": lambda g: g.s.lr > 0.999 * g.limit() and g.crosses_optimum(),
-    "steps zigzag": lambda g: 0.9 < g.s.lr / g.limit() < 1 and g.crosses_optimum(),
-    "do not shrink enough": lambda g: g.crosses_optimum(),
-    "no optimum was found": lambda g: g.has_no_end(),
-    "schedule has cut": lambda g: claims.rate_at(g.s, g.run.steps) < g.s.lr / 10,
-    "momentum carries": lambda g: (
-        g.s.optimizer in ("momentum", "nesterov") and goes_uphill_late(g.heights)
-    ),
-    "across the valley": lambda g: (
-        g.size == 2 and g.said["thinness"] >= 50 and not g.is_at_optimum()
-    ),
-    "flat bottom": lambda g: g.curvatures(g.bottom(g.end))[0] < 0.01 * g.curvatures(g.end)[0],
-    "still improving": lambda g: g.heights[-1] < g.heights[-2] and not g.is_at_optimum(),
-    "Not settled": lambda g: (
+    "hops": lambda g: g.hops(),
+    "kink": lambda g: g.crosses_kink(),
+    "near-limit": lambda g: 0.9 < g.s.lr / g.limit() < 1.001 and g.crosses_optimum(),
+    "fixed-steps": lambda g: g.crosses_optimum(),
+    "decayed": lambda g: claims.rate_at(g.s, g.run.steps) < g.s.lr / 10,
+    "swings": lambda g: g.s.optimizer in ("momentum", "nesterov") and goes_uphill_late(g.heights),
+    "thin-valley": lambda g: g.size == 2 and g.said["condition"] >= 50 and not g.is_at_optimum(),
+    "flat-bottom": lambda g: g.curvatures(g.bottom(g.end))[0] < 0.01 * g.curvatures(g.end)[0],
+    "small-rate": lambda g: g.height(g.again(lr=2 * g.s.lr).path).min() < g.heights.min(),
+    "few-steps": lambda g: g.height(g.again(epochs=5 * g.s.epochs).path[-1]) < g.heights[-1],
+    "difference": lambda g: g.difference_is_off() and g.s.dx > 1e-9,
+    "difference-rounded": lambda g: g.difference_is_off() and g.s.dx < 1e-8,
+    # Where no cause is named, the verdict claims only what was seen.
+    "diverged": lambda g: g.grows(),
+    "overflow": lambda g: g.run.steps < g.s.epochs,
+    "noise-floor": lambda g: g.crosses_optimum(),
+    "unfinished": lambda g: (
         not g.is_at_optimum() or np.abs(g.end - g.run.path[-2]).max() > 1e-6 * g.width
     ),
-    "A smaller dx": lambda g: g.difference_is_off() and g.s.dx > 1e-9,
-    "rounding swamps": lambda g: g.difference_is_off() and g.s.dx < 1e-8,
 }
 
 
 def check_numbers(ground, said):
     run, s, dust = ground.run, ground.s, 1e-5 * ground.width
-    bends = np.abs(ground.curvatures(ground.end))
     truths = {
         "lr": lambda: (s.lr, 1e-15),
         "dx": lambda: (s.dx, 1e-15),
@@ -187,8 +193,10 @@ def check_numbers(ground, said):
         "end": lambda: (ground.end, 1e-3, dust),
         "loss": lambda: (ground.sign * ground.heights[-1],),
         "best": lambda: (ground.sign * ground.lowest, 6e-3, 2e-2 * ground.relief),
-        "bottom_limit": lambda: (ground.limit(), 1e-2),
-        "thinness": lambda: (bends.max() / bends.min(), 6e-2),
+        "limit": lambda: (ground.limit(), 1e-2),
+        "top_lr": lambda: (s.lr,),
+        "arrival": lambda: (run.converged_at, 0),
+        "condition": lambda: (ground.condition(), 6e-2),
     }
     for name, text in said.items():
         if name == "best_point":
@@ -201,50 +209,49 @@ def check_numbers(ground, said):
 
 
 def check(run):
-    """Returns the phrase that it checked."""
+    """Returns the cause that it checked."""
     with np.errstate(all="ignore"):
-        ground, phrase = Ground(run), claims.claim_of(run.summary, CLAIMS)
-        assert CLAIMS[phrase](ground), run.summary
-        check_numbers(ground, claims.quoted(run.summary))
-    return phrase
+        ground = Ground(run)
+        assert CLAIMS[run.cause](ground), run.summary
+        check_numbers(ground, claims.quoted(run))
+    return run.cause
 
 
 NUDGED = {"gradient": "finite-difference"}
 EXAMPLES = {  # the formula, start, rate and other settings
-    "The best in the domain": ("(x-100)**2", 0, 0.1, {}),
-    "outside the domain": ("(x-100)**2", 0, 0.1, {"domain": [-5, 5]}),
-    "Converged on a plateau": ("step(x)", -1, 0.1, {}),
-    "A local optimum": ("x**4-3*x**2+x", 2, 0.02, {}),
-    "A saddle": ("x**2-y**2+y**4", [1, 0], 0.1, {}),
-    "A maximum": ("x**4-x**2", 0, 0.1, {}),
-    "A minimum": ("x**2-x**4", 0, 0.1, {"maximize": True}),
-    "A plateau": ("-exp(-x**2-y**2)", [6, 1], 0.1, {}),
-    "has no value": ("sqrt(x)", 1, 0.3, {}),
-    "allows, so the steps overshoot": ("x**2", 1, 1.001, {}),
-    "too large for these slopes": ("x**4", 3, 0.1, {}),
-    "without end": ("x**2-y**2", [1, 1], 0.1, {}),
-    "numbers overflowed": ("x**2", 1, 1e300, {}),
-    "hop from one valley": ("x**2-4*cos(5*x)", 4, 0.08, {}),
-    "crossing a kink": ("abs(x-2)", 3, 0.3, {}),
-    "at or above the limit": ("x**2", 1, 1, {}),
-    "steps zigzag": ("x**2", 1, 0.99, {}),
-    "do not shrink enough": ("x**2", 1, 0.3, {"optimizer": "rmsprop", "epochs": 1000}),
-    "no optimum was found": ("exp(-x)", 0, 0.1, {}),
-    "schedule has cut": ("x**2", 3, 0.01, {"schedule": "exponential", "decay": 0.1}),
-    "momentum carries": ("x**2", 3, 0.02, {"optimizer": "momentum", "epochs": 25}),
-    "across the valley": ("x**2+500*y**2", [3, 1], 0.001, {}),
-    "flat bottom": ("x**4", 2, 0.02, {}),
-    "still improving": ("abs(x-100)", 0, 0.01, {}),
-    "Not settled": ("x**2", 1, 0.3, {"optimizer": "adam", "epochs": 7}),
-    "A smaller dx": ("x**2", 3, 0.1, NUDGED | {"dx": 1}),
-    "rounding swamps": ("x**2", 3, 0.1, NUDGED | {"dx": 1e-17}),
+    "optimum": ("(x-100)**2", 0, 0.1, {}),
+    "optimum-outside": ("(x-100)**2", 0, 0.1, {"domain": [-5, 5]}),
+    "best-plateau": ("step(x)", -1, 0.1, {}),
+    "local-optimum": ("x**4-3*x**2+x", 2, 0.02, {}),
+    "saddle": ("x**2-y**2+y**4", [1, 0], 0.1, {}),
+    "maximum": ("x**4-x**2", 0, 0.1, {}),
+    "minimum": ("x**2-x**4", 0, 0.1, {"maximize": True}),
+    "plateau": ("-exp(-x**2-y**2)", [6, 1], 0.1, {}),
+    "undefined": ("sqrt(x)", 1, 0.3, {}),
+    "above-local-limit": ("x**2", 1, 1.001, {}),
+    "large-rate": ("x**4", 3, 0.1, {}),
+    "unbounded": ("x**2-y**2", [1, 1], 0.1, {}),
+    "hops": ("x**2-4*cos(5*x)", 4, 0.08, {}),
+    "kink": ("abs(x-2)", 3, 0.3, {}),
+    "near-limit": ("x**2", 1, 0.99, {}),
+    "fixed-steps": ("x**2", 1, 0.3, {"optimizer": "rmsprop", "epochs": 1000}),
+    "endless": ("exp(-x)", 0, 0.1, {}),
+    "decayed": ("x**2", 3, 0.01, {"schedule": "exponential", "decay": 0.1}),
+    "swings": ("x**2", 3, 0.2, {"optimizer": "momentum", "epochs": 25}),
+    "few-steps": ("x**2", 3, 0.1, {"epochs": 5}),
+    "thin-valley": ("x**2+500*y**2", [3, 1], 0.001, {}),
+    "flat-bottom": ("x**4", 2, 0.02, {}),
+    "small-rate": ("abs(x-100)", 0, 0.01, {}),
+    "unfinished": ("x**2", 1, 0.3, {"optimizer": "adam", "epochs": 7}),
+    "difference": ("x**2", 3, 0.1, NUDGED | {"dx": 1}),
+    "difference-rounded": ("x**2", 3, 0.1, NUDGED | {"dx": 1e-17}),
 }
 
 
-@pytest.mark.parametrize("phrase", EXAMPLES)
-def test_each_cause_is_named_where_it_holds(phrase):
-    formula, start, lr, more = EXAMPLES[phrase]
-    assert check(gdviz.run(function=formula, init=start, lr=lr, **{"epochs": 100} | more)) == phrase
+@pytest.mark.parametrize("cause", EXAMPLES)
+def test_each_cause_is_named_where_it_holds(cause):
+    formula, start, lr, more = EXAMPLES[cause]
+    assert check(gdviz.run(function=formula, init=start, lr=lr, **{"epochs": 100} | more)) == cause
 
 
 KINDS = [  # a is a place, and k is above 1
@@ -284,7 +291,7 @@ def test_what_is_said_of_any_run_is_true_and_its_fix_works_from_nearby(seed):
     check(run)
     if run.status != "converged" and seed % 3 == 0:
         fixed = gdviz.run(**settings | run.fix)
-        assert check(fixed) == "The best in the domain"
+        assert check(fixed) == "optimum"
         nearby = fixed.path[0] + 0.02 * np.abs(fixed.path[-1] - fixed.path[0])
         assert gdviz.run(**settings | run.fix | {"init": nearby}).status == "converged"
 
@@ -292,5 +299,5 @@ def test_what_is_said_of_any_run_is_true_and_its_fix_works_from_nearby(seed):
 @pytest.mark.parametrize("seed", range(1000, 1010))
 def test_with_no_rate_given_any_optimiser_settles_inside_the_domain(seed):
     run = gdviz.run(**random_problem(seed)[2])
-    assert check(run) in ("The best in the domain", "A local optimum")
+    assert check(run) in ("optimum", "local-optimum")
     assert Ground(run).is_inside()

@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import minimize
 
 import gdviz
-from gdviz.analysis import trends
+from gdviz.advice import arrival
 from gdviz.session import lesson_bugs, lesson_code
 from gdviz.session.lesson_text import PLACEHOLDER, QUOTED_SETTINGS, Text
 from tests.teaching.lesson_steps import STEPS, outcome, run_of, solved, texts
@@ -62,7 +62,7 @@ def accuracy(run):
 
 
 def recent(run):
-    stretch = trends.stretch(run)
+    stretch = arrival.stretch(run)
     return np.mean([height(run, params) for params in run.params[-stretch:]])
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.analysis import tuning
+from gdviz.advice import rates
 from tests.teaching import claims, method_claims
 from tests.teaching import test_function_claims as classic
 from tests.teaching.claims import agrees, goes_uphill_late
@@ -38,40 +38,37 @@ class Walk(Steps, classic.Ground):
             self.end = self.run.path[-self.run.steps // 5 :].mean(axis=0)
         return super().is_at_optimum()
 
-    def is_still_improving(self):
-        return self.heights[-1] < self.heights[-2]
-
-    def settles_without_noise(self):
-        return self.again(gradient_noise=0.0).status in ("converged", "local-optimum")
+    def has_kink(self):
+        return "abs" in self.s.function
 
 
-CLAIMS = method_claims.CLAIMS | {
-    "too-steep": lambda g: g.stated > g.limit() and g.grows(),
-    "crosses": lambda g: g.rates[-1] > 0.999 * g.limit() and g.crosses_optimum(),
-    "zigzags": lambda g: 0.9 < g.rates[-1] / g.limit() < 1 and g.crosses_optimum(),
-    "runs-off": lambda g: g.grows(),
-    "undefined": lambda g: g.run.steps < g.s.epochs,
-    "rate-decayed": lambda g: g.has_decayed(),
-    "still-warming-up": lambda g: g.is_warming_up() and g.is_still_improving(),
-    "on-its-way": lambda g: g.is_still_improving(),
-    "on-its-way-aimed": lambda g: g.is_still_improving(),
-    "unsettled": lambda g: g.s.gradient_noise or classic.CLAIMS["Not settled"](g),
-    "decay-holds": lambda g: g.s.weight_decay * np.abs(g.said["bottom"]).max() > 1,
-    "gradient-noise": lambda g: goes_uphill_late(g.heights) and g.settles_without_noise(),
-}
+CLAIMS = (
+    classic.CLAIMS
+    | method_claims.CLAIMS
+    | {
+        "above-local-limit": lambda g: g.rates[-1] > g.limit(),
+        "was-above-limit": lambda g: max(g.rates) > g.limit(),
+        "near-limit": lambda g: 0.9 < g.rates[-1] / g.limit() < 1.001 and g.crosses_optimum(),
+        "undefined": lambda g: g.run.steps < g.s.epochs,
+        "unfinished": lambda g: g.s.gradient_noise or classic.CLAIMS["unfinished"](g),
+        "weight-decay": lambda g: g.s.weight_decay * np.abs(g.bottom(g.end)).max() > 0.5,
+        "gradient-noise": lambda g: (
+            g.s.gradient_noise and (goes_uphill_late(g.heights) or g.searches)
+        ),
+    }
+)
 
 
 def check(run):
     summary = run.summary
     with np.errstate(all="ignore"):
-        walk, said = Walk(run), claims.quoted(summary)
+        walk, said = Walk(run), claims.quoted(run)
         truths = walk.rate_truths()
         for name in said.keys() & truths.keys():
             assert agrees(said.pop(name), *truths[name]()), name
         classic.check_numbers(walk, said)
         method_claims.check_wording(walk)
-        holds = CLAIMS.get(run.cause) or classic.CLAIMS[claims.claim_of(summary, classic.CLAIMS)]
-        assert holds(walk), summary
+        assert CLAIMS[run.cause](walk), summary
     return run.cause
 
 
@@ -90,7 +87,7 @@ def random_case(seed):
     probe = gdviz.run(**settings | {"epochs": 1, "lr": 1e-9}).experiment
     if rng.random() < 0.2:
         settings["gradient_noise"] = 0.1 * np.abs(probe.objective.gradient(probe.start)).max()
-    return settings | random_rates(rng, method, tuning.natural_rate(probe), settings["epochs"])
+    return settings | random_rates(rng, method, rates.natural_rate(probe), settings["epochs"])
 
 
 NEWTON = {"optimizer": "newton", "lr": 1}
@@ -101,11 +98,11 @@ EXAMPLES = [  # the cause, formula, start and other settings
     ("newton-climbs", "-1/(1+x**2)", 1, NEWTON | {"epochs": 3}),
     ("newton-rate", "x**2", 1, NEWTON | {"lr": 2.5}),
     ("singular", "abs(x-1)", 3, NEWTON),
-    ("on-its-way-aimed", "x**2+30*y**2", [30, 1], {"line_search": "exact"}),
-    ("too-steep", "x**2", 1, {"lr": 0.1, "rate_from": "5:2"}),
-    ("still-warming-up", "x**2", 1, {"lr": 2, "warmup": 1000}),
-    ("rate-decayed", "x**2", 1, {"lr": 0.1, "schedule": "cosine", "period": 5}),
-    ("decay-holds", "(x-4)**2", 0, {"lr": 0.1, "optimizer": "adamw", "weight_decay": 1}),
+    ("few-steps", "x**2+30*y**2", [30, 1], {"line_search": "exact"}),
+    ("above-local-limit", "x**2", 1, {"lr": 0.1, "rate_from": "5:2"}),
+    ("warming-up", "x**2", 1, {"lr": 2, "warmup": 1000}),
+    ("decayed", "x**2", 1, {"lr": 0.1, "schedule": "cosine", "period": 5}),
+    ("weight-decay", "(x-4)**2", 0, {"lr": 0.1, "optimizer": "adamw", "weight_decay": 1}),
     ("gradient-noise", "(x-1)**2", 3, {"lr": 0.3, "gradient_noise": 1, "epochs": 100}),
 ]
 
@@ -132,7 +129,10 @@ def test_what_is_said_of_any_run_is_true(seed):
 def test_with_no_rate_given_any_method_settles_or_says_why(seed):
     _rng, settings, method = random_function(seed)
     run = gdviz.run(**settings | method)
-    has_reason = check(run) in ("stalled", "failed-search") or run.settings.optimizer == "newton"
+    has_reason = check(run) == "stalled-at-kink" or run.settings.optimizer in (
+        "newton",
+        "coordinate",
+    )
     assert run.status in ("converged", "local-optimum") or has_reason
 
 

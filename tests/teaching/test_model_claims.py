@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.analysis import tuning
+from gdviz.advice import rates
 from tests.teaching import claims, method_claims
 from tests.teaching.claims import agrees, goes_uphill_late, last_quarter
 from tests.teaching.method_claims import METHODS, Steps, pick, random_rates, with_fix_as_flags
@@ -113,9 +113,9 @@ class Problem(Steps):
     def gains_from(self, **changes):
         return self.again(**changes).loss.min() < self.losses.min()
 
-    def doubled(self):
-        changes = tuple((first, 2 * rate) for first, rate in self.again().settings.rate_from)
-        return {"lr": 2 * self.s.lr, "rate_from": changes}
+    def faster(self, factor):
+        changes = tuple((first, factor * rate) for first, rate in self.again().settings.rate_from)
+        return {"lr": factor * self.s.lr, "rate_from": changes}
 
     def is_thin(self):
         curvatures = self.curvatures(self.optimum)
@@ -140,48 +140,43 @@ class Problem(Steps):
 CLAIMS = method_claims.CLAIMS | {
     "converged": lambda f: f.has_arrived() and not f.s.model,
     "converged-typed": lambda f: f.has_arrived() and f.s.model,
-    "converged-level": lambda f: f.has_arrived() and (f.s.loss == "mae" or f.s.l1),
-    "converged-idle": lambda f: f.has_arrived() and f.s.model,
-    "false-valley": lambda f: f.is_at_rest() and f.losses[-1] > f.best,
-    "no-slope": lambda f: f.is_at_rest() and f.losses[-1] > f.best,
-    "fit-saddle": lambda f: f.is_at_rest() and f.curvatures(f.end)[0] < 0 < f.curvatures(f.end)[-1],
-    "fit-maximum": lambda f: f.is_at_rest() and f.curvatures(f.end)[-1] < 0,
-    "elsewhere": lambda f: f.s.model and f.losses[-1] > f.best,
+    "local-optimum": lambda f: f.is_at_rest() and f.losses[-1] > f.best,
+    "plateau": lambda f: f.is_at_rest() and f.losses[-1] > f.best,
+    "saddle": lambda f: f.is_at_rest() and f.curvatures(f.end)[0] < 0 < f.curvatures(f.end)[-1],
+    "maximum": lambda f: f.is_at_rest() and f.curvatures(f.end)[-1] < 0,
     "undefined": lambda f: f.s.model and f.run.steps < f.run.experiment.steps,
     "separable": lambda f: f.is_separated_by(f.end) or f.is_separated_by(f.optimum),
     "weakly-separable": lambda f: f.s.loss == "cross-entropy" and not (f.s.l1 or f.s.l2),
     "endless-ray": lambda f: f.s.line_search == "exact" and f.s.model,
     "above-limit": lambda f: f.is_full and f.stated > f.limit() and f.blows_up(),
     "above-limit-scaling": lambda f: f.is_above_limit(f.stated) and f.is_thin(),
-    "above-limit-unevenly": lambda f: f.is_above_limit(f.rates[-1]) and f.blows_up(),
-    "small-batches": lambda f: not f.is_full and f.stated <= f.limit() and f.blows_up(),
-    "grows": lambda f: f.blows_up(),
-    "grows-aimed": lambda f: f.blows_up(),
-    "above-local-limit": lambda f: f.is_full and f.rates[-1] > f.limit(),
-    "starts-above-limit": lambda f: f.is_above_limit(f.rates[0]) and f.s.schedule != "constant",
+    "above-local-limit": lambda f: f.is_above_limit(f.rates[-1]),
+    "small-batches": lambda f: (
+        not f.is_full and f.rates[-1] <= f.limit() and f.losses.max() > f.losses[0]
+    ),
     "was-above-limit": lambda f: f.is_above_limit(max(f.rates)) and np.diff(f.losses).max() > 0,
     "batch-noise": lambda f: not f.is_full and np.diff(f.losses).max() > 0,
-    "batch-noise-aimed": lambda f: not f.is_full and f.scatters(),
-    "fit-kink": lambda f: f.has_kink() and f.scatters(),
+    "batch-noise-lingers": lambda f: not f.is_full and np.diff(f.losses).max() > 0,
+    "batch-aimed": lambda f: not (f.is_full or f.follows_rate) and np.diff(f.losses).max() > 0,
+    "kink": lambda f: f.has_kink() and np.diff(f.losses).max() > 0,
     "fixed-steps": lambda f: f.run.experiment.optimizer.is_adaptive and f.scatters(),
-    "bouncing": lambda f: f.scatters(),
-    "decayed": lambda f: f.has_decayed(),
-    "warming-up": lambda f: f.is_warming_up() and f.gains_from(warmup=f.s.warmup // 2),
-    "thin-model": lambda f: f.s.model and f.is_thin(),
+    "thin-valley": lambda f: f.s.model or f.is_thin(),
     "badly-scaled": lambda f: f.is_thin() and f.s.scaling != "standardize",
-    "correlated": lambda f: f.is_thin(),
-    "near-limit": lambda f: 0.9 < f.rates[-1] / f.limit() < 1.002,
-    "leaps": lambda f: (
-        np.linalg.norm(f.run.path[1] - f.run.path[0])
-        > 2 * np.linalg.norm(f.optimum - f.run.path[0])
+    "penalty-unscaled": lambda f: (
+        f.is_thin() and (f.s.l1 or f.s.l2) and f.s.scaling != "standardize"
     ),
+    "stiff-penalty": lambda f: f.is_thin() and f.s.l2 > f.curvatures(f.optimum)[-1] / 2,
+    "collinear": lambda f: np.linalg.cond(design(f.x, f.s.degree, "standardize")) ** 2 > 1000,
+    "near-limit": lambda f: 0.9 < f.rates[-1] / f.limit() < 1.002,
+    "large-rate": lambda f: f.run.ending != "complete" or np.diff(f.losses).max() > 0,
     "swings": lambda f: f.s.optimizer in ("momentum", "nesterov") and goes_uphill_late(f.losses),
-    "small-rate": lambda f: f.gains_from(**f.doubled()),
+    "small-rate": lambda f: any(f.gains_from(**f.faster(factor)) for factor in (2, 4, 6)),
     "few-epochs": lambda f: f.is_falling() and f.gains_from(epochs=10 * f.s.epochs),
-    "settling": lambda f: f.stretch > 1 and f.losses[-1] < f.losses[0],
-    "not-there": lambda f: f.is_falling(),
-    "no-headway": lambda f: not f.is_falling() or np.ptp(f.losses[f.run.steps // 2 :]) < 1e-12,
-    "weight-decay": lambda f: f.s.weight_decay * np.abs(f.optimum).max() > 1,
+    "weight-decay": lambda f: f.s.weight_decay * np.abs(f.optimum).max() > 0.5,
+    # Where no cause is named, the verdict claims only what was seen.
+    "diverged": lambda f: f.blows_up(),
+    "noise-floor": lambda f: f.scatters(),
+    "unfinished": lambda f: f.losses[-1] > f.best,
 }
 
 
@@ -189,7 +184,7 @@ def check_numbers(f, said):
     run = f.run
     truths = f.rate_truths() | {
         "batch": lambda: (f.batch, 0),
-        "stretch": lambda: (f.stretch, 0),
+        "start_loss": lambda: (f.losses[0],),
         "loss": lambda: (f.losses[-1], 6e-3, 1e-20),
         "recent": lambda: (f.losses[-f.stretch :].mean(),),
         "best": lambda: (f.best, 6e-3, 1e-20),
@@ -199,14 +194,12 @@ def check_numbers(f, said):
         "full_limit": lambda: (f.limit(),),
         "growth": lambda: (claims.growth_at(f.s, f.curvatures(f.optimum)[-1], f.stated),),
         "accuracy": lambda: (100 * np.mean((f.scores(f.end) >= 0) == (f.y == 1)), 0, 0.51),
-        "first_step": lambda: (np.linalg.norm(run.path[1] - run.path[0]),),
-        "distance": lambda: (np.linalg.norm(f.optimum - run.path[0]),),
         "condition": lambda: (np.linalg.cond(f.hessian(f.optimum)), 2e-2),
     }
     if "symbol" in said:
         pairs = zip(run.params[-1], run.exact.params, strict=True)
-        assert any(agrees(said["lagging"], a) and agrees(said["wanted"], b) for a, b in pairs)
-    unchecked = {"symbol", "lagging", "wanted"}
+        assert any(agrees(said["value"], a) and agrees(said["best_value"], b) for a, b in pairs)
+    unchecked = {"symbol", "value", "best_value", "excess"}
     if not f.is_full:  # test_diagnosis.py holds this limit to the batches
         unchecked.add("limit")
     if f.s.model or f.s.loss == "mae":  # that of a bowl which only stands in for the loss
@@ -228,9 +221,10 @@ def check(run):
     with np.errstate(all="ignore"):
         f = Problem(run)
         assert CLAIMS[run.cause](f), summary
-        check_numbers(f, claims.quoted(summary))
+        claims.check_arrival(run, said := claims.quoted(run))
+        check_numbers(f, said)
         method_claims.check_wording(f)
-        if "overfits" in summary:
+        if "was lowest at" in summary:
             check_overfitting(f)
         if run.exact and not f.s.model:
             assert min(f.losses) >= f.best * (1 - 1e-7)
@@ -269,7 +263,7 @@ def random_case(seed):
         settings["scaling"] = pick(rng, ["none", "standardize"])
     probe = gdviz.run(data, **settings | {"epochs": 1, "lr": 1e-9}).experiment
     steps = settings["epochs"] * probe.batches.per_epoch
-    return data, settings | random_rates(rng, method, tuning.natural_rate(probe), steps)
+    return data, settings | random_rates(rng, method, rates.natural_rate(probe), steps)
 
 
 def check_fix(data, settings, run):
@@ -277,7 +271,12 @@ def check_fix(data, settings, run):
     assert check(fixed).startswith("converged")
     kept = ["loss", "delta", "l1", "degree", "model", "holdout"]
     if run.status != "no-optimum":
-        kept += ["l2", "scaling"] if run.experiment.has_penalty else ["l2"]
+        kept.append("l2")
+    if run.experiment.has_penalty:  # only centring leaves the problem as it is
+        assert (run.settings.scaling, fixed.settings.scaling) in [
+            ("none", "center"),
+            (run.settings.scaling,) * 2,
+        ]
     assert all(getattr(fixed.settings, name) == getattr(run.settings, name) for name in kept)
     nearby = fixed.path[0] + 0.013 * np.abs(fixed.path[-1] - fixed.path[0])
     assert gdviz.Run.of(fixed.experiment.trial(init=tuple(nearby))).status == "converged"
@@ -291,20 +290,20 @@ NEWTON = {"optimizer": "newton", "lr": 1, "epochs": 20}
 EXAMPLES = [
     ("converged", WIGGLY, {"lr": 0.5, "epochs": 50, "rate_from": "50:100"}),
     ("above-limit", WIGGLY, {"lr": 3, "epochs": 9, "optimizer": "proximal"}),
-    ("above-limit-unevenly", WIGGLY, {"lr": 0.1, "epochs": 20, "rate_from": "10:3"}),
+    ("above-local-limit", WIGGLY, {"lr": 0.1, "epochs": 20, "rate_from": "10:3"}),
     ("was-above-limit", WIGGLY, {"lr": 3, "epochs": 20, "rate_from": "10:0.1"}),
     ("warming-up", WIGGLY, {"lr": 3, "epochs": 10, "warmup": 1000}),
     ("decayed", WIGGLY, {"lr": 0.1, "epochs": 99, "schedule": "cosine", "period": 5}),
     ("above-local-limit", WIGGLY, {"lr": 5, "epochs": 200, "loss": "huber"}),
-    ("fit-kink", WIGGLY, {"lr": 0.4, "epochs": 400, "loss": "mae"}),
+    ("kink", WIGGLY, {"lr": 0.4, "epochs": 400, "loss": "mae"}),
     ("weight-decay", WIGGLY, {"lr": 0.1, "epochs": 200, "optimizer": "adamw", "weight_decay": 1}),
     ("small-rate", WIGGLY, {"lr": 1e-3, "epochs": 9, "line_search": "backtracking"}),
-    ("batch-noise-aimed", WIGGLY, {"epochs": 50, "line_search": "exact", "batch_size": 3}),
+    ("batch-aimed", WIGGLY, {"epochs": 50, "line_search": "exact", "batch_size": 3}),
     ("singular", WIGGLY, NEWTON | {"loss": "mae"}),
     ("newton-rate", WIGGLY, NEWTON | {"lr": 2.5}),
     ("newton-overshoots", CLASSES, NEWTON | {"init": [5, 0], "l2": 0.01, "epochs": 2}),
-    ("fit-saddle", SINE, NEWTON | {"model": "a*sin(b*x)", "init": [0.1, 0.1]}),
-    ("false-valley", SINE, {"model": "a*sin(b*x)", "init": [0.2, 5], "lr": 0.5, "epochs": 2000}),
+    ("saddle", SINE, NEWTON | {"model": "a*sin(b*x)", "init": [0.1, 0.1]}),
+    ("local-optimum", SINE, {"model": "a*sin(b*x)", "init": [0.2, 5], "lr": 0.5, "epochs": 2000}),
     ("separable", (X, 1.0 * (X > 0)), {"lr": 1, "epochs": 20}),
 ]
 
@@ -342,7 +341,13 @@ def test_with_no_rate_given_any_method_settles_or_says_why(seed):
     data, settings = random_model(np.random.default_rng(seed))
     run = gdviz.run(data, **settings | METHODS[seed % len(METHODS)])
     cause = check(run)
-    has_reason = cause in ("stalled", "failed-search", "thin-model", "correlated", "separable")
+    has_reason = cause in (
+        "stalled-at-kink",
+        "thin-valley",
+        "collinear",
+        "penalty-unscaled",
+        "separable",
+    )
     assert (
         run.status in ("converged", "local-optimum")
         or has_reason

@@ -19,7 +19,11 @@ def test_results_name_the_columns(tmp_path):
 
 def test_compared_losses_go_by_their_names():
     study = COMPARISONS["losses"][1](gdviz.run(dataset="outliers").experiment)
-    assert study.labels() == ["Loss: Half MSE", "Loss: Huber", "Loss: Absolute error"]
+    assert [label.split(",")[0] for label in study.labels()] == [
+        "Loss: Half MSE",
+        "Loss: Huber",
+        "Loss: Absolute error",
+    ]
 
 
 def test_all_optimisers_get_the_steps_that_plain_descent_needs():
@@ -27,9 +31,18 @@ def test_all_optimisers_get_the_steps_that_plain_descent_needs():
     assert study.current.settings.epochs >= gdviz.run(function="himmelblau").settings.epochs
 
 
-def test_a_schedule_that_only_one_loss_needs_is_in_no_label():
+def test_whatever_gdviz_chose_for_one_run_is_in_its_label():
     study = create(None, {"dataset": "outliers"}, "loss=half-mse,mae")
-    assert study.labels() == ["Loss: Half MSE", "Loss: Absolute error"]
+    squares, absolute = (each.settings for each in study.experiments)
+    assert study.labels() == [
+        f"Loss: Half MSE, rate {squares.lr:g}",
+        f"Loss: Absolute error, rate {absolute.lr:g}, exponential decay {absolute.decay:g}",
+    ]
+
+
+def test_runs_of_a_given_length_get_no_schedule_that_nobody_asked_for():
+    study = create(None, {"function": "beale", "epochs": 300}, "optimizer=sgd,adam,adadelta")
+    assert {each.settings.schedule for each in study.experiments} == {"constant"}
 
 
 def test_a_typed_models_best_fit_is_only_the_best_found():

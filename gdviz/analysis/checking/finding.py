@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gdviz.analysis import tuning
+from gdviz.advice.rates import natural_rate
 from gdviz.analysis.checking.comparing import Difference, first_difference, plain_moves
 from gdviz.analysis.checking.history import History
 from gdviz.analysis.checking.loops import RIGHT, mistakes
@@ -188,4 +188,4 @@ def _step_to(reading: Reading, lr: float, row: int, theirs: Array) -> Difference
 
 def _any_rate(question: Question) -> float:
     """For a history that has no step to tell it by."""
-    return question.lr or tuning.natural_rate(question.experiment)
+    return question.lr or natural_rate(question.experiment)

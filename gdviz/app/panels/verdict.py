@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
 
+from gdviz.advice.changes import with_fix
 from gdviz.app.controller import Controller
 from gdviz.app.panels.faults import reporting
 from gdviz.app.panels.terms import TermsButton
@@ -93,7 +94,8 @@ class Verdict(QFrame):
     def apply_fix(self) -> None:
         findings = self._findings_to_act_on()
         if findings and findings.fix:
-            self._controller.attempt(**findings.fix)
+            study = self._controller.study
+            self._controller.set_study(study.with_current(with_fix(study.current, findings.fix)))
             self._playback.begin()
 
     def _findings_to_act_on(self) -> Findings | None:

@@ -20,6 +20,7 @@ class Generated:
     defaults: dict[str, Any] = field(default_factory=dict)  # where they differ from the line's
     true_size: int | None = None  # how many true parameters it takes, if that is fixed
     features: int | None = None  # if they do not follow from the true parameters
+    epochs: int = 0  # that show its small batches well; they are used if the run then converges
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Sample:
 
 TWO_CLASSES = {"loss": "cross-entropy", "samples": 120, "x_mean": 0, "batch_size": "full"}
 GENERATED = {
-    "line": Generated(N_("Straight line"), generators.linear),
+    "line": Generated(N_("Straight line"), generators.linear, epochs=20),
     "plane": Generated(
         N_("Plane (two features)"),
         generators.linear,

@@ -52,7 +52,7 @@ class Features:
         if scaling != "none":
             low, span, mean, spread = column_statistics(products(x, degree))
             shift, scale = {
-                "center": (mean, 1.0),
+                "center": (mean, np.ones_like(mean)),
                 "standardize": (mean, spread),
                 "minmax": (low, span),
             }[scaling]

@@ -19,6 +19,7 @@ from gdviz.engine.objectives.protocol import Objective
 BLOWN_UP = 1e6  # times the starting loss
 EAGER_ROWS = 5_000_000
 FLOAT_CHUNK = 2048
+FIRST_SEARCHED_CHUNK = 32
 
 
 class Chunk(NamedTuple):
@@ -27,6 +28,7 @@ class Chunk(NamedTuple):
     loss: Array
     is_whole: bool = True  # or else the loss is NaN but for the last step
     stuck: str | None = None  # why the rule could not make the step after these
+    trials: int = 0  # the points that a line search tried, where each is a pass over some rows
 
 
 def unstacked(rows: Array, like: State) -> State:
@@ -65,12 +67,17 @@ def chunks(experiment: Experiment, objective: Objective, state: State) -> Iterat
 def _plain_chunk(
     experiment: Experiment, objective: Objective, state: State, first: int, at_rest: bool
 ) -> Chunk:
-    length = longest_chunk(experiment, PLAIN_CHUNK)
+    # A line search often arrives within a few of its costly steps, so its chunks start short.
+    most = (
+        min(max(first, FIRST_SEARCHED_CHUNK), PLAIN_CHUNK) if experiment.searches else PLAIN_CHUNK
+    )
+    length = longest_chunk(experiment, most)
     count = min(length, experiment.steps - first)
+    trials: list[None] | None = [] if experiment.searches and experiment.has_rows else None
     if at_rest:
         steps: Iterator[State] = repeat(state, count)
     else:
-        steps = plain_steps(experiment, objective, state, first, first + count)
+        steps = plain_steps(experiment, objective, state, first, first + count, trials=trials)
     made, stuck = [], None
     try:
         for after in steps:
@@ -81,7 +88,8 @@ def _plain_chunk(
     if made:
         parts = [np.reshape(part, (count, -1, experiment.size)) for part in zip(*made, strict=True)]
         states[:count] = np.concatenate(parts, axis=1)
-    return _with_loss(experiment, objective, Chunk(first, states, np.empty(count), stuck=stuck))
+    padded = Chunk(first, states, np.empty(count), stuck=stuck, trials=len(trials or ()))
+    return _with_loss(experiment, objective, padded)
 
 
 def _on_floats(

@@ -18,7 +18,14 @@ from gdviz.engine.experiment.checks import (
     finite_start,
 )
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.parts import PARTS, following
+from gdviz.engine.experiment.parts import (
+    CONSTANTS,
+    PARTS,
+    USUAL_SEARCH,
+    constants_of,
+    default_of,
+    following,
+)
 from gdviz.engine.experiment.robust_fit import robust_constant
 from gdviz.engine.experiment.settings import (
     SPECS,
@@ -35,6 +42,11 @@ from gdviz.errors import InputError
 from gdviz.i18n import _
 
 CONSTANT_RATE: dict[str, Any] = {"schedule": "constant", "warmup": 0, "rate_from": ()}
+# The settings that gdviz may choose, if the user leaves them out.
+CHOOSABLE = (
+    *("lr", "epochs", "batch_size", "scaling", "init", "domain"),
+    *("optimizer", "line_search", "hessian", "schedule", *CONSTANTS),
+)
 
 
 def without_none(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -44,6 +56,7 @@ def without_none(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
     """An experiment on a table, or on what the settings name, before any is chosen to suit it."""
+    given = _with_implied_optimizer(given)
     asked = validate(given)
     refuse_negative(asked, given)
     sources = [name for name in ("dataset", "function") if name in given]
@@ -55,9 +68,7 @@ def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
         values = {"domain": known.domain, "init": known.init}
     elif table is None and asked.function is None:
         name = asked.dataset or "line"
-        values = {"dataset": name}
-        if name in GENERATED:
-            values |= {"batch_size": 10} | GENERATED[name].defaults
+        values = {"dataset": name} | _usual_for(name)
         if name == "curve":
             values["degree"] = len(asked.true_params) - 1 if "true_params" in given else 2
         if {"model", "degree", "scaling", "bias"} & set(given) and values.pop("model", None):
@@ -66,38 +77,136 @@ def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
     if data and looks_like_classes(data) and not asked.model:
         values["loss"] = "cross-entropy"
     experiment = _assemble(table, values, given)
-    uses_curvature = experiment.optimizer.family is Family.CURVATURE
-    if uses_curvature and "batch_size" not in given:  # one batch's curvature misleads
-        experiment = experiment.trial(batch_size="full")
     refuse_idle(experiment.settings, given)
-    return with_its_period(_for_its_loss(experiment, given), given)
+    _check_classes(experiment)
+    chosen = _left_to_gdviz(CHOOSABLE, experiment.settings, given)
+    return _with_following_defaults(replace(experiment, chosen=chosen), chosen)
+
+
+def reset(experiment: Experiment, names: Collection[str]) -> Experiment:
+    """The experiment with these settings as they are before gdviz chooses them."""
+    s = experiment.settings
+    known = FUNCTIONS.get(s.function or "")
+    usual = dict(Settings()) | _usual_for(s.dataset)
+    usual["domain"] = known.domain if known else USUAL_DOMAIN * experiment.size
+    usual["init"] = known.init if known else (1.0 if s.model else 0.0,) * experiment.size
+    usual["line_search"] = (
+        USUAL_SEARCH.get(s.optimizer, "none") if "optimizer" not in names else "none"
+    )
+    reset_first = [name for name in names if s.applies(name) and name not in CONSTANTS]
+    if "scaling" in reset_first:
+        experiment = rescaled(experiment, "none", keeps_line="init" in experiment.chosen)
+    experiment = experiment.trial(**{name: usual[name] for name in reset_first})
+    constants = {
+        constant.name: default_of(defaults, getattr(experiment.settings, setting))
+        for setting in PARTS
+        for constant, defaults in constants_of(setting).items()
+        if constant.name in names
+    }
+    return _with_following_defaults(experiment.trial(**constants), names)
 
 
 def idle(given: dict[str, Any]) -> set[str]:
     """Those of these settings that the others leave without effect."""
+    given = _with_implied_optimizer(given)
     asked = validate(given)
     settings = Settings().changed(**{name: getattr(asked, name) for name in given})
     return {name for name in given if is_idle(settings, name)}
 
 
+def withdrawn(name: str) -> Any:
+    """The value that takes a setting back once nothing uses it. None means left out."""
+    if name not in CONSTANTS:
+        return Settings().model_dump(mode="json")[name]
+    return 0 if name in ("momentum", "decay", "weight_decay") else None
+
+
 def change(experiment: Experiment, /, **changes: Any) -> Experiment:
-    """Change some settings and keep the rest, on the same data set or function."""
+    """Change some settings and keep the rest, on the same data set or function.
+
+    The changed settings become the user's own.
+    """
     old, given = experiment.settings, without_none(changes)
+    if "momentum" in given and not old.matters("momentum") and old.optimizer == "sgd":
+        given = _with_implied_optimizer(given)
     values = dict(old)
     if (given.get("model", old.model) or None) != old.model:  # its parameters are others
         values |= {"init": (), "bias": True}
     changed = _assemble(experiment.table, values, given)
     refuse_negative(changed.settings, given)
-    if changed.table is not None and changed.data_key != experiment.data_key:
-        changed = _assemble(None, values, given)  # saved rows give way to newly drawn ones
     refuse_idle(changed.settings, given)
-    if changed.settings.schedule != old.schedule:
-        changed = with_its_period(changed, given)
-    if changed.settings.loss != old.loss:
-        changed = _for_its_loss(changed, given)
-    if changed.settings.scaling != old.scaling and "init" not in given:
-        changed = _assemble(changed.table, dict(changed.settings), _same_line(experiment, changed))
-    return replace(changed, chosen=experiment.chosen)
+    # A constant that is switched off while nothing uses it has no new value to remember.
+    given = {
+        name: value
+        for name, value in given.items()
+        if name not in CONSTANTS or changed.settings.matters(name)
+    }
+    is_redrawn = changed.data_key != experiment.data_key  # saved rows then give way to new ones
+    changed = _assemble(None if is_redrawn else experiment.table, values, given)
+    new = changed.settings
+    # These take their defaults afresh, so they are gdviz's whoever set the old values.
+    renewed = {
+        name
+        for name in (*CONSTANTS, "line_search", "hessian")
+        if new.matters(name) and not old.matters(name)
+    }
+    renewed -= {"momentum", *given}
+    if changed.size != experiment.size or new.model != old.model:
+        renewed.add("init")
+    if new.loss != old.loss:
+        _check_classes(changed)
+    changed = replace(changed, chosen=_left_to_gdviz(experiment.chosen | renewed, new, given))
+    if new.schedule != old.schedule and "period" not in given:
+        renewed.add("period")
+    changed = _with_following_defaults(changed, renewed)
+    if new.scaling != old.scaling and "init" not in given:
+        changed = changed.trial(**_same_line(experiment, changed))
+    return changed
+
+
+def rescaled(experiment: Experiment, scaling: str, keeps_line: bool = True) -> Experiment:
+    """The experiment with another scaling and, unless told not to, a start that draws the same line."""
+    changed = experiment.trial(scaling=scaling)
+    is_new = scaling != experiment.settings.scaling
+    return changed.trial(**_same_line(experiment, changed)) if keeps_line and is_new else changed
+
+
+def _usual_for(dataset: str | None) -> dict[str, Any]:
+    """The settings that a generated data set brings."""
+    return {"batch_size": 10} | GENERATED[dataset].defaults if dataset in GENERATED else {}
+
+
+def _with_implied_optimizer(given: dict[str, Any]) -> dict[str, Any]:
+    """A momentum that is given with no method asks for the optimiser of that name."""
+    names_a_method = "optimizer" in given or given.get("line_search", "none") != "none"
+    return (
+        given | {"optimizer": "momentum"} if "momentum" in given and not names_a_method else given
+    )
+
+
+def _left_to_gdviz(
+    names: Iterable[str], settings: Settings, given: Collection[str]
+) -> frozenset[str]:
+    """Those of these settings that the user has not set. To set a part's constant is to choose it."""
+    left = set(names) - set(given)
+    for name in given:
+        needs = SPECS[name].needs
+        if needs and not SPECS[name].is_kept and settings.matters(name):
+            left.discard(needs[0])
+            if needs[0] == "line_search" and name in CONSTANTS:
+                left.discard("optimizer")
+    return frozenset(left)
+
+
+def _with_following_defaults(experiment: Experiment, names: Collection[str]) -> Experiment:
+    """Gives those of these settings whose default follows from the other settings their value."""
+    if "batch_size" in names and experiment.optimizer.family is Family.CURVATURE:
+        experiment = experiment.trial(batch_size="full")  # one batch's curvature misleads
+    for constant, value in experiment.settings.constants("loss").items():
+        if constant.suit and constant.name in names and experiment.shape[0]:
+            suited = significant(robust_constant(experiment, constant.suit), 2)
+            experiment = experiment.trial(**{constant.name: suited or value})
+    return with_its_period(experiment) if "period" in names else experiment
 
 
 def with_points(experiment: Experiment, table: Dataset) -> Experiment:
@@ -154,24 +263,17 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
     return experiment
 
 
-def _for_its_loss(experiment: Experiment, given: Mapping[str, Any]) -> Experiment:
-    """Checks that a newly chosen loss suits the data, and suits its constants to the data."""
+def _check_classes(experiment: Experiment) -> None:
+    """For a newly chosen loss only: points that are being drawn may all be of one class."""
     if experiment.has_classes and len(y_values(experiment.data)) == 1:
         message = _('Cross-entropy needs two classes, but "{name}" has only one.')
         raise InputError(message.format(name=experiment.data.y_name))
-    for constant, value in experiment.settings.constants("loss").items():
-        is_left_out = constant.name not in given and experiment.settings.is_default(constant.name)
-        if constant.suit and is_left_out and experiment.shape[0]:
-            suited = significant(robust_constant(experiment, constant.suit), 2)
-            experiment = experiment.trial(**{constant.name: suited or value})
-    return experiment
 
 
-def with_its_period(experiment: Experiment, given: Collection[str]) -> Experiment:
+def with_its_period(experiment: Experiment) -> Experiment:
+    """The experiment with the period, if its schedule has one, that suits the length of its run."""
     periods = SCHEDULES[experiment.settings.schedule].periods
-    if not periods or "period" in given:
-        return experiment
-    return experiment.trial(period=max(experiment.steps // periods, 1))
+    return experiment.trial(period=max(experiment.steps // periods, 1)) if periods else experiment
 
 
 def _out_of_scope(name: str) -> str:
@@ -195,4 +297,4 @@ def _same_line(old: Experiment, new: Experiment) -> dict[str, Any]:
         for e in (old, new)
     )
     with np.errstate(all="ignore"):
-        return {"init": after.from_data_units(before.to_data_units(old.start)).tolist()}
+        return {"init": tuple(after.from_data_units(before.to_data_units(old.start)).tolist())}

@@ -40,7 +40,8 @@ class Experiment:
 
     settings: Settings
     table: Dataset | None = None  # the user's own or saved rows; otherwise the settings say
-    chosen: frozenset[str] = field(default=frozenset(), compare=False)  # left out by the user
+    # The settings that the user left to gdviz. They are chosen again when the problem changes.
+    chosen: frozenset[str] = field(default=frozenset(), compare=False)
 
     @cached
     def formula(self) -> Formula | None:

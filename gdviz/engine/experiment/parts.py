@@ -35,6 +35,9 @@ def constants_of(setting: str) -> dict[Constant, dict[str, Any]]:
     return found
 
 
+CONSTANTS = tuple(constant.name for setting in PARTS for constant in constants_of(setting))
+
+
 def default_of(defaults: Mapping[str, Any], choice: str) -> Any:
     """A constant's default with this choice; with one that has no use for it, its first."""
     return defaults.get(choice, next(iter(defaults.values())))

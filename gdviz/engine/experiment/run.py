@@ -38,6 +38,7 @@ class Run:
     memory: Array  # the rest of the optimiser's state, after every so many steps
     memory_stride: int
     stuck: str | None = None  # why the rule could not go on
+    trials: int = 0  # the points that a line search has tried on rows
 
     @classmethod
     def stream(cls, experiment: Experiment) -> Iterator[Self]:
@@ -51,7 +52,9 @@ class Run:
         stride = _memory_stride(experiment, path.size * len(remembered))
         memory = np.zeros((experiment.steps // stride + 1, len(remembered), len(start)))
         memory[0] = np.vstack(state)[1:]
+        trials = 0
         for chunk in chunks(experiment, objective, state):
+            trials += chunk.trials
             skipped = -(chunk.first + 1) % stride
             kept = chunk.states[skipped::stride, 1:]
             memory[(chunk.first + 1 + skipped) // stride :][: len(kept)] = kept
@@ -70,6 +73,7 @@ class Run:
                 memory,
                 stride,
                 chunk.stuck,
+                trials,
             )
             if ending != "running":
                 return
@@ -89,6 +93,7 @@ class Run:
             known_loss=self.known_loss[:end],
             ending="complete",
             stuck=None,
+            trials=self.trials * min(shorter.steps, self.steps) // max(self.steps, 1),
         )
 
     @property

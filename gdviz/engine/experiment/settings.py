@@ -1,6 +1,6 @@
 """Every setting, declared once. Flags, controls and error messages are derived from this."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Annotated, Any, Literal, Self
@@ -17,6 +17,7 @@ from pydantic import (
 from gdviz.engine import declaring, limits
 from gdviz.engine.data.built_in import DATASETS, GENERATED
 from gdviz.engine.experiment.parts import (
+    CONSTANTS,
     PARTS,
     USING_THE_HESSIAN,
     USUAL_SEARCH,
@@ -39,7 +40,7 @@ class Spec:
     choices: Mapping[str, str] = field(default_factory=dict)  # value: label
     slider: declaring.Slider | None = None
     needs: tuple[str, tuple[str, ...]] | None = None  # has an effect only with these values
-    is_kept: bool = True  # while it has no effect; otherwise a value for it is then refused
+    is_kept: bool = True  # a value for it is accepted even while it has no effect
 
 
 SPECS: dict[str, Spec] = {}
@@ -108,7 +109,7 @@ def setting(name: str, default: Any, spec: Spec, **bounds: Any) -> Any:
             constant.allowed.words,
             slider=constant.slider,
             needs=(name, tuple(defaults)),
-            is_kept=constant.is_kept,
+            is_kept=False,
         )
     if spec.choices:
         bounds["pattern"] = f"^({'|'.join(spec.choices)})$"
@@ -117,7 +118,7 @@ def setting(name: str, default: Any, spec: Spec, **bounds: Any) -> Any:
 
 # fmt: off
 class Settings(_Constants):
-    """The defaults here suit the straight line; analysis/defaults.py chooses others to suit the data."""
+    """The defaults here suit the straight line; advice/defaults.py chooses others to suit the data."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=False)
 
@@ -207,7 +208,7 @@ class Settings(_Constants):
     dx: Number = setting("dx", 0.001, Spec(
         N_("Nudge dx"),
         N_("How far the forward difference looks ahead. Its error shrinks with dx, until rounding takes over."),
-        "all", POSITIVE, slider=(1e-8, 10, "log"), needs=("gradient", ("finite-difference",))), gt=0)
+        "all", POSITIVE, slider=(1e-8, 10, "log"), needs=("gradient", ("finite-difference",)), is_kept=False), gt=0)
     gradient_noise: float = setting("gradient_noise", 0.0, Spec(
         N_("Gradient noise"), N_("The standard deviation of seeded noise on each gradient, as batches would add."),
         "function", NOT_NEGATIVE, slider=(0, 5, "linear")), ge=0, le=limits.MAGNITUDE)
@@ -283,21 +284,27 @@ def refuse_negative(settings: Settings, names: Iterable[str]) -> None:
             raise _refusal(name, getattr(settings, name))
 
 
-def refuse_idle(settings: Settings, names: Iterable[str]) -> None:
-    """A value that was given, and would be ignored."""
+def refuse_idle(settings: Settings, names: Collection[str]) -> None:
+    """Refuses a value that was given and would be ignored, and names the flag that would use it."""
+    if all(name in names for name in CONSTANTS if settings.applies(name)):
+        return  # a whole set of settings, as a report lists them, is a record and not a request
     for name in names:
         if is_idle(settings, name):
             needs = SPECS[name].needs
             assert needs
-            message = _("{name} has no effect with {setting} {value}. It applies with: {choices}.")
-            value = getattr(settings, needs[0])
-            raise InputError(message.format(name=name, setting=needs[0], value=value, choices=", ".join(needs[1])))
+            message = _("{name} has no effect with {setting} {value}. It applies with: {flag} {choices}.")
+            setting, choices = needs[0], "|".join(needs[1])
+            flag, value = f"--{setting.replace('_', '-')}", getattr(settings, setting)
+            raise InputError(message.format(name=name, setting=setting, value=value, flag=flag, choices=choices))
 
 
 def is_idle(settings: Settings, name: str) -> bool:
-    if SPECS[name].is_kept or settings.is_default(name):
-        return False
-    return settings.applies(name) and not settings.matters(name)
+    """Whether the setting asks for something that the others leave without effect.
+
+    A constant of 0, or a choice such as no line search, asks for nothing.
+    """
+    is_off = not getattr(settings, name) if name in (*CONSTANTS, "dx") else settings.is_default(name)
+    return not (SPECS[name].is_kept or is_off or settings.matters(name)) and settings.applies(name)
 
 
 def _refusal(name: str, value: Any) -> InputError:

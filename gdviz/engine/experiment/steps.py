@@ -17,6 +17,7 @@ from gdviz.engine.fast.points import pointwise
 from gdviz.engine.objectives.gradients import (
     Autograd,
     AveragedHessian,
+    Counted,
     ForwardDifference,
     Negated,
     Noisy,
@@ -63,8 +64,12 @@ def plain_steps(
     first: int,
     end: int,
     lr: Array | None = None,
+    trials: list[None] | None = None,
 ) -> Iterator[State]:
-    """With many rows in the state and in `lr`, an elementwise rule makes many runs at once."""
+    """The state after each of these updates. `trials` gains an entry for each value of the loss.
+
+    With many rows in the state and in `lr`, an elementwise rule makes many runs at once.
+    """
     t = np.arange(first, end)
     rates: Any = experiment.rates(t).tolist()
     if lr is not None:
@@ -75,6 +80,8 @@ def plain_steps(
         losses = map(Moments, moments[:, :-1], moments[:, -1])
     else:
         losses = step_losses(experiment, objective, first, end)
+    if trials is not None:
+        losses = map(Counted, losses, repeat(trials))
     return descend(experiment.rule, state, losses, rates, first + 1)
 
 

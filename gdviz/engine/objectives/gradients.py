@@ -73,6 +73,17 @@ def standard_noise(seed: int, size: int, first: int, end: int) -> Array:
     return np.concatenate(draws)[first % 256 :][: end - first]
 
 
+@dataclass(frozen=True, eq=False)
+class Counted(_Altered):
+    """A loss that notes each time that its value is asked for, as a line search does in a trial."""
+
+    trials: list[None]
+
+    def value(self, theta: Array) -> Array:
+        self.trials.append(None)
+        return self.loss.value(theta)
+
+
 class Negated(_Altered):
     """To climb a function is to descend its negative."""
 

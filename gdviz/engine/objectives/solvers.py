@@ -139,6 +139,10 @@ def _least_absolute(loss: Rows, start: Array) -> Solution:
             theta = reweighted.solve(replace(plain, row_loss=_RoundedKink(radius)), theta)
     if plain.value(theta) < plain.value(start) / 100:  # the digits were counted from a poor start
         return _least_absolute(loss, theta) if plain.value(theta) > rounding else Solution(theta)
+    if ridge is not None:  # the weights are then unique, but the bias may lie between two rows
+        nudges = 1e-6 * spread * np.eye(len(theta))[ridge.l2 == 0]
+        rises = plain.value(np.vstack([theta + nudges, theta - nudges])) - plain.value(theta)
+        is_isolated = not (np.abs(rises) < 1e-3 * 1e-6 * spread * loss.weight).any()
     if penalty:
         is_dust = (penalty.l1 > 0) & (np.abs(theta) * np.abs(x).mean(axis=0) < 1e-8 * spread)
         theta = np.where(is_dust, 0, theta)

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gdviz.analysis import starting
+from gdviz.advice.changes import KEEP_THE_RATE, change
 from gdviz.engine import limits
+from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.settings import SPECS, Settings, validate
 from gdviz.engine.rounding import significant
 from gdviz.errors import InputError
@@ -89,7 +90,9 @@ def _changed(study: Study, changes: dict[str, Any]) -> Study:
     shared = {name: value for name, value in changes.items() if name not in study.differences}
     own = {name: value for name, value in changes.items() if name in study.differences}
     if shared:
-        experiments = tuple(starting.change(each, **shared) for each in study.experiments)
+        # As under a dragged slider, the noise and the batch size show their effect at one rate.
+        apply = configure.change if shared.keys() <= KEEP_THE_RATE else change
+        experiments = tuple(apply(each, **shared) for each in study.experiments)
         study = replace(study, experiments=experiments)
     return study.change(**own) if own else study
 

@@ -1,0 +1,144 @@
+"""The tests for `converged`, and the step from which a run passes them.
+
+Each test is a measure of error for every step, scaled so that it passes at 1 or less. A run with
+noise is judged on the mean of each measure over the last fifth of its epochs.
+"""
+
+from collections.abc import Callable
+from math import ceil, hypot
+
+import numpy as np
+
+from gdviz.advice import geometry
+from gdviz.engine.arrays import Array
+from gdviz.engine.cancellation import checkpoint
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.objectives.model import Model
+
+NEAR = 0.01  # the error allowed in the parameters, as a share of their size
+LOSS_MARGIN = 0.02  # the share by which the loss may exceed the best
+LEVEL_MARGIN = 0.001  # the same on a level floor, where the parameters say nothing
+USUAL_RADIUS = 0.2  # the largest in a domain that was not widened
+ROUNDING = 1e-12  # of the spread of y; a bias that is smaller is only rounding error
+NUMBERS_AT_A_TIME = 200_000
+
+Errors = Callable[[Array, Array], Array]  # from points and their losses, a column for each test
+
+
+def is_noisy(experiment: Experiment) -> bool:
+    return not experiment.batches.is_full or experiment.settings.gradient_noise > 0
+
+
+def stretch(run: Run) -> int:
+    """How many last steps a run is judged on: one or, with noise, the last fifth of its epochs."""
+    if not is_noisy(run.experiment):
+        return 1
+    return max(1, min(run.steps, ceil(run.settings.epochs / 5) * run.experiment.batches.per_epoch))
+
+
+def loss_allowance(model: Model, start: Array) -> float:
+    """How far above the best loss a converged fit may be."""
+    scale = model.fit.baseline or float(model.value(start))
+    return max(LOSS_MARGIN * model.reference.loss, 1e-9 * scale, model.zero)
+
+
+def _share(error: Array, allowed: Array | float) -> Array:
+    """An error as a share of what is allowed. No error passes even where none is allowed."""
+    return np.where(error == 0, 0.0, error / allowed)
+
+
+def fit_errors(model: Model, start: Array, end: Array) -> Errors:
+    """The tests for a fit: on the loss, on the parameters as a whole, and on each weight."""
+    best, fit = model.reference, model.fit
+    allowance = loss_allowance(model, start)
+    optimum = best.nearest(model.to_data_units(end))
+    size = max(hypot(*optimum), hypot(*(model.to_data_units(start) - optimum)))
+    rounding = max(model.zero, 1e-24 * fit.baseline)
+    # An optimum at zero, or as good as zero beside the data, has no size to measure against.
+    is_lost_in_rounding = (
+        model.curvature.rise(start - model.reference_near(start)) <= rounding
+        or size < ROUNDING * fit.score_unit
+    )
+
+    def errors(points: Array, losses: Array) -> Array:
+        if not best.is_isolated:
+            return _share(losses - best.loss, LEVEL_MARGIN * best.loss + model.zero)[:, None]
+        offsets = points - model.reference_near(points)
+        misses = model.to_data_units(offsets)
+        misses = _share(misses - misses @ best.free.T @ best.free, NEAR * size)
+        in_all = np.einsum("ij,ij->i", misses, misses)
+        if is_lost_in_rounding:
+            in_all = np.fmin(in_all, _share(model.curvature.rise(offsets), rounding))
+        tests = [_share(losses - best.loss, allowance), in_all]
+        if fit.baseline:  # so that a large intercept cannot hide a wrong slope
+            weights = offsets[:, : len(model.spreads)]
+            tests.append((weights * (model.spreads / (NEAR * fit.score_unit))) ** 2)
+        return np.column_stack(tests)
+
+    return errors
+
+
+def radius(function: Landscape, start: Array, end: Array) -> float:
+    """How close to a function's optimum a run must come."""
+    size = max(hypot(*end), hypot(*(start - end)), 1e-4 * function.width)
+    near = NEAR * min(size, 2 * function.width)
+    # Far out, 1% could span many valleys.
+    while near > USUAL_RADIUS and geometry.is_rugged(function, end, 30 * near):
+        near = max(near / 4, USUAL_RADIUS)
+    return near
+
+
+def function_errors(optimum: Array, near: float) -> Errors:
+    """The test for a function: the distance from its optimum."""
+    return lambda points, _losses: (((points - optimum) / near) ** 2).sum(axis=1, keepdims=True)
+
+
+def miss(run: Run, errors: Errors) -> float:
+    """The largest error at the end of the run, which is 1 or less if it passes every test."""
+    first = run.steps + 1 - stretch(run)
+    steps = run.sampled_steps(first)
+    losses = np.interp(np.arange(first, run.steps + 1), steps, run.loss_at(steps))
+    return float(errors(run.path[first:], losses).mean(axis=0).max())
+
+
+def has_arrived(run: Run, errors: Errors) -> bool:
+    return miss(run, errors) <= 1
+
+
+def step_of_arrival(run: Run, errors: Errors) -> int:
+    """The first step from which a run that has arrived passes every test; with batches, an epoch's."""
+    if run.knows_every_loss:
+        return _first_passing(run, errors, run.loss)
+    # The loss is costly, so it is interpolated from a sample that is refined around the answer.
+    steps = np.union1d(0, run.sampled_steps())
+    while True:
+        losses = np.interp(np.arange(run.steps + 1), steps, run.loss_at(steps))
+        step = _first_passing(run, errors, losses)
+        after = int(np.searchsorted(steps, step))
+        gap = np.linspace(steps[max(after - 1, 0)], steps[after], 6).astype(int)
+        if is_noisy(run.experiment) or np.isin(gap, steps).all():
+            return step
+        steps = np.union1d(steps, gap)
+
+
+def _first_passing(run: Run, errors: Errors, losses: Array) -> int:
+    per_epoch = run.experiment.batches.per_epoch
+    epochs = run.steps // per_epoch
+    length = per_epoch * max(NUMBERS_AT_A_TIME // (per_epoch * run.objective.size), 1)
+    parts = []
+    for first in range(1, epochs * per_epoch + 1, length):
+        checkpoint()
+        steps = slice(first, min(first + length, epochs * per_epoch + 1))
+        each = errors(run.path[steps], losses[steps])
+        parts.append(each.reshape(-1, per_epoch, each.shape[1]).mean(axis=1))
+    by_epoch = np.vstack([errors(run.path[:1], losses[:1]), *parts])
+    if is_noisy(run.experiment):
+        # Summed from the end, so that large early errors do not swamp the small late ones.
+        from_here = np.cumsum(np.vstack([by_epoch, 0 * by_epoch[-1]])[::-1], axis=0)[::-1]
+        ends = np.arange(epochs + 1)
+        lengths = np.maximum(-(-ends // 5), 1)
+        by_epoch = (from_here[ends + 1 - lengths] - from_here[ends + 1]) / lengths[:, None]
+    failing = np.flatnonzero(~(by_epoch <= 1).all(axis=1))
+    return min(int(failing[-1] + 1) * per_epoch, run.steps) if len(failing) else 0

@@ -1,0 +1,328 @@
+"""Why a run has not converged. Fits and functions share these causes.
+
+A cause is a test of the run's facts, a sentence and a remedy. It is named only if the test holds
+and the remedy, when tried, helps. The figures in a sentence come from teaching/figures.py.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from gdviz.advice import geometry, rates, remedies, stability, work
+from gdviz.advice.facts import NEWTONS_LIMIT, Facts, follows_its_rate, is_aimed, is_bare_newton
+from gdviz.advice.remedies import Remedy, retuned
+from gdviz.advice.search import Goal, finish, trial
+from gdviz.advice.valley import THIN, condition
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.run import Run
+from gdviz.i18n import N_
+
+BEST_DX = 1e-8  # of a parameter's size; below it, rounding is the larger error
+NARROW = 50  # a condition number from which a valley that cannot be rescaled is worth naming
+TUNED = {"lr", "epochs", "schedule", "decay"}
+MOST_TRIALS = 6
+SHARE_OF_BUDGET = 1 / 20  # for each of them
+
+
+@dataclass(frozen=True)
+class Cause:
+    holds: Callable[[Facts], object]
+    sentence: str  # it follows the status and a colon
+    remedy: Remedy
+
+
+def _is_thin(f: Facts) -> bool:
+    """Whether a thin valley slows the run. Given steps enough to cross it, it is not to blame."""
+    is_scale_free = is_aimed(f.experiment) and not f.experiment.optimizer.moves_one
+    is_slow = f.stated_rate <= rates.natural_rate(f.experiment) / remedies.RATE_FACTOR
+    has_time = is_slow and f.run.steps > 10 * f.condition
+    return f.condition > THIN and not (is_scale_free or has_time or f.is_worse)
+
+
+def _scaling_is_enough(f: Facts) -> bool:
+    """Whether standardising would take most of the thinness out of the valley."""
+    if not f.settings.applies("scaling") or f.settings.scaling in ("standardize", "whiten"):
+        return False
+    scaled = condition(f.experiment.trial(scaling="standardize"))
+    return scaled <= min(f.condition / 10, np.inf if f.experiment.has_penalty else THIN)
+
+
+def _are_collinear(f: Facts) -> bool:
+    """Whether the features are nearly collinear, whatever their sizes and any penalty."""
+    if not f.settings.applies("scaling") or f.settings.scaling == "whiten":
+        return False
+    return (
+        condition(f.experiment.trial(scaling="standardize", loss="half-mse", l2=0.0, l1=0.0)) > THIN
+    )
+
+
+def _standardize(f: Facts) -> Iterator[Experiment]:
+    yield retuned(f.experiment, scaling="standardize")
+
+
+def _round_the_valley(f: Facts) -> Iterator[Experiment]:
+    yield from remedies.rescale(f) if not f.experiment.has_penalty else remedies.use_curvature(f)
+
+
+def _is_above_limit(f: Facts) -> bool:
+    return f.last_rate > f.limit * (1 + 1e-6)
+
+
+def _grows_evenly(f: Facts) -> bool:
+    """Whether each step multiplies the error by the same factor."""
+    return stability.is_predictable(f.as_run) and f.as_run.has_constant_rate and not f.is_noisy
+
+
+def _is_steep_from_scale(f: Facts) -> bool:
+    """Standardised, no curvature exceeds twice the number of parameters."""
+    is_steep = f.valley and f.valley.steepest > 10 * f.objective.size
+    return bool(
+        is_steep and f.condition > THIN and f.settings.scaling == "none" and _scaling_is_enough(f)
+    )
+
+
+def _sets_off_uphill(f: Facts) -> bool:
+    if not (is_bare_newton(f.experiment) and f.last_uphill_step) or f.is_noisy:
+        return False
+    before, after = f.last_uphill_step
+    return bool(f.objective.sign * f.objective.gradient(before) @ (after - before) > 0)
+
+
+def _overshoots_with_newton(f: Facts) -> bool:
+    return is_bare_newton(f.experiment) and not f.is_noisy and f.last_uphill_step is not None
+
+
+def _safeguard_newton(f: Facts) -> Iterator[Experiment]:
+    yield from remedies.add_line_search(f)
+    yield from remedies.average_hessian(f)
+
+
+def _has_flat_bottom(f: Facts) -> bool:
+    if (
+        f.objective.fit
+        or not (f.valley and f.has_plain_steps)
+        or f.valley.has_kink
+        or f.is_restless
+    ):
+        return False
+    here = geometry.curvatures(f.run.landscape, f.end)[0]
+    is_brisk = f.stated_rate > rates.natural_rate(f.experiment) / remedies.RATE_FACTOR
+    return is_brisk and abs(f.valley.curvatures[-1]) < 1e-3 * here
+
+
+def _step_past_kink(f: Facts) -> Iterator[Experiment]:
+    """A search stops at a kink, so plain steps with a falling rate take its place."""
+    plain = f.experiment.trial(**remedies.PLAIN_DESCENT) if f.experiment.searches else f.experiment
+    plain = plain.trial(**remedies.CONSTANT_RATE)
+    decaying = plain.trial(**rates.decaying_rate(plain))
+    yield decaying
+    yield decaying.trial(decay=decaying.settings.decay / 5)
+
+
+def _keeps_crossing_a_kink(f: Facts) -> bool:
+    goes_to_and_fro = f.is_bouncing or (f.zigzags and not f.is_improving)
+    return f.meets_kink and goes_to_and_fro and not f.is_worse
+
+
+def _overshoots(f: Facts) -> bool:
+    climbs = f.is_worse or f.was_cut_short or (f.goes_uphill and not f.is_noisy)
+    return follows_its_rate(f.experiment) and climbs
+
+
+def _is_jittery(f: Facts) -> bool:
+    return f.is_held_by_noise or (
+        f.is_noisy and f.goes_uphill and not follows_its_rate(f.experiment)
+    )
+
+
+# fmt: off
+CAUSES = {
+    "difference-rounded": Cause(
+        lambda f: f.has_false_slope and f.settings.dx < BEST_DX * max(np.abs(f.end).max(), 1),
+        N_("dx = {dx} is so small that rounding swamps the forward difference."),
+        remedies.mend_difference),
+    "difference": Cause(
+        lambda f: f.has_false_slope,
+        N_("a forward difference with dx = {dx} is far off the true slope, and leads descent astray."),
+        remedies.mend_difference),
+    "above-limit-scaling": Cause(
+        lambda f: _is_above_limit(f) and _is_steep_from_scale(f),
+        N_("rate {lr} is above the limit {limit}. The limit is so low because the features are "
+           "badly scaled (condition number {condition})."),
+        _standardize),
+    "above-limit": Cause(
+        lambda f: _is_above_limit(f) and _grows_evenly(f),
+        N_("rate {lr} is above the limit {limit}, so each step overshoots and multiplies the error "
+           "across the valley by {growth}."),
+        remedies.lower_rate),
+    "small-batches": Cause(
+        lambda f: not f.experiment.batches.is_full and f.is_worse and f.highest_rate <= f.full_batch_limit < np.inf,
+        N_("batches of {batch} are too small for rate {lr}. All rows together are stable up to "
+           "{full_limit}, but a few rows alone can be far steeper, and those steps overshoot."),
+        remedies.remove_noise),
+    "hops": Cause(
+        lambda f: f.hops and follows_its_rate(f.experiment),
+        N_("at rate {lr} the steps are so long that they hop from one valley to another."),
+        remedies.lower_rate),
+    "above-local-limit": Cause(
+        _is_above_limit,
+        N_("rate {lr} is above the limit {limit} that the curvature at the optimum allows, so the "
+           "steps overshoot it."),
+        remedies.lower_rate),
+    "was-above-limit": Cause(
+        lambda f: f.highest_rate > f.limit * (1 + 1e-6) and f.costs.max() > f.first_cost,
+        N_("the rate has been as high as {top_lr}, above the limit {limit}, and those steps overshot."),
+        remedies.lower_rate),
+    "newton-climbs": Cause(
+        _sets_off_uphill,
+        N_("where the surface curves the wrong way, Newton's step aims at a top or a saddle, and "
+           "makes things worse."),
+        _safeguard_newton),
+    "newton-rate": Cause(
+        lambda f: is_bare_newton(f.experiment) and f.last_rate >= NEWTONS_LIMIT,
+        N_("rate {lr} is at least twice Newton's whole step, so each step ends as far beyond the "
+           "centre as it began before it, or further."),
+        remedies.lower_rate),
+    "newton-overshoots": Cause(
+        _overshoots_with_newton,
+        N_("the centre that Newton's step aims at lies far beyond the best point on its way, and "
+           "nothing checks the step."),
+        _safeguard_newton),
+    "weight-decay": Cause(
+        lambda f: f.settings.matters("weight_decay") and f.valley
+        and f.settings.weight_decay * np.abs(f.valley.optimum).max() > 0.5,
+        N_("weight decay pulls every parameter towards zero, about as hard as Adam's steps can push "
+           "it out, or harder."),
+        remedies.drop_weight_decay),
+    "decayed": Cause(
+        lambda f: f.share_of_rate_left < 0.1 and "schedule" not in f.experiment.chosen,
+        N_("the schedule has cut the rate to {last_lr}, too early."),
+        remedies.steady_rate),
+    "penalty-unscaled": Cause(
+        lambda f: f.experiment.has_penalty and _is_thin(f) and _scaling_is_enough(f),
+        N_("the features are badly scaled (condition number {condition}), so descent crawls along a "
+           "thin valley. Standardising is usual with a penalty, but changes the answer: the penalty "
+           "then holds back every feature alike, whatever its units."),
+        _standardize),
+    "badly-scaled": Cause(
+        lambda f: _is_thin(f) and _scaling_is_enough(f),
+        N_("the features are badly scaled (condition number {condition}), so descent crawls along a "
+           "thin valley."),
+        _standardize),
+    "collinear": Cause(
+        lambda f: _is_thin(f) and _are_collinear(f),
+        N_("the features are nearly collinear (condition number {condition}), so descent crawls "
+           "along a thin valley that standardising cannot round."),
+        _round_the_valley),
+    "stiff-penalty": Cause(
+        lambda f: _is_thin(f) and f.valley and f.settings.l2 > f.valley.steepest / 2,
+        N_("the L2 penalty curves far more sharply than the rest of the loss (condition number "
+           "{condition}), so a rate that is safe for the weights barely moves the bias."),
+        remedies.use_curvature),
+    "stalled-at-kink": Cause(
+        lambda f: f.experiment.searches and f.meets_kink and not f.is_noisy,
+        N_("the line search is held up at a kink, where the slope jumps, and hardly any step "
+           "along the gradient goes downhill."),
+        _step_past_kink),
+    "batch-aimed": Cause(
+        lambda f: not f.experiment.batches.is_full and not follows_its_rate(f.experiment) and f.goes_uphill,
+        N_("each step is aimed by its own batch of {batch}, and no two agree."),
+        remedies.remove_noise),
+    "batch-noise": Cause(
+        lambda f: not f.experiment.batches.is_full and _is_jittery(f),
+        N_("each batch of {batch} pulls its own way, and at rate {lr} that noise keeps the "
+           "parameters from settling."),
+        remedies.remove_noise),
+    "batch-noise-lingers": Cause(
+        lambda f: not f.experiment.batches.is_full and f.goes_uphill and "lr" in f.experiment.chosen,
+        N_("each batch of {batch} pulls its own way, and that noise averages out only slowly."),
+        remedies.remove_noise),
+    "gradient-noise": Cause(
+        lambda f: f.settings.gradient_noise and (_is_jittery(f) or f.has_stalled),
+        N_("the noise on the gradient keeps the steps from settling."),
+        remedies.remove_noise),
+    "kink": Cause(
+        _keeps_crossing_a_kink,
+        N_("the steps keep crossing a kink. The slope does not shrink towards a kink, so neither do "
+           "they, until the rate falls."),
+        _step_past_kink),
+    "fixed-steps": Cause(
+        lambda f: f.experiment.optimizer.is_adaptive and f.is_bouncing and f.surrounds_optimum and not f.is_worse,
+        N_("at rate {lr} the steps do not shrink enough near the optimum, so they keep crossing it."),
+        remedies.decay_rate),
+    "near-limit": Cause(
+        lambda f: f.zigzags and not f.is_noisy and f.last_rate / f.limit > 0.9,
+        N_("rate {lr} is so close to the limit {limit} that the steps zigzag, and settle slowly if "
+           "at all."),
+        remedies.lower_rate),
+    "swings": Cause(
+        lambda f: f.experiment.momentum and f.goes_uphill and not f.is_noisy,
+        N_("momentum carries the steps past the lowest point, and they are still swinging back and "
+           "forth."),
+        remedies.less_momentum),
+    "large-rate": Cause(
+        _overshoots,
+        N_("rate {lr} is too large, so the steps overshoot."),
+        remedies.lower_rate),
+    "warming-up": Cause(
+        lambda f: 2 * f.run.steps < f.settings.warmup,
+        N_("the run ends early in its warm-up, at a rate of only {warm_lr}."),
+        remedies.steady_rate),
+    "flat-bottom": Cause(
+        _has_flat_bottom,
+        N_("the optimum at {bottom} has a flat bottom, with no curvature, so the steps shrink faster "
+           "than the way that is left."),
+        remedies.use_curvature),
+    "small-rate": Cause(
+        lambda f: f.settings.matters("lr"),
+        N_("rate {lr} is too small to arrive in time."),
+        remedies.much_higher_rate),
+    "thin-valley": Cause(
+        lambda f: not is_aimed(f.experiment) and not f.is_worse
+        and (f.condition > THIN or (f.experiment.formula and f.condition > NARROW)),
+        N_("the surface curves {condition} times as sharply across the valley as along it, so any "
+           "step that is safe across it crawls along it."),
+        remedies.use_curvature),
+    "few-epochs": Cause(
+        lambda f: f.objective.fit,
+        N_("too few epochs."),
+        remedies.more_epochs),
+    "few-steps": Cause(
+        lambda f: not f.objective.fit,
+        N_("too few steps."),
+        remedies.more_epochs),
+}
+# fmt: on
+
+
+def cause_of(facts: Facts) -> str | None:
+    """The first cause that holds and whose remedy helps, or None."""
+    sample = work.on_a_sample(facts.experiment)
+    run = Run.of(work.without_autograd(sample)) if sample else facts.run
+    # A remedy is tried with the run's own rate and length. If gdviz tuned those it tunes them
+    # again, and a run that has stopped making headway can fairly be set against a longer one.
+    is_open = facts.experiment.chosen & TUNED if "lr" in facts.experiment.chosen else frozenset()
+    if facts.was_cut_short or facts.is_at_a_standstill or facts.is_bouncing:
+        is_open |= {"epochs"}
+    tried_on = Facts(replace(run, experiment=replace(run.experiment, chosen=is_open)))
+    holding = (name for name, cause in CAUSES.items() if cause.holds(facts))
+    remedied = (
+        (name, each) for name in holding for each in islice(CAUSES[name].remedy(tried_on), 2)
+    )
+    for name, experiment in islice(remedied, MOST_TRIALS):
+        if _helps(tried_on, experiment):
+            return name
+    return None
+
+
+def _helps(before: Facts, remedied: Experiment) -> bool:
+    """Whether the remedied run settles, or ends less than half as far above its optimum."""
+    allowance = SHARE_OF_BUDGET * work.budget_for(remedied)
+    if remedied.steps > before.experiment.steps:  # the remedy is a longer run
+        allowance *= 3
+    after = finish(trial(remedied, Goal(), allowance))
+    if Goal().is_met(after):
+        return True
+    return not after.is_worse and after.share_to_go < before.share_to_go / 2

@@ -1,0 +1,129 @@
+"""Changes an experiment as the window does: the user's settings stay, and gdviz's are chosen again."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gdviz.advice import work
+from gdviz.advice.defaults import METHOD, SCHEDULE, choose_defaults, create, has_open_rate
+from gdviz.advice.facts import Facts
+from gdviz.advice.search import Goal
+from gdviz.engine.experiment import configure
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.parts import with_constants
+from gdviz.engine.experiment.run import Run
+
+# These say how to descend rather than on what, so the user's outlast a change of data.
+KEPT_FOR_NEW_DATA = (
+    *with_constants("optimizer"),
+    *with_constants("line_search"),
+    "gradient",
+    "dx",
+    "seed",
+)
+# While one of these is dragged gdviz chooses nothing again, so that its effect alone is seen.
+KEEP_THE_RATE = {"noise", "batch_size"}
+
+
+def change(experiment: Experiment, /, **changes: Any) -> Experiment:
+    """The experiment with these settings, and with gdviz's chosen again if the problem is new."""
+    given = configure.without_none(changes)
+    if is_new_subject(experiment, given):
+        return create(**_kept_for_new_data(experiment, given) | given)
+    return follow(experiment, configure.change(experiment, **given))
+
+
+def is_new_subject(experiment: Experiment, given: dict[str, Any]) -> bool:
+    """Whether these settings name another data set or function."""
+    old = experiment.settings
+    return any(
+        given.get(name) not in (None, getattr(old, name)) for name in ("dataset", "function")
+    )
+
+
+def has_to_choose(old: Experiment, new: Experiment) -> bool:
+    """Whether gdviz's settings may no longer suit, so that `follow` has slow work to do."""
+    is_new_scaling = "scaling" in new.chosen and new.has_penalty and not old.has_penalty
+    has_open_constant = any(c.suit and c.name in new.chosen for c in new.settings.constants("loss"))
+    is_new_model = old.settings.model != new.settings.model
+    has_choice = has_open_rate(new) or "epochs" in new.chosen or has_open_constant
+    is_new = _problem(old) != _problem(new) or old.batches.size != new.batches.size
+    return is_new and bool(has_choice or is_new_scaling or is_new_model)
+
+
+def follow(old: Experiment, new: Experiment) -> Experiment:
+    """Chooses gdviz's settings again, as far as the change from old to new calls for it.
+
+    Another batch size, or twice the loss, keeps them while the run still converges: what it does at
+    the same rate is the thing to see.
+    """
+    if not has_to_choose(old, new):
+        return new
+    is_doubled = {old.settings.loss, new.settings.loss} == {"half-mse", "mse"}
+    is_the_same = _problem(old) == _problem(
+        new.trial(loss=old.settings.loss) if is_doubled else new
+    )
+    if is_the_same and (not has_open_rate(new) or converges(new)):
+        return new
+    return choose_again(new)
+
+
+def choose_again(experiment: Experiment, as_if_penalised: bool = False) -> Experiment:
+    """Forgets the values that gdviz chose, and chooses as it would for a new experiment."""
+    s, chosen = experiment.settings, experiment.chosen
+    # A function's start and domain frame the picture, which must not jump.
+    kept = {"init", "domain"} if s.function else {"init"}
+    if s.dataset is None:  # edited points keep the batches of the data that they came from
+        kept.add("batch_size")
+    if not has_open_rate(experiment):  # the user's rate is meant for these
+        kept |= SCHEDULE | {"batch_size"}
+        if "optimizer" in chosen:
+            kept |= METHOD
+        is_penalised = experiment.has_penalty or as_if_penalised
+        if is_penalised and "scaling" in chosen and s.scaling not in ("none", "center"):
+            experiment = configure.rescaled(experiment, "center", keeps_line="init" in chosen)
+        kept.add("scaling")
+    plain = configure.reset(experiment, chosen - kept)
+    if s.function:
+        plain = replace(plain, chosen=chosen - kept)
+    return replace(choose_defaults(plain, as_if_penalised), chosen=chosen)
+
+
+def converges(experiment: Experiment) -> bool:
+    """Whether the run settles at an optimum. It is False for one that is too long to wait for."""
+    if experiment.settings.epochs > work.affordable_epochs(experiment, work.budget_for(experiment)):
+        return False
+    with np.errstate(all="ignore"):
+        return Goal().is_met(Facts(Run.of(work.without_autograd(experiment))))
+
+
+def _problem(experiment: Experiment) -> tuple[object, ...]:
+    """Equal for experiments on the same surface, by the same method."""
+    s = experiment.settings
+    return experiment.surface_key, s.optimizer, s.line_search, s.hessian
+
+
+def _kept_for_new_data(experiment: Experiment, given: dict[str, Any]) -> dict[str, Any]:
+    s = experiment.settings
+    names = [
+        name for name in KEPT_FOR_NEW_DATA if s.matters(name) and name not in experiment.chosen
+    ]
+    if "optimizer" in given or (s.optimizer == "proximal" and "function" in given):
+        names = [name for name in names if name in ("gradient", "dx", "seed")]
+    kept = {name: getattr(s, name) for name in names}
+    return {name: kept[name] for name in kept.keys() - configure.idle(kept | given)}
+
+
+def with_fix(experiment: Experiment, fix: dict[str, Any]) -> Experiment:
+    """The experiment with a fix applied. Its rate and epochs are gdviz's choice, not the user's."""
+    fixed = configure.change(experiment, **fix)
+    kept = {
+        name
+        for name in experiment.chosen
+        if getattr(fixed.settings, name) == getattr(experiment.settings, name)
+    }
+    chosen = fixed.chosen | kept | (fix.keys() & {"lr", "epochs"})
+    if fixed.has_penalty and not experiment.has_penalty:  # the scaling is now part of the problem
+        chosen -= {"scaling"}
+    return replace(fixed, chosen=chosen)

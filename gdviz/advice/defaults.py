@@ -1,0 +1,283 @@
+"""Chooses the settings that the user left out, so that the run converges and is worth watching."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gdviz.advice import geometry, rates, remedies, starts, work
+from gdviz.advice.arrival import is_noisy
+from gdviz.advice.facts import Facts, is_aimed, is_bare_newton
+from gdviz.advice.search import Goal, finish, has_open_length, search, trial
+from gdviz.advice.valley import THIN, condition, valley_of
+from gdviz.engine.data.built_in import GENERATED
+from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.declaring import Family
+from gdviz.engine.experiment import configure
+from gdviz.engine.experiment.checks import check_model_start
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.functions import FUNCTIONS
+
+COSTLY_EPOCH = 300_000  # work; small batches then give way to full ones
+# How many steps a run gets if it is not going to converge.
+STEPS_TO_BLOW_UP, STEPS_TO_BOUNCE, STEPS_TO_CRAWL = 50, 500, 2000
+FIRST_STEPS = 100  # where a trial cannot find the length, since a schedule's period follows it
+HOPELESS = 1e6  # a condition number that gradient steps would not overcome, so little is tried
+METHOD = frozenset({"optimizer", "momentum", "line_search", "hessian"})
+SCHEDULE = frozenset({"schedule", "decay"})
+
+
+def create(table: Dataset | None = None, /, **settings: Any) -> Experiment:
+    """An experiment on a table, or on what the settings name. None means left out."""
+    return choose_defaults(configure.plain(table, configure.without_none(settings)))
+
+
+def choose_defaults(experiment: Experiment, as_if_penalised: bool = False) -> Experiment:
+    """Gives a value to each setting in `experiment.chosen`, starting from its plain one.
+
+    `as_if_penalised` is for a run that is compared with penalised ones, and so is scaled as they are.
+    """
+    chosen = experiment.chosen
+    with np.errstate(all="ignore"):
+        if not experiment.has_rows:
+            return replace(_for_function(experiment), chosen=chosen)
+        experiment = _with_model_start(experiment) if experiment.formula else experiment
+        if not (chosen & {"lr", "epochs"} or not experiment.settings.matters("lr")):
+            return experiment
+        is_costly = experiment.batches.per_epoch * work.per_step(experiment) > COSTLY_EPOCH
+        if is_costly and {"lr", "epochs", "batch_size"} <= chosen:
+            experiment = experiment.trial(batch_size="full")
+        sample = work.on_a_sample(experiment)
+        found = _trained(
+            _first_guess(sample or experiment, as_if_penalised),
+            Goal(finishes=not sample),
+            has_open_rate(experiment) and "epochs" in chosen,
+        )
+        return replace(work.on_all_rows(found, experiment) if sample else found, chosen=chosen)
+
+
+def has_open_rate(experiment: Experiment) -> bool:
+    """Whether gdviz may tune the run. A rate of the user's is meant for the problem as it stands."""
+    return "lr" in experiment.chosen or not experiment.settings.matters("lr")
+
+
+def _first_guess(experiment: Experiment, as_if_penalised: bool = False) -> Experiment:
+    """The settings that theory suggests. Its `chosen` are those that a search may then change."""
+    if "epochs" in experiment.chosen:
+        experiment = _with_steps(experiment, FIRST_STEPS)
+    if not has_open_rate(experiment):
+        return replace(experiment, chosen=experiment.chosen & {"epochs", "period"})
+    is_penalised = experiment.has_penalty or as_if_penalised
+    if "scaling" in experiment.chosen:
+        scaling = remedies.plainest_scaling(experiment)
+        if is_penalised and scaling != experiment.settings.scaling:
+            scaling = "center" if experiment.settings.bias else "none"
+        experiment = experiment.trial(scaling=scaling)
+    experiment = _with_a_method(experiment, is_penalised)
+    if "weight_decay" in experiment.chosen:
+        experiment = remedies.with_gentle_weight_decay(experiment)
+    is_open = _open_to_search(experiment, is_penalised) - (
+        {"scaling"} if as_if_penalised else set()
+    )
+    guess = remedies.retuned(replace(experiment, chosen=is_open))
+    if experiment.optimizer.family is Family.CURVATURE and guess.has_constant_rate:
+        # Their rate is a share of a step that they aim themselves, so there is none to tune.
+        is_left_alone = "epochs" not in is_open or _is_newton_as_asked(experiment)
+        return replace(guess, chosen=is_open & {"epochs", "period"}) if is_left_alone else guess
+    return guess
+
+
+def _is_newton_as_asked(experiment: Experiment) -> bool:
+    """A lecturer who asks for Newton's method with no search wants to see where it fails, too."""
+    is_for_the_lasso = experiment.optimizer.moves_one and experiment.has_rows
+    return (
+        "optimizer" not in experiment.chosen and is_bare_newton(experiment) and not is_for_the_lasso
+    )
+
+
+def _with_a_method(experiment: Experiment, is_penalised: bool) -> Experiment:
+    """Picks the method or, where the user has, suits its line search and Hessian to the problem."""
+    s, chosen = experiment.settings, experiment.chosen
+    if "optimizer" in chosen:
+        if is_penalised and condition(experiment) > THIN:  # and scaling may not round it
+            experiment = (
+                experiment.trial(batch_size="full") if "batch_size" in chosen else experiment
+            )
+            return experiment.trial(**next(remedies.methods_for_a_thin_valley(experiment)))
+        return experiment.trial(optimizer="proximal") if s.l1 else experiment
+    is_batched = not experiment.batches.is_full
+    if "line_search" in chosen and s.line_search == "exact" and is_batched:
+        return experiment.trial(line_search="backtracking")  # it needs a rate that can fall
+    has_poor_hessian = s.matters("hessian") and (is_batched or experiment.row_loss.has_kink)
+    if "hessian" in chosen and has_poor_hessian and not _is_newton_as_asked(experiment):
+        return experiment.trial(hessian="averaged")
+    return experiment
+
+
+def _open_to_search(experiment: Experiment, is_penalised: bool) -> frozenset[str]:
+    """Those of gdviz's settings that it may change in order to make this run converge."""
+    s, is_open = experiment.settings, experiment.chosen - {"init", "domain"}
+    # Scaling cures a thin valley of squares. The method changes only where that is not enough.
+    if "optimizer" in is_open and not (
+        is_penalised or (experiment.has_rows and not experiment.has_squares)
+    ):
+        is_open -= METHOD
+    if not is_open >= SCHEDULE or s.warmup or s.rate_from or _is_newton_as_asked(experiment):
+        is_open -= SCHEDULE
+    if "epochs" in is_open:
+        return is_open
+    # A run that is short on purpose is no reason for larger changes.
+    valley = valley_of(experiment)
+    return is_open & ({"lr", *SCHEDULE} if valley and valley.has_kink else {"lr"})
+
+
+def _trained(guess: Experiment, goal: Goal, must_improve: bool = False) -> Experiment:
+    """The settings that a search finds from this guess, or the guess with a length to watch."""
+    shown = GENERATED[guess.settings.dataset].epochs if guess.settings.dataset in GENERATED else 0
+    if (
+        shown
+        and {"lr", "epochs"} <= guess.chosen
+        and is_noisy(guess)
+        and guess.steps < STEPS_TO_CRAWL
+    ):
+        usual = guess.trial(epochs=shown)
+        if usual.steps <= STEPS_TO_BOUNCE and goal.is_met(
+            Facts(Run.of(work.without_autograd(usual)))
+        ):
+            return usual
+    budget, may_search = work.budget_for(guess), bool(guess.chosen - {"epochs", "period"})
+    if not has_open_length(guess) and (
+        not may_search or guess.steps * work.per_step(guess) > budget
+    ):
+        return guess
+    allowance = work.LONGEST_TRIAL * budget
+    has_optimum = guess.model.exact if guess.has_rows else valley_of(guess)
+    if not (may_search and has_optimum):
+        steps = STEPS_TO_CRAWL if has_optimum else STEPS_TO_BOUNCE
+        allowance, goal = (
+            min(steps * work.per_step(guess), allowance),
+            replace(goal, gives_up=False),
+        )
+    elif condition(guess) > HOPELESS and not is_aimed(guess):
+        allowance = budget = budget / 8
+    facts = first = finish(trial(guess, goal, allowance))
+    is_found = goal.is_met(first)
+    if may_search and has_optimum and not is_found:
+        is_found, closest = finish(search(first, goal, budget - work.of_run(first.run)))
+        # A search that fails is worth its changes only if they bring the run far closer.
+        facts = closest if is_found or first.is_worse or closest.gap < first.gap / 10 else first
+    if facts is first and not is_found:
+        facts = _cut_to_watch(facts)
+    if may_search or must_improve:
+        facts = _no_worse_than_its_start(facts)
+    epochs = facts.settings.epochs if has_open_length(guess) or is_found else guess.settings.epochs
+    return facts.experiment.trial(epochs=epochs, gradient=guess.settings.gradient)
+
+
+def _cut_to_watch(facts: Facts) -> Facts:
+    """Of a run that does not converge, as much as shows how it fails."""
+    if not has_open_length(facts.experiment):
+        return facts
+    steps = STEPS_TO_CRAWL
+    if facts.is_worse and not facts.is_bouncing:
+        steps = STEPS_TO_BLOW_UP
+    elif not facts.objective.fit and (facts.rest or not facts.has_optimum):
+        steps = FIRST_STEPS
+    elif facts.is_bouncing or facts.is_at_a_standstill:
+        steps = STEPS_TO_BOUNCE
+    epochs = min(facts.experiment.batches.epochs_for(steps), facts.settings.epochs)
+    shorter = facts.experiment.trial(epochs=int(rates.round_down(epochs)))
+    if shorter.steps > facts.run.steps:  # it was cut short sooner
+        return Facts(replace(facts.run, experiment=shorter))
+    return Facts(facts.run.first_epochs(shorter.settings.epochs))
+
+
+def _no_worse_than_its_start(facts: Facts) -> Facts:
+    """Lowers gdviz's rate until the run ends no higher than it began. With none, it ends sooner."""
+    experiment = facts.experiment
+    if not facts.is_worse:
+        return facts
+    if not experiment.settings.matters("lr"):
+        costs = experiment.objective.sign * facts.run.epoch_loss[1:]
+        can_stop = has_open_length(experiment) and len(costs)
+        return Facts(facts.run.first_epochs(int(costs.argmin()) + 1)) if can_stop else facts
+    if has_open_length(experiment):
+        experiment = _with_steps(experiment, min(experiment.steps, STEPS_TO_BOUNCE))
+    is_costly = (
+        work.of_run(facts.run) / max(facts.run.steps, 1) * experiment.steps > work.BUDGET / 8
+    )
+    for power in (20, 60) if is_costly else (1, 2, 3, 5, 8, 12, 20, 60):
+        facts = Facts(
+            Run.of(experiment.trial(lr=rates.round_down(experiment.settings.lr / 10.0**power)))
+        )
+        if not facts.is_worse:
+            break
+    return facts
+
+
+def _with_steps(experiment: Experiment, steps: int) -> Experiment:
+    longer = experiment.trial(epochs=experiment.batches.epochs_for(steps))
+    return configure.with_its_period(longer) if "period" in experiment.chosen else longer
+
+
+def _with_model_start(experiment: Experiment) -> Experiment:
+    """Gives a typed model a start that leads to its best fit. One that does so already is kept."""
+    model, start = experiment.model, experiment.start
+    is_sound = set(start) != {1} and not model.beats(model.around(start))
+    if "init" in experiment.chosen and not is_sound and np.isfinite(model.reference.loss):
+        best = tuple(model.reference.params.tolist())
+        experiment = experiment.trial(init=next(starts.for_model(model), best))
+    check_model_start(model.fit, experiment.start)
+    return experiment
+
+
+def _for_function(experiment: Experiment) -> Experiment:
+    if experiment.settings.function in FUNCTIONS:
+        return _for_built_in_function(experiment)
+    chosen = experiment.chosen
+    options = [experiment]
+    if "init" in chosen:
+        options = [
+            experiment.trial(init=start) for start in starts.for_function(experiment.landscape)[:2]
+        ]
+    for option in options:  # the first start may lead straight to a saddle
+        if "domain" in chosen:
+            option = starts.with_domain_holding(
+                option, geometry.bottom(option.landscape, option.start)
+            )
+            if "init" in chosen and geometry.is_plateau(option.landscape, option.start):
+                option = option.trial(init=starts.for_function(option.landscape)[0])
+        found = _trained(_first_guess(option), Goal())
+        if not chosen & {"init", "domain"} or found.steps > work.affordable_epochs(
+            found, work.budget_for(found) / 10
+        ):
+            return found
+        rest = Facts(Run.of(work.without_autograd(found))).rest
+        if not (rest and rest.kind == "saddle" and has_open_rate(experiment)) or is_bare_newton(
+            found
+        ):
+            break
+    is_at_optimum = rest and rest.errors and "domain" in chosen
+    return starts.with_domain_holding(found, rest.point) if rest and is_at_optimum else found
+
+
+def _for_built_in_function(experiment: Experiment) -> Experiment:
+    """Each comes with a rate and steps that show it well, for plain descent from its own start."""
+    s, chosen = experiment.settings, experiment.chosen
+    known = FUNCTIONS[str(s.function)]
+    is_plain = experiment.optimizer.family is Family.PLAIN
+    is_unaltered = s.init == known.init and experiment.has_constant_rate and not s.gradient_noise
+    is_as_made = is_plain and s.optimizer == "sgd" and not s.maximize
+    if "lr" not in chosen or (is_as_made and (is_unaltered or "epochs" not in chosen)):
+        usual = {
+            "lr": known.lr,
+            "epochs": min(known.epochs, 30) if experiment.optimizer.search else known.epochs,
+        }
+        experiment = experiment.trial(**{name: usual[name] for name in usual.keys() & chosen})
+        return configure.with_its_period(experiment) if "period" in chosen else experiment
+    guess = _first_guess(experiment)
+    if is_plain and guess.has_constant_rate:
+        guess = guess.trial(lr=known.lr)
+    least = 0 if experiment.optimizer.search else min(known.epochs, STEPS_TO_BOUNCE)
+    return _trained(guess, Goal(least_steps=least))

@@ -1,0 +1,315 @@
+"""What can be measured about a run. Fits and functions report the same facts.
+
+Heights are costs, so that lower is better in ascent too. Each fact is worked out on first use.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+from math import hypot
+
+import numpy as np
+
+from gdviz.advice import arrival, geometry, stability, work
+from gdviz.advice.resting import Rest, resting_place
+from gdviz.advice.valley import Valley, valley_of
+from gdviz.engine.arrays import Array
+from gdviz.engine.caching import cached
+from gdviz.engine.declaring import Family
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives.gradients import ForwardDifference
+from gdviz.engine.objectives.protocol import Objective
+
+NEWTONS_LIMIT = 2.0  # twice the whole step ends as far beyond the centre as it began before it
+LAST_STEPS = 24  # that are searched for hills and kinks
+MIDDLE_IS_LOWER = 0.8  # the gap of the mean of scattered points, as a share of their own gaps
+ROUNDING = 1e-9  # of a cost; a smaller rise is not uphill
+
+
+def is_aimed(experiment: Experiment) -> bool:
+    """Whether a step at rate 1 goes to the centre of a bowl, whatever the units are."""
+    optimizer = experiment.optimizer
+    return optimizer.uses_hessian or optimizer.first_memory is not None
+
+
+def follows_its_rate(experiment: Experiment) -> bool:
+    """Whether the rate sets the length of each step, and not a search or the curvature."""
+    return not (experiment.searches or is_aimed(experiment))
+
+
+def is_bare_newton(experiment: Experiment) -> bool:
+    """Whether it takes Newton's steps, with no search to check that they go downhill."""
+    return experiment.optimizer.uses_hessian and not experiment.searches
+
+
+def last_quarter(values: Array) -> Array:
+    return values[-max(len(values) // 4, 2) :]
+
+
+class Facts:
+    def __init__(self, run: Run) -> None:
+        self.run, self.objective = run, run.objective
+        self.experiment, self.settings = run.experiment, run.settings
+        self.start, self.end = run.path[0], run.path[-1]
+        self.is_noisy = arrival.is_noisy(run.experiment)
+        self.was_cut_short = run.ending in ("overflow", "undefined", "stuck")
+
+    # Where it is
+
+    @cached
+    def costs(self) -> Array:
+        """At every step or, where the loss is costly, at an even sample of them."""
+        run = self.run
+        losses = run.loss if run.knows_every_loss else run.loss_at(run.sampled_steps())
+        return self.objective.sign * losses
+
+    @cached
+    def first_cost(self) -> float:
+        return self.objective.sign * float(self.run.loss_at(0))
+
+    @cached
+    def recent_cost(self) -> float:
+        """The mean over the steps that the run is judged on."""
+        steps = self.run.sampled_steps(self.run.steps + 1 - arrival.stretch(self.run))
+        return self.objective.sign * float(self.run.loss_at(steps).mean())
+
+    @cached
+    def valley(self) -> Valley | None:
+        """The valley that the run ends in or, if it ends higher than it began, its first."""
+        first = valley_of(self.experiment)
+        if self.is_worse or (self.objective.fit and not self.experiment.formula):
+            return first
+        if first and first.cost <= self.costs[-1]:  # finding a valley is slow, so reuse it
+            is_the_same = not geometry.crosses_hill(self.objective, self.end, first.optimum)
+            if is_the_same:
+                return first
+        return valley_of(self.experiment, self.end)
+
+    @cached
+    def gap(self) -> float:
+        """How far the cost has lately been above that of the valley's optimum."""
+        if self.valley is None or self.run.ending in ("overflow", "undefined"):
+            return np.inf
+        return max(self.recent_cost - self.valley.cost, 0.0)
+
+    @property
+    def share_to_go(self) -> float:
+        """The gap, as a share of the whole way down from the start."""
+        whole_way = self.first_cost - self.valley.cost if self.valley else 0
+        return self.gap / whole_way if whole_way > 0 else np.inf
+
+    @cached
+    def rest(self) -> Rest | None:
+        """The optimum, saddle or plateau on which the run has come to rest, if it has."""
+        has_a_last_point = self.run.ending not in ("overflow", "undefined")
+        return resting_place(self.run) if has_a_last_point else None
+
+    @cached
+    def miss(self) -> float:
+        """The squared error that is left, as a multiple of what `converged` allows."""
+        if self.valley is None or self.gap == np.inf:
+            return np.inf
+        if self.objective.fit:
+            errors = arrival.fit_errors(self.run.model, self.start, self.end)
+        else:
+            near = arrival.radius(self.run.landscape, self.start, self.valley.optimum)
+            errors = arrival.function_errors(self.valley.optimum, near)
+        return arrival.miss(self.run, errors)
+
+    @cached
+    def arrived_at(self) -> int | None:
+        """The step from which it stays at the optimum that it rests on, be it only a local one."""
+        if self.rest is None or self.rest.errors is None:
+            return None
+        return arrival.step_of_arrival(self.run, self.rest.errors)
+
+    @property
+    def has_optimum(self) -> bool:
+        return self.run.exact is not None if self.objective.fit else self.valley is not None
+
+    @property
+    def condition(self) -> float:
+        return self.valley.condition if self.valley else 1.0
+
+    # How it moves
+
+    @property
+    def is_worse(self) -> bool:
+        """Whether it ends higher than it began."""
+        cost = max(self.recent_cost, self.costs[-1])
+        return self.run.ending == "overflow" or cost > self.first_cost + ROUNDING * abs(cost)
+
+    @cached
+    def is_improving(self) -> bool:
+        """Whether the last quarter of the run is lower than the one before it."""
+        quarter = max(len(self.costs) // 4, 1)
+        early, late = self.costs[-2 * quarter : -quarter], self.costs[-quarter:]
+        return len(self.costs) > 1 and bool(late.mean() < early.mean())
+
+    @cached
+    def goes_uphill(self) -> bool:
+        """Whether a step in the second half of the run made things worse."""
+        late = self.costs[(len(self.costs) - 1) // 2 :]
+        return bool((np.diff(late) > ROUNDING * np.abs(late[:-1])).any())
+
+    @cached
+    def zigzags(self) -> bool:
+        """Whether one of the last steps went back against the one before it."""
+        moves = np.diff(self._last_points, axis=0)
+        return bool((np.einsum("ij,ij->i", moves[:-1], moves[1:]) < 0).any())
+
+    @property
+    def is_restless(self) -> bool:
+        """Whether its steps look too long, in any way."""
+        return self.was_cut_short or self.is_worse or self.goes_uphill or self.zigzags
+
+    @cached
+    def is_at_a_standstill(self) -> bool:
+        """Whether the last steps went nowhere, beside the way that the run has come."""
+        moved = np.ptp(self._last_points, axis=0).max()
+        return self.run.steps > 1 and bool(moved <= 1e-9 * np.abs(self.end - self.start).max())
+
+    @cached
+    def is_bouncing(self) -> bool:
+        """Whether the last quarter of the run moves about without getting anywhere."""
+        path, quarter = self.run.path, len(self.run.path) // 4
+        if quarter < 4 or len(self.costs) < 8:
+            return False
+        early, late = path[-2 * quarter : -quarter], path[-quarter:]
+        drifts = np.abs(late.mean(axis=0) - early.mean(axis=0)) > 2 * late.std(axis=0)
+        heights = self.costs - (self.valley.cost if self.valley else self.costs.min())
+        earlier, later = (np.quantile(part, 0.8) for part in np.array_split(heights, 4)[2:])
+        return bool(np.ptp(late, axis=0).any() and not drifts.any() and later >= earlier / 2)
+
+    @cached
+    def is_held_by_noise(self) -> bool:
+        """Whether the same steps without their noise would by now be far closer, or bounce too."""
+        if not (self.is_noisy and self.goes_uphill):
+            return False
+        steps = self.run.steps + 1 - arrival.stretch(self.run)
+        calm = work.without_autograd(self.as_run).trial(
+            batch_size="full", gradient_noise=0.0, epochs=steps
+        )
+        if steps * work.per_step(calm) > work.BUDGET / 20:  # too long to wait for
+            return self.is_bouncing
+        without = Facts(Run.of(calm))
+        return without.gap < self.gap / 4 or (without.is_bouncing and self.is_bouncing)
+
+    @cached
+    def surrounds_optimum(self) -> bool:
+        """Whether the optimum lies among the last quarter's points, and not off to one side."""
+        if self.valley is None or self.hops:
+            return False
+        late = last_quarter(self.run.path)
+        middle = late.mean(axis=0)
+        optimum = self.valley.optimum
+        negligible = arrival.NEAR / 2 * np.maximum(np.abs(optimum), np.abs(optimum - self.start))
+        is_among = np.abs(middle - optimum) <= np.maximum(2 * late.std(axis=0), negligible)
+        gap_of_middle = self.objective.sign * self.objective.value(middle) - self.valley.cost
+        is_lower = gap_of_middle < MIDDLE_IS_LOWER * (
+            last_quarter(self.costs).mean() - self.valley.cost
+        )
+        return bool(is_among.all() and is_lower)
+
+    @property
+    def _last_points(self) -> Array:
+        return self.run.path[(self.run.steps - 1) // 2 :][-LAST_STEPS - 1 :]
+
+    def _last_steps_cross(self, crosses: Callable[[Objective, Array, Array], bool]) -> bool:
+        return sum(crosses(self.objective, *step) for step in pairwise(self._last_points)) > 1
+
+    @cached
+    def hops(self) -> bool:
+        """Whether the last steps cross hills, which only a function is searched for."""
+        is_possible = self.goes_uphill and not self.objective.fit
+        return is_possible and self._last_steps_cross(geometry.crosses_hill)
+
+    @cached
+    def meets_kink(self) -> bool:
+        """Whether the last steps keep crossing, or stick at, a place where the slope jumps."""
+        if self.valley and self.valley.has_kink:
+            return self.is_restless or self.is_at_a_standstill or self.experiment.searches
+        if self.objective.fit:  # the kinks of L1 lie on the way, if not at the optimum
+            has_kinks = self.settings.l1 > 0 and not self.experiment.optimizer.settles_l1
+            return has_kinks and self.experiment.searches and self.has_stalled
+        return self._last_steps_cross(geometry.crosses_kink)
+
+    @property
+    def has_stalled(self) -> bool:
+        """Whether a line search no longer finds a step."""
+        is_stuck = self.is_at_a_standstill or self.run.stuck == "failed-search"
+        return self.experiment.searches and is_stuck
+
+    @cached
+    def last_uphill_step(self) -> tuple[Array, Array] | None:
+        """The points before and after it, if it is among the last steps."""
+        points = self._last_points
+        costs = self.objective.sign * self.objective.value(points)
+        rises = np.flatnonzero(np.diff(costs) > ROUNDING * np.abs(costs[:-1]))
+        return (points[rises[-1]], points[rises[-1] + 1]) if len(rises) else None
+
+    @cached
+    def has_false_slope(self) -> bool:
+        """Whether a forward difference is off by more than half the true slope at the end."""
+        if self.settings.gradient != "finite-difference":
+            return False
+        slope = self.objective.gradient(self.end)
+        measured = ForwardDifference(self.objective, self.settings.dx).gradient(self.end)
+        return hypot(*(measured - slope)) > hypot(*slope) / 2
+
+    # Its rates
+
+    @property
+    def _last_update(self) -> int:
+        """Counted from 0. A run that was cut short tried one more than it took."""
+        return self.run.steps if self.was_cut_short else max(self.run.steps - 1, 0)
+
+    @cached
+    def as_run(self) -> Experiment:
+        """The experiment without the changes of rate that the run never reached."""
+        reached = [change for change in self.settings.rate_from if change[0] <= self._last_update]
+        return self.experiment.trial(rate_from=tuple(reached))
+
+    @cached
+    def stated_rate(self) -> float:
+        """What stood for η at the end, before any schedule."""
+        return float(self.experiment.base_rate(self._last_update))
+
+    @cached
+    def last_rate(self) -> float:
+        return float(self.experiment.rates(self._last_update))
+
+    @cached
+    def highest_rate(self) -> float:
+        s, end = self.settings, self._last_update
+        rising = np.linspace(0, min(s.warmup, end + 1), 1001).astype(int)
+        updates = np.concatenate([rising, rising - 1, [first for first, _rate in s.rate_from]])
+        return float(self.experiment.rates(updates.clip(0, end)).max())
+
+    @cached
+    def share_of_rate_left(self) -> float:
+        """The share of the stated rate that the schedule alone leaves for the next step."""
+        return float(self.experiment.trial(lr=1.0, warmup=0, rate_from=()).rates(self.run.steps))
+
+    @cached
+    def full_batch_limit(self) -> float:
+        """The largest rate that can rest at the optimum; infinite where theory gives none."""
+        experiment, valley = self.experiment, self.valley
+        if not (valley and self.has_optimum and stability.has_limit(experiment)):
+            return np.inf
+        if not self.objective.fit:
+            return stability.limit_at(experiment, valley.steepest)
+        model = self.run.model
+        return stability.limit_at(experiment, model.steepest) if model.lr_limit else np.inf
+
+    @cached
+    def limit(self) -> float:
+        """The same for the run's own batches."""
+        if self.experiment.batches.is_full or self.full_batch_limit == np.inf:
+            return self.full_batch_limit
+        return stability.rate_limit(self.experiment, self.run.model) or np.inf
+
+    @property
+    def has_plain_steps(self) -> bool:
+        """Whether a step is the rate times a gradient, so that the valley's shape sets its speed."""
+        return self.experiment.optimizer.family is Family.PLAIN

@@ -1,0 +1,105 @@
+"""The fix for a run that has not converged: a change of settings that has been tried, and works."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gdviz.advice import work
+from gdviz.advice.causes import CAUSES
+from gdviz.advice.defaults import has_open_rate
+from gdviz.advice.facts import Facts
+from gdviz.advice.remedies import REMEDIES, TUNING
+from gdviz.advice.search import Goal, Working, search
+from gdviz.advice.starts import with_domain_holding
+from gdviz.advice.valley import valley_of
+from gdviz.engine.experiment import configure
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.parts import CONSTANTS
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.experiment.settings import SPECS
+from gdviz.engine.objectives.functions import FUNCTIONS
+
+Fix = dict[str, Any]
+
+# Where gdviz chose the rate it has had a search already, so only other changes are left to try.
+SHARE_AFTER_A_SEARCH = 0.3  # of the budget
+
+
+def find_fix(run: Run, cause: str | None) -> Working[Fix | None]:
+    """Yields the share of its budget that is spent, and returns the settings to change or None."""
+    yield 0.0
+    experiment = run.experiment
+    budget, spent, remedies = 1.5 * work.budget_for(experiment), 0.0, [*REMEDIES]
+    if cause and CAUSES[cause].remedy in TUNING:  # a mere change of rate comes before any other
+        remedies.insert(0, CAUSES[cause].remedy)
+    if "epochs" in experiment.chosen and has_open_rate(experiment):
+        budget = SHARE_AFTER_A_SEARCH * work.budget_for(experiment)
+        remedies = [remedy for remedy in REMEDIES if remedy not in TUNING]
+    sample = work.on_a_sample(experiment) if run.exact else None
+    first = Run.of(work.without_autograd(sample)) if sample else run
+    all_open = replace(sample or experiment, chosen=frozenset(SPECS))
+    goal = Goal(
+        accepts_local=False,
+        preferred_epochs=0 if "epochs" in experiment.chosen else run.settings.epochs,
+        finishes=not sample,
+    )
+    searching = search(Facts(replace(first, experiment=all_open)), goal, budget, remedies)
+    while True:
+        try:
+            with np.errstate(all="ignore"):
+                spent += next(searching)
+        except StopIteration as done:
+            is_found, closest = done.value
+            break
+        yield min(spent / budget, 1.0)
+    if not is_found:
+        return None
+    mended = closest.experiment
+    if work.without_autograd(experiment).settings.gradient == mended.settings.gradient:
+        mended = mended.trial(gradient=run.settings.gradient)
+    if sample:
+        mended = work.on_all_rows(mended, experiment)
+        with np.errstate(all="ignore"):
+            if not goal.is_met(Facts(Run.of(work.without_autograd(mended)))):
+                return None
+    return _as_fix(experiment, mended)
+
+
+def _would_reframe(experiment: Experiment) -> bool:
+    """Whether a typed function's domain, if it were left out again, would come out otherwise."""
+    if experiment.settings.function in (None, *FUNCTIONS):
+        return False
+    usual, valley = configure.reset(experiment, ["domain"]), valley_of(experiment)
+    return with_domain_holding(usual, valley.optimum if valley else None) != experiment
+
+
+@np.errstate(all="ignore")
+def _as_fix(experiment: Experiment, mended: Experiment) -> Fix:
+    """The settings that, added to the user's own, give the mended experiment."""
+    old, new = experiment.settings, mended.settings
+    names = {name for name, value in new if value != getattr(old, name)}
+    # With a rate given gdviz chooses nothing, so what it chose before must now be said.
+    unchosen = configure.reset(experiment, experiment.chosen).settings
+    names |= {name for name in experiment.chosen if getattr(new, name) != getattr(unchosen, name)}
+    names |= experiment.chosen & {"lr", "epochs"}
+    if "scaling" in names:
+        names.add("lr")
+    if not new.matters("lr") and "scaling" in experiment.chosen:
+        names.add("scaling")
+    names.discard("domain")
+    if "init" in names and "domain" in experiment.chosen and _would_reframe(mended):
+        names.add("domain")
+    if new.matters("period") and "epochs" in names:
+        names.add("period")  # it would follow the epochs
+    if (
+        mended.optimizer.family is not experiment.optimizer.family
+        and "batch_size" in experiment.chosen
+    ):
+        names.add("batch_size")  # its default follows the method
+    values = new.as_used()
+    fix = {name: value for name, value in values.items() if name in names and new.matters(name)}
+    for name in (*CONSTANTS, "line_search", "hessian", "warmup", "rate_from", "schedule"):
+        if old.matters(name) and not new.matters(name) and name not in experiment.chosen:
+            fix[name] = configure.withdrawn(name)  # or else the user's value would be refused
+    return fix

@@ -1,0 +1,160 @@
+"""Rates and schedules that suit an experiment, worked out from its valley without running it."""
+
+from math import hypot
+from typing import Any
+
+import numpy as np
+
+from gdviz.advice import geometry, work
+from gdviz.advice.arrival import is_noisy
+from gdviz.advice.facts import is_aimed
+from gdviz.advice.valley import THIN, Valley, valley_of
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.objectives.gradients import GradientOnly
+from gdviz.engine.rounding import significant
+
+ROUND_NUMBERS = np.array([float(f"{m}e{e}") for e in range(-307, 300) for m in (1, 2, 3, 5)])
+SMOOTH = 0.3  # times 1/curvature: a rate at which the first steps can be told apart
+STEPS_ACROSS = 25  # in which steps of a fixed length cover the way to the optimum
+# Batch noise lifts the loss by about rate·trace/(2·batch size). This keeps that under 1%.
+CALM = 0.018
+# A decaying rate falls by a factor of e in this many steps or epochs, whichever is longer.
+DECAY_STEPS, DECAY_EPOCHS = 50, 2
+DECAYS_IN_A_RUN = 10  # such factors of e, where the length of the run is fixed
+E_FOLDS = 30  # by which the error must fall while the rate is still high
+LONG_MEMORY = 0.999
+CROSSINGS = 5  # how many times over the steps of a decaying rate could cover the way
+
+
+def round_down(value: float) -> float:
+    """To 1, 2, 3 or 5 times a power of ten."""
+    return float(ROUND_NUMBERS[max(int(np.searchsorted(ROUND_NUMBERS, value * 1.001)) - 1, 0)])
+
+
+def round_up(value: float) -> int:
+    """To a whole number that is 1, 2, 3 or 5 times a power of ten."""
+    return int(ROUND_NUMBERS[np.searchsorted(ROUND_NUMBERS, max(value, 1))])
+
+
+def natural_rate(experiment: Experiment) -> float:
+    """A constant rate at which the path is smooth, and which any batch noise allows."""
+    with np.errstate(all="ignore"):
+        valley = valley_of(experiment)
+        if is_aimed(experiment):
+            is_rough = experiment.settings.hessian == "averaged" and not experiment.has_squares
+            return 0.5 if is_rough else 1.0
+        if experiment.optimizer.is_adaptive:
+            rate = _rate_for_step(experiment, _distance(experiment, valley) / STEPS_ACROSS)
+            return round_down(max(rate, experiment.optimizer.usual_rate or 0))
+        rate = _plain_rate(experiment, valley)
+        if experiment.searches:  # the search can only shorten the step
+            return round_down(10 * rate if rate > 0.1 else min(100 * rate, 1))
+        return round_down(rate)
+
+
+def decaying_rate(experiment: Experiment, slowness: float = 1.0) -> dict[str, Any]:
+    """A rate and an exponential schedule: long steps to cover the way, then short ones to settle.
+
+    The schedule is `slowness` times as slow as usual, or fits the epochs if those are fixed.
+    """
+    with np.errstate(all="ignore"):
+        valley, batches = valley_of(experiment), experiment.batches
+        steps = slowness * max(DECAY_STEPS, DECAY_EPOCHS * batches.per_epoch)
+        steps *= experiment.size if experiment.optimizer.moves_one else 1
+        steps = min(steps, work.longest_trial(experiment) / DECAYS_IN_A_RUN)
+        if "epochs" not in experiment.chosen:
+            steps = experiment.steps / DECAYS_IN_A_RUN
+        distance, constants = _distance(experiment, valley), {}
+        if (
+            is_noisy(experiment)
+            and "beta2" in experiment.chosen
+            and experiment.settings.matters("beta2")
+        ):
+            # With a short memory, a batch's gradient damps its own step, which biases the fit.
+            constants["beta2"] = max(experiment.settings.beta2, LONG_MEMORY)
+            experiment = experiment.trial(**constants)
+        if experiment.optimizer.is_adaptive:
+            rate = _rate_for_step(experiment, distance * min(E_FOLDS / steps, 1))
+        elif is_aimed(experiment):
+            turns = experiment.size if experiment.optimizer.moves_one else 1
+            rate = min(E_FOLDS * turns / steps, 0.5, batches.size * turns / experiment.size / 3)
+        else:
+            rate = _rate_for_step(experiment, CROSSINGS * distance / steps)
+            if valley and valley.steepest and not experiment.row_loss.has_kink:
+                rate = max(rate, E_FOLDS / steps / valley.curvatures[-1])
+            rate = min(rate, _stable_rate(experiment, valley)) * _damping(experiment)
+        schedule = {"schedule": "exponential", "decay": significant(1 / steps, 1)}
+        return {"lr": round_down(rate)} | schedule | constants
+
+
+def _distance(experiment: Experiment, valley: Valley | None) -> float:
+    """From the start to the optimum. Where that says nothing, the size of the problem's units."""
+    distance = hypot(*(valley.optimum - experiment.start)) if valley else 0
+    if experiment.has_rows and distance < 1e-12 * experiment.fit.score_unit:
+        distance = 0
+    return distance or (1.0 if experiment.has_rows else experiment.landscape.width / 4)
+
+
+def _rate_for_step(experiment: Experiment, length: float) -> float:
+    """The rate at which the first steps are this long."""
+    slope = np.nan_to_num(hypot(*experiment.objective.gradient(experiment.start)))
+    if not experiment.optimizer.is_adaptive:
+        return length / slope if slope else length
+    # An adaptive rule steps by about its rate, unless the slope is so slight that its ε rules.
+    state = experiment.optimizer.start(np.zeros(1))
+    step = -experiment.rule(state, GradientOnly(lambda _theta: np.array([slope])), 1.0, 1)[0][0]
+    return length / step if 0 < step < 1 else length
+
+
+def _damping(experiment: Experiment) -> float:
+    """Momentum lengthens the steps by 1/(1 − β), so the rate is shortened by as much."""
+    return max(1 - experiment.momentum, 0.01)
+
+
+def _stable_rate(experiment: Experiment, valley: Valley | None) -> float:
+    """A rate at which plain steps cannot blow up. A slope that is bounded sets no limit."""
+    s, batches = experiment.settings, experiment.batches
+    if not experiment.has_rows:
+        return 1 / valley.steepest if valley and valley.steepest else np.inf
+    if not (experiment.row_loss.is_quadratic or experiment.formula):
+        return 1 / s.l2 if s.l2 else np.inf
+    assert valley
+    steep_rows = 0 if batches.is_full else 2 * valley.curvatures.sum() / batches.size
+    return 1 / (valley.steepest + steep_rows)
+
+
+def _plain_rate(experiment: Experiment, valley: Valley | None) -> float:
+    if not experiment.has_rows:
+        return _function_rate(experiment, valley)
+    assert valley
+    if not valley.steepest:
+        return 0.1
+    if experiment.row_loss.has_kink:
+        step = _distance(experiment, valley) / STEPS_ACROSS
+        return _rate_for_step(experiment, step) * _damping(experiment)
+    # A thin valley needs all the speed that is safe.
+    rate = min(max(SMOOTH, valley.condition / 100), 1) / valley.steepest
+    if not experiment.has_squares:  # it may curve more sharply at the start than at the optimum
+        hessian = np.nan_to_num(experiment.objective.hessian(experiment.start), posinf=0, neginf=0)
+        rate = min(rate, 1 / np.abs(np.linalg.eigvalsh(hessian)).max())
+    if is_noisy(experiment):
+        rate = min(rate, CALM * experiment.batches.size / valley.curvatures.sum())
+    return rate * _damping(experiment) if valley.condition < THIN else rate
+
+
+def _function_rate(experiment: Experiment, valley: Valley | None) -> float:
+    function, start = experiment.landscape, experiment.start
+    slope = float(np.nan_to_num(np.abs(function.gradient(start)).max()))
+    curvature = np.abs(geometry.curvatures(function, start)).max()
+    # On a plateau the start says nothing of the slopes to come, but the drop beyond it does.
+    drop = function.relief
+    if function.best is not None and geometry.is_plateau(function, start):
+        drop = float(function.cost(start) - function.cost(function.best))
+    at_optimum = valley.steepest if valley else 0
+    steepness = (
+        curvature / SMOOTH,
+        at_optimum,
+        20 * slope / function.width,
+        drop / function.width**2,
+    )
+    return 1 / (max(steepness) or 1)

@@ -1,0 +1,153 @@
+"""What else a verdict on a fit should say: overfitting, underfitting, and fits that are not unique."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gdviz.advice import arrival
+from gdviz.advice.facts import Facts, is_bare_newton
+from gdviz.engine import limits
+from gdviz.engine.data import products
+from gdviz.engine.data.split import Split, some_rows
+from gdviz.engine.objectives.fit import Design, Fit
+from gdviz.engine.objectives.model import Model
+from gdviz.errors import InputError
+
+CLEARLY = 1.25  # a ratio of two losses that is taken to be more than chance
+OVERFIT = 1.5  # the least ratio of the held-out loss to the training loss
+UNDERFIT = 2.0  # the least ratio of the training loss to that of a richer model
+NOTICEABLE = 0.05  # the least gain that is worth a remark, as a share of the best constant's loss
+ROWS_FOR_A_PARAMETER = 5  # with fewer, a richer model's lower loss may be overfitting
+MOST_ROWS = 2000  # on which other models are tried
+
+
+class Rival(NamedTuple):
+    """Another model of the same data, and the loss of its exact fit without any penalty."""
+
+    degree: int
+    training_loss: float
+    held_out_loss: float  # NaN if no rows are held out
+
+
+def remarks_on(facts: Facts, status: str, cause: str | None) -> list[str]:
+    """The keys of the sentences that follow the verdict."""
+    has_moved = bool((facts.start != facts.end).any())
+    is_blind = status == "saddle" and has_moved and is_bare_newton(facts.experiment)
+    found = ["newton-is-blind"] if is_blind else []
+    if not (facts.objective.fit and facts.objective.fit.data.rows):
+        return found
+    model, batches = facts.run.model, facts.experiment.batches
+    if cause == "batch-noise" and 0 < batches.rows % batches.size <= batches.size / 4:
+        found.append("short-batch")
+    if facts.has_optimum and not model.reference.unique:
+        found.append(_why_many_fits(model))
+    if status != "diverged" and _held_out_loss_has_risen(facts):
+        found.append("overfits-late")
+    elif status == "converged":
+        found += _verdict_on_model(model)
+    if not model.own_units_hold:
+        found.append("digits-lost")
+    return found
+
+
+def _why_many_fits(model: Model) -> str:
+    if model.fit.formula:
+        return "idle-parameters"
+    if not model.reference.is_isolated:
+        return "level-floor"
+    return "few-rows" if model.fit.data.rows < model.size else "collinear"
+
+
+def _held_out_loss_has_risen(facts: Facts) -> bool:
+    """Whether it has clearly risen since its best step, while the training loss fell."""
+    run = facts.run
+    if run.holdout is None:
+        return False
+    best, recent = run.holdout.best_step, run.sampled_steps(run.steps + 1 - arrival.stretch(run))
+    lowest, lately = run.holdout.loss_at(best), run.holdout.loss_at(recent)
+    if not min(lately.mean(), lately[-1]) > CLEARLY * lowest + 1e-4 * run.model.fit.baseline:
+        return False
+    # A penalty can lower the loss while the fit to the training rows gets worse.
+    training = run.model.without_penalty if run.experiment.has_penalty else run.model
+    trained = training.value(run.path[recent])
+    return bool(max(trained.mean(), trained[-1]) < training.value(run.path[best]))
+
+
+def _verdict_on_model(model: Model) -> list[str]:
+    if model.fit.formula:
+        return []
+    if simpler_rival(model):
+        return ["overfits"]
+    own = own_losses(model)
+    is_crowded = model.fit.data.rows < ROWS_FOR_A_PARAMETER * model.size
+    if (
+        is_crowded
+        and own.held_out_loss > 2 * OVERFIT * own.training_loss + 1e-4 * model.fit.baseline
+    ):
+        return ["overfits-few-rows"]
+    if unpenalised_rival(model):
+        return ["underfits-penalty"]
+    return ["underfits"] if richer_rival(model) else []
+
+
+@lru_cache(maxsize=4)
+def own_losses(model: Model) -> Rival:
+    fit, theta = model.fit, model.reference_near(np.zeros(model.size))
+    training = model.reference.loss - (fit.penalty.value(theta) if fit.penalty else 0)
+    held_out = fit.held_out.value(theta) if fit.held_out else np.nan
+    return Rival(fit.design.degree, max(float(training), 0), float(held_out))
+
+
+@lru_cache(maxsize=4)
+def simpler_rival(model: Model) -> Rival | None:
+    """The lower degree that does best on the held-out rows, if this model clearly overfits them."""
+    own = own_losses(model)
+    if not own.held_out_loss > OVERFIT * own.training_loss + 1e-4 * model.fit.baseline:
+        return None
+    degrees = sorted({1, 2, 3, own.degree // 2, own.degree - 1} & set(range(1, own.degree)))
+    rivals = filter(None, (_rival(model.fit, degree) for degree in degrees))
+    best = min(rivals, key=lambda rival: rival.held_out_loss, default=None)
+    return best if best and CLEARLY * best.held_out_loss < own.held_out_loss else None
+
+
+@lru_cache(maxsize=4)
+def unpenalised_rival(model: Model) -> Rival | None:
+    """The same model without its penalty, if the penalty makes it clearly underfit."""
+    return _if_far_better(model, model.fit.design.degree) if model.fit.penalty else None
+
+
+@lru_cache(maxsize=4)
+def richer_rival(model: Model) -> Rival | None:
+    """A slightly higher degree, if this model clearly underfits beside it."""
+    degree = model.fit.design.degree
+    if own_losses(model).training_loss < NOTICEABLE * model.fit.baseline:
+        return None
+    return _if_far_better(model, degree + 1) or _if_far_better(model, degree + 2)
+
+
+def _if_far_better(model: Model, degree: int) -> Rival | None:
+    fit, own = model.fit, own_losses(model)
+    size = products.count(fit.data.x.shape[1], degree) + fit.design.bias
+    if size > limits.PARAMETERS // 2 or (
+        not fit.held_out and fit.data.rows < ROWS_FOR_A_PARAMETER * size
+    ):
+        return None
+    rival = _rival(fit, degree)
+    if rival is None or own.training_loss - rival.training_loss < NOTICEABLE * fit.baseline:
+        return None
+    is_borne_out = not CLEARLY * rival.held_out_loss >= own.held_out_loss
+    return rival if is_borne_out and own.training_loss > UNDERFIT * rival.training_loss else None
+
+
+def _rival(fit: Fit, degree: int) -> Rival | None:
+    """None where the model cannot be made, as for a power that overflows."""
+    design = Design(degree, fit.design.bias, "whiten", fit.design.loss, fit.design.constants)
+    training = some_rows(fit.data, slice(None, None, 1 + fit.data.rows // MOST_ROWS))
+    try:
+        rival = Model(Fit(Split(training, fit.split.held_out), design))
+        losses = own_losses.__wrapped__(rival)
+    except InputError:
+        return None
+    share = float(fit.share(training.rows))  # a sum over a sample is smaller
+    return losses._replace(training_loss=losses.training_loss / share)

@@ -1,0 +1,232 @@
+"""The search for settings with which a run converges. It serves the defaults and the fix.
+
+It runs an experiment, applies the next remedy to the run that has come closest so far, and
+repeats until one settles or the budget is spent. It changes only the settings in `chosen`.
+Searches are generators that yield the work just done, so that a caller can show progress or stop.
+"""
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import sqrt
+from typing import TypeVar
+
+import numpy as np
+
+from gdviz.advice import work
+from gdviz.advice.facts import Facts
+from gdviz.advice.rates import round_up
+from gdviz.advice.remedies import REMEDIES, SPENT, Remedy
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.schedules import SCHEDULES
+
+T = TypeVar("T")
+Working = Generator[float, None, T]
+
+WORK_TO_START, WORK_TO_JUDGE = 8000, 1000
+LOOK_AGAIN = 1.3  # a trial is judged each time that it has grown by this factor
+STEPS_TO_SHOW_A_TREND, EPOCHS_TO_SHOW_A_TREND = 200, 4
+NOISY_STEPS, NOISY_EPOCHS = 5000, 10  # after which a decaying rate would get there sooner
+# A run goes on for this many times its steps to arrival: with a constant rate and no noise, that
+# brings it to the exact answer in every digit shown. Other runs only have to be seen to stay.
+TO_FINISH, TO_STAY = 3, 1.25
+LONG_WAY = 20_000  # steps to arrival, after which no finish is added
+
+
+def finish(search: Working[T]) -> T:
+    """Runs a generator to its end, and returns its result."""
+    while True:
+        try:
+            next(search)
+        except StopIteration as done:
+            return done.value
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What counts as settled, and how long the run should be."""
+
+    accepts_local: bool = True  # or else only the best optimum will do
+    preferred_epochs: int = 0  # kept if they are enough
+    least_steps: int = 0
+    finishes: bool = True  # or else it stops soon after it arrives, since each step is costly
+    gives_up: bool = True  # on a run that is seen to be too slow
+
+    def is_met(self, facts: Facts) -> bool:
+        wanted = ("best", "local-optimum") if self.accepts_local else ("best",)
+        is_stable = facts.last_rate < facts.full_batch_limit or facts.is_at_a_standstill
+        return facts.rest is not None and facts.rest.kind in wanted and is_stable
+
+    def epochs_for(self, facts: Facts) -> int:
+        """For a run that has met the goal: enough epochs to show its finish."""
+        experiment, arrived_at = facts.experiment, facts.arrived_at or 0
+        epochs_for = experiment.batches.epochs_for
+        if self.preferred_epochs >= max(epochs_for(arrived_at), 1):
+            return self.preferred_epochs
+        has_finish = self.finishes and experiment.has_constant_rate and not facts.is_noisy
+        steps = (TO_FINISH if has_finish and arrived_at <= LONG_WAY else TO_STAY) * arrived_at
+        if self.finishes and experiment.optimizer.settles_l1 and not facts.is_noisy:
+            steps = max(steps, TO_STAY * _steps_to_true_zeros(facts))
+        least = self.least_steps or (10 if experiment.optimizer.search else 30)
+        epochs = epochs_for(max(int(steps), least))
+        return round_up(epochs) if self.finishes else epochs
+
+
+def _steps_to_true_zeros(facts: Facts) -> int:
+    """The step from which the lasso's zeros are exact; more than the run has if they are not yet."""
+    if not (facts.settings.l1 and facts.valley):
+        return 0
+    wrong = np.flatnonzero(facts.run.path[:, facts.valley.optimum == 0].any(axis=1))
+    return int(wrong[-1]) + 1 if len(wrong) else 0
+
+
+def trial(experiment: Experiment, goal: Goal, allowance: float) -> Working[Facts]:
+    """Runs an experiment, and returns the facts of its run.
+
+    It stops at the end of an epoch once the allowance is spent. If the epochs are open, it also
+    stops once the run has finished or is seen to be hopeless.
+    """
+    experiment = work.without_autograd(experiment)
+    is_open, per_epoch = has_open_length(experiment), experiment.batches.per_epoch
+    most = work.affordable_epochs(experiment, allowance) if is_open else experiment.settings.epochs
+    paid, next_look, has_settled = 0.0, 1, False
+    for run in Run.stream(experiment.trial(epochs=most)):
+        yield work.of_run(run) - paid
+        paid, epochs = work.of_run(run), run.steps // per_epoch
+        is_spent = paid > allowance and epochs > 0
+        if not (run.ending != "running" or is_spent or (is_open and epochs >= next_look)):
+            continue
+        facts = Facts(run.first_epochs(epochs) if run.ending == "running" else run)
+        yield WORK_TO_JUDGE
+        if not is_open:
+            break
+        if goal.is_met(facts):
+            has_settled, next_look = True, min(goal.epochs_for(facts), most)
+            if run.stuck:  # it has nowhere left to go
+                return Facts(replace(run, experiment=experiment.trial(epochs=next_look)))
+            if next_look <= epochs:
+                shorter = Facts(run.first_epochs(next_look))
+                return shorter if goal.is_met(shorter) else facts
+        elif goal.gives_up and (has_settled or _is_hopeless(facts, most * per_epoch)):
+            break
+        else:
+            next_look = int(LOOK_AGAIN * epochs) + 1
+        if is_spent:
+            break
+    return facts
+
+
+def has_open_length(experiment: Experiment) -> bool:
+    """Whether a run may be cut at any epoch, which it may not if its period follows its length."""
+    period_follows = (
+        SCHEDULES[experiment.settings.schedule].periods and "period" in experiment.chosen
+    )
+    return "epochs" in experiment.chosen and not period_follows
+
+
+def _is_hopeless(facts: Facts, most_steps: int) -> bool:
+    """Whether, even at its present speed, the run would not arrive within these steps."""
+    run, valley = facts.run, facts.valley
+    if valley is None or facts.is_at_a_standstill or facts.rest:
+        return True
+    if run.steps < STEPS_TO_SHOW_A_TREND or run.settings.epochs < EPOCHS_TO_SHOW_A_TREND:
+        return False
+    may_decay = {"lr", "schedule"} <= facts.experiment.chosen and facts.experiment.has_constant_rate
+    if (
+        facts.is_noisy
+        and may_decay
+        and run.steps > NOISY_STEPS
+        and run.settings.epochs > NOISY_EPOCHS
+    ):
+        return True
+    if run.settings.schedule == "exponential" and facts.share_of_rate_left > SPENT:
+        return facts.is_worse and facts.share_of_rate_left < 0.5 and not facts.is_improving
+    # In a bowl, the root of the cost above the optimum is a distance.
+    quarters = np.array_split(np.maximum(facts.costs - valley.cost, 0), 4)
+    first, before, third, now = (sqrt(quarter.mean()) for quarter in quarters)
+    if facts.experiment.formula and third - now > first - before > 0:
+        return False  # it is gathering speed, as it does on leaving a plateau
+    speed = (before - now) / (run.steps / 2)
+    return now > before / 2 and not speed * (most_steps - run.steps) > 2 * now
+
+
+def search(
+    first: Facts, goal: Goal, budget: float, remedies: Sequence[Remedy] = REMEDIES
+) -> Working[tuple[bool, Facts]]:
+    """Whether the goal was met, and the run that met it or else came closest.
+
+    `remedies` are those for the first run. The runs that they lead to may have any.
+    """
+    tried, closest = {_key(first.experiment)} if remedies is REMEDIES else set(), first
+    waiting = [(_distance_to_go(first, goal), _candidates(first, remedies))]
+    while waiting and budget > 0:
+        entry = distance, candidates = min(waiting, key=lambda each: each[0])
+        candidate = next(candidates, None)
+        if candidate is None:
+            waiting.remove(entry)
+            continue
+        candidate = _within_limits(first.experiment, candidate, budget)
+        if candidate is None or _key(candidate) in tried:
+            continue
+        tried.add(_key(candidate))
+        longest = work.LONGEST_TRIAL * work.budget_for(candidate)
+        facts = yield from trial(candidate, goal, min(budget, longest))
+        budget -= work.of_run(facts.run) + WORK_TO_START
+        if goal.is_met(facts):
+            if (yield from _holds_from_nearby(facts, goal)):
+                return True, facts
+            continue
+        closest = min(closest, facts, key=lambda each: (each.is_worse, each.gap))
+        # A run that gained little waits until its parent's other remedies have been tried.
+        new = _distance_to_go(facts, goal)
+        waiting.append((new if new < distance / 2 else max(new, distance), _candidates(facts)))
+    return False, closest
+
+
+def _key(experiment: Experiment) -> Experiment:
+    """Equal for experiments that have the same trial."""
+    experiment = work.without_autograd(experiment)
+    return experiment.trial(epochs=1) if has_open_length(experiment) else experiment
+
+
+def _candidates(facts: Facts, remedies: Sequence[Remedy] = REMEDIES) -> Iterator[Experiment]:
+    for remedy in remedies:
+        yield from remedy(facts)
+
+
+def _distance_to_go(facts: Facts, goal: Goal) -> float:
+    """How far above the optimum that the goal asks for the run is."""
+    best = facts.objective.best_value
+    if not facts.has_optimum:
+        return np.inf
+    if goal.accepts_local or best is None:
+        return facts.gap
+    return max(facts.gap, facts.recent_cost - facts.objective.sign * best)
+
+
+def _within_limits(original: Experiment, candidate: Experiment, budget: float) -> Experiment | None:
+    """The candidate with any fixed start and epochs put back; None if it changes other fixed ones."""
+    s = original.settings
+    fixed = {name: getattr(s, name) for name in ("init", "epochs") if name not in original.chosen}
+    candidate = candidate.trial(**fixed)
+    changed = {name for name, value in candidate.settings if value != getattr(s, name)}
+    least = candidate.batches.per_epoch if has_open_length(candidate) else candidate.steps
+    if least * work.per_step(candidate) > budget:
+        return None
+    return (
+        candidate if all(name in original.chosen for name in changed if s.matters(name)) else None
+    )
+
+
+def _holds_from_nearby(facts: Facts, goal: Goal) -> Working[bool]:
+    """Steps that hop about a formula's valleys can end in the best by luck, so other starts must too."""
+    if goal.accepts_local or not facts.experiment.formula:
+        return True
+    way = np.abs(facts.end - facts.start)
+    for share in (0.07, -0.03, 0.013):
+        start = facts.start + share * way
+        if np.isfinite(facts.objective.value(start)):
+            nudged = replace(facts.experiment.trial(init=tuple(start.tolist())), chosen=frozenset())
+            if not goal.is_met((yield from trial(nudged, goal, np.inf))):
+                return False
+    return True

@@ -1,0 +1,94 @@
+"""Starts and domains for formulas, where zeros may have no gradient or lead astray."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gdviz.advice import geometry
+from gdviz.advice.facts import Facts
+from gdviz.engine import limits
+from gdviz.engine.arrays import Array
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.objectives.model import Model
+from gdviz.engine.rounding import significant
+
+Start = tuple[float, ...]
+
+MARGIN = 0.1  # of its width, around the points that a widened domain has to hold
+# Places to start a function other than zero, as shares of the way across its domain.
+PLACES = np.array([[0.8, 0.7], [0.2, 0.3], [0.6, 0.55], [0.45, 0.45], [0.55, 0.52]])
+
+
+def for_model(model: Model) -> Iterator[Start]:
+    """Points from which it is downhill all the way to the best fit, the plainest and farthest first."""
+    best = model.reference.params
+    sizes = np.maximum(np.abs(best), 0.3 * model.fit.score_unit / np.maximum(model.spreads, 1e-150))
+    way = np.where(best < 0, -1, 1) * np.where(model.spreads > 0, sizes, 0)
+    nearer = (_rounded(best - share * way, share) for share in (0.6, 0.3, 0.1, 0.03, 0.01, 0.001))
+    for start in (np.ones(model.size), *nearer):
+        heights = model.value(np.linspace(start, best, 24))
+        is_downhill = (np.diff(heights) < 0).all()
+        is_low = heights[0] < 20 * model.fit.baseline + model.zero
+        if is_downhill and is_low and not model.beats(model.around(start)):
+            yield tuple(start.tolist())
+
+
+def _rounded(point: Array, share: float) -> Array:
+    digits = 2 - int(np.log10(share))
+    return np.array([significant(value, digits) for value in point])
+
+
+def for_function(function: Landscape) -> list[Start]:
+    """Starts from which descent moves, best first: zero, unless it is flat there or has no value."""
+    low, high = function.domain.T
+    starts = np.array([np.zeros_like(low), *(low + PLACES[:, : function.size] * (high - low))])
+    slope = np.abs(function.gradient(starts)).max(axis=1)
+    on_plateau = [geometry.is_plateau(function, start) for start in starts]
+    usable = np.isfinite(function.value(starts)) & np.isfinite(slope) & function.contains(starts)
+    order = np.lexsort((on_plateau, slope == 0, ~usable))[: max(usable.sum(), 1)]
+    return [tuple(significant(value, 10) for value in start) for start in starts[order]]
+
+
+def _leads_to_best(experiment: Experiment, start: Array) -> bool:
+    if experiment.has_rows:
+        return not experiment.model.beats(experiment.model.around(start))
+    bottom = geometry.bottom(experiment.landscape, start)
+    return bottom is not None and not geometry.is_beaten(experiment.landscape, bottom)
+
+
+def is_astray(facts: Facts) -> bool:
+    """Whether the run rests short of the best optimum, or its start does not lead there."""
+    if not facts.experiment.formula:
+        return False
+    is_stuck = facts.rest is not None and facts.rest.kind != "best"
+    return is_stuck or not _leads_to_best(facts.experiment, facts.start)
+
+
+def leading_to_the_best(facts: Facts) -> Iterator[Start]:
+    """Other starts for a run that went astray: beside its own if that was stationary, or near the best."""
+    if facts.objective.fit:
+        yield from for_model(facts.run.model)
+        return
+    function, points = facts.run.landscape, []
+    if facts.rest and facts.rest.kind in ("saddle", "maximum"):
+        points += [facts.start + share * function.width for share in (0.01, -0.01)]
+    if function.best is not None and function.best_value is not None:
+        points += [function.best + share * function.width for share in (0.05, -0.05, 0.02, 0.005)]
+    for point in points:
+        start = np.round(point, 3 - int(np.log10(function.width)))
+        if np.isfinite(function.cost(start)) and _leads_to_best(facts.experiment, start):
+            yield tuple(start.tolist())
+
+
+def with_domain_holding(experiment: Experiment, optimum: Array | None) -> Experiment:
+    """The experiment with its domain widened to round numbers, to hold its start and this point."""
+    low, high = experiment.landscape.domain.T
+    points = np.array([experiment.start, experiment.start if optimum is None else optimum])
+    least, most = points.min(axis=0), points.max(axis=0)
+    margin = MARGIN * (np.maximum(high, most) - np.minimum(low, least))
+    unit = 10 ** np.floor(np.log10(margin))
+    low = np.where(least < low, np.floor((least - margin) / unit) * unit, low)
+    high = np.where(most > high, np.ceil((most + margin) / unit) * unit, high)
+    domain = np.column_stack([low, high]).clip(-limits.MAGNITUDE, limits.MAGNITUDE)
+    return experiment.trial(domain=tuple(domain.ravel().tolist()))

@@ -1,0 +1,158 @@
+"""A run's status, such as converged or diverged, and the outcome that says what was seen."""
+
+import numpy as np
+
+from gdviz.advice import geometry, stability
+from gdviz.advice.facts import Facts, is_aimed
+from gdviz.advice.resting import FAR_OFF
+from gdviz.advice.work import without_autograd
+from gdviz.engine.experiment.run import Run
+
+LOOK_AHEAD = 2000  # steps; a shorter run is extended to see where it is heading
+LOOK_AHEAD_ROWS = 2_000_000  # at most, in all those steps
+BLOWN_UP = 1e4  # times the first loss, which no bouncing reaches
+
+
+def status_of(facts: Facts) -> str:
+    """One of the keys of wording.STATUS."""
+    ending, rest = facts.run.ending, facts.rest
+    if ending in ("overflow", "undefined", "running"):
+        return {"overflow": "diverged", "undefined": "undefined", "running": "unfinished"}[ending]
+    if facts.objective.fit and not facts.has_optimum:
+        return "no-optimum"
+    if rest and rest.kind == "best" and not _must_diverge(facts):
+        return "converged"
+    if ending == "stuck":
+        return "stopped"
+    if rest and rest.kind != "best":
+        return "local-optimum" if rest.kind == "local-optimum" else "saddle"
+    if _must_diverge(facts) or _runs_away(facts):
+        return "diverged"
+    return "noise-floor" if _is_on_noise_floor(facts) else "unfinished"
+
+
+def outcome_of(facts: Facts, status: str) -> str:
+    """What was seen, in more detail than the status. It is the key of a sentence."""
+    fit, rest = facts.objective.fit, facts.rest
+    if fit and not fit.data.rows:
+        return "no-points"
+    if status == "stopped":
+        return str(facts.run.stuck)
+    if status == "no-optimum":
+        return _why_no_optimum(facts)
+    if status == "saddle" and rest:
+        return "minimum" if rest.kind == "maximum" and facts.settings.maximize else rest.kind
+    if status == "converged" and rest and not fit:
+        function = facts.run.landscape
+        if geometry.is_level(function, facts.end):
+            return "best-plateau"
+        margin = geometry.TIE * function.relief
+        is_better = function.best is None or (
+            function.cost(rest.point) < function.cost(function.best) - margin
+        )
+        return "optimum-outside" if is_better and not function.contains(rest.point) else "optimum"
+    if status == "converged":
+        return "converged-typed" if facts.experiment.formula else "converged"
+    is_downhill = facts.run.steps and facts.costs[-1] < facts.first_cost
+    if not fit and is_downhill and status in ("diverged", "unfinished") and _has_no_end(facts):
+        return "unbounded" if status == "diverged" else "endless"
+    return "overflow" if facts.run.ending == "overflow" else status
+
+
+def _has_no_end(facts: Facts) -> bool:
+    return facts.costs[-1] < -1e30 or geometry.bottom(facts.run.landscape, facts.end) is None
+
+
+def _why_no_optimum(facts: Facts) -> str:
+    model = facts.run.model
+    if not model.fit.y_variance:
+        return "one-class"
+    points = (facts.end, model.reference_near(facts.end))
+    is_parted = any(model.fit.accuracy(point) == 1 for point in points)
+    return "separable" if is_parted else "weakly-separable"
+
+
+def _must_diverge(facts: Facts) -> bool:
+    """Whether theory shows it, however good the last step looks."""
+    experiment = facts.experiment
+    if not (
+        stability.is_predictable(experiment)
+        and facts.last_rate > facts.full_batch_limit * (1 + 1e-12)
+    ):
+        return False
+    if (facts.run.path == facts.start).all():  # no rate moves a start on the optimum
+        return False
+    is_certain = experiment.batches.is_full and facts.settings.schedule == "constant"
+    return is_certain or _runs_away(facts)
+
+
+def _runs_away(facts: Facts) -> bool:
+    """Whether the run, carried on for a while, keeps growing or leaves for good."""
+    fit = facts.objective.fit
+    if not np.abs(facts.end).max() < FAR_OFF and not fit:
+        return True
+    if facts.valley and not facts.is_worse and facts.last_rate <= facts.limit:
+        return False
+    if fit and not _can_grow(facts):
+        return False
+    longer = Facts(_carried_on(facts))
+    if longer.run.ending != "complete":
+        return longer.run.ending == "overflow"
+    return _loss_grows(longer) if fit else _path_leaves(longer)
+
+
+def _can_grow(facts: Facts) -> bool:
+    """Not where a fit's steps have a bounded size, or a search keeps them going downhill."""
+    experiment, s = facts.experiment, facts.settings
+    if experiment.optimizer.is_adaptive:
+        return s.matters("weight_decay") and s.weight_decay * facts.last_rate > 2
+    if experiment.searches:
+        return facts.is_noisy
+    has_bounded_slope = not (experiment.row_loss.is_quadratic or s.l2 or experiment.formula)
+    return is_aimed(experiment) or not has_bounded_slope
+
+
+def _carried_on(facts: Facts) -> Run:
+    batches = facts.experiment.batches
+    steps = min(LOOK_AHEAD, max(50, LOOK_AHEAD_ROWS // batches.size))
+    if facts.run.steps >= steps:
+        return facts.run
+    return Run.of(without_autograd(facts.as_run).trial(epochs=batches.epochs_for(steps)))
+
+
+def _loss_grows(facts: Facts) -> bool:
+    logs = np.log(facts.costs + facts.objective.zero)
+    early, late = (part.mean() for part in np.array_split(logs, 4)[2:])
+    rise = late - np.log(max(facts.first_cost, facts.objective.best_value or 0))
+    if not facts.is_noisy:
+        return bool(min(late - early, rise) > np.log(1.5))
+    # Random batches grow by fits and starts, so their trend alone proves little.
+    if late <= early and not facts.as_run.has_constant_rate:
+        return False
+    return bool(rise > np.log(BLOWN_UP) or (rise > 0 and facts.last_rate > facts.limit))
+
+
+def _path_leaves(facts: Facts) -> bool:
+    function, steps = facts.run.landscape, facts.run.steps
+    distances = np.abs(facts.run.path[[steps // 2, 3 * steps // 4, -1]] - facts.start).max(axis=1)
+    earlier, later = np.diff(distances)
+    if not (distances[-1] > function.width and later > 0.99 * earlier > 0):
+        return False
+    if facts.is_worse:
+        return not facts.experiment.optimizer.is_adaptive  # those take steps of bounded size
+    return facts.valley is None  # or else it is only a long way
+
+
+def _is_on_noise_floor(facts: Facts) -> bool:
+    """Whether it is near the optimum, and only scatter keeps it from arriving."""
+    valley, fit = facts.valley, facts.objective.fit
+    if valley is None or not facts.surrounds_optimum:
+        return False
+    # Near means no higher than the start or, for a start that was near itself, than a poor guess.
+    poor_guess = fit.baseline if fit else valley.cost + facts.run.landscape.relief
+    if facts.is_noisy:
+        return facts.recent_cost <= max(facts.first_cost, poor_guess) and facts.is_held_by_noise
+    # Steps that are stable in a smooth bowl only swing, and will settle.
+    is_swinging = facts.has_plain_steps and facts.last_rate < facts.limit < np.inf
+    has_come_closer = facts.is_bouncing and facts.gap < (facts.first_cost - valley.cost) / 2
+    return has_come_closer and (valley.has_kink or not (is_swinging or facts.experiment.searches))

@@ -1,0 +1,57 @@
+"""The valley that a point lies in, described in the same way for a fit and for a function."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gdviz.advice import geometry
+from gdviz.engine.arrays import Array
+from gdviz.engine.experiment.experiment import Experiment
+
+THIN = 1000  # a condition number above which plain descent crawls
+
+
+class Valley(NamedTuple):
+    optimum: Array  # in the optimiser's own coordinates
+    cost: float  # at the optimum: the loss or, in ascent, the function's negative
+    curvatures: Array  # the Hessian's eigenvalues there, largest first; none at a function's kink
+    has_kink: bool  # the slope jumps at the optimum, in a way that the rule does not handle
+
+    @property
+    def steepest(self) -> float:
+        return float(self.curvatures.max(initial=0))
+
+    @property
+    def condition(self) -> float:
+        """How many times as sharply it curves across its floor as along it."""
+        if not self.steepest:
+            return 1.0
+        flattest = float(self.curvatures[-1])
+        return self.steepest / flattest if flattest > 0 else np.inf
+
+
+def valley_of(experiment: Experiment, point: Array | None = None) -> Valley | None:
+    """The valley downhill from a point, or from the start. None if the way down has no end.
+
+    Separable classes have no optimum, so a fit that is well on the way stands in for it.
+    """
+    point = experiment.start if point is None else point
+    if experiment.has_rows:
+        model = experiment.model.around(point)
+        handles_l1 = experiment.optimizer.settles_l1 and not model.fit.row_loss.has_kink
+        has_kink = model.rests_on_kink and not handles_l1
+        curvatures = model.curvature.values
+        return Valley(model.reference_near(point), model.reference.loss, curvatures, has_kink)
+    function = experiment.landscape
+    optimum = geometry.bottom(function, point)
+    if optimum is None:
+        return None
+    has_kink = geometry.is_kink(function, optimum)
+    curvatures = np.zeros(0) if has_kink else geometry.curvatures(function, optimum)[::-1]
+    return Valley(optimum, float(function.cost(optimum)), curvatures, has_kink)
+
+
+def condition(experiment: Experiment) -> float:
+    """The condition number of the valley that the experiment starts in."""
+    valley = valley_of(experiment)
+    return valley.condition if valley else 1.0

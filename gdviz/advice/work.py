@@ -1,0 +1,113 @@
+"""Estimates how long an experiment takes, so that searches can keep to a budget.
+
+Work is in microseconds on an ordinary machine. It is worked out from the experiment's sizes and
+never timed, so every machine gives the same advice.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gdviz.engine import limits
+from gdviz.engine.data.split import some_rows
+from gdviz.engine.declaring import Family
+from gdviz.engine.experiment.chunks import takes_blocks
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.on_floats import slopes_of
+from gdviz.engine.experiment.run import Run
+
+BUDGET = 800_000  # for a search on a small table
+LONGEST_TRIAL = 0.6  # of the budget
+MOST_STEPS = 500_000  # in a trial on rows, however cheap they are
+MOST_STEPS_ON_A_FUNCTION = 100_000
+MANY_ROWS = 20_000  # above this, settings are tried on a sample
+SAMPLED_ROWS = 4000
+USUAL_TRIALS = {"none": 0, "backtracking": 2, "exact": 8}  # in a step of each line search
+
+
+def without_autograd(experiment: Experiment) -> Experiment:
+    """The experiment with the formula's gradient in place of PyTorch's: the same steps, sooner."""
+    return experiment.trial(gradient=experiment.settings.gradient.replace("torch", "exact"))
+
+
+def per_step(experiment: Experiment, trials: float | None = None) -> float:
+    """The work of one step, on its path through the engine, with this many trials of a line search."""
+    experiment = without_autograd(experiment)
+    s, optimizer, batches = experiment.settings, experiment.optimizer, experiment.batches
+    size, state = experiment.size, experiment.size * (1 + len(optimizer.memory))
+    rows = 0 if batches.is_full and experiment.has_squares else batches.size
+    one_pass = rows * (size + 6) / 400
+    recording = 0 if experiment.has_squares else min(batches.rows, 2000) / 150
+    if takes_blocks(experiment) and s.gradient == "exact":
+        return 0.7 + state**2 / 50 + 2 * one_pass
+    if slopes_of(experiment, experiment.objective):
+        on_floats = 2 * one_pass if experiment.is_quadratic else rows * (size + 3) / 9
+        return 0.5 + state / 3 + on_floats + recording
+    evaluation = 4 + one_pass
+    if experiment.has_rows:
+        evaluation += (
+            3
+            + 4 * (not experiment.has_squares)
+            + 3 * experiment.has_classes
+            + 4 * experiment.has_penalty
+        )
+        evaluation *= 3 if experiment.formula else 1
+    if s.gradient == "finite-difference":
+        evaluation *= 3 + size / 10
+    trials = USUAL_TRIALS[s.line_search] if trials is None else trials
+    evaluations = 1 + trials * (2 if s.line_search == "exact" else 1) + optimizer.uses_hessian
+    matrices = 15 + size**3 / 2000 if optimizer.family is Family.CURVATURE else 0
+    if s.hessian == "averaged" and not experiment.has_squares:
+        matrices += 12 + batches.rows * (size + 6) / 300
+    return 3 + evaluations * evaluation + 4 * len(optimizer.memory) + matrices + recording
+
+
+def of_run(run: Run) -> float:
+    """The work that a run has taken. On rows, its line search's trials have been counted."""
+    trials = run.trials / run.steps if run.trials and run.steps else None
+    return run.steps * per_step(run.experiment, trials)
+
+
+def budget_for(experiment: Experiment) -> float:
+    """Large tables and formulas take a while in any case, so their search may take longer."""
+    is_small = experiment.has_rows and experiment.shape[0] <= 1000 and not experiment.formula
+    return BUDGET if is_small else 2 * BUDGET
+
+
+def _most_steps(experiment: Experiment) -> int:
+    return MOST_STEPS if experiment.has_rows else MOST_STEPS_ON_A_FUNCTION
+
+
+def affordable_epochs(experiment: Experiment, work: float) -> int:
+    """As many as this much work pays for, within the limits, and at least one."""
+    steps = min(
+        work / per_step(experiment), _most_steps(experiment), limits.most_steps(experiment.size)
+    )
+    return max(int(steps) // experiment.batches.per_epoch, 1)
+
+
+def on_a_sample(experiment: Experiment) -> Experiment | None:
+    """The same problem on fewer rows, where each step is a pass over very many. Otherwise None."""
+    rows = experiment.shape[0]
+    if rows <= MANY_ROWS or experiment.has_squares or not experiment.batches.is_full:
+        return None
+    if experiment.fit.choice.is_summed:  # a sum over fewer rows is another loss
+        return None
+    table = some_rows(
+        experiment.split.training, np.random.RandomState(0).randint(rows, size=SAMPLED_ROWS)
+    )
+    sample = replace(experiment.trial(dataset=None, holdout=0.0), table=table)
+    return sample if sample.model.exact else None
+
+
+def on_all_rows(sample: Experiment, whole: Experiment) -> Experiment:
+    """The settings that were found on a sample, for the experiment that it was taken from."""
+    s = whole.settings
+    return replace(sample.trial(dataset=s.dataset, holdout=s.holdout), table=whole.table)
+
+
+def longest_trial(experiment: Experiment) -> float:
+    """The number of steps that a search can afford in one run."""
+    return min(
+        LONGEST_TRIAL * budget_for(experiment) / per_step(experiment), _most_steps(experiment)
+    )

@@ -1,1 +1,0 @@
-"""Verdicts, defaults and fixes for a fit to data."""

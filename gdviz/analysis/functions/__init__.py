@@ -1,1 +1,0 @@
-"""Verdicts, defaults and fixes for a run on a function."""
