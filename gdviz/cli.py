@@ -157,6 +157,8 @@ def run(
         is_whole = _print_json(runs, listed=len(runs) > 1 or options["compare"] is not None)
     else:
         is_whole = _print_text(runs)
+        if len(runs) > 1:
+            click.echo(f"\n{report.comparison_text(document.study.labels(), runs)}")
     if not is_whole:
         sys.exit(INTERRUPTED)
 

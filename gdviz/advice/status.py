@@ -15,11 +15,12 @@ BLOWN_UP = 1e4  # times the first loss, which no bouncing reaches
 
 def status_of(facts: Facts) -> str:
     """One of the keys of wording.STATUS."""
-    ending, rest = facts.run.ending, facts.rest
+    ending = facts.run.ending
     if ending in ("overflow", "undefined", "running"):
         return {"overflow": "diverged", "undefined": "undefined", "running": "unfinished"}[ending]
     if facts.objective.fit and not facts.has_optimum:
         return "no-optimum"
+    rest = facts.rest
     if rest and rest.kind == "best" and not _must_diverge(facts):
         return "converged"
     if ending == "stuck":

@@ -131,6 +131,8 @@ def composed(options: ExportOptions, scene: Scene) -> Scene:
     scene = replace(scene, view=scene.view.change(**options.look | asked))
     if options.split and not is_split(scene):
         raise InputError(_("split needs compared runs. Add compare, as in lr=0.01,0.1."))
+    if options.view in CATALOGUE and CATALOGUE[options.view].compares_runs:
+        scene = replace(scene, view=scene.view.change(split=False))
     if options.focus and options.focus > len(scene.runs):
         message = _("focus must be from 1 to {high}; got {value}.")
         raise InputError(message.format(high=len(scene.runs), value=options.focus))
@@ -155,7 +157,7 @@ def plot_names(view: str, scene: Scene, look: Collection[str] = ()) -> list[str]
     names = teaching_figure(scene) if view == "all" else view.split(",")
     experiments = scene.study.experiments if is_split(scene) else [scene.experiment]
     for name, experiment in product(names, experiments):
-        if not CATALOGUE[name].applies(experiment):
+        if not (CATALOGUE[name].applies(experiment) and scene.offers(name)):
             raise InputError(why_not(name, experiment))
     wanted = scene.view.sweep_over
     if "sweep" in view.split(",") and scene.swept_by("sweep") != wanted and "sweep_over" in look:

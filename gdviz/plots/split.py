@@ -56,9 +56,10 @@ def panel_classes(name: str, scene: Scene) -> list[type[Plot]]:
 
 
 def can_split_at_once(name: str, scene: Scene) -> bool:
-    """Not where a run lacks the plot, or each would need a sweep of its own."""
-    applies = CATALOGUE[name].applies
-    return not scene.swept_by(name) and all(map(applies, scene.study.experiments))
+    """Not where a run lacks the plot, each would need a sweep of its own, or it is of them all."""
+    entry = CATALOGUE[name]
+    applies = all(map(entry.applies, scene.study.experiments))
+    return applies and not (scene.swept_by(name) or entry.compares_runs)
 
 
 class Split:

@@ -44,6 +44,7 @@ class Entry(NamedTuple):
     is_wide: bool = False  # it wants width more than height
     has_tab: Callable[[Experiment], bool] = always  # or else it waits in its panel's menu
     short_title: str = ""  # for a narrow panel
+    compares_runs: bool = False  # it needs several, and is never split into a panel for each
 
 
 CATALOGUE = {
@@ -85,12 +86,22 @@ CATALOGUE = {
         has_penalty,
         is_wide=True,
     ),
+    "table": Entry(
+        N_("Compared runs"),
+        "detail_tab",
+        "table_plot:TablePlot",
+        is_wide=True,
+        short_title=N_("Runs"),
+        compares_runs=True,
+    ),
 }
 
 
 def why_not(view: str, experiment: Experiment) -> str:
     """The reason that a plot which does not apply cannot be shown."""
-    if view == "ray":
+    if CATALOGUE[view].compares_runs:
+        text = _("The {view} view needs compared runs. Add compare, as in lr=0.01,0.1.")
+    elif view == "ray":
         text = _("The {view} view needs a line search. Set line_search to backtracking or exact.")
     elif not experiment.has_rows:
         text = _("A function has no {view} view. Try surface, slice or loss.")

@@ -24,6 +24,8 @@ OF_METHODS = {"ray": describe_ray, "convergence": describe_convergence, "rate": 
 def describe(plot: str, scene: Scene) -> str:
     if plot in OF_METHODS:
         return OF_METHODS[plot](scene)
+    if plot == "table":
+        return "\n".join(map("\t".join, scene.comparison_table))
     run, step, experiment = scene.run, scene.step, scene.experiment
     values = run.objective.to_data_units(run.path[step])
     pairs = list(zip(wording.symbols(experiment), values, strict=True))[:6]

@@ -20,6 +20,7 @@ from gdviz.session.sweeps import AnySweep
 from gdviz.session.timeline import Timeline
 from gdviz.session.track import LOSS, Track, track_of_run
 from gdviz.session.view import View
+from gdviz.teaching import report
 from gdviz.teaching.explained import ExplainedRun
 from gdviz.teaching.update import Update, update_at
 from gdviz.teaching.worked_normal_equation import exact_params
@@ -168,12 +169,19 @@ class Scene:
         return [(i, track) for i, track in self.stacked if getattr(track.problem, key) == mine]
 
     def offers(self, plot: str) -> bool:
-        return plot not in CATALOGUE or CATALOGUE[plot].applies(self.experiment)
+        if plot not in CATALOGUE:
+            return True
+        entry = CATALOGUE[plot]
+        return entry.applies(self.experiment) and (len(self.runs) > 1 or not entry.compares_runs)
 
     def has_tab(self, plot: str) -> bool:
         """Whether its panel names it even while another plot is open."""
         entry = CATALOGUE[plot]
         return self.offers(plot) and any(entry.has_tab(run.experiment) for run in self.runs)
+
+    @property
+    def comparison_table(self) -> list[list[str]]:
+        return report.comparison_table(self.labels[: len(self.runs)], self.runs)
 
     @property
     def exact_params(self) -> Array:
@@ -224,3 +232,5 @@ class Scene:
                 rate_history.history(track.run)
         if self.shows_batch_losses:
             self.batch_losses()
+        if self.view.detail_tab == "table" and self.offers("table"):
+            self.comparison_table  # noqa: B018 - the runs keep their verdicts

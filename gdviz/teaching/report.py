@@ -1,6 +1,7 @@
 """A run's results: as a table for people, and as strict JSON for programs."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -124,6 +125,41 @@ def verdict_text(run: ExplainedRun) -> str:
         model = _("{target} against {features}").format(target=target, features=", ".join(features))
         lines.append(f"{model} · {rows_note(run.experiment.data)}")
     lines += ["", *("".join(map(str.rjust, row, widths)) for row in table), "", run.summary]
+    return "\n".join(lines).replace("−", "-")
+
+
+def comparison_table(labels: Sequence[str], runs: Sequence[ExplainedRun]) -> list[list[str]]:
+    """A row for each compared run, below a row of headings."""
+    has_rows = runs[0].experiment.has_rows
+    cost = [_("rows processed")] if has_rows else []
+    last = _("final loss") if has_rows else _("final value")
+    table = [[_("run"), _("status"), _("arrived at step"), *cost, last]]
+    for label, run in zip(labels, runs, strict=True):
+        is_over = run.ending != "running"
+        status = _(wording.STATUS[run.status]) if is_over else _("Computing")
+        arrival = "–" if run.converged_at is None else f"{run.converged_at:,}"
+        cost = [_rows_processed(run)] if has_rows else []
+        loss = float(run.loss_at(-1))
+        is_rounding = has_rows and loss <= run.objective.zero
+        table.append([label, status, arrival, *cost, precise(0 if is_rounding else loss)])
+    return table
+
+
+def _rows_processed(run: ExplainedRun) -> str:
+    """In the whole run and, if it has converged, up to its arrival."""
+    rows_seen = run.experiment.batches.rows_seen
+    in_all = int(rows_seen(run.steps))
+    if run.converged_at is None:
+        return f"{in_all:,}"
+    text = _("{arrival:,} of {in_all:,}")
+    return text.format(arrival=int(rows_seen(run.converged_at)), in_all=in_all)
+
+
+def comparison_text(labels: Sequence[str], runs: Sequence[ExplainedRun]) -> str:
+    """That table as plain text. The labels come last, since they may be long."""
+    table = comparison_table(labels, runs)
+    widths = [max(map(len, column)) + 2 for column in zip(*table, strict=True)][1:]
+    lines = (f"{''.join(map(str.rjust, cells, widths))}  {label}" for label, *cells in table)
     return "\n".join(lines).replace("−", "-")
 
 

@@ -6,6 +6,8 @@ from gdviz.advice import defaults
 from gdviz.session import comparisons, study, thinning
 from gdviz.session.scene import Scene
 from gdviz.session.view import View
+from tests.drawing import record, scene_of
+from tests.support import command
 
 
 def test_runs_are_labelled_by_what_differs():
@@ -70,3 +72,41 @@ def test_runs_that_converge_alone_do_not_diverge_together(comparison):
 def test_rmsprop_still_arrives_in_the_longer_run_that_it_shares():
     runs = study.create(None, {"function": "beale"}, "optimizer=sgd,rmsprop").experiments
     assert [gdviz.Run.of(experiment).status for experiment in runs] == ["converged"] * 2
+
+
+def test_the_table_says_when_each_run_arrived_and_at_what_cost():
+    settings = {"samples": 104, "lr": 0.05, "epochs": 30}
+    scene = Scene.of(study.create(None, settings, "batch_size=10,full"), View())
+    heading, small, full = scene.comparison_table
+    assert heading == ["run", "status", "arrived at step", "rows processed", "final loss"]
+    step = gdviz.run(batch_size=10, **settings).converged_at
+    assert small[:4] == ["batch 10", "Converged", str(step), f"{step // 11 * 104:,} of 3,120"]
+    assert full[:4] == ["full batch", "Unfinished", "–", "3,120"]
+    assert float(full[4]) == pytest.approx(gdviz.run(batch_size="full", **settings).loss[-1], 1e-4)
+
+
+def test_the_report_ends_with_that_table_and_a_function_has_no_rows():
+    flags = ("--function", "x^2", "--init", "1", "--epochs", "10", "--compare", "lr=0.25,1.5")
+    *_verdicts, heading, slow, wild = command("run", *flags).stdout.splitlines()
+    assert heading.split() == ["status", "arrived", "at", "step", "final", "value", "run"]
+    # The distance halves at each step, and 2⁻⁷ is the first below 1%.
+    assert slow.split() == ["Converged", "7", "9.5367e-7", "rate", "0.25"]
+    assert wild.split() == ["Diverged", "–", "1.0486e6", "rate", "1.5"]
+
+
+def test_the_table_is_offered_only_while_runs_are_compared(show, tmp_path):
+    window = show()
+    assert not window.controller.scene.has_tab("table")
+    with pytest.raises(ValueError, match="needs compared runs"):
+        gdviz.export(tmp_path / "table.png", view="table")
+    window.commands["pin"].trigger()
+    window.wait()
+    assert window.controller.scene.has_tab("table")
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (640, 640)])
+def test_the_drawn_table_holds_every_cell(size):
+    scene = scene_of(function="beale", epochs=50, compare="optimizer=sgd,adam,newton,rmsprop")
+    picture, _footer = record(scene, "table", size=size)
+    cells = [cell for row in scene.comparison_table for cell in row]
+    assert " ".join(picture.texts("sheet")) == " ".join(cells)
