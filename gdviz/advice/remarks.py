@@ -16,6 +16,7 @@ from gdviz.errors import InputError
 
 CLEARLY = 1.25  # a ratio of two losses that is taken to be more than chance
 OVERFIT = 1.5  # the least ratio of the held-out loss to the training loss
+WORTH_SIMPLIFYING = 1.1  # and of that held-out loss to a lower degree's
 UNDERFIT = 2.0  # the least ratio of the training loss to that of a richer model
 NOTICEABLE = 0.05  # the least gain that is worth a remark, as a share of the best constant's loss
 ROWS_FOR_A_PARAMETER = 5  # with fewer, a richer model's lower loss may be overfitting
@@ -108,7 +109,7 @@ def simpler_rival(model: Model) -> Rival | None:
     degrees = sorted({1, 2, 3, own.degree // 2, own.degree - 1} & set(range(1, own.degree)))
     rivals = filter(None, (_rival(model.fit, degree) for degree in degrees))
     best = min(rivals, key=lambda rival: rival.held_out_loss, default=None)
-    return best if best and CLEARLY * best.held_out_loss < own.held_out_loss else None
+    return best if best and WORTH_SIMPLIFYING * best.held_out_loss < own.held_out_loss else None
 
 
 @lru_cache(maxsize=4)

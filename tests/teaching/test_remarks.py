@@ -1,0 +1,68 @@
+"""What a verdict says of arrival, overfitting and underfitting is true."""
+
+import re
+
+import numpy as np
+import pytest
+
+import gdviz
+from tests.support import FIVE, report
+
+
+def numbers_after(words, summary):
+    return [float(each) for each in re.findall(r"\d+(?:\.\d+)?", summary.split(words)[1])]
+
+
+def polynomial_losses(run, degree):
+    """The training loss and the held-out loss of NumPy's own fit."""
+    split = run.experiment.split
+    fitted = np.polynomial.Polynomial.fit(split.training.x[:, 0], split.training.y, degree)
+    parts = filter(None, (split.training, split.held_out))
+    return [np.mean((fitted(part.x[:, 0]) - part.y) ** 2) / 2 for part in parts]
+
+
+@pytest.mark.parametrize("samples", [30, 200])
+def test_a_degree_that_is_too_high_overfits(samples):
+    run = gdviz.run(dataset="curve", degree=9, holdout=0.3, samples=samples)
+    held_out, degree, simpler = numbers_after("It overfits: the held-out loss is", run.summary)
+    assert held_out == pytest.approx(polynomial_losses(run, 9)[1], rel=5e-3)
+    assert simpler == pytest.approx(polynomial_losses(run, int(degree))[1], rel=5e-3)
+    assert simpler < held_out
+
+
+def test_a_line_underfits_a_curve():
+    run = gdviz.run(dataset="curve", degree=1)
+    degree, own, richer = numbers_after("It underfits:", run.summary)
+    assert own == pytest.approx(polynomial_losses(run, 1)[0], rel=5e-3)
+    assert richer == pytest.approx(polynomial_losses(run, int(degree))[0], rel=5e-3)
+
+
+def test_a_strong_penalty_underfits():
+    _own, unpenalised = numbers_after("It underfits:", gdviz.run(dataset="circles", l2=1).summary)
+    assert unpenalised == pytest.approx(gdviz.run(dataset="circles").exact.loss, rel=5e-3)
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("dataset", ["line", "curve"])
+def test_the_true_model_gets_no_such_remark(dataset, seed):
+    summary = gdviz.run(dataset=dataset, holdout=0.3, seed=seed).summary
+    assert "overfits" not in summary and "underfits" not in summary
+
+
+@pytest.mark.parametrize("method", ["sgd", "momentum"])
+def test_the_step_of_arrival_is_the_first_from_which_every_shorter_run_converges(method):
+    def run_for(epochs):
+        return gdviz.run(FIVE, lr=0.05, epochs=epochs, optimizer=method)
+
+    run = run_for(600)
+    arrival = run.converged_at
+    assert f"Converged at step {arrival}:" in run.summary
+    assert run_for(arrival - 1).status != "converged"
+    assert {run_for(epochs).status for epochs in range(arrival, arrival + 40)} == {"converged"}
+
+
+def test_the_json_has_the_step_of_arrival_only_for_a_run_that_converged():
+    assert (
+        report("--batch-size", "full")["converged_at"] == gdviz.run(batch_size="full").converged_at
+    )
+    assert report("--lr", "2")["converged_at"] is None
