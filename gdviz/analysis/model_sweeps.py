@@ -44,6 +44,13 @@ class ModelSweep:
             return None
         return int(np.nanargmin(self.held_out_loss))
 
+    @property
+    def is_lowest_at_an_end(self) -> bool:
+        """If so, the sweep has not shown a best value, since one beyond it may be better."""
+        if self.held_out_loss is None or self.best is None:
+            return False
+        return self.best in np.flatnonzero(np.isfinite(self.held_out_loss))[[0, -1]]
+
 
 def applies(experiment: Experiment, over: str) -> bool:
     return (

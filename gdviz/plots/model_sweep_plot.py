@@ -36,7 +36,10 @@ class ModelSweepPlot(ValueChart):
         if fit.held_out:
             keys.append(Key(_("held out"), theme.runs[1], "line+ring", "held out"))
         if sweep and (best := sweep.best) is not None and self.over != "rows":
-            text = _("best: {value}").format(value=wording.number(sweep.values[best], 2))
+            text = _("best: {value}")
+            if sweep.is_lowest_at_an_end:
+                text = _("lowest at the sweep's end: {value}")
+            text = text.format(value=wording.number(sweep.values[best], 2))
             keys.append(Key(text, theme.ink, "diamond", "best value"))
         keys += self.shared_keys()
         if not fit.held_out:

@@ -64,7 +64,7 @@ def describe(plot: str, scene: Scene) -> str:
         rates, loss = sweep.rates[sound], sweep.loss[sound]
         facts |= {"winner": number(rates[(sign * loss).argmin()]), "largest": number(rates[-1])}
         text = _(
-            "Rate {winner} ends best, and the largest that does not diverge is {largest}. This run uses {lr}."
+            "Of the rates tried, {winner} ends best, and the largest that does not diverge is {largest}. This run uses {lr}."
         )
     else:
         text = _(
@@ -118,5 +118,7 @@ def _exact_fits(plot: str, scene: Scene) -> str:
     sentences.append(text.format(first=first, last=last))
     if sweep.best is not None:
         text = _("The held-out loss is lowest at {value}.")
+        if sweep.is_lowest_at_an_end:
+            text = _("The held-out loss is lowest at {value}, where the sweep ends.")
         sentences.append(text.format(value=number(sweep.values[sweep.best])))
     return " ".join(sentences)

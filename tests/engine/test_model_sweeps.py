@@ -4,6 +4,9 @@ from numpy.testing import assert_allclose
 
 import gdviz
 from gdviz.analysis.model_sweeps import applies, sweep_key, sweep_model
+from gdviz.files import saved
+from gdviz.files.opening import open_document
+from tests.drawing import record, scene_of
 
 
 def swept(over, **settings):
@@ -80,3 +83,26 @@ def test_a_sweep_holds_while_the_rate_or_its_own_setting_moves():
         True,
     ]
     assert np.isfinite(swept("l2", dataset="wave")[1].weights).all()
+
+
+def test_the_end_of_a_sweep_is_not_called_the_best():
+    def legend(**settings):
+        scene = scene_of(holdout=0.3, look={"sweep_over": "degree"}, **settings)
+        return " ".join(record(scene, "sweep")[0].legend)
+
+    assert "best: 2" in legend(dataset="curve", samples=30)
+    assert "lowest at the sweep's end: 1" in legend(dataset="line", samples=20)
+
+
+def test_a_saved_file_sweeps_its_penalty_as_the_flags_do(tmp_path):
+    settings, path = (
+        {"dataset": "curve", "degree": 9, "holdout": 0.3, "samples": 30},
+        tmp_path / "a.gdviz",
+    )
+    saved.save(path, open_document(None, settings))
+    scenes = (
+        scene_of(look={"sweep_over": "l2"}, **settings),
+        scene_of(path, look={"sweep_over": "l2"}),
+    )
+    first, second = (record(scene, "sweep")[0].legend for scene in scenes)
+    assert first == second
