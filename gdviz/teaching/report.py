@@ -10,6 +10,7 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.data.products import products
 from gdviz.engine.experiment.configure import without_none
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.holdout import Holdout
@@ -24,6 +25,8 @@ from gdviz.teaching.wording import precise
 from gdviz.teaching.worked_normal_equation import exact_params
 
 EMPTY = '""'  # an empty value, as a shell takes it
+MISPRINT = 0.005  # how far rounded coefficients may move a prediction, as a share of y's spread
+ALL_DIGITS = 17
 
 
 def true_params(run: Run) -> Array | None:
@@ -78,11 +81,33 @@ def _fit_columns(run: Run, step: int) -> list[list[str]]:
     held = [_("held out")] if fit.held_out else []
     columns = [["", *names, *held, _("loss"), _("right") if experiment.has_classes else "R²"]]
     for heading, params, own, loss in fits:
-        cells = [*params, *(own if scaled else ())]
+        coefficients = [precise(value, _digits_to_predict(objective)) for value in params]
+        cells = [*own] if scaled else []
         cells += [float(fit.held_out.value(own))] if fit.held_out else []
         cells.append(loss if loss > objective.zero else 0)
-        columns.append([heading, *map(precise, cells), _quality(objective, tuple(own), loss)])
+        quality = _quality(objective, tuple(own), loss)
+        columns.append([heading, *coefficients, *map(precise, cells), quality])
     return columns
+
+
+@lru_cache(maxsize=2)
+def _digits_to_predict(model: Model) -> int:
+    """How many digits the coefficients need, so that the printed ones give the fit's predictions.
+
+    Large terms that cancel, as the powers of a year do, need far more than the usual five.
+    """
+    fit = model.fit
+    if not (model.exact and fit.data.rows and fit.baseline):
+        return wording.PRECISE_DIGITS
+    with np.errstate(all="ignore"):
+        if fit.formula:
+            terms = model.spreads
+        else:
+            largest = np.abs(fit.data.x).max(axis=0, keepdims=True)
+            terms = np.append(products(largest, fit.design.degree), [1] * fit.design.bias)
+        # Rounding to d digits changes a term by at most 5·10⁻ᵈ of itself.
+        digits = np.log10(5 * np.abs(model.exact.params) @ terms / (MISPRINT * fit.score_unit))
+    return int(np.clip(np.ceil(np.nan_to_num(digits)), wording.PRECISE_DIGITS, ALL_DIGITS))
 
 
 @lru_cache(maxsize=2)

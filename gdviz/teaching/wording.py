@@ -18,6 +18,7 @@ from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.i18n import N_, _
 from gdviz.teaching import notation
 
+PRECISE_DIGITS = 5
 STATUS = {
     "converged": N_("Converged"),
     "unfinished": N_("Unfinished"),
@@ -46,9 +47,9 @@ def number(value: float, digits: int = 3, keep_zeros: bool = False) -> str:
     return text.rstrip(".").replace("-", "−")
 
 
-def precise(value: float) -> str:
+def precise(value: float, digits: int = PRECISE_DIGITS) -> str:
     """For columns of results, which line up and can be compared digit by digit."""
-    return number(value, 5, keep_zeros=True)
+    return number(value, digits, keep_zeros=True)
 
 
 def percentage(share: float) -> str:

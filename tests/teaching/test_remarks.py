@@ -1,11 +1,13 @@
 """What a verdict says of arrival, overfitting and underfitting is true."""
 
 import re
+from fractions import Fraction
 
 import numpy as np
 import pytest
 
 import gdviz
+from gdviz.teaching.report import results
 from tests.support import FIVE, report
 
 
@@ -66,3 +68,17 @@ def test_the_json_has_the_step_of_arrival_only_for_a_run_that_converged():
         report("--batch-size", "full")["converged_at"] == gdviz.run(batch_size="full").converged_at
     )
     assert report("--lr", "2")["converged_at"] is None
+
+
+@pytest.mark.parametrize("degree", [1, 2, 3, 5])
+def test_the_printed_coefficients_give_the_predictions_of_the_fit(degree):
+    run = gdviz.run(dataset="co2", degree=degree)
+    years, ppm = run.experiment.data.x[:, 0], run.experiment.data.y
+    *weights, bias = (Fraction(row[2].replace("−", "-")) for row in results(run, 0)[1 : degree + 2])
+    printed = bias + sum(weight * 1980**power for power, weight in enumerate(weights, 1))
+    fitted = np.polynomial.Polynomial.fit(years, ppm, degree)(1980)
+    assert float(printed) == pytest.approx(fitted, abs=0.005 * ppm.std())
+
+
+def test_an_ordinary_fit_is_printed_with_five_digits():
+    assert [row[2] for row in results(gdviz.run(FIVE), 0)[1:3]] == ["2.0000", "3.0000"]
