@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QAbstractButton, QFileDialog, QMessageBox, QWidget
 
 from gdviz.advice import defaults
 from gdviz.advice.changes import change
@@ -23,13 +23,14 @@ from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.objectives.functions import FUNCTIONS
 from gdviz.errors import InputError
 from gdviz.files import saved
+from gdviz.files.atomic import Stamp, stamp_of
 from gdviz.files.history_tables import is_history
 from gdviz.files.opening import default_dataset
 from gdviz.files.pairs import x_and_y
 from gdviz.files.tables import SUFFIXES, ReadOptions, read_table
 from gdviz.i18n import _
 from gdviz.session.document import Document
-from gdviz.session.history import Origin
+from gdviz.session.history import Content, Origin
 from gdviz.session.study import Study
 from gdviz.teaching import wording
 
@@ -58,6 +59,21 @@ def _may_replace(parent: QWidget, path: Path) -> bool:
     return box.exec() == buttons.Yes
 
 
+def _ask_about_changed_file(parent: QWidget, path: Path) -> Literal["replace", "save as", "cancel"]:
+    text = _("{name} has changed since it was opened here. Replacing it would lose those changes.")
+    box, roles = message_box(parent, text.format(name=path.name)), QMessageBox.ButtonRole
+    save_as = box.addButton(_("Save as…"), roles.AcceptRole)
+    replace = box.addButton(_("Replace"), roles.DestructiveRole)
+    box.addButton(QMessageBox.StandardButton.Cancel)
+    box.setDefaultButton(save_as)
+    clicked: list[QAbstractButton] = []
+    box.buttonClicked.connect(clicked.append)  # the box is deleted as it closes
+    box.exec()
+    if replace in clicked:
+        return "replace"
+    return "save as" if save_as in clicked else "cancel"
+
+
 class Documents:
     def __init__(
         self, window: QWidget, controller: Controller, tutor: Tutor, preferences: Preferences
@@ -65,6 +81,7 @@ class Documents:
         self._window, self._controller, self._preferences = window, controller, preferences
         self._tutor, self._complain = tutor, partial(complain, window)
         self.loader, self.saver = Loader(window), Loader(window)
+        self._stamps: dict[Path, Stamp] = {}  # of each file, when this window last read or wrote it
 
     def may_discard(self) -> bool:
         """Asks about the user's own work, which a lesson keeps aside. Going ahead ends the lesson."""
@@ -119,10 +136,11 @@ class Documents:
             self.open_table(path, ReadOptions(), may_be_history=True)
             return
 
+        stamp = stamp_of(path)
+
         def opened(document: Document) -> None:
-            origin = Origin()
-            self._controller.open(document, origin)
-            self._note_saved(origin, path, document)
+            self._controller.open(document, Origin())
+            self.link_to(path, stamp)
 
         self._load(lambda _progress: saved.load(path), opened, self._complain)
 
@@ -253,6 +271,11 @@ class Documents:
     def save(self, choose: bool = False) -> bool:
         origin, document = self._controller.revision.origin, self._controller.document
         path = self._controller.saved_path
+        if path and not choose and stamp_of(path) not in (None, self._stamps[path]):
+            answer = _ask_about_changed_file(self._window, path)
+            if answer == "cancel":
+                return False
+            choose = answer == "save as"
         if choose or path is None:
             suggestion = path or self._preferences.recent_folder / f"experiment{saved.SUFFIX}"
             path = ask_path(self._window, _("Save experiment"), suggestion, _("gdviz experiment"))
@@ -264,9 +287,18 @@ class Documents:
             self._complain(error)
             return False
         if is_saved:
-            self._note_saved(origin, path, document)
+            self._note_saved(origin, path, Content(document.study, document.view), stamp_of(path))
         return is_saved
 
-    def _note_saved(self, origin: Origin, path: Path, document: Document) -> None:
-        self._controller.note_saved(origin, path.resolve(), document.study)
+    def link_to(self, path: Path, stamp: Stamp, is_changed: bool = False) -> None:
+        """Notes that the experiment on show was just opened from this file."""
+        # The view is the window's, since opening has added the panels that it shows.
+        content = None if is_changed else Content(self._controller.study, self._controller.view)
+        self._note_saved(self._controller.revision.origin, path, content, stamp)
+
+    def _note_saved(
+        self, origin: Origin, path: Path, content: Content | None, stamp: Stamp
+    ) -> None:
+        self._stamps[path.resolve()] = stamp
+        self._controller.note_saved(origin, path.resolve(), content)
         self._preferences.add_recent_file(path)

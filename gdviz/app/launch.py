@@ -15,6 +15,7 @@ from gdviz import i18n
 from gdviz.app.own_loop import check_history
 from gdviz.errors import InputError
 from gdviz.files import saved
+from gdviz.files.atomic import Stamp, stamp_of
 from gdviz.files.opening import READING, Source, open_document, read_options
 from gdviz.files.tables import ReadOptions
 from gdviz.i18n import _
@@ -41,6 +42,7 @@ def open_window(
     path = Path(data).resolve() if isinstance(data, str | os.PathLike) else None
     is_saved = path is not None and Path(str(data)).suffix.lower() == saved.SUFFIX
     origin = _table_origin(path, settings) if path and not is_saved else Origin()
+    stamp = stamp_of(path) if path else None  # before it is read, in case it changes meanwhile
     with ExitStack() as on_failure:
         if history is None:
             document = open_document(data, settings)
@@ -59,7 +61,7 @@ def open_window(
             if path and not settings.get("y_from"):
                 window.parts.preferences.add_recent_file(path)
             if path and is_saved and history is None:
-                _link_to_file(window, path, settings)
+                _link_to_file(window, path, stamp, settings)
             if first_lesson:
                 window.parts.tutor.go_to(first_lesson)
                 window.parts.tutor.loader.wait(FIRST_STEP_WAIT)
@@ -75,13 +77,12 @@ def _table_origin(path: Path, settings: dict[str, Any]) -> Origin:
     return Origin(path, reading)
 
 
-def _link_to_file(window: "MainWindow", path: Path, settings: dict[str, Any]) -> None:
+def _link_to_file(window: "MainWindow", path: Path, stamp: Stamp, settings: dict[str, Any]) -> None:
     """Other settings are unsaved changes to the file. Other data is a new experiment."""
     given = {name for name, value in settings.items() if value is not None and name not in READING}
     if given & {"dataset", "function"} or read_options(settings) != ReadOptions():
         return
-    controller = window.controller
-    controller.note_saved(controller.revision.origin, path, None if given else controller.study)
+    window.parts.documents.link_to(path, stamp, is_changed=bool(given))
 
 
 def _build(document: Document, origin: Origin, lang: str | None) -> "MainWindow":

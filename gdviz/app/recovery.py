@@ -18,7 +18,7 @@ from gdviz.errors import InputError
 from gdviz.files import saved
 from gdviz.i18n import _
 from gdviz.session.document import Document
-from gdviz.session.study import Study
+from gdviz.session.history import Content
 
 DELAY = 1.0  # seconds from a change to its copy
 NUMBERS_A_SECOND = 200_000  # a large table waits longer, so that copying it stays a rare event
@@ -85,6 +85,10 @@ def _updating(
     yield
 
 
+def _content_of(document: Document | None) -> Content | None:
+    return Content(document.study, document.view) if document else None
+
+
 class Recovery(QObject):
     offer_changed = Signal()
 
@@ -96,12 +100,13 @@ class Recovery(QObject):
         self.offered = _newest_abandoned(home)
         self._own = Backup(home / f"window-{secrets.token_hex(8)}")
         self._restored: tuple[Backup, ...] = ()
-        self._copied: Study | None = None  # what the backup holds, or is about to
+        self._copied: Content | None = None  # what the backup holds, or is about to
         self._is_stopped = self._has_complained = False
         self._worker = QtWorker(self, self._receive)
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._copy)
         controller.wanted.connect(self._schedule)
+        controller.moved.connect(self._schedule)  # the camera is saved too
         application = QGuiApplication.instance()
         assert isinstance(application, QGuiApplication)
         application.commitDataRequest.connect(self._copy)  # the user is logging out
@@ -140,16 +145,18 @@ class Recovery(QObject):
         return self._controller.own_document if self._controller.is_unsaved else None
 
     def _schedule(self) -> None:
-        study = self._controller.own_revision.study if self._controller.is_unsaved else None
-        if study is self._copied or self._timer.isActive() or self._is_stopped:
+        if self._timer.isActive() or self._is_stopped:
             return
-        shapes = {e.data_key: e.shape for e in study.experiments} if study else {}
+        document = self._unsaved_document()
+        if _content_of(document) == self._copied:
+            return
+        shapes = {e.data_key: e.shape for e in document.study.experiments} if document else {}
         numbers = sum(rows * (features + 1) for rows, features in shapes.values())
         self._timer.start(round(1000 * (DELAY + numbers / NUMBERS_A_SECOND)))
 
     def _copy(self) -> None:
         document = self._unsaved_document()
-        self._copied = document.study if document else None
+        self._copied = _content_of(document)
         self._worker.submit(partial(_updating, self._own, document, self._restored))
 
     def _receive(self, _number: int, error: Exception | None) -> None:

@@ -13,6 +13,8 @@ from pathlib import Path
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
+Stamp = tuple[int, int, int] | None
+
 
 def refuse_to_replace(protected: Iterable[Path], targets: Iterable[Path]) -> None:
     """Compares files and not names, since a link or another letter case names the same file."""
@@ -62,3 +64,12 @@ def replacing(*paths: Path) -> Iterator[list[Path]]:
         for draft in drafts:
             with suppress(OSError):  # it may never have been made
                 draft.unlink()
+
+
+def stamp_of(path: Path) -> Stamp:
+    """A value that changes whenever the file is written or replaced. It is None if there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino

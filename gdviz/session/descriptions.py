@@ -64,7 +64,8 @@ def describe(plot: str, scene: Scene) -> str:
         rates, loss = sweep.rates[sound], sweep.loss[sound]
         facts |= {"winner": number(rates[(sign * loss).argmin()]), "largest": number(rates[-1])}
         text = _(
-            "Of the rates tried, {winner} ends best, and the largest that does not diverge is {largest}. This run uses {lr}."
+            "Of the rates tried, {winner} ends best, and the largest that does not diverge is {largest}. "
+            "This run uses {lr}."
         )
     else:
         text = _(

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from gdviz.session.study import Study
+from gdviz.session.view import View
 
 MOST_REVISIONS = 200
 
@@ -82,14 +83,21 @@ class History:
         self.past, self.now = self.past[:kept], revision
 
 
+class Content(NamedTuple):
+    """All that a file saves, but for the playhead."""
+
+    study: Study
+    view: View
+
+
 class SavedFiles:
     """The file that each origin is saved in, and what that file holds. Undo changes neither."""
 
     def __init__(self) -> None:
         self._paths: WeakKeyDictionary[Origin, Path] = WeakKeyDictionary()
-        self._contents: dict[Path, Study | None] = {}
+        self._contents: dict[Path, Content | None] = {}
 
-    def note(self, origin: Origin, path: Path, content: Study | None) -> None:
+    def note(self, origin: Origin, path: Path, content: Content | None) -> None:
         self._paths[origin] = path
         contents = self._contents | {path: content}
         self._contents = {in_use: contents[in_use] for in_use in self._paths.values()}
@@ -97,7 +105,9 @@ class SavedFiles:
     def path_of(self, revision: Revision) -> Path | None:
         return self._paths.get(revision.origin)
 
-    def is_unsaved(self, revision: Revision) -> bool:
-        """Changed settings count as work only in an experiment that has a file."""
+    def is_unsaved(self, revision: Revision, view: View) -> bool:
+        """Changed settings and views count as work only in an experiment that has a file."""
         path = self.path_of(revision)
-        return revision.has_own_work if path is None else revision.study != self._contents[path]
+        if path is None:
+            return revision.has_own_work
+        return Content(revision.study, view) != self._contents[path]

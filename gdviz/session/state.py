@@ -12,7 +12,7 @@ from gdviz.errors import InputError
 from gdviz.session.arrangement import Arrangement
 from gdviz.session.computing import Findings, Results, compute
 from gdviz.session.document import Document
-from gdviz.session.history import History, Origin, Revision, SavedFiles
+from gdviz.session.history import Content, History, Origin, Revision, SavedFiles
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 from gdviz.session.view import CAMERA, NEED_COMPUTING, View
@@ -179,15 +179,16 @@ class Session:
 
     @property
     def is_unsaved(self) -> bool:
-        return self._saved_files.is_unsaved(self.own_revision)
+        view = self._aside.document.view if self._aside else self.view
+        return self._saved_files.is_unsaved(self.own_revision, view)
 
     @property
     def saved_path(self) -> Path | None:
         """The file of the experiment on show."""
         return self._saved_files.path_of(self.revision)
 
-    def note_saved(self, origin: Origin, path: Path, content: Study | None) -> None:
-        """The origin belongs to this file, which holds this study or, with None, some other."""
+    def note_saved(self, origin: Origin, path: Path, content: Content | None) -> None:
+        """The origin belongs to this file, which holds this content or, with None, some other."""
         self._saved_files.note(origin, path, content)
         self._notify("wanted")
 
@@ -207,13 +208,13 @@ class Session:
     # Looking
 
     def look(self, **changes: Any) -> None:
-        step = self.scene.step
+        step, was_unsaved = self.scene.step, self.is_unsaved
         self._set_view(self.view.change(**changes))
         if "time_axis" in changes:  # the playhead stays on the same step of the current run
             self.scene = self.scene.at(self.scene.timeline.tick_of(self.scene.track, step))
         if set(changes) & set(NEED_COMPUTING):
             self.recompute()
-        elif not set(changes) <= set(CAMERA):
+        elif not set(changes) <= set(CAMERA) or self.is_unsaved != was_unsaved:
             self._notify("wanted")
         self._notify("moved")
 

@@ -13,6 +13,7 @@ from tests.support import (
     FIVE,
     answer_next_dialog,
     choose_file,
+    command,
     control,
     drag,
     pixels,
@@ -295,3 +296,37 @@ def test_an_edited_formula_stays_with_its_file_and_cancel_keeps_the_lesson(show,
     reply(QMessageBox.Cancel)
     assert not window.close()
     assert window.parts.tutor.lesson
+
+
+@pytest.mark.parametrize(
+    "change", [{"title": "Week 3"}, {"split": True}, {"azimuth": 90}, {"rate_symbol": "eta"}]
+)
+def test_a_changed_view_is_a_change_to_the_file_but_the_playhead_is_not(show, tmp_path, change):
+    window = show(saved_as(show(compare="lr=0.01,0.05"), tmp_path / "a.gdviz"))
+    window.seek(3)
+    assert not window.controller.is_unsaved
+    window.controller.look(**change)
+    assert window.controller.is_unsaved and window.windowTitle().startswith("●")
+    assert window.parts.documents.save()
+    assert not window.windowTitle().startswith("●")
+
+
+def test_a_file_from_the_command_line_opens_unchanged(show, tmp_path):
+    command("run", "--save", path := tmp_path / "a.gdviz")
+    window = show()
+    window.parts.documents.open(path)
+    window.wait()
+    assert not window.controller.is_unsaved and not show(path).controller.is_unsaved
+
+
+@pytest.mark.parametrize(("answer", "rate"), [("Cancel", 0.02), ("Replace", 0.03)])
+def test_saving_over_the_work_of_another_window_asks_first(show, tmp_path, answer, rate):
+    path = saved_as(first := show(), tmp_path / "a.gdviz")
+    second = show(path)
+    first.change(lr=0.02)
+    assert first.parts.documents.save()
+    second.change(lr=0.03)
+    answer_next_dialog(lambda box: next(b for b in box.buttons() if answer in b.text()).click())
+    assert second.parts.documents.save() == (answer == "Replace")
+    assert gdviz.run(path).settings.lr == rate
+    assert second.controller.is_unsaved == (answer == "Cancel")

@@ -85,7 +85,7 @@ def test_a_sweep_holds_while_the_rate_or_its_own_setting_moves():
     assert np.isfinite(swept("l2", dataset="wave")[1].weights).all()
 
 
-def test_the_end_of_a_sweep_is_not_called_the_best():
+def test_the_end_of_a_sweep_is_not_called_the_best(qapp):
     def legend(**settings):
         scene = scene_of(holdout=0.3, look={"sweep_over": "degree"}, **settings)
         return " ".join(record(scene, "sweep")[0].legend)
@@ -94,7 +94,7 @@ def test_the_end_of_a_sweep_is_not_called_the_best():
     assert "lowest at the sweep's end: 1" in legend(dataset="line", samples=20)
 
 
-def test_a_saved_file_sweeps_its_penalty_as_the_flags_do(tmp_path):
+def test_a_saved_file_sweeps_its_penalty_as_the_flags_do(qapp, tmp_path):
     settings, path = (
         {"dataset": "curve", "degree": 9, "holdout": 0.3, "samples": 30},
         tmp_path / "a.gdviz",

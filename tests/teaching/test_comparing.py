@@ -75,13 +75,13 @@ def test_rmsprop_still_arrives_in_the_longer_run_that_it_shares():
 
 
 def test_the_table_says_when_each_run_arrived_and_at_what_cost():
-    settings = {"samples": 104, "lr": 0.05, "epochs": 30}
+    settings = {"samples": 104, "lr": 0.02, "epochs": 100}
     scene = Scene.of(study.create(None, settings, "batch_size=10,full"), View())
     heading, small, full = scene.comparison_table
     assert heading == ["run", "status", "arrived at step", "rows processed", "final loss"]
     step = gdviz.run(batch_size=10, **settings).converged_at
-    assert small[:4] == ["batch 10", "Converged", str(step), f"{step // 11 * 104:,} of 3,120"]
-    assert full[:4] == ["full batch", "Unfinished", "–", "3,120"]
+    assert small[:4] == ["batch 10", "Converged", str(step), f"{step // 11 * 104:,} of 10,400"]
+    assert full[:4] == ["full batch", "Unfinished", "–", "10,400"]
     assert float(full[4]) == pytest.approx(gdviz.run(batch_size="full", **settings).loss[-1], 1e-4)
 
 
@@ -105,7 +105,7 @@ def test_the_table_is_offered_only_while_runs_are_compared(show, tmp_path):
 
 
 @pytest.mark.parametrize("size", [(1280, 720), (640, 640)])
-def test_the_drawn_table_holds_every_cell(size):
+def test_the_drawn_table_holds_every_cell(qapp, size):
     scene = scene_of(function="beale", epochs=50, compare="optimizer=sgd,adam,newton,rmsprop")
     picture, _footer = record(scene, "table", size=size)
     cells = [cell for row in scene.comparison_table for cell in row]

@@ -57,7 +57,7 @@ class TabRow(QWidget):
                 tab.setText(_(CATALOGUE[name].short_title or CATALOGUE[name].title))
         if _width_of(*shown.values()) > room:
             # The table of compared runs is new on the row, so it is the last to give way.
-            for name in sorted(reversed(self.wanted), key=lambda n: CATALOGUE[n].compares_runs):
+            for name in sorted(self.wanted[::-1], key=lambda n: CATALOGUE[n].compares_runs):
                 if name != self._open and _width_of(*shown.values(), self.more) > room:
                     del shown[name]
         for name, tab in self.tabs.items():
