@@ -32,6 +32,7 @@ from gdviz.i18n import _
 from gdviz.session.document import Document
 from gdviz.session.history import Content, Origin
 from gdviz.session.study import Study
+from gdviz.session.view import SLOTS
 from gdviz.teaching import wording
 
 
@@ -292,8 +293,10 @@ class Documents:
 
     def link_to(self, path: Path, stamp: Stamp, is_changed: bool = False) -> None:
         """Notes that the experiment on show was just opened from this file."""
-        # The view is the window's, since opening has added the panels that it shows.
-        content = None if is_changed else Content(self._controller.study, self._controller.view)
+        view = self._controller.view
+        if not view.panels:  # the window fills in its own, which is no change of the user's
+            view = view.change(panels=[slot for slot in SLOTS if slot in self._preferences.panels])
+        content = None if is_changed else Content(self._controller.study, view)
         self._note_saved(self._controller.revision.origin, path, content, stamp)
 
     def _note_saved(

@@ -9,6 +9,7 @@ from gdviz.engine.arrays import Array
 from gdviz.session.series import Series
 from gdviz.session.track import Track
 
+MANY_ROWS = 20_000
 ROUNDING = 4 * np.finfo(float).eps
 
 
@@ -29,6 +30,11 @@ def measures(track: Track) -> dict[str, Measure]:
         with np.errstate(all="ignore"):
             _known[track] = _measures(track)
     return _known[track]
+
+
+def is_slow(track: Track) -> bool:
+    """Whether its measures have yet to be worked out, over too many rows to wait for."""
+    return track not in _known and not track.objective.quadratic and track.batches.rows > MANY_ROWS
 
 
 def _measures(track: Track) -> dict[str, Measure]:

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
 from gdviz.errors import InputError
+from gdviz.session import convergence
 from gdviz.session.arrangement import Arrangement
 from gdviz.session.computing import Findings, Results, compute
 from gdviz.session.document import Document
@@ -60,6 +61,7 @@ class Session:
         self._aside: _Aside | None = None
         self._last_good = self.revision
         self._asked: dict[int, Revision] = {}  # by job number
+        self._awaits_convergence = False  # whether that plot has been asked for, and is not ready
         self.recompute()
 
     # What is wanted and what is on show
@@ -209,6 +211,10 @@ class Session:
 
     def look(self, **changes: Any) -> None:
         step, was_unsaved = self.scene.step, self.is_unsaved
+        if "loss_tab" in changes:  # a plot that is slow to prepare opens once the worker is done
+            is_slow = any(map(convergence.is_slow, self.scene.tracks))
+            self._awaits_convergence = changes["loss_tab"] == "convergence" and is_slow
+            changes |= {"loss_tab": self.view.loss_tab} if self._awaits_convergence else {}
         self._set_view(self.view.change(**changes))
         if "time_axis" in changes:  # the playhead stays on the same step of the current run
             self.scene = self.scene.at(self.scene.timeline.tick_of(self.scene.track, step))
@@ -241,7 +247,10 @@ class Session:
 
     def recompute(self) -> None:
         """Asks for whatever the study and the view need. Complete runs are not computed again."""
-        job = partial(compute, self.study, Results(self.scene, self.findings))
+        scene = self.scene
+        if self._awaits_convergence:
+            scene = replace(scene, view=scene.view.change(loss_tab="convergence"))
+        job = partial(compute, self.study, Results(scene, self.findings))
         self._asked[self._worker.submit(job)] = self.revision
         self._notify("wanted")
 
@@ -261,6 +270,11 @@ class Session:
         self._last_good = self._asked[number]
         if _computed_parts(new) != _computed_parts(old):
             self.scene = replace(new, view=old.view, playhead=old.playhead)
+            self._notify("moved")
+        if self._awaits_convergence and new.view.loss_tab == "convergence":
+            self._awaits_convergence = False
+            self._set_view(self.view.change(loss_tab="convergence"))
+            self._notify("wanted")
             self._notify("moved")
         self._notify("arrived")
 
@@ -282,6 +296,7 @@ class Session:
         self._last_good = self.revision
 
     def _show(self, document: Document, arrangement: Arrangement) -> None:
+        self._awaits_convergence = False
         self._set_view(document.view)
         self.arrangement = replace(arrangement, presenting=self.arrangement.presenting)
         self.recompute()

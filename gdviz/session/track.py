@@ -10,6 +10,7 @@ import numpy as np
 from gdviz.analysis.step_parts import gradient_evaluations, steps_to_count
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
+from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.experiment.holdout import Holdout
 from gdviz.engine.experiment.run import SAMPLED_ROWS, Ending, Run, goal_of
@@ -19,6 +20,7 @@ from gdviz.session import thinning
 from gdviz.session.problem import Problem
 from gdviz.session.series import Series
 
+ROWS_AT_A_TIME = 1_000_000  # over all the points of a block; it bounds the memory for gradients
 LOSS = -1  # in a pair of coordinates, in place of a parameter's number
 # Each axis's label, and the time after some steps.
 TIME_AXES: dict[str, tuple[str, Callable[["Track", Any], Any]]] = {
@@ -93,7 +95,13 @@ class Track:
         rows = 0 if objective.quadratic else self.batches.rows
 
         def norm(points: Array) -> Array:
-            return np.hypot.reduce(objective.gradient(points), -1, initial=0)
+            norms = []
+            for block in np.array_split(
+                points, min(len(points), 1 + len(points) * rows // ROWS_AT_A_TIME)
+            ):
+                checkpoint()
+                norms.append(np.hypot.reduce(objective.gradient(block), -1, initial=0))
+            return np.concatenate(norms)
 
         return _along_path(norm, self.path, rows)
 

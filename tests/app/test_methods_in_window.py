@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit
 
 from gdviz.app.panels.rate_change import RateChangeButton
+from gdviz.session import convergence
 from tests.support import settle
 
 
@@ -65,3 +66,16 @@ def test_no_tab_is_cut_short_on_a_projector(qtbot, show):
         assert card.name in tabs(card)
         assert all(card.tabs[n].width() >= card.tabs[n].sizeHint().width() for n in tabs(card))
         assert len(tabs(card)) + len(card.tab_row.more.menu().actions()) == len(card.tab_row.wanted)
+
+
+def test_the_convergence_of_many_rows_is_worked_out_off_the_gui_thread(qtbot, show):
+    window = show(dataset="blobs", samples=50_000, batch_size="full", lr=0.5, epochs=30)
+    settle(qtbot, window)
+    controller = window.controller
+    controller.look(loss_tab="convergence")
+    assert controller.view.loss_tab == "loss"
+    qtbot.waitUntil(lambda: controller.view.loss_tab == "convergence")
+    track = controller.scene.track
+    assert not convergence.is_slow(track)
+    slopes = [np.linalg.norm(track.objective.gradient(point)) for point in track.path]
+    assert track.gradient_norm.at(slice(None)) == pytest.approx(slopes)

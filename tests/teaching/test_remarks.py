@@ -56,7 +56,7 @@ def test_the_step_of_arrival_is_the_first_from_which_every_shorter_run_converges
     def run_for(epochs):
         return gdviz.run(FIVE, lr=0.05, epochs=epochs, optimizer=method)
 
-    run = run_for(1000)
+    run = run_for(2000)
     arrival = run.converged_at
     assert f"Converged at step {arrival}:" in run.summary
     assert run_for(arrival - 1).status != "converged"

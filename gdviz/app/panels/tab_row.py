@@ -56,8 +56,9 @@ class TabRow(QWidget):
             for name, tab in shown.items():
                 tab.setText(_(CATALOGUE[name].short_title or CATALOGUE[name].title))
         if _width_of(*shown.values()) > room:
-            # The table of compared runs is new on the row, so it is the last to give way.
-            for name in sorted(self.wanted[::-1], key=lambda n: CATALOGUE[n].compares_runs):
+            # The table of compared runs is there only for a while, so it is the last to give way.
+            by_need = sorted(self.wanted, key=lambda name: not CATALOGUE[name].compares_runs)
+            for name in reversed(by_need):
                 if name != self._open and _width_of(*shown.values(), self.more) > room:
                     del shown[name]
         for name, tab in self.tabs.items():
