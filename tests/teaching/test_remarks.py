@@ -58,7 +58,7 @@ def test_the_step_of_arrival_is_the_first_from_which_every_shorter_run_converges
 
     run = run_for(2000)
     arrival = run.converged_at
-    assert f"Converged at step {arrival}:" in run.summary
+    assert f"Converged at step {arrival:,}:" in run.summary
     assert run_for(arrival - 1).status != "converged"
     assert {run_for(epochs).status for epochs in range(arrival, arrival + 40)} == {"converged"}
 

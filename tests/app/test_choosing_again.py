@@ -1,0 +1,65 @@
+"""In the window, what gdviz chose follows the problem, and what the user set stays."""
+
+import pytest
+
+import gdviz
+from gdviz.engine.data.dataset import Dataset
+from tests.support import choose_file, settle
+
+
+def move(qtbot, window, **changes):
+    """As a control does."""
+    window.controller.attempt(**changes)
+    settle(qtbot, window)
+    return window.run
+
+
+@pytest.mark.parametrize("dataset", ["line", "messy", "curve", "engel", "co2", "circles"])
+def test_each_change_of_degree_converges(qtbot, show, dataset):
+    window = show(dataset=dataset, **({"l2": 0.01} if dataset == "circles" else {}))
+    for degree in (3, 5, 2):
+        assert move(qtbot, window, degree=degree).status == "converged"
+
+
+def test_a_penalty_gives_the_answer_that_the_flags_give(qtbot, show):
+    run = move(qtbot, show(dataset="penguins"), l2=10)
+    assert run.status == "converged"
+    assert run.exact.params == pytest.approx(gdviz.run(dataset="penguins", l2=10).exact.params)
+
+
+def test_standardising_gets_a_rate_of_its_own_and_one_undo_takes_it_back(qtbot, show):
+    window = show(dataset="messy")
+    before = window.run
+    assert move(qtbot, window, scaling="standardize").converged_at < before.converged_at / 10
+    window.controller.undo()
+    window.wait()
+    assert window.run.settings == before.settings
+
+
+def test_the_rate_and_the_epochs_of_the_user_stay(qtbot, show):
+    settings = move(qtbot, show(lr=0.02, epochs=7), degree=3).settings
+    assert (settings.lr, settings.epochs, settings.scaling) == (0.02, 7, "none")
+
+
+def test_the_rate_holds_during_a_drag_of_the_noise(qtbot, show):
+    window = show()
+    rate = window.run.settings.lr
+    window.controller.begin_drag()
+    assert {move(qtbot, window, noise=noise).settings.lr for noise in (2, 5, 9)} == {rate}
+    window.controller.end_drag()
+    settle(qtbot, window)
+    assert window.run.status == "converged"
+    window.controller.undo()
+    window.wait()
+    assert (window.run.settings.noise, window.run.settings.lr) == (1, rate)
+
+
+def test_editing_a_point_saving_and_reopening_keep_what_gdviz_chose(qtbot, show, tmp_path):
+    window = show(dataset="penguins")
+    data = window.run.experiment.data
+    window.controller.set_points(Dataset(data.x[1:], data.y[1:], data.x_names, data.y_name))
+    settle(qtbot, window)
+    choose_file(path := tmp_path / "edited.gdviz")
+    assert window.parts.documents.save()
+    for each in (window, show(path)):
+        assert move(qtbot, each, optimizer="adam").status == "converged"
