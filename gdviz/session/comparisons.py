@@ -38,7 +38,10 @@ def three_rates(experiment: Experiment) -> Study:
     if not converges(right):  # at a kink, no constant rate may do
         right = choose_again(replace(base, chosen=base.chosen | {"schedule", "decay"}))
     right = configure.change(right, epochs=right.settings.epochs)
-    each = (_too_small(right), right.settings.lr, _too_large(right))
+    too_large = _too_large(right)
+    if too_large is None and right.settings.optimizer != "sgd":  # it settles at any rate
+        return three_rates(configure.change(experiment, optimizer="sgd"))
+    each = (_too_small(right), right.settings.lr, too_large or TOO_SMALL * right.settings.lr)
     return Study(tuple(configure.change(right, lr=lr) for lr in each), focus=1)
 
 
@@ -47,19 +50,21 @@ def _too_small(right: Experiment) -> float:
     return next((lr for lr in lower if not converges(right.trial(lr=lr))), lower[0])
 
 
-def _too_large(right: Experiment) -> float:
-    """The first rate that plainly fails, from just above any limit."""
+def _too_large(right: Experiment) -> float | None:
+    """The first rate that plainly fails, from just above any limit, or else one that overshoots."""
     affordable = work.affordable_epochs(right, work.budget_for(right) / 10)
     short = work.without_autograd(right).trial(epochs=min(right.settings.epochs, affordable))
     with np.errstate(all="ignore"):
         limit = Facts(Run.of(short.trial(epochs=1))).limit
         first = 1.08 * limit if limit < np.inf else 2.2 * right.settings.lr
-        higher = [significant(first * 3**power, 2) for power in range(20)]
-        for lr in higher:
+        overshooting = None
+        for lr in (significant(first * 3**power, 2) for power in range(8)):
             facts = Facts(Run.of(short.trial(lr=lr)))
             if facts.is_worse or (facts.is_restless and facts.share_to_go > FAR_OFF):
                 return lr
-    return higher[-1]
+            if facts.is_restless and facts.rest is None and not converges(right.trial(lr=lr)):
+                overshooting = lr
+    return overshooting
 
 
 def three_batches(experiment: Experiment) -> Study:

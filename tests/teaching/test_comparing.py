@@ -110,3 +110,22 @@ def test_the_drawn_table_holds_every_cell(qapp, size):
     picture, _footer = record(scene, "table", size=size)
     cells = [cell for row in scene.comparison_table for cell in row]
     assert " ".join(picture.texts("sheet")) == " ".join(cells)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"line_search": "exact", "batch_size": "full"},
+        {"optimizer": "adam"},
+        {"optimizer": "adagrad"},
+        {"optimizer": "rmsprop", "dataset": "penguins"},
+        {"optimizer": "newton"},
+        {"loss": "mae"},
+        {"dataset": "blobs"},
+        {"function": "rosenbrock"},
+    ],
+)
+def test_only_the_right_rate_converges_whatever_the_method(settings):
+    runs = Scene.of(comparisons.three_rates(defaults.create(**settings)), View()).runs
+    assert [run.status == "converged" for run in runs] == [False, True, False]
+    assert (np.diff(runs[2].loss) > 0).any() and runs[0].loss[-1] < runs[0].loss[0]
