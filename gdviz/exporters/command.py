@@ -56,19 +56,23 @@ def _candidates(study: Study, is_saved: bool) -> Iterator[dict[str, Any]]:
         yield {}
         return
     each, usual = [e.settings for e in study.experiments], Settings()
-    usual = usual.changed(optimizer=each[0].optimizer)
+    usual = usual.changed(optimizer=each[0].optimizer)  # for the constants that go with it
+    always = (*ALWAYS_GIVEN, *(["optimizer"] if each[0].optimizer != "sgd" else []))
     common = {
         name: _given(each[0], name)
         for name in SPECS
         if len({getattr(s, name) for s in each}) == 1
         and getattr(each[0], name) is not None
         and any(s.matters(name) for s in each)
-        and (name in ALWAYS_GIVEN or getattr(each[0], name) != getattr(usual, name))
+        and (name in always or getattr(each[0], name) != getattr(usual, name))
     }
-    if not study.differences:
-        yield common
-    for name in study.differences:
-        yield common | {"compare": _listing(name, [getattr(s, name) for s in each])}
+    # Giving a rate or epochs can change what else gdviz chooses, so the user's own are tried last.
+    users = {name: value for name, value in common.items() if name not in study.current.chosen}
+    for flags in (common, users):
+        if not study.differences:
+            yield flags
+        for name in study.differences:
+            yield flags | {"compare": _listing(name, [getattr(s, name) for s in each])}
 
 
 def _listing(name: str, values: Sequence[Any]) -> str:

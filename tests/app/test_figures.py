@@ -4,6 +4,7 @@ import shlex
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
@@ -13,9 +14,11 @@ from PySide6.QtWidgets import QInputDialog
 import gdviz
 from gdviz.app.export_dialog import ExportDialog
 from gdviz.cli import commands
-from gdviz.exporters.command import shell_line
+from gdviz.exporters.command import command_for, shell_line
+from gdviz.exporters.options import ExportOptions
 from gdviz.files import saved
-from tests.support import program
+from gdviz.files.opening import open_document
+from tests.support import program, report
 
 RATES = {"compare": "lr=0.01,0.1,0.5", "batch_size": "full", "epochs": 12}
 
@@ -185,3 +188,20 @@ def test_the_dialog_fits_a_small_screen_with_every_plot_named_in_full(show):
     assert dialog.width() <= 1024 and dialog.height() <= 700
     assert all(box.width() >= box.sizeHint().width() for box in dialog.plots.boxes.values())
     dialog.reject()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"dataset": "penguins", "optimizer": "adamw"},
+        {"dataset": "penguins", "l1": 1},
+        {"dataset": "outliers", "compare": "loss=mse,mae,huber"},
+        {"function": "beale", "epochs": 300, "compare": "optimizer=sgd,adam,adadelta"},
+    ],
+)
+def test_there_is_a_command_for_runs_whose_settings_gdviz_chose(settings):
+    document = open_document(None, settings)
+    words = command_for(ExportOptions(path=Path("a.png")), document, (None, {}))
+    printed = report(*words[2:-2])
+    losses = [each["loss"] for each in (printed if "compare" in settings else [printed])]
+    assert losses == [gdviz.Run.of(each).loss[-1] for each in document.study.experiments]
