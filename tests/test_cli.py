@@ -243,3 +243,29 @@ def test_it_runs_installed_outside_the_checkout(tmp_path, source):
     ).splitlines()
     assert where.startswith(str(tmp_path))
     assert_allclose(np.array(params.split(), float), [49.685566406, -5780.831358077])
+
+
+def test_a_momentum_alone_chooses_its_optimiser():
+    settings = report("--momentum", 0.5)["settings"]
+    assert (settings["optimizer"], settings["momentum"]) == ("momentum", 0.5)
+
+
+@pytest.mark.parametrize(
+    ("flags", "needed"),
+    [
+        (("--beta1", 0.8), "--optimizer"),
+        (("--optimizer", "adam", "--momentum", 0.5), "--optimizer"),
+        (("--delta", 2), "--loss"),
+        (("--decay", 0.1), "--schedule"),
+    ],
+)
+def test_a_constant_that_no_run_uses_is_refused_with_the_flag_that_would(flags, needed):
+    done = command("run", *flags)
+    assert done.returncode == 2 and needed in done.stderr
+
+
+def test_it_is_accepted_if_a_compared_run_uses_it_or_a_later_flag_replaced_its_optimiser():
+    _plain, adam = report("--beta1", 0.8, "--compare", "optimizer=sgd,adam")
+    assert adam["settings"]["beta1"] == 0.8
+    replaced = report("--optimizer", "adam", "--beta1", 0.8, "--optimizer", "sgd")
+    assert replaced["settings"]["optimizer"] == "sgd"

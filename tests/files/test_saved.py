@@ -188,3 +188,11 @@ def test_a_step_schedule_from_version_2_still_halves_the_rate(tmp_path):
     assert gdviz.run(path).experiment.rates(np.arange(5)).tolist() == [0.008] * 2 + [0.004] * 2 + [
         0.002
     ]
+
+
+def test_a_version_3_file_opens_with_its_runs_and_with_what_gdviz_chose():
+    experiments = saved.load(VERSION_2.with_name("version-3.gdviz")).study.experiments
+    finals = [[49.68049421946165, -5779.812278660435], [49.68049421946096, -9707.87297518445]]
+    np.testing.assert_allclose([gdviz.Run.of(each).final for each in experiments], finals)
+    for each in experiments:
+        assert {"lr", "scaling"} <= each.chosen and not {"epochs", "decay"} & each.chosen
