@@ -44,6 +44,8 @@ class Background(Protocol):
         failed: Callable[[Exception], Any],
     ) -> None: ...
 
+    def cancel(self) -> None: ...
+
 
 class Controller(Session):
     """It has a signal for each of the session's events."""
@@ -84,12 +86,25 @@ class Controller(Session):
         brought = self.own_loop.tracks_beside(scene) if self.own_loop else ()
         return scene if brought == scene.brought else replace(scene, brought=brought)
 
+    @property
+    def _is_changing(self) -> bool:
+        """Whether a change of settings is being worked out, and has yet to show."""
+        return bool(self._waiting) and self._loader.busy
+
+    def undo(self) -> None:
+        """The newest change is taken back, even if it has yet to show."""
+        if self._is_changing:
+            self._loader.cancel()
+            self.wanted.emit()
+        else:
+            super().undo()
+
     def attempt(self, **changes: Any) -> None:
         self.guard(self._change_soon, changes)
 
     def _change_soon(self, changes: dict[str, Any], drag: Revision | None = None) -> None:
         """A change that needs a search or a solver is made on another thread, and so are any after it."""
-        waiting, current = self._waiting if self._loader.busy else {}, self.study.current
+        waiting, current = self._waiting if self._is_changing else {}, self.study.current
         drag = drag or self.history.drag_start
         if waiting and drag:  # starting again at each move would show nothing until the drag ends
             self._queued |= changes
@@ -130,24 +145,28 @@ class Controller(Session):
 
     def _choose_again(self, before: Revision) -> None:
         """Suits gdviz's settings to what has changed since this revision, in the same undo step."""
-        edited, earlier = self.study, before.study
+        earlier = before.study
 
         def use(study: Study) -> None:
             with self.history.as_part_of_drag(before):
                 self.set_study(study)
 
-        if any(map(has_to_choose, earlier.experiments, edited.experiments)):
-            self.work_out(lambda study: study.following(earlier) if study is edited else study, use)
+        is_due = any(map(has_to_choose, earlier.experiments, self.study.experiments))
+        if is_due and not self._is_changing:  # that change will start again, and choose for both
+            self.work_out(lambda study: study.following(earlier), use)
 
     def work_out(self, make: Callable[[Study], Study], use: Callable[[Study], Any]) -> None:
         """Makes a study from the present one, off the GUI thread. If that changes, it starts again."""
+        self._waiting, self._queued = {}, {}
+        self._start(make, use)
+
+    def _start(self, make: Callable[[Study], Study], use: Callable[[Study], Any]) -> None:
         before = self.revision
 
         def done(study: Study) -> None:
             if self.study == before.study:
                 use(study)
             elif self.revision.origin is before.origin:
-                self.work_out(make, use)
+                self._start(make, use)
 
-        self._waiting, self._queued = {}, {}
         self._loader.load(lambda _progress: make(before.study), done, self.refuse)

@@ -53,6 +53,8 @@ class Study:
 
     def following(self, earlier: "Study") -> "Study":
         """With gdviz's settings chosen again, for each run whose problem has changed since then."""
+        if len(earlier.experiments) != len(self.experiments):  # a run was pinned or removed since
+            return self.with_current(changes.follow(earlier.current, self.current))
         pairs = list(zip(earlier.experiments, self.experiments, strict=True))
         experiments = [changes.follow(old, new) for old, new in pairs]
         if len(pairs) > 1 and all(old != new for old, new in pairs):

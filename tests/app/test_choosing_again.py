@@ -63,3 +63,36 @@ def test_editing_a_point_saving_and_reopening_keep_what_gdviz_chose(qtbot, show,
     assert window.parts.documents.save()
     for each in (window, show(path)):
         assert move(qtbot, each, optimizer="adam").status == "converged"
+
+
+def test_no_edit_is_lost_while_a_change_is_worked_out(qtbot, show):
+    controller = (window := show()).controller
+    controller.attempt(degree=2)
+    controller.begin_drag()
+    controller.attempt(noise=3)
+    controller.end_drag()
+    controller.set_study(controller.study.pinned())
+    settle(qtbot, window)
+    assert (window.run.settings.degree, window.run.settings.noise) == (2, 3)
+    data = window.run.experiment.data
+    controller.attempt(degree=3)
+    controller.set_points(Dataset(data.x[1:], data.y[1:], data.x_names, data.y_name))
+    settle(qtbot, window)
+    assert (window.run.settings.degree, window.run.experiment.data.rows) == (3, data.rows - 1)
+
+
+def test_a_quick_change_after_a_drag_does_not_stop_the_choosing(qtbot, show):
+    controller = (window := show()).controller
+    controller.begin_drag()
+    controller.attempt(batch_size=1, noise=5)
+    controller.end_drag()
+    assert move(qtbot, window, init=[1, 1]).status == "converged"
+
+
+def test_undo_takes_back_a_change_that_has_yet_to_show(qtbot, show):
+    window = show()
+    move(qtbot, window, lr=0.02)
+    window.controller.attempt(degree=2)
+    window.controller.undo()
+    settle(qtbot, window)
+    assert (window.run.settings.lr, window.run.settings.degree) == (0.02, 1)
