@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import course
+import defaults
 import engine
 import pages
 import processes
@@ -28,6 +29,7 @@ PARTS = [
         window.memory,
     ),
     *(processes.first_paint, processes.fixes, processes.exports, pages.pages),
+    defaults.defaults,
 ]
 
 

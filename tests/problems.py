@@ -3,6 +3,7 @@
 import numpy as np
 
 from gdviz.engine.experiment.parts import OPTIMIZERS
+from gdviz.teaching.sentences import HEADINGS
 
 # The mean and standard deviation of columns as people measure them.
 COLUMNS = {
@@ -65,3 +66,12 @@ def must_converge(settings):
     is_bare_newton = settings.get("optimizer") == "newton" and "line_search" not in settings
     is_lasso_on_powers = "l1" in settings and settings["degree"] > 1
     return not (is_bare_newton or is_lasso_on_powers or (has_penalty and has_method))
+
+
+def ends_worse(run):
+    return run.ending == "overflow" or run.loss_at(-1) > run.loss_at(0) * (1 + 1e-9)
+
+
+def is_told_why(run):
+    """A verdict with no cause has only a heading, such as "Unfinished", before its numbers."""
+    return run.cause not in HEADINGS

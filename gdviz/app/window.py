@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 )
 
 from gdviz.app import appearance, menus
-from gdviz.app.actions import Actions
+from gdviz.app.actions import TABS, Actions
 from gdviz.app.complaints import complain
 from gdviz.app.handlers import handlers
 from gdviz.app.panels.widgets import as_tip
@@ -166,6 +166,8 @@ class MainWindow(QMainWindow):
         self.commands["unpin"].setEnabled(len(self.controller.study.experiments) > 1)
         for name in comparisons.COMPARISONS:
             self.commands[name].setVisible(comparisons.applies(name, experiment))
+        for name in TABS:
+            self.commands[name].setVisible(self.controller.scene.offers(name))
         importing = (
             experiment.settings.gradient == "torch" and self.run.settings.gradient != "torch"
         )

@@ -10,6 +10,7 @@ from gdviz.engine.data.split import y_values
 from gdviz.engine.objectives.fit import Fit
 from gdviz.i18n import _
 from gdviz.plots import geometry
+from gdviz.plots.canvas import width_of
 from gdviz.plots.data_axes import MOST_MARKED, DataAxes, fit_of
 from gdviz.plots.data_points import spread_rows
 from gdviz.plots.drawing import Drawing
@@ -140,26 +141,33 @@ def _draw_fan(plot: DataAxes, steps: list[int], canvas: Drawing) -> None:
 
 def draw_fits(plot: DataAxes, canvas: Drawing) -> dict[int, Array]:
     """Returns each run's line."""
-    scene, lines = plot.shown, {}
+    scene, lines, outside = plot.shown, {}, {}
     for index, track in tracks_drawn(plot):
         (lines[index],) = _curves(plot, track, track.path[[scene.step_on(track)]])
-        _draw_fit(plot, canvas, index, lines[index])
+        curve = lines[index]
+        if len(geometry.clip_segments(curve[:-1], curve[1:], plot.box, 0)[0]):
+            canvas.role("fit", index).line(curve, plot.theme.runs[index], 2.8)
+        elif not np.isnan(curve[:, 1]).all():
+            outside[index] = float(np.nanmedian(curve[:, 1]))
+    _point_to_fits(plot, canvas, outside)
     if scene.view.exact_fit and scene.objective.exact:
         canvas.role("exact").line(_exact_curve(plot), plot.theme.ink, 1.3, dashed=True)
     return lines
 
 
-def _draw_fit(plot: DataAxes, canvas: Drawing, index: int, curve: Array) -> None:
-    scene, box, heights = plot.shown, plot.box, curve[~np.isnan(curve[:, 1]), 1]
-    if len(geometry.clip_segments(curve[:-1], curve[1:], box, 0)[0]):
-        canvas.role("fit", index).line(curve, plot.theme.runs[index], 2.8)
-    elif len(heights):  # an arrow says which way it went
+def _point_to_fits(plot: DataAxes, canvas: Drawing, heights: dict[int, float]) -> None:
+    """Draws an arrow towards each run's fit that lies wholly off the plot, at this height."""
+    scene, box, said = plot.shown, plot.box, set()
+    for index, y in sorted(heights.items()):
         x = box.right() - 18 * (len(scene.tracks) - index) if scene.comparing else box.center().x()
-        y = np.median(heights)
         text = _("the fit is above the plot") if y < box.top() else _("the fit is below the plot")
-        if scene.comparing:
-            text = _("{run}: {text}").format(run=scene.labels[index], text=text)
-        plot.draw_ball(canvas, index, np.array([[x, box.center().y()], [x, y]]), label=text)
+        named = [_("{run}: {text}").format(run=label, text=text) for label in scene.labels]
+        # Where names would not fit, colours tell the arrows apart and the words are said once.
+        if scene.comparing and max(width_of(each, bold=True) for each in named) < 0.7 * box.width():
+            text = named[index]
+        arrow = np.array([[x, box.center().y()], [x, y]])
+        plot.draw_ball(canvas, index, arrow, label=None if text in said else text)
+        said.add(text)
 
 
 def _draw_errors(plot: DataAxes, canvas: Drawing, shade: str) -> None:

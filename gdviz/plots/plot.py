@@ -215,11 +215,16 @@ class Plot(pg.GraphicsWidget):
             canvas.role("badge", index).markers(places, shade, 3.2, SHAPES[index])
 
     def draw_ball(
-        self, canvas: Drawing, index: int, points: Array, radius: float = 5.5, label: str = ""
+        self,
+        canvas: Drawing,
+        index: int,
+        points: Array,
+        radius: float = 5.5,
+        label: str | None = "",
     ) -> None:
         """The last of the points as a ball or, if it is out of the frame, an arrow where it left.
 
-        Only the arrow gets the label, since only it cannot be read off the axes.
+        Only the arrow gets the label, since only it cannot be read off the axes. None leaves it bare.
         """
         shade, box = self.theme.runs[index], canvas.box
         if geometry.inside(points[-1], box, margin=2):
@@ -236,7 +241,8 @@ class Plot(pg.GraphicsWidget):
         if len(tips) and (length := np.hypot(*(tips[-1] - tails[-1]))) > 1e-6:
             sign, tip = canvas.role("off scale", index), tips[-1]
             sign.arrow(tip - (tip - tails[-1]) * 14 / length, tip, shade, head=14)
-            self._label_arrow(sign, tip, label or _("off the plot"), shade)
+            if label is not None:
+                self._label_arrow(sign, tip, label or _("off the plot"), shade)
 
     def _label_arrow(self, canvas: Drawing, tip: Array, label: str, shade: str) -> None:
         """Beside it, on the side with more room, and clear of the labels of other arrows."""

@@ -96,12 +96,12 @@ def test_the_report_ends_with_that_table_and_a_function_has_no_rows():
 
 def test_the_table_is_offered_only_while_runs_are_compared(show, tmp_path):
     window = show()
-    assert not window.controller.scene.has_tab("table")
+    assert not (window.controller.scene.has_tab("table") or window.commands["table"].isVisible())
     with pytest.raises(ValueError, match="needs compared runs"):
         gdviz.export(tmp_path / "table.png", view="table")
     window.commands["pin"].trigger()
     window.wait()
-    assert window.controller.scene.has_tab("table")
+    assert window.controller.scene.has_tab("table") and window.commands["table"].isVisible()
 
 
 @pytest.mark.parametrize("size", [(1280, 720), (640, 640)])
@@ -129,3 +129,10 @@ def test_only_the_right_rate_converges_whatever_the_method(settings):
     runs = Scene.of(comparisons.three_rates(defaults.create(**settings)), View()).runs
     assert [run.status == "converged" for run in runs] == [False, True, False]
     assert (np.diff(runs[2].loss) > 0).any() and runs[0].loss[-1] < runs[0].loss[0]
+
+
+def test_fits_that_are_off_the_plot_get_one_label_where_their_names_would_not_fit(qapp):
+    scene = scene_of(dataset="penguins", step=0, compare="optimizer=sgd,momentum,adam")
+    picture, _footer = record(scene, "data", size=(500, 700))
+    assert picture.texts("off scale") == ["the fit is below the plot"]
+    assert all(picture.find("off scale", run=run) for run in range(3))

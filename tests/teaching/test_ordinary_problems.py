@@ -1,0 +1,35 @@
+"""gdviz's own choices, on a quick sample of seeded problems. benchmarks/defaults.py takes 1,000."""
+
+import pytest
+
+import gdviz
+from tests.problems import ends_worse, is_told_why, must_converge, problem
+from tests.support import settle
+
+
+def check(run, settings):
+    assert not ends_worse(run)
+    assert run.status == "converged" or is_told_why(run), run.summary
+    # Small batches can leave too much noise, and then the verdict has to say so.
+    if run.exact and must_converge(settings) and run.experiment.batches.is_full:
+        assert run.status == "converged", run.summary
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_a_default_run_converges_or_is_told_why(seed):
+    data, settings = problem(seed)
+    check(gdviz.run(data, **settings), settings)
+
+
+@pytest.mark.parametrize("seed", range(80, 92))
+def test_so_does_one_that_is_reached_a_control_at_a_time(qtbot, show, seed):
+    data, settings = problem(seed)
+    window = show(data)
+    for name, value in settings.items():
+        window.controller.attempt(**{name: value})
+        window.wait()
+    settle(qtbot, window)
+    assert {name: getattr(window.run.settings, name) for name in settings} == settings
+    check(window.run, settings)
+    if exact := gdviz.run(data, **settings).exact:
+        assert window.run.exact.loss == pytest.approx(exact.loss)
