@@ -31,7 +31,7 @@ def is_noisy(experiment: Experiment) -> bool:
     return not experiment.batches.is_full or experiment.settings.gradient_noise > 0
 
 
-def stretch(run: Run) -> int:
+def steps_judged(run: Run) -> int:
     """How many last steps a run is judged on: one or, with noise, the last fifth of its epochs."""
     if not is_noisy(run.experiment):
         return 1
@@ -95,16 +95,16 @@ def function_errors(optimum: Array, near: float) -> Errors:
     return lambda points, _losses: (((points - optimum) / near) ** 2).sum(axis=1, keepdims=True)
 
 
-def miss(run: Run, errors: Errors) -> float:
+def error_ratio(run: Run, errors: Errors) -> float:
     """The largest error at the end of the run, which is 1 or less if it passes every test."""
-    first = run.steps + 1 - stretch(run)
+    first = run.steps + 1 - steps_judged(run)
     steps = run.sampled_steps(first)
     losses = np.interp(np.arange(first, run.steps + 1), steps, run.loss_at(steps))
     return float(errors(run.path[first:], losses).mean(axis=0).max())
 
 
 def has_arrived(run: Run, errors: Errors) -> bool:
-    return miss(run, errors) <= 1
+    return error_ratio(run, errors) <= 1
 
 
 def step_of_arrival(run: Run, errors: Errors) -> int:

@@ -11,9 +11,15 @@ from itertools import islice
 import numpy as np
 
 from gdviz.advice import geometry, rates, remedies, stability, work
-from gdviz.advice.facts import NEWTONS_LIMIT, Facts, follows_its_rate, is_aimed, is_bare_newton
+from gdviz.advice.facts import (
+    NEWTONS_LIMIT,
+    Facts,
+    follows_its_rate,
+    is_bare_newton,
+    is_newton_like,
+)
 from gdviz.advice.remedies import Remedy, retuned
-from gdviz.advice.search import Goal, finish, trial
+from gdviz.advice.search import Goal, finish, try_out
 from gdviz.advice.valley import THIN, condition
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
@@ -35,7 +41,7 @@ class Cause:
 
 def _is_thin(f: Facts) -> bool:
     """Whether a thin valley slows the run. Given steps enough to cross it, it is not to blame."""
-    is_scale_free = is_aimed(f.experiment) and not f.experiment.optimizer.moves_one
+    is_scale_free = is_newton_like(f.experiment) and not f.experiment.optimizer.moves_one
     is_slow = f.stated_rate <= rates.natural_rate(f.experiment) / remedies.RATE_FACTOR
     has_time = is_slow and f.run.steps > 10 * f.condition
     return f.condition > THIN and not (is_scale_free or has_time or f.is_worse)
@@ -280,7 +286,7 @@ CAUSES = {
         N_("rate {lr} is too small to arrive in time."),
         remedies.much_higher_rate),
     "thin-valley": Cause(
-        lambda f: not is_aimed(f.experiment) and not f.is_worse
+        lambda f: not is_newton_like(f.experiment) and not f.is_worse
         and (f.condition > THIN or (f.experiment.formula and f.condition > NARROW)),
         N_("the surface curves {condition} times as sharply across the valley as along it, so any "
            "step that is safe across it crawls along it."),
@@ -322,7 +328,7 @@ def _helps(before: Facts, remedied: Experiment) -> bool:
     allowance = SHARE_OF_BUDGET * work.budget_for(remedied)
     if remedied.steps > before.experiment.steps:  # the remedy is a longer run
         allowance *= 3
-    after = finish(trial(remedied, Goal(), allowance))
+    after = finish(try_out(remedied, Goal(), allowance))
     if Goal().is_met(after):
         return True
     return not after.is_worse and after.share_to_go < before.share_to_go / 2

@@ -12,7 +12,6 @@ from gdviz.advice.search import Goal
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.parts import with_constants
-from gdviz.engine.experiment.run import Run
 
 # These say how to descend rather than on what, so the user's outlast a change of data.
 KEPT_FOR_NEW_DATA = (
@@ -95,7 +94,7 @@ def converges(experiment: Experiment) -> bool:
     if experiment.settings.epochs > work.affordable_epochs(experiment, work.budget_for(experiment)):
         return False
     with np.errstate(all="ignore"):
-        return Goal().is_met(Facts(Run.of(work.without_autograd(experiment))))
+        return Goal().is_met(Facts.of(experiment))
 
 
 def _problem(experiment: Experiment) -> tuple[object, ...]:

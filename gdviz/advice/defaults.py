@@ -7,8 +7,8 @@ import numpy as np
 
 from gdviz.advice import geometry, rates, remedies, starts, work
 from gdviz.advice.arrival import is_noisy
-from gdviz.advice.facts import Facts, is_aimed, is_bare_newton
-from gdviz.advice.search import Goal, finish, has_open_length, search, trial
+from gdviz.advice.facts import Facts, is_bare_newton, is_newton_like
+from gdviz.advice.search import Goal, finish, has_open_length, search, try_out
 from gdviz.advice.valley import THIN, condition, valley_of
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.data.dataset import Dataset
@@ -49,9 +49,9 @@ def choose_defaults(experiment: Experiment, as_if_penalised: bool = False) -> Ex
         if is_costly and {"lr", "epochs", "batch_size"} <= chosen:
             experiment = experiment.trial(batch_size="full")
         sample = work.on_a_sample(experiment)
-        found = _trained(
+        found = _tuned(
             _first_guess(sample or experiment, as_if_penalised),
-            Goal(finishes=not sample),
+            Goal(shows_finish=not sample),
             has_open_rate(experiment) and "epochs" in chosen,
         )
         return replace(work.on_all_rows(found, experiment) if sample else found, chosen=chosen)
@@ -132,7 +132,7 @@ def _open_to_search(experiment: Experiment, is_penalised: bool) -> frozenset[str
     return is_open & ({"lr", *SCHEDULE} if valley and valley.has_kink else {"lr"})
 
 
-def _trained(guess: Experiment, goal: Goal, must_improve: bool = False) -> Experiment:
+def _tuned(guess: Experiment, goal: Goal, must_improve: bool = False) -> Experiment:
     """The settings that a search finds from this guess, or the guess with a length to watch."""
     shown = GENERATED[guess.settings.dataset].epochs if guess.settings.dataset in GENERATED else 0
     if (
@@ -142,9 +142,7 @@ def _trained(guess: Experiment, goal: Goal, must_improve: bool = False) -> Exper
         and guess.steps < STEPS_TO_CRAWL
     ):
         usual = guess.trial(epochs=shown)
-        if usual.steps <= STEPS_TO_BOUNCE and goal.is_met(
-            Facts(Run.of(work.without_autograd(usual)))
-        ):
+        if usual.steps <= STEPS_TO_BOUNCE and goal.is_met(Facts.of(usual)):
             return usual
     budget, may_search = work.budget_for(guess), bool(guess.chosen - {"epochs", "period"})
     if not has_open_length(guess) and (
@@ -159,9 +157,9 @@ def _trained(guess: Experiment, goal: Goal, must_improve: bool = False) -> Exper
             min(steps * work.per_step(guess), allowance),
             replace(goal, gives_up=False),
         )
-    elif condition(guess) > HOPELESS and not is_aimed(guess):
+    elif condition(guess) > HOPELESS and not is_newton_like(guess):
         allowance = budget = budget / 8
-    facts = first = finish(trial(guess, goal, allowance))
+    facts = first = finish(try_out(guess, goal, allowance))
     is_found = goal.is_met(first)
     if may_search and has_optimum and not is_found:
         is_found, closest = finish(search(first, goal, budget - work.of_run(first.run)))
@@ -248,12 +246,12 @@ def _for_function(experiment: Experiment) -> Experiment:
             )
             if "init" in chosen and geometry.is_plateau(option.landscape, option.start):
                 option = option.trial(init=starts.for_function(option.landscape)[0])
-        found = _trained(_first_guess(option), Goal())
+        found = _tuned(_first_guess(option), Goal())
         if not chosen & {"init", "domain"} or found.steps > work.affordable_epochs(
             found, work.budget_for(found) / 10
         ):
             return found
-        rest = Facts(Run.of(work.without_autograd(found))).rest
+        rest = Facts.of(found).rest
         if not (rest and rest.kind == "saddle" and has_open_rate(experiment)) or is_bare_newton(
             found
         ):
@@ -280,4 +278,4 @@ def _for_built_in_function(experiment: Experiment) -> Experiment:
     if is_plain and guess.has_constant_rate:
         guess = guess.trial(lr=known.lr)
     least = 0 if experiment.optimizer.search else min(known.epochs, STEPS_TO_BOUNCE)
-    return _trained(guess, Goal(least_steps=least))
+    return _tuned(guess, Goal(least_steps=least))

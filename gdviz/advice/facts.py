@@ -6,6 +6,7 @@ Heights are costs, so that lower is better in ascent too. Each fact is worked ou
 from collections.abc import Callable
 from itertools import pairwise
 from math import hypot
+from typing import Self
 
 import numpy as np
 
@@ -26,15 +27,15 @@ MIDDLE_IS_LOWER = 0.8  # the gap of the mean of scattered points, as a share of 
 ROUNDING = 1e-9  # of a cost; a smaller rise is not uphill
 
 
-def is_aimed(experiment: Experiment) -> bool:
-    """Whether a step at rate 1 goes to the centre of a bowl, whatever the units are."""
+def is_newton_like(experiment: Experiment) -> bool:
+    """Whether its steps are scaled by a Hessian, or an estimate of one, so that 1 is a natural rate."""
     optimizer = experiment.optimizer
     return optimizer.uses_hessian or optimizer.first_memory is not None
 
 
 def follows_its_rate(experiment: Experiment) -> bool:
     """Whether the rate sets the length of each step, and not a search or the curvature."""
-    return not (experiment.searches or is_aimed(experiment))
+    return not (experiment.searches or is_newton_like(experiment))
 
 
 def is_bare_newton(experiment: Experiment) -> bool:
@@ -47,12 +48,20 @@ def last_quarter(values: Array) -> Array:
 
 
 class Facts:
+    """The measurements of one run: where it is, how it moves, and what its rates are."""
+
     def __init__(self, run: Run) -> None:
         self.run, self.objective = run, run.objective
         self.experiment, self.settings = run.experiment, run.settings
         self.start, self.end = run.path[0], run.path[-1]
         self.is_noisy = arrival.is_noisy(run.experiment)
         self.was_cut_short = run.ending in ("overflow", "undefined", "stuck")
+        self.has_left_the_surface = run.ending in ("overflow", "undefined")
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> Self:
+        """Runs the experiment, and returns the facts of its run."""
+        return cls(Run.of(work.without_autograd(experiment)))
 
     # Where it is
 
@@ -70,7 +79,7 @@ class Facts:
     @cached
     def recent_cost(self) -> float:
         """The mean over the steps that the run is judged on."""
-        steps = self.run.sampled_steps(self.run.steps + 1 - arrival.stretch(self.run))
+        steps = self.run.sampled_steps(self.run.steps + 1 - arrival.steps_judged(self.run))
         return self.objective.sign * float(self.run.loss_at(steps).mean())
 
     @cached
@@ -88,7 +97,7 @@ class Facts:
     @cached
     def gap(self) -> float:
         """How far the cost has lately been above that of the valley's optimum."""
-        if self.valley is None or self.run.ending in ("overflow", "undefined"):
+        if self.valley is None or self.has_left_the_surface:
             return np.inf
         return max(self.recent_cost - self.valley.cost, 0.0)
 
@@ -101,11 +110,10 @@ class Facts:
     @cached
     def rest(self) -> Rest | None:
         """The optimum, saddle or plateau on which the run has come to rest, if it has."""
-        has_a_last_point = self.run.ending not in ("overflow", "undefined")
-        return resting_place(self.run) if has_a_last_point else None
+        return None if self.has_left_the_surface else resting_place(self.run)
 
     @cached
-    def miss(self) -> float:
+    def error_ratio(self) -> float:
         """The squared error that is left, as a multiple of what `converged` allows."""
         if self.valley is None or self.gap == np.inf:
             return np.inf
@@ -114,7 +122,7 @@ class Facts:
         else:
             near = arrival.radius(self.run.landscape, self.start, self.valley.optimum)
             errors = arrival.function_errors(self.valley.optimum, near)
-        return arrival.miss(self.run, errors)
+        return arrival.error_ratio(self.run, errors)
 
     @cached
     def arrived_at(self) -> int | None:
@@ -186,13 +194,13 @@ class Facts:
         """Whether the same steps without their noise would by now be far closer, or bounce too."""
         if not (self.is_noisy and self.goes_uphill):
             return False
-        steps = self.run.steps + 1 - arrival.stretch(self.run)
+        steps = self.run.steps + 1 - arrival.steps_judged(self.run)
         calm = work.without_autograd(self.as_run).trial(
             batch_size="full", gradient_noise=0.0, epochs=steps
         )
         if steps * work.per_step(calm) > work.BUDGET / 20:  # too long to wait for
             return self.is_bouncing
-        without = Facts(Run.of(calm))
+        without = Facts.of(calm)
         return without.gap < self.gap / 4 or (without.is_bouncing and self.is_bouncing)
 
     @cached
@@ -304,7 +312,7 @@ class Facts:
 
     @cached
     def limit(self) -> float:
-        """The same for the run's own batches."""
+        """The largest stable rate at the run's own batch size."""
         if self.experiment.batches.is_full or self.full_batch_limit == np.inf:
             return self.full_batch_limit
         return stability.rate_limit(self.experiment, self.run.model) or np.inf

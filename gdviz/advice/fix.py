@@ -42,7 +42,7 @@ def find_fix(run: Run, cause: str | None) -> Working[Fix | None]:
     goal = Goal(
         accepts_local=False,
         preferred_epochs=0 if "epochs" in experiment.chosen else run.settings.epochs,
-        finishes=not sample,
+        shows_finish=not sample,
     )
     searching = search(Facts(replace(first, experiment=all_open)), goal, budget, remedies)
     while True:
@@ -61,7 +61,7 @@ def find_fix(run: Run, cause: str | None) -> Working[Fix | None]:
     if sample:
         mended = work.on_all_rows(mended, experiment)
         with np.errstate(all="ignore"):
-            if not goal.is_met(Facts(Run.of(work.without_autograd(mended)))):
+            if not goal.is_met(Facts.of(mended)):
                 return None
     return _as_fix(experiment, mended)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from gdviz.advice import geometry, work
 from gdviz.advice.arrival import is_noisy
-from gdviz.advice.facts import is_aimed
+from gdviz.advice.facts import is_newton_like
 from gdviz.advice.valley import THIN, Valley, valley_of
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives.gradients import GradientOnly
@@ -40,7 +40,7 @@ def natural_rate(experiment: Experiment) -> float:
     """A constant rate at which the path is smooth, and which any batch noise allows."""
     with np.errstate(all="ignore"):
         valley = valley_of(experiment)
-        if is_aimed(experiment):
+        if is_newton_like(experiment):
             is_rough = experiment.settings.hessian == "averaged" and not experiment.has_squares
             return 0.5 if is_rough else 1.0
         if experiment.optimizer.is_adaptive:
@@ -75,7 +75,7 @@ def decaying_rate(experiment: Experiment, slowness: float = 1.0) -> dict[str, An
             experiment = experiment.trial(**constants)
         if experiment.optimizer.is_adaptive:
             rate = _rate_for_step(experiment, distance * min(E_FOLDS / steps, 1))
-        elif is_aimed(experiment):
+        elif is_newton_like(experiment):
             turns = experiment.size if experiment.optimizer.moves_one else 1
             rate = min(E_FOLDS * turns / steps, 0.5, batches.size * turns / experiment.size / 3)
         else:

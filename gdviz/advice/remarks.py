@@ -65,7 +65,10 @@ def _held_out_loss_has_risen(facts: Facts) -> bool:
     run = facts.run
     if run.holdout is None:
         return False
-    best, recent = run.holdout.best_step, run.sampled_steps(run.steps + 1 - arrival.stretch(run))
+    best, recent = (
+        run.holdout.best_step,
+        run.sampled_steps(run.steps + 1 - arrival.steps_judged(run)),
+    )
     lowest, lately = run.holdout.loss_at(best), run.holdout.loss_at(recent)
     if not min(lately.mean(), lately[-1]) > CLEARLY * lowest + 1e-4 * run.model.fit.baseline:
         return False

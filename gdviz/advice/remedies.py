@@ -12,7 +12,7 @@ import numpy as np
 
 from gdviz.advice import rates, stability, starts, work
 from gdviz.advice.arrival import is_noisy
-from gdviz.advice.facts import Facts, follows_its_rate, is_aimed, is_bare_newton
+from gdviz.advice.facts import Facts, follows_its_rate, is_bare_newton, is_newton_like
 from gdviz.advice.valley import THIN, condition, valley_of
 from gdviz.engine.declaring import Family
 from gdviz.engine.experiment import configure
@@ -136,7 +136,7 @@ def drop_weight_decay(facts: Facts) -> Iterator[Experiment]:
 def steady_rate(facts: Facts) -> Iterator[Experiment]:
     """Takes away a schedule or a warm-up that holds the steps back."""
     needs_it = needs_decay(facts.experiment) or (
-        facts.is_noisy and facts.miss < FAR_FROM_DONE and facts.share_to_go < 1e-3
+        facts.is_noisy and facts.error_ratio < FAR_FROM_DONE and facts.share_to_go < 1e-3
     )
     if facts.last_rate < facts.stated_rate / 2 and not (
         needs_it and facts.share_of_rate_left < 0.5
@@ -155,7 +155,7 @@ def rescale(facts: Facts) -> Iterator[Experiment]:
 
 
 def add_line_search(facts: Facts) -> Iterator[Experiment]:
-    is_unchecked = is_aimed(facts.experiment) and not facts.experiment.searches
+    is_unchecked = is_newton_like(facts.experiment) and not facts.experiment.searches
     can_search = facts.settings.matters("line_search") and not facts.experiment.is_quadratic
     if is_unchecked and can_search and (facts.is_restless or facts.rest) and not facts.is_noisy:
         yield facts.experiment.trial(line_search="backtracking")
@@ -165,7 +165,7 @@ def _with_rate(facts: Facts, rate: float) -> Experiment:
     return facts.experiment.trial(lr=rates.round_down(rate), rate_from=())
 
 
-def _briskest_rate(facts: Facts) -> float:
+def _optimal_rate(facts: Facts) -> float:
     """The rate at which the valley's steepest and flattest directions settle alike."""
     return facts.full_batch_limit * min(1 / (1 + 1 / facts.condition), 0.9)
 
@@ -178,13 +178,13 @@ def lower_rate(facts: Facts) -> Iterator[Experiment]:
     if not has_failed and (facts.share_of_rate_left < SPENT or facts.has_stalled):
         return
     if facts.is_noisy and not (has_failed or natural < rate / 1.2):
-        is_enough = facts.miss < RATE_FACTOR**2 or "schedule" not in facts.experiment.chosen
+        is_enough = facts.error_ratio < RATE_FACTOR**2 or "schedule" not in facts.experiment.chosen
         if not (is_enough and facts.is_held_by_noise):
             return
     if stability.is_predictable(facts.experiment) and not facts.is_noisy:
-        briskest = significant(_briskest_rate(facts), 2)
-        if natural < briskest < rate / 1.05:
-            yield facts.experiment.trial(lr=briskest, rate_from=())
+        optimal = significant(_optimal_rate(facts), 2)
+        if natural < optimal < rate / 1.05:
+            yield facts.experiment.trial(lr=optimal, rate_from=())
     if rate > natural / LOWEST_RATE:
         yield _with_rate(facts, natural if natural < rate / 1.2 else rate / RATE_FACTOR)
 
@@ -203,10 +203,10 @@ def higher_rate(facts: Facts) -> Iterator[Experiment]:
     is_smooth = facts.is_noisy or not facts.is_restless
     if facts.settings.matters("lr") and is_smooth and not (facts.is_worse or facts.is_bouncing):
         rate = RATE_FACTOR * 1.25 * facts.stated_rate
-        if is_aimed(facts.experiment):
+        if is_newton_like(facts.experiment):
             rate = min(rate, 1, facts.experiment.batches.size / 3 if facts.is_noisy else 1)
         elif facts.experiment.is_quadratic or not facts.objective.fit:
-            rate = min(rate, _briskest_rate(facts))
+            rate = min(rate, _optimal_rate(facts))
         if rates.round_down(rate) > facts.stated_rate:
             yield _with_rate(facts, rate)
 
@@ -271,12 +271,12 @@ def slow_the_decay(facts: Facts) -> Iterator[Experiment]:
     e_folds = max(1.25 * frozen_at * s.decay + 1, 6)
     allowance = work.LONGEST_TRIAL * work.budget_for(facts.experiment)
     longest = min(allowance * facts.run.steps / work.of_run(facts.run), work.MOST_STEPS)
-    decay = rates.round_down(s.decay / np.clip(facts.miss**0.6, 3, 30))
+    decay = rates.round_down(s.decay / np.clip(facts.error_ratio**0.6, 3, 30))
     if decay < 2.5 * e_folds / longest:
         decay = significant(e_folds / longest, 2)
     if decay < s.decay / 1.3:
         # Noise needs a lower rate as well as more time, and a long way needs only more time.
-        is_on_its_way = facts.miss > FAR_FROM_DONE
+        is_on_its_way = facts.error_ratio > FAR_FROM_DONE
         lr = s.lr if is_on_its_way else rates.round_down(1.5 * s.lr * sqrt(decay / s.decay))
         yield facts.experiment.trial(lr=lr, decay=decay)
 

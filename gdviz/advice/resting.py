@@ -68,7 +68,7 @@ def _stationary_shape(run: Run, model: Model) -> Literal["saddle", "maximum"] | 
 
 
 def _on_function(run: Run, function: Landscape) -> Rest | None:
-    end = run.path[-arrival.stretch(run) :].mean(axis=0)
+    end = run.path[-arrival.steps_judged(run) :].mean(axis=0)
     if not np.abs(end).max() < FAR_OFF:
         return None
     near = arrival.radius(function, run.path[0], end)
@@ -83,7 +83,7 @@ def _on_function(run: Run, function: Landscape) -> Rest | None:
         if not (geometry.is_level(function, optimum) or geometry.shape_around(function, optimum)):
             return Rest("local-optimum", optimum, errors)
         return Rest(geometry.shape_around(function, optimum) or "plateau", optimum)
-    if np.ptp(run.path[-arrival.stretch(run) :], axis=0).max() > 2 * near:
+    if np.ptp(run.path[-arrival.steps_judged(run) :], axis=0).max() > 2 * near:
         return None
     stationary = geometry.stationary_point(function, end, near)
     if stationary is not None and (shape := geometry.shape_around(function, stationary)):
@@ -94,7 +94,7 @@ def _on_function(run: Run, function: Landscape) -> Rest | None:
 def _next_move(run: Run) -> float:
     """About how far one more step would go. It is 0 where the test of arrival is enough."""
     optimizer = run.experiment.optimizer
-    if optimizer.search or optimizer.moves_one or arrival.stretch(run) > 1 or not run.steps:
+    if optimizer.search or optimizer.moves_one or arrival.steps_judged(run) > 1 or not run.steps:
         return 0.0
     if optimizer.memory:
         return hypot(*(run.path[-1] - run.path[-2]))

@@ -49,7 +49,7 @@ class Goal:
     accepts_local: bool = True  # or else only the best optimum will do
     preferred_epochs: int = 0  # kept if they are enough
     least_steps: int = 0
-    finishes: bool = True  # or else it stops soon after it arrives, since each step is costly
+    shows_finish: bool = True  # or else it stops soon after it arrives, since each step is costly
     gives_up: bool = True  # on a run that is seen to be too slow
 
     def is_met(self, facts: Facts) -> bool:
@@ -63,13 +63,13 @@ class Goal:
         epochs_for = experiment.batches.epochs_for
         if self.preferred_epochs >= max(epochs_for(arrived_at), 1):
             return self.preferred_epochs
-        has_finish = self.finishes and experiment.has_constant_rate and not facts.is_noisy
+        has_finish = self.shows_finish and experiment.has_constant_rate and not facts.is_noisy
         steps = (TO_FINISH if has_finish and arrived_at <= LONG_WAY else TO_STAY) * arrived_at
-        if self.finishes and experiment.optimizer.settles_l1 and not facts.is_noisy:
+        if self.shows_finish and experiment.optimizer.settles_l1 and not facts.is_noisy:
             steps = max(steps, TO_STAY * _steps_to_true_zeros(facts))
         least = self.least_steps or (10 if experiment.optimizer.search else 30)
         epochs = epochs_for(max(int(steps), least))
-        return round_up(epochs) if self.finishes else epochs
+        return round_up(epochs) if self.shows_finish else epochs
 
 
 def _steps_to_true_zeros(facts: Facts) -> int:
@@ -80,7 +80,7 @@ def _steps_to_true_zeros(facts: Facts) -> int:
     return int(wrong[-1]) + 1 if len(wrong) else 0
 
 
-def trial(experiment: Experiment, goal: Goal, allowance: float) -> Working[Facts]:
+def try_out(experiment: Experiment, goal: Goal, allowance: float) -> Working[Facts]:
     """Runs an experiment, and returns the facts of its run.
 
     It stops at the end of an epoch once the allowance is spent. If the epochs are open, it also
@@ -170,7 +170,7 @@ def search(
             continue
         tried.add(_key(candidate))
         longest = work.LONGEST_TRIAL * work.budget_for(candidate)
-        facts = yield from trial(candidate, goal, min(budget, longest))
+        facts = yield from try_out(candidate, goal, min(budget, longest))
         budget -= work.of_run(facts.run) + WORK_TO_START
         if goal.is_met(facts):
             if (yield from _holds_from_nearby(facts, goal)):
@@ -227,6 +227,6 @@ def _holds_from_nearby(facts: Facts, goal: Goal) -> Working[bool]:
         start = facts.start + share * way
         if np.isfinite(facts.objective.value(start)):
             nudged = replace(facts.experiment.trial(init=tuple(start.tolist())), chosen=frozenset())
-            if not goal.is_met((yield from trial(nudged, goal, np.inf))):
+            if not goal.is_met((yield from try_out(nudged, goal, np.inf))):
                 return False
     return True

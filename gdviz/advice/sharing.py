@@ -22,7 +22,7 @@ def shared(runs: list[Experiment], compared: str) -> list[Experiment]:
     if not all(map(has_open_rate, runs)):  # some of the user's rates are meant to fall short
         epochs = sorted(run.settings.epochs for run in runs)[(len(runs) - 1) // 2]
         return [_with_epochs(run, epochs) for run in runs]
-    if _mean_the_same_by_a_rate(runs):
+    if _rates_are_comparable(runs):
         lr = min(run.settings.lr for run in runs)
         at_one_rate = _with_most_epochs([run.trial(lr=lr) for run in runs])
         # That full batches fall behind at the same rate is what their comparison shows.
@@ -77,7 +77,7 @@ def _with_widest_domain(runs: list[Experiment]) -> list[Experiment]:
     return [run.trial(domain=tuple(widest.ravel().tolist())) for run in runs]
 
 
-def _mean_the_same_by_a_rate(runs: list[Experiment]) -> bool:
+def _rates_are_comparable(runs: list[Experiment]) -> bool:
     """Half and whole mean squared error do, since the doubled gradient is what they show."""
 
     def meaning(run: Experiment) -> tuple[object, ...]:

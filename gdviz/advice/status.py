@@ -3,7 +3,7 @@
 import numpy as np
 
 from gdviz.advice import geometry, stability
-from gdviz.advice.facts import Facts, is_aimed
+from gdviz.advice.facts import Facts, is_newton_like
 from gdviz.advice.resting import FAR_OFF
 from gdviz.advice.work import without_autograd
 from gdviz.engine.experiment.run import Run
@@ -110,7 +110,7 @@ def _can_grow(facts: Facts) -> bool:
     if experiment.searches:
         return facts.is_noisy
     has_bounded_slope = not (experiment.row_loss.is_quadratic or s.l2 or experiment.formula)
-    return is_aimed(experiment) or not has_bounded_slope
+    return is_newton_like(experiment) or not has_bounded_slope
 
 
 def _carried_on(facts: Facts) -> Run:

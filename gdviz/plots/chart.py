@@ -249,7 +249,12 @@ class Chart(Plot):
         canvas.role("grid").segments(starts, ends, self.theme.grid, 1)
 
     def draw_ball(
-        self, canvas: Drawing, index: int, points: Array, radius: float = 5.5, label: str = ""
+        self,
+        canvas: Drawing,
+        index: int,
+        points: Array,
+        radius: float = 5.5,
+        label: str | None = "",
     ) -> None:
         """Not once time has run past its limit: the label would be read as the value there."""
         has_end = not self.zoomable and self._limits and self._limits[1] is not None

@@ -14,7 +14,6 @@ from gdviz.engine.declaring import Family
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.parts import OPTIMIZERS
-from gdviz.engine.experiment.run import Run
 from gdviz.engine.rounding import significant
 from gdviz.i18n import N_
 from gdviz.session.study import Study
@@ -53,13 +52,13 @@ def _too_small(right: Experiment) -> float:
 def _too_large(right: Experiment) -> float | None:
     """The first rate that plainly fails, from just above any limit, or else one that overshoots."""
     affordable = work.affordable_epochs(right, work.budget_for(right) / 10)
-    short = work.without_autograd(right).trial(epochs=min(right.settings.epochs, affordable))
+    short = right.trial(epochs=min(right.settings.epochs, affordable))
     with np.errstate(all="ignore"):
-        limit = Facts(Run.of(short.trial(epochs=1))).limit
+        limit = Facts.of(short.trial(epochs=1)).limit
         first = 1.08 * limit if limit < np.inf else 2.2 * right.settings.lr
         overshooting = None
         for lr in (significant(first * 3**power, 2) for power in range(8)):
-            facts = Facts(Run.of(short.trial(lr=lr)))
+            facts = Facts.of(short.trial(lr=lr))
             if facts.is_worse or (facts.is_restless and facts.share_to_go > FAR_OFF):
                 return lr
             if facts.is_restless and facts.rest is None and not converges(right.trial(lr=lr)):
