@@ -51,6 +51,8 @@ def _scaling_is_enough(f: Facts) -> bool:
     """Whether standardising would take most of the thinness out of the valley."""
     if not f.settings.applies("scaling") or f.settings.scaling in ("standardize", "whiten"):
         return False
+    if f.experiment.optimizer.moves_one and f.settings.scaling != "none":
+        return False  # once the features are centred, their sizes do not matter to it
     scaled = condition(f.experiment.trial(scaling="standardize"))
     return scaled <= min(f.condition / 10, np.inf if f.experiment.has_penalty else THIN)
 
@@ -69,7 +71,11 @@ def _standardize(f: Facts) -> Iterator[Experiment]:
 
 
 def _round_the_valley(f: Facts) -> Iterator[Experiment]:
-    yield from remedies.rescale(f) if not f.experiment.has_penalty else remedies.use_curvature(f)
+    if f.experiment.has_penalty:
+        yield from remedies.give_up_true_zeros(f)
+        yield from remedies.use_curvature(f)
+    else:
+        yield from remedies.rescale(f)
 
 
 def _is_above_limit(f: Facts) -> bool:
@@ -135,6 +141,19 @@ def _keeps_crossing_a_kink(f: Facts) -> bool:
 def _overshoots(f: Facts) -> bool:
     climbs = f.is_worse or f.was_cut_short or (f.goes_uphill and not f.is_noisy)
     return follows_its_rate(f.experiment) and climbs
+
+
+def _run_on(f: Facts) -> Iterator[Experiment]:
+    """More epochs, and as many more again as a trial finds that it needs."""
+    for longer in remedies.more_epochs(f):
+        yield replace(longer, chosen=longer.chosen | {"epochs"})
+
+
+def _settle_without_noise(f: Facts) -> Iterator[Experiment]:
+    """Full batches and, since some rules bounce even then, a falling rate as well."""
+    for full in remedies.remove_noise(f):
+        yield full
+        yield full.trial(**rates.decaying_rate(full))
 
 
 def _is_jittery(f: Facts) -> bool:
@@ -228,7 +247,7 @@ CAUSES = {
            "{condition}), so a rate that is safe for the weights barely moves the bias."),
         remedies.use_curvature),
     "stalled-at-kink": Cause(
-        lambda f: f.experiment.searches and f.meets_kink and not f.is_noisy,
+        lambda f: f.experiment.searches and f.meets_kink and (f.has_stalled or not f.is_noisy),
         N_("the line search is held up at a kink, where the slope jumps, and hardly any step "
            "along the gradient goes downhill."),
         _step_past_kink),
@@ -244,7 +263,7 @@ CAUSES = {
     "batch-noise-lingers": Cause(
         lambda f: not f.experiment.batches.is_full and f.goes_uphill and "lr" in f.experiment.chosen,
         N_("each batch of {batch} pulls its own way, and that noise averages out only slowly."),
-        remedies.remove_noise),
+        _settle_without_noise),
     "gradient-noise": Cause(
         lambda f: f.settings.gradient_noise and (_is_jittery(f) or f.has_stalled),
         N_("the noise on the gradient keeps the steps from settling."),
@@ -294,11 +313,11 @@ CAUSES = {
     "few-epochs": Cause(
         lambda f: f.objective.fit,
         N_("too few epochs."),
-        remedies.more_epochs),
+        _run_on),
     "few-steps": Cause(
         lambda f: not f.objective.fit,
         N_("too few steps."),
-        remedies.more_epochs),
+        _run_on),
 }
 # fmt: on
 
@@ -313,22 +332,31 @@ def cause_of(facts: Facts) -> str | None:
     if facts.was_cut_short or facts.is_at_a_standstill or facts.is_bouncing:
         is_open |= {"epochs"}
     tried_on = Facts(replace(run, experiment=replace(run.experiment, chosen=is_open)))
-    holding = (name for name, cause in CAUSES.items() if cause.holds(facts))
-    remedied = (
-        (name, each) for name in holding for each in islice(CAUSES[name].remedy(tried_on), 2)
-    )
-    for name, experiment in islice(remedied, MOST_TRIALS):
-        if _helps(tried_on, experiment):
-            return name
+    has_failed: set[Experiment] = set()
+    for name, cause in CAUSES.items():
+        for remedied in islice(cause.remedy(tried_on), 2) if cause.holds(facts) else ():
+            if remedied not in has_failed and _helps(tried_on, remedied):
+                return name
+            has_failed.add(remedied)
+            if len(has_failed) == MOST_TRIALS:
+                return None
     return None
 
 
 def _helps(before: Facts, remedied: Experiment) -> bool:
-    """Whether the remedied run settles, or ends less than half as far above its optimum."""
+    """Whether the remedied run settles, stops getting worse, or has less than half as far to go."""
     allowance = SHARE_OF_BUDGET * work.budget_for(remedied)
-    if remedied.steps > before.experiment.steps:  # the remedy is a longer run
-        allowance *= 3
-    after = finish(try_out(remedied, Goal(), allowance))
+    is_longer = remedied.steps > before.experiment.steps
+    after = finish(try_out(remedied, Goal(), 3 * allowance if is_longer else allowance))
     if Goal().is_met(after):
         return True
-    return not after.is_worse and after.share_to_go < before.share_to_go / 2
+    if after.is_worse or before.is_worse:
+        return not (after.is_worse or after.was_cut_short)
+    # A trial is far shorter than some runs, so it is also held against as many of their steps.
+    epochs = before.experiment.batches.epochs_for(after.run.steps)
+    is_shorter = 0 < epochs < before.run.steps // before.experiment.batches.per_epoch
+    rivals = [before, Facts(before.run.first_epochs(epochs))] if is_shorter else [before]
+    return any(
+        after.share_to_go < rival.share_to_go / 2 or after.error_ratio < rival.error_ratio / 2
+        for rival in rivals
+    )

@@ -13,13 +13,12 @@ from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.parts import with_constants
 
+OF_ANY_METHOD = ("gradient", "dx", "seed")
 # These say how to descend rather than on what, so the user's outlast a change of data.
 KEPT_FOR_NEW_DATA = (
     *with_constants("optimizer"),
     *with_constants("line_search"),
-    "gradient",
-    "dx",
-    "seed",
+    *OF_ANY_METHOD,
 )
 # While one of these is dragged gdviz chooses nothing again, so that its effect alone is seen.
 KEEP_THE_RATE = {"noise", "batch_size"}
@@ -89,12 +88,17 @@ def choose_again(experiment: Experiment, as_if_penalised: bool = False) -> Exper
     return replace(choose_defaults(plain, as_if_penalised), chosen=chosen)
 
 
-def converges(experiment: Experiment) -> bool:
-    """Whether the run settles at an optimum. It is False for one that is too long to wait for."""
+def step_of_arrival(experiment: Experiment) -> int | None:
+    """Where the run settles at an optimum. None if it does not, or is too long to wait for."""
     if experiment.settings.epochs > work.affordable_epochs(experiment, work.budget_for(experiment)):
-        return False
+        return None
     with np.errstate(all="ignore"):
-        return Goal().is_met(Facts.of(experiment))
+        facts = Facts.of(experiment)
+        return facts.arrived_at if Goal().is_met(facts) else None
+
+
+def converges(experiment: Experiment) -> bool:
+    return step_of_arrival(experiment) is not None
 
 
 def _problem(experiment: Experiment) -> tuple[object, ...]:
@@ -109,7 +113,7 @@ def _kept_for_new_data(experiment: Experiment, given: dict[str, Any]) -> dict[st
         name for name in KEPT_FOR_NEW_DATA if s.matters(name) and name not in experiment.chosen
     ]
     if "optimizer" in given or (s.optimizer == "proximal" and "function" in given):
-        names = [name for name in names if name in ("gradient", "dx", "seed")]
+        names = [name for name in names if name in OF_ANY_METHOD]
     kept = {name: getattr(s, name) for name in names}
     return {name: kept[name] for name in kept.keys() - configure.idle(kept | given)}
 

@@ -16,7 +16,6 @@ from gdviz.engine.declaring import Family
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.checks import check_model_start
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.functions import FUNCTIONS
 
 COSTLY_EPOCH = 300_000  # work; small batches then give way to full ones
@@ -49,11 +48,8 @@ def choose_defaults(experiment: Experiment, as_if_penalised: bool = False) -> Ex
         if is_costly and {"lr", "epochs", "batch_size"} <= chosen:
             experiment = experiment.trial(batch_size="full")
         sample = work.on_a_sample(experiment)
-        found = _tuned(
-            _first_guess(sample or experiment, as_if_penalised),
-            Goal(shows_finish=not sample),
-            has_open_rate(experiment) and "epochs" in chosen,
-        )
+        guess = _first_guess(sample or experiment, as_if_penalised)
+        found = _tuned(guess, Goal(shows_finish=not sample))
         return replace(work.on_all_rows(found, experiment) if sample else found, chosen=chosen)
 
 
@@ -77,9 +73,9 @@ def _first_guess(experiment: Experiment, as_if_penalised: bool = False) -> Exper
     experiment = _with_a_method(experiment, is_penalised)
     if "weight_decay" in experiment.chosen:
         experiment = remedies.with_gentle_weight_decay(experiment)
-    is_open = _open_to_search(experiment, is_penalised) - (
-        {"scaling"} if as_if_penalised else set()
-    )
+    is_open = _open_to_search(experiment, is_penalised)
+    if as_if_penalised:
+        is_open -= {"scaling"}
     guess = remedies.retuned(replace(experiment, chosen=is_open))
     if experiment.optimizer.family is Family.CURVATURE and guess.has_constant_rate:
         # Their rate is a share of a step that they aim themselves, so there is none to tune.
@@ -101,9 +97,8 @@ def _with_a_method(experiment: Experiment, is_penalised: bool) -> Experiment:
     s, chosen = experiment.settings, experiment.chosen
     if "optimizer" in chosen:
         if is_penalised and condition(experiment) > THIN:  # and scaling may not round it
-            experiment = (
-                experiment.trial(batch_size="full") if "batch_size" in chosen else experiment
-            )
+            if "batch_size" in chosen:
+                experiment = experiment.trial(batch_size="full")
             return experiment.trial(**next(remedies.methods_for_a_thin_valley(experiment)))
         return experiment.trial(optimizer="proximal") if s.l1 else experiment
     is_batched = not experiment.batches.is_full
@@ -119,9 +114,8 @@ def _open_to_search(experiment: Experiment, is_penalised: bool) -> frozenset[str
     """Those of gdviz's settings that it may change in order to make this run converge."""
     s, is_open = experiment.settings, experiment.chosen - {"init", "domain"}
     # Scaling cures a thin valley of squares. The method changes only where that is not enough.
-    if "optimizer" in is_open and not (
-        is_penalised or (experiment.has_rows and not experiment.has_squares)
-    ):
+    may_need_a_method = is_penalised or (experiment.has_rows and not experiment.has_squares)
+    if "optimizer" in is_open and not may_need_a_method:
         is_open -= METHOD
     if not is_open >= SCHEDULE or s.warmup or s.rate_from or _is_newton_as_asked(experiment):
         is_open -= SCHEDULE
@@ -132,45 +126,59 @@ def _open_to_search(experiment: Experiment, is_penalised: bool) -> frozenset[str
     return is_open & ({"lr", *SCHEDULE} if valley and valley.has_kink else {"lr"})
 
 
-def _tuned(guess: Experiment, goal: Goal, must_improve: bool = False) -> Experiment:
-    """The settings that a search finds from this guess, or the guess with a length to watch."""
-    shown = GENERATED[guess.settings.dataset].epochs if guess.settings.dataset in GENERATED else 0
-    if (
-        shown
-        and {"lr", "epochs"} <= guess.chosen
-        and is_noisy(guess)
-        and guess.steps < STEPS_TO_CRAWL
-    ):
-        usual = guess.trial(epochs=shown)
-        if usual.steps <= STEPS_TO_BOUNCE and goal.is_met(Facts.of(usual)):
-            return usual
-    budget, may_search = work.budget_for(guess), bool(guess.chosen - {"epochs", "period"})
-    if not has_open_length(guess) and (
-        not may_search or guess.steps * work.per_step(guess) > budget
-    ):
+def _tuned(guess: Experiment, goal: Goal) -> Experiment:
+    """The settings that a search finds from this guess, or else the guess with a length to watch."""
+    if (preset := _with_preset_epochs(guess)) and goal.is_met(Facts.of(preset)):
+        return preset
+    is_affordable = guess.steps * work.per_step(guess) <= work.budget_for(guess)
+    if not (has_open_length(guess) or (_may_search(guess) and is_affordable)):
         return guess
+    facts = _best_run(guess, goal)
+    if _may_search(guess) or not guess.settings.matters("lr"):
+        facts = _no_worse_than_its_start(facts)
+    has_new_length = has_open_length(guess) or goal.is_met(facts)
+    epochs = facts.settings.epochs if has_new_length else guess.settings.epochs
+    return facts.experiment.trial(epochs=epochs, gradient=guess.settings.gradient)
+
+
+def _may_search(guess: Experiment) -> bool:
+    """Whether anything but the length of the run is open to change."""
+    return bool(guess.chosen - {"epochs", "period"})
+
+
+def _with_preset_epochs(guess: Experiment) -> Experiment | None:
+    """Generated data comes with a number of epochs that shows its small batches well."""
+    generated = GENERATED.get(guess.settings.dataset or "")
+    if not (
+        generated and generated.epochs and {"lr", "epochs"} <= guess.chosen and is_noisy(guess)
+    ):
+        return None
+    preset = guess.trial(epochs=generated.epochs)
+    return preset if preset.steps <= STEPS_TO_BOUNCE else None
+
+
+def _best_run(guess: Experiment, goal: Goal) -> Facts:
+    """Runs the guess and, if that misses the goal and a search could help, searches on from it."""
+    budget = work.budget_for(guess)
     allowance = work.LONGEST_TRIAL * budget
     has_optimum = guess.model.exact if guess.has_rows else valley_of(guess)
-    if not (may_search and has_optimum):
+    is_worth_searching = _may_search(guess) and has_optimum
+    if not is_worth_searching:
         steps = STEPS_TO_CRAWL if has_optimum else STEPS_TO_BOUNCE
-        allowance, goal = (
-            min(steps * work.per_step(guess), allowance),
-            replace(goal, gives_up=False),
-        )
+        allowance = min(steps * work.per_step(guess), allowance)
+        goal = replace(goal, gives_up=False)
     elif condition(guess) > HOPELESS and not is_newton_like(guess):
         allowance = budget = budget / 8
-    facts = first = finish(try_out(guess, goal, allowance))
-    is_found = goal.is_met(first)
-    if may_search and has_optimum and not is_found:
+    first = finish(try_out(guess, goal, allowance))
+    if goal.is_met(first):
+        return first
+    if is_worth_searching:
         is_found, closest = finish(search(first, goal, budget - work.of_run(first.run)))
         # A search that fails is worth its changes only if they bring the run far closer.
-        facts = closest if is_found or first.is_worse or closest.gap < first.gap / 10 else first
-    if facts is first and not is_found:
-        facts = _cut_to_watch(facts)
-    if may_search or must_improve:
-        facts = _no_worse_than_its_start(facts)
-    epochs = facts.settings.epochs if has_open_length(guess) or is_found else guess.settings.epochs
-    return facts.experiment.trial(epochs=epochs, gradient=guess.settings.gradient)
+        is_far_closer = first.is_worse or closest.gap < first.gap / 10
+        if is_found or (closest is not first and is_far_closer):
+            return closest
+    return _cut_to_watch(first)
 
 
 def _cut_to_watch(facts: Facts) -> Facts:
@@ -202,12 +210,11 @@ def _no_worse_than_its_start(facts: Facts) -> Facts:
         return Facts(facts.run.first_epochs(int(costs.argmin()) + 1)) if can_stop else facts
     if has_open_length(experiment):
         experiment = _with_steps(experiment, min(experiment.steps, STEPS_TO_BOUNCE))
-    is_costly = (
-        work.of_run(facts.run) / max(facts.run.steps, 1) * experiment.steps > work.BUDGET / 8
-    )
+    work_of_a_step = work.of_run(facts.run) / max(facts.run.steps, 1)
+    is_costly = work_of_a_step * experiment.steps > work.BUDGET / 8
     for power in (20, 60) if is_costly else (1, 2, 3, 5, 8, 12, 20, 60):
-        facts = Facts(
-            Run.of(experiment.trial(lr=rates.round_down(experiment.settings.lr / 10.0**power)))
+        facts = Facts.of(
+            experiment.trial(lr=rates.round_down(experiment.settings.lr / 10.0**power))
         )
         if not facts.is_worse:
             break
@@ -215,8 +222,7 @@ def _no_worse_than_its_start(facts: Facts) -> Facts:
 
 
 def _with_steps(experiment: Experiment, steps: int) -> Experiment:
-    longer = experiment.trial(epochs=experiment.batches.epochs_for(steps))
-    return configure.with_its_period(longer) if "period" in experiment.chosen else longer
+    return configure.with_epochs(experiment, experiment.batches.epochs_for(steps))
 
 
 def _with_model_start(experiment: Experiment) -> Experiment:
@@ -231,33 +237,34 @@ def _with_model_start(experiment: Experiment) -> Experiment:
 
 
 def _for_function(experiment: Experiment) -> Experiment:
+    """A typed function gets a start and a domain as well. If one start ends on a saddle, it tries another."""
     if experiment.settings.function in FUNCTIONS:
         return _for_built_in_function(experiment)
-    chosen = experiment.chosen
-    options = [experiment]
+    chosen, options = experiment.chosen, [experiment]
     if "init" in chosen:
-        options = [
-            experiment.trial(init=start) for start in starts.for_function(experiment.landscape)[:2]
-        ]
-    for option in options:  # the first start may lead straight to a saddle
-        if "domain" in chosen:
-            option = starts.with_domain_holding(
-                option, geometry.bottom(option.landscape, option.start)
-            )
-            if "init" in chosen and geometry.is_plateau(option.landscape, option.start):
-                option = option.trial(init=starts.for_function(option.landscape)[0])
-        found = _tuned(_first_guess(option), Goal())
-        if not chosen & {"init", "domain"} or found.steps > work.affordable_epochs(
-            found, work.budget_for(found) / 10
-        ):
+        first_two = starts.for_function(experiment.landscape)[:2]
+        options = [experiment.trial(init=start) for start in first_two]
+    for option in options:
+        found = _tuned(_first_guess(_framed(option) if "domain" in chosen else option), Goal())
+        is_long = found.steps > work.affordable_epochs(found, work.budget_for(found) / 10)
+        if is_long or not chosen & {"init", "domain"}:
             return found
         rest = Facts.of(found).rest
-        if not (rest and rest.kind == "saddle" and has_open_rate(experiment)) or is_bare_newton(
-            found
-        ):
+        may_try_again = has_open_rate(experiment) and not is_bare_newton(found)
+        if not (rest and rest.kind == "saddle" and may_try_again):
             break
-    is_at_optimum = rest and rest.errors and "domain" in chosen
-    return starts.with_domain_holding(found, rest.point) if rest and is_at_optimum else found
+    if rest and rest.errors and "domain" in chosen:  # it is at an optimum
+        return starts.with_domain_holding(found, rest.point)
+    return found
+
+
+def _framed(experiment: Experiment) -> Experiment:
+    """Widens the domain to hold the optimum. A start that is then on a plateau is chosen again."""
+    optimum = geometry.bottom(experiment.landscape, experiment.start)
+    framed = starts.with_domain_holding(experiment, optimum)
+    if "init" in framed.chosen and geometry.is_plateau(framed.landscape, framed.start):
+        return framed.trial(init=starts.for_function(framed.landscape)[0])
+    return framed
 
 
 def _for_built_in_function(experiment: Experiment) -> Experiment:

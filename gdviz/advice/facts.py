@@ -43,6 +43,18 @@ def is_bare_newton(experiment: Experiment) -> bool:
     return experiment.optimizer.uses_hessian and not experiment.searches
 
 
+def without_noise(experiment: Experiment, steps: int) -> Experiment:
+    """The experiment with full batches and no gradient noise, for so many steps of the same size."""
+    s, batches = experiment.settings, experiment.batches
+    if not experiment.has_rows:
+        return experiment.trial(gradient_noise=0.0, epochs=steps)
+    # A sum over all the rows is that many times as steep as one over a batch.
+    is_steeper = experiment.fit.choice.is_summed and experiment.optimizer.family is Family.PLAIN
+    share = batches.size / batches.rows if is_steeper else 1
+    changes = tuple((first, share * rate) for first, rate in s.rate_from)
+    return experiment.trial(batch_size="full", epochs=steps, lr=share * s.lr, rate_from=changes)
+
+
 def last_quarter(values: Array) -> Array:
     return values[-max(len(values) // 4, 2) :]
 
@@ -195,9 +207,7 @@ class Facts:
         if not (self.is_noisy and self.goes_uphill):
             return False
         steps = self.run.steps + 1 - arrival.steps_judged(self.run)
-        calm = work.without_autograd(self.as_run).trial(
-            batch_size="full", gradient_noise=0.0, epochs=steps
-        )
+        calm = without_noise(self.as_run, steps)
         if steps * work.per_step(calm) > work.BUDGET / 20:  # too long to wait for
             return self.is_bouncing
         without = Facts.of(calm)

@@ -9,7 +9,7 @@ from gdviz.advice import work
 from gdviz.advice.causes import CAUSES
 from gdviz.advice.defaults import has_open_rate
 from gdviz.advice.facts import Facts
-from gdviz.advice.remedies import REMEDIES, TUNING
+from gdviz.advice.remedies import REMEDIES, TUNING, give_up_true_zeros, more_epochs
 from gdviz.advice.search import Goal, Working, search
 from gdviz.advice.starts import with_domain_holding
 from gdviz.advice.valley import valley_of
@@ -31,11 +31,14 @@ def find_fix(run: Run, cause: str | None) -> Working[Fix | None]:
     yield 0.0
     experiment = run.experiment
     budget, spent, remedies = 1.5 * work.budget_for(experiment), 0.0, [*REMEDIES]
-    if cause and CAUSES[cause].remedy in TUNING:  # a mere change of rate comes before any other
-        remedies.insert(0, CAUSES[cause].remedy)
     if "epochs" in experiment.chosen and has_open_rate(experiment):
         budget = SHARE_AFTER_A_SEARCH * work.budget_for(experiment)
         remedies = [remedy for remedy in REMEDIES if remedy not in TUNING]
+    remedies.append(give_up_true_zeros)
+    if cause in ("few-epochs", "few-steps"):
+        remedies.insert(0, more_epochs)
+    elif cause and CAUSES[cause].remedy in TUNING:  # it is known to help, and changes little
+        remedies.insert(0, CAUSES[cause].remedy)
     sample = work.on_a_sample(experiment) if run.exact else None
     first = Run.of(work.without_autograd(sample)) if sample else run
     all_open = replace(sample or experiment, chosen=frozenset(SPECS))
@@ -44,7 +47,9 @@ def find_fix(run: Run, cause: str | None) -> Working[Fix | None]:
         preferred_epochs=0 if "epochs" in experiment.chosen else run.settings.epochs,
         shows_finish=not sample,
     )
-    searching = search(Facts(replace(first, experiment=all_open)), goal, budget, remedies)
+    searching = search(
+        Facts(replace(first, experiment=all_open)), goal, budget, remedies, is_the_users=True
+    )
     while True:
         try:
             with np.errstate(all="ignore"):

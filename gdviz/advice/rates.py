@@ -52,24 +52,18 @@ def natural_rate(experiment: Experiment) -> float:
         return round_down(rate)
 
 
-def decaying_rate(experiment: Experiment, slowness: float = 1.0) -> dict[str, Any]:
-    """A rate and an exponential schedule: long steps to cover the way, then short ones to settle.
-
-    The schedule is `slowness` times as slow as usual, or fits the epochs if those are fixed.
-    """
+def decaying_rate(experiment: Experiment) -> dict[str, Any]:
+    """A rate and an exponential schedule: long steps to cover the way, then short ones to settle."""
     with np.errstate(all="ignore"):
         valley, batches = valley_of(experiment), experiment.batches
-        steps = slowness * max(DECAY_STEPS, DECAY_EPOCHS * batches.per_epoch)
+        steps: float = max(DECAY_STEPS, DECAY_EPOCHS * batches.per_epoch)
         steps *= experiment.size if experiment.optimizer.moves_one else 1
         steps = min(steps, work.longest_trial(experiment) / DECAYS_IN_A_RUN)
-        if "epochs" not in experiment.chosen:
+        if "epochs" not in experiment.chosen:  # the schedule has to fit the user's
             steps = experiment.steps / DECAYS_IN_A_RUN
         distance, constants = _distance(experiment, valley), {}
-        if (
-            is_noisy(experiment)
-            and "beta2" in experiment.chosen
-            and experiment.settings.matters("beta2")
-        ):
+        has_open_memory = "beta2" in experiment.chosen and experiment.settings.matters("beta2")
+        if has_open_memory and is_noisy(experiment):
             # With a short memory, a batch's gradient damps its own step, which biases the fit.
             constants["beta2"] = max(experiment.settings.beta2, LONG_MEMORY)
             experiment = experiment.trial(**constants)

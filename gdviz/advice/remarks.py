@@ -19,6 +19,7 @@ OVERFIT = 1.5  # the least ratio of the held-out loss to the training loss
 WORTH_SIMPLIFYING = 1.1  # and of that held-out loss to a lower degree's
 UNDERFIT = 2.0  # the least ratio of the training loss to that of a richer model
 NOTICEABLE = 0.05  # the least gain that is worth a remark, as a share of the best constant's loss
+NEGLIGIBLE = 1e-4  # a difference that is too slight to count, as the same kind of share
 ROWS_FOR_A_PARAMETER = 5  # with fewer, a richer model's lower loss may be overfitting
 MOST_ROWS = 2000  # on which other models are tried
 
@@ -70,7 +71,7 @@ def _held_out_loss_has_risen(facts: Facts) -> bool:
         run.sampled_steps(run.steps + 1 - arrival.steps_judged(run)),
     )
     lowest, lately = run.holdout.loss_at(best), run.holdout.loss_at(recent)
-    if not min(lately.mean(), lately[-1]) > CLEARLY * lowest + 1e-4 * run.model.fit.baseline:
+    if not min(lately.mean(), lately[-1]) > CLEARLY * lowest + NEGLIGIBLE * run.model.fit.baseline:
         return False
     # A penalty can lower the loss while the fit to the training rows gets worse.
     training = run.model.without_penalty if run.experiment.has_penalty else run.model
@@ -87,7 +88,7 @@ def _verdict_on_model(model: Model) -> list[str]:
     is_crowded = model.fit.data.rows < ROWS_FOR_A_PARAMETER * model.size
     if (
         is_crowded
-        and own.held_out_loss > 2 * OVERFIT * own.training_loss + 1e-4 * model.fit.baseline
+        and own.held_out_loss > 2 * OVERFIT * own.training_loss + NEGLIGIBLE * model.fit.baseline
     ):
         return ["overfits-few-rows"]
     if unpenalised_rival(model):
@@ -95,8 +96,8 @@ def _verdict_on_model(model: Model) -> list[str]:
     return ["underfits"] if richer_rival(model) else []
 
 
-@lru_cache(maxsize=4)
 def own_losses(model: Model) -> Rival:
+    """The losses of the model's exact fit, to set beside those of its rivals."""
     fit, theta = model.fit, model.reference_near(np.zeros(model.size))
     training = model.reference.loss - (fit.penalty.value(theta) if fit.penalty else 0)
     held_out = fit.held_out.value(theta) if fit.held_out else np.nan
@@ -107,7 +108,7 @@ def own_losses(model: Model) -> Rival:
 def simpler_rival(model: Model) -> Rival | None:
     """The lower degree that does best on the held-out rows, if this model clearly overfits them."""
     own = own_losses(model)
-    if not own.held_out_loss > OVERFIT * own.training_loss + 1e-4 * model.fit.baseline:
+    if not own.held_out_loss > OVERFIT * own.training_loss + NEGLIGIBLE * model.fit.baseline:
         return None
     degrees = sorted({1, 2, 3, own.degree // 2, own.degree - 1} & set(range(1, own.degree)))
     rivals = filter(None, (_rival(model.fit, degree) for degree in degrees))
@@ -150,7 +151,7 @@ def _rival(fit: Fit, degree: int) -> Rival | None:
     training = some_rows(fit.data, slice(None, None, 1 + fit.data.rows // MOST_ROWS))
     try:
         rival = Model(Fit(Split(training, fit.split.held_out), design))
-        losses = own_losses.__wrapped__(rival)
+        losses = own_losses(rival)
     except InputError:
         return None
     share = float(fit.share(training.rows))  # a sum over a sample is smaller

@@ -1,4 +1,4 @@
-"""The changes of settings that can help a run, the least drastic first.
+"""The changes of settings that can help a run.
 
 A remedy takes the facts of a run and yields the experiments to try: none where it does not apply.
 An experiment's `chosen` names the settings that are open to change.
@@ -12,7 +12,13 @@ import numpy as np
 
 from gdviz.advice import rates, stability, starts, work
 from gdviz.advice.arrival import is_noisy
-from gdviz.advice.facts import Facts, follows_its_rate, is_bare_newton, is_newton_like
+from gdviz.advice.facts import (
+    Facts,
+    follows_its_rate,
+    is_bare_newton,
+    is_newton_like,
+    without_noise,
+)
 from gdviz.advice.valley import THIN, condition, valley_of
 from gdviz.engine.declaring import Family
 from gdviz.engine.experiment import configure
@@ -29,7 +35,9 @@ LOWEST_RATE = 1e4  # times below the natural one; a lower rate is not tried
 ROUND_BOWL = 10  # a condition number that no scaling would improve by much
 GENTLE_DECAY = 0.05  # weight decay times the largest parameter, which Adam's steps overcome easily
 SPENT = 0.05  # the share of its rate that a schedule has left, once the run has all but frozen
-FAR_FROM_DONE = 1e5  # a miss that is too large to be noise
+FAR_FROM_DONE = 1e5  # an error ratio that is too large to be noise
+NEARLY_THERE = 1e-3  # the share of the way down that is left
+CLEARLY_LOWER = 1.2  # the least factor between two rates that is worth a trial
 HIGH_MOMENTUM = 0.99
 PLAIN_DESCENT = {"optimizer": "sgd", "line_search": "none"}
 
@@ -88,7 +96,8 @@ def methods_for_a_thin_valley(experiment: Experiment) -> Iterator[dict[str, Any]
     elif is_smooth:
         search = "none" if experiment.has_squares else "backtracking"
         yield newton | {"line_search": search, "hessian": "exact"}
-    yield newton | averaged
+    if not (experiment.settings.l1 and has_zeros):
+        yield newton | averaged
 
 
 def with_gentle_weight_decay(experiment: Experiment) -> Experiment:
@@ -135,12 +144,11 @@ def drop_weight_decay(facts: Facts) -> Iterator[Experiment]:
 
 def steady_rate(facts: Facts) -> Iterator[Experiment]:
     """Takes away a schedule or a warm-up that holds the steps back."""
-    needs_it = needs_decay(facts.experiment) or (
-        facts.is_noisy and facts.error_ratio < FAR_FROM_DONE and facts.share_to_go < 1e-3
-    )
-    if facts.last_rate < facts.stated_rate / 2 and not (
-        needs_it and facts.share_of_rate_left < 0.5
-    ):
+    is_held_back = facts.last_rate < facts.stated_rate / 2
+    is_close = facts.error_ratio < FAR_FROM_DONE and facts.share_to_go < NEARLY_THERE
+    needs_to_fall = needs_decay(facts.experiment) or (facts.is_noisy and is_close)
+    has_fallen = facts.share_of_rate_left < 0.5
+    if is_held_back and not (needs_to_fall and has_fallen):
         steady = facts.experiment.trial(**CONSTANT_RATE)
         is_too_high = facts.stated_rate > facts.limit
         yield steady.trial(lr=rates.natural_rate(steady) if is_too_high else facts.stated_rate)
@@ -166,27 +174,36 @@ def _with_rate(facts: Facts, rate: float) -> Experiment:
 
 
 def _optimal_rate(facts: Facts) -> float:
-    """The rate at which the valley's steepest and flattest directions settle alike."""
+    """The fastest rate in a bowl, 2/(λmax + λmin) for plain descent, kept a tenth below the limit."""
     return facts.full_batch_limit * min(1 / (1 + 1 / facts.condition), 0.9)
 
 
 def lower_rate(facts: Facts) -> Iterator[Experiment]:
+    """Lowers the rate of a run whose steps look too long."""
     if not (facts.settings.matters("lr") and (facts.is_restless or facts.last_rate > facts.limit)):
         return
     natural, rate = rates.natural_rate(facts.experiment), max(facts.highest_rate, facts.stated_rate)
+    is_above_natural = rate > CLEARLY_LOWER * natural
     has_failed = facts.is_worse or facts.was_cut_short or facts.last_rate > facts.full_batch_limit
-    if not has_failed and (facts.share_of_rate_left < SPENT or facts.has_stalled):
+    is_frozen = facts.share_of_rate_left < SPENT or facts.has_stalled
+    if is_frozen and not has_failed:
         return
-    if facts.is_noisy and not (has_failed or natural < rate / 1.2):
-        is_enough = facts.error_ratio < RATE_FACTOR**2 or "schedule" not in facts.experiment.chosen
-        if not (is_enough and facts.is_held_by_noise):
-            return
+    if facts.is_noisy and not (has_failed or is_above_natural or _a_lower_rate_would_calm(facts)):
+        return
     if stability.is_predictable(facts.experiment) and not facts.is_noisy:
         optimal = significant(_optimal_rate(facts), 2)
-        if natural < optimal < rate / 1.05:
+        if natural < optimal < rate:
             yield facts.experiment.trial(lr=optimal, rate_from=())
     if rate > natural / LOWEST_RATE:
-        yield _with_rate(facts, natural if natural < rate / 1.2 else rate / RATE_FACTOR)
+        yield _with_rate(facts, natural if is_above_natural else rate / RATE_FACTOR)
+    if has_failed and facts.experiment.formula:  # its slopes may be far steeper on the way
+        yield _with_rate(facts, min(natural, rate) / RATE_FACTOR**3)
+
+
+def _a_lower_rate_would_calm(facts: Facts) -> bool:
+    """Whether it is the way to quieten a noisy run. For loud noise a schedule is better, if allowed."""
+    is_faint = facts.error_ratio < RATE_FACTOR**2
+    return (is_faint or "schedule" not in facts.experiment.chosen) and facts.is_held_by_noise
 
 
 def much_higher_rate(facts: Facts) -> Iterator[Experiment]:
@@ -213,8 +230,7 @@ def higher_rate(facts: Facts) -> Iterator[Experiment]:
 
 def more_epochs(facts: Facts) -> Iterator[Experiment]:
     if facts.is_improving and not facts.was_cut_short and facts.last_rate <= facts.limit:
-        longer = facts.as_run.trial(epochs=rates.round_up(3 * facts.settings.epochs))
-        yield configure.with_its_period(longer) if "period" in longer.chosen else longer
+        yield configure.with_epochs(facts.as_run, rates.round_up(3 * facts.settings.epochs))
 
 
 def less_momentum(facts: Facts) -> Iterator[Experiment]:
@@ -223,11 +239,8 @@ def less_momentum(facts: Facts) -> Iterator[Experiment]:
 
 
 def more_momentum(facts: Facts) -> Iterator[Experiment]:
-    if (
-        0 < facts.experiment.momentum < HIGH_MOMENTUM
-        and facts.condition > THIN
-        and not facts.is_noisy
-    ):
+    has_little = 0 < facts.experiment.momentum < HIGH_MOMENTUM
+    if has_little and facts.condition > THIN and not facts.is_noisy:
         yield facts.experiment.trial(momentum=HIGH_MOMENTUM)
 
 
@@ -251,16 +264,16 @@ def decay_rate(facts: Facts) -> Iterator[Experiment]:
         if facts.is_noisy and {"scaling", "weight_decay"} <= experiment.chosen:
             # Every pull on the fit, and every thin direction, costs many more steps among noise.
             experiment = configure.rescaled(experiment, plainest_scaling(experiment, ROUND_BOWL))
-            experiment = (
-                experiment.trial(weight_decay=0.0)
-                if facts.settings.matters("weight_decay")
-                else experiment
-            )
+            if facts.settings.matters("weight_decay"):
+                experiment = experiment.trial(weight_decay=0.0)
         yield experiment.trial(**rates.decaying_rate(experiment))
 
 
 def slow_the_decay(facts: Facts) -> Iterator[Experiment]:
-    """Lets a rate that has all but gone fall more slowly, as far as a trial can afford."""
+    """Lets a rate that has all but gone fall more slowly, as far as a trial can afford.
+
+    The factors here have no theory behind them. They did best on the problems in tests/problems.py.
+    """
     s, valley = facts.settings, facts.valley
     is_spent = s.schedule == "exponential" and facts.share_of_rate_left < SPENT
     if not (is_spent and valley and _would_gain_from_decay(facts)) or facts.is_worse:
@@ -286,10 +299,12 @@ def remove_noise(facts: Facts) -> Iterator[Experiment]:
     if facts.settings.gradient_noise:
         yield facts.experiment.trial(gradient_noise=0.0)
     elif facts.is_noisy:
-        full = facts.experiment.trial(
-            batch_size="full", epochs=min(facts.experiment.steps, work.MOST_STEPS)
+        full = without_noise(facts.experiment, min(facts.experiment.steps, work.MOST_STEPS))
+        yield (
+            retuned(full)
+            if "lr" in full.chosen
+            else full.trial(lr=significant(full.settings.lr, 6))
         )
-        yield retuned(full) if "lr" in full.chosen else full
 
 
 def average_hessian(facts: Facts) -> Iterator[Experiment]:
@@ -308,9 +323,8 @@ def round_a_noisy_bowl(facts: Facts) -> Iterator[Experiment]:
     """Batch noise keeps the rate low, so even a slightly thin valley takes far too long."""
     if facts.is_noisy and facts.condition > ROUND_BOWL and not facts.is_worse:
         yield from round_the_bowl(facts)
-        if facts.experiment.has_penalty and facts.condition > THIN / (
-            1 if facts.experiment.is_quadratic else 10
-        ):
+        thinnest = THIN if facts.experiment.is_quadratic else THIN / 10  # quadratics run faster
+        if facts.experiment.has_penalty and facts.condition > thinnest:
             yield from use_curvature(facts)
 
 
@@ -322,12 +336,23 @@ def use_curvature(facts: Facts) -> Iterator[Experiment]:
             yield retuned(facts.experiment, **method)
 
 
+def give_up_true_zeros(facts: Facts) -> Iterator[Experiment]:
+    """Newton's method crosses a valley that is too thin for the lasso's own, but only nears its zeros.
+
+    So it can be a fix, but is never a default.
+    """
+    if facts.settings.l1 and facts.settings.applies("scaling") and facts.condition > THIN:
+        yield retuned(facts.experiment, optimizer="newton", line_search="none", hessian="averaged")
+
+
 def use_plain_descent(facts: Facts) -> Iterator[Experiment]:
     if not (facts.has_plain_steps and follows_its_rate(facts.experiment)) or facts.meets_kink:
         method = PLAIN_DESCENT | {"optimizer": "proximal" if facts.settings.l1 else "sgd"}
         yield retuned(facts.experiment, **method)
 
 
+# In the order to try them: those for a particular obstacle, then the rate and the length of the
+# run, and last of all other batches or another method.
 REMEDIES: tuple[Remedy, ...] = (
     add_penalty,
     add_line_search,

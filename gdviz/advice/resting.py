@@ -75,14 +75,15 @@ def _on_function(run: Run, function: Landscape) -> Rest | None:
     if _next_move(run) > 2 * near:  # it is only passing through
         return None
     optimum = function.settle(end, near, 2 * near)
-    if optimum is not None and arrival.has_arrived(
-        run, errors := arrival.function_errors(optimum, near)
-    ):
+    errors = None if optimum is None else arrival.function_errors(optimum, near)
+    if optimum is not None and errors and arrival.has_arrived(run, errors):
         if not geometry.is_beaten(function, optimum):
             return Rest("best", optimum, errors)
-        if not (geometry.is_level(function, optimum) or geometry.shape_around(function, optimum)):
-            return Rest("local-optimum", optimum, errors)
-        return Rest(geometry.shape_around(function, optimum) or "plateau", optimum)
+        if shape := geometry.shape_around(function, optimum):
+            return Rest(shape, optimum)
+        if geometry.is_level(function, optimum):
+            return Rest("plateau", optimum)
+        return Rest("local-optimum", optimum, errors)
     if np.ptp(run.path[-arrival.steps_judged(run) :], axis=0).max() > 2 * near:
         return None
     stationary = geometry.stationary_point(function, end, near)

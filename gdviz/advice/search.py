@@ -46,11 +46,11 @@ def finish(search: Working[T]) -> T:
 class Goal:
     """What counts as settled, and how long the run should be."""
 
-    accepts_local: bool = True  # or else only the best optimum will do
+    accepts_local: bool = True  # whether any local optimum will do, or only the best
     preferred_epochs: int = 0  # kept if they are enough
     least_steps: int = 0
-    shows_finish: bool = True  # or else it stops soon after it arrives, since each step is costly
-    gives_up: bool = True  # on a run that is seen to be too slow
+    shows_finish: bool = True  # whether to run on well past the arrival; not where steps are costly
+    gives_up: bool = True  # whether to stop a run that is seen to be too slow
 
     def is_met(self, facts: Facts) -> bool:
         wanted = ("best", "local-optimum") if self.accepts_local else ("best",)
@@ -89,7 +89,7 @@ def try_out(experiment: Experiment, goal: Goal, allowance: float) -> Working[Fac
     experiment = work.without_autograd(experiment)
     is_open, per_epoch = has_open_length(experiment), experiment.batches.per_epoch
     most = work.affordable_epochs(experiment, allowance) if is_open else experiment.settings.epochs
-    paid, next_look, has_settled = 0.0, 1, False
+    paid, next_look, settled_at = 0.0, 1, 0
     for run in Run.stream(experiment.trial(epochs=most)):
         yield work.of_run(run) - paid
         paid, epochs = work.of_run(run), run.steps // per_epoch
@@ -101,13 +101,17 @@ def try_out(experiment: Experiment, goal: Goal, allowance: float) -> Working[Fac
         if not is_open:
             break
         if goal.is_met(facts):
-            has_settled, next_look = True, min(goal.epochs_for(facts), most)
+            arrived_at = facts.arrived_at or 0
+            if settled_at and arrived_at > settled_at:
+                # It has left and come back, as Adam does again and again. Judge it while away.
+                return Facts(run.first_epochs(arrived_at // per_epoch - 1))
+            settled_at, next_look = facts.run.steps, min(goal.epochs_for(facts), most)
             if run.stuck:  # it has nowhere left to go
                 return Facts(replace(run, experiment=experiment.trial(epochs=next_look)))
             if next_look <= epochs:
                 shorter = Facts(run.first_epochs(next_look))
                 return shorter if goal.is_met(shorter) else facts
-        elif goal.gives_up and (has_settled or _is_hopeless(facts, most * per_epoch)):
+        elif goal.gives_up and (settled_at or _is_hopeless(facts, most * per_epoch)):
             break
         else:
             next_look = int(LOOK_AGAIN * epochs) + 1
@@ -132,12 +136,8 @@ def _is_hopeless(facts: Facts, most_steps: int) -> bool:
     if run.steps < STEPS_TO_SHOW_A_TREND or run.settings.epochs < EPOCHS_TO_SHOW_A_TREND:
         return False
     may_decay = {"lr", "schedule"} <= facts.experiment.chosen and facts.experiment.has_constant_rate
-    if (
-        facts.is_noisy
-        and may_decay
-        and run.steps > NOISY_STEPS
-        and run.settings.epochs > NOISY_EPOCHS
-    ):
+    is_long = run.steps > NOISY_STEPS and run.settings.epochs > NOISY_EPOCHS
+    if facts.is_noisy and may_decay and is_long:
         return True
     if run.settings.schedule == "exponential" and facts.share_of_rate_left > SPENT:
         return facts.is_worse and facts.share_of_rate_left < 0.5 and not facts.is_improving
@@ -151,13 +151,18 @@ def _is_hopeless(facts: Facts, most_steps: int) -> bool:
 
 
 def search(
-    first: Facts, goal: Goal, budget: float, remedies: Sequence[Remedy] = REMEDIES
+    first: Facts,
+    goal: Goal,
+    budget: float,
+    remedies: Sequence[Remedy] = REMEDIES,
+    is_the_users: bool = False,
 ) -> Working[tuple[bool, Facts]]:
     """Whether the goal was met, and the run that met it or else came closest.
 
     `remedies` are those for the first run. The runs that they lead to may have any.
     """
-    tried, closest = {_key(first.experiment)} if remedies is REMEDIES else set(), first
+    # A run of the user's was never tried at other lengths, so it does not count as a trial.
+    tried, closest = set() if is_the_users else {_key(first.experiment)}, first
     waiting = [(_distance_to_go(first, goal), _candidates(first, remedies))]
     while waiting and budget > 0:
         entry = distance, candidates = min(waiting, key=lambda each: each[0])
@@ -213,14 +218,16 @@ def _within_limits(original: Experiment, candidate: Experiment, budget: float) -
     least = candidate.batches.per_epoch if has_open_length(candidate) else candidate.steps
     if least * work.per_step(candidate) > budget:
         return None
-    return (
-        candidate if all(name in original.chosen for name in changed if s.matters(name)) else None
-    )
+    is_allowed = all(name in original.chosen for name in changed if s.matters(name))
+    return candidate if is_allowed else None
 
 
 def _holds_from_nearby(facts: Facts, goal: Goal) -> Working[bool]:
-    """Steps that hop about a formula's valleys can end in the best by luck, so other starts must too."""
-    if goal.accepts_local or not facts.experiment.formula:
+    """Steps that hop about a formula's valleys can end in the best by luck, so other starts must too.
+
+    A line search only goes downhill, and is taken at its word.
+    """
+    if goal.accepts_local or facts.experiment.searches or not facts.experiment.formula:
         return True
     way = np.abs(facts.end - facts.start)
     for share in (0.07, -0.03, 0.013):

@@ -1,12 +1,15 @@
 """Makes the settings that gdviz chose for compared runs alike, as far as that is fair to each."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from gdviz.advice.changes import choose_again, converges
+from gdviz.advice.changes import choose_again, converges, step_of_arrival
 from gdviz.advice.defaults import has_open_rate
-from gdviz.advice.rates import decaying_rate
+from gdviz.advice.rates import decaying_rate, natural_rate, round_up
+from gdviz.advice.remedies import needs_decay
+from gdviz.advice.stability import rate_limit
 from gdviz.engine import limits
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
@@ -22,16 +25,45 @@ def shared(runs: list[Experiment], compared: str) -> list[Experiment]:
     if not all(map(has_open_rate, runs)):  # some of the user's rates are meant to fall short
         epochs = sorted(run.settings.epochs for run in runs)[(len(runs) - 1) // 2]
         return [_with_epochs(run, epochs) for run in runs]
-    if _rates_are_comparable(runs):
-        lr = min(run.settings.lr for run in runs)
-        at_one_rate = _with_most_epochs([run.trial(lr=lr) for run in runs])
-        # That full batches fall behind at the same rate is what their comparison shows.
-        pairs = zip(runs, at_one_rate, strict=True)
-        if compared == "batch_size" or all(
-            converges(new) or not converges(old) for old, new in pairs
-        ):
-            return at_one_rate
+    if compared == "batch_size":
+        runs = list(map(_without_needless_schedule, runs))
+    if not _rates_are_comparable(runs):
+        return with_longest_epochs(runs)
+    if compared == "batch_size":  # how each fares at the same rate is the thing to see
+        *faster, slowest, _longer = _at_one_rate(runs)
+        return max([slowest, *filter(_none_blows_up, reversed(faster))], key=_converging)
+    must_converge = list(map(converges, runs))
+    for alike in _at_one_rate(runs):
+        if all(converges(run) for run, must in zip(alike, must_converge, strict=True) if must):
+            return alike
     return with_longest_epochs(runs)
+
+
+def _without_needless_schedule(run: Experiment) -> Experiment:
+    """With a constant rate in place of a schedule that gdviz chose, unless the run needs one."""
+    if "schedule" not in run.chosen or run.settings.schedule == "constant" or needs_decay(run):
+        return run
+    steady = run.trial(schedule="constant")
+    return steady.trial(lr=natural_rate(steady))
+
+
+def _converging(runs: list[Experiment]) -> int:
+    return sum(map(converges, runs))
+
+
+def _none_blows_up(runs: list[Experiment]) -> bool:
+    """Small batches get a wide margin, since they bounce wildly well below their limit."""
+    batched = [run for run in runs if not run.batches.is_full]
+    return all(run.settings.lr < (rate_limit(run, run.model) or np.inf) / 4 for run in batched)
+
+
+def _at_one_rate(runs: list[Experiment]) -> Iterator[list[Experiment]]:
+    """The runs at each of their rates in turn, the highest first, and then with time for the lowest."""
+    *_higher, lowest = rates = sorted({run.settings.lr for run in runs}, reverse=True)
+    for lr in rates:
+        yield _with_most_epochs([run.trial(lr=lr) for run in runs])
+    epochs = round_up(max(run.settings.epochs * run.settings.lr / lowest for run in runs))
+    yield [_with_epochs(run.trial(lr=lowest), epochs) for run in runs]
 
 
 def with_longest_epochs(runs: list[Experiment]) -> list[Experiment]:
@@ -39,13 +71,19 @@ def with_longest_epochs(runs: list[Experiment]) -> list[Experiment]:
     found = []
     for run, longer in zip(runs, _with_most_epochs(runs), strict=True):
         may_leave = longer != run and run.optimizer.is_adaptive and "lr" in run.chosen
-        if may_leave and not converges(longer):
-            retuned = _chosen_with(longer, "epochs")
-            if not converges(retuned) and "schedule" in run.chosen:
-                retuned = retuned.trial(**decaying_rate(replace(retuned, chosen=frozenset())))
-            longer = retuned
+        if may_leave and not _stays(longer, run.steps):
+            longer = _chosen_with(longer, "epochs")
+            if not _stays(longer, run.steps) and "schedule" in run.chosen:
+                decaying = longer.trial(**decaying_rate(replace(longer, chosen=frozenset())))
+                longer = decaying if converges(decaying) or not converges(longer) else longer
         found.append(longer)
     return found
+
+
+def _stays(run: Experiment, step: int) -> bool:
+    """Whether the run is at its optimum from this step on."""
+    arrival = step_of_arrival(run)
+    return arrival is not None and arrival <= step
 
 
 def _chosen_with(run: Experiment, name: str, as_if_penalised: bool = False) -> Experiment:
@@ -78,7 +116,10 @@ def _with_widest_domain(runs: list[Experiment]) -> list[Experiment]:
 
 
 def _rates_are_comparable(runs: list[Experiment]) -> bool:
-    """Half and whole mean squared error do, since the doubled gradient is what they show."""
+    """Whether the runs share their method, scaling, model, loss and any decay that gdviz chose.
+
+    Half MSE and MSE count as one loss, since the doubled gradient is what they are compared for.
+    """
 
     def meaning(run: Experiment) -> tuple[object, ...]:
         s = run.settings
@@ -95,5 +136,5 @@ def _with_most_epochs(runs: list[Experiment]) -> list[Experiment]:
 def _with_epochs(run: Experiment, epochs: int) -> Experiment:
     if "epochs" not in run.chosen:
         return run
-    run = run.trial(epochs=min(epochs, limits.most_steps(run.size) // run.batches.per_epoch))
-    return configure.with_its_period(run) if "period" in run.chosen else run
+    most = limits.most_steps(run.size) // run.batches.per_epoch
+    return configure.with_epochs(run, min(epochs, most))

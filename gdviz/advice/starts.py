@@ -51,6 +51,7 @@ def for_function(function: Landscape) -> list[Start]:
 
 
 def _leads_to_best(experiment: Experiment, start: Array) -> bool:
+    """Whether the way downhill from this start ends at the best optimum."""
     if experiment.has_rows:
         return not experiment.model.beats(experiment.model.around(start))
     bottom = geometry.bottom(experiment.landscape, start)

@@ -11,6 +11,7 @@ from gdviz.engine.experiment.run import Run
 LOOK_AHEAD = 2000  # steps; a shorter run is extended to see where it is heading
 LOOK_AHEAD_ROWS = 2_000_000  # at most, in all those steps
 BLOWN_UP = 1e4  # times the first loss, which no bouncing reaches
+THROWN_FAR = 1e12  # times the first loss, from which steps of a bounded size do not return
 
 
 def status_of(facts: Facts) -> str:
@@ -94,12 +95,22 @@ def _runs_away(facts: Facts) -> bool:
         return True
     if facts.valley and not facts.is_worse and facts.last_rate <= facts.limit:
         return False
+    if is_thrown_far(facts):
+        return True
     if fit and not _can_grow(facts):
         return False
     longer = Facts(_carried_on(facts))
     if longer.run.ending != "complete":
         return longer.run.ending == "overflow"
     return _loss_grows(longer) if fit else _path_leaves(longer)
+
+
+def is_thrown_far(facts: Facts) -> bool:
+    """Whether a typed model has blown up, as an exponential does after a single bad step."""
+    fit = facts.objective.fit
+    if not (fit and fit.formula):
+        return False
+    return facts.recent_cost > THROWN_FAR * (facts.first_cost + fit.baseline)
 
 
 def _can_grow(facts: Facts) -> bool:

@@ -14,7 +14,7 @@ from gdviz.advice.facts import Facts
 from gdviz.advice.fix import Fix, find_fix
 from gdviz.advice.remarks import remarks_on
 from gdviz.advice.search import finish
-from gdviz.advice.status import outcome_of, status_of
+from gdviz.advice.status import is_thrown_far, outcome_of, status_of
 from gdviz.engine.caching import cached
 from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
@@ -98,7 +98,7 @@ class ExplainedRun(Run):
         if self.objective.fit is None:
             return "way" if outcome == "unfinished" and self._facts.valley else "place"
         if outcome == "diverged":
-            return "growing"
+            return "loss" if is_thrown_far(self._facts) else "growing"
         if outcome == "noise-floor" or self._facts.is_worse:
             return "loss"
         return "close" if self._facts.gap < LOSS_MARGIN * self.model.reference.loss else "parameter"

@@ -136,3 +136,19 @@ def test_fits_that_are_off_the_plot_get_one_label_where_their_names_would_not_fi
     picture, _footer = record(scene, "data", size=(500, 700))
     assert picture.texts("off scale") == ["the fit is below the plot"]
     assert all(picture.find("off scale", run=run) for run in range(3))
+
+
+def test_momentum_and_a_doubled_loss_are_compared_at_one_rate():
+    none, some, much = gdviz.run(dataset="messy", compare="momentum=0,0.5,0.9")
+    assert none.settings.lr == some.settings.lr == much.settings.lr
+    assert none.converged_at > 1.5 * some.converged_at > 5 * much.converged_at
+    half, whole = gdviz.run(compare="loss=half-mse,mse")
+    assert half.settings.lr == whole.settings.lr
+    assert half.converged_at == pytest.approx(2 * whole.converged_at, rel=0.1)
+
+
+@pytest.mark.parametrize("dataset", ["line", "penguins", "outliers"])
+def test_batch_sizes_are_compared_at_one_rate_and_each_has_a_fix(dataset):
+    runs = gdviz.run(dataset=dataset, compare="batch_size=1,32,full")
+    assert len({(run.settings.lr, run.settings.schedule) for run in runs}) == 1
+    assert all(run.status == "converged" or run.fix for run in runs)

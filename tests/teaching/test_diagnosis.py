@@ -225,3 +225,21 @@ def test_neighbouring_batch_sizes_agree_unless_an_epoch_ends_on_a_short_batch():
     in_order = [size for sizes in by_status.values() for size in sizes]
     assert in_order == sorted(in_order)
     assert len(by_status["converged"]) > 5
+
+
+@pytest.mark.parametrize("subject", [{"function": "bowl", "lr": 0.01}, {"dataset": "circles", "lr": 0.1}])
+def test_a_run_of_three_steps_is_told_that_they_are_too_few(subject):
+    assert "too few" in gdviz.run(epochs=3, **subject).summary
+
+
+def test_a_typed_model_that_is_thrown_far_off_has_diverged():
+    time = np.linspace(0, 60, 25)
+    cooling = (time, 20 + 70 * np.exp(-0.06 * time) + np.sin(40 * time))
+    run = gdviz.run(cooling, model="c+a*exp(-k*x)", optimizer="adam", lr=5, epochs=500)
+    assert run.loss[-1] > 1e12 * run.loss[0] and run.status == "diverged"
+
+
+def test_adam_is_given_settings_with_which_it_stays_once_it_has_arrived():
+    time = np.linspace(0, 4, 30)
+    run = gdviz.run((time, 20 * time - 4.9 * time**2 + np.sin(40 * time)), degree=2, optimizer="adam")
+    assert run.steps < 10_000 and run.converged_at < 0.8 * run.steps

@@ -62,7 +62,7 @@ def accuracy(run):
 
 
 def recent(run):
-    stretch = arrival.stretch(run)
+    stretch = arrival.steps_judged(run)
     return np.mean([height(run, params) for params in run.params[-stretch:]])
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gdviz.engine import limits
 from gdviz.engine.data.built_in import GENERATED, SAMPLES, load_sample
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import features_of
@@ -41,6 +42,7 @@ from gdviz.engine.schedules import SCHEDULES
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
+LONG_RUN = 500_000  # steps; a change does not stretch the epochs that gdviz chose beyond this
 CONSTANT_RATE: dict[str, Any] = {"schedule": "constant", "warmup": 0, "rate_from": ()}
 # The settings that gdviz may choose, if the user leaves them out.
 CHOOSABLE = (
@@ -132,6 +134,11 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
     values = dict(old)
     if (given.get("model", old.model) or None) != old.model:  # its parameters are others
         values |= {"init": (), "bias": True}
+    if "epochs" in experiment.chosen and given.keys() & {"batch_size", "samples", "degree"}:
+        # gdviz's own epochs must not put the user's change past the limit.
+        one_epoch = _assemble(experiment.table, values, given | {"epochs": 1})
+        most_steps = min(limits.most_steps(one_epoch.size), max(experiment.steps, LONG_RUN))
+        values["epochs"] = min(old.epochs, max(most_steps // one_epoch.steps, 1))
     changed = _assemble(experiment.table, values, given)
     refuse_negative(changed.settings, given)
     refuse_idle(changed.settings, given)
@@ -268,6 +275,12 @@ def _check_classes(experiment: Experiment) -> None:
     if experiment.has_classes and len(y_values(experiment.data)) == 1:
         message = _('Cross-entropy needs two classes, but "{name}" has only one.')
         raise InputError(message.format(name=experiment.data.y_name))
+
+
+def with_epochs(experiment: Experiment, epochs: int) -> Experiment:
+    """The experiment with this length. A period that gdviz chose follows it."""
+    changed = experiment.trial(epochs=epochs)
+    return with_its_period(changed) if "period" in changed.chosen else changed
 
 
 def with_its_period(experiment: Experiment) -> Experiment:
