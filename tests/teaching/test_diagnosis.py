@@ -227,7 +227,9 @@ def test_neighbouring_batch_sizes_agree_unless_an_epoch_ends_on_a_short_batch():
     assert len(by_status["converged"]) > 5
 
 
-@pytest.mark.parametrize("subject", [{"function": "bowl", "lr": 0.01}, {"dataset": "circles", "lr": 0.1}])
+@pytest.mark.parametrize(
+    "subject", [{"function": "bowl", "lr": 0.01}, {"dataset": "circles", "lr": 0.1}]
+)
 def test_a_run_of_three_steps_is_told_that_they_are_too_few(subject):
     assert "too few" in gdviz.run(epochs=3, **subject).summary
 
@@ -241,5 +243,7 @@ def test_a_typed_model_that_is_thrown_far_off_has_diverged():
 
 def test_adam_is_given_settings_with_which_it_stays_once_it_has_arrived():
     time = np.linspace(0, 4, 30)
-    run = gdviz.run((time, 20 * time - 4.9 * time**2 + np.sin(40 * time)), degree=2, optimizer="adam")
+    run = gdviz.run(
+        (time, 20 * time - 4.9 * time**2 + np.sin(40 * time)), degree=2, optimizer="adam"
+    )
     assert run.steps < 10_000 and run.converged_at < 0.8 * run.steps
