@@ -95,6 +95,13 @@ def _is_steep_from_scale(f: Facts) -> bool:
     )
 
 
+def _has_too_small_batches(f: Facts) -> bool:
+    """Whether it gets worse at a rate at which all the rows together would be stable."""
+    limit_on_all_rows = f.full_batch_limit * f.experiment.batch_share
+    is_batched = not f.experiment.batches.is_full
+    return is_batched and f.is_worse and f.highest_rate <= limit_on_all_rows < np.inf
+
+
 def _sets_off_uphill(f: Facts) -> bool:
     if not (is_bare_newton(f.experiment) and f.last_uphill_step) or f.is_noisy:
         return False
@@ -183,7 +190,7 @@ CAUSES = {
            "across the valley by {growth}."),
         remedies.lower_rate),
     "small-batches": Cause(
-        lambda f: not f.experiment.batches.is_full and f.is_worse and f.highest_rate <= f.full_batch_limit < np.inf,
+        _has_too_small_batches,
         N_("batches of {batch} are too small for rate {lr}. All rows together are stable up to "
            "{full_limit}, but a few rows alone can be far steeper, and those steps overshoot."),
         remedies.remove_noise),

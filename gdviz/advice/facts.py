@@ -45,12 +45,11 @@ def is_bare_newton(experiment: Experiment) -> bool:
 
 def without_noise(experiment: Experiment, steps: int) -> Experiment:
     """The experiment with full batches and no gradient noise, for so many steps of the same size."""
-    s, batches = experiment.settings, experiment.batches
+    s = experiment.settings
     if not experiment.has_rows:
         return experiment.trial(gradient_noise=0.0, epochs=steps)
-    # A sum over all the rows is that many times as steep as one over a batch.
-    is_steeper = experiment.fit.choice.is_summed and experiment.optimizer.family is Family.PLAIN
-    share = batches.size / batches.rows if is_steeper else 1
+    # A sum over all the rows is steeper than one over a batch, so the rate falls to match.
+    share = experiment.batch_share if experiment.optimizer.family is Family.PLAIN else 1
     changes = tuple((first, share * rate) for first, rate in s.rate_from)
     return experiment.trial(batch_size="full", epochs=steps, lr=share * s.lr, rate_from=changes)
 
@@ -311,14 +310,15 @@ class Facts:
 
     @cached
     def full_batch_limit(self) -> float:
-        """The largest rate that can rest at the optimum; infinite where theory gives none."""
+        """The largest rate that is stable at the optimum, noise aside. Infinite where theory gives none."""
         experiment, valley = self.experiment, self.valley
         if not (valley and self.has_optimum and stability.has_limit(experiment)):
             return np.inf
         if not self.objective.fit:
             return stability.limit_at(experiment, valley.steepest)
         model = self.run.model
-        return stability.limit_at(experiment, model.steepest) if model.lr_limit else np.inf
+        steepest = experiment.batch_share * model.steepest
+        return stability.limit_at(experiment, steepest) if model.lr_limit else np.inf
 
     @cached
     def limit(self) -> float:

@@ -92,6 +92,7 @@ def _distance(experiment: Experiment, valley: Valley | None) -> float:
 def _rate_for_step(experiment: Experiment, length: float) -> float:
     """The rate at which the first steps are this long."""
     slope = np.nan_to_num(hypot(*experiment.objective.gradient(experiment.start)))
+    slope *= experiment.batch_share
     if not experiment.optimizer.is_adaptive:
         return length / slope if slope else length
     # An adaptive rule steps by about its rate, unless the slope is so slight that its ε rules.

@@ -61,7 +61,8 @@ def rate_limit(experiment: Experiment, objective: Model) -> float | None:
     """The largest stable rate for this optimiser and these batches, near the optimum."""
     if not has_limit(experiment) or objective.lr_limit is None:
         return None
-    full, batches = limit_at(experiment, objective.steepest), experiment.batches
+    full = limit_at(experiment, experiment.batch_share * objective.steepest)
+    batches = experiment.batches
     if objective.fit.formula and not batches.is_full:
         return None
     steps = min(WATCHED_STEPS, WATCHED_NUMBERS // (batches.size * (objective.size + 1)))

@@ -14,7 +14,9 @@ THIN = 1000  # a condition number above which plain descent crawls
 class Valley(NamedTuple):
     optimum: Array  # in the optimiser's own coordinates
     cost: float  # at the optimum: the loss or, in ascent, the function's negative
-    curvatures: Array  # the Hessian's eigenvalues there, largest first; none at a function's kink
+    curvatures: (
+        Array  # eigenvalues of an average batch's Hessian, largest first; none at a function's kink
+    )
     has_kink: bool  # the slope jumps at the optimum, in a way that the rule does not handle
 
     @property
@@ -40,7 +42,7 @@ def valley_of(experiment: Experiment, point: Array | None = None) -> Valley | No
         model = experiment.model.around(point)
         handles_l1 = experiment.optimizer.settles_l1 and not model.fit.row_loss.has_kink
         has_kink = model.rests_on_kink and not handles_l1
-        curvatures = model.curvature.values
+        curvatures = experiment.batch_share * model.curvature.values
         return Valley(model.reference_near(point), model.reference.loss, curvatures, has_kink)
     function = experiment.landscape
     optimum = geometry.bottom(function, point)

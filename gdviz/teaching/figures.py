@@ -60,7 +60,9 @@ def _of_any(facts: Facts) -> Figures:
         "top_lr": lambda: number(facts.highest_rate),
         "warm_lr": lambda: number(facts.last_rate),
         "limit": lambda: _beside_rate(facts, facts.limit),
-        "full_limit": lambda: _beside_rate(facts, facts.full_batch_limit),
+        "full_limit": lambda: _beside_rate(
+            facts, facts.full_batch_limit * facts.experiment.batch_share
+        ),
         "condition": condition,
         "step_count": step_count,
         "steps": lambda: f"{run.steps:,}",

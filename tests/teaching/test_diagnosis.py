@@ -247,3 +247,14 @@ def test_adam_is_given_settings_with_which_it_stays_once_it_has_arrived():
         (time, 20 * time - 4.9 * time**2 + np.sin(40 * time)), degree=2, optimizer="adam"
     )
     assert run.steps < 10_000 and run.converged_at < 0.8 * run.steps
+
+
+def test_summed_squares_are_judged_as_a_mean_at_the_rate_that_gives_the_same_steps():
+    def outcome(loss, lr):
+        run = gdviz.run(loss=loss, lr=lr, batch_size=10, epochs=20)
+        return run.status, run.cause, stability.rate_limit(run.experiment, run.model)
+
+    for lr in (0.001, 0.02, 0.2, 2):
+        *verdict, limit = outcome("mse", lr)
+        *verdict_on_sums, limit_on_sums = outcome("sse", lr / 10)
+        assert verdict_on_sums == verdict and limit_on_sums == pytest.approx(limit / 10)

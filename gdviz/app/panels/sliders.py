@@ -139,7 +139,8 @@ class RateControl(Slid):
     def _marks(self, experiment: Experiment, objective: Model) -> list[tuple[float, str, str]]:
         """Each mark's rate, colour and text. With batch noise no rate is the fastest."""
         s, batches = experiment.settings, experiment.batches
-        self._full_limit = stability.limit_at(experiment, objective.steepest)
+        steepest = experiment.batch_share * objective.steepest
+        self._full_limit = stability.limit_at(experiment, steepest)
         is_exact = objective.quadratic is not None
         depends_on = objective.lr_limit, batches, experiment.rule  # for squares, not on y
         if depends_on != self._marked:

@@ -169,6 +169,11 @@ class Experiment:
         return Batches(rows, size, s.shuffle, s.seed)
 
     @property
+    def batch_share(self) -> float:
+        """How large a batch's loss is beside that of all the rows: 1, unless the loss is a sum."""
+        return float(self.fit.share(self.batches.size)) if self.has_rows else 1.0
+
+    @property
     def steps(self) -> int:
         return self.settings.epochs * self.batches.per_epoch
 
