@@ -37,7 +37,7 @@ KEYS = {
     "training": ("training",),
     "held out": ("held out",),
     "best step": ("best step",),
-    "best value": ("best:",),
+    "best value": ("best:", "lowest at the sweep's end:"),
     "in use": ("this run:",),
     "zero from": ("exactly 0",),
     "data contour": ("data's loss",),

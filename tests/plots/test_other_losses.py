@@ -74,7 +74,8 @@ def test_the_map_the_slice_and_the_loss_are_true(loss, seed):
 @pytest.mark.parametrize("loss", COSTS)
 def test_all_but_the_normal_equation_are_drawn_and_described(loss, shape):
     scene = Subject(loss, 0, **shape).scene
-    assert [view for view in PLOTS if not scene.offers(view)] == ["ray", "normal", "coefficients"]
+    missing = [view for view in PLOTS if not scene.offers(view)]
+    assert missing == ["ray", "normal", "coefficients", "table"]
     for view in filter(scene.offers, PLOTS):
         picture = record(scene, view)[0]
         assert picture.roles & {"ball", "fit", "sheet", "off scale"}
