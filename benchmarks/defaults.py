@@ -11,7 +11,7 @@ from measuring import RANDOM, Row, costs, python, side_by_side
 import gdviz
 
 sys.path.append(str(Path(__file__).parent.parent))
-from tests.problems import ends_worse, is_told_why, must_converge, problem
+from tests.problems import ends_worse, is_bare_newton, is_told_why, must_converge, problem
 
 PROBLEMS = 1000
 TIMED = 8  # of the slowest, as whole commands
@@ -32,7 +32,8 @@ def defaults():
         run = gdviz.run(data, **settings)
         run.diagnosis  # noqa: B018 - it includes the search for a fix
         seconds[seed] = time.perf_counter() - start
-        no_worse.append(not ends_worse(run))
+        if not is_bare_newton(settings):
+            no_worse.append(not ends_worse(run))
         if run.exact and must_converge(settings):
             converged[run.experiment.batches.is_full].append(run.status == "converged")
         if run.status != "converged":

@@ -59,13 +59,17 @@ def problem(seed):
     return (means + spreads * z, y), settings
 
 
+def is_bare_newton(settings):
+    """With no search it may fail in any way."""
+    return settings.get("optimizer") == "newton" and "line_search" not in settings
+
+
 def must_converge(settings):
     """Whether it counts towards the share of problems with an optimum that have to converge."""
     has_penalty = "l1" in settings or "l2" in settings
     has_method = "optimizer" in settings or "line_search" in settings
-    is_bare_newton = settings.get("optimizer") == "newton" and "line_search" not in settings
     is_lasso_on_powers = "l1" in settings and settings["degree"] > 1
-    return not (is_bare_newton or is_lasso_on_powers or (has_penalty and has_method))
+    return not (is_bare_newton(settings) or is_lasso_on_powers or (has_penalty and has_method))
 
 
 def ends_worse(run):

@@ -19,6 +19,7 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives.functions import FUNCTIONS
 
 COSTLY_EPOCH = 300_000  # work; small batches then give way to full ones
+WORTH_KEEPING = 50_000  # work
 # How many steps a run gets if it is not going to converge.
 STEPS_TO_BLOW_UP, STEPS_TO_BOUNCE, STEPS_TO_CRAWL = 50, 500, 2000
 FIRST_STEPS = 100  # where a trial cannot find the length, since a schedule's period follows it
@@ -136,6 +137,8 @@ def _tuned(guess: Experiment, goal: Goal) -> Experiment:
     facts = _best_run(guess, goal)
     if _may_search(guess) or not guess.settings.matters("lr"):
         facts = _no_worse_than_its_start(facts)
+    if work.of_run(facts.run) > WORTH_KEEPING and guess.shape[0] <= work.MANY_ROWS:
+        facts.run.keep_for_reuse()  # the caller is about to ask for this very run
     has_new_length = has_open_length(guess) or goal.is_met(facts)
     epochs = facts.settings.epochs if has_new_length else guess.settings.epochs
     return facts.experiment.trial(epochs=epochs, gradient=guess.settings.gradient)
@@ -173,7 +176,7 @@ def _best_run(guess: Experiment, goal: Goal) -> Facts:
     if goal.is_met(first):
         return first
     if is_worth_searching:
-        is_found, closest = finish(search(first, goal, budget - work.of_run(first.run)))
+        is_found, closest = finish(search(first, goal, budget - work.of_trial(first.run)))
         # A search that fails is worth its changes only if they bring the run far closer.
         is_far_closer = first.is_worse or closest.gap < first.gap / 10
         if is_found or (closest is not first and is_far_closer):
@@ -210,8 +213,7 @@ def _no_worse_than_its_start(facts: Facts) -> Facts:
         return Facts(facts.run.first_epochs(int(costs.argmin()) + 1)) if can_stop else facts
     if has_open_length(experiment):
         experiment = _with_steps(experiment, min(experiment.steps, STEPS_TO_BOUNCE))
-    work_of_a_step = work.of_run(facts.run) / max(facts.run.steps, 1)
-    is_costly = work_of_a_step * experiment.steps > work.BUDGET / 8
+    is_costly = work.of_a_step(facts.run) * experiment.steps > work.BUDGET / 8
     for power in (20, 60) if is_costly else (1, 2, 3, 5, 8, 12, 20, 60):
         facts = Facts.of(
             experiment.trial(lr=rates.round_down(experiment.settings.lr / 10.0**power))

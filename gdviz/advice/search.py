@@ -23,7 +23,7 @@ from gdviz.engine.schedules import SCHEDULES
 T = TypeVar("T")
 Working = Generator[float, None, T]
 
-WORK_TO_START, WORK_TO_JUDGE = 8000, 1000
+WORK_TO_JUDGE = 1000  # only so that progress moves on
 LOOK_AGAIN = 1.3  # a trial is judged each time that it has grown by this factor
 STEPS_TO_SHOW_A_TREND, EPOCHS_TO_SHOW_A_TREND = 200, 4
 NOISY_STEPS, NOISY_EPOCHS = 5000, 10  # after which a decaying rate would get there sooner
@@ -173,10 +173,14 @@ def search(
         candidate = _within_limits(first.experiment, candidate, budget)
         if candidate is None or _key(candidate) in tried:
             continue
+        # A trial takes at least an epoch, and a line search's cost shows only once it has run.
+        epoch = candidate.batches.per_epoch * work.of_a_step(first.run)
+        if candidate.searches and 2 * epoch > budget:
+            continue
         tried.add(_key(candidate))
         longest = work.LONGEST_TRIAL * work.budget_for(candidate)
         facts = yield from try_out(candidate, goal, min(budget, longest))
-        budget -= work.of_run(facts.run) + WORK_TO_START
+        budget -= work.of_trial(facts.run)
         if goal.is_met(facts):
             if (yield from _holds_from_nearby(facts, goal)):
                 return True, facts

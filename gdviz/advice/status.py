@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from gdviz.advice import geometry, stability
+from gdviz.advice import geometry, stability, work
 from gdviz.advice.facts import Facts, is_newton_like
 from gdviz.advice.resting import FAR_OFF
-from gdviz.advice.work import without_autograd
 from gdviz.engine.experiment.run import Run
 
 LOOK_AHEAD = 2000  # steps; a shorter run is extended to see where it is heading
@@ -127,9 +126,11 @@ def _can_grow(facts: Facts) -> bool:
 def _carried_on(facts: Facts) -> Run:
     batches = facts.experiment.batches
     steps = min(LOOK_AHEAD, max(50, LOOK_AHEAD_ROWS // batches.size))
+    if facts.experiment.searches:  # a step can take a hundred trials
+        steps = min(steps, int(work.BUDGET / 8 / work.of_a_step(facts.run)))
     if facts.run.steps >= steps:
         return facts.run
-    return Run.of(without_autograd(facts.as_run).trial(epochs=batches.epochs_for(steps)))
+    return Run.of(work.without_autograd(facts.as_run).trial(epochs=batches.epochs_for(steps)))
 
 
 def _loss_grows(facts: Facts) -> bool:

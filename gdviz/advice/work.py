@@ -22,6 +22,7 @@ MOST_STEPS = 500_000  # in a trial on rows, however cheap they are
 MOST_STEPS_ON_A_FUNCTION = 100_000
 MANY_ROWS = 20_000  # above this, settings are tried on a sample
 SAMPLED_ROWS = 4000
+TO_SET_UP, TO_JUDGE_A_ROW = 8000, 25
 USUAL_TRIALS = {"none": 0, "backtracking": 2, "exact": 8}  # in a step of each line search
 
 
@@ -66,6 +67,18 @@ def of_run(run: Run) -> float:
     """The work that a run has taken. On rows, its line search's trials have been counted."""
     trials = run.trials / run.steps if run.trials and run.steps else None
     return run.steps * per_step(run.experiment, trials)
+
+
+def of_a_step(run: Run) -> float:
+    """The same for its average step."""
+    return of_run(run) / run.steps if run.steps else per_step(run.experiment)
+
+
+def of_trial(run: Run) -> float:
+    """With the work of setting it up and judging it. A loss other than squares reads every row."""
+    experiment = run.experiment
+    rows = experiment.shape[0] if experiment.has_rows and not experiment.has_squares else 0
+    return of_run(run) + TO_SET_UP + TO_JUDGE_A_ROW * min(rows, 2000)
 
 
 def budget_for(experiment: Experiment) -> float:

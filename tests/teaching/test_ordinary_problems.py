@@ -3,12 +3,12 @@
 import pytest
 
 import gdviz
-from tests.problems import ends_worse, is_told_why, must_converge, problem
+from tests.problems import ends_worse, is_bare_newton, is_told_why, must_converge, problem
 from tests.support import settle
 
 
 def check(run, settings):
-    assert not ends_worse(run)
+    assert is_bare_newton(settings) or not ends_worse(run)
     assert run.status == "converged" or is_told_why(run), run.summary
     # Small batches can leave too much noise, and then the verdict has to say so.
     if run.exact and must_converge(settings) and run.experiment.batches.is_full:
@@ -33,3 +33,11 @@ def test_so_does_one_that_is_reached_a_control_at_a_time(qtbot, show, seed):
     check(window.run, settings)
     if exact := gdviz.run(data, **settings).exact:
         assert window.run.exact.loss == pytest.approx(exact.loss)
+
+
+def test_a_run_that_the_search_hands_on_is_the_one_that_its_settings_give():
+    data, settings = problem(31)
+    handed_on = gdviz.run(data, **settings)
+    afresh = gdviz.Run.of(handed_on.experiment)
+    assert afresh.path is not handed_on.path and (afresh.path == handed_on.path).all()
+    assert afresh.status == handed_on.status

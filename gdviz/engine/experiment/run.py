@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -27,6 +27,8 @@ MOST_REMEMBERED = 2_000_000  # numbers
 SAMPLED_ROWS = 5_000_000  # about 30 ms of work
 Ending = Literal["running", "complete", "overflow", "undefined", "stuck"]
 
+_kept: dict[Experiment, "Run"] = {}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
@@ -43,6 +45,9 @@ class Run:
     @classmethod
     def stream(cls, experiment: Experiment) -> Iterator[Self]:
         """The run so far, after each chunk. The last one is the whole run."""
+        if reused := _kept.pop(experiment, None):
+            yield cls(experiment, *(getattr(reused, field.name) for field in fields(reused)[1:]))
+            return
         objective, start = experiment.objective, experiment.start
         path = np.empty((experiment.steps + 1, len(start)))
         loss = np.full(experiment.steps + 1, np.nan)
@@ -81,6 +86,11 @@ class Run:
     @classmethod
     def of(cls, experiment: Experiment) -> Self:
         return deque(cls.stream(experiment), maxlen=1)[0]
+
+    def keep_for_reuse(self) -> None:
+        """Hands this run to the next caller who asks for its experiment, in place of any kept before."""
+        _kept.clear()
+        _kept[self.experiment] = self
 
     def first_epochs(self, epochs: int) -> Self:
         """The run that fewer epochs would give."""
