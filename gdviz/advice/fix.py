@@ -23,7 +23,7 @@ from gdviz.engine.objectives.functions import FUNCTIONS
 Fix = dict[str, Any]
 
 # Where gdviz chose the rate it has had a search already, so only other changes are left to try.
-SHARE_AFTER_A_SEARCH = 0.3  # of the budget
+SHARE_AFTER_A_SEARCH = 0.25  # of the budget
 
 
 def find_fix(run: Run, cause: str | None) -> Working[Fix | None]:

@@ -169,6 +169,13 @@ def add_line_search(facts: Facts) -> Iterator[Experiment]:
         yield facts.experiment.trial(line_search="backtracking")
 
 
+def drop_line_search(facts: Facts) -> Iterator[Experiment]:
+    """A search jams at a kink, which steps with a falling rate cross."""
+    if facts.experiment.searches and facts.meets_kink and not facts.is_noisy:
+        unchecked = facts.experiment.trial(line_search="none", **CONSTANT_RATE)
+        yield unchecked.trial(**rates.decaying_rate(unchecked))
+
+
 def _with_rate(facts: Facts, rate: float) -> Experiment:
     return facts.experiment.trial(lr=rates.round_down(rate), rate_from=())
 
@@ -360,6 +367,7 @@ REMEDIES: tuple[Remedy, ...] = (
     mend_difference,
     drop_weight_decay,
     rescale,
+    drop_line_search,
     round_a_noisy_bowl,
     slow_the_decay,
     steady_rate,

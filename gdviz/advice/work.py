@@ -58,6 +58,8 @@ def per_step(experiment: Experiment, trials: float | None = None) -> float:
     trials = USUAL_TRIALS[s.line_search] if trials is None else trials
     evaluations = 1 + trials * (2 if s.line_search == "exact" else 1) + optimizer.uses_hessian
     matrices = 15 + size**3 / 2000 if optimizer.family is Family.CURVATURE else 0
+    if optimizer.first_memory:  # BFGS takes a second gradient, and updates its matrix
+        matrices += 15 + evaluation
     if s.hessian == "averaged" and not experiment.has_squares:
         matrices += 12 + batches.rows * (size + 6) / 300
     return 3 + evaluations * evaluation + 4 * len(optimizer.memory) + matrices + recording
@@ -83,8 +85,10 @@ def of_trial(run: Run) -> float:
 
 def budget_for(experiment: Experiment) -> float:
     """Large tables and formulas take a while in any case, so their search may take longer."""
-    is_small = experiment.has_rows and experiment.shape[0] <= 1000 and not experiment.formula
-    return BUDGET if is_small else 2 * BUDGET
+    if not experiment.has_rows or experiment.formula or experiment.shape[0] > 1000:
+        return 2 * BUDGET
+    # Any loss but a quadratic has already spent some of the user's patience on importing SciPy.
+    return BUDGET if experiment.is_quadratic else 0.7 * BUDGET
 
 
 def _most_steps(experiment: Experiment) -> int:
