@@ -160,6 +160,7 @@ def dragging(window, slot, radius=40):
     centre = view.plot.body.center()
     gesture = view.gesture()
     view.plot.frozen = True
+    window.controller.begin_drag()
     gesture.press(centre)
 
     def move(number):
@@ -171,9 +172,13 @@ def dragging(window, slot, radius=40):
 
 def sliding(window, name, share=1e-3):
     start = getattr(window.run.settings, name)
-    return median(
-        lambda number: (window.change(**{name: start * (1 - share * number)}), window.wait()), 40
-    )
+    window.controller.begin_drag()
+
+    def move(number):
+        window.controller.attempt(**{name: start * (1 - share * number)})
+        window.wait()
+
+    return median(move, 40)
 
 
 def drags():

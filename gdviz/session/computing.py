@@ -42,9 +42,9 @@ def steps_done(runs: Sequence[ExplainedRun]) -> tuple[int, int]:
     return done, sum(run.experiment.steps for run in runs)
 
 
-def compute(study: Study, last: Results) -> Iterator[Results]:
+def compute(study: Study, last: Results, is_dragged: bool = False) -> Iterator[Results]:
     """Ever fuller results, in the view of the last ones. Whatever still holds of those is kept."""
-    scene = yield from _runs(study, last.scene)
+    scene = yield from _runs(study, last.scene, is_dragged)
     findings = _judge(scene, last)
     yield Results(scene, findings)
     tabs = [scene.view.detail_tab] if scene.offers(scene.view.detail_tab) else []
@@ -61,7 +61,7 @@ def compute(study: Study, last: Results) -> Iterator[Results]:
             yield Results(whole, later)
 
 
-def _runs(study: Study, last: Scene) -> Generator[Results, None, Scene]:
+def _runs(study: Study, last: Scene, is_dragged: bool) -> Generator[Results, None, Scene]:
     """Yields glimpses of long runs, and returns the scene with all of them complete."""
     known = {run.experiment: run for run in last.runs if run.ending != "running"}
     streams = [
@@ -80,7 +80,9 @@ def _runs(study: Study, last: Scene) -> Generator[Results, None, Scene]:
             yield Results(scene)
         scene = replace(scene, runs=tuple(map(next, streams, scene.runs)))
     scene.prepare()
-    if any(run.steps > QUICK_TO_JUDGE and run.experiment not in known for run in scene.runs):
+    # Finding a cause takes trials, which the picture of a long run or of a drag must not wait for.
+    new_runs = [run for run in scene.runs if run.experiment not in known]
+    if any(is_dragged or run.steps > QUICK_TO_JUDGE for run in new_runs):
         yield Results(scene)
         linger(DRAG_PAUSE / 4)
     return scene

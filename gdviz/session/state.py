@@ -250,7 +250,8 @@ class Session:
         scene = self.scene
         if self._awaits_convergence:
             scene = replace(scene, view=scene.view.change(loss_tab="convergence"))
-        job = partial(compute, self.study, Results(scene, self.findings))
+        is_dragged = self.history.drag_start is not None
+        job = partial(compute, self.study, Results(scene, self.findings), is_dragged)
         self._asked[self._worker.submit(job)] = self.revision
         self._notify("wanted")
 
