@@ -94,7 +94,8 @@ SUBJECTS += [
 @pytest.mark.parametrize("settings", SUBJECTS, ids=str)
 def test_every_view_draws_every_subject(tmp_path, qtbot, settings):
     for view in PLOTS:
-        if view in ("ray", "coefficients", "table"):  # none has a search, a penalty or two runs
+        # No subject has a line search or a penalty.
+        if view in ("ray", "coefficients") or (view == "table" and "compare" not in settings):
             with pytest.raises(gdviz.InputError, match=f"{view} view"):
                 gdviz.export(tmp_path / "a.png", view=view, **settings)
             continue
