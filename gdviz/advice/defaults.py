@@ -189,7 +189,8 @@ def _cut_to_watch(facts: Facts) -> Facts:
     if not has_open_length(facts.experiment):
         return facts
     steps = STEPS_TO_CRAWL
-    if facts.is_worse and not facts.is_bouncing:
+    # Above the limit the steps go to and fro as well, but they grow.
+    if facts.is_worse and (facts.last_rate > facts.limit or not facts.is_bouncing):
         steps = STEPS_TO_BLOW_UP
     elif not facts.objective.fit and (facts.rest or not facts.has_optimum):
         steps = FIRST_STEPS

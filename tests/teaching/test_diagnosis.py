@@ -258,3 +258,11 @@ def test_summed_squares_are_judged_as_a_mean_at_the_rate_that_gives_the_same_ste
         *verdict, limit = outcome("mse", lr)
         *verdict_on_sums, limit_on_sums = outcome("sse", lr / 10)
         assert verdict_on_sums == verdict and limit_on_sums == pytest.approx(limit / 10)
+
+
+@pytest.mark.parametrize(
+    ("lr", "batch_size", "epochs"), [(0.9, "full", 50), (2, "full", 50), (2, 10, 3)]
+)
+def test_a_run_that_blows_up_is_short_enough_to_watch(lr, batch_size, epochs):
+    run = gdviz.run(lr=lr, batch_size=batch_size)
+    assert (run.status, run.settings.epochs) == ("diverged", epochs)
