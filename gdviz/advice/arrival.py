@@ -38,6 +38,11 @@ def steps_judged(run: Run) -> int:
     return max(1, min(run.steps, ceil(run.settings.epochs / 5) * run.experiment.batches.per_epoch))
 
 
+def sample_of_judged_steps(run: Run) -> Array:
+    """Those last steps or, where the loss is costly, an even sample of them."""
+    return run.sampled_steps(run.steps + 1 - steps_judged(run))
+
+
 def loss_allowance(model: Model, start: Array) -> float:
     """How far above the best loss a converged fit may be."""
     scale = model.fit.baseline or float(model.value(start))
@@ -45,7 +50,7 @@ def loss_allowance(model: Model, start: Array) -> float:
 
 
 def _share(error: Array, allowed: Array | float) -> Array:
-    """An error as a share of what is allowed. No error passes even where none is allowed."""
+    """An error as a share of what is allowed. An error of 0 gives 0, even if nothing is allowed."""
     return np.where(error == 0, 0.0, error / allowed)
 
 

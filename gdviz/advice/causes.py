@@ -88,7 +88,8 @@ def _grows_evenly(f: Facts) -> bool:
 
 
 def _is_steep_from_scale(f: Facts) -> bool:
-    """Standardised, no curvature exceeds twice the number of parameters."""
+    """Whether unscaled features are what makes the valley so steep."""
+    # Standardised, no curvature exceeds twice the number of parameters.
     is_steep = f.valley and f.valley.steepest > 10 * f.objective.size
     return bool(
         is_steep and f.condition > THIN and f.settings.scaling == "none" and _scaling_is_enough(f)

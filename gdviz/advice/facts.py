@@ -90,7 +90,7 @@ class Facts:
     @cached
     def recent_cost(self) -> float:
         """The mean over the steps that the run is judged on."""
-        steps = self.run.sampled_steps(self.run.steps + 1 - arrival.steps_judged(self.run))
+        steps = arrival.sample_of_judged_steps(self.run)
         return self.objective.sign * float(self.run.loss_at(steps).mean())
 
     @cached

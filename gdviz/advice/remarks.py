@@ -66,10 +66,7 @@ def _held_out_loss_has_risen(facts: Facts) -> bool:
     run = facts.run
     if run.holdout is None:
         return False
-    best, recent = (
-        run.holdout.best_step,
-        run.sampled_steps(run.steps + 1 - arrival.steps_judged(run)),
-    )
+    best, recent = run.holdout.best_step, arrival.sample_of_judged_steps(run)
     lowest, lately = run.holdout.loss_at(best), run.holdout.loss_at(recent)
     if not min(lately.mean(), lately[-1]) > CLEARLY * lowest + NEGLIGIBLE * run.model.fit.baseline:
         return False

@@ -154,12 +154,18 @@ def steady_rate(facts: Facts) -> Iterator[Experiment]:
         yield steady.trial(lr=rates.natural_rate(steady) if is_too_high else facts.stated_rate)
 
 
+def _scaled_to(facts: Facts, thinnest: float) -> Iterator[Experiment]:
+    """Scales the features, if that is needed to bring the condition number down to this."""
+    scaling = plainest_scaling(facts.experiment, thinnest)
+    if scaling != facts.settings.scaling:
+        yield retuned(facts.experiment, scaling=scaling)
+
+
 def rescale(facts: Facts) -> Iterator[Experiment]:
+    """Scales the features of a run that is in a thin valley."""
     is_scale_free = is_bare_newton(facts.experiment) and not facts.experiment.optimizer.moves_one
     if facts.run.stuck or not is_scale_free:
-        scaling = plainest_scaling(facts.experiment)
-        if scaling != facts.settings.scaling:
-            yield retuned(facts.experiment, scaling=scaling)
+        yield from _scaled_to(facts, THIN)
 
 
 def add_line_search(facts: Facts) -> Iterator[Experiment]:
@@ -170,7 +176,7 @@ def add_line_search(facts: Facts) -> Iterator[Experiment]:
 
 
 def drop_line_search(facts: Facts) -> Iterator[Experiment]:
-    """A search jams at a kink, which steps with a falling rate cross."""
+    """Replaces a line search that has jammed at a kink with a falling rate."""
     if facts.experiment.searches and facts.meets_kink and not facts.is_noisy:
         unchecked = facts.experiment.trial(line_search="none", **CONSTANT_RATE)
         yield unchecked.trial(**rates.decaying_rate(unchecked))
@@ -321,13 +327,11 @@ def average_hessian(facts: Facts) -> Iterator[Experiment]:
 
 def round_the_bowl(facts: Facts) -> Iterator[Experiment]:
     """Scales the features even though the valley is not very thin."""
-    scaling = plainest_scaling(facts.experiment, ROUND_BOWL)
-    if scaling != facts.settings.scaling:
-        yield retuned(facts.experiment, scaling=scaling)
+    yield from _scaled_to(facts, ROUND_BOWL)
 
 
 def round_a_noisy_bowl(facts: Facts) -> Iterator[Experiment]:
-    """Batch noise keeps the rate low, so even a slightly thin valley takes far too long."""
+    """Rescales, or changes the method, where batch noise makes even a slightly thin valley slow."""
     if facts.is_noisy and facts.condition > ROUND_BOWL and not facts.is_worse:
         yield from round_the_bowl(facts)
         thinnest = THIN if facts.experiment.is_quadratic else THIN / 10  # quadratics run faster
@@ -344,9 +348,9 @@ def use_curvature(facts: Facts) -> Iterator[Experiment]:
 
 
 def give_up_true_zeros(facts: Facts) -> Iterator[Experiment]:
-    """Newton's method crosses a valley that is too thin for the lasso's own, but only nears its zeros.
+    """Changes a lasso run in a very thin valley to Newton's method.
 
-    So it can be a fix, but is never a default.
+    Its weights then come near zero without reaching it, so this is a fix but never a default.
     """
     if facts.settings.l1 and facts.settings.applies("scaling") and facts.condition > THIN:
         yield retuned(facts.experiment, optimizer="newton", line_search="none", hessian="averaged")

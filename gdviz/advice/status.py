@@ -113,7 +113,7 @@ def is_thrown_far(facts: Facts) -> bool:
 
 
 def _can_grow(facts: Facts) -> bool:
-    """Not where a fit's steps have a bounded size, or a search keeps them going downhill."""
+    """Whether a fit's loss can grow without end. Bounded steps or a line search prevent that."""
     experiment, s = facts.experiment, facts.settings
     if experiment.optimizer.is_adaptive:
         return s.matters("weight_decay") and s.weight_decay * facts.last_rate > 2

@@ -7,6 +7,7 @@ import numpy as np
 from gdviz.advice import geometry
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.objectives.curvature import condition_number
 
 THIN = 1000  # a condition number above which plain descent crawls
 
@@ -14,9 +15,8 @@ THIN = 1000  # a condition number above which plain descent crawls
 class Valley(NamedTuple):
     optimum: Array  # in the optimiser's own coordinates
     cost: float  # at the optimum: the loss or, in ascent, the function's negative
-    curvatures: (
-        Array  # eigenvalues of an average batch's Hessian, largest first; none at a function's kink
-    )
+    # The eigenvalues of an average batch's Hessian, largest first. A function's kink has none.
+    curvatures: Array
     has_kink: bool  # the slope jumps at the optimum, in a way that the rule does not handle
 
     @property
@@ -26,10 +26,7 @@ class Valley(NamedTuple):
     @property
     def condition(self) -> float:
         """How many times as sharply it curves across its floor as along it."""
-        if not self.steepest:
-            return 1.0
-        flattest = float(self.curvatures[-1])
-        return self.steepest / flattest if flattest > 0 else np.inf
+        return condition_number(self.curvatures)
 
 
 def valley_of(experiment: Experiment, point: Array | None = None) -> Valley | None:

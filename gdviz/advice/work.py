@@ -72,12 +72,12 @@ def of_run(run: Run) -> float:
 
 
 def of_a_step(run: Run) -> float:
-    """The same for its average step."""
+    """The work of the run's average step."""
     return of_run(run) / run.steps if run.steps else per_step(run.experiment)
 
 
 def of_trial(run: Run) -> float:
-    """With the work of setting it up and judging it. A loss other than squares reads every row."""
+    """The work of making, setting up and judging a run. A loss other than squares reads every row."""
     experiment = run.experiment
     rows = experiment.shape[0] if experiment.has_rows and not experiment.has_squares else 0
     return of_run(run) + TO_SET_UP + TO_JUDGE_A_ROW * min(rows, 2000)

@@ -21,9 +21,10 @@ class TablePlot(Plot):
     def arrange(self) -> None:
         """Finds the largest type in which the table fits. Labels and headings may take several lines."""
         table = self.shown.comparison_table
-        for self._size in SIZES:
+        for size in SIZES:
+            self._size = size
             self._cells, self._widths = self._wrapped(table)
-            gaps = COLUMN_GAP * self._size * (len(self._widths) - 1)
+            gaps = COLUMN_GAP * size * (len(self._widths) - 1)
             is_narrow = legend.SAMPLE_WIDTH + sum(self._widths) + gaps <= self.body.width()
             is_whole = not any(line.endswith("…") for row in self._cells for line in row[0])
             if is_narrow and is_whole and sum(self._heights) <= self.body.height():

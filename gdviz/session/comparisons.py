@@ -22,6 +22,15 @@ TOO_SMALL = 25  # times below the rate that is right
 FAR_OFF = 0.1  # the share of the way that a rate which is too large leaves to go
 
 
+def _to_be_tuned(experiment: Experiment, changes: dict[str, Any], tuned: set[str]) -> Experiment:
+    """The experiment with these changes, and with the `tuned` settings left to gdviz."""
+    changed = configure.change(experiment, **changes)
+    chosen = changed.chosen | tuned
+    if "lr" not in experiment.chosen:  # the user's view of the features stays
+        chosen -= {"scaling"}
+    return replace(changed, chosen=chosen)
+
+
 def three_rates(experiment: Experiment) -> Study:
     """With full batches and no line search, so that the rate is the only thing to see."""
     plain: dict[str, Any] = dict(configure.CONSTANT_RATE)
@@ -29,10 +38,7 @@ def three_rates(experiment: Experiment) -> Study:
         plain["batch_size"] = "full"
     if experiment.searches:
         plain |= {"optimizer": "sgd", "line_search": "none"}
-    base = configure.change(experiment, **plain)
-    base = replace(base, chosen=base.chosen | {"lr", "epochs"})
-    if "lr" not in experiment.chosen:  # the user's view of the features stays
-        base = replace(base, chosen=base.chosen - {"scaling"})
+    base = _to_be_tuned(experiment, plain, {"lr", "epochs"})
     right = choose_again(base)
     if not converges(right):  # at a kink, no constant rate may do
         right = choose_again(replace(base, chosen=base.chosen | {"schedule", "decay"}))
@@ -97,10 +103,8 @@ def all_optimizers(experiment: Experiment) -> Study:
 
 def three_losses(experiment: Experiment) -> Study:
     """With full batches, and each at a rate that suits it, so that only the losses differ."""
-    base = configure.change(experiment, batch_size="full", **configure.CONSTANT_RATE)
-    base = replace(base, chosen=base.chosen | {"lr", "epochs", "schedule", "decay"})
-    if "lr" not in experiment.chosen:  # the user's view of the features stays
-        base = replace(base, chosen=base.chosen - {"scaling"})
+    plain = {"batch_size": "full"} | configure.CONSTANT_RATE
+    base = _to_be_tuned(experiment, plain, {"lr", "epochs", "schedule", "decay"})
     runs = [
         choose_again(configure.change(base, loss=loss)) for loss in ("half-mse", "huber", "mae")
     ]

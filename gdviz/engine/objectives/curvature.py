@@ -7,6 +7,15 @@ import numpy as np
 from gdviz.engine.arrays import Array
 
 
+def condition_number(values: Array) -> float:
+    """The largest of a Hessian's eigenvalues over the smallest. They are given largest first."""
+    steepest = float(values.max(initial=0))
+    if not steepest:
+        return 1.0
+    flattest = float(values[-1])
+    return steepest / flattest if flattest > 0 else np.inf
+
+
 class Curvature(NamedTuple):
     values: Array  # the Hessian's eigenvalues, largest first and without the flat ones
     directions: Array  # a row for each
@@ -28,10 +37,7 @@ class Curvature(NamedTuple):
     @property
     def condition(self) -> float:
         """How many times steeper the valley's walls are than its floor."""
-        if not self.steepest:
-            return 1.0
-        flattest = float(self.values[-1])
-        return self.steepest / flattest if flattest > 0 else np.inf
+        return condition_number(self.values)
 
     @property
     def lr_limit(self) -> float:
