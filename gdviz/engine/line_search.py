@@ -56,6 +56,10 @@ def backtracking(
 
 @line_search(N_("Exact"))
 def exact(loss: Loss, theta: Array, g: Array, d: Array, lr: float) -> Step:
+    return limited(loss, theta, g, d, np.inf)
+
+
+def limited(loss: Loss, theta: Array, g: Array, d: Array, longest: float) -> Step:
     """Walk along the ray until the loss stops falling, then close in on where its slope is zero."""
     d, first_slope = downhill(g, d)
     if not first_slope < 0:
@@ -63,19 +67,20 @@ def exact(loss: Loss, theta: Array, g: Array, d: Array, lr: float) -> Step:
     here, reach, size = loss.value(theta), np.abs(d).max(), np.abs(theta).max()
     low, low_slope, lowest = 0.0, first_slope, here  # the loss is still falling at low,
     high, high_slope = np.inf, np.nan  # and has turned by high
-    t = 0.02 * (size + 0.1) / reach
+    t = min(0.02 * (size + 0.1) / reach, longest)
     for trial in range(300):
         point = theta + t * d
         value, slope = loss.value(point), float(loss.gradient(point).dot(d))
         has_fallen = value <= lowest + 1e-13 * abs(lowest)
-        if has_fallen and abs(slope) <= 1e-9 * -first_slope:
+        is_level = abs(slope) <= 1e-9 * -first_slope
+        if has_fallen and (is_level or (slope < 0 and t == longest)):
             return t, d
         if has_fallen and slope < 0:
             low, low_slope, lowest = t, slope, value
         else:
             high, high_slope = t, slope
         if high == np.inf:
-            t *= 1.5
+            t = min(1.5 * t, longest)
         elif (high - low) * reach <= 1e-15 * size or high - low <= 1e-13 * high:
             break
         elif high_slope > 0 and trial % 4 < 3:  # where a straight slope would be zero
@@ -85,6 +90,10 @@ def exact(loss: Loss, theta: Array, g: Array, d: Array, lr: float) -> Step:
     if high == np.inf:
         raise Stuck("endless-ray")
     return low if lowest < here else no_step(theta, g, here, d), d
+
+
+# With a schedule, an exact search goes no further than the rate. Small batches can then settle.
+LIMITED = LineSearch(limited, N_("Exact"))
 
 
 def downhill(g: Array, d: Array) -> tuple[Array, float]:

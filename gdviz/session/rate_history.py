@@ -25,7 +25,7 @@ _known: WeakKeyDictionary[Run, dict[str, Rates]] = WeakKeyDictionary()
 
 def kinds(run: Run) -> list[str]:
     """Which of "set", "searched" and "effective" it has."""
-    if run.settings.line_search == "exact":
+    if not run.settings.matters("lr"):
         return ["searched"]
     if run.experiment.searches:
         return ["set", "searched"]

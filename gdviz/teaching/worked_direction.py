@@ -58,6 +58,8 @@ def _search(update: Update, ray: Ray) -> list[Grid]:
         return []
     if s.line_search == "exact":
         text = _("The first optimum along d, found in {count} trials, is at t = {t}")
+        if s.matters("lr") and ray.length == update.rate:
+            text = _("The optimum along d lies beyond the rate, which limits the step to t = {t}")
         return [remark(text.format(count=len(ray.trials), t=figure(ray.length)))]
     sign, count = run.objective.sign, len(ray.trials)
     lengths = update.rate * s.shrink ** np.arange(count)

@@ -185,7 +185,7 @@ def test_newton_may_head_for_a_maximum_and_a_search_keeps_it_from_that():
         ({"optimizer": "adam", "line_search": "exact"}, "no effect with optimizer adam"),
         ({"weight_decay": 0.1}, "applies with: --optimizer adamw"),
         ({"armijo": 0.3}, "applies with: --line-search backtracking"),
-        ({"line_search": "exact", "schedule": "cosine"}, "no effect with line_search exact"),
+        ({"line_search": "exact", "warmup": 5}, "no effect with line_search exact"),
         ({"period": 7}, "applies with: --schedule cosine.step"),
         ({"function": "x^2", "optimizer": "proximal"}, "L1 penalty"),
         ({"gradient_noise": 1}, "only to a function"),
@@ -308,3 +308,15 @@ def test_the_step_schedule_takes_the_decay_as_its_factor():
     assert configure.change(decaying, schedule="inverse").settings.decay == 0.02
     with pytest.raises(gdviz.InputError, match="factor from 0 to 1"):
         gdviz.run(schedule="step", decay=2, **settings)
+
+
+def test_with_a_schedule_an_exact_search_goes_no_further_than_the_rate():
+    settings = {"function": "x^2 + 5y^2", "init": [4, 1], "line_search": "exact", "epochs": 12}
+    run = gdviz.run(lr=1.0, schedule="inverse", decay=1.0, **settings)
+    point, is_limited = np.array([4.0, 1.0]), []
+    for t in range(12):
+        g = [2, 10] * point
+        best, rate = g @ g / (g @ ([2, 10] * g)), 1 / (1 + t)
+        point = point - min(best, rate) * g
+        is_limited.append(rate < best)
+    assert run.final == pytest.approx(point, rel=1e-5) and set(is_limited) == {True, False}

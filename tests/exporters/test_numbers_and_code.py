@@ -66,6 +66,7 @@ CASES += [
         {"gradient": "finite-difference", "dx": 0.1, "schedule": "exponential", "batch_size": 2},
     ),
     (NAMED, {}),
+    (None, {"line_search": "exact", "batch_size": 3, "schedule": "inverse", "lr": 1}),
     (None, {"optimizer": "coordinate", "l1": 0.5, "lr": 0.7}),
     (None, AVERAGED | {"optimizer": "newton", "loss": "mae", "l2": 0.1}),
     (None, AVERAGED | {"optimizer": "coordinate", "loss": "sse", "l1": 3, "l2": 9}),

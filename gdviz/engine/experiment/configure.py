@@ -243,7 +243,7 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
     if PARTS.keys() & given.keys():
         asked = {name: getattr(settings, name) for name in given}
         settings = settings.model_copy(update=following(dict(validate(values)), asked))
-    if settings.line_search == "exact":  # it has no use for a rate
+    if settings.line_search == "exact" and values.get("line_search") != "exact":  # it needs no rate
         left_out = {name: value for name, value in CONSTANT_RATE.items() if name not in given}
         settings = settings.changed(**left_out)
     for name in given:

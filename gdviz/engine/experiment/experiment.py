@@ -19,7 +19,7 @@ from gdviz.engine.experiment.parts import OPTIMIZERS
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.formulas.parser import parse_function, parse_model
 from gdviz.engine.formulas.tree import Formula
-from gdviz.engine.line_search import LINE_SEARCHES
+from gdviz.engine.line_search import LIMITED, LINE_SEARCHES
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.objectives.fit import Design, Fit
 from gdviz.engine.objectives.functions import FUNCTIONS
@@ -202,7 +202,8 @@ class Experiment:
         values = tuple(s.constants("optimizer").values())
         if self.optimizer.search:
             constants = tuple(s.constants("line_search").values())
-            values += (Search(LINE_SEARCHES[s.line_search], constants),)
+            is_limited = s.line_search == "exact" and s.matters("lr")
+            values += (Search(LIMITED if is_limited else LINE_SEARCHES[s.line_search], constants),)
         return Rule(self.optimizer, values)
 
     @property

@@ -170,8 +170,7 @@ class Settings(_Constants):
         "linear", choices={"none": N_("None"), "center": N_("Centre"), "standardize": N_("Standardise"),
                            "minmax": N_("Min-max"), "whiten": N_("Whiten")}))
     schedule: str = setting("schedule", "constant", Spec(
-        N_("Schedule"), N_("Lowers the rate as the run goes on, which calms batch noise."),
-        needs=NEEDS_A_RATE, is_kept=False))
+        N_("Schedule"), N_("Lowers the rate as the run goes on, which calms batch noise.")))
     warmup: Whole = setting("warmup", 0, Spec(
         N_("Warm-up"), N_("The rate rises to its full size over this many first steps."),
         needs=NEEDS_A_RATE, is_kept=False), ge=0, le=10**9)
@@ -244,6 +243,8 @@ class Settings(_Constants):
     def matters(self, name: str) -> bool:
         """Whether the setting has any effect, given the others."""
         needs = SPECS[name].needs
+        if name == "lr" and self.schedule != "constant":  # it then limits even an exact search
+            return True
         return self.applies(name) and (needs is None or getattr(self, needs[0]) in needs[1])
 
     def is_default(self, name: str) -> bool:
