@@ -132,7 +132,7 @@ def plain_loop(run):
     from gdviz.engine.experiment.steps import step_losses
 
     experiment = run.experiment
-    losses = step_losses(experiment, run.objective, 0, run.steps)
+    losses = step_losses(experiment, run.objective, 0, run.steps, run.path)
     rates = experiment.rates(np.arange(run.steps))
     return list(descend(experiment.rule, experiment.optimizer.start(run.path[0]), losses, rates))
 

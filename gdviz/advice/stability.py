@@ -21,6 +21,8 @@ WATCHED_NUMBERS = 2_000_000
 def has_limit(experiment: Experiment) -> bool:
     """Whether the rule's stability near an optimum follows from the rate and the curvature."""
     optimizer = experiment.optimizer
+    if experiment.svrg_interval:
+        return False
     if optimizer.settles_l1:  # with no penalty to handle, a proximal step is a plain one
         return optimizer.family is Family.PLAIN and not experiment.settings.l1
     return tracing.is_linear(experiment.rule) and tracing.rests_on_level_ground(experiment.rule)

@@ -80,7 +80,7 @@ def ray_of(run: Run, step: int) -> Ray | None:
         return length, taken
 
     rule = replace(experiment.rule, values=(*experiment.rule.values[:-1], watched_search))
-    losses = step_losses(experiment, run.objective, step, step + 1)
+    losses = step_losses(experiment, run.objective, step, step + 1, run.path)
     rates = [float(experiment.rates(step))]
     with np.errstate(all="ignore"):
         last(descend(rule, run.state(step), losses, rates, step + 1))
@@ -141,10 +141,13 @@ def _has_one_loss(run: Run) -> bool:
 
 def gradient_evaluations(run: Run) -> Array:
     """How many have been made after each step. One at the same point of the same loss is made once."""
-    if not run.experiment.optimizer.search:
-        return np.arange(run.steps + 1)
+    experiment, steps = run.experiment, np.arange(run.steps + 1)
+    # SVRG takes one on all rows at each snapshot, and one more for each batch there.
+    for_svrg = steps + experiment.snapshots(steps) if experiment.svrg_interval else 0
+    if not experiment.optimizer.search:
+        return steps + for_svrg
     counts = np.cumsum([0, *_evaluations_in_each_step(run, steps_to_count(run))])
-    return np.pad(counts, (0, run.steps + 1 - len(counts)), "edge")
+    return np.pad(counts, (0, run.steps + 1 - len(counts)), "edge") + for_svrg
 
 
 def _evaluations_in_each_step(run: Run, steps: int) -> Iterator[int]:
@@ -153,7 +156,7 @@ def _evaluations_in_each_step(run: Run, steps: int) -> Iterator[int]:
     for first in range(0, steps, length):
         checkpoint()
         end = min(first + length, steps)
-        losses = map(_Watched, step_losses(experiment, run.objective, first, end))
+        losses = map(_Watched, step_losses(experiment, run.objective, first, end, run.path))
         for t, loss in enumerate(losses, first):
             with np.errstate(all="ignore"):
                 state = experiment.rule(state, loss, float(experiment.rates(t)), t + 1)

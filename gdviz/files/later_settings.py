@@ -24,6 +24,7 @@ SETTING_IF_MISSING: dict[str, Any] = {
     "holdout": 0.0,
     "line_search": "none",
     "hessian": "exact",
+    "svrg": 0,
     "warmup": 0,
     "rate_from": (),
     "gradient_noise": 0.0,

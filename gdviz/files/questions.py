@@ -32,5 +32,7 @@ def open_question(
             experiment = configure.change(experiment, bias=False)
     if experiment.has_rows and not experiment.shape[0]:
         raise InputError(_("There are no rows of data to check the history against."))
+    if experiment.svrg_interval:
+        raise InputError(_("A history cannot be checked against SVRG. Set svrg to 0."))
     knows_rate, knows_loss = (is_saved or name in given for name in ("lr", "loss"))
     return Question(history_of(recorded, experiment), experiment, knows_rate, knows_loss), document

@@ -58,7 +58,7 @@ class Goal(Part):
         """A sentence for each part of the goal that the run, paused at this step, does not meet."""
         if self.status not in (None, run.status):
             yield run.summary
-        rows = int(run.experiment.batches.rows_seen(run.steps))
+        rows = int(run.experiment.rows_processed(run.steps))
         held = run.holdout.loss if self.most_held is not None and run.holdout else np.nan
         recent = np.nan if self.most_recent is None else run.objective.sign * Facts(run).recent_cost
         for value, most, text in (

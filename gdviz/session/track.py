@@ -29,7 +29,7 @@ TIME_AXES: dict[str, tuple[str, Callable[["Track", Any], Any]]] = {
         N_("epoch"),
         lambda track, steps: track.batches.rows_seen(steps) / track.batches.rows,
     ),
-    "rows": (N_("rows processed"), lambda track, steps: track.batches.rows_seen(steps)),
+    "rows": (N_("rows processed"), lambda track, steps: track.rows_after(steps)),
     "gradients": (N_("gradients evaluated"), lambda track, steps: track.gradients_after(steps)),
 }
 
@@ -114,6 +114,12 @@ class Track:
     def gradients(self) -> Array:
         """How many have been evaluated after each step."""
         return gradient_evaluations(self.run) if self.run else np.arange(self.steps + 1)
+
+    def rows_after(self, steps: Any) -> Array:
+        """How many have been processed."""
+        return (
+            self.run.experiment.rows_processed(steps) if self.run else self.batches.rows_seen(steps)
+        )
 
     def gradients_after(self, steps: Any) -> Array:
         """A step that has not been made counts as one."""

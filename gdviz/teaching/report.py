@@ -172,7 +172,7 @@ def comparison_table(labels: Sequence[str], runs: Sequence[ExplainedRun]) -> lis
 
 def _rows_processed(run: ExplainedRun) -> str:
     """In the whole run and, if it has converged, up to its arrival."""
-    rows_seen = run.experiment.batches.rows_seen
+    rows_seen = run.experiment.rows_processed
     in_all = int(rows_seen(run.steps))
     if run.converged_at is None:
         return f"{in_all:,}"

@@ -66,7 +66,16 @@ class Update:
     @cached
     def gradient(self) -> Array:
         """As the optimiser was given it. Autograd agrees with the formula to rounding."""
+        if self.run.experiment.svrg_interval:
+            with np.errstate(all="ignore"):
+                return self._given_loss.gradient(self.before)
         return self.measured_gradient + self.noise
+
+    @cached
+    def _given_loss(self) -> Loss:
+        run = self.run
+        (loss,) = step_losses(run.experiment, run.objective, self.step, self.step + 1, run.path)
+        return loss
 
     @cached
     def noise(self) -> Array | float:
@@ -77,8 +86,7 @@ class Update:
 
     def curvature(self, index: int) -> float:
         """The second derivative along one parameter, as the optimiser was given it."""
-        (loss,) = step_losses(self.run.experiment, self.run.objective, self.step, self.step + 1)
-        return float(loss.hessian(self.before)[index, index])
+        return float(self._given_loss.hessian(self.before)[index, index])
 
     @cached
     def ray(self) -> Ray | None:

@@ -72,10 +72,13 @@ def _gradient(update: Update, shown: list[int]) -> Grid:
         if run.settings.gradient == "torch":
             aside = _("by autograd")
         rows.append([f"{slope_name(update, i)} = ∂{f}/∂{name}", "=", work, "=", result, aside])
-        if isinstance(update.noise, np.ndarray):
-            slope, work = slope_name(update, i), f"{result} + {operand(update.noise[i])}"
-            noisy = _("{slope} ← {slope} + noise").format(slope=slope)
-            rows.append([noisy, "=", work, "=", figure(update.gradient[i]), ""])
+        if run.settings.gradient_noise or run.experiment.svrg_interval:
+            text = _("{slope} ← {slope} + noise")
+            if run.experiment.svrg_interval:
+                text = _("{slope} ← {slope} + SVRG's correction")
+            work = f"{result} + {operand(update.gradient[i] - update.measured_gradient[i])}"
+            line = text.format(slope=slope_name(update, i))
+            rows.append([line, "=", work, "=", figure(update.gradient[i]), ""])
         if run.experiment.optimizer.moves_one:
             sign = "−" if run.settings.maximize else ""
             curvature = figure(update.curvature(i))

@@ -23,7 +23,7 @@ SUBJECTS = [
 def by_the_plain_loop(run):
     start = run.experiment.optimizer.start(run.path[0])
     with np.errstate(all="ignore"):
-        states = plain_steps(run.experiment, run.objective, start, 0, run.steps)
+        states = plain_steps(run.experiment, run.objective, start, 0, run.steps, {})
         return np.array([start, *states])
 
 

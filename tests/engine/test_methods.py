@@ -13,6 +13,7 @@ from gdviz.analysis.many_runs import sweep
 from gdviz.engine.declaring import Family
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.parts import OPTIMIZERS
+from gdviz.engine.experiment.steps import final_points
 from gdviz.session.comparisons import all_optimizers
 from tests.support import FIVE
 
@@ -320,3 +321,36 @@ def test_with_a_schedule_an_exact_search_goes_no_further_than_the_rate():
         point = point - min(best, rate) * g
         is_limited.append(rate < best)
     assert run.final == pytest.approx(point, rel=1e-5) and set(is_limited) == {True, False}
+
+
+def test_svrg_takes_the_steps_of_its_formula_and_reaches_the_exact_fit_at_a_constant_rate():
+    run = gdviz.run(svrg=7, lr=0.1, batch_size=3, epochs=12)
+    x, y = np.column_stack([run.experiment.data.x, np.ones(200)]), run.experiment.data.y
+
+    def gradient(theta, rows):
+        return (x[rows] @ theta - y[rows]) @ x[rows] / len(rows)
+
+    theta = np.zeros(2)
+    for t in range(run.steps):
+        if t % 7 == 0:
+            snapshot = theta
+        rows = run.batch(t + 1)
+        on_all_rows = gradient(snapshot, np.arange(200))
+        theta = theta - 0.1 * (gradient(theta, rows) - gradient(snapshot, rows) + on_all_rows)
+        assert_allclose(run.path[t + 1], theta, rtol=1e-9)
+    assert_allclose(theta, np.linalg.lstsq(x, y)[0], rtol=1e-9)
+    assert run.experiment.rows_processed(8) == 8 * 3 + 2 * 200
+    assert step_parts.gradient_evaluations(run)[8] == 2 * 8 + 2
+
+
+def test_svrg_is_the_same_in_a_sweep_and_in_a_step_that_is_made_again(monkeypatch):
+    settings = {"svrg": 30, "optimizer": "momentum", "lr": 0.01, "epochs": 15}
+    run = gdviz.run(**settings)
+    *_earlier, (_steps, ends) = final_points(
+        run.experiment, np.zeros((2, 2)), np.full((2, 1), 0.01)
+    )
+    assert_allclose(ends, [run.final] * 2)
+    monkeypatch.setattr("gdviz.engine.experiment.run.MOST_REMEMBERED", 10)
+    forgetful = gdviz.run(**settings)
+    assert forgetful.memory_stride > 1
+    assert_allclose(forgetful.state(100), run.state(100))

@@ -26,6 +26,7 @@ CASES += [
     {"function": "bowl", "gradient_noise": 1, "maximize": True, "optimizer": "adamw"},
     {"function": "rosenbrock", "line_search": "backtracking"},
     {"dataset": "blobs", "l2": 0.1},
+    {"svrg": 5, "optimizer": "momentum"},
     {"dataset": "wave", "batch_size": 5},
 ]
 CASES += [

@@ -22,7 +22,7 @@ GROUPS = {
         *with_constants("line_search"),
     ],
     N_("RATE OVER TIME"): [*with_constants("schedule"), "warmup", "rate_from"],
-    N_("START AND GRADIENT"): ["scaling", "init", "gradient", "dx", "gradient_noise"],
+    N_("START AND GRADIENT"): ["scaling", "init", "gradient", "dx", "svrg", "gradient_noise"],
     N_("DATA AND CHANCE"): ["domain", "true_params", "x_mean", "x_spread", "seed", "shuffle"],
 }
 

@@ -14,6 +14,7 @@ from gdviz.engine.experiment.on_floats import slopes_of, steps_on_floats
 from gdviz.engine.experiment.steps import PLAIN_CHUNK, can_use_moments, longest_chunk, plain_steps
 from gdviz.engine.fast import blocks, tracing
 from gdviz.engine.fast.moments import NARROW, batch_moments
+from gdviz.engine.objectives.gradients import Tally
 from gdviz.engine.objectives.protocol import Objective
 
 BLOWN_UP = 1e6  # times the starting loss
@@ -38,14 +39,14 @@ def unstacked(rows: Array, like: State) -> State:
 
 def takes_blocks(experiment: Experiment) -> bool:
     """Whether the run goes a block of steps at a time, as long as it does not blow up."""
-    return (
-        experiment.is_quadratic and experiment.size <= NARROW and tracing.is_linear(experiment.rule)
-    )
+    is_affine = experiment.is_quadratic and tracing.is_linear(experiment.rule)
+    return is_affine and experiment.size <= NARROW and not experiment.svrg_interval
 
 
 def chunks(experiment: Experiment, objective: Objective, state: State) -> Iterator[Chunk]:
     """Chunk lengths never depend on the number of epochs, so that more epochs only extend a run."""
     first, ceiling, at_rest = 0, -np.inf, _is_at_rest(experiment, objective)
+    snapshot = {0: state[0]}
     if takes_blocks(experiment) and can_use_moments(experiment, objective) and not at_rest:
         # Composed maps overflow before the state does, so a run that blows up goes plain.
         ceiling = BLOWN_UP * max(float(objective.value(experiment.start)), objective.zero)
@@ -57,7 +58,7 @@ def chunks(experiment: Experiment, objective: Objective, state: State) -> Iterat
                 chunk = _in_blocks(experiment, objective, state, first, ceiling)
             if not (chunk or at_rest):
                 chunk = _on_floats(experiment, objective, state, first)
-            chunk = chunk or _plain_chunk(experiment, objective, state, first, at_rest)
+            chunk = chunk or _plain_chunk(experiment, objective, state, first, snapshot, at_rest)
         yield chunk
         if chunk.stuck:
             return
@@ -65,7 +66,12 @@ def chunks(experiment: Experiment, objective: Objective, state: State) -> Iterat
 
 
 def _plain_chunk(
-    experiment: Experiment, objective: Objective, state: State, first: int, at_rest: bool
+    experiment: Experiment,
+    objective: Objective,
+    state: State,
+    first: int,
+    snapshot: dict[int, Array],
+    at_rest: bool,
 ) -> Chunk:
     # A line search often arrives within a few of its costly steps, so its chunks start short.
     most = (
@@ -73,11 +79,13 @@ def _plain_chunk(
     )
     length = longest_chunk(experiment, most)
     count = min(length, experiment.steps - first)
-    trials: list[None] | None = [] if experiment.searches and experiment.has_rows else None
+    trials = Tally() if experiment.searches and experiment.has_rows else None
     if at_rest:
         steps: Iterator[State] = repeat(state, count)
     else:
-        steps = plain_steps(experiment, objective, state, first, first + count, trials=trials)
+        steps = plain_steps(
+            experiment, objective, state, first, first + count, snapshot, trials=trials
+        )
     made, stuck = [], None
     try:
         for after in steps:
@@ -88,7 +96,9 @@ def _plain_chunk(
     if made:
         parts = [np.reshape(part, (count, -1, experiment.size)) for part in zip(*made, strict=True)]
         states[:count] = np.concatenate(parts, axis=1)
-    padded = Chunk(first, states, np.empty(count), stuck=stuck, trials=len(trials or ()))
+    padded = Chunk(
+        first, states, np.empty(count), stuck=stuck, trials=trials.count if trials else 0
+    )
     return _with_loss(experiment, objective, padded)
 
 

@@ -174,6 +174,20 @@ class Experiment:
         return float(self.fit.share(self.batches.size)) if self.has_rows else 1.0
 
     @property
+    def svrg_interval(self) -> int:
+        """The steps from one of SVRG's snapshots to the next. 0 if the run takes none."""
+        return 0 if self.batches.is_full else self.settings.svrg
+
+    def snapshots(self, steps: Any) -> Array:
+        """How many of them have been taken after so many steps."""
+        steps = np.asarray(steps)
+        return -(-steps // self.svrg_interval) if self.svrg_interval else 0 * steps
+
+    def rows_processed(self, steps: Any) -> Array:
+        """After so many steps: the rows of their batches, and all the rows for each snapshot."""
+        return self.batches.rows_seen(steps) + self.batches.rows * self.snapshots(steps)
+
+    @property
     def steps(self) -> int:
         return self.settings.epochs * self.batches.per_epoch
 

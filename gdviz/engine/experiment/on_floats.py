@@ -18,7 +18,7 @@ def slopes_of(experiment: Experiment, objective: Objective) -> slopes.Slopes | N
     """None where the plain loop has to do."""
     s, fit = experiment.settings, objective.fit
     count, size = experiment.batches.size, objective.size
-    if s.gradient != "exact" or size > floats.MOST_PARAMETERS:
+    if s.gradient != "exact" or experiment.svrg_interval or size > floats.MOST_PARAMETERS:
         return None
     if fit is None:
         found = slopes.of_function(experiment.formula, bool(s.gradient_noise), s.maximize)

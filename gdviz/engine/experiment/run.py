@@ -208,9 +208,13 @@ class Run:
         like = self.experiment.optimizer.start(self.path[0])
         state = unstacked(np.vstack([self.path[step - since], self.memory[index]]), like)
         if since:
+            first = step - since
+            taken_at = first - first % (self.experiment.svrg_interval or 1)
+            snapshot = {taken_at: self.path[taken_at]}
             with np.errstate(all="ignore"):
-                replayed = plain_steps(self.experiment, self.objective, state, step - since, step)
-                state = last(replayed)
+                state = last(
+                    plain_steps(self.experiment, self.objective, state, first, step, snapshot)
+                )
         return (self.path[step], *state[1:])
 
 

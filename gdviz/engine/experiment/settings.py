@@ -208,6 +208,10 @@ class Settings(_Constants):
         N_("Nudge dx"),
         N_("How far the forward difference looks ahead. Its error shrinks with dx, until rounding takes over."),
         "all", POSITIVE, slider=(1e-8, 10, "log"), needs=("gradient", ("finite-difference",)), is_kept=False), gt=0)
+    svrg: Whole = setting("svrg", 0, Spec(
+        N_("SVRG interval"),
+        N_("Every so many steps, a gradient on all rows corrects each batch's, so the noise dies away. 0 is off."),
+        "data"), ge=0, le=10**9)
     gradient_noise: float = setting("gradient_noise", 0.0, Spec(
         N_("Gradient noise"), N_("The standard deviation of seeded noise on each gradient, as batches would add."),
         "function", NOT_NEGATIVE, slider=(0, 5, "linear")), ge=0, le=limits.MAGNITUDE)
@@ -245,6 +249,8 @@ class Settings(_Constants):
         needs = SPECS[name].needs
         if name == "lr" and self.schedule != "constant":  # it then limits even an exact search
             return True
+        if name == "svrg" and self.batch_size == "full":
+            return False
         return self.applies(name) and (needs is None or getattr(self, needs[0]) in needs[1])
 
     def is_default(self, name: str) -> bool:

@@ -17,10 +17,12 @@ from gdviz.engine.fast.points import pointwise
 from gdviz.engine.objectives.gradients import (
     Autograd,
     AveragedHessian,
+    Corrected,
     Counted,
     ForwardDifference,
     Negated,
     Noisy,
+    Tally,
 )
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.engine.objectives.quadratic import Moments
@@ -28,9 +30,12 @@ from gdviz.engine.objectives.quadratic import Moments
 CHUNK_NUMBERS = 2_000_000  # bounds a chunk's memory, and how long a cancelled run goes on
 PLAIN_CHUNK = 256
 
+# The parameters by step, where SVRG looks up its snapshots: a whole path, or just the latest one.
+Points = Array | dict[int, Array]
+
 
 def step_losses(
-    experiment: Experiment, objective: Objective, first: int, end: int
+    experiment: Experiment, objective: Objective, first: int, end: int, points: Points
 ) -> Iterable[Loss]:
     """What the rule is handed at each of these updates."""
     s, losses = experiment.settings, objective.batch_losses(experiment.batches, first, end)
@@ -40,6 +45,8 @@ def step_losses(
         losses = map(Autograd, losses)
     elif s.gradient == "finite-difference":
         losses = (ForwardDifference(loss, s.dx) for loss in losses)
+    if experiment.svrg_interval:
+        losses = _with_svrg(experiment, losses, first, end, points)
     if s.hessian == "averaged":
         shares = experiment.fit.share(experiment.batches.counts(np.arange(first, end)))
         losses = map(AveragedHessian, losses, repeat(objective.fit), shares.tolist())
@@ -48,10 +55,34 @@ def step_losses(
     return map(Negated, losses) if s.maximize else losses
 
 
+def _with_svrg(
+    experiment: Experiment, losses: Iterable[Loss], first: int, end: int, points: Points
+) -> Iterator[Loss]:
+    """Adds to each batch's gradient what it lacked, at the latest snapshot, of that on all rows."""
+    interval, objective = experiment.svrg_interval, experiment.objective
+    shares = experiment.fit.share(experiment.batches.counts(np.arange(first, end))).tolist()
+    for t, loss, share in zip(range(first, end), losses, shares, strict=True):
+        if t == first or t % interval == 0:
+            snapshot = points[t - t % interval]
+            on_all_rows = objective.gradient(snapshot)
+        yield Corrected(loss, snapshot, share * on_all_rows - loss.gradient(snapshot))
+
+
+def _taking_snapshots(
+    states: Iterable[State], first: int, interval: int, snapshot: dict[int, Array]
+) -> Iterator[State]:
+    for t, state in enumerate(states, first + 1):
+        if t % interval == 0:
+            snapshot.clear()
+            snapshot[t] = state[0]
+        yield state
+
+
 def can_use_moments(experiment: Experiment, objective: Objective) -> bool:
     return (
         objective.quadratic is not None
         and experiment.settings.gradient == "exact"
+        and not experiment.svrg_interval
         and (experiment.batches.is_full or objective.size <= NARROW)
         and tracing.is_elementwise(experiment.rule)
     )
@@ -63,11 +94,13 @@ def plain_steps(
     state: State,
     first: int,
     end: int,
+    snapshot: dict[int, Array],
     lr: Array | None = None,
-    trials: list[None] | None = None,
+    trials: Tally | None = None,
 ) -> Iterator[State]:
-    """The state after each of these updates. `trials` gains an entry for each value of the loss.
+    """The state after each of these updates.
 
+    `snapshot` holds SVRG's latest by its step, and is kept up to date for the next call.
     With many rows in the state and in `lr`, an elementwise rule makes many runs at once.
     """
     t = np.arange(first, end)
@@ -79,10 +112,12 @@ def plain_steps(
         moments = batch_moments(objective, experiment.batches, first, end)
         losses = map(Moments, moments[:, :-1], moments[:, -1])
     else:
-        losses = step_losses(experiment, objective, first, end)
+        losses = step_losses(experiment, objective, first, end, snapshot)
     if trials is not None:
         losses = map(Counted, losses, repeat(trials))
-    return descend(experiment.rule, state, losses, rates, first + 1)
+    states = descend(experiment.rule, state, losses, rates, first + 1)
+    interval = experiment.svrg_interval
+    return _taking_snapshots(states, first, interval, snapshot) if interval else states
 
 
 def longest_chunk(experiment: Experiment, most: int) -> int:
@@ -103,11 +138,15 @@ def final_points(experiment: Experiment, starts: Array, lr: Array) -> Iterator[t
     if not tracing.is_elementwise(experiment.rule):
         groups = list(zip(starts, lr[:, 0], strict=True))
     states = [experiment.optimizer.start(start) for start, _rate in groups]
+    snapshots = [{0: start} for start, _rate in groups]
     for first in range(0, experiment.steps, length):
         end = min(first + length, experiment.steps)
         for i, (_start, rate) in enumerate(groups):
             checkpoint()
             with np.errstate(all="ignore"), suppress(Stuck):  # a stuck run stays where it is
-                for state in plain_steps(experiment, objective, states[i], first, end, rate):
+                steps = plain_steps(
+                    experiment, objective, states[i], first, end, snapshots[i], rate
+                )
+                for state in steps:
                     states[i] = state
         yield end, np.vstack([state[0] for state in states])

@@ -48,6 +48,20 @@ class ForwardDifference(_Altered):
         return (self.value(nudged) - self.value(theta)[..., None]) / self.dx
 
 
+@dataclass(frozen=True, eq=False)
+class Corrected(_Altered):
+    """A batch's loss under SVRG: tilted so that, at the snapshot, its gradient is that of all rows."""
+
+    snapshot: Array
+    correction: Array
+
+    def value(self, theta: Array) -> Array:
+        return self.loss.value(theta) + (theta - self.snapshot) @ self.correction
+
+    def gradient(self, theta: Array) -> Array:
+        return self.loss.gradient(theta) + self.correction
+
+
 class Autograd(_Altered):
     def gradient(self, theta: Array) -> Array:
         import torch
@@ -73,14 +87,19 @@ def standard_noise(seed: int, size: int, first: int, end: int) -> Array:
     return np.concatenate(draws)[first % 256 :][: end - first]
 
 
+@dataclass
+class Tally:
+    count: int = 0
+
+
 @dataclass(frozen=True, eq=False)
 class Counted(_Altered):
-    """A loss that notes each time that its value is asked for, as a line search does in a trial."""
+    """A loss that counts the times that its value is asked for, as a line search does in a trial."""
 
-    trials: list[None]
+    trials: Tally
 
     def value(self, theta: Array) -> Array:
-        self.trials.append(None)
+        self.trials.count += 1
         return self.loss.value(theta)
 
 

@@ -23,12 +23,28 @@ from gdviz.teaching import wording
 ROWS_AT_A_TIME = 5000
 IN_NUMPY = """\
 class InNumPy:
-    # torch.optim lacks this rule, so it works on arrays, with slopes from autograd.
+    # torch.optim lacks this method, so it works on arrays, with slopes from autograd.
     def __init__(self, loss):
         self.loss, self.l1 = loss, np.asarray(getattr(loss, "l1", 0))
 
     def __getattr__(self, name):
         return lambda theta: getattr(self.loss, name)(torch.tensor(theta)).numpy()
+"""
+SVRG = """\
+class Corrected:
+    # SVRG: a batch's loss, tilted so that at the snapshot its gradient is that of all the rows.
+    def __init__(self, loss, snapshot, on_all_rows):
+        self.loss, self.snapshot = loss, snapshot
+        self.correction = on_all_rows - loss.gradient(snapshot)
+
+    def value(self, theta):
+        return self.loss.value(theta) + (theta - self.snapshot) @ self.correction
+
+    def gradient(self, theta):
+        return self.loss.gradient(theta) + self.correction
+
+    def __getattr__(self, name):
+        return getattr(self.loss, name)
 """
 
 
@@ -120,7 +136,9 @@ def _descent(run: Run, library: str) -> str:
         arguments = f"{s.seed}, {run.experiment.size}, 0, {max(run.steps, 1)}"
         parts.append(f"noise = {s.gradient_noise!r} * standard_noise({arguments})\n")
         loss = "Loss(noise[t])"
-    is_in_torch_optim = library == "torch" and run.experiment.optimizer.torch
+    is_in_torch_optim = (
+        library == "torch" and run.experiment.optimizer.torch and not run.experiment.svrg_interval
+    )
     write = _by_torch_optim if is_in_torch_optim else _by_own_rule
     code = write(run, "torch" if library == "torch" else "np", loss, rate)
     ending = [f"lr = {s.lr!r}", *code.setup, loop, indent("\n".join(code.step), "    "), ""]
@@ -176,13 +194,23 @@ def _by_own_rule(run: Run, lib: str, loss: str, rate: str) -> _Loop:
     if lib == "torch":
         definitions.append(IN_NUMPY)
         loss = f"InNumPy({loss})"
+    step = []
+    if interval := run.experiment.svrg_interval:
+        definitions.append(SVRG)
+        step = [
+            f"if t % {interval} == 0:",
+            "    snapshot = state[0]",
+            f"    on_all_rows = {loss.replace('rows', 'np.arange(len(y))')}.gradient(snapshot)",
+        ]
+        share = " * len(rows) / len(y)" if run.model.fit.choice.is_summed else ""
+        loss = f"Corrected({loss}, snapshot, on_all_rows{share})"
     constants = (
         ", search" if optimizer.search else as_keywords(last_arguments(optimizer.step, values))
     )
     return _Loop(
         definitions,
         [*setup, f"state = [{', '.join(['theta', *memory])}]"],
-        [f"state = {optimizer.step.__name__}(state, {loss}, {rate}, t + 1{constants})"],
+        [*step, f"state = {optimizer.step.__name__}(state, {loss}, {rate}, t + 1{constants})"],
         "theta = state[0]",
     )
 
