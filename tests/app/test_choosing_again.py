@@ -4,6 +4,7 @@ import pytest
 
 import gdviz
 from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.experiment import configure
 from tests.support import choose_file, settle
 
 
@@ -96,3 +97,12 @@ def test_undo_takes_back_a_change_that_has_yet_to_show(qtbot, show):
     window.controller.undo()
     settle(qtbot, window)
     assert (window.run.settings.lr, window.run.settings.degree) == (0.02, 1)
+
+
+def test_a_line_search_displaces_a_method_that_gdviz_chose_but_not_the_users(qtbot, show):
+    window = show(l1=0.1, batch_size="full")
+    assert window.run.settings.optimizer == "proximal"
+    run = move(qtbot, window, line_search="backtracking")
+    assert run.settings == gdviz.run(l1=0.1, batch_size="full", line_search="backtracking").settings
+    with pytest.raises(gdviz.InputError, match="no effect with optimizer proximal"):
+        configure.change(gdviz.run(l1=0.1, optimizer="proximal").experiment, line_search="exact")

@@ -47,7 +47,7 @@ CONSTANT_RATE: dict[str, Any] = {"schedule": "constant", "warmup": 0, "rate_from
 # The settings that gdviz may choose, if the user leaves them out.
 CHOOSABLE = (
     *("lr", "epochs", "batch_size", "scaling", "init", "domain"),
-    *("optimizer", "line_search", "hessian", "schedule", *CONSTANTS),
+    *("optimizer", "line_search", "hessian", "svrg", "schedule", *CONSTANTS),
 )
 
 
@@ -131,6 +131,9 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
     old, given = experiment.settings, without_none(changes)
     if "momentum" in given and not old.matters("momentum") and old.optimizer == "sgd":
         given = _with_implied_optimizer(given)
+    is_search_asked = given.get("line_search", "none") != "none" and not old.matters("line_search")
+    if is_search_asked and "optimizer" in experiment.chosen:  # gdviz's method gives way to it
+        given = {"optimizer": "sgd"} | given
     values = dict(old)
     if (given.get("model", old.model) or None) != old.model:  # its parameters are others
         values |= {"init": (), "bias": True}
