@@ -70,12 +70,8 @@ def _standardize(f: Facts) -> Iterator[Experiment]:
     yield retuned(f.experiment, scaling="standardize")
 
 
-def _round_the_valley(f: Facts) -> Iterator[Experiment]:
-    if f.experiment.has_penalty:
-        yield from remedies.give_up_true_zeros(f)
-        yield from remedies.use_curvature(f)
-    else:
-        yield from remedies.rescale(f)
+def _whiten(f: Facts) -> Iterator[Experiment]:
+    yield retuned(f.experiment, scaling="whiten")
 
 
 def _is_above_limit(f: Facts) -> bool:
@@ -114,11 +110,6 @@ def _overshoots_with_newton(f: Facts) -> bool:
     return is_bare_newton(f.experiment) and not f.is_noisy and f.last_uphill_step is not None
 
 
-def _safeguard_newton(f: Facts) -> Iterator[Experiment]:
-    yield from remedies.add_line_search(f)
-    yield from remedies.average_hessian(f)
-
-
 def _has_flat_bottom(f: Facts) -> bool:
     if (
         f.objective.fit
@@ -133,12 +124,8 @@ def _has_flat_bottom(f: Facts) -> bool:
 
 
 def _step_past_kink(f: Facts) -> Iterator[Experiment]:
-    """A search stops at a kink, so plain steps with a falling rate take its place."""
-    plain = f.experiment.trial(**remedies.PLAIN_DESCENT) if f.experiment.searches else f.experiment
-    plain = plain.trial(**remedies.CONSTANT_RATE)
-    decaying = plain.trial(**rates.decaying_rate(plain))
-    yield decaying
-    yield decaying.trial(decay=decaying.settings.decay / 5)
+    yield from islice(remedies.decay_rate(f), 1)
+    yield from remedies.use_curvature(f)
 
 
 def _keeps_crossing_a_kink(f: Facts) -> bool:
@@ -151,23 +138,10 @@ def _overshoots(f: Facts) -> bool:
     return follows_its_rate(f.experiment) and climbs
 
 
-def _run_on(f: Facts) -> Iterator[Experiment]:
-    """More epochs, and as many more again as a trial finds that it needs."""
-    for longer in remedies.more_epochs(f):
-        yield replace(longer, chosen=longer.chosen | {"epochs"})
-
-
-def _settle_without_noise(f: Facts) -> Iterator[Experiment]:
-    """Full batches and, since some rules bounce even then, a falling rate as well."""
-    for full in remedies.remove_noise(f):
-        yield full
-        yield full.trial(**rates.decaying_rate(full))
-
-
 def _is_jittery(f: Facts) -> bool:
-    return f.is_held_by_noise or (
-        f.is_noisy and f.goes_uphill and not follows_its_rate(f.experiment)
-    )
+    """Whether noise keeps it moving. If gdviz tuned the rate, a lower one has been tried in vain."""
+    is_aimed_astray = f.goes_uphill and not follows_its_rate(f.experiment)
+    return f.is_noisy and ("lr" in f.experiment.chosen or is_aimed_astray or f.is_held_by_noise)
 
 
 # fmt: off
@@ -212,7 +186,7 @@ CAUSES = {
         _sets_off_uphill,
         N_("where the surface curves the wrong way, Newton's step aims at a top or a saddle, and "
            "makes things worse."),
-        _safeguard_newton),
+        remedies.safeguard_newton),
     "newton-rate": Cause(
         lambda f: is_bare_newton(f.experiment) and f.last_rate >= NEWTONS_LIMIT,
         N_("rate {lr} is at least twice Newton's whole step, so each step ends as far beyond the "
@@ -222,10 +196,9 @@ CAUSES = {
         _overshoots_with_newton,
         N_("the centre that Newton's step aims at lies far beyond the best point on its way, and "
            "nothing checks the step."),
-        _safeguard_newton),
+        remedies.safeguard_newton),
     "weight-decay": Cause(
-        lambda f: f.settings.matters("weight_decay") and f.valley
-        and f.settings.weight_decay * np.abs(f.valley.optimum).max() > 0.5,
+        lambda f: remedies.pull_of_weight_decay(f.experiment) > 1,
         N_("weight decay pulls every parameter towards zero, about as hard as Adam's steps can push "
            "it out, or harder."),
         remedies.drop_weight_decay),
@@ -248,7 +221,7 @@ CAUSES = {
         lambda f: _is_thin(f) and _are_collinear(f),
         N_("the features are nearly collinear (condition number {condition}), so descent crawls "
            "along a thin valley that standardising cannot round."),
-        _round_the_valley),
+        _whiten),
     "stiff-penalty": Cause(
         lambda f: _is_thin(f) and f.valley and f.settings.l2 > f.valley.steepest / 2,
         N_("the L2 penalty curves far more sharply than the rest of the loss (condition number "
@@ -260,7 +233,7 @@ CAUSES = {
            "along the gradient goes downhill."),
         _step_past_kink),
     "batch-aimed": Cause(
-        lambda f: not f.experiment.batches.is_full and not follows_its_rate(f.experiment) and f.goes_uphill,
+        lambda f: not f.experiment.batches.is_full and not follows_its_rate(f.experiment) and _is_jittery(f),
         N_("each step is aimed by its own batch of {batch}, and no two agree."),
         remedies.remove_noise),
     "batch-noise": Cause(
@@ -268,10 +241,6 @@ CAUSES = {
         N_("each batch of {batch} pulls its own way, and at rate {lr} that noise keeps the "
            "parameters from settling."),
         remedies.remove_noise),
-    "batch-noise-lingers": Cause(
-        lambda f: not f.experiment.batches.is_full and f.goes_uphill and "lr" in f.experiment.chosen,
-        N_("each batch of {batch} pulls its own way, and that noise averages out only slowly."),
-        _settle_without_noise),
     "gradient-noise": Cause(
         lambda f: f.settings.gradient_noise and (_is_jittery(f) or f.has_stalled),
         N_("the noise on the gradient keeps the steps from settling."),
@@ -280,7 +249,7 @@ CAUSES = {
         _keeps_crossing_a_kink,
         N_("the steps keep crossing a kink. The slope does not shrink towards a kink, so neither do "
            "they, until the rate falls."),
-        _step_past_kink),
+        remedies.decay_rate),
     "fixed-steps": Cause(
         lambda f: f.experiment.optimizer.is_adaptive and f.is_bouncing and f.surrounds_optimum and not f.is_worse,
         N_("at rate {lr} the steps do not shrink enough near the optimum, so they keep crossing it."),
@@ -294,7 +263,7 @@ CAUSES = {
         lambda f: f.experiment.momentum and f.goes_uphill and not f.is_noisy,
         N_("momentum carries the steps past the lowest point, and they are still swinging back and "
            "forth."),
-        remedies.less_momentum),
+        remedies.change_momentum),
     "large-rate": Cause(
         _overshoots,
         N_("rate {lr} is too large, so the steps overshoot."),
@@ -321,11 +290,11 @@ CAUSES = {
     "few-epochs": Cause(
         lambda f: f.objective.fit,
         N_("too few epochs."),
-        _run_on),
+        remedies.more_epochs),
     "few-steps": Cause(
         lambda f: not f.objective.fit,
         N_("too few steps."),
-        _run_on),
+        remedies.more_epochs),
 }
 # fmt: on
 

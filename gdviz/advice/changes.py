@@ -62,7 +62,8 @@ def follow(old: Experiment, new: Experiment) -> Experiment:
     is_the_same = _problem(old) == _problem(
         new.trial(loss=old.settings.loss) if is_doubled else new
     )
-    if is_the_same and (not has_open_rate(new) or converges(new)):
+    # SVRG is a last resort, which the new batches may not need.
+    if is_the_same and (not has_open_rate(new) or (not new.svrg_interval and converges(new))):
         return new
     return choose_again(new)
 
@@ -75,7 +76,7 @@ def choose_again(experiment: Experiment, as_if_penalised: bool = False) -> Exper
     if s.dataset is None:  # edited points keep the batches of the data that they came from
         kept.add("batch_size")
     if not has_open_rate(experiment):  # the user's rate is meant for these
-        kept |= SCHEDULE | {"batch_size"}
+        kept |= SCHEDULE | {"batch_size", "svrg"}
         if "optimizer" in chosen:
             kept |= METHOD
         is_penalised = experiment.has_penalty or as_if_penalised

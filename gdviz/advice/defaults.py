@@ -50,8 +50,15 @@ def choose_defaults(experiment: Experiment, as_if_penalised: bool = False) -> Ex
             experiment = experiment.trial(batch_size="full")
         sample = work.on_a_sample(experiment)
         guess = _first_guess(sample or experiment, as_if_penalised)
-        found = _tuned(guess, Goal(shows_finish=not sample))
+        found = _tuned(guess, Goal(preferred_epochs=_usual_epochs(guess), shows_finish=not sample))
         return replace(work.on_all_rows(found, experiment) if sample else found, chosen=chosen)
+
+
+def _usual_epochs(guess: Experiment) -> int:
+    """Generated data comes with a number of epochs that shows its small batches well."""
+    generated = GENERATED.get(guess.settings.dataset or "")
+    epochs = generated.epochs if generated and "lr" in guess.chosen and is_noisy(guess) else 0
+    return epochs if epochs and epochs * guess.batches.per_epoch <= STEPS_TO_BOUNCE else 0
 
 
 def has_open_rate(experiment: Experiment) -> bool:
@@ -62,18 +69,21 @@ def has_open_rate(experiment: Experiment) -> bool:
 def _first_guess(experiment: Experiment, as_if_penalised: bool = False) -> Experiment:
     """The settings that theory suggests. Its `chosen` are those that a search may then change."""
     if "epochs" in experiment.chosen:
-        experiment = _with_steps(experiment, FIRST_STEPS)
+        experiment = configure.with_epochs(experiment, experiment.batches.epochs_for(FIRST_STEPS))
     if not has_open_rate(experiment):
         return replace(experiment, chosen=experiment.chosen & {"epochs", "period"})
     is_penalised = experiment.has_penalty or as_if_penalised
     if "scaling" in experiment.chosen:
-        scaling = remedies.plainest_scaling(experiment)
+        # A falling rate leaves little time to cross a valley, so the bowl has to be rounder.
+        thinnest = remedies.ROUND_BOWL if remedies.needs_decay(experiment) else THIN
+        scaling = remedies.plainest_scaling(experiment, thinnest)
         if is_penalised and scaling != experiment.settings.scaling:
             scaling = "center" if experiment.settings.bias else "none"
         experiment = experiment.trial(scaling=scaling)
     experiment = _with_a_method(experiment, is_penalised)
-    if "weight_decay" in experiment.chosen:
-        experiment = remedies.with_gentle_weight_decay(experiment)
+    is_pulled_off = remedies.pull_of_weight_decay(experiment) > remedies.GENTLE_PULL
+    if "weight_decay" in experiment.chosen and is_pulled_off:
+        experiment = experiment.trial(weight_decay=0.0)
     is_open = _open_to_search(experiment, is_penalised)
     if as_if_penalised:
         is_open -= {"scaling"}
@@ -94,18 +104,17 @@ def _is_newton_as_asked(experiment: Experiment) -> bool:
 
 
 def _with_a_method(experiment: Experiment, is_penalised: bool) -> Experiment:
-    """Picks the method or, where the user has, suits its line search and Hessian to the problem."""
+    """Picks the method or, where the user has, suits its Hessian to the problem."""
     s, chosen = experiment.settings, experiment.chosen
     if "optimizer" in chosen:
         if is_penalised and condition(experiment) > THIN:  # and scaling may not round it
             if "batch_size" in chosen:
                 experiment = experiment.trial(batch_size="full")
-            return experiment.trial(**next(remedies.methods_for_a_thin_valley(experiment)))
+            return experiment.trial(**remedies.method_for_a_thin_valley(experiment))
         return experiment.trial(optimizer="proximal") if s.l1 else experiment
-    is_batched = not experiment.batches.is_full
-    if "line_search" in chosen and s.line_search == "exact" and is_batched:
-        return experiment.trial(line_search="backtracking")  # it needs a rate that can fall
-    has_poor_hessian = s.matters("hessian") and (is_batched or experiment.row_loss.has_kink)
+    has_poor_hessian = s.matters("hessian") and (
+        is_noisy(experiment) or experiment.row_loss.has_kink
+    )
     if "hessian" in chosen and has_poor_hessian and not _is_newton_as_asked(experiment):
         return experiment.trial(hessian="averaged")
     return experiment
@@ -118,7 +127,12 @@ def _open_to_search(experiment: Experiment, is_penalised: bool) -> frozenset[str
     may_need_a_method = is_penalised or (experiment.has_rows and not experiment.has_squares)
     if "optimizer" in is_open and not may_need_a_method:
         is_open -= METHOD
-    if not is_open >= SCHEDULE or s.warmup or s.rate_from or _is_newton_as_asked(experiment):
+    if (
+        not is_open >= SCHEDULE | {"lr"}
+        or s.warmup
+        or s.rate_from
+        or _is_newton_as_asked(experiment)
+    ):
         is_open -= SCHEDULE
     if "epochs" in is_open:
         return is_open
@@ -129,103 +143,63 @@ def _open_to_search(experiment: Experiment, is_penalised: bool) -> frozenset[str
 
 def _tuned(guess: Experiment, goal: Goal) -> Experiment:
     """The settings that a search finds from this guess, or else the guess with a length to watch."""
-    if (preset := _with_preset_epochs(guess)) and goal.is_met(Facts.of(preset)):
-        return preset
-    is_affordable = guess.steps * work.per_step(guess) <= work.budget_for(guess)
-    if not (has_open_length(guess) or (_may_search(guess) and is_affordable)):
-        return guess
-    facts = _best_run(guess, goal)
-    if _may_search(guess) or not guess.settings.matters("lr"):
-        facts = _no_worse_than_its_start(facts)
-    if work.of_run(facts.run) > WORTH_KEEPING and guess.shape[0] <= work.MANY_ROWS:
-        facts.run.keep_for_reuse()  # the caller is about to ask for this very run
-    has_new_length = has_open_length(guess) or goal.is_met(facts)
-    epochs = facts.settings.epochs if has_new_length else guess.settings.epochs
-    return facts.experiment.trial(epochs=epochs, gradient=guess.settings.gradient)
-
-
-def _may_search(guess: Experiment) -> bool:
-    """Whether anything but the length of the run is open to change."""
-    return bool(guess.chosen - {"epochs", "period"})
-
-
-def _with_preset_epochs(guess: Experiment) -> Experiment | None:
-    """Generated data comes with a number of epochs that shows its small batches well."""
-    generated = GENERATED.get(guess.settings.dataset or "")
-    if not (
-        generated and generated.epochs and {"lr", "epochs"} <= guess.chosen and is_noisy(guess)
-    ):
-        return None
-    preset = guess.trial(epochs=generated.epochs)
-    return preset if preset.steps <= STEPS_TO_BOUNCE else None
-
-
-def _best_run(guess: Experiment, goal: Goal) -> Facts:
-    """Runs the guess and, if that misses the goal and a search could help, searches on from it."""
     budget = work.budget_for(guess)
-    allowance = work.LONGEST_TRIAL * budget
+    may_search = bool(guess.chosen - {"epochs", "period"})
+    if not (
+        has_open_length(guess) or (may_search and guess.steps * work.per_step(guess) <= budget)
+    ):
+        return guess
     has_optimum = guess.model.exact if guess.has_rows else valley_of(guess)
-    is_worth_searching = _may_search(guess) and has_optimum
-    if not is_worth_searching:
-        steps = STEPS_TO_CRAWL if has_optimum else STEPS_TO_BOUNCE
-        allowance = min(steps * work.per_step(guess), allowance)
-        goal = replace(goal, gives_up=False)
+    if not (may_search and has_optimum):
+        budget = min(STEPS_TO_CRAWL * work.per_step(guess) / work.LONGEST_TRIAL, budget)
     elif condition(guess) > HOPELESS and not is_newton_like(guess):
-        allowance = budget = budget / 8
-    first = finish(try_out(guess, goal, allowance))
-    if goal.is_met(first):
-        return first
-    if is_worth_searching:
-        is_found, closest = finish(search(first, goal, budget - work.of_trial(first.run)))
-        # A search that fails is worth its changes only if they bring the run far closer.
-        is_far_closer = first.is_worse or closest.gap < first.gap / 10
-        if is_found or (closest is not first and is_far_closer):
-            return closest
-    return _cut_to_watch(first)
+        budget /= 8
+    best = first = finish(try_out(guess, goal, work.LONGEST_TRIAL * budget))
+    if may_search and has_optimum and not goal.is_met(first):
+        best = finish(search(first, guess.chosen, goal, budget - work.of_trial(first.run)))
+    # A search that fails is worth its changes only if they bring the run far closer.
+    if not (goal.is_met(best) or best.gap < first.gap / 10):
+        best = _long_enough_to_watch(best if first.is_worse else first)
+    if may_search:
+        best = _no_worse_than_its_start(best)
+    if work.of_run(best.run) > WORTH_KEEPING and guess.shape[0] <= work.MANY_ROWS:
+        best.run.keep_for_reuse()  # the caller is about to ask for this very run
+    has_new_length = has_open_length(guess) or goal.is_met(best)
+    epochs = best.settings.epochs if has_new_length else guess.settings.epochs
+    return best.experiment.trial(epochs=epochs, gradient=guess.settings.gradient)
 
 
-def _cut_to_watch(facts: Facts) -> Facts:
-    """Of a run that does not converge, as much as shows how it fails."""
-    if not has_open_length(facts.experiment):
+def _long_enough_to_watch(facts: Facts) -> Facts:
+    """A run that does not converge, with as many steps as show how it fails."""
+    experiment, steps = facts.experiment, STEPS_TO_CRAWL
+    if not has_open_length(experiment):
         return facts
-    steps = STEPS_TO_CRAWL
     # Above the limit the steps go to and fro as well, but they grow.
     if facts.is_worse and (facts.last_rate > facts.limit or not facts.is_bouncing):
         steps = STEPS_TO_BLOW_UP
     elif not facts.objective.fit and (facts.rest or not facts.has_optimum):
         steps = FIRST_STEPS
-    elif facts.is_bouncing or facts.is_at_a_standstill:
+    elif facts.is_bouncing or facts.is_at_a_standstill or not facts.has_optimum:
         steps = STEPS_TO_BOUNCE
-    epochs = min(facts.experiment.batches.epochs_for(steps), facts.settings.epochs)
-    shorter = facts.experiment.trial(epochs=int(rates.round_down(epochs)))
-    if shorter.steps > facts.run.steps:  # it was cut short sooner
-        return Facts(replace(facts.run, experiment=shorter))
-    return Facts(facts.run.first_epochs(shorter.settings.epochs))
+    steps = min(steps, max(facts.run.steps, int(work.BUDGET / 8 / work.of_a_step(facts.run))))
+    epochs = int(rates.round_down(max(experiment.batches.epochs_for(steps), 1)))
+    if epochs * experiment.batches.per_epoch > facts.run.steps:
+        return Facts.of(experiment.trial(epochs=epochs))
+    return Facts(facts.run.first_epochs(epochs))
 
 
 def _no_worse_than_its_start(facts: Facts) -> Facts:
-    """Lowers gdviz's rate until the run ends no higher than it began. With none, it ends sooner."""
+    """Lowers gdviz's rate until the run ends no higher than it began."""
     experiment = facts.experiment
-    if not facts.is_worse:
-        return facts
-    if not experiment.settings.matters("lr"):
-        costs = experiment.objective.sign * facts.run.epoch_loss[1:]
-        can_stop = has_open_length(experiment) and len(costs)
-        return Facts(facts.run.first_epochs(int(costs.argmin()) + 1)) if can_stop else facts
     if has_open_length(experiment):
-        experiment = _with_steps(experiment, min(experiment.steps, STEPS_TO_BOUNCE))
-    is_costly = work.of_a_step(facts.run) * experiment.steps > work.BUDGET / 8
-    for power in (20, 60) if is_costly else (1, 2, 3, 5, 8, 12, 20, 60):
-        facts = Facts.of(
-            experiment.trial(lr=rates.round_down(experiment.settings.lr / 10.0**power))
-        )
-        if not facts.is_worse:
-            break
+        steps = min(STEPS_TO_BOUNCE, experiment.steps)
+        experiment = experiment.trial(epochs=experiment.batches.epochs_for(steps))
+    for power in (1, 2, 4, 8, 20, 60) if experiment.settings.matters("lr") else ():
+        if facts.is_worse:
+            facts = Facts.of(
+                experiment.trial(lr=rates.round_down(experiment.settings.lr / 10**power))
+            )
     return facts
-
-
-def _with_steps(experiment: Experiment, steps: int) -> Experiment:
-    return configure.with_epochs(experiment, experiment.batches.epochs_for(steps))
 
 
 def _with_model_start(experiment: Experiment) -> Experiment:
@@ -288,4 +262,4 @@ def _for_built_in_function(experiment: Experiment) -> Experiment:
     if is_plain and guess.has_constant_rate:
         guess = guess.trial(lr=known.lr)
     least = 0 if experiment.optimizer.search else min(known.epochs, STEPS_TO_BOUNCE)
-    return _tuned(guess, Goal(least_steps=least))
+    return _tuned(guess, Goal(preferred_epochs=least))

@@ -20,6 +20,7 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.gradients import ForwardDifference
 from gdviz.engine.objectives.protocol import Objective
+from gdviz.engine.rounding import significant
 
 NEWTONS_LIMIT = 2.0  # twice the whole step ends as far beyond the centre as it began before it
 LAST_STEPS = 24  # that are searched for hills and kinks
@@ -51,7 +52,8 @@ def without_noise(experiment: Experiment, steps: int) -> Experiment:
     # A sum over all the rows is steeper than one over a batch, so the rate falls to match.
     share = experiment.batch_share if experiment.optimizer.family is Family.PLAIN else 1
     changes = tuple((first, share * rate) for first, rate in s.rate_from)
-    return experiment.trial(batch_size="full", epochs=steps, lr=share * s.lr, rate_from=changes)
+    lr = significant(share * s.lr, 6)
+    return experiment.trial(batch_size="full", epochs=steps, lr=lr, rate_from=changes)
 
 
 def last_quarter(values: Array) -> Array:

@@ -9,7 +9,7 @@ from gdviz.advice import work
 from gdviz.advice.causes import CAUSES
 from gdviz.advice.defaults import has_open_rate
 from gdviz.advice.facts import Facts
-from gdviz.advice.remedies import REMEDIES, TUNING, give_up_true_zeros, more_epochs
+from gdviz.advice.remedies import REMEDIES, TUNING
 from gdviz.advice.search import Goal, Working, search
 from gdviz.advice.starts import with_domain_holding
 from gdviz.advice.valley import valley_of
@@ -34,31 +34,28 @@ def find_fix(run: Run, cause: str | None) -> Working[Fix | None]:
     if "epochs" in experiment.chosen and has_open_rate(experiment):
         budget = SHARE_AFTER_A_SEARCH * work.budget_for(experiment)
         remedies = [remedy for remedy in REMEDIES if remedy not in TUNING]
-    remedies.append(give_up_true_zeros)
-    if cause in ("few-epochs", "few-steps"):
-        remedies.insert(0, more_epochs)
-    elif cause and CAUSES[cause].remedy in TUNING:  # it is known to help, and changes little
+    if cause and CAUSES[cause].remedy in TUNING:  # it is known to help, and changes little
         remedies.insert(0, CAUSES[cause].remedy)
     sample = work.on_a_sample(experiment) if run.exact else None
     first = Run.of(work.without_autograd(sample)) if sample else run
-    all_open = replace(sample or experiment, chosen=frozenset(SPECS))
+    # Any setting may change. This run's own length was fixed, so a longer one is a new trial.
+    as_it_ran = replace(sample or experiment, chosen=frozenset(SPECS) - {"epochs"})
     goal = Goal(
         accepts_local=False,
         preferred_epochs=0 if "epochs" in experiment.chosen else run.settings.epochs,
         shows_finish=not sample,
     )
-    searching = search(
-        Facts(replace(first, experiment=all_open)), goal, budget, remedies, is_the_users=True
-    )
+    facts = Facts(replace(first, experiment=as_it_ran))
+    searching = search(facts, frozenset(SPECS), goal, budget, remedies)
     while True:
         try:
             with np.errstate(all="ignore"):
                 spent += next(searching)
         except StopIteration as done:
-            is_found, closest = done.value
+            closest = done.value
             break
         yield min(spent / budget, 1.0)
-    if not is_found:
+    if closest is facts or not goal.is_met(closest):
         return None
     mended = closest.experiment
     if work.without_autograd(experiment).settings.gradient == mended.settings.gradient:

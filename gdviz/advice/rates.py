@@ -1,7 +1,6 @@
 """Rates and schedules that suit an experiment, worked out from its valley without running it."""
 
 from math import hypot
-from typing import Any
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from gdviz.advice import geometry, work
 from gdviz.advice.arrival import is_noisy
 from gdviz.advice.facts import is_newton_like
 from gdviz.advice.valley import THIN, Valley, valley_of
+from gdviz.engine.experiment.configure import CONSTANT_RATE
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives.gradients import GradientOnly
 from gdviz.engine.rounding import significant
@@ -20,9 +20,8 @@ STEPS_ACROSS = 25  # in which steps of a fixed length cover the way to the optim
 CALM = 0.018
 # A decaying rate falls by a factor of e in this many steps or epochs, whichever is longer.
 DECAY_STEPS, DECAY_EPOCHS = 50, 2
-DECAYS_IN_A_RUN = 10  # such factors of e, where the length of the run is fixed
+DECAYS_IN_A_RUN = 10  # such factors of e, after which a run has settled
 E_FOLDS = 30  # by which the error must fall while the rate is still high
-LONG_MEMORY = 0.999
 CROSSINGS = 5  # how many times over the steps of a decaying rate could cover the way
 
 
@@ -52,33 +51,43 @@ def natural_rate(experiment: Experiment) -> float:
         return round_down(rate)
 
 
-def decaying_rate(experiment: Experiment) -> dict[str, Any]:
-    """A rate and an exponential schedule: long steps to cover the way, then short ones to settle."""
+def with_decay(experiment: Experiment) -> Experiment:
+    """With a rate that falls exponentially: long steps to cover the way, then short ones to settle."""
+    experiment = experiment.trial(**CONSTANT_RATE)
+    turns = experiment.size if experiment.optimizer.moves_one else 1
+    steps = turns * max(DECAY_STEPS, DECAY_EPOCHS * experiment.batches.per_epoch)
+    decay = max(1 / steps, slowest_decay(experiment))
+    if "epochs" not in experiment.chosen:  # the schedule has to fit the user's
+        decay = DECAYS_IN_A_RUN / experiment.steps
     with np.errstate(all="ignore"):
-        valley, batches = valley_of(experiment), experiment.batches
-        steps: float = max(DECAY_STEPS, DECAY_EPOCHS * batches.per_epoch)
-        steps *= experiment.size if experiment.optimizer.moves_one else 1
-        steps = min(steps, work.longest_trial(experiment) / DECAYS_IN_A_RUN)
-        if "epochs" not in experiment.chosen:  # the schedule has to fit the user's
-            steps = experiment.steps / DECAYS_IN_A_RUN
-        distance, constants = _distance(experiment, valley), {}
-        has_open_memory = "beta2" in experiment.chosen and experiment.settings.matters("beta2")
-        if has_open_memory and is_noisy(experiment):
-            # With a short memory, a batch's gradient damps its own step, which biases the fit.
-            constants["beta2"] = max(experiment.settings.beta2, LONG_MEMORY)
-            experiment = experiment.trial(**constants)
-        if experiment.optimizer.is_adaptive:
-            rate = _rate_for_step(experiment, distance * min(E_FOLDS / steps, 1))
-        elif is_newton_like(experiment):
-            turns = experiment.size if experiment.optimizer.moves_one else 1
-            rate = min(E_FOLDS * turns / steps, 0.5, batches.size * turns / experiment.size / 3)
-        else:
-            rate = _rate_for_step(experiment, CROSSINGS * distance / steps)
-            if valley and valley.steepest and not experiment.row_loss.has_kink:
-                rate = max(rate, E_FOLDS / steps / valley.curvatures[-1])
-            rate = min(rate, _stable_rate(experiment, valley)) * _damping(experiment)
-        schedule = {"schedule": "exponential", "decay": significant(1 / steps, 1)}
-        return {"lr": round_down(rate)} | schedule | constants
+        rate = _first_rate(experiment, 1 / decay)
+    return experiment.trial(
+        lr=round_down(rate), schedule="exponential", decay=significant(decay, 1)
+    )
+
+
+def slowest_decay(experiment: Experiment) -> float:
+    """That which takes the longest trial that a search can afford."""
+    return DECAYS_IN_A_RUN / work.longest_trial(experiment)
+
+
+def _first_rate(experiment: Experiment, steps: float) -> float:
+    """A rate that covers the way to the optimum, with plenty to spare, in so many steps."""
+    valley = valley_of(experiment)
+    distance = _distance(experiment, valley)
+    if experiment.optimizer.is_adaptive:
+        return _rate_for_step(experiment, distance * min(E_FOLDS / steps, 1))
+    rate = _rate_for_step(experiment, CROSSINGS * distance / steps)
+    if valley and valley.steepest and not experiment.row_loss.has_kink:
+        rate = max(rate, E_FOLDS / steps / valley.curvatures[-1])
+    rate = min(rate, _stable_rate(experiment, valley)) * _damping(experiment)
+    if not is_newton_like(experiment):
+        return rate
+    turns = experiment.size if experiment.optimizer.moves_one else 1
+    stable = experiment.batches.size / experiment.size / 3
+    share = min(turns * E_FOLDS / steps, turns * stable, 0.5)
+    # BFGS takes plain steps until it has learnt the curvature, and straight slopes teach it none.
+    return share if experiment.optimizer.uses_hessian else max(share, rate)
 
 
 def _distance(experiment: Experiment, valley: Valley | None) -> float:
@@ -107,11 +116,11 @@ def _damping(experiment: Experiment) -> float:
 
 
 def _stable_rate(experiment: Experiment, valley: Valley | None) -> float:
-    """A rate at which plain steps cannot blow up. A slope that is bounded sets no limit."""
+    """A rate at which plain steps cannot blow up. A loss with straight sides sets no limit."""
     s, batches = experiment.settings, experiment.batches
     if not experiment.has_rows:
         return 1 / valley.steepest if valley and valley.steepest else np.inf
-    if not (experiment.row_loss.is_quadratic or experiment.formula):
+    if not (experiment.row_loss.is_quadratic or experiment.has_classes or experiment.formula):
         return 1 / s.l2 if s.l2 else np.inf
     assert valley
     steep_rows = 0 if batches.is_full else 2 * valley.curvatures.sum() / batches.size

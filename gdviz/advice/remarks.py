@@ -42,6 +42,8 @@ def remarks_on(facts: Facts, status: str, cause: str | None) -> list[str]:
     model, batches = facts.run.model, facts.experiment.batches
     if cause == "batch-noise" and 0 < batches.rows % batches.size <= batches.size / 4:
         found.append("short-batch")
+    if facts.experiment.svrg_interval and "svrg" in facts.experiment.chosen:
+        found.append("svrg")
     if facts.has_optimum and not model.reference.unique:
         found.append(_why_many_fits(model))
     if status != "diverged" and _held_out_loss_has_risen(facts):

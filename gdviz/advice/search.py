@@ -1,7 +1,7 @@
 """The search for settings with which a run converges. It serves the defaults and the fix.
 
 It runs an experiment, applies the next remedy to the run that has come closest so far, and
-repeats until one settles or the budget is spent. It changes only the settings in `chosen`.
+repeats until one settles or the budget is spent.
 Searches are generators that yield the work just done, so that a caller can show progress or stop.
 """
 
@@ -13,11 +13,13 @@ from typing import TypeVar
 import numpy as np
 
 from gdviz.advice import work
+from gdviz.advice.arrival import is_noisy
 from gdviz.advice.facts import Facts
 from gdviz.advice.rates import round_up
 from gdviz.advice.remedies import REMEDIES, SPENT, Remedy
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.schedules import SCHEDULES
 
 T = TypeVar("T")
@@ -48,9 +50,7 @@ class Goal:
 
     accepts_local: bool = True  # whether any local optimum will do, or only the best
     preferred_epochs: int = 0  # kept if they are enough
-    least_steps: int = 0
     shows_finish: bool = True  # whether to run on well past the arrival; not where steps are costly
-    gives_up: bool = True  # whether to stop a run that is seen to be too slow
 
     def is_met(self, facts: Facts) -> bool:
         wanted = ("best", "local-optimum") if self.accepts_local else ("best",)
@@ -67,7 +67,7 @@ class Goal:
         steps = (TO_FINISH if has_finish and arrived_at <= LONG_WAY else TO_STAY) * arrived_at
         if self.shows_finish and experiment.optimizer.settles_l1 and not facts.is_noisy:
             steps = max(steps, TO_STAY * _steps_to_true_zeros(facts))
-        least = self.least_steps or (10 if experiment.optimizer.search else 30)
+        least = 10 if experiment.optimizer.search else 30
         epochs = epochs_for(max(int(steps), least))
         return round_up(epochs) if self.shows_finish else epochs
 
@@ -96,6 +96,10 @@ def try_out(experiment: Experiment, goal: Goal, allowance: float) -> Working[Fac
         is_spent = paid > allowance and epochs > 0
         if not (run.ending != "running" or is_spent or (is_open and epochs >= next_look)):
             continue
+        if is_open and is_noisy(experiment) and next_look <= goal.preferred_epochs <= epochs:
+            preferred = Facts(run.first_epochs(goal.preferred_epochs))
+            if goal.is_met(preferred):
+                return preferred
         facts = Facts(run.first_epochs(epochs) if run.ending == "running" else run)
         yield WORK_TO_JUDGE
         if not is_open:
@@ -105,13 +109,14 @@ def try_out(experiment: Experiment, goal: Goal, allowance: float) -> Working[Fac
             if settled_at and arrived_at > settled_at:
                 # It has left and come back, as Adam does again and again. Judge it while away.
                 return Facts(run.first_epochs(arrived_at // per_epoch - 1))
-            settled_at, next_look = facts.run.steps, min(goal.epochs_for(facts), most)
+            next_look = min(goal.epochs_for(facts), most)
+            settled_at = facts.run.steps if experiment.has_constant_rate else 0
             if run.stuck:  # it has nowhere left to go
                 return Facts(replace(run, experiment=experiment.trial(epochs=next_look)))
             if next_look <= epochs:
                 shorter = Facts(run.first_epochs(next_look))
                 return shorter if goal.is_met(shorter) else facts
-        elif goal.gives_up and (settled_at or _is_hopeless(facts, most * per_epoch)):
+        elif settled_at or _is_hopeless(facts, most * per_epoch):
             break
         else:
             next_look = int(LOOK_AGAIN * epochs) + 1
@@ -152,17 +157,16 @@ def _is_hopeless(facts: Facts, most_steps: int) -> bool:
 
 def search(
     first: Facts,
+    may_change: frozenset[str],
     goal: Goal,
     budget: float,
     remedies: Sequence[Remedy] = REMEDIES,
-    is_the_users: bool = False,
-) -> Working[tuple[bool, Facts]]:
-    """Whether the goal was met, and the run that met it or else came closest.
+) -> Working[Facts]:
+    """The first run that meets the goal, or else the one that came closest.
 
     `remedies` are those for the first run. The runs that they lead to may have any.
     """
-    # A run of the user's was never tried at other lengths, so it does not count as a trial.
-    tried, closest = set() if is_the_users else {_key(first.experiment)}, first
+    tried, closest = {_key(first.experiment)}, first
     waiting = [(_distance_to_go(first, goal), _candidates(first, remedies))]
     while waiting and budget > 0:
         entry = distance, candidates = min(waiting, key=lambda each: each[0])
@@ -170,7 +174,7 @@ def search(
         if candidate is None:
             waiting.remove(entry)
             continue
-        candidate = _within_limits(first.experiment, candidate, budget)
+        candidate = _within_limits(first.settings, replace(candidate, chosen=may_change), budget)
         if candidate is None or _key(candidate) in tried:
             continue
         # A trial takes at least an epoch, and a line search's cost shows only once it has run.
@@ -183,19 +187,19 @@ def search(
         budget -= work.of_trial(facts.run)
         if goal.is_met(facts):
             if (yield from _holds_from_nearby(facts, goal)):
-                return True, facts
+                return facts
             continue
         closest = min(closest, facts, key=lambda each: (each.is_worse, each.gap))
         # A run that gained little waits until its parent's other remedies have been tried.
         new = _distance_to_go(facts, goal)
         waiting.append((new if new < distance / 2 else max(new, distance), _candidates(facts)))
-    return False, closest
+    return closest
 
 
 def _key(experiment: Experiment) -> Experiment:
     """Equal for experiments that have the same trial."""
     experiment = work.without_autograd(experiment)
-    return experiment.trial(epochs=1) if has_open_length(experiment) else experiment
+    return experiment.trial(epochs=0) if has_open_length(experiment) else experiment
 
 
 def _candidates(facts: Facts, remedies: Sequence[Remedy] = REMEDIES) -> Iterator[Experiment]:
@@ -213,16 +217,15 @@ def _distance_to_go(facts: Facts, goal: Goal) -> float:
     return max(facts.gap, facts.recent_cost - facts.objective.sign * best)
 
 
-def _within_limits(original: Experiment, candidate: Experiment, budget: float) -> Experiment | None:
+def _within_limits(original: Settings, candidate: Experiment, budget: float) -> Experiment | None:
     """The candidate with any fixed start and epochs put back; None if it changes other fixed ones."""
-    s = original.settings
-    fixed = {name: getattr(s, name) for name in ("init", "epochs") if name not in original.chosen}
+    fixed = {name: getattr(original, name) for name in {"init", "epochs"} - candidate.chosen}
     candidate = candidate.trial(**fixed)
-    changed = {name for name, value in candidate.settings if value != getattr(s, name)}
+    changed = {name for name, value in candidate.settings if value != getattr(original, name)}
     least = candidate.batches.per_epoch if has_open_length(candidate) else candidate.steps
     if least * work.per_step(candidate) > budget:
         return None
-    is_allowed = all(name in original.chosen for name in changed if s.matters(name))
+    is_allowed = all(name in candidate.chosen for name in changed if original.matters(name))
     return candidate if is_allowed else None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from gdviz.advice.changes import choose_again, converges, step_of_arrival
 from gdviz.advice.defaults import has_open_rate
-from gdviz.advice.rates import decaying_rate, natural_rate, round_up
+from gdviz.advice.rates import natural_rate, round_up, with_decay
 from gdviz.advice.remedies import needs_decay
 from gdviz.advice.stability import rate_limit
 from gdviz.engine import limits
@@ -26,7 +26,7 @@ def shared(runs: list[Experiment], compared: str) -> list[Experiment]:
         epochs = sorted(run.settings.epochs for run in runs)[(len(runs) - 1) // 2]
         return [_with_epochs(run, epochs) for run in runs]
     if compared == "batch_size":
-        runs = list(map(_without_needless_schedule, runs))
+        runs = list(map(with_plain_noise, runs))
     if not _rates_are_comparable(runs):
         return with_longest_epochs(runs)
     if compared == "batch_size":  # how each fares at the same rate is the thing to see
@@ -39,8 +39,9 @@ def shared(runs: list[Experiment], compared: str) -> list[Experiment]:
     return with_longest_epochs(runs)
 
 
-def _without_needless_schedule(run: Experiment) -> Experiment:
-    """With a constant rate in place of a schedule that gdviz chose, unless the run needs one."""
+def with_plain_noise(run: Experiment) -> Experiment:
+    """Without the SVRG that gdviz chose or, unless the run needs one, the schedule."""
+    run = run.trial(svrg=0) if "svrg" in run.chosen else run
     if "schedule" not in run.chosen or run.settings.schedule == "constant" or needs_decay(run):
         return run
     steady = run.trial(schedule="constant")
@@ -74,7 +75,9 @@ def with_longest_epochs(runs: list[Experiment]) -> list[Experiment]:
         if may_leave and not _stays(longer, run.steps):
             longer = _chosen_with(longer, "epochs")
             if not _stays(longer, run.steps) and "schedule" in run.chosen:
-                decaying = longer.trial(**decaying_rate(replace(longer, chosen=frozenset())))
+                decaying = replace(
+                    with_decay(replace(longer, chosen=frozenset())), chosen=run.chosen
+                )
                 longer = decaying if converges(decaying) or not converges(longer) else longer
         found.append(longer)
     return found

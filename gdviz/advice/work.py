@@ -57,6 +57,8 @@ def per_step(experiment: Experiment, trials: float | None = None) -> float:
         evaluation *= 3 + size / 10
     trials = USUAL_TRIALS[s.line_search] if trials is None else trials
     evaluations = 1 + trials * (2 if s.line_search == "exact" else 1) + optimizer.uses_hessian
+    if experiment.svrg_interval:  # a second gradient, and a share of one on all the rows
+        evaluations += 1.5 + batches.rows / batches.size / experiment.svrg_interval / 100
     matrices = 15 + size**3 / 2000 if optimizer.family is Family.CURVATURE else 0
     if optimizer.first_memory:  # BFGS takes a second gradient, and updates its matrix
         matrices += 15 + evaluation

@@ -74,6 +74,7 @@ def _too_large(right: Experiment) -> float | None:
 
 def three_batches(experiment: Experiment) -> Study:
     """At one rate and with as many epochs, so that the batch size is the only thing to see."""
+    experiment = sharing.with_plain_noise(experiment) if experiment.svrg_interval else experiment
     s, rows = experiment.settings, experiment.batches.rows
     lr = min(s.lr, rates.round_down(10 * rates.natural_rate(experiment.trial(batch_size=1))))
     base = configure.change(experiment, lr=lr, epochs=max(1, min(s.epochs, 50_000 // rows)))

@@ -35,6 +35,7 @@ TERMS = {
         "surface is a round bowl. When it is large, it is a thin valley, where descent is slow."
     ),
     N_("curvature, curvatures"): N_("Curvature is how fast the slope changes as you move."),
+    "SVRG": N_("SVRG corrects each batch's gradient with a recent one on all the rows."),
     N_("Hessian"): N_("The Hessian is the table of second derivatives. It holds the curvature."),
     N_("saddle, saddles"): N_(
         "A saddle is a level point that curves up in one direction and down in another."

@@ -112,6 +112,7 @@ SEEN = {
 
 REMARKS = {
     "short-batch": N_("Each epoch ends on a batch of only {last_batch}, which pulls hardest."),
+    "svrg": N_("To calm the batches' noise, gdviz corrects their gradients by SVRG."),
     "collinear": N_("The features are collinear, so the best fit is one of many."),
     "few-rows": N_("With fewer rows than parameters, the best fit is one of many."),
     "level-floor": N_("The floor of the surface is level, so the best fit is one of many."),

@@ -5,6 +5,7 @@ import pytest
 import gdviz
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
+from gdviz.session.comparisons import three_batches
 from tests.support import choose_file, settle
 
 
@@ -106,3 +107,14 @@ def test_a_line_search_displaces_a_method_that_gdviz_chose_but_not_the_users(qtb
     assert run.settings == gdviz.run(l1=0.1, batch_size="full", line_search="backtracking").settings
     with pytest.raises(gdviz.InputError, match="no effect with optimizer proximal"):
         configure.change(gdviz.run(l1=0.1, optimizer="proximal").experiment, line_search="exact")
+
+
+def test_svrg_is_chosen_as_a_last_resort_and_is_named(qtbot, show):
+    window = show(dataset="penguin-sex")
+    run = move(qtbot, window, batch_size=1)
+    assert run.status == "converged" and run.settings.svrg and "by SVRG" in run.summary
+    assert not any(each.svrg_interval for each in three_batches(run.experiment).experiments)
+    assert not move(qtbot, window, batch_size="full").experiment.svrg_interval
+    assert "SVRG" not in window.run.summary
+    assert not gdviz.run(batch_size=1).settings.svrg
+    assert not gdviz.run(dataset="penguin-sex", batch_size=1, svrg=0).settings.svrg
