@@ -21,7 +21,7 @@ def test_small_batches_have_their_own_limit_and_no_fastest_rate(show):
     ((name, limit),) = marks(show(batch_size=1)).items()
     assert name == "limit about"
     runs = (gdviz.run(batch_size=1, lr=share * limit, epochs=20) for share in (0.85, 1.15))
-    assert [run.status == "diverged" for run in runs] == [False, True]
+    assert [run.status for run in runs] == ["unfinished", "diverged"]  # far above its first loss
 
 
 def test_the_limit_of_another_loss_holds_near_the_optimum(show):

@@ -177,10 +177,9 @@ def test_the_limit_holds_for_the_batches_in_use(optimizer, batch_size):
     limit = stability.rate_limit(run.experiment, run.objective)
     below, above = (gdviz.run(lr=limit * factor, **settings) for factor in (0.85, 1.15))
     assert np.median(below.loss[-500:]) < 1e4 < 1e10 < above.loss[-1]
-    is_near = below.loss[-len(below.loss) // 5 :].mean() <= max(
-        below.loss[0], np.var(run.experiment.data.y) / 2
-    )
-    assert below.status == "unfinished" or (below.status == "noise-floor" and is_near)
+    ceiling = max(below.loss[0], np.var(run.experiment.data.y) / 2)
+    is_near = below.loss[-below.steps // 5 :].mean() <= ceiling
+    assert below.status == ("noise-floor" if is_near else "unfinished")
     assert above.status == "diverged"
     assert run.lr_limit == gdviz.run(batch_size="full").lr_limit
 

@@ -88,9 +88,25 @@ class Fit:
         late = last_quarter(self.run.path)
         return self.loss(late.mean(axis=0)) - self.best < 0.6 * (self.loss(late).mean() - self.best)
 
+    def ends_worse(self):
+        lately = max(self.run.loss[-self.stretch :].mean(), self.run.loss[-1])
+        return self.run.ending == "overflow" or lately > self.run.loss[0]
+
     def gains_from(self, **changes):
         lately = self.run.loss[-self.stretch :].mean()
         return self.again(**changes).loss[-self.stretch :].mean() < lately
+
+    def is_calm_without_noise(self):
+        """With all rows, the same steps end far closer, unless they are unstable."""
+        tail = max(1, min(self.stretch, self.run.steps // 4))
+        calm = self.again(batch_size="full", epochs=self.run.steps).loss[-tail:].mean() - self.best
+        noisy = self.run.loss[-tail:].mean() - self.best
+        return calm < 0.6 * noisy or self.s.lr > self.full_limit()
+
+    def is_off_in_the_datas_units(self):
+        optimum = least_squares(design(self.x, self.s.degree, "none"), self.y)
+        squares = np.sum((self.run.params[-self.stretch :] - optimum) ** 2, axis=1)
+        return np.sqrt(squares.mean()) > 0.0099 * np.linalg.norm(optimum)
 
     def difference_is_off(self):
         end, dx = self.run.path[-1], self.s.dx
@@ -123,9 +139,9 @@ CLAIMS = {
     "above-local-limit": lambda f: f.blows_up(schedule="constant"),
     "was-above-limit": lambda f: f.s.schedule != "constant" and f.blows_up(schedule="constant"),
     "small-batches": lambda f: (
-        not f.is_full and f.s.lr <= f.full_limit() and f.run.loss.max() > f.run.loss[0]
+        not f.is_full and f.s.lr <= f.full_limit() and f.ends_worse() and f.is_calm_without_noise()
     ),
-    "batch-noise": lambda f: not f.is_full and f.gains_from(batch_size="full", epochs=f.run.steps),
+    "batch-noise": lambda f: not f.is_full and f.is_calm_without_noise(),
     "fixed-steps": lambda f: f.scatters_around_optimum(),
     "decayed": lambda f: claims.rate_at(f.s, f.run.steps) < f.s.lr / 10,
     "badly-scaled": lambda f: f.condition > 1000 > f.condition_when_standardised(),
@@ -146,7 +162,7 @@ CLAIMS = {
     "overflow": lambda f: f.run.steps < f.run.experiment.steps,
     "noise-floor": lambda f: f.scatters_around_optimum(),
     "unfinished": lambda f: (
-        not f.has_arrived(f.run.path[-f.stretch :]) or f.s.degree > 1 or f.condition > 10
+        not f.has_arrived(f.run.path[-f.stretch :]) or f.is_off_in_the_datas_units()
     ),
 }
 

@@ -51,7 +51,7 @@ CLAIMS = (
         "near-limit": lambda g: 0.9 < g.rates[-1] / g.limit() < 1.001 and g.crosses_optimum(),
         "undefined": lambda g: g.run.steps < g.s.epochs,
         "unfinished": lambda g: g.s.gradient_noise or classic.CLAIMS["unfinished"](g),
-        "weight-decay": lambda g: g.s.weight_decay * np.abs(g.bottom(g.end)).max() > 0.5,
+        "weight-decay": lambda g: g.s.weight_decay * np.abs(g.bottom(g.end)).max() > 1,
         "gradient-noise": lambda g: (
             g.s.gradient_noise and (goes_uphill_late(g.heights) or g.searches)
         ),
@@ -129,10 +129,7 @@ def test_what_is_said_of_any_run_is_true(seed):
 def test_with_no_rate_given_any_method_settles_or_says_why(seed):
     _rng, settings, method = random_function(seed)
     run = gdviz.run(**settings | method)
-    has_reason = check(run) == "stalled-at-kink" or run.settings.optimizer in (
-        "newton",
-        "coordinate",
-    )
+    has_reason = check(run) == "stalled-at-kink" or run.settings.optimizer == "newton"
     assert run.status in ("converged", "local-optimum") or has_reason
 
 

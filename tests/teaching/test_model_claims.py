@@ -113,6 +113,12 @@ class Problem(Steps):
     def gains_from(self, **changes):
         return self.again(**changes).loss.min() < self.losses.min()
 
+    def is_calm_without_noise(self):
+        """With all rows, as many steps end less than half as far above the best."""
+        share = self.batch / len(self.y) if self.s.loss == "sse" and self.follows_rate else 1
+        calm = self.again(batch_size="full", epochs=self.run.steps, **self.faster(share))
+        return calm.loss[-1] - self.best < (self.losses[-self.stretch :].mean() - self.best) / 2
+
     def faster(self, factor):
         changes = tuple((first, factor * rate) for first, rate in self.again().settings.rate_from)
         return {"lr": factor * self.s.lr, "rate_from": changes}
@@ -156,9 +162,8 @@ CLAIMS = method_claims.CLAIMS | {
     ),
     "was-above-limit": lambda f: f.is_above_limit(max(f.rates)) and np.diff(f.losses).max() > 0,
     "batch-noise": lambda f: not f.is_full and np.diff(f.losses).max() > 0,
-    "batch-noise-lingers": lambda f: not f.is_full and np.diff(f.losses).max() > 0,
-    "batch-aimed": lambda f: not (f.is_full or f.follows_rate) and np.diff(f.losses).max() > 0,
-    "kink": lambda f: f.has_kink() and np.diff(f.losses).max() > 0,
+    "batch-aimed": lambda f: not (f.is_full or f.follows_rate) and f.is_calm_without_noise(),
+    "kink": lambda f: f.has_kink() and f.scatters(),
     "fixed-steps": lambda f: f.run.experiment.optimizer.is_adaptive and f.scatters(),
     "thin-valley": lambda f: f.s.model or f.is_thin(),
     "badly-scaled": lambda f: f.is_thin() and f.s.scaling != "standardize",
@@ -170,9 +175,9 @@ CLAIMS = method_claims.CLAIMS | {
     "near-limit": lambda f: 0.9 < f.rates[-1] / f.limit() < 1.002,
     "large-rate": lambda f: f.run.ending != "complete" or np.diff(f.losses).max() > 0,
     "swings": lambda f: f.s.optimizer in ("momentum", "nesterov") and goes_uphill_late(f.losses),
-    "small-rate": lambda f: any(f.gains_from(**f.faster(factor)) for factor in (2, 4, 6)),
+    "small-rate": lambda f: f.gains_from(**f.faster(2)) or (f.searches and f.gains_from(lr=1.0)),
     "few-epochs": lambda f: f.is_falling() and f.gains_from(epochs=10 * f.s.epochs),
-    "weight-decay": lambda f: f.s.weight_decay * np.abs(f.optimum).max() > 0.5,
+    "weight-decay": lambda f: f.s.weight_decay * np.abs(f.optimum).max() > 1,
     # Where no cause is named, the verdict claims only what was seen.
     "diverged": lambda f: f.blows_up(),
     "noise-floor": lambda f: f.scatters(),
@@ -298,7 +303,7 @@ EXAMPLES = [
     ("kink", WIGGLY, {"lr": 0.4, "epochs": 400, "loss": "mae"}),
     ("weight-decay", WIGGLY, {"lr": 0.1, "epochs": 200, "optimizer": "adamw", "weight_decay": 1}),
     ("small-rate", WIGGLY, {"lr": 1e-3, "epochs": 9, "line_search": "backtracking"}),
-    ("batch-aimed", WIGGLY, {"epochs": 50, "line_search": "exact", "batch_size": 3}),
+    ("batch-aimed", WIGGLY, {"epochs": 50, "line_search": "exact", "batch_size": 3, "lr": 1}),
     ("singular", WIGGLY, NEWTON | {"loss": "mae"}),
     ("newton-rate", WIGGLY, NEWTON | {"lr": 2.5}),
     ("newton-overshoots", CLASSES, NEWTON | {"init": [5, 0], "l2": 0.01, "epochs": 2}),
@@ -341,12 +346,8 @@ def test_with_no_rate_given_any_method_settles_or_says_why(seed):
     data, settings = random_model(np.random.default_rng(seed))
     run = gdviz.run(data, **settings | METHODS[seed % len(METHODS)])
     cause = check(run)
-    has_reason = cause in (
-        "stalled-at-kink",
-        "thin-valley",
-        "collinear",
-        "penalty-unscaled",
-        "separable",
+    has_reason = cause in ("stalled-at-kink", "collinear", "separable") or (
+        cause in ("thin-valley", "penalty-unscaled") and run.experiment.has_penalty
     )
     assert (
         run.status in ("converged", "local-optimum")
