@@ -11,7 +11,7 @@ from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.engine.objectives.model import Model
 
-FAR_OFF = 1e100  # a parameter that has run away
+FAR_OFF = 1e12  # times the domain's width; out there, rounding makes any slope look level
 
 
 class Rest(NamedTuple):
@@ -69,7 +69,7 @@ def _stationary_shape(run: Run, model: Model) -> Literal["saddle", "maximum"] | 
 
 def _on_function(run: Run, function: Landscape) -> Rest | None:
     end = run.path[-arrival.steps_judged(run) :].mean(axis=0)
-    if not np.abs(end).max() < FAR_OFF:
+    if not np.abs(end).max() < FAR_OFF * function.width:
         return None
     near = arrival.radius(function, run.path[0], end)
     if _next_move(run) > 2 * near:  # it is only passing through

@@ -4,11 +4,11 @@ import numpy as np
 
 from gdviz.advice import geometry, stability, work
 from gdviz.advice.facts import Facts, is_newton_like
-from gdviz.advice.resting import FAR_OFF
 from gdviz.engine.experiment.run import Run
 
 LOOK_AHEAD = 2000  # steps; a shorter run is extended to see where it is heading
 LOOK_AHEAD_ROWS = 2_000_000  # at most, in all those steps
+RUN_AWAY = 1e100  # a parameter that will not come back
 BLOWN_UP = 1e4  # times the first loss, which no bouncing reaches
 THROWN_FAR = 1e12  # times the first loss, from which steps of a bounded size do not return
 
@@ -90,7 +90,7 @@ def _must_diverge(facts: Facts) -> bool:
 def _runs_away(facts: Facts) -> bool:
     """Whether the run, carried on for a while, keeps growing or leaves for good."""
     fit = facts.objective.fit
-    if not np.abs(facts.end).max() < FAR_OFF and not fit:
+    if not np.abs(facts.end).max() < RUN_AWAY and not fit:
         return True
     if facts.valley and not facts.is_worse and facts.last_rate <= facts.limit:
         return False

@@ -265,3 +265,10 @@ def test_summed_squares_are_judged_as_a_mean_at_the_rate_that_gives_the_same_ste
 def test_a_run_that_blows_up_is_short_enough_to_watch(lr, batch_size, epochs):
     run = gdviz.run(lr=lr, batch_size=batch_size)
     assert (run.status, run.settings.epochs) == ("diverged", epochs)
+
+
+def test_a_search_that_runs_off_until_rounding_stops_it_has_not_converged():
+    run = gdviz.run(
+        function="x + 1/x^2", init=3, optimizer="bfgs", lr=1, epochs=127, domain=[-5, 5]
+    )
+    assert run.final[0] < -1e20 and run.status == "diverged"
