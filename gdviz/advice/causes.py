@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from gdviz.advice import geometry, rates, remedies, stability, work
+from gdviz.advice import geometry, remedies, stability, work
 from gdviz.advice.facts import (
     NEWTONS_LIMIT,
     Facts,
@@ -29,7 +29,7 @@ BEST_DX = 1e-8  # of a parameter's size; below it, rounding is the larger error
 NARROW = 50  # a condition number from which a valley that cannot be rescaled is worth naming
 TUNED = {"lr", "epochs", "schedule", "decay"}
 MOST_TRIALS = 6
-SHARE_OF_BUDGET = 1 / 20  # for each of them
+SHARE_OF_BUDGET = 1 / 15  # for each of them
 
 
 @dataclass(frozen=True)
@@ -40,30 +40,26 @@ class Cause:
 
 
 def _is_thin(f: Facts) -> bool:
-    """Whether a thin valley slows the run. Given steps enough to cross it, it is not to blame."""
+    """Whether a thin valley slows the run. It does not slow Newton's method."""
     is_scale_free = is_newton_like(f.experiment) and not f.experiment.optimizer.moves_one
-    is_slow = f.stated_rate <= rates.natural_rate(f.experiment) / remedies.RATE_FACTOR
-    has_time = is_slow and f.run.steps > 10 * f.condition
-    return f.condition > THIN and not (is_scale_free or has_time or f.is_worse)
+    has_had_time = f.run.steps > 10 * f.condition
+    return f.condition > THIN and not (is_scale_free or has_had_time or f.is_worse)
 
 
 def _scaling_is_enough(f: Facts) -> bool:
     """Whether standardising would take most of the thinness out of the valley."""
-    if not f.settings.applies("scaling") or f.settings.scaling in ("standardize", "whiten"):
+    # Once the features are centred, their sizes do not matter to coordinate descent.
+    is_unaffected = f.experiment.optimizer.moves_one and f.settings.scaling != "none"
+    if is_unaffected or not f.settings.applies("scaling"):
         return False
-    if f.experiment.optimizer.moves_one and f.settings.scaling != "none":
-        return False  # once the features are centred, their sizes do not matter to it
     scaled = condition(f.experiment.trial(scaling="standardize"))
     return scaled <= min(f.condition / 10, np.inf if f.experiment.has_penalty else THIN)
 
 
 def _are_collinear(f: Facts) -> bool:
     """Whether the features are nearly collinear, whatever their sizes and any penalty."""
-    if not f.settings.applies("scaling") or f.settings.scaling == "whiten":
-        return False
-    return (
-        condition(f.experiment.trial(scaling="standardize", loss="half-mse", l2=0.0, l1=0.0)) > THIN
-    )
+    plain = f.experiment.trial(scaling="standardize", loss="half-mse", l2=0.0, l1=0.0)
+    return f.settings.applies("scaling") and condition(plain) > THIN
 
 
 def _standardize(f: Facts) -> Iterator[Experiment]:
@@ -86,10 +82,8 @@ def _grows_evenly(f: Facts) -> bool:
 def _is_steep_from_scale(f: Facts) -> bool:
     """Whether unscaled features are what makes the valley so steep."""
     # Standardised, no curvature exceeds twice the number of parameters.
-    is_steep = f.valley and f.valley.steepest > 10 * f.objective.size
-    return bool(
-        is_steep and f.condition > THIN and f.settings.scaling == "none" and _scaling_is_enough(f)
-    )
+    is_steep = f.valley is not None and f.valley.steepest > 10 * f.objective.size
+    return is_steep and f.condition > THIN and _scaling_is_enough(f)
 
 
 def _has_too_small_batches(f: Facts) -> bool:
@@ -106,31 +100,16 @@ def _sets_off_uphill(f: Facts) -> bool:
     return bool(f.objective.sign * f.objective.gradient(before) @ (after - before) > 0)
 
 
-def _overshoots_with_newton(f: Facts) -> bool:
-    return is_bare_newton(f.experiment) and not f.is_noisy and f.last_uphill_step is not None
-
-
 def _has_flat_bottom(f: Facts) -> bool:
-    if (
-        f.objective.fit
-        or not (f.valley and f.has_plain_steps)
-        or f.valley.has_kink
-        or f.is_restless
-    ):
+    """Whether a function curves far less at its optimum than where the run has got to."""
+    if f.objective.fit or f.valley is None or f.valley.has_kink or f.is_restless:
         return False
-    here = geometry.curvatures(f.run.landscape, f.end)[0]
-    is_brisk = f.stated_rate > rates.natural_rate(f.experiment) / remedies.RATE_FACTOR
-    return is_brisk and abs(f.valley.curvatures[-1]) < 1e-3 * here
+    return abs(f.valley.curvatures[-1]) < 1e-3 * geometry.curvatures(f.run.landscape, f.end)[0]
 
 
 def _step_past_kink(f: Facts) -> Iterator[Experiment]:
     yield from islice(remedies.decay_rate(f), 1)
     yield from remedies.use_curvature(f)
-
-
-def _keeps_crossing_a_kink(f: Facts) -> bool:
-    goes_to_and_fro = f.is_bouncing or (f.zigzags and not f.is_improving)
-    return f.meets_kink and goes_to_and_fro and not f.is_worse
 
 
 def _overshoots(f: Facts) -> bool:
@@ -141,7 +120,8 @@ def _overshoots(f: Facts) -> bool:
 def _is_jittery(f: Facts) -> bool:
     """Whether noise keeps it moving. If gdviz tuned the rate, a lower one has been tried in vain."""
     is_aimed_astray = f.goes_uphill and not follows_its_rate(f.experiment)
-    return f.is_noisy and ("lr" in f.experiment.chosen or is_aimed_astray or f.is_held_by_noise)
+    is_tuned = "lr" in f.experiment.chosen and (f.condition <= THIN or is_newton_like(f.experiment))
+    return f.is_noisy and (is_tuned or is_aimed_astray or f.is_held_by_noise)
 
 
 # fmt: off
@@ -193,7 +173,7 @@ CAUSES = {
            "centre as it began before it, or further."),
         remedies.lower_rate),
     "newton-overshoots": Cause(
-        _overshoots_with_newton,
+        lambda f: is_bare_newton(f.experiment) and not f.is_noisy and f.last_uphill_step,
         N_("the centre that Newton's step aims at lies far beyond the best point on its way, and "
            "nothing checks the step."),
         remedies.safeguard_newton),
@@ -242,16 +222,16 @@ CAUSES = {
            "parameters from settling."),
         remedies.remove_noise),
     "gradient-noise": Cause(
-        lambda f: f.settings.gradient_noise and (_is_jittery(f) or f.has_stalled),
+        lambda f: f.settings.gradient_noise,
         N_("the noise on the gradient keeps the steps from settling."),
         remedies.remove_noise),
     "kink": Cause(
-        _keeps_crossing_a_kink,
+        lambda f: f.meets_kink and f.is_bouncing and not f.is_worse,
         N_("the steps keep crossing a kink. The slope does not shrink towards a kink, so neither do "
            "they, until the rate falls."),
         remedies.decay_rate),
     "fixed-steps": Cause(
-        lambda f: f.experiment.optimizer.is_adaptive and f.is_bouncing and f.surrounds_optimum and not f.is_worse,
+        lambda f: f.experiment.optimizer.is_adaptive and f.is_bouncing and f.surrounds_optimum,
         N_("at rate {lr} the steps do not shrink enough near the optimum, so they keep crossing it."),
         remedies.decay_rate),
     "near-limit": Cause(
@@ -322,9 +302,7 @@ def cause_of(facts: Facts) -> str | None:
 
 def _helps(before: Facts, remedied: Experiment) -> bool:
     """Whether the remedied run settles, stops getting worse, or has less than half as far to go."""
-    allowance = SHARE_OF_BUDGET * work.budget_for(remedied)
-    is_longer = remedied.steps > before.experiment.steps
-    after = finish(try_out(remedied, Goal(), 3 * allowance if is_longer else allowance))
+    after = finish(try_out(remedied, Goal(), SHARE_OF_BUDGET * work.budget_for(remedied)))
     if Goal().is_met(after):
         return True
     if after.is_worse or before.is_worse:

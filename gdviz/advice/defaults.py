@@ -25,6 +25,7 @@ STEPS_TO_BLOW_UP, STEPS_TO_BOUNCE, STEPS_TO_CRAWL = 50, 500, 2000
 FIRST_STEPS = 100  # where a trial cannot find the length, since a schedule's period follows it
 HOPELESS = 1e6  # a condition number that gradient steps would not overcome, so little is tried
 METHOD = frozenset({"optimizer", "momentum", "line_search", "hessian"})
+LENGTH = frozenset({"epochs", "period"})
 SCHEDULE = frozenset({"schedule", "decay"})
 
 
@@ -43,7 +44,7 @@ def choose_defaults(experiment: Experiment, as_if_penalised: bool = False) -> Ex
         if not experiment.has_rows:
             return replace(_for_function(experiment), chosen=chosen)
         experiment = _with_model_start(experiment) if experiment.formula else experiment
-        if not (chosen & {"lr", "epochs"} or not experiment.settings.matters("lr")):
+        if not (has_open_rate(experiment) or "epochs" in chosen):
             return experiment
         is_costly = experiment.batches.per_epoch * work.per_step(experiment) > COSTLY_EPOCH
         if is_costly and {"lr", "epochs", "batch_size"} <= chosen:
@@ -67,84 +68,51 @@ def has_open_rate(experiment: Experiment) -> bool:
 
 
 def _first_guess(experiment: Experiment, as_if_penalised: bool = False) -> Experiment:
-    """The settings that theory suggests. Its `chosen` are those that a search may then change."""
-    if "epochs" in experiment.chosen:
+    """The settings that theory suggests. Only those that a search may change stay in its `chosen`."""
+    s, chosen = experiment.settings, experiment.chosen - {"init", "domain"}
+    if "epochs" in chosen:
         experiment = configure.with_epochs(experiment, experiment.batches.epochs_for(FIRST_STEPS))
     if not has_open_rate(experiment):
-        return replace(experiment, chosen=experiment.chosen & {"epochs", "period"})
-    is_penalised = experiment.has_penalty or as_if_penalised
-    if "scaling" in experiment.chosen:
+        return replace(experiment, chosen=chosen & LENGTH)
+    if "scaling" in chosen:
         # A falling rate leaves little time to cross a valley, so the bowl has to be rounder.
         thinnest = remedies.ROUND_BOWL if remedies.needs_decay(experiment) else THIN
-        scaling = remedies.plainest_scaling(experiment, thinnest)
-        if is_penalised and scaling != experiment.settings.scaling:
-            scaling = "center" if experiment.settings.bias else "none"
+        scaling = remedies.plainest_scaling(experiment, thinnest, as_if_penalised)
         experiment = experiment.trial(scaling=scaling)
-    experiment = _with_a_method(experiment, is_penalised)
-    is_pulled_off = remedies.pull_of_weight_decay(experiment) > remedies.GENTLE_PULL
-    if "weight_decay" in experiment.chosen and is_pulled_off:
-        experiment = experiment.trial(weight_decay=0.0)
-    is_open = _open_to_search(experiment, is_penalised)
+    if s.optimizer == "newton" and not experiment.searches:
+        # A lecturer who asks for Newton's method with no search wants to see where it fails, too.
+        return remedies.retuned(replace(experiment, chosen=chosen & LENGTH))
+    experiment = _with_a_method(experiment, experiment.has_penalty or as_if_penalised)
+    if s.warmup or s.rate_from or not chosen >= SCHEDULE | {"lr"}:
+        chosen -= SCHEDULE
+    if "epochs" not in chosen:  # a run that is short on purpose is no reason for larger changes
+        chosen &= {"lr", *SCHEDULE} if remedies.needs_decay(experiment) else {"lr"}
     if as_if_penalised:
-        is_open -= {"scaling"}
-    guess = remedies.retuned(replace(experiment, chosen=is_open))
-    if experiment.optimizer.family is Family.CURVATURE and guess.has_constant_rate:
-        # Their rate is a share of a step that they aim themselves, so there is none to tune.
-        is_left_alone = "epochs" not in is_open or _is_newton_as_asked(experiment)
-        return replace(guess, chosen=is_open & {"epochs", "period"}) if is_left_alone else guess
-    return guess
-
-
-def _is_newton_as_asked(experiment: Experiment) -> bool:
-    """A lecturer who asks for Newton's method with no search wants to see where it fails, too."""
-    is_for_the_lasso = experiment.optimizer.moves_one and experiment.has_rows
-    return (
-        "optimizer" not in experiment.chosen and is_bare_newton(experiment) and not is_for_the_lasso
-    )
+        chosen -= {"scaling"}
+    if not experiment.has_rows:  # a function is there to show how plain descent fares on it
+        chosen -= {"optimizer"}
+    return remedies.retuned(replace(experiment, chosen=chosen))
 
 
 def _with_a_method(experiment: Experiment, is_penalised: bool) -> Experiment:
-    """Picks the method or, where the user has, suits its Hessian to the problem."""
-    s, chosen = experiment.settings, experiment.chosen
-    if "optimizer" in chosen:
-        if is_penalised and condition(experiment) > THIN:  # and scaling may not round it
-            if "batch_size" in chosen:
-                experiment = experiment.trial(batch_size="full")
-            return experiment.trial(**remedies.method_for_a_thin_valley(experiment))
-        return experiment.trial(optimizer="proximal") if s.l1 else experiment
-    has_poor_hessian = s.matters("hessian") and (
-        is_noisy(experiment) or experiment.row_loss.has_kink
-    )
-    if "hessian" in chosen and has_poor_hessian and not _is_newton_as_asked(experiment):
-        return experiment.trial(hessian="averaged")
-    return experiment
-
-
-def _open_to_search(experiment: Experiment, is_penalised: bool) -> frozenset[str]:
-    """Those of gdviz's settings that it may change in order to make this run converge."""
-    s, is_open = experiment.settings, experiment.chosen - {"init", "domain"}
-    # Scaling cures a thin valley of squares. The method changes only where that is not enough.
-    may_need_a_method = is_penalised or (experiment.has_rows and not experiment.has_squares)
-    if "optimizer" in is_open and not may_need_a_method:
-        is_open -= METHOD
-    if (
-        not is_open >= SCHEDULE | {"lr"}
-        or s.warmup
-        or s.rate_from
-        or _is_newton_as_asked(experiment)
-    ):
-        is_open -= SCHEDULE
-    if "epochs" in is_open:
-        return is_open
-    # A run that is short on purpose is no reason for larger changes.
-    valley = valley_of(experiment)
-    return is_open & ({"lr", *SCHEDULE} if valley and valley.has_kink else {"lr"})
+    """Picks the method or, where the user has, suits its Hessian and weight decay to the problem."""
+    s, chosen, changes = experiment.settings, experiment.chosen, dict[str, Any]()
+    if "optimizer" in chosen and is_penalised and condition(experiment) > THIN:
+        experiment = experiment.trial(batch_size="full") if "batch_size" in chosen else experiment
+        return experiment.trial(**remedies.method_for_a_thin_valley(experiment))
+    if s.l1:
+        changes["optimizer"] = "proximal"
+    if s.matters("hessian") and (is_noisy(experiment) or experiment.row_loss.has_kink):
+        changes["hessian"] = "averaged"
+    if remedies.pull_of_weight_decay(experiment) > remedies.GENTLE_PULL:
+        changes["weight_decay"] = 0.0
+    return experiment.trial(**{name: changes[name] for name in changes.keys() & chosen})
 
 
 def _tuned(guess: Experiment, goal: Goal) -> Experiment:
     """The settings that a search finds from this guess, or else the guess with a length to watch."""
     budget = work.budget_for(guess)
-    may_search = bool(guess.chosen - {"epochs", "period"})
+    may_search = bool(guess.chosen - LENGTH)
     if not (
         has_open_length(guess) or (may_search and guess.steps * work.per_step(guess) <= budget)
     ):

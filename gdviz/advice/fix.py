@@ -85,8 +85,6 @@ def _as_fix(experiment: Experiment, mended: Experiment) -> Fix:
     unchosen = configure.reset(experiment, experiment.chosen).settings
     names |= {name for name in experiment.chosen if getattr(new, name) != getattr(unchosen, name)}
     names |= experiment.chosen & {"lr", "epochs"}
-    if "scaling" in names:
-        names.add("lr")
     if not new.matters("lr") and "scaling" in experiment.chosen:
         names.add("scaling")
     names.discard("domain")

@@ -56,7 +56,7 @@ def with_decay(experiment: Experiment) -> Experiment:
     experiment = experiment.trial(**CONSTANT_RATE)
     turns = experiment.size if experiment.optimizer.moves_one else 1
     steps = turns * max(DECAY_STEPS, DECAY_EPOCHS * experiment.batches.per_epoch)
-    decay = max(1 / steps, slowest_decay(experiment))
+    decay = max(1 / steps, _slowest_decay(experiment))
     if "epochs" not in experiment.chosen:  # the schedule has to fit the user's
         decay = DECAYS_IN_A_RUN / experiment.steps
     with np.errstate(all="ignore"):
@@ -66,7 +66,13 @@ def with_decay(experiment: Experiment) -> Experiment:
     )
 
 
-def slowest_decay(experiment: Experiment) -> float:
+def with_slower_decay(experiment: Experiment) -> Experiment:
+    """With five times as long for its rate to fall, as far as a trial can afford."""
+    decay = max(experiment.settings.decay / 5, _slowest_decay(experiment))
+    return experiment.trial(decay=significant(decay, 1))
+
+
+def _slowest_decay(experiment: Experiment) -> float:
     """That which takes the longest trial that a search can afford."""
     return DECAYS_IN_A_RUN / work.longest_trial(experiment)
 

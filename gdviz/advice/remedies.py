@@ -13,8 +13,6 @@ from gdviz.advice import rates, starts, work
 from gdviz.advice.arrival import is_noisy
 from gdviz.advice.facts import (
     Facts,
-    follows_its_rate,
-    is_bare_newton,
     is_newton_like,
     without_noise,
 )
@@ -30,7 +28,6 @@ Remedy = Callable[[Facts], Iterator[Experiment]]
 SMALL_PENALTY = 0.01  # enough to give separable classes an optimum
 SOUND_DX = 1e-6
 RATE_FACTOR = 4  # by which a rate that is nearly right is raised or lowered
-LOWEST_RATE = 1e4  # times below the natural one; a lower rate is not tried
 ROUND_BOWL = 10  # a condition number that no scaling would improve by much
 GENTLE_PULL = 0.05  # of weight decay, which Adam's steps overcome easily
 SPENT = 0.05  # the share of its rate that a schedule has left, once the run has all but frozen
@@ -43,13 +40,12 @@ SVRG_INTERVAL = 20  # steps, unless an epoch has fewer
 
 def retuned(experiment: Experiment, **changes: Any) -> Experiment:
     """The experiment with changes that give the rate a new meaning, and with a rate to suit."""
-    if "scaling" in changes:
-        experiment = configure.rescaled(experiment, changes.pop("scaling"))
-    experiment = experiment.trial(**changes)
+    scaling = changes.pop("scaling", experiment.settings.scaling)
+    experiment = configure.rescaled(experiment, scaling).trial(**changes)
     if "schedule" in experiment.chosen:
-        experiment = experiment.trial(**CONSTANT_RATE)
         if needs_decay(experiment):
             return rates.with_decay(experiment)
+        experiment = experiment.trial(**CONSTANT_RATE)
     has_rate = experiment.settings.matters("lr")
     return experiment.trial(lr=rates.natural_rate(experiment)) if has_rate else experiment
 
@@ -62,7 +58,7 @@ def needs_decay(experiment: Experiment) -> bool:
     return valley is not None and valley.has_kink and not experiment.searches
 
 
-def plainest_scaling(experiment: Experiment, thinnest: float = THIN) -> str:
+def plainest_scaling(experiment: Experiment, thinnest: float, as_if_penalised: bool = False) -> str:
     """The first scaling, from its own on, that leaves no thinner valley than this.
 
     Under a penalty any but centring would change the problem, so it goes no further.
@@ -70,7 +66,7 @@ def plainest_scaling(experiment: Experiment, thinnest: float = THIN) -> str:
     own = experiment.settings.scaling
     if not experiment.settings.applies("scaling") or condition(experiment) <= thinnest:
         return own
-    if experiment.has_penalty:
+    if experiment.has_penalty or as_if_penalised:
         return "center" if own == "none" and experiment.settings.bias else own
     is_enough = condition(experiment.trial(scaling="standardize")) <= thinnest
     return "standardize" if is_enough else "whiten"
@@ -94,8 +90,9 @@ def method_for_a_thin_valley(experiment: Experiment) -> dict[str, Any]:
 def pull_of_weight_decay(experiment: Experiment) -> float:
     """On the largest parameter at the optimum, as a share of the most that Adam's steps can push."""
     valley, s = valley_of(experiment), experiment.settings
-    has_decay = valley and s.matters("weight_decay")
-    return s.weight_decay * float(np.abs(valley.optimum).max()) if valley and has_decay else 0.0
+    if not (valley and s.matters("weight_decay")):
+        return 0.0
+    return s.weight_decay * float(np.abs(valley.optimum).max())
 
 
 def add_penalty(facts: Facts) -> Iterator[Experiment]:
@@ -132,13 +129,11 @@ def drop_weight_decay(facts: Facts) -> Iterator[Experiment]:
 
 def safeguard_newton(facts: Facts) -> Iterator[Experiment]:
     """Checks Newton-like steps with a line search, or aims them by a steadier Hessian."""
-    experiment, s = facts.experiment, facts.settings
-    if is_newton_like(experiment) and (facts.is_restless or facts.rest):
-        is_unchecked = not (experiment.searches or experiment.is_quadratic or facts.is_noisy)
-        if s.matters("line_search") and is_unchecked:
-            yield experiment.trial(line_search="backtracking")
-        if s.matters("hessian") and s.hessian == "exact":
-            yield retuned(experiment, hessian="averaged")
+    if is_newton_like(facts.experiment) and facts.is_restless:
+        if facts.settings.matters("line_search") and not facts.is_noisy:
+            yield facts.experiment.trial(line_search="backtracking")
+        if facts.settings.matters("hessian"):
+            yield retuned(facts.experiment, hessian="averaged")
 
 
 def rescale(facts: Facts, thinnest: float = THIN) -> Iterator[Experiment]:
@@ -155,9 +150,8 @@ def round_the_bowl(facts: Facts) -> Iterator[Experiment]:
 
 def steady_rate(facts: Facts) -> Iterator[Experiment]:
     """Takes away a schedule or a warm-up that holds the steps back."""
-    is_close = facts.is_noisy and facts.share_to_go < NEARLY_THERE
-    has_to_fall = facts.share_of_rate_left < 0.5 and (is_close or needs_decay(facts.experiment))
-    if facts.last_rate < facts.stated_rate / 2 and not has_to_fall:
+    has_to_fall = facts.share_to_go < NEARLY_THERE or needs_decay(facts.experiment)
+    if facts.last_rate < facts.stated_rate / 2 and not (has_to_fall and facts.is_noisy):
         steady = facts.experiment.trial(**CONSTANT_RATE)
         is_too_high = facts.stated_rate > facts.limit
         yield steady.trial(lr=rates.natural_rate(steady) if is_too_high else facts.stated_rate)
@@ -174,46 +168,37 @@ def _optimal_rate(facts: Facts) -> float:
 
 def lower_rate(facts: Facts) -> Iterator[Experiment]:
     """Lowers the rate of a run whose steps look too long."""
-    if not (facts.settings.matters("lr") and (facts.is_restless or facts.last_rate > facts.limit)):
-        return
     natural, rate = rates.natural_rate(facts.experiment), max(facts.highest_rate, facts.stated_rate)
-    has_failed = facts.is_worse or facts.was_cut_short or facts.last_rate > facts.full_batch_limit
-    is_frozen = facts.share_of_rate_left < SPENT or facts.has_stalled
-    # Noise makes any run restless. Where it is loud, a schedule does better than a low rate.
-    is_just_noise = (facts.is_noisy or facts.experiment.optimizer.is_adaptive) and rate <= natural
-    is_faint = facts.error_ratio < FAINT_NOISE or "schedule" not in facts.experiment.chosen
-    if not has_failed and (
-        is_frozen or (is_just_noise and not (is_faint and facts.is_held_by_noise))
-    ):
-        return
-    optimal = significant(_optimal_rate(facts), 2) if facts.experiment.is_quadratic else 0
-    if natural < optimal < rate and not facts.is_noisy:
-        yield facts.experiment.trial(lr=optimal, rate_from=())
-    if rate > natural / LOWEST_RATE:
+    has_failed = facts.is_worse or facts.was_cut_short or facts.last_rate > facts.limit
+    # Noise or an adaptive rule makes any run restless. A schedule calms that better than a low rate.
+    always_bounces = facts.is_noisy or facts.experiment.optimizer.is_adaptive
+    is_faint = facts.error_ratio < FAINT_NOISE and facts.is_held_by_noise
+    is_too_high = facts.is_restless and (rate > natural or is_faint or not always_bounces)
+    if facts.settings.matters("lr") and (has_failed or is_too_high):
+        if (
+            natural < (optimal := significant(_optimal_rate(facts), 2)) < rate
+            and not facts.is_noisy
+        ):
+            yield facts.experiment.trial(lr=optimal, rate_from=())
         yield _with_rate(facts, natural if rate > 1.2 * natural else rate / RATE_FACTOR)
-    if has_failed and facts.experiment.formula:  # its slopes may be far steeper on the way
-        yield _with_rate(facts, min(natural, rate) / RATE_FACTOR**3)
+        if has_failed and facts.experiment.formula:  # its slopes may be far steeper on the way
+            yield _with_rate(facts, min(natural, rate) / RATE_FACTOR**3)
 
 
 def much_higher_rate(facts: Facts) -> Iterator[Experiment]:
     """Raises a rate that is far below the natural one."""
     is_meant_to_be_low = needs_decay(facts.experiment) and not facts.experiment.has_constant_rate
-    if facts.settings.matters("lr") and not (facts.was_cut_short or is_meant_to_be_low):
+    if facts.settings.matters("lr") and not facts.was_cut_short:
         natural = rates.natural_rate(facts.experiment)
-        if facts.stated_rate <= natural / RATE_FACTOR:
+        if facts.stated_rate <= natural / RATE_FACTOR and not is_meant_to_be_low:
             yield _with_rate(facts, natural)
 
 
 def higher_rate(facts: Facts) -> Iterator[Experiment]:
     """Raises the rate of a run that is getting closer, but too slowly."""
-    is_smooth = facts.is_noisy or not facts.is_restless
-    if facts.settings.matters("lr") and is_smooth and not (facts.is_worse or facts.is_bouncing):
-        highest = 1 if is_bare_newton(facts.experiment) else np.inf
-        if facts.experiment.is_quadratic or not facts.objective.fit:
-            highest = min(highest, _optimal_rate(facts))
-        rate = rates.round_down(min(5 * facts.stated_rate, highest))
-        if rate > facts.stated_rate:
-            yield _with_rate(facts, rate)
+    is_calm = facts.is_noisy or not facts.is_restless
+    if facts.settings.matters("lr") and is_calm and not (facts.is_worse or facts.is_bouncing):
+        yield _with_rate(facts, min(5 * facts.stated_rate, _optimal_rate(facts)))
 
 
 def more_epochs(facts: Facts) -> Iterator[Experiment]:
@@ -224,43 +209,38 @@ def more_epochs(facts: Facts) -> Iterator[Experiment]:
 
 
 def change_momentum(facts: Facts) -> Iterator[Experiment]:
-    """Halves the momentum of a run that swings, or raises that of one which crawls along a valley."""
+    """Halves the momentum of a run that swings, and raises that of one which crawls along a valley."""
     momentum = facts.experiment.momentum
-    if 0 < momentum < HIGH_MOMENTUM and facts.condition > THIN and not facts.goes_uphill:
-        yield facts.experiment.trial(momentum=HIGH_MOMENTUM)
-    if momentum > 0.1 and facts.goes_uphill:
-        yield facts.experiment.trial(momentum=round(momentum / 2, 1))
+    if momentum and not facts.is_noisy and (facts.goes_uphill or facts.condition > THIN):
+        other = round(momentum / 2, 1) if facts.goes_uphill else HIGH_MOMENTUM
+        yield facts.experiment.trial(momentum=other)
 
 
-def _would_gain_from_decay(facts: Facts) -> bool:
-    """Whether its steps must be long at first, or would not shrink by themselves at the end."""
+def _gains_from_decay(facts: Facts) -> bool:
+    """Whether its steps would not shrink by themselves at the end, or must be very long at first."""
     experiment = facts.experiment
-    has_bounded_slope = bool(facts.objective.fit) and not experiment.row_loss.is_quadratic
+    has_bounded_slope = experiment.has_rows and not experiment.row_loss.is_quadratic
     has_fixed_steps = experiment.optimizer.is_adaptive or has_bounded_slope
     return facts.is_noisy or facts.meets_kink or (has_fixed_steps and not experiment.searches)
 
 
 def decay_rate(facts: Facts) -> Iterator[Experiment]:
-    """Gives the run a rate that starts high and falls. A line search that a kink has jammed goes."""
-    if _would_gain_from_decay(facts):
-        experiment = facts.experiment
-        if experiment.searches and not facts.is_noisy:
-            experiment = experiment.trial(optimizer="sgd", line_search="none")
-        if facts.is_noisy and "scaling" in experiment.chosen:  # among noise, any valley is slow
-            experiment = configure.rescaled(experiment, plainest_scaling(experiment, ROUND_BOWL))
-        decaying = rates.with_decay(experiment)
-        yield decaying
-        yield decaying.trial(decay=significant(decaying.settings.decay / 5, 1))
+    """Gives the run a rate that starts high and falls."""
+    experiment = facts.experiment
+    if experiment.searches and not facts.is_noisy:  # a kink has jammed the search
+        experiment = experiment.trial(optimizer="sgd", line_search="none")
+    if facts.is_noisy and "scaling" in experiment.chosen:  # among noise, any valley is slow
+        experiment = configure.rescaled(experiment, plainest_scaling(experiment, ROUND_BOWL))
+    if _gains_from_decay(facts):
+        yield (decaying := rates.with_decay(experiment))
+        yield rates.with_slower_decay(decaying)
 
 
 def slow_the_decay(facts: Facts) -> Iterator[Experiment]:
-    """Lets a rate that has all but gone fall more slowly, as far as a trial can afford."""
-    s = facts.settings
-    is_spent = s.schedule == "exponential" and facts.share_of_rate_left < SPENT
-    if is_spent and _would_gain_from_decay(facts) and not facts.is_worse:
-        decay = significant(max(s.decay / 5, rates.slowest_decay(facts.experiment)), 1)
-        if decay < s.decay / 1.3:
-            yield facts.experiment.trial(decay=decay)
+    """Lets a rate that has all but gone fall more slowly."""
+    is_spent = facts.settings.schedule == "exponential" and facts.share_of_rate_left < SPENT
+    if is_spent and _gains_from_decay(facts) and not facts.is_worse:
+        yield rates.with_slower_decay(facts.experiment)
 
 
 def remove_noise(facts: Facts) -> Iterator[Experiment]:
@@ -292,32 +272,32 @@ def use_curvature(facts: Facts) -> Iterator[Experiment]:
 
 def use_plain_descent(facts: Facts) -> Iterator[Experiment]:
     """Changes any other method to the simplest."""
-    if not (facts.has_plain_steps and follows_its_rate(facts.experiment)) or facts.meets_kink:
-        optimizer = "proximal" if facts.settings.l1 else "sgd"
-        yield retuned(facts.experiment, optimizer=optimizer, line_search="none")
+    optimizer = "proximal" if facts.settings.l1 else "sgd"
+    yield retuned(facts.experiment, optimizer=optimizer, line_search="none")
 
 
-# Those that only tune the rate and the length of the run.
-TUNING: tuple[Remedy, ...] = (
+# In the order to try them: those for a particular obstacle, then tuning, and last of all
+# other batches or another method.
+REMEDIES: tuple[Remedy, ...] = (
+    add_penalty,
+    safeguard_newton,
+    move_start,
+    mend_difference,
+    drop_weight_decay,
+    rescale,
+    reduce_variance,
     slow_the_decay,
     steady_rate,
     much_higher_rate,
     more_epochs,
     lower_rate,
+    change_momentum,
     decay_rate,
     higher_rate,
+    round_the_bowl,
+    remove_noise,
+    use_curvature,
+    use_plain_descent,
 )
-# In the order to try them: those for a particular obstacle, then tuning, and then larger changes.
-REMEDIES: tuple[Remedy, ...] = (
-    *(
-        add_penalty,
-        safeguard_newton,
-        move_start,
-        mend_difference,
-        drop_weight_decay,
-        rescale,
-        reduce_variance,
-    ),
-    *TUNING,
-    *(round_the_bowl, change_momentum, remove_noise, use_curvature, use_plain_descent),
-)
+# Those that only tune the run's rate, momentum and length.
+TUNING = REMEDIES[REMEDIES.index(slow_the_decay) : REMEDIES.index(round_the_bowl)]

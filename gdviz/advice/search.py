@@ -17,9 +17,9 @@ from gdviz.advice.arrival import is_noisy
 from gdviz.advice.facts import Facts
 from gdviz.advice.rates import round_up
 from gdviz.advice.remedies import REMEDIES, SPENT, Remedy
+from gdviz.advice.status import status_of
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.schedules import SCHEDULES
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ Working = Generator[float, None, T]
 WORK_TO_JUDGE = 1000  # only so that progress moves on
 LOOK_AGAIN = 1.3  # a trial is judged each time that it has grown by this factor
 STEPS_TO_SHOW_A_TREND, EPOCHS_TO_SHOW_A_TREND = 200, 4
-NOISY_STEPS, NOISY_EPOCHS = 5000, 10  # after which a decaying rate would get there sooner
+NOISY_STEPS = 5000  # after which a decaying rate would get there sooner
 # A run goes on for this many times its steps to arrival: with a constant rate and no noise, that
 # brings it to the exact answer in every digit shown. Other runs only have to be seen to stay.
 TO_FINISH, TO_STAY = 3, 1.25
@@ -53,9 +53,8 @@ class Goal:
     shows_finish: bool = True  # whether to run on well past the arrival; not where steps are costly
 
     def is_met(self, facts: Facts) -> bool:
-        wanted = ("best", "local-optimum") if self.accepts_local else ("best",)
-        is_stable = facts.last_rate < facts.full_batch_limit or facts.is_at_a_standstill
-        return facts.rest is not None and facts.rest.kind in wanted and is_stable
+        wanted = ("converged", "local-optimum") if self.accepts_local else ("converged",)
+        return facts.rest is not None and status_of(facts) in wanted
 
     def epochs_for(self, facts: Facts) -> int:
         """For a run that has met the goal: enough epochs to show its finish."""
@@ -140,16 +139,15 @@ def _is_hopeless(facts: Facts, most_steps: int) -> bool:
         return True
     if run.steps < STEPS_TO_SHOW_A_TREND or run.settings.epochs < EPOCHS_TO_SHOW_A_TREND:
         return False
-    may_decay = {"lr", "schedule"} <= facts.experiment.chosen and facts.experiment.has_constant_rate
-    is_long = run.steps > NOISY_STEPS and run.settings.epochs > NOISY_EPOCHS
-    if facts.is_noisy and may_decay and is_long:
+    may_decay = "schedule" in facts.experiment.chosen and facts.experiment.has_constant_rate
+    if facts.is_noisy and may_decay and run.steps > NOISY_STEPS:
         return True
-    if run.settings.schedule == "exponential" and facts.share_of_rate_left > SPENT:
-        return facts.is_worse and facts.share_of_rate_left < 0.5 and not facts.is_improving
+    if facts.settings.schedule == "exponential" and facts.share_of_rate_left > SPENT:
+        return False  # its speed says little until the rate has fallen
     # In a bowl, the root of the cost above the optimum is a distance.
     quarters = np.array_split(np.maximum(facts.costs - valley.cost, 0), 4)
     first, before, third, now = (sqrt(quarter.mean()) for quarter in quarters)
-    if facts.experiment.formula and third - now > first - before > 0:
+    if third - now > first - before > 0:
         return False  # it is gathering speed, as it does on leaving a plateau
     speed = (before - now) / (run.steps / 2)
     return now > before / 2 and not speed * (most_steps - run.steps) > 2 * now
@@ -167,32 +165,27 @@ def search(
     `remedies` are those for the first run. The runs that they lead to may have any.
     """
     tried, closest = {_key(first.experiment)}, first
-    waiting = [(_distance_to_go(first, goal), _candidates(first, remedies))]
+    waiting = [(_gap(first), _candidates(first, remedies))]
     while waiting and budget > 0:
-        entry = distance, candidates = min(waiting, key=lambda each: each[0])
+        entry = gap, candidates = min(waiting, key=lambda each: each[0])
         candidate = next(candidates, None)
         if candidate is None:
             waiting.remove(entry)
             continue
-        candidate = _within_limits(first.settings, replace(candidate, chosen=may_change), budget)
+        candidate = _within_limits(first, replace(candidate, chosen=may_change), budget)
         if candidate is None or _key(candidate) in tried:
-            continue
-        # A trial takes at least an epoch, and a line search's cost shows only once it has run.
-        epoch = candidate.batches.per_epoch * work.of_a_step(first.run)
-        if candidate.searches and 2 * epoch > budget:
             continue
         tried.add(_key(candidate))
         longest = work.LONGEST_TRIAL * work.budget_for(candidate)
         facts = yield from try_out(candidate, goal, min(budget, longest))
         budget -= work.of_trial(facts.run)
-        if goal.is_met(facts):
-            if (yield from _holds_from_nearby(facts, goal)):
-                return facts
-            continue
-        closest = min(closest, facts, key=lambda each: (each.is_worse, each.gap))
-        # A run that gained little waits until its parent's other remedies have been tried.
-        new = _distance_to_go(facts, goal)
-        waiting.append((new if new < distance / 2 else max(new, distance), _candidates(facts)))
+        if not goal.is_met(facts):
+            closest = min(closest, facts, key=lambda each: (each.is_worse, each.gap))
+            # A run that gained little waits until its parent's other remedies have been tried.
+            place = _gap(facts) if _gap(facts) < gap / 2 else max(_gap(facts), gap)
+            waiting.append((place, _candidates(facts)))
+        elif (yield from _holds_from_nearby(facts, goal)):
+            return facts
     return closest
 
 
@@ -207,26 +200,23 @@ def _candidates(facts: Facts, remedies: Sequence[Remedy] = REMEDIES) -> Iterator
         yield from remedy(facts)
 
 
-def _distance_to_go(facts: Facts, goal: Goal) -> float:
-    """How far above the optimum that the goal asks for the run is."""
-    best = facts.objective.best_value
-    if not facts.has_optimum:
-        return np.inf
-    if goal.accepts_local or best is None:
-        return facts.gap
-    return max(facts.gap, facts.recent_cost - facts.objective.sign * best)
+def _gap(facts: Facts) -> float:
+    return facts.gap if facts.has_optimum else np.inf
 
 
-def _within_limits(original: Settings, candidate: Experiment, budget: float) -> Experiment | None:
-    """The candidate with any fixed start and epochs put back; None if it changes other fixed ones."""
-    fixed = {name: getattr(original, name) for name in {"init", "epochs"} - candidate.chosen}
-    candidate = candidate.trial(**fixed)
-    changed = {name for name, value in candidate.settings if value != getattr(original, name)}
-    least = candidate.batches.per_epoch if has_open_length(candidate) else candidate.steps
-    if least * work.per_step(candidate) > budget:
-        return None
-    is_allowed = all(name in candidate.chosen for name in changed if original.matters(name))
-    return candidate if is_allowed else None
+def _within_limits(first: Facts, candidate: Experiment, budget: float) -> Experiment | None:
+    """The candidate with any fixed start and epochs put back.
+
+    None if it changes another fixed setting, or if the shortest trial of it would cost too much.
+    """
+    s = first.settings
+    candidate = candidate.trial(**{n: getattr(s, n) for n in {"init", "epochs"} - candidate.chosen})
+    changed = {name for name, value in candidate.settings if value != getattr(s, name)}
+    steps = candidate.batches.per_epoch if has_open_length(candidate) else candidate.steps
+    # What a line search costs shows only once it has run.
+    step = 2 * work.of_a_step(first.run) if candidate.searches else work.per_step(candidate)
+    is_allowed = all(name in candidate.chosen for name in changed if s.matters(name))
+    return candidate if is_allowed and steps * step <= budget else None
 
 
 def _holds_from_nearby(facts: Facts, goal: Goal) -> Working[bool]:
