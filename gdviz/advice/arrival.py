@@ -9,11 +9,11 @@ from math import ceil, hypot
 
 import numpy as np
 
-from gdviz.advice import geometry
 from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives import geometry
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.engine.objectives.model import Model
 

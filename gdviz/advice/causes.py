@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from gdviz.advice import geometry, remedies, stability, work
+from gdviz.advice import remedies, work
 from gdviz.advice.facts import (
     NEWTONS_LIMIT,
     Facts,
@@ -21,8 +21,10 @@ from gdviz.advice.facts import (
 from gdviz.advice.remedies import Remedy, retuned
 from gdviz.advice.search import Goal, finish, try_out
 from gdviz.advice.valley import THIN, condition
+from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives import geometry
 from gdviz.i18n import N_
 
 BEST_DX = 1e-8  # of a parameter's size; below it, rounding is the larger error

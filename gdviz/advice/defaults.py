@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.advice import geometry, rates, remedies, starts, work
+from gdviz.advice import rates, remedies, starts, work
 from gdviz.advice.arrival import is_noisy
 from gdviz.advice.facts import Facts, is_bare_newton, is_newton_like
 from gdviz.advice.search import Goal, finish, has_open_length, search, try_out
@@ -16,6 +16,7 @@ from gdviz.engine.declaring import Family
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.checks import check_model_start
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.objectives import geometry
 from gdviz.engine.objectives.functions import FUNCTIONS
 
 COSTLY_EPOCH = 300_000  # work; small batches then give way to full ones

@@ -10,14 +10,16 @@ from typing import Self
 
 import numpy as np
 
-from gdviz.advice import arrival, geometry, stability, work
+from gdviz.advice import arrival, work
 from gdviz.advice.resting import Rest, resting_place
 from gdviz.advice.valley import Valley, valley_of
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.declaring import Family
+from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives import geometry
 from gdviz.engine.objectives.gradients import ForwardDifference
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.engine.rounding import significant

@@ -4,12 +4,13 @@ from math import hypot
 
 import numpy as np
 
-from gdviz.advice import geometry, work
+from gdviz.advice import work
 from gdviz.advice.arrival import is_noisy
 from gdviz.advice.facts import is_newton_like
 from gdviz.advice.valley import THIN, Valley, valley_of
 from gdviz.engine.experiment.configure import CONSTANT_RATE
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.objectives import geometry
 from gdviz.engine.objectives.gradients import GradientOnly
 from gdviz.engine.rounding import significant
 

@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gdviz.advice import arrival, geometry
+from gdviz.advice import arrival
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives import geometry
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.engine.objectives.model import Model
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gdviz.advice import geometry
 from gdviz.advice.facts import Facts
 from gdviz.engine import limits
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.objectives import geometry
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.engine.objectives.model import Model
 from gdviz.engine.rounding import significant

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from gdviz.advice import geometry, stability, work
+from gdviz.advice import work
 from gdviz.advice.facts import Facts, is_newton_like
+from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.objectives import geometry
 
 LOOK_AHEAD = 2000  # steps; a shorter run is extended to see where it is heading
 LOOK_AHEAD_ROWS = 2_000_000  # at most, in all those steps

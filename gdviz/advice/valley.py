@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdviz.advice import geometry
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.objectives import geometry
 from gdviz.engine.objectives.curvature import condition_number
 
 THIN = 1000  # a condition number above which plain descent crawls

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gdviz.advice import stability
 from gdviz.advice.rates import natural_rate
 from gdviz.advice.work import without_autograd
 from gdviz.engine.arrays import Array
+from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.steps import final_points
 

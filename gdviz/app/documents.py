@@ -11,7 +11,6 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QAbstractButton, QFileDialog, QMessageBox, QWidget
 
 from gdviz.advice import defaults
-from gdviz.advice.changes import change
 from gdviz.app.complaints import complain
 from gdviz.app.controller import Controller
 from gdviz.app.loader import Loader, ReportShare, Work
@@ -29,6 +28,7 @@ from gdviz.files.opening import default_dataset
 from gdviz.files.pairs import x_and_y
 from gdviz.files.tables import SUFFIXES, ReadOptions, read_table
 from gdviz.i18n import _
+from gdviz.session.changes import change
 from gdviz.session.document import Document
 from gdviz.session.history import Content, Origin
 from gdviz.session.study import Study

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.advice.changes import change
 from gdviz.engine.data import classes
 from gdviz.engine.data.dataset import Dataset, from_arrays
 from gdviz.engine.data.split import looks_like_classes
@@ -21,6 +20,7 @@ from gdviz.files.saved import Document
 from gdviz.files.tables import ReadOptions, Table, find_column, read_table
 from gdviz.i18n import _
 from gdviz.session import study
+from gdviz.session.changes import change
 
 Source = str | os.PathLike[str] | tuple[Any, Any] | Dataset | None
 READING = tuple(option.name for option in fields(ReadOptions))

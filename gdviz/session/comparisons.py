@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.advice import rates, sharing, work
-from gdviz.advice.changes import change, choose_again, converges
+from gdviz.advice import rates, work
 from gdviz.advice.facts import Facts
 from gdviz.engine import limits
 from gdviz.engine.declaring import Family
@@ -16,6 +15,8 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.parts import OPTIMIZERS
 from gdviz.engine.rounding import significant
 from gdviz.i18n import N_
+from gdviz.session import sharing
+from gdviz.session.changes import change, choose_again, converges
 from gdviz.session.study import Study
 
 TOO_SMALL = 25  # times below the rate that is right

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from gdviz.advice.changes import change
 from gdviz.engine.data.dataset import from_arrays
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS, validate
@@ -14,6 +13,7 @@ from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.session import study
 from gdviz.session.catalogue import CATALOGUE, why_not
+from gdviz.session.changes import change
 from gdviz.session.lesson_bugs import BUGS, MOST_STEPS, can_have_bug, with_bug
 from gdviz.session.lesson_tasks import Judgement, Question, Task, amount, way_to
 from gdviz.session.lesson_text import Part, Text, in_a_row, one_of

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gdviz.advice import changes, defaults, sharing
+from gdviz.advice import defaults
 from gdviz.engine import limits
 from gdviz.engine.caching import cached
 from gdviz.engine.data.dataset import Dataset
@@ -16,6 +16,7 @@ from gdviz.engine.experiment.parts import CONSTANTS
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.i18n import _
+from gdviz.session import changes, sharing
 from gdviz.teaching.wording import listed, settings_texts
 
 ALWAYS_LISTS = ("true_params", "domain", "rate_from")  # a comma never parts two of their values

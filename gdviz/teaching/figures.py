@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.advice import arrival, rates, remarks, stability
+from gdviz.advice import arrival, rates, remarks
 from gdviz.advice.facts import Facts
 from gdviz.advice.remarks import Rival
+from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.engine.objectives.model import Model

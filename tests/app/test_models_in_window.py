@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication
 
-from gdviz.advice import changes
+from gdviz.session import changes
 from tests.support import control, drag, place, type_into
 
 

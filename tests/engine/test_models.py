@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
 from gdviz.advice import defaults
-from gdviz.advice.changes import change
 from gdviz.engine.losses import LOSSES
+from gdviz.session.changes import change
 from gdviz.teaching.report import as_json
 from tests.support import plain_loop
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import gdviz
-from gdviz.advice.changes import change
+from gdviz.session.changes import change
 
 random = np.random.default_rng(0)
 X = np.linspace(0, 5, 40)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.advice import stability
+from gdviz.engine.experiment import stability
 from tests.support import CLASSIC, FIVE
 
 COUNTING = (np.arange(400), 4 * np.arange(400) + 3)

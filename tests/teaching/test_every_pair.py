@@ -8,10 +8,10 @@ import pytest
 
 import gdviz
 from gdviz.advice import defaults
-from gdviz.advice.changes import change
 from gdviz.engine.data.dataset import Dataset
 from gdviz.files import saved
 from gdviz.files.opening import open_document
+from gdviz.session.changes import change
 from gdviz.teaching import report
 from tests.teaching.method_claims import METHODS, with_fix_as_flags
 

@@ -6,13 +6,13 @@ from typing import get_args
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
 
-from gdviz.advice import stability
 from gdviz.app.panels.control import Typed, highest_degree
 from gdviz.app.panels.spoken import speak_as
 from gdviz.app.panels.terms import TermLabel
 from gdviz.app.panels.widgets import STRETCH, Slider, as_tip, column, explain, label, row
 from gdviz.engine import limits
 from gdviz.engine.declaring import NOT_NEGATIVE
+from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.objectives.model import Model

@@ -6,7 +6,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
 
-from gdviz.advice.changes import with_fix
 from gdviz.app.controller import Controller
 from gdviz.app.panels.faults import reporting
 from gdviz.app.panels.terms import TermsButton
@@ -15,6 +14,7 @@ from gdviz.app.playback import Playback
 from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme, colour
+from gdviz.session.changes import with_fix
 from gdviz.session.computing import Findings, steps_done
 from gdviz.session.data_view import can_try_by_hand
 from gdviz.teaching.fix_wording import describe_fix

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gdviz.advice.changes import KEEP_THE_RATE, change
 from gdviz.engine import limits
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.settings import SPECS, Settings, validate
 from gdviz.engine.rounding import significant
 from gdviz.errors import InputError
 from gdviz.i18n import _
+from gdviz.session.changes import KEEP_THE_RATE, change
 from gdviz.session.study import Study, split_values
 
 MOST_SLIDERS = 2

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from gdviz.advice.changes import choose_again, converges, step_of_arrival
 from gdviz.advice.defaults import has_open_rate
 from gdviz.advice.rates import natural_rate, round_up, with_decay
 from gdviz.advice.remedies import needs_decay
-from gdviz.advice.stability import rate_limit
 from gdviz.engine import limits
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.stability import rate_limit
+from gdviz.session.changes import choose_again, converges, step_of_arrival
 
 SCALINGS_BY_STRENGTH = ("none", "center", "minmax", "standardize", "whiten")
 
