@@ -66,6 +66,7 @@ CASES += [
         {"gradient": "finite-difference", "dx": 0.1, "schedule": "exponential", "batch_size": 2},
     ),
     (NAMED, {}),
+    (None, {"svrg": 5, "gradient": "finite-difference", "dx": 0.5, "lr": 0.02}),
     (None, {"svrg": 7, "optimizer": "adam", "loss": "sse", "l2": 2, "batch_size": 30, "lr": 0.1}),
     (None, {"svrg": 20, "optimizer": "bfgs", "loss": "huber", "batch_size": 50, "lr": 0.5}),
     (None, AVERAGED | {"svrg": 9, "optimizer": "coordinate", "l1": 0.5}),

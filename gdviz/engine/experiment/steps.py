@@ -59,12 +59,13 @@ def _with_svrg(
     experiment: Experiment, losses: Iterable[Loss], first: int, end: int, points: Points
 ) -> Iterator[Loss]:
     """Adds to each batch's gradient what it lacked, at the latest snapshot, of that on all rows."""
-    interval, objective = experiment.svrg_interval, experiment.objective
+    s, interval, whole = experiment.settings, experiment.svrg_interval, experiment.objective
+    all_rows = ForwardDifference(whole, s.dx) if s.gradient == "finite-difference" else whole
     shares = experiment.fit.share(experiment.batches.counts(np.arange(first, end))).tolist()
     for t, loss, share in zip(range(first, end), losses, shares, strict=True):
         if t == first or t % interval == 0:
             snapshot = points[t - t % interval]
-            on_all_rows = objective.gradient(snapshot)
+            on_all_rows = all_rows.gradient(snapshot)
         yield Corrected(loss, snapshot, share * on_all_rows - loss.gradient(snapshot))
 
 
