@@ -41,11 +41,28 @@ class Cause:
     remedy: Remedy
 
 
+def _has_small_rate(f: Facts) -> bool:
+    return any(remedies.much_higher_rate(f))
+
+
+def _has_decayed(f: Facts) -> bool:
+    """Whether the user's schedule has all but spent the rate."""
+    # With no schedule an exact search has no rate either, which would hide one that is too small.
+    is_rate_to_blame = f.settings.line_search == "exact" and _has_small_rate(f)
+    return f.share_of_rate_left < 0.1 and not (
+        "schedule" in f.experiment.chosen or is_rate_to_blame
+    )
+
+
 def _is_thin(f: Facts) -> bool:
     """Whether a thin valley slows the run. It does not slow Newton's method."""
     is_scale_free = is_newton_like(f.experiment) and not f.experiment.optimizer.moves_one
     has_had_time = f.run.steps > 10 * f.condition
-    return f.condition > THIN and not (is_scale_free or has_had_time or f.is_worse)
+    # An adaptive rule steps by about its rate whatever the slope, so a small rate is its own cause.
+    is_rate_to_blame = f.experiment.optimizer.is_adaptive and _has_small_rate(f)
+    return f.condition > THIN and not (
+        is_scale_free or has_had_time or is_rate_to_blame or f.is_worse
+    )
 
 
 def _scaling_is_enough(f: Facts) -> bool:
@@ -185,7 +202,7 @@ CAUSES = {
            "it out, or harder."),
         remedies.drop_weight_decay),
     "decayed": Cause(
-        lambda f: f.share_of_rate_left < 0.1 and "schedule" not in f.experiment.chosen,
+        _has_decayed,
         N_("the schedule has cut the rate to {last_lr}, too early."),
         remedies.steady_rate),
     "penalty-unscaled": Cause(

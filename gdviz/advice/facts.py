@@ -326,8 +326,9 @@ class Facts:
 
     @cached
     def limit(self) -> float:
-        """The largest stable rate at the run's own batch size."""
-        if self.experiment.batches.is_full or self.full_batch_limit == np.inf:
+        """The largest stable rate at the run's own batch size. Under SVRG, that of full batches."""
+        has_full_gradients = self.experiment.batches.is_full or self.experiment.svrg_interval
+        if has_full_gradients or self.full_batch_limit == np.inf:
             return self.full_batch_limit
         return stability.rate_limit(self.experiment, self.run.model) or np.inf
 

@@ -21,8 +21,6 @@ WATCHED_NUMBERS = 2_000_000
 def has_limit(experiment: Experiment) -> bool:
     """Whether the rule's stability near an optimum follows from the rate and the curvature."""
     optimizer = experiment.optimizer
-    if experiment.svrg_interval:
-        return False
     if optimizer.settles_l1:  # with no penalty to handle, a proximal step is a plain one
         return optimizer.family is Family.PLAIN and not experiment.settings.l1
     return tracing.is_linear(experiment.rule) and tracing.rests_on_level_ground(experiment.rule)
@@ -65,7 +63,7 @@ def rate_limit(experiment: Experiment, objective: Model) -> float | None:
         return None
     full = limit_at(experiment, experiment.batch_share * objective.steepest)
     batches = experiment.batches
-    if objective.fit.formula and not batches.is_full:
+    if (objective.fit.formula or experiment.svrg_interval) and not batches.is_full:
         return None
     steps = min(WATCHED_STEPS, WATCHED_NUMBERS // (batches.size * (objective.size + 1)))
     if batches.is_full or steps < 32 or not 1e-290 < full < 1e290:  # large batches are all alike
