@@ -99,7 +99,7 @@ def _as_fix(experiment: Experiment, mended: Experiment) -> Fix:
         names.add("batch_size")  # its default follows the method
     values = new.as_used()
     fix = {name: value for name, value in values.items() if name in names and new.matters(name)}
-    for name in (*CONSTANTS, "line_search", "hessian", "warmup", "rate_from"):
+    for name in (*CONSTANTS, "line_search", "hessian", "svrg", "warmup", "rate_from"):
         if old.matters(name) and not new.matters(name) and name not in experiment.chosen:
             fix[name] = configure.withdrawn(name)  # or else the user's value would be refused
     return fix

@@ -186,6 +186,7 @@ def test_newton_may_head_for_a_maximum_and_a_search_keeps_it_from_that():
         ({"optimizer": "adam", "line_search": "exact"}, "no effect with optimizer adam"),
         ({"weight_decay": 0.1}, "applies with: --optimizer adamw"),
         ({"armijo": 0.3}, "applies with: --line-search backtracking"),
+        ({"svrg": 5, "batch_size": "full"}, "svrg has no effect with batch_size full"),
         ({"line_search": "exact", "warmup": 5}, "no effect with line_search exact"),
         ({"period": 7}, "applies with: --schedule cosine.step"),
         ({"function": "x^2", "optimizer": "proximal"}, "L1 penalty"),
@@ -354,3 +355,11 @@ def test_svrg_is_the_same_in_a_sweep_and_in_a_step_that_is_made_again(monkeypatc
     forgetful = gdviz.run(**settings)
     assert forgetful.memory_stride > 1
     assert_allclose(forgetful.state(100), run.state(100))
+
+
+def test_svrg_keeps_small_batches_and_a_limited_search_takes_a_warm_up():
+    assert gdviz.run(svrg=5, optimizer="newton", lr=0.1, epochs=2).experiment.svrg_interval == 5
+    settings = {"line_search": "exact", "schedule": "cosine", "lr": 0.01, "epochs": 9}
+    assert gdviz.run(warmup=4, **settings).path[1] == pytest.approx(
+        gdviz.run(**settings).path[1] / 4
+    )

@@ -199,6 +199,8 @@ def _left_to_gdviz(
 ) -> frozenset[str]:
     """Those of these settings that the user has not set. To set a part's constant is to choose it."""
     left = set(names) - set(given)
+    if "svrg" in given and settings.svrg:
+        left.discard("batch_size")
     for name in given:
         needs = SPECS[name].needs
         if needs and not SPECS[name].is_kept and settings.matters(name):

@@ -211,7 +211,7 @@ class Settings(_Constants):
     svrg: Whole = setting("svrg", 0, Spec(
         N_("SVRG interval"),
         N_("Every so many steps, a gradient on all rows corrects each batch's, so the noise dies away. 0 is off."),
-        "data"), ge=0, le=10**9)
+        "data", is_kept=False), ge=0, le=10**9)
     gradient_noise: float = setting("gradient_noise", 0.0, Spec(
         N_("Gradient noise"), N_("The standard deviation of seeded noise on each gradient, as batches would add."),
         "function", NOT_NEGATIVE, slider=(0, 5, "linear")), ge=0, le=limits.MAGNITUDE)
@@ -247,7 +247,7 @@ class Settings(_Constants):
     def matters(self, name: str) -> bool:
         """Whether the setting has any effect, given the others."""
         needs = SPECS[name].needs
-        if name == "lr" and self.schedule != "constant":  # it then limits even an exact search
+        if needs is NEEDS_A_RATE and self.schedule != "constant":  # it limits even an exact search
             return True
         if name == "svrg" and self.batch_size == "full":
             return False
@@ -297,8 +297,7 @@ def refuse_idle(settings: Settings, names: Collection[str]) -> None:
         return  # a whole set of settings, as a report lists them, is a record and not a request
     for name in names:
         if is_idle(settings, name):
-            needs = SPECS[name].needs
-            assert needs
+            needs = SPECS[name].needs or ("batch_size", ("N",))  # SVRG needs any but 'full'
             message = _("{name} has no effect with {setting} {value}. It applies with: {flag} {choices}.")
             setting, choices = needs[0], "|".join(needs[1])
             flag, value = f"--{setting.replace('_', '-')}", getattr(settings, setting)
