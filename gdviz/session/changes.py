@@ -105,7 +105,7 @@ def converges(experiment: Experiment) -> bool:
 def _problem(experiment: Experiment) -> tuple[object, ...]:
     """Equal for experiments on the same surface, by the same method."""
     s = experiment.settings
-    return experiment.surface_key, s.optimizer, s.line_search, s.hessian
+    return experiment.surface_key, s.optimizer, s.line_search, s.hessian, s.matters("lr")
 
 
 def _kept_for_new_data(experiment: Experiment, given: dict[str, Any]) -> dict[str, Any]:

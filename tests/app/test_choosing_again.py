@@ -118,3 +118,10 @@ def test_svrg_is_chosen_as_a_last_resort_and_is_named(qtbot, show):
     assert "SVRG" not in window.run.summary
     assert not gdviz.run(batch_size=1).settings.svrg
     assert not gdviz.run(dataset="penguin-sex", batch_size=1, svrg=0).settings.svrg
+
+
+def test_an_exact_search_converges_with_a_schedule_or_with_small_batches(qtbot, show):
+    for change in ({"schedule": "cosine"}, {"schedule": "exponential"}, {"batch_size": 8}):
+        window = show(batch_size="full")
+        move(qtbot, window, line_search="exact")
+        assert move(qtbot, window, **change).status == "converged"
