@@ -13,7 +13,7 @@ from gdviz.plots.legend import Key
 from gdviz.plots.theme import SHAPES
 from gdviz.plots.ticks import Ticks
 from gdviz.plots.time_chart import TimeChart
-from gdviz.session import rate_history
+from gdviz.session import method_view, rate_history
 from gdviz.teaching import notation
 from gdviz.teaching.wording import number
 
@@ -82,7 +82,8 @@ class RatePlot(TimeChart):
                 text = _("effective, for {symbol}").format(symbol=symbols[line.column])
                 keys.append(Key(text, self._shade(line), f"thin+{SHAPES[1 + line.column]}"))
             elif not self._is_main(line):
-                keys.append(Key(notation.spelt(_("first trial η")), self._shade(line), "dashed"))
+                text = _("limit η") if method_view.has_exact_search(scene) else _("first trial η")
+                keys.append(Key(notation.spelt(text), self._shade(line), "dashed"))
             elif not scene.comparing:
                 text = (
                     notation.spelt(_("rate η"))

@@ -78,6 +78,8 @@ class RayPlot(Chart):
         scene, update = self.shown, method_view.searched_update(self.shown)
         self._step, self._ray = (update.step, update.ray) if update else (None, None)
         name = scene.problem.short_value_label if scene.track.batches.is_full else _("batch's loss")
+        if method_view.has_corrected_loss(scene):
+            name = _("batch's loss, tilted by SVRG")
         x_label, y_label = (
             _("step length t"),
             notation.spelt(_("{loss} at θ + t·d")).format(loss=name),

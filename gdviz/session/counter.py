@@ -7,6 +7,9 @@ from gdviz.session.scene import Scene
 def counter_text(scene: Scene, tick: int) -> str:
     timeline, batches = scene.timeline, scene.experiment.batches
     if scene.comparing and timeline.by_rows:
+        # Runs play in step by their batches, and SVRG's snapshots process more rows than those.
+        if any(experiment.svrg_interval for experiment in scene.study.experiments):
+            return _("epoch {epoch:,}").format(epoch=timeline.clock.epochs_for(tick))
         return _("{rows:,} rows processed").format(rows=int(timeline.clock.rows_seen(tick)))
     if timeline.by_gradients:
         return _("{count:,} gradients evaluated").format(count=tick)

@@ -18,6 +18,7 @@ MOST_STEPS = 1000
 
 def can_have_bug(experiment: Experiment) -> bool:
     is_plain = experiment.settings.optimizer == "sgd" and not experiment.searches
+    is_plain = is_plain and not experiment.svrg_interval
     is_small = experiment.steps <= MOST_STEPS
     return experiment.has_rows and is_plain and is_small and experiment.size > 1
 

@@ -53,6 +53,15 @@ def armijo_share(scene: Scene) -> float | None:
     return settings.armijo if settings.line_search == "backtracking" else None
 
 
+def has_exact_search(scene: Scene) -> bool:
+    return scene.experiment.settings.line_search == "exact"
+
+
+def has_corrected_loss(scene: Scene) -> bool:
+    """Whether SVRG tilts the loss that each step descends."""
+    return scene.experiment.svrg_interval > 0
+
+
 def has_true_slopes(scene: Scene) -> bool:
     return scene.secant_width is None and not scene.run.settings.gradient_noise
 

@@ -4,6 +4,7 @@ import pytest
 import gdviz
 from gdviz.advice import defaults
 from gdviz.session import comparisons, study, thinning
+from gdviz.session.counter import counter_text
 from gdviz.session.scene import Scene
 from gdviz.session.view import View
 from tests.drawing import record, scene_of
@@ -152,3 +153,23 @@ def test_batch_sizes_are_compared_at_one_rate_and_each_has_a_fix(dataset):
     runs = gdviz.run(dataset=dataset, compare="batch_size=1,32,full")
     assert len({(run.settings.lr, run.settings.schedule) for run in runs}) == 1
     assert all(run.status == "converged" or run.fix for run in runs)
+
+
+def test_the_rows_of_svrgs_snapshots_count_and_the_counter_does_not_contradict_them():
+    runs = study.create(None, {"lr": 0.1, "epochs": 5}, "svrg=0,5")
+    scene = Scene.of(runs, View(time_axis="rows"))
+    assert [track.rows_after(100) for track in scene.tracks] == [1000, 1000 + 20 * 200]
+    assert counter_text(scene, 100) == "epoch 5"
+
+
+def test_the_plots_of_a_search_say_what_svrg_and_a_schedule_make_of_it(qapp):
+    settings = {
+        "line_search": "exact",
+        "schedule": "inverse",
+        "batch_size": 3,
+        "lr": 1,
+        "epochs": 2,
+    }
+    ray, rate, _footer = record(scene_of(svrg=5, step=8, **settings), "ray", "rate")
+    assert any("tilted by SVRG" in text for text in ray.texts())
+    assert "limit η" in [key.text for key in rate.plot.keys()]

@@ -22,7 +22,7 @@ def draw_gradients(plot: Chart, canvas: Drawing) -> None:
         return
     objective, sign = scene.objective, -scene.objective.sign
     slopes = [scene.track.first_gradient, objective.gradient(update.before)]
-    slopes += [] if scene.track.batches.is_full else [update.gradient]
+    slopes += [] if scene.track.batches.is_full else [update.measured_gradient]
     per_unit = np.array([plot.box.width(), -plot.box.height()]) / plot.frame.size
     first, *ways = sign * np.array(slopes)[:, list(scene.pair)] * per_unit / np.abs(per_unit).max()
     longest = max(np.hypot(*way) for way in ways)
