@@ -23,7 +23,6 @@ from gdviz.advice.search import Goal, finish, try_out
 from gdviz.advice.valley import THIN, condition
 from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives import geometry
 from gdviz.i18n import N_
 
@@ -300,8 +299,7 @@ CAUSES = {
 
 def cause_of(facts: Facts) -> str | None:
     """The first cause that holds and whose remedy helps, or None."""
-    sample = work.on_a_sample(facts.experiment)
-    run = Run.of(work.without_autograd(sample)) if sample else facts.run
+    run = work.run_to_try_on(facts.run)
     # A remedy is tried with the run's own rate and length. If gdviz tuned those it tunes them
     # again, and a run that has stopped making headway can fairly be set against a longer one.
     is_open = facts.experiment.chosen & TUNED if "lr" in facts.experiment.chosen else frozenset()

@@ -36,14 +36,14 @@ def find_fix(run: Run, cause: str | None) -> Working[Fix | None]:
         remedies = [remedy for remedy in REMEDIES if remedy not in TUNING]
     if cause and CAUSES[cause].remedy in TUNING:  # it is known to help, and changes little
         remedies.insert(0, CAUSES[cause].remedy)
-    sample = work.on_a_sample(experiment) if run.exact else None
-    first = Run.of(work.without_autograd(sample)) if sample else run
+    first = work.run_to_try_on(run)
+    is_sampled = first is not run
     # Any setting may change. This run's own length was fixed, so a longer one is a new trial.
-    as_it_ran = replace(sample or experiment, chosen=frozenset(SPECS) - {"epochs"})
+    as_it_ran = replace(first.experiment, chosen=frozenset(SPECS) - {"epochs"})
     goal = Goal(
         accepts_local=False,
         preferred_epochs=0 if "epochs" in experiment.chosen else run.settings.epochs,
-        shows_finish=not sample,
+        shows_finish=not is_sampled,
     )
     facts = Facts(replace(first, experiment=as_it_ran))
     searching = search(facts, frozenset(SPECS), goal, budget, remedies)
@@ -60,7 +60,7 @@ def find_fix(run: Run, cause: str | None) -> Working[Fix | None]:
     mended = closest.experiment
     if work.without_autograd(experiment).settings.gradient == mended.settings.gradient:
         mended = mended.trial(gradient=run.settings.gradient)
-    if sample:
+    if is_sampled:
         mended = work.on_all_rows(mended, experiment)
         with np.errstate(all="ignore"):
             if not goal.is_met(Facts.of(mended)):

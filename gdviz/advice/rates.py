@@ -55,8 +55,7 @@ def natural_rate(experiment: Experiment) -> float:
 def with_decay(experiment: Experiment) -> Experiment:
     """With a rate that falls exponentially: long steps to cover the way, then short ones to settle."""
     experiment = experiment.trial(**CONSTANT_RATE)
-    turns = experiment.size if experiment.optimizer.moves_one else 1
-    steps = turns * max(DECAY_STEPS, DECAY_EPOCHS * experiment.batches.per_epoch)
+    steps = _turns(experiment) * max(DECAY_STEPS, DECAY_EPOCHS * experiment.batches.per_epoch)
     decay = max(1 / steps, _slowest_decay(experiment))
     if "epochs" not in experiment.chosen:  # the schedule has to fit the user's
         decay = DECAYS_IN_A_RUN / experiment.steps
@@ -74,7 +73,7 @@ def with_slower_decay(experiment: Experiment) -> Experiment:
 
 
 def _slowest_decay(experiment: Experiment) -> float:
-    """That which takes the longest trial that a search can afford."""
+    """The decay with which a run settles at the end of the longest trial that a search can afford."""
     return DECAYS_IN_A_RUN / work.longest_trial(experiment)
 
 
@@ -90,11 +89,15 @@ def _first_rate(experiment: Experiment, steps: float) -> float:
     rate = min(rate, _stable_rate(experiment, valley)) * _damping(experiment)
     if not is_newton_like(experiment):
         return rate
-    turns = experiment.size if experiment.optimizer.moves_one else 1
     stable = experiment.batches.size / experiment.size / 3
-    share = min(turns * E_FOLDS / steps, turns * stable, 0.5)
+    share = min(_turns(experiment) * min(E_FOLDS / steps, stable), 0.5)
     # BFGS takes plain steps until it has learnt the curvature, and straight slopes teach it none.
     return share if experiment.optimizer.uses_hessian else max(share, rate)
+
+
+def _turns(experiment: Experiment) -> int:
+    """The steps that it takes to move every parameter once."""
+    return experiment.size if experiment.optimizer.moves_one else 1
 
 
 def _distance(experiment: Experiment, valley: Valley | None) -> float:

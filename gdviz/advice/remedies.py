@@ -32,7 +32,7 @@ ROUND_BOWL = 10  # a condition number that no scaling would improve by much
 GENTLE_PULL = 0.05  # of weight decay, which Adam's steps overcome easily
 SPENT = 0.05  # the share of its rate that a schedule has left, once the run has all but frozen
 FAINT_NOISE = 16  # an error ratio that a lower rate can bring down to 1
-LOUD_NOISE = 100  # and one that not even a slower decay can
+LOUD_NOISE = 100  # an error ratio that not even a slower decay can bring down to 1
 NEARLY_THERE = 1e-3  # the share of the way down that is left
 HIGH_MOMENTUM = 0.99
 SVRG_INTERVAL = 20  # steps, unless an epoch has fewer
@@ -225,7 +225,7 @@ def _gains_from_decay(facts: Facts) -> bool:
 
 
 def decay_rate(facts: Facts) -> Iterator[Experiment]:
-    """Gives the run a rate that starts high and falls."""
+    """Gives the run a rate that starts high and falls, and clears away what would defeat that."""
     experiment = facts.experiment
     if experiment.searches and not facts.is_noisy:  # a kink has jammed the search
         experiment = experiment.trial(optimizer="sgd", line_search="none")
@@ -259,8 +259,10 @@ def reduce_variance(facts: Facts) -> Iterator[Experiment]:
     # Where steps are cheap and the noise is faint, a slower decay is the plainer cure.
     is_faint = facts.error_ratio < LOUD_NOISE and work.of_run(facts.run) < work.BUDGET / 20
     if not (batches.is_full or experiment.has_constant_rate or is_faint):
-        svrg = experiment.trial(svrg=min(batches.per_epoch, SVRG_INTERVAL))
-        yield from remove_noise(facts) if "batch_size" in experiment.chosen else [svrg]
+        if "batch_size" in experiment.chosen:
+            yield from remove_noise(facts)
+        else:
+            yield experiment.trial(svrg=min(batches.per_epoch, SVRG_INTERVAL))
 
 
 def use_curvature(facts: Facts) -> Iterator[Experiment]:
@@ -276,16 +278,8 @@ def use_plain_descent(facts: Facts) -> Iterator[Experiment]:
     yield retuned(facts.experiment, optimizer=optimizer, line_search="none")
 
 
-# In the order to try them: those for a particular obstacle, then tuning, and last of all
-# other batches or another method.
-REMEDIES: tuple[Remedy, ...] = (
-    add_penalty,
-    safeguard_newton,
-    move_start,
-    mend_difference,
-    drop_weight_decay,
-    rescale,
-    reduce_variance,
+# Those that tune the run's rate, momentum and length.
+TUNING = (
     slow_the_decay,
     steady_rate,
     much_higher_rate,
@@ -294,10 +288,19 @@ REMEDIES: tuple[Remedy, ...] = (
     change_momentum,
     decay_rate,
     higher_rate,
+)
+# In the order to try them: those for a particular obstacle, then tuning, and then larger changes.
+REMEDIES: tuple[Remedy, ...] = (
+    add_penalty,
+    safeguard_newton,
+    move_start,
+    mend_difference,
+    drop_weight_decay,
+    rescale,
+    reduce_variance,
+    *TUNING,
     round_the_bowl,
     remove_noise,
     use_curvature,
     use_plain_descent,
 )
-# Those that only tune the run's rate, momentum and length.
-TUNING = REMEDIES[REMEDIES.index(slow_the_decay) : REMEDIES.index(round_the_bowl)]

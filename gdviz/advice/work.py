@@ -57,8 +57,8 @@ def per_step(experiment: Experiment, trials: float | None = None) -> float:
         evaluation *= 3 + size / 10
     trials = USUAL_TRIALS[s.line_search] if trials is None else trials
     evaluations = 1 + trials * (2 if s.line_search == "exact" else 1) + optimizer.uses_hessian
-    if experiment.svrg_interval:  # a second gradient, and a share of one on all the rows
-        evaluations += 1.5 + batches.rows / batches.size / experiment.svrg_interval / 100
+    if experiment.svrg_interval:  # a second gradient, and its share of a pass over all the rows
+        evaluations += 1.5 + batches.rows * (size + 6) / 400 / evaluation / experiment.svrg_interval
     matrices = 15 + size**3 / 2000 if optimizer.family is Family.CURVATURE else 0
     if optimizer.first_memory:  # BFGS takes a second gradient, and updates its matrix
         matrices += 15 + evaluation
@@ -117,6 +117,12 @@ def on_a_sample(experiment: Experiment) -> Experiment | None:
     )
     sample = replace(experiment.trial(dataset=None, holdout=0.0), table=table)
     return sample if sample.model.exact else None
+
+
+def run_to_try_on(run: Run) -> Run:
+    """The run itself or, where its rows are very many, the same on a sample of them."""
+    sample = on_a_sample(run.experiment) if run.exact else None
+    return Run.of(without_autograd(sample)) if sample else run
 
 
 def on_all_rows(sample: Experiment, whole: Experiment) -> Experiment:

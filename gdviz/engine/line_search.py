@@ -60,7 +60,10 @@ def exact(loss: Loss, theta: Array, g: Array, d: Array, lr: float) -> Step:
 
 
 def limited(loss: Loss, theta: Array, g: Array, d: Array, longest: float) -> Step:
-    """Walk along the ray until the loss stops falling, then close in on where its slope is zero."""
+    """Walk along the ray until the loss stops falling, then close in on where its slope is zero.
+
+    If it is still falling at `longest`, the step ends there.
+    """
     d, first_slope = downhill(g, d)
     if not first_slope < 0:
         return 0.0, d

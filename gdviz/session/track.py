@@ -116,7 +116,7 @@ class Track:
         return gradient_evaluations(self.run) if self.run else np.arange(self.steps + 1)
 
     def rows_after(self, steps: Any) -> Array:
-        """How many have been processed."""
+        """The number of rows processed after so many steps."""
         return (
             self.run.experiment.rows_processed(steps) if self.run else self.batches.rows_seen(steps)
         )

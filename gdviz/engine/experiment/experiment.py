@@ -179,7 +179,7 @@ class Experiment:
         return 0 if self.batches.is_full else self.settings.svrg
 
     def snapshots(self, steps: Any) -> Array:
-        """How many of them have been taken after so many steps."""
+        """The number of snapshots that SVRG has taken after so many steps."""
         steps = np.asarray(steps)
         return -(-steps // self.svrg_interval) if self.svrg_interval else 0 * steps
 
