@@ -170,6 +170,6 @@ def test_the_plots_of_a_search_say_what_svrg_and_a_schedule_make_of_it(qapp):
         "lr": 1,
         "epochs": 2,
     }
-    ray, rate, _footer = record(scene_of(svrg=5, step=8, **settings), "ray", "rate")
+    ray, rate, footer = record(scene_of(svrg=5, step=8, **settings), "ray", "rate")
     assert any("tilted by SVRG" in text for text in ray.texts())
-    assert "limit η" in [key.text for key in rate.plot.keys()]
+    assert "limit η" in [*rate.texts(), *footer.texts()]
