@@ -5,6 +5,7 @@ A remedy takes the facts of a run and yields the experiments to try: none where 
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,6 @@ ROUND_BOWL = 10  # a condition number that no scaling would improve by much
 GENTLE_PULL = 0.05  # of weight decay, which Adam's steps overcome easily
 SPENT = 0.05  # the share of its rate that a schedule has left, once the run has all but frozen
 FAINT_NOISE = 16  # an error ratio that a lower rate can bring down to 1
-LOUD_NOISE = 100  # an error ratio that not even a slower decay can bring down to 1
 NEARLY_THERE = 1e-3  # the share of the way down that is left
 HIGH_MOMENTUM = 0.99
 SVRG_INTERVAL = 20  # steps, unless an epoch has fewer
@@ -256,8 +256,8 @@ def remove_noise(facts: Facts) -> Iterator[Experiment]:
 def reduce_variance(facts: Facts) -> Iterator[Experiment]:
     """Where a falling rate has not calmed small batches, takes full ones or else corrects them by SVRG."""
     experiment, batches = facts.experiment, facts.experiment.batches
-    # Where steps are cheap and the noise is faint, a slower decay is the plainer cure.
-    is_faint = facts.error_ratio < LOUD_NOISE and work.of_run(facts.run) < work.BUDGET / 20
+    # A slower decay is the plainer cure, but its work grows as the root of the error that is left.
+    is_faint = work.of_run(facts.run) * sqrt(facts.error_ratio) < work.BUDGET / 4
     if not (batches.is_full or experiment.has_constant_rate or is_faint):
         if "batch_size" in experiment.chosen:
             yield from remove_noise(facts)
