@@ -171,5 +171,5 @@ def test_the_plots_of_a_search_say_what_svrg_and_a_schedule_make_of_it(qapp):
         "epochs": 2,
     }
     ray, rate, footer = record(scene_of(svrg=5, step=8, **settings), "ray", "rate")
-    assert any("tilted by SVRG" in text for text in ray.texts())
-    assert "limit η" in [*rate.texts(), *footer.texts()]
+    assert any("tilted by SVRG" in text for text in ray.texts("y label"))
+    assert "limit η" in [*rate.texts("legend"), *footer.texts("legend")]

@@ -112,7 +112,9 @@ def idle(given: dict[str, Any]) -> set[str]:
     """Those of these settings that the others leave without effect."""
     given = _with_implied_optimizer(given)
     asked = validate(given)
-    settings = Settings().changed(**{name: getattr(asked, name) for name in given})
+    # Whether the batches are small is up to the data, unless it is given.
+    values = {"batch_size": 1} | {name: getattr(asked, name) for name in given}
+    settings = Settings().changed(**values)
     return {name for name in given if is_idle(settings, name)}
 
 
