@@ -119,9 +119,11 @@ def _tuned(guess: Experiment, goal: Goal) -> Experiment:
     ):
         return guess
     has_optimum = guess.model.exact if guess.has_rows else valley_of(guess)
+    # BFGS learns the curvature of a thin valley only from exact gradients.
+    copes = guess.optimizer.uses_hessian or (is_newton_like(guess) and not is_noisy(guess))
     if not (may_search and has_optimum):
         budget = min(STEPS_TO_CRAWL * work.per_step(guess) / work.LONGEST_TRIAL, budget)
-    elif condition(guess) > HOPELESS and not is_newton_like(guess):
+    elif condition(guess) > HOPELESS and not copes:
         budget /= 8
     best = first = finish(try_out(guess, goal, work.LONGEST_TRIAL * budget))
     if may_search and has_optimum and not goal.is_met(first):
@@ -163,8 +165,9 @@ def _no_worse_than_its_start(facts: Facts) -> Facts:
     if has_open_length(experiment):
         steps = min(STEPS_TO_BOUNCE, experiment.steps)
         experiment = experiment.trial(epochs=experiment.batches.epochs_for(steps))
-    for power in (1, 2, 4, 8, 20, 60) if experiment.settings.matters("lr") else ():
-        if facts.is_worse:
+    is_costly = work.of_a_step(facts.run) * experiment.steps > work.BUDGET / 16
+    for power in (20, 60) if is_costly else (1, 2, 4, 8, 20, 60):
+        if facts.is_worse and experiment.settings.matters("lr"):
             facts = Facts.of(
                 experiment.trial(lr=rates.round_down(experiment.settings.lr / 10**power))
             )

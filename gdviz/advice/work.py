@@ -90,7 +90,7 @@ def budget_for(experiment: Experiment) -> float:
     if not experiment.has_rows or experiment.formula or experiment.shape[0] > 1000:
         return 2 * BUDGET
     # Any loss but a quadratic has already spent some of the user's patience on importing SciPy.
-    return BUDGET if experiment.is_quadratic else 0.7 * BUDGET
+    return BUDGET if experiment.is_quadratic else 0.65 * BUDGET
 
 
 def _most_steps(experiment: Experiment) -> int:
