@@ -120,12 +120,19 @@ def _sets_off_uphill(f: Facts) -> bool:
 
 def _has_flat_bottom(f: Facts) -> bool:
     """Whether a function curves far less at its optimum than where the run has got to."""
-    if f.objective.fit or f.valley is None or f.valley.has_kink or f.is_restless:
+    if (
+        f.objective.fit
+        or f.valley is None
+        or f.valley.has_kink
+        or f.is_restless
+        or _has_small_rate(f)
+    ):
         return False
     return abs(f.valley.curvatures[-1]) < 1e-3 * geometry.curvatures(f.run.landscape, f.end)[0]
 
 
 def _step_past_kink(f: Facts) -> Iterator[Experiment]:
+    """Tries a falling rate in place of the jammed search, and then a method that handles kinks."""
     yield from islice(remedies.decay_rate(f), 1)
     yield from remedies.use_curvature(f)
 

@@ -12,11 +12,7 @@ import numpy as np
 
 from gdviz.advice import rates, starts, work
 from gdviz.advice.arrival import is_noisy
-from gdviz.advice.facts import (
-    Facts,
-    is_newton_like,
-    without_noise,
-)
+from gdviz.advice.facts import Facts, is_newton_like, without_noise
 from gdviz.advice.valley import THIN, condition, valley_of
 from gdviz.engine.declaring import Family
 from gdviz.engine.experiment import configure
@@ -175,10 +171,8 @@ def lower_rate(facts: Facts) -> Iterator[Experiment]:
     is_faint = facts.error_ratio < FAINT_NOISE and facts.is_held_by_noise
     is_too_high = facts.is_restless and (rate > natural or is_faint or not always_bounces)
     if facts.settings.matters("lr") and (has_failed or is_too_high):
-        if (
-            natural < (optimal := significant(_optimal_rate(facts), 2)) < rate
-            and not facts.is_noisy
-        ):
+        optimal = significant(_optimal_rate(facts), 2)
+        if natural < optimal < rate and not facts.is_noisy:
             yield facts.experiment.trial(lr=optimal, rate_from=())
         yield _with_rate(facts, natural if rate > 1.2 * natural else rate / RATE_FACTOR)
         if has_failed and facts.experiment.formula:  # its slopes may be far steeper on the way
@@ -232,7 +226,8 @@ def decay_rate(facts: Facts) -> Iterator[Experiment]:
     if facts.is_noisy and "scaling" in experiment.chosen:  # among noise, any valley is slow
         experiment = configure.rescaled(experiment, plainest_scaling(experiment, ROUND_BOWL))
     if _gains_from_decay(facts):
-        yield (decaying := rates.with_decay(experiment))
+        decaying = rates.with_decay(experiment)
+        yield decaying
         yield rates.with_slower_decay(decaying)
 
 

@@ -363,3 +363,8 @@ def test_svrg_keeps_small_batches_and_a_limited_search_takes_a_warm_up():
     assert gdviz.run(warmup=4, **settings).path[1] == pytest.approx(
         gdviz.run(**settings).path[1] / 4
     )
+
+
+def test_a_history_is_not_checked_against_svrg():
+    with pytest.raises(gdviz.InputError, match="against SVRG"):
+        gdviz.check(gdviz.run(svrg=5, lr=0.1, epochs=1).params, svrg=5, lr=0.1)

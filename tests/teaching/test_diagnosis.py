@@ -279,9 +279,10 @@ def test_a_search_that_runs_off_until_rounding_stops_it_has_not_converged():
     [
         ({"svrg": 1, "batch_size": 4, "lr": 0.9}, "above-local-limit"),
         ({"svrg": 5, "lr": 2, "epochs": 20}, "above-local-limit"),
+        ({"function": "x^4", "init": 2, "lr": 1e-7, "epochs": 100}, "small-rate"),
         ({"line_search": "exact", "schedule": "cosine", "lr": 1e-4, "epochs": 100}, "small-rate"),
         ({"dataset": "penguins", "optimizer": "adam", "lr": 0.01, "epochs": 2000}, "small-rate"),
     ],
 )
-def test_a_wrong_rate_is_not_put_down_to_noise_the_schedule_or_scaling(settings, cause):
+def test_a_wrong_rate_is_not_put_down_to_something_else(settings, cause):
     assert gdviz.run(**settings).cause == cause
