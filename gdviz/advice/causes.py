@@ -80,16 +80,17 @@ def _are_collinear(f: Facts) -> bool:
     return f.settings.applies("scaling") and condition(plain) > THIN
 
 
-def _standardize(f: Facts) -> Iterator[Experiment]:
-    yield retuned(f.experiment, scaling="standardize")
+def _scale_by(scaling: str) -> Remedy:
+    """A remedy that scales the features in this way, even where that changes a penalised fit."""
+
+    def remedy(f: Facts) -> Iterator[Experiment]:
+        yield retuned(f.experiment, scaling=scaling)
+
+    return remedy
 
 
-def _whiten(f: Facts) -> Iterator[Experiment]:
-    yield retuned(f.experiment, scaling="whiten")
-
-
-def _is_above_limit(f: Facts) -> bool:
-    return f.last_rate > f.limit * (1 + 1e-6)
+def _is_above_limit(f: Facts, rate: float) -> bool:
+    return rate > f.limit * (1 + 1e-6)
 
 
 def _grows_evenly(f: Facts) -> bool:
@@ -160,12 +161,12 @@ CAUSES = {
         N_("a forward difference with dx = {dx} is far off the true slope, and leads descent astray."),
         remedies.mend_difference),
     "above-limit-scaling": Cause(
-        lambda f: _is_above_limit(f) and _is_steep_from_scale(f),
+        lambda f: _is_above_limit(f, f.last_rate) and _is_steep_from_scale(f),
         N_("rate {lr} is above the limit {limit}. The limit is so low because the features are "
            "badly scaled (condition number {condition})."),
-        _standardize),
+        _scale_by("standardize")),
     "above-limit": Cause(
-        lambda f: _is_above_limit(f) and _grows_evenly(f),
+        lambda f: _is_above_limit(f, f.last_rate) and _grows_evenly(f),
         N_("rate {lr} is above the limit {limit}, so each step overshoots and multiplies the error "
            "across the valley by {growth}."),
         remedies.lower_rate),
@@ -179,12 +180,12 @@ CAUSES = {
         N_("at rate {lr} the steps are so long that they hop from one valley to another."),
         remedies.lower_rate),
     "above-local-limit": Cause(
-        _is_above_limit,
+        lambda f: _is_above_limit(f, f.last_rate),
         N_("rate {lr} is above the limit {limit} that the curvature at the optimum allows, so the "
            "steps overshoot it."),
         remedies.lower_rate),
     "was-above-limit": Cause(
-        lambda f: f.highest_rate > f.limit * (1 + 1e-6) and f.costs.max() > f.first_cost,
+        lambda f: _is_above_limit(f, f.highest_rate) and f.costs.max() > f.first_cost,
         N_("the rate has been as high as {top_lr}, above the limit {limit}, and those steps overshot."),
         remedies.lower_rate),
     "newton-climbs": Cause(
@@ -216,17 +217,17 @@ CAUSES = {
         N_("the features are badly scaled (condition number {condition}), so descent crawls along a "
            "thin valley. Standardising is usual with a penalty, but changes the answer: the penalty "
            "then holds back every feature alike, whatever its units."),
-        _standardize),
+        _scale_by("standardize")),
     "badly-scaled": Cause(
         lambda f: _is_thin(f) and _scaling_is_enough(f),
         N_("the features are badly scaled (condition number {condition}), so descent crawls along a "
            "thin valley."),
-        _standardize),
+        _scale_by("standardize")),
     "collinear": Cause(
         lambda f: _is_thin(f) and _are_collinear(f),
         N_("the features are nearly collinear (condition number {condition}), so descent crawls "
            "along a thin valley that standardising cannot round."),
-        _whiten),
+        _scale_by("whiten")),
     "stiff-penalty": Cause(
         lambda f: _is_thin(f) and f.valley and f.settings.l2 > f.valley.steepest / 2,
         N_("the L2 penalty curves far more sharply than the rest of the loss (condition number "

@@ -25,7 +25,6 @@ WORTH_KEEPING = 50_000  # work
 STEPS_TO_BLOW_UP, STEPS_TO_BOUNCE, STEPS_TO_CRAWL = 50, 500, 2000
 FIRST_STEPS = 100  # where a trial cannot find the length, since a schedule's period follows it
 HOPELESS = 1e6  # a condition number that gradient steps would not overcome, so little is tried
-METHOD = frozenset({"optimizer", "momentum", "line_search", "hessian"})
 LENGTH = frozenset({"epochs", "period"})
 SCHEDULE = frozenset({"schedule", "decay"})
 
@@ -118,15 +117,15 @@ def _tuned(guess: Experiment, goal: Goal) -> Experiment:
         has_open_length(guess) or (may_search and guess.steps * work.per_step(guess) <= budget)
     ):
         return guess
-    has_optimum = guess.model.exact if guess.has_rows else valley_of(guess)
+    is_worth_searching = may_search and (guess.model.exact if guess.has_rows else valley_of(guess))
     # BFGS learns the curvature of a thin valley only from exact gradients.
     copes = guess.optimizer.uses_hessian or (is_newton_like(guess) and not is_noisy(guess))
-    if not (may_search and has_optimum):
+    if not is_worth_searching:
         budget = min(STEPS_TO_CRAWL * work.per_step(guess) / work.LONGEST_TRIAL, budget)
     elif condition(guess) > HOPELESS and not copes:
         budget /= 8
     best = first = finish(try_out(guess, goal, work.LONGEST_TRIAL * budget))
-    if may_search and has_optimum and not goal.is_met(first):
+    if is_worth_searching and not goal.is_met(first):
         best = finish(search(first, guess.chosen, goal, budget - work.of_trial(first.run)))
     # A search that fails is worth its changes only if they bring the run far closer.
     if not (goal.is_met(best) or best.gap < first.gap / 10):
@@ -161,16 +160,17 @@ def _long_enough_to_watch(facts: Facts) -> Facts:
 
 def _no_worse_than_its_start(facts: Facts) -> Facts:
     """Lowers gdviz's rate until the run ends no higher than it began."""
-    experiment = facts.experiment
+    experiment, rate = facts.experiment, facts.settings.lr
+    if not (facts.is_worse and facts.settings.matters("lr")):
+        return facts
     if has_open_length(experiment):
         steps = min(STEPS_TO_BOUNCE, experiment.steps)
         experiment = experiment.trial(epochs=experiment.batches.epochs_for(steps))
     is_costly = work.of_a_step(facts.run) * experiment.steps > work.BUDGET / 16
     for power in (20, 60) if is_costly else (1, 2, 4, 8, 20, 60):
-        if facts.is_worse and experiment.settings.matters("lr"):
-            facts = Facts.of(
-                experiment.trial(lr=rates.round_down(experiment.settings.lr / 10**power))
-            )
+        facts = Facts.of(experiment.trial(lr=rates.round_down(rate / 10**power)))
+        if not facts.is_worse:
+            break
     return facts
 
 

@@ -164,19 +164,27 @@ def _optimal_rate(facts: Facts) -> float:
 
 def lower_rate(facts: Facts) -> Iterator[Experiment]:
     """Lowers the rate of a run whose steps look too long."""
+    if not facts.settings.matters("lr"):
+        return
     natural, rate = rates.natural_rate(facts.experiment), max(facts.highest_rate, facts.stated_rate)
     has_failed = facts.is_worse or facts.was_cut_short or facts.last_rate > facts.limit
-    # Noise or an adaptive rule makes any run restless. A schedule calms that better than a low rate.
+    if not (has_failed or (facts.is_restless and (rate > natural or _would_calm_down(facts)))):
+        return
+    optimal = significant(_optimal_rate(facts), 2)
+    if natural < optimal < rate and not facts.is_noisy:
+        yield facts.experiment.trial(lr=optimal, rate_from=())
+    yield _with_rate(facts, natural if rate > 1.2 * natural else rate / RATE_FACTOR)
+    if has_failed and facts.experiment.formula:  # its slopes may be far steeper on the way
+        yield _with_rate(facts, min(natural, rate) / RATE_FACTOR**3)
+
+
+def _would_calm_down(facts: Facts) -> bool:
+    """Whether a rate below the natural one is the way to settle a restless run.
+
+    Noise or an adaptive rule makes any run restless. Unless the noise is faint, a schedule is better.
+    """
     always_bounces = facts.is_noisy or facts.experiment.optimizer.is_adaptive
-    is_faint = facts.error_ratio < FAINT_NOISE and facts.is_held_by_noise
-    is_too_high = facts.is_restless and (rate > natural or is_faint or not always_bounces)
-    if facts.settings.matters("lr") and (has_failed or is_too_high):
-        optimal = significant(_optimal_rate(facts), 2)
-        if natural < optimal < rate and not facts.is_noisy:
-            yield facts.experiment.trial(lr=optimal, rate_from=())
-        yield _with_rate(facts, natural if rate > 1.2 * natural else rate / RATE_FACTOR)
-        if has_failed and facts.experiment.formula:  # its slopes may be far steeper on the way
-            yield _with_rate(facts, min(natural, rate) / RATE_FACTOR**3)
+    return not always_bounces or (facts.error_ratio < FAINT_NOISE and facts.is_held_by_noise)
 
 
 def much_higher_rate(facts: Facts) -> Iterator[Experiment]:

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from gdviz.advice import work
-from gdviz.advice.defaults import METHOD, SCHEDULE, choose_defaults, create, has_open_rate
+from gdviz.advice.defaults import SCHEDULE, choose_defaults, create, has_open_rate
 from gdviz.advice.facts import Facts
 from gdviz.advice.search import Goal
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.parts import with_constants
 
+METHOD = frozenset({"optimizer", "momentum", "line_search", "hessian"})
 OF_ANY_METHOD = ("gradient", "dx", "seed")
 # These say how to descend rather than on what, so the user's outlast a change of data.
 KEPT_FOR_NEW_DATA = (
