@@ -84,7 +84,10 @@ def method_for_a_thin_valley(experiment: Experiment) -> dict[str, Any]:
 
 
 def pull_of_weight_decay(experiment: Experiment) -> float:
-    """On the largest parameter at the optimum, as a share of the most that Adam's steps can push."""
+    """How hard weight decay pulls on the largest parameter at the optimum.
+
+    Above 1, Adam's steps cannot overcome it.
+    """
     valley, s = valley_of(experiment), experiment.settings
     if not (valley and s.matters("weight_decay")):
         return 0.0

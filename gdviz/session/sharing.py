@@ -40,7 +40,10 @@ def shared(runs: list[Experiment], compared: str) -> list[Experiment]:
 
 
 def with_plain_noise(run: Experiment) -> Experiment:
-    """Without the SVRG that gdviz chose or, unless the run needs one, the schedule."""
+    """Removes the SVRG and the schedule that gdviz chose to calm a run's noise.
+
+    A schedule stays if the loss or the method needs one.
+    """
     run = run.trial(svrg=0) if "svrg" in run.chosen else run
     if "schedule" not in run.chosen or run.settings.schedule == "constant" or needs_decay(run):
         return run

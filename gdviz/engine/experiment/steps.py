@@ -58,7 +58,10 @@ def step_losses(
 def _with_svrg(
     experiment: Experiment, losses: Iterable[Loss], first: int, end: int, points: Points
 ) -> Iterator[Loss]:
-    """Adds to each batch's gradient what it lacked, at the latest snapshot, of that on all rows."""
+    """Corrects each batch's loss by SVRG, so that its gradient is g(θ) − g(θ̃) + G(θ̃).
+
+    g is the batch's own gradient, G is that on all rows, and θ̃ is the latest snapshot.
+    """
     s, interval, whole = experiment.settings, experiment.svrg_interval, experiment.objective
     all_rows = ForwardDifference(whole, s.dx) if s.gradient == "finite-difference" else whole
     shares = experiment.fit.share(experiment.batches.counts(np.arange(first, end))).tolist()
@@ -72,6 +75,7 @@ def _with_svrg(
 def _taking_snapshots(
     states: Iterable[State], first: int, interval: int, snapshot: dict[int, Array]
 ) -> Iterator[State]:
+    """Yields the states, and every `interval` steps puts the parameters in `snapshot`."""
     for t, state in enumerate(states, first + 1):
         if t % interval == 0:
             snapshot.clear()
@@ -101,7 +105,7 @@ def plain_steps(
 ) -> Iterator[State]:
     """The state after each of these updates.
 
-    `snapshot` holds SVRG's latest by its step, and is kept up to date for the next call.
+    `snapshot` maps the step of SVRG's latest snapshot to its parameters, and is updated in place.
     With many rows in the state and in `lr`, an elementwise rule makes many runs at once.
     """
     t = np.arange(first, end)
