@@ -180,7 +180,7 @@ def test_a_signal_during_a_save_leaves_no_draft(gdviz_here, monkeypatch, tmp_pat
 
 def test_running_loads_no_qt_or_pytorch():
     code = "import sys, gdviz.cli; gdviz.run().diagnosis; "
-    code += "print([m for m in sys.modules if m.startswith(('PySide', 'torch', 'sympy'))])"
+    code += "print([m for m in sys.modules if m.startswith(('PySide', 'torch', 'scipy'))])"
     assert (
         subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT).strip() == "[]"
     )

@@ -10,7 +10,7 @@ from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy
 WORK = Path.cwd()
 
 UNUSED_MODULES = [
-    # Optional imports of pandas, SciPy, SymPy and pyqtgraph, which may happen to be installed.
+    # Optional imports of pandas, SciPy and pyqtgraph, which may happen to be installed.
     *("torch", "matplotlib", "IPython", "PIL", "openpyxl", "xlwt", "pyarrow", "jinja2", "babel"),
     *("pytest", "mypy", "setuptools", "tkinter", "readline", "sqlite3"),
     *("PySide6.QtNetwork", "PySide6.QtDBus"),

@@ -3,8 +3,10 @@ import random
 
 import numpy as np
 import pytest
+import sympy
 
 import gdviz
+from gdviz.engine.formulas.derivatives import differentiate
 from gdviz.engine.formulas.known import KNOWN
 from gdviz.engine.formulas.parser import parse_function
 from gdviz.engine.formulas.tree import FormulaError
@@ -223,3 +225,42 @@ def test_slopes_at_a_kink_are_pytorchs(torch, text):
         for g in ("exact", "torch")
     )
     np.testing.assert_allclose(ours.params, theirs.params, atol=1e-14)
+
+
+@pytest.mark.parametrize(
+    "text, slopes",
+    [
+        ("(1 - x)^2 + 100(y - x^2)^2", ("−2·(1 − x) − 400x·(y − x²)", "200·(y − x²)")),
+        ("x*x + x*y/3 + y^2/2", ("2x + y/3", "x/3 + y")),
+        ("exp(-x^2)*sin(2y)", ("−2x·exp(−x²)·sin(2y)", "2·exp(−x²)·cos(2y)")),
+        ("1/x + e^y", ("−1/x²", "e^y")),
+    ],
+)
+def test_derivatives_read_as_if_worked_by_hand(text, slopes):
+    assert differentiate(parse_function(text)).texts == slopes
+
+
+def random_formula(rng, depth):
+    if not depth:
+        return rng.choice(["x", "y", "x", "y", "2", "3", "0.5", "1"])
+    shape = rng.choice(["{}+{}", "{}-{}", "{}*{}", "{}/{}", "({})*({})", "({})/({})", "({})**({})"])
+    shape = rng.choice([shape, shape, "-({})", "sin({})", "exp({})", "log({})", "sqrt({})"])
+    return shape.format(random_formula(rng, depth - 1), random_formula(rng, rng.randrange(depth)))
+
+
+def test_first_and_second_derivatives_match_sympy():
+    rng, (x, y), checked = random.Random(2), sympy.symbols("x y"), 0
+    for _ in range(150):
+        text = f"x*y + {random_formula(rng, 3)}"
+        formula, theirs = parse_function(text), sympy.sympify(text)
+        with np.errstate(all="ignore"):
+            if not np.isfinite(formula.at(*np.array([0.7, 1.3]))):
+                continue
+            ours = differentiate(formula)
+            found = [*ours.at(*np.array([0.7, 1.3])), *ours.second.at(*np.array([0.7, 1.3]))]
+        if np.isfinite(found).all():  # sqrt(x - x) has a slope only once it is simplified
+            ways = [[x], [y], [x, x], [x, y], [y, x], [y, y]]
+            wanted = [float(theirs.diff(*way).subs({x: 0.7, y: 1.3})) for way in ways]
+            assert found == pytest.approx(wanted, rel=1e-9, abs=1e-9), text
+            checked += 1
+    assert checked > 100

@@ -11,6 +11,7 @@ from gdviz.engine.caching import cached
 from gdviz.engine.descent import Loss
 from gdviz.engine.fast.tracing import Symbol
 from gdviz.engine.fast.writing import CANNOT_BE_WRITTEN, FLOAT_ERRORS, Writer, function_of
+from gdviz.engine.formulas.derivatives import differentiate
 from gdviz.engine.formulas.tree import Formula
 
 OnFloats = Callable[..., Sequence[float]]
@@ -31,8 +32,6 @@ class _Pointwise:
     l1 = 0.0
 
     def __init__(self, formula: Formula, in_numpy: Loss) -> None:
-        from gdviz.engine.formulas.derivatives import differentiate  # SymPy is slow to import
-
         self._in_numpy, self._size = in_numpy, len(formula.variables)
         self._derivatives = differentiate(formula)
         self._value = _on_floats(lambda *theta: [formula.at(*theta)], self._size)

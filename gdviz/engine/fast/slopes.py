@@ -14,6 +14,7 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.declaring import LossChoice
+from gdviz.engine.formulas.derivatives import differentiate
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.rows import Penalty
@@ -55,7 +56,6 @@ def moment_numbers(moments: Array, is_constant: bool) -> Numbers:
 @lru_cache(maxsize=16)
 def of_function(formula: Formula, is_noisy: bool, maximize: bool) -> Slopes:
     """A step's numbers are its noise, if it has any."""
-    from gdviz.engine.formulas.derivatives import differentiate  # SymPy is slow to import
 
     def at(theta: Terms, noise: Terms) -> Terms:
         gradient = differentiate(formula).at(*theta)
@@ -117,9 +117,8 @@ def _of_rows(kind: _RowsKind) -> Slopes:
 
 
 def _typed(formula: Formula, theta: Terms, x: Terms) -> tuple[Any, Terms]:
-    from gdviz.engine.formulas.derivatives import differentiate
-
-    return formula.at(*theta, *x), differentiate(formula).at(*theta, *x)
+    score, *slopes = differentiate(formula).after_value(*theta, *x)
+    return score, slopes
 
 
 def row_numbers(fit: Fit, batches: Batches, first: int, end: int) -> Numbers:

@@ -1,120 +1,132 @@
-"""The derivatives of a formula, by SymPy."""
+"""The derivatives of a formula, by the sum, product and chain rules.
+
+They are trees like the formula's own. SymPy could find them too, but importing it takes longer
+than a whole curve fit.
+"""
 
 import ast
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
-import sympy
-from sympy.printing.str import StrPrinter
+import numpy as np
 
 from gdviz.engine.caching import cached
+from gdviz.engine.formulas.algebra import ONE, ZERO, minus, number, over, plus, power, times
 from gdviz.engine.formulas.known import KNOWN, NUMPY
 from gdviz.engine.formulas.parser import parse_arithmetic
-from gdviz.engine.formulas.tree import OPERATORS, Formula, evaluator
+from gdviz.engine.formulas.tree import Formula, evaluator, joint_evaluator, names_in
 from gdviz.engine.formulas.typeset import typeset
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
 
-def _number(value: float) -> Any:
-    """Only small whole numbers stay exact, so that no power of one can grow without bound."""
-    if not math.isfinite(value):
-        raise InputError(_("The formula holds a number that is too large or has no value."))
-    is_small_and_whole = value == int(value) and abs(value) <= 1000
-    return sympy.Integer(value) if is_small_and_whole else sympy.Float(value, 17)
+def derivative(tree: ast.expr, name: str) -> ast.expr:
+    """The tree's partial derivative along the variable with this name."""
+
+    @cache  # a derivative's own tree holds some nodes many times over
+    def slope(node: ast.expr) -> ast.expr:
+        match node:
+            case ast.Name(id=variable) if variable == name:
+                return ONE
+            case ast.UnaryOp(operand=u):
+                return minus(ZERO, slope(u))
+            case ast.BinOp(left=u, op=ast.Add(), right=v):
+                return plus(slope(u), slope(v))
+            case ast.BinOp(left=u, op=ast.Sub(), right=v):
+                return minus(slope(u), slope(v))
+            case ast.BinOp(left=u, op=ast.Mult(), right=v):
+                return plus(times(slope(u), v), times(u, slope(v)))
+            case ast.BinOp(left=u, op=ast.Div(), right=v):
+                return minus(over(slope(u), v), over(times(u, slope(v)), power(v, number(2))))
+            case ast.BinOp(left=u, op=ast.Pow(), right=v):
+                along_base = times(times(slope(u), v), power(u, minus(v, ONE)))
+                return plus(along_base, times(times(slope(v), node), _log(u)))
+            case ast.Call(func=ast.Name(id=function), args=arguments):
+                total: ast.expr = ZERO
+                for argument, known in zip(arguments, KNOWN[function].slopes, strict=True):
+                    outer = _substituted(parse_arithmetic(known), arguments)
+                    total = plus(total, times(slope(argument), outer))
+                return total
+        return ZERO
+
+    return slope(tree)
 
 
-def _bounded(expression: Any) -> Any:
-    if not expression.free_symbols and not expression.atoms(sympy.Function):
-        return _number(float(expression) if expression.is_real else math.nan)
-    numbers = expression.atoms(sympy.Number)
-    return expression.xreplace({n: _number(float(n)) for n in numbers if not _is_small(n)})
+def _log(node: ast.expr) -> ast.expr:
+    is_euler = isinstance(node, ast.Name) and node.id == "e"
+    return ONE if is_euler else ast.Call(ast.Name("log"), [node], [])
 
 
-def _is_small(number: Any) -> bool:
-    return bool(number.is_Rational) and max(abs(number.p), number.q) <= 1000
-
-
-def _opaque(name: str) -> Any:
-    """A function of which SymPy knows only the derivative: it would simplify its own, changing
-    where they are defined, and can take minutes over nested ones."""
-
-    def fdiff(call: Any, argindex: int = 1) -> Any:
-        slope = evaluator(parse_arithmetic(KNOWN[name].slopes[argindex - 1]), FUNCTIONS, _number)
-        return slope(dict(zip("xy", call.args, strict=False)))
-
-    return type(name, (sympy.Function,), {"fdiff": fdiff, "_eval_evalf": lambda *_args: None})
-
-
-def _kept_bounded(operation: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *operands: _bounded(operation(*operands))
-
-
-FUNCTIONS = {name: _opaque(name) for name in KNOWN}
-# As factors, these go unwritten.
-ONES = {sympy.Float(one, 17): sympy.Integer(one) for one in (1, -1)}
-BOUNDED = {kind: _kept_bounded(operation) for kind, operation in OPERATORS.items()}
-
-
-class _Printer(StrPrinter):
-    def _print_Float(self, number: Any) -> str:
-        return f"{float(number):.6g}"
-
-
-class _Code(StrPrinter):
-    """Python for NumPy scalars and arrays, from SymPy's own tree rather than the user's text."""
-
-    def _print_Float(self, number: Any) -> str:
-        return f"float64('{float(number)!r}')" if not math.isfinite(number) else repr(float(number))
-
-    def _print_ImaginaryUnit(self, _number: Any) -> str:
-        return "nan"
-
-    _print_ComplexInfinity = _print_Infinity = _print_NegativeInfinity = _print_ImaginaryUnit
+def _substituted(node: ast.expr, arguments: Sequence[ast.expr]) -> ast.expr:
+    """A known function's slope, with these arguments in place of its x and y."""
+    match node:
+        case ast.Name(id="x" | "y" as name):
+            return arguments["xy".index(name)]
+        case ast.UnaryOp(op=op, operand=operand):
+            return ast.UnaryOp(op, _substituted(operand, arguments))
+        case ast.BinOp(left=left, op=op, right=right):
+            return ast.BinOp(_substituted(left, arguments), op, _substituted(right, arguments))
+        case ast.Call(func=function, args=inner):
+            return ast.Call(function, [_substituted(each, arguments) for each in inner], [])
+    return node
 
 
 @contextmanager
 def _within_reach() -> Iterator[None]:
     try:
         yield
-    except (RecursionError, MemoryError, SyntaxError):
+    except RecursionError:
         raise InputError(_("The formula is too intricate to differentiate.")) from None
 
 
 class Derivatives:
-    """Some expressions, each differentiated along each of the formula's variables in turn."""
+    """Some trees, each differentiated along each of the formula's variables in turn."""
 
-    def __init__(self, formula: Formula, expressions: list[Any]) -> None:
-        self._formula, symbols = formula, sympy.symbols(formula.arguments)
+    def __init__(self, formula: Formula, trees: Sequence[ast.expr]) -> None:
+        self._formula = formula
         with _within_reach():
-            # powsimp turns the x^2.5/x of the power rule into x^1.5, which has a value at zero.
-            self._slopes = [
-                sympy.powsimp(expression.diff(symbol), combine="exp")
-                for expression in expressions
-                for symbol in symbols[: len(formula.variables)]
-            ]
-            self.code = tuple(_Code().doprint(slope) for slope in self._slopes)
-            self.at: Callable[..., list[Any]] = sympy.lambdify(
-                symbols, self._slopes, [NUMPY, "numpy"], printer=_Code, docstring_limit=0
-            )
+            self.trees = [derivative(tree, name) for tree in trees for name in formula.identifiers]
+            self.at = joint_evaluator(self.trees, formula.arguments)
+
+    @cached
+    def after_value(self) -> Callable[..., list[Any]]:
+        """Like `at`, but with the formula's own value first, which shares most of the work."""
+        return joint_evaluator([self._formula.tree, *self.trees], self._formula.arguments)
+
+    @cached
+    def code(self) -> tuple[str, ...]:
+        """Each as Python."""
+        with _within_reach():
+            return tuple(map(ast.unparse, self.trees))
 
     @cached
     def texts(self) -> tuple[str, ...]:
-        slopes = (slope.xreplace(ONES) for slope in self._slopes)
-        trees = (ast.parse(_Printer().doprint(slope), mode="eval").body for slope in slopes)
-        return tuple(typeset(self._formula, tree) for tree in trees)
+        """Each as a line of mathematics."""
+        with _within_reach():
+            return tuple(typeset(self._formula, tree) for tree in self.trees)
 
     @cached
     def second(self) -> "Derivatives":
         """The Hessian's entries, row by row."""
-        return Derivatives(self._formula, self._slopes)
+        return Derivatives(self._formula, self.trees)
 
 
 @lru_cache(maxsize=16)
 def differentiate(formula: Formula) -> Derivatives:
-    symbols = dict(zip(formula.arguments, sympy.symbols(formula.arguments), strict=True))
-    with _within_reach():
-        return Derivatives(formula, [evaluator(formula.tree, FUNCTIONS, _number, BOUNDED)(symbols)])
+    _refuse_numbers_without_value(formula.tree, set(formula.arguments))
+    return Derivatives(formula, [formula.tree])
+
+
+def _refuse_numbers_without_value(node: ast.expr, variables: set[str]) -> None:
+    """Refuses a formula with a constant part such as 1/0."""
+    if names_in(node) & variables:
+        parts = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
+        for part in parts:
+            if isinstance(part, ast.expr):
+                _refuse_numbers_without_value(part, variables)
+        return
+    with np.errstate(all="ignore"):
+        if not np.isfinite(evaluator(node, NUMPY)({})):
+            raise InputError(_("The formula holds a number that is too large or has no value."))

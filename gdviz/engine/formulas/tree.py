@@ -2,9 +2,9 @@
 
 import ast
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,9 +99,8 @@ def evaluator(
     node: ast.expr,
     functions: Mapping[str, Any],
     number: Callable[[float], Any] = np.float64,
-    operators: Mapping[type, Callable[..., Any]] = OPERATORS,
 ) -> Evaluator:
-    """A function that works the tree out from its variables: in NumPy, PyTorch or SymPy."""
+    """A function that works the tree out from its variables: in NumPy or PyTorch."""
 
     def build(node: ast.expr) -> Evaluator:
         match node:
@@ -112,9 +111,9 @@ def evaluator(
             case ast.Name(id=name):
                 return operator.itemgetter(name)
             case ast.UnaryOp(op=op, operand=operand):
-                return _applied(operators[type(op)], build(operand))
+                return _applied(OPERATORS[type(op)], build(operand))
             case ast.BinOp(left=left, op=op, right=right):
-                return _applied(operators[type(op)], build(left), build(right))
+                return _applied(OPERATORS[type(op)], build(left), build(right))
             case ast.Call(func=ast.Name(id=name), args=arguments):
                 return _applied(functions[name], *map(build, arguments))
         raise AssertionError(node)
@@ -132,3 +131,52 @@ def _applied(
     if second is None:
         return lambda values: function(first(values))
     return lambda values: function(first(values), second(values))
+
+
+def names_in(tree: ast.expr) -> set[str]:
+    """The names of the tree's variables, constants and functions."""
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
+def joint_evaluator(
+    trees: Sequence[ast.expr], arguments: Sequence[str]
+) -> Callable[..., list[Any]]:
+    """A function that works out several trees in NumPy, and any part that they share only once."""
+    # Each argument, number and result has a slot. A step is an operation and its operands' slots.
+    slots: dict[Any, int] = {name: slot for slot, name in enumerate(arguments)}
+
+    @cache
+    def slot_of(node: ast.expr) -> int:
+        key: Any
+        match node:
+            case ast.Constant(value=value):
+                key = value
+            case ast.Name(id=name):
+                key = CONSTANTS.get(name, name)
+            case ast.UnaryOp(op=op, operand=operand):
+                key = OPERATORS[type(op)], slot_of(operand), None
+            case ast.BinOp(left=left, op=op, right=right):
+                key = OPERATORS[type(op)], slot_of(left), slot_of(right)
+            case ast.Call(func=ast.Name(id=name), args=[first, *rest]):
+                key = NUMPY[name], slot_of(first), slot_of(rest[0]) if rest else None
+        return slots.setdefault(key, len(slots))
+
+    results = list(map(slot_of, trees))
+    numbers = [np.float64(key) if isinstance(key, float) else None for key in slots]
+    steps = [(slot, *key) for key, slot in slots.items() if isinstance(key, tuple)]
+    # A value is dropped after its last use, since it may be as long as a million rows.
+    last_use = {operand: slot for slot, _operation, *operands in steps for operand in operands}
+    dropped = [
+        [each for each in operands if last_use[each] == slot and each not in (None, *results)]
+        for slot, _operation, *operands in steps
+    ]
+
+    def evaluate(*given: Any) -> list[Any]:
+        values = [*given, *numbers[len(given) :]]
+        for (slot, operation, u, v), spent in zip(steps, dropped, strict=True):
+            values[slot] = operation(values[u]) if v is None else operation(values[u], values[v])
+            for each in spent:
+                values[each] = None
+        return [values[slot] for slot in results]
+
+    return evaluate

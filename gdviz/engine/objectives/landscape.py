@@ -3,17 +3,15 @@
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import repeat
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
+from gdviz.engine.formulas.derivatives import differentiate
 from gdviz.engine.formulas.tree import Formula
-
-if TYPE_CHECKING:
-    from gdviz.engine.formulas.derivatives import Derivatives
 
 MOST_OPTIMA = 8
 
@@ -23,10 +21,8 @@ class Landscape:
     zero = l1 = 0.0
 
     def __init__(self, formula: Formula, domain: tuple[float, ...], maximize: bool) -> None:
-        from gdviz.engine.formulas.derivatives import differentiate  # SymPy is slow to import
-
         self.formula = formula
-        self.derivatives: Derivatives = differentiate(formula)
+        self.derivatives = differentiate(formula)
         self.size = len(formula.variables)
         self.domain = np.reshape(domain, (self.size, 2))
         self.width = float(np.ptp(self.domain, axis=1).max())

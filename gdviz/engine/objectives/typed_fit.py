@@ -9,6 +9,7 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.data.split import Split
+from gdviz.engine.formulas.derivatives import differentiate
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.objectives.fit import Design, Fit
 from gdviz.engine.objectives.rows import Penalty, Rows
@@ -77,8 +78,6 @@ class TypedFit(Fit):
     has_squares = False
 
     def __init__(self, split: Split, design: Design, formula: Formula) -> None:
-        from gdviz.engine.formulas.derivatives import differentiate  # SymPy is slow to import
-
         super().__init__(split, design)
         self.formula: Formula = formula
         self.derivatives = differentiate(formula)

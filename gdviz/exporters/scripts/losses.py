@@ -8,6 +8,7 @@ from textwrap import indent
 import numpy as np
 
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.formulas.derivatives import differentiate
 from gdviz.engine.formulas.known import KNOWN
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.objectives.fit import Fit
@@ -129,8 +130,6 @@ def _of_function(function: Landscape, lib: str, needs: set[str]) -> tuple[str, d
 
 
 def _formula_code(formula: Formula, lib: str, needs: set[str]) -> dict[str, str]:
-    from gdviz.engine.formulas.derivatives import differentiate
-
     results, size = {"value": ast.unparse(formula.tree)}, len(formula.variables)
     if lib == "torch":
         return _clear_of_builtins(results)
@@ -176,7 +175,7 @@ def _known_names(code: dict[str, str], lib: str) -> str:
     """The definitions of the functions and constants that the code uses."""
     nodes = (node for text in code.values() for node in ast.walk(ast.parse(text)))
     words = {node.id for node in nodes if isinstance(node, ast.Name)}
-    lines = [f"{name} = np.{name}\n" for name in ("pi", "e", "nan") if name in words]
+    lines = [f"{name} = np.{name}\n" for name in ("pi", "e") if name in words]
     for known, (compute, _slopes) in KNOWN.items():
         name = f"{known}_" if known in BUILT_IN else known
         if name not in words:
