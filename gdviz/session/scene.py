@@ -208,10 +208,15 @@ class Scene:
     def batch_losses(self) -> tuple[Array, Array]:
         return thinning.batch_losses(self.run, self.log_time)
 
+    @property
+    def can_drop_balls(self) -> bool:
+        """Whether the map shows a whole function, and not a fit or a slice."""
+        return self.objective.domain is not None and self.objective.size <= 2
+
     def completed(self, plots: Sequence[str]) -> Iterator[Self]:
         """The scene with the dropped balls and the sweep that these plots show, bit by bit."""
         scene, experiment = self, self.experiment
-        if self.view.balls and self.objective.domain is not None and self.balls is None:
+        if self.view.balls and self.can_drop_balls and self.balls is None:
             scene = replace(self, balls=drop_balls(experiment))
         yield scene
         for over in filter(None, map(self.swept_by, plots)):

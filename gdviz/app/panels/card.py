@@ -199,5 +199,5 @@ class SurfaceCard(Card):
         self.held.setPlaceholderText(_("at {symbol} = …").format(symbol=symbols[scene.pair[1]]))
         if not self.held.isModified():
             self.held.setText(wording.typed(scene.view.slices_at))
-        self.balls.setVisible(scene.objective.domain is not None and not is_slice)
+        self.balls.setVisible(scene.can_drop_balls and not is_slice)
         self.balls.setChecked(scene.view.balls)

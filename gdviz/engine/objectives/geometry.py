@@ -83,8 +83,10 @@ def _usual_slope(function: Landscape) -> float:
 
 def rises(function: Landscape, point: Array, radius: float) -> Array:
     """How much higher than the point the ground is on a circle around it."""
-    angles = np.linspace(0, 2 * np.pi, 2 if function.size == 1 else 64, endpoint=False)
-    circle = np.column_stack([np.cos(angles), np.sin(angles)])[:, : function.size]
+    circle = function.directions(64)
+    if function.size > 2:  # random directions would miss a saddle's one way down
+        axes = np.linalg.eigh(function.cost_hessian(point))[1].T
+        circle = np.vstack([circle, axes, -axes])
     return function.cost(point + radius * circle) - function.cost(point)
 
 

@@ -1,4 +1,4 @@
-"""The objective of a function of x, or of x and y, and where its optima are."""
+"""The objective of a function of a few variables, and where its optima are."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -14,6 +14,7 @@ from gdviz.engine.formulas.derivatives import differentiate
 from gdviz.engine.formulas.tree import Formula
 
 MOST_OPTIMA = 8
+SAMPLED_SIDE = 200  # past two variables, the domain is searched at this many squared random points
 
 
 class Landscape:
@@ -78,18 +79,28 @@ class Landscape:
 
         It tries many strides along several directions, so that kinks and cliffs do not stop it.
         """
+        trials = self._trials(theta, stride)
+        costs, cost = self.cost(trials), self.cost(theta)
+        return trials[costs.argmin()] if costs.min() < cost - 1e-15 * abs(cost) else None
+
+    def _trials(self, theta: Array, stride: float) -> Array:
         strides = stride * 0.5 ** np.arange(40)[:, None, None]
         newton = self.newton_step(theta)
         axes = np.concatenate([np.eye(self.size), np.linalg.eigh(self.cost_hessian(theta))[1].T])
         ways = np.concatenate([axes, -axes, [newton / (np.linalg.norm(newton) or 1)], self._fan])
-        trials = (theta + strides * ways).reshape(-1, self.size)
-        costs, cost = self.cost(trials), self.cost(theta)
-        return trials[costs.argmin()] if costs.min() < cost - 1e-15 * abs(cost) else None
+        return (theta + strides * ways).reshape(-1, self.size)
 
     @cached
     def _fan(self) -> Array:
         """Slanting directions, for a crease that follows no axis."""
-        angles = np.arange(24 if self.size == 2 else 0) * np.pi / 12
+        return self.directions(24)[: 24 if self.size > 1 else 0]
+
+    def directions(self, count: int) -> Array:
+        """Unit vectors all around: both ways along a line, evenly in a plane, and else at random."""
+        if self.size > 2:
+            ways = np.random.RandomState(0).normal(size=(count // 2, self.size))
+            return np.vstack([ways, -ways]) / np.tile(np.linalg.norm(ways, axis=1), 2)[:, None]
+        angles = np.linspace(0, 2 * np.pi, 2 if self.size == 1 else count, endpoint=False)
         return np.column_stack([np.cos(angles), np.sin(angles)])[:, : self.size]
 
     def settle(self, theta: Array, stride: float, reach: float) -> Array | None:
@@ -106,26 +117,38 @@ class Landscape:
         return point
 
     def grid(self, side: int) -> Array:
+        """Points all over the domain: a grid or, past two variables, side² seeded random ones."""
+        if self.size > 2:
+            low, high = self.domain.T
+            return np.random.RandomState(0).uniform(low, high, (side**2, self.size))
         axes = [np.linspace(low, high, side) for low, high in self.domain]
         return np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, self.size)
 
     def contains(self, theta: Array) -> Array:
         return np.asarray(((self.domain[:, 0] <= theta) & (theta <= self.domain[:, 1])).all(-1))
 
-    @cached
-    def _deepest(self) -> Array:
-        """The deepest dips of a fine grid over the domain, refined, as far as they tie."""
-        side = 4001 if self.size == 1 else 301
-        points, cell = self.grid(side), np.ptp(self.domain, axis=1) / (side - 1)
-        costs = self.cost(points).reshape((side,) * self.size)
+    def _dips(self) -> tuple[Array, Array]:
+        """The points of a fine grid that are no higher than those beside them, and the size of its cell."""
+        side = {1: 4001, 2: 301}.get(self.size, SAMPLED_SIDE)
+        points, sides = self.grid(side), np.ptp(self.domain, axis=1)
+        costs = self.cost(points)
+        if self.size > 2:  # random points have no neighbours, so each may be a dip
+            points = np.vstack([self.domain.mean(axis=1), points])
+            return points[np.isfinite(self.cost(points))], sides / len(points) ** (1 / self.size)
+        costs = costs.reshape((side,) * self.size)
         is_dip = np.isfinite(costs)
         walled = np.pad(costs, 1, constant_values=np.inf)
         for shift in np.ndindex((3,) * self.size):
             is_dip &= costs <= walled[tuple(slice(i, i + side) for i in shift)]
-        dips = np.flatnonzero(is_dip)
+        return points[is_dip.ravel()], sides / (side - 1)
+
+    @cached
+    def _deepest(self) -> Array:
+        """The deepest dips in the domain, refined, as far as they tie."""
+        dips, cell = self._dips()
         if not len(dips):
-            return points[:0]
-        deepest = points[dips[np.argsort(costs.flat[dips], kind="stable")[:MOST_OPTIMA]]]
+            return dips
+        deepest = dips[np.argsort(self.cost(dips), kind="stable")[:MOST_OPTIMA]]
         found = np.array([self._refined(point, cell) for point in deepest])
         found = found[np.argsort(self.cost(found), kind="stable")]
         found = found[self.cost(found) <= self.cost(found[0]) + 1e-9 * self.relief]
@@ -137,8 +160,20 @@ class Landscape:
         for zoom in range(14):
             trials = np.vstack([point, (point + offsets * cell * 4 / 3**zoom).clip(*self.domain.T)])
             point = trials[self.cost(trials).argmin()]
+        if self.size > 2:  # a few random points come nowhere near the bottom
+            return self._bottom_in_domain(point)
         settled = self.settle(point, float(cell.max()), self.width / 10)
         return settled if settled is not None and self.contains(settled) else point
+
+    def _bottom_in_domain(self, point: Array) -> Array:
+        """Goes downhill as far as it can, and slides along the domain's walls."""
+        for _attempt in range(300):
+            trials = self._trials(point, self.width).clip(*self.domain.T)
+            costs, cost = self.cost(trials), self.cost(point)
+            if not costs.min() < cost - 1e-15 * abs(cost) - 1e-30 * self.relief:
+                break
+            point = trials[costs.argmin()]
+        return point
 
     @property
     def best(self) -> Array | None:

@@ -18,11 +18,17 @@ class SurveyedSurface(CostSurface):
 
     @property
     def stars(self) -> Array:
-        return self.survey.optima[:, list(self.pair)]
+        return self.survey.optima[self._in_slice][:, list(self.pair)]
+
+    @property
+    def _in_slice(self) -> Array:
+        """Which of the optima lie in the plane that is drawn."""
+        offsets = np.delete(self.survey.optima - self.origin, self.pair, axis=1)
+        return np.asarray((np.abs(offsets) <= 1e-4 * np.ptp(self.survey.domain)).all(axis=1))
 
     @property
     def on_a_slope(self) -> Array:
-        return self.survey.on_a_slope
+        return self.survey.on_a_slope[self._in_slice]
 
     def stretch(self) -> float:
         wide, high = np.ptp(self.survey.domain[list(self.pair)], axis=1)
