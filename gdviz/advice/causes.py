@@ -71,13 +71,14 @@ def _scaling_is_enough(f: Facts) -> bool:
     if is_unaffected or not f.settings.applies("scaling"):
         return False
     scaled = condition(f.experiment.trial(scaling="standardize"))
-    return scaled <= min(f.condition / 10, np.inf if f.experiment.has_penalty else THIN)
+    can_whiten = not (f.experiment.has_penalty or f.experiment.formula)
+    return scaled <= min(f.condition / 10, THIN if can_whiten else np.inf)
 
 
 def _are_collinear(f: Facts) -> bool:
     """Whether the features are nearly collinear, whatever their sizes and any penalty."""
     plain = f.experiment.trial(scaling="standardize", loss="half-mse", l2=0.0, l1=0.0)
-    return f.settings.applies("scaling") and condition(plain) > THIN
+    return not f.experiment.formula and condition(plain) > THIN
 
 
 def _scale_by(scaling: str) -> Remedy:
@@ -147,6 +148,8 @@ def _is_jittery(f: Facts) -> bool:
     """Whether noise keeps it moving. If gdviz tuned the rate, a lower one has been tried in vain."""
     is_aimed_astray = f.goes_uphill and not follows_its_rate(f.experiment)
     is_tuned = "lr" in f.experiment.chosen and (f.condition <= THIN or is_newton_like(f.experiment))
+    if f.experiment.formula:  # far from its optimum, much else can hold it up
+        return f.is_held_by_noise
     return f.is_noisy and (is_tuned or is_aimed_astray or f.is_held_by_noise)
 
 
@@ -160,6 +163,11 @@ CAUSES = {
         lambda f: f.has_false_slope,
         N_("a forward difference with dx = {dx} is far off the true slope, and leads descent astray."),
         remedies.mend_difference),
+    "above-limit-parameters": Cause(
+        lambda f: f.experiment.formula and _is_above_limit(f, f.last_rate) and _is_steep_from_scale(f),
+        N_("rate {lr} is above the limit {limit}. The limit is so low because the curve is far more "
+           "sensitive to some parameters than to others (condition number {condition})."),
+        _scale_by("standardize")),
     "above-limit-scaling": Cause(
         lambda f: _is_above_limit(f, f.last_rate) and _is_steep_from_scale(f),
         N_("rate {lr} is above the limit {limit}. The limit is so low because the features are "
@@ -212,6 +220,11 @@ CAUSES = {
         _has_decayed,
         N_("the schedule has cut the rate to {last_lr}, too early."),
         remedies.steady_rate),
+    "unlike-parameters": Cause(
+        lambda f: f.experiment.formula and _is_thin(f) and _scaling_is_enough(f),
+        N_("the curve is far more sensitive to some parameters than to others (condition number "
+           "{condition}), so descent crawls along a thin valley."),
+        _scale_by("standardize")),
     "penalty-unscaled": Cause(
         lambda f: f.experiment.has_penalty and _is_thin(f) and _scaling_is_enough(f),
         N_("the features are badly scaled (condition number {condition}), so descent crawls along a "

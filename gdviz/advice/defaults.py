@@ -1,6 +1,8 @@
 """Chooses the settings that the user left out, so that the run converges and is worth watching."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,9 @@ WORTH_KEEPING = 50_000  # work
 STEPS_TO_BLOW_UP, STEPS_TO_BOUNCE, STEPS_TO_CRAWL = 50, 500, 2000
 FIRST_STEPS = 100  # where a trial cannot find the length, since a schedule's period follows it
 HOPELESS = 1e6  # a condition number that gradient steps would not overcome, so little is tried
+# A typed model's steps cost far more than a line's, so plain descent gets only a few thousand.
+THIN_FOR_A_TYPED_MODEL = 200  # a condition number
+STEPS_TO_ARRIVE, STARTS_TO_TRY = 2000, 3
 LENGTH = frozenset({"epochs", "period"})
 SCHEDULE = frozenset({"schedule", "decay"})
 
@@ -51,7 +56,12 @@ def choose_defaults(experiment: Experiment, as_if_penalised: bool = False) -> Ex
             experiment = experiment.trial(batch_size="full")
         sample = work.on_a_sample(experiment)
         guess = _first_guess(sample or experiment, as_if_penalised)
-        found = _tuned(guess, Goal(preferred_epochs=_usual_epochs(guess), shows_finish=not sample))
+        goal = Goal(preferred_epochs=_usual_epochs(guess), shows_finish=not sample)
+        found = (
+            _for_typed_model(guess, goal, "init" in chosen)
+            if guess.formula
+            else _tuned(guess, goal)
+        )
         return replace(work.on_all_rows(found, experiment) if sample else found, chosen=chosen)
 
 
@@ -74,9 +84,10 @@ def _first_guess(experiment: Experiment, as_if_penalised: bool = False) -> Exper
         experiment = configure.with_epochs(experiment, experiment.batches.epochs_for(FIRST_STEPS))
     if not has_open_rate(experiment):
         return replace(experiment, chosen=chosen & LENGTH)
-    if "scaling" in chosen:
+    if "scaling" in chosen and experiment.has_rows:
         # A falling rate leaves little time to cross a valley, so the bowl has to be rounder.
-        thinnest = remedies.ROUND_BOWL if remedies.needs_decay(experiment) else THIN
+        thinnest = THIN_FOR_A_TYPED_MODEL if experiment.formula else THIN
+        thinnest = remedies.ROUND_BOWL if remedies.needs_decay(experiment) else thinnest
         scaling = remedies.plainest_scaling(experiment, thinnest, as_if_penalised)
         experiment = experiment.trial(scaling=scaling)
     if s.optimizer == "newton" and not experiment.searches:
@@ -97,7 +108,12 @@ def _first_guess(experiment: Experiment, as_if_penalised: bool = False) -> Exper
 def _with_a_method(experiment: Experiment, is_penalised: bool) -> Experiment:
     """Picks the method or, where the user has, suits its Hessian and weight decay to the problem."""
     s, chosen, changes = experiment.settings, experiment.chosen, dict[str, Any]()
-    if "optimizer" in chosen and is_penalised and condition(experiment) > THIN:
+    if (
+        "optimizer" in chosen
+        and is_penalised
+        and not experiment.formula
+        and condition(experiment) > THIN
+    ):
         experiment = experiment.trial(batch_size="full") if "batch_size" in chosen else experiment
         return experiment.trial(**remedies.method_for_a_thin_valley(experiment))
     if s.l1:
@@ -132,6 +148,11 @@ def _tuned(guess: Experiment, goal: Goal) -> Experiment:
         best = _long_enough_to_watch(best if first.is_worse else first)
     if may_search:
         best = _no_worse_than_its_start(best)
+    return _as_found(best, guess, goal)
+
+
+def _as_found(best: Facts, guess: Experiment, goal: Goal) -> Experiment:
+    """The settings of a trial, with the gradient and any fixed length of the guess that led to it."""
     if work.of_run(best.run) > WORTH_KEEPING and guess.shape[0] <= work.MANY_ROWS:
         best.run.keep_for_reuse()  # the caller is about to ask for this very run
     has_new_length = has_open_length(guess) or goal.is_met(best)
@@ -176,13 +197,48 @@ def _no_worse_than_its_start(facts: Facts) -> Facts:
 
 def _with_model_start(experiment: Experiment) -> Experiment:
     """Gives a typed model a start that leads to its best fit. One that does so already is kept."""
-    model, start = experiment.model, experiment.start
-    is_sound = set(start) != {1} and not model.beats(model.around(start))
-    if "init" in experiment.chosen and not is_sound and np.isfinite(model.reference.loss):
-        best = tuple(model.reference.params.tolist())
-        experiment = experiment.trial(init=next(starts.for_model(model), best))
-    check_model_start(model.fit, experiment.start)
+    model = experiment.best_model
+    if "init" in experiment.chosen and np.isfinite(model.reference.loss):
+        is_unset = set(experiment.settings.init) == {1}
+        if is_unset or model.beats(model.around(experiment.start)):
+            best = tuple(model.reference.params.tolist())
+            experiment = experiment.trial(init=next(starts.for_model(model), best))
+    check_model_start(experiment.fit, experiment.start)
     return experiment
+
+
+def _for_typed_model(guess: Experiment, goal: Goal, has_open_start: bool) -> Experiment:
+    """The first of the plain ways that soon arrives at the best fit, or else what a search finds."""
+    is_plain = not (is_noisy(guess) or remedies.needs_decay(guess))
+    if is_plain and has_open_length(guess) and guess.chosen - LENGTH:
+        at_the_best = replace(goal, accepts_local=not has_open_start)
+        for option in _ways_to_fit(guess, has_open_start):
+            allowance = (STEPS_TO_ARRIVE + 0.5) * work.per_step(option)
+            facts = finish(try_out(option, at_the_best, allowance))
+            if at_the_best.is_met(facts):
+                return _as_found(facts, guess, goal)
+    if "optimizer" in guess.chosen and condition(guess) > THIN and not is_noisy(guess):
+        guess = _with_bfgs(guess)
+    return _tuned(guess, goal)
+
+
+def _ways_to_fit(guess: Experiment, has_open_start: bool) -> Iterator[Experiment]:
+    """The guess itself, then BFGS, and then those from nearer starts."""
+    may_use_bfgs = "optimizer" in guess.chosen
+    nearer = islice(starts.for_model(guess.best_model), 1, STARTS_TO_TRY) if has_open_start else ()
+    for init in chain([guess.settings.init], nearer):
+        started = guess.trial(init=init)
+        if not may_use_bfgs or condition(guess) <= THIN_FOR_A_TYPED_MODEL:
+            yield remedies.retuned(started)
+        if may_use_bfgs:
+            yield _with_bfgs(started)
+
+
+def _with_bfgs(experiment: Experiment) -> Experiment:
+    """BFGS first takes the Hessian for the identity, which standardising makes nearly true."""
+    scaling = "standardize" if "scaling" in experiment.chosen else experiment.settings.scaling
+    method = remedies.method_for_a_thin_valley(experiment)
+    return remedies.retuned(experiment, scaling=scaling, **method)
 
 
 def _for_function(experiment: Experiment) -> Experiment:

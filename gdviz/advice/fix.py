@@ -7,13 +7,13 @@ import numpy as np
 
 from gdviz.advice import work
 from gdviz.advice.causes import CAUSES
-from gdviz.advice.defaults import has_open_rate
+from gdviz.advice.defaults import HOPELESS, choose_defaults, has_open_rate
 from gdviz.advice.facts import Facts
 from gdviz.advice.remedies import REMEDIES, TUNING
 from gdviz.advice.search import Goal, Working, search
 from gdviz.advice.starts import with_domain_holding
-from gdviz.advice.valley import valley_of
-from gdviz.engine.experiment import configure
+from gdviz.advice.valley import condition, valley_of
+from gdviz.engine.experiment import configure, named_start
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.parts import CONSTANTS
 from gdviz.engine.experiment.run import Run
@@ -34,6 +34,11 @@ def find_fix(run: Run, cause: str | None) -> Working[Fix | None]:
     if "epochs" in experiment.chosen and has_open_rate(experiment):
         budget = SHARE_AFTER_A_SEARCH * work.budget_for(experiment)
         remedies = [remedy for remedy in REMEDIES if remedy not in TUNING]
+    if (
+        _may_start_afresh(experiment)
+        and condition(experiment.trial(scaling="standardize")) > HOPELESS
+    ):
+        budget /= 4
     if cause and CAUSES[cause].remedy in TUNING:  # it is known to help, and changes little
         remedies.insert(0, CAUSES[cause].remedy)
     first = work.run_to_try_on(run)
@@ -55,6 +60,8 @@ def find_fix(run: Run, cause: str | None) -> Working[Fix | None]:
             closest = done.value
             break
         yield min(spent / budget, 1.0)
+    if not goal.is_met(closest) and _may_start_afresh(experiment):
+        closest = _with_gdvizs_own_choices(first.experiment)
     if closest is facts or not goal.is_met(closest):
         return None
     mended = closest.experiment
@@ -66,6 +73,18 @@ def find_fix(run: Run, cause: str | None) -> Working[Fix | None]:
             if not goal.is_met(Facts.of(mended)):
                 return None
     return _as_fix(experiment, mended)
+
+
+def _may_start_afresh(experiment: Experiment) -> bool:
+    """Whether it is a typed model whose start or rate is the user's. From some, no tuning arrives."""
+    return bool(experiment.settings.model) and not experiment.chosen >= {"init", "lr", "optimizer"}
+
+
+@np.errstate(all="ignore")
+def _with_gdvizs_own_choices(experiment: Experiment) -> Facts:
+    everything = frozenset(configure.CHOOSABLE) - {"delta"}
+    plain = replace(configure.reset(experiment, everything), chosen=everything)
+    return Facts.of(choose_defaults(plain.trial(**configure.CONSTANT_RATE)))
 
 
 def _would_reframe(experiment: Experiment) -> bool:
@@ -99,6 +118,8 @@ def _as_fix(experiment: Experiment, mended: Experiment) -> Fix:
         names.add("batch_size")  # its default follows the method
     values = new.as_used()
     fix = {name: value for name, value in values.items() if name in names and new.matters(name)}
+    if "init" in fix:
+        fix["init"] = named_start.written(mended, fix["init"])
     for name in (*CONSTANTS, "line_search", "hessian", "svrg", "warmup", "rate_from"):
         if old.matters(name) and not new.matters(name) and name not in experiment.chosen:
             fix[name] = configure.withdrawn(name)  # or else the user's value would be refused

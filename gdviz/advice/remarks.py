@@ -57,7 +57,7 @@ def remarks_on(facts: Facts, status: str, cause: str | None) -> list[str]:
 
 def _why_many_fits(model: Model) -> str:
     if model.fit.formula:
-        return "idle-parameters"
+        return "idle-parameters" if model.reference.is_isolated else "endless-parameters"
     if not model.reference.is_isolated:
         return "level-floor"
     return "few-rows" if model.fit.data.rows < model.size else "collinear"

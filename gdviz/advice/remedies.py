@@ -62,6 +62,9 @@ def plainest_scaling(experiment: Experiment, thinnest: float, as_if_penalised: b
     own = experiment.settings.scaling
     if not experiment.settings.applies("scaling") or condition(experiment) <= thinnest:
         return own
+    if experiment.formula:  # its penalty is on its own parameters, however they are scaled
+        scaled = condition(experiment.trial(scaling="standardize"))
+        return "standardize" if scaled < condition(experiment) / 2 or scaled == np.inf else own
     if experiment.has_penalty or as_if_penalised:
         return "center" if own == "none" and experiment.settings.bias else own
     is_enough = condition(experiment.trial(scaling="standardize")) <= thinnest
@@ -273,7 +276,7 @@ def reduce_variance(facts: Facts) -> Iterator[Experiment]:
 
 def use_curvature(facts: Facts) -> Iterator[Experiment]:
     """Changes to a method that is not slowed by a thin or a flat valley."""
-    can_scale = facts.settings.applies("scaling") and not facts.experiment.has_penalty
+    can_scale = facts.settings.applies("scaling") and not facts.experiment.scaling_changes_the_fit
     if not (can_scale and facts.experiment.has_squares) and facts.has_optimum:
         yield retuned(facts.experiment, **method_for_a_thin_valley(facts.experiment))
 

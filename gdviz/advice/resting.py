@@ -43,10 +43,18 @@ def _on_fit(run: Run, model: Model) -> Rest | None:
         return None
     if not model.beats(valley):
         return Rest("best", end, errors)
-    curvatures = np.linalg.eigvalsh(np.nan_to_num(valley.hessian(valley.reference.params)))
+    hessian = valley.hessian(valley.reference_near(end))
+    curvatures = np.linalg.eigvalsh(np.nan_to_num(hessian).clip(-1e300, 1e300))
     if curvatures[0] < -1e-9 * abs(curvatures[-1]):
         return Rest("saddle", end)
-    return Rest("local-optimum", end, errors) if valley.spreads.all() else Rest("plateau", end)
+    # On a flat line, or where a term has died away, some parameters have all but no effect.
+    bottom = valley.reference
+    is_optimum = bottom.is_isolated and len(bottom.free) <= len(model.reference.free)
+    return (
+        Rest("local-optimum", end, errors)
+        if is_optimum and valley.spreads.all()
+        else Rest("plateau", end)
+    )
 
 
 def _stationary_shape(run: Run, model: Model) -> Literal["saddle", "maximum"] | None:

@@ -230,7 +230,9 @@ def _holds_from_nearby(facts: Facts, goal: Goal) -> Working[bool]:
     for share in (0.07, -0.03, 0.013):
         start = facts.start + share * way
         if np.isfinite(facts.objective.value(start)):
-            nudged = replace(facts.experiment.trial(init=tuple(start.tolist())), chosen=frozenset())
+            nudged = replace(
+                facts.experiment.trial(init=facts.experiment.init_for(start)), chosen=frozenset()
+            )
             if not goal.is_met((yield from try_out(nudged, goal, np.inf))):
                 return False
     return True

@@ -18,31 +18,53 @@ Start = tuple[float, ...]
 MARGIN = 0.1  # of its width, around the points that a widened domain has to hold
 # Places to start a function other than zero, as shares of the way across its domain.
 PLACES = np.array([[0.8, 0.7], [0.2, 0.3], [0.6, 0.55], [0.45, 0.45], [0.55, 0.52]])
+SHARES_SHORT = (0.6, 0.3, 0.1, 0.03, 0.01, 0.001)  # how far a typed model starts from its best fit
 
 
 def for_model(model: Model) -> Iterator[Start]:
-    """Points from which it is downhill all the way to the best fit, the plainest and farthest first."""
-    best = model.reference.params
-    sizes = np.maximum(np.abs(best), 0.3 * model.fit.score_unit / np.maximum(model.spreads, 1e-150))
-    way = np.where(best < 0, -1, 1) * np.where(model.spreads > 0, sizes, 0)
-    nearer = (_rounded(best - share * way, share) for share in (0.6, 0.3, 0.1, 0.03, 0.01, 0.001))
-    for start in (np.ones(model.size), *nearer):
-        heights = model.value(np.linspace(start, best, 24))
-        is_downhill = (np.diff(heights) < 0).all()
-        is_low = heights[0] < 20 * model.fit.baseline + model.zero
-        if is_downhill and is_low and not model.beats(model.around(start)):
-            yield tuple(start.tolist())
+    """Starts for a typed model that are seen to be off, and yet downhill all the way to the best fit.
+
+    The farthest come first. They are in the formula's own units.
+    """
+    best, fit = model.reference_near(np.zeros(model.size)), model.fit
+    # The changes of two parameters can cancel out, so the first may go the other way.
+    sides = np.ones((2, model.size))
+    sides[1, 0] = -1
+    for share in SHARES_SHORT:
+        for side in sides:
+            params = _short_of_best(model, best, share * side)
+            start = fit.features.from_data_units(params)
+            heights = model.value(np.linspace(start, best, 24))
+            is_downhill = (np.diff(heights) < 0).all()
+            rise = heights[0] - heights[-1]
+            is_visible = (
+                share / 3
+            ) ** 2 * fit.baseline < rise < 20 * fit.baseline or not fit.baseline
+            if is_downhill and is_visible and not model.beats(model.around(start)):
+                yield tuple(params.tolist())
+                break
 
 
-def _rounded(point: Array, share: float) -> Array:
-    digits = 2 - int(np.log10(share))
-    return np.array([significant(value, digits) for value in point])
+def _short_of_best(model: Model, best: Array, shares: Array) -> Array:
+    """Round values for the parameters, each nearer to zero than at its best by about its share.
+
+    Its size is no guide for a parameter such as a year, so each is also held to a visible, but not
+    a wild, change in the curve.
+    """
+    params, spreads = model.to_data_units(best), model.fit.features.from_data_units(model.spreads)
+    visible = np.where(spreads > 0, (model.fit.score_unit or 1) / spreads, 0)
+    ways = shares * np.clip(np.abs(params), 0.3 * visible, 2 * visible)
+    start = params - np.where(params < 0, -ways, ways)
+    digits = np.nan_to_num(np.log10(np.abs(start / ways))).clip(0, 13).astype(int) + 2
+    return np.array(list(map(significant, start, digits)))
 
 
 def for_function(function: Landscape) -> list[Start]:
     """Starts from which descent moves, best first: zero, unless it is flat there or has no value."""
     low, high = function.domain.T
-    starts = np.array([np.zeros_like(low), *(low + PLACES[:, : function.size] * (high - low))])
+    starts = np.array(
+        [np.zeros_like(low), *(low + PLACES[:, np.arange(function.size) % 2] * (high - low))]
+    )
     slope = np.abs(function.gradient(starts)).max(axis=1)
     on_plateau = [geometry.is_plateau(function, start) for start in starts]
     usable = np.isfinite(function.value(starts)) & np.isfinite(slope) & function.contains(starts)

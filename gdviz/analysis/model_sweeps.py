@@ -103,10 +103,12 @@ def sweep_model(experiment: Experiment, over: str) -> Iterator[ModelSweep]:
 def _design(experiment: Experiment, over: str) -> Design:
     """The model to sweep. Under a penalty a scaling is part of the problem, so only the user's counts."""
     design = experiment.design
+    if experiment.formula:  # its exact fit is the same however it is scaled
+        return design._replace(scaling="none")
     if over in ("l2", "l1"):
         is_gdvizs = design.scaling != "none" and "scaling" in experiment.chosen
         return design._replace(scaling="center") if is_gdvizs else design
-    if experiment.has_penalty or experiment.formula:
+    if experiment.has_penalty:
         return design
     return design._replace(scaling="whiten")  # which keeps the digits of high degrees
 
@@ -126,7 +128,8 @@ def _values(experiment: Experiment, over: str) -> Array:
 def _strengths(experiment: Experiment, over: str) -> Array:
     """From where the penalty hardly matters to where it has taken the weights to about zero."""
     fit = _fit(experiment, experiment.split, _design(experiment, over)._replace(l2=0.0, l1=0.0))
-    slopes = fit.all_rows.score_slopes(experiment.start)[:, : fit.size - fit.features.bias]
+    start = experiment.trial(scaling="none").start
+    slopes = fit.all_rows.score_slopes(start)[:, : fit.size - fit.features.bias]
     y, weight = fit.data.y, fit.all_rows.weight
     if fit.features.bias:
         slopes, y = slopes - slopes.mean(axis=0), y - y.mean()
@@ -160,7 +163,7 @@ def _model_at(experiment: Experiment, design: Design, over: str, value: float) -
     try:
         fit = _fit(experiment, split, design)
         if isinstance(fit, TypedFit):
-            model: Model = TypedModel(fit, experiment.model.reference.params)
+            model: Model = TypedModel(fit, tuple(experiment.model.reference.params))
         else:
             model = Model(fit)
         model.prepare()

@@ -33,7 +33,6 @@ from gdviz.session.document import Document
 from gdviz.session.history import Content, Origin
 from gdviz.session.study import Study
 from gdviz.session.view import SLOTS
-from gdviz.teaching import wording
 
 
 def ask_path(parent: QWidget, title: str, suggestion: Path, kind: str) -> Path | None:
@@ -188,7 +187,7 @@ class Documents:
     ) -> None:
         """A fit shows at once; the preview opens only if the table leaves something to settle."""
         name, view = "" if isinstance(table, Path) else _("Pasted cells"), self._controller.view
-        parameters = wording.parameter_names(self._controller.study.current)
+        parameters = self._controller.study.current.names
 
         def read(progress: ReportShare) -> Study | None:
             cells = read_table(table, options, name, progress)

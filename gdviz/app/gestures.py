@@ -11,6 +11,7 @@ from gdviz.app.playback import Playback
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.split import as_zero_and_one
+from gdviz.engine.experiment import named_start
 from gdviz.engine.rounding import significant
 from gdviz.i18n import N_
 from gdviz.plots.chart import Chart
@@ -75,10 +76,11 @@ class SetStart(OnChart):
     hint = N_("Click or drag to set the start. Scroll to zoom.")
 
     def drag(self, at: QPointF) -> None:
-        start, pair = self.plot.shown.experiment.start.copy(), self.plot.shown.pair
+        experiment, pair = self.plot.shown.experiment, self.plot.shown.pair
+        start = experiment.start.copy()
         moved = list(pair if isinstance(self.plot, MapPlot) else pair[:1])
         start[moved] = self.place(at)[: len(moved)]
-        self.controller.attempt(init=start.tolist())
+        self.controller.attempt(init=named_start.written(experiment, experiment.init_for(start)))
 
 
 class PickRate(OnChart):

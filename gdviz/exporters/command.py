@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gdviz import i18n
+from gdviz.engine.experiment import named_start
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
@@ -45,8 +46,12 @@ def _text(value: Any) -> str:
     return typed(value)
 
 
-def _given(settings: Settings, name: str) -> str | bool:
-    value = getattr(settings, name)
+def _value(experiment: Experiment, name: str) -> Any:
+    return named_start.written(experiment) if name == "init" else getattr(experiment.settings, name)
+
+
+def _given(experiment: Experiment, name: str) -> str | bool:
+    value = _value(experiment, name)
     return value if isinstance(value, bool) else _text(value)
 
 
@@ -59,7 +64,7 @@ def _candidates(study: Study, is_saved: bool) -> Iterator[dict[str, Any]]:
     usual = usual.changed(optimizer=each[0].optimizer)  # for the constants that go with it
     always = (*ALWAYS_GIVEN, *(["optimizer"] if each[0].optimizer != "sgd" else []))
     common = {
-        name: _given(each[0], name)
+        name: _given(study.experiments[0], name)
         for name in SPECS
         if len({getattr(s, name) for s in each}) == 1
         and getattr(each[0], name) is not None
@@ -72,7 +77,7 @@ def _candidates(study: Study, is_saved: bool) -> Iterator[dict[str, Any]]:
         if not study.differences:
             yield flags
         for name in study.differences:
-            yield flags | {"compare": _listing(name, [getattr(s, name) for s in each])}
+            yield flags | {"compare": _listing(name, [_value(e, name) for e in study.experiments])}
 
 
 def _listing(name: str, values: Sequence[Any]) -> str:
@@ -101,7 +106,7 @@ def _matching(study: Study, source: Source, settings: dict[str, Any]) -> Documen
             return None
         pairs = list(zip(study.experiments, opened.study.experiments, strict=True))
         wrong = {
-            name: _given(wanted.settings, name)
+            name: _given(wanted, name)
             for wanted, got in pairs
             for name in SPECS
             if wanted.settings.matters(name)

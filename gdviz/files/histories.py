@@ -92,7 +92,7 @@ def _flat(row: Any) -> list[Any]:
 
 def history_of(recorded: Recorded, experiment: Experiment) -> History:
     """The columns that are this experiment's parameters."""
-    values, counters = _without_named_extras(recorded, wording.parameter_names(experiment))
+    values, counters = _without_named_extras(recorded, experiment.names)
     size = experiment.size
     if not recorded.names and values.shape[1] != size == len(values):  # a list for each parameter
         values = values.T

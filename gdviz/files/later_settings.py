@@ -45,6 +45,8 @@ def complete_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
     """With the settings that gdviz gained after the file was saved; None where they do not apply."""
     later = _later_constants(saved) | SETTING_IF_MISSING
     values = later | dict(saved)
+    if values["model"] and values.get("scaling", "") is None:  # a typed model once had no scaling
+        values["scaling"] = "none"
     settings = validate({name: value for name, value in values.items() if value is not None})
     for name in later:
         if name not in saved and not settings.applies(name):

@@ -43,7 +43,7 @@ def is_new_subject(experiment: Experiment, given: dict[str, Any]) -> bool:
 
 def has_to_choose(old: Experiment, new: Experiment) -> bool:
     """Whether gdviz's settings may no longer suit, so that `follow` has slow work to do."""
-    is_new_scaling = "scaling" in new.chosen and new.has_penalty and not old.has_penalty
+    is_new_scaling = "scaling" in new.chosen and new.scaling_changes_the_fit and not old.has_penalty
     has_open_constant = any(c.suit and c.name in new.chosen for c in new.settings.constants("loss"))
     is_new_model = old.settings.model != new.settings.model
     has_choice = has_open_rate(new) or "epochs" in new.chosen or has_open_constant
@@ -80,7 +80,7 @@ def choose_again(experiment: Experiment, as_if_penalised: bool = False) -> Exper
         kept |= SCHEDULE | {"batch_size", "svrg"}
         if "optimizer" in chosen:
             kept |= METHOD
-        is_penalised = experiment.has_penalty or as_if_penalised
+        is_penalised = experiment.scaling_changes_the_fit or as_if_penalised
         if is_penalised and "scaling" in chosen and s.scaling not in ("none", "center"):
             experiment = configure.rescaled(experiment, "center", keeps_line="init" in chosen)
         kept.add("scaling")
@@ -129,6 +129,8 @@ def with_fix(experiment: Experiment, fix: dict[str, Any]) -> Experiment:
         if getattr(fixed.settings, name) == getattr(experiment.settings, name)
     }
     chosen = fixed.chosen | kept | (fix.keys() & {"lr", "epochs"})
-    if fixed.has_penalty and not experiment.has_penalty:  # the scaling is now part of the problem
+    if (
+        fixed.scaling_changes_the_fit and not experiment.has_penalty
+    ):  # the scaling is now part of the problem
         chosen -= {"scaling"}
     return replace(fixed, chosen=chosen)

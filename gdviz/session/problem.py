@@ -40,12 +40,12 @@ class Problem:
 
     @cached
     def names(self) -> list[str]:
-        return wording.parameter_names(self._experiment)
+        return self._experiment.names
 
     def weight_names(self, short: bool = False) -> list[str]:
         """After their features, which are x₁, x₂, … if short, unless whitening has mixed them."""
         if self.scaling == "whiten" or self._experiment.formula:
-            return self.symbols(scaled=True)
+            return self.symbols(scaled=not self._experiment.formula)
         features, degree = self.columns[0], self._experiment.settings.degree
         if not short:
             return wording.product_names(features, degree)
@@ -86,6 +86,9 @@ class Problem:
     def axis_label(self, index: int) -> str:
         """A whitened weight belongs to a mixture of the columns, so it is named after none."""
         fit = self.objective.fit
+        if fit and fit.parameter_scale is not None:
+            scaled = wording.scaled_parameter(self._experiment, index, fit.parameter_scale)
+            return _("scaled {label}").format(label=scaled)
         is_mixed = fit and self._experiment.settings.scaling == "whiten"
         if fit and is_mixed and fit.features.weights > max(index, 1):
             return _("whitened weight {symbol}").format(symbol=self.symbols(scaled=True)[index])

@@ -101,7 +101,9 @@ def _chosen_with(run: Experiment, name: str, as_if_penalised: bool = False) -> E
 def _with_one_scaling(runs: list[Experiment]) -> list[Experiment]:
     if not all("scaling" in run.chosen and run.settings.applies("scaling") for run in runs):
         return runs
-    is_penalised = any(run.has_penalty for run in runs)
+    if len({run.settings.model for run in runs}) > 1:  # they have no parameters in common
+        return runs
+    is_penalised = any(run.scaling_changes_the_fit for run in runs)
     if is_penalised:
         runs = [run if run.has_penalty else choose_again(run, as_if_penalised=True) for run in runs]
     scaling = max((run.settings.scaling for run in runs), key=SCALINGS_BY_STRENGTH.index)

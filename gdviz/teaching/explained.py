@@ -18,7 +18,7 @@ from gdviz.advice.status import is_thrown_far, outcome_of, status_of
 from gdviz.engine.caching import cached
 from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
-from gdviz.teaching import sentences, wording
+from gdviz.teaching import sentences
 from gdviz.teaching.figures import figures
 from gdviz.teaching.step_table import table_of
 
@@ -111,7 +111,7 @@ class ExplainedRun(Run):
 
     @property
     def names(self) -> list[str]:
-        return wording.parameter_names(self.experiment)
+        return self.experiment.names
 
     def table(self) -> "pd.DataFrame":
         """A row for each step, with the columns of the exported CSV."""

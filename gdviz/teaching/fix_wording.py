@@ -1,6 +1,7 @@
 """A fix in words."""
 
 from gdviz.advice.fix import Fix
+from gdviz.engine.experiment import named_start
 from gdviz.engine.experiment.configure import without_none
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.i18n import N_, _
@@ -19,7 +20,14 @@ def describe_fix(experiment: Experiment, fix: Fix) -> str:
     changes = {
         name: value for name, value in fix.items() if value != old[name] and mended.matters(name)
     }
+    if changes.get("init") == named_start.written(experiment):
+        del changes["init"]
     parts = []
+    if experiment.settings.model:
+        if changes.pop("scaling", None):
+            parts.append(_("standardised parameters"))
+        if start := changes.pop("init", None):
+            parts.append(_("the start {start}").format(start=start.replace(",", ", ")))
     if "scaling" in changes:
         parts.append(_(SCALINGS[changes.pop("scaling")]))
         changes.pop("init", None)  # it draws the same line as before

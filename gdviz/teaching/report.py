@@ -101,7 +101,7 @@ def _digits_to_predict(model: Model) -> int:
         return wording.PRECISE_DIGITS
     with np.errstate(all="ignore"):
         if fit.formula:
-            terms = model.spreads
+            terms = fit.features.from_data_units(model.spreads)
         else:
             largest = np.abs(fit.data.x).max(axis=0, keepdims=True)
             terms = np.append(products(largest, fit.design.degree), [1] * fit.design.bias)

@@ -116,6 +116,10 @@ REMARKS = {
     "collinear": N_("The features are collinear, so the best fit is one of many."),
     "few-rows": N_("With fewer rows than parameters, the best fit is one of many."),
     "level-floor": N_("The floor of the surface is level, so the best fit is one of many."),
+    "endless-parameters": N_(
+        "The loss only levels off as some parameters run to an extreme, so the data does not settle "
+        "their values. A simpler formula would fit as well."
+    ),
     "idle-parameters": N_(
         "Some changes of the parameters cancel out in this formula, so the best fit is one of many."
     ),

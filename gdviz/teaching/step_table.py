@@ -9,7 +9,6 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
-from gdviz.teaching import wording
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,6 +49,6 @@ def table_of(run: Run) -> "pd.DataFrame":
     import pandas as pd
 
     experiment, last = run.experiment, value_heading(run.experiment)
-    headings = parameter_headings(wording.parameter_names(experiment), [*COUNTERS, last])
+    headings = parameter_headings(experiment.names, [*COUNTERS, last])
     steps = np.arange(run.steps + 1)
     return pd.DataFrame(columns([*headings, last], steps, experiment.batches, run.params, run.loss))

@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from gdviz.engine.arrays import Array
+from gdviz.engine.data import products
 from gdviz.engine.data.built_in import DATASETS, SAMPLES
-from gdviz.engine.data.products import factors
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.engine.formulas.parser import parse_function, parse_model
@@ -15,6 +15,7 @@ from gdviz.engine.formulas.tree import SUBSCRIPTS, Formula
 from gdviz.engine.formulas.typeset import SUPERSCRIPTS, typeset
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.objectives.functions import FUNCTIONS
+from gdviz.errors import InputError
 from gdviz.i18n import N_, _
 from gdviz.teaching import notation
 
@@ -122,37 +123,28 @@ def class_names(experiment: Experiment) -> tuple[str, str]:
     return shown(zero), shown(one)
 
 
-def product_names(
-    names: Sequence[str], degree: int, times: str = "·", raised: Callable[[int], str] = superscript
-) -> list[str]:
-    return [
-        times.join(
-            names[i] + (raised(power) if power > 1 else "") for i, power in Counter(chosen).items()
-        )
-        for chosen in factors(len(names), degree)
-    ]
-
-
-def parameter_names(experiment: Experiment) -> list[str]:
-    if experiment.formula:
-        return [variable.name for variable in experiment.formula.variables]
-    s, names = experiment.settings, experiment.data.x_names
-    weights = product_names(names, s.degree, "*", lambda power: f"^{power}")
-    return [*weights, "bias"] if s.bias else weights
+def product_names(names: Sequence[str], degree: int, times: str = "·") -> list[str]:
+    return products.product_names(names, degree, times, superscript)
 
 
 def symbols(experiment: Experiment, scaled: bool = False) -> list[str]:
     """w and b, or θ₁ and θ₀. With `scaled` they are the optimiser's own, primed where those differ."""
-    if experiment.formula:
-        return [variable.symbol for variable in experiment.formula.variables]
     s = experiment.settings
+    prime = "′" if scaled and s.scaling != "none" else ""
+    if experiment.formula:
+        return [variable.symbol + prime for variable in experiment.formula.variables]
     count = experiment.size - s.bias
     letter = notation.PARAMETER_LETTERS[notation.current().parameters]
     weights, bias = [f"{letter}{subscript(i + 1)}" for i in range(count)], f"{letter}₀"
     if letter == "w":
         weights, bias = ["w"] if count == 1 else weights, "b"
-    prime = "′" if scaled and s.scaling != "none" else ""
     return [symbol + prime for symbol in ([*weights, bias] if s.bias else weights)]
+
+
+def scaled_parameter(experiment: Experiment, index: int, scale: Array) -> str:
+    """What descent sees of one of a standardised typed model's parameters, as in a′ = 0.35·a."""
+    symbol = symbols(experiment)[index]
+    return f"{symbol}′ = {number(scale[index])}·{symbol}"
 
 
 def parameter_label(experiment: Experiment, index: int) -> str:
@@ -216,7 +208,7 @@ def setting_text(name: str, value: Any) -> str:
     if name in ("l2", "l1"):
         return f"{name.upper()} λ = {number(value, 4)}"
     if name == "model":
-        return equation(parse_model(value)) if value else _("linear model")
+        return _model_text(value) if value else _("linear model")
     if name == "rate_from":
         changes = [
             _("rate {value} from step {step:,}").format(value=number(rate, 4), step=step)
@@ -233,6 +225,14 @@ def setting_text(name: str, value: Any) -> str:
     if isinstance(value, tuple | list):
         value = point(value)
     return f"{_(spec.label)} {number(value, 4) if isinstance(value, float) else value}"
+
+
+def _model_text(model: str) -> str:
+    """Typeset if it is a formula of x. One of named columns cannot be parsed without them."""
+    try:
+        return equation(parse_model(model))
+    except InputError:
+        return one_line(model if "=" in model else f"ŷ = {model}")
 
 
 def settings_texts(settings: Settings, names: Sequence[str]) -> list[str]:

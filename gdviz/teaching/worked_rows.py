@@ -16,7 +16,7 @@ def _feature_symbols(run: Run) -> list[str]:
     """A whitened feature mixes several columns, so it is called z and not after any of them."""
     s, count = run.settings, run.experiment.size - run.settings.bias
     if run.experiment.formula:
-        return [f"∂ŷ/∂{symbol}" for symbol in symbols(run.experiment)]
+        return [f"∂ŷ/∂{symbol}" for symbol in symbols(run.experiment, scaled=True)]
     letter = "z" if s.scaling == "whiten" else "x"
     is_whitened, features = s.scaling == "whiten", run.experiment.shape[1]
     plain = count if is_whitened else features
@@ -41,8 +41,8 @@ def _sums(update: Update) -> Array:
 
 
 def _input_columns(run: Run, batch: Rows, weights: list[int]) -> dict[str, Array]:
-    if run.experiment.formula:
-        return {"x": batch.x[:, 0]}
+    if formula := run.experiment.formula:
+        return {formula.inputs[i].symbol: batch.x[:, i] for i in formula.used_inputs[:3]}
     count, xs = run.model.fit.features.weights, _feature_symbols(run)
     return {xs[i]: batch.x[:, i] for i in (range(count) if count <= 3 else weights)}
 

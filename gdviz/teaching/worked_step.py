@@ -5,7 +5,7 @@ import numpy as np
 from gdviz.i18n import _
 from gdviz.teaching.sheet import Grid, figure, operand, remark
 from gdviz.teaching.update import Update
-from gdviz.teaching.wording import listed, number, symbols, value_symbol
+from gdviz.teaching.wording import listed, number, scaled_parameter, symbols, value_symbol
 from gdviz.teaching.worked_direction import direction_grids
 from gdviz.teaching.worked_rows import batch_grid, gradient_work
 from gdviz.teaching.worked_rule import rate_grids, rule_grid, slope_name
@@ -35,6 +35,9 @@ def work_step(update: Update, pair: tuple[int, int], room: int) -> list[Grid]:
             tables.insert(0, batch_grid(update, shown, int(min(max(spare, 3), 12))))
             if experiment.settings.scaling == "whiten":
                 tables.insert(0, remark(_("z: the features, whitened")))
+            if (scale := objective.fit.parameter_scale) is not None:
+                scaled = [scaled_parameter(experiment, i, scale) for i in shown]
+                tables.insert(0, remark(listed(scaled)))
     return tables
 
 

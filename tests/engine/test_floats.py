@@ -15,6 +15,7 @@ SUBJECTS = [
     {"dataset": "outliers", "batch_size": 1, "loss": "mae", "bias": False},
     {"dataset": "blobs", "batch_size": 7},
     {"dataset": "wave", "batch_size": 7, "l2": 0.01},
+    {"dataset": "plane", "model": "a*x1 + exp(b*x2)", "scaling": "standardize", "l1": 0.01},
     {"function": "himmelblau", "gradient_noise": 0.5},
     {"function": "cos(x) - x^2/9", "maximize": True, "gradient_noise": 0.1},
 ]

@@ -47,7 +47,7 @@ def test_each_derivative_matches_a_central_difference(name):
 @pytest.mark.parametrize(
     "text, place",
     [
-        ("x + y + z", "z"),
+        ("a+b+c+d+f+g+h+i+j+k+z", "z"),
         ("x2 + 3x", "x2"),
         ("lg(x)", "lg"),
         ("|x + 1", "|"),
@@ -208,7 +208,7 @@ def test_the_typeset_formula_means_what_was_typed():
             continue
         again, point = (
             parse_function(typeset(formula)),
-            np.array([0.7, 1.3])[: len(formula.variables)],
+            np.array([0.7, 1.3, 0.4, 2.1])[: len(formula.variables)],
         )
         with np.errstate(all="ignore"):
             assert again.at(*point) == pytest.approx(formula.at(*point), nan_ok=True), text
@@ -264,3 +264,29 @@ def test_first_and_second_derivatives_match_sympy():
             assert found == pytest.approx(wanted, rel=1e-9, abs=1e-9), text
             checked += 1
     assert checked > 100
+
+
+@pytest.mark.parametrize(
+    "text, best",
+    [
+        ("(x - 1)^2 + 2(y + 2)^2 + 3(z - x)^2", [1, -2, 1]),
+        ("(1 - a)^2 + 10(b - a^2)^2 + (1 - b)^2 + 10(c - b^2)^2", [1, 1, 1]),
+        ("+".join(f"{i}(x{i} - {i}/3)^2" for i in range(1, 11)), np.arange(1, 11) / 3),
+        ("(u - 40)^2 + (v - u)^2 + (t + 3)^2", [-3, 40, 40]),
+    ],
+)
+def test_a_function_of_many_variables_is_descended_to_its_best_point(text, best):
+    run = gdviz.run(function=text)
+    assert run.status == "converged"
+    np.testing.assert_allclose([run.final, run.landscape.best], [best, best], atol=0.02)
+
+
+@pytest.mark.parametrize(
+    "text, init, status",
+    [
+        ("a^2 + b^2 + c^2 + d^2 + f^2 + (g^2 - 0.01)^2", [1, 1, 1, 1, 1, 0], "saddle"),
+        ("x^2 + y^2 + (z^2 - 1)^2 + 0.3z", {"x": 1, "y": 1, "z": 1.5}, "local-optimum"),
+    ],
+)
+def test_many_variables_can_rest_short_of_the_best(text, init, status):
+    assert gdviz.run(function=text, init=init, lr=0.05, epochs=400).status == status

@@ -93,10 +93,11 @@ def test_parameters_that_cancel_out_are_said_to():
     [
         ({"model": "x^2"}, "needs a parameter"),
         ({"model": "a + b"}, "needs an x"),
+        ({"model": "log(y) = a*x + b"}, "left side must be y alone"),
         ({"model": "a*y"}, "y cannot be part"),
         ({"model": "a*log(x - 1)"}, "undefined on 8 of the rows, such as x = 0"),
         ({"model": "sqrt(x - a)", "init": 1}, "undefined on 8 of the rows"),
-        ({"model": "a*x", "scaling": "standardize"}, "only to a linear model"),
+        ({"model": "a*x", "scaling": "whiten"}, "none or standardize"),
         ({"model": "a*x", "degree": 2}, "only to a linear model"),
         ({"model": "a*x", "loss": "cross-entropy"}, "another loss"),
     ],

@@ -47,6 +47,17 @@ CASES += [
         },
     ),
 ]
+SCALED_MODEL = {
+    "dataset": "plane",
+    "model": "a*exp(b*x2) + c*x1",
+    "scaling": "standardize",
+    "lr": 0.02,
+}
+CASES += [
+    (None, SCALED_MODEL | {"l2": 0.1, "l1": 0.01}),
+    (None, SCALED_MODEL | {"optimizer": "newton", "l2": 0.1}),
+    (None, {"function": "a^2 + 2b^2 + (c - a - 1)^4", "lr": 0.02}),
+]
 CASES += [(None, {"dataset": name}) for name in ("plane", "outliers", "curve", "penguins")]
 CASES += [
     (

@@ -27,6 +27,7 @@ class Problem(Steps):
         self.x, self.y, self.held = split.training.x, split.training.y, split.held_out
         self.design = None if s.model else design(self.x, s.degree, s.scaling)
         self.is_weight = np.arange(run.path.shape[1]) < run.path.shape[1] - (not s.model)
+        self.scale = run.model.fit.parameter_scale if s.model and s.scaling != "none" else 1
         self.batch = len(self.y) if s.batch_size == "full" else s.batch_size
         self.is_full, self.end = self.batch == len(self.y), run.path[-1]
         per_epoch = -(-len(self.y) // self.batch)
@@ -37,7 +38,8 @@ class Problem(Steps):
 
     def scores(self, theta):
         if self.s.model:
-            return TYPED[self.s.model](self.x[:, 0], *np.moveaxis(theta[..., None], -2, 0))
+            own = theta / self.scale
+            return TYPED[self.s.model](self.x[:, 0], *np.moveaxis(own[..., None], -2, 0))
         return theta @ self.design.T
 
     def misfit(self, z, y):
@@ -52,7 +54,7 @@ class Problem(Steps):
         return each[self.s.loss]().mean(axis=-1)
 
     def height(self, theta):
-        weights = np.abs(theta[..., self.is_weight])
+        weights = np.abs((theta / self.scale)[..., self.is_weight])
         penalty = (weights * (self.s.l2 / 2 * weights + self.s.l1)).sum(axis=-1)
         return self.misfit(self.scores(theta), self.y) + penalty
 
@@ -73,7 +75,7 @@ class Problem(Steps):
 
         bends = np.array([slopes(theta + h) - slopes(theta - h) for h in 1e-6 * nudges]) / 2e-6
         total = slopes(theta) * curvature @ slopes(theta).T + bends @ slope
-        return total / len(z) + np.diag(self.s.l2 * self.is_weight)
+        return total / len(z) + np.diag(self.s.l2 * self.is_weight / self.scale**2)
 
     def curvatures(self, theta):
         return np.linalg.eigvalsh(self.hessian(theta))
@@ -166,6 +168,8 @@ CLAIMS = method_claims.CLAIMS | {
     "kink": lambda f: f.has_kink() and f.scatters(),
     "fixed-steps": lambda f: f.run.experiment.optimizer.is_adaptive and f.scatters(),
     "thin-valley": lambda f: f.s.model or f.is_thin(),
+    "above-limit-parameters": lambda f: f.is_above_limit(f.stated) and f.s.model and f.is_thin(),
+    "unlike-parameters": lambda f: f.s.model and f.is_thin() and f.s.scaling == "none",
     "badly-scaled": lambda f: f.is_thin() and f.s.scaling != "standardize",
     "penalty-unscaled": lambda f: (
         f.is_thin() and (f.s.l1 or f.s.l2) and f.s.scaling != "standardize"
@@ -194,7 +198,7 @@ def check_numbers(f, said):
         "recent": lambda: (f.losses[-f.stretch :].mean(),),
         "best": lambda: (f.best, 6e-3, 1e-20),
         "end": lambda: (run.params[-1],),
-        "best_point": lambda: (f.optimum,),
+        "best_point": lambda: (f.optimum / f.scale,),
         "limit": lambda: (f.limit(),),
         "full_limit": lambda: (f.limit(),),
         "growth": lambda: (claims.growth_at(f.s, f.curvatures(f.optimum)[-1], f.stated),),
@@ -202,7 +206,7 @@ def check_numbers(f, said):
         "condition": lambda: (np.linalg.cond(f.hessian(f.optimum)), 2e-2),
     }
     if "symbol" in said:
-        pairs = zip(run.params[-1], run.exact.params, strict=True)
+        pairs = zip(run.params[-1], run.goal, strict=True)
         assert any(agrees(said["value"], a) and agrees(said["best_value"], b) for a, b in pairs)
     unchecked = {"symbol", "value", "best_value", "excess"}
     if not f.is_full:  # test_diagnosis.py holds this limit to the batches
@@ -277,14 +281,19 @@ def check_fix(data, settings, run):
     kept = ["loss", "delta", "l1", "degree", "model", "holdout"]
     if run.status != "no-optimum":
         kept.append("l2")
-    if run.experiment.has_penalty:  # only centring leaves the problem as it is
+    if run.settings.model:  # its scaling leaves the problem as it is
+        assert fixed.exact.loss == pytest.approx(run.exact.loss)
+    elif run.experiment.has_penalty:  # only centring leaves the problem as it is
         assert (run.settings.scaling, fixed.settings.scaling) in [
             ("none", "center"),
             (run.settings.scaling,) * 2,
         ]
     assert all(getattr(fixed.settings, name) == getattr(run.settings, name) for name in kept)
     nearby = fixed.path[0] + 0.013 * np.abs(fixed.path[-1] - fixed.path[0])
-    assert gdviz.Run.of(fixed.experiment.trial(init=tuple(nearby))).status == "converged"
+    assert (
+        gdviz.Run.of(fixed.experiment.trial(init=fixed.experiment.init_for(nearby))).status
+        == "converged"
+    )
 
 
 X = np.linspace(-2, 2, 12)

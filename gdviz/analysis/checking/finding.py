@@ -68,7 +68,7 @@ class Finding:
         epochs = min(experiment.batches.epochs_for(steps), most)
         is_start_lost = self.cause == "aliased" and (reading.path == reading.path[0]).all()
         start = experiment.start if is_start_lost else reading.path[0]
-        right = experiment.trial(lr=self.lr, epochs=epochs, init=tuple(start.tolist()))
+        right = experiment.trial(lr=self.lr, epochs=epochs, init=experiment.init_for(start))
         return replace(right, chosen=frozenset())
 
 

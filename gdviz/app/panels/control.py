@@ -9,9 +9,10 @@ from gdviz.engine import limits
 from gdviz.engine.data import products
 from gdviz.engine.data.split import y_values
 from gdviz.engine.declaring import Family
+from gdviz.engine.experiment import named_start
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.parts import OPTIMIZERS
-from gdviz.engine.experiment.settings import SPECS
+from gdviz.engine.experiment.settings import SPECS, TYPED_SCALINGS
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.rounding import significant
 from gdviz.i18n import _
@@ -25,7 +26,7 @@ def is_relevant(name: str, experiment: Experiment) -> bool:
     if name == "degree":
         return experiment.settings.degree > 1 or highest_degree(experiment, 2) == 2
     if name == "model":
-        return experiment.shape[1] == 1 and not experiment.has_classes
+        return not experiment.has_classes
     if name == "shuffle":  # it also decides which rows are held out
         return not experiment.batches.is_full or experiment.held_rows > 0
     return True
@@ -85,6 +86,15 @@ class Chooser(Control):
 
     def display(self, value: object) -> None:
         self.choice.offer({key: _(text) for key, text in self.spec.choices.items()}, value)
+
+
+class ScalingChooser(Chooser):
+    """It offers a typed model only the scalings that its parameters can have."""
+
+    def display(self, value: object) -> None:
+        is_typed = self.controller.study.current.settings.model
+        offered = TYPED_SCALINGS if is_typed else self.spec.choices
+        self.choice.offer({key: _(self.spec.choices[key]) for key in offered}, value)
 
 
 class OptimizerChooser(Chooser):
@@ -147,3 +157,19 @@ class Typed(Control):
         if text != self.field.text() and not (self.field.hasFocus() and self.field.isModified()):
             self.field.setText(text)
             self.field.setCursorPosition(0)
+
+
+class StartControl(Typed):
+    """It shows a typed model's start by name, in a field as wide as there is room for."""
+
+    def build(self, scale: float) -> None:
+        field = self.make_field(146 * scale)
+        field.setMaximumWidth(self.maximumWidth())
+        self.setLayout(row(label(self.title), field))
+
+    def display(self, value: object) -> None:
+        experiment = self.controller.study.current
+        if experiment.settings.model and isinstance(value, tuple):
+            # Every digit is shown, since the start of a thin valley can need them all.
+            value = named_start.written(experiment).replace(",", ", ")
+        super().display(value)

@@ -3,7 +3,16 @@
 from PySide6.QtWidgets import QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.panels.control import Chooser, Control, LossChooser, OptimizerChooser, Switch, Typed
+from gdviz.app.panels.control import (
+    Chooser,
+    Control,
+    LossChooser,
+    OptimizerChooser,
+    ScalingChooser,
+    StartControl,
+    Switch,
+    Typed,
+)
 from gdviz.app.panels.formulas import ModelControl
 from gdviz.app.panels.sliders import RateControl, Slid
 from gdviz.app.panels.widgets import column
@@ -13,6 +22,8 @@ from gdviz.plots.theme import Theme
 MAIN = ("lr", "batch_size", "epochs", "noise")
 SPECIAL: dict[str, type[Control]] = {
     "lr": RateControl,
+    "init": StartControl,
+    "scaling": ScalingChooser,
     "model": ModelControl,
     "loss": LossChooser,
     "optimizer": OptimizerChooser,

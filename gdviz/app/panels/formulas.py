@@ -74,12 +74,15 @@ class ModelControl(Control):
         self.formula = FormulaField(
             self.title,
             self.help,
-            lambda text: parse_model(text) if text.strip() else None,
+            self._parse,
             self.set,
         )
         self.field = self.formula.field
         self.field.setPlaceholderText(_("Formula, as in a*exp(-b*x)"))
         self.setLayout(column(self.formula))
+
+    def _parse(self, text: str) -> Formula | None:
+        return parse_model(text, self.controller.study.current.x_names) if text.strip() else None
 
     def display(self, value: object) -> None:
         self.formula.display(self.controller.study.current.formula)

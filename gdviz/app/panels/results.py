@@ -50,9 +50,7 @@ class ResultsTable(QWidget):
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ToolTip:
             experiment = self._controller.scene.experiment
-            names = zip(
-                wording.symbols(experiment), wording.parameter_names(experiment), strict=True
-            )
+            names = zip(wording.symbols(experiment), experiment.names, strict=True)
             lines = [f"{symbol}: {name}" for symbol, name in list(names)[:30]]
             if experiment.held_rows:
                 lines.append(_("held out: the loss on the rows kept out of training"))

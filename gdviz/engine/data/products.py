@@ -3,6 +3,8 @@
 Exported scripts hold `products` and `expansion` word for word.
 """
 
+from collections import Counter
+from collections.abc import Callable, Sequence
 from itertools import combinations_with_replacement
 from math import comb
 
@@ -40,3 +42,15 @@ def expansion(shift: Array, degree: int) -> Array:
     whole, part = powers[:, None], powers[None]
     ways = np.vectorize(comb, otypes=[float])(whole, part)
     return (ways * (-shift) ** np.maximum(whole - part, 0)).prod(axis=-1)
+
+
+def product_names(
+    names: Sequence[str], degree: int, times: str, raised: Callable[[int], str]
+) -> list[str]:
+    """The name of each product, from those of the features and the way to write a power."""
+    return [
+        times.join(
+            names[i] + (raised(power) if power > 1 else "") for i, power in Counter(chosen).items()
+        )
+        for chosen in factors(len(names), degree)
+    ]

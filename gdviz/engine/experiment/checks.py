@@ -10,6 +10,7 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.data.split import y_values
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.settings import TYPED_SCALINGS
 from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.errors import InputError
@@ -38,9 +39,8 @@ def check_settings(experiment: Experiment) -> None:
     if s.schedule == "step" and not 0 <= s.decay <= 1:
         message = _("For the step schedule, decay is a factor from 0 to 1; got {value}.")
         raise InputError(message.format(value=s.decay))
-    if s.model and experiment.shape[1] > 1:
-        message = _("A typed model is a formula of one x, and this data has {count} features.")
-        raise InputError(message.format(count=experiment.shape[1]))
+    if s.model and s.scaling not in TYPED_SCALINGS:
+        raise InputError(_("A typed model's scaling is none or standardize."))
     if s.model and experiment.has_classes:
         raise InputError(
             _("A typed model predicts y itself, so it needs another loss than cross-entropy.")
@@ -56,6 +56,11 @@ def check_settings(experiment: Experiment) -> None:
         raise InputError(message.format(name=experiment.data.y_name))
     if s.init != "random":
         _check_count("init", s.init, experiment.size)
+        # A typed model's parameter can be 1e200, as a is in a·exp(−b·x) where x is a year.
+        if not s.model and np.abs(s.init).max() > limits.MAGNITUDE:
+            raise InputError(
+                _("The start holds a number beyond ±{limit}.").format(limit=limits.MAGNITUDE)
+            )
     if s.applies("domain"):
         _check_count("domain", s.domain, 2 * experiment.size)
         low, high = np.reshape(s.domain, (-1, 2)).T
@@ -88,10 +93,11 @@ def check_model_start(fit: Fit, start: Array) -> None:
         undefined = np.flatnonzero(~np.isfinite(fit.all_rows.scores(start)))
     if len(undefined):
         message = _(
-            "The model is undefined on {count:,} of the rows, such as x = {x:g}, at the start "
+            "The model is undefined on {count:,} of the rows, such as x = {x}, at the start "
             "({start}). Change the formula or the init, or leave those rows out."
         )
-        first, values = fit.data.x[undefined[0], 0], ", ".join(f"{part:g}" for part in start)
+        first = ", ".join(f"{cell:g}" for cell in fit.data.x[undefined[0]])
+        values = ", ".join(f"{part:g}" for part in fit.features.to_data_units(start))
         raise InputError(message.format(count=len(undefined), x=first, start=values))
 
 

@@ -12,6 +12,7 @@ from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import features_of
 from gdviz.engine.data.split import looks_like_classes, y_values
 from gdviz.engine.declaring import Family
+from gdviz.engine.experiment import named_start
 from gdviz.engine.experiment.checks import (
     check_model_start,
     check_settings,
@@ -30,7 +31,9 @@ from gdviz.engine.experiment.parts import (
 from gdviz.engine.experiment.robust_fit import robust_constant
 from gdviz.engine.experiment.settings import (
     SPECS,
+    TYPED_SCALINGS,
     Settings,
+    is_a_record,
     is_idle,
     refuse_idle,
     refuse_negative,
@@ -59,8 +62,8 @@ def without_none(settings: Mapping[str, Any]) -> dict[str, Any]:
 def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
     """An experiment on a table, or on what the settings name, before any is chosen to suit it."""
     given = _with_implied_optimizer(given)
-    asked = validate(given)
-    refuse_negative(asked, given)
+    asked = validate(_but_for_a_named_start(given))
+    refuse_negative(asked, _but_for_a_named_start(given))
     sources = [name for name in ("dataset", "function") if name in given]
     if len(sources) + (table is not None) > 1:
         raise InputError(_("Give only one of a table, a dataset and a function."))
@@ -73,7 +76,8 @@ def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
         values = {"dataset": name} | _usual_for(name)
         if name == "curve":
             values["degree"] = len(asked.true_params) - 1 if "true_params" in given else 2
-        if {"model", "degree", "scaling", "bias"} & set(given) and values.pop("model", None):
+        is_linear = {"degree", "bias"} & set(given) or asked.scaling not in TYPED_SCALINGS
+        if (is_linear or "model" in given) and values.pop("model", None):
             values.pop("init")
     data = table or (load_sample(asked.dataset) if asked.dataset in SAMPLES else None)
     if data and looks_like_classes(data) and not asked.model:
@@ -111,6 +115,7 @@ def reset(experiment: Experiment, names: Collection[str]) -> Experiment:
 def idle(given: dict[str, Any]) -> set[str]:
     """Those of these settings that the others leave without effect."""
     given = _with_implied_optimizer(given)
+    given = _but_for_a_named_start(given)
     asked = validate(given)
     # Whether the batches are small is up to the data, unless it is given.
     values = {"batch_size": 1} | {name: getattr(asked, name) for name in given}
@@ -138,7 +143,7 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
         given = {"optimizer": "sgd"} | given
     values = dict(old)
     if (given.get("model", old.model) or None) != old.model:  # its parameters are others
-        values |= {"init": (), "bias": True}
+        values |= {"init": (), "bias": True, "scaling": "none"}
     if "epochs" in experiment.chosen and given.keys() & {"batch_size", "samples", "degree"}:
         # gdviz's own epochs must not put the user's change past the limit.
         one_epoch = _assemble(experiment.table, values, given | {"epochs": 1})
@@ -165,6 +170,8 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
     renewed -= {"momentum", *given}
     if changed.size != experiment.size or new.model != old.model:
         renewed.add("init")
+    if new.model != old.model:
+        renewed.add("scaling")
     if new.loss != old.loss:
         _check_classes(changed)
     changed = replace(changed, chosen=_left_to_gdviz(experiment.chosen | renewed, new, given))
@@ -242,10 +249,30 @@ def restore(
         missing.append("data")
     if missing:
         raise InputError(_("Settings are missing: {names}.").format(names=", ".join(missing)))
-    return replace(_assemble(table, {}, given), chosen=frozenset(chosen))
+    return replace(_checked(table, {}, given), chosen=frozenset(chosen))
+
+
+def _but_for_a_named_start(given: dict[str, Any]) -> dict[str, Any]:
+    """The settings that can be checked before the parameters' names are known."""
+    return {
+        n: value for n, value in given.items() if n != "init" or not named_start.is_named(value)
+    }
 
 
 def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, Any]) -> Experiment:
+    """The experiment with the given settings laid over the others, once all have been checked."""
+    if named_start.is_named(given.get("init")):
+        unstarted = _checked(table, values, _but_for_a_named_start(given))
+        return _checked(
+            table, values, given | {"init": named_start.in_order(unstarted, given["init"])}
+        )
+    experiment = _checked(table, values, given)
+    if "init" in given and not is_a_record(experiment.settings, given):
+        named_start.refuse_doubtful_order(experiment)
+    return experiment
+
+
+def _checked(table: Dataset | None, values: dict[str, Any], given: dict[str, Any]) -> Experiment:
     settings = validate(values | given)
     if PARTS.keys() & given.keys():
         asked = {name: getattr(settings, name) for name in given}
@@ -257,7 +284,7 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
         if not (settings.applies(name) or settings.is_default(name)):
             raise InputError(_out_of_scope(name))
     if settings.model is not None:  # an empty formula is none
-        as_typed = {"degree": 1, "bias": False, "scaling": "none", "hessian": "exact"}
+        as_typed = {"degree": 1, "bias": False, "hessian": "exact"}
         settings = settings.model_copy(
             update=as_typed if settings.model.strip() else {"model": None}
         )
@@ -273,7 +300,8 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
     if not experiment.has_rows and "init" in given:
         finite_start(experiment.objective, experiment.start)
     if settings.model and "init" in given:
-        check_model_start(experiment.fit, experiment.start)
+        unscaled = experiment.trial(scaling="none")  # which needs no solver
+        check_model_start(unscaled.fit, unscaled.start)
     return experiment
 
 

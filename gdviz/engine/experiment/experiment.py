@@ -12,7 +12,7 @@ from gdviz.engine.curvature_rules import STEEPEST
 from gdviz.engine.data import products
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.built_in import GENERATED, SAMPLES, generate, load_sample
-from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.data.dataset import Dataset, feature_names
 from gdviz.engine.data.split import Split, held_count, split
 from gdviz.engine.declaring import Optimizer, RowLoss, Rule, Search
 from gdviz.engine.experiment.parts import OPTIMIZERS
@@ -27,7 +27,7 @@ from gdviz.engine.objectives.gradients import standard_noise
 from gdviz.engine.objectives.landscape import Landscape, landscape
 from gdviz.engine.objectives.model import Model, linear_model
 from gdviz.engine.objectives.protocol import Objective
-from gdviz.engine.objectives.typed_model import typed_model
+from gdviz.engine.objectives.typed_model import TypedModel, typed_model
 from gdviz.engine.rules import MOMENTUM
 from gdviz.engine.schedules import SCHEDULES, changed_rate, warm_up
 
@@ -48,7 +48,7 @@ class Experiment:
         """The function, or the typed model, that names its parameters."""
         name = self.settings.function
         if name is None:
-            return parse_model(self.settings.model) if self.settings.model else None
+            return parse_model(self.settings.model, self.x_names) if self.settings.model else None
         return parse_function(FUNCTIONS[name].formula if name in FUNCTIONS else name)
 
     @property
@@ -66,6 +66,11 @@ class Experiment:
     @property
     def has_penalty(self) -> bool:
         return bool(self.settings.l2 or self.settings.l1)
+
+    @property
+    def scaling_changes_the_fit(self) -> bool:
+        """A penalty holds back a linear model's scaled weights, but a typed model's own parameters."""
+        return self.has_penalty and not self.formula
 
     @property
     def has_squares(self) -> bool:
@@ -92,6 +97,12 @@ class Experiment:
             return s.samples, GENERATED[s.dataset].features or len(s.true_params) - 1
         return self.data.rows, self.data.x.shape[1]
 
+    @property
+    def x_names(self) -> tuple[str, ...]:
+        """The names of the columns of x, without generating them."""
+        is_generated = self.table is None and self.settings.dataset in GENERATED
+        return feature_names(self._whole_shape[1]) if is_generated else self.data.x_names
+
     @cached
     def held_rows(self) -> int:
         return held_count(self._whole_shape[0], self.settings.holdout) if self.has_rows else 0
@@ -112,6 +123,15 @@ class Experiment:
         return products.count(self.shape[1], self.settings.degree) + self.settings.bias
 
     @property
+    def names(self) -> list[str]:
+        """The names of the parameters, as a start may give them."""
+        if self.formula:
+            return [variable.name for variable in self.formula.variables]
+        s = self.settings
+        weights = products.product_names(self.x_names, s.degree, "*", lambda power: f"^{power}")
+        return [*weights, "bias"] if s.bias else weights
+
+    @property
     def _split_settings(self) -> tuple[bool, int, int | None]:
         s = self.settings
         return self.has_classes, self.held_rows, s.seed if s.shuffle and self.held_rows else None
@@ -128,15 +148,18 @@ class Experiment:
     def model(self) -> Model:
         """The objective of an experiment that has rows."""
         if self.formula:
-            return typed_model(self.split, self.design, self.formula).also_from(self.start)
+            return self.best_model.also_from(self.start)
         return linear_model(self.split, self.design)
+
+    @property
+    def best_model(self) -> TypedModel:
+        """The objective of a typed model, with the best fit from no start at all as its optimum."""
+        return typed_model(self.split, self.design, self.formula)
 
     @property
     def fit(self) -> Fit:
         """That objective's rows and predictions, without waiting for a solver."""
-        if self.formula:
-            return typed_model(self.split, self.design, self.formula).fit
-        return self.model.fit
+        return self.best_model.fit if self.formula else self.model.fit
 
     @property
     def landscape(self) -> Landscape:
@@ -193,9 +216,23 @@ class Experiment:
 
     @cached
     def start(self) -> Array:
-        if self.settings.init == "random":
-            return np.random.RandomState([self.settings.seed, 1]).normal(0, 0.01, self.size)
-        return np.array(self.settings.init, dtype=float)
+        """In the optimiser's own coordinates. A typed model's `init` is in its formula's units."""
+        s = self.settings
+        if s.init == "random":
+            start = np.random.RandomState([s.seed, 1]).normal(0, 0.01, self.size)
+        else:
+            start = np.array(s.init, dtype=float)
+        return self.fit.features.from_data_units(start) if self.has_scaled_parameters else start
+
+    def init_for(self, theta: Array) -> tuple[float, ...]:
+        """The `init` that starts a run at this point in the optimiser's own coordinates."""
+        point = self.fit.features.to_data_units(theta) if self.has_scaled_parameters else theta
+        return tuple(point.tolist())
+
+    @property
+    def has_scaled_parameters(self) -> bool:
+        """Whether it is a typed model that is standardised."""
+        return bool(self.settings.model) and self.settings.scaling != "none"
 
     @property
     def optimizer(self) -> Optimizer:

@@ -223,7 +223,7 @@ def goal_of(objective: Objective, path: Array) -> Array:
     exact = objective.exact
     if exact is None:
         return objective.optimum_near(path[-1])
-    if exact.unique:
+    if exact.unique and not (objective.fit and objective.fit.formula):  # a formula can have twins
         return exact.params
     return objective.to_data_units(objective.optimum_near(path[0]))
 

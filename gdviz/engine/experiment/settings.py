@@ -77,6 +77,7 @@ NEEDS_A_RATE = ("line_search", ("none", "backtracking"))
 Number = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 Numbers = Annotated[tuple[Number, ...], BeforeValidator(_split)]
 Whole = Annotated[int, BeforeValidator(_whole)]
+TYPED_SCALINGS = ("none", "standardize")  # a formula's parameters have no mean or range
 NUMBER = N_("a finite number")
 POSITIVE, NOT_NEGATIVE = declaring.POSITIVE.words, declaring.NOT_NEGATIVE.words
 
@@ -126,7 +127,7 @@ class Settings(_Constants):
         N_("Data"), N_("Generated data, or a built-in real sample."),
         choices={name: entry.label for name, entry in DATASETS.items()}))
     function: str | None = setting("function", None, Spec(
-        N_("Formula"), N_("A built-in function, or a formula of one or two variables, such as x^2 + 10y^2."),
+        N_("Formula"), N_("A built-in function, or a formula of up to ten variables, such as x^2 + 10y^2."),
         allowed=N_("text")))
     samples: Whole = setting("samples", 200, Spec(
         N_("Rows"), N_("How many rows to generate. Adding rows keeps the earlier ones."),
@@ -166,8 +167,9 @@ class Settings(_Constants):
         needs=("optimizer", USING_THE_HESSIAN), is_kept=False))
     scaling: str = setting("scaling", "none", Spec(
         N_("Scaling"),
-        N_("Rescales the features, which rounds a valley into a bowl. Under a penalty, only centring keeps the fit."),
-        "linear", choices={"none": N_("None"), "center": N_("Centre"), "standardize": N_("Standardise"),
+        N_("Rescales the features, or a typed model's parameters, which rounds a valley into a bowl. "
+           "Under a penalty on features, only centring keeps the fit."),
+        "data", choices={"none": N_("None"), "center": N_("Centre"), "standardize": N_("Standardise"),
                            "minmax": N_("Min-max"), "whiten": N_("Whiten")}))
     schedule: str = setting("schedule", "constant", Spec(
         N_("Schedule"), N_("Lowers the rate as the run goes on, which calms batch noise.")))
@@ -179,12 +181,14 @@ class Settings(_Constants):
         N_("Rate from"), N_("From a step on, another rate: 50:0.01, 200:0.001."),
         allowed=N_("up to 100 steps with rates above 0, as in 50:0.01,200:0.001"), needs=NEEDS_A_RATE, is_kept=False),
         max_length=100)
-    init: Annotated[tuple[Number, ...] | Literal["random"], BeforeValidator(_split)] = setting("init", (), Spec(
+    init: Annotated[tuple[float, ...] | Literal["random"], BeforeValidator(_split)] = setting("init", (), Spec(
         N_("Start"),
-        N_("Where descent starts: weights first, bias last, in scaled coordinates if scaling is on. Or 'random'."),
-        allowed=N_("numbers separated by commas, or 'random'")))
+        N_("Where descent starts: by name, as in Vm=200, K=0.05; in order, with the bias last; or 'random'. "
+           "A linear model's start is in scaled coordinates if scaling is on."),
+        allowed=N_("numbers separated by commas, each with or without a name, or 'random'")))
     model: str | None = setting("model", None, Spec(
-        N_("Model"), N_("ŷ as a formula of x, such as a*exp(-b*x) + c. Its other names are the parameters."),
+        N_("Model"),
+        N_("ŷ as a formula of x, or of the columns' names, such as a*exp(-b*x) + c. Other names are parameters."),
         "data", N_("text")))
     degree: Whole = setting("degree", 1, Spec(
         N_("Degree"), N_("Fits a curve with the powers of x, or the products of the features, up to this one."),
@@ -216,7 +220,8 @@ class Settings(_Constants):
         N_("Gradient noise"), N_("The standard deviation of seeded noise on each gradient, as batches would add."),
         "function", NOT_NEGATIVE, slider=(0, 5, "linear")), ge=0, le=limits.MAGNITUDE)
     domain: Numbers = setting("domain", (), Spec(
-        N_("Domain"), N_("From and to, for x and then y. It frames the picture and never clips the path."),
+        N_("Domain"),
+        N_("From and to, for all the variables or for each in turn. It frames the picture and never clips the path."),
         "function", N_("numbers separated by commas")))
     seed: Whole = setting("seed", 0, Spec(
         N_("Seed"), N_("The one seed behind generated data, the random start and the shuffles.")),
@@ -291,10 +296,15 @@ def refuse_negative(settings: Settings, names: Iterable[str]) -> None:
             raise _refusal(name, getattr(settings, name))
 
 
+def is_a_record(settings: Settings, names: Collection[str]) -> bool:
+    """Whether these are a whole set of settings, as a report lists them, and so not a request."""
+    return all(name in names for name in CONSTANTS if settings.applies(name))
+
+
 def refuse_idle(settings: Settings, names: Collection[str]) -> None:
     """Refuses a value that was given and would be ignored, and names the flag that would use it."""
-    if all(name in names for name in CONSTANTS if settings.applies(name)):
-        return  # a whole set of settings, as a report lists them, is a record and not a request
+    if is_a_record(settings, names):
+        return
     for name in names:
         if is_idle(settings, name):
             needs = SPECS[name].needs or ("batch_size", ("N",))  # SVRG needs any but 'full'

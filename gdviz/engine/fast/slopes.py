@@ -6,7 +6,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, reduce
 from itertools import repeat
-from operator import add
+from operator import add, truediv
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,6 +70,7 @@ class _RowsKind(NamedTuple):
     choice: LossChoice
     constants: tuple[float, ...]
     formula: Formula | None
+    scale: tuple[float, ...]  # of a standardised formula's parameters
     size: int
     bias: bool  # its feature is always 1, and is not among the numbers
     rows: int
@@ -82,7 +83,8 @@ def of_rows(fit: Fit, batches: Batches) -> Slopes:
 
     A row is x and y and, where some batches are short, 1 if it counts and 0 if not.
     """
-    model = fit.choice, fit.design.constants, fit.formula, fit.size, fit.features.bias
+    scale = () if fit.parameter_scale is None else tuple(fit.parameter_scale.tolist())
+    model = fit.choice, fit.design.constants, fit.formula, scale, fit.size, fit.features.bias
     return _of_rows(_RowsKind(*model, batches.size, _is_padded(batches), fit.penalty is not None))
 
 
@@ -93,12 +95,14 @@ def _is_padded(batches: Batches) -> bool:
 @lru_cache(maxsize=16)
 def _of_rows(kind: _RowsKind) -> Slopes:
     row_loss, size = kind.choice.row_loss(*kind.constants), kind.size
-    features = 1 if kind.formula else size - kind.bias
+    features = len(kind.formula.inputs) if kind.formula else size - kind.bias
     width = features + 1 + kind.is_padded
 
     def pull_and_slopes(theta: Terms, row: Terms) -> tuple[Any, Terms]:
         x = [*row[:features], 1.0] if kind.bias else row[:features]
-        score, slopes = _typed(kind.formula, theta, x) if kind.formula else (_dot(theta, x), x)
+        score, slopes = (
+            _typed(kind.formula, kind.scale, theta, x) if kind.formula else (_dot(theta, x), x)
+        )
         pull = row_loss.slope(score, row[features])
         return (pull * row[-1] if kind.is_padded else pull), slopes
 
@@ -116,9 +120,12 @@ def _of_rows(kind: _RowsKind) -> Slopes:
     return Slopes(at, 1 + kind.rows * width + strengths, kind.is_penalised)
 
 
-def _typed(formula: Formula, theta: Terms, x: Terms) -> tuple[Any, Terms]:
-    score, *slopes = differentiate(formula).after_value(*theta, *x)
-    return score, slopes
+def _typed(formula: Formula, scale: Terms, theta: Terms, x: Terms) -> tuple[Any, Terms]:
+    def over_scale(terms: Terms) -> Terms:
+        return list(map(truediv, terms, scale)) if scale else terms
+
+    score, *slopes = differentiate(formula).with_value(None)(*over_scale(theta), *x)
+    return score, over_scale(slopes)
 
 
 def row_numbers(fit: Fit, batches: Batches, first: int, end: int) -> Numbers:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.formulas.algebra import ONE, ZERO, minus, number, over, plus, power, times
 from gdviz.engine.formulas.known import KNOWN, NUMPY
@@ -86,14 +87,28 @@ class Derivatives:
 
     def __init__(self, formula: Formula, trees: Sequence[ast.expr]) -> None:
         self._formula = formula
+        self._evaluators: dict[tuple[int, ...] | None, Callable[..., list[Any]]] = {}
         with _within_reach():
             self.trees = [derivative(tree, name) for tree in trees for name in formula.identifiers]
             self.at = joint_evaluator(self.trees, formula.arguments)
 
+    def with_value(self, wanted: tuple[int, ...] | None) -> Callable[..., list[Any]]:
+        """Like `at`, but for the formula itself and then the wanted derivatives, or all of them."""
+        if wanted not in self._evaluators:
+            trees = self.trees if wanted is None else [self.trees[i] for i in wanted]
+            formula = self._formula
+            self._evaluators[wanted] = joint_evaluator([formula.tree, *trees], formula.arguments)
+        return self._evaluators[wanted]
+
     @cached
-    def after_value(self) -> Callable[..., list[Any]]:
-        """Like `at`, but with the formula's own value first, which shares most of the work."""
-        return joint_evaluator([self._formula.tree, *self.trees], self._formula.arguments)
+    def linear(self) -> Array:
+        """Which variables the formula is linear in, all together: a and c in a·exp(b·x) + c."""
+        found: set[str] = set()
+        for name, tree in zip(self._formula.identifiers, self.trees, strict=True):
+            # The slope of abs(a) holds a, but that of step(a) is 0 and holds nothing.
+            if tree is not ZERO and not names_in(tree) & {name, *found}:
+                found.add(name)
+        return np.array([name in found for name in self._formula.identifiers])
 
     @cached
     def code(self) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
-"""Reads a function to descend on, or a model of x, and puts its variables in order."""
+"""Reads a function to descend on, or a model of data, and puts its variables in order."""
 
 import ast
 import re
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from gdviz.engine import limits
 from gdviz.engine.formulas.grammar import Grammar
 from gdviz.engine.formulas.known import NUMPY
-from gdviz.engine.formulas.tokens import Reader, Token
+from gdviz.engine.formulas.tokens import FUNCTIONS, NAME, Reader, Token, column_variable
 from gdviz.engine.formulas.tree import Formula, FormulaError, Variable, evaluator
 from gdviz.errors import InputError
 from gdviz.i18n import _
@@ -27,31 +28,100 @@ def parse_function(text: str) -> Formula:
     variables = _in_order(text, tokens, is_model=False)
     if not variables:
         raise FormulaError(_("it needs a variable, as in x^2."), text, 0, len(text))
-    if len(variables) > 2:
-        third = next(t for t in tokens if t.text == list(_distinct(tokens))[2])
-        problem = _("a function has one or two variables, and this has {names}.")
+    if len(variables) > limits.FUNCTION_VARIABLES:
+        extra = next(
+            t for t in tokens if t.text == list(_distinct(tokens))[limits.FUNCTION_VARIABLES]
+        )
+        problem = _("a function has at most {limit} variables, and this has {names}.")
         names = ", ".join(variable.name for variable in variables)
-        raise FormulaError(problem.format(names=names), text, third.start, third.end)
+        problem = problem.format(limit=limits.FUNCTION_VARIABLES, names=names)
+        raise FormulaError(problem, text, extra.start, extra.end)
     if Y in variables and set(variables) <= {X, Y}:  # x runs across and y up, as on any graph
         variables = [X, Y]
     return Formula(text, tree, tuple(variables), head)
 
 
 @lru_cache(maxsize=64)
-def parse_model(text: str) -> Formula:
-    tree, tokens, _head = _parse(text, is_model=True)
-    for token in tokens:
+def parse_model(text: str, columns: tuple[str, ...] = ("x",)) -> Formula:
+    """A model of data with these x columns. It is in x, or in the names of some of the columns."""
+    spellings = _spellings(text, columns)
+    tree, tokens, _head = _parse(text, True, spellings.values())
+    named = {i: column_variable(spelling) for i, spelling in spellings.items()}
+    if X.identifier in _distinct(tokens) and len(columns) == 1:
+        tree, tokens, _head = _parse(text, is_model=True)
+        named, spellings = {0: X}, {}
+    # A column that the formula leaves out gets a name that none can hold.
+    inputs = tuple(named.get(i, Variable("_", str(i), "")) for i in range(len(columns)))
+    of_columns = {column.identifier for column in inputs}
+    parameters = [t for t in tokens if t.variable and t.text not in of_columns]
+    _refuse_x_and_y(text, parameters, columns)
+    if not of_columns & _distinct(tokens).keys():
+        problem = _("a model needs an x, as in a*x + b, or the name of an x column: {names}.")
+        raise FormulaError(problem.format(names=_column_names(columns)), text, 0, len(text))
+    if not parameters:
+        problem = _("a model needs a parameter to learn, such as a in a*x.")
+        raise FormulaError(problem, text, 0, len(text))
+    variables = _in_order(text, parameters, is_model=True)
+    return Formula(
+        text, tree, tuple(variables), "ŷ", inputs, _is_order_plain(text, parameters, variables)
+    )
+
+
+def columns_of_model(text: str, columns: Sequence[str]) -> tuple[list[int], int | None]:
+    """Of a table's columns, those that a model names as its x, and any that its left side names as y."""
+    left = LEFT_SIDE.match(text)
+    heads = _spellings(left["head"], columns) if left else {}
+    target = next((i for i, spelling in heads.items() if left and spelling == left["head"]), None)
+    spellings = {i: spelling for i, spelling in _spellings(text, columns).items() if i != target}
+    used = _distinct(_parse(text, True, spellings.values())[1])
+    named = [i for i, spelling in spellings.items() if column_variable(spelling).identifier in used]
+    if X.identifier in used and not {"x", "y"} <= {spellings[i] for i in named}:
+        return [], target  # then any other name is a parameter's, though a column may share it
+    return named, target
+
+
+def column_name(title: str) -> str:
+    """How a formula names a column: "Body mass (g)" is Body_mass."""
+    return re.sub(r"\W+", "_", re.sub(r"[(\[（].*", "", title)).strip("_")
+
+
+def _column_names(columns: Sequence[str]) -> str:
+    return ", ".join(map(column_name, columns))
+
+
+def _spellings(text: str, columns: Sequence[str]) -> dict[int, str]:
+    """Each column's name as the text would hold it. Only in a single letter does the case count."""
+    words = NAME.findall(text)
+    in_any_case = {word.casefold(): word for word in words if len(word) > 1}
+    found: dict[int, str] = {}
+    for index, name in enumerate(map(column_name, columns)):
+        spelling = name if name in words else in_any_case.get(name.casefold(), name)
+        if NAME.fullmatch(spelling) and spelling not in found.values():
+            found[index] = spelling
+    return found
+
+
+def _refuse_x_and_y(text: str, parameters: list[Token], columns: Sequence[str]) -> None:
+    """Neither is a parameter's name, so each is a mistake unless it stands for a column of x."""
+    for token in parameters:
         if token.variable == Y:
             problem = _("a model predicts y from x, so y cannot be part of it.")
             raise FormulaError(problem, text, token.start, token.end)
-    variables = _in_order(text, tokens, is_model=True)
-    if X not in variables:
-        raise FormulaError(_("a model needs an x, as in a*x + b."), text, 0, len(text))
-    variables.remove(X)
-    if not variables:
-        problem = _("a model needs a parameter to learn, such as a in a*x.")
-        raise FormulaError(problem, text, 0, len(text))
-    return Formula(text, tree, tuple(variables), "ŷ", ("x",))
+        if token.variable == X:
+            problem = _("the data has several x columns, so use their names: {names}.")
+            problem = problem.format(names=_column_names(columns))
+            raise FormulaError(problem, text, token.start, token.end)
+
+
+def _is_order_plain(text: str, tokens: list[Token], variables: list[Variable]) -> bool:
+    """Whether the variables first appear in their own order, or else differ only by a number."""
+    written = {each.identifier: each for each in _listed(text, is_model=True) if each in variables}
+    written |= _distinct(tokens)
+
+    def unnumbered(variable: Variable) -> tuple[str, str]:
+        return variable.stem, variable.subscript.lstrip("0123456789")
+
+    return list(map(unnumbered, written.values())) == list(map(unnumbered, variables))
 
 
 @lru_cache(maxsize=256)
@@ -65,12 +135,20 @@ def calculate(text: str) -> float:
         return float(evaluator(parse_arithmetic(text), NUMPY)({}))
 
 
-def _parse(text: str, is_model: bool) -> tuple[ast.expr, list[Token], str]:
+def _parse(
+    text: str, is_model: bool, columns: Collection[str] = ()
+) -> tuple[ast.expr, list[Token], str]:
     if len(text) > limits.FORMULA_CHARACTERS:
         message = _("The formula is longer than {limit} characters, the limit.")
         raise InputError(message.format(limit=limits.FORMULA_CHARACTERS))
     left = LEFT_SIDE.match(text)
-    tokens = Reader(text, is_model).tokens(left.end() if left else 0, len(text))
+    if left and is_model and left["head"].lower() in FUNCTIONS and left["names"] is not None:
+        problem = _(
+            "the left side must be y alone. To fit {side}, make that a column of the table."
+        )
+        side = text[left.start("head") : left.end("names") + 1]
+        raise FormulaError(problem.format(side=side), text, 0, left.end())
+    tokens = Reader(text, is_model, columns).tokens(left.end() if left else 0, len(text))
     tree = Grammar(text, tokens).whole()
     _refuse_lost_powers(text, tokens)
     is_function = left and left["names"] is not None
@@ -102,12 +180,18 @@ def _distinct(tokens: list[Token]) -> dict[str, Variable]:
     return found
 
 
+def _listed(text: str, is_model: bool) -> list[Variable]:
+    """The variables in brackets on the left of =."""
+    left = LEFT_SIDE.match(text)
+    if not (left and left["names"]):
+        return []
+    names = text[: left.end("names")].replace(";", ",")
+    return list(_distinct(Reader(names, is_model).tokens(*left.span("names"))).values())
+
+
 def _in_order(text: str, tokens: list[Token], is_model: bool) -> list[Variable]:
     """As on the left of =, or else by alphabet and number, but with the weight w before the bias b."""
-    left, listed = LEFT_SIDE.match(text), []
-    if left and left["names"]:
-        names = text[: left.end("names")].replace(";", ",")
-        listed = list(_distinct(Reader(names, is_model).tokens(*left.span("names"))))
+    listed = [variable.identifier for variable in _listed(text, is_model)]
     variables = _distinct(tokens).values()
     has_weights = any(variable.stem == "w" for variable in variables)
 

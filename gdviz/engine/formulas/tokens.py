@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
 from gdviz.engine.formulas.known import KNOWN, OTHER_NAMES
@@ -38,6 +38,7 @@ TOKEN = re.compile(
     rf"|\\(operatorname|mathrm|text)\{{(?P<upright>{LETTER}+)\}}"
     rf"|(?P<prefix>\\|np\.|numpy\.|math\.|torch\.)?(?P<word>{LETTER}+)|_\w*|\*\*|\\?\S"
 )
+NAME = re.compile(r"[^\W\d][^\W⁰¹²³⁴-⁹]*")
 BASE = re.compile(r"_\{(10|2)\}|_(10|2)|(10|2)(?=\()")  # of a logarithm
 INDEX = re.compile(
     r"([0-9]+)|([₀-₉]+)|_([0-9]+|[a-z])|_\{\s*([0-9]+|[a-z]+)\s*\}|\[\s*([0-9]+)\s*\]"
@@ -60,18 +61,38 @@ class Token(NamedTuple):
     variable: Variable | None = None
 
 
-class Reader:
-    """In a model a whole word may name a parameter, and e is Euler's number only under a power."""
+def column_variable(name: str) -> Variable:
+    """The variable that stands for a column in a model. In x1 the number is a subscript."""
+    numbered = re.fullmatch(f"({LETTER})_?([0-9]+)", name.translate(PLAIN_DIGITS))
+    stem, subscript = numbered.groups() if numbered else (name, "")
+    return Variable(GREEK.get(stem, stem), subscript, name)
 
-    def __init__(self, text: str, is_model: bool) -> None:
-        self.text, self.is_model = text, is_model
+
+class Reader:
+    """In a model a whole word may name a parameter, and e is Euler's number only under a power.
+
+    `columns` are the names of a model's inputs, as the text spells them. They are never cut up.
+    """
+
+    def __init__(self, text: str, is_model: bool, columns: Collection[str] = ()) -> None:
+        self.text, self.is_model, self.columns = text, is_model, columns
 
     def tokens(self, start: int, end: int) -> list[Token]:
         found: list[Token] = []
         while match := TOKEN.match(self.text, self._after_spacing(start), end):
-            found += self._read(match)
-            start = max(match.end(), found[-1].end)
+            column = self._column_at(match.start())
+            found += [column] if column else self._read(match)
+            start = column.end if column else max(match.end(), found[-1].end)
         return [*found, Token("end", "", end, end)]
+
+    def _column_at(self, place: int) -> Token | None:
+        word = NAME.match(self.text, place)
+        if not (word and word[0] in self.columns):
+            return None
+        if word[0].lower() in FUNCTIONS and self._next_is(word.end(), "("):
+            return None
+        variable = column_variable(word[0])
+        return Token("variable", variable.identifier, *word.span(), variable)
 
     def _after_spacing(self, place: int) -> int:
         spacing = SPACING.match(self.text, place)
@@ -106,7 +127,8 @@ class Reader:
         """Letters side by side are a product, as in 2xy or wsin(x), unless they look like a name."""
         pieces = PIECE.findall(word)
         is_called = self._next_is(end, "(", "（") or bool(BASE.match(self.text, end))
-        letters = [piece for piece in pieces if len(piece) == 1 and piece not in "xXyYeEπ"]
+        expected = {*"xXyYeEπ", *self.columns}
+        letters = [piece for piece in pieces if len(piece) == 1 and piece not in expected]
         hides_function = not is_called and any(piece.lower() in FUNCTIONS for piece in pieces)
         is_familiar = set(letters) <= self._lone_letters()
         if not is_familiar and (len(letters) > 1 or hides_function):

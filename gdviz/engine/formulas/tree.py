@@ -66,13 +66,20 @@ class Variable(NamedTuple):
 class Formula:
     text: str
     tree: ast.expr
-    variables: tuple[Variable, ...]  # what descent moves; a model's x is not among them
+    variables: tuple[Variable, ...]  # what descent moves; a model's inputs are not among them
     head: str = "f"  # the function's own name
-    inputs: tuple[str, ...] = ()  # a model's x
+    inputs: tuple[Variable, ...] = ()  # of a model: one for each column of x
+    is_order_plain: bool = True  # whether the variables are in the order in which they are written
 
     @property
     def identifiers(self) -> tuple[str, ...]:
         return tuple(variable.identifier for variable in self.variables)
+
+    @cached
+    def used_inputs(self) -> list[int]:
+        """The columns of x that a model names."""
+        names = names_in(self.tree)
+        return [i for i, column in enumerate(self.inputs) if column.identifier in names]
 
     @cached
     def _in_numpy(self) -> Evaluator:
@@ -92,7 +99,7 @@ class Formula:
 
     @cached
     def arguments(self) -> tuple[str, ...]:
-        return *self.identifiers, *self.inputs
+        return *self.identifiers, *(column.identifier for column in self.inputs)
 
 
 def evaluator(
@@ -163,7 +170,7 @@ def joint_evaluator(
 
     results = list(map(slot_of, trees))
     numbers = [np.float64(key) if isinstance(key, float) else None for key in slots]
-    steps = [(slot, *key) for key, slot in slots.items() if isinstance(key, tuple)]
+    steps: list[Any] = [(slot, *key) for key, slot in slots.items() if isinstance(key, tuple)]
     # A value is dropped after its last use, since it may be as long as a million rows.
     last_use = {operand: slot for slot, _operation, *operands in steps for operand in operands}
     dropped = [

@@ -22,7 +22,9 @@ def typeset(
     formula: Formula, tree: ast.expr | None = None, raised: Raise = raised_in_plain_text
 ) -> str:
     """The formula itself, or another tree in its variables, such as a derivative."""
-    symbols = {"pi": "π"} | {variable.identifier: variable.symbol for variable in formula.variables}
+    symbols = {"pi": "π"} | {
+        each.identifier: each.symbol for each in (*formula.variables, *formula.inputs)
+    }
     return _Typesetter(symbols, raised).within(tree or formula.tree, SUM)
 
 

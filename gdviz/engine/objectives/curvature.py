@@ -6,6 +6,8 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 
+STEEPEST = 9e153  # a typed model's slope can be steeper, but twice its square would overflow
+
 
 def condition_number(values: Array) -> float:
     """The largest of a Hessian's eigenvalues over the smallest. They are given largest first."""
@@ -23,8 +25,10 @@ class Curvature(NamedTuple):
     @classmethod
     def of_squares(cls, x: Array, rank: int) -> "Curvature":
         """Of ‖x·θ − y‖². The Hessian is not formed, since that would lose half the digits."""
-        _u, singular, directions = np.linalg.svd(x)
-        return cls(2 * singular[:rank] ** 2, directions[:rank])
+        _u, singular, directions = np.linalg.svd(
+            np.nan_to_num(x, posinf=STEEPEST, neginf=-STEEPEST)
+        )
+        return cls(2 * singular[:rank].clip(max=STEEPEST) ** 2, directions[:rank])
 
     def rise(self, offsets: Array) -> Array:
         """How far the bowl has risen at these offsets from its bottom."""

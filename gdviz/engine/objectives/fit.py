@@ -33,6 +33,7 @@ class Fit:
     """`data` is the training rows."""
 
     formula: Formula | None = None  # of a typed model
+    parameter_scale: Array | None = None  # of a typed model that is standardised
 
     def __init__(self, split: Split, design: Design) -> None:
         self.split, self.design, self.data = split, design, split.training

@@ -28,6 +28,10 @@ class Penalty:
     def times(self, share: float) -> "Penalty":
         return self if share == 1 else Penalty(share * self.l2, share * self.l1)
 
+    def scaled_by(self, scale: Array) -> "Penalty":
+        """The same penalty, of parameters that are multiplied by these."""
+        return Penalty(self.l2 / scale / scale, self.l1 / scale)
+
 
 @dataclass(eq=False, slots=True)
 class Rows:

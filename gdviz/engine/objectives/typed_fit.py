@@ -1,15 +1,16 @@
-"""Rows and predictions for a model that is typed as a formula of x."""
+"""Rows and predictions for a model that is typed as a formula."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
+from gdviz.engine.data.features import Features
 from gdviz.engine.data.split import Split
-from gdviz.engine.formulas.derivatives import differentiate
+from gdviz.engine.formulas.derivatives import Derivatives, differentiate
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.objectives.fit import Design, Fit
 from gdviz.engine.objectives.rows import Penalty, Rows
@@ -17,27 +18,58 @@ from gdviz.engine.objectives.rows import Penalty, Rows
 
 @dataclass(eq=False, slots=True)
 class TypedRows(Rows):
+    """The loss of a typed model on some rows. θ is the formula's parameters, times any `scale`."""
+
     formula: Formula = field(kw_only=True)
-    derivatives: Any = field(kw_only=True)
+    derivatives: Derivatives = field(kw_only=True)
+    scale: Array | None = field(kw_only=True, default=None)
+
+    @property
+    def linear(self) -> Array:
+        """Which parameters enter the formula linearly."""
+        return self.derivatives.linear
+
+    @property
+    def is_sum_of_squares(self) -> bool:
+        return self.row_loss.is_quadratic and not np.any(self.l1)
+
+    def scaled_by(self, scale: Array) -> "TypedRows":
+        """The same unscaled loss, of parameters that are multiplied by these."""
+        return replace(self, scale=scale, penalty=self.penalty and self.penalty.scaled_by(scale))
 
     def _arguments(self, theta: Array) -> tuple[Array, ...]:
-        """Each parameter, shaped to meet all the rows, and then x."""
-        parameters = theta if theta.ndim == 1 else np.moveaxis(theta[..., None], -2, 0)
-        return *parameters, self.x[..., 0]
+        """Each parameter, shaped to meet all the rows, and then each column of x."""
+        own = theta if self.scale is None else theta / self.scale
+        parameters = own if own.ndim == 1 else [own[..., i, None] for i in range(own.shape[-1])]
+        return *parameters, *(self.x[..., i] for i in range(self.x.shape[-1]))
 
     def scores(self, theta: Array) -> Array:
         with np.errstate(all="ignore"):
             return self.formula.at(*self._arguments(theta))
 
-    def score_slopes(self, theta: Array) -> Array:
-        return self._stacked(self.derivatives, theta)
+    def value_of_errors(self, errors: Array) -> float:
+        """The loss if the rows had these errors, without the penalty."""
+        return float(self.weight * self.row_loss.value(errors, np.zeros(1), np).sum())
 
-    def _stacked(self, derivatives: Any, theta: Array) -> Array:
-        """A column for each derivative. One such as 0·log(0), of x^b at x = 0, counts as 0."""
+    def errors_and_slopes(self, theta: Array, wanted: Array | None = None) -> tuple[Array, Array]:
+        """ŷ − y, and a row of ∂ŷ/∂θ for each parameter or, of an unscaled loss, each wanted one."""
+        which = None if wanted is None else tuple(np.flatnonzero(wanted).tolist())
         with np.errstate(all="ignore"):
-            columns = derivatives.at(*self._arguments(theta))
-        stacked = self._as_rows(columns, theta).mT
-        return np.where(np.isnan(stacked), 0.0, stacked)
+            scores, *columns = self.derivatives.with_value(which)(*self._arguments(theta))
+            return scores - self.y, _without_nan(self._slope_rows(columns, theta))
+
+    def score_slopes(self, theta: Array) -> Array:
+        return self.errors_and_slopes(theta)[1].mT
+
+    def slope_sizes(self, theta: Array) -> Array:
+        """For each parameter, the root mean square of ∂ŷ/∂θ with any L2 penalty; 1 if it has none."""
+        ridge = np.sqrt(self.penalty.l2 / (self.weight * len(self.y))) if self.penalty else 0
+        sizes = np.hypot(root_mean_squares(self.score_slopes(theta)), ridge)
+        return np.where(np.isfinite(sizes) & (sizes > 1e-300), sizes, 1.0)
+
+    def _slope_rows(self, columns: list[Any], theta: Array) -> Array:
+        rows = self._as_rows(columns, theta)
+        return rows if self.scale is None else rows / self.scale[:, None]
 
     def _as_rows(self, columns: list[Any], theta: Array) -> Array:
         rows = np.empty((*theta.shape[:-1], len(columns), len(self.y)))
@@ -47,44 +79,93 @@ class TypedRows(Rows):
 
     def gradient(self, theta: Array) -> Array:
         with np.errstate(all="ignore"):
-            arguments = self._arguments(theta)
-            slopes = self.row_loss.slope(self.formula.at(*arguments), self.y)
-            columns = self.derivatives.at(*arguments)
-            gradient = self.weight * np.vecdot(self._as_rows(columns, theta), slopes[..., None, :])
-            if math.isnan(gradient.sum()):  # a derivative may have no value at some row
-                sums = slopes[..., None, :] @ self.score_slopes(theta)
-                gradient = self.weight * sums[..., 0, :]
+            scores, *columns = self.derivatives.with_value(None)(*self._arguments(theta))
+            pulls = self.row_loss.slope(scores, self.y)[..., None, :]
+            slopes = self._slope_rows(columns, theta)
+            gradient = self.weight * np.vecdot(slopes, pulls)
+            if math.isnan(gradient.sum()):
+                gradient = self.weight * np.vecdot(_without_nan(slopes), pulls)
         return gradient + self.penalty.gradient(theta) if self.penalty else gradient
 
     def hessian(self, theta: Array) -> Array:
-        slopes = self.row_loss.slope(self.scores(theta), self.y)
-        bending = self.weight * slopes @ self._stacked(self.derivatives.second, theta)
-        return self.linearised(theta).hessian(theta) + bending.reshape(len(theta), len(theta))
+        with np.errstate(all="ignore"):
+            pulls = self.row_loss.slope(self.scores(theta), self.y)
+            second = self._as_rows(self.derivatives.second.at(*self._arguments(theta)), theta)
+            bending = (self.weight * _without_nan(second) @ pulls).reshape(len(theta), len(theta))
+            if self.scale is not None:
+                bending = bending / self.scale / self.scale[:, None]
+            return self.linearised(theta).hessian(theta) + bending
 
     def linearised(self, theta: Array) -> Rows:
         """The linear model that has the same errors and the same slopes at theta."""
-        x = self.score_slopes(theta)
-        y = self.y - self.scores(theta) + x @ theta
-        return Rows(x, y, self.row_loss, self.weight, self.penalty)
+        errors, slopes = self.errors_and_slopes(theta)
+        return Rows(slopes.T, theta @ slopes - errors, self.row_loss, self.weight, self.penalty)
 
     def _scores_in_torch(self, theta: Any, torch: Any) -> Any:
-        parameters = theta[..., None].unbind(-2)
-        return self.formula.in_torch(torch, *parameters, torch.tensor(self.x[:, 0]))
+        own = theta if self.scale is None else theta / torch.tensor(self.scale)
+        columns = torch.tensor(self.x).unbind(-1)
+        return self.formula.in_torch(torch, *own[..., None].unbind(-2), *columns)
+
+
+def _without_nan(slopes: Array) -> Array:
+    """A derivative such as 0·log(0), of x^b at x = 0, counts as 0."""
+    slopes[np.isnan(slopes)] = 0
+    return slopes
+
+
+def root_mean_squares(columns: Array) -> Array:
+    """Of each column, even where its squares would overflow."""
+    with np.errstate(all="ignore"):
+        largest = np.abs(columns).max(axis=0, initial=1e-300)
+        return largest * np.linalg.norm(columns / largest, axis=0) / np.sqrt(max(len(columns), 1))
+
+
+class ScaledParameters(Features):
+    """A typed model takes x as it is. Descent sees each of its parameters times a factor."""
+
+    def __init__(self, x: Array, factors: Array) -> None:
+        super().__init__(x, 1, False, "none")
+        self.factors = factors
+
+    def to_data_units(self, theta: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return theta / self.factors
+
+    def from_data_units(self, params: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return params * self.factors
 
 
 class TypedFit(Fit):
-    """x is never scaled, no bias is added, and a penalty counts every parameter."""
+    """x is never scaled and no bias is added. A penalty counts every parameter, in its own units."""
 
     has_squares = False
 
     def __init__(self, split: Split, design: Design, formula: Formula) -> None:
-        super().__init__(split, design)
+        super().__init__(split, design._replace(scaling="none"))
         self.formula: Formula = formula
         self.derivatives = differentiate(formula)
+        self.features = ScaledParameters(self.data.x, np.ones(self.size))
+        self.unscaled = self
+
+    def scaled_by(self, scale: Array) -> "TypedFit":
+        """The same problem, in which descent sees each parameter multiplied by its scale."""
+        fit = TypedFit(self.split, self.design, self.formula)
+        fit.design, fit.unscaled = self.design._replace(scaling="standardize"), self
+        fit.features, fit.parameter_scale = ScaledParameters(self.data.x, scale), scale
+        return fit
 
     @property
     def size(self) -> int:
         return len(self.formula.variables)
+
+    @cached
+    def penalty(self) -> Penalty | None:
+        l2, l1, scale = self.design.l2, self.design.l1, self.parameter_scale
+        if not (l2 or l1):
+            return None
+        penalty = Penalty(np.full(self.size, l2), np.full(self.size, l1))
+        return penalty if scale is None else penalty.scaled_by(scale)
 
     @cached
     def all_rows(self) -> TypedRows:
@@ -93,7 +174,14 @@ class TypedFit(Fit):
 
     def _loss(self, x: Array, y: Array, weight: float, penalty: Penalty | None) -> TypedRows:
         return TypedRows(
-            x, y, self.row_loss, weight, penalty, formula=self.formula, derivatives=self.derivatives
+            x,
+            y,
+            self.row_loss,
+            weight,
+            penalty,
+            formula=self.formula,
+            derivatives=self.derivatives,
+            scale=self.parameter_scale,
         )
 
     def _paired_scores(self, points: Array, batches: Array) -> Array:

@@ -4,69 +4,72 @@ from functools import lru_cache
 
 import numpy as np
 
+from gdviz.engine import limits
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
+from gdviz.engine.data.features import triangle
 from gdviz.engine.data.split import Split
 from gdviz.engine.formulas.tree import Formula
+from gdviz.engine.objectives import levenberg_marquardt, typed_solver
 from gdviz.engine.objectives.fit import Design
 from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.normal_equation import Exact
 from gdviz.engine.objectives.optimum import Optimum
-from gdviz.engine.objectives.typed_fit import TypedFit
+from gdviz.engine.objectives.typed_fit import TypedFit, root_mean_squares
 from gdviz.engine.rounding import significant
 
 MANY_ROWS = 20_000  # a valley is then found on a sample, and only its bottom on all of them
+IDLE = 1e-10  # a singular value of the Jacobian, with columns of length 1, that is only rounding
+STATIONARY = 0.01  # the share of the loss that a Gauss–Newton step may promise at an optimum
 
 
 class TypedModel(Model):
-    """Its exact fit is the bottom of the valley at `start` or, with none, the best that is found."""
+    """Its exact fit is the bottom of the valley at `start` or, with none, the best that is found.
+
+    The start is in the formula's own units, whatever the scaling.
+    """
 
     fit: TypedFit
     own_units_hold = True
 
-    def __init__(self, fit: TypedFit, start: Array | None = None) -> None:
+    def __init__(self, fit: TypedFit, start: tuple[float, ...] | None = None) -> None:
         super().__init__(fit)
         self._start = start
 
     @cached
     def _optimum(self) -> Optimum:
-        from gdviz.engine.objectives import typed_solver
+        fit, unscaled = self.fit, self.fit.unscaled
+        params = _best(unscaled) if self._start is None else _bottom(unscaled, self._start)
+        theta, free = fit.features.from_data_units(params), self._idle_directions(params)
+        with np.errstate(all="ignore"):
+            loss = float(np.nan_to_num(unscaled.all_rows.value(params), nan=np.inf))
+            promised = levenberg_marquardt.promised_gain(unscaled.all_rows, params)
+        # Where the loss only levels off, as on the way to a flat line, the parameters say nothing.
+        is_stationary = bool(promised <= STATIONARY * loss + fit.zero)
+        exact = Exact(params.copy(), loss, free, lambda x: fit.predict(theta, x), is_stationary)
+        return Optimum(exact, theta, np.linalg.qr(fit.features.from_data_units(free).T)[0].T)
 
-        rows, theta = self.fit.all_rows, np.ones(self.size)
-        if len(rows.y) > MANY_ROWS and self._start is None:
-            roughly = typed_solver.best(typed_solver.thinned(rows, MANY_ROWS // 4), self.size)
-            return self.around(roughly)._optimum
-        if len(rows.y) and self._start is None:
-            theta = typed_solver.best(rows, self.size)
-        elif self._start is not None:
-            theta = typed_solver.bottom(rows, self._start)
-        free = self._idle_directions(theta)
-        loss = float(np.nan_to_num(rows.value(theta), nan=np.inf))
-        return Optimum(Exact(theta, loss, free, lambda x: self.fit.predict(theta, x)), theta, free)
-
-    def _slopes(self, theta: Array) -> Array:
-        return self.fit.all_rows.score_slopes(theta).clip(-1e150, 1e150)
-
-    def _idle_directions(self, theta: Array) -> Array:
-        """Those that change no prediction, as where the formula has a*b."""
+    def _idle_directions(self, params: Array) -> Array:
+        """The directions that change no prediction, as where the formula has a*b."""
+        rows = self.fit.unscaled.all_rows
         if self.fit.penalty:
             return np.zeros((0, self.size))
-        slopes = np.vstack([self._slopes(theta), np.zeros((self.size, self.size))])
-        sizes = np.linalg.norm(slopes, axis=0)
-        sizes[sizes == 0] = 1
-        _u, singular, directions = np.linalg.svd(slopes / sizes, full_matrices=False)
-        return np.linalg.qr((directions[singular < 1e-10] / sizes).T)[0].T
+        sizes = rows.slope_sizes(params)
+        with np.errstate(all="ignore"):
+            slopes = (rows.score_slopes(params) / sizes).clip(-1e100, 1e100)  # an inf hangs the SVD
+        _u, singular, directions = np.linalg.svd(triangle(slopes.__getitem__, *slopes.shape))
+        is_idle = singular <= IDLE * np.sqrt(len(slopes))
+        return np.linalg.qr((directions[is_idle] / sizes).T)[0].T
 
     @cached
     def spreads(self) -> Array:
-        slopes = self._slopes(self._optimum.theta)
-        return np.sqrt((slopes**2).sum(axis=0) / max(len(slopes), 1))
+        return root_mean_squares(self.fit.all_rows.score_slopes(self._optimum.theta))
 
     @cached
     def steepest(self) -> float:
         """Unlike the curvature of its bowl, this counts how the formula itself bends."""
-        with np.errstate(all="ignore"):
-            return float(np.linalg.eigvalsh(np.nan_to_num(self.hessian(self._optimum.theta)))[-1])
+        hessian = self.hessian(self._optimum.theta)
+        return float(np.linalg.eigvalsh(np.nan_to_num(hessian).clip(-1e300, 1e300))[-1])
 
     @cached
     def without_penalty(self) -> Model:
@@ -74,32 +77,64 @@ class TypedModel(Model):
         return typed_model(self.fit.split, design, self.fit.formula)
 
     def around(self, theta: Array) -> "TypedModel":
-        start = tuple(theta.tolist())
+        start = tuple(self.to_data_units(theta).tolist())
         if self.fit.data.rows > MANY_ROWS:
-            start = _rough_bottom(self.fit, start)
+            start = _rough_bottom(self.fit.unscaled, start)
         return _around(self.fit, start)
 
     def also_from(self, start: Array) -> "TypedModel":
-        """With the optimum that this start leads to as its exact fit, if that is as good or better."""
+        """The model for a run from this start, whose own valley may be as good as the best, or better."""
         own = self.around(start)
-        is_same = np.allclose(own.reference.params, self.reference.params, rtol=1e-5, atol=1e-12)
-        return self if is_same or self.beats(own) else own
+        if own.beats(self):
+            return own
+        is_same = np.allclose(own.reference.params, self.reference.params, rtol=1e-5, atol=0)
+        return self if is_same or self.beats(own) else _twin(own, self)
+
+
+class _Twin(TypedModel):
+    """A valley that is as good as the best, as that of −s is where a formula has s².
+
+    Descent is measured against this valley, but the exact fit is still the one from no start.
+    """
+
+    def __init__(self, valley: TypedModel, best: TypedModel) -> None:
+        super().__init__(valley.fit, valley._start)
+        self._best = best
+
+    @property
+    def exact(self) -> Exact | None:
+        return self._best.exact
+
+
+_around = lru_cache(maxsize=16)(TypedModel)
+_twin = lru_cache(maxsize=16)(_Twin)
+
+
+@lru_cache(maxsize=limits.COMPARED_RUNS)
+def _best(fit: TypedFit) -> Array:
+    return typed_solver.best(fit.all_rows) if fit.data.rows else np.ones(fit.size)
+
+
+@lru_cache(maxsize=16)
+def _bottom(fit: TypedFit, start: tuple[float, ...]) -> Array:
+    return typed_solver.bottom(fit.all_rows, np.array(start)) if fit.data.rows else np.array(start)
 
 
 @lru_cache(maxsize=16)
 def _rough_bottom(fit: TypedFit, start: tuple[float, ...]) -> tuple[float, ...]:
     """Rounded, so that the points of one valley share the work on all the rows."""
-    from gdviz.engine.objectives import typed_solver
-
-    sample = typed_solver.thinned(fit.all_rows, MANY_ROWS // 4)
+    sample = typed_solver.sampled(fit.all_rows, typed_solver.JUDGED_ROWS)
     return tuple(significant(value, 5) for value in typed_solver.bottom(sample, np.array(start)))
 
 
-@lru_cache(maxsize=16)
-def _around(fit: TypedFit, start: tuple[float, ...]) -> TypedModel:
-    return TypedModel(fit, np.array(start))
-
-
-@lru_cache(maxsize=3)
+@lru_cache(maxsize=limits.COMPARED_RUNS)
 def typed_model(split: Split, design: Design, formula: Formula) -> TypedModel:
-    return TypedModel(TypedFit(split, design, formula))
+    """Standardising multiplies each parameter by the size of ∂ŷ/∂θ at the best fit.
+
+    Two digits of that are enough, and they do not hang on the solver's rounding.
+    """
+    if design.scaling == "none":
+        return TypedModel(TypedFit(split, design, formula))
+    unscaled = typed_model(split, design._replace(scaling="none"), formula).fit
+    sizes = unscaled.all_rows.slope_sizes(_best(unscaled))
+    return TypedModel(unscaled.scaled_by(np.array([significant(size, 2) for size in sizes])))

@@ -1,93 +1,185 @@
-"""Optima of a typed model, by SciPy: that of one valley, and the best of several."""
+"""The optima of a typed model: that of one valley, and the best of all.
+
+The search knows no formulas. It draws the parameters that do not enter linearly at sizes that the
+data suggests, takes the best draws downhill, and then draws some parameters of the best fits again.
+"""
 
 from dataclasses import replace
 
 import numpy as np
-from scipy import optimize
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.objectives import solvers
+from gdviz.engine.objectives.levenberg_marquardt import descend, values_or_inf, with_best_linear
 from gdviz.engine.objectives.typed_fit import TypedRows
 
-SCREENED = 400  # seeded points
-FOLLOWED = 6  # the lowest of them
-SAMPLED_ROWS = 300
-HUGE = 1e150  # stands for an error that has no value
+SEARCHED_ROWS, JUDGED_ROWS = 256, 5000  # of a longer table, to find valleys and to rank them
+DRAWS, FOLLOWED, PARENTS = (
+    600,
+    12,
+    4,
+)  # points in a round: drawn, taken downhill, and drawn from again
+STEPS_IN_A_ROUND, STEPS_TO_THE_BOTTOM, STEPS_IN_ITS_OWN_VALLEY = 16, 300, 25
+MOST_ROUNDS = 40
+TIE = 1e-4  # losses that differ by a smaller share are equally good
+NUDGE = 1e-12
+ROUNDING = 1e-10  # of y; fits that come as close as this are equally good
+# A wave that is too fast for the rows to follow can fit their noise a little better than the true
+# one. So a curve that moves this many times as far between the rows as from row to row must be
+# far better in order to win.
+UNRESOLVED, FAR_BETTER = 2.5, 2.0
 
 
+@np.errstate(all="ignore")
 def bottom(loss: TypedRows, start: Array) -> Array:
     """The optimum downhill from the start."""
-    with np.errstate(all="ignore"):
-        if not np.isfinite(loss.value(start)):
-            return start
-        is_squares = loss.row_loss.is_quadratic and not (loss.penalty and loss.penalty.l1.any())
-        found = (
-            _levenberg_marquardt(loss, start, 400) if is_squares else _by_linear_models(loss, start)
-        )
-        return found if loss.value(found) <= loss.value(start) else start
+    # Solving for the linear parameters at once could leap to another valley.
+    none = np.full(len(start), False)
+    near, _values = descend(loss, start[None], none, STEPS_IN_ITS_OWN_VALLEY, 1e-6)
+    return _polished(loss, near[0])
 
 
-def thinned(loss: TypedRows, count: int) -> TypedRows:
-    """Much the same loss, on about this many of the rows."""
-    rows = slice(None, None, 1 + len(loss.y) // count)
-    y = loss.y[rows]
-    return replace(loss, x=loss.x[rows], y=y, weight=loss.weight * len(loss.y) / len(y))
+@np.errstate(all="ignore")
+def best(loss: TypedRows) -> Array:
+    """The best optimum that is found from no start at all. Of equally good ones, the plainest."""
+    random = np.random.RandomState(0)
+    judged = sampled(loss, JUDGED_ROWS)
+    found = _search(sampled(loss, SEARCHED_ROWS), random)
+    found, values = descend(judged, found, loss.linear, STEPS_TO_THE_BOTTOM // 3, 1e-9)
+    if not np.isfinite(values).any():
+        return np.ones(len(loss.linear))
+    point = _plainest(judged, found)
+    twins, _values = with_best_linear(judged, _twins(point, loss.linear, random), loss.linear)
+    return _polished(loss, _plainest(judged, np.vstack([point, twins]))) + 0.0  # never −0
 
 
-def best(loss: TypedRows, size: int) -> Array:
-    """The best optimum that seeded starts lead to, in the sizes that the data suggests."""
-    sample = thinned(loss, SAMPLED_ROWS)
-    with np.errstate(all="ignore"):
-        points = _seeded_points(sample, size)
-        lowest = points[np.argsort(sample.value(points))[:FOLLOWED]]
-        starts = (np.ones(size), *lowest)
-        ends = np.array([_levenberg_marquardt(sample, start, 60) for start in starts])
-        values = np.nan_to_num(sample.value(ends), nan=np.inf)
-    ties = ends[values <= values.min() * (1 + 1e-6) + 1e-24 * np.mean(sample.y**2)]
-    plainest = min(ties, key=lambda end: ((end < 0).sum(), np.abs(end).sum()))
-    return bottom(loss, plainest)
+def sampled(loss: TypedRows, count: int) -> TypedRows:
+    """Much the same loss on at most this many rows. They are random, since a table may have a rhythm."""
+    if len(loss.y) <= count:
+        return loss
+    rows = np.sort(np.random.default_rng(0).choice(len(loss.y), count, replace=False))
+    return replace(loss, x=loss.x[rows], y=loss.y[rows], weight=loss.weight * len(loss.y) / count)
 
 
-def _seeded_points(loss: TypedRows, size: int) -> Array:
-    x, y, random = loss.x[:, 0], loss.y, np.random.RandomState(0)
-    width = x.std() or 1
-    of_y = [y.std() or 1, y.max(), y.mean()]
-    of_x = [1 / width, 1 / width, width, x.mean()]  # a rate is the likeliest, so it comes twice
-    sizes = [1, *of_y, *of_x, y.std() / width]
-    shape = (SCREENED, size)
-    signs = np.where(random.random_sample(shape) < 0.25, -1, 1)
-    return signs * random.choice(sizes, shape) * random.lognormal(0, 1, shape)
+def _search(loss: TypedRows, random: np.random.RandomState) -> Array:
+    """The best points that it finds, in different valleys."""
+    linear = loss.linear
+    kept, _values = with_best_linear(loss, np.ones((1, len(linear))), linear)
+    drawn, few = int((~linear).sum()), DRAWS // 12
+    for turn in range(min(drawn**2 + 1, MOST_ROUNDS) if drawn else 0):
+        points = _draws(loss, random)
+        if turn % 3:  # about two parameters are new, and the rest are those of a good fit
+            parents = kept[random.randint(min(len(kept), PARENTS), size=DRAWS)]
+            is_new = random.random_sample(points.shape) < min(2 / drawn, 0.6)
+            points = np.where(is_new, points, parents)
+        points, values = with_best_linear(loss, points, linear)
+        # The lowest draws can all lie in one broad valley, so half come from only a few draws.
+        of_many = _lowest(points[few:], values[few:], FOLLOWED // 2, 0.01)
+        of_few = _lowest(points[:few], values[:few], FOLLOWED // 2, 0.01)
+        starts = np.vstack([of_many, of_few, kept[:2]])
+        points = np.vstack([descend(loss, starts, linear, STEPS_IN_A_ROUND, 1e-5)[0], kept[2:]])
+        kept = _lowest(points, _demerits(loss, points), FOLLOWED, TIE)
+    return kept
 
 
-def _levenberg_marquardt(loss: TypedRows, start: Array, most: int) -> Array:
-    """Of the squared errors and any L2 penalty."""
-    checkpoint()
-    ridge = np.sqrt(loss.penalty.l2 / loss.weight) if loss.penalty else np.zeros(len(start))
+def _lowest(points: Array, values: Array, count: int, apart: float) -> Array:
+    """So many of the lowest points, of which no two have values that are closer than this share."""
+    chosen: list[int] = []
+    for index in np.argsort(values, kind="stable").tolist():
+        if not chosen or values[index] > values[chosen[-1]] * (1 + apart):
+            chosen.append(index)
+        if len(chosen) == count:
+            break
+    return points[chosen]
 
-    def errors(theta: Array) -> Array:
-        each = np.concatenate([loss.scores(theta) - loss.y, ridge * theta])
-        return np.fmax(np.fmin(each, HUGE), -HUGE)
 
-    def slopes(theta: Array) -> Array:
-        return np.concatenate([loss.score_slopes(theta).clip(-HUGE, HUGE), np.diag(ridge)])
+def _draws(loss: TypedRows, random: np.random.RandomState) -> Array:
+    """Points whose parameters each have a size that a formula of this data could call for."""
+    size = len(loss.linear)
 
-    tolerance = 1e-15 if most > 100 else 1e-8
-    found = optimize.leastsq(
-        errors, start, Dfun=slopes, full_output=True, ftol=tolerance, xtol=tolerance, maxfev=most
-    )[0]
-    return found if np.isfinite(found).all() else start
+    def between(low: float, high: float) -> Array:
+        return np.exp(random.uniform(np.log(low), np.log(high), (DRAWS, size)))
+
+    # Each point has two places along x, with a width for each, so that its parameters can agree.
+    column = random.randint(loss.x.shape[1], size=(DRAWS, 2))
+    places = loss.x[random.randint(len(loss.y), size=(DRAWS, 2)), column]
+    spans = np.ptp(loss.x, axis=0)[column]
+    widths = spans * np.exp(random.uniform(np.log(0.01), np.log(2), (DRAWS, 2)))
+    which = random.randint(2, size=(DRAWS, size))
+    place, width, span = (np.take_along_axis(each, which, 1) for each in (places, widths, spans))
+    kinds = [
+        *(place, place, width, width, 1 / width, 1 / width, place / width),
+        width ** random.choice([-2, 2, 2], width.shape),
+        place ** random.choice([-3, -2, -1, -1], width.shape) * between(0.1, 10),
+        place * between(0.1, 300),  # as the activation energy is to the temperature
+        np.pi * len(loss.y) * random.random_sample(width.shape) / span,  # any frequency
+        np.exp(place / width),
+        random.choice(loss.y, width.shape) * between(0.5, 2),
+        *(between(0.2, 5), between(0.05, 50), between(1e-6, 1e6)),
+    ]
+    values = np.choose(random.randint(len(kinds), size=width.shape), kinds)
+    return np.where(random.random_sample(values.shape) < 0.3, -values, values)
+
+
+def _twins(point: Array, linear: Array, random: np.random.RandomState) -> Array:
+    """Points that may draw the same curve: with other signs, or angles that differ by half turns."""
+    if linear.all():
+        return point[None]
+    angles = (np.array([point, point + np.pi]) + np.pi) % (2 * np.pi) - np.pi
+    options = np.vstack([point, point, np.abs(point), -point, angles, -angles])
+    picks = random.randint(len(options), size=(DRAWS // 2, len(point)))
+    return np.unique(np.where(linear, 0, np.take_along_axis(options, picks, 0)), axis=0)
+
+
+def _plainest(loss: TypedRows, points: Array) -> Array:
+    """Of the best points, that with the smallest numbers and the fewest minus signs."""
+    demerits = _demerits(loss, points)
+    ties = points[demerits <= demerits.min() * (1 + TIE)]
+    return ties[(np.log1p(np.abs(ties)) + 2 * (ties < 0)).sum(axis=1).argmin()]
+
+
+def _demerits(loss: TypedRows, points: Array) -> Array:
+    """Each point's loss, raised so that of equally good fits the least wiggly is the lowest."""
+    x = np.unique(loss.x[:: 1 + len(loss.y) // (2 * SEARCHED_ROWS)], axis=0)
+    shares = np.array([0, 0.17, 0.41, 0.73])[:, None]  # uneven, so no wave is in step with them
+    between = (x[:-1, None] + shares * np.diff(x, axis=0)[:, None]).reshape(-1, x.shape[1])
+    curves = replace(loss, x=np.vstack([between, x[-1]])).scores(points)
+    in_all, by_rows = (
+        np.abs(np.diff(each)).sum(axis=1) for each in (curves, curves[:, :: len(shares)])
+    )
+    wiggle = np.where(in_all == 0, 1, in_all / by_rows)
+    factors = np.where(wiggle <= UNRESOLVED, 1 + 10 * TIE * wiggle, FAR_BETTER)
+    # A phase of 1e13 fits the noise with its rounding errors, and a nudge gives that away.
+    values = values_or_inf(loss, points * (1 + NUDGE))
+    return (values + loss.value_of_errors(ROUNDING * loss.y)) * factors
+
+
+def _polished(loss: TypedRows, point: Array) -> Array:
+    """The bottom of the point's valley, to the last digits."""
+    if loss.is_sum_of_squares:
+        return descend(loss, point[None], loss.linear, STEPS_TO_THE_BOTTOM, 1e-14)[0][0]
+    near = descend(
+        sampled(loss, JUDGED_ROWS), point[None], loss.linear, STEPS_TO_THE_BOTTOM // 6, 1e-6
+    )
+    return _by_linear_models(loss, near[0][0])
 
 
 def _by_linear_models(loss: TypedRows, theta: Array) -> Array:
-    """Solve the linear model that matches the formula here, step towards that, and repeat."""
+    """Solves the linear model that matches the formula here, steps towards that, and repeats.
+
+    Unlike reweighting, this lands exactly on a kink.
+    """
+    from gdviz.engine.objectives import solvers
+
     shares = 0.5 ** np.arange(30)[:, None]
     for _round in range(50):
-        linear = loss.linearised(theta)
-        found = solvers.solve(linear, theta) if np.isfinite(linear.y).all() else None
+        units = loss.slope_sizes(theta)
+        linear = loss.scaled_by(units).linearised(theta * units)
+        is_sound = np.isfinite(linear.y).all() and np.isfinite(linear.x).all()
+        found = solvers.solve(linear, theta * units) if is_sound else None
         if found is None:
             break
-        trials = theta + shares * (found.theta - theta)
+        target = found.theta / units
+        trials = target + (1 - shares) * (theta - target)
         values, here = np.nan_to_num(loss.value(trials), nan=np.inf), loss.value(theta)
         if not values.min() < here:
             break

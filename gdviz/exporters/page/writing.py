@@ -139,6 +139,6 @@ def _value_text(name: str, value: Any) -> str:
         return wording.number(value, 4)
     if value in spec.choices:
         return _(spec.choices[value])
-    if name == "init" and value != "random":
+    if name == "init" and not isinstance(value, str):
         return wording.point(value)
     return wording.setting_text(name, value)

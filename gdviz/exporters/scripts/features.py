@@ -12,6 +12,9 @@ def feature_lines(run: Run) -> tuple[list[str], list[str]]:
     """The lines that make the design matrix X, and those that undo its scaling."""
     s = run.settings
     rows, features = run.experiment.shape
+    if (factors := run.model.fit.parameter_scale) is not None:
+        line = f"scale = np.array({factors.tolist()})  # descent sees each parameter times this"
+        return ["X = x", line], [BACK, "theta = theta / scale"]
     if s.scaling == "whiten" and s.degree > 1 and rows and features == 1:
         return _whitened_powers(s.degree, s.bias)
     has_products = s.degree > 1 and features > 1

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import re
+from collections.abc import Sequence
 from textwrap import indent
 
 import numpy as np
@@ -83,7 +84,7 @@ def _of_fit(fit: Fit, lib: str, needs: set[str], needs_slopes: bool) -> tuple[st
     }
     before = f"{_class(kind.__name__, members)}\n\nrow_loss = {kind.__name__}()\n"
     if fit.formula:
-        before += _typed_model(fit.formula, lib, needs, results)
+        before += _typed_model(fit.formula, fit.parameter_scale is not None, lib, needs, results)
     start = f"def __init__(self, rows):\n    self.X, self.y = {rows}\n    self.weight = {weight}\n"
     if fit.penalty:
         is_weight = f"np.arange({fit.size}) < {fit.size - fit.features.bias}"
@@ -107,6 +108,8 @@ def _penalise(fit: Fit, lib: str, results: dict[str, str]) -> str:
     for name, strength in (("l2", fit.design.l2), ("l1", fit.design.l1)):
         if strength:
             values = f"{strength!r} * is_weight{share}"
+            if fit.parameter_scale is not None:  # the penalty is on the formula's own parameters
+                values += " / scale / scale" if name == "l2" else " / scale"
             lines += f"self.{name} = {values if lib == 'np' else f'torch.tensor({values})'}\n"
             for method, term in terms[name].items():
                 results[method] += f" + {term}"
@@ -125,7 +128,7 @@ def _of_function(function: Landscape, lib: str, needs: set[str]) -> tuple[str, d
     if function.sign < 0:
         results = {name: f"-({code})" for name, code in results.items()}
         results["value"] += "  # to climb is to descend the negative"
-    unpack = _unpacking(function.formula)
+    unpack = _unpacking(function.formula.identifiers)
     return known, {name: _method(name, code, unpack) for name, code in results.items()}
 
 
@@ -135,7 +138,7 @@ def _formula_code(formula: Formula, lib: str, needs: set[str]) -> dict[str, str]
         return _clear_of_builtins(results)
     listed = "np.array([{}], dtype=float)"
     if formula.inputs:  # an entry may be one number for all the rows
-        listed = "np.nan_to_num(np.broadcast_arrays(x, {})[1:])"
+        listed = "np.nan_to_num(np.broadcast_arrays(" + formula.inputs[0].identifier + ", {})[1:])"
     results["gradient"] = listed.format(", ".join(differentiate(formula).code))
     if "hessian" in needs:
         entries = listed.format(", ".join(differentiate(formula).second.code))
@@ -149,14 +152,24 @@ def _clear_of_builtins(code: dict[str, str]) -> dict[str, str]:
     return {name: calls.sub(r"\1_(", text) for name, text in code.items()}
 
 
-def _unpacking(formula: Formula) -> str:
-    names = formula.identifiers
-    return f"{', '.join(names)} = {'theta[0]' if len(names) == 1 else 'theta'}"
+def _unpacking(names: Sequence[str], values: str = "theta") -> str:
+    return f"{', '.join(names)}{',' if len(names) == 1 else ''} = {values}"
 
 
-def _typed_model(formula: Formula, lib: str, needs: set[str], results: dict[str, str]) -> str:
+def _typed_model(
+    formula: Formula, is_scaled: bool, lib: str, needs: set[str], results: dict[str, str]
+) -> str:
     """Puts the model's predictions in the results, and returns the functions that make them."""
     code = _formula_code(formula, lib, needs)
+    own = "theta"
+    if is_scaled:
+        own = "theta / scale" if lib == "np" else "theta / torch.tensor(scale)"
+        chain_rule = {
+            "gradient": " / scale[:, None]",
+            "hessian": " / scale[:, None] / scale[:, None, None]",
+        }
+        code = {name: text + chain_rule.get(name, "") for name, text in code.items()}
+    columns = _unpacking([column.identifier for column in formula.inputs], "X.T")
     names = {"value": "predict", "gradient": "slopes", "hessian": "curvatures"}
     z, slopes = "predict(theta, self.X)", "slopes(theta, self.X)"
     results["value"] = f"self.weight * row_loss.value({z}, self.y, {lib}).sum()"
@@ -165,8 +178,9 @@ def _typed_model(formula: Formula, lib: str, needs: set[str], results: dict[str,
         f"self.weight * ({slopes} * row_loss.curvature({z}, self.y) @ {slopes}.T"
         f" + curvatures(theta, self.X) @ row_loss.slope({z}, self.y))"
     )
+    unpack = f"{columns}\n    {_unpacking(formula.identifiers, own)}"
     return _known_names(code, lib) + "".join(
-        f"\n\ndef {names[name]}(theta, X):\n    {_unpacking(formula)}\n    x = X[:, 0]\n    return {text}\n"
+        f"\n\ndef {names[name]}(theta, X):\n    {unpack}\n    return {text}\n"
         for name, text in code.items()
     )
 

@@ -7,6 +7,7 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.formulas.tree import NUMPY, evaluator
+from gdviz.engine.objectives.typed_fit import root_mean_squares
 from gdviz.plots.frame import Frame
 from gdviz.plots.surface.cost_surface import LEVELS, Contour, grid_over, traced
 from gdviz.plots.surface.levels import rounded
@@ -23,10 +24,14 @@ class Valleys(SampledSurface):
     def _reach(self) -> Array:
         """How far to look from the optimum: half its size, or enough to spoil the fit."""
         slopes = self.rows.score_slopes(np.array(self.origin))[:, list(self.pair)]
-        spoiling = self.fit.score_unit / np.sqrt((slopes**2).mean(axis=0))
+        spoiling = self.fit.score_unit / root_mean_squares(slopes)
         size = np.abs(self.optimum)
-        spoiling = np.nan_to_num(spoiling, nan=1).clip(max=3 * size + 1)
-        reach = np.maximum(size / 2, spoiling)
+        spoiling = np.nan_to_num(spoiling, nan=1).clip(
+            max=3 * size
+            + self.fit.features.from_data_units(np.ones(len(self.origin)))[list(self.pair)]
+        )
+        # Half of a year, as the middle of an S curve, would leave its valley too thin to see.
+        reach = np.clip(size / 2, spoiling, 4 * spoiling)
         return np.where(reach > 0, reach, 1.0)
 
     def stretch(self) -> float:
@@ -66,8 +71,10 @@ class Valleys(SampledSurface):
         rows, formula, (across, up) = self.rows, self.fit.formula, self.pair
         assert formula
         predict = evaluator(formula.tree, NUMPY, np.float32)
-        x, y, single = (values.astype(np.float32) for values in (rows.x[:, 0], rows.y, grid))
-        values, sums = [*np.array(self.origin, np.float32), x], []
+        factors = self.fit.features.from_data_units(np.ones(len(self.origin)))
+        own_units = (rows.x, rows.y, grid / factors[[across, up]], self.origin / factors)
+        x, y, single, origin = (values.astype(np.float32) for values in own_units)
+        values, sums = [*origin, *x.T], []
         values[across] = single[0, :, :1]
         for block in np.array_split(single[:, 0, 1], 1 + grid[..., 0].size * len(y) // BLOCK):
             values[up] = block[:, None, None]

@@ -1,0 +1,148 @@
+"""Takes many points downhill at once on a typed model's loss, by the Levenberg–Marquardt method.
+
+SciPy's solvers take one start at a time, and importing them takes longer than this whole search.
+Two additions matter:
+
+- Parameters that enter the formula linearly are solved by least squares after every step
+  (variable projection). Nothing else follows the valley of a·exp(b·x) where x is a calendar year.
+- Any loss or penalty but squares is replaced, at each step, by the weighted squares that have the
+  same slope (iteratively reweighted least squares).
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.engine.cancellation import checkpoint
+from gdviz.engine.objectives.typed_fit import TypedRows
+
+# Damping is a share of the length of a parameter's column in the Jacobian.
+FIRST_DAMPING, MOST_DAMPING, LEAST_DAMPING = 0.03, 1e4, 1e-13
+SLIGHT_DAMPING = 1e-6  # below this a small gain means the bottom, and not a short step
+MOST_GROWTH = 30  # times its own size, for a parameter that has all but no effect
+NEAR_ZERO = 1e-7  # of the usual error or parameter; nearer to a kink, the weight stops growing
+
+
+class _Weights(NamedTuple):
+    """The squares that stand in for the loss: Σ (rows·e)² + Σ (ridge·θ)², for each point."""
+
+    rows: Array
+    ridge: Array
+
+
+def descend(
+    loss: TypedRows, points: Array, linear: Array, steps: int, tolerance: float
+) -> tuple[Array, Array]:
+    """The points after so many steps, and their losses. `linear` marks the parameters to project out.
+
+    A point stops sooner once its loss falls by less than the tolerance, as a share of itself.
+    """
+    points, values = points.copy(), values_or_inf(loss, points)
+    damping = np.full(len(points), FIRST_DAMPING)
+    # A valley such as that of 1/(1 + A·exp(−r·x)) is straight only in the logarithm of A. So a
+    # point whose step fails changes over between adding its steps and multiplying by them.
+    multiplies = np.full(len(points), False)
+    moving = np.flatnonzero(np.isfinite(values))
+    for _step in range(steps):
+        if not len(moving):
+            break
+        checkpoint()
+        here = points[moving]
+        errors, slopes = loss.errors_and_slopes(here)
+        weights = _weights(loss, here, errors)
+        move = _damped_step(slopes, errors, here, weights, np.outer(damping[moving], ~linear))
+        by_factor = multiplies[moving, None] & (here != 0)
+        there = np.where(by_factor, here * np.exp(move / here), here + move)
+        there = _with_linear_solved(loss, there, linear, weights)
+        new_values = values_or_inf(loss, there)
+        gain = values[moving] - new_values
+        is_better = gain > 0
+        is_level = np.abs(gain) <= tolerance * values[moving]
+        is_done = is_level & (~is_better | (damping[moving] < SLIGHT_DAMPING))
+        points[moving[is_better]] = there[is_better]
+        values[moving[is_better]] = new_values[is_better]
+        damping[moving] *= np.where(is_better, 0.2, 4)
+        multiplies[moving] ^= ~is_better
+        moving = moving[~is_done & (damping[moving] < MOST_DAMPING)]
+    return points, values
+
+
+def with_best_linear(loss: TypedRows, points: Array, linear: Array) -> tuple[Array, Array]:
+    """The points with their linear parameters at, or near, their best, and their losses."""
+    ridge = np.sqrt(loss.penalty.l2 / loss.weight) if loss.penalty else 0
+    weights = _Weights(np.ones((1, 1)), ridge + np.zeros_like(points))
+    points = _with_linear_solved(loss, points, linear, weights)
+    if not loss.is_sum_of_squares:
+        for _reweighting in range(2):
+            weights = _weights(loss, points, loss.scores(points) - loss.y)
+            points = _with_linear_solved(loss, points, linear, weights)
+    return points, values_or_inf(loss, points)
+
+
+def promised_gain(loss: TypedRows, point: Array) -> float:
+    """How far the loss would fall in one undamped step, if the formula were linear."""
+    errors, slopes = loss.errors_and_slopes(point[None])
+    move = _damped_step(slopes, errors, point[None], _weights(loss, point[None], errors), None)[0]
+    after = loss.value_of_errors(errors[0] + move @ slopes[0])
+    return float(
+        loss.value(point) - after - (loss.penalty.value(point + move) if loss.penalty else 0)
+    )
+
+
+def values_or_inf(loss: TypedRows, points: Array) -> Array:
+    """Each point's loss, or infinity if it or a parameter is not finite."""
+    values = loss.value(points)
+    return np.where(np.isfinite(values + points.sum(axis=1)), values, np.inf)
+
+
+def _weights(loss: TypedRows, points: Array, errors: Array) -> _Weights:
+    rows, ridge = np.ones((1, 1)), np.zeros_like(points)
+    if not loss.row_loss.is_quadratic:
+        sizes = np.abs(errors)
+        sizes = np.maximum(sizes, NEAR_ZERO * sizes.mean(axis=1, keepdims=True) + 1e-300)
+        rows = np.sqrt(loss.row_loss.slope(sizes, np.zeros(1)) / sizes)
+    if loss.penalty:
+        sizes = np.where(points == 0, NEAR_ZERO, np.abs(points))
+        ridge = np.sqrt((loss.penalty.l2 + loss.penalty.l1 / sizes) / loss.weight)
+    return _Weights(rows, ridge)
+
+
+def _with_linear_solved(loss: TypedRows, points: Array, linear: Array, weights: _Weights) -> Array:
+    if not linear.any():
+        return points
+    points = np.where(linear, 0.0, points)  # their old values could be so far off as to swamp y
+    errors, slopes = loss.errors_and_slopes(points, linear)
+    weights = _Weights(weights.rows, weights.ridge[:, linear])
+    points[:, linear] = _damped_step(slopes, errors, points[:, linear], weights, None)
+    return points
+
+
+def _damped_step(
+    slopes: Array, errors: Array, points: Array, weights: _Weights, damping: Array | None
+) -> Array:
+    """For each point, the d with the least ‖rows·(J·d + e)‖² + ‖ridge·(θ + d)‖² + ‖damping·d‖².
+
+    `slopes` is J with a row for each parameter. It is solved by QR, which keeps the most digits.
+    """
+    count, size, rows = slopes.shape
+    system = np.zeros((count, size + 1, rows + size))
+    columns, target = system[:, :size, :rows], system[:, size, :rows]
+    columns[:], target[:] = slopes * weights.rows[:, None], -errors * weights.rows
+    # A slope can be 1e200, so each column is brought to a largest value of 1 before any is squared.
+    units = np.maximum(np.abs(columns).max(axis=2, initial=0), weights.ridge)
+    units[units == 0] = 1
+    columns /= units[..., None]
+    ridge, brake = weights.ridge / units, np.full_like(units, LEAST_DAMPING)
+    if damping is not None:
+        reach = np.where(points == 0, np.inf, MOST_GROWTH * np.abs(points) * units)
+        least_length = np.linalg.norm(target, axis=1, keepdims=True) / reach
+        brake += damping * np.maximum(np.linalg.norm(columns, axis=2), least_length)
+    diagonal = np.hypot(ridge, brake)
+    system[:, range(size), range(rows, rows + size)] = diagonal
+    system[:, size, rows:] = -ridge / diagonal * weights.ridge * points
+    is_sound = np.isfinite(system.sum(axis=(1, 2)))
+    r: Any = np.linalg.qr(system[is_sound].mT, mode="r")
+    step = np.full_like(units, np.nan)
+    step[is_sound] = np.linalg.solve(r[:, :size, :size], r[:, :size, size:])[..., 0]
+    return step / units
