@@ -2,19 +2,15 @@
 
 from collections.abc import Iterable
 
+from gdviz.engine.data.classes import MOST_CATEGORIES
 from gdviz.files.tables import Table
 
 
 def feature_columns(table: Table, xs: Iterable[int]) -> set[int]:
-    """Numbers, two words, and those in use."""
-    return {*table.numeric, *xs, *(i for i, words in table.labels.items() if len(words) == 2)}
+    """Those of numbers or of a few words, and those in use."""
+    categories = [i for i, words in table.labels.items() if len(words) <= MOST_CATEGORIES]
+    return {*table.numeric, *xs, *categories}
 
 
 def target_columns(table: Table, xs: Iterable[int], y: int) -> set[int]:
     return {*feature_columns(table, xs), *table.labels, y}
-
-
-def reference(table: Table, index: int) -> str:
-    """A column by its name or, where another has the same, by its position."""
-    name = table.names[index]
-    return name if table.names.count(name) == 1 else str(index + 1)

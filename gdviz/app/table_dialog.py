@@ -11,6 +11,7 @@ from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QFormLayout,
+    QLineEdit,
     QListWidget,
     QListWidgetItem,
     QTableWidget,
@@ -19,9 +20,10 @@ from PySide6.QtWidgets import (
 )
 
 from gdviz.app.loader import Loader
-from gdviz.app.panels.widgets import Choice, column, label, row, set_role
-from gdviz.app.table_columns import feature_columns, reference, target_columns
+from gdviz.app.panels.widgets import Choice, button, column, explain, label, row, set_role
+from gdviz.app.table_columns import feature_columns, target_columns
 from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.data.missing import SuspectedCodes
 from gdviz.errors import InputError
 from gdviz.files.opening import default_dataset
 from gdviz.files.tables import ReadOptions, Table, read_table
@@ -41,6 +43,7 @@ ENCODINGS = (
     "mac-roman",
 )
 POSITIVE = N_("Counts as 1")
+MISSING = N_("Missing values")
 FORMAT = {
     "separator": (
         N_("Separator"),
@@ -59,8 +62,9 @@ FORMAT = {
 
 
 def _labelled(table: Table, options: ReadOptions) -> Table:
-    """Another positive label needs no second reading of the file."""
-    return replace(table, options=replace(table.options, positive=options.positive))
+    """Another positive label, or other missing values, need no second reading of the file."""
+    given = replace(table.options, positive=options.positive, missing=options.missing)
+    return replace(table, options=given)
 
 
 class TableDialog(QDialog):
@@ -87,6 +91,10 @@ class TableDialog(QDialog):
         form.addRow(_(POSITIVE), self.positive)
         form.setRowVisible(self.positive, False)
         form.addRow(_("x, the features"), self.x_columns)
+        self.missing = QLineEdit(options.missing or "", placeholderText=_("Such as -999"))
+        explain(self.missing, _(MISSING), helps["missing"])
+        self.missing.editingFinished.connect(lambda: self._missing_given(self.missing.text()))
+        form.addRow(_(MISSING), self.missing)
         for name, (text, values) in FORMAT.items():
             self.choices[name] = choice = Choice(_(text), partial(self._reread, name), helps[name])
             given = getattr(options, name)
@@ -102,12 +110,18 @@ class TableDialog(QDialog):
         self.preview.setTabKeyNavigation(False)
         self.preview.verticalHeader().hide()  # messages count the file's lines, not these rows
         self.message = label(wrap=True)
+        self._suspects = ""  # the codes for no value that the message asks about
+        self.leave_out = button(_("Leave them out"), lambda: self._missing_given(self._suspects))
+        self.keep = button(_("They are data"), lambda: self._missing_given("none"))
+        self.leave_out.hide()
+        self.keep.hide()
         self.buttons = QDialogButtonBox(
             QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
         )
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)
-        self.setLayout(column(row(settings, self.preview), self.message, self.buttons, margin=10))
+        answers = row(self.leave_out, self.keep, self.buttons)
+        self.setLayout(column(row(settings, self.preview), self.message, answers, margin=10))
         self.resize(940, 520)
         self._read()
 
@@ -131,15 +145,26 @@ class TableDialog(QDialog):
             for line, index in enumerate(self._offered)
             if self.x_columns.item(line).checkState() == Qt.CheckState.Checked and index != y
         ]
-        self.options = replace(self.options, x=tuple(reference(self._table, x) for x in ticked))
-        if self.options.y_from is None and y is not None:
+        self.options = replace(self.options, x=tuple(self._table.reference(x) for x in ticked))
+        if self.options.y_from is None and y not in (None, -1):
             positive = self.options.positive if y == self._y else None
-            self.options = replace(self.options, y=reference(self._table, y), positive=positive)
+            self.options = replace(self.options, y=self._table.reference(y), positive=positive)
         self._read()
 
     def _label_picked(self, positive: str | None) -> None:
         self.options = replace(self.options, positive=positive)
         self._columns_picked()
+
+    def _missing_given(self, codes: str) -> None:
+        self.missing.setText(codes)
+        if (codes.strip() or None) == self.options.missing:
+            return
+        try:
+            self.options = replace(self.options, missing=codes.strip() or None)
+        except InputError as error:
+            self._say(error)
+        else:
+            self._read()
 
     def _read(self) -> None:
         source, options, known = self._source, self.options, self._table
@@ -157,18 +182,26 @@ class TableDialog(QDialog):
         )
 
     def _show(self, table: Table | None, outcome: Dataset | Exception) -> None:
-        is_good = isinstance(outcome, Dataset)
-        text = report.rows_note(outcome) if isinstance(outcome, Dataset) else str(outcome)
-        for name, (control, _values) in FORMAT.items():  # here the flags are controls
-            text = text.replace(f"--{name.replace('_', '-')}", f"“{_(control)}”")
-        self.message.setText(text.replace("--positive", f"“{_(POSITIVE)}”"))
-        set_role(self.message, "" if is_good else "error")
-        self.buttons.button(QDialogButtonBox.StandardButton.Ok).setEnabled(is_good)
+        self._say(outcome)
         if table is not self._table or table is None:
             self._table = table
             self._fill_preview(table)
         if table is not None:
             self._offer_columns(table, outcome.x.shape[1] if isinstance(outcome, Dataset) else 1)
+
+    def _say(self, outcome: Dataset | Exception) -> None:
+        """Shows what was read, or else what stands in the way."""
+        is_good = isinstance(outcome, Dataset)
+        text = report.data_note(outcome) if isinstance(outcome, Dataset) else str(outcome)
+        if isinstance(outcome, SuspectedCodes):
+            self._suspects, text = outcome.codes, outcome.finding
+        for answer in (self.leave_out, self.keep):
+            answer.setVisible(isinstance(outcome, SuspectedCodes))
+        for name, (control, _values) in FORMAT.items():  # here the flags are controls
+            text = text.replace(f"--{name.replace('_', '-')}", f"“{_(control)}”")
+        self.message.setText(text.replace("--positive", f"“{_(POSITIVE)}”"))
+        set_role(self.message, "" if is_good else "error")
+        self.buttons.button(QDialogButtonBox.StandardButton.Ok).setEnabled(is_good)
 
     def _fill_preview(self, table: Table | None) -> None:
         names, rows = (table.names, table.preview) if table else ((), [])
@@ -199,8 +232,9 @@ class TableDialog(QDialog):
     def _offer_columns(self, table: Table, x_count: int) -> None:
         try:
             xs, y = _labelled(table, self.options).choose(self.options.x, self.options.y, x_count)
-        except InputError:
-            xs, y = (), -1
+        except InputError:  # what has been picked so far stays
+            xs = tuple(i for i, name in enumerate(table.names) if name in self.options.x)
+            y = table.names.index(self.options.y) if self.options.y in table.names else -1
         self._y = y
         self._offer_labels(table.labels.get(y, []))
         usable = feature_columns(table, xs)
@@ -208,7 +242,7 @@ class TableDialog(QDialog):
         self._offered = sorted(usable - {y} if has_own_file else usable)
         targets = {y} if has_own_file else target_columns(table, xs, y)
         shown = [wording.one_line(name) for name in table.names]
-        self.y_column.offer({i: shown[i] for i in sorted(targets - {-1})}, y)
+        self.y_column.offer({i: shown[i] if i >= 0 else "" for i in sorted(targets)}, y)
         labels = {i: shown[i] for i in self._offered}
         self.x_columns.blockSignals(True)
         if [self.x_columns.item(i).text() for i in range(self.x_columns.count())] != list(

@@ -1,7 +1,7 @@
 """From whatever the user names (a table, a saved experiment, arrays or nothing) to a document."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from gdviz.engine.data import classes
-from gdviz.engine.data.dataset import Dataset, from_arrays
+from gdviz.engine.data.columns import from_arrays
+from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.split import looks_like_classes
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.formulas.parser import columns_of_model
 from gdviz.engine.losses import LOSSES
 from gdviz.errors import InputError
 from gdviz.files import saved
@@ -39,26 +41,36 @@ def open_document(source: Source, options: Mapping[str, Any]) -> Document:
         if path.suffix.lower() == saved.SUFFIX:
             reading.refuse(_FOR_FILES, _("a saved experiment"))
             return _overridden(saved.load(path), reading, settings, comparison)
-        table = default_dataset(read_table(path, reading), reading, settings.get("loss"))
+        table = default_dataset(
+            read_table(path, reading), reading, settings.get("loss"), settings.get("model")
+        )
     elif source is None:
         if reading != ReadOptions():
             raise InputError(_("x, y and the reading options apply to a table; name its file."))
         table = None
     else:
-        reading.refuse(_FOR_FILES, _("data given as arrays"))
+        reading.refuse(_FOR_FILES - {"missing"}, _("data given as arrays"))
         if isinstance(source, Dataset):
+            reading.refuse({"missing"}, _("data given as arrays"))
             table = _pick_columns(source, reading)
         elif reading.y is None:
             table = _pick_columns(
-                _arrays(source, reading.positive), replace(reading, positive=None)
+                _arrays(source, reading.positive, reading.missing), replace(reading, positive=None)
             )
         else:
-            table = _pick_columns(_arrays(source, None), reading)
+            table = _pick_columns(_arrays(source, None, reading.missing), reading)
     return Document(study.create(table, settings, comparison))
 
 
-def default_dataset(table: Table, reading: ReadOptions, loss: str | None = None) -> Dataset:
-    """With no x asked for, classes get two features, so that their boundary can be drawn."""
+def default_dataset(
+    table: Table, reading: ReadOptions, loss: str | None = None, model: object = None
+) -> Dataset:
+    """The data set of the columns that were asked for, that a typed model names, or that are likeliest.
+
+    With no x asked for, classes get two features, so that their boundary can be drawn.
+    """
+    if isinstance(model, str) and model.strip():
+        return table.dataset(*_columns_for_model(table, reading, model))
     data = table.dataset(reading.x, reading.y)
     has_classes = (
         LOSSES[loss].row_loss.is_for_classes if loss in LOSSES else looks_like_classes(data)
@@ -66,17 +78,32 @@ def default_dataset(table: Table, reading: ReadOptions, loss: str | None = None)
     return table.dataset(y=reading.y, x_count=2) if has_classes and not reading.x else data
 
 
+def _columns_for_model(
+    table: Table, reading: ReadOptions, model: str
+) -> tuple[Sequence[str], str | None]:
+    """The x and y that were asked for, or else those that the formula names."""
+    named, target = columns_of_model(model, table.names)
+    y = reading.y
+    if y is None and target is not None and reading.y_from is None:
+        y = table.reference(target)
+    elif y is not None and reading.y_from is None:
+        target = find_column(table.names, y)
+    return reading.x or [table.reference(index) for index in named if index != target], y
+
+
 def read_options(options: Mapping[str, Any]) -> ReadOptions:
     given = {name: options[name] for name in READING if options.get(name) is not None}
+    if not np.isscalar(given.get("missing", "")):
+        given["missing"] = ",".join(map(str, given["missing"])) or "none"
     x = given.pop("x", ())
     columns: Any = (x,) if np.isscalar(x) else x
     return ReadOptions(x=tuple(map(str, columns)), **{name: str(v) for name, v in given.items()})
 
 
-def _arrays(source: Any, positive: str | None) -> Dataset:
+def _arrays(source: Any, positive: str | None, missing: str | None) -> Dataset:
     try:
         x, y = source
-        return from_arrays(x, y, positive)
+        return from_arrays(x, y, positive, missing)
     except InputError:
         raise
     except (TypeError, ValueError, OverflowError) as error:

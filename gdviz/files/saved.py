@@ -12,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeI
 from gdviz.engine import limits
 from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.data.dataset import Dataset, Skipped
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.errors import InputError
@@ -49,6 +49,7 @@ class _Data(_Part):
     x: list[_Column] = Field(min_length=1, max_length=limits.PARAMETERS)
     y: _Column
     y_labels: tuple[str, str] | None = None
+    skipped: tuple[Skipped, ...] = ()
 
 
 class _Run(_Part):
@@ -110,6 +111,7 @@ def _write_data(data: Dataset) -> dict[str, Any]:
         "rows": data.rows,
         "skipped_rows": data.skipped_rows,
         "skipped_lines": data.skipped_lines,
+        "skipped": [each._asdict() for each in data.skipped],
         "x": [column(name, values) for name, values in zip(data.x_names, data.x.T, strict=True)],
         "y": column(data.y_name, data.y),
         "y_labels": data.y_labels,
@@ -164,13 +166,7 @@ def _read_data(data: _Data) -> Dataset:
         return np.concatenate([column.values, *pieces]).reshape(data.rows)
 
     x, names = np.column_stack([values(c) for c in data.x]), tuple(c.name for c in data.x)
-    return Dataset(
-        x,
-        values(data.y),
-        names,
-        data.y.name,
-        data.name,
-        data.skipped_rows,
-        data.skipped_lines,
-        data.y_labels,
-    )
+    skipped = data.skipped
+    if data.skipped_rows and not skipped:  # a file with no reasons knew only this one
+        skipped = (Skipped("missing", data.skipped_rows, data.skipped_lines),)
+    return Dataset(x, values(data.y), names, data.y.name, data.name, skipped, data.y_labels)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from gdviz.engine.data.dataset import from_arrays
+from gdviz.engine.data.columns import from_arrays
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS, validate
 from gdviz.errors import InputError

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.products import products
+from gdviz.engine.data.split import as_zero_and_one, looks_like_classes
 from gdviz.engine.experiment.configure import without_none
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.holdout import Holdout
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.normal_equation import Exact
-from gdviz.i18n import _
+from gdviz.i18n import N_, _
 from gdviz.teaching import sentences, wording
 from gdviz.teaching.explained import ExplainedRun
 from gdviz.teaching.fix_wording import describe_fix
@@ -27,6 +29,14 @@ from gdviz.teaching.worked_normal_equation import exact_params
 EMPTY = '""'  # an empty value, as a shell takes it
 MISPRINT = 0.005  # how far rounded coefficients may move a prediction, as a share of y's spread
 ALL_DIGITS = 17
+MOST_RANGES = 20  # of lines that were left out, in a sentence
+REASONS = {
+    "missing": N_("for a missing value"),
+    "code": N_("for a missing-value code"),
+    "uneven": N_("for too few or too many cells"),
+    "total": N_("as a total"),
+    "comment": N_("as a comment"),
+}
 
 
 def true_params(run: Run) -> Array | None:
@@ -129,15 +139,49 @@ def _r_squared(value: float | None) -> str:
     return f"{value:z.4f}".replace("-", "−") if value > -100 else wording.number(value)
 
 
+def data_note(data: Dataset) -> str:
+    """What was read from a table: y, x, which class is 1 and the rows."""
+    x = [wording.one_line(name) for name in data.x_names]
+    notes = [_against(x, wording.one_line(data.y_name))]
+    if looks_like_classes(data):
+        notes.append(_classes(*map(wording.one_line, as_zero_and_one(data).y_labels or "01")))
+    return " · ".join([*notes, rows_note(data)])
+
+
+def _against(features: Sequence[str], target: str) -> str:
+    return _("{target} against {features}").format(target=target, features=", ".join(features))
+
+
+def _classes(zero: str, one: str) -> str:
+    return _("class 1 is “{one}”, and class 0 is “{zero}”").format(one=one, zero=zero)
+
+
 def rows_note(data: Dataset) -> str:
-    """How many rows are used, and which were left out."""
-    if not data.skipped_rows:
-        return wording.rows(data.rows)
-    lines = ", ".join(map(str, data.skipped_lines))
-    if data.skipped_rows > len(data.skipped_lines):
-        lines += ", …"
-    message = _("{rows}; {skipped:,} left out for a missing value (at line {lines})")
-    return message.format(rows=wording.rows(data.rows), skipped=data.skipped_rows, lines=lines)
+    """How many rows are used, and which were left out and why."""
+    parts = [wording.rows(data.rows)]
+    for reason, count, lines in data.skipped:
+        text = _("{count:,} left out {reason} (lines {lines})")
+        if count == 1:
+            text = _("1 left out {reason} (line {lines})")
+        parts.append(
+            text.format(count=count, reason=_(REASONS[reason]), lines=_ranges(lines, count))
+        )
+    return _("; ").join(parts)
+
+
+def _ranges(lines: Sequence[int], count: int) -> str:
+    """Such as "4, 7–9". Past a score of them, or where not all are known, it ends in an ellipsis."""
+    runs = [list(run) for _gap, run in groupby(enumerate(lines), lambda pair: pair[1] - pair[0])]
+    texts = [f"{run[0][1]}–{run[-1][1]}" if len(run) > 1 else str(run[0][1]) for run in runs]
+    is_whole = len(texts) <= MOST_RANGES and len(lines) == count
+    return ", ".join(texts if is_whole else [*texts[:MOST_RANGES], "…"])
+
+
+def classes_note(experiment: Experiment) -> str:
+    """Which class is 1. It is empty for other fits."""
+    if not (experiment.has_classes or experiment.data.y_labels):
+        return ""
+    return _classes(*wording.class_names(experiment))
 
 
 def verdict_text(run: ExplainedRun) -> str:
@@ -146,9 +190,9 @@ def verdict_text(run: ExplainedRun) -> str:
     widths = [max(map(len, column)) + 2 for column in zip(*table, strict=True)]
     lines = [wording.caption(run.experiment)]
     if run.experiment.has_rows:
-        features, target = wording.columns(run.experiment)
-        model = _("{target} against {features}").format(target=target, features=", ".join(features))
-        lines.append(f"{model} · {rows_note(run.experiment.data)}")
+        model = _against(*wording.columns(run.experiment))
+        notes = [model, classes_note(run.experiment), rows_note(run.experiment.data)]
+        lines.append(" · ".join(filter(None, notes)))
     lines += ["", *("".join(map(str.rjust, row, widths)) for row in table), "", run.summary]
     return "\n".join(lines).replace("−", "-")
 
@@ -213,6 +257,8 @@ def as_json(run: ExplainedRun, with_fix: bool = True) -> dict[str, Any]:
         "rows": data and data.rows,
         "skipped_rows": data.skipped_rows if data else 0,
         "skipped_lines": list(data.skipped_lines) if data else [],
+        "skipped": [each._asdict() for each in data.skipped] if data else [],
+        "classes": list(data.y_labels or "01") if data and run.experiment.has_classes else None,
         "epoch_loss": run.epoch_loss.tolist(),
         "exact": exact and _exact_as_json(exact),
         "accuracy": run.accuracy,

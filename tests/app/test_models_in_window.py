@@ -172,3 +172,24 @@ def test_methods_are_listed_by_family_and_bring_their_own_controls(qtbot, show):
     pick(choice, "BFGS")
     window.wait()
     assert window.run.settings.optimizer == "bfgs" and control(window, "armijo").isVisible()
+
+
+def test_a_model_in_its_columns_name_takes_a_start_by_name(qtbot, show, tmp_path):
+    rows = "0.02,63.3\n0.05,91.8\n0.1,123.6\n0.2,152.7\n0.4,171.2\n0.7,180\n1.1,188.1\nTotal,970.7"
+    (path := tmp_path / "enzyme.csv").write_text(f"conc,rate\n{rows}")
+    window = unfolded(show(path))
+    assert "1 left out as a total (line 9)" in window.workspace.side.subject.note.text()
+    type_into(qtbot, control(window, "model").field, "Vm*conc/(K + conc)")
+    window.wait()
+    assert (window.run.status, window.run.settings.scaling) == ("converged", "standardize")
+    assert control(window, "scaling").choice.count() == 2
+    start = control(window, "init").field
+    type_into(qtbot, start, "Vm=150, K=0.1")
+    window.wait()
+    assert_allclose(window.run.params[0], [0.1, 150])
+    assert start.text() == "K=0.1, Vm=150"
+    view, factors = window.workspace.grid.cards["surface_tab"].view, window.run.path[0] / [0.1, 150]
+    assert window.controller.scene.problem.axis_label(1) == f"scaled Vm′ = {factors[1]:.2g}·Vm"
+    qtbot.mouseClick(view.viewport(), Qt.LeftButton, pos=place(view, *factors * [0.07, 170]))
+    window.wait()
+    assert_allclose(window.run.params[0], [0.07, 170], rtol=0.03)

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from gdviz.app import recovery
 from gdviz.app.panels.recovery_line import RecoveryLine
-from gdviz.engine.data.dataset import from_arrays
+from gdviz.engine.data.columns import from_arrays
 from gdviz.files import saved
 from tests.support import FIVE, ROOT, answer_next_dialog, choose_file
 
@@ -38,7 +38,7 @@ def test_edited_points_come_back_after_a_crash(qtbot, show):
     code = """
 import os, pathlib, gdviz
 from gdviz.app import recovery
-from gdviz.engine.data.dataset import from_arrays
+from gdviz.engine.data.columns import from_arrays
 from PySide6.QtCore import QSettings
 QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, os.environ["XDG_CONFIG_HOME"])
 recovery.DELAY = 0

@@ -43,7 +43,7 @@ def test_words_as_x_and_a_label_against_the_rest(preview):
     assert "“Counts as 1”" in dialog.message.text() and dialog.positive.isVisible()
     pick(dialog.positive, "rose")
     wait()
-    dialog.x_columns.item(1).setCheckState(Qt.CheckState.Checked)
+    dialog.x_columns.item(2).setCheckState(Qt.CheckState.Checked)
     wait()
     data = read_table(cells, dialog.options).dataset()
     assert (data.x_names, data.y.tolist()) == (("a", "wet (1 = yes)"), [1, 0, 0, 1])
@@ -61,3 +61,39 @@ def test_arrays_need_no_format_and_y_stays_with_its_file(preview, tmp_path):
     wait()
     data = read_table(tmp_path / "x.npy", dialog.options).dataset()
     assert (data.x.tolist(), data.y.tolist()) == ([[1, 5], [2, 3], [4, 9]], [7, 8, 6])
+
+
+@pytest.mark.parametrize("answer, rows", [("leave_out", 3), ("keep", 5)])
+def test_it_asks_about_a_code_for_no_value(preview, answer, rows):
+    cells = b"a,b\n1,3\n2,-999\n3,7\n4,-999\n5,11\n"
+    dialog, wait = preview(cells)
+    assert '"b" has -999 in 2 rows' in dialog.message.text() and "--" not in dialog.message.text()
+    getattr(dialog, answer).click()
+    wait()
+    assert f"b against a · {rows} rows" in dialog.message.text() and not dialog.keep.isVisible()
+    assert read_table(cells, dialog.options).dataset().rows == rows
+
+
+def test_codes_can_be_typed_and_categories_ticked(preview, qtbot):
+    cells = b"a,kind,b\n1,oak,3\n2,ash,0\n3,elm,7\n4,ash,9\n5,oak,11\n"
+    dialog, wait = preview(cells)
+    for text, said in (("nil", "must be numbers"), ("0", "1 left out for a missing-value code")):
+        dialog.missing.clear()
+        qtbot.keyClicks(dialog.missing, text)
+        dialog.missing.editingFinished.emit()
+        wait()
+        assert said in dialog.message.text()
+    dialog.x_columns.item(1).setCheckState(Qt.CheckState.Checked)
+    wait()
+    assert "b against a, kind (1 = elm), kind (1 = oak)" in dialog.message.text()
+
+
+def test_arrays_with_other_names_are_picked_one_by_one(preview, tmp_path):
+    np.savez(path := tmp_path / "a.npz", p=[1, 2, 4], q=[7, 8, 6], r=[5, 1, 2])
+    dialog, wait = preview(path)
+    dialog.x_columns.item(2).setCheckState(Qt.CheckState.Checked)
+    wait()
+    pick(dialog.y_column, "p")
+    wait()
+    data = read_table(path, dialog.options).dataset()
+    assert (data.x.tolist(), data.y.tolist()) == ([[5], [1], [2]], [1, 2, 4])

@@ -66,7 +66,7 @@ def test_other_losses_and_penalties_leave_a_simplex_search_nothing_to_gain(seed,
     for start in (run.exact.params, gdviz.run((x, y), model=formula).exact.params):
         with np.errstate(all="ignore"):
             found = minimize(
-                lambda shares: loss(shares * start), 1 + 0 * start, method="Nelder-Mead"
+                loss, start, method="Nelder-Mead", options={"xatol": 0, "maxfev": 1500}
             )
         assert run.exact.loss <= found.fun * (1 + 1e-5)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gdviz.engine.data.dataset import from_arrays
+from gdviz.engine.data.columns import from_arrays
 from gdviz.errors import InputError
 from gdviz.files.opening import open_document
 from gdviz.files.tables import ReadOptions, read_table
@@ -77,7 +77,6 @@ def test_a_label_against_the_rest():
         ({"positive": "tulip"}, 'no "tulip".*"iris", "lily", "rose"'),
         ({"positive": "4", "y": "rank"}, 'no "4".*"1", "2", "3"'),
         ({"y": "kind"}, '3 different words: "iris", "lily", "rose".*--positive'),
-        ({"x": "kind"}, "exactly two words"),
     ],
 )
 def test_refusals_name_the_labels(options, cause):

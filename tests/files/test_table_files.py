@@ -93,7 +93,8 @@ def test_a_long_file_keeps_every_bit_and_line_number(form, decimal):
     text = "\n".join([form.format("n", "x", "y"), *lines, "The end"])
     data = read_table(text.encode(), ReadOptions(), progress=shares.append).dataset()
     assert np.array_equal(np.c_[data.x, data.y], np.delete(values, [9_000, 15_000], axis=0))
-    assert (data.skipped_rows, data.skipped_lines) == (2, (9_002, 15_004))
+    assert data.skipped[0] == ("missing", 2, (9_002, 15_004))
+    assert data.skipped[1:] == (() if " " in form else (("comment", 1, (11_004,)),))
     assert shares == sorted(shares) and shares[-1] == 1
 
 
@@ -149,10 +150,11 @@ def test_a_vast_sheet_is_refused_before_it_is_loaded(tmp_path):
         (b"name,city\nann,oslo\n", "no rows of numbers"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "binary"),
         (b"PK\x03\x04 cut short", "damaged"),
-        (b"\xd0\xcf\x11\xe0 cut short", "damaged"),
+        (b"\xd0\xcf\x11\xe0" + "Workbook cut short".encode("utf-16-le"), "damaged"),
+        (b"\xd0\xcf\x11\xe0" + "WordDocument".encode("utf-16-le"), "holds no workbook"),
         (b"1," * 700_000, "longer than"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_unreadable_files(tmp_path, content, cause):
     (tmp_path / "a.csv").write_bytes(content)

@@ -1,13 +1,17 @@
-"""ARFF, JSON, NumPy and MATLAB files, and options that a format has no use for."""
+"""ARFF, JSON, NumPy, MATLAB, Stata and packed files, and options that a format has no use for."""
 
 import contextlib
+import gzip
 import io
 import json
+import lzma
 import random
 import struct
+import zipfile
 import zlib
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 import xlwt
@@ -46,6 +50,24 @@ def mat(compress=False, **variables):
     return file.getvalue()
 
 
+def npz(**arrays):
+    np.savez_compressed(file := io.BytesIO(), **arrays)
+    return file.getvalue()
+
+
+def dta(version, **columns):
+    frame = pd.DataFrame(columns or RECORDS)
+    frame.to_stata(file := io.BytesIO(), write_index=False, version=version)
+    return file.getvalue()
+
+
+def zipped(files):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
 def xls():
     book = xlwt.Workbook()
     sheet = book.add_sheet("Trees")
@@ -70,7 +92,35 @@ def read(tmp_path):
 
 
 NAMED, NAMELESS = ("age", "height"), ("column 1", "column 2")
+CSV = pd.DataFrame(RECORDS).to_csv(index=False).encode()
+ARFF_HEAD = ARFF[: ARFF.index("@data")] + "@data\n"
 FILES = {
+    "gz": (gzip.compress(CSV), NAMED),
+    "gz of json": (gzip.compress(as_json(RECORDS)), NAMED),
+    "zip": (zipped({"a/": "", "a/t.csv": CSV, "__MACOSX/._t.csv": "", "README.txt": "1 2"}), NAMED),
+    "zip of xls": (zipped({"t.xls": xls()}), NAMED),
+    "dta 114": (dta(114), NAMED),
+    "dta 118": (dta(118), NAMED),
+    "npz": (npz(y=Y, x=X, rate=0.1, notes=np.array([{}, {}])), ("x", "y")),
+    "npz of two": (npz(age=X, height=Y), NAMED),
+    "npz of one": (npz(data=MATRIX), NAMELESS),
+    "json by row": (as_json(dict(enumerate(RECORDS))), NAMED),
+    "json by name": (as_json(dict(zip(["oak", "ash", "elm"], RECORDS, strict=True))), NAMED),
+    "json lines": ("\r\n".join(map(json.dumps, RECORDS)).encode(), NAMED),
+    "json lines of rows": ("\n".join(map(json.dumps, MATRIX.tolist())).encode(), NAMELESS),
+    "arff sparse": (
+        (ARFF_HEAD + "".join(f"{{1 {x}, 2 {y}}}\n" for x, y in MATRIX)).encode(),
+        NAMED,
+    ),
+    "arff with tabs": (
+        ARFF.replace(",", "\t").replace("\t ash", ",ash").replace("e a", "e\ta").encode(),
+        NAMED,
+    ),
+    "arff with strings": (
+        ARFF.replace("{oak, ash}", "string").replace("ash,", "'é, b',").encode(),
+        NAMED,
+    ),
+    "arff with ranges": (ARFF.replace("real", "real [-9, 9]").replace("' {", "'{").encode(), NAMED),
     "arff": (ARFF.encode(), NAMED),
     "xls": (xls(), NAMED),
     "records": (as_json(RECORDS), NAMED),
@@ -101,6 +151,41 @@ def test_missing_values_and_words(read):
     assert data.skipped_lines == (2, 3)
 
 
+@pytest.mark.parametrize("write", [mat, npz])
+def test_arrays_are_picked_by_name(read, write):
+    content = write(Xtrain=np.c_[X, np.square(X)], ytrain=Y, Xtest=[[5, 25], [6, 36]], ytest=[7, 9])
+    data = read(content, x="Xtrain", y="ytrain").dataset()
+    assert (data.x_names, data.x[:, 1].tolist(), data.y.tolist()) == (
+        ("Xtrain1", "Xtrain2"),
+        [1, 4, 16],
+        Y,
+    )
+    assert read(content, x="Xtest2", y="ytest").dataset().x.tolist() == [[25], [36]]
+    with pytest.raises(InputError, match="Xtrain has 3 rows, but ytest has 2"):
+        read(content, x="Xtrain", y="ytest")
+
+
+def test_dates_in_arff_and_stata(read):
+    days = ["2020-01-01", "2020-01-11"]
+    text = '@relation r\n@attribute t date "yyyy-MM-dd"\n@attribute v integer\n@data\n'
+    for content in (
+        f"{text}{days[0]},1\n{days[1]},2.5".encode(),
+        dta(118, t=pd.to_datetime(days), v=[1, 2.5]),
+    ):
+        data = read(content).dataset()
+        assert (data.x.tolist(), data.y.tolist()) == ([[0], [10]], [1, 2.5])
+
+
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, lambda rows: zipped({"t.csv": rows}), lambda rows: npz(x=list(rows))]
+)
+def test_a_packed_file_is_unpacked_only_up_to_the_limit(read, monkeypatch, pack):
+    content = pack(b"1,2\n" * 30_000)
+    monkeypatch.setattr(limits, "TABLE_BYTES", 100_000)
+    with pytest.raises(InputError, match="too large once unpacked"):
+        read(content)
+
+
 def test_headings_in_brackets_are_not_json(read):
     assert read(b"[m],[kg]\n1,2\n3,5\n").names == ("[m]", "[kg]")
 
@@ -112,6 +197,21 @@ def npy_claiming(shape):
 
 
 REFUSED = {
+    "gz cut short": (gzip.compress(CSV)[:-9], "damaged"),
+    "zip of two": (
+        zipped({"train.csv": CSV, "test.csv": CSV}),
+        'one table.*"train.csv", "test.csv"',
+    ),
+    "zip in a zip": (zipped({"t.zip": zipped({"t.csv": CSV})}), "(?i)unpack"),
+    "tar.gz": (gzip.compress(bytes(257) + b"ustar"), "tar archive"),
+    "spss": (b"$FL2@(#) IBM SPSS STATISTICS", "SPSS.*CSV"),
+    "rds": (gzip.compress(b"X\n\0\0\0\3\0\4"), r"an R file.*write\.csv"),
+    "rdata": (lzma.compress(b"RDX3\nX\n"), r"an R file.*write\.csv"),
+    "dta long": (dta(118, a=np.ones(limits.ROWS + 1, "i1")), "1,000,000 rows"),
+    "dta cut short": (dta(118)[:300], "damaged Stata"),
+    "npz of four": (npz(x_a=X, y_a=Y, x_b=X, y_b=Y), "--x and --y, from: x_a, y_a, x_b, y_b"),
+    "json lines cut short": (b'{"a": 1}\n{"a": 2}\n{"a": }', "line 3"),
+    "arff relational": (ARFF.replace("numeric", "relational").encode(), "nested"),
     "npy cut short": (npy(MATRIX)[:-8], "damaged"),
     "npy claims much": (npy_claiming((10**12, 10**3)), "damaged"),
     "npy of nothing": (npy_claiming((0, 10**12)), "columns"),
@@ -132,7 +232,7 @@ REFUSED = {
     "json empty": (b"[]", "no rows"),
     "json long": (b"[" + b'{"a":1},' * 1_001_000, "1,000,000 rows"),
     "json scattered": (as_json([{str(i): 1} for i in range(4000)]), "too large"),
-    "arff cut short": (ARFF[:-6].encode(), "damaged"),
+    "arff cut short": (ARFF[:-6].encode(), "Line 11 .* ARFF"),
     "arff shifted": (ARFF.replace("5.2", "5,2").encode(), "Line 9 has 4 cells"),
     "arff long": (ARFF.encode() + b"oak,1,2\n" * limits.ROWS, "1,000,000 rows"),
     "Excel 2": (b"\x09\x00\x04\x00\x00\x00\x10\x00", "too old"),
@@ -144,7 +244,7 @@ REFUSED = {
 @pytest.mark.parametrize(("content", "cause"), REFUSED.values(), ids=REFUSED)
 def test_refusals_name_the_cause(read, content, cause):
     with pytest.raises(InputError, match=cause):
-        read(content)
+        read(content).dataset()
 
 
 def test_a_header_longer_than_the_sample(read):
@@ -160,6 +260,7 @@ def test_a_pickle_is_not_run(read, tmp_path):
 
     with pytest.raises(InputError, match="Python objects"):
         read(npy(np.array([Toucher()])))
+    assert read(npz(x=X, y=Y, z=np.array([Toucher()] * 3))).names == ("x", "y")
     assert not (tmp_path / "touched").exists()
 
 

@@ -45,7 +45,7 @@ SAME_TABLE = {
     "padded title": "House prices,\n,\n" + CLEAN,
     "export details": "Author,Ann\nRows,3\nExported,2024-01-05\n" + CLEAN,
     "details like data": "0,100\n" + CLEAN,
-    "comments": "# made by Ann, Bo\n# 3 rows\n" + CLEAN.replace("950", "# 1,2\n950"),
+    "comments": "# made by Ann, Bo\n# 3 rows\n" + CLEAN.replace("950", "# later, by Bo\n950"),
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "units": f"{HEADER}\nm²,k$\n{BODY}",
     "one unit": f"{HEADER}\n(m²),\n{BODY}",

@@ -10,7 +10,7 @@ from shiboken6 import isValid
 from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
 from gdviz.app.panels.widgets import button, column
-from gdviz.app.table_columns import feature_columns, reference, target_columns
+from gdviz.app.table_columns import feature_columns, target_columns
 from gdviz.files.tables import ReadOptions, Table, read_table
 from gdviz.i18n import _
 from gdviz.teaching import wording
@@ -80,9 +80,9 @@ class ColumnButtons(QWidget):
         _pop_up(self.target, table, target_columns(table, xs, y), [y], pick)
 
     def _open(self, table: Table, xs: list[int], y: int, positive: str | None) -> None:
-        options = replace(self._options, x=tuple(reference(table, x) for x in xs))
+        options = replace(self._options, x=tuple(table.reference(x) for x in xs))
         if options.y_from is None:
-            options = replace(options, y=reference(table, y), positive=positive)
+            options = replace(options, y=table.reference(y), positive=positive)
         source = self._controller.revision.origin.table
         if source is not None and self._documents.may_discard():
             self._documents.open_table(source, options)

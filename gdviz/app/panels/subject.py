@@ -72,9 +72,10 @@ class SubjectPanel(QWidget):
             parts = (f"∂{run.landscape.formula.head}/∂{name} = {slope}" for name, slope in slopes)
             text = "\n".join(f"{line[:110]}…" if len(line) > 110 else line for line in parts)
         else:
-            s, lines = run.settings, []
+            s, lines = run.settings, list[str]()
             if s.dataset not in GENERATED:
-                lines.append(report.rows_note(run.experiment.data))
+                notes = report.classes_note(run.experiment), report.rows_note(run.experiment.data)
+                lines += filter(None, notes)
             if s.dataset in SAMPLES:
                 lines.append(_(SAMPLES[s.dataset].credit))
             text = "\n".join(lines)

@@ -1,7 +1,7 @@
-"""Turns a column of classes, such as yes and no, into 0 and 1."""
+"""Turns a column of words, such as yes and no, into columns of 0 and 1."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -10,10 +10,17 @@ from gdviz.errors import InputError
 from gdviz.i18n import _
 
 Labels = tuple[str, str]  # the words for 0 and for 1
-Encoded = tuple[Array, Labels | None]  # NaN where missing; no labels for plain numbers
 
 _MISSING = {"", "?", ".", "-", "na", "n/a", "#n/a", "<na>", "nan", "null"}
-_AFFIRMATIVE = {"yes", "true", "是"}
+# Yes and true, in the common languages.
+_AFFIRMATIVE = {
+    "yes", "true", "ja", "wahr", "waar", "sant", "sand", "oui", "vrai", "si", "sí", "sì",
+    "verdadero", "vero", "sim", "verdadeiro", "da", "tak", "prawda", "ano", "áno", "pravda",
+    "igen", "igaz", "kyllä", "tosi", "evet", "doğru", "ya", "benar", "có", "đúng", "ναι", "да",
+    "так", "истина", "כן", "نعم", "بله", "हाँ", "हां", "ใช่", "是", "是的", "真", "对", "對",
+    "はい", "예", "네", "참",
+}  # fmt: skip
+MOST_CATEGORIES = 20
 _MOST_LISTED = 40
 
 
@@ -27,60 +34,84 @@ def listed(words: Sequence[str]) -> str:
     return ", ".join([*shown, "…"] if len(words) > _MOST_LISTED else shown)
 
 
-def feature_name(name: str, labels: Labels | None) -> str:
-    return name if labels is None else f"{name} (1 = {labels[1]})"
-
-
 def classes_in(cells: Array) -> dict[str, str]:
     """Each class of a column of words, folded, with its first spelling, in alphabetical order."""
     found: dict[str, str] = {}
     for cell in dict.fromkeys(cells.tolist()):
         found.setdefault(folded(_word(cell)), _word(cell))
-    return {key: found[key] for key in sorted(found) if key not in _MISSING}
+    in_order = sorted(found, key=lambda key: unicodedata.normalize("NFD", key))  # é goes with e
+    return {key: found[key] for key in in_order if key not in _MISSING}
 
 
-def encode_feature(cells: Array, name: str) -> Encoded:
-    """Numbers stay as they are, and two words become 0 and 1."""
+def is_missing(cells: Array) -> Array:
+    """Which cells of a column of numbers or words have no value."""
     if cells.dtype.kind == "f":
-        return cells, None
+        return np.isnan(cells)
+    return _matching(cells, _MISSING)
+
+
+def is_two_classes(cells: Array) -> bool:
+    """Whether a column of words has just two, each in two rows or more."""
     found = classes_in(cells)
-    if len(found) != 2:
-        message = _('Column "{name}" does not hold numbers, or exactly two words. It has {words}.')
-        raise InputError(message.format(name=name, words=listed(list(found.values()) or [""])))
-    return _one_against_rest(cells, found, max(found, key=lambda key: (key in _AFFIRMATIVE, key)))
+    return len(found) == 2 and all(_matching(cells, {key}).sum() > 1 for key in found)
 
 
-def encode_target(cells: Array, name: str, positive: str | None) -> Encoded:
-    """As for a feature, but `positive` names the class that is 1 while all others are 0."""
+def encode_feature(cells: Array, name: str) -> list[tuple[str, Array]]:
+    """The named columns that stand for a column with no missing values.
+
+    Numbers stay as they are. Of words, one is the baseline, and each other gets a column of 0 and 1.
+    """
+    if cells.dtype.kind == "f":
+        return [(name, cells)]
+    found = classes_in(cells)
+    # Words that never repeat are names, or numbers with a unit.
+    if not 2 <= len(found) <= MOST_CATEGORIES or 2 < len(found) == len(cells):
+        message = _(
+            'Column "{name}" does not hold numbers, or 2 to {most} words that repeat. It has {words}.'
+        )
+        words = listed(list(found.values()))
+        raise InputError(message.format(name=name, most=MOST_CATEGORIES, words=words))
+    ones = [_the_one_of_two(found)] if len(found) == 2 else list(found)[1:]
+    return [(f"{name} (1 = {found[key]})", _matching(cells, {key}).astype(float)) for key in ones]
+
+
+def encode_target(cells: Array, name: str, positive: str | None) -> tuple[Array, Labels | None]:
+    """y as numbers, and the words for 0 and 1 if it is classes. `positive` names the class that is 1."""
     if positive is None and cells.dtype.kind == "f":
         return cells, None
     found = classes_in(cells)
-    words = listed(list(found.values()) or [""])
-    if positive is None:
-        if len(found) <= 2:
-            return encode_feature(cells, name)
+    words = listed(list(found.values()))
+    if positive is None and len(found) > 2:
         message = _(
             'Column "{name}" does not hold numbers, but {count:,} different words: {words}. '
             "Choose another y, or set one word against the rest with --positive."
         )
         raise InputError(message.format(name=name, count=len(found), words=words))
-    key = _as_number(positive) if cells.dtype.kind == "f" else folded(positive)
-    if key not in found:
+    if positive is None:
+        one = _the_one_of_two(found)
+    else:
+        one = _as_number(positive) if cells.dtype.kind == "f" else folded(positive)
+    if one not in found:
         message = _('Column "{name}" has no "{label}" for --positive. It has {words}.')
         raise InputError(message.format(name=name, label=positive, words=words))
     if len(found) == 1:
         message = _('Column "{name}" is "{label}" in every row, so there is no other class.')
-        raise InputError(message.format(name=name, label=positive))
-    return _one_against_rest(cells, found, key)
-
-
-def _one_against_rest(cells: Array, found: dict[str, str], one: str) -> Encoded:
+        raise InputError(message.format(name=name, label=found[one]))
     rest = [word for key, word in found.items() if key != one]
     zero = rest[0] if len(rest) == 1 else _("not {label}").format(label=found[one])
+    return _matching(cells, {one}).astype(float), (zero, found[one])
+
+
+def _the_one_of_two(found: dict[str, str]) -> str:
+    """The word for yes or true, or else the later in the alphabet."""
+    return max(reversed(found), key=_AFFIRMATIVE.__contains__)
+
+
+def _matching(cells: Array, keys: Collection[str]) -> Array:
+    """Which cells are among these folded words."""
     values = cells.tolist()
-    keys = {cell: folded(_word(cell)) for cell in dict.fromkeys(values)}
-    codes = {cell: float(key == one) if key in found else np.nan for cell, key in keys.items()}
-    return np.array([codes[cell] for cell in values]), (zero, found[one])
+    matches = {cell: folded(_word(cell)) in keys for cell in dict.fromkeys(values)}
+    return np.fromiter(map(matches.__getitem__, values), bool, len(values))
 
 
 def _word(cell: object) -> str:

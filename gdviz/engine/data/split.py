@@ -54,7 +54,11 @@ def y_values(data: Dataset) -> tuple[float, ...]:
 
 
 def looks_like_classes(data: Dataset) -> bool:
-    return data.y_labels is not None or (data.rows >= 10 and y_values(data) in ((0, 1), (-1, 1)))
+    """Whether y is words, or has just two values, each in two rows or more."""
+    if data.y_labels is not None:
+        return True
+    values = y_values(data)
+    return len(values) == 2 and all((data.y == value).sum() > 1 for value in values)
 
 
 def as_zero_and_one(data: Dataset) -> Dataset:
@@ -62,6 +66,6 @@ def as_zero_and_one(data: Dataset) -> Dataset:
     values = y_values(data)
     if set(values) <= {0, 1}:
         return data
-    labels = (f"{values[0]:g}", f"{values[1]:g}") if len(values) == 2 else None
+    labels = (f"{values[0]:.15g}", f"{values[1]:.15g}") if len(values) == 2 else None
     is_one = data.y == values[1] if len(values) == 2 else data.y > 0
     return replace(data, y=is_one.astype(float), y_labels=labels)

@@ -81,7 +81,8 @@ def columns_of_model(text: str, columns: Sequence[str]) -> tuple[list[int], int 
 
 
 def column_name(title: str) -> str:
-    """How a formula names a column: "Body mass (g)" is Body_mass."""
+    """How a formula names a column: "Body mass (g)" is Body_mass, and "sex (1 = male)" is sex_male."""
+    title = re.sub(r" \(1 = (.*)\)$", r"_\1", title)
     return re.sub(r"\W+", "_", re.sub(r"[(\[（].*", "", title)).strip("_")
 
 

@@ -1,10 +1,12 @@
-"""Formats that come in ready columns: NumPy arrays, ARFF and JSON."""
+"""Formats that come in ready columns: NumPy arrays, Stata, ARFF and JSON."""
 
 import io
 import json
 import re
-from collections.abc import Sequence
-from typing import Any
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +26,12 @@ from gdviz.files.tables.grid import (
     too_many_cells,
 )
 from gdviz.files.tables.layout import SAMPLE_ROWS, Layout, vote
+from gdviz.files.tables.options import ReadOptions
+from gdviz.files.tables.table import check_same_length
 from gdviz.i18n import _
+
+_BETWEEN_JSON_LINES = re.compile(r"(?<=[}\]])(?=[ \t]*\n\s*[{\[])")
+_ATTRIBUTE = re.compile(r"""(?im)^[ \t]*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(\{.*\}|\w+).*""")
 
 
 def grid_of(frame: pd.DataFrame, name: str, lines: Sequence[int] = ()) -> Grid:
@@ -71,38 +78,147 @@ def _not_flat(name: str) -> InputError:
     return InputError(message.format(name=name))
 
 
-def open_npy(content: bytes, name: str) -> Grid:
-    message = _(
-        "{name} is damaged, or holds Python objects, which are unsafe to load. Save an array of numbers."
-    )
-    with explaining_damage(message.format(name=name)):
-        return grid_of(frame_of_array(np.load(io.BytesIO(content), allow_pickle=False), name), name)
+def grid_of_arrays(arrays: Mapping[str, Array], options: ReadOptions, name: str) -> Grid:
+    """A file's named arrays side by side: those for x and y, and the others that are as long."""
+    # A row vector is as good as a column.
+    arrays = {
+        k: v.T if len(v) == 1 else v for k, v in arrays.items() if v.ndim in (1, 2) and v.size > 1
+    }
+    if len(arrays) == 1 and not {*options.x, options.y} & arrays.keys():
+        return grid_of(frame_of_array(next(iter(arrays.values())), name), name)
+
+    def holding(column: str) -> list[str]:
+        """The array of this name, or that whose column it is, as X2 is of X."""
+        keys = [key for key in arrays if re.fullmatch(rf"{re.escape(key)}\d*", column)]
+        return sorted(keys, key=len)[-1:]
+
+    xs = [key for column in options.x for key in holding(column)] or holding("X") or holding("x")
+    ys = holding(options.y or "") or holding("y") or holding("Y")
+    doubt = None
+    if not ((xs and ys) or (xs and options.y_from)) and not _is_a_pair(arrays):
+        doubt = _(
+            "{name} has no arrays called X and y, outside any struct or cell. "
+            "Choose them with --x and --y, from: {names}."
+        ).format(name=name, names=", ".join(arrays) or "—")
+        if not arrays:
+            raise InputError(doubt)
+    chosen = [*xs, *ys] or [max(arrays, key=lambda key: len(arrays[key]))]
+    rows = len(arrays[chosen[0]])
+    for key in chosen:
+        check_same_length(chosen[0], rows, key, len(arrays[key]))
+    others = [key for key in arrays if len(arrays[key]) == rows and key not in (*xs, *ys)]
+    others.sort(key=lambda key: (arrays[key].size == rows, key.lower().startswith("y")))
+    frames = {key: frame_of_array(arrays[key], name) for key in (*xs, *others, *ys)}
+    ends = np.cumsum([frame.shape[1] for frame in frames.values()]).tolist()
+    columns = {
+        key: tuple(range(end - frames[key].shape[1], end))
+        for key, end in zip(frames, ends, strict=True)
+    }
+    table = pd.concat([_named(frame, key) for key, frame in frames.items()], axis=1)
+    return replace(grid_of(table, name), arrays=columns, doubt=doubt)
+
+
+def _is_a_pair(arrays: Mapping[str, Array]) -> bool:
+    """Whether there are just two arrays, of one length, of which one at least is a single column."""
+    is_even = len(arrays) == 2 and len({len(array) for array in arrays.values()}) == 1
+    return is_even and any(array.size == len(array) for array in arrays.values())
+
+
+def _named(frame: pd.DataFrame, array: str) -> pd.DataFrame:
+    numbers = range(1, frame.shape[1] + 1)
+    return frame.set_axis([f"{array}{i}" for i in numbers] if len(numbers) > 1 else [array], axis=1)
+
+
+def open_npy(content: bytes, options: ReadOptions, name: str) -> Grid:
+    with explaining_damage(_("{name} is a damaged NumPy file.").format(name=name)):
+        array = _without_pickles(io.BytesIO(content))
+        if array is None:
+            message = _(
+                "{name} holds Python objects, which are unsafe to load. Save an array of numbers."
+            )
+            raise InputError(message.format(name=name))
+        return grid_of(frame_of_array(array, name), name)
+
+
+def open_npz(content: bytes, options: ReadOptions, name: str) -> Grid:
+    with explaining_damage(_("{name} is a damaged NumPy file.").format(name=name)):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        if sum(member.file_size for member in archive.infolist()) > limits.TABLE_BYTES:
+            raise too_large_unpacked(name)
+        arrays = {
+            key.removesuffix(".npy"): _without_pickles(archive.open(key))
+            for key in archive.namelist()
+        }
+        return grid_of_arrays({k: v for k, v in arrays.items() if v is not None}, options, name)
+
+
+def _without_pickles(file: IO[bytes]) -> Array | None:
+    """The array in a .npy file, or None if it is one of Python objects."""
+    try:
+        return np.load(file, allow_pickle=False)
+    except ValueError as error:
+        if "allow_pickle" in str(error):
+            return None
+        raise
+
+
+def open_dta(content: bytes, options: ReadOptions, name: str) -> Grid:
+    """Labelled values stay the numbers that Stata itself would fit."""
+    with explaining_damage(_("{name} is a damaged Stata file.").format(name=name)):
+        with pd.read_stata(
+            io.BytesIO(content), convert_categoricals=False, iterator=True
+        ) as reader:
+            width = len(reader.variable_labels())
+            most_rows = min(limits.ROWS, limits.TABLE_BYTES // 8 // max(width, 1))
+            frame = reader.read(most_rows + 1)
+        check_size(len(frame), 1)
+        if len(frame) > most_rows:  # small integers grow eightfold
+            raise too_large_unpacked(name)
+        return grid_of(frame, name)
 
 
 def open_arff(text: str, name: str) -> Grid:
-    from scipy.io.arff import loadarff
+    import arff
 
-    message = _(
-        "{name} is damaged, or is ARFF with sparse rows, string attributes or labels that are not "
-        "ASCII. Save it as CSV."
-    )
-    with explaining_damage(message.format(name=name)):
-        head, rows = re.split(r"(?im)^[ \t]*@data\b", text, maxsplit=1)
-        numbered = enumerate(rows.split("\n"), start=head.count("\n") + 1)
-        filled = {line: row for line, row in numbered if row.strip() and not row.startswith("%")}
-        check_size(len(filled), 1)
-        records, attributes = loadarff(io.StringIO(text))
-        if "relational" in attributes.types():
+    def plain(attribute: re.Match[str]) -> str:
+        """The library takes no dates, ranges or tabs here. Dates are read as those of any text are."""
+        title, kind = attribute.groups()
+        if kind.lower() == "relational":
             raise _not_flat(name)
-        width = len(attributes.names())
-        for line, row in filled.items():  # SciPy would drop the surplus cells unnoticed
-            if row.rstrip(", ").count(",") >= width and "'" not in row and '"' not in row:
-                raise too_many_cells(line, row.count(",") + 1, width)
-        frame = pd.DataFrame(records).rename(columns=lambda title: title.strip("'\""))
-        return grid_of(frame, name, list(filled)[-len(records) :])
+        kind = {"date": "string", "integer": "numeric"}.get(kind.lower(), kind)
+        return f"@attribute {title} {kind}"
+
+    text, width = _ATTRIBUTE.subn(plain, text.replace("\t", " "))
+    lines = [line.strip() for line in text.split("\n")]
+    start = next(
+        (i + 1 for i, line in enumerate(lines) if line.lower().startswith("@data")), len(lines)
+    )
+    filled = [i + 1 for i in range(start, len(lines)) if lines[i] and not lines[i].startswith("%")]
+    check_shape(len(filled), width)
+    if len(filled) * width > MOST_CELLS:  # sparse rows unpack to all their cells
+        raise too_large_unpacked(name)
+    for number in filled:  # Weka also takes spaces between cells, and a comma after the last
+        row = lines[number - 1].rstrip(", ")
+        is_plain = not row.startswith("{") and "'" not in row and '"' not in row
+        lines[number - 1] = row = ",".join(row.split()) if is_plain and "," not in row else row
+        if is_plain and row.count(",") >= width:
+            raise too_many_cells(number, row.count(",") + 1, width)
+    with explaining_damage(_("{name} is a damaged ARFF file.").format(name=name)):
+        try:
+            document = arff.load("\n".join(lines))
+        except arff.ArffException as error:
+            message = _(
+                "Line {line} of {name} does not follow the ARFF format. Correct it, or save the table as CSV."
+            )
+            raise InputError(message.format(name=name, line=error.line)) from None
+        titles = [title for title, _kind in document["attributes"]]
+        return grid_of(pd.DataFrame(document["data"], columns=titles), name, filled)
 
 
 def open_json(text: str, name: str) -> Grid:
+    if text.lstrip().partition("\n")[0].rstrip().endswith(("}", "]")):
+        joined, count = _BETWEEN_JSON_LINES.subn(",", text)
+        text = f"[{joined}]" if count else text  # JSON Lines, as one list
     check_size(text.count("},") + text.count("],") - SAMPLE_ROWS, 1)
     message = _("{name} is not a JSON table. It needs a list of records, or columns of one length.")
     with explaining_damage(message.format(name=name)):
@@ -114,7 +230,22 @@ def open_json(text: str, name: str) -> Grid:
                 message.format(name=name, line=error.lineno, place=error.colno)
             ) from None
         _check_flat(list(document.values()) if isinstance(document, dict) else document, name)
-        return grid_of(pd.DataFrame(document), name)
+        if not (isinstance(document, dict) and _is_by_row(document)):
+            return grid_of(pd.DataFrame(document), name)
+        frame = pd.DataFrame.from_dict(document, orient="index")
+        return grid_of(frame if all(map(str.isdecimal, document)) else frame.reset_index(), name)
+
+
+def _is_by_row(document: dict[str, Any]) -> bool:
+    """Whether an object's keys are those of rows: they count, or else outnumber the keys within."""
+    first = next(iter(document.values()), None)
+    if not isinstance(first, dict | list):
+        return False
+    inner = first if isinstance(first, dict) else list(map(str, range(len(first))))
+    outer_rank, inner_rank = (
+        (all(map(str.isdecimal, keys)), len(keys)) for keys in (document, inner)
+    )
+    return outer_rank > inner_rank
 
 
 def _check_flat(parts: list[Any], name: str) -> None:

@@ -49,6 +49,10 @@ _CLEAR_DAYS = (
     *("%Y %m %d", "%Y %m", "%m %Y", "%Y m%m %d", "%Y m%m", "m%m %Y"),
     *("%d m%m %Y", "%d m%m %y", "m%m %d %Y", "m%m %d %y"),
 )
+_DATE_HEADING = re.compile(
+    r"date|datum|fecha|data|day|time|ymd|yyyy|\b(dt|tag|jour|dag|dia|día)\b|_dt|日|时间|дата|날짜|일자",
+    re.I,
+)
 _ORDERED_DAYS = (("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y"), ("%y %m %d",))
 
 
@@ -125,6 +129,18 @@ def read_dates(cells: Array) -> Array:
     day_codes, days = pd.factorize(parts.day.fillna(""))
     midnights = _midnights(pd.Series(days, dtype=object))[:, day_codes]
     return (midnights + minutes * 60 + second)[:, codes]
+
+
+def eight_digit_dates(heading: str, values: Array) -> Array | None:
+    """Seconds since 1970, if a column of numbers such as 20240131 has the heading of a date."""
+    present = values[~np.isnan(values)] if _DATE_HEADING.search(heading) else values[:0]
+    if not len(present) or not 1e7 < np.median(present) < 3e7:
+        return None
+    whole = np.where((values > 1e7) & (values < 3e7) & (values % 1 == 0), values, 0).astype(int)
+    days, places = np.unique(whole, return_inverse=True)
+    seconds = _read_days(pd.Series(days.astype(str)), "%Y%m%d")[places]
+    # A few codes for no value may be among the dates.
+    return seconds if np.isfinite(seconds).sum() >= 0.8 * len(present) else None
 
 
 def seconds_of(moments: pd.Series) -> Array:

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from gdviz.engine.cancellation import Cancelled
-from gdviz.engine.data.dataset import check_size
+from gdviz.engine.data.dataset import Reason, check_size
 from gdviz.errors import InputError
 from gdviz.files.tables.cells import VALUES, Kind, Row, kinds_of
-from gdviz.files.tables.layout import Layout, is_comment
+from gdviz.files.tables.layout import Layout
+from gdviz.files.tables.totals import TOTAL_LABELS
 from gdviz.i18n import _
 
 MOST_COLUMNS = 20_000
@@ -29,20 +30,30 @@ class Grid:
     used: dict[str, str]  # the options that this format takes, as given or as detected
     sheets: tuple[str, ...] = ()
     decimal: str | None = None  # the mark that numbers in text were converted with
+    left_out: dict[int, Reason] = field(
+        default_factory=dict
+    )  # by line; it fills as frames are read
+    arrays: dict[str, tuple[int, ...]] = field(default_factory=dict)  # each named array's columns
+    doubt: str | None = None  # why x and y cannot be guessed
 
 
-def frame_of(rows: Mapping[int, Row], layout: Layout) -> pd.DataFrame:
-    """Line up rows, given by line, in columns. Blank rows and comments are left out."""
+def frame_of(rows: Mapping[int, Row], layout: Layout, left_out: dict[int, Reason]) -> pd.DataFrame:
+    """Lines up rows, given by line, in columns, without blank rows and comments.
+
+    A row of values that cannot be used is noted in `left_out`.
+    """
     width = layout.width
     kept = {line: row for line, row in rows.items() if not _is_blank(row)}
-    odd = {line: row for line, row in kept.items() if len(row) != width or is_comment(row)}
-    may_start_with_hash = layout.kinds[0] is Kind.WORDS and not layout.aligned
+    odd = {line: row for line, row in kept.items() if len(row) != width or layout.is_comment(row)}
     for (line, row), kinds in zip(odd.items(), kinds_of(list(odd.values())), strict=True):
         has_value = bool(VALUES.intersection(kinds))
-        if is_comment(row) and not (may_start_with_hash and has_value):
+        if layout.is_comment(row):
             del kept[line]
-        elif layout.aligned and has_value:
-            kept[line] = ["?"] * width  # nothing shows which cell is absent or split
+            if has_value and len(row) - (layout.aligned and row[0] == "#") == width:
+                left_out[line] = "comment"
+        elif layout.aligned and has_value:  # nothing shows which cell is absent or split
+            del kept[line]
+            left_out[line] = "total" if row[0] in TOTAL_LABELS else "uneven"
         elif not _is_blank(row[width:]) and _has_shifted(kinds, layout):
             raise too_many_cells(line, len(row), width)
         else:

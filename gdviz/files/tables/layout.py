@@ -1,13 +1,16 @@
 """Finds the table among a file's first rows: its header, its first row and its kinds of column."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
-from gdviz.files.tables.cells import MISSING, VALUES, Kind, Row, kinds_of, text_of
+from gdviz.files.tables.cells import VALUES, Kind, Row, kinds_of, text_of
 
 SAMPLE_ROWS = 300
+_SPREADSHEET_ERROR = re.compile(r"#n/[a-z]|#[a-z/0]+[!?]|####+", re.I)
+_SPLIT_NUMBER = re.compile(r"(?:^|,)[^.,]*\d,\d")
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,13 @@ class Layout:
     start: int  # how many rows come before the data
     kinds: tuple[Kind, ...]  # one a column; MISSING for one that is empty so far
     aligned: bool = False  # by spaces, so that an empty cell leaves no trace
+    has_comments: bool = True  # or else every row starts with #, as a colour or a hashtag does
+
+    def is_comment(self, row: Row) -> bool:
+        """Whether the row is commented out. Where the first column holds values, #1 is a comment too."""
+        if self.kinds[0] in VALUES:
+            return _starts_with_hash(row)
+        return self.has_comments and _is_comment(row)
 
     @property
     def width(self) -> int:
@@ -26,11 +36,16 @@ class Layout:
         return [index for index, kind in enumerate(self.kinds) if kind in VALUES]
 
 
-def find_layout(rows: list[Row], aligned: bool = False) -> Layout | None:
-    """None if no column holds values. In `aligned` text, empty cells leave no trace."""
+def find_layout(rows: list[Row], aligned: bool = False, by_commas: bool = False) -> Layout | None:
+    """Where the table is among these rows. None if no column holds values.
+
+    In `aligned` text, empty cells leave no trace. In text that is split `by_commas`, a number may be.
+    """
     kinds = kinds_of(rows)
     filled = [i for i, row in enumerate(kinds) if VALUES.intersection(row)]
-    filled = [i for i in filled if not is_comment(rows[i])] or filled
+    has_comments = not all(_starts_with_hash(rows[i]) for i in filled)
+    filled = [i for i in filled if not (has_comments and _is_comment(rows[i]))]
+    filled = [i for i in filled if not _is_detail(rows[i], aligned)] or filled
     if not filled:
         return None
     # Counted from the end, so that in a tie the data outvotes what stands above it.
@@ -40,10 +55,15 @@ def find_layout(rows: list[Row], aligned: bool = False) -> Layout | None:
     if not columns:
         return None
     header, start = _find_header(rows, kinds, typical, columns, aligned)
+    first = [rows[i] for i in typical if i >= start][:20]
+    if len(header) < min(map(_used_width, first), default=0) and not (
+        by_commas and _may_be_split(first)
+    ):
+        header = []  # it does not name every column
     if header and not len(header) >= width >= _used_width(header):
         width = len(header)
     body = [kinds[i] for i in filled if i >= start and (len(rows[i]) == width or not aligned)]
-    return Layout(tuple(header[:width]), start, _column_kinds(body, width), aligned)
+    return Layout(tuple(header[:width]), start, _column_kinds(body, width), aligned, has_comments)
 
 
 def _find_header(
@@ -57,7 +77,7 @@ def _find_header(
     # Export details such as "Range,0,100" look like data, but come before the header.
     for i in range(min(data[len(data) // 2], data[0] + 20)):
         is_heading = words[i] == len(columns) and len({rows[i][c] for c in columns}) > 1
-        if is_heading and not is_comment(rows[i]):
+        if is_heading and not _is_comment(rows[i]):
             data = [later for later in data if later > i]
             break
     start, body = data[0], [rows[i] for i in data]
@@ -67,9 +87,12 @@ def _find_header(
     is_labelled = kinds[start][0] is Kind.WORDS
     named = {i: _as_names(rows[i], body, is_labelled, aligned) for i in range(start) if words[i]}
     headings = {i: names for i, names in named.items() if names}
-    for i in [i for i in headings if is_comment(rows[i])]:
+    if aligned and named:  # any line of prose may have as many words as there are columns
+        paragraph = max((i for i in range(max(named)) if not rows[i]), default=0)
+        headings = {i: names for i, names in headings.items() if i >= paragraph}
+    for i in [i for i in headings if _is_comment(rows[i])]:
         is_right_above = all(
-            rows[j] and not (words[j] or is_comment(rows[j])) for j in range(i + 1, start)
+            rows[j] and not (words[j] or _is_comment(rows[j])) for j in range(i + 1, start)
         )
         if not (is_right_above and _used_width(headings[i]) == max(map(_used_width, body))):
             del headings[i]
@@ -83,16 +106,32 @@ def _find_header(
     def merit(i: int) -> tuple[int, bool, bool, int]:
         # Group names repeat, export details stand apart, and units come after the names.
         distinct = {headings[i][c].casefold() for c in columns if c < len(headings[i])} - {""}
-        is_label = headings[i][0].endswith((":", "：")) or is_comment(rows[i])
+        is_label = headings[i][0].endswith((":", "：")) or _is_comment(rows[i])
         return len(distinct), {"x", "y"} <= distinct, not is_label, i - whole.index(i)
 
     best = max(whole, key=merit) if whole else max(headings)
     return headings[best], max(best, *wordy, 0) + 1
 
 
-def is_comment(row: Row) -> bool:
+def _starts_with_hash(row: Row) -> bool:
+    """Whether the row's first cell does, and is no spreadsheet's error such as #N/A."""
     first = row[0].strip() if row and isinstance(row[0], str) else ""
-    return first.startswith("#") and (first == "#" or not MISSING.fullmatch(first))
+    return first.startswith("#") and not _SPREADSHEET_ERROR.fullmatch(first)
+
+
+def _is_comment(row: Row) -> bool:
+    """Whether it starts with a # that is not that of a rank such as #1."""
+    return _starts_with_hash(row) and not str(row[0]).strip()[1:2].isdigit()
+
+
+def _is_detail(row: Row, aligned: bool) -> bool:
+    """Whether it is a line of aligned text such as "Observations: 14" or "b1 = 500"."""
+    return aligned and any(text_of(cell).endswith((":", "=")) for cell in row)
+
+
+def _may_be_split(rows: list[Row]) -> bool:
+    """Whether a row may have more cells than its header only because a number holds a comma."""
+    return any(_SPLIT_NUMBER.search(",".join(map(text_of, row))) for row in rows)
 
 
 def vote(column: Sequence[Kind | None]) -> Kind:
@@ -129,8 +168,9 @@ def _is_numbered_header(row: Row, kinds: list[Kind], below: Row) -> bool:
 def _as_names(row: Row, data: list[Row], is_labelled: bool, aligned: bool) -> list[str] | None:
     """The row as a header of the data, or None if it has the wrong shape for one."""
     names, width = [text_of(cell) for cell in row], len(data[0])
-    if names[0] == "#" and len(names) == width + 1:
-        names = names[1:]
+    is_led = names[0] == "#" or names[0].endswith((":", "："))
+    if is_led and (len(names) == width + 1 or (aligned and names[0] == "#")):
+        names = names[1:] or [""]
     elif names[0].startswith("#") and names[0] != "#":
         names[0] = names[0].lstrip("# ")
     if len(names) < width and _used_width(names) < 2:  # a title

@@ -1,17 +1,15 @@
-"""MATLAB's .mat files: the variables X and y, or the one matrix."""
+"""MATLAB's .mat files, as far as they hold matrices of numbers."""
 
 import io
 import struct
 import zlib
 from collections.abc import Iterator
 
-import pandas as pd
-
 from gdviz.engine import limits
 from gdviz.errors import InputError
-from gdviz.files.tables.arrays import frame_of_array, grid_of
+from gdviz.files.tables.arrays import grid_of_arrays
 from gdviz.files.tables.grid import Grid, explaining_damage, too_large_unpacked
-from gdviz.files.tables.table import check_same_length
+from gdviz.files.tables.options import ReadOptions
 from gdviz.i18n import _
 
 _HEADER_SIZE = 128
@@ -21,7 +19,7 @@ _NUMERIC_CLASSES = range(6, 16)
 _COMPLEX_FLAG = 0x800
 
 
-def open_mat(content: bytes, name: str) -> Grid:
+def open_mat(content: bytes, options: ReadOptions, name: str) -> Grid:
     from scipy.io import loadmat
 
     if content.startswith(b"MATLAB 7.3"):
@@ -30,24 +28,7 @@ def open_mat(content: bytes, name: str) -> Grid:
     with explaining_damage(_("{name} is a damaged MATLAB file.").format(name=name)):
         loaded = loadmat(io.BytesIO(b"".join(_numeric_parts(content, name))))
     variables = {key: value for key, value in loaded.items() if not key.startswith("__")}
-    # A row vector is as good as a column.
-    matrices = {k: v.T if len(v) == 1 else v for k, v in variables.items() if v.size > 1}
-    x, y = (next((key for key in keys if key in matrices), None) for keys in ("Xx", "yY"))
-    if x and y:
-        frames = [_named(frame_of_array(matrices[key], name), key) for key in (x, y)]
-        check_same_length(x, len(matrices[x]), y, len(matrices[y]))
-        return grid_of(pd.concat(frames, axis=1), name)
-    if len(matrices) != 1:
-        message = _(
-            "{name} needs the variables X and y, or just one matrix of numbers, outside any struct "
-            "or cell. Its matrices are: {names}."
-        )
-        raise InputError(message.format(name=name, names=", ".join(matrices) or "—"))
-    return grid_of(frame_of_array(next(iter(matrices.values())), name), name)
-
-
-def _named(frame: pd.DataFrame, variable: str) -> pd.DataFrame:
-    return frame.rename(columns=lambda i: f"{variable}{i + 1}" if frame.shape[1] > 1 else variable)
+    return grid_of_arrays(variables, options, name)
 
 
 def _numeric_parts(content: bytes, name: str) -> Iterator[bytes | memoryview]:

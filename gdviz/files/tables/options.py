@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from gdviz.engine.data.missing import parse_codes
 from gdviz.errors import InputError
 from gdviz.i18n import N_, _
 
@@ -13,6 +14,7 @@ WIDE_GAP = "  "  # the separator of aligned text whose cells contain single spac
 _REASONS = {
     **dict.fromkeys(("x", "y", "positive"), N_("it has no columns to choose from")),
     **dict.fromkeys(("decimal", "date_order"), N_("it holds its numbers ready, not as text")),
+    "missing": N_("its rows have been chosen already"),
     "y_from": N_("only a table's file can take y from another"),
     "sheet": N_("only a workbook has sheets"),
     "encoding": N_("only a table in a text file needs one"),
@@ -35,6 +37,10 @@ class ReadOptions:
         default=None,
         metadata={"help": N_("The label of y that counts as 1, against all the rest.")},
     )
+    missing: str | None = field(
+        default=None,
+        metadata={"help": N_("The numbers that mean no value, such as -999,99; or none.")},
+    )
     sheet: str | None = field(
         default=None, metadata={"help": N_("A workbook's sheet, by name or by position from 1.")}
     )
@@ -55,7 +61,7 @@ class ReadOptions:
     def __post_init__(self) -> None:
         wanted = self.x if isinstance(self.x, tuple | list) else [self.x]
         object.__setattr__(self, "x", tuple(str(name) for name in wanted if name is not None))
-        for name in ("y", "y_from", "positive", "sheet", "encoding", "separator"):
+        for name in ("y", "y_from", "positive", "missing", "sheet", "encoding", "separator"):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, str(value))
         for name, choices in (("decimal", DECIMALS), ("date_order", DATE_ORDERS)):
@@ -63,6 +69,8 @@ class ReadOptions:
                 message = _("{name} must be one of {choices}; got {value}.")
                 listed = ", ".join(map(repr, choices))
                 raise InputError(message.format(name=name, choices=listed, value=repr(value)))
+        if self.missing is not None:
+            parse_codes(self.missing)
         if self.separator is not None:
             object.__setattr__(self, "separator", _separator_character(self.separator))
         if self.encoding is not None:

@@ -10,25 +10,48 @@ import pandas as pd
 
 from gdviz.engine import limits
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.data.dataset import check_size
+from gdviz.engine.data.dataset import Reason, check_size
 from gdviz.errors import InputError
-from gdviz.files.tables import arrays, matlab, text
-from gdviz.files.tables.cells import MISSING, Kind, text_of
+from gdviz.files.tables import archives, arrays, matlab, text
+from gdviz.files.tables.cells import MISSING, Kind, eight_digit_dates, text_of
 from gdviz.files.tables.columns import Readings, read_frame, settle, start_columns
 from gdviz.files.tables.decoding import decode
 from gdviz.files.tables.grid import Grid, no_numbers
 from gdviz.files.tables.layout import SAMPLE_ROWS
 from gdviz.files.tables.options import ReadOptions
 from gdviz.files.tables.table import Numbers, Table
-from gdviz.i18n import _
+from gdviz.files.tables.totals import labelled_totals
+from gdviz.i18n import N_, _
 
 Progress = Callable[[float], None]
 
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_OLD_EXCEL = (b"\x09\x00\x04\x00", b"\x09\x02\x06\x00", b"\x09\x04\x06\x00")
+_OFFICE_97 = b"\xd0\xcf\x11\xe0"
+# By how each file starts.
+_OF_READY_NUMBERS = {
+    rb"\x93NUMPY": arrays.open_npy,
+    archives.ZIP: arrays.open_npz,
+    rb"MATLAB \d\.\d MAT-file": matlab.open_mat,
+    rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\x00": arrays.open_dta,
+}
+_NOT_READ = {
+    rb"\x09[\x00\x02\x04][\x04\x06]\x00": N_(
+        "{name} is from Excel 2, 3 or 4, which is too old to read. Save it as xlsx or CSV."
+    ),
+    rb"\$FL[23]@|.{,80}SPSS PORT FILE": N_(
+        "{name} is an SPSS file, which gdviz does not read. In SPSS, choose File > Export > CSV Data."
+    ),
+    rb"RD[ABX][23]\n|X\n\x00\x00\x00[\x02\x03]|A\n[23]\n\d{6}\n\d{6}\n": N_(
+        "{name} is an R file, which gdviz does not read. "
+        'In R, save its table with write.csv(data, "data.csv", row.names = FALSE).'
+    ),
+    rb".{257}ustar": N_("{name} is a tar archive. Unpack the table to open."),
+}
 _ARFF = re.compile(r"(?:\s*+%.*+)*+\s*@relation\b", re.I)
 # A comment or a code fence is no JSON, but the message about it should be JSON's.
-_JSON = re.compile(r'(?:\s*+(?://|```).*+)*+\s*(?:\[\s*[\[{]|\{\s*["}]|\[[-+\d\s.,eE]*\]\s*\Z)')
+_JSON = re.compile(
+    r"(?:\s*+(?://|```).*+)*+\s*"
+    r'(?:\[\s*[\[{]|\{\s*["}]|\[[-+\d\s.,eE]*\]\s*\Z|\[[-+\d.eE]+,[-+\d .,eE]*\] *\n\[)'
+)
 _PREVIEW_ROWS = 50
 
 
@@ -64,21 +87,21 @@ def _open_grid(content: bytes, options: ReadOptions, name: str) -> Grid:
     if len(content) > limits.TABLE_BYTES:
         message = _("{name} is larger than {limit} MB, the limit. Use a sample of it.")
         raise InputError(message.format(name=name, limit=limits.TABLE_BYTES // 1_000_000))
-    if content.startswith(_OLD_EXCEL):
-        message = _(
-            "{name} is from Excel 2, 3 or 4, which is too old to read. Save it as xlsx or CSV."
-        )
-        raise InputError(message.format(name=name))
-    if content.startswith(_WORKBOOK):
+    content = archives.unpacked(content, name)
+    for signature, message in _NOT_READ.items():
+        if re.match(signature, content, re.DOTALL):
+            raise InputError(_(message).format(name=name))
+    members = archives.zip_members(content, name)
+    if content.startswith(_OFFICE_97) or archives.is_workbook(members):
         from gdviz.files.tables.workbook import open_workbook
 
         return open_workbook(content, options.sheet, name)
-    if content.startswith(b"\x93NUMPY"):
-        options.refuse({"decimal", "date_order"}, name)
-        return arrays.open_npy(content, name)
-    if re.match(rb"MATLAB \d\.\d MAT-file", content):
-        options.refuse({"decimal", "date_order"}, name)
-        return matlab.open_mat(content, name)
+    if members and not archives.is_npz(members):
+        raise InputError(_("{name} holds another zip file. Unpack it first.").format(name=name))
+    for signature, open_binary in _OF_READY_NUMBERS.items():
+        if re.match(signature, content):
+            options.refuse({"decimal", "date_order"}, name)
+            return open_binary(content, options, name)
     decoded, encoding = decode(content, options.encoding, name)
     if _ARFF.match(decoded):
         grid = arrays.open_arff(decoded, name)
@@ -105,10 +128,14 @@ def _table(grid: Grid, options: ReadOptions, name: str, progress: Progress) -> T
     if not last_line:
         raise no_numbers(name)
     lines = np.concatenate([frame.index for frame in frames])
-    rows = int(np.count_nonzero(lines <= last_line))
-    check_size(rows, 1)
+    is_data = lines <= last_line
+    is_total = labelled_totals(frames) & is_data
+    kept = np.flatnonzero(is_data & ~is_total)
+    check_size(len(kept), 1)
     # Odd rows come in frames of their own, after their neighbours.
-    kept = slice(rows) if (lines[:-1] < lines[1:]).all() else np.argsort(lines)[:rows]
+    kept = kept[np.argsort(lines[kept], kind="stable")]
+    left_out = grid.left_out.copy()
+    left_out.update((line, "total") for line in lines[is_total].tolist())
 
     header = [*layout.header, *[""] * layout.width][: layout.width]
     names = [title or _("column {number}").format(number=i + 1) for i, title in enumerate(header)]
@@ -118,7 +145,12 @@ def _table(grid: Grid, options: ReadOptions, name: str, progress: Progress) -> T
         values = column.values(convention)[kept]
         if not np.isnan(values).all():
             doubt = column.doubt(names[index]) if column.contested and not convention else None
-            numbers[index] = Numbers(values, column.is_date, doubt)
+            dates = None if column.is_date else eight_digit_dates(names[index], values)
+            numbers[index] = (
+                Numbers(values, column.is_date, doubt)
+                if dates is None
+                else Numbers(dates, True, doubt)
+            )
     if not numbers:
         raise no_numbers(name)
     words = {
@@ -128,11 +160,24 @@ def _table(grid: Grid, options: ReadOptions, name: str, progress: Progress) -> T
     }
     # A separator at each line's end makes no column.
     width = max([*numbers, *words, *(i for i, title in enumerate(header) if title)]) + 1
-    shown = frames[0].iloc[: min(rows, _PREVIEW_ROWS), :width].to_numpy(object)
+    shown = frames[0].iloc[: min(int(is_data.sum()), _PREVIEW_ROWS), :width].to_numpy(object)
     preview = [[text_of(cell) for cell in row] for row in shown]
     used = replace(options, **grid.used)  # type: ignore[arg-type]
+    by_reason: dict[Reason, list[int]] = {}
+    for line, reason in sorted(left_out.items()):
+        by_reason.setdefault(reason, []).append(line)
     return Table(
-        name, tuple(names[:width]), preview, grid.sheets, used, numbers, words, lines[kept]
+        name,
+        tuple(names[:width]),
+        preview,
+        grid.sheets,
+        used,
+        numbers,
+        words,
+        lines[kept],
+        by_reason,
+        grid.arrays,
+        grid.doubt,
     )
 
 

@@ -1,7 +1,7 @@
-"""Tells measurements from counters, identifiers and codes, to choose x where the user has not."""
+"""Tells measurements from counters, identifiers and codes, to choose x and y where the user has not."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import IntEnum, auto
 
 import numpy as np
@@ -37,7 +37,22 @@ def best_features(
     return tuple(sorted([best, *(i for i in others if roles[i] <= Role.TWO_VALUED)]))
 
 
-def is_counter(values: Array) -> bool:
+def best_target(columns: Mapping[int, Array], dates: Collection[int], needed: int) -> int:
+    """The last column, passing over constants, counters and dates while `needed` others remain."""
+    free = list(columns)
+    for is_poor in (_is_constant, _is_counter):
+        others = (
+            [index for index in free if not is_poor(columns[index])] if len(free) > needed else []
+        )
+        free = others if len(others) >= needed else free
+    return ([index for index in free if index not in dates] or free)[-1]
+
+
+def _is_constant(values: Array) -> bool:
+    return bool(np.nanmin(values) == np.nanmax(values))
+
+
+def _is_counter(values: Array) -> bool:
     present = values[~np.isnan(values)]
     return present[0] in (0, 1) and np.array_equal(present, present[0] + np.arange(len(present)))
 
@@ -52,6 +67,6 @@ def _role(name: str, values: Array) -> Role:
     is_whole = np.array_equal(present, np.round(present))  # unlike an index of prices
     if is_whole and _IDENTIFIER.fullmatch(name) and len(np.unique(present)) == len(present):
         return Role.IDENTIFIER
-    if is_counter(present):
+    if _is_counter(present):
         return Role.COUNTER
     return Role.TWO_VALUED if ((present == low) | (present == high)).all() else Role.MEASUREMENT

@@ -1,23 +1,21 @@
 """A table that has been read, and the data set made of some of its columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
-from gdviz.engine import limits
 from gdviz.engine.arrays import Array
 from gdviz.engine.data import classes
-from gdviz.engine.data.classes import Labels, folded, listed
-from gdviz.engine.data.dataset import Dataset, check_size
+from gdviz.engine.data.classes import folded, listed
+from gdviz.engine.data.columns import Column, from_columns
+from gdviz.engine.data.dataset import Dataset, Reason, check_size
 from gdviz.errors import InputError
 from gdviz.files.tables.options import ReadOptions
-from gdviz.files.tables.roles import best_features, is_counter
+from gdviz.files.tables.roles import best_features, best_target
+from gdviz.files.tables.totals import summed_row
 from gdviz.i18n import _
 
-_SECONDS_A_DAY = 86_400
-_MOST_CLASSES = 30
+_MOST_SPELLINGS = 100  # in a column that may have a few classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +35,11 @@ class Table:
     numbers: dict[int, Numbers]  # by the index of the column
     words: dict[int, Array]
     lines: Array  # where each row is in the file
+    left_out: Mapping[
+        Reason, list[int]
+    ]  # the lines of the rows that no choice of columns brings back
+    arrays: Mapping[str, tuple[int, ...]]  # the columns of each of a file's named arrays
+    doubt: str | None = None  # why x and y cannot be guessed
 
     @property
     def numeric(self) -> tuple[int, ...]:
@@ -45,9 +48,14 @@ class Table:
     @cached_property
     def labels(self) -> dict[int, list[str]]:
         """The words of each column that has a few classes, unlike one of names."""
-        few = [i for i, cells in self.words.items() if len(set(cells)) <= _MOST_CLASSES]
+        few = [i for i, cells in self.words.items() if len(set(cells)) <= _MOST_SPELLINGS]
         found = {i: list(classes.classes_in(self.words[i]).values()) for i in few}
         return {index: words for index, words in found.items() if len(words) > 1}
+
+    def reference(self, index: int) -> str:
+        """A column by its name or, where another has the same, by its position."""
+        name = self.names[index]
+        return name if self.names.count(name) == 1 else str(index + 1)
 
     def with_y_from(self, other: "Table") -> "Table":
         """This table, with the other's y as its last column."""
@@ -71,30 +79,41 @@ class Table:
             return len(self.names) - 1
         if y is not None:
             return self._find(y)
-        taken = [self._find(wanted) for wanted in x or self.options.x] or self._named("x")[:1]
-        free = [index for index in self.numbers if index not in taken]
+        taken = self.features(x) or self._named("x")[:1]
+        free = {i: column for i, column in self.numbers.items() if i not in taken}
         needed = 1 if taken else 2
         words = [index for index in self.words if index not in taken]
         if words and self.options.positive is not None:
             return words[-1]
+        if named := [index for index in self._named("y") if index not in taken]:
+            return named[0]
+        last = len(self.names) - 1
+        if last in words and self._is_two_classes(last):
+            return last
         if len(free) < needed:
             # Words that never repeat are names or unreadable numbers, not classes.
             repeating = [i for i in words if len(set(self.words[i])) < len(self.lines)]
             if not repeating:
                 raise self._too_few_columns()
             return repeating[-1]
-        if named := [index for index in self._named("y") if index in free]:
-            return named[0]
-        if len(free) > needed:
-            measured = [index for index in free if not is_counter(self.numbers[index].values)]
-            free = measured if len(measured) >= needed else free
-        return ([index for index in free if not self.numbers[index].is_date] or free)[-1]
+        dates = [index for index, column in free.items() if column.is_date]
+        return best_target({index: column.values for index, column in free.items()}, dates, needed)
+
+    def features(self, x: Sequence[str] = ()) -> list[int]:
+        """The columns asked for here or in `options`. An array's name stands for all of its columns."""
+        return [
+            index
+            for wanted in x or self.options.x
+            for index in self.arrays.get(wanted) or [self._find(wanted)]
+        ]
 
     def choose(
         self, x: Sequence[str] = (), y: str | None = None, x_count: int = 1
     ) -> tuple[tuple[int, ...], int]:
         """The features and the target. With no x asked for, up to `x_count` likely ones."""
-        features = tuple(self._find(wanted) for wanted in x or self.options.x)
+        features = tuple(self.features(x))
+        if self.doubt and not (features and (y or self.options.y or self.options.y_from)):
+            raise InputError(self.doubt)
         target = self.choose_y(x, y)
         if features:
             return features, target
@@ -104,55 +123,25 @@ class Table:
         return best_features(free, self.names, x_count), target
 
     def dataset(self, x: Sequence[str] = (), y: str | None = None, x_count: int = 1) -> Dataset:
-        """The rows with a value in every chosen column."""
+        """The rows with a value in every chosen column, but for any totals."""
         features, target = self.choose(x, y, x_count)
         check_size(len(self.lines), len(features))
-        chosen = (*features, target)
-        encoded = [*map(self._values, features), self._values(target, is_target=True)]
-        missing = np.logical_or.reduce([np.isnan(values) for values, _labels in encoded])
-        if missing.all():
-            message = _("No row has a number in each of these columns: {names}.")
-            raise InputError(message.format(names=listed([self.names[i] for i in chosen])))
-        kept = ~missing if missing.any() else slice(None)
-        names: list[str] = []
-        columns = []
-        for index, (values, labels) in zip(chosen, encoded, strict=True):
-            name, values = self._axis(index, values[kept], self.lines[kept], labels is None)
-            names.append(classes.feature_name(name, labels) if len(names) < len(features) else name)
-            columns.append(values)
-        return Dataset(
-            columns[0][:, None] if len(features) == 1 else np.column_stack(columns[:-1]),
-            columns[-1],
-            tuple(names[:-1]),
-            names[-1],
-            self.name,
-            skipped_rows=int(missing.sum()),
-            skipped_lines=tuple(self.lines[missing][:5].tolist()),
-            y_labels=encoded[-1][1],
-        )
+        columns = [self._column(index) for index in (*features, target)]
+        lines, left_out = self.lines, dict(self.left_out)
+        if "total" not in left_out and (row := summed_row(columns)) is not None:
+            others = slice(-1) if row else slice(1, None)
+            left_out["total"] = [int(lines[row])]
+            columns, lines = [column.of_rows(others) for column in columns], lines[others]
+        data = from_columns(columns, lines, self.options.positive, self.options.missing, left_out)
+        return replace(data, name=self.name)
 
-    def _values(self, index: int, is_target: bool = False) -> tuple[Array, Labels | None]:
-        if index in self.numbers and (doubt := self.numbers[index].doubt):
-            raise InputError(doubt)
-        cells = self.words[index] if index in self.words else self.numbers[index].values
-        if is_target:
-            return classes.encode_target(cells, self.names[index], self.options.positive)
-        return classes.encode_feature(cells, self.names[index])
-
-    def _axis(
-        self, index: int, values: Array, lines: Array, is_measured: bool
-    ) -> tuple[str, Array]:
-        name = self.names[index]
-        if max(values.max(), -values.min()) > limits.MAGNITUDE:
-            message = _('Column "{name}" holds a number beyond ±{limit} on line {line}.')
-            line = lines[np.abs(values).argmax()]
-            raise InputError(message.format(name=name, limit=limits.MAGNITUDE, line=line))
-        if not (is_measured and self.numbers[index].is_date):
-            return name, values
-        earliest = np.datetime64(int(values.min()), "s")
-        since = str(earliest).removesuffix("T00:00:00").replace("T", " ")
-        name = _("{name} (days since {date})").format(name=name, date=since)
-        return name, (values - values.min()) / _SECONDS_A_DAY
+    def _column(self, index: int) -> Column:
+        if index in self.words:
+            return Column(self.names[index], self.words[index])
+        numbers = self.numbers[index]
+        if numbers.doubt:
+            raise InputError(numbers.doubt)
+        return Column(self.names[index], numbers.values, numbers.is_date)
 
     def _find(self, wanted: str) -> int:
         index = find_column(self.names, wanted)
@@ -166,7 +155,12 @@ class Table:
         return index
 
     def _named(self, name: str) -> list[int]:
-        return [index for index in self.numbers if folded(self.names[index]) == name]
+        """The columns of this name that hold numbers or, for y, two words."""
+        named = [index for index, title in enumerate(self.names) if folded(title) == name]
+        return [i for i in named if i in self.numbers or (name == "y" and self._is_two_classes(i))]
+
+    def _is_two_classes(self, index: int) -> bool:
+        return index in self.labels and classes.is_two_classes(self.words[index])
 
     def _too_few_columns(self) -> InputError:
         message = _(

@@ -10,6 +10,7 @@ import pandas as pd
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
+from gdviz.engine.data.dataset import Reason
 from gdviz.errors import InputError
 from gdviz.files.tables.cells import VALUES, Cell, Kind, Row, kinds_of, seconds_of
 from gdviz.files.tables.columns import read_frame, settle, start_columns
@@ -38,15 +39,18 @@ def open_text(text: str, options: ReadOptions, name: str) -> Grid:
     head = next(_parts(text[: _start_of_line(text, _HEAD_LINES)]))
     _check_length(max(map(len, head.split("\n"))))
     separator, layout, sample = _choose_separator(head, options.separator, name)
-    first = frame_of(dict(enumerate(sample[layout.start :], layout.start + 1)), layout)
+    left_out: dict[int, Reason] = {}
+    first = frame_of(dict(enumerate(sample[layout.start :], layout.start + 1)), layout, left_out)
     text = _tidied(text, separator)
     start = _start_of_line(text, len(sample))
     rest = _parts(text, start, max(_PART_SIZE, 2000 * layout.width))
     has_more = start < len(text)
     decimal, converted = _plan(first, layout, options, separator) if has_more else (None, [])
-    frames = _frames(rest, len(sample) + 1, separator, layout, decimal, converted)
+    frames = _frames(rest, len(sample) + 1, separator, layout, decimal, converted, left_out)
     last_line = len(sample) * len(text) // max(start, 1)
-    return Grid(layout, chain([first], frames), last_line, {"separator": separator}, (), decimal)
+    return Grid(
+        layout, chain([first], frames), last_line, {"separator": separator}, (), decimal, left_out
+    )
 
 
 def _choose_separator(head: str, given: str | None, name: str) -> tuple[str, Layout, list[Row]]:
@@ -60,7 +64,7 @@ def _choose_separator(head: str, given: str | None, name: str) -> tuple[str, Lay
         except InputError as error:
             failure = error
             continue
-        if not (layout := find_layout(sample, separator in _GAPS)):
+        if not (layout := find_layout(sample, separator in _GAPS, separator == ",")):
             continue
         rows = [row for row in sample[layout.start :] if any(row)][:40]
         split = intact = 0
@@ -167,6 +171,7 @@ def _frames(
     layout: Layout,
     decimal: str | None,
     converted: list[int],
+    left_out: dict[int, Reason],
 ) -> Iterator[pd.DataFrame]:
     """Regular rows come converted; odd ones follow as text, to be lined up as the first were."""
     for part in parts:
@@ -180,7 +185,7 @@ def _frames(
         if is_odd.any():
             rows = _rows(np.array(part.split("\n"), dtype=object)[is_odd].tolist(), separator)
             lines = (line + np.flatnonzero(is_odd)).tolist()
-            yield frame_of(dict(zip(lines, rows, strict=True)), layout)
+            yield frame_of(dict(zip(lines, rows, strict=True)), layout, left_out)
         line += len(is_odd)
 
 

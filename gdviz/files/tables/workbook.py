@@ -8,6 +8,7 @@ import pandas as pd
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from gdviz.engine.cancellation import checkpoint
+from gdviz.engine.data.dataset import Reason
 from gdviz.errors import InputError
 from gdviz.files.tables.cells import Row
 from gdviz.files.tables.grid import Grid, explaining_damage, frame_of, no_numbers
@@ -17,16 +18,22 @@ from gdviz.files.tables.workbook_size import check_unpacked_size
 from gdviz.i18n import _
 
 _LOCKED_XLSX = "EncryptedPackage".encode("utf-16-le")
+_XLS_STREAMS = [name.encode("utf-16-le") for name in ("Workbook", "WORKBOOK", "Book", "BOOK")]
 _CELLS_A_FRAME = 100_000
 
 
 def open_workbook(content: bytes, wanted_sheet: str | None, name: str) -> Grid:
     locked = _("{name} is protected by a password. Save a copy without one.").format(name=name)
-    damaged = _("{name} is a damaged workbook, or not a workbook. Save it as xlsx or CSV.")
+    damaged = _("{name} is a damaged workbook. Save it again, as xlsx or CSV.")
     damaged = damaged.format(name=name)
     is_zipped = content.startswith(b"PK")
     if not is_zipped and _LOCKED_XLSX in content:  # calamine sees this only in a named file
         raise InputError(locked)
+    if not is_zipped and not any(stream in content for stream in _XLS_STREAMS):
+        message = _(
+            "{name} is an Office file that holds no workbook. Save its table as xlsx or CSV."
+        )
+        raise InputError(message.format(name=name))
     with explaining_damage(damaged):
         if is_zipped:
             check_unpacked_size(io.BytesIO(content), name)
@@ -36,14 +43,18 @@ def open_workbook(content: bytes, wanted_sheet: str | None, name: str) -> Grid:
             raise InputError(locked) from None
         sheet, layout = _choose_sheet(book, wanted_sheet, name)
 
+    left_out: dict[int, Reason] = {}
+
     def frames() -> Iterator[pd.DataFrame]:  # read_excel could not be cancelled
         rows = islice(enumerate(_rows(sheet), start=1), layout.start, None)
         with explaining_damage(damaged):
             while some := dict(islice(rows, _CELLS_A_FRAME // layout.width + 1)):
-                yield frame_of(some, layout)
+                yield frame_of(some, layout, left_out)
 
     used = {"sheet": sheet.name}
-    return Grid(layout, frames(), sheet.total_height + 1, used, tuple(book.sheet_names))
+    return Grid(
+        layout, frames(), sheet.total_height + 1, used, tuple(book.sheet_names), left_out=left_out
+    )
 
 
 def _choose_sheet(

@@ -1,0 +1,144 @@
+"""Makes a data set of some columns, be they from a table or from Python."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdviz.engine import limits
+from gdviz.engine.arrays import Array
+from gdviz.engine.data import classes
+from gdviz.engine.data.dataset import Dataset, Reason, Skipped, check_size, feature_names
+from gdviz.engine.data.missing import parse_codes, refuse_suspected_codes
+from gdviz.errors import InputError
+from gdviz.i18n import _
+
+SECONDS_A_DAY = 86_400
+
+
+class Column(NamedTuple):
+    name: str
+    cells: Array  # floats with NaN where missing, or else words
+    is_date: bool = False  # then the cells are seconds since 1970
+
+    @property
+    def is_words(self) -> bool:
+        return self.cells.dtype.kind != "f"
+
+    @property
+    def is_numbers(self) -> bool:
+        return not (self.is_words or self.is_date)
+
+    def of_rows(self, rows: Array | slice) -> "Column":
+        return self._replace(cells=self.cells[rows])
+
+
+def from_columns(
+    columns: Sequence[Column],
+    lines: Array,
+    positive: str | None,
+    missing: str | None,
+    left_out: Mapping[Reason, Sequence[int]],
+) -> Dataset:
+    """The rows that have a value in every column. The last column is y.
+
+    `lines` says where each row came from, and `left_out` which lines are not among them, and why.
+    """
+    numbers = [column for column in columns if column.is_numbers]
+    if missing is None:
+        refuse_suspected_codes({column.name: column.cells for column in numbers})
+    is_coded = np.full(len(lines), False)
+    if codes := parse_codes(missing or "none"):
+        for column in numbers:
+            is_coded |= np.isin(column.cells, codes)
+    is_empty = np.logical_or.reduce([classes.is_missing(column.cells) for column in columns])
+    is_skipped = is_empty | is_coded
+    if is_skipped.all():
+        message = _("No row has a number in each of these columns: {names}.")
+        raise InputError(message.format(names=classes.listed([each.name for each in columns])))
+    skipped = {"missing": lines[is_empty & ~is_coded], "code": lines[is_coded], **left_out}
+    kept = ~is_skipped if is_skipped.any() else slice(None)
+    *features, target = (_measured(column.of_rows(kept), lines[kept]) for column in columns)
+    x = [each for column in features for each in classes.encode_feature(column.cells, column.name)]
+    check_size(len(target.cells), len(x))
+    y, labels = classes.encode_target(target.cells, target.name, positive)
+    names, values = zip(*x, strict=True)
+    return Dataset(
+        np.column_stack(values),
+        y.copy(),
+        names,
+        target.name,
+        skipped=tuple(Skipped.of(why, where) for why, where in skipped.items() if len(where)),
+        y_labels=labels,
+    )
+
+
+def _measured(column: Column, lines: Array) -> Column:
+    """The column with its size checked, and with any dates as days since the earliest."""
+    name, values, is_date = column
+    if column.is_words:
+        return column
+    if max(values.max(), -values.min()) > limits.MAGNITUDE:
+        message = _('Column "{name}" holds a number beyond ±{limit} on line {line}.')
+        line = lines[np.abs(values).argmax()]
+        raise InputError(message.format(name=name, limit=limits.MAGNITUDE, line=line))
+    if not is_date:
+        return column
+    earliest = np.datetime64(int(values.min()), "s")
+    since = str(earliest).removesuffix("T00:00:00").replace("T", " ")
+    name = _("{name} (days since {date})").format(name=name, date=since)
+    return Column(name, (values - values.min()) / SECONDS_A_DAY)
+
+
+def _as_cells(values: Any) -> Array:
+    """Floats with NaN where missing, or else words. Dates become days since the earliest."""
+    if getattr(getattr(values, "dtype", None), "kind", "") == "M":
+        dates = np.asarray(values, dtype="datetime64[us]")
+        return (dates - np.nanmin(dates)) / np.timedelta64(1, "D")
+    if hasattr(values, "isna") and values.dtype.kind not in "iuf":
+        values = values.to_numpy(dtype=object, na_value=None)
+    cells = np.asarray(values)
+    if cells.dtype.kind == "S":
+        cells = cells.astype(str)
+    if cells.dtype.kind not in "bOUT":
+        return cells.astype(float)
+    types = set(map(type, cells.ravel().tolist()))
+    if not types & {bool, np.bool_}:
+        try:
+            return cells.astype(float)
+        except ValueError:
+            if not any(issubclass(kind, str) for kind in types):
+                raise
+    return cells.astype(object)
+
+
+def _feature_columns(x: Any) -> list[Array]:
+    if hasattr(x, "columns"):
+        return [_as_cells(column) for _name, column in x.items()]
+    cells = _as_cells(x)
+    if cells.ndim != 2:
+        return [cells]
+    check_size(*cells.shape)
+    return [_as_cells(column) if cells.dtype == object else column for column in cells.T]
+
+
+def from_arrays(x: Any, y: Any, positive: str | None = None, missing: str | None = None) -> Dataset:
+    """Copy lists, arrays or pandas columns into a data set, leaving out rows with a NaN."""
+    if np.iscomplexobj(x) or np.iscomplexobj(y):
+        raise InputError(_("x and y must hold real numbers only."))
+    if hasattr(y, "columns") and len(y.columns) == 1:
+        y = y[y.columns[0]]
+    columns, target = _feature_columns(x), _as_cells(np.asarray(y) if hasattr(y, "columns") else y)
+    if target.ndim == 2 and target.shape[1] == 1:
+        target = target[:, 0]
+    if target.ndim != 1 or any(column.shape != target.shape for column in columns):
+        message = _("x must have shape (n,) or (n, features) and y shape (n,); got {x} and {y}.")
+        raise InputError(message.format(x=np.shape(x), y=np.shape(y)))
+    check_size(len(target), len(columns))
+    if not len(target):
+        raise InputError(_("The data has no rows with both x and y."))
+    given = getattr(x, "columns", [getattr(x, "name", None)])
+    names = given if all(isinstance(name, str) for name in given) else feature_names(len(columns))
+    y_name = y.name if isinstance(getattr(y, "name", None), str) else "y"
+    named = [*map(Column, names, columns), Column(y_name, target)]
+    return from_columns(named, np.arange(1, len(target) + 1), positive, missing, {})
