@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import course
+import curves
 import defaults
 import engine
 import pages
@@ -29,7 +30,7 @@ PARTS = [
         window.memory,
     ),
     *(processes.first_paint, processes.fixes, processes.exports, pages.pages),
-    defaults.defaults,
+    *(defaults.defaults, curves.laws, curves.nist),
 ]
 
 
