@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication
 
+from gdviz.app.panels.subject import SubjectPanel
 from gdviz.session import changes
 from tests.support import control, drag, place, type_into
 
@@ -178,7 +179,7 @@ def test_a_model_in_its_columns_name_takes_a_start_by_name(qtbot, show, tmp_path
     rows = "0.02,63.3\n0.05,91.8\n0.1,123.6\n0.2,152.7\n0.4,171.2\n0.7,180\n1.1,188.1\nTotal,970.7"
     (path := tmp_path / "enzyme.csv").write_text(f"conc,rate\n{rows}")
     window = unfolded(show(path))
-    assert "1 left out as a total (line 9)" in window.workspace.side.subject.note.text()
+    assert "1 left out as a total (line 9)" in window.findChild(SubjectPanel).note.text()
     type_into(qtbot, control(window, "model").field, "Vm*conc/(K + conc)")
     window.wait()
     assert (window.run.status, window.run.settings.scaling) == ("converged", "standardize")
