@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -29,7 +30,7 @@ def laws():
     fitted = [is_fitted(run, best) for run, (*_rest, best) in zip(runs, problems, strict=True)]
     yield share("Everyday laws that arrive at the best fit", fitted, 0.98)
     yield share("Of those that start visibly off", list(map(starts_visibly_off, runs)), 0.98)
-    yield share("Those that `curve_fit` finds", [by_curve_fit(*each) for each in problems], 0)
+    yield share("Those that `curve_fit` finds", [by_curve_fit(*each) for each in problems])
     yield slowest("The slowest `gdviz run` among them", problems, times, 3)
 
 
@@ -74,11 +75,11 @@ def fit_each(problems):
 def by_curve_fit(data, formula, best):
     """Whether SciPy reaches the best fit from its own start, which is all ones."""
     ones = np.ones(len(set(re.findall(r"\b[a-d]\b", formula))))
-    try:
-        found = curve_fit(lambda x, *params: predict(formula, params, x), *data, ones)[0]
-    except RuntimeError:
-        return False
-    with np.errstate(all="ignore"):
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            found = curve_fit(lambda x, *params: predict(formula, params, x), *data, ones)[0]
+        except RuntimeError:
+            return False
         return np.mean((predict(formula, found, data[0]) - data[1]) ** 2) / 2 <= 1.001 * best
 
 

@@ -17,10 +17,11 @@ PROBLEMS = 1000
 TIMED = 8  # of the slowest, as whole commands
 
 
-def share(what, outcomes, target):
+def share(what, outcomes, target=0):
     result = np.mean(outcomes)
     counts = f"{sum(outcomes)} of {len(outcomes)}"
-    return Row(what, counts, "", f"{result:.1%}", f"≥ {target:.0%}", result >= target)
+    wanted = f"≥ {target:.0%}" if target else ""
+    return Row(what, counts, "", f"{result:.1%}", wanted, result >= target)
 
 
 def defaults():
