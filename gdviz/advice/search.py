@@ -14,7 +14,7 @@ import numpy as np
 
 from gdviz.advice import work
 from gdviz.advice.arrival import is_noisy
-from gdviz.advice.facts import Facts
+from gdviz.advice.facts import Facts, is_newton_like
 from gdviz.advice.rates import round_up
 from gdviz.advice.remedies import REMEDIES, SPENT, Remedy
 from gdviz.advice.status import status_of
@@ -32,6 +32,7 @@ NOISY_STEPS = 5000  # after which a decaying rate would get there sooner
 # A run goes on for this many times its steps to arrival: with a constant rate and no noise, that
 # brings it to the exact answer in every digit shown. Other runs only have to be seen to stay.
 TO_FINISH, TO_STAY = 3, 1.25
+NEWTON_FINISH = 100  # steps at the most, since each gains more digits than the one before
 LONG_WAY = 20_000  # steps to arrival, after which no finish is added
 
 
@@ -64,6 +65,8 @@ class Goal:
             return self.preferred_epochs
         has_finish = self.shows_finish and experiment.has_constant_rate and not facts.is_noisy
         steps = (TO_FINISH if has_finish and arrived_at <= LONG_WAY else TO_STAY) * arrived_at
+        if has_finish and is_newton_like(experiment):
+            steps = min(steps, arrived_at + NEWTON_FINISH)
         if self.shows_finish and experiment.optimizer.settles_l1 and not facts.is_noisy:
             steps = max(steps, TO_STAY * _steps_to_true_zeros(facts))
         least = 10 if experiment.optimizer.search else 30

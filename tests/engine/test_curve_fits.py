@@ -211,3 +211,14 @@ def test_a_saved_model_reopens_with_the_same_run_with_or_without_a_scaling(tmp_p
             content["runs"][0]["settings"]["scaling"] = None
         path.write_text(json.dumps(content))
         assert_allclose(gdviz.run(path).params, run.params)
+
+
+def test_a_long_way_by_bfgs_gets_a_short_finish():
+    x = np.linspace(0, 1.15, 24)
+    y = (0.1 * np.exp(-x) + 0.86 * np.exp(-3 * x) + 1.56 * np.exp(-5 * x)).round(5)
+    run = gdviz.run((x, y), model="a*exp(-b*x) + c*exp(-d*x) + f*exp(-g*x)")
+    assert (run.status, run.settings.optimizer) == ("converged", "bfgs")
+    arrived_at = np.argmax(run.loss <= 1.001 * run.exact.loss)
+    assert arrived_at > 100
+    assert run.steps < 2.5 * arrived_at
+    assert_allclose(run.params[-1], run.exact.params, rtol=1e-4)
