@@ -133,3 +133,12 @@ def test_many_rows_are_counted_but_not_hidden_under_rings():
     right = ((x @ w + b >= 0) == (y == 1))[:10_800].sum()
     assert picture.texts("accuracy")[0].startswith(f"{right:,} of 10,800 right")
     assert "mistakes" not in picture.roles and len(picture.marks("held out")) == 200
+
+
+@pytest.mark.parametrize("scaling", ["none", "standardize"])
+def test_a_typed_models_best_curve_is_drawn_whatever_the_scaling(scaling):
+    x = np.arange(1.0, 9)
+    picture = draw("data", (x, 50 * np.exp(-0.3 * x)), model="a*exp(-k*x)", scaling=scaling)
+    points = picture.lines("exact")[picture.holds(picture.line_pixels("exact"), -1)]
+    assert len(points) > 10
+    assert_allclose(points[:, 1], 50 * np.exp(-0.3 * points[:, 0]), atol=1e-4)
