@@ -22,9 +22,14 @@ LANE = 0.9  # of the height that each has; the rest is a gap
 
 
 def _marks(track: Track) -> Array:
-    """In a round bowl a path has no turns, and made-up ones can be huge in the data's units."""
+    """The values that the lanes should hold, in the data's own units."""
     marks, curvature = landmarks(track), track.objective.curvature
-    if track.problem.is_scaled and curvature and curvature.condition < 1.01:
+    start, best = marks[:2]
+    if track.objective.fit and track.objective.fit.formula:
+        # A path along a bent valley can pass the best by as much as it began short of it.
+        marks = np.vstack([marks, best + (best - start)])
+    elif track.problem.is_scaled and curvature and curvature.condition < 1.01:
+        # In a round bowl a path has no turns, and made-up ones can be huge in the data's units.
         marks = marks[:2]
     return track.objective.to_data_units(marks)
 

@@ -142,3 +142,12 @@ def test_a_typed_models_best_curve_is_drawn_whatever_the_scaling(scaling):
     points = picture.lines("exact")[picture.holds(picture.line_pixels("exact"), -1)]
     assert len(points) > 10
     assert_allclose(points[:, 1], 50 * np.exp(-0.3 * points[:, 0]), atol=1e-4)
+
+
+def test_a_typed_models_parameters_stay_in_their_lanes_as_they_overshoot():
+    year = np.arange(1990.0, 2021)
+    users = 12 * np.exp(0.11 * (year - 1990)) * (1 + 0.04 * np.sin(7 * year))
+    picture = draw("parameters", (year, users), model="a*exp(k*x)")
+    a = picture.scene.run.params[:, 0]
+    assert a.max() > 1.3 * a[-1]
+    assert picture.holds(picture.line_pixels("path")).all()
