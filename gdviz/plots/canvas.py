@@ -43,10 +43,16 @@ def width_of(text: str, size: float = TEXT, bold: bool = False) -> float:
     return _metrics(int(size), bold).horizontalAdvance(text)
 
 
-def shortened(text: str, room: float, size: int = TEXT, bold: bool = False) -> str:
+def shortened(
+    text: str,
+    room: float,
+    size: int = TEXT,
+    bold: bool = False,
+    where: Qt.TextElideMode = Qt.TextElideMode.ElideRight,
+) -> str:
     if width_of(text, size, bold) <= room:
         return text
-    return _metrics(size, bold).elidedText(text, Qt.TextElideMode.ElideRight, room)
+    return _metrics(size, bold).elidedText(text, where, room)
 
 
 class Canvas(Drawing):

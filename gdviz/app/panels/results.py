@@ -1,6 +1,6 @@
 """Descent beside the exact answer, live."""
 
-from PySide6.QtCore import QEvent, QRectF
+from PySide6.QtCore import QEvent, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
@@ -71,7 +71,9 @@ class ResultsTable(QWidget):
             canvas = Canvas(painter, theme, "screen", QRectF(self.rect()), {})
             for line in range(area.top() // LINE, min(area.bottom() // LINE + 1, len(self.rows))):
                 y, (name, *cells) = (line + 0.5) * LINE, self.rows[line]
-                canvas.text(0, y, shortened(name, names_width), theme.muted)
+                # The columns of one category differ only at their ends.
+                name = shortened(name, names_width, where=Qt.TextElideMode.ElideMiddle)
+                canvas.text(0, y, name, theme.muted)
                 for i, cell in enumerate(cells):
                     shade = theme.ink if line else descent if i == 0 else theme.muted
                     size = min(TEXT, int(TEXT * (wide - 7) / (width_of(cell) or 1)))
