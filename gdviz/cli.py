@@ -16,6 +16,7 @@ from typing import Any
 import click
 
 from gdviz import api, command_help, i18n, terminal
+from gdviz.engine.data.missing import SuspectedCodes
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.exporters.options import HELP as EXPORT_HELP
@@ -118,11 +119,17 @@ def commands() -> None:
 def show(
     file: str | None, lesson: str | None, lang: str | None, history: str | None, **options: Any
 ) -> None:
-    from gdviz.app.launch import open_window, run_until_closed
+    from gdviz.app.launch import ask_about_codes, open_window, run_until_closed
 
     # This process is gdviz's own, so it can be tuned as a caller of gdviz.show's must not be.
     gc.disable()  # starting up makes many objects and no garbage
-    window = open_window(file, _last_choices(options), lesson, lang, history)
+    settings = _last_choices(options)
+    try:
+        window = open_window(file, settings, lesson, lang, history)
+    except SuspectedCodes as suspected:
+        if (missing := ask_about_codes(suspected)) is None:
+            return
+        window = open_window(file, settings | {"missing": missing}, lesson, lang, history)
     gc.freeze()  # a full collection would walk every loaded module, and drop frames
     gc.enable()
     sys.setswitchinterval(0.0002)  # or each call from Qt into Python waits 5 ms for the worker

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from gdviz import i18n
 from gdviz.app.own_loop import check_history
+from gdviz.engine.data.missing import SuspectedCodes
 from gdviz.errors import InputError
 from gdviz.files import saved
 from gdviz.files.atomic import Stamp, stamp_of
@@ -68,6 +69,27 @@ def open_window(
             window.show()
         on_failure.pop_all()
     return window
+
+
+def ask_about_codes(suspected: SuspectedCodes) -> str | None:
+    """Asks whether those numbers mean no value. Returns the `missing` option, or None to give up."""
+    application(needs_display=True)
+
+    from PySide6.QtCore import Qt
+    from PySide6.QtWidgets import QMessageBox
+
+    from gdviz.app import appearance
+    from gdviz.app.panels.widgets import message_box
+
+    appearance.speak(i18n.language())
+    box, answers = message_box(None, suspected.finding), {}
+    for text, missing in ((_("Leave them out"), suspected.codes), (_("They are data"), "none")):
+        button = box.addButton(text, QMessageBox.ButtonRole.AcceptRole)
+        answers[button] = missing
+    box.addButton(QMessageBox.StandardButton.Cancel)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose, False)  # it holds the answer
+    box.exec()
+    return answers.get(box.clickedButton())
 
 
 def _table_origin(path: Path, settings: dict[str, Any]) -> Origin:

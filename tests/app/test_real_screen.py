@@ -36,10 +36,10 @@ def start(screen):
             [program("xdotool"), *map(str, words)], env=screen, text=True, timeout=30
         )
 
-    def launch(*arguments):
+    def launch(*arguments, title="— gdviz"):
         line = [sys.executable, ROOT / "main.py", *map(str, arguments)]
         started.append(subprocess.Popen(line, env=screen, stderr=subprocess.PIPE, text=True))
-        window = xdotool("search", "--sync", "--onlyvisible", "--name", "— gdviz").split()[0]
+        window = xdotool("search", "--sync", "--onlyvisible", "--name", title).split()[0]
         xdotool("windowfocus", "--sync", window, "sleep", 0.7)
         return started[-1], window, xdotool
 
@@ -66,6 +66,19 @@ def test_keys_and_clicks_change_the_experiment(start, tmp_path):
     assert content["runs"][0]["settings"]["init"] != [0, 0]
     xdotool("sleep", 0.3, "key", "space", "ctrl+q")
     assert (process.wait(20), process.stderr.read()) == (0, "")
+
+
+def test_a_table_named_at_the_start_has_its_codes_asked_about(start, tmp_path):
+    (table := tmp_path / "a.csv").write_text("a,b\n1,3\n2,-999\n3,7\n4,-999\n5,12\n")
+    process, _box, xdotool = start(table, "--epochs", 7, title="^gdviz$")
+    xdotool("key", "Return")
+    window = xdotool("search", "--sync", "--onlyvisible", "--name", "— gdviz").split()[0]
+    xdotool("windowfocus", "--sync", window, "sleep", 0.7, "key", "ctrl+s", "sleep", 1)
+    xdotool("type", path := tmp_path / "a.gdviz")
+    xdotool("key", "Return", "sleep", 1, "windowfocus", "--sync", window, "key", "ctrl+q")
+    assert (process.wait(20), process.stderr.read()) == (0, "")
+    content = json.loads(path.read_text())
+    assert (content["data"][0]["rows"], content["runs"][0]["settings"]["epochs"]) == (3, 7)
 
 
 def test_ctrl_c_in_the_terminal_closes_it_mid_run(start):
