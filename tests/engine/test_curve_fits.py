@@ -222,3 +222,11 @@ def test_a_long_way_by_bfgs_gets_a_short_finish():
     assert arrived_at > 100
     assert run.steps < 2.5 * arrived_at
     assert_allclose(run.params[-1], run.exact.params, rtol=1e-4)
+
+
+def test_the_best_that_is_shown_is_a_best_fit_where_parameters_cancel_out():
+    run = gdviz.run(ENZYME, model="Vm*x/(a*b + x)")
+    plain = gdviz.run(ENZYME, model=KINETICS)
+    best = {name: value for name, _descent, value in report.results(run, run.steps)}
+    assert float(best["a"]) * float(best["b"]) == pytest.approx(plain.exact.params[0], rel=1e-3)
+    assert best["R²"] == report.results(plain, 0)[-1][2]

@@ -76,6 +76,18 @@ class TypedModel(Model):
         design = self.fit.design._replace(l2=0.0, l1=0.0)
         return typed_model(self.fit.split, design, self.fit.formula)
 
+    def reference_near(self, theta: Array) -> Array:
+        """The best fit or, where there are many, one that is nearer to theta if that is as good.
+
+        Equally good fits may lie on a curve, as those of a·b do, which a straight move leaves.
+        """
+        moved, best = super().reference_near(theta), self._optimum.theta
+        if not len(self._optimum.free):
+            return moved
+        with np.errstate(all="ignore"):
+            is_as_good = self.value(moved) <= self.reference.loss * (1 + 1e-6) + self.zero
+        return np.where(np.expand_dims(is_as_good, -1), moved, best)
+
     def around(self, theta: Array) -> "TypedModel":
         start = tuple(self.to_data_units(theta).tolist())
         if self.fit.data.rows > MANY_ROWS:
