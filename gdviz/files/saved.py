@@ -3,20 +3,31 @@
 import base64
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    ValidationError,
+)
 
 from gdviz.engine import limits
 from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.dataset import Dataset, Skipped
 from gdviz.engine.experiment import configure
+from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.errors import InputError
 from gdviz.files.atomic import replacing
+from gdviz.files.earlier_models import with_its_meaning
 from gdviz.files.later_settings import complete_settings
 from gdviz.files.migrations import VERSION, complete_view, migrate
 from gdviz.i18n import _
@@ -57,6 +68,7 @@ class _Run(_Part):
     data: NonNegativeInt | None  # its place in the file's list
     name: Name = ""
     chosen: list[Literal[tuple(SPECS)]] = []  # type: ignore[valid-type]
+    factors: tuple[PositiveFloat, ...] | None = None  # of a standardised typed model's parameters
 
 
 class _File(_Part):
@@ -82,6 +94,7 @@ def save(path: Path, document: Document) -> None:
                 "data": list(tables).index(e.data_key) if e.has_rows else None,
                 "name": name,
                 "chosen": sorted(e.chosen),
+                "factors": e.factors,
             }
             for e, name in zip(experiments, document.study.names, strict=True)
         ]
@@ -136,14 +149,7 @@ def load(path: Path) -> Document:
     try:
         file = _File.model_validate(migrate(content))
         tables = [_read_data(data) for data in file.data]
-        experiments = tuple(
-            configure.restore(
-                None if run.data is None else tables[run.data],
-                complete_settings(run.settings),
-                run.chosen,
-            )
-            for run in file.runs
-        )
+        experiments = tuple(_read_run(run, tables) for run in file.runs)
         study = Study(experiments, range(len(experiments))[file.focus])
         names = [run.name for run in file.runs]
         return Document(study.named(names), file.view, file.playhead)
@@ -152,6 +158,18 @@ def load(path: Path) -> Document:
         raise _damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     except (ValueError, IndexError) as error:
         raise _damaged(path, error) from None
+
+
+def _read_run(run: _Run, tables: list[Dataset]) -> Experiment:
+    table, settings = None if run.data is None else tables[run.data], run.settings
+    if table is not None and run.factors is None:
+        settings = with_its_meaning(settings, table.x_names)
+    experiment = configure.restore(table, complete_settings(settings), run.chosen)
+    if not run.factors or run.factors == experiment.factors:
+        return experiment
+    if len(run.factors) != len(experiment.factors):
+        raise ValueError("factors")
+    return replace(experiment, saved_factors=run.factors)
 
 
 def _damaged(path: Path, problem: object) -> InputError:

@@ -9,9 +9,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
 from gdviz.engine.experiment.parts import PARTS, with_constants
+from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.files import later_settings, migrations, saved
 from gdviz.files.opening import open_document
+from gdviz.session.document import Document
+from gdviz.session.study import Study
 from gdviz.session.view import View
 from tests.support import FIVE, symlink
 
@@ -196,3 +199,25 @@ def test_a_version_3_file_opens_with_its_runs_and_with_what_gdviz_chose():
     np.testing.assert_allclose([gdviz.Run.of(each).final for each in experiments], finals)
     for each in experiments:
         assert {"lr", "scaling"} <= each.chosen and not {"epochs", "decay"} & each.chosen
+
+
+def test_models_that_were_saved_as_products_of_letters_keep_their_runs():
+    """The file and these losses are from a release that read Ea as E·a, and ignored log(y) =."""
+    document = saved.load(Path(__file__).with_name("version-3-models.gdviz"))
+    losses = [Run.of(experiment).loss[-1] for experiment in document.study.experiments]
+    expected = [0.331605503, 0.9509709841, 0.4182078101, 0.3209152168, 0.4692004936, 0.4326812166]
+    assert losses == pytest.approx(expected, abs=1e-10)
+
+
+def test_a_standardised_model_runs_with_the_factors_in_its_file(tmp_path):
+    x, y = np.array([1.0, 2, 3]), np.array([2.0, 4, 7])
+    run = gdviz.run((x, y), model="a*x^b", scaling="standardize", init=[1, 1], lr=0.1, epochs=1)
+    saved.save(path := tmp_path / "a.gdviz", Document(Study((run.experiment,))))
+    content = json.loads(path.read_text())
+    a, b = run.exact.params
+    sizes = np.sqrt(np.mean(np.square([x**b, a * x**b * np.log(x)]), axis=1))
+    assert content["runs"][0]["factors"] == pytest.approx(sizes, abs=0.05)
+    content["runs"][0]["factors"] = [2, 5]  # as if another solver had found them
+    path.write_text(json.dumps(content))
+    gradient = np.array([x, x * np.log(x)]) @ (x - y) / 3
+    assert gdviz.run(path).params[1] == pytest.approx(1 - 0.1 * gradient / [4, 25])

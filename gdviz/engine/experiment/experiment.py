@@ -42,6 +42,8 @@ class Experiment:
     table: Dataset | None = None  # the user's own or saved rows; otherwise the settings say
     # The settings that the user left to gdviz. They are chosen again when the problem changes.
     chosen: frozenset[str] = field(default=frozenset(), compare=False)
+    # A file's own `factors`, where this release's solver would find others. Any change drops them.
+    saved_factors: tuple[float, ...] = ()
 
     @cached
     def formula(self) -> Formula | None:
@@ -154,7 +156,13 @@ class Experiment:
     @property
     def best_model(self) -> TypedModel:
         """The objective of a typed model, with the best fit from no start at all as its optimum."""
-        return typed_model(self.split, self.design, self.formula)
+        return typed_model(self.split, self.design, self.formula, self.saved_factors)
+
+    @property
+    def factors(self) -> tuple[float, ...]:
+        """What a standardised typed model's parameters are multiplied by. Others have none."""
+        scale = self.fit.parameter_scale if self.has_scaled_parameters else None
+        return () if scale is None else tuple(scale.tolist())
 
     @property
     def fit(self) -> Fit:
@@ -183,7 +191,8 @@ class Experiment:
     @cached
     def surface_key(self) -> Hashable:
         """Equal for experiments that move on the same surface."""
-        return self.data_key, self._split_settings, self.design, self.settings.model
+        model = self.settings.model, self.saved_factors
+        return self.data_key, self._split_settings, self.design, model
 
     @cached
     def batches(self) -> Batches:

@@ -139,14 +139,24 @@ def _rough_bottom(fit: TypedFit, start: tuple[float, ...]) -> tuple[float, ...]:
     return tuple(significant(value, 5) for value in typed_solver.bottom(sample, np.array(start)))
 
 
-@lru_cache(maxsize=limits.COMPARED_RUNS)
-def typed_model(split: Split, design: Design, formula: Formula) -> TypedModel:
-    """Standardising multiplies each parameter by the size of ∂ŷ/∂θ at the best fit.
+def typed_model(
+    split: Split, design: Design, formula: Formula, factors: tuple[float, ...] = ()
+) -> TypedModel:
+    """The objective of a typed model, standardised if the design says so.
 
-    Two digits of that are enough, and they do not hang on the solver's rounding.
+    Unless the factors are given, each is the size of ∂ŷ/∂θ at the best fit.
     """
-    if design.scaling == "none":
-        return TypedModel(TypedFit(split, design, formula))
-    unscaled = typed_model(split, design._replace(scaling="none"), formula).fit
-    sizes = unscaled.all_rows.slope_sizes(_best(unscaled))
-    return TypedModel(unscaled.scaled_by(np.array([significant(size, 2) for size in sizes])))
+    unscaled = _unscaled(split, design._replace(scaling="none"), formula)
+    return unscaled if design.scaling == "none" else _standardised(unscaled.fit, factors)
+
+
+@lru_cache(maxsize=limits.COMPARED_RUNS)
+def _unscaled(split: Split, design: Design, formula: Formula) -> TypedModel:
+    return TypedModel(TypedFit(split, design, formula))
+
+
+@lru_cache(maxsize=limits.COMPARED_RUNS)
+def _standardised(fit: TypedFit, factors: tuple[float, ...]) -> TypedModel:
+    # Two digits are enough, and do not hang on the solver's rounding.
+    scale = factors or [significant(size, 2) for size in fit.all_rows.slope_sizes(_best(fit))]
+    return TypedModel(fit.scaled_by(np.array(scale)))
