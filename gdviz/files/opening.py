@@ -82,12 +82,21 @@ def _columns_for_model(
     table: Table, reading: ReadOptions, model: str
 ) -> tuple[Sequence[str], str | None]:
     """The x and y that were asked for, or else those that the formula names."""
-    named, target = columns_of_model(model, table.names)
-    y = reading.y
-    if y is None and target is not None and reading.y_from is None:
-        y = table.reference(target)
-    elif y is not None and reading.y_from is None:
-        target = find_column(table.names, y)
+    # A formula may name a column of words by one of its categories.
+    titles = [*enumerate(table.names)] + [
+        (index, classes.category_title(table.names[index], word))
+        for index, words in table.labels.items()
+        for word in words
+    ]
+    places, left_side = columns_of_model(model, [title for _index, title in titles])
+    named = sorted({titles[place][0] for place in places})
+    y, target = reading.y, None if left_side is None else titles[left_side][0]
+    if reading.y_from is None:
+        if y is not None:
+            target = find_column(table.names, y)
+        elif target is None and len(table.numeric) > 1 and set(table.numeric) <= set(named):
+            target = table.choose_y()  # its name is a parameter's, or no y would be left
+        y = y if target is None else table.reference(target)
     return reading.x or [table.reference(index) for index in named if index != target], y
 
 

@@ -260,9 +260,13 @@ def caption_parts(experiment: Experiment, leave_out: tuple[str, ...] = ()) -> li
     never = ("dataset", "function", "true_params", "x_mean", "x_spread", "init", "domain")
     unusual = [name for name in SPECS if name not in (*always, *never)]
     names = [*always, *(n for n in unusual if _is_worth_saying(s, n))]
-    parts = [setting_text(n, getattr(s, n)) for n in names if s.matters(n) and n not in leave_out]
+    texts = {
+        n: setting_text(n, getattr(s, n)) for n in names if s.matters(n) and n not in leave_out
+    }
+    if "model" in texts and experiment.formula:  # only the experiment knows the columns in it
+        texts["model"] = equation(experiment.formula)
     credit = [_(SAMPLES[s.dataset].credit)] if s.dataset in SAMPLES else []
-    return [title(experiment), *parts, *credit]
+    return [title(experiment), *texts.values(), *credit]
 
 
 def _is_worth_saying(s: Settings, name: str) -> bool:

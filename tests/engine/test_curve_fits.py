@@ -1,6 +1,7 @@
 """Typed models on data in real units: the best fit, the default run, columns and named starts."""
 
 import json
+import runpy
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
 import gdviz
+from gdviz.engine.formulas.parser import parse_model
 from gdviz.files import saved
 from gdviz.session.document import Document
 from gdviz.session.study import Study
@@ -230,3 +232,61 @@ def test_the_best_that_is_shown_is_a_best_fit_where_parameters_cancel_out():
     best = {name: value for name, _descent, value in report.results(run, run.steps)}
     assert float(best["a"]) * float(best["b"]) == pytest.approx(plain.exact.params[0], rel=1e-3)
     assert best["R²"] == report.results(plain, 0)[-1][2]
+
+
+@pytest.mark.parametrize(
+    "model, names",
+    [
+        ("V_max*x/(K_M + x)", "K_M V_max"),
+        (r"\frac{V_mx}{K_{M}+x}", "K_M V_m"),
+        ("A*exp(-Ea/x)", "A Ea"),
+        ("Emax*x/(EC50 + x)", "EC50 Emax"),
+        ("ymin + mumax*exp(-ke*x)", "ke mumax ymin"),
+        ("exp(-(x - xc)^2/xmax)", "xc xmax"),
+        ("Ae^{-kx} + Bxe^x", "A B k"),
+        ("Xw + b", "w b"),
+        ("dx^3 + ex^4 + betax", "d e beta"),
+        ("a*exp(-x/half_life_s)", "a half_life_s"),
+    ],
+)
+def test_a_parameter_may_have_the_name_that_its_field_gives_it(model, names):
+    assert [each.name for each in parse_model(model).variables] == names.split()
+
+
+@pytest.fixture
+def wages(tmp_path):
+    rows = [
+        f"{age},{'male' if age % 2 else 'female'},{'abc'[age % 3]},{2 * age + 5 * (age % 2) + 1}"
+        for age in range(20, 32)
+    ]
+    (path := tmp_path / "wages.csv").write_text("\n".join(["age,sex,town,wage", *rows]))
+    return path
+
+
+@pytest.mark.parametrize("name", ["sex", "sex_male", "Sex"])
+def test_a_model_may_name_a_column_of_two_words(wages, name):
+    run = gdviz.run(wages, model=f"a*age + b*{name} + c")
+    assert_allclose(run.exact.params, [2, 5, 1])
+    assert f"ŷ = a·age + b·{name} + c" in report.verdict_text(run)
+
+
+@pytest.mark.parametrize(
+    "name, offered", [("town", "town_b, town_c"), ("town_a", "town_b"), ("sex_female", "sex_male")]
+)
+def test_words_are_never_taken_for_a_parameter(wages, name, offered):
+    with pytest.raises(gdviz.InputError, match=offered):
+        gdviz.run(wages, model=f"a*age + b*{name}")
+
+
+@pytest.mark.parametrize("header, model", [("t,b", "a*exp(b*t)"), ("t,e,N", "a*e^(b*t)")])
+def test_a_column_may_share_its_name_with_a_parameter_or_with_e(tmp_path, header, model):
+    cells = [[t, *[t % 3] * (header.count(",") - 1), 3 * np.exp(0.2 * t)] for t in range(8)]
+    np.savetxt(path := tmp_path / "a.csv", cells, delimiter=",", header=header, comments="")
+    assert_allclose(gdviz.run(path, model=model).exact.params, [3, 0.2])
+
+
+def test_a_script_runs_whatever_the_column_is_called(tmp_path, capsys):
+    run = gdviz.run((pd.Series(ENZYME[0], name="CO₂"), ENZYME[1]), model="a*CO₂^b")
+    gdviz.export(script := tmp_path / "fit.py", run)
+    runpy.run_path(script, run_name="__main__")
+    assert_allclose(json.loads(capsys.readouterr().out), run.params[-1])

@@ -72,7 +72,14 @@ def encode_feature(cells: Array, name: str) -> list[tuple[str, Array]]:
         words = listed(list(found.values()))
         raise InputError(message.format(name=name, most=MOST_CATEGORIES, words=words))
     ones = [_the_one_of_two(found)] if len(found) == 2 else list(found)[1:]
-    return [(f"{name} (1 = {found[key]})", _matching(cells, {key}).astype(float)) for key in ones]
+    return [
+        (category_title(name, found[key]), _matching(cells, {key}).astype(float)) for key in ones
+    ]
+
+
+def category_title(name: str, word: str) -> str:
+    """The title of the column of 0 and 1 for one word. Formulas read it, so it is not translated."""
+    return f"{name} (1 = {word})"
 
 
 def encode_target(cells: Array, name: str, positive: str | None) -> tuple[Array, Labels | None]:

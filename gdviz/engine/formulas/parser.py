@@ -19,6 +19,8 @@ from gdviz.i18n import _
 LEFT_SIDE = re.compile(
     r"[\s$]*(\\[a-z]+\s*\{?\s*)??\\?(?P<head>[^\W\d_]\w*)\}?\s*(\\left)?(\((?P<names>[^()=]*)\))?\s*:?="
 )
+# The title of a column of 0 and 1 that stands for one category of a column of words.
+CATEGORY = re.compile(r"(?P<column>.*) \(1 = (?P<word>.*)\)")
 X, Y = Variable("x", "", "x"), Variable("y", "", "y")
 
 
@@ -48,13 +50,16 @@ def parse_model(text: str, columns: tuple[str, ...] = ("x",)) -> Formula:
     tree, tokens, _head = _parse(text, True, spellings.values())
     named = {i: column_variable(spelling) for i, spelling in spellings.items()}
     if X.identifier in _distinct(tokens) and len(columns) == 1:
+        # It is in x, so a parameter may share the column's name.
         tree, tokens, _head = _parse(text, is_model=True)
-        named, spellings = {0: X}, {}
+        named = {0: X}
     # A column that the formula leaves out gets a name that none can hold.
     inputs = tuple(named.get(i, Variable("_", str(i), "")) for i in range(len(columns)))
     of_columns = {column.identifier for column in inputs}
     parameters = [t for t in tokens if t.variable and t.text not in of_columns]
     _refuse_x_and_y(text, parameters, columns)
+    if inputs != (X,):
+        _refuse_words(text, parameters, columns)
     if not of_columns & _distinct(tokens).keys():
         problem = _("a model needs an x, as in a*x + b, or the name of an x column: {names}.")
         raise FormulaError(problem.format(names=_column_names(columns)), text, 0, len(text))
@@ -75,15 +80,24 @@ def columns_of_model(text: str, columns: Sequence[str]) -> tuple[list[int], int 
     spellings = {i: spelling for i, spelling in _spellings(text, columns).items() if i != target}
     used = _distinct(_parse(text, True, spellings.values())[1])
     named = [i for i, spelling in spellings.items() if column_variable(spelling).identifier in used]
+    # Beside x any other name is a parameter's, unless x and y are both columns, as of a surface.
     if X.identifier in used and not {"x", "y"} <= {spellings[i] for i in named}:
-        return [], target  # then any other name is a parameter's, though a column may share it
+        return [], target
     return named, target
 
 
 def column_name(title: str) -> str:
     """How a formula names a column: "Body mass (g)" is Body_mass, and "sex (1 = male)" is sex_male."""
-    title = re.sub(r" \(1 = (.*)\)$", r"_\1", title)
-    return re.sub(r"\W+", "_", re.sub(r"[(\[（].*", "", title)).strip("_")
+    category = CATEGORY.fullmatch(title)
+    parts = category.groups() if category else [title]
+    without_units = "_".join(re.sub(r"\s*[(\[（].*", "", part) for part in parts)
+    return re.sub(r"\W+", "_", without_units).strip("_")
+
+
+def _name_of_words(title: str) -> str | None:
+    """The name of the column of words that this is a category of, if it is one."""
+    category = CATEGORY.fullmatch(title)
+    return column_name(category["column"]) if category else None
 
 
 def _column_names(columns: Sequence[str]) -> str:
@@ -95,8 +109,15 @@ def _spellings(text: str, columns: Sequence[str]) -> dict[int, str]:
     words = NAME.findall(text)
     in_any_case = {word.casefold(): word for word in words if len(word) > 1}
     found: dict[int, str] = {}
-    for index, name in enumerate(map(column_name, columns)):
-        spelling = name if name in words else in_any_case.get(name.casefold(), name)
+    of_words = list(map(_name_of_words, columns))
+
+    def written(name: str) -> str | None:
+        return name if name in words else in_any_case.get(name.casefold())
+
+    for index, (name, whole) in enumerate(zip(map(column_name, columns), of_words, strict=True)):
+        # Two words make a single column, so sex will do for sex_male.
+        short = written(whole) if whole and of_words.count(whole) == 1 else None
+        spelling = written(name) or short or name
         if NAME.fullmatch(spelling) and spelling not in found.values():
             found[index] = spelling
     return found
@@ -112,6 +133,18 @@ def _refuse_x_and_y(text: str, parameters: list[Token], columns: Sequence[str]) 
             problem = _("the data has several x columns, so use their names: {names}.")
             problem = problem.format(names=_column_names(columns))
             raise FormulaError(problem, text, token.start, token.end)
+
+
+def _refuse_words(text: str, parameters: list[Token], columns: Sequence[str]) -> None:
+    """A column of words, or the category that is its baseline, must not pass for a parameter."""
+    for whole in dict.fromkeys(filter(None, map(_name_of_words, columns))):
+        for token in parameters:
+            written = text[token.start : token.end]
+            if len(written) > 1 and f"{written}_".casefold().startswith(f"{whole}_".casefold()):
+                problem = _("{name} holds words, so use its columns of 0 and 1: {names}.")
+                names = _column_names([c for c in columns if _name_of_words(c) == whole])
+                problem = problem.format(name=whole, names=names)
+                raise FormulaError(problem, text, token.start, token.end)
 
 
 def _is_order_plain(text: str, tokens: list[Token], variables: list[Variable]) -> bool:

@@ -39,9 +39,14 @@ TOKEN = re.compile(
     rf"|(?P<prefix>\\|np\.|numpy\.|math\.|torch\.)?(?P<word>{LETTER}+)|_\w*|\*\*|\\?\S"
 )
 NAME = re.compile(r"[^\W\d][^\W⁰¹²³⁴-⁹]*")
+EULERS_POWER = re.compile(r"\s*(\^|\*\*)\s*[^\s0-9]")  # e^2 may be a column's square
 BASE = re.compile(r"_\{(10|2)\}|_(10|2)|(10|2)(?=\()")  # of a logarithm
 INDEX = re.compile(
     r"([0-9]+)|([₀-₉]+)|_([0-9]+|[a-z])|_\{\s*([0-9]+|[a-z]+)\s*\}|\[\s*([0-9]+)\s*\]"
+)
+# In a model a subscript may be a word, as in V_max. But w_ix and A_se^x are products.
+WORD_INDEX = re.compile(
+    r"_([A-Za-z](?=x(?![A-Za-z])|e\^)|[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)*)|_\{\s*([A-Za-z]+)\s*\}"
 )
 PIECE = re.compile(
     "|".join(
@@ -91,6 +96,8 @@ class Reader:
             return None
         if word[0].lower() in FUNCTIONS and self._next_is(word.end(), "("):
             return None
+        if word[0] == "e" and EULERS_POWER.match(self.text, word.end()):
+            return None
         variable = column_variable(word[0])
         return Token("variable", variable.identifier, *word.span(), variable)
 
@@ -126,23 +133,41 @@ class Reader:
     def _word(self, word: str, start: int, end: int) -> Iterator[Token]:
         """Letters side by side are a product, as in 2xy or wsin(x), unless they look like a name."""
         pieces = PIECE.findall(word)
-        is_called = self._next_is(end, "(", "（") or bool(BASE.match(self.text, end))
-        expected = {*"xXyYeEπ", *self.columns}
-        letters = [piece for piece in pieces if len(piece) == 1 and piece not in expected]
-        hides_function = not is_called and any(piece.lower() in FUNCTIONS for piece in pieces)
-        is_familiar = set(letters) <= self._lone_letters()
-        if not is_familiar and (len(letters) > 1 or hides_function):
-            if self._next_is(end, "(", "（") or (len(letters) > 2 and not self.is_model):
+        if self._is_a_name(pieces, end):
+            if self._next_is(end, "(", "（") or not self.is_model:
                 raise self._unknown(start, end)
-            if self.is_model:
-                yield self._variable(word, start, end, is_last=True)
-                return
+            yield self._variable(word, start, end, is_last=True)
+            return
         for piece in pieces:
             yield self._piece(piece, start, start + len(piece), is_last=start + len(piece) == end)
             start += len(piece)
 
-    def _lone_letters(self) -> set[str]:
-        return set(re.findall(f"(?<!{LETTER}){LETTER}(?!{LETTER})", self.text))
+    def _is_a_name(self, pieces: list[str], end: int) -> bool:
+        """Whether the pieces of a word that ends here are one name. Only a model may have such."""
+        alone = set(re.findall(f"{LETTER}+", self.text))
+        has_bracket = self._next_is(end, "(", "（")
+        is_called = has_bracket or bool(BASE.match(self.text, end))
+        is_function = [not is_called and piece.lower() in FUNCTIONS for piece in pieces]
+        if self.is_model and len(pieces) > 1 and is_function[-1]:  # Emax
+            return True
+        letters = self._free_letters(pieces, end)
+        if set(letters) <= alone:  # each is a variable elsewhere in the formula
+            return False
+        if not self.is_model:
+            return len(letters) > 2 or (has_bracket and (len(letters) > 1 or any(is_function)))
+        # A coefficient comes before its variable, so beside x, xc is a place and not x·c.
+        is_a_place = pieces[0] in {"x", "X", *self.columns} & alone and not has_bracket
+        return len(letters) > 1 or any(is_function) or is_a_place
+
+    def _free_letters(self, pieces: list[str], end: int) -> list[str]:
+        """The letters among a word's pieces that have no meaning of their own."""
+        if not self.is_model:
+            return [piece for piece in pieces if len(piece) == 1 and piece not in "xXyYeEπ"]
+        last = pieces[-1].lower()
+        if last == "y" or (last == "e" and self._next_is(end, "^", "**")):
+            pieces = pieces[:-1]
+        known = {"x", "X", "π", *self.columns}
+        return [each for each in pieces if (len(each) == 1 or each in GREEK) and each not in known]
 
     def _piece(self, piece: str, start: int, end: int, is_last: bool) -> Token:
         if piece.lower() == "log" and (base := BASE.match(self.text, end)):
@@ -161,7 +186,9 @@ class Reader:
         return self._variable(piece, start, end, is_last)
 
     def _variable(self, word: str, start: int, end: int, is_last: bool) -> Token:
-        index = INDEX.match(self.text, end) if is_last else None
+        patterns = (WORD_INDEX, INDEX) if self.is_model else (INDEX,)
+        matches = (pattern.match(self.text, end) for pattern in patterns if is_last)
+        index = next(filter(None, matches), None)
         if index is None:
             word = word.lower() if word in ("X", "Y") else word
             variable = Variable(GREEK.get(word, word), "", word)

@@ -48,7 +48,9 @@ class Variable(NamedTuple):
         if is_plain_letter or self.subscript.isdigit():
             return self.stem + self.subscript
         # The _ keeps a word from being one of Python's own, and e from being Euler's.
-        return f"{self.stem}_{self.subscript}"
+        word = f"{self.stem}_{self.subscript}"
+        # A column's name may hold a character, such as ₂, that Python's names may not.
+        return "".join(c if f"_{c}".isidentifier() else f"u{ord(c):x}" for c in word)
 
     @property
     def symbol(self) -> str:
