@@ -12,7 +12,7 @@ from gdviz.engine.data.dataset import Reason, check_size
 from gdviz.errors import InputError
 from gdviz.files.tables.cells import VALUES, Kind, Row, kinds_of
 from gdviz.files.tables.layout import Layout
-from gdviz.files.tables.totals import TOTAL_LABELS
+from gdviz.files.tables.summaries import TOTAL_LABELS
 from gdviz.i18n import _
 
 MOST_COLUMNS = 20_000

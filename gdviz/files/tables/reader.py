@@ -19,8 +19,8 @@ from gdviz.files.tables.decoding import decode
 from gdviz.files.tables.grid import Grid, no_numbers
 from gdviz.files.tables.layout import SAMPLE_ROWS
 from gdviz.files.tables.options import ReadOptions
+from gdviz.files.tables.summaries import labelled_totals
 from gdviz.files.tables.table import Numbers, Table
-from gdviz.files.tables.totals import labelled_totals
 from gdviz.i18n import N_, _
 
 Progress = Callable[[float], None]

@@ -12,7 +12,7 @@ from gdviz.engine.data.dataset import Dataset, Reason, check_size
 from gdviz.errors import InputError
 from gdviz.files.tables.options import ReadOptions
 from gdviz.files.tables.roles import best_features, best_target
-from gdviz.files.tables.totals import summed_row
+from gdviz.files.tables.summaries import summed_row
 from gdviz.i18n import _
 
 _MOST_SPELLINGS = 100  # in a column that may have a few classes
