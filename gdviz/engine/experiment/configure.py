@@ -160,6 +160,8 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
     }
     is_redrawn = changed.data_key != experiment.data_key  # saved rows then give way to new ones
     changed = _assemble(None if is_redrawn else experiment.table, values, given)
+    with_factors = replace(changed, saved_factors=experiment.saved_factors)
+    changed = with_factors if with_factors.surface_key == experiment.surface_key else changed
     new = changed.settings
     # These take their defaults afresh, so they are gdviz's whoever set the old values.
     renewed = {

@@ -42,7 +42,7 @@ class Experiment:
     table: Dataset | None = None  # the user's own or saved rows; otherwise the settings say
     # The settings that the user left to gdviz. They are chosen again when the problem changes.
     chosen: frozenset[str] = field(default=frozenset(), compare=False)
-    # A file's own `factors`, where this release's solver would find others. Any change drops them.
+    # A file's own `factors`, where this release's solver would find others. A new surface drops them.
     saved_factors: tuple[float, ...] = ()
 
     @cached
