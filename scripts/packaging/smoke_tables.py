@@ -1,11 +1,13 @@
 """One small table in each format that gdviz reads. Its rows lie on y = 2x + 3."""
 
 import json
+import lzma
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import scipy.io
 import xlwt
 
@@ -76,6 +78,14 @@ def write_json(path: Path) -> None:
     path.write_text(json.dumps([{"x": x, "y": y} for x, y in ROWS]), encoding="utf-8")
 
 
+def write_dta(path: Path) -> None:
+    pd.DataFrame(ROWS, columns=["x", "y"]).to_stata(path, write_index=False)
+
+
+def write_xz(path: Path) -> None:
+    path.write_bytes(lzma.compress(f"x,y\n{LINES}".encode()))
+
+
 TABLES = {
     "line.csv": write_csv,
     "房价 gbk.csv": write_old_chinese_csv,
@@ -86,4 +96,6 @@ TABLES = {
     "line.npy": write_npy,
     "line.mat": write_mat,
     "line.json": write_json,
+    "line.dta": write_dta,
+    "line.csv.xz": write_xz,
 }

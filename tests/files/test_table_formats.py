@@ -1,5 +1,6 @@
 """ARFF, JSON, NumPy, MATLAB, Stata and packed files, and options that a format has no use for."""
 
+import bz2
 import contextlib
 import gzip
 import io
@@ -226,7 +227,7 @@ REFUSED = {
     "mat 7.3": (b"MATLAB 7.3 MAT-file".ljust(512), "-v7"),
     "json cut short": (as_json(RECORDS)[:-9], "damaged JSON: see line 12"),
     "json commented": (b"// trees\n" + as_json(RECORDS), "damaged JSON: see line 1"),
-    "json nested": (as_json({"data": RECORDS}), "nested"),
+    "json nested": (as_json({"train": RECORDS, "test": RECORDS}), "nested"),
     "json deep": (b"[" * 100_000, "not a JSON table"),
     "json uneven": (as_json({"a": X, "b": [1]}), "one length"),
     "json empty": (b"[]", "no rows"),
@@ -307,3 +308,25 @@ def test_options_that_cannot_apply_to_saved_files_and_arrays(tmp_path):
         gdviz.run(path, x="1")
     with pytest.raises(InputError, match="--y-from does not apply to data given as arrays"):
         gdviz.run((X, Y), y_from="y.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"columns": ["a", "b"], "index": [0, 1], "data": [[1.5, 2], [3, 5]]}',
+        '{"status": "ok", "tags": ["x"], "results": [{"a": 1.5, "b": 2}, {"a": 3, "b": 5}]}',
+        '{"schema": {"fields": [{"name": "a"}]}, "data": [{"a": 1.5, "b": 2}, {"a": 3, "b": 5}]}',
+    ],
+)
+def test_json_that_describes_its_table(text):
+    data = read_table(text.encode(), ReadOptions()).dataset()
+    assert (data.x_names, data.x.tolist(), data.y.tolist()) == (("a",), [[1.5], [3]], [2, 5])
+
+
+def test_any_level_of_bzip2_and_a_table_whose_name_starts_like_a_licence(tmp_path):
+    (tmp_path / "a.bz2").write_bytes(bz2.compress(b"a,b\n1,2\n3,5\n", 5))
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("LICENSE", "Free to use")
+        archive.writestr("licensed_drivers.csv", "a,b\n1,2\n3,5\n")
+    for path in tmp_path.glob("a.*"):
+        assert read_table(path, ReadOptions()).dataset().y.tolist() == [2, 5]

@@ -11,7 +11,7 @@ __all__ = ["SUFFIXES", "ReadOptions", "Table", "find_column", "read_table"]
 # For file dialogs. The reader itself goes by the content.
 SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".dat", ".data", ".xlsx", ".xls", ".ods"),
-    *(".arff", ".json", ".jsonl", ".npy", ".npz", ".mat", ".dta", ".gz", ".zip"),
+    *(".arff", ".json", ".jsonl", ".npy", ".npz", ".mat", ".dta", ".gz", ".bz2", ".xz", ".zip"),
 )
 
 

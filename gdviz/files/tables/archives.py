@@ -16,9 +16,13 @@ from gdviz.files.tables.grid import explaining_damage, too_large_unpacked
 from gdviz.i18n import _
 
 # R's files come in all three kinds, and can be told from tables only once they are unpacked.
-_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_OPENERS: dict[bytes, Any] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
 _NO_TABLE = re.compile(
-    r"(^|/)(__MACOSX/|\.|readme|licen[cs]e|thumbs\.db)|/$|\.(names|pdf|md)$", re.I
+    r"(^|/)(__MACOSX/|\.|readme|licen[cs]e(\.txt)?$|thumbs\.db)|/$|\.(names|pdf|md)$", re.I
 )
 ZIP = b"PK\x03\x04"
 
@@ -46,7 +50,7 @@ def unpacked(content: bytes, name: str) -> bytes:
     members = zip_members(content, name)
     with explaining_damage(_("{name} is damaged, and cannot be unpacked.").format(name=name)):
         for signature, opener in _OPENERS.items():
-            if content.startswith(signature):
+            if re.match(signature, content):
                 return _within_limit(opener(io.BytesIO(content)), name)
         if not members or is_workbook(members) or is_npz(members):
             return content

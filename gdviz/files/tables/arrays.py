@@ -229,11 +229,21 @@ def open_json(text: str, name: str) -> Grid:
             raise InputError(
                 message.format(name=name, line=error.lineno, place=error.colno)
             ) from None
+        document, titles = _unwrapped(document) if isinstance(document, dict) else (document, None)
         _check_flat(list(document.values()) if isinstance(document, dict) else document, name)
         if not (isinstance(document, dict) and _is_by_row(document)):
-            return grid_of(pd.DataFrame(document), name)
+            return grid_of(pd.DataFrame(document, columns=titles), name)
         frame = pd.DataFrame.from_dict(document, orient="index")
         return grid_of(frame if all(map(str.isdecimal, document)) else frame.reset_index(), name)
+
+
+def _unwrapped(document: dict[str, Any]) -> tuple[Any, list[str] | None]:
+    """The table inside an object that also describes it, and the names of its columns if they are apart."""
+    if {"columns", "data"} <= document.keys() <= {"columns", "data", "index"}:  # pandas' split
+        return document["data"], document["columns"]
+    lists = [part for part in document.values() if isinstance(part, list) and part]
+    records = [part for part in lists if all(isinstance(row, dict) for row in part)]
+    return records[0] if len(records) == 1 else document, None
 
 
 def _is_by_row(document: dict[str, Any]) -> bool:
@@ -242,10 +252,8 @@ def _is_by_row(document: dict[str, Any]) -> bool:
     if not isinstance(first, dict | list):
         return False
     inner = first if isinstance(first, dict) else list(map(str, range(len(first))))
-    outer_rank, inner_rank = (
-        (all(map(str.isdecimal, keys)), len(keys)) for keys in (document, inner)
-    )
-    return outer_rank > inner_rank
+    outer_count, inner_count = (all(map(str.isdecimal, keys)) for keys in (document, inner))
+    return outer_count if outer_count != inner_count else len(document) > len(inner)
 
 
 def _check_flat(parts: list[Any], name: str) -> None:
