@@ -35,6 +35,7 @@ REASONS = {
     "code": N_("for a missing-value code"),
     "uneven": N_("for too few or too many cells"),
     "total": N_("as a total"),
+    "statistic": N_("as a statistic of the others"),
     "comment": N_("as a comment"),
 }
 

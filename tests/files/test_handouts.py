@@ -195,3 +195,48 @@ def test_a_header_names_each_column(run, above, separator, names):
 def test_a_model_chooses_the_columns_that_it_names(run, model, x, y):
     data = run("n,t,mass (g)", "3,2,5", "7,5,9", "4,9,7", "8,3,4", model=model).experiment.data
     assert (data.x_names, data.y_name) == (x, y)
+
+
+@pytest.mark.parametrize(
+    "rows, skipped",
+    [
+        ([*VISITS[:2], "Inner Total,37,540", *VISITS[2:], "Outer Total,52,780"], [("total", 2)]),
+        ([*VISITS, "Total (rounded),89,1325"], [("total", 1)]),
+        (["合  计,89,1320", *VISITS], [("total", 1)]),
+        ([*VISITS, "", "Mean,17.8,264", "Std. dev.,7,39"], [("statistic", 2)]),
+        ([*VISITS, "All,89,1320", "Average,17.8,264"], [("statistic", 1), ("total", 1)]),
+        ([*VISITS, "Sum,89,1320", "Mean,17.8,264", "Max,25,310"], [("total", 1), ("statistic", 2)]),
+    ],
+)
+def test_subtotals_and_statistics_are_left_out(run, rows, skipped):
+    result = run("district,staff,visits", *rows)
+    assert_allclose(result.exact.params, LINE)
+    assert [each[:2] for each in result.experiment.data.skipped] == skipped
+
+
+@pytest.mark.parametrize("last", ["Media,40,100", "SD,7,39", "Total Recall,89,999"])
+def test_a_last_row_is_data_if_its_numbers_belie_its_label(run, last):
+    assert run("district,staff,visits", *VISITS, last).experiment.data.rows == 6
+
+
+def test_total_is_a_category_of_a_chosen_column_unless_it_adds_up(run):
+    eclipses = [f"{kind},{i},{i * i}" for i, kind in enumerate(["total", "annular", "partial"] * 3)]
+    assert run("kind,a,b", *eclipses, x=["kind", "a"]).experiment.data.rows == 9
+    sales = ["east,1,4", "west,2,9", "Total,3,13", "east,5,7", "west,4,2", "Total,9,9"]
+    assert run("kind,a,b", *sales, x=["kind", "a"]).experiment.data.rows == 4
+
+
+def test_a_row_of_sums_is_found_beside_a_category(run):
+    rows = [f"{'ab'[i % 2]}{row[row.index(',') :]}" for i, row in enumerate(VISITS)]
+    data = run("kind,staff,visits", *rows, "all,89,1320", x=["kind", "staff"]).experiment.data
+    assert (data.rows, data.x_names) == (5, ("kind (1 = b)", "staff"))
+
+
+def test_a_nameless_index_is_not_x_even_after_rows_were_filtered(run):
+    result = run(",ads,sales", "7,1.5,4", "2,2.5,7", "19,4,11.5")
+    assert_allclose(result.exact.params, [3, -0.5])
+
+
+def test_plus_and_minus_are_classes(run):
+    result = run("hours,test", *(f"{i},{'-+'[one]}" for i, one in enumerate(OUTCOMES)))
+    assert result.experiment.data.y.tolist() == OUTCOMES

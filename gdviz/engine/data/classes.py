@@ -18,7 +18,7 @@ _AFFIRMATIVE = {
     "verdadero", "vero", "sim", "verdadeiro", "da", "tak", "prawda", "ano", "áno", "pravda",
     "igen", "igaz", "kyllä", "tosi", "evet", "doğru", "ya", "benar", "có", "đúng", "ναι", "да",
     "так", "истина", "כן", "نعم", "بله", "हाँ", "हां", "ใช่", "是", "是的", "真", "对", "對",
-    "はい", "예", "네", "참",
+    "はい", "+", "예", "네", "참",
 }  # fmt: skip
 MOST_CATEGORIES = 20
 _MOST_LISTED = 40
@@ -40,14 +40,20 @@ def classes_in(cells: Array) -> dict[str, str]:
     for cell in dict.fromkeys(cells.tolist()):
         found.setdefault(folded(_word(cell)), _word(cell))
     in_order = sorted(found, key=lambda key: unicodedata.normalize("NFD", key))  # é goes with e
-    return {key: found[key] for key in in_order if key not in _MISSING}
+    missing = _missing_among(found)
+    return {key: found[key] for key in in_order if key not in missing}
 
 
 def is_missing(cells: Array) -> Array:
     """Which cells of a column of numbers or words have no value."""
     if cells.dtype.kind == "f":
         return np.isnan(cells)
-    return _matching(cells, _MISSING)
+    return _matching(cells, _missing_among({_word(cell) for cell in set(cells.tolist())}))
+
+
+def _missing_among(words: Collection[str]) -> set[str]:
+    """The words that mean no value. Beside a plus, a minus is a class."""
+    return _MISSING - {"-"} if "+" in words else _MISSING
 
 
 def is_two_classes(cells: Array) -> bool:
@@ -111,7 +117,8 @@ def encode_target(cells: Array, name: str, positive: str | None) -> tuple[Array,
 
 def _the_one_of_two(found: dict[str, str]) -> str:
     """The word for yes or true, or else the later in the alphabet."""
-    return max(reversed(found), key=_AFFIRMATIVE.__contains__)
+    affirmative = [key for key in found if key in _AFFIRMATIVE]
+    return (affirmative or list(found))[-1]
 
 
 def _matching(cells: Array, keys: Collection[str]) -> Array:

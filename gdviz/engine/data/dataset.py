@@ -13,7 +13,7 @@ from gdviz.i18n import _
 MOST_LISTED_LINES = 10_000
 # Why a row is left out: an empty cell, a code for no value, too few or too many cells in aligned
 # text, a row of totals, or a # before it.
-Reason = Literal["missing", "code", "uneven", "total", "comment"]
+Reason = Literal["missing", "code", "uneven", "total", "statistic", "comment"]
 
 
 class Skipped(NamedTuple):

@@ -18,7 +18,7 @@ Row = Sequence[Cell]
 _LONGEST_VALUE = 400
 # A lone $ or % is a unit, and so part of a heading.
 MISSING = re.compile(
-    r"(?![$%€£¥°]$)[\W_]*|n[./]?a\.?|nan|nat|null|none|nil|missing|#[a-z/0]+[!?]?", re.I
+    r"(?![$%€£¥°+]$)[\W_]*|n[./]?a\.?|nan|nat|null|none|nil|missing|#[a-z/0]+[!?]?", re.I
 )
 
 _ONES = str.maketrans("23456789", "11111111")

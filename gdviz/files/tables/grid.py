@@ -30,9 +30,8 @@ class Grid:
     used: dict[str, str]  # the options that this format takes, as given or as detected
     sheets: tuple[str, ...] = ()
     decimal: str | None = None  # the mark that numbers in text were converted with
-    left_out: dict[int, Reason] = field(
-        default_factory=dict
-    )  # by line; it fills as frames are read
+    # By line. It is whole only once all the frames have been read.
+    left_out: dict[int, Reason] = field(default_factory=dict)
     arrays: dict[str, tuple[int, ...]] = field(default_factory=dict)  # each named array's columns
     doubt: str | None = None  # why x and y cannot be guessed
 

@@ -39,7 +39,8 @@ class Layout:
 def find_layout(rows: list[Row], aligned: bool = False, by_commas: bool = False) -> Layout | None:
     """Where the table is among these rows. None if no column holds values.
 
-    In `aligned` text, empty cells leave no trace. In text that is split `by_commas`, a number may be.
+    In `aligned` text, empty cells leave no trace. In text that is split `by_commas`, a number such
+    as 1,5 may have been split too.
     """
     kinds = kinds_of(rows)
     filled = [i for i, row in enumerate(kinds) if VALUES.intersection(row)]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gdviz.engine import limits
+from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.dataset import Reason, check_size
 from gdviz.errors import InputError
@@ -19,8 +20,9 @@ from gdviz.files.tables.decoding import decode
 from gdviz.files.tables.grid import Grid, no_numbers
 from gdviz.files.tables.layout import SAMPLE_ROWS
 from gdviz.files.tables.options import ReadOptions
-from gdviz.files.tables.summaries import labelled_totals
-from gdviz.files.tables.table import Numbers, Table
+from gdviz.files.tables.roles import name_by_place
+from gdviz.files.tables.summaries import summary_rows
+from gdviz.files.tables.table import Numbers, Table, find_name
 from gdviz.i18n import N_, _
 
 Progress = Callable[[float], None]
@@ -129,35 +131,32 @@ def _table(grid: Grid, options: ReadOptions, name: str, progress: Progress) -> T
         raise no_numbers(name)
     lines = np.concatenate([frame.index for frame in frames])
     is_data = lines <= last_line
-    is_total = labelled_totals(frames) & is_data
-    kept = np.flatnonzero(is_data & ~is_total)
-    check_size(len(kept), 1)
     # Odd rows come in frames of their own, after their neighbours.
-    kept = kept[np.argsort(lines[kept], kind="stable")]
-    left_out = grid.left_out.copy()
-    left_out.update((line, "total") for line in lines[is_total].tolist())
-
+    in_order = np.flatnonzero(is_data)[np.argsort(lines[is_data], kind="stable")]
     header = [*layout.header, *[""] * layout.width][: layout.width]
-    names = [title or _("column {number}").format(number=i + 1) for i, title in enumerate(header)]
-    numbers = {}
-    for index, convention in settle(readings, grid.used.get("separator")).items():
-        column = readings.pop(index)
-        values = column.values(convention)[kept]
-        if not np.isnan(values).all():
-            doubt = column.doubt(names[index]) if column.contested and not convention else None
-            dates = None if column.is_date else eight_digit_dates(names[index], values)
-            numbers[index] = (
-                Numbers(values, column.is_date, doubt)
-                if dates is None
-                else Numbers(dates, True, doubt)
-            )
+    names = [title or name_by_place(i) for i, title in enumerate(header)]
+    numbers = _numbers(readings, names, in_order, grid.used.get("separator"))
     if not numbers:
         raise no_numbers(name)
-    words = {
-        index: np.concatenate([frame[index] for frame in frames])[kept]
+    texts = {
+        index: np.concatenate([frame[index] for frame in frames])[in_order]
         for index, kind in enumerate(layout.kinds)
-        if kind is Kind.WORDS
+        if kind is Kind.WORDS or any(frame[index].dtype == object for frame in frames)
     }
+    values = [column.values for column in numbers.values()]
+    summaries = summary_rows(texts, values, _asked_for(names, options))
+    lines = lines[in_order]
+    left_out = grid.left_out | {int(lines[row]): reason for row, reason in summaries.items()}
+    kept = np.delete(np.arange(len(lines)), list(summaries)) if summaries else slice(None)
+    check_size(len(lines[kept]), 1)
+    numbers = {
+        index: replace(column, values=column.values[kept])
+        for index, column in numbers.items()
+        if not np.isnan(column.values[kept]).all()
+    }
+    if not numbers:
+        raise no_numbers(name)
+    words = {i: cells[kept] for i, cells in texts.items() if layout.kinds[i] is Kind.WORDS}
     # A separator at each line's end makes no column.
     width = max([*numbers, *words, *(i for i, title in enumerate(header) if title)]) + 1
     shown = frames[0].iloc[: min(int(is_data.sum()), _PREVIEW_ROWS), :width].to_numpy(object)
@@ -179,6 +178,28 @@ def _table(grid: Grid, options: ReadOptions, name: str, progress: Progress) -> T
         grid.arrays,
         grid.doubt,
     )
+
+
+def _numbers(
+    readings: dict[int, Readings], names: list[str], rows: Array, separator: str | None
+) -> dict[int, Numbers]:
+    """These rows of each column that has a number or a date. It empties `readings` to save memory."""
+    numbers = {}
+    for index, convention in settle(readings, separator).items():
+        column = readings.pop(index)
+        values = column.values(convention)[rows]
+        if not np.isnan(values).all():
+            doubt = column.doubt(names[index]) if column.contested and not convention else None
+            dates = None if column.is_date else eight_digit_dates(names[index], values)
+            is_date = column.is_date or dates is not None
+            numbers[index] = Numbers(values if dates is None else dates, is_date, doubt)
+    return numbers
+
+
+def _asked_for(names: list[str], options: ReadOptions) -> set[int]:
+    """The columns that the options name."""
+    found = (find_name(names, wanted) for wanted in (*options.x, options.y) if wanted is not None)
+    return {index for index in found if index is not None}
 
 
 def _last_line_of_data(frame: pd.DataFrame, readings: dict[int, Readings]) -> int:

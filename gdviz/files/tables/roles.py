@@ -8,6 +8,7 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.classes import folded
+from gdviz.i18n import _
 
 _IDENTIFIER = re.compile(
     r"(?i:p?id|uid|idx|index|n[or]\.?|#|obs|row|row\W?names?|row[\W_]?number|unnamed: 0"
@@ -26,12 +27,23 @@ class Role(IntEnum):
     CONSTANT = auto()
 
 
+def name_by_place(index: int) -> str:
+    """What a column with no name is called."""
+    return _("column {number}").format(number=index + 1)
+
+
+def is_nameless(names: Sequence[str], index: int) -> bool:
+    return names[index] == name_by_place(index)
+
+
 def best_features(
     columns: Mapping[int, Array], names: Sequence[str], count: int
 ) -> tuple[int, ...]:
     """The best column, and up to `count` in all if the others are worth fitting."""
     if len(columns) == 1:
         return tuple(columns)
+    if is_nameless(names, 0) and not is_nameless(names, 1):  # pandas and R write their index so
+        names = ["index", *names[1:]]
     roles = {index: _role(names[index], values) for index, values in columns.items()}
     best, *others = sorted(roles, key=roles.__getitem__)[:count]
     return tuple(sorted([best, *(i for i in others if roles[i] <= Role.TWO_VALUED)]))

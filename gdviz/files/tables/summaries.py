@@ -1,17 +1,17 @@
-"""Finds a table's rows of totals, which would otherwise outweigh all the rest."""
+"""Finds a table's rows of totals and of statistics, which would otherwise be fitted as data."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.data.columns import Column
-
-if TYPE_CHECKING:
-    from pandas import DataFrame, Series
+from gdviz.engine.data.classes import folded
+from gdviz.engine.data.dataset import Reason
 
 FEWEST_SUMMED = 4  # rows; fewer add up to another by chance
+MOST_SEARCHED = 200_000  # cells of text; in more, only whole labels are looked for
+ROUNDED = 0.01  # how far a labelled sum or mean may be off, as a share of itself
 _WORDS = (
     "total", "totals", "grand total", "subtotal", "sub-total", "sum", "summe", "gesamt",
     "insgesamt", "gesamtsumme", "gesamtergebnis", "zusammen", "somme", "totaux", "total général",
@@ -29,39 +29,119 @@ TOTAL_LABELS = {
     for cased in (word, word.upper(), word.title(), word.capitalize())
     for ending in ("", " ", ":", ": ", " :", "：")
 }
+_MENTIONS_TOTAL = re.compile(f"(?<![a-z])({'|'.join(_WORDS)})(?![a-z])")
+_MEANS = {
+    "mean", "average", "avg", "mittelwert", "durchschnitt", "moyenne", "media", "média", "promedio",
+    "gemiddelde", "średnia", "среднее", "平均", "平均值", "均值", "평균",
+}  # fmt: skip
+_STATISTICS = _MEANS | {
+    "sd", "std", "stdev", "stddev", "standarddeviation", "se", "sem", "var", "variance", "median",
+    "min", "max", "minimum", "maximum", "range", "count", "n", "标准差", "方差", "中位数",
+}  # fmt: skip
 
 
-def labelled_totals(frames: Sequence["DataFrame"]) -> Array:
-    """Which rows have a cell that is just a word for total."""
-    found = np.full(sum(map(len, frames)), False)
-    for index in frames[0].columns:
-        if any(frame[index].dtype == object for frame in frames):
-            is_label = np.concatenate([_is_label(frame[index]) for frame in frames])
-            if is_label.any() and not _is_a_class(frames, index, int(is_label.sum())):
-                found |= is_label
+def summary_rows(
+    texts: Mapping[int, Array], numbers: Sequence[Array], chosen: Collection[int]
+) -> dict[int, Reason]:
+    """The rows that their labels show to be totals or statistics.
+
+    `texts` are the columns that hold any text, by index, and `chosen` those that the user asked for.
+    """
+    import pandas as pd  # a window with no table should not wait for it
+
+    is_total = np.full(len(numbers[0]), False)
+    for index, cells in texts.items():
+        is_label = pd.Series(cells, dtype=object).isin(TOTAL_LABELS).to_numpy()
+        if not _is_a_category(cells, is_label, numbers, index in chosen):
+            is_total |= is_label
+    statistics: list[int] = []
+    if 0 < len(texts) * len(is_total) <= MOST_SEARCHED:
+        rows = list(zip(*texts.values(), strict=True))
+        statistics = _statistics_at_the_end(rows, numbers, is_total)
+        is_data = ~is_total
+        is_data[statistics] = False
+        is_total[_sums_with_longer_labels(rows, numbers, is_data)] = True
+    found: dict[int, Reason] = dict.fromkeys(np.flatnonzero(is_total).tolist(), "total")
+    return found | dict.fromkeys(statistics, "statistic")
+
+
+def _is_a_category(
+    cells: Array, is_label: Array, numbers: Sequence[Array], is_chosen: bool
+) -> bool:
+    """Whether a word for total is one of a column's categories, as in a total or a partial eclipse."""
+    if is_label.sum() < 2:
+        return False
+    if len(set(cells) - {""}) == 2:
+        return True
+    labelled, others = (_sums(numbers, rows) for rows in (is_label, ~is_label))
+    # Subtotals add up to all the other rows, or to twice as much with a grand total among them.
+    adds_up = np.isclose(labelled, [others, 2 * others], rtol=ROUNDED, atol=0).any()
+    return is_chosen and not adds_up
+
+
+def _sums_with_longer_labels(
+    rows: list[tuple[object, ...]], numbers: Sequence[Array], is_data: Array
+) -> list[int]:
+    """Rows such as "East Total" that are the sum of those since the last total, or of all others."""
+    texts = {cell for row in rows for cell in row if isinstance(cell, str)}
+    labels = {text for text in texts if _mentions_total(text)}
+    labelled = [i for i, row in enumerate(rows) if is_data[i] and labels.intersection(row)]
+    is_plain = is_data.copy()
+    is_plain[labelled] = False
+    whole, found, start = _sums(numbers, is_plain), [], 0
+    for row in np.flatnonzero(~is_plain).tolist():
+        is_subtotal = row - start > 1 and _agrees(numbers, row, _sums(numbers, slice(start, row)))
+        if is_data[row] and (is_subtotal or (is_plain.sum() > 1 and _agrees(numbers, row, whole))):
+            found.append(row)
+        start = row + 1
     return found
 
 
-def _is_label(cells: "Series") -> Array:
-    return (
-        cells.isin(TOTAL_LABELS).to_numpy() if cells.dtype == object else np.full(len(cells), False)
-    )
+def _mentions_total(text: str) -> bool:
+    label = folded(text)
+    return bool(_MENTIONS_TOTAL.search(label)) or label.replace(" ", "") in _WORDS
 
 
-def _is_a_class(frames: Sequence["DataFrame"], index: int, count: int) -> bool:
-    """Whether the word is one of a column's two classes, as in a total or a partial eclipse."""
-    words = {word for frame in frames for word in frame[index].unique()} - {""}
-    return count > 1 and len(words) == 2
-
-
-def summed_row(columns: Sequence[Column]) -> int | None:
-    """The last or the first row, if in every column it is the sum of all the others."""
-    if not all(column.is_numbers for column in columns) or len(columns[0].cells) <= FEWEST_SUMMED:
-        return None
+def _statistics_at_the_end(
+    rows: list[tuple[object, ...]], numbers: Sequence[Array], is_total: Array
+) -> list[int]:
+    """The last rows, labelled as Mean and SD are. The mean has to be right, since SD is also a state."""
+    labels: dict[int, set[str]] = {}
+    for row in reversed(np.flatnonzero(~is_total).tolist()):
+        words = {re.sub(r"\W", "", folded(str(cell))) for cell in rows[row]}
+        if not words & _STATISTICS:
+            break
+        labels[row] = words
+    is_data = ~is_total
+    is_data[list(labels)] = False
+    if labels and (row := summed_row([column[is_data] for column in numbers])) is not None:
+        is_data[np.flatnonzero(is_data)[row]] = False
     with np.errstate(all="ignore"):
-        sums = np.array([np.nansum(column.cells) for column in columns])
-    for row in (len(columns[0].cells) - 1, 0):
-        cells = np.array([column.cells[row] for column in columns])
+        means = _sums(numbers, is_data) / [np.isfinite(each[is_data]).sum() for each in numbers]
+    has_mean = any(words & _MEANS and _agrees(numbers, row, means) for row, words in labels.items())
+    return list(labels) if has_mean else []
+
+
+@np.errstate(all="ignore")
+def _sums(numbers: Sequence[Array], rows: Array | slice) -> Array:
+    return np.array([np.nansum(column[rows]) for column in numbers])
+
+
+def _agrees(numbers: Sequence[Array], row: int, expected: Array) -> bool:
+    """Whether the row holds these values in two columns, or in the only one where it has a number."""
+    cells = np.array([column[row] for column in numbers])
+    has_number = np.isfinite(cells) & (cells != 0)
+    matches = (has_number & np.isclose(cells, expected, rtol=ROUNDED, atol=0)).sum()
+    return bool(matches and matches >= min(2, has_number.sum()))
+
+
+def summed_row(numbers: Sequence[Array]) -> int | None:
+    """The last or the first row, if in each of two or more columns it is the sum of all the others."""
+    if len(numbers) < 2 or len(numbers[0]) <= FEWEST_SUMMED:
+        return None
+    sums = _sums(numbers, slice(None))
+    for row in (len(numbers[0]) - 1, 0):
+        cells = np.array([column[row] for column in numbers])
         is_finite = np.isfinite(sums).all()
         if is_finite and cells.any() and np.allclose(sums - cells, cells, rtol=1e-9, atol=0):
             return row

@@ -11,7 +11,7 @@ from gdviz.engine.data.columns import Column, from_columns
 from gdviz.engine.data.dataset import Dataset, Reason, check_size
 from gdviz.errors import InputError
 from gdviz.files.tables.options import ReadOptions
-from gdviz.files.tables.roles import best_features, best_target
+from gdviz.files.tables.roles import best_features, best_target, is_nameless
 from gdviz.files.tables.summaries import summed_row
 from gdviz.i18n import _
 
@@ -35,9 +35,7 @@ class Table:
     numbers: dict[int, Numbers]  # by the index of the column
     words: dict[int, Array]
     lines: Array  # where each row is in the file
-    left_out: Mapping[
-        Reason, list[int]
-    ]  # the lines of the rows that no choice of columns brings back
+    left_out: Mapping[Reason, list[int]]  # the lines of rows that are not among these
     arrays: Mapping[str, tuple[int, ...]]  # the columns of each of a file's named arrays
     doubt: str | None = None  # why x and y cannot be guessed
 
@@ -61,11 +59,10 @@ class Table:
         """This table, with the other's y as its last column."""
         check_same_length(self.name, len(self.lines), other.name, len(other.lines))
         y = other.numeric[-1] if other.options.y is None else other._find(other.options.y)
-        is_nameless = other.names[y] == _("column {number}").format(number=y + 1)
         rows = zip(self.preview, other.preview, strict=False)
         table = replace(
             self,
-            names=(*self.names, "y" if is_nameless else other.names[y]),
+            names=(*self.names, "y" if is_nameless(other.names, y) else other.names[y]),
             preview=[[*row, beside[y]] for row, beside in rows],
         )
         if y in other.words:
@@ -128,7 +125,8 @@ class Table:
         check_size(len(self.lines), len(features))
         columns = [self._column(index) for index in (*features, target)]
         lines, left_out = self.lines, dict(self.left_out)
-        if "total" not in left_out and (row := summed_row(columns)) is not None:
+        numbers = [column.cells for column in columns if column.is_numbers]
+        if "total" not in left_out and (row := summed_row(numbers)) is not None:
             others = slice(-1) if row else slice(1, None)
             left_out["total"] = [int(lines[row])]
             columns, lines = [column.of_rows(others) for column in columns], lines[others]
