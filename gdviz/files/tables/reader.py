@@ -139,9 +139,9 @@ def _table(grid: Grid, options: ReadOptions, name: str, progress: Progress) -> T
     if not numbers:
         raise no_numbers(name)
     texts = {
-        index: np.concatenate([frame[index] for frame in frames])[in_order]
+        index: _texts(frames, index)[in_order]
         for index, kind in enumerate(layout.kinds)
-        if kind is Kind.WORDS or any(frame[index].dtype == object for frame in frames)
+        if kind is Kind.WORDS or index not in numbers or np.isnan(numbers[index].values).any()
     }
     values = [column.values for column in numbers.values()]
     summaries = summary_rows(texts, values, _asked_for(names, options))
@@ -194,6 +194,14 @@ def _numbers(
             is_date = column.is_date or dates is not None
             numbers[index] = Numbers(values if dates is None else dates, is_date, doubt)
     return numbers
+
+
+def _texts(frames: list[pd.DataFrame], index: int) -> Array:
+    """A column's cells, with empty text for those that were read as numbers."""
+    parts = (frame[index] for frame in frames)
+    return np.concatenate(
+        [part if part.dtype == object else np.full(len(part), "", object) for part in parts]
+    )
 
 
 def _asked_for(names: list[str], options: ReadOptions) -> set[int]:
