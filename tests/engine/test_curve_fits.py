@@ -290,3 +290,10 @@ def test_a_script_runs_whatever_the_column_is_called(tmp_path, capsys):
     gdviz.export(script := tmp_path / "fit.py", run)
     runpy.run_path(script, run_name="__main__")
     assert_allclose(json.loads(capsys.readouterr().out), run.params[-1])
+
+
+def test_a_faint_fast_wave_is_not_taken_for_noise():
+    x = np.linspace(0.01, 2, 36)
+    y = np.sin(5 * x) + 0.3 * np.sin(27 * x) + np.random.default_rng(0).normal(0, 0.02, 36)
+    run = gdviz.run((x, y), model="a*sin(b*x) + c*sin(d*x)")
+    assert sorted(run.exact.params[[1, 3]]) == pytest.approx([5, 27], abs=0.1)

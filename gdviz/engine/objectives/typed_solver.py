@@ -13,15 +13,14 @@ from gdviz.engine.objectives.levenberg_marquardt import descend, values_or_inf, 
 from gdviz.engine.objectives.typed_fit import TypedRows
 
 SEARCHED_ROWS, JUDGED_ROWS = 256, 5000  # of a longer table, to find valleys and to rank them
-DRAWS, FOLLOWED, PARENTS = (
-    600,
-    12,
-    4,
-)  # points in a round: drawn, taken downhill, and drawn from again
+DRAWS = 600  # points in a round
+FOLLOWED = 12  # of them, taken downhill
+PARENTS = 4  # of the best fits so far, drawn from again
 STEPS_IN_A_ROUND, STEPS_TO_THE_BOTTOM, STEPS_IN_ITS_OWN_VALLEY = 16, 300, 25
 MOST_ROUNDS = 40
+ROWS_TO_JUDGE_NOISE = 30
 TIE = 1e-4  # losses that differ by a smaller share are equally good
-NUDGE = 1e-12
+NUDGE = 1e-12  # a share of each parameter, too small to change a sound fit
 ROUNDING = 1e-10  # of y; fits that come as close as this are equally good
 # A wave that is too fast for the rows to follow can fit their noise a little better than the true
 # one. So a curve that moves this many times as far between the rows as from row to row must be
@@ -65,6 +64,8 @@ def _search(loss: TypedRows, random: np.random.RandomState) -> Array:
     linear = loss.linear
     kept, _values = with_best_linear(loss, np.ones((1, len(linear))), linear)
     drawn, few = int((~linear).sum()), DRAWS // 12
+    # A larger model may have a faint second term, which would pass for noise.
+    is_one_small_term = drawn <= 2 and linear.sum() <= 1
     for turn in range(min(drawn**2 + 1, MOST_ROUNDS) if drawn else 0):
         points = _draws(loss, random)
         if turn % 3:  # about two parameters are new, and the rest are those of a good fit
@@ -77,8 +78,25 @@ def _search(loss: TypedRows, random: np.random.RandomState) -> Array:
         of_few = _lowest(points[:few], values[:few], FOLLOWED // 2, 0.01)
         starts = np.vstack([of_many, of_few, kept[:2]])
         points = np.vstack([descend(loss, starts, linear, STEPS_IN_A_ROUND, 1e-5)[0], kept[2:]])
-        kept = _lowest(points, _demerits(loss, points), FOLLOWED, TIE)
+        kept = _lowest(points, _losses_with_wiggles(loss, points), FOLLOWED, TIE)
+        if is_one_small_term and _leaves_only_noise(loss, kept[0]):
+            return kept[:2]
     return kept
+
+
+def _leaves_only_noise(loss: TypedRows, point: Array) -> bool:
+    """Whether the curve follows the rows so well that no other valley could be clearly better.
+
+    Errors that are only noise change as much from one row to the next as between any two rows.
+    That is the Durbin–Watson test, whose ratio is then 2.
+    """
+    if loss.x.shape[1] > 1 or len(loss.y) < ROWS_TO_JUDGE_NOISE or not loss.is_sum_of_squares:
+        return False
+    errors = (loss.scores(point) - loss.y)[np.argsort(loss.x[:, 0], kind="stable")]
+    squares = errors @ errors
+    is_close = squares < loss.y.var() * len(errors) / 2
+    is_noise = np.sum(np.diff(errors) ** 2) > 1.6 * squares
+    return bool(is_close and is_noise and _wiggles(loss, point[None])[0] <= UNRESOLVED)
 
 
 def _lowest(points: Array, values: Array, count: int, apart: float) -> Array:
@@ -106,15 +124,21 @@ def _draws(loss: TypedRows, random: np.random.RandomState) -> Array:
     widths = spans * np.exp(random.uniform(np.log(0.01), np.log(2), (DRAWS, 2)))
     which = random.randint(2, size=(DRAWS, size))
     place, width, span = (np.take_along_axis(each, which, 1) for each in (places, widths, spans))
+    # The commonest kinds are listed twice, to be drawn twice as often.
     kinds = [
-        *(place, place, width, width, 1 / width, 1 / width, place / width),
-        width ** random.choice([-2, 2, 2], width.shape),
-        place ** random.choice([-3, -2, -1, -1], width.shape) * between(0.1, 10),
+        *(place, place),  # the middle of a peak
+        *(width, width),  # its width, or a half-life
+        *(1 / width, 1 / width),  # a rate
+        place / width,  # the offset in an S curve
+        width ** random.choice([-2, 2, 2], width.shape),  # a variance, or its inverse
+        place ** random.choice([-3, -2, -1, -1], width.shape) * between(0.1, 10),  # in a quotient
         place * between(0.1, 300),  # as the activation energy is to the temperature
         np.pi * len(loss.y) * random.random_sample(width.shape) / span,  # any frequency
-        np.exp(place / width),
-        random.choice(loss.y, width.shape) * between(0.5, 2),
-        *(between(0.2, 5), between(0.05, 50), between(1e-6, 1e6)),
+        np.exp(place / width),  # the A of 1/(1 + A·exp(−r·x))
+        random.choice(loss.y, width.shape) * between(0.5, 2),  # a ceiling
+        between(0.2, 5),  # an exponent or a phase
+        between(0.05, 50),
+        between(1e-6, 1e6),
     ]
     values = np.choose(random.randint(len(kinds), size=width.shape), kinds)
     return np.where(random.random_sample(values.shape) < 0.3, -values, values)
@@ -131,14 +155,23 @@ def _twins(point: Array, linear: Array, random: np.random.RandomState) -> Array:
 
 
 def _plainest(loss: TypedRows, points: Array) -> Array:
-    """Of the best points, that with the smallest numbers and the fewest minus signs."""
-    demerits = _demerits(loss, points)
-    ties = points[demerits <= demerits.min() * (1 + TIE)]
+    """Of the best and least wiggly points, that with the smallest numbers and the fewest minus signs."""
+    losses = _losses_with_wiggles(loss, points)
+    ties = points[losses <= losses.min() * (1 + TIE)]
     return ties[(np.log1p(np.abs(ties)) + 2 * (ties < 0)).sum(axis=1).argmin()]
 
 
-def _demerits(loss: TypedRows, points: Array) -> Array:
+def _losses_with_wiggles(loss: TypedRows, points: Array) -> Array:
     """Each point's loss, raised so that of equally good fits the least wiggly is the lowest."""
+    wiggles = _wiggles(loss, points)
+    factors = np.where(wiggles <= UNRESOLVED, 1 + 10 * TIE * wiggles, FAR_BETTER)
+    # A phase of 1e13 fits the noise with its rounding errors, and a nudge gives that away.
+    values = values_or_inf(loss, points * (1 + NUDGE))
+    return (values + loss.value_of_errors(ROUNDING * loss.y)) * factors
+
+
+def _wiggles(loss: TypedRows, points: Array) -> Array:
+    """How many times as far each curve moves up and down in all as it does from row to row."""
     x = np.unique(loss.x[:: 1 + len(loss.y) // (2 * SEARCHED_ROWS)], axis=0)
     shares = np.array([0, 0.17, 0.41, 0.73])[:, None]  # uneven, so no wave is in step with them
     between = (x[:-1, None] + shares * np.diff(x, axis=0)[:, None]).reshape(-1, x.shape[1])
@@ -146,11 +179,7 @@ def _demerits(loss: TypedRows, points: Array) -> Array:
     in_all, by_rows = (
         np.abs(np.diff(each)).sum(axis=1) for each in (curves, curves[:, :: len(shares)])
     )
-    wiggle = np.where(in_all == 0, 1, in_all / by_rows)
-    factors = np.where(wiggle <= UNRESOLVED, 1 + 10 * TIE * wiggle, FAR_BETTER)
-    # A phase of 1e13 fits the noise with its rounding errors, and a nudge gives that away.
-    values = values_or_inf(loss, points * (1 + NUDGE))
-    return (values + loss.value_of_errors(ROUNDING * loss.y)) * factors
+    return np.where(in_all == 0, 1, in_all / by_rows)
 
 
 def _polished(loss: TypedRows, point: Array) -> Array:
