@@ -197,7 +197,7 @@ def _no_worse_than_its_start(facts: Facts) -> Facts:
 
 def _with_model_start(experiment: Experiment) -> Experiment:
     """Gives a typed model a start that leads to its best fit. One that does so already is kept."""
-    model = experiment.best_model
+    model = experiment.model_from_no_start
     if "init" in experiment.chosen and np.isfinite(model.reference.loss):
         is_unset = set(experiment.settings.init) == {1}
         if is_unset or model.beats(model.around(experiment.start)):
@@ -225,7 +225,11 @@ def _for_typed_model(guess: Experiment, goal: Goal, has_open_start: bool) -> Exp
 def _ways_to_fit(guess: Experiment, has_open_start: bool) -> Iterator[Experiment]:
     """The guess itself, then BFGS, and then those from nearer starts."""
     may_use_bfgs = "optimizer" in guess.chosen
-    nearer = islice(starts.for_model(guess.best_model), 1, STARTS_TO_TRY) if has_open_start else ()
+    nearer = (
+        islice(starts.for_model(guess.model_from_no_start), 1, STARTS_TO_TRY)
+        if has_open_start
+        else ()
+    )
     for init in chain([guess.settings.init], nearer):
         started = guess.trial(init=init)
         if not may_use_bfgs or condition(guess) <= THIN_FOR_A_TYPED_MODEL:

@@ -38,7 +38,7 @@ def find_fix(run: Run, cause: str | None) -> Working[Fix | None]:
         _may_start_afresh(experiment)
         and condition(experiment.trial(scaling="standardize")) > HOPELESS
     ):
-        budget /= 4
+        budget /= 4  # small changes will hardly help, and starting afresh comes next
     if cause and CAUSES[cause].remedy in TUNING:  # it is known to help, and changes little
         remedies.insert(0, CAUSES[cause].remedy)
     first = work.run_to_try_on(run)

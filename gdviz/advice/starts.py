@@ -19,6 +19,8 @@ MARGIN = 0.1  # of its width, around the points that a widened domain has to hol
 # Places to start a function other than zero, as shares of the way across its domain.
 PLACES = np.array([[0.8, 0.7], [0.2, 0.3], [0.6, 0.55], [0.45, 0.45], [0.55, 0.52]])
 SHARES_SHORT = (0.6, 0.3, 0.1, 0.03, 0.01, 0.001)  # how far a typed model starts from its best fit
+VISIBLE = 1 / 3  # of that share of y's spread, by which the first curve must be off
+WILD = 20  # times the loss of the best constant, above which it is off the plot
 
 
 def for_model(model: Model) -> Iterator[Start]:
@@ -37,9 +39,8 @@ def for_model(model: Model) -> Iterator[Start]:
             heights = model.value(np.linspace(start, best, 24))
             is_downhill = (np.diff(heights) < 0).all()
             rise = heights[0] - heights[-1]
-            is_visible = (
-                share / 3
-            ) ** 2 * fit.baseline < rise < 20 * fit.baseline or not fit.baseline
+            least_rise, most_rise = (share * VISIBLE) ** 2 * fit.baseline, WILD * fit.baseline
+            is_visible = least_rise < rise < most_rise or not fit.baseline
             if is_downhill and is_visible and not model.beats(model.around(start)):
                 yield tuple(params.tolist())
                 break

@@ -129,8 +129,6 @@ def with_fix(experiment: Experiment, fix: dict[str, Any]) -> Experiment:
         if getattr(fixed.settings, name) == getattr(experiment.settings, name)
     }
     chosen = fixed.chosen | kept | (fix.keys() & {"lr", "epochs"})
-    if (
-        fixed.scaling_changes_the_fit and not experiment.has_penalty
-    ):  # the scaling is now part of the problem
-        chosen -= {"scaling"}
+    if fixed.scaling_changes_the_fit and not experiment.has_penalty:
+        chosen -= {"scaling"}  # it is now part of the problem
     return replace(fixed, chosen=chosen)

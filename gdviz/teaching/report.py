@@ -145,12 +145,16 @@ def data_note(data: Dataset) -> str:
     x = [wording.one_line(name) for name in data.x_names]
     notes = [_against(x, wording.one_line(data.y_name))]
     if looks_like_classes(data):
-        notes.append(_classes(*map(wording.one_line, as_zero_and_one(data).y_labels or "01")))
+        notes.append(_classes(*map(wording.one_line, _labels(as_zero_and_one(data)))))
     return " · ".join([*notes, rows_note(data)])
 
 
 def _against(features: Sequence[str], target: str) -> str:
     return _("{target} against {features}").format(target=target, features=", ".join(features))
+
+
+def _labels(data: Dataset) -> tuple[str, str]:
+    return data.y_labels or ("0", "1")
 
 
 def _classes(zero: str, one: str) -> str:
@@ -259,7 +263,7 @@ def as_json(run: ExplainedRun, with_fix: bool = True) -> dict[str, Any]:
         "skipped_rows": data.skipped_rows if data else 0,
         "skipped_lines": list(data.skipped_lines) if data else [],
         "skipped": [each._asdict() for each in data.skipped] if data else [],
-        "classes": list(data.y_labels or "01") if data and run.experiment.has_classes else None,
+        "classes": list(_labels(data)) if data and run.experiment.has_classes else None,
         "epoch_loss": run.epoch_loss.tolist(),
         "exact": exact and _exact_as_json(exact),
         "accuracy": run.accuracy,

@@ -62,8 +62,8 @@ def without_none(settings: Mapping[str, Any]) -> dict[str, Any]:
 def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
     """An experiment on a table, or on what the settings name, before any is chosen to suit it."""
     given = _with_implied_optimizer(given)
-    asked = validate(_but_for_a_named_start(given))
-    refuse_negative(asked, _but_for_a_named_start(given))
+    asked = validate(_without_named_start(given))
+    refuse_negative(asked, _without_named_start(given))
     sources = [name for name in ("dataset", "function") if name in given]
     if len(sources) + (table is not None) > 1:
         raise InputError(_("Give only one of a table, a dataset and a function."))
@@ -82,7 +82,7 @@ def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
     data = table or (load_sample(asked.dataset) if asked.dataset in SAMPLES else None)
     if data and looks_like_classes(data) and not asked.model:
         values["loss"] = "cross-entropy"
-    experiment = _assemble(table, values, given)
+    experiment = _assemble_with_start(table, values, given)
     refuse_idle(experiment.settings, given)
     _check_classes(experiment)
     chosen = _left_to_gdviz(CHOOSABLE, experiment.settings, given)
@@ -115,7 +115,7 @@ def reset(experiment: Experiment, names: Collection[str]) -> Experiment:
 def idle(given: dict[str, Any]) -> set[str]:
     """Those of these settings that the others leave without effect."""
     given = _with_implied_optimizer(given)
-    given = _but_for_a_named_start(given)
+    given = _without_named_start(given)
     asked = validate(given)
     # Whether the batches are small is up to the data, unless it is given.
     values = {"batch_size": 1} | {name: getattr(asked, name) for name in given}
@@ -146,10 +146,10 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
         values |= {"init": (), "bias": True, "scaling": "none"}
     if "epochs" in experiment.chosen and given.keys() & {"batch_size", "samples", "degree"}:
         # gdviz's own epochs must not put the user's change past the limit.
-        one_epoch = _assemble(experiment.table, values, given | {"epochs": 1})
+        one_epoch = _assemble_with_start(experiment.table, values, given | {"epochs": 1})
         most_steps = min(limits.most_steps(one_epoch.size), max(experiment.steps, LONG_RUN))
         values["epochs"] = min(old.epochs, max(most_steps // one_epoch.steps, 1))
-    changed = _assemble(experiment.table, values, given)
+    changed = _assemble_with_start(experiment.table, values, given)
     refuse_negative(changed.settings, given)
     refuse_idle(changed.settings, given)
     # A constant that is switched off while nothing uses it has no new value to remember.
@@ -159,7 +159,7 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
         if name not in CONSTANTS or changed.settings.matters(name)
     }
     is_redrawn = changed.data_key != experiment.data_key  # saved rows then give way to new ones
-    changed = _assemble(None if is_redrawn else experiment.table, values, given)
+    changed = _assemble_with_start(None if is_redrawn else experiment.table, values, given)
     with_factors = replace(changed, saved_factors=experiment.saved_factors)
     changed = with_factors if with_factors.surface_key == experiment.surface_key else changed
     new = changed.settings
@@ -234,7 +234,7 @@ def _with_following_defaults(experiment: Experiment, names: Collection[str]) -> 
 
 def with_points(experiment: Experiment, table: Dataset) -> Experiment:
     """The same training on edited rows."""
-    edited = _assemble(table, dict(experiment.settings) | {"dataset": None}, {})
+    edited = _assemble_with_start(table, dict(experiment.settings) | {"dataset": None}, {})
     return replace(edited, chosen=experiment.chosen)
 
 
@@ -251,30 +251,33 @@ def restore(
         missing.append("data")
     if missing:
         raise InputError(_("Settings are missing: {names}.").format(names=", ".join(missing)))
-    return replace(_checked(table, {}, given), chosen=frozenset(chosen))
+    return replace(_assemble(table, {}, given), chosen=frozenset(chosen))
 
 
-def _but_for_a_named_start(given: dict[str, Any]) -> dict[str, Any]:
+def _without_named_start(given: dict[str, Any]) -> dict[str, Any]:
     """The settings that can be checked before the parameters' names are known."""
     return {
         n: value for n, value in given.items() if n != "init" or not named_start.is_named(value)
     }
 
 
-def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, Any]) -> Experiment:
-    """The experiment with the given settings laid over the others, once all have been checked."""
+def _assemble_with_start(
+    table: Dataset | None, values: dict[str, Any], given: dict[str, Any]
+) -> Experiment:
+    """As `_assemble`, but a start may be given by name, and is refused if its order is in doubt."""
     if named_start.is_named(given.get("init")):
-        unstarted = _checked(table, values, _but_for_a_named_start(given))
-        return _checked(
+        unstarted = _assemble(table, values, _without_named_start(given))
+        return _assemble(
             table, values, given | {"init": named_start.in_order(unstarted, given["init"])}
         )
-    experiment = _checked(table, values, given)
+    experiment = _assemble(table, values, given)
     if "init" in given and not is_a_record(experiment.settings, given):
         named_start.refuse_doubtful_order(experiment)
     return experiment
 
 
-def _checked(table: Dataset | None, values: dict[str, Any], given: dict[str, Any]) -> Experiment:
+def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, Any]) -> Experiment:
+    """The experiment with the given settings laid over the others, once all have been checked."""
     settings = validate(values | given)
     if PARTS.keys() & given.keys():
         asked = {name: getattr(settings, name) for name in given}

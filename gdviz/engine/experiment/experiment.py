@@ -150,11 +150,11 @@ class Experiment:
     def model(self) -> Model:
         """The objective of an experiment that has rows."""
         if self.formula:
-            return self.best_model.also_from(self.start)
+            return self.model_from_no_start.also_from(self.start)
         return linear_model(self.split, self.design)
 
     @property
-    def best_model(self) -> TypedModel:
+    def model_from_no_start(self) -> TypedModel:
         """The objective of a typed model, with the best fit from no start at all as its optimum."""
         return typed_model(self.split, self.design, self.formula, self.saved_factors)
 
@@ -167,7 +167,7 @@ class Experiment:
     @property
     def fit(self) -> Fit:
         """That objective's rows and predictions, without waiting for a solver."""
-        return self.best_model.fit if self.formula else self.model.fit
+        return self.model_from_no_start.fit if self.formula else self.model.fit
 
     @property
     def landscape(self) -> Landscape:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 
-STEEPEST = 9e153  # a typed model's slope can be steeper, but twice its square would overflow
+LARGEST_SLOPE = 9e153  # a typed model's slope can be steeper, but twice its square would overflow
 
 
 def condition_number(values: Array) -> float:
@@ -26,9 +26,9 @@ class Curvature(NamedTuple):
     def of_squares(cls, x: Array, rank: int) -> "Curvature":
         """Of ‖x·θ − y‖². The Hessian is not formed, since that would lose half the digits."""
         _u, singular, directions = np.linalg.svd(
-            np.nan_to_num(x, posinf=STEEPEST, neginf=-STEEPEST)
+            np.nan_to_num(x, posinf=LARGEST_SLOPE, neginf=-LARGEST_SLOPE)
         )
-        return cls(2 * singular[:rank].clip(max=STEEPEST) ** 2, directions[:rank])
+        return cls(2 * singular[:rank].clip(max=LARGEST_SLOPE) ** 2, directions[:rank])
 
     def rise(self, offsets: Array) -> Array:
         """How far the bowl has risen at these offsets from its bottom."""

@@ -31,7 +31,7 @@ class _Weights(NamedTuple):
     ridge: Array
 
 
-def descend(
+def minimize(
     loss: TypedRows, points: Array, linear: Array, steps: int, tolerance: float
 ) -> tuple[Array, Array]:
     """The points after so many steps, and their losses. `linear` marks the parameters to project out.

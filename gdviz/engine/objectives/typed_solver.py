@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.objectives.levenberg_marquardt import descend, values_or_inf, with_best_linear
+from gdviz.engine.objectives.levenberg_marquardt import minimize, values_or_inf, with_best_linear
 from gdviz.engine.objectives.typed_fit import TypedRows
 
 SEARCHED_ROWS, JUDGED_ROWS = 256, 5000  # of a longer table, to find valleys and to rank them
@@ -33,7 +33,7 @@ def bottom(loss: TypedRows, start: Array) -> Array:
     """The optimum downhill from the start."""
     # Solving for the linear parameters at once could leap to another valley.
     none = np.full(len(start), False)
-    near, _values = descend(loss, start[None], none, STEPS_IN_ITS_OWN_VALLEY, 1e-6)
+    near, _values = minimize(loss, start[None], none, STEPS_IN_ITS_OWN_VALLEY, 1e-6)
     return _polished(loss, near[0])
 
 
@@ -43,7 +43,7 @@ def best(loss: TypedRows) -> Array:
     random = np.random.RandomState(0)
     judged = sampled(loss, JUDGED_ROWS)
     found = _search(sampled(loss, SEARCHED_ROWS), random)
-    found, values = descend(judged, found, loss.linear, STEPS_TO_THE_BOTTOM // 3, 1e-9)
+    found, values = minimize(judged, found, loss.linear, STEPS_TO_THE_BOTTOM // 3, 1e-9)
     if not np.isfinite(values).any():
         return np.ones(len(loss.linear))
     point = _plainest(judged, found)
@@ -77,7 +77,7 @@ def _search(loss: TypedRows, random: np.random.RandomState) -> Array:
         of_many = _lowest(points[few:], values[few:], FOLLOWED // 2, 0.01)
         of_few = _lowest(points[:few], values[:few], FOLLOWED // 2, 0.01)
         starts = np.vstack([of_many, of_few, kept[:2]])
-        points = np.vstack([descend(loss, starts, linear, STEPS_IN_A_ROUND, 1e-5)[0], kept[2:]])
+        points = np.vstack([minimize(loss, starts, linear, STEPS_IN_A_ROUND, 1e-5)[0], kept[2:]])
         kept = _lowest(points, _losses_with_wiggles(loss, points), FOLLOWED, TIE)
         if is_one_small_term and _leaves_only_noise(loss, kept[0]):
             return kept[:2]
@@ -185,8 +185,8 @@ def _wiggles(loss: TypedRows, points: Array) -> Array:
 def _polished(loss: TypedRows, point: Array) -> Array:
     """The bottom of the point's valley, to the last digits."""
     if loss.is_sum_of_squares:
-        return descend(loss, point[None], loss.linear, STEPS_TO_THE_BOTTOM, 1e-14)[0][0]
-    near = descend(
+        return minimize(loss, point[None], loss.linear, STEPS_TO_THE_BOTTOM, 1e-14)[0][0]
+    near = minimize(
         sampled(loss, JUDGED_ROWS), point[None], loss.linear, STEPS_TO_THE_BOTTOM // 6, 1e-6
     )
     return _by_linear_models(loss, near[0][0])

@@ -25,7 +25,7 @@ class Layout:
         """Whether the row is commented out. Where the first column holds values, #1 is a comment too."""
         if self.kinds[0] in VALUES:
             return _starts_with_hash(row)
-        return self.has_comments and _is_comment(row)
+        return self.has_comments and _is_hash_but_no_rank(row)
 
     @property
     def width(self) -> int:
@@ -45,7 +45,7 @@ def find_layout(rows: list[Row], aligned: bool = False, by_commas: bool = False)
     kinds = kinds_of(rows)
     filled = [i for i, row in enumerate(kinds) if VALUES.intersection(row)]
     has_comments = not all(_starts_with_hash(rows[i]) for i in filled)
-    filled = [i for i in filled if not (has_comments and _is_comment(rows[i]))]
+    filled = [i for i in filled if not (has_comments and _is_hash_but_no_rank(rows[i]))]
     filled = [i for i in filled if not _is_detail(rows[i], aligned)] or filled
     if not filled:
         return None
@@ -78,7 +78,7 @@ def _find_header(
     # Export details such as "Range,0,100" look like data, but come before the header.
     for i in range(min(data[len(data) // 2], data[0] + 20)):
         is_heading = words[i] == len(columns) and len({rows[i][c] for c in columns}) > 1
-        if is_heading and not _is_comment(rows[i]):
+        if is_heading and not _is_hash_but_no_rank(rows[i]):
             data = [later for later in data if later > i]
             break
     start, body = data[0], [rows[i] for i in data]
@@ -91,9 +91,9 @@ def _find_header(
     if aligned and named:  # any line of prose may have as many words as there are columns
         paragraph = max((i for i in range(max(named)) if not rows[i]), default=0)
         headings = {i: names for i, names in headings.items() if i >= paragraph}
-    for i in [i for i in headings if _is_comment(rows[i])]:
+    for i in [i for i in headings if _is_hash_but_no_rank(rows[i])]:
         is_right_above = all(
-            rows[j] and not (words[j] or _is_comment(rows[j])) for j in range(i + 1, start)
+            rows[j] and not (words[j] or _is_hash_but_no_rank(rows[j])) for j in range(i + 1, start)
         )
         if not (is_right_above and _used_width(headings[i]) == max(map(_used_width, body))):
             del headings[i]
@@ -107,7 +107,7 @@ def _find_header(
     def merit(i: int) -> tuple[int, bool, bool, int]:
         # Group names repeat, export details stand apart, and units come after the names.
         distinct = {headings[i][c].casefold() for c in columns if c < len(headings[i])} - {""}
-        is_label = headings[i][0].endswith((":", "：")) or _is_comment(rows[i])
+        is_label = headings[i][0].endswith((":", "：")) or _is_hash_but_no_rank(rows[i])
         return len(distinct), {"x", "y"} <= distinct, not is_label, i - whole.index(i)
 
     best = max(whole, key=merit) if whole else max(headings)
@@ -120,7 +120,7 @@ def _starts_with_hash(row: Row) -> bool:
     return first.startswith("#") and not _SPREADSHEET_ERROR.fullmatch(first)
 
 
-def _is_comment(row: Row) -> bool:
+def _is_hash_but_no_rank(row: Row) -> bool:
     """Whether it starts with a # that is not that of a rank such as #1."""
     return _starts_with_hash(row) and not str(row[0]).strip()[1:2].isdigit()
 

@@ -21,14 +21,19 @@ BLOCK = 30_000  # scores at a time, so that the work stays in the processor's ca
 @dataclass(frozen=True)
 class Valleys(SampledSurface):
     @cached
+    def _factors(self) -> Array:
+        """What each parameter is multiplied by on the map."""
+        scale = self.fit.parameter_scale
+        return np.ones(len(self.origin)) if scale is None else scale
+
+    @cached
     def _reach(self) -> Array:
         """How far to look from the optimum: half its size, or enough to spoil the fit."""
         slopes = self.rows.score_slopes(np.array(self.origin))[:, list(self.pair)]
         spoiling = self.fit.score_unit / root_mean_squares(slopes)
         size = np.abs(self.optimum)
         spoiling = np.nan_to_num(spoiling, nan=1).clip(
-            max=3 * size
-            + self.fit.features.from_data_units(np.ones(len(self.origin)))[list(self.pair)]
+            max=3 * size + self._factors[list(self.pair)]
         )
         # Half of a year, as the middle of an S curve, would leave its valley too thin to see.
         reach = np.clip(size / 2, spoiling, 4 * spoiling)
@@ -71,7 +76,7 @@ class Valleys(SampledSurface):
         rows, formula, (across, up) = self.rows, self.fit.formula, self.pair
         assert formula
         predict = evaluator(formula.tree, NUMPY, np.float32)
-        factors = self.fit.features.from_data_units(np.ones(len(self.origin)))
+        factors = self._factors
         own_units = (rows.x, rows.y, grid / factors[[across, up]], self.origin / factors)
         x, y, single, origin = (values.astype(np.float32) for values in own_units)
         values, sums = [*origin, *x.T], []
