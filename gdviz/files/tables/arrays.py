@@ -1,12 +1,11 @@
-"""Formats that come in ready columns: NumPy arrays, Stata, ARFF and JSON."""
+"""Formats that come in ready columns: NumPy's arrays and Stata's files."""
 
 import io
-import json
 import re
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -17,21 +16,16 @@ from gdviz.engine.data.dataset import check_size
 from gdviz.errors import InputError
 from gdviz.files.tables.cells import Kind, kinds_of
 from gdviz.files.tables.grid import (
-    MOST_CELLS,
     Grid,
     check_shape,
     explaining_damage,
     no_numbers,
     too_large_unpacked,
-    too_many_cells,
 )
 from gdviz.files.tables.layout import SAMPLE_ROWS, Layout, vote
 from gdviz.files.tables.options import ReadOptions
 from gdviz.files.tables.table import check_same_length
 from gdviz.i18n import _
-
-_BETWEEN_JSON_LINES = re.compile(r"(?<=[}\]])(?=[ \t]*\n\s*[{\[])")
-_ATTRIBUTE = re.compile(r"""(?im)^[ \t]*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(\{.*\}|\w+).*""")
 
 
 def grid_of(frame: pd.DataFrame, name: str, lines: Sequence[int] = ()) -> Grid:
@@ -51,7 +45,7 @@ def grid_of(frame: pd.DataFrame, name: str, lines: Sequence[int] = ()) -> Grid:
 def frame_of_array(array: Array, name: str) -> pd.DataFrame:
     fields = [array[field] for field in array.dtype.names or ()]
     if array.ndim not in (1, 2) or any(field.ndim != 1 for field in fields):
-        raise _not_flat(name)
+        raise not_flat(name)
     check_shape(len(array), array.shape[1] if array.ndim == 2 else len(fields))
     if array.size * np.dtype(float).itemsize > limits.TABLE_BYTES:  # small integers grow eightfold
         raise too_large_unpacked(name)
@@ -60,7 +54,7 @@ def frame_of_array(array: Array, name: str) -> pd.DataFrame:
 
 def _as_cells(column: pd.Series, name: str) -> pd.Series:
     if column.dtype.kind in "cV":
-        raise _not_flat(name)
+        raise not_flat(name)
     if column.dtype.kind in "iuf":
         with np.errstate(all="ignore"):  # what overflows is refused when it is chosen
             return column.astype(float)
@@ -71,7 +65,7 @@ def _as_cells(column: pd.Series, name: str) -> pd.Series:
     return pd.Series(texts, column.index, dtype=object)
 
 
-def _not_flat(name: str) -> InputError:
+def not_flat(name: str) -> InputError:
     message = _(
         "{name} is nested, or holds complex numbers. Save it as rows and columns of plain values."
     )
@@ -175,94 +169,3 @@ def open_dta(content: bytes, options: ReadOptions, name: str) -> Grid:
         if len(frame) > most_rows:  # small integers grow eightfold
             raise too_large_unpacked(name)
         return grid_of(frame, name)
-
-
-def open_arff(text: str, name: str) -> Grid:
-    import arff
-
-    def plain(attribute: re.Match[str]) -> str:
-        """The library takes no dates, ranges or tabs here. Dates are read as those of any text are."""
-        title, kind = attribute.groups()
-        if kind.lower() == "relational":
-            raise _not_flat(name)
-        kind = {"date": "string", "integer": "numeric"}.get(kind.lower(), kind)
-        return f"@attribute {title} {kind}"
-
-    text, width = _ATTRIBUTE.subn(plain, text.replace("\t", " "))
-    lines = [line.strip() for line in text.split("\n")]
-    start = next(
-        (i + 1 for i, line in enumerate(lines) if line.lower().startswith("@data")), len(lines)
-    )
-    filled = [i + 1 for i in range(start, len(lines)) if lines[i] and not lines[i].startswith("%")]
-    check_shape(len(filled), width)
-    if len(filled) * width > MOST_CELLS:  # sparse rows unpack to all their cells
-        raise too_large_unpacked(name)
-    for number in filled:  # Weka also takes spaces between cells, and a comma after the last
-        row = lines[number - 1].rstrip(", ")
-        is_plain = not row.startswith("{") and "'" not in row and '"' not in row
-        lines[number - 1] = row = ",".join(row.split()) if is_plain and "," not in row else row
-        if is_plain and row.count(",") >= width:
-            raise too_many_cells(number, row.count(",") + 1, width)
-    with explaining_damage(_("{name} is a damaged ARFF file.").format(name=name)):
-        try:
-            document = arff.load("\n".join(lines))
-        except arff.ArffException as error:
-            message = _(
-                "Line {line} of {name} does not follow the ARFF format. Correct it, or save the table as CSV."
-            )
-            raise InputError(message.format(name=name, line=error.line)) from None
-        titles = [title for title, _kind in document["attributes"]]
-        return grid_of(pd.DataFrame(document["data"], columns=titles), name, filled)
-
-
-def open_json(text: str, name: str) -> Grid:
-    if text.lstrip().partition("\n")[0].rstrip().endswith(("}", "]")):
-        joined, count = _BETWEEN_JSON_LINES.subn(",", text)
-        text = f"[{joined}]" if count else text  # JSON Lines, as one list
-    check_size(text.count("},") + text.count("],") - SAMPLE_ROWS, 1)
-    message = _("{name} is not a JSON table. It needs a list of records, or columns of one length.")
-    with explaining_damage(message.format(name=name)):
-        try:
-            document = json.loads(text, parse_int=float)
-        except json.JSONDecodeError as error:
-            message = _("{name} is damaged JSON: see line {line}, character {place}.")
-            raise InputError(
-                message.format(name=name, line=error.lineno, place=error.colno)
-            ) from None
-        document, titles = _unwrapped(document) if isinstance(document, dict) else (document, None)
-        _check_flat(list(document.values()) if isinstance(document, dict) else document, name)
-        if not (isinstance(document, dict) and _is_by_row(document)):
-            return grid_of(pd.DataFrame(document, columns=titles), name)
-        frame = pd.DataFrame.from_dict(document, orient="index")
-        return grid_of(frame if all(map(str.isdecimal, document)) else frame.reset_index(), name)
-
-
-def _unwrapped(document: dict[str, Any]) -> tuple[Any, list[str] | None]:
-    """The table inside an object that also describes it, and the names of its columns if they are apart."""
-    if {"columns", "data"} <= document.keys() <= {"columns", "data", "index"}:  # pandas' split
-        return document["data"], document["columns"]
-    lists = [part for part in document.values() if isinstance(part, list) and part]
-    records = [part for part in lists if all(isinstance(row, dict) for row in part)]
-    return records[0] if len(records) == 1 else document, None
-
-
-def _is_by_row(document: dict[str, Any]) -> bool:
-    """Whether an object's keys are those of rows: they count, or else outnumber the keys within."""
-    first = next(iter(document.values()), None)
-    if not isinstance(first, dict | list):
-        return False
-    inner = first if isinstance(first, dict) else list(map(str, range(len(first))))
-    outer_count, inner_count = (all(map(str.isdecimal, keys)) for keys in (document, inner))
-    return outer_count if outer_count != inner_count else len(document) > len(inner)
-
-
-def _check_flat(parts: list[Any], name: str) -> None:
-    """Each part is a record, a column or a single value."""
-    keys: set[Any] = set()
-    for part in parts:
-        if isinstance(part, dict | list):
-            keys.update(part if isinstance(part, dict) else range(len(part)))
-            if {dict, list} & set(map(type, part.values() if isinstance(part, dict) else part)):
-                raise _not_flat(name)
-    if len(parts) * len(keys) > MOST_CELLS:
-        raise too_large_unpacked(name)

@@ -13,7 +13,7 @@ from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.dataset import Reason, check_size
 from gdviz.errors import InputError
-from gdviz.files.tables import archives, arrays, matlab, text
+from gdviz.files.tables import archives, arff_files, arrays, json_files, matlab, text
 from gdviz.files.tables.cells import MISSING, Kind, eight_digit_dates, text_of
 from gdviz.files.tables.columns import Readings, read_frame, settle, start_columns
 from gdviz.files.tables.decoding import decode
@@ -106,9 +106,9 @@ def _open_grid(content: bytes, options: ReadOptions, name: str) -> Grid:
             return open_binary(content, options, name)
     decoded, encoding = decode(content, options.encoding, name)
     if _ARFF.match(decoded):
-        grid = arrays.open_arff(decoded, name)
+        grid = arff_files.open_arff(decoded, name)
     elif _JSON.match(decoded):
-        grid = arrays.open_json(decoded, name)
+        grid = json_files.open_json(decoded, name)
     else:
         grid = text.open_text(decoded, options, name)
     return replace(grid, used=grid.used | {"encoding": encoding})
