@@ -76,13 +76,14 @@ def ask_about_codes(suspected: SuspectedCodes) -> str | None:
     application(needs_display=True)
 
     from PySide6.QtCore import Qt
-    from PySide6.QtWidgets import QMessageBox
+    from PySide6.QtWidgets import QAbstractButton, QMessageBox
 
     from gdviz.app import appearance
     from gdviz.app.panels.widgets import message_box
 
     appearance.speak(i18n.language())
-    box, answers = message_box(None, suspected.finding), {}
+    box = message_box(None, suspected.finding)
+    answers: dict[QAbstractButton, str] = {}
     for text, missing in ((_("Leave them out"), suspected.codes), (_("They are data"), "none")):
         button = box.addButton(text, QMessageBox.ButtonRole.AcceptRole)
         answers[button] = missing

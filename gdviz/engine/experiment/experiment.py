@@ -156,6 +156,7 @@ class Experiment:
     @property
     def model_from_no_start(self) -> TypedModel:
         """The objective of a typed model, with the best fit from no start at all as its optimum."""
+        assert self.formula
         return typed_model(self.split, self.design, self.formula, self.saved_factors)
 
     @property

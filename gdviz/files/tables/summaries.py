@@ -114,8 +114,8 @@ def _statistics_at_the_end(
         labels[row] = words
     is_data = ~is_total
     is_data[list(labels)] = False
-    if labels and (row := summed_row([column[is_data] for column in numbers])) is not None:
-        is_data[np.flatnonzero(is_data)[row]] = False
+    if labels and (total := summed_row([column[is_data] for column in numbers])) is not None:
+        is_data[np.flatnonzero(is_data)[total]] = False
     with np.errstate(all="ignore"):
         means = _sums(numbers, is_data) / [np.isfinite(each[is_data]).sum() for each in numbers]
     has_mean = any(words & _MEANS and _agrees(numbers, row, means) for row, words in labels.items())
