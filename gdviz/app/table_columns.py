@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
-from gdviz.engine.data.classes import MOST_CATEGORIES
+from gdviz.engine.data.classes import are_categories
 from gdviz.files.tables import Table
 
 
 def feature_columns(table: Table, xs: Iterable[int]) -> set[int]:
     """Those of numbers or of a few words, and those in use."""
-    categories = [i for i, words in table.labels.items() if len(words) <= MOST_CATEGORIES]
+    rows = len(table.lines)
+    categories = [i for i, words in table.labels.items() if are_categories(len(words), rows)]
     return {*table.numeric, *xs, *categories}
 
 

@@ -46,7 +46,7 @@ def test_opening_a_table_fits_it_and_other_columns_can_be_chosen(qtbot, show, tm
     dialog = window.findChild(TableDialog)
     pick(dialog.y_column, "b")
     window.wait()
-    assert "1 left out for a missing value (at line 3)" in dialog.message.text()
+    assert "1 left out for a missing value (line 3)" in dialog.message.text()
     dialog.accept()
     window.wait()
     assert window.run.experiment.data.y.tolist() == [1, 3, 2]

@@ -117,8 +117,10 @@ def test_hubers_delta_suits_the_errors_whatever_the_outliers():
         ([0, 1, 0, 1, 1] * 2, "cross-entropy"),
         ([-1, 1, -1, 1, 1] * 2, "cross-entropy"),
         (["a", "b", "a", "b"], "cross-entropy"),
-        ([0, 1, 0, 1, 1], "half-mse"),
-        ([3, 7, 3, 7, 7] * 2, "half-mse"),
+        ([0, 1, 0, 1, 1], "cross-entropy"),
+        ([0, 1, 1, 1, 1], "half-mse"),
+        ([3, 7, 3, 7, 7] * 2, "cross-entropy"),
+        ([3, 7, 3, 7, 5] * 2, "half-mse"),
     ],
 )
 def test_cross_entropy_is_the_default_for_classes(y, loss):

@@ -62,6 +62,11 @@ def is_two_classes(cells: Array) -> bool:
     return len(found) == 2 and all(_matching(cells, {key}).sum() > 1 for key in found)
 
 
+def are_categories(words: int, rows: int) -> bool:
+    """Whether so many words can be an x. Those that never repeat are names, or numbers with a unit."""
+    return words == 2 or 2 < words <= min(MOST_CATEGORIES, rows - 1)
+
+
 def encode_feature(cells: Array, name: str) -> list[tuple[str, Array]]:
     """The named columns that stand for a column with no missing values.
 
@@ -70,8 +75,7 @@ def encode_feature(cells: Array, name: str) -> list[tuple[str, Array]]:
     if cells.dtype.kind == "f":
         return [(name, cells)]
     found = classes_in(cells)
-    # Words that never repeat are names, or numbers with a unit.
-    if not 2 <= len(found) <= MOST_CATEGORIES or 2 < len(found) == len(cells):
+    if not are_categories(len(found), len(cells)):
         message = _(
             'Column "{name}" does not hold numbers, or 2 to {most} words that repeat. It has {words}.'
         )
