@@ -105,7 +105,8 @@ def error_ratio(run: Run, errors: Errors) -> float:
     first = run.steps + 1 - steps_judged(run)
     steps = run.sampled_steps(first)
     losses = np.interp(np.arange(first, run.steps + 1), steps, run.loss_at(steps))
-    return float(errors(run.path[first:], losses).mean(axis=0).max())
+    # Where the loss only levels off, a run can end below the best that was found.
+    return float(errors(run.path[first:], losses).mean(axis=0).max(initial=0))
 
 
 def has_arrived(run: Run, errors: Errors) -> bool:

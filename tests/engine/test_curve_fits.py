@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
 import gdviz
+from gdviz.advice import arrival
 from gdviz.engine.formulas.parser import parse_model
 from gdviz.files import saved
 from gdviz.session.document import Document
@@ -297,3 +298,8 @@ def test_a_faint_fast_wave_is_not_taken_for_noise():
     y = np.sin(5 * x) + 0.3 * np.sin(27 * x) + np.random.default_rng(0).normal(0, 0.02, 36)
     run = gdviz.run((x, y), model="a*sin(b*x) + c*sin(d*x)")
     assert sorted(run.exact.params[[1, 3]]) == pytest.approx([5, 27], abs=0.1)
+
+
+def test_a_run_that_ends_below_the_best_found_has_no_error_left():
+    run = gdviz.run(ENZYME, model=KINETICS, lr=1e-7, epochs=2)
+    assert arrival.error_ratio(run, lambda _points, losses: -losses[:, None]) == 0
