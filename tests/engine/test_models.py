@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
 from gdviz.advice import defaults
+from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.losses import LOSSES
 from gdviz.session.changes import change
 from gdviz.teaching.report import as_json
@@ -241,3 +242,10 @@ def test_outliers_do_not_inflate_hubers_delta():
     spread = np.median(np.abs(errors - np.median(errors))) / 0.6745
     assert run.settings.delta == pytest.approx(1.345 * spread, rel=0.06)
     assert run.exact.params[0] == pytest.approx(2, abs=0.1)
+
+
+@pytest.mark.parametrize("scaling", ["standardize", "whiten"])
+def test_a_plot_with_no_points_yet_can_be_scaled(scaling):
+    nothing = Dataset(np.empty((0, 1)), np.empty(0), ("x",), "y")
+    run = gdviz.run(nothing, scaling=scaling, lr=0.1, epochs=2, init=[1, 2])
+    assert run.params[-1].tolist() == [1, 2]

@@ -162,7 +162,7 @@ def features_of(x: Array, degree: int, bias: bool, scaling: str) -> Features:
         message = _("x to the power {degree} is too large. Lower the degree.")
         raise InputError(message.format(degree=degree))
     if scaling != "whiten" or not len(x):
-        return Features(x, degree, bias, scaling)
+        return Features(x, degree, bias, scaling if len(x) else "none")
     if degree == 1:
         return WhitenedColumns(x, bias)
     return (WhitenedPowers if x.shape[1] == 1 else WhitenedProducts)(x, degree, bias)
