@@ -1,5 +1,6 @@
 """What the plots against time share: the axis, and curves that are faint beyond the playhead."""
 
+import sys
 from math import ceil, floor, log10
 
 import numpy as np
@@ -35,7 +36,9 @@ class TimeChart(Chart):
         if not self._is_log:
             return ticks.linear(0, frame.right, room / 70, min(self._unit, 1))
         first = ceil(log10(self._unit) - 1e-9)
-        powers = range(first, floor(frame.right + log10(self._unit)) + 1)
+        # A frame that is shared with other panels may still be that of a linear axis.
+        last = min(floor(frame.right + log10(self._unit)), sys.float_info.max_10_exp - 1)
+        powers = range(first, last + 1)
         powers = powers[:: ceil(len(powers) * 45 / room) or 1]
         marks = [(float(self._place(10.0**p)), ticks.power_of_ten(p)) for p in powers]
         return [(0, "0"), *(mark for mark in marks if mark[0] / frame.right * room > 22)]

@@ -205,3 +205,13 @@ def test_there_is_a_command_for_runs_whose_settings_gdviz_chose(settings):
     printed = report(*words[2:-2])
     losses = [each["loss"] for each in (printed if "compare" in settings else [printed])]
     assert losses == [gdviz.Run.of(each).loss[-1] for each in document.study.experiments]
+
+
+def test_split_runs_can_change_to_a_log_axis_of_time(show):
+    window = show(compare={"lr": [0.01, 0.1]}, epochs=500, batch_size="full")
+    window.controller.look(split=True, panels=["loss_tab"], time_scale="linear")
+    window.wait()
+    window.controller.look(time_scale="log")
+    window.wait()
+    (card,) = window.workspace.grid.shown
+    assert [plot.frame.right for plot in card.view.plots] == pytest.approx([2.75] * 2, abs=0.05)
