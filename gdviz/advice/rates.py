@@ -134,7 +134,8 @@ def _stable_rate(experiment: Experiment, valley: Valley | None) -> float:
         return 1 / s.l2 if s.l2 else np.inf
     assert valley
     steep_rows = 0 if batches.is_full else 2 * valley.curvatures.sum() / batches.size
-    return 1 / (valley.steepest + steep_rows)
+    steepest = valley.steepest + steep_rows
+    return 1 / steepest if steepest else np.inf
 
 
 def _plain_rate(experiment: Experiment, valley: Valley | None) -> float:

@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 
 import gdviz
 from gdviz.advice import arrival
+from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.formulas.parser import parse_model
 from gdviz.files import saved
 from gdviz.session.document import Document
@@ -303,3 +304,10 @@ def test_a_faint_fast_wave_is_not_taken_for_noise():
 def test_a_run_that_ends_below_the_best_found_has_no_error_left():
     run = gdviz.run(ENZYME, model=KINETICS, lr=1e-7, epochs=2)
     assert arrival.error_ratio(run, lambda _points, losses: -losses[:, None]) == 0
+
+
+@pytest.mark.parametrize("rows", [0, 3])
+def test_a_model_that_its_parameter_cannot_move_still_gets_a_rate(rows):
+    data = Dataset(np.zeros((rows, 1)), np.arange(rows, dtype=float), ("x",), "y")
+    run = gdviz.run(data, model="a*x", loss="mae")
+    assert run.settings.lr > 0 and np.isfinite(run.loss).all()

@@ -98,7 +98,7 @@ def values_or_inf(loss: TypedRows, points: Array) -> Array:
 
 def _weights(loss: TypedRows, points: Array, errors: Array) -> _Weights:
     rows, ridge = np.ones((1, 1)), np.zeros_like(points)
-    if not loss.row_loss.is_quadratic:
+    if not loss.row_loss.is_quadratic and errors.size:
         sizes = np.abs(errors)
         sizes = np.maximum(sizes, NEAR_ZERO * sizes.mean(axis=1, keepdims=True) + 1e-300)
         rows = np.sqrt(loss.row_loss.slope(sizes, np.zeros(1)) / sizes)
