@@ -209,7 +209,7 @@ def test_there_is_a_command_for_runs_whose_settings_gdviz_chose(settings):
 
 def test_split_runs_can_change_to_a_log_axis_of_time(show):
     window = show(compare={"lr": [0.01, 0.1]}, epochs=500, batch_size="full")
-    window.controller.look(split=True, panels=["loss_tab"], time_scale="linear")
+    window.controller.look(split=True, panels=["loss"], time_scale="linear")
     window.wait()
     window.controller.look(time_scale="log")
     window.wait()
