@@ -13,6 +13,7 @@ from scripts.packaging.project import HERE, VERSION
 
 LIBRARIES = tomllib.loads((HERE / "libraries.toml").read_text(encoding="utf-8"))
 TEXTS = HERE / "licences"
+PACKAGE_TEXTS = HERE / "package-licences"  # of those that have theirs only in their source
 
 LICENCE_FILE = re.compile(r"licen[cs]e|copying|notice|authors|sboms/", re.IGNORECASE)
 SHARED_LIBRARY = re.compile(r".*\.(dll|dylib)|lib.*\.so(\.[\d.]+)?", re.IGNORECASE)
@@ -99,7 +100,10 @@ def _copy_package_licences(package: metadata.Distribution, folder: Path) -> None
         and LICENCE_FILE.search(file.as_posix())
         and file.suffix != ".pyc"
     ]
-    if not files and package.name not in WITHOUT_TEXTS:
+    if (kept_here := PACKAGE_TEXTS / f"{package.name}.txt").exists():
+        folder.mkdir(parents=True)
+        shutil.copyfile(kept_here, folder / "LICENSE")
+    elif not files and package.name not in WITHOUT_TEXTS:
         sys.exit(f"{package.name} comes with no licence file.")
     for file in files:
         target = folder.joinpath(*file.parts[1:])
