@@ -240,3 +240,8 @@ def test_a_nameless_index_is_not_x_even_after_rows_were_filtered(run):
 def test_plus_and_minus_are_classes(run):
     result = run("hours,test", *(f"{i},{'-+'[one]}" for i, one in enumerate(OUTCOMES)))
     assert result.experiment.data.y.tolist() == OUTCOMES
+
+
+def test_a_full_stop_after_a_word_makes_no_new_class(run):
+    result = run("hours,passed", "1,no", "2,no.", "3,Yes.", "4,no", "5,yes")
+    assert result.experiment.data.y.tolist() == [0, 0, 1, 0, 1]

@@ -38,7 +38,7 @@ def classes_in(cells: Array) -> dict[str, str]:
     """Each class of a column of words, folded, with its first spelling, in alphabetical order."""
     found: dict[str, str] = {}
     for cell in dict.fromkeys(cells.tolist()):
-        found.setdefault(folded(_word(cell)), _word(cell))
+        found.setdefault(_key(cell), _word(cell))
     in_order = sorted(found, key=lambda key: unicodedata.normalize("NFD", key))  # é goes with e
     missing = _missing_among(found)
     return {key: found[key] for key in in_order if key not in missing}
@@ -107,7 +107,7 @@ def encode_target(cells: Array, name: str, positive: str | None) -> tuple[Array,
     if positive is None:
         one = _the_one_of_two(found)
     else:
-        one = _as_number(positive) if cells.dtype.kind == "f" else folded(positive)
+        one = _as_number(positive) if cells.dtype.kind == "f" else _key(positive)
     if one not in found:
         message = _('Column "{name}" has no "{label}" for --positive. It has {words}.')
         raise InputError(message.format(name=name, label=positive, words=words))
@@ -128,8 +128,13 @@ def _the_one_of_two(found: dict[str, str]) -> str:
 def _matching(cells: Array, keys: Collection[str]) -> Array:
     """Which cells are among these folded words."""
     values = cells.tolist()
-    matches = {cell: folded(_word(cell)) in keys for cell in dict.fromkeys(values)}
+    matches = {cell: _key(cell) in keys for cell in dict.fromkeys(values)}
     return np.fromiter(map(matches.__getitem__, values), bool, len(values))
+
+
+def _key(cell: object) -> str:
+    """What the spellings of one class share. Some files end a word with a full stop, or pad it with NULs."""
+    return folded(_word(cell)).rstrip(".\0")
 
 
 def _word(cell: object) -> str:
