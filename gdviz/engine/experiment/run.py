@@ -20,6 +20,7 @@ from gdviz.engine.objectives.landscape import Landscape
 from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.normal_equation import Exact
 from gdviz.engine.objectives.protocol import Objective
+from gdviz.engine.objectives.typed_model import TypedModel
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
@@ -33,7 +34,9 @@ _kept: dict[Experiment, "Run"] = {}
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
     experiment: Experiment
-    objective: Objective
+    surface: (
+        Objective  # what it steps on: `objective`, before any search for a typed model's optimum
+    )
     path: Array  # (steps + 1, parameters), in the optimiser's own coordinates
     known_loss: Array  # NaN where it has not been asked for yet
     ending: Ending
@@ -48,7 +51,9 @@ class Run:
         if reused := _kept.pop(experiment, None):
             yield cls(experiment, *(getattr(reused, field.name) for field in fields(reused)[1:]))
             return
-        objective, start = experiment.objective, experiment.start
+        is_typed = experiment.has_rows and experiment.formula
+        objective = experiment.model_from_no_start if is_typed else experiment.objective
+        start = experiment.start
         path = np.empty((experiment.steps + 1, len(start)))
         loss = np.full(experiment.steps + 1, np.nan)
         path[0], loss[0] = start, finite_start(objective, start)
@@ -106,6 +111,13 @@ class Run:
             trials=self.trials * min(shorter.steps, self.steps) // max(self.steps, 1),
         )
 
+    @cached
+    def objective(self) -> Objective:
+        """The surface with its optimum. A typed model's takes a search, so it waits until asked for."""
+        if isinstance(self.surface, TypedModel):
+            return self.surface.also_from(self.path[0])
+        return self.surface
+
     @property
     def settings(self) -> Settings:
         return self.experiment.settings
@@ -142,7 +154,7 @@ class Run:
         missing = np.atleast_1d(steps)[np.isnan(np.atleast_1d(self.known_loss[steps]))]
         if len(missing):
             with np.errstate(all="ignore"):
-                self.known_loss[missing] = self.objective.value(self.path[missing])
+                self.known_loss[missing] = self.surface.value(self.path[missing])
         return self.known_loss[steps]
 
     def sampled_steps(self, first: int = 0) -> Array:
@@ -157,12 +169,12 @@ class Run:
     def params(self) -> Array:
         """(steps + 1, parameters) in the data's own units: weights first, bias last."""
         unscaled = self.settings.scaling == "none"
-        return self.path if unscaled else self.objective.to_data_units(self.path)
+        return self.path if unscaled else self.surface.to_data_units(self.path)
 
     @property
     def final(self) -> Array:
         """params[-1], without converting every step."""
-        return self.objective.to_data_units(self.path[-1].copy())
+        return self.surface.to_data_units(self.path[-1].copy())
 
     @property
     def epoch_loss(self) -> Array:
