@@ -169,10 +169,15 @@ class Chart(Plot):
                 return [(float(self._place(x)), t) for x, t in ticks.linear(left, right, room / 60)]
         return marks
 
+    def extra_label_width(self) -> float:
+        """The room that the y axis needs beyond that for a label on its side."""
+        return 0.0
+
     def set_frame(self, frame: Frame, x_label: str, y_label: str) -> None:
         self.own_frame, frame = frame, self._limited(self._shared or frame)
         room = self.body.adjusted(0, 2, -8, -36)
         gutter = max(self._gutter, 24)
+        room.setLeft(room.left() + self.extra_label_width())
         for _attempt in range(2):  # the labels' width and the frame depend on each other
             box = room.adjusted(gutter + 28, 0, 0, 0)
             box.setSize(box.size().expandedTo(QRectF(0, 0, 10, 10).size()))

@@ -8,6 +8,7 @@ from PySide6.QtCore import QRectF
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
 from gdviz.plots import geometry, labels, ticks
+from gdviz.plots.canvas import shortened, width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
@@ -19,6 +20,8 @@ from gdviz.session.track import Track
 from gdviz.teaching import wording
 
 LANE = 0.9  # of the height that each has; the rest is a gap
+NAME_TEXT = 13
+SHORT_NAME = 20  # pixels; a wider name moves the lanes to the right
 
 
 def _marks(track: Track) -> Array:
@@ -89,6 +92,13 @@ class ParametersPlot(TimeChart):
             self._ranges = [Frame.around(objective.domain[[i, i]].T, 0.06)[:2] for i in self._lanes]
         self.set_time_frame(0, len(self._lanes) - 1 + LANE, "")
 
+    def _lane_names(self) -> list[str]:
+        symbols = self.shown.problem.symbols()
+        return [shortened(symbols[i], self.body.width() / 4, NAME_TEXT) for i in self._lanes]
+
+    def extra_label_width(self) -> float:
+        return max(0.0, *(width_of(name, NAME_TEXT) - SHORT_NAME for name in self._lane_names()))
+
     def _height(self, lane: int, values: Array | float) -> Array:
         low, high = self._ranges[lane]
         return np.asarray(len(self._lanes) - 1 - lane + LANE * (values - low) / (high - low))
@@ -114,11 +124,11 @@ class ParametersPlot(TimeChart):
 
     def draw_ground(self, canvas: Drawing) -> None:
         super().draw_ground(canvas)
-        symbols = self.shown.problem.symbols()
+        names = self._lane_names()
         for lane, parameter in enumerate(self._lanes):
             box = self._lane_box(lane)
             canvas.role("lane", value=parameter).text(
-                self.body.left(), box.center().y(), symbols[parameter], self.theme.ink, size=13
+                self.body.left(), box.center().y(), names[lane], self.theme.ink, size=NAME_TEXT
             )
             with canvas.within(box.adjusted(0, 0, 0, 1)):
                 floor = np.array([[box.left(), box.bottom()], [box.right(), box.bottom()]])

@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from gdviz.plots.canvas import width_of
+from gdviz.plots.chart import TICK_TEXT
+from gdviz.plots.shapes import Text
 from gdviz.session.data_view import describe_classes
 from tests.drawing import along, draw
 
@@ -151,3 +154,14 @@ def test_a_typed_models_parameters_stay_in_their_lanes_as_they_overshoot():
     a = picture.scene.run.params[:, 0]
     assert a.max() > 1.3 * a[-1]
     assert picture.holds(picture.line_pixels("path")).all()
+
+
+def test_a_long_name_of_a_parameter_keeps_clear_of_its_ticks():
+    x = np.arange(1.0, 9)
+    picture = draw("parameters", (x, 190 * x / (2 + x)), model="V_max*x/(half_dose + x)")
+    assert picture.texts("lane") == ["half_dose", "V_max"]
+    names, ticks = (
+        [each.shape for each in picture.find(role, Text)] for role in ("lane", "y tick")
+    )
+    right_of_names = max(name.x + width_of(name.text, 13) for name in names)
+    assert right_of_names < min(tick.x - width_of(tick.text, TICK_TEXT) for tick in ticks)
