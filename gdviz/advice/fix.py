@@ -40,7 +40,7 @@ def find_fix(run: Run, cause: str | None) -> Working[Fix | None]:
     ):
         budget /= 4  # small changes will hardly help, and starting afresh comes next
     if not experiment.has_rows and valley_of(experiment) is None:
-        budget /= 8  # it has no optimum to arrive at
+        budget /= 8  # the way down has no end, so only an early remedy such as a start can help
     if cause and CAUSES[cause].remedy in TUNING:  # it is known to help, and changes little
         remedies.insert(0, CAUSES[cause].remedy)
     first = work.run_to_try_on(run)

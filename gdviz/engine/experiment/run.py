@@ -34,9 +34,8 @@ _kept: dict[Experiment, "Run"] = {}
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
     experiment: Experiment
-    surface: (
-        Objective  # what it steps on: `objective`, before any search for a typed model's optimum
-    )
+    # What it steps on: `objective`, before any search for a typed model's optimum.
+    surface: Objective
     path: Array  # (steps + 1, parameters), in the optimiser's own coordinates
     known_loss: Array  # NaN where it has not been asked for yet
     ending: Ending
