@@ -245,3 +245,9 @@ def test_plus_and_minus_are_classes(run):
 def test_a_full_stop_after_a_word_makes_no_new_class(run):
     result = run("hours,passed", "1,no", "2,no.", "3,Yes.", "4,no", "5,yes")
     assert result.experiment.data.y.tolist() == [0, 0, 1, 0, 1]
+
+
+def test_a_last_row_with_n_for_no_is_no_statistic(run):
+    rows = [f"p{i},{'YN'[i % 2]},{100 + i % 3},{200 + i % 5}" for i in range(30)]
+    data = run("name,smoker,a,b", *rows, "Mean,,101,202").experiment.data
+    assert (data.rows, data.skipped) == (30, (("statistic", 1, (32,)),))

@@ -57,7 +57,8 @@ def summary_rows(
     statistics: list[int] = []
     if 0 < len(texts) * len(is_total) <= MOST_SEARCHED:
         rows = list(zip(*texts.values(), strict=True))
-        statistics = _statistics_at_the_end(rows, numbers, is_total)
+        for cells in texts.values():
+            statistics = statistics or _statistics_at_the_end(cells, numbers, is_total)
         is_data = ~is_total
         is_data[statistics] = False
         is_total[_sums_with_longer_labels(rows, numbers, is_data)] = True
@@ -102,24 +103,27 @@ def _mentions_total(text: str) -> bool:
     return bool(_MENTIONS_TOTAL.search(label)) or label.replace(" ", "") in _WORDS
 
 
-def _statistics_at_the_end(
-    rows: list[tuple[object, ...]], numbers: Sequence[Array], is_total: Array
-) -> list[int]:
-    """The last rows, labelled as Mean and SD are. The mean has to be right, since SD is also a state."""
-    labels: dict[int, set[str]] = {}
+def _statistics_at_the_end(cells: Array, numbers: Sequence[Array], is_total: Array) -> list[int]:
+    """The last rows, if this column labels them as Mean and SD are.
+
+    One has to be the mean of the data, since SD is also a state.
+    """
+    labels: dict[int, str] = {}
     for row in reversed(np.flatnonzero(~is_total).tolist()):
-        words = {re.sub(r"\W", "", folded(str(cell))) for cell in rows[row]}
-        if not words & _STATISTICS:
+        label = re.sub(r"\W", "", folded(str(cells[row])))
+        if label not in _STATISTICS:
             break
-        labels[row] = words
+        labels[row] = label
+    mean_rows = [row for row, label in labels.items() if label in _MEANS]
+    if not mean_rows:
+        return []
     is_data = ~is_total
     is_data[list(labels)] = False
-    if labels and (total := summed_row([column[is_data] for column in numbers])) is not None:
+    if (total := summed_row([column[is_data] for column in numbers])) is not None:
         is_data[np.flatnonzero(is_data)[total]] = False
     with np.errstate(all="ignore"):
         means = _sums(numbers, is_data) / [np.isfinite(each[is_data]).sum() for each in numbers]
-    has_mean = any(words & _MEANS and _agrees(numbers, row, means) for row, words in labels.items())
-    return list(labels) if has_mean else []
+    return list(labels) if any(_agrees(numbers, row, means) for row in mean_rows) else []
 
 
 @np.errstate(all="ignore")
