@@ -1,6 +1,5 @@
 """What the plots against time share: the axis, and curves that are faint beyond the playhead."""
 
-import sys
 from math import ceil, floor, log10
 
 import numpy as np
@@ -18,6 +17,8 @@ from gdviz.session.track import TIME_AXES, Track
 
 
 class TimeChart(Chart):
+    _is_log = False
+
     def _place(self, time: Array | float) -> Array:
         return np.log10(1 + time / self._unit) if self._is_log else np.asarray(time)
 
@@ -25,6 +26,8 @@ class TimeChart(Chart):
         return self._place(track.time(self.shown.time_axis, steps))
 
     def set_time_frame(self, bottom: float, top: float, y_label: str) -> None:
+        if self.shown.log_time != self._is_log:
+            self._shared = None  # other panels shared their frame on the other scale
         tracks, self._is_log = self.shown.tracks, self.shown.log_time
         self._unit = min(float(track.time(self.shown.time_axis, 1)) for track in tracks)
         end = max(float(self.x_of(track, track.planned_steps)) for track in tracks)
@@ -36,9 +39,7 @@ class TimeChart(Chart):
         if not self._is_log:
             return ticks.linear(0, frame.right, room / 70, min(self._unit, 1))
         first = ceil(log10(self._unit) - 1e-9)
-        # A frame that is shared with other panels may still be that of a linear axis.
-        last = min(floor(frame.right + log10(self._unit)), sys.float_info.max_10_exp - 1)
-        powers = range(first, last + 1)
+        powers = range(first, floor(frame.right + log10(self._unit)) + 1)
         powers = powers[:: ceil(len(powers) * 45 / room) or 1]
         marks = [(float(self._place(10.0**p)), ticks.power_of_ten(p)) for p in powers]
         return [(0, "0"), *(mark for mark in marks if mark[0] / frame.right * room > 22)]
