@@ -225,11 +225,8 @@ def _for_typed_model(guess: Experiment, goal: Goal, has_open_start: bool) -> Exp
 def _ways_to_fit(guess: Experiment, has_open_start: bool) -> Iterator[Experiment]:
     """The guess itself, then BFGS, and then those from nearer starts."""
     may_use_bfgs = "optimizer" in guess.chosen
-    nearer = (
-        islice(starts.for_model(guess.model_from_no_start), 1, STARTS_TO_TRY)
-        if has_open_start
-        else ()
-    )
+    all_starts = starts.for_model(guess.model_from_no_start) if has_open_start else ()
+    nearer = islice(all_starts, 1, STARTS_TO_TRY)
     for init in chain([guess.settings.init], nearer):
         started = guess.trial(init=init)
         if not may_use_bfgs or condition(guess) <= THIN_FOR_A_TYPED_MODEL:

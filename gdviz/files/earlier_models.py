@@ -11,7 +11,7 @@ from gdviz.engine.formulas.parser import LEFT_SIDE, parse_model
 from gdviz.engine.formulas.tokens import FUNCTIONS, LETTER, PIECE
 from gdviz.errors import InputError
 
-# Numbers, commands and subscripts are passed over. A word is what is left of a row of letters.
+# Finds the words, passing over the letters in numbers, commands and subscripts.
 _PARTS = re.compile(
     r"[0-9.][eE][-+]?[0-9]|(?:\\|np\.|numpy\.|math\.|torch\.)[A-Za-z]+|_\{[^}]*\}"
     rf"|(?P<subscript>_[a-z])(?={LETTER})|_[a-z]|(?P<word>{LETTER}+)"
@@ -52,7 +52,7 @@ def _spaced(text: str) -> str:
 
 
 def _parameters(model: str, columns: tuple[str, ...]) -> tuple[str, ...]:
-    """None at all if the model cannot be read."""
+    """The model's parameters, or none if it cannot be read."""
     try:
         return parse_model(model, columns).identifiers
     except InputError:

@@ -170,7 +170,7 @@ class Chart(Plot):
         return marks
 
     def extra_label_width(self) -> float:
-        """The room that the y axis needs beyond that for a label on its side."""
+        """How many more pixels the y axis needs on its left than an ordinary label takes."""
         return 0.0
 
     def set_frame(self, frame: Frame, x_label: str, y_label: str) -> None:

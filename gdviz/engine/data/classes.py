@@ -133,7 +133,7 @@ def _matching(cells: Array, keys: Collection[str]) -> Array:
 
 
 def _key(cell: object) -> str:
-    """What the spellings of one class share. Some files end a word with a full stop, or pad it with NULs."""
+    """The cell as classes are compared: folded, and without a final full stop or padding of NULs."""
     return folded(_word(cell)).rstrip(".\0")
 
 

@@ -12,7 +12,7 @@ from gdviz.i18n import _
 
 MOST_LISTED_LINES = 10_000
 # Why a row is left out: an empty cell, a code for no value, too few or too many cells in aligned
-# text, a row of totals, or a # before it.
+# text, a row of totals or of statistics, or a # before it.
 Reason = Literal["missing", "code", "uneven", "total", "statistic", "comment"]
 
 

@@ -112,7 +112,7 @@ class Run:
 
     @cached
     def objective(self) -> Objective:
-        """The surface with its optimum. A typed model's takes a search, so it waits until asked for."""
+        """The surface, with the optimum that this run is judged by. A typed model's is searched for here."""
         if isinstance(self.surface, TypedModel):
             return self.surface.also_from(self.path[0])
         return self.surface

@@ -53,13 +53,13 @@ def _unwrapped(document: dict[str, Any]) -> tuple[Any, list[str] | None]:
 
 
 def _is_by_row(document: dict[str, Any]) -> bool:
-    """Whether an object's keys are those of rows: they count, or else outnumber the keys within."""
+    """Whether an object's keys are those of rows: they alone are numbers, or else outnumber those within."""
     first = next(iter(document.values()), None)
     if not isinstance(first, dict | list):
         return False
     inner = first if isinstance(first, dict) else list(map(str, range(len(first))))
-    outer_count, inner_count = (all(map(str.isdecimal, keys)) for keys in (document, inner))
-    return outer_count if outer_count != inner_count else len(document) > len(inner)
+    is_numbered, is_inner_numbered = (all(map(str.isdecimal, keys)) for keys in (document, inner))
+    return is_numbered if is_numbered != is_inner_numbered else len(document) > len(inner)
 
 
 def _check_flat(parts: list[Any], name: str) -> None:
