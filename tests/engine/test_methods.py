@@ -368,3 +368,10 @@ def test_svrg_keeps_small_batches_and_a_limited_search_takes_a_warm_up():
 def test_a_history_is_not_checked_against_svrg():
     with pytest.raises(gdviz.InputError, match="against SVRG"):
         gdviz.check(gdviz.run(svrg=5, lr=0.1, epochs=1).params, svrg=5, lr=0.1)
+
+
+def test_a_run_of_a_sweep_that_gets_stuck_under_svrg_stays_where_it_is():
+    settings = {"loss": "mae", "optimizer": "newton", "hessian": "exact", "svrg": 5}
+    experiment = gdviz.run(**settings, batch_size=1, lr=1, epochs=3).experiment
+    *_earlier, (_steps, points) = final_points(experiment, np.ones((2, 2)), np.ones((2, 1)))
+    assert_array_equal(points, np.ones((2, 2)))

@@ -1,7 +1,6 @@
 """An experiment's steps by the plain loop: of one run, or of many."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import repeat
 from typing import Any
 
@@ -144,14 +143,18 @@ def final_points(experiment: Experiment, starts: Array, lr: Array) -> Iterator[t
         groups = list(zip(starts, lr[:, 0], strict=True))
     states = [experiment.optimizer.start(start) for start, _rate in groups]
     snapshots = [{0: start} for start, _rate in groups]
+    stuck: set[int] = set()  # these runs stay where they are
     for first in range(0, experiment.steps, length):
         end = min(first + length, experiment.steps)
         for i, (_start, rate) in enumerate(groups):
             checkpoint()
-            with np.errstate(all="ignore"), suppress(Stuck):  # a stuck run stays where it is
-                steps = plain_steps(
-                    experiment, objective, states[i], first, end, snapshots[i], rate
-                )
-                for state in steps:
-                    states[i] = state
+            if i in stuck:
+                continue
+            steps = plain_steps(experiment, objective, states[i], first, end, snapshots[i], rate)
+            try:
+                with np.errstate(all="ignore"):
+                    for state in steps:
+                        states[i] = state
+            except Stuck:
+                stuck.add(i)
         yield end, np.vstack([state[0] for state in states])
