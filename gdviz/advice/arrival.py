@@ -28,7 +28,7 @@ Errors = Callable[[Array, Array], Array]  # from points and their losses, a colu
 
 
 def is_noisy(experiment: Experiment) -> bool:
-    return not experiment.batches.is_full or experiment.settings.gradient_noise > 0
+    return not experiment.batches.is_full or experiment.takes_input("normal")
 
 
 def steps_judged(run: Run) -> int:

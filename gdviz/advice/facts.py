@@ -20,9 +20,9 @@ from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives import geometry
-from gdviz.engine.objectives.gradients import ForwardDifference
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.engine.rounding import significant
+from gdviz.engine.transforms import ForwardDifference
 
 NEWTONS_LIMIT = 2.0  # twice the whole step ends as far beyond the centre as it began before it
 LAST_STEPS = 24  # that are searched for hills and kinks
@@ -76,7 +76,7 @@ class Facts:
     @classmethod
     def of(cls, experiment: Experiment) -> Self:
         """Runs the experiment, and returns the facts of its run."""
-        return cls(Run.of(work.without_autograd(experiment)))
+        return cls(Run.of(experiment.without_autograd()))
 
     # Where it is
 

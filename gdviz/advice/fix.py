@@ -15,7 +15,6 @@ from gdviz.advice.starts import with_domain_holding
 from gdviz.advice.valley import condition, valley_of
 from gdviz.engine.experiment import configure, named_start
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.parts import CONSTANTS
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.engine.objectives.functions import FUNCTIONS
@@ -67,7 +66,7 @@ def find_fix(run: Run, cause: str | None) -> Working[Fix | None]:
     if closest is facts or not goal.is_met(closest):
         return None
     mended = closest.experiment
-    if work.without_autograd(experiment).settings.gradient == mended.settings.gradient:
+    if experiment.without_autograd().settings.gradient == mended.settings.gradient:
         mended = mended.trial(gradient=run.settings.gradient)
     if is_sampled:
         mended = work.on_all_rows(mended, experiment)
@@ -122,7 +121,7 @@ def _as_fix(experiment: Experiment, mended: Experiment) -> Fix:
     fix = {name: value for name, value in values.items() if name in names and new.matters(name)}
     if "init" in fix:
         fix["init"] = named_start.written(mended, fix["init"])
-    for name in (*CONSTANTS, "line_search", "hessian", "svrg", "warmup", "rate_from"):
+    for name in (name for name, spec in SPECS.items() if not spec.is_kept and name != "dx"):
         if old.matters(name) and not new.matters(name) and name not in experiment.chosen:
             fix[name] = configure.withdrawn(name)  # or else the user's value would be refused
     return fix

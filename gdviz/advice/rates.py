@@ -8,10 +8,10 @@ from gdviz.advice import work
 from gdviz.advice.arrival import is_noisy
 from gdviz.advice.facts import is_newton_like
 from gdviz.advice.valley import THIN, Valley, valley_of
+from gdviz.engine.descent import GradientOnly
 from gdviz.engine.experiment.configure import CONSTANT_RATE
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives import geometry
-from gdviz.engine.objectives.gradients import GradientOnly
 from gdviz.engine.rounding import significant
 
 ROUND_NUMBERS = np.array([float(f"{m}e{e}") for e in range(-307, 300) for m in (1, 2, 3, 5)])

@@ -106,6 +106,6 @@ def _next_move(run: Run) -> float:
     optimizer = run.experiment.optimizer
     if optimizer.search or optimizer.moves_one or arrival.steps_judged(run) > 1 or not run.steps:
         return 0.0
-    if optimizer.memory:
+    if optimizer.memory or not run.experiment.has_linear_transforms:
         return hypot(*(run.path[-1] - run.path[-2]))
     return float(run.experiment.rates(run.steps)) * hypot(*run.objective.gradient(run.path[-1]))

@@ -88,7 +88,7 @@ def try_out(experiment: Experiment, goal: Goal, allowance: float) -> Working[Fac
     It stops at the end of an epoch once the allowance is spent. If the epochs are open, it also
     stops once the run has finished or is seen to be hopeless.
     """
-    experiment = work.without_autograd(experiment)
+    experiment = experiment.without_autograd()
     is_open, per_epoch = has_open_length(experiment), experiment.batches.per_epoch
     most = work.affordable_epochs(experiment, allowance) if is_open else experiment.settings.epochs
     paid, next_look, settled_at = 0.0, 1, 0
@@ -194,7 +194,7 @@ def search(
 
 def _key(experiment: Experiment) -> Experiment:
     """Equal for experiments that have the same trial."""
-    experiment = work.without_autograd(experiment)
+    experiment = experiment.without_autograd()
     return experiment.trial(epochs=0) if has_open_length(experiment) else experiment
 
 

@@ -132,7 +132,7 @@ def _carried_on(facts: Facts) -> Run:
         steps = min(steps, int(work.BUDGET / 8 / work.of_a_step(facts.run)))
     if facts.run.steps >= steps:
         return facts.run
-    return Run.of(work.without_autograd(facts.as_run).trial(epochs=batches.epochs_for(steps)))
+    return Run.of(facts.as_run.without_autograd().trial(epochs=batches.epochs_for(steps)))
 
 
 def _loss_grows(facts: Facts) -> bool:

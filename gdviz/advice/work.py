@@ -22,24 +22,19 @@ MOST_STEPS = 500_000  # in a trial on rows, however cheap they are
 MOST_STEPS_ON_A_FUNCTION = 100_000
 MANY_ROWS = 20_000  # above this, settings are tried on a sample
 SAMPLED_ROWS = 4000
-TO_SET_UP, TO_JUDGE_A_ROW = 8000, 25
+TO_SET_UP, TO_JUDGE_A_ROW, TO_TRANSFORM = 8000, 25, 8
 USUAL_TRIALS = {"none": 0, "backtracking": 2, "exact": 8}  # in a step of each line search
-
-
-def without_autograd(experiment: Experiment) -> Experiment:
-    """The experiment with the formula's gradient in place of PyTorch's: the same steps, sooner."""
-    return experiment.trial(gradient=experiment.settings.gradient.replace("torch", "exact"))
 
 
 def per_step(experiment: Experiment, trials: float | None = None) -> float:
     """The work of one step, on its path through the engine, with this many trials of a line search."""
-    experiment = without_autograd(experiment)
+    experiment = experiment.without_autograd()
     s, optimizer, batches = experiment.settings, experiment.optimizer, experiment.batches
     size, state = experiment.size, experiment.size * (1 + len(optimizer.memory))
     rows = 0 if batches.is_full and experiment.has_squares else batches.size
     one_pass = rows * (size + 6) / 400
     recording = 0 if experiment.has_squares else min(batches.rows, 2000) / 150
-    if takes_blocks(experiment) and s.gradient == "exact":
+    if takes_blocks(experiment):
         return 0.7 + state**2 / 50 + 2 * one_pass
     if slopes_of(experiment, experiment.objective):
         on_floats = 2 * one_pass if experiment.is_quadratic else rows * (size + 3) / 9
@@ -55,6 +50,7 @@ def per_step(experiment: Experiment, trials: float | None = None) -> float:
         evaluation *= 3 if experiment.formula else 1
     if s.gradient == "finite-difference":
         evaluation *= 3 + size / 10
+    evaluation += TO_TRANSFORM * sum(not each.kind.is_linear for each in experiment.transforms)
     trials = USUAL_TRIALS[s.line_search] if trials is None else trials
     evaluations = 1 + trials * (2 if s.line_search == "exact" else 1) + optimizer.uses_hessian
     if experiment.svrg_interval:  # a second gradient, and its share of a pass over all the rows
@@ -122,7 +118,7 @@ def on_a_sample(experiment: Experiment) -> Experiment | None:
 def run_to_try_on(run: Run) -> Run:
     """The run itself or, where its rows are very many, the same on a sample of them."""
     sample = on_a_sample(run.experiment) if run.exact else None
-    return Run.of(without_autograd(sample)) if sample else run
+    return Run.of(sample.without_autograd()) if sample else run
 
 
 def on_all_rows(sample: Experiment, whole: Experiment) -> Experiment:

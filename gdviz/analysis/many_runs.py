@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdviz.advice.rates import natural_rate
-from gdviz.advice.work import without_autograd
 from gdviz.engine.arrays import Array
 from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
@@ -32,7 +31,7 @@ class Balls:
 
 def sweep_key(experiment: Experiment) -> Experiment:
     """The same for all experiments that have the same sweep. Autograd gives the formula's steps."""
-    return without_autograd(experiment).trial(lr=1.0)
+    return experiment.without_autograd().trial(lr=1.0)
 
 
 def sweep(experiment: Experiment) -> Iterator[Sweep]:

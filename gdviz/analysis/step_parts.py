@@ -136,7 +136,7 @@ def steps_to_count(run: Run) -> int:
 
 
 def _has_one_loss(run: Run) -> bool:
-    return run.experiment.batches.is_full and not run.settings.gradient_noise
+    return run.experiment.batches.is_full and not run.experiment.takes_input("normal")
 
 
 def gradient_evaluations(run: Run) -> Array:

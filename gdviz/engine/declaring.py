@@ -1,8 +1,9 @@
-"""What a rule, a schedule or a row loss says about itself.
+"""What a rule, a line search, a schedule, a row loss or a transform says about itself.
 
 Its flags, its controls, its lines in the worked step and its exported code follow from this.
 """
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -11,6 +12,7 @@ from typing import Any, ClassVar, Literal, TypeVar
 import numpy as np
 
 from gdviz.engine.arrays import Array
+from gdviz.engine.caching import cached
 from gdviz.engine.descent import State
 from gdviz.engine.limits import MAGNITUDE
 from gdviz.i18n import N_
@@ -131,6 +133,61 @@ class Search:
         self, loss: Any, theta: Array, g: Array, d: Array, lr: float
     ) -> tuple[float, Array]:
         return self.kind.find(loss, theta, g, d, lr, *self.values)
+
+
+# What the engine can tell a transform about the step, by the name of the argument that takes it.
+STEP_INPUTS = (
+    "normal",  # a seeded standard normal number for each parameter, new at every step
+    "share",  # the size of the batch's loss beside that of all the rows: 1, unless it is a sum
+    "snapshot",  # the parameters at SVRG's latest snapshot
+    "full_gradient",  # the gradient on all the rows at that snapshot
+    "full_hessian",  # a function of theta: the Hessian on all the rows, at their average curvature
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Transform:
+    """A change to the loss that a rule is handed, and the setting that switches it on."""
+
+    wrapper: type
+    # The name of a setting, or a constant that becomes one. It is off at 0, its default.
+    switch: str | Constant
+    formula: str = ""  # the new g, for the worked step: in g, the constant and the wrapper's terms
+    choice: str = ""  # the value that switches it on, where the setting is a choice
+    scope: Literal["all", "data", "function"] = "all"  # where a constant applies
+    is_first_order: bool = False  # it is only for rules that use no curvature
+    measures_gradient: bool = (
+        False  # it finds the gradient itself, and does not alter the formula's
+    )
+    is_linear: bool = False  # it leaves the steps on a quadratic affine, so rate limits still hold
+    is_ascent: bool = False  # it comes last, and is shown as a change of sign in the rule
+
+    @property
+    def setting(self) -> str:
+        return self.switch if isinstance(self.switch, str) else self.switch.name
+
+    @cached
+    def arguments(self) -> tuple[str, ...]:
+        """The names of the wrapper's arguments after the loss."""
+        return tuple(inspect.signature(self.wrapper).parameters)[1:]
+
+    @cached
+    def inputs(self) -> list[str]:
+        """Those of its arguments that the engine supplies at each step."""
+        return [name for name in self.arguments if name in STEP_INPUTS]
+
+
+@dataclass(frozen=True)
+class BoundTransform:
+    """A transform with a value for each setting that it takes."""
+
+    kind: Transform
+    settings: tuple[tuple[str, Any], ...]
+
+    def __call__(self, loss: Any, *inputs: Any) -> Any:
+        """Wraps the loss. The inputs are in the order of `kind.inputs`."""
+        named = zip(self.kind.inputs, inputs, strict=True)
+        return self.kind.wrapper(loss, **dict(self.settings), **dict(named))
 
 
 class RowLoss:

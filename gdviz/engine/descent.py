@@ -1,11 +1,11 @@
-"""Gradient descent. Start reading here, then rules.py, schedules.py and losses.py.
+"""Gradient descent. Start reading here, then rules.py, schedules.py, losses.py and transforms.py.
 
 Whatever is in fast/ makes these same steps sooner, and is tested against this loop.
 """
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from gdviz.engine.arrays import Array
 
@@ -24,6 +24,13 @@ class Loss(Protocol):
     def gradient(self, theta: Array) -> Array: ...
 
     def hessian(self, theta: Array) -> Array: ...
+
+
+class GradientOnly(NamedTuple):
+    """A loss that has only a gradient, which is all that most rules ask for."""
+
+    gradient: Callable[[Any], Any]
+    l1: float = 0.0
 
 
 class Stuck(ArithmeticError):

@@ -6,7 +6,7 @@ The values are frozen: they say what gdviz did before it had the setting.
 from collections.abc import Mapping
 from typing import Any
 
-from gdviz.engine.experiment.parts import PARTS, constants_of, default_of
+from gdviz.engine.experiment.parts import PARTS, TRANSFORM_SETTINGS, constants_of, default_of
 from gdviz.engine.experiment.settings import validate
 
 # Every file holds these. One that lacks any is damaged.
@@ -27,7 +27,6 @@ SETTING_IF_MISSING: dict[str, Any] = {
     "svrg": 0,
     "warmup": 0,
     "rate_from": (),
-    "gradient_noise": 0.0,
 }
 
 
@@ -43,7 +42,8 @@ def _later_constants(saved: Mapping[str, Any]) -> dict[str, Any]:
 
 def complete_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
     """With the settings that gdviz gained after the file was saved; None where they do not apply."""
-    later = _later_constants(saved) | SETTING_IF_MISSING
+    switched_off = dict.fromkeys(TRANSFORM_SETTINGS, 0)
+    later = _later_constants(saved) | switched_off | SETTING_IF_MISSING
     values = later | dict(saved)
     if values["model"] and values.get("scaling", "") is None:  # a typed model once had no scaling
         values["scaling"] = "none"

@@ -7,6 +7,7 @@ import numpy as np
 from gdviz.analysis.checking.history import History
 from gdviz.analysis.checking.loops import mistakes
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.steps import transformed
 from gdviz.i18n import _
 from gdviz.session.problem import Problem
 from gdviz.session.scene import Scene
@@ -33,7 +34,8 @@ def history_with(bug: str, experiment: Experiment) -> History:
     with np.errstate(all="ignore"):
         for step in range(experiment.steps):
             batch = experiment.fit.on_rows(experiment.batches.at(step))
-            loss = loop.batch(batch) if loop.batch else batch
+            batch = loop.batch(batch) if loop.batch else batch
+            (loss,) = transformed(experiment.without_autograd(), [batch], range(step, step + 1), {})
             state = loop.step(experiment.rule, state, loss, experiment.rates(step), step + 1)
             rows.append(state[0])
     return History(np.array(rows))

@@ -63,7 +63,10 @@ def has_corrected_loss(scene: Scene) -> bool:
 
 
 def has_true_slopes(scene: Scene) -> bool:
-    return scene.secant_width is None and not scene.run.settings.gradient_noise
+    """Whether the gradient that the rule sees is the slope of the loss that it descends."""
+    experiment = scene.experiment
+    is_altered = experiment.takes_input("normal") or not experiment.has_linear_transforms
+    return scene.secant_width is None and not is_altered
 
 
 def leg_names(scene: Scene) -> list[str]:

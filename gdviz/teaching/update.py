@@ -2,17 +2,26 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gdviz.analysis.step_parts import Ray, ray_of
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
+from gdviz.engine.declaring import Transform
 from gdviz.engine.descent import Loss
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.experiment.steps import step_losses
-from gdviz.engine.objectives.gradients import ForwardDifference
+from gdviz.engine.experiment.steps import transformed
 from gdviz.engine.objectives.quadratic import Quadratic
+
+
+class Stage(NamedTuple):
+    """An update's loss and gradient after one of its transforms."""
+
+    kind: Transform
+    loss: Any
+    gradient: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,41 +73,42 @@ class Update:
             return self.loss.gradient(self.before)
 
     @cached
+    def stages(self) -> list[Stage]:
+        """The update's loss after each transform in turn. Autograd agrees with the formula, so is skipped."""
+        experiment, stages = self.run.experiment.without_autograd(), []
+        with np.errstate(all="ignore"):
+            updates = range(self.step, self.step + 1)
+            loss: Any
+            (loss,) = transformed(experiment, [self.loss], updates, self.run.path)
+            for transform in reversed(experiment.transforms):
+                stages.append(Stage(transform.kind, loss, loss.gradient(self.before)))
+                loss = loss.loss
+        return stages[::-1]
+
+    @property
+    def measured_gradient(self) -> Array:
+        """The gradient by the formula or by a difference, before any transform alters it."""
+        measured = [stage.gradient for stage in self.stages if stage.kind.measures_gradient]
+        return measured[0] if measured else self.formula_gradient
+
+    @property
     def gradient(self) -> Array:
-        """As the optimiser was given it. Autograd agrees with the formula to rounding."""
-        if self.run.experiment.svrg_interval:
-            with np.errstate(all="ignore"):
-                return self._given_loss.gradient(self.before)
-        return self.measured_gradient + self.noise
+        """The gradient that the rule was given. In ascent, it is that of the function itself."""
+        given = [stage.gradient for stage in self.stages if not stage.kind.is_ascent]
+        return given[-1] if given else self.formula_gradient
 
-    @cached
-    def _given_loss(self) -> Loss:
-        run = self.run
-        (loss,) = step_losses(run.experiment, run.objective, self.step, self.step + 1, run.path)
-        return loss
-
-    @cached
-    def noise(self) -> Array | float:
-        experiment = self.run.experiment
-        if not experiment.settings.gradient_noise:
-            return 0.0
-        return experiment.gradient_noise(self.step, self.step + 1)[0]
+    @property
+    def given_loss(self) -> Loss:
+        """The loss that the rule was given, after every transform."""
+        return self.stages[-1].loss if self.stages else self.loss
 
     def curvature(self, index: int) -> float:
-        """The second derivative along one parameter, as the optimiser was given it."""
-        return float(self._given_loss.hessian(self.before)[index, index])
+        """The second derivative along one parameter, as the rule was given it."""
+        return float(self.given_loss.hessian(self.before)[index, index])
 
     @cached
     def ray(self) -> Ray | None:
         return ray_of(self.run, self.step)
-
-    @cached
-    def measured_gradient(self) -> Array:
-        """Before any noise."""
-        if self.run.settings.gradient != "finite-difference":
-            return self.formula_gradient
-        with np.errstate(all="ignore"):
-            return ForwardDifference(self.loss, self.run.settings.dx).gradient(self.before)
 
 
 update_at = lru_cache(maxsize=1)(Update)  # a frame asks for the same one as the last, often

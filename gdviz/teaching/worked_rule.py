@@ -5,10 +5,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gdviz.engine.declaring import Rule
+from gdviz.engine.declaring import Constant, Rule
+from gdviz.engine.descent import GradientOnly
 from gdviz.engine.formulas.parser import calculate
-from gdviz.engine.objectives.gradients import GradientOnly
 from gdviz.engine.schedules import SCHEDULES
+from gdviz.i18n import _
 from gdviz.teaching import notation
 from gdviz.teaching.sheet import Grid, figure, operand
 from gdviz.teaching.update import Update
@@ -24,6 +25,28 @@ def _substituted(formula: str, texts: Mapping[str, str]) -> str:
     choices = "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
     pattern = f"ᵗ|(?<![A-Za-z0-9])(?:{choices})(?![A-Za-z₀-₉])"
     return re.sub(pattern, lambda found: texts.get(found[0], found[0]), formula)
+
+
+def transform_rows(update: Update, index: int) -> list[list[str]]:
+    """A line for each transform that alters this parameter's slope, with its numbers put in."""
+    name, gradient, rows = slope_name(update, index), update.measured_gradient, []
+    for kind, loss, result in update.stages:
+        if not kind.formula:
+            continue
+        terms = loss.terms(update.before)
+        values = {
+            word: np.broadcast_to(value, result.shape)[index] for word, value in terms.items()
+        }
+        if isinstance(kind.switch, Constant):
+            values[kind.switch.symbol] = getattr(update.run.settings, kind.setting)
+        letters = notation.letters() | {word: _(word) for word in terms} | {"g": name}
+        numbers = {word: operand(value) for word, value in values.items()}
+        write_g = figure if kind.formula.startswith("g ") else operand  # a sum needs no brackets
+        work = _substituted(kind.formula, numbers | {"g": write_g(gradient[index])})
+        line = f"{name} ← {_substituted(kind.formula, letters)}"
+        rows.append([line, "=", work, "=", figure(result[index]), ""])
+        gradient = result
+    return rows
 
 
 def rate_grids(update: Update) -> list[Grid]:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from gdviz.i18n import _
-from gdviz.teaching.sheet import Grid, figure, operand, remark
+from gdviz.teaching.sheet import Grid, figure, remark
 from gdviz.teaching.update import Update
 from gdviz.teaching.wording import listed, number, scaled_parameter, symbols, value_symbol
 from gdviz.teaching.worked_direction import direction_grids
 from gdviz.teaching.worked_rows import batch_grid, gradient_work
-from gdviz.teaching.worked_rule import rate_grids, rule_grid, slope_name
+from gdviz.teaching.worked_rule import rate_grids, rule_grid, slope_name, transform_rows
 
 
 def work_step(update: Update, pair: tuple[int, int], room: int) -> list[Grid]:
@@ -75,13 +75,7 @@ def _gradient(update: Update, shown: list[int]) -> Grid:
         if run.settings.gradient == "torch":
             aside = _("by autograd")
         rows.append([f"{slope_name(update, i)} = ∂{f}/∂{name}", "=", work, "=", result, aside])
-        if run.settings.gradient_noise or run.experiment.svrg_interval:
-            text = _("{slope} ← {slope} + noise")
-            if run.experiment.svrg_interval:
-                text = _("{slope} ← {slope} + SVRG's correction")
-            work = f"{result} + {operand(update.gradient[i] - update.measured_gradient[i])}"
-            line = text.format(slope=slope_name(update, i))
-            rows.append([line, "=", work, "=", figure(update.gradient[i]), ""])
+        rows += transform_rows(update, i)
         if run.experiment.optimizer.moves_one:
             sign = "−" if run.settings.maximize else ""
             curvature = figure(update.curvature(i))

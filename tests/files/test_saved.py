@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
-from gdviz.engine.experiment.parts import PARTS, with_constants
+from gdviz.engine.experiment.parts import PARTS, TRANSFORM_SETTINGS, with_constants
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.files import later_settings, migrations, saved
@@ -59,6 +59,7 @@ def test_it_holds_every_setting_and_no_path(tmp_path):
 def test_every_setting_and_view_option_says_what_a_file_without_it_means():
     """A new one needs a line in files/migrations.py."""
     constants = {name for part in PARTS for name in with_constants(part)}
+    constants |= set(TRANSFORM_SETTINGS)
     assert (
         set(SPECS) - later_settings.REQUIRED_SETTINGS - constants
         == set(later_settings.SETTING_IF_MISSING) - constants

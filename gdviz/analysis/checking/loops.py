@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.descent import Loss, State
-from gdviz.engine.objectives.gradients import GradientOnly
+from gdviz.engine.descent import GradientOnly, Loss, State
 from gdviz.engine.objectives.rows import Rows
 
 Step = Callable[[State, Any, Any, Any], State]  # a rule, as in engine/rules.py

@@ -11,9 +11,10 @@ from gdviz.analysis.checking.readings import Reading
 from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.descent import State, Stuck
+from gdviz.engine.experiment.steps import transformed
 from gdviz.engine.fast import tracing
-from gdviz.engine.objectives.gradients import AveragedHessian, ForwardDifference, Negated, Noisy
 from gdviz.engine.objectives.quadratic import Quadratic
+from gdviz.engine.transforms import Noisy
 
 NUMBERS_AT_A_TIME = 100_000
 
@@ -25,6 +26,8 @@ class Replay:
         self.reading, self.loop, self.experiment = reading, loop, reading.experiment
         self._step = partial(loop.step, self.experiment.rule)
         self._losses: dict[int, Any] = {}
+        # Otherwise every epoch has the same losses.
+        self._never_repeats = reading.is_shuffled or self.experiment.takes_input("normal")
         self.updates = 0  # made so far; those of copies side by side count as one
         self._is_elementwise = tracing.is_elementwise(self.experiment.rule)
         has_memory = len(self._first_state(reading.path[0])) > 1
@@ -58,7 +61,7 @@ class Replay:
     def at_once(self, points: Array, rows: Array, rates: Array, noise: Array) -> Array:
         """Without memory, all the rows that begin with the same batch can go together."""
         batches, stride = self.experiment.batches, self.reading.stride
-        kinds = rows if self.reading.is_shuffled else rows * stride % batches.per_epoch
+        kinds = rows if self._never_repeats else rows * stride % batches.per_epoch
         order = np.argsort(kinds, kind="stable")
         most = max(NUMBERS_AT_A_TIME // (self.cost * len(points)), 1)
         reached = np.empty_like(points)
@@ -98,14 +101,16 @@ class Replay:
             t = row * stride + update
             rate = lr if is_constant else experiment.rates(t, lr)
             try:
-                state = self._step(state, Noisy(self._loss(first + update), noise), rate, t + 1)
+                state = self._step(
+                    state, Noisy(self._loss(first + update), 1.0, noise), rate, t + 1
+                )
             except Stuck:
                 break
         return state
 
     def _loss(self, update: int) -> Any:
         batches = self.experiment.batches
-        if self.reading.is_shuffled:
+        if self._never_repeats:
             return self._make_loss(update)
         place = update % batches.per_epoch
         if place not in self._losses:
@@ -113,7 +118,7 @@ class Replay:
         return self._losses[place]
 
     def _make_loss(self, update: int) -> Any:
-        experiment, s, batches = self.experiment, self.experiment.settings, self.experiment.batches
+        experiment, batches = self.experiment, self.experiment.batches
         loss: Any
         if not experiment.has_rows or (batches.is_full and not self.loop.batch):
             loss = experiment.objective
@@ -123,9 +128,5 @@ class Replay:
             loss = self.loop.batch(loss) if self.loop.batch else loss
             if batches.is_full and experiment.is_quadratic:
                 loss = Quadratic.of_rows(loss)
-        if s.gradient == "finite-difference":
-            loss = ForwardDifference(loss, s.dx)
-        if s.hessian == "averaged":
-            share = experiment.fit.share(batches.counts(np.array(update)))
-            loss = AveragedHessian(loss, experiment.fit, float(share))
-        return Negated(loss) if s.maximize else loss
+        (loss,) = transformed(experiment.without_autograd(), [loss], range(update, update + 1), {})
+        return loss

@@ -6,7 +6,7 @@ from gdviz.app.controller import Controller
 from gdviz.app.panels.control import is_relevant
 from gdviz.app.panels.controls import MAIN, Controls
 from gdviz.app.panels.widgets import column, label
-from gdviz.engine.experiment.parts import with_constants
+from gdviz.engine.experiment.parts import TRANSFORM_SETTINGS, with_constants
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.i18n import N_, _
 from gdviz.plots.theme import Theme
@@ -22,7 +22,14 @@ GROUPS = {
         *with_constants("line_search"),
     ],
     N_("RATE OVER TIME"): [*with_constants("schedule"), "warmup", "rate_from"],
-    N_("START AND GRADIENT"): ["scaling", "init", "gradient", "dx", "svrg", "gradient_noise"],
+    N_("START AND GRADIENT"): [
+        "scaling",
+        "init",
+        "gradient",
+        "dx",
+        "svrg",
+        *TRANSFORM_SETTINGS,
+    ],
     N_("DATA AND CHANCE"): ["domain", "true_params", "x_mean", "x_spread", "seed", "shuffle"],
 }
 

@@ -11,10 +11,14 @@ from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.descent import State, Stuck
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.on_floats import slopes_of, steps_on_floats
-from gdviz.engine.experiment.steps import PLAIN_CHUNK, can_use_moments, longest_chunk, plain_steps
+from gdviz.engine.experiment.steps import (
+    PLAIN_CHUNK,
+    Tally,
+    longest_chunk,
+    plain_steps,
+)
 from gdviz.engine.fast import blocks, tracing
 from gdviz.engine.fast.moments import NARROW, batch_moments
-from gdviz.engine.objectives.gradients import Tally
 from gdviz.engine.objectives.protocol import Objective
 
 BLOWN_UP = 1e6  # times the starting loss
@@ -38,16 +42,16 @@ def unstacked(rows: Array, like: State) -> State:
 
 
 def takes_blocks(experiment: Experiment) -> bool:
-    """Whether the run goes a block of steps at a time, as long as it does not blow up."""
+    """Whether the run goes a block of steps at a time until it blows up. Blocks take no transforms."""
     is_affine = experiment.is_quadratic and tracing.is_linear(experiment.rule)
-    return is_affine and experiment.size <= NARROW and not experiment.svrg_interval
+    return is_affine and experiment.size <= NARROW and not experiment.transforms
 
 
 def chunks(experiment: Experiment, objective: Objective, state: State) -> Iterator[Chunk]:
     """Chunk lengths never depend on the number of epochs, so that more epochs only extend a run."""
     first, ceiling, at_rest = 0, -np.inf, _is_at_rest(experiment, objective)
     snapshot = {0: state[0]}
-    if takes_blocks(experiment) and can_use_moments(experiment, objective) and not at_rest:
+    if takes_blocks(experiment) and not at_rest:
         # Composed maps overflow before the state does, so a run that blows up goes plain.
         ceiling = BLOWN_UP * max(float(objective.value(experiment.start)), objective.zero)
     while first < experiment.steps:
@@ -157,7 +161,7 @@ def _in_blocks(
 def _is_at_rest(experiment: Experiment, objective: Objective) -> bool:
     """Whether no step can move the start, though rounding in the quadratic's shortcuts would."""
     start, fit, quadratic = experiment.start, objective.fit, objective.quadratic
-    if not (fit and quadratic and experiment.settings.gradient == "exact"):
+    if not (fit and quadratic and all(map(tracing.keeps_zero_gradient, experiment.transforms))):
         return False
     with np.errstate(all="ignore"):
         if not objective.value(start) <= objective.zero:

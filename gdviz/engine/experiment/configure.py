@@ -271,7 +271,7 @@ def _assemble_with_start(
             table, values, given | {"init": named_start.in_order(unstarted, given["init"])}
         )
     experiment = _assemble(table, values, given)
-    if "init" in given and not is_a_record(experiment.settings, given):
+    if "init" in given and not is_a_record(given):
         named_start.refuse_doubtful_order(experiment)
     return experiment
 

@@ -14,7 +14,7 @@ from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.built_in import GENERATED, SAMPLES, generate, load_sample
 from gdviz.engine.data.dataset import Dataset, feature_names
 from gdviz.engine.data.split import Split, held_count, split
-from gdviz.engine.declaring import Optimizer, RowLoss, Rule, Search
+from gdviz.engine.declaring import BoundTransform, Optimizer, RowLoss, Rule, Search, Transform
 from gdviz.engine.experiment.parts import OPTIMIZERS
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.formulas.parser import parse_function, parse_model
@@ -23,13 +23,13 @@ from gdviz.engine.line_search import LIMITED, LINE_SEARCHES
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.objectives.fit import Design, Fit
 from gdviz.engine.objectives.functions import FUNCTIONS
-from gdviz.engine.objectives.gradients import standard_noise
 from gdviz.engine.objectives.landscape import Landscape, landscape
 from gdviz.engine.objectives.model import Model, linear_model
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.engine.objectives.typed_model import TypedModel, typed_model
 from gdviz.engine.rules import MOMENTUM
 from gdviz.engine.schedules import SCHEDULES, changed_rate, warm_up
+from gdviz.engine.transforms import TRANSFORMS
 
 DRAWN_FROM = ("dataset", "samples", "true_params", "x_mean", "x_spread", "noise", "seed")
 
@@ -267,6 +267,38 @@ class Experiment:
             values += (Search(LIMITED if is_limited else LINE_SEARCHES[s.line_search], constants),)
         return Rule(self.optimizer, values)
 
+    @cached
+    def transforms(self) -> tuple[BoundTransform, ...]:
+        """What each batch's loss goes through before the rule sees it, in order."""
+        s = self.settings
+        kinds = sorted(filter(self._is_on, TRANSFORMS.values()), key=lambda kind: kind.is_ascent)
+        return tuple(
+            BoundTransform(
+                kind, tuple((n, getattr(s, n)) for n in kind.arguments if n not in kind.inputs)
+            )
+            for kind in kinds
+        )
+
+    def _is_on(self, kind: Transform) -> bool:
+        value = getattr(self.settings, kind.setting)
+        is_asked_for = value == kind.choice if kind.choice else bool(value)
+        if not (is_asked_for and self.settings.matters(kind.setting)):
+            return False
+        return "snapshot" not in kind.inputs or self.svrg_interval > 0
+
+    def takes_input(self, name: str) -> bool:
+        """Whether one of its transforms takes this one of the step's inputs."""
+        return any(name in transform.kind.inputs for transform in self.transforms)
+
+    @property
+    def has_linear_transforms(self) -> bool:
+        """Whether a step is still in proportion to the gradient, as theory takes it to be."""
+        return all(transform.kind.is_linear for transform in self.transforms)
+
+    def without_autograd(self) -> "Experiment":
+        """The experiment with the formula's gradient in place of PyTorch's: the same steps, sooner."""
+        return self.trial(gradient="exact") if self.settings.gradient == "torch" else self
+
     @property
     def momentum(self) -> float:
         """0 for a rule that has none."""
@@ -288,7 +320,3 @@ class Experiment:
         base = self.base_rate(updates, lr) if s.rate_from else lr
         rates = SCHEDULES[s.schedule].rate(base, updates, *s.constants("schedule").values())
         return rates * warm_up(updates, s.warmup) if s.warmup else rates
-
-    def gradient_noise(self, first: int, end: int) -> Array:
-        s = self.settings
-        return s.gradient_noise * standard_noise(s.seed, self.size, first, end)

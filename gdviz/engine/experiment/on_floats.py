@@ -5,7 +5,8 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.descent import State
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.fast import floats, slopes
+from gdviz.engine.experiment.steps import step_input
+from gdviz.engine.fast import floats, slopes, tracing
 from gdviz.engine.fast.moments import batch_moments
 from gdviz.engine.objectives.protocol import Objective
 
@@ -16,18 +17,19 @@ MOST_TYPED_ROWS = 24
 
 def slopes_of(experiment: Experiment, objective: Objective) -> slopes.Slopes | None:
     """None where the plain loop has to do."""
-    s, fit = experiment.settings, objective.fit
+    fit, transforms = objective.fit, experiment.transforms
     count, size = experiment.batches.size, objective.size
-    if s.gradient != "exact" or experiment.svrg_interval or size > floats.MOST_PARAMETERS:
+    if size > floats.MOST_PARAMETERS or not all(map(tracing.needs_only_gradient, transforms)):
         return None
     if fit is None:
-        found = slopes.of_function(experiment.formula, bool(s.gradient_noise), s.maximize)
+        found = slopes.of_function(experiment.formula)
     elif objective.quadratic:
         found = slopes.of_moments(size)
     elif count <= (MOST_TYPED_ROWS if fit.formula else MOST_LINEAR_TERMS // (size + 3)):
         found = slopes.of_rows(fit, experiment.batches)
     else:
         return None
+    found = slopes.transformed(found, transforms, size)
     return found if floats.can_advance(experiment.rule, found, size) else None
 
 
@@ -39,13 +41,15 @@ def steps_on_floats(
     first: int,
     end: int,
 ) -> Array:
-    batches, numbers = experiment.batches, []
+    batches = experiment.batches
+    numbers: slopes.Numbers = []
+    for transform in experiment.transforms:
+        for name in transform.kind.inputs:
+            numbers += np.asarray(step_input(name, experiment, range(first, end), {})).T.tolist()
     if objective.quadratic:
         moments = batch_moments(objective, batches, first, end)
-        numbers = slopes.moment_numbers(moments, batches.is_full)
+        numbers += slopes.moment_numbers(moments, batches.is_full)
     elif objective.fit:
-        numbers = slopes.row_numbers(objective.fit, batches, first, end)
-    elif experiment.settings.gradient_noise:
-        numbers = experiment.gradient_noise(first, end).T.tolist()
+        numbers += slopes.row_numbers(objective.fit, batches, first, end)
     rates = experiment.rates(np.arange(first, end))
     return floats.advance(experiment.rule, gradient, state, numbers, rates, first + 1)

@@ -5,10 +5,11 @@ from typing import Any
 
 from gdviz.engine import rules
 from gdviz.engine.curvature_rules import CURVATURE_RULES
-from gdviz.engine.declaring import Constant
+from gdviz.engine.declaring import Constant, Family
 from gdviz.engine.line_search import LINE_SEARCHES
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.schedules import DECAY, SCHEDULES
+from gdviz.engine.transforms import TRANSFORMS
 
 OPTIMIZERS = rules.OPTIMIZERS | CURVATURE_RULES
 PARTS: dict[str, Mapping[str, Any]] = {
@@ -23,6 +24,14 @@ USUAL_SEARCH = {"sgd": "none"} | {
 }
 
 
+FIRST_ORDER = tuple(
+    name for name, rule in OPTIMIZERS.items() if rule.family is not Family.CURVATURE
+)
+# The constants that switch a transform on, each with its transform.
+TRANSFORM_CONSTANTS = {
+    kind.switch: kind for kind in TRANSFORMS.values() if isinstance(kind.switch, Constant)
+}
+TRANSFORM_SETTINGS = tuple(constant.name for constant in TRANSFORM_CONSTANTS)
 USING_THE_HESSIAN = tuple(name for name, rule in OPTIMIZERS.items() if rule.uses_hessian)
 
 

@@ -18,7 +18,9 @@ from gdviz.engine import declaring, limits
 from gdviz.engine.data.built_in import DATASETS, GENERATED
 from gdviz.engine.experiment.parts import (
     CONSTANTS,
+    FIRST_ORDER,
     PARTS,
+    TRANSFORM_CONSTANTS,
     USING_THE_HESSIAN,
     USUAL_SEARCH,
     constants_of,
@@ -78,18 +80,40 @@ Number = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 Numbers = Annotated[tuple[Number, ...], BeforeValidator(_split)]
 Whole = Annotated[int, BeforeValidator(_whole)]
 TYPED_SCALINGS = ("none", "standardize")  # a formula's parameters have no mean or range
+ONCE_NEGATIVE = ("noise", "x_spread", "decay")  # version 1 files may hold a negative one
 NUMBER = N_("a finite number")
 POSITIVE, NOT_NEGATIVE = declaring.POSITIVE.words, declaring.NOT_NEGATIVE.words
 
 
 def _constant_fields() -> dict[str, Any]:
+    """A pydantic field for each constant that a part or a transform declares."""
+    defaults = {
+        constant: next(iter(by_choice.values()))
+        for setting in PARTS
+        for constant, by_choice in constants_of(setting).items()
+    }
+    defaults |= {constant: constant.allowed.kind(0) for constant in TRANSFORM_CONSTANTS}
     return {
         constant.name: (
             Whole if constant.allowed.kind is int else float,
-            Field(next(iter(defaults.values())), **constant.allowed.bounds),
+            Field(default, **constant.allowed.bounds),
         )
-        for setting in PARTS
-        for constant, defaults in constants_of(setting).items()
+        for constant, default in defaults.items()
+    }
+
+
+def _transform_specs() -> dict[str, Spec]:
+    return {
+        constant.name: Spec(
+            constant.label,
+            constant.help,
+            kind.scope,
+            constant.allowed.words,
+            slider=constant.slider,
+            needs=("optimizer", FIRST_ORDER) if kind.is_first_order else None,
+            is_kept=not kind.is_first_order,
+        )
+        for constant, kind in TRANSFORM_CONSTANTS.items()
     }
 
 
@@ -216,9 +240,7 @@ class Settings(_Constants):
         N_("SVRG interval"),
         N_("Every so many steps, a gradient on all rows corrects each batch's, so the noise dies away. 0 is off."),
         "data", is_kept=False), ge=0, le=10**9)
-    gradient_noise: float = setting("gradient_noise", 0.0, Spec(
-        N_("Gradient noise"), N_("The standard deviation of seeded noise on each gradient, as batches would add."),
-        "function", NOT_NEGATIVE, slider=(0, 5, "linear")), ge=0, le=limits.MAGNITUDE)
+    SPECS.update(_transform_specs())
     domain: Numbers = setting("domain", (), Spec(
         N_("Domain"),
         N_("From and to, for all the variables or for each in turn. It frames the picture and never clips the path."),
@@ -290,20 +312,21 @@ def validate(values: Mapping[str, Any]) -> Settings:
 
 
 def refuse_negative(settings: Settings, names: Iterable[str]) -> None:
-    """For new input only: a version 1 file may hold a negative noise, spread or decay."""
+    """Refuses a negative value that is allowed only in an old saved file."""
     for name in names:
-        if SPECS[name].allowed == NOT_NEGATIVE and getattr(settings, name) < 0:
+        if name in ONCE_NEGATIVE and getattr(settings, name) < 0:
             raise _refusal(name, getattr(settings, name))
 
 
-def is_a_record(settings: Settings, names: Collection[str]) -> bool:
+def is_a_record(names: Collection[str]) -> bool:
     """Whether these are a whole set of settings, as a report lists them, and so not a request."""
-    return all(name in names for name in CONSTANTS if settings.applies(name))
+    # No request names the constants of every optimiser at once.
+    return all(constant.name in names for constant in constants_of("optimizer"))
 
 
 def refuse_idle(settings: Settings, names: Collection[str]) -> None:
     """Refuses a value that was given and would be ignored, and names the flag that would use it."""
-    if is_a_record(settings, names):
+    if is_a_record(names):
         return
     for name in names:
         if is_idle(settings, name):

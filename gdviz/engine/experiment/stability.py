@@ -7,9 +7,9 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.declaring import Family, Rule
+from gdviz.engine.descent import GradientOnly
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.fast import tracing
-from gdviz.engine.objectives.gradients import GradientOnly
 from gdviz.engine.objectives.model import Model
 from gdviz.engine.rounding import significant
 
@@ -28,7 +28,7 @@ def has_limit(experiment: Experiment) -> bool:
 
 def is_predictable(experiment: Experiment) -> bool:
     """Whether the limit holds everywhere, as it does for a quadratic loss."""
-    return experiment.is_quadratic and has_limit(experiment)
+    return experiment.is_quadratic and experiment.has_linear_transforms and has_limit(experiment)
 
 
 def _step_matrix(rule: Rule, rate: float) -> Array:

@@ -1,6 +1,7 @@
 """An experiment's steps by the plain loop: of one run, or of many."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
 
@@ -13,18 +14,9 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.fast import tracing
 from gdviz.engine.fast.moments import NARROW, batch_moments
 from gdviz.engine.fast.points import pointwise
-from gdviz.engine.objectives.gradients import (
-    Autograd,
-    AveragedHessian,
-    Corrected,
-    Counted,
-    ForwardDifference,
-    Negated,
-    Noisy,
-    Tally,
-)
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.engine.objectives.quadratic import Moments
+from gdviz.engine.transforms import Wrapper
 
 CHUNK_NUMBERS = 2_000_000  # bounds a chunk's memory, and how long a cancelled run goes on
 PLAIN_CHUNK = 256
@@ -36,39 +28,82 @@ Points = Array | dict[int, Array]
 def step_losses(
     experiment: Experiment, objective: Objective, first: int, end: int, points: Points
 ) -> Iterable[Loss]:
-    """What the rule is handed at each of these updates."""
-    s, losses = experiment.settings, objective.batch_losses(experiment.batches, first, end)
-    if s.gradient == "exact" and s.function and experiment.optimizer.search:
+    """What the rule is handed at each of these updates: its batch's loss, transformed."""
+    losses = objective.batch_losses(experiment.batches, first, end)
+    is_measured = any(transform.kind.measures_gradient for transform in experiment.transforms)
+    if experiment.settings.function and experiment.optimizer.search and not is_measured:
         losses = repeat(pointwise(experiment.formula, objective), end - first)
-    elif s.gradient == "torch":
-        losses = map(Autograd, losses)
-    elif s.gradient == "finite-difference":
-        losses = (ForwardDifference(loss, s.dx) for loss in losses)
-    if experiment.svrg_interval:
-        losses = _with_svrg(experiment, losses, first, end, points)
-    if s.hessian == "averaged":
-        shares = experiment.fit.share(experiment.batches.counts(np.arange(first, end)))
-        losses = map(AveragedHessian, losses, repeat(objective.fit), shares.tolist())
-    if s.gradient_noise:
-        losses = map(Noisy, losses, experiment.gradient_noise(first, end))
-    return map(Negated, losses) if s.maximize else losses
+    return transformed(experiment, losses, range(first, end), points)
 
 
-def _with_svrg(
-    experiment: Experiment, losses: Iterable[Loss], first: int, end: int, points: Points
-) -> Iterator[Loss]:
-    """Corrects each batch's loss by SVRG, so that its gradient is g(θ) − g(θ̃) + G(θ̃).
+def transformed(
+    experiment: Experiment, losses: Iterable[Any], updates: range, points: Points
+) -> Iterable[Loss]:
+    """The losses of these updates, each wrapped in all the experiment's transforms."""
+    for transform in experiment.transforms:
+        inputs = [step_input(name, experiment, updates, points) for name in transform.kind.inputs]
+        losses = map(transform, losses, *inputs)
+    return losses
 
-    g is the batch's own gradient, G is that on all rows, and θ̃ is the latest snapshot.
+
+def step_input(name: str, experiment: Experiment, updates: range, points: Points) -> Iterable[Any]:
+    """The value of one of declaring.STEP_INPUTS at each of these updates.
+
+    Snapshots are looked up only when they are reached, since the run may still be making them.
     """
-    s, interval, whole = experiment.settings, experiment.svrg_interval, experiment.objective
-    all_rows = ForwardDifference(whole, s.dx) if s.gradient == "finite-difference" else whole
-    shares = experiment.fit.share(experiment.batches.counts(np.arange(first, end))).tolist()
-    for t, loss, share in zip(range(first, end), losses, shares, strict=True):
-        if t == first or t % interval == 0:
-            snapshot = points[t - t % interval]
-            on_all_rows = all_rows.gradient(snapshot)
-        yield Corrected(loss, snapshot, share * on_all_rows - loss.gradient(snapshot))
+    match name:
+        case "normal":
+            seed = experiment.settings.seed
+            return standard_normal(seed, experiment.size, updates.start, updates.stop)
+        case "share":
+            counts = experiment.batches.counts(np.array(updates))
+            return experiment.fit.share(counts).tolist() if experiment.has_rows else repeat(1.0)
+        case "snapshot":
+            return (points[t - t % experiment.svrg_interval] for t in updates)
+        case "full_gradient":
+            return _full_gradients(experiment, updates, points)
+        case "full_hessian":
+            return repeat(experiment.fit.averaged_hessian)
+    raise KeyError(name)
+
+
+def standard_normal(seed: int, size: int, first: int, end: int) -> Array:
+    """A row of random numbers for each of these updates.
+
+    Each block of 256 updates has its own stream, so any row can be had without those before it.
+    """
+    blocks = range(first // 256, (end + 255) // 256)
+    draws = [
+        np.random.RandomState([seed, 4, block]).standard_normal((256, size)) for block in blocks
+    ]
+    return np.concatenate(draws)[first % 256 :][: end - first]
+
+
+def _full_gradients(experiment: Experiment, updates: range, points: Points) -> Iterator[Array]:
+    """The gradient on all rows at each update's snapshot, measured as the batches' gradients are."""
+    all_rows, interval = experiment.objective, experiment.svrg_interval
+    for transform in experiment.without_autograd().transforms:
+        all_rows = transform(all_rows) if transform.kind.measures_gradient else all_rows
+    for t in updates:
+        if t == updates.start or t % interval == 0:
+            gradient = all_rows.gradient(points[t - t % interval])
+        yield gradient
+
+
+@dataclass
+class Tally:
+    count: int = 0
+
+
+class Counted(Wrapper):
+    """A loss that counts how often its value is asked for, which is once in each trial of a search."""
+
+    def __init__(self, loss: Loss, trials: Tally) -> None:
+        self.loss, self.trials = loss, trials
+
+    def value(self, theta: Array) -> Array:
+        self.trials.count += 1
+        return self.loss.value(theta)
 
 
 def _taking_snapshots(
@@ -83,12 +118,12 @@ def _taking_snapshots(
 
 
 def can_use_moments(experiment: Experiment, objective: Objective) -> bool:
+    """Whether a batch's moments can stand for its rows. They give the gradient and nothing else."""
     return (
         objective.quadratic is not None
-        and experiment.settings.gradient == "exact"
-        and not experiment.svrg_interval
         and (experiment.batches.is_full or objective.size <= NARROW)
         and tracing.is_elementwise(experiment.rule)
+        and all(map(tracing.needs_only_gradient, experiment.transforms))
     )
 
 
@@ -115,6 +150,7 @@ def plain_steps(
     if can_use_moments(experiment, objective):
         moments = batch_moments(objective, experiment.batches, first, end)
         losses = map(Moments, moments[:, :-1], moments[:, -1])
+        losses = transformed(experiment, losses, range(first, end), snapshot)
     else:
         losses = step_losses(experiment, objective, first, end, snapshot)
     if trials is not None:

@@ -5,7 +5,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, reduce
-from itertools import repeat
+from itertools import islice, repeat
 from operator import add, truediv
 from typing import Any, NamedTuple
 
@@ -13,7 +13,9 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.batches import Batches
-from gdviz.engine.declaring import LossChoice
+from gdviz.engine.declaring import BoundTransform, LossChoice
+from gdviz.engine.descent import GradientOnly
+from gdviz.engine.fast.tracing import Vector
 from gdviz.engine.formulas.derivatives import differentiate
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.objectives.fit import Fit
@@ -54,16 +56,24 @@ def moment_numbers(moments: Array, is_constant: bool) -> Numbers:
 
 
 @lru_cache(maxsize=16)
-def of_function(formula: Formula, is_noisy: bool, maximize: bool) -> Slopes:
-    """A step's numbers are its noise, if it has any."""
+def of_function(formula: Formula) -> Slopes:
+    """A function's steps have no numbers of their own."""
+    return Slopes(lambda theta, _numbers: differentiate(formula).at(*theta), 0)
 
-    def at(theta: Terms, noise: Terms) -> Terms:
-        gradient = differentiate(formula).at(*theta)
-        if is_noisy:
-            gradient = [slope + each for slope, each in zip(gradient, noise, strict=True)]
-        return [-slope for slope in gradient] if maximize else gradient
 
-    return Slopes(at, len(formula.variables) if is_noisy else 0)
+@lru_cache(maxsize=16)
+def transformed(slopes: Slopes, transforms: tuple[BoundTransform, ...], size: int) -> Slopes:
+    """The gradient after these transforms. A step's numbers begin with the inputs that they take."""
+    count = size * sum(len(transform.kind.inputs) for transform in transforms)
+
+    def at(theta: Terms, numbers: Terms) -> Terms:
+        inputs = (Vector(numbers[first : first + size]) for first in range(0, count, size))
+        loss = GradientOnly(lambda point: Vector(slopes.at(point.terms, numbers[count:])))
+        for transform in transforms:
+            loss = transform(loss, *islice(inputs, len(transform.kind.inputs)))
+        return loss.gradient(Vector(theta)).terms
+
+    return Slopes(at, count + slopes.numbers, slopes.has_l1)
 
 
 class _RowsKind(NamedTuple):

@@ -1,20 +1,21 @@
-"""Runs a rule once on symbols instead of numbers, to learn what it does whatever the numbers are.
+"""Runs a rule or a transform once on symbols instead of numbers, to learn what it does whatever the numbers are.
 
 A symbol allows only NumPy's elementwise operations. A rule that branches on a value, takes a dot
 product or asks its loss for more than the gradient raises TypeError, and gets no fast path.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
+from itertools import repeat
 from numbers import Real
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from gdviz.engine.declaring import Rule
-from gdviz.engine.objectives.gradients import GradientOnly
+from gdviz.engine.declaring import BoundTransform, Rule
+from gdviz.engine.descent import GradientOnly
 
 
 @dataclass(eq=False, repr=False)
@@ -37,6 +38,28 @@ class Symbol(NDArrayOperatorsMixin):
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a symbol has no value to branch on")
+
+
+class Vector(NDArrayOperatorsMixin):
+    """A symbol for each parameter. A transform may also reduce it to one, as a norm does."""
+
+    def __init__(self, terms: Iterable[Any]) -> None:
+        self.terms = list(terms)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if method == "reduce" and options.get("axis") == -1 and options.get("keepdims"):
+            return reduce(ufunc, self.terms, options.get("initial", ufunc.identity))
+        is_elementwise = method == "__call__" and ufunc.signature is None and not options
+        if not is_elementwise or not all(isinstance(one, Vector | Symbol | Real) for one in inputs):
+            return NotImplemented
+        columns = [one.terms if isinstance(one, Vector) else repeat(one) for one in inputs]
+        return Vector(map(ufunc, *columns))
+
+    def __array_function__(self, *_arguments: Any) -> Any:
+        return NotImplemented
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a vector of symbols has no value to branch on")
 
 
 class _SymbolicLoss:
@@ -107,3 +130,26 @@ def rests_on_level_ground(rule: Rule) -> bool:
         return False
     state = rule.optimizer.start(np.ones(1))
     return bool(np.array_equal(rule(state, GradientOnly(np.zeros_like), 0.5, 1), state))
+
+
+TRACED_INPUTS = ("normal",)  # the inputs of a step that a traced transform may take
+
+
+@lru_cache(maxsize=32)
+def needs_only_gradient(transform: BoundTransform) -> bool:
+    """Whether it is plain arithmetic on the gradient, so that a fast path can run it."""
+    if transform.kind.measures_gradient or not set(transform.kind.inputs) <= set(TRACED_INPUTS):
+        return False
+    vector = Vector([Symbol("first"), Symbol("second")])
+    inputs = [vector] * len(transform.kind.inputs)
+    try:
+        return isinstance(transform(GradientOnly(np.negative), *inputs).gradient(vector), Vector)
+    except (TypeError, AttributeError):
+        return False
+
+
+def keeps_zero_gradient(transform: BoundTransform) -> bool:
+    """Whether a gradient of zero is sure to stay zero."""
+    if transform.kind.inputs or not needs_only_gradient(transform):
+        return False
+    return not transform(GradientOnly(np.zeros_like)).gradient(np.ones(2)).any()

@@ -19,6 +19,7 @@ SPELLINGS = {name: f"{name}({{}})" for name in IN_MATH} | {
     "negative": "-{}",
     "power": "pow({}, {})",
     "absolute": "abs({})",
+    "hypot": "hypot({}, {})",
     "sign": "1.0 if {0} > 0 else -1.0 if {0} < 0 else {0}",
     "heaviside": "{1} if {0} == 0 else 1.0 if {0} > 0 else 0.0 if {0} < 0 else {0}",
     "maximum": "{0} if {0} >= {1} or {0} != {0} else {1}",

@@ -17,21 +17,6 @@ from gdviz.engine.objectives.landscape import Landscape
 from gdviz.exporters.scripts.quoting import source_of
 
 BUILT_IN = [name for name in KNOWN if hasattr(builtins, name)]
-DIFFERENCE = """\
-def gradient(self, theta):
-    # A forward difference: nudge each parameter by dx in turn.
-    nudges = {dx!r} * {lib}.eye(len(theta), dtype=theta.dtype)
-    return ({lib}.stack([self.value(theta + nudge) for nudge in nudges]) - self.value(theta)) / {dx!r}
-"""
-AVERAGED_HESSIAN = """\
-def hessian(self, theta):
-    # From all the rows, as if each curved as much as they do on average.
-    scores = X @ np.asarray(theta)
-    slopes, total = row_loss.slope(scores, y), row_loss.value(scores, y, np).sum()
-    average = slopes @ slopes / (2 * total) if total else 1
-    hessian = self.weight * len(self.y) * average * X.T @ X / len(y){ridge}
-    return {lib}.asarray(hessian)
-"""
 AUTOGRAD = {
     "gradient": "def gradient(self, theta):\n    return torch.func.grad(self.value)(theta)\n",
     "hessian": "def hessian(self, theta):\n    return torch.func.hessian(self.value)(theta)\n",
@@ -42,21 +27,13 @@ def loss_code(run: Run, lib: str, needs: set[str]) -> str:
     """`needs` names the methods that will be called, beside `value`. `lib` is np or torch."""
     fit, s = run.objective.fit, run.settings
     if fit:
-        before, methods = _of_fit(fit, lib, needs, lib == "np" or s.hessian == "averaged")
+        before, methods = _of_fit(
+            fit, lib, needs, lib == "np" or run.experiment.takes_input("full_hessian")
+        )
     else:
         before, methods = _of_function(run.landscape, lib, needs)
     if lib == "torch":
         methods |= AUTOGRAD
-    if s.gradient == "finite-difference":
-        methods["gradient"] = DIFFERENCE.format(dx=s.dx, lib=lib)
-    if s.hessian == "averaged":
-        ridge = " + np.diag(self.l2)" if s.l2 else ""
-        methods["hessian"] = AVERAGED_HESSIAN.format(ridge=ridge, lib=lib)
-    if s.gradient_noise:
-        noise = "noise" if lib == "np" else "torch.tensor(noise)"
-        methods["__init__"] = f"def __init__(self, noise):\n    self.noise = {noise}\n"
-        sign = "-" if s.maximize else "+"
-        methods["gradient"] = methods["gradient"].rstrip() + f" {sign} self.noise\n"
     if not s.l1:
         methods = {"l1": "l1 = 0\n"} | methods
     kept = [code for name, code in methods.items() if name in {"__init__", "value", *needs}]
@@ -78,7 +55,7 @@ def _of_fit(fit: Fit, lib: str, needs: set[str], needs_slopes: bool) -> tuple[st
     rows = "X[rows], y[rows]" if lib == "np" else "torch.tensor(X[rows]), torch.tensor(y[rows])"
     weight = f"{fit.choice.factor:g}" + ("" if fit.choice.is_summed else " / len(rows)")
     results = {
-        "value": f"self.weight * row_loss.value(self.X @ theta, self.y, {lib}).sum()",
+        "value": f"self.weight * row_loss.value(theta @ self.X.T, self.y, {lib}).sum(-1)",
         "gradient": "self.weight * row_loss.slope(self.X @ theta, self.y) @ self.X",
         "hessian": "self.weight * (self.X.T * row_loss.curvature(self.X @ theta, self.y)) @ self.X",
     }
@@ -99,11 +76,11 @@ def _penalise(fit: Fit, lib: str, results: dict[str, str]) -> str:
     lines, share = "", " * len(rows) / len(y)" if fit.choice.is_summed else ""
     terms = {
         "l2": {
-            "value": "self.l2 @ theta**2 / 2",
+            "value": "theta**2 @ self.l2 / 2",
             "gradient": "self.l2 * theta",
             "hessian": "np.diag(self.l2)",
         },
-        "l1": {"value": "self.l1 @ abs(theta)", "gradient": "self.l1 * np.sign(theta)"},
+        "l1": {"value": "abs(theta) @ self.l1", "gradient": "self.l1 * np.sign(theta)"},
     }
     for name, strength in (("l2", fit.design.l2), ("l1", fit.design.l1)):
         if strength:
@@ -125,10 +102,9 @@ def _of_function(function: Landscape, lib: str, needs: set[str]) -> tuple[str, d
     """Written from the checked tree, never from the user's text."""
     results = _formula_code(function.formula, lib, needs)
     known = _known_names(results, lib)
-    if function.sign < 0:
-        results = {name: f"-({code})" for name, code in results.items()}
-        results["value"] += "  # to climb is to descend the negative"
-    unpack = _unpacking(function.formula.identifiers)
+    unpack = _unpacking(
+        function.formula.identifiers, "theta.T" if lib == "np" else "theta.unbind(-1)"
+    )
     return known, {name: _method(name, code, unpack) for name, code in results.items()}
 
 
@@ -152,7 +128,7 @@ def _clear_of_builtins(code: dict[str, str]) -> dict[str, str]:
     return {name: calls.sub(r"\1_(", text) for name, text in code.items()}
 
 
-def _unpacking(names: Sequence[str], values: str = "theta") -> str:
+def _unpacking(names: Sequence[str], values: str) -> str:
     return f"{', '.join(names)}{',' if len(names) == 1 else ''} = {values}"
 
 
@@ -163,7 +139,7 @@ def _typed_model(
     code = _formula_code(formula, lib, needs)
     own = "theta"
     if is_scaled:
-        own = "theta / scale" if lib == "np" else "theta / torch.tensor(scale)"
+        own = "(theta / scale)" if lib == "np" else "(theta / torch.tensor(scale))"
         chain_rule = {
             "gradient": " / scale[:, None]",
             "hessian": " / scale[:, None] / scale[:, None, None]",
@@ -172,12 +148,15 @@ def _typed_model(
     columns = _unpacking([column.identifier for column in formula.inputs], "X.T")
     names = {"value": "predict", "gradient": "slopes", "hessian": "curvatures"}
     z, slopes = "predict(theta, self.X)", "slopes(theta, self.X)"
-    results["value"] = f"self.weight * row_loss.value({z}, self.y, {lib}).sum()"
+    results["value"] = f"self.weight * row_loss.value({z}, self.y, {lib}).sum(-1)"
     results["gradient"] = f"self.weight * {slopes} @ row_loss.slope({z}, self.y)"
     results["hessian"] = (
         f"self.weight * ({slopes} * row_loss.curvature({z}, self.y) @ {slopes}.T"
         f" + curvatures(theta, self.X) @ row_loss.slope({z}, self.y))"
     )
+    own += (
+        ".T[..., None]" if lib == "np" else "[..., None].unbind(-2)"
+    )  # theta may hold many points
     unpack = f"{columns}\n    {_unpacking(formula.identifiers, own)}"
     return _known_names(code, lib) + "".join(
         f"\n\ndef {names[name]}(theta, X):\n    {unpack}\n    return {text}\n"

@@ -2,8 +2,8 @@
 
 import ast
 import inspect
-from collections.abc import Callable
-from textwrap import dedent
+from collections.abc import Callable, Collection, Sequence
+from textwrap import dedent, indent
 from typing import Any
 
 
@@ -14,6 +14,14 @@ def source_of(function: Callable[..., Any], name: str = "") -> str:
     assert isinstance(tree, ast.FunctionDef)
     header = f"def {name or tree.name}({', '.join(argument.arg for argument in tree.args.args)}):\n"
     return header + "".join(source.splitlines(keepends=True)[tree.body[0].lineno - 1 :])
+
+
+def class_source(kind: type, methods: Collection[str], attributes: Sequence[str] = ()) -> str:
+    """A class with the first line of its docstring, these lines, and those of the methods that it has."""
+    members = [f'"""{kind.__doc__.splitlines()[0]}"""\n'] if kind.__doc__ else []
+    members += attributes
+    members += [source_of(getattr(kind, name)) for name in methods if hasattr(kind, name)]
+    return f"class {kind.__name__}:\n" + indent("\n".join(members), "    ")
 
 
 def with_helpers(*functions: Callable[..., Any]) -> str:

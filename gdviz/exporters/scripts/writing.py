@@ -11,11 +11,11 @@ import numpy as np
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.data.split import y_values
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.gradients import standard_noise
 from gdviz.engine.schedules import SCHEDULES, changed_rate, warm_up
 from gdviz.exporters.scripts.features import feature_lines
 from gdviz.exporters.scripts.losses import loss_code
 from gdviz.exporters.scripts.quoting import as_keywords, last_arguments, source_of, with_helpers
+from gdviz.exporters.scripts.transforms import transform_code
 from gdviz.i18n import speaking
 from gdviz.session.scene import Scene
 from gdviz.teaching import wording
@@ -23,28 +23,12 @@ from gdviz.teaching import wording
 ROWS_AT_A_TIME = 5000
 IN_NUMPY = """\
 class InNumPy:
-    # torch.optim lacks this method, so it works on arrays, with slopes from autograd.
+    # The loss for code that works on NumPy's arrays. Its slopes still come from autograd.
     def __init__(self, loss):
         self.loss, self.l1 = loss, np.asarray(getattr(loss, "l1", 0))
 
     def __getattr__(self, name):
         return lambda theta: getattr(self.loss, name)(torch.tensor(theta)).numpy()
-"""
-SVRG = """\
-class Corrected:
-    # SVRG: a batch's loss, tilted so that at the snapshot its gradient is that of all the rows.
-    def __init__(self, loss, snapshot, on_all_rows):
-        self.loss, self.snapshot = loss, snapshot
-        self.correction = on_all_rows - loss.gradient(snapshot)
-
-    def value(self, theta):
-        return self.loss.value(theta) + (theta - self.snapshot) @ self.correction
-
-    def gradient(self, theta):
-        return self.loss.gradient(theta) + self.correction
-
-    def __getattr__(self, name):
-        return getattr(self.loss, name)
 """
 
 
@@ -131,18 +115,11 @@ def _descent(run: Run, library: str) -> str:
         parts += ["\n" + "\n".join(lines) + "\n", _batches(run)]
         loss, loop = "Loss(rows)", f"for t, rows in zip(range({run.steps}), batches()):"
     rate = _rate(run, parts)
-    if s.gradient_noise:
-        parts.append(source_of(standard_noise))
-        arguments = f"{s.seed}, {run.experiment.size}, 0, {max(run.steps, 1)}"
-        parts.append(f"noise = {s.gradient_noise!r} * standard_noise({arguments})\n")
-        loss = "Loss(noise[t])"
-    is_in_torch_optim = (
-        library == "torch" and run.experiment.optimizer.torch and not run.experiment.svrg_interval
-    )
+    is_in_torch_optim = library == "torch" and run.experiment.optimizer.torch
     write = _by_torch_optim if is_in_torch_optim else _by_own_rule
     code = write(run, "torch" if library == "torch" else "np", loss, rate)
     ending = [f"lr = {s.lr!r}", *code.setup, loop, indent("\n".join(code.step), "    "), ""]
-    ending += [code.result, *undo, "print(json.dumps(theta.tolist()))\n"]
+    ending += [*code.result, *undo, "print(json.dumps(theta.tolist()))\n"]
     return "\n\n".join([*parts, *code.definitions, "\n".join(ending)])
 
 
@@ -167,11 +144,21 @@ class _Loop(NamedTuple):
     definitions: list[str]
     setup: list[str]
     step: list[str]
-    result: str
+    result: list[str]  # the lines that leave the last parameters in `theta`, as an array
 
 
 def _start(run: Run) -> str:
     return fill(repr(run.path[0].tolist()), 90, subsequent_indent="    ", break_on_hyphens=False)
+
+
+def _transformed_loss(
+    run: Run, lib: str, loss: str, needs: set[str]
+) -> tuple[list[str], list[str]]:
+    """The definitions behind a step's loss, and the lines that put it in `loss`, for NumPy code."""
+    loss = f"InNumPy({loss})" if lib == "torch" else loss
+    transforms = transform_code(run, needs, loss.replace("rows", "np.arange(len(y))"))
+    definitions = [loss_code(run, lib, transforms.needs), *([IN_NUMPY] if lib == "torch" else [])]
+    return [*definitions, *transforms.definitions], [f"loss = {loss}", *transforms.step]
 
 
 def _by_own_rule(run: Run, lib: str, loss: str, rate: str) -> _Loop:
@@ -190,45 +177,40 @@ def _by_own_rule(run: Run, lib: str, loss: str, rate: str) -> _Loop:
         functions.append(optimizer.first_memory)
         memory = [f"*{optimizer.first_memory.__name__}(theta)"]
     code = with_helpers(*functions)
-    definitions = [loss_code(run, lib, set(re.findall(r"loss\.(\w+)", code))), code]
-    if lib == "torch":
-        definitions.append(IN_NUMPY)
-        loss = f"InNumPy({loss})"
-    step = []
-    if interval := run.experiment.svrg_interval:
-        definitions.append(SVRG)
-        step = [
-            f"if t % {interval} == 0:",
-            "    snapshot = state[0]",
-            f"    on_all_rows = {loss.replace('rows', 'np.arange(len(y))')}.gradient(snapshot)",
-        ]
-        share = " * len(rows) / len(y)" if run.model.fit.choice.is_summed else ""
-        loss = f"Corrected({loss}, snapshot, on_all_rows{share})"
+    needs = set(re.findall(r"loss\.(\w+)", code))
+    definitions, step = _transformed_loss(run, lib, loss, needs)
+    rule = optimizer.step.__name__
     constants = (
         ", search" if optimizer.search else as_keywords(last_arguments(optimizer.step, values))
     )
     return _Loop(
-        definitions,
+        [*definitions, code],
         [*setup, f"state = [{', '.join(['theta', *memory])}]"],
-        [*step, f"state = {optimizer.step.__name__}(state, {loss}, {rate}, t + 1{constants})"],
-        "theta = state[0]",
+        [*step, f"state = {rule}(state, loss, {rate}, t + 1{constants})", "theta = state[0]"],
+        [],
     )
 
 
 def _by_torch_optim(run: Run, lib: str, loss: str, rate: str) -> _Loop:
-    optimizer, s = run.experiment.optimizer, run.settings
-    by_own_gradient = s.gradient == "finite-difference" or s.gradient_noise > 0
+    optimizer, transforms = run.experiment.optimizer, run.experiment.without_autograd().transforms
     constants = last_arguments(optimizer.step, [*run.experiment.rule.values])
     name, _bracket, arguments = optimizer.torch.removesuffix(")").partition("(")
     setup = [f"{constant} = {value!r}" for constant, value in constants.items()]
-    setup += [
-        f"theta = torch.tensor({_start(run)}, dtype=torch.float64, requires_grad=True)",
-        f"optimizer = torch.optim.{name}({', '.join(filter(None, ['[theta]', 'lr', arguments]))})",
-    ]
     step = [] if rate == "lr" else [f'optimizer.param_groups[0]["lr"] = float({rate})']
-    if by_own_gradient:
-        step.append(f"theta.grad = {loss}.gradient(theta.detach())")
-    else:
-        step += ["optimizer.zero_grad()", f"{loss}.value(theta).backward()"]
-    definitions = [loss_code(run, lib, {"gradient"} if by_own_gradient else set())]
-    return _Loop(definitions, setup, [*step, "optimizer.step()"], "theta = theta.detach().numpy()")
+    if all(transform.kind.is_ascent for transform in transforms):
+        definitions, options = [loss_code(run, lib, set())], "maximize=True" if transforms else ""
+        step += ["optimizer.zero_grad()", f"{loss}.value(params).backward()"]
+    else:  # transforms are NumPy code, so the optimiser is handed the gradient that they give
+        (definitions, wrapping), options = _transformed_loss(run, lib, loss, {"gradient"}), ""
+        step += [
+            "theta = params.detach().numpy().copy()",
+            *wrapping,
+            "params.grad = torch.tensor(loss.gradient(theta))",
+        ]
+    arguments = ", ".join(filter(None, ["[params]", "lr", arguments, options]))
+    setup += [
+        f"params = torch.tensor({_start(run)}, dtype=torch.float64, requires_grad=True)",
+        f"optimizer = torch.optim.{name}({arguments})",
+    ]
+    result = ["theta = params.detach().numpy()"]
+    return _Loop(definitions, setup, [*step, "optimizer.step()"], result)
