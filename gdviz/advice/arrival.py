@@ -85,6 +85,13 @@ def fit_errors(model: Model, start: Array, end: Array) -> Errors:
     return errors
 
 
+def level_errors(run: Run, level: float) -> Errors:
+    """The test where no optimum is known: how far the loss is from the level that it ends at."""
+    margin = LOSS_MARGIN if is_noisy(run.experiment) else LEVEL_MARGIN
+    allowance = margin * min(level, run.loss_at(0) - level) + run.objective.zero
+    return lambda _points, losses: _share(np.abs(losses - level), allowance)[:, None]
+
+
 def radius(function: Landscape, start: Array, end: Array) -> float:
     """How close to a function's optimum a run must come."""
     size = max(hypot(*end), hypot(*(start - end)), 1e-4 * function.width)

@@ -118,7 +118,7 @@ def _with_a_method(experiment: Experiment, is_penalised: bool) -> Experiment:
         return experiment.trial(**remedies.method_for_a_thin_valley(experiment))
     if s.l1:
         changes["optimizer"] = "proximal"
-    if s.matters("hessian") and (is_noisy(experiment) or experiment.row_loss.has_kink):
+    if s.matters("hessian") and (is_noisy(experiment) or experiment.row_loss.has_kink()):
         changes["hessian"] = "averaged"
     if remedies.pull_of_weight_decay(experiment) > remedies.GENTLE_PULL:
         changes["weight_decay"] = 0.0
@@ -133,7 +133,8 @@ def _tuned(guess: Experiment, goal: Goal) -> Experiment:
         has_open_length(guess) or (may_search and guess.steps * work.per_step(guess) <= budget)
     ):
         return guess
-    is_worth_searching = may_search and (guess.model.exact if guess.has_rows else valley_of(guess))
+    has_optimum = not guess.model.falls_for_ever if guess.has_rows else valley_of(guess)
+    is_worth_searching = may_search and has_optimum
     # BFGS learns the curvature of a thin valley only from exact gradients.
     copes = guess.optimizer.uses_hessian or (is_newton_like(guess) and not is_noisy(guess))
     if not is_worth_searching:

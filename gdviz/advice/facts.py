@@ -148,7 +148,13 @@ class Facts:
 
     @property
     def has_optimum(self) -> bool:
-        return self.run.exact is not None if self.objective.fit else self.valley is not None
+        """Whether there is an optimum to head for, even if no solver knows it."""
+        return not self.run.model.falls_for_ever if self.objective.fit else self.valley is not None
+
+    @property
+    def has_unknown_optimum(self) -> bool:
+        """Whether it must be judged by its own loss alone."""
+        return self.objective.fit is not None and self.run.model.has_unknown_optimum
 
     @property
     def condition(self) -> float:

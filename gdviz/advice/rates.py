@@ -84,7 +84,7 @@ def _first_rate(experiment: Experiment, steps: float) -> float:
     if experiment.optimizer.is_adaptive:
         return _rate_for_step(experiment, distance * min(E_FOLDS / steps, 1))
     rate = _rate_for_step(experiment, CROSSINGS * distance / steps)
-    if valley and valley.steepest and not experiment.row_loss.has_kink:
+    if valley and valley.steepest and not experiment.row_loss.has_kink():
         rate = max(rate, E_FOLDS / steps / valley.curvatures[-1])
     rate = min(rate, _stable_rate(experiment, valley)) * _damping(experiment)
     if not is_newton_like(experiment):
@@ -130,7 +130,7 @@ def _stable_rate(experiment: Experiment, valley: Valley | None) -> float:
     s, batches = experiment.settings, experiment.batches
     if not experiment.has_rows:
         return 1 / valley.steepest if valley and valley.steepest else np.inf
-    if not (experiment.row_loss.is_quadratic or experiment.has_classes or experiment.formula):
+    if experiment.row_loss.has_straight_parts and not experiment.formula:
         return 1 / s.l2 if s.l2 else np.inf
     assert valley
     steep_rows = 0 if batches.is_full else 2 * valley.curvatures.sum() / batches.size
@@ -144,7 +144,7 @@ def _plain_rate(experiment: Experiment, valley: Valley | None) -> float:
     assert valley
     if not valley.steepest:
         return 0.1
-    if experiment.row_loss.has_kink:
+    if experiment.row_loss.has_kink():
         step = _distance(experiment, valley) / STEPS_ACROSS
         return _rate_for_step(experiment, step) * _damping(experiment)
     # A thin valley needs all the speed that is safe.

@@ -44,11 +44,11 @@ def remarks_on(facts: Facts, status: str, cause: str | None) -> list[str]:
         found.append("short-batch")
     if facts.experiment.svrg_interval and "svrg" in facts.experiment.chosen:
         found.append("svrg")
-    if facts.has_optimum and not model.reference.unique:
+    if model.exact and not model.exact.unique:
         found.append(_why_many_fits(model))
     if status != "diverged" and _held_out_loss_has_risen(facts):
         found.append("overfits-late")
-    elif status == "converged":
+    elif status == "converged" and model.exact:
         found += _verdict_on_model(model)
     if not model.own_units_hold:
         found.append("digits-lost")

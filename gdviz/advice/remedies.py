@@ -76,12 +76,12 @@ def method_for_a_thin_valley(experiment: Experiment) -> dict[str, Any]:
     if experiment.formula:
         return {"optimizer": "bfgs", "line_search": "backtracking"}
     # A batch's own Hessian misleads, and that of a loss with straight parts can be zero.
-    is_curved = experiment.has_squares or experiment.has_classes
+    is_curved = not experiment.row_loss.has_straight_parts
     hessian = "exact" if is_curved and not is_noisy(experiment) else "averaged"
     # Only coordinate descent lands on the lasso's zeros. Without any, Newton's method is faster.
     if experiment.settings.l1 and not experiment.model.reference_near(experiment.start).all():
         return {"optimizer": "coordinate", "hessian": hessian}
-    is_smooth = not (is_noisy(experiment) or experiment.row_loss.has_kink)
+    is_smooth = not (is_noisy(experiment) or experiment.row_loss.has_kink())
     search = "backtracking" if is_smooth and not experiment.has_squares else "none"
     return {"optimizer": "newton", "line_search": search, "hessian": hessian}
 
@@ -227,7 +227,7 @@ def change_momentum(facts: Facts) -> Iterator[Experiment]:
 def _gains_from_decay(facts: Facts) -> bool:
     """Whether its steps would not shrink by themselves at the end, or must be very long at first."""
     experiment = facts.experiment
-    has_bounded_slope = experiment.has_rows and not experiment.row_loss.is_quadratic
+    has_bounded_slope = experiment.has_rows and experiment.row_loss.has_bounded_slope
     has_fixed_steps = experiment.optimizer.is_adaptive or has_bounded_slope
     return facts.is_noisy or facts.meets_kink or (has_fixed_steps and not experiment.searches)
 

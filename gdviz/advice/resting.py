@@ -12,6 +12,7 @@ from gdviz.engine.objectives import geometry
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.engine.objectives.model import Model
 
+LEVEL_SHARE = 1 / 2  # of a run with no known optimum, for which its loss must have been level
 FAR_OFF = 1e12  # times the domain's width; out there, rounding makes any slope look level
 
 
@@ -25,7 +26,20 @@ def resting_place(run: Run) -> Rest | None:
     """None for a run that is still moving, or is on a slope."""
     if run.objective.fit is None:
         return _on_function(run, run.landscape)
+    if run.model.has_unknown_optimum:
+        return _levelled_off(run)
     return _on_fit(run, run.model) if run.model.exact else None
+
+
+def _levelled_off(run: Run) -> Rest | None:
+    """With no optimum to go by, a run is at rest once its loss has fallen and then stayed level."""
+    first, level = run.loss_at(0), run.loss_at(arrival.sample_of_judged_steps(run)).mean()
+    if not level < first:
+        return None
+    errors = arrival.level_errors(run, level)
+    is_level = arrival.has_arrived(run, errors)
+    is_level = is_level and arrival.step_of_arrival(run, errors) <= (1 - LEVEL_SHARE) * run.steps
+    return Rest("best", run.path[-1], errors) if is_level else None
 
 
 def _on_fit(run: Run, model: Model) -> Rest | None:
@@ -60,7 +74,7 @@ def _on_fit(run: Run, model: Model) -> Rest | None:
 def _stationary_shape(run: Run, model: Model) -> Literal["saddle", "maximum"] | None:
     """Whether a typed model's run ends where the slope is zero, but the loss curves downwards."""
     start, end, loss = run.path[0], run.path[-1], run.loss_at(-1)
-    if model.fit.row_loss.has_kink or model.fit.design.l1 or not model.beats_loss(loss):
+    if model.fit.row_loss.has_kink() or model.fit.design.l1 or not model.beats_loss(loss):
         return None
     hessian, slope = model.hessian(end), model.gradient(end)
     sizes = np.sqrt(np.abs(hessian.diagonal()))

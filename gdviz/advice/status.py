@@ -54,6 +54,8 @@ def outcome_of(facts: Facts, status: str) -> str:
             function.cost(rest.point) < function.cost(function.best) - margin
         )
         return "optimum-outside" if is_better and not function.contains(rest.point) else "optimum"
+    if status == "converged" and facts.has_unknown_optimum:
+        return "levelled-off"
     if status == "converged":
         return "converged-typed" if facts.experiment.formula else "converged"
     is_downhill = facts.run.steps and facts.costs[-1] < facts.first_cost
@@ -121,7 +123,7 @@ def _can_grow(facts: Facts) -> bool:
         return s.matters("weight_decay") and s.weight_decay * facts.last_rate > 2
     if experiment.searches:
         return facts.is_noisy
-    has_bounded_slope = not (experiment.row_loss.is_quadratic or s.l2 or experiment.formula)
+    has_bounded_slope = experiment.row_loss.has_bounded_slope and not (s.l2 or experiment.formula)
     return is_newton_like(experiment) or not has_bounded_slope
 
 
@@ -161,7 +163,7 @@ def _path_leaves(facts: Facts) -> bool:
 def _is_on_noise_floor(facts: Facts) -> bool:
     """Whether it is near the optimum, and only scatter keeps it from arriving."""
     valley, fit = facts.valley, facts.objective.fit
-    if valley is None or not facts.surrounds_optimum:
+    if valley is None or facts.has_unknown_optimum or not facts.surrounds_optimum:
         return False
     # Near means no higher than the start or, for a start that was near itself, than a poor guess.
     poor_guess = fit.baseline if fit else valley.cost + facts.run.landscape.relief

@@ -37,7 +37,7 @@ def valley_of(experiment: Experiment, point: Array | None = None) -> Valley | No
     point = experiment.start if point is None else point
     if experiment.has_rows:
         model = experiment.model.around(point)
-        handles_l1 = experiment.optimizer.settles_l1 and not model.fit.row_loss.has_kink
+        handles_l1 = experiment.optimizer.settles_l1 and not model.fit.row_loss.has_kink()
         has_kink = model.rests_on_kink and not handles_l1
         curvatures = experiment.batch_share * model.curvature.values
         return Valley(model.reference_near(point), model.reference.loss, curvatures, has_kink)

@@ -136,7 +136,7 @@ def _strengths(experiment: Experiment, over: str) -> Array:
     if over == "l2":
         top, span = 100 * weight * (slopes**2).sum(axis=0).max(), 8
     else:
-        pulls = y if fit.row_loss.is_for_classes else fit.row_loss.slope(0 * y, y)
+        pulls = y if fit.row_loss.has_link() else fit.row_loss.slope(0 * y, y)
         top, span = 1.5 * weight * np.abs(pulls @ slopes).max(), 4
     highest, current = np.ceil(2 * np.log10(top or 1)) / 2, getattr(experiment.settings, over)
     lowest = highest - span

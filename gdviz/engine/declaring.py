@@ -4,9 +4,10 @@ Its flags, its controls, its lines in the worked step and its exported code foll
 """
 
 import inspect
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, auto
 from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
@@ -190,25 +191,77 @@ class BoundTransform:
         return self.kind.wrapper(loss, **dict(self.settings), **dict(named))
 
 
-class RowLoss:
-    """What one row costs. A subclass takes its constants as arguments."""
+class Solver(Enum):
+    """How the optimum of a linear model with a row loss is found."""
 
+    LEAST_SQUARES = auto()  # for half the squared error
+    LINEAR_PROGRAM = auto()  # for a PiecewiseLinearLoss
+    NEWTON = auto()  # for any other convex loss, whose slope has no jumps
+    NONE = auto()  # for a loss that may have several valleys, so that no optimum is known
+
+
+class RowLoss(ABC):
+    """What one row costs, given the model's score z and the target y.
+
+    The cost must be 0 for a perfect prediction and positive otherwise, as a deviance is. A subclass
+    takes its constants as arguments.
+    """
+
+    solver: ClassVar[Solver]
     slope_formula: ClassVar[str]  # as the worked step writes it, where e is ŷ − y
-    is_quadratic: ClassVar[bool] = False
-    has_kink: ClassVar[bool] = False  # at a perfect prediction, as absolute error has
+    slope_is_the_error: ClassVar[bool] = False  # so the worked step needs no column for it
+    prediction_formula: ClassVar[str] = ""  # where there is a link, with {} for the score
+    lowest_target: ClassVar[float] = -np.inf
     is_for_classes: ClassVar[bool] = False
+    has_bounded_slope: ClassVar[bool] = False  # so that no rate makes it blow up
+    has_straight_parts: ClassVar[bool] = False  # where its curvature is 0
+
+    @abstractmethod
+    def value(self, z: Array, y: Array, xp: Any) -> Array:
+        """Computed with `xp`, which is NumPy or, for autograd, PyTorch."""
+
+    @abstractmethod
+    def slope(self, z: Array, y: Array) -> Array:
+        """The derivative of the value along z."""
+
+    @abstractmethod
+    def curvature(self, z: Array, y: Array) -> Array:
+        """The second derivative along z."""
+
+    @abstractmethod
+    def best_constant(self, y: Array) -> float:
+        """The one score that costs least for all these targets."""
 
     def prediction(self, z: Array) -> Array:
+        """ŷ from the score: the inverse of the link. Without a link they are the same."""
         return z
 
-    def value(self, z: Array, y: Array, xp: Any) -> Array:
+    def is_right(self, z: Array, y: Array) -> Array:
+        """For classes: which rows' scores pick their own class."""
         raise NotImplementedError
 
-    def slope(self, z: Array, y: Array) -> Array:
-        raise NotImplementedError
+    @classmethod
+    def has_link(cls) -> bool:
+        return cls.prediction is not RowLoss.prediction
+
+    @classmethod
+    def is_quadratic(cls) -> bool:
+        return cls.solver is Solver.LEAST_SQUARES
+
+    @classmethod
+    def has_kink(cls) -> bool:
+        """Whether its slope jumps at a perfect prediction."""
+        return cls.solver is Solver.LINEAR_PROGRAM
+
+
+class PiecewiseLinearLoss(RowLoss):
+    """A row loss with one slope for predictions that are too low, and another for those too high."""
+
+    solver = Solver.LINEAR_PROGRAM
+    has_bounded_slope = has_straight_parts = True
 
     def curvature(self, z: Array, y: Array) -> Array:
-        raise NotImplementedError
+        return np.zeros_like(z)
 
 
 @dataclass(frozen=True, eq=False)
@@ -218,6 +271,14 @@ class LossChoice:
     constants: Constants = field(default_factory=dict)
     factor: float = 1.0
     is_summed: bool = False  # over the batch, instead of averaged
+
+    def __post_init__(self) -> None:
+        """Refuses a loss that is not 0 at a perfect fit. Every verdict would be wrong for it."""
+        loss, scores = self.row_loss(*self.constants.values()), np.array([-1.0, 0.5, 2.0])
+        if loss.is_for_classes:  # only an infinite score is perfect
+            return
+        if not np.allclose(loss.value(scores, loss.prediction(scores), np), 0):
+            raise ValueError(f"{self.label}: subtract its value at a perfect prediction")
 
 
 def listing(table: dict[str, Any], entry: type) -> Callable[..., Callable[[Code], Code]]:

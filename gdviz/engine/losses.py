@@ -1,7 +1,8 @@
 """Row losses: what one row costs, given the model's score z and the target y.
 
-Each has its value beside its slope and curvature along z. A batch's loss is their mean. The value
-is computed with `xp`, which is NumPy or, for autograd, PyTorch.
+Each has its value beside its slope and curvature along z, its best constant, and the solver that
+suits it. A batch's loss is their mean. The value is computed with `xp`, which is NumPy or, for
+autograd, PyTorch.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,15 @@ from typing import Any
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.declaring import POSITIVE, Constant, LossChoice, RowLoss, listing
+from gdviz.engine.declaring import (
+    POSITIVE,
+    Constant,
+    LossChoice,
+    PiecewiseLinearLoss,
+    RowLoss,
+    Solver,
+    listing,
+)
 from gdviz.i18n import N_
 
 LOSSES: dict[str, LossChoice] = {}
@@ -37,8 +46,8 @@ DELTA = Constant(
 @row_loss("MSE", name="mse", factor=2)
 @row_loss(N_("Half MSE"), name="half-mse")
 class SquaredError(RowLoss):
-    slope_formula = "e"
-    is_quadratic = True
+    solver = Solver.LEAST_SQUARES
+    slope_formula, slope_is_the_error = "e", True
 
     def value(self, z: Array, y: Array, xp: Any) -> Array:
         return (z - y) ** 2 / 2
@@ -49,11 +58,13 @@ class SquaredError(RowLoss):
     def curvature(self, z: Array, y: Array) -> Array:
         return np.ones_like(z)
 
+    def best_constant(self, y: Array) -> float:
+        return y.mean()
+
 
 @row_loss(N_("Absolute error"), name="mae")
-class AbsoluteError(RowLoss):
+class AbsoluteError(PiecewiseLinearLoss):
     slope_formula = "sign(e)"
-    has_kink = True
 
     def value(self, z: Array, y: Array, xp: Any) -> Array:
         return xp.abs(z - y)
@@ -61,15 +72,17 @@ class AbsoluteError(RowLoss):
     def slope(self, z: Array, y: Array) -> Array:
         return np.sign(z - y)
 
-    def curvature(self, z: Array, y: Array) -> Array:
-        return np.zeros_like(z)
+    def best_constant(self, y: Array) -> float:
+        return np.median(y)
 
 
 @row_loss("Huber", name="huber", constants={DELTA: 1.0})
 @dataclass(frozen=True)
 class Huber(RowLoss):
     delta: float
+    solver = Solver.NEWTON
     slope_formula = "clip(e, ±δ)"
+    has_bounded_slope = has_straight_parts = True
 
     def value(self, z: Array, y: Array, xp: Any) -> Array:
         size = xp.abs(z - y)
@@ -82,13 +95,22 @@ class Huber(RowLoss):
     def curvature(self, z: Array, y: Array) -> Array:
         return np.where(np.abs(z - y) <= self.delta, 1.0, 0.0)
 
+    def best_constant(self, y: Array) -> float:
+        y = y[:: 1 + len(y) // 5000]
+        constant = np.median(y)
+        for _round in range(20):  # a mean in which errors beyond δ count for less
+            constant = np.average(y, weights=1 / np.maximum(np.abs(constant - y) / self.delta, 1))
+        return constant
+
 
 @row_loss(N_("Cross-entropy"), name="cross-entropy")
 class CrossEntropy(RowLoss):
     """For y of 0 or 1, where z is the log-odds of 1."""
 
-    slope_formula = "e"
-    is_for_classes = True
+    solver = Solver.NEWTON
+    slope_formula, slope_is_the_error = "e", True
+    prediction_formula = "σ({})"
+    is_for_classes = has_bounded_slope = True
 
     def prediction(self, z: Array) -> Array:
         return 0.5 + 0.5 * np.tanh(0.5 * z)  # the sigmoid, written so that it cannot overflow
@@ -104,3 +126,9 @@ class CrossEntropy(RowLoss):
     def curvature(self, z: Array, y: Array) -> Array:
         odds = np.exp(-np.abs(z))  # of the less likely class
         return odds / (1 + odds) ** 2
+
+    def best_constant(self, y: Array) -> float:
+        return np.log(y.mean() / (1 - y.mean()))
+
+    def is_right(self, z: Array, y: Array) -> Array:
+        return (z >= 0) == (y == 1)

@@ -63,7 +63,7 @@ class ConvergencePlot(TimeChart):
             keys.append(Key(texts[name], theme.muted if scene.comparing else shade, sample))
         keys.append(Key(_("0, or lost in rounding"), theme.muted, "dashed", "floor"))
         if "loss" not in convergence.measures(scene.track):
-            keys.append(Key(_("there is no best value"), theme.muted))
+            keys.append(Key(scene.problem.no_best_text, theme.muted))
         if any((m.outlined() < -m.floor).any() for *_line, m in self._lines()):
             keys.append(Key(_("not drawn where it beats the best found"), theme.muted))
         if any(m.series.sample is not None for *_line, m in self._lines()):

@@ -45,7 +45,7 @@ class DataPlot(DataAxes):
             return ""
         terms = " + ".join([f"{wording.precise(params[0])}·x", *map(wording.precise, params[1:])])
         terms = terms.replace("+ −", "− ")
-        return f"σ({terms})" if self.has_classes else terms
+        return (self.fit.row_loss.prediction_formula or "{}").format(terms)
 
     def readout(self) -> str:
         params = self.shown.track.params_at(self.shown.step)

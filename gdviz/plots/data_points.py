@@ -3,6 +3,7 @@
 import numpy as np
 
 from gdviz.engine.arrays import Array
+from gdviz.engine.data.split import some_rows
 from gdviz.i18n import _
 from gdviz.plots.canvas import shortened
 from gdviz.plots.data_axes import MOST_MARKED, DataAxes
@@ -100,7 +101,7 @@ def draw_mistakes(plot: DataAxes, canvas: Drawing) -> None:
     places = []
     for data in plot.all_data:
         rows = spread_rows(data.rows, MOST_CHECKED)
-        wrong = rows[(fit.scores(theta, data.x[rows]) >= 0) != (data.y[rows] == 1)]
+        wrong = rows[~fit.is_right(theta, some_rows(data, rows))]
         places.append(plot.points(data, wrong))
     points = np.vstack(places)
     canvas.role("mistakes").markers(points, plot.theme.bad, plot.radius + 2.2)

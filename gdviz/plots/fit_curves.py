@@ -31,7 +31,7 @@ def _is_by_hand(plot: DataAxes) -> bool:
 
 
 def _shows_squares(plot: DataAxes) -> bool:
-    return plot.shown.view.squares and plot.fit.row_loss.is_quadratic and _is_by_hand(plot)
+    return plot.shown.view.squares and plot.fit.row_loss.is_quadratic() and _is_by_hand(plot)
 
 
 def _shows_errors(plot: DataAxes) -> bool:
@@ -77,7 +77,7 @@ def keys(plot: DataAxes) -> list[Key]:
 
 def _is_free_form(fit: Fit) -> bool:
     """Such a curve may turn sharply anywhere, so it takes many places to draw."""
-    return bool(fit.formula or fit.row_loss.is_for_classes)
+    return bool(fit.formula or fit.row_loss.has_link())
 
 
 def _across(plot: DataAxes, fit: Fit) -> Array:

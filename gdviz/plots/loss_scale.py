@@ -74,7 +74,7 @@ class LossScale:
             ends = np.where(
                 np.isnan(ends), ends[0, 0] - 3 * scene.objective.sign * survey.relief, ends
             )
-        else:  # separable classes have no best loss, but head for zero
+        else:  # a loss with no best value, or none that is known, heads for zero
             ends = np.nan_to_num(ends, nan=0.0)
         low, high = ends.min(), ends.max()
         for track in scene.tracks if follows_runs else ():
@@ -114,7 +114,7 @@ class LossScale:
         if scene.problem.is_separable:
             text = _("separable: it falls towards 0 for ever")
         elif np.isnan(value):
-            text = _("there is no best value")
+            text = scene.problem.no_best_text
         elif scene.objective.domain is not None:
             text = _("best in the domain: {value}").format(value=wording.number(value, 5))
         elif scene.objective.fit and scene.objective.fit.formula:

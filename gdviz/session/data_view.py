@@ -14,7 +14,7 @@ def has_boundary(fit: Fit) -> bool:
 
 def can_try_by_hand(fit: Fit) -> bool:
     """Whether the curve moves in proportion to the parameters, so that it can follow a drag."""
-    return not (fit.formula or fit.row_loss.is_for_classes)
+    return not (fit.formula or fit.row_loss.has_link())
 
 
 def features_shown(fit: Fit, view: View) -> list[int]:

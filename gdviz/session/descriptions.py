@@ -80,6 +80,9 @@ def describe(plot: str, scene: Scene) -> str:
             "separable, so there is no optimum: the loss falls as the weights grow."
         )
         text += _held_out(scene) if plot == "loss" else ""
+    elif scene.problem.has_unknown_optimum and plot != "sweep":
+        text = _("At step {step} the fit has {here}, and the loss is {now}. No optimum is known.")
+        text += _held_out(scene) if plot == "loss" else ""
     others = [
         f" {track.label}: {point(track.params_at(scene.step_on(track)))}, "
         f"{number(track.loss.at(scene.step_on(track)))}."

@@ -32,7 +32,16 @@ class Problem:
     @property
     def is_separable(self) -> bool:
         """Whether its classes can be parted, so that the loss falls for ever."""
-        return self.model is not None and self.model.exact is None
+        return self.model is not None and self.model.falls_for_ever
+
+    @property
+    def has_unknown_optimum(self) -> bool:
+        return self.model is not None and self.model.has_unknown_optimum
+
+    @property
+    def no_best_text(self) -> str:
+        """Why no best value is shown."""
+        return _("no optimum is known") if self.has_unknown_optimum else _("there is no best value")
 
     @property
     def title(self) -> str:

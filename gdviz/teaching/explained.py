@@ -97,6 +97,8 @@ class ExplainedRun(Run):
             return outcome
         if self.objective.fit is None:
             return "way" if outcome == "unfinished" and self._facts.valley else "place"
+        if self._facts.has_unknown_optimum:
+            return "fall"
         if outcome == "diverged":
             return "loss" if is_thrown_far(self._facts) else "growing"
         if outcome == "noise-floor" or self._facts.is_worse:

@@ -107,6 +107,8 @@ def _of_fit(facts: Facts, model: Model) -> Figures:
         "value": lambda: _furthest_off(run, model)[1],
         "best_value": lambda: _furthest_off(run, model)[2],
     }
+    if model.has_unknown_optimum:
+        del known["best"], known["best_point"]
     if experiment.has_classes:
         known["accuracy"] = lambda: percentage(run.accuracy or 0)
     if holdout := run.holdout:

@@ -11,6 +11,10 @@ OUTCOMES = {
     "converged-typed": N_(
         "Converged at step {arrival}: after {step_count} the loss is {loss}, and the best found is {best}."
     ),
+    "levelled-off": N_(
+        "Converged at step {arrival}: the loss fell from {start_loss} and has levelled off at {loss}. "
+        "No optimum is known, so a lower loss may be possible."
+    ),
     "optimum": N_(
         "Converged at step {arrival}: it ends at {end}, where {f} = {loss}. The best in the domain is "
         "{f} = {best}, at {best_point}."
@@ -99,6 +103,7 @@ SEEN = {
     "loss": N_(
         "The loss has lately averaged {recent}; it began at {start_loss}, and the best is {best}."
     ),
+    "fall": N_("After {step_count} the loss is {loss}; it began at {start_loss}."),
     "parameter": N_("After {step_count} {symbol} is {value}, and its best value is {best_value}."),
     "close": N_(
         "After {step_count} the loss is within {excess}% of the best, but {symbol} is {value} and its "

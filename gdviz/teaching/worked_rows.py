@@ -30,7 +30,7 @@ def _feature_symbols(run: Run) -> list[str]:
 
 def _slope_symbol(run: Run) -> str:
     """Of one row's loss along its score. For squares and for classes that is the error itself."""
-    return "e" if run.model.fit.row_loss.slope_formula == "e" else "ℓ′"
+    return "e" if run.model.fit.row_loss.slope_is_the_error else "ℓ′"
 
 
 def _sums(update: Update) -> Array:
@@ -68,12 +68,13 @@ def batch_grid(update: Update, shown: list[int], lines: int) -> Grid:
     weights = [i for i in shown if xs[i] != "1"]
     columns = _input_columns(run, batch, weights) | {"y": batch.y}
     predictions, model = fit.row_loss.prediction(scores), _model_text(run)
-    if run.experiment.has_classes:
-        columns |= {f"s = {model}": scores, "ŷ = σ(s)": predictions}
+    if fit.row_loss.has_link():
+        linked = fit.row_loss.prediction_formula.format("s")
+        columns |= {f"s = {model}": scores, f"ŷ = {linked}": predictions}
     else:
         columns[f"ŷ = {model}" if model else "ŷ"] = predictions
     columns["e = ŷ − y"] = predictions - batch.y
-    if slope != "e":
+    if not fit.row_loss.slope_is_the_error:
         columns[f"{slope} = {fit.row_loss.slope_formula}"] = slopes
     columns |= {
         f"{slope}·{xs[i]}": slopes * batch.score_slopes(update.before)[:, i] for i in weights

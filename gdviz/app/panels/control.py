@@ -26,7 +26,7 @@ def is_relevant(name: str, experiment: Experiment) -> bool:
     if name == "degree":
         return experiment.settings.degree > 1 or highest_degree(experiment, 2) == 2
     if name == "model":
-        return not experiment.has_classes
+        return not experiment.row_loss.has_link()
     if name == "shuffle":  # it also decides which rows are held out
         return not experiment.batches.is_full or experiment.held_rows > 0
     return True

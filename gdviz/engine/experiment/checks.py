@@ -41,10 +41,13 @@ def check_settings(experiment: Experiment) -> None:
         raise InputError(message.format(value=s.decay))
     if s.model and s.scaling not in TYPED_SCALINGS:
         raise InputError(_("A typed model's scaling is none or standardize."))
-    if s.model and experiment.has_classes:
-        raise InputError(
-            _("A typed model predicts y itself, so it needs another loss than cross-entropy.")
-        )
+    if s.model and experiment.row_loss.has_link():
+        message = _("A typed model predicts y itself, so it needs another loss than {loss}.")
+        raise InputError(message.format(loss=s.loss))
+    lowest = experiment.row_loss.lowest_target
+    if experiment.has_rows and lowest > -np.inf and (experiment.data.y < lowest).any():
+        message = _('The {loss} loss needs "{name}" to be {lowest:g} or more in every row.')
+        raise InputError(message.format(loss=s.loss, name=experiment.data.y_name, lowest=lowest))
     if experiment.held_rows and not experiment.shape[0]:
         message = _("A holdout of {share} leaves none of the {rows:,} rows to train on.")
         raise InputError(message.format(share=s.holdout, rows=experiment.held_rows))

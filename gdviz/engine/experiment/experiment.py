@@ -77,7 +77,7 @@ class Experiment:
     @property
     def has_squares(self) -> bool:
         """Whether its loss on all rows is a sum of a few squares, the penalty aside."""
-        return self.has_rows and self.row_loss.is_quadratic and not self.formula
+        return self.has_rows and self.row_loss.is_quadratic() and not self.formula
 
     @property
     def is_quadratic(self) -> bool:

@@ -61,12 +61,11 @@ class Fit:
 
     def is_right(self, theta: Array, data: Dataset) -> Array:
         """For classes: which of these rows are on their own side of the boundary."""
-        return _is_on_its_side(self.scores(theta, data.x), data.y)
+        return self.row_loss.is_right(self.scores(theta, data.x), data.y)
 
     def accuracy(self, theta: Array) -> float | None:
-        if not (self.row_loss.is_for_classes and self.data.rows):
-            return None
-        return float(_is_on_its_side(self.all_rows.scores(theta), self.data.y).mean())
+        """For classes: the share of the training rows that are classified correctly."""
+        return self.all_rows.accuracy(theta) if self.row_loss.is_for_classes else None
 
     def weight(self, count: Array | int) -> Array:
         """Of each row's loss, in a batch of this many."""
@@ -123,7 +122,7 @@ class Fit:
 
     @property
     def has_squares(self) -> bool:
-        return self.row_loss.is_quadratic
+        return self.row_loss.is_quadratic()
 
     def on_batches(self, batches: Batches, first: int, last: int) -> Iterator[Rows]:
         tables, weights = self.gather(batches, first, last)
@@ -201,8 +200,11 @@ class Fit:
         return variance if variance > 2e-30 * self._mean_square else 0.0
 
     def squared_error(self, theta: Array) -> float:
-        """Its mean over the rows, whatever the loss is."""
-        return float(self.mean_squared_error.value(theta))
+        """The mean of (ŷ − y)² over the rows, whatever the loss is."""
+        if not (self.formula or self.row_loss.has_link()):
+            return float(self.mean_squared_error.value(theta))
+        errors = self.row_loss.prediction(self.all_rows.scores(theta)) - self.data.y
+        return float(np.sum(errors**2) / max(self.data.rows, 1))
 
     def r_squared(self, squared_error: float) -> float | None:
         """From the mean squared error. None for a constant y."""
@@ -216,7 +218,7 @@ class Fit:
     @cached
     def zero(self) -> float:
         """Any smaller loss is rounding. It stays below the variation of a y that is far from 0."""
-        if self.row_loss.is_for_classes:
+        if self.row_loss.has_link():
             return 0.0
         square = 2e-24 * self._mean_square
         if self.y_variance:
@@ -226,19 +228,18 @@ class Fit:
     @cached
     def baseline(self) -> float:
         """The loss of the best constant prediction; 0 for a constant y."""
-        if self.row_loss.is_quadratic or not self.y_variance:
+        if not self.y_variance:
+            return 0.0
+        if self.row_loss.is_quadratic():  # the variance cannot overflow, as a sum of squares can
             return self.loss_of_error(np.sqrt(self.y_variance))
-        y = self.data.y[:: 1 + self.data.rows // 2000]
-        constants = np.quantile(y, np.linspace(0, 1, 33))[:, None]
-        if self.row_loss.is_for_classes:
-            constants = np.log([[self.data.y.mean() / (1 - self.data.y.mean())]])
-        each = self.row_loss.value(constants, y, np).mean(axis=1).min()
+        y = self.data.y
+        each = self.row_loss.value(np.full_like(y, self.row_loss.best_constant(y)), y, np).mean()
         return float(self.weight(self.data.rows) * self.data.rows * each)
 
     @property
     def score_unit(self) -> float:
-        """What an error in the scores is measured against: y's SD, or one unit of log-odds."""
-        return 1.0 if self.row_loss.is_for_classes else float(np.sqrt(self.y_variance))
+        """What an error in the scores is measured against: y's SD or, through a link, one unit."""
+        return 1.0 if self.row_loss.has_link() else float(np.sqrt(self.y_variance))
 
     @cached
     def spreads(self) -> Array:
@@ -247,7 +248,3 @@ class Fit:
             return column_statistics(self.features.of_rows(slice(None)))[3]
         columns, ones = self.mean_squared_error.x[:, :-1], self.mean_squared_error.x[:, -1]
         return np.hypot.reduce(columns - np.outer(ones, ones @ columns), axis=0)
-
-
-def _is_on_its_side(scores: Array, y: Array) -> Array:
-    return (scores >= 0) == (y == 1)

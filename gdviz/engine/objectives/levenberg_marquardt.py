@@ -98,10 +98,11 @@ def values_or_inf(loss: TypedRows, points: Array) -> Array:
 
 def _weights(loss: TypedRows, points: Array, errors: Array) -> _Weights:
     rows, ridge = np.ones((1, 1)), np.zeros_like(points)
-    if not loss.row_loss.is_quadratic and errors.size:
+    if not loss.row_loss.is_quadratic() and errors.size:
         sizes = np.abs(errors)
         sizes = np.maximum(sizes, NEAR_ZERO * sizes.mean(axis=1, keepdims=True) + 1e-300)
-        rows = np.sqrt(loss.row_loss.slope(sizes, np.zeros(1)) / sizes)
+        signed = np.copysign(sizes, errors)
+        rows = np.sqrt(loss.row_loss.slope(signed, np.zeros(1)) / signed)
     if loss.penalty:
         sizes = np.where(points == 0, NEAR_ZERO, np.abs(points))
         ridge = np.sqrt((loss.penalty.l2 + loss.penalty.l1 / sizes) / loss.weight)

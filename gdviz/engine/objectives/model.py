@@ -66,14 +66,27 @@ class Model:
 
     @cached
     def reference(self) -> Exact:
-        """The exact fit or, where there is no optimum, a fit that is well on the endless way."""
+        """A good fit, by which to frame plots and choose rates. It is the exact one, if that is known.
+
+        Where the loss falls for ever it is well on the way, and otherwise it is a local optimum.
+        """
         exact = self._optimum.exact
         read_only(exact.params)
         return exact if exact.loss > self.zero else replace(exact, loss=0.0)
 
     @property
     def exact(self) -> Exact | None:
-        return self.reference if self._optimum.is_real else None
+        """The optimum, unless there is none or none is known."""
+        return self.reference if self._optimum.kind == "known" else None
+
+    @property
+    def falls_for_ever(self) -> bool:
+        """Whether it is known to have no optimum, as for separable classes."""
+        return self._optimum.kind == "endless"
+
+    @property
+    def has_unknown_optimum(self) -> bool:
+        return self._optimum.kind == "unknown"
 
     @property
     def best_value(self) -> float | None:
@@ -84,7 +97,7 @@ class Model:
 
     def reference_near(self, theta: Array) -> Array:
         """That fit in the optimiser's coordinates. Of many, the one that plain descent heads for."""
-        _exact, best, free, _is_real = self._optimum
+        _exact, best, free, _kind = self._optimum
         return best + (theta - best) @ free.T @ free
 
     def optimum_near(self, theta: Array) -> Array:
@@ -106,7 +119,7 @@ class Model:
         """Whether the slope jumps at the optimum."""
         penalty = self.fit.penalty
         has_zero = penalty and ((penalty.l1 > 0) & (self._optimum.theta == 0)).any()
-        return bool(self.fit.row_loss.has_kink or has_zero)
+        return bool(self.fit.row_loss.has_kink() or has_zero)
 
     @cached
     def curvature(self) -> Curvature:
@@ -115,8 +128,8 @@ class Model:
             return Curvature.of_squares(self.quadratic.x, rank)
         rows, theta = self.fit.summarised, self._optimum.theta
         scores = rows.scores(theta)
-        curvatures = rows.row_loss.curvature(scores, rows.y)
-        if rows.row_loss.has_kink:  # seen from afar, its many kinks blur into a bowl
+        curvatures = np.maximum(rows.row_loss.curvature(scores, rows.y), 0)
+        if rows.row_loss.has_kink():  # seen from afar, its many kinks blur into a bowl
             curvatures += 1 / (np.abs(scores - rows.y).sum() / max(len(scores), 1) + self.zero or 1)
         shares = np.sqrt(rows.weight / 2 * curvatures)
         slopes = rows.score_slopes(theta)
@@ -128,7 +141,7 @@ class Model:
     @property
     def lr_limit(self) -> float | None:
         """The largest rate at which plain descent on all rows can rest at the optimum."""
-        if not self.exact or self.fit.row_loss.has_kink:
+        if not self.exact or self.fit.row_loss.has_kink():
             return None
         return 2 / self.steepest if self.steepest > 0 else np.inf
 
@@ -163,8 +176,8 @@ class Model:
             if fit.features.bias:
                 scores += exact.params[-1]
             error = np.sqrt(np.mean((fit.row_loss.prediction(scores) - exact.predict(x)) ** 2))
-            if fit.row_loss.is_for_classes:
-                return bool(error < 0.01)
+            if fit.row_loss.has_link():
+                return bool(error < 0.01 * max(np.sqrt(fit.y_variance), 1))
             allowance = max(0.02 * exact.loss, 1e-9 * fit.baseline, self.zero)
             return bool(fit.loss_of_error(error) <= allowance)
 

@@ -2,42 +2,52 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.features import Whitened, column_sizes
 from gdviz.engine.data.split import Split
+from gdviz.engine.declaring import Solver
 from gdviz.engine.objectives import normal_equation
 from gdviz.engine.objectives.fit import Design, Fit
 from gdviz.engine.objectives.normal_equation import Exact
 from gdviz.engine.objectives.quadratic import Quadratic
 from gdviz.engine.objectives.rows import Penalty
 
+# Separable classes have no optimum, so an L2 penalty stops the weights somewhere on the way. With
+# this share of each feature's mean square, the boundary is sharp but the weights still fit a plot.
+RIDGE_FOR_A_REFERENCE = 0.003
+
+# "endless" where the loss falls for ever, and "unknown" where no solver suits it. In those cases the
+# point is only a good one.
+Kind = Literal["known", "endless", "unknown"]
+
 
 class Optimum(NamedTuple):
     exact: Exact  # in the data's own units
     theta: Array  # in the optimiser's
     free: Array  # orthonormal rows: the directions in which theta can move at no cost
-    is_real: bool = True  # or else the loss falls for ever, and this is only a point on its way
+    kind: Kind = "known"
 
 
 def of_linear(fit: Fit) -> Optimum:
     if fit.penalty and fit.data.rows:
         return _penalised(fit)
+    kind: Kind = "known"
     if fit.has_squares or not fit.data.rows:
         exact = normal_equation.solve(fit.data, fit.design.degree, fit.design.bias)
-        exact, is_real = replace(exact, loss=exact.loss * fit.loss_of_error(1)), True
+        exact = replace(exact, loss=exact.loss * fit.loss_of_error(1))
         whitened = _least_squares(fit) if isinstance(fit.features, Whitened) else None
     else:
-        exact, whitened, is_real = _in_round_bowl(fit.split, fit.design._replace(scaling="whiten"))
+        exact, whitened, kind = _in_round_bowl(fit.split, fit.design._replace(scaling="whiten"))
     if isinstance(fit.features, Whitened) and whitened is not None:
         # The data's own units may have lost digits, so the whitened point is kept.
         is_idle = ~fit.mean_squared_error.x.any(axis=0)
-        return Optimum(exact, whitened, np.eye(fit.size)[is_idle], is_real)
+        return Optimum(exact, whitened, np.eye(fit.size)[is_idle], kind)
     free = np.linalg.qr(fit.features.from_data_units(exact.free).T)[0].T
-    return Optimum(exact, fit.features.from_data_units(exact.params), free, is_real)
+    return Optimum(exact, fit.features.from_data_units(exact.params), free, kind)
 
 
 def _least_squares(fit: Fit) -> Array:
@@ -49,12 +59,12 @@ def _least_squares(fit: Fit) -> Array:
 
 
 @lru_cache(maxsize=3)
-def _in_round_bowl(split: Split, whitened: Design) -> tuple[Exact, Array, bool]:
+def _in_round_bowl(split: Split, whitened: Design) -> tuple[Exact, Array, Kind]:
     """With no penalty the scaling does not change the fit, so the solver gets the kindest."""
     fit = Fit(split, whitened)
-    theta, is_isolated, is_real = _by_scipy(fit, _least_squares(fit))
+    theta, is_isolated, kind = _by_scipy(fit, _least_squares(fit))
     free = normal_equation.solve(fit.data, whitened.degree, whitened.bias).free
-    return _as_exact(fit, theta, free, is_isolated), theta, is_real
+    return _as_exact(fit, theta, free, is_isolated), theta, kind
 
 
 def _penalised(fit: Fit) -> Optimum:
@@ -63,12 +73,13 @@ def _penalised(fit: Fit) -> Optimum:
     ridge = Quadratic.of_rows(squares)
     sizes = column_sizes(ridge.x)
     theta = np.linalg.lstsq(ridge.x / sizes, ridge.y)[0] / sizes
-    is_isolated = is_real = True
+    is_isolated = True
+    kind: Kind = "known"
     if fit.design.l1 or not fit.has_squares:
-        theta, is_isolated, is_real = _by_scipy(fit, theta)
+        theta, is_isolated, kind = _by_scipy(fit, theta)
     is_isolated = is_isolated and not _can_share_weights(fit, theta)
     nowhere = np.zeros((0, fit.size))
-    return Optimum(_as_exact(fit, theta, nowhere, bool(is_isolated)), theta, nowhere, is_real)
+    return Optimum(_as_exact(fit, theta, nowhere, bool(is_isolated)), theta, nowhere, kind)
 
 
 def _can_share_weights(fit: Fit, theta: Array) -> bool:
@@ -85,17 +96,23 @@ def _can_share_weights(fit: Fit, theta: Array) -> bool:
     )
 
 
-def _by_scipy(fit: Fit, least_squares: Array) -> tuple[Array, bool, bool]:
-    """The point, whether it is isolated, and whether it is a real optimum."""
+def _by_scipy(fit: Fit, least_squares: Array) -> tuple[Array, bool, Kind]:
+    """The point, whether it is isolated, and what kind of optimum it is."""
     from gdviz.engine.objectives import solvers
 
-    start = np.zeros(fit.size) if fit.row_loss.is_for_classes else least_squares
+    start = np.zeros(fit.size) if fit.row_loss.has_link() else least_squares
     if found := solvers.solve(fit.summarised, start):
-        return found.theta, found.is_isolated, True
-    brake = 0.003 * np.sum(fit.mean_squared_error.x**2, axis=0)
-    braked = solvers.solve(replace(fit.all_rows, penalty=Penalty(brake + 1e-300, 0 * brake)), start)
-    assert braked
-    return braked.theta, True, False
+        return (
+            found.theta,
+            found.is_isolated,
+            "unknown" if fit.row_loss.solver is Solver.NONE else "known",
+        )
+    ridge = RIDGE_FOR_A_REFERENCE * np.sum(fit.mean_squared_error.x**2, axis=0)
+    held_back = solvers.solve(
+        replace(fit.all_rows, penalty=Penalty(ridge + 1e-300, 0 * ridge)), start
+    )
+    assert held_back
+    return held_back.theta, True, "endless"
 
 
 def _as_exact(fit: Fit, theta: Array, free: Array, is_isolated: bool) -> Exact:

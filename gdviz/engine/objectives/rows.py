@@ -50,6 +50,12 @@ class Rows:
     def scores(self, theta: Array) -> Array:
         return theta @ self.x.T
 
+    def accuracy(self, theta: Array) -> float | None:
+        """For classes: the share of the rows that are classified correctly."""
+        if not (self.row_loss.is_for_classes and len(self.y)):
+            return None
+        return float(self.row_loss.is_right(self.scores(theta), self.y).mean())
+
     def score_slopes(self, theta: Array) -> Array:
         """A row for each score: how it changes with each parameter."""
         return self.x

@@ -30,8 +30,8 @@ def solve(loss: Rows, start: Array) -> Solution | None:
     with np.errstate(all="ignore"):
         is_long = len(loss.y) > 2 * SAMPLED
         rough = solve(_sample(loss), start) if is_long else None
-        if loss.row_loss.has_kink:
-            return _near_the_fit(loss, rough.theta) if rough else _least_absolute(loss, start)
+        if loss.row_loss.has_kink():
+            return _near_the_fit(loss, rough.theta) if rough else _piecewise_linear(loss, start)
         theta = rough.theta if rough else start
         if not (rough or np.any(loss.l1)):
             theta = _smooth(loss, theta)
@@ -89,56 +89,68 @@ def _smooth(loss: Rows, start: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class _RoundedKink(RowLoss):
-    """√(e² + radius²), which tends to absolute error."""
+class _Kink(RowLoss):
+    """Each row's own piecewise-linear loss, size·|e| + tilt·e, with its kink rounded off.
 
-    radius: float
+    |e| becomes √(e² + radius²), which tends to it as the radius shrinks.
+    """
+
+    size: Array
+    tilt: Array
+    radius: float = 0.0
 
     def value(self, z: Array, y: Array, xp: Any) -> Array:
-        return np.hypot(z - y, self.radius)
+        return self.size * np.hypot(z - y, self.radius) + self.tilt * (z - y)
 
     def slope(self, z: Array, y: Array) -> Array:
-        return (z - y) / np.hypot(z - y, self.radius)
+        return self.size * (z - y) / np.hypot(z - y, self.radius) + self.tilt
 
     def curvature(self, z: Array, y: Array) -> Array:
-        return self.radius**2 / np.hypot(z - y, self.radius) ** 3
+        return self.size * self.radius**2 / np.hypot(z - y, self.radius) ** 3
+
+    def best_constant(self, y: Array) -> float:
+        raise NotImplementedError
 
 
 def _near_the_fit(loss: Rows, rough: Array) -> Solution:
-    """Rows that stay on one side of the fit have the absolute error of their sum, a single row."""
+    """Rows that stay on one side of the fit have the loss of their sum, which is a single row."""
     errors = loss.scores(rough) - loss.y
     is_near = np.abs(errors) <= np.quantile(np.abs(errors), 0.05)
     while True:
         sides = np.array([(errors > 0) & ~is_near, (errors < 0) & ~is_near])
         x = np.vstack([loss.x[is_near], sides @ loss.x])
         y = np.append(loss.y[is_near], sides @ loss.y)
-        found = _least_absolute(replace(loss, x=x, y=y), rough)
+        found = _piecewise_linear(replace(loss, x=x, y=y), rough)
         has_crossed = ((loss.scores(found.theta) - loss.y) * errors < 0) & ~is_near
         if not has_crossed.any():
             return found
         is_near |= np.abs(errors) <= np.quantile(np.abs(errors), min(2 * is_near.mean(), 1))
 
 
-def _least_absolute(loss: Rows, start: Array) -> Solution:
-    """An L1 penalty is the absolute error of one more row for each weight."""
+def _piecewise_linear(loss: Rows, start: Array) -> Solution:
+    """The optimum of a piecewise-linear loss. An L1 penalty is one more row for each weight."""
     x, y, ridge = loss.x, loss.y, None
+    below, above = loss.row_loss.slope(np.array([-1.0, 1.0]), np.zeros(2))
+    size, tilt = np.full(len(y), (above - below) / 2), np.full(len(y), (above + below) / 2)
     if penalty := loss.penalty:
+        size, tilt = np.append(size, np.ones(len(start))), np.append(tilt, np.zeros(len(start)))
         x = np.vstack([x, np.diag(penalty.l1 / loss.weight)])
         y = np.append(y, np.zeros(len(start)))
         ridge = Penalty(penalty.l2, 0 * penalty.l1) if penalty.l2.any() else None
-    plain = Rows(x, y, loss.row_loss, loss.weight, ridge)
+    kink = _Kink(size, tilt)
+    plain = Rows(x, y, kink, loss.weight, ridge)
     spread = float(plain.value(start)) / (loss.weight * len(y))
     if not spread:
         return Solution(start)
     rounding = 1e-13 * loss.weight * np.abs(y).sum()
     if ridge is None and len(y) <= MOST_PROGRAMMED:
-        theta, is_isolated = _linear_program(plain, start, spread)
+        theta, is_isolated = _linear_program(plain, kink, start, spread)
     else:
         theta, is_isolated = start, True
         for radius in spread * 0.03 ** np.arange(7):
-            theta = reweighted.solve(replace(plain, row_loss=_RoundedKink(radius)), theta)
+            theta = reweighted.solve(replace(plain, row_loss=replace(kink, radius=radius)), theta)
     if plain.value(theta) < plain.value(start) / 100:  # the digits were counted from a poor start
-        return _least_absolute(loss, theta) if plain.value(theta) > rounding else Solution(theta)
+        return _piecewise_linear(loss, theta) if plain.value(theta) > rounding else Solution(theta)
     if ridge is not None:  # the weights are then unique, but the bias may lie between two rows
         nudges = 1e-6 * spread * np.eye(len(theta))[ridge.l2 == 0]
         rises = plain.value(np.vstack([theta + nudges, theta - nudges])) - plain.value(theta)
@@ -149,15 +161,17 @@ def _least_absolute(loss: Rows, start: Array) -> Solution:
     return Solution(theta, is_isolated)
 
 
-def _linear_program(loss: Rows, start: Array, spread: float) -> Solution:
-    """By its dual, twice and slightly tilted: a level floor would give two different answers."""
+def _linear_program(loss: Rows, kink: _Kink, start: Array, spread: float) -> Solution:
+    """By its dual, twice and nudged each way: a level floor would give two different answers."""
     axes = _round_axes(loss)
     x, errors = loss.x @ axes, (loss.y - loss.x @ start) / spread
-    tilt = 1e-5 * np.cos(np.arange(x.shape[1]))
+    nudge = 1e-5 * np.cos(np.arange(x.shape[1]))
+    # A row's dual variable is minus a slope of its loss, so it lies between the two.
+    bounds = np.column_stack([-kink.tilt - kink.size, -kink.tilt + kink.size])
     ends = []
-    for side in (tilt, -tilt):
+    for side in (nudge, -nudge):
         dual = optimize.linprog(
-            -errors, A_eq=x.T, b_eq=side, bounds=(-1, 1), options={"presolve": False}
+            -errors, A_eq=x.T, b_eq=side, bounds=bounds, options={"presolve": False}
         )
         ends.append(start - spread * axes @ dual.eqlin.marginals)
     values = loss.value(np.array(ends))

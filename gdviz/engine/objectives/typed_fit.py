@@ -31,7 +31,7 @@ class TypedRows(Rows):
 
     @property
     def is_sum_of_squares(self) -> bool:
-        return self.row_loss.is_quadratic and not np.any(self.l1)
+        return self.row_loss.is_quadratic() and not np.any(self.l1)
 
     def scaled_by(self, scale: Array) -> "TypedRows":
         """The same unscaled loss, of parameters that are multiplied by these."""
@@ -186,7 +186,3 @@ class TypedFit(Fit):
 
     def _paired_scores(self, points: Array, batches: Array) -> Array:
         return self._loss(batches, self.data.y, 1.0, None).scores(points)
-
-    def squared_error(self, theta: Array) -> float:
-        errors = self.all_rows.scores(theta) - self.data.y
-        return float(np.sum(errors**2) / max(self.data.rows, 1))

@@ -14,7 +14,7 @@ from gdviz.engine.formulas.known import KNOWN
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.landscape import Landscape
-from gdviz.exporters.scripts.quoting import source_of
+from gdviz.exporters.scripts.quoting import class_source, source_of
 
 BUILT_IN = [name for name in KNOWN if hasattr(builtins, name)]
 AUTOGRAD = {
@@ -48,10 +48,9 @@ def _of_fit(fit: Fit, lib: str, needs: set[str], needs_slopes: bool) -> tuple[st
     kind = type(fit.row_loss)
     used = ["value"]
     if needs_slopes:
-        used += ["prediction"] if "prediction" in vars(kind) else []
+        used += ["prediction"] if kind.has_link() else []
         used += ["slope", "curvature"] if "hessian" in needs else ["slope"]
     members = [f"{name} = {value!r}\n" for name, value in vars(fit.row_loss).items()]
-    members += [source_of(getattr(kind, name)) for name in used]
     rows = "X[rows], y[rows]" if lib == "np" else "torch.tensor(X[rows]), torch.tensor(y[rows])"
     weight = f"{fit.choice.factor:g}" + ("" if fit.choice.is_summed else " / len(rows)")
     results = {
@@ -59,7 +58,7 @@ def _of_fit(fit: Fit, lib: str, needs: set[str], needs_slopes: bool) -> tuple[st
         "gradient": "self.weight * row_loss.slope(self.X @ theta, self.y) @ self.X",
         "hessian": "self.weight * (self.X.T * row_loss.curvature(self.X @ theta, self.y)) @ self.X",
     }
-    before = f"{_class(kind.__name__, members)}\n\nrow_loss = {kind.__name__}()\n"
+    before = f"{class_source(kind, used, members)}\n\nrow_loss = {kind.__name__}()\n"
     if fit.formula:
         before += _typed_model(fit.formula, fit.parameter_scale is not None, lib, needs, results)
     start = f"def __init__(self, rows):\n    self.X, self.y = {rows}\n    self.weight = {weight}\n"

@@ -54,6 +54,8 @@ def best_keys(scene: Scene, theme: Theme) -> list[Key]:
         if scene.objective.size > 2:  # it leaves the slice, which may have a bottom of its own
             text = _("separable: no optimum, the valley runs on out of this slice")
         return [Key(text, theme.muted)]
+    if scene.problem.has_unknown_optimum:
+        return [Key(scene.problem.no_best_text, theme.muted)]
     if scene.objective.fit and scene.objective.fit.formula:
         return [Key(_("best found"), theme.ink, "star", "exact")]
     if scene.objective.exact:
@@ -66,7 +68,7 @@ def best_keys(scene: Scene, theme: Theme) -> list[Key]:
 
 def crease_keys(scene: Scene, theme: Theme) -> list[Key]:
     fit = scene.objective.fit
-    if not (fit and fit.row_loss.has_kink):
+    if not (fit and fit.row_loss.has_kink()):
         return []
     return [Key(_("crease: one error is 0"), theme.warning, "thin", "crease")]
 

@@ -32,7 +32,7 @@ class TracedBowl(SampledSurface, Bowl):
 
     @property
     def floor(self) -> float:
-        if self.fit.row_loss.is_for_classes:  # scores are log-odds, and are not meant to equal y
+        if self.fit.row_loss.has_link():  # scores, such as log-odds, are not meant to equal y
             return self.fit.score_unit**2
         return float(self.fit.mean_squared_error.value(np.array(self.origin)))
 
@@ -67,7 +67,7 @@ class TracedBowl(SampledSurface, Bowl):
         return traced(*self.heights_over(frame), rounded(levels, float(self.heights(lowest))))
 
     def creases(self, frame: Frame) -> Array:
-        if not self.fit.row_loss.has_kink or self.fit.data.rows > MOST_CREASES:
+        if not self.fit.row_loss.has_kink() or self.fit.data.rows > MOST_CREASES:
             return super().creases(frame)
         rows, centre = self.fit.all_rows, frame.low + frame.size / 2
         normals = rows.x[:, list(self.pair)] * frame.size

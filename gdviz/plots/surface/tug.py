@@ -60,8 +60,7 @@ class Tug:
         with np.errstate(all="ignore"):
             place = minimize(self.data_loss, corners[0], method="Nelder-Mead", options=options).x
         rows = surface.rows
-        is_right = (rows.scores(surface.whole(place)) >= 0) == (rows.y == 1)
-        is_endless = fit.row_loss.is_for_classes and is_right.all()
+        is_endless = rows.accuracy(surface.whole(place)) == 1
         return np.empty((0, 2)) if is_endless else place[None]
 
     @property
