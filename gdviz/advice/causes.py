@@ -47,7 +47,7 @@ def _has_small_rate(f: Facts) -> bool:
 def _has_decayed(f: Facts) -> bool:
     """Whether the user's schedule has all but spent the rate."""
     # With no schedule an exact search has no rate either, which would hide one that is too small.
-    is_rate_to_blame = f.settings.line_search == "exact" and _has_small_rate(f)
+    is_rate_to_blame = not f.experiment.line_search.needs_rate and _has_small_rate(f)
     return f.share_of_rate_left < 0.1 and not (
         "schedule" in f.experiment.chosen or is_rate_to_blame
     )

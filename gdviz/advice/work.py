@@ -23,7 +23,6 @@ MOST_STEPS_ON_A_FUNCTION = 100_000
 MANY_ROWS = 20_000  # above this, settings are tried on a sample
 SAMPLED_ROWS = 4000
 TO_SET_UP, TO_JUDGE_A_ROW, TO_TRANSFORM = 8000, 25, 8
-USUAL_TRIALS = {"none": 0, "backtracking": 2, "exact": 8}  # in a step of each line search
 
 
 def per_step(experiment: Experiment, trials: float | None = None) -> float:
@@ -51,8 +50,8 @@ def per_step(experiment: Experiment, trials: float | None = None) -> float:
     if s.gradient == "finite-difference":
         evaluation *= 3 + size / 10
     evaluation += TO_TRANSFORM * sum(not each.kind.is_linear for each in experiment.transforms)
-    trials = USUAL_TRIALS[s.line_search] if trials is None else trials
-    evaluations = 1 + trials * (2 if s.line_search == "exact" else 1) + optimizer.uses_hessian
+    trials = experiment.line_search.usual_trials if trials is None else trials
+    evaluations = 1 + trials * (1 + experiment.line_search.uses_slopes) + optimizer.uses_hessian
     if experiment.svrg_interval:  # a second gradient, and its share of a pass over all the rows
         evaluations += 1.5 + batches.rows * (size + 6) / 400 / evaluation / experiment.svrg_interval
     matrices = 15 + size**3 / 2000 if optimizer.family is Family.CURVATURE else 0

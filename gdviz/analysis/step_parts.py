@@ -1,6 +1,6 @@
 """What a step was made of, by making it again: its line search, its bowl, its rates and its cost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,13 +8,10 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.declaring import Search
+from gdviz.engine.declaring import Condition, RuleValues, Search, Trial
 from gdviz.engine.descent import Loss, descend, last
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.steps import PLAIN_CHUNK, longest_chunk, step_losses
-from gdviz.engine.formulas.known import NUMPY
-from gdviz.engine.formulas.parser import parse_arithmetic
-from gdviz.engine.formulas.tree import evaluator
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +38,11 @@ class Ray:
         with np.errstate(all="ignore"):
             values = [self.loss.value(point) for point in self.point(np.ravel(lengths))]
         return np.reshape(values, np.shape(lengths))
+
+    def slopes(self, lengths: Array) -> Array:
+        """The loss's slope along the direction, at each of these lengths."""
+        with np.errstate(all="ignore"):
+            return np.array([self.loss.gradient(p) @ self.direction for p in self.point(lengths)])
 
 
 @dataclass(eq=False)
@@ -87,6 +89,20 @@ def ray_of(run: Run, step: int) -> Ray | None:
     return rays[0]
 
 
+def judge_lengths(run: Run, ray: Ray, lengths: Array) -> dict[Condition, Array]:
+    """For each of the line search's conditions: a row of left sides and one of right sides."""
+    search, constants = run.experiment.line_search, run.settings.constants("line_search")
+    trial = Trial(
+        t=lengths,
+        value=ray.value(lengths),
+        slope=ray.slopes(lengths) if search.uses_slopes else None,
+        start_value=ray.value(0.0),
+        start_slope=ray.slope,
+        **{constant.name: value for constant, value in constants.items()},
+    )
+    return {each: np.array(np.broadcast_arrays(*each.sides(trial))) for each in search.conditions}
+
+
 def assumed_hessian(run: Run, step: int, ray: Ray) -> Array | None:
     """That of the bowl whose centre the rule aimed at: Newton's true one, or BFGS's estimate."""
     if run.experiment.optimizer.uses_hessian:
@@ -98,20 +114,27 @@ def assumed_hessian(run: Run, step: int, ray: Ray) -> Array | None:
     return None
 
 
+def rule_values(
+    run: Run, step: int | Array, before: Iterable[Any], after: Iterable[Any]
+) -> RuleValues:
+    """The numbers of the update from a step, given the parts of the state before and after it."""
+    experiment, (theta, *old), (_moved, *new) = run.experiment, before, after
+    values = {
+        constant.name: value for constant, value in run.settings.constants("optimizer").items()
+    }
+    for symbol, old_value, new_value in zip(experiment.optimizer.memory, old, new, strict=True):
+        values |= {symbol: new_value, f"old_{symbol}": old_value}
+    return RuleValues(theta=theta, lr=experiment.rates(step), t=step + 1.0, **values)
+
+
 def effective_rates(run: Run, steps: Array) -> Array:
     """For an adaptive rule: what multiplied each parameter's (mean) gradient in the update from each step."""
-    experiment, optimizer = run.experiment, run.experiment.optimizer
-    before = np.array([run.state(step) for step in steps.tolist()])
-    after = np.array([run.state(step + 1) for step in steps.tolist()])
-    names: dict[str, Any] = {"η": experiment.rates(steps)[:, None], "t": steps[:, None] + 1.0}
-    for constant, value in run.settings.constants("optimizer").items():
-        names[constant.symbol.translate(str.maketrans("₁₂", "12"))] = value
-    for slot, symbol in enumerate(optimizer.memory, 1):
-        # The squared gradient includes this step's own.
-        names[symbol] = (after if symbol == "s" else before)[:, slot]
-    formula = parse_arithmetic(optimizer.effective_rate.replace("ᵗ", "^t"))
+    effective_rate = run.experiment.optimizer.effective_rate
+    assert effective_rate
+    before = np.stack([run.state(step) for step in steps.tolist()], axis=1)
+    after = np.stack([run.state(step + 1) for step in steps.tolist()], axis=1)
     with np.errstate(all="ignore"):
-        return evaluator(formula, NUMPY)(names)
+        return effective_rate(rule_values(run, steps[:, None], before, after))
 
 
 def numbers_in_a_step(run: Run) -> int:

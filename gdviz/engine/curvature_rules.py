@@ -24,7 +24,9 @@ STEEPEST = Optimizer(
 )
 
 
-@rule(N_("Newton"), Family.CURVATURE, "d ← −H⁻¹·g", usual_rate=1.0, search="none")
+@rule(
+    N_("Newton"), Family.CURVATURE, "d ← −H⁻¹·g", usual_rate=1.0, search="none", uses_hessian=True
+)
 def newton(state: State, loss: Loss, lr: float, t: int, search: Search) -> State:
     (theta,) = state
     g = loss.gradient(theta)
@@ -50,6 +52,7 @@ def inverse(hessian: Array) -> Array:
     memory=("p", "d"),
     usual_rate=1.0,
     search="exact",
+    terms=lambda v: {"β": polak_ribiere(v.g, v.old_p)},
 )
 def conjugate_gradient(state: State, loss: Loss, lr: float, t: int, search: Search) -> State:
     theta, previous_g, d = state
@@ -96,6 +99,8 @@ def bfgs(state: State, loss: Loss, lr: float, t: int, search: Search) -> State:
     usual_rate=1.0,
     settles_l1=True,
     moves_one=True,
+    uses_hessian=True,
+    terms=lambda v: {"h": (h := v.g - v.l1 * np.sign(v.theta)), "θ": v.theta - v.lr * h / v.H},
 )
 def coordinate(state: State, loss: Loss, lr: float, t: int) -> State:
     """Take Newton's step along one parameter, and then shrink it by any L1 penalty."""

@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from types import SimpleNamespace
 from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
@@ -61,8 +62,19 @@ class Family(Enum):
     CURVATURE = N_("Curvature and line search")  # the rate is the share of a whole step to try
 
 
+class RuleValues(SimpleNamespace):
+    """The numbers of one update, as attributes.
+
+    They are theta (before the update), lr, t, and each constant under the name of its setting. Each
+    symbol of the memory, such as s, has its new value, and old_s has the one before. The worked
+    step adds g, l1 and, for a rule that uses the Hessian, its diagonal H.
+    """
+
+
 @dataclass(frozen=True, eq=False)
 class Optimizer:
+    """An update rule. Its formula is only shown, and is never evaluated."""
+
     step: Callable[..., State]
     label: str
     family: Family
@@ -74,7 +86,11 @@ class Optimizer:
     usual_rate: float | None = None  # where that does not depend on the problem
     search: str = ""  # its default line search, if it takes one as its last argument
     first_memory: Callable[[Array], State] | None = None  # from theta, where that is not zeros
-    effective_rate: str = ""  # for an adaptive rule: what multiplies each parameter's gradient
+    uses_hessian: bool = False
+    # For the worked step: the value of each symbol that the formula sets on its way to the state.
+    terms: Callable[[RuleValues], Mapping[str, Any]] = lambda _values: {}
+    # For an adaptive rule: what multiplies each parameter's (mean) gradient.
+    effective_rate: Callable[[RuleValues], Array] | None = None
     settles_l1: bool = False  # it rests on the penalty's kink without a schedule
     moves_one: bool = False  # each step moves only the next parameter in turn
 
@@ -83,12 +99,10 @@ class Optimizer:
         return self.family is Family.ADAPTIVE
 
     @property
-    def uses_hessian(self) -> bool:
-        return "H" in self.formula
-
-    @property
-    def lines(self) -> list[str]:
-        return [line.strip() for line in self.formula.split(";")]
+    def lines(self) -> list[tuple[str, str]]:
+        """The formula's lines, each as the symbol that it sets and the text of its right side."""
+        sides = (line.strip().partition(" ← ") for line in self.formula.split(";"))
+        return [(target, right) for target, _arrow, right in sides]
 
     def start(self, theta: Array) -> State:
         if self.first_memory:
@@ -116,11 +130,34 @@ class Schedule:
     periods: int = 0  # for a schedule with a period: how many make a run, unless the user says
 
 
+class Trial(SimpleNamespace):
+    """The numbers at a length t along a ray, as attributes. t may be an array.
+
+    They are t, value, slope, start_value, start_slope, and each constant under the name of its
+    setting.
+    """
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """An inequality, left ≤ right, by which the worked step and the plot judge a search's trials."""
+
+    left: str  # in J, θ, g, d, t and the constants
+    right: str
+    sides: Callable[[Trial], tuple[Any, Any]]
+    failure: str  # what is said of a trial that does not meet it
+    compares_values: bool = True  # its sides are values of the loss, and change sign in ascent
+
+
 @dataclass(frozen=True, eq=False)
 class LineSearch:
     find: Callable[..., tuple[float, Array]]
     label: str
     constants: Constants = field(default_factory=dict)
+    conditions: tuple[Condition, ...] = ()  # that the length must meet; none for an exact search
+    usual_trials: int = 0  # in a step, from which the cost of a run is estimated
+    uses_slopes: bool = False  # each trial takes a gradient as well as a value
+    needs_rate: bool = True  # it starts from the rate
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ Each returns the length t of the step, and the direction that it took.
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.declaring import BETWEEN, Constant, LineSearch, listing
+from gdviz.engine.declaring import BETWEEN, Condition, Constant, LineSearch, listing
 from gdviz.engine.descent import Loss, Stuck
 from gdviz.i18n import N_
 
@@ -29,6 +29,12 @@ SHRINK = Constant(
     BETWEEN,
     (0.1, 0.9, "linear"),
 )
+SUFFICIENT_DECREASE = Condition(
+    "J(θ + t·d)",
+    "J(θ) + c·t·g·d",
+    lambda trial: (trial.value, trial.start_value + trial.armijo * trial.t * trial.start_slope),
+    N_("not enough"),
+)
 Step = tuple[float, Array]
 
 
@@ -37,7 +43,7 @@ def fixed_length(loss: Loss, theta: Array, g: Array, d: Array, lr: float) -> Ste
     return lr, d
 
 
-@line_search(N_("Backtracking"), {ARMIJO: 0.1, SHRINK: 0.5})
+@line_search(N_("Backtracking"), {ARMIJO: 0.1, SHRINK: 0.5}, (SUFFICIENT_DECREASE,), usual_trials=2)
 def backtracking(
     loss: Loss, theta: Array, g: Array, d: Array, lr: float, armijo: float, shrink: float
 ) -> Step:
@@ -54,7 +60,7 @@ def backtracking(
     return no_step(theta, g, here, min(lr, 1) * d), d
 
 
-@line_search(N_("Exact"))
+@line_search(N_("Exact"), usual_trials=8, uses_slopes=True, needs_rate=False)
 def exact(loss: Loss, theta: Array, g: Array, d: Array, lr: float) -> Step:
     return limited(loss, theta, g, d, np.inf)
 

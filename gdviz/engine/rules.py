@@ -1,11 +1,13 @@
 """Update rules, with PyTorch's formulas and default constants.
 
 A rule takes the state, this batch's loss, the rate lr, the number t of this step counted from 1,
-and then its own constants. It returns the next state.
+and then its own constants. It returns the next state. Above each rule is what it declares: the text
+of its formula, and whatever else the window needs. declaring.Optimizer describes each entry.
 """
 
 import numpy as np
 
+from gdviz.engine.arrays import Array
 from gdviz.engine.declaring import (
     BELOW_ONE,
     NOT_NEGATIVE,
@@ -13,6 +15,7 @@ from gdviz.engine.declaring import (
     Constant,
     Family,
     Optimizer,
+    RuleValues,
     listing,
 )
 from gdviz.engine.descent import Loss, State
@@ -105,6 +108,7 @@ def nesterov(state: State, loss: Loss, lr: float, t: int, beta: float) -> State:
     N_("Proximal"),
     Family.PLAIN,
     "h ← g − λ₁·sign(θ); θ ← θ − η·h; θ ← sign(θ)·max(|θ| − η·λ₁, 0)",
+    terms=lambda v: {"h": (h := v.g - v.l1 * np.sign(v.theta)), "θ": v.theta - v.lr * h},
     settles_l1=True,
 )
 def proximal(state: State, loss: Loss, lr: float, t: int) -> State:
@@ -122,7 +126,7 @@ def proximal(state: State, loss: Loss, lr: float, t: int) -> State:
     constants={EPSILON: 1e-10},
     torch="Adagrad(eps=epsilon)",
     is_classic=True,
-    effective_rate="η/(√s + ε)",
+    effective_rate=lambda v: v.lr / (np.sqrt(v.s) + v.epsilon),
 )
 def adagrad(state: State, loss: Loss, lr: float, t: int, epsilon: float) -> State:
     theta, s = state
@@ -139,7 +143,7 @@ def adagrad(state: State, loss: Loss, lr: float, t: int, epsilon: float) -> Stat
     constants={BETA2: 0.99, EPSILON: 1e-8},
     torch="RMSprop(alpha=beta2, eps=epsilon)",
     is_classic=True,
-    effective_rate="η/(√s + ε)",
+    effective_rate=lambda v: v.lr / (np.sqrt(v.s) + v.epsilon),
 )
 def rmsprop(state: State, loss: Loss, lr: float, t: int, beta2: float, epsilon: float) -> State:
     theta, s = state
@@ -156,7 +160,8 @@ def rmsprop(state: State, loss: Loss, lr: float, t: int, beta2: float, epsilon: 
     constants={BETA2: 0.9, EPSILON: 1e-6},
     torch="Adadelta(rho=beta2, eps=epsilon)",
     usual_rate=1.0,
-    effective_rate="η·√((u + ε)/(s + ε))",
+    terms=lambda v: {"d": v.g * np.sqrt((v.old_u + v.epsilon) / (v.s + v.epsilon))},
+    effective_rate=lambda v: v.lr * np.sqrt((v.old_u + v.epsilon) / (v.s + v.epsilon)),
 )
 def adadelta(state: State, loss: Loss, lr: float, t: int, beta2: float, epsilon: float) -> State:
     theta, s, u = state
@@ -170,7 +175,14 @@ ADAM = (
     "m ← β₁·m + (1 − β₁)·g; s ← β₂·s + (1 − β₂)·g²; M ← m/(1 − β₁ᵗ); S ← s/(1 − β₂ᵗ); "
     "θ ← θ − η·M/(√S + ε)"
 )
-ADAMS_RATE = "η/(√(s/(1 − β₂ᵗ)) + ε)"
+
+
+def adam_terms(v: RuleValues) -> dict[str, Array]:
+    return {"M": v.m / (1 - v.beta1**v.t), "S": v.s / (1 - v.beta2**v.t)}
+
+
+def adam_rate(v: RuleValues) -> Array:
+    return v.lr / (np.sqrt(adam_terms(v)["S"]) + v.epsilon)
 
 
 @rule(
@@ -181,7 +193,8 @@ ADAMS_RATE = "η/(√(s/(1 − β₂ᵗ)) + ε)"
     constants={BETA1: 0.9, BETA2: 0.999, EPSILON: 1e-8},
     torch="Adam(betas=(beta1, beta2), eps=epsilon)",
     is_classic=True,
-    effective_rate=ADAMS_RATE,
+    terms=adam_terms,
+    effective_rate=adam_rate,
 )
 def adam(
     state: State, loss: Loss, lr: float, t: int, beta1: float, beta2: float, epsilon: float
@@ -200,7 +213,8 @@ def adam(
     memory=("m", "s"),
     constants={WEIGHT_DECAY: 0.01, BETA1: 0.9, BETA2: 0.999, EPSILON: 1e-8},
     torch="AdamW(betas=(beta1, beta2), eps=epsilon, weight_decay=decay)",
-    effective_rate=ADAMS_RATE,
+    terms=lambda v: adam_terms(v) | {"θ": (1 - v.lr * v.weight_decay) * v.theta},
+    effective_rate=adam_rate,
 )
 def adamw(
     state: State,

@@ -48,9 +48,9 @@ def has_search(scene: Scene) -> bool:
 
 
 def armijo_share(scene: Scene) -> float | None:
-    """c, if the search backtracks."""
+    """Armijo's c, if the search has that condition."""
     settings = scene.run.settings
-    return settings.armijo if settings.line_search == "backtracking" else None
+    return settings.armijo if settings.matters("armijo") else None
 
 
 def has_exact_search(scene: Scene) -> bool:

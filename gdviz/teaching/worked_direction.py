@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from gdviz.analysis.step_parts import Ray
-from gdviz.engine.curvature_rules import polak_ribiere
-from gdviz.i18n import _
+from gdviz.analysis.step_parts import Ray, judge_lengths, rule_values
+from gdviz.engine.arrays import Array
+from gdviz.engine.declaring import Condition
+from gdviz.i18n import N_, _
 from gdviz.teaching import notation
 from gdviz.teaching.sheet import Grid, figure, operand, remark
 from gdviz.teaching.update import Update
@@ -40,45 +41,57 @@ def _matrix(update: Update, ray: Ray, shown: list[int]) -> list[Grid]:
 
 
 def _direction(update: Update, ray: Ray) -> Grid:
-    rows, is_ascent = [], update.run.settings.maximize
-    for line in update.run.experiment.optimizer.lines:
-        if line.startswith("β"):
-            beta = polak_ribiere(ray.gradient, update.run.state(update.step)[1])
-            rows.append([notation.spelt(line), "=", figure(beta)])
-        elif line.startswith("d"):
-            turned = line.replace("−", "", 1) if is_ascent and "H" not in line else line
-            rows.append([notation.spelt(turned), "=", point(ray.proposed, 5)])
+    """The lines of the rule's formula that lead to its direction d."""
+    run, optimizer, rows = update.run, update.run.experiment.optimizer, []
+    values = rule_values(run, update.step, run.state(update.step), run.state(update.step + 1))
+    values.g = ray.gradient
+    terms = optimizer.terms(values)
+    for target, right in optimizer.lines:
+        if target in terms:
+            rows.append([notation.spelt(f"{target} ← {right}"), "=", figure(terms[target])])
+        elif target == "d":
+            if run.settings.maximize and not optimizer.uses_hessian:  # H changes sign with g
+                right = right.replace("−", "", 1)
+            rows.append([notation.spelt(f"d ← {right}"), "=", point(ray.proposed, 5)])
     return Grid(rows, "lcR")
 
 
 def _search(update: Update, ray: Ray) -> list[Grid]:
-    run, s = update.run, update.run.settings
-    name, theta = value_symbol(run.experiment), notation.spelt("θ")
-    if s.line_search == "none":
+    """A table of the search's trials against its conditions or, if it has none, a sentence."""
+    run, s, count = update.run, update.run.settings, len(ray.trials)
+    if not run.experiment.searches:
         return []
-    if s.line_search == "exact":
+    if not run.experiment.line_search.conditions:
         text = _("The first optimum along d, found in {count} trials, is at t = {t}")
         if s.matters("lr") and ray.length == update.rate:
             text = _("The optimum along d lies beyond the rate, which limits the step to t = {t}")
-        return [remark(text.format(count=len(ray.trials), t=figure(ray.length)))]
-    sign, count = run.objective.sign, len(ray.trials)
-    lengths = update.rate * s.shrink ** np.arange(count)
-    values = sign * ray.value(lengths)
-    bounds = sign * (ray.value(0.0) + s.armijo * lengths * ray.slope)
-    rows = [
-        _trial(lengths[i], values[i], bounds[i], i == count - 1 and ray.length > 0)
-        for i in range(count)
-    ]
+        return [remark(text.format(count=count, t=figure(ray.length)))]
+    # Lengths are read off the points that were tried, which blurs those that are very short.
+    lengths = update.rate * s.shrink ** np.arange(count) if s.matters("shrink") else ray.trials
+    judged = judge_lengths(run, ray, lengths)
+    rows = [_trial(update, ray, lengths, judged, index) for index in range(count)]
+    heading = ["t"]
+    for condition in judged:
+        sides = (notation.spelt(side) for side in (condition.left, condition.right))
+        heading += [side.replace("J", value_symbol(run.experiment)) for side in sides]
     if count > MOST_TRIALS:
-        rows[1 : 2 - MOST_TRIALS] = [["⋮"] * 4]
-    heading = ["t", f"{name}({theta} + t·d)", f"{name}({theta}) + c·t·g·d", ""]
-    return [Grid([heading, *rows], "rrrm", has_formulas_side_by_side=True)]
+        rows[1 : 2 - MOST_TRIALS] = [["⋮"] * (len(heading) + 1)]
+    return [Grid([[*heading, ""], *rows], "r" * len(heading) + "m", has_formulas_side_by_side=True)]
 
 
-def _trial(length: float, value: float, bound: float, is_accepted: bool) -> list[str]:
-    digits = min(told_apart(value, bound, least=5), 10)
-    verdict = _("accepted") if is_accepted else _("not enough")
-    return [figure(length), number(value, digits), number(bound, digits), verdict]
+def _trial(
+    update: Update, ray: Ray, lengths: Array, judged: dict[Condition, Array], index: int
+) -> list[str]:
+    """One trial's length, both sides of each condition, and the verdict on it."""
+    cells, failures = [figure(lengths[index])], []
+    for condition, sides in judged.items():
+        left, right = sides[:, index]
+        digits = min(told_apart(left, right, least=5), 10)
+        sign = update.run.objective.sign if condition.compares_values else 1
+        cells += [number(sign * left, digits), number(sign * right, digits)]
+        failures += [] if left <= right else [condition.failure]
+    is_taken = index == len(lengths) - 1 and ray.length > 0
+    return [*cells, _("accepted") if is_taken else _(failures[0] if failures else N_("not enough"))]
 
 
 def _moves(update: Update, ray: Ray, shown: list[int]) -> Grid:

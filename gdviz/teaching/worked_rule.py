@@ -1,13 +1,13 @@
 """The rule's and the schedule's own formulas, line by line, with one update's numbers put in."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from gdviz.engine.declaring import Constant, Rule
+from gdviz.analysis.step_parts import rule_values
+from gdviz.engine.declaring import Constant, Rule, RuleValues
 from gdviz.engine.descent import GradientOnly
-from gdviz.engine.formulas.parser import calculate
 from gdviz.engine.schedules import SCHEDULES
 from gdviz.i18n import _
 from gdviz.teaching import notation
@@ -63,7 +63,7 @@ def rate_grids(update: Update) -> list[Grid]:
 
 
 def rule_grid(update: Update, shown: list[int], in_full: list[int]) -> Grid:
-    """For the parameters that are not `in_full`, only the line that moves them."""
+    """The rule's lines for these parameters. For those not `in_full`, only the lines that move them."""
     run, experiment = update.run, update.run.experiment
     slots = ("θ", *experiment.optimizer.memory)
     turns_memory = run.settings.maximize and experiment.optimizer.memory
@@ -71,46 +71,56 @@ def rule_grid(update: Update, shown: list[int], in_full: list[int]) -> Grid:
     before, after = (signs[:, None] * run.state(step) for step in (update.step, update.step + 1))
     names, rows = symbols(experiment, scaled=True), []
     for i in shown:
-        values = dict(zip(slots, before[:, i].tolist(), strict=True)) | {"g": update.gradient[i]}
-        values["λ₁"] = np.broadcast_to(update.loss.l1, experiment.size)[i]
-        if experiment.optimizer.moves_one:
-            values["H"] = update.curvature(i)
-        results = dict(zip(slots, after[:, i].tolist(), strict=True))
+        numbers = rule_values(run, update.step, before[:, i], after[:, i])
+        numbers.g = update.gradient[i]
+        numbers.l1 = np.broadcast_to(update.loss.l1, experiment.size)[i]
+        values = dict(zip(slots, before[:, i], strict=True)) | {"g": numbers.g, "λ₁": numbers.l1}
+        if experiment.optimizer.uses_hessian:
+            values["H"] = numbers.H = np.float64(update.curvature(i))
+        results = dict(zip(slots, after[:, i], strict=True))
         letters = notation.letters() | {"θ": names[i], "g": slope_name(update, i)}
-        rows += [
-            [_substituted(line, letters), "=", work, "=", figure(result)]
-            for line, work, result in _worked_lines(update, values, results)
-            if i in in_full or line.startswith("θ")
-        ]
+        for target, right, work, result in _worked_lines(
+            update, values, _terms(update, numbers), results
+        ):
+            if i in in_full or target == "θ":
+                line = _substituted(f"{target} ← {right}", letters)
+                rows.append([line, "=", work, "=", figure(result)] if work else [line, *[""] * 4])
     return Grid(rows, "lclcR")
 
 
+def _terms(update: Update, numbers: RuleValues) -> dict[str, float]:
+    """The values that the rule sets on its way. In ascent, a step on the way goes up the gradient."""
+    terms_of = update.run.experiment.optimizer.terms
+    terms = dict(terms_of(numbers))
+    if update.run.settings.maximize and "θ" in terms:
+        terms["θ"] = terms_of(RuleValues(**vars(numbers) | {"g": -numbers.g}))["θ"]
+    return terms
+
+
 def _worked_lines(
-    update: Update, values: dict[str, float], results: dict[str, float]
-) -> list[tuple[str, str, float]]:
-    """The state's new values are the run's own. Those on the way are calculated from the formula."""
+    update: Update, values: dict[str, float], terms: dict[str, float], results: dict[str, float]
+) -> Iterator[tuple[str, str, str, float]]:
+    """Each line's symbol, its right side, that side in numbers, and its result.
+
+    `results` is the run's own new state. A line that sets neither that nor a term has no numbers.
+    """
     s, t, lines = update.run.settings, update.step + 1, update.run.experiment.optimizer.lines
     values |= {constant.symbol: value for constant, value in s.constants("optimizer").items()}
-    values |= {"η": update.rate, "t": t}
-    targets, worked = [line.partition(" ← ")[0] for line in lines], []
-    for number, (line, target) in enumerate(zip(lines, targets, strict=True)):
-        if s.maximize:
-            line = line.replace("← θ − ", "← θ + ")
-        right = line.partition(" ← ")[2]
-        if target in results and target not in targets[number + 1 :]:
-            result = results[target]
-        elif np.isfinite(list(values.values())).all():
-            exact = {symbol: f"({float(value)!r})" for symbol, value in values.items()}
-            result = calculate(_substituted(right, exact | {"ᵗ": f"^{t}"}))
-        else:
-            result = np.nan
+    values["η"] = update.rate
+    for number, (target, right) in enumerate(lines):
+        if s.maximize and right.startswith("θ − "):
+            right = right.replace("−", "+", 1)
+        is_final = all(later != target for later, _right in lines[number + 1 :])
+        result = results[target] if is_final and target in results else terms.get(target)
+        if result is None:
+            yield target, right, "", np.nan
+            continue
         texts = {symbol: operand(value) for symbol, value in values.items()}
         texts |= {"t": str(t), "ᵗ": superscript(t)}
         if right.startswith("θ"):
             texts["θ"] = figure(values["θ"])
-        worked.append((line, _substituted(right, texts), result))
+        yield target, right, _substituted(right, texts), result
         values[target] = result
-    return worked
 
 
 def _ascent_signs(rule: Rule) -> np.ndarray:

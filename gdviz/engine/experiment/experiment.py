@@ -14,7 +14,15 @@ from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.built_in import GENERATED, SAMPLES, generate, load_sample
 from gdviz.engine.data.dataset import Dataset, feature_names
 from gdviz.engine.data.split import Split, held_count, split
-from gdviz.engine.declaring import BoundTransform, Optimizer, RowLoss, Rule, Search, Transform
+from gdviz.engine.declaring import (
+    BoundTransform,
+    LineSearch,
+    Optimizer,
+    RowLoss,
+    Rule,
+    Search,
+    Transform,
+)
 from gdviz.engine.experiment.parts import OPTIMIZERS
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.formulas.parser import parse_function, parse_model
@@ -250,6 +258,10 @@ class Experiment:
         return STEEPEST if s.optimizer == "sgd" and self.searches else OPTIMIZERS[s.optimizer]
 
     @property
+    def line_search(self) -> LineSearch:
+        return LINE_SEARCHES[self.settings.line_search]
+
+    @property
     def searches(self) -> bool:
         return self.settings.line_search != "none"
 
@@ -264,7 +276,7 @@ class Experiment:
         if self.optimizer.search:
             constants = tuple(s.constants("line_search").values())
             is_limited = s.line_search == "exact" and s.matters("lr")
-            values += (Search(LIMITED if is_limited else LINE_SEARCHES[s.line_search], constants),)
+            values += (Search(LIMITED if is_limited else self.line_search, constants),)
         return Rule(self.optimizer, values)
 
     @cached

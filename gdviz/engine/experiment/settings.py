@@ -26,6 +26,7 @@ from gdviz.engine.experiment.parts import (
     constants_of,
     following,
 )
+from gdviz.engine.line_search import LINE_SEARCHES
 from gdviz.engine.schedules import Changes
 from gdviz.errors import InputError
 from gdviz.i18n import N_, _
@@ -75,7 +76,7 @@ def _in_order(changes: Changes) -> Changes:
 RateChanges = tuple[
     tuple[Annotated[int, Field(ge=0, le=10**9)], Annotated[float, Field(gt=0)]], ...
 ]
-NEEDS_A_RATE = ("line_search", ("none", "backtracking"))
+NEEDS_A_RATE = ("line_search", tuple(n for n, kind in LINE_SEARCHES.items() if kind.needs_rate))
 Number = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 Numbers = Annotated[tuple[Number, ...], BeforeValidator(_split)]
 Whole = Annotated[int, BeforeValidator(_whole)]

@@ -5,13 +5,10 @@ import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
-import numpy as np
-
 from gdviz.engine import limits
 from gdviz.engine.formulas.grammar import Grammar
-from gdviz.engine.formulas.known import NUMPY
 from gdviz.engine.formulas.tokens import FUNCTIONS, NAME, Reader, Token, column_variable
-from gdviz.engine.formulas.tree import Formula, FormulaError, Variable, evaluator
+from gdviz.engine.formulas.tree import Formula, FormulaError, Variable
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
@@ -162,11 +159,6 @@ def _is_order_plain(text: str, tokens: list[Token], variables: list[Variable]) -
 def parse_arithmetic(text: str) -> ast.expr:
     """The tree alone, whatever its variables are."""
     return _parse(text, is_model=False)[0]
-
-
-def calculate(text: str) -> float:
-    with np.errstate(all="ignore"):
-        return float(evaluator(parse_arithmetic(text), NUMPY)({}))
 
 
 def _parse(
