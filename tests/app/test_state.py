@@ -90,8 +90,10 @@ def test_a_zoom_is_not_carried_over_to_other_data(show):
 def test_the_diagnosis_follows_the_language(qtbot, show):
     window = show()
     settle(qtbot, window)
+    assert window.workspace.verdict.text.text().startswith("Converged")
     window.parts.preferences.set_language("zh_CN")
-    qtbot.waitUntil(lambda: window.workspace.verdict.text.text() == window.run.diagnosis)
+    qtbot.waitUntil(lambda: "收敛" in window.workspace.verdict.text.text())
+    assert window.workspace.verdict.text.text() == window.run.diagnosis
 
 
 def test_the_search_for_a_fix_shows_progress_and_can_be_stopped(qtbot, show, monkeypatch):

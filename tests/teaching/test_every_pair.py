@@ -38,20 +38,24 @@ AWKWARD = {
 
 
 def check_pair(name, settings):
+    """Returns whether it ran."""
     x, y = AWKWARD[name]
     try:
         run = gdviz.Run.of(defaults.create(Dataset(x[:, None], y, ("x",), "y"), **settings))
     except gdviz.InputError:
-        return
+        return False
     json.dumps(report.as_json(run, with_fix=False), allow_nan=False)
     assert not re.search(r"\bnan\b", report.verdict_text(run), re.IGNORECASE)
+    return True
 
 
 @pytest.mark.parametrize("name", AWKWARD)
 @pytest.mark.parametrize("model", range(len(MODELS)))
 def test_a_pair_works_on_awkward_data_or_is_refused(name, model):
-    for method in METHODS[(model + len(name)) % 3 :: 3]:
-        check_pair(name, MODELS[model] | method | {"lr": 0.5, "epochs": 3})
+    methods = METHODS[(model + len(name)) % 3 :: 3]
+    ran = [check_pair(name, MODELS[model] | m | {"lr": 0.5, "epochs": 3}) for m in methods]
+    has_one_class = MODELS[model]["loss"] == "cross-entropy" and name in ("one row", "constant y")
+    assert ran == [not has_one_class] * len(methods)
 
 
 SWITCHES = [
