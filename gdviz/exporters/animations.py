@@ -12,7 +12,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 
 from gdviz.engine.arrays import Array
-from gdviz.exporters.figure import Figure
+from gdviz.plots.figure import Figure
 from gdviz.session.scene import Scene
 
 REST_SECONDS = 1.5

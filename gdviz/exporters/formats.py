@@ -26,8 +26,8 @@ from gdviz.teaching import notation
 from gdviz.teaching.explained import ExplainedRun
 
 if TYPE_CHECKING:
-    from gdviz.exporters.figure import Figure
     from gdviz.plots.drawing import Medium
+    from gdviz.plots.figure import Figure
 
 ExportTask = Generator[float, None, list[Path]]
 LONG_RUN = 10_000  # steps; computing more is worth half of the progress bar
@@ -168,7 +168,7 @@ def plot_names(view: str, scene: Scene, look: Collection[str] = ()) -> list[str]
 
 
 def make_figure(options: ExportOptions, scene: Scene, shrink: float = 1) -> "Figure":
-    from gdviz.exporters.figure import Figure
+    from gdviz.plots.figure import Figure
     from gdviz.plots.theme import THEMES
 
     medium: Medium = "vector" if options.format in (".svg", ".pdf") else "picture"

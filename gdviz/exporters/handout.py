@@ -8,13 +8,13 @@ from typing import NamedTuple
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFont, QFontDatabase, QFontMetricsF, QPainter, QPdfWriter
 
-from gdviz.exporters.figure import Figure
 from gdviz.exporters.options import ExportOptions
 from gdviz.exporters.pictures import pdf_pages
 from gdviz.files import lessons
 from gdviz.i18n import _
-from gdviz.plots.canvas import font
+from gdviz.plots.figure import Figure
 from gdviz.plots.theme import LIGHT, colour
+from gdviz.render.qt import font
 from gdviz.session.lesson_code import lines_of
 from gdviz.session.lesson_text import in_a_row
 from gdviz.session.lessons import Step

@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSize, QSizeF
 from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
 
-from gdviz.exporters.figure import Figure
+from gdviz.plots.figure import Figure
 from gdviz.session.scene import Scene
 from gdviz.teaching import wording
 

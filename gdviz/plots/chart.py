@@ -12,13 +12,13 @@ from PySide6.QtCore import QPointF, QRectF
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
 from gdviz.plots import geometry, ticks
-from gdviz.plots.canvas import shortened, width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import Plot, Style
 from gdviz.plots.shapes import TEXT
 from gdviz.plots.ticks import Ticks
+from gdviz.render.qt import shortened, width_of
 from gdviz.session.axis_limits import Sides
 from gdviz.session.track import Track
 

@@ -8,12 +8,12 @@ from gdviz.analysis.model_sweeps import ModelSweep
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
 from gdviz.plots import ticks
-from gdviz.plots.canvas import width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.ticks import Ticks
 from gdviz.plots.value_chart import ValueChart
+from gdviz.render.qt import width_of
 
 NAME_HEIGHT = 14
 WIDEST_NAME = 120

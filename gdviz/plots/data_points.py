@@ -5,11 +5,11 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.split import some_rows
 from gdviz.i18n import _
-from gdviz.plots.canvas import shortened
 from gdviz.plots.data_axes import MOST_MARKED, DataAxes
 from gdviz.plots.density import draw_density
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
+from gdviz.render.qt import shortened
 from gdviz.session.data_view import accuracy_text
 
 MOST_DOTS = 10_000  # beyond this, their density is drawn

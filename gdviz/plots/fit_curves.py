@@ -10,13 +10,13 @@ from gdviz.engine.data.split import y_values
 from gdviz.engine.objectives.fit import Fit
 from gdviz.i18n import _
 from gdviz.plots import geometry
-from gdviz.plots.canvas import width_of
 from gdviz.plots.data_axes import MOST_MARKED, DataAxes, fit_of
 from gdviz.plots.data_points import spread_rows
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.error_squares import MOST_SQUARES, draw_squares
 from gdviz.plots.legend import Key
 from gdviz.plots.theme import between
+from gdviz.render.qt import width_of
 from gdviz.session.data_view import can_try_by_hand
 from gdviz.session.track import Track
 from gdviz.teaching import wording

@@ -7,9 +7,9 @@ from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.plots import geometry
-from gdviz.plots.canvas import width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.theme import SHAPES, between
+from gdviz.render.qt import width_of
 
 CELL = 3  # pixels
 NAME = 11  # the size of a run's name

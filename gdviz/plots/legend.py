@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdviz.plots.canvas import shortened, width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.shapes import TEXT, Role
 from gdviz.plots.theme import SHAPES, Theme
+from gdviz.render.qt import shortened, width_of
 from gdviz.session.scene import Scene
 
 LINE_HEIGHT = 17

@@ -8,7 +8,6 @@ from PySide6.QtCore import QRectF
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
 from gdviz.plots import geometry, labels, ticks
-from gdviz.plots.canvas import shortened, width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
@@ -16,6 +15,7 @@ from gdviz.plots.surface.landmarks import landmarks
 from gdviz.plots.ticks import Ticks
 from gdviz.plots.time_chart import TimeChart
 from gdviz.plots.trails import Trail
+from gdviz.render.qt import shortened, width_of
 from gdviz.session.track import Track
 from gdviz.teaching import wording
 

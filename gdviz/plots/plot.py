@@ -13,12 +13,12 @@ from PySide6.QtGui import QPainter
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _, language
 from gdviz.plots import geometry, legend
-from gdviz.plots.canvas import Canvas, Stills, width_of
 from gdviz.plots.drawing import Drawing, Medium
 from gdviz.plots.legend import Key
 from gdviz.plots.recording import Recorder, Recording
 from gdviz.plots.shapes import TEXT, Role
 from gdviz.plots.theme import SHAPES, Theme
+from gdviz.render.qt import Canvas, Stills, width_of
 from gdviz.session.scene import Scene
 
 MARGIN = 8

@@ -7,11 +7,11 @@ from gdviz.analysis.step_parts import Ray, numbers_in_a_step
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
 from gdviz.plots import geometry
-from gdviz.plots.canvas import shortened
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
+from gdviz.render.qt import shortened
 from gdviz.session import method_view
 from gdviz.session.method_descriptions import NO_STEP
 from gdviz.session.scene import Scene

@@ -4,10 +4,10 @@ import numpy as np
 
 from gdviz.i18n import _
 from gdviz.plots import legend
-from gdviz.plots.canvas import width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.plot import Plot
 from gdviz.plots.theme import SHAPES
+from gdviz.render.qt import width_of
 
 SIZES = np.arange(17, 6.5, -0.5).tolist()  # of type, from which the largest that fits is taken
 # These are multiples of the type's size.

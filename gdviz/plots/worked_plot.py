@@ -6,10 +6,10 @@ from math import floor
 import numpy as np
 
 from gdviz.i18n import _
-from gdviz.plots.canvas import width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import Plot
+from gdviz.render.qt import width_of
 from gdviz.teaching import notation, worked_step
 from gdviz.teaching.sheet import Grid, figure, remark
 from gdviz.teaching.update import Update

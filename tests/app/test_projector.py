@@ -5,7 +5,7 @@ from PySide6.QtCore import QPoint, QRect, QSize
 from PySide6.QtWidgets import QAbstractButton, QLabel, QRadioButton, QScrollArea, QWidget
 
 from gdviz.app.window import MainWindow
-from gdviz.plots.canvas import Canvas
+from gdviz.render.qt import Canvas
 from tests.support import control, settle
 
 SCREEN = QSize(1024, 768)

@@ -16,8 +16,8 @@ from gdviz.exporters.formats import composed, make_figure, plot_names
 from gdviz.exporters.options import split_options
 from gdviz.files import saved
 from gdviz.plots import legend
-from gdviz.plots.canvas import width_of
 from gdviz.plots.shapes import Text
+from gdviz.render.qt import width_of
 from gdviz.session.document import Document
 from gdviz.session.naming import written
 from tests.drawing import Picture, scene_of

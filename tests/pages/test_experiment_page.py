@@ -8,9 +8,9 @@ from scipy.ndimage import uniform_filter
 
 import gdviz
 from gdviz.app.export_dialog import ExportDialog
-from gdviz.exporters.figure import Figure
 from gdviz.exporters.formats import plot_names
 from gdviz.files.opening import open_document
+from gdviz.plots.figure import Figure
 from gdviz.plots.theme import LIGHT
 from gdviz.session.scene import Scene
 from tests.pages.reading import counter, fits_width, loaded, plot_words

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gdviz.plots.canvas import width_of
 from gdviz.plots.chart import TICK_TEXT
 from gdviz.plots.shapes import Text
+from gdviz.render.qt import width_of
 from gdviz.session.data_view import describe_classes
 from tests.drawing import along, draw
 

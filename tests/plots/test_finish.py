@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QRectF
 
-from gdviz.exporters.figure import Figure
-from gdviz.plots.canvas import width_of
+from gdviz.plots.figure import Figure
 from gdviz.plots.shapes import Text
 from gdviz.plots.theme import LIGHT
 from gdviz.plots.trails import Trail
+from gdviz.render.qt import width_of
 from tests.drawing import distance, draw, scene_of
 
 pytestmark = pytest.mark.usefixtures("qapp")

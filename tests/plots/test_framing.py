@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gdviz.plots.canvas import width_of
 from gdviz.plots.shapes import Lines, Text
 from gdviz.plots.surface.levels import rounded
 from gdviz.plots.theme import SHAPES
+from gdviz.render.qt import width_of
 from tests.drawing import distance, draw, number
 
 pytestmark = pytest.mark.usefixtures("qapp")

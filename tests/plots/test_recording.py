@@ -5,9 +5,9 @@ import pytest
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QImage, QPainter
 
-from gdviz.exporters.figure import Figure
-from gdviz.plots.canvas import Canvas
+from gdviz.plots.figure import Figure
 from gdviz.plots.theme import LIGHT
+from gdviz.render.qt import Canvas
 from gdviz.session.view import PLOTS
 from tests.drawing import Picture, scene_of
 

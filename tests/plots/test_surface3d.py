@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gdviz.exporters.figure import Figure
 from gdviz.files.opening import open_document
 from gdviz.plots import geometry
-from gdviz.plots.canvas import width_of
+from gdviz.plots.figure import Figure
 from gdviz.plots.shapes import Lines, Marks, Text
 from gdviz.plots.surface.mesh import CLEARANCE, HEIGHT
 from gdviz.plots.theme import THEMES
+from gdviz.render.qt import width_of
 from gdviz.session.scene import Scene
 from tests.drawing import along, distance, draw, joined, record, scene_of
 

@@ -1,7 +1,7 @@
 import pytest
 
-from gdviz.exporters.figure import Figure
 from gdviz.files.opening import open_document
+from gdviz.plots.figure import Figure
 from gdviz.plots.frame import Frame
 from gdviz.plots.theme import LIGHT
 from gdviz.session.scene import Scene

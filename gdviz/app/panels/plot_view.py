@@ -20,11 +20,11 @@ from gdviz.app.gestures import EditPoints, Gesture
 from gdviz.app.panels.faults import reporting
 from gdviz.app.playback import Playback
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.plots.canvas import Canvas
 from gdviz.plots.catalogue import apply_limits, limits_option, plot_class
 from gdviz.plots.chart import Chart
 from gdviz.plots.plot import Plot, Style
 from gdviz.plots.split import Split, can_split_at_once, panel_classes
+from gdviz.render.qt import Canvas
 from gdviz.session.composing import is_split
 from gdviz.session.history import Revision
 from gdviz.session.scene import Scene

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 from gdviz.app.controller import Controller
 from gdviz.app.panels.widgets import as_tip, column, scrolling
 from gdviz.i18n import _
-from gdviz.plots.canvas import Canvas, shortened, width_of
 from gdviz.plots.shapes import TEXT
 from gdviz.plots.theme import Theme
+from gdviz.render.qt import Canvas, shortened, width_of
 from gdviz.teaching import report, wording
 
 LINE = 19

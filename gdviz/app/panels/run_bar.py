@@ -13,8 +13,8 @@ from gdviz.app.panels.widgets import explain, row, tool
 from gdviz.app.renaming import ask_name
 from gdviz.i18n import _
 from gdviz.plots import legend
-from gdviz.plots.canvas import Canvas
 from gdviz.plots.theme import SHAPES, Theme
+from gdviz.render.qt import Canvas
 from gdviz.teaching import wording
 
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QRectF
 
-from gdviz.exporters.page.markup import markup
 from gdviz.plots.drawing import Layer as Draw
 from gdviz.plots.recording import Recorded, Recorder, rectangle
 from gdviz.plots.shapes import Rectangle, Role
 from gdviz.plots.theme import Theme
+from gdviz.render.svg import markup
 
 
 class Layer(NamedTuple):

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from gdviz.engine.experiment.settings import SPECS
-from gdviz.exporters.figure import Figure
 from gdviz.exporters.options import ExportOptions
 from gdviz.exporters.page import reels, sliders
 from gdviz.exporters.page.packing import pack, save
@@ -16,6 +15,7 @@ from gdviz.exporters.page.reels import Reel
 from gdviz.exporters.page.writing import RECORDING, SIZES, described
 from gdviz.files import lessons
 from gdviz.i18n import _
+from gdviz.plots.figure import Figure
 from gdviz.plots.theme import THEMES
 from gdviz.session import lesson_code
 from gdviz.session.lessons import Step

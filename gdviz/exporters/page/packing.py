@@ -13,8 +13,8 @@ from typing import Any
 
 from gdviz.exporters.page.reels import Reel
 from gdviz.i18n import _, language
-from gdviz.plots.canvas import font
 from gdviz.plots.theme import DARK, Theme
+from gdviz.render.qt import font
 from gdviz.resources import ROOT
 
 FOLDER = ROOT / "page"

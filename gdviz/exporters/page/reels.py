@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.exporters.figure import Figure
 from gdviz.exporters.page.layers import LayerRecorder, Stills
-from gdviz.exporters.page.markup import layer_opening, markup, view_box
 from gdviz.plots import legend
-from gdviz.plots.canvas import width_of
+from gdviz.plots.figure import Figure
 from gdviz.plots.recording import Recording, rectangle
 from gdviz.plots.shapes import Text
+from gdviz.render.qt import width_of
+from gdviz.render.svg import layer_opening, markup, view_box
 from gdviz.session.counter import counter_text
 from gdviz.session.scene import Scene
 from gdviz.session.timeline import Timeline

@@ -6,9 +6,9 @@ from math import hypot
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.plots.canvas import width_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.surface.mesh import HEIGHT, SurfaceMesh
+from gdviz.render.qt import width_of
 
 FLOOR = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0], [-1, -1, 0]])
 Project = Callable[[Array], Array]

@@ -5,12 +5,12 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.i18n import N_, _
 from gdviz.plots import geometry
-from gdviz.plots.canvas import shortened
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.surface.conics import contour_through
 from gdviz.plots.theme import Theme
+from gdviz.render.qt import shortened
 from gdviz.session import method_view
 from gdviz.session.method_view import LocalQuadratic
 from gdviz.session.scene import Scene

@@ -3,9 +3,9 @@
 import numpy as np
 
 from gdviz.i18n import _
-from gdviz.plots.canvas import shortened
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
+from gdviz.render.qt import shortened
 from gdviz.teaching import wording
 from gdviz.teaching.update import Update
 

@@ -11,7 +11,6 @@ from PySide6.QtGui import QImage, QPainter
 from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.plots import catalogue, layout, legend
-from gdviz.plots.canvas import Canvas
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing, Medium
 from gdviz.plots.legend import Key
@@ -19,6 +18,7 @@ from gdviz.plots.plot import MARGIN, Plot, Style
 from gdviz.plots.recording import Recorder, Recording
 from gdviz.plots.split import Split
 from gdviz.plots.theme import Theme, colour
+from gdviz.render.qt import Canvas
 from gdviz.session.composing import is_split
 from gdviz.session.scene import Scene
 from gdviz.teaching import wording

@@ -11,9 +11,9 @@ from PySide6.QtGui import QImage
 
 from gdviz.engine.arrays import Array
 from gdviz.plots import geometry
-from gdviz.plots.canvas import width_of
 from gdviz.plots.shapes import Faces, Fill, Image, Lines, Marks, Rectangle, Shape, Text
 from gdviz.plots.theme import colour
+from gdviz.render.qt import width_of
 
 UNIT = 10
 

@@ -1,0 +1,284 @@
+"""Paints shapes with Qt, in the same way for the screen, a picture and a PDF.
+
+Each kind of shape takes the quickest way that suits the medium. Text is always plain, and its size
+is in pixels, so neither markup nor a device's DPI alters it.
+"""
+
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from math import ceil
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QLineF, QPoint, QPointF, QRectF, Qt
+from PySide6.QtGui import (
+    QBrush,
+    QColor,
+    QFont,
+    QFontMetricsF,
+    QImage,
+    QPainter,
+    QPainterPath,
+    QPen,
+    QRadialGradient,
+    QTransform,
+)
+
+from gdviz.engine.arrays import Array
+from gdviz.plots import geometry
+from gdviz.plots.drawing import Drawing, Layer, Medium
+from gdviz.plots.shapes import TEXT, Faces, Fill, Image, Lines, Marks, Mesh, Role, Shape, Text
+from gdviz.plots.theme import Theme, colour, stroke
+
+GRAIN = 1 / 64  # pixels; PySide passes whole numbers of these to Qt sooner than it does floats
+
+
+_spare_lines: list[QLineF] = []
+
+
+def _qt_lines(starts: Array, ends: Array) -> list[QLineF]:
+    """Good until the next call. Moving old lines takes half the time of making new ones."""
+    _spare_lines.extend(QLineF() for _missing in range(len(starts) - len(_spare_lines)))
+    lines = _spare_lines[: len(starts)]
+    for line, x0, y0, x1, y1 in zip(lines, *starts.T.tolist(), *ends.T.tolist(), strict=True):
+        line.setLine(x0, y0, x1, y1)
+    return lines
+
+
+def paint_lines(painter: QPainter, lines: Lines, medium: Medium) -> None:
+    starts, ends, name, width, opacity, dashed = lines
+    busy = len(starts) > (0 if medium == "screen" else 400 if width > 1.5 else 40)
+    if medium != "vector" and busy and not dashed:
+        # Separate square-ended lines are rasterised up to 70 times faster than one zigzag.
+        painter.setPen(stroke(name, width, opacity, "square" if opacity == 1 else "flat"))
+        painter.drawLines(_qt_lines(starts, ends))
+        return
+    painter.setPen(stroke(name, width, opacity, "dashed" if dashed else "round"))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    breaks = (np.flatnonzero((starts[1:] != ends[:-1]).any(axis=1)) + 1).tolist()
+    for first, last in zip([0, *breaks], [*breaks, len(starts)], strict=True):
+        corners = np.concatenate([starts[first : first + 1], ends[first:last]])
+        # A rasteriser slows down with the square of a zigzag's length.
+        piece = len(corners) if medium == "vector" or dashed or opacity < 1 else 12
+        for at in range(0, len(corners) - 1, piece):
+            painter.drawPolyline(geometry.polygon(corners[at : at + piece + 1]))
+
+
+def paint_marks(painter: QPainter, marks: Marks, medium: Medium) -> None:
+    if medium == "vector" or len(marks.points) < (4 if medium == "screen" else 30):
+        _paint_each(painter, marks)
+        return
+    to_device = painter.deviceTransform()
+    scale = to_device.m11()
+    stamp = _stamp(scale, marks.colour, marks.radius, marks.symbol, marks.opacity, marks.halo)
+    places = marks.points * scale + (to_device.dx(), to_device.dy()) - stamp.width() / 2
+    painter.save()
+    painter.setTransform(to_device.inverted()[0], combine=True)
+    for x, y in places.round().astype(int).tolist():
+        painter.drawImage(x, y, stamp)
+    painter.restore()
+
+
+def _paint_each(painter: QPainter, marks: Marks) -> None:
+    points, name, radius, symbol, opacity, halo = marks
+    painter.setPen(stroke(halo, 1.3) if halo else Qt.PenStyle.NoPen)
+    painter.setBrush(colour(name, opacity))
+    if symbol == "ring":
+        painter.setPen(stroke(name, 1.6, opacity))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+    for x, y in points.tolist():
+        if symbol in geometry.MARKERS:
+            painter.drawPolygon(geometry.polygon(radius * geometry.MARKERS[symbol] + (x, y)))
+        elif symbol == "sphere":
+            _paint_sphere(painter, QPointF(x, y - 0.5 * radius), radius, colour(name))
+        else:
+            painter.drawEllipse(QPointF(x, y), radius, radius)
+
+
+def _paint_sphere(painter: QPainter, centre: QPointF, radius: float, shade: QColor) -> None:
+    shine = QRadialGradient(centre - QPointF(0.35 * radius, 0.4 * radius), 1.4 * radius)
+    shine.setStops([(0, QColor("#fff3e6")), (0.4, shade), (1, shade.darker(150))])
+    painter.setBrush(shine)
+    painter.drawEllipse(centre, radius, radius)
+
+
+@lru_cache(maxsize=256)
+def _stamp(
+    scale: float, name: str, radius: float, symbol: str, opacity: float, halo: str | None
+) -> QImage:
+    side = 2 * ceil((1.6 * radius + 1) * scale)
+    image = QImage(side, side, QImage.Format.Format_ARGB32_Premultiplied)
+    image.fill(0)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.scale(scale, scale)
+        middle = np.full((1, 2), side / 2 / scale)
+        _paint_each(painter, Marks(middle, name, radius, symbol, opacity, halo))
+    return image
+
+
+@lru_cache(maxsize=8)  # one for each panel of a split
+def _for_qt(mesh: Mesh, corners: int) -> tuple[list[QPoint], Array, Array]:
+    """Its corners, its faces and its brushes. Moving the corners is quicker than making more."""
+    points = [QPoint() for _corner in range(corners)]
+    faces = np.fromiter(([points[i] for i in face] for face in mesh.faces.tolist()), object)
+    brushes = np.fromiter((QBrush(QColor(*shade)) for shade in mesh.palette.tolist()), object)
+    return points, faces, brushes
+
+
+def paint_faces(painter: QPainter, shape: Faces) -> None:
+    points, faces, brushes = _for_qt(shape.mesh, len(shape.corners))
+    xs, ys = (np.nan_to_num(shape.corners) / GRAIN).astype(int).T.tolist()
+    for point, x, y in zip(points, xs, ys, strict=True):
+        point.setX(x)
+        point.setY(y)
+    in_pixels, is_smooth = painter.transform(), shape.smooth
+    set_brush, draw = painter.setBrush, painter.drawConvexPolygon
+    painter.scale(GRAIN, GRAIN)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    shades = brushes[shape.shades[shape.order]].tolist()
+    for face, brush in zip(faces[shape.order].tolist(), shades, strict=True):
+        if is_smooth:  # an outline in its own colour closes the gaps that antialiasing leaves
+            is_opaque = brush.isOpaque()
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing, is_opaque)
+            painter.setPen(QPen(brush, 0.6 / GRAIN) if is_opaque else Qt.PenStyle.NoPen)
+        set_brush(brush)
+        draw(face)
+    painter.setTransform(in_pixels)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+
+Stills = dict[str, tuple[Hashable, QImage, set[Role]]]
+
+
+@lru_cache(maxsize=64)
+def font(size: int = TEXT, bold: bool = False) -> QFont:
+    result = QFont()
+    result.setPixelSize(size)
+    result.setBold(bold)
+    # Unhinted text has the same width at every scale, so that one layout serves them all.
+    result.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    result.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)
+    return result
+
+
+@lru_cache(maxsize=64)
+def _metrics(size: int, bold: bool) -> QFontMetricsF:
+    return QFontMetricsF(font(size, bold))
+
+
+@lru_cache(maxsize=4096)
+def width_of(text: str, size: float = TEXT, bold: bool = False) -> float:
+    if size % 1:
+        return width_of(text, 2 * size, bold) / 2
+    return _metrics(int(size), bold).horizontalAdvance(text)
+
+
+def shortened(
+    text: str,
+    room: float,
+    size: int = TEXT,
+    bold: bool = False,
+    where: Qt.TextElideMode = Qt.TextElideMode.ElideRight,
+) -> str:
+    if width_of(text, size, bold) <= room:
+        return text
+    return _metrics(size, bold).elidedText(text, where, room)
+
+
+class Canvas(Drawing):
+    def __init__(
+        self, painter: QPainter, theme: Theme, medium: Medium, bounds: QRectF, stills: Stills
+    ) -> None:
+        super().__init__(theme, medium, bounds)
+        self._painter, self._stills = painter, stills
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self._keep_clipping(bounds)
+
+    def _keep_clipping(self, box: QRectF) -> None:
+        """Qt's SVG writer misses a clip being restored, and would cut away all that follows."""
+        if self.medium == "vector":
+            self._painter.setClipRect(box)
+
+    @contextmanager
+    def _clipped(self, box: QRectF, opacity: float) -> Iterator[None]:
+        painter = self._painter
+        outer = painter.clipBoundingRect()
+        painter.save()
+        painter.setClipRect(box, Qt.ClipOperation.IntersectClip)
+        painter.setOpacity(opacity * painter.opacity())
+        try:
+            yield
+        finally:
+            painter.restore()
+            self._keep_clipping(outer)
+
+    def still(self, name: str, key: Hashable, draw: Layer, part: QRectF | None = None) -> None:
+        """It is drawn once into an image, and from that after."""
+        if self.medium == "vector":
+            super().still(name, key, draw, part)
+            return
+        to_device = self._painter.deviceTransform()
+        area = to_device.mapRect(part or self.bounds).toAlignedRect()
+        key = key, self.theme, to_device.m11(), to_device.dx(), to_device.dy(), area.getRect()
+        if name not in self._stills or self._stills[name][0] != key:
+            image = QImage(area.size(), QImage.Format.Format_ARGB32_Premultiplied)
+            image.fill(0)
+            with QPainter(image) as painter:
+                painter.setTransform(to_device * QTransform.fromTranslate(-area.x(), -area.y()))
+                layer = Canvas(painter, self.theme, self.medium, self.bounds, {})
+                draw(layer)
+            self._stills[name] = key, image, layer.drawn
+        _key, image, roles = self._stills[name]
+        self.drawn.update(roles)
+        self._painter.save()
+        self._painter.setTransform(to_device.inverted()[0], combine=True)
+        self._painter.drawImage(area.topLeft(), image)
+        self._painter.restore()
+
+    def _put(self, shape: Shape) -> None:
+        match shape:
+            case Text():
+                self._paint_text(shape)
+            case Lines():
+                paint_lines(self._painter, shape, self.medium)
+            case Marks():
+                paint_marks(self._painter, shape, self.medium)
+            case Fill():
+                self._paint_fill(shape)
+            case Faces():
+                paint_faces(self._painter, shape)
+            case Image(pixels, place):
+                high, wide = pixels.shape
+                image = QImage(pixels.tobytes(), wide, high, QImage.Format.Format_ARGB32)
+                self._painter.drawImage(QRectF(*place), image.copy())
+
+    def _paint_fill(self, fill: Fill) -> None:
+        path = QPainterPath()
+        for ring in fill.rings:
+            path.addPath(pg.arrayToQPath(ring[:, 0], ring[:, 1], finiteCheck=False))
+            path.closeSubpath()
+        self._painter.setRenderHint(QPainter.RenderHint.Antialiasing, fill.smooth)
+        self._painter.fillPath(path, colour(fill.colour, fill.opacity))
+        self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+    def _paint_text(self, shape: Text) -> None:
+        painter = self._painter
+        x, y, text, name, align, size, bold, backing, upright = shape
+        if upright or size % 1:  # a font's size is whole, so a half is drawn at half the scale
+            unturned, scale = painter.transform(), 0.5 if size % 1 else 1
+            painter.translate(x, y)
+            painter.rotate(-90 if upright else 0)
+            painter.scale(scale, scale)
+            self._paint_text(Text(0, 0, text, name, align, size / scale, bold, backing, False))
+            painter.setTransform(unturned)
+            return
+        width = width_of(text, size, bold) if align or backing else 0
+        x -= align * width
+        if backing:
+            painter.fillRect(QRectF(x - 3, y - 0.7 * size, width + 6, 1.4 * size), colour(backing))
+        painter.setFont(font(int(size), bold))
+        painter.setPen(colour(name))
+        painter.drawText(QPointF(x, y + 0.36 * size), text)
