@@ -8,10 +8,11 @@ from contextlib import contextmanager
 import numpy as np
 from measuring import costs, faster, median, megabytes, side_by_side, within
 from peers import FourPlots, line_data, numpy_loop
-from PySide6.QtCore import QEventLoop, QPointF, QTimer
+from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 import gdviz
+from gdviz.plots.rect import Point
 
 SIZE = (1400, 860)
 FRAME = 33.3  # ms, for 30 frames a second
@@ -157,14 +158,14 @@ def playback():
 def dragging(window, slot, radius=40):
     """Seconds from each move of the pointer to the repainted window."""
     view = window.workspace.grid.cards[slot].view
-    centre = view.plot.body.center()
+    centre = view.plot.body.centre
     gesture = view.gesture()
     view.plot.frozen = True
     window.controller.begin_drag()
     gesture.press(centre)
 
     def move(number):
-        gesture.drag(centre + QPointF(np.cos(number / 5), np.sin(number / 5)) * radius)
+        gesture.drag(Point(*centre + radius * np.array([np.cos(number / 5), np.sin(number / 5)])))
         window.wait()
 
     return median(move, 40)

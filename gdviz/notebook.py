@@ -66,12 +66,9 @@ def _framed(scene: "Scene", words: str, verdict: dict[str, str] | None = None) -
     from gdviz.advice.search import finish
     from gdviz.exporters.options import split_options
     from gdviz.exporters.page.writing import page_of
-    from gdviz.qt import application, uninterrupted
 
     options, _settings = split_options(Path("page.html"), {"frames": FRAMES})
-    with uninterrupted():
-        application(needs_display=False)
-        page = finish(page_of(options, scene, verdict))
+    page = finish(page_of(options, scene, verdict))
     assert page
     lines = sum(1 + len(line) // 100 for line in words.splitlines())
     height = f"calc(clamp(320px, 55cqw, 620px) + {175 + LINE_HEIGHT * max(lines, 2)}px)"

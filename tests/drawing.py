@@ -35,17 +35,17 @@ def record(scene, *views, size=(1280, 720), zoom=None, caption=False):
     `zoom` is (left, right, bottom, top) in the data's coordinates.
     """
     *_earlier, scene = scene.completed(views)
-    with Figure(scene, views, size, LIGHT, "vector", caption) as figure:
-        for plot in figure.plots:
-            if zoom and isinstance(plot, Chart) and plot.zoomable:
-                plot.zoomed = Frame(*zoom)
-        recordings = figure.record(scene)
-        return [
-            Picture(scene, view, plot, recording.shapes)
-            for view, plot, recording in zip(
-                [*views, "footer"], [*figure.plots, None], recordings, strict=True
-            )
-        ]
+    figure = Figure(scene, views, size, LIGHT, "vector", caption)
+    for plot in figure.plots:
+        if zoom and isinstance(plot, Chart) and plot.zoomable:
+            plot.zoomed = Frame(*zoom)
+    recordings = figure.record(scene)
+    return [
+        Picture(scene, view, plot, recording.shapes)
+        for view, plot, recording in zip(
+            [*views, "footer"], [*figure.plots, None], recordings, strict=True
+        )
+    ]
 
 
 def draw(view, data=None, step=None, zoom=None, **settings):

@@ -149,3 +149,10 @@ def calculator(text):
     )
     text = text.replace("^", "**").replace("⌊", "floor(").replace("⌋", ")").replace("π", "pi")
     return eval(text, vars(math) | {"sign": np.sign})
+
+
+def middle_of(plot):
+    """Where the middle of a plot's axes is in its widget."""
+    from PySide6.QtCore import QPointF
+
+    return QPointF(*plot.box.translated(plot.area.left, plot.area.top).centre)

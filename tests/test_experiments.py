@@ -115,7 +115,7 @@ def test_12_three_slices_have_different_minima(show):
         curve = plot._curve(member)
         lowest.append(
             np.interp(
-                curve[curve[:, 1].argmax(), 0], [plot.box.left(), plot.box.right()], plot.frame[:2]
+                curve[curve[:, 1].argmax(), 0], [plot.box.left, plot.box.right], plot.frame[:2]
             )
         )
     assert_allclose(lowest, [x @ (data.y - b) / (x @ x) for b in (80, 90, 100)], atol=0.04)

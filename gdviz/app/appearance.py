@@ -8,8 +8,8 @@ from PySide6.QtGui import QGuiApplication, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtWidgets import QApplication, QWidget
 
 from gdviz.i18n import set_language
-from gdviz.plots.geometry import polygon
-from gdviz.plots.theme import THEMES, Theme, between, colour
+from gdviz.plots.theme import THEMES, Theme, between
+from gdviz.render.qt import colour, polygon
 from gdviz.resources import ROOT
 
 _RIGHT, _BAR = [(5, 3), (13, 8), (5, 13)], [(11, 3), (13, 3), (13, 13), (11, 13)]

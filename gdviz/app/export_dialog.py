@@ -16,6 +16,7 @@ from gdviz.errors import InputError
 from gdviz.exporters.formats import make_figure, playheads_for
 from gdviz.exporters.options import ANIMATIONS, PAGE, PICTURES, SIZES, ExportOptions, split_options
 from gdviz.i18n import N_, _
+from gdviz.render.qt import FigurePainter
 from gdviz.session.composing import is_split
 from gdviz.session.naming import LONGEST_TITLE
 
@@ -217,8 +218,10 @@ class ExportDialog(QDialog):
             return
         scene, ratio = self._exporting.scene_at_once(options), self.devicePixelRatioF()
         shrink = max(side / room / ratio for side, room in zip(options.size, PREVIEW, strict=True))
-        with make_figure(options, scene, shrink) as figure:
-            pixmap = QPixmap.fromImage(figure.image(scene.at(playheads_for(options, scene)[0])))
+        figure = make_figure(options, scene, shrink)
+        pixmap = QPixmap.fromImage(
+            FigurePainter(figure).image(scene.at(playheads_for(options, scene)[0]))
+        )
         pixmap.setDevicePixelRatio(ratio)
         self.preview.setPixmap(pixmap)
 

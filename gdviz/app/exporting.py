@@ -29,6 +29,7 @@ from gdviz.files import saved
 from gdviz.files.atomic import refuse_to_replace
 from gdviz.i18n import _
 from gdviz.plots.catalogue import plot_in, slots_shown
+from gdviz.render.qt import FigurePainter
 from gdviz.session.document import Document
 from gdviz.session.scene import Scene
 
@@ -84,10 +85,10 @@ class Exporting(QObject):
 
     def copy_as(self, options: ExportOptions) -> None:
         scene = self.scene_at_once(options)
-        with make_figure(options, scene) as figure:
-            QGuiApplication.clipboard().setImage(
-                figure.image(scene.at(playheads_for(options, scene)[0]))
-            )
+        figure = make_figure(options, scene)
+        QGuiApplication.clipboard().setImage(
+            FigurePainter(figure).image(scene.at(playheads_for(options, scene)[0]))
+        )
         self.announced.emit(_("The picture is on the clipboard."))
 
     def copy_command(self, options: ExportOptions) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 
 from gdviz.app.controller import Controller
@@ -18,6 +18,7 @@ from gdviz.plots.chart import Chart
 from gdviz.plots.data_plot import HANDLES, DataPlot
 from gdviz.plots.data_points import MOST_DOTS
 from gdviz.plots.plot import Plot
+from gdviz.plots.rect import Point
 from gdviz.plots.surface.map_plot import MapPlot
 from gdviz.plots.surface.surface3d_plot import Surface3DPlot
 from gdviz.plots.time_chart import TimeChart
@@ -35,34 +36,33 @@ class Gesture:
     def __init__(self, plot: Plot, controller: Controller, playback: Playback) -> None:
         self.plot, self.controller, self.playback = plot, controller, playback
 
-    def cursor(self, at: QPointF) -> Cursor:
+    def cursor(self, at: Point) -> Cursor:
         """The cursor to show here. An arrow means that a press would do nothing."""
         return Cursor.ArrowCursor
 
-    def press(self, at: QPointF) -> None:
+    def press(self, at: Point) -> None:
         self.drag(at)
 
-    def drag(self, at: QPointF) -> None:
+    def drag(self, at: Point) -> None:
         pass
 
     def release(self) -> None:
         pass
 
-    def remove(self, at: QPointF) -> bool:
+    def remove(self, at: Point) -> bool:
         return False
 
-    def zoom(self, factor: float, at: QPointF) -> None:
-        if isinstance(self.plot, Chart) and self.plot.zoomable and self.plot.box.contains(at):
-            self.plot.zoom(factor, at)
+    def zoom(self, factor: float) -> None:
+        """The wheel has turned. A chart with axes is zoomed by its view box, not here."""
 
 
 class OnChart(Gesture):
     plot: Chart
 
-    def cursor(self, at: QPointF) -> Cursor:
+    def cursor(self, at: Point) -> Cursor:
         return Cursor.CrossCursor if self.plot.box.contains(at) else Cursor.ArrowCursor
 
-    def place(self, at: QPointF) -> Array:
+    def place(self, at: Point) -> Array:
         """In the frame's own units, kept inside it and rounded to about a tenth of a pixel."""
         frame = self.plot.frame
         values = self.plot.to_data(at).clip(frame.low, frame.low + frame.size)
@@ -73,9 +73,9 @@ class OnChart(Gesture):
 
 
 class SetStart(OnChart):
-    hint = N_("Click or drag to set the start. Scroll to zoom.")
+    hint = N_("Click or drag to set the start. Scroll to zoom, and Ctrl+drag to pan.")
 
-    def drag(self, at: QPointF) -> None:
+    def drag(self, at: Point) -> None:
         experiment, pair = self.plot.shown.experiment, self.plot.shown.pair
         start = experiment.start.copy()
         moved = list(pair if isinstance(self.plot, MapPlot) else pair[:1])
@@ -86,7 +86,7 @@ class SetStart(OnChart):
 class PickRate(OnChart):
     hint = N_("Click to use a rate.")
 
-    def drag(self, at: QPointF) -> None:
+    def drag(self, at: Point) -> None:
         if self.plot.shown.sweep:
             self.controller.attempt(lr=significant(10 ** self.place(at)[0], 2))
 
@@ -95,7 +95,7 @@ class Scrub(OnChart):
     plot: TimeChart
     hint = N_("Click or drag to go to a step.")
 
-    def drag(self, at: QPointF) -> None:
+    def drag(self, at: Point) -> None:
         timeline, wanted = self.controller.scene.timeline, self.plot.to_data(at)[0]
         track = max(self.plot.shown.tracks, key=lambda track: timeline.tick_of(track, track.steps))
         steps = np.unique(
@@ -111,20 +111,20 @@ class Turn(Gesture):
     plot: Surface3DPlot
     hint = N_("Drag to turn. Scroll to zoom.")
 
-    def cursor(self, at: QPointF) -> Cursor:
+    def cursor(self, at: Point) -> Cursor:
         return Cursor.OpenHandCursor
 
-    def press(self, at: QPointF) -> None:
+    def press(self, at: Point) -> None:
         self._last = at
 
-    def drag(self, at: QPointF) -> None:
-        moved, self._last, self.plot.turning = at - self._last, at, True
-        turn(self.controller, -0.5 * moved.x(), 0.4 * moved.y())
+    def drag(self, at: Point) -> None:
+        last, self._last, self.plot.turning = self._last, at, True
+        turn(self.controller, -0.5 * (at.x - last.x), 0.4 * (at.y - last.y))
 
     def release(self) -> None:
         self.plot.turning = False
 
-    def zoom(self, factor: float, at: QPointF) -> None:
+    def zoom(self, factor: float) -> None:
         self.controller.look(zoom=min(max(self.controller.view.zoom / factor**0.5, 0.5), 4))
 
 
@@ -138,23 +138,23 @@ class DragLine(OnChart):
     """Held near one end, the line swings about the other. Held in the middle, it shifts."""
 
     plot: DataPlot
-    hint = N_("Drag the line to try a fit by hand. Scroll to zoom.")
+    hint = N_("Drag the line to try a fit by hand. Scroll to zoom, and Ctrl+drag to pan.")
 
-    def cursor(self, at: QPointF) -> Cursor:
+    def cursor(self, at: Point) -> Cursor:
         plot, scene = self.plot, self.plot.shown
         x = plot.to_data(at)[:1]
         with np.errstate(all="ignore"):
             line = plot.to_pixels(x, plot.predict(scene.track, scene.track.path[scene.step], x))[
                 0, 1
             ]
-        near = plot.shows_handles or abs(line - at.y()) < GRAB
+        near = plot.shows_handles or abs(line - at.y) < GRAB
         return (
             Cursor.SizeVerCursor
             if near and plot.box.contains(at) and plot.data.rows
             else Cursor.ArrowCursor
         )
 
-    def press(self, at: QPointF) -> None:
+    def press(self, at: Point) -> None:
         plot, scene = self.plot, self.plot.shown
         self._theta, self._x = scene.track.path[scene.step], self.place(at)[0]
         share = (self._x - plot.frame.left) / plot.frame.size[0]
@@ -171,7 +171,7 @@ class DragLine(OnChart):
         self._way[moving] = np.linalg.pinv(effect.T[: len(moving)]) @ rise
         self._height = float(plot.predict(scene.track, self._theta, np.array([self._x]))[0])
 
-    def drag(self, at: QPointF) -> None:
+    def drag(self, at: Point) -> None:
         start = self._theta + (self.place(at)[1] - self._height) * self._way
         self.playback.seek(0)
         self.controller.set_study(self.controller.study.change(init=start.tolist()), by_hand=True)
@@ -181,9 +181,9 @@ class EditPoints(OnChart):
     plot: DataPlot
     hint = N_("Click to add a point, drag to move one, right-click to delete one.")
 
-    def _nearest(self, at: QPointF) -> int | None:
+    def _nearest(self, at: Point) -> int | None:
         data = self._data
-        distance = np.hypot(*(self.plot.points(data) - (at.x(), at.y())).T)
+        distance = np.hypot(*(self.plot.points(data) - (at.x, at.y)).T)
         return int(distance.argmin()) if len(distance) and distance.min() <= GRAB else None
 
     @property
@@ -192,10 +192,10 @@ class EditPoints(OnChart):
         experiment = self.controller.study.current
         return as_zero_and_one(experiment.data) if experiment.has_classes else experiment.data
 
-    def cursor(self, at: QPointF) -> Cursor:
+    def cursor(self, at: Point) -> Cursor:
         return super().cursor(at) if self._nearest(at) is None else Cursor.SizeAllCursor
 
-    def press(self, at: QPointF) -> None:
+    def press(self, at: Point) -> None:
         data, index = self._data, self._nearest(at)
         self._points = np.column_stack([data.x, data.y])
         self._index = data.rows if index is None else index
@@ -208,7 +208,7 @@ class EditPoints(OnChart):
         wants_other = QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier
         return 1 - chosen if wants_other else chosen
 
-    def drag(self, at: QPointF) -> None:
+    def drag(self, at: Point) -> None:
         across, up = self.place(at)
         if self.plot.has_boundary:
             self._points[self._index, self.plot.features] = across, up
@@ -216,7 +216,7 @@ class EditPoints(OnChart):
             self._points[self._index] = across, float(up > 0.5) if self.plot.has_classes else up
         self._use(self._points.copy())
 
-    def remove(self, at: QPointF) -> bool:
+    def remove(self, at: Point) -> bool:
         index, data = self._nearest(at), self._data
         if index is not None:
             self._use(np.delete(np.column_stack([data.x, data.y]), index, axis=0))

@@ -13,6 +13,7 @@ from av.video.reformatter import ColorRange, Colorspace
 
 from gdviz.engine.arrays import Array
 from gdviz.plots.figure import Figure
+from gdviz.render.qt import FigurePainter
 from gdviz.session.scene import Scene
 
 REST_SECONDS = 1.5
@@ -25,15 +26,16 @@ def paced(scene: Scene, frames: int | None, fps: int) -> list[int]:
     return [*scene.timeline.spread(frames - resting), *repeat(scene.timeline.length, resting)]
 
 
-def _pixels(figure: Figure, scene: Scene) -> Array:
-    image = figure.image(scene)
+def _pixels(pictures: FigurePainter, scene: Scene) -> Array:
+    image = pictures.image(scene)
     return np.array(image.constBits(), dtype=np.uint8).reshape(image.height(), image.width(), 4)
 
 
 def _frames(figure: Figure, scene: Scene, playheads: Sequence[int]) -> Iterator[Array]:
+    pictures = FigurePainter(figure)
     for i, playhead in enumerate(playheads):
         if not i or playhead != playheads[i - 1]:
-            pixels = _pixels(figure, scene.at(playhead))
+            pixels = _pixels(pictures, scene.at(playhead))
         yield pixels
 
 
@@ -72,7 +74,8 @@ def write_gif(
     width, height = (int(side) for side in figure.size)
     samples = sorted({playheads[0], playheads[len(playheads) // 3], playheads[-1]})
     graph = av.filter.Graph()
-    palette = _palette(np.concatenate([_pixels(figure, scene.at(p))[::2] for p in samples]))
+    pictures = FigurePainter(figure)
+    palette = _palette(np.concatenate([_pixels(pictures, scene.at(p))[::2] for p in samples]))
     source = graph.add_buffer(width=width, height=height, format="bgra", time_base=Fraction(1, fps))
     colours = graph.add_buffer(width=16, height=16, format="bgra", time_base=Fraction(1, fps))
     use, sink = graph.add("paletteuse", "dither=none:diff_mode=rectangle"), graph.add("buffersink")

@@ -4,30 +4,30 @@ Closing the generator cancels the export, and leaves the files as they were. The
 the data, which may take long but needs no Qt. The later ones are short.
 """
 
-from collections.abc import Callable, Collection, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gdviz.errors import InputError
-from gdviz.exporters.options import ANIMATIONS, PAGE, ExportOptions
+from gdviz.exporters.options import PAGE, ExportOptions
 from gdviz.exporters.page import sliders
 from gdviz.files.atomic import refuse_to_replace, replacing
 from gdviz.i18n import _
+from gdviz.plots.catalogue import teaching_figure
+from gdviz.plots.drawing import Medium
+from gdviz.plots.figure import Figure
+from gdviz.plots.theme import THEMES
 from gdviz.qt import application
+from gdviz.render import svg
 from gdviz.session import sweeps
 from gdviz.session.catalogue import CATALOGUE, why_not
 from gdviz.session.composing import focused, is_split, named
 from gdviz.session.document import Document
 from gdviz.session.scene import Scene
-from gdviz.teaching import notation
+from gdviz.teaching import notation, wording
 from gdviz.teaching.explained import ExplainedRun
-
-if TYPE_CHECKING:
-    from gdviz.plots.drawing import Medium
-    from gdviz.plots.figure import Figure
 
 ExportTask = Generator[float, None, list[Path]]
 LONG_RUN = 10_000  # steps; computing more is worth half of the progress bar
@@ -42,12 +42,7 @@ def export_task(
     with replacing(*paths) as drafts:
         if options.lesson:
             yield 0.0
-            application(needs_display=False)
-            from gdviz.exporters.handout import write_handout
-            from gdviz.exporters.page.lesson import write_lesson_page
-
-            write = write_lesson_page if options.format == PAGE else write_handout
-            yield from _written_in(notation.Notation(), write(drafts[0], options))
+            yield from _written_in(notation.Notation(), _write_lesson(drafts[0], options))
         else:
             given = load()
             sliders.studies(given.study, options.slider)  # refuses a bad one before any work
@@ -84,6 +79,17 @@ def _compute(document: Document) -> Generator[float, None, tuple[Scene, float]]:
     return Scene(document.study, tuple(runs), document.view), weight
 
 
+def _write_lesson(path: Path, options: ExportOptions) -> Generator[float, None, None]:
+    if options.format == PAGE:
+        from gdviz.exporters.page.lesson import write_lesson_page
+
+        return write_lesson_page(path, options)
+    application(needs_display=False)
+    from gdviz.exporters.handout import write_handout
+
+    return write_handout(path, options)
+
+
 def _write(
     drafts: Sequence[Path], options: ExportOptions, scene: Scene
 ) -> Generator[float, None, None]:
@@ -99,7 +105,6 @@ def _write(
         yield from write_script(drafts[0], scene, options.code)
         return
     playheads = playheads_for(options, scene)
-    application(needs_display=False)
     names = plot_names(options.view, scene, options.look)
     if options.format == PAGE:
         from gdviz.exporters.page.writing import write_page
@@ -109,20 +114,31 @@ def _write(
     for fuller in scene.completed(names):
         scene = fuller
         yield 0.0
-    with make_figure(options, scene) as figure:
-        if options.format in ANIMATIONS:
-            from gdviz.exporters import animations
+    figure, scenes = make_figure(options, scene), [scene.at(tick) for tick in playheads]
+    if options.format == ".svg":
+        yield from _write_svgs(drafts, figure, scenes)
+        return
+    application(needs_display=False)
+    from gdviz.exporters import pictures
 
-            fps = options.fps or (20 if options.format == ".gif" else 30)
-            playheads = playheads if options.steps else animations.paced(scene, options.frames, fps)
-            write = animations.write_gif if options.format == ".gif" else animations.write_mp4
-            yield from write(drafts[0], figure, scene, playheads, fps)
-        else:
-            from gdviz.exporters.pictures import write_pictures
+    if options.format == ".pdf":
+        yield from pictures.write_pdf(drafts[0], figure, scenes)
+    elif options.format == ".png":
+        yield from pictures.write_pngs(drafts, figure, scenes)
+    else:
+        from gdviz.exporters import animations
 
-            yield from write_pictures(
-                drafts, options.format, figure, [scene.at(p) for p in playheads]
-            )
+        fps = options.fps or (20 if options.format == ".gif" else 30)
+        playheads = playheads if options.steps else animations.paced(scene, options.frames, fps)
+        write = animations.write_gif if options.format == ".gif" else animations.write_mp4
+        yield from write(drafts[0], figure, scene, playheads, fps)
+
+
+def _write_svgs(paths: Sequence[Path], figure: Figure, scenes: Sequence[Scene]) -> Iterator[float]:
+    for done, (path, scene) in enumerate(zip(paths, scenes, strict=True), 1):
+        text = svg.document(figure, scene, wording.caption(scene.experiment))
+        path.write_text(text, encoding="utf-8", errors="replace")
+        yield done / len(scenes)
 
 
 def composed(options: ExportOptions, scene: Scene) -> Scene:
@@ -152,7 +168,6 @@ def playheads_for(options: ExportOptions, scene: Scene) -> list[int]:
 
 def plot_names(view: str, scene: Scene, look: Collection[str] = ()) -> list[str]:
     """`look` names the view options that were asked for, and so may not be passed over."""
-    from gdviz.plots.catalogue import teaching_figure
 
     names = teaching_figure(scene) if view == "all" else view.split(",")
     experiments = scene.study.experiments if is_split(scene) else [scene.experiment]
@@ -167,9 +182,7 @@ def plot_names(view: str, scene: Scene, look: Collection[str] = ()) -> list[str]
     return names
 
 
-def make_figure(options: ExportOptions, scene: Scene, shrink: float = 1) -> "Figure":
-    from gdviz.plots.figure import Figure
-    from gdviz.plots.theme import THEMES
+def make_figure(options: ExportOptions, scene: Scene, shrink: float = 1) -> Figure:
 
     medium: Medium = "vector" if options.format in (".svg", ".pdf") else "picture"
     names, theme = plot_names(options.view, scene), THEMES[options.theme]

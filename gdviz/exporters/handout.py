@@ -13,8 +13,9 @@ from gdviz.exporters.pictures import pdf_pages
 from gdviz.files import lessons
 from gdviz.i18n import _
 from gdviz.plots.figure import Figure
-from gdviz.plots.theme import LIGHT, colour
-from gdviz.render.qt import font
+from gdviz.plots.rect import Rect
+from gdviz.plots.theme import LIGHT
+from gdviz.render.qt import FigurePainter, colour, font
 from gdviz.session.lesson_code import lines_of
 from gdviz.session.lesson_text import in_a_row
 from gdviz.session.lessons import Step
@@ -83,10 +84,10 @@ def _draw_step(painter: QPainter, heading: str, step: Step, scene: Scene) -> Non
     top = _draw_text(painter, above, TEXT_AREA.top(), scale)
     spare = TEXT_AREA.bottom() - top - _height(below, scale) - GAP
     size = TEXT_AREA.width() + 30, min(spare, 700 + 120 * len(step.plots))
-    place = QRectF(TEXT_AREA.left() - 15, top, *size)
-    with Figure(scene, step.plots, size, LIGHT, "vector", caption=True) as figure:
-        figure.paint(painter, scene, place)
-    _draw_text(painter, below, place.bottom() + GAP, scale)
+    place = Rect(TEXT_AREA.left() - 15, top, *size)
+    figure = Figure(scene, step.plots, size, LIGHT, "vector", caption=True)
+    FigurePainter(figure).paint(painter, scene, place)
+    _draw_text(painter, below, place.bottom + GAP, scale)
 
 
 def _answers(step: Step, scene: Scene) -> list[str]:

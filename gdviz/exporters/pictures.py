@@ -1,14 +1,15 @@
-"""PNG, SVG and PDF. Each is made in memory, since Qt's writers can fail to write without a word."""
+"""PNG and PDF. Each is made in memory, since Qt's writers can fail to write without a word."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSize, QSizeF
+from PySide6.QtCore import QBuffer, QMarginsF, QSizeF
 from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
 
 from gdviz.plots.figure import Figure
+from gdviz.render.qt import FigurePainter
 from gdviz.session.scene import Scene
 from gdviz.teaching import wording
 
@@ -26,21 +27,6 @@ def _writing(path: Path) -> Iterator[QBuffer]:
 def write_png(path: Path, image: QImage) -> None:
     with _writing(path) as buffer:
         image.save(buffer, "PNG", 80)  # type: ignore[call-overload]  # lossless, and quick
-
-
-def write_svg(path: Path, figure: Figure, scene: Scene) -> None:
-    from PySide6.QtSvg import QSvgGenerator
-
-    with _writing(path) as buffer:
-        svg = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)  # the version that can clip
-        svg.setOutputDevice(buffer)
-        svg.setResolution(96)
-        svg.setSize(QSize(*map(int, figure.size)))
-        svg.setViewBox(QRectF(0, 0, *figure.size))
-        svg.setTitle(figure.title or "gdviz")
-        svg.setDescription(wording.caption(scene.experiment))
-        with QPainter(svg) as painter:
-            figure.paint(painter, scene)
 
 
 @contextmanager
@@ -61,25 +47,24 @@ def pdf_pages(
             yield pdf, painter
 
 
-def write_pictures(
-    paths: Sequence[Path], kind: str, figure: Figure, scenes: Sequence[Scene]
-) -> Iterator[float]:
-    if kind == ".pdf":
-        title = figure.title or wording.title(scenes[0].experiment)
-        with pdf_pages(paths[0], figure.size, title) as (pdf, painter):
-            for page, scene in enumerate(scenes):
-                if page:
-                    pdf.newPage()
-                figure.paint(painter, scene)
-                yield (page + 1) / len(scenes)
-        return
-    for done, (path, scene) in enumerate(zip(paths, scenes, strict=True), 1):
-        if kind == ".svg":
-            write_svg(path, figure, scene)
-        else:  # compressing takes long enough to stall a window
-            with ThreadPoolExecutor(1) as helper:
-                writing = helper.submit(write_png, path, figure.image(scene))
-                while wait([writing], timeout=0.01).not_done:
-                    yield (done - 1) / len(scenes)
-                writing.result()
-        yield done / len(scenes)
+def write_pdf(path: Path, figure: Figure, scenes: Sequence[Scene]) -> Iterator[float]:
+    """A page for each scene. Yields the share done."""
+    title, pictures = figure.title or wording.title(scenes[0].experiment), FigurePainter(figure)
+    with pdf_pages(path, figure.size, title) as (pdf, painter):
+        for page, scene in enumerate(scenes):
+            if page:
+                pdf.newPage()
+            pictures.paint(painter, scene)
+            yield (page + 1) / len(scenes)
+
+
+def write_pngs(paths: Sequence[Path], figure: Figure, scenes: Sequence[Scene]) -> Iterator[float]:
+    """A file for each scene. Yields the share done."""
+    pictures = FigurePainter(figure)
+    for done, (path, scene) in enumerate(zip(paths, scenes, strict=True)):
+        with ThreadPoolExecutor(1) as helper:  # compressing takes long enough to stall a window
+            writing = helper.submit(write_png, path, pictures.image(scene))
+            while wait([writing], timeout=0.01).not_done:
+                yield done / len(scenes)
+            writing.result()
+        yield (done + 1) / len(scenes)

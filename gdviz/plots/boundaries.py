@@ -95,7 +95,7 @@ _fields: dict[Hashable, Field] = {}
 
 def _field(plot: DataAxes, fit: Fit) -> Field:
     """Kept for as long as the plot shows the same."""
-    key = fit, plot.frame, plot.box.getRect(), plot.data, *plot.features
+    key = fit, plot.frame, plot.box, plot.data, *plot.features
     if key not in _fields:
         if len(_fields) >= limits.COMPARED_RUNS:
             del _fields[next(iter(_fields))]

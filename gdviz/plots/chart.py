@@ -1,4 +1,4 @@
-"""A plot with two axes: pyqtgraph's view box around a frame of data."""
+"""A plot with two axes: a frame of data, drawn in a box of pixels."""
 
 from collections.abc import Hashable
 from dataclasses import replace
@@ -6,8 +6,6 @@ from math import ceil
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
@@ -16,9 +14,10 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import Plot, Style
+from gdviz.plots.rect import Point, Rect
 from gdviz.plots.shapes import TEXT
+from gdviz.plots.text import shortened, width_of
 from gdviz.plots.ticks import Ticks
-from gdviz.render.qt import shortened, width_of
 from gdviz.session.axis_limits import Sides
 from gdviz.session.track import Track
 
@@ -43,9 +42,7 @@ class Chart(Plot):
 
     def __init__(self, style: Style) -> None:
         super().__init__(style)
-        self.view_box = pg.ViewBox(self, enableMouse=False, enableMenu=False, defaultPadding=0)
-        self.view_box.disableAutoRange()
-        self.frame, self.box = Frame(0, 1, 0, 1), QRectF(0, 0, 1, 1)
+        self.frame, self.box = Frame(0, 1, 0, 1), Rect(0, 0, 1, 1)
         self.frozen = False  # while something in it is being dragged
         self._labels = ("", "")
         self._ticks: tuple[Ticks, Ticks] = ([], [])
@@ -107,18 +104,12 @@ class Chart(Plot):
             self._held = subject, wanted
         return self._held[1]
 
-    def zoom(self, factor: float, around: QPointF) -> None:
-        """Zooming all the way out returns to the usual frame."""
-        at = self.to_data(around)
-        if (self.frame.size * factor < 1e-9 * np.abs(at) + 1e-280).any():
-            return
-        self.view_box.scaleBy((factor, factor), center=QPointF(*at))
-        zoomed = Frame(*np.ravel(self.view_box.viewRange()).tolist())
-        usual = self._shared or self.own_frame
-        is_inside = factor < 1 or (zoomed.size < 0.99 * usual.size).any()
-        self.zoomed = zoomed.rounded() if is_inside else None
+    @property
+    def usual_frame(self) -> Frame:
+        """What it shows without limits."""
+        return self._shared or self.own_frame
 
-    def fit_box(self, frame: Frame, box: QRectF) -> tuple[Frame, QRectF]:
+    def fit_box(self, frame: Frame, box: Rect) -> tuple[Frame, Rect]:
         """A last chance to alter the frame or its box, knowing the room that there is."""
         return frame, box
 
@@ -144,14 +135,14 @@ class Chart(Plot):
             self.loss_scale = replace(self.loss_scale, bottom=frame.bottom, top=frame.top)
         return frame
 
-    def _fit_to_limits(self, frame: Frame, box: QRectF) -> tuple[Frame, QRectF]:
+    def _fit_to_limits(self, frame: Frame, box: Rect) -> tuple[Frame, Rect]:
         """For equal scales a window shows more than the limits, and a figure narrows its box."""
         fitted, fitted_box = self.fit_box(frame, box)
         self._notes = []
         if not self._limits or self.look.medium == "screen":
             return fitted, fitted_box
-        used = frame.size / fitted.size * (fitted_box.width(), fitted_box.height())
-        room = np.array([box.width(), box.height()])
+        used = frame.size / fitted.size * (fitted_box.width, fitted_box.height)
+        room = np.array([box.width, box.height])
         if (used < SLIVER * room).any():
             self._notes = [Key(_("stretched: scales differ"), self.theme.muted)]
             return frame, box
@@ -177,53 +168,48 @@ class Chart(Plot):
         self.own_frame, frame = frame, self._limited(self._shared or frame)
         room = self.body.adjusted(0, 2, -8, -36)
         gutter = max(self._gutter, 24)
-        room.setLeft(room.left() + self.extra_label_width())
+        room = room.adjusted(self.extra_label_width(), 0, 0, 0)
         for _attempt in range(2):  # the labels' width and the frame depend on each other
             box = room.adjusted(gutter + 28, 0, 0, 0)
-            box.setSize(box.size().expandedTo(QRectF(0, 0, 10, 10).size()))
+            box = Rect(box.left, box.top, max(box.width, 10), max(box.height, 10))
             fitted, box = self._fit_to_limits(frame, box)
-            y_ticks = self.y_ticks(fitted, box.height())
+            y_ticks = self.y_ticks(fitted, box.height)
             widest = max((width_of(text, TICK_TEXT) for _place, text in y_ticks), default=0)
             if widest <= gutter or self.frozen:
                 break
             gutter = 8 * ceil(widest / 8)
-        box = QRectF(box.toRect())
-        self.spare_height = room.height() - box.height()
+        box = box.rounded()
+        self.spare_height = room.height - box.height
         self._gutter, self._labels = gutter, (x_label, y_label)
-        self._ticks = self._x_ticks_within(fitted, box.width()), y_ticks
-        if (fitted, box) != (self.frame, self.box):
-            self.frame, self.box = fitted, box
-            self.view_box.setGeometry(box)
-            self.view_box.setRange(xRange=fitted[:2], yRange=fitted[2:], padding=0)
+        self._ticks = self._x_ticks_within(fitted, box.width), y_ticks
+        self.frame, self.box = fitted, box
 
     def to_pixels(self, x: Array | float, y: Array | float) -> Array:
         frame, box = self.frame, self.box
         pixels = np.empty((*np.broadcast(x, y).shape, 2))
-        pixels[..., 0] = box.left() + (x - frame.left) / (frame.right - frame.left) * box.width()
-        pixels[..., 1] = (
-            box.bottom() - (y - frame.bottom) / (frame.top - frame.bottom) * box.height()
-        )
+        pixels[..., 0] = box.left + (x - frame.left) / (frame.right - frame.left) * box.width
+        pixels[..., 1] = box.bottom - (y - frame.bottom) / (frame.top - frame.bottom) * box.height
         return pixels
 
-    def to_data(self, position: QPointF) -> Array:
+    def to_data(self, position: Point) -> Array:
         box = self.box
         shares = (
-            (position.x() - box.left()) / box.width(),
-            (box.bottom() - position.y()) / box.height(),
+            (position.x - box.left) / box.width,
+            (box.bottom - position.y) / box.height,
         )
         return self.frame.low + self.frame.size * shares
 
     def ground_key(self) -> Hashable:
-        return self.frame, self.box.getRect(), self._labels, *map(tuple, self._ticks)
+        return self.frame, self.box, self._labels, *map(tuple, self._ticks)
 
     def draw_ground(self, canvas: Drawing) -> None:
         box, (x_label, y_label), muted = self.box, self._labels, self.theme.muted
-        x_label, size = _fitted(x_label, self.body.width())
-        x = min(box.center().x(), self.body.right() - width_of(x_label, size) / 2)
-        canvas.role("x label").text(x, box.bottom() + 29, x_label, muted, 0.5, size)
-        y_label, size = _fitted(y_label, box.height() + 36)
-        x = box.left() - self._gutter - 21
-        y = max(box.center().y(), box.top() + width_of(y_label, size) / 2)
+        x_label, size = _fitted(x_label, self.body.width)
+        x = min(box.centre.x, self.body.right - width_of(x_label, size) / 2)
+        canvas.role("x label").text(x, box.bottom + 29, x_label, muted, 0.5, size)
+        y_label, size = _fitted(y_label, box.height + 36)
+        x = box.left - self._gutter - 21
+        y = max(box.centre.y, box.top + width_of(y_label, size) / 2)
         canvas.role("y label").text(x, y, y_label, muted, 0.5, size, upright=True)
         with canvas.within(box):
             self.draw_backdrop(canvas)
@@ -241,7 +227,7 @@ class Chart(Plot):
         across.segments(below, below + np.array([0, TICK_LENGTH]), theme.rule, 1)
         up.segments(beside, beside - np.array([TICK_LENGTH, 0]), theme.rule, 1)
         for (x, y), (_place, text) in zip(below.tolist(), self._ticks[0], strict=True):
-            if x + width_of(text, TICK_TEXT) / 2 <= canvas.bounds.right():
+            if x + width_of(text, TICK_TEXT) / 2 <= canvas.bounds.right:
                 across.text(x, y + 13, text, theme.muted, 0.5, TICK_TEXT)
         for (x, y), (_place, text) in zip(beside.tolist(), self._ticks[1], strict=True):
             up.text(x - TICK_LENGTH - 3, y, text, theme.muted, 1, TICK_TEXT)
@@ -249,7 +235,7 @@ class Chart(Plot):
     def draw_backdrop(self, canvas: Drawing) -> None:
         """What holds still inside the frame. By default, a grid."""
         below, beside = self._tick_places()
-        up, across = np.array([0, -self.box.height()]), np.array([self.box.width(), 0])
+        up, across = np.array([0, -self.box.height]), np.array([self.box.width, 0])
         starts, ends = np.vstack([below, beside]), np.vstack([below + up, beside + across])
         canvas.role("grid").segments(starts, ends, self.theme.grid, 1)
 
@@ -263,7 +249,7 @@ class Chart(Plot):
     ) -> None:
         """Not once time has run past its limit: the label would be read as the value there."""
         has_end = not self.zoomable and self._limits and self._limits[1] is not None
-        if not (has_end and points[-1, 0] > self.box.right() + 2):
+        if not (has_end and points[-1, 0] > self.box.right + 2):
             super().draw_ball(canvas, index, points, radius, label)
 
     def draw_level(self, canvas: Drawing, y: float) -> None:
@@ -274,7 +260,7 @@ class Chart(Plot):
     def route(self, track: Track, pair: tuple[int, int]) -> Array:
         """The steps that draw a run's path truly at this size and zoom."""
         frame = self.frame
-        pixel = frame.size / (self.box.width(), self.box.height())
+        pixel = frame.size / (self.box.width, self.box.height)
         return track.route(pair, frame.low, frame.low + frame.size, pixel)
 
     def layer_key(self) -> Hashable:
@@ -284,5 +270,5 @@ class Chart(Plot):
             self.shown.study.focus,
             self.shown.view,
             self.frame,
-            self.box.getRect(),
+            self.box,
         )

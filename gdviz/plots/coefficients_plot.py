@@ -11,9 +11,9 @@ from gdviz.plots import ticks
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
+from gdviz.plots.text import width_of
 from gdviz.plots.ticks import Ticks
 from gdviz.plots.value_chart import ValueChart
-from gdviz.render.qt import width_of
 
 NAME_HEIGHT = 14
 WIDEST_NAME = 120
@@ -92,7 +92,7 @@ class CoefficientsPlot(ValueChart):
         bottom, top = Frame.around(np.column_stack([values, values]), 0.07)[2:]
         left, right = self.x_range()
         widest = max((width_of(self._names[i]) for i in self._named()), default=0)
-        share = min((widest + 18) / max(self.body.width() - 70, 1), 0.4)  # kept for the names
+        share = min((widest + 18) / max(self.body.width - 70, 1), 0.4)  # kept for the names
         left -= (right - left) * share / (1 - share)
         label = _("weight, scaled") if self.shown.problem.is_scaled else _("weight")
         label = _("{label}, log scale").format(label=label) if self._knee else label
@@ -120,7 +120,7 @@ class CoefficientsPlot(ValueChart):
             self._draw_names(canvas, shades, starts)
 
     def _draw_names(self, canvas: Drawing, shades: dict[int, str], starts: Array) -> None:
-        top, bottom = self.box.top() + NAME_HEIGHT / 2, self.box.bottom() - NAME_HEIGHT / 2
+        top, bottom = self.box.top + NAME_HEIGHT / 2, self.box.bottom - NAME_HEIGHT / 2
         heights = spread_out(starts[:, 1], NAME_HEIGHT, top, bottom)
         for (i, shade), (x, y), height in zip(shades.items(), starts, heights, strict=True):
             name = canvas.role("weight name", value=i)

@@ -135,7 +135,7 @@ class DataAxes(Chart):
 
     def arrange(self) -> None:
         if self.has_classes:  # a line for the accuracy
-            self.body.adjust(0, LINE_HEIGHT - 2, 0, 0)
+            self.body = self.body.adjusted(0, LINE_HEIGHT - 2, 0, 0)
         corners, labels = self._corners(), self._axis_labels()
         subject, wanted = (self.data.name, *labels), Frame.around(corners, 0.08)
         if self.shows_editing and subject == self._held[0]:  # a first point must not zoom in

@@ -84,9 +84,9 @@ class DataPlot(DataAxes):
     def draw_backdrop(self, canvas: Drawing) -> None:
         super().draw_backdrop(canvas)
         if not self.data.rows:
-            centre = self.box.center()
+            centre = self.box.centre
             canvas.role("hint").text(
-                centre.x(), centre.y(), _("Click to add points"), self.theme.muted, 0.5, 16
+                centre.x, centre.y, _("Click to add points"), self.theme.muted, 0.5, 16
             )
         elif not self.has_classes:
             data_points.draw_rows(self, canvas)
@@ -120,8 +120,8 @@ class DataPlot(DataAxes):
             points = self.points(data, data_points.spread_rows(data.rows, MOST_AVOIDED))
             room.take_points(points[:, None] + np.vstack([reach, -reach, [0, 0]]))
         for place in self._labelled:  # the words beside a fit that is off the plot
-            centre, size = place.center(), np.array([place.width(), place.height()])
-            room.take_around(np.array([centre.x(), centre.y()]), size / 2)
+            centre, size = place.centre, np.array([place.width, place.height])
+            room.take_around(np.array([centre.x, centre.y]), size / 2)
         labels.draw_tags(canvas, labels.tags_for(lines, self.shown.labels, room, around=0.9))
 
     def _draw_handles(self, canvas: Drawing) -> None:

@@ -9,7 +9,7 @@ from gdviz.plots.data_axes import MOST_MARKED, DataAxes
 from gdviz.plots.density import draw_density
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
-from gdviz.render.qt import shortened
+from gdviz.plots.text import shortened
 from gdviz.session.data_view import accuracy_text
 
 MOST_DOTS = 10_000  # beyond this, their density is drawn
@@ -112,5 +112,5 @@ def draw_accuracy(plot: DataAxes, canvas: Drawing) -> None:
     """In the line that is kept free above the frame."""
     theta, box = plot.shown.track.path[plot.shown.step], plot.box
     if np.isfinite(theta).all():
-        text = shortened(plot.of_focus(accuracy_text(plot.fit, theta)), box.width())
-        canvas.role("accuracy").text(box.left(), box.top() - 10, text, plot.theme.ink)
+        text = shortened(plot.of_focus(accuracy_text(plot.fit, theta)), box.width)
+        canvas.role("accuracy").text(box.left, box.top - 10, text, plot.theme.ink)

@@ -5,9 +5,7 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
-from gdviz.plots.recording import rectangle
 from gdviz.plots.shapes import Image
-from gdviz.plots.theme import colour
 
 BLOCK = 16_384  # rows counted at a time, so that the work stays in the processor's cache
 
@@ -26,7 +24,7 @@ def density(x: Array, y: Array, frame: Frame, wide: int, high: int) -> Array:
 def draw_density(canvas: Drawing, x: Array, y: Array, frame: Frame, shade: str) -> None:
     """Over the canvas's box, in cells two pixels wide."""
     box = canvas.box
-    counts = density(x, y, frame, max(int(box.width() / 2), 1), max(int(box.height() / 2), 1))
+    counts = density(x, y, frame, max(int(box.width / 2), 1), max(int(box.height / 2), 1))
     opacity = np.where(counts, 60 + 195 * np.log1p(counts) / np.log1p(max(counts.max(), 1)), 0)
-    pixels = opacity.astype(np.uint32) << 24 | colour(shade).rgb() & 0xFFFFFF
-    canvas.role("density").add(Image(pixels, rectangle(box)))
+    pixels = opacity.astype(np.uint32) << 24 | int(shade[1:], 16)
+    canvas.role("density").add(Image(pixels, box))

@@ -8,10 +8,10 @@ from math import hypot
 from typing import Literal, Self
 
 import numpy as np
-from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.plots import geometry
+from gdviz.plots.rect import Rect
 from gdviz.plots.shapes import TEXT, Fill, Lines, Marks, Role, Shape, Text
 from gdviz.plots.theme import Theme
 
@@ -20,7 +20,7 @@ Layer = Callable[["Drawing"], None]
 
 
 class Drawing(ABC):
-    def __init__(self, theme: Theme, medium: Medium, bounds: QRectF) -> None:
+    def __init__(self, theme: Theme, medium: Medium, bounds: Rect) -> None:
         self.theme, self.medium = theme, medium
         self.bounds = self.box = bounds  # what lies outside the box is left out
         self.drawn: set[Role] = set()  # so that a legend can list just these
@@ -31,9 +31,9 @@ class Drawing(ABC):
 
     @abstractmethod
     @contextmanager
-    def _clipped(self, box: QRectF, opacity: float) -> Iterator[None]: ...
+    def _clipped(self, box: Rect, opacity: float) -> Iterator[None]: ...
 
-    def still(self, name: str, key: Hashable, draw: Layer, part: QRectF | None = None) -> None:
+    def still(self, name: str, key: Hashable, draw: Layer, part: Rect | None = None) -> None:
         """Draw a layer that changes only with its key, and covers no more than this part."""
         draw(copy(self))  # a layer may narrow its box, which must not outlast it
 
@@ -48,7 +48,7 @@ class Drawing(ABC):
         self._put(shape)
 
     @contextmanager
-    def within(self, box: QRectF, opacity: float = 1.0) -> Iterator[None]:
+    def within(self, box: Rect, opacity: float = 1.0) -> Iterator[None]:
         outer = self.box
         try:
             with self._clipped(box, opacity):
@@ -83,9 +83,9 @@ class Drawing(ABC):
         if rings:
             self.add(Fill(rings, colour, opacity, smooth))
 
-    def rectangle(self, place: QRectF, colour: str, opacity: float = 1.0) -> None:
+    def rectangle(self, place: Rect, colour: str, opacity: float = 1.0) -> None:
         place = place.intersected(self.box)
-        if not place.isEmpty():
+        if not place.is_empty:
             self.fill([geometry.outline(place)], colour, opacity, smooth=False)
 
     def markers(

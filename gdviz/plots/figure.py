@@ -1,12 +1,7 @@
 """A figure laid out for the page: the window's own plots in large type, a title and a legend."""
 
 from collections.abc import Sequence
-from math import ceil, sqrt
-from typing import Self
-
-import pyqtgraph as pg
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QImage, QPainter
+from math import sqrt
 
 from gdviz.errors import InputError
 from gdviz.i18n import _
@@ -16,12 +11,12 @@ from gdviz.plots.drawing import Drawing, Medium
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import MARGIN, Plot, Style
 from gdviz.plots.recording import Recorder, Recording
+from gdviz.plots.rect import Rect
 from gdviz.plots.split import Split
-from gdviz.plots.theme import Theme, colour
-from gdviz.render.qt import Canvas
+from gdviz.plots.text import wrapped
+from gdviz.plots.theme import Theme
 from gdviz.session.composing import is_split
 from gdviz.session.scene import Scene
-from gdviz.teaching import wording
 
 # The area, in units of a 12-unit type size, that so many panels are laid out in. The smaller it is,
 # the larger the type and lines come out.
@@ -53,28 +48,24 @@ class Figure:
         self._run_keys = [] if is_split(scene) else legend.run_keys(scene, theme)
         self._caption = []
         if caption:
-            parts = wording.caption_parts(scene.experiment, scene.study.differences)
-            self._caption = [Key(part, theme.muted) for part in parts]
+            self._caption = [Key(part, theme.muted) for part in scene.caption_parts]
         scale = sqrt(size[0] * size[1] / AREAS.get(len(names) * self._columns, LARGEST_AREA))
         self._lay_out(scale)
         while self._is_crowded(1) and len(names) * self._columns > 4 and scale > SLIDE_SCALE:
             self._lay_out(scale := max(0.95 * scale, SLIDE_SCALE))
-        self._view = pg.GraphicsView(background=None)  # never shown; pyqtgraph's items need one
         style = Style(theme, medium, titled=True)
         split_names = names if is_split(scene) else ()
         self._splits = [Split(name, scene, style, len(names) > 1) for name in split_names]
         self.plots = [plot for split in self._splits for plot in split.plots] or [
             _whole_plot(name, scene, style) for name in names
         ]
-        for plot in self.plots:
-            self._view.addItem(plot)
 
     def _lay_out(self, scale: float) -> None:
         self._scale = scale
-        self.page = QRectF(0, 0, self._full_size[0] / scale, self._full_size[1] / scale)
+        self.page = Rect(0, 0, self._full_size[0] / scale, self._full_size[1] / scale)
         inner = self.page.adjusted(BORDER, BORDER, -BORDER, -BORDER / 2)
-        self._text_width = inner.width() - 2 * MARGIN
-        self._title_lines = legend.wrapped(self.title, self._text_width, TITLE, True)
+        self._text_width = inner.width - 2 * MARGIN
+        self._title_lines = wrapped(self.title, self._text_width, TITLE, True)
         above = len(self._title_lines) * TITLE_LINE + 4 if self.title else 0
         below = self._lay_out_footer(self._run_keys)[1]
         self._grid = inner.adjusted(0, above, 0, -below - 3 if below else 0)
@@ -90,11 +81,10 @@ class Figure:
             columns = count if len(self._names) > 1 else layout.best_columns(row, count)
             panels = layout.grid(row, count, columns)
         wide, high = SMALLEST_PANEL
-        return any(p.width() * scale < wide or p.height() * scale < high for p in panels)
+        return any(p.width * scale < wide or p.height * scale < high for p in panels)
 
     def refuse_if_crowded(self) -> None:
         if self._is_crowded(min(self._scale, 1)):
-            self.close()
             message = _(
                 "{count} panels are too many to read at {width}x{height}. "
                 "Choose fewer plots or runs, or a larger size."
@@ -105,74 +95,39 @@ class Figure:
     def refuse_impossible_limits(self, scene: Scene) -> None:
         self.display(scene)
         if any(isinstance(plot, Chart) and plot.has_impossible_limits for plot in self.plots):
-            self.close()
             message = _(
                 "A logarithmic axis cannot reach 0. "
                 "Give it limits above 0 or, for the loss, add log_loss=false."
             )
             raise InputError(message)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_exception: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._view.close()
-        self._view.deleteLater()
-
     def _lay_out_footer(self, runs: list[Key]) -> tuple[legend.Placed, float]:
         line_break = [Key("", self.theme.muted)] if runs and self._caption else []
         return legend.lay_out(runs + line_break + self._caption, self._text_width)
 
-    def _draw_surround(self, canvas: Drawing) -> None:
-        """After the plots, since legends list only what those drew."""
+    def draw_surround(self, canvas: Drawing) -> None:
+        """Draws the title and the legends. It comes after the plots, since legends list only what those drew."""
         for i, line in enumerate(self._title_lines if self.title else ()):
-            x, y = self.page.center().x(), BORDER + (i + 0.5) * TITLE_LINE
+            x, y = self.page.centre.x, BORDER + (i + 0.5) * TITLE_LINE
             canvas.role("figure title").text(x, y, line, self.theme.ink, 0.5, TITLE, bold=True)
         for split in self._splits:
             split.draw_legend(canvas)
         drawn = {role for plot in self.plots for role in plot.drawn}
         placed = self._lay_out_footer(legend.present(self._run_keys, drawn))[0]
-        legend.draw(canvas, placed, self._grid.left() + MARGIN, self._grid.bottom() + 2)
+        legend.draw(canvas, placed, self._grid.left + MARGIN, self._grid.bottom + 2)
 
     def display(self, scene: Scene) -> None:
         parts: Sequence[Split | Plot] = self._splits or self.plots
         for part, place in zip(parts, self._places, strict=True):
-            part.display(scene, QRectF(place.toRect()))
+            part.display(scene, place.rounded())
 
     def record(self, scene: Scene) -> list[Recording]:
         """Each plot, and then the title and the legends around them."""
         self.display(scene)
         plots = [plot.record() for plot in self.plots]
         surround = Recorder(self.theme, self.page)
-        self._draw_surround(surround)
+        self.draw_surround(surround)
         return [*plots, surround.recording]
-
-    def paint(self, painter: QPainter, scene: Scene, target: QRectF | None = None) -> None:
-        target = target or QRectF(0, 0, *self.size)
-        self.display(scene)
-        if not self.transparent:
-            painter.fillRect(target, colour(self.theme.paper))
-        self._view.scene().render(painter, target, self.page, Qt.AspectRatioMode.IgnoreAspectRatio)
-        for plot in self.plots:
-            if plot.failure:
-                raise plot.failure
-        painter.save()
-        painter.translate(target.topLeft())
-        painter.scale(target.width() / self.page.width(), target.height() / self.page.height())
-        self._draw_surround(Canvas(painter, self.theme, self.medium, self.page, {}))
-        painter.restore()
-
-    def image(self, scene: Scene) -> QImage:
-        formats = QImage.Format
-        kind = formats.Format_ARGB32_Premultiplied if self.transparent else formats.Format_RGB32
-        image = QImage(ceil(self.size[0]), ceil(self.size[1]), kind)
-        image.fill(0)
-        with QPainter(image) as painter:
-            self.paint(painter, scene)
-        return image
 
 
 def _whole_plot(name: str, scene: Scene, style: Style) -> Plot:

@@ -15,8 +15,8 @@ from gdviz.plots.data_points import spread_rows
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.error_squares import MOST_SQUARES, draw_squares
 from gdviz.plots.legend import Key
+from gdviz.plots.text import width_of
 from gdviz.plots.theme import between
-from gdviz.render.qt import width_of
 from gdviz.session.data_view import can_try_by_hand
 from gdviz.session.track import Track
 from gdviz.teaching import wording
@@ -90,7 +90,7 @@ def _broken_at_jumps(plot: DataAxes, xs: Array, predict: Callable[[Array], Array
     """Looked at more closely, a steep rise spreads out, while a pole or a step stays a jump."""
     ys = predict(xs)
     curve = plot.to_pixels(xs, np.where(np.isfinite(ys), ys, np.nan))
-    visible = curve[:, 1].clip(plot.box.top() - SUSPECT_JUMP, plot.box.bottom() + SUSPECT_JUMP)
+    visible = curve[:, 1].clip(plot.box.top - SUSPECT_JUMP, plot.box.bottom + SUSPECT_JUMP)
     suspects = np.flatnonzero(np.abs(np.diff(visible)) > SUSPECT_JUMP)
     if not len(suspects):
         return curve
@@ -159,13 +159,13 @@ def _point_to_fits(plot: DataAxes, canvas: Drawing, heights: dict[int, float]) -
     """Draws an arrow towards each run's fit that lies wholly off the plot, at this height."""
     scene, box, said = plot.shown, plot.box, set()
     for index, y in sorted(heights.items()):
-        x = box.right() - 18 * (len(scene.tracks) - index) if scene.comparing else box.center().x()
-        text = _("the fit is above the plot") if y < box.top() else _("the fit is below the plot")
+        x = box.right - 18 * (len(scene.tracks) - index) if scene.comparing else box.centre.x
+        text = _("the fit is above the plot") if y < box.top else _("the fit is below the plot")
         named = [_("{run}: {text}").format(run=label, text=text) for label in scene.labels]
         # Where names would not fit, colours tell the arrows apart and the words are said once.
-        if scene.comparing and max(width_of(each, bold=True) for each in named) < 0.7 * box.width():
+        if scene.comparing and max(width_of(each, bold=True) for each in named) < 0.7 * box.width:
             text = named[index]
-        arrow = np.array([[x, box.center().y()], [x, y]])
+        arrow = np.array([[x, box.centre.y], [x, y]])
         plot.draw_ball(canvas, index, arrow, label=None if text in said else text)
         said.add(text)
 

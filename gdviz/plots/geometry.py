@@ -1,20 +1,15 @@
 """Points and lines in pixels, kept within what a painter can draw."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QPolygonF
 
 from gdviz.engine.arrays import Array
+from gdviz.plots.rect import Rect
 
 FAR = 1e12  # pixels; between two points further out, rounding decides where a line passes
 
 
-def polygon(points: Array) -> QPolygonF:
-    return QPolygonF([QPointF(x, y) for x, y in points.tolist()])
-
-
-def outline(box: QRectF) -> Array:
-    left, top, right, bottom = box.left(), box.top(), box.right(), box.bottom()
+def outline(box: Rect) -> Array:
+    left, top, right, bottom = box.left, box.top, box.right, box.bottom
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom], [left, top]])
 
 
@@ -33,25 +28,25 @@ def only(points: Array, kept: Array) -> Array:
     return np.insert(points[used], np.flatnonzero(~starts_one[used]) + 1, np.nan, axis=0)
 
 
-def corners(box: QRectF, margin: float = 0) -> tuple[Array, Array]:
-    low = np.array([box.left() - margin, box.top() - margin])
-    return low, np.array([box.right() + margin, box.bottom() + margin])
+def corners(box: Rect, margin: float = 0) -> tuple[Array, Array]:
+    low = np.array([box.left - margin, box.top - margin])
+    return low, np.array([box.right + margin, box.bottom + margin])
 
 
-def inside(points: Array, box: QRectF, margin: float = 0.5) -> Array:
-    left, top, right, bottom = box.left(), box.top(), box.right(), box.bottom()
+def inside(points: Array, box: Rect, margin: float = 0.5) -> Array:
+    left, top, right, bottom = box.left, box.top, box.right, box.bottom
     x, y = points[..., 0], points[..., 1]
     return (
         (x >= left - margin) & (x <= right + margin) & (y >= top - margin) & (y <= bottom + margin)
     )
 
 
-def clip_segments(starts: Array, ends: Array, box: QRectF, margin: float) -> tuple[Array, Array]:
+def clip_segments(starts: Array, ends: Array, box: Rect, margin: float) -> tuple[Array, Array]:
     """The parts of the segments within the box. NaN ends drop a segment."""
     return clipped(starts, ends, box, margin)[:2]
 
 
-def clipped(starts: Array, ends: Array, box: QRectF, margin: float) -> tuple[Array, Array, Array]:
+def clipped(starts: Array, ends: Array, box: Rect, margin: float) -> tuple[Array, Array, Array]:
     """Those parts, and which segments have one (Liang and Barsky)."""
     start_is_in, end_is_in = inside(starts, box, margin), inside(ends, box, margin)
     kept = start_is_in & end_is_in
@@ -107,9 +102,9 @@ def simplified(points: Array, stray: float) -> Array:
     return np.column_stack([line.real, line.imag])
 
 
-def until_gone(points: Array, box: QRectF) -> Array:
+def until_gone(points: Array, box: Rect) -> Array:
     """A diverging path up to where it has left for good; its later leaps would only blot the plot."""
-    near = np.flatnonzero(inside(points, box, 2 * (box.width() + box.height())))
+    near = np.flatnonzero(inside(points, box, 2 * (box.width + box.height)))
     return points[: near[-1] + 2] if len(near) else points
 
 

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.rect import Rect
+from gdviz.plots.text import width_of
 from gdviz.plots.theme import SHAPES, between
-from gdviz.render.qt import width_of
 
 CELL = 3  # pixels
 NAME = 11  # the size of a run's name
@@ -20,7 +20,7 @@ EXIT_SIGN = np.array([100, 20])  # pixels to each side of where a line leaves
 SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)])
 
 
-def _along(points: Array, box: QRectF) -> tuple[Array, Array]:
+def _along(points: Array, box: Rect) -> tuple[Array, Array]:
     """Evenly spaced dots on what the box holds of a line, and the segment that each is on."""
     starts, ends, kept = geometry.clipped(points[:-1], points[1:], box, 0)
     numbers = np.flatnonzero(kept)
@@ -36,10 +36,10 @@ def _along(points: Array, box: QRectF) -> tuple[Array, Array]:
 class Room:
     """Which parts of a box are taken."""
 
-    def __init__(self, box: QRectF) -> None:
+    def __init__(self, box: Rect) -> None:
         self.box = box
-        self._corner = np.array([box.left(), box.top()])
-        self._taken = np.zeros((int(box.width() / CELL) + 1, int(box.height() / CELL) + 1), bool)
+        self._corner = np.array([box.left, box.top])
+        self._taken = np.zeros((int(box.width / CELL) + 1, int(box.height / CELL) + 1), bool)
         self._totals: Array | None = None  # of the cells above and left of each
 
     def _cells(self, points: Array) -> Array:

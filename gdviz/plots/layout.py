@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from math import ceil, log
 
-from PySide6.QtCore import QRectF
-
+from gdviz.plots.rect import Rect
 from gdviz.session.catalogue import CATALOGUE
 
 GAP = 12  # between panels side by side
@@ -12,23 +11,21 @@ USUAL_SHAPE, WIDE_SHAPE = 1.25, 1.9  # width over height
 COST_OF_A_HOLE = 0.6
 
 
-def _misfit(place: QRectF, shape: float) -> float:
-    return log(max(place.width(), 1) / max(place.height(), 1) / shape) ** 2
+def _misfit(place: Rect, shape: float) -> float:
+    return log(max(place.width, 1) / max(place.height, 1) / shape) ** 2
 
 
-def side_by_side(area: QRectF, count: int) -> list[QRectF]:
-    width = (area.width() - GAP * (count - 1)) / count
-    return [
-        QRectF(area.x() + i * (width + GAP), area.y(), width, area.height()) for i in range(count)
-    ]
+def side_by_side(area: Rect, count: int) -> list[Rect]:
+    width = (area.width - GAP * (count - 1)) / count
+    return [Rect(area.left + i * (width + GAP), area.top, width, area.height) for i in range(count)]
 
 
-def stacked(area: QRectF, count: int) -> list[QRectF]:
-    height = area.height() / count
-    return [QRectF(area.x(), area.y() + i * height, area.width(), height) for i in range(count)]
+def stacked(area: Rect, count: int) -> list[Rect]:
+    height = area.height / count
+    return [Rect(area.left, area.top + i * height, area.width, height) for i in range(count)]
 
 
-def _tilings(area: QRectF, count: int) -> Iterator[list[QRectF]]:
+def _tilings(area: Rect, count: int) -> Iterator[list[Rect]]:
     """Each fills the area, in reading order."""
     if count == 3:  # one has a whole side
         left, right = side_by_side(area, 2)
@@ -42,20 +39,20 @@ def _tilings(area: QRectF, count: int) -> Iterator[list[QRectF]]:
             yield [place for band, length in bands for place in side_by_side(band, length)]
 
 
-def places(names: Sequence[str], area: QRectF) -> list[QRectF]:
+def places(names: Sequence[str], area: Rect) -> list[Rect]:
     shapes = [WIDE_SHAPE if CATALOGUE[name].is_wide else USUAL_SHAPE for name in names]
     return min(
         _tilings(area, len(names)), key=lambda tiling: round(sum(map(_misfit, tiling, shapes)), 9)
     )
 
 
-def grid(area: QRectF, count: int, columns: int) -> list[QRectF]:
+def grid(area: Rect, count: int, columns: int) -> list[Rect]:
     """Places of one size, so that shared axes have one scale."""
     bands = stacked(area, ceil(count / columns))
     return [place for band in bands for place in side_by_side(band, columns)][:count]
 
 
-def best_columns(area: QRectF, count: int) -> int:
+def best_columns(area: Rect, count: int) -> int:
     def cost(columns: int) -> float:
         holes = -count % columns
         return _misfit(grid(area, count, columns)[0], USUAL_SHAPE) + COST_OF_A_HOLE * holes

@@ -1,21 +1,19 @@
 """Legends, which sit above or below a plot and never on its data."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from gdviz.plots.drawing import Drawing
-from gdviz.plots.shapes import TEXT, Role
+from gdviz.plots.shapes import Role
+from gdviz.plots.text import width_of, wrapped
 from gdviz.plots.theme import SHAPES, Theme
-from gdviz.render.qt import shortened, width_of
 from gdviz.session.scene import Scene
 
 LINE_HEIGHT = 17
 SAMPLE_WIDTH = 23
 BLANK = "+"  # a sample with no parts, which only indents
-MOST_LINES = 3  # of one entry or title
 
 
 class Key(NamedTuple):
@@ -48,20 +46,6 @@ def present(keys: Iterable[Key], drawn: set[Role]) -> list[Key]:
 
 def _indent(key: Key) -> int:
     return SAMPLE_WIDTH if key.sample else 0
-
-
-def wrapped(text: str, room: float, size: int = TEXT, bold: bool = False) -> list[str]:
-    """Lines that fit the room, broken at spaces or between Chinese characters."""
-    if width_of(text, size, bold) <= room:
-        return [text]
-    lines = [""]
-    for word in re.findall(r"\s*(?:[\u4e00-\u9fff][，。、：；）]*|[^\s\u4e00-\u9fff]+)", text):
-        is_full = lines[-1] and width_of(lines[-1] + word, size, bold) > room
-        if is_full and len(lines) < MOST_LINES:
-            lines.append(word.lstrip())
-        else:
-            lines[-1] += word
-    return [shortened(line, room, size, bold) for line in lines]
 
 
 def lay_out(keys: list[Key], room: float) -> tuple[Placed, float]:

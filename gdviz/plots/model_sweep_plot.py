@@ -67,6 +67,7 @@ class ModelSweepPlot(ValueChart):
 
     def arrange(self) -> None:
         scale = self.loss_scale = self._scale()
+        self.is_log = scale.is_log
         self.set_frame(Frame(*self.x_range(), scale.bottom, scale.top), self.x_label, scale.label)
 
     def y_ticks(self, frame: Frame, room: float) -> Ticks:

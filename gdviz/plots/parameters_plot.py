@@ -3,7 +3,6 @@
 from collections.abc import Hashable
 
 import numpy as np
-from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
@@ -11,11 +10,12 @@ from gdviz.plots import geometry, labels, ticks
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
+from gdviz.plots.rect import Rect
 from gdviz.plots.surface.landmarks import landmarks
+from gdviz.plots.text import shortened, width_of
 from gdviz.plots.ticks import Ticks
 from gdviz.plots.time_chart import TimeChart
 from gdviz.plots.trails import Trail
-from gdviz.render.qt import shortened, width_of
 from gdviz.session.track import Track
 from gdviz.teaching import wording
 
@@ -77,9 +77,7 @@ class ParametersPlot(TimeChart):
         scene, objective = self.shown, self.shown.objective
         size = scene.objective.size
         self._lanes = (
-            list(range(size))
-            if size <= self.body.height() // 55
-            else list(dict.fromkeys(scene.pair))
+            list(range(size)) if size <= self.body.height // 55 else list(dict.fromkeys(scene.pair))
         )
         marks = np.concatenate([_marks(track) for _index, track in self._tracks()])
         self._best = scene.exact_params
@@ -94,7 +92,7 @@ class ParametersPlot(TimeChart):
 
     def _lane_names(self) -> list[str]:
         symbols = self.shown.problem.symbols()
-        return [shortened(symbols[i], self.body.width() / 4, NAME_TEXT) for i in self._lanes]
+        return [shortened(symbols[i], self.body.width / 4, NAME_TEXT) for i in self._lanes]
 
     def extra_label_width(self) -> float:
         return max(0.0, *(width_of(name, NAME_TEXT) - SHORT_NAME for name in self._lane_names()))
@@ -103,9 +101,9 @@ class ParametersPlot(TimeChart):
         low, high = self._ranges[lane]
         return np.asarray(len(self._lanes) - 1 - lane + LANE * (values - low) / (high - low))
 
-    def _lane_box(self, lane: int) -> QRectF:
+    def _lane_box(self, lane: int) -> Rect:
         bottom, top = self.to_pixels(0, self._height(lane, np.array(self._ranges[lane])))[:, 1]
-        return QRectF(self.box.left(), top, self.box.width(), bottom - top)
+        return Rect(self.box.left, top, self.box.width, bottom - top)
 
     def y_ticks(self, frame: Frame, room: float) -> Ticks:
         return [
@@ -128,10 +126,10 @@ class ParametersPlot(TimeChart):
         for lane, parameter in enumerate(self._lanes):
             box = self._lane_box(lane)
             canvas.role("lane", value=parameter).text(
-                self.body.left(), box.center().y(), names[lane], self.theme.ink, size=NAME_TEXT
+                self.body.left, box.centre.y, names[lane], self.theme.ink, size=NAME_TEXT
             )
             with canvas.within(box.adjusted(0, 0, 0, 1)):
-                floor = np.array([[box.left(), box.bottom()], [box.right(), box.bottom()]])
+                floor = np.array([[box.left, box.bottom], [box.right, box.bottom]])
                 canvas.role("axis").line(floor, self.theme.rule, 1)
                 self.draw_level(canvas, float(self._height(lane, self._best[parameter])))
 
@@ -168,6 +166,6 @@ class ParametersPlot(TimeChart):
                 box = self._lane_box(lane)
                 x, y = self.to_pixels(self.x_of(track, step), self._height(lane, values[parameter]))
                 # It can leap from side to side, so an arrow says where it is, not where it left.
-                way = np.array([[x, box.center().y()], [x, y]])
+                way = np.array([[x, box.centre.y], [x, y]])
                 with canvas.within(box):
                     self.draw_ball(canvas, index, way, 4.5, wording.number(values[parameter]))

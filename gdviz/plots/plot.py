@@ -1,14 +1,10 @@
 """What all views share: a heading, a legend, a ground that holds still and a moment that moves."""
 
-import sys
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QRectF
-from PySide6.QtGui import QPainter
 
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _, language
@@ -16,9 +12,10 @@ from gdviz.plots import geometry, legend
 from gdviz.plots.drawing import Drawing, Medium
 from gdviz.plots.legend import Key
 from gdviz.plots.recording import Recorder, Recording
+from gdviz.plots.rect import Rect
 from gdviz.plots.shapes import TEXT, Role
+from gdviz.plots.text import width_of, wrapped
 from gdviz.plots.theme import SHAPES, Theme
-from gdviz.render.qt import Canvas, Stills, width_of
 from gdviz.session.scene import Scene
 
 MARGIN = 8
@@ -44,25 +41,28 @@ class Heading:
     listed_elsewhere: tuple[Key, ...] = ()
 
 
-class Plot(pg.GraphicsWidget):
+class Plot:
     shown: Scene
     has_camera = False
     turning = False  # while its camera is dragged, the picture is rougher and quicker
 
     def __init__(self, style: Style) -> None:
-        super().__init__()
         self.look, self.theme = style, style.theme
         self.heading = Heading()
-        self.body = QRectF()  # what is left below the heading and the legend
-        self._stills: Stills = {}
+        self.body = Rect()  # what is left below the heading and the legend
+        self.area = Rect()  # on the page, or in the window's panel
         self._arranged: Hashable = None
         self._tick = -1
         self._title_height = 0.0
         self.drawn: set[Role] = set()  # in the last picture
-        self.failure: Exception | None = None  # in painting
         self._keys: list[Key] = []
         self._notes: list[Key] = []  # keys whose need shows only in arranging
-        self._labelled: list[QRectF] = []
+        self._labelled: list[Rect] = []
+
+    @property
+    def bounds(self) -> Rect:
+        """Its place, in its own coordinates."""
+        return Rect(0, 0, self.area.width, self.area.height)
 
     @property
     def is_arranged(self) -> bool:
@@ -70,7 +70,7 @@ class Plot(pg.GraphicsWidget):
 
     @property
     def has_room(self) -> bool:
-        return min(self.body.width(), self.body.height()) >= 60
+        return min(self.body.width, self.body.height) >= 60
 
     def title(self) -> str:
         raise NotImplementedError
@@ -103,19 +103,19 @@ class Plot(pg.GraphicsWidget):
     def draw_moment(self, canvas: Drawing) -> None:
         pass
 
-    def display(self, scene: Scene, place: QRectF) -> bool:
+    def display(self, scene: Scene, place: Rect) -> bool:
         """Returns whether it has anything new to paint."""
         self.shown = scene
         view = scene.view if self.has_camera else scene.view.without_camera()
         sweeps = tuple(scene.swept.values())
-        room = place.getRect(), self.heading
+        room = place, self.heading
         state = (scene.tracks, scene.study.focus, view, sweeps, scene.balls, room)
         if (state, scene.tick) == (self._arranged, self._tick):
             return False
         self._tick = scene.tick
         if state != self._arranged:
             self._arranged = state
-            self.setGeometry(place)
+            self.area = place
             self.rearrange()
         return True
 
@@ -127,12 +127,12 @@ class Plot(pg.GraphicsWidget):
                 self._arrange_below_heading()
 
     def _arrange_below_heading(self) -> None:
-        whole, heading = self.rect().adjusted(MARGIN, 2, -MARGIN, -4), self.heading
+        whole, heading = self.bounds.adjusted(MARGIN, 2, -MARGIN, -4), self.heading
         keys = self.keys()
         keys = [*keys, *(note for note in self._notes if note not in keys)]
         self._keys = [key for key in keys if key not in heading.listed_elsewhere]
-        height = legend.lay_out(self._keys, whole.width())[1]
-        lines = max(len(self._title_lines(self._title_shown, whole.width())), heading.lines)
+        height = legend.lay_out(self._keys, whole.width)[1]
+        lines = max(len(self._title_lines(self._title_shown, whole.width)), heading.lines)
         self._title_height = lines * TITLE_LINE + 4 if self._title_shown else 0
         if heading.has_readout_line:
             self._title_height += TITLE_LINE
@@ -145,18 +145,10 @@ class Plot(pg.GraphicsWidget):
 
     @staticmethod
     def _title_lines(title: str, room: float) -> list[str]:
-        return legend.wrapped(title, room, TITLE, True)
-
-    def paint(self, painter: QPainter, *_unused: object) -> None:
-        try:
-            self.draw(Canvas(painter, self.theme, self.look.medium, self.rect(), self._stills))
-        except Exception as error:  # one that left this method would crash Qt, and lose all work
-            self.failure = error
-            if self.look.medium == "screen":
-                sys.excepthook(type(error), error, error.__traceback__)
+        return wrapped(title, room, TITLE, True)
 
     def record(self) -> Recording:
-        recorder = Recorder(self.theme, self.geometry())
+        recorder = Recorder(self.theme, self.area)
         self.draw(recorder)
         return recorder.recording
 
@@ -168,34 +160,34 @@ class Plot(pg.GraphicsWidget):
             if self.turning:  # no two frames are alike, so an image of one would only cost time
                 self.draw_ground(canvas)
             else:
-                key = self.ground_key(), self.body.getRect(), language(), self.shown.view.notation
+                key = self.ground_key(), self.body, language(), self.shown.view.notation
                 canvas.still("ground", key, self.draw_ground)
             self.draw_moment(canvas)
             self.drawn = set(canvas.drawn)
             title = self._title_shown
             keys = legend.present(self._keys, self.drawn)
-            top = QRectF(0, 0, self.rect().width(), self.body.top())
+            top = Rect(0, 0, self.bounds.width, self.body.top)
             canvas.still("heading", (title, *keys), partial(self._draw_heading, title, keys), top)
             if title:
                 self._draw_readout(canvas, width_of(title, TITLE, True))
 
     def _draw_heading(self, title: str, keys: list[Key], canvas: Drawing) -> None:
-        for i, line in enumerate(self._title_lines(title, self.body.width())):
+        for i, line in enumerate(self._title_lines(title, self.body.width)):
             y = 12 + i * TITLE_LINE
             canvas.role("title").text(MARGIN, y, line, self.theme.ink, size=TITLE, bold=True)
-        placed = legend.lay_out(keys, self.body.width())[0]
+        placed = legend.lay_out(keys, self.body.width)[0]
         legend.draw(canvas, placed, MARGIN, 2 + self._title_height)
 
     def _draw_readout(self, canvas: Drawing, title_width: float) -> None:
         scene, readout = self.shown, self.of_focus(self.readout())
         if self.heading.has_readout_line:
-            size = TITLE if width_of(readout, TITLE) <= self.body.width() else TEXT
-            if width_of(readout, size) <= self.body.width():
+            size = TITLE if width_of(readout, TITLE) <= self.body.width else TEXT
+            if width_of(readout, size) <= self.body.width:
                 y = self._title_height - TITLE_LINE / 2
                 canvas.role("readout").text(MARGIN, y, readout, self.theme.ink, size=size)
-        elif width_of(readout) <= self.body.width() - title_width - 12:
+        elif width_of(readout) <= self.body.width - title_width - 12:
             shade = self.theme.runs[scene.study.focus] if scene.comparing else self.theme.ink
-            canvas.role("readout").text(self.body.right(), 13, readout, shade, align=1)
+            canvas.role("readout").text(self.body.right, 13, readout, shade, align=1)
 
     def draw_run(
         self,
@@ -235,7 +227,7 @@ class Plot(pg.GraphicsWidget):
         points = geometry.until_gone(points, box)
         tails, tips = geometry.clip_segments(points[:-1], points[1:], box, margin=-2)
         if not len(tips) or geometry.inside(tips[-1], box, margin=-3):  # it was not seen to leave
-            centre = np.array([[box.center().x(), box.center().y()]])
+            centre = np.array([[box.centre.x, box.centre.y]])
             known = points[~np.isnan(points).any(axis=1)]
             tails, tips = geometry.clip_segments(centre, known[-1:], box, margin=-2)
         if len(tips) and (length := np.hypot(*(tips[-1] - tails[-1]))) > 1e-6:
@@ -247,9 +239,9 @@ class Plot(pg.GraphicsWidget):
     def _label_arrow(self, canvas: Drawing, tip: Array, label: str, shade: str) -> None:
         """Beside it, on the side with more room, and clear of the labels of other arrows."""
         box, width, (x, y) = canvas.box, width_of(label, bold=True), tip.tolist()
-        left = x - 16 - width if x > box.center().x() else x + 16
-        place = QRectF(left, min(max(y - 8, box.top() + 1), box.bottom() - 19), width, 16)
+        left = x - 16 - width if x > box.centre.x else x + 16
+        place = Rect(left, min(max(y - 8, box.top + 1), box.bottom - 19), width, 16)
         while any(place.intersects(other) for other in self._labelled):
-            place.translate(0, 17 if y < box.center().y() else -17)
+            place = place.translated(0, 17 if y < box.centre.y else -17)
         self._labelled.append(place)
-        canvas.text(left, place.center().y(), label, shade, bold=True, backed=True)
+        canvas.text(left, place.centre.y, label, shade, bold=True, backed=True)

@@ -1,7 +1,6 @@
 """One line search: the loss along the ray, its tangent, Armijo's line, and the trials."""
 
 import numpy as np
-from PySide6.QtCore import QRectF
 
 from gdviz.analysis.step_parts import Ray, numbers_in_a_step
 from gdviz.engine.arrays import Array
@@ -11,7 +10,8 @@ from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
-from gdviz.render.qt import shortened
+from gdviz.plots.rect import Rect
+from gdviz.plots.text import shortened
 from gdviz.session import method_view
 from gdviz.session.method_descriptions import NO_STEP
 from gdviz.session.scene import Scene
@@ -38,7 +38,7 @@ class RayPlot(Chart):
     def title(self) -> str:
         return _("Line search")
 
-    def display(self, scene: Scene, place: QRectF) -> bool:
+    def display(self, scene: Scene, place: Rect) -> bool:
         """Unlike other plots, it has a new frame at every step."""
         is_new = super().display(scene, place)
         update = method_view.searched_update(scene)
@@ -108,9 +108,7 @@ class RayPlot(Chart):
     def draw_moment(self, canvas: Drawing) -> None:
         theme, box, ray = self.theme, self.box, self._ray
         if ray is None:
-            canvas.role("note").text(
-                box.center().x(), box.center().y(), _(NO_STEP), theme.muted, 0.5
-            )
+            canvas.role("note").text(box.centre.x, box.centre.y, _(NO_STEP), theme.muted, 0.5)
             return
         here, ends = self._values[0], self._lengths[[0, -1]]
         with canvas.within(box):
@@ -126,12 +124,12 @@ class RayPlot(Chart):
                 theme.runs[self.shown.study.focus],
                 self._points(ray.length, ray.value(ray.length)),
             )
-            canvas.role("drop").line(np.array([taken, (taken[0], box.bottom())]), shade, 1, 0.6)
+            canvas.role("drop").line(np.array([taken, (taken[0], box.bottom)]), shade, 1, 0.6)
             canvas.role("accepted").markers(taken, shade, 6, halo=True)
             for row, note in enumerate(self._remarks(ray)):
-                text = shortened(note, box.width() - 12, 11)
-                y = box.top() + 9 + 15 * row
-                canvas.role("note").text(box.left() + 6, y, text, theme.muted, size=11, backed=True)
+                text = shortened(note, box.width - 12, 11)
+                y = box.top + 9 + 15 * row
+                canvas.role("note").text(box.left + 6, y, text, theme.muted, size=11, backed=True)
 
     def _draw_trials(self, canvas: Drawing, ray: Ray) -> None:
         """One beyond the top or the bottom of the frame is an arrow at that edge."""
@@ -143,8 +141,8 @@ class RayPlot(Chart):
             if geometry.inside(place, box):
                 canvas.role("trial", value=order).markers(place, ink, 4, "ring")
             else:
-                inwards = np.array([0, 16 if place[1] < box.top() else -16])
-                edge = np.array([place[0], np.clip(place[1], box.top(), box.bottom())])
+                inwards = np.array([0, 16 if place[1] < box.top else -16])
+                edge = np.array([place[0], np.clip(place[1], box.top, box.bottom)])
                 canvas.role("far trial", value=order).arrow(edge + inwards, edge, ink, 1.4)
                 place = edge + inwards
             if self._armijo is not None and len(ray.trials[ray.trials <= self.frame.right]) < 10:

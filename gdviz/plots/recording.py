@@ -7,29 +7,28 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from PySide6.QtCore import QRectF
-
 from gdviz.plots.drawing import Drawing
-from gdviz.plots.shapes import Rectangle, Role, Shape
+from gdviz.plots.rect import Rect
+from gdviz.plots.shapes import Role, Shape
 from gdviz.plots.theme import Theme
 
 
 class Recorded(NamedTuple):
     shape: Shape
     role: Role
-    clip: Rectangle
+    clip: Rect
     opacity: float  # on top of the shape's own
 
 
 class Recording(NamedTuple):
-    place: Rectangle  # on the page; the shapes are measured from its top left corner
+    place: Rect  # on the page; the shapes are measured from its top left corner
     shapes: list[Recorded]  # from back to front
 
     def replay(self, canvas: Drawing) -> None:
         """Neighbours with the same clip and opacity are one layer, and fade as a whole."""
         for (clip, opacity), layer in groupby(self.shapes, attrgetter("clip", "opacity")):
             draw = partial(_draw_all, list(layer))
-            with canvas.within(QRectF(*clip), opacity):
+            with canvas.within(clip, opacity):
                 if opacity < 1:
                     canvas.still("faint", draw, draw)
                 else:
@@ -41,23 +40,19 @@ def _draw_all(layer: list[Recorded], canvas: Drawing) -> None:
         canvas.role(*recorded.role).add(recorded.shape)
 
 
-def rectangle(box: QRectF) -> Rectangle:
-    return box.x(), box.y(), box.width(), box.height()
-
-
 class Recorder(Drawing):
-    def __init__(self, theme: Theme, place: QRectF) -> None:
-        super().__init__(theme, "vector", QRectF(0, 0, place.width(), place.height()))
-        self.recording = Recording(rectangle(place), [])
+    def __init__(self, theme: Theme, place: Rect) -> None:
+        super().__init__(theme, "vector", Rect(0, 0, place.width, place.height))
+        self.recording = Recording(place, [])
         self._clip, self._opacity = self.bounds, 1.0
 
     def _put(self, shape: Shape) -> None:
-        if not self._clip.isEmpty():
-            recorded = Recorded(shape, self._role, rectangle(self._clip), self._opacity)
+        if not self._clip.is_empty:
+            recorded = Recorded(shape, self._role, self._clip, self._opacity)
             self.recording.shapes.append(recorded)
 
     @contextmanager
-    def _clipped(self, box: QRectF, opacity: float) -> Iterator[None]:
+    def _clipped(self, box: Rect, opacity: float) -> Iterator[None]:
         outer = self._clip, self._opacity
         self._clip, self._opacity = self._clip.intersected(box), self._opacity * opacity
         try:

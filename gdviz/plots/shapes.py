@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gdviz.engine.arrays import Array
+from gdviz.plots.rect import Rect
 
 TEXT = 12  # the usual size of type
-Rectangle = tuple[float, float, float, float]  # left, top, width and height
+BASELINE = 0.36  # how far below its middle a line of text stands, as a share of its size
 
 
 class Role(NamedTuple):
@@ -58,7 +59,7 @@ class Text(NamedTuple):
 
 class Image(NamedTuple):
     pixels: Array  # 0xAARRGGBB, top row first
-    place: Rectangle
+    place: Rect
 
 
 @dataclass(frozen=True, eq=False)

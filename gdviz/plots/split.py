@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from math import ceil
 
 import numpy as np
-from PySide6.QtCore import QRectF
 
 from gdviz.i18n import _
 from gdviz.plots import joint_legend, layout, legend
@@ -14,8 +13,10 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import MARGIN, TITLE, Heading, Plot, Style
+from gdviz.plots.rect import Rect
 from gdviz.plots.surface.map_plot import MapPlot
 from gdviz.plots.surface.surface3d_plot import Surface3DPlot
+from gdviz.plots.text import wrapped
 from gdviz.session.axis_limits import LIMITED
 from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.composing import alone, focused
@@ -72,13 +73,13 @@ class Split:
         self._scenes: list[Scene] = []
         self._keys: list[list[Key]] = []  # of each panel
         self._title: list[Key] = []
-        self._places: list[QRectF] = []
+        self._places: list[Rect] = []
         self._columns = 1
-        self._strip = QRectF()  # for the legend
+        self._strip = Rect()  # for the legend
 
-    def display(self, scene: Scene, area: QRectF) -> bool:
+    def display(self, scene: Scene, area: Rect) -> bool:
         """Returns whether there is anything new to paint."""
-        state = scene.tracks, scene.study.focus, scene.view, scene.balls, area.getRect()
+        state = scene.tracks, scene.study.focus, scene.view, scene.balls, area
         if state == self._arranged:
             return self._show_moment(scene)
         self._arranged = state
@@ -111,7 +112,7 @@ class Split:
             *_earlier, scene = scene.completed([self.name])
         return scene
 
-    def _lay_out(self, area: QRectF, columns: int = 0) -> None:
+    def _lay_out(self, area: Rect, columns: int = 0) -> None:
         for plot, scene in zip(self.plots, self._scenes, strict=True):
             plot.shown = scene
         with np.errstate(all="ignore"):
@@ -120,15 +121,15 @@ class Split:
         titles = {plot.title() for plot in self.plots}
         is_titled = len(titles) == 1 and self._style.titled
         self._title = [Key(titles.pop(), self._style.theme.ink)] if is_titled else []
-        height = legend.lay_out(self._legend(self._keys), area.width() - 2 * MARGIN)[1]
+        height = legend.lay_out(self._legend(self._keys), area.width - 2 * MARGIN)[1]
         above = area.adjusted(0, 0, 0, -height - 6)
-        self._strip = QRectF(area.x() + MARGIN, above.bottom(), area.width() - 2 * MARGIN, height)
+        self._strip = Rect(area.left + MARGIN, above.bottom, area.width - 2 * MARGIN, height)
         count = len(self.plots)
         columns = columns or (count if self.in_one_row else layout.best_columns(above, count))
         self._columns = columns
-        self._places = [QRectF(place.toRect()) for place in layout.grid(above, count, columns)]
-        room = min(place.width() for place in self._places) - 2 * MARGIN
-        names = [legend.wrapped(scene.labels[0], room, TITLE, True) for scene in self._scenes]
+        self._places = [place.rounded() for place in layout.grid(above, count, columns)]
+        room = min(place.width for place in self._places) - 2 * MARGIN
+        names = [wrapped(scene.labels[0], room, TITLE, True) for scene in self._scenes]
         lines, is_below = max(map(len, names)), has_readouts and room < NARROW
         for plot, scene, keys in zip(self.plots, self._scenes, self._keys, strict=True):
             plot.heading = Heading(scene.labels[0], lines, is_below, tuple(keys))
@@ -161,5 +162,5 @@ class Split:
         keys = self._legend([legend.present(own, plot.drawn) for own, plot in panels])
         if not all(plot.has_room for plot in self.plots):
             keys = [Key(_("No room for these panels. Double-click to enlarge."), canvas.theme.bad)]
-        placed = legend.lay_out(keys, self._strip.width())[0]
-        legend.draw(canvas, placed, self._strip.left(), self._strip.top())
+        placed = legend.lay_out(keys, self._strip.width)[0]
+        legend.draw(canvas, placed, self._strip.left, self._strip.top)

@@ -3,7 +3,6 @@
 from collections.abc import Hashable
 
 import numpy as np
-from PySide6.QtCore import QRectF
 
 from gdviz.i18n import _
 from gdviz.plots import ticks
@@ -12,6 +11,7 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.loss_scale import LossScale
+from gdviz.plots.rect import Rect
 from gdviz.plots.theme import between
 from gdviz.plots.ticks import Ticks
 from gdviz.session.track import Track
@@ -45,7 +45,7 @@ class SweepPlot(Chart):
 
     def arrange(self) -> None:
         sweep, scale = self.shown.rate_sweep, LossScale.of(self.shown, follows_runs=False)
-        self.loss_scale = scale
+        self.loss_scale, self.is_log = scale, scale.is_log
         left, right = np.log10(sweep.rates[[0, -1]]) if sweep else self.frame[:2]
         label = notation.rate_beside(_("learning rate"))
         self.set_frame(Frame(left, right, scale.bottom, scale.top), label, scale.label)
@@ -66,7 +66,7 @@ class SweepPlot(Chart):
         sweep, theme, box = self.shown.rate_sweep, self.theme, self.box
         if sweep is None:
             canvas.role("hint").text(
-                box.center().x(), box.center().y(), _("Trying 200 rates…"), theme.muted, 0.5
+                box.centre.x, box.centre.y, _("Trying 200 rates…"), theme.muted, 0.5
             )
             return
         heights = self.loss_scale.place(sweep.loss)
@@ -75,7 +75,7 @@ class SweepPlot(Chart):
         edges = np.flatnonzero(np.diff(sweep.diverged, prepend=False, append=False)).reshape(-1, 2)
         for first, last in edges:
             left, right = points[first, 0] - half, points[last - 1, 0] + half
-            band = QRectF(left, box.top(), right - left, box.height())
+            band = Rect(left, box.top, right - left, box.height)
             canvas.role("diverges").rectangle(band, theme.bad, 0.12)
         self.loss_scale.draw_best(self, canvas)
         if limit := self.shown.rate_limit:
@@ -99,13 +99,13 @@ class SweepPlot(Chart):
     def _draw_ending(self, canvas: Drawing, index: int, track: Track, rate: float) -> None:
         box, loss = self.box, track.loss.at(-1)
         x, y = self.to_pixels(np.log10(rate), self.loss_scale.place(loss))
-        if box.left() - 2 <= x <= box.right() + 2:
+        if box.left - 2 <= x <= box.right + 2:
             if not self.loss_scale.shows(loss):  # keep its arrow within the frame
-                x = np.clip(x, box.left() + 4, box.right() - 4)
-            way, label = [[x, box.center().y()], [x, y]], wording.number(loss)
+                x = np.clip(x, box.left + 4, box.right - 4)
+            way, label = [[x, box.centre.y], [x, y]], wording.number(loss)
             if track.ending == "overflow":
                 label = _("overflow")
         else:
-            y = np.clip(y, box.top() + 8, box.bottom() - 8)
-            way, label = [[box.center().x(), y], [x, y]], wording.setting_text("lr", rate)
+            y = np.clip(y, box.top + 8, box.bottom - 8)
+            way, label = [[box.centre.x, y], [x, y]], wording.setting_text("lr", rate)
         self.draw_ball(canvas, index, np.array(way), 6, label)

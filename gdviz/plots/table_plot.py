@@ -6,8 +6,8 @@ from gdviz.i18n import _
 from gdviz.plots import legend
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.plot import Plot
+from gdviz.plots.text import width_of, wrapped
 from gdviz.plots.theme import SHAPES
-from gdviz.render.qt import width_of
 
 SIZES = np.arange(17, 6.5, -0.5).tolist()  # of type, from which the largest that fits is taken
 # These are multiples of the type's size.
@@ -25,9 +25,9 @@ class TablePlot(Plot):
             self._size = size
             self._cells, self._widths = self._wrapped(table)
             gaps = COLUMN_GAP * size * (len(self._widths) - 1)
-            is_narrow = legend.SAMPLE_WIDTH + sum(self._widths) + gaps <= self.body.width()
+            is_narrow = legend.SAMPLE_WIDTH + sum(self._widths) + gaps <= self.body.width
             is_whole = not any(line.endswith("…") for row in self._cells for line in row[0])
-            if is_narrow and is_whole and sum(self._heights) <= self.body.height():
+            if is_narrow and is_whole and sum(self._heights) <= self.body.height:
                 break
 
     def _wrapped(self, table: list[list[str]]) -> tuple[list[list[list[str]]], list[float]]:
@@ -39,9 +39,9 @@ class TablePlot(Plot):
             for heading, *cells in columns
         ]
         taken = legend.SAMPLE_WIDTH + sum(widths) + COLUMN_GAP * size * len(widths)
-        rooms = [max(self.body.width() - taken, SHORTEST_LABEL * size), *widths]
+        rooms = [max(self.body.width - taken, SHORTEST_LABEL * size), *widths]
         cells = [
-            [legend.wrapped(text, room, size) for text, room in zip(row, rooms, strict=True)]
+            [wrapped(text, room, size) for text, room in zip(row, rooms, strict=True)]
             for row in table
         ]
         return cells, [max(width_of(line, size) for row in cells for line in row[0]), *widths]
@@ -51,19 +51,19 @@ class TablePlot(Plot):
         return [self._size * (LINE * max(map(len, row)) + ROW_GAP) for row in self._cells]
 
     def draw_moment(self, canvas: Drawing) -> None:
-        theme, top = self.theme, self.body.top()
-        first = self.body.left() + legend.SAMPLE_WIDTH
-        spare = (self.body.right() - first - sum(self._widths)) / (len(self._widths) - 1)
+        theme, top = self.theme, self.body.top
+        first = self.body.left + legend.SAMPLE_WIDTH
+        spare = (self.body.right - first - sum(self._widths)) / (len(self._widths) - 1)
         gap = min(spare, 3 * COLUMN_GAP * self._size)
         lefts = np.cumsum([first, *(width + gap for width in self._widths)]).tolist()
         heading, *rows = zip(self._cells, self._heights, strict=True)
         self._draw_row(canvas.role("sheet"), heading[0], lefts, top + heading[1] / 2, theme.muted)
         top += heading[1]
-        rule = np.array([[self.body.left(), top], [lefts[-1] - gap, top]])
+        rule = np.array([[self.body.left, top], [lefts[-1] - gap, top]])
         canvas.role("sheet").line(rule, theme.rule, 1)
         for index, (cells, height) in enumerate(rows):
             key = legend.Key("", theme.runs[index], f"line+{SHAPES[index]}")
-            legend.draw_sample(canvas.role("sheet"), self.body.left(), top + height / 2, key)
+            legend.draw_sample(canvas.role("sheet"), self.body.left, top + height / 2, key)
             self._draw_row(canvas.role("sheet"), cells, lefts, top + height / 2, theme.ink)
             top += height
 

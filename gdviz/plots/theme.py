@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QPen
 
 from gdviz.engine.arrays import Array
 
@@ -71,24 +69,6 @@ DARK = Theme(
 THEMES = {"light": LIGHT, "dark": DARK}
 
 
-@lru_cache(maxsize=512)
-def colour(name: str, opacity: float = 1.0) -> QColor:
-    result = QColor(name)
-    result.setAlphaF(opacity)
-    return result
-
-
-@lru_cache(maxsize=512)
-def stroke(name: str, width: float, opacity: float = 1.0, ends: str = "round") -> QPen:
-    cap = {"round": Qt.PenCapStyle.RoundCap, "square": Qt.PenCapStyle.SquareCap}
-    pen = QPen(colour(name, opacity), width)
-    pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
-    pen.setCapStyle(cap.get(ends, Qt.PenCapStyle.FlatCap))
-    if ends == "dashed":
-        pen.setDashPattern([4, 3])
-    return pen
-
-
 def blend(stops: tuple[str, ...], shares: Array) -> Array:
     """Red, green and blue from 0 to 255, at shares from 0 to 1 of the way along the stops."""
     channels = np.array([list(bytes.fromhex(stop[1:])) for stop in stops]).T
@@ -99,3 +79,8 @@ def blend(stops: tuple[str, ...], shares: Array) -> Array:
 @lru_cache(maxsize=256)
 def between(stops: tuple[str, ...], share: float) -> str:
     return "#" + bytes(blend(stops, np.array(share)).round().astype(np.uint8)).hex()
+
+
+def sphere_shading(name: str) -> dict[float, str]:
+    """The colours of a lit ball, by the share of the way from its highlight to its rim."""
+    return {0: "#fff3e6", 0.4: name, 1: between((name, "#000000"), 1 / 3)}

@@ -3,7 +3,6 @@
 from math import ceil, floor, log10
 
 import numpy as np
-from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
@@ -12,6 +11,7 @@ from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing, Layer
 from gdviz.plots.frame import Frame
 from gdviz.plots.plot import FAINT
+from gdviz.plots.rect import Rect
 from gdviz.plots.ticks import Ticks
 from gdviz.session.track import TIME_AXES, Track
 
@@ -49,8 +49,8 @@ class TimeChart(Chart):
         scene, box = self.shown, self.box
         now = max(float(self.x_of(track, scene.step_on(track))) for track in scene.tracks)
         edge = float(self.to_pixels(now, 0)[0])
-        past = QRectF(box.left(), box.top(), edge - box.left(), box.height())
-        future = box.adjusted(past.width(), 0, 0, 0)
+        past = Rect(box.left, box.top, edge - box.left, box.height)
+        future = box.adjusted(past.width, 0, 0, 0)
         for part, opacity in ((future, FAINT), (past, 1.0)):
             with canvas.within(part, opacity):
                 canvas.still("curves", self.layer_key(), draw)

@@ -3,11 +3,11 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.rect import Rect
 from gdviz.plots.theme import SHAPES
 
 CELL = 8  # pixels; ink is counted in squares of this size
@@ -26,7 +26,7 @@ def _cells(points: Array, size: float) -> Array:
     return across * 65_536 + down
 
 
-def _crowding(points: Array, box: QRectF) -> tuple[Array, float]:
+def _crowding(points: Array, box: Rect) -> tuple[Array, float]:
     """Which segments run over too many earlier ones, and an opacity at which those stay a tint."""
     held = points.clip(*geometry.corners(box, CELL))
     lengths = np.nan_to_num(np.hypot(*np.diff(held, axis=0).T))
@@ -74,7 +74,7 @@ class Trail(NamedTuple):
     is_marked: Array  # for each point
 
     @classmethod
-    def of(cls, points: Array, box: QRectF, steps: Array | None = None) -> Self:
+    def of(cls, points: Array, box: Rect, steps: Array | None = None) -> Self:
         """With each point's step, those that come straight after the step before may be marked."""
         is_thin, tint = _crowding(points, box)
         is_marked = np.full(len(points), False)

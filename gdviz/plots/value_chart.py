@@ -76,8 +76,8 @@ class ValueChart(Chart):
         if self.sweep:
             self.draw_sweep(canvas, self.sweep)
         else:
-            centre = self.box.center()
-            canvas.role("hint").text(centre.x(), centre.y(), _("Solving…"), self.theme.muted, 0.5)
+            centre = self.box.centre
+            canvas.role("hint").text(centre.x, centre.y, _("Solving…"), self.theme.muted, 0.5)
 
     def draw_sweep(self, canvas: Drawing, sweep: ModelSweep) -> None:
         raise NotImplementedError

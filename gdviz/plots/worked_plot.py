@@ -9,7 +9,7 @@ from gdviz.i18n import _
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import Plot
-from gdviz.render.qt import width_of
+from gdviz.plots.text import width_of
 from gdviz.teaching import notation, worked_step
 from gdviz.teaching.sheet import Grid, figure, remark
 from gdviz.teaching.update import Update
@@ -42,12 +42,12 @@ class WorkedPlot(Plot):
         tall = sum(len(table.rows) * LINE + GAP for table in tables)
         is_at_desk = self.look.medium == "screen" and not self.look.titled
         scale = min(
-            self.body.width() / wide,
-            self.body.height() / tall,
-            1.25 if is_at_desk and self.body.height() < 400 else LARGEST,
+            self.body.width / wide,
+            self.body.height / tall,
+            1.25 if is_at_desk and self.body.height < 400 else LARGEST,
         )
         # A few sizes only, since each has its own glyphs to render.
-        size, top = max(floor(scale * SIZE * 2), 1) / 2, self.body.top()
+        size, top = max(floor(scale * SIZE * 2), 1) / 2, self.body.top
         tables_canvas = canvas.role("sheet", self.shown.study.focus)
         for table, columns in zip(tables, widths, strict=True):
             self._draw_table(tables_canvas, table, columns, top, size)
@@ -74,7 +74,7 @@ class WorkedPlot(Plot):
         theme, scale = self.theme, size / SIZE
         widths, padding, height = widths * scale, _padding(table) * scale, LINE * scale
         indent = 7 * scale if table.brackets else 0
-        lefts = np.cumsum([self.body.left() + indent, *(widths + padding)]).tolist()
+        lefts = np.cumsum([self.body.left + indent, *(widths + padding)]).tolist()
         result = theme.runs[self.shown.study.focus]
         for line, row in enumerate(table.rows):
             y, heading = top + (line + 0.5) * height, table.ruled and not line
@@ -120,9 +120,9 @@ class StepPlot(WorkedPlot):
             wide = max(wide, 1.1 * _widest(tables, self._column_widths(tables)))
         self._room = (
             int(
-                self.body.height()
+                self.body.height
                 / LINE
-                / min(self.body.width() / wide, max(1, self.body.height() / 380))
+                / min(self.body.width / wide, max(1, self.body.height / 380))
             )
             - 1
         )
@@ -135,12 +135,12 @@ class StepPlot(WorkedPlot):
         first = Update(self.shown.run, 0)
         tables = self._work(first)
         height = LINE * (sum(len(table.rows) + 0.4 for table in tables) + 1)
-        self._shows_batch = min(self._scale_across(tables), self.body.height() / height) >= 1
+        self._shows_batch = min(self._scale_across(tables), self.body.height / height) >= 1
         scale = min(self._scale_across(self._work(first)), LARGEST)
-        self._room = int(self.body.height() / LINE / scale) - 2
+        self._room = int(self.body.height / LINE / scale) - 2
 
     def _scale_across(self, tables: list[Grid]) -> float:
-        return self.body.width() / _widest(tables, self._column_widths(tables))
+        return self.body.width / _widest(tables, self._column_widths(tables))
 
     def _work(self, update: Update) -> list[Grid]:
         tables = worked_step.work_step(update, self.shown.pair, self._room)

@@ -4,9 +4,13 @@ Each kind of shape takes the quickest way that suits the medium. Text is always 
 is in pixels, so neither markup nor a device's DPI alters it.
 """
 
+import PySide6  # noqa: F401 - before pyqtgraph, which would otherwise prefer PyQt6
+
+# isort: split
+
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import ceil
 
 import numpy as np
@@ -16,11 +20,12 @@ from PySide6.QtGui import (
     QBrush,
     QColor,
     QFont,
-    QFontMetricsF,
+    QFontDatabase,
     QImage,
     QPainter,
     QPainterPath,
     QPen,
+    QPolygonF,
     QRadialGradient,
     QTransform,
 )
@@ -28,13 +33,51 @@ from PySide6.QtGui import (
 from gdviz.engine.arrays import Array
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing, Layer, Medium
-from gdviz.plots.shapes import TEXT, Faces, Fill, Image, Lines, Marks, Mesh, Role, Shape, Text
-from gdviz.plots.theme import Theme, colour, stroke
+from gdviz.plots.figure import Figure
+from gdviz.plots.rect import Rect
+from gdviz.plots.shapes import (
+    BASELINE,
+    TEXT,
+    Faces,
+    Fill,
+    Image,
+    Lines,
+    Marks,
+    Mesh,
+    Role,
+    Shape,
+    Text,
+)
+from gdviz.plots.text import FONT_FAMILY, FONT_FILES, width_of
+from gdviz.plots.theme import Theme, sphere_shading
+from gdviz.session.scene import Scene
 
 GRAIN = 1 / 64  # pixels; PySide passes whole numbers of these to Qt sooner than it does floats
 
 
 _spare_lines: list[QLineF] = []
+
+
+@lru_cache(maxsize=512)
+def colour(name: str, opacity: float = 1.0) -> QColor:
+    result = QColor(name)
+    result.setAlphaF(opacity)
+    return result
+
+
+@lru_cache(maxsize=512)
+def stroke(name: str, width: float, opacity: float = 1.0, ends: str = "round") -> QPen:
+    cap = {"round": Qt.PenCapStyle.RoundCap, "square": Qt.PenCapStyle.SquareCap}
+    pen = QPen(colour(name, opacity), width)
+    pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+    pen.setCapStyle(cap.get(ends, Qt.PenCapStyle.FlatCap))
+    if ends == "dashed":
+        pen.setDashPattern([4, 3])
+    return pen
+
+
+def polygon(points: Array) -> QPolygonF:
+    return QPolygonF([QPointF(x, y) for x, y in points.tolist()])
 
 
 def _qt_lines(starts: Array, ends: Array) -> list[QLineF]:
@@ -62,7 +105,7 @@ def paint_lines(painter: QPainter, lines: Lines, medium: Medium) -> None:
         # A rasteriser slows down with the square of a zigzag's length.
         piece = len(corners) if medium == "vector" or dashed or opacity < 1 else 12
         for at in range(0, len(corners) - 1, piece):
-            painter.drawPolyline(geometry.polygon(corners[at : at + piece + 1]))
+            painter.drawPolyline(polygon(corners[at : at + piece + 1]))
 
 
 def paint_marks(painter: QPainter, marks: Marks, medium: Medium) -> None:
@@ -89,16 +132,16 @@ def _paint_each(painter: QPainter, marks: Marks) -> None:
         painter.setBrush(Qt.BrushStyle.NoBrush)
     for x, y in points.tolist():
         if symbol in geometry.MARKERS:
-            painter.drawPolygon(geometry.polygon(radius * geometry.MARKERS[symbol] + (x, y)))
+            painter.drawPolygon(polygon(radius * geometry.MARKERS[symbol] + (x, y)))
         elif symbol == "sphere":
-            _paint_sphere(painter, QPointF(x, y - 0.5 * radius), radius, colour(name))
+            _paint_sphere(painter, QPointF(x, y - 0.5 * radius), radius, name)
         else:
             painter.drawEllipse(QPointF(x, y), radius, radius)
 
 
-def _paint_sphere(painter: QPainter, centre: QPointF, radius: float, shade: QColor) -> None:
+def _paint_sphere(painter: QPainter, centre: QPointF, radius: float, name: str) -> None:
     shine = QRadialGradient(centre - QPointF(0.35 * radius, 0.4 * radius), 1.4 * radius)
-    shine.setStops([(0, QColor("#fff3e6")), (0.4, shade), (1, shade.darker(150))])
+    shine.setStops([(at, colour(shade)) for at, shade in sphere_shading(name).items()])
     painter.setBrush(shine)
     painter.drawEllipse(centre, radius, radius)
 
@@ -153,9 +196,16 @@ def paint_faces(painter: QPainter, shape: Faces) -> None:
 Stills = dict[str, tuple[Hashable, QImage, set[Role]]]
 
 
+@cache
+def _load_font() -> None:
+    for path in FONT_FILES.values():
+        QFontDatabase.addApplicationFontFromData(path.read_bytes())
+
+
 @lru_cache(maxsize=64)
 def font(size: int = TEXT, bold: bool = False) -> QFont:
-    result = QFont()
+    _load_font()
+    result = QFont(FONT_FAMILY)
     result.setPixelSize(size)
     result.setBold(bold)
     # Unhinted text has the same width at every scale, so that one layout serves them all.
@@ -164,64 +214,29 @@ def font(size: int = TEXT, bold: bool = False) -> QFont:
     return result
 
 
-@lru_cache(maxsize=64)
-def _metrics(size: int, bold: bool) -> QFontMetricsF:
-    return QFontMetricsF(font(size, bold))
-
-
-@lru_cache(maxsize=4096)
-def width_of(text: str, size: float = TEXT, bold: bool = False) -> float:
-    if size % 1:
-        return width_of(text, 2 * size, bold) / 2
-    return _metrics(int(size), bold).horizontalAdvance(text)
-
-
-def shortened(
-    text: str,
-    room: float,
-    size: int = TEXT,
-    bold: bool = False,
-    where: Qt.TextElideMode = Qt.TextElideMode.ElideRight,
-) -> str:
-    if width_of(text, size, bold) <= room:
-        return text
-    return _metrics(size, bold).elidedText(text, where, room)
-
-
 class Canvas(Drawing):
     def __init__(
-        self, painter: QPainter, theme: Theme, medium: Medium, bounds: QRectF, stills: Stills
+        self, painter: QPainter, theme: Theme, medium: Medium, bounds: Rect, stills: Stills
     ) -> None:
         super().__init__(theme, medium, bounds)
         self._painter, self._stills = painter, stills
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self._keep_clipping(bounds)
-
-    def _keep_clipping(self, box: QRectF) -> None:
-        """Qt's SVG writer misses a clip being restored, and would cut away all that follows."""
-        if self.medium == "vector":
-            self._painter.setClipRect(box)
 
     @contextmanager
-    def _clipped(self, box: QRectF, opacity: float) -> Iterator[None]:
+    def _clipped(self, box: Rect, opacity: float) -> Iterator[None]:
         painter = self._painter
-        outer = painter.clipBoundingRect()
-        painter.save()
-        painter.setClipRect(box, Qt.ClipOperation.IntersectClip)
-        painter.setOpacity(opacity * painter.opacity())
-        try:
+        with _saved(painter):
+            painter.setClipRect(QRectF(*box), Qt.ClipOperation.IntersectClip)
+            painter.setOpacity(opacity * painter.opacity())
             yield
-        finally:
-            painter.restore()
-            self._keep_clipping(outer)
 
-    def still(self, name: str, key: Hashable, draw: Layer, part: QRectF | None = None) -> None:
+    def still(self, name: str, key: Hashable, draw: Layer, part: Rect | None = None) -> None:
         """It is drawn once into an image, and from that after."""
         if self.medium == "vector":
             super().still(name, key, draw, part)
             return
         to_device = self._painter.deviceTransform()
-        area = to_device.mapRect(part or self.bounds).toAlignedRect()
+        area = to_device.mapRect(QRectF(*(part or self.bounds))).toAlignedRect()
         key = key, self.theme, to_device.m11(), to_device.dx(), to_device.dy(), area.getRect()
         if name not in self._stills or self._stills[name][0] != key:
             image = QImage(area.size(), QImage.Format.Format_ARGB32_Premultiplied)
@@ -281,4 +296,49 @@ class Canvas(Drawing):
             painter.fillRect(QRectF(x - 3, y - 0.7 * size, width + 6, 1.4 * size), colour(backing))
         painter.setFont(font(int(size), bold))
         painter.setPen(colour(name))
-        painter.drawText(QPointF(x, y + 0.36 * size), text)
+        painter.drawText(QPointF(x, y + BASELINE * size), text)
+
+
+class FigurePainter:
+    """Paints a figure at one moment after another. What holds still is kept between them."""
+
+    def __init__(self, figure: Figure) -> None:
+        self.figure = figure
+        self._stills: list[Stills] = [{} for _plot in figure.plots]
+
+    def paint(self, painter: QPainter, scene: Scene, target: Rect | None = None) -> None:
+        """Paints it over the target, which by default is its own size."""
+        figure = self.figure
+        target = target or Rect(0, 0, *figure.size)
+        figure.display(scene)
+        if not figure.transparent:
+            painter.fillRect(QRectF(*target), colour(figure.theme.paper))
+        with _saved(painter):
+            painter.setClipRect(QRectF(*target))
+            painter.translate(target.left, target.top)
+            painter.scale(target.width / figure.page.width, target.height / figure.page.height)
+            for plot, stills in zip(figure.plots, self._stills, strict=True):
+                with _saved(painter):
+                    painter.translate(plot.area.left, plot.area.top)
+                    plot.draw(Canvas(painter, figure.theme, figure.medium, plot.bounds, stills))
+            figure.draw_surround(Canvas(painter, figure.theme, figure.medium, figure.page, {}))
+
+    def image(self, scene: Scene) -> QImage:
+        formats, (width, height) = QImage.Format, self.figure.size
+        is_clear = self.figure.transparent
+        kind = formats.Format_ARGB32_Premultiplied if is_clear else formats.Format_RGB32
+        image = QImage(ceil(width), ceil(height), kind)
+        image.fill(0)
+        with QPainter(image) as painter:
+            self.paint(painter, scene)
+        return image
+
+
+@contextmanager
+def _saved(painter: QPainter) -> Iterator[None]:
+    """Puts the painter's state back afterwards."""
+    painter.save()
+    try:
+        yield
+    finally:
+        painter.restore()

@@ -1,55 +1,192 @@
-"""Recorded shapes as SVG. Lengths are whole tenths of a pixel, which are short and pack well."""
+"""Writes recorded shapes as SVG, for a file or for a page. It needs no Qt.
+
+Lengths are whole numbers of a unit smaller than a pixel, which are short and pack well.
+"""
 
 from base64 import b64encode
 from collections.abc import Iterable
-from functools import lru_cache
+from dataclasses import dataclass
 from html import escape
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QBuffer
-from PySide6.QtGui import QImage
 
 from gdviz.engine.arrays import Array
 from gdviz.plots import geometry
-from gdviz.plots.shapes import Faces, Fill, Image, Lines, Marks, Rectangle, Shape, Text
-from gdviz.plots.theme import colour
-from gdviz.render.qt import width_of
+from gdviz.plots.figure import Figure
+from gdviz.plots.rect import Rect
+from gdviz.plots.shapes import BASELINE, Faces, Fill, Image, Lines, Marks, Shape, Text
+from gdviz.plots.text import FONT_FAMILY, width_of
+from gdviz.plots.theme import sphere_shading
+from gdviz.session.scene import Scene
 
-UNIT = 10
-
-
-def markup(shape: Shape) -> str:
-    match shape:
-        case Text():
-            return _text(shape)
-        case Lines():
-            return _lines(shape)
-        case Marks():
-            return _marks(shape)
-        case Fill():
-            return _fill(shape)
-        case Faces():
-            return _faces(shape)
-        case Image():
-            return _image(shape)
+# Verdana has much the same widths, and is on machines that lack the font.
+FONTS = f"'{FONT_FAMILY}', Verdana, sans-serif"
+ANCHORS = {0: "start", 0.5: "middle", 1: "end"}
 
 
-def view_box(box: Rectangle) -> str:
-    return " ".join(str(round(UNIT * side)) for side in box)
+@dataclass(frozen=True)
+class SvgWriter:
+    units: int  # in a pixel
+    # Pinned text keeps its width in any font. Other text keeps its alignment, and can be edited.
+    pins_text: bool
+    link: str  # the attribute for an image's source
+
+    def markup(self, shape: Shape) -> str:
+        match shape:
+            case Text():
+                return self._text(shape)
+            case Lines():
+                return self._lines(shape)
+            case Marks():
+                return self._marks(shape)
+            case Fill():
+                return self._fill(shape)
+            case Faces():
+                return self._faces(shape)
+            case Image():
+                return self._image(shape)
+
+    def view_box(self, box: Rect) -> str:
+        return " ".join(str(round(self.units * side)) for side in box)
+
+    def layer_opening(self, clip: Rect, opacity: float) -> str:
+        """The player closes it. An inner <svg> clips what it holds."""
+        return (
+            f'<g opacity="{opacity:.3g}"><svg {self.placed(clip)} viewBox="{self.view_box(clip)}">'
+        )
+
+    def placed(self, box: Rect) -> str:
+        x, y, width, height = self.view_box(box).split()
+        return f'x="{x}" y="{y}" width="{width}" height="{height}"'
+
+    def _whole(self, points: Array) -> Array:
+        return np.rint(self.units * points).astype(int)
+
+    def _stroke(self, name: str, width: float, opacity: float = 1.0) -> str:
+        return f'{_paint("stroke", name, opacity)} stroke-width="{self.units * width:.4g}"'
+
+    def _lines(self, lines: Lines) -> str:
+        starts, ends = self._whole(lines.starts), self._whole(lines.ends)
+        is_apart = [True, *(starts[1:] != ends[:-1]).any(axis=1).tolist()]
+        moves = zip(is_apart, starts.tolist(), (ends - starts).tolist(), strict=True)
+        path = "".join(
+            f"M{x} {y}l{dx} {dy}" if apart else f" {dx} {dy}" for apart, (x, y), (dx, dy) in moves
+        )
+        pen = self._stroke(lines.colour, lines.width, lines.opacity)
+        if lines.dashed:
+            dash = self.units * lines.width
+            pen += f' stroke-dasharray="{4 * dash:.4g} {3 * dash:.4g}" stroke-linecap="butt"'
+        return f'<path {pen} d="{path.replace(" -", "-")}"/>'
+
+    def _fill(self, fill: Fill) -> str:
+        path = "".join(_path(self._whole(ring)) + "z" for ring in fill.rings if len(ring))
+        edges = "" if fill.smooth else ' shape-rendering="crispEdges"'
+        return f'<path {_paint("fill", fill.colour, fill.opacity)}{edges} d="{path}"/>'
+
+    def _marks(self, marks: Marks) -> str:
+        points, name, radius, symbol, opacity, halo = marks
+        paint, shine = _paint("fill", name, opacity), ""
+        if symbol == "sphere":
+            points, paint, shine = points - (0, radius / 2), f'fill="url({name})"', _shine(name)
+        if symbol == "ring":
+            paint = self._stroke(name, 1.6, opacity)
+        elif halo:
+            paint += " " + self._stroke(halo, 1.3)
+        each: Iterable[str]
+        if symbol in geometry.MARKERS:
+            outline = radius * geometry.MARKERS[symbol]
+            each = (f'<path d="{_path(self._whole(outline + point))}z"/>' for point in points)
+        else:
+            size = round(self.units * radius)
+            each = (
+                f'<circle r="{size}" cx="{x}" cy="{y}"/>' for x, y in self._whole(points).tolist()
+            )
+        return f"{shine}<g {paint}>{''.join(each)}</g>"
+
+    def _faces(self, shape: Faces) -> str:
+        paints = []
+        for *channels, alpha in shape.mesh.palette.tolist():
+            name = "#" + bytes(channels).hex()
+            # An outline in its own colour closes the gaps that antialiasing leaves.
+            edge = self._stroke(name, 0.6) if alpha == 255 else 'shape-rendering="crispEdges"'
+            paints.append(f"{_paint('fill', name, alpha / 255)} {edge}")
+        faces = self._whole(np.nan_to_num(shape.corners))[shape.mesh.faces[shape.order]]
+        shades = shape.shades[shape.order].tolist()
+        return "".join(
+            f'<path {paints[shade]} d="{_path(face)}z"/>'
+            for face, shade in zip(faces, shades, strict=True)
+        )
+
+    def _image(self, shape: Image) -> str:
+        source = f"data:image/png;base64,{b64encode(_png(shape.pixels)).decode()}"
+        return (
+            f'<image {self.placed(shape.place)} preserveAspectRatio="none" {self.link}="{source}"/>'
+        )
+
+    def _text(self, shape: Text) -> str:
+        x, y, text, name, align, size, bold, backing, upright = shape
+        width = width_of(text, size, bold)
+        left, weight = x - align * width, ' font-weight="bold"' if bold else ""
+        anchor = round(2 * align) / 2
+        place = f'x="{self.units * (left + anchor * width):.0f}" text-anchor="{ANCHORS[anchor]}"'
+        if self.pins_text:
+            place = f'x="{self.units * left:.0f}" textLength="{self.units * width:.0f}" lengthAdjust="spacingAndGlyphs"'
+        drawn = (
+            f'<text fill="{name}" font-size="{self.units * size:g}"{weight} '
+            f'y="{self.units * (y + BASELINE * size):.0f}" {place}>{escape(text)}</text>'
+        )
+        if backing:
+            box = Rect(left - 3, y - 0.7 * size, width + 6, 1.4 * size)
+            drawn = f'<rect {self.placed(box)} fill="{backing}"/>{drawn}'
+        if upright:
+            return (
+                f'<g transform="rotate(-90 {self.units * x:.0f} {self.units * y:.0f})">{drawn}</g>'
+            )
+        return drawn
 
 
-def layer_opening(clip: Rectangle, opacity: float) -> str:
-    """The player closes it. An inner <svg> clips what it holds."""
-    return f'<g opacity="{opacity:.3g}"><svg {_placed(clip)} viewBox="{view_box(clip)}">'
+FOR_PAGES = SvgWriter(10, pins_text=True, link="href")
+FOR_FILES = SvgWriter(100, pins_text=False, link="xlink:href")
 
 
-def _placed(box: Rectangle) -> str:
-    x, y, width, height = view_box(box).split()
-    return f'x="{x}" y="{y}" width="{width}" height="{height}"'
+def document(figure: Figure, scene: Scene, description: str) -> str:
+    """The figure at this moment, as the text of an SVG file."""
+    writer, (width, height) = FOR_FILES, figure.size
+    parts = [
+        '<?xml version="1.0" encoding="UTF-8"?>',
+        '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" '
+        f'width="{width:g}" height="{height:g}" viewBox="{writer.view_box(figure.page)}" '
+        f'font-family="{FONTS}" fill="none" fill-rule="evenodd" stroke-linecap="round" '
+        'stroke-linejoin="round" xml:space="preserve">',
+        f"<title>{escape(figure.title or 'gdviz')}</title><desc>{escape(description)}</desc>",
+    ]
+    if not figure.transparent:
+        parts.append(f'<rect {writer.placed(figure.page)} fill="{figure.theme.paper}"/>')
+    for place, shapes in figure.record(scene):
+        parts.append(
+            f'<g transform="translate({writer.units * place.left:g} {writer.units * place.top:g})">'
+        )
+        for (clip, opacity), layer in groupby(shapes, attrgetter("clip", "opacity")):
+            name = f"clip{len(parts)}"
+            parts.append(f'<clipPath id="{name}"><rect {writer.placed(clip)}/></clipPath>')
+            parts.append(f'<g clip-path="url(#{name})" opacity="{opacity:.3g}">')
+            parts += [*(writer.markup(recorded.shape) for recorded in layer), "</g>"]
+        parts.append("</g>")
+    return "\n".join([*parts, "</svg>\n"])
 
 
-def _whole(points: Array) -> Array:
-    return np.rint(UNIT * points).astype(int)
+def _png(pixels: Array) -> bytes:
+    """Encodes an array of 0xAARRGGBB."""
+    import av
+
+    high, wide = pixels.shape
+    channels = pixels.astype("<u4").view(np.uint8).reshape(high, wide, 4)
+    encoder: Any = av.CodecContext.create("png", "w")
+    encoder.width, encoder.height, encoder.pix_fmt = wide, high, "rgba"
+    return b"".join(map(bytes, encoder.encode(av.VideoFrame.from_ndarray(channels, "bgra"))))
 
 
 def _path(corners: Array) -> str:
@@ -62,94 +199,8 @@ def _paint(part: str, name: str, opacity: float = 1.0) -> str:
     return f'{part}="{name}"' + (f' {part}-opacity="{opacity:.3g}"' if opacity < 1 else "")
 
 
-def _stroke(name: str, width: float, opacity: float = 1.0) -> str:
-    return f'{_paint("stroke", name, opacity)} stroke-width="{UNIT * width:.3g}"'
-
-
-def _lines(lines: Lines) -> str:
-    starts, ends = _whole(lines.starts), _whole(lines.ends)
-    is_apart = [True, *(starts[1:] != ends[:-1]).any(axis=1).tolist()]
-    moves = zip(is_apart, starts.tolist(), (ends - starts).tolist(), strict=True)
-    path = "".join(
-        f"M{x} {y}l{dx} {dy}" if apart else f" {dx} {dy}" for apart, (x, y), (dx, dy) in moves
-    )
-    pen = _stroke(lines.colour, lines.width, lines.opacity)
-    if lines.dashed:
-        dash = UNIT * lines.width
-        pen += f' stroke-dasharray="{4 * dash:.3g} {3 * dash:.3g}" stroke-linecap="butt"'
-    return f'<path {pen} d="{path.replace(" -", "-")}"/>'
-
-
-def _fill(fill: Fill) -> str:
-    path = "".join(_path(_whole(ring)) + "z" for ring in fill.rings if len(ring))
-    edges = "" if fill.smooth else ' shape-rendering="crispEdges"'
-    return f'<path {_paint("fill", fill.colour, fill.opacity)}{edges} d="{path}"/>'
-
-
-def _marks(marks: Marks) -> str:
-    points, name, radius, symbol, opacity, halo = marks
-    paint, shine = _paint("fill", name, opacity), ""
-    if symbol == "sphere":
-        points, paint, shine = points - (0, radius / 2), f'fill="url({name})"', _shine(name)
-    if symbol == "ring":
-        paint = _stroke(name, 1.6, opacity)
-    elif halo:
-        paint += " " + _stroke(halo, 1.3)
-    each: Iterable[str]
-    if symbol in geometry.MARKERS:
-        outline = radius * geometry.MARKERS[symbol]
-        each = (f'<path d="{_path(_whole(outline + point))}z"/>' for point in points)
-    else:
-        size = round(UNIT * radius)
-        each = (f'<circle r="{size}" cx="{x}" cy="{y}"/>' for x, y in _whole(points).tolist())
-    return f"{shine}<g {paint}>{''.join(each)}</g>"
-
-
 def _shine(name: str) -> str:
     """A gradient whose id is its colour's digits, so that url(#d55e00) finds it."""
-    stops = {0: "#fff3e6", 0.4: name, 1: colour(name).darker(150).name()}
+    stops = sphere_shading(name)
     listed = "".join(f'<stop offset="{at}" stop-color="{shade}"/>' for at, shade in stops.items())
     return f'<radialGradient id="{name[1:]}" cx=".325" cy=".3" r=".7">{listed}</radialGradient>'
-
-
-def _faces(shape: Faces) -> str:
-    paints = []
-    for *channels, alpha in shape.mesh.palette.tolist():
-        name = "#" + bytes(channels).hex()
-        # An outline in its own colour closes the gaps that antialiasing leaves.
-        edge = _stroke(name, 0.6) if alpha == 255 else 'shape-rendering="crispEdges"'
-        paints.append(f"{_paint('fill', name, alpha / 255)} {edge}")
-    faces = _whole(np.nan_to_num(shape.corners))[shape.mesh.faces[shape.order]]
-    shades = shape.shades[shape.order].tolist()
-    return "".join(
-        f'<path {paints[shade]} d="{_path(face)}z"/>'
-        for face, shade in zip(faces, shades, strict=True)
-    )
-
-
-def _image(shape: Image) -> str:
-    high, wide = shape.pixels.shape
-    pixels, buffer = shape.pixels.tobytes(), QBuffer()
-    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
-    QImage(pixels, wide, high, QImage.Format.Format_ARGB32).save(buffer, "PNG")  # type: ignore[call-overload]
-    source = f"data:image/png;base64,{b64encode(buffer.data().data()).decode()}"
-    return f'<image {_placed(shape.place)} preserveAspectRatio="none" href="{source}"/>'
-
-
-@lru_cache(maxsize=4096)
-def _text(shape: Text) -> str:
-    """Its width is pinned, so that the layout holds in whatever font the browser has."""
-    x, y, text, name, align, size, bold, backing, upright = shape
-    width = width_of(text, size, bold)
-    left, weight = x - align * width, ' font-weight="bold"' if bold else ""
-    drawn = (
-        f'<text fill="{name}" font-size="{UNIT * size:g}"{weight} lengthAdjust="spacingAndGlyphs" '
-        f'y="{UNIT * (y + 0.36 * size):.0f}" x="{UNIT * left:.0f}" '
-        f'textLength="{UNIT * width:.0f}">{escape(text)}</text>'
-    )
-    if backing:
-        box = left - 3, y - 0.7 * size, width + 6, 1.4 * size
-        drawn = f'<rect {_placed(box)} fill="{backing}"/>{drawn}'
-    if upright:
-        return f'<g transform="rotate(-90 {UNIT * x:.0f} {UNIT * y:.0f})">{drawn}</g>'
-    return drawn

@@ -20,7 +20,7 @@ from gdviz.session.sweeps import AnySweep
 from gdviz.session.timeline import Timeline
 from gdviz.session.track import LOSS, Track, track_of_run
 from gdviz.session.view import View
-from gdviz.teaching import report
+from gdviz.teaching import report, wording
 from gdviz.teaching.explained import ExplainedRun
 from gdviz.teaching.update import Update, update_at
 from gdviz.teaching.worked_normal_equation import exact_params
@@ -194,6 +194,11 @@ class Scene:
         if self.objective.curvature is None:
             return None
         return stability.rate_limit(self.experiment, self.run.model)
+
+    @property
+    def caption_parts(self) -> list[str]:
+        """The data and the settings that the runs share, each in a few words."""
+        return wording.caption_parts(self.experiment, self.study.differences)
 
     @property
     def secant_width(self) -> float | None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QGuiApplication, QImage, QWheelEvent
 from PySide6.QtWidgets import QInputDialog
 
@@ -18,13 +18,14 @@ from gdviz.exporters.command import command_for, shell_line
 from gdviz.exporters.options import ExportOptions
 from gdviz.files import saved
 from gdviz.files.opening import open_document
-from tests.support import program, report
+from gdviz.plots.rect import Point
+from tests.support import middle_of, program, report
 
 RATES = {"compare": "lr=0.01,0.1,0.5", "batch_size": "full", "epochs": 12}
 
 
 def zoom_in(view):
-    at = view.plot.pos() + view.plot.box.center()
+    at = middle_of(view.plot)
     flags = Qt.NoButton, Qt.NoModifier, Qt.NoScrollPhase, False
     view.wheelEvent(QWheelEvent(at, at, QPoint(), QPoint(0, 400), *flags))
 
@@ -97,11 +98,11 @@ def test_runs_are_split_chosen_and_renamed(qtbot, show):
     data, surface = (card.view for card in window.workspace.grid.shown)
     assert [plot.shown.run.settings.lr for plot in surface.plots] == [0.01, 0.1, 0.5]
     last = surface.plots[2]
-    middle = (last.pos() + last.box.center()).toPoint()
+    middle = middle_of(last).toPoint()
     qtbot.mouseClick(surface.viewport(), Qt.LeftButton, pos=middle)
     window.wait()
     assert window.run.settings.lr == 0.5
-    wanted = last.to_data(QPointF(middle) - last.pos())
+    wanted = last.to_data(Point(middle.x() - last.area.left, middle.y() - last.area.top))
     qtbot.mouseClick(surface.viewport(), Qt.LeftButton, pos=middle)
     window.wait()
     assert window.run.path[0] == pytest.approx(wanted, abs=0.01)

@@ -20,7 +20,17 @@ from gdviz.session.history import Origin
 from gdviz.session.state import Session
 from gdviz.session.worker import Worker
 from gdviz.teaching.explained import ExplainedRun
-from tests.support import FIVE, ROOT, answer_next_dialog, choose_file, drag, place, settle, symlink
+from tests.support import (
+    FIVE,
+    ROOT,
+    answer_next_dialog,
+    choose_file,
+    drag,
+    middle_of,
+    place,
+    settle,
+    symlink,
+)
 
 TOO_FAST = {"lr": 2, "batch_size": "full", "epochs": 100}
 
@@ -79,7 +89,7 @@ def wheel(at):
 def test_a_zoom_is_not_carried_over_to_other_data(show):
     window = show()
     view = window.workspace.grid.cards["surface_tab"].view
-    view.wheelEvent(wheel(view.plot.box.center()))
+    view.wheelEvent(wheel(middle_of(view.plot)))
     window.controller.look(surface_tab="surface3d")
     window.change(dataset="penguins")
     window.wait()

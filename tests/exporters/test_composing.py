@@ -17,7 +17,7 @@ from gdviz.exporters.options import split_options
 from gdviz.files import saved
 from gdviz.plots import legend
 from gdviz.plots.shapes import Text
-from gdviz.render.qt import width_of
+from gdviz.plots.text import width_of
 from gdviz.session.document import Document
 from gdviz.session.naming import written
 from tests.drawing import Picture, scene_of
@@ -33,14 +33,14 @@ def figure_of(step=None, **options):
     wanted, settings = split_options(Path("figure.svg"), options)
     scene = composed(wanted, scene_of(step=step, **settings))
     *_earlier, scene = scene.completed(plot_names(wanted.view, scene))
-    with make_figure(wanted, scene) as figure:
-        recordings = figure.record(scene)
-        places = [plot.geometry() for plot in figure.plots]
-        assert all(figure.page.contains(place) for place in places)
-        overlaps = (a.intersected(b) for a, b in combinations(places, 2))
-        assert all(min(overlap.width(), overlap.height()) <= 1 for overlap in overlaps)
-        pairs = zip([*figure.plots, None], recordings, strict=True)
-        return places, [Picture(scene, "", plot, recording.shapes) for plot, recording in pairs]
+    figure = make_figure(wanted, scene)
+    recordings = figure.record(scene)
+    places = [plot.area for plot in figure.plots]
+    assert all(figure.page.united(place) == figure.page for place in places)
+    overlaps = (a.intersected(b) for a, b in combinations(places, 2))
+    assert all(min(overlap.width, overlap.height) <= 1 for overlap in overlaps)
+    pairs = zip([*figure.plots, None], recordings, strict=True)
+    return places, [Picture(scene, "", plot, recording.shapes) for plot, recording in pairs]
 
 
 def texts(picture, role):
@@ -63,7 +63,7 @@ def texts(picture, role):
 def test_the_layout_suits_the_size(options, rows, columns):
     places, _pictures = figure_of(**{"epochs": 3} | options)
     assert len(places) == rows * columns
-    assert (len({p.y() for p in places}), len({p.x() for p in places})) == (rows, columns)
+    assert (len({p.top for p in places}), len({p.left for p in places})) == (rows, columns)
 
 
 @pytest.mark.parametrize("view", ["surface", "loss", "data", "slice"])
@@ -110,16 +110,16 @@ def test_limits_are_in_the_numbers_along_the_axes(view, look, frame):
     box = picture.plot.box.adjusted(-1, -1, 1, 1)
     for shape, role, *_rest in picture.recorded:
         if isinstance(shape, Text) and role.name == "x tick":
-            assert box.left() <= shape.x <= box.right()
+            assert box.left <= shape.x <= box.right
         if isinstance(shape, Text) and role.name == "y tick":
-            assert box.top() <= shape.y <= box.bottom()
+            assert box.top <= shape.y <= box.bottom
     assert texts(picture, "x tick") and len(texts(picture, "y tick")) > 1
 
 
 def test_a_map_keeps_equal_scales_within_limits_or_says_that_it_does_not():
     for limits, is_stretched in (("0,4,1,5", False), ("0,1,0,100", True)):
         picture = figure_of(view="surface", look=f"surface_limits={limits}", epochs=2)[1][0]
-        across, up = np.array(picture.plot.box.size().toTuple()) / picture.plot.frame.size
+        across, up = np.array(picture.plot.box[2:]) / picture.plot.frame.size
         assert (across != pytest.approx(up, rel=0.01)) == is_stretched
         assert ("stretched: scales differ" in texts(picture, "legend")) == is_stretched
 

@@ -98,10 +98,10 @@ def test_a_frame_is_the_png(visit, tmp_path, settings, look):
     page = loaded(visit(gdviz.export(tmp_path / "frame.html", frames=2, **options)[0]))
     document = open_document(None, settings)
     scene = Scene.of(document.study, document.view.change(**options["look"]))
-    with Figure(scene, plot_names("all", scene), (1600, 900), LIGHT, "picture") as figure:
-        figure.display(scene)
-        places = np.array([plot.geometry().getCoords() for plot in figure.plots])
-        places *= 1600 / figure.page.width()
+    figure = Figure(scene, plot_names("all", scene), (1600, 900), LIGHT, "picture")
+    figure.display(scene)
+    places = np.array([(*p.area[:2], p.area.right, p.area.bottom) for p in figure.plots])
+    places = places * 1600 / figure.page.width
     near, far = places[:, :2].min(axis=0), places[:, 2:].max(axis=0)
     page.set_viewport_size({"width": 1600, "height": 900})
     page.evaluate(PLOTS_ALONE, [*near.tolist(), *(far - near).tolist()])

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from gdviz.plots.chart import TICK_TEXT
 from gdviz.plots.shapes import Text
-from gdviz.render.qt import width_of
+from gdviz.plots.text import width_of
 from gdviz.session.data_view import describe_classes
 from tests.drawing import along, draw
 

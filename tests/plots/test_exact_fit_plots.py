@@ -143,6 +143,6 @@ def test_the_best_step_is_reached_by_its_mark_and_its_button(qtbot, show):
     qtbot.mouseClick(button, Qt.LeftButton)
     assert button.isVisible() and window.controller.scene.step == best > 0
     window.seek(0)
-    x, y = view.plot.best_steps()[0][-1] * view.plot.scale()
+    x, y = view.plot.best_steps()[0][-1]
     qtbot.mouseClick(view.viewport(), Qt.LeftButton, pos=QPoint(round(x) - 4, round(y)))
     assert window.controller.scene.step == best

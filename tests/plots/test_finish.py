@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QRectF
 
 from gdviz.plots.figure import Figure
+from gdviz.plots.rect import Point, Rect
 from gdviz.plots.shapes import Text
+from gdviz.plots.text import width_of
 from gdviz.plots.theme import LIGHT
 from gdviz.plots.trails import Trail
-from gdviz.render.qt import width_of
+from gdviz.render.qt import FigurePainter
 from tests.drawing import distance, draw, scene_of
 
 pytestmark = pytest.mark.usefixtures("qapp")
@@ -98,12 +99,12 @@ def test_a_rising_loss_is_seen_to_set_off():
 @pytest.mark.parametrize("compare", ["optimizer=sgd,momentum", "init=-4,1;-1,2"])
 def test_split_maps_fill_the_slide_and_share_a_frame(compare):
     scene = scene_of(function="bowl", epochs=20, compare=compare, look={"split": True})
-    with Figure(scene, ["surface"], (1280, 720), LIGHT, "vector") as figure:
-        figure.display(scene)
-        assert figure.plots[0].frame == figure.plots[1].frame
-        for plot, run in zip(figure.plots, scene.runs, strict=True):
-            assert plot.box.height() > 0.45 * figure.page.height()
-            assert plot.frame.holds(run.params)
+    figure = Figure(scene, ["surface"], (1280, 720), LIGHT, "vector")
+    figure.display(scene)
+    assert figure.plots[0].frame == figure.plots[1].frame
+    for plot, run in zip(figure.plots, scene.runs, strict=True):
+        assert plot.box.height > 0.45 * figure.page.height
+        assert plot.frame.holds(run.params)
 
 
 def test_words_on_the_map_lie_over_its_contours():
@@ -128,19 +129,23 @@ def test_a_model_s_formula_follows_the_samples_in_the_legend():
 @pytest.mark.parametrize("medium", ["picture", "vector"])
 def test_compared_runs_keep_the_samples_in_the_legend(view, medium):
     scene = scene_of(compare="lr=0.02,0.3", batch_size="full", epochs=30)
-    with Figure(scene, [view], (640, 360), LIGHT, medium) as figure:
-        sample = figure.record(scene)[0].shapes
-        x, y = next(e.shape for e in sample if e.role.name == "legend").starts[0]
-        corner = figure.plots[0].pos()
-        assert (
-            figure.image(scene).pixelColor(int(corner.x() + x + 2), int(corner.y() + y)).red() < 200
-        )
+    figure = Figure(scene, [view], (640, 360), LIGHT, medium)
+    sample = figure.record(scene)[0].shapes
+    x, y = next(e.shape for e in sample if e.role.name == "legend").starts[0]
+    corner = figure.plots[0].area
+    assert (
+        FigurePainter(figure)
+        .image(scene)
+        .pixelColor(int(corner.left + x + 2), int(corner.top + y))
+        .red()
+        < 200
+    )
 
 
 def test_a_path_is_bold_all_the_way_into_its_knot():
     way = np.column_stack([np.linspace(20, 300, 29), np.full(29, 100)])
     knot = way[-1] + np.random.default_rng(0).normal(0, 2, (400, 2))
-    trail = Trail.of(np.vstack([way, knot]), QRectF(0, 0, 400, 200))
+    trail = Trail.of(np.vstack([way, knot]), Rect(0, 0, 400, 200))
     assert not trail.is_thin[:27].any() and trail.is_thin[100:].all()
 
 
@@ -168,11 +173,11 @@ def test_the_marks_of_mistakes_cross_no_point(settings):
 def split_texts(view, role, **settings):
     """Those of each panel, and then those of the footer."""
     scene = scene_of(look={"split": True}, **settings)
-    with Figure(scene, [view], (960, 540), LIGHT, "vector") as figure:
-        return [
-            [e.shape for e in part.shapes if e.role.name == role and isinstance(e.shape, Text)]
-            for part in figure.record(scene)
-        ]
+    figure = Figure(scene, [view], (960, 540), LIGHT, "vector")
+    return [
+        [e.shape for e in part.shapes if e.role.name == role and isinstance(e.shape, Text)]
+        for part in figure.record(scene)
+    ]
 
 
 def test_a_split_figure_has_one_legend_that_says_whose_each_value_is():
@@ -217,11 +222,11 @@ def test_the_data_s_contours_are_not_listed_where_they_shrink_to_a_speck():
 def test_the_words_for_a_fit_off_the_plot_are_whole_and_clear_of_the_names():
     picture = draw("data", compare="lr=0.002,0.05,1.3")
     (sign,) = (found.shape for found in picture.find("off scale", Text))
-    words = QRectF(sign.x, sign.y - 8, width_of(sign.text, bold=True), 16)
-    assert picture.holds(np.array([[words.left(), sign.y], [words.right(), sign.y]])).all()
+    words = Rect(sign.x, sign.y - 8, width_of(sign.text, bold=True), 16)
+    assert picture.holds(np.array([[words.left, sign.y], [words.right, sign.y]])).all()
     names = [found.shape for role in picture.roles for found in picture.find(role, Text)]
     names = [text for text in names if text.text in ("rate 0.002", "rate 0.05")]
-    assert names and not any(words.contains(name.x, name.y) for name in names)
+    assert names and not any(words.contains(Point(name.x, name.y)) for name in names)
 
 
 def test_a_standardised_runs_bias_fills_its_lane():

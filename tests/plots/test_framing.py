@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 
 from gdviz.plots.shapes import Lines, Text
 from gdviz.plots.surface.levels import rounded
+from gdviz.plots.text import width_of
 from gdviz.plots.theme import SHAPES
-from gdviz.render.qt import width_of
 from tests.drawing import distance, draw, number
 
 pytestmark = pytest.mark.usefixtures("qapp")
@@ -48,7 +48,7 @@ def test_other_maps_keep_equal_scales(settings):
 
 def test_a_square_domain_fills_a_slide_and_holds_the_path():
     picture = draw("surface", function="rosenbrock")
-    assert np.ptp(picture.box[:, 0]) > 0.75 * picture.plot.body.width()
+    assert np.ptp(picture.box[:, 0]) > 0.75 * picture.plot.body.width
     assert picture.holds(picture.to_pixels(*picture.scene.run.path.T), margin=-3).all()
     assert_allclose(picture.marks("exact"), [[1, 1]], atol=1e-3)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from gdviz.plots.rect import Point
 from gdviz.plots.shapes import Fill
 from tests.drawing import along, distance, draw, joined, number
 from tests.plots import checks
@@ -57,8 +58,8 @@ def test_a_sheet_is_headed_and_fits_its_place(view, title, legend):
     picture = draw(view, scaling="standardize", **FIT)
     assert (picture.texts("title"), picture.legend) == ([title], legend)
     rules, body = picture.line_pixels("sheet").reshape(-1, 2), picture.plot.body
-    assert rules[:, 0].min() == pytest.approx(body.left(), abs=2)
-    assert all(body.contains(x, y) for x, y in rules.tolist())
+    assert rules[:, 0].min() == pytest.approx(body.left, abs=2)
+    assert all(body.contains(Point(x, y)) for x, y in rules.tolist())
 
 
 def test_the_3d_floor_and_walls_are_to_scale():

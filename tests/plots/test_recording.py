@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QRectF
 from PySide6.QtGui import QImage, QPainter
 
 from gdviz.plots.figure import Figure
+from gdviz.plots.rect import Rect
 from gdviz.plots.theme import LIGHT
-from gdviz.render.qt import Canvas
+from gdviz.render.qt import Canvas, FigurePainter
 from gdviz.session.view import PLOTS
 from tests.drawing import Picture, scene_of
 
@@ -28,7 +28,7 @@ def replayed(recordings, scale):
         with QPainter(image) as painter:
             painter.scale(scale, scale)
             painter.translate(left, top)
-            recording.replay(Canvas(painter, LIGHT, "picture", QRectF(0, 0, wide, high), {}))
+            recording.replay(Canvas(painter, LIGHT, "picture", Rect(0, 0, wide, high), {}))
     return array(image)
 
 
@@ -37,10 +37,10 @@ def test_a_recording_holds_all_that_is_painted(view, rows):
     search = {"line_search": "backtracking"} if view == "ray" else {}
     scene = scene_of(step=9, samples=rows, batch_size=rows // 20, **search)
     *_earlier, scene = scene.completed([view])
-    with Figure(scene, [view], SIZE, LIGHT, "picture", caption=True) as figure:
-        painted = array(figure.image(scene))
-        difference = np.abs(painted - replayed(figure.record(scene), 2)).max(axis=2)
-        assert all(e.role.name for recording in figure.record(scene) for e in recording.shapes)
+    figure = Figure(scene, [view], SIZE, LIGHT, "picture", caption=True)
+    painted = array(FigurePainter(figure).image(scene))
+    difference = np.abs(painted - replayed(figure.record(scene), 2)).max(axis=2)
+    assert all(e.role.name for recording in figure.record(scene) for e in recording.shapes)
     assert (painted < 200).mean() > 0.01
     assert (difference > 50).mean() < 0.0002
 
@@ -51,9 +51,9 @@ def test_a_recording_holds_all_that_is_painted(view, rows):
 )
 def test_a_runs_line_has_its_colour_in_real_pixels(view, role, medium):
     scene = scene_of(lr=0.01, batch_size="full", epochs=300, step=200, look={"exact_fit": False})
-    with Figure(scene, [view], SIZE, LIGHT, medium) as figure:
-        picture = Picture(scene, view, figure.plots[0], figure.record(scene)[0].shapes)
-        image, corner = array(figure.image(scene)), figure.plots[0].pos().toTuple()
+    figure = Figure(scene, [view], SIZE, LIGHT, medium)
+    picture = Picture(scene, view, figure.plots[0], figure.record(scene)[0].shapes)
+    image, corner = array(FigurePainter(figure).image(scene)), figure.plots[0].area[:2]
     points = picture.line_pixels(role).mean(axis=1)
     if view in ("loss", "parameters"):
         points = points[points[:, 0] < picture.mark_pixels("ball")[0, 0]]

@@ -7,26 +7,23 @@ from gdviz.plots import geometry
 from gdviz.plots.figure import Figure
 from gdviz.plots.shapes import Lines, Marks, Text
 from gdviz.plots.surface.mesh import CLEARANCE, HEIGHT
+from gdviz.plots.text import width_of
 from gdviz.plots.theme import THEMES
-from gdviz.render.qt import width_of
+from gdviz.render.qt import FigurePainter
 from gdviz.session.scene import Scene
 from tests.drawing import along, distance, draw, joined, record, scene_of
 
 
 @pytest.fixture
 def drawn(qapp):
-    figures = []
-
     def draw(**settings):
         document = open_document(None, settings)
         scene = Scene.of(document.study, document.view)
-        figures.append(Figure(scene, ["surface3d"], (1280, 720), THEMES["light"], "picture"))
-        figures[-1].image(scene.at(scene.timeline.length))
-        return figures[-1].plots[0]
+        figure = Figure(scene, ["surface3d"], (1280, 720), THEMES["light"], "picture")
+        FigurePainter(figure).image(scene.at(scene.timeline.length))
+        return figure.plots[0]
 
-    yield draw
-    for figure in figures:
-        figure.__exit__()
+    return draw
 
 
 @pytest.mark.parametrize("function", ["log(x) + y^2", "1/(x^2 + y^2)", "sqrt(x) + y", "beale"])

@@ -23,11 +23,22 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.plots.catalogue import apply_limits, limits_option, plot_class
 from gdviz.plots.chart import Chart
 from gdviz.plots.plot import Plot, Style
+from gdviz.plots.rect import Point, Rect
 from gdviz.plots.split import Split, can_split_at_once, panel_classes
+from gdviz.render.items import PlotItem
 from gdviz.render.qt import Canvas
 from gdviz.session.composing import is_split
 from gdviz.session.history import Revision
 from gdviz.session.scene import Scene
+
+ZOOM_PER_WHEEL_UNIT = 0.998  # a notch of the wheel is 120 units
+
+
+def _asks_to_pan(event: QMouseEvent) -> bool:
+    """A drag pans with the middle button, or with Ctrl held."""
+    has_control = bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
+    is_left = event.button() == Qt.MouseButton.LeftButton
+    return event.button() == Qt.MouseButton.MiddleButton or (is_left and has_control)
 
 
 def _kind_of(experiment: Experiment) -> tuple[object, ...]:
@@ -53,7 +64,8 @@ class PlotView(pg.GraphicsView):
             style,
             scale,
         )
-        self.plots: list[Plot] = []
+        self.items_shown: list[PlotItem] = []
+        self._panned_from: Point | None = None
         self._page = pg.ItemGroup()
         self._page.setScale(scale)
         self.addItem(self._page)
@@ -66,6 +78,15 @@ class PlotView(pg.GraphicsView):
         self.viewport().setAcceptDrops(False)
         self.setMinimumSize(160, 110)
 
+    @property
+    def plots(self) -> list[Plot]:
+        return [item.plot for item in self.items_shown]
+
+    @property
+    def item(self) -> PlotItem:
+        """The pyqtgraph item of the current plot."""
+        return next(item for item in self.items_shown if item.plot is self.plot)
+
     def display(self, name: str) -> None:
         self._name, self._scene = name, self._controller.scene
         scene = self._scene
@@ -73,20 +94,21 @@ class PlotView(pg.GraphicsView):
         kinds = panel_classes(name, scene) if wants_split else [plot_class(name, scene)]
         if kinds != [type(plot) for plot in self.plots]:
             self._end_gesture()
-            for plot in self.plots:
-                self.scene().removeItem(plot)
-                plot.deleteLater()
+            for item in self.items_shown:
+                self.scene().removeItem(item)
+                item.deleteLater()
             self._split = Split(name, scene, self._style, in_one_row=False) if wants_split else None
-            self.plots = self._split.plots if self._split else [kinds[0](self._style)]
-            for plot in self.plots:
-                plot.setParentItem(self._page)
+            plots = self._split.plots if self._split else [kinds[0](self._style)]
+            self.items_shown = [PlotItem(plot) for plot in plots]
+            for item in self.items_shown:
+                item.setParentItem(self._page)
         self.plot = self.plots[scene.study.focus if self._split else 0]
         self._place()
 
     def _place(self) -> None:
         assert self.plot is not None
         size = self.viewport().size() / self._scale
-        area, plot = QRectF(0, 0, size.width(), size.height()), self.plot
+        area, plot = Rect(0, 0, size.width(), size.height()), self.plot
         if self._split:
             self._split.name = self._name
             is_new = self._split.display(self._scene, area)
@@ -94,12 +116,15 @@ class PlotView(pg.GraphicsView):
             is_new = plot.display(self._scene, area)
             is_new |= apply_limits(plot, self._name, self._scene)
         if is_new:
+            for item in self.items_shown:
+                item.follow_plot()
             self.viewport().update()
 
     def drawForeground(self, painter: QPainter, _exposed: QRectF | QRect) -> None:
         if self._split:
             painter.scale(self._scale, self._scale)
-            bounds = QRectF(QPointF(), self.viewport().size().toSizeF() / self._scale)
+            size = self.viewport().size() / self._scale
+            bounds = Rect(0, 0, size.width(), size.height())
             self._split.draw_legend(Canvas(painter, self._style.theme, "screen", bounds, {}))
 
     @reporting
@@ -112,7 +137,7 @@ class PlotView(pg.GraphicsView):
         """Makes the run of the panel here the current one. Returns whether it was another."""
         study = self._controller.study
         for index, plot in enumerate(self.plots[: len(study.experiments)]):
-            if plot is not self.plot and plot.geometry().contains(position / self._scale):
+            if plot is not self.plot and plot.area.contains(self._on_page(position)):
                 self._controller.set_study(replace(study, focus=index))
                 return True
         return False
@@ -127,15 +152,32 @@ class PlotView(pg.GraphicsView):
             return None
         return gesture_for(plot)(plot, self._controller, self._playback)
 
-    def _at(self, position: QPointF) -> QPointF:
-        return position / self._scale - (self.plot.pos() if self.plot else QPointF())
+    def _on_page(self, position: QPointF) -> Point:
+        return Point(position.x() / self._scale, position.y() / self._scale)
+
+    def _at(self, position: QPointF) -> Point:
+        """A position in the widget, in the current plot's own pixels."""
+        x, y = self._on_page(position)
+        return Point(x - self.plot.area.left, y - self.plot.area.top) if self.plot else Point(x, y)
+
+    def _can_zoom_at(self, at: Point) -> bool:
+        return isinstance(self.plot, Chart) and self.plot.zoomable and self.plot.box.contains(at)
+
+    def _keep_limits(self) -> None:
+        """Puts a chart's new limits in the view, so that they are saved and exported."""
+        option = limits_option(self._name, self._scene)
+        if option and isinstance(self.plot, Chart):
+            self._controller.guard(partial(self._controller.look, **{option: self.plot.limits}))
+        self.viewport().update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         gesture, at = self.gesture(), self._at(event.position())
         self._before_click = self._controller.revision
         if self._choose_run_at(event.position()):
             return
-        if (
+        if _asks_to_pan(event):
+            self._panned_from = at if self._can_zoom_at(at) else None
+        elif (
             gesture
             and event.button() == Qt.MouseButton.LeftButton
             and gesture.cursor(at) != Qt.CursorShape.ArrowCursor
@@ -148,7 +190,12 @@ class PlotView(pg.GraphicsView):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         gesture, at = self.gesture(), self._at(event.position())
-        if gesture and self._gesture:
+        if self._panned_from:
+            self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
+            self.item.pan(self._panned_from, at)
+            self._panned_from = at
+            self._keep_limits()
+        elif gesture and self._gesture:
             self._controller.guard(self._gesture.drag, at)
         elif gesture:
             self.viewport().setCursor(gesture.cursor(at))
@@ -157,6 +204,7 @@ class PlotView(pg.GraphicsView):
         self._end_gesture()
 
     def _end_gesture(self) -> None:
+        self._panned_from = None
         if self._gesture:
             self._gesture.release()
             self._gesture = None
@@ -164,6 +212,7 @@ class PlotView(pg.GraphicsView):
             if isinstance(self.plot, Chart):
                 self.plot.frozen = False
                 self.plot.rearrange()
+                self.item.follow_plot()
             self.viewport().update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
@@ -181,12 +230,13 @@ class PlotView(pg.GraphicsView):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._choose_run_at(event.position())
-        if gesture := self.gesture():
-            gesture.zoom(0.998 ** event.angleDelta().y(), self._at(event.position()))
-            option = limits_option(self._name, self._scene)
-            if option and isinstance(self.plot, Chart):
-                self._controller.guard(partial(self._controller.look, **{option: self.plot.limits}))
-            self.viewport().update()
+        factor, at = ZOOM_PER_WHEEL_UNIT ** event.angleDelta().y(), self._at(event.position())
+        if not (gesture := self.gesture()):
+            return
+        gesture.zoom(factor)
+        if self._can_zoom_at(at):
+            self.item.zoom(factor, at)
+            self._keep_limits()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         event.ignore()

@@ -1,15 +1,17 @@
 """Descent beside the exact answer, live."""
 
-from PySide6.QtCore import QEvent, QRectF, Qt
+from PySide6.QtCore import QEvent
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from gdviz.app.controller import Controller
 from gdviz.app.panels.widgets import as_tip, column, scrolling
 from gdviz.i18n import _
+from gdviz.plots.rect import Rect
 from gdviz.plots.shapes import TEXT
+from gdviz.plots.text import shortened, width_of
 from gdviz.plots.theme import Theme
-from gdviz.render.qt import Canvas, shortened, width_of
+from gdviz.render.qt import Canvas
 from gdviz.teaching import report, wording
 
 LINE = 19
@@ -68,11 +70,11 @@ class ResultsTable(QWidget):
         wide = (self.width() - names_width - 2) / (len(self.rows[0]) - 1)
         descent = theme.runs[self._controller.scene.study.focus]
         with QPainter(self) as painter:
-            canvas = Canvas(painter, theme, "screen", QRectF(self.rect()), {})
+            canvas = Canvas(painter, theme, "screen", Rect(0, 0, self.width(), self.height()), {})
             for line in range(area.top() // LINE, min(area.bottom() // LINE + 1, len(self.rows))):
                 y, (name, *cells) = (line + 0.5) * LINE, self.rows[line]
                 # The columns of one category differ only at their ends.
-                name = shortened(name, names_width, where=Qt.TextElideMode.ElideMiddle)
+                name = shortened(name, names_width, in_the_middle=True)
                 canvas.text(0, y, name, theme.muted)
                 for i, cell in enumerate(cells):
                     shade = theme.ink if line else descent if i == 0 else theme.muted

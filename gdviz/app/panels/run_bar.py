@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon, QPainter, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 
@@ -13,6 +13,8 @@ from gdviz.app.panels.widgets import explain, row, tool
 from gdviz.app.renaming import ask_name
 from gdviz.i18n import _
 from gdviz.plots import legend
+from gdviz.plots.rect import Rect
+from gdviz.plots.text import wrapped
 from gdviz.plots.theme import SHAPES, Theme
 from gdviz.render.qt import Canvas
 from gdviz.teaching import wording
@@ -23,7 +25,7 @@ def _sample(theme: Theme, index: int) -> QIcon:
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
         painter.scale(4, 4)
-        canvas = Canvas(painter, theme, "picture", QRectF(0, 0, 20, 14), {})
+        canvas = Canvas(painter, theme, "picture", Rect(0, 0, 20, 14), {})
         legend.draw_sample(canvas, 0, 7, legend.Key("", theme.runs[index], f"line+{SHAPES[index]}"))
     return QIcon(pixmap)
 
@@ -64,9 +66,7 @@ class RunBar(QWidget):
         for index, text in enumerate(scene.labels[: len(scene.runs)]):
             chip = self.chips[index]
             chip.ensurePolished()
-            lines = legend.wrapped(
-                text, room - 100 * self._scale, chip.fontInfo().pixelSize(), True
-            )
+            lines = wrapped(text, room - 100 * self._scale, chip.fontInfo().pixelSize(), True)
             chip.setText("\n".join(lines).replace("&", "&&"))
             # Split runs are told apart by their panels, and not by colour.
             chip.setIcon(QIcon() if scene.view.split else _sample(self._theme, index))

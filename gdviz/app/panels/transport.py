@@ -12,8 +12,8 @@ from gdviz.app.controller import Controller
 from gdviz.app.panels.widgets import Choice, Slider, explain, label, row, tool
 from gdviz.app.playback import Playback
 from gdviz.i18n import _
+from gdviz.plots.text import width_of
 from gdviz.plots.theme import Theme
-from gdviz.render.qt import width_of
 from gdviz.session.counter import counter_text
 
 NOTCHES = 2000

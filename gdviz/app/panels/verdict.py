@@ -13,7 +13,8 @@ from gdviz.app.panels.widgets import as_tip, button, explain, label, row
 from gdviz.app.playback import Playback
 from gdviz.errors import InputError
 from gdviz.i18n import _
-from gdviz.plots.theme import Theme, colour
+from gdviz.plots.theme import Theme
+from gdviz.render.qt import colour
 from gdviz.session.changes import with_fix
 from gdviz.session.computing import Findings, steps_done
 from gdviz.session.data_view import can_try_by_hand

@@ -28,7 +28,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from gdviz.plots.theme import Theme, colour, stroke
+from gdviz.plots.theme import Theme
+from gdviz.render.qt import colour, stroke
 
 STRETCH = None
 Item = QWidget | QLayout | None

@@ -5,17 +5,16 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from PySide6.QtCore import QRectF
-
 from gdviz.plots.drawing import Layer as Draw
-from gdviz.plots.recording import Recorded, Recorder, rectangle
-from gdviz.plots.shapes import Rectangle, Role
+from gdviz.plots.recording import Recorded, Recorder
+from gdviz.plots.rect import Rect
+from gdviz.plots.shapes import Role
 from gdviz.plots.theme import Theme
-from gdviz.render.svg import markup
+from gdviz.render.svg import FOR_PAGES
 
 
 class Layer(NamedTuple):
-    clip: Rectangle
+    clip: Rect
     opacity: float
     svg: str
 
@@ -25,7 +24,7 @@ Stills = dict[str, tuple[Hashable, list[Layer], set[Role]]]
 
 def layers_of(shapes: Sequence[Recorded]) -> list[Layer]:
     return [
-        Layer(clip, opacity, "".join(markup(recorded.shape) for recorded in layer))
+        Layer(clip, opacity, "".join(FOR_PAGES.markup(recorded.shape) for recorded in layer))
         for (clip, opacity), layer in groupby(shapes, attrgetter("clip", "opacity"))
     ]
 
@@ -33,7 +32,7 @@ def layers_of(shapes: Sequence[Recorded]) -> list[Layer]:
 class LayerRecorder(Recorder):
     """`stills` is kept from one frame of a plot to the next."""
 
-    def __init__(self, theme: Theme, place: QRectF, stills: Stills) -> None:
+    def __init__(self, theme: Theme, place: Rect, stills: Stills) -> None:
         super().__init__(theme, place)
         self._stills = stills
         self._layers: list[Layer] = []
@@ -44,7 +43,7 @@ class LayerRecorder(Recorder):
         self.recording.shapes.clear()
         return self._layers
 
-    def still(self, name: str, key: Hashable, draw: Draw, part: QRectF | None = None) -> None:
+    def still(self, name: str, key: Hashable, draw: Draw, part: Rect | None = None) -> None:
         if name not in self._stills or self._stills[name][0] != key:
             whole = Recorder(self.theme, self.bounds)
             draw(whole)
@@ -52,6 +51,6 @@ class LayerRecorder(Recorder):
         _key, still, roles = self._stills[name]
         self.drawn.update(roles)
         for clip, opacity, svg in still:
-            shown = self._clip.intersected(QRectF(*clip))
-            if not shown.isEmpty():
-                self.layers().append(Layer(rectangle(shown), self._opacity * opacity, svg))
+            shown = self._clip.intersected(clip)
+            if not shown.is_empty:
+                self.layers().append(Layer(shown, self._opacity * opacity, svg))

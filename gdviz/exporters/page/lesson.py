@@ -112,8 +112,8 @@ class StepPlan:
         ticks = reels.ticks_for(scene.timeline, options.frames or FRAMES, wanted)
         names = [name for name in step.plots if scene.offers(name)] or ["loss"]
         size = SIZES.get(len(names), options.size)
-        with Figure(scene, names, size, THEMES[options.theme], "vector") as figure:
-            reel = yield from reels.record(figure, scene, ticks)
+        figure = Figure(scene, names, size, THEMES[options.theme], "vector")
+        reel = yield from reels.record(figure, scene, ticks)
         moments = [scene.at(tick) for tick in ticks]
         if "diagnosis" not in step.controls:
             reel.about["verdicts"] = []

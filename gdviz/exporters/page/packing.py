@@ -14,7 +14,7 @@ from typing import Any
 from gdviz.exporters.page.reels import Reel
 from gdviz.i18n import _, language
 from gdviz.plots.theme import DARK, Theme
-from gdviz.render.qt import font
+from gdviz.render.svg import FONTS
 from gdviz.resources import ROOT
 
 FOLDER = ROOT / "page"
@@ -91,7 +91,7 @@ def _read(name: str) -> str:
 
 def _variables(theme: Theme) -> str:
     values = {name: getattr(theme, name) for name in COLOURS}
-    values["plot-font"] = json.dumps(font().family(), ensure_ascii=False)
+    values["plot-font"] = FONTS
     values["scheme"] = "dark" if theme is DARK else "light"
     listed = "".join(f"--{name}:{value};" for name, value in values.items())
     return f":root{{{listed}}}\n"

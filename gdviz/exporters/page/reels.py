@@ -9,10 +9,11 @@ import numpy as np
 from gdviz.exporters.page.layers import LayerRecorder, Stills
 from gdviz.plots import legend
 from gdviz.plots.figure import Figure
-from gdviz.plots.recording import Recording, rectangle
+from gdviz.plots.recording import Recording
+from gdviz.plots.rect import Rect
 from gdviz.plots.shapes import Text
-from gdviz.render.qt import width_of
-from gdviz.render.svg import layer_opening, markup, view_box
+from gdviz.plots.text import width_of
+from gdviz.render.svg import FOR_PAGES
 from gdviz.session.counter import counter_text
 from gdviz.session.scene import Scene
 from gdviz.session.timeline import Timeline
@@ -42,10 +43,16 @@ def record(figure: Figure, scene: Scene, ticks: list[int]) -> Generator[float, N
     for done, tick in enumerate(ticks):
         figure.display(scene.at(tick))
         for plot, kept, film in zip(figure.plots, stills, films, strict=True):
-            recorder = LayerRecorder(figure.theme, plot.geometry(), kept)
+            recorder = LayerRecorder(figure.theme, plot.area, kept)
             plot.draw(recorder)
             layers = recorder.layers()
-            film.append([s for clip, fade, svg in layers for s in (layer_opening(clip, fade), svg)])
+            film.append(
+                [
+                    s
+                    for clip, fade, svg in layers
+                    for s in (FOR_PAGES.layer_opening(clip, fade), svg)
+                ]
+            )
         yield done / len(ticks)
     timeline = scene.timeline
     about = {
@@ -80,21 +87,21 @@ def verdicts(scene: Scene) -> list[dict[str, str]]:
 
 def _layout(figure: Figure) -> dict[str, Any]:
     """Each plot's place is in hundredths of the area that they cover together."""
-    area = figure.plots[0].geometry()
+    area = figure.plots[0].area
     for plot in figure.plots:
-        area = area.united(plot.geometry())
+        area = area.united(plot.area)
     plots = []
     for plot in figure.plots:
-        x, y, width, height = rectangle(plot.geometry().translated(-area.topLeft()))
-        place = x / area.width(), y / area.height(), width / area.width(), height / area.height()
+        x, y, width, height = plot.area.translated(-area.left, -area.top)
+        place = x / area.width, y / area.height, width / area.width, height / area.height
         plots.append(
             {
                 "title": plot.title(),
-                "box": view_box((0, 0, width, height)),
+                "box": FOR_PAGES.view_box(plot.bounds),
                 "place": [round(100 * share, 3) for share in place],
             }
         )
-    return {"plots": plots, "aspect": round(area.width() / area.height(), 4)}
+    return {"plots": plots, "aspect": round(area.width / area.height, 4)}
 
 
 def _keys(footer: Recording) -> list[dict[str, str]]:
@@ -104,11 +111,11 @@ def _keys(footer: Recording) -> list[dict[str, str]]:
         if role.name != "legend":
             continue
         if not isinstance(shape, Text):
-            sample += markup(shape)
+            sample += FOR_PAGES.markup(shape)
             continue
         indent = legend.SAMPLE_WIDTH if sample else 0
         width, height = indent + width_of(shape.text), legend.LINE_HEIGHT
-        box = view_box((shape.x - indent, shape.y - height / 2, width, height))
-        keys.append({"box": box, "svg": sample + markup(shape)})
+        box = FOR_PAGES.view_box(Rect(shape.x - indent, shape.y - height / 2, width, height))
+        keys.append({"box": box, "svg": sample + FOR_PAGES.markup(shape)})
         sample = ""
     return keys

@@ -118,8 +118,8 @@ def reel_of(
     size = options.size if is_sized else SIZES.get(len(names), options.size)
     options = options.model_copy(update={"size": size, "caption": False})  # the heading has it
     ticks = reels.ticks_for(scene.timeline, frames, wanted)
-    with make_figure(options, scene) as figure:
-        return (yield from reels.record(figure, scene, ticks))
+    figure = make_figure(options, scene)
+    return (yield from reels.record(figure, scene, ticks))
 
 
 def described(slider: sliders.Slider, study: Study) -> dict[str, Any]:

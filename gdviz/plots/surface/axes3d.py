@@ -8,7 +8,7 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.surface.mesh import HEIGHT, SurfaceMesh
-from gdviz.render.qt import width_of
+from gdviz.plots.text import width_of
 
 FLOOR = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0], [-1, -1, 0]])
 Project = Callable[[Array], Array]
@@ -34,7 +34,7 @@ def draw_floor_axis(
         ticks.text(x, y, text, theme.muted, 0.5 - way[0] / 2, 11)
     widest = max((width_of(text, 11) for _share, text in marks), default=0)
     x, y = middle + np.array([way[0] * (widest + 22), 2.6 * drop[1]])
-    y = min(y, canvas.box.bottom() - 8)
+    y = min(y, canvas.box.bottom - 8)
     canvas.role(f"{name} label").text(x, y, label, theme.ink, 0.5, 13, bold=True)
 
 
@@ -52,5 +52,5 @@ def draw_height_axis(canvas: Drawing, mesh: SurfaceMesh, project: Project, label
     for (x, y), (_z, text) in zip(places.tolist(), marks, strict=True):
         canvas.role("z tick").text(x - 7, y, text, theme.muted, 1, 11)
     widest = max((width_of(text, 11) for _z, text in marks), default=0)
-    x = max(top[0] - widest - 19, box.left() + 7)
+    x = max(top[0] - widest - 19, box.left + 7)
     canvas.role("z label").text(x, (foot[1] + top[1]) / 2, label, theme.ink, 0.5, upright=True)

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.plots import geometry
 from gdviz.plots.labels import Room, half_size
+from gdviz.plots.rect import Rect
 from gdviz.teaching import wording
 
 SIZE = 10
@@ -35,7 +35,7 @@ def level_text(level: float) -> str:
     return wording.number(level, digits)
 
 
-def choices_for(lines: dict[float, Array], box: QRectF) -> list[Choices]:
+def choices_for(lines: dict[float, Array], box: Rect) -> list[Choices]:
     """The lines are in pixels, by their level. Each begins and ends with a break."""
     if not lines:
         return []
@@ -47,7 +47,7 @@ def choices_for(lines: dict[float, Array], box: QRectF) -> list[Choices]:
     dots = np.column_stack([np.interp(along, reach, axis) for axis in points.T])
     is_in = geometry.inside(dots, box, margin=0)
     dots, owners = dots[is_in], owners[np.searchsorted(reach, along[is_in])]
-    corner, size = geometry.corners(box)[0], np.array([box.width(), box.height()])
+    corner, size = geometry.corners(box)[0], np.array([box.width, box.height])
     owner_at = np.zeros((size / CELL).astype(int) + 1, np.int8)
     owner_at[tuple(((dots - corner) / CELL).astype(int).T)] = owners
     texts = [level_text(level) for level in lines]

@@ -22,7 +22,7 @@ def draw_exits(canvas: Drawing, paths: dict[int, Array], floor: Array) -> None:
         sign, shade = canvas.role("off scale", index), canvas.theme.runs[index]
         pieces = np.flatnonzero(np.hypot(*np.diff(points, axis=0).T) > 0)
         tip = np.array(
-            [floor[:, 0].max() - half[0], canvas.box.top() + 2 * TEXT]
+            [floor[:, 0].max() - half[0], canvas.box.top + 2 * TEXT]
         )  # if it was never seen
         if len(pieces):
             tail, tip = points[pieces[-1] : pieces[-1] + 2]
@@ -38,4 +38,4 @@ def _keep_off_the_axes(room: labels.Room, floor: Array) -> None:
     left, near, right = floor[[floor[:, 0].argmin(), floor[:, 1].argmax(), floor[:, 0].argmax()]]
     for shift in ((0, 10), (0, 20), (20, 12), (-20, 12)):
         room.take_line(np.array([left, near, right]) + shift)
-    room.take_line(np.array([left, (left[0], room.box.top())]) - (8, 0))
+    room.take_line(np.array([left, (left[0], room.box.top)]) - (8, 0))

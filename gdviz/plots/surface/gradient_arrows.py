@@ -23,7 +23,7 @@ def draw_gradients(plot: Chart, canvas: Drawing) -> None:
     objective, sign = scene.objective, -scene.objective.sign
     slopes = [scene.track.first_gradient, objective.gradient(update.before)]
     slopes += [] if scene.track.batches.is_full else [update.measured_gradient]
-    per_unit = np.array([plot.box.width(), -plot.box.height()]) / plot.frame.size
+    per_unit = np.array([plot.box.width, -plot.box.height]) / plot.frame.size
     first, *ways = sign * np.array(slopes)[:, list(scene.pair)] * per_unit / np.abs(per_unit).max()
     longest = max(np.hypot(*way) for way in ways)
     length = 58 * min((longest / np.hypot(*first)) ** 0.25, 1.2)

@@ -3,7 +3,6 @@
 from collections.abc import Hashable
 
 import numpy as np
-from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
@@ -12,6 +11,7 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.labels import Room
 from gdviz.plots.legend import Key
+from gdviz.plots.rect import Rect
 from gdviz.plots.shapes import Role
 from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.gradient_arrows import draw_gradients
@@ -104,9 +104,9 @@ class MapPlot(Chart):
         steepness = surface.steepness / (surface.stretch(), 1)
         return np.nan_to_num(steepness / steepness[::-1], nan=1, posinf=1)
 
-    def fit_box(self, frame: Frame, box: QRectF) -> tuple[Frame, QRectF]:
+    def fit_box(self, frame: Frame, box: Rect) -> tuple[Frame, Rect]:
         """Equal scales if it can, so that the gradient is seen to cross the contours squarely."""
-        room, stretch = np.array([box.width(), box.height()]), self.surface.stretch()
+        room, stretch = np.array([box.width, box.height]), self.surface.stretch()
         filled = (self._shared or self.own_frame).size / (1, stretch) / room
         filled /= filled.max()
         self._stretch = stretch * extra_stretch(filled, self._thinness())
@@ -134,7 +134,7 @@ class MapPlot(Chart):
 
     @property
     def relief(self) -> Relief:
-        key = self.surface, self.frame, self.box.getRect()
+        key = self.surface, self.frame, self.box
         if self._relief is None or self._relief[0] != key:
             self._relief = key, Relief(self.surface.contours(self.frame), self.place, self.box)
         return self._relief[1]

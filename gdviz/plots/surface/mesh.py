@@ -12,9 +12,9 @@ from gdviz.plots.shapes import Mesh
 from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.cost_surface import CostSurface, grid_over
 from gdviz.plots.surface.sight import FINE, Sight, refined
+from gdviz.plots.text import width_of
 from gdviz.plots.theme import Theme, blend
 from gdviz.plots.ticks import Ticks
-from gdviz.render.qt import width_of
 
 HEIGHT = 1.2
 BOX = np.array([[-1, -1, 0], [1, 1, 1.05 * HEIGHT]])  # what lies outside is off the plot

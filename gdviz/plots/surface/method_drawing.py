@@ -9,8 +9,8 @@ from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.surface.conics import contour_through
+from gdviz.plots.text import shortened
 from gdviz.plots.theme import Theme
-from gdviz.render.qt import shortened
 from gdviz.session import method_view
 from gdviz.session.method_view import LocalQuadratic
 from gdviz.session.scene import Scene
@@ -77,8 +77,8 @@ def _arrow(canvas: Drawing, role: str, ends: Array, shade: str, width: float) ->
 
 def _note(canvas: Drawing, text: str, shade: str) -> None:
     box = canvas.box
-    text = shortened(text, box.width() - 12)
-    canvas.text(box.center().x(), box.bottom() - 12, text, shade, 0.5, backed=True)
+    text = shortened(text, box.width - 12)
+    canvas.text(box.centre.x, box.bottom - 12, text, shade, 0.5, backed=True)
 
 
 def _note_centre(canvas: Drawing, scene: Scene, model: LocalQuadratic) -> None:
@@ -179,4 +179,4 @@ def draw_on_curve(chart: Chart, canvas: Drawing) -> None:
     if method_view.has_velocity(scene):
         here, legs = chart.to_pixels(x, height), method_view.legs(update)
         arrows = {name: chart.to_pixels(np.append(tail, tip), height) for name, tail, tip in legs}
-        _draw_legs(canvas, scene, arrows, here, -11 if here[1] > chart.box.top() + 60 else 11)
+        _draw_legs(canvas, scene, arrows, here, -11 if here[1] > chart.box.top + 60 else 11)

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
-from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.labels import Room
+from gdviz.plots.rect import Rect
 from gdviz.plots.shapes import Lines, Text
 from gdviz.plots.surface import contour_labels
 from gdviz.plots.surface.contour_labels import Choices
@@ -25,9 +25,7 @@ def contour_shade(theme: Theme) -> str:
 
 
 class Relief:
-    def __init__(
-        self, contours: list[Contour], place: Callable[[Array], Array], box: QRectF
-    ) -> None:
+    def __init__(self, contours: list[Contour], place: Callable[[Array], Array], box: Rect) -> None:
         self._labels: list[Choices] = []
         self._box, self._levels = box, [contour.level for contour in contours]
         lines = [geometry.apart(contour.rings) for contour in contours]

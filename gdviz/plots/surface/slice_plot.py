@@ -3,7 +3,6 @@
 from collections.abc import Hashable
 
 import numpy as np
-from PySide6.QtCore import QRectF
 
 from gdviz.engine.arrays import Array
 from gdviz.engine.descent import Loss
@@ -13,6 +12,7 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.labels import Room
 from gdviz.plots.legend import Key
+from gdviz.plots.rect import Rect
 from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.landmarks import landmarks
 from gdviz.plots.surface.method_drawing import draw_on_curve, method_keys
@@ -209,16 +209,16 @@ class SlicePlot(Chart):
         """Fade the curve beyond the domain, where it may be better than the best."""
         objective, box = self.shown.objective, self.box
         if objective.domain is not None:
-            left, right = self.to_pixels(objective.domain[0], 0)[:, 0].clip(box.left(), box.right())
-            for start, end in ((box.left(), left), (right, box.right())):
-                beyond = QRectF(start, box.top(), end - start, box.height())
+            left, right = self.to_pixels(objective.domain[0], 0)[:, 0].clip(box.left, box.right)
+            for start, end in ((box.left, left), (right, box.right)):
+                beyond = Rect(start, box.top, end - start, box.height)
                 canvas.role("outside").rectangle(beyond, self.theme.paper, 0.7)
 
     def _draw_curve(self, canvas: Drawing, theta: Array) -> None:
         curve = self._curve(theta)
-        known = curve[np.isfinite(curve[:, 1])].clip(-1e4, self.box.bottom() + 1e4)
+        known = curve[np.isfinite(curve[:, 1])].clip(-1e4, self.box.bottom + 1e4)
         if len(known) == len(curve):
-            base = [[known[-1, 0], self.box.bottom() + 2e4], [known[0, 0], self.box.bottom() + 2e4]]
+            base = [[known[-1, 0], self.box.bottom + 2e4], [known[0, 0], self.box.bottom + 2e4]]
             canvas.role("shading").fill(
                 [np.concatenate([known, base])], self.theme.map[-1], 0.35, smooth=False
             )

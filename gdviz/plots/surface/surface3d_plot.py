@@ -98,10 +98,10 @@ class Surface3DPlot(Plot):
         outline = np.concatenate([FLOOR, self.mesh.outline + 0.04 * up]) @ axes
         low, high = outline.min(axis=0), outline.max(axis=0)
         room = self.body.adjusted(self.mesh.widest_height + 32, 8, -30, -18)
-        across, down = np.array([room.width(), room.height()]) / (high - low)
+        across, down = np.array([room.width, room.height]) / (high - low)
         size = view.zoom * np.array([min(across, 1.6 * down), min(down, 1.15 * across)])
         self._axes = axes * size
-        self._centre = (room.center().x(), room.center().y()) - (low + high) / 2 * size
+        self._centre = (room.centre.x, room.centre.y) - (low + high) / 2 * size
 
     def project(self, points: Array) -> Array:
         return points @ self._axes + self._centre
@@ -197,7 +197,7 @@ class Surface3DPlot(Plot):
     def draw_moment(self, canvas: Drawing) -> None:
         scene, stars = self.shown, self.mesh.stars
         if scene.tick < scene.timeline.length and not self.turning:
-            key = scene.tracks, scene.study.focus, self.ground_key(), self.body.getRect()
+            key = scene.tracks, scene.study.focus, self.ground_key(), self.body
             with canvas.within(self.body, FAINT):
                 canvas.still("whole", key, self._draw_whole)
         with canvas.within(self.body):

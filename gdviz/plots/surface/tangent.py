@@ -5,7 +5,7 @@ import numpy as np
 from gdviz.i18n import _
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
-from gdviz.render.qt import shortened
+from gdviz.plots.text import shortened
 from gdviz.teaching import wording
 from gdviz.teaching.update import Update
 
@@ -35,7 +35,7 @@ def draw_tangent(chart: Chart, canvas: Drawing, update: Update, along: int, heig
     tail, tip = chart.to_pixels(np.array([x, update.after[along]]), height).clip(-1e5, 1e5)
     if abs(tip[0] - tail[0]) > 7:
         canvas.role("step").arrow(tail, tip, theme.runs[chart.shown.study.focus], 2.4, 9)
-    text = shortened(text, chart.box.width() - 8)
+    text = shortened(text, chart.box.width - 8)
     canvas.role("slope").text(
-        chart.box.center().x(), chart.box.top() + 10, text, theme.ink, 0.5, backed=True
+        chart.box.centre.x, chart.box.top + 10, text, theme.ink, 0.5, backed=True
     )

@@ -1,0 +1,77 @@
+"""A plot on the screen: a pyqtgraph item, whose ViewBox zooms and pans it."""
+
+import PySide6  # noqa: F401 - before pyqtgraph, which would otherwise prefer PyQt6
+
+# isort: split
+
+import sys
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QPainter
+
+from gdviz.plots.chart import Chart
+from gdviz.plots.frame import Frame
+from gdviz.plots.plot import Plot
+from gdviz.plots.rect import Point
+from gdviz.render.qt import Canvas, Stills
+
+FINEST_ZOOM = 1e-9  # of the coordinates; a smaller frame would show only their rounding
+
+
+class PlotItem(pg.GraphicsWidget):
+    """Paints its plot. For a chart, its view box covers the axes and has their range."""
+
+    def __init__(self, plot: Plot) -> None:
+        super().__init__()
+        self.plot = plot
+        self._stills: Stills = {}
+        self._followed: object = None
+        self.view_box = pg.ViewBox(self, enableMouse=False, enableMenu=False, defaultPadding=0)
+        self.view_box.disableAutoRange()
+
+    def follow_plot(self) -> None:
+        """Takes the place that the plot has been given, and the range of its axes."""
+        plot = self.plot
+        self.setGeometry(QRectF(*plot.area))
+        if isinstance(plot, Chart) and (plot.frame, plot.box) != self._followed:
+            self._followed = plot.frame, plot.box
+            self.view_box.setGeometry(QRectF(*plot.box))
+            self.view_box.setRange(xRange=plot.frame[:2], yRange=plot.frame[2:], padding=0)
+
+    def paint(self, painter: QPainter, *_unused: object) -> None:
+        plot = self.plot
+        try:
+            plot.draw(Canvas(painter, plot.theme, "screen", plot.bounds, self._stills))
+        except Exception as error:  # one that left this method would crash Qt, and lose all work
+            sys.excepthook(type(error), error, error.__traceback__)
+
+    def zoom(self, factor: float, around: Point) -> None:
+        """Scales a chart's range about this pixel. Zooming all the way out returns to its usual frame."""
+        chart = self._chart()
+        centre = chart.to_data(around)
+        if (chart.frame.size * factor < FINEST_ZOOM * np.abs(centre) + 1e-280).any():
+            return
+        self.view_box.scaleBy((factor, factor), center=QPointF(*centre))
+        is_inside = factor < 1 or (self._range().size < 0.99 * chart.usual_frame.size).any()
+        self._use(chart, self._range() if is_inside else None)
+
+    def pan(self, start: Point, end: Point) -> None:
+        """Moves a chart's range, so that what was at one pixel is at the other."""
+        chart = self._chart()
+        self.view_box.translateBy((chart.to_data(start) - chart.to_data(end)).tolist())
+        self._use(chart, self._range())
+
+    def _chart(self) -> Chart:
+        assert isinstance(self.plot, Chart)
+        self.follow_plot()
+        return self.plot
+
+    def _range(self) -> Frame:
+        return Frame(*np.ravel(self.view_box.viewRange()).tolist())
+
+    def _use(self, chart: Chart, part: Frame | None) -> None:
+        chart.zoomed = part and part.rounded()
+        self._followed = None  # the view box has moved, even if the chart's frame has not
+        self.follow_plot()
