@@ -137,9 +137,7 @@ class Picture:
         if axis == "x" and (over := scene.swept_by(self.view)):
             return LINEAR if over in ("degree", "rows") else LOGARITHMIC
         if axis == "y":
-            is_log = self.view in ("loss", "sweep") and self.plot.loss_scale.is_log
-            is_log |= self.view == "convergence" or (self.view == "rate" and self.plot.is_log)
-            return LOGARITHMIC if is_log else LINEAR
+            return LOGARITHMIC if self.plot.is_log else LINEAR
         if self.view in ("loss", "parameters", "convergence", "rate") and scene.log_time:
             assert scene.time_axis == "step"
             return np.log1p, np.expm1

@@ -1,9 +1,8 @@
 """Which gesture belongs to a plot."""
 
 from gdviz.app.gestures import DragLine, EditPoints, Gesture, PickRate, Scrub, SetStart, Turn
-from gdviz.app.model_gestures import PickValue, ScrubOrPickBest
+from gdviz.app.model_gestures import PickValue
 from gdviz.plots.data_plot import DataPlot
-from gdviz.plots.loss_plot import LossPlot
 from gdviz.plots.plot import Plot
 from gdviz.plots.surface.map_plot import MapPlot
 from gdviz.plots.surface.slice_plot import SlicePlot
@@ -17,8 +16,6 @@ from gdviz.session.data_view import can_try_by_hand
 def gesture_for(plot: Plot) -> type[Gesture]:
     if isinstance(plot, ValueChart):
         return Gesture if plot.over == "rows" else PickValue
-    if isinstance(plot, LossPlot):
-        return ScrubOrPickBest
     if isinstance(plot, DataPlot):
         if plot.shows_editing:
             return EditPoints

@@ -95,7 +95,21 @@ class Scrub(OnChart):
     plot: TimeChart
     hint = N_("Click or drag to go to a step.")
 
+    def _best_tick(self, at: Point) -> int | None:
+        """The playhead for a best step on the held-out rows, if its mark is under the pointer."""
+        scene = self.plot.shown
+        for mark, pixel in reversed(self.plot.best_steps()):
+            if np.hypot(*(pixel - at)) <= GRAB:
+                return scene.timeline.tick_of(scene.tracks[mark.run], int(mark.steps))
+        return None
+
+    def cursor(self, at: Point) -> Cursor:
+        return super().cursor(at) if self._best_tick(at) is None else Cursor.PointingHandCursor
+
     def drag(self, at: Point) -> None:
+        if (tick := self._best_tick(at)) is not None:
+            self.playback.seek(tick)
+            return
         timeline, wanted = self.controller.scene.timeline, self.plot.to_data(at)[0]
         track = max(self.plot.shown.tracks, key=lambda track: timeline.tick_of(track, track.steps))
         steps = np.unique(

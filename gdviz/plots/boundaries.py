@@ -113,7 +113,7 @@ def tracks_drawn(plot: DataAxes) -> list[tuple[int, Track]]:
 
 def keys(plot: DataAxes) -> list[Key]:
     theme, names = plot.theme, plot.shown.problem.columns[0]
-    text = plot.of_focus(_("probability"))
+    text = plot.shown.of_focus(_("probability"))
     found = [Key(text, between((theme.paper, theme.classes[1]), 0.3), "square", "wash 1")]
     if held := [name for i, name in enumerate(names) if i not in plot.features]:
         text = _("held at their means: {names}").format(names=wording.listed(held))

@@ -1,17 +1,43 @@
 """From the names in the catalogue to plots, and their places in the window."""
 
 from collections.abc import Sequence
-from pkgutil import resolve_name
 
 from gdviz.plots.chart import Chart
+from gdviz.plots.coefficients_plot import CoefficientsPlot
+from gdviz.plots.data_plot import DataPlot
 from gdviz.plots.model_sweep_plot import ModelSweepPlot
 from gdviz.plots.plot import Plot
+from gdviz.plots.ray_plot import RayPlot
+from gdviz.plots.surface.map_plot import MapPlot
+from gdviz.plots.surface.slice_plot import SlicePlot
+from gdviz.plots.surface.surface3d_plot import Surface3DPlot
+from gdviz.plots.sweep_plot import SweepPlot
+from gdviz.plots.table_plot import TablePlot
+from gdviz.plots.time_chart import TimeChart
+from gdviz.plots.worked_plot import NormalEquationPlot, StepPlot
 from gdviz.session.axis_limits import LIMITED
 from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.composing import is_split
 from gdviz.session.scene import Scene
 from gdviz.session.view import SLOTS, TAB_OPTIONS
 
+# The class that draws each plot of session/catalogue.py.
+PLOT_CLASSES: dict[str, type[Plot]] = {
+    "data": DataPlot,
+    "loss": TimeChart,
+    "convergence": TimeChart,
+    "rate": TimeChart,
+    "ray": RayPlot,
+    "surface": MapPlot,
+    "surface3d": Surface3DPlot,
+    "slice": SlicePlot,
+    "step": StepPlot,
+    "normal": NormalEquationPlot,
+    "parameters": TimeChart,
+    "sweep": SweepPlot,
+    "coefficients": CoefficientsPlot,
+    "table": TablePlot,
+}
 MOST_IN_A_ROW = 4  # split runs; more need the room of both rows
 Cell = tuple[int, int, int, int]  # row, column, rows spanned, columns spanned
 
@@ -21,9 +47,7 @@ def plot_class(name: str, scene: Scene) -> type[Plot]:
     if name == "sweep" and scene.swept_by(name) != "lr":
         return ModelSweepPlot
     is_curve = name in ("surface", "surface3d") and scene.objective.size == 1
-    entry = CATALOGUE["slice" if is_curve else name]
-    plot: type[Plot] = resolve_name(f"gdviz.plots.{entry.drawn_by}")
-    return plot
+    return PLOT_CLASSES["slice" if is_curve else name]
 
 
 def limits_option(name: str, scene: Scene) -> str | None:

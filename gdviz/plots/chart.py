@@ -1,9 +1,7 @@
 """A plot with two axes: a frame of data, drawn in a box of pixels."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from math import ceil
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,9 +19,6 @@ from gdviz.plots.ticks import Ticks
 from gdviz.session.axis_limits import Sides
 from gdviz.session.track import Track
 
-if TYPE_CHECKING:
-    from gdviz.plots.loss_scale import LossScale
-
 TICK_TEXT = 11
 TICK_LENGTH = 5
 SLIVER = 0.3  # of a side of the box; limits that would use less of it are stretched to fill it
@@ -37,11 +32,10 @@ def _fitted(label: str, room: float) -> tuple[str, int]:
 
 class Chart(Plot):
     zoomable = False
-    is_log = False  # the upright axis, where it has no loss_scale
-    loss_scale: "LossScale"  # only where the upright axis is a loss
+    is_log = False  # whether the vertical axis is logarithmic
 
-    def __init__(self, style: Style) -> None:
-        super().__init__(style)
+    def __init__(self, name: str, style: Style) -> None:
+        super().__init__(name, style)
         self.frame, self.box = Frame(0, 1, 0, 1), Rect(0, 0, 1, 1)
         self.frozen = False  # while something in it is being dragged
         self._labels = ("", "")
@@ -77,15 +71,11 @@ class Chart(Plot):
     @property
     def axis_kinds(self) -> tuple[Hashable, Hashable]:
         """Charts of one subject can share the bottom or the side if they agree in its kind."""
-        return (self._labels[0], float(self._place(1.0))), (self._labels[1], self._is_log_upright)
-
-    @property
-    def _is_log_upright(self) -> bool:
-        return self.loss_scale.is_log if hasattr(self, "loss_scale") else self.is_log
+        return (self._labels[0], float(self._place(1.0))), (self._labels[1], self.is_log)
 
     @property
     def has_impossible_limits(self) -> bool:
-        return self._is_log_upright and any(y is not None and y <= 0 for y in self._limits[2:])
+        return self.is_log and any(y is not None and y <= 0 for y in self._limits[2:])
 
     def share_frame(self, frame: Frame) -> None:
         if frame != self._shared:
@@ -129,10 +119,8 @@ class Chart(Plot):
         """A limit that has no place on a logarithmic axis is left out."""
         if self._limits:
             across, up = np.array(self._limits, dtype=float).reshape(2, 2)
-            places = np.r_[self._place(across), np.log10(up) if self._is_log_upright else up]
+            places = np.r_[self._place(across), np.log10(up) if self.is_log else up]
             frame = frame.limited(tuple(p if np.isfinite(p) else None for p in places.tolist()))
-        if hasattr(self, "loss_scale"):
-            self.loss_scale = replace(self.loss_scale, bottom=frame.bottom, top=frame.top)
         return frame
 
     def _fit_to_limits(self, frame: Frame, box: Rect) -> tuple[Frame, Rect]:

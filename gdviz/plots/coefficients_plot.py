@@ -31,8 +31,6 @@ def spread_out(wanted: Array, gap: float, low: float, high: float) -> Array:
 
 
 class CoefficientsPlot(ValueChart):
-    name = "coefficients"
-
     def title(self) -> str:
         return _("Weights at each penalty")
 

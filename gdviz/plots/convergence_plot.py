@@ -4,12 +4,9 @@ import numpy as np
 
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
-from gdviz.plots import ticks
-from gdviz.plots.drawing import Drawing
-from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
-from gdviz.plots.ticks import Ticks
-from gdviz.plots.time_chart import TimeChart
+from gdviz.plots.quantity import Ball, Curve, Dots, Lane, Level, Quantity
+from gdviz.plots.shapes import Role
 from gdviz.session import convergence, thinning
 from gdviz.session.convergence import Measure
 from gdviz.session.method_descriptions import measured
@@ -18,10 +15,11 @@ from gdviz.session.track import Track
 DEEPEST = 36  # powers of ten below the start; one quick run must not flatten the others
 HIGHEST = 4  # and above it
 NORM = "‖g‖"
+MARGIN_BELOW, MARGIN_ABOVE = 0.07, 0.05  # as shares of the powers of ten on show
 
 
-class ConvergencePlot(TimeChart):
-    is_log = True
+class Convergence(Quantity):
+    """A run that converges linearly is a straight line here."""
 
     def title(self) -> str:
         return _("Convergence")
@@ -29,15 +27,15 @@ class ConvergencePlot(TimeChart):
     @property
     def _names(self) -> list[str]:
         """Of the measures on show. The first gets the thick line."""
-        wanted = self.shown.view.convergence_of
-        if wanted == "gradient" or "loss" not in convergence.measures(self.shown.track):
+        wanted = self.scene.view.convergence_of
+        if wanted == "gradient" or "loss" not in convergence.measures(self.scene.track):
             return ["gradient"]
         return ["loss"] if wanted == "loss" else ["loss", "gradient"]
 
     def _lines(self) -> list[tuple[int, Track, str, Measure]]:
         return [
             (index, track, name, measure)
-            for index, track in self.shown.stacked
+            for index, track in self.scene.stacked
             for name, measure in convergence.measures(track).items()
             if name in self._names
         ]
@@ -45,18 +43,18 @@ class ConvergencePlot(TimeChart):
     def _label(self, name: str) -> str:
         if name == "gradient":
             return NORM
-        text = _("{loss} − best") if self.shown.objective.sign > 0 else _("best − {loss}")
-        return text.format(loss=self.shown.problem.short_value_label)
+        text = _("{loss} − best") if self.scene.objective.sign > 0 else _("best − {loss}")
+        return text.format(loss=self.scene.problem.short_value_label)
 
     def readout(self) -> str:
-        measures, step = convergence.measures(self.shown.track), self.shown.step
+        measures, step = convergence.measures(self.scene.track), self.scene.step
         return ", ".join(f"{self._label(n)}: {measured(measures[n], step)}" for n in self._names)
 
     def _thin_shade(self, index: int) -> str:
-        return self.theme.runs[index if self.shown.comparing else 2]
+        return self.theme.runs[index if self.scene.comparing else 2]
 
     def keys(self) -> list[Key]:
-        scene, theme, keys = self.shown, self.theme, []
+        scene, theme, keys = self.scene, self.theme, []
         texts = {"loss": self._label("loss"), "gradient": _("gradient's norm ‖g‖")}
         for name, sample in zip(self._names, ("line", "thin"), strict=False):
             shade = theme.runs[0] if sample == "line" else self._thin_shade(0)
@@ -70,7 +68,7 @@ class ConvergencePlot(TimeChart):
             keys.append(Key(_("some steps left out"), theme.muted))
         return keys
 
-    def arrange(self) -> None:
+    def lanes(self, height: float) -> list[Lane]:
         measures = [measure for *_line, measure in self._lines()]
         heights = np.concatenate([np.log10(np.maximum(m.outlined(), m.floor)) for m in measures])
         known = heights[np.isfinite(heights)] if np.isfinite(heights).any() else np.zeros(1)
@@ -79,62 +77,53 @@ class ConvergencePlot(TimeChart):
         high = np.ceil(min(known.max(), start + HIGHEST, 300))
         low = min(np.floor(max(known.min(), start - DEEPEST, -300)), high - 1)
         # A value of exactly 0 has no place on the axis, so it gets a line of its own below the rest.
-        self._zero = low - max(1, round(0.1 * (high - low)))
-        low = self._zero if np.isneginf(heights).any() else low
-        label = ", ".join(map(self._label, self._names))
-        self.set_time_frame(low - 0.07 * (high - low), high + 0.05 * (high - low), label)
+        zero = low - max(1, round(0.1 * (high - low)))
+        low = zero if np.isneginf(heights).any() else low
+        bottom, top = low - MARGIN_BELOW * (high - low), high + MARGIN_ABOVE * (high - low)
+        return [Lane(bottom, top, ", ".join(map(self._label, self._names)), True, zero=zero)]
 
-    def y_ticks(self, frame: Frame, room: float) -> Ticks:
-        return ticks.logarithmic(frame.bottom, frame.top, max(room / 28, 3.5))
-
-    def _floor(self, measure: Measure) -> float:
-        return float(np.log10(measure.floor)) if measure.floor else self._zero
-
-    def _points(self, track: Track, measure: Measure, steps: Array) -> Array:
-        values = measure.series.at(steps)
-        heights = np.where(np.abs(values) <= measure.floor, self._floor(measure), np.log10(values))
-        return self.to_pixels(self.x_of(track, steps), heights)
-
-    def _draw_curves(self, canvas: Drawing) -> None:
-        canvas.box = self.box
-        for index, track, name, measure in reversed(self._lines()):
-            if name != self._names[0]:
-                points = self._points(track, measure, measure.series.outline)
-                canvas.role(name, index).line(points, self._thin_shade(index), 1.1)
-        for index, points in self.main_lines():
-            self.draw_run(canvas, index, points, role=self._names[0])
-
-    def main_lines(self) -> list[tuple[int, Array]]:
-        return [
-            (index, self._points(track, measure, measure.series.outline))
-            for index, track, name, measure in self._lines()
-            if name == self._names[0]
-        ]
-
-    def _floor_lines(self) -> list[Array]:
+    def levels(self, lanes: list[Lane]) -> list[Level]:
         """One for each level of rounding that some run has reached."""
         reached = [m for *_line, m in self._lines() if (np.abs(m.outlined()) <= m.floor).any()]
-        floors = sorted(set(map(self._floor, reached)))
-        return [self.to_pixels(np.array(self.frame[:2]), floor) for floor in floors]
+        floors = sorted({_floor(measure, lanes[0]) for measure in reached})
+        return [Level("floor", floor, self.theme.muted, 1) for floor in floors]
 
-    def other_lines(self) -> list[Array]:
-        return self._floor_lines() + [
-            self._points(track, measure, measure.series.outline)
-            for _index, track, name, measure in self._lines()
-            if name != self._names[0]
-        ]
+    def curves(self, lanes: list[Lane]) -> list[Curve]:
+        thin, main = [], []
+        for index, _track, name, measure in self._lines():
+            steps = measure.series.outline
+            line = index, Role(name, index), steps, _heights(measure, steps, lanes[0])
+            if name == self._names[0]:
+                main.append(Curve(*line, self.theme.runs[index]))
+            else:
+                thin.append(Curve(*line, self._thin_shade(index), "plain", 1.1))
+        return thin[::-1] + main
 
-    def draw_moment(self, canvas: Drawing) -> None:
-        with canvas.within(self.box):
-            for ends in self._floor_lines():
-                canvas.role("floor").line(ends, self.theme.muted, 1, dashed=True)
-        self.reveal(canvas, self._draw_curves)
-        with canvas.within(self.box):
-            for index, track, name, measure in self._lines():
-                steps = thinning.so_far(measure.series.outline, self.shown.step_on(track))
-                points = self._points(track, measure, steps)
-                if name != self._names[0]:
-                    shade = self._thin_shade(index)
-                    canvas.role("gradient now", index).markers(points[-1], shade, 3.5, "ring")
-                elif not np.isnan(points[-1]).any():
-                    self.draw_ball(canvas, index, points, 4.5, measured(measure, steps[-1]))
+    def balls(self, lanes: list[Lane]) -> list[Ball]:
+        balls = []
+        for index, track, name, measure in self._lines():
+            steps = thinning.so_far(measure.series.outline, self.scene.step_on(track))
+            heights = _heights(measure, steps, lanes[0])
+            if name == self._names[0] and not np.isnan(heights[-1]):
+                balls.append(Ball(index, steps, heights, measured(measure, steps[-1])))
+        return balls
+
+    def marks(self, lanes: list[Lane]) -> list[Dots]:
+        """A ring on each thin line at the playhead."""
+        rings = []
+        for index, track, name, measure in self._lines():
+            if name != self._names[0]:
+                now, role = np.array([self.scene.step_on(track)]), Role("gradient now", index)
+                height, shade = _heights(measure, now, lanes[0]), self._thin_shade(index)
+                rings.append(Dots(index, role, now, height, shade, 3.5, "ring"))
+        return rings
+
+
+def _floor(measure: Measure, lane: Lane) -> float:
+    """The height at which the measure is only rounding."""
+    return float(np.log10(measure.floor)) if measure.floor else lane.zero
+
+
+def _heights(measure: Measure, steps: Array, lane: Lane) -> Array:
+    values = measure.series.at(steps)
+    return np.where(np.abs(values) <= measure.floor, _floor(measure, lane), np.log10(values))

@@ -63,7 +63,7 @@ class DataPlot(DataAxes):
             equation = self._equation(scene.exact_params) if self.look.titled else ""
             text = _("best found") if self.fit.formula else f"{_('exact')} {equation}".strip()
             if len(set(map(_exact_key, scene.tracks))) > 1:
-                text = self.of_focus(text)
+                text = self.shown.of_focus(text)
             keys.append(Key(text, theme.ink, "dashed", "exact"))
         keys += [*data_points.keys(self), *self._fits.keys(self)]
         if self.shows_editing:

@@ -45,7 +45,7 @@ def keys(plot: DataAxes) -> list[Key]:
         found += map(Key, class_labels(plot), theme.classes, CLASS_SHAPES)
         is_part = any(data.rows > MOST_CHECKED for data in plot.all_data)
         text = _("some of the misclassified") if is_part else _("misclassified")
-        found.append(Key(plot.of_focus(text), theme.bad, "ring", "mistakes"))
+        found.append(Key(plot.shown.of_focus(text), theme.bad, "ring", "mistakes"))
     if held_out:
         text = _("some held out") if held_out.rows > _most_hollow(plot) else _("held out")
         found.append(Key(text, theme.data, "ring", "held out"))
@@ -112,5 +112,5 @@ def draw_accuracy(plot: DataAxes, canvas: Drawing) -> None:
     """In the line that is kept free above the frame."""
     theta, box = plot.shown.track.path[plot.shown.step], plot.box
     if np.isfinite(theta).all():
-        text = shortened(plot.of_focus(accuracy_text(plot.fit, theta)), box.width)
+        text = shortened(plot.shown.of_focus(accuracy_text(plot.fit, theta)), box.width)
         canvas.role("accuracy").text(box.left, box.top - 10, text, plot.theme.ink)

@@ -131,6 +131,6 @@ class Figure:
 
 
 def _whole_plot(name: str, scene: Scene, style: Style) -> Plot:
-    plot = catalogue.plot_class(name, scene)(style)
+    plot = catalogue.plot_class(name, scene)(name, style)
     catalogue.apply_limits(plot, name, scene)
     return plot

@@ -71,7 +71,7 @@ def keys(plot: DataAxes) -> list[Key]:
         found.append(Key(text, shade, "cross", "predictions"))
         found.append(Key(_("lines: other features at their means"), theme.muted))
     if plot.fit.formula:
-        found.append(Key(plot.of_focus(wording.equation(plot.fit.formula)), theme.ink))
+        found.append(Key(plot.shown.of_focus(wording.equation(plot.fit.formula)), theme.ink))
     return found
 
 

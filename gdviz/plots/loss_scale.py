@@ -7,10 +7,9 @@ import numpy as np
 from gdviz.engine.arrays import Array
 from gdviz.i18n import _
 from gdviz.plots import ticks
-from gdviz.plots.chart import Chart
-from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
+from gdviz.plots.theme import Theme
 from gdviz.plots.ticks import Ticks
 from gdviz.session.scene import Scene
 from gdviz.session.track import Track
@@ -109,8 +108,9 @@ class LossScale:
     def shows(self, loss: float) -> bool:
         return bool(self.bottom < self.place(loss) < self.top)
 
-    def best_key(self, chart: Chart) -> Key:
-        scene, theme, value = chart.shown, chart.theme, best_value(chart.shown.track)
+    def best_key(self, scene: Scene, theme: Theme) -> Key:
+        """The legend's entry for the best value."""
+        value = best_value(scene.track)
         if scene.problem.is_separable:
             text = _("separable: it falls towards 0 for ever")
         elif np.isnan(value):
@@ -122,14 +122,10 @@ class LossScale:
         else:
             text = _("best possible: {value}").format(value=wording.number(value, 5))
         if len({wording.number(best_value(track), 5) for track in scene.tracks}) > 1:
-            text = chart.of_focus(text)
+            text = scene.of_focus(text)
         return (
             Key(text, theme.ink, "dashed", "exact") if self.shows(value) else Key(text, theme.muted)
         )
-
-    def draw_best(self, chart: Chart, canvas: Drawing) -> None:
-        if self.shows(best := best_value(chart.shown.track)):
-            chart.draw_level(canvas, float(self.place(best)))
 
     def ticks(self, room: float) -> Ticks:
         make = ticks.logarithmic if self.is_log else ticks.linear

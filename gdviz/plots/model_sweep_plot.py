@@ -22,8 +22,6 @@ HEADROOM = 30  # times the losses that matter; an overfit's held-out loss has no
 
 
 class ModelSweepPlot(ValueChart):
-    name = "sweep"
-
     def title(self) -> str:
         return _(TITLES[self.over])
 

@@ -46,7 +46,8 @@ class Plot:
     has_camera = False
     turning = False  # while its camera is dragged, the picture is rougher and quicker
 
-    def __init__(self, style: Style) -> None:
+    def __init__(self, name: str, style: Style) -> None:
+        self.name = name  # in the catalogue
         self.look, self.theme = style, style.theme
         self.heading = Heading()
         self.body = Rect()  # what is left below the heading and the legend
@@ -82,13 +83,6 @@ class Plot:
     def keys(self) -> list[Key]:
         """All that it may need. Room is kept for them, so that the plot holds still."""
         return []
-
-    def of_focus(self, text: str) -> str:
-        """Something true of the current run alone, with its name if there are others."""
-        scene = self.shown
-        if not (scene.comparing and text):
-            return text
-        return _("{run}: {text}").format(run=scene.labels[scene.study.focus], text=text)
 
     def arrange(self) -> None:
         """Work out whatever does not depend on the playhead."""
@@ -179,7 +173,7 @@ class Plot:
         legend.draw(canvas, placed, MARGIN, 2 + self._title_height)
 
     def _draw_readout(self, canvas: Drawing, title_width: float) -> None:
-        scene, readout = self.shown, self.of_focus(self.readout())
+        scene, readout = self.shown, self.shown.of_focus(self.readout())
         if self.heading.has_readout_line:
             size = TITLE if width_of(readout, TITLE) <= self.body.width else TEXT
             if width_of(readout, size) <= self.body.width:

@@ -68,7 +68,7 @@ class Split:
 
     def __init__(self, name: str, scene: Scene, style: Style, in_one_row: bool) -> None:
         self.name, self.in_one_row, self._style = name, in_one_row, style
-        self.plots = [kind(style) for kind in panel_classes(name, scene)]
+        self.plots = [kind(name, style) for kind in panel_classes(name, scene)]
         self._arranged: Hashable = None
         self._scenes: list[Scene] = []
         self._keys: list[list[Key]] = []  # of each panel

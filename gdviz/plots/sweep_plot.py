@@ -10,7 +10,7 @@ from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
-from gdviz.plots.loss_scale import LossScale
+from gdviz.plots.loss_scale import LossScale, best_value
 from gdviz.plots.rect import Rect
 from gdviz.plots.theme import between
 from gdviz.plots.ticks import Ticks
@@ -40,7 +40,7 @@ class SweepPlot(Chart):
         keys.append(
             Key(_("diverges"), between((theme.paper, theme.bad), 0.3), "square", "diverges")
         )
-        best = LossScale.of(self.shown, follows_runs=False).best_key(self)
+        best = LossScale.of(self.shown, follows_runs=False).best_key(self.shown, theme)
         return [*keys, best._replace(role="curve")]
 
     def arrange(self) -> None:
@@ -77,7 +77,8 @@ class SweepPlot(Chart):
             left, right = points[first, 0] - half, points[last - 1, 0] + half
             band = Rect(left, box.top, right - left, box.height)
             canvas.role("diverges").rectangle(band, theme.bad, 0.12)
-        self.loss_scale.draw_best(self, canvas)
+        if self.loss_scale.shows(best := best_value(self.shown.track)):
+            self.draw_level(canvas, float(self.loss_scale.place(best)))
         if limit := self.shown.rate_limit:
             canvas.role("limit").line(
                 self.to_pixels(np.log10(limit), np.array(self.frame[2:])),

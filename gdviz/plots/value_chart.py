@@ -18,8 +18,6 @@ from gdviz.teaching import wording
 
 
 class ValueChart(Chart):
-    name: str  # in the catalogue
-
     @property
     def over(self) -> str:
         over = self.shown.swept_by(self.name)
@@ -61,7 +59,7 @@ class ValueChart(Chart):
         value = scene.value_in_use(self.over)
         text = _("this run: {value}").format(value=wording.number(value))
         keys = [Key(text, theme.ink, "dashed", "in use")] if value and self.over != "rows" else []
-        keys.append(Key(self.of_focus(_("exact fits, not descent")), theme.muted))
+        keys.append(Key(self.shown.of_focus(_("exact fits, not descent")), theme.muted))
         if sweep and self.over in PENALTIES and sweep.scaling != scene.problem.scaling:
             keys.append(Key(_("on standardised features"), theme.muted))
         if sweep and np.isnan(sweep.training_loss[: sweep.done]).any():

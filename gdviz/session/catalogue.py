@@ -39,7 +39,6 @@ def has_varying_rate(experiment: Experiment) -> bool:
 class Entry(NamedTuple):
     title: str
     slot: str  # the panel that shows it
-    drawn_by: str  # module:class within gdviz.plots; named, so that listing plots needs no Qt
     applies: Callable[[Experiment], bool] = always
     is_wide: bool = False  # it wants width more than height
     has_tab: Callable[[Experiment], bool] = always  # or else it waits in its panel's menu
@@ -48,48 +47,47 @@ class Entry(NamedTuple):
 
 
 CATALOGUE = {
-    "data": Entry(N_("Data"), "data", "data_plot:DataPlot", has_rows),
-    "loss": Entry(N_("Loss"), "loss", "loss_plot:LossPlot", is_wide=True),
+    "data": Entry(N_("Data"), "data", has_rows),
+    "loss": Entry(N_("Loss"), "loss", is_wide=True),
     "convergence": Entry(
         N_("Convergence"),
         "loss",
-        "convergence_plot:ConvergencePlot",
         is_wide=True,
         has_tab=is_beyond_plain,
     ),
-    "rate": Entry(N_("Rate"), "loss", "rate_plot:RatePlot", is_wide=True, has_tab=has_varying_rate),
-    "ray": Entry(
-        N_("Line search"), "loss", "ray_plot:RayPlot", has_line_search, short_title=N_("Search")
+    "rate": Entry(N_("Rate"), "loss", is_wide=True, has_tab=has_varying_rate),
+    "ray": Entry(N_("Line search"), "loss", has_line_search, short_title=N_("Search")),
+    "surface": Entry(
+        N_("Map"),
+        "surface_tab",
     ),
-    "surface": Entry(N_("Map"), "surface_tab", "surface.map_plot:MapPlot"),
-    "surface3d": Entry(N_("3-D"), "surface_tab", "surface.surface3d_plot:Surface3DPlot"),
-    "slice": Entry(N_("Slice"), "surface_tab", "surface.slice_plot:SlicePlot"),
-    "step": Entry(
-        N_("This step"), "detail_tab", "worked_plot:StepPlot", is_wide=True, short_title=N_("Step")
+    "surface3d": Entry(
+        N_("3-D"),
+        "surface_tab",
     ),
+    "slice": Entry(
+        N_("Slice"),
+        "surface_tab",
+    ),
+    "step": Entry(N_("This step"), "detail_tab", is_wide=True, short_title=N_("Step")),
     "normal": Entry(
         N_("Normal equation"),
         "detail_tab",
-        "worked_plot:NormalEquationPlot",
         is_quadratic,
         is_wide=True,
         short_title=N_("Normal eq."),
     ),
-    "parameters": Entry(
-        N_("Parameters"), "detail_tab", "parameters_plot:ParametersPlot", is_wide=True
-    ),
-    "sweep": Entry(N_("Sweep"), "detail_tab", "sweep_plot:SweepPlot", is_wide=True),
+    "parameters": Entry(N_("Parameters"), "detail_tab", is_wide=True),
+    "sweep": Entry(N_("Sweep"), "detail_tab", is_wide=True),
     "coefficients": Entry(
         N_("Shrinkage"),
         "detail_tab",
-        "coefficients_plot:CoefficientsPlot",
         has_penalty,
         is_wide=True,
     ),
     "table": Entry(
         N_("Compared runs"),
         "detail_tab",
-        "table_plot:TablePlot",
         is_wide=True,
         short_title=N_("Runs"),
         compares_runs=True,

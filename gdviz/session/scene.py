@@ -12,6 +12,7 @@ from gdviz.engine.caching import cached
 from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives.protocol import Objective
+from gdviz.i18n import _
 from gdviz.session import convergence, rate_history, sweeps, thinning
 from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.problem import Problem
@@ -194,6 +195,12 @@ class Scene:
         if self.objective.curvature is None:
             return None
         return stability.rate_limit(self.experiment, self.run.model)
+
+    def of_focus(self, text: str) -> str:
+        """Something true of the current run alone, with its name if there are others."""
+        if not (self.comparing and text):
+            return text
+        return _("{run}: {text}").format(run=self.labels[self.study.focus], text=text)
 
     @property
     def caption_parts(self) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import gdviz
-from gdviz.plots.loss_plot import LossPlot
+from gdviz.plots.time_chart import TimeChart
 from tests.support import ROOT, command, symlink
 
 pytestmark = pytest.mark.usefixtures("qapp")
@@ -92,16 +92,16 @@ def test_ctrl_c_leaves_nothing_behind(tmp_path, how):
 
 @pytest.mark.parametrize("name", ["a.png", "a.pdf", "a.mp4"])
 def test_ctrl_c_waits_until_qt_has_finished_painting(qapp, tmp_path, monkeypatch, name):
-    usual, draw, finished = signal.getsignal(signal.SIGINT), LossPlot.draw_moment, []
+    usual, draw, finished = signal.getsignal(signal.SIGINT), TimeChart.draw_moment, []
 
     def interrupted(plot, canvas):
         signal.raise_signal(signal.SIGINT)
         draw(plot, canvas)
         finished.append(plot)
 
-    monkeypatch.setattr(LossPlot, "draw_moment", interrupted)
+    monkeypatch.setattr(TimeChart, "draw_moment", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        gdviz.export(tmp_path / name)
+        gdviz.export(tmp_path / name, view="loss")
     assert len(finished) == 1
     assert not list(tmp_path.iterdir())
     assert signal.getsignal(signal.SIGINT) is usual

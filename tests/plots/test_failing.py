@@ -1,7 +1,7 @@
 import pytest
 
 import gdviz
-from gdviz.plots.loss_plot import LossPlot
+from gdviz.plots.time_chart import TimeChart
 
 
 def fail(_plot, _canvas):
@@ -11,7 +11,7 @@ def fail(_plot, _canvas):
 def test_a_fault_in_painting_is_reported_and_the_window_lives(qtbot, show, monkeypatch):
     window = show()
     with qtbot.captureExceptions() as caught, monkeypatch.context() as patched:
-        patched.setattr(LossPlot, "draw_moment", fail)
+        patched.setattr(TimeChart, "draw_moment", fail)
         window.seek(3)
         window.wait()
     assert {kind for kind, _error, _trace in caught} == {ZeroDivisionError}
@@ -21,7 +21,7 @@ def test_a_fault_in_painting_is_reported_and_the_window_lives(qtbot, show, monke
 
 
 def test_a_fault_in_painting_stops_an_export(qapp, tmp_path, monkeypatch):
-    monkeypatch.setattr(LossPlot, "draw_moment", fail)
+    monkeypatch.setattr(TimeChart, "draw_moment", fail)
     with pytest.raises(ZeroDivisionError):
         gdviz.export(tmp_path / "figure.png")
     assert not list(tmp_path.iterdir())

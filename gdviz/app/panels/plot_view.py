@@ -92,13 +92,13 @@ class PlotView(pg.GraphicsView):
         scene = self._scene
         wants_split = is_split(scene) and can_split_at_once(name, scene)
         kinds = panel_classes(name, scene) if wants_split else [plot_class(name, scene)]
-        if kinds != [type(plot) for plot in self.plots]:
+        if [(kind, name) for kind in kinds] != [(type(plot), plot.name) for plot in self.plots]:
             self._end_gesture()
             for item in self.items_shown:
                 self.scene().removeItem(item)
                 item.deleteLater()
             self._split = Split(name, scene, self._style, in_one_row=False) if wants_split else None
-            plots = self._split.plots if self._split else [kinds[0](self._style)]
+            plots = self._split.plots if self._split else [kinds[0](name, self._style)]
             self.items_shown = [PlotItem(plot) for plot in plots]
             for item in self.items_shown:
                 item.setParentItem(self._page)
@@ -110,7 +110,6 @@ class PlotView(pg.GraphicsView):
         size = self.viewport().size() / self._scale
         area, plot = Rect(0, 0, size.width(), size.height()), self.plot
         if self._split:
-            self._split.name = self._name
             is_new = self._split.display(self._scene, area)
         else:
             is_new = plot.display(self._scene, area)

@@ -1,0 +1,124 @@
+"""What the chart against time needs to know of a quantity, such as the loss or the rate.
+
+A quantity gives steps and heights, and never pixels. A height is a place on the vertical axis: the
+value itself or, on a logarithmic axis, its logarithm.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gdviz.engine.arrays import Array
+from gdviz.plots.legend import Key
+from gdviz.plots.shapes import Role
+from gdviz.plots.theme import Theme
+from gdviz.session.scene import Scene
+
+
+class Lane(NamedTuple):
+    """A band of the chart with a vertical axis of its own."""
+
+    bottom: float
+    top: float
+    label: str
+    is_log: bool = False
+    parameter: int | None = None  # the one that it shows, if each has a lane
+    zero: float = -np.inf  # the height that stands for 0, where a logarithmic axis shows it
+
+    def height_of(self, values: Array | float) -> Array:
+        """On a logarithmic axis, zero and less lie far below the bottom."""
+        return np.log10(np.maximum(values, 1e-320)) if self.is_log else np.asarray(values)
+
+
+class Badges(NamedTuple):
+    """Markers at even distances along a curve, by which it is told from the others."""
+
+    shape: str
+    spacing: float  # in pixels
+    phase: float  # the share of a spacing before the first
+
+
+class Curve(NamedTuple):
+    run: int
+    role: Role
+    steps: Array
+    heights: Array
+    colour: str
+    # A run's "main" curve carries its name. A "trail" is one that thins out where it would blot.
+    style: Literal["main", "trail", "plain", "dashed"] = "main"
+    width: float = 2.2
+    badges: Badges | None = None
+    lane: int = 0
+
+
+class Level(NamedTuple):
+    """A dashed line across a lane."""
+
+    role: str
+    height: float
+    colour: str
+    width: float = 1.3
+    lane: int = 0
+
+
+class Dots(NamedTuple):
+    run: int
+    role: Role
+    steps: Array | int
+    heights: Array
+    colour: str
+    radius: float
+    shape: str
+    opacity: float = 1.0
+    halo: bool = False
+
+
+class Ball(NamedTuple):
+    """Where a run is at the playhead. The steps before show which way it left, if it is off the lane."""
+
+    run: int
+    steps: Array
+    heights: Array
+    label: str  # its value, which is shown only off the lane
+    lane: int = 0
+
+
+class Quantity(ABC):
+    """One is made for each scene that is shown. `is_figure` is False in the window."""
+
+    def __init__(self, scene: Scene, theme: Theme, is_figure: bool) -> None:
+        self.scene, self.theme, self.is_figure = scene, theme, is_figure
+
+    @abstractmethod
+    def title(self) -> str: ...
+
+    @abstractmethod
+    def readout(self) -> str:
+        """The numbers at the playhead."""
+
+    @abstractmethod
+    def keys(self) -> list[Key]:
+        """The entries that the legend may need."""
+
+    @abstractmethod
+    def lanes(self, height: float) -> list[Lane]:
+        """From the top down, for a chart that is so many pixels high."""
+
+    @abstractmethod
+    def curves(self, lanes: list[Lane]) -> list[Curve]:
+        """The whole of each run, from back to front."""
+
+    @abstractmethod
+    def balls(self, lanes: list[Lane]) -> list[Ball]: ...
+
+    def levels(self, lanes: list[Lane]) -> list[Level]:
+        return []
+
+    def scatter(self, lanes: list[Lane]) -> list[Dots]:
+        """Dots behind the curves. Like them, they are faint beyond the playhead."""
+        return []
+
+    def marks(self, lanes: list[Lane]) -> list[Dots]:
+        """Dots on top of the curves, which may move with the playhead."""
+        return []
