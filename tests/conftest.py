@@ -40,13 +40,11 @@ def _fresh_user(tmp_path_factory, monkeypatch):
     from PySide6.QtCore import QSettings
 
     from gdviz import i18n
-    from gdviz.teaching import notation
 
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
     QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, os.environ["XDG_CONFIG_HOME"])
     yield
     i18n.set_language("en")
-    notation.use(notation.Notation())
 
 
 @pytest.fixture(scope="session")

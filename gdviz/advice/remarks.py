@@ -1,6 +1,5 @@
 """What else a verdict on a fit should say: overfitting, underfitting, and fits that are not unique."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from gdviz.advice import arrival
 from gdviz.advice.facts import Facts, is_bare_newton
 from gdviz.engine import limits
+from gdviz.engine.caching import session_cached
 from gdviz.engine.data import products
 from gdviz.engine.data.split import Split, some_rows
 from gdviz.engine.objectives.fit import Design, Fit
@@ -103,7 +103,7 @@ def own_losses(model: Model) -> Rival:
     return Rival(fit.design.degree, max(float(training), 0), float(held_out))
 
 
-@lru_cache(maxsize=4)
+@session_cached(4)
 def simpler_rival(model: Model) -> Rival | None:
     """The lower degree that does best on the held-out rows, if this model clearly overfits them."""
     own = own_losses(model)
@@ -115,13 +115,13 @@ def simpler_rival(model: Model) -> Rival | None:
     return best if best and WORTH_SIMPLIFYING * best.held_out_loss < own.held_out_loss else None
 
 
-@lru_cache(maxsize=4)
+@session_cached(4)
 def unpenalised_rival(model: Model) -> Rival | None:
     """The same model without its penalty, if the penalty makes it clearly underfit."""
     return _if_far_better(model, model.fit.design.degree) if model.fit.penalty else None
 
 
-@lru_cache(maxsize=4)
+@session_cached(4)
 def richer_rival(model: Model) -> Rival | None:
     """A slightly higher degree, if this model clearly underfits beside it."""
     degree = model.fit.design.degree
@@ -149,7 +149,7 @@ def _rival(fit: Fit, degree: int) -> Rival | None:
     design = Design(degree, fit.design.bias, "whiten", fit.design.loss, fit.design.constants)
     training = some_rows(fit.data, slice(None, None, 1 + fit.data.rows // MOST_ROWS))
     try:
-        rival = Model(Fit(Split(training, fit.split.held_out), design))
+        rival = Model(Fit(Split(training, fit.split.held_out, cache=fit.cache), design))
         losses = own_losses(rival)
     except InputError:
         return None

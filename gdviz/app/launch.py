@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from gdviz import i18n
 from gdviz.app.own_loop import check_history
+from gdviz.engine.caching import Cache
 from gdviz.engine.data.missing import SuspectedCodes
 from gdviz.errors import InputError
 from gdviz.files import saved
@@ -44,7 +45,7 @@ def open_window(
     is_saved = path is not None and Path(str(data)).suffix.lower() == saved.SUFFIX
     origin = _table_origin(path, settings) if path and not is_saved else Origin()
     stamp = stamp_of(path) if path else None  # before it is read, in case it changes meanwhile
-    with ExitStack() as on_failure:
+    with Cache().in_use(), ExitStack() as on_failure:  # each window is a session of its own
         if history is None:
             document = open_document(data, settings)
         elif lesson is None:

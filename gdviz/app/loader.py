@@ -7,6 +7,7 @@ from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QProgressDialog, QWidget
 
 from gdviz.app.threads import QtWorker
+from gdviz.engine.caching import cache_in_use
 from gdviz.i18n import _
 
 ReportShare = Callable[[float], None]  # it is told the share of the work that is done
@@ -38,6 +39,7 @@ class Loader(QObject):
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
+        self._cache = cache_in_use()  # its window's, which is being built
         self._window = window
         self._worker = QtWorker(self, self._receive)
         self._dialog: QProgressDialog | None = None
@@ -57,7 +59,9 @@ class Loader(QObject):
         number = self._worker.newest + 1
 
         def job() -> Iterator[object]:
-            yield _Done(work(lambda share: self._worker.deliver(number, float(share))))
+            with self._cache.in_use():
+                result = work(lambda share: self._worker.deliver(number, float(share)))
+            yield _Done(result)
 
         self._worker.submit(job)
 

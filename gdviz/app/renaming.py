@@ -34,7 +34,8 @@ def ask_name(parent: QWidget, controller: Controller) -> None:
     """For the current run."""
     study = controller.study
     label = _("Name of this run. Leave it empty to name it by its settings.")
-    shown = study.labels()[study.focus]
+    with controller.scene.in_notation():
+        shown = study.labels()[study.focus]
     _ask(parent, label, shown, LONGEST_NAME, partial(_rename, controller, shown))
 
 

@@ -112,7 +112,8 @@ class MainWindow(QMainWindow):
         self.commands.translate()
         menus.fill_menu_bar(self.parts, self.commands)
         self.menuBar().setVisible(not presenting)
-        self.workspace = Workspace(self.parts, self.commands, theme, scale)
+        with self.controller.scene.in_notation():
+            self.workspace = Workspace(self.parts, self.commands, theme, scale)
         self.setCentralWidget(self.workspace)
         self.workspace.show()
         self.workspace.grid.draw()

@@ -1,21 +1,23 @@
 """Two classes on two features: the probability as a wash, and where it is one half."""
 
-from collections.abc import Hashable
 from functools import lru_cache, partial
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from gdviz.engine import limits
 from gdviz.engine.arrays import Array
-from gdviz.engine.caching import cached
+from gdviz.engine.caching import cached, session_cached
+from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.objectives.fit import Fit
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.data_axes import DataAxes, fit_of
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
+from gdviz.plots.rect import Rect
 from gdviz.plots.theme import between
 from gdviz.session.track import Track
 from gdviz.teaching import wording
@@ -35,14 +37,6 @@ class Field:
         self._pixels, self._design = pixels, design
         self._x, self._y = np.moveaxis(pixels, -1, 0).copy()
         self._tracer = lru_cache(maxsize=2)(self._new_tracer)  # for this step, and for the best
-
-    @classmethod
-    def of(cls, plot: DataAxes, fit: Fit) -> Self:
-        side = 2 if fit.features.degree == 1 else GRID  # a plane follows from its corners
-        frame = plot.frame
-        xs, ys = np.meshgrid(np.linspace(*frame[:2], side), np.linspace(*frame[2:], side))
-        design = fit.features.of(plot.rows_at(xs.ravel(), ys.ravel()))
-        return cls(plot.to_pixels(xs, ys), design.reshape(side, side, -1))
 
     @cached
     def rough(self) -> "Field":
@@ -90,17 +84,20 @@ class Field:
                 wash.fill(rings, canvas.theme.classes[value], opacity, smooth=False)
 
 
-_fields: dict[Hashable, Field] = {}
-
-
 def _field(plot: DataAxes, fit: Fit) -> Field:
-    """Kept for as long as the plot shows the same."""
-    key = fit, plot.frame, plot.box, plot.data, *plot.features
-    if key not in _fields:
-        if len(_fields) >= limits.COMPARED_RUNS:
-            del _fields[next(iter(_fields))]
-        _fields[key] = Field.of(plot, fit)
-    return _fields[key]
+    """The fit's field over the plot. It is kept for as long as the plot shows the same."""
+    return _field_over(fit, plot.frame, plot.box, plot.data, tuple(plot.features))
+
+
+@session_cached(limits.COMPARED_RUNS)
+def _field_over(
+    fit: Fit, frame: Frame, box: Rect, data: Dataset, features: tuple[int, ...]
+) -> Field:
+    side = 2 if fit.features.degree == 1 else GRID  # a plane follows from its corners
+    xs, ys = np.meshgrid(np.linspace(*frame[:2], side), np.linspace(*frame[2:], side))
+    rows = np.tile(data.x_means, (side * side, 1))
+    rows[:, list(features)] = np.column_stack([xs.ravel(), ys.ravel()])
+    return Field(frame.to_pixels(box, xs, ys), fit.features.of(rows).reshape(side, side, -1))
 
 
 def tracks_drawn(plot: DataAxes) -> list[tuple[int, Track]]:

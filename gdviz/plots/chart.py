@@ -173,11 +173,7 @@ class Chart(Plot):
         self.frame, self.box = fitted, box
 
     def to_pixels(self, x: Array | float, y: Array | float) -> Array:
-        frame, box = self.frame, self.box
-        pixels = np.empty((*np.broadcast(x, y).shape, 2))
-        pixels[..., 0] = box.left + (x - frame.left) / (frame.right - frame.left) * box.width
-        pixels[..., 1] = box.bottom - (y - frame.bottom) / (frame.top - frame.bottom) * box.height
-        return pixels
+        return self.frame.to_pixels(self.box, x, y)
 
     def to_data(self, position: Point) -> Array:
         box = self.box

@@ -1,7 +1,5 @@
 """The axes of the data plot: which columns they show, and where the rows lie on them."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from gdviz.engine.arrays import Array
@@ -14,18 +12,6 @@ from gdviz.session.data_view import features_shown, has_boundary
 from gdviz.session.track import Track
 
 MOST_MARKED = 200  # rows with a residual, a prediction or a ring
-
-
-@lru_cache(maxsize=4)
-def _extent(data: Dataset) -> Array:
-    """The least and the greatest of each feature, and then of y."""
-    low, high = data.x.min(axis=0), data.x.max(axis=0)
-    return np.array([[*low, data.y.min()], [*high, data.y.max()]])
-
-
-@lru_cache(maxsize=2)
-def _means(data: Dataset) -> Array:
-    return data.x.mean(axis=0) if data.rows else np.zeros(data.x.shape[1])
 
 
 def fit_of(track: Track) -> Fit:
@@ -101,7 +87,7 @@ class DataAxes(Chart):
 
     def rows_at(self, *values: Array) -> Array:
         """With these values for the features on show, and the others at their means."""
-        rows = np.tile(_means(self.data), (len(values[0]), 1))
+        rows = np.tile(self.data.x_means, (len(values[0]), 1))
         rows[:, self.features] = np.column_stack(values)
         return rows
 
@@ -112,7 +98,7 @@ class DataAxes(Chart):
     def _corners(self) -> Array:
         if self.data.rows:
             columns = [*self.features, -1][:2]
-            corners = np.vstack([_extent(data)[:, columns] for data in self.all_data])
+            corners = np.vstack([data.extent[:, columns] for data in self.all_data])
         else:
             corners = np.array([[0.0, 0.0], [10.0, 10.0]]) - (5 if self.has_boundary else 0)
         if self.has_classes and not self.has_boundary:

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.data.split import y_values
 from gdviz.engine.objectives.fit import Fit
 from gdviz.i18n import _
 from gdviz.plots import geometry
@@ -47,7 +46,7 @@ def tracks_drawn(plot: DataAxes) -> list[tuple[int, Track]]:
     """A probability shares its axis only with a y of 0 and 1."""
 
     def is_zero_and_one(fit: Fit) -> bool:
-        return set(y_values(fit.data)) <= {0, 1}
+        return set(fit.data.y_values) <= {0, 1}
 
     return [
         (index, track)

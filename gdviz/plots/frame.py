@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdviz.engine.arrays import Array
+from gdviz.plots.rect import Rect
 from gdviz.session.axis_limits import Sides
 
 
@@ -32,6 +33,13 @@ class Frame(NamedTuple):
     @property
     def size(self) -> Array:
         return np.array([self.right - self.left, self.top - self.bottom])
+
+    def to_pixels(self, box: Rect, x: Array | float, y: Array | float) -> Array:
+        """Where these points are when the frame fills the box, with x and y on the last axis."""
+        pixels = np.empty((*np.broadcast(x, y).shape, 2))
+        pixels[..., 0] = box.left + (x - self.left) / (self.right - self.left) * box.width
+        pixels[..., 1] = box.bottom - (y - self.bottom) / (self.top - self.bottom) * box.height
+        return pixels
 
     def holds(self, points: Array) -> bool:
         shares = (points - self.low) / self.size

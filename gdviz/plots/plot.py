@@ -114,7 +114,7 @@ class Plot:
         return True
 
     def rearrange(self) -> None:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), self.shown.in_notation():
             notes = self._notes
             self._arrange_below_heading()
             if self._notes != notes:
@@ -150,7 +150,7 @@ class Plot:
         if not (self.is_arranged and self.has_room):
             return
         self._labelled = []
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), self.shown.in_notation():
             if self.turning:  # no two frames are alike, so an image of one would only cost time
                 self.draw_ground(canvas)
             else:

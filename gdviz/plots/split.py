@@ -115,7 +115,7 @@ class Split:
     def _lay_out(self, area: Rect, columns: int = 0) -> None:
         for plot, scene in zip(self.plots, self._scenes, strict=True):
             plot.shown = scene
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), self._scenes[0].in_notation():
             self._keys = [plot.keys() for plot in self.plots]
             has_readouts = self._style.titled and any(plot.readout() for plot in self.plots)
         titles = {plot.title() for plot in self.plots}

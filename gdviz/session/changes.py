@@ -29,7 +29,8 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
     """The experiment with these settings, and with gdviz's chosen again if the problem is new."""
     given = configure.without_none(changes)
     if is_new_subject(experiment, given):
-        return create(**_kept_for_new_data(experiment, given) | given)
+        with experiment.cache.in_use():
+            return create(**_kept_for_new_data(experiment, given) | given)
     return follow(experiment, configure.change(experiment, **given))
 
 

@@ -45,7 +45,8 @@ def steps_done(runs: Sequence[ExplainedRun]) -> tuple[int, int]:
 def compute(study: Study, last: Results, is_dragged: bool = False) -> Iterator[Results]:
     """Ever fuller results, in the view of the last ones. Whatever still holds of those is kept."""
     scene = yield from _runs(study, last.scene, is_dragged)
-    findings = _judge(scene, last)
+    with scene.in_notation():
+        findings = _judge(scene, last)
     yield Results(scene, findings)
     tabs = [scene.view.detail_tab] if scene.offers(scene.view.detail_tab) else []
     due, whole = time.monotonic() + REPORT_GAP, scene
@@ -57,7 +58,7 @@ def compute(study: Study, last: Results, is_dragged: bool = False) -> Iterator[R
         yield Results(whole, findings)
     if findings.search == "running":
         linger(DRAG_PAUSE)
-        for later in _search(whole.run, findings):
+        for later in _search(whole, findings):
             yield Results(whole, later)
 
 
@@ -112,13 +113,15 @@ def _judge(scene: Scene, last: Results) -> Findings:
     return Findings(statuses, run.cause, run.summary, earlier.search if earlier else "running")
 
 
-def _search(run: ExplainedRun, findings: Findings) -> Iterator[Findings]:
-    search, due = run.fix_search(), time.monotonic() + REPORT_GAP
+def _search(scene: Scene, findings: Findings) -> Iterator[Findings]:
+    search, due = scene.run.fix_search(), time.monotonic() + REPORT_GAP
     while True:
         try:
             share = next(search)
         except StopIteration as finished:
-            yield replace(findings, search="done", fix=finished.value, diagnosis=run.diagnosis)
+            with scene.in_notation():
+                diagnosis = scene.run.diagnosis
+            yield replace(findings, search="done", fix=finished.value, diagnosis=diagnosis)
             return
         if time.monotonic() > due:
             due = time.monotonic() + REPORT_GAP

@@ -22,6 +22,12 @@ OF_METHODS = {"ray": describe_ray, "convergence": describe_convergence, "rate": 
 
 
 def describe(plot: str, scene: Scene) -> str:
+    """A plot in words, for screen readers."""
+    with scene.in_notation():
+        return _describe(plot, scene)
+
+
+def _describe(plot: str, scene: Scene) -> str:
     if plot in OF_METHODS:
         return OF_METHODS[plot](scene)
     if plot == "table":

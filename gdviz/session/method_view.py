@@ -1,12 +1,12 @@
 """What there is to show of how an optimiser makes its step."""
 
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gdviz.analysis.step_parts import assumed_hessian, moving_steps, numbers_in_a_step
 from gdviz.engine.arrays import Array
+from gdviz.engine.caching import session_cached
 from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
 from gdviz.session.scene import Scene
@@ -101,7 +101,7 @@ def searched_update(scene: Scene) -> Update | None:
     return update_at(scene.run, _last_clear_step(scene.run))
 
 
-@lru_cache(maxsize=1)
+@session_cached(1)
 def _last_clear_step(run: Run) -> int:
     return (moving_steps(run, 1e-6) or run.steps) - 1
 

@@ -1,6 +1,7 @@
 """A scene: everything that a plot needs in order to draw one moment."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -21,7 +22,7 @@ from gdviz.session.sweeps import AnySweep
 from gdviz.session.timeline import Timeline
 from gdviz.session.track import LOSS, Track, track_of_run
 from gdviz.session.view import View
-from gdviz.teaching import report, wording
+from gdviz.teaching import notation, report, wording
 from gdviz.teaching.explained import ExplainedRun
 from gdviz.teaching.update import Update, update_at
 from gdviz.teaching.worked_normal_equation import exact_params
@@ -43,13 +44,18 @@ class Scene:
     tracks: tuple[Track, ...] = field(init=False)  # those of the runs, then the brought ones
 
     def __post_init__(self) -> None:
-        tracks = (*map(track_of_run, self.study.labels(), self.runs), *self.brought)
+        with self.in_notation():
+            tracks = (*map(track_of_run, self.study.labels(), self.runs), *self.brought)
         check_count(len(tracks))
         object.__setattr__(self, "tracks", tracks)
 
     @classmethod
     def of(cls, study: Study, view: View) -> Self:
         return cls(study, tuple(map(ExplainedRun.of, study.experiments)), view)
+
+    def in_notation(self) -> AbstractContextManager[None]:
+        """Text that is written inside this has the letters that the view asks for."""
+        return notation.using(self.view.notation)
 
     def at(self, playhead: int) -> Self:
         return replace(self, playhead=playhead)
@@ -205,7 +211,8 @@ class Scene:
     @property
     def caption_parts(self) -> list[str]:
         """The data and the settings that the runs share, each in a few words."""
-        return wording.caption_parts(self.experiment, self.study.differences)
+        with self.in_notation():
+            return wording.caption_parts(self.experiment, self.study.differences)
 
     @property
     def secant_width(self) -> float | None:

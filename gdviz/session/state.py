@@ -18,7 +18,6 @@ from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 from gdviz.session.view import CAMERA, NEED_COMPUTING, View
 from gdviz.session.worker import Worker
-from gdviz.teaching import notation
 from gdviz.teaching.explained import ExplainedRun
 
 Event = Literal[
@@ -47,14 +46,13 @@ class Session:
     def __init__(
         self, document: Document, origin: Origin, worker: Worker, notify: Callable[..., None]
     ) -> None:
-        self._worker, self._notify = worker, notify
+        self._worker, self._listener = worker, notify
         self.history = History(Revision(document.study, origin))
         self.arrangement = Arrangement()
         # The first chunk is computed here, so that the window never shows an empty plot.
         runs = tuple(next(ExplainedRun.stream(e)) for e in document.study.experiments)
         for run in runs:  # a solver must not be waited for, or imported, once the window is up
             run.objective.prepare()
-        notation.use(document.view.notation)
         self.scene = Scene(document.study, runs, document.view, document.playhead or 0)
         self.findings: Findings | None = None  # about the scene's runs
         self._saved_files = SavedFiles()
@@ -281,11 +279,13 @@ class Session:
 
     def stop(self) -> None:
         self._worker.stop()
-        notation.use(notation.Notation())
         self._asked.clear()
 
+    def _notify(self, event: Event, *details: object) -> None:
+        with self.scene.in_notation():  # those who listen go on to write about the scene
+            self._listener(event, *details)
+
     def _set_view(self, view: View) -> None:
-        notation.use(view.notation)
         self.scene = replace(self.scene, view=view)
 
     def _push(self, revision: Revision) -> None:

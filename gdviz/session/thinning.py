@@ -1,12 +1,12 @@
 """Which steps of a long run are worth drawing. The worker asks first, so the window finds it ready."""
 
-from functools import lru_cache
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
+from gdviz.engine.caching import session_cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.experiment.run import Run
 
@@ -118,7 +118,7 @@ def batch_losses(run: Run, log_time: bool) -> tuple[Array, Array]:
     return known["batches", log_time]
 
 
-@lru_cache(maxsize=4)
+@session_cached(4)
 def _sampled_batches(
     batches: Batches, total: int, log_time: bool
 ) -> tuple[Array, dict[int, Array]]:

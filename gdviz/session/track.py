@@ -203,7 +203,7 @@ def track_of_path(label: str, problem: Problem, path: Array) -> Track:
     loss = _along_path(objective.value, path, 0 if objective.quadratic else rows)
     series = {"loss": loss} | _held_out_series(objective, path)
     holdout = Holdout(fit, path) if fit and fit.held_out else None
-    batches = Batches(rows, rows, False, 0)
+    batches = Batches(rows, rows, False, 0, objective.cache)
     return Track(label, problem, path, series, batches, len(path) - 1, holdout=holdout)
 
 

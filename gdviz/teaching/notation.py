@@ -1,11 +1,13 @@
 """The course's own letters for the parameters, the rate and the loss.
 
-Like the language, one notation holds at a time. The window and an export take it from their view.
+A notation is one of a view's options. Whatever writes text for a scene does so inside
+`scene.in_notation()`. Everywhere else the usual letters hold.
 """
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import NamedTuple
 
 # For each view option, its values and their letters. With "words", plots name the thing instead.
@@ -20,44 +22,40 @@ class Notation(NamedTuple):
     loss: str = "words"
 
 
-_current = Notation()
+USUAL = Notation()
+_current: ContextVar[Notation] = ContextVar("notation", default=USUAL)
 
 
 def current() -> Notation:
-    return _current
-
-
-def use(notation: Notation) -> None:
-    global _current
-    _current = notation
+    return _current.get()
 
 
 @contextmanager
 def using(notation: Notation) -> Iterator[None]:
-    before = _current
-    use(notation)
+    """Text that this thread writes meanwhile has these letters."""
+    token = _current.set(notation)
     try:
         yield
     finally:
-        use(before)
+        _current.reset(token)
 
 
 def rate() -> str:
-    return RATE_LETTERS[_current.rate]
+    return RATE_LETTERS[current().rate]
 
 
 def loss() -> str:
-    return LOSS_LETTERS[_current.loss]
+    return LOSS_LETTERS[current().loss]
 
 
 def rate_beside(words: str) -> str:
-    return words if _current.rate == "words" else f"{words} {rate()}"
+    return words if current().rate == "words" else f"{words} {rate()}"
 
 
 def letters() -> dict[str, str]:
     """What stands for the letters of gdviz's own formulas. β cannot be a rule's constant too."""
     changes = {"η": rate()}
-    if _current.parameters == "beta":
+    if current().parameters == "beta":
         changes |= {"θ": "β", "β": "ρ", "β₁": "ρ₁", "β₂": "ρ₂"}
     return changes
 

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
+from gdviz.engine.caching import session_cached
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.products import products
@@ -101,7 +101,7 @@ def _fit_columns(run: Run, step: int) -> list[list[str]]:
     return columns
 
 
-@lru_cache(maxsize=2)
+@session_cached(2)
 def _digits_to_predict(model: Model) -> int:
     """How many digits the coefficients need, so that the printed ones give the fit's predictions.
 
@@ -121,12 +121,12 @@ def _digits_to_predict(model: Model) -> int:
     return int(np.clip(np.ceil(np.nan_to_num(digits)), wording.PRECISE_DIGITS, ALL_DIGITS))
 
 
-@lru_cache(maxsize=2)
+@session_cached(2)
 def _loss_of(objective: Model, theta: tuple[float, ...]) -> float:
     return float(objective.value(np.array(theta)))
 
 
-@lru_cache(maxsize=4)  # only the descent's changes from one frame to the next
+@session_cached(4)  # only the descent's changes from one frame to the next
 def _quality(objective: Model, theta: tuple[float, ...], loss: float) -> str:
     with np.errstate(all="ignore"):
         if (accuracy := objective.fit.accuracy(np.array(theta))) is not None:

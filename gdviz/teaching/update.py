@@ -1,14 +1,13 @@
 """One update of a run, taken apart: its rows, its gradient and the optimiser's state."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gdviz.analysis.step_parts import Ray, ray_of
 from gdviz.engine.arrays import Array
-from gdviz.engine.caching import cached
+from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.declaring import Transform
 from gdviz.engine.descent import Loss
 from gdviz.engine.experiment.run import Run
@@ -111,4 +110,7 @@ class Update:
         return ray_of(self.run, self.step)
 
 
-update_at = lru_cache(maxsize=1)(Update)  # a frame asks for the same one as the last, often
+@session_cached(1)
+def update_at(run: Run, step: int) -> Update:
+    """The same object as last time if it can be, since each plot of a frame asks for it."""
+    return Update(run, step)

@@ -1,10 +1,9 @@
 """The normal equation and its solution, worked out in the data's own numbers."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from gdviz.engine.arrays import Array
+from gdviz.engine.caching import Cache, session_cached
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.products import factors, products
 from gdviz.engine.experiment.run import Run
@@ -21,24 +20,13 @@ def exact_params(run: Run) -> Array:
     if run.experiment.formula:
         return run.goal
     s = run.settings
-    terms = np.abs(run.goal) * _largest_features(run.model.fit.data, s.degree, s.bias)
-    return np.where(terms < ROUNDING * _largest_y(run.model.fit.data), 0.0, run.goal)
+    *largest_x, largest_y = np.abs(run.model.fit.data.extent).max(axis=0)
+    largest = np.append(products(np.array([largest_x]), s.degree), [1] * s.bias)
+    return np.where(np.abs(run.goal) * largest < ROUNDING * largest_y, 0.0, run.goal)
 
 
-@lru_cache(maxsize=2)
-def _largest_y(data: Dataset) -> float:
-    return float(np.abs(data.y).max(initial=0))
-
-
-@lru_cache(maxsize=2)
-def _largest_features(data: Dataset, degree: int, bias: bool) -> Array:
-    largest = np.maximum(data.x.max(axis=0, initial=0), -data.x.min(axis=0, initial=0))
-    sizes = products(largest[None], degree)[0]
-    return np.append(sizes, 1) if bias else sizes
-
-
-@lru_cache(maxsize=2)
-def _sums(data: Dataset, degree: int, kept: tuple[int, ...]) -> Array:
+@session_cached(2)
+def _sums(_cache: Cache, data: Dataset, degree: int, kept: tuple[int, ...]) -> Array:
     """XᵀX for these columns of X, with Xᵀy as one more column."""
     terms = [*factors(data.x.shape[1], degree), ()]
     columns = [data.x[:, list(terms[i])].prod(axis=1) for i in kept]
@@ -55,7 +43,7 @@ def work_normal_equation(run: Run, step: int) -> list[Grid]:
     objective = run.model
     size, exact, names = objective.size, objective.reference, symbols(run.experiment)
     keep = list(range(size)) if size <= 4 else [0, 1, -1, size - 1]  # −1 stands for the rest
-    sums = _sums(objective.fit.data, run.settings.degree, tuple(max(i, 0) for i in keep))
+    sums = _sums(run.cache, objective.fit.data, run.settings.degree, tuple(max(i, 0) for i in keep))
     penalty = objective.fit.penalty
     if penalty:  # it is on the weights as the optimiser sees them
         forward = objective.fit.features.from_data_units(np.eye(size))[[max(i, 0) for i in keep]]

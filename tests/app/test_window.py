@@ -244,7 +244,7 @@ def test_presenter_mode(qtbot, show):
     sliders = [s.accessibleName() for s in window.workspace.findChildren(QSlider) if s.isVisible()]
     assert sorted(sliders) == ["Batch size", "Epochs", "Learning rate", "Noise", "Timeline"]
     assert len(window.workspace.grid.shown) == 3
-    assert view(window, "data").plot.sceneTransform().m11() > 1
+    assert view(window, "data").item.sceneTransform().m11() > 1
     press(qtbot, window, Qt.Key_Escape)
     assert not window.isFullScreen()
 

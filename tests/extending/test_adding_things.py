@@ -36,7 +36,12 @@ SOFTNESS = Constant("softness", "k", "Softness", "How wide the round part is.", 
 @dataclass(frozen=True)
 class Soft(RowLoss):
     k: float
+    solver = Solver.NEWTON
     slope_formula = "e/√(e² + k²)"
+    has_bounded_slope = True
+
+    def best_constant(self, y):
+        return np.median(y)
 
     def value(self, z, y, xp):
         return xp.sqrt((z - y) ** 2 + self.k**2) - self.k

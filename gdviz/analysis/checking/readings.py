@@ -8,7 +8,6 @@ import numpy as np
 
 from gdviz.analysis.checking.history import History
 from gdviz.engine.arrays import Array
-from gdviz.engine.data.split import y_values
 from gdviz.engine.experiment.experiment import Experiment
 
 
@@ -47,7 +46,7 @@ def possible_losses(experiment: Experiment, knows_rate: bool) -> list[str]:
         losses.append("half-mse")
         if knows_rate or not halves_alike(experiment):
             losses.append("mse")
-        if not experiment.formula and len(y_values(experiment.data)) == 2:
+        if not experiment.formula and len(experiment.data.y_values) == 2:
             losses.append("cross-entropy")
     return list(dict.fromkeys(losses))
 

@@ -7,7 +7,6 @@ from gdviz.app.controller import Controller
 from gdviz.app.panels.widgets import STRETCH, Choice, explain, label, row
 from gdviz.engine import limits
 from gdviz.engine.data import products
-from gdviz.engine.data.split import y_values
 from gdviz.engine.declaring import Family
 from gdviz.engine.experiment import named_start
 from gdviz.engine.experiment.experiment import Experiment
@@ -117,7 +116,7 @@ class LossChooser(Chooser):
 
     def display(self, value: object) -> None:
         fit = self.controller.scene.objective.fit
-        takes_classes = fit and not fit.formula and len(y_values(fit.data)) <= 2
+        takes_classes = fit and not fit.formula and len(fit.data.y_values) <= 2
         labels = {
             key: _(loss.label)
             for key, loss in LOSSES.items()

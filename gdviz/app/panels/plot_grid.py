@@ -79,14 +79,16 @@ class PlotGrid(QWidget):
             self._grid.activate()
         if not self.isVisible():
             return
-        for card in cards:
-            card.draw()
+        with scene.in_notation():
+            for card in cards:
+                card.draw()
         view, surface = scene.view.without_camera(), scene.experiment.surface_key
         key = cards, view, surface, arrangement.editing_points, [card.view.plot for card in cards]
         if key != self._refreshed:
             self._refreshed = key
-            for card in cards:
-                card.refresh()
+            with scene.in_notation():
+                for card in cards:
+                    card.refresh()
         if not self._describing.isActive():
             self._describing.start()
 

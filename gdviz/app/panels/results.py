@@ -39,7 +39,8 @@ class ResultsTable(QWidget):
         if wanted == self._shown:
             return
         self._shown = wanted
-        self.rows = report.results(scene.run, scene.step)
+        with scene.in_notation():
+            self.rows = report.results(scene.run, scene.step)
         if len(self.rows) > MOST_LINES:  # the loss and the like must not scroll out of sight
             end = 1 + scene.experiment.size * (2 if scene.problem.is_scaled else 1)
             self.rows = [self.rows[0], *self.rows[end:], *self.rows[1:end]]
@@ -52,7 +53,8 @@ class ResultsTable(QWidget):
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ToolTip:
             experiment = self._controller.scene.experiment
-            names = zip(wording.symbols(experiment), experiment.names, strict=True)
+            with self._controller.scene.in_notation():
+                names = zip(wording.symbols(experiment), experiment.names, strict=True)
             lines = [f"{symbol}: {name}" for symbol, name in list(names)[:30]]
             if experiment.held_rows:
                 lines.append(_("held out: the loss on the rows kept out of training"))

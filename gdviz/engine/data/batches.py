@@ -1,12 +1,12 @@
 """Which rows each step uses."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
 from math import ceil
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
+from gdviz.engine.caching import Cache, cache_in_use, session_cached
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Batches:
     size: int
     shuffle: bool
     seed: int
+    cache: Cache = field(default_factory=cache_in_use, compare=False, repr=False)
 
     @property
     def is_full(self) -> bool:
@@ -56,7 +57,7 @@ class Batches:
         return padded[padded < self.rows]
 
 
-@lru_cache(maxsize=4)
+@session_cached(4)
 def _order(batches: Batches, first_epoch: int, epochs: int) -> Array:
     rows = batches.rows
     order = np.full((epochs, batches.per_epoch * batches.size), rows)

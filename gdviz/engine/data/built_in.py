@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from gdviz.engine.caching import Cache, session_cached
 from gdviz.engine.data import generators
 from gdviz.engine.data.dataset import Dataset, feature_names
 from gdviz.i18n import N_
@@ -110,8 +111,9 @@ SAMPLES = {
 DATASETS: dict[str, Generated | Sample] = {**GENERATED, **SAMPLES}
 
 
-@lru_cache(maxsize=2)
+@session_cached(2)
 def generate(
+    _cache: Cache,
     name: str,
     samples: int,
     true_params: tuple[float, ...],

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from gdviz.engine import limits
 from gdviz.engine.arrays import Array, read_only
+from gdviz.engine.caching import cached
 from gdviz.engine.data import classes
 from gdviz.errors import InputError
 from gdviz.i18n import _
@@ -49,6 +52,26 @@ class Dataset:
     @property
     def rows(self) -> int:
         return len(self.y)
+
+    @cached
+    def y_values(self) -> tuple[float, ...]:
+        """The different values of y, in order, if there are two at most; otherwise three of them."""
+        if not self.rows:
+            return ()
+        low, high = float(self.y.min()), float(self.y.max())
+        between = self.y[(self.y > low) & (self.y < high)][:1].tolist()
+        return tuple(dict.fromkeys([low, *between, high]))
+
+    @cached
+    def extent(self) -> Array:
+        """Two rows: the least and the greatest of each feature, and then of y. Zeros if it is empty."""
+        if not self.rows:
+            return np.zeros((2, self.x.shape[1] + 1))
+        return np.array([[*self.x.min(axis=0), self.y.min()], [*self.x.max(axis=0), self.y.max()]])
+
+    @cached
+    def x_means(self) -> Array:
+        return self.x.mean(axis=0) if self.rows else np.zeros(self.x.shape[1])
 
     @property
     def skipped_rows(self) -> int:

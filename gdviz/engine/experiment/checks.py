@@ -8,7 +8,6 @@ import numpy as np
 from gdviz.engine import limits
 from gdviz.engine.arrays import Array
 from gdviz.engine.data.built_in import GENERATED
-from gdviz.engine.data.split import y_values
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import TYPED_SCALINGS
 from gdviz.engine.objectives.fit import Fit
@@ -51,7 +50,7 @@ def check_settings(experiment: Experiment) -> None:
     if experiment.held_rows and not experiment.shape[0]:
         message = _("A holdout of {share} leaves none of the {rows:,} rows to train on.")
         raise InputError(message.format(share=s.holdout, rows=experiment.held_rows))
-    if experiment.has_classes and len(y_values(experiment.data)) > 2:
+    if experiment.has_classes and len(experiment.data.y_values) > 2:
         message = _(
             'Cross-entropy needs two classes, but "{name}" has more values. '
             "Set one against the rest with --positive, or choose another loss."

@@ -10,7 +10,7 @@ from gdviz.engine import limits
 from gdviz.engine.data.built_in import GENERATED, SAMPLES, load_sample
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import features_of
-from gdviz.engine.data.split import looks_like_classes, y_values
+from gdviz.engine.data.split import looks_like_classes
 from gdviz.engine.declaring import Family
 from gdviz.engine.experiment import named_start
 from gdviz.engine.experiment.checks import (
@@ -135,7 +135,12 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
 
     The changed settings become the user's own.
     """
-    old, given = experiment.settings, without_none(changes)
+    with experiment.cache.in_use():
+        return _changed(experiment, without_none(changes))
+
+
+def _changed(experiment: Experiment, given: dict[str, Any]) -> Experiment:
+    old = experiment.settings
     if "momentum" in given and not old.matters("momentum") and old.optimizer == "sgd":
         given = _with_implied_optimizer(given)
     is_search_asked = given.get("line_search", "none") != "none" and not old.matters("line_search")
@@ -235,7 +240,7 @@ def _with_following_defaults(experiment: Experiment, names: Collection[str]) -> 
 def with_points(experiment: Experiment, table: Dataset) -> Experiment:
     """The same training on edited rows."""
     edited = _assemble_with_start(table, dict(experiment.settings) | {"dataset": None}, {})
-    return replace(edited, chosen=experiment.chosen)
+    return replace(edited, chosen=experiment.chosen, cache=experiment.cache)
 
 
 def restore(
@@ -312,7 +317,7 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
 
 def _check_classes(experiment: Experiment) -> None:
     """For a newly chosen loss only: points that are being drawn may all be of one class."""
-    if experiment.has_classes and len(y_values(experiment.data)) == 1:
+    if experiment.has_classes and len(experiment.data.y_values) == 1:
         message = _('Cross-entropy needs two classes, but "{name}" has only one.')
         raise InputError(message.format(name=experiment.data.y_name))
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.caching import cached
+from gdviz.engine.caching import Cache, cache_in_use, cached
 from gdviz.engine.curvature_rules import STEEPEST
 from gdviz.engine.data import products
 from gdviz.engine.data.batches import Batches
@@ -52,6 +52,7 @@ class Experiment:
     chosen: frozenset[str] = field(default=frozenset(), compare=False)
     # A file's own `factors`, where this release's solver would find others. A new surface drops them.
     saved_factors: tuple[float, ...] = ()
+    cache: Cache = field(default_factory=cache_in_use, compare=False, repr=False)
 
     @cached
     def formula(self) -> Formula | None:
@@ -98,7 +99,7 @@ class Experiment:
             return self.table
         if self.settings.dataset in SAMPLES:
             return load_sample(self.settings.dataset)
-        return generate(*(getattr(self.settings, name) for name in DRAWN_FROM))
+        return generate(self.cache, *(getattr(self.settings, name) for name in DRAWN_FROM))
 
     @cached
     def _whole_shape(self) -> tuple[int, int]:
@@ -148,7 +149,7 @@ class Experiment:
 
     @property
     def split(self) -> Split:
-        return split(self.data, *self._split_settings)
+        return split(self.cache, self.data, *self._split_settings)
 
     @property
     def objective(self) -> Objective:
@@ -180,8 +181,9 @@ class Experiment:
 
     @property
     def landscape(self) -> Landscape:
-        """The objective of one that has none."""
-        return landscape(self.formula, self.settings.domain, self.settings.maximize)
+        """The typed or built-in function to descend. Only an experiment with no rows has one."""
+        assert self.formula
+        return landscape(self.cache, self.formula, self.settings.domain, self.settings.maximize)
 
     @property
     def design(self) -> Design:
@@ -207,7 +209,7 @@ class Experiment:
     def batches(self) -> Batches:
         s, rows = self.settings, max(self.shape[0], 1)
         size = rows if s.batch_size == "full" else min(s.batch_size, rows)
-        return Batches(rows, size, s.shuffle, s.seed)
+        return Batches(rows, size, s.shuffle, s.seed, self.cache)
 
     @property
     def batch_share(self) -> float:

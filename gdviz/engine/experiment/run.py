@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from gdviz.engine.arrays import Array, read_only
-from gdviz.engine.caching import cached
+from gdviz.engine.caching import Cache, cached, session_cached
 from gdviz.engine.descent import State, last
 from gdviz.engine.experiment.checks import finite_start
 from gdviz.engine.experiment.chunks import Chunk, chunks, unstacked
@@ -28,7 +28,11 @@ MOST_REMEMBERED = 2_000_000  # numbers
 SAMPLED_ROWS = 5_000_000  # about 30 ms of work
 Ending = Literal["running", "complete", "overflow", "undefined", "stuck"]
 
-_kept: dict[Experiment, "Run"] = {}
+
+@session_cached(1)
+def _kept_for_reuse(_cache: Cache) -> dict[Experiment, "Run"]:
+    """Room for one run that a search has made, and that its caller is about to ask for."""
+    return {}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,7 +51,7 @@ class Run:
     @classmethod
     def stream(cls, experiment: Experiment) -> Iterator[Self]:
         """The run so far, after each chunk. The last one is the whole run."""
-        if reused := _kept.pop(experiment, None):
+        if reused := _kept_for_reuse(experiment.cache).pop(experiment, None):
             yield cls(experiment, *(getattr(reused, field.name) for field in fields(reused)[1:]))
             return
         is_typed = experiment.has_rows and experiment.formula
@@ -93,8 +97,9 @@ class Run:
 
     def keep_for_reuse(self) -> None:
         """Hands this run to the next caller who asks for its experiment, in place of any kept before."""
-        _kept.clear()
-        _kept[self.experiment] = self
+        kept = _kept_for_reuse(self.cache)
+        kept.clear()
+        kept[self.experiment] = self
 
     def first_epochs(self, epochs: int) -> Self:
         """The run that fewer epochs would give."""
@@ -116,6 +121,10 @@ class Run:
         if isinstance(self.surface, TypedModel):
             return self.surface.also_from(self.path[0])
         return self.surface
+
+    @property
+    def cache(self) -> Cache:
+        return self.experiment.cache
 
     @property
     def settings(self) -> Settings:

@@ -1,10 +1,11 @@
 """The largest rate at which a linear rule, such as plain descent or momentum, is stable."""
 
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
+from gdviz.engine.caching import session_cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.declaring import Family, Rule
 from gdviz.engine.descent import GradientOnly
@@ -71,7 +72,7 @@ def rate_limit(experiment: Experiment, objective: Model) -> float | None:
     return _batch_limit(objective, batches, experiment.rule, full, steps)
 
 
-@lru_cache(maxsize=3)
+@session_cached(3)
 def _batch_limit(objective: Model, batches: Batches, rule: Rule, full: float, steps: int) -> float:
     """Each batch has its own curvature, so watch what the run's own do to an error, at many rates.
 

@@ -1,18 +1,18 @@
 """A function at one point at a time, on floats, for the many trials of a line search."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.caching import cached
+from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.descent import Loss
 from gdviz.engine.fast.tracing import Symbol
 from gdviz.engine.fast.writing import CANNOT_BE_WRITTEN, FLOAT_ERRORS, Writer, function_of
 from gdviz.engine.formulas.derivatives import differentiate
 from gdviz.engine.formulas.tree import Formula
+from gdviz.engine.objectives.landscape import Landscape
 
 OnFloats = Callable[..., Sequence[float]]
 
@@ -64,4 +64,6 @@ class _Pointwise:
             return self._in_numpy.hessian(theta)
 
 
-pointwise = lru_cache(maxsize=4)(_Pointwise)
+@session_cached(4)
+def pointwise(function: Landscape) -> _Pointwise:
+    return _Pointwise(function.formula, function)

@@ -37,6 +37,7 @@ class Fit:
 
     def __init__(self, split: Split, design: Design) -> None:
         self.split, self.design, self.data = split, design, split.training
+        self.cache = split.cache
         self.features = features_of(self.data.x, design.degree, design.bias, design.scaling)
         self.choice = LOSSES[design.loss]
         self.row_loss = self.choice.row_loss(*design.constants)

@@ -3,13 +3,13 @@
 Heights are costs, so that lower is better in ascent too.
 """
 
-from functools import lru_cache
 from math import hypot
 from typing import Literal
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
+from gdviz.engine.caching import session_cached
 from gdviz.engine.objectives.landscape import Landscape
 from gdviz.engine.objectives.protocol import Objective
 
@@ -23,7 +23,7 @@ def bottom(function: Landscape, start: Array) -> Array | None:
     return _bottom(function, tuple(start))
 
 
-@lru_cache(maxsize=8)  # a diagnosis, its figures and its fix all ask
+@session_cached(8)  # a diagnosis, its figures and its fix all ask
 def _bottom(function: Landscape, origin: tuple[float, ...]) -> Array | None:
     start = np.array(origin)
     point, stride = start, max(function.width / 1000, 1e-6 * np.abs(start).max())

@@ -1,14 +1,13 @@
 """The objective of a function of a few variables, and where its optima are."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.caching import cached
+from gdviz.engine.caching import Cache, cached, session_cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.formulas.derivatives import differentiate
 from gdviz.engine.formulas.tree import Formula
@@ -21,8 +20,10 @@ class Landscape:
     fit = quadratic = exact = curvature = None
     zero = l1 = 0.0
 
-    def __init__(self, formula: Formula, domain: tuple[float, ...], maximize: bool) -> None:
-        self.formula = formula
+    def __init__(
+        self, cache: Cache, formula: Formula, domain: tuple[float, ...], maximize: bool
+    ) -> None:
+        self.cache, self.formula = cache, formula
         self.derivatives = differentiate(formula)
         self.size = len(formula.variables)
         self.domain = np.reshape(domain, (self.size, 2))
@@ -225,4 +226,9 @@ class Landscape:
         return float(np.ptp(np.quantile(costs, [0.05, 0.6]))) if len(costs) else 0.0
 
 
-landscape = lru_cache(maxsize=4)(Landscape)
+@session_cached(4)
+def landscape(
+    cache: Cache, formula: Formula, domain: tuple[float, ...], maximize: bool
+) -> Landscape:
+    """The same object for the same function, so that its optima are searched for once."""
+    return Landscape(cache, formula, domain, maximize)

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from gdviz.engine.arrays import Array, read_only
-from gdviz.engine.caching import cached
+from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.features import triangle
 from gdviz.engine.data.products import products
@@ -27,7 +26,7 @@ class Model:
     domain = survey = None
 
     def __init__(self, fit: Fit) -> None:
-        self.fit, self.size = fit, fit.size
+        self.fit, self.size, self.cache = fit, fit.size, fit.cache
         is_quadratic = fit.has_squares and not fit.design.l1
         self.quadratic = Quadratic.of_rows(fit.squared_rows) if is_quadratic else None
         self._on_all_rows = self.quadratic or fit.summarised
@@ -182,6 +181,6 @@ class Model:
             return bool(fit.loss_of_error(error) <= allowance)
 
 
-@lru_cache(maxsize=3)
+@session_cached(3)
 def linear_model(split: Split, design: Design) -> Model:
     return Model(Fit(split, design))

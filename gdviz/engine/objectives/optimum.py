@@ -1,12 +1,12 @@
 """The optimum of a linear model, by methods that share nothing with the descent."""
 
 from dataclasses import replace
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
+from gdviz.engine.caching import session_cached
 from gdviz.engine.data.features import Whitened, column_sizes
 from gdviz.engine.data.split import Split
 from gdviz.engine.declaring import Solver
@@ -58,7 +58,7 @@ def _least_squares(fit: Fit) -> Array:
     return theta
 
 
-@lru_cache(maxsize=3)
+@session_cached(3)
 def _in_round_bowl(split: Split, whitened: Design) -> tuple[Exact, Array, Kind]:
     """With no penalty the scaling does not change the fit, so the solver gets the kindest."""
     fit = Fit(split, whitened)

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable
 from typing import Any, Protocol
 
 from gdviz.engine.arrays import Array
+from gdviz.engine.caching import Cache
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.descent import Loss
 from gdviz.engine.objectives.curvature import Curvature
@@ -43,6 +44,10 @@ class Objective(Loss, Hashable, Protocol):
     @property
     def size(self) -> int:
         """The number of parameters."""
+
+    @property
+    def cache(self) -> Cache:
+        """That of the session which made it."""
 
     @property
     def sign(self) -> float:

@@ -1,12 +1,10 @@
 """The objective of a typed model, which may have many valleys."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from gdviz.engine import limits
 from gdviz.engine.arrays import Array
-from gdviz.engine.caching import cached
+from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.data.features import triangle
 from gdviz.engine.data.split import Split
 from gdviz.engine.formulas.tree import Formula
@@ -118,21 +116,27 @@ class _Twin(TypedModel):
         return self._best.exact
 
 
-_around = lru_cache(maxsize=16)(TypedModel)
-_twin = lru_cache(maxsize=16)(_Twin)
+@session_cached(16)
+def _around(fit: TypedFit, start: tuple[float, ...]) -> TypedModel:
+    return TypedModel(fit, start)
 
 
-@lru_cache(maxsize=limits.COMPARED_RUNS)
+@session_cached(16)
+def _twin(valley: TypedModel, best: TypedModel) -> TypedModel:
+    return _Twin(valley, best)
+
+
+@session_cached(limits.COMPARED_RUNS)
 def _best(fit: TypedFit) -> Array:
     return typed_solver.best(fit.all_rows) if fit.data.rows else np.ones(fit.size)
 
 
-@lru_cache(maxsize=16)
+@session_cached(16)
 def _bottom(fit: TypedFit, start: tuple[float, ...]) -> Array:
     return typed_solver.bottom(fit.all_rows, np.array(start)) if fit.data.rows else np.array(start)
 
 
-@lru_cache(maxsize=16)
+@session_cached(16)
 def _rough_bottom(fit: TypedFit, start: tuple[float, ...]) -> tuple[float, ...]:
     """Rounded, so that the points of one valley share the work on all the rows."""
     sample = typed_solver.sampled(fit.all_rows, typed_solver.JUDGED_ROWS)
@@ -150,12 +154,12 @@ def typed_model(
     return unscaled if design.scaling == "none" else _standardised(unscaled.fit, factors)
 
 
-@lru_cache(maxsize=limits.COMPARED_RUNS)
+@session_cached(limits.COMPARED_RUNS)
 def _unscaled(split: Split, design: Design, formula: Formula) -> TypedModel:
     return TypedModel(TypedFit(split, design, formula))
 
 
-@lru_cache(maxsize=limits.COMPARED_RUNS)
+@session_cached(limits.COMPARED_RUNS)
 def _standardised(fit: TypedFit, factors: tuple[float, ...]) -> TypedModel:
     # Two digits are enough, and do not hang on the solver's rounding.
     scale = factors or [significant(size, 2) for size in fit.all_rows.slope_sizes(_best(fit))]

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from gdviz.engine.data.built_in import GENERATED
-from gdviz.engine.data.split import y_values
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.schedules import SCHEDULES, changed_rate, warm_up
 from gdviz.exporters.scripts.features import feature_lines
@@ -77,8 +76,8 @@ def _data(run: Run) -> Iterator[str]:
 
 def _training_rows(run: Run) -> str:
     experiment, s, lines = run.experiment, run.settings, []
-    if experiment.has_classes and not set(y_values(experiment.data)) <= {0, 1}:
-        one = "y == y.max()" if len(y_values(experiment.data)) == 2 else "y > 0"
+    if experiment.has_classes and not set(experiment.data.y_values) <= {0, 1}:
+        one = "y == y.max()" if len(experiment.data.y_values) == 2 else "y > 0"
         lines.append(f"y = ({one}).astype(float)")
     if held := experiment.held_rows:
         keys = f"np.random.RandomState([{s.seed}, 2]).random_sample(len(y))"

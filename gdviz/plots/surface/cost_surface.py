@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdviz.engine.arrays import Array
+from gdviz.engine.caching import Cache
 from gdviz.engine.descent import Loss
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.plots.frame import Frame
@@ -29,6 +30,10 @@ class CostSurface:
     objective: Objective
     pair: tuple[int, int]
     origin: tuple[float, ...]
+
+    @property
+    def cache(self) -> Cache:
+        return self.objective.cache
 
     @property
     def optimum(self) -> Array:

@@ -1,12 +1,12 @@
 """What the map, the 3-D view and the slice have in common."""
 
 from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
 
 from gdviz.analysis.many_runs import Balls
 from gdviz.engine.arrays import Array
+from gdviz.engine.caching import session_cached
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.i18n import _
 from gdviz.plots.drawing import Drawing
@@ -30,7 +30,7 @@ def surface_of(scene: Scene) -> CostSurface:
     return _surface(scene.objective, scene.pair, tuple(landmarks(scene.track)[1].tolist()))
 
 
-@lru_cache(maxsize=1)
+@session_cached(1)
 def _surface(objective: Objective, pair: tuple[int, int], origin: tuple[float, ...]) -> CostSurface:
     """Kept, since what it works out once may take a pass over all the rows."""
     if objective.survey:

@@ -1,12 +1,11 @@
 """A surface on which every height costs a pass over the rows, so that it is traced on a grid."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.caching import cached
+from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.descent import Loss
 from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.rows import Rows
@@ -78,7 +77,7 @@ class SampledSurface(CostSurface):
         return traced(grid, heights, levels[np.isfinite(levels)])
 
 
-@lru_cache(maxsize=1)
+@session_cached(1)
 def _heights_over(surface: SampledSurface, frame: Frame) -> tuple[Array, Array]:
     """Kept, since the contours with and without a penalty share them."""
     grid = surface.grid(frame, len(surface.rows.y))

@@ -5,12 +5,11 @@ any slice through the optimum, so everything here is worked out within the slice
 """
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 
 from gdviz.engine.arrays import Array
-from gdviz.engine.caching import cached
+from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.quadratic import Quadratic
 from gdviz.engine.objectives.rows import Penalty
@@ -134,7 +133,7 @@ class Tug:
         return self.fit.penalty.value(self.surface.whole(places))
 
 
-@lru_cache(maxsize=1)
+@session_cached(1)
 def tug_on(surface: CostSurface) -> Tug | None:
     fit = surface.objective.fit
     return Tug(surface, fit) if fit and fit.penalty and fit.data.rows else None
