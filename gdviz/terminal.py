@@ -13,6 +13,7 @@ import click
 
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.i18n import _
+from gdviz.progress import finish
 from gdviz.teaching.explained import ExplainedRun
 
 PATIENCE = 0.3  # seconds before progress is shown
@@ -69,13 +70,8 @@ def progress_line(text: str) -> Iterator[ProgressLine]:
 
 
 def compute(experiments: tuple[Experiment, ...]) -> list[ExplainedRun]:
-    runs = []
     with progress_line(_("Computing…")) as line:
-        for index, experiment in enumerate(experiments):
-            for run in ExplainedRun.stream(experiment):
-                line.show((index + run.steps / experiment.steps) / len(experiments))
-            runs.append(run)
-    return runs
+        return list(finish(ExplainedRun.compute_all(experiments), line.show))
 
 
 def search_for_fix(run: ExplainedRun) -> bool:

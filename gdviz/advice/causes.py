@@ -19,12 +19,13 @@ from gdviz.advice.facts import (
     is_newton_like,
 )
 from gdviz.advice.remedies import Remedy, retuned
-from gdviz.advice.search import Goal, finish, try_out
+from gdviz.advice.search import Goal, try_out
 from gdviz.advice.valley import THIN, condition
 from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives import geometry
 from gdviz.i18n import N_
+from gdviz.progress import finish
 
 BEST_DX = 1e-8  # of a parameter's size; below it, rounding is the larger error
 NARROW = 50  # a condition number from which a valley that cannot be rescaled is worth naming

@@ -10,7 +10,7 @@ import numpy as np
 from gdviz.advice import rates, remedies, starts, work
 from gdviz.advice.arrival import is_noisy
 from gdviz.advice.facts import Facts, is_bare_newton, is_newton_like
-from gdviz.advice.search import Goal, finish, has_open_length, search, try_out
+from gdviz.advice.search import Goal, has_open_length, search, try_out
 from gdviz.advice.valley import THIN, condition, valley_of
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.data.dataset import Dataset
@@ -20,6 +20,7 @@ from gdviz.engine.experiment.checks import check_model_start
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives import geometry
 from gdviz.engine.objectives.functions import FUNCTIONS
+from gdviz.progress import finish
 
 COSTLY_EPOCH = 300_000  # work; small batches then give way to full ones
 WORTH_KEEPING = 50_000  # work

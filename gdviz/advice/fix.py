@@ -10,7 +10,7 @@ from gdviz.advice.causes import CAUSES
 from gdviz.advice.defaults import HOPELESS, choose_defaults, has_open_rate
 from gdviz.advice.facts import Facts
 from gdviz.advice.remedies import REMEDIES, TUNING
-from gdviz.advice.search import Goal, Working, search
+from gdviz.advice.search import Goal, search
 from gdviz.advice.starts import with_domain_holding
 from gdviz.advice.valley import condition, valley_of
 from gdviz.engine.experiment import configure, named_start
@@ -18,6 +18,7 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.engine.objectives.functions import FUNCTIONS
+from gdviz.progress import Task
 
 Fix = dict[str, Any]
 
@@ -25,7 +26,7 @@ Fix = dict[str, Any]
 SHARE_AFTER_A_SEARCH = 0.25  # of the budget
 
 
-def find_fix(run: Run, cause: str | None) -> Working[Fix | None]:
+def find_fix(run: Run, cause: str | None) -> Task[Fix | None]:
     """Yields the share of its budget that is spent, and returns the settings to change or None."""
     yield 0.0
     experiment = run.experiment

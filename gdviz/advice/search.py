@@ -5,10 +5,9 @@ repeats until one settles or the budget is spent.
 Searches are generators that yield the work just done, so that a caller can show progress or stop.
 """
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import sqrt
-from typing import TypeVar
 
 import numpy as np
 
@@ -21,9 +20,7 @@ from gdviz.advice.status import status_of
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.schedules import SCHEDULES
-
-T = TypeVar("T")
-Working = Generator[float, None, T]
+from gdviz.progress import Task
 
 WORK_TO_JUDGE = 1000  # only so that progress moves on
 LOOK_AGAIN = 1.3  # a trial is judged each time that it has grown by this factor
@@ -34,15 +31,6 @@ NOISY_STEPS = 5000  # after which a decaying rate would get there sooner
 TO_FINISH, TO_STAY = 3, 1.25
 NEWTON_FINISH = 100  # steps at the most, since each gains more digits than the one before
 LONG_WAY = 20_000  # steps to arrival, after which no finish is added
-
-
-def finish(search: Working[T]) -> T:
-    """Runs a generator to its end, and returns its result."""
-    while True:
-        try:
-            next(search)
-        except StopIteration as done:
-            return done.value
 
 
 @dataclass(frozen=True)
@@ -82,7 +70,7 @@ def _steps_to_true_zeros(facts: Facts) -> int:
     return int(wrong[-1]) + 1 if len(wrong) else 0
 
 
-def try_out(experiment: Experiment, goal: Goal, allowance: float) -> Working[Facts]:
+def try_out(experiment: Experiment, goal: Goal, allowance: float) -> Task[Facts]:
     """Runs an experiment, and returns the facts of its run.
 
     It stops at the end of an epoch once the allowance is spent. If the epochs are open, it also
@@ -162,7 +150,7 @@ def search(
     goal: Goal,
     budget: float,
     remedies: Sequence[Remedy] = REMEDIES,
-) -> Working[Facts]:
+) -> Task[Facts]:
     """The first run that meets the goal, or else the one that came closest.
 
     `remedies` are those for the first run. The runs that they lead to may have any.
@@ -222,7 +210,7 @@ def _within_limits(first: Facts, candidate: Experiment, budget: float) -> Experi
     return candidate if is_allowed and steps * step <= budget else None
 
 
-def _holds_from_nearby(facts: Facts, goal: Goal) -> Working[bool]:
+def _holds_from_nearby(facts: Facts, goal: Goal) -> Task[bool]:
     """Steps that hop about a formula's valleys can end in the best by luck, so other starts must too.
 
     A line search only goes downhill, and is taken at its word.

@@ -13,7 +13,7 @@ from gdviz.app.panels.page_sliders import PageSliders
 from gdviz.app.panels.plot_choice import PlotChoice
 from gdviz.app.panels.widgets import STRETCH, Choice, button, column, explain, label, row
 from gdviz.errors import InputError
-from gdviz.exporters.formats import make_figure, playheads_for
+from gdviz.exporters.figures import make_figure, playheads_for
 from gdviz.exporters.options import ANIMATIONS, PAGE, PICTURES, SIZES, ExportOptions, split_options
 from gdviz.i18n import N_, _
 from gdviz.render.qt import FigurePainter

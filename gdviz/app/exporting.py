@@ -16,14 +16,8 @@ from gdviz.app.panels.widgets import message_box
 from gdviz.app.preferences import Preferences
 from gdviz.errors import InputError
 from gdviz.exporters.command import Source, command_for, shell_line
-from gdviz.exporters.formats import (
-    ExportTask,
-    composed,
-    export_task,
-    make_figure,
-    playheads_for,
-    plot_names,
-)
+from gdviz.exporters.figures import composed, make_figure, playheads_for, plot_names
+from gdviz.exporters.formats import ExportTask, export_task
 from gdviz.exporters.options import ExportOptions, split_options
 from gdviz.files import saved
 from gdviz.files.atomic import refuse_to_replace

@@ -17,6 +17,7 @@ from gdviz.app.lesson_progress import Record
 from gdviz.app.loader import Loader, ReportShare
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.errors import InputError
+from gdviz.progress import finish
 from gdviz.session.document import Document
 from gdviz.session.study import Study
 from gdviz.teaching.explained import ExplainedRun
@@ -65,9 +66,7 @@ def _page(lesson: "Lesson", index: int | None, report: ReportShare) -> Page:
 
 
 def _whole_run(experiment: Experiment, report: ReportShare) -> ExplainedRun:
-    for run in ExplainedRun.stream(experiment):
-        report(run.steps / experiment.steps)
-    return run
+    return finish(ExplainedRun.compute_all([experiment]), report)[0]
 
 
 class Tutor(QObject):

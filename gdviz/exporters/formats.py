@@ -4,32 +4,24 @@ Closing the generator cancels the export, and leaves the files as they were. The
 the data, which may take long but needs no Qt. The later ones are short.
 """
 
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
-from itertools import product
 from pathlib import Path
 
-from gdviz.errors import InputError
+from gdviz.exporters.figures import composed, make_figure, playheads_for, plot_names
 from gdviz.exporters.options import PAGE, ExportOptions
 from gdviz.exporters.page import sliders
 from gdviz.files.atomic import refuse_to_replace, replacing
-from gdviz.i18n import _
-from gdviz.plots.catalogue import teaching_figure
-from gdviz.plots.drawing import Medium
 from gdviz.plots.figure import Figure
-from gdviz.plots.theme import THEMES
+from gdviz.progress import Task, between
 from gdviz.qt import application
 from gdviz.render import svg
-from gdviz.session import sweeps
-from gdviz.session.catalogue import CATALOGUE, why_not
-from gdviz.session.composing import focused, is_split, named
 from gdviz.session.document import Document
 from gdviz.session.scene import Scene
 from gdviz.teaching import notation, wording
 from gdviz.teaching.explained import ExplainedRun
 
-ExportTask = Generator[float, None, list[Path]]
+ExportTask = Task[list[Path]]
 LONG_RUN = 10_000  # steps; computing more is worth half of the progress bar
 
 
@@ -49,15 +41,11 @@ def export_task(
             yield 0.0
             scene, done = (given, 0.0) if isinstance(given, Scene) else (yield from _compute(given))
             letters = scene.view.change(**options.look).notation
-            with closing(_written_in(letters, _write(drafts, options, scene))) as writing:
-                for share in writing:
-                    yield done + (1 - done) * share
+            yield from between(done, 1, _written_in(letters, _write(drafts, options, scene)))
     return paths
 
 
-def _written_in(
-    letters: notation.Notation, work: Generator[float, None, None]
-) -> Generator[float, None, None]:
+def _written_in(letters: notation.Notation, work: Task[None]) -> Task[None]:
     """Between the steps, a window goes on in its own notation."""
     with closing(work):
         while True:
@@ -68,18 +56,15 @@ def _written_in(
             yield share
 
 
-def _compute(document: Document) -> Generator[float, None, tuple[Scene, float]]:
+def _compute(document: Document) -> Task[tuple[Scene, float]]:
     """Returns the scene, and the share of the export that computing it counts for."""
-    experiments, runs = document.study.experiments, []
+    experiments = document.study.experiments
     weight = 0.5 if sum(experiment.steps for experiment in experiments) > LONG_RUN else 0.0
-    for index, experiment in enumerate(experiments):
-        for run in ExplainedRun.stream(experiment):
-            yield weight * (index + run.steps / experiment.steps) / len(experiments)
-        runs.append(run)
-    return Scene(document.study, tuple(runs), document.view), weight
+    runs = yield from between(0, weight, ExplainedRun.compute_all(experiments))
+    return Scene(document.study, runs, document.view), weight
 
 
-def _write_lesson(path: Path, options: ExportOptions) -> Generator[float, None, None]:
+def _write_lesson(path: Path, options: ExportOptions) -> Task[None]:
     if options.format == PAGE:
         from gdviz.exporters.page.lesson import write_lesson_page
 
@@ -90,9 +75,7 @@ def _write_lesson(path: Path, options: ExportOptions) -> Generator[float, None, 
     return write_handout(path, options)
 
 
-def _write(
-    drafts: Sequence[Path], options: ExportOptions, scene: Scene
-) -> Generator[float, None, None]:
+def _write(drafts: Sequence[Path], options: ExportOptions, scene: Scene) -> Task[None]:
     scene = composed(options, scene)
     if options.format == ".csv":
         from gdviz.exporters.numbers import write_csv
@@ -139,57 +122,3 @@ def _write_svgs(paths: Sequence[Path], figure: Figure, scenes: Sequence[Scene]) 
         text = svg.document(figure, scene, wording.caption(scene.experiment))
         path.write_text(text, encoding="utf-8", errors="replace")
         yield done / len(scenes)
-
-
-def composed(options: ExportOptions, scene: Scene) -> Scene:
-    """With the view options, the title, the names and the split that the options ask for."""
-    asked = options.model_dump(include={"split", "title"}, exclude_none=True)
-    scene = replace(scene, view=scene.view.change(**options.look | asked))
-    if options.split and not is_split(scene):
-        raise InputError(_("split needs compared runs. Add compare, as in lr=0.01,0.1."))
-    if options.view in CATALOGUE and CATALOGUE[options.view].compares_runs:
-        scene = replace(scene, view=scene.view.change(split=False))
-    if options.focus and options.focus > len(scene.runs):
-        message = _("focus must be from 1 to {high}; got {value}.")
-        raise InputError(message.format(high=len(scene.runs), value=options.focus))
-    if options.focus:
-        scene = focused(scene, options.focus - 1)
-    return scene if options.names is None else named(scene, options.names)
-
-
-def playheads_for(options: ExportOptions, scene: Scene) -> list[int]:
-    last = scene.timeline.length
-    playheads = list(options.steps or [last if options.step is None else options.step])
-    if max(playheads) > last:
-        message = _("step must be from {low} to {high:,}; got {value}.")
-        raise InputError(message.format(low=0, high=last, value=max(playheads)))
-    return playheads
-
-
-def plot_names(view: str, scene: Scene, look: Collection[str] = ()) -> list[str]:
-    """`look` names the view options that were asked for, and so may not be passed over."""
-
-    names = teaching_figure(scene) if view == "all" else view.split(",")
-    experiments = scene.study.experiments if is_split(scene) else [scene.experiment]
-    for name, experiment in product(names, experiments):
-        if not (CATALOGUE[name].applies(experiment) and scene.offers(name)):
-            raise InputError(why_not(name, experiment))
-    wanted = scene.view.sweep_over
-    if "sweep" in view.split(",") and scene.swept_by("sweep") != wanted and "sweep_over" in look:
-        message = _("This model has no sweep over {over}. Try {others}.")
-        others = ", ".join(sweeps.offered(scene.experiment))
-        raise InputError(message.format(over=wanted, others=others))
-    return names
-
-
-def make_figure(options: ExportOptions, scene: Scene, shrink: float = 1) -> Figure:
-
-    medium: Medium = "vector" if options.format in (".svg", ".pdf") else "picture"
-    names, theme = plot_names(options.view, scene), THEMES[options.theme]
-    figure = Figure(
-        scene, names, options.size, theme, medium, options.caption, options.transparent, shrink
-    )
-    if "," in options.view or is_split(scene):  # a thumbnail of the usual figure is allowed
-        figure.refuse_if_crowded()
-    figure.refuse_impossible_limits(scene)
-    return figure

@@ -1,6 +1,5 @@
 """A lesson on paper: a page a step, with its text, figure and question or task. Answers come last."""
 
-from collections.abc import Generator
 from pathlib import Path
 from string import ascii_uppercase
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from gdviz.i18n import _
 from gdviz.plots.figure import Figure
 from gdviz.plots.rect import Rect
 from gdviz.plots.theme import LIGHT
+from gdviz.progress import Task
 from gdviz.render.qt import FigurePainter, colour, font
 from gdviz.session.lesson_code import lines_of
 from gdviz.session.lesson_text import in_a_row
@@ -45,7 +45,7 @@ class Paragraph(NamedTuple):
         return result
 
 
-def write_handout(path: Path, options: ExportOptions) -> Generator[float, None, None]:
+def write_handout(path: Path, options: ExportOptions) -> Task[None]:
     assert options.lesson
     lesson, answers = lessons.load(options.lesson), []
     with pdf_pages(path, A4, str(lesson.title)) as (pdf, painter):

@@ -1,6 +1,5 @@
 """A run that can say how it went. Everything here is worked out on first access."""
 
-from collections.abc import Generator
 from copy import deepcopy
 from dataclasses import fields
 from string import Formatter
@@ -13,11 +12,11 @@ from gdviz.advice.causes import CAUSES, cause_of
 from gdviz.advice.facts import Facts
 from gdviz.advice.fix import Fix, find_fix
 from gdviz.advice.remarks import remarks_on
-from gdviz.advice.search import finish
 from gdviz.advice.status import is_thrown_far, outcome_of, status_of
 from gdviz.engine.caching import cached
 from gdviz.engine.experiment.run import Run
 from gdviz.i18n import _
+from gdviz.progress import Task, finish
 from gdviz.teaching import sentences
 from gdviz.teaching.figures import figures
 from gdviz.teaching.step_table import table_of
@@ -67,7 +66,7 @@ class ExplainedRun(Run):
         """Settings with which this run converges, or None if it does already or none were found."""
         return finish(self.fix_search())
 
-    def fix_search(self) -> Generator[float, None, Fix | None]:
+    def fix_search(self) -> Task[Fix | None]:
         """Yields the share of its budget spent, and returns the fix."""
         if not self._found:
             self._found.append((yield from find_fix(self, self._verdict[1])))

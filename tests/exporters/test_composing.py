@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.exporters.formats import composed, make_figure, plot_names
+from gdviz.exporters.figures import composed, make_figure, plot_names
 from gdviz.exporters.options import split_options
 from gdviz.files import saved
 from gdviz.plots import legend

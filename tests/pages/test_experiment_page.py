@@ -8,7 +8,7 @@ from scipy.ndimage import uniform_filter
 
 import gdviz
 from gdviz.app.export_dialog import ExportDialog
-from gdviz.exporters.formats import plot_names
+from gdviz.exporters.figures import plot_names
 from gdviz.files.opening import open_document
 from gdviz.plots.figure import Figure
 from gdviz.plots.theme import LIGHT

@@ -1,7 +1,7 @@
 """A run: every step of one experiment. It is a value; playing it is only indexing."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self
 
@@ -23,6 +23,7 @@ from gdviz.engine.objectives.protocol import Objective
 from gdviz.engine.objectives.typed_model import TypedModel
 from gdviz.errors import InputError
 from gdviz.i18n import _
+from gdviz.progress import Task
 
 MOST_REMEMBERED = 2_000_000  # numbers
 SAMPLED_ROWS = 5_000_000  # about 30 ms of work
@@ -94,6 +95,16 @@ class Run:
     @classmethod
     def of(cls, experiment: Experiment) -> Self:
         return deque(cls.stream(experiment), maxlen=1)[0]
+
+    @classmethod
+    def compute_all(cls, experiments: Sequence[Experiment]) -> Task[tuple[Self, ...]]:
+        """The whole run of each experiment, as a task that reports its progress."""
+        runs = []
+        for done, experiment in enumerate(experiments):
+            for run in cls.stream(experiment):
+                yield (done + run.steps / experiment.steps) / len(experiments)
+            runs.append(run)
+        return tuple(runs)
 
     def keep_for_reuse(self) -> None:
         """Hands this run to the next caller who asks for its experiment, in place of any kept before."""

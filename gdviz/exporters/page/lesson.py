@@ -1,6 +1,5 @@
 """The page of a lesson. Each answer and each try at a task is run, recorded and judged beforehand."""
 
-from collections.abc import Generator
 from hashlib import sha256
 from itertools import pairwise
 from pathlib import Path
@@ -10,13 +9,13 @@ from gdviz.engine.experiment.settings import SPECS
 from gdviz.exporters.options import ExportOptions
 from gdviz.exporters.page import reels, sliders
 from gdviz.exporters.page.packing import pack, save
-from gdviz.exporters.page.progress import between
 from gdviz.exporters.page.reels import Reel
 from gdviz.exporters.page.writing import RECORDING, SIZES, described
 from gdviz.files import lessons
 from gdviz.i18n import _
 from gdviz.plots.figure import Figure
 from gdviz.plots.theme import THEMES
+from gdviz.progress import Task, between
 from gdviz.session import lesson_code
 from gdviz.session.lessons import Step
 from gdviz.session.scene import Scene
@@ -26,7 +25,7 @@ from gdviz.teaching import report
 FRAMES = 60
 
 
-def write_lesson_page(path: Path, options: ExportOptions) -> Generator[float, None, None]:
+def write_lesson_page(path: Path, options: ExportOptions) -> Task[None]:
     assert options.lesson
     lesson = lessons.load(options.lesson)
     plans = [StepPlan(step) for step in lesson.steps]
@@ -106,7 +105,7 @@ class StepPlan:
         choices = range(1, len(question.choices) + 1)
         return {"replies": [question.judge(choice, outcome.run).reply for choice in choices]}
 
-    def record(self, scene: Scene, options: ExportOptions) -> Generator[float, None, Reel]:
+    def record(self, scene: Scene, options: ExportOptions) -> Task[Reel]:
         step, task = self.step, self.step.task
         wanted = [scene.tick, *range((task and task.playhead) or 0, 0, -1)]
         ticks = reels.ticks_for(scene.timeline, options.frames or FRAMES, wanted)

@@ -4,7 +4,7 @@ import gzip
 import json
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from hashlib import sha256
 from html import escape
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import Any
 from gdviz.exporters.page.reels import Reel
 from gdviz.i18n import _, language
 from gdviz.plots.theme import DARK, Theme
+from gdviz.progress import Task
 from gdviz.render.svg import FONTS
 from gdviz.resources import ROOT
 
@@ -26,7 +27,7 @@ WORTH_SHARING = 1000  # characters; shorter SVG packs better beside its neighbou
 
 def pack(
     kind: str, title: str, content: dict[str, Any], reels: Sequence[Reel], theme: Theme
-) -> Generator[float, None, str]:
+) -> Task[str]:
     """`kind` chooses the scripts that read `content`. Yields the share done, and returns the HTML."""
     uses = Counter(svg for reel in reels for svg in _strings(reel) if len(svg) > WORTH_SHARING)
     shared = [svg for svg, count in uses.items() if count > 1]

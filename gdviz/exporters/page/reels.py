@@ -1,6 +1,6 @@
 """A reel: the frames of one scene from start to end, with all that the player says about them."""
 
-from collections.abc import Collection, Generator
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from gdviz.plots.recording import Recording
 from gdviz.plots.rect import Rect
 from gdviz.plots.shapes import Text
 from gdviz.plots.text import width_of
+from gdviz.progress import Task
 from gdviz.render.svg import FOR_PAGES
 from gdviz.session.counter import counter_text
 from gdviz.session.scene import Scene
@@ -36,7 +37,7 @@ def ticks_for(timeline: Timeline, frames: int, wanted: Collection[int] = ()) -> 
     return sorted({0, *range(frames // FIRST_SHARE), *timeline.spread(frames), *reached})
 
 
-def record(figure: Figure, scene: Scene, ticks: list[int]) -> Generator[float, None, Reel]:
+def record(figure: Figure, scene: Scene, ticks: list[int]) -> Task[Reel]:
     """Yields the share done."""
     stills: list[Stills] = [{} for _plot in figure.plots]
     films: list[list[list[str]]] = [[] for _plot in figure.plots]

@@ -1,6 +1,6 @@
 """The page of an experiment: a reel for each position of its sliders."""
 
-from collections.abc import Collection, Generator
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,14 +9,14 @@ from typing import Any
 from gdviz.engine import limits
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.errors import InputError
-from gdviz.exporters.formats import make_figure, playheads_for, plot_names
+from gdviz.exporters.figures import make_figure, playheads_for, plot_names
 from gdviz.exporters.options import ExportOptions
 from gdviz.exporters.page import reels, sliders
 from gdviz.exporters.page.packing import pack, save
-from gdviz.exporters.page.progress import between
 from gdviz.exporters.page.reels import Reel
 from gdviz.i18n import _
 from gdviz.plots.theme import THEMES
+from gdviz.progress import Task, between
 from gdviz.session.composing import is_split
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
@@ -31,13 +31,13 @@ RECORDING = 0.95  # of the work; the rest is packing
 SIZES = {1: (1150, 1000), 2: (2100, 1000)}
 
 
-def write_page(path: Path, options: ExportOptions, scene: Scene) -> Generator[float, None, None]:
+def write_page(path: Path, options: ExportOptions, scene: Scene) -> Task[None]:
     save(path, (yield from page_of(options, scene)))
 
 
 def page_of(
     options: ExportOptions, scene: Scene, verdict: dict[str, str] | None = None
-) -> Generator[float, None, str]:
+) -> Task[str]:
     """`verdict` takes the place of the runs' own."""
     if "detail_tab" not in options.look:
         scene = with_worked_step(scene)
@@ -91,24 +91,20 @@ def with_worked_step(scene: Scene) -> Scene:
     return replace(scene, view=scene.view.change(detail_tab="step"))
 
 
-def scene_of(study: Study, like: Scene) -> Generator[float, None, Scene]:
+def scene_of(study: Study, like: Scene) -> Task[Scene]:
     """With the view of `like`, and those of its runs that are the same."""
     if study is like.study:
         return like
-    known, runs = {id(run.experiment): run for run in like.runs}, []
-    for experiment in study.experiments:
-        run = known.get(id(experiment))
-        if run is None:
-            for run in ExplainedRun.stream(experiment):  # noqa: B007
-                yield 0.0
-        assert run
-        runs.append(run)
+    known = {id(run.experiment): run for run in like.runs}
+    missing = [experiment for experiment in study.experiments if id(experiment) not in known]
+    known |= zip(map(id, missing), (yield from ExplainedRun.compute_all(missing)), strict=True)
+    runs = [known[id(experiment)] for experiment in study.experiments]
     return replace(like, study=study, runs=tuple(runs), swept={}, balls=None)
 
 
 def reel_of(
     options: ExportOptions, scene: Scene, frames: int, wanted: Collection[int] = ()
-) -> Generator[float, None, Reel]:
+) -> Task[Reel]:
     """`wanted` are ticks that must have a frame."""
     names = plot_names(options.view, scene)
     for fuller in scene.completed(names):
