@@ -11,7 +11,7 @@ from gdviz.plots.theme import SHAPES
 
 SIZES = np.arange(17, 6.5, -0.5).tolist()  # of type, from which the largest that fits is taken
 # These are multiples of the type's size.
-LINE, ROW_GAP, COLUMN_GAP, SHORTEST_LABEL = 1.3, 0.55, 1.3, 9
+LINE_SPACING, ROW_GAP, COLUMN_GAP, SHORTEST_LABEL = 1.3, 0.55, 1.3, 9
 
 
 class TablePlot(Plot):
@@ -48,7 +48,7 @@ class TablePlot(Plot):
 
     @property
     def _heights(self) -> list[float]:
-        return [self._size * (LINE * max(map(len, row)) + ROW_GAP) for row in self._cells]
+        return [self._size * (LINE_SPACING * max(map(len, row)) + ROW_GAP) for row in self._cells]
 
     def draw_moment(self, canvas: Drawing) -> None:
         theme, top = self.theme, self.body.top
@@ -75,5 +75,5 @@ class TablePlot(Plot):
             align = 0 if column < 2 else 1
             x = lefts[column] + align * self._widths[column]
             for number, line in enumerate(lines):
-                shift = (number - (len(lines) - 1) / 2) * LINE * self._size
+                shift = (number - (len(lines) - 1) / 2) * LINE_SPACING * self._size
                 canvas.text(x, y + shift, line, shade, align, self._size)

@@ -13,7 +13,7 @@ from gdviz.engine.objectives.rows import Rows
 LEAST_CURVATURE = 1e-12  # of a row, as a share of the largest
 
 
-def solve(loss: Rows, theta: Array) -> Array:
+def solve_by_reweighting(loss: Rows, theta: Array) -> Array:
     l1, here = loss.l1 * np.ones(len(theta)), loss.value(theta)
     for _round in range(200):
         checkpoint()

@@ -36,7 +36,7 @@ def solve(loss: Rows, start: Array) -> Solution | None:
         if not (rough or np.any(loss.l1)):
             theta = _smooth(loss, theta)
         if rough or loss.penalty:  # under a penalty the columns are not whitened
-            theta = reweighted.solve(loss, theta)
+            theta = reweighted.solve_by_reweighting(loss, theta)
         is_sure = loss.row_loss.is_for_classes and np.abs(loss.scores(theta)).max() > 12
         return None if is_sure and _is_separable(loss, theta) else Solution(theta)
 
@@ -148,7 +148,9 @@ def _piecewise_linear(loss: Rows, start: Array) -> Solution:
     else:
         theta, is_isolated = start, True
         for radius in spread * 0.03 ** np.arange(7):
-            theta = reweighted.solve(replace(plain, row_loss=replace(kink, radius=radius)), theta)
+            theta = reweighted.solve_by_reweighting(
+                replace(plain, row_loss=replace(kink, radius=radius)), theta
+            )
     if plain.value(theta) < plain.value(start) / 100:  # the digits were counted from a poor start
         return _piecewise_linear(loss, theta) if plain.value(theta) > rounding else Solution(theta)
     if ridge is not None:  # the weights are then unique, but the bias may lie between two rows

@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from gdviz.plots.drawing import Layer as Draw
+from gdviz.plots.drawing import Layer
 from gdviz.plots.recording import Recorded, Recorder
 from gdviz.plots.rect import Rect
 from gdviz.plots.shapes import Role
@@ -13,18 +13,18 @@ from gdviz.plots.theme import Theme
 from gdviz.render.svg import FOR_PAGES
 
 
-class Layer(NamedTuple):
+class SvgLayer(NamedTuple):
     clip: Rect
     opacity: float
     svg: str
 
 
-Stills = dict[str, tuple[Hashable, list[Layer], set[Role]]]
+Stills = dict[str, tuple[Hashable, list[SvgLayer], set[Role]]]
 
 
-def layers_of(shapes: Sequence[Recorded]) -> list[Layer]:
+def layers_of(shapes: Sequence[Recorded]) -> list[SvgLayer]:
     return [
-        Layer(clip, opacity, "".join(FOR_PAGES.markup(recorded.shape) for recorded in layer))
+        SvgLayer(clip, opacity, "".join(FOR_PAGES.markup(recorded.shape) for recorded in layer))
         for (clip, opacity), layer in groupby(shapes, attrgetter("clip", "opacity"))
     ]
 
@@ -35,15 +35,15 @@ class LayerRecorder(Recorder):
     def __init__(self, theme: Theme, place: Rect, stills: Stills) -> None:
         super().__init__(theme, place)
         self._stills = stills
-        self._layers: list[Layer] = []
+        self._layers: list[SvgLayer] = []
 
-    def layers(self) -> list[Layer]:
+    def layers(self) -> list[SvgLayer]:
         """All that has been drawn so far, from back to front."""
         self._layers += layers_of(self.recording.shapes)
         self.recording.shapes.clear()
         return self._layers
 
-    def still(self, name: str, key: Hashable, draw: Draw, part: Rect | None = None) -> None:
+    def still(self, name: str, key: Hashable, draw: Layer, part: Rect | None = None) -> None:
         if name not in self._stills or self._stills[name][0] != key:
             whole = Recorder(self.theme, self.bounds)
             draw(whole)
@@ -53,4 +53,4 @@ class LayerRecorder(Recorder):
         for clip, opacity, svg in still:
             shown = self._clip.intersected(clip)
             if not shown.is_empty:
-                self.layers().append(Layer(shown, self._opacity * opacity, svg))
+                self.layers().append(SvgLayer(shown, self._opacity * opacity, svg))
