@@ -16,7 +16,7 @@ from typing import Any
 import click
 
 from gdviz import api, command_help, i18n, terminal
-from gdviz.engine.data.missing import SuspectedCodes
+from gdviz.engine.data.columns import SuspectedCodes
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.exporters.options import HELP as EXPORT_HELP

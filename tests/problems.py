@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdviz.engine.experiment.parts import OPTIMIZERS
+from gdviz.engine.experiment.choices import OPTIMIZERS
 from gdviz.teaching.sentences import HEADINGS
 
 # The mean and standard deviation of columns as people measure them.

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import gdviz
-from gdviz.engine.rules import sgd
+from gdviz.engine.optimizers import sgd
 
 
 def plane(**settings):

@@ -9,12 +9,12 @@ from math import ceil, hypot
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives import geometry
-from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.objectives.function import Landscape
 from gdviz.engine.objectives.model import Model
 
 NEAR = 0.01  # the error allowed in the parameters, as a share of their size

@@ -14,12 +14,12 @@ from gdviz.advice.search import Goal, has_open_length, search, try_out
 from gdviz.advice.valley import THIN, condition, valley_of
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.declaring import Family
+from gdviz.engine.declarations import Family
 from gdviz.engine.experiment import configure
-from gdviz.engine.experiment.checks import check_model_start
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.validation import check_model_start
 from gdviz.engine.objectives import geometry
-from gdviz.engine.objectives.functions import FUNCTIONS
+from gdviz.engine.objectives.built_in import FUNCTIONS
 from gdviz.progress import finish
 
 COSTLY_EPOCH = 300_000  # work; small batches then give way to full ones

@@ -13,15 +13,14 @@ import numpy as np
 from gdviz.advice import arrival, work
 from gdviz.advice.resting import Rest, resting_place
 from gdviz.advice.valley import Valley, valley_of
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
-from gdviz.engine.declaring import Family
+from gdviz.engine.declarations import Family
 from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.numerics import Array, significant
 from gdviz.engine.objectives import geometry
 from gdviz.engine.objectives.protocol import Objective
-from gdviz.engine.rounding import significant
 from gdviz.engine.transforms import ForwardDifference
 
 NEWTONS_LIMIT = 2.0  # twice the whole step ends as far beyond the centre as it began before it

@@ -11,8 +11,8 @@ from gdviz.advice.valley import THIN, Valley, valley_of
 from gdviz.engine.descent import GradientOnly
 from gdviz.engine.experiment.configure import CONSTANT_RATE
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.numerics import significant
 from gdviz.engine.objectives import geometry
-from gdviz.engine.rounding import significant
 
 ROUND_NUMBERS = np.array([float(f"{m}e{e}") for e in range(-307, 300) for m in (1, 2, 3, 5)])
 SMOOTH = 0.3  # times 1/curvature: a rate at which the first steps can be told apart

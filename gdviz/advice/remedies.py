@@ -14,11 +14,11 @@ from gdviz.advice import rates, starts, work
 from gdviz.advice.arrival import is_noisy
 from gdviz.advice.facts import Facts, is_newton_like, without_noise
 from gdviz.advice.valley import THIN, condition, valley_of
-from gdviz.engine.declaring import Family
+from gdviz.engine.declarations import Family
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.configure import CONSTANT_RATE
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.rounding import significant
+from gdviz.engine.numerics import significant
 
 Remedy = Callable[[Facts], Iterator[Experiment]]
 

@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gdviz.advice import arrival
-from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives import geometry
-from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.objectives.function import Landscape
 from gdviz.engine.objectives.model import Model
 
 LEVEL_SHARE = 1 / 2  # of a run with no known optimum, for which its loss must have been level

@@ -6,12 +6,11 @@ import numpy as np
 
 from gdviz.advice.facts import Facts
 from gdviz.engine import limits
-from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.numerics import Array, significant
 from gdviz.engine.objectives import geometry
-from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.objectives.function import Landscape
 from gdviz.engine.objectives.model import Model
-from gdviz.engine.rounding import significant
 
 Start = tuple[float, ...]
 

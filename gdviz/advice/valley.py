@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives import geometry
 from gdviz.engine.objectives.curvature import condition_number
 

@@ -10,10 +10,9 @@ import numpy as np
 
 from gdviz.engine import limits
 from gdviz.engine.data.split import some_rows
-from gdviz.engine.declaring import Family
-from gdviz.engine.experiment.chunks import takes_blocks
+from gdviz.engine.declarations import Family
+from gdviz.engine.experiment.chunks import slopes_of, takes_blocks
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.on_floats import slopes_of
 from gdviz.engine.experiment.run import Run
 
 BUDGET = 800_000  # for a search on a small table

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdviz.advice.rates import natural_rate
-from gdviz.engine.arrays import Array
 from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.steps import final_points
+from gdviz.engine.numerics import Array
 
 SWEPT_RATES = 200
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gdviz.engine import limits
-from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data import products
 from gdviz.engine.data.split import Split, some_rows
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Design, Fit
 from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.typed_fit import TypedFit

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
-from gdviz.engine.declaring import Condition, RuleValues, Search, Trial
+from gdviz.engine.declarations import Condition, RuleValues, Search, Trial
 from gdviz.engine.descent import Loss, descend, last
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.steps import PLAIN_CHUNK, longest_chunk, step_losses
+from gdviz.engine.numerics import Array
 
 
 @dataclass(frozen=True, eq=False)

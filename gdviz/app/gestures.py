@@ -8,11 +8,10 @@ from PySide6.QtGui import QGuiApplication
 
 from gdviz.app.controller import Controller
 from gdviz.app.playback import Playback
-from gdviz.engine.arrays import Array
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.split import as_zero_and_one
 from gdviz.engine.experiment import named_start
-from gdviz.engine.rounding import significant
+from gdviz.engine.numerics import Array, significant
 from gdviz.i18n import N_
 from gdviz.plots.chart import Chart
 from gdviz.plots.data_plot import HANDLES, DataPlot

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from gdviz import i18n
 from gdviz.app.own_loop import check_history
 from gdviz.engine.caching import Cache
-from gdviz.engine.data.missing import SuspectedCodes
+from gdviz.engine.data.columns import SuspectedCodes
 from gdviz.errors import InputError
 from gdviz.files import saved
 from gdviz.files.atomic import Stamp, stamp_of

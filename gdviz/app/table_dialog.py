@@ -22,8 +22,8 @@ from PySide6.QtWidgets import (
 from gdviz.app.loader import Loader
 from gdviz.app.panels.widgets import Choice, button, column, explain, label, row, set_role
 from gdviz.app.table_columns import feature_columns, target_columns
+from gdviz.engine.data.columns import SuspectedCodes
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.data.missing import SuspectedCodes
 from gdviz.errors import InputError
 from gdviz.files.opening import default_dataset
 from gdviz.files.tables import ReadOptions, Table, read_table

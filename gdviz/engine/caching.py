@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
-from gdviz.engine.arrays import read_only
+from gdviz.engine.numerics import read_only
 
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 
 State = tuple[Array, ...]  # the parameters theta, then whatever the rule remembers
 

@@ -5,9 +5,9 @@ Each returns the length t of the step, and the direction that it took.
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
-from gdviz.engine.declaring import BETWEEN, Condition, Constant, LineSearch, listing
+from gdviz.engine.declarations import BETWEEN, Condition, Constant, LineSearch, listing
 from gdviz.engine.descent import Loss, Stuck
+from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 
 LINE_SEARCHES: dict[str, LineSearch] = {}

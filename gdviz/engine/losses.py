@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
-from gdviz.engine.declaring import (
+from gdviz.engine.declarations import (
     POSITIVE,
     Constant,
     LossChoice,
@@ -20,6 +19,7 @@ from gdviz.engine.declaring import (
     Solver,
     listing,
 )
+from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 
 LOSSES: dict[str, LossChoice] = {}

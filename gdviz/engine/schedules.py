@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
-from gdviz.engine.declaring import COUNT, NOT_NEGATIVE, Constant, Range, Schedule, listing
+from gdviz.engine.declarations import COUNT, NOT_NEGATIVE, Constant, Range, Schedule, listing
+from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 
 Changes = tuple[tuple[int, float], ...]

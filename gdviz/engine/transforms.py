@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
-from gdviz.engine.declaring import NOT_NEGATIVE, Constant, Transform, listing
+from gdviz.engine.declarations import NOT_NEGATIVE, Constant, Transform, listing
+from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 
 TRANSFORMS: dict[str, Transform] = {}

@@ -11,7 +11,7 @@ import av.filter
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.plots.figure import Figure
 from gdviz.render.qt import FigurePainter
 from gdviz.session.scene import Scene

@@ -11,8 +11,8 @@ import numpy as np
 
 from gdviz.analysis.checking.history import History
 from gdviz.engine import limits
-from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
 from gdviz.files.history_tables import COUNTER
 from gdviz.files.tables import ReadOptions, read_table

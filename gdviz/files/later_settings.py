@@ -6,7 +6,7 @@ The values are frozen: they say what gdviz did before it had the setting.
 from collections.abc import Mapping
 from typing import Any
 
-from gdviz.engine.experiment.parts import PARTS, TRANSFORM_SETTINGS, constants_of, default_of
+from gdviz.engine.experiment.choices import PARTS, TRANSFORM_SETTINGS, constants_of, default_of
 from gdviz.engine.experiment.settings import validate
 
 # Every file holds these. One that lacks any is damaged.

@@ -19,12 +19,12 @@ from pydantic import (
 )
 
 from gdviz.engine import limits
-from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.dataset import Dataset, Skipped
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS
+from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
 from gdviz.files.atomic import replacing
 from gdviz.files.earlier_models import with_its_meaning

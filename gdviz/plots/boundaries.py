@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from gdviz.engine import limits
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
 from gdviz.i18n import _
 from gdviz.plots import geometry

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
 from gdviz.plots.chart import Chart
 from gdviz.plots.frame import Frame

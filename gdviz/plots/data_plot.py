@@ -5,7 +5,7 @@ from types import ModuleType
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.plots import boundaries, data_points, fit_curves, labels
 from gdviz.plots.data_axes import DataAxes, fit_of

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.data.split import some_rows
+from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.plots.data_axes import MOST_MARKED, DataAxes
 from gdviz.plots.density import draw_density

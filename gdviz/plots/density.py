@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.shapes import Image

@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
 from gdviz.plots.rect import Rect
 from gdviz.plots.shapes import TEXT, Fill, Lines, Marks, Role, Shape, Text

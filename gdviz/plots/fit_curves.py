@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
 from gdviz.i18n import _
 from gdviz.plots import geometry

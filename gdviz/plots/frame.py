@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.plots.rect import Rect
 from gdviz.session.axis_limits import Sides
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.plots.rect import Rect
 
 FAR = 1e12  # pixels; between two points further out, rounding decides where a line passes

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.i18n import _, language
 from gdviz.plots import geometry, legend
 from gdviz.plots.drawing import Drawing, Medium

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.plots.legend import Key
 from gdviz.plots.shapes import Role
 from gdviz.plots.theme import Theme

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.plots.legend import Key
 from gdviz.plots.quantity import Badges, Ball, Curve, Dots, Lane, Quantity

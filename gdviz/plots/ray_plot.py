@@ -3,7 +3,7 @@
 import numpy as np
 
 from gdviz.analysis.step_parts import Ray, numbers_in_a_step
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.chart import Chart

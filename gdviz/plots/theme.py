@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 
 SHAPES = ("circle", "square", "triangle", "diamond", "wedge", "plus", "cross", "hexagon")
 

@@ -5,7 +5,7 @@ from math import ceil, floor, log10
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.plots import geometry, labels, ticks
 from gdviz.plots.chart import Chart

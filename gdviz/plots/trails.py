@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.rect import Rect

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from gdviz.analysis.model_sweeps import ModelSweep
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.plots import ticks
 from gdviz.plots.chart import Chart

@@ -30,7 +30,7 @@ from PySide6.QtGui import (
     QTransform,
 )
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing, Layer, Medium
 from gdviz.plots.figure import Figure

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
 from gdviz.plots.figure import Figure
 from gdviz.plots.rect import Rect

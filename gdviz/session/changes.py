@@ -10,8 +10,8 @@ from gdviz.advice.defaults import SCHEDULE, choose_defaults, create, has_open_ra
 from gdviz.advice.facts import Facts
 from gdviz.advice.search import Goal
 from gdviz.engine.experiment import configure
+from gdviz.engine.experiment.choices import with_constants
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.parts import with_constants
 
 METHOD = frozenset({"optimizer", "momentum", "line_search", "hessian"})
 OF_ANY_METHOD = ("gradient", "dx", "seed")

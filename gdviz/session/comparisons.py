@@ -9,11 +9,11 @@ import numpy as np
 from gdviz.advice import rates, work
 from gdviz.advice.facts import Facts
 from gdviz.engine import limits
-from gdviz.engine.declaring import Family
+from gdviz.engine.declarations import Family
 from gdviz.engine.experiment import configure
+from gdviz.engine.experiment.choices import OPTIMIZERS
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.parts import OPTIMIZERS
-from gdviz.engine.rounding import significant
+from gdviz.engine.numerics import significant
 from gdviz.i18n import N_
 from gdviz.session import sharing
 from gdviz.session.changes import change, choose_again, converges

@@ -1,6 +1,6 @@
 """What the data plot shows of a fit, and the same in words."""
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
 from gdviz.i18n import _
 from gdviz.session.scene import Scene

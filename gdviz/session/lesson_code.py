@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.numerics import Array
 from gdviz.teaching.update import Update
 from gdviz.teaching.wording import point
 

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gdviz.analysis.step_parts import assumed_hessian, moving_steps, numbers_in_a_step
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import session_cached
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.session.scene import Scene
 from gdviz.teaching import notation

@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from gdviz.analysis.step_parts import effective_rates, numbers_in_a_step, ray_of
-from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.numerics import Array
 from gdviz.engine.schedules import Changes
 from gdviz.session import thinning
 

@@ -8,10 +8,10 @@ from typing import Self
 from gdviz.analysis.many_runs import Balls, Sweep, drop_balls
 from gdviz.analysis.model_sweeps import ModelSweep
 from gdviz.analysis.step_parts import numbers_in_a_step
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.i18n import _
 from gdviz.session import convergence, rate_history, sweeps, thinning

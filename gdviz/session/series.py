@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
+from gdviz.engine.numerics import Array
 from gdviz.session import thinning
 
 

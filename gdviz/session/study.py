@@ -11,8 +11,8 @@ from gdviz.engine import limits
 from gdviz.engine.caching import cached
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
+from gdviz.engine.experiment.choices import CONSTANTS
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.parts import CONSTANTS
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.i18n import _

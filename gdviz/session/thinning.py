@@ -5,10 +5,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import session_cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.numerics import Array
 
 STRAY = 0.7  # pixels that a drawn path may be from the true one
 MOST_RESTORED = 2000  # steps that are put back where a straight line would stray further

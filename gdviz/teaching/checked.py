@@ -4,9 +4,9 @@ import numpy as np
 
 from gdviz.analysis.checking.finding import Finding
 from gdviz.analysis.checking.readings import halves_alike
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.losses import LOSSES
+from gdviz.engine.numerics import Array
 from gdviz.i18n import N_, _
 from gdviz.teaching import wording
 from gdviz.teaching.explained import ExplainedRun

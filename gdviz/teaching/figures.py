@@ -10,9 +10,9 @@ from gdviz.advice.facts import Facts
 from gdviz.advice.remarks import Rival
 from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.run import Run
-from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.numerics import significant
+from gdviz.engine.objectives.function import Landscape
 from gdviz.engine.objectives.model import Model
-from gdviz.engine.rounding import significant
 from gdviz.i18n import _
 from gdviz.teaching.wording import number, percentage, point, symbols, told_apart, value_symbol
 

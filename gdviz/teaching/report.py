@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import session_cached
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.data.dataset import Dataset
@@ -15,8 +14,8 @@ from gdviz.engine.data.products import products
 from gdviz.engine.data.split import as_zero_and_one, looks_like_classes
 from gdviz.engine.experiment.configure import without_none
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.holdout import Holdout
-from gdviz.engine.experiment.run import Run
+from gdviz.engine.experiment.run import Holdout, Run
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.normal_equation import Exact
 from gdviz.i18n import N_, _

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.numerics import Array
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gdviz.analysis.step_parts import Ray, ray_of
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached, session_cached
-from gdviz.engine.declaring import Transform
+from gdviz.engine.declarations import Transform
 from gdviz.engine.descent import Loss
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.steps import transformed
-from gdviz.engine.objectives.quadratic import Quadratic
+from gdviz.engine.numerics import Array
+from gdviz.engine.objectives.rows import Quadratic
 
 
 class Stage(NamedTuple):

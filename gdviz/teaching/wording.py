@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.data import products
 from gdviz.engine.data.built_in import DATASETS, SAMPLES
 from gdviz.engine.experiment.experiment import Experiment
@@ -14,7 +13,8 @@ from gdviz.engine.formulas.parser import parse_function, parse_model
 from gdviz.engine.formulas.tree import SUBSCRIPTS, Formula
 from gdviz.engine.formulas.typeset import SUPERSCRIPTS, typeset
 from gdviz.engine.losses import LOSSES
-from gdviz.engine.objectives.functions import FUNCTIONS
+from gdviz.engine.numerics import Array
+from gdviz.engine.objectives.built_in import FUNCTIONS
 from gdviz.errors import InputError
 from gdviz.i18n import N_, _
 from gdviz.teaching import notation

@@ -3,8 +3,8 @@
 import numpy as np
 
 from gdviz.analysis.step_parts import Ray, judge_lengths, rule_values
-from gdviz.engine.arrays import Array
-from gdviz.engine.declaring import Condition
+from gdviz.engine.declarations import Condition
+from gdviz.engine.numerics import Array
 from gdviz.i18n import N_, _
 from gdviz.teaching import notation
 from gdviz.teaching.sheet import Grid, figure, operand, remark

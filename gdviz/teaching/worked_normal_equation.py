@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import Cache, session_cached
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.products import factors, products
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.teaching import notation
 from gdviz.teaching.sheet import Grid, remark

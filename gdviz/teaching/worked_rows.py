@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.rows import Rows
 from gdviz.i18n import _
 from gdviz.teaching import notation

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from gdviz.analysis.step_parts import rule_values
-from gdviz.engine.declaring import Constant, Rule, RuleValues
+from gdviz.engine.declarations import Constant, Rule, RuleValues
 from gdviz.engine.descent import GradientOnly
 from gdviz.engine.schedules import SCHEDULES
 from gdviz.i18n import _

@@ -19,9 +19,8 @@ from gdviz.analysis.checking.finding import Question, examine
 from gdviz.analysis.checking.history import History
 from gdviz.engine.descent import descend
 from gdviz.engine.experiment import configure
-from gdviz.engine.experiment.chunks import takes_blocks
-from gdviz.engine.experiment.on_floats import slopes_of
-from gdviz.engine.experiment.parts import CONSTANTS
+from gdviz.engine.experiment.choices import CONSTANTS
+from gdviz.engine.experiment.chunks import slopes_of, takes_blocks
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.engine.experiment.steps import can_use_moments, transformed
 from gdviz.engine.losses import LOSSES

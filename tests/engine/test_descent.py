@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
 from gdviz.analysis.many_runs import drop_balls, sweep
-from gdviz.engine import rules
+from gdviz.engine import optimizers
 from gdviz.engine.data.batches import Batches
 from tests.support import FIVE, TWO, plain_loop, textbook_descent
 
@@ -31,7 +31,7 @@ def test_every_step_matches_a_textbook_loop(name, batch_size, optimizer):
     assert_allclose(run.loss, loss, rtol=1e-10)
 
 
-@pytest.mark.parametrize("optimizer", rules.OPTIMIZERS)
+@pytest.mark.parametrize("optimizer", optimizers.OPTIMIZERS)
 def test_the_fast_paths_match_the_plain_loop(optimizer):
     run = gdviz.run(
         dataset="curve",

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.engine.experiment.on_floats import slopes_of
+from gdviz.engine.experiment.chunks import slopes_of
 from gdviz.engine.experiment.steps import plain_steps
-from gdviz.engine.formulas.known import KNOWN
-from gdviz.engine.rules import OPTIMIZERS
+from gdviz.engine.formulas.tree import KNOWN
+from gdviz.engine.optimizers import OPTIMIZERS
 
 SUBJECTS = [
     {"dataset": "plane", "batch_size": 7},

@@ -7,11 +7,10 @@ import sympy
 
 import gdviz
 from gdviz.engine.formulas.derivatives import differentiate
-from gdviz.engine.formulas.known import KNOWN
 from gdviz.engine.formulas.parser import parse_function
-from gdviz.engine.formulas.tree import FormulaError
+from gdviz.engine.formulas.tree import KNOWN, FormulaError
 from gdviz.engine.formulas.typeset import typeset
-from gdviz.engine.objectives.functions import FUNCTIONS
+from gdviz.engine.objectives.built_in import FUNCTIONS
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ import gdviz
 from gdviz.advice import defaults
 from gdviz.analysis import step_parts
 from gdviz.analysis.many_runs import sweep
-from gdviz.engine.declaring import Family
+from gdviz.engine.declarations import Family
 from gdviz.engine.experiment import configure
-from gdviz.engine.experiment.parts import OPTIMIZERS
+from gdviz.engine.experiment.choices import OPTIMIZERS
 from gdviz.engine.experiment.steps import final_points
 from gdviz.session.changes import change
 from gdviz.session.comparisons import all_optimizers

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gdviz.engine.declaring import Family, Optimizer, Rule
+from gdviz.engine.declarations import Family, Optimizer, Rule
 from gdviz.engine.fast import tracing
 
 

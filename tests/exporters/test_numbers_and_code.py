@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.experiment.parts import OPTIMIZERS
+from gdviz.engine.experiment.choices import OPTIMIZERS
 from tests.support import FIVE
 
 NAMES = ("=1+1", 'a "b"\nc', '"""\nraise SystemExit #\\', "面积")

@@ -52,9 +52,7 @@ class Soft(RowLoss):
     def curvature(self, z, y):
         return self.k**2 / np.hypot(z - y, self.k) ** 3
 """
-IMPORTS = (
-    "\nfrom dataclasses import dataclass\nfrom gdviz.engine.declaring import POSITIVE, Constant\n"
-)
+IMPORTS = "\nfrom dataclasses import dataclass\nfrom gdviz.engine.declarations import POSITIVE, Constant\n"
 
 
 def test_three_short_definitions_bring_everything_else(tmp_path, torch):
@@ -62,7 +60,7 @@ def test_three_short_definitions_bring_everything_else(tmp_path, torch):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("test_*"))
     for name in ("main.py", "pyproject.toml"):
         shutil.copy(ROOT / name, tmp_path)
-    for name, definition in (("rules", RULE), ("schedules", SCHEDULE), ("losses", ROW_LOSS)):
+    for name, definition in (("optimizers", RULE), ("schedules", SCHEDULE), ("losses", ROW_LOSS)):
         with (tmp_path / "gdviz" / "engine" / f"{name}.py").open("a", encoding="utf-8") as file:
             file.write(IMPORTS + definition)
     checks = Path(__file__).with_name("added.py").relative_to(ROOT)

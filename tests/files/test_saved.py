@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
-from gdviz.engine.experiment.parts import PARTS, TRANSFORM_SETTINGS, with_constants
+from gdviz.engine.experiment.choices import PARTS, TRANSFORM_SETTINGS, with_constants
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.files import later_settings, migrations, saved

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 import gdviz
-from gdviz.engine.experiment.parts import OPTIMIZERS
+from gdviz.engine.experiment.choices import OPTIMIZERS
 from gdviz.teaching import report
 from tests.teaching import claims
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.engine.experiment.parts import OPTIMIZERS
+from gdviz.engine.experiment.choices import OPTIMIZERS
 from tests.support import CLASSIC
 from tests.teaching import claims
 from tests.teaching.claims import agrees, goes_uphill_late, last_quarter

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.engine.experiment.parts import OPTIMIZERS
+from gdviz.engine.experiment.choices import OPTIMIZERS
 from gdviz.teaching.report import results
 from gdviz.teaching.update import Update
 from gdviz.teaching.worked_normal_equation import work_normal_equation

@@ -8,7 +8,7 @@ import numpy as np
 
 from gdviz.analysis.checking.history import FLOAT32
 from gdviz.analysis.checking.replay import Replay
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 
 MARGIN = 2  # on the measured effect of rounding
 PROBED_ROWS = 2_000_000  # of data; with more, that effect is measured at fewer steps

@@ -13,9 +13,9 @@ from gdviz.analysis.checking.rates import closest_rate
 from gdviz.analysis.checking.readings import Reading, other_starts, possible_losses, readings
 from gdviz.analysis.checking.replay import Replay
 from gdviz.engine import limits
-from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.fast import tracing
+from gdviz.engine.numerics import Array
 
 CAUSES = (
     *("aliased", "sign", "summed", "sequential", "broadcast"),

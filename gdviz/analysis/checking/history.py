@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
+from gdviz.engine.numerics import Array
 
 FLOAT32 = float(np.finfo(np.float32).eps)
 LARGEST = 1e100  # beyond this a run has blown up, and its loss is about to overflow

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.descent import GradientOnly, Loss, State
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.rows import Rows
 
-Step = Callable[[State, Any, Any, Any], State]  # a rule, as in engine/rules.py
+Step = Callable[[State, Any, Any, Any], State]  # a rule, as in engine/optimizers.py
 
 
 def unchanged(rule: Step, state: State, loss: Loss, lr: float, t: int) -> State:

@@ -9,8 +9,7 @@ from gdviz.analysis.checking.comparing import (
     plain_moves,
 )
 from gdviz.analysis.checking.replay import Replay
-from gdviz.engine.arrays import Array
-from gdviz.engine.rounding import significant
+from gdviz.engine.numerics import Array, significant
 
 Attempt = tuple[float, Difference | None]
 

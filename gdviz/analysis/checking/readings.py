@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from gdviz.analysis.checking.history import History
-from gdviz.engine.arrays import Array
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.numerics import Array
 
 
 @dataclass(frozen=True, eq=False)

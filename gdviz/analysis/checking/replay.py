@@ -8,12 +8,12 @@ import numpy as np
 
 from gdviz.analysis.checking.loops import Loop
 from gdviz.analysis.checking.readings import Reading
-from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.descent import State, Stuck
 from gdviz.engine.experiment.steps import transformed
 from gdviz.engine.fast import tracing
-from gdviz.engine.objectives.quadratic import Quadratic
+from gdviz.engine.numerics import Array
+from gdviz.engine.objectives.rows import Quadratic
 from gdviz.engine.transforms import Noisy
 
 NUMBERS_AT_A_TIME = 100_000

@@ -7,13 +7,13 @@ from gdviz.app.controller import Controller
 from gdviz.app.panels.widgets import STRETCH, Choice, explain, label, row
 from gdviz.engine import limits
 from gdviz.engine.data import products
-from gdviz.engine.declaring import Family
+from gdviz.engine.declarations import Family
 from gdviz.engine.experiment import named_start
+from gdviz.engine.experiment.choices import OPTIMIZERS
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.parts import OPTIMIZERS
 from gdviz.engine.experiment.settings import SPECS, TYPED_SCALINGS
 from gdviz.engine.losses import LOSSES
-from gdviz.engine.rounding import significant
+from gdviz.engine.numerics import significant
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
 from gdviz.teaching.wording import typed

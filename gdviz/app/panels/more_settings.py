@@ -6,7 +6,7 @@ from gdviz.app.controller import Controller
 from gdviz.app.panels.control import is_relevant
 from gdviz.app.panels.controls import MAIN, Controls
 from gdviz.app.panels.widgets import column, label
-from gdviz.engine.experiment.parts import TRANSFORM_SETTINGS, with_constants
+from gdviz.engine.experiment.choices import TRANSFORM_SETTINGS, with_constants
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.i18n import N_, _
 from gdviz.plots.theme import Theme

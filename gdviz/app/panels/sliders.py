@@ -11,12 +11,12 @@ from gdviz.app.panels.spoken import speak_as
 from gdviz.app.panels.terms import TermLabel
 from gdviz.app.panels.widgets import STRETCH, Slider, as_tip, column, explain, label, row
 from gdviz.engine import limits
-from gdviz.engine.declaring import NOT_NEGATIVE
+from gdviz.engine.declarations import NOT_NEGATIVE
 from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import Settings
+from gdviz.engine.numerics import significant
 from gdviz.engine.objectives.model import Model
-from gdviz.engine.rounding import significant
 from gdviz.i18n import _
 from gdviz.teaching.glossary import meanings
 from gdviz.teaching.wording import number, told_apart

@@ -12,7 +12,7 @@ from gdviz.engine.data.built_in import DATASETS, GENERATED, SAMPLES
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.engine.formulas.parser import parse_function
 from gdviz.engine.formulas.tree import Formula
-from gdviz.engine.objectives.functions import FUNCTIONS
+from gdviz.engine.objectives.built_in import FUNCTIONS
 from gdviz.i18n import _
 from gdviz.teaching import report, wording
 

@@ -5,8 +5,8 @@ from math import ceil
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import Cache, cache_in_use, session_cached
+from gdviz.engine.numerics import Array
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,9 @@
-"""The built-in data sets: generated ones and real samples."""
+"""The built-in data sets: generated ones and real samples.
+
+Draws never depend on the noise, and are made row by row, so that moving the noise slider makes
+the points glide and adding rows keeps the earlier ones. RandomState is used because NumPy has
+frozen its streams.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -6,18 +11,85 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.random import RandomState
 
 from gdviz.engine.caching import Cache, session_cached
-from gdviz.engine.data import generators
 from gdviz.engine.data.dataset import Dataset, feature_names
+from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 from gdviz.resources import ROOT
+
+Drawn = tuple[Array, Array]
+
+
+def linear(
+    random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
+) -> Drawn:
+    draws = random.standard_normal((rows, len(true)))
+    x = mean + spread * draws[:, :-1]
+    return x, x @ true[:-1] + true[-1] + noise * draws[:, -1]
+
+
+def messy(
+    random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
+) -> Drawn:
+    u = random.uniform((0, 1, 1, 1), (20, 1.2, 10, 1.8), (rows, 4)).T
+    deviation = 100 - 2 * u[0] * u[1] - u[2] ** 1.2 + 3 * u[3] ** 4 - (105.5 - 2.2 * u[0])
+    x = mean + spread * (u[0] - 10) / (20 / 12**0.5)
+    return x[:, None], true[0] * x + true[1] + noise * deviation
+
+
+def outliers(
+    random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
+) -> Drawn:
+    draws = random.standard_normal((rows, 3)).T
+    x = mean + spread * draws[0]
+    is_outlier = (draws[0] > 0.5) & (draws[2] > 0.7)
+    return x[:, None], true[0] * x + true[1] + noise * (draws[1] - 12 * is_outlier)
+
+
+def curve(
+    random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
+) -> Drawn:
+    draws = random.standard_normal((rows, 2)).T
+    x = mean + spread * draws[0]
+    powers = x[:, None] ** np.arange(1, len(true))
+    return x[:, None], powers @ true[:-1] + true[-1] + noise * draws[1]
+
+
+def blobs(
+    random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
+) -> Drawn:
+    """Two normal clouds. At mean 0, spread 1 and noise 1, `true` gives the log-odds exactly."""
+    y, weights = np.arange(rows) % 2.0, true[:-1]
+    centres = np.outer(y - 0.5, weights) - true[-1] * weights / (weights @ weights or 1)
+    return mean + spread * (centres + noise * random.standard_normal(centres.shape)), y
+
+
+def circles(
+    random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
+) -> Drawn:
+    """Two rings, whose radii are `true`."""
+    draws, y = random.standard_normal((rows, 3)).T, np.arange(rows) % 2.0
+    radius = np.where(y == 1, true[0], true[1]) + 0.4 * noise * draws[0]
+    angle = np.arctan2(draws[1], draws[2])
+    return mean + spread * np.column_stack([radius * np.cos(angle), radius * np.sin(angle)]), y
+
+
+def wave(
+    random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
+) -> Drawn:
+    """A sine that fades away on both sides: a Gabor function, with its phase and its frequency."""
+    draws = random.uniform(-(3**0.5), 3**0.5, (rows, 2)).T
+    x = mean + spread * draws[0]
+    angle = true[0] + true[1] * x
+    return x[:, None], np.sin(angle) * np.exp(-(angle**2) / 32) + 0.1 * noise * draws[1]
 
 
 @dataclass(frozen=True)
 class Generated:
     label: str
-    draw: Callable[..., generators.Drawn]
+    draw: Callable[..., Drawn]
     defaults: dict[str, Any] = field(default_factory=dict)  # where they differ from the line's
     true_size: int | None = None  # how many true parameters it takes, if that is fixed
     features: int | None = None  # if they do not follow from the true parameters
@@ -35,45 +107,43 @@ class Sample:
 
 TWO_CLASSES = {"loss": "cross-entropy", "samples": 120, "x_mean": 0, "batch_size": "full"}
 GENERATED = {
-    "line": Generated(N_("Straight line"), generators.linear, epochs=20),
+    "line": Generated(N_("Straight line"), linear, epochs=20),
     "plane": Generated(
         N_("Plane (two features)"),
-        generators.linear,
+        linear,
         {"true_params": (2.6, -3.4, 4.2), "x_mean": 0, "x_spread": 2}
         | {"samples": 1000, "noise": 0.01},
     ),
     "messy": Generated(
         N_("Messy line"),
-        generators.messy,
+        messy,
         {"true_params": (-2.2, 105.5), "x_mean": 10, "x_spread": 20 / 12**0.5}
         | {"samples": 100, "batch_size": "full"},
         true_size=2,
     ),
     "outliers": Generated(
         N_("Line with outliers"),
-        generators.outliers,
+        outliers,
         {"samples": 80, "batch_size": "full"},
         true_size=2,
     ),
     "curve": Generated(
         N_("Curve"),
-        generators.curve,
+        curve,
         {"true_params": (-1, 1.5, 2), "x_mean": 0, "degree": 2, "batch_size": "full"},
         features=1,
     ),
     "wave": Generated(
         N_("Wave (typed model)"),
-        generators.wave,
+        wave,
         {"true_params": (1, 2), "x_mean": 0, "x_spread": 3, "samples": 60, "batch_size": "full"}
         | {"model": "sin(a + b*x)*exp(-(a + b*x)^2/32)", "init": (-0.5, 1.6)},
         true_size=2,
     ),
-    "blobs": Generated(
-        N_("Two classes"), generators.blobs, TWO_CLASSES | {"true_params": (2, 1.5, -1)}
-    ),
+    "blobs": Generated(N_("Two classes"), blobs, TWO_CLASSES | {"true_params": (2, 1.5, -1)}),
     "circles": Generated(
         N_("Two rings"),
-        generators.circles,
+        circles,
         TWO_CLASSES | {"true_params": (1, 2.2), "degree": 2},
         true_size=2,
         features=2,

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gdviz.engine import limits
-from gdviz.engine.arrays import Array, read_only
 from gdviz.engine.caching import cached
 from gdviz.engine.data import classes
+from gdviz.engine.numerics import Array, read_only
 from gdviz.errors import InputError
 from gdviz.i18n import _
 

@@ -10,7 +10,7 @@ from math import comb
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 
 
 def count(features: int, degree: int) -> int:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gdviz.engine.arrays import Array, read_only
 from gdviz.engine.caching import Cache, cache_in_use, session_cached
 from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.numerics import Array, read_only
 
 
 @dataclass(frozen=True, eq=False)

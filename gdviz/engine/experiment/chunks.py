@@ -6,20 +6,65 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.descent import State, Stuck
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.on_floats import slopes_of, steps_on_floats
 from gdviz.engine.experiment.steps import (
     PLAIN_CHUNK,
     Tally,
     longest_chunk,
     plain_steps,
+    step_input,
 )
-from gdviz.engine.fast import blocks, tracing
-from gdviz.engine.fast.moments import NARROW, batch_moments
+from gdviz.engine.fast import blocks, floats, tracing
+from gdviz.engine.fast.blocks import NARROW, batch_moments
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
+
+# Past these, NumPy's calls on a whole batch are the quicker.
+MOST_LINEAR_TERMS = 60
+MOST_TYPED_ROWS = 24
+
+
+def slopes_of(experiment: Experiment, objective: Objective) -> floats.Slopes | None:
+    """None where the plain loop has to do."""
+    fit, transforms = objective.fit, experiment.transforms
+    count, size = experiment.batches.size, objective.size
+    if size > floats.MOST_PARAMETERS or not all(map(tracing.needs_only_gradient, transforms)):
+        return None
+    if fit is None:
+        found = floats.of_function(experiment.formula)
+    elif objective.quadratic:
+        found = floats.of_moments(size)
+    elif count <= (MOST_TYPED_ROWS if fit.formula else MOST_LINEAR_TERMS // (size + 3)):
+        found = floats.of_rows(fit, experiment.batches)
+    else:
+        return None
+    found = floats.transformed(found, transforms, size)
+    return found if floats.can_advance(experiment.rule, found, size) else None
+
+
+def steps_on_floats(
+    experiment: Experiment,
+    objective: Objective,
+    gradient: floats.Slopes,
+    state: State,
+    first: int,
+    end: int,
+) -> Array:
+    batches = experiment.batches
+    numbers: floats.Numbers = []
+    for transform in experiment.transforms:
+        for name in transform.kind.inputs:
+            numbers += np.asarray(step_input(name, experiment, range(first, end), {})).T.tolist()
+    if objective.quadratic:
+        moments = batch_moments(objective, batches, first, end)
+        numbers += floats.moment_numbers(moments, batches.is_full)
+    elif objective.fit:
+        numbers += floats.row_numbers(objective.fit, batches, first, end)
+    rates = experiment.rates(np.arange(first, end))
+    return floats.advance(experiment.rule, gradient, state, numbers, rates, first + 1)
+
 
 BLOWN_UP = 1e6  # times the starting loss
 EAGER_ROWS = 5_000_000

@@ -11,16 +11,9 @@ from gdviz.engine.data.built_in import GENERATED, SAMPLES, load_sample
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.data.features import features_of
 from gdviz.engine.data.split import looks_like_classes
-from gdviz.engine.declaring import Family
+from gdviz.engine.declarations import Family
 from gdviz.engine.experiment import named_start
-from gdviz.engine.experiment.checks import (
-    check_model_start,
-    check_settings,
-    check_size,
-    finite_start,
-)
-from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.parts import (
+from gdviz.engine.experiment.choices import (
     CONSTANTS,
     PARTS,
     USUAL_SEARCH,
@@ -28,6 +21,7 @@ from gdviz.engine.experiment.parts import (
     default_of,
     following,
 )
+from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.robust_fit import robust_constant
 from gdviz.engine.experiment.settings import (
     SPECS,
@@ -39,8 +33,14 @@ from gdviz.engine.experiment.settings import (
     refuse_negative,
     validate,
 )
-from gdviz.engine.objectives.functions import FUNCTIONS, USUAL_DOMAIN
-from gdviz.engine.rounding import significant
+from gdviz.engine.experiment.validation import (
+    check_model_start,
+    check_settings,
+    check_size,
+    finite_start,
+)
+from gdviz.engine.numerics import significant
+from gdviz.engine.objectives.built_in import FUNCTIONS, USUAL_DOMAIN
 from gdviz.engine.schedules import SCHEDULES
 from gdviz.errors import InputError
 from gdviz.i18n import _

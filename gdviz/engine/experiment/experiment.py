@@ -6,15 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import Cache, cache_in_use, cached
-from gdviz.engine.curvature_rules import STEEPEST
 from gdviz.engine.data import products
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.built_in import GENERATED, SAMPLES, generate, load_sample
 from gdviz.engine.data.dataset import Dataset, feature_names
 from gdviz.engine.data.split import Split, held_count, split
-from gdviz.engine.declaring import (
+from gdviz.engine.declarations import (
     BoundTransform,
     LineSearch,
     Optimizer,
@@ -23,20 +21,22 @@ from gdviz.engine.declaring import (
     Search,
     Transform,
 )
-from gdviz.engine.experiment.parts import OPTIMIZERS
+from gdviz.engine.experiment.choices import OPTIMIZERS
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.formulas.parser import parse_function, parse_model
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.line_search import LIMITED, LINE_SEARCHES
 from gdviz.engine.losses import LOSSES
+from gdviz.engine.numerics import Array
+from gdviz.engine.objectives.built_in import FUNCTIONS
 from gdviz.engine.objectives.fit import Design, Fit
-from gdviz.engine.objectives.functions import FUNCTIONS
-from gdviz.engine.objectives.landscape import Landscape, landscape
+from gdviz.engine.objectives.function import Landscape, landscape
 from gdviz.engine.objectives.model import Model, linear_model
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.engine.objectives.typed_model import TypedModel, typed_model
-from gdviz.engine.rules import MOMENTUM
+from gdviz.engine.optimizers import MOMENTUM
 from gdviz.engine.schedules import SCHEDULES, changed_rate, warm_up
+from gdviz.engine.second_order import STEEPEST
 from gdviz.engine.transforms import TRANSFORMS
 
 DRAWN_FROM = ("dataset", "samples", "true_params", "x_mean", "x_spread", "noise", "seed")

@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.data.features import features_of
 from gdviz.engine.data.split import some_rows
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.numerics import Array
 
 MOST_ROWS = 5000
 MOST_ROUNDS = 50

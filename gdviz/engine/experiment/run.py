@@ -7,16 +7,16 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from gdviz.engine.arrays import Array, read_only
 from gdviz.engine.caching import Cache, cached, session_cached
 from gdviz.engine.descent import State, last
-from gdviz.engine.experiment.checks import finite_start
 from gdviz.engine.experiment.chunks import Chunk, chunks, unstacked
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.holdout import Holdout
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.experiment.steps import longest_chunk, plain_steps
-from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.experiment.validation import finite_start
+from gdviz.engine.numerics import Array, read_only
+from gdviz.engine.objectives.fit import Fit
+from gdviz.engine.objectives.function import Landscape
 from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.normal_equation import Exact
 from gdviz.engine.objectives.protocol import Objective
@@ -24,6 +24,39 @@ from gdviz.engine.objectives.typed_model import TypedModel
 from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.progress import Task
+
+SEARCHED_ROWS = 20_000_000  # steps times rows, in the search for the best step
+
+
+class Holdout:
+    def __init__(self, fit: Fit, path: Array) -> None:
+        assert fit.split.held_out and fit.held_out
+        self.rows = fit.split.held_out.rows
+        self._held_out, self._path = fit.held_out, path
+
+    def loss_at(self, steps: Any) -> Any:
+        """Without the penalty."""
+        with np.errstate(all="ignore"):
+            return self._held_out.value(self._path[steps])
+
+    @cached
+    def loss(self) -> float:
+        return float(self.loss_at(-1))
+
+    @cached
+    def best_step(self) -> int:
+        """The first step with the lowest loss. Where that is costly, a sample is narrowed down."""
+        low, high = 0, len(self._path) - 1
+        count = int(np.clip(SEARCHED_ROWS // len(self._held_out.y), 40, 1_000_000))
+        while high - low >= count:
+            steps = np.unique(np.geomspace(1, high - low + 1, count).round().astype(int)) + low - 1
+            best = self._lowest(steps)
+            low, high = steps[max(best - 1, 0)], steps[min(best + 1, len(steps) - 1)]
+        return int(low + self._lowest(np.arange(low, high + 1)))
+
+    def _lowest(self, steps: Array) -> int:
+        return int(np.nan_to_num(self.loss_at(steps), nan=np.inf).argmin())
+
 
 MOST_REMEMBERED = 2_000_000  # numbers
 SAMPLED_ROWS = 5_000_000  # about 30 ms of work

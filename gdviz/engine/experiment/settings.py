@@ -14,9 +14,9 @@ from pydantic import (
     create_model,
 )
 
-from gdviz.engine import declaring, limits
+from gdviz.engine import declarations, limits
 from gdviz.engine.data.built_in import DATASETS, GENERATED
-from gdviz.engine.experiment.parts import (
+from gdviz.engine.experiment.choices import (
     CONSTANTS,
     FIRST_ORDER,
     PARTS,
@@ -41,7 +41,7 @@ class Spec:
     scope: Scope = "all"
     allowed: str = ""  # in words, where the choices or the range do not say it
     choices: Mapping[str, str] = field(default_factory=dict)  # value: label
-    slider: declaring.Slider | None = None
+    slider: declarations.Slider | None = None
     needs: tuple[str, tuple[str, ...]] | None = None  # has an effect only with these values
     is_kept: bool = True  # a value for it is accepted even while it has no effect
 
@@ -83,7 +83,7 @@ Whole = Annotated[int, BeforeValidator(_whole)]
 TYPED_SCALINGS = ("none", "standardize")  # a formula's parameters have no mean or range
 ONCE_NEGATIVE = ("noise", "x_spread", "decay")  # version 1 files may hold a negative one
 NUMBER = N_("a finite number")
-POSITIVE, NOT_NEGATIVE = declaring.POSITIVE.words, declaring.NOT_NEGATIVE.words
+POSITIVE, NOT_NEGATIVE = declarations.POSITIVE.words, declarations.NOT_NEGATIVE.words
 
 
 def _constant_fields() -> dict[str, Any]:
@@ -229,7 +229,7 @@ class Settings(_Constants):
         "data", NOT_NEGATIVE, slider=(1e-4, 100, "log")), ge=0, le=limits.MAGNITUDE)
     holdout: float = setting("holdout", 0.0, Spec(
         N_("Hold out"), N_("The share of the rows to keep out of training, to see how the fit does on new data."),
-        "data", declaring.BELOW_ONE.words, slider=(0, 0.9, "linear")), ge=0, lt=1)
+        "data", declarations.BELOW_ONE.words, slider=(0, 0.9, "linear")), ge=0, lt=1)
     gradient: str = setting("gradient", "exact", Spec(
         N_("Gradient"), N_("Where the gradient comes from: the formula, a forward difference or PyTorch autograd."),
         choices={"exact": N_("Formula"), "finite-difference": N_("Finite difference"), "torch": "PyTorch"}))
@@ -290,7 +290,7 @@ class Settings(_Constants):
             changes |= following(dict(self), changes)
         return self.model_copy(update=changes)
 
-    def constants(self, setting: str) -> dict[declaring.Constant, Any]:
+    def constants(self, setting: str) -> dict[declarations.Constant, Any]:
         """The values for the constants of the part that this setting chooses."""
         part = PARTS[setting][getattr(self, setting)]
         return {constant: getattr(self, constant.name) for constant in part.constants}

@@ -4,15 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import session_cached
 from gdviz.engine.data.batches import Batches
-from gdviz.engine.declaring import Family, Rule
+from gdviz.engine.declarations import Family, Rule
 from gdviz.engine.descent import GradientOnly
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.fast import tracing
+from gdviz.engine.numerics import Array, significant
 from gdviz.engine.objectives.model import Model
-from gdviz.engine.rounding import significant
 
 # The limit for small batches is measured on this many of them, or as many as hold these numbers.
 WATCHED_STEPS = 512

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.descent import Loss, State, Stuck, descend
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.fast import tracing
-from gdviz.engine.fast.moments import NARROW, batch_moments
-from gdviz.engine.fast.points import pointwise
+from gdviz.engine.fast.blocks import NARROW, batch_moments
+from gdviz.engine.fast.pointwise import pointwise
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
-from gdviz.engine.objectives.quadratic import Moments
+from gdviz.engine.objectives.rows import Moments
 from gdviz.engine.transforms import Wrapper
 
 CHUNK_NUMBERS = 2_000_000  # bounds a chunk's memory, and how long a cancelled run goes on

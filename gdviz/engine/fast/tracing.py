@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from gdviz.engine.declaring import BoundTransform, Rule
+from gdviz.engine.declarations import BoundTransform, Rule
 from gdviz.engine.descent import GradientOnly
 
 

@@ -5,8 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
-from gdviz.engine.formulas.known import KNOWN, OTHER_NAMES
-from gdviz.engine.formulas.tree import FormulaError, Variable
+from gdviz.engine.formulas.tree import KNOWN, OTHER_NAMES, FormulaError, Variable
 from gdviz.i18n import _
 
 GREEK_NAMES = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi rho sigma tau phi chi psi omega"

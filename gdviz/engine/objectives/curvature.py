@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 
 LARGEST_SLOPE = 9e153  # a typed model's slope can be steeper, but twice its square would overflow
 

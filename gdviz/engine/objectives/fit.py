@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.dataset import Dataset
@@ -13,8 +12,8 @@ from gdviz.engine.data.features import column_statistics, features_of, triangle
 from gdviz.engine.data.split import Split
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.losses import LOSSES
-from gdviz.engine.objectives.quadratic import Quadratic
-from gdviz.engine.objectives.rows import Penalty, Rows
+from gdviz.engine.numerics import Array
+from gdviz.engine.objectives.rows import Penalty, Quadratic, Rows
 
 
 class Design(NamedTuple):

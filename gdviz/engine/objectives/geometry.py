@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import session_cached
-from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.numerics import Array
+from gdviz.engine.objectives.function import Landscape
 from gdviz.engine.objectives.protocol import Objective
 
 HORIZON = 1e30  # times the domain's width; a way down that goes further has no end

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.typed_fit import TypedRows
 
 # Damping is a share of the length of a parameter's column in the Jacobian.

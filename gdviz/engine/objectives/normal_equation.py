@@ -9,11 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gdviz.engine.arrays import Array, read_only
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.data.features import column_statistics, middle_of, triangle
+from gdviz.engine.data.features import Polynomials, column_statistics, middle_of, triangle
 from gdviz.engine.data.products import expansion, products
-from gdviz.engine.data.whitening import Polynomials
+from gdviz.engine.numerics import Array, read_only
 from gdviz.errors import InputError
 from gdviz.i18n import _
 

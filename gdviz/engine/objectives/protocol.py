@@ -3,14 +3,14 @@
 from collections.abc import Hashable, Iterable
 from typing import Any, Protocol
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import Cache
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.descent import Loss
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.curvature import Curvature
 from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.normal_equation import Exact
-from gdviz.engine.objectives.quadratic import Quadratic
+from gdviz.engine.objectives.rows import Quadratic
 
 
 class Survey(Protocol):

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.data.features import Features
 from gdviz.engine.data.split import Split
 from gdviz.engine.formulas.derivatives import Derivatives, differentiate
 from gdviz.engine.formulas.tree import Formula
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Design, Fit
 from gdviz.engine.objectives.rows import Penalty, Rows
 

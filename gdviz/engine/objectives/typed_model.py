@@ -3,18 +3,16 @@
 import numpy as np
 
 from gdviz.engine import limits
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.data.features import triangle
 from gdviz.engine.data.split import Split
 from gdviz.engine.formulas.tree import Formula
+from gdviz.engine.numerics import Array, significant
 from gdviz.engine.objectives import levenberg_marquardt, typed_solver
 from gdviz.engine.objectives.fit import Design
-from gdviz.engine.objectives.model import Model
+from gdviz.engine.objectives.model import Model, Optimum
 from gdviz.engine.objectives.normal_equation import Exact
-from gdviz.engine.objectives.optimum import Optimum
 from gdviz.engine.objectives.typed_fit import TypedFit, root_mean_squares
-from gdviz.engine.rounding import significant
 
 MANY_ROWS = 20_000  # a valley is then found on a sample, and only its bottom on all of them
 IDLE = 1e-10  # a singular value of the Jacobian, with columns of length 1, that is only rounding

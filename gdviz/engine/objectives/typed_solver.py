@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.levenberg_marquardt import minimize, values_or_inf, with_best_linear
 from gdviz.engine.objectives.typed_fit import TypedRows
 

@@ -11,7 +11,7 @@ import numpy as np
 from gdviz.engine import limits
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.settings import SPECS, Settings, validate
-from gdviz.engine.rounding import significant
+from gdviz.engine.numerics import significant
 from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.session.changes import KEEP_THE_RATE, change

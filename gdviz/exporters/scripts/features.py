@@ -1,7 +1,7 @@
 """The part of an exported script that scales the features, and takes the result back."""
 
+from gdviz.engine.data.features import orthonormal_columns, orthonormal_powers
 from gdviz.engine.data.products import expansion, products
-from gdviz.engine.data.whitening import orthonormal_columns, orthonormal_powers
 from gdviz.engine.experiment.run import Run
 from gdviz.exporters.scripts.quoting import source_of, with_helpers
 

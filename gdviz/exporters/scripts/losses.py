@@ -10,10 +10,9 @@ import numpy as np
 
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.formulas.derivatives import differentiate
-from gdviz.engine.formulas.known import KNOWN
-from gdviz.engine.formulas.tree import Formula
+from gdviz.engine.formulas.tree import KNOWN, Formula
 from gdviz.engine.objectives.fit import Fit
-from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.objectives.function import Landscape
 from gdviz.exporters.scripts.quoting import class_source, source_of
 
 BUILT_IN = [name for name in KNOWN if hasattr(builtins, name)]

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from gdviz.engine import limits
-from gdviz.engine.arrays import Array
 from gdviz.engine.data.dataset import check_size
+from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
 from gdviz.files.tables.cells import Kind, kinds_of
 from gdviz.files.tables.grid import (

@@ -9,7 +9,7 @@ from itertools import chain, islice
 import numpy as np
 import pandas as pd
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.files.tables.options import DATE_ORDERS, DECIMALS
 
 Cell = str | float  # text gives no floats

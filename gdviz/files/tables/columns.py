@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.files.tables.cells import Kind, read_dates, read_numbers, text_of
 from gdviz.files.tables.layout import Layout
 from gdviz.files.tables.options import DATE_ORDERS, DECIMALS, ReadOptions

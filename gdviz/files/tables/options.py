@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from gdviz.engine.data.missing import parse_codes
+from gdviz.engine.data.columns import parse_codes
 from gdviz.errors import InputError
 from gdviz.i18n import N_, _
 

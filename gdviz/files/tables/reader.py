@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from gdviz.engine import limits
-from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.dataset import Reason, check_size
+from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
 from gdviz.files.tables import archives, arff_files, arrays, json_files, matlab, text
 from gdviz.files.tables.cells import MISSING, Kind, eight_digit_dates, text_of

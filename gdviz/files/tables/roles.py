@@ -6,8 +6,8 @@ from enum import IntEnum, auto
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.data.classes import folded
+from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 
 _IDENTIFIER = re.compile(

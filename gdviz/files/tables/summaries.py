@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.data.classes import folded
 from gdviz.engine.data.dataset import Reason
+from gdviz.engine.numerics import Array
 
 FEWEST_SUMMED = 4  # rows; fewer add up to another by chance
 MOST_SEARCHED = 200_000  # cells of text; in more, only whole labels are looked for

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.data import classes
 from gdviz.engine.data.classes import folded, listed
 from gdviz.engine.data.columns import Column, from_columns
 from gdviz.engine.data.dataset import Dataset, Reason, check_size
+from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
 from gdviz.files.tables.options import ReadOptions
 from gdviz.files.tables.roles import best_features, best_target, is_nameless

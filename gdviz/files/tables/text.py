@@ -8,9 +8,9 @@ from itertools import chain, takewhile
 import numpy as np
 import pandas as pd
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.dataset import Reason
+from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
 from gdviz.files.tables.cells import VALUES, Cell, Kind, Row, kinds_of, seconds_of
 from gdviz.files.tables.columns import read_frame, settle, start_columns

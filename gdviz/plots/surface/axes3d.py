@@ -5,7 +5,7 @@ from math import hypot
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.surface.mesh import HEIGHT, SurfaceMesh
 from gdviz.plots.text import width_of

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
-from gdviz.engine.objectives.quadratic import Quadratic
+from gdviz.engine.numerics import Array
+from gdviz.engine.objectives.rows import Quadratic
 from gdviz.plots.frame import Frame
 from gdviz.plots.surface.cost_surface import LEVELS, Contour, CostSurface, grid_over
 from gdviz.plots.surface.levels import rounded

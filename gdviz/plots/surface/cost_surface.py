@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import Cache
 from gdviz.engine.descent import Loss
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.plots.frame import Frame
 from gdviz.plots.surface.landmarks import landmarks

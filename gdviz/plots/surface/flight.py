@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.plots.surface.mesh import BOX, SurfaceMesh, in_box
 
 PIECE = 0.03  # of half the floor's width; each piece is hidden or seen as a whole

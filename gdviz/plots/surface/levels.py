@@ -4,7 +4,7 @@ from math import ceil, log10
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 
 LEEWAY = 0.3  # of the way to the next level
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.plots.frame import Frame
 from gdviz.plots.surface.cost_surface import CostSurface, grid_over
 from gdviz.session.scene import Scene

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
+from gdviz.engine.numerics import Array
 from gdviz.plots import geometry, ticks
 from gdviz.plots.frame import Frame
 from gdviz.plots.shapes import Mesh

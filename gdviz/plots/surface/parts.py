@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from gdviz.analysis.many_runs import Balls
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import session_cached
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.i18n import _
 from gdviz.plots.drawing import Drawing

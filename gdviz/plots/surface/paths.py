@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.plots import geometry, labels
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
+from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.labels import Room

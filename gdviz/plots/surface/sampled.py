@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.descent import Loss
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.rows import Rows
 from gdviz.plots.frame import Frame

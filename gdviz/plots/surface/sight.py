@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 
 FINE = 193  # heights along each side of the table, so that the nearest one will do
 ABOVE = 0.02  # what rests on the surface is looked at this far above it

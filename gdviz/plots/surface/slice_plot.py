@@ -4,8 +4,8 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.descent import Loss
+from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing

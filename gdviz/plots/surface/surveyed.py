@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Survey
 from gdviz.plots.frame import Frame
 from gdviz.plots.surface.cost_surface import LEVELS, Contour, CostSurface, grid_over, traced

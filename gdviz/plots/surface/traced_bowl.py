@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
-from gdviz.engine.objectives.quadratic import Quadratic
+from gdviz.engine.numerics import Array
+from gdviz.engine.objectives.rows import Quadratic
 from gdviz.plots.frame import Frame
 from gdviz.plots.surface.bowl import Bowl, ring_sizes
 from gdviz.plots.surface.cost_surface import Contour, grid_over, traced

@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached, session_cached
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
-from gdviz.engine.objectives.quadratic import Quadratic
-from gdviz.engine.objectives.rows import Penalty
+from gdviz.engine.objectives.rows import Penalty, Quadratic
 from gdviz.plots.frame import Frame
 from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.cost_surface import Contour, CostSurface, traced

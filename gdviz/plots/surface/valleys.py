@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.formulas.tree import NUMPY, evaluator
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.typed_fit import root_mean_squares
 from gdviz.plots.frame import Frame
 from gdviz.plots.surface.cost_surface import LEVELS, Contour, grid_over, traced

@@ -6,10 +6,10 @@ from importlib.util import find_spec
 import numpy as np
 
 from gdviz.engine import limits
-from gdviz.engine.arrays import Array
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import TYPED_SCALINGS
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.errors import InputError

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
-from gdviz.engine.declaring import Family, Optimizer, Search, listing
+from gdviz.engine.declarations import Family, Optimizer, Search, listing
 from gdviz.engine.descent import Loss, State, Stuck
+from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 
 CURVATURE_RULES: dict[str, Optimizer] = {}

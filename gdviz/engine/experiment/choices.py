@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gdviz.engine import rules
-from gdviz.engine.curvature_rules import CURVATURE_RULES
-from gdviz.engine.declaring import Constant, Family
+from gdviz.engine import optimizers
+from gdviz.engine.declarations import Constant, Family
 from gdviz.engine.line_search import LINE_SEARCHES
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.schedules import DECAY, SCHEDULES
+from gdviz.engine.second_order import CURVATURE_RULES
 from gdviz.engine.transforms import TRANSFORMS
 
-OPTIMIZERS = rules.OPTIMIZERS | CURVATURE_RULES
+OPTIMIZERS = optimizers.OPTIMIZERS | CURVATURE_RULES
 PARTS: dict[str, Mapping[str, Any]] = {
     "optimizer": OPTIMIZERS,
     "line_search": LINE_SEARCHES,

@@ -13,10 +13,10 @@ from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached
 from gdviz.engine.descent import State
 from gdviz.engine.limits import MAGNITUDE
+from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 
 Slider = tuple[float, float, Literal["linear", "log"]]

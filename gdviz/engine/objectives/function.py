@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import Cache, cached, session_cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.formulas.derivatives import differentiate
 from gdviz.engine.formulas.tree import Formula
+from gdviz.engine.numerics import Array
 
 MOST_OPTIMA = 8
 SAMPLED_SIDE = 200  # past two variables, the domain is searched at this many squared random points

@@ -7,8 +7,7 @@ of its formula, and whatever else the window needs. declaring.Optimizer describe
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
-from gdviz.engine.declaring import (
+from gdviz.engine.declarations import (
     BELOW_ONE,
     NOT_NEGATIVE,
     POSITIVE,
@@ -19,6 +18,7 @@ from gdviz.engine.declaring import (
     listing,
 )
 from gdviz.engine.descent import Loss, State
+from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 
 OPTIMIZERS: dict[str, Optimizer] = {}

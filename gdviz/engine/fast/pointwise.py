@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.arrays import Array
 from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.descent import Loss
+from gdviz.engine.fast.codegen import CANNOT_BE_WRITTEN, FLOAT_ERRORS, Writer, function_of
 from gdviz.engine.fast.tracing import Symbol
-from gdviz.engine.fast.writing import CANNOT_BE_WRITTEN, FLOAT_ERRORS, Writer, function_of
 from gdviz.engine.formulas.derivatives import differentiate
 from gdviz.engine.formulas.tree import Formula
-from gdviz.engine.objectives.landscape import Landscape
+from gdviz.engine.numerics import Array
+from gdviz.engine.objectives.function import Landscape
 
 OnFloats = Callable[..., Sequence[float]]
 
