@@ -8,7 +8,7 @@ from measuring import RANDOM, Row, costs, faster, median, megabytes, side_by_sid
 from peers import line_data, numpy_loop, torch_loop
 
 import gdviz
-from gdviz.analysis.many_runs import sweep
+from gdviz.advice.rate_sweep import sweep
 
 
 def against_loop(what, rows, batch_size, epochs, target, optimizer="sgd", features=1):

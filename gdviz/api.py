@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, cast
 
 from gdviz import notebook
 from gdviz.errors import InputError
+from gdviz.explain.verdict import ExplainedRun as Run
 from gdviz.files.opening import Source, open_document
 from gdviz.i18n import _, speaking
 from gdviz.session.document import Document
 from gdviz.session.study import Study
-from gdviz.teaching.explained import ExplainedRun as Run
 
 if TYPE_CHECKING:
     from gdviz.app.window import MainWindow
+    from gdviz.explain.check import Check
     from gdviz.session.scene import Scene
-    from gdviz.teaching.checked import Check
 
 __all__ = ["InputError", "Run", "check", "export", "run", "show"]
 
@@ -40,9 +40,9 @@ def check(history: Any, data: Source = None, **settings: Any) -> "Check":
     `history` has a row of parameters for the start and for each step or epoch. `data` and the
     settings are as for `run`. The answer has `matches`, `cause`, `step` and `message`.
     """
-    from gdviz.analysis.checking.finding import examine
+    from gdviz.advice.check.finding import examine
+    from gdviz.explain.check import Check
     from gdviz.files.questions import open_question
-    from gdviz.teaching.checked import Check
 
     question, _document = open_question(history, data, settings)
     return Check(examine(question))
@@ -64,7 +64,7 @@ def _study_of(runs: Sequence[Run]) -> Study:
 
 
 def _to_export(data: Any, history: Any, settings: Mapping[str, Any]) -> "Document | Scene":
-    from gdviz.analysis.checking.finding import examine
+    from gdviz.advice.check.finding import examine
     from gdviz.files.questions import open_question
     from gdviz.session import own_run
     from gdviz.session.scene import Scene

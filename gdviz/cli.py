@@ -19,6 +19,7 @@ from gdviz import api, command_help, i18n, terminal
 from gdviz.engine.data.columns import SuspectedCodes
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
+from gdviz.explain import report
 from gdviz.exporters.options import HELP as EXPORT_HELP
 from gdviz.exporters.options import help_of
 from gdviz.files import saved
@@ -26,7 +27,6 @@ from gdviz.files.atomic import refuse_to_replace
 from gdviz.files.opening import open_document
 from gdviz.files.tables import ReadOptions
 from gdviz.i18n import N_, _
-from gdviz.teaching import report
 
 DIFFERS = 1  # the exit status for a history that is not that of the right loop
 NO_CONSOLE = "--no-console"  # given by a desktop's menu entry, whose streams no one reads

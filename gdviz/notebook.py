@@ -5,12 +5,12 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gdviz.explain.verdict import ExplainedRun
 from gdviz.session.study import Study
-from gdviz.teaching.explained import ExplainedRun
 
 if TYPE_CHECKING:
+    from gdviz.explain.check import Check
     from gdviz.session.scene import Scene
-    from gdviz.teaching.checked import Check
 
 FRAMES = 120  # few enough to appear within about a second
 LINE_HEIGHT = 22
@@ -31,7 +31,7 @@ def offer_players() -> None:
     if is_open():
         html = shell().display_formatter.formatters["text/html"]
         html.for_type(ExplainedRun, lambda run: runs_html((run,)))
-        html.for_type("gdviz.teaching.checked.Check", check_html)
+        html.for_type("gdviz.explain.check.Check", check_html)
 
 
 def display(runs: tuple[ExplainedRun, ...]) -> None:

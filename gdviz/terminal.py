@@ -12,9 +12,9 @@ from pathlib import Path
 import click
 
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.explain.verdict import ExplainedRun
 from gdviz.i18n import _
 from gdviz.progress import finish
-from gdviz.teaching.explained import ExplainedRun
 
 PATIENCE = 0.3  # seconds before progress is shown
 # What a logout or a shutdown sends. Windows has no SIGHUP.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gdviz.engine.experiment.choices import OPTIMIZERS
-from gdviz.teaching.sentences import HEADINGS
+from gdviz.explain.sentences import HEADINGS
 
 # The mean and standard deviation of columns as people measure them.
 COLUMNS = {

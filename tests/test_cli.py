@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from gdviz import cli, terminal
-from gdviz.teaching.explained import ExplainedRun
+from gdviz.explain.verdict import ExplainedRun
 from tests.support import ROOT, command, pixels, program, report
 
 NO_DISPLAY = {

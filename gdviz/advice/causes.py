@@ -1,7 +1,7 @@
 """Why a run has not converged. Fits and functions share these causes.
 
 A cause is a test of the run's facts, a sentence and a remedy. It is named only if the test holds
-and the remedy, when tried, helps. The figures in a sentence come from teaching/figures.py.
+and the remedy, when tried, helps. The figures in a sentence come from explain/quoted_numbers.py.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from gdviz.advice import remedies, work
+from gdviz.advice import cost, remedies
 from gdviz.advice.facts import (
     NEWTONS_LIMIT,
     Facts,
@@ -321,7 +321,7 @@ CAUSES = {
 
 def cause_of(facts: Facts) -> str | None:
     """The first cause that holds and whose remedy helps, or None."""
-    run = work.run_to_try_on(facts.run)
+    run = cost.run_to_try_on(facts.run)
     # A remedy is tried with the run's own rate and length. If gdviz tuned those it tunes them
     # again, and a run that has stopped making headway can fairly be set against a longer one.
     is_open = facts.experiment.chosen & TUNED if "lr" in facts.experiment.chosen else frozenset()
@@ -341,7 +341,7 @@ def cause_of(facts: Facts) -> str | None:
 
 def _helps(before: Facts, remedied: Experiment) -> bool:
     """Whether the remedied run settles, stops getting worse, or has less than half as far to go."""
-    after = finish(try_out(remedied, Goal(), SHARE_OF_BUDGET * work.budget_for(remedied)))
+    after = finish(try_out(remedied, Goal(), SHARE_OF_BUDGET * cost.budget_for(remedied)))
     if Goal().is_met(after):
         return True
     if after.is_worse or before.is_worse:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.advice import rates, remedies, starts, work
-from gdviz.advice.arrival import is_noisy
+from gdviz.advice import cost, rates, remedies, starts
+from gdviz.advice.convergence import is_noisy
 from gdviz.advice.facts import Facts, is_bare_newton, is_newton_like
 from gdviz.advice.search import Goal, has_open_length, search, try_out
 from gdviz.advice.valley import THIN, condition, valley_of
@@ -52,10 +52,10 @@ def choose_defaults(experiment: Experiment, as_if_penalised: bool = False) -> Ex
         experiment = _with_model_start(experiment) if experiment.formula else experiment
         if not (has_open_rate(experiment) or "epochs" in chosen):
             return experiment
-        is_costly = experiment.batches.per_epoch * work.per_step(experiment) > COSTLY_EPOCH
+        is_costly = experiment.batches.per_epoch * cost.per_step(experiment) > COSTLY_EPOCH
         if is_costly and {"lr", "epochs", "batch_size"} <= chosen:
             experiment = experiment.trial(batch_size="full")
-        sample = work.on_a_sample(experiment)
+        sample = cost.on_a_sample(experiment)
         guess = _first_guess(sample or experiment, as_if_penalised)
         goal = Goal(preferred_epochs=_usual_epochs(guess), shows_finish=not sample)
         found = (
@@ -63,7 +63,7 @@ def choose_defaults(experiment: Experiment, as_if_penalised: bool = False) -> Ex
             if guess.formula
             else _tuned(guess, goal)
         )
-        return replace(work.on_all_rows(found, experiment) if sample else found, chosen=chosen)
+        return replace(cost.on_all_rows(found, experiment) if sample else found, chosen=chosen)
 
 
 def _usual_epochs(guess: Experiment) -> int:
@@ -128,10 +128,10 @@ def _with_a_method(experiment: Experiment, is_penalised: bool) -> Experiment:
 
 def _tuned(guess: Experiment, goal: Goal) -> Experiment:
     """The settings that a search finds from this guess, or else the guess with a length to watch."""
-    budget = work.budget_for(guess)
+    budget = cost.budget_for(guess)
     may_search = bool(guess.chosen - LENGTH)
     if not (
-        has_open_length(guess) or (may_search and guess.steps * work.per_step(guess) <= budget)
+        has_open_length(guess) or (may_search and guess.steps * cost.per_step(guess) <= budget)
     ):
         return guess
     has_optimum = not guess.model.falls_for_ever if guess.has_rows else valley_of(guess)
@@ -139,12 +139,12 @@ def _tuned(guess: Experiment, goal: Goal) -> Experiment:
     # BFGS learns the curvature of a thin valley only from exact gradients.
     copes = guess.optimizer.uses_hessian or (is_newton_like(guess) and not is_noisy(guess))
     if not is_worth_searching:
-        budget = min(STEPS_TO_CRAWL * work.per_step(guess) / work.LONGEST_TRIAL, budget)
+        budget = min(STEPS_TO_CRAWL * cost.per_step(guess) / cost.LONGEST_TRIAL, budget)
     elif condition(guess) > HOPELESS and not copes:
         budget /= 8
-    best = first = finish(try_out(guess, goal, work.LONGEST_TRIAL * budget))
+    best = first = finish(try_out(guess, goal, cost.LONGEST_TRIAL * budget))
     if is_worth_searching and not goal.is_met(first):
-        best = finish(search(first, guess.chosen, goal, budget - work.of_trial(first.run)))
+        best = finish(search(first, guess.chosen, goal, budget - cost.of_trial(first.run)))
     # A search that fails is worth its changes only if they bring the run far closer.
     if not (goal.is_met(best) or best.gap < first.gap / 10):
         best = _long_enough_to_watch(best if first.is_worse else first)
@@ -155,7 +155,7 @@ def _tuned(guess: Experiment, goal: Goal) -> Experiment:
 
 def _as_found(best: Facts, guess: Experiment, goal: Goal) -> Experiment:
     """The settings of a trial, with the gradient and any fixed length of the guess that led to it."""
-    if work.of_run(best.run) > WORTH_KEEPING and guess.shape[0] <= work.MANY_ROWS:
+    if cost.of_run(best.run) > WORTH_KEEPING and guess.shape[0] <= cost.MANY_ROWS:
         best.run.keep_for_reuse()  # the caller is about to ask for this very run
     has_new_length = has_open_length(guess) or goal.is_met(best)
     epochs = best.settings.epochs if has_new_length else guess.settings.epochs
@@ -174,7 +174,7 @@ def _long_enough_to_watch(facts: Facts) -> Facts:
         steps = FIRST_STEPS
     elif facts.is_bouncing or facts.is_at_a_standstill or not facts.has_optimum:
         steps = STEPS_TO_BOUNCE
-    steps = min(steps, max(facts.run.steps, int(work.BUDGET / 8 / work.of_a_step(facts.run))))
+    steps = min(steps, max(facts.run.steps, int(cost.BUDGET / 8 / cost.of_a_step(facts.run))))
     epochs = int(rates.round_down(max(experiment.batches.epochs_for(steps), 1)))
     if epochs * experiment.batches.per_epoch > facts.run.steps:
         return Facts.of(experiment.trial(epochs=epochs))
@@ -189,7 +189,7 @@ def _no_worse_than_its_start(facts: Facts) -> Facts:
     if has_open_length(experiment):
         steps = min(STEPS_TO_BOUNCE, experiment.steps)
         experiment = experiment.trial(epochs=experiment.batches.epochs_for(steps))
-    is_costly = work.of_a_step(facts.run) * experiment.steps > work.BUDGET / 16
+    is_costly = cost.of_a_step(facts.run) * experiment.steps > cost.BUDGET / 16
     for power in (20, 60) if is_costly else (1, 2, 4, 8, 20, 60):
         facts = Facts.of(experiment.trial(lr=rates.round_down(rate / 10**power)))
         if not facts.is_worse:
@@ -215,7 +215,7 @@ def _for_typed_model(guess: Experiment, goal: Goal, has_open_start: bool) -> Exp
     if is_plain and has_open_length(guess) and guess.chosen - LENGTH:
         at_the_best = replace(goal, accepts_local=not has_open_start)
         for option in _ways_to_fit(guess, has_open_start):
-            allowance = (STEPS_TO_ARRIVE + 0.5) * work.per_step(option)
+            allowance = (STEPS_TO_ARRIVE + 0.5) * cost.per_step(option)
             facts = finish(try_out(option, at_the_best, allowance))
             if at_the_best.is_met(facts):
                 return _as_found(facts, guess, goal)
@@ -254,7 +254,7 @@ def _for_function(experiment: Experiment) -> Experiment:
         options = [experiment.trial(init=start) for start in first_two]
     for option in options:
         found = _tuned(_first_guess(_framed(option) if "domain" in chosen else option), Goal())
-        is_long = found.steps > work.affordable_epochs(found, work.budget_for(found) / 10)
+        is_long = found.steps > cost.affordable_epochs(found, cost.budget_for(found) / 10)
         if is_long or not chosen & {"init", "domain"}:
             return found
         rest = Facts.of(found).rest

@@ -10,8 +10,9 @@ from typing import Self
 
 import numpy as np
 
-from gdviz.advice import arrival, work
-from gdviz.advice.resting import Rest, resting_place
+from gdviz.advice import convergence
+from gdviz.advice.convergence import Rest, resting_place
+from gdviz.advice.cost import BUDGET, per_step
 from gdviz.advice.valley import Valley, valley_of
 from gdviz.engine.caching import cached
 from gdviz.engine.declarations import Family
@@ -68,7 +69,7 @@ class Facts:
         self.run, self.objective = run, run.objective
         self.experiment, self.settings = run.experiment, run.settings
         self.start, self.end = run.path[0], run.path[-1]
-        self.is_noisy = arrival.is_noisy(run.experiment)
+        self.is_noisy = convergence.is_noisy(run.experiment)
         self.was_cut_short = run.ending in ("overflow", "undefined", "stuck")
         self.has_left_the_surface = run.ending in ("overflow", "undefined")
 
@@ -93,7 +94,7 @@ class Facts:
     @cached
     def recent_cost(self) -> float:
         """The mean over the steps that the run is judged on."""
-        steps = arrival.sample_of_judged_steps(self.run)
+        steps = convergence.sample_of_judged_steps(self.run)
         return self.objective.sign * float(self.run.loss_at(steps).mean())
 
     @cached
@@ -132,18 +133,18 @@ class Facts:
         if self.valley is None or self.gap == np.inf:
             return np.inf
         if self.objective.fit:
-            errors = arrival.fit_errors(self.run.model, self.start, self.end)
+            errors = convergence.fit_errors(self.run.model, self.start, self.end)
         else:
-            near = arrival.radius(self.run.landscape, self.start, self.valley.optimum)
-            errors = arrival.function_errors(self.valley.optimum, near)
-        return arrival.error_ratio(self.run, errors)
+            near = convergence.radius(self.run.landscape, self.start, self.valley.optimum)
+            errors = convergence.function_errors(self.valley.optimum, near)
+        return convergence.error_ratio(self.run, errors)
 
     @cached
     def arrived_at(self) -> int | None:
         """The step from which it stays at the optimum that it rests on, be it only a local one."""
         if self.rest is None or self.rest.errors is None:
             return None
-        return arrival.step_of_arrival(self.run, self.rest.errors)
+        return convergence.step_of_arrival(self.run, self.rest.errors)
 
     @property
     def has_optimum(self) -> bool:
@@ -214,9 +215,9 @@ class Facts:
         """Whether the same steps without their noise would by now be far closer, or bounce too."""
         if not (self.is_noisy and self.goes_uphill):
             return False
-        steps = self.run.steps + 1 - arrival.steps_judged(self.run)
+        steps = self.run.steps + 1 - convergence.steps_judged(self.run)
         calm = without_noise(self.as_run, steps)
-        if steps * work.per_step(calm) > work.BUDGET / 20:  # too long to wait for
+        if steps * per_step(calm) > BUDGET / 20:  # too long to wait for
             return self.is_bouncing
         without = Facts.of(calm)
         return without.gap < self.gap / 4 or (without.is_bouncing and self.is_bouncing)
@@ -229,7 +230,9 @@ class Facts:
         late = last_quarter(self.run.path)
         middle = late.mean(axis=0)
         optimum = self.valley.optimum
-        negligible = arrival.NEAR / 2 * np.maximum(np.abs(optimum), np.abs(optimum - self.start))
+        negligible = (
+            convergence.NEAR / 2 * np.maximum(np.abs(optimum), np.abs(optimum - self.start))
+        )
         is_among = np.abs(middle - optimum) <= np.maximum(2 * late.std(axis=0), negligible)
         gap_of_middle = self.objective.sign * self.objective.value(middle) - self.valley.cost
         is_lower = gap_of_middle < MIDDLE_IS_LOWER * (

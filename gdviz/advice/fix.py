@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.advice import work
+from gdviz.advice import cost
 from gdviz.advice.causes import CAUSES
 from gdviz.advice.defaults import HOPELESS, choose_defaults, has_open_rate
 from gdviz.advice.facts import Facts
@@ -30,9 +30,9 @@ def find_fix(run: Run, cause: str | None) -> Task[Fix | None]:
     """Yields the share of its budget that is spent, and returns the settings to change or None."""
     yield 0.0
     experiment = run.experiment
-    budget, spent, remedies = 1.5 * work.budget_for(experiment), 0.0, [*REMEDIES]
+    budget, spent, remedies = 1.5 * cost.budget_for(experiment), 0.0, [*REMEDIES]
     if "epochs" in experiment.chosen and has_open_rate(experiment):
-        budget = SHARE_AFTER_A_SEARCH * work.budget_for(experiment)
+        budget = SHARE_AFTER_A_SEARCH * cost.budget_for(experiment)
         remedies = [remedy for remedy in REMEDIES if remedy not in TUNING]
     if (
         _may_start_afresh(experiment)
@@ -43,7 +43,7 @@ def find_fix(run: Run, cause: str | None) -> Task[Fix | None]:
         budget /= 8  # the way down has no end, so only an early remedy such as a start can help
     if cause and CAUSES[cause].remedy in TUNING:  # it is known to help, and changes little
         remedies.insert(0, CAUSES[cause].remedy)
-    first = work.run_to_try_on(run)
+    first = cost.run_to_try_on(run)
     is_sampled = first is not run
     # Any setting may change. This run's own length was fixed, so a longer one is a new trial.
     as_it_ran = replace(first.experiment, chosen=frozenset(SPECS) - {"epochs"})
@@ -70,7 +70,7 @@ def find_fix(run: Run, cause: str | None) -> Task[Fix | None]:
     if experiment.without_autograd().settings.gradient == mended.settings.gradient:
         mended = mended.trial(gradient=run.settings.gradient)
     if is_sampled:
-        mended = work.on_all_rows(mended, experiment)
+        mended = cost.on_all_rows(mended, experiment)
         with np.errstate(all="ignore"):
             if not goal.is_met(Facts.of(mended)):
                 return None

@@ -4,8 +4,8 @@ from math import hypot
 
 import numpy as np
 
-from gdviz.advice import work
-from gdviz.advice.arrival import is_noisy
+from gdviz.advice import cost
+from gdviz.advice.convergence import is_noisy
 from gdviz.advice.facts import is_newton_like
 from gdviz.advice.valley import THIN, Valley, valley_of
 from gdviz.engine.descent import GradientOnly
@@ -74,7 +74,7 @@ def with_slower_decay(experiment: Experiment) -> Experiment:
 
 def _slowest_decay(experiment: Experiment) -> float:
     """The decay with which a run settles at the end of the longest trial that a search can afford."""
-    return DECAYS_IN_A_RUN / work.longest_trial(experiment)
+    return DECAYS_IN_A_RUN / cost.longest_trial(experiment)
 
 
 def _first_rate(experiment: Experiment, steps: float) -> float:

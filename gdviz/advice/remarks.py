@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdviz.advice import arrival
+from gdviz.advice import convergence
 from gdviz.advice.facts import Facts, is_bare_newton
 from gdviz.engine import limits
 from gdviz.engine.caching import session_cached
@@ -68,7 +68,7 @@ def _held_out_loss_has_risen(facts: Facts) -> bool:
     run = facts.run
     if run.holdout is None:
         return False
-    best, recent = run.holdout.best_step, arrival.sample_of_judged_steps(run)
+    best, recent = run.holdout.best_step, convergence.sample_of_judged_steps(run)
     lowest, lately = run.holdout.loss_at(best), run.holdout.loss_at(recent)
     if not min(lately.mean(), lately[-1]) > CLEARLY * lowest + NEGLIGIBLE * run.model.fit.baseline:
         return False

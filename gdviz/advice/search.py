@@ -11,8 +11,8 @@ from math import sqrt
 
 import numpy as np
 
-from gdviz.advice import work
-from gdviz.advice.arrival import is_noisy
+from gdviz.advice import cost
+from gdviz.advice.convergence import is_noisy
 from gdviz.advice.facts import Facts, is_newton_like
 from gdviz.advice.rates import round_up
 from gdviz.advice.remedies import REMEDIES, SPENT, Remedy
@@ -78,11 +78,11 @@ def try_out(experiment: Experiment, goal: Goal, allowance: float) -> Task[Facts]
     """
     experiment = experiment.without_autograd()
     is_open, per_epoch = has_open_length(experiment), experiment.batches.per_epoch
-    most = work.affordable_epochs(experiment, allowance) if is_open else experiment.settings.epochs
+    most = cost.affordable_epochs(experiment, allowance) if is_open else experiment.settings.epochs
     paid, next_look, settled_at = 0.0, 1, 0
     for run in Run.stream(experiment.trial(epochs=most)):
-        yield work.of_run(run) - paid
-        paid, epochs = work.of_run(run), run.steps // per_epoch
+        yield cost.of_run(run) - paid
+        paid, epochs = cost.of_run(run), run.steps // per_epoch
         is_spent = paid > allowance and epochs > 0
         if not (run.ending != "running" or is_spent or (is_open and epochs >= next_look)):
             continue
@@ -167,9 +167,9 @@ def search(
         if candidate is None or _key(candidate) in tried:
             continue
         tried.add(_key(candidate))
-        longest = work.LONGEST_TRIAL * work.budget_for(candidate)
+        longest = cost.LONGEST_TRIAL * cost.budget_for(candidate)
         facts = yield from try_out(candidate, goal, min(budget, longest))
-        budget -= work.of_trial(facts.run)
+        budget -= cost.of_trial(facts.run)
         if not goal.is_met(facts):
             closest = min(closest, facts, key=lambda each: (each.is_worse, each.gap))
             # A run that gained little waits until its parent's other remedies have been tried.
@@ -205,7 +205,7 @@ def _within_limits(first: Facts, candidate: Experiment, budget: float) -> Experi
     changed = {name for name, value in candidate.settings if value != getattr(s, name)}
     steps = candidate.batches.per_epoch if has_open_length(candidate) else candidate.steps
     # What a line search costs shows only once it has run.
-    step = 2 * work.of_a_step(first.run) if candidate.searches else work.per_step(candidate)
+    step = 2 * cost.of_a_step(first.run) if candidate.searches else cost.per_step(candidate)
     is_allowed = all(name in candidate.chosen for name in changed if s.matters(name))
     return candidate if is_allowed and steps * step <= budget else None
 

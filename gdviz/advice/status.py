@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdviz.advice import work
+from gdviz.advice import cost
 from gdviz.advice.facts import Facts, is_newton_like
 from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.run import Run
@@ -131,7 +131,7 @@ def _carried_on(facts: Facts) -> Run:
     batches = facts.experiment.batches
     steps = min(LOOK_AHEAD, max(50, LOOK_AHEAD_ROWS // batches.size))
     if facts.experiment.searches:  # a step can take a hundred trials
-        steps = min(steps, int(work.BUDGET / 8 / work.of_a_step(facts.run)))
+        steps = min(steps, int(cost.BUDGET / 8 / cost.of_a_step(facts.run)))
     if facts.run.steps >= steps:
         return facts.run
     return Run.of(facts.as_run.without_autograd().trial(epochs=batches.epochs_for(steps)))

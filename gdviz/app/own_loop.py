@@ -16,7 +16,7 @@ from gdviz.session.scene import Scene
 from gdviz.session.track import Track
 
 if TYPE_CHECKING:
-    from gdviz.teaching.checked import Check
+    from gdviz.explain.check import Check
 
 READ_OFF_A_HISTORY = {"lr", "epochs", "init", "loss"}
 
@@ -43,10 +43,10 @@ def check_history(
     history: Any, data: Source, settings: Mapping[str, Any], origin: Origin
 ) -> tuple[Document, OwnLoop]:
     """Slow work, for another thread."""
-    from gdviz.analysis.checking.finding import examine
+    from gdviz.advice.check.finding import examine
+    from gdviz.explain.check import Check
     from gdviz.files.questions import open_question
     from gdviz.session import own_run
-    from gdviz.teaching.checked import Check
 
     question, asked = open_question(history, data, settings)
     finding = examine(question)

@@ -25,10 +25,10 @@ from gdviz.app.table_columns import feature_columns, target_columns
 from gdviz.engine.data.columns import SuspectedCodes
 from gdviz.engine.data.dataset import Dataset
 from gdviz.errors import InputError
+from gdviz.explain import report, wording
 from gdviz.files.opening import default_dataset
 from gdviz.files.tables import ReadOptions, Table, read_table
 from gdviz.i18n import N_, _
-from gdviz.teaching import report, wording
 
 ENCODINGS = (
     "utf-8",

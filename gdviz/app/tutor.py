@@ -17,10 +17,10 @@ from gdviz.app.lesson_progress import Record
 from gdviz.app.loader import Loader, ReportShare
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.errors import InputError
+from gdviz.explain.verdict import ExplainedRun
 from gdviz.progress import finish
 from gdviz.session.document import Document
 from gdviz.session.study import Study
-from gdviz.teaching.explained import ExplainedRun
 
 if TYPE_CHECKING:
     from gdviz.session.lessons import Lesson, Step

@@ -31,12 +31,12 @@ from gdviz.app.parts import Parts
 from gdviz.app.preferences import Preferences
 from gdviz.app.workspace import Workspace
 from gdviz.errors import InputError
+from gdviz.explain import wording
+from gdviz.explain.verdict import ExplainedRun
 from gdviz.i18n import _
 from gdviz.session import comparisons
 from gdviz.session.document import Document
 from gdviz.session.history import Origin
-from gdviz.teaching import wording
-from gdviz.teaching.explained import ExplainedRun
 
 TEXT_SIZE = 13
 LESSON_WIDTH = 930  # the least that a lesson needs, at that size of text

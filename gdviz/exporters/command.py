@@ -12,6 +12,7 @@ from gdviz.engine.experiment import named_start
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
+from gdviz.explain.wording import typed
 from gdviz.exporters.options import HELP, ExportOptions
 from gdviz.files import saved
 from gdviz.files.opening import open_document
@@ -19,7 +20,6 @@ from gdviz.session.document import Document
 from gdviz.session.naming import written
 from gdviz.session.study import Study
 from gdviz.session.view import CAMERA, TAB_OPTIONS, View
-from gdviz.teaching.wording import typed
 
 ALWAYS_GIVEN = ("lr", "epochs")  # gdviz would choose them again, but a reader wants to see them
 ATTEMPTS = 3

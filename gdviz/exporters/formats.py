@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from gdviz.explain import notation, wording
+from gdviz.explain.verdict import ExplainedRun
 from gdviz.exporters.figures import composed, make_figure, playheads_for, plot_names
 from gdviz.exporters.options import PAGE, ExportOptions
 from gdviz.exporters.page import sliders
@@ -18,8 +20,6 @@ from gdviz.qt import application
 from gdviz.render import svg
 from gdviz.session.document import Document
 from gdviz.session.scene import Scene
-from gdviz.teaching import notation, wording
-from gdviz.teaching.explained import ExplainedRun
 
 ExportTask = Task[list[Path]]
 LONG_RUN = 10_000  # steps; computing more is worth half of the progress bar

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFont, QFontDatabase, QFontMetricsF, QPainter, QPdfWriter
 
+from gdviz.explain import wording
+from gdviz.explain.verdict import ExplainedRun
 from gdviz.exporters.options import ExportOptions
 from gdviz.exporters.pictures import pdf_pages
 from gdviz.files import lessons
@@ -20,8 +22,6 @@ from gdviz.session.lesson_code import lines_of
 from gdviz.session.lesson_text import in_a_row
 from gdviz.session.lessons import Step
 from gdviz.session.scene import Scene
-from gdviz.teaching import wording
-from gdviz.teaching.explained import ExplainedRun
 
 A4 = (1190, 1684)
 TEXT_AREA = QRectF(100, 80, 990, 1524)

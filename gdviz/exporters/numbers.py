@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from gdviz.explain.step_table import COUNTERS, as_text, columns, parameter_headings, value_heading
 from gdviz.session.scene import Scene
-from gdviz.teaching.step_table import COUNTERS, as_text, columns, parameter_headings, value_heading
 
 NUMBERS_AT_A_TIME = 20_000
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from PySide6.QtCore import QBuffer, QMarginsF, QSizeF
 from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
 
+from gdviz.explain import wording
 from gdviz.plots.figure import Figure
 from gdviz.render.qt import FigurePainter
 from gdviz.session.scene import Scene
-from gdviz.teaching import wording
 
 PDF_DPI = 144  # 1920×1080 is then 13⅓ by 7½ inches, the size of a slide
 

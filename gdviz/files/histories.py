@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gdviz.analysis.checking.history import History
+from gdviz.advice.check.history import History
 from gdviz.engine import limits
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
+from gdviz.explain import wording
 from gdviz.files.history_tables import COUNTER
 from gdviz.files.tables import ReadOptions, read_table
 from gdviz.i18n import _
-from gdviz.teaching import wording
 
 _PRINTED = re.compile(rb"(?:\s*+[\[(][-+\d\s.,einfa]++[\])]){2,}+\s*+")
 

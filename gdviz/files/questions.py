@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gdviz.analysis.checking.finding import Question
+from gdviz.advice.check.finding import Question
 from gdviz.engine.experiment import configure
 from gdviz.errors import InputError
 from gdviz.files import saved

@@ -11,6 +11,7 @@ from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
+from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.data_axes import DataAxes, fit_of
@@ -20,7 +21,6 @@ from gdviz.plots.legend import Key
 from gdviz.plots.rect import Rect
 from gdviz.plots.theme import between
 from gdviz.session.track import Track
-from gdviz.teaching import wording
 
 GRID = 81  # places along each side, for a curved boundary
 FAN = 5

@@ -4,7 +4,7 @@ from math import ceil
 
 import numpy as np
 
-from gdviz.analysis.model_sweeps import ModelSweep
+from gdviz.advice.model_sweep import ModelSweep
 from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.plots import ticks

@@ -6,6 +6,7 @@ from types import ModuleType
 import numpy as np
 
 from gdviz.engine.numerics import Array
+from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots import boundaries, data_points, fit_curves, labels
 from gdviz.plots.data_axes import DataAxes, fit_of
@@ -13,7 +14,6 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.session.data_view import can_try_by_hand
 from gdviz.session.track import Track
-from gdviz.teaching import wording
 
 HANDLES = np.array([0.15, 0.85])  # along the frame
 MOST_AVOIDED = 1000  # rows that the names of runs keep clear of

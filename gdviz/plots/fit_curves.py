@@ -7,6 +7,7 @@ import numpy as np
 
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
+from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.data_axes import MOST_MARKED, DataAxes, fit_of
@@ -18,7 +19,6 @@ from gdviz.plots.text import width_of
 from gdviz.plots.theme import between
 from gdviz.session.data_view import can_try_by_hand
 from gdviz.session.track import Track
-from gdviz.teaching import wording
 
 FAN = 20
 STRAY = 0.1  # pixels

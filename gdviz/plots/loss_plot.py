@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots.legend import Key
 from gdviz.plots.loss_scale import LossScale, best_value
 from gdviz.plots.quantity import Badges, Ball, Curve, Dots, Lane, Level, Quantity
 from gdviz.plots.shapes import Role
 from gdviz.session import thinning
-from gdviz.teaching import wording
 
 
 class Loss(Quantity):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdviz.engine.numerics import Array
+from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots import ticks
 from gdviz.plots.frame import Frame
@@ -13,7 +14,6 @@ from gdviz.plots.theme import Theme
 from gdviz.plots.ticks import Ticks
 from gdviz.session.scene import Scene
 from gdviz.session.track import Track
-from gdviz.teaching import wording
 
 USUAL_DEPTH = 7  # powers of ten below the start
 DEPTHS = (1, 3, USUAL_DEPTH, 12, 20)  # few, so that the axis seldom moves as a rate is dragged

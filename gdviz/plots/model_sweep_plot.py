@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gdviz.analysis.model_sweeps import ModelSweep
+from gdviz.advice.model_sweep import ModelSweep
+from gdviz.explain import wording
 from gdviz.i18n import N_, _
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
@@ -10,7 +11,6 @@ from gdviz.plots.legend import Key
 from gdviz.plots.loss_scale import LossScale
 from gdviz.plots.ticks import Ticks
 from gdviz.plots.value_chart import ValueChart
-from gdviz.teaching import wording
 
 TITLES = {
     "l2": N_("Loss at each L2 penalty"),

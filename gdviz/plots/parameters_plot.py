@@ -3,6 +3,7 @@
 import numpy as np
 
 from gdviz.engine.numerics import Array
+from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
@@ -10,7 +11,6 @@ from gdviz.plots.quantity import Ball, Curve, Lane, Level, Quantity
 from gdviz.plots.shapes import Role
 from gdviz.plots.surface.landmarks import landmarks
 from gdviz.session.track import Track
-from gdviz.teaching import wording
 
 LOWEST_LANE = 55  # pixels; without room for all, only the two parameters on the map are shown
 

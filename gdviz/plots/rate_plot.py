@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gdviz.engine.numerics import Array
+from gdviz.explain import notation
+from gdviz.explain.wording import number
 from gdviz.i18n import _
 from gdviz.plots.legend import Key
 from gdviz.plots.quantity import Badges, Ball, Curve, Dots, Lane, Quantity
 from gdviz.plots.shapes import Role
 from gdviz.plots.theme import SHAPES
 from gdviz.session import method_view, rate_history
-from gdviz.teaching import notation
-from gdviz.teaching.wording import number
 
 MOST_PARAMETERS = 6
 JUMP = 0.2  # a change by this share of the rate is drawn as a stair

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from gdviz.analysis.step_parts import Ray, numbers_in_a_step
 from gdviz.engine.numerics import Array
+from gdviz.explain import notation
+from gdviz.explain.update import Ray, numbers_in_a_step
+from gdviz.explain.wording import number
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.chart import Chart
@@ -15,8 +17,6 @@ from gdviz.plots.text import shortened
 from gdviz.session import method_view
 from gdviz.session.method_descriptions import NO_STEP
 from gdviz.session.scene import Scene
-from gdviz.teaching import notation
-from gdviz.teaching.wording import number
 
 FARTHEST = 8.5  # times the length taken; with longer trials in the frame, the dip would be a sliver
 CURVE_NUMBERS = 5_000_000

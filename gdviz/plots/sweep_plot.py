@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from gdviz.explain import notation, wording
 from gdviz.i18n import _
 from gdviz.plots import ticks
 from gdviz.plots.chart import Chart
@@ -15,7 +16,6 @@ from gdviz.plots.rect import Rect
 from gdviz.plots.theme import between
 from gdviz.plots.ticks import Ticks
 from gdviz.session.track import Track
-from gdviz.teaching import notation, wording
 
 
 class SweepPlot(Chart):

@@ -2,7 +2,7 @@
 
 from math import ceil, floor, log10
 
-from gdviz.teaching.wording import number, superscript
+from gdviz.explain.wording import number, superscript
 
 Ticks = list[tuple[float, str]]
 

@@ -4,8 +4,9 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from gdviz.analysis.model_sweeps import ModelSweep
+from gdviz.advice.model_sweep import ModelSweep
 from gdviz.engine.numerics import Array
+from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots import ticks
 from gdviz.plots.chart import Chart
@@ -14,7 +15,6 @@ from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.ticks import Ticks
 from gdviz.session.sweeps import PENALTIES, SWEPT
-from gdviz.teaching import wording
 
 
 class ValueChart(Chart):

@@ -5,15 +5,15 @@ from math import floor
 
 import numpy as np
 
+from gdviz.explain import notation, worked_step
+from gdviz.explain.update import Update
+from gdviz.explain.worked_normal_equation import work_normal_equation
+from gdviz.explain.worked_tables import Grid, figure, remark
 from gdviz.i18n import _
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import Plot
 from gdviz.plots.text import width_of
-from gdviz.teaching import notation, worked_step
-from gdviz.teaching.sheet import Grid, figure, remark
-from gdviz.teaching.update import Update
-from gdviz.teaching.worked_normal_equation import work_normal_equation
 
 SIZE = 13  # tables are measured in this type, and scaled as a whole
 LINE = 17.5

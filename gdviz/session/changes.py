@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.advice import work
+from gdviz.advice import cost
 from gdviz.advice.defaults import SCHEDULE, choose_defaults, create, has_open_rate
 from gdviz.advice.facts import Facts
 from gdviz.advice.search import Goal
@@ -93,7 +93,7 @@ def choose_again(experiment: Experiment, as_if_penalised: bool = False) -> Exper
 
 def step_of_arrival(experiment: Experiment) -> int | None:
     """Where the run settles at an optimum. None if it does not, or is too long to wait for."""
-    if experiment.settings.epochs > work.affordable_epochs(experiment, work.budget_for(experiment)):
+    if experiment.settings.epochs > cost.affordable_epochs(experiment, cost.budget_for(experiment)):
         return None
     with np.errstate(all="ignore"):
         facts = Facts.of(experiment)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.advice import rates, work
+from gdviz.advice import cost, rates
 from gdviz.advice.facts import Facts
 from gdviz.engine import limits
 from gdviz.engine.declarations import Family
@@ -58,7 +58,7 @@ def _too_small(right: Experiment) -> float:
 
 def _too_large(right: Experiment) -> float | None:
     """The first rate that plainly fails, from just above any limit, or else one that overshoots."""
-    affordable = work.affordable_epochs(right, work.budget_for(right) / 10)
+    affordable = cost.affordable_epochs(right, cost.budget_for(right) / 10)
     short = right.trial(epochs=min(right.settings.epochs, affordable))
     with np.errstate(all="ignore"):
         limit = Facts.of(short.trial(epochs=1)).limit

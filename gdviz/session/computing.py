@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from gdviz.advice.fix import Fix
+from gdviz.explain.verdict import ExplainedRun
 from gdviz.session import sweeps
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 from gdviz.session.worker import linger
-from gdviz.teaching.explained import ExplainedRun
 
 FIRST_GLIMPSE = 0.07  # seconds; a run that takes longer is shown as it arrives
 LONGEST_GAP = 0.5  # seconds between glimpses; each redraws everything, so they grow rarer

@@ -2,10 +2,10 @@
 
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
+from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.session.scene import Scene
 from gdviz.session.view import View
-from gdviz.teaching import wording
 
 
 def has_boundary(fit: Fit) -> bool:

@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from gdviz.explain import wording, worked_step
+from gdviz.explain.quoted_numbers import figures
+from gdviz.explain.wording import number, point
+from gdviz.explain.worked_normal_equation import work_normal_equation
 from gdviz.i18n import _
 from gdviz.session.catalogue import has_penalty
 from gdviz.session.data_view import describe_classes
@@ -13,10 +17,6 @@ from gdviz.session.method_descriptions import (
 )
 from gdviz.session.scene import Scene
 from gdviz.session.sweeps import SWEPT
-from gdviz.teaching import wording, worked_step
-from gdviz.teaching.figures import figures
-from gdviz.teaching.wording import number, point
-from gdviz.teaching.worked_normal_equation import work_normal_equation
 
 OF_METHODS = {"ray": describe_ray, "convergence": describe_convergence, "rate": describe_rates}
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from gdviz.analysis.checking.history import History
+from gdviz.advice.check.history import History
 from gdviz.session.study import Study
 from gdviz.session.view import View
 

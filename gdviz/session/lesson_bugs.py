@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from gdviz.analysis.checking.history import History
-from gdviz.analysis.checking.loops import mistakes
+from gdviz.advice.check.history import History
+from gdviz.advice.check.mistakes import mistakes
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.steps import transformed
 from gdviz.i18n import _

@@ -8,8 +8,8 @@ import numpy as np
 
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.numerics import Array
-from gdviz.teaching.update import Update
-from gdviz.teaching.wording import point
+from gdviz.explain.update import Update
+from gdviz.explain.wording import point
 
 SHOWN_ROWS = 5  # one more than `point` writes out, so that it adds its ellipsis
 

@@ -9,10 +9,10 @@ from pydantic import Field, NonNegativeInt, model_validator
 from gdviz.advice.facts import Facts
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS, Settings
+from gdviz.explain import wording
+from gdviz.explain.verdict import ExplainedRun
 from gdviz.i18n import _
 from gdviz.session.lesson_text import Part, Text, in_a_row, one_of
-from gdviz.teaching import wording
-from gdviz.teaching.explained import ExplainedRun
 
 Options = dict[Annotated[str, one_of(SPECS)], Annotated[list[Any], Field(max_length=25)]]
 

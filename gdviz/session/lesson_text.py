@@ -14,9 +14,9 @@ from pydantic import (
 )
 
 from gdviz.engine.experiment.run import Run
+from gdviz.explain.quoted_numbers import figures
+from gdviz.explain.wording import typed
 from gdviz.i18n import LANGUAGES, _, language
-from gdviz.teaching.figures import figures
-from gdviz.teaching.wording import typed
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _WITHIN_A_POINT = re.compile(r"(?<=\d), (?=[−\d])")  # a line must not break inside (3, −7)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from gdviz.explain.wording import listed, number, point
 from gdviz.i18n import N_, _
 from gdviz.session import convergence, method_view, rate_history
 from gdviz.session.scene import Scene
 from gdviz.session.track import Track
-from gdviz.teaching.wording import listed, number, point
 
 NO_STEP = N_("This run made no step.")
 CENTRES = {

@@ -4,14 +4,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gdviz.analysis.step_parts import assumed_hessian, moving_steps, numbers_in_a_step
 from gdviz.engine.caching import session_cached
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.numerics import Array
+from gdviz.explain import notation
+from gdviz.explain.update import Update, assumed_hessian, moving_steps, numbers_in_a_step, update_at
 from gdviz.i18n import _
 from gdviz.session.scene import Scene
-from gdviz.teaching import notation
-from gdviz.teaching.update import Update, update_at
 
 MOST_NUMBERS = 200_000  # in a batch whose step can be made again within a frame
 Kind = Literal["minimum", "maximum", "saddle"]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gdviz.analysis.checking.finding import Finding
+from gdviz.advice.check.finding import Finding
 from gdviz.i18n import _
 from gdviz.session.document import Document
 from gdviz.session.problem import Problem

@@ -6,8 +6,8 @@ from gdviz.engine.caching import cached
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.protocol import Objective
+from gdviz.explain import notation, wording
 from gdviz.i18n import _
-from gdviz.teaching import notation, wording
 
 
 class Problem:

@@ -5,10 +5,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from gdviz.analysis.step_parts import effective_rates, numbers_in_a_step, ray_of
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.numerics import Array
 from gdviz.engine.schedules import Changes
+from gdviz.explain.update import effective_rates, numbers_in_a_step, ray_of
 from gdviz.session import thinning
 
 MOST_REPLAYED = 300  # updates

@@ -5,14 +5,17 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from gdviz.analysis.many_runs import Balls, Sweep, drop_balls
-from gdviz.analysis.model_sweeps import ModelSweep
-from gdviz.analysis.step_parts import numbers_in_a_step
+from gdviz.advice.model_sweep import ModelSweep
+from gdviz.advice.rate_sweep import Balls, Sweep, drop_balls
 from gdviz.engine.caching import cached
 from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
+from gdviz.explain import notation, report, wording
+from gdviz.explain.update import Update, numbers_in_a_step, update_at
+from gdviz.explain.verdict import ExplainedRun
+from gdviz.explain.worked_normal_equation import exact_params
 from gdviz.i18n import _
 from gdviz.session import convergence, rate_history, sweeps, thinning
 from gdviz.session.catalogue import CATALOGUE
@@ -22,10 +25,6 @@ from gdviz.session.sweeps import AnySweep
 from gdviz.session.timeline import Timeline
 from gdviz.session.track import LOSS, Track, track_of_run
 from gdviz.session.view import View
-from gdviz.teaching import notation, report, wording
-from gdviz.teaching.explained import ExplainedRun
-from gdviz.teaching.update import Update, update_at
-from gdviz.teaching.worked_normal_equation import exact_params
 
 LONG_RUN = 2000  # steps; beyond this, time is drawn on a logarithmic axis
 # In numbers worked through: counting a search's gradients makes its steps again.

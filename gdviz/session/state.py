@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
 from gdviz.errors import InputError
+from gdviz.explain.verdict import ExplainedRun
 from gdviz.session import convergence
 from gdviz.session.arrangement import Arrangement
 from gdviz.session.computing import Findings, Results, compute
@@ -18,7 +19,6 @@ from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 from gdviz.session.view import CAMERA, NEED_COMPUTING, View
 from gdviz.session.worker import Worker
-from gdviz.teaching.explained import ExplainedRun
 
 Event = Literal[
     "wanted",  # the study, the view or what is saved has changed; the runs may not be here yet

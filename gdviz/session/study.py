@@ -15,9 +15,9 @@ from gdviz.engine.experiment.choices import CONSTANTS
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
+from gdviz.explain.wording import listed, settings_texts
 from gdviz.i18n import _
 from gdviz.session import changes, sharing
-from gdviz.teaching.wording import listed, settings_texts
 
 ALWAYS_LISTS = ("true_params", "domain", "rate_from")  # a comma never parts two of their values
 Comparison = str | Mapping[str, Sequence[Any]]

@@ -2,9 +2,9 @@
 
 from collections.abc import Hashable, Iterator
 
-from gdviz.analysis import many_runs, model_sweeps
-from gdviz.analysis.many_runs import Sweep
-from gdviz.analysis.model_sweeps import ModelSweep
+from gdviz.advice import model_sweep, rate_sweep
+from gdviz.advice.model_sweep import ModelSweep
+from gdviz.advice.rate_sweep import Sweep
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.i18n import N_
 
@@ -20,7 +20,7 @@ SWEPT = {
 
 
 def offered(experiment: Experiment) -> list[str]:
-    return [over for over in SWEPT if over == "lr" or model_sweeps.applies(experiment, over)]
+    return [over for over in SWEPT if over == "lr" or model_sweep.applies(experiment, over)]
 
 
 def shown_by(plot: str, experiment: Experiment, wanted: str) -> str | None:
@@ -36,14 +36,14 @@ def shown_by(plot: str, experiment: Experiment, wanted: str) -> str | None:
 def key(experiment: Experiment, over: str) -> Hashable:
     """Equal for experiments that have the same sweep; None for one that has no such sweep."""
     if over == "lr":
-        return many_runs.sweep_key(experiment)
-    return model_sweeps.sweep_key(experiment, over) if over in offered(experiment) else None
+        return rate_sweep.sweep_key(experiment)
+    return model_sweep.sweep_key(experiment, over) if over in offered(experiment) else None
 
 
 def stream(experiment: Experiment, over: str) -> Iterator[AnySweep]:
     if over == "lr":
-        return many_runs.sweep(experiment)
-    return model_sweeps.sweep_model(experiment, over)
+        return rate_sweep.sweep(experiment)
+    return model_sweep.sweep_model(experiment, over)
 
 
 def is_whole(sweep: AnySweep | None, experiment: Experiment) -> bool:

@@ -8,11 +8,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from gdviz.engine import limits
 from gdviz.engine.experiment.settings import Numbers
 from gdviz.errors import InputError
+from gdviz.explain.notation import Notation
 from gdviz.i18n import _
 from gdviz.session.axis_limits import LIMITED, Limits
 from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.naming import Title
-from gdviz.teaching.notation import Notation
 
 PLOTS = {name: entry.title for name, entry in CATALOGUE.items()}
 Slot = Literal["data", "surface_tab", "loss", "detail_tab"]

@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QToolTip
 
 from gdviz.app.panels.invitation import Invitation
-from gdviz.teaching.glossary import meanings
+from gdviz.explain.glossary import meanings
 from tests.support import control, settle
 
 

@@ -2,7 +2,7 @@ import re
 
 import gdviz
 from gdviz.app.panels.sliders import RateControl
-from tests.teaching.claims import NUMBER, values
+from tests.explain.claims import NUMBER, values
 
 
 def marks(window):

@@ -13,13 +13,13 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QMessageBox
 
 import gdviz
+from gdviz.explain.verdict import ExplainedRun
 from gdviz.exporters.options import split_options
 from gdviz.files import saved
 from gdviz.files.opening import open_document
 from gdviz.session.history import Origin
 from gdviz.session.state import Session
 from gdviz.session.worker import Worker
-from gdviz.teaching.explained import ExplainedRun
 from tests.support import (
     FIVE,
     ROOT,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.analysis.checking.finding import CAUSES
+from gdviz.advice.check.finding import CAUSES
 from tests.own_loops import classes, line, numpy_loop, printed, python_loop, torch_loop
 
 X, Y = line()

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import gdviz
-from gdviz.analysis.checking.finding import examine
+from gdviz.advice.check.finding import examine
 from gdviz.files.questions import open_question
 from gdviz.session import own_run
 from gdviz.session.view import View

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.analysis.checking import finding
+from gdviz.advice.check import finding
 
 X = np.random.RandomState(0).randn(40)
 Y = 3 * X + 1 + np.random.RandomState(1).randn(40)

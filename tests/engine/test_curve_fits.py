@@ -10,13 +10,13 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
 import gdviz
-from gdviz.advice import arrival
+from gdviz.advice import convergence
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.formulas.parser import parse_model
+from gdviz.explain import report
 from gdviz.files import saved
 from gdviz.session.document import Document
 from gdviz.session.study import Study
-from gdviz.teaching import report
 from tests.laws import LAWS, is_fitted, law, predict, starts_visibly_off
 
 YEARS = (np.arange(2015.0, 2021), np.array([120.0, 151, 185, 236, 290, 366]))
@@ -303,7 +303,7 @@ def test_a_faint_fast_wave_is_not_taken_for_noise():
 
 def test_a_run_that_ends_below_the_best_found_has_no_error_left():
     run = gdviz.run(ENZYME, model=KINETICS, lr=1e-7, epochs=2)
-    assert arrival.error_ratio(run, lambda _points, losses: -losses[:, None]) == 0
+    assert convergence.error_ratio(run, lambda _points, losses: -losses[:, None]) == 0
 
 
 @pytest.mark.parametrize("rows", [0, 3])

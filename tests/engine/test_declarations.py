@@ -15,8 +15,8 @@ from numpy.testing import assert_allclose
 from scipy import optimize
 
 import gdviz
-from gdviz.analysis.checking.finding import Question, examine
-from gdviz.analysis.checking.history import History
+from gdviz.advice.check.finding import Question, examine
+from gdviz.advice.check.history import History
 from gdviz.engine.descent import descend
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.choices import CONSTANTS
@@ -25,9 +25,9 @@ from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.engine.experiment.steps import can_use_moments, transformed
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.transforms import TRANSFORMS
-from gdviz.teaching.update import Update
-from gdviz.teaching.wording import symbols
-from gdviz.teaching.worked_step import work_step
+from gdviz.explain.update import Update
+from gdviz.explain.wording import symbols
+from gdviz.explain.worked_step import work_step
 from tests.support import calculator
 
 DRAWS = 240

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
-from gdviz.analysis.many_runs import drop_balls, sweep
+from gdviz.advice.rate_sweep import drop_balls, sweep
 from gdviz.engine import optimizers
 from gdviz.engine.data.batches import Batches
 from tests.support import FIVE, TWO, plain_loop, textbook_descent

@@ -7,12 +7,12 @@ from scipy import optimize
 
 import gdviz
 from gdviz.advice import defaults
-from gdviz.analysis import step_parts
-from gdviz.analysis.many_runs import sweep
+from gdviz.advice.rate_sweep import sweep
 from gdviz.engine.declarations import Family
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.choices import OPTIMIZERS
 from gdviz.engine.experiment.steps import final_points
+from gdviz.explain import update
 from gdviz.session.changes import change
 from gdviz.session.comparisons import all_optimizers
 from tests.support import FIVE
@@ -264,18 +264,18 @@ def test_a_sweep_of_a_rule_that_searches_equals_separate_runs():
 
 def test_a_steps_parts_are_those_of_the_run():
     run = gdviz.run(function=BOYD, init=[-1, 1], optimizer="bfgs", epochs=300)
-    ray = step_parts.ray_of(run, 2)
+    ray = update.ray_of(run, 2)
     assert_allclose(ray.trials, 0.5 ** np.arange(len(ray.trials)))
     assert_array_equal(ray.point(ray.length), run.path[3])
-    assert_allclose(step_parts.assumed_hessian(run, 2, ray) @ ray.proposed, -boyd(run.path[2])[1])
-    assert step_parts.gradient_evaluations(run)[:6].tolist() == [0, 2, 3, 4, 5, 6]
+    assert_allclose(update.assumed_hessian(run, 2, ray) @ ray.proposed, -boyd(run.path[2])[1])
+    assert update.gradient_evaluations(run)[:6].tolist() == [0, 2, 3, 4, 5, 6]
 
 
 @pytest.mark.parametrize("optimizer", ["adagrad", "rmsprop", "adadelta", "adam"])
 def test_the_effective_rate_times_the_gradient_is_the_step(optimizer):
     extra = {"beta1": 0} if optimizer == "adam" else {}
     run = gdviz.run(function="bowl", optimizer=optimizer, lr=0.1, epochs=20, warmup=5, **extra)
-    steps = step_parts.effective_rates(run, np.arange(20)) * run.params[:-1] * [2, 20]
+    steps = update.effective_rates(run, np.arange(20)) * run.params[:-1] * [2, 20]
     assert_allclose(-np.diff(run.params, axis=0), steps, rtol=1e-9)
 
 
@@ -341,7 +341,7 @@ def test_svrg_takes_the_steps_of_its_formula_and_reaches_the_exact_fit_at_a_cons
         assert_allclose(run.path[t + 1], theta, rtol=1e-9)
     assert_allclose(theta, np.linalg.lstsq(x, y)[0], rtol=1e-9)
     assert run.experiment.rows_processed(8) == 8 * 3 + 2 * 200
-    assert step_parts.gradient_evaluations(run)[8] == 2 * 8 + 2
+    assert update.gradient_evaluations(run)[8] == 2 * 8 + 2
 
 
 def test_svrg_is_the_same_in_a_sweep_and_in_a_step_that_is_made_again(monkeypatch):

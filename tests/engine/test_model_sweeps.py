@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import gdviz
-from gdviz.analysis.model_sweeps import applies, sweep_key, sweep_model
+from gdviz.advice.model_sweep import applies, sweep_key, sweep_model
 from gdviz.files import saved
 from gdviz.files.opening import open_document
 from tests.drawing import record, scene_of

@@ -10,8 +10,8 @@ import gdviz
 from gdviz.advice import defaults
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.losses import LOSSES
+from gdviz.explain.report import as_json
 from gdviz.session.changes import change
-from gdviz.teaching.report import as_json
 from tests.support import plain_loop
 
 HOURS = (np.arange(1, 9), ["no", "no", "yes", "no", "yes", "no", "yes", "yes"])

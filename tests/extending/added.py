@@ -8,11 +8,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
-from gdviz.analysis.many_runs import sweep
+from gdviz.advice.rate_sweep import sweep
 from gdviz.cli import commands
+from gdviz.explain.update import Update
+from gdviz.explain.worked_step import work_step
 from gdviz.session.comparisons import all_optimizers
-from gdviz.teaching.update import Update
-from gdviz.teaching.worked_step import work_step
 from tests.support import calculator, control, type_into
 
 COMMON = {"lr": 0.02, "epochs": 60, "samples": 40, "batch_size": 2}  # more than one chunk

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import gdviz
+from gdviz.explain import report
 from gdviz.files import saved
 from gdviz.files.opening import open_document
-from gdviz.teaching import report
 
 VISITS = ["North,12,300", "South,25,240", "East,9,310", "West,20,250", "Coast,23,220"]
 LINE = np.polyfit([12, 25, 9, 20, 23], [300, 240, 310, 250, 220], 1)

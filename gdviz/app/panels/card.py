@@ -13,6 +13,7 @@ from gdviz.app.panels.plot_view import PlotView
 from gdviz.app.panels.tab_row import TabRow
 from gdviz.app.panels.widgets import Choice, column, explain, label, row, tool
 from gdviz.app.playback import Playback
+from gdviz.explain import wording
 from gdviz.i18n import N_, _
 from gdviz.plots.catalogue import plot_in
 from gdviz.plots.plot import Style
@@ -21,7 +22,6 @@ from gdviz.session.descriptions import describe
 from gdviz.session.method_view import has_parts
 from gdviz.session.track import TIME_AXES
 from gdviz.session.view import PLOTS, SLOTS, TAB_OPTIONS
-from gdviz.teaching import wording
 
 # View options: the plots that they affect, what the run needs to have, and their label.
 SWITCHES = {

@@ -11,9 +11,9 @@ from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
 from gdviz.app.panels.widgets import button, column
 from gdviz.app.table_columns import feature_columns, target_columns
+from gdviz.explain import wording
 from gdviz.files.tables import ReadOptions, Table, read_table
 from gdviz.i18n import _
-from gdviz.teaching import wording
 
 LONGEST_LABEL = 26  # characters
 MOST_OFFERED = 200

@@ -14,9 +14,9 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS, TYPED_SCALINGS
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.numerics import significant
+from gdviz.explain.wording import typed
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
-from gdviz.teaching.wording import typed
 
 
 def is_relevant(name: str, experiment: Experiment) -> bool:

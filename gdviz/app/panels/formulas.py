@@ -10,8 +10,8 @@ from gdviz.app.panels.widgets import column, explain, label, set_role
 from gdviz.engine.formulas.parser import parse_model
 from gdviz.engine.formulas.tree import Formula, FormulaError
 from gdviz.errors import InputError
+from gdviz.explain import wording
 from gdviz.i18n import _
-from gdviz.teaching import wording
 
 
 class FormulaField(QWidget):

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QLineEdit, QMenu, QToolButton, QWidget, QWidgetAct
 from gdviz.app.controller import Controller
 from gdviz.app.panels.widgets import explain, label, row
 from gdviz.app.playback import Playback
+from gdviz.explain.wording import typed
 from gdviz.i18n import _
 from gdviz.session.rate_history import changed_from
-from gdviz.teaching.wording import typed
 
 
 class RateChangeButton(QToolButton):

@@ -6,13 +6,13 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 
 from gdviz.app.controller import Controller
 from gdviz.app.panels.widgets import as_tip, column, scrolling
+from gdviz.explain import report, wording
 from gdviz.i18n import _
 from gdviz.plots.rect import Rect
 from gdviz.plots.shapes import TEXT
 from gdviz.plots.text import shortened, width_of
 from gdviz.plots.theme import Theme
 from gdviz.render.qt import Canvas
-from gdviz.teaching import report, wording
 
 LINE = 19
 MOST_LINES = 8

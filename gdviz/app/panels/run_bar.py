@@ -11,13 +11,13 @@ from gdviz.app.controller import Controller
 from gdviz.app.panels.faults import reporting
 from gdviz.app.panels.widgets import explain, row, tool
 from gdviz.app.renaming import ask_name
+from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots import legend
 from gdviz.plots.rect import Rect
 from gdviz.plots.text import wrapped
 from gdviz.plots.theme import SHAPES, Theme
 from gdviz.render.qt import Canvas
-from gdviz.teaching import wording
 
 
 def _sample(theme: Theme, index: int) -> QIcon:

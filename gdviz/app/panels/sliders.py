@@ -17,9 +17,9 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.numerics import significant
 from gdviz.engine.objectives.model import Model
+from gdviz.explain.glossary import meanings
+from gdviz.explain.wording import number, told_apart
 from gdviz.i18n import _
-from gdviz.teaching.glossary import meanings
-from gdviz.teaching.wording import number, told_apart
 
 NOTCHES = 240
 STILL = 200  # milliseconds without a change, after which a drag counts as over

@@ -13,8 +13,8 @@ from gdviz.engine.experiment.settings import SPECS
 from gdviz.engine.formulas.parser import parse_function
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.objectives.built_in import FUNCTIONS
+from gdviz.explain import report, wording
 from gdviz.i18n import _
-from gdviz.teaching import report, wording
 
 FIRST_FORMULA = "sin(x)*exp(-x^2/9) + y^2/10"
 

@@ -7,8 +7,8 @@ from PySide6.QtGui import QEnterEvent, QFocusEvent, QMouseEvent
 from PySide6.QtWidgets import QLabel, QToolButton, QToolTip, QWidget
 
 from gdviz.app.panels.widgets import as_tip
+from gdviz.explain.glossary import meanings
 from gdviz.i18n import _
-from gdviz.teaching.glossary import meanings
 
 
 def _show_tip(widget: QWidget, tip: str) -> None:

@@ -12,18 +12,18 @@ from gdviz.app.panels.terms import TermsButton
 from gdviz.app.panels.widgets import as_tip, button, explain, label, row
 from gdviz.app.playback import Playback
 from gdviz.errors import InputError
+from gdviz.explain.glossary import meanings
+from gdviz.explain.verdict import describe_fix
+from gdviz.explain.wording import number
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
 from gdviz.render.qt import colour
 from gdviz.session.changes import with_fix
 from gdviz.session.computing import Findings, steps_done
 from gdviz.session.data_view import can_try_by_hand
-from gdviz.teaching.fix_wording import describe_fix
-from gdviz.teaching.glossary import meanings
-from gdviz.teaching.wording import number
 
 if TYPE_CHECKING:
-    from gdviz.teaching.checked import Check
+    from gdviz.explain.check import Check
 
 
 class Verdict(QFrame):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gdviz.engine.experiment.settings import SPECS
+from gdviz.explain import report
 from gdviz.exporters.options import ExportOptions
 from gdviz.exporters.page import reels, sliders
 from gdviz.exporters.page.packing import pack, save
@@ -20,7 +21,6 @@ from gdviz.session import lesson_code
 from gdviz.session.lessons import Step
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
-from gdviz.teaching import report
 
 FRAMES = 60
 

@@ -9,6 +9,8 @@ from typing import Any
 from gdviz.engine import limits
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.errors import InputError
+from gdviz.explain import wording
+from gdviz.explain.verdict import ExplainedRun
 from gdviz.exporters.figures import make_figure, playheads_for, plot_names
 from gdviz.exporters.options import ExportOptions
 from gdviz.exporters.page import reels, sliders
@@ -21,8 +23,6 @@ from gdviz.session.composing import is_split
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 from gdviz.session.view import View
-from gdviz.teaching import wording
-from gdviz.teaching.explained import ExplainedRun
 
 MOST_FRAMES, FEWEST_FRAMES, FRAMES_IN_ALL = 401, 30, 1900
 BYTES, BYTES_A_REEL = 305_000, 86_000  # a page of busy plots has fewer frames, to stay within this

@@ -11,13 +11,13 @@ import numpy as np
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.schedules import SCHEDULES, changed_rate, warm_up
+from gdviz.explain import wording
 from gdviz.exporters.scripts.features import feature_lines
 from gdviz.exporters.scripts.losses import loss_code
 from gdviz.exporters.scripts.quoting import as_keywords, last_arguments, source_of, with_helpers
 from gdviz.exporters.scripts.transforms import transform_code
 from gdviz.i18n import speaking
 from gdviz.session.scene import Scene
-from gdviz.teaching import wording
 
 ROWS_AT_A_TIME = 5000
 IN_NUMPY = """\

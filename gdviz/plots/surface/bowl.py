@@ -6,11 +6,11 @@ import numpy as np
 
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.rows import Quadratic
+from gdviz.explain.update import Update
 from gdviz.plots.frame import Frame
 from gdviz.plots.surface.cost_surface import LEVELS, Contour, CostSurface, grid_over
 from gdviz.plots.surface.levels import rounded
 from gdviz.session.scene import Scene
-from gdviz.teaching.update import Update
 
 TOO_THIN = 20  # how much steeper along one axis than the other before a map is stretched
 BATCH_RINGS = np.array([0.25, 0.6, 1, 1.6])  # in sizes of the one through the current point

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gdviz.engine.numerics import Array
+from gdviz.explain import wording
 from gdviz.plots import geometry
 from gdviz.plots.labels import Room, half_size
 from gdviz.plots.rect import Rect
-from gdviz.teaching import wording
 
 SIZE = 10
 CELL = 2  # pixels

@@ -10,10 +10,10 @@ from gdviz.engine.caching import Cache
 from gdviz.engine.descent import Loss
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
+from gdviz.explain.update import Update
 from gdviz.plots.frame import Frame
 from gdviz.plots.surface.landmarks import landmarks
 from gdviz.session.scene import Scene
-from gdviz.teaching.update import Update
 
 LEVELS = 10
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gdviz.engine.numerics import Array
+from gdviz.explain.update import Update
 from gdviz.i18n import N_, _
 from gdviz.plots import geometry
 from gdviz.plots.chart import Chart
@@ -14,7 +15,6 @@ from gdviz.plots.theme import Theme
 from gdviz.session import method_view
 from gdviz.session.method_view import LocalQuadratic
 from gdviz.session.scene import Scene
-from gdviz.teaching.update import Update
 
 VISIBLE = 9  # pixels; anything smaller would hide under the ball
 READABLE = 22  # pixels, for the longest of a step's parts

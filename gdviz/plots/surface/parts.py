@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gdviz.analysis.many_runs import Balls
+from gdviz.advice.rate_sweep import Balls
 from gdviz.engine.caching import session_cached
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective

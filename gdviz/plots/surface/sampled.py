@@ -9,10 +9,10 @@ from gdviz.engine.descent import Loss
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.rows import Rows
+from gdviz.explain.update import Update
 from gdviz.plots.frame import Frame
 from gdviz.plots.surface.bowl import BATCH_RINGS
 from gdviz.plots.surface.cost_surface import Contour, CostSurface, traced
-from gdviz.teaching.update import Update
 
 MOST_ROWS = 2000  # beyond this, heights are estimated from as many
 SCORES = 800_000  # rows times points for a set of contours; a few milliseconds

@@ -6,6 +6,8 @@ import numpy as np
 
 from gdviz.engine.descent import Loss
 from gdviz.engine.numerics import Array
+from gdviz.explain import wording
+from gdviz.explain.update import Update
 from gdviz.i18n import _
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
@@ -31,8 +33,6 @@ from gdviz.plots.surface.sampled import SampledSurface
 from gdviz.plots.surface.tangent import draw_tangent
 from gdviz.plots.theme import SHAPES, between
 from gdviz.session.track import LOSS
-from gdviz.teaching import wording
-from gdviz.teaching.update import Update
 
 HOPS = (0, LOSS)  # the coordinates of a path along the only parameter
 

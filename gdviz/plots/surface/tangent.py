@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from gdviz.explain import wording
+from gdviz.explain.update import Update
 from gdviz.i18n import _
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.text import shortened
-from gdviz.teaching import wording
-from gdviz.teaching.update import Update
 
 
 def draw_tangent(chart: Chart, canvas: Drawing, update: Update, along: int, height: float) -> None:

@@ -1,0 +1,143 @@
+"""The parameters that someone's loop recorded, and the ways in which that record can be read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from gdviz.engine.caching import cached
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.numerics import Array
+
+FLOAT32 = float(np.finfo(np.float32).eps)
+LARGEST = 1e100  # beyond this a run has blown up, and its loss is about to overflow
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    rows: Array  # (rows, parameters), in the order of columns that it came in
+    every: int = 1  # steps or epochs from one row to the next
+
+    @cached
+    def usable(self) -> Array:
+        """The rows before the first that has overflowed or is not a number."""
+        is_usable = (np.abs(self.rows) < LARGEST).all(axis=1)
+        return self.rows if is_usable.all() else self.rows[: is_usable.argmin()]
+
+    @cached
+    def rounding(self) -> Array:
+        """How far each usable number may be from the one that the loop held."""
+        rows = self.usable
+        sizes = np.abs(rows)
+        leading_place = 10 ** np.floor(np.log10(np.maximum(sizes, 1e-300)))
+        to_decimals = _last_place(rows, np.ones_like(rows))
+        to_digits = _last_place(rows, leading_place)
+        return np.maximum(to_decimals, to_digits) / 2 + FLOAT32 * sizes
+
+
+def _last_place(values: Array, unit: Array) -> Array:
+    """The largest of unit/100, unit/1000, … of which every value is a whole multiple, or 0."""
+    for places in range(2, 13):
+        place = unit / 10**places
+        if (np.abs(values - np.round(values / place) * place) <= FLOAT32 * np.abs(values)).all():
+            return place
+    return np.zeros_like(values)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    experiment: Experiment
+    path: Array  # in the optimiser's coordinates, with the bias last
+    rounding: Array
+    stride: int  # updates from one row to the next
+    by_epoch: bool = False
+    bias_first: bool = False
+    start: Literal["recorded", "repeated", "missing"] = "recorded"
+
+    @property
+    def is_shuffled(self) -> bool:
+        return self.experiment.batches.shuffle and not self.experiment.batches.is_full
+
+
+def readings(history: History, experiment: Experiment, losses: list[str]) -> list[Reading]:
+    """The likeliest come first. Each takes the first row for the start."""
+    found = []
+    for each in _experiments(experiment, losses):
+        per_epoch = each.batches.per_epoch
+        for path, rounding, bias_first in _layouts(history, each):
+            by_step = Reading(each, path, rounding, history.every, bias_first=bias_first)
+            found.append(by_step)
+            if per_epoch > 1:
+                found.append(replace(by_step, stride=history.every * per_epoch, by_epoch=True))
+    return found
+
+
+def possible_losses(experiment: Experiment, knows_rate: bool) -> list[str]:
+    """For a loop whose loss was not given."""
+    losses = [experiment.settings.loss]
+    if experiment.has_rows:
+        losses.append("half-mse")
+        if knows_rate or not halves_alike(experiment):
+            losses.append("mse")
+        if not experiment.formula and len(experiment.data.y_values) == 2:
+            losses.append("cross-entropy")
+    return list(dict.fromkeys(losses))
+
+
+def halves_alike(experiment: Experiment) -> bool:
+    """Whether twice the loss at half the rate makes the same steps."""
+    is_scaled_away = experiment.optimizer.is_adaptive or experiment.optimizer.search
+    has_fixed_part = experiment.has_penalty or experiment.settings.rate_from
+    return experiment.has_rows and not (is_scaled_away or has_fixed_part)
+
+
+def _experiments(experiment: Experiment, losses: list[str]) -> Iterator[Experiment]:
+    for loss in losses:
+        each = experiment.trial(loss=loss)
+        if not each.batches.is_full:
+            yield each.trial(shuffle=False)
+        if each.batches.is_full or each.settings.shuffle:  # as gdviz itself shuffles
+            yield each
+
+
+def _layouts(history: History, experiment: Experiment) -> Iterator[tuple[Array, Array, bool]]:
+    rows, rounding, s = history.usable, history.rounding, experiment.settings
+    yield rows, rounding, False
+    if s.applies("bias") and s.bias:
+        yield np.roll(rows, -1, axis=1), np.roll(rounding, -1, axis=1), True
+    if s.scaling != "none":  # gdviz's own CSV is in the data's units
+        mixture = experiment.fit.features.from_data_units(np.eye(experiment.size))
+        yield rows @ mixture, rounding @ np.abs(mixture), False
+
+
+def other_starts(reading: Reading, lr: float | None) -> Iterator[Reading]:
+    """For a loop that records its start twice, or not at all."""
+    path, rounding, experiment = reading.path, reading.rounding, reading.experiment
+
+    def after(start: Array, doubt: Array) -> Reading:
+        longer, doubts = np.vstack([start, path]), np.vstack([doubt, rounding])
+        return replace(reading, path=longer, rounding=doubts, start="missing")
+
+    if len(path) > 2 and (path[0] == path[1]).all():
+        yield replace(reading, path=path[1:], rounding=rounding[1:], start="repeated")
+    elif (path[0] != experiment.start).any():
+        yield after(experiment.start, np.zeros(experiment.size))
+        if lr and reading.stride == 1 and (earlier := _step_back(reading, lr)):
+            yield after(*earlier)
+
+
+def _step_back(reading: Reading, lr: float) -> tuple[Array, Array] | None:
+    """By Newton's method: the point from which a plain step reaches the first row, and its doubt."""
+    experiment, first = reading.experiment, reading.path[0]
+    (loss,) = experiment.objective.batch_losses(experiment.batches, 0, 1)
+    theta, rate = first, float(experiment.rates(0, lr))
+    for _round in range(6):
+        try:
+            back = np.linalg.inv(np.eye(len(theta)) - rate * loss.hessian(theta))
+        except np.linalg.LinAlgError:
+            return None
+        theta = theta - back @ (theta - rate * loss.gradient(theta) - first)
+    doubt = np.abs(back) @ reading.rounding[0]
+    # A start that is hardly known would excuse any steps.
+    return (theta, doubt) if doubt.max() < 100 * reading.rounding[0].max() else None

@@ -1,0 +1,154 @@
+"""A run that can say how it went, why, and what would fix it. Each is worked out on first use."""
+
+from copy import deepcopy
+from dataclasses import fields
+from string import Formatter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gdviz.advice.causes import CAUSES, cause_of
+from gdviz.advice.convergence import LOSS_MARGIN
+from gdviz.advice.facts import Facts
+from gdviz.advice.fix import Fix, find_fix
+from gdviz.advice.remarks import remarks_on
+from gdviz.advice.status import is_thrown_far, outcome_of, status_of
+from gdviz.engine.caching import cached
+from gdviz.engine.experiment import named_start
+from gdviz.engine.experiment.configure import without_none
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.run import Run
+from gdviz.explain import sentences
+from gdviz.explain.quoted_numbers import figures
+from gdviz.explain.step_table import table_of
+from gdviz.explain.wording import listed, setting_text
+from gdviz.i18n import N_, _
+from gdviz.progress import Task, finish
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class ExplainedRun(Run):
+    @cached
+    def _facts(self) -> Facts:
+        """Those of a plain copy. A run that its own facts pointed back to would be freed late."""
+        return Facts(Run(*(getattr(self, field.name) for field in fields(self))))
+
+    @cached
+    @np.errstate(all="ignore")
+    def status(self) -> str:
+        return status_of(self._facts)
+
+    @cached
+    @np.errstate(all="ignore")
+    def converged_at(self) -> int | None:
+        """The first step from which the run stays converged, or None if it has not converged."""
+        return self._facts.arrived_at if self.status == "converged" else None
+
+    @cached
+    @np.errstate(all="ignore")
+    def _verdict(self) -> tuple[str, str | None, list[str]]:
+        """The keys of its sentences: the outcome, any cause, and the remarks."""
+        outcome = outcome_of(self._facts, self.status)
+        cause = cause_of(self._facts) if outcome in sentences.HEADINGS else None
+        return outcome, cause, remarks_on(self._facts, self.status, cause)
+
+    @property
+    def cause(self) -> str:
+        """A name for why the run ended as it did or, where no cause shows, for what was seen."""
+        outcome, cause, _remarks = self._verdict
+        return cause or outcome
+
+    @cached
+    def _found(self) -> list[Fix | None]:
+        """Holds the outcome of the search for a fix, once one has run to its end."""
+        return [None] if self.status == "converged" else []
+
+    @property
+    def fix(self) -> Fix | None:
+        """Settings with which this run converges, or None if it does already or none were found."""
+        return finish(self.fix_search())
+
+    def fix_search(self) -> Task[Fix | None]:
+        """Yields the share of its budget spent, and returns the fix."""
+        if not self._found:
+            self._found.append((yield from find_fix(self, self._verdict[1])))
+        return deepcopy(self._found[0])
+
+    @property
+    def summary(self) -> str:
+        """The diagnosis without its word on the fix, which takes longer to find."""
+        outcome, cause, remarks = self._verdict
+        if outcome in sentences.OUTCOMES:
+            parts = [_(sentences.OUTCOMES[outcome])]
+        else:
+            heading = _(sentences.HEADINGS[outcome])
+            opening = _(sentences.WITHOUT_CAUSE).format(heading=heading)
+            if cause:
+                opening = _(sentences.WITH_CAUSE).format(
+                    heading=heading, cause=_(CAUSES[cause].sentence)
+                )
+            parts = [opening, _(sentences.SEEN[self._what_was_seen(outcome)])]
+        template = " ".join([*parts, *(_(sentences.REMARKS[key]) for key in remarks)])
+        names = [name for _text, name, _format, _conversion in Formatter().parse(template) if name]
+        return template.format(**figures(self._facts, names))
+
+    def _what_was_seen(self, outcome: str) -> str:
+        """Which numbers best show how far off the run is."""
+        if outcome in ("overflow", "failed-search"):
+            return outcome
+        if self.objective.fit is None:
+            return "way" if outcome == "unfinished" and self._facts.valley else "place"
+        if self._facts.has_unknown_optimum:
+            return "fall"
+        if outcome == "diverged":
+            return "loss" if is_thrown_far(self._facts) else "growing"
+        if outcome == "noise-floor" or self._facts.is_worse:
+            return "loss"
+        return "close" if self._facts.gap < LOSS_MARGIN * self.model.reference.loss else "parameter"
+
+    @property
+    def diagnosis(self) -> str:
+        if self.status == "converged" or self.fix:
+            return self.summary
+        return f"{self.summary} {_(sentences.NO_FIX)}"
+
+    @property
+    def names(self) -> list[str]:
+        return self.experiment.names
+
+    def table(self) -> "pd.DataFrame":
+        """A row for each step, with the columns of the exported CSV."""
+        return table_of(self)
+
+    def __repr__(self) -> str:
+        return f"<Run of {self.steps} steps: params {self.final}, loss {self.loss_at(-1):g}>"
+
+
+SCALINGS = {
+    "center": N_("centred features"),
+    "standardize": N_("standardised features"),
+    "whiten": N_("whitened features"),
+}
+
+
+def describe_fix(experiment: Experiment, fix: Fix) -> str:
+    old = experiment.settings.as_used()
+    mended = experiment.settings.changed(**without_none(fix))
+    changes = {
+        name: value for name, value in fix.items() if value != old[name] and mended.matters(name)
+    }
+    if changes.get("init") == named_start.written(experiment):
+        del changes["init"]
+    parts = []
+    if experiment.settings.model:
+        if changes.pop("scaling", None):
+            parts.append(_("standardised parameters"))
+        if start := changes.pop("init", None):
+            parts.append(_("the start {start}").format(start=start.replace(",", ", ")))
+    if "scaling" in changes:
+        parts.append(_(SCALINGS[changes.pop("scaling")]))
+        changes.pop("init", None)  # it draws the same line as before
+    parts += [setting_text(name, value) for name, value in changes.items()]
+    return _("Use {changes}").format(changes=listed(parts))

@@ -1,0 +1,279 @@
+"""How numbers, parameters and settings are written for people."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from gdviz.engine.data import products
+from gdviz.engine.data.built_in import DATASETS, SAMPLES
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.settings import SPECS, Settings
+from gdviz.engine.formulas.parser import parse_function, parse_model
+from gdviz.engine.formulas.tree import SUBSCRIPTS, Formula
+from gdviz.engine.formulas.typeset import SUPERSCRIPTS, typeset
+from gdviz.engine.losses import LOSSES
+from gdviz.engine.numerics import Array
+from gdviz.engine.objectives.built_in import FUNCTIONS
+from gdviz.errors import InputError
+from gdviz.explain import notation
+from gdviz.i18n import N_, _
+
+PRECISE_DIGITS = 5
+STATUS = {
+    "converged": N_("Converged"),
+    "unfinished": N_("Unfinished"),
+    "noise-floor": N_("Bouncing"),
+    "diverged": N_("Diverged"),
+    "local-optimum": N_("Local optimum"),
+    "saddle": N_("Stuck on flat ground"),
+    "undefined": N_("Undefined"),
+    "stopped": N_("Stopped"),
+    "no-optimum": N_("No optimum"),
+}
+
+
+def number(value: float, digits: int = 3, keep_zeros: bool = False) -> str:
+    """Rounded to significant digits, but with whole numbers up to a million written out."""
+    if math.isnan(value):
+        return "–"
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    if value == 0:
+        return "0"
+    text = f"{value:{'#' if keep_zeros else ''}.{digits}g}"
+    if "e" in text:
+        mantissa, exponent = text.split("e")
+        text = f"{value:.0f}" if 0 < int(exponent) < 6 else f"{mantissa}e{int(exponent)}"
+    return text.rstrip(".").replace("-", "−")
+
+
+def precise(value: float, digits: int = PRECISE_DIGITS) -> str:
+    """For columns of results, which line up and can be compared digit by digit."""
+    return number(value, digits, keep_zeros=True)
+
+
+def percentage(share: float) -> str:
+    """Never rounded up to 100 while anything is missing."""
+    return number(100 * share, told_apart(100 * share, 100))
+
+
+def typed(value: Any) -> str:
+    """A setting's value as one would type it, to the last digit."""
+    if isinstance(value, tuple | list):
+        return ", ".join(
+            ":".join(map(typed, part)) if isinstance(part, tuple | list) else typed(part)
+            for part in value
+        )
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0").replace("e-0", "e-").replace("e+", "e")
+    return "" if value is None else str(value)
+
+
+def point(values: Any, digits: int = 3) -> str:
+    text = ", ".join(number(value, digits) for value in values[:4])
+    if len(values) > 4:
+        text += ", …"
+    return text if len(values) == 1 else f"({text})"
+
+
+def rows(count: int) -> str:
+    return _("1 row") if count == 1 else _("{rows:,} rows").format(rows=count)
+
+
+def told_apart(first: float, second: float, least: int = 3) -> int:
+    """Enough digits that "0.58 is above the limit 0.58" is never said."""
+    return next((d for d in range(least, 17) if number(first, d) != number(second, d)), least)
+
+
+def superscript(power: int) -> str:
+    return str(power).translate(SUPERSCRIPTS)
+
+
+def subscript(index: int) -> str:
+    return str(index).translate(SUBSCRIPTS)
+
+
+def equation(formula: Formula) -> str:
+    """As it was understood, with its left side."""
+    return f"{left_side(formula)} = {typeset(formula)}"
+
+
+def left_side(formula: Formula) -> str:
+    names = ", ".join(variable.symbol for variable in formula.variables)
+    return formula.head if formula.inputs else f"{formula.head}({names})"
+
+
+def one_line(text: str) -> str:
+    """A user's text without line breaks or control characters, which no label can hold."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
+def columns(experiment: Experiment) -> tuple[list[str], str]:
+    """The names of the features and of the target."""
+    data = experiment.data
+    shown = _ if experiment.settings.dataset in SAMPLES else one_line
+    return [shown(name) for name in data.x_names], shown(data.y_name)
+
+
+def class_names(experiment: Experiment) -> tuple[str, str]:
+    """The words for 0 and for 1."""
+    zero, one = experiment.split.training.y_labels or ("0", "1")
+    shown = _ if experiment.settings.dataset in SAMPLES else one_line
+    return shown(zero), shown(one)
+
+
+def product_names(names: Sequence[str], degree: int, times: str = "·") -> list[str]:
+    return products.product_names(names, degree, times, superscript)
+
+
+def symbols(experiment: Experiment, scaled: bool = False) -> list[str]:
+    """w and b, or θ₁ and θ₀. With `scaled` they are the optimiser's own, primed where those differ."""
+    s = experiment.settings
+    prime = "′" if scaled and s.scaling != "none" else ""
+    if experiment.formula:
+        return [variable.symbol + prime for variable in experiment.formula.variables]
+    count = experiment.size - s.bias
+    letter = notation.PARAMETER_LETTERS[notation.current().parameters]
+    weights, bias = [f"{letter}{subscript(i + 1)}" for i in range(count)], f"{letter}₀"
+    if letter == "w":
+        weights, bias = ["w"] if count == 1 else weights, "b"
+    return [symbol + prime for symbol in ([*weights, bias] if s.bias else weights)]
+
+
+def scaled_parameter(experiment: Experiment, index: int, scale: Array) -> str:
+    """What descent sees of one of a standardised typed model's parameters, as in a′ = 0.35·a."""
+    symbol = symbols(experiment)[index]
+    return f"{symbol}′ = {number(scale[index])}·{symbol}"
+
+
+def parameter_label(experiment: Experiment, index: int) -> str:
+    """An axis label for one of the optimiser's own coordinates."""
+    symbol, s = symbols(experiment, scaled=True)[index], experiment.settings
+    if experiment.formula:
+        return symbol
+    if s.bias and index == experiment.size - 1:
+        label = _("bias {symbol}").format(symbol=symbol)
+    else:
+        name = product_names(columns(experiment)[0], s.degree)[index]
+        label = _("weight {symbol} of {name}").format(symbol=symbol, name=name)
+    return label if s.scaling == "none" else _("scaled {label}").format(label=label)
+
+
+def value_label(experiment: Experiment) -> str:
+    if experiment.formula and not experiment.has_rows:
+        return left_side(experiment.formula)
+    label = _(LOSSES[experiment.settings.loss].label)
+    if notation.current().loss != "words":
+        return _("loss {symbol} ({name})").format(symbol=notation.loss(), name=_mid_sentence(label))
+    return _("loss ({name})").format(name=_mid_sentence(label))
+
+
+def value_symbol(experiment: Experiment) -> str:
+    """J, or a function's own name."""
+    if experiment.formula and not experiment.has_rows:
+        return experiment.formula.head
+    return notation.loss()
+
+
+def _mid_sentence(label: str) -> str:
+    """Without its capital, unless it is an abbreviation or a single word, which may be a name."""
+    return label[0].lower() + label[1:] if re.match("[A-Z][a-z]+[ -]", label) else label
+
+
+def title(experiment: Experiment) -> str:
+    s = experiment.settings
+    if s.function in FUNCTIONS:
+        return _(FUNCTIONS[s.function].label)
+    if s.function is not None:
+        return typeset(parse_function(s.function))
+    if s.dataset is not None:
+        return _(DATASETS[s.dataset].label)
+    return one_line(experiment.data.name) or _("My points")
+
+
+def setting_text(name: str, value: Any) -> str:
+    """One setting in a few words, for legends, captions and buttons."""
+    spec = SPECS[name]
+    if name == "lr" and notation.current().rate != "words":
+        return f"{notation.rate()} = {number(value, 4)}"
+    if name == "lr":
+        return _("rate {value}").format(value=number(value, 4))
+    if name == "batch_size":
+        return _("full batch") if value == "full" else _("batch {value:,}").format(value=value)
+    if name == "epochs":
+        return _("1 epoch") if value == 1 else _("{value:,} epochs").format(value=value)
+    if name == "samples":
+        return rows(value)
+    if name in ("l2", "l1"):
+        return f"{name.upper()} λ = {number(value, 4)}"
+    if name == "model":
+        return _model_text(value) if value else _("linear model")
+    if name == "rate_from":
+        changes = [
+            _("rate {value} from step {step:,}").format(value=number(rate, 4), step=step)
+            for step, rate in value
+        ]
+        return listed(changes) or _("no change of rate")
+    if name == "noise":
+        return _("noise {value}").format(value=number(value, 4))
+    if spec.choices and value is not None:
+        label = _(spec.choices[value])
+        return label if name in ("optimizer", "dataset") else f"{_(spec.label)}: {label}"
+    if isinstance(value, bool):
+        return f"{_(spec.label)}: {_('yes') if value else _('no')}"
+    if isinstance(value, tuple | list):
+        value = point(value)
+    return f"{_(spec.label)} {number(value, 4) if isinstance(value, float) else value}"
+
+
+def _model_text(model: str) -> str:
+    """Typeset if it is a formula of x. One of named columns cannot be parsed without them."""
+    try:
+        return equation(parse_model(model))
+    except InputError:
+        return one_line(model if "=" in model else f"ŷ = {model}")
+
+
+def settings_texts(settings: Settings, names: Sequence[str]) -> list[str]:
+    """Several settings, each in a few words. A schedule and its decay are said together."""
+    texts = {name: setting_text(name, getattr(settings, name)) for name in names}
+    if {"schedule", "decay"} <= texts.keys():
+        label = _(SPECS["schedule"].choices[settings.schedule])
+        texts["schedule"] = f"{_mid_sentence(label)} {number(settings.decay, 4)}"
+        del texts["decay"]
+    return list(texts.values())
+
+
+def listed(parts: list[str]) -> str:
+    return _("{first}, {second}").format(first="", second="").join(parts)
+
+
+def caption(experiment: Experiment, leave_out: tuple[str, ...] = ()) -> str:
+    return " · ".join(caption_parts(experiment, leave_out))
+
+
+def caption_parts(experiment: Experiment, leave_out: tuple[str, ...] = ()) -> list[str]:
+    """The data and the settings that a reader needs in order to repeat the picture."""
+    s = experiment.settings
+    always = ("optimizer", "lr", "batch_size", "epochs", "samples", "noise")
+    never = ("dataset", "function", "true_params", "x_mean", "x_spread", "init", "domain")
+    unusual = [name for name in SPECS if name not in (*always, *never)]
+    names = [*always, *(n for n in unusual if _is_worth_saying(s, n))]
+    texts = {
+        n: setting_text(n, getattr(s, n)) for n in names if s.matters(n) and n not in leave_out
+    }
+    if "model" in texts and experiment.formula:  # only the experiment knows the columns in it
+        texts["model"] = equation(experiment.formula)
+    credit = [_(SAMPLES[s.dataset].credit)] if s.dataset in SAMPLES else []
+    return [title(experiment), *texts.values(), *credit]
+
+
+def _is_worth_saying(s: Settings, name: str) -> bool:
+    """Whether a reader could not take its value for granted."""
+    if name in ("momentum", "decay", "dx", "period", "delta", "weight_decay"):
+        return True
+    if name == "line_search" and s.line_search != "none":
+        return True
+    usual = Settings().changed(optimizer=s.optimizer)
+    return bool(getattr(s, name) != getattr(usual, name))

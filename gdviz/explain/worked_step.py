@@ -1,0 +1,430 @@
+"""The first part of a worked step: its batch's rows, and the sums that give the gradient."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from gdviz.engine.declarations import Condition, Constant, Rule, RuleValues
+from gdviz.engine.descent import GradientOnly
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.numerics import Array
+from gdviz.engine.objectives.rows import Rows
+from gdviz.engine.schedules import SCHEDULES
+from gdviz.explain import notation
+from gdviz.explain.update import Ray, Update, judge_lengths, rule_values
+from gdviz.explain.wording import (
+    listed,
+    number,
+    point,
+    product_names,
+    scaled_parameter,
+    subscript,
+    superscript,
+    symbols,
+    told_apart,
+    value_symbol,
+)
+from gdviz.explain.worked_tables import Grid, figure, operand, remark
+from gdviz.i18n import N_, _
+
+
+def _feature_symbols(run: Run) -> list[str]:
+    """A whitened feature mixes several columns, so it is called z and not after any of them."""
+    s, count = run.settings, run.experiment.size - run.settings.bias
+    if run.experiment.formula:
+        return [f"∂ŷ/∂{symbol}" for symbol in symbols(run.experiment, scaled=True)]
+    letter = "z" if s.scaling == "whiten" else "x"
+    is_whitened, features = s.scaling == "whiten", run.experiment.shape[1]
+    plain = count if is_whitened else features
+    names = [letter] if plain == 1 else [letter + subscript(i + 1) for i in range(plain)]
+    if not is_whitened:
+        names = product_names(names, s.degree, "")
+    if s.scaling not in ("none", "whiten"):
+        names = [f"({name})′" if name.count("x") > 1 else f"{name}′" for name in names]
+    return [*names, "1"] if s.bias else names
+
+
+def _slope_symbol(run: Run) -> str:
+    """Of one row's loss along its score. For squares and for classes that is the error itself."""
+    return "e" if run.model.fit.row_loss.slope_is_the_error else "ℓ′"
+
+
+def _sums(update: Update) -> Array:
+    fit, gradient = update.run.model.fit, update.formula_gradient
+    if penalty := fit.batch_penalty(update.count):
+        gradient = gradient - penalty.gradient(update.before)
+    return gradient / fit.weight(update.count)
+
+
+def _input_columns(run: Run, batch: Rows, weights: list[int]) -> dict[str, Array]:
+    if formula := run.experiment.formula:
+        return {formula.inputs[i].symbol: batch.x[:, i] for i in formula.used_inputs[:3]}
+    count, xs = run.model.fit.features.weights, _feature_symbols(run)
+    return {xs[i]: batch.x[:, i] for i in (range(count) if count <= 3 else weights)}
+
+
+def _model_text(run: Run) -> str:
+    if run.experiment.formula:
+        return ""
+    xs, thetas = _feature_symbols(run), symbols(run.experiment, scaled=True)
+    if len(xs) > 2:
+        return notation.spelt("θ·z" if run.settings.scaling == "whiten" else "θ·x")
+    return " + ".join(
+        theta if x == "1" else f"{theta}·{x}" for theta, x in zip(thetas, xs, strict=True)
+    )
+
+
+def batch_grid(update: Update, shown: list[int], lines: int) -> Grid:
+    run, fit = update.run, update.run.model.fit
+    indices = update.first_rows(lines if update.count <= lines else lines - 1)
+    batch = fit.on_rows(indices)
+    scores = batch.scores(update.before)
+    slopes = fit.row_loss.slope(scores, batch.y)
+    xs, slope = _feature_symbols(run), _slope_symbol(run)
+    weights = [i for i in shown if xs[i] != "1"]
+    columns = _input_columns(run, batch, weights) | {"y": batch.y}
+    predictions, model = fit.row_loss.prediction(scores), _model_text(run)
+    if fit.row_loss.has_link():
+        linked = fit.row_loss.prediction_formula.format("s")
+        columns |= {f"s = {model}": scores, f"ŷ = {linked}": predictions}
+    else:
+        columns[f"ŷ = {model}" if model else "ŷ"] = predictions
+    columns["e = ŷ − y"] = predictions - batch.y
+    if not fit.row_loss.slope_is_the_error:
+        columns[f"{slope} = {fit.row_loss.slope_formula}"] = slopes
+    columns |= {
+        f"{slope}·{xs[i]}": slopes * batch.score_slopes(update.before)[:, i] for i in weights
+    }
+    heading, values = [_("row"), *columns], np.column_stack(list(columns.values()))
+    rows = [
+        [str(i + 1), *map(figure, row)]
+        for i, row in zip(fit.split.in_whole(indices), values, strict=True)
+    ]
+    if update.count > len(rows):
+        rows.append(["⋮"] * len(heading))
+    sums = _sums(update)
+    total = [figure(sums[-1]) if fit.features.bias else "", *(figure(sums[i]) for i in weights)]
+    last = ["Σ", *[""] * (len(heading) - len(total) - 1), *total]
+    return Grid([heading, *rows, last], "r" * len(heading), ruled=True)
+
+
+def gradient_work(update: Update, index: int) -> str:
+    """From a sum under the batch's table to one parameter's slope."""
+    run, choice = update.run, update.run.model.fit.choice
+    x, slope = _feature_symbols(run)[index], _slope_symbol(run)
+    term = f"Σ{slope}" if x == "1" else f"Σ{slope}·{x}"
+    factor = "" if choice.factor == 1 else f"{figure(choice.factor)}·"
+    total = operand(_sums(update)[index])
+    mean = "" if choice.is_summed else f"/{update.count:,}"
+    letters, numbers = f"{factor}({term}){mean}", f"{factor}{total}{mean}"
+    if penalty := run.model.fit.batch_penalty(update.count):
+        name, weight = symbols(run.experiment, scaled=True)[index], update.before[index]
+        if penalty.l2[index]:
+            letters += f" + λ₂·{name}"
+            numbers += f" + {operand(penalty.l2[index])}·{operand(weight)}"
+        if penalty.l1[index]:
+            letters += f" + λ₁·sign({name})"
+            numbers += f" + {operand(penalty.l1[index])}·{operand(np.sign(weight))}"
+    return f"{letters} = {numbers}"
+
+
+def slope_name(update: Update, index: int) -> str:
+    return f"g{subscript(index + 1)}" if len(update.before) > 1 else "g"
+
+
+def _substituted(formula: str, texts: Mapping[str, str]) -> str:
+    """Only a symbol that stands alone is replaced, so the e of exp and of 1e-8 stays."""
+    choices = "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
+    pattern = f"ᵗ|(?<![A-Za-z0-9])(?:{choices})(?![A-Za-z₀-₉])"
+    return re.sub(pattern, lambda found: texts.get(found[0], found[0]), formula)
+
+
+def transform_rows(update: Update, index: int) -> list[list[str]]:
+    """A line for each transform that alters this parameter's slope, with its numbers put in."""
+    name, gradient, rows = slope_name(update, index), update.measured_gradient, []
+    for kind, loss, result in update.stages:
+        if not kind.formula:
+            continue
+        terms = loss.terms(update.before)
+        values = {
+            word: np.broadcast_to(value, result.shape)[index] for word, value in terms.items()
+        }
+        if isinstance(kind.switch, Constant):
+            values[kind.switch.symbol] = getattr(update.run.settings, kind.setting)
+        letters = notation.letters() | {word: _(word) for word in terms} | {"g": name}
+        numbers = {word: operand(value) for word, value in values.items()}
+        write_g = figure if kind.formula.startswith("g ") else operand  # a sum needs no brackets
+        work = _substituted(kind.formula, numbers | {"g": write_g(gradient[index])})
+        line = f"{name} ← {_substituted(kind.formula, letters)}"
+        rows.append([line, "=", work, "=", figure(result[index]), ""])
+        gradient = result
+    return rows
+
+
+def rate_grids(update: Update) -> list[Grid]:
+    s = update.run.settings
+    formula = SCHEDULES[s.schedule].formula
+    if s.warmup > 1:
+        formula = f"{formula or 'η'}·min(1, (t + 1)/{s.warmup})"
+    if not formula:
+        return []
+    texts = {constant.symbol: figure(value) for constant, value in s.constants("schedule").items()}
+    base = figure(float(update.run.experiment.base_rate(update.step)))
+    work = _substituted(formula, texts | {"η": base, "t": str(update.step)})
+    return [Grid([[notation.rate(), "=", work, "=", figure(update.rate)]], "lclcR")]
+
+
+def rule_grid(update: Update, shown: list[int], in_full: list[int]) -> Grid:
+    """The rule's lines for these parameters. For those not `in_full`, only the lines that move them."""
+    run, experiment = update.run, update.run.experiment
+    slots = ("θ", *experiment.optimizer.memory)
+    turns_memory = run.settings.maximize and experiment.optimizer.memory
+    signs = _ascent_signs(experiment.rule) if turns_memory else np.ones(len(slots))
+    before, after = (signs[:, None] * run.state(step) for step in (update.step, update.step + 1))
+    names, rows = symbols(experiment, scaled=True), []
+    for i in shown:
+        numbers = rule_values(run, update.step, before[:, i], after[:, i])
+        numbers.g = update.gradient[i]
+        numbers.l1 = np.broadcast_to(update.loss.l1, experiment.size)[i]
+        values = dict(zip(slots, before[:, i], strict=True)) | {"g": numbers.g, "λ₁": numbers.l1}
+        if experiment.optimizer.uses_hessian:
+            values["H"] = numbers.H = np.float64(update.curvature(i))
+        results = dict(zip(slots, after[:, i], strict=True))
+        letters = notation.letters() | {"θ": names[i], "g": slope_name(update, i)}
+        for target, right, work, result in _worked_lines(
+            update, values, _terms(update, numbers), results
+        ):
+            if i in in_full or target == "θ":
+                line = _substituted(f"{target} ← {right}", letters)
+                rows.append([line, "=", work, "=", figure(result)] if work else [line, *[""] * 4])
+    return Grid(rows, "lclcR")
+
+
+def _terms(update: Update, numbers: RuleValues) -> dict[str, float]:
+    """The values that the rule sets on its way. In ascent, a step on the way goes up the gradient."""
+    terms_of = update.run.experiment.optimizer.terms
+    terms = dict(terms_of(numbers))
+    if update.run.settings.maximize and "θ" in terms:
+        terms["θ"] = terms_of(RuleValues(**vars(numbers) | {"g": -numbers.g}))["θ"]
+    return terms
+
+
+def _worked_lines(
+    update: Update, values: dict[str, float], terms: dict[str, float], results: dict[str, float]
+) -> Iterator[tuple[str, str, str, float]]:
+    """Each line's symbol, its right side, that side in numbers, and its result.
+
+    `results` is the run's own new state. A line that sets neither that nor a term has no numbers.
+    """
+    s, t, lines = update.run.settings, update.step + 1, update.run.experiment.optimizer.lines
+    values |= {constant.symbol: value for constant, value in s.constants("optimizer").items()}
+    values["η"] = update.rate
+    for index, (target, right) in enumerate(lines):
+        if s.maximize and right.startswith("θ − "):
+            right = right.replace("−", "+", 1)
+        is_final = all(later != target for later, _right in lines[index + 1 :])
+        result = results[target] if is_final and target in results else terms.get(target)
+        if result is None:
+            yield target, right, "", np.nan
+            continue
+        texts = {symbol: operand(value) for symbol, value in values.items()}
+        texts |= {"t": str(t), "ᵗ": superscript(t)}
+        if right.startswith("θ"):
+            texts["θ"] = figure(values["θ"])
+        yield target, right, _substituted(right, texts), result
+        values[target] = result
+
+
+def _ascent_signs(rule: Rule) -> np.ndarray:
+    """Ascent is written as θ + η·g, so memory that follows the sign of g is shown turned round."""
+    state = rule.optimizer.start(np.zeros(2))
+    _theta, *memory = rule(state, GradientOnly(lambda _theta: np.array([1.0, -1.0])), 1.0, 1)
+    return np.array([1, *(-1 if up * down < 0 else 1 for up, down in memory)])
+
+
+MOST_TRIALS = 4
+
+
+def direction_grids(update: Update, ray: Ray, shown: list[int]) -> list[Grid]:
+    grids = [*_matrix(update, ray, shown), _direction(update, ray)]
+    if not np.array_equal(ray.proposed, ray.direction):
+        text = _("That is no improvement, so the gradient's direction is taken: d = {d}")
+        grids.append(remark(text.format(d=point(ray.direction, 5))))
+    return [*grids, *_search(update, ray), _moves(update, ray, shown)]
+
+
+def _matrix(update: Update, ray: Ray, shown: list[int]) -> list[Grid]:
+    """The rows and columns of the parameters on show."""
+    optimizer, sign = update.run.experiment.optimizer, update.run.objective.sign
+    if optimizer.uses_hessian:
+        name, matrix = "H", sign * ray.loss.hessian(ray.theta)
+    elif (matrix := update.run.state(update.step)[-1]).ndim == 2:
+        name = optimizer.memory[-1]
+    else:
+        return []
+    middle, more = (len(shown) - 1) // 2, ["⋯"] if len(shown) < len(matrix) else []
+    rows = [
+        [f"{name} =" if line == middle else "", *(figure(matrix[i, j]) for j in shown), *more]
+        for line, i in enumerate(shown)
+    ]
+    width = len(rows[0]) - 1
+    return [Grid(rows, "l" + "r" * width, brackets=[(1, width)])]
+
+
+def _direction(update: Update, ray: Ray) -> Grid:
+    """The lines of the rule's formula that lead to its direction d."""
+    run, optimizer, rows = update.run, update.run.experiment.optimizer, []
+    values = rule_values(run, update.step, run.state(update.step), run.state(update.step + 1))
+    values.g = ray.gradient
+    terms = optimizer.terms(values)
+    for target, right in optimizer.lines:
+        if target in terms:
+            rows.append([notation.spelt(f"{target} ← {right}"), "=", figure(terms[target])])
+        elif target == "d":
+            if run.settings.maximize and not optimizer.uses_hessian:  # H changes sign with g
+                right = right.replace("−", "", 1)
+            rows.append([notation.spelt(f"d ← {right}"), "=", point(ray.proposed, 5)])
+    return Grid(rows, "lcR")
+
+
+def _search(update: Update, ray: Ray) -> list[Grid]:
+    """A table of the search's trials against its conditions or, if it has none, a sentence."""
+    run, s, count = update.run, update.run.settings, len(ray.trials)
+    if not run.experiment.searches:
+        return []
+    if not run.experiment.line_search.conditions:
+        text = _("The first optimum along d, found in {count} trials, is at t = {t}")
+        if s.matters("lr") and ray.length == update.rate:
+            text = _("The optimum along d lies beyond the rate, which limits the step to t = {t}")
+        return [remark(text.format(count=count, t=figure(ray.length)))]
+    # Lengths are read off the points that were tried, which blurs those that are very short.
+    lengths = update.rate * s.shrink ** np.arange(count) if s.matters("shrink") else ray.trials
+    judged = judge_lengths(run, ray, lengths)
+    rows = [_trial(update, ray, lengths, judged, index) for index in range(count)]
+    heading = ["t"]
+    for condition in judged:
+        sides = (notation.spelt(side) for side in (condition.left, condition.right))
+        heading += [side.replace("J", value_symbol(run.experiment)) for side in sides]
+    if count > MOST_TRIALS:
+        rows[1 : 2 - MOST_TRIALS] = [["⋮"] * (len(heading) + 1)]
+    return [Grid([[*heading, ""], *rows], "r" * len(heading) + "m", has_formulas_side_by_side=True)]
+
+
+def _trial(
+    update: Update, ray: Ray, lengths: Array, judged: dict[Condition, Array], index: int
+) -> list[str]:
+    """One trial's length, both sides of each condition, and the verdict on it."""
+    cells, failures = [figure(lengths[index])], []
+    for condition, sides in judged.items():
+        left, right = sides[:, index]
+        digits = min(told_apart(left, right, least=5), 10)
+        sign = update.run.objective.sign if condition.compares_values else 1
+        cells += [number(sign * left, digits), number(sign * right, digits)]
+        failures += [] if left <= right else [condition.failure]
+    is_taken = index == len(lengths) - 1 and ray.length > 0
+    return [*cells, _("accepted") if is_taken else _(failures[0] if failures else N_("not enough"))]
+
+
+def _moves(update: Update, ray: Ray, shown: list[int]) -> Grid:
+    names, rows = symbols(update.run.experiment, scaled=True), []
+    length = "t" if update.run.experiment.searches else notation.rate()
+    for i in shown:
+        part = f"d{subscript(i + 1)}" if len(names) > 1 else "d"
+        work = f"{figure(ray.theta[i])} + {operand(ray.length)}·{operand(ray.direction[i])}"
+        rows.append(
+            [f"{names[i]} ← {names[i]} + {length}·{part}", "=", work, "=", figure(update.after[i])]
+        )
+    return Grid(rows, "lclcR")
+
+
+def work_step(update: Update, pair: tuple[int, int], room: int) -> list[Grid]:
+    """The update in about `room` lines: more room shows more rows and more parameters."""
+    experiment, objective = update.run.experiment, update.run.objective
+    formulas = len(experiment.optimizer.lines)
+    shown = list(dict.fromkeys(pair))
+    # A single parameter left out would save hardly more lines than it takes to say so.
+    if experiment.size <= 3 or (experiment.size == 4 and room >= 7 + 4 * (formulas + 1)):
+        shown = list(range(experiment.size))
+    if experiment.optimizer.moves_one:
+        shown = [update.step % experiment.size]
+    with np.errstate(all="ignore"):
+        tables = [_gradient(update, shown), *rate_grids(update)]
+        in_full = shown if room >= 6 + len(shown) * (formulas + 1) else shown[:1]
+        if update.ray:
+            tables += direction_grids(update, update.ray, shown)
+            tables += _left_out(update, shown, shown)
+        else:
+            tables += [rule_grid(update, shown, in_full), *_left_out(update, shown, in_full)]
+        tables.append(_outcome(update))
+        if objective.fit:
+            spare = room - sum(len(table.rows) + 0.4 for table in tables) - 2
+            tables.insert(0, batch_grid(update, shown, int(min(max(spare, 3), 12))))
+            if experiment.settings.scaling == "whiten":
+                tables.insert(0, remark(_("z: the features, whitened")))
+            if (scale := objective.fit.parameter_scale) is not None:
+                scaled = [scaled_parameter(experiment, i, scale) for i in shown]
+                tables.insert(0, remark(listed(scaled)))
+    return tables
+
+
+def _left_out(update: Update, shown: list[int], in_full: list[int]) -> list[Grid]:
+    experiment = update.run.experiment
+    complete = in_full if len(experiment.optimizer.lines) > 1 else shown
+    names = [name for i, name in enumerate(symbols(experiment, scaled=True)) if i not in complete]
+    if len(names) > 3:
+        names = [names[0], "…", names[-1]]
+    text = _("⋮ and likewise for {names}")
+    if experiment.optimizer.moves_one:
+        text = _("This step leaves the rest unchanged: {names}")
+    return [remark(text.format(names=listed(names)))] if names else []
+
+
+def _gradient(update: Update, shown: list[int]) -> Grid:
+    run, objective, rows = update.run, update.run.objective, []
+    names = symbols(run.experiment, scaled=True)
+    f = value_symbol(run.experiment)
+    for i in shown:
+        name, result, aside = names[i], figure(update.measured_gradient[i]), ""
+        if run.settings.gradient == "finite-difference":
+            dx, here = run.settings.dx, float(update.loss.value(update.before))
+            rise = update.measured_gradient[i] * dx
+            digits = int(np.clip(np.nan_to_num(np.log10(abs(here) / abs(rise))), 0, 11)) + 5
+            work = f"({number(here + rise, digits)} − {number(here, digits)})/{number(dx)}"
+            work = work.replace("− −", "+ ")
+            error = update.measured_gradient[i] - update.formula_gradient[i]
+            aside = _("off by {error}").format(error=number(error, 2))
+        elif objective.fit:
+            work = gradient_work(update, i)
+        else:
+            text = run.landscape.derivatives.texts[i]
+            work = text if len(text) <= 48 else _("its slope here")
+        if run.settings.gradient == "torch":
+            aside = _("by autograd")
+        rows.append([f"{slope_name(update, i)} = ∂{f}/∂{name}", "=", work, "=", result, aside])
+        rows += transform_rows(update, i)
+        if run.experiment.optimizer.moves_one:
+            sign = "−" if run.settings.maximize else ""
+            curvature = figure(update.curvature(i))
+            rows.append([f"H = {sign}∂²{f}/∂{name}²", "", "", "=", curvature, ""])
+    return Grid(rows, "lclcRm")
+
+
+def _outcome(update: Update) -> Grid:
+    run = update.run
+    before, after = run.loss_at([update.step, update.step + 1]).tolist()
+    digits = next((d for d in range(5, 10) if number(before, d) != number(after, d)), 5)
+    what = _("Loss on all rows") if run.objective.fit else run.landscape.formula.head
+    worse = after < before if run.settings.maximize else after > before
+    aside = ""
+    if worse and number(before, digits) != number(after, digits):
+        batch_before, batch_after = update.loss.value(run.path[update.step : update.step + 2])
+        noise = not run.experiment.batches.is_full and batch_after < batch_before
+        aside = _("better for this batch only") if noise else _why_worse(update)
+    return Grid([[what, number(before, digits), "→", number(after, digits), aside]], "lrcRm")
+
+
+def _why_worse(update: Update) -> str:
+    """A step that set off in a good direction went too far; memory or noise can pick a bad one."""
+    slope = update.run.objective.sign * update.formula_gradient @ (update.after - update.before)
+    return _("it overshot") if slope < 0 else _("it set off the wrong way")
