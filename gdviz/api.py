@@ -11,8 +11,7 @@ from gdviz.errors import InputError
 from gdviz.explain.verdict import ExplainedRun as Run
 from gdviz.files.opening import Source, open_document
 from gdviz.i18n import _, speaking
-from gdviz.session.document import Document
-from gdviz.session.study import Study
+from gdviz.session.study import Document, Study
 
 if TYPE_CHECKING:
     from gdviz.app.window import MainWindow
@@ -42,7 +41,7 @@ def check(history: Any, data: Source = None, **settings: Any) -> "Check":
     """
     from gdviz.advice.check.finding import examine
     from gdviz.explain.check import Check
-    from gdviz.files.questions import open_question
+    from gdviz.files.histories import open_question
 
     question, _document = open_question(history, data, settings)
     return Check(examine(question))
@@ -65,8 +64,8 @@ def _study_of(runs: Sequence[Run]) -> Study:
 
 def _to_export(data: Any, history: Any, settings: Mapping[str, Any]) -> "Document | Scene":
     from gdviz.advice.check.finding import examine
-    from gdviz.files.questions import open_question
-    from gdviz.session import own_run
+    from gdviz.files.histories import open_question
+    from gdviz.session import checked_run
     from gdviz.session.scene import Scene
     from gdviz.session.view import View
 
@@ -75,7 +74,7 @@ def _to_export(data: Any, history: Any, settings: Mapping[str, Any]) -> "Documen
     if history is None:
         return open_document(data, settings)
     question, document = open_question(history, data, settings)
-    return own_run.scene_of(examine(question), document.view)
+    return checked_run.scene_of(examine(question), document.view)
 
 
 def files_read(data: object, options: Mapping[str, Any]) -> list[Path]:
@@ -135,7 +134,7 @@ def show(
     In a notebook, Runs play inline instead, and nothing is returned.
     """
     from gdviz.app.launch import open_window, run_until_closed
-    from gdviz.session.history import Origin
+    from gdviz.session.undo import Origin
 
     runs = _runs_in(data, {**settings, "lesson": lesson, "history": history})
     if runs and notebook.is_open():

@@ -259,7 +259,7 @@ def export(file: str | None, output: str, **options: Any) -> None:
     "--lang", metavar="|".join(i18n.LANGUAGES), help=N_("Default: the system's language.")
 )
 def lessons(lang: str | None) -> None:
-    from gdviz.files.lessons import built_in
+    from gdviz.lessons.loading import built_in
 
     i18n.set_language(lang or i18n.language())
     for name, lesson in built_in().items():

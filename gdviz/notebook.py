@@ -53,7 +53,7 @@ def runs_html(runs: tuple[ExplainedRun, ...]) -> str:
 
 
 def check_html(check: "Check") -> str:
-    from gdviz.session.own_run import scene_of
+    from gdviz.session.checked_run import scene_of
     from gdviz.session.view import View
 
     status = "right" if check.matches else "unknown" if check.cause == "unknown" else "wrong"

@@ -6,8 +6,8 @@ import pytest
 from gdviz.cli import commands
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.exporters.options import HELP
-from gdviz.files import lessons
-from gdviz.session.lesson_text import FIGURES
+from gdviz.lessons import loading
+from gdviz.lessons.lesson import FIGURES
 from gdviz.session.scene import Scene
 from gdviz.session.view import View
 from tests.support import ROOT
@@ -46,7 +46,7 @@ def test_the_python_example_runs(show, tmp_path, monkeypatch):
 
 def test_the_example_lesson_can_be_solved(tmp_path):
     (path := tmp_path / "mine.toml").write_text(blocks("teaching.md", "toml")[0])
-    (step,) = lessons.load(path).steps
+    (step,) = loading.load(path).steps
     start = step.study()
     assert step.judge(start, Scene.of(start.change(**step.task.solution), step.view())).solved
 
@@ -56,7 +56,7 @@ def test_every_name_is_documented():
         assert re.search(f"--(no-)?{name.replace('_', '-')}", text("reference.md")), name
     assert all(f"`{name}`" in text("reference.md") for name in View.model_fields)
     assert all(f"{{{name}}}" in text("teaching.md") for name in FIGURES)
-    assert all(f"`{name}`" in text("teaching.md") for name in lessons.built_in())
+    assert all(f"`{name}`" in text("teaching.md") for name in loading.built_in())
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -12,11 +12,10 @@ from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
 from gdviz.session.changes import KEEP_THE_RATE, has_to_choose, is_new_subject
 from gdviz.session.computing import Results
-from gdviz.session.document import Document
-from gdviz.session.history import Origin, Revision
 from gdviz.session.scene import Scene
 from gdviz.session.state import Event, Session
-from gdviz.session.study import Study
+from gdviz.session.study import Document, Study
+from gdviz.session.undo import Origin, Revision
 
 
 class _Signals(QObject):

@@ -23,15 +23,12 @@ from gdviz.engine.objectives.built_in import FUNCTIONS
 from gdviz.errors import InputError
 from gdviz.files import saved
 from gdviz.files.atomic import Stamp, stamp_of
-from gdviz.files.history_tables import is_history
-from gdviz.files.opening import default_dataset
-from gdviz.files.pairs import x_and_y
+from gdviz.files.opening import default_dataset, is_history, x_and_y
 from gdviz.files.tables import SUFFIXES, ReadOptions, read_table
 from gdviz.i18n import _
 from gdviz.session.changes import change
-from gdviz.session.document import Document
-from gdviz.session.history import Content, Origin
-from gdviz.session.study import Study
+from gdviz.session.study import Document, Study
+from gdviz.session.undo import Content, Origin
 from gdviz.session.view import SLOTS
 
 

@@ -17,8 +17,8 @@ from gdviz.exporters.figures import make_figure, playheads_for
 from gdviz.exporters.options import ANIMATIONS, PAGE, PICTURES, SIZES, ExportOptions, split_options
 from gdviz.i18n import N_, _
 from gdviz.render.qt import FigurePainter
-from gdviz.session.composing import is_split
-from gdviz.session.naming import LONGEST_TITLE
+from gdviz.session.scene import is_split
+from gdviz.session.view import LONGEST_TITLE
 
 PREVIEW = (640, 420)
 FORMATS = {

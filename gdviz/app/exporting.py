@@ -24,8 +24,8 @@ from gdviz.files.atomic import refuse_to_replace
 from gdviz.i18n import _
 from gdviz.plots.catalogue import plot_in, slots_shown
 from gdviz.render.qt import FigurePainter
-from gdviz.session.document import Document
 from gdviz.session.scene import Scene
+from gdviz.session.study import Document
 
 PICTURE_CHOICES = ("size", "theme", "transparent", "caption")
 

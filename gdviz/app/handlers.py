@@ -39,7 +39,7 @@ def _browse_lessons(parts: Parts) -> None:
 
 
 def _start_first_lesson(parts: Parts) -> None:
-    from gdviz.files.lessons import built_in
+    from gdviz.lessons.loading import built_in
 
     parts.tutor.start(next(iter(built_in())))
 

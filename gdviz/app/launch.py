@@ -23,8 +23,8 @@ from gdviz.files.tables import ReadOptions
 from gdviz.i18n import _
 from gdviz.qt import application, uninterrupted
 from gdviz.resources import ROOT
-from gdviz.session.document import Document
-from gdviz.session.history import Origin
+from gdviz.session.study import Document
+from gdviz.session.undo import Origin
 
 if TYPE_CHECKING:
     from gdviz.app.window import MainWindow
@@ -54,9 +54,9 @@ def open_window(
             raise InputError(_("A history does not go with a lesson."))
         first_lesson = None
         if lesson is not None:
-            from gdviz.files import lessons
+            from gdviz.lessons import loading
 
-            first_lesson = lessons.load(lesson)
+            first_lesson = loading.load(lesson)
         with uninterrupted():
             window = _build(document, origin, lang)
             on_failure.callback(window.shut_down)

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QMenu, QMessageBox
 from gdviz.app import lesson_progress
 from gdviz.app.panels.widgets import message_box
 from gdviz.app.tutor import Tutor
-from gdviz.files.lesson_index import titles
 from gdviz.i18n import _
+from gdviz.lessons.index import titles
 
 
 def fill_lesson_menu(menu: QMenu, tutor: Tutor, open_file: QAction) -> None:
@@ -25,7 +25,7 @@ def fill_lesson_menu(menu: QMenu, tutor: Tutor, open_file: QAction) -> None:
 
 
 def _show_progress(entries: dict[str, QAction]) -> None:
-    from gdviz.files.lessons import built_in
+    from gdviz.lessons.loading import built_in
 
     for name, entry in entries.items():
         done = lesson_progress.steps_done(built_in()[name])

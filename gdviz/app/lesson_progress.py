@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from PySide6.QtCore import QSettings
 
 if TYPE_CHECKING:
-    from gdviz.session.lessons import Lesson, Step
+    from gdviz.lessons.lesson import Lesson, Step
 
 
 class Record(NamedTuple):

@@ -10,10 +10,10 @@ from gdviz.engine import limits
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.files.opening import Source
-from gdviz.session.document import Document
-from gdviz.session.history import Origin
 from gdviz.session.scene import Scene
+from gdviz.session.study import Document
 from gdviz.session.track import Track
+from gdviz.session.undo import Origin
 
 if TYPE_CHECKING:
     from gdviz.explain.check import Check
@@ -45,12 +45,12 @@ def check_history(
     """Slow work, for another thread."""
     from gdviz.advice.check.finding import examine
     from gdviz.explain.check import Check
-    from gdviz.files.questions import open_question
-    from gdviz.session import own_run
+    from gdviz.files.histories import open_question
+    from gdviz.session import checked_run
 
     question, asked = open_question(history, data, settings)
     finding = examine(question)
-    document, check = own_run.document_of(finding, asked.view), Check(finding)
+    document, check = checked_run.document_of(finding, asked.view), Check(finding)
     if check.matches:
         check.run.summary  # noqa: B018 - worked out here, and not on the GUI thread
     # What was read off this history must not be held against the next.
@@ -61,7 +61,7 @@ def check_history(
         origin.reading,
         check=check,
         right=right,
-        track=own_run.track_of(finding),
+        track=checked_run.track_of(finding),
         file=Path(history).resolve() if isinstance(history, str | os.PathLike) else None,
     )
     return replace(document, study=document.study.with_current(right)), loop

@@ -13,8 +13,8 @@ from gdviz.app.playback import Playback
 from gdviz.app.preferences import Preferences
 from gdviz.app.recovery import Recovery
 from gdviz.app.tutor import Tutor
-from gdviz.session.document import Document
-from gdviz.session.history import Origin
+from gdviz.session.study import Document
+from gdviz.session.undo import Origin
 
 
 class Parts:

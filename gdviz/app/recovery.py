@@ -17,8 +17,8 @@ from gdviz.app.threads import QtWorker
 from gdviz.errors import InputError
 from gdviz.files import saved
 from gdviz.i18n import _
-from gdviz.session.document import Document
-from gdviz.session.history import Content
+from gdviz.session.study import Document
+from gdviz.session.undo import Content
 
 DELAY = 1.0  # seconds from a change to its copy
 NUMBERS_A_SECOND = 200_000  # a large table waits longer, so that copying it stays a rare event

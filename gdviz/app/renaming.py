@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QInputDialog, QLineEdit, QWidget
 
 from gdviz.app.controller import Controller
 from gdviz.i18n import _
-from gdviz.session.naming import LONGEST_NAME, LONGEST_TITLE, one_line
+from gdviz.session.view import LONGEST_NAME, LONGEST_TITLE, one_line
 
 
 def _ask(parent: QWidget, label: str, text: str, most: int, use: Callable[[str], None]) -> None:

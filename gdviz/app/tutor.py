@@ -19,11 +19,10 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.errors import InputError
 from gdviz.explain.verdict import ExplainedRun
 from gdviz.progress import finish
-from gdviz.session.document import Document
-from gdviz.session.study import Study
+from gdviz.session.study import Document, Study
 
 if TYPE_CHECKING:
-    from gdviz.session.lessons import Lesson, Step
+    from gdviz.lessons.lesson import Lesson, Step
 
 
 @dataclass(frozen=True)
@@ -94,10 +93,10 @@ class Tutor(QObject):
 
     def start(self, name: str | os.PathLike[str]) -> None:
         """A built-in lesson by its name, or a lesson file."""
-        from gdviz.files import lessons
+        from gdviz.lessons import loading
 
         self._coming = None
-        self._prepare(lambda report: _page(lessons.load(name), None, report))
+        self._prepare(lambda report: _page(loading.load(name), None, report))
 
     def go_to(self, lesson: "Lesson", index: int | None = None) -> None:
         """Without an index, to where the learner left off."""
@@ -152,7 +151,7 @@ class Tutor(QObject):
         """A step's buggy loop follows the run on show, wherever the learner moves its start."""
         scene, bug = self._controller.scene, self.step.bug if self.step else None
         if bug and not (scene.brought and self._bug_drawn == (bug, scene.experiment)):
-            from gdviz.session.lesson_bugs import with_bug
+            from gdviz.lessons.bugs import with_bug
 
             self._bug_drawn, self._controller.scene = (bug, scene.experiment), with_bug(scene, bug)
 

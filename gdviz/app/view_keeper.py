@@ -5,8 +5,7 @@ from collections.abc import Hashable
 from PySide6.QtCore import QObject
 
 from gdviz.app.parts import Parts
-from gdviz.session.axis_limits import LIMITED, meaning
-from gdviz.session.view import SLOTS
+from gdviz.session.view import LIMITED, SLOTS, meaning
 
 
 class ViewKeeper(QObject):

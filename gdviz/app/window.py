@@ -35,8 +35,8 @@ from gdviz.explain import wording
 from gdviz.explain.verdict import ExplainedRun
 from gdviz.i18n import _
 from gdviz.session import comparisons
-from gdviz.session.document import Document
-from gdviz.session.history import Origin
+from gdviz.session.study import Document
+from gdviz.session.undo import Origin
 
 TEXT_SIZE = 13
 LESSON_WIDTH = 930  # the least that a lesson needs, at that size of text

@@ -16,10 +16,8 @@ from gdviz.explain.wording import typed
 from gdviz.exporters.options import HELP, ExportOptions
 from gdviz.files import saved
 from gdviz.files.opening import open_document
-from gdviz.session.document import Document
-from gdviz.session.naming import written
-from gdviz.session.study import Study
-from gdviz.session.view import CAMERA, TAB_OPTIONS, View
+from gdviz.session.study import Document, Study
+from gdviz.session.view import CAMERA, TAB_OPTIONS, View, written
 
 ALWAYS_GIVEN = ("lr", "epochs")  # gdviz would choose them again, but a reader wants to see them
 ATTEMPTS = 3

@@ -11,10 +11,9 @@ from gdviz.plots.catalogue import teaching_figure
 from gdviz.plots.drawing import Medium
 from gdviz.plots.figure import Figure
 from gdviz.plots.theme import THEMES
-from gdviz.session import sweeps
+from gdviz.session import catalogue
 from gdviz.session.catalogue import CATALOGUE, why_not
-from gdviz.session.composing import focused, is_split, named
-from gdviz.session.scene import Scene
+from gdviz.session.scene import Scene, focused, is_split, named
 
 
 def composed(options: ExportOptions, scene: Scene) -> Scene:
@@ -53,7 +52,7 @@ def plot_names(view: str, scene: Scene, look: Collection[str] = ()) -> list[str]
     wanted = scene.view.sweep_over
     if "sweep" in view.split(",") and scene.swept_by("sweep") != wanted and "sweep_over" in look:
         message = _("This model has no sweep over {over}. Try {others}.")
-        others = ", ".join(sweeps.offered(scene.experiment))
+        others = ", ".join(catalogue.offered(scene.experiment))
         raise InputError(message.format(over=wanted, others=others))
     return names
 

@@ -18,8 +18,8 @@ from gdviz.plots.figure import Figure
 from gdviz.progress import Task, between
 from gdviz.qt import application
 from gdviz.render import svg
-from gdviz.session.document import Document
 from gdviz.session.scene import Scene
+from gdviz.session.study import Document
 
 ExportTask = Task[list[Path]]
 LONG_RUN = 10_000  # steps; computing more is worth half of the progress bar

@@ -11,16 +11,15 @@ from gdviz.explain import wording
 from gdviz.explain.verdict import ExplainedRun
 from gdviz.exporters.options import ExportOptions
 from gdviz.exporters.pictures import pdf_pages
-from gdviz.files import lessons
 from gdviz.i18n import _
+from gdviz.lessons import loading
+from gdviz.lessons.code import lines_of
+from gdviz.lessons.lesson import Step, in_a_row
 from gdviz.plots.figure import Figure
 from gdviz.plots.rect import Rect
 from gdviz.plots.theme import LIGHT
 from gdviz.progress import Task
 from gdviz.render.qt import FigurePainter, colour, font
-from gdviz.session.lesson_code import lines_of
-from gdviz.session.lesson_text import in_a_row
-from gdviz.session.lessons import Step
 from gdviz.session.scene import Scene
 
 A4 = (1190, 1684)
@@ -47,7 +46,7 @@ class Paragraph(NamedTuple):
 
 def write_handout(path: Path, options: ExportOptions) -> Task[None]:
     assert options.lesson
-    lesson, answers = lessons.load(options.lesson), []
+    lesson, answers = loading.load(options.lesson), []
     with pdf_pages(path, A4, str(lesson.title)) as (pdf, painter):
         for number, step in enumerate(lesson.steps, 1):
             if number > 1:

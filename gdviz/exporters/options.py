@@ -12,8 +12,7 @@ from gdviz.engine import limits
 from gdviz.errors import InputError
 from gdviz.exporters.page import sliders
 from gdviz.i18n import N_, _
-from gdviz.session.naming import LONGEST_NAME, LONGEST_TITLE, Names, Title
-from gdviz.session.view import PLOTS, View
+from gdviz.session.view import LONGEST_NAME, LONGEST_TITLE, PLOTS, Names, Title, View
 
 PICTURES = (".png", ".svg", ".pdf")
 ANIMATIONS = (".gif", ".mp4")

@@ -9,15 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gdviz.advice.check.finding import Question
 from gdviz.advice.check.history import History
 from gdviz.engine import limits
+from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
 from gdviz.explain import wording
-from gdviz.files.history_tables import COUNTER
+from gdviz.files import saved
+from gdviz.files.opening import COUNTER, Source, open_document
 from gdviz.files.tables import ReadOptions, read_table
 from gdviz.i18n import _
+from gdviz.session.study import Document
 
 _PRINTED = re.compile(rb"(?:\s*+[\[(][-+\d\s.,einfa]++[\])]){2,}+\s*+")
 
@@ -172,3 +176,26 @@ def _wrong_width(width: int, experiment: Experiment) -> InputError:
         advice = _("Record only the parameters, or name all the features (--x) and the degree.")
     names = wording.listed(wording.symbols(experiment))
     return InputError(f"{message.format(width=width, size=experiment.size, names=names)} {advice}")
+
+
+def open_question(
+    history: Any, data: Source, options: Mapping[str, Any]
+) -> tuple[Question, Document]:
+    """gdviz chooses no rate or scaling here: what is left out is plain, or read off the history."""
+    given = configure.without_none(options)
+    if "compare" in given:
+        raise InputError(_("A history is checked against one run, so it does not go with compare."))
+    recorded = read_recorded(history)
+    is_saved = isinstance(data, str | os.PathLike) and Path(data).suffix.lower() == saved.SUFFIX
+    document = open_document(data, given if is_saved else {"lr": 1.0, "epochs": 1} | given)
+    experiment = document.study.current
+    if experiment.has_rows and experiment.settings.bias and "bias" not in given:
+        has_ones = (experiment.data.x == 1).all(axis=0).any()
+        if has_ones:  # the learner's X holds the bias's column already
+            experiment = configure.change(experiment, bias=False)
+    if experiment.has_rows and not experiment.shape[0]:
+        raise InputError(_("There are no rows of data to check the history against."))
+    if experiment.svrg_interval:
+        raise InputError(_("A history cannot be checked against SVRG. Set svrg to 0."))
+    knows_rate, knows_loss = (is_saved or name in given for name in ("lr", "loss"))
+    return Question(history_of(recorded, experiment), experiment, knows_rate, knows_loss), document

@@ -2,10 +2,114 @@
 
 The values here are frozen. They say what gdviz did before it had a view option, so
 they stay as they are when a default changes.
+
+The values are frozen: they say what gdviz did before it had the setting.
+
+Formulas were then cut into variables by other rules, so `Ea` meant E·a and `V_max` meant V_m·a·x.
 """
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from typing import Any
+
+from gdviz.engine.experiment.choices import PARTS, TRANSFORM_SETTINGS, constants_of, default_of
+from gdviz.engine.experiment.settings import validate
+from gdviz.engine.formulas.parser import LEFT_SIDE, parse_model
+from gdviz.engine.formulas.tokens import FUNCTIONS, LETTER, PIECE
+from gdviz.errors import InputError
+
+# Every file holds these. One that lacks any is damaged.
+REQUIRED_SETTINGS = frozenset({
+    "dataset", "function", "samples", "noise", "true_params", "x_mean", "x_spread", "lr",
+    "batch_size", "epochs", "optimizer", "momentum", "scaling", "schedule", "decay", "init",
+    "degree", "loss", "gradient", "dx", "domain", "seed", "shuffle", "bias", "maximize",
+})  # fmt: skip
+
+# A line for each later setting: the value that leaves a run as it was without it.
+SETTING_IF_MISSING: dict[str, Any] = {
+    "model": None,
+    "l2": 0.0,
+    "l1": 0.0,
+    "holdout": 0.0,
+    "line_search": "none",
+    "hessian": "exact",
+    "svrg": 0,
+    "warmup": 0,
+    "rate_from": (),
+}
+
+
+def _later_constants(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """A constant that a file lacks was not used, or was fixed at PyTorch's default for its rule."""
+    return {
+        constant.name: default_of(defaults, str(saved.get(setting)))
+        for setting in PARTS
+        for constant, defaults in constants_of(setting).items()
+        if constant.name not in REQUIRED_SETTINGS
+    }
+
+
+def complete_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """With the settings that gdviz gained after the file was saved; None where they do not apply."""
+    switched_off = dict.fromkeys(TRANSFORM_SETTINGS, 0)
+    later = _later_constants(saved) | switched_off | SETTING_IF_MISSING
+    values = later | dict(saved)
+    if values["model"] and values.get("scaling", "") is None:  # a typed model once had no scaling
+        values["scaling"] = "none"
+    settings = validate({name: value for name, value in values.items() if value is not None})
+    for name in later:
+        if name not in saved and not settings.applies(name):
+            values[name] = None
+    return values
+
+
+# Finds the words, passing over the letters in numbers, commands and subscripts.
+_PARTS = re.compile(
+    r"[0-9.][eE][-+]?[0-9]|(?:\\|np\.|numpy\.|math\.|torch\.)[A-Za-z]+|_\{[^}]*\}"
+    rf"|(?P<subscript>_[a-z])(?={LETTER})|_[a-z]|(?P<word>{LETTER}+)"
+)
+
+
+def with_its_meaning(settings: Mapping[str, Any], columns: tuple[str, ...]) -> dict[str, Any]:
+    """The settings, with spaces put into the model if it would now be read differently."""
+    model, init = settings.get("model"), settings.get("init")
+    if not isinstance(model, str):
+        return dict(settings)
+    left = LEFT_SIDE.match(model)
+    head, body = (left[0], model[left.end() :]) if left else ("", model)
+    if left and left["head"].lower() in FUNCTIONS:  # it was ignored, and is now refused
+        head = "y ="
+    plain, spaced = head + body, head + _spaced(body)
+    meant = _parameters(spaced, columns)
+    fits_its_start = meant and (not isinstance(init, list) or len(init) == len(meant))
+    has_changed = fits_its_start and meant != _parameters(plain, columns)
+    return {**settings, "model": spaced if has_changed else plain}
+
+
+def _spaced(text: str) -> str:
+    """The text with spaces between the factors that stood side by side."""
+    alone = set(re.findall(f"{LETTER}+", text))
+
+    def apart(part: re.Match[str]) -> str:
+        if not part["word"]:
+            return part[0] + (" " if part["subscript"] else "")
+        pieces = PIECE.findall(part[0])
+        letters = [piece for piece in pieces if len(piece) == 1 and piece not in "xXyYeEπ"]
+        is_called = text[part.end() :].lstrip().startswith(("(", "（"))
+        hides_function = not is_called and any(piece.lower() in FUNCTIONS for piece in pieces)
+        was_a_name = not set(letters) <= alone and (len(letters) > 1 or hides_function)
+        return part[0] if was_a_name else " ".join(pieces)
+
+    return _PARTS.sub(apart, text)
+
+
+def _parameters(model: str, columns: tuple[str, ...]) -> tuple[str, ...]:
+    """The model's parameters, or none if it cannot be read."""
+    try:
+        return parse_model(model, columns).identifiers
+    except InputError:
+        return ()
+
 
 VERSION = 3
 Content = dict[str, Any]

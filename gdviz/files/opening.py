@@ -1,6 +1,7 @@
 """From whatever the user names (a table, a saved experiment, arrays or nothing) to a document."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
@@ -23,6 +24,49 @@ from gdviz.files.tables import ReadOptions, Table, find_column, read_table
 from gdviz.i18n import _
 from gdviz.session import study
 from gdviz.session.changes import change
+
+_PARAMETER = re.compile(
+    r"(w|b|weights?|bias|slope|intercept|theta|θ|beta|β)[ _\[]?[\d₀-₉]*\]?", re.IGNORECASE
+)
+COUNTER = re.compile(r"(step|epoch|iter|iteration)s?", re.IGNORECASE)
+_MEASURE = re.compile(r"loss|cost|mse|value|j|lr", re.IGNORECASE)
+
+
+def is_history(columns: Sequence[str], parameters: Sequence[str]) -> bool:
+    """It has a column for each parameter. Named as the data names them, they need a counter too."""
+    counters = [name for name in columns if COUNTER.fullmatch(name)]
+    rest = [name for name in columns if name not in counters and not _MEASURE.fullmatch(name)]
+    if len(rest) != len(parameters):
+        return False
+    return all(map(_PARAMETER.fullmatch, rest)) or (bool(counters) and {*rest} == {*parameters})
+
+
+NAMES_X = re.compile("x|feature|input", re.IGNORECASE)
+NAMES_Y = re.compile("y|label|target|output", re.IGNORECASE)
+
+
+def x_and_y(first: Path, second: Path) -> tuple[Path, Path]:
+    """y is the one with a single column. If both have, the names decide, and then the order."""
+    first_is_wide, second_is_wide = _is_wide(first), _is_wide(second)
+    if first_is_wide and second_is_wide:
+        message = _("To open {first} and {second} together, one must have a single column, for y.")
+        raise InputError(message.format(first=first.name, second=second.name))
+    if first_is_wide or second_is_wide:
+        return (first, second) if first_is_wide else (second, first)
+    shared = 0  # the length of the "ex2" in ex2x and ex2y
+    while shared < len(first.stem) and second.stem.startswith(first.stem[: shared + 1]):
+        shared += 1
+    if NAMES_Y.match(first.stem, shared) or NAMES_X.match(second.stem, shared):
+        return second, first
+    return first, second
+
+
+def _is_wide(path: Path) -> bool:
+    try:
+        return len(read_table(path, ReadOptions()).numeric) > 1
+    except InputError:  # reading the two together reports it, where the user can settle it
+        return False
+
 
 Source = str | os.PathLike[str] | tuple[Any, Any] | Dataset | None
 READING = tuple(option.name for option in fields(ReadOptions))

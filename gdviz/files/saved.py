@@ -27,14 +27,16 @@ from gdviz.engine.experiment.settings import SPECS
 from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
 from gdviz.files.atomic import replacing
-from gdviz.files.earlier_models import with_its_meaning
-from gdviz.files.later_settings import complete_settings
-from gdviz.files.migrations import VERSION, complete_view, migrate
+from gdviz.files.migrations import (
+    VERSION,
+    complete_settings,
+    complete_view,
+    migrate,
+    with_its_meaning,
+)
 from gdviz.i18n import _
-from gdviz.session.document import Document
-from gdviz.session.naming import Name
-from gdviz.session.study import Study
-from gdviz.session.view import View
+from gdviz.session.study import Document, Study
+from gdviz.session.view import Name, View
 
 SUFFIX = ".gdviz"
 FORMAT = "gdviz experiment"

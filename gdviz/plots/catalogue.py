@@ -15,11 +15,9 @@ from gdviz.plots.sweep_plot import SweepPlot
 from gdviz.plots.table_plot import TablePlot
 from gdviz.plots.time_chart import TimeChart
 from gdviz.plots.worked_plot import NormalEquationPlot, StepPlot
-from gdviz.session.axis_limits import LIMITED
 from gdviz.session.catalogue import CATALOGUE
-from gdviz.session.composing import is_split
-from gdviz.session.scene import Scene
-from gdviz.session.view import SLOTS, TAB_OPTIONS
+from gdviz.session.scene import Scene, is_split
+from gdviz.session.view import LIMITED, SLOTS, TAB_OPTIONS
 
 # The class that draws each plot of session/catalogue.py.
 PLOT_CLASSES: dict[str, type[Plot]] = {

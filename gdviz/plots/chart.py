@@ -16,8 +16,8 @@ from gdviz.plots.rect import Point, Rect
 from gdviz.plots.shapes import TEXT
 from gdviz.plots.text import shortened, width_of
 from gdviz.plots.ticks import Ticks
-from gdviz.session.axis_limits import Sides
 from gdviz.session.track import Track
+from gdviz.session.view import Sides
 
 TICK_TEXT = 11
 TICK_LENGTH = 5

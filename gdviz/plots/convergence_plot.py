@@ -9,7 +9,7 @@ from gdviz.plots.quantity import Ball, Curve, Dots, Lane, Level, Quantity
 from gdviz.plots.shapes import Role
 from gdviz.session import convergence, thinning
 from gdviz.session.convergence import Measure
-from gdviz.session.method_descriptions import measured
+from gdviz.session.descriptions import measured
 from gdviz.session.track import Track
 
 DEEPEST = 36  # powers of ten below the start; one quick run must not flatten the others

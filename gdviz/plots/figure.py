@@ -15,8 +15,7 @@ from gdviz.plots.rect import Rect
 from gdviz.plots.split import Split
 from gdviz.plots.text import wrapped
 from gdviz.plots.theme import Theme
-from gdviz.session.composing import is_split
-from gdviz.session.scene import Scene
+from gdviz.session.scene import Scene, is_split
 
 # The area, in units of a 12-unit type size, that so many panels are laid out in. The smaller it is,
 # the larger the type and lines come out.

@@ -7,7 +7,7 @@ import numpy as np
 
 from gdviz.engine.numerics import Array
 from gdviz.plots.rect import Rect
-from gdviz.session.axis_limits import Sides
+from gdviz.session.view import Sides
 
 
 class Frame(NamedTuple):

@@ -15,7 +15,7 @@ from gdviz.plots.legend import Key
 from gdviz.plots.rect import Rect
 from gdviz.plots.text import shortened
 from gdviz.session import method_view
-from gdviz.session.method_descriptions import NO_STEP
+from gdviz.session.descriptions import NO_STEP
 from gdviz.session.scene import Scene
 
 FARTHEST = 8.5  # times the length taken; with longer trials in the frame, the dip would be a sliver

@@ -17,11 +17,9 @@ from gdviz.plots.rect import Rect
 from gdviz.plots.surface.map_plot import MapPlot
 from gdviz.plots.surface.surface3d_plot import Surface3DPlot
 from gdviz.plots.text import wrapped
-from gdviz.session.axis_limits import LIMITED
 from gdviz.session.catalogue import CATALOGUE
-from gdviz.session.composing import alone, focused
-from gdviz.session.scene import Scene
-from gdviz.session.view import SLOTS
+from gdviz.session.scene import Scene, alone, focused
+from gdviz.session.view import LIMITED, SLOTS
 
 NARROW = 330  # a panel in which a readout beside the title would run up to the next title
 

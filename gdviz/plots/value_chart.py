@@ -14,7 +14,7 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.ticks import Ticks
-from gdviz.session.sweeps import PENALTIES, SWEPT
+from gdviz.session.catalogue import PENALTIES, SWEPT
 
 
 class ValueChart(Chart):

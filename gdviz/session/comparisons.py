@@ -15,7 +15,7 @@ from gdviz.engine.experiment.choices import OPTIMIZERS
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.numerics import significant
 from gdviz.i18n import N_
-from gdviz.session import sharing
+from gdviz.session import shared_defaults
 from gdviz.session.changes import change, choose_again, converges
 from gdviz.session.study import Study
 
@@ -75,7 +75,9 @@ def _too_large(right: Experiment) -> float | None:
 
 def three_batches(experiment: Experiment) -> Study:
     """At one rate and with as many epochs, so that the batch size is the only thing to see."""
-    experiment = sharing.with_plain_noise(experiment) if experiment.svrg_interval else experiment
+    experiment = (
+        shared_defaults.with_plain_noise(experiment) if experiment.svrg_interval else experiment
+    )
     s, rows = experiment.settings, experiment.batches.rows
     lr = min(s.lr, rates.round_down(10 * rates.natural_rate(experiment.trial(batch_size=1))))
     base = configure.change(experiment, lr=lr, epochs=max(1, min(s.epochs, 50_000 // rows)))
@@ -110,7 +112,7 @@ def three_losses(experiment: Experiment) -> Study:
     runs = [
         choose_again(configure.change(base, loss=loss)) for loss in ("half-mse", "huber", "mae")
     ]
-    return Study(tuple(sharing.shared(runs, "loss")))
+    return Study(tuple(shared_defaults.shared(runs, "loss")))
 
 
 COMPARISONS = {

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from gdviz.advice.fix import Fix
 from gdviz.explain.verdict import ExplainedRun
-from gdviz.session import sweeps
+from gdviz.session import catalogue
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 from gdviz.session.worker import linger
@@ -89,7 +89,7 @@ def _runs(study: Study, last: Scene, is_dragged: bool) -> Generator[Results, Non
     return scene
 
 
-def _lasting_sweeps(last: Scene, scene: Scene) -> dict[str, sweeps.AnySweep]:
+def _lasting_sweeps(last: Scene, scene: Scene) -> dict[str, catalogue.AnySweep]:
     """Those that still hold. Asking that of exact fits reads the rows, so hidden ones are dropped."""
     if last.experiment == scene.experiment:
         return dict(last.swept)
@@ -98,7 +98,7 @@ def _lasting_sweeps(last: Scene, scene: Scene) -> dict[str, sweeps.AnySweep]:
         over: sweep
         for over, sweep in last.swept.items()
         if over in wanted
-        and sweeps.key(last.experiment, over) == sweeps.key(scene.experiment, over)
+        and catalogue.key(last.experiment, over) == catalogue.key(scene.experiment, over)
     }
 
 

@@ -6,8 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from gdviz.engine.numerics import Array
-from gdviz.session.series import Series
-from gdviz.session.track import Track
+from gdviz.session.track import Series, Track
 
 MANY_ROWS = 20_000
 ROUNDING = 4 * np.finfo(float).eps

@@ -12,19 +12,18 @@ from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
+from gdviz.errors import InputError
 from gdviz.explain import notation, report, wording
 from gdviz.explain.update import Update, numbers_in_a_step, update_at
 from gdviz.explain.verdict import ExplainedRun
 from gdviz.explain.worked_normal_equation import exact_params
 from gdviz.i18n import _
-from gdviz.session import convergence, rate_history, sweeps, thinning
-from gdviz.session.catalogue import CATALOGUE
+from gdviz.session import catalogue, convergence, rate_history, thinning
+from gdviz.session.catalogue import CATALOGUE, AnySweep
 from gdviz.session.problem import Problem
 from gdviz.session.study import Study, check_count
-from gdviz.session.sweeps import AnySweep
-from gdviz.session.timeline import Timeline
-from gdviz.session.track import LOSS, Track, track_of_run
-from gdviz.session.view import View
+from gdviz.session.track import LOSS, Timeline, Track, track_of_run
+from gdviz.session.view import LIMITED, View, meaning
 
 LONG_RUN = 2000  # steps; beyond this, time is drawn on a logarithmic axis
 # In numbers worked through: counting a search's gradients makes its steps again.
@@ -145,7 +144,7 @@ class Scene:
 
     def swept_by(self, plot: str) -> str | None:
         """What the plot's sweep goes over, if it has one."""
-        return sweeps.shown_by(plot, self.experiment, self.view.sweep_over)
+        return catalogue.shown_by(plot, self.experiment, self.view.sweep_over)
 
     @property
     def sweep(self) -> AnySweep | None:
@@ -162,7 +161,7 @@ class Scene:
         return sweep if isinstance(sweep, ModelSweep) else None
 
     def value_in_use(self, over: str) -> float:
-        return sweeps.value_in_use(self.experiment, over)
+        return catalogue.value_in_use(self.experiment, over)
 
     @property
     def stacked(self) -> list[tuple[int, Track]]:
@@ -238,8 +237,8 @@ class Scene:
             scene = replace(self, balls=drop_balls(experiment))
         yield scene
         for over in filter(None, map(self.swept_by, plots)):
-            if not sweeps.is_whole(scene.swept.get(over), experiment):
-                for part in sweeps.stream(experiment, over):
+            if not catalogue.is_whole(scene.swept.get(over), experiment):
+                for part in catalogue.stream(experiment, over):
                     scene = replace(scene, swept={**scene.swept, over: part})
                     yield scene
 
@@ -257,3 +256,56 @@ class Scene:
             self.batch_losses()
         if self.view.detail_tab == "table" and self.offers("table"):
             self.comparison_table  # noqa: B018 - the runs keep their verdicts
+
+
+def named(scene: Scene, names: Sequence[str]) -> Scene:
+    """An empty name leaves a run's label as it is."""
+    if len(names) != len(scene.tracks):
+        message = _(
+            "names needs one name for each run, with ; between them. Runs: {runs}; names: {names}."
+        )
+        raise InputError(message.format(runs=len(scene.tracks), names=len(names)))
+    labels = [name or label for name, label in zip(names, scene.labels, strict=True)]
+    own, others = labels[: len(scene.runs)], labels[len(scene.runs) :]
+    brought = [replace(t, label=label) for t, label in zip(scene.brought, others, strict=True)]
+    return replace(scene, study=scene.study.named(own), brought=tuple(brought))
+
+
+def focused(scene: Scene, index: int) -> Scene:
+    """With another current run. Sweeps and dropped balls belong to the old one."""
+    if index == scene.study.focus:
+        return scene
+    return replace(scene, study=replace(scene.study, focus=index), swept={}, balls=None)
+
+
+def is_split(scene: Scene) -> bool:
+    return scene.view.split and len(scene.runs) > 1
+
+
+def alone(scene: Scene, index: int) -> Scene:
+    """One of the compared runs by itself, at the same moment and on the same kind of time axis."""
+    run, track, whole = scene.runs[index], scene.tracks[index], focused(scene, index)
+    # Limits are numbers on the current run's axes, and would mean nothing on others.
+    unrelated = {
+        f"{plot}_limits": ()
+        for plot in LIMITED
+        if meaning(plot, run.experiment) != meaning(plot, scene.experiment)
+    }
+    view = scene.view.change(time_scale="log" if scene.log_time else "linear", **unrelated)
+    study = Study((run.experiment,), names=(track.label,))
+    return Scene(study, (run,), view, scene.step_on(track), whole.swept, whole.balls)
+
+
+def counter_text(scene: Scene, tick: int) -> str:
+    timeline, batches = scene.timeline, scene.experiment.batches
+    if scene.comparing and timeline.by_rows:
+        # Runs play in step by their batches, and SVRG's snapshots process more rows than those.
+        if any(experiment.svrg_interval for experiment in scene.study.experiments):
+            return _("epoch {epoch:,}").format(epoch=timeline.clock.epochs_for(tick))
+        return _("{rows:,} rows processed").format(rows=int(timeline.clock.rows_seen(tick)))
+    if timeline.by_gradients:
+        return _("{count:,} gradients evaluated").format(count=tick)
+    text = _("step {step:,} of {steps:,}").format(step=tick, steps=timeline.length)
+    if batches.is_full or scene.comparing:
+        return text
+    return f"{text} · {_('epoch {epoch:,}').format(epoch=batches.epochs_for(tick))}"

@@ -1,7 +1,7 @@
 """The one state of a window: what is wanted, what is on show, and how it is arranged."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -11,14 +11,21 @@ from gdviz.engine.experiment import configure
 from gdviz.errors import InputError
 from gdviz.explain.verdict import ExplainedRun
 from gdviz.session import convergence
-from gdviz.session.arrangement import Arrangement
 from gdviz.session.computing import Findings, Results, compute
-from gdviz.session.document import Document
-from gdviz.session.history import Content, History, Origin, Revision, SavedFiles
 from gdviz.session.scene import Scene
-from gdviz.session.study import Study
+from gdviz.session.study import Document, Study
+from gdviz.session.undo import Content, History, Origin, Revision, SavedFiles
 from gdviz.session.view import CAMERA, NEED_COMPUTING, View
 from gdviz.session.worker import Worker
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    presenting: bool = False
+    enlarged: str | None = None  # the slot that fills the grid of plots
+    editing_points: bool = False
+    class_to_add: int = 1  # where a click alone cannot say which class is meant
+
 
 Event = Literal[
     "wanted",  # the study, the view or what is saved has changed; the runs may not be here yet

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from gdviz.advice import defaults
+from gdviz.advice.check.history import History
 from gdviz.engine import limits
 from gdviz.engine.caching import cached
 from gdviz.engine.data.dataset import Dataset
@@ -17,7 +18,8 @@ from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.explain.wording import listed, settings_texts
 from gdviz.i18n import _
-from gdviz.session import changes, sharing
+from gdviz.session import changes, shared_defaults
+from gdviz.session.view import View
 
 ALWAYS_LISTS = ("true_params", "domain", "rate_from")  # a comma never parts two of their values
 Comparison = str | Mapping[str, Sequence[Any]]
@@ -59,7 +61,7 @@ class Study:
         pairs = list(zip(earlier.experiments, self.experiments, strict=True))
         experiments = [changes.follow(old, new) for old, new in pairs]
         if len(pairs) > 1 and all(old != new for old, new in pairs):
-            experiments = sharing.with_longest_epochs(experiments)
+            experiments = shared_defaults.with_longest_epochs(experiments)
         return replace(self, experiments=tuple(experiments))
 
     def pinned(self) -> "Study":
@@ -152,7 +154,7 @@ def compare(experiment: Experiment, comparison: Comparison) -> Study:
     """A run for each value of a setting, and otherwise like this experiment."""
     name, values = parse_comparison(comparison)
     alone = [changes.change(experiment, **{name: value}) for value in values]
-    return Study(tuple(sharing.shared(alone, name)))
+    return Study(tuple(shared_defaults.shared(alone, name)))
 
 
 def create(
@@ -168,7 +170,7 @@ def create(
             configure.rescaled(alone[0], each.settings.scaling).settings.init for each in alone
         ]
         alone = [each.trial(init=start) for each, start in zip(alone, starts, strict=True)]
-    return Study(tuple(sharing.shared(alone, name)))
+    return Study(tuple(shared_defaults.shared(alone, name)))
 
 
 def _settings_of_each(
@@ -182,3 +184,11 @@ def _settings_of_each(
         {key: value for key, value in given.items() if key not in unused - of_no_use}
         for given, unused in zip(each, idle, strict=True)
     ]
+
+
+@dataclass(frozen=True)
+class Document:
+    study: Study
+    view: View = field(default_factory=View)
+    playhead: int | None = None  # None plays from the start
+    history: History | None = None  # of the user's own loop, to be drawn beside the run

@@ -1,18 +1,93 @@
 """How runs are looked at. None of this changes a run."""
 
 import re
+import unicodedata
+from collections.abc import Hashable, Sequence
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+)
 
 from gdviz.engine import limits
+from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import Numbers
 from gdviz.errors import InputError
 from gdviz.explain.notation import Notation
 from gdviz.i18n import _
-from gdviz.session.axis_limits import LIMITED, Limits
 from gdviz.session.catalogue import CATALOGUE
-from gdviz.session.naming import Title
+
+# The plots that take limits.
+LIMITED = ("data", "surface", "slice", "loss", "convergence", "rate", "parameters")
+# Left, right, bottom and top, as the axes are marked. None leaves a side to the plot.
+Sides = tuple[float | None, ...]
+
+
+def _read(value: Any) -> Any:
+    if isinstance(value, str):
+        parts = [part.strip() for part in value.split(",")] if value.strip() else []
+        return [None if part in ("", "auto") else part for part in parts]
+    return value
+
+
+def _checked(sides: Sides) -> Sides:
+    if len(sides) not in (0, 2, 4):
+        raise ValueError(_("give left,right or left,right,bottom,top, each a number or auto"))
+    for low, high in zip(sides[::2], sides[1::2], strict=True):
+        if low is None or high is None:
+            continue
+        if high - low <= 1e-12 * max(abs(low), abs(high)) + 1e-290:
+            raise ValueError(_("each axis must run from a lower number to a higher one"))
+    return (*sides, None, None)[:4] if any(side is not None for side in sides) else ()
+
+
+_Side = Annotated[float, Field(ge=-1e300, le=1e300)]
+Limits = Annotated[tuple[_Side | None, ...], BeforeValidator(_read), AfterValidator(_checked)]
+
+
+def meaning(plot: str, experiment: Experiment) -> Hashable:
+    """Equal for experiments in which the numbers along the plot's axes stand for the same."""
+    s = experiment.settings
+    subject: Hashable = s.function
+    if experiment.has_rows:
+        subject = experiment.data.name, experiment.data.x_names, experiment.data.y_name
+    if plot in ("surface", "slice"):
+        return subject, s.scaling, s.degree, s.bias, s.model, experiment.has_classes
+    return subject, experiment.has_classes
+
+
+LONGEST_TITLE = 200
+LONGEST_NAME = 80
+
+
+def one_line(text: str) -> str:
+    """Without the control characters that an SVG or a comment in a script cannot hold."""
+    unfit = ("Cc", "Cs")
+    kept = (" " if unicodedata.category(c) in unfit or c in "\ufffe\uffff" else c for c in text)
+    return " ".join("".join(kept).split())
+
+
+def _read_names(value: Any) -> Any:
+    if isinstance(value, str):
+        return [name.replace("\\;", ";") for name in re.split(r"(?<!\\);", value)]
+    return value
+
+
+def written(names: Sequence[str]) -> str:
+    """As the command line takes them. The space keeps a last backslash from joining two names."""
+    return "; ".join(re.sub(r"\\$", r"\\ ", name.replace(";", "\\;")) for name in names)
+
+
+Title = Annotated[str, AfterValidator(one_line), Field(max_length=LONGEST_TITLE)]
+Name = Annotated[str, AfterValidator(one_line), Field(max_length=LONGEST_NAME)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(_read_names)]
+
 
 PLOTS = {name: entry.title for name, entry in CATALOGUE.items()}
 Slot = Literal["data", "surface_tab", "loss", "detail_tab"]

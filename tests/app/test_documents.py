@@ -8,7 +8,7 @@ import gdviz
 from gdviz.app.export_dialog import ExportDialog
 from gdviz.app.table_dialog import TableDialog
 from gdviz.exporters.options import split_options
-from gdviz.files import lessons
+from gdviz.lessons import loading
 from tests.support import (
     FIVE,
     answer_next_dialog,
@@ -239,7 +239,7 @@ def test_a_lesson_checks_its_task_and_gives_the_users_experiment_back(qtbot, sho
     assert window.controller.document == before
 
 
-@pytest.mark.parametrize("name", lessons.built_in())
+@pytest.mark.parametrize("name", loading.built_in())
 def test_every_lesson_can_be_walked_through(qtbot, show, name):
     window = show(lesson=name)
     window.resize(1024, 700)

@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtWidgets import QMenu, QMessageBox
 
-from gdviz.files import lessons
+from gdviz.lessons import loading
 from tests.support import control, settle, type_into
 
 
@@ -13,7 +13,7 @@ def test_no_menu_is_empty_before_it_is_shown(show):
     window = show()
     assert not any(m.isEmpty() for m in window.menuBar().findChildren(QMenu) if m.title())
     listed = [action.text() for action in lesson_menu(window).actions()]
-    for number, lesson in enumerate(lessons.built_in().values(), 1):
+    for number, lesson in enumerate(loading.built_in().values(), 1):
         assert listed[number - 1] == f"{number}. {lesson.title}"
 
 

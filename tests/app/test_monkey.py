@@ -23,7 +23,7 @@ from shiboken6 import isValid
 
 import gdviz
 from gdviz.exporters.options import split_options
-from gdviz.files import lessons
+from gdviz.lessons import loading
 from gdviz.session.view import View
 from tests.support import drag, settle, type_into
 
@@ -130,7 +130,7 @@ class Monkey:
             lambda: window.controller.look(time_axis=pick(["step", "epoch", "rows"])),
             lambda: window.controller.look(time_scale=pick(["log", "linear"])),
             lambda: window.parts.documents.paste(pick(TABLES)),
-            lambda: window.parts.tutor.start(pick(list(lessons.built_in()))),
+            lambda: window.parts.tutor.start(pick(list(loading.built_in()))),
             window.parts.tutor.leave,
             lambda: window.parts.preferences.set_language(pick(["en", "zh_CN"])),
             lambda: window.parts.preferences.set_theme(pick(["light", "dark"])),

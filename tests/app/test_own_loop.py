@@ -7,7 +7,7 @@ from PySide6.QtGui import QDropEvent
 
 import gdviz
 from gdviz.exporters.options import split_options
-from gdviz.files.history_tables import is_history
+from gdviz.files.opening import is_history
 from tests.support import FIVE, choose_file, settle
 
 

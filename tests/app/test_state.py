@@ -17,8 +17,8 @@ from gdviz.explain.verdict import ExplainedRun
 from gdviz.exporters.options import split_options
 from gdviz.files import saved
 from gdviz.files.opening import open_document
-from gdviz.session.history import Origin
 from gdviz.session.state import Session
+from gdviz.session.undo import Origin
 from gdviz.session.worker import Worker
 from tests.support import (
     FIVE,

@@ -8,8 +8,8 @@ import pytest
 
 import gdviz
 from gdviz.advice.check.finding import examine
-from gdviz.files.questions import open_question
-from gdviz.session import own_run
+from gdviz.files.histories import open_question
+from gdviz.session import checked_run
 from gdviz.session.view import View
 from tests.own_loops import line, numpy_loop
 
@@ -112,7 +112,7 @@ def test_a_history_is_exported_beside_the_right_run(tmp_path):
 def test_both_tracks_keep_time_with_each_other(stride):
     history = numpy_loop(X, Y, 0.05, steps=5, batch=10)[::stride]
     question, _document = open_question(history, (X, Y), {"lr": 0.05, "batch_size": 10})
-    scene = own_run.scene_of(examine(question), View())
+    scene = checked_run.scene_of(examine(question), View())
     ends = [track.time(scene.time_axis, track.steps) for track in scene.tracks]
     assert ends[0] == ends[1]
     np.testing.assert_allclose(scene.tracks[0].path[::stride], scene.tracks[1].path)

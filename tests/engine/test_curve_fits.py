@@ -15,8 +15,7 @@ from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.formulas.parser import parse_model
 from gdviz.explain import report
 from gdviz.files import saved
-from gdviz.session.document import Document
-from gdviz.session.study import Study
+from gdviz.session.study import Document, Study
 from tests.laws import LAWS, is_fitted, law, predict, starts_visibly_off
 
 YEARS = (np.arange(2015.0, 2021), np.array([120.0, 151, 185, 236, 290, 366]))

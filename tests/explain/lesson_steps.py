@@ -1,12 +1,12 @@
 """The built-in lessons' steps, by names such as "slope 2"."""
 
 import gdviz
-from gdviz.files import lessons
-from gdviz.session.lesson_text import Text
+from gdviz.lessons import loading
+from gdviz.lessons.lesson import Text
 
 STEPS = {
     f"{name} {i}": step
-    for name, lesson in lessons.built_in().items()
+    for name, lesson in loading.built_in().items()
     for i, step in enumerate(lesson.steps, 1)
 }
 

@@ -4,8 +4,7 @@ import pytest
 import gdviz
 from gdviz.advice import defaults
 from gdviz.session import comparisons, study, thinning
-from gdviz.session.counter import counter_text
-from gdviz.session.scene import Scene
+from gdviz.session.scene import Scene, counter_text
 from gdviz.session.view import View
 from tests.drawing import record, scene_of
 from tests.support import command

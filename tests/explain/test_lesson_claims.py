@@ -8,8 +8,9 @@ from scipy.optimize import minimize
 
 import gdviz
 from gdviz.advice import convergence
-from gdviz.session import lesson_bugs, lesson_code
-from gdviz.session.lesson_text import PLACEHOLDER, QUOTED_SETTINGS, Text
+from gdviz.lessons import bugs
+from gdviz.lessons.code import lines_of, listing
+from gdviz.lessons.lesson import PLACEHOLDER, QUOTED_SETTINGS, Text
 from tests.explain.lesson_steps import STEPS, outcome, run_of, solved, texts
 
 approx = pytest.approx
@@ -150,7 +151,7 @@ def test_cost_and_the_step_by_hand():
 def traced(name):
     """Runs the code that the step shows: its variables each time that it comes round the loop."""
     data, rounds = run_of(name).experiment.data, []
-    code = "\n".join(lesson_code.lines_of(STEPS[name].code)) + "\n  rounds.append(dict(locals()))"
+    code = "\n".join(lines_of(STEPS[name].code)) + "\n  rounds.append(dict(locals()))"
     exec(code, {"x": data.x[:, 0], "y": data.y, "rounds": rounds})
     return rounds
 
@@ -158,11 +159,11 @@ def traced(name):
 def test_the_code_is_lit_line_by_line_with_the_values_that_python_gives():
     code, run, rounds = STEPS["one-step 4"].code, run_of("one-step 4"), traced("one-step 4")
     assert np.array([(each["w"], each["b"]) for each in rounds]) == approx(run.params[1:])
-    assert [line.is_lit for line in lesson_code.listing(code, run, 0)] == [True] + 6 * [False]
+    assert [line.is_lit for line in listing(code, run, 0)] == [True] + 6 * [False]
     for step, known in enumerate(rounds[:3]):
         values = [known["y_hat"], known["e"], [known["dw"]], [known["db"]], run.params[step + 1]]
         for done, value in enumerate(values, 1):
-            lines = lesson_code.listing(code, run, step + done // 5, done % 5)
+            lines = listing(code, run, step + done // 5, done % 5)
             assert [i for i, line in enumerate(lines) if line.is_lit] == [done + 1]
             shown = lines[done + 1].value.replace(" ", "\N{NO-BREAK SPACE}")
             assert numbers_in(shown) == approx(value, rel=6e-3)
@@ -265,7 +266,7 @@ def test_the_path_of_a_bug_is_that_of_the_code_on_show(name):
 
 def test_the_clues_to_the_bugs():
     right = {STEPS[f"bugs {i}"].bug: run_of(f"bugs {i}") for i in range(1, 6)}
-    paths = {bug: lesson_bugs.history_with(bug, run.experiment).rows for bug, run in right.items()}
+    paths = {bug: bugs.history_with(bug, run.experiment).rows for bug, run in right.items()}
     first = {bug: (path[1] - path[0]) / moves(right[bug])[0] for bug, path in paths.items()}
     for bug, ratio in (("sign", -1), ("summed", 20), ("accumulated", 1), ("stale", 1)):
         assert first[bug] == approx([ratio, ratio])

@@ -7,11 +7,10 @@ import pytest
 
 import gdviz
 from gdviz.engine.experiment.settings import SPECS
-from gdviz.files import lessons
 from gdviz.i18n import LANGUAGES
+from gdviz.lessons import loading
+from gdviz.lessons.lesson import PLACEHOLDER, amount
 from gdviz.resources import ROOT
-from gdviz.session.lesson_tasks import amount
-from gdviz.session.lesson_text import PLACEHOLDER
 from gdviz.session.scene import Scene
 from tests.explain.lesson_steps import STEPS, run_of, texts
 
@@ -25,8 +24,8 @@ def judged(step, start, **changes):
 
 
 def test_there_are_fifteen_short_lessons_each_with_something_to_do():
-    assert len(lessons.built_in()) >= 15
-    for lesson in lessons.built_in().values():
+    assert len(loading.built_in()) >= 15
+    for lesson in loading.built_in().values():
         assert 3 <= len(lesson.steps) <= 8
         assert any(step.task or step.question for step in lesson.steps)
 
@@ -94,7 +93,7 @@ def test_starting_on_the_optimum_solves_nothing():
 
 
 def test_the_rate_is_taught_without_epochs_or_batches():
-    for step in lessons.built_in()["learning-rate"].steps:
+    for step in loading.built_in()["learning-rate"].steps:
         assert step.study().current.batches.is_full
         assert not any(re.search("epoch|batch", text.root["en"]) for text in texts(step))
 
@@ -114,12 +113,12 @@ def test_the_rate_is_taught_without_epochs_or_batches():
 def test_a_mistake_is_reported_with_its_place(tmp_path, old, new, place):
     (path := tmp_path / "mine.toml").write_text(OWN.replace(old, new))
     with pytest.raises(gdviz.InputError, match=f"mine.toml.*{place}"):
-        lessons.load(path)
+        loading.load(path)
 
 
 def test_a_lesson_saved_by_notepad_opens(tmp_path):
     (path := tmp_path / "mine.toml").write_bytes(OWN.replace("\n", "\r\n").encode("utf-8-sig"))
-    assert str(lessons.load(path).title) == "Mine"
+    assert str(loading.load(path).title) == "Mine"
 
 
 def test_a_mangled_lesson_opens_or_gets_a_clear_error(tmp_path):
@@ -145,5 +144,5 @@ def test_a_mangled_lesson_opens_or_gets_a_clear_error(tmp_path):
         mangled[at] = rng.choice(["", f"{lines[at].partition(' = ')[0]} = {rng.choice(values)}"])
         path.write_text("\n".join(mangled), encoding="utf-8")
         with contextlib.suppress(gdviz.InputError):
-            opened += bool(lessons.load(path))
+            opened += bool(loading.load(path))
     assert 0 < opened < 200

@@ -18,8 +18,8 @@ from gdviz.files import saved
 from gdviz.plots import legend
 from gdviz.plots.shapes import Text
 from gdviz.plots.text import width_of
-from gdviz.session.document import Document
-from gdviz.session.naming import written
+from gdviz.session.study import Document
+from gdviz.session.view import written
 from tests.drawing import Picture, scene_of
 
 pytestmark = pytest.mark.usefixtures("qapp")

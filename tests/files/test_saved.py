@@ -11,10 +11,9 @@ import gdviz
 from gdviz.engine.experiment.choices import PARTS, TRANSFORM_SETTINGS, with_constants
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS
-from gdviz.files import later_settings, migrations, saved
+from gdviz.files import migrations, saved
 from gdviz.files.opening import open_document
-from gdviz.session.document import Document
-from gdviz.session.study import Study
+from gdviz.session.study import Document, Study
 from gdviz.session.view import View
 from tests.support import FIVE, symlink
 
@@ -61,8 +60,8 @@ def test_every_setting_and_view_option_says_what_a_file_without_it_means():
     constants = {name for part in PARTS for name in with_constants(part)}
     constants |= set(TRANSFORM_SETTINGS)
     assert (
-        set(SPECS) - later_settings.REQUIRED_SETTINGS - constants
-        == set(later_settings.SETTING_IF_MISSING) - constants
+        set(SPECS) - migrations.REQUIRED_SETTINGS - constants
+        == set(migrations.SETTING_IF_MISSING) - constants
     )
     assert set(View.model_fields) == set(migrations.VIEW_OPTION_IF_MISSING)
 
@@ -71,7 +70,7 @@ def test_every_setting_and_view_option_says_what_a_file_without_it_means():
 def test_a_missing_setting_takes_its_frozen_value_and_not_the_default(
     tmp_path, monkeypatch, settings
 ):
-    monkeypatch.setitem(later_settings.SETTING_IF_MISSING, "shuffle", False)
+    monkeypatch.setitem(migrations.SETTING_IF_MISSING, "shuffle", False)
     monkeypatch.setitem(migrations.VIEW_OPTION_IF_MISSING, "fan", False)
     path, _document = save(tmp_path, **settings)
     content = json.loads(path.read_text())

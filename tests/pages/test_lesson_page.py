@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import gdviz
-from gdviz.files import lessons
+from gdviz.lessons import loading
 from tests.pages.reading import counter, fits_width, loaded
 
 LESSON = '''
@@ -117,11 +117,11 @@ CHOOSE = """(control, value) => {
 }"""
 
 
-@pytest.mark.parametrize("name", lessons.built_in())
+@pytest.mark.parametrize("name", loading.built_in())
 def test_every_built_in_lesson_can_be_finished_on_a_phone(visit, tmp_path, name):
     path = gdviz.export(tmp_path / "lesson.html", lesson=name, frames=1)[0]
     page = visit(path, phone=True, reduced_motion="reduce")
-    for step in lessons.load(name).steps:
+    for step in loading.load(name).steps:
         assert loaded(page).locator("#plots > svg:has(path, text)").count() and fits_width(page)
         if step.question:
             page.locator(".answer").nth(step.question.answer - 1).tap()

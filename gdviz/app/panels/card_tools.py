@@ -7,7 +7,7 @@ from gdviz.app.panels.rate_change import RateChangeButton
 from gdviz.app.panels.widgets import Choice, explain
 from gdviz.app.playback import Playback
 from gdviz.i18n import N_, _
-from gdviz.session import sweeps
+from gdviz.session import catalogue
 
 SWEEP_CHOICES = {
     "lr": N_("Rate"),
@@ -43,9 +43,9 @@ class SweepChoice(Choice):
 
     def refresh(self, plot: str) -> None:
         scene = self._controller.scene
-        offered = sweeps.offered(scene.experiment) if plot == "sweep" else []
+        offered = catalogue.offered(scene.experiment) if plot == "sweep" else []
         if plot == "coefficients":
-            offered = [over for over in sweeps.PENALTIES if scene.value_in_use(over)]
+            offered = [over for over in catalogue.PENALTIES if scene.value_in_use(over)]
         self.setVisible(len(offered) > 1)
         self.offer({over: _(SWEEP_CHOICES[over]) for over in offered}, scene.swept_by(plot))
 

@@ -8,8 +8,8 @@ from gdviz.app.controller import Controller
 from gdviz.app.panels.widgets import STRETCH, button, column, label, row
 from gdviz.app.playback import Playback
 from gdviz.i18n import _
+from gdviz.lessons.code import CodeLine, lines_of, listing, stops
 from gdviz.plots.theme import Theme, between
-from gdviz.session.lesson_code import CodeLine, lines_of, listing, stops
 
 
 class _Line(QFrame):

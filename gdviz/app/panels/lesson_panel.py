@@ -14,8 +14,8 @@ from gdviz.app.panels.widgets import STRETCH, Item, button, column, label, row, 
 from gdviz.app.playback import Playback
 from gdviz.app.tutor import Tutor
 from gdviz.engine.experiment.settings import SPECS
-from gdviz.files import lessons
 from gdviz.i18n import _
+from gdviz.lessons import loading
 from gdviz.plots.theme import Theme
 
 WIDTH = 380
@@ -57,8 +57,8 @@ class LessonPanel(QWidget):
             below.append(ResultsTable(controller, theme).area)
         count = len(page.lesson.steps)
         is_last = page.index + 1 == count
-        if is_last and (following := lessons.after(page.lesson)):
-            text = _("Next lesson: {title}").format(title=lessons.built_in()[following].title)
+        if is_last and (following := loading.after(page.lesson)):
+            text = _("Next lesson: {title}").format(title=loading.built_in()[following].title)
             below.append(button(text, partial(tutor.start, following)))
         heading = label(f"{page.lesson.title} · {page.index + 1}/{count}", "heading", True)
         self.setLayout(column(heading, self.words, *below, self._navigation(tutor, is_last)))

@@ -13,7 +13,7 @@ from gdviz.app.panels.faults import reporting
 from gdviz.app.playback import Playback
 from gdviz.plots.catalogue import Cell, cells, slots_shown
 from gdviz.plots.plot import Style
-from gdviz.session.composing import is_split
+from gdviz.session.scene import is_split
 from gdviz.session.view import SLOTS
 
 CARDS: dict[str, type[Card]] = {"data": DataCard, "surface_tab": SurfaceCard}

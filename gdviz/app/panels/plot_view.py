@@ -27,9 +27,8 @@ from gdviz.plots.rect import Point, Rect
 from gdviz.plots.split import Split, can_split_at_once, panel_classes
 from gdviz.render.items import PlotItem
 from gdviz.render.qt import Canvas
-from gdviz.session.composing import is_split
-from gdviz.session.history import Revision
-from gdviz.session.scene import Scene
+from gdviz.session.scene import Scene, is_split
+from gdviz.session.undo import Revision
 
 ZOOM_PER_WHEEL_UNIT = 0.998  # a notch of the wheel is 120 units
 

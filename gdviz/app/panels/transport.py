@@ -14,7 +14,7 @@ from gdviz.app.playback import Playback
 from gdviz.i18n import _
 from gdviz.plots.text import width_of
 from gdviz.plots.theme import Theme
-from gdviz.session.counter import counter_text
+from gdviz.session.scene import counter_text
 
 NOTCHES = 2000
 SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0)

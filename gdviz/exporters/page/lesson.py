@@ -12,13 +12,13 @@ from gdviz.exporters.page import reels, sliders
 from gdviz.exporters.page.packing import pack, save
 from gdviz.exporters.page.reels import Reel
 from gdviz.exporters.page.writing import RECORDING, SIZES, described
-from gdviz.files import lessons
 from gdviz.i18n import _
+from gdviz.lessons import loading
+from gdviz.lessons.code import CodeLine, listing, stops
+from gdviz.lessons.lesson import Step
 from gdviz.plots.figure import Figure
 from gdviz.plots.theme import THEMES
 from gdviz.progress import Task, between
-from gdviz.session import lesson_code
-from gdviz.session.lessons import Step
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 
@@ -27,7 +27,7 @@ FRAMES = 60
 
 def write_lesson_page(path: Path, options: ExportOptions) -> Task[None]:
     assert options.lesson
-    lesson = lessons.load(options.lesson)
+    lesson = loading.load(options.lesson)
     plans = [StepPlan(step) for step in lesson.steps]
     count = sum(len(plan.studies) for plan in plans)
     recorded: list[Reel] = []
@@ -126,12 +126,12 @@ class StepPlan:
         return reel
 
 
-def _listings(code: str, moments: list[Scene]) -> list[list[list[lesson_code.CodeLine]]]:
+def _listings(code: str, moments: list[Scene]) -> list[list[list[CodeLine]]]:
     """For each frame, its listing and then, if the next step has a frame, one for each line run."""
     found = []
     for now, following in pairwise([*moments, moments[-1]]):
-        lines = len(lesson_code.stops(code)) if following.step == now.step + 1 else 1
-        found.append([lesson_code.listing(code, now.run, now.step, n) for n in range(lines or 1)])
+        lines = len(stops(code)) if following.step == now.step + 1 else 1
+        found.append([listing(code, now.run, now.step, n) for n in range(lines or 1)])
     return found
 
 

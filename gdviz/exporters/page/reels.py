@@ -15,9 +15,8 @@ from gdviz.plots.shapes import Text
 from gdviz.plots.text import width_of
 from gdviz.progress import Task
 from gdviz.render.svg import FOR_PAGES
-from gdviz.session.counter import counter_text
-from gdviz.session.scene import Scene
-from gdviz.session.timeline import Timeline
+from gdviz.session.scene import Scene, counter_text
+from gdviz.session.track import Timeline
 
 FIRST_SHARE = 6  # one in this many frames goes to the first steps, which people step through
 

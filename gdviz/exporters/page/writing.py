@@ -19,8 +19,7 @@ from gdviz.exporters.page.reels import Reel
 from gdviz.i18n import _
 from gdviz.plots.theme import THEMES
 from gdviz.progress import Task, between
-from gdviz.session.composing import is_split
-from gdviz.session.scene import Scene
+from gdviz.session.scene import Scene, is_split
 from gdviz.session.study import Study
 from gdviz.session.view import View
 

@@ -13,16 +13,16 @@ from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.dataset import Reason, check_size
 from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
-from gdviz.files.tables import archives, arff_files, arrays, json_files, matlab, text
+from gdviz.files.tables import archives, arff_files, arrays, json_files, text
 from gdviz.files.tables.cells import MISSING, Kind, eight_digit_dates, text_of
 from gdviz.files.tables.columns import Readings, read_frame, settle, start_columns
-from gdviz.files.tables.decoding import decode
 from gdviz.files.tables.grid import Grid, no_numbers
 from gdviz.files.tables.layout import SAMPLE_ROWS
 from gdviz.files.tables.options import ReadOptions
 from gdviz.files.tables.roles import name_by_place
 from gdviz.files.tables.summaries import summary_rows
 from gdviz.files.tables.table import Numbers, Table, find_name
+from gdviz.files.tables.text import decode
 from gdviz.i18n import N_, _
 
 Progress = Callable[[float], None]
@@ -32,7 +32,7 @@ _OFFICE_97 = b"\xd0\xcf\x11\xe0"
 _OF_READY_NUMBERS = {
     rb"\x93NUMPY": arrays.open_npy,
     archives.ZIP: arrays.open_npz,
-    rb"MATLAB \d\.\d MAT-file": matlab.open_mat,
+    rb"MATLAB \d\.\d MAT-file": arrays.open_mat,
     rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\x00": arrays.open_dta,
 }
 _NOT_READ = {

@@ -6,10 +6,9 @@ import numpy as np
 
 from gdviz.advice.check.finding import Finding
 from gdviz.i18n import _
-from gdviz.session.document import Document
 from gdviz.session.problem import Problem
 from gdviz.session.scene import Scene
-from gdviz.session.study import Study
+from gdviz.session.study import Document, Study
 from gdviz.session.track import Track, track_of_path
 from gdviz.session.view import View
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from gdviz.errors import InputError
-from gdviz.files.lesson_index import paths
 from gdviz.i18n import _
-from gdviz.session.lessons import Lesson
+from gdviz.lessons.index import paths
+from gdviz.lessons.lesson import Lesson
 
 MOST_BYTES = 1_000_000
 

@@ -1,0 +1,331 @@
+"""The format of a lesson: its steps, their text, and the questions and tasks by which answers are judged."""
+
+import re
+from collections import deque
+from collections.abc import Collection, Iterator
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    RootModel,
+    field_validator,
+    model_validator,
+)
+
+from gdviz.advice.facts import Facts
+from gdviz.engine.data.columns import from_arrays
+from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.experiment.run import Run
+from gdviz.engine.experiment.settings import SPECS, Settings, validate
+from gdviz.errors import InputError
+from gdviz.explain import wording
+from gdviz.explain.quoted_numbers import figures
+from gdviz.explain.verdict import ExplainedRun
+from gdviz.explain.wording import typed
+from gdviz.i18n import LANGUAGES, _, language
+from gdviz.lessons.bugs import BUGS, MOST_STEPS, can_have_bug, with_bug
+from gdviz.session import study
+from gdviz.session.catalogue import CATALOGUE, why_not
+from gdviz.session.changes import change
+from gdviz.session.checked_run import RightStudy
+from gdviz.session.scene import Scene
+from gdviz.session.study import Study
+from gdviz.session.view import PLOTS, SLOTS, TAB_OPTIONS, View
+
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_WITHIN_A_POINT = re.compile(r"(?<=\d), (?=[−\d])")  # a line must not break inside (3, −7)
+QUOTED_SETTINGS = ("epochs", "momentum", "degree", "l2", "l1")
+FIGURES = (
+    *("lr", "last_lr", "dx", "steps", "batch", "start", "start_loss", "slope", "first"),
+    *("first_loss", "end", "loss", "recent", "best", "best_point"),
+    *("limit", "fastest", "natural", "condition", "growth"),
+    *("accuracy", "held", "best_held", "best_step"),
+    *QUOTED_SETTINGS,
+)
+
+
+def _check_choice(choices: Collection[str], value: str) -> str:
+    if value not in choices:
+        message = _("{value} is not one of {choices}")
+        raise ValueError(message.format(value=value, choices=", ".join(choices)))
+    return value
+
+
+def one_of(choices: Collection[str]) -> AfterValidator:
+    return AfterValidator(lambda value: _check_choice(choices, value))
+
+
+def in_a_row(*sentences: str) -> str:
+    """A Chinese full stop brings its own space."""
+    return " ".join(filter(None, sentences)).replace("。 ", "。")
+
+
+class Part(BaseModel):
+    """Any table of a lesson file."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Text(RootModel[dict[Annotated[str, one_of(LANGUAGES)], str]]):
+    """A string, or one for each language."""
+
+    @field_validator("root", mode="before")
+    @classmethod
+    def _by_language(cls, value: Any) -> Any:
+        return {"en": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _check_figures(self) -> Self:
+        if not self.root:
+            raise ValueError(_("the text is empty"))
+        for name in PLACEHOLDER.findall(" ".join(self.root.values())):
+            _check_choice(FIGURES, name)
+        return self
+
+    @property
+    def original(self) -> str:
+        """In the language that the file gives first."""
+        return next(iter(self.root.values()))
+
+    def __str__(self) -> str:
+        return self.root.get(language(), self.original).strip()
+
+    def about(self, run: Run) -> str:
+        """With each {figure} taken from the run."""
+        known = {name: typed(getattr(run.settings, name)) for name in QUOTED_SETTINGS}
+        known |= figures(run, PLACEHOLDER.findall(str(self)))
+        text = PLACEHOLDER.sub(lambda found: known.get(found[1], "–"), str(self))
+        return _WITHIN_A_POINT.sub(",\N{NO-BREAK SPACE}", text)
+
+
+Options = dict[Annotated[str, one_of(SPECS)], Annotated[list[Any], Field(max_length=25)]]
+
+
+class Judgement(NamedTuple):
+    solved: bool
+    reply: str
+
+
+class Question(Part):
+    text: Text
+    choices: list[Text] = Field(min_length=2, max_length=5)
+    answer: int  # counted from 1
+    explanation: Text
+    then: dict[str, Any] = Field(default={})  # settings that change once it is answered
+
+    @model_validator(mode="after")
+    def _check_answer(self) -> Self:
+        if not 1 <= self.answer <= len(self.choices):
+            raise ValueError(_("answer must be the number of a choice, counted from 1"))
+        return self
+
+    def judge(self, choice: int, outcome: Run) -> Judgement:
+        """The choice is counted from 1, and the outcome is the run after `then`."""
+        verdict = _("Right.") if choice == self.answer else _("Not quite.")
+        return Judgement(choice == self.answer, in_a_row(verdict, self.explanation.about(outcome)))
+
+
+class Goal(Part):
+    status: Annotated[str, one_of(wording.STATUS)] | None = None
+    most_steps: NonNegativeInt | None = None
+    most_rows: NonNegativeInt | None = None  # processed in all
+    most_loss: float | None = None
+    most_start_loss: float | None = None
+    most_recent: float | None = None  # the mean loss over the last stretch
+    most_held: float | None = None  # the loss on the held-out rows
+    least_accuracy: float | None = None  # per cent
+    ends_near: tuple[float, ...] | None = None
+    within: float = 0.05
+    reach_step: NonNegativeInt | None = None
+
+    def shortfalls(self, run: ExplainedRun, step: int) -> Iterator[str]:
+        """A sentence for each part of the goal that the run, paused at this step, does not meet."""
+        if self.status not in (None, run.status):
+            yield run.summary
+        rows = int(run.experiment.rows_processed(run.steps))
+        held = run.holdout.loss if self.most_held is not None and run.holdout else np.nan
+        recent = np.nan if self.most_recent is None else run.objective.sign * Facts(run).recent_cost
+        for value, most, text in (
+            (run.steps, self.most_steps, _("It takes {value} steps; the goal is {goal} or fewer.")),
+            (rows, self.most_rows, _("It reads {value} rows; the goal is {goal} or fewer.")),
+            (run.loss_at(-1), self.most_loss, _("The loss ends at {value}; the goal is {goal} or less.")),
+            (run.loss_at(0), self.most_start_loss, _("Your loss is {value}; the goal is {goal} or less.")),
+            (recent, self.most_recent, _("Lately the loss averages {value}; the goal is {goal} or less.")),
+            (held, self.most_held, _("The held-out loss is {value}; the goal is {goal} or less.")),
+        ):  # fmt: skip
+            if most is not None and not value <= most:
+                yield _side_by_side(text, value, most)
+        if self.least_accuracy and (right := 100 * (run.accuracy or 0)) < self.least_accuracy:
+            text = _("It gets {value}% of the rows right; the goal is {goal}% or more.")
+            yield _side_by_side(text, right, self.least_accuracy)
+        if self.ends_near and not self._is_near(run):
+            yield _("It ends at {end}; the goal is within {within} of {goal}.").format(
+                end=wording.point(run.final, 4),
+                within=wording.number(self.within),
+                goal=wording.point(self.ends_near, 4),
+            )
+        if self.reach_step and step < self.reach_step:
+            yield _("You are at step {step} of {goal}.").format(step=step, goal=self.reach_step)
+
+    def _is_near(self, run: Run) -> bool:
+        assert self.ends_near
+        fits = len(self.ends_near) == len(run.final)
+        return fits and bool(np.abs(run.final - self.ends_near).max() <= self.within)
+
+
+def _side_by_side(text: str, value: float, goal: float) -> str:
+    digits = wording.told_apart(value, goal)
+    return text.format(value=wording.number(value, digits), goal=wording.number(goal, digits))
+
+
+class Task(Part):
+    text: Text
+    goal: Goal
+    solution: dict[str, Any] = Field(default={})
+    options: Options = Field(default={})  # to choose from, where runs are computed beforehand
+    hint: Text | None = None  # after a miss that no single slider mends
+    done: Text
+
+    @property
+    def playhead(self) -> int | None:
+        """Where to pause in order to show it solved; None to play the run."""
+        return self.goal.reach_step or (0 if self.goal.most_start_loss is not None else None)
+
+
+def way_to(solution: Settings, attempt: Settings, controls: list[str]) -> str:
+    """Which way to move the one slider that parts the attempt from the solution, if one does."""
+    differing = [n for n in controls if n in SPECS and getattr(attempt, n) != getattr(solution, n)]
+    if len(differing) != 1 or not SPECS[name := differing[0]].slider:
+        return ""
+    is_too_low = amount(getattr(attempt, name)) < amount(getattr(solution, name))
+    text = _("{setting}: try higher.") if is_too_low else _("{setting}: try lower.")
+    return text.format(setting=_(SPECS[name].label))
+
+
+def amount(value: Any) -> float:
+    """A value's place along its slider."""
+    return np.inf if value == "full" else float(value)
+
+
+EXTRAS = ("results", "diagnosis", "by_hand")  # beside the settings, what a step can show
+
+
+class Step(Part):
+    title: Text
+    text: Text
+    formula: str = ""
+    code: str = Field(default="", max_length=2000)
+    bug: Annotated[str, one_of(BUGS)] | None = None  # its path is drawn beside the run
+    points: list[tuple[float, float]] | None = None
+    settings: dict[str, Any] = Field(default={})
+    compare: str | None = None
+    plots: list[Annotated[str, one_of(PLOTS)]] = Field(min_length=1, max_length=4)
+    controls: list[Annotated[str, one_of((*SPECS, *EXTRAS))]] = Field(default=[])
+    look: dict[str, Any] = Field(default={})
+    at: NonNegativeInt | Literal["end"] | None = None  # paused here; otherwise it plays
+    question: Question | None = None
+    task: Task | None = None
+
+    def study(self) -> Study:
+        table = None if self.points is None else from_arrays(*np.reshape(self.points, (-1, 2)).T)
+        created = study.create(table, self.settings, self.compare)
+        return RightStudy((created.current,)) if self.bug else created
+
+    def view(self) -> View:
+        tabs = {
+            option: name
+            for name in self.plots
+            for slot, option in TAB_OPTIONS.items()
+            if name in SLOTS[slot]
+        }
+        return View(squares="by_hand" in self.controls).change(**tabs | self.look)
+
+    def scene(self, shown: Study) -> Scene:
+        """With all that the step's plots draw, at the step's pause or else at the end."""
+        scene = deque(Scene.of(shown, self.view()).completed(self.plots), maxlen=1)[0]
+        if self.bug:
+            scene = with_bug(scene, self.bug)
+        return scene.at(self.at if isinstance(self.at, int) else scene.timeline.length)
+
+    def check(self) -> None:
+        """Raises InputError where the step asks for what cannot be."""
+        start = self.study()
+        self.view()
+        for plot in self.plots:
+            # With rows, the step's controls may yet make the plot apply.
+            if not start.current.has_rows and not CATALOGUE[plot].applies(start.current):
+                raise InputError(why_not(plot, start.current))
+        if any(len(set(self.plots) & set(names)) > 1 for names in SLOTS.values()):
+            raise InputError(
+                _("Two of these plots are tabs of one panel; show them in separate steps.")
+            )
+        if self.bug and not can_have_bug(start.current):
+            message = _(
+                "A bug needs plain descent on data, with two parameters or more and at most "
+                "{limit:,} steps."
+            )
+            raise InputError(message.format(limit=MOST_STEPS))
+        if self.question:
+            change(start.current, **self.question.then)
+        if self.task:
+            solved = change(start.current, **self.task.solution)
+            for name, values in self.task.options.items():
+                for value in values:
+                    change(solved, **{name: value})
+
+    def candidates(self, start: Study) -> dict[str, list[Any]]:
+        """For each setting that the task turns on, a few values: the first, the solution's, and
+        the task's options. Numbers come in order."""
+        assert self.task
+        solved, found = start.change(**self.task.solution), {}
+        for name in self.task.solution | self.task.options:
+            declared = (solved.change(**{name: each}) for each in self.task.options.get(name, []))
+            studies = (start, *declared, solved)
+            values = list(dict.fromkeys(getattr(each.current.settings, name) for each in studies))
+            found[name] = sorted(values, key=amount) if SPECS[name].slider else values
+        return found
+
+    def keeps_to_controls(self, start: Study, experiment: Experiment) -> bool:
+        """Only the step's own controls may have changed: a start on the optimum solves nothing."""
+        before, now = start.current.settings, experiment.settings
+        free = set(self.controls)
+        # A choice, such as that of a loss, brings its own constants along.
+        free |= {name for name, spec in SPECS.items() if spec.needs and spec.needs[0] in free}
+        if "by_hand" in self.controls or not experiment.start.any():
+            free.add("init")
+        kept = all(
+            getattr(before, name) == getattr(now, name) for name in SPECS if name not in free
+        )
+        return kept and experiment.table is start.current.table
+
+    def judge(self, start: Study, scene: Scene) -> Judgement:
+        """Whether the scene's whole run solves the task, and what to say about that run."""
+        assert self.task
+        task, run = self.task, scene.run
+        if not self.keeps_to_controls(start, run.experiment):
+            text = _(
+                "For this task, change only the controls shown here. Reset puts the rest back."
+            )
+            return Judgement(False, text)
+        shortfall = next(task.goal.shortfalls(run, scene.step), None)
+        if shortfall is None:
+            return Judgement(True, task.done.about(run))
+        if run.status == "diverged" and task.playhead is None:
+            shortfall = run.summary  # its last numbers would explain nothing
+        advice = ""
+        if task.solution:
+            solution = validate(dict(start.current.settings) | task.solution)
+            advice = way_to(solution, run.settings, self.controls)
+        if task.hint and not advice:
+            advice = task.hint.about(run)
+        return Judgement(False, in_a_row(shortfall, advice))
+
+
+class Lesson(Part):
+    title: Text
+    steps: list[Step] = Field(min_length=1, max_length=30)
