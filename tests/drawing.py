@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from gdviz.files.opening import open_document
+from gdviz.plots.axes import Frame
 from gdviz.plots.chart import Chart
 from gdviz.plots.figure import Figure
-from gdviz.plots.frame import Frame
 from gdviz.plots.shapes import Fill, Lines, Marks, Text
 from gdviz.plots.theme import LIGHT
 from gdviz.session.scene import Scene

@@ -2,14 +2,14 @@
 
 from gdviz.app.gestures import DragLine, EditPoints, Gesture, PickRate, Scrub, SetStart, Turn
 from gdviz.app.model_gestures import PickValue
-from gdviz.plots.data_plot import DataPlot
+from gdviz.plots.data.plot import DataPlot
+from gdviz.plots.model_sweep import ValueChart
 from gdviz.plots.plot import Plot
-from gdviz.plots.surface.map_plot import MapPlot
-from gdviz.plots.surface.slice_plot import SlicePlot
-from gdviz.plots.surface.surface3d_plot import Surface3DPlot
-from gdviz.plots.sweep_plot import SweepPlot
-from gdviz.plots.time_chart import TimeChart
-from gdviz.plots.value_chart import ValueChart
+from gdviz.plots.rate_sweep import SweepPlot
+from gdviz.plots.surface.map import MapPlot
+from gdviz.plots.surface.slice import SlicePlot
+from gdviz.plots.surface.view3d import Surface3DPlot
+from gdviz.plots.time.chart import TimeChart
 from gdviz.session.data_view import can_try_by_hand
 
 

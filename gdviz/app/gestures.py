@@ -14,13 +14,13 @@ from gdviz.engine.experiment import named_start
 from gdviz.engine.numerics import Array, significant
 from gdviz.i18n import N_
 from gdviz.plots.chart import Chart
-from gdviz.plots.data_plot import HANDLES, DataPlot
-from gdviz.plots.data_points import MOST_DOTS
+from gdviz.plots.data.plot import HANDLES, DataPlot
+from gdviz.plots.data.scatter import MOST_DOTS
 from gdviz.plots.plot import Plot
 from gdviz.plots.rect import Point
-from gdviz.plots.surface.map_plot import MapPlot
-from gdviz.plots.surface.surface3d_plot import Surface3DPlot
-from gdviz.plots.time_chart import TimeChart
+from gdviz.plots.surface.map import MapPlot
+from gdviz.plots.surface.view3d import Surface3DPlot
+from gdviz.plots.time.chart import TimeChart
 from gdviz.session.scene import Scene
 
 GRAB = 10  # pixels

@@ -2,8 +2,8 @@
 
 from gdviz.app.gestures import OnChart
 from gdviz.i18n import N_
+from gdviz.plots.model_sweep import ValueChart
 from gdviz.plots.rect import Point
-from gdviz.plots.value_chart import ValueChart
 
 
 class PickValue(OnChart):

@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 
 from gdviz.plots.chart import Chart
-from gdviz.plots.coefficients_plot import CoefficientsPlot
-from gdviz.plots.data_plot import DataPlot
-from gdviz.plots.model_sweep_plot import ModelSweepPlot
+from gdviz.plots.data.plot import DataPlot
+from gdviz.plots.line_search import RayPlot
+from gdviz.plots.model_sweep import CoefficientsPlot, ModelSweepPlot
 from gdviz.plots.plot import Plot
-from gdviz.plots.ray_plot import RayPlot
-from gdviz.plots.surface.map_plot import MapPlot
-from gdviz.plots.surface.slice_plot import SlicePlot
-from gdviz.plots.surface.surface3d_plot import Surface3DPlot
-from gdviz.plots.sweep_plot import SweepPlot
-from gdviz.plots.table_plot import TablePlot
-from gdviz.plots.time_chart import TimeChart
-from gdviz.plots.worked_plot import NormalEquationPlot, StepPlot
+from gdviz.plots.rate_sweep import SweepPlot
+from gdviz.plots.surface.map import MapPlot
+from gdviz.plots.surface.slice import SlicePlot
+from gdviz.plots.surface.view3d import Surface3DPlot
+from gdviz.plots.tables import NormalEquationPlot, StepPlot, TablePlot
+from gdviz.plots.time.chart import TimeChart
 from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.scene import Scene, is_split
 from gdviz.session.view import LIMITED, SLOTS, TAB_OPTIONS

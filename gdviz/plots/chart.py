@@ -7,15 +7,14 @@ import numpy as np
 
 from gdviz.engine.numerics import Array
 from gdviz.i18n import _
-from gdviz.plots import geometry, ticks
+from gdviz.plots import axes, geometry
+from gdviz.plots.axes import Frame, Ticks
 from gdviz.plots.drawing import Drawing
-from gdviz.plots.frame import Frame
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import Plot, Style
 from gdviz.plots.rect import Point, Rect
 from gdviz.plots.shapes import TEXT
 from gdviz.plots.text import shortened, width_of
-from gdviz.plots.ticks import Ticks
 from gdviz.session.track import Track
 from gdviz.session.view import Sides
 
@@ -104,12 +103,12 @@ class Chart(Plot):
         return frame, box
 
     def x_ticks(self, frame: Frame, room: float) -> Ticks:
-        rough = ticks.linear(frame.left, frame.right, room / 60)
+        rough = axes.linear(frame.left, frame.right, room / 60)
         widest = max((width_of(text, TICK_TEXT) for _place, text in rough), default=0)
-        return ticks.linear(frame.left, frame.right, room / max(60, widest + 25))
+        return axes.linear(frame.left, frame.right, room / max(60, widest + 25))
 
     def y_ticks(self, frame: Frame, room: float) -> Ticks:
-        return ticks.linear(frame.bottom, frame.top, max(room / 30, 3.5))
+        return axes.linear(frame.bottom, frame.top, max(room / 30, 3.5))
 
     def _place(self, x: Array | float) -> Array:
         """Where a value lies along the bottom, which may be logarithmic."""
@@ -145,7 +144,7 @@ class Chart(Plot):
         if len(marks) < 3 and self._limits and (right := self._limits[1]) is not None:
             left = self._limits[0] or 0
             if left < right and not self.zoomable:
-                return [(float(self._place(x)), t) for x, t in ticks.linear(left, right, room / 60)]
+                return [(float(self._place(x)), t) for x, t in axes.linear(left, right, room / 60)]
         return marks
 
     def extra_label_width(self) -> float:

@@ -1,11 +1,14 @@
-"""What a plot draws on. `Canvas` paints the shapes, and `Recorder` keeps them."""
+"""What a plot draws on. A Recorder keeps the shapes, and render/qt.py has a Canvas that paints them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from copy import copy
+from functools import partial
+from itertools import groupby
 from math import hypot
-from typing import Literal, Self
+from operator import attrgetter
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -131,3 +134,51 @@ class Drawing(ABC):
         if text:
             backing = self.theme.paper if backed else None
             self.add(Text(x, y, text, colour, align, size, bold, backing, upright))
+
+
+class Recorded(NamedTuple):
+    shape: Shape
+    role: Role
+    clip: Rect
+    opacity: float  # on top of the shape's own
+
+
+class Recording(NamedTuple):
+    place: Rect  # on the page; the shapes are measured from its top left corner
+    shapes: list[Recorded]  # from back to front
+
+    def replay(self, canvas: Drawing) -> None:
+        """Neighbours with the same clip and opacity are one layer, and fade as a whole."""
+        for (clip, opacity), layer in groupby(self.shapes, attrgetter("clip", "opacity")):
+            draw = partial(_draw_all, list(layer))
+            with canvas.within(clip, opacity):
+                if opacity < 1:
+                    canvas.still("faint", draw, draw)
+                else:
+                    draw(canvas)
+
+
+def _draw_all(layer: list[Recorded], canvas: Drawing) -> None:
+    for recorded in layer:
+        canvas.role(*recorded.role).add(recorded.shape)
+
+
+class Recorder(Drawing):
+    def __init__(self, theme: Theme, place: Rect) -> None:
+        super().__init__(theme, "vector", Rect(0, 0, place.width, place.height))
+        self.recording = Recording(place, [])
+        self._clip, self._opacity = self.bounds, 1.0
+
+    def _put(self, shape: Shape) -> None:
+        if not self._clip.is_empty:
+            recorded = Recorded(shape, self._role, self._clip, self._opacity)
+            self.recording.shapes.append(recorded)
+
+    @contextmanager
+    def _clipped(self, box: Rect, opacity: float) -> Iterator[None]:
+        outer = self._clip, self._opacity
+        self._clip, self._opacity = self._clip.intersected(box), self._opacity * opacity
+        try:
+            yield
+        finally:
+            self._clip, self._opacity = outer

@@ -1,10 +1,12 @@
 """Legends, which sit above or below a plot and never on its data."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from gdviz.i18n import _
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.shapes import Role
 from gdviz.plots.text import width_of, wrapped
@@ -88,3 +90,38 @@ def draw(canvas: Drawing, placed: Placed, left: float, top: float) -> None:
         draw_sample(entry, left + x, y, key)
         shade = canvas.theme.muted if key.sample else key.colour
         entry.text(left + x + _indent(key), y, key.text, shade)
+
+
+def _kind(key: Key) -> Hashable:
+    """Keys of one kind share a sample, and differ only in their words."""
+    return key._replace(text="") if key.sample else key
+
+
+def _lead(text: str) -> str:
+    """The words before a value, such as "best step: "."""
+    found = re.match(r".*?(: |：)", text)
+    return found[0] if found else ""
+
+
+def joined(
+    panels: Sequence[list[Key]], names: Sequence[str], common: list[Key], theme: Theme
+) -> list[Key]:
+    """From each panel's keys. The `common` ones have samples that mean the same in all."""
+    kinds: dict[Hashable, dict[Key, list[str]]] = {}
+    for name, keys in zip(names, panels, strict=True):
+        for key in keys:
+            kinds.setdefault(_kind(key), {}).setdefault(key, []).append(name)
+    result = []
+    for variants in sorted(kinds.values(), key=lambda each: not next(iter(each)).sample):
+        first = next(iter(variants))
+        if first in common or len(variants[first]) == len(panels):
+            result.append(first)
+            continue
+        lead = _lead(first.text) if len({_lead(key.text) for key in variants}) == 1 else ""
+        for key, runs in variants.items():
+            text = _("{text} ({runs})").format(text=key.text, runs=", ".join(runs))
+            if key == first:
+                result.append(key._replace(text=text))
+            else:
+                result.append(Key(text.removeprefix(lead), theme.muted))
+    return result

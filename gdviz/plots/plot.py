@@ -9,9 +9,8 @@ import numpy as np
 from gdviz.engine.numerics import Array
 from gdviz.i18n import _, language
 from gdviz.plots import geometry, legend
-from gdviz.plots.drawing import Drawing, Medium
+from gdviz.plots.drawing import Drawing, Medium, Recorder, Recording
 from gdviz.plots.legend import Key
-from gdviz.plots.recording import Recorder, Recording
 from gdviz.plots.rect import Rect
 from gdviz.plots.shapes import TEXT, Role
 from gdviz.plots.text import width_of, wrapped

@@ -11,8 +11,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
+from gdviz.plots.axes import Frame
 from gdviz.plots.chart import Chart
-from gdviz.plots.frame import Frame
 from gdviz.plots.plot import Plot
 from gdviz.plots.rect import Point
 from gdviz.render.qt import Canvas, Stills

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import gdviz
-from gdviz.plots.time_chart import TimeChart
+from gdviz.plots.time.chart import TimeChart
 from tests.support import ROOT, command, symlink
 
 pytestmark = pytest.mark.usefixtures("qapp")

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from gdviz.plots.density import BLOCK, density
-from gdviz.plots.frame import Frame
+from gdviz.plots.axes import Frame
+from gdviz.plots.data.scatter import BLOCK, density
 
 
 @pytest.mark.parametrize("rows", [10, BLOCK, 3 * BLOCK + 7])

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QToolButton
 
 import gdviz
 from gdviz.errors import InputError
-from gdviz.plots.coefficients_plot import spread_out
+from gdviz.plots.model_sweep import spread_out
 from gdviz.plots.shapes import Lines, Text
 from gdviz.session.descriptions import describe
 from tests.drawing import draw, record

@@ -1,7 +1,7 @@
 import pytest
 
 import gdviz
-from gdviz.plots.time_chart import TimeChart
+from gdviz.plots.time.chart import TimeChart
 
 
 def fail(_plot, _canvas):

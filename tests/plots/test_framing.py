@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from gdviz.plots.shapes import Lines, Text
-from gdviz.plots.surface.levels import rounded
+from gdviz.plots.surface.cost_surface import rounded
 from gdviz.plots.text import width_of
 from gdviz.plots.theme import SHAPES
 from tests.drawing import distance, draw, number

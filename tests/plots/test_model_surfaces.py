@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gdviz.plots.frame import Frame
-from gdviz.plots.surface.parts import surface_of
+from gdviz.plots.axes import Frame
+from gdviz.plots.surface.common import surface_of
 from gdviz.session.descriptions import describe
 from gdviz.session.view import PLOTS
 from tests.drawing import along, distance, draw, record, scene_of

@@ -3,8 +3,8 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 
 from gdviz.files.opening import open_document
+from gdviz.plots.axes import Frame
 from gdviz.plots.figure import Figure
-from gdviz.plots.frame import Frame
 from gdviz.plots.rect import Point
 from gdviz.plots.theme import LIGHT
 from gdviz.render.qt import FigurePainter

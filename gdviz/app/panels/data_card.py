@@ -7,8 +7,8 @@ from gdviz.app.panels.card import Card
 from gdviz.app.panels.widgets import Choice, tool
 from gdviz.explain import wording
 from gdviz.i18n import _
-from gdviz.plots.data_plot import DataPlot
-from gdviz.plots.data_points import class_labels
+from gdviz.plots.data.plot import DataPlot
+from gdviz.plots.data.scatter import class_labels
 from gdviz.session.data_view import can_try_by_hand
 
 

@@ -5,8 +5,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from gdviz.plots.drawing import Layer
-from gdviz.plots.recording import Recorded, Recorder
+from gdviz.plots.drawing import Layer, Recorded, Recorder
 from gdviz.plots.rect import Rect
 from gdviz.plots.shapes import Role
 from gdviz.plots.theme import Theme

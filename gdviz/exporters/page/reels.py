@@ -8,8 +8,8 @@ import numpy as np
 
 from gdviz.exporters.page.layers import LayerRecorder, Stills
 from gdviz.plots import legend
+from gdviz.plots.drawing import Recording
 from gdviz.plots.figure import Figure
-from gdviz.plots.recording import Recording
 from gdviz.plots.rect import Rect
 from gdviz.plots.shapes import Text
 from gdviz.plots.text import width_of

@@ -7,9 +7,8 @@ import numpy as np
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.rows import Quadratic
 from gdviz.explain.update import Update
-from gdviz.plots.frame import Frame
-from gdviz.plots.surface.cost_surface import LEVELS, Contour, CostSurface, grid_over
-from gdviz.plots.surface.levels import rounded
+from gdviz.plots.axes import Frame
+from gdviz.plots.surface.cost_surface import LEVELS, Contour, CostSurface, grid_over, rounded
 from gdviz.session.scene import Scene
 
 TOO_THIN = 20  # how much steeper along one axis than the other before a map is stretched

@@ -9,7 +9,7 @@ from gdviz.plots import geometry, labels
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.plot import FAINT
-from gdviz.plots.surface.parts import note_breaks
+from gdviz.plots.surface.common import note_breaks
 from gdviz.plots.trails import Trail
 
 SETTLED = 128  # points of a path that are added to its still picture at a time

@@ -1,4 +1,4 @@
-"""A surface on which every height costs a pass over the rows, so that it is traced on a grid."""
+"""The surfaces that are traced on a grid: of other losses, of typed models and of functions."""
 
 from dataclasses import dataclass
 
@@ -6,13 +6,24 @@ import numpy as np
 
 from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.descent import Loss
+from gdviz.engine.formulas.tree import NUMPY, evaluator
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
-from gdviz.engine.objectives.rows import Rows
+from gdviz.engine.objectives.protocol import Survey
+from gdviz.engine.objectives.rows import Quadratic, Rows
+from gdviz.engine.objectives.typed_fit import root_mean_squares
 from gdviz.explain.update import Update
-from gdviz.plots.frame import Frame
-from gdviz.plots.surface.bowl import BATCH_RINGS
-from gdviz.plots.surface.cost_surface import Contour, CostSurface, traced
+from gdviz.plots.axes import Frame
+from gdviz.plots.surface.bowl import BATCH_RINGS, Bowl, ring_sizes
+from gdviz.plots.surface.cost_surface import (
+    LEVELS,
+    Contour,
+    CostSurface,
+    grid_over,
+    rounded,
+    traced,
+)
+from gdviz.session.scene import Scene
 
 MOST_ROWS = 2000  # beyond this, heights are estimated from as many
 SCORES = 800_000  # rows times points for a set of contours; a few milliseconds
@@ -82,3 +93,190 @@ def _heights_over(surface: SampledSurface, frame: Frame) -> tuple[Array, Array]:
     """Kept, since the contours with and without a penalty share them."""
     grid = surface.grid(frame, len(surface.rows.y))
     return grid, surface.heights_on(grid)
+
+
+MOST_CREASES = 100  # more would only grey the picture
+
+
+@dataclass(frozen=True)
+class TracedBowl(SampledSurface, Bowl):
+    @cached
+    def form(self) -> Quadratic:
+        """Squared error's bowl, moved to this optimum.
+
+        The loss's own curvature holds only close to the optimum, while the features' shape holds
+        across the whole picture.
+        """
+        x = self.fit.mean_squared_error.x
+        y = np.append(x @ self.origin, np.sqrt(self.floor))
+        return Quadratic(np.vstack([x, np.zeros(self.fit.size)]), y)
+
+    @property
+    def floor(self) -> float:
+        if self.fit.row_loss.has_link():  # scores, such as log-odds, are not meant to equal y
+            return self.fit.score_unit**2
+        return float(self.fit.mean_squared_error.value(np.array(self.origin)))
+
+    def frame(self, scene: Scene) -> Frame:
+        frame = super().frame(scene)
+        if self.objective.exact:
+            return frame
+        onward = 2 * self.optimum  # scaling up a boundary that separates lowers the loss
+        return Frame.around(np.array([frame.low, frame.low + frame.size, onward]), 0)
+
+    def grid(self, frame: Frame, rows: int) -> Array:
+        """It lies along the valley, and is finest near the optimum."""
+        side = min(self.side_for(2 * rows), 81)  # one smooth valley needs half the points
+        if not self.objective.exact:
+            return grid_over(frame, side, overhang=0.03)
+        _centre, axes, steepness, _floor = self.axes_of(self.form, frame)
+        corners = (grid_over(frame, 2, overhang=0.03).reshape(4, 2) - self.optimum) / frame.size
+        thinness = np.nan_to_num(steepness[1] / steepness[0], nan=1).clip(1e-3, 1)
+        knees = 0.03 * np.array([thinness, 1])
+        ends = np.arcsinh(corners @ axes.T / knees)
+        lines = knees * np.sinh(np.linspace(ends.min(axis=0), ends.max(axis=0), side))
+        return self.optimum + np.stack(np.meshgrid(*lines.T), axis=-1) @ axes * frame.size
+
+    def contours(self, frame: Frame) -> list[Contour]:
+        """Their levels are met on the way from the frame's lowest point to its highest."""
+        coarse = grid_over(frame, 7).reshape(-1, 2)
+        heights = self.heights(coarse)
+        has_bottom = self.objective.exact and frame.holds(self.optimum)
+        lowest = self.optimum if has_bottom else coarse[heights.argmin()]
+        shares = ring_sizes(self.axes_of(self.form, frame)[2])
+        levels = self.heights(lowest + np.outer(shares, coarse[heights.argmax()] - lowest))
+        return traced(*self.heights_over(frame), rounded(levels, float(self.heights(lowest))))
+
+    def creases(self, frame: Frame) -> Array:
+        if not self.fit.row_loss.has_kink() or self.fit.data.rows > MOST_CREASES:
+            return super().creases(frame)
+        rows, centre = self.fit.all_rows, frame.low + frame.size / 2
+        normals = rows.x[:, list(self.pair)] * frame.size
+        errors, lengths = rows.scores(self.whole(centre)) - rows.y, np.hypot(*normals.T)
+        nearest = -normals * (errors / lengths**2)[:, None]
+        along = normals[:, ::-1] * (1, -1) / lengths[:, None]
+        return centre + np.stack([nearest - along, nearest + along], axis=1) * frame.size
+
+
+PROBES = 32  # heights that are checked in full precision, most of them low ones
+BLOCK = 30_000  # scores at a time, so that the work stays in the processor's cache
+
+
+@dataclass(frozen=True)
+class Valleys(SampledSurface):
+    @cached
+    def _factors(self) -> Array:
+        """What each parameter is multiplied by on the map."""
+        scale = self.fit.parameter_scale
+        return np.ones(len(self.origin)) if scale is None else scale
+
+    @cached
+    def _reach(self) -> Array:
+        """How far to look from the optimum: half its size, or enough to spoil the fit."""
+        slopes = self.rows.score_slopes(np.array(self.origin))[:, list(self.pair)]
+        spoiling = self.fit.score_unit / root_mean_squares(slopes)
+        size = np.abs(self.optimum)
+        spoiling = np.nan_to_num(spoiling, nan=1).clip(
+            max=3 * size + self._factors[list(self.pair)]
+        )
+        # Half of a year, as the middle of an S curve, would leave its valley too thin to see.
+        reach = np.clip(size / 2, spoiling, 4 * spoiling)
+        return np.where(reach > 0, reach, 1.0)
+
+    def stretch(self) -> float:
+        ratio = float(self._reach[1] / self._reach[0])
+        return 1.0 if 0.25 <= ratio <= 4 else ratio
+
+    def frame(self, scene: Scene) -> Frame:
+        around = [self.optimum - self._reach, self.optimum + self._reach]
+        return Frame.around(np.concatenate([self.landmarks(scene), around]), 0.2)
+
+    def grid(self, frame: Frame, rows: int) -> Array:
+        return grid_over(frame, self.side_for(rows), overhang=0.02)
+
+    def heights_on(self, grid: Array) -> Array:
+        """In single precision, where sin and exp are several times quicker, if a check allows it."""
+        if self.is_estimated:
+            return self.heights(grid)
+        heights = self._rough_heights(grid)
+        unknown = ~np.isfinite(heights)  # perhaps only too large for so few bits
+        if unknown.any():
+            heights[unknown] = self.heights(grid[unknown])
+        ranked = np.argsort(heights, axis=None)[: np.isfinite(heights).sum()]
+        probes = ranked[
+            (np.linspace(0, 0.95, PROBES) ** 2 * len(ranked)).astype(int)[: len(ranked)]
+        ]
+        exact = self.heights(grid.reshape(-1, 2)[probes])
+        rise = exact - exact.min(initial=np.inf)
+        allowed = 1e-3 * np.maximum(rise, rise[1:][: PROBES // 8].max(initial=0))
+        return (
+            heights
+            if (np.abs(heights.flat[probes] - exact) <= allowed).all()
+            else self.heights(grid)
+        )
+
+    def _rough_heights(self, grid: Array) -> Array:
+        """Each parameter keeps its own axis, so a term with only one is worked out less often."""
+        rows, formula, (across, up) = self.rows, self.fit.formula, self.pair
+        assert formula
+        predict = evaluator(formula.tree, NUMPY, np.float32)
+        factors = self._factors
+        own_units = (rows.x, rows.y, grid / factors[[across, up]], self.origin / factors)
+        x, y, single, origin = (values.astype(np.float32) for values in own_units)
+        values, sums = [*origin, *x.T], []
+        values[across] = single[0, :, :1]
+        for block in np.array_split(single[:, 0, 1], 1 + grid[..., 0].size * len(y) // BLOCK):
+            values[up] = block[:, None, None]
+            scores = predict(dict(zip(formula.arguments, values, strict=True)))
+            losses = rows.row_loss.value(scores, y, np).sum(axis=-1)
+            sums.append(np.broadcast_to(losses, (len(block), grid.shape[1])))
+        penalties = rows.penalty.value(self.whole(grid)) if rows.penalty else 0
+        return rows.weight * np.concatenate(sums, dtype=float) + penalties
+
+    def contours(self, frame: Frame) -> list[Contour]:
+        """Each holds a share of the picture. The first is the edge of where it has a value."""
+        grid, heights = self.heights_over(frame)
+        known = heights[np.isfinite(heights)].clip(max=1e300)
+        if not len(known):
+            return []
+        shares = (np.arange(1, LEVELS + 3) / (LEVELS + 3)) ** 1.7
+        levels = rounded(np.quantile(known, shares), known.min())
+        return traced(grid, heights, np.append(np.inf, levels))
+
+
+@dataclass(frozen=True)
+class SurveyedSurface(CostSurface):
+    survey: Survey
+
+    @property
+    def stars(self) -> Array:
+        return self.survey.optima[self._in_slice][:, list(self.pair)]
+
+    @property
+    def _in_slice(self) -> Array:
+        """Which of the optima lie in the plane that is drawn."""
+        offsets = np.delete(self.survey.optima - self.origin, self.pair, axis=1)
+        return np.asarray((np.abs(offsets) <= 1e-4 * np.ptp(self.survey.domain)).all(axis=1))
+
+    @property
+    def on_a_slope(self) -> Array:
+        return self.survey.on_a_slope[self._in_slice]
+
+    def stretch(self) -> float:
+        wide, high = np.ptp(self.survey.domain[list(self.pair)], axis=1)
+        return 1.0 if 0.25 <= high / wide <= 4 else float(high / wide)
+
+    def frame(self, scene: Scene) -> Frame:
+        return Frame(*self.survey.domain[list(self.pair)].ravel().tolist())
+
+    def contours(self, frame: Frame) -> list[Contour]:
+        """The first is the edge of where it has a value."""
+        grid = grid_over(frame, 171, overhang=0.02)
+        heights = self.heights(grid).clip(-1e300, 1e300)
+        known = heights[np.isfinite(heights)]
+        if not len(known):
+            return []
+        shares = (np.arange(1, LEVELS + 3) / (LEVELS + 3)) ** 1.9
+        shares = 1 - shares if self.objective.sign < 0 else shares
+        levels = rounded(np.quantile(known, shares), known.min())
+        return traced(grid, heights, np.append(np.inf, levels))

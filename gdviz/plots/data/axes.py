@@ -1,0 +1,129 @@
+"""The axes of the data plot: which columns they show, and where the rows lie on them."""
+
+import numpy as np
+
+from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.numerics import Array
+from gdviz.engine.objectives.fit import Fit
+from gdviz.plots.axes import Frame
+from gdviz.plots.chart import Chart
+from gdviz.plots.legend import LINE_HEIGHT
+from gdviz.session.data_view import features_shown, has_boundary
+from gdviz.session.track import Track
+
+MOST_MARKED = 200  # rows with a residual, a prediction or a ring
+
+
+def fit_of(track: Track) -> Fit:
+    assert track.objective.fit, "the catalogue offers this plot only where there are rows"
+    return track.objective.fit
+
+
+class DataAxes(Chart):
+    """y against one feature or, for classes with several, one feature against another."""
+
+    zoomable = True
+    shows_editing = False
+
+    @property
+    def fit(self) -> Fit:
+        return fit_of(self.shown.track)
+
+    @property
+    def data(self) -> Dataset:
+        """The training rows."""
+        return self.fit.data
+
+    @property
+    def all_data(self) -> list[Dataset]:
+        """The training rows, and then any that are held out."""
+        held_out = self.fit.split.held_out
+        return [self.data, held_out] if held_out else [self.data]
+
+    @property
+    def has_classes(self) -> bool:
+        return self.fit.row_loss.is_for_classes
+
+    @property
+    def has_boundary(self) -> bool:
+        return has_boundary(self.fit)
+
+    @property
+    def features(self) -> list[int]:
+        return features_shown(self.fit, self.shown.view)
+
+    @property
+    def feature(self) -> int:
+        """The one along the bottom."""
+        return self.features[0]
+
+    @property
+    def class_names(self) -> tuple[str, str]:
+        return self.shown.problem.class_names
+
+    def earlier_steps(self, most: int) -> list[int]:
+        """For the fan. A fit that is the same as the present one would only lie under it."""
+        scene, path = self.shown, self.shown.track.path
+        if scene.comparing or not scene.view.fan:
+            return []
+        spread = scene.timeline.spread(most + 1)
+        steps = np.array(sorted({step for step in spread if step < scene.step}), dtype=int)
+        differs = ~np.isclose(path[steps], path[scene.step], rtol=1e-6, atol=0).all(axis=1)
+        return [int(step) for step in steps[differs]]
+
+    @property
+    def radius(self) -> float:
+        """Of a point. Classes are larger, so that their shapes can be told apart."""
+        rows = sum(data.rows for data in self.all_data)
+        radius = np.interp(np.log10(rows + 1), [1, 2.3, 4], [4.5, 2.9, 1.3])
+        return round(float(radius) * (1.15 if self.has_classes else 1), 1)
+
+    def coordinates(self, data: Dataset, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
+        up = data.x[rows, self.features[1]] if self.has_boundary else data.y[rows]
+        return data.x[rows, self.feature], up
+
+    def points(self, data: Dataset, rows: Array | slice = slice(None)) -> Array:
+        return self.to_pixels(*self.coordinates(data, rows))
+
+    def rows_at(self, *values: Array) -> Array:
+        """With these values for the features on show, and the others at their means."""
+        rows = np.tile(self.data.x_means, (len(values[0]), 1))
+        rows[:, self.features] = np.column_stack(values)
+        return rows
+
+    def predict(self, track: Track, theta: Array, xs: Array) -> Array:
+        """Along the one feature on show. θ may hold many points."""
+        return fit_of(track).predict(theta, self.rows_at(xs))
+
+    def _corners(self) -> Array:
+        if self.data.rows:
+            columns = [*self.features, -1][:2]
+            corners = np.vstack([data.extent[:, columns] for data in self.all_data])
+        else:
+            corners = np.array([[0.0, 0.0], [10.0, 10.0]]) - (5 if self.has_boundary else 0)
+        if self.has_classes and not self.has_boundary:
+            corners[::2, 1], corners[1::2, 1] = -0.02, 1.02
+        elif self.shown.view.residuals and not self.has_classes and 0 < self.data.rows <= 10:
+            # So few that each one counts.
+            fits = self.predict(self.shown.track, self.shown.track.path[0], corners[:, 0])
+            low, high = corners[:, 1].min(), corners[:, 1].max()
+            near = fits.clip(low - (high - low), high + (high - low))
+            corners = np.vstack([corners, np.column_stack([corners[:, 0], near])])
+        return corners
+
+    def _axis_labels(self) -> tuple[str, str]:
+        names, target = self.shown.problem.columns
+        if self.has_boundary:
+            target = names[self.features[1]]
+        elif self.has_classes:
+            target = f"P({target} = {self.class_names[1]})"
+        return names[self.feature], target
+
+    def arrange(self) -> None:
+        if self.has_classes:  # a line for the accuracy
+            self.body = self.body.adjusted(0, LINE_HEIGHT - 2, 0, 0)
+        corners, labels = self._corners(), self._axis_labels()
+        subject, wanted = (self.data.name, *labels), Frame.around(corners, 0.08)
+        if self.shows_editing and subject == self._held[0]:  # a first point must not zoom in
+            wanted = self._held[1] if self._held[1].holds(corners) else wanted
+        self.set_frame(self.hold(subject, wanted, corners), *labels)

@@ -1,0 +1,147 @@
+"""Two classes on two features: the probability as a wash, and where it is one half."""
+
+from functools import lru_cache, partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from gdviz.engine import limits
+from gdviz.engine.caching import cached, session_cached
+from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.numerics import Array
+from gdviz.engine.objectives.fit import Fit
+from gdviz.explain import wording
+from gdviz.i18n import _
+from gdviz.plots import geometry
+from gdviz.plots.axes import Frame
+from gdviz.plots.data.axes import DataAxes, fit_of
+from gdviz.plots.drawing import Drawing
+from gdviz.plots.legend import Key
+from gdviz.plots.rect import Rect
+from gdviz.plots.theme import between
+from gdviz.session.track import Track
+
+GRID = 81  # places along each side, for a curved boundary
+FAN = 5
+AROUND = [0, 1, 3, 2, 0]  # the corners of a grid of two by two, in turn
+BANDS = np.array([0.5, 0.6, 0.7, 0.8, 0.9])  # the probability at which each shade begins
+STRONGEST = 0.17  # the opacity of the last band
+
+
+class Field:
+    """A model's score over the plot's frame. The same grid serves every step of a run."""
+
+    def __init__(self, pixels: Array, design: Array) -> None:
+        """Both have a row and a column for each of the grid's."""
+        self._pixels, self._design = pixels, design
+        self._x, self._y = np.moveaxis(pixels, -1, 0).copy()
+        self._tracer = lru_cache(maxsize=2)(self._new_tracer)  # for this step, and for the best
+
+    @cached
+    def rough(self) -> "Field":
+        """On every other line of the grid."""
+        return (
+            self
+            if self._x.size == 4
+            else Field(self._pixels[::2, ::2], self._design[::2, ::2].copy())
+        )
+
+    def _new_tracer(self, *theta: float) -> tuple[Any, float]:
+        """With the unit of its levels, in which even huge scores stay finite."""
+        import contourpy
+
+        unit = max(float(np.abs(theta).max()), 1.0)
+        scores = self._design @ np.divide(theta, unit)
+        return contourpy.contour_generator(self._x, self._y, scores, fill_type="OuterOffset"), unit
+
+    def boundary(self, theta: Array) -> Array:
+        """In pixels, with a break before and after each piece."""
+        if self._x.size == 4:
+            return geometry.apart(self._straight_boundary(theta))
+        return geometry.apart(self._tracer(*theta.tolist())[0].lines(0.0))
+
+    def _straight_boundary(self, theta: Array) -> list[Array]:
+        """From one side of the frame along which the score changes sign to the other."""
+        scores = (self._design @ (theta / max(np.abs(theta).max(), 1))).ravel()[AROUND]
+        corners = self._pixels.reshape(4, 2)[AROUND]
+        sides = np.flatnonzero((scores[:-1] > 0) != (scores[1:] > 0))
+        shares = (scores[sides] / (scores[sides] - scores[sides + 1]))[:, None]
+        ends = corners[sides] + shares * (corners[sides + 1] - corners[sides])
+        return [ends] if len(ends) else []
+
+    def draw_wash(self, canvas: Drawing, theta: Array) -> None:
+        if not (theta.any() and np.isfinite(theta).all()):
+            return
+        tracer, unit = self._tracer(*theta.tolist())
+        edges = [*np.log(BANDS / (1 - BANDS)) / unit, np.inf]
+        for band, (low, high) in enumerate(pairwise(edges)):
+            opacity = round(STRONGEST * (band + 0.5) / (len(BANDS) - 0.5), 3)
+            for value, ends in enumerate([(-high, -low), (low, high)]):
+                pieces = zip(*tracer.filled(*ends), strict=True)
+                rings = [points[a:b] for points, at in pieces for a, b in pairwise(at.tolist())]
+                wash = canvas.role(f"wash {value}", value=float(BANDS[band]))
+                wash.fill(rings, canvas.theme.classes[value], opacity, smooth=False)
+
+
+def _field(plot: DataAxes, fit: Fit) -> Field:
+    """The fit's field over the plot. It is kept for as long as the plot shows the same."""
+    return _field_over(fit, plot.frame, plot.box, plot.data, tuple(plot.features))
+
+
+@session_cached(limits.COMPARED_RUNS)
+def _field_over(
+    fit: Fit, frame: Frame, box: Rect, data: Dataset, features: tuple[int, ...]
+) -> Field:
+    side = 2 if fit.features.degree == 1 else GRID  # a plane follows from its corners
+    xs, ys = np.meshgrid(np.linspace(*frame[:2], side), np.linspace(*frame[2:], side))
+    rows = np.tile(data.x_means, (side * side, 1))
+    rows[:, list(features)] = np.column_stack([xs.ravel(), ys.ravel()])
+    return Field(frame.to_pixels(box, xs, ys), fit.features.of(rows).reshape(side, side, -1))
+
+
+def tracks_drawn(plot: DataAxes) -> list[tuple[int, Track]]:
+    return [
+        (index, track)
+        for index, track in plot.shown.sharing("data_key")
+        if fit_of(track).row_loss.is_for_classes
+    ]
+
+
+def keys(plot: DataAxes) -> list[Key]:
+    theme, names = plot.theme, plot.shown.problem.columns[0]
+    text = plot.shown.of_focus(_("probability"))
+    found = [Key(text, between((theme.paper, theme.classes[1]), 0.3), "square", "wash 1")]
+    if held := [name for i, name in enumerate(names) if i not in plot.features]:
+        text = _("held at their means: {names}").format(names=wording.listed(held))
+        found.append(Key(text, theme.muted))
+    return found
+
+
+def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
+    scene = plot.shown
+    _field(plot, plot.fit).draw_wash(canvas, scene.track.path[scene.step])
+    if steps := plot.earlier_steps(FAN):
+        canvas.still("fan", (plot.layer_key(), *steps), partial(_draw_fan, plot, steps), plot.box)
+
+
+def _draw_fan(plot: DataAxes, steps: list[int], canvas: Drawing) -> None:
+    scene, field = plot.shown, _field(plot, plot.fit).rough
+    canvas.box = plot.box
+    for step in steps:
+        line = field.boundary(scene.track.path[step])
+        canvas.role("earlier fit", value=step).line(
+            line, plot.theme.runs[scene.study.focus], 1, 0.25
+        )
+
+
+def draw_fits(plot: DataAxes, canvas: Drawing) -> dict[int, Array]:
+    """Returns each run's boundary."""
+    scene, lines = plot.shown, {}
+    for index, track in tracks_drawn(plot):
+        lines[index] = _field(plot, fit_of(track)).boundary(track.path[scene.step_on(track)])
+        canvas.role("fit", index).line(lines[index], plot.theme.runs[index], 2.8)
+    if scene.view.exact_fit and scene.objective.exact:
+        line = _field(plot, plot.fit).boundary(scene.objective.optimum_near(scene.track.path[0]))
+        canvas.role("exact").line(line, plot.theme.ink, 1.3, dashed=True)
+    return lines

@@ -1,0 +1,161 @@
+"""One line search: the loss along the ray, its tangent, Armijo's line, and the trials."""
+
+import numpy as np
+
+from gdviz.engine.numerics import Array
+from gdviz.explain import notation
+from gdviz.explain.update import Ray, numbers_in_a_step
+from gdviz.explain.wording import number
+from gdviz.i18n import _
+from gdviz.plots import geometry
+from gdviz.plots.axes import Frame
+from gdviz.plots.chart import Chart
+from gdviz.plots.drawing import Drawing
+from gdviz.plots.legend import Key
+from gdviz.plots.rect import Rect
+from gdviz.plots.text import shortened
+from gdviz.session import method_view
+from gdviz.session.descriptions import NO_STEP
+from gdviz.session.scene import Scene
+
+FARTHEST = 8.5  # times the length taken; with longer trials in the frame, the dip would be a sliver
+CURVE_NUMBERS = 5_000_000
+
+
+def _reach(ray: Ray) -> float:
+    longest = float(ray.trials.max(initial=0))
+    if not ray.length:
+        return 1.1 * longest or 1.0
+    if longest > FARTHEST * ray.length:
+        return FARTHEST / 1.9 * ray.length
+    return max(1.08 * longest, 2.3 * ray.length)
+
+
+class RayPlot(Chart):
+    _step: int | None = None  # of the search that it is arranged for
+    _ray: Ray | None = None
+
+    def title(self) -> str:
+        return _("Line search")
+
+    def display(self, scene: Scene, place: Rect) -> bool:
+        """Unlike other plots, it has a new frame at every step."""
+        is_new = super().display(scene, place)
+        update = method_view.searched_update(scene)
+        if is_new and update and update.step != self._step:
+            self.rearrange()
+        return is_new
+
+    @property
+    def _armijo(self) -> float | None:
+        return method_view.armijo_share(self.shown)
+
+    def readout(self) -> str:
+        if self._ray is None:
+            return ""
+        return _("t = {length} at step {step:,}").format(
+            length=number(self._ray.length, 4), step=self._step
+        )
+
+    def keys(self) -> list[Key]:
+        scene, theme = self.shown, self.theme
+        slope = _("tangent") if method_view.has_true_slopes(scene) else _("measured slope")
+        return [
+            Key(slope, theme.ink, "dashed", "tangent"),
+            *self._armijo_keys(),
+            Key(_("trials"), theme.ink, "ring", "trial"),
+            Key(_("trial off the plot"), theme.ink, "arrow", "far trial"),
+            Key(_("accepted"), theme.runs[scene.study.focus], "circle", "accepted"),
+        ]
+
+    def _armijo_keys(self) -> list[Key]:
+        if self._armijo is None:
+            return []
+        text = _("Armijo's line, c = {c}").format(c=number(self._armijo))
+        return [Key(text, self.theme.good, "line", "armijo")]
+
+    def arrange(self) -> None:
+        scene, update = self.shown, method_view.searched_update(self.shown)
+        self._step, self._ray = (update.step, update.ray) if update else (None, None)
+        name = scene.problem.short_value_label if scene.track.batches.is_full else _("batch's loss")
+        if method_view.has_corrected_loss(scene):
+            name = _("batch's loss, tilted by SVRG")
+        x_label, y_label = (
+            _("step length t"),
+            notation.spelt(_("{loss} at θ + t·d")).format(loss=name),
+        )
+        if (ray := self._ray) is None:
+            self.set_frame(Frame(0, 1, 0, 1), x_label, y_label)
+            return
+        reach = _reach(ray)
+        count = int(np.clip(CURVE_NUMBERS // numbers_in_a_step(scene.run), 16, 200))
+        self._lengths = np.sort(np.append(np.linspace(0, reach, count), ray.length))
+        self._values = values = ray.value(self._lengths)
+        here, known = values[0], values[np.isfinite(values)]
+        fall = min(here - known.min(), -2 * ray.slope * reach) or -ray.slope * reach
+        rise = np.clip(known.max() - here, 0.25 * fall, 2.5 * fall)
+        self._base = 0.0
+        if fall < 1e-3 * abs(here):  # the ticks would differ only in their last digits
+            self._base, y_label = here, _("change in {loss}").format(loss=name)
+        corners = [[-0.02 * reach, here - 1.45 * fall], [reach, here + 1.25 * rise]]
+        corners = (np.array(corners) - (0, self._base)) * (1, scene.objective.sign)
+        self.set_frame(Frame.around(corners, 0), x_label, y_label)
+
+    def _points(self, lengths: Array | float, values: Array | float) -> Array:
+        """From values of what the search lowers, which in ascent is the function's negative."""
+        return self.to_pixels(lengths, self.shown.objective.sign * (values - self._base))
+
+    def draw_moment(self, canvas: Drawing) -> None:
+        theme, box, ray = self.theme, self.box, self._ray
+        if ray is None:
+            canvas.role("note").text(box.centre.x, box.centre.y, _(NO_STEP), theme.muted, 0.5)
+            return
+        here, ends = self._values[0], self._lengths[[0, -1]]
+        with canvas.within(box):
+            canvas.role("curve").line(self._points(self._lengths, self._values), theme.data, 2.4)
+            tangent = self._points(ends, here + ray.slope * ends)
+            canvas.role("tangent").line(tangent, theme.ink, 1.4, dashed=True)
+            if self._armijo is not None:
+                enough = self._points(ends, here + self._armijo * ray.slope * ends)
+                canvas.role("armijo").line(enough, theme.good, 1.8)
+            canvas.role("here").markers(self._points(0, here), theme.ink, 3.5)
+            self._draw_trials(canvas, ray)
+            shade, taken = (
+                theme.runs[self.shown.study.focus],
+                self._points(ray.length, ray.value(ray.length)),
+            )
+            canvas.role("drop").line(np.array([taken, (taken[0], box.bottom)]), shade, 1, 0.6)
+            canvas.role("accepted").markers(taken, shade, 6, halo=True)
+            for row, note in enumerate(self._remarks(ray)):
+                text = shortened(note, box.width - 12, 11)
+                y = box.top + 9 + 15 * row
+                canvas.role("note").text(box.left + 6, y, text, theme.muted, size=11, backed=True)
+
+    def _draw_trials(self, canvas: Drawing, ray: Ray) -> None:
+        """One beyond the top or the bottom of the frame is an arrow at that edge."""
+        box, ink = self.box, self.theme.ink
+        for order, length in enumerate(ray.trials.tolist(), 1):
+            if length > self.frame.right or np.isclose(length, ray.length, rtol=1e-6, atol=0):
+                continue
+            place = self._points(length, np.nan_to_num(ray.value(length), nan=np.inf))
+            if geometry.inside(place, box):
+                canvas.role("trial", value=order).markers(place, ink, 4, "ring")
+            else:
+                inwards = np.array([0, 16 if place[1] < box.top else -16])
+                edge = np.array([place[0], np.clip(place[1], box.top, box.bottom)])
+                canvas.role("far trial", value=order).arrow(edge + inwards, edge, ink, 1.4)
+                place = edge + inwards
+            if self._armijo is not None and len(ray.trials[ray.trials <= self.frame.right]) < 10:
+                x, y = place.tolist()
+                canvas.role("order").text(x + 7, y + 9, str(order), ink, size=11)
+
+    def _remarks(self, ray: Ray) -> list[str]:
+        scene, notes = self.shown, []
+        if self._step is not None and self._step < min(scene.step, scene.run.steps - 1):
+            notes.append(_("from step {step:,}; later steps barely move").format(step=self._step))
+        if beyond := int((ray.trials > self.frame.right).sum()):
+            text = _("longer trials: {count}, up to t = {length}")
+            notes.append(text.format(count=beyond, length=number(ray.trials.max())))
+        if not np.array_equal(ray.proposed, ray.direction):
+            notes.append(_("the rule's direction was no gain, so d follows the gradient"))
+        return notes

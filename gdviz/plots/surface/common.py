@@ -1,0 +1,128 @@
+"""What the map, the 3-D view and the slice have in common."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gdviz.advice.rate_sweep import Balls
+from gdviz.engine.caching import session_cached
+from gdviz.engine.numerics import Array
+from gdviz.engine.objectives.protocol import Objective
+from gdviz.i18n import _
+from gdviz.plots.drawing import Drawing
+from gdviz.plots.legend import Key
+from gdviz.plots.shapes import Role
+from gdviz.plots.surface.bowl import Bowl
+from gdviz.plots.surface.cost_surface import CostSurface
+from gdviz.plots.surface.landmarks import landmarks
+from gdviz.plots.surface.sampled import MOST_ROWS, SurveyedSurface, TracedBowl, Valleys
+from gdviz.plots.theme import SHAPES, Theme
+from gdviz.session import thinning
+from gdviz.session.scene import Scene
+
+ON_A_BALL = 8  # pixels from its centre
+
+
+def surface_of(scene: Scene) -> CostSurface:
+    return _surface(scene.objective, scene.pair, tuple(landmarks(scene.track)[1].tolist()))
+
+
+@session_cached(1)
+def _surface(objective: Objective, pair: tuple[int, int], origin: tuple[float, ...]) -> CostSurface:
+    """Kept, since what it works out once may take a pass over all the rows."""
+    if objective.survey:
+        return SurveyedSurface(objective, pair, origin, objective.survey)
+    if objective.fit and objective.fit.formula:
+        return Valleys(objective, pair, origin, objective.fit)
+    if objective.fit and not objective.quadratic:
+        return TracedBowl(objective, pair, origin, objective.fit)
+    return Bowl(objective, pair, origin)
+
+
+def surface_title(scene: Scene) -> str:
+    if scene.problem.equation:
+        return scene.problem.equation
+    return _("Cost surface") if scene.objective.size <= 2 else _("Slice of the cost surface")
+
+
+def best_keys(scene: Scene, theme: Theme) -> list[Key]:
+    if scene.problem.is_separable:
+        text = _("separable: no optimum, the valley runs on for ever")
+        if scene.objective.size > 2:  # it leaves the slice, which may have a bottom of its own
+            text = _("separable: no optimum, the valley runs on out of this slice")
+        return [Key(text, theme.muted)]
+    if scene.problem.has_unknown_optimum:
+        return [Key(scene.problem.no_best_text, theme.muted)]
+    if scene.objective.fit and scene.objective.fit.formula:
+        return [Key(_("best found"), theme.ink, "star", "exact")]
+    if scene.objective.exact:
+        return [Key(_("exact"), theme.ink, "star", "exact")]
+    keys = [Key(_("best"), theme.ink, "star", "exact")]
+    if surface_of(scene).on_a_slope.any():
+        keys.append(Key(_("best in the domain, at its edge"), theme.ink, "diamond", "edge best"))
+    return keys
+
+
+def crease_keys(scene: Scene, theme: Theme) -> list[Key]:
+    fit = scene.objective.fit
+    if not (fit and fit.row_loss.has_kink()):
+        return []
+    return [Key(_("crease: one error is 0"), theme.warning, "thin", "crease")]
+
+
+def draw_best(
+    canvas: Drawing, surface: CostSurface, places: Array, balls: Array, opacity: float = 1.0
+) -> None:
+    """The places are those of its stars. Only a point with no better ground beside it gets one.
+
+    They go over the balls. On one, a star is smaller and has no halo, so that both can be seen.
+    """
+    ink, on_a_slope = canvas.theme.ink, surface.on_a_slope
+    on_a_ball = (np.linalg.norm(places[:, None] - balls, axis=-1) < ON_A_BALL).any(axis=1)
+    for these, size, halo in ((~on_a_ball, 1, opacity == 1), (on_a_ball, 0.75, False)):
+        stars, edges = places[these & ~on_a_slope], places[these & on_a_slope]
+        canvas.role("exact").markers(stars, ink, 7.5 * size, "star", opacity, halo)
+        canvas.role("edge best").markers(edges, ink, 4.5 * size, "diamond", opacity, halo)
+
+
+def estimate_notes(scene: Scene, theme: Theme) -> list[Key]:
+    if not surface_of(scene).is_estimated:
+        return []
+    return [Key(_("heights estimated from {count:,} rows").format(count=MOST_ROWS), theme.muted)]
+
+
+def surface_notes(scene: Scene, theme: Theme, sliced: bool = True) -> list[Key]:
+    notes = estimate_notes(scene, theme)
+    if sliced and scene.objective.size > 2:
+        text = _("slice: the other parameters at their best")
+        if scene.problem.is_separable:
+            text = _("slice: the other parameters at a good fit")
+        notes.append(Key(text, theme.muted))
+    if hidden := len(scene.tracks) - len(scene.sharing("surface_key")):
+        text = _("{count} on another surface, not drawn").format(count=hidden)
+        notes.append(Key(text, theme.muted))
+    if scene.balls:
+        notes.append(Key(_("each start is marked like its end"), theme.muted, role="dropped"))
+        notes.append(Key(_("did not settle"), theme.muted, "circle", "unsettled"))
+    if any(
+        track.planned_steps > thinning.MOST_RESTORED or track.loss.sample is not None
+        for track in scene.tracks
+    ):
+        notes.append(Key(_("some steps left out"), theme.muted, role="broken path"))
+    return notes
+
+
+def note_breaks(canvas: Drawing, steps: Array) -> None:
+    """Let the legend say so, if the line through these steps has gaps."""
+    if thinning.is_broken(steps):
+        canvas.drawn.add(Role("broken path"))
+
+
+def draw_balls(canvas: Drawing, balls: Balls, place: Callable[[Array], Array]) -> None:
+    theme, starts = canvas.theme, place(balls.starts)
+    canvas.role("unsettled").markers(starts[balls.basin < 0], theme.muted, 1.6, opacity=0.6)
+    shades = theme.runs[1:7]
+    for basin, end in enumerate(balls.ends):
+        shade, shape = shades[basin % len(shades)], SHAPES[basin % len(SHAPES)]
+        canvas.role("dropped", value=basin).markers(starts[balls.basin == basin], shade, 3, shape)
+        canvas.role("settled", value=basin).markers(place(end), shade, 7, shape, halo=True)

@@ -1,0 +1,292 @@
+"""The cost surface from above: contours, the path and the optimum."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from gdviz.engine.numerics import Array
+from gdviz.i18n import _
+from gdviz.plots import geometry
+from gdviz.plots.axes import Frame
+from gdviz.plots.chart import Chart
+from gdviz.plots.drawing import Drawing
+from gdviz.plots.labels import Room
+from gdviz.plots.legend import Key
+from gdviz.plots.rect import Rect
+from gdviz.plots.shapes import Role
+from gdviz.plots.surface.bowl import Bowl
+from gdviz.plots.surface.common import (
+    best_keys,
+    crease_keys,
+    draw_balls,
+    draw_best,
+    surface_notes,
+    surface_of,
+    surface_title,
+)
+from gdviz.plots.surface.contours import Relief
+from gdviz.plots.surface.cost_surface import CostSurface, grid_over
+from gdviz.plots.surface.method import draw_legs_on_map, draw_on_map, method_keys
+from gdviz.plots.surface.paths import Paths
+from gdviz.plots.surface.penalty_contours import Tug, draw_tug, tug_keys, tug_on
+from gdviz.session.scene import Scene
+
+SLIVER = 0.3  # of the box; a fit's frame that fills less is stretched
+LEAST_OVAL = 2.5  # a stretched valley stays this many times as long as it is wide
+LEAST_KEPT = 0.55  # of a domain's side
+MOST_WIDENED = 1.4
+NOTCHES = 16  # a crop moves in so many steps, so that it seldom does while a rate is dragged
+
+
+def extra_stretch(filled: Array, thinness: Array) -> float:
+    """Up units to show per unit across, where a thin valley would leave the path a sliver.
+
+    `filled` is the share of the box that the frame takes along each axis.
+    """
+    thin = int(filled.argmin())
+    times = min(0.6 / filled[thin], thinness[thin] / LEAST_OVAL)
+    if not (filled[thin] < SLIVER and times > 1.5):
+        return 1.0
+    times = 2 ** (np.floor(2 * np.log2(times)) / 2)  # in steps, so that a drag seldom alters it
+    return float(1 / times if thin else times)
+
+
+def needed_of_domain(scene: Scene, surface: CostSurface, domain: Frame) -> Array:
+    """The corners of a box around the stars and the paths, as shares of the domain."""
+    low, size = domain.low, domain.size
+    points = [surface.stars]
+    for _index, track in scene.sharing("surface_key"):
+        points.append(track.places(scene.pair, track.route(scene.pair, low, low + size, size)))
+    shares = (np.concatenate(points) - low) / size
+    first, last = np.nanmin(shares, axis=0) - 0.05, np.nanmax(shares, axis=0) + 0.05
+    return np.array([np.floor(first * NOTCHES), np.ceil(last * NOTCHES)]).clip(0, NOTCHES) / NOTCHES
+
+
+def filling(surface: CostSurface, domain: Frame, needed: Array, filled: Array) -> Frame:
+    """A domain that would leave too much of the box empty, cropped one way and widened the other.
+
+    One with gaps stays whole, and one is widened only where that shows no better ground.
+    """
+    heights = surface.heights(grid_over(domain, 25))
+    if not np.isfinite(heights).all():
+        return domain
+    thin = int(filled.argmin())
+    (first, last), spare = needed[:, 1 - thin], filled[thin]
+    kept = max(last - first, LEAST_KEPT, spare)
+    start = np.clip((1 - kept) / 2, last - kept, first)
+    more = (min(kept / spare, MOST_WIDENED) - 1) / 2
+
+    def frame(margin: float) -> Frame:
+        shares = np.array([[-margin, start], [1 + margin, start + kept]])
+        return Frame.around(domain.low + domain.size * (shares[:, ::-1] if thin else shares), 0)
+
+    sign = surface.objective.sign
+    around = sign * surface.heights(grid_over(frame(more), 41))
+    best = (sign * surface.heights(surface.stars)).min(initial=np.inf)
+    is_worse = not surface.on_a_slope.any() and (around >= best).all()
+    return frame(more if is_worse else 0)
+
+
+STUB = 13  # pixels; a shorter arrow would hide under the ball
+LEAST_LAST_STEP = 2 * STUB  # the arrows of a shorter one would only litter the end of the path
+
+
+def draw_gradients(plot: Chart, canvas: Drawing) -> None:
+    """Their directions are true, as is their ratio down to a stub. Length only hints at size."""
+    scene, update = plot.shown, plot.shown.update
+    if not update or not geometry.inside(
+        here := plot.to_pixels(*update.before[list(scene.pair)]), plot.box
+    ):
+        return
+    ball = plot.to_pixels(*scene.track.path[scene.step, list(scene.pair)])
+    if update.step < scene.step and np.hypot(*(ball - here)) < LEAST_LAST_STEP:
+        return
+    objective, sign = scene.objective, -scene.objective.sign
+    slopes = [scene.track.first_gradient, objective.gradient(update.before)]
+    slopes += [] if scene.track.batches.is_full else [update.measured_gradient]
+    per_unit = np.array([plot.box.width, -plot.box.height]) / plot.frame.size
+    first, *ways = sign * np.array(slopes)[:, list(scene.pair)] * per_unit / np.abs(per_unit).max()
+    longest = max(np.hypot(*way) for way in ways)
+    length = 58 * min((longest / np.hypot(*first)) ** 0.25, 1.2)
+    if not length > STUB:
+        return
+    looks = ("gradient", plot.theme.ink), ("batch gradient", plot.theme.batch)
+    for way, (role, shade) in zip(ways, looks, strict=False):
+        size = np.hypot(*way)
+        tip = here + way / size * max(size / longest * length, STUB)
+        canvas.role(role).arrow(here, tip, shade, 1.8)
+
+
+class MapPlot(Chart):
+    zoomable = True
+    least_filled = 0.55  # of the box; a domain that fills less is cropped
+    _needed: Array | None = None  # of a domain
+    _relief: tuple[Hashable, Relief] | None = None
+
+    def title(self) -> str:
+        return surface_title(self.shown)
+
+    @property
+    def _shows_arrows(self) -> bool:
+        return self.shown.view.gradients and not self.shown.comparing
+
+    @property
+    def _tug(self) -> Tug | None:
+        return tug_on(surface_of(self.shown)) if self.shown.view.penalty_shape else None
+
+    def keys(self) -> list[Key]:
+        scene, theme = self.shown, self.theme
+        shade, has_batches = theme.runs[0], not scene.track.batches.is_full
+        exact = scene.objective.exact
+        keys = [] if scene.comparing else [Key(_("path"), shade, "line", "path")]
+        keys += best_keys(scene, theme) + crease_keys(scene, theme)
+        if isinstance(surface_of(scene), Bowl) and exact and not exact.unique:
+            keys.append(Key(_("equally good"), theme.ink, "dashed", "equally good"))
+        if not isinstance(surface_of(scene), Bowl):
+            keys.append(Key(_("no value"), theme.rule, "cross", "undefined"))
+        if tug := self._tug:
+            keys += tug_keys(tug, theme)
+        if self._shows_arrows:
+            downhill = _("uphill") if scene.objective.sign < 0 else _("downhill")
+            text = _("downhill, all rows") if has_batches else downhill
+            keys.append(Key(text, theme.ink, "arrow", "gradient"))
+            if has_batches:
+                keys.append(Key(_("this batch"), theme.batch, "arrow", "batch gradient"))
+        keys += method_keys(scene, theme, on_map=True)
+        if has_batches and scene.view.batch_contours:
+            keys.append(Key(_("this batch's contours"), theme.batch, "line", "batch contour"))
+        if surface_of(scene).stretch() != 1 or self._thinness().max() > LEAST_OVAL:
+            keys.append(Key(_("stretched: scales differ"), theme.muted, role="stretched"))
+        return keys + surface_notes(scene, theme)
+
+    @property
+    def framed_for(self) -> Scene:
+        """The runs that a cropped domain has to hold."""
+        return self.shown
+
+    def arrange(self) -> None:
+        scene = self.shown
+        self.surface = surface_of(scene)
+        labels = [scene.problem.axis_label(i) for i in scene.pair]
+        wanted, needed = self.surface.frame(scene), self.surface.landmarks(scene)
+        if tug := self._tug:
+            needed = np.concatenate([needed, tug.landmarks])
+            wanted = Frame.around(needed, 0.15) if np.ptp(needed, axis=0).all() else wanted
+        subject = scene.problem.title, *labels, scene.problem.coordinates_key
+        whole = self.hold(subject, wanted, needed)
+        if scene.objective.survey and (self._needed is None or not self.frozen):
+            self._needed = needed_of_domain(self.framed_for, self.surface, whole)
+        self.set_frame(whole, *labels)
+        self._paths = Paths(self, scene.pair, 2)
+        self._is_labelled = False
+
+    def _thinness(self) -> Array:
+        """How many times steeper a fit's valley is along each axis than along the other."""
+        surface = surface_of(self.shown)
+        if not isinstance(surface, Bowl) or self._tug:  # a penalty's circle has to stay round
+            return np.ones(2)
+        steepness = surface.steepness / (surface.stretch(), 1)
+        return np.nan_to_num(steepness / steepness[::-1], nan=1, posinf=1)
+
+    def fit_box(self, frame: Frame, box: Rect) -> tuple[Frame, Rect]:
+        """Equal scales if it can, so that the gradient is seen to cross the contours squarely."""
+        room, stretch = np.array([box.width, box.height]), self.surface.stretch()
+        filled = (self._shared or self.own_frame).size / (1, stretch) / room
+        filled /= filled.max()
+        self._stretch = stretch * extra_stretch(filled, self._thinness())
+        is_domain = self.shown.objective.survey is not None
+        may_crop = filled.min() < self.least_filled and self._shared in (None, self.own_frame)
+        if is_domain and may_crop and not (self.limits or self.shown.view.balls):
+            assert self._needed is not None
+            frame = filling(self.surface, frame, self._needed, filled)
+        units = np.array([1, self._stretch])
+        per_pixel = (frame.size / units / room).max() * units
+        if is_domain:
+            spare = (room - frame.size / per_pixel) / 2
+            return frame, box.adjusted(spare[0], spare[1], -spare[0], -spare[1])
+        centre, half = frame.low + frame.size / 2, room * per_pixel / 2
+        return Frame.around(np.array([centre - half, centre + half]), 0), box
+
+    def place(self, points: Array) -> Array:
+        return self.to_pixels(points[..., 0], points[..., 1])
+
+    def _at(self, theta: Array) -> Array:
+        return self.place(theta[..., list(self.shown.pair)])
+
+    def ground_key(self) -> Hashable:
+        return super().ground_key(), self.surface, self.shown.balls, self._tug
+
+    @property
+    def relief(self) -> Relief:
+        key = self.surface, self.frame, self.box
+        if self._relief is None or self._relief[0] != key:
+            self._relief = key, Relief(self.surface.contours(self.frame), self.place, self.box)
+        return self._relief[1]
+
+    def draw_backdrop(self, canvas: Drawing) -> None:
+        theme = self.theme
+        if not isinstance(self.surface, Bowl):  # its contours cover all but where it has no value
+            across, up = np.meshgrid(*[np.linspace(0.05, 0.95, 12)] * 2)
+            places = self.frame.low + self.frame.size * np.column_stack([across.flat, up.flat])
+            undefined = places[~np.isfinite(self.surface.heights(places))]
+            canvas.role("undefined").markers(self.place(undefined), theme.rule, 2.5, "cross")
+        else:
+            canvas.role("shading").rectangle(self.box, theme.map[-1])
+        self.relief.draw(canvas)
+        if len(creases := self.place(self.surface.creases(self.frame))):
+            opacity = float(np.interp(len(creases), [10, 100], [0.5, 0.15]))
+            canvas.role("crease").segments(creases[:, 0], creases[:, 1], theme.warning, 1, opacity)
+        if tug := self._tug:
+            draw_tug(canvas, tug, self.frame, self.place)
+        elif (exact := self.shown.objective.exact) and not exact.unique:
+            floor = self.place(self.surface.level_floor(self.frame))
+            canvas.role("equally good").line(floor, theme.ink, 1.3, dashed=True)
+        if self.shown.balls:
+            draw_balls(canvas, self.shown.balls, self._at)
+
+    @property
+    def _labels_contours(self) -> bool:
+        """Levels of the whole loss would be taken for the data's, and would hide dropped balls."""
+        return not (self._tug or self.shown.balls)
+
+    def _place_labels(self) -> None:
+        """The runs' names come first, and the contours' levels take what room is left."""
+        self._is_labelled, room = True, Room(self.box)
+        room.take_around(self.place(self.surface.stars), 8)
+        if self.shown.comparing or self._labels_contours:
+            self._paths.claim(room)
+        if self._labels_contours:
+            best, start = self.place(self.surface.optimum), self._at(self.shown.track.path[0])
+            self.relief.place_labels(
+                room, best + np.array([np.copysign(60, best[0] - start[0]), 0])
+            )
+
+    def draw_moment(self, canvas: Drawing) -> None:
+        scene = self.shown
+        if self._stretch != 1 and not self._notes:  # those of the limits say the same
+            canvas.drawn.add(Role("stretched"))
+        if not self._is_labelled:
+            self._place_labels()
+        with canvas.within(self.box):
+            if scene.view.batch_contours:
+                self._draw_batch_contours(canvas)
+            if self._labels_contours:
+                self.relief.draw_labels(canvas)
+        self._paths.draw(canvas)
+        with canvas.within(self.box):
+            self._paths.draw_starts(canvas)
+            if self._shows_arrows:
+                draw_gradients(self, canvas)
+            draw_on_map(self, canvas)
+            self._paths.draw_balls(canvas, 6)
+            draw_legs_on_map(self, canvas)
+            draw_best(canvas, self.surface, self.place(self.surface.stars), self._paths.balls)
+
+    def _draw_batch_contours(self, canvas: Drawing) -> None:
+        update = self.shown.update
+        if update and not self.shown.track.batches.is_full:
+            for level, rings in self.surface.batch_contours(update, self.frame):
+                for ring in rings:
+                    canvas.role("batch contour", value=level).line(
+                        self.place(ring), self.theme.batch, 1.3, 0.8
+                    )

@@ -1,0 +1,1 @@
+"""The chart against time, and the quantities that it draws."""

@@ -1,0 +1,216 @@
+"""The chart against time. It draws any quantity: the loss, convergence, the rate or the parameters."""
+
+from collections.abc import Hashable
+from math import ceil, floor, log10
+
+import numpy as np
+
+from gdviz.engine.numerics import Array
+from gdviz.i18n import _
+from gdviz.plots import axes, geometry, labels
+from gdviz.plots.axes import Frame, Ticks
+from gdviz.plots.chart import Chart
+from gdviz.plots.drawing import Drawing
+from gdviz.plots.legend import Key
+from gdviz.plots.plot import FAINT
+from gdviz.plots.rect import Rect
+from gdviz.plots.text import shortened, width_of
+from gdviz.plots.time.convergence import Convergence
+from gdviz.plots.time.loss import Loss
+from gdviz.plots.time.parameters import Parameters
+from gdviz.plots.time.quantity import Ball, Curve, Dots, Lane, Level, Quantity
+from gdviz.plots.time.rate import Rate
+from gdviz.plots.trails import Trail
+from gdviz.session.track import TIME_AXES, Track
+
+QUANTITIES: dict[str, type[Quantity]] = {
+    "loss": Loss,
+    "convergence": Convergence,
+    "rate": Rate,
+    "parameters": Parameters,
+}
+LANE = 0.9  # the share of its height that a parameter's lane fills; the rest is a gap
+NAME_TEXT = 13  # the size of such a lane's name
+SHORT_NAME = 20  # pixels; a wider name moves the lanes to the right
+BALL = 4.5  # its radius
+
+
+class TimeChart(Chart):
+    """Whole runs are drawn at once, faint beyond the playhead, with a ball on each at the playhead."""
+
+    _has_log_time = False
+    _lanes: list[Lane]
+    _levels: list[Level]
+
+    @property
+    def quantity(self) -> Quantity:
+        return QUANTITIES[self.name](self.shown, self.theme, self.look.medium != "screen")
+
+    def title(self) -> str:
+        return self.quantity.title()
+
+    def readout(self) -> str:
+        return self.quantity.readout()
+
+    def keys(self) -> list[Key]:
+        return self.quantity.keys()
+
+    # The axes
+
+    def arrange(self) -> None:
+        scene, quantity = self.shown, self.quantity
+        self._lanes = lanes = quantity.lanes(self.body.height)
+        self._levels, self.is_log = quantity.levels(lanes), lanes[0].is_log
+        if scene.log_time != self._has_log_time:
+            self._shared = None  # other panels shared their frame on the other scale
+        self._has_log_time = scene.log_time
+        self._unit = min(float(track.time(scene.time_axis, 1)) for track in scene.tracks)
+        end = max(float(self.x_of(track, track.planned_steps)) for track in scene.tracks)
+        x_label = _(TIME_AXES[scene.time_axis][0])
+        x_label = _("{label}, log scale").format(label=x_label) if scene.log_time else x_label
+        bottom, top, y_label = (0, len(lanes) - 1 + LANE, "") if self._is_stacked else lanes[0][:3]
+        self.set_frame(Frame(-0.015 * end, 1.02 * end, bottom, top), x_label, y_label)
+
+    @property
+    def _is_stacked(self) -> bool:
+        """Whether each parameter has a named lane. The frame then counts lanes, and not values."""
+        return self._lanes[0].parameter is not None
+
+    def _place(self, time: Array | float) -> Array:
+        return np.log10(1 + time / self._unit) if self._has_log_time else np.asarray(time)
+
+    def x_of(self, track: Track, steps: Array | int) -> Array:
+        """Where these steps lie along the bottom of the frame."""
+        return self._place(track.time(self.shown.time_axis, steps))
+
+    def _y_of(self, lane: int, heights: Array | float) -> Array:
+        if not self._is_stacked:
+            return np.asarray(heights)
+        bottom, top = self._lanes[lane][:2]
+        return np.asarray(len(self._lanes) - 1 - lane + LANE * (heights - bottom) / (top - bottom))
+
+    def pixels_of(self, series: Curve | Dots | Ball, lane: int = 0) -> Array:
+        xs = self.x_of(self.shown.tracks[series.run], series.steps)
+        return self.to_pixels(xs, self._y_of(lane, series.heights))
+
+    def _lane_box(self, lane: int) -> Rect:
+        if not self._is_stacked:
+            return self.box
+        bottom, top = self.to_pixels(0, self._y_of(lane, np.array(self._lanes[lane][:2])))[:, 1]
+        return Rect(self.box.left, top, self.box.width, bottom - top)
+
+    def _lane_names(self) -> list[str]:
+        room = self.body.width / 4
+        return [shortened(lane.label, room, NAME_TEXT) for lane in self._lanes if self._is_stacked]
+
+    def extra_label_width(self) -> float:
+        return max([0.0, *(width_of(name, NAME_TEXT) - SHORT_NAME for name in self._lane_names())])
+
+    def x_ticks(self, frame: Frame, room: float) -> Ticks:
+        if not self._has_log_time:
+            return axes.linear(0, frame.right, room / 70, min(self._unit, 1))
+        first = ceil(log10(self._unit) - 1e-9)
+        powers = range(first, floor(frame.right + log10(self._unit)) + 1)
+        powers = powers[:: ceil(len(powers) * 45 / room) or 1]
+        marks = [(float(self._place(10.0**p)), axes.power_of_ten(p)) for p in powers]
+        return [(0, "0"), *(mark for mark in marks if mark[0] / frame.right * room > 22)]
+
+    def y_ticks(self, frame: Frame, room: float) -> Ticks:
+        if not self._is_stacked:
+            make = axes.logarithmic if self.is_log else axes.linear
+            return make(frame.bottom, frame.top, max(room / 28, 3.5))
+        marks, most = [], max(room / len(self._lanes) / 22, 3)
+        for index, lane in enumerate(self._lanes):
+            margin = 0.03 * (lane.top - lane.bottom)
+            for value, text in axes.linear(lane.bottom + margin, lane.top - margin, most):
+                marks.append((float(self._y_of(index, value)), text))
+        return marks
+
+    # What holds still
+
+    def ground_key(self) -> Hashable:
+        return super().ground_key(), *self._lanes, *self._levels
+
+    def draw_ground(self, canvas: Drawing) -> None:
+        super().draw_ground(canvas)
+        for index, name in enumerate(self._lane_names()):
+            box, lane = (
+                self._lane_box(index),
+                canvas.role("lane", value=self._lanes[index].parameter),
+            )
+            lane.text(self.body.left, box.centre.y, name, self.theme.ink, size=NAME_TEXT)
+            with canvas.within(box.adjusted(0, 0, 0, 1)):
+                canvas.role("axis").line(geometry.outline(box)[2:4], self.theme.rule, 1)
+        for level in self._levels:
+            with canvas.within(self._lane_box(level.lane)):
+                ends = self._level_ends(level)
+                canvas.role(level.role).line(ends, level.colour, level.width, dashed=True)
+
+    def _level_ends(self, level: Level) -> Array:
+        return self.to_pixels(np.array(self.frame[:2]), self._y_of(level.lane, level.height))
+
+    # What moves
+
+    def draw_moment(self, canvas: Drawing) -> None:
+        scene, quantity, box = self.shown, self.quantity, self.box
+        now = max(float(self.x_of(track, scene.step_on(track))) for track in scene.tracks)
+        edge = min(max(float(self.to_pixels(now, 0)[0]), box.left), box.right)
+        past = Rect.between(box.left, box.top, edge, box.bottom)
+        for part, opacity in ((box.adjusted(past.width, 0, 0, 0), FAINT), (past, 1.0)):
+            with canvas.within(part, opacity):
+                canvas.still("curves", self.layer_key(), self._draw_curves)
+        if scene.comparing:
+            canvas.still("names", self.layer_key(), self._draw_names)
+        for ball in quantity.balls(self._lanes):
+            with canvas.within(self._lane_box(ball.lane)):
+                self.draw_ball(canvas, ball.run, self.pixels_of(ball, ball.lane), BALL, ball.label)
+        with canvas.within(box):
+            for dots in quantity.marks(self._lanes):
+                self._draw_dots(canvas, dots)
+
+    def best_steps(self) -> list[tuple[Dots, Array]]:
+        """The mark at each best step on the held-out rows, and its pixel."""
+        with np.errstate(all="ignore"):
+            marks = self.quantity.marks(self._lanes)
+            return [(dots, self.pixels_of(dots)) for dots in marks if dots.role.name == "best step"]
+
+    def _draw_dots(self, canvas: Drawing, dots: Dots) -> None:
+        canvas.role(*dots.role).markers(
+            self.pixels_of(dots), dots.colour, dots.radius, dots.shape, dots.opacity, dots.halo
+        )
+
+    def _draw_curves(self, canvas: Drawing) -> None:
+        canvas.box, quantity = self.box, self.quantity
+        for dots in quantity.scatter(self._lanes):
+            self._draw_dots(canvas, dots)
+        for curve in quantity.curves(self._lanes):
+            points = self.pixels_of(curve, curve.lane)
+            if curve.style == "main":
+                self.draw_run(canvas, curve.run, points, role=curve.role.name)
+            elif curve.style == "trail":
+                with canvas.within(box := self._lane_box(curve.lane)):
+                    kept = geometry.until_gone(points, box)
+                    width = curve.width if len(kept) == len(points) else 1.4
+                    Trail.of(kept, box).draw(canvas, curve.run, width)
+            else:
+                kept, line = geometry.until_gone(points, self.box), canvas.role(*curve.role)
+                line.line(kept, curve.colour, curve.width, dashed=curve.style == "dashed")
+                if badges := curve.badges:
+                    places = geometry.evenly_along(kept, badges.spacing, badges.phase)
+                    line.markers(places, curve.colour, 3, badges.shape)
+
+    def _draw_names(self, canvas: Drawing) -> None:
+        """Names each run at its line in the first lane. Elsewhere the balls' shapes tell them apart."""
+        canvas.box = box = self._lane_box(0)
+        room, lines = labels.Room(box), {}
+        for level in self._levels:
+            room.take_line(self._level_ends(level))
+        for curve in (curve for curve in self.quantity.curves(self._lanes) if curve.lane == 0):
+            points = self.pixels_of(curve)
+            if curve.style in ("main", "trail"):
+                lines[curve.run] = points
+                room.take_around(points[-1], 8)  # for its ball
+                room.take_exit(geometry.until_gone(points, box))
+            else:
+                room.take_line(points)
+        labels.draw_tags(canvas, labels.tags_for(lines, self.shown.labels, room, around=0.7))

@@ -1,0 +1,243 @@
+"""The vertical axis of the plots of the loss."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdviz.engine.numerics import Array
+from gdviz.explain import wording
+from gdviz.i18n import _
+from gdviz.plots import axes
+from gdviz.plots.axes import Frame, Ticks
+from gdviz.plots.legend import Key
+from gdviz.plots.shapes import Role
+from gdviz.plots.theme import Theme
+from gdviz.plots.time.quantity import Badges, Ball, Curve, Dots, Lane, Level, Quantity
+from gdviz.session import thinning
+from gdviz.session.scene import Scene
+from gdviz.session.track import Track
+
+USUAL_DEPTH = 7  # powers of ten below the start
+DEPTHS = (1, 3, USUAL_DEPTH, 12, 20)  # few, so that the axis seldom moves as a rate is dragged
+SNUG_DEPTHS = (1, 2, 3, 4, 5, USUAL_DEPTH, 9, 12, 16, 20)
+
+
+def best_value(track: Track) -> float:
+    """NaN for a function that has none."""
+    best = track.objective.best_value
+    return np.nan if best is None else best
+
+
+def _with_held_out(track: Track, low: float, high: float) -> tuple[float, float]:
+    """Room for its start and its best. The bottom drops by halves, so that it seldom moves."""
+    if not track.held_out:
+        return low, high
+    start, lowest = track.held_out.at(np.array([0, track.best_step or 0]))
+    if 0 < lowest < low:
+        low /= 2 ** np.ceil(np.log2(low / lowest))
+    return low, max(high, start) if np.isfinite(start) else high
+
+
+def _highest(scene: Scene) -> float:
+    """Of all that the plot of the loss draws."""
+    peaks = [track.loss.bounds[1] for track in scene.tracks]
+    peaks += [track.held_out.bounds[1] for track in scene.tracks if track.held_out]
+    if scene.shows_batch_losses:
+        peaks.append(scene.batch_losses()[1].max(initial=-np.inf))
+    return float(np.nan_to_num(peaks, nan=np.inf).max())
+
+
+def _label(scene: Scene) -> str:
+    labels = {track.problem.value_label for track in scene.tracks}
+    if len(labels) == 1:
+        return labels.pop()
+    return scene.problem.short_value_label
+
+
+@dataclass(frozen=True)
+class LossScale:
+    """It spans the start and the best possible, so it holds still whatever the rate does.
+
+    A logarithmic axis cannot reach a best of zero, so there it may follow the runs instead.
+    """
+
+    is_log: bool
+    bottom: float
+    top: float
+    label: str
+
+    @classmethod
+    def of(cls, scene: Scene, follows_runs: bool, snug: bool = False) -> "LossScale":
+        """A snug one, for a figure, keeps room above the start only if something goes there."""
+        ends = np.array([[track.loss.at(0), best_value(track)] for track in scene.tracks])
+        if survey := scene.objective.survey:
+            # Where there is no floor, leave room for a typical drop.
+            ends = np.where(
+                np.isnan(ends), ends[0, 0] - 3 * scene.objective.sign * survey.relief, ends
+            )
+        else:  # a loss with no best value, or none that is known, heads for zero
+            ends = np.nan_to_num(ends, nan=0.0)
+        low, high = ends.min(), ends.max()
+        for track in scene.tracks if follows_runs else ():
+            low, high = _with_held_out(track, low, high)
+        has_headroom = not snug or _highest(scene) > high * (1 + 1e-9)
+        if not (scene.view.log_loss and low >= 0 and high > 0) or scene.objective.sign < 0:
+            low = low if scene.objective.fit is None else 0
+            high += 0.15 * (high - low) if has_headroom else 0
+            frame = Frame.around(np.array([[0, low], [1, high]]), 0.06)
+            return cls(False, frame.bottom, frame.top, _label(scene))
+        low, high = np.log10(max(low, 1e-300)), np.log10(max(high, 1e-299))
+        rise = 0.0
+        if high - low > USUAL_DEPTH and follows_runs:
+            fall = high - np.log10(max(min(track.loss.bounds[0] for track in scene.tracks), 1e-300))
+            depths = SNUG_DEPTHS if snug else DEPTHS
+            low = max(low, high - next((depth for depth in depths if depth >= fall), depths[-1]))
+            if max(track.loss.bounds[1] for track in scene.tracks) > 2 * 10**high:
+                rise = 2.0
+        elif high - low > 2 * USUAL_DEPTH:
+            low = high - USUAL_DEPTH
+        fit = scene.objective.fit
+        # A good classifier's loss may be little below that of a guess.
+        span = max(high - low, 0.1 if fit and fit.row_loss.is_for_classes else 0.7)
+        headroom = max(min(0.5 * span, 1 + 0.1 * span), rise)  # to see a diverging run set off
+        top = min(max(high, low + span) + (headroom if has_headroom else 0.08 * span), 308)
+        return cls(True, low - 0.17 * span, top, _label(scene))
+
+    def place(self, loss: Array | float) -> Array:
+        """On a logarithmic axis, zero and less lie far below the bottom."""
+        return np.log10(np.maximum(loss, 1e-320)) if self.is_log else np.asarray(loss)
+
+    def shows(self, loss: float) -> bool:
+        return bool(self.bottom < self.place(loss) < self.top)
+
+    def best_key(self, scene: Scene, theme: Theme) -> Key:
+        """The legend's entry for the best value."""
+        value = best_value(scene.track)
+        if scene.problem.is_separable:
+            text = _("separable: it falls towards 0 for ever")
+        elif np.isnan(value):
+            text = scene.problem.no_best_text
+        elif scene.objective.domain is not None:
+            text = _("best in the domain: {value}").format(value=wording.number(value, 5))
+        elif scene.objective.fit and scene.objective.fit.formula:
+            text = _("best found: {value}").format(value=wording.number(value, 5))
+        else:
+            text = _("best possible: {value}").format(value=wording.number(value, 5))
+        if len({wording.number(best_value(track), 5) for track in scene.tracks}) > 1:
+            text = scene.of_focus(text)
+        return (
+            Key(text, theme.ink, "dashed", "exact") if self.shows(value) else Key(text, theme.muted)
+        )
+
+    def ticks(self, room: float) -> Ticks:
+        make = axes.logarithmic if self.is_log else axes.linear
+        return make(self.bottom, self.top, max(room / 28, 3.5))
+
+
+class Loss(Quantity):
+    """Each run's loss on all rows, with any held-out loss and the current run's batches."""
+
+    def title(self) -> str:
+        return _("Value") if self.scene.objective.fit is None else _("Loss")
+
+    def readout(self) -> str:
+        loss = wording.precise(self.scene.track.loss.at(self.scene.step))
+        if held_out := self.scene.track.held_out:
+            held = wording.number(held_out.at(self.scene.step), 4)
+            loss = _("{loss}, held out {held}").format(loss=loss, held=held)
+        return _("{loss} at step {step:,}").format(loss=loss, step=self.scene.step)
+
+    def keys(self) -> list[Key]:
+        scene, theme = self.scene, self.theme
+        fits = [track.objective.fit for track in scene.tracks]
+        has_holdout = any(track.held_out for track in scene.tracks)
+        text = _("training") if has_holdout else _("all rows")
+        if any(fit and fit.penalty for fit in fits):
+            text = _("{rows}, with the penalty").format(rows=text)
+        if not scene.comparing:
+            keys = [Key(text if fits[0] else _("path"), theme.runs[0], "line", "path")]
+        elif has_holdout or any(fit and fit.penalty for fit in fits):
+            keys = [Key(_("thick lines: {loss}").format(loss=text), theme.muted)]
+        else:
+            keys = []
+        if has_holdout:
+            keys += self._held_out_keys()
+        if scene.shows_batch_losses:
+            keys.append(Key(_("each batch"), theme.batch, "circle", "batch loss"))
+        if any(s.sample is not None for track in scene.tracks for s in track.series.values()):
+            keys.append(Key(_("some steps left out"), theme.muted))
+        return [*keys, self._scale().best_key(scene, theme)]
+
+    def _held_out_keys(self) -> list[Key]:
+        scene, theme = self.scene, self.theme
+        shade = theme.muted if scene.comparing else theme.runs[1]
+        fit, text = scene.objective.fit, _("held out")
+        if fit and fit.choice.is_summed:
+            text = _("held out, summed over its own rows")
+        keys = [Key(text, shade, "thin+ring" if scene.comparing else "line+ring", "held out")]
+        text = _("best step")
+        if not scene.comparing and scene.track.best_step is not None:
+            text = _("best step: {step:,}").format(step=scene.track.best_step)
+        return [*keys, Key(text, theme.ink, "diamond", "best step")]
+
+    def _held_out_shade(self, index: int) -> str:
+        return self.theme.runs[index if self.scene.comparing else 1]
+
+    def _scale(self) -> LossScale:
+        return LossScale.of(self.scene, follows_runs=True, snug=self.is_figure)
+
+    def lanes(self, height: float) -> list[Lane]:
+        scale = self._scale()
+        return [Lane(scale.bottom, scale.top, scale.label, scale.is_log)]
+
+    def levels(self, lanes: list[Lane]) -> list[Level]:
+        best = best_value(self.scene.track)
+        return (
+            []
+            if np.isnan(best)
+            else [Level("exact", float(lanes[0].height_of(best)), self.theme.ink)]
+        )
+
+    def curves(self, lanes: list[Lane]) -> list[Curve]:
+        height_of, curves = lanes[0].height_of, []
+        for index, track in self.scene.stacked:
+            if held_out := track.held_out:
+                steps, shade = held_out.outline, self._held_out_shade(index)
+                role, width = Role("held out", index), 1.1 if self.scene.comparing else 2.2
+                heights, rings = height_of(held_out.at(steps)), Badges("ring", 60, 0.5)
+                curves.append(Curve(index, role, steps, heights, shade, "plain", width, rings))
+            steps, shade = track.loss.outline, self.theme.runs[index]
+            curves.append(Curve(index, Role("path"), steps, height_of(track.loss.at(steps)), shade))
+        return curves
+
+    def scatter(self, lanes: list[Lane]) -> list[Dots]:
+        if not self.scene.shows_batch_losses:
+            return []
+        steps, losses = self.scene.batch_losses()
+        run, heights = self.scene.study.focus, lanes[0].height_of(losses)
+        return [
+            Dots(run, Role("batch loss"), steps, heights, self.theme.batch, 1.7, "circle", 0.55)
+        ]
+
+    def balls(self, lanes: list[Lane]) -> list[Ball]:
+        balls = []
+        for index, track in enumerate(self.scene.tracks):
+            steps = thinning.so_far(track.loss.outline, self.scene.step_on(track))
+            losses = track.loss.at(steps)
+            balls.append(Ball(index, steps, lanes[0].height_of(losses), wording.number(losses[-1])))
+        return balls
+
+    def marks(self, lanes: list[Lane]) -> list[Dots]:
+        """A ring on each held-out loss at the playhead, and a diamond at its best step."""
+        rings, diamonds = [], []
+        for index, track in self.scene.stacked:
+            if not (held_out := track.held_out):
+                continue
+            now, shade = self.scene.step_on(track), self._held_out_shade(index)
+            height = lanes[0].height_of(held_out.at(now))
+            rings.append(Dots(index, Role("held-out ball", index), now, height, shade, 4.5, "ring"))
+            if (best := track.best_step) is not None:
+                role, height = Role("best step", index), lanes[0].height_of(held_out.at(best))
+                shade = self.theme.runs[index] if self.scene.comparing else self.theme.ink
+                diamonds.append(Dots(index, role, best, height, shade, 4.5, "diamond", halo=True))
+        return rings + diamonds

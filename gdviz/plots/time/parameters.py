@@ -1,0 +1,112 @@
+"""Each parameter against time, in a lane of its own, since their sizes can differ a thousandfold."""
+
+import numpy as np
+
+from gdviz.engine.numerics import Array
+from gdviz.explain import wording
+from gdviz.i18n import _
+from gdviz.plots.axes import Frame
+from gdviz.plots.legend import Key
+from gdviz.plots.shapes import Role
+from gdviz.plots.surface.landmarks import landmarks
+from gdviz.plots.time.quantity import Ball, Curve, Lane, Level, Quantity
+from gdviz.session.track import Track
+
+LOWEST_LANE = 55  # pixels; without room for all, only the two parameters on the map are shown
+
+
+def _values_to_hold(track: Track) -> Array:
+    """The values that the lanes should hold, in the data's own units."""
+    marks, curvature = landmarks(track), track.objective.curvature
+    start, best = marks[:2]
+    if track.objective.fit and track.objective.fit.formula:
+        # A path along a bent valley can pass the best by as much as it began short of it.
+        marks = np.vstack([marks, best + (best - start)])
+    elif track.problem.is_scaled and curvature and curvature.condition < 1.01:
+        # In a round bowl a path has no turns, and made-up ones can be huge in the data's units.
+        marks = marks[:2]
+    return track.objective.to_data_units(marks)
+
+
+class Parameters(Quantity):
+    def title(self) -> str:
+        return _("Parameters")
+
+    def readout(self) -> str:
+        track = self.scene.track
+        if track.objective.size > 3:
+            return ""
+        values = track.params_at(self.scene.step)
+        pairs = zip(track.problem.symbols(), values, strict=True)
+        return "   ".join(f"{symbol} = {wording.precise(value)}" for symbol, value in pairs)
+
+    def _tracks(self) -> list[tuple[int, Track]]:
+        """Those with the same parameters. In the data's own units, any scaling compares."""
+        return self.scene.sharing("names")
+
+    def keys(self) -> list[Key]:
+        scene, theme = self.scene, self.theme
+        keys = [] if scene.comparing else [Key(_("descent"), theme.runs[0], "line", "path")]
+        text = _("best in the domain") if scene.objective.domain is not None else _("exact")
+        if scene.objective.fit and scene.objective.fit.formula:
+            text = _("best found")
+        if not all(
+            np.allclose(track.goal, scene.track.goal, atol=0) for _index, track in self._tracks()
+        ):
+            text = self.scene.of_focus(text)
+        keys.append(Key(text, theme.ink, "dashed", "exact"))
+        if scene.problem.is_separable:
+            keys.append(
+                Key(self.scene.of_focus(_("separable: the weights grow for ever")), theme.muted)
+            )
+        if hidden := len(scene.tracks) - len(self._tracks()):
+            text = _("{count} with other parameters, not drawn").format(count=hidden)
+            keys.append(Key(text, theme.muted))
+        if scene.problem.is_scaled:
+            keys.append(Key(_("in the data's own units"), theme.muted))
+        return keys
+
+    def lanes(self, height: float) -> list[Lane]:
+        scene, domain, size = self.scene, self.scene.objective.domain, self.scene.objective.size
+        shown = range(size) if size <= height // LOWEST_LANE else dict.fromkeys(scene.pair)
+        values = np.concatenate([_values_to_hold(track) for _index, track in self._tracks()])
+        for _index, track in self._tracks():
+            if track.problem.is_separable:  # nothing but the run says how far its weights get
+                values = np.vstack([values, track.params_at(-1)])
+        values, margin = (values, 0.3) if domain is None else (domain.T, 0.06)
+        symbols = scene.problem.symbols()
+        return [
+            Lane(*Frame.around(values[:, [i, i]], margin)[:2], symbols[i], parameter=i)
+            for i in shown
+        ]
+
+    def levels(self, lanes: list[Lane]) -> list[Level]:
+        best = self.scene.exact_params[_parameters(lanes)].tolist()
+        return [
+            Level("exact", value, self.theme.ink, lane=lane)
+            for lane, value in enumerate(best)
+            if np.isfinite(value)
+        ]
+
+    def curves(self, lanes: list[Lane]) -> list[Curve]:
+        curves = []
+        for lane, parameter in enumerate(_parameters(lanes)):
+            for index, track in self._tracks():
+                steps, shade = track.parameters[parameter].outline, self.theme.runs[index]
+                values = track.params_at(steps)[:, parameter]
+                curves.append(Curve(index, Role("path"), steps, values, shade, "trail", lane=lane))
+        return curves
+
+    def balls(self, lanes: list[Lane]) -> list[Ball]:
+        balls = []
+        for index, track in self._tracks():
+            step = self.scene.step_on(track)
+            for lane, value in enumerate(track.params_at(step)[_parameters(lanes)]):
+                # It can leap from side to side, so an arrow says where it is, not where it left.
+                way = np.array([(lanes[lane].bottom + lanes[lane].top) / 2, value])
+                balls.append(Ball(index, np.array([step, step]), way, wording.number(value), lane))
+        return balls
+
+
+def _parameters(lanes: list[Lane]) -> list[int]:
+    return [lane.parameter for lane in lanes if lane.parameter is not None]
