@@ -98,8 +98,8 @@ def export(
     `data` may also be a Run or a list of them. A `history` is drawn beside the right run.
     `progress` is called with the share done.
     """
-    from gdviz.exporters.formats import export_task
     from gdviz.exporters.options import split_options
+    from gdviz.exporters.task import export_task
     from gdviz.qt import uninterrupted
 
     with speaking(lang):

@@ -64,7 +64,7 @@ def check_html(check: "Check") -> str:
 def _framed(scene: "Scene", words: str, verdict: dict[str, str] | None = None) -> str:
     """A sandbox keeps the page and the notebook apart. Where frames are barred, the words show."""
     from gdviz.exporters.options import split_options
-    from gdviz.exporters.page.writing import page_of
+    from gdviz.exporters.page.experiment import page_of
     from gdviz.progress import finish
 
     options, _settings = split_options(Path("page.html"), {"frames": FRAMES})

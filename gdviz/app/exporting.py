@@ -17,8 +17,8 @@ from gdviz.app.preferences import Preferences
 from gdviz.errors import InputError
 from gdviz.exporters.command import Source, command_for, shell_line
 from gdviz.exporters.figures import composed, make_figure, playheads_for, plot_names
-from gdviz.exporters.formats import ExportTask, export_task
 from gdviz.exporters.options import ExportOptions, split_options
+from gdviz.exporters.task import ExportTask, export_task
 from gdviz.files import saved
 from gdviz.files.atomic import refuse_to_replace
 from gdviz.i18n import _

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeI
 
 from gdviz.engine import limits
 from gdviz.errors import InputError
-from gdviz.exporters.page import sliders
+from gdviz.exporters import sliders
 from gdviz.i18n import N_, _
 from gdviz.session.view import LONGEST_NAME, LONGEST_TITLE, PLOTS, Names, Title, View
 

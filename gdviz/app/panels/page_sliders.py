@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from gdviz.app.panels.widgets import Choice, column, explain
 from gdviz.engine.experiment.settings import SPECS, Settings
-from gdviz.exporters.page.sliders import MOST_SLIDERS, suggested
+from gdviz.exporters.sliders import MOST_SLIDERS, suggested
 from gdviz.i18n import _
 
 

@@ -7,11 +7,12 @@ from typing import Any
 
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.explain import report
+from gdviz.exporters import sliders
 from gdviz.exporters.options import ExportOptions
-from gdviz.exporters.page import reels, sliders
+from gdviz.exporters.page import animation
+from gdviz.exporters.page.animation import Reel
+from gdviz.exporters.page.experiment import RECORDING, SIZES, described
 from gdviz.exporters.page.packing import pack, save
-from gdviz.exporters.page.reels import Reel
-from gdviz.exporters.page.writing import RECORDING, SIZES, described
 from gdviz.i18n import _
 from gdviz.lessons import loading
 from gdviz.lessons.code import CodeLine, listing, stops
@@ -108,11 +109,11 @@ class StepPlan:
     def record(self, scene: Scene, options: ExportOptions) -> Task[Reel]:
         step, task = self.step, self.step.task
         wanted = [scene.tick, *range((task and task.playhead) or 0, 0, -1)]
-        ticks = reels.ticks_for(scene.timeline, options.frames or FRAMES, wanted)
+        ticks = animation.ticks_for(scene.timeline, options.frames or FRAMES, wanted)
         names = [name for name in step.plots if scene.offers(name)] or ["loss"]
         size = SIZES.get(len(names), options.size)
         figure = Figure(scene, names, size, THEMES[options.theme], "vector")
-        reel = yield from reels.record(figure, scene, ticks)
+        reel = yield from animation.record(figure, scene, ticks)
         moments = [scene.at(tick) for tick in ticks]
         if "diagnosis" not in step.controls:
             reel.about["verdicts"] = []

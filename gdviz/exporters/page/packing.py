@@ -11,7 +11,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from gdviz.exporters.page.reels import Reel
+from gdviz.exporters.page.animation import Reel
 from gdviz.i18n import _, language
 from gdviz.plots.theme import DARK, Theme
 from gdviz.progress import Task

@@ -1,22 +1,68 @@
-"""A reel: the frames of one scene from start to end, with all that the player says about them."""
+"""The frames of one scene from start to end, as layers of SVG, with all that the player says about them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gdviz.exporters.page.layers import LayerRecorder, Stills
 from gdviz.plots import legend
-from gdviz.plots.drawing import Recording
+from gdviz.plots.drawing import Layer, Recorded, Recorder, Recording
 from gdviz.plots.figure import Figure
 from gdviz.plots.rect import Rect
-from gdviz.plots.shapes import Text
+from gdviz.plots.shapes import Role, Text
 from gdviz.plots.text import width_of
+from gdviz.plots.theme import Theme
 from gdviz.progress import Task
 from gdviz.render.svg import FOR_PAGES
 from gdviz.session.scene import Scene, counter_text
 from gdviz.session.track import Timeline
+
+
+class SvgLayer(NamedTuple):
+    clip: Rect
+    opacity: float
+    svg: str
+
+
+Stills = dict[str, tuple[Hashable, list[SvgLayer], set[Role]]]
+
+
+def layers_of(shapes: Sequence[Recorded]) -> list[SvgLayer]:
+    return [
+        SvgLayer(clip, opacity, "".join(FOR_PAGES.markup(recorded.shape) for recorded in layer))
+        for (clip, opacity), layer in groupby(shapes, attrgetter("clip", "opacity"))
+    ]
+
+
+class LayerRecorder(Recorder):
+    """`stills` is kept from one frame of a plot to the next."""
+
+    def __init__(self, theme: Theme, place: Rect, stills: Stills) -> None:
+        super().__init__(theme, place)
+        self._stills = stills
+        self._layers: list[SvgLayer] = []
+
+    def layers(self) -> list[SvgLayer]:
+        """All that has been drawn so far, from back to front."""
+        self._layers += layers_of(self.recording.shapes)
+        self.recording.shapes.clear()
+        return self._layers
+
+    def still(self, name: str, key: Hashable, draw: Layer, part: Rect | None = None) -> None:
+        if name not in self._stills or self._stills[name][0] != key:
+            whole = Recorder(self.theme, self.bounds)
+            draw(whole)
+            self._stills[name] = key, layers_of(whole.recording.shapes), whole.drawn
+        _key, still, roles = self._stills[name]
+        self.drawn.update(roles)
+        for clip, opacity, svg in still:
+            shown = self._clip.intersected(clip)
+            if not shown.is_empty:
+                self.layers().append(SvgLayer(shown, self._opacity * opacity, svg))
+
 
 FIRST_SHARE = 6  # one in this many frames goes to the first steps, which people step through
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from gdviz.explain import notation, wording
 from gdviz.explain.verdict import ExplainedRun
+from gdviz.exporters import sliders
 from gdviz.exporters.figures import composed, make_figure, playheads_for, plot_names
 from gdviz.exporters.options import PAGE, ExportOptions
-from gdviz.exporters.page import sliders
 from gdviz.files.atomic import refuse_to_replace, replacing
 from gdviz.plots.figure import Figure
 from gdviz.progress import Task, between
@@ -78,19 +78,19 @@ def _write_lesson(path: Path, options: ExportOptions) -> Task[None]:
 def _write(drafts: Sequence[Path], options: ExportOptions, scene: Scene) -> Task[None]:
     scene = composed(options, scene)
     if options.format == ".csv":
-        from gdviz.exporters.numbers import write_csv
+        from gdviz.exporters.csv_table import write_csv
 
         yield from write_csv(drafts[0], scene)
         return
     if options.format == ".py":
-        from gdviz.exporters.scripts.writing import write_script
+        from gdviz.exporters.scripts.script import write_script
 
         yield from write_script(drafts[0], scene, options.code)
         return
     playheads = playheads_for(options, scene)
     names = plot_names(options.view, scene, options.look)
     if options.format == PAGE:
-        from gdviz.exporters.page.writing import write_page
+        from gdviz.exporters.page.experiment import write_page
 
         yield from write_page(drafts[0], options, scene)
         return

@@ -11,11 +11,12 @@ from gdviz.engine.experiment.settings import SPECS
 from gdviz.errors import InputError
 from gdviz.explain import wording
 from gdviz.explain.verdict import ExplainedRun
+from gdviz.exporters import sliders
 from gdviz.exporters.figures import make_figure, playheads_for, plot_names
 from gdviz.exporters.options import ExportOptions
-from gdviz.exporters.page import reels, sliders
+from gdviz.exporters.page import animation
+from gdviz.exporters.page.animation import Reel
 from gdviz.exporters.page.packing import pack, save
-from gdviz.exporters.page.reels import Reel
 from gdviz.i18n import _
 from gdviz.plots.theme import THEMES
 from gdviz.progress import Task, between
@@ -70,7 +71,7 @@ def page_of(
         and not options.frames
     ):
         frames = max(int(0.9 * frames * room / size), FEWEST_FRAMES)
-        fewer = [reels.thinned(reel, frames, wanted) for reel in recorded]
+        fewer = [animation.thinned(reel, frames, wanted) for reel in recorded]
         html = yield from between(0.99, 0.99, packed(fewer))
     return html
 
@@ -112,9 +113,9 @@ def reel_of(
     is_sized = "size" in options.model_fields_set or is_split(scene)
     size = options.size if is_sized else SIZES.get(len(names), options.size)
     options = options.model_copy(update={"size": size, "caption": False})  # the heading has it
-    ticks = reels.ticks_for(scene.timeline, frames, wanted)
+    ticks = animation.ticks_for(scene.timeline, frames, wanted)
     figure = make_figure(options, scene)
-    return (yield from reels.record(figure, scene, ticks))
+    return (yield from animation.record(figure, scene, ticks))
 
 
 def described(slider: sliders.Slider, study: Study) -> dict[str, Any]:
