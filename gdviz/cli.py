@@ -15,7 +15,7 @@ from typing import Any
 
 import click
 
-from gdviz import api, command_help, i18n, terminal
+from gdviz import api, cli_help, i18n, terminal
 from gdviz.engine.data.columns import SuspectedCodes
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
@@ -89,7 +89,7 @@ class ExportOption(click.Option):
         return super().get_help_record(ctx)
 
 
-class Commands(command_help.Group):
+class Commands(cli_help.Group):
     """Whatever does not start with a command's name opens the window."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -294,7 +294,7 @@ def _run_command() -> str | None:
         click.echo(_("Stopped."), err=True)
         sys.exit(1)
     except click.UsageError as error:
-        return command_help.complaint(error)
+        return cli_help.complaint(error)
     except InputError as error:
         return str(error)
     except MemoryError:
@@ -313,6 +313,6 @@ def _show_in_dialog(problem: str) -> None:
 
     with suppress(InputError):  # there is no display either
         application(needs_display=True)
-        from gdviz.app.panels.widgets import message_box
+        from gdviz.app.widgets import message_box
 
         message_box(None, problem).exec()

@@ -57,7 +57,7 @@ def application(needs_display: bool) -> "QApplication":
     if problem and needs_display:
         raise InputError(problem)
     if app is None:
-        from gdviz.own_application import Application
+        from gdviz.qt_application import Application
 
         app = Application(_platform_flags(problem))
         app.setProperty("display problem", problem)

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from gdviz.app.background import QtWorker
 from gdviz.app.own_loop import OwnLoop
-from gdviz.app.threads import QtWorker
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
 from gdviz.session.changes import KEEP_THE_RATE, has_to_choose, is_new_subject

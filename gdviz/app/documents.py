@@ -11,13 +11,13 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QAbstractButton, QFileDialog, QMessageBox, QWidget
 
 from gdviz.advice import defaults
-from gdviz.app.complaints import complain
+from gdviz.app.background import Loader, ReportShare, Work
 from gdviz.app.controller import Controller
-from gdviz.app.loader import Loader, ReportShare, Work
+from gdviz.app.faults import complain
 from gdviz.app.own_loop import check_history, users_settings
-from gdviz.app.panels.widgets import message_box
 from gdviz.app.preferences import Preferences
 from gdviz.app.tutor import Tutor
+from gdviz.app.widgets import message_box
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.objectives.built_in import FUNCTIONS
 from gdviz.errors import InputError

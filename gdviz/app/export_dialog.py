@@ -1,24 +1,86 @@
 """The export dialog, with a live preview."""
 
+from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QPixmap
-from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QGridLayout, QLineEdit, QWidget
 
 from gdviz.app.controller import Controller
 from gdviz.app.exporting import Exporting
-from gdviz.app.panels.page_sliders import PageSliders
-from gdviz.app.panels.plot_choice import PlotChoice
-from gdviz.app.panels.widgets import STRETCH, Choice, button, column, explain, label, row
+from gdviz.app.widgets import STRETCH, Choice, button, column, explain, label, row
+from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.exporters.figures import make_figure, playheads_for
 from gdviz.exporters.options import ANIMATIONS, PAGE, PICTURES, SIZES, ExportOptions, split_options
+from gdviz.exporters.sliders import MOST_SLIDERS, suggested
 from gdviz.i18n import N_, _
 from gdviz.render.qt import FigurePainter
-from gdviz.session.scene import is_split
-from gdviz.session.view import LONGEST_TITLE
+from gdviz.session.scene import Scene, is_split
+from gdviz.session.view import LONGEST_TITLE, PLOTS, SLOTS
+
+
+class PageSliders(QWidget):
+    changed = Signal()
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self._settings = settings
+        offered = {
+            name: _(spec.label)
+            for name, spec in SPECS.items()
+            if settings.matters(name) and (spec.slider or name in ("optimizer", "scaling"))
+        }
+        self.rows: list[tuple[Choice, QLineEdit]] = []
+        for _number in range(MOST_SLIDERS):
+            values = QLineEdit()
+            values.hide()
+            explain(values, _("Values"), _("The slider's values, separated by commas."))
+            values.textChanged.connect(self.changed)
+            setting = Choice(_("Slider"), partial(self._chosen, values))
+            setting.offer({None: _("None")} | offered, None)
+            self.rows.append((setting, values))
+        self.setLayout(column(*(widget for row in self.rows for widget in row)))
+
+    def _chosen(self, values: QLineEdit, name: str | None) -> None:
+        values.setVisible(name is not None)
+        values.setText(", ".join(map(str, suggested(self._settings, name))) if name else "")
+        values.setCursorPosition(0)
+        self.changed.emit()
+
+    @property
+    def value(self) -> list[str]:
+        """As the slider option takes them."""
+        return [
+            f"{setting.value}={values.text()}" for setting, values in self.rows if setting.value
+        ]
+
+
+class PlotChoice(QWidget):
+    changed = Signal()
+
+    def __init__(self, scene: Scene, ticked: Collection[str]) -> None:
+        super().__init__()
+        self.setAccessibleName(_("Plots"))
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setVerticalSpacing(2)
+        self.boxes: dict[str, QCheckBox] = {}
+        offered = [name for names in SLOTS.values() for name in names if scene.offers(name)]
+        for index, name in enumerate(offered):
+            box = self.boxes[name] = QCheckBox(_(PLOTS[name]))
+            box.setAccessibleName(_(PLOTS[name]))
+            box.setChecked(name in ticked)
+            box.toggled.connect(self.changed)
+            grid.addWidget(box, *divmod(index, 2))
+
+    @property
+    def value(self) -> str:
+        return ",".join(name for name, box in self.boxes.items() if box.isChecked())
+
 
 PREVIEW = (640, 420)
 FORMATS = {

@@ -8,12 +8,12 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMessageBox, QProgressDialog, QWidget
 
-from gdviz.app.complaints import complain
+from gdviz.app.background import NOTCHES, dismiss, progress_dialog
 from gdviz.app.controller import Controller
 from gdviz.app.documents import ask_path
-from gdviz.app.loader import NOTCHES, dismiss, progress_dialog
-from gdviz.app.panels.widgets import message_box
+from gdviz.app.faults import complain
 from gdviz.app.preferences import Preferences
+from gdviz.app.widgets import message_box
 from gdviz.errors import InputError
 from gdviz.exporters.command import Source, command_for, shell_line
 from gdviz.exporters.figures import composed, make_figure, playheads_for, plot_names

@@ -16,11 +16,15 @@ from gdviz.i18n import N_
 from gdviz.plots.chart import Chart
 from gdviz.plots.data.plot import HANDLES, DataPlot
 from gdviz.plots.data.scatter import MOST_DOTS
+from gdviz.plots.model_sweep import ValueChart
 from gdviz.plots.plot import Plot
+from gdviz.plots.rate_sweep import SweepPlot
 from gdviz.plots.rect import Point
 from gdviz.plots.surface.map import MapPlot
+from gdviz.plots.surface.slice import SlicePlot
 from gdviz.plots.surface.view3d import Surface3DPlot
 from gdviz.plots.time.chart import TimeChart
+from gdviz.session.data_view import can_try_by_hand
 from gdviz.session.scene import Scene
 
 GRAB = 10  # pixels
@@ -248,3 +252,29 @@ def can_edit_points(scene: Scene) -> bool:
     rows, features = experiment.shape
     shows_all = features <= (2 if experiment.has_classes else 1)
     return experiment.has_rows and shows_all and rows + experiment.held_rows <= MOST_DOTS
+
+
+class PickValue(OnChart):
+    plot: ValueChart
+    hint = N_("Click to use a value.")
+
+    def drag(self, at: Point) -> None:
+        if self.plot.sweep:
+            self.controller.attempt(**{self.plot.over: self.plot.value_at(self.place(at)[0])})
+
+
+def gesture_for(plot: Plot) -> type[Gesture]:
+    if isinstance(plot, ValueChart):
+        return Gesture if plot.over == "rows" else PickValue
+    if isinstance(plot, DataPlot):
+        if plot.shows_editing:
+            return EditPoints
+        return DragLine if can_try_by_hand(plot.fit) else Gesture
+    kinds = {
+        MapPlot: SetStart,
+        SlicePlot: SetStart,
+        SweepPlot: PickRate,
+        TimeChart: Scrub,
+        Surface3DPlot: Turn,
+    }
+    return next((gesture for kind, gesture in kinds.items() if isinstance(plot, kind)), Gesture)

@@ -80,7 +80,7 @@ def ask_about_codes(suspected: SuspectedCodes) -> str | None:
     from PySide6.QtWidgets import QAbstractButton, QMessageBox
 
     from gdviz.app import appearance
-    from gdviz.app.panels.widgets import message_box
+    from gdviz.app.widgets import message_box
 
     appearance.speak(i18n.language())
     box = message_box(None, suspected.finding)
@@ -118,7 +118,7 @@ def _build(document: Document, origin: Origin, lang: str | None) -> "MainWindow"
     from gdviz.app import appearance
     from gdviz.app.preferences import Preferences
     from gdviz.app.window import MainWindow
-    from gdviz.own_application import Application
+    from gdviz.qt_application import Application
 
     preferences = Preferences()
     appearance.speak(lang or preferences.language)

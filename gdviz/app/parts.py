@@ -4,11 +4,11 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMainWindow
 
+from gdviz.app.background import Loader
 from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
 from gdviz.app.exporting import Exporting
-from gdviz.app.loader import Loader
-from gdviz.app.panels.invitation import end_invitation
+from gdviz.app.panels.notices import end_invitation
 from gdviz.app.playback import Playback
 from gdviz.app.preferences import Preferences
 from gdviz.app.recovery import Recovery

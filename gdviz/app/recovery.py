@@ -11,9 +11,9 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 
+from gdviz.app.background import QtWorker
 from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
-from gdviz.app.threads import QtWorker
 from gdviz.errors import InputError
 from gdviz.files import saved
 from gdviz.i18n import _

@@ -19,9 +19,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from gdviz.app.loader import Loader
-from gdviz.app.panels.widgets import Choice, button, column, explain, label, row, set_role
+from gdviz.app.background import Loader
 from gdviz.app.table_columns import feature_columns, target_columns
+from gdviz.app.widgets import Choice, button, column, explain, label, row, set_role
 from gdviz.engine.data.columns import SuspectedCodes
 from gdviz.engine.data.dataset import Dataset
 from gdviz.errors import InputError

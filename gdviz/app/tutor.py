@@ -11,10 +11,10 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from gdviz.app import lesson_progress
-from gdviz.app.complaints import complain
+from gdviz.app.background import Loader, ReportShare
 from gdviz.app.controller import Controller
+from gdviz.app.faults import complain
 from gdviz.app.lesson_progress import Record
-from gdviz.app.loader import Loader, ReportShare
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.errors import InputError
 from gdviz.explain.verdict import ExplainedRun

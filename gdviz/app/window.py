@@ -24,11 +24,11 @@ from PySide6.QtWidgets import (
 
 from gdviz.app import appearance, menus
 from gdviz.app.actions import TABS, Actions
-from gdviz.app.complaints import complain
+from gdviz.app.faults import complain
 from gdviz.app.handlers import handlers
-from gdviz.app.panels.widgets import as_tip
 from gdviz.app.parts import Parts
 from gdviz.app.preferences import Preferences
+from gdviz.app.widgets import as_tip
 from gdviz.app.workspace import Workspace
 from gdviz.errors import InputError
 from gdviz.explain import wording

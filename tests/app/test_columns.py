@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtWidgets import QMenu
 
-from gdviz.app.panels.columns import ColumnButtons
+from gdviz.app.panels.subject import ColumnButtons
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QToolTip
 
-from gdviz.app.panels.invitation import Invitation
+from gdviz.app.panels.notices import Invitation
 from gdviz.explain.glossary import meanings
 from tests.support import control, settle
 

@@ -3,7 +3,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit
 
-from gdviz.app.panels.rate_change import RateChangeButton
+from gdviz.app.panels.card_tools import RateChangeButton
 from gdviz.session import convergence
 from tests.support import settle
 

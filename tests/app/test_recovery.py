@@ -9,7 +9,7 @@ import pytest
 from PySide6.QtWidgets import QMessageBox
 
 from gdviz.app import recovery
-from gdviz.app.panels.recovery_line import RecoveryLine
+from gdviz.app.panels.notices import RecoveryLine
 from gdviz.engine.data.columns import from_arrays
 from gdviz.files import saved
 from tests.support import FIVE, ROOT, answer_next_dialog, choose_file

@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from gdviz.app.loader import Loader
+from gdviz.app.background import Loader
 from gdviz.app.table_dialog import TableDialog
 from gdviz.files.tables import ReadOptions, read_table
 

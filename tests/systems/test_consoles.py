@@ -78,9 +78,9 @@ def test_a_mistake_in_the_flags_is_named(gdviz_here, arguments):
 )
 def test_all_the_help_and_every_complaint_is_translated(gdviz_here, monkeypatch, arguments):
     """Each translated text is swapped for one mark, so whatever English is left was not."""
-    from gdviz import command_help
+    from gdviz import cli_help
 
-    monkeypatch.setattr(command_help, "_", lambda _text: "译")
+    monkeypatch.setattr(cli_help, "_", lambda _text: "译")
     _status, text = gdviz_here(*arguments)
     flags_and_values = r"^  -.*?(  |$)|gdviz.*|^  \w+  "
     assert not re.findall("[a-z]{3,}", re.sub(flags_and_values, "", text, flags=re.MULTILINE))

@@ -90,7 +90,7 @@ def test_a_name_with_a_dot_gets_its_extension_and_replaces_nothing_unasked(show,
 
 @pytest.mark.only_on("win32")
 def test_the_fonts_have_no_serifs(show):
-    from gdviz.own_application import WINDOWS_FONTS
+    from gdviz.qt_application import WINDOWS_FONTS
 
     window = show()
     assert {each.fontInfo().family() for each in (window, window.menuBar())} <= {*WINDOWS_FONTS}

@@ -1,27 +1,95 @@
 """One of the four panels: its tabs, the choices that belong to its plot, and the plot."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QSizePolicy, QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QLabel, QLineEdit, QMenu, QSizePolicy, QToolButton, QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.gesture_choice import gesture_for
+from gdviz.app.faults import reporting
+from gdviz.app.gestures import can_edit_points, gesture_for
 from gdviz.app.panels.card_tools import tools_for
 from gdviz.app.panels.plot_view import PlotView
-from gdviz.app.panels.tab_row import TabRow
-from gdviz.app.panels.widgets import Choice, column, explain, label, row, tool
 from gdviz.app.playback import Playback
+from gdviz.app.widgets import STRETCH, Choice, column, explain, label, row, tool
 from gdviz.explain import wording
 from gdviz.i18n import N_, _
 from gdviz.plots.catalogue import plot_in
+from gdviz.plots.data.plot import DataPlot
+from gdviz.plots.data.scatter import class_labels
 from gdviz.plots.plot import Style
-from gdviz.session.catalogue import has_penalty
+from gdviz.session.catalogue import CATALOGUE, has_penalty
+from gdviz.session.data_view import can_try_by_hand
 from gdviz.session.descriptions import describe
 from gdviz.session.method_view import has_parts
 from gdviz.session.track import TIME_AXES
 from gdviz.session.view import PLOTS, SLOTS, TAB_OPTIONS
+
+SPACING = 2
+
+
+class TabRow(QWidget):
+    def __init__(
+        self, title: QLabel, names: Sequence[str], open_tab: Callable[[str], None]
+    ) -> None:
+        super().__init__()
+        self._title, self._open_tab, self._open = title, open_tab, ""
+        self.wanted: list[str] = []
+        self.tabs = {
+            name: tool(_(CATALOGUE[name].title), partial(self._clicked, name), checkable=True)
+            for name in names
+        }
+        self.more = tool("»", lambda _on: None, _("More plots"))
+        self.more.setAccessibleName(_("More plots"))
+        self.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.more.setMenu(QMenu(self))
+        self.setLayout(row(title, *self.tabs.values(), self.more, STRETCH, spacing=SPACING))
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def _clicked(self, name: str, _checked: bool) -> None:
+        self._open_tab(name)
+
+    def offer(self, names: list[str], open_name: str) -> None:
+        self.wanted, self._open = names, open_name
+        for name, tab in self.tabs.items():
+            tab.setChecked(name == open_name)
+        self.setMinimumWidth(_width_of(self.tabs[open_name], self.more) if names else 1)
+        self._fit()
+
+    @reporting
+    def resizeEvent(self, _event: QResizeEvent) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
+        shown, room = {name: self.tabs[name] for name in self.wanted}, self.width()
+        for name, tab in shown.items():
+            tab.setText(_(CATALOGUE[name].title))
+        has_room = _width_of(self._title, *shown.values()) <= room
+        self._title.setVisible(not shown or (has_room and bool(self._title.text())))
+        if _width_of(*shown.values()) > room:
+            for name, tab in shown.items():
+                tab.setText(_(CATALOGUE[name].short_title or CATALOGUE[name].title))
+        if _width_of(*shown.values()) > room:
+            # The table of compared runs is there only for a while, so it is the last to give way.
+            by_need = sorted(self.wanted, key=lambda name: not CATALOGUE[name].compares_runs)
+            for name in reversed(by_need):
+                if name != self._open and _width_of(*shown.values(), self.more) > room:
+                    del shown[name]
+        for name, tab in self.tabs.items():
+            tab.setVisible(name in shown)
+        menu = self.more.menu()
+        menu.clear()
+        for name in self.wanted:
+            if name not in shown:
+                menu.addAction(_(CATALOGUE[name].title), partial(self._open_tab, name))
+        self.more.setVisible(not menu.isEmpty())
+
+
+def _width_of(*widgets: QWidget) -> int:
+    return sum(widget.sizeHint().width() + SPACING for widget in widgets) - SPACING
+
 
 # View options: the plots that they affect, what the run needs to have, and their label.
 SWITCHES = {
@@ -201,3 +269,55 @@ class SurfaceCard(Card):
             self.held.setText(wording.typed(scene.view.slices_at))
         self.balls.setVisible(scene.can_drop_balls and not is_slice)
         self.balls.setChecked(scene.view.balls)
+
+
+class DataCard(Card):
+    def make_tools(self) -> list[QWidget]:
+        look, arrange = self._controller.look, self._controller.arrange
+        self.feature = Choice(_("Feature shown"), lambda index: look(feature=index))
+        self.feature_up = Choice(_("Second feature"), lambda index: look(feature_up=index))
+        self.new_class = Choice(
+            _("Class to add"),
+            lambda value: arrange(class_to_add=value),
+            _("A click adds a point of this class, and Shift+click one of the other."),
+        )
+        for choice in (self.feature, self.feature_up, self.new_class):
+            choice.setFixedWidth(120)
+        hand_help = _("Drag the line, watch its errors, then press play to descend from there.")
+        self.by_hand = tool(_("Try by hand"), self.set_by_hand, hand_help, True)
+        edit_help = _("Click to add a point, drag to move one, right-click to delete one.")
+        self.edit = tool(_("Edit points"), self.set_editing, edit_help, True)
+        return [self.feature, self.feature_up, self.new_class, self.by_hand, self.edit]
+
+    def set_by_hand(self, on: bool) -> None:
+        if on:
+            self._controller.arrange(editing_points=False)
+            self._playback.pause()
+        self._controller.look(squares=on)
+
+    def set_editing(self, on: bool) -> None:
+        self._controller.arrange(editing_points=on)
+        self._controller.look(squares=False)
+        self.refresh()
+
+    def refresh_tools(self) -> None:
+        scene, plot = self._controller.scene, self.view.plot
+        assert isinstance(plot, DataPlot)
+        features = wording.columns(scene.experiment)[0]
+        self.feature.setVisible(len(features) > len(plot.features))
+        self.feature_up.setVisible(plot.has_boundary and len(features) > 2)
+        self.feature_up.offer(dict(enumerate(features)), plot.features[-1])
+        self.feature.offer(dict(enumerate(features)), plot.feature)
+        self.edit.setVisible(can_edit_points(scene))
+        wants_editing = self._controller.arrangement.editing_points or not plot.data.rows
+        self.edit.setChecked(can_edit_points(scene) and wants_editing)
+        self.new_class.setVisible(plot.has_boundary and self.edit.isChecked())
+        if plot.has_boundary:
+            labels = dict(enumerate(class_labels(plot)))
+            self.new_class.offer(labels, self._controller.arrangement.class_to_add)
+        self.by_hand.setVisible(can_try_by_hand(plot.fit))
+        self.by_hand.setChecked(scene.view.squares)
+        if plot.shows_editing != self.edit.isChecked():
+            plot.shows_editing = self.edit.isChecked()
+            plot.rearrange()
+            self.view.viewport().update()

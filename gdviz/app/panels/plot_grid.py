@@ -7,9 +7,8 @@ from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.panels.card import Card, SurfaceCard
-from gdviz.app.panels.data_card import DataCard
-from gdviz.app.panels.faults import reporting
+from gdviz.app.faults import reporting
+from gdviz.app.panels.card import Card, DataCard, SurfaceCard
 from gdviz.app.playback import Playback
 from gdviz.plots.catalogue import Cell, cells, slots_shown
 from gdviz.plots.plot import Style

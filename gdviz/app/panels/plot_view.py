@@ -15,9 +15,8 @@ from PySide6.QtGui import (
 )
 
 from gdviz.app.controller import Controller
-from gdviz.app.gesture_choice import gesture_for
-from gdviz.app.gestures import EditPoints, Gesture
-from gdviz.app.panels.faults import reporting
+from gdviz.app.faults import reporting
+from gdviz.app.gestures import EditPoints, Gesture, gesture_for
 from gdviz.app.playback import Playback
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.plots.catalogue import apply_limits, limits_option, plot_class

@@ -5,7 +5,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.panels.widgets import as_tip, column, scrolling
+from gdviz.app.widgets import as_tip, column, scrolling
 from gdviz.explain import report, wording
 from gdviz.i18n import _
 from gdviz.plots.rect import Rect

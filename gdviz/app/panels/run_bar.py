@@ -8,9 +8,9 @@ from PySide6.QtGui import QIcon, QPainter, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.panels.faults import reporting
-from gdviz.app.panels.widgets import explain, row, tool
+from gdviz.app.faults import reporting
 from gdviz.app.renaming import ask_name
+from gdviz.app.widgets import explain, row, tool
 from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots import legend

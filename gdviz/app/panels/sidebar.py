@@ -5,14 +5,13 @@ from PySide6.QtWidgets import QMenu, QWidget
 from gdviz.app.actions import Actions
 from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
-from gdviz.app.panels.controls import MAIN, Controls
-from gdviz.app.panels.invitation import Invitation, is_invited
-from gdviz.app.panels.more_settings import MoreSettings
+from gdviz.app.panels.controls import MAIN, Controls, MoreSettings
+from gdviz.app.panels.notices import Invitation, is_invited
 from gdviz.app.panels.results import ResultsTable
 from gdviz.app.panels.subject import SubjectPanel
 from gdviz.app.panels.terms import TermsButton
-from gdviz.app.panels.widgets import STRETCH, button, column, label, row, scrolling, tool
 from gdviz.app.preferences import Preferences
+from gdviz.app.widgets import STRETCH, button, column, label, row, scrolling, tool
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
 from gdviz.session.comparisons import COMPARISONS

@@ -1,15 +1,17 @@
 """Controls that slide, and that of the rate with its marks."""
 
+from functools import cache
 from math import exp, log
 from typing import get_args
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtGui import QAccessible, QAccessibleInterface, QAccessibleValueChangeEvent
+from PySide6.QtWidgets import QAccessibleWidget, QSlider
 
 from gdviz.app.panels.control import Typed, highest_degree
-from gdviz.app.panels.spoken import speak_as
 from gdviz.app.panels.terms import TermLabel
-from gdviz.app.panels.widgets import STRETCH, Slider, as_tip, column, explain, label, row
+from gdviz.app.widgets import STRETCH, Slider, as_tip, column, explain, label, row
 from gdviz.engine import limits
 from gdviz.engine.declarations import NOT_NEGATIVE
 from gdviz.engine.experiment import stability
@@ -20,6 +22,36 @@ from gdviz.engine.objectives.model import Model
 from gdviz.explain.glossary import meanings
 from gdviz.explain.wording import number, told_apart
 from gdviz.i18n import _
+
+VALUE = "spoken value"
+
+
+class _SpokenSlider(QAccessibleWidget):
+    def text(self, kind: QAccessible.Text) -> str:
+        if kind == QAccessible.Text.Value:
+            return str(self.object().property(VALUE))
+        return super().text(kind)
+
+
+def _interface(_class_name: str, source: QObject) -> QAccessibleInterface | None:
+    if isinstance(source, QSlider) and source.property(VALUE) is not None:
+        return _SpokenSlider(source, QAccessible.Role.Slider)
+    return None
+
+
+@cache
+def _install() -> None:
+    QAccessible.installFactory(_interface)
+
+
+def speak_as(slider: QSlider, text: str) -> None:
+    """Call it first before the slider has a name, at which Qt settles how to present it."""
+    _install()
+    if text != slider.property(VALUE):
+        slider.setProperty(VALUE, text)
+        if slider.hasFocus():
+            QAccessible.updateAccessibility(QAccessibleValueChangeEvent(slider, text))
+
 
 NOTCHES = 240
 STILL = 200  # milliseconds without a change, after which a drag counts as over

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QEnterEvent, QFocusEvent, QMouseEvent
 from PySide6.QtWidgets import QLabel, QToolButton, QToolTip, QWidget
 
-from gdviz.app.panels.widgets import as_tip
+from gdviz.app.widgets import as_tip
 from gdviz.explain.glossary import meanings
 from gdviz.i18n import _
 

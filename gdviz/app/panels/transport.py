@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QToolButton, QWidget
 from gdviz.app import appearance
 from gdviz.app.actions import Actions
 from gdviz.app.controller import Controller
-from gdviz.app.panels.widgets import Choice, Slider, explain, label, row, tool
 from gdviz.app.playback import Playback
+from gdviz.app.widgets import Choice, Slider, explain, label, row, tool
 from gdviz.i18n import _
 from gdviz.plots.text import width_of
 from gdviz.plots.theme import Theme

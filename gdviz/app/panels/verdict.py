@@ -7,10 +7,10 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
 
 from gdviz.app.controller import Controller
-from gdviz.app.panels.faults import reporting
+from gdviz.app.faults import reporting
 from gdviz.app.panels.terms import TermsButton
-from gdviz.app.panels.widgets import as_tip, button, explain, label, row
 from gdviz.app.playback import Playback
+from gdviz.app.widgets import as_tip, button, explain, label, row
 from gdviz.errors import InputError
 from gdviz.explain.glossary import meanings
 from gdviz.explain.verdict import describe_fix

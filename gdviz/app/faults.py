@@ -1,11 +1,14 @@
-"""Telling the user that something went wrong."""
+"""Tells the user that something went wrong, be it their input or a fault in an event handler."""
 
 import sys
 import traceback
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec
 
 from PySide6.QtWidgets import QMessageBox, QWidget
 
-from gdviz.app.panels.widgets import message_box
+from gdviz.app.widgets import message_box
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
@@ -22,3 +25,19 @@ def complain(window: QWidget, error: BaseException) -> None:
         box = message_box(window, f"{text}\n\n{error!r}"[:600], details)
         box.setObjectName("fault")
         box.open()
+
+
+Arguments = ParamSpec("Arguments")
+
+
+def reporting(handler: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """Qt shows and resizes many widgets in one call. An exception left pending there can crash it."""
+
+    @wraps(handler)
+    def handle(*arguments: Arguments.args, **named: Arguments.kwargs) -> None:
+        try:
+            handler(*arguments, **named)
+        except Exception as error:
+            sys.excepthook(type(error), error, error.__traceback__)
+
+    return handle

@@ -1,10 +1,11 @@
-"""The quiet line that invites a newcomer to the first lesson."""
+"""The quiet lines that invite a newcomer to a lesson, and that offer back unsaved work."""
 
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
-from gdviz.app.panels.widgets import STRETCH, column, explain, label, row, tool
 from gdviz.app.preferences import Preferences
+from gdviz.app.recovery import Recovery
+from gdviz.app.widgets import STRETCH, button, column, explain, label, row, tool
 from gdviz.i18n import _
 
 ANSWERED = "invitation answered"
@@ -34,3 +35,23 @@ class Invitation(QWidget):
     def _decline(self, _checked: bool) -> None:
         end_invitation(self._preferences)
         self.hide()
+
+
+class RecoveryLine(QWidget):
+    def __init__(self, parent: QWidget, recovery: Recovery) -> None:
+        super().__init__(parent)
+        self._recovery = recovery
+        self.text = label(role="note")
+        self.restore = button(_("Restore it"), recovery.restore)
+        self.discard = button(_("Discard it"), recovery.discard)
+        self.setLayout(row(self.text, self.restore, self.discard, STRETCH))
+        recovery.offer_changed.connect(self.refresh)
+        self.refresh()
+
+    def refresh(self) -> None:
+        backup = self._recovery.offered
+        when = backup.written_at if backup else None
+        self.setVisible(when is not None)
+        if when:
+            text = _("Unsaved work from {time} was kept.")
+            self.text.setText(text.format(time=f"{when:%Y-%m-%d %H:%M}"))

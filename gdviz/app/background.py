@@ -1,14 +1,43 @@
-"""Slow work such as reading a file, off the GUI thread, with a progress dialog if it lasts."""
+"""Slow work off the GUI thread: a worker on a QThread, and a loader that shows its progress."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QEventLoop, QObject, Qt, QThread, QTimer, Signal
 from PySide6.QtWidgets import QProgressDialog, QWidget
 
-from gdviz.app.threads import QtWorker
 from gdviz.engine.caching import cache_in_use
 from gdviz.i18n import _
+from gdviz.session.worker import Worker
+
+
+class _Thread(QThread):
+    delivered = Signal(int, object)
+
+    def __init__(self, parent: QObject, receive: Callable[[int, Any], None]) -> None:
+        super().__init__(parent)
+        self._receive = receive
+        self.delivered.connect(self._arrive, Qt.ConnectionType.QueuedConnection)
+
+    def begin(self, work: Callable[[], None]) -> Callable[[], object]:
+        self._work = work
+        self.start()
+        return self.wait
+
+    def run(self) -> None:
+        self._work()
+
+    def _arrive(self, number: int, result: object) -> None:
+        self._receive(number, result)
+
+
+class QtWorker(Worker):
+    def __init__(
+        self, parent: QObject, receive: Callable[[int, Any], None], patience: float = 0.0
+    ) -> None:
+        thread = _Thread(parent, receive)
+        super().__init__(thread.delivered.emit, thread.begin, patience)
+
 
 ReportShare = Callable[[float], None]  # it is told the share of the work that is done
 Work = Callable[[ReportShare], Any]

@@ -1,0 +1,251 @@
+"""One step of a lesson: its words, its code, its question or task, and only the controls that it needs."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QFontDatabase, QMouseEvent
+from PySide6.QtWidgets import QFrame, QLabel, QLayout, QRadioButton, QWidget
+
+from gdviz.app.controller import Controller
+from gdviz.app.panels.controls import Controls
+from gdviz.app.panels.results import ResultsTable
+from gdviz.app.playback import Playback
+from gdviz.app.tutor import Tutor
+from gdviz.app.widgets import STRETCH, Item, button, column, label, row, scrolling, set_role, tool
+from gdviz.engine.experiment.settings import SPECS
+from gdviz.i18n import _
+from gdviz.lessons import loading
+from gdviz.lessons.code import CodeLine, lines_of, listing, stops
+from gdviz.plots.theme import Theme, between
+
+
+class LessonCard(QFrame):
+    replied = Signal(object)  # with the widget that should now be in view
+
+    def __init__(self, tutor: Tutor, controller: Controller, playback: Playback) -> None:
+        super().__init__()
+        assert tutor.page
+        self._tutor, self._controller, self._playback = tutor, controller, playback
+        self._page = tutor.page
+        self.setObjectName("card")
+
+
+class _ChoiceLabel(QLabel):
+    """A radio button's own text cannot wrap, so this stands beside it and takes its clicks."""
+
+    def __init__(self, text: str, choice: QRadioButton) -> None:
+        super().__init__(text, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self.setMinimumWidth(40)
+        self._choice = choice
+
+    def mousePressEvent(self, _event: QMouseEvent) -> None:
+        self._choice.click()
+
+
+class QuestionCard(LessonCard):
+    def __init__(self, tutor: Tutor, controller: Controller, playback: Playback) -> None:
+        super().__init__(tutor, controller, playback)
+        assert self._page.step.question
+        self._question, run = self._page.step.question, self._page.run
+        self._texts = [text.about(run) for text in self._question.choices]
+        self.choices: list[QRadioButton] = []
+        self.wordings: list[QLabel] = []
+        rows = []
+        for number, text in enumerate(self._texts, 1):
+            choice = QRadioButton()
+            choice.setAutoExclusive(False)  # or Tab would visit only one
+            choice.clicked.connect(partial(self._answer, number))
+            self.choices.append(choice)
+            self.wordings.append(_ChoiceLabel(text, choice))
+            rows.append(line := row(choice, self.wordings[-1]))
+            line.setStretch(1, 1)
+        self.explanation = label(wrap=True)
+        asked = label(self._question.text.about(run), "prose", True)
+        heading = label(_("Predict"), "title")
+        self.setLayout(column(heading, asked, *rows, self.explanation, margin=9, spacing=5))
+        self._mark()
+
+    def _answer(self, number: int, *_checked: bool) -> None:
+        self._tutor.note_choice(number)
+        if self._question.then:
+            self._controller.set_study(self._page.answered)
+            self._playback.begin()
+        self._mark()
+        self.replied.emit(self.explanation)
+
+    def _mark(self) -> None:
+        chosen = self._tutor.record.choice
+        parts = zip(self.choices, self.wordings, self._texts, strict=True)
+        for number, (choice, wording, text) in enumerate(parts, 1):
+            mark, role = "", ""
+            if chosen and number == self._question.answer:
+                mark, role = "  ✓", "success"
+            elif number == chosen:
+                mark, role = "  ✗", "error"
+            choice.setChecked(number == chosen)
+            choice.setAccessibleName(text + mark)
+            wording.setText(text + mark)
+            set_role(wording, role)
+        self.explanation.setVisible(chosen is not None)
+        if chosen:
+            self.explanation.setText(self._question.judge(chosen, self._page.outcome).reply)
+
+
+class TaskCard(LessonCard):
+    def __init__(self, tutor: Tutor, controller: Controller, playback: Playback) -> None:
+        super().__init__(tutor, controller, playback)
+        assert self._page.step.task
+        self._task = task = self._page.step.task
+        self.outcome = label(wrap=True)
+        self.solve = tool(_("Show me"), self._solve, _("Apply one solution."))
+        heading = row(label(_("Your turn"), "title"), STRETCH, self.solve)
+        asked = label(task.text.about(self._page.run), "prose", True)
+        self.setLayout(column(heading, asked, self.outcome, margin=9, spacing=5))
+        controller.arrived.connect(self._check)
+        if task.goal.reach_step:
+            controller.moved.connect(self._check)
+        self._check()
+
+    def _solve(self, _checked: bool) -> None:
+        self._controller.set_study(self._page.start.change(**self._task.solution))
+        self._playback.begin(self._task.playhead)
+
+    def _check(self) -> None:
+        controller, page = self._controller, self._page
+        if self._tutor.page is not page or not (controller.is_current and controller.findings):
+            return
+        solved, reply = page.step.judge(page.start, controller.scene)
+        if solved:
+            self._tutor.note_solved(controller.scene.experiment)
+            reply = f"✓ {reply}"
+        elif controller.study == page.start and self._task.playhead is None:
+            reply = ""  # nothing has been tried yet
+        is_news = solved and self.outcome.objectName() != "success"
+        self.outcome.setText(reply)
+        set_role(self.outcome, "success" if solved else "")
+        if is_news:
+            self.replied.emit(self.outcome)
+
+
+class _Line(QFrame):
+    def __init__(self, text: str, theme: Theme) -> None:
+        super().__init__()
+        self.code, self.value = label(text), label()
+        self.code.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.code.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.code.setWordWrap(True)
+        self.code.setMinimumWidth(40)
+        self.value.setStyleSheet(f"color: {theme.accent}")
+        self.is_lit, self._light = False, between((theme.paper, theme.accent), 0.2)
+        layout = row(self.code, self.value)
+        layout.setStretch(0, 1)
+        layout.setContentsMargins(4, 1, 4, 1)
+        self.setLayout(layout)
+
+    def display(self, line: CodeLine) -> None:
+        self.value.setText(line.value)
+        if line.is_lit != self.is_lit:
+            self.is_lit = line.is_lit
+            self.setStyleSheet(f"_Line {{ background: {self._light} }}" if line.is_lit else "")
+
+
+class CodeCard(QFrame):
+    def __init__(self, code: str, controller: Controller, playback: Playback, theme: Theme) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self._code, self._controller, self._playback = code, controller, playback
+        self._ahead = 0  # marked lines that have run, of the step to come
+        self._moment: object = None
+        self.lines = [_Line(text, theme) for text in lines_of(code)]
+        layout = column(*self.lines, margin=5, spacing=0)
+        self.setLayout(layout)
+        if stops(code):
+            self.next_line = button(_("Next line"), self._run_line, _("Run one line of the loop."))
+            self._count: QLabel = label(role="note")
+            layout.addSpacing(5)
+            layout.addLayout(row(self._count, STRETCH, self.next_line))
+            controller.moved.connect(self._follow)
+            self._follow()
+
+    def _follow(self) -> None:
+        scene = self._controller.scene
+        if (scene.run, scene.step) != self._moment:
+            self._moment, self._ahead = (scene.run, scene.step), 0
+            self._display()
+
+    def _run_line(self) -> None:
+        """The last marked line is the update, which moves the playhead."""
+        self._playback.pause()
+        if self._ahead + 1 < len(stops(self._code)):
+            self._ahead += 1
+            self._display()
+        else:
+            self._playback.step(1)
+
+    def _display(self) -> None:
+        scene = self._controller.scene
+        shown = listing(self._code, scene.run, scene.step, self._ahead)
+        for widget, line in zip(self.lines, shown, strict=True):
+            widget.display(line)
+        self._count.setText(_("Steps made: {steps:,}").format(steps=scene.step))
+        self.next_line.setEnabled(scene.step < scene.run.steps)
+
+
+WIDTH = 380
+
+
+class LessonPanel(QWidget):
+    def __init__(
+        self, tutor: Tutor, controller: Controller, playback: Playback, theme: Theme, scale: float
+    ) -> None:
+        super().__init__()
+        assert tutor.page
+        page, step = tutor.page, tutor.page.step
+        items: list[Item] = [
+            label(step.title.about(page.run), "large", True),
+            label(step.text.about(page.run), "prose", True),
+        ]
+        if step.formula:
+            items.append(label(step.formula.strip(), "formula", True))
+        if step.code:
+            self.code = CodeCard(step.code, controller, playback, theme)
+            items.append(self.code)
+        if step.question:
+            self.question = QuestionCard(tutor, controller, playback)
+            self.question.replied.connect(self._bring_into_view)
+            items.append(self.question)
+        # Above the task, so that a reply of another length does not move a slider that is held.
+        items.append(Controls([n for n in step.controls if n in SPECS], controller, theme, scale))
+        if step.task:
+            self.task = TaskCard(tutor, controller, playback)
+            self.task.replied.connect(self._bring_into_view)
+            items.append(self.task)
+        content = column(*items, STRETCH, spacing=9)
+        content.setContentsMargins(0, 0, 4, 0)
+        self.words = scrolling(content, _("Lesson"))
+        self.words.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setFocusProxy(self.words)
+        below: list[Item] = []
+        if "results" in step.controls:
+            below.append(ResultsTable(controller, theme).area)
+        count = len(page.lesson.steps)
+        is_last = page.index + 1 == count
+        if is_last and (following := loading.after(page.lesson)):
+            text = _("Next lesson: {title}").format(title=loading.built_in()[following].title)
+            below.append(button(text, partial(tutor.start, following)))
+        heading = label(f"{page.lesson.title} · {page.index + 1}/{count}", "heading", True)
+        self.setLayout(column(heading, self.words, *below, self._navigation(tutor, is_last)))
+        self.back.setEnabled(page.index > 0)
+        self.setFixedWidth(round(WIDTH * scale**0.8))
+
+    def _navigation(self, tutor: Tutor, is_last: bool) -> QLayout:
+        self.leave = button(_("Leave"), tutor.leave, _("Return to your own experiment, as it was."))
+        self.reset = button(_("Reset"), tutor.reset, _("Set this step up again."))
+        self.back = button(_("Back"), partial(tutor.turn, -1))
+        onward = _("Finish") if is_last else _("Next")
+        self.next = button(onward, partial(tutor.turn, 1), role="primary")
+        return row(self.leave, self.reset, STRETCH, self.back, self.next)
+
+    def _bring_into_view(self, widget: QWidget) -> None:
+        """Once the layout has made room for it."""
+        QTimer.singleShot(30, self, lambda: self.words.ensureWidgetVisible(widget))
