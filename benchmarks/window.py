@@ -12,7 +12,7 @@ from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 import gdviz
-from gdviz.plots.rect import Point
+from gdviz.plots.geometry import Point
 
 SIZE = (1400, 860)
 FRAME = 33.3  # ms, for 30 frames a second

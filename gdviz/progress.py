@@ -5,6 +5,7 @@ Its caller can show progress, do other things between its steps, or close it to 
 
 from collections.abc import Callable, Generator
 from contextlib import closing
+from contextvars import ContextVar
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -33,3 +34,15 @@ def between(start: float, end: float, task: Task[Result]) -> Task[Result]:
         except StopIteration as finished:
             result: Result = finished.value
             return result
+
+
+class Cancelled(Exception):
+    """The answer is no longer wanted."""
+
+
+is_unwanted: ContextVar[Callable[[], bool]] = ContextVar("is_unwanted", default=lambda: False)
+
+
+def checkpoint() -> None:
+    if is_unwanted.get()():
+        raise Cancelled

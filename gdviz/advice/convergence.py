@@ -10,13 +10,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives import geometry
 from gdviz.engine.objectives.function import Landscape
 from gdviz.engine.objectives.model import Model
+from gdviz.progress import checkpoint
 
 NEAR = 0.01  # the error allowed in the parameters, as a share of their size
 LOSS_MARGIN = 0.02  # the share by which the loss may exceed the best

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from gdviz.engine import limits
-from gdviz.engine.data.split import some_rows
+from gdviz.engine.data.dataset import some_rows
 from gdviz.engine.declarations import Family
 from gdviz.engine.experiment.chunks import slopes_of, takes_blocks
 from gdviz.engine.experiment.experiment import Experiment

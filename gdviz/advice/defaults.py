@@ -19,7 +19,7 @@ from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.validation import check_model_start
 from gdviz.engine.objectives import geometry
-from gdviz.engine.objectives.built_in import FUNCTIONS
+from gdviz.engine.objectives.function import FUNCTIONS
 from gdviz.progress import finish
 
 COSTLY_EPOCH = 300_000  # work; small batches then give way to full ones

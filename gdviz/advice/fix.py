@@ -17,7 +17,7 @@ from gdviz.engine.experiment import configure, named_start
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS
-from gdviz.engine.objectives.built_in import FUNCTIONS
+from gdviz.engine.objectives.function import FUNCTIONS
 from gdviz.progress import Task
 
 Fix = dict[str, Any]

@@ -10,9 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gdviz.engine import limits
-from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data import products
-from gdviz.engine.data.split import Split, some_rows
+from gdviz.engine.data.dataset import Split, some_rows
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Design, Fit
@@ -20,6 +19,7 @@ from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.typed_fit import TypedFit
 from gdviz.engine.objectives.typed_model import TypedModel
 from gdviz.errors import InputError
+from gdviz.progress import checkpoint
 
 POINTS = 40
 USUAL_TOP_DEGREE = 10

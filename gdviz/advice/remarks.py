@@ -9,7 +9,7 @@ from gdviz.advice.facts import Facts, is_bare_newton
 from gdviz.engine import limits
 from gdviz.engine.caching import session_cached
 from gdviz.engine.data import products
-from gdviz.engine.data.split import Split, some_rows
+from gdviz.engine.data.dataset import Split, some_rows
 from gdviz.engine.objectives.fit import Design, Fit
 from gdviz.engine.objectives.model import Model
 from gdviz.errors import InputError

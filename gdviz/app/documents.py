@@ -19,7 +19,7 @@ from gdviz.app.preferences import Preferences
 from gdviz.app.tutor import Tutor
 from gdviz.app.widgets import message_box
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.objectives.built_in import FUNCTIONS
+from gdviz.engine.objectives.function import FUNCTIONS
 from gdviz.errors import InputError
 from gdviz.files import saved
 from gdviz.files.atomic import Stamp, stamp_of

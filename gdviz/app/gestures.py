@@ -8,18 +8,17 @@ from PySide6.QtGui import QGuiApplication
 
 from gdviz.app.controller import Controller
 from gdviz.app.playback import Playback
-from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.data.split import as_zero_and_one
+from gdviz.engine.data.dataset import Dataset, as_zero_and_one
 from gdviz.engine.experiment import named_start
 from gdviz.engine.numerics import Array, significant
 from gdviz.i18n import N_
 from gdviz.plots.chart import Chart
 from gdviz.plots.data.plot import HANDLES, DataPlot
 from gdviz.plots.data.scatter import MOST_DOTS
+from gdviz.plots.geometry import Point
 from gdviz.plots.model_sweep import ValueChart
 from gdviz.plots.plot import Plot
 from gdviz.plots.rate_sweep import SweepPlot
-from gdviz.plots.rect import Point
 from gdviz.plots.surface.map import MapPlot
 from gdviz.plots.surface.slice import SlicePlot
 from gdviz.plots.surface.view3d import Surface3DPlot

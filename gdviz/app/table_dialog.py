@@ -20,7 +20,6 @@ from PySide6.QtWidgets import (
 )
 
 from gdviz.app.background import Loader
-from gdviz.app.table_columns import feature_columns, target_columns
 from gdviz.app.widgets import Choice, button, column, explain, label, row, set_role
 from gdviz.engine.data.columns import SuspectedCodes
 from gdviz.engine.data.dataset import Dataset
@@ -28,6 +27,7 @@ from gdviz.errors import InputError
 from gdviz.explain import report, wording
 from gdviz.files.opening import default_dataset
 from gdviz.files.tables import ReadOptions, Table, read_table
+from gdviz.files.tables.table import feature_columns, target_columns
 from gdviz.i18n import N_, _
 
 ENCODINGS = (

@@ -11,12 +11,11 @@ from gdviz.app.faults import reporting
 from gdviz.app.panels.controls import PresenterBar
 from gdviz.app.panels.notices import RecoveryLine
 from gdviz.app.panels.plot_grid import PlotGrid
-from gdviz.app.panels.run_bar import RunBar
+from gdviz.app.panels.run_bar import RunBar, ask_title
 from gdviz.app.panels.sidebar import Sidebar
 from gdviz.app.panels.transport import Transport
 from gdviz.app.panels.verdict import Verdict
 from gdviz.app.parts import Parts
-from gdviz.app.renaming import ask_title
 from gdviz.app.widgets import column, label, row
 from gdviz.i18n import _
 from gdviz.plots.plot import Style

@@ -9,9 +9,8 @@ import numpy as np
 
 from gdviz.engine.caching import session_cached
 from gdviz.engine.data.built_in import GENERATED
-from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.data.dataset import Dataset, as_zero_and_one, looks_like_classes
 from gdviz.engine.data.products import products
-from gdviz.engine.data.split import as_zero_and_one, looks_like_classes
 from gdviz.engine.experiment.configure import without_none
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Holdout, Run

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gdviz.engine.caching import cached, session_cached
-from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.declarations import Condition, RuleValues, Search, Transform, Trial
 from gdviz.engine.descent import Loss, descend, last
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.steps import PLAIN_CHUNK, longest_chunk, step_losses, transformed
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.rows import Quadratic
+from gdviz.progress import checkpoint
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from gdviz.engine.formulas.tree import SUBSCRIPTS, Formula
 from gdviz.engine.formulas.typeset import SUPERSCRIPTS, typeset
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.numerics import Array
-from gdviz.engine.objectives.built_in import FUNCTIONS
+from gdviz.engine.objectives.function import FUNCTIONS
 from gdviz.errors import InputError
 from gdviz.explain import notation
 from gdviz.i18n import N_, _

@@ -16,7 +16,7 @@ from gdviz.lessons import loading
 from gdviz.lessons.code import lines_of
 from gdviz.lessons.lesson import Step, in_a_row
 from gdviz.plots.figure import Figure
-from gdviz.plots.rect import Rect
+from gdviz.plots.geometry import Rect
 from gdviz.plots.theme import LIGHT
 from gdviz.progress import Task
 from gdviz.render.qt import FigurePainter, colour, font

@@ -11,8 +11,7 @@ import numpy as np
 
 from gdviz.engine.data import classes
 from gdviz.engine.data.columns import from_arrays
-from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.data.split import looks_like_classes
+from gdviz.engine.data.dataset import Dataset, looks_like_classes
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.formulas.parser import columns_of_model

@@ -19,7 +19,6 @@ from pydantic import (
 )
 
 from gdviz.engine import limits
-from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.dataset import Dataset, Skipped
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
@@ -35,6 +34,7 @@ from gdviz.files.migrations import (
     with_its_meaning,
 )
 from gdviz.i18n import _
+from gdviz.progress import checkpoint
 from gdviz.session.study import Document, Study
 from gdviz.session.view import Name, View
 

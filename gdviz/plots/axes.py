@@ -7,7 +7,7 @@ import numpy as np
 
 from gdviz.engine.numerics import Array
 from gdviz.explain.wording import number, superscript
-from gdviz.plots.rect import Rect
+from gdviz.plots.geometry import Rect
 from gdviz.session.view import Sides
 
 

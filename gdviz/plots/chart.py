@@ -10,9 +10,9 @@ from gdviz.i18n import _
 from gdviz.plots import axes, geometry
 from gdviz.plots.axes import Frame, Ticks
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.geometry import Point, Rect
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import Plot, Style
-from gdviz.plots.rect import Point, Rect
 from gdviz.plots.shapes import TEXT
 from gdviz.plots.text import shortened, width_of
 from gdviz.session.track import Track

@@ -14,7 +14,7 @@ import numpy as np
 
 from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
-from gdviz.plots.rect import Rect
+from gdviz.plots.geometry import Rect
 from gdviz.plots.shapes import TEXT, Fill, Lines, Marks, Role, Shape, Text
 from gdviz.plots.theme import Theme
 

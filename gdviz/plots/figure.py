@@ -8,10 +8,10 @@ from gdviz.i18n import _
 from gdviz.plots import catalogue, layout, legend
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing, Medium, Recorder, Recording
+from gdviz.plots.geometry import Rect
 from gdviz.plots.legend import Key
 from gdviz.plots.panels import Split
 from gdviz.plots.plot import MARGIN, Plot, Style
-from gdviz.plots.rect import Rect
 from gdviz.plots.text import wrapped
 from gdviz.plots.theme import Theme
 from gdviz.session.scene import Scene, is_split

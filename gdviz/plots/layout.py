@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from math import ceil, log
 
-from gdviz.plots.rect import Rect
+from gdviz.plots.geometry import Rect
 from gdviz.session.catalogue import CATALOGUE
 
 GAP = 12  # between panels side by side

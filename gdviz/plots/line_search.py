@@ -11,8 +11,8 @@ from gdviz.plots import geometry
 from gdviz.plots.axes import Frame
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.geometry import Rect
 from gdviz.plots.legend import Key
-from gdviz.plots.rect import Rect
 from gdviz.plots.text import shortened
 from gdviz.session import method_view
 from gdviz.session.descriptions import NO_STEP

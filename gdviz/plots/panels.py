@@ -11,9 +11,9 @@ from gdviz.plots.axes import Frame
 from gdviz.plots.catalogue import apply_limits, plot_class
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.geometry import Rect
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import MARGIN, TITLE, Heading, Plot, Style
-from gdviz.plots.rect import Rect
 from gdviz.plots.surface.map import MapPlot
 from gdviz.plots.surface.view3d import Surface3DPlot
 from gdviz.plots.text import wrapped

@@ -10,8 +10,8 @@ from gdviz.engine.numerics import Array
 from gdviz.i18n import _, language
 from gdviz.plots import geometry, legend
 from gdviz.plots.drawing import Drawing, Medium, Recorder, Recording
+from gdviz.plots.geometry import Rect
 from gdviz.plots.legend import Key
-from gdviz.plots.rect import Rect
 from gdviz.plots.shapes import TEXT, Role
 from gdviz.plots.text import width_of, wrapped
 from gdviz.plots.theme import SHAPES, Theme

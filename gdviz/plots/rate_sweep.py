@@ -10,8 +10,8 @@ from gdviz.plots import axes
 from gdviz.plots.axes import Frame, Ticks
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.geometry import Rect
 from gdviz.plots.legend import Key
-from gdviz.plots.rect import Rect
 from gdviz.plots.theme import between
 from gdviz.plots.time.loss import LossScale, best_value
 from gdviz.session.track import Track

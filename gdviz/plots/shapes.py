@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gdviz.engine.numerics import Array
-from gdviz.plots.rect import Rect
+from gdviz.plots.geometry import Rect
 
 TEXT = 12  # the usual size of type
 BASELINE = 0.36  # how far below its middle a line of text stands, as a share of its size

@@ -7,7 +7,7 @@ import numpy as np
 from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
-from gdviz.plots.rect import Rect
+from gdviz.plots.geometry import Rect
 from gdviz.plots.theme import SHAPES
 
 CELL = 8  # pixels; ink is counted in squares of this size

@@ -13,8 +13,8 @@ from PySide6.QtGui import QPainter
 
 from gdviz.plots.axes import Frame
 from gdviz.plots.chart import Chart
+from gdviz.plots.geometry import Point
 from gdviz.plots.plot import Plot
-from gdviz.plots.rect import Point
 from gdviz.render.qt import Canvas, Stills
 
 FINEST_ZOOM = 1e-9  # of the coordinates; a smaller frame would show only their rounding

@@ -34,7 +34,7 @@ from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing, Layer, Medium
 from gdviz.plots.figure import Figure
-from gdviz.plots.rect import Rect
+from gdviz.plots.geometry import Rect
 from gdviz.plots.shapes import (
     BASELINE,
     TEXT,

@@ -16,7 +16,7 @@ import numpy as np
 from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
 from gdviz.plots.figure import Figure
-from gdviz.plots.rect import Rect
+from gdviz.plots.geometry import Rect
 from gdviz.plots.shapes import BASELINE, Faces, Fill, Image, Lines, Marks, Shape, Text
 from gdviz.plots.text import FONT_FAMILY, width_of
 from gdviz.plots.theme import sphere_shading

@@ -9,13 +9,13 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from gdviz.engine.caching import cached
-from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.experiment.run import SAMPLED_ROWS, Ending, Holdout, Run, goal_of
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.explain.update import gradient_evaluations, steps_to_count
 from gdviz.i18n import N_
+from gdviz.progress import checkpoint
 from gdviz.session import thinning
 from gdviz.session.problem import Problem
 

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 
-from gdviz.engine.cancellation import Cancelled, checkpoint, is_unwanted
 from gdviz.errors import InputError
 from gdviz.i18n import _
+from gdviz.progress import Cancelled, checkpoint, is_unwanted
 
 Job = Callable[[], Iterator[object]]
 Deliver = Callable[[int, object], None]

@@ -18,7 +18,7 @@ from gdviz.exporters.command import command_for, shell_line
 from gdviz.exporters.options import ExportOptions
 from gdviz.files import saved
 from gdviz.files.opening import open_document
-from gdviz.plots.rect import Point
+from gdviz.plots.geometry import Point
 from tests.support import middle_of, program, report
 
 RATES = {"compare": "lr=0.01,0.1,0.5", "batch_size": "full", "epochs": 12}

@@ -7,7 +7,7 @@ from gdviz.advice import defaults
 from gdviz.engine.data.built_in import DATASETS, GENERATED
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.choices import OPTIMIZERS
-from gdviz.engine.objectives.built_in import FUNCTIONS
+from gdviz.engine.objectives.function import FUNCTIONS
 from tests.support import FIVE
 
 

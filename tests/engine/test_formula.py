@@ -10,7 +10,7 @@ from gdviz.engine.formulas.derivatives import differentiate
 from gdviz.engine.formulas.parser import parse_function
 from gdviz.engine.formulas.tree import KNOWN, FormulaError
 from gdviz.engine.formulas.typeset import typeset
-from gdviz.engine.objectives.built_in import FUNCTIONS
+from gdviz.engine.objectives.function import FUNCTIONS
 
 
 @pytest.mark.parametrize(

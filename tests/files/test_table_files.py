@@ -11,7 +11,8 @@ import numpy as np
 import openpyxl
 import pytest
 
-from gdviz.engine import cancellation, limits
+from gdviz import progress
+from gdviz.engine import limits
 from gdviz.errors import InputError
 from gdviz.files.tables import ReadOptions, read_table
 
@@ -108,13 +109,13 @@ def test_the_decimal_mark_holds_for_the_whole_of_a_long_file(first, last, expect
 
 
 def test_reading_can_be_cancelled(workbook):
-    token = cancellation.is_unwanted.set(lambda: True)
+    token = progress.is_unwanted.set(lambda: True)
     try:
         for source in (workbook, b"1,2\n"):
-            with pytest.raises(cancellation.Cancelled):
+            with pytest.raises(progress.Cancelled):
                 read(source)
     finally:
-        cancellation.is_unwanted.reset(token)
+        progress.is_unwanted.reset(token)
 
 
 def test_the_row_limit():

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from gdviz.engine import cancellation
+from gdviz import progress
 from gdviz.errors import InputError
 from gdviz.files.tables import ReadOptions, read_table, text
 from gdviz.files.tables.cells import read_numbers
@@ -50,12 +50,12 @@ def test_odd_rows(monkeypatch, separator):
 
 def test_a_long_file_is_cancelled_part_way():
     shares = []
-    token = cancellation.is_unwanted.set(lambda: len(shares) > 1)
+    token = progress.is_unwanted.set(lambda: len(shares) > 1)
     try:
-        with pytest.raises(cancellation.Cancelled):
+        with pytest.raises(progress.Cancelled):
             read_table(b"1.234567,2.345678\n" * 600_000, ReadOptions(), progress=shares.append)
     finally:
-        cancellation.is_unwanted.reset(token)
+        progress.is_unwanted.reset(token)
     assert 0 < shares[-1] < 0.5
 
 

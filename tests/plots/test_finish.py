@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gdviz.plots.figure import Figure
-from gdviz.plots.rect import Point, Rect
+from gdviz.plots.geometry import Point, Rect
 from gdviz.plots.shapes import Text
 from gdviz.plots.text import width_of
 from gdviz.plots.theme import LIGHT

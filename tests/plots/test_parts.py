@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gdviz.plots.rect import Point
+from gdviz.plots.geometry import Point
 from gdviz.plots.shapes import Fill
 from tests.drawing import along, distance, draw, joined, number
 from tests.plots import checks

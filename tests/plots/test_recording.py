@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtGui import QImage, QPainter
 
 from gdviz.plots.figure import Figure
-from gdviz.plots.rect import Rect
+from gdviz.plots.geometry import Rect
 from gdviz.plots.theme import LIGHT
 from gdviz.render.qt import Canvas, FigurePainter
 from gdviz.session.view import PLOTS

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPoint, Qt
 from gdviz.files.opening import open_document
 from gdviz.plots.axes import Frame
 from gdviz.plots.figure import Figure
-from gdviz.plots.rect import Point
+from gdviz.plots.geometry import Point
 from gdviz.plots.theme import LIGHT
 from gdviz.render.qt import FigurePainter
 from gdviz.session.scene import Scene

@@ -8,13 +8,13 @@ import numpy as np
 
 from gdviz.advice.check.history import Reading
 from gdviz.advice.check.mistakes import Loop
-from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.descent import State, Stuck
 from gdviz.engine.experiment.steps import transformed
 from gdviz.engine.fast import tracing
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.rows import Quadratic
 from gdviz.engine.transforms import Noisy
+from gdviz.progress import checkpoint
 
 NUMBERS_AT_A_TIME = 100_000
 

@@ -21,9 +21,9 @@ from gdviz.app.playback import Playback
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.plots.catalogue import apply_limits, limits_option, plot_class
 from gdviz.plots.chart import Chart
+from gdviz.plots.geometry import Point, Rect
 from gdviz.plots.panels import Split, can_split_at_once, panel_classes
 from gdviz.plots.plot import Plot, Style
-from gdviz.plots.rect import Point, Rect
 from gdviz.render.items import PlotItem
 from gdviz.render.qt import Canvas
 from gdviz.session.scene import Scene, is_split

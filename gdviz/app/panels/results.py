@@ -8,7 +8,7 @@ from gdviz.app.controller import Controller
 from gdviz.app.widgets import as_tip, column, scrolling
 from gdviz.explain import report, wording
 from gdviz.i18n import _
-from gdviz.plots.rect import Rect
+from gdviz.plots.geometry import Rect
 from gdviz.plots.shapes import TEXT
 from gdviz.plots.text import shortened, width_of
 from gdviz.plots.theme import Theme

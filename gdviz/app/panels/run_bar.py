@@ -1,23 +1,59 @@
 """The compared runs: a legend whose entries choose the run that the controls change."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon, QPainter, QPixmap, QResizeEvent
-from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QInputDialog, QLineEdit, QSizePolicy, QToolButton, QWidget
 
 from gdviz.app.controller import Controller
 from gdviz.app.faults import reporting
-from gdviz.app.renaming import ask_name
 from gdviz.app.widgets import explain, row, tool
 from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots import legend
-from gdviz.plots.rect import Rect
+from gdviz.plots.geometry import Rect
 from gdviz.plots.text import wrapped
 from gdviz.plots.theme import SHAPES, Theme
 from gdviz.render.qt import Canvas
+from gdviz.session.view import LONGEST_NAME, LONGEST_TITLE, one_line
+
+
+def _ask(parent: QWidget, label: str, text: str, most: int, use: Callable[[str], None]) -> None:
+    dialog = QInputDialog(parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle("gdviz")
+    dialog.setLabelText(label)
+    dialog.setTextValue(text)
+    if field := dialog.findChild(QLineEdit):
+        field.setMaxLength(most)
+    dialog.textValueSelected.connect(use)
+    dialog.open()
+
+
+def ask_title(parent: QWidget, controller: Controller) -> None:
+    def use(title: str) -> None:
+        controller.look(title=title)
+
+    _ask(parent, _("Title. Leave it empty for none."), controller.view.title, LONGEST_TITLE, use)
+
+
+def ask_name(parent: QWidget, controller: Controller) -> None:
+    """For the current run."""
+    study = controller.study
+    label = _("Name of this run. Leave it empty to name it by its settings.")
+    with controller.scene.in_notation():
+        shown = study.labels()[study.focus]
+    _ask(parent, label, shown, LONGEST_NAME, partial(_rename, controller, shown))
+
+
+def _rename(controller: Controller, shown: str, name: str) -> None:
+    study, names = controller.study, list(controller.study.names)
+    if name != shown:  # or a label such as "rate 0.1" would outlast its rate
+        names[study.focus] = one_line(name)
+        controller.set_study(study.named(names))
 
 
 def _sample(theme: Theme, index: int) -> QIcon:

@@ -10,15 +10,15 @@ from shiboken6 import isValid
 from gdviz.app.controller import Controller
 from gdviz.app.documents import Documents
 from gdviz.app.panels.control import FormulaField
-from gdviz.app.table_columns import feature_columns, target_columns
 from gdviz.app.widgets import Choice, button, column, label
 from gdviz.engine.data.built_in import DATASETS, GENERATED, SAMPLES
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.engine.formulas.parser import parse_function
 from gdviz.engine.formulas.tree import Formula
-from gdviz.engine.objectives.built_in import FUNCTIONS
+from gdviz.engine.objectives.function import FUNCTIONS
 from gdviz.explain import report, wording
 from gdviz.files.tables import ReadOptions, Table, read_table
+from gdviz.files.tables.table import feature_columns, target_columns
 from gdviz.i18n import _
 
 LONGEST_LABEL = 26  # characters

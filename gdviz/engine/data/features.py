@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from gdviz.engine import limits
-from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.products import count, expansion, products
 from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
 from gdviz.i18n import _
+from gdviz.progress import checkpoint
 
 
 def orthonormal_columns(columns: Array, sizes: Array) -> Array:

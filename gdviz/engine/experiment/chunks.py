@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.descent import State, Stuck
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.steps import (
@@ -20,6 +19,7 @@ from gdviz.engine.fast import blocks, floats, tracing
 from gdviz.engine.fast.blocks import NARROW, batch_moments
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
+from gdviz.progress import checkpoint
 
 # Past these, NumPy's calls on a whole batch are the quicker.
 MOST_LINEAR_TERMS = 60

@@ -1,6 +1,10 @@
-"""The one way to make or change an experiment: for controls, flags, Python, files and lessons."""
+"""The one way to make or change an experiment: for controls, flags, Python, files and lessons.
 
-from collections.abc import Collection, Iterable, Mapping
+Outliers drag a least-squares line, which inflates every one of its errors. So the fit and the
+constant are found together, by iteratively reweighted least squares.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,9 +12,8 @@ import numpy as np
 
 from gdviz.engine import limits
 from gdviz.engine.data.built_in import GENERATED, SAMPLES, load_sample
-from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.data.dataset import Dataset, looks_like_classes, some_rows
 from gdviz.engine.data.features import features_of
-from gdviz.engine.data.split import looks_like_classes
 from gdviz.engine.declarations import Family
 from gdviz.engine.experiment import named_start
 from gdviz.engine.experiment.choices import (
@@ -22,7 +25,6 @@ from gdviz.engine.experiment.choices import (
     following,
 )
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.robust_fit import robust_constant
 from gdviz.engine.experiment.settings import (
     SPECS,
     TYPED_SCALINGS,
@@ -39,11 +41,45 @@ from gdviz.engine.experiment.validation import (
     check_size,
     finite_start,
 )
-from gdviz.engine.numerics import significant
-from gdviz.engine.objectives.built_in import FUNCTIONS, USUAL_DOMAIN
+from gdviz.engine.numerics import Array, significant
+from gdviz.engine.objectives.function import FUNCTIONS, USUAL_DOMAIN
 from gdviz.engine.schedules import SCHEDULES
 from gdviz.errors import InputError
 from gdviz.i18n import _
+
+MOST_ROWS = 5000
+MOST_ROUNDS = 50
+SETTLED = 1e-3  # a relative change in the constant, of which two digits are kept
+ROUNDING = 1e-12  # times the largest y
+DEGREE_FOR_A_TYPED_MODEL = 5  # a polynomial stands in for it
+
+
+def robust_constant(experiment: Experiment, from_errors: Callable[[Array], float]) -> float:
+    """The value that `from_errors` gives for the fit with that value. It is 0 for a perfect fit."""
+    data, s = experiment.split.training, experiment.settings
+    sample = some_rows(data, slice(None, None, 1 + data.rows // MOST_ROWS))
+    degree, bias = (DEGREE_FOR_A_TYPED_MODEL, True) if s.model else (s.degree, s.bias)
+    x, y = features_of(sample.x, degree, bias, "whiten").of_rows(slice(None)), sample.y
+
+    def errors_with(weights: Array) -> Array:
+        roots = np.sqrt(weights)
+        errors = x @ np.linalg.lstsq(roots[:, None] * x, roots * y)[0] - y
+        return np.where(np.abs(errors) > ROUNDING * np.abs(y).max(), errors, 0)
+
+    errors = errors_with(np.ones(len(y)))
+    value = from_errors(errors)
+    if len(y) <= 2 * x.shape[1]:  # a fit could pass through half the rows, and the value would be 0
+        return value
+    for _round in range(MOST_ROUNDS):
+        if not value:
+            break
+        slopes = experiment.row_loss(value).slope(errors, 0 * errors)  # type: ignore[call-arg]
+        errors = errors_with(np.divide(slopes, errors, out=np.ones(len(y)), where=errors != 0))
+        last, value = value, from_errors(errors)
+        if not value or abs(value - last) < SETTLED * last:
+            return value or last
+    return value
+
 
 LONG_RUN = 500_000  # steps; a change does not stretch the epochs that gdviz chose beyond this
 CONSTANT_RATE: dict[str, Any] = {"schedule": "constant", "warmup": 0, "rate_from": ()}

@@ -10,8 +10,7 @@ from gdviz.engine.caching import Cache, cache_in_use, cached
 from gdviz.engine.data import products
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.built_in import GENERATED, SAMPLES, generate, load_sample
-from gdviz.engine.data.dataset import Dataset, feature_names
-from gdviz.engine.data.split import Split, held_count, split
+from gdviz.engine.data.dataset import Dataset, Split, feature_names, held_count, split
 from gdviz.engine.declarations import (
     BoundTransform,
     LineSearch,
@@ -28,9 +27,8 @@ from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.line_search import LIMITED, LINE_SEARCHES
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.numerics import Array
-from gdviz.engine.objectives.built_in import FUNCTIONS
 from gdviz.engine.objectives.fit import Design, Fit
-from gdviz.engine.objectives.function import Landscape, landscape
+from gdviz.engine.objectives.function import FUNCTIONS, Landscape, landscape
 from gdviz.engine.objectives.model import Model, linear_model
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.engine.objectives.typed_model import TypedModel, typed_model

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.descent import Loss, State, Stuck, descend
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.fast import tracing
@@ -17,6 +16,7 @@ from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.engine.objectives.rows import Moments
 from gdviz.engine.transforms import Wrapper
+from gdviz.progress import checkpoint
 
 CHUNK_NUMBERS = 2_000_000  # bounds a chunk's memory, and how long a cancelled run goes on
 PLAIN_CHUNK = 256

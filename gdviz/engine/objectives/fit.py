@@ -7,9 +7,8 @@ import numpy as np
 
 from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
-from gdviz.engine.data.dataset import Dataset
+from gdviz.engine.data.dataset import Dataset, Split
 from gdviz.engine.data.features import column_statistics, features_of, triangle
-from gdviz.engine.data.split import Split
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.numerics import Array

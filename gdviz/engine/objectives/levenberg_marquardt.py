@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.typed_fit import TypedRows
+from gdviz.progress import checkpoint
 
 # Damping is a share of the length of a parameter's column in the Jacobian.
 FIRST_DAMPING, MOST_DAMPING, LEAST_DAMPING = 0.03, 1e4, 1e-13

@@ -9,9 +9,9 @@ import numpy as np
 
 from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.data.batches import Batches
+from gdviz.engine.data.dataset import Split
 from gdviz.engine.data.features import Whitened, column_sizes, triangle
 from gdviz.engine.data.products import products
-from gdviz.engine.data.split import Split
 from gdviz.engine.declarations import Solver
 from gdviz.engine.descent import Loss
 from gdviz.engine.numerics import Array, read_only

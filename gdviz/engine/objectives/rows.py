@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gdviz.engine.caching import cached
-from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.features import triangle
 from gdviz.engine.declarations import RowLoss
 from gdviz.engine.numerics import Array
+from gdviz.progress import checkpoint
 
 SCORES_AT_A_TIME = 16_384  # so that the work stays in the processor's cache
 

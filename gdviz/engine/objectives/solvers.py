@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import optimize
 
-from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.features import column_sizes, triangle
 from gdviz.engine.declarations import RowLoss
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.rows import Penalty, Rows
+from gdviz.progress import checkpoint
 
 LEAST_CURVATURE = 1e-12  # of a row, as a share of the largest
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from gdviz.engine.caching import cached
+from gdviz.engine.data.dataset import Split
 from gdviz.engine.data.features import Features
-from gdviz.engine.data.split import Split
 from gdviz.engine.formulas.derivatives import Derivatives, differentiate
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.numerics import Array

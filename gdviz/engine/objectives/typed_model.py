@@ -4,8 +4,8 @@ import numpy as np
 
 from gdviz.engine import limits
 from gdviz.engine.caching import cached, session_cached
+from gdviz.engine.data.dataset import Split
 from gdviz.engine.data.features import triangle
-from gdviz.engine.data.split import Split
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.numerics import Array, significant
 from gdviz.engine.objectives import levenberg_marquardt, typed_solver

@@ -11,7 +11,7 @@ import numpy as np
 from gdviz.plots import legend
 from gdviz.plots.drawing import Layer, Recorded, Recorder, Recording
 from gdviz.plots.figure import Figure
-from gdviz.plots.rect import Rect
+from gdviz.plots.geometry import Rect
 from gdviz.plots.shapes import Role, Text
 from gdviz.plots.text import width_of
 from gdviz.plots.theme import Theme

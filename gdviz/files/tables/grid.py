@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from gdviz.engine.cancellation import Cancelled
 from gdviz.engine.data.dataset import Reason, check_size
 from gdviz.errors import InputError
 from gdviz.files.tables.cells import VALUES, Kind, Row, kinds_of
 from gdviz.files.tables.layout import Layout
 from gdviz.files.tables.summaries import TOTAL_LABELS
 from gdviz.i18n import _
+from gdviz.progress import Cancelled
 
 MOST_COLUMNS = 20_000
 MOST_CELLS = 12_000_000  # where each costs far more in memory than in the file

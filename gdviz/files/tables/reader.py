@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from gdviz.engine import limits
-from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.dataset import Reason, check_size
 from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
@@ -24,6 +23,7 @@ from gdviz.files.tables.summaries import summary_rows
 from gdviz.files.tables.table import Numbers, Table, find_name
 from gdviz.files.tables.text import decode
 from gdviz.i18n import N_, _
+from gdviz.progress import checkpoint
 
 Progress = Callable[[float], None]
 

@@ -1,11 +1,11 @@
 """A table that has been read, and the data set made of some of its columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gdviz.engine.data import classes
-from gdviz.engine.data.classes import folded, listed
+from gdviz.engine.data.classes import are_categories, folded, listed
 from gdviz.engine.data.columns import Column, from_columns
 from gdviz.engine.data.dataset import Dataset, Reason, check_size
 from gdviz.engine.numerics import Array
@@ -193,3 +193,14 @@ def find_name(names: Sequence[str], wanted: str) -> int | None:
         if key in known:
             return known.index(key)
     return None
+
+
+def feature_columns(table: Table, xs: Iterable[int]) -> set[int]:
+    """Those of numbers or of a few words, and those in use."""
+    rows = len(table.lines)
+    categories = [i for i, words in table.labels.items() if are_categories(len(words), rows)]
+    return {*table.numeric, *xs, *categories}
+
+
+def target_columns(table: Table, xs: Iterable[int], y: int) -> set[int]:
+    return {*feature_columns(table, xs), *table.labels, y}

@@ -8,7 +8,6 @@ from itertools import chain, takewhile
 import numpy as np
 import pandas as pd
 
-from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.dataset import Reason
 from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
@@ -18,6 +17,7 @@ from gdviz.files.tables.grid import Grid, check_shape, frame_of, no_numbers
 from gdviz.files.tables.layout import SAMPLE_ROWS, Layout, find_layout
 from gdviz.files.tables.options import WIDE_GAP, ReadOptions
 from gdviz.i18n import _
+from gdviz.progress import checkpoint
 
 _LONE_SIGN = re.compile(
     rb"(?<![\w\x80-\xff])[\x80-\xff](?=\d)|(?<=\d )[\x80-\xff](?![\w\x80-\xff])"

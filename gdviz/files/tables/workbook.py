@@ -11,7 +11,6 @@ import pandas as pd
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from gdviz.engine import limits
-from gdviz.engine.cancellation import checkpoint
 from gdviz.engine.data.dataset import Reason, check_size
 from gdviz.errors import InputError
 from gdviz.files.tables.cells import Row
@@ -26,6 +25,7 @@ from gdviz.files.tables.grid import (
 from gdviz.files.tables.layout import SAMPLE_ROWS, Layout, find_layout
 from gdviz.files.tables.table import find_name
 from gdviz.i18n import _
+from gdviz.progress import checkpoint
 
 Extent = tuple[int, int, int]  # so far: rows with content, the last such row, the widest
 

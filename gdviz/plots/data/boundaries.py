@@ -17,8 +17,8 @@ from gdviz.plots import geometry
 from gdviz.plots.axes import Frame
 from gdviz.plots.data.axes import DataAxes, fit_of
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.geometry import Rect
 from gdviz.plots.legend import Key
-from gdviz.plots.rect import Rect
 from gdviz.plots.theme import between
 from gdviz.session.track import Track
 

@@ -13,8 +13,8 @@ from gdviz.plots import geometry
 from gdviz.plots.data.axes import MOST_MARKED, DataAxes, fit_of
 from gdviz.plots.data.scatter import spread_rows
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.geometry import Rect
 from gdviz.plots.legend import Key
-from gdviz.plots.rect import Rect
 from gdviz.plots.text import width_of
 from gdviz.plots.theme import between
 from gdviz.session.data_view import can_try_by_hand

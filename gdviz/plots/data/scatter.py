@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdviz.engine.data.split import some_rows
+from gdviz.engine.data.dataset import some_rows
 from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.plots.axes import Frame

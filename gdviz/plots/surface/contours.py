@@ -12,8 +12,8 @@ from gdviz.engine.numerics import Array
 from gdviz.explain import wording
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.geometry import Rect
 from gdviz.plots.labels import Room, half_size
-from gdviz.plots.rect import Rect
 from gdviz.plots.shapes import Lines, Text
 from gdviz.plots.surface.cost_surface import Contour
 from gdviz.plots.theme import Theme, between

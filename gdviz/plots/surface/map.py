@@ -10,12 +10,13 @@ from gdviz.plots import geometry
 from gdviz.plots.axes import Frame
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.geometry import Rect
 from gdviz.plots.labels import Room
 from gdviz.plots.legend import Key
-from gdviz.plots.rect import Rect
 from gdviz.plots.shapes import Role
 from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.common import (
+    Paths,
     best_keys,
     crease_keys,
     draw_balls,
@@ -27,7 +28,6 @@ from gdviz.plots.surface.common import (
 from gdviz.plots.surface.contours import Relief
 from gdviz.plots.surface.cost_surface import CostSurface, grid_over
 from gdviz.plots.surface.method import draw_legs_on_map, draw_on_map, method_keys
-from gdviz.plots.surface.paths import Paths
 from gdviz.plots.surface.penalty_contours import Tug, draw_tug, tug_keys, tug_on
 from gdviz.session.scene import Scene
 

@@ -12,11 +12,12 @@ from gdviz.i18n import _
 from gdviz.plots.axes import Frame
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.geometry import Rect
 from gdviz.plots.labels import Room
 from gdviz.plots.legend import Key
-from gdviz.plots.rect import Rect
 from gdviz.plots.surface.bowl import Bowl
 from gdviz.plots.surface.common import (
+    Paths,
     best_keys,
     draw_balls,
     draw_best,
@@ -27,7 +28,6 @@ from gdviz.plots.surface.common import (
 )
 from gdviz.plots.surface.landmarks import landmarks
 from gdviz.plots.surface.method import draw_on_curve, method_keys
-from gdviz.plots.surface.paths import Paths
 from gdviz.plots.surface.sampled import SampledSurface
 from gdviz.plots.text import shortened
 from gdviz.plots.theme import SHAPES, between

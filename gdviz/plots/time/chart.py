@@ -11,9 +11,9 @@ from gdviz.plots import axes, geometry, labels
 from gdviz.plots.axes import Frame, Ticks
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.geometry import Rect
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT
-from gdviz.plots.rect import Rect
 from gdviz.plots.text import shortened, width_of
 from gdviz.plots.time.convergence import Convergence
 from gdviz.plots.time.loss import Loss
