@@ -41,9 +41,9 @@ def check(history: Any, data: Source = None, **settings: Any) -> "Check":
     """
     from gdviz.advice.check.finding import examine
     from gdviz.explain.check import Check
-    from gdviz.files.histories import open_question
+    from gdviz.files.histories import open_check_request
 
-    question, _document = open_question(history, data, settings)
+    question, _document = open_check_request(history, data, settings)
     return Check(examine(question))
 
 
@@ -64,7 +64,7 @@ def _study_of(runs: Sequence[Run]) -> Study:
 
 def _to_export(data: Any, history: Any, settings: Mapping[str, Any]) -> "Document | Scene":
     from gdviz.advice.check.finding import examine
-    from gdviz.files.histories import open_question
+    from gdviz.files.histories import open_check_request
     from gdviz.session import checked_run
     from gdviz.session.scene import Scene
     from gdviz.session.view import View
@@ -73,7 +73,7 @@ def _to_export(data: Any, history: Any, settings: Mapping[str, Any]) -> "Documen
         return Scene(_study_of(runs), runs, View())
     if history is None:
         return open_document(data, settings)
-    question, document = open_question(history, data, settings)
+    question, document = open_check_request(history, data, settings)
     return checked_run.scene_of(examine(question), document.view)
 
 

@@ -71,14 +71,14 @@ def _scaling_is_enough(f: Facts) -> bool:
     is_unaffected = f.experiment.optimizer.moves_one and f.settings.scaling != "none"
     if is_unaffected or not f.settings.applies("scaling"):
         return False
-    scaled = condition(f.experiment.trial(scaling="standardize"))
+    scaled = condition(f.experiment.with_settings(scaling="standardize"))
     can_whiten = not (f.experiment.has_penalty or f.experiment.formula)
     return scaled <= min(f.condition / 10, THIN if can_whiten else np.inf)
 
 
 def _are_collinear(f: Facts) -> bool:
     """Whether the features are nearly collinear, whatever their sizes and any penalty."""
-    plain = f.experiment.trial(scaling="standardize", loss="half-mse", l2=0.0, l1=0.0)
+    plain = f.experiment.with_settings(scaling="standardize", loss="half-mse", l2=0.0, l1=0.0)
     return not f.experiment.formula and condition(plain) > THIN
 
 
@@ -131,7 +131,7 @@ def _has_flat_bottom(f: Facts) -> bool:
         or _has_small_rate(f)
     ):
         return False
-    return abs(f.valley.curvatures[-1]) < 1e-3 * geometry.curvatures(f.run.landscape, f.end)[0]
+    return abs(f.valley.curvatures[-1]) < 1e-3 * geometry.curvatures(f.run.function, f.end)[0]
 
 
 def _step_past_kink(f: Facts) -> Iterator[Experiment]:

@@ -14,7 +14,7 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives import geometry
-from gdviz.engine.objectives.function import Landscape
+from gdviz.engine.objectives.function import FunctionObjective
 from gdviz.engine.objectives.model import Model
 from gdviz.progress import checkpoint
 
@@ -93,7 +93,7 @@ def level_errors(run: Run, level: float) -> Errors:
     return lambda _points, losses: _share(np.abs(losses - level), allowance)[:, None]
 
 
-def radius(function: Landscape, start: Array, end: Array) -> float:
+def radius(function: FunctionObjective, start: Array, end: Array) -> float:
     """How close to a function's optimum a run must come."""
     size = max(hypot(*end), hypot(*(start - end)), 1e-4 * function.width)
     near = NEAR * min(size, 2 * function.width)
@@ -171,7 +171,7 @@ class Rest(NamedTuple):
 def resting_place(run: Run) -> Rest | None:
     """None for a run that is still moving, or is on a slope."""
     if run.objective.fit is None:
-        return _on_function(run, run.landscape)
+        return _on_function(run, run.function)
     if run.model.has_unknown_optimum:
         return _levelled_off(run)
     return _on_fit(run, run.model) if run.model.exact else None
@@ -236,7 +236,7 @@ def _stationary_shape(run: Run, model: Model) -> Literal["saddle", "maximum"] | 
     return "maximum" if curvatures[-1] < 0 else "saddle"
 
 
-def _on_function(run: Run, function: Landscape) -> Rest | None:
+def _on_function(run: Run, function: FunctionObjective) -> Rest | None:
     end = run.path[-steps_judged(run) :].mean(axis=0)
     if not np.abs(end).max() < FAR_OFF * function.width:
         return None

@@ -11,7 +11,7 @@ import numpy as np
 from gdviz.engine import limits
 from gdviz.engine.data.dataset import some_rows
 from gdviz.engine.declarations import Family
-from gdviz.engine.experiment.chunks import slopes_of, takes_blocks
+from gdviz.engine.experiment.chunks import float_gradient_of, takes_blocks
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 
@@ -34,7 +34,7 @@ def per_step(experiment: Experiment, trials: float | None = None) -> float:
     recording = 0 if experiment.has_squares else min(batches.rows, 2000) / 150
     if takes_blocks(experiment):
         return 0.7 + state**2 / 50 + 2 * one_pass
-    if slopes_of(experiment, experiment.objective):
+    if float_gradient_of(experiment, experiment.objective):
         on_floats = 2 * one_pass if experiment.is_quadratic else rows * (size + 3) / 9
         return 0.5 + state / 3 + on_floats + recording
     evaluation = 4 + one_pass
@@ -109,7 +109,7 @@ def on_a_sample(experiment: Experiment) -> Experiment | None:
     table = some_rows(
         experiment.split.training, np.random.RandomState(0).randint(rows, size=SAMPLED_ROWS)
     )
-    sample = replace(experiment.trial(dataset=None, holdout=0.0), table=table)
+    sample = replace(experiment.with_settings(dataset=None, holdout=0.0), table=table)
     return sample if sample.model.exact else None
 
 
@@ -122,7 +122,7 @@ def run_to_try_on(run: Run) -> Run:
 def on_all_rows(sample: Experiment, whole: Experiment) -> Experiment:
     """The settings that were found on a sample, for the experiment that it was taken from."""
     s = whole.settings
-    return replace(sample.trial(dataset=s.dataset, holdout=s.holdout), table=whole.table)
+    return replace(sample.with_settings(dataset=s.dataset, holdout=s.holdout), table=whole.table)
 
 
 def longest_trial(experiment: Experiment) -> float:

@@ -54,7 +54,7 @@ def choose_defaults(experiment: Experiment, as_if_penalised: bool = False) -> Ex
             return experiment
         is_costly = experiment.batches.per_epoch * cost.per_step(experiment) > COSTLY_EPOCH
         if is_costly and {"lr", "epochs", "batch_size"} <= chosen:
-            experiment = experiment.trial(batch_size="full")
+            experiment = experiment.with_settings(batch_size="full")
         sample = cost.on_a_sample(experiment)
         guess = _first_guess(sample or experiment, as_if_penalised)
         goal = Goal(preferred_epochs=_usual_epochs(guess), shows_finish=not sample)
@@ -90,7 +90,7 @@ def _first_guess(experiment: Experiment, as_if_penalised: bool = False) -> Exper
         thinnest = THIN_FOR_A_TYPED_MODEL if experiment.formula else THIN
         thinnest = remedies.ROUND_BOWL if remedies.needs_decay(experiment) else thinnest
         scaling = remedies.plainest_scaling(experiment, thinnest, as_if_penalised)
-        experiment = experiment.trial(scaling=scaling)
+        experiment = experiment.with_settings(scaling=scaling)
     if s.optimizer == "newton" and not experiment.searches:
         # A lecturer who asks for Newton's method with no search wants to see where it fails, too.
         return remedies.retuned(replace(experiment, chosen=chosen & LENGTH))
@@ -115,15 +115,17 @@ def _with_a_method(experiment: Experiment, is_penalised: bool) -> Experiment:
         and not experiment.formula
         and condition(experiment) > THIN
     ):
-        experiment = experiment.trial(batch_size="full") if "batch_size" in chosen else experiment
-        return experiment.trial(**remedies.method_for_a_thin_valley(experiment))
+        experiment = (
+            experiment.with_settings(batch_size="full") if "batch_size" in chosen else experiment
+        )
+        return experiment.with_settings(**remedies.method_for_a_thin_valley(experiment))
     if s.l1:
         changes["optimizer"] = "proximal"
     if s.matters("hessian") and (is_noisy(experiment) or experiment.row_loss.has_kink()):
         changes["hessian"] = "averaged"
     if remedies.pull_of_weight_decay(experiment) > remedies.GENTLE_PULL:
         changes["weight_decay"] = 0.0
-    return experiment.trial(**{name: changes[name] for name in changes.keys() & chosen})
+    return experiment.with_settings(**{name: changes[name] for name in changes.keys() & chosen})
 
 
 def _tuned(guess: Experiment, goal: Goal) -> Experiment:
@@ -159,7 +161,7 @@ def _as_found(best: Facts, guess: Experiment, goal: Goal) -> Experiment:
         best.run.keep_for_reuse()  # the caller is about to ask for this very run
     has_new_length = has_open_length(guess) or goal.is_met(best)
     epochs = best.settings.epochs if has_new_length else guess.settings.epochs
-    return best.experiment.trial(epochs=epochs, gradient=guess.settings.gradient)
+    return best.experiment.with_settings(epochs=epochs, gradient=guess.settings.gradient)
 
 
 def _long_enough_to_watch(facts: Facts) -> Facts:
@@ -177,7 +179,7 @@ def _long_enough_to_watch(facts: Facts) -> Facts:
     steps = min(steps, max(facts.run.steps, int(cost.BUDGET / 8 / cost.of_a_step(facts.run))))
     epochs = int(rates.round_down(max(experiment.batches.epochs_for(steps), 1)))
     if epochs * experiment.batches.per_epoch > facts.run.steps:
-        return Facts.of(experiment.trial(epochs=epochs))
+        return Facts.of(experiment.with_settings(epochs=epochs))
     return Facts(facts.run.first_epochs(epochs))
 
 
@@ -188,10 +190,10 @@ def _no_worse_than_its_start(facts: Facts) -> Facts:
         return facts
     if has_open_length(experiment):
         steps = min(STEPS_TO_BOUNCE, experiment.steps)
-        experiment = experiment.trial(epochs=experiment.batches.epochs_for(steps))
+        experiment = experiment.with_settings(epochs=experiment.batches.epochs_for(steps))
     is_costly = cost.of_a_step(facts.run) * experiment.steps > cost.BUDGET / 16
     for power in (20, 60) if is_costly else (1, 2, 4, 8, 20, 60):
-        facts = Facts.of(experiment.trial(lr=rates.round_down(rate / 10**power)))
+        facts = Facts.of(experiment.with_settings(lr=rates.round_down(rate / 10**power)))
         if not facts.is_worse:
             break
     return facts
@@ -204,7 +206,7 @@ def _with_model_start(experiment: Experiment) -> Experiment:
         is_unset = set(experiment.settings.init) == {1}
         if is_unset or model.beats(model.around(experiment.start)):
             best = tuple(model.reference.params.tolist())
-            experiment = experiment.trial(init=next(starts.for_model(model), best))
+            experiment = experiment.with_settings(init=next(starts.for_model(model), best))
     check_model_start(experiment.fit, experiment.start)
     return experiment
 
@@ -230,7 +232,7 @@ def _ways_to_fit(guess: Experiment, has_open_start: bool) -> Iterator[Experiment
     all_starts = starts.for_model(guess.model_from_no_start) if has_open_start else ()
     nearer = islice(all_starts, 1, STARTS_TO_TRY)
     for init in chain([guess.settings.init], nearer):
-        started = guess.trial(init=init)
+        started = guess.with_settings(init=init)
         if not may_use_bfgs or condition(guess) <= THIN_FOR_A_TYPED_MODEL:
             yield remedies.retuned(started)
         if may_use_bfgs:
@@ -250,8 +252,8 @@ def _for_function(experiment: Experiment) -> Experiment:
         return _for_built_in_function(experiment)
     chosen, options = experiment.chosen, [experiment]
     if "init" in chosen:
-        first_two = starts.for_function(experiment.landscape)[:2]
-        options = [experiment.trial(init=start) for start in first_two]
+        first_two = starts.for_function(experiment.function)[:2]
+        options = [experiment.with_settings(init=start) for start in first_two]
     for option in options:
         found = _tuned(_first_guess(_framed(option) if "domain" in chosen else option), Goal())
         is_long = found.steps > cost.affordable_epochs(found, cost.budget_for(found) / 10)
@@ -268,10 +270,10 @@ def _for_function(experiment: Experiment) -> Experiment:
 
 def _framed(experiment: Experiment) -> Experiment:
     """Widens the domain to hold the optimum. A start that is then on a plateau is chosen again."""
-    optimum = geometry.bottom(experiment.landscape, experiment.start)
+    optimum = geometry.bottom(experiment.function, experiment.start)
     framed = starts.with_domain_holding(experiment, optimum)
-    if "init" in framed.chosen and geometry.is_plateau(framed.landscape, framed.start):
-        return framed.trial(init=starts.for_function(framed.landscape)[0])
+    if "init" in framed.chosen and geometry.is_plateau(framed.function, framed.start):
+        return framed.with_settings(init=starts.for_function(framed.function)[0])
     return framed
 
 
@@ -287,10 +289,12 @@ def _for_built_in_function(experiment: Experiment) -> Experiment:
             "lr": known.lr,
             "epochs": min(known.epochs, 30) if experiment.optimizer.search else known.epochs,
         }
-        experiment = experiment.trial(**{name: usual[name] for name in usual.keys() & chosen})
+        experiment = experiment.with_settings(
+            **{name: usual[name] for name in usual.keys() & chosen}
+        )
         return configure.with_its_period(experiment) if "period" in chosen else experiment
     guess = _first_guess(experiment)
     if is_plain and guess.has_constant_rate:
-        guess = guess.trial(lr=known.lr)
+        guess = guess.with_settings(lr=known.lr)
     least = 0 if experiment.optimizer.search else min(known.epochs, STEPS_TO_BOUNCE)
     return _tuned(guess, Goal(preferred_epochs=least))

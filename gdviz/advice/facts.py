@@ -50,12 +50,12 @@ def without_noise(experiment: Experiment, steps: int) -> Experiment:
     """The experiment with full batches and no gradient noise, for so many steps of the same size."""
     s = experiment.settings
     if not experiment.has_rows:
-        return experiment.trial(gradient_noise=0.0, epochs=steps)
+        return experiment.with_settings(gradient_noise=0.0, epochs=steps)
     # A sum over all the rows is steeper than one over a batch, so the rate falls to match.
     share = experiment.batch_share if experiment.optimizer.family is Family.PLAIN else 1
     changes = tuple((first, share * rate) for first, rate in s.rate_from)
     lr = significant(share * s.lr, 6)
-    return experiment.trial(batch_size="full", epochs=steps, lr=lr, rate_from=changes)
+    return experiment.with_settings(batch_size="full", epochs=steps, lr=lr, rate_from=changes)
 
 
 def last_quarter(values: Array) -> Array:
@@ -135,7 +135,7 @@ class Facts:
         if self.objective.fit:
             errors = convergence.fit_errors(self.run.model, self.start, self.end)
         else:
-            near = convergence.radius(self.run.landscape, self.start, self.valley.optimum)
+            near = convergence.radius(self.run.function, self.start, self.valley.optimum)
             errors = convergence.function_errors(self.valley.optimum, near)
         return convergence.error_ratio(self.run, errors)
 
@@ -297,7 +297,7 @@ class Facts:
     def as_run(self) -> Experiment:
         """The experiment without the changes of rate that the run never reached."""
         reached = [change for change in self.settings.rate_from if change[0] <= self._last_update]
-        return self.experiment.trial(rate_from=tuple(reached))
+        return self.experiment.with_settings(rate_from=tuple(reached))
 
     @cached
     def stated_rate(self) -> float:
@@ -318,7 +318,9 @@ class Facts:
     @cached
     def share_of_rate_left(self) -> float:
         """The share of the stated rate that the schedule alone leaves for the next step."""
-        return float(self.experiment.trial(lr=1.0, warmup=0, rate_from=()).rates(self.run.steps))
+        return float(
+            self.experiment.with_settings(lr=1.0, warmup=0, rate_from=()).rates(self.run.steps)
+        )
 
     @cached
     def full_batch_limit(self) -> float:

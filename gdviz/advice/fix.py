@@ -36,7 +36,7 @@ def find_fix(run: Run, cause: str | None) -> Task[Fix | None]:
         remedies = [remedy for remedy in REMEDIES if remedy not in TUNING]
     if (
         _may_start_afresh(experiment)
-        and condition(experiment.trial(scaling="standardize")) > HOPELESS
+        and condition(experiment.with_settings(scaling="standardize")) > HOPELESS
     ):
         budget /= 4  # small changes will hardly help, and starting afresh comes next
     if not experiment.has_rows and valley_of(experiment) is None:
@@ -68,7 +68,7 @@ def find_fix(run: Run, cause: str | None) -> Task[Fix | None]:
         return None
     mended = closest.experiment
     if experiment.without_autograd().settings.gradient == mended.settings.gradient:
-        mended = mended.trial(gradient=run.settings.gradient)
+        mended = mended.with_settings(gradient=run.settings.gradient)
     if is_sampled:
         mended = cost.on_all_rows(mended, experiment)
         with np.errstate(all="ignore"):
@@ -86,7 +86,7 @@ def _may_start_afresh(experiment: Experiment) -> bool:
 def _with_gdvizs_own_choices(experiment: Experiment) -> Facts:
     everything = frozenset(configure.CHOOSABLE) - {"delta"}
     plain = replace(configure.reset(experiment, everything), chosen=everything)
-    return Facts.of(choose_defaults(plain.trial(**configure.CONSTANT_RATE)))
+    return Facts.of(choose_defaults(plain.with_settings(**configure.CONSTANT_RATE)))
 
 
 def _would_reframe(experiment: Experiment) -> bool:

@@ -128,7 +128,7 @@ def _values(experiment: Experiment, over: str) -> Array:
 def _strengths(experiment: Experiment, over: str) -> Array:
     """From where the penalty hardly matters to where it has taken the weights to about zero."""
     fit = _fit(experiment, experiment.split, _design(experiment, over)._replace(l2=0.0, l1=0.0))
-    start = experiment.trial(scaling="none").start
+    start = experiment.with_settings(scaling="none").start
     slopes = fit.all_rows.score_slopes(start)[:, : fit.size - fit.features.bias]
     y, weight = fit.data.y, fit.all_rows.weight
     if fit.features.bias:

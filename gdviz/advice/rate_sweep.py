@@ -31,7 +31,7 @@ class Balls:
 
 def sweep_key(experiment: Experiment) -> Experiment:
     """The same for all experiments that have the same sweep. Autograd gives the formula's steps."""
-    return experiment.without_autograd().trial(lr=1.0)
+    return experiment.without_autograd().with_settings(lr=1.0)
 
 
 def sweep(experiment: Experiment) -> Iterator[Sweep]:
@@ -60,7 +60,7 @@ def sweep(experiment: Experiment) -> Iterator[Sweep]:
 
 def drop_balls(experiment: Experiment) -> Balls:
     """Descend from a grid of starts, and group them by the optimum that they end at."""
-    function = experiment.landscape
+    function = experiment.function
     side = 40 if function.size == 1 else 20
     centre = function.domain.mean(axis=1)
     starts = centre + (function.grid(side) - centre) * (1 - 1 / side)

@@ -54,14 +54,14 @@ def natural_rate(experiment: Experiment) -> float:
 
 def with_decay(experiment: Experiment) -> Experiment:
     """With a rate that falls exponentially: long steps to cover the way, then short ones to settle."""
-    experiment = experiment.trial(**CONSTANT_RATE)
+    experiment = experiment.with_settings(**CONSTANT_RATE)
     steps = _turns(experiment) * max(DECAY_STEPS, DECAY_EPOCHS * experiment.batches.per_epoch)
     decay = max(1 / steps, _slowest_decay(experiment))
     if "epochs" not in experiment.chosen:  # the schedule has to fit the user's
         decay = DECAYS_IN_A_RUN / experiment.steps
     with np.errstate(all="ignore"):
         rate = _first_rate(experiment, 1 / decay)
-    return experiment.trial(
+    return experiment.with_settings(
         lr=round_down(rate), schedule="exponential", decay=significant(decay, 1)
     )
 
@@ -69,7 +69,7 @@ def with_decay(experiment: Experiment) -> Experiment:
 def with_slower_decay(experiment: Experiment) -> Experiment:
     """With five times as long for its rate to fall, as far as a trial can afford."""
     decay = max(experiment.settings.decay / 5, _slowest_decay(experiment))
-    return experiment.trial(decay=significant(decay, 1))
+    return experiment.with_settings(decay=significant(decay, 1))
 
 
 def _slowest_decay(experiment: Experiment) -> float:
@@ -105,7 +105,7 @@ def _distance(experiment: Experiment, valley: Valley | None) -> float:
     distance = hypot(*(valley.optimum - experiment.start)) if valley else 0
     if experiment.has_rows and distance < 1e-12 * experiment.fit.score_unit:
         distance = 0
-    return distance or (1.0 if experiment.has_rows else experiment.landscape.width / 4)
+    return distance or (1.0 if experiment.has_rows else experiment.function.width / 4)
 
 
 def _rate_for_step(experiment: Experiment, length: float) -> float:
@@ -158,11 +158,11 @@ def _plain_rate(experiment: Experiment, valley: Valley | None) -> float:
 
 
 def _function_rate(experiment: Experiment, valley: Valley | None) -> float:
-    function, start = experiment.landscape, experiment.start
+    function, start = experiment.function, experiment.start
     slope = float(np.nan_to_num(np.abs(function.gradient(start)).max()))
     curvature = np.abs(geometry.curvatures(function, start)).max()
     # On a plateau the start says nothing of the slopes to come, but the drop beyond it does.
-    drop = function.relief
+    drop = function.typical_range
     if function.best is not None and geometry.is_plateau(function, start):
         drop = float(function.cost(start) - function.cost(function.best))
     at_optimum = valley.steepest if valley else 0

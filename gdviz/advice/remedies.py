@@ -37,13 +37,13 @@ SVRG_INTERVAL = 20  # steps, unless an epoch has fewer
 def retuned(experiment: Experiment, **changes: Any) -> Experiment:
     """The experiment with changes that give the rate a new meaning, and with a rate to suit."""
     scaling = changes.pop("scaling", experiment.settings.scaling)
-    experiment = configure.rescaled(experiment, scaling).trial(**changes)
+    experiment = configure.rescaled(experiment, scaling).with_settings(**changes)
     if "schedule" in experiment.chosen:
         if needs_decay(experiment):
             return rates.with_decay(experiment)
-        experiment = experiment.trial(**CONSTANT_RATE)
+        experiment = experiment.with_settings(**CONSTANT_RATE)
     has_rate = experiment.settings.matters("lr")
-    return experiment.trial(lr=rates.natural_rate(experiment)) if has_rate else experiment
+    return experiment.with_settings(lr=rates.natural_rate(experiment)) if has_rate else experiment
 
 
 def needs_decay(experiment: Experiment) -> bool:
@@ -63,11 +63,11 @@ def plainest_scaling(experiment: Experiment, thinnest: float, as_if_penalised: b
     if not experiment.settings.applies("scaling") or condition(experiment) <= thinnest:
         return own
     if experiment.formula:  # its penalty is on its own parameters, however they are scaled
-        scaled = condition(experiment.trial(scaling="standardize"))
+        scaled = condition(experiment.with_settings(scaling="standardize"))
         return "standardize" if scaled < condition(experiment) / 2 or scaled == np.inf else own
     if experiment.has_penalty or as_if_penalised:
         return "center" if own == "none" and experiment.settings.bias else own
-    is_enough = condition(experiment.trial(scaling="standardize")) <= thinnest
+    is_enough = condition(experiment.with_settings(scaling="standardize")) <= thinnest
     return "standardize" if is_enough else "whiten"
 
 
@@ -101,7 +101,7 @@ def add_penalty(facts: Facts) -> Iterator[Experiment]:
     """Gives separable classes an optimum."""
     fit = facts.objective.fit
     if fit and fit.y_variance and not facts.has_optimum:
-        penalised = facts.experiment.trial(l2=SMALL_PENALTY)
+        penalised = facts.experiment.with_settings(l2=SMALL_PENALTY)
         # A penalty on whitened powers would keep every wiggle.
         is_fine = facts.settings.scaling != "whiten" and condition(penalised) <= THIN
         yield penalised if is_fine else retuned(penalised, scaling="standardize")
@@ -111,29 +111,29 @@ def move_start(facts: Facts) -> Iterator[Experiment]:
     """Starts elsewhere, if the run's own start does not lead to the best optimum."""
     if "init" in facts.experiment.chosen and starts.is_astray(facts):
         for start in starts.leading_to_the_best(facts):
-            yield facts.experiment.trial(init=start)
+            yield facts.experiment.with_settings(init=start)
             yield retuned(facts.experiment, init=start)
 
 
 def mend_difference(facts: Facts) -> Iterator[Experiment]:
     """Gives a forward difference that misleads a better dx, or uses the true gradient."""
     if facts.has_false_slope:
-        yield facts.experiment.trial(dx=SOUND_DX)
-        yield facts.experiment.trial(gradient="exact")
+        yield facts.experiment.with_settings(dx=SOUND_DX)
+        yield facts.experiment.with_settings(gradient="exact")
 
 
 def drop_weight_decay(facts: Facts) -> Iterator[Experiment]:
     """Switches off a weight decay that may be holding the run away from the optimum."""
     pull = pull_of_weight_decay(facts.experiment)
     if pull > GENTLE_PULL or (pull and facts.share_to_go < NEARLY_THERE):
-        yield facts.experiment.trial(weight_decay=0.0)
+        yield facts.experiment.with_settings(weight_decay=0.0)
 
 
 def safeguard_newton(facts: Facts) -> Iterator[Experiment]:
     """Checks Newton-like steps with a line search, or aims them by a steadier Hessian."""
     if is_newton_like(facts.experiment) and facts.is_restless:
         if facts.settings.matters("line_search") and not facts.is_noisy:
-            yield facts.experiment.trial(line_search="backtracking")
+            yield facts.experiment.with_settings(line_search="backtracking")
         if facts.settings.matters("hessian"):
             yield retuned(facts.experiment, hessian="averaged")
 
@@ -154,13 +154,15 @@ def steady_rate(facts: Facts) -> Iterator[Experiment]:
     """Takes away a schedule or a warm-up that holds the steps back."""
     has_to_fall = facts.share_to_go < NEARLY_THERE or needs_decay(facts.experiment)
     if facts.last_rate < facts.stated_rate / 2 and not (has_to_fall and facts.is_noisy):
-        steady = facts.experiment.trial(**CONSTANT_RATE)
+        steady = facts.experiment.with_settings(**CONSTANT_RATE)
         is_too_high = facts.stated_rate > facts.limit
-        yield steady.trial(lr=rates.natural_rate(steady) if is_too_high else facts.stated_rate)
+        yield steady.with_settings(
+            lr=rates.natural_rate(steady) if is_too_high else facts.stated_rate
+        )
 
 
 def _with_rate(facts: Facts, rate: float) -> Experiment:
-    return facts.experiment.trial(lr=rates.round_down(rate), rate_from=())
+    return facts.experiment.with_settings(lr=rates.round_down(rate), rate_from=())
 
 
 def _optimal_rate(facts: Facts) -> float:
@@ -178,7 +180,7 @@ def lower_rate(facts: Facts) -> Iterator[Experiment]:
         return
     optimal = significant(_optimal_rate(facts), 2)
     if natural < optimal < rate and not facts.is_noisy:
-        yield facts.experiment.trial(lr=optimal, rate_from=())
+        yield facts.experiment.with_settings(lr=optimal, rate_from=())
     yield _with_rate(facts, natural if rate > 1.2 * natural else rate / RATE_FACTOR)
     if has_failed and facts.experiment.formula:  # its slopes may be far steeper on the way
         yield _with_rate(facts, min(natural, rate) / RATE_FACTOR**3)
@@ -221,7 +223,7 @@ def change_momentum(facts: Facts) -> Iterator[Experiment]:
     momentum = facts.experiment.momentum
     if momentum and not facts.is_noisy and (facts.goes_uphill or facts.condition > THIN):
         other = round(momentum / 2, 1) if facts.goes_uphill else HIGH_MOMENTUM
-        yield facts.experiment.trial(momentum=other)
+        yield facts.experiment.with_settings(momentum=other)
 
 
 def _gains_from_decay(facts: Facts) -> bool:
@@ -236,7 +238,7 @@ def decay_rate(facts: Facts) -> Iterator[Experiment]:
     """Gives the run a rate that starts high and falls, and clears away what would defeat that."""
     experiment = facts.experiment
     if experiment.searches and not facts.is_noisy:  # a kink has jammed the search
-        experiment = experiment.trial(optimizer="sgd", line_search="none")
+        experiment = experiment.with_settings(optimizer="sgd", line_search="none")
     if facts.is_noisy and "scaling" in experiment.chosen:  # among noise, any valley is slow
         experiment = configure.rescaled(experiment, plainest_scaling(experiment, ROUND_BOWL))
     if _gains_from_decay(facts):
@@ -255,7 +257,7 @@ def slow_the_decay(facts: Facts) -> Iterator[Experiment]:
 def remove_noise(facts: Facts) -> Iterator[Experiment]:
     """Takes full batches for as many steps, or switches a function's gradient noise off."""
     if facts.settings.gradient_noise:
-        yield facts.experiment.trial(gradient_noise=0.0)
+        yield facts.experiment.with_settings(gradient_noise=0.0)
     elif facts.is_noisy:
         full = without_noise(facts.experiment, min(facts.experiment.steps, cost.MOST_STEPS))
         yield retuned(full) if "lr" in full.chosen else full
@@ -271,7 +273,7 @@ def reduce_variance(facts: Facts) -> Iterator[Experiment]:
         if "batch_size" in experiment.chosen:
             yield from remove_noise(facts)
         else:
-            yield experiment.trial(svrg=min(batches.per_epoch, SVRG_INTERVAL))
+            yield experiment.with_settings(svrg=min(batches.per_epoch, SVRG_INTERVAL))
 
 
 def use_curvature(facts: Facts) -> Iterator[Experiment]:

@@ -80,7 +80,7 @@ def try_out(experiment: Experiment, goal: Goal, allowance: float) -> Task[Facts]
     is_open, per_epoch = has_open_length(experiment), experiment.batches.per_epoch
     most = cost.affordable_epochs(experiment, allowance) if is_open else experiment.settings.epochs
     paid, next_look, settled_at = 0.0, 1, 0
-    for run in Run.stream(experiment.trial(epochs=most)):
+    for run in Run.stream(experiment.with_settings(epochs=most)):
         yield cost.of_run(run) - paid
         paid, epochs = cost.of_run(run), run.steps // per_epoch
         is_spent = paid > allowance and epochs > 0
@@ -102,7 +102,7 @@ def try_out(experiment: Experiment, goal: Goal, allowance: float) -> Task[Facts]
             next_look = min(goal.epochs_for(facts), most)
             settled_at = facts.run.steps if experiment.has_constant_rate else 0
             if run.stuck:  # it has nowhere left to go
-                return Facts(replace(run, experiment=experiment.trial(epochs=next_look)))
+                return Facts(replace(run, experiment=experiment.with_settings(epochs=next_look)))
             if next_look <= epochs:
                 shorter = Facts(run.first_epochs(next_look))
                 return shorter if goal.is_met(shorter) else facts
@@ -183,7 +183,7 @@ def search(
 def _key(experiment: Experiment) -> Experiment:
     """Equal for experiments that have the same trial."""
     experiment = experiment.without_autograd()
-    return experiment.trial(epochs=0) if has_open_length(experiment) else experiment
+    return experiment.with_settings(epochs=0) if has_open_length(experiment) else experiment
 
 
 def _candidates(facts: Facts, remedies: Sequence[Remedy] = REMEDIES) -> Iterator[Experiment]:
@@ -201,7 +201,9 @@ def _within_limits(first: Facts, candidate: Experiment, budget: float) -> Experi
     None if it changes another fixed setting, or if the shortest trial of it would cost too much.
     """
     s = first.settings
-    candidate = candidate.trial(**{n: getattr(s, n) for n in {"init", "epochs"} - candidate.chosen})
+    candidate = candidate.with_settings(
+        **{n: getattr(s, n) for n in {"init", "epochs"} - candidate.chosen}
+    )
     changed = {name for name, value in candidate.settings if value != getattr(s, name)}
     steps = candidate.batches.per_epoch if has_open_length(candidate) else candidate.steps
     # What a line search costs shows only once it has run.
@@ -222,7 +224,8 @@ def _holds_from_nearby(facts: Facts, goal: Goal) -> Task[bool]:
         start = facts.start + share * way
         if np.isfinite(facts.objective.value(start)):
             nudged = replace(
-                facts.experiment.trial(init=facts.experiment.init_for(start)), chosen=frozenset()
+                facts.experiment.with_settings(init=facts.experiment.init_for(start)),
+                chosen=frozenset(),
             )
             if not goal.is_met((yield from try_out(nudged, goal, np.inf))):
                 return False

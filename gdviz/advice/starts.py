@@ -9,7 +9,7 @@ from gdviz.engine import limits
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.numerics import Array, significant
 from gdviz.engine.objectives import geometry
-from gdviz.engine.objectives.function import Landscape
+from gdviz.engine.objectives.function import FunctionObjective
 from gdviz.engine.objectives.model import Model
 
 Start = tuple[float, ...]
@@ -59,7 +59,7 @@ def _short_of_best(model: Model, best: Array, shares: Array) -> Array:
     return np.array(list(map(significant, start, digits)))
 
 
-def for_function(function: Landscape) -> list[Start]:
+def for_function(function: FunctionObjective) -> list[Start]:
     """Starts from which descent moves, best first: zero, unless it is flat there or has no value."""
     low, high = function.domain.T
     starts = np.array(
@@ -76,8 +76,8 @@ def _leads_to_best(experiment: Experiment, start: Array) -> bool:
     """Whether the way downhill from this start ends at the best optimum."""
     if experiment.has_rows:
         return not experiment.model.beats(experiment.model.around(start))
-    bottom = geometry.bottom(experiment.landscape, start)
-    return bottom is not None and not geometry.is_beaten(experiment.landscape, bottom)
+    bottom = geometry.bottom(experiment.function, start)
+    return bottom is not None and not geometry.is_beaten(experiment.function, bottom)
 
 
 def is_astray(facts: Facts) -> bool:
@@ -93,7 +93,7 @@ def leading_to_the_best(facts: Facts) -> Iterator[Start]:
     if facts.objective.fit:
         yield from for_model(facts.run.model)
         return
-    function, points = facts.run.landscape, []
+    function, points = facts.run.function, []
     if facts.rest and facts.rest.kind in ("saddle", "maximum"):
         points += [facts.start + share * function.width for share in (0.01, -0.01)]
     if function.best is not None and function.best_value is not None:
@@ -106,7 +106,7 @@ def leading_to_the_best(facts: Facts) -> Iterator[Start]:
 
 def with_domain_holding(experiment: Experiment, optimum: Array | None) -> Experiment:
     """The experiment with its domain widened to round numbers, to hold its start and this point."""
-    low, high = experiment.landscape.domain.T
+    low, high = experiment.function.domain.T
     points = np.array([experiment.start, experiment.start if optimum is None else optimum])
     least, most = points.min(axis=0), points.max(axis=0)
     margin = MARGIN * (np.maximum(high, most) - np.minimum(low, least))
@@ -114,4 +114,4 @@ def with_domain_holding(experiment: Experiment, optimum: Array | None) -> Experi
     low = np.where(least < low, np.floor((least - margin) / unit) * unit, low)
     high = np.where(most > high, np.ceil((most + margin) / unit) * unit, high)
     domain = np.column_stack([low, high]).clip(-limits.MAGNITUDE, limits.MAGNITUDE)
-    return experiment.trial(domain=tuple(domain.ravel().tolist()))
+    return experiment.with_settings(domain=tuple(domain.ravel().tolist()))

@@ -46,10 +46,10 @@ def outcome_of(facts: Facts, status: str) -> str:
     if status == "saddle" and rest:
         return "minimum" if rest.kind == "maximum" and facts.settings.maximize else rest.kind
     if status == "converged" and rest and not fit:
-        function = facts.run.landscape
+        function = facts.run.function
         if geometry.is_level(function, facts.end):
             return "best-plateau"
-        margin = geometry.TIE * function.relief
+        margin = geometry.TIE * function.typical_range
         is_better = function.best is None or (
             function.cost(rest.point) < function.cost(function.best) - margin
         )
@@ -65,7 +65,7 @@ def outcome_of(facts: Facts, status: str) -> str:
 
 
 def _has_no_end(facts: Facts) -> bool:
-    return facts.costs[-1] < -1e30 or geometry.bottom(facts.run.landscape, facts.end) is None
+    return facts.costs[-1] < -1e30 or geometry.bottom(facts.run.function, facts.end) is None
 
 
 def _why_no_optimum(facts: Facts) -> str:
@@ -134,7 +134,7 @@ def _carried_on(facts: Facts) -> Run:
         steps = min(steps, int(cost.BUDGET / 8 / cost.of_a_step(facts.run)))
     if facts.run.steps >= steps:
         return facts.run
-    return Run.of(facts.as_run.without_autograd().trial(epochs=batches.epochs_for(steps)))
+    return Run.of(facts.as_run.without_autograd().with_settings(epochs=batches.epochs_for(steps)))
 
 
 def _loss_grows(facts: Facts) -> bool:
@@ -150,7 +150,7 @@ def _loss_grows(facts: Facts) -> bool:
 
 
 def _path_leaves(facts: Facts) -> bool:
-    function, steps = facts.run.landscape, facts.run.steps
+    function, steps = facts.run.function, facts.run.steps
     distances = np.abs(facts.run.path[[steps // 2, 3 * steps // 4, -1]] - facts.start).max(axis=1)
     earlier, later = np.diff(distances)
     if not (distances[-1] > function.width and later > 0.99 * earlier > 0):
@@ -166,7 +166,7 @@ def _is_on_noise_floor(facts: Facts) -> bool:
     if valley is None or facts.has_unknown_optimum or not facts.surrounds_optimum:
         return False
     # Near means no higher than the start or, for a start that was near itself, than a poor guess.
-    poor_guess = fit.baseline if fit else valley.cost + facts.run.landscape.relief
+    poor_guess = fit.baseline if fit else valley.cost + facts.run.function.typical_range
     if facts.is_noisy:
         return facts.recent_cost <= max(facts.first_cost, poor_guess) and facts.is_held_by_noise
     # Steps that are stable in a smooth bowl only swing, and will settle.

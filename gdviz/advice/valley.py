@@ -41,7 +41,7 @@ def valley_of(experiment: Experiment, point: Array | None = None) -> Valley | No
         has_kink = model.rests_on_kink and not handles_l1
         curvatures = experiment.batch_share * model.curvature.values
         return Valley(model.reference_near(point), model.reference.loss, curvatures, has_kink)
-    function = experiment.landscape
+    function = experiment.function
     optimum = geometry.bottom(function, point)
     if optimum is None:
         return None

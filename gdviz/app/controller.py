@@ -82,8 +82,12 @@ class Controller(Session):
             self.arrived.emit()
 
     def _with_own_loop(self, scene: Scene) -> Scene:
-        brought = self.own_loop.tracks_beside(scene) if self.own_loop else ()
-        return scene if brought == scene.brought else replace(scene, brought=brought)
+        external_tracks = self.own_loop.tracks_beside(scene) if self.own_loop else ()
+        return (
+            scene
+            if external_tracks == scene.external_tracks
+            else replace(scene, external_tracks=external_tracks)
+        )
 
     @property
     def _is_changing(self) -> bool:
@@ -104,23 +108,23 @@ class Controller(Session):
     def _change_soon(self, changes: dict[str, Any], drag: Revision | None = None) -> None:
         """A change that needs a search or a solver is made on another thread, and so are any after it."""
         waiting, current = self._waiting if self._is_changing else {}, self.study.current
-        drag = drag or self.history.drag_start
+        drag = drag or self.undo_stack.drag_start
         if waiting and drag:  # starting again at each move would show nothing until the drag ends
             self._queued |= changes
             return
         if not (waiting or changes.keys() & {"model", "loss"} or is_new_subject(current, changes)):
             changed = configure.change(current, **changes)
-            is_put_off = bool(self.history.drag_start) and changes.keys() <= KEEP_THE_RATE
+            is_put_off = bool(self.undo_stack.drag_start) and changes.keys() <= KEEP_THE_RATE
             if is_put_off or not has_to_choose(current, changed):
                 self._owes_a_choice |= is_put_off
-                with self.history.as_part_of_drag(drag):
+                with self.undo_stack.as_part_of_drag(drag):
                     self.set_study(self.study.with_current(changed))
                 return
         wanted = waiting | (self._queued if waiting else {}) | changes
 
         def use(study: Study) -> None:
             queued = self._queued
-            with self.history.as_part_of_drag(drag):
+            with self.undo_stack.as_part_of_drag(drag):
                 self.adopt(study)
             if queued:
                 self.guard(self._change_soon, queued, drag)
@@ -131,13 +135,13 @@ class Controller(Session):
     def set_points(self, points: Dataset) -> None:
         before = self.revision
         super().set_points(points)
-        if self.history.drag_start:
+        if self.undo_stack.drag_start:
             self._owes_a_choice = True
         else:
             self._choose_again(before)
 
     def end_drag(self) -> None:
-        start, is_owed, self._owes_a_choice = self.history.drag_start, self._owes_a_choice, False
+        start, is_owed, self._owes_a_choice = self.undo_stack.drag_start, self._owes_a_choice, False
         super().end_drag()
         if start and is_owed:
             self._choose_again(start)
@@ -147,7 +151,7 @@ class Controller(Session):
         earlier = before.study
 
         def use(study: Study) -> None:
-            with self.history.as_part_of_drag(before):
+            with self.undo_stack.as_part_of_drag(before):
                 self.set_study(study)
 
         is_due = any(map(has_to_choose, earlier.experiments, self.study.experiments))

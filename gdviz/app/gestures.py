@@ -18,7 +18,7 @@ from gdviz.plots.data.scatter import MOST_DOTS
 from gdviz.plots.geometry import Point
 from gdviz.plots.model_sweep import ValueChart
 from gdviz.plots.plot import Plot
-from gdviz.plots.rate_sweep import SweepPlot
+from gdviz.plots.rate_sweep import RateSweepPlot
 from gdviz.plots.surface.map import MapPlot
 from gdviz.plots.surface.slice import SlicePlot
 from gdviz.plots.surface.view3d import Surface3DPlot
@@ -272,7 +272,7 @@ def gesture_for(plot: Plot) -> type[Gesture]:
     kinds = {
         MapPlot: SetStart,
         SlicePlot: SetStart,
-        SweepPlot: PickRate,
+        RateSweepPlot: PickRate,
         TimeChart: Scrub,
         Surface3DPlot: Turn,
     }

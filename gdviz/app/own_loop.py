@@ -45,10 +45,10 @@ def check_history(
     """Slow work, for another thread."""
     from gdviz.advice.check.finding import examine
     from gdviz.explain.check import Check
-    from gdviz.files.histories import open_question
+    from gdviz.files.histories import open_check_request
     from gdviz.session import checked_run
 
-    question, asked = open_question(history, data, settings)
+    question, asked = open_check_request(history, data, settings)
     finding = examine(question)
     document, check = checked_run.document_of(finding, asked.view), Check(finding)
     if check.matches:

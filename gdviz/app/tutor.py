@@ -150,7 +150,7 @@ class Tutor(QObject):
     def _draw_bug(self) -> None:
         """A step's buggy loop follows the run on show, wherever the learner moves its start."""
         scene, bug = self._controller.scene, self.step.bug if self.step else None
-        if bug and not (scene.brought and self._bug_drawn == (bug, scene.experiment)):
+        if bug and not (scene.external_tracks and self._bug_drawn == (bug, scene.experiment)):
             from gdviz.lessons.bugs import with_bug
 
             self._bug_drawn, self._controller.scene = (bug, scene.experiment), with_bug(scene, bug)

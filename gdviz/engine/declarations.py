@@ -19,7 +19,7 @@ from gdviz.engine.limits import MAGNITUDE
 from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 
-Slider = tuple[float, float, Literal["linear", "log"]]
+SliderRange = tuple[float, float, Literal["linear", "log"]]
 Code = TypeVar("Code", bound=Callable[..., Any])
 
 
@@ -46,8 +46,10 @@ class Constant:
     label: str
     help: str
     allowed: Range
-    slider: Slider | None = None
-    suit: Callable[[Array], float] | None = None  # its default, from the errors of the fit
+    slider: SliderRange | None = None
+    default_from_errors: Callable[[Array], float] | None = (
+        None  # its default, from the errors of the fit
+    )
     is_kept: bool = False  # it keeps its value while no part uses it, and is not reset
 
 
@@ -318,7 +320,7 @@ class LossChoice:
             raise ValueError(f"{self.label}: subtract its value at a perfect prediction")
 
 
-def listing(table: dict[str, Any], entry: type) -> Callable[..., Callable[[Code], Code]]:
+def registering(table: dict[str, Any], entry: type) -> Callable[..., Callable[[Code], Code]]:
     """A decorator that lists code in the table, under its own name unless it is given another."""
 
     def declare(*about: Any, name: str = "", **more: Any) -> Callable[[Code], Code]:

@@ -5,13 +5,13 @@ Each returns the length t of the step, and the direction that it took.
 
 import numpy as np
 
-from gdviz.engine.declarations import BETWEEN, Condition, Constant, LineSearch, listing
+from gdviz.engine.declarations import BETWEEN, Condition, Constant, LineSearch, registering
 from gdviz.engine.descent import Loss, Stuck
 from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 
 LINE_SEARCHES: dict[str, LineSearch] = {}
-line_search = listing(LINE_SEARCHES, LineSearch)
+line_search = registering(LINE_SEARCHES, LineSearch)
 
 ARMIJO = Constant(
     "armijo",

@@ -17,13 +17,13 @@ from gdviz.engine.declarations import (
     PiecewiseLinearLoss,
     RowLoss,
     Solver,
-    listing,
+    registering,
 )
 from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 
 LOSSES: dict[str, LossChoice] = {}
-row_loss = listing(LOSSES, LossChoice)
+row_loss = registering(LOSSES, LossChoice)
 
 
 def _usual_error(errors: Array) -> float:
@@ -38,7 +38,7 @@ DELTA = Constant(
     N_("Errors up to δ are squared, and larger ones count only by their size."),
     POSITIVE,
     slider=(0.01, 1000, "log"),
-    suit=_usual_error,
+    default_from_errors=_usual_error,
 )
 
 

@@ -15,14 +15,14 @@ from gdviz.engine.declarations import (
     Family,
     Optimizer,
     RuleValues,
-    listing,
+    registering,
 )
 from gdviz.engine.descent import Loss, State
 from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 
 OPTIMIZERS: dict[str, Optimizer] = {}
-rule = listing(OPTIMIZERS, Optimizer)
+rule = registering(OPTIMIZERS, Optimizer)
 
 MOMENTUM = Constant(
     "momentum",

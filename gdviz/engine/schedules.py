@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from gdviz.engine.declarations import COUNT, NOT_NEGATIVE, Constant, Range, Schedule, listing
+from gdviz.engine.declarations import COUNT, NOT_NEGATIVE, Constant, Range, Schedule, registering
 from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 
 Changes = tuple[tuple[int, float], ...]
 SCHEDULES: dict[str, Schedule] = {}
-schedule = listing(SCHEDULES, Schedule)
+schedule = registering(SCHEDULES, Schedule)
 
 DECAY = Constant(
     "decay",

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from gdviz.engine.declarations import Family, Optimizer, Search, listing
+from gdviz.engine.declarations import Family, Optimizer, Search, registering
 from gdviz.engine.descent import Loss, State, Stuck
 from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 
 CURVATURE_RULES: dict[str, Optimizer] = {}
-rule = listing(CURVATURE_RULES, Optimizer)
+rule = registering(CURVATURE_RULES, Optimizer)
 
 
 def steepest(state: State, loss: Loss, lr: float, t: int, search: Search) -> State:

@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.engine.declarations import NOT_NEGATIVE, Constant, Transform, listing
+from gdviz.engine.declarations import NOT_NEGATIVE, Constant, Transform, registering
 from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 
 TRANSFORMS: dict[str, Transform] = {}
-transform = listing(TRANSFORMS, Transform)
+transform = registering(TRANSFORMS, Transform)
 
 
 class Wrapper:

@@ -11,7 +11,7 @@ from gdviz.advice.remarks import Rival
 from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.numerics import significant
-from gdviz.engine.objectives.function import Landscape
+from gdviz.engine.objectives.function import FunctionObjective
 from gdviz.engine.objectives.model import Model
 from gdviz.explain.wording import number, percentage, point, symbols, told_apart, value_symbol
 from gdviz.i18n import _
@@ -28,7 +28,7 @@ def figures(run: Run | Facts, names: Iterable[str] = BASIC) -> dict[str, str]:
     if facts.objective.fit:
         known |= _of_fit(facts, facts.run.model) | _of_rivals(facts.run.model)
     else:
-        known |= _of_function(facts, facts.run.landscape)
+        known |= _of_function(facts, facts.run.function)
     with np.errstate(all="ignore"):
         return {name: known[name]() for name in names if name in known}
 
@@ -152,7 +152,7 @@ def _furthest_off(run: Run, model: Model) -> tuple[str, str, str]:
     return symbols(run.experiment)[index], number(value, digits), number(best, digits)
 
 
-def _of_function(facts: Facts, function: Landscape) -> Figures:
+def _of_function(facts: Facts, function: FunctionObjective) -> Figures:
     def place(values: Any) -> str:
         return point(np.where(np.abs(values) < 1e-6 * function.width, 0, values), 4)
 

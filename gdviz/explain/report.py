@@ -54,7 +54,7 @@ def results(run: Run, step: int) -> list[list[str]]:
 
 
 def _function_columns(run: Run, step: int) -> list[list[str]]:
-    function = run.landscape
+    function = run.function
     columns = [["", *wording.symbols(run.experiment), function.formula.head]]
     columns.append([_("descent"), *map(precise, [*run.path[step], run.loss_at(step)])])
     if function.best_value is not None:

@@ -9,7 +9,7 @@ from gdviz.engine.experiment.run import Run
 from gdviz.engine.numerics import Array
 from gdviz.explain import notation
 from gdviz.explain.wording import number, symbols
-from gdviz.explain.worked_tables import Grid, remark
+from gdviz.explain.worked_tables import WorkedTable, remark
 from gdviz.i18n import _
 
 ROUNDING = 2e-14  # as a share of the numbers that went into a result
@@ -38,7 +38,7 @@ def _sums(_cache: Cache, data: Dataset, degree: int, kept: tuple[int, ...]) -> A
     return sums[:-1]
 
 
-def work_normal_equation(run: Run, step: int) -> list[Grid]:
+def work_normal_equation(run: Run, step: int) -> list[WorkedTable]:
     """XᵀX·θ = Xᵀy with the data's own numbers, in its own units, beside descent at this step."""
     objective = run.model
     size, exact, names = objective.size, objective.reference, symbols(run.experiment)
@@ -74,9 +74,9 @@ def work_normal_equation(run: Run, step: int) -> list[Grid]:
         verdict = _("XᵀX has no inverse, so many θ solve it. Here is one:")
     tables = [
         remark(notation.spelt(note)),
-        Grid(system, "r" * n + "ccr", brackets=[(0, n - 1), (n, n), (n + 2, n + 2)]),
+        WorkedTable(system, "r" * n + "ccr", brackets=[(0, n - 1), (n, n), (n + 2, n + 2)]),
         remark(notation.spelt(verdict)),
-        Grid(solution, "lRr", ruled=True),
+        WorkedTable(solution, "lRr", ruled=True),
     ]
     if not objective.own_units_hold:
         tables.append(remark(_("In these units, rounding spoils the fit.")))

@@ -25,7 +25,7 @@ from gdviz.explain.wording import (
     told_apart,
     value_symbol,
 )
-from gdviz.explain.worked_tables import Grid, figure, operand, remark
+from gdviz.explain.worked_tables import WorkedTable, figure, operand, remark
 from gdviz.i18n import N_, _
 
 
@@ -75,7 +75,7 @@ def _model_text(run: Run) -> str:
     )
 
 
-def batch_grid(update: Update, shown: list[int], lines: int) -> Grid:
+def batch_table(update: Update, shown: list[int], lines: int) -> WorkedTable:
     run, fit = update.run, update.run.model.fit
     indices = update.first_rows(lines if update.count <= lines else lines - 1)
     batch = fit.on_rows(indices)
@@ -106,7 +106,7 @@ def batch_grid(update: Update, shown: list[int], lines: int) -> Grid:
     sums = _sums(update)
     total = [figure(sums[-1]) if fit.features.bias else "", *(figure(sums[i]) for i in weights)]
     last = ["Σ", *[""] * (len(heading) - len(total) - 1), *total]
-    return Grid([heading, *rows, last], "r" * len(heading), ruled=True)
+    return WorkedTable([heading, *rows, last], "r" * len(heading), ruled=True)
 
 
 def gradient_work(update: Update, index: int) -> str:
@@ -162,7 +162,7 @@ def transform_rows(update: Update, index: int) -> list[list[str]]:
     return rows
 
 
-def rate_grids(update: Update) -> list[Grid]:
+def rate_tables(update: Update) -> list[WorkedTable]:
     s = update.run.settings
     formula = SCHEDULES[s.schedule].formula
     if s.warmup > 1:
@@ -172,10 +172,10 @@ def rate_grids(update: Update) -> list[Grid]:
     texts = {constant.symbol: figure(value) for constant, value in s.constants("schedule").items()}
     base = figure(float(update.run.experiment.base_rate(update.step)))
     work = _substituted(formula, texts | {"η": base, "t": str(update.step)})
-    return [Grid([[notation.rate(), "=", work, "=", figure(update.rate)]], "lclcR")]
+    return [WorkedTable([[notation.rate(), "=", work, "=", figure(update.rate)]], "lclcR")]
 
 
-def rule_grid(update: Update, shown: list[int], in_full: list[int]) -> Grid:
+def rule_table(update: Update, shown: list[int], in_full: list[int]) -> WorkedTable:
     """The rule's lines for these parameters. For those not `in_full`, only the lines that move them."""
     run, experiment = update.run, update.run.experiment
     slots = ("θ", *experiment.optimizer.memory)
@@ -198,7 +198,7 @@ def rule_grid(update: Update, shown: list[int], in_full: list[int]) -> Grid:
             if i in in_full or target == "θ":
                 line = _substituted(f"{target} ← {right}", letters)
                 rows.append([line, "=", work, "=", figure(result)] if work else [line, *[""] * 4])
-    return Grid(rows, "lclcR")
+    return WorkedTable(rows, "lclcR")
 
 
 def _terms(update: Update, numbers: RuleValues) -> dict[str, float]:
@@ -246,7 +246,7 @@ def _ascent_signs(rule: Rule) -> np.ndarray:
 MOST_TRIALS = 4
 
 
-def direction_grids(update: Update, ray: Ray, shown: list[int]) -> list[Grid]:
+def direction_tables(update: Update, ray: Ray, shown: list[int]) -> list[WorkedTable]:
     grids = [*_matrix(update, ray, shown), _direction(update, ray)]
     if not np.array_equal(ray.proposed, ray.direction):
         text = _("That is no improvement, so the gradient's direction is taken: d = {d}")
@@ -254,7 +254,7 @@ def direction_grids(update: Update, ray: Ray, shown: list[int]) -> list[Grid]:
     return [*grids, *_search(update, ray), _moves(update, ray, shown)]
 
 
-def _matrix(update: Update, ray: Ray, shown: list[int]) -> list[Grid]:
+def _matrix(update: Update, ray: Ray, shown: list[int]) -> list[WorkedTable]:
     """The rows and columns of the parameters on show."""
     optimizer, sign = update.run.experiment.optimizer, update.run.objective.sign
     if optimizer.uses_hessian:
@@ -269,10 +269,10 @@ def _matrix(update: Update, ray: Ray, shown: list[int]) -> list[Grid]:
         for line, i in enumerate(shown)
     ]
     width = len(rows[0]) - 1
-    return [Grid(rows, "l" + "r" * width, brackets=[(1, width)])]
+    return [WorkedTable(rows, "l" + "r" * width, brackets=[(1, width)])]
 
 
-def _direction(update: Update, ray: Ray) -> Grid:
+def _direction(update: Update, ray: Ray) -> WorkedTable:
     """The lines of the rule's formula that lead to its direction d."""
     run, optimizer, rows = update.run, update.run.experiment.optimizer, []
     values = rule_values(run, update.step, run.state(update.step), run.state(update.step + 1))
@@ -285,10 +285,10 @@ def _direction(update: Update, ray: Ray) -> Grid:
             if run.settings.maximize and not optimizer.uses_hessian:  # H changes sign with g
                 right = right.replace("−", "", 1)
             rows.append([notation.spelt(f"d ← {right}"), "=", point(ray.proposed, 5)])
-    return Grid(rows, "lcR")
+    return WorkedTable(rows, "lcR")
 
 
-def _search(update: Update, ray: Ray) -> list[Grid]:
+def _search(update: Update, ray: Ray) -> list[WorkedTable]:
     """A table of the search's trials against its conditions or, if it has none, a sentence."""
     run, s, count = update.run, update.run.settings, len(ray.trials)
     if not run.experiment.searches:
@@ -308,7 +308,11 @@ def _search(update: Update, ray: Ray) -> list[Grid]:
         heading += [side.replace("J", value_symbol(run.experiment)) for side in sides]
     if count > MOST_TRIALS:
         rows[1 : 2 - MOST_TRIALS] = [["⋮"] * (len(heading) + 1)]
-    return [Grid([[*heading, ""], *rows], "r" * len(heading) + "m", has_formulas_side_by_side=True)]
+    return [
+        WorkedTable(
+            [[*heading, ""], *rows], "r" * len(heading) + "m", has_formulas_side_by_side=True
+        )
+    ]
 
 
 def _trial(
@@ -326,7 +330,7 @@ def _trial(
     return [*cells, _("accepted") if is_taken else _(failures[0] if failures else N_("not enough"))]
 
 
-def _moves(update: Update, ray: Ray, shown: list[int]) -> Grid:
+def _moves(update: Update, ray: Ray, shown: list[int]) -> WorkedTable:
     names, rows = symbols(update.run.experiment, scaled=True), []
     length = "t" if update.run.experiment.searches else notation.rate()
     for i in shown:
@@ -335,10 +339,10 @@ def _moves(update: Update, ray: Ray, shown: list[int]) -> Grid:
         rows.append(
             [f"{names[i]} ← {names[i]} + {length}·{part}", "=", work, "=", figure(update.after[i])]
         )
-    return Grid(rows, "lclcR")
+    return WorkedTable(rows, "lclcR")
 
 
-def work_step(update: Update, pair: tuple[int, int], room: int) -> list[Grid]:
+def work_step(update: Update, pair: tuple[int, int], room: int) -> list[WorkedTable]:
     """The update in about `room` lines: more room shows more rows and more parameters."""
     experiment, objective = update.run.experiment, update.run.objective
     formulas = len(experiment.optimizer.lines)
@@ -349,17 +353,17 @@ def work_step(update: Update, pair: tuple[int, int], room: int) -> list[Grid]:
     if experiment.optimizer.moves_one:
         shown = [update.step % experiment.size]
     with np.errstate(all="ignore"):
-        tables = [_gradient(update, shown), *rate_grids(update)]
+        tables = [_gradient(update, shown), *rate_tables(update)]
         in_full = shown if room >= 6 + len(shown) * (formulas + 1) else shown[:1]
         if update.ray:
-            tables += direction_grids(update, update.ray, shown)
+            tables += direction_tables(update, update.ray, shown)
             tables += _left_out(update, shown, shown)
         else:
-            tables += [rule_grid(update, shown, in_full), *_left_out(update, shown, in_full)]
+            tables += [rule_table(update, shown, in_full), *_left_out(update, shown, in_full)]
         tables.append(_outcome(update))
         if objective.fit:
             spare = room - sum(len(table.rows) + 0.4 for table in tables) - 2
-            tables.insert(0, batch_grid(update, shown, int(min(max(spare, 3), 12))))
+            tables.insert(0, batch_table(update, shown, int(min(max(spare, 3), 12))))
             if experiment.settings.scaling == "whiten":
                 tables.insert(0, remark(_("z: the features, whitened")))
             if (scale := objective.fit.parameter_scale) is not None:
@@ -368,7 +372,7 @@ def work_step(update: Update, pair: tuple[int, int], room: int) -> list[Grid]:
     return tables
 
 
-def _left_out(update: Update, shown: list[int], in_full: list[int]) -> list[Grid]:
+def _left_out(update: Update, shown: list[int], in_full: list[int]) -> list[WorkedTable]:
     experiment = update.run.experiment
     complete = in_full if len(experiment.optimizer.lines) > 1 else shown
     names = [name for i, name in enumerate(symbols(experiment, scaled=True)) if i not in complete]
@@ -380,7 +384,7 @@ def _left_out(update: Update, shown: list[int], in_full: list[int]) -> list[Grid
     return [remark(text.format(names=listed(names)))] if names else []
 
 
-def _gradient(update: Update, shown: list[int]) -> Grid:
+def _gradient(update: Update, shown: list[int]) -> WorkedTable:
     run, objective, rows = update.run, update.run.objective, []
     names = symbols(run.experiment, scaled=True)
     f = value_symbol(run.experiment)
@@ -397,7 +401,7 @@ def _gradient(update: Update, shown: list[int]) -> Grid:
         elif objective.fit:
             work = gradient_work(update, i)
         else:
-            text = run.landscape.derivatives.texts[i]
+            text = run.function.derivatives.texts[i]
             work = text if len(text) <= 48 else _("its slope here")
         if run.settings.gradient == "torch":
             aside = _("by autograd")
@@ -407,21 +411,21 @@ def _gradient(update: Update, shown: list[int]) -> Grid:
             sign = "−" if run.settings.maximize else ""
             curvature = figure(update.curvature(i))
             rows.append([f"H = {sign}∂²{f}/∂{name}²", "", "", "=", curvature, ""])
-    return Grid(rows, "lclcRm")
+    return WorkedTable(rows, "lclcRm")
 
 
-def _outcome(update: Update) -> Grid:
+def _outcome(update: Update) -> WorkedTable:
     run = update.run
     before, after = run.loss_at([update.step, update.step + 1]).tolist()
     digits = next((d for d in range(5, 10) if number(before, d) != number(after, d)), 5)
-    what = _("Loss on all rows") if run.objective.fit else run.landscape.formula.head
+    what = _("Loss on all rows") if run.objective.fit else run.function.formula.head
     worse = after < before if run.settings.maximize else after > before
     aside = ""
     if worse and number(before, digits) != number(after, digits):
         batch_before, batch_after = update.loss.value(run.path[update.step : update.step + 2])
         noise = not run.experiment.batches.is_full and batch_after < batch_before
         aside = _("better for this batch only") if noise else _why_worse(update)
-    return Grid([[what, number(before, digits), "→", number(after, digits), aside]], "lrcRm")
+    return WorkedTable([[what, number(before, digits), "→", number(after, digits), aside]], "lrcRm")
 
 
 def _why_worse(update: Update) -> str:

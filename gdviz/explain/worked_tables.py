@@ -6,7 +6,7 @@ from gdviz.explain.wording import number
 
 
 @dataclass(frozen=True)
-class Grid:
+class WorkedTable:
     rows: list[list[str]]
     columns: str  # a letter each: l, c or r to align; a capital for a result; m for a quiet remark
     ruled: bool = False  # the first row is a heading and the last a total
@@ -22,5 +22,5 @@ def operand(value: float) -> str:
     return f"({figure(value)})" if value < 0 or "e" in figure(value) else figure(value)
 
 
-def remark(text: str) -> Grid:
-    return Grid([[text]], "m")
+def remark(text: str) -> WorkedTable:
+    return WorkedTable([[text]], "m")

@@ -110,7 +110,7 @@ class ExportOptions(BaseModel):
     fps: int | None = Field(None, ge=1, le=120)
     code: Literal["numpy", "torch"] = "numpy"
     lesson: Path | None = None
-    slider: tuple[sliders.Slider, ...] = ()
+    slider: tuple[sliders.PageSlider, ...] = ()
     look: Annotated[dict[str, Any], BeforeValidator(_look)] = {}
 
     @property

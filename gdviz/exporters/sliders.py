@@ -21,7 +21,7 @@ MOST_SLIDERS = 2
 MOST_POSITIONS = 100  # of the sliders together
 
 
-class Slider(NamedTuple):
+class PageSlider(NamedTuple):
     name: str
     values: tuple[Any, ...]
 
@@ -35,9 +35,9 @@ class Slider(NamedTuple):
         return 0
 
 
-def parse(given: Any) -> tuple[Slider, ...]:
+def parse(given: Any) -> tuple[PageSlider, ...]:
     """From "lr=0.1,0.3" or {"lr": [0.1, 0.3]}, or a list of those."""
-    sliders: list[Slider] = []
+    sliders: list[PageSlider] = []
     for each in given if isinstance(given, list | tuple) else [given]:
         pairs = each.items() if isinstance(each, Mapping) else [split_values(str(each))]
         sliders += [_slider(str(name), values) for name, values in pairs]
@@ -47,14 +47,14 @@ def parse(given: Any) -> tuple[Slider, ...]:
     return tuple(sliders)
 
 
-def _slider(name: str, values: Any) -> Slider:
+def _slider(name: str, values: Any) -> PageSlider:
     name = name.strip().replace("-", "_")
     is_list = isinstance(values, Sequence | np.ndarray) and not isinstance(values, str)
     if name not in SPECS or not is_list or len(values) < 2:
         message = _("slider takes a setting and two or more values, as in lr=0.01,0.1,1.")
         raise InputError(message)
     _check_positions(len(values))
-    return Slider(name, tuple(getattr(validate({name: value}), name) for value in values))
+    return PageSlider(name, tuple(getattr(validate({name: value}), name) for value in values))
 
 
 def _check_positions(count: int) -> None:
@@ -63,7 +63,7 @@ def _check_positions(count: int) -> None:
         raise InputError(message.format(limit=MOST_POSITIONS, count=count))
 
 
-def positions(sliders: Sequence[Slider]) -> list[dict[str, Any]]:
+def positions(sliders: Sequence[PageSlider]) -> list[dict[str, Any]]:
     """The settings at each, with the last slider moving fastest."""
     _check_positions(prod(len(slider.values) for slider in sliders))
     names = [slider.name for slider in sliders]
@@ -71,7 +71,7 @@ def positions(sliders: Sequence[Slider]) -> list[dict[str, Any]]:
     return [dict(zip(names, values, strict=True)) for values in each]
 
 
-def studies(study: Study, sliders: Sequence[Slider]) -> list[Study]:
+def studies(study: Study, sliders: Sequence[PageSlider]) -> list[Study]:
     """One for each position. Whatever has no slider stays as it is."""
     found = [_changed(study, changes) for changes in positions(sliders)]
     check_steps(found)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gdviz.advice.check.finding import Question
+from gdviz.advice.check.finding import CheckRequest
 from gdviz.advice.check.history import History
 from gdviz.engine import limits
 from gdviz.engine.experiment import configure
@@ -28,21 +28,21 @@ _PRINTED = re.compile(rb"(?:\s*+[\[(][-+\d\s.,einfa]++[\])]){2,}+\s*+")
 _MEASURE = re.compile(r"(\w+[ _])?(loss|cost|mse|error|accuracy|acc)|j|value|lr|batch", re.I)
 
 
-class Recorded(NamedTuple):
+class RawHistory(NamedTuple):
     """All the columns that were recorded, with their names if they have any."""
 
     values: Array
     names: tuple[str, ...] = ()
 
 
-def read_recorded(source: Any) -> Recorded:
+def read_recorded(source: Any) -> RawHistory:
     if isinstance(source, str | os.PathLike):
         table = read_table(_without_brackets(Path(source)), ReadOptions(), Path(source).name)
         for column in table.numbers.values():
             if column.doubt:
                 raise InputError(column.doubt)
         values = np.column_stack([column.values for column in table.numbers.values()])
-        return Recorded(values, tuple(table.names[index] for index in table.numbers))
+        return RawHistory(values, tuple(table.names[index] for index in table.numbers))
     try:
         return _in_memory(source)
     except (TypeError, ValueError, OverflowError) as error:
@@ -66,17 +66,17 @@ def _spelt_out(number: bytes) -> bytes:
     return number + b"0" if number.endswith(b".") else number
 
 
-def _in_memory(source: Any) -> Recorded:
+def _in_memory(source: Any) -> RawHistory:
     if hasattr(source, "columns"):
         source = {name: source[name].to_numpy() for name in source.columns}
     if not isinstance(source, Mapping):
         source = source if hasattr(source, "shape") else list(source)
         if not (isinstance(source, list) and source and isinstance(source[0], Mapping)):
-            return Recorded(_rows(source))
+            return RawHistory(_rows(source))
         source = {name: [row.get(name) for row in source] for name in source[0]}
     blocks = {str(name): _rows(column) for name, column in source.items()}
     names = tuple(name for name, block in blocks.items() for _column in block.T)
-    return Recorded(np.hstack(list(blocks.values())), names)
+    return RawHistory(np.hstack(list(blocks.values())), names)
 
 
 def _rows(source: Any) -> Array:
@@ -94,7 +94,7 @@ def _flat(row: Any) -> list[Any]:
     return [row]
 
 
-def history_of(recorded: Recorded, experiment: Experiment) -> History:
+def history_of(recorded: RawHistory, experiment: Experiment) -> History:
     """The columns that are this experiment's parameters."""
     values, counters = _without_named_extras(recorded, experiment.names)
     size = experiment.size
@@ -126,7 +126,7 @@ def history_of(recorded: Recorded, experiment: Experiment) -> History:
     return history
 
 
-def _without_named_extras(recorded: Recorded, parameters: list[str]) -> tuple[Array, list[Array]]:
+def _without_named_extras(recorded: RawHistory, parameters: list[str]) -> tuple[Array, list[Array]]:
     """The other columns, and those that count steps or epochs."""
     values, names = recorded
     extras = [
@@ -178,9 +178,9 @@ def _wrong_width(width: int, experiment: Experiment) -> InputError:
     return InputError(f"{message.format(width=width, size=experiment.size, names=names)} {advice}")
 
 
-def open_question(
+def open_check_request(
     history: Any, data: Source, options: Mapping[str, Any]
-) -> tuple[Question, Document]:
+) -> tuple[CheckRequest, Document]:
     """gdviz chooses no rate or scaling here: what is left out is plain, or read off the history."""
     given = configure.without_none(options)
     if "compare" in given:
@@ -198,4 +198,6 @@ def open_question(
     if experiment.svrg_interval:
         raise InputError(_("A history cannot be checked against SVRG. Set svrg to 0."))
     knows_rate, knows_loss = (is_saved or name in given for name in ("lr", "loss"))
-    return Question(history_of(recorded, experiment), experiment, knows_rate, knows_loss), document
+    return CheckRequest(
+        history_of(recorded, experiment), experiment, knows_rate, knows_loss
+    ), document

@@ -45,7 +45,7 @@ def with_bug(scene: Scene, bug: str) -> Scene:
     """With the buggy loop's path beside the run, if there is a single run that it can follow."""
     experiment = scene.experiment
     if len(scene.runs) > 1 or not can_have_bug(experiment):
-        return replace(scene, brought=())
+        return replace(scene, external_tracks=())
     problem, path = Problem(experiment, experiment.objective), history_with(bug, experiment).usable
     track = replace(track_of_path(_("your loop"), problem, path), batches=experiment.batches)
-    return replace(scene, brought=(track,))
+    return replace(scene, external_tracks=(track,))

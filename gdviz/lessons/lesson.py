@@ -71,7 +71,7 @@ class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class Text(RootModel[dict[Annotated[str, one_of(LANGUAGES)], str]]):
+class Translated(RootModel[dict[Annotated[str, one_of(LANGUAGES)], str]]):
     """A string, or one for each language."""
 
     @field_validator("root", mode="before")
@@ -112,10 +112,10 @@ class Judgement(NamedTuple):
 
 
 class Question(Part):
-    text: Text
-    choices: list[Text] = Field(min_length=2, max_length=5)
+    text: Translated
+    choices: list[Translated] = Field(min_length=2, max_length=5)
     answer: int  # counted from 1
-    explanation: Text
+    explanation: Translated
     then: dict[str, Any] = Field(default={})  # settings that change once it is answered
 
     @model_validator(mode="after")
@@ -130,7 +130,7 @@ class Question(Part):
         return Judgement(choice == self.answer, in_a_row(verdict, self.explanation.about(outcome)))
 
 
-class Goal(Part):
+class TaskGoal(Part):
     status: Annotated[str, one_of(wording.STATUS)] | None = None
     most_steps: NonNegativeInt | None = None
     most_rows: NonNegativeInt | None = None  # processed in all
@@ -184,12 +184,12 @@ def _side_by_side(text: str, value: float, goal: float) -> str:
 
 
 class Task(Part):
-    text: Text
-    goal: Goal
+    text: Translated
+    goal: TaskGoal
     solution: dict[str, Any] = Field(default={})
     options: Options = Field(default={})  # to choose from, where runs are computed beforehand
-    hint: Text | None = None  # after a miss that no single slider mends
-    done: Text
+    hint: Translated | None = None  # after a miss that no single slider mends
+    done: Translated
 
     @property
     def playhead(self) -> int | None:
@@ -216,8 +216,8 @@ EXTRAS = ("results", "diagnosis", "by_hand")  # beside the settings, what a step
 
 
 class Step(Part):
-    title: Text
-    text: Text
+    title: Translated
+    text: Translated
     formula: str = ""
     code: str = Field(default="", max_length=2000)
     bug: Annotated[str, one_of(BUGS)] | None = None  # its path is drawn beside the run
@@ -327,5 +327,5 @@ class Step(Part):
 
 
 class Lesson(Part):
-    title: Text
+    title: Translated
     steps: list[Step] = Field(min_length=1, max_length=30)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from gdviz.plots.chart import Chart
 from gdviz.plots.data.plot import DataPlot
-from gdviz.plots.line_search import RayPlot
+from gdviz.plots.line_search import LineSearchPlot
 from gdviz.plots.model_sweep import CoefficientsPlot, ModelSweepPlot
 from gdviz.plots.plot import Plot
-from gdviz.plots.rate_sweep import SweepPlot
+from gdviz.plots.rate_sweep import RateSweepPlot
 from gdviz.plots.surface.map import MapPlot
 from gdviz.plots.surface.slice import SlicePlot
 from gdviz.plots.surface.view3d import Surface3DPlot
@@ -23,14 +23,14 @@ PLOT_CLASSES: dict[str, type[Plot]] = {
     "loss": TimeChart,
     "convergence": TimeChart,
     "rate": TimeChart,
-    "ray": RayPlot,
+    "ray": LineSearchPlot,
     "surface": MapPlot,
     "surface3d": Surface3DPlot,
     "slice": SlicePlot,
     "step": StepPlot,
     "normal": NormalEquationPlot,
     "parameters": TimeChart,
-    "sweep": SweepPlot,
+    "sweep": RateSweepPlot,
     "coefficients": CoefficientsPlot,
     "table": TablePlot,
 }

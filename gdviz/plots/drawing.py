@@ -36,7 +36,7 @@ class Drawing(ABC):
     @contextmanager
     def _clipped(self, box: Rect, opacity: float) -> Iterator[None]: ...
 
-    def still(self, name: str, key: Hashable, draw: Layer, part: Rect | None = None) -> None:
+    def cached_layer(self, name: str, key: Hashable, draw: Layer, part: Rect | None = None) -> None:
         """Draw a layer that changes only with its key, and covers no more than this part."""
         draw(copy(self))  # a layer may narrow its box, which must not outlast it
 
@@ -136,7 +136,7 @@ class Drawing(ABC):
             self.add(Text(x, y, text, colour, align, size, bold, backing, upright))
 
 
-class Recorded(NamedTuple):
+class RecordedShape(NamedTuple):
     shape: Shape
     role: Role
     clip: Rect
@@ -145,7 +145,7 @@ class Recorded(NamedTuple):
 
 class Recording(NamedTuple):
     place: Rect  # on the page; the shapes are measured from its top left corner
-    shapes: list[Recorded]  # from back to front
+    shapes: list[RecordedShape]  # from back to front
 
     def replay(self, canvas: Drawing) -> None:
         """Neighbours with the same clip and opacity are one layer, and fade as a whole."""
@@ -153,12 +153,12 @@ class Recording(NamedTuple):
             draw = partial(_draw_all, list(layer))
             with canvas.within(clip, opacity):
                 if opacity < 1:
-                    canvas.still("faint", draw, draw)
+                    canvas.cached_layer("faint", draw, draw)
                 else:
                     draw(canvas)
 
 
-def _draw_all(layer: list[Recorded], canvas: Drawing) -> None:
+def _draw_all(layer: list[RecordedShape], canvas: Drawing) -> None:
     for recorded in layer:
         canvas.role(*recorded.role).add(recorded.shape)
 
@@ -171,7 +171,7 @@ class Recorder(Drawing):
 
     def _put(self, shape: Shape) -> None:
         if not self._clip.is_empty:
-            recorded = Recorded(shape, self._role, self._clip, self._opacity)
+            recorded = RecordedShape(shape, self._role, self._clip, self._opacity)
             self.recording.shapes.append(recorded)
 
     @contextmanager

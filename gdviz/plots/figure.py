@@ -10,7 +10,7 @@ from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing, Medium, Recorder, Recording
 from gdviz.plots.geometry import Rect
 from gdviz.plots.legend import Key
-from gdviz.plots.panels import Split
+from gdviz.plots.panels import SplitPanels
 from gdviz.plots.plot import MARGIN, Plot, Style
 from gdviz.plots.text import wrapped
 from gdviz.plots.theme import Theme
@@ -53,7 +53,7 @@ class Figure:
             self._lay_out(scale := max(0.95 * scale, SLIDE_SCALE))
         style = Style(theme, medium, titled=True)
         split_names = names if is_split(scene) else ()
-        self._splits = [Split(name, scene, style, len(names) > 1) for name in split_names]
+        self._splits = [SplitPanels(name, scene, style, len(names) > 1) for name in split_names]
         self.plots = [plot for split in self._splits for plot in split.plots] or [
             _whole_plot(name, scene, style) for name in names
         ]
@@ -115,7 +115,7 @@ class Figure:
         legend.draw(canvas, placed, self._grid.left + MARGIN, self._grid.bottom + 2)
 
     def display(self, scene: Scene) -> None:
-        parts: Sequence[Split | Plot] = self._splits or self.plots
+        parts: Sequence[SplitPanels | Plot] = self._splits or self.plots
         for part, place in zip(parts, self._places, strict=True):
             part.display(scene, place.rounded())
 

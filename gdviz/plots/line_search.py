@@ -31,7 +31,7 @@ def _reach(ray: Ray) -> float:
     return max(1.08 * longest, 2.3 * ray.length)
 
 
-class RayPlot(Chart):
+class LineSearchPlot(Chart):
     _step: int | None = None  # of the search that it is arranged for
     _ray: Ray | None = None
 

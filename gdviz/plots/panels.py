@@ -61,7 +61,7 @@ def can_split_at_once(name: str, scene: Scene) -> bool:
     return applies and not (scene.swept_by(name) or entry.compares_runs)
 
 
-class Split:
+class SplitPanels:
     """The panels share their axes where they can, and one legend."""
 
     def __init__(self, name: str, scene: Scene, style: Style, in_one_row: bool) -> None:

@@ -154,13 +154,15 @@ class Plot:
                 self.draw_ground(canvas)
             else:
                 key = self.ground_key(), self.body, language(), self.shown.view.notation
-                canvas.still("ground", key, self.draw_ground)
+                canvas.cached_layer("ground", key, self.draw_ground)
             self.draw_moment(canvas)
             self.drawn = set(canvas.drawn)
             title = self._title_shown
             keys = legend.present(self._keys, self.drawn)
             top = Rect(0, 0, self.bounds.width, self.body.top)
-            canvas.still("heading", (title, *keys), partial(self._draw_heading, title, keys), top)
+            canvas.cached_layer(
+                "heading", (title, *keys), partial(self._draw_heading, title, keys), top
+            )
             if title:
                 self._draw_readout(canvas, width_of(title, TITLE, True))
 

@@ -17,7 +17,7 @@ from gdviz.plots.time.loss import LossScale, best_value
 from gdviz.session.track import Track
 
 
-class SweepPlot(Chart):
+class RateSweepPlot(Chart):
     def title(self) -> str:
         return _("Final loss at each rate")
 

@@ -8,7 +8,7 @@ import numpy as np
 from gdviz.explain import notation, worked_step
 from gdviz.explain.update import Update
 from gdviz.explain.worked_normal_equation import work_normal_equation
-from gdviz.explain.worked_tables import Grid, figure, remark
+from gdviz.explain.worked_tables import WorkedTable, figure, remark
 from gdviz.i18n import _
 from gdviz.plots import legend
 from gdviz.plots.drawing import Drawing
@@ -24,13 +24,13 @@ LARGEST = 1.9  # times SIZE
 ALIGN = {"l": 0.0, "c": 0.5, "r": 1.0, "m": 0.0}
 
 
-def _padding(table: Grid) -> float:
+def _padding(table: WorkedTable) -> float:
     if table.brackets or table.has_formulas_side_by_side:
         return 18
     return 12 if table.ruled else 6
 
 
-def _widest(tables: list[Grid], widths: list[np.ndarray]) -> float:
+def _widest(tables: list[WorkedTable], widths: list[np.ndarray]) -> float:
     return max(float(w.sum()) + _padding(t) * len(w) for t, w in zip(tables, widths, strict=True))
 
 
@@ -38,7 +38,7 @@ class WorkedPlot(Plot):
     _shape: Hashable = None
     _widths: list[np.ndarray]
 
-    def draw_tables(self, canvas: Drawing, tables: list[Grid]) -> None:
+    def draw_tables(self, canvas: Drawing, tables: list[WorkedTable]) -> None:
         widths = self._column_widths(tables)
         wide = _widest(tables, widths)
         tall = sum(len(table.rows) * LINE + GAP for table in tables)
@@ -55,7 +55,7 @@ class WorkedPlot(Plot):
             self._draw_table(tables_canvas, table, columns, top, size)
             top += (len(table.rows) * LINE + GAP) * size / SIZE
 
-    def _column_widths(self, tables: list[Grid]) -> list[np.ndarray]:
+    def _column_widths(self, tables: list[WorkedTable]) -> list[np.ndarray]:
         """Columns only ever widen during a run, so that playing it does not shake them."""
         widths = [
             np.array([
@@ -71,7 +71,7 @@ class WorkedPlot(Plot):
         return widths
 
     def _draw_table(
-        self, canvas: Drawing, table: Grid, widths: np.ndarray, top: float, size: float
+        self, canvas: Drawing, table: WorkedTable, widths: np.ndarray, top: float, size: float
     ) -> None:
         theme, scale = self.theme, size / SIZE
         widths, padding, height = widths * scale, _padding(table) * scale, LINE * scale
@@ -141,10 +141,10 @@ class StepPlot(WorkedPlot):
         scale = min(self._scale_across(self._work(first)), LARGEST)
         self._room = int(self.body.height / LINE / scale) - 2
 
-    def _scale_across(self, tables: list[Grid]) -> float:
+    def _scale_across(self, tables: list[WorkedTable]) -> float:
         return self.body.width / _widest(tables, self._column_widths(tables))
 
-    def _work(self, update: Update) -> list[Grid]:
+    def _work(self, update: Update) -> list[WorkedTable]:
         tables = worked_step.work_step(update, self.shown.pair, self._room)
         if self.shown.objective.fit and not self._shows_batch:
             tables.remove(next(table for table in tables if table.ruled))

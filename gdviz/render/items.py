@@ -15,7 +15,7 @@ from gdviz.plots.axes import Frame
 from gdviz.plots.chart import Chart
 from gdviz.plots.geometry import Point
 from gdviz.plots.plot import Plot
-from gdviz.render.qt import Canvas, Stills
+from gdviz.render.qt import Canvas, LayerCache
 
 FINEST_ZOOM = 1e-9  # of the coordinates; a smaller frame would show only their rounding
 
@@ -26,7 +26,7 @@ class PlotItem(pg.GraphicsWidget):
     def __init__(self, plot: Plot) -> None:
         super().__init__()
         self.plot = plot
-        self._stills: Stills = {}
+        self._layer_cache: LayerCache = {}
         self._followed: object = None
         self.view_box = pg.ViewBox(self, enableMouse=False, enableMenu=False, defaultPadding=0)
         self.view_box.disableAutoRange()
@@ -43,7 +43,7 @@ class PlotItem(pg.GraphicsWidget):
     def paint(self, painter: QPainter, *_unused: object) -> None:
         plot = self.plot
         try:
-            plot.draw(Canvas(painter, plot.theme, "screen", plot.bounds, self._stills))
+            plot.draw(Canvas(painter, plot.theme, "screen", plot.bounds, self._layer_cache))
         except Exception as error:  # one that left this method would crash Qt, and lose all work
             sys.excepthook(type(error), error, error.__traceback__)
 

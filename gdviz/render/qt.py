@@ -193,7 +193,7 @@ def paint_faces(painter: QPainter, shape: Faces) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
 
-Stills = dict[str, tuple[Hashable, QImage, set[Role]]]
+LayerCache = dict[str, tuple[Hashable, QImage, set[Role]]]
 
 
 @cache
@@ -216,10 +216,10 @@ def font(size: int = TEXT, bold: bool = False) -> QFont:
 
 class Canvas(Drawing):
     def __init__(
-        self, painter: QPainter, theme: Theme, medium: Medium, bounds: Rect, stills: Stills
+        self, painter: QPainter, theme: Theme, medium: Medium, bounds: Rect, layer_cache: LayerCache
     ) -> None:
         super().__init__(theme, medium, bounds)
-        self._painter, self._stills = painter, stills
+        self._painter, self._layer_cache = painter, layer_cache
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     @contextmanager
@@ -230,23 +230,23 @@ class Canvas(Drawing):
             painter.setOpacity(opacity * painter.opacity())
             yield
 
-    def still(self, name: str, key: Hashable, draw: Layer, part: Rect | None = None) -> None:
+    def cached_layer(self, name: str, key: Hashable, draw: Layer, part: Rect | None = None) -> None:
         """It is drawn once into an image, and from that after."""
         if self.medium == "vector":
-            super().still(name, key, draw, part)
+            super().cached_layer(name, key, draw, part)
             return
         to_device = self._painter.deviceTransform()
         area = to_device.mapRect(QRectF(*(part or self.bounds))).toAlignedRect()
         key = key, self.theme, to_device.m11(), to_device.dx(), to_device.dy(), area.getRect()
-        if name not in self._stills or self._stills[name][0] != key:
+        if name not in self._layer_cache or self._layer_cache[name][0] != key:
             image = QImage(area.size(), QImage.Format.Format_ARGB32_Premultiplied)
             image.fill(0)
             with QPainter(image) as painter:
                 painter.setTransform(to_device * QTransform.fromTranslate(-area.x(), -area.y()))
                 layer = Canvas(painter, self.theme, self.medium, self.bounds, {})
                 draw(layer)
-            self._stills[name] = key, image, layer.drawn
-        _key, image, roles = self._stills[name]
+            self._layer_cache[name] = key, image, layer.drawn
+        _key, image, roles = self._layer_cache[name]
         self.drawn.update(roles)
         self._painter.save()
         self._painter.setTransform(to_device.inverted()[0], combine=True)
@@ -304,7 +304,7 @@ class FigurePainter:
 
     def __init__(self, figure: Figure) -> None:
         self.figure = figure
-        self._stills: list[Stills] = [{} for _plot in figure.plots]
+        self._layer_cache: list[LayerCache] = [{} for _plot in figure.plots]
 
     def paint(self, painter: QPainter, scene: Scene, target: Rect | None = None) -> None:
         """Paints it over the target, which by default is its own size."""
@@ -317,10 +317,12 @@ class FigurePainter:
             painter.setClipRect(QRectF(*target))
             painter.translate(target.left, target.top)
             painter.scale(target.width / figure.page.width, target.height / figure.page.height)
-            for plot, stills in zip(figure.plots, self._stills, strict=True):
+            for plot, layer_cache in zip(figure.plots, self._layer_cache, strict=True):
                 with _saved(painter):
                     painter.translate(plot.area.left, plot.area.top)
-                    plot.draw(Canvas(painter, figure.theme, figure.medium, plot.bounds, stills))
+                    plot.draw(
+                        Canvas(painter, figure.theme, figure.medium, plot.bounds, layer_cache)
+                    )
             figure.draw_surround(Canvas(painter, figure.theme, figure.medium, figure.page, {}))
 
     def image(self, scene: Scene) -> QImage:

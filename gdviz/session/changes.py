@@ -45,7 +45,9 @@ def is_new_subject(experiment: Experiment, given: dict[str, Any]) -> bool:
 def has_to_choose(old: Experiment, new: Experiment) -> bool:
     """Whether gdviz's settings may no longer suit, so that `follow` has slow work to do."""
     is_new_scaling = "scaling" in new.chosen and new.scaling_changes_the_fit and not old.has_penalty
-    has_open_constant = any(c.suit and c.name in new.chosen for c in new.settings.constants("loss"))
+    has_open_constant = any(
+        c.default_from_errors and c.name in new.chosen for c in new.settings.constants("loss")
+    )
     is_new_model = old.settings.model != new.settings.model
     has_choice = has_open_rate(new) or "epochs" in new.chosen or has_open_constant
     is_new = _problem(old) != _problem(new) or old.batches.size != new.batches.size
@@ -62,7 +64,7 @@ def follow(old: Experiment, new: Experiment) -> Experiment:
         return new
     is_doubled = {old.settings.loss, new.settings.loss} == {"half-mse", "mse"}
     is_the_same = _problem(old) == _problem(
-        new.trial(loss=old.settings.loss) if is_doubled else new
+        new.with_settings(loss=old.settings.loss) if is_doubled else new
     )
     # SVRG is a last resort, which the new batches may not need.
     if is_the_same and (not has_open_rate(new) or (not new.svrg_interval and converges(new))):

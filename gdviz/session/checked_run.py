@@ -36,4 +36,4 @@ def track_of(finding: Finding) -> Track:
 
 def scene_of(finding: Finding, view: View) -> Scene:
     document = document_of(finding, view)
-    return replace(Scene.of(document.study, document.view), brought=(track_of(finding),))
+    return replace(Scene.of(document.study, document.view), external_tracks=(track_of(finding),))

@@ -53,22 +53,26 @@ def three_rates(experiment: Experiment) -> Study:
 
 def _too_small(right: Experiment) -> float:
     lower = [rates.round_down(right.settings.lr / TOO_SMALL**power) for power in (1, 2, 3)]
-    return next((lr for lr in lower if not converges(right.trial(lr=lr))), lower[0])
+    return next((lr for lr in lower if not converges(right.with_settings(lr=lr))), lower[0])
 
 
 def _too_large(right: Experiment) -> float | None:
     """The first rate that plainly fails, from just above any limit, or else one that overshoots."""
     affordable = cost.affordable_epochs(right, cost.budget_for(right) / 10)
-    short = right.trial(epochs=min(right.settings.epochs, affordable))
+    short = right.with_settings(epochs=min(right.settings.epochs, affordable))
     with np.errstate(all="ignore"):
-        limit = Facts.of(short.trial(epochs=1)).limit
+        limit = Facts.of(short.with_settings(epochs=1)).limit
         first = 1.08 * limit if limit < np.inf else 2.2 * right.settings.lr
         overshooting = None
         for lr in (significant(first * 3**power, 2) for power in range(8)):
-            facts = Facts.of(short.trial(lr=lr))
+            facts = Facts.of(short.with_settings(lr=lr))
             if facts.is_worse or (facts.is_restless and facts.share_to_go > FAR_OFF):
                 return lr
-            if facts.is_restless and facts.rest is None and not converges(right.trial(lr=lr)):
+            if (
+                facts.is_restless
+                and facts.rest is None
+                and not converges(right.with_settings(lr=lr))
+            ):
                 overshooting = lr
     return overshooting
 
@@ -79,7 +83,9 @@ def three_batches(experiment: Experiment) -> Study:
         shared_defaults.with_plain_noise(experiment) if experiment.svrg_interval else experiment
     )
     s, rows = experiment.settings, experiment.batches.rows
-    lr = min(s.lr, rates.round_down(10 * rates.natural_rate(experiment.trial(batch_size=1))))
+    lr = min(
+        s.lr, rates.round_down(10 * rates.natural_rate(experiment.with_settings(batch_size=1)))
+    )
     base = configure.change(experiment, lr=lr, epochs=max(1, min(s.epochs, 50_000 // rows)))
     sizes = ["full", min(10, ceil(rows / 2)), 1]
     return Study(tuple(configure.change(base, batch_size=size) for size in sizes), focus=1)

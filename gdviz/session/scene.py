@@ -38,12 +38,12 @@ class Scene:
     playhead: int = 0
     swept: Mapping[str, AnySweep] = field(default_factory=dict)  # by what each goes over
     balls: Balls | None = None
-    brought: tuple[Track, ...] = ()  # computed elsewhere, and drawn beside the runs
+    external_tracks: tuple[Track, ...] = ()  # computed elsewhere, and drawn beside the runs
     tracks: tuple[Track, ...] = field(init=False)  # those of the runs, then the brought ones
 
     def __post_init__(self) -> None:
         with self.in_notation():
-            tracks = (*map(track_of_run, self.study.labels(), self.runs), *self.brought)
+            tracks = (*map(track_of_run, self.study.labels(), self.runs), *self.external_tracks)
         check_count(len(tracks))
         object.__setattr__(self, "tracks", tracks)
 
@@ -267,8 +267,10 @@ def named(scene: Scene, names: Sequence[str]) -> Scene:
         raise InputError(message.format(runs=len(scene.tracks), names=len(names)))
     labels = [name or label for name, label in zip(names, scene.labels, strict=True)]
     own, others = labels[: len(scene.runs)], labels[len(scene.runs) :]
-    brought = [replace(t, label=label) for t, label in zip(scene.brought, others, strict=True)]
-    return replace(scene, study=scene.study.named(own), brought=tuple(brought))
+    external_tracks = [
+        replace(t, label=label) for t, label in zip(scene.external_tracks, others, strict=True)
+    ]
+    return replace(scene, study=scene.study.named(own), external_tracks=tuple(external_tracks))
 
 
 def focused(scene: Scene, index: int) -> Scene:

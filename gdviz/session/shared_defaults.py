@@ -44,11 +44,11 @@ def with_plain_noise(run: Experiment) -> Experiment:
 
     A schedule stays if the loss or the method needs one.
     """
-    run = run.trial(svrg=0) if "svrg" in run.chosen else run
+    run = run.with_settings(svrg=0) if "svrg" in run.chosen else run
     if "schedule" not in run.chosen or run.settings.schedule == "constant" or needs_decay(run):
         return run
-    steady = run.trial(schedule="constant")
-    return steady.trial(lr=natural_rate(steady))
+    steady = run.with_settings(schedule="constant")
+    return steady.with_settings(lr=natural_rate(steady))
 
 
 def _converging(runs: list[Experiment]) -> int:
@@ -65,9 +65,9 @@ def _at_one_rate(runs: list[Experiment]) -> Iterator[list[Experiment]]:
     """The runs at each of their rates in turn, the highest first, and then with time for the lowest."""
     *_higher, lowest = rates = sorted({run.settings.lr for run in runs}, reverse=True)
     for lr in rates:
-        yield _with_most_epochs([run.trial(lr=lr) for run in runs])
+        yield _with_most_epochs([run.with_settings(lr=lr) for run in runs])
     epochs = round_up(max(run.settings.epochs * run.settings.lr / lowest for run in runs))
-    yield [_with_epochs(run.trial(lr=lowest), epochs) for run in runs]
+    yield [_with_epochs(run.with_settings(lr=lowest), epochs) for run in runs]
 
 
 def with_longest_epochs(runs: list[Experiment]) -> list[Experiment]:
@@ -110,7 +110,7 @@ def _with_one_scaling(runs: list[Experiment]) -> list[Experiment]:
     return [
         run
         if run.settings.scaling == scaling
-        else _chosen_with(run.trial(scaling=scaling), "scaling", is_penalised)
+        else _chosen_with(run.with_settings(scaling=scaling), "scaling", is_penalised)
         for run in runs
     ]
 
@@ -120,7 +120,7 @@ def _with_widest_domain(runs: list[Experiment]) -> list[Experiment]:
         return runs
     sides = np.array([run.settings.domain for run in runs]).reshape(len(runs), -1, 2)
     widest = np.column_stack([sides[..., 0].min(axis=0), sides[..., 1].max(axis=0)])
-    return [run.trial(domain=tuple(widest.ravel().tolist())) for run in runs]
+    return [run.with_settings(domain=tuple(widest.ravel().tolist())) for run in runs]
 
 
 def _rates_are_comparable(runs: list[Experiment]) -> bool:

@@ -14,7 +14,7 @@ from gdviz.session import convergence
 from gdviz.session.computing import Findings, Results, compute
 from gdviz.session.scene import Scene
 from gdviz.session.study import Document, Study
-from gdviz.session.undo import Content, History, Origin, Revision, SavedFiles
+from gdviz.session.undo import Content, Origin, Revision, SavedFiles, UndoStack
 from gdviz.session.view import CAMERA, NEED_COMPUTING, View
 from gdviz.session.worker import Worker
 
@@ -38,7 +38,7 @@ Event = Literal[
 
 
 class _Aside(NamedTuple):
-    history: History
+    undo_stack: UndoStack
     document: Document
     arrangement: Arrangement
 
@@ -54,7 +54,7 @@ class Session:
         self, document: Document, origin: Origin, worker: Worker, notify: Callable[..., None]
     ) -> None:
         self._worker, self._listener = worker, notify
-        self.history = History(Revision(document.study, origin))
+        self.undo_stack = UndoStack(Revision(document.study, origin))
         self.arrangement = Arrangement()
         # The first chunk is computed here, so that the window never shows an empty plot.
         runs = tuple(next(ExplainedRun.stream(e)) for e in document.study.experiments)
@@ -73,7 +73,7 @@ class Session:
 
     @property
     def revision(self) -> Revision:
-        return self.history.now
+        return self.undo_stack.now
 
     @property
     def study(self) -> Study:
@@ -125,7 +125,7 @@ class Session:
         self._push(Revision(study, self.revision.origin, has_own_work=True))
 
     def open(self, document: Document, origin: Origin, has_own_work: bool = False) -> None:
-        self.history.push(Revision(document.study, origin, has_own_work))
+        self.undo_stack.push(Revision(document.study, origin, has_own_work))
         self._show(document, replace(self.arrangement, editing_points=False))
 
     def attempt(self, **changes: Any) -> None:
@@ -148,37 +148,37 @@ class Session:
 
     @property
     def can_undo(self) -> bool:
-        return bool(self.history.past)
+        return bool(self.undo_stack.past)
 
     @property
     def can_redo(self) -> bool:
-        return bool(self.history.future)
+        return bool(self.undo_stack.future)
 
     def undo(self) -> None:
-        self.history.undo()
+        self.undo_stack.undo()
         self.recompute()
 
     def redo(self) -> None:
-        self.history.redo()
+        self.undo_stack.redo()
         self.recompute()
 
     def begin_drag(self) -> None:
-        self.history.begin_drag()
+        self.undo_stack.begin_drag()
 
     def end_drag(self) -> None:
-        self.history.end_drag()
+        self.undo_stack.end_drag()
 
     def take_back_change_to(self, revision: Revision) -> None:
         """If the last change was made to this revision, it is dropped and cannot be redone."""
-        if self.history.past and self.history.past[-1] is revision:
-            self.history.return_to(revision)
+        if self.undo_stack.past and self.undo_stack.past[-1] is revision:
+            self.undo_stack.return_to(revision)
             self.recompute()
 
     # The user's own work, which a lesson puts aside
 
     @property
     def own_revision(self) -> Revision:
-        return self._aside.history.now if self._aside else self.revision
+        return self._aside.undo_stack.now if self._aside else self.revision
 
     @property
     def own_document(self) -> Document:
@@ -201,14 +201,14 @@ class Session:
 
     def open_lesson_step(self, document: Document) -> None:
         """Each step has a history of its own."""
-        self._aside = self._aside or _Aside(self.history, self.document, self.arrangement)
-        self.history = History(Revision(document.study, Origin()))
+        self._aside = self._aside or _Aside(self.undo_stack, self.document, self.arrangement)
+        self.undo_stack = UndoStack(Revision(document.study, Origin()))
         self._forget_requests()
         self._show(document, Arrangement())
 
     def leave_lesson(self) -> None:
         if self._aside:
-            (self.history, document, arrangement), self._aside = self._aside, None
+            (self.undo_stack, document, arrangement), self._aside = self._aside, None
             self._forget_requests()
             self._show(document, arrangement)
 
@@ -255,7 +255,7 @@ class Session:
         scene = self.scene
         if self._awaits_convergence:
             scene = replace(scene, view=scene.view.change(loss_tab="convergence"))
-        is_dragged = self.history.drag_start is not None
+        is_dragged = self.undo_stack.drag_start is not None
         job = partial(compute, self.study, Results(scene, self.findings), is_dragged)
         self._asked[self._worker.submit(job)] = self.revision
         self._notify("wanted")
@@ -268,7 +268,7 @@ class Session:
         if isinstance(results, Exception):
             if number == self._worker.newest:
                 if self._asked[number] is not self._last_good:
-                    self.history.return_to(self._last_good)
+                    self.undo_stack.return_to(self._last_good)
                     self.recompute()
                 self._notify("failed", results)
             return
@@ -296,7 +296,7 @@ class Session:
         self.scene = replace(self.scene, view=view)
 
     def _push(self, revision: Revision) -> None:
-        self.history.push(revision)
+        self.undo_stack.push(revision)
         self.recompute()
 
     def _forget_requests(self) -> None:

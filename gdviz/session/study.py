@@ -140,8 +140,8 @@ def parse_comparison(comparison: Comparison) -> tuple[str, list[Any]]:
     if isinstance(comparison, str):
         name, values = split_values(comparison)
     elif isinstance(comparison, Mapping) and len(comparison) == 1:
-        ((name, listing),) = comparison.items()
-        values = list(np.atleast_1d(listing)) if np.isscalar(listing) else list(listing)
+        ((name, registering),) = comparison.items()
+        values = list(np.atleast_1d(registering)) if np.isscalar(registering) else list(registering)
     name = name.strip().replace("-", "_")
     if name not in SPECS or not values:
         message = _("compare takes a setting and its values, as in lr=0.01,0.1; got {value}.")
@@ -169,7 +169,7 @@ def create(
         starts = [
             configure.rescaled(alone[0], each.settings.scaling).settings.init for each in alone
         ]
-        alone = [each.trial(init=start) for each, start in zip(alone, starts, strict=True)]
+        alone = [each.with_settings(init=start) for each, start in zip(alone, starts, strict=True)]
     return Study(tuple(shared_defaults.shared(alone, name)))
 
 

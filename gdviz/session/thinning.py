@@ -46,7 +46,7 @@ def so_far(steps: Array, step: int) -> Array:
     return np.append(steps[: np.searchsorted(steps, step)], step)
 
 
-class Trail(NamedTuple):
+class PathOutline(NamedTuple):
     """The steps that outline a path in two coordinates, and what lies between each and the next."""
 
     steps: Array
@@ -55,7 +55,7 @@ class Trail(NamedTuple):
     high: Array
 
 
-def trail(x: Array, y: Array) -> Trail:
+def trail(x: Array, y: Array) -> PathOutline:
     steps = in_order(np.concatenate([extremes(x), extremes(y)]))
     kept = np.column_stack([x[steps], y[steps]])
     stray = np.zeros((len(steps) - 1, 2))
@@ -72,10 +72,10 @@ def trail(x: Array, y: Array) -> Trail:
         for axis, off in enumerate((dx - share * wide, dy - share * high)):
             stray[:, axis] = np.maximum.reduceat(np.abs(off), steps[:-1])
     low, high = np.minimum(kept[:-1], kept[1:]), np.maximum(kept[:-1], kept[1:])
-    return Trail(steps, stray, low - stray, high + stray)
+    return PathOutline(steps, stray, low - stray, high + stray)
 
 
-def route(outlined: Trail, low: Array, high: Array, pixel: Array) -> Array:
+def route(outlined: PathOutline, low: Array, high: Array, pixel: Array) -> Array:
     """The steps to join in a picture with these corners, where a pixel has this size.
 
     Steps are left out only where a straight line serves as well. If that leaves too many, the

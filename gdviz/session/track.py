@@ -68,7 +68,7 @@ class Track:
     rate: float | None = None  # at the first step, if it is known
     holdout: Holdout | None = None
     run: Run | None = None  # if gdviz computed it
-    _trails: dict[tuple[int, int], thinning.Trail] = field(default_factory=dict, init=False)
+    _trails: dict[tuple[int, int], thinning.PathOutline] = field(default_factory=dict, init=False)
 
     @property
     def objective(self) -> Objective:
@@ -169,7 +169,7 @@ class Track:
     def _is_sampled(self, pair: tuple[int, int]) -> bool:
         return LOSS in pair and self.loss.sample is not None
 
-    def _trail(self, pair: tuple[int, int]) -> thinning.Trail:
+    def _trail(self, pair: tuple[int, int]) -> thinning.PathOutline:
         if pair not in self._trails:
             x, y = (self._coordinate(index, slice(None)) for index in pair)
             with np.errstate(all="ignore"):

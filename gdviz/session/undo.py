@@ -35,7 +35,7 @@ class Revision:
     is_by_hand: bool = False  # it was made by dragging the line
 
 
-class History:
+class UndoStack:
     def __init__(self, first: Revision) -> None:
         self.now = first
         self.past: list[Revision] = []

@@ -192,7 +192,7 @@ def test_a_monkey_breaks_nothing(qtbot, show, request, tmp_path, seed):
                 assert steps == list(map(scene.step_of, scene.runs))
                 assert len(shown) > 1 or shown[0].tick == scene.tick
                 kept = card.view.grab().toImage()
-                card.view.item._stills.clear()
+                card.view.item._layer_cache.clear()
                 assert card.view.grab().toImage() == kept, f"a stale picture in {card.name}"
     qtbot.waitUntil(lambda: not window.parts.exporting.busy, timeout=60_000)
     qtbot.wait(40)

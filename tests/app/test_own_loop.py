@@ -49,7 +49,7 @@ def test_a_dropped_history_shows_both_paths_and_its_mistake(qtbot, show, tmp_pat
     assert verdict.text.text().startswith("Your loop is right.")
     window.change(lr=0.01)
     settle(qtbot, window)
-    assert window.controller.scene.brought and "Your loop" not in verdict.text.text()
+    assert window.controller.scene.external_tracks and "Your loop" not in verdict.text.text()
     for _change in range(3):
         window.controller.undo()
     settle(qtbot, window)

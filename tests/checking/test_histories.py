@@ -8,7 +8,7 @@ import pytest
 
 import gdviz
 from gdviz.advice.check.finding import examine
-from gdviz.files.histories import open_question
+from gdviz.files.histories import open_check_request
 from gdviz.session import checked_run
 from gdviz.session.view import View
 from tests.own_loops import line, numpy_loop
@@ -111,7 +111,7 @@ def test_a_history_is_exported_beside_the_right_run(tmp_path):
 @pytest.mark.parametrize("stride", [1, 4])
 def test_both_tracks_keep_time_with_each_other(stride):
     history = numpy_loop(X, Y, 0.05, steps=5, batch=10)[::stride]
-    question, _document = open_question(history, (X, Y), {"lr": 0.05, "batch_size": 10})
+    question, _document = open_check_request(history, (X, Y), {"lr": 0.05, "batch_size": 10})
     scene = checked_run.scene_of(examine(question), View())
     ends = [track.time(scene.time_axis, track.steps) for track in scene.tracks]
     assert ends[0] == ends[1]

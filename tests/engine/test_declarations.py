@@ -15,12 +15,12 @@ from numpy.testing import assert_allclose
 from scipy import optimize
 
 import gdviz
-from gdviz.advice.check.finding import Question, examine
+from gdviz.advice.check.finding import CheckRequest, examine
 from gdviz.advice.check.history import History
 from gdviz.engine.descent import descend
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.choices import CONSTANTS
-from gdviz.engine.experiment.chunks import slopes_of, takes_blocks
+from gdviz.engine.experiment.chunks import float_gradient_of, takes_blocks
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.engine.experiment.steps import can_use_moments, transformed
 from gdviz.engine.losses import LOSSES
@@ -137,7 +137,7 @@ def test_the_draws_reach_every_setting_choice_transform_and_path(torch):
     assert used == set(TRANSFORMS.values())
     paths = Counter(
         "blocks" if takes_blocks(run.experiment)
-        else "floats" if slopes_of(run.experiment, run.objective)
+        else "floats" if float_gradient_of(run.experiment, run.objective)
         else "moments" if can_use_moments(run.experiment, run.objective)
         else "plain"
         for run in runs
@@ -182,7 +182,7 @@ def numbers_in(text):
 def test_the_check_accepts_the_run_itself(run):
     if run.experiment.svrg_interval or not run.steps:  # the check refuses SVRG
         return
-    finding = examine(Question(History(np.array(run.path)), run.experiment))
+    finding = examine(CheckRequest(History(np.array(run.path)), run.experiment))
     assert finding.cause is None
 
 

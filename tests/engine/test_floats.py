@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.engine.experiment.chunks import slopes_of
+from gdviz.engine.experiment.chunks import float_gradient_of
 from gdviz.engine.experiment.steps import plain_steps
 from gdviz.engine.formulas.tree import KNOWN
 from gdviz.engine.optimizers import OPTIMIZERS
@@ -36,7 +36,7 @@ def test_floats_make_the_plain_loops_steps(subject, optimizer):
     elif optimizer == "proximal":
         optimizer = "sgd"
     run = gdviz.run(**subject, optimizer=optimizer, lr=0.002, epochs=20)
-    assert slopes_of(run.experiment, run.objective)
+    assert float_gradient_of(run.experiment, run.objective)
     states = [run.state(step) for step in range(run.steps + 1)]
     np.testing.assert_allclose(states, by_the_plain_loop(run), rtol=1e-9, atol=1e-12)
 

@@ -277,7 +277,7 @@ def test_first_and_second_derivatives_match_sympy():
 def test_a_function_of_many_variables_is_descended_to_its_best_point(text, best):
     run = gdviz.run(function=text)
     assert run.status == "converged"
-    np.testing.assert_allclose([run.final, run.landscape.best], [best, best], atol=0.02)
+    np.testing.assert_allclose([run.final, run.function.best], [best, best], atol=0.02)
 
 
 @pytest.mark.parametrize(

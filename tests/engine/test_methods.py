@@ -220,7 +220,7 @@ def test_all_optimisers_holds_the_current_one_within_the_limit(optimizer):
     epochs = (
         plain if experiment.optimizer.family is Family.CURVATURE else experiment
     ).settings.epochs
-    assert study.current == experiment.trial(epochs=epochs)
+    assert study.current == experiment.with_settings(epochs=epochs)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import gdviz
 from gdviz.lessons import loading
-from gdviz.lessons.lesson import Text
+from gdviz.lessons.lesson import Translated
 
 STEPS = {
     f"{name} {i}": step
@@ -12,7 +12,7 @@ STEPS = {
 
 
 def texts(part):
-    if isinstance(part, Text):
+    if isinstance(part, Translated):
         yield part
     elif isinstance(part, list):
         for item in part:

@@ -65,7 +65,7 @@ class Steps:
 
     def again(self, **changes):
         reached = tuple(change for change in self.s.rate_from if change[0] < self.tried)
-        return gdviz.Run.of(self.run.experiment.trial(**{"rate_from": reached} | changes))
+        return gdviz.Run.of(self.run.experiment.with_settings(**{"rate_from": reached} | changes))
 
     def rate_truths(self):
         reached = self.again(epochs=1).settings

@@ -165,7 +165,7 @@ def test_a_large_intercept_hides_no_wrong_slope(offset):
 
 def test_a_noisy_run_is_not_judged_on_its_last_step():
     run = gdviz.run(lr=0.08, epochs=20, batch_size=10)
-    ends = (run.experiment.trial(epochs=epochs) for epochs in range(20, 60))
+    ends = (run.experiment.with_settings(epochs=epochs) for epochs in range(20, 60))
     assert {gdviz.Run.of(experiment).status for experiment in ends} == {run.status}
 
 

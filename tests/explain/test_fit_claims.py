@@ -69,7 +69,7 @@ class Fit:
         return claims.limit_at(self.s, self.curvature[0])
 
     def again(self, **changes):
-        return gdviz.Run.of(self.run.experiment.trial(**changes))
+        return gdviz.Run.of(self.run.experiment.with_settings(**changes))
 
     def carried_on(self, steps=3000, **changes):
         return self.again(epochs=max(self.s.epochs, steps * self.batch // len(self.y)), **changes)

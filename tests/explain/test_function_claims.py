@@ -33,7 +33,7 @@ class Ground:
         self.heights = self.height(run.path)
         axes = [np.linspace(*ends, 20_001 if self.size == 1 else 201) for ends in self.domain]
         self.grid = self.height(np.stack(np.meshgrid(*axes), axis=-1))
-        self.lowest, self.relief = (
+        self.lowest, self.typical_range = (
             np.nanmin(self.grid),
             np.nanmean(self.grid) - np.nanmin(self.grid),
         )
@@ -80,7 +80,7 @@ class Ground:
     def is_best(self):
         return (
             self.is_at_optimum()
-            and self.height(self.bottom(self.end)) <= self.lowest + 1e-4 * self.relief
+            and self.height(self.bottom(self.end)) <= self.lowest + 1e-4 * self.typical_range
         )
 
     def limit(self):
@@ -108,7 +108,7 @@ class Ground:
         return (offsets @ offsets[-1] < 0).any()
 
     def again(self, **changes):
-        return gdviz.Run.of(self.run.experiment.trial(**changes))
+        return gdviz.Run.of(self.run.experiment.with_settings(**changes))
 
     def carried_on(self):
         return self.again(epochs=max(self.s.epochs, 2000))
@@ -122,7 +122,7 @@ class Ground:
 
     def is_top(self):
         top = self.box(self.end, 0.02 * np.linalg.norm(self.end) + 1e-3)
-        return self.around(top[self.height(top).argmax()], 0.01).max() < 1e-6 * self.relief
+        return self.around(top[self.height(top).argmax()], 0.01).max() < 1e-6 * self.typical_range
 
     def is_saddle(self):
         around = self.around(self.end, 0.3)
@@ -192,7 +192,7 @@ def check_numbers(ground, said):
         "last_lr": lambda: (claims.rate_at(s, run.steps),),
         "end": lambda: (ground.end, 1e-3, dust),
         "loss": lambda: (ground.sign * ground.heights[-1],),
-        "best": lambda: (ground.sign * ground.lowest, 6e-3, 2e-2 * ground.relief),
+        "best": lambda: (ground.sign * ground.lowest, 6e-3, 2e-2 * ground.typical_range),
         "limit": lambda: (ground.limit(), 1e-2),
         "top_lr": lambda: (s.lr,),
         "arrival": lambda: (run.converged_at, 0),
@@ -200,7 +200,7 @@ def check_numbers(ground, said):
     }
     for name, text in said.items():
         if name == "best_point":
-            assert ground.height(claims.values(text)) <= ground.lowest + 1e-2 * ground.relief
+            assert ground.height(claims.values(text)) <= ground.lowest + 1e-2 * ground.typical_range
         elif name == "bottom":
             point = claims.values(text)
             assert agrees(text, ground.bottom(point), 2e-3, 100 * dust)

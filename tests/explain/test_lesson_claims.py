@@ -9,8 +9,8 @@ from scipy.optimize import minimize
 import gdviz
 from gdviz.advice import convergence
 from gdviz.lessons import bugs
-from gdviz.lessons.code import lines_of, listing
-from gdviz.lessons.lesson import PLACEHOLDER, QUOTED_SETTINGS, Text
+from gdviz.lessons.code import lines_of, registering
+from gdviz.lessons.lesson import PLACEHOLDER, QUOTED_SETTINGS, Translated
 from tests.explain.lesson_steps import STEPS, outcome, run_of, solved, texts
 
 approx = pytest.approx
@@ -108,7 +108,7 @@ def test_each_figure_that_a_text_quotes_is_right(name):
     for text in texts(step):
         quoted = about.get(id(text), run)
         for figure in PLACEHOLDER.findall(text.root["en"]):
-            shown = numbers_in(Text(f"{{{figure}}}").about(quoted).replace(", …", ""))
+            shown = numbers_in(Translated(f"{{{figure}}}").about(quoted).replace(", …", ""))
             expected = np.atleast_1d(INDEPENDENTLY[figure](quoted))[:4]
             tiny = 1e-5 if figure == "end" else 1e-12
             assert shown == approx(expected, rel=6e-3, abs=tiny), figure
@@ -159,11 +159,11 @@ def traced(name):
 def test_the_code_is_lit_line_by_line_with_the_values_that_python_gives():
     code, run, rounds = STEPS["one-step 4"].code, run_of("one-step 4"), traced("one-step 4")
     assert np.array([(each["w"], each["b"]) for each in rounds]) == approx(run.params[1:])
-    assert [line.is_lit for line in listing(code, run, 0)] == [True] + 6 * [False]
+    assert [line.is_lit for line in registering(code, run, 0)] == [True] + 6 * [False]
     for step, known in enumerate(rounds[:3]):
         values = [known["y_hat"], known["e"], [known["dw"]], [known["db"]], run.params[step + 1]]
         for done, value in enumerate(values, 1):
-            lines = listing(code, run, step + done // 5, done % 5)
+            lines = registering(code, run, step + done // 5, done % 5)
             assert [i for i, line in enumerate(lines) if line.is_lit] == [done + 1]
             shown = lines[done + 1].value.replace(" ", "\N{NO-BREAK SPACE}")
             assert numbers_in(shown) == approx(value, rel=6e-3)
@@ -256,7 +256,7 @@ def test_line_search_and_newton():
 @pytest.mark.parametrize("name", [name for name, step in STEPS.items() if step.bug])
 def test_the_path_of_a_bug_is_that_of_the_code_on_show(name):
     step, run = STEPS[name], run_of(name)
-    drawn = step.scene(step.study()).brought[0].path
+    drawn = step.scene(step.study()).external_tracks[0].path
     assert np.array([(each["w"], each["b"]) for each in traced(name)]) == approx(drawn[1:])
     data = run.experiment.data
     assert (

@@ -291,7 +291,7 @@ def check_fix(data, settings, run):
     assert all(getattr(fixed.settings, name) == getattr(run.settings, name) for name in kept)
     nearby = fixed.path[0] + 0.013 * np.abs(fixed.path[-1] - fixed.path[0])
     assert (
-        gdviz.Run.of(fixed.experiment.trial(init=fixed.experiment.init_for(nearby))).status
+        gdviz.Run.of(fixed.experiment.with_settings(init=fixed.experiment.init_for(nearby))).status
         == "converged"
     )
 

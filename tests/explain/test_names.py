@@ -7,7 +7,7 @@ from gdviz.session.study import create
 def test_a_function_keeps_its_own_name_and_drops_a_factor_of_one():
     run = gdviz.run(function=r"J(a, b) = \frac{1}{2}a^2 + b^2")
     assert "where J = " in run.summary and "f = " not in run.summary
-    assert run.landscape.derivatives.texts == ("a", "2b")
+    assert run.function.derivatives.texts == ("a", "2b")
 
 
 def test_results_name_the_columns(tmp_path):

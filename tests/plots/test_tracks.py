@@ -25,7 +25,7 @@ LOSSES = [np.mean((w * X + b - Y) ** 2) / 2 for w, b in HISTORY]
 @pytest.fixture
 def scene():
     alone = scene_of((X, Y), 2, scaling="none", batch_size="full", lr=0.1, epochs=5)
-    return replace(alone, brought=(track_of_path("mine", alone.problem, HISTORY),))
+    return replace(alone, external_tracks=(track_of_path("mine", alone.problem, HISTORY),))
 
 
 def test_it_is_on_the_map(scene):
@@ -62,7 +62,7 @@ def test_a_moved_playhead_keeps_what_was_prepared(scene):
 
 def test_there_are_no_more_tracks_than_colours(scene):
     with pytest.raises(InputError, match="Compare 1 to"):
-        replace(scene, brought=scene.brought * 20)
+        replace(scene, external_tracks=scene.external_tracks * 20)
 
 
 def test_no_plot_reaches_into_settings():

@@ -24,7 +24,7 @@ BLOWN_UP = 1e18  # the square of this is about to overflow float32
 
 
 @dataclass(frozen=True)
-class Question:
+class CheckRequest:
     history: History
     experiment: Experiment
     knows_rate: bool = True  # otherwise the experiment's own means nothing
@@ -44,7 +44,7 @@ class Question:
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    question: Question
+    question: CheckRequest
     reading: Reading
     lr: float  # of the right run
     cause: str | None = None
@@ -66,11 +66,11 @@ class Finding:
         epochs = min(experiment.batches.epochs_for(steps), most)
         is_start_lost = self.cause == "aliased" and (reading.path == reading.path[0]).all()
         start = experiment.start if is_start_lost else reading.path[0]
-        right = experiment.trial(lr=self.lr, epochs=epochs, init=experiment.init_for(start))
+        right = experiment.with_settings(lr=self.lr, epochs=epochs, init=experiment.init_for(start))
         return replace(right, chosen=frozenset())
 
 
-def examine(question: Question) -> Finding:
+def examine(question: CheckRequest) -> Finding:
     with np.errstate(all="ignore"):
         recorded = readings(question.history, question.experiment, question.losses)
         if len(question.history.usable) == 1:
@@ -95,7 +95,7 @@ def _attempt(replay: Replay, lr: float | None) -> tuple[float, Difference | None
     return closest_rate(replay) if lr is None else (lr, first_difference(replay, lr))
 
 
-def _as_right(question: Question, candidates: Iterable[Reading]) -> Iterator[Finding]:
+def _as_right(question: CheckRequest, candidates: Iterable[Reading]) -> Iterator[Finding]:
     for reading in candidates:
         lr, difference = _attempt(Replay(reading, RIGHT), question.lr)
         yield Finding(question, reading, lr, "unknown" if difference else None, difference)
@@ -119,7 +119,7 @@ def _at_a_telling_rate(found: Finding) -> Finding:
     return replace(found, lr=lr, difference=_step_to(found.reading, lr, 1, step.theirs))
 
 
-def _explanations(question: Question, candidates: list[Reading]) -> Iterator[Finding]:
+def _explanations(question: CheckRequest, candidates: list[Reading]) -> Iterator[Finding]:
     """The mistakes that reproduce the whole history, in the order of CAUSES."""
     experiment = question.experiment
     suspects = [
@@ -151,7 +151,7 @@ def _explanations(question: Question, candidates: list[Reading]) -> Iterator[Fin
             yield Finding(question, reading, given, "rate", wrong, their_lr=lr)
 
 
-def _standing_still(question: Question, recorded: list[Reading]) -> Finding:
+def _standing_still(question: CheckRequest, recorded: list[Reading]) -> Finding:
     """Rows that are all the same are right only where the steps are too small to show."""
     reading, objective = recorded[0], question.experiment.objective
     is_start = (reading.path[0] == question.experiment.start).all()
@@ -184,6 +184,6 @@ def _step_to(reading: Reading, lr: float, row: int, theirs: Array) -> Difference
     return Difference(row, row - 1, before, theirs, before + moves[0, -1])
 
 
-def _any_rate(question: Question) -> float:
+def _any_rate(question: CheckRequest) -> float:
     """For a history that has no step to tell it by."""
     return question.lr or natural_rate(question.experiment)

@@ -94,9 +94,9 @@ def halves_alike(experiment: Experiment) -> bool:
 
 def _experiments(experiment: Experiment, losses: list[str]) -> Iterator[Experiment]:
     for loss in losses:
-        each = experiment.trial(loss=loss)
+        each = experiment.with_settings(loss=loss)
         if not each.batches.is_full:
-            yield each.trial(shuffle=False)
+            yield each.with_settings(shuffle=False)
         if each.batches.is_full or each.settings.shuffle:  # as gdviz itself shuffles
             yield each
 

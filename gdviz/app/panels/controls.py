@@ -16,7 +16,7 @@ from gdviz.app.panels.control import (
     Typed,
     is_relevant,
 )
-from gdviz.app.panels.sliders import RateControl, Slid
+from gdviz.app.panels.sliders import RateControl, SliderControl
 from gdviz.app.widgets import column, label, row
 from gdviz.engine.experiment.choices import TRANSFORM_SETTINGS, with_constants
 from gdviz.engine.experiment.settings import SPECS, Settings
@@ -39,7 +39,7 @@ def _kind(name: str) -> type[Control]:
         return SPECIAL[name]
     if Settings.model_fields[name].annotation is bool:
         return Switch
-    return Chooser if SPECS[name].choices else Slid if SPECS[name].slider else Typed
+    return Chooser if SPECS[name].choices else SliderControl if SPECS[name].slider else Typed
 
 
 class Controls(QWidget):

@@ -22,7 +22,7 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.plots.catalogue import apply_limits, limits_option, plot_class
 from gdviz.plots.chart import Chart
 from gdviz.plots.geometry import Point, Rect
-from gdviz.plots.panels import Split, can_split_at_once, panel_classes
+from gdviz.plots.panels import SplitPanels, can_split_at_once, panel_classes
 from gdviz.plots.plot import Plot, Style
 from gdviz.render.items import PlotItem
 from gdviz.render.qt import Canvas
@@ -49,7 +49,7 @@ class PlotView(pg.GraphicsView):
     menu_wanted = Signal(object)
     plot: Plot | None = None  # of several panels, the current run's
     _name = ""
-    _split: Split | None = None
+    _split: SplitPanels | None = None
     _scene: Scene
 
     def __init__(
@@ -95,7 +95,9 @@ class PlotView(pg.GraphicsView):
             for item in self.items_shown:
                 self.scene().removeItem(item)
                 item.deleteLater()
-            self._split = Split(name, scene, self._style, in_one_row=False) if wants_split else None
+            self._split = (
+                SplitPanels(name, scene, self._style, in_one_row=False) if wants_split else None
+            )
             plots = self._split.plots if self._split else [kinds[0](name, self._style)]
             self.items_shown = [PlotItem(plot) for plot in plots]
             for item in self.items_shown:

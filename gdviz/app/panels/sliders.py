@@ -61,7 +61,7 @@ def _takes_fractions(annotation: object) -> bool:
     return annotation is float or any(map(_takes_fractions, get_args(annotation)))
 
 
-class Slid(Typed):
+class SliderControl(Typed):
     def build(self, scale: float) -> None:
         assert self.spec.slider
         self._low, self._high, self._is_log = *self.spec.slider[:2], self.spec.slider[2] == "log"
@@ -143,7 +143,7 @@ class Slid(Typed):
             self.slider.blockSignals(False)
 
 
-class RateControl(Slid):
+class RateControl(SliderControl):
     """It spans the rates that matter for this data, and marks those that hold for its batches."""
 
     def build(self, scale: float) -> None:

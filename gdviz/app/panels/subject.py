@@ -167,9 +167,9 @@ class SubjectPanel(QWidget):
         run = self._controller.scene.run
         if run.objective.fit is None:
             slopes = zip(
-                wording.symbols(run.experiment), run.landscape.derivatives.texts, strict=True
+                wording.symbols(run.experiment), run.function.derivatives.texts, strict=True
             )
-            parts = (f"∂{run.landscape.formula.head}/∂{name} = {slope}" for name, slope in slopes)
+            parts = (f"∂{run.function.formula.head}/∂{name} = {slope}" for name, slope in slopes)
             text = "\n".join(f"{line[:110]}…" if len(line) > 110 else line for line in parts)
         else:
             s, lines = run.settings, list[str]()

@@ -109,7 +109,11 @@ class Verdict(QFrame):
     def _check_of_own_loop(self) -> "Check | None":
         """It speaks of the run that it was held against, and of no other."""
         loop, scene = self._controller.own_loop, self._controller.scene
-        return loop.check if loop and scene.brought and scene.experiment == loop.right else None
+        return (
+            loop.check
+            if loop and scene.external_tracks and scene.experiment == loop.right
+            else None
+        )
 
     def _shows_line_by_hand(self) -> bool:
         """The verdict is on the end of the run, and would then be read as one on this line."""

@@ -26,7 +26,7 @@ MOST_LINEAR_TERMS = 60
 MOST_TYPED_ROWS = 24
 
 
-def slopes_of(experiment: Experiment, objective: Objective) -> floats.Slopes | None:
+def float_gradient_of(experiment: Experiment, objective: Objective) -> floats.FloatGradient | None:
     """None where the plain loop has to do."""
     fit, transforms = objective.fit, experiment.transforms
     count, size = experiment.batches.size, objective.size
@@ -47,7 +47,7 @@ def slopes_of(experiment: Experiment, objective: Objective) -> floats.Slopes | N
 def steps_on_floats(
     experiment: Experiment,
     objective: Objective,
-    gradient: floats.Slopes,
+    gradient: floats.FloatGradient,
     state: State,
     first: int,
     end: int,
@@ -155,7 +155,7 @@ def _on_floats(
     experiment: Experiment, objective: Objective, state: State, first: int
 ) -> Chunk | None:
     """As many steps as stay finite."""
-    gradient = slopes_of(experiment, objective)
+    gradient = float_gradient_of(experiment, objective)
     if gradient is None:
         return None
     length = longest_chunk(experiment, FLOAT_CHUNK)

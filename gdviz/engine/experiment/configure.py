@@ -138,14 +138,14 @@ def reset(experiment: Experiment, names: Collection[str]) -> Experiment:
     reset_first = [name for name in names if s.applies(name) and name not in CONSTANTS]
     if "scaling" in reset_first:
         experiment = rescaled(experiment, "none", keeps_line="init" in experiment.chosen)
-    experiment = experiment.trial(**{name: usual[name] for name in reset_first})
+    experiment = experiment.with_settings(**{name: usual[name] for name in reset_first})
     constants = {
         constant.name: default_of(defaults, getattr(experiment.settings, setting))
         for setting in PARTS
         for constant, defaults in constants_of(setting).items()
         if constant.name in names
     }
-    return _with_following_defaults(experiment.trial(**constants), names)
+    return _with_following_defaults(experiment.with_settings(**constants), names)
 
 
 def idle(given: dict[str, Any]) -> set[str]:
@@ -222,15 +222,19 @@ def _changed(experiment: Experiment, given: dict[str, Any]) -> Experiment:
         renewed.add("period")
     changed = _with_following_defaults(changed, renewed)
     if new.scaling != old.scaling and "init" not in given:
-        changed = changed.trial(**_same_line(experiment, changed))
+        changed = changed.with_settings(**_same_line(experiment, changed))
     return changed
 
 
 def rescaled(experiment: Experiment, scaling: str, keeps_line: bool = True) -> Experiment:
     """The experiment with another scaling and, unless told not to, a start that draws the same line."""
-    changed = experiment.trial(scaling=scaling)
+    changed = experiment.with_settings(scaling=scaling)
     is_new = scaling != experiment.settings.scaling
-    return changed.trial(**_same_line(experiment, changed)) if keeps_line and is_new else changed
+    return (
+        changed.with_settings(**_same_line(experiment, changed))
+        if keeps_line and is_new
+        else changed
+    )
 
 
 def _usual_for(dataset: str | None) -> dict[str, Any]:
@@ -265,11 +269,11 @@ def _left_to_gdviz(
 def _with_following_defaults(experiment: Experiment, names: Collection[str]) -> Experiment:
     """Gives those of these settings whose default follows from the other settings their value."""
     if "batch_size" in names and experiment.optimizer.family is Family.CURVATURE:
-        experiment = experiment.trial(batch_size="full")  # one batch's curvature misleads
+        experiment = experiment.with_settings(batch_size="full")  # one batch's curvature misleads
     for constant, value in experiment.settings.constants("loss").items():
-        if constant.suit and constant.name in names and experiment.shape[0]:
-            suited = significant(robust_constant(experiment, constant.suit), 2)
-            experiment = experiment.trial(**{constant.name: suited or value})
+        if constant.default_from_errors and constant.name in names and experiment.shape[0]:
+            suited = significant(robust_constant(experiment, constant.default_from_errors), 2)
+            experiment = experiment.with_settings(**{constant.name: suited or value})
     return with_its_period(experiment) if "period" in names else experiment
 
 
@@ -346,7 +350,7 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
     if not experiment.has_rows and "init" in given:
         finite_start(experiment.objective, experiment.start)
     if settings.model and "init" in given:
-        unscaled = experiment.trial(scaling="none")  # which needs no solver
+        unscaled = experiment.with_settings(scaling="none")  # which needs no solver
         check_model_start(unscaled.fit, unscaled.start)
     return experiment
 
@@ -360,14 +364,18 @@ def _check_classes(experiment: Experiment) -> None:
 
 def with_epochs(experiment: Experiment, epochs: int) -> Experiment:
     """The experiment with this length. A period that gdviz chose follows it."""
-    changed = experiment.trial(epochs=epochs)
+    changed = experiment.with_settings(epochs=epochs)
     return with_its_period(changed) if "period" in changed.chosen else changed
 
 
 def with_its_period(experiment: Experiment) -> Experiment:
     """The experiment with the period, if its schedule has one, that suits the length of its run."""
     periods = SCHEDULES[experiment.settings.schedule].periods
-    return experiment.trial(period=max(experiment.steps // periods, 1)) if periods else experiment
+    return (
+        experiment.with_settings(period=max(experiment.steps // periods, 1))
+        if periods
+        else experiment
+    )
 
 
 def _out_of_scope(name: str) -> str:

@@ -28,7 +28,7 @@ from gdviz.engine.line_search import LIMITED, LINE_SEARCHES
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Design, Fit
-from gdviz.engine.objectives.function import FUNCTIONS, Landscape, landscape
+from gdviz.engine.objectives.function import FUNCTIONS, FunctionObjective, function_objective
 from gdviz.engine.objectives.model import Model, linear_model
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.engine.objectives.typed_model import TypedModel, typed_model
@@ -151,7 +151,7 @@ class Experiment:
 
     @property
     def objective(self) -> Objective:
-        return self.model if self.has_rows else self.landscape
+        return self.model if self.has_rows else self.function
 
     @property
     def model(self) -> Model:
@@ -178,10 +178,12 @@ class Experiment:
         return self.model_from_no_start.fit if self.formula else self.model.fit
 
     @property
-    def landscape(self) -> Landscape:
+    def function(self) -> FunctionObjective:
         """The typed or built-in function to descend. Only an experiment with no rows has one."""
         assert self.formula
-        return landscape(self.cache, self.formula, self.settings.domain, self.settings.maximize)
+        return function_objective(
+            self.cache, self.formula, self.settings.domain, self.settings.maximize
+        )
 
     @property
     def design(self) -> Design:
@@ -265,7 +267,7 @@ class Experiment:
     def searches(self) -> bool:
         return self.settings.line_search != "none"
 
-    def trial(self, **changes: Any) -> "Experiment":
+    def with_settings(self, **changes: Any) -> "Experiment":
         """The experiment with values that are known to be valid."""
         return replace(self, settings=self.settings.changed(**changes))
 
@@ -309,7 +311,7 @@ class Experiment:
 
     def without_autograd(self) -> "Experiment":
         """The experiment with the formula's gradient in place of PyTorch's: the same steps, sooner."""
-        return self.trial(gradient="exact") if self.settings.gradient == "torch" else self
+        return self.with_settings(gradient="exact") if self.settings.gradient == "torch" else self
 
     @property
     def momentum(self) -> float:

@@ -16,7 +16,7 @@ from gdviz.engine.experiment.steps import longest_chunk, plain_steps
 from gdviz.engine.experiment.validation import finite_start
 from gdviz.engine.numerics import Array, read_only
 from gdviz.engine.objectives.fit import Fit
-from gdviz.engine.objectives.function import Landscape
+from gdviz.engine.objectives.function import FunctionObjective
 from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.normal_equation import Exact
 from gdviz.engine.objectives.protocol import Objective
@@ -147,7 +147,7 @@ class Run:
 
     def first_epochs(self, epochs: int) -> Self:
         """The run that fewer epochs would give."""
-        shorter = self.experiment.trial(epochs=epochs)
+        shorter = self.experiment.with_settings(epochs=epochs)
         end = shorter.steps + 1
         return replace(
             self,
@@ -181,9 +181,9 @@ class Run:
         return self.objective
 
     @property
-    def landscape(self) -> Landscape:
+    def function(self) -> FunctionObjective:
         """The objective of one that has none."""
-        assert isinstance(self.objective, Landscape)
+        assert isinstance(self.objective, FunctionObjective)
         return self.objective
 
     @property

@@ -41,7 +41,7 @@ class Spec:
     scope: Scope = "all"
     allowed: str = ""  # in words, where the choices or the range do not say it
     choices: Mapping[str, str] = field(default_factory=dict)  # value: label
-    slider: declarations.Slider | None = None
+    slider: declarations.SliderRange | None = None
     needs: tuple[str, tuple[str, ...]] | None = None  # has an effect only with these values
     is_kept: bool = True  # a value for it is accepted even while it has no effect
 

@@ -32,7 +32,7 @@ def step_losses(
     losses = objective.batch_losses(experiment.batches, first, end)
     is_measured = any(transform.kind.measures_gradient for transform in experiment.transforms)
     if experiment.settings.function and experiment.optimizer.search and not is_measured:
-        losses = repeat(pointwise(experiment.landscape), end - first)
+        losses = repeat(pointwise(experiment.function), end - first)
     return transformed(experiment, losses, range(first, end), points)
 
 

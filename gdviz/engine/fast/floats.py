@@ -2,7 +2,7 @@
 
 The traced rule and the traced gradient become one loop on Python floats.
 
-`Slopes.at` takes the parameters and then one step's own numbers, such as its batch.
+`FloatGradient.at` takes the parameters and then one step's own numbers, such as its batch.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -29,7 +29,7 @@ Terms = Sequence[Any]
 Numbers = list[Iterable[float]]  # for each of a step's numbers, its value at every step
 
 
-class Slopes(NamedTuple):
+class FloatGradient(NamedTuple):
     at: Callable[[Terms, Terms], Terms]
     numbers: int  # how many of its own each step has
     has_l1: bool = False  # then the last numbers are each parameter's strength of L1
@@ -40,7 +40,7 @@ def _dot(first: Terms, second: Terms) -> Any:
 
 
 @lru_cache(maxsize=8)
-def of_moments(size: int) -> Slopes:
+def of_moments(size: int) -> FloatGradient:
     """θ·A − c. A is symmetric, so a step's numbers are its upper half and then c."""
     pairs = [(i, j) for i in range(size) for j in range(i, size)]
 
@@ -49,7 +49,7 @@ def of_moments(size: int) -> Slopes:
         columns = ([a[min(i, j), max(i, j)] for i in range(size)] for j in range(size))
         return [_dot(theta, column) - c for column, c in zip(columns, numbers[-size:], strict=True)]
 
-    return Slopes(at, len(pairs) + size)
+    return FloatGradient(at, len(pairs) + size)
 
 
 def moment_numbers(moments: Array, is_constant: bool) -> Numbers:
@@ -60,13 +60,15 @@ def moment_numbers(moments: Array, is_constant: bool) -> Numbers:
 
 
 @lru_cache(maxsize=16)
-def of_function(formula: Formula) -> Slopes:
+def of_function(formula: Formula) -> FloatGradient:
     """A function's steps have no numbers of their own."""
-    return Slopes(lambda theta, _numbers: differentiate(formula).at(*theta), 0)
+    return FloatGradient(lambda theta, _numbers: differentiate(formula).at(*theta), 0)
 
 
 @lru_cache(maxsize=16)
-def transformed(slopes: Slopes, transforms: tuple[BoundTransform, ...], size: int) -> Slopes:
+def transformed(
+    slopes: FloatGradient, transforms: tuple[BoundTransform, ...], size: int
+) -> FloatGradient:
     """The gradient after these transforms. A step's numbers begin with the inputs that they take."""
     count = size * sum(len(transform.kind.inputs) for transform in transforms)
 
@@ -77,7 +79,7 @@ def transformed(slopes: Slopes, transforms: tuple[BoundTransform, ...], size: in
             loss = transform(loss, *islice(inputs, len(transform.kind.inputs)))
         return loss.gradient(Vector(theta)).terms
 
-    return Slopes(at, count + slopes.numbers, slopes.has_l1)
+    return FloatGradient(at, count + slopes.numbers, slopes.has_l1)
 
 
 class _RowsKind(NamedTuple):
@@ -92,7 +94,7 @@ class _RowsKind(NamedTuple):
     is_penalised: bool
 
 
-def of_rows(fit: Fit, batches: Batches) -> Slopes:
+def of_rows(fit: Fit, batches: Batches) -> FloatGradient:
     """A step's numbers are its weight, its rows and then the strengths of any penalty.
 
     A row is x and y and, where some batches are short, 1 if it counts and 0 if not.
@@ -107,7 +109,7 @@ def _is_padded(batches: Batches) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _of_rows(kind: _RowsKind) -> Slopes:
+def _of_rows(kind: _RowsKind) -> FloatGradient:
     row_loss, size = kind.choice.row_loss(*kind.constants), kind.size
     features = len(kind.formula.inputs) if kind.formula else size - kind.bias
     width = features + 1 + kind.is_padded
@@ -131,7 +133,7 @@ def _of_rows(kind: _RowsKind) -> Slopes:
         return gradient
 
     strengths = 2 * size if kind.is_penalised else 0
-    return Slopes(at, 1 + kind.rows * width + strengths, kind.is_penalised)
+    return FloatGradient(at, 1 + kind.rows * width + strengths, kind.is_penalised)
 
 
 def _typed(formula: Formula, scale: Terms, theta: Terms, x: Terms) -> tuple[Any, Terms]:
@@ -161,7 +163,7 @@ MOST_PARAMETERS = 6
 
 
 def advance(
-    rule: Rule, slopes: Slopes, state: State, numbers: Numbers, rates: Array, first: int
+    rule: Rule, slopes: FloatGradient, state: State, numbers: Numbers, rates: Array, first: int
 ) -> Array:
     """The state after each step, as (steps, len(state), parameters).
 
@@ -179,12 +181,12 @@ def advance(
     return states[: np.isfinite(states).all(axis=(1, 2)).argmin()]
 
 
-def can_advance(rule: Rule, slopes: Slopes, size: int) -> bool:
+def can_advance(rule: Rule, slopes: FloatGradient, size: int) -> bool:
     return _loop(rule, slopes, size) is not None
 
 
 @lru_cache(maxsize=32)
-def _loop(rule: Rule, slopes: Slopes, size: int) -> Callable[..., None] | None:
+def _loop(rule: Rule, slopes: FloatGradient, size: int) -> Callable[..., None] | None:
     traced = trace(rule)
     if traced is None:
         return None
@@ -201,7 +203,7 @@ def _loop(rule: Rule, slopes: Slopes, size: int) -> Callable[..., None] | None:
 
 
 class _StepWriter(Writer):
-    def __init__(self, traced: Trace, slopes: Slopes, size: int) -> None:
+    def __init__(self, traced: Trace, slopes: FloatGradient, size: int) -> None:
         super().__init__()
         self._traced, self._slopes, self._size = traced, slopes, size
         self.numbers = [Symbol(f"number{i}") for i in range(slopes.numbers)]

@@ -12,7 +12,7 @@ from gdviz.engine.fast.tracing import Symbol
 from gdviz.engine.formulas.derivatives import differentiate
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.numerics import Array
-from gdviz.engine.objectives.function import Landscape
+from gdviz.engine.objectives.function import FunctionObjective
 
 OnFloats = Callable[..., Sequence[float]]
 
@@ -65,5 +65,5 @@ class _Pointwise:
 
 
 @session_cached(4)
-def pointwise(function: Landscape) -> _Pointwise:
+def pointwise(function: FunctionObjective) -> _Pointwise:
     return _Pointwise(function.formula, function)

@@ -19,7 +19,7 @@ USUAL_DOMAIN = (-5.0, 5.0)  # of each variable in a typed formula
 
 
 @dataclass(frozen=True)
-class Function:
+class BuiltInFunction:
     label: str
     formula: str
     domain: tuple[float, ...]
@@ -29,18 +29,26 @@ class Function:
 
 
 FUNCTIONS = {
-    "cosine": Function(N_("Cosine"), "cos(x)", (-pi, pi), (0.6,), 0.3, 40),
-    "cliff": Function(N_("Cliff"), "x*(x + 1) - 10*step(x - 1.59)", (-pi, pi), (-3,), 0.1, 40),
-    "double-well": Function(N_("Double well"), "x^4 - 3x^2 + x", (-2.1, 2.1), (1.9,), 0.02, 40),
-    "bowl": Function(N_("Narrow bowl"), "x^2 + 10y^2", (-5, 5, -2.5, 2.5), (-4.5, 1.8), 0.085, 50),
-    "saddle": Function(N_("Saddle"), "x^2 - y^2 + y^4/8", (-3, 3, -3, 3), (-2.6, 0.002), 0.08, 80),
-    "rosenbrock": Function(
+    "cosine": BuiltInFunction(N_("Cosine"), "cos(x)", (-pi, pi), (0.6,), 0.3, 40),
+    "cliff": BuiltInFunction(
+        N_("Cliff"), "x*(x + 1) - 10*step(x - 1.59)", (-pi, pi), (-3,), 0.1, 40
+    ),
+    "double-well": BuiltInFunction(
+        N_("Double well"), "x^4 - 3x^2 + x", (-2.1, 2.1), (1.9,), 0.02, 40
+    ),
+    "bowl": BuiltInFunction(
+        N_("Narrow bowl"), "x^2 + 10y^2", (-5, 5, -2.5, 2.5), (-4.5, 1.8), 0.085, 50
+    ),
+    "saddle": BuiltInFunction(
+        N_("Saddle"), "x^2 - y^2 + y^4/8", (-3, 3, -3, 3), (-2.6, 0.002), 0.08, 80
+    ),
+    "rosenbrock": BuiltInFunction(
         "Rosenbrock", "(1 - x)^2 + 100(y - x^2)^2", (-2, 2, -1, 3), (-1, 2), 0.001, 15_000
     ),
-    "himmelblau": Function(
+    "himmelblau": BuiltInFunction(
         "Himmelblau", "(x^2 + y - 11)^2 + (x + y^2 - 7)^2", (-5, 5, -5, 5), (-0.5, -0.5), 0.01, 60
     ),
-    "beale": Function(
+    "beale": BuiltInFunction(
         "Beale",
         "(1.5 - x + x*y)^2 + (2.25 - x + x*y^2)^2 + (2.625 - x + x*y^3)^2",
         (-1, 4, -1.5, 1.5),
@@ -48,7 +56,7 @@ FUNCTIONS = {
         0.02,
         1000,
     ),
-    "egg-crate": Function(
+    "egg-crate": BuiltInFunction(
         N_("Egg crate (many minima)"),
         "(x^2 + y^2)/4 - 2cos(2x) - 2cos(2y)",
         (-5, 5, -5, 5),
@@ -63,7 +71,7 @@ MOST_OPTIMA = 8
 SAMPLED_SIDE = 200  # past two variables, the domain is searched at this many squared random points
 
 
-class Landscape:
+class FunctionObjective:
     fit = quadratic = exact = curvature = None
     zero = l1 = 0.0
 
@@ -103,7 +111,9 @@ class Landscape:
     def in_torch(self, theta: Any, torch: Any) -> Any:
         return self.formula.in_torch(torch, *theta.unbind(-1))
 
-    def batch_losses(self, batches: Batches, first: int, last: int) -> Iterable["Landscape"]:
+    def batch_losses(
+        self, batches: Batches, first: int, last: int
+    ) -> Iterable["FunctionObjective"]:
         return repeat(self, last - first)
 
     def cost_hessian(self, theta: Array) -> Array:
@@ -199,7 +209,7 @@ class Landscape:
         deepest = dips[np.argsort(self.cost(dips), kind="stable")[:MOST_OPTIMA]]
         found = np.array([self._refined(point, cell) for point in deepest])
         found = found[np.argsort(self.cost(found), kind="stable")]
-        found = found[self.cost(found) <= self.cost(found[0]) + 1e-9 * self.relief]
+        found = found[self.cost(found) <= self.cost(found[0]) + 1e-9 * self.typical_range]
         apart = np.linalg.norm(found[:, None] - found, axis=-1) > self.width / 50
         return found[[apart[i, :i].all() for i in range(len(found))]]
 
@@ -218,7 +228,7 @@ class Landscape:
         for _attempt in range(300):
             trials = self._trials(point, self.width).clip(*self.domain.T)
             costs, cost = self.cost(trials), self.cost(point)
-            if not costs.min() < cost - 1e-15 * abs(cost) - 1e-30 * self.relief:
+            if not costs.min() < cost - 1e-15 * abs(cost) - 1e-30 * self.typical_range:
                 break
             point = trials[costs.argmin()]
         return point
@@ -234,10 +244,10 @@ class Landscape:
             return None
         nudges = np.concatenate([np.eye(self.size), -np.eye(self.size)]) * self.width
         near, nearer = (self.cost(self.best + nudges * share).min() for share in (1e-7, 1e-9))
-        if max(near - nearer, nearer - self.cost(self.best)) > 0.05 * self.relief > 0:
+        if max(near - nearer, nearer - self.cost(self.best)) > 0.05 * self.typical_range > 0:
             return None
         value = float(self.value(self.best))
-        return value if abs(value) > 1e-11 * self.relief else 0.0
+        return value if abs(value) > 1e-11 * self.typical_range else 0.0
 
     @property
     def optima(self) -> Array:
@@ -249,11 +259,11 @@ class Landscape:
         """Which of the optima are best only because the domain ends there."""
         nudges = np.diag(1e-4 * np.ptp(self.domain, axis=1))
         beside = self.optima[:, None] + np.concatenate([nudges, -nudges])
-        is_better = self.cost(beside) < self.cost(self.optima)[:, None] - 1e-9 * self.relief
+        is_better = self.cost(beside) < self.cost(self.optima)[:, None] - 1e-9 * self.typical_range
         return np.asarray((is_better & ~self.contains(beside)).any(axis=1))
 
     @property
-    def survey(self) -> "Landscape":
+    def domain_search(self) -> "FunctionObjective":
         return self
 
     def prepare(self) -> None:
@@ -266,7 +276,7 @@ class Landscape:
         return self.optima[np.abs(self.optima - theta).max(axis=1).argmin()]
 
     @cached
-    def relief(self) -> float:
+    def typical_range(self) -> float:
         """A typical difference in height across the domain, to judge small ones by."""
         costs = self.cost(self.grid(41))
         costs = costs[np.isfinite(costs)]
@@ -274,8 +284,8 @@ class Landscape:
 
 
 @session_cached(4)
-def landscape(
+def function_objective(
     cache: Cache, formula: Formula, domain: tuple[float, ...], maximize: bool
-) -> Landscape:
+) -> FunctionObjective:
     """The same object for the same function, so that its optima are searched for once."""
-    return Landscape(cache, formula, domain, maximize)
+    return FunctionObjective(cache, formula, domain, maximize)

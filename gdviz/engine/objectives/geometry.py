@@ -10,7 +10,7 @@ import numpy as np
 
 from gdviz.engine.caching import session_cached
 from gdviz.engine.numerics import Array
-from gdviz.engine.objectives.function import Landscape
+from gdviz.engine.objectives.function import FunctionObjective
 from gdviz.engine.objectives.protocol import Objective
 
 HORIZON = 1e30  # times the domain's width; a way down that goes further has no end
@@ -18,13 +18,13 @@ TIE = 1e-6  # of the relief; optima that differ by less are equally good
 SHARES = np.linspace(0, 1, 257)[:, None]  # of the way along a line that is searched
 
 
-def bottom(function: Landscape, start: Array) -> Array | None:
+def bottom(function: FunctionObjective, start: Array) -> Array | None:
     """A local optimum downhill from the start, however far; None if the way down has no end."""
     return _bottom(function, tuple(start))
 
 
 @session_cached(8)  # a diagnosis, its figures and its fix all ask
-def _bottom(function: Landscape, origin: tuple[float, ...]) -> Array | None:
+def _bottom(function: FunctionObjective, origin: tuple[float, ...]) -> Array | None:
     start = np.array(origin)
     point, stride = start, max(function.width / 1000, 1e-6 * np.abs(start).max())
     with np.errstate(all="ignore"):
@@ -46,7 +46,7 @@ def _bottom(function: Landscape, origin: tuple[float, ...]) -> Array | None:
         return None if _only_levels_off(function, start, point) else point
 
 
-def _only_levels_off(function: Landscape, start: Array, end: Array) -> bool:
+def _only_levels_off(function: FunctionObjective, start: Array, end: Array) -> bool:
     """Whether the ground, like that of exp(−x), is level at the end only through rounding."""
     heights = function.cost(start + 2 * SHARES * (end - start)) - function.cost(end)
     level_from = int((heights <= 0).argmax())
@@ -54,12 +54,12 @@ def _only_levels_off(function: Landscape, start: Array, end: Array) -> bool:
     return bool(stays_level and heights[int(0.9 * level_from)] < 1e-6 * heights[0])
 
 
-def curvatures(function: Landscape, point: Array) -> Array:
+def curvatures(function: FunctionObjective, point: Array) -> Array:
     """The Hessian's eigenvalues, smallest first."""
     return np.linalg.eigvalsh(function.cost_hessian(point))
 
 
-def stationary_point(function: Landscape, point: Array, reach: float) -> Array | None:
+def stationary_point(function: FunctionObjective, point: Array, reach: float) -> Array | None:
     """A point within reach where the slope vanishes, by Newton's method."""
     level = point
     for _step in range(60):
@@ -77,11 +77,11 @@ def stationary_point(function: Landscape, point: Array, reach: float) -> Array |
     return None
 
 
-def _usual_slope(function: Landscape) -> float:
-    return function.relief / function.width
+def _usual_slope(function: FunctionObjective) -> float:
+    return function.typical_range / function.width
 
 
-def rises(function: Landscape, point: Array, radius: float) -> Array:
+def rises(function: FunctionObjective, point: Array, radius: float) -> Array:
     """How much higher than the point the ground is on a circle around it."""
     circle = function.directions(64)
     if function.size > 2:  # random directions would miss a saddle's one way down
@@ -90,7 +90,7 @@ def rises(function: Landscape, point: Array, radius: float) -> Array:
     return function.cost(point + radius * circle) - function.cost(point)
 
 
-def shape_around(function: Landscape, level: Array) -> Literal["maximum", "saddle"] | None:
+def shape_around(function: FunctionObjective, level: Array) -> Literal["maximum", "saddle"] | None:
     """Whether a point with no slope is a "maximum" or a "saddle"."""
     around = rises(function, level, function.width / 1000)
     if (around <= 0).all() and (around < 0).mean() > 0.75:
@@ -98,22 +98,22 @@ def shape_around(function: Landscape, level: Array) -> Literal["maximum", "saddl
     return "saddle" if (around < 0).any() and (np.isfinite(around) & (around > 0)).any() else None
 
 
-def is_level(function: Landscape, point: Array) -> bool:
+def is_level(function: FunctionObjective, point: Array) -> bool:
     """Whether the ground around the point has no relief at all, beyond rounding."""
     around = np.abs(rises(function, point, function.width / 1000))
     return bool(around.max() <= 1e-15 * abs(function.cost(point)))
 
 
-def is_plateau(function: Landscape, point: Array) -> bool:
+def is_plateau(function: FunctionObjective, point: Array) -> bool:
     """Whether the ground is all but flat, compared with the drop to the domain's best point."""
     if function.best is None or function.best_value is None:
         return False
     drop = function.cost(point) - function.cost(function.best)
     around = np.abs(rises(function, point, function.width / 200))
-    return bool(drop > 1e-6 * function.relief and around.max() < 1e-5 * drop)
+    return bool(drop > 1e-6 * function.typical_range and around.max() < 1e-5 * drop)
 
 
-def is_rugged(function: Landscape, point: Array, reach: float) -> bool:
+def is_rugged(function: FunctionObjective, point: Array, reach: float) -> bool:
     """Whether the slope turns more than three times, along an axis within reach."""
     for way in reach * np.eye(function.size):
         signs = np.sign(function.gradient(point + (2 * SHARES - 1) * way) @ way)
@@ -148,18 +148,18 @@ def crosses_kink(objective: Objective, before: Array, after: Array) -> bool:
     return bool(jumps[-1] > jumps[0] / 4)
 
 
-def is_kink(function: Landscape, optimum: Array) -> bool:
+def is_kink(function: FunctionObjective, optimum: Array) -> bool:
     """Whether the slope jumps at an optimum."""
     ways = function.width / 1000 * np.eye(function.size)
     with np.errstate(all="ignore"):
         return any(crosses_kink(function, optimum - 0.7 * way, optimum + way) for way in ways)
 
 
-def is_beaten(function: Landscape, optimum: Array) -> bool:
+def is_beaten(function: FunctionObjective, optimum: Array) -> bool:
     """Whether the domain has a better point than this optimum."""
     if function.best is None:
         return False
-    is_lower = function.cost(function.best) < function.cost(optimum) - TIE * function.relief
+    is_lower = function.cost(function.best) < function.cost(optimum) - TIE * function.typical_range
     # In a cusp, a point that is only rounding away from the best is far higher.
     is_elsewhere = np.abs(optimum - function.best).max() > TIE * function.width
     return bool(is_lower and (is_elsewhere or function.best_value is None))

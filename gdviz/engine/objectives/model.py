@@ -46,7 +46,7 @@ def of_linear(fit: Fit) -> Optimum:
         exact = replace(exact, loss=exact.loss * fit.loss_of_error(1))
         whitened = _least_squares(fit) if isinstance(fit.features, Whitened) else None
     else:
-        exact, whitened, kind = _in_round_bowl(fit.split, fit.design._replace(scaling="whiten"))
+        exact, whitened, kind = _whitened_optimum(fit.split, fit.design._replace(scaling="whiten"))
     if isinstance(fit.features, Whitened) and whitened is not None:
         # The data's own units may have lost digits, so the whitened point is kept.
         is_idle = ~fit.mean_squared_error.x.any(axis=0)
@@ -64,7 +64,7 @@ def _least_squares(fit: Fit) -> Array:
 
 
 @session_cached(3)
-def _in_round_bowl(split: Split, whitened: Design) -> tuple[Exact, Array, Kind]:
+def _whitened_optimum(split: Split, whitened: Design) -> tuple[Exact, Array, Kind]:
     """With no penalty the scaling does not change the fit, so the solver gets the kindest."""
     fit = Fit(split, whitened)
     theta, is_isolated, kind = _by_scipy(fit, _least_squares(fit))
@@ -127,7 +127,7 @@ def _as_exact(fit: Fit, theta: Array, free: Array, is_isolated: bool) -> Exact:
 
 class Model:
     sign = 1.0
-    domain = survey = None
+    domain = domain_search = None
 
     def __init__(self, fit: Fit) -> None:
         self.fit, self.size, self.cache = fit, fit.size, fit.cache

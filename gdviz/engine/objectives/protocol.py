@@ -13,7 +13,7 @@ from gdviz.engine.objectives.normal_equation import Exact
 from gdviz.engine.objectives.rows import Quadratic
 
 
-class Survey(Protocol):
+class DomainSearch(Protocol):
     """What a search of a domain finds, for an objective that no solver can finish."""
 
     @property
@@ -32,7 +32,7 @@ class Survey(Protocol):
         """Which of the optima are best only because the domain ends there."""
 
     @property
-    def relief(self) -> float:
+    def typical_range(self) -> float:
         """A typical difference in height across the domain."""
 
     def grid(self, side: int) -> Array: ...
@@ -66,7 +66,7 @@ class Objective(Loss, Hashable, Protocol):
         """For each parameter, the two ends of the range in which its optima are sought."""
 
     @property
-    def survey(self) -> Survey | None:
+    def domain_search(self) -> DomainSearch | None:
         """Its optima by a search of that domain."""
 
     @property

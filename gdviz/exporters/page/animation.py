@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gdviz.plots import legend
-from gdviz.plots.drawing import Layer, Recorded, Recorder, Recording
+from gdviz.plots.drawing import Layer, RecordedShape, Recorder, Recording
 from gdviz.plots.figure import Figure
 from gdviz.plots.geometry import Rect
 from gdviz.plots.shapes import Role, Text
@@ -27,10 +27,10 @@ class SvgLayer(NamedTuple):
     svg: str
 
 
-Stills = dict[str, tuple[Hashable, list[SvgLayer], set[Role]]]
+LayerCache = dict[str, tuple[Hashable, list[SvgLayer], set[Role]]]
 
 
-def layers_of(shapes: Sequence[Recorded]) -> list[SvgLayer]:
+def layers_of(shapes: Sequence[RecordedShape]) -> list[SvgLayer]:
     return [
         SvgLayer(clip, opacity, "".join(FOR_PAGES.markup(recorded.shape) for recorded in layer))
         for (clip, opacity), layer in groupby(shapes, attrgetter("clip", "opacity"))
@@ -38,11 +38,11 @@ def layers_of(shapes: Sequence[Recorded]) -> list[SvgLayer]:
 
 
 class LayerRecorder(Recorder):
-    """`stills` is kept from one frame of a plot to the next."""
+    """`layer_cache` is kept from one frame of a plot to the next."""
 
-    def __init__(self, theme: Theme, place: Rect, stills: Stills) -> None:
+    def __init__(self, theme: Theme, place: Rect, layer_cache: LayerCache) -> None:
         super().__init__(theme, place)
-        self._stills = stills
+        self._layer_cache = layer_cache
         self._layers: list[SvgLayer] = []
 
     def layers(self) -> list[SvgLayer]:
@@ -51,12 +51,12 @@ class LayerRecorder(Recorder):
         self.recording.shapes.clear()
         return self._layers
 
-    def still(self, name: str, key: Hashable, draw: Layer, part: Rect | None = None) -> None:
-        if name not in self._stills or self._stills[name][0] != key:
+    def cached_layer(self, name: str, key: Hashable, draw: Layer, part: Rect | None = None) -> None:
+        if name not in self._layer_cache or self._layer_cache[name][0] != key:
             whole = Recorder(self.theme, self.bounds)
             draw(whole)
-            self._stills[name] = key, layers_of(whole.recording.shapes), whole.drawn
-        _key, still, roles = self._stills[name]
+            self._layer_cache[name] = key, layers_of(whole.recording.shapes), whole.drawn
+        _key, still, roles = self._layer_cache[name]
         self.drawn.update(roles)
         for clip, opacity, svg in still:
             shown = self._clip.intersected(clip)
@@ -68,7 +68,7 @@ FIRST_SHARE = 6  # one in this many frames goes to the first steps, which people
 
 
 @dataclass
-class Reel:
+class Animation:
     about: dict[str, Any]  # as the player reads it
     # For each plot, for each frame: a layer's opening, its SVG, the next layer's opening, …
     films: list[list[list[str]]]
@@ -82,13 +82,13 @@ def ticks_for(timeline: Timeline, frames: int, wanted: Collection[int] = ()) -> 
     return sorted({0, *range(frames // FIRST_SHARE), *timeline.spread(frames), *reached})
 
 
-def record(figure: Figure, scene: Scene, ticks: list[int]) -> Task[Reel]:
+def record(figure: Figure, scene: Scene, ticks: list[int]) -> Task[Animation]:
     """Yields the share done."""
-    stills: list[Stills] = [{} for _plot in figure.plots]
+    layer_cache: list[LayerCache] = [{} for _plot in figure.plots]
     films: list[list[list[str]]] = [[] for _plot in figure.plots]
     for done, tick in enumerate(ticks):
         figure.display(scene.at(tick))
-        for plot, kept, film in zip(figure.plots, stills, films, strict=True):
+        for plot, kept, film in zip(figure.plots, layer_cache, films, strict=True):
             recorder = LayerRecorder(figure.theme, plot.area, kept)
             plot.draw(recorder)
             layers = recorder.layers()
@@ -109,10 +109,10 @@ def record(figure: Figure, scene: Scene, ticks: list[int]) -> Task[Reel]:
         "counters": [counter_text(scene, tick) for tick in ticks],
         "verdicts": verdicts(scene),
     }
-    return Reel(about, films)
+    return Animation(about, films)
 
 
-def thinned(reel: Reel, frames: int, wanted: Collection[int] = ()) -> Reel:
+def thinned(reel: Animation, frames: int, wanted: Collection[int] = ()) -> Animation:
     """With about so many of its frames, spaced in time as they were."""
     ticks, times = reel.about["ticks"], reel.about["times"]
     if len(ticks) <= frames:
@@ -121,7 +121,7 @@ def thinned(reel: Reel, frames: int, wanted: Collection[int] = ()) -> Reel:
     asked = (index for index, tick in enumerate(ticks) if tick in wanted)
     kept = sorted({*range(frames // FIRST_SHARE), *spread, *asked, len(ticks) - 1})
     about = {name: [reel.about[name][i] for i in kept] for name in ("ticks", "times", "counters")}
-    return Reel(reel.about | about, [[film[i] for i in kept] for film in reel.films])
+    return Animation(reel.about | about, [[film[i] for i in kept] for film in reel.films])
 
 
 def verdicts(scene: Scene) -> list[dict[str, str]]:

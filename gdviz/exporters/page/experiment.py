@@ -15,7 +15,7 @@ from gdviz.exporters import sliders
 from gdviz.exporters.figures import make_figure, playheads_for, plot_names
 from gdviz.exporters.options import ExportOptions
 from gdviz.exporters.page import animation
-from gdviz.exporters.page.animation import Reel
+from gdviz.exporters.page.animation import Animation
 from gdviz.exporters.page.packing import pack, save
 from gdviz.i18n import _
 from gdviz.plots.theme import THEMES
@@ -104,7 +104,7 @@ def scene_of(study: Study, like: Scene) -> Task[Scene]:
 
 def reel_of(
     options: ExportOptions, scene: Scene, frames: int, wanted: Collection[int] = ()
-) -> Task[Reel]:
+) -> Task[Animation]:
     """`wanted` are ticks that must have a frame."""
     names = plot_names(options.view, scene)
     for fuller in scene.completed(names):
@@ -118,7 +118,7 @@ def reel_of(
     return (yield from animation.record(figure, scene, ticks))
 
 
-def described(slider: sliders.Slider, study: Study) -> dict[str, Any]:
+def described(slider: sliders.PageSlider, study: Study) -> dict[str, Any]:
     return {
         "label": _(SPECS[slider.name].label),
         "values": [_value_text(slider.name, value) for value in slider.values],

@@ -10,7 +10,7 @@ from gdviz.explain import report
 from gdviz.exporters import sliders
 from gdviz.exporters.options import ExportOptions
 from gdviz.exporters.page import animation
-from gdviz.exporters.page.animation import Reel
+from gdviz.exporters.page.animation import Animation
 from gdviz.exporters.page.experiment import RECORDING, SIZES, described
 from gdviz.exporters.page.packing import pack, save
 from gdviz.i18n import _
@@ -31,7 +31,7 @@ def write_lesson_page(path: Path, options: ExportOptions) -> Task[None]:
     lesson = loading.load(options.lesson)
     plans = [StepPlan(step) for step in lesson.steps]
     count = sum(len(plan.studies) for plan in plans)
-    recorded: list[Reel] = []
+    recorded: list[Animation] = []
     steps = []
     for plan in plans:
         about: dict[str, Any] = {"reel": len(recorded)}
@@ -58,7 +58,9 @@ class StepPlan:
         self.step, self.start = step, step.study()
         self.studies: list[Study] = [self.start]
         candidates = step.candidates(self.start) if step.task else {}
-        self.sliders = [sliders.Slider(name, tuple(values)) for name, values in candidates.items()]
+        self.sliders = [
+            sliders.PageSlider(name, tuple(values)) for name, values in candidates.items()
+        ]
         self.positions = [self._add(changes) for changes in sliders.positions(self.sliders)]
         self.outcome = self._add(step.question.then) if step.question else 0
         sliders.check_steps(self.studies)
@@ -106,7 +108,7 @@ class StepPlan:
         choices = range(1, len(question.choices) + 1)
         return {"replies": [question.judge(choice, outcome.run).reply for choice in choices]}
 
-    def record(self, scene: Scene, options: ExportOptions) -> Task[Reel]:
+    def record(self, scene: Scene, options: ExportOptions) -> Task[Animation]:
         step, task = self.step, self.step.task
         wanted = [scene.tick, *range((task and task.playhead) or 0, 0, -1)]
         ticks = animation.ticks_for(scene.timeline, options.frames or FRAMES, wanted)

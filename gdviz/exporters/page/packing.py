@@ -11,7 +11,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from gdviz.exporters.page.animation import Reel
+from gdviz.exporters.page.animation import Animation
 from gdviz.i18n import _, language
 from gdviz.plots.theme import DARK, Theme
 from gdviz.progress import Task
@@ -26,7 +26,7 @@ WORTH_SHARING = 1000  # characters; shorter SVG packs better beside its neighbou
 
 
 def pack(
-    kind: str, title: str, content: dict[str, Any], reels: Sequence[Reel], theme: Theme
+    kind: str, title: str, content: dict[str, Any], reels: Sequence[Animation], theme: Theme
 ) -> Task[str]:
     """`kind` chooses the scripts that read `content`. Yields the share done, and returns the HTML."""
     uses = Counter(svg for reel in reels for svg in _strings(reel) if len(svg) > WORTH_SHARING)
@@ -67,12 +67,12 @@ def save(path: Path, html: str) -> None:
     path.write_bytes(html.encode(errors="replace"))
 
 
-def _strings(reel: Reel) -> dict[str, None]:
+def _strings(reel: Animation) -> dict[str, None]:
     """Each once, and a plot's frames next to each other, where gzip sees how alike they are."""
     return dict.fromkeys(svg for film in reel.films for frame in film for svg in frame)
 
 
-def _packed_reel(reel: Reel, shared: list[str]) -> str:
+def _packed_reel(reel: Animation, shared: list[str]) -> str:
     """A frame is a list of numbers, which count through the shared strings and then the reel's."""
     numbers = {svg: number for number, svg in enumerate(shared)}
     own = [svg for svg in _strings(reel) if svg not in numbers]

@@ -12,7 +12,7 @@ from gdviz.engine.experiment.run import Run
 from gdviz.engine.formulas.derivatives import differentiate
 from gdviz.engine.formulas.tree import KNOWN, Formula
 from gdviz.engine.objectives.fit import Fit
-from gdviz.engine.objectives.function import Landscape
+from gdviz.engine.objectives.function import FunctionObjective
 from gdviz.exporters.scripts.quoting import class_source, source_of
 
 BUILT_IN = [name for name in KNOWN if hasattr(builtins, name)]
@@ -30,7 +30,7 @@ def loss_code(run: Run, lib: str, needs: set[str]) -> str:
             fit, lib, needs, lib == "np" or run.experiment.takes_input("full_hessian")
         )
     else:
-        before, methods = _of_function(run.landscape, lib, needs)
+        before, methods = _of_function(run.function, lib, needs)
     if lib == "torch":
         methods |= AUTOGRAD
     if not s.l1:
@@ -96,7 +96,9 @@ def _method(name: str, result: str, first_line: str = "") -> str:
     return f"def {name}(self, theta):\n" + "".join(f"    {line}\n" for line in lines)
 
 
-def _of_function(function: Landscape, lib: str, needs: set[str]) -> tuple[str, dict[str, str]]:
+def _of_function(
+    function: FunctionObjective, lib: str, needs: set[str]
+) -> tuple[str, dict[str, str]]:
     """Written from the checked tree, never from the user's text."""
     results = _formula_code(function.formula, lib, needs)
     known = _known_names(results, lib)

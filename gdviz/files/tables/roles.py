@@ -16,7 +16,7 @@ _IDENTIFIER = re.compile(
 )
 
 
-class Role(IntEnum):
+class ColumnRole(IntEnum):
     """From the best feature to the worst."""
 
     NAMED_X = auto()
@@ -46,7 +46,7 @@ def best_features(
         names = ["index", *names[1:]]
     roles = {index: _role(names[index], values) for index, values in columns.items()}
     best, *others = sorted(roles, key=roles.__getitem__)[:count]
-    return tuple(sorted([best, *(i for i in others if roles[i] <= Role.TWO_VALUED)]))
+    return tuple(sorted([best, *(i for i in others if roles[i] <= ColumnRole.TWO_VALUED)]))
 
 
 def best_target(columns: Mapping[int, Array], dates: Collection[int], needed: int) -> int:
@@ -69,16 +69,20 @@ def _is_counter(values: Array) -> bool:
     return present[0] in (0, 1) and np.array_equal(present, present[0] + np.arange(len(present)))
 
 
-def _role(name: str, values: Array) -> Role:
+def _role(name: str, values: Array) -> ColumnRole:
     if folded(name) == "x":
-        return Role.NAMED_X
+        return ColumnRole.NAMED_X
     present = values[~np.isnan(values)]
     low, high = present.min(), present.max()
     if low == high:
-        return Role.CONSTANT
+        return ColumnRole.CONSTANT
     is_whole = np.array_equal(present, np.round(present))  # unlike an index of prices
     if is_whole and _IDENTIFIER.fullmatch(name) and len(np.unique(present)) == len(present):
-        return Role.IDENTIFIER
+        return ColumnRole.IDENTIFIER
     if _is_counter(present):
-        return Role.COUNTER
-    return Role.TWO_VALUED if ((present == low) | (present == high)).all() else Role.MEASUREMENT
+        return ColumnRole.COUNTER
+    return (
+        ColumnRole.TWO_VALUED
+        if ((present == low) | (present == high)).all()
+        else ColumnRole.MEASUREMENT
+    )

@@ -122,7 +122,9 @@ def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
     scene = plot.shown
     _field(plot, plot.fit).draw_wash(canvas, scene.track.path[scene.step])
     if steps := plot.earlier_steps(FAN):
-        canvas.still("fan", (plot.layer_key(), *steps), partial(_draw_fan, plot, steps), plot.box)
+        canvas.cached_layer(
+            "fan", (plot.layer_key(), *steps), partial(_draw_fan, plot, steps), plot.box
+        )
 
 
 def _draw_fan(plot: DataAxes, steps: list[int], canvas: Drawing) -> None:

@@ -144,7 +144,9 @@ def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
     scene = plot.shown
     shade = plot.theme.runs[scene.study.focus]
     if steps := plot.earlier_steps(FAN // 4 if _is_free_form(plot.fit) else FAN):
-        canvas.still("fan", (plot.layer_key(), *steps), partial(_draw_fan, plot, steps), plot.box)
+        canvas.cached_layer(
+            "fan", (plot.layer_key(), *steps), partial(_draw_fan, plot, steps), plot.box
+        )
     _draw_errors(plot, canvas, shade)
 
 

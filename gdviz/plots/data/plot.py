@@ -104,7 +104,7 @@ class DataPlot(DataAxes):
             if self.has_classes:
                 scatter.draw_mistakes(self, canvas)
         if self.has_classes:
-            canvas.still("rows", self.ground_key(), self._draw_rows_on_top)
+            canvas.cached_layer("rows", self.ground_key(), self._draw_rows_on_top)
         with canvas.within(self.box):
             scatter.draw_batch(self, canvas)
             lines = self._fits.draw_fits(self, canvas)

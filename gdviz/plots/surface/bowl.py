@@ -16,7 +16,7 @@ BATCH_RINGS = np.array([0.25, 0.6, 1, 1.6])  # in sizes of the one through the c
 
 
 @dataclass(frozen=True)
-class Bowl(CostSurface):
+class QuadraticSurface(CostSurface):
     @property
     def form(self) -> Quadratic:
         """It gives the surface's proportions."""

@@ -16,10 +16,10 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT
 from gdviz.plots.shapes import Role
-from gdviz.plots.surface.bowl import Bowl
+from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.cost_surface import CostSurface
 from gdviz.plots.surface.landmarks import landmarks
-from gdviz.plots.surface.sampled import MOST_ROWS, SurveyedSurface, TracedBowl, Valleys
+from gdviz.plots.surface.sampled import MOST_ROWS, ConvexSurface, FunctionSurface, TypedModelSurface
 from gdviz.plots.theme import SHAPES, Theme
 from gdviz.plots.trails import Trail
 from gdviz.session import thinning
@@ -35,13 +35,13 @@ def surface_of(scene: Scene) -> CostSurface:
 @session_cached(1)
 def _surface(objective: Objective, pair: tuple[int, int], origin: tuple[float, ...]) -> CostSurface:
     """Kept, since what it works out once may take a pass over all the rows."""
-    if objective.survey:
-        return SurveyedSurface(objective, pair, origin, objective.survey)
+    if objective.domain_search:
+        return FunctionSurface(objective, pair, origin, objective.domain_search)
     if objective.fit and objective.fit.formula:
-        return Valleys(objective, pair, origin, objective.fit)
+        return TypedModelSurface(objective, pair, origin, objective.fit)
     if objective.fit and not objective.quadratic:
-        return TracedBowl(objective, pair, origin, objective.fit)
-    return Bowl(objective, pair, origin)
+        return ConvexSurface(objective, pair, origin, objective.fit)
+    return QuadraticSurface(objective, pair, origin)
 
 
 def surface_title(scene: Scene) -> str:
@@ -185,7 +185,7 @@ class Paths:
         plot, scene = self._plot, self._plot.shown
         if scene.tick < scene.timeline.length:
             with canvas.within(plot.box, FAINT):
-                canvas.still("whole", plot.layer_key(), self._draw_whole)
+                canvas.cached_layer("whole", plot.layer_key(), self._draw_whole)
         self._past = {index: self._so_far(index) for index in self._trails}
         older, newer = {}, {}  # all but the newest stretch of each comes from a still picture
         for index, trail in self._past.items():
@@ -195,7 +195,7 @@ class Paths:
             note_breaks(canvas, self._routes[index])
         with canvas.within(plot.box):
             if max(lengths := [len(trail.points) for trail in older.values()]) > 1:
-                canvas.still(
+                canvas.cached_layer(
                     "past", (plot.layer_key(), *lengths), partial(self._draw_trails, older)
                 )
             self._draw_trails(newer, canvas)

@@ -110,7 +110,7 @@ def contour_shade(theme: Theme) -> str:
     return between((theme.map[-1], theme.muted), 0.25)
 
 
-class Relief:
+class ContourMap:
     def __init__(self, contours: list[Contour], place: Callable[[Array], Array], box: Rect) -> None:
         self._labels: list[Choices] = []
         self._box, self._levels = box, [contour.level for contour in contours]

@@ -28,7 +28,7 @@ def _landmarks(track: Track) -> Array:
     objective, start = track.objective, track.path[0]
     model = track.problem.model
     if model is None:
-        best = objective.survey.best if objective.survey else None
+        best = objective.domain_search.best if objective.domain_search else None
         return np.array([start, start if best is None else best])
     optimum = model.reference_near(start)
     if model.fit.formula:  # the start's own valley, unless that leads far away

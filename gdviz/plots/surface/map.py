@@ -14,7 +14,7 @@ from gdviz.plots.geometry import Rect
 from gdviz.plots.labels import Room
 from gdviz.plots.legend import Key
 from gdviz.plots.shapes import Role
-from gdviz.plots.surface.bowl import Bowl
+from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.common import (
     Paths,
     best_keys,
@@ -25,10 +25,15 @@ from gdviz.plots.surface.common import (
     surface_of,
     surface_title,
 )
-from gdviz.plots.surface.contours import Relief
+from gdviz.plots.surface.contours import ContourMap
 from gdviz.plots.surface.cost_surface import CostSurface, grid_over
 from gdviz.plots.surface.method import draw_legs_on_map, draw_on_map, method_keys
-from gdviz.plots.surface.penalty_contours import Tug, draw_tug, tug_keys, tug_on
+from gdviz.plots.surface.penalty_contours import (
+    PenaltyContours,
+    draw_penalty_contours,
+    penalty_contours_on,
+    penalty_keys,
+)
 from gdviz.session.scene import Scene
 
 SLIVER = 0.3  # of the box; a fit's frame that fills less is stretched
@@ -121,7 +126,7 @@ class MapPlot(Chart):
     zoomable = True
     least_filled = 0.55  # of the box; a domain that fills less is cropped
     _needed: Array | None = None  # of a domain
-    _relief: tuple[Hashable, Relief] | None = None
+    _relief: tuple[Hashable, ContourMap] | None = None
 
     def title(self) -> str:
         return surface_title(self.shown)
@@ -131,8 +136,10 @@ class MapPlot(Chart):
         return self.shown.view.gradients and not self.shown.comparing
 
     @property
-    def _tug(self) -> Tug | None:
-        return tug_on(surface_of(self.shown)) if self.shown.view.penalty_shape else None
+    def _tug(self) -> PenaltyContours | None:
+        return (
+            penalty_contours_on(surface_of(self.shown)) if self.shown.view.penalty_shape else None
+        )
 
     def keys(self) -> list[Key]:
         scene, theme = self.shown, self.theme
@@ -140,12 +147,12 @@ class MapPlot(Chart):
         exact = scene.objective.exact
         keys = [] if scene.comparing else [Key(_("path"), shade, "line", "path")]
         keys += best_keys(scene, theme) + crease_keys(scene, theme)
-        if isinstance(surface_of(scene), Bowl) and exact and not exact.unique:
+        if isinstance(surface_of(scene), QuadraticSurface) and exact and not exact.unique:
             keys.append(Key(_("equally good"), theme.ink, "dashed", "equally good"))
-        if not isinstance(surface_of(scene), Bowl):
+        if not isinstance(surface_of(scene), QuadraticSurface):
             keys.append(Key(_("no value"), theme.rule, "cross", "undefined"))
-        if tug := self._tug:
-            keys += tug_keys(tug, theme)
+        if penalty_contours := self._tug:
+            keys += penalty_keys(penalty_contours, theme)
         if self._shows_arrows:
             downhill = _("uphill") if scene.objective.sign < 0 else _("downhill")
             text = _("downhill, all rows") if has_batches else downhill
@@ -169,12 +176,12 @@ class MapPlot(Chart):
         self.surface = surface_of(scene)
         labels = [scene.problem.axis_label(i) for i in scene.pair]
         wanted, needed = self.surface.frame(scene), self.surface.landmarks(scene)
-        if tug := self._tug:
-            needed = np.concatenate([needed, tug.landmarks])
+        if penalty_contours := self._tug:
+            needed = np.concatenate([needed, penalty_contours.landmarks])
             wanted = Frame.around(needed, 0.15) if np.ptp(needed, axis=0).all() else wanted
         subject = scene.problem.title, *labels, scene.problem.coordinates_key
         whole = self.hold(subject, wanted, needed)
-        if scene.objective.survey and (self._needed is None or not self.frozen):
+        if scene.objective.domain_search and (self._needed is None or not self.frozen):
             self._needed = needed_of_domain(self.framed_for, self.surface, whole)
         self.set_frame(whole, *labels)
         self._paths = Paths(self, scene.pair, 2)
@@ -183,7 +190,9 @@ class MapPlot(Chart):
     def _thinness(self) -> Array:
         """How many times steeper a fit's valley is along each axis than along the other."""
         surface = surface_of(self.shown)
-        if not isinstance(surface, Bowl) or self._tug:  # a penalty's circle has to stay round
+        if (
+            not isinstance(surface, QuadraticSurface) or self._tug
+        ):  # a penalty's circle has to stay round
             return np.ones(2)
         steepness = surface.steepness / (surface.stretch(), 1)
         return np.nan_to_num(steepness / steepness[::-1], nan=1, posinf=1)
@@ -194,7 +203,7 @@ class MapPlot(Chart):
         filled = (self._shared or self.own_frame).size / (1, stretch) / room
         filled /= filled.max()
         self._stretch = stretch * extra_stretch(filled, self._thinness())
-        is_domain = self.shown.objective.survey is not None
+        is_domain = self.shown.objective.domain_search is not None
         may_crop = filled.min() < self.least_filled and self._shared in (None, self.own_frame)
         if is_domain and may_crop and not (self.limits or self.shown.view.balls):
             assert self._needed is not None
@@ -217,15 +226,17 @@ class MapPlot(Chart):
         return super().ground_key(), self.surface, self.shown.balls, self._tug
 
     @property
-    def relief(self) -> Relief:
+    def relief(self) -> ContourMap:
         key = self.surface, self.frame, self.box
         if self._relief is None or self._relief[0] != key:
-            self._relief = key, Relief(self.surface.contours(self.frame), self.place, self.box)
+            self._relief = key, ContourMap(self.surface.contours(self.frame), self.place, self.box)
         return self._relief[1]
 
     def draw_backdrop(self, canvas: Drawing) -> None:
         theme = self.theme
-        if not isinstance(self.surface, Bowl):  # its contours cover all but where it has no value
+        if not isinstance(
+            self.surface, QuadraticSurface
+        ):  # its contours cover all but where it has no value
             across, up = np.meshgrid(*[np.linspace(0.05, 0.95, 12)] * 2)
             places = self.frame.low + self.frame.size * np.column_stack([across.flat, up.flat])
             undefined = places[~np.isfinite(self.surface.heights(places))]
@@ -236,8 +247,8 @@ class MapPlot(Chart):
         if len(creases := self.place(self.surface.creases(self.frame))):
             opacity = float(np.interp(len(creases), [10, 100], [0.5, 0.15]))
             canvas.role("crease").segments(creases[:, 0], creases[:, 1], theme.warning, 1, opacity)
-        if tug := self._tug:
-            draw_tug(canvas, tug, self.frame, self.place)
+        if penalty_contours := self._tug:
+            draw_penalty_contours(canvas, penalty_contours, self.frame, self.place)
         elif (exact := self.shown.objective.exact) and not exact.unique:
             floor = self.place(self.surface.level_floor(self.frame))
             canvas.role("equally good").line(floor, theme.ink, 1.3, dashed=True)

@@ -9,7 +9,7 @@ from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
 from gdviz.plots.axes import Frame, Ticks, linear, logarithmic
 from gdviz.plots.shapes import Mesh
-from gdviz.plots.surface.bowl import Bowl
+from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.cost_surface import CostSurface, grid_over
 from gdviz.plots.text import width_of
 from gdviz.plots.theme import Theme, blend
@@ -29,7 +29,7 @@ def refined(heights: Array) -> Array:
     return heights
 
 
-class Sight:
+class Occlusion:
     def __init__(self, table: Array, is_glass_outside: bool) -> None:
         """The table covers the floor, a row for each y, and is NaN where there is no surface."""
         self._table = np.pad(table, 1, constant_values=np.nan).astype(np.float32)
@@ -86,7 +86,7 @@ class Skin(NamedTuple):
 class SurfaceMesh:
     def __init__(self, surface: CostSurface, frame: Frame, marks: Array, theme: Theme) -> None:
         self.surface, self.frame, self._marks, self._theme = surface, frame, marks, theme
-        if surface.objective.survey is None:
+        if surface.objective.domain_search is None:
             # Stretching either axis freely would pass every valley off as a round bowl.
             units = np.array([1, surface.stretch()])
             half = np.maximum(frame.size, (frame.size / units).max() * units / 2) / 2
@@ -102,7 +102,9 @@ class SurfaceMesh:
         low, middle, high = np.quantile(known, [0, 0.5, 1]) if len(known) else (0, 0.5, 1)
         self._low, self._high = low, high if high > low else low + abs(low) + 1
         # Steep walls would flatten everything else, so such a function's height is compressed.
-        self.is_log = not isinstance(surface, Bowl) and high - low > 8 * (middle - low) > 0
+        self.is_log = (
+            not isinstance(surface, QuadraticSurface) and high - low > 8 * (middle - low) > 0
+        )
         self._knee = (middle - low) / 4
         ups = np.where(np.isfinite(heights), self._up(heights.clip(-1e300, 1e300)), np.nan)
         self._grid = np.dstack([self._across(places), ups])
@@ -140,11 +142,11 @@ class SurfaceMesh:
         return Skin(points, centres, normals, faces, floor_lines)
 
     @cached
-    def sight(self) -> Sight:
+    def sight(self) -> Occlusion:
         if not self.is_bowl:
-            return Sight(refined(self._grid[..., 2]), is_glass_outside=False)
+            return Occlusion(refined(self._grid[..., 2]), is_glass_outside=False)
         table = refined(self.lift(grid_over(self.frame, FINE // 6 + 1))[..., 2])
-        return Sight(np.where(table <= HEIGHT, table, np.nan), is_glass_outside=True)
+        return Occlusion(np.where(table <= HEIGHT, table, np.nan), is_glass_outside=True)
 
     def _creases(self) -> Array:
         """On a bowl, which is glass, as far as its rim. Otherwise on the floor. A break ends each."""
@@ -162,12 +164,12 @@ class SurfaceMesh:
         return points.reshape(-1, 3)
 
     def suits(self, surface: CostSurface, marks: Array) -> bool:
-        is_fit = surface.objective.survey is None
+        is_fit = surface.objective.domain_search is None
         return surface == self.surface and (not is_fit or np.array_equal(marks, self._marks))
 
     def _bowl(self) -> Array | None:
         """A bowl is meshed along the contours of its quadratic form, up to a rim above the start."""
-        if not isinstance(self.surface, Bowl) or not self.surface.objective.exact:
+        if not isinstance(self.surface, QuadraticSurface) or not self.surface.objective.exact:
             return None
         frame = self.frame
         centre, axes, steepness, _floor = self.surface.axes_of(self.surface.form, frame)

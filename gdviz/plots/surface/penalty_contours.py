@@ -18,7 +18,7 @@ from gdviz.plots import geometry
 from gdviz.plots.axes import Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
-from gdviz.plots.surface.bowl import Bowl
+from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.contours import contour_shade
 from gdviz.plots.surface.cost_surface import Contour, CostSurface, traced
 from gdviz.plots.surface.sampled import SampledSurface
@@ -28,7 +28,7 @@ RINGS = np.array([1, 0.66, 0.33])  # in sizes of the data's contour through the 
 
 
 @dataclass(frozen=True)
-class Tug:
+class PenaltyContours:
     surface: CostSurface
     fit: Fit
 
@@ -125,7 +125,7 @@ class Tug:
         """The first passes through the optimum, and the others lie within it."""
         surface = self.surface
         if self.fit.has_squares:
-            assert isinstance(surface, Bowl)
+            assert isinstance(surface, QuadraticSurface)
             return surface.ellipses(self._squares, frame, surface.optimum, RINGS)
         assert isinstance(surface, SampledSurface)
         grid, whole_loss = surface.heights_over(frame)
@@ -140,16 +140,16 @@ class Tug:
 
 
 @session_cached(1)
-def tug_on(surface: CostSurface) -> Tug | None:
+def penalty_contours_on(surface: CostSurface) -> PenaltyContours | None:
     fit = surface.objective.fit
-    return Tug(surface, fit) if fit and fit.penalty and fit.data.rows else None
+    return PenaltyContours(surface, fit) if fit and fit.penalty and fit.data.rows else None
 
 
 DATA = 2  # of the runs' colours, one that is neither the path's nor a batch's
 
 
-def tug_keys(tug: Tug, theme: Theme) -> list[Key]:
-    free = _("no penalty") if tug.is_whole_free_fit else _("no penalty, in this slice")
+def penalty_keys(both: PenaltyContours, theme: Theme) -> list[Key]:
+    free = _("no penalty") if both.is_whole_free_fit else _("no penalty, in this slice")
     return [
         Key(_("data's loss"), theme.runs[DATA], "line", "data contour"),
         Key(_("equal penalty"), theme.good, "line", "penalty"),
@@ -164,15 +164,17 @@ def _is_speck(line: Array) -> bool:
     return not len(points) or bool(np.hypot(*np.ptp(points, axis=0)) < 4)
 
 
-def draw_tug(canvas: Drawing, tug: Tug, frame: Frame, place: Callable[[Array], Array]) -> None:
-    theme, shape = canvas.theme, place(tug.shape(frame))
+def draw_penalty_contours(
+    canvas: Drawing, both: PenaltyContours, frame: Frame, place: Callable[[Array], Array]
+) -> None:
+    theme, shape = canvas.theme, place(both.shape(frame))
     if len(shape):
         canvas.role("penalty").fill([shape.clip(-1e5, 1e5)], theme.good, 0.13)
         canvas.role("penalty").line(shape, theme.good, 2)
-    for i, (level, rings) in enumerate(tug.data_contours(frame)):
+    for i, (level, rings) in enumerate(both.data_contours(frame)):
         width, opacity = (1.1, 0.7) if i else (2, 1)
         line = place(geometry.apart(rings))
         if _is_speck(line):
             break
         canvas.role("data contour", value=level).line(line, theme.runs[DATA], width, opacity)
-    canvas.role("free fit").markers(place(tug.free_fit), theme.runs[DATA], 4, "plus", halo=True)
+    canvas.role("free fit").markers(place(both.free_fit), theme.runs[DATA], 4, "plus", halo=True)

@@ -9,12 +9,12 @@ from gdviz.engine.descent import Loss
 from gdviz.engine.formulas.tree import NUMPY, evaluator
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
-from gdviz.engine.objectives.protocol import Survey
+from gdviz.engine.objectives.protocol import DomainSearch
 from gdviz.engine.objectives.rows import Quadratic, Rows
 from gdviz.engine.objectives.typed_fit import root_mean_squares
 from gdviz.explain.update import Update
 from gdviz.plots.axes import Frame
-from gdviz.plots.surface.bowl import BATCH_RINGS, Bowl, ring_sizes
+from gdviz.plots.surface.bowl import BATCH_RINGS, QuadraticSurface, ring_sizes
 from gdviz.plots.surface.cost_surface import (
     LEVELS,
     Contour,
@@ -99,7 +99,7 @@ MOST_CREASES = 100  # more would only grey the picture
 
 
 @dataclass(frozen=True)
-class TracedBowl(SampledSurface, Bowl):
+class ConvexSurface(SampledSurface, QuadraticSurface):
     @cached
     def form(self) -> Quadratic:
         """Squared error's bowl, moved to this optimum.
@@ -163,7 +163,7 @@ BLOCK = 30_000  # scores at a time, so that the work stays in the processor's ca
 
 
 @dataclass(frozen=True)
-class Valleys(SampledSurface):
+class TypedModelSurface(SampledSurface):
     @cached
     def _factors(self) -> Array:
         """What each parameter is multiplied by on the map."""
@@ -245,29 +245,29 @@ class Valleys(SampledSurface):
 
 
 @dataclass(frozen=True)
-class SurveyedSurface(CostSurface):
-    survey: Survey
+class FunctionSurface(CostSurface):
+    domain_search: DomainSearch
 
     @property
     def stars(self) -> Array:
-        return self.survey.optima[self._in_slice][:, list(self.pair)]
+        return self.domain_search.optima[self._in_slice][:, list(self.pair)]
 
     @property
     def _in_slice(self) -> Array:
         """Which of the optima lie in the plane that is drawn."""
-        offsets = np.delete(self.survey.optima - self.origin, self.pair, axis=1)
-        return np.asarray((np.abs(offsets) <= 1e-4 * np.ptp(self.survey.domain)).all(axis=1))
+        offsets = np.delete(self.domain_search.optima - self.origin, self.pair, axis=1)
+        return np.asarray((np.abs(offsets) <= 1e-4 * np.ptp(self.domain_search.domain)).all(axis=1))
 
     @property
     def on_a_slope(self) -> Array:
-        return self.survey.on_a_slope[self._in_slice]
+        return self.domain_search.on_a_slope[self._in_slice]
 
     def stretch(self) -> float:
-        wide, high = np.ptp(self.survey.domain[list(self.pair)], axis=1)
+        wide, high = np.ptp(self.domain_search.domain[list(self.pair)], axis=1)
         return 1.0 if 0.25 <= high / wide <= 4 else float(high / wide)
 
     def frame(self, scene: Scene) -> Frame:
-        return Frame(*self.survey.domain[list(self.pair)].ravel().tolist())
+        return Frame(*self.domain_search.domain[list(self.pair)].ravel().tolist())
 
     def contours(self, frame: Frame) -> list[Contour]:
         """The first is the edge of where it has a value."""

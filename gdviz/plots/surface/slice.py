@@ -15,7 +15,7 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
 from gdviz.plots.labels import Room
 from gdviz.plots.legend import Key
-from gdviz.plots.surface.bowl import Bowl
+from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.common import (
     Paths,
     best_keys,
@@ -116,7 +116,7 @@ class SlicePlot(Chart):
     def _curve_points(self) -> int:
         """Kinks and narrow valleys need more than a parabola does."""
         objective = self.shown.objective
-        if objective.survey:
+        if objective.domain_search:
             return 600
         return 120 if objective.quadratic or self.surface.is_estimated else 300
 
@@ -169,7 +169,7 @@ class SlicePlot(Chart):
         members[:, self.shown.pair[1]] = self.held_values
         return members
 
-    def _bowl_frame(self, bowl: Bowl) -> Frame:
+    def _bowl_frame(self, bowl: QuadraticSurface) -> Frame:
         scene, column = self.shown, bowl.form.x[:, self.along]
         steepness = column @ column
         if self.held_values and steepness > 0:
@@ -195,9 +195,9 @@ class SlicePlot(Chart):
 
     def _domain_frame(self) -> Frame:
         scene, objective, start = self.shown, self.shown.objective, self.shown.track.loss.at(0)
-        assert objective.survey
+        assert objective.domain_search
         left, right = self.surface.frame(scene)[:2]
-        heights = objective.value(objective.survey.grid(400 if self.is_whole else 60))
+        heights = objective.value(objective.domain_search.grid(400 if self.is_whole else 60))
         heights = np.append(heights[np.isfinite(heights)], start)
         low, rare_low, rare_high, high = np.quantile(heights, [0, 0.1, 0.7, 1])
         spread = 3 * (rare_high - rare_low) or np.inf  # a pole must not flatten the rest
@@ -213,7 +213,7 @@ class SlicePlot(Chart):
         self.surface = surface_of(scene)
         if isinstance(self.surface, SampledSurface):
             left, right, low, high = self._traced_frame()
-        elif isinstance(self.surface, Bowl):
+        elif isinstance(self.surface, QuadraticSurface):
             left, right, low, high = self._bowl_frame(self.surface)
         else:
             left, right, low, high = self._domain_frame()
@@ -221,7 +221,7 @@ class SlicePlot(Chart):
         label = scene.problem.axis_label(self.along)
         subject = label, scene.problem.surface_key, self.held_values, scene.problem.coordinates_key
         start = np.array([scene.track.path[0][self.along], scene.track.loss.at(0)])
-        if self.is_whole and scene.objective.survey:
+        if self.is_whole and scene.objective.domain_search:
             start = np.vstack([start, wanted.low + wanted.size * [[0.01], [0.99]]])
         self.set_frame(self.hold(subject, wanted, start), label, scene.problem.value_label)
         if self.is_whole:

@@ -115,10 +115,10 @@ MOST_PIECES = 1500  # beyond one for each step
 FAR = 1e9
 
 
-class Flight(NamedTuple):
+class Path3D(NamedTuple):
     points: Array  # NaN outside the box
     steps: Array  # of each point, with a fraction between two steps
-    rise: Array  # of each point, from `Sight.rise`
+    rise: Array  # of each point, from `Occlusion.rise`
 
     @classmethod
     def of(cls, mesh: SurfaceMesh, places: Array, steps: Array) -> Self:
@@ -172,7 +172,7 @@ HIDDEN = 0.45  # the opacity of what lies behind the surface
 class Seen(NamedTuple):
     """A flight from where the camera stands. The flags are for its pieces."""
 
-    flight: Flight
+    flight: Path3D
     trail: Trail
     is_hidden: Array
     shadow: Array
@@ -202,7 +202,7 @@ class Surface3DPlot(Plot):
             self._flown = self.mesh, *tracks
             self._routes = {index: self._route(track) for index, track in tracks}
             self._flights = {
-                i: Flight.of(self.mesh, track.places(scene.pair, self._routes[i]), self._routes[i])
+                i: Path3D.of(self.mesh, track.places(scene.pair, self._routes[i]), self._routes[i])
                 for i, track in tracks
             }
         self._seen = {index: self._look_at(flight) for index, flight in self._flights.items()}
@@ -243,7 +243,7 @@ class Surface3DPlot(Plot):
         low, size = self.mesh.frame.low, self.mesh.frame.size
         return track.route(self.shown.pair, low, low + size, size / FLOOR_PIXELS)
 
-    def _look_at(self, flight: Flight) -> Seen:
+    def _look_at(self, flight: Path3D) -> Seen:
         raised = flight.points + np.outer(flight.rise, (0, 0, 1))
         middles = (raised[:-1] + raised[1:]) / 2
         both = np.concatenate([middles, middles * (1, 1, 0)])
@@ -332,7 +332,7 @@ class Surface3DPlot(Plot):
         if scene.tick < scene.timeline.length and not self.turning:
             key = scene.tracks, scene.study.focus, self.ground_key(), self.body
             with canvas.within(self.body, FAINT):
-                canvas.still("whole", key, self._draw_whole)
+                canvas.cached_layer("whole", key, self._draw_whole)
         with canvas.within(self.body):
             ends = []
             for index, track in scene.sharing("surface_key"):

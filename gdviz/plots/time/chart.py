@@ -15,19 +15,19 @@ from gdviz.plots.geometry import Rect
 from gdviz.plots.legend import Key
 from gdviz.plots.plot import FAINT
 from gdviz.plots.text import shortened, width_of
-from gdviz.plots.time.convergence import Convergence
-from gdviz.plots.time.loss import Loss
-from gdviz.plots.time.parameters import Parameters
+from gdviz.plots.time.convergence import ConvergenceQuantity
+from gdviz.plots.time.loss import LossQuantity
+from gdviz.plots.time.parameters import ParametersQuantity
 from gdviz.plots.time.quantity import Ball, Curve, Dots, Lane, Level, Quantity
-from gdviz.plots.time.rate import Rate
+from gdviz.plots.time.rate import RateQuantity
 from gdviz.plots.trails import Trail
 from gdviz.session.track import TIME_AXES, Track
 
 QUANTITIES: dict[str, type[Quantity]] = {
-    "loss": Loss,
-    "convergence": Convergence,
-    "rate": Rate,
-    "parameters": Parameters,
+    "loss": LossQuantity,
+    "convergence": ConvergenceQuantity,
+    "rate": RateQuantity,
+    "parameters": ParametersQuantity,
 }
 LANE = 0.9  # the share of its height that a parameter's lane fills; the rest is a gap
 NAME_TEXT = 13  # the size of such a lane's name
@@ -158,9 +158,9 @@ class TimeChart(Chart):
         past = Rect.between(box.left, box.top, edge, box.bottom)
         for part, opacity in ((box.adjusted(past.width, 0, 0, 0), FAINT), (past, 1.0)):
             with canvas.within(part, opacity):
-                canvas.still("curves", self.layer_key(), self._draw_curves)
+                canvas.cached_layer("curves", self.layer_key(), self._draw_curves)
         if scene.comparing:
-            canvas.still("names", self.layer_key(), self._draw_names)
+            canvas.cached_layer("names", self.layer_key(), self._draw_names)
         for ball in quantity.balls(self._lanes):
             with canvas.within(self._lane_box(ball.lane)):
                 self.draw_ball(canvas, ball.run, self.pixels_of(ball, ball.lane), BALL, ball.label)

@@ -18,7 +18,7 @@ NORM = "‖g‖"
 MARGIN_BELOW, MARGIN_ABOVE = 0.07, 0.05  # as shares of the powers of ten on show
 
 
-class Convergence(Quantity):
+class ConvergenceQuantity(Quantity):
     """A run that converges linearly is a straight line here."""
 
     def title(self) -> str:

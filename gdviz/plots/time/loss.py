@@ -70,10 +70,12 @@ class LossScale:
     def of(cls, scene: Scene, follows_runs: bool, snug: bool = False) -> "LossScale":
         """A snug one, for a figure, keeps room above the start only if something goes there."""
         ends = np.array([[track.loss.at(0), best_value(track)] for track in scene.tracks])
-        if survey := scene.objective.survey:
+        if domain_search := scene.objective.domain_search:
             # Where there is no floor, leave room for a typical drop.
             ends = np.where(
-                np.isnan(ends), ends[0, 0] - 3 * scene.objective.sign * survey.relief, ends
+                np.isnan(ends),
+                ends[0, 0] - 3 * scene.objective.sign * domain_search.typical_range,
+                ends,
             )
         else:  # a loss with no best value, or none that is known, heads for zero
             ends = np.nan_to_num(ends, nan=0.0)
@@ -134,7 +136,7 @@ class LossScale:
         return make(self.bottom, self.top, max(room / 28, 3.5))
 
 
-class Loss(Quantity):
+class LossQuantity(Quantity):
     """Each run's loss on all rows, with any held-out loss and the current run's batches."""
 
     def title(self) -> str:

@@ -28,7 +28,7 @@ def _values_to_hold(track: Track) -> Array:
     return track.objective.to_data_units(marks)
 
 
-class Parameters(Quantity):
+class ParametersQuantity(Quantity):
     def title(self) -> str:
         return _("Parameters")
 

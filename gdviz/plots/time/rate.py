@@ -29,7 +29,7 @@ class Line(NamedTuple):
     values: Array
 
 
-class Rate(Quantity):
+class RateQuantity(Quantity):
     def title(self) -> str:
         return _("Rate")
 
