@@ -67,6 +67,7 @@ _in_use: ContextVar[Cache] = ContextVar("cache", default=_SCRIPTS_CACHE)
 
 
 def cache_in_use() -> Cache:
+    """The cache that a new experiment gets."""
     return _in_use.get()
 
 

@@ -19,12 +19,15 @@ from gdviz.engine.limits import MAGNITUDE
 from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 
+# The two ends of a slider, and its scale.
 SliderRange = tuple[float, float, Literal["linear", "log"]]
 Code = TypeVar("Code", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, eq=False)
 class Range:
+    """The values that a constant may take, both in words and as bounds."""
+
     words: str
     bounds: Mapping[str, Any]  # in pydantic's terms: gt, ge, lt and le
     kind: type = float
@@ -39,7 +42,7 @@ BELOW_ONE = Range(N_("a number from 0 to below 1"), {"ge": 0, "lt": 1})
 
 @dataclass(frozen=True, eq=False)
 class Constant:
-    """A number that users may set. It becomes a setting of this name."""
+    """A number that users may set, such as the momentum. It becomes a setting of this name."""
 
     name: str
     symbol: str  # in formulas
@@ -47,13 +50,13 @@ class Constant:
     help: str
     allowed: Range
     slider: SliderRange | None = None
-    default_from_errors: Callable[[Array], float] | None = (
-        None  # its default, from the errors of the fit
-    )
+    # Where its default depends on the data: a function of the fit's errors, as for Huber's δ.
+    default_from_errors: Callable[[Array], float] | None = None
     is_kept: bool = False  # it keeps its value while no part uses it, and is not reset
 
 
-Constants = Mapping[Constant, Any]  # each with its default, in the order of the code's arguments
+# Each constant with its default, in the order in which the code takes them as arguments.
+Constants = Mapping[Constant, Any]
 
 
 class Family(Enum):
@@ -93,7 +96,7 @@ class Optimizer:
     terms: Callable[[RuleValues], Mapping[str, Any]] = lambda _values: {}
     # For an adaptive rule: what multiplies each parameter's (mean) gradient.
     effective_rate: Callable[[RuleValues], Array] | None = None
-    settles_l1: bool = False  # it rests on the penalty's kink without a schedule
+    settles_l1: bool = False  # it lands on the lasso's exact zeros, even at a constant rate
     moves_one: bool = False  # each step moves only the next parameter in turn
 
     @property
@@ -107,6 +110,7 @@ class Optimizer:
         return [(target, right) for target, _arrow, right in sides]
 
     def start(self, theta: Array) -> State:
+        """The state before the first step: theta, and then the memory, which is usually zeros."""
         if self.first_memory:
             return (theta, *self.first_memory(theta))
         return (theta, *(np.zeros_like(theta) for _symbol in self.memory))
@@ -125,6 +129,8 @@ class Rule:
 
 @dataclass(frozen=True, eq=False)
 class Schedule:
+    """A way to change the learning rate over the steps of a run."""
+
     rate: Callable[..., Array]
     label: str
     formula: str = ""  # in η, t and the constants
@@ -153,6 +159,8 @@ class Condition:
 
 @dataclass(frozen=True, eq=False)
 class LineSearch:
+    """A way to choose the length of a step along its direction."""
+
     find: Callable[..., tuple[float, Array]]
     label: str
     constants: Constants = field(default_factory=dict)
@@ -281,10 +289,12 @@ class RowLoss(ABC):
 
     @classmethod
     def has_link(cls) -> bool:
+        """Whether a score must be turned into a prediction, as log-odds are into a probability."""
         return cls.prediction is not RowLoss.prediction
 
     @classmethod
     def is_quadratic(cls) -> bool:
+        """Whether it is half the squared error, for which there are many shortcuts."""
         return cls.solver is Solver.LEAST_SQUARES
 
     @classmethod
@@ -305,10 +315,12 @@ class PiecewiseLinearLoss(RowLoss):
 
 @dataclass(frozen=True, eq=False)
 class LossChoice:
+    """One choice of the loss setting: a row loss, and how its rows are added up."""
+
     row_loss: type[RowLoss]
     label: str
     constants: Constants = field(default_factory=dict)
-    factor: float = 1.0
+    factor: float = 1.0  # times each row's loss
     is_summed: bool = False  # over the batch, instead of averaged
 
     def __post_init__(self) -> None:
@@ -321,7 +333,11 @@ class LossChoice:
 
 
 def registering(table: dict[str, Any], entry: type) -> Callable[..., Callable[[Code], Code]]:
-    """A decorator that lists code in the table, under its own name unless it is given another."""
+    """Makes a decorator that declares a function or a class, and enters it in a table.
+
+    The decorator's arguments are the fields of `entry`, after its first, which is the code itself.
+    The key is the code's own name, unless `name` gives another.
+    """
 
     def declare(*about: Any, name: str = "", **more: Any) -> Callable[[Code], Code]:
         def add(code: Code) -> Code:

@@ -1,4 +1,4 @@
-"""Gradient descent. Start reading here, then rules.py, schedules.py, losses.py and transforms.py.
+"""Gradient descent. Start reading here, then optimizers.py, schedules.py, losses.py and transforms.py.
 
 Whatever is in fast/ makes these same steps sooner, and is tested against this loop.
 """
@@ -51,5 +51,5 @@ def descend(
 
 
 def last(states: Iterable[State]) -> State:
-    """Where a descent ends, without keeping the way there."""
+    """The last state of a descent, without keeping the ones before it."""
     return deque(states, maxlen=1)[0]

@@ -15,4 +15,5 @@ MAGNITUDE = 1e153  # the square of anything larger is about to overflow
 
 
 def most_steps(parameters: int) -> int:
+    """The most steps that a run with this many parameters may have."""
     return min(STEPS, RECORDED_NUMBERS // parameters)

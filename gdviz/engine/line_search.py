@@ -40,6 +40,7 @@ Step = tuple[float, Array]
 
 @line_search(N_("None"), name="none")
 def fixed_length(loss: Loss, theta: Array, g: Array, d: Array, lr: float) -> Step:
+    """No search: the length is the rate."""
     return lr, d
 
 
@@ -62,6 +63,7 @@ def backtracking(
 
 @line_search(N_("Exact"), usual_trials=8, uses_slopes=True, needs_rate=False)
 def exact(loss: Loss, theta: Array, g: Array, d: Array, lr: float) -> Step:
+    """Go to the first minimum along the ray, however far away it is."""
     return limited(loss, theta, g, d, np.inf)
 
 
@@ -76,6 +78,7 @@ def limited(loss: Loss, theta: Array, g: Array, d: Array, longest: float) -> Ste
     here, reach, size = loss.value(theta), np.abs(d).max(), np.abs(theta).max()
     low, low_slope, lowest = 0.0, first_slope, here  # the loss is still falling at low,
     high, high_slope = np.inf, np.nan  # and has turned by high
+    # The first trial moves theta by about 2%, so that it does not jump over the first minimum.
     t = min(0.02 * (size + 0.1) / reach, longest)
     for trial in range(300):
         point = theta + t * d
@@ -106,13 +109,16 @@ LIMITED = LineSearch(limited, N_("Exact"))
 
 
 def downhill(g: Array, d: Array) -> tuple[Array, float]:
-    """The direction and its slope. No step along an uphill one would do, so that gives way to −g."""
+    """The direction to search along, and its slope. An uphill direction is replaced by −g."""
     slope = float(g.dot(d))
     return (d, slope) if slope < 0 else (-g, -float(g @ g))
 
 
 def no_step(theta: Array, g: Array, here: Array, step: Array) -> float:
-    """Stay, if the fall that the step promised is lost in rounding. If not, the search has failed."""
+    """For a search that found no step: a length of 0 if only rounding is left to gain.
+
+    Otherwise the search has failed, which ends the run.
+    """
     if -(g @ step) <= 1e-9 * abs(here) or np.abs(step).max() <= 1e-7 * np.abs(theta).max():
         return 0.0
     raise Stuck("failed-search")

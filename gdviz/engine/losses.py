@@ -27,7 +27,7 @@ row_loss = registering(LOSSES, LossChoice)
 
 
 def _usual_error(errors: Array) -> float:
-    """1.345 standard deviations, measured by the median so that outliers do not count."""
+    """Huber's usual δ: 1.345 standard deviations, measured by the median so that outliers do not count."""
     return 1.345 * np.median(np.abs(errors - np.median(errors))) / 0.6745
 
 

@@ -14,5 +14,5 @@ def read_only(array: Array) -> Array:
 
 
 def significant(value: float, digits: int) -> float:
-    """Rounded to this many significant digits."""
+    """The value, rounded to this many significant digits."""
     return float(f"{value:.{digits}g}")

@@ -2,7 +2,7 @@
 
 A rule takes the state, this batch's loss, the rate lr, the number t of this step counted from 1,
 and then its own constants. It returns the next state. Above each rule is what it declares: the text
-of its formula, and whatever else the window needs. declaring.Optimizer describes each entry.
+of its formula, and whatever else the window needs. declarations.Optimizer describes each entry.
 """
 
 import numpy as np

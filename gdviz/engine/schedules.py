@@ -54,12 +54,12 @@ def step(lr: float, t: Array, decay: float, period: int) -> Array:
 
 
 def warm_up(t: Array, steps: int) -> Array:
-    """A factor for any schedule."""
+    """The factor by which a warm-up of so many steps scales any schedule."""
     return np.minimum(1, (t + 1) / steps)
 
 
 def changed_rate(lr: float, t: Array, changes: Changes) -> Array:
-    """From each change's update on, its rate stands for lr."""
+    """The rate before any schedule: lr, until each (update, rate) change takes its place."""
     rates = lr * np.ones_like(t)
     for first, rate in changes:
         rates = np.where(t >= first, rate, rates)

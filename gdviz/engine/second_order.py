@@ -12,6 +12,7 @@ rule = registering(CURVATURE_RULES, Optimizer)
 
 
 def steepest(state: State, loss: Loss, lr: float, t: int, search: Search) -> State:
+    """Steepest descent: search along the negative gradient."""
     (theta,) = state
     g = loss.gradient(theta)
     length, d = search(loss, theta, g, -g, lr)
@@ -28,6 +29,7 @@ STEEPEST = Optimizer(
     N_("Newton"), Family.CURVATURE, "d ← −H⁻¹·g", usual_rate=1.0, search="none", uses_hessian=True
 )
 def newton(state: State, loss: Loss, lr: float, t: int, search: Search) -> State:
+    """Step to the centre of the quadratic that has the loss's gradient and Hessian."""
     (theta,) = state
     g = loss.gradient(theta)
     length, d = search(loss, theta, g, -inverse(loss.hessian(theta)) @ g, lr)
@@ -35,12 +37,14 @@ def newton(state: State, loss: Loss, lr: float, t: int, search: Search) -> State
 
 
 def inverse(hessian: Array) -> Array:
-    """One that is singular but for rounding counts as singular, whatever the parameters' units."""
+    """The inverse of a Hessian. The run is stuck if it is singular, or is so but for rounding."""
     try:
         inverted = np.linalg.inv(hessian)
     except np.linalg.LinAlgError:
         raise Stuck("singular") from None
-    if not abs(inverted.diagonal() @ hessian.diagonal()) < 1e14:
+    if (
+        not abs(inverted.diagonal() @ hessian.diagonal()) < 1e14
+    ):  # a condition number, free of units
         raise Stuck("singular")
     return inverted
 
@@ -55,6 +59,7 @@ def inverse(hessian: Array) -> Array:
     terms=lambda v: {"β": polak_ribiere(v.g, v.old_p)},
 )
 def conjugate_gradient(state: State, loss: Loss, lr: float, t: int, search: Search) -> State:
+    """Mix the last direction into the new one, so that a step does not undo the one before."""
     theta, previous_g, d = state
     g = loss.gradient(theta)
     length, d = search(loss, theta, g, -g + polak_ribiere(g, previous_g) * d, lr)
@@ -62,11 +67,13 @@ def conjugate_gradient(state: State, loss: Loss, lr: float, t: int, search: Sear
 
 
 def polak_ribiere(g: Array, previous_g: Array) -> float:
+    """The share β of the last direction to keep, by Polak and Ribière's formula, and never below 0."""
     before = previous_g @ previous_g
     return max(0.0, g @ (g - previous_g) / before) if before else 0.0
 
 
 def identity(theta: Array) -> State:
+    """BFGS's first estimate of the inverse Hessian."""
     return (np.eye(len(theta)),)
 
 
@@ -80,13 +87,13 @@ def identity(theta: Array) -> State:
     search="backtracking",
 )
 def bfgs(state: State, loss: Loss, lr: float, t: int, search: Search) -> State:
-    """b estimates the inverse of the Hessian, from how the gradient changed over each step."""
+    """Take Newton's step with b, an estimate of the inverse Hessian from how the gradient has changed."""
     theta, b = state
     g = loss.gradient(theta)
     length, d = search(loss, theta, g, -b @ g, lr)
     s = length * d
     y = loss.gradient(theta + s) - g
-    if (curving := s @ y) > 1e-300:  # or else the step showed no bowl
+    if (curving := s @ y) > 1e-300:  # otherwise the loss did not curve upwards
         left = np.eye(len(s)) - s[:, None] * y / curving
         b = left @ b @ left.T + s[:, None] * s / curving
     return theta + s, b

@@ -4,7 +4,7 @@ Each wraps a batch's loss, and answers for it. Those that are switched on apply 
 file. The engine, the check of a loop, the worked step and the exported scripts all use this list.
 
 After `loss`, each argument of a transform is named after a setting or after one of the step's own
-inputs, which are listed in declaring.STEP_INPUTS. Parameters are on the last axis of theta, which
+inputs, which are listed in declarations.STEP_INPUTS. Parameters are on the last axis of theta, which
 may hold several points.
 """
 
