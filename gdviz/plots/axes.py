@@ -10,8 +10,13 @@ from gdviz.explain.wording import number, superscript
 from gdviz.plots.geometry import Rect
 from gdviz.session.view import Sides
 
+THINNEST = 1e-11  # a range below this share of its values is treated as a single value
+LEAST_LOG_RANGE = 0.8  # powers of ten; a shorter logarithmic axis gets ordinary round ticks
+
 
 class Frame(NamedTuple):
+    """The range of data that a chart shows, given by its four sides."""
+
     left: float
     right: float
     bottom: float
@@ -19,16 +24,20 @@ class Frame(NamedTuple):
 
     @classmethod
     def around(cls, points: Array, margin: float) -> "Frame":
-        """Around the points, and never so thin that its two sides are the same number."""
+        """The frame around the points, with a margin that is a share of their range.
+
+        It is never so thin that two opposite sides are the same number.
+        """
         points = np.nan_to_num(points).clip(-1e300, 1e300)
         low, high = points.min(axis=0), points.max(axis=0)
         size = np.maximum(np.abs(low), np.abs(high))
-        thin = high - low <= 1e-11 * size + 1e-290
+        thin = high - low <= THINNEST * size + 1e-290
         pad = np.where(thin, np.where(size > 1e-290, size / 2, 1), (high - low) * margin)
         return cls(*np.column_stack([low - pad, high + pad]).ravel().tolist())
 
     @property
     def low(self) -> Array:
+        """The bottom left corner."""
         return np.array([self.left, self.bottom])
 
     @property
@@ -43,16 +52,22 @@ class Frame(NamedTuple):
         return pixels
 
     def holds(self, points: Array) -> bool:
+        """Whether all the points lie inside the frame, and not right on its edge."""
         shares = (points - self.low) / self.size
         return bool(((shares >= 0.005) & (shares <= 0.995)).all())
 
     def limited(self, sides: Sides) -> "Frame":
-        """With the sides that are given. One given past the opposite side takes that along."""
+        """This frame with the given sides in place of its own.
+
+        A side that is given past the opposite side pushes that one along, so the frame is never
+        empty.
+        """
         ends: list[float] = []
         for low, high, (own_low, own_high) in zip(
             sides[::2], sides[1::2], (self[:2], self[2:]), strict=True
         ):
-            start, end = own_low if low is None else low, own_high if high is None else high
+            start = own_low if low is None else low
+            end = own_high if high is None else high
             if start >= end:
                 span = max(own_high - own_low, 1e-6 * abs(start), 1e-6 * abs(end))
                 start, end = (end - span, end) if low is None else (start, start + span)
@@ -60,15 +75,16 @@ class Frame(NamedTuple):
         return Frame(*ends)
 
     def rounded(self) -> "Frame":
-        """To far less than a pixel, so that it can be written down."""
+        """This frame in numbers short enough to write down. It moves by far less than a pixel."""
         across, up = (4 - floor(log10(size)) for size in self.size)
         return Frame(*map(round, self, (across, across, up, up)))
 
 
-Ticks = list[tuple[float, str]]
+Ticks = list[tuple[float, str]]  # each tick's position and label
 
 
 def linear(low: float, high: float, most: float, least_spacing: float = 0) -> Ticks:
+    """Ticks at round numbers from low to high, about `most` of them at most."""
     rough = max((high - low) / max(most, 2), least_spacing, 1e-300)
     power = 10.0 ** floor(log10(rough))
     choices = [m * power for m in (10, 5, 2, 1, 0.5, 0.2)]
@@ -87,12 +103,13 @@ def linear(low: float, high: float, most: float, least_spacing: float = 0) -> Ti
 
 
 def power_of_ten(power: int) -> str:
+    """The label for 10 to this power: a plain number if that is short, else with an exponent."""
     return f"{10**power:,g}" if -2 <= power <= 4 else f"10{superscript(power)}"
 
 
 def logarithmic(low: float, high: float, most: float) -> Ticks:
-    """The limits and the places returned are logarithms."""
-    if high - low < 0.8:
+    """Ticks for a logarithmic axis. The limits and the positions returned are logarithms."""
+    if high - low < LEAST_LOG_RANGE:
         return [(log10(v), text) for v, text in linear(10**low, 10**high, most) if v > 0]
     powers = range(floor(low), ceil(high) + 1)
     for leads in ((1, 2, 5), (1, 3)):

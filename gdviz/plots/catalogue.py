@@ -1,4 +1,4 @@
-"""From the names in the catalogue to plots, and their places in the window."""
+"""Maps the catalogue's names to plot classes, and decides which plots the window shows where."""
 
 from collections.abc import Sequence
 
@@ -37,9 +37,15 @@ PLOT_CLASSES: dict[str, type[Plot]] = {
 MOST_IN_A_ROW = 4  # split runs; more need the room of both rows
 Cell = tuple[int, int, int, int]  # row, column, rows spanned, columns spanned
 
+# Width over height; in a narrower window, a wide plot is stacked with its neighbour.
+STACK_BELOW = 1.75
+
 
 def plot_class(name: str, scene: Scene) -> type[Plot]:
-    """The surface of a single parameter is a curve, and a sweep of exact fits has its own plot."""
+    """The class that draws the named plot for this scene.
+
+    The surface of a single parameter is a curve, and a sweep of exact fits has its own plot.
+    """
     if name == "sweep" and scene.swept_by(name) != "lr":
         return ModelSweepPlot
     is_curve = name in ("surface", "surface3d") and scene.objective.size == 1
@@ -54,7 +60,7 @@ def limits_option(name: str, scene: Scene) -> str | None:
 
 
 def apply_limits(plot: Plot, name: str, scene: Scene) -> bool:
-    """Returns whether that changed them."""
+    """Give the plot the axis limits in the scene's view, and return whether they changed."""
     option = limits_option(name, scene)
     if not (option and isinstance(plot, Chart)):
         return False
@@ -63,13 +69,16 @@ def apply_limits(plot: Plot, name: str, scene: Scene) -> bool:
 
 
 def plot_in(slot: str, scene: Scene) -> str:
-    """The plot that one of the window's panels shows."""
+    """The name of the plot that one of the window's panels shows."""
     name: str = getattr(scene.view, TAB_OPTIONS[slot]) if slot in TAB_OPTIONS else slot
     return name if scene.offers(name) else SLOTS[slot][0]
 
 
 def slots_shown(scene: Scene) -> list[str]:
-    """Split runs take a row for each plot, so there is room for fewer."""
+    """The window's panels that are shown.
+
+    Split runs take a row for each plot, so there is room for fewer.
+    """
     offered = [slot for slot in SLOTS if scene.offers(slot)]
     slots = [slot for slot in offered if slot in scene.view.panels] or offered
     if not is_split(scene):
@@ -80,14 +89,20 @@ def slots_shown(scene: Scene) -> list[str]:
 
 
 def teaching_figure(scene: Scene) -> list[str]:
+    """The names of the plots that the window shows, for a figure of them all."""
     return [plot_in(slot, scene) for slot in slots_shown(scene)]
 
 
 def cells(names: Sequence[str], width: float, height: float) -> list[Cell]:
-    """Places in a grid of two by two. Of three plots, the first gets a whole side."""
+    """The cell of each plot in a grid of two by two.
+
+    Of three plots, the first gets a whole side.
+    """
     count = len(names)
     want_width = (
-        count == 2 and any(CATALOGUE[name].is_wide for name in names) and width < 1.75 * height
+        count == 2
+        and any(CATALOGUE[name].is_wide for name in names)
+        and width < STACK_BELOW * height
     )
     upright = height > width or want_width
     wide = {

@@ -18,18 +18,29 @@ from gdviz.plots.text import shortened, width_of
 from gdviz.session.track import Track
 from gdviz.session.view import Sides
 
-TICK_TEXT = 11
+TICK_TEXT = 11  # the font size of tick labels
 TICK_LENGTH = 5
 SLIVER = 0.3  # of a side of the box; limits that would use less of it are stretched to fill it
 
+MOST_OVERSIZE = 2.5  # a frame is kept until it is this many times as large as the one wanted
 
-def _fitted(label: str, room: float) -> tuple[str, int]:
-    """An axis's label and its size. It is set a little smaller before it is cut."""
+
+def _fit_label(label: str, room: float) -> tuple[str, int]:
+    """An axis label that fits the room, and its font size.
+
+    It is set a little smaller before it is cut.
+    """
     size = TEXT if width_of(label) <= room else TICK_TEXT - 1
     return shortened(label, room, size), size
 
 
 class Chart(Plot):
+    """The base class of plots with an x and a y axis.
+
+    It draws the axes, ticks and grid. `frame` is the range of data that is shown, and `box` is the
+    rectangle of pixels that shows it. A subclass sets both by calling `set_frame` from `arrange`.
+    """
+
     zoomable = False
     is_log = False  # whether the vertical axis is logarithmic
 
@@ -39,16 +50,16 @@ class Chart(Plot):
         self.frozen = False  # while something in it is being dragged
         self._labels = ("", "")
         self._ticks: tuple[Ticks, Ticks] = ([], [])
-        self._held: tuple[Hashable, Frame] = (None, self.frame)
+        self._held_frame: tuple[Hashable, Frame] = (None, self.frame)
         self.own_frame = self.frame  # what it would show without limits or other panels
         self.spare_height = 0.0  # where equal scales leave some of the room unused
-        self._shared: Frame | None = None
+        self._shared_frame: Frame | None = None
         self._limits: Sides = ()
-        self._gutter = 0.0
+        self._gutter = 0.0  # the width kept for the y axis's tick labels
 
     @property
     def limits(self) -> Sides:
-        """The user's own. They may be set before the first display."""
+        """The axis limits that the user has set. They may be set before the first display."""
         return self._limits
 
     @limits.setter
@@ -60,7 +71,7 @@ class Chart(Plot):
 
     @property
     def zoomed(self) -> Frame | None:
-        """The limits as a frame, on a plot whose axes are linear."""
+        """The user's limits as a frame, or None if there are none. It is only for linear axes."""
         return self.own_frame.limited(self._limits) if self._limits else None
 
     @zoomed.setter
@@ -69,37 +80,46 @@ class Chart(Plot):
 
     @property
     def axis_kinds(self) -> tuple[Hashable, Hashable]:
-        """Charts of one subject can share the bottom or the side if they agree in its kind."""
+        """A value for each axis that identifies its label and scale.
+
+        Charts of one subject can share an axis if these values are equal.
+        """
         return (self._labels[0], float(self._place(1.0))), (self._labels[1], self.is_log)
 
     @property
     def has_impossible_limits(self) -> bool:
+        """Whether a limit of 0 or less has been set on a logarithmic y axis."""
         return self.is_log and any(y is not None and y <= 0 for y in self._limits[2:])
 
     def share_frame(self, frame: Frame) -> None:
-        if frame != self._shared:
-            self._shared = frame
+        """Show this frame, which other panels show too, in place of the chart's own."""
+        if frame != self._shared_frame:
+            self._shared_frame = frame
             self.rearrange()
 
     def hold(self, subject: Hashable, wanted: Frame, needed: Array) -> Frame:
-        """Keep the last frame while it still suits, so that a drag does not shake the axes."""
-        held_subject, held = self._held
-        suits = held.holds(needed) and (wanted.size > held.size / 2.5).all()
+        """Choose between the last frame and the wanted one, so that a drag does not shake the axes.
+
+        The last is kept while the subject is the same, it holds the needed points, and it is not
+        much too large.
+        """
+        held_subject, held = self._held_frame
+        still_fits = held.holds(needed) and (wanted.size > held.size / MOST_OVERSIZE).all()
         if held_subject is None:
-            self._held = subject, wanted
+            self._held_frame = subject, wanted
         elif subject != held_subject:
-            self._held, self._gutter = (subject, wanted), 0
-        elif not (self.frozen or suits or wanted == held):
-            self._held = subject, wanted
-        return self._held[1]
+            self._held_frame, self._gutter = (subject, wanted), 0
+        elif not (self.frozen or still_fits or wanted == held):
+            self._held_frame = subject, wanted
+        return self._held_frame[1]
 
     @property
     def usual_frame(self) -> Frame:
-        """What it shows without limits."""
-        return self._shared or self.own_frame
+        """The frame that the chart shows when the user has set no limits."""
+        return self._shared_frame or self.own_frame
 
     def fit_box(self, frame: Frame, box: Rect) -> tuple[Frame, Rect]:
-        """A last chance to alter the frame or its box, knowing the room that there is."""
+        """Let a subclass alter the frame or its box, once the room for it is known."""
         return frame, box
 
     def x_ticks(self, frame: Frame, room: float) -> Ticks:
@@ -111,11 +131,14 @@ class Chart(Plot):
         return axes.linear(frame.bottom, frame.top, max(room / 30, 3.5))
 
     def _place(self, x: Array | float) -> Array:
-        """Where a value lies along the bottom, which may be logarithmic."""
+        """The position of a value along the x axis, which a subclass may make logarithmic."""
         return np.asarray(x)
 
     def _limited(self, frame: Frame) -> Frame:
-        """A limit that has no place on a logarithmic axis is left out."""
+        """The frame with the user's limits applied.
+
+        A limit that has no position on a logarithmic axis is left out.
+        """
         if self._limits:
             across, up = np.array(self._limits, dtype=float).reshape(2, 2)
             places = np.r_[self._place(across), np.log10(up) if self.is_log else up]
@@ -123,7 +146,10 @@ class Chart(Plot):
         return frame
 
     def _fit_to_limits(self, frame: Frame, box: Rect) -> tuple[Frame, Rect]:
-        """For equal scales a window shows more than the limits, and a figure narrows its box."""
+        """Call `fit_box`, and reconcile its result with the user's limits.
+
+        To keep the scales equal, a window shows more than the limits, and a figure narrows its box.
+        """
         fitted, fitted_box = self.fit_box(frame, box)
         self._notes = []
         if not self._limits or self.look.medium == "screen":
@@ -137,7 +163,10 @@ class Chart(Plot):
         return frame, box.adjusted(across, up, -across, -up)
 
     def _x_ticks_within(self, frame: Frame, room: float) -> Ticks:
-        """Limits may fall between the usual marks of time, and are then marked afresh."""
+        """The x ticks that lie in the frame.
+
+        The user's limits may fall between the usual ticks of a time axis, which then gets new ones.
+        """
         slack = 1e-9 * frame.size[0]
         marks = self.x_ticks(frame, room)
         marks = [mark for mark in marks if frame.left - slack <= mark[0] <= frame.right + slack]
@@ -152,7 +181,8 @@ class Chart(Plot):
         return 0.0
 
     def set_frame(self, frame: Frame, x_label: str, y_label: str) -> None:
-        self.own_frame, frame = frame, self._limited(self._shared or frame)
+        """Set the range to show and the axis labels, and work out the box and the ticks."""
+        self.own_frame, frame = frame, self._limited(self._shared_frame or frame)
         room = self.body.adjusted(0, 2, -8, -36)
         gutter = max(self._gutter, 24)
         room = room.adjusted(self.extra_label_width(), 0, 0, 0)
@@ -187,10 +217,10 @@ class Chart(Plot):
 
     def draw_ground(self, canvas: Drawing) -> None:
         box, (x_label, y_label), muted = self.box, self._labels, self.theme.muted
-        x_label, size = _fitted(x_label, self.body.width)
+        x_label, size = _fit_label(x_label, self.body.width)
         x = min(box.centre.x, self.body.right - width_of(x_label, size) / 2)
         canvas.role("x label").text(x, box.bottom + 29, x_label, muted, 0.5, size)
-        y_label, size = _fitted(y_label, box.height + 36)
+        y_label, size = _fit_label(y_label, box.height + 36)
         x = box.left - self._gutter - 21
         y = max(box.centre.y, box.top + width_of(y_label, size) / 2)
         canvas.role("y label").text(x, y, y_label, muted, 0.5, size, upright=True)
@@ -216,7 +246,7 @@ class Chart(Plot):
             up.text(x - TICK_LENGTH - 3, y, text, theme.muted, 1, TICK_TEXT)
 
     def draw_backdrop(self, canvas: Drawing) -> None:
-        """What holds still inside the frame. By default, a grid."""
+        """Draw what does not move with the playhead inside the box. By default, that is a grid."""
         below, beside = self._tick_places()
         up, across = np.array([0, -self.box.height]), np.array([self.box.width, 0])
         starts, ends = np.vstack([below, beside]), np.vstack([below + up, beside + across])
@@ -230,24 +260,30 @@ class Chart(Plot):
         radius: float = 5.5,
         label: str | None = "",
     ) -> None:
-        """Not once time has run past its limit: the label would be read as the value there."""
+        """Draw a run's ball, unless time has run past the user's right limit.
+
+        The label of its arrow would then be read as the value at that limit.
+        """
         has_end = not self.zoomable and self._limits and self._limits[1] is not None
         if not (has_end and points[-1, 0] > self.box.right + 2):
             super().draw_ball(canvas, index, points, radius, label)
 
     def draw_level(self, canvas: Drawing, y: float) -> None:
-        """A dashed line across the frame, at something exact."""
+        """Draw a dashed horizontal line across the frame, to mark an exact value."""
         ends = self.to_pixels(np.array(self.frame[:2]), y)
         canvas.role("exact").line(ends, self.theme.ink, 1.3, dashed=True)
 
     def route(self, track: Track, pair: tuple[int, int]) -> Array:
-        """The steps that draw a run's path truly at this size and zoom."""
+        """The steps to join so that a run's path looks right at this size and zoom."""
         frame = self.frame
         pixel = frame.size / (self.box.width, self.box.height)
         return track.route(pair, frame.low, frame.low + frame.size, pixel)
 
     def layer_key(self) -> Hashable:
-        """For a still layer of the runs, over the ground."""
+        """The key of a cached layer that shows the runs.
+
+        It changes when they would look different.
+        """
         return (
             self.shown.tracks,
             self.shown.study.focus,

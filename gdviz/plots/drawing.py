@@ -1,4 +1,7 @@
-"""What a plot draws on. A Recorder keeps the shapes, and render/qt.py has a Canvas that paints them."""
+"""The surface that plots draw on.
+
+A Recorder keeps the shapes, and the Canvas in render/qt.py paints them.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
@@ -23,6 +26,8 @@ Layer = Callable[["Drawing"], None]
 
 
 class Drawing(ABC):
+    """Turns calls such as `line` and `text` into shapes, each clipped and tagged with a role."""
+
     def __init__(self, theme: Theme, medium: Medium, bounds: Rect) -> None:
         self.theme, self.medium = theme, medium
         self.bounds = self.box = bounds  # what lies outside the box is left out
@@ -30,18 +35,23 @@ class Drawing(ABC):
         self._role = Role("")
 
     @abstractmethod
-    def _put(self, shape: Shape) -> None: ...
+    def _put(self, shape: Shape) -> None:
+        """Paint or record one shape."""
 
     @abstractmethod
     @contextmanager
-    def _clipped(self, box: Rect, opacity: float) -> Iterator[None]: ...
+    def _clipped(self, box: Rect, opacity: float) -> Iterator[None]:
+        """Clip and fade the shapes that are put inside the `with` block."""
 
     def cached_layer(self, name: str, key: Hashable, draw: Layer, part: Rect | None = None) -> None:
-        """Draw a layer that changes only with its key, and covers no more than this part."""
+        """Draw a layer that changes only with its key, and covers no more than this part.
+
+        A subclass may keep an image of it under the name. Here it is simply drawn each time.
+        """
         draw(copy(self))  # a layer may narrow its box, which must not outlast it
 
     def role(self, name: str, run: int | None = None, value: float | None = None) -> Self:
-        """The same drawing, for shapes that stand for this."""
+        """A copy that draws in the same place, and tags its shapes with what they stand for."""
         named = copy(self)
         named._role = Role(name, run, value)
         return named
@@ -52,6 +62,7 @@ class Drawing(ABC):
 
     @contextmanager
     def within(self, box: Rect, opacity: float = 1.0) -> Iterator[None]:
+        """Clip what is drawn inside the `with` block to this box, and fade it to this opacity."""
         outer = self.box
         try:
             with self._clipped(box, opacity):
@@ -63,7 +74,7 @@ class Drawing(ABC):
     def line(
         self, points: Array, colour: str, width: float, opacity: float = 1.0, dashed: bool = False
     ) -> None:
-        """A point that is NaN breaks the line."""
+        """Draw a line through the points. A point that is NaN breaks the line."""
         points = geometry.without_repeats(points)
         self.segments(points[:-1], points[1:], colour, width, opacity, dashed)
 
@@ -83,6 +94,7 @@ class Drawing(ABC):
     def fill(
         self, rings: list[Array], colour: str, opacity: float = 1.0, smooth: bool = True
     ) -> None:
+        """Fill polygons. A ring inside another is a hole, and `smooth` turns antialiasing on."""
         if rings:
             self.add(Fill(rings, colour, opacity, smooth))
 
@@ -100,6 +112,7 @@ class Drawing(ABC):
         opacity: float = 1.0,
         halo: bool = False,
     ) -> None:
+        """Draw a marker at each point in the box. A halo is an edge in the background's colour."""
         points = np.reshape(points, (-1, 2))
         points = points[geometry.inside(points, self.box, radius)]
         if len(points):
@@ -131,12 +144,15 @@ class Drawing(ABC):
         backed: bool = False,
         upright: bool = False,
     ) -> None:
+        """Draw a line of text. `backed` puts the background behind it, and `upright` rotates it."""
         if text:
             backing = self.theme.paper if backed else None
             self.add(Text(x, y, text, colour, align, size, bold, backing, upright))
 
 
 class RecordedShape(NamedTuple):
+    """A shape, with the role, clip and opacity that it was drawn with."""
+
     shape: Shape
     role: Role
     clip: Rect
@@ -144,11 +160,16 @@ class RecordedShape(NamedTuple):
 
 
 class Recording(NamedTuple):
+    """All the shapes of one plot, or of the title and legends around the plots."""
+
     place: Rect  # on the page; the shapes are measured from its top left corner
     shapes: list[RecordedShape]  # from back to front
 
     def replay(self, canvas: Drawing) -> None:
-        """Neighbours with the same clip and opacity are one layer, and fade as a whole."""
+        """Draw the shapes again on another canvas.
+
+        Neighbours with the same clip and opacity are one layer, and fade as a whole.
+        """
         for (clip, opacity), layer in groupby(self.shapes, attrgetter("clip", "opacity")):
             draw = partial(_draw_all, list(layer))
             with canvas.within(clip, opacity):
@@ -164,6 +185,8 @@ def _draw_all(layer: list[RecordedShape], canvas: Drawing) -> None:
 
 
 class Recorder(Drawing):
+    """A drawing that keeps its shapes in a Recording, and paints nothing."""
+
     def __init__(self, theme: Theme, place: Rect) -> None:
         super().__init__(theme, "vector", Rect(0, 0, place.width, place.height))
         self.recording = Recording(place, [])

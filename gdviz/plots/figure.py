@@ -19,14 +19,19 @@ from gdviz.session.scene import Scene, is_split
 # The area, in units of a 12-unit type size, that so many panels are laid out in. The smaller it is,
 # the larger the type and lines come out.
 AREAS = {1: 640 * 360, 2: 800 * 450, 3: 880 * 495, 4: 928 * 522}
-LARGEST_AREA = 1024 * 576
+LARGEST_AREA = 1024 * 576  # for more than four panels
 SLIDE_SCALE = 1920 / 1024  # pixels to a unit; a picture larger than a slide may hold more panels
 SMALLEST_PANEL = (185, 160)  # in units, and also in pixels
 BORDER = 8
-TITLE, TITLE_LINE = 19, 25
+TITLE, TITLE_LINE = 19, 25  # the title's font size and line height
 
 
 class Figure:
+    """The named plots laid out on a page, for export.
+
+    It is measured in layout units, which are scaled to the pixels of `size` when it is painted.
+    """
+
     def __init__(
         self,
         scene: Scene,
@@ -38,7 +43,10 @@ class Figure:
         transparent: bool = False,
         shrink: float = 1,
     ) -> None:
-        """With `shrink` it is a preview: the same layout, in a smaller picture."""
+        """Lay the figure out.
+
+        With `shrink` it is a preview: the same layout, in a smaller picture.
+        """
         self.theme, self.medium, self.transparent = theme, medium, transparent
         self.size, self._full_size = (size[0] / shrink, size[1] / shrink), size
         self._names, self.title = names, scene.view.title
@@ -50,7 +58,8 @@ class Figure:
         scale = sqrt(size[0] * size[1] / AREAS.get(len(names) * self._columns, LARGEST_AREA))
         self._lay_out(scale)
         while self._is_crowded(1) and len(names) * self._columns > 4 and scale > SLIDE_SCALE:
-            self._lay_out(scale := max(0.95 * scale, SLIDE_SCALE))
+            scale = max(0.95 * scale, SLIDE_SCALE)
+            self._lay_out(scale)
         style = Style(theme, medium, titled=True)
         split_names = names if is_split(scene) else ()
         self._splits = [SplitPanels(name, scene, style, len(names) > 1) for name in split_names]
@@ -59,6 +68,7 @@ class Figure:
         ]
 
     def _lay_out(self, scale: float) -> None:
+        """Place the title, the panels and the footer, at so many pixels to a layout unit."""
         self._scale = scale
         self.page = Rect(0, 0, self._full_size[0] / scale, self._full_size[1] / scale)
         inner = self.page.adjusted(BORDER, BORDER, -BORDER, -BORDER / 2)
@@ -73,6 +83,7 @@ class Figure:
             self._places = layout.places(self._names, self._grid)
 
     def _is_crowded(self, scale: float) -> bool:
+        """Whether any panel, multiplied by this scale, is too small to read."""
         panels, count = self._places, self._columns
         if count > 1:
             row = self._places[0]
@@ -82,6 +93,7 @@ class Figure:
         return any(p.width * scale < wide or p.height * scale < high for p in panels)
 
     def refuse_if_crowded(self) -> None:
+        """Raise an InputError if the panels are too small to read."""
         if self._is_crowded(min(self._scale, 1)):
             message = _(
                 "{count} panels are too many to read at {width}x{height}. "
@@ -91,6 +103,7 @@ class Figure:
             raise InputError(message.format(count=len(self.plots), width=width, height=height))
 
     def refuse_impossible_limits(self, scene: Scene) -> None:
+        """Raise an InputError if a logarithmic axis has been given a limit of 0 or less."""
         self.display(scene)
         if any(isinstance(plot, Chart) and plot.has_impossible_limits for plot in self.plots):
             message = _(
@@ -104,7 +117,10 @@ class Figure:
         return legend.lay_out(runs + line_break + self._caption, self._text_width)
 
     def draw_surround(self, canvas: Drawing) -> None:
-        """Draws the title and the legends. It comes after the plots, since legends list only what those drew."""
+        """Draw the title and the legends.
+
+        Call it after the plots are drawn, since legends list only what those drew.
+        """
         for i, line in enumerate(self._title_lines if self.title else ()):
             x, y = self.page.centre.x, BORDER + (i + 0.5) * TITLE_LINE
             canvas.role("figure title").text(x, y, line, self.theme.ink, 0.5, TITLE, bold=True)
@@ -115,12 +131,13 @@ class Figure:
         legend.draw(canvas, placed, self._grid.left + MARGIN, self._grid.bottom + 2)
 
     def display(self, scene: Scene) -> None:
+        """Give each plot the scene and its place on the page."""
         parts: Sequence[SplitPanels | Plot] = self._splits or self.plots
         for part, place in zip(parts, self._places, strict=True):
             part.display(scene, place.rounded())
 
     def record(self, scene: Scene) -> list[Recording]:
-        """Each plot, and then the title and the legends around them."""
+        """Record each plot, and then the title and the legends around them."""
         self.display(scene)
         plots = [plot.record() for plot in self.plots]
         surround = Recorder(self.theme, self.page)
@@ -129,6 +146,7 @@ class Figure:
 
 
 def _whole_plot(name: str, scene: Scene, style: Style) -> Plot:
+    """The named plot with all the runs in it, rather than split into panels."""
     plot = catalogue.plot_class(name, scene)(name, style)
     catalogue.apply_limits(plot, name, scene)
     return plot

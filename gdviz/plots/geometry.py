@@ -7,13 +7,19 @@ import numpy as np
 
 from gdviz.engine.numerics import Array
 
+FAR = 1e12  # pixels; between two points further out, rounding decides where a line passes
+
 
 class Point(NamedTuple):
+    """A position in pixels."""
+
     x: float
     y: float
 
 
 class Rect(NamedTuple):
+    """A rectangle in pixels, given by its top left corner and its size."""
+
     left: float = 0
     top: float = 0
     width: float = 0
@@ -21,6 +27,7 @@ class Rect(NamedTuple):
 
     @classmethod
     def between(cls, left: float, top: float, right: float, bottom: float) -> "Rect":
+        """The rectangle with these four edges."""
         return cls(left, top, right - left, bottom - top)
 
     @property
@@ -40,7 +47,7 @@ class Rect(NamedTuple):
         return not (self.width > 0 and self.height > 0)
 
     def adjusted(self, left: float, top: float, right: float, bottom: float) -> "Rect":
-        """With each edge moved right or down by so much."""
+        """This rectangle with each edge moved right or down by so much."""
         return Rect(
             self.left + left,
             self.top + top,
@@ -55,7 +62,7 @@ class Rect(NamedTuple):
         return self.left <= point.x <= self.right and self.top <= point.y <= self.bottom
 
     def intersected(self, other: "Rect") -> "Rect":
-        """The part that they share, which may be empty."""
+        """The part that the two rectangles share, which may be empty."""
         left, top = max(self.left, other.left), max(self.top, other.top)
         shared = Rect.between(
             left, top, min(self.right, other.right), min(self.bottom, other.bottom)
@@ -71,28 +78,29 @@ class Rect(NamedTuple):
         return Rect.between(left, top, max(self.right, other.right), max(self.bottom, other.bottom))
 
     def rounded(self) -> "Rect":
-        """In whole pixels. The size takes up half of the corner's shift, so no edge moves far."""
+        """This rectangle in whole pixels.
+
+        The size takes up half of the corner's shift, so no edge moves far.
+        """
         left, top = floor(self.left + 0.5), floor(self.top + 0.5)
         width = floor(self.width + (self.left - left) / 2 + 0.5)
         return Rect(left, top, width, floor(self.height + (self.top - top) / 2 + 0.5))
 
 
-FAR = 1e12  # pixels; between two points further out, rounding decides where a line passes
-
-
 def outline(box: Rect) -> Array:
+    """The box's corners as a closed line, clockwise from the top left."""
     left, top, right, bottom = box.left, box.top, box.right, box.bottom
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom], [left, top]])
 
 
-def apart(lines: list[Array]) -> Array:
-    """Many lines as one, with a break after each."""
+def with_breaks(lines: list[Array]) -> Array:
+    """Join many lines into one array, with a break (a row of NaN) before and after each."""
     gap = np.full((1, 2), np.nan)
     return np.concatenate([gap, *(part for line in lines for part in (line, gap))])
 
 
-def only(points: Array, kept: Array) -> Array:
-    """The line with just these of its segments, and a break where others are left out."""
+def keep_segments(points: Array, kept: Array) -> Array:
+    """The line with just the kept segments, and a break where others are left out."""
     if kept.all():
         return points
     starts_one, ends_one = np.append(kept, False), np.append(False, kept)
@@ -101,11 +109,13 @@ def only(points: Array, kept: Array) -> Array:
 
 
 def corners(box: Rect, margin: float = 0) -> tuple[Array, Array]:
+    """The top left and bottom right corners of the box, widened by the margin."""
     low = np.array([box.left - margin, box.top - margin])
     return low, np.array([box.right + margin, box.bottom + margin])
 
 
 def inside(points: Array, box: Rect, margin: float = 0.5) -> Array:
+    """Whether each point lies in the box, widened by the margin."""
     left, top, right, bottom = box.left, box.top, box.right, box.bottom
     x, y = points[..., 0], points[..., 1]
     return (
@@ -119,7 +129,10 @@ def clip_segments(starts: Array, ends: Array, box: Rect, margin: float) -> tuple
 
 
 def clipped(starts: Array, ends: Array, box: Rect, margin: float) -> tuple[Array, Array, Array]:
-    """Those parts, and which segments have one (Liang and Barsky)."""
+    """Clip segments to the box by the Liang–Barsky algorithm.
+
+    Returns the starts and ends of the parts inside, and a mask of the segments that have one.
+    """
     start_is_in, end_is_in = inside(starts, box, margin), inside(ends, box, margin)
     kept = start_is_in & end_is_in
     if kept.all():
@@ -148,7 +161,7 @@ def clipped(starts: Array, ends: Array, box: Rect, margin: float) -> tuple[Array
 
 
 def without_repeats(points: Array, grain: float = 0.6) -> Array:
-    """Drop points that land where the one before did."""
+    """Drop each point that lands in the same square of `grain` pixels as the one before."""
     if len(points) < 3:
         return points
     cells = np.floor(points / grain)
@@ -158,7 +171,10 @@ def without_repeats(points: Array, grain: float = 0.6) -> Array:
 
 
 def simplified(points: Array, stray: float) -> Array:
-    """Without points that a straight line passes closely. It strays no further than this from any."""
+    """Simplify a line by dropping points that a straight segment passes closely.
+
+    The result strays no further than `stray` from any of the original points.
+    """
     line, used = points @ (1, 1j), np.zeros(len(points))  # how far each segment strays already
     for _halving in range(4):
         before, middle, after = line[:-2:2], line[1:-1:2], line[2::2]
@@ -174,14 +190,20 @@ def simplified(points: Array, stray: float) -> Array:
     return np.column_stack([line.real, line.imag])
 
 
-def until_gone(points: Array, box: Rect) -> Array:
-    """A diverging path up to where it has left for good; its later leaps would only blot the plot."""
+def until_last_exit(points: Array, box: Rect) -> Array:
+    """A path up to where it has left the box's surroundings for good.
+
+    The later leaps of a diverging run would only clutter the plot.
+    """
     near = np.flatnonzero(inside(points, box, 2 * (box.width + box.height)))
     return points[: near[-1] + 2] if len(near) else points
 
 
 def evenly_along(points: Array, spacing: float, phase: float) -> Array:
-    """Places for markers along a line, measured straight from one to the next."""
+    """Places for markers along a line, about `spacing` apart in a straight line.
+
+    `phase` is the share of a spacing before the first.
+    """
     strided = points[:: max(1, len(points) // 60)].tolist()
     places, (last_x, last_y), wanted = [], strided[0], spacing * phase
     for x, y in strided:
@@ -191,18 +213,20 @@ def evenly_along(points: Array, spacing: float, phase: float) -> Array:
     return np.reshape(places, (-1, 2))
 
 
-def _regular(sides: int, turn: float, *radii: float) -> Array:
+def _regular_polygon(sides: int, turn: float, *radii: float) -> Array:
+    """The corners of a regular polygon or, with two radii, a star. `turn` is counted in corners."""
     angles = (np.arange(sides) + turn) * 2 * np.pi / sides
     return np.column_stack([np.sin(angles), -np.cos(angles)]) * np.resize(radii, (sides, 1))
 
 
+# The outline of each marker, for a radius of 1.
 MARKERS = {
-    "square": _regular(4, 0.5, 1.25),
-    "triangle": _regular(3, 0, 1.4),
-    "diamond": _regular(4, 0, 1.35),
-    "wedge": _regular(3, 0.5, 1.4),
-    "plus": _regular(8, 0, 1.6, 0.65),
-    "cross": _regular(8, 1, 1.6, 0.65),
-    "hexagon": _regular(6, 0, 1.15),
-    "star": _regular(10, 0, 1.0, 0.44),
+    "square": _regular_polygon(4, 0.5, 1.25),
+    "triangle": _regular_polygon(3, 0, 1.4),
+    "diamond": _regular_polygon(4, 0, 1.35),
+    "wedge": _regular_polygon(3, 0.5, 1.4),
+    "plus": _regular_polygon(8, 0, 1.6, 0.65),
+    "cross": _regular_polygon(8, 1, 1.6, 0.65),
+    "hexagon": _regular_polygon(6, 0, 1.15),
+    "star": _regular_polygon(10, 0, 1.0, 0.44),
 }

@@ -8,10 +8,11 @@ from gdviz.session.catalogue import CATALOGUE
 
 GAP = 12  # between panels side by side
 USUAL_SHAPE, WIDE_SHAPE = 1.25, 1.9  # width over height
-COST_OF_A_HOLE = 0.6
+COST_OF_A_HOLE = 0.6  # what an empty cell of a grid counts for, in the units of `_misfit`
 
 
 def _misfit(place: Rect, shape: float) -> float:
+    """How far a place is from the wanted aspect ratio, as a squared logarithm."""
     return log(max(place.width, 1) / max(place.height, 1) / shape) ** 2
 
 
@@ -26,7 +27,7 @@ def stacked(area: Rect, count: int) -> list[Rect]:
 
 
 def _tilings(area: Rect, count: int) -> Iterator[list[Rect]]:
-    """Each fills the area, in reading order."""
+    """Yield ways to fill the area with so many panels, each in reading order."""
     if count == 3:  # one has a whole side
         left, right = side_by_side(area, 2)
         yield [left, *stacked(right, 2)]
@@ -40,6 +41,7 @@ def _tilings(area: Rect, count: int) -> Iterator[list[Rect]]:
 
 
 def places(names: Sequence[str], area: Rect) -> list[Rect]:
+    """The place of each named plot, in the tiling that suits their shapes best."""
     shapes = [WIDE_SHAPE if CATALOGUE[name].is_wide else USUAL_SHAPE for name in names]
     return min(
         _tilings(area, len(names)), key=lambda tiling: round(sum(map(_misfit, tiling, shapes)), 9)
@@ -47,12 +49,14 @@ def places(names: Sequence[str], area: Rect) -> list[Rect]:
 
 
 def grid(area: Rect, count: int, columns: int) -> list[Rect]:
-    """Places of one size, so that shared axes have one scale."""
+    """Places for so many panels, all of one size so that shared axes have one scale."""
     bands = stacked(area, ceil(count / columns))
     return [place for band in bands for place in side_by_side(band, columns)][:count]
 
 
 def best_columns(area: Rect, count: int) -> int:
+    """The number of columns that gives a grid well-shaped panels and few empty cells."""
+
     def cost(columns: int) -> float:
         holes = -count % columns
         return _misfit(grid(area, count, columns)[0], USUAL_SHAPE) + COST_OF_A_HOLE * holes

@@ -19,25 +19,27 @@ BLANK = "+"  # a sample with no parts, which only indents
 
 
 class Key(NamedTuple):
+    """One entry of a legend: a text and, unless it is only a note, a sample of what it names."""
+
     text: str
     colour: str
-    sample: str = (
-        ""  # line, thin, dashed, arrow, a marker's shape or "line+shape"; nothing for a note
-    )
+    # "line", "thin", "dashed", "arrow", a marker's shape or "line+shape"; empty for a note.
+    sample: str = ""
     role: str = ""  # it is listed only while something in this role is drawn
     run: int | None = None  # or only while something of this run is
 
 
-Placed = list[tuple[float, int, Key]]
+Placed = list[tuple[float, int, Key]]  # each key with its x and the number of its line
 
 
 def run_keys(scene: Scene, theme: Theme) -> list[Key]:
+    """A key for each compared run, or none if there is a single run."""
     labels = scene.labels if scene.comparing else []
     return [Key(label, theme.runs[i], f"line+{SHAPES[i]}", run=i) for i, label in enumerate(labels)]
 
 
 def present(keys: Iterable[Key], drawn: set[Role]) -> list[Key]:
-    """The keys to what was drawn."""
+    """The keys whose role and run are among those that were drawn."""
     names, runs = {role.name for role in drawn}, {role.run for role in drawn}
     return [
         key
@@ -51,7 +53,10 @@ def _indent(key: Key) -> int:
 
 
 def lay_out(keys: list[Key], room: float) -> tuple[Placed, float]:
-    """Each key's place and line, and the height of them all. A long key goes on over more lines."""
+    """Flow the keys into lines of this width, and return their places and the total height.
+
+    A long key is wrapped over several lines.
+    """
     placed: Placed = []
     x, line = 0.0, 0
     for key in keys:
@@ -93,11 +98,11 @@ def draw(canvas: Drawing, placed: Placed, left: float, top: float) -> None:
 
 
 def _kind(key: Key) -> Hashable:
-    """Keys of one kind share a sample, and differ only in their words."""
+    """A value that is equal for keys that share a sample and differ only in their words."""
     return key._replace(text="") if key.sample else key
 
 
-def _lead(text: str) -> str:
+def _prefix(text: str) -> str:
     """The words before a value, such as "best step: "."""
     found = re.match(r".*?(: |：)", text)
     return found[0] if found else ""
@@ -106,7 +111,11 @@ def _lead(text: str) -> str:
 def joined(
     panels: Sequence[list[Key]], names: Sequence[str], common: list[Key], theme: Theme
 ) -> list[Key]:
-    """From each panel's keys. The `common` ones have samples that mean the same in all."""
+    """Merge the keys of several panels into one legend.
+
+    A key that applies to only some panels gets their names. The `common` keys have samples that
+    mean the same in all.
+    """
     kinds: dict[Hashable, dict[Key, list[str]]] = {}
     for name, keys in zip(names, panels, strict=True):
         for key in keys:
@@ -117,11 +126,11 @@ def joined(
         if first in common or len(variants[first]) == len(panels):
             result.append(first)
             continue
-        lead = _lead(first.text) if len({_lead(key.text) for key in variants}) == 1 else ""
+        prefix = _prefix(first.text) if len({_prefix(key.text) for key in variants}) == 1 else ""
         for key, runs in variants.items():
             text = _("{text} ({runs})").format(text=key.text, runs=", ".join(runs))
             if key == first:
                 result.append(key._replace(text=text))
             else:
-                result.append(Key(text.removeprefix(lead), theme.muted))
+                result.append(Key(text.removeprefix(prefix), theme.muted))
     return result

@@ -19,10 +19,13 @@ from gdviz.session.descriptions import NO_STEP
 from gdviz.session.scene import Scene
 
 FARTHEST = 8.5  # times the length taken; with longer trials in the frame, the dip would be a sliver
-CURVE_NUMBERS = 5_000_000
+CURVE_NUMBERS = 5_000_000  # the budget for the curve: its points times the numbers in one step
+
+SMALL_FALL = 1e-3  # of the loss; for a smaller fall, the y axis shows the change in the loss
 
 
-def _reach(ray: Ray) -> float:
+def _longest_shown(ray: Ray) -> float:
+    """The longest step length that the plot shows."""
     longest = float(ray.trials.max(initial=0))
     if not ray.length:
         return 1.1 * longest or 1.0
@@ -32,6 +35,8 @@ def _reach(ray: Ray) -> float:
 
 
 class LineSearchPlot(Chart):
+    """The loss against the step length, along the direction of the current step."""
+
     _step: int | None = None  # of the search that it is arranged for
     _ray: Ray | None = None
 
@@ -39,7 +44,7 @@ class LineSearchPlot(Chart):
         return _("Line search")
 
     def display(self, scene: Scene, place: Rect) -> bool:
-        """Unlike other plots, it has a new frame at every step."""
+        """Show the scene. Unlike other plots, this one is arranged again at every step."""
         is_new = super().display(scene, place)
         update = method_view.searched_update(scene)
         if is_new and update and update.step != self._step:
@@ -48,6 +53,7 @@ class LineSearchPlot(Chart):
 
     @property
     def _armijo(self) -> float | None:
+        """The constant c of Armijo's condition, or None if the search has no such condition."""
         return method_view.armijo_share(self.shown)
 
     def readout(self) -> str:
@@ -80,14 +86,12 @@ class LineSearchPlot(Chart):
         name = scene.problem.short_value_label if scene.track.batches.is_full else _("batch's loss")
         if method_view.has_corrected_loss(scene):
             name = _("batch's loss, tilted by SVRG")
-        x_label, y_label = (
-            _("step length t"),
-            notation.spelt(_("{loss} at θ + t·d")).format(loss=name),
-        )
+        x_label = _("step length t")
+        y_label = notation.spelt(_("{loss} at θ + t·d")).format(loss=name)
         if (ray := self._ray) is None:
             self.set_frame(Frame(0, 1, 0, 1), x_label, y_label)
             return
-        reach = _reach(ray)
+        reach = _longest_shown(ray)
         count = int(np.clip(CURVE_NUMBERS // numbers_in_a_step(scene.run), 16, 200))
         self._lengths = np.sort(np.append(np.linspace(0, reach, count), ray.length))
         self._values = values = ray.value(self._lengths)
@@ -95,14 +99,17 @@ class LineSearchPlot(Chart):
         fall = min(here - known.min(), -2 * ray.slope * reach) or -ray.slope * reach
         rise = np.clip(known.max() - here, 0.25 * fall, 2.5 * fall)
         self._base = 0.0
-        if fall < 1e-3 * abs(here):  # the ticks would differ only in their last digits
+        if fall < SMALL_FALL * abs(here):  # the ticks would differ only in their last digits
             self._base, y_label = here, _("change in {loss}").format(loss=name)
         corners = [[-0.02 * reach, here - 1.45 * fall], [reach, here + 1.25 * rise]]
         corners = (np.array(corners) - (0, self._base)) * (1, scene.objective.sign)
         self.set_frame(Frame.around(corners, 0), x_label, y_label)
 
     def _points(self, lengths: Array | float, values: Array | float) -> Array:
-        """From values of what the search lowers, which in ascent is the function's negative."""
+        """The pixels for these step lengths and costs.
+
+        The cost is what the search lowers, which in ascent is the function's negative.
+        """
         return self.to_pixels(lengths, self.shown.objective.sign * (values - self._base))
 
     def draw_moment(self, canvas: Drawing) -> None:
@@ -120,10 +127,8 @@ class LineSearchPlot(Chart):
                 canvas.role("armijo").line(enough, theme.good, 1.8)
             canvas.role("here").markers(self._points(0, here), theme.ink, 3.5)
             self._draw_trials(canvas, ray)
-            shade, taken = (
-                theme.runs[self.shown.study.focus],
-                self._points(ray.length, ray.value(ray.length)),
-            )
+            shade = theme.runs[self.shown.study.focus]
+            taken = self._points(ray.length, ray.value(ray.length))
             canvas.role("drop").line(np.array([taken, (taken[0], box.bottom)]), shade, 1, 0.6)
             canvas.role("accepted").markers(taken, shade, 6, halo=True)
             for row, note in enumerate(self._remarks(ray)):
@@ -132,7 +137,10 @@ class LineSearchPlot(Chart):
                 canvas.role("note").text(box.left + 6, y, text, theme.muted, size=11, backed=True)
 
     def _draw_trials(self, canvas: Drawing, ray: Ray) -> None:
-        """One beyond the top or the bottom of the frame is an arrow at that edge."""
+        """Draw a ring at each rejected trial.
+
+        One above or below the frame is an arrow at that edge.
+        """
         box, ink = self.box, self.theme.ink
         for order, length in enumerate(ray.trials.tolist(), 1):
             if length > self.frame.right or np.isclose(length, ray.length, rtol=1e-6, atol=0):
@@ -150,6 +158,7 @@ class LineSearchPlot(Chart):
                 canvas.role("order").text(x + 7, y + 9, str(order), ink, size=11)
 
     def _remarks(self, ray: Ray) -> list[str]:
+        """Notes on whatever the picture leaves out, or shows differently than expected."""
         scene, notes = self.shown, []
         if self._step is not None and self._step < min(scene.step, scene.run.steps - 1):
             notes.append(_("from step {step:,}; later steps barely move").format(step=self._step))

@@ -18,10 +18,26 @@ from gdviz.plots.text import width_of
 from gdviz.plots.time.loss import LossScale
 from gdviz.session.catalogue import PENALTIES, SWEPT
 
+TITLES = {
+    "l2": N_("Loss at each L2 penalty"),
+    "l1": N_("Loss at each L1 penalty"),
+    "degree": N_("Loss at each degree"),
+    "rows": N_("Loss as rows are added"),
+}
+HEADROOM = 30  # times the losses that matter; an overfit's held-out loss has no bound
+
+NAME_HEIGHT = 14
+WIDEST_NAME = 120  # pixels
+
+NEGLIGIBLE_LOSS = 1e-7  # of the highest loss shown; a logarithmic axis makes no room for less
+
 
 class ValueChart(Chart):
+    """The base class of charts whose x axis is a swept value, such as a penalty or the degree."""
+
     @property
     def over(self) -> str:
+        """The name of what is swept: "l2", "l1", "degree" or "rows"."""
         over = self.shown.swept_by(self.name)
         assert over
         return over
@@ -31,6 +47,7 @@ class ValueChart(Chart):
         return self.shown.model_sweep(self.name)
 
     def x_of(self, values: Array | float) -> Array:
+        """The positions of swept values on the x axis, which is logarithmic for a penalty."""
         return np.log10(values) if self.over in PENALTIES else np.asarray(values, dtype=float)
 
     def value_at(self, x: float) -> float:
@@ -57,6 +74,7 @@ class ValueChart(Chart):
         return axes.linear(left, right, room / 40, 1)
 
     def shared_keys(self) -> list[Key]:
+        """The legend's entries that every chart of a sweep has."""
         scene, theme, sweep = self.shown, self.theme, self.sweep
         value = scene.value_in_use(self.over)
         text = _("this run: {value}").format(value=wording.number(value))
@@ -90,16 +108,9 @@ class ValueChart(Chart):
                 canvas.role("in use").line(ends, self.theme.ink, 1.3, dashed=True)
 
 
-TITLES = {
-    "l2": N_("Loss at each L2 penalty"),
-    "l1": N_("Loss at each L1 penalty"),
-    "degree": N_("Loss at each degree"),
-    "rows": N_("Loss as rows are added"),
-}
-HEADROOM = 30  # times the losses that matter; an overfit's held-out loss has no bound
-
-
 class ModelSweepPlot(ValueChart):
+    """The training and held-out loss of the exact fit at each swept value."""
+
     def title(self) -> str:
         return _(TITLES[self.over])
 
@@ -111,11 +122,11 @@ class ModelSweepPlot(ValueChart):
         keys = [Key(text, theme.runs[0], "line", "training")]
         if fit.held_out:
             keys.append(Key(_("held out"), theme.runs[1], "line+ring", "held out"))
-        if sweep and (best := sweep.best) is not None and self.over != "rows":
+        if sweep and sweep.best is not None and self.over != "rows":
             text = _("best: {value}")
             if sweep.is_lowest_at_an_end:
                 text = _("lowest at the sweep's end: {value}")
-            text = text.format(value=wording.number(sweep.values[best], 2))
+            text = text.format(value=wording.number(sweep.values[sweep.best], 2))
             keys.append(Key(text, theme.ink, "diamond", "best value"))
         keys += self.shared_keys()
         if not fit.held_out:
@@ -123,6 +134,7 @@ class ModelSweepPlot(ValueChart):
         return keys
 
     def _scale(self) -> LossScale:
+        """The y axis that holds the sweep's losses, apart from extreme ones."""
         sweep, label = self.sweep, self.shown.problem.value_label
         if not sweep or not np.isfinite(sweep.training_loss).any():
             return LossScale(False, 0.0, 1.0, label)
@@ -136,7 +148,7 @@ class ModelSweepPlot(ValueChart):
             high = min(high, 4 * typical) or 1.0
             return LossScale(False, -0.04 * high, 1.08 * high, label)
         # An exact fit to as many rows as it has parameters leaves only rounding.
-        low = losses.min(where=losses > 1e-7 * high, initial=high)
+        low = losses.min(where=losses > NEGLIGIBLE_LOSS * high, initial=high)
         low, high = np.log10([low, high])
         margin = max(0.08 * (high - low), 0.02)
         return LossScale(True, low - margin, high + margin, label)
@@ -165,12 +177,8 @@ class ModelSweepPlot(ValueChart):
             )
 
 
-NAME_HEIGHT = 14
-WIDEST_NAME = 120
-
-
 def spread_out(wanted: Array, gap: float, low: float, high: float) -> Array:
-    """Places near the wanted ones and in their order, a gap apart and between the limits."""
+    """Move labels apart: places near the wanted ones, in order, a gap apart and within limits."""
     order = np.argsort(wanted)
     gaps = gap * np.arange(len(wanted))
     packed = wanted[order] - gaps
@@ -181,46 +189,53 @@ def spread_out(wanted: Array, gap: float, low: float, high: float) -> Array:
 
 
 class CoefficientsPlot(ValueChart):
+    """The regularisation path: each weight of the exact fit against the penalty."""
+
     def title(self) -> str:
         return _("Weights at each penalty")
 
     @property
     def _weights(self) -> Array:
-        """(values, weights)"""
+        """The weights, with a row for each swept value and a column for each weight."""
         sweep = self.sweep
         return sweep.weights if sweep and sweep.weights is not None else np.full((1, 0), np.nan)
 
     @property
-    def _first(self) -> int:
-        """The weakest penalty that has a fit."""
+    def _first_solved(self) -> int:
+        """The index of the weakest penalty that has a fit."""
         return int(np.isfinite(self._weights).all(axis=1).argmax())
 
-    def _named(self) -> list[int]:
-        """The largest weights: as many as have a colour of their own."""
-        sizes = np.nan_to_num(np.abs(self._weights[self._first]))
+    def _named_weights(self) -> list[int]:
+        """The indices of the largest weights, which get a name and a colour of their own."""
+        sizes = np.nan_to_num(np.abs(self._weights[self._first_solved]))
         return sorted(np.argsort(-sizes, kind="stable")[: len(self.theme.runs) - 1].tolist())
 
     def keys(self) -> list[Key]:
         theme, keys = self.theme, []
         if self.over == "l1":
             keys.append(Key(_("exactly 0 from here"), theme.ink, "ring", "zero from"))
-        if unnamed := self._weights.shape[1] - len(self._named()):
+        if unnamed := self._weights.shape[1] - len(self._named_weights()):
             text = _("{count} more").format(count=unnamed)
             keys.append(Key(text, theme.data, "thin", "weight"))
         return keys + self.shared_keys()
 
     def _fitting_names(self) -> list[str]:
+        """The names of the weights, in their short form if any that is shown would be too wide."""
         names = self.shown.problem.weight_names()
-        is_too_wide = any(width_of(names[i]) > WIDEST_NAME for i in self._named())
+        is_too_wide = any(width_of(names[i]) > WIDEST_NAME for i in self._named_weights())
         return self.shown.problem.weight_names(short=True) if is_too_wide else names
 
     def _knee_of_axis(self) -> float | None:
-        """Where a weak penalty lets weights explode, the size beyond which the axis is logarithmic."""
+        """The size beyond which the y axis is logarithmic, or None if it is linear throughout.
+
+        It is needed where a weak penalty lets the weights explode.
+        """
         sizes = np.nan_to_num(np.abs(self._weights)).max(axis=1, initial=0)
         typical = sizes[len(sizes) // 2]
         return 10 ** np.floor(np.log10(typical)) if 0 < 10 * typical < sizes.max() else None
 
     def _height(self, weights: Array) -> Array:
+        """The positions of weights on the y axis."""
         return np.arcsinh(2 * weights / self._knee) if self._knee else weights
 
     def y_ticks(self, frame: Frame, room: float) -> Ticks:
@@ -239,7 +254,7 @@ class CoefficientsPlot(ValueChart):
         values = self._height(np.append(self._weights[np.isfinite(self._weights)], 0))
         bottom, top = Frame.around(np.column_stack([values, values]), 0.07)[2:]
         left, right = self.x_range()
-        widest = max((width_of(self._names[i]) for i in self._named()), default=0)
+        widest = max((width_of(self._names[i]) for i in self._named_weights()), default=0)
         share = min((widest + 18) / max(self.body.width - 70, 1), 0.4)  # kept for the names
         left -= (right - left) * share / (1 - share)
         label = _("weight, scaled") if self.shown.problem.is_scaled else _("weight")
@@ -247,7 +262,7 @@ class CoefficientsPlot(ValueChart):
         self.set_frame(Frame(left, right, bottom, top), self.x_label, label)
 
     def draw_sweep(self, canvas: Drawing, sweep: ModelSweep) -> None:
-        theme, weights, named = self.theme, self._weights, self._named()
+        theme, weights, named = self.theme, self._weights, self._named_weights()
         points = self.to_pixels(self.x_of(sweep.values), self._height(weights.T))
         zero = self.to_pixels(np.array(self.x_range()), 0)
         canvas.role("zero").line(zero, theme.rule, 1.2)
@@ -259,12 +274,12 @@ class CoefficientsPlot(ValueChart):
             else:
                 line.line(points[i], theme.data, 1, 0.5)
         for i, shade in shades.items():
-            alive = np.flatnonzero(weights[: sweep.done, i])
-            if len(alive) and alive[-1] + 1 < sweep.done:
+            nonzero = np.flatnonzero(weights[: sweep.done, i])
+            if len(nonzero) and nonzero[-1] + 1 < sweep.done:
                 canvas.role("zero from", value=i).markers(
-                    points[i, alive[-1] + 1], shade, 4, "ring"
+                    points[i, nonzero[-1] + 1], shade, 4, "ring"
                 )
-        if named and np.isfinite(starts := points[named, self._first]).all():
+        if named and np.isfinite(starts := points[named, self._first_solved]).all():
             self._draw_names(canvas, shades, starts)
 
     def _draw_names(self, canvas: Drawing, shades: dict[int, str], starts: Array) -> None:

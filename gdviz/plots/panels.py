@@ -21,11 +21,12 @@ from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.scene import Scene, alone, focused
 from gdviz.session.view import LIMITED, SLOTS
 
-NARROW = 330  # a panel in which a readout beside the title would run up to the next title
+# Pixels; in a narrower panel, a readout beside the title would run up to the next title.
+NARROW = 330
 
 
 class Surface3DPanel(Surface3DPlot):
-    """One run, on ground that has room for all the runs that share its surface."""
+    """The 3-D view of one run, on a mesh that has room for all the runs that share its surface."""
 
     all_runs: Scene
 
@@ -36,33 +37,39 @@ class Surface3DPanel(Surface3DPlot):
 
 
 class MapPanel(MapPlot):
-    """One run, in a frame that holds all the runs that share its surface."""
+    """The map of one run, in a frame that holds all the runs that share its surface."""
 
     all_runs: Scene
     least_filled = 0.8  # a panel has less room to spare
 
     @property
-    def framed_for(self) -> Scene:
+    def scene_to_frame(self) -> Scene:
         return self.all_runs
 
 
+# The plots that need a subclass when they are one panel of several.
 PANELS: dict[type[Plot], type[Plot]] = {Surface3DPlot: Surface3DPanel, MapPlot: MapPanel}
 
 
 def panel_classes(name: str, scene: Scene) -> list[type[Plot]]:
+    """The class that draws the named plot for each of the compared runs."""
     kinds = [plot_class(name, focused(scene, index)) for index in range(len(scene.runs))]
     return [PANELS.get(kind, kind) for kind in kinds]
 
 
 def can_split_at_once(name: str, scene: Scene) -> bool:
-    """Not where a run lacks the plot, each would need a sweep of its own, or it is of them all."""
+    """Whether the window can split the named plot into a panel for each run.
+
+    It cannot if a run lacks the plot, if each would need a sweep of its own, or if the plot itself
+    compares the runs.
+    """
     entry = CATALOGUE[name]
     applies = all(map(entry.applies, scene.study.experiments))
     return applies and not (scene.swept_by(name) or entry.compares_runs)
 
 
 class SplitPanels:
-    """The panels share their axes where they can, and one legend."""
+    """A panel for each compared run. The panels share one legend, and their axes where they can."""
 
     def __init__(self, name: str, scene: Scene, style: Style, in_one_row: bool) -> None:
         self.name, self.in_one_row, self._style = name, in_one_row, style
@@ -76,7 +83,7 @@ class SplitPanels:
         self._strip = Rect()  # for the legend
 
     def display(self, scene: Scene, area: Rect) -> bool:
-        """Returns whether there is anything new to paint."""
+        """Show the scene in this area, and return whether there is anything new to paint."""
         state = scene.tracks, scene.study.focus, scene.view, scene.balls, area
         if state == self._arranged:
             return self._show_moment(scene)
@@ -94,6 +101,7 @@ class SplitPanels:
         return True
 
     def _show_moment(self, scene: Scene) -> bool:
+        """Move each panel to the scene's playhead, and return whether any of them changed."""
         panels = zip(self.plots, self._scenes, scene.tracks, self._places, strict=False)
         moved = [
             plot.display(own.at(scene.step_on(track)), place) for plot, own, track, place in panels
@@ -101,16 +109,21 @@ class SplitPanels:
         return any(moved)
 
     def _spare_height(self) -> float:
+        """The height that the rows of panels leave unused, in pixels."""
         rows = ceil(len(self.plots) / self._columns)
         return rows * min(p.spare_height if isinstance(p, Chart) else 0 for p in self.plots)
 
     def _complete(self, scene: Scene) -> Scene:
-        """With its own sweep and dropped balls, which a window cannot wait for."""
+        """The scene with its own sweep and dropped balls worked out, if this is for a figure.
+
+        A window cannot wait for them.
+        """
         if self._style.medium != "screen":
             *_earlier, scene = scene.completed([self.name])
         return scene
 
     def _lay_out(self, area: Rect, columns: int = 0) -> None:
+        """Place the panels and the legend. With no `columns`, their number is chosen here."""
         for plot, scene in zip(self.plots, self._scenes, strict=True):
             plot.shown = scene
         with np.errstate(all="ignore"), self._scenes[0].in_notation():
@@ -139,23 +152,25 @@ class SplitPanels:
         return self._title + legend.joined(listed, names, common, self._style.theme)
 
     def _share_axes(self) -> None:
+        """Widen each chart's frame to cover those of the panels with the same subject and axes."""
         if self.name not in (*LIMITED, "surface3d"):  # the others work out their own scales
             return
         charts = [plot for plot in self.plots if isinstance(plot, Chart)]
         for chart in charts:
-            kin = [c for c in charts if self._subject(c.shown) == self._subject(chart.shown)]
-            across = [c.own_frame for c in kin if c.axis_kinds[0] == chart.axis_kinds[0]]
-            up = [c.own_frame for c in kin if c.axis_kinds[1] == chart.axis_kinds[1]]
+            related = [c for c in charts if self._subject(c.shown) == self._subject(chart.shown)]
+            across = [c.own_frame for c in related if c.axis_kinds[0] == chart.axis_kinds[0]]
+            up = [c.own_frame for c in related if c.axis_kinds[1] == chart.axis_kinds[1]]
             left, right = min(f.left for f in across), max(f.right for f in across)
             chart.share_frame(Frame(left, right, min(f.bottom for f in up), max(f.top for f in up)))
 
     def _subject(self, scene: Scene) -> Hashable:
+        """A value that is equal for panels whose axes can be compared."""
         if self.name in ("data", *SLOTS["loss"]) and scene.objective.fit:
             return scene.problem.data_key
         return scene.problem.surface_key
 
     def draw_legend(self, canvas: Drawing) -> None:
-        """After the panels, since it lists only what they drew."""
+        """Draw the shared legend. Call it after the panels, since it lists only what they drew."""
         panels = zip(self._keys, self.plots, strict=True)
         keys = self._legend([legend.present(own, plot.drawn) for own, plot in panels])
         if not all(plot.has_room for plot in self.plots):

@@ -1,4 +1,8 @@
-"""What all views share: a heading, a legend, a ground that holds still and a moment that moves."""
+"""The base class of all plots, with the title, legend and run markers that they share.
+
+A plot is drawn in two parts. The "ground" does not depend on the playhead, and is kept as a cached
+layer. The "moment" is drawn over it at every tick.
+"""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -18,13 +22,18 @@ from gdviz.plots.theme import SHAPES, Theme
 from gdviz.session.scene import Scene
 
 MARGIN = 8
-TITLE = 14
+TITLE = 14  # the font size of a title
 TITLE_LINE = 18
 FAINT = 0.3  # the opacity of what lies beyond the playhead
+
+SMALLEST_BODY = 60  # pixels; a plot with less width or height than this is not drawn
+DIVERGED_WIDTH = 0.65  # the width of a diverging run's line, as a share of the usual one
 
 
 @dataclass(frozen=True)
 class Style:
+    """How a plot looks: its colours, the medium that it is for, and whether it has a title."""
+
     theme: Theme
     medium: Medium = "screen"
     titled: bool = False
@@ -32,7 +41,7 @@ class Style:
 
 @dataclass(frozen=True)
 class Heading:
-    """That of one panel among several, whose plots must all start at the same height."""
+    """The heading of one panel among several, whose plots must all start at the same height."""
 
     title: str = ""
     lines: int = 1
@@ -41,7 +50,13 @@ class Heading:
 
 
 class Plot:
-    shown: Scene
+    """Draws a scene as shapes in a rectangle.
+
+    Call `display` with a scene, and then `draw` or `record`. A subclass overrides `arrange`,
+    `draw_ground` and `draw_moment`.
+    """
+
+    shown: Scene  # the scene that was last given to `display`
     has_camera = False
     turning = False  # while its camera is dragged, the picture is rougher and quicker
 
@@ -57,11 +72,11 @@ class Plot:
         self.drawn: set[Role] = set()  # in the last picture
         self._keys: list[Key] = []
         self._notes: list[Key] = []  # keys whose need shows only in arranging
-        self._labelled: list[Rect] = []
+        self._arrow_labels: list[Rect] = []
 
     @property
     def bounds(self) -> Rect:
-        """Its place, in its own coordinates."""
+        """The plot's rectangle in its own coordinates, which start at its top left corner."""
         return Rect(0, 0, self.area.width, self.area.height)
 
     @property
@@ -70,34 +85,38 @@ class Plot:
 
     @property
     def has_room(self) -> bool:
-        return min(self.body.width, self.body.height) >= 60
+        """Whether the plot is large enough to be drawn at all."""
+        return min(self.body.width, self.body.height) >= SMALLEST_BODY
 
     def title(self) -> str:
         raise NotImplementedError
 
     def readout(self) -> str:
-        """The numbers of the moment, beside the title."""
+        """The numbers at the playhead, which are shown beside the title."""
         return ""
 
     def keys(self) -> list[Key]:
-        """All that it may need. Room is kept for them, so that the plot holds still."""
+        """Every legend entry that the plot may need.
+
+        Room is kept for them all, so that the plot does not shift as they come and go.
+        """
         return []
 
     def arrange(self) -> None:
         """Work out whatever does not depend on the playhead."""
 
     def ground_key(self) -> Hashable:
-        """Changes whenever draw_ground would draw something else."""
+        """A value that changes whenever `draw_ground` would draw something else."""
         return None
 
     def draw_ground(self, canvas: Drawing) -> None:
-        pass
+        """Draw what does not depend on the playhead."""
 
     def draw_moment(self, canvas: Drawing) -> None:
-        pass
+        """Draw what moves with the playhead."""
 
     def display(self, scene: Scene, place: Rect) -> bool:
-        """Returns whether it has anything new to paint."""
+        """Show the scene in this place, and return whether there is anything new to paint."""
         self.shown = scene
         view = scene.view if self.has_camera else scene.view.without_camera()
         sweeps = tuple(scene.swept.values())
@@ -113,6 +132,7 @@ class Plot:
         return True
 
     def rearrange(self) -> None:
+        """Lay the plot out afresh, and once more if doing so changed the notes in its legend."""
         with np.errstate(all="ignore"), self.shown.in_notation():
             notes = self._notes
             self._arrange_below_heading()
@@ -141,6 +161,7 @@ class Plot:
         return wrapped(title, room, TITLE, True)
 
     def record(self) -> Recording:
+        """Draw the plot into a list of shapes."""
         recorder = Recorder(self.theme, self.area)
         self.draw(recorder)
         return recorder.recording
@@ -148,7 +169,7 @@ class Plot:
     def draw(self, canvas: Drawing) -> None:
         if not (self.is_arranged and self.has_room):
             return
-        self._labelled = []
+        self._arrow_labels = []
         with np.errstate(all="ignore"), self.shown.in_notation():
             if self.turning:  # no two frames are alike, so an image of one would only cost time
                 self.draw_ground(canvas)
@@ -192,10 +213,13 @@ class Plot:
         width: float = 2.2,
         role: str = "path",
     ) -> None:
-        """A run's line. Compared runs carry their own shape too, for those who cannot tell colours."""
-        kept, shade = geometry.until_gone(points, canvas.box), self.theme.runs[index]
+        """Draw a run's line.
+
+        Compared runs carry their own marker shape too, for those who cannot tell colours apart.
+        """
+        kept, shade = geometry.until_last_exit(points, canvas.box), self.theme.runs[index]
         if len(kept) < len(points):  # its leaps cross everything else
-            width *= 0.65
+            width *= DIVERGED_WIDTH
         canvas.role(role, index).line(kept, shade, width)
         if self.shown.comparing:
             places = geometry.evenly_along(kept, 85, 0.4 + index / 8)
@@ -209,9 +233,10 @@ class Plot:
         radius: float = 5.5,
         label: str | None = "",
     ) -> None:
-        """The last of the points as a ball or, if it is out of the frame, an arrow where it left.
+        """Draw the last point as a ball or, if it is out of the frame, as an arrow where it left.
 
-        Only the arrow gets the label, since only it cannot be read off the axes. None leaves it bare.
+        Only the arrow gets the label, since only it cannot be read off the axes. A label of None
+        leaves the arrow bare.
         """
         shade, box = self.theme.runs[index], canvas.box
         if geometry.inside(points[-1], box, margin=2):
@@ -219,7 +244,7 @@ class Plot:
                 radius = max(radius, 6)
             canvas.role("ball", index).markers(points[-1], shade, radius, SHAPES[index], halo=True)
             return
-        points = geometry.until_gone(points, box)
+        points = geometry.until_last_exit(points, box)
         tails, tips = geometry.clip_segments(points[:-1], points[1:], box, margin=-2)
         if not len(tips) or geometry.inside(tips[-1], box, margin=-3):  # it was not seen to leave
             centre = np.array([[box.centre.x, box.centre.y]])
@@ -232,11 +257,11 @@ class Plot:
                 self._label_arrow(sign, tip, label or _("off the plot"), shade)
 
     def _label_arrow(self, canvas: Drawing, tip: Array, label: str, shade: str) -> None:
-        """Beside it, on the side with more room, and clear of the labels of other arrows."""
+        """Label an arrow's tip, on the side with more room and clear of other arrows' labels."""
         box, width, (x, y) = canvas.box, width_of(label, bold=True), tip.tolist()
         left = x - 16 - width if x > box.centre.x else x + 16
         place = Rect(left, min(max(y - 8, box.top + 1), box.bottom - 19), width, 16)
-        while any(place.intersects(other) for other in self._labelled):
+        while any(place.intersects(other) for other in self._arrow_labels):
             place = place.translated(0, 17 if y < box.centre.y else -17)
-        self._labelled.append(place)
+        self._arrow_labels.append(place)
         canvas.text(left, place.centre.y, label, shade, bold=True, backed=True)

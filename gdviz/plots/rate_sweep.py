@@ -18,6 +18,8 @@ from gdviz.session.track import Track
 
 
 class RateSweepPlot(Chart):
+    """The loss after a fixed number of steps at each of many rates, with the runs marked on it."""
+
     def title(self) -> str:
         return _("Final loss at each rate")
 
@@ -95,6 +97,7 @@ class RateSweepPlot(Chart):
                     self._draw_ending(canvas, index, track, track.rate)
 
     def _draw_ending(self, canvas: Drawing, index: int, track: Track, rate: float) -> None:
+        """Draw a ball at a run's rate and final loss, or an arrow if that is off the plot."""
         box, loss = self.box, track.loss.at(-1)
         x, y = self.to_pixels(np.log10(rate), self.loss_scale.place(loss))
         if box.left - 2 <= x <= box.right + 2:

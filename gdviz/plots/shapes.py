@@ -1,4 +1,7 @@
-"""The few shapes that every picture is made of, in pixels. Each holds all that painting it takes."""
+"""The few shapes that every picture is made of.
+
+Each is measured in pixels, and holds all that is needed to paint it.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,6 +22,8 @@ class Role(NamedTuple):
 
 
 class Lines(NamedTuple):
+    """Straight segments, each from a start to an end, in one style."""
+
     starts: Array
     ends: Array
     colour: str
@@ -28,19 +33,23 @@ class Lines(NamedTuple):
 
 
 class Marks(NamedTuple):
+    """The same marker at each of many points."""
+
     points: Array
     colour: str
     radius: float
     symbol: str  # one of geometry.MARKERS, "circle", "ring", or "sphere", which rests on its point
     opacity: float
-    halo: str | None
+    halo: str | None  # the colour of an edge around each marker
 
 
 class Fill(NamedTuple):
+    """Filled polygons in one colour."""
+
     rings: list[Array]  # a ring inside another is a hole
     colour: str
     opacity: float
-    smooth: bool
+    smooth: bool  # whether it is antialiased
 
 
 class Text(NamedTuple):
@@ -53,26 +62,30 @@ class Text(NamedTuple):
     align: float  # 0 for left, 0.5 for centre and 1 for right
     size: float  # in whole or half pixels
     bold: bool
-    backing: str | None
-    upright: bool
+    backing: str | None  # the colour of a rectangle behind it
+    upright: bool  # whether it is rotated to read upwards
 
 
 class Image(NamedTuple):
+    """A bitmap, stretched over a rectangle."""
+
     pixels: Array  # 0xAARRGGBB, top row first
     place: Rect
 
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """What stays the same about a surface while it is turned."""
+    """The parts of a 3-D surface that stay the same while the camera turns."""
 
     faces: Array  # for each, the numbers of its corners
     palette: Array  # rows of red, green, blue and opacity, from 0 to 255
 
 
 class Faces(NamedTuple):
+    """A mesh as the camera sees it, ready to paint."""
+
     mesh: Mesh
-    corners: Array
+    corners: Array  # in pixels
     order: Array  # the faces from back to front
     shades: Array  # for each face, its row of the palette
     smooth: bool

@@ -18,35 +18,45 @@ from gdviz.plots.text import width_of, wrapped
 from gdviz.plots.theme import SHAPES
 
 SIZE = 13  # tables are measured in this type, and scaled as a whole
-LINE = 17.5
-GAP = 6
-LARGEST = 1.9  # times SIZE
+LINE = 17.5  # the height of a row
+GAP = 6  # between tables
+LARGEST_SCALE = 1.9  # the largest scale, as a multiple of SIZE
+# The alignment for each letter of `WorkedTable.columns`.
 ALIGN = {"l": 0.0, "c": 0.5, "r": 1.0, "m": 0.0}
+
+SIZES = np.arange(17, 6.5, -0.5).tolist()  # the font sizes that the table of compared runs tries
+# These are multiples of the type's size.
+LINE_SPACING, ROW_GAP, COLUMN_GAP, SHORTEST_LABEL = 1.3, 0.55, 1.3, 9
 
 
 def _padding(table: WorkedTable) -> float:
+    """The space between a table's columns, before scaling."""
     if table.brackets or table.has_formulas_side_by_side:
         return 18
     return 12 if table.ruled else 6
 
 
 def _widest(tables: list[WorkedTable], widths: list[np.ndarray]) -> float:
+    """The width of the widest table, given the widths of each one's columns."""
     return max(float(w.sum()) + _padding(t) * len(w) for t, w in zip(tables, widths, strict=True))
 
 
 class WorkedPlot(Plot):
+    """The base class of plots that show a worked calculation as a stack of tables."""
+
     _shape: Hashable = None
     _widths: list[np.ndarray]
 
     def draw_tables(self, canvas: Drawing, tables: list[WorkedTable]) -> None:
+        """Draw the tables one below another, in the largest font that fits."""
         widths = self._column_widths(tables)
         wide = _widest(tables, widths)
         tall = sum(len(table.rows) * LINE + GAP for table in tables)
-        is_at_desk = self.look.medium == "screen" and not self.look.titled
+        is_in_window = self.look.medium == "screen" and not self.look.titled
         scale = min(
             self.body.width / wide,
             self.body.height / tall,
-            1.25 if is_at_desk and self.body.height < 400 else LARGEST,
+            1.25 if is_in_window and self.body.height < 400 else LARGEST_SCALE,
         )
         # A few sizes only, since each has its own glyphs to render.
         size, top = max(floor(scale * SIZE * 2), 1) / 2, self.body.top
@@ -56,7 +66,10 @@ class WorkedPlot(Plot):
             top += (len(table.rows) * LINE + GAP) * size / SIZE
 
     def _column_widths(self, tables: list[WorkedTable]) -> list[np.ndarray]:
-        """Columns only ever widen during a run, so that playing it does not shake them."""
+        """The widths of each table's columns.
+
+        On the screen they only ever widen during a run, so that playing it does not shake them.
+        """
         widths = [
             np.array([
                 max(width_of(cell, SIZE, kind.isupper()) for cell in column)
@@ -101,6 +114,8 @@ class WorkedPlot(Plot):
 
 
 class StepPlot(WorkedPlot):
+    """The arithmetic of the step at the playhead."""
+
     _shows_batch = True
 
     def title(self) -> str:
@@ -108,11 +123,15 @@ class StepPlot(WorkedPlot):
 
     @property
     def _lacks_rows(self) -> bool:
+        """Whether the objective is a fit to data that has no rows yet."""
         fit = self.shown.objective.fit
         return fit is not None and not fit.data.rows
 
     def arrange(self) -> None:
-        """The width sets the size of the type, and that the number of lines."""
+        """Work out how many lines there is room for.
+
+        The width sets the font size, and the font size sets the number of lines.
+        """
         if self.look.titled and self.look.medium == "screen":
             self._arrange_for_presenting()
             return
@@ -120,32 +139,31 @@ class StepPlot(WorkedPlot):
         if self.shown.run.steps and not self._lacks_rows:
             tables = worked_step.work_step(Update(self.shown.run, 0), self.shown.pair, 14)
             wide = max(wide, 1.1 * _widest(tables, self._column_widths(tables)))
-        self._room = (
-            int(
-                self.body.height
-                / LINE
-                / min(self.body.width / wide, max(1, self.body.height / 380))
-            )
-            - 1
-        )
+        scale = min(self.body.width / wide, max(1, self.body.height / 380))
+        self._most_lines = int(self.body.height / LINE / scale) - 1
 
     def _arrange_for_presenting(self) -> None:
-        """The batch's rows give way to type that can be read from the back."""
-        self._room, self._shows_batch = 0, True
+        """Arrange for an audience.
+
+        The batch's rows give way to a font that can be read from the back.
+        """
+        self._most_lines, self._shows_batch = 0, True
         if not self.shown.run.steps or self._lacks_rows:
             return
         first = Update(self.shown.run, 0)
-        tables = self._work(first)
+        tables = self._tables_for(first)
         height = LINE * (sum(len(table.rows) + 0.4 for table in tables) + 1)
         self._shows_batch = min(self._scale_across(tables), self.body.height / height) >= 1
-        scale = min(self._scale_across(self._work(first)), LARGEST)
-        self._room = int(self.body.height / LINE / scale) - 2
+        scale = min(self._scale_across(self._tables_for(first)), LARGEST_SCALE)
+        self._most_lines = int(self.body.height / LINE / scale) - 2
 
     def _scale_across(self, tables: list[WorkedTable]) -> float:
+        """The scale at which the widest table fills the plot's width."""
         return self.body.width / _widest(tables, self._column_widths(tables))
 
-    def _work(self, update: Update) -> list[WorkedTable]:
-        tables = worked_step.work_step(update, self.shown.pair, self._room)
+    def _tables_for(self, update: Update) -> list[WorkedTable]:
+        """The tables that work through this update."""
+        tables = worked_step.work_step(update, self.shown.pair, self._most_lines)
         if self.shown.objective.fit and not self._shows_batch:
             tables.remove(next(table for table in tables if table.ruled))
         return tables
@@ -161,10 +179,12 @@ class StepPlot(WorkedPlot):
         if fit := self.shown.objective.fit:
             rows = _("on {count:,} of {rows:,} rows")
             heading += ", " + rows.format(count=update.count, rows=fit.data.rows)
-        self.draw_tables(canvas, [remark(heading), *self._work(update)])
+        self.draw_tables(canvas, [remark(heading), *self._tables_for(update)])
 
 
 class NormalEquationPlot(WorkedPlot):
+    """The normal equation, worked through with the run's data."""
+
     def title(self) -> str:
         return _("Normal equation")
 
@@ -177,17 +197,14 @@ class NormalEquationPlot(WorkedPlot):
         self.draw_tables(canvas, work_normal_equation(self.shown.run, self.shown.step))
 
 
-SIZES = np.arange(17, 6.5, -0.5).tolist()  # of type, from which the largest that fits is taken
-# These are multiples of the type's size.
-LINE_SPACING, ROW_GAP, COLUMN_GAP, SHORTEST_LABEL = 1.3, 0.55, 1.3, 9
-
-
 class TablePlot(Plot):
+    """The table of compared runs, with a row for each."""
+
     def title(self) -> str:
         return _("Compared runs")
 
     def arrange(self) -> None:
-        """Finds the largest type in which the table fits. Labels and headings may take several lines."""
+        """Find the largest font in which the table fits. Labels and headings may be wrapped."""
         table = self.shown.comparison_table
         for size in SIZES:
             self._size = size
@@ -216,6 +233,7 @@ class TablePlot(Plot):
 
     @property
     def _heights(self) -> list[float]:
+        """The height of each row."""
         return [self._size * (LINE_SPACING * max(map(len, row)) + ROW_GAP) for row in self._cells]
 
     def draw_moment(self, canvas: Drawing) -> None:
@@ -238,7 +256,7 @@ class TablePlot(Plot):
     def _draw_row(
         self, canvas: Drawing, cells: list[list[str]], lefts: list[float], y: float, shade: str
     ) -> None:
-        """The label and the status line up on the left, and the numbers on the right."""
+        """Draw one row. The label and the status are aligned left, and the numbers right."""
         for column, lines in enumerate(cells):
             align = 0 if column < 2 else 1
             x = lefts[column] + align * self._widths[column]

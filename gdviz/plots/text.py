@@ -1,6 +1,7 @@
-"""Measures text in the font that ships with gdviz, so that a figure is laid out the same everywhere.
+"""Measures, shortens and wraps text.
 
-A character that the font lacks is drawn in one of the system's. Chinese ones count as one em wide.
+It uses the font that ships with gdviz, so that a figure is laid out the same everywhere. A
+character that the font lacks is drawn in one of the system's. Chinese ones count as one em wide.
 """
 
 import re
@@ -31,6 +32,7 @@ class _Metrics:
             self._units_in_an_em = font["head"].unitsPerEm
 
     def ems(self, text: str) -> float:
+        """The width of the text, in multiples of the font size."""
         glyphs = [self._glyphs.get(ord(character)) for character in text]
         units = sum(self._advances[glyph][0] for glyph in glyphs if glyph)
         units += sum(self._kerning.get(pair, 0) for pair in pairwise(glyphs))
@@ -47,7 +49,7 @@ _metrics = cache(_Metrics)
 
 @lru_cache(maxsize=4096)
 def width_of(text: str, size: float = TEXT, bold: bool = False) -> float:
-    """In pixels, at a size in pixels."""
+    """The width of the text in pixels, at a font size in pixels."""
     return size * _metrics(bold).ems(text)
 
 
@@ -70,7 +72,10 @@ def shortened(
 
 
 def wrapped(text: str, room: float, size: float = TEXT, bold: bool = False) -> list[str]:
-    """Lines that fit the room, broken at spaces or between Chinese characters."""
+    """Break text into lines that fit the room, at spaces or between Chinese characters.
+
+    What does not fit in MOST_LINES lines is cut with an ellipsis.
+    """
     if width_of(text, size, bold) <= room:
         return [text]
     lines = [""]

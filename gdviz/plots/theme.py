@@ -7,16 +7,19 @@ import numpy as np
 
 from gdviz.engine.numerics import Array
 
+# The marker of each compared run, by its number.
 SHAPES = ("circle", "square", "triangle", "diamond", "wedge", "plus", "cross", "hexagon")
 
 
 @dataclass(frozen=True)
 class Theme:
+    """A set of colours for the plots and the window, each as "#rrggbb"."""
+
     paper: str  # behind the plots
     desk: str  # behind the controls
     ink: str  # text, and whatever is exact
-    muted: str
-    rule: str
+    muted: str  # labels and notes
+    rule: str  # axes and borders
     grid: str
     data: str
     classes: tuple[str, str]  # for 0 and for 1
@@ -26,8 +29,8 @@ class Theme:
     warning: str
     bad: str
     runs: tuple[str, ...]  # after Okabe and Ito, for readers who are colour-blind
-    map: tuple[str, ...]  # from low to high
-    heights: tuple[str, ...]
+    map: tuple[str, ...]  # the shading of a contour map, from low to high
+    heights: tuple[str, ...]  # the 3-D surface, from low to high
 
 
 LIGHT = Theme(
@@ -70,7 +73,7 @@ THEMES = {"light": LIGHT, "dark": DARK}
 
 
 def blend(stops: tuple[str, ...], shares: Array) -> Array:
-    """Red, green and blue from 0 to 255, at shares from 0 to 1 of the way along the stops."""
+    """Interpolate a colour map at shares from 0 to 1, giving red, green and blue from 0 to 255."""
     channels = np.array([list(bytes.fromhex(stop[1:])) for stop in stops]).T
     places = np.linspace(0, 1, len(stops))
     return np.stack([np.interp(shares, places, channel) for channel in channels], axis=-1)
@@ -78,6 +81,7 @@ def blend(stops: tuple[str, ...], shares: Array) -> Array:
 
 @lru_cache(maxsize=256)
 def between(stops: tuple[str, ...], share: float) -> str:
+    """The colour at this share of the way along a colour map, as "#rrggbb"."""
     return "#" + bytes(blend(stops, np.array(share)).round().astype(np.uint8)).hex()
 
 

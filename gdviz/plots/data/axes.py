@@ -15,15 +15,20 @@ MOST_MARKED = 200  # rows with a residual, a prediction or a ring
 
 
 def fit_of(track: Track) -> Fit:
+    """The track's fit, which every track in a data plot has."""
     assert track.objective.fit, "the catalogue offers this plot only where there are rows"
     return track.objective.fit
 
 
 class DataAxes(Chart):
-    """y against one feature or, for classes with several, one feature against another."""
+    """The axes of the data plot.
+
+    They show y against one feature or, for classes with several features, one feature against
+    another.
+    """
 
     zoomable = True
-    shows_editing = False
+    shows_editing = False  # whether the user is adding and deleting points
 
     @property
     def fit(self) -> Fit:
@@ -46,15 +51,17 @@ class DataAxes(Chart):
 
     @property
     def has_boundary(self) -> bool:
+        """Whether the fit is drawn as a decision boundary over two features, not as a curve."""
         return has_boundary(self.fit)
 
     @property
     def features(self) -> list[int]:
+        """The columns of x that are on the axes."""
         return features_shown(self.fit, self.shown.view)
 
     @property
     def feature(self) -> int:
-        """The one along the bottom."""
+        """The column of x that is on the horizontal axis."""
         return self.features[0]
 
     @property
@@ -62,7 +69,10 @@ class DataAxes(Chart):
         return self.shown.problem.class_names
 
     def earlier_steps(self, most: int) -> list[int]:
-        """For the fan. A fit that is the same as the present one would only lie under it."""
+        """The steps before the playhead whose fits are drawn faintly, as a fan.
+
+        A fit that is the same as the present one is left out, since it would only lie under it.
+        """
         scene, path = self.shown, self.shown.track.path
         if scene.comparing or not scene.view.fan:
             return []
@@ -73,29 +83,35 @@ class DataAxes(Chart):
 
     @property
     def radius(self) -> float:
-        """Of a point. Classes are larger, so that their shapes can be told apart."""
+        """The radius of a row's marker, which shrinks as there are more rows.
+
+        Markers of classes are larger, so that their shapes can be told apart.
+        """
         rows = sum(data.rows for data in self.all_data)
         radius = np.interp(np.log10(rows + 1), [1, 2.3, 4], [4.5, 2.9, 1.3])
         return round(float(radius) * (1.15 if self.has_classes else 1), 1)
 
     def coordinates(self, data: Dataset, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
+        """The values of these rows on the horizontal and the vertical axis."""
         up = data.x[rows, self.features[1]] if self.has_boundary else data.y[rows]
         return data.x[rows, self.feature], up
 
     def points(self, data: Dataset, rows: Array | slice = slice(None)) -> Array:
+        """The positions of these rows in pixels."""
         return self.to_pixels(*self.coordinates(data, rows))
 
     def rows_at(self, *values: Array) -> Array:
-        """With these values for the features on show, and the others at their means."""
+        """Rows of x with these values for the features on show, and the others at their means."""
         rows = np.tile(self.data.x_means, (len(values[0]), 1))
         rows[:, self.features] = np.column_stack(values)
         return rows
 
     def predict(self, track: Track, theta: Array, xs: Array) -> Array:
-        """Along the one feature on show. θ may hold many points."""
+        """The track's predictions along the one feature on show. θ may hold many points."""
         return fit_of(track).predict(theta, self.rows_at(xs))
 
     def _corners(self) -> Array:
+        """The points that the frame has to hold."""
         if self.data.rows:
             columns = [*self.features, -1][:2]
             corners = np.vstack([data.extent[:, columns] for data in self.all_data])
@@ -104,7 +120,7 @@ class DataAxes(Chart):
         if self.has_classes and not self.has_boundary:
             corners[::2, 1], corners[1::2, 1] = -0.02, 1.02
         elif self.shown.view.residuals and not self.has_classes and 0 < self.data.rows <= 10:
-            # So few that each one counts.
+            # With so few rows each residual counts, so make room for the first fit too.
             fits = self.predict(self.shown.track, self.shown.track.path[0], corners[:, 0])
             low, high = corners[:, 1].min(), corners[:, 1].max()
             near = fits.clip(low - (high - low), high + (high - low))
@@ -124,6 +140,6 @@ class DataAxes(Chart):
             self.body = self.body.adjusted(0, LINE_HEIGHT - 2, 0, 0)
         corners, labels = self._corners(), self._axis_labels()
         subject, wanted = (self.data.name, *labels), Frame.around(corners, 0.08)
-        if self.shows_editing and subject == self._held[0]:  # a first point must not zoom in
-            wanted = self._held[1] if self._held[1].holds(corners) else wanted
+        if self.shows_editing and subject == self._held_frame[0]:  # a first point must not zoom in
+            wanted = self._held_frame[1] if self._held_frame[1].holds(corners) else wanted
         self.set_frame(self.hold(subject, wanted, corners), *labels)

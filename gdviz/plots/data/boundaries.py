@@ -1,4 +1,7 @@
-"""Two classes on two features: the probability as a wash, and where it is one half."""
+"""Draws a classifier on two features: its probability as shading, and its decision boundary.
+
+It has the same functions as fit_curves.py, so that DataPlot can use either module.
+"""
 
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -23,32 +26,33 @@ from gdviz.plots.theme import between
 from gdviz.session.track import Track
 
 GRID = 81  # places along each side, for a curved boundary
-FAN = 5
+FAN = 5  # the most earlier boundaries that are drawn
 AROUND = [0, 1, 3, 2, 0]  # the corners of a grid of two by two, in turn
 BANDS = np.array([0.5, 0.6, 0.7, 0.8, 0.9])  # the probability at which each shade begins
 STRONGEST = 0.17  # the opacity of the last band
 
 
-class Field:
+class ScoreGrid:
     """A model's score over the plot's frame. The same grid serves every step of a run."""
 
     def __init__(self, pixels: Array, design: Array) -> None:
-        """Both have a row and a column for each of the grid's."""
+        """`pixels` holds the position of each point of the grid, and `design` its features."""
         self._pixels, self._design = pixels, design
         self._x, self._y = np.moveaxis(pixels, -1, 0).copy()
         self._tracer = lru_cache(maxsize=2)(self._new_tracer)  # for this step, and for the best
 
     @cached
-    def rough(self) -> "Field":
-        """On every other line of the grid."""
-        return (
-            self
-            if self._x.size == 4
-            else Field(self._pixels[::2, ::2], self._design[::2, ::2].copy())
-        )
+    def coarse(self) -> "ScoreGrid":
+        """A coarser field, on every other line of the grid."""
+        if self._x.size == 4:
+            return self
+        return ScoreGrid(self._pixels[::2, ::2], self._design[::2, ::2].copy())
 
     def _new_tracer(self, *theta: float) -> tuple[Any, float]:
-        """With the unit of its levels, in which even huge scores stay finite."""
+        """A contour generator for the scores at θ, and the unit of its levels.
+
+        The scores are divided by that unit, so that even huge ones stay finite.
+        """
         import contourpy
 
         unit = max(float(np.abs(theta).max()), 1.0)
@@ -56,13 +60,16 @@ class Field:
         return contourpy.contour_generator(self._x, self._y, scores, fill_type="OuterOffset"), unit
 
     def boundary(self, theta: Array) -> Array:
-        """In pixels, with a break before and after each piece."""
+        """The line where the score is 0, in pixels, with a break before and after each piece."""
         if self._x.size == 4:
-            return geometry.apart(self._straight_boundary(theta))
-        return geometry.apart(self._tracer(*theta.tolist())[0].lines(0.0))
+            return geometry.with_breaks(self._straight_boundary(theta))
+        return geometry.with_breaks(self._tracer(*theta.tolist())[0].lines(0.0))
 
     def _straight_boundary(self, theta: Array) -> list[Array]:
-        """From one side of the frame along which the score changes sign to the other."""
+        """The boundary of a linear model.
+
+        It joins the two sides of the frame along which the score changes sign.
+        """
         scores = (self._design @ (theta / max(np.abs(theta).max(), 1))).ravel()[AROUND]
         corners = self._pixels.reshape(4, 2)[AROUND]
         sides = np.flatnonzero((scores[:-1] > 0) != (scores[1:] > 0))
@@ -70,7 +77,8 @@ class Field:
         ends = corners[sides] + shares * (corners[sides + 1] - corners[sides])
         return [ends] if len(ends) else []
 
-    def draw_wash(self, canvas: Drawing, theta: Array) -> None:
+    def draw_shading(self, canvas: Drawing, theta: Array) -> None:
+        """Shade each class's side of the boundary, more strongly where it is more probable."""
         if not (theta.any() and np.isfinite(theta).all()):
             return
         tracer, unit = self._tracer(*theta.tolist())
@@ -84,23 +92,24 @@ class Field:
                 wash.fill(rings, canvas.theme.classes[value], opacity, smooth=False)
 
 
-def _field(plot: DataAxes, fit: Fit) -> Field:
-    """The fit's field over the plot. It is kept for as long as the plot shows the same."""
-    return _field_over(fit, plot.frame, plot.box, plot.data, tuple(plot.features))
+def _score_grid(plot: DataAxes, fit: Fit) -> ScoreGrid:
+    """The fit's scores over the plot. They are cached while the plot shows the same."""
+    return _score_grid_over(fit, plot.frame, plot.box, plot.data, tuple(plot.features))
 
 
 @session_cached(limits.COMPARED_RUNS)
-def _field_over(
+def _score_grid_over(
     fit: Fit, frame: Frame, box: Rect, data: Dataset, features: tuple[int, ...]
-) -> Field:
+) -> ScoreGrid:
     side = 2 if fit.features.degree == 1 else GRID  # a plane follows from its corners
     xs, ys = np.meshgrid(np.linspace(*frame[:2], side), np.linspace(*frame[2:], side))
     rows = np.tile(data.x_means, (side * side, 1))
     rows[:, list(features)] = np.column_stack([xs.ravel(), ys.ravel()])
-    return Field(frame.to_pixels(box, xs, ys), fit.features.of(rows).reshape(side, side, -1))
+    return ScoreGrid(frame.to_pixels(box, xs, ys), fit.features.of(rows).reshape(side, side, -1))
 
 
 def tracks_drawn(plot: DataAxes) -> list[tuple[int, Track]]:
+    """The tracks that classify the current run's data, with their numbers."""
     return [
         (index, track)
         for index, track in plot.shown.sharing("data_key")
@@ -119,8 +128,9 @@ def keys(plot: DataAxes) -> list[Key]:
 
 
 def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
+    """Draw what lies behind the rows: the shading, and the boundaries of earlier steps."""
     scene = plot.shown
-    _field(plot, plot.fit).draw_wash(canvas, scene.track.path[scene.step])
+    _score_grid(plot, plot.fit).draw_shading(canvas, scene.track.path[scene.step])
     if steps := plot.earlier_steps(FAN):
         canvas.cached_layer(
             "fan", (plot.layer_key(), *steps), partial(_draw_fan, plot, steps), plot.box
@@ -128,22 +138,24 @@ def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
 
 
 def _draw_fan(plot: DataAxes, steps: list[int], canvas: Drawing) -> None:
-    scene, field = plot.shown, _field(plot, plot.fit).rough
+    scene, grid = plot.shown, _score_grid(plot, plot.fit).coarse
     canvas.box = plot.box
     for step in steps:
-        line = field.boundary(scene.track.path[step])
+        line = grid.boundary(scene.track.path[step])
         canvas.role("earlier fit", value=step).line(
             line, plot.theme.runs[scene.study.focus], 1, 0.25
         )
 
 
 def draw_fits(plot: DataAxes, canvas: Drawing) -> dict[int, Array]:
-    """Returns each run's boundary."""
+    """Draw each run's boundary and the exact one, and return the runs' lines in pixels."""
     scene, lines = plot.shown, {}
     for index, track in tracks_drawn(plot):
-        lines[index] = _field(plot, fit_of(track)).boundary(track.path[scene.step_on(track)])
+        lines[index] = _score_grid(plot, fit_of(track)).boundary(track.path[scene.step_on(track)])
         canvas.role("fit", index).line(lines[index], plot.theme.runs[index], 2.8)
     if scene.view.exact_fit and scene.objective.exact:
-        line = _field(plot, plot.fit).boundary(scene.objective.optimum_near(scene.track.path[0]))
+        line = _score_grid(plot, plot.fit).boundary(
+            scene.objective.optimum_near(scene.track.path[0])
+        )
         canvas.role("exact").line(line, plot.theme.ink, 1.3, dashed=True)
     return lines

@@ -1,4 +1,7 @@
-"""Squared errors, drawn as squares."""
+"""Draws a fit as a curve through the data, with its earlier fits, errors and squared errors.
+
+It has the same functions as boundaries.py, so that DataPlot can use either module.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -22,16 +25,22 @@ from gdviz.session.track import Track
 
 MOST_SQUARES = 25
 
+FAN = 20  # the most earlier fits that are drawn
+STRAY = 0.1  # pixels that a simplified curve may stray from the true one
+SUSPECT_JUMP = 12  # pixels from one place on a typed curve to the next
+
+JUMP_SHARE = 0.9  # a rise is a jump if this share of it remains between two of the finer samples
+
 
 def draw_squares(canvas: Drawing, points: Array, predicted: Array, shade: str) -> None:
-    """For an even sample of these rows, which are in pixels."""
-    few = slice(None, None, -(-len(points) // MOST_SQUARES))
+    """Draw the squared errors of an even sample of these rows, which are in pixels."""
+    few = slice(None, None, -(-len(points) // MOST_SQUARES))  # the stride is rounded up
     for (x, y), fit in zip(points[few].tolist(), predicted[few, 1].tolist(), strict=True):
         _draw_square(canvas.role("square"), x, y, fit, shade)
 
 
 def _draw_square(canvas: Drawing, x: float, y: float, fit: float, shade: str) -> None:
-    """With the error as one side, and towards the middle of the plot."""
+    """Draw a square with the error as one side, reaching towards the middle of the plot."""
     side = abs(fit - y) if x < canvas.box.centre.x else -abs(fit - y)
     square = np.array([[x, y], [x + side, y], [x + side, fit], [x, fit], [x, y]])
     square = square.clip(*geometry.corners(canvas.box, 10))
@@ -40,12 +49,8 @@ def _draw_square(canvas: Drawing, x: float, y: float, fit: float, shade: str) ->
     canvas.line(square, shade, 1, 0.4)
 
 
-FAN = 20
-STRAY = 0.1  # pixels
-SUSPECT_JUMP = 12  # pixels from one place on a typed curve to the next
-
-
 def _is_by_hand(plot: DataAxes) -> bool:
+    """Whether the user is fitting by hand, by dragging the curve."""
     return plot.shown.view.squares and can_try_by_hand(plot.fit)
 
 
@@ -54,7 +59,10 @@ def _shows_squares(plot: DataAxes) -> bool:
 
 
 def _shows_errors(plot: DataAxes) -> bool:
-    """By hand, they stand in for the squares of a loss that has none."""
+    """Whether each row's error is drawn as a line.
+
+    In fitting by hand, the lines stand in for the squares if the loss is not a squared one.
+    """
     return plot.shown.view.residuals or (_is_by_hand(plot) and not _shows_squares(plot))
 
 
@@ -63,7 +71,10 @@ def _has_other_features(plot: DataAxes) -> bool:
 
 
 def tracks_drawn(plot: DataAxes) -> list[tuple[int, Track]]:
-    """A probability shares its axis only with a y of 0 and 1."""
+    """The tracks on the current run's data whose fits belong on its y axis, with their numbers.
+
+    A probability shares its axis only with a y of 0 and 1.
+    """
 
     def is_zero_and_one(fit: Fit) -> bool:
         return set(fit.data.y_values) <= {0, 1}
@@ -95,18 +106,23 @@ def keys(plot: DataAxes) -> list[Key]:
 
 
 def _is_free_form(fit: Fit) -> bool:
-    """Such a curve may turn sharply anywhere, so it takes many places to draw."""
+    """Whether the curve may turn sharply anywhere, so that it takes many points to draw."""
     return bool(fit.formula or fit.row_loss.has_link())
 
 
-def _across(plot: DataAxes, fit: Fit) -> Array:
+def _sample_xs(plot: DataAxes, fit: Fit) -> Array:
+    """The values of x at which the fit's curve is evaluated."""
     degree = fit.features.degree
     count = 2 if degree == 1 else min(max(120, 30 * degree), 400)
     return np.linspace(*plot.frame[:2], 300 if _is_free_form(fit) else count)
 
 
 def _broken_at_jumps(plot: DataAxes, xs: Array, predict: Callable[[Array], Array]) -> Array:
-    """Looked at more closely, a steep rise spreads out, while a pole or a step stays a jump."""
+    """The curve in pixels, with a break at each discontinuity.
+
+    Each suspect is sampled more finely. A steep rise then spreads out, while a pole or a step stays
+    a jump.
+    """
     ys = predict(xs)
     curve = plot.to_pixels(xs, np.where(np.isfinite(ys), ys, np.nan))
     visible = curve[:, 1].clip(plot.box.top - SUSPECT_JUMP, plot.box.bottom + SUSPECT_JUMP)
@@ -115,12 +131,13 @@ def _broken_at_jumps(plot: DataAxes, xs: Array, predict: Callable[[Array], Array
         return curve
     closer = np.linspace(xs[suspects], xs[suspects + 1], 33, axis=1)
     largest = np.abs(np.diff(predict(closer.ravel()).reshape(closer.shape))).max(axis=1)
-    is_smooth = largest < 0.9 * np.abs(np.diff(ys)[suspects])
+    is_smooth = largest < JUMP_SHARE * np.abs(np.diff(ys)[suspects])
     return np.insert(curve, suspects[~is_smooth] + 1, np.nan, axis=0)
 
 
 def _curves(plot: DataAxes, track: Track, thetas: Array) -> list[Array]:
-    xs = _across(plot, fit_of(track))
+    """The track's curve in pixels at each of these parameter vectors."""
+    xs = _sample_xs(plot, fit_of(track))
     if fit_of(track).formula:
         curves = [_broken_at_jumps(plot, xs, partial(plot.predict, track, at)) for at in thetas]
     else:
@@ -136,11 +153,12 @@ def _exact_curve(plot: DataAxes) -> Array:
         return _curves(plot, track, plot.fit.features.from_data_units(exact.params)[None])[0]
     if not exact.unique:  # of the many, the one that this run heads for
         return _curves(plot, track, objective.optimum_near(track.path[0])[None])[0]
-    xs = _across(plot, plot.fit)
+    xs = _sample_xs(plot, plot.fit)
     return plot.to_pixels(xs, exact.predict(plot.rows_at(xs)))
 
 
 def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
+    """Draw what lies behind the fit: the fits of earlier steps, and the errors."""
     scene = plot.shown
     shade = plot.theme.runs[scene.study.focus]
     if steps := plot.earlier_steps(FAN // 4 if _is_free_form(plot.fit) else FAN):
@@ -161,7 +179,7 @@ def _draw_fan(plot: DataAxes, steps: list[int], canvas: Drawing) -> None:
 
 
 def draw_fits(plot: DataAxes, canvas: Drawing) -> dict[int, Array]:
-    """Returns each run's line."""
+    """Draw each run's curve and the exact one, and return the runs' curves in pixels."""
     scene, lines, outside = plot.shown, {}, {}
     for index, track in tracks_drawn(plot):
         (lines[index],) = _curves(plot, track, track.path[[scene.step_on(track)]])
@@ -177,7 +195,7 @@ def draw_fits(plot: DataAxes, canvas: Drawing) -> dict[int, Array]:
 
 
 def _point_to_fits(plot: DataAxes, canvas: Drawing, heights: dict[int, float]) -> None:
-    """Draws an arrow towards each run's fit that lies wholly off the plot, at this height."""
+    """Draw an arrow towards each run's fit that lies wholly off the plot, at this height."""
     scene, box, said = plot.shown, plot.box, set()
     for index, y in sorted(heights.items()):
         x = box.right - 18 * (len(scene.tracks) - index) if scene.comparing else box.centre.x
@@ -192,7 +210,10 @@ def _point_to_fits(plot: DataAxes, canvas: Drawing, heights: dict[int, float]) -
 
 
 def _draw_errors(plot: DataAxes, canvas: Drawing, shade: str) -> None:
-    """Each runs from a point to its own prediction, which takes all features into account."""
+    """Draw the rows' errors, squares and predictions, as far as the view asks for them.
+
+    Each error runs from a point to its own prediction, which takes all features into account.
+    """
     if not (_shows_errors(plot) or _shows_squares(plot) or _has_other_features(plot)):
         return
     data, scene = plot.data, plot.shown

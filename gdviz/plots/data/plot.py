@@ -16,24 +16,31 @@ from gdviz.plots.legend import Key
 from gdviz.session.data_view import can_try_by_hand
 from gdviz.session.track import Track
 
-HANDLES = np.array([0.15, 0.85])  # along the frame
+HANDLES = np.array([0.15, 0.85])  # where the curve's handles are, as shares of the frame's width
 MOST_AVOIDED = 1000  # rows that the names of runs keep clear of
 
 
 def _exact_key(track: Track) -> Hashable:
-    """Equal for tracks with the same exact fit. The scaling matters only under a penalty."""
+    """A value that is equal for tracks with the same exact fit.
+
+    The scaling matters only under a penalty.
+    """
     fit = fit_of(track)
     design = fit.design if fit.penalty else fit.design._replace(scaling="")
     return track.problem.data_key, design, fit.formula, fit.data.rows
 
 
 class DataPlot(DataAxes):
+    """The rows as a scatter plot, with each run's fit at the playhead."""
+
     @property
-    def _fits(self) -> ModuleType:
+    def _fit_module(self) -> ModuleType:
+        """The module that draws this kind of fit: as a boundary or as a curve."""
         return boundaries if self.has_boundary else fit_curves
 
     @property
     def shows_handles(self) -> bool:
+        """Whether the curve has handles, by which the user can drag it."""
         is_by_hand = self.shown.view.squares and can_try_by_hand(self.fit)
         return is_by_hand and self.look.medium == "screen" and not self.shows_editing
 
@@ -41,7 +48,7 @@ class DataPlot(DataAxes):
         return _("Data and fit")
 
     def _equation(self, params: Array) -> str:
-        """For a straight line or its sigmoid; otherwise empty."""
+        """The formula of a straight line or its sigmoid, with these parameters; otherwise empty."""
         if self.fit.formula or self.fit.features.weights > 1:
             return ""
         terms = " + ".join([f"{wording.precise(params[0])}·x", *map(wording.precise, params[1:])])
@@ -66,7 +73,7 @@ class DataPlot(DataAxes):
             if len(set(map(_exact_key, scene.tracks))) > 1:
                 text = self.shown.of_focus(text)
             keys.append(Key(text, theme.ink, "dashed", "exact"))
-        keys += [*scatter.keys(self), *self._fits.keys(self)]
+        keys += [*scatter.keys(self), *self._fit_module.keys(self)]
         if self.shows_editing:
             keys.append(Key(_("right-click deletes a point"), theme.muted))
         if scene.view.fan and not scene.comparing:
@@ -74,7 +81,7 @@ class DataPlot(DataAxes):
         if hidden := len(scene.tracks) - len(scene.sharing("data_key")):
             text = _("{count} on other data, not drawn").format(count=hidden)
             keys.append(Key(text, theme.muted))
-        if hidden := len(scene.sharing("data_key")) - len(self._fits.tracks_drawn(self)):
+        if hidden := len(scene.sharing("data_key")) - len(self._fit_module.tracks_drawn(self)):
             text = _("{count} of another kind of model, not drawn").format(count=hidden)
             keys.append(Key(text, theme.muted))
         return sorted(keys, key=lambda key: not key.sample)  # notes come last
@@ -100,14 +107,14 @@ class DataPlot(DataAxes):
         if not self.data.rows:
             return
         with canvas.within(self.box):
-            self._fits.draw_behind(self, canvas)
+            self._fit_module.draw_behind(self, canvas)
             if self.has_classes:
                 scatter.draw_mistakes(self, canvas)
         if self.has_classes:
             canvas.cached_layer("rows", self.ground_key(), self._draw_rows_on_top)
         with canvas.within(self.box):
             scatter.draw_batch(self, canvas)
-            lines = self._fits.draw_fits(self, canvas)
+            lines = self._fit_module.draw_fits(self, canvas)
             if self.shown.comparing:
                 self._name_runs(canvas, lines)
             if self.shows_handles:
@@ -116,11 +123,12 @@ class DataPlot(DataAxes):
             scatter.draw_accuracy(self, canvas)
 
     def _name_runs(self, canvas: Drawing, lines: dict[int, Array]) -> None:
-        room, reach = labels.Room(self.box), self.radius * np.array([[1, 1], [1, -1]])
+        """Tag each run's line, clear of the rows and of other labels."""
+        room, reach = labels.Occupancy(self.box), self.radius * np.array([[1, 1], [1, -1]])
         for data in self.all_data:
             points = self.points(data, scatter.spread_rows(data.rows, MOST_AVOIDED))
             room.take_points(points[:, None] + np.vstack([reach, -reach, [0, 0]]))
-        for place in self._labelled:  # the words beside a fit that is off the plot
+        for place in self._arrow_labels:  # the words beside a fit that is off the plot
             centre, size = place.centre, np.array([place.width, place.height])
             room.take_around(np.array([centre.x, centre.y]), size / 2)
         labels.draw_tags(canvas, labels.tags_for(lines, self.shown.labels, room, around=0.9))

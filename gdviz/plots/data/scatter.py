@@ -1,4 +1,7 @@
-"""Rows that are too many for dots, drawn as how thickly they lie."""
+"""Draws the rows of the data, as markers or, if there are too many, as their density.
+
+It also marks the held-out rows, the current batch and the misclassified rows.
+"""
 
 import numpy as np
 
@@ -15,9 +18,16 @@ from gdviz.session.data_view import accuracy_text
 
 BLOCK = 16_384  # rows counted at a time, so that the work stays in the processor's cache
 
+MOST_DOTS = 10_000  # rows; beyond this, their density is drawn
+MOST_CHECKED = 500  # rows that are looked at for mistakes; more rings would hide the points
+CLASS_SHAPES = ("circle", "triangle")
+
 
 def density(x: Array, y: Array, frame: Frame, wide: int, high: int) -> Array:
-    """The points in each cell of a grid, top row first. np.histogram2d would stall the window."""
+    """Count the points in each cell of a grid, top row first.
+
+    np.histogram2d is slow enough to stall the window.
+    """
     counts = np.zeros((high + 2, wide + 2), np.intp)  # the border takes the points outside
     for start in range(0, len(y), BLOCK):
         rows = slice(start, start + BLOCK)
@@ -28,7 +38,7 @@ def density(x: Array, y: Array, frame: Frame, wide: int, high: int) -> Array:
 
 
 def draw_density(canvas: Drawing, x: Array, y: Array, frame: Frame, shade: str) -> None:
-    """Over the canvas's box, in cells two pixels wide."""
+    """Draw the density of the points over the canvas's box, in cells two pixels wide."""
     box = canvas.box
     counts = density(x, y, frame, max(int(box.width / 2), 1), max(int(box.height / 2), 1))
     opacity = np.where(counts, 60 + 195 * np.log1p(counts) / np.log1p(max(counts.max(), 1)), 0)
@@ -36,17 +46,13 @@ def draw_density(canvas: Drawing, x: Array, y: Array, frame: Frame, shade: str) 
     canvas.role("density").add(Image(pixels, box))
 
 
-MOST_DOTS = 10_000  # beyond this, their density is drawn
-MOST_CHECKED = 500  # rows that are looked at for mistakes; more rings would hide the points
-CLASS_SHAPES = ("circle", "triangle")
-
-
 def spread_rows(count: int, most: int) -> Array:
+    """The indices of up to `most` rows, evenly spread among `count`."""
     return np.linspace(0, count - 1, min(most, count)).round().astype(int)
 
 
 def class_labels(plot: DataAxes) -> list[str]:
-    """A bare number is given its column's name."""
+    """The legend's name for each class. A bare number is given its column's name."""
     target = plot.shown.problem.columns[1]
     return [
         f"{target} = {name}" if name.lstrip("-").isdecimal() else name for name in plot.class_names
@@ -58,7 +64,7 @@ def _shows_batch(plot: DataAxes) -> bool:
 
 
 def _most_hollow(plot: DataAxes) -> int:
-    """Over a density, many would hide it."""
+    """The most held-out rows to draw. Over a density there are few, since many would hide it."""
     return MOST_MARKED if plot.data.rows > MOST_DOTS else MOST_DOTS
 
 
@@ -90,6 +96,7 @@ def _groups(plot: DataAxes, y: Array) -> list[tuple[int | None, Array | slice, s
 
 
 def draw_rows(plot: DataAxes, canvas: Drawing) -> None:
+    """Draw the training rows, and the held-out ones as hollow markers."""
     data, held_out, radius = plot.data, plot.fit.split.held_out, plot.radius
     opacity = 0.45 if data.rows > 500 else 0.9 if plot.has_classes else 0.75
     for value, rows, shade, shape in _groups(plot, data.y):
@@ -107,6 +114,7 @@ def draw_rows(plot: DataAxes, canvas: Drawing) -> None:
 
 
 def draw_batch(plot: DataAxes, canvas: Drawing) -> None:
+    """Draw a ring around the rows of the current batch."""
     if _shows_batch(plot) and (update := plot.shown.update):
         ringed = plot.points(plot.data, update.first_rows(MOST_MARKED))
         gap = 4.2 if plot.has_classes else 2.4  # outside the ring of a mistake
@@ -114,9 +122,10 @@ def draw_batch(plot: DataAxes, canvas: Drawing) -> None:
 
 
 def draw_mistakes(plot: DataAxes, canvas: Drawing) -> None:
-    """By each row's own score, which takes all features into account.
+    """Draw a ring around the misclassified rows.
 
-    Each ring is two discs behind its point, so that rings merge where they meet and hide no row.
+    Each row is judged by its own score, which takes all features into account. Each ring is two
+    discs behind its point, so that rings merge where they meet and hide no row.
     """
     scene, fit = plot.shown, plot.fit
     theta = scene.track.path[scene.step]
@@ -133,7 +142,7 @@ def draw_mistakes(plot: DataAxes, canvas: Drawing) -> None:
 
 
 def draw_accuracy(plot: DataAxes, canvas: Drawing) -> None:
-    """In the line that is kept free above the frame."""
+    """Write the accuracy in the line that is kept free above the box."""
     theta, box = plot.shown.track.path[plot.shown.step], plot.box
     if np.isfinite(theta).all():
         text = shortened(plot.shown.of_focus(accuracy_text(plot.fit, theta)), box.width)

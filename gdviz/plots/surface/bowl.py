@@ -12,14 +12,21 @@ from gdviz.plots.surface.cost_surface import LEVELS, Contour, CostSurface, grid_
 from gdviz.session.scene import Scene
 
 TOO_THIN = 20  # how much steeper along one axis than the other before a map is stretched
-BATCH_RINGS = np.array([0.25, 0.6, 1, 1.6])  # in sizes of the one through the current point
+# The sizes of a batch's contours, relative to the one through the current point.
+BATCH_RINGS = np.array([0.25, 0.6, 1, 1.6])
+
+# Of the lowest loss; a start that is no further above it cannot size the frame.
+NEGLIGIBLE_RISE = 1e-4
+FLAT_RATIO = 1e-9  # a direction with less than this share of the greatest steepness counts as flat
 
 
 @dataclass(frozen=True)
 class QuadraticSurface(CostSurface):
+    """A cost surface that is a quadratic bowl, so that its contours need no grid."""
+
     @property
     def form(self) -> Quadratic:
-        """It gives the surface's proportions."""
+        """The quadratic form that gives the surface its proportions."""
         assert self.objective.quadratic
         return self.objective.quadratic
 
@@ -30,7 +37,7 @@ class QuadraticSurface(CostSurface):
 
     @property
     def steepness(self) -> Array:
-        """√(rise) per length, along each of the two parameters."""
+        """The square root of the rise per unit of length, along each of the two parameters."""
         return np.asarray(np.linalg.norm(self.form.x[:, list(self.pair)], axis=0))
 
     def stretch(self) -> float:
@@ -44,20 +51,24 @@ class QuadraticSurface(CostSurface):
         # Where start and optimum share a coordinate, the bowl's own proportions give its width.
         steepness = self.steepness
         reach = (np.ptp(marks, axis=0) * steepness).max()
-        if reach**2 <= max(self.objective.zero, 1e-4 * self.floor):
+        if reach**2 <= max(self.objective.zero, NEGLIGIBLE_RISE * self.floor):
             reach = np.sqrt(self.floor) * 4
         least = np.nan_to_num(0.1 * reach / steepness, nan=0, posinf=0)
         return Frame.around(
             np.concatenate([marks, [self.optimum - least, self.optimum + least]]), 0.12
         )
 
-    def axes_of(self, rows: Quadratic, frame: Frame) -> tuple[Array, Array, Array, float]:
-        """A bowl's lowest point, its axes in frame sizes, √(rise) per length of each, and its floor."""
+    def principal_axes(self, rows: Quadratic, frame: Frame) -> tuple[Array, Array, Array, float]:
+        """A bowl's lowest point, principal axes, steepness along each, and lowest value.
+
+        The axes are measured in frame sizes, and the steepest comes first. Steepness is the square
+        root of the rise per unit of length.
+        """
         x = rows.x[:, list(self.pair)] * frame.size
         errors = rows.x @ self.origin - rows.y
         if not (np.isfinite(x).all() and np.isfinite(errors).all()):
             return self.optimum, np.eye(2), np.zeros(2), 0.0
-        shift = np.linalg.lstsq(x, -errors, rcond=1e-9)[0]
+        shift = np.linalg.lstsq(x, -errors, rcond=FLAT_RATIO)[0]
         _u, steepness, axes = np.linalg.svd(
             np.concatenate([x, np.zeros((1, 2))]), full_matrices=False
         )
@@ -69,13 +80,18 @@ class QuadraticSurface(CostSurface):
         )
 
     def ellipses(
-        self, rows: Quadratic, frame: Frame, through: Array, shares: Array, is_round: bool = False
+        self,
+        rows: Quadratic,
+        frame: Frame,
+        through: Array,
+        shares: Array,
+        round_levels: bool = False,
     ) -> list[Contour]:
         """Exact contours of a bowl, at shares of the size of the largest through these points.
 
-        To make their levels round numbers, their sizes change a little.
+        With `is_round`, their sizes change a little to make their levels round numbers.
         """
-        centre, axes, steepness, floor = self.axes_of(rows, frame)
+        centre, axes, steepness, floor = self.principal_axes(rows, frame)
         radius = np.linalg.norm((through - centre) / frame.size @ axes.T * steepness, axis=-1).max()
         if not (steepness[0] > 0 and 0 < radius < np.inf):
             return []
@@ -84,7 +100,7 @@ class QuadraticSurface(CostSurface):
         easing = (1 - np.cos(np.linspace(0, np.pi, 41))) / 2
         levels = floor + (radius * shares) ** 2
         sizes = (radius * shares)[:, None]
-        if is_round and (np.diff(levels) < -1e-11 * floor).all():  # else rounding error decides
+        if round_levels and (np.diff(levels) < -1e-11 * floor).all():  # else rounding error decides
             levels = rounded(levels, floor)
             sizes = np.sqrt(levels - floor)[:, None]
         ends = np.clip([middle - 1, middle + 1], -sizes / steepness[1], sizes / steepness[1])
@@ -96,22 +112,22 @@ class QuadraticSurface(CostSurface):
         rings = centre + np.concatenate([outline, outline[:, :1]], axis=1) @ axes * frame.size
         return [Contour(level, [ring]) for level, ring in zip(levels, rings, strict=True)]
 
-    def level_floor(self, frame: Frame) -> Array:
-        _centre, axes, steepness, _floor = self.axes_of(self.form, frame)
+    def line_of_optima(self, frame: Frame) -> Array:
+        _centre, axes, steepness, _floor = self.principal_axes(self.form, frame)
         exact = self.objective.exact
-        is_level = exact and not exact.unique and steepness[1] < 1e-9 * steepness[0]
+        is_level = exact and not exact.unique and steepness[1] < FLAT_RATIO * steepness[0]
         ends = [-1e9, 1e9] if is_level else []
         return self.optimum + np.outer(ends, axes[1] * frame.size)
 
     def contours(self, frame: Frame) -> list[Contour]:
-        centre, axes, steepness, _floor = self.axes_of(self.form, frame)
+        centre, axes, steepness, _floor = self.principal_axes(self.form, frame)
         shares = ring_sizes(steepness)
         if not frame.holds(centre):  # zoomed in on a wall, where smaller rings would miss it
             offsets = (grid_over(frame, 15) - centre) / frame.size
             radii = np.linalg.norm(offsets @ axes.T * steepness, axis=-1)
             shares += (1 - shares) * np.nan_to_num(radii.min() / radii.max())
         corners = grid_over(frame, 2).reshape(4, 2)
-        return self.ellipses(self.form, frame, corners, shares, is_round=True)
+        return self.ellipses(self.form, frame, corners, shares, round_levels=True)
 
     def batch_contours(self, update: Update, frame: Frame) -> list[Contour]:
         assert update.quadratic
@@ -119,6 +135,9 @@ class QuadraticSurface(CostSurface):
 
 
 def ring_sizes(steepness: Array) -> Array:
-    """As shares of the largest. A thin valley needs ever smaller rings to show how its floor slopes."""
+    """The sizes of a bowl's contours, as shares of the largest.
+
+    A thin valley needs ever smaller rings to show how its floor slopes.
+    """
     power = np.interp(np.log10(steepness[0] / steepness[1]), [0.2, 1.3], [1.25, 2.3])
     return (np.arange(LEVELS, 0, -1) / (LEVELS + 0.7)) ** np.nan_to_num(power, nan=1)

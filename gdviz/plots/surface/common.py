@@ -14,7 +14,7 @@ from gdviz.plots import geometry, labels
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
-from gdviz.plots.plot import FAINT
+from gdviz.plots.plot import DIVERGED_WIDTH, FAINT
 from gdviz.plots.shapes import Role
 from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.cost_surface import CostSurface
@@ -25,16 +25,22 @@ from gdviz.plots.trails import Trail
 from gdviz.session import thinning
 from gdviz.session.scene import Scene
 
-ON_A_BALL = 8  # pixels from its centre
+ON_A_BALL = 8  # pixels; a star this near to a ball's centre lies on it
+
+CACHED_CHUNK = 128  # points of a path that are added to its cached layer at a time
 
 
 def surface_of(scene: Scene) -> CostSurface:
+    """The cost surface of the current run, over the two parameters on show."""
     return _surface(scene.objective, scene.pair, tuple(landmarks(scene.track)[1].tolist()))
 
 
 @session_cached(1)
 def _surface(objective: Objective, pair: tuple[int, int], origin: tuple[float, ...]) -> CostSurface:
-    """Kept, since what it works out once may take a pass over all the rows."""
+    """Make the kind of surface that suits the objective.
+
+    It is cached, since what a surface works out once may take a pass over all the rows.
+    """
     if objective.domain_search:
         return FunctionSurface(objective, pair, origin, objective.domain_search)
     if objective.fit and objective.fit.formula:
@@ -51,6 +57,7 @@ def surface_title(scene: Scene) -> str:
 
 
 def best_keys(scene: Scene, theme: Theme) -> list[Key]:
+    """The legend's entries for the optimum, or a note on why there is none."""
     if scene.problem.is_separable:
         text = _("separable: no optimum, the valley runs on for ever")
         if scene.objective.size > 2:  # it leaves the slice, which may have a bottom of its own
@@ -69,6 +76,7 @@ def best_keys(scene: Scene, theme: Theme) -> list[Key]:
 
 
 def crease_keys(scene: Scene, theme: Theme) -> list[Key]:
+    """The legend's entry for creases, if the row loss has a kink."""
     fit = scene.objective.fit
     if not (fit and fit.row_loss.has_kink()):
         return []
@@ -78,9 +86,13 @@ def crease_keys(scene: Scene, theme: Theme) -> list[Key]:
 def draw_best(
     canvas: Drawing, surface: CostSurface, places: Array, balls: Array, opacity: float = 1.0
 ) -> None:
-    """The places are those of its stars. Only a point with no better ground beside it gets one.
+    """Draw the surface's optima, whose positions in pixels are `places`.
 
-    They go over the balls. On one, a star is smaller and has no halo, so that both can be seen.
+    Only a point with no better one beside it gets a star. One that is best because the domain ends
+    there gets a diamond.
+
+    They go over the runs' balls. On a ball, a star is smaller and has no halo, so that both can be
+    seen.
     """
     ink, on_a_slope = canvas.theme.ink, surface.on_a_slope
     on_a_ball = (np.linalg.norm(places[:, None] - balls, axis=-1) < ON_A_BALL).any(axis=1)
@@ -91,12 +103,14 @@ def draw_best(
 
 
 def estimate_notes(scene: Scene, theme: Theme) -> list[Key]:
+    """A note for the legend, if the heights come from a sample of the rows."""
     if not surface_of(scene).is_estimated:
         return []
     return [Key(_("heights estimated from {count:,} rows").format(count=MOST_ROWS), theme.muted)]
 
 
 def surface_notes(scene: Scene, theme: Theme, sliced: bool = True) -> list[Key]:
+    """Notes for the legend on what a picture of the surface assumes or leaves out."""
     notes = estimate_notes(scene, theme)
     if sliced and scene.objective.size > 2:
         text = _("slice: the other parameters at their best")
@@ -124,6 +138,7 @@ def note_breaks(canvas: Drawing, steps: Array) -> None:
 
 
 def draw_balls(canvas: Drawing, balls: Balls, place: Callable[[Array], Array]) -> None:
+    """Draw the starts and ends of the dropped balls, in a colour and shape for each basin."""
     theme, starts = canvas.theme, place(balls.starts)
     canvas.role("unsettled").markers(starts[balls.basin < 0], theme.muted, 1.6, opacity=0.6)
     shades = theme.runs[1:7]
@@ -133,11 +148,8 @@ def draw_balls(canvas: Drawing, balls: Balls, place: Callable[[Array], Array]) -
         canvas.role("settled", value=basin).markers(place(end), shade, 7, shape, halo=True)
 
 
-SETTLED = 128  # points of a path that are added to its still picture at a time
-
-
 class Paths:
-    """Good until the plot is next arranged."""
+    """The runs' paths over a chart, in pixels. They are valid until the chart is next arranged."""
 
     def __init__(self, plot: Chart, pair: tuple[int, int], width: float) -> None:
         self._plot, self._pair, self._width = plot, pair, width
@@ -146,11 +158,13 @@ class Paths:
         self._tags: list[labels.Tag] = []
         for index, track in plot.shown.sharing("surface_key"):
             steps = plot.route(track, pair)
-            points = geometry.until_gone(plot.to_pixels(*track.places(pair, steps).T), plot.box)
+            points = geometry.until_last_exit(
+                plot.to_pixels(*track.places(pair, steps).T), plot.box
+            )
             self._routes[index] = steps[: len(points)]
             self._trails[index] = Trail.of(points, plot.box, self._routes[index])
 
-    def claim(self, room: labels.Room) -> None:
+    def claim(self, room: labels.Occupancy) -> None:
         """Take the room that the paths need, and find some for the names of compared runs."""
         lines = {index: trail.points for index, trail in self._trails.items()}
         for line in lines.values():
@@ -159,9 +173,10 @@ class Paths:
         if self._plot.shown.comparing:
             self._tags = labels.tags_for(lines, self._plot.shown.labels, room, around=0.5)
         else:
-            room.take_line(geometry.apart(list(lines.values())))
+            room.take_line(geometry.with_breaks(list(lines.values())))
 
     def _so_far(self, index: int) -> Trail:
+        """The trail of this run up to the playhead."""
         scene, steps = self._plot.shown, self._routes[index]
         track = scene.tracks[index]
         step = min(scene.step_on(track), steps[-1])
@@ -175,26 +190,28 @@ class Paths:
         for index, trail in trails.items():
             has_left = self._routes[index][-1] < self._plot.shown.tracks[index].steps
             # The leaps of a run that diverges cross everything else.
-            trail.draw(canvas, index, 0.65 * self._width if has_left else self._width)
+            trail.draw(canvas, index, DIVERGED_WIDTH * self._width if has_left else self._width)
 
     def _draw_whole(self, canvas: Drawing) -> None:
         self._draw_trails(self._trails, canvas)
         labels.draw_tags(canvas, self._tags, backed=True)
 
     def draw(self, canvas: Drawing) -> None:
+        """Draw the whole paths faintly, and their parts up to the playhead in full."""
         plot, scene = self._plot, self._plot.shown
         if scene.tick < scene.timeline.length:
             with canvas.within(plot.box, FAINT):
                 canvas.cached_layer("whole", plot.layer_key(), self._draw_whole)
         self._past = {index: self._so_far(index) for index in self._trails}
-        older, newer = {}, {}  # all but the newest stretch of each comes from a still picture
+        older, newer = {}, {}  # all but the newest stretch of each comes from a cached layer
         for index, trail in self._past.items():
             last = len(trail.points) - 1
-            cut = max(last - 1, 0) // SETTLED * SETTLED
+            cut = max(last - 1, 0) // CACHED_CHUNK * CACHED_CHUNK
             older[index], newer[index] = trail.part(0, cut), trail.part(cut, last)
             note_breaks(canvas, self._routes[index])
         with canvas.within(plot.box):
-            if max(lengths := [len(trail.points) for trail in older.values()]) > 1:
+            lengths = [len(trail.points) for trail in older.values()]
+            if max(lengths) > 1:
                 canvas.cached_layer(
                     "past", (plot.layer_key(), *lengths), partial(self._draw_trails, older)
                 )
@@ -204,7 +221,7 @@ class Paths:
 
     @property
     def balls(self) -> Array:
-        """Where they are, after `draw`."""
+        """The position of each run's ball in pixels. Call `draw` first."""
         return np.array([trail.points[-1] for trail in self._past.values()])
 
     def draw_starts(self, canvas: Drawing) -> None:
@@ -214,6 +231,6 @@ class Paths:
             )
 
     def draw_balls(self, canvas: Drawing, radius: float) -> None:
-        """After `draw`."""
+        """Draw each run's ball at the playhead. Call `draw` first."""
         for index, trail in self._past.items():
             self._plot.draw_ball(canvas, index, trail.points, radius)

@@ -13,20 +13,24 @@ from gdviz.explain import wording
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
-from gdviz.plots.labels import Room, half_size
+from gdviz.plots.labels import Occupancy, half_size
 from gdviz.plots.shapes import Lines, Text
 from gdviz.plots.surface.cost_surface import Contour
 from gdviz.plots.theme import Theme, between
 
-SIZE = 10
-CELL = 2  # pixels
-EVERY = 7  # of the points along a contour, a label is tried at each so many
-PADDING = np.array([3, 1.5])
-MOST = 7
+LABEL_SIZE = 10  # the font size of a contour's label
+CELL = 2  # pixels along each side of a cell of the grid on which labels are tested
+LABEL_STRIDE = 7  # a label is tried at one in so many of the points along a contour
+PADDING = np.array([3, 1.5])  # pixels around a label, across and down
+MOST_LABELS = 7
+
+STRAY = 0.12  # pixels that a simplified contour may stray from the true one
+
+MOST_SAMPLES = 20_000  # points along all the contours together
 
 
-class Choices(NamedTuple):
-    """Where one contour's label would touch no other contour."""
+class LabelPlaces(NamedTuple):
+    """One contour's label, with the centres at which it would touch no other contour."""
 
     level: float
     text: str
@@ -35,22 +39,25 @@ class Choices(NamedTuple):
 
 
 def level_text(level: float) -> str:
-    """With all its digits, of which a round level has few."""
+    """A contour's level with all its digits, of which a round level has few."""
     if level % 1 == 0 and abs(level) < 1e7:
         return f"{level + 0:{',' if abs(level) >= 10_000 else ''}.0f}".replace("-", "−")
     digits = next((n for n in range(1, 9) if float(f"{level:.{n}g}") == level), 9)
     return wording.number(level, digits)
 
 
-def choices_for(lines: dict[float, Array], box: Rect) -> list[Choices]:
-    """The lines are in pixels, by their level. Each begins and ends with a break."""
+def find_label_places(lines: dict[float, Array], box: Rect) -> list[LabelPlaces]:
+    """Find the places where each contour's label could go.
+
+    The lines are in pixels, keyed by their level. Each begins and ends with a break.
+    """
     if not lines:
         return []
     points = np.concatenate(list(lines.values()))
     owners = np.arange(1, len(lines) + 1).repeat([len(line) for line in lines.values()])
     lengths = np.nan_to_num(np.hypot(*np.diff(points, axis=0).T), posinf=0)
     reach = np.append(0, lengths.cumsum())
-    along = np.arange(0.5, reach[-1], max(CELL, reach[-1] / 20_000))
+    along = np.arange(0.5, reach[-1], max(CELL, reach[-1] / MOST_SAMPLES))
     dots = np.column_stack([np.interp(along, reach, axis) for axis in points.T])
     is_in = geometry.inside(dots, box, margin=0)
     dots, owners = dots[is_in], owners[np.searchsorted(reach, along[is_in])]
@@ -58,21 +65,24 @@ def choices_for(lines: dict[float, Array], box: Rect) -> list[Choices]:
     owner_at = np.zeros((size / CELL).astype(int) + 1, np.int8)
     owner_at[tuple(((dots - corner) / CELL).astype(int).T)] = owners
     texts = [level_text(level) for level in lines]
-    halves = np.array([half_size(text, SIZE) for text in texts]) + PADDING
+    halves = np.array([half_size(text, LABEL_SIZE) for text in texts]) + PADDING
     # A label must not hide most of its own contour.
     is_long = np.bincount(owners, minlength=len(lines) + 1)[1:] * CELL > 8 * halves[:, 0]
-    centres, owners = dots[::EVERY], owners[::EVERY]
+    centres, owners = dots[::LABEL_STRIDE], owners[::LABEL_STRIDE]
     is_clear = is_long[owners - 1] & _is_clear(
         owner_at, (centres - corner) / CELL, owners, halves / CELL
     )
     return [
-        Choices(level, texts[i], halves[i], centres[is_clear & (owners == i + 1)])
+        LabelPlaces(level, texts[i], halves[i], centres[is_clear & (owners == i + 1)])
         for i, level in enumerate(lines)
     ]
 
 
 def _is_clear(owner_at: Array, centres: Array, owners: Array, halves: Array) -> Array:
-    """Whether each label would lie in the grid, over no cell of another contour. All is in cells."""
+    """Whether each label would lie in the grid, over no cell of another contour.
+
+    All lengths are counted in cells.
+    """
     is_clear, sizes = np.full(len(centres), False), (2 * halves).astype(int) + 2
     firsts, own_sizes = np.floor(centres - halves[owners - 1]).astype(int), sizes[owners - 1]
     fits = ((firsts > 0) & (firsts + own_sizes < owner_at.shape)).all(axis=1)
@@ -84,15 +94,20 @@ def _is_clear(owner_at: Array, centres: Array, owners: Array, halves: Array) -> 
     return is_clear
 
 
-def chosen(options: list[Choices], room: Room, near: Array) -> list[Choices]:
-    """One centre for each that has room. Each is close to the one before, so they read as a scale."""
+def choose_label_places(
+    options: list[LabelPlaces], room: Occupancy, near: Array
+) -> list[LabelPlaces]:
+    """Choose one centre for each label that has room.
+
+    Each is close to the one before, so that they read as a scale.
+    """
     if not options:
         return []
     counts = [len(option.centres) for option in options]
     centres = np.concatenate([option.centres for option in options])
     halves = np.repeat([option.half for option in options], counts, axis=0)
     owners = np.arange(len(options)).repeat(counts)
-    is_free, labels = room.crowd(centres, halves + 3) == 0, []
+    is_free, labels = room.count_taken(centres, halves + 3) == 0, []
     for owner, option in enumerate(options):
         own = centres[is_free & (owners == owner)]
         if len(own):
@@ -100,21 +115,21 @@ def chosen(options: list[Choices], room: Room, near: Array) -> list[Choices]:
             labels.append(option._replace(centres=near))
             across, down = (np.abs(centres - near) - halves - option.half).T
             is_free &= (across > 8) | (down > 5)
-    return labels[:MOST]
-
-
-STRAY = 0.12  # pixels
+    return labels[:MOST_LABELS]
 
 
 def contour_shade(theme: Theme) -> str:
+    """The colour of contour lines."""
     return between((theme.map[-1], theme.muted), 0.25)
 
 
 class ContourMap:
+    """A surface's contours in pixels, which it draws as shaded bands, lines and labels."""
+
     def __init__(self, contours: list[Contour], place: Callable[[Array], Array], box: Rect) -> None:
-        self._labels: list[Choices] = []
+        self._labels: list[LabelPlaces] = []
         self._box, self._levels = box, [contour.level for contour in contours]
-        lines = [geometry.apart(contour.rings) for contour in contours]
+        lines = [geometry.with_breaks(contour.rings) for contour in contours]
         # All at once is several times quicker. No break is lost, so they still part the contours.
         points = geometry.simplified(place(np.concatenate([np.empty((0, 2)), *lines])), STRAY)
         breaks = np.flatnonzero(np.isnan(points[:, 0]))
@@ -122,7 +137,7 @@ class ContourMap:
         self._lines = dict(zip(self._levels, np.split(points, breaks[counts[:-1]]), strict=False))
 
     def _shade(self, canvas: Drawing, number: float) -> str:
-        """Of the band inside this contour, counted from the highest."""
+        """The colour of the band inside this contour, counted from the highest."""
         return between(canvas.theme.map, 1 - (number + 1) / len(self._levels))
 
     def draw(self, canvas: Drawing) -> None:
@@ -144,21 +159,21 @@ class ContourMap:
                 canvas.role("contour", value=level).add(lines)
 
     @cached
-    def _label_choices(self) -> list[Choices]:
-        """From the lowest contour up."""
+    def _label_places(self) -> list[LabelPlaces]:
+        """The possible places of each label, from the lowest contour up."""
         lines = {level: line for level, line in reversed(self._lines.items()) if level < np.inf}
-        return choices_for(lines, self._box)
+        return find_label_places(lines, self._box)
 
-    def place_labels(self, room: Room, near: Array) -> None:
-        """They stay where they are until a path runs into one."""
+    def place_labels(self, room: Occupancy, near: Array) -> None:
+        """Choose where the labels go. They stay where they are until a path runs into one."""
         centres = np.array([label.centres for label in self._labels])
         halves = np.array([label.half for label in self._labels])
-        if not self._labels or room.crowd(centres, halves + 1).any():
-            self._labels = chosen(self._label_choices, room, near)
+        if not self._labels or room.count_taken(centres, halves + 1).any():
+            self._labels = choose_label_places(self._label_places, room, near)
 
     def draw_labels(self, canvas: Drawing) -> None:
         for level, text, _half, (x, y) in self._labels:
             backing = self._shade(canvas, self._levels.index(level) - 0.5)
-            size, ink = SIZE, canvas.theme.muted
+            size, ink = LABEL_SIZE, canvas.theme.muted
             label = Text(float(x), float(y), text, ink, 0.5, size, False, backing, False)
             canvas.role("contour label", value=level).add(label)

@@ -16,11 +16,13 @@ from gdviz.plots.axes import Frame
 from gdviz.plots.surface.landmarks import landmarks
 from gdviz.session.scene import Scene
 
-LEEWAY = 0.3  # of the way to the next level
+LEEWAY = 0.3  # how far a contour's level may move to be round, as a share of the way to the next
+
+LEVELS = 10  # about how many contours a map has
 
 
 def roundest(value: float, low: float, high: float) -> float:
-    """Of the numbers from low to high, one with the fewest digits, and the nearest such."""
+    """The number from low to high with the fewest digits. Of several, the nearest to the value."""
     if not 1e-13 * abs(value) + 1e-290 < high - low < np.inf:
         return value
     widest = ceil(log10(high - low))
@@ -35,7 +37,7 @@ def roundest(value: float, low: float, high: float) -> float:
 
 
 def rounded(levels: Array, lowest: float) -> Array:
-    """From the highest down, each moved a little, to a round number above the lowest height."""
+    """The contour levels from the highest down, each nudged to a round number above `lowest`."""
     levels = np.unique(levels[np.isfinite(levels)])
     below = np.diff(levels, prepend=min(lowest, levels.min(initial=np.inf)))
     above = np.append(below[1:], below[-1:])
@@ -43,21 +45,23 @@ def rounded(levels: Array, lowest: float) -> Array:
     return np.array([roundest(*each) for each in bounds[::-1].tolist()])
 
 
-LEVELS = 10
-
-
 class Contour(NamedTuple):
+    """The closed lines along which a surface has one height."""
+
     level: float
     rings: list[Array]  # around everything that is lower
 
 
 @dataclass(frozen=True)
 class CostSurface:
-    """With more than two parameters it is a slice, with the others held at their optimum."""
+    """The objective's value over a pair of its parameters.
+
+    With more than two parameters it is a slice, with the others held at their optimum.
+    """
 
     objective: Objective
     pair: tuple[int, int]
-    origin: tuple[float, ...]
+    origin: tuple[float, ...]  # all the parameters at the optimum, or at what stands in for it
 
     @property
     def cache(self) -> Cache:
@@ -65,11 +69,12 @@ class CostSurface:
 
     @property
     def optimum(self) -> Array:
+        """The pair's values at the origin."""
         return np.array(self.origin)[list(self.pair)]
 
     @property
     def stars(self) -> Array:
-        """The points that are equally best; none where the loss falls for ever."""
+        """The optima, which are marked with stars. There are none where the loss falls for ever."""
         return self.optimum[None] if self.objective.exact else np.empty((0, 2))
 
     @property
@@ -83,58 +88,72 @@ class CostSurface:
         return False
 
     def value(self, theta: Array) -> Array:
+        """The height at these full parameter vectors."""
         return self.objective.value(theta)
 
     def batch_loss(self, update: Update) -> Loss:
-        """What the update descends, cheap enough to draw in every frame."""
+        """The loss that the update descends, in a form cheap enough to draw at every tick."""
         return update.loss
 
-    def whole(self, places: Array) -> Array:
-        """From the two parameters to all of them."""
+    def full_theta(self, places: Array) -> Array:
+        """Extend values of the pair to full parameter vectors, with the others at the origin."""
         theta = np.tile(self.origin, (*places.shape[:-1], 1))
         theta[..., list(self.pair)] = places
         return theta
 
     def heights(self, places: Array) -> Array:
-        return self.value(self.whole(places))
+        """The height at these values of the pair."""
+        return self.value(self.full_theta(places))
 
     def landmarks(self, scene: Scene) -> Array:
+        """The points that a picture should hold, for all the runs on this surface."""
         tracks = scene.sharing("surface_key")
         return np.concatenate([landmarks(track)[:, list(self.pair)] for _index, track in tracks])
 
     def stretch(self) -> float:
-        """1, unless equal scales would leave a sliver: then the up units to show per unit across."""
+        """How many vertical units to show for each horizontal one.
+
+        It is 1, unless equal scales would leave only a sliver.
+        """
         raise NotImplementedError
 
     def frame(self, scene: Scene) -> Frame:
+        """The range of the two parameters that a picture should show."""
         raise NotImplementedError
 
     def contours(self, frame: Frame) -> list[Contour]:
-        """From the highest to the lowest."""
+        """The contours that cover the frame, from the highest to the lowest."""
         raise NotImplementedError
 
     def batch_contours(self, update: Update, frame: Frame) -> list[Contour]:
-        """Of the update's own loss; one passes through the point that it starts from."""
+        """The contours of the update's own loss.
+
+        One passes through the point that it starts from.
+        """
         return []
 
     def creases(self, frame: Frame) -> Array:
-        """(lines, 2 ends, 2): where one row's error is zero, and the slope jumps."""
+        """The lines where one row's error is zero and the slope jumps, as (lines, 2 ends, 2)."""
         return np.empty((0, 2, 2))
 
-    def level_floor(self, frame: Frame) -> Array:
-        """Where many points are equally good, the line of them; otherwise no points."""
+    def line_of_optima(self, frame: Frame) -> Array:
+        """The ends of a line of equally good points, or no points if there is no such line."""
         return np.empty((0, 2))
 
 
 def grid_over(frame: Frame, side: int, overhang: float = 0) -> Array:
+    """A grid of (side, side, 2) points over the frame, overhanging it by this share of its size."""
     shares = np.linspace(-overhang, 1 + overhang, side)
     grid, lines = np.empty((side, side, 2)), frame.low + frame.size * shares[:, None]
     grid[..., 0], grid[..., 1] = lines[:, 0], lines[:, 1:]
     return grid
 
 
-def traced(grid: Array, heights: Array, levels: Array) -> list[Contour]:
-    """The grid should overhang the frame, so that contours close out of sight."""
+def trace_contours(grid: Array, heights: Array, levels: Array) -> list[Contour]:
+    """Trace the contours of a grid of heights at these levels.
+
+    The grid should overhang the frame, so that contours close out of sight.
+    """
     import contourpy
 
     # It leaves out the places where a height is not finite.

@@ -8,20 +8,26 @@ from gdviz.engine.numerics import Array
 from gdviz.session.scene import Scene
 from gdviz.session.track import Track
 
-WIDER = (2.5, 6.0)  # so few, so that a frame seldom changes while the rate is dragged
+# The factors by which a bowl may be widened; they are few, so that a frame seldom changes while the
+# rate is dragged.
+WIDER = (2.5, 6.0)
 
-_known: WeakKeyDictionary[Track, Array] = WeakKeyDictionary()
+_cache: WeakKeyDictionary[Track, Array] = WeakKeyDictionary()
+
+OVERSHOOT = 1.7  # the first step that there is room for, in distances to the first turn
+# A run that climbs less far out than this, relative to its start, widens nothing.
+LEAST_GROWTH = 1.2
 
 
 def landmarks(track: Track) -> Array:
     """The start, the optimum, a first step that overshoots, and where a path turns in each valley.
 
-    None of them depends on the rate, so a frame around them holds still while it is dragged.
-    For separable classes, a point well on the endless way stands in for the optimum.
+    None of them depends on the rate, so a frame around them holds still while the rate is dragged.
+    Separable classes have no optimum, so a point well along their endless valley stands in for it.
     """
-    if track not in _known:
-        _known[track] = _landmarks(track)
-    return _known[track]
+    if track not in _cache:
+        _cache[track] = _landmarks(track)
+    return _cache[track]
 
 
 def _landmarks(track: Track) -> Array:
@@ -37,11 +43,11 @@ def _landmarks(track: Track) -> Array:
         return np.array([start, optimum, bottom if is_near else start])
     directions = model.curvature.directions
     turns = start + np.cumsum(directions * (directions @ (optimum - start))[:, None], axis=0)
-    return np.concatenate([[start, optimum, start + 1.7 * (turns[0] - start)], turns])
+    return np.concatenate([[start, optimum, start + OVERSHOOT * (turns[0] - start)], turns])
 
 
-def widening(scene: Scene) -> float:
-    """How many times wider than its landmarks a bowl should be, to show a run climbing out of it."""
+def widening_factor(scene: Scene) -> float:
+    """How many times wider than its landmarks a bowl should be, to show a run climbing out."""
     objective = scene.objective
     if not (objective.quadratic and objective.fit and objective.exact):
         return 1.0
@@ -50,4 +56,4 @@ def widening(scene: Scene) -> float:
         start, highest = float(track.loss.at(0)), track.loss.bounds[1]
         if start > floor and highest > 2 * start:
             growth = max(growth, np.sqrt((highest - floor) / (start - floor)))
-    return 1.0 if growth < 1.2 else WIDER[0] if growth < WIDER[0] else WIDER[1]
+    return 1.0 if growth < LEAST_GROWTH else WIDER[0] if growth < WIDER[0] else WIDER[1]

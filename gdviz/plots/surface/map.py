@@ -11,7 +11,7 @@ from gdviz.plots.axes import Frame
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
-from gdviz.plots.labels import Room
+from gdviz.plots.labels import Occupancy
 from gdviz.plots.legend import Key
 from gdviz.plots.shapes import Role
 from gdviz.plots.surface.bowl import QuadraticSurface
@@ -27,7 +27,7 @@ from gdviz.plots.surface.common import (
 )
 from gdviz.plots.surface.contours import ContourMap
 from gdviz.plots.surface.cost_surface import CostSurface, grid_over
-from gdviz.plots.surface.method import draw_legs_on_map, draw_on_map, method_keys
+from gdviz.plots.surface.method import draw_on_map, draw_step_parts_on_map, method_keys
 from gdviz.plots.surface.penalty_contours import (
     PenaltyContours,
     draw_penalty_contours,
@@ -38,19 +38,27 @@ from gdviz.session.scene import Scene
 
 SLIVER = 0.3  # of the box; a fit's frame that fills less is stretched
 LEAST_OVAL = 2.5  # a stretched valley stays this many times as long as it is wide
-LEAST_KEPT = 0.55  # of a domain's side
-MOST_WIDENED = 1.4
+LEAST_KEPT = 0.55  # a crop keeps at least this share of a domain's side
+MOST_WIDENED = 1.4  # the most times wider that a domain's other side is shown
 NOTCHES = 16  # a crop moves in so many steps, so that it seldom does while a rate is dragged
+
+STUB = 13  # pixels; a shorter arrow would hide under the ball
+LEAST_LAST_STEP = 2 * STUB  # the arrows of a shorter one would only litter the end of the path
+
+STRETCHED_FILL = 0.6  # the share of the box that a stretched frame aims to fill
+LEAST_STRETCH = 1.5  # a smaller stretch is not worth the loss of equal scales
+FIRST_ARROW = 58  # pixels, for the arrow of a gradient as large as the run's first
 
 
 def extra_stretch(filled: Array, thinness: Array) -> float:
-    """Up units to show per unit across, where a thin valley would leave the path a sliver.
+    """A further factor on the vertical scale, where a thin valley would leave the path a sliver.
 
-    `filled` is the share of the box that the frame takes along each axis.
+    It is in vertical units for each horizontal one. `filled` is the share of the box that the frame
+    takes along each axis.
     """
     thin = int(filled.argmin())
-    times = min(0.6 / filled[thin], thinness[thin] / LEAST_OVAL)
-    if not (filled[thin] < SLIVER and times > 1.5):
+    times = min(STRETCHED_FILL / filled[thin], thinness[thin] / LEAST_OVAL)
+    if not (filled[thin] < SLIVER and times > LEAST_STRETCH):
         return 1.0
     times = 2 ** (np.floor(2 * np.log2(times)) / 2)  # in steps, so that a drag seldom alters it
     return float(1 / times if thin else times)
@@ -67,10 +75,10 @@ def needed_of_domain(scene: Scene, surface: CostSurface, domain: Frame) -> Array
     return np.array([np.floor(first * NOTCHES), np.ceil(last * NOTCHES)]).clip(0, NOTCHES) / NOTCHES
 
 
-def filling(surface: CostSurface, domain: Frame, needed: Array, filled: Array) -> Frame:
-    """A domain that would leave too much of the box empty, cropped one way and widened the other.
+def cropped_to_fill(surface: CostSurface, domain: Frame, needed: Array, filled: Array) -> Frame:
+    """Crop a domain one way and widen it the other, where it would leave much of the box empty.
 
-    One with gaps stays whole, and one is widened only where that shows no better ground.
+    A domain with gaps stays whole, and one is widened only where that shows no better values.
     """
     heights = surface.heights(grid_over(domain, 25))
     if not np.isfinite(heights).all():
@@ -92,16 +100,17 @@ def filling(surface: CostSurface, domain: Frame, needed: Array, filled: Array) -
     return frame(more if is_worse else 0)
 
 
-STUB = 13  # pixels; a shorter arrow would hide under the ball
-LEAST_LAST_STEP = 2 * STUB  # the arrows of a shorter one would only litter the end of the path
-
-
 def draw_gradients(plot: Chart, canvas: Drawing) -> None:
-    """Their directions are true, as is their ratio down to a stub. Length only hints at size."""
+    """Draw the gradient of all the rows, and that of the batch, as arrows.
+
+    Their directions are true, and so is the ratio of their lengths down to a stub. The length
+    itself only hints at the gradient's size.
+    """
     scene, update = plot.shown, plot.shown.update
-    if not update or not geometry.inside(
-        here := plot.to_pixels(*update.before[list(scene.pair)]), plot.box
-    ):
+    if not update:
+        return
+    here = plot.to_pixels(*update.before[list(scene.pair)])
+    if not geometry.inside(here, plot.box):
         return
     ball = plot.to_pixels(*scene.track.path[scene.step, list(scene.pair)])
     if update.step < scene.step and np.hypot(*(ball - here)) < LEAST_LAST_STEP:
@@ -112,7 +121,7 @@ def draw_gradients(plot: Chart, canvas: Drawing) -> None:
     per_unit = np.array([plot.box.width, -plot.box.height]) / plot.frame.size
     first, *ways = sign * np.array(slopes)[:, list(scene.pair)] * per_unit / np.abs(per_unit).max()
     longest = max(np.hypot(*way) for way in ways)
-    length = 58 * min((longest / np.hypot(*first)) ** 0.25, 1.2)
+    length = FIRST_ARROW * min((longest / np.hypot(*first)) ** 0.25, 1.2)
     if not length > STUB:
         return
     looks = ("gradient", plot.theme.ink), ("batch gradient", plot.theme.batch)
@@ -123,10 +132,12 @@ def draw_gradients(plot: Chart, canvas: Drawing) -> None:
 
 
 class MapPlot(Chart):
+    """A contour map of the cost over two parameters, with the runs' paths on it."""
+
     zoomable = True
     least_filled = 0.55  # of the box; a domain that fills less is cropped
-    _needed: Array | None = None  # of a domain
-    _relief: tuple[Hashable, ContourMap] | None = None
+    _needed: Array | None = None  # the part of a domain that a crop has to keep
+    _contour_map: tuple[Hashable, ContourMap] | None = None
 
     def title(self) -> str:
         return surface_title(self.shown)
@@ -136,10 +147,11 @@ class MapPlot(Chart):
         return self.shown.view.gradients and not self.shown.comparing
 
     @property
-    def _tug(self) -> PenaltyContours | None:
-        return (
-            penalty_contours_on(surface_of(self.shown)) if self.shown.view.penalty_shape else None
-        )
+    def _penalty_contours(self) -> PenaltyContours | None:
+        """The contours of the penalty and of the data's loss, if the view shows them."""
+        if not self.shown.view.penalty_shape:
+            return None
+        return penalty_contours_on(surface_of(self.shown))
 
     def keys(self) -> list[Key]:
         scene, theme = self.shown, self.theme
@@ -151,7 +163,7 @@ class MapPlot(Chart):
             keys.append(Key(_("equally good"), theme.ink, "dashed", "equally good"))
         if not isinstance(surface_of(scene), QuadraticSurface):
             keys.append(Key(_("no value"), theme.rule, "cross", "undefined"))
-        if penalty_contours := self._tug:
+        if penalty_contours := self._penalty_contours:
             keys += penalty_keys(penalty_contours, theme)
         if self._shows_arrows:
             downhill = _("uphill") if scene.objective.sign < 0 else _("downhill")
@@ -167,8 +179,8 @@ class MapPlot(Chart):
         return keys + surface_notes(scene, theme)
 
     @property
-    def framed_for(self) -> Scene:
-        """The runs that a cropped domain has to hold."""
+    def scene_to_frame(self) -> Scene:
+        """The scene whose runs a cropped domain has to hold."""
         return self.shown
 
     def arrange(self) -> None:
@@ -176,13 +188,13 @@ class MapPlot(Chart):
         self.surface = surface_of(scene)
         labels = [scene.problem.axis_label(i) for i in scene.pair]
         wanted, needed = self.surface.frame(scene), self.surface.landmarks(scene)
-        if penalty_contours := self._tug:
+        if penalty_contours := self._penalty_contours:
             needed = np.concatenate([needed, penalty_contours.landmarks])
             wanted = Frame.around(needed, 0.15) if np.ptp(needed, axis=0).all() else wanted
         subject = scene.problem.title, *labels, scene.problem.coordinates_key
         whole = self.hold(subject, wanted, needed)
         if scene.objective.domain_search and (self._needed is None or not self.frozen):
-            self._needed = needed_of_domain(self.framed_for, self.surface, whole)
+            self._needed = needed_of_domain(self.scene_to_frame, self.surface, whole)
         self.set_frame(whole, *labels)
         self._paths = Paths(self, scene.pair, 2)
         self._is_labelled = False
@@ -190,24 +202,26 @@ class MapPlot(Chart):
     def _thinness(self) -> Array:
         """How many times steeper a fit's valley is along each axis than along the other."""
         surface = surface_of(self.shown)
-        if (
-            not isinstance(surface, QuadraticSurface) or self._tug
-        ):  # a penalty's circle has to stay round
+        # A penalty's circle has to stay round.
+        if not isinstance(surface, QuadraticSurface) or self._penalty_contours:
             return np.ones(2)
         steepness = surface.steepness / (surface.stretch(), 1)
         return np.nan_to_num(steepness / steepness[::-1], nan=1, posinf=1)
 
     def fit_box(self, frame: Frame, box: Rect) -> tuple[Frame, Rect]:
-        """Equal scales if it can, so that the gradient is seen to cross the contours squarely."""
+        """Give the axes equal scales if possible.
+
+        The gradient is then seen to cross the contours at right angles.
+        """
         room, stretch = np.array([box.width, box.height]), self.surface.stretch()
-        filled = (self._shared or self.own_frame).size / (1, stretch) / room
+        filled = (self._shared_frame or self.own_frame).size / (1, stretch) / room
         filled /= filled.max()
         self._stretch = stretch * extra_stretch(filled, self._thinness())
         is_domain = self.shown.objective.domain_search is not None
-        may_crop = filled.min() < self.least_filled and self._shared in (None, self.own_frame)
+        may_crop = filled.min() < self.least_filled and self._shared_frame in (None, self.own_frame)
         if is_domain and may_crop and not (self.limits or self.shown.view.balls):
             assert self._needed is not None
-            frame = filling(self.surface, frame, self._needed, filled)
+            frame = cropped_to_fill(self.surface, frame, self._needed, filled)
         units = np.array([1, self._stretch])
         per_pixel = (frame.size / units / room).max() * units
         if is_domain:
@@ -217,58 +231,70 @@ class MapPlot(Chart):
         return Frame.around(np.array([centre - half, centre + half]), 0), box
 
     def place(self, points: Array) -> Array:
+        """The pixels of these values of the pair."""
         return self.to_pixels(points[..., 0], points[..., 1])
 
-    def _at(self, theta: Array) -> Array:
+    def _pixels_of(self, theta: Array) -> Array:
+        """The pixels of these full parameter vectors."""
         return self.place(theta[..., list(self.shown.pair)])
 
     def ground_key(self) -> Hashable:
-        return super().ground_key(), self.surface, self.shown.balls, self._tug
+        return super().ground_key(), self.surface, self.shown.balls, self._penalty_contours
 
     @property
-    def relief(self) -> ContourMap:
+    def contour_map(self) -> ContourMap:
+        """The contours in pixels, cached until the surface, the frame or the box changes."""
         key = self.surface, self.frame, self.box
-        if self._relief is None or self._relief[0] != key:
-            self._relief = key, ContourMap(self.surface.contours(self.frame), self.place, self.box)
-        return self._relief[1]
+        if self._contour_map is None or self._contour_map[0] != key:
+            self._contour_map = (
+                key,
+                ContourMap(self.surface.contours(self.frame), self.place, self.box),
+            )
+        return self._contour_map[1]
 
     def draw_backdrop(self, canvas: Drawing) -> None:
         theme = self.theme
-        if not isinstance(
-            self.surface, QuadraticSurface
-        ):  # its contours cover all but where it has no value
+        if not isinstance(self.surface, QuadraticSurface):
+            # Its contours cover everything but the places where it has no value.
             across, up = np.meshgrid(*[np.linspace(0.05, 0.95, 12)] * 2)
             places = self.frame.low + self.frame.size * np.column_stack([across.flat, up.flat])
             undefined = places[~np.isfinite(self.surface.heights(places))]
             canvas.role("undefined").markers(self.place(undefined), theme.rule, 2.5, "cross")
         else:
             canvas.role("shading").rectangle(self.box, theme.map[-1])
-        self.relief.draw(canvas)
+        self.contour_map.draw(canvas)
         if len(creases := self.place(self.surface.creases(self.frame))):
             opacity = float(np.interp(len(creases), [10, 100], [0.5, 0.15]))
             canvas.role("crease").segments(creases[:, 0], creases[:, 1], theme.warning, 1, opacity)
-        if penalty_contours := self._tug:
+        if penalty_contours := self._penalty_contours:
             draw_penalty_contours(canvas, penalty_contours, self.frame, self.place)
         elif (exact := self.shown.objective.exact) and not exact.unique:
-            floor = self.place(self.surface.level_floor(self.frame))
+            floor = self.place(self.surface.line_of_optima(self.frame))
             canvas.role("equally good").line(floor, theme.ink, 1.3, dashed=True)
         if self.shown.balls:
-            draw_balls(canvas, self.shown.balls, self._at)
+            draw_balls(canvas, self.shown.balls, self._pixels_of)
 
     @property
     def _labels_contours(self) -> bool:
-        """Levels of the whole loss would be taken for the data's, and would hide dropped balls."""
-        return not (self._tug or self.shown.balls)
+        """Whether the contours are labelled with their levels.
+
+        Beside a penalty's contours they would be taken for the data's loss, and they would hide
+        dropped balls.
+        """
+        return not (self._penalty_contours or self.shown.balls)
 
     def _place_labels(self) -> None:
-        """The runs' names come first, and the contours' levels take what room is left."""
-        self._is_labelled, room = True, Room(self.box)
+        """Place the runs' names first, and the contours' levels in what room is left."""
+        self._is_labelled, room = True, Occupancy(self.box)
         room.take_around(self.place(self.surface.stars), 8)
         if self.shown.comparing or self._labels_contours:
             self._paths.claim(room)
         if self._labels_contours:
-            best, start = self.place(self.surface.optimum), self._at(self.shown.track.path[0])
-            self.relief.place_labels(
+            best, start = (
+                self.place(self.surface.optimum),
+                self._pixels_of(self.shown.track.path[0]),
+            )
+            self.contour_map.place_labels(
                 room, best + np.array([np.copysign(60, best[0] - start[0]), 0])
             )
 
@@ -282,7 +308,7 @@ class MapPlot(Chart):
             if scene.view.batch_contours:
                 self._draw_batch_contours(canvas)
             if self._labels_contours:
-                self.relief.draw_labels(canvas)
+                self.contour_map.draw_labels(canvas)
         self._paths.draw(canvas)
         with canvas.within(self.box):
             self._paths.draw_starts(canvas)
@@ -290,7 +316,7 @@ class MapPlot(Chart):
                 draw_gradients(self, canvas)
             draw_on_map(self, canvas)
             self._paths.draw_balls(canvas, 6)
-            draw_legs_on_map(self, canvas)
+            draw_step_parts_on_map(self, canvas)
             draw_best(canvas, self.surface, self.place(self.surface.stars), self._paths.balls)
 
     def _draw_batch_contours(self, canvas: Drawing) -> None:

@@ -1,4 +1,7 @@
-"""The mesh of the 3-D surface, in a box from −1 to 1 across and from 0 to HEIGHT up."""
+"""The mesh of the 3-D surface, and the test of what it hides from the camera.
+
+The mesh lies in a box from −1 to 1 across and from 0 to HEIGHT up.
+"""
 
 from typing import NamedTuple
 
@@ -15,12 +18,24 @@ from gdviz.plots.text import width_of
 from gdviz.plots.theme import Theme, blend
 
 FINE = 193  # heights along each side of the table, so that the nearest one will do
-ABOVE = 0.02  # what rests on the surface is looked at this far above it
-LOOKS = np.linspace(0, 1, 36, dtype=np.float32) ** 1.5  # shares of the way out of the box
+ABOVE = 0.02  # a point on the surface is tested for occlusion this far above it
+# Where a ray is sampled, as shares of its way out of the box.
+RAY_SAMPLES = np.linspace(0, 1, 36, dtype=np.float32) ** 1.5
+
+HEIGHT = 1.2  # of the surface's highest point
+BOX = np.array([[-1, -1, 0], [1, 1, 1.05 * HEIGHT]])  # what lies outside is off the plot
+CLEARANCE = 0.14  # between the floor and the lowest point
+SIDE = 49  # points along each side of the grid
+MOST_CREASES = 30  # with more than this, none are drawn
+LIGHT = np.array([-0.45, -0.35, 0.82])  # the direction towards the light
+
+STEEP_WALLS = 8  # heights are compressed if the highest rises this many times as far as the median
+THINNEST_BOWL = 4.5  # length over width; a thinner valley is meshed on a square grid
+RIM = 1.12  # the radius of a bowl's rim, relative to its furthest landmark
 
 
-def refined(heights: Array) -> Array:
-    """A square grid of heights as a table of FINE by FINE, level with the faces between them."""
+def upsampled(heights: Array) -> Array:
+    """Interpolate a square grid of heights linearly, to a table of FINE by FINE."""
     places = np.linspace(0, len(heights) - 1, FINE)
     before = places.astype(int).clip(max=len(heights) - 2)
     share = (places - before)[:, None]
@@ -30,8 +45,14 @@ def refined(heights: Array) -> Array:
 
 
 class Occlusion:
+    """Finds which points the surface hides, by following rays over a table of its heights."""
+
     def __init__(self, table: Array, is_glass_outside: bool) -> None:
-        """The table covers the floor, a row for each y, and is NaN where there is no surface."""
+        """Take a table of heights that covers the floor.
+
+        It has a row for each y, and NaN where there is no surface. With `is_glass_outside`, the
+        surface's underside is see-through and hides nothing.
+        """
         self._table = np.pad(table, 1, constant_values=np.nan).astype(np.float32)
         self._top = np.fmax.reduce(table, axis=None, initial=0) + 2 * ABOVE
         self._is_glass_outside = is_glass_outside
@@ -46,11 +67,14 @@ class Occlusion:
         return np.fmax(self._height(x, y) - z, 0) + ABOVE
 
     def hides(self, points: Array, toward: Array) -> Array:
-        """For points in the box, seen from far away in this direction."""
+        """Whether the surface hides each of these points in the box.
+
+        The camera is far away in the direction `toward`.
+        """
         points = np.nan_to_num(points)
         walls = np.array([*np.copysign(1, toward[:2]), self._top])
         way_out = (np.abs(walls - points) / (np.abs(toward) + 1e-9)).min(axis=1)
-        lengths = way_out.astype(np.float32)[:, None] * LOOKS
+        lengths = way_out.astype(np.float32)[:, None] * RAY_SAMPLES
         starts, ways = points.T.astype(np.float32), toward.tolist()
         x, y, z = (start[:, None] + lengths * way for start, way in zip(starts, ways, strict=True))
         gap = z - self._height(x, y)
@@ -61,19 +85,12 @@ class Occlusion:
         return comes_up | (over[:, :-1] & under[:, 1:]).any(axis=1)
 
 
-HEIGHT = 1.2
-BOX = np.array([[-1, -1, 0], [1, 1, 1.05 * HEIGHT]])  # what lies outside is off the plot
-CLEARANCE = 0.14  # between the floor and the lowest point
-SIDE = 49
-MOST_CREASES = 30
-LIGHT = np.array([-0.45, -0.35, 0.82])
-
-
 def in_box(points: Array) -> Array:
+    """Whether each 3-D point lies in the box that the plot shows."""
     return ((points >= BOX[0] - 1e-6) & (points <= BOX[1] + 1e-6)).all(axis=-1)
 
 
-class Skin(NamedTuple):
+class QuadMesh(NamedTuple):
     """The faces between a grid of points, and the contours under them."""
 
     points: Array
@@ -84,6 +101,8 @@ class Skin(NamedTuple):
 
 
 class SurfaceMesh:
+    """A cost surface sampled on a grid and scaled to the box, with its contours and optima."""
+
     def __init__(self, surface: CostSurface, frame: Frame, marks: Array, theme: Theme) -> None:
         self.surface, self.frame, self._marks, self._theme = surface, frame, marks, theme
         if surface.objective.domain_search is None:
@@ -92,7 +111,7 @@ class SurfaceMesh:
             half = np.maximum(frame.size, (frame.size / units).max() * units / 2) / 2
             centre = frame.low + frame.size / 2
             self.frame = frame = Frame.around(np.array([centre - half, centre + half]), 0)
-        bowl = self._bowl()
+        bowl = self._bowl_grid()
         self.is_bowl = bowl is not None
         places = grid_over(frame, SIDE) if bowl is None else bowl
         if bowl is not None:
@@ -103,11 +122,12 @@ class SurfaceMesh:
         self._low, self._high = low, high if high > low else low + abs(low) + 1
         # Steep walls would flatten everything else, so such a function's height is compressed.
         self.is_log = (
-            not isinstance(surface, QuadraticSurface) and high - low > 8 * (middle - low) > 0
+            not isinstance(surface, QuadraticSurface)
+            and high - low > STEEP_WALLS * (middle - low) > 0
         )
         self._knee = (middle - low) / 4
-        ups = np.where(np.isfinite(heights), self._up(heights.clip(-1e300, 1e300)), np.nan)
-        self._grid = np.dstack([self._across(places), ups])
+        ups = np.where(np.isfinite(heights), self._to_height(heights.clip(-1e300, 1e300)), np.nan)
+        self._grid = np.dstack([self._to_floor(places), ups])
         self._grid[np.isnan(ups)] = np.nan
         self.rim, self.points = self._grid[-1], self._grid.reshape(-1, 3)
         peaks = self.points[np.argsort(-self.points[:, 2])[:8]]
@@ -115,20 +135,21 @@ class SurfaceMesh:
         self.outline = outline[np.isfinite(outline).all(axis=1)]
         self.stars = self.rest(surface.stars)
         rings = [ring for contour in surface.contours(self.frame) for ring in contour.rings]
-        self._rings = self._across(geometry.apart(rings))
+        self._rings = self._to_floor(geometry.with_breaks(rings))
         self._rings[np.abs(self._rings).max(axis=1) > 1] = np.nan
         self.creases = self._creases()
 
     @cached
-    def skin(self) -> Skin:
-        return self._skin(self._grid, 0.002)
+    def quad_mesh(self) -> QuadMesh:
+        """The faces at full resolution."""
+        return self._build_quad_mesh(self._grid, 0.002)
 
     @cached
-    def rough_skin(self) -> Skin:
-        """With a ninth of the faces, for while it is turned."""
-        return self._skin(self._grid[::3, ::3], 0.02)
+    def rough_skin(self) -> QuadMesh:
+        """A coarse mesh with a ninth of the faces, for while the camera is turned."""
+        return self._build_quad_mesh(self._grid[::3, ::3], 0.02)
 
-    def _skin(self, grid: Array, stray: float) -> Skin:
+    def _build_quad_mesh(self, grid: Array, stray: float) -> QuadMesh:
         points = grid.reshape(-1, 3)
         at = np.arange(len(points)).reshape(grid.shape[:2])
         quads = np.stack([at[:-1, :-1], at[:-1, 1:], at[1:, 1:], at[1:, :-1]], axis=2)
@@ -139,17 +160,21 @@ class SurfaceMesh:
         normals /= (np.linalg.norm(normals, axis=1) * np.sign(normals[:, 2]))[:, None]
         faces = Mesh(quads, self._palette(centres, normals))
         floor_lines = np.insert(geometry.simplified(self._rings, stray), 2, 0, axis=1)
-        return Skin(points, centres, normals, faces, floor_lines)
+        return QuadMesh(points, centres, normals, faces, floor_lines)
 
     @cached
-    def sight(self) -> Occlusion:
+    def occlusion(self) -> Occlusion:
         if not self.is_bowl:
-            return Occlusion(refined(self._grid[..., 2]), is_glass_outside=False)
-        table = refined(self.lift(grid_over(self.frame, FINE // 6 + 1))[..., 2])
+            return Occlusion(upsampled(self._grid[..., 2]), is_glass_outside=False)
+        table = upsampled(self.lift(grid_over(self.frame, FINE // 6 + 1))[..., 2])
         return Occlusion(np.where(table <= HEIGHT, table, np.nan), is_glass_outside=True)
 
     def _creases(self) -> Array:
-        """On a bowl, which is glass, as far as its rim. Otherwise on the floor. A break ends each."""
+        """The creases as one 3-D line, with a break after each.
+
+        On a bowl, which is see-through, they lie on the surface as far as its rim. Otherwise they
+        lie on the floor.
+        """
         ends = self.surface.creases(self.frame)
         if not 0 < len(ends) <= MOST_CREASES:
             return np.empty((0, 3))
@@ -164,46 +189,55 @@ class SurfaceMesh:
         return points.reshape(-1, 3)
 
     def suits(self, surface: CostSurface, marks: Array) -> bool:
+        """Whether this mesh can be reused for that surface and those landmarks."""
         is_fit = surface.objective.domain_search is None
         return surface == self.surface and (not is_fit or np.array_equal(marks, self._marks))
 
-    def _bowl(self) -> Array | None:
-        """A bowl is meshed along the contours of its quadratic form, up to a rim above the start."""
+    def _bowl_grid(self) -> Array | None:
+        """A polar grid along the contours of a quadratic bowl, up to a rim above the start.
+
+        It is None if the surface is no such bowl, or too thin a one.
+        """
         if not isinstance(self.surface, QuadraticSurface) or not self.surface.objective.exact:
             return None
         frame = self.frame
-        centre, axes, steepness, _floor = self.surface.axes_of(self.surface.form, frame)
+        centre, axes, steepness, _floor = self.surface.principal_axes(self.surface.form, frame)
         radius = np.linalg.norm(
             (self._marks - centre) / frame.size @ axes.T * steepness, axis=1
         ).max()
-        if not steepness[1] > steepness[0] / 4.5 or not 1e-3 * steepness[1] < radius < np.inf:
+        if (
+            not steepness[1] > steepness[0] / THINNEST_BOWL
+            or not 1e-3 * steepness[1] < radius < np.inf
+        ):
             return None
         angles = np.linspace(0, 2 * np.pi, 73)
         circle = np.column_stack([np.cos(angles), np.sin(angles)])
-        radii = np.linspace(0, 1.12 * radius, 19)[:, None, None]
+        radii = np.linspace(0, RIM * radius, 19)[:, None, None]
         return centre + radii * circle / steepness @ axes * frame.size
 
     def _palette(self, centres: Array, normals: Array) -> Array:
-        """Each face's colour and then, for a bowl, each face's colour as glass."""
+        """The colour of each face. For a bowl, a see-through copy of each colour follows."""
         share = ((centres[:, 2] - CLEARANCE) / (HEIGHT - CLEARANCE)).clip(0, 1) ** 0.7
         lit = 0.78 + 0.25 * np.nan_to_num(normals @ LIGHT)
         shades = (blend(self._theme.heights, share) * lit[:, None]).clip(0, 255).astype(int)
         opacities = (255, 85) if self.is_bowl else (255,)
         return np.vstack([np.insert(shades, 3, opacity, axis=1) for opacity in opacities])
 
-    def _across(self, places: Array) -> Array:
+    def _to_floor(self, places: Array) -> Array:
+        """Scale values of the two parameters to the floor, from −1 to 1."""
         return 2 * (places - self.frame.low) / self.frame.size - 1
 
-    def _up(self, heights: Array | float) -> Array:
+    def _to_height(self, heights: Array | float) -> Array:
+        """Scale values of the objective to heights in the box."""
         rise, span = np.subtract(heights, self._low), self._high - self._low
         if self.is_log:
             rise, span = np.arcsinh(rise / self._knee), np.arcsinh(span / self._knee)
         return CLEARANCE + (HEIGHT - CLEARANCE) * rise / span
 
     def lift(self, places: Array) -> Array:
-        """From two parameters to the point of the surface above them."""
-        up = self._up(self.surface.heights(places))[..., None]
-        return np.concatenate([self._across(places), up], axis=-1)
+        """The 3-D points of the surface above these values of the two parameters."""
+        up = self._to_height(self.surface.heights(places))[..., None]
+        return np.concatenate([self._to_floor(places), up], axis=-1)
 
     def rest(self, places: Array) -> Array:
         """Like `lift`, but NaN where the picture has no surface for a marker to rest on."""
@@ -211,24 +245,26 @@ class SurfaceMesh:
         return np.where(in_box(points)[..., None], points, np.nan)
 
     def floor_ticks(self, axis: int, most: float) -> Ticks:
+        """The ticks along one edge of the floor, with positions from −1 to 1."""
         low, high = self.frame[2 * axis : 2 * axis + 2]
         inset = 0.035 * (high - low)  # at a corner, the labels of two axes would meet
         marks = linear(low + inset, high - inset, most)
         return [(2 * (value - low) / (high - low) - 1, text) for value, text in marks]
 
     @cached
-    def widest_height(self) -> float:
-        """Of the labels on the upright axis, in pixels."""
+    def height_label_width(self) -> float:
+        """The width of the widest label on the vertical axis, in pixels."""
         return max((width_of(text, 11) for _z, text in self.height_ticks(6)), default=0)
 
     def height_ticks(self, most: float) -> Ticks:
+        """The ticks of the vertical axis, with positions as heights in the box."""
         marks = linear(self._low, self._high, most)
         if self.is_log and self._high > 0:
             lowest = np.log10(max(self._low, self._knee))
             marks = [(10**p, text) for p, text in logarithmic(lowest, np.log10(self._high), most)]
         spaced: Ticks = []
         for value, text in marks:
-            z = float(self._up(value))
+            z = float(self._to_height(value))
             if not spaced or z - spaced[-1][0] > 0.55 * HEIGHT / most:
                 spaced.append((z, text))
         return spaced

@@ -20,36 +20,45 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import Key
 from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.contours import contour_shade
-from gdviz.plots.surface.cost_surface import Contour, CostSurface, traced
+from gdviz.plots.surface.cost_surface import Contour, CostSurface, trace_contours
 from gdviz.plots.surface.sampled import SampledSurface
 from gdviz.plots.theme import Theme
 
-RINGS = np.array([1, 0.66, 0.33])  # in sizes of the data's contour through the optimum
+# The sizes of the data's contours, relative to the one through the optimum.
+RINGS = np.array([1, 0.66, 0.33])
+
+DATA_COLOUR = 2  # the index of a run colour that is neither the path's nor a batch's
+
+STATIONARY = 1e-6  # a gradient counts as 0 below this share of the one at the penalised optimum
 
 
 @dataclass(frozen=True)
 class PenaltyContours:
+    """A penalised fit's loss over a surface, split into the data's loss and the penalty."""
+
     surface: CostSurface
     fit: Fit
 
     @cached
     def penalty(self) -> Penalty:
-        """Of the two parameters alone."""
+        """The penalty on the surface's two parameters alone."""
         assert self.fit.penalty
         pair = list(self.surface.pair)
         return Penalty(self.fit.penalty.l2[pair], self.fit.penalty.l1[pair])
 
     def data_loss(self, places: Array) -> Array:
+        """The loss without the penalty, at these values of the two parameters."""
         assert self.fit.penalty
-        theta = self.surface.whole(places)
+        theta = self.surface.full_theta(places)
         return self.surface.value(theta) - self.fit.penalty.value(theta)
 
     @cached
     def _squares(self) -> Quadratic:
+        """The squared loss without the penalty, as a quadratic form."""
         return Quadratic.of_rows(replace(self.fit.squared_rows, penalty=None))
 
     @cached
-    def free_fit(self) -> Array:
+    def unpenalised_fit(self) -> Array:
         """Where the data's loss is lowest in the slice: one point, or none if it falls for ever."""
         surface, fit = self.surface, self.fit
         if fit.has_squares:
@@ -65,24 +74,24 @@ class PenaltyContours:
         with np.errstate(all="ignore"):
             place = minimize(self.data_loss, corners[0], method="Nelder-Mead", options=options).x
         rows = surface.rows
-        is_endless = rows.accuracy(surface.whole(place)) == 1
+        is_endless = rows.accuracy(surface.full_theta(place)) == 1
         return np.empty((0, 2)) if is_endless else place[None]
 
     @property
-    def is_whole_free_fit(self) -> bool:
-        """Whether that point is the fit with no penalty, and not only the best of this slice."""
+    def is_unpenalised_optimum(self) -> bool:
+        """Whether `unpenalised_fit` is the best of all parameters, and not only of this slice."""
         if self.fit.size == 2:
             return True
         if not self.fit.has_squares:
             return False
-        left = self._squares.gradient(self.surface.whole(self.free_fit[0]))
+        left = self._squares.gradient(self.surface.full_theta(self.unpenalised_fit[0]))
         pull = self._squares.gradient(np.array(self.surface.origin))
-        return bool(np.abs(left).max() <= 1e-6 * np.abs(pull).max())
+        return bool(np.abs(left).max() <= STATIONARY * np.abs(pull).max())
 
-    def _reach(self, ways: Array) -> Array:
+    def _reach(self, directions: Array) -> Array:
         """How far from zero, along each of these unit vectors, the penalty equals the optimum's."""
         level = self.penalty.value(self.surface.optimum)
-        square, linear = ways**2 @ self.penalty.l2 / 2, np.abs(ways) @ self.penalty.l1
+        square, linear = directions**2 @ self.penalty.l2 / 2, np.abs(directions) @ self.penalty.l1
         with np.errstate(all="ignore"):  # the positive root of square·r² + linear·r = level
             return np.asarray(2 * level / (linear + np.sqrt(linear**2 + 4 * square * level)))
 
@@ -97,32 +106,41 @@ class PenaltyContours:
             return middle + half * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]])
         own = np.arctan2(*self.surface.optimum[::-1])
         angles = np.sort(np.append(np.linspace(-np.pi, np.pi, 241), own))
-        ways = np.column_stack([np.cos(angles), np.sin(angles)])
-        return ways * self._reach(ways)[:, None]
+        directions = np.column_stack([np.cos(angles), np.sin(angles)])
+        return directions * self._reach(directions)[:, None]
 
     @property
     def landmarks(self) -> Array:
-        """The free fit, and the corners of boxes around the penalty's shape and the data's contour.
+        """The points that the map should hold to show the contours.
 
-        A contour so long that it would dwarf the rest is left to run out of the frame.
+        They are the unpenalised fit, and the corners of boxes around the penalty's shape and the
+        data's contour. A contour so long that it would dwarf the rest is left to run out of the
+        frame.
         """
         optimum, reach = self.surface.optimum, self._reach(np.eye(2))
         corners = np.where(np.isfinite(reach), [-reach, reach], optimum)
-        marks = np.concatenate([corners, self.free_fit])
-        if self.fit.has_squares and ((half := self._contour_reach()) < np.ptp(marks, axis=0)).all():
-            return np.concatenate([marks, self.free_fit - half, self.free_fit + half])
+        marks = np.concatenate([corners, self.unpenalised_fit])
+        if self.fit.has_squares:
+            half = self._contour_reach()
+            if (half < np.ptp(marks, axis=0)).all():
+                return np.concatenate(
+                    [marks, self.unpenalised_fit - half, self.unpenalised_fit + half]
+                )
         return marks
 
     def _contour_reach(self) -> Array:
         """Half the width and height of the data's ellipse through the optimum."""
         x = self._squares.x[:, list(self.surface.pair)]
-        rise = np.sum((x @ (self.surface.optimum - self.free_fit[0])) ** 2)
+        rise = np.sum((x @ (self.surface.optimum - self.unpenalised_fit[0])) ** 2)
         (a, b), (_b, c) = x.T @ x
         with np.errstate(all="ignore"):  # endless where the two columns are alike
             return np.asarray(np.sqrt(rise * np.array([c, a]) / (a * c - b * b)))
 
     def data_contours(self, frame: Frame) -> list[Contour]:
-        """The first passes through the optimum, and the others lie within it."""
+        """The contours of the data's loss.
+
+        The first passes through the optimum, and the others lie within it.
+        """
         surface = self.surface
         if self.fit.has_squares:
             assert isinstance(surface, QuadraticSurface)
@@ -132,49 +150,51 @@ class PenaltyContours:
         heights = whole_loss - self._penalties(grid)
         here, lowest = self.data_loss(surface.optimum), np.nanmin(heights)
         levels = here - (1 - RINGS**2) * max(here - lowest, 0)
-        return traced(grid, heights, np.unique(levels[np.isfinite(levels)])[::-1])
+        return trace_contours(grid, heights, np.unique(levels[np.isfinite(levels)])[::-1])
 
     def _penalties(self, places: Array) -> Array:
+        """The penalty on all the parameters, at these values of the two."""
         assert self.fit.penalty
-        return self.fit.penalty.value(self.surface.whole(places))
+        return self.fit.penalty.value(self.surface.full_theta(places))
 
 
 @session_cached(1)
 def penalty_contours_on(surface: CostSurface) -> PenaltyContours | None:
+    """The penalty contours of this surface, or None if it has no penalty or no rows."""
     fit = surface.objective.fit
     return PenaltyContours(surface, fit) if fit and fit.penalty and fit.data.rows else None
 
 
-DATA = 2  # of the runs' colours, one that is neither the path's nor a batch's
-
-
-def penalty_keys(both: PenaltyContours, theme: Theme) -> list[Key]:
-    free = _("no penalty") if both.is_whole_free_fit else _("no penalty, in this slice")
+def penalty_keys(contours: PenaltyContours, theme: Theme) -> list[Key]:
+    free = _("no penalty") if contours.is_unpenalised_optimum else _("no penalty, in this slice")
     return [
-        Key(_("data's loss"), theme.runs[DATA], "line", "data contour"),
+        Key(_("data's loss"), theme.runs[DATA_COLOUR], "line", "data contour"),
         Key(_("equal penalty"), theme.good, "line", "penalty"),
         Key(_("loss + penalty"), contour_shade(theme), "line", "contour"),
-        Key(free, theme.runs[DATA], "plus", "free fit"),
+        Key(free, theme.runs[DATA_COLOUR], "plus", "free fit"),
     ]
 
 
 def _is_speck(line: Array) -> bool:
-    """So small that the mark at its centre would cover it."""
+    """Whether a contour is so small that the marker at its centre would cover it."""
     points = line[np.isfinite(line).all(axis=1)]
     return not len(points) or bool(np.hypot(*np.ptp(points, axis=0)) < 4)
 
 
 def draw_penalty_contours(
-    canvas: Drawing, both: PenaltyContours, frame: Frame, place: Callable[[Array], Array]
+    canvas: Drawing, contours: PenaltyContours, frame: Frame, place: Callable[[Array], Array]
 ) -> None:
-    theme, shape = canvas.theme, place(both.shape(frame))
+    """Draw the penalty's contour, the data's contours and the unpenalised fit."""
+    theme, shape = canvas.theme, place(contours.shape(frame))
     if len(shape):
         canvas.role("penalty").fill([shape.clip(-1e5, 1e5)], theme.good, 0.13)
         canvas.role("penalty").line(shape, theme.good, 2)
-    for i, (level, rings) in enumerate(both.data_contours(frame)):
+    for i, (level, rings) in enumerate(contours.data_contours(frame)):
         width, opacity = (1.1, 0.7) if i else (2, 1)
-        line = place(geometry.apart(rings))
+        line = place(geometry.with_breaks(rings))
         if _is_speck(line):
             break
-        canvas.role("data contour", value=level).line(line, theme.runs[DATA], width, opacity)
-    canvas.role("free fit").markers(place(both.free_fit), theme.runs[DATA], 4, "plus", halo=True)
+        canvas.role("data contour", value=level).line(line, theme.runs[DATA_COLOUR], width, opacity)
+    canvas.role("free fit").markers(
+        place(contours.unpenalised_fit), theme.runs[DATA_COLOUR], 4, "plus", halo=True
+    )

@@ -1,4 +1,7 @@
-"""The surfaces that are traced on a grid: of other losses, of typed models and of functions."""
+"""The surfaces whose contours are traced on a grid.
+
+They are those of losses that are not quadratic, of typed models and of functions.
+"""
 
 from dataclasses import dataclass
 
@@ -21,16 +24,30 @@ from gdviz.plots.surface.cost_surface import (
     CostSurface,
     grid_over,
     rounded,
-    traced,
+    trace_contours,
 )
 from gdviz.session.scene import Scene
 
-MOST_ROWS = 2000  # beyond this, heights are estimated from as many
-SCORES = 800_000  # rows times points for a set of contours; a few milliseconds
+MOST_ROWS = 2000  # with more rows, heights are estimated from a sample of this many
+# The budget for a set of contours, in rows times grid points; it takes a few milliseconds.
+SCORES = 800_000
+
+MOST_CREASES = 100  # more would only grey the picture
+
+PROBES = 32  # heights that are checked in full precision, most of them low ones
+BLOCK = 30_000  # scores at a time, so that the work stays in the processor's cache
+
+SINGLE_TOLERANCE = 1e-3  # the error allowed in single precision, as a share of a probe's rise
+IN_SLICE = 1e-4  # of the domain's extent; an optimum this near to the slice lies in it
+MOST_ASPECT = 4  # a frame whose sides differ by a greater factor is drawn with unequal scales
+MODEL_LEVEL_POWER = 1.7  # even quantiles are raised to this power, for more contours near the best
+FUNCTION_LEVEL_POWER = 1.9  # the same for a function
 
 
 @dataclass(frozen=True)
 class SampledSurface(CostSurface):
+    """The base class of a fit's surfaces whose heights are worked out point by point."""
+
     fit: Fit
 
     @property
@@ -39,17 +56,20 @@ class SampledSurface(CostSurface):
 
     @cached
     def rows(self) -> Rows:
-        """Those that give the heights. A sample is random, since a file often has a rhythm."""
+        """The rows that give the heights: all of them, or a sample if there are many.
+
+        The sample is random, since the rows of a file often repeat in a pattern.
+        """
         if not self.is_estimated:
             return self.fit.summarised
-        chosen = np.random.RandomState(0).randint(self.fit.data.rows, size=MOST_ROWS)
-        sample = self.fit.on_rows(chosen)
+        indices = np.random.RandomState(0).randint(self.fit.data.rows, size=MOST_ROWS)
+        sample = self.fit.on_rows(indices)
         sample.weight = self.fit.all_rows.weight * self.fit.data.rows / MOST_ROWS
         return sample
 
     @cached
     def _correction(self) -> tuple[float, Array]:
-        """What raises and tilts the sample to the true height and slope at the optimum."""
+        """The offset and tilt that give the sample the true height and slope at the optimum."""
         origin, true, sample = np.array(self.origin), self.objective, self.rows
         rise = float(true.value(origin) - sample.value(origin))
         return rise, true.gradient(origin) - sample.gradient(origin)
@@ -64,45 +84,44 @@ class SampledSurface(CostSurface):
         return self.fit.on_rows(update.first_rows(MOST_ROWS))
 
     def side_for(self, rows: int) -> int:
-        """Of the finest grid that so many rows allow."""
+        """The points along each side of the finest grid that so many rows allow."""
         return int(np.clip(np.sqrt(SCORES / max(min(rows, MOST_ROWS), 1)), 41, 121))
 
     def grid(self, frame: Frame, rows: int) -> Array:
-        """Places that cover the frame and overhang it."""
+        """A grid that covers the frame and overhangs it, as fine as so many rows allow."""
         raise NotImplementedError
 
     def heights_on(self, grid: Array) -> Array:
-        """Of one of its own grids."""
+        """The heights on a grid that `grid` has made."""
         return self.heights(grid)
 
     def heights_over(self, frame: Frame) -> tuple[Array, Array]:
-        """Its grid for all the rows, and the heights on it."""
+        """The grid over this frame for all the rows, and the heights on it."""
         return _heights_over(self, frame)
 
     def batch_contours(self, update: Update, frame: Frame) -> list[Contour]:
         loss, grid = self.batch_loss(update), self.grid(frame, max(update.count, 120))
-        heights = loss.value(self.whole(grid))
-        here = loss.value(self.whole(update.before[list(self.pair)]))
+        heights = loss.value(self.full_theta(grid))
+        here = loss.value(self.full_theta(update.before[list(self.pair)]))
         lowest = np.nanmin(heights)
         levels = lowest + BATCH_RINGS * (here - lowest)
-        return traced(grid, heights, levels[np.isfinite(levels)])
+        return trace_contours(grid, heights, levels[np.isfinite(levels)])
 
 
 @session_cached(1)
 def _heights_over(surface: SampledSurface, frame: Frame) -> tuple[Array, Array]:
-    """Kept, since the contours with and without a penalty share them."""
+    """A grid and its heights, cached since the contours with and without a penalty share them."""
     grid = surface.grid(frame, len(surface.rows.y))
     return grid, surface.heights_on(grid)
 
 
-MOST_CREASES = 100  # more would only grey the picture
-
-
 @dataclass(frozen=True)
 class ConvexSurface(SampledSurface, QuadraticSurface):
+    """The surface of a linear model whose loss is convex but not quadratic."""
+
     @cached
     def form(self) -> Quadratic:
-        """Squared error's bowl, moved to this optimum.
+        """The bowl of the mean squared error, moved to this loss's optimum.
 
         The loss's own curvature holds only close to the optimum, while the features' shape holds
         across the whole picture.
@@ -125,11 +144,11 @@ class ConvexSurface(SampledSurface, QuadraticSurface):
         return Frame.around(np.array([frame.low, frame.low + frame.size, onward]), 0)
 
     def grid(self, frame: Frame, rows: int) -> Array:
-        """It lies along the valley, and is finest near the optimum."""
+        """A grid that lies along the valley, and is finest near the optimum."""
         side = min(self.side_for(2 * rows), 81)  # one smooth valley needs half the points
         if not self.objective.exact:
             return grid_over(frame, side, overhang=0.03)
-        _centre, axes, steepness, _floor = self.axes_of(self.form, frame)
+        _centre, axes, steepness, _floor = self.principal_axes(self.form, frame)
         corners = (grid_over(frame, 2, overhang=0.03).reshape(4, 2) - self.optimum) / frame.size
         thinness = np.nan_to_num(steepness[1] / steepness[0], nan=1).clip(1e-3, 1)
         knees = 0.03 * np.array([thinness, 1])
@@ -138,32 +157,32 @@ class ConvexSurface(SampledSurface, QuadraticSurface):
         return self.optimum + np.stack(np.meshgrid(*lines.T), axis=-1) @ axes * frame.size
 
     def contours(self, frame: Frame) -> list[Contour]:
-        """Their levels are met on the way from the frame's lowest point to its highest."""
+        """The contours at levels met on the way from the frame's lowest point to its highest."""
         coarse = grid_over(frame, 7).reshape(-1, 2)
         heights = self.heights(coarse)
         has_bottom = self.objective.exact and frame.holds(self.optimum)
         lowest = self.optimum if has_bottom else coarse[heights.argmin()]
-        shares = ring_sizes(self.axes_of(self.form, frame)[2])
+        shares = ring_sizes(self.principal_axes(self.form, frame)[2])
         levels = self.heights(lowest + np.outer(shares, coarse[heights.argmax()] - lowest))
-        return traced(*self.heights_over(frame), rounded(levels, float(self.heights(lowest))))
+        return trace_contours(
+            *self.heights_over(frame), rounded(levels, float(self.heights(lowest)))
+        )
 
     def creases(self, frame: Frame) -> Array:
         if not self.fit.row_loss.has_kink() or self.fit.data.rows > MOST_CREASES:
             return super().creases(frame)
         rows, centre = self.fit.all_rows, frame.low + frame.size / 2
         normals = rows.x[:, list(self.pair)] * frame.size
-        errors, lengths = rows.scores(self.whole(centre)) - rows.y, np.hypot(*normals.T)
+        errors, lengths = rows.scores(self.full_theta(centre)) - rows.y, np.hypot(*normals.T)
         nearest = -normals * (errors / lengths**2)[:, None]
         along = normals[:, ::-1] * (1, -1) / lengths[:, None]
         return centre + np.stack([nearest - along, nearest + along], axis=1) * frame.size
 
 
-PROBES = 32  # heights that are checked in full precision, most of them low ones
-BLOCK = 30_000  # scores at a time, so that the work stays in the processor's cache
-
-
 @dataclass(frozen=True)
 class TypedModelSurface(SampledSurface):
+    """The surface of a model that was typed as a formula, which may have many valleys."""
+
     @cached
     def _factors(self) -> Array:
         """What each parameter is multiplied by on the map."""
@@ -185,7 +204,7 @@ class TypedModelSurface(SampledSurface):
 
     def stretch(self) -> float:
         ratio = float(self._reach[1] / self._reach[0])
-        return 1.0 if 0.25 <= ratio <= 4 else ratio
+        return 1.0 if 1 / MOST_ASPECT <= ratio <= MOST_ASPECT else ratio
 
     def frame(self, scene: Scene) -> Frame:
         around = [self.optimum - self._reach, self.optimum + self._reach]
@@ -195,10 +214,13 @@ class TypedModelSurface(SampledSurface):
         return grid_over(frame, self.side_for(rows), overhang=0.02)
 
     def heights_on(self, grid: Array) -> Array:
-        """In single precision, where sin and exp are several times quicker, if a check allows it."""
+        """The heights on a grid, in single precision if a spot check finds that accurate enough.
+
+        In single precision, sin and exp are several times quicker.
+        """
         if self.is_estimated:
             return self.heights(grid)
-        heights = self._rough_heights(grid)
+        heights = self._single_precision_heights(grid)
         unknown = ~np.isfinite(heights)  # perhaps only too large for so few bits
         if unknown.any():
             heights[unknown] = self.heights(grid[unknown])
@@ -208,15 +230,16 @@ class TypedModelSurface(SampledSurface):
         ]
         exact = self.heights(grid.reshape(-1, 2)[probes])
         rise = exact - exact.min(initial=np.inf)
-        allowed = 1e-3 * np.maximum(rise, rise[1:][: PROBES // 8].max(initial=0))
-        return (
-            heights
-            if (np.abs(heights.flat[probes] - exact) <= allowed).all()
-            else self.heights(grid)
-        )
+        allowed = SINGLE_TOLERANCE * np.maximum(rise, rise[1:][: PROBES // 8].max(initial=0))
+        if (np.abs(heights.flat[probes] - exact) <= allowed).all():
+            return heights
+        return self.heights(grid)
 
-    def _rough_heights(self, grid: Array) -> Array:
-        """Each parameter keeps its own axis, so a term with only one is worked out less often."""
+    def _single_precision_heights(self, grid: Array) -> Array:
+        """The heights on a grid, in single precision.
+
+        Each parameter keeps its own array axis, so a term with only one is worked out less often.
+        """
         rows, formula, (across, up) = self.rows, self.fit.formula, self.pair
         assert formula
         predict = evaluator(formula.tree, NUMPY, np.float32)
@@ -230,22 +253,27 @@ class TypedModelSurface(SampledSurface):
             scores = predict(dict(zip(formula.arguments, values, strict=True)))
             losses = rows.row_loss.value(scores, y, np).sum(axis=-1)
             sums.append(np.broadcast_to(losses, (len(block), grid.shape[1])))
-        penalties = rows.penalty.value(self.whole(grid)) if rows.penalty else 0
+        penalties = rows.penalty.value(self.full_theta(grid)) if rows.penalty else 0
         return rows.weight * np.concatenate(sums, dtype=float) + penalties
 
     def contours(self, frame: Frame) -> list[Contour]:
-        """Each holds a share of the picture. The first is the edge of where it has a value."""
+        """The contours at quantiles of the height, so that each holds a share of the picture.
+
+        The first is the edge of the region where the loss has a value.
+        """
         grid, heights = self.heights_over(frame)
         known = heights[np.isfinite(heights)].clip(max=1e300)
         if not len(known):
             return []
-        shares = (np.arange(1, LEVELS + 3) / (LEVELS + 3)) ** 1.7
+        shares = (np.arange(1, LEVELS + 3) / (LEVELS + 3)) ** MODEL_LEVEL_POWER
         levels = rounded(np.quantile(known, shares), known.min())
-        return traced(grid, heights, np.append(np.inf, levels))
+        return trace_contours(grid, heights, np.append(np.inf, levels))
 
 
 @dataclass(frozen=True)
 class FunctionSurface(CostSurface):
+    """The surface of a typed function over its domain."""
+
     domain_search: DomainSearch
 
     @property
@@ -256,7 +284,9 @@ class FunctionSurface(CostSurface):
     def _in_slice(self) -> Array:
         """Which of the optima lie in the plane that is drawn."""
         offsets = np.delete(self.domain_search.optima - self.origin, self.pair, axis=1)
-        return np.asarray((np.abs(offsets) <= 1e-4 * np.ptp(self.domain_search.domain)).all(axis=1))
+        return np.asarray(
+            (np.abs(offsets) <= IN_SLICE * np.ptp(self.domain_search.domain)).all(axis=1)
+        )
 
     @property
     def on_a_slope(self) -> Array:
@@ -264,19 +294,22 @@ class FunctionSurface(CostSurface):
 
     def stretch(self) -> float:
         wide, high = np.ptp(self.domain_search.domain[list(self.pair)], axis=1)
-        return 1.0 if 0.25 <= high / wide <= 4 else float(high / wide)
+        return 1.0 if 1 / MOST_ASPECT <= high / wide <= MOST_ASPECT else float(high / wide)
 
     def frame(self, scene: Scene) -> Frame:
         return Frame(*self.domain_search.domain[list(self.pair)].ravel().tolist())
 
     def contours(self, frame: Frame) -> list[Contour]:
-        """The first is the edge of where it has a value."""
+        """The contours at quantiles of the height.
+
+        The first is the edge of the region where the function has a value.
+        """
         grid = grid_over(frame, 171, overhang=0.02)
         heights = self.heights(grid).clip(-1e300, 1e300)
         known = heights[np.isfinite(heights)]
         if not len(known):
             return []
-        shares = (np.arange(1, LEVELS + 3) / (LEVELS + 3)) ** 1.9
+        shares = (np.arange(1, LEVELS + 3) / (LEVELS + 3)) ** FUNCTION_LEVEL_POWER
         shares = 1 - shares if self.objective.sign < 0 else shares
         levels = rounded(np.quantile(known, shares), known.min())
-        return traced(grid, heights, np.append(np.inf, levels))
+        return trace_contours(grid, heights, np.append(np.inf, levels))

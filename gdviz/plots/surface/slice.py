@@ -13,7 +13,7 @@ from gdviz.plots.axes import Frame
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
-from gdviz.plots.labels import Room
+from gdviz.plots.labels import Occupancy
 from gdviz.plots.legend import Key
 from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.common import (
@@ -34,19 +34,28 @@ from gdviz.plots.theme import SHAPES, between
 from gdviz.session.scene import Scene
 from gdviz.session.track import LOSS
 
-FIRST_STEPS = 200
-MOST_BEYOND = 1.0  # widths of the domain, on each side
+FIRST_STEPS = 200  # the steps of a run that are searched for overshoots
+MOST_BEYOND = 1.0  # how far the frame may reach past each side of the domain, in its widths
 NOTCH = 0.25  # of a side; the frame grows by so much at a time, so that it seldom does in a drag
+
+PATH_COORDINATES = (
+    0,
+    LOSS,
+)  # the coordinates of a path with one parameter: that parameter, and the loss
+
+HEADROOM = 1.6  # the frame of a fit reaches at least this many times as high as the first loss
 
 
 def with_overshoots(scene: Scene, frame: Frame) -> Frame:
-    """It holds the points where a run turns back. A run that never does just leaves it."""
+    """Widen the frame to hold the points outside it where a run turns back.
+
+    A run that never turns back just leaves the frame.
+    """
     low, high = np.zeros(2), np.ones(2)
     for _index, track in scene.sharing("surface_key"):
         steps = np.arange(min(track.steps, FIRST_STEPS) + 1)
-        shares = (
-            np.column_stack([track.path[steps, 0], track.loss.at(steps)]) - frame.low
-        ) / frame.size
+        points = np.column_stack([track.path[steps, 0], track.loss.at(steps)])
+        shares = (points - frame.low) / frame.size
         moves = np.diff(shares[:, 0])
         is_turn = moves[:-1] * moves[1:] < 0
         turns = shares[1:-1][is_turn]
@@ -63,7 +72,10 @@ def with_overshoots(scene: Scene, frame: Frame) -> Frame:
 
 
 def draw_tangent(chart: Chart, canvas: Drawing, update: Update, along: int, height: float) -> None:
-    """Along one parameter, at this height. A finite difference gets its secant too."""
+    """Draw the tangent along one parameter at this height, with the step and the slope's value.
+
+    A finite difference gets its secant too.
+    """
     theme, x, dx = chart.theme, update.before[along], chart.shown.secant_width
     true_slope, slope = update.formula_gradient[along], update.gradient[along]
     offsets = np.array([-0.22, 0.22]) * chart.frame.size[0]
@@ -93,28 +105,29 @@ def draw_tangent(chart: Chart, canvas: Drawing, update: Update, along: int, heig
     )
 
 
-HOPS = (0, LOSS)  # the coordinates of a path along the only parameter
-
-
 class SlicePlot(Chart):
+    """The cost against one parameter, with any others held fixed."""
+
     zoomable = True
 
     @property
     def along(self) -> int:
+        """The index of the parameter on the horizontal axis."""
         return self.shown.pair[0]
 
     @property
     def is_whole(self) -> bool:
-        """With one parameter, the slice is the whole surface."""
+        """Whether there is only one parameter, so that the slice is the whole surface."""
         return self.shown.objective.size == 1
 
     @property
     def held_values(self) -> tuple[float, ...]:
+        """The values of the second parameter at which the user has asked for a curve each."""
         return () if self.is_whole else self.shown.view.slices_at
 
     @property
     def _curve_points(self) -> int:
-        """Kinks and narrow valleys need more than a parabola does."""
+        """How many points a curve has. Kinks and narrow valleys need more than a parabola does."""
         objective = self.shown.objective
         if objective.domain_search:
             return 600
@@ -123,7 +136,7 @@ class SlicePlot(Chart):
     def title(self) -> str:
         return surface_title(self.shown) if self.is_whole else _("Slice of the cost surface")
 
-    def _family_shade(self, index: int) -> str:
+    def _held_shade(self, index: int) -> str:
         return between(self.theme.heights[2:], index / max(len(self.held_values) - 1, 1))
 
     def keys(self) -> list[Key]:
@@ -133,7 +146,7 @@ class SlicePlot(Chart):
             return [
                 Key(
                     f"{held} = {wording.number(value, 5)}",
-                    self._family_shade(i),
+                    self._held_shade(i),
                     f"line+{SHAPES[i]}",
                 )
                 for i, value in enumerate(self.held_values)
@@ -158,18 +171,20 @@ class SlicePlot(Chart):
             keys += surface_notes(scene, theme, sliced=False)
         return [*keys, Key(_("step"), shade, "arrow", "step")]  # last, as it comes and goes
 
-    def _through(self, theta: Array, xs: Array, loss: Loss | None = None) -> Array:
+    def _heights_through(self, theta: Array, xs: Array, loss: Loss | None = None) -> Array:
         """The heights along the slice through theta."""
         points = np.tile(theta, (len(xs), 1))
         points[:, self.along] = xs
         return (loss or self.surface).value(points)
 
     def _family(self) -> Array:
+        """A parameter vector for each held value, with the other parameters at the optimum."""
         members = np.tile(landmarks(self.shown.track)[1], (len(self.held_values), 1))
         members[:, self.shown.pair[1]] = self.held_values
         return members
 
     def _bowl_frame(self, bowl: QuadraticSurface) -> Frame:
+        """The frame for a quadratic loss."""
         scene, column = self.shown, bowl.form.x[:, self.along]
         steepness = column @ column
         if self.held_values and steepness > 0:
@@ -179,21 +194,24 @@ class SlicePlot(Chart):
             bottoms = members[:, self.along]
             high = 4 * bowl.value(members).max()
             return Frame(bottoms.min() - reach, bottoms.max() + reach, 0.0, high)
-        high = 1.6 * max(scene.track.loss.at(0), 4 * (scene.objective.best_value or 0.0))
+        high = HEADROOM * max(scene.track.loss.at(0), 4 * (scene.objective.best_value or 0.0))
         return bowl.frame(scene)._replace(bottom=0.0, top=high)
 
     def _traced_frame(self) -> Frame:
-        """For a loss that is not quadratic, the heights themselves say how much room they need."""
+        """The frame for a loss that is not quadratic, whose heights say how much room they need."""
         scene = self.shown
         left, right = self.surface.frame(scene)[:2]
-        high = 1.6 * max(scene.track.loss.at(0), 2 * (scene.objective.best_value or 0.0))
+        high = HEADROOM * max(scene.track.loss.at(0), 2 * (scene.objective.best_value or 0.0))
         if self.held_values:
             xs = np.linspace(left, right, 60)
-            bottoms = np.array([np.fmin.reduce(self._through(m, xs)) for m in self._family()])
+            bottoms = np.array(
+                [np.fmin.reduce(self._heights_through(m, xs)) for m in self._family()]
+            )
             high = max(high, 2 * bottoms[np.isfinite(bottoms)].max(initial=0))
         return Frame(left, right, 0.0, high)
 
     def _domain_frame(self) -> Frame:
+        """The frame for a function: its domain, and its values apart from extreme ones."""
         scene, objective, start = self.shown, self.shown.objective, self.shown.track.loss.at(0)
         assert objective.domain_search
         left, right = self.surface.frame(scene)[:2]
@@ -225,21 +243,23 @@ class SlicePlot(Chart):
             start = np.vstack([start, wanted.low + wanted.size * [[0.01], [0.99]]])
         self.set_frame(self.hold(subject, wanted, start), label, scene.problem.value_label)
         if self.is_whole:
-            self._paths = Paths(self, HOPS, 1.4)
+            self._paths = Paths(self, PATH_COORDINATES, 1.4)
             self._stars = self._on_curve(self.surface.stars[:, :1])
             if scene.comparing:
-                room = Room(self.box)
+                room = Occupancy(self.box)
                 room.take_line(self._curve(scene.track.path[0]))
                 self._paths.claim(room)
 
     def _curve(self, theta: Array, loss: Loss | None = None) -> Array:
+        """The slice through theta in pixels, of the surface or of another loss."""
         xs = np.linspace(*self.frame[:2], self._curve_points)
-        heights = np.array(self._through(theta, xs, loss))
+        heights = np.array(self._heights_through(theta, xs, loss))
         side = (heights > self.frame.top).astype(int) - (heights < self.frame.bottom)
         heights[1:][np.abs(np.diff(side)) == 2] = np.nan  # no line across a pole
         return self.to_pixels(xs, heights)
 
     def _on_curve(self, theta: Array) -> Array:
+        """The pixels of these parameter vectors, each at its own height."""
         return self.to_pixels(theta[..., self.along], self.surface.value(theta))
 
     def ground_key(self) -> Hashable:
@@ -248,7 +268,7 @@ class SlicePlot(Chart):
     def draw_backdrop(self, canvas: Drawing) -> None:
         super().draw_backdrop(canvas)
         for i, member in enumerate(self._family()):
-            curve, shade = self._curve(member), self._family_shade(i)
+            curve, shade = self._curve(member), self._held_shade(i)
             family = canvas.role("held curve", value=self.held_values[i])
             family.line(curve, shade, 2.2)
             family.markers(
@@ -260,11 +280,11 @@ class SlicePlot(Chart):
             )
         if self.is_whole:
             self._draw_curve(canvas, self.shown.track.path[0])
-            self._veil_outside(canvas)
+            self._fade_outside_domain(canvas)
             if self.shown.balls:
                 draw_balls(canvas, self.shown.balls, self._on_curve)
 
-    def _veil_outside(self, canvas: Drawing) -> None:
+    def _fade_outside_domain(self, canvas: Drawing) -> None:
         """Fade the curve beyond the domain, where it may be better than the best."""
         objective, box = self.shown.objective, self.box
         if objective.domain is not None:
@@ -304,6 +324,7 @@ class SlicePlot(Chart):
                 self.draw_ball(canvas, scene.study.focus, here, 6.5)
 
     def _draw_slope(self, canvas: Drawing, update: Update) -> None:
+        """Draw the update's tangent, on the batch's own curve if it has one."""
         theme, x = self.theme, update.before[self.along]
         height = float(self.surface.value(update.before))
         if not self.shown.track.batches.is_full:  # the step follows the batch's own slope

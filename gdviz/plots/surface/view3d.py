@@ -24,21 +24,31 @@ from gdviz.plots.surface.common import (
     surface_of,
     surface_title,
 )
-from gdviz.plots.surface.landmarks import widening
-from gdviz.plots.surface.mesh import BOX, HEIGHT, Skin, SurfaceMesh, in_box
+from gdviz.plots.surface.landmarks import widening_factor
+from gdviz.plots.surface.mesh import BOX, HEIGHT, QuadMesh, SurfaceMesh, in_box
 from gdviz.plots.text import width_of
 from gdviz.plots.theme import SHAPES, between
 from gdviz.plots.trails import Trail
 from gdviz.session.track import Track
 
+# The outline of the box's floor.
 FLOOR = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0], [-1, -1, 0]])
 Project = Callable[[Array], Array]
+
+HEAD = 13  # pixels, for the head of the arrow where a path leaves the plot
+
+PIECE = 0.03  # of half the floor's width; each piece is hidden or seen as a whole
+MOST_PIECES = 1500  # the most pieces that a path is cut into, beyond one for each step
+FAR = 1e9  # heights are clipped to this, so that arithmetic on them stays finite
+
+FLOOR_PIXELS = 400  # about how wide the floor is drawn
+HIDDEN = 0.45  # the opacity of what lies behind the surface
 
 
 def draw_floor_axis(
     canvas: Drawing, mesh: SurfaceMesh, project: Project, axis: int, side: float, label: str
 ) -> None:
-    """Along the edge of the floor on this side, −1 or 1."""
+    """Draw one parameter's ticks and label along the edge of the floor on this side, −1 or 1."""
     theme, name, along = canvas.theme, "xy"[axis], np.eye(3)[axis]
     edge = np.eye(3)[1 - axis] * side
     first, last, middle, out = project(np.array([edge - along, edge + along, edge, 1.2 * edge]))
@@ -60,7 +70,7 @@ def draw_floor_axis(
 
 
 def draw_height_axis(canvas: Drawing, mesh: SurfaceMesh, project: Project, label: str) -> None:
-    """Up from the floor's leftmost corner."""
+    """Draw the vertical axis, up from the floor's leftmost corner."""
     theme, box = canvas.theme, canvas.box
     post, up = FLOOR[project(FLOOR)[:, 0].argmin()], np.eye(3)[2]
     foot, top = project(np.array([post, post + HEIGHT * up]))
@@ -77,12 +87,12 @@ def draw_height_axis(canvas: Drawing, mesh: SurfaceMesh, project: Project, label
     canvas.role("z label").text(x, (foot[1] + top[1]) / 2, label, theme.ink, 0.5, upright=True)
 
 
-HEAD = 13
-
-
 def draw_exits(canvas: Drawing, paths: dict[int, Array], floor: Array) -> None:
-    """The paths are in pixels, by their run's number, and NaN outside the box."""
-    text, room = _("off the plot"), labels.Room(canvas.box)
+    """Draw an arrow and a label where each of these paths leaves the plot.
+
+    The paths are in pixels, keyed by their run's number, and NaN outside the box.
+    """
+    text, room = _("off the plot"), labels.Occupancy(canvas.box)
     half = labels.half_size(text, TEXT, bold=True)
     for points in paths.values():
         room.take_line(points)
@@ -90,39 +100,38 @@ def draw_exits(canvas: Drawing, paths: dict[int, Array], floor: Array) -> None:
     for index, points in paths.items():
         sign, shade = canvas.role("off scale", index), canvas.theme.runs[index]
         pieces = np.flatnonzero(np.hypot(*np.diff(points, axis=0).T) > 0)
-        tip = np.array(
-            [floor[:, 0].max() - half[0], canvas.box.top + 2 * TEXT]
-        )  # if it was never seen
+        # A path that was never in the box has no arrow, and is labelled at the top right.
+        tip = np.array([floor[:, 0].max() - half[0], canvas.box.top + 2 * TEXT])
         if len(pieces):
             tail, tip = points[pieces[-1] : pieces[-1] + 2]
             sign.arrow(tip - (tip - tail) * HEAD / np.hypot(*(tip - tail)), tip, shade, head=HEAD)
         centres = np.vstack([labels.beside(tip[None], half, gap)[0] for gap in (12, 30)])
-        centre = centres[room.crowd(centres, half + 3).argmin()]
+        centre = centres[room.count_taken(centres, half + 3).argmin()]
         room.take_around(centre, half + 3)
         sign.text(centre[0], centre[1], text, shade, 0.5, bold=True, backed=True)
 
 
-def _keep_off_the_axes(room: labels.Room, floor: Array) -> None:
-    """Their labels lie left of the floor, and under its two nearer edges."""
+def _keep_off_the_axes(room: labels.Occupancy, floor: Array) -> None:
+    """Take the room of the axes' labels, left of the floor and under its two nearer edges."""
     left, near, right = floor[[floor[:, 0].argmin(), floor[:, 1].argmax(), floor[:, 0].argmax()]]
     for shift in ((0, 10), (0, 20), (20, 12), (-20, 12)):
         room.take_line(np.array([left, near, right]) + shift)
     room.take_line(np.array([left, (left[0], room.box.top)]) - (8, 0))
 
 
-PIECE = 0.03  # of half the floor's width; each piece is hidden or seen as a whole
-MOST_PIECES = 1500  # beyond one for each step
-FAR = 1e9
-
-
 class Path3D(NamedTuple):
+    """A run's path in the 3-D box, cut into short pieces that are each hidden or seen."""
+
     points: Array  # NaN outside the box
     steps: Array  # of each point, with a fraction between two steps
     rise: Array  # of each point, from `Occlusion.rise`
 
     @classmethod
     def of(cls, mesh: SurfaceMesh, places: Array, steps: Array) -> Self:
-        """It ends where it leaves for good, since later leaps would only blot the picture."""
+        """The path through these values of the two parameters, at these steps.
+
+        It ends where it leaves the box for good, since later leaps would only clutter the picture.
+        """
         stops = mesh.lift(places)
         stops[:, 2] = stops[:, 2].clip(-FAR, FAR)
         inside = np.flatnonzero(in_box(stops))
@@ -136,12 +145,12 @@ class Path3D(NamedTuple):
             way = np.where(share > 0, (values[after] - values[before]).T, 0)
             return values[before] + (share * way).T
 
-        points, rise = between(stops), between(mesh.sight.rise(stops))
+        points, rise = between(stops), between(mesh.occlusion.rise(stops))
         # The steps that a long run leaves out are short, and so they lie on the surface.
         is_left_out = (share > 0) & (steps[after] - steps[before] > 1)
         if is_left_out.any():
             points[is_left_out] = mesh.lift(between(places)[is_left_out])
-            rise[is_left_out] = mesh.sight.rise(points[is_left_out])
+            rise[is_left_out] = mesh.occlusion.rise(points[is_left_out])
         points[~in_box(points)] = np.nan
         at = between(steps.astype(float))
         at[(share > 0) & (at % 1 == 0)] -= 1e-6  # only a step itself has a whole number
@@ -149,30 +158,29 @@ class Path3D(NamedTuple):
 
 
 def _cuts(stops: Array) -> Array:
-    """Places along the stops, counted in stops: each of them, and pieces of what is in the box."""
+    """Where to cut a line through these points, as fractional indices into them.
+
+    It is cut at each point, and into short pieces wherever it is inside the box.
+    """
     way = np.diff(stops, axis=0)
     way[way == 0] = 1e-300
     to_walls = (BOX[:, None] - stops[:-1]) / way
     enter = to_walls.min(axis=0).max(axis=1).clip(min=0)
     leave = to_walls.max(axis=0).min(axis=1).clip(max=1)
-    seen = np.flatnonzero(enter < leave)
-    enter, leave = enter[seen], leave[seen]
-    lengths = np.abs(way[seen]).max(axis=1) * (leave - enter)
+    inside = np.flatnonzero(enter < leave)
+    enter, leave = enter[inside], leave[inside]
+    lengths = np.abs(way[inside]).max(axis=1) * (leave - enter)
     counts = 2 + (lengths / max(PIECE, lengths.sum() / MOST_PIECES)).astype(int)
     within = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
     shares = enter.repeat(counts) + within * ((leave - enter) / (counts - 1)).repeat(counts)
     is_between = (shares > 1e-12) & (shares < 1 - 1e-12)
-    return np.sort(np.append(np.arange(len(stops)), (seen.repeat(counts) + shares)[is_between]))
+    return np.sort(np.append(np.arange(len(stops)), (inside.repeat(counts) + shares)[is_between]))
 
 
-FLOOR_PIXELS = 400  # about how wide the floor is drawn
-HIDDEN = 0.45  # the opacity of what lies behind the surface
+class ProjectedPath(NamedTuple):
+    """A path as the camera sees it, with its shadow on the floor. The masks are for its pieces."""
 
-
-class Seen(NamedTuple):
-    """A flight from where the camera stands. The flags are for its pieces."""
-
-    flight: Path3D
+    path3d: Path3D
     trail: Trail
     is_hidden: Array
     shadow: Array
@@ -180,9 +188,11 @@ class Seen(NamedTuple):
 
 
 class Surface3DPlot(Plot):
+    """The cost over two parameters as a surface that can be turned, with the paths on it."""
+
     has_camera = True
     mesh: SurfaceMesh
-    _flown: Hashable = None
+    _paths_key: Hashable = None  # the mesh and the tracks that the paths were made for
 
     def title(self) -> str:
         return surface_title(self.shown)
@@ -198,67 +208,75 @@ class Surface3DPlot(Plot):
         tracks = scene.sharing("surface_key")
         self._build_mesh()
         self._aim_camera()
-        if self._flown != (self.mesh, *tracks):  # turning the camera does not change them
-            self._flown = self.mesh, *tracks
+        if self._paths_key != (self.mesh, *tracks):  # turning the camera does not change them
+            self._paths_key = self.mesh, *tracks
             self._routes = {index: self._route(track) for index, track in tracks}
-            self._flights = {
+            self._paths = {
                 i: Path3D.of(self.mesh, track.places(scene.pair, self._routes[i]), self._routes[i])
                 for i, track in tracks
             }
-        self._seen = {index: self._look_at(flight) for index, flight in self._flights.items()}
+        self._projected = {
+            index: self._project_path(path3d) for index, path3d in self._paths.items()
+        }
         self._tags: list[labels.Tag] | None = None
 
     def _build_mesh(self) -> None:
+        """Make a new mesh, unless the present one still suits the scene."""
         scene, surface = self.shown, surface_of(self.shown)
-        marks, times = surface.landmarks(scene), widening(scene)
+        marks, times = surface.landmarks(scene), widening_factor(scene)
         if times > 1:
             reach = times * (marks - surface.optimum)
             marks = surface.optimum + np.concatenate([reach, -reach])
-        if self._flown is None or not self.mesh.suits(surface, marks):
+        if self._paths_key is None or not self.mesh.suits(surface, marks):
             frame = Frame.around(marks, 0.03) if times > 1 else surface.frame(scene)
             self.mesh = SurfaceMesh(surface, frame, marks, self.theme)
 
     def _aim_camera(self) -> None:
-        """It has no perspective, so the surface never overhangs the labels around the floor."""
+        """Work out the projection that fits the surface into the plot.
+
+        It has no perspective, so the surface never overhangs the labels around the floor.
+        """
         view = self.shown.view
         turn, tilt = np.radians([view.azimuth, view.elevation])
-        right, self._near = np.array(
-            [[np.cos(turn), np.sin(turn), 0], [np.sin(turn), -np.cos(turn), 0]]
-        )
+        right = np.array([np.cos(turn), np.sin(turn), 0])
+        self._near = np.array([np.sin(turn), -np.cos(turn), 0])  # along the floor, to the camera
         up = np.eye(3)[2]
         self.toward = np.cos(tilt) * self._near + np.sin(tilt) * up
         axes = np.column_stack([right, np.sin(tilt) * self._near - np.cos(tilt) * up])
         outline = np.concatenate([FLOOR, self.mesh.outline + 0.04 * up]) @ axes
         low, high = outline.min(axis=0), outline.max(axis=0)
-        room = self.body.adjusted(self.mesh.widest_height + 32, 8, -30, -18)
+        room = self.body.adjusted(self.mesh.height_label_width + 32, 8, -30, -18)
         across, down = np.array([room.width, room.height]) / (high - low)
         size = view.zoom * np.array([min(across, 1.6 * down), min(down, 1.15 * across)])
         self._axes = axes * size
         self._centre = (room.centre.x, room.centre.y) - (low + high) / 2 * size
 
     def project(self, points: Array) -> Array:
+        """The pixels of these 3-D points."""
         return points @ self._axes + self._centre
 
     def _route(self, track: Track) -> Array:
+        """The steps to join so that a run's path looks right at about this size."""
         low, size = self.mesh.frame.low, self.mesh.frame.size
         return track.route(self.shown.pair, low, low + size, size / FLOOR_PIXELS)
 
-    def _look_at(self, flight: Path3D) -> Seen:
-        raised = flight.points + np.outer(flight.rise, (0, 0, 1))
+    def _project_path(self, path3d: Path3D) -> ProjectedPath:
+        """Project a path and its shadow, and find the pieces that the surface hides."""
+        raised = path3d.points + np.outer(path3d.rise, (0, 0, 1))
         middles = (raised[:-1] + raised[1:]) / 2
         both = np.concatenate([middles, middles * (1, 1, 0)])
-        is_hidden, shadow_is_hidden = np.split(self.mesh.sight.hides(both, self.toward), 2)
-        trail = Trail.of(self.project(flight.points), self.body, flight.steps)
-        shadow = self.project(flight.points * (1, 1, 0))
-        return Seen(flight, trail, is_hidden, shadow, shadow_is_hidden)
+        is_hidden, shadow_is_hidden = np.split(self.mesh.occlusion.hides(both, self.toward), 2)
+        trail = Trail.of(self.project(path3d.points), self.body, path3d.steps)
+        shadow = self.project(path3d.points * (1, 1, 0))
+        return ProjectedPath(path3d, trail, is_hidden, shadow, shadow_is_hidden)
 
     def _hides(self, points: Array) -> Array:
-        """For points that rest on the surface."""
-        sight = self.mesh.sight
-        return sight.hides(points + np.outer(sight.rise(points), (0, 0, 1)), self.toward)
+        """Whether each of these points on the surface is hidden by another part of it."""
+        occlusion = self.mesh.occlusion
+        return occlusion.hides(points + np.outer(occlusion.rise(points), (0, 0, 1)), self.toward)
 
-    def _in_sight(self, theta: Array) -> Array:
-        """In pixels, and NaN for those that are hidden or off the surface."""
+    def _visible_pixels(self, theta: Array) -> Array:
+        """The pixels of these parameter vectors, with NaN for those hidden or off the surface."""
         points = self.mesh.rest(np.atleast_2d(theta)[:, list(self.shown.pair)])
         return np.where(self._hides(points)[:, None], np.nan, self.project(points))
 
@@ -269,27 +287,27 @@ class Surface3DPlot(Plot):
 
     def draw_ground(self, canvas: Drawing) -> None:
         theme, floor = self.theme, self.project(FLOOR)
-        skin = self.mesh.rough_skin if self.turning else self.mesh.skin
+        quad_mesh = self.mesh.rough_skin if self.turning else self.mesh.quad_mesh
         with canvas.within(self.body):
             canvas.role("floor").fill([floor], theme.grid, smooth=not self.turning)
-            lines = self.project(skin.floor_lines)
+            lines = self.project(quad_mesh.floor_lines)
             canvas.role("floor contours").line(lines, between((theme.rule, theme.muted), 0.2), 1)
             canvas.role("axis").line(floor, theme.rule, 1)
-            self._draw_mesh(canvas, skin)
+            self._draw_mesh(canvas, quad_mesh)
             self._draw_axes(canvas)
             if self.shown.balls:
-                draw_balls(canvas, self.shown.balls, self._in_sight)
+                draw_balls(canvas, self.shown.balls, self._visible_pixels)
 
-    def _draw_mesh(self, canvas: Drawing, skin: Skin) -> None:
+    def _draw_mesh(self, canvas: Drawing, quad_mesh: QuadMesh) -> None:
         mesh = self.mesh
-        order = np.argsort(skin.centres @ self._near)
+        order = np.argsort(quad_mesh.centres @ self._near)
         shades = np.arange(len(order))
         if mesh.is_bowl:  # its outside is glass, so that the near wall never hides the path
-            shades[skin.normals @ self.toward < 0] += len(order)
+            shades[quad_mesh.normals @ self.toward < 0] += len(order)
         else:
             self._draw_creases(canvas)
-        corners = self.project(skin.points)
-        canvas.role("surface").add(Faces(skin.mesh, corners, order, shades, not self.turning))
+        corners = self.project(quad_mesh.points)
+        canvas.role("surface").add(Faces(quad_mesh.mesh, corners, order, shades, not self.turning))
         if mesh.is_bowl:
             canvas.role("rim").line(self.project(mesh.rim), self.theme.heights[-1], 1.4)
             self._draw_creases(canvas)
@@ -309,13 +327,14 @@ class Surface3DPlot(Plot):
         draw_height_axis(canvas, mesh, self.project, label)
 
     def _draw_path(self, canvas: Drawing, index: int, last: int, end: Array | None = None) -> None:
-        seen = self._seen[index]
-        trail, is_hidden = seen.trail.part(0, last, end), seen.is_hidden[:last]
-        has_shadow = ~(seen.shadow_is_hidden[:last] | trail.is_thin)
+        """Draw a run's path and shadow up to its point `last`, which may be moved back to `end`."""
+        projected = self._projected[index]
+        trail, is_hidden = projected.trail.part(0, last, end), projected.is_hidden[:last]
+        has_shadow = ~(projected.shadow_is_hidden[:last] | trail.is_thin)
         if has_shadow.any() and not self.turning:
-            shadow = geometry.only(seen.shadow[: last + 1], has_shadow)
+            shadow = geometry.keep_segments(projected.shadow[: last + 1], has_shadow)
             canvas.role("shadow", index).line(shadow, self.theme.runs[index], 1, 0.45)
-        if not seen.is_hidden[:1].any():
+        if not projected.is_hidden[:1].any():
             canvas.role("start", index).markers(
                 trail.points[0], self.theme.runs[index], 3.5, "ring"
             )
@@ -324,8 +343,8 @@ class Surface3DPlot(Plot):
 
     def _draw_whole(self, canvas: Drawing) -> None:
         canvas.box = self.body
-        for index, seen in self._seen.items():
-            self._draw_path(canvas, index, len(seen.is_hidden))
+        for index, projected in self._projected.items():
+            self._draw_path(canvas, index, len(projected.is_hidden))
 
     def draw_moment(self, canvas: Drawing) -> None:
         scene, stars = self.shown, self.mesh.stars
@@ -336,10 +355,10 @@ class Surface3DPlot(Plot):
         with canvas.within(self.body):
             ends = []
             for index, track in scene.sharing("surface_key"):
-                step, flight = scene.step_on(track), self._seen[index].flight
+                step, path3d = scene.step_on(track), self._projected[index].path3d
                 here = self.mesh.rest(track.path[step, list(scene.pair)])
-                last = min(int(np.searchsorted(flight.steps, step)), len(flight.steps) - 1)
-                end = self.project(here) if flight.steps[last] > step else None
+                last = min(int(np.searchsorted(path3d.steps, step)), len(path3d.steps) - 1)
+                end = self.project(here) if path3d.steps[last] > step else None
                 self._draw_path(canvas, index, last, end)
                 note_breaks(canvas, self._routes[index])
                 ends.append((index, last, here))
@@ -350,13 +369,11 @@ class Surface3DPlot(Plot):
             exits = {}
             for (index, last, here), hidden in zip(ends, is_hidden[len(stars) :], strict=True):
                 if np.isnan(here).any():
-                    exits[index] = self._seen[index].trail.points[: last + 1]
+                    exits[index] = self._projected[index].trail.points[: last + 1]
                 else:
                     self._draw_ball(canvas, index, here, bool(hidden))
-            surface, balls = (
-                self.mesh.surface,
-                self.project(np.array([here for *_run, here in ends])),
-            )
+            surface = self.mesh.surface
+            balls = self.project(np.array([here for *_run, here in ends]))
             if behind.any():
                 draw_best(canvas, surface, np.where(behind, places, np.nan), balls, HIDDEN)
             draw_best(canvas, surface, np.where(behind, np.nan, places), balls)
@@ -364,16 +381,19 @@ class Surface3DPlot(Plot):
                 draw_exits(canvas, exits, self.project(FLOOR))
 
     def _draw_tags(self, canvas: Drawing, lasts: dict[int, int]) -> None:
-        """On parts that are in sight. Names would be hard to read on the surface's colours."""
+        """Tag each run on a visible part of its path.
+
+        The tags have no names, which would be hard to read on the surface's colours.
+        """
         if self._tags is None:
             lines = {
                 index: np.where(
-                    np.append(seen.is_hidden, False)[:, None], np.nan, seen.trail.points
+                    np.append(projected.is_hidden, False)[:, None], np.nan, projected.trail.points
                 )
-                for index, seen in self._seen.items()
+                for index, projected in self._projected.items()
             }
             unnamed = [""] * len(self.shown.tracks)
-            self._tags = labels.tags_for(lines, unnamed, labels.Room(self.body), around=0.5)
+            self._tags = labels.tags_for(lines, unnamed, labels.Occupancy(self.body), around=0.5)
         labels.draw_tags(canvas, [tag for tag in self._tags if tag.after < lasts[tag.run]])
 
     def _draw_ball(self, canvas: Drawing, index: int, here: Array, is_hidden: bool) -> None:

@@ -1,4 +1,4 @@
-"""The chart against time. It draws any quantity: the loss, convergence, the rate or the parameters."""
+"""The chart against time, for any quantity: the loss, convergence, the rate or the parameters."""
 
 from collections.abc import Hashable
 from math import ceil, floor, log10
@@ -29,14 +29,17 @@ QUANTITIES: dict[str, type[Quantity]] = {
     "rate": RateQuantity,
     "parameters": ParametersQuantity,
 }
-LANE = 0.9  # the share of its height that a parameter's lane fills; the rest is a gap
+LANE_SHARE = 0.9  # the share of its height that a parameter's lane fills; the rest is a gap
 NAME_TEXT = 13  # the size of such a lane's name
 SHORT_NAME = 20  # pixels; a wider name moves the lanes to the right
-BALL = 4.5  # its radius
+BALL_RADIUS = 4.5  # the radius of a run's ball
 
 
 class TimeChart(Chart):
-    """Whole runs are drawn at once, faint beyond the playhead, with a ball on each at the playhead."""
+    """Draws a Quantity against time.
+
+    Whole runs are drawn at once, faint beyond the playhead, with a ball on each at the playhead.
+    """
 
     _has_log_time = False
     _lanes: list[Lane]
@@ -62,13 +65,15 @@ class TimeChart(Chart):
         self._lanes = lanes = quantity.lanes(self.body.height)
         self._levels, self.is_log = quantity.levels(lanes), lanes[0].is_log
         if scene.log_time != self._has_log_time:
-            self._shared = None  # other panels shared their frame on the other scale
+            self._shared_frame = None  # other panels shared their frame on the other scale
         self._has_log_time = scene.log_time
-        self._unit = min(float(track.time(scene.time_axis, 1)) for track in scene.tracks)
+        self._step_time = min(float(track.time(scene.time_axis, 1)) for track in scene.tracks)
         end = max(float(self.x_of(track, track.planned_steps)) for track in scene.tracks)
         x_label = _(TIME_AXES[scene.time_axis][0])
         x_label = _("{label}, log scale").format(label=x_label) if scene.log_time else x_label
-        bottom, top, y_label = (0, len(lanes) - 1 + LANE, "") if self._is_stacked else lanes[0][:3]
+        bottom, top, y_label = (
+            (0, len(lanes) - 1 + LANE_SHARE, "") if self._is_stacked else lanes[0][:3]
+        )
         self.set_frame(Frame(-0.015 * end, 1.02 * end, bottom, top), x_label, y_label)
 
     @property
@@ -77,19 +82,23 @@ class TimeChart(Chart):
         return self._lanes[0].parameter is not None
 
     def _place(self, time: Array | float) -> Array:
-        return np.log10(1 + time / self._unit) if self._has_log_time else np.asarray(time)
+        return np.log10(1 + time / self._step_time) if self._has_log_time else np.asarray(time)
 
     def x_of(self, track: Track, steps: Array | int) -> Array:
         """Where these steps lie along the bottom of the frame."""
         return self._place(track.time(self.shown.time_axis, steps))
 
     def _y_of(self, lane: int, heights: Array | float) -> Array:
+        """The position in the frame of heights in this lane."""
         if not self._is_stacked:
             return np.asarray(heights)
         bottom, top = self._lanes[lane][:2]
-        return np.asarray(len(self._lanes) - 1 - lane + LANE * (heights - bottom) / (top - bottom))
+        return np.asarray(
+            len(self._lanes) - 1 - lane + LANE_SHARE * (heights - bottom) / (top - bottom)
+        )
 
     def pixels_of(self, series: Curve | Dots | Ball, lane: int = 0) -> Array:
+        """The pixels of a series' steps and heights, in this lane."""
         xs = self.x_of(self.shown.tracks[series.run], series.steps)
         return self.to_pixels(xs, self._y_of(lane, series.heights))
 
@@ -108,9 +117,9 @@ class TimeChart(Chart):
 
     def x_ticks(self, frame: Frame, room: float) -> Ticks:
         if not self._has_log_time:
-            return axes.linear(0, frame.right, room / 70, min(self._unit, 1))
-        first = ceil(log10(self._unit) - 1e-9)
-        powers = range(first, floor(frame.right + log10(self._unit)) + 1)
+            return axes.linear(0, frame.right, room / 70, min(self._step_time, 1))
+        first = ceil(log10(self._step_time) - 1e-9)
+        powers = range(first, floor(frame.right + log10(self._step_time)) + 1)
         powers = powers[:: ceil(len(powers) * 45 / room) or 1]
         marks = [(float(self._place(10.0**p)), axes.power_of_ten(p)) for p in powers]
         return [(0, "0"), *(mark for mark in marks if mark[0] / frame.right * room > 22)]
@@ -134,10 +143,8 @@ class TimeChart(Chart):
     def draw_ground(self, canvas: Drawing) -> None:
         super().draw_ground(canvas)
         for index, name in enumerate(self._lane_names()):
-            box, lane = (
-                self._lane_box(index),
-                canvas.role("lane", value=self._lanes[index].parameter),
-            )
+            box = self._lane_box(index)
+            lane = canvas.role("lane", value=self._lanes[index].parameter)
             lane.text(self.body.left, box.centre.y, name, self.theme.ink, size=NAME_TEXT)
             with canvas.within(box.adjusted(0, 0, 0, 1)):
                 canvas.role("axis").line(geometry.outline(box)[2:4], self.theme.rule, 1)
@@ -163,7 +170,9 @@ class TimeChart(Chart):
             canvas.cached_layer("names", self.layer_key(), self._draw_names)
         for ball in quantity.balls(self._lanes):
             with canvas.within(self._lane_box(ball.lane)):
-                self.draw_ball(canvas, ball.run, self.pixels_of(ball, ball.lane), BALL, ball.label)
+                self.draw_ball(
+                    canvas, ball.run, self.pixels_of(ball, ball.lane), BALL_RADIUS, ball.label
+                )
         with canvas.within(box):
             for dots in quantity.marks(self._lanes):
                 self._draw_dots(canvas, dots)
@@ -188,21 +197,25 @@ class TimeChart(Chart):
             if curve.style == "main":
                 self.draw_run(canvas, curve.run, points, role=curve.role.name)
             elif curve.style == "trail":
-                with canvas.within(box := self._lane_box(curve.lane)):
-                    kept = geometry.until_gone(points, box)
+                box = self._lane_box(curve.lane)
+                with canvas.within(box):
+                    kept = geometry.until_last_exit(points, box)
                     width = curve.width if len(kept) == len(points) else 1.4
                     Trail.of(kept, box).draw(canvas, curve.run, width)
             else:
-                kept, line = geometry.until_gone(points, self.box), canvas.role(*curve.role)
+                kept, line = geometry.until_last_exit(points, self.box), canvas.role(*curve.role)
                 line.line(kept, curve.colour, curve.width, dashed=curve.style == "dashed")
                 if badges := curve.badges:
                     places = geometry.evenly_along(kept, badges.spacing, badges.phase)
                     line.markers(places, curve.colour, 3, badges.shape)
 
     def _draw_names(self, canvas: Drawing) -> None:
-        """Names each run at its line in the first lane. Elsewhere the balls' shapes tell them apart."""
+        """Name each run at its line in the first lane.
+
+        Elsewhere the balls' shapes tell them apart.
+        """
         canvas.box = box = self._lane_box(0)
-        room, lines = labels.Room(box), {}
+        room, lines = labels.Occupancy(box), {}
         for level in self._levels:
             room.take_line(self._level_ends(level))
         for curve in (curve for curve in self.quantity.curves(self._lanes) if curve.lane == 0):
@@ -210,7 +223,7 @@ class TimeChart(Chart):
             if curve.style in ("main", "trail"):
                 lines[curve.run] = points
                 room.take_around(points[-1], 8)  # for its ball
-                room.take_exit(geometry.until_gone(points, box))
+                room.take_exit(geometry.until_last_exit(points, box))
             else:
                 room.take_line(points)
         labels.draw_tags(canvas, labels.tags_for(lines, self.shown.labels, room, around=0.7))

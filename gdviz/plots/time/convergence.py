@@ -19,20 +19,21 @@ MARGIN_BELOW, MARGIN_ABOVE = 0.07, 0.05  # as shares of the powers of ten on sho
 
 
 class ConvergenceQuantity(Quantity):
-    """A run that converges linearly is a straight line here."""
+    """How far each run is from converging. A run that converges linearly is a straight line."""
 
     def title(self) -> str:
         return _("Convergence")
 
     @property
     def _names(self) -> list[str]:
-        """Of the measures on show. The first gets the thick line."""
+        """The names of the measures on show. The first gets the thick line."""
         wanted = self.scene.view.convergence_of
         if wanted == "gradient" or "loss" not in convergence.measures(self.scene.track):
             return ["gradient"]
         return ["loss"] if wanted == "loss" else ["loss", "gradient"]
 
     def _lines(self) -> list[tuple[int, Track, str, Measure]]:
+        """The lines to draw, each as (run's number, track, measure's name, measure)."""
         return [
             (index, track, name, measure)
             for index, track in self.scene.stacked
@@ -76,14 +77,14 @@ class ConvergenceQuantity(Quantity):
         start = starts[np.isfinite(starts)].max(initial=known.min())
         high = np.ceil(min(known.max(), start + HIGHEST, 300))
         low = min(np.floor(max(known.min(), start - DEEPEST, -300)), high - 1)
-        # A value of exactly 0 has no place on the axis, so it gets a line of its own below the rest.
+        # A value of exactly 0 has no place on the axis, so it gets its own line below the rest.
         zero = low - max(1, round(0.1 * (high - low)))
         low = zero if np.isneginf(heights).any() else low
         bottom, top = low - MARGIN_BELOW * (high - low), high + MARGIN_ABOVE * (high - low)
         return [Lane(bottom, top, ", ".join(map(self._label, self._names)), True, zero=zero)]
 
     def levels(self, lanes: list[Lane]) -> list[Level]:
-        """One for each level of rounding that some run has reached."""
+        """A dashed line at each level of rounding error that some run has reached."""
         reached = [m for *_line, m in self._lines() if (np.abs(m.outlined()) <= m.floor).any()]
         floors = sorted({_floor(measure, lanes[0]) for measure in reached})
         return [Level("floor", floor, self.theme.muted, 1) for floor in floors]
@@ -120,10 +121,11 @@ class ConvergenceQuantity(Quantity):
 
 
 def _floor(measure: Measure, lane: Lane) -> float:
-    """The height at which the measure is only rounding."""
+    """The height at which the measure is only rounding error."""
     return float(np.log10(measure.floor)) if measure.floor else lane.zero
 
 
 def _heights(measure: Measure, steps: Array, lane: Lane) -> Array:
+    """The logarithm of the measure at these steps. What is lost in rounding lies on its floor."""
     values = measure.series.at(steps)
     return np.where(np.abs(values) <= measure.floor, _floor(measure, lane), np.log10(values))

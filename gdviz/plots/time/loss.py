@@ -1,4 +1,4 @@
-"""The vertical axis of the plots of the loss."""
+"""The loss against time, and the vertical axis that all plots of the loss share."""
 
 from dataclasses import dataclass
 
@@ -19,17 +19,23 @@ from gdviz.session.track import Track
 
 USUAL_DEPTH = 7  # powers of ten below the start
 DEPTHS = (1, 3, USUAL_DEPTH, 12, 20)  # few, so that the axis seldom moves as a rate is dragged
-SNUG_DEPTHS = (1, 2, 3, 4, 5, USUAL_DEPTH, 9, 12, 16, 20)
+SNUG_DEPTHS = (1, 2, 3, 4, 5, USUAL_DEPTH, 9, 12, 16, 20)  # for a figure, which has no rate to drag
+
+LEAST_SPAN = 0.7  # the fewest powers of ten that a logarithmic axis spans
+LEAST_CLASS_SPAN = 0.1  # the same for a classifier, whose loss may be little below a guess's
 
 
 def best_value(track: Track) -> float:
-    """NaN for a function that has none."""
+    """The best value of the track's objective, or NaN if it has none."""
     best = track.objective.best_value
     return np.nan if best is None else best
 
 
 def _with_held_out(track: Track, low: float, high: float) -> tuple[float, float]:
-    """Room for its start and its best. The bottom drops by halves, so that it seldom moves."""
+    """Widen a range to hold the first and the best held-out loss.
+
+    The bottom drops by halves, so that it seldom moves.
+    """
     if not track.held_out:
         return low, high
     start, lowest = track.held_out.at(np.array([0, track.best_step or 0]))
@@ -39,7 +45,7 @@ def _with_held_out(track: Track, low: float, high: float) -> tuple[float, float]
 
 
 def _highest(scene: Scene) -> float:
-    """Of all that the plot of the loss draws."""
+    """The highest value that the plot of the loss draws, held-out and batch losses included."""
     peaks = [track.loss.bounds[1] for track in scene.tracks]
     peaks += [track.held_out.bounds[1] for track in scene.tracks if track.held_out]
     if scene.shows_batch_losses:
@@ -56,9 +62,10 @@ def _label(scene: Scene) -> str:
 
 @dataclass(frozen=True)
 class LossScale:
-    """It spans the start and the best possible, so it holds still whatever the rate does.
+    """The vertical axis of a plot of the loss.
 
-    A logarithmic axis cannot reach a best of zero, so there it may follow the runs instead.
+    It spans the start and the best possible loss, so it holds still whatever the rate does. A
+    logarithmic axis cannot reach a best of zero, so there it may follow the runs instead.
     """
 
     is_log: bool
@@ -68,7 +75,11 @@ class LossScale:
 
     @classmethod
     def of(cls, scene: Scene, follows_runs: bool, snug: bool = False) -> "LossScale":
-        """A snug one, for a figure, keeps room above the start only if something goes there."""
+        """The axis for this scene.
+
+        With `follows_runs`, it also depends on the losses that the runs reach. A snug one, for a
+        figure, keeps room above the start only if something goes there.
+        """
         ends = np.array([[track.loss.at(0), best_value(track)] for track in scene.tracks])
         if domain_search := scene.objective.domain_search:
             # Where there is no floor, leave room for a typical drop.
@@ -99,17 +110,21 @@ class LossScale:
         elif high - low > 2 * USUAL_DEPTH:
             low = high - USUAL_DEPTH
         fit = scene.objective.fit
-        # A good classifier's loss may be little below that of a guess.
-        span = max(high - low, 0.1 if fit and fit.row_loss.is_for_classes else 0.7)
+        is_classifier = fit and fit.row_loss.is_for_classes
+        span = max(high - low, LEAST_CLASS_SPAN if is_classifier else LEAST_SPAN)
         headroom = max(min(0.5 * span, 1 + 0.1 * span), rise)  # to see a diverging run set off
         top = min(max(high, low + span) + (headroom if has_headroom else 0.08 * span), 308)
         return cls(True, low - 0.17 * span, top, _label(scene))
 
     def place(self, loss: Array | float) -> Array:
-        """On a logarithmic axis, zero and less lie far below the bottom."""
+        """The position of a loss on the axis.
+
+        On a logarithmic axis, zero and less lie far below the bottom.
+        """
         return np.log10(np.maximum(loss, 1e-320)) if self.is_log else np.asarray(loss)
 
     def shows(self, loss: float) -> bool:
+        """Whether this loss lies within the axis."""
         return bool(self.bottom < self.place(loss) < self.top)
 
     def best_key(self, scene: Scene, theme: Theme) -> Key:
@@ -127,9 +142,9 @@ class LossScale:
             text = _("best possible: {value}").format(value=wording.number(value, 5))
         if len({wording.number(best_value(track), 5) for track in scene.tracks}) > 1:
             text = scene.of_focus(text)
-        return (
-            Key(text, theme.ink, "dashed", "exact") if self.shows(value) else Key(text, theme.muted)
-        )
+        if self.shows(value):
+            return Key(text, theme.ink, "dashed", "exact")
+        return Key(text, theme.muted)
 
     def ticks(self, room: float) -> Ticks:
         make = axes.logarithmic if self.is_log else axes.linear
@@ -194,11 +209,9 @@ class LossQuantity(Quantity):
 
     def levels(self, lanes: list[Lane]) -> list[Level]:
         best = best_value(self.scene.track)
-        return (
-            []
-            if np.isnan(best)
-            else [Level("exact", float(lanes[0].height_of(best)), self.theme.ink)]
-        )
+        if np.isnan(best):
+            return []
+        return [Level("exact", float(lanes[0].height_of(best)), self.theme.ink)]
 
     def curves(self, lanes: list[Lane]) -> list[Curve]:
         height_of, curves = lanes[0].height_of, []

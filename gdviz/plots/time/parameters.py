@@ -1,4 +1,4 @@
-"""Each parameter against time, in a lane of its own, since their sizes can differ a thousandfold."""
+"""The parameters against time. Each has its own lane, as their sizes can differ a thousandfold."""
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from gdviz.session.track import Track
 
 LOWEST_LANE = 55  # pixels; without room for all, only the two parameters on the map are shown
 
+ROUND_CONDITION = 1.01  # a bowl with a lower condition number counts as round
+
 
 def _values_to_hold(track: Track) -> Array:
     """The values that the lanes should hold, in the data's own units."""
@@ -22,13 +24,15 @@ def _values_to_hold(track: Track) -> Array:
     if track.objective.fit and track.objective.fit.formula:
         # A path along a bent valley can pass the best by as much as it began short of it.
         marks = np.vstack([marks, best + (best - start)])
-    elif track.problem.is_scaled and curvature and curvature.condition < 1.01:
+    elif track.problem.is_scaled and curvature and curvature.condition < ROUND_CONDITION:
         # In a round bowl a path has no turns, and made-up ones can be huge in the data's units.
         marks = marks[:2]
     return track.objective.to_data_units(marks)
 
 
 class ParametersQuantity(Quantity):
+    """The parameters of each run, in the data's own units."""
+
     def title(self) -> str:
         return _("Parameters")
 
@@ -41,7 +45,10 @@ class ParametersQuantity(Quantity):
         return "   ".join(f"{symbol} = {wording.precise(value)}" for symbol, value in pairs)
 
     def _tracks(self) -> list[tuple[int, Track]]:
-        """Those with the same parameters. In the data's own units, any scaling compares."""
+        """The tracks with the same parameters as the current run, with their numbers.
+
+        Their scaling may differ, since they are drawn in the data's own units.
+        """
         return self.scene.sharing("names")
 
     def keys(self) -> list[Key]:
@@ -109,4 +116,5 @@ class ParametersQuantity(Quantity):
 
 
 def _parameters(lanes: list[Lane]) -> list[int]:
+    """The index of the parameter that each lane shows."""
     return [lane.parameter for lane in lanes if lane.parameter is not None]

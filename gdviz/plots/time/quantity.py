@@ -27,7 +27,10 @@ class Lane(NamedTuple):
     zero: float = -np.inf  # the height that stands for 0, where a logarithmic axis shows it
 
     def height_of(self, values: Array | float) -> Array:
-        """On a logarithmic axis, zero and less lie far below the bottom."""
+        """The heights of these values.
+
+        On a logarithmic axis, zero and less lie far below the bottom.
+        """
         return np.log10(np.maximum(values, 1e-320)) if self.is_log else np.asarray(values)
 
 
@@ -40,12 +43,14 @@ class Badges(NamedTuple):
 
 
 class Curve(NamedTuple):
+    """A line of one run's heights against its steps."""
+
     run: int
     role: Role
     steps: Array
     heights: Array
     colour: str
-    # A run's "main" curve carries its name. A "trail" is one that thins out where it would blot.
+    # A run's "main" curve carries its name. A "trail" is one that thins out where it is crowded.
     style: Literal["main", "trail", "plain", "dashed"] = "main"
     width: float = 2.2
     badges: Badges | None = None
@@ -63,6 +68,8 @@ class Level(NamedTuple):
 
 
 class Dots(NamedTuple):
+    """Markers at some of one run's steps."""
+
     run: int
     role: Role
     steps: Array | int
@@ -75,7 +82,10 @@ class Dots(NamedTuple):
 
 
 class Ball(NamedTuple):
-    """Where a run is at the playhead. The steps before show which way it left, if it is off the lane."""
+    """The marker of where a run is at the playhead.
+
+    If it is off the lane, the steps before show which way it left.
+    """
 
     run: int
     steps: Array
@@ -85,7 +95,10 @@ class Ball(NamedTuple):
 
 
 class Quantity(ABC):
-    """One is made for each scene that is shown. `is_figure` is False in the window."""
+    """Something that can be drawn against time.
+
+    One is made for each scene that is shown. `is_figure` is False in the window.
+    """
 
     def __init__(self, scene: Scene, theme: Theme, is_figure: bool) -> None:
         self.scene, self.theme, self.is_figure = scene, theme, is_figure
@@ -103,16 +116,18 @@ class Quantity(ABC):
 
     @abstractmethod
     def lanes(self, height: float) -> list[Lane]:
-        """From the top down, for a chart that is so many pixels high."""
+        """The lanes from the top down, for a chart that is so many pixels high."""
 
     @abstractmethod
     def curves(self, lanes: list[Lane]) -> list[Curve]:
-        """The whole of each run, from back to front."""
+        """The curves of the whole of each run, from back to front."""
 
     @abstractmethod
-    def balls(self, lanes: list[Lane]) -> list[Ball]: ...
+    def balls(self, lanes: list[Lane]) -> list[Ball]:
+        """The ball of each run at the playhead."""
 
     def levels(self, lanes: list[Lane]) -> list[Level]:
+        """Dashed horizontal lines, such as at the best value."""
         return []
 
     def scatter(self, lanes: list[Lane]) -> list[Dots]:

@@ -14,7 +14,7 @@ from gdviz.plots.theme import SHAPES
 from gdviz.plots.time.quantity import Badges, Ball, Curve, Dots, Lane, Quantity
 from gdviz.session import method_view, rate_history
 
-MOST_PARAMETERS = 6
+MOST_PARAMETERS = 6  # that have their effective rate drawn
 JUMP = 0.2  # a change by this share of the rate is drawn as a stair
 SUDDEN = 2  # a set rate must also change by this many times as much as just before and after
 DEEPEST = 9  # the powers of ten on show, to each side of the usual rate
@@ -22,19 +22,27 @@ WIDE_RANGE = 20  # a ratio of set rates, above which the axis is logarithmic
 
 
 class Line(NamedTuple):
+    """One series of rates of one run."""
+
     run: int
-    kind: str
+    kind: str  # "set", "searched" or "effective"
     column: int  # for an effective rate, its parameter
     updates: Array
     values: Array
 
 
 class RateQuantity(Quantity):
+    """The learning rate of each run and, for an adaptive rule, that of each parameter."""
+
     def title(self) -> str:
         return _("Rate")
 
     def _lines(self) -> list[Line]:
-        """Compared runs show what each step really used, and the current one its parameters' too."""
+        """The series to draw.
+
+        Every run shows the rate that its steps really used. The current run also shows its
+        parameters' effective rates, and the set rate of a line search.
+        """
         scene, lines = self.scene, []
         for index, run in enumerate(scene.runs):
             history = rate_history.history(run)
@@ -47,6 +55,10 @@ class RateQuantity(Quantity):
         return lines
 
     def _is_main(self, line: Line) -> bool:
+        """Whether this is the rate that the steps used.
+
+        That is the searched one if there is one, and otherwise the set one.
+        """
         kinds = rate_history.kinds(self.scene.runs[line.run])
         return line.kind == ("searched" if "searched" in kinds else "set")
 
@@ -58,7 +70,7 @@ class RateQuantity(Quantity):
     def readout(self) -> str:
         for line in self._lines():
             if line.run == self.scene.study.focus and self._is_main(line):
-                step, rate = self._now(line)
+                step, rate = self._at_playhead(line)
                 return _("{loss} at step {step:,}").format(loss=number(rate, 4), step=step)
         return ""
 
@@ -90,7 +102,7 @@ class RateQuantity(Quantity):
             keys.append(Key(_("some steps left out"), theme.muted))
         return keys
 
-    def _now(self, line: Line) -> tuple[int, float]:
+    def _at_playhead(self, line: Line) -> tuple[int, float]:
         """The update at the playhead, and the line's value there."""
         run = self.scene.runs[line.run]
         update = min(self.scene.step_of(run), run.steps - 1)
@@ -116,9 +128,10 @@ class RateQuantity(Quantity):
     def curves(self, lanes: list[Lane]) -> list[Curve]:
         curves = []
         for line in self._lines():
-            steps, values = (
-                (line.updates, line.values) if line.kind == "effective" else _stairs(line)
-            )
+            if line.kind == "effective":
+                steps, values = line.updates, line.values
+            else:
+                steps, values = _stairs(line)
             role = Role(line.kind, line.run, line.column)
             curve = Curve(line.run, role, steps, _heights(values, lanes[0]), self._shade(line))
             if line.kind == "effective":
@@ -132,7 +145,7 @@ class RateQuantity(Quantity):
     def balls(self, lanes: list[Lane]) -> list[Ball]:
         balls = []
         for line in filter(self._is_main, self._lines()):
-            update, rate = self._now(line)
+            update, rate = self._at_playhead(line)
             if np.isfinite(heights := _heights(np.array([rate]), lanes[0])).all():
                 balls.append(Ball(line.run, np.array([update]), heights, number(rate)))
         return balls
@@ -145,19 +158,25 @@ class RateQuantity(Quantity):
             role, heights = Role("change", index), _heights(rates[:, 0], lanes[0])
             marks.append(Dots(index, role, updates, heights, self.theme.ink, 4.5, "diamond"))
         for line in (line for line in self._lines() if line.kind == "effective"):
-            (update, rate), role = self._now(line), Role("effective now", line.run, line.column)
+            (update, rate), role = (
+                self._at_playhead(line),
+                Role("effective now", line.run, line.column),
+            )
             height = _heights(np.array(rate), lanes[0])
             marks.append(Dots(line.run, role, update, height, self._shade(line), 3.5, "ring"))
         return marks
 
 
 def _heights(rates: Array, lane: Lane) -> Array:
-    """On a logarithmic axis, a rate of 0 is a gap."""
+    """The heights of these rates in the lane. On a logarithmic axis, a rate of 0 is a gap."""
     return np.log10(np.where(rates > 0, rates, np.nan)) if lane.is_log else rates
 
 
 def _stairs(line: Line) -> tuple[Array, Array]:
-    """The steps and values of its corners: a rate holds until the next step, unless it changes steadily."""
+    """The steps and values at the corners of a line that is drawn as a staircase.
+
+    A rate holds until the next step, unless it changes steadily.
+    """
     changes = np.abs(np.diff(line.values))
     is_jump = changes > JUMP * line.values[:-1]
     if line.kind == "set":
