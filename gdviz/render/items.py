@@ -21,7 +21,10 @@ FINEST_ZOOM = 1e-9  # of the coordinates; a smaller frame would show only their 
 
 
 class PlotItem(pg.GraphicsWidget):
-    """Paints its plot. For a chart, its view box covers the axes and has their range."""
+    """A graphics item that paints a plot.
+
+    For a chart, its view box covers the axes and has their range.
+    """
 
     def __init__(self, plot: Plot) -> None:
         super().__init__()
@@ -32,7 +35,7 @@ class PlotItem(pg.GraphicsWidget):
         self.view_box.disableAutoRange()
 
     def follow_plot(self) -> None:
-        """Takes the place that the plot has been given, and the range of its axes."""
+        """Take the place that the plot has been given, and the range of its axes."""
         plot = self.plot
         self.setGeometry(QRectF(*plot.area))
         if isinstance(plot, Chart) and (plot.frame, plot.box) != self._followed:
@@ -41,6 +44,7 @@ class PlotItem(pg.GraphicsWidget):
             self.view_box.setRange(xRange=plot.frame[:2], yRange=plot.frame[2:], padding=0)
 
     def paint(self, painter: QPainter, *_unused: object) -> None:
+        """Paint the plot. An error goes to `sys.excepthook`, and is not raised."""
         plot = self.plot
         try:
             plot.draw(Canvas(painter, plot.theme, "screen", plot.bounds, self._layer_cache))
@@ -48,30 +52,32 @@ class PlotItem(pg.GraphicsWidget):
             sys.excepthook(type(error), error, error.__traceback__)
 
     def zoom(self, factor: float, around: Point) -> None:
-        """Scales a chart's range about this pixel. Zooming all the way out returns to its usual frame."""
+        """Scale a chart's range about this pixel. Zooming right out returns to its usual frame."""
         chart = self._chart()
         centre = chart.to_data(around)
         if (chart.frame.size * factor < FINEST_ZOOM * np.abs(centre) + 1e-280).any():
             return
         self.view_box.scaleBy((factor, factor), center=QPointF(*centre))
-        is_inside = factor < 1 or (self._range().size < 0.99 * chart.usual_frame.size).any()
-        self._use(chart, self._range() if is_inside else None)
+        is_inside = factor < 1 or (self._view_range().size < 0.99 * chart.usual_frame.size).any()
+        self._set_zoom(chart, self._view_range() if is_inside else None)
 
     def pan(self, start: Point, end: Point) -> None:
-        """Moves a chart's range, so that what was at one pixel is at the other."""
+        """Move a chart's range, so that what was at one pixel is at the other."""
         chart = self._chart()
         self.view_box.translateBy((chart.to_data(start) - chart.to_data(end)).tolist())
-        self._use(chart, self._range())
+        self._set_zoom(chart, self._view_range())
 
     def _chart(self) -> Chart:
+        """The plot as a chart, once the view box has been brought up to date with it."""
         assert isinstance(self.plot, Chart)
         self.follow_plot()
         return self.plot
 
-    def _range(self) -> Frame:
+    def _view_range(self) -> Frame:
         return Frame(*np.ravel(self.view_box.viewRange()).tolist())
 
-    def _use(self, chart: Chart, part: Frame | None) -> None:
+    def _set_zoom(self, chart: Chart, part: Frame | None) -> None:
+        """Make this range the chart's limits, or clear them if it is None."""
         chart.zoomed = part and part.rounded()
         self._followed = None  # the view box has moved, even if the chart's frame has not
         self.follow_plot()

@@ -54,8 +54,16 @@ from gdviz.session.scene import Scene
 
 GRAIN = 1 / 64  # pixels; PySide passes whole numbers of these to Qt sooner than it does floats
 
+# For each layer's name: its key, its image and the roles that were drawn in it.
+LayerCache = dict[str, tuple[Hashable, QImage, set[Role]]]
 
-_spare_lines: list[QLineF] = []
+_spare_lines: list[QLineF] = []  # reused by `_qt_lines`
+
+MANY_THICK = 400  # segments; in a picture, a thick line with more is painted as separate lines
+MANY_THIN = 40  # the same for a thin line
+POLYLINE_PIECE = 12  # segments of an opaque line that are rasterised at a time
+FEWEST_STAMPED = 30  # markers; in a picture, fewer are each painted afresh
+FEWEST_STAMPED_ON_SCREEN = 4  # the same on the screen, where speed matters more
 
 
 @lru_cache(maxsize=512)
@@ -67,6 +75,7 @@ def colour(name: str, opacity: float = 1.0) -> QColor:
 
 @lru_cache(maxsize=512)
 def stroke(name: str, width: float, opacity: float = 1.0, ends: str = "round") -> QPen:
+    """A cached pen. `ends` is "round", "square", "flat" or "dashed"."""
     cap = {"round": Qt.PenCapStyle.RoundCap, "square": Qt.PenCapStyle.SquareCap}
     pen = QPen(colour(name, opacity), width)
     pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
@@ -81,7 +90,10 @@ def polygon(points: Array) -> QPolygonF:
 
 
 def _qt_lines(starts: Array, ends: Array) -> list[QLineF]:
-    """Good until the next call. Moving old lines takes half the time of making new ones."""
+    """The segments as QLineF objects, which are valid only until the next call.
+
+    They are reused, since moving old lines takes half the time of making new ones.
+    """
     _spare_lines.extend(QLineF() for _missing in range(len(starts) - len(_spare_lines)))
     lines = _spare_lines[: len(starts)]
     for line, x0, y0, x1, y1 in zip(lines, *starts.T.tolist(), *ends.T.tolist(), strict=True):
@@ -90,8 +102,9 @@ def _qt_lines(starts: Array, ends: Array) -> list[QLineF]:
 
 
 def paint_lines(painter: QPainter, lines: Lines, medium: Medium) -> None:
+    """Paint segments as joined polylines or, where speed matters more, as separate lines."""
     starts, ends, name, width, opacity, dashed = lines
-    busy = len(starts) > (0 if medium == "screen" else 400 if width > 1.5 else 40)
+    busy = len(starts) > (0 if medium == "screen" else MANY_THICK if width > 1.5 else MANY_THIN)
     if medium != "vector" and busy and not dashed:
         # Separate square-ended lines are rasterised up to 70 times faster than one zigzag.
         painter.setPen(stroke(name, width, opacity, "square" if opacity == 1 else "flat"))
@@ -103,13 +116,15 @@ def paint_lines(painter: QPainter, lines: Lines, medium: Medium) -> None:
     for first, last in zip([0, *breaks], [*breaks, len(starts)], strict=True):
         corners = np.concatenate([starts[first : first + 1], ends[first:last]])
         # A rasteriser slows down with the square of a zigzag's length.
-        piece = len(corners) if medium == "vector" or dashed or opacity < 1 else 12
+        piece = len(corners) if medium == "vector" or dashed or opacity < 1 else POLYLINE_PIECE
         for at in range(0, len(corners) - 1, piece):
             painter.drawPolyline(polygon(corners[at : at + piece + 1]))
 
 
 def paint_marks(painter: QPainter, marks: Marks, medium: Medium) -> None:
-    if medium == "vector" or len(marks.points) < (4 if medium == "screen" else 30):
+    """Paint markers one by one or, if there are many, by copying an image of one."""
+    fewest = FEWEST_STAMPED_ON_SCREEN if medium == "screen" else FEWEST_STAMPED
+    if medium == "vector" or len(marks.points) < fewest:
         _paint_each(painter, marks)
         return
     to_device = painter.deviceTransform()
@@ -150,6 +165,7 @@ def _paint_sphere(painter: QPainter, centre: QPointF, radius: float, name: str) 
 def _stamp(
     scale: float, name: str, radius: float, symbol: str, opacity: float, halo: str | None
 ) -> QImage:
+    """An image of one marker at this scale, in device pixels."""
     side = 2 * ceil((1.6 * radius + 1) * scale)
     image = QImage(side, side, QImage.Format.Format_ARGB32_Premultiplied)
     image.fill(0)
@@ -162,8 +178,11 @@ def _stamp(
 
 
 @lru_cache(maxsize=8)  # one for each panel of a split
-def _for_qt(mesh: Mesh, corners: int) -> tuple[list[QPoint], Array, Array]:
-    """Its corners, its faces and its brushes. Moving the corners is quicker than making more."""
+def _qt_mesh(mesh: Mesh, corners: int) -> tuple[list[QPoint], Array, Array]:
+    """A mesh's corners, faces and brushes as Qt objects.
+
+    They are cached, since moving the corners is quicker than making more.
+    """
     points = [QPoint() for _corner in range(corners)]
     faces = np.fromiter(([points[i] for i in face] for face in mesh.faces.tolist()), object)
     brushes = np.fromiter((QBrush(QColor(*shade)) for shade in mesh.palette.tolist()), object)
@@ -171,7 +190,8 @@ def _for_qt(mesh: Mesh, corners: int) -> tuple[list[QPoint], Array, Array]:
 
 
 def paint_faces(painter: QPainter, shape: Faces) -> None:
-    points, faces, brushes = _for_qt(shape.mesh, len(shape.corners))
+    """Paint a mesh's faces from back to front."""
+    points, faces, brushes = _qt_mesh(shape.mesh, len(shape.corners))
     xs, ys = (np.nan_to_num(shape.corners) / GRAIN).astype(int).T.tolist()
     for point, x, y in zip(points, xs, ys, strict=True):
         point.setX(x)
@@ -193,9 +213,6 @@ def paint_faces(painter: QPainter, shape: Faces) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
 
-LayerCache = dict[str, tuple[Hashable, QImage, set[Role]]]
-
-
 @cache
 def _load_font() -> None:
     for path in FONT_FILES.values():
@@ -215,6 +232,8 @@ def font(size: int = TEXT, bold: bool = False) -> QFont:
 
 
 class Canvas(Drawing):
+    """A drawing that paints each shape at once with a QPainter."""
+
     def __init__(
         self, painter: QPainter, theme: Theme, medium: Medium, bounds: Rect, layer_cache: LayerCache
     ) -> None:
@@ -231,7 +250,10 @@ class Canvas(Drawing):
             yield
 
     def cached_layer(self, name: str, key: Hashable, draw: Layer, part: Rect | None = None) -> None:
-        """It is drawn once into an image, and from that after."""
+        """Draw the layer into an image once, and paint that image until the key changes.
+
+        Vector output has no such images, and draws the layer each time.
+        """
         if self.medium == "vector":
             super().cached_layer(name, key, draw, part)
             return
@@ -307,7 +329,7 @@ class FigurePainter:
         self._layer_cache: list[LayerCache] = [{} for _plot in figure.plots]
 
     def paint(self, painter: QPainter, scene: Scene, target: Rect | None = None) -> None:
-        """Paints it over the target, which by default is its own size."""
+        """Paint the figure over the target, which by default is the figure's own size."""
         figure = self.figure
         target = target or Rect(0, 0, *figure.size)
         figure.display(scene)
@@ -338,7 +360,7 @@ class FigurePainter:
 
 @contextmanager
 def _saved(painter: QPainter) -> Iterator[None]:
-    """Puts the painter's state back afterwards."""
+    """Restore the painter's state when the `with` block ends."""
     painter.save()
     try:
         yield

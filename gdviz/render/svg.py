@@ -29,7 +29,9 @@ ANCHORS = {0: "start", 0.5: "middle", 1: "end"}
 
 @dataclass(frozen=True)
 class SvgWriter:
-    units: int  # in a pixel
+    """Turns shapes into SVG elements."""
+
+    units: int  # how many make a pixel
     # Pinned text keeps its width in any font. Other text keeps its alignment, and can be edited.
     pins_text: bool
     link: str  # the attribute for an image's source
@@ -50,26 +52,32 @@ class SvgWriter:
                 return self._image(shape)
 
     def view_box(self, box: Rect) -> str:
+        """The box as the value of a viewBox attribute."""
         return " ".join(str(round(self.units * side)) for side in box)
 
     def layer_opening(self, clip: Rect, opacity: float) -> str:
-        """The player closes it. An inner <svg> clips what it holds."""
+        """The opening tags of a clipped and faded layer, which the page's player closes.
+
+        The inner <svg> clips what it holds.
+        """
         return (
             f'<g opacity="{opacity:.3g}"><svg {self.placed(clip)} viewBox="{self.view_box(clip)}">'
         )
 
     def placed(self, box: Rect) -> str:
+        """The x, y, width and height attributes for this box."""
         x, y, width, height = self.view_box(box).split()
         return f'x="{x}" y="{y}" width="{width}" height="{height}"'
 
-    def _whole(self, points: Array) -> Array:
+    def _to_units(self, points: Array) -> Array:
+        """Convert pixels to whole numbers of the writer's units."""
         return np.rint(self.units * points).astype(int)
 
     def _stroke(self, name: str, width: float, opacity: float = 1.0) -> str:
         return f'{_paint("stroke", name, opacity)} stroke-width="{self.units * width:.4g}"'
 
     def _lines(self, lines: Lines) -> str:
-        starts, ends = self._whole(lines.starts), self._whole(lines.ends)
+        starts, ends = self._to_units(lines.starts), self._to_units(lines.ends)
         is_apart = [True, *(starts[1:] != ends[:-1]).any(axis=1).tolist()]
         moves = zip(is_apart, starts.tolist(), (ends - starts).tolist(), strict=True)
         path = "".join(
@@ -82,7 +90,7 @@ class SvgWriter:
         return f'<path {pen} d="{path.replace(" -", "-")}"/>'
 
     def _fill(self, fill: Fill) -> str:
-        path = "".join(_path(self._whole(ring)) + "z" for ring in fill.rings if len(ring))
+        path = "".join(_path(self._to_units(ring)) + "z" for ring in fill.rings if len(ring))
         edges = "" if fill.smooth else ' shape-rendering="crispEdges"'
         return f'<path {_paint("fill", fill.colour, fill.opacity)}{edges} d="{path}"/>'
 
@@ -90,7 +98,11 @@ class SvgWriter:
         points, name, radius, symbol, opacity, halo = marks
         paint, shine = _paint("fill", name, opacity), ""
         if symbol == "sphere":
-            points, paint, shine = points - (0, radius / 2), f'fill="url({name})"', _shine(name)
+            points, paint, shine = (
+                points - (0, radius / 2),
+                f'fill="url({name})"',
+                _sphere_gradient(name),
+            )
         if symbol == "ring":
             paint = self._stroke(name, 1.6, opacity)
         elif halo:
@@ -98,11 +110,12 @@ class SvgWriter:
         each: Iterable[str]
         if symbol in geometry.MARKERS:
             outline = radius * geometry.MARKERS[symbol]
-            each = (f'<path d="{_path(self._whole(outline + point))}z"/>' for point in points)
+            each = (f'<path d="{_path(self._to_units(outline + point))}z"/>' for point in points)
         else:
             size = round(self.units * radius)
             each = (
-                f'<circle r="{size}" cx="{x}" cy="{y}"/>' for x, y in self._whole(points).tolist()
+                f'<circle r="{size}" cx="{x}" cy="{y}"/>'
+                for x, y in self._to_units(points).tolist()
             )
         return f"{shine}<g {paint}>{''.join(each)}</g>"
 
@@ -113,7 +126,7 @@ class SvgWriter:
             # An outline in its own colour closes the gaps that antialiasing leaves.
             edge = self._stroke(name, 0.6) if alpha == 255 else 'shape-rendering="crispEdges"'
             paints.append(f"{_paint('fill', name, alpha / 255)} {edge}")
-        faces = self._whole(np.nan_to_num(shape.corners))[shape.mesh.faces[shape.order]]
+        faces = self._to_units(np.nan_to_num(shape.corners))[shape.mesh.faces[shape.order]]
         shades = shape.shades[shape.order].tolist()
         return "".join(
             f'<path {paints[shade]} d="{_path(face)}z"/>'
@@ -133,7 +146,10 @@ class SvgWriter:
         anchor = round(2 * align) / 2
         place = f'x="{self.units * (left + anchor * width):.0f}" text-anchor="{ANCHORS[anchor]}"'
         if self.pins_text:
-            place = f'x="{self.units * left:.0f}" textLength="{self.units * width:.0f}" lengthAdjust="spacingAndGlyphs"'
+            place = (
+                f'x="{self.units * left:.0f}" textLength="{self.units * width:.0f}" '
+                'lengthAdjust="spacingAndGlyphs"'
+            )
         drawn = (
             f'<text fill="{name}" font-size="{self.units * size:g}"{weight} '
             f'y="{self.units * (y + BASELINE * size):.0f}" {place}>{escape(text)}</text>'
@@ -179,7 +195,7 @@ def document(figure: Figure, scene: Scene, description: str) -> str:
 
 
 def _png(pixels: Array) -> bytes:
-    """Encodes an array of 0xAARRGGBB."""
+    """Encode an array of 0xAARRGGBB as a PNG file."""
     import av
 
     high, wide = pixels.shape
@@ -190,17 +206,21 @@ def _png(pixels: Array) -> bytes:
 
 
 def _path(corners: Array) -> str:
-    """The first of these whole corners, and then the moves from one to the next."""
+    """Path data through these integer corners: the first, and then the move to each of the rest."""
     moves = " ".join(map(str, (corners[1:] - corners[:-1]).ravel().tolist()))
     return f"M{corners[0, 0]} {corners[0, 1]}l{moves or '0 0'}".replace(" -", "-")
 
 
 def _paint(part: str, name: str, opacity: float = 1.0) -> str:
+    """The attributes that give the "fill" or the "stroke" this colour and opacity."""
     return f'{part}="{name}"' + (f' {part}-opacity="{opacity:.3g}"' if opacity < 1 else "")
 
 
-def _shine(name: str) -> str:
-    """A gradient whose id is its colour's digits, so that url(#d55e00) finds it."""
+def _sphere_gradient(name: str) -> str:
+    """The radial gradient that shades a sphere.
+
+    Its id is its colour's digits, so that url(#d55e00) finds it.
+    """
     stops = sphere_shading(name)
     listed = "".join(f'<stop offset="{at}" stop-color="{shade}"/>' for at, shade in stops.items())
     return f'<radialGradient id="{name[1:]}" cx=".325" cy=".3" r=".7">{listed}</radialGradient>'
