@@ -1,1 +1,4 @@
-"""Checks the history of someone's own loop. Start at finding.py; the mistakes are in loops.py."""
+"""Checks the history of someone's own training loop, and names its mistake if it has one.
+
+Start at finding.py. The mistakes are in mistakes.py.
+"""

@@ -1,11 +1,17 @@
-"""Judges a history: the right loop is tried first, and then each mistake."""
+"""Judges the history of someone's own loop: the right loop is tried first, then each mistake."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gdviz.advice.check.history import History, Reading, other_starts, possible_losses, readings
+from gdviz.advice.check.history import (
+    History,
+    Reading,
+    possible_losses,
+    readings,
+    with_other_starts,
+)
 from gdviz.advice.check.matching import Difference, closest_rate, first_difference, plain_moves
 from gdviz.advice.check.mistakes import RIGHT, mistakes
 from gdviz.advice.check.replay import Replay
@@ -15,28 +21,37 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.fast import tracing
 from gdviz.engine.numerics import Array
 
+# What a finding can blame. Where several mistakes reproduce a history, the first is named.
 CAUSES = (
     *("aliased", "sign", "summed", "sequential", "broadcast"),
     *("accumulated", "stale", "frozen", "rate", "unknown"),
 )
-MOST_WASTED = 300_000  # updates made again for mistakes that turn out not to fit
+MOST_WASTED = 300_000  # the most updates to replay for mistakes that turn out not to fit
 BLOWN_UP = 1e18  # the square of this is about to overflow float32
+CLOSE_STEP = 0.3  # a wrong step comes close if it misses by less than this share of its length
+VISIBLE_STEP = 0.01  # a right step below this share of the miss is too short to show anything
+DISTINCT_RATE = 0.1  # with mini-batches, a rate must differ by this share to get the blame
+FAR_FROM_BEST = 0.1  # a gap above this share of the best constant's loss is no end of a run
 
 
 @dataclass(frozen=True)
 class CheckRequest:
+    """A history to check, and the experiment that its loop was meant to run."""
+
     history: History
     experiment: Experiment
-    knows_rate: bool = True  # otherwise the experiment's own means nothing
+    knows_rate: bool = True  # if not, the experiment's rate is ignored
     knows_loss: bool = True
 
     @property
     def lr(self) -> float | None:
+        """The learning rate, or None if it has to be worked out from the history."""
         s = self.experiment.settings
         return s.lr if self.knows_rate or not s.matters("lr") else None
 
     @property
     def losses(self) -> list[str]:
+        """The losses that the loop may have used."""
         if self.knows_loss:
             return [self.experiment.settings.loss]
         return possible_losses(self.experiment, knows_rate=self.lr is not None)
@@ -44,22 +59,24 @@ class CheckRequest:
 
 @dataclass(frozen=True, eq=False)
 class Finding:
+    """The result of a check: how the history was read, and any mistake in it."""
+
     question: CheckRequest
     reading: Reading
     lr: float  # of the right run
-    cause: str | None = None
-    difference: Difference | None = None  # the first from the right loop
-    culprits: tuple[int, ...] = ()
-    their_lr: float | None = None  # where the cause is the rate
+    cause: str | None = None  # one of CAUSES, or None if the loop is right
+    difference: Difference | None = None  # where the history first departs from the right loop
+    culprits: tuple[int, ...] = ()  # the indices of the parameters that move first, or never
+    their_lr: float | None = None  # the rate that the history shows, if that is the cause
 
     @property
     def step(self) -> int | None:
-        """Counted as the history counts: in epochs, if it has a row for each."""
+        """The first wrong step, or None. It is an epoch if the history's rows count epochs."""
         return self.difference.row * self.question.history.every if self.difference else None
 
     @property
     def right(self) -> Experiment:
-        """The right run with the same start, rate, loss and length."""
+        """The right experiment, with the history's start, rate, loss and length."""
         history, reading, experiment = self.question.history, self.reading, self.reading.experiment
         steps = (len(reading.path) - 1 + len(history.rows) - len(history.usable)) * reading.stride
         most = limits.most_steps(experiment.size) // experiment.batches.per_epoch
@@ -71,19 +88,20 @@ class Finding:
 
 
 def examine(question: CheckRequest) -> Finding:
+    """Checks a history against the right loop and, if they differ, looks for the mistake."""
     with np.errstate(all="ignore"):
         recorded = readings(question.history, question.experiment, question.losses)
         if len(question.history.usable) == 1:
-            return _with_its_end(Finding(question, recorded[0], _any_rate(question)))
+            return _with_end_checked(Finding(question, recorded[0], _fallback_rate(question)))
         if (question.history.rows == question.history.rows[0]).all():
-            return _standing_still(question, recorded)
-        others = [other for each in recorded for other in other_starts(each, question.lr)]
+            return _judge_constant_history(question, recorded)
+        others = [other for each in recorded for other in with_other_starts(each, question.lr)]
         misses = []
-        for found in _as_right(question, [*recorded, *others]):
+        for found in _compare_with_right_loop(question, [*recorded, *others]):
             if found.cause is None:
-                return _with_its_end(found)
+                return _with_end_checked(found)
             misses.append(found)
-        nearest = _at_a_telling_rate(max(misses[: len(recorded)], key=_nearness))
+        nearest = _with_informative_rate(max(misses[: len(recorded)], key=_nearness))
         rest = question.history.rows[1:]
         if len(rest) > 2 and (rest == rest[0]).all():  # only the start was copied
             return replace(nearest, cause="aliased")
@@ -92,39 +110,49 @@ def examine(question: CheckRequest) -> Finding:
 
 
 def _attempt(replay: Replay, lr: float | None) -> tuple[float, Difference | None]:
+    """Returns the rate and the replay's first difference. A rate of None is fitted first."""
     return closest_rate(replay) if lr is None else (lr, first_difference(replay, lr))
 
 
-def _as_right(question: CheckRequest, candidates: Iterable[Reading]) -> Iterator[Finding]:
-    for reading in candidates:
+def _compare_with_right_loop(
+    question: CheckRequest, possible_readings: Iterable[Reading]
+) -> Iterator[Finding]:
+    """Yields a finding for each reading: a match with the right loop, or an unknown cause."""
+    for reading in possible_readings:
         lr, difference = _attempt(Replay(reading, RIGHT), question.lr)
         yield Finding(question, reading, lr, "unknown" if difference else None, difference)
 
 
 def _nearness(found: Finding) -> tuple[int, bool, float]:
-    """An unusual reading is believed only if it lasts longer, or its wrong step comes close."""
+    """Returns a sort key that is larger for a reading that comes nearer to the right loop.
+
+    An unusual reading is believed only if it agrees for longer, or its wrong step comes close.
+    """
     step = found.difference
     assert step
     is_usual = not (found.reading.bias_first or found.reading.is_shuffled)
-    return step.row, is_usual or step.size < 0.3 * step.length, -step.size
+    return step.row, is_usual or step.size < CLOSE_STEP * step.length, -step.size
 
 
-def _at_a_telling_rate(found: Finding) -> Finding:
-    """The rate that best fits a first step in the wrong direction is 0, which shows nothing."""
+def _with_informative_rate(found: Finding) -> Finding:
+    """Replaces a fitted rate of about 0 by one at which the right step can be seen.
+
+    The rate that best fits a first step in the wrong direction is 0, which shows nothing.
+    """
     step = found.difference
     assert step
-    if found.question.lr or step.row > 1 or step.length > 0.01 * step.size:
+    if found.question.lr or step.row > 1 or step.length > VISIBLE_STEP * step.size:
         return found
-    lr = _any_rate(found.question)
-    return replace(found, lr=lr, difference=_step_to(found.reading, lr, 1, step.theirs))
+    lr = _fallback_rate(found.question)
+    return replace(found, lr=lr, difference=_difference_at(found.reading, lr, 1, step.theirs))
 
 
-def _explanations(question: CheckRequest, candidates: list[Reading]) -> Iterator[Finding]:
-    """The mistakes that reproduce the whole history, in the order of CAUSES."""
+def _explanations(question: CheckRequest, possible_readings: list[Reading]) -> Iterator[Finding]:
+    """Yields a finding for each mistake that reproduces the whole history, in CAUSES' order."""
     experiment = question.experiment
     suspects = [
         (loop, reading)
-        for reading in candidates
+        for reading in possible_readings
         for loop in mistakes(reading.path, has_many_rows=experiment.batches.size > 1)
         if tracing.is_elementwise(experiment.rule)
     ]
@@ -139,51 +167,64 @@ def _explanations(question: CheckRequest, candidates: list[Reading]) -> Iterator
             _lr, wrong = _attempt(Replay(reading, RIGHT), lr)
             cause = loop.cause if wrong else None
             yield Finding(question, reading, lr, cause, wrong, loop.culprits)
-    if (given := question.lr) is None:
+    given = question.lr
+    if given is None:
         return
     factors = (1,) if question.knows_loss else (0.5, 1, 2)  # between half-MSE and MSE
-    for reading in candidates:
+    for reading in possible_readings:
         lr, difference = _attempt(Replay(reading, RIGHT), None)
         # Batches in another order can pass for a slightly different rate.
-        is_clear = experiment.batches.is_full or all(abs(lr / given / f - 1) > 0.1 for f in factors)
+        is_clear = experiment.batches.is_full or all(
+            abs(lr / given / f - 1) > DISTINCT_RATE for f in factors
+        )
         if difference is None and is_clear:
             _lr, wrong = _attempt(Replay(reading, RIGHT), given)
             yield Finding(question, reading, given, "rate", wrong, their_lr=lr)
 
 
-def _standing_still(question: CheckRequest, recorded: list[Reading]) -> Finding:
-    """Rows that are all the same are right only where the steps are too small to show."""
+def _judge_constant_history(question: CheckRequest, recorded: list[Reading]) -> Finding:
+    """Judges a history whose rows are all the same.
+
+    It is right only if the steps are too small to show. Otherwise the loop has recorded one array
+    again and again.
+    """
     reading, objective = recorded[0], question.experiment.objective
     is_start = (reading.path[0] == question.experiment.start).all()
     # One array that was changed in place holds the end of the run, from which no step leads on.
     gaps = [objective.value(each.path[0]) - (objective.best_value or 0) for each in recorded]
-    is_far = objective.fit and min(gaps) > 0.1 * objective.fit.baseline
+    is_far = objective.fit and min(gaps) > FAR_FROM_BEST * objective.fit.baseline
     if question.lr and (is_start or is_far):
-        for found in _as_right(question, recorded):
+        for found in _compare_with_right_loop(question, recorded):
             if found.cause is None:
                 return found
-    lr = _any_rate(question)
-    return Finding(question, reading, lr, "aliased", _step_to(reading, lr, 1, reading.path[1]))
+    lr = _fallback_rate(question)
+    return Finding(
+        question, reading, lr, "aliased", _difference_at(reading, lr, 1, reading.path[1])
+    )
 
 
-def _with_its_end(found: Finding) -> Finding:
-    """A right loop overflows only by blowing up. Any other gap in the numbers is a wrong step."""
+def _with_end_checked(found: Finding) -> Finding:
+    """Judges the first unusable row of a history that is right so far, if it has such a row.
+
+    A right loop overflows only by blowing up. Any other missing number is a wrong step.
+    """
     history, reading = found.question.history, found.reading
     if len(history.usable) == len(history.rows):
         return found
     theirs = np.roll(history.rows[len(history.usable)], -1 if reading.bias_first else 0)
-    difference = _step_to(reading, found.lr, len(reading.path), theirs)
+    difference = _difference_at(reading, found.lr, len(reading.path), theirs)
     if not np.abs([difference.before, difference.right]).max() < BLOWN_UP:
         return found
     return replace(found, cause="unknown", difference=difference)
 
 
-def _step_to(reading: Reading, lr: float, row: int, theirs: Array) -> Difference:
+def _difference_at(reading: Reading, lr: float, row: int, theirs: Array) -> Difference:
+    """Sets `theirs` beside the point that the right loop reaches from the row before `row`."""
     *_earlier, moves = plain_moves(Replay(reading, RIGHT), np.array([lr]), row)
     before = reading.path[row - 1]
     return Difference(row, row - 1, before, theirs, before + moves[0, -1])
 
 
-def _any_rate(question: CheckRequest) -> float:
-    """For a history that has no step to tell it by."""
+def _fallback_rate(question: CheckRequest) -> float:
+    """Returns the given rate or else a natural one, for a history whose steps show no rate."""
     return question.lr or natural_rate(question.experiment)

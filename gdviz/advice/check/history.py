@@ -10,12 +10,16 @@ from gdviz.engine.caching import cached
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.numerics import Array
 
-FLOAT32 = float(np.finfo(np.float32).eps)
+FLOAT32_EPS = float(np.finfo(np.float32).eps)
 LARGEST = 1e100  # beyond this a run has blown up, and its loss is about to overflow
+NEWTON_ROUNDS = 6  # the iterations that solve for a start that was not recorded
+MOST_AMPLIFICATION = 100  # how many times the first row's rounding such a start may be off by
 
 
 @dataclass(frozen=True, eq=False)
 class History:
+    """The parameters that a loop recorded, with a row for each time that it recorded them."""
+
     rows: Array  # (rows, parameters), in the order of columns that it came in
     every: int = 1  # steps or epochs from one row to the next
 
@@ -33,23 +37,27 @@ class History:
         leading_place = 10 ** np.floor(np.log10(np.maximum(sizes, 1e-300)))
         to_decimals = _last_place(rows, np.ones_like(rows))
         to_digits = _last_place(rows, leading_place)
-        return np.maximum(to_decimals, to_digits) / 2 + FLOAT32 * sizes
+        return np.maximum(to_decimals, to_digits) / 2 + FLOAT32_EPS * sizes
 
 
 def _last_place(values: Array, unit: Array) -> Array:
     """The largest of unit/100, unit/1000, … of which every value is a whole multiple, or 0."""
     for places in range(2, 13):
         place = unit / 10**places
-        if (np.abs(values - np.round(values / place) * place) <= FLOAT32 * np.abs(values)).all():
+        if (
+            np.abs(values - np.round(values / place) * place) <= FLOAT32_EPS * np.abs(values)
+        ).all():
             return place
     return np.zeros_like(values)
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
+    """One way to interpret a history: its experiment, its order of columns and its start."""
+
     experiment: Experiment
     path: Array  # in the optimiser's coordinates, with the bias last
-    rounding: Array
+    rounding: Array  # how far each number of the path may be off
     stride: int  # updates from one row to the next
     by_epoch: bool = False
     bias_first: bool = False
@@ -61,9 +69,9 @@ class Reading:
 
 
 def readings(history: History, experiment: Experiment, losses: list[str]) -> list[Reading]:
-    """The likeliest come first. Each takes the first row for the start."""
+    """Returns the ways to read a history, likeliest first. Each starts at the first row."""
     found = []
-    for each in _experiments(experiment, losses):
+    for each in _experiment_variants(experiment, losses):
         per_epoch = each.batches.per_epoch
         for path, rounding, bias_first in _layouts(history, each):
             by_step = Reading(each, path, rounding, history.every, bias_first=bias_first)
@@ -74,25 +82,26 @@ def readings(history: History, experiment: Experiment, losses: list[str]) -> lis
 
 
 def possible_losses(experiment: Experiment, knows_rate: bool) -> list[str]:
-    """For a loop whose loss was not given."""
+    """Returns the losses to try for a loop whose loss was not given."""
     losses = [experiment.settings.loss]
     if experiment.has_rows:
         losses.append("half-mse")
-        if knows_rate or not halves_alike(experiment):
+        if knows_rate or not rate_absorbs_loss_scale(experiment):
             losses.append("mse")
         if not experiment.formula and len(experiment.data.y_values) == 2:
             losses.append("cross-entropy")
     return list(dict.fromkeys(losses))
 
 
-def halves_alike(experiment: Experiment) -> bool:
+def rate_absorbs_loss_scale(experiment: Experiment) -> bool:
     """Whether twice the loss at half the rate makes the same steps."""
     is_scaled_away = experiment.optimizer.is_adaptive or experiment.optimizer.search
     has_fixed_part = experiment.has_penalty or experiment.settings.rate_from
     return experiment.has_rows and not (is_scaled_away or has_fixed_part)
 
 
-def _experiments(experiment: Experiment, losses: list[str]) -> Iterator[Experiment]:
+def _experiment_variants(experiment: Experiment, losses: list[str]) -> Iterator[Experiment]:
+    """Yields the experiment with each loss, and with its batches in order or shuffled."""
     for loss in losses:
         each = experiment.with_settings(loss=loss)
         if not each.batches.is_full:
@@ -102,6 +111,7 @@ def _experiments(experiment: Experiment, losses: list[str]) -> Iterator[Experime
 
 
 def _layouts(history: History, experiment: Experiment) -> Iterator[tuple[Array, Array, bool]]:
+    """Yields each way to read the columns, as (path, rounding, whether the bias came first)."""
     rows, rounding, s = history.usable, history.rounding, experiment.settings
     yield rows, rounding, False
     if s.applies("bias") and s.bias:
@@ -111,33 +121,40 @@ def _layouts(history: History, experiment: Experiment) -> Iterator[tuple[Array, 
         yield rows @ mixture, rounding @ np.abs(mixture), False
 
 
-def other_starts(reading: Reading, lr: float | None) -> Iterator[Reading]:
-    """For a loop that records its start twice, or not at all."""
+def with_other_starts(reading: Reading, lr: float | None) -> Iterator[Reading]:
+    """Yields the readings for a loop that records its start twice, or not at all."""
     path, rounding, experiment = reading.path, reading.rounding, reading.experiment
 
-    def after(start: Array, doubt: Array) -> Reading:
-        longer, doubts = np.vstack([start, path]), np.vstack([doubt, rounding])
-        return replace(reading, path=longer, rounding=doubts, start="missing")
+    def with_start(start: Array, uncertainty: Array) -> Reading:
+        longer, uncertainties = np.vstack([start, path]), np.vstack([uncertainty, rounding])
+        return replace(reading, path=longer, rounding=uncertainties, start="missing")
 
     if len(path) > 2 and (path[0] == path[1]).all():
         yield replace(reading, path=path[1:], rounding=rounding[1:], start="repeated")
     elif (path[0] != experiment.start).any():
-        yield after(experiment.start, np.zeros(experiment.size))
+        yield with_start(experiment.start, np.zeros(experiment.size))
         if lr and reading.stride == 1 and (earlier := _step_back(reading, lr)):
-            yield after(*earlier)
+            yield with_start(*earlier)
 
 
 def _step_back(reading: Reading, lr: float) -> tuple[Array, Array] | None:
-    """By Newton's method: the point from which a plain step reaches the first row, and its doubt."""
+    """Solves, by Newton's method, for the point from which a plain step reaches the first row.
+
+    Returns that point and its uncertainty, or None if it cannot be found precisely enough.
+    """
     experiment, first = reading.experiment, reading.path[0]
     (loss,) = experiment.objective.batch_losses(experiment.batches, 0, 1)
     theta, rate = first, float(experiment.rates(0, lr))
-    for _round in range(6):
+    for _round in range(NEWTON_ROUNDS):
         try:
             back = np.linalg.inv(np.eye(len(theta)) - rate * loss.hessian(theta))
         except np.linalg.LinAlgError:
             return None
         theta = theta - back @ (theta - rate * loss.gradient(theta) - first)
-    doubt = np.abs(back) @ reading.rounding[0]
+    uncertainty = np.abs(back) @ reading.rounding[0]
     # A start that is hardly known would excuse any steps.
-    return (theta, doubt) if doubt.max() < 100 * reading.rounding[0].max() else None
+    return (
+        (theta, uncertainty)
+        if uncertainty.max() < MOST_AMPLIFICATION * reading.rounding[0].max()
+        else None
+    )

@@ -15,15 +15,17 @@ Step = Callable[[State, Any, Any, Any], State]  # a rule, as in engine/optimizer
 
 
 def unchanged(rule: Step, state: State, loss: Loss, lr: float, t: int) -> State:
+    """Makes the right step."""
     return rule(state, loss, lr, t)
 
 
 def uphill(rule: Step, state: State, loss: Loss, lr: float, t: int) -> State:
+    """Steps along the gradient instead of against it."""
     return rule(state, loss, -lr, t)
 
 
 def one_by_one(groups: Array, rule: Step, state: State, loss: Loss, lr: float, t: int) -> State:
-    """Each group of parameters moves before the next one's gradient is taken."""
+    """Moves each group of parameters before it takes the next group's gradient."""
     for group in groups:
         moved = rule(state, loss, lr, t)
         state = tuple(np.where(group, new, old) for new, old in zip(moved, state, strict=True))
@@ -31,30 +33,38 @@ def one_by_one(groups: Array, rule: Step, state: State, loss: Loss, lr: float, t
 
 
 def never_reset(rule: Step, state: State, loss: Loss, lr: float, t: int) -> State:
+    """Steps by the sum of all the gradients so far, which it keeps at the end of the state."""
     total = state[-1] + loss.gradient(state[0])
     return *rule(state[:-1], GradientOnly(lambda _theta: total), lr, t), total
 
 
 def predicting_once(rule: Step, state: State, loss: Loss, lr: float, t: int) -> State:
+    """Always takes the gradient at the start, which it keeps at the end of the state."""
     start = state[-1]
     return *rule(state[:-1], GradientOnly(lambda _theta: loss.gradient(start)), lr, t), start
 
 
 def summed(batch: Rows) -> Rows:
+    """Returns the batch with its row losses summed instead of averaged."""
     return replace(batch, weight=batch.weight * len(batch.y))
 
 
 def broadcast(batch: Rows) -> Rows:
-    """To meet every y in turn pulls a prediction just as their mean does."""
+    """Returns the batch as a loop sees it that compares every prediction with every y.
+
+    That pulls each prediction just as the mean of y does.
+    """
     return replace(batch, y=np.full_like(batch.y, batch.y.mean()))
 
 
 @dataclass(frozen=True, eq=False)
 class Loop:
-    cause: str | None = None
+    """A training loop, described by how it differs from the right one."""
+
+    cause: str | None = None  # the name of its mistake
     step: Callable[..., State] = unchanged
-    batch: Callable[[Rows], Rows] | None = None  # what it makes of each batch
-    keeps: Callable[[Array], Array] | None = None  # from the start: the last part of its state
+    batch: Callable[[Rows], Rows] | None = None  # how it alters each batch
+    keeps: Callable[[Array], Array] | None = None  # makes an extra part of the state from the start
     culprits: tuple[int, ...] = ()  # the parameters that move first, or never
 
 
@@ -62,26 +72,29 @@ RIGHT = Loop()
 
 
 def mistakes(path: Array, has_many_rows: bool) -> Iterator[Loop]:
-    """Those that might have made this path. Where several did, the first is named.
+    """Yields the mistaken loops that might have made this path, in the order to blame them.
 
     A sum or a broadcast does harm only where a batch has many rows.
     """
     yield Loop("sign", uphill)
     if has_many_rows:
         yield Loop("summed", batch=summed)
-    for groups in _orders(path.shape[1]):
-        yield Loop("sequential", partial(one_by_one, groups), culprits=_numbers(groups[0]))
+    for groups in _update_orders(path.shape[1]):
+        yield Loop("sequential", partial(one_by_one, groups), culprits=_indices(groups[0]))
     if has_many_rows:
         yield Loop("broadcast", batch=broadcast)
     yield Loop("accumulated", never_reset, keeps=np.zeros_like)
     yield Loop("stale", predicting_once, keeps=np.copy)
     is_still = (path == path[0]).all(axis=0)
     if is_still.any():
-        yield Loop("frozen", partial(one_by_one, ~is_still[None]), culprits=_numbers(is_still))
+        yield Loop("frozen", partial(one_by_one, ~is_still[None]), culprits=_indices(is_still))
 
 
-def _orders(size: int) -> Iterator[Array]:
-    """The weights before the bias or after it, all at once or in turn."""
+def _update_orders(size: int) -> Iterator[Array]:
+    """Yields the orders in which a loop may update its parameters, as a mask for each group.
+
+    The weights move before the bias or after it, all at once or in turn.
+    """
     each = np.eye(size, dtype=bool)
     bias = each[-1]
     if size > 1:
@@ -90,5 +103,5 @@ def _orders(size: int) -> Iterator[Array]:
         yield from (each, np.roll(each, 1, axis=0))
 
 
-def _numbers(mask: Array) -> tuple[int, ...]:
+def _indices(mask: Array) -> tuple[int, ...]:
     return tuple(np.flatnonzero(mask).tolist())

@@ -1,4 +1,7 @@
-"""Makes each of a history's steps again from the history's own row, so rounding never adds up."""
+"""Replays a loop over a history, to see where each recorded row would lead.
+
+Each step starts from the history's own row, so rounding errors never add up.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -16,27 +19,31 @@ from gdviz.engine.objectives.rows import Quadratic
 from gdviz.engine.transforms import Noisy
 from gdviz.progress import checkpoint
 
-NUMBERS_AT_A_TIME = 100_000
+NUMBERS_AT_A_TIME = 100_000  # bounds the size of the arrays when many rows advance together
+LONGEST_STRETCH = 4096  # the most rows whose moves are yielded at a time
 
 
 class Replay:
-    """Several copies of one loop run side by side, each with its own rate, rows and noise."""
+    """Runs several copies of one loop side by side, each with its own rate, rows and noise."""
 
     def __init__(self, reading: Reading, loop: Loop) -> None:
         self.reading, self.loop, self.experiment = reading, loop, reading.experiment
         self._step = partial(loop.step, self.experiment.rule)
         self._losses: dict[int, Any] = {}
-        # Otherwise every epoch has the same losses.
+        # Without shuffling or noise, every epoch has the same losses, so they are cached.
         self._never_repeats = reading.is_shuffled or self.experiment.takes_input("normal")
         self.updates = 0  # made so far; those of copies side by side count as one
         self._is_elementwise = tracing.is_elementwise(self.experiment.rule)
         has_memory = len(self._first_state(reading.path[0])) > 1
-        self.goes_in_turn = has_memory or not self._is_elementwise
+        # Whether the rows have to be replayed one after another.
+        self.is_sequential = has_memory or not self._is_elementwise
         is_summarised = self.experiment.is_quadratic and self.experiment.batches.is_full
-        self.cost = self.experiment.size if is_summarised else self.experiment.batches.size
+        batch_size = self.experiment.batches.size
+        # Roughly the rows of data that one update processes.
+        self.work_per_update = self.experiment.size if is_summarised else batch_size
 
     def moves(self, points: Array, rates: Array, noise: Array) -> Iterator[Array]:
-        """The move from each point, in ever longer stretches, so that a wrong loop is left early.
+        """Yields the move from each point, in ever longer stretches, so a wrong loop ends early.
 
         `points` and `noise` are (copies, rows, parameters), and there is a rate for each copy.
         """
@@ -44,28 +51,31 @@ class Replay:
         states = [self._first_state(start) for start in self._in_groups(points[:, 0])]
         first = 0
         while first < rows:
-            end = min(2 * first + 1, first + 4096, rows)
-            if self.goes_in_turn:
+            end = min(2 * first + 1, first + LONGEST_STRETCH, rows)
+            if self.is_sequential:
                 reached = np.empty((copies, end - first, points.shape[2]))
                 for row in range(first, end):
-                    states = self._in_turn(states, points[:, row], row, rates, noise[:, row])
+                    states = self._advance_copies(states, points[:, row], row, rates, noise[:, row])
                     reached[:, row - first] = np.vstack([state[0] for state in states])
             else:
                 part = slice(first, end)
-                reached = self.at_once(
+                reached = self.advance_rows(
                     points[:, part], np.arange(first, end), rates, noise[:, part]
                 )
             yield reached - points[:, first:end]
             first = end
 
-    def at_once(self, points: Array, rows: Array, rates: Array, noise: Array) -> Array:
-        """Without memory, all the rows that begin with the same batch can go together."""
+    def advance_rows(self, points: Array, rows: Array, rates: Array, noise: Array) -> Array:
+        """Returns where each point leads by the next row, for a rule without memory.
+
+        All the rows that begin with the same batch advance together.
+        """
         batches, stride = self.experiment.batches, self.reading.stride
-        kinds = rows if self._never_repeats else rows * stride % batches.per_epoch
-        order = np.argsort(kinds, kind="stable")
-        most = max(NUMBERS_AT_A_TIME // (self.cost * len(points)), 1)
+        first_batches = rows if self._never_repeats else rows * stride % batches.per_epoch
+        order = np.argsort(first_batches, kind="stable")
+        most = max(NUMBERS_AT_A_TIME // (self.work_per_update * len(points)), 1)
         reached = np.empty_like(points)
-        for alike in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
+        for alike in np.split(order, np.flatnonzero(np.diff(first_batches[order])) + 1):
             for first in range(0, len(alike), most):
                 some = alike[first : first + most]
                 state, lr = (points[:, some],), rates[:, None, None]
@@ -73,12 +83,13 @@ class Replay:
         return reached
 
     def _in_groups(self, copies: Array) -> list[Any]:
-        """An elementwise rule takes all the copies at once, and any other one at a time."""
+        """Groups the copies for the rule: all together if it is elementwise, or else singly."""
         return [copies] if self._is_elementwise else list(copies)
 
-    def _in_turn(
+    def _advance_copies(
         self, states: list[State], points: Array, row: int, rates: Array, noise: Array
     ) -> list[State]:
+        """Advances every copy by one row from its point, and carries its rule's memory along."""
         each_rate = [rates[:, None]] if self._is_elementwise else rates.tolist()
         groups = zip(
             states, self._in_groups(points), each_rate, self._in_groups(noise), strict=True
@@ -92,7 +103,7 @@ class Replay:
         return (*state, self.loop.keeps(start)) if self.loop.keeps else state
 
     def _advance(self, state: State, row: Any, lr: Any, noise: Array) -> State:
-        """From a row to the next."""
+        """Makes the updates that lead from one row of the history to the next."""
         checkpoint()
         experiment, stride = self.experiment, self.reading.stride
         self.updates += stride
@@ -101,14 +112,14 @@ class Replay:
             t = row * stride + update
             rate = lr if is_constant else experiment.rates(t, lr)
             try:
-                state = self._step(
-                    state, Noisy(self._loss(first + update), 1.0, noise), rate, t + 1
-                )
+                loss = Noisy(self._loss(first + update), 1.0, noise)
+                state = self._step(state, loss, rate, t + 1)
             except Stuck:
                 break
         return state
 
     def _loss(self, update: int) -> Any:
+        """Returns the loss that an update descends, from the cache if epochs repeat."""
         batches = self.experiment.batches
         if self._never_repeats:
             return self._make_loss(update)
@@ -118,6 +129,7 @@ class Replay:
         return self._losses[place]
 
     def _make_loss(self, update: int) -> Any:
+        """Builds an update's loss, with the loop's change to the batch and any transforms."""
         experiment, batches = self.experiment, self.experiment.batches
         loss: Any
         if not experiment.has_rows or (batches.is_full and not self.loop.batch):
