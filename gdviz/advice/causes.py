@@ -1,7 +1,7 @@
 """Why a run has not converged. Fits and functions share these causes.
 
 A cause is a test of the run's facts, a sentence and a remedy. It is named only if the test holds
-and the remedy, when tried, helps. The figures in a sentence come from explain/quoted_numbers.py.
+and the remedy, when tried, helps. The numbers in a sentence come from explain/quoted_numbers.py.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,157 +15,189 @@ from gdviz.advice.facts import (
     NEWTONS_LIMIT,
     Facts,
     follows_its_rate,
-    is_bare_newton,
     is_newton_like,
+    is_undamped_newton,
 )
-from gdviz.advice.remedies import Remedy, retuned
+from gdviz.advice.remedies import Remedy, with_suitable_rate
 from gdviz.advice.search import Goal, try_out
-from gdviz.advice.valley import THIN, condition
+from gdviz.advice.valley import THIN_VALLEY, condition
 from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives import geometry
 from gdviz.i18n import N_
 from gdviz.progress import finish
 
-BEST_DX = 1e-8  # of a parameter's size; below it, rounding is the larger error
-NARROW = 50  # a condition number from which a valley that cannot be rescaled is worth naming
-TUNED = {"lr", "epochs", "schedule", "decay"}
-MOST_TRIALS = 6
-SHARE_OF_BUDGET = 1 / 15  # for each of them
+# Below this share of a parameter's size, rounding is the main error of a forward difference.
+BEST_RELATIVE_DX = 1e-8
+NARROW_VALLEY = 50  # a condition number from which a valley that cannot be rescaled is worth naming
+TUNED_SETTINGS = {"lr", "epochs", "schedule", "decay"}  # those that gdviz tunes together
+MOST_CANDIDATES = 6  # remedies that may fail before the search for a cause gives up
+SHARE_OF_BUDGET = 1 / 15  # the share of a search's budget that each candidate gets
+DECAYED_SHARE = 0.1  # a rate that has fallen below this share of itself has decayed
+# After this many steps for each unit of the condition number, a run has had time to cross its
+# valley.
+STEPS_PER_CONDITION = 10
+SCALING_GAIN = 10  # the factor by which scaling must cut the condition number to be the cure
+STEEP_PER_PARAMETER = 10  # a curvature, for each parameter, that only unscaled features reach
+LIMIT_TOLERANCE = 1e-6  # a rate within this share of the stability limit is not above it
+NEAR_LIMIT = 0.9  # the share of the stability limit from which a rate counts as close to it
+# An optimum is flat if its least curvature is below this share of that at the run's end.
+FLAT_BOTTOM = 1e-3
 
 
 @dataclass(frozen=True)
 class Cause:
+    """One reason why a run may not converge: its test, its explanation and its remedy."""
+
     holds: Callable[[Facts], object]
     sentence: str  # it follows the status and a colon
     remedy: Remedy
 
 
-def _has_small_rate(f: Facts) -> bool:
-    return any(remedies.much_higher_rate(f))
+def _has_small_rate(facts: Facts) -> bool:
+    """Whether the rate is far below the natural one."""
+    return any(remedies.much_higher_rate(facts))
 
 
-def _has_decayed(f: Facts) -> bool:
-    """Whether the user's schedule has all but spent the rate."""
+def _has_decayed(facts: Facts) -> bool:
+    """Whether a schedule that the user set has cut the rate to almost nothing."""
     # With no schedule an exact search has no rate either, which would hide one that is too small.
-    is_rate_to_blame = not f.experiment.line_search.needs_rate and _has_small_rate(f)
-    return f.share_of_rate_left < 0.1 and not (
-        "schedule" in f.experiment.chosen or is_rate_to_blame
+    is_rate_to_blame = not facts.experiment.line_search.needs_rate and _has_small_rate(facts)
+    return facts.share_of_rate_left < DECAYED_SHARE and not (
+        "schedule" in facts.experiment.chosen or is_rate_to_blame
     )
 
 
-def _is_thin(f: Facts) -> bool:
+def _is_thin(facts: Facts) -> bool:
     """Whether a thin valley slows the run. It does not slow Newton's method."""
-    is_scale_free = is_newton_like(f.experiment) and not f.experiment.optimizer.moves_one
-    has_had_time = f.run.steps > 10 * f.condition
+    is_scale_free = is_newton_like(facts.experiment) and not facts.experiment.optimizer.moves_one
+    has_had_time = facts.run.steps > STEPS_PER_CONDITION * facts.condition
     # An adaptive rule steps by about its rate whatever the slope, so a small rate is its own cause.
-    is_rate_to_blame = f.experiment.optimizer.is_adaptive and _has_small_rate(f)
-    return f.condition > THIN and not (
-        is_scale_free or has_had_time or is_rate_to_blame or f.is_worse
+    is_rate_to_blame = facts.experiment.optimizer.is_adaptive and _has_small_rate(facts)
+    return facts.condition > THIN_VALLEY and not (
+        is_scale_free or has_had_time or is_rate_to_blame or facts.is_worse
     )
 
 
-def _scaling_is_enough(f: Facts) -> bool:
-    """Whether standardising would take most of the thinness out of the valley."""
+def _scaling_is_enough(facts: Facts) -> bool:
+    """Whether standardising would remove most of the ill-conditioning."""
     # Once the features are centred, their sizes do not matter to coordinate descent.
-    is_unaffected = f.experiment.optimizer.moves_one and f.settings.scaling != "none"
-    if is_unaffected or not f.settings.applies("scaling"):
+    is_unaffected = facts.experiment.optimizer.moves_one and facts.settings.scaling != "none"
+    if is_unaffected or not facts.settings.applies("scaling"):
         return False
-    scaled = condition(f.experiment.with_settings(scaling="standardize"))
-    can_whiten = not (f.experiment.has_penalty or f.experiment.formula)
-    return scaled <= min(f.condition / 10, THIN if can_whiten else np.inf)
+    scaled = condition(facts.experiment.with_settings(scaling="standardize"))
+    can_whiten = not (facts.experiment.has_penalty or facts.experiment.formula)
+    return scaled <= min(facts.condition / SCALING_GAIN, THIN_VALLEY if can_whiten else np.inf)
 
 
-def _are_collinear(f: Facts) -> bool:
+def _are_collinear(facts: Facts) -> bool:
     """Whether the features are nearly collinear, whatever their sizes and any penalty."""
-    plain = f.experiment.with_settings(scaling="standardize", loss="half-mse", l2=0.0, l1=0.0)
-    return not f.experiment.formula and condition(plain) > THIN
+    plain = facts.experiment.with_settings(scaling="standardize", loss="half-mse", l2=0.0, l1=0.0)
+    return not facts.experiment.formula and condition(plain) > THIN_VALLEY
 
 
 def _scale_by(scaling: str) -> Remedy:
-    """A remedy that scales the features in this way, even where that changes a penalised fit."""
+    """Makes a remedy that applies this scaling, even where that changes a penalised fit."""
 
-    def remedy(f: Facts) -> Iterator[Experiment]:
-        yield retuned(f.experiment, scaling=scaling)
+    def remedy(facts: Facts) -> Iterator[Experiment]:
+        yield with_suitable_rate(facts.experiment, scaling=scaling)
 
     return remedy
 
 
-def _is_above_limit(f: Facts, rate: float) -> bool:
-    return rate > f.limit * (1 + 1e-6)
+def _is_above_limit(facts: Facts, rate: float) -> bool:
+    return rate > facts.limit * (1 + LIMIT_TOLERANCE)
 
 
-def _grows_evenly(f: Facts) -> bool:
+def _grows_evenly(facts: Facts) -> bool:
     """Whether each step multiplies the error by the same factor."""
-    return stability.is_predictable(f.as_run) and f.as_run.has_constant_rate and not f.is_noisy
+    return (
+        stability.is_predictable(facts.experiment_as_run)
+        and facts.experiment_as_run.has_constant_rate
+        and not facts.is_noisy
+    )
 
 
-def _is_steep_from_scale(f: Facts) -> bool:
+def _is_steep_from_scale(facts: Facts) -> bool:
     """Whether unscaled features are what makes the valley so steep."""
     # Standardised, no curvature exceeds twice the number of parameters.
-    is_steep = f.valley is not None and f.valley.steepest > 10 * f.objective.size
-    return is_steep and f.condition > THIN and _scaling_is_enough(f)
+    steep = STEEP_PER_PARAMETER * facts.objective.size
+    is_steep = facts.valley is not None and facts.valley.steepest > steep
+    return is_steep and facts.condition > THIN_VALLEY and _scaling_is_enough(facts)
 
 
-def _has_too_small_batches(f: Facts) -> bool:
-    """Whether it gets worse at a rate at which all the rows together would be stable."""
-    limit_on_all_rows = f.full_batch_limit * f.experiment.batch_share
-    is_batched = not f.experiment.batches.is_full
-    return is_batched and f.is_worse and f.highest_rate <= limit_on_all_rows < np.inf
+def _has_too_small_batches(facts: Facts) -> bool:
+    """Whether a mini-batch run gets worse at a rate at which full batches would be stable."""
+    limit_on_all_rows = facts.full_batch_limit * facts.experiment.batch_share
+    is_batched = not facts.experiment.batches.is_full
+    return is_batched and facts.is_worse and facts.highest_rate <= limit_on_all_rows < np.inf
 
 
-def _sets_off_uphill(f: Facts) -> bool:
-    if not (is_bare_newton(f.experiment) and f.last_uphill_step) or f.is_noisy:
+def _newton_heads_uphill(facts: Facts) -> bool:
+    """Whether a Newton step that raised the cost pointed uphill, as opposed to going too far."""
+    if not (is_undamped_newton(facts.experiment) and facts.last_uphill_step) or facts.is_noisy:
         return False
-    before, after = f.last_uphill_step
-    return bool(f.objective.sign * f.objective.gradient(before) @ (after - before) > 0)
+    before, after = facts.last_uphill_step
+    return bool(facts.objective.sign * facts.objective.gradient(before) @ (after - before) > 0)
 
 
-def _has_flat_bottom(f: Facts) -> bool:
+def _has_flat_bottom(facts: Facts) -> bool:
     """Whether a function curves far less at its optimum than where the run has got to."""
     if (
-        f.objective.fit
-        or f.valley is None
-        or f.valley.has_kink
-        or f.is_restless
-        or _has_small_rate(f)
+        facts.objective.fit
+        or facts.valley is None
+        or facts.valley.has_kink
+        or facts.is_restless
+        or _has_small_rate(facts)
     ):
         return False
-    return abs(f.valley.curvatures[-1]) < 1e-3 * geometry.curvatures(f.run.function, f.end)[0]
+    return (
+        abs(facts.valley.curvatures[-1])
+        < FLAT_BOTTOM * geometry.curvatures(facts.run.function, facts.end)[0]
+    )
 
 
-def _step_past_kink(f: Facts) -> Iterator[Experiment]:
+def _step_past_kink(facts: Facts) -> Iterator[Experiment]:
     """Tries a falling rate in place of the jammed search, and then a method that handles kinks."""
-    yield from islice(remedies.decay_rate(f), 1)
-    yield from remedies.use_curvature(f)
+    yield from islice(remedies.decay_rate(facts), 1)
+    yield from remedies.use_curvature(facts)
 
 
-def _overshoots(f: Facts) -> bool:
-    climbs = f.is_worse or f.was_cut_short or (f.goes_uphill and not f.is_noisy)
-    return follows_its_rate(f.experiment) and climbs
+def _overshoots(facts: Facts) -> bool:
+    """Whether steps whose length the rate sets make things worse, or end the run early."""
+    climbs = facts.is_worse or facts.was_cut_short or (facts.goes_uphill and not facts.is_noisy)
+    return follows_its_rate(facts.experiment) and climbs
 
 
-def _is_jittery(f: Facts) -> bool:
-    """Whether noise keeps it moving. If gdviz tuned the rate, a lower one has been tried in vain."""
-    is_aimed_astray = f.goes_uphill and not follows_its_rate(f.experiment)
-    is_tuned = "lr" in f.experiment.chosen and (f.condition <= THIN or is_newton_like(f.experiment))
-    if f.experiment.formula:  # far from its optimum, much else can hold it up
-        return f.is_held_by_noise
-    return f.is_noisy and (is_tuned or is_aimed_astray or f.is_held_by_noise)
+def _is_jittery(facts: Facts) -> bool:
+    """Whether noise keeps the run from settling.
+
+    If gdviz tuned the rate, a lower one has already been tried in vain, so noise gets the blame.
+    """
+    is_misdirected = facts.goes_uphill and not follows_its_rate(facts.experiment)
+    is_tuned = "lr" in facts.experiment.chosen and (
+        facts.condition <= THIN_VALLEY or is_newton_like(facts.experiment)
+    )
+    if facts.experiment.formula:  # far from a formula's optimum, much else can slow a run
+        return facts.is_held_by_noise
+    return facts.is_noisy and (is_tuned or is_misdirected or facts.is_held_by_noise)
 
 
+# The causes, in the order in which they are tested. In each test, f is the run's Facts.
 # fmt: off
 CAUSES = {
     "difference-rounded": Cause(
-        lambda f: f.has_false_slope and f.settings.dx < BEST_DX * max(np.abs(f.end).max(), 1),
+        lambda f: f.has_inaccurate_difference
+        and f.settings.dx < BEST_RELATIVE_DX * max(np.abs(f.end).max(), 1),
         N_("dx = {dx} is so small that rounding swamps the forward difference."),
-        remedies.mend_difference),
+        remedies.correct_difference),
     "difference": Cause(
-        lambda f: f.has_false_slope,
+        lambda f: f.has_inaccurate_difference,
         N_("a forward difference with dx = {dx} is far off the true slope, and leads descent astray."),
-        remedies.mend_difference),
+        remedies.correct_difference),
     "above-limit-parameters": Cause(
-        lambda f: f.experiment.formula and _is_above_limit(f, f.last_rate) and _is_steep_from_scale(f),
+        lambda f: f.experiment.formula and _is_above_limit(f, f.last_rate)
+        and _is_steep_from_scale(f),
         N_("rate {lr} is above the limit {limit}. The limit is so low because the curve is far more "
            "sensitive to some parameters than to others (condition number {condition})."),
         _scale_by("standardize")),
@@ -198,17 +230,17 @@ CAUSES = {
         N_("the rate has been as high as {top_lr}, above the limit {limit}, and those steps overshot."),
         remedies.lower_rate),
     "newton-climbs": Cause(
-        _sets_off_uphill,
+        _newton_heads_uphill,
         N_("where the surface curves the wrong way, Newton's step aims at a top or a saddle, and "
            "makes things worse."),
         remedies.safeguard_newton),
     "newton-rate": Cause(
-        lambda f: is_bare_newton(f.experiment) and f.last_rate >= NEWTONS_LIMIT,
+        lambda f: is_undamped_newton(f.experiment) and f.last_rate >= NEWTONS_LIMIT,
         N_("rate {lr} is at least twice Newton's whole step, so each step ends as far beyond the "
            "centre as it began before it, or further."),
         remedies.lower_rate),
     "newton-overshoots": Cause(
-        lambda f: is_bare_newton(f.experiment) and not f.is_noisy and f.last_uphill_step,
+        lambda f: is_undamped_newton(f.experiment) and not f.is_noisy and f.last_uphill_step,
         N_("the centre that Newton's step aims at lies far beyond the best point on its way, and "
            "nothing checks the step."),
         remedies.safeguard_newton),
@@ -253,7 +285,8 @@ CAUSES = {
            "along the gradient goes downhill."),
         _step_past_kink),
     "batch-aimed": Cause(
-        lambda f: not f.experiment.batches.is_full and not follows_its_rate(f.experiment) and _is_jittery(f),
+        lambda f: not f.experiment.batches.is_full and not follows_its_rate(f.experiment)
+        and _is_jittery(f),
         N_("each step is aimed by its own batch of {batch}, and no two agree."),
         remedies.remove_noise),
     "batch-noise": Cause(
@@ -275,7 +308,7 @@ CAUSES = {
         N_("at rate {lr} the steps do not shrink enough near the optimum, so they keep crossing it."),
         remedies.decay_rate),
     "near-limit": Cause(
-        lambda f: f.zigzags and not f.is_noisy and f.last_rate / f.limit > 0.9,
+        lambda f: f.zigzags and not f.is_noisy and f.last_rate / f.limit > NEAR_LIMIT,
         N_("rate {lr} is so close to the limit {limit} that the steps zigzag, and settle slowly if "
            "at all."),
         remedies.lower_rate),
@@ -303,7 +336,7 @@ CAUSES = {
         remedies.much_higher_rate),
     "thin-valley": Cause(
         lambda f: not is_newton_like(f.experiment) and not f.is_worse
-        and (f.condition > THIN or (f.experiment.formula and f.condition > NARROW)),
+        and (f.condition > THIN_VALLEY or (f.experiment.formula and f.condition > NARROW_VALLEY)),
         N_("the surface curves {condition} times as sharply across the valley as along it, so any "
            "step that is safe across it crawls along it."),
         remedies.use_curvature),
@@ -320,21 +353,24 @@ CAUSES = {
 
 
 def cause_of(facts: Facts) -> str | None:
-    """The first cause that holds and whose remedy helps, or None."""
-    run = cost.run_to_try_on(facts.run)
+    """Returns the key of the first cause that holds and whose remedy helps, or None."""
+    run = cost.run_for_candidates(facts.run)
     # A remedy is tried with the run's own rate and length. If gdviz tuned those it tunes them
     # again, and a run that has stopped making headway can fairly be set against a longer one.
-    is_open = facts.experiment.chosen & TUNED if "lr" in facts.experiment.chosen else frozenset()
+    chosen = facts.experiment.chosen
+    may_change = chosen & TUNED_SETTINGS if "lr" in chosen else frozenset()
     if facts.was_cut_short or facts.is_at_a_standstill or facts.is_bouncing:
-        is_open |= {"epochs"}
-    tried_on = Facts(replace(run, experiment=replace(run.experiment, chosen=is_open)))
-    has_failed: set[Experiment] = set()
+        may_change |= {"epochs"}
+    before = Facts(replace(run, experiment=replace(run.experiment, chosen=may_change)))
+    failed: set[Experiment] = set()
     for name, cause in CAUSES.items():
-        for remedied in islice(cause.remedy(tried_on), 2) if cause.holds(facts) else ():
-            if remedied not in has_failed and _helps(tried_on, remedied):
+        if not cause.holds(facts):
+            continue
+        for remedied in islice(cause.remedy(before), 2):
+            if remedied not in failed and _helps(before, remedied):
                 return name
-            has_failed.add(remedied)
-            if len(has_failed) == MOST_TRIALS:
+            failed.add(remedied)
+            if len(failed) == MOST_CANDIDATES:
                 return None
     return None
 
@@ -346,11 +382,11 @@ def _helps(before: Facts, remedied: Experiment) -> bool:
         return True
     if after.is_worse or before.is_worse:
         return not (after.is_worse or after.was_cut_short)
-    # A trial is far shorter than some runs, so it is also held against as many of their steps.
+    # The candidate may run far fewer steps, so it is also compared with the original at that step.
     epochs = before.experiment.batches.epochs_for(after.run.steps)
     is_shorter = 0 < epochs < before.run.steps // before.experiment.batches.per_epoch
-    rivals = [before, Facts(before.run.first_epochs(epochs))] if is_shorter else [before]
+    baselines = [before, Facts(before.run.first_epochs(epochs))] if is_shorter else [before]
     return any(
-        after.share_to_go < rival.share_to_go / 2 or after.error_ratio < rival.error_ratio / 2
-        for rival in rivals
+        after.share_to_go < baseline.share_to_go / 2 or after.error_ratio < baseline.error_ratio / 2
+        for baseline in baselines
     )

@@ -15,23 +15,33 @@ from gdviz.engine.experiment.chunks import float_gradient_of, takes_blocks
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 
-BUDGET = 800_000  # for a search on a small table
-LONGEST_TRIAL = 0.6  # of the budget
-MOST_STEPS = 500_000  # in a trial on rows, however cheap they are
+BUDGET = 800_000  # the work allowed for a search on a small table
+CANDIDATE_SHARE = 0.6  # the most of that budget that one candidate may take
+MOST_STEPS = 500_000  # in a candidate's run on rows, however cheap the steps are
 MOST_STEPS_ON_A_FUNCTION = 100_000
-MANY_ROWS = 20_000  # above this, settings are tried on a sample
-SAMPLED_ROWS = 4000
-TO_SET_UP, TO_JUDGE_A_ROW, TO_TRANSFORM = 8000, 25, 8
+MANY_ROWS = 20_000  # with more rows than this, candidates run on a sample
+SAMPLED_ROWS = 4000  # the size of that sample
+WORK_TO_SET_UP = 8000  # for each candidate
+WORK_TO_JUDGE_A_ROW = 25  # for each candidate, unless its loss is a sum of squares
+WORK_TO_TRANSFORM = 8  # for each nonlinear transform of a gradient
+MOST_ROWS_CHARGED = 2000  # the work of recording or judging a run grows up to this many rows
+LARGE_TABLE = 1000  # with more rows than this, a search gets twice the budget
+SHARE_AFTER_SCIPY = 0.65  # the share of the budget that is left once SciPy has been imported
 
 
 def per_step(experiment: Experiment, trials: float | None = None) -> float:
-    """The work of one step, on its path through the engine, with this many trials of a line search."""
+    """Estimates the work of one step, on the path through the engine that the experiment takes.
+
+    `trials` is the number of points that a line search tries in a step; None means its usual
+    number. The bare numbers below are the estimate's coefficients: microseconds for a fixed
+    overhead, and divisors for how many numbers are processed in a microsecond.
+    """
     experiment = experiment.without_autograd()
     s, optimizer, batches = experiment.settings, experiment.optimizer, experiment.batches
     size, state = experiment.size, experiment.size * (1 + len(optimizer.memory))
     rows = 0 if batches.is_full and experiment.has_squares else batches.size
     one_pass = rows * (size + 6) / 400
-    recording = 0 if experiment.has_squares else min(batches.rows, 2000) / 150
+    recording = 0 if experiment.has_squares else min(batches.rows, MOST_ROWS_CHARGED) / 150
     if takes_blocks(experiment):
         return 0.7 + state**2 / 50 + 2 * one_pass
     if float_gradient_of(experiment, experiment.objective):
@@ -39,16 +49,12 @@ def per_step(experiment: Experiment, trials: float | None = None) -> float:
         return 0.5 + state / 3 + on_floats + recording
     evaluation = 4 + one_pass
     if experiment.has_rows:
-        evaluation += (
-            3
-            + 4 * (not experiment.has_squares)
-            + 3 * experiment.has_classes
-            + 4 * experiment.has_penalty
-        )
+        for_loss = 4 * (not experiment.has_squares) + 3 * experiment.has_classes
+        evaluation += 3 + for_loss + 4 * experiment.has_penalty
         evaluation *= 3 if experiment.formula else 1
     if s.gradient == "finite-difference":
         evaluation *= 3 + size / 10
-    evaluation += TO_TRANSFORM * sum(not each.kind.is_linear for each in experiment.transforms)
+    evaluation += WORK_TO_TRANSFORM * sum(not each.kind.is_linear for each in experiment.transforms)
     trials = experiment.line_search.usual_trials if trials is None else trials
     evaluations = 1 + trials * (1 + experiment.line_search.uses_slopes) + optimizer.uses_hessian
     if experiment.svrg_interval:  # a second gradient, and its share of a pass over all the rows
@@ -62,7 +68,7 @@ def per_step(experiment: Experiment, trials: float | None = None) -> float:
 
 
 def of_run(run: Run) -> float:
-    """The work that a run has taken. On rows, its line search's trials have been counted."""
+    """Estimates the work that a run has taken, using its own count of line search trials if any."""
     trials = run.trials / run.steps if run.trials and run.steps else None
     return run.steps * per_step(run.experiment, trials)
 
@@ -72,19 +78,25 @@ def of_a_step(run: Run) -> float:
     return of_run(run) / run.steps if run.steps else per_step(run.experiment)
 
 
-def of_trial(run: Run) -> float:
-    """The work of making, setting up and judging a run. A loss other than squares reads every row."""
+def of_candidate(run: Run) -> float:
+    """Estimates the work of setting up, running and judging a candidate.
+
+    Judging a loss other than squares has to read the rows.
+    """
     experiment = run.experiment
     rows = experiment.shape[0] if experiment.has_rows and not experiment.has_squares else 0
-    return of_run(run) + TO_SET_UP + TO_JUDGE_A_ROW * min(rows, 2000)
+    return of_run(run) + WORK_TO_SET_UP + WORK_TO_JUDGE_A_ROW * min(rows, MOST_ROWS_CHARGED)
 
 
 def budget_for(experiment: Experiment) -> float:
-    """Large tables and formulas take a while in any case, so their search may take longer."""
-    if not experiment.has_rows or experiment.formula or experiment.shape[0] > 1000:
+    """Returns the work that a search may spend on this experiment.
+
+    Large tables and formulas take a while in any case, so their search may take longer.
+    """
+    if not experiment.has_rows or experiment.formula or experiment.shape[0] > LARGE_TABLE:
         return 2 * BUDGET
     # Any loss but a quadratic has already spent some of the user's patience on importing SciPy.
-    return BUDGET if experiment.is_quadratic else 0.65 * BUDGET
+    return BUDGET if experiment.is_quadratic else SHARE_AFTER_SCIPY * BUDGET
 
 
 def _most_steps(experiment: Experiment) -> int:
@@ -92,7 +104,7 @@ def _most_steps(experiment: Experiment) -> int:
 
 
 def affordable_epochs(experiment: Experiment, work: float) -> int:
-    """As many as this much work pays for, within the limits, and at least one."""
+    """Returns as many epochs as this much work pays for, within the limits, and at least one."""
     steps = min(
         work / per_step(experiment), _most_steps(experiment), limits.most_steps(experiment.size)
     )
@@ -100,7 +112,10 @@ def affordable_epochs(experiment: Experiment, work: float) -> int:
 
 
 def on_a_sample(experiment: Experiment) -> Experiment | None:
-    """The same problem on fewer rows, where each step is a pass over very many. Otherwise None."""
+    """Returns the same problem on a sample of its rows, if each step passes over very many.
+
+    Returns None if a sample would not save work, or would be a different problem.
+    """
     rows = experiment.shape[0]
     if rows <= MANY_ROWS or experiment.has_squares or not experiment.batches.is_full:
         return None
@@ -113,20 +128,20 @@ def on_a_sample(experiment: Experiment) -> Experiment | None:
     return sample if sample.model.exact else None
 
 
-def run_to_try_on(run: Run) -> Run:
-    """The run itself or, where its rows are very many, the same on a sample of them."""
+def run_for_candidates(run: Run) -> Run:
+    """Returns the run to base candidates on: this one or, for very many rows, one on a sample."""
     sample = on_a_sample(run.experiment) if run.exact else None
     return Run.of(sample.without_autograd()) if sample else run
 
 
 def on_all_rows(sample: Experiment, whole: Experiment) -> Experiment:
-    """The settings that were found on a sample, for the experiment that it was taken from."""
+    """Puts the settings that were found on a sample back on the whole experiment's rows."""
     s = whole.settings
     return replace(sample.with_settings(dataset=s.dataset, holdout=s.holdout), table=whole.table)
 
 
-def longest_trial(experiment: Experiment) -> float:
-    """The number of steps that a search can afford in one run."""
+def most_candidate_steps(experiment: Experiment) -> float:
+    """Returns the number of steps that a search can afford for one candidate."""
     return min(
-        LONGEST_TRIAL * budget_for(experiment) / per_step(experiment), _most_steps(experiment)
+        CANDIDATE_SHARE * budget_for(experiment) / per_step(experiment), _most_steps(experiment)
     )

@@ -1,6 +1,7 @@
 """What can be measured about a run. Fits and functions report the same facts.
 
-Heights are costs, so that lower is better in ascent too. Each fact is worked out on first use.
+Heights are costs: the loss or, in ascent, its negative, so that lower is always better. A gap is a
+cost's excess over that at the optimum. Each fact is worked out on first use.
 """
 
 from collections.abc import Callable
@@ -25,13 +26,17 @@ from gdviz.engine.objectives.protocol import Objective
 from gdviz.engine.transforms import ForwardDifference
 
 NEWTONS_LIMIT = 2.0  # twice the whole step ends as far beyond the centre as it began before it
-LAST_STEPS = 24  # that are searched for hills and kinks
-MIDDLE_IS_LOWER = 0.8  # the gap of the mean of scattered points, as a share of their own gaps
-ROUNDING = 1e-9  # of a cost; a smaller rise is not uphill
+LAST_STEPS = 24  # how many of a run's last steps are searched for hills and kinks
+# Points surround an optimum only if the gap at their mean is below this share of their mean gap.
+MIDDLE_IS_LOWER = 0.8
+ROUNDING = 1e-9  # a rise by less than this share of the cost is not uphill
+STANDSTILL = 1e-9  # a move by less than this share of the whole way is no move
+PEAK_QUANTILE = 0.8  # the quantile of the cost that stands for the height of a run's bounces
+NOISE_FACTOR = 4  # noise holds a run back if the gap is this many times smaller without it
 
 
 def is_newton_like(experiment: Experiment) -> bool:
-    """Whether its steps are scaled by a Hessian, or an estimate of one, so that 1 is a natural rate."""
+    """Whether steps are scaled by a Hessian, or an estimate of one, so that 1 is a natural rate."""
     optimizer = experiment.optimizer
     return optimizer.uses_hessian or optimizer.first_memory is not None
 
@@ -41,13 +46,16 @@ def follows_its_rate(experiment: Experiment) -> bool:
     return not (experiment.searches or is_newton_like(experiment))
 
 
-def is_bare_newton(experiment: Experiment) -> bool:
-    """Whether it takes Newton's steps, with no search to check that they go downhill."""
+def is_undamped_newton(experiment: Experiment) -> bool:
+    """Whether the experiment takes Newton's steps with no line search to check them."""
     return experiment.optimizer.uses_hessian and not experiment.searches
 
 
 def without_noise(experiment: Experiment, steps: int) -> Experiment:
-    """The experiment with full batches and no gradient noise, for so many steps of the same size."""
+    """Returns the experiment with full batches and no gradient noise, for this many steps.
+
+    The rate is adjusted so that the steps keep their size.
+    """
     s = experiment.settings
     if not experiment.has_rows:
         return experiment.with_settings(gradient_noise=0.0, epochs=steps)
@@ -59,6 +67,7 @@ def without_noise(experiment: Experiment, steps: int) -> Experiment:
 
 
 def last_quarter(values: Array) -> Array:
+    """Returns the last quarter of the values, and at least the last two."""
     return values[-max(len(values) // 4, 2) :]
 
 
@@ -71,18 +80,18 @@ class Facts:
         self.start, self.end = run.path[0], run.path[-1]
         self.is_noisy = convergence.is_noisy(run.experiment)
         self.was_cut_short = run.ending in ("overflow", "undefined", "stuck")
-        self.has_left_the_surface = run.ending in ("overflow", "undefined")
+        self.has_non_finite_end = run.ending in ("overflow", "undefined")
 
     @classmethod
     def of(cls, experiment: Experiment) -> Self:
         """Runs the experiment, and returns the facts of its run."""
         return cls(Run.of(experiment.without_autograd()))
 
-    # Where it is
+    # Where the run is
 
     @cached
     def costs(self) -> Array:
-        """At every step or, where the loss is costly, at an even sample of them."""
+        """The cost at every step or, where it is slow to compute, at an even sample of steps."""
         run = self.run
         losses = run.loss if run.knows_every_loss else run.loss_at(run.sampled_steps())
         return self.objective.sign * losses
@@ -93,13 +102,13 @@ class Facts:
 
     @cached
     def recent_cost(self) -> float:
-        """The mean over the steps that the run is judged on."""
+        """The mean cost over the steps that the run is judged on."""
         steps = convergence.sample_of_judged_steps(self.run)
         return self.objective.sign * float(self.run.loss_at(steps).mean())
 
     @cached
     def valley(self) -> Valley | None:
-        """The valley that the run ends in or, if it ends higher than it began, its first."""
+        """The valley that the run ends in or, if it ends higher than it began, starts in."""
         first = valley_of(self.experiment)
         if self.is_worse or (self.objective.fit and not self.experiment.formula):
             return first
@@ -112,7 +121,7 @@ class Facts:
     @cached
     def gap(self) -> float:
         """How far the cost has lately been above that of the valley's optimum."""
-        if self.valley is None or self.has_left_the_surface:
+        if self.valley is None or self.has_non_finite_end:
             return np.inf
         return max(self.recent_cost - self.valley.cost, 0.0)
 
@@ -125,7 +134,7 @@ class Facts:
     @cached
     def rest(self) -> Rest | None:
         """The optimum, saddle or plateau on which the run has come to rest, if it has."""
-        return None if self.has_left_the_surface else resting_place(self.run)
+        return None if self.has_non_finite_end else resting_place(self.run)
 
     @cached
     def error_ratio(self) -> float:
@@ -141,7 +150,7 @@ class Facts:
 
     @cached
     def arrived_at(self) -> int | None:
-        """The step from which it stays at the optimum that it rests on, be it only a local one."""
+        """The step from which the run stays at an optimum, even a local one, or None."""
         if self.rest is None or self.rest.errors is None:
             return None
         return convergence.step_of_arrival(self.run, self.rest.errors)
@@ -153,18 +162,19 @@ class Facts:
 
     @property
     def has_unknown_optimum(self) -> bool:
-        """Whether it must be judged by its own loss alone."""
+        """Whether no solver knows the fit's optimum, so that only its own loss can judge it."""
         return self.objective.fit is not None and self.run.model.has_unknown_optimum
 
     @property
     def condition(self) -> float:
+        """The condition number of the run's valley, or 1 if it has none."""
         return self.valley.condition if self.valley else 1.0
 
-    # How it moves
+    # How the run moves
 
     @property
     def is_worse(self) -> bool:
-        """Whether it ends higher than it began."""
+        """Whether the run ends higher than it began."""
         cost = max(self.recent_cost, self.costs[-1])
         return self.run.ending == "overflow" or cost > self.first_cost + ROUNDING * abs(cost)
 
@@ -189,14 +199,15 @@ class Facts:
 
     @property
     def is_restless(self) -> bool:
-        """Whether its steps look too long, in any way."""
+        """Whether the steps look too long: the run ends early, climbs or zigzags."""
         return self.was_cut_short or self.is_worse or self.goes_uphill or self.zigzags
 
     @cached
     def is_at_a_standstill(self) -> bool:
-        """Whether the last steps went nowhere, beside the way that the run has come."""
+        """Whether the last steps went nowhere, compared with the way that the run has come."""
         moved = np.ptp(self._last_points, axis=0).max()
-        return self.run.steps > 1 and bool(moved <= 1e-9 * np.abs(self.end - self.start).max())
+        whole_way = np.abs(self.end - self.start).max()
+        return self.run.steps > 1 and bool(moved <= STANDSTILL * whole_way)
 
     @cached
     def is_bouncing(self) -> bool:
@@ -207,7 +218,8 @@ class Facts:
         early, late = path[-2 * quarter : -quarter], path[-quarter:]
         drifts = np.abs(late.mean(axis=0) - early.mean(axis=0)) > 2 * late.std(axis=0)
         heights = self.costs - (self.valley.cost if self.valley else self.costs.min())
-        earlier, later = (np.quantile(part, 0.8) for part in np.array_split(heights, 4)[2:])
+        last_quarters = np.array_split(heights, 4)[2:]
+        earlier, later = (np.quantile(part, PEAK_QUANTILE) for part in last_quarters)
         return bool(np.ptp(late, axis=0).any() and not drifts.any() and later >= earlier / 2)
 
     @cached
@@ -216,11 +228,13 @@ class Facts:
         if not (self.is_noisy and self.goes_uphill):
             return False
         steps = self.run.steps + 1 - convergence.steps_judged(self.run)
-        calm = without_noise(self.as_run, steps)
+        calm = without_noise(self.experiment_as_run, steps)
         if steps * per_step(calm) > BUDGET / 20:  # too long to wait for
             return self.is_bouncing
-        without = Facts.of(calm)
-        return without.gap < self.gap / 4 or (without.is_bouncing and self.is_bouncing)
+        calm_facts = Facts.of(calm)
+        return calm_facts.gap < self.gap / NOISE_FACTOR or (
+            calm_facts.is_bouncing and self.is_bouncing
+        )
 
     @cached
     def surrounds_optimum(self) -> bool:
@@ -230,26 +244,26 @@ class Facts:
         late = last_quarter(self.run.path)
         middle = late.mean(axis=0)
         optimum = self.valley.optimum
-        negligible = (
-            convergence.NEAR / 2 * np.maximum(np.abs(optimum), np.abs(optimum - self.start))
-        )
+        sizes = np.maximum(np.abs(optimum), np.abs(optimum - self.start))
+        negligible = convergence.NEAR / 2 * sizes
         is_among = np.abs(middle - optimum) <= np.maximum(2 * late.std(axis=0), negligible)
         gap_of_middle = self.objective.sign * self.objective.value(middle) - self.valley.cost
-        is_lower = gap_of_middle < MIDDLE_IS_LOWER * (
-            last_quarter(self.costs).mean() - self.valley.cost
-        )
+        mean_gap = last_quarter(self.costs).mean() - self.valley.cost
+        is_lower = gap_of_middle < MIDDLE_IS_LOWER * mean_gap
         return bool(is_among.all() and is_lower)
 
     @property
     def _last_points(self) -> Array:
+        """The points of the last LAST_STEPS steps, but none from the first half of the run."""
         return self.run.path[(self.run.steps - 1) // 2 :][-LAST_STEPS - 1 :]
 
     def _last_steps_cross(self, crosses: Callable[[Objective, Array, Array], bool]) -> bool:
+        """Whether the test `crosses` holds for more than one of the last steps."""
         return sum(crosses(self.objective, *step) for step in pairwise(self._last_points)) > 1
 
     @cached
     def hops(self) -> bool:
-        """Whether the last steps cross hills, which only a function is searched for."""
+        """Whether the last steps cross hills. It is only tested on functions, never on fits."""
         is_possible = self.goes_uphill and not self.objective.fit
         return is_possible and self._last_steps_cross(geometry.crosses_hill)
 
@@ -271,14 +285,14 @@ class Facts:
 
     @cached
     def last_uphill_step(self) -> tuple[Array, Array] | None:
-        """The points before and after it, if it is among the last steps."""
+        """The points before and after the latest of the last steps that went uphill, or None."""
         points = self._last_points
         costs = self.objective.sign * self.objective.value(points)
         rises = np.flatnonzero(np.diff(costs) > ROUNDING * np.abs(costs[:-1]))
         return (points[rises[-1]], points[rises[-1] + 1]) if len(rises) else None
 
     @cached
-    def has_false_slope(self) -> bool:
+    def has_inaccurate_difference(self) -> bool:
         """Whether a forward difference is off by more than half the true slope at the end."""
         if self.settings.gradient != "finite-difference":
             return False
@@ -286,30 +300,32 @@ class Facts:
         measured = ForwardDifference(self.objective, self.settings.dx).gradient(self.end)
         return hypot(*(measured - slope)) > hypot(*slope) / 2
 
-    # Its rates
+    # The run's rates
 
     @property
     def _last_update(self) -> int:
-        """Counted from 0. A run that was cut short tried one more than it took."""
+        """The index of the last update, from 0. A run cut short tried one more than it took."""
         return self.run.steps if self.was_cut_short else max(self.run.steps - 1, 0)
 
     @cached
-    def as_run(self) -> Experiment:
+    def experiment_as_run(self) -> Experiment:
         """The experiment without the changes of rate that the run never reached."""
         reached = [change for change in self.settings.rate_from if change[0] <= self._last_update]
         return self.experiment.with_settings(rate_from=tuple(reached))
 
     @cached
     def stated_rate(self) -> float:
-        """What stood for η at the end, before any schedule."""
+        """The learning rate that was set for the last update, before any schedule."""
         return float(self.experiment.base_rate(self._last_update))
 
     @cached
     def last_rate(self) -> float:
+        """The learning rate of the last update, after any schedule and warm-up."""
         return float(self.experiment.rates(self._last_update))
 
     @cached
     def highest_rate(self) -> float:
+        """The highest learning rate that any update of the run used."""
         s, end = self.settings, self._last_update
         rising = np.linspace(0, min(s.warmup, end + 1), 1001).astype(int)
         updates = np.concatenate([rising, rising - 1, [first for first, _rate in s.rate_from]])
@@ -318,13 +334,15 @@ class Facts:
     @cached
     def share_of_rate_left(self) -> float:
         """The share of the stated rate that the schedule alone leaves for the next step."""
-        return float(
-            self.experiment.with_settings(lr=1.0, warmup=0, rate_from=()).rates(self.run.steps)
-        )
+        schedule_only = self.experiment.with_settings(lr=1.0, warmup=0, rate_from=())
+        return float(schedule_only.rates(self.run.steps))
 
     @cached
     def full_batch_limit(self) -> float:
-        """The largest rate that is stable at the optimum, noise aside. Infinite where theory gives none."""
+        """The largest rate that is stable at the optimum, noise aside.
+
+        It is infinite where theory gives no limit.
+        """
         experiment, valley = self.experiment, self.valley
         if not (valley and self.has_optimum and stability.has_limit(experiment)):
             return np.inf
@@ -344,5 +362,5 @@ class Facts:
 
     @property
     def has_plain_steps(self) -> bool:
-        """Whether a step is the rate times a gradient, so that the valley's shape sets its speed."""
+        """Whether a step is the rate times a gradient, so that the valley sets the run's speed."""
         return self.experiment.optimizer.family is Family.PLAIN

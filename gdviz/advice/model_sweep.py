@@ -1,7 +1,8 @@
 """The exact fit at each of many penalties, degrees or numbers of training rows.
 
 These show what the model can do, so they use the solver and not descent, whose rate and epochs
-would suit only a few of the values.
+would suit only a few of the values. Throughout, `over` names what is swept: "l2", "l1", "degree" or
+"rows".
 """
 
 from collections.abc import Iterator
@@ -21,13 +22,20 @@ from gdviz.engine.objectives.typed_model import TypedModel
 from gdviz.errors import InputError
 from gdviz.progress import checkpoint
 
-POINTS = 40
-USUAL_TOP_DEGREE = 10
+SWEPT_VALUES = 40  # in a sweep of penalties or of rows
+USUAL_TOP_DEGREE = 10  # a sweep of degrees ends here, unless the experiment's own is higher
+L1_TOP = 1.5  # the strongest L1 penalty, as a multiple of the steepest slope at zero weights
+L2_TOP = 100  # the strongest L2 penalty, as a multiple of the largest curvature along a weight
+L1_DECADES = 4  # and those of the L1 penalty
+L2_DECADES = 8  # the powers of ten that a sweep of the L2 penalty spans
 
 
 @dataclass(frozen=True, eq=False)
 class ModelSweep:
-    """NaN stands for a value that has not been reached yet, or has no optimum."""
+    """The losses, and for a penalty the weights, of the exact fit at each swept value.
+
+    NaN stands for a value that has not been reached yet, or has no optimum.
+    """
 
     over: str
     values: Array
@@ -39,30 +47,31 @@ class ModelSweep:
 
     @property
     def best(self) -> int | None:
-        """Which of the values so far has the lowest held-out loss."""
+        """The index of the value with the lowest held-out loss so far, or None."""
         if self.held_out_loss is None or not np.isfinite(self.held_out_loss).any():
             return None
         return int(np.nanargmin(self.held_out_loss))
 
     @property
     def is_lowest_at_an_end(self) -> bool:
-        """If so, the sweep has not shown a best value, since one beyond it may be better."""
+        """Whether the lowest held-out loss is at the first or the last value that has one.
+
+        If so, the sweep has not shown a best value, since one beyond it may be better.
+        """
         if self.held_out_loss is None or self.best is None:
             return False
         return self.best in np.flatnonzero(np.isfinite(self.held_out_loss))[[0, -1]]
 
 
 def applies(experiment: Experiment, over: str) -> bool:
-    return (
-        experiment.has_rows
-        and experiment.shape[0] > 1
-        and (over != "degree" or not experiment.formula)
-    )
+    """Whether this kind of sweep can be made for the experiment."""
+    has_several_rows = experiment.has_rows and experiment.shape[0] > 1
+    return has_several_rows and (over != "degree" or not experiment.formula)
 
 
 def sweep_key(experiment: Experiment, over: str) -> tuple[object, ...]:
-    """Equal for experiments that have the same sweep."""
-    design = _design(experiment, over)
+    """Returns a key that is equal for experiments that have the same sweep."""
+    design = _swept_design(experiment, over)
     if over != "rows":
         design = design._replace(**{over: 1 if over == "degree" else 0})  # type: ignore[arg-type]
     return (
@@ -70,13 +79,13 @@ def sweep_key(experiment: Experiment, over: str) -> tuple[object, ...]:
         experiment.split,
         design,
         experiment.settings.model,
-        tuple(_values(experiment, over)),
+        tuple(_swept_values(experiment, over)),
     )
 
 
 def sweep_model(experiment: Experiment, over: str) -> Iterator[ModelSweep]:
-    """The sweep so far, after each value."""
-    values, design = _values(experiment, over), _design(experiment, over)
+    """Fits the model at each value in turn, and yields the sweep so far after each."""
+    values, design = _swept_values(experiment, over), _swept_design(experiment, over)
     losses = np.full((2, len(values)), np.nan)
     weights = np.full((len(values), experiment.size - design.bias), np.nan)
     for i, value in enumerate(values.tolist()):
@@ -84,8 +93,8 @@ def sweep_model(experiment: Experiment, over: str) -> Iterator[ModelSweep]:
         model = _model_at(experiment, design, over, value)
         if model and model.exact:
             fit, theta = model.fit, model.optimum_near(np.zeros(model.size))
-            charge = fit.penalty.value(theta) if fit.penalty else 0
-            losses[0, i] = max(model.exact.loss - charge, 0)
+            penalty = fit.penalty.value(theta) if fit.penalty else 0
+            losses[0, i] = max(model.exact.loss - penalty, 0)
             losses[1, i] = fit.held_out.value(theta) if fit.held_out else np.nan
             if over in ("l2", "l1"):
                 weights[i] = theta[: weights.shape[1]]
@@ -100,58 +109,64 @@ def sweep_model(experiment: Experiment, over: str) -> Iterator[ModelSweep]:
         )
 
 
-def _design(experiment: Experiment, over: str) -> Design:
-    """The model to sweep. Under a penalty a scaling is part of the problem, so only the user's counts."""
+def _swept_design(experiment: Experiment, over: str) -> Design:
+    """Returns the design of the model to sweep, with a scaling that suits the sweep.
+
+    Under a penalty the scaling is part of the problem, so a sweep of penalties keeps only a scaling
+    that the user set.
+    """
     design = experiment.design
     if experiment.formula:  # its exact fit is the same however it is scaled
         return design._replace(scaling="none")
     if over in ("l2", "l1"):
-        is_gdvizs = design.scaling != "none" and "scaling" in experiment.chosen
-        return design._replace(scaling="center") if is_gdvizs else design
+        is_chosen = design.scaling != "none" and "scaling" in experiment.chosen
+        return design._replace(scaling="center") if is_chosen else design
     if experiment.has_penalty:
         return design
     return design._replace(scaling="whiten")  # which keeps the digits of high degrees
 
 
-def _values(experiment: Experiment, over: str) -> Array:
+def _swept_values(experiment: Experiment, over: str) -> Array:
     rows, features = experiment.shape
     if over == "rows":
         fewest = min(experiment.size + 1, max(rows // 2, 1))
-        return np.unique(np.linspace(fewest, rows, POINTS).round().astype(int))
+        return np.unique(np.linspace(fewest, rows, SWEPT_VALUES).round().astype(int))
     if over == "degree":
         degrees = np.arange(1, max(min(USUAL_TOP_DEGREE, rows - 1), experiment.settings.degree) + 1)
         sizes = [products.count(features, degree) for degree in degrees.tolist()]
         return degrees[np.add(sizes, experiment.settings.bias) <= limits.PARAMETERS]
-    return _strengths(experiment, over)
+    return _penalty_strengths(experiment, over)
 
 
-def _strengths(experiment: Experiment, over: str) -> Array:
-    """From where the penalty hardly matters to where it has taken the weights to about zero."""
-    fit = _fit(experiment, experiment.split, _design(experiment, over)._replace(l2=0.0, l1=0.0))
+def _penalty_strengths(experiment: Experiment, over: str) -> Array:
+    """Returns penalties from one that hardly matters to one that takes the weights to about 0."""
+    fit = _make_fit(
+        experiment, experiment.split, _swept_design(experiment, over)._replace(l2=0.0, l1=0.0)
+    )
     start = experiment.with_settings(scaling="none").start
     slopes = fit.all_rows.score_slopes(start)[:, : fit.size - fit.features.bias]
     y, weight = fit.data.y, fit.all_rows.weight
     if fit.features.bias:
         slopes, y = slopes - slopes.mean(axis=0), y - y.mean()
     if over == "l2":
-        top, span = 100 * weight * (slopes**2).sum(axis=0).max(), 8
+        top, span = L2_TOP * weight * (slopes**2).sum(axis=0).max(), L2_DECADES
     else:
-        pulls = y if fit.row_loss.has_link() else fit.row_loss.slope(0 * y, y)
-        top, span = 1.5 * weight * np.abs(pulls @ slopes).max(), 4
+        loss_slopes = y if fit.row_loss.has_link() else fit.row_loss.slope(0 * y, y)
+        top, span = L1_TOP * weight * np.abs(loss_slopes @ slopes).max(), L1_DECADES
     highest, current = np.ceil(2 * np.log10(top or 1)) / 2, getattr(experiment.settings, over)
     lowest = highest - span
     if current:
         lowest = min(lowest, np.floor(np.log10(current)))
         highest = max(highest, np.ceil(np.log10(current)))
-    return np.logspace(lowest, highest, POINTS)
+    return np.logspace(lowest, highest, SWEPT_VALUES)
 
 
-def _fit(experiment: Experiment, split: Split, design: Design) -> Fit:
+def _make_fit(experiment: Experiment, split: Split, design: Design) -> Fit:
     return TypedFit(split, design, experiment.formula) if experiment.formula else Fit(split, design)
 
 
 def _model_at(experiment: Experiment, design: Design, over: str, value: float) -> Model | None:
-    """None where it cannot be made, as for a power that overflows."""
+    """Returns the model at one swept value, or None if it cannot be made, as on an overflow."""
     split = experiment.split
     if over == "rows":
         random = np.random.RandomState([experiment.settings.seed, 3])
@@ -161,7 +176,7 @@ def _model_at(experiment: Experiment, design: Design, over: str, value: float) -
     else:
         design = design._replace(**{over: value})  # type: ignore[arg-type]
     try:
-        fit = _fit(experiment, split, design)
+        fit = _make_fit(experiment, split, design)
         if isinstance(fit, TypedFit):
             model: Model = TypedModel(fit, tuple(experiment.model.reference.params))
         else:

@@ -1,4 +1,4 @@
-"""Many runs at once, through the one plain loop: a sweep of rates, and balls dropped on a grid."""
+"""Many runs at once: a sweep of learning rates, and descents from a grid of starts ("balls")."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,10 +12,19 @@ from gdviz.engine.experiment.steps import final_points
 from gdviz.engine.numerics import Array
 
 SWEPT_RATES = 200
+TOP_OVER_LIMIT = 4  # the highest swept rate, as a multiple of the stability limit
+TOP_OVER_NATURAL = 100  # or of the natural rate, where there is no limit
+RATE_SPAN = 1e5  # the ratio of the highest swept rate to the lowest
+FAR_AWAY = 100  # a run that ends this many domain widths from its start has diverged
+BLOWN_UP = 1e4  # and so has a fit whose loss has grown by this factor
+SAME_END = 0.02  # balls within this share of the domain's width end at the same optimum
+RUN_AWAY = 1e100  # a ball with a larger parameter will not settle
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
+    """The final loss of one experiment at each of many learning rates."""
+
     rates: Array
     loss: Array  # after `steps` steps; NaN or infinite where the run overflowed
     diverged: Array
@@ -24,22 +33,31 @@ class Sweep:
 
 @dataclass(frozen=True, eq=False)
 class Balls:
+    """Descents from a grid of starts, grouped by the optimum that each ends at."""
+
     starts: Array
     basin: Array  # for each start, its row of `ends`, or -1 if it did not settle
     ends: Array  # best first
 
 
 def sweep_key(experiment: Experiment) -> Experiment:
-    """The same for all experiments that have the same sweep. Autograd gives the formula's steps."""
+    """Returns the experiment in a form that is equal for all that have the same sweep.
+
+    The rate is set to 1, and autograd is dropped, since it gives the same steps as the formula.
+    """
     return experiment.without_autograd().with_settings(lr=1.0)
 
 
 def sweep(experiment: Experiment) -> Iterator[Sweep]:
-    """The final loss at each of many rates, as far as the runs have got after each chunk."""
+    """Runs the experiment at many rates, and yields the sweep so far after each chunk of steps."""
     experiment, objective = sweep_key(experiment), experiment.objective
     limit = stability.rate_limit(experiment, experiment.model) if experiment.has_rows else None
-    top = 4 * limit if limit and np.isfinite(limit) else 100 * natural_rate(experiment)
-    rates = np.geomspace(top / 1e5, top, SWEPT_RATES)
+    top = (
+        TOP_OVER_LIMIT * limit
+        if limit and np.isfinite(limit)
+        else TOP_OVER_NATURAL * natural_rate(experiment)
+    )
+    rates = np.geomspace(top / RATE_SPAN, top, SWEPT_RATES)
     starts = np.tile(experiment.start, (SWEPT_RATES, 1))
     start_loss = float(objective.value(experiment.start))
     for steps, points in final_points(experiment, starts, rates[:, None]):
@@ -47,10 +65,10 @@ def sweep(experiment: Experiment) -> Iterator[Sweep]:
             loss = objective.value(points)
             if objective.domain is not None:
                 away = np.abs(points - experiment.start).max(axis=1)
-                is_in_reach = away < 100 * np.ptp(objective.domain, axis=1).max()
+                is_in_reach = away < FAR_AWAY * np.ptp(objective.domain, axis=1).max()
                 diverged = ~(np.isfinite(loss) & is_in_reach)
             elif limit and stability.is_predictable(experiment):
-                diverged = ~(loss < 1e4 * max(start_loss, objective.zero))
+                diverged = ~(loss < BLOWN_UP * max(start_loss, objective.zero))
                 if experiment.has_constant_rate:
                     diverged |= rates > limit
             else:
@@ -59,18 +77,18 @@ def sweep(experiment: Experiment) -> Iterator[Sweep]:
 
 
 def drop_balls(experiment: Experiment) -> Balls:
-    """Descend from a grid of starts, and group them by the optimum that they end at."""
+    """Descends from a grid of starts, and groups them by the optimum that they end at."""
     function = experiment.function
     side = 40 if function.size == 1 else 20
     centre = function.domain.mean(axis=1)
     starts = centre + (function.grid(side) - centre) * (1 - 1 / side)
     lr = np.full((len(starts), 1), experiment.settings.lr)
     *_earlier, (_steps, points) = final_points(sweep_key(experiment), starts, lr)
-    close = 0.02 * function.width
+    close = SAME_END * function.width
     basin = np.full(len(starts), -1)
     ends: list[Array] = []
     with np.errstate(all="ignore"):
-        waiting = np.isfinite(function.cost(points)) & (np.abs(points).max(axis=1) < 1e100)
+        waiting = np.isfinite(function.cost(points)) & (np.abs(points).max(axis=1) < RUN_AWAY)
         for ball in np.argsort(function.cost(points)):
             if not waiting[ball]:
                 continue

@@ -1,11 +1,15 @@
-"""What else a verdict on a fit should say: overfitting, underfitting, and fits that are not unique."""
+"""The remarks that follow a verdict: overfitting, underfitting, and fits that are not unique.
+
+Overfitting and underfitting are found by solving rival models, with another degree or with no
+penalty, and comparing their losses.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from gdviz.advice import convergence
-from gdviz.advice.facts import Facts, is_bare_newton
+from gdviz.advice.facts import Facts, is_undamped_newton
 from gdviz.engine import limits
 from gdviz.engine.caching import session_cached
 from gdviz.engine.data import products
@@ -14,14 +18,14 @@ from gdviz.engine.objectives.fit import Design, Fit
 from gdviz.engine.objectives.model import Model
 from gdviz.errors import InputError
 
-CLEARLY = 1.25  # a ratio of two losses that is taken to be more than chance
+CLEAR_RATIO = 1.25  # a ratio of two losses that is taken to be more than chance
 OVERFIT = 1.5  # the least ratio of the held-out loss to the training loss
 WORTH_SIMPLIFYING = 1.1  # and of that held-out loss to a lower degree's
 UNDERFIT = 2.0  # the least ratio of the training loss to that of a richer model
 NOTICEABLE = 0.05  # the least gain that is worth a remark, as a share of the best constant's loss
 NEGLIGIBLE = 1e-4  # a difference that is too slight to count, as the same kind of share
 ROWS_FOR_A_PARAMETER = 5  # with fewer, a richer model's lower loss may be overfitting
-MOST_ROWS = 2000  # on which other models are tried
+MOST_ROWS = 2000  # rival models are fitted to a sample of at most this many rows
 
 
 class Rival(NamedTuple):
@@ -33,29 +37,30 @@ class Rival(NamedTuple):
 
 
 def remarks_on(facts: Facts, status: str, cause: str | None) -> list[str]:
-    """The keys of the sentences that follow the verdict."""
+    """Returns the keys, in explain.sentences.REMARKS, of the sentences that follow the verdict."""
     has_moved = bool((facts.start != facts.end).any())
-    is_blind = status == "saddle" and has_moved and is_bare_newton(facts.experiment)
-    found = ["newton-is-blind"] if is_blind else []
+    newton_found_saddle = status == "saddle" and has_moved and is_undamped_newton(facts.experiment)
+    remarks = ["newton-is-blind"] if newton_found_saddle else []
     if not (facts.objective.fit and facts.objective.fit.data.rows):
-        return found
+        return remarks
     model, batches = facts.run.model, facts.experiment.batches
     if cause == "batch-noise" and 0 < batches.rows % batches.size <= batches.size / 4:
-        found.append("short-batch")
+        remarks.append("short-batch")
     if facts.experiment.svrg_interval and "svrg" in facts.experiment.chosen:
-        found.append("svrg")
+        remarks.append("svrg")
     if model.exact and not model.exact.unique:
-        found.append(_why_many_fits(model))
+        remarks.append(_why_many_fits(model))
     if status != "diverged" and _held_out_loss_has_risen(facts):
-        found.append("overfits-late")
+        remarks.append("overfits-late")
     elif status == "converged" and model.exact:
-        found += _verdict_on_model(model)
+        remarks += _remarks_on_model(model)
     if not model.own_units_hold:
-        found.append("digits-lost")
-    return found
+        remarks.append("digits-lost")
+    return remarks
 
 
 def _why_many_fits(model: Model) -> str:
+    """Returns the key of the remark that says why the best fit is not unique."""
     if model.fit.formula:
         return "idle-parameters" if model.reference.is_isolated else "endless-parameters"
     if not model.reference.is_isolated:
@@ -64,13 +69,16 @@ def _why_many_fits(model: Model) -> str:
 
 
 def _held_out_loss_has_risen(facts: Facts) -> bool:
-    """Whether it has clearly risen since its best step, while the training loss fell."""
+    """Whether the held-out loss has clearly risen from its lowest while the training loss fell."""
     run = facts.run
     if run.holdout is None:
         return False
     best, recent = run.holdout.best_step, convergence.sample_of_judged_steps(run)
     lowest, lately = run.holdout.loss_at(best), run.holdout.loss_at(recent)
-    if not min(lately.mean(), lately[-1]) > CLEARLY * lowest + NEGLIGIBLE * run.model.fit.baseline:
+    if (
+        not min(lately.mean(), lately[-1])
+        > CLEAR_RATIO * lowest + NEGLIGIBLE * run.model.fit.baseline
+    ):
         return False
     # A penalty can lower the loss while the fit to the training rows gets worse.
     training = run.model.without_penalty if run.experiment.has_penalty else run.model
@@ -78,17 +86,16 @@ def _held_out_loss_has_risen(facts: Facts) -> bool:
     return bool(max(trained.mean(), trained[-1]) < training.value(run.path[best]))
 
 
-def _verdict_on_model(model: Model) -> list[str]:
+def _remarks_on_model(model: Model) -> list[str]:
+    """Returns the key of a remark if the model's exact fit overfits or underfits."""
     if model.fit.formula:
         return []
     if simpler_rival(model):
         return ["overfits"]
     own = own_losses(model)
     is_crowded = model.fit.data.rows < ROWS_FOR_A_PARAMETER * model.size
-    if (
-        is_crowded
-        and own.held_out_loss > 2 * OVERFIT * own.training_loss + NEGLIGIBLE * model.fit.baseline
-    ):
+    highest_expected = 2 * OVERFIT * own.training_loss + NEGLIGIBLE * model.fit.baseline
+    if is_crowded and own.held_out_loss > highest_expected:
         return ["overfits-few-rows"]
     if unpenalised_rival(model):
         return ["underfits-penalty"]
@@ -123,7 +130,7 @@ def unpenalised_rival(model: Model) -> Rival | None:
 
 @session_cached(4)
 def richer_rival(model: Model) -> Rival | None:
-    """A slightly higher degree, if this model clearly underfits beside it."""
+    """A model of a slightly higher degree, if this one clearly underfits beside it."""
     degree = model.fit.design.degree
     if own_losses(model).training_loss < NOTICEABLE * model.fit.baseline:
         return None
@@ -131,21 +138,22 @@ def richer_rival(model: Model) -> Rival | None:
 
 
 def _if_far_better(model: Model, degree: int) -> Rival | None:
+    """Returns the unpenalised rival of this degree if it fits far better, and otherwise None."""
     fit, own = model.fit, own_losses(model)
     size = products.count(fit.data.x.shape[1], degree) + fit.design.bias
-    if size > limits.PARAMETERS // 2 or (
-        not fit.held_out and fit.data.rows < ROWS_FOR_A_PARAMETER * size
-    ):
+    may_overfit_unseen = not fit.held_out and fit.data.rows < ROWS_FOR_A_PARAMETER * size
+    if size > limits.PARAMETERS // 2 or may_overfit_unseen:
         return None
     rival = _rival(fit, degree)
     if rival is None or own.training_loss - rival.training_loss < NOTICEABLE * fit.baseline:
         return None
-    is_borne_out = not CLEARLY * rival.held_out_loss >= own.held_out_loss
+    # The test is negated so that it passes on NaN, when no rows are held out.
+    is_borne_out = not CLEAR_RATIO * rival.held_out_loss >= own.held_out_loss
     return rival if is_borne_out and own.training_loss > UNDERFIT * rival.training_loss else None
 
 
 def _rival(fit: Fit, degree: int) -> Rival | None:
-    """None where the model cannot be made, as for a power that overflows."""
+    """Solves the unpenalised model of this degree. Returns None if it fails, as on an overflow."""
     design = Design(degree, fit.design.bias, "whiten", fit.design.loss, fit.design.constants)
     training = some_rows(fit.data, slice(None, None, 1 + fit.data.rows // MOST_ROWS))
     try:

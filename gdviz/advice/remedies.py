@@ -1,6 +1,7 @@
 """The changes of settings that can help a run.
 
-A remedy takes the facts of a run and yields the experiments to try: none where it does not apply.
+A remedy takes the facts of a run and yields the candidates to try, which are experiments. It yields
+none where it does not apply.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,7 +14,7 @@ import numpy as np
 from gdviz.advice import cost, rates, starts
 from gdviz.advice.convergence import is_noisy
 from gdviz.advice.facts import Facts, is_newton_like, without_noise
-from gdviz.advice.valley import THIN, condition, valley_of
+from gdviz.advice.valley import THIN_VALLEY, condition, valley_of
 from gdviz.engine.declarations import Family
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.configure import CONSTANT_RATE
@@ -23,19 +24,26 @@ from gdviz.engine.numerics import significant
 Remedy = Callable[[Facts], Iterator[Experiment]]
 
 SMALL_PENALTY = 0.01  # enough to give separable classes an optimum
-SOUND_DX = 1e-6
-RATE_FACTOR = 4  # by which a rate that is nearly right is raised or lowered
+ACCURATE_DX = 1e-6  # replaces a dx with which a forward difference misleads
+RATE_FACTOR = 4  # the usual cut of a rate; one this far below the natural rate is too low
 ROUND_BOWL = 10  # a condition number that no scaling would improve by much
-GENTLE_PULL = 0.05  # of weight decay, which Adam's steps overcome easily
-SPENT = 0.05  # the share of its rate that a schedule has left, once the run has all but frozen
+GENTLE_PULL = 0.05  # a pull of weight decay that Adam's steps overcome easily
+SPENT_RATE_SHARE = 0.05  # with less than this share of its rate left, a run has all but frozen
 FAINT_NOISE = 16  # an error ratio that a lower rate can bring down to 1
-NEARLY_THERE = 1e-3  # the share of the way down that is left
-HIGH_MOMENTUM = 0.99
+NEARLY_THERE = 1e-3  # a run is nearly there with this share of the way down left
+HIGH_MOMENTUM = 0.99  # for a run that crawls along a thin valley
 SVRG_INTERVAL = 20  # steps, unless an epoch has fewer
+SAFE_SHARE = 0.9  # the fastest rate is kept to this share of the stability limit
+CLEARLY_ABOVE = 1.2  # a rate this many times the natural one is lowered straight to it
+RAISE_FACTOR = 5  # the most by which a slow run's rate is raised at a time
+LENGTHEN_FACTOR = 3  # the least by which an improving run is lengthened
 
 
-def retuned(experiment: Experiment, **changes: Any) -> Experiment:
-    """The experiment with changes that give the rate a new meaning, and with a rate to suit."""
+def with_suitable_rate(experiment: Experiment, **changes: Any) -> Experiment:
+    """Returns the experiment with these changes, and a rate and schedule that suit them.
+
+    It is for changes, such as another optimiser or scaling, that give the rate a new meaning.
+    """
     scaling = changes.pop("scaling", experiment.settings.scaling)
     experiment = configure.rescaled(experiment, scaling).with_settings(**changes)
     if "schedule" in experiment.chosen:
@@ -47,7 +55,10 @@ def retuned(experiment: Experiment, **changes: Any) -> Experiment:
 
 
 def needs_decay(experiment: Experiment) -> bool:
-    """Whether its steps cannot shrink by themselves: at a kink, or when aimed by a noisy batch."""
+    """Whether the rate has to fall, because the steps cannot shrink by themselves.
+
+    That is so at a kink, and when a noisy gradient aims a rule that uses curvature.
+    """
     if is_noisy(experiment) and experiment.optimizer.family is Family.CURVATURE:
         return True
     valley = valley_of(experiment)
@@ -55,9 +66,10 @@ def needs_decay(experiment: Experiment) -> bool:
 
 
 def plainest_scaling(experiment: Experiment, thinnest: float, as_if_penalised: bool = False) -> str:
-    """The first scaling, from its own on, that leaves no thinner valley than this.
+    """Returns the simplest scaling that brings the condition number down to `thinnest`.
 
-    Under a penalty any but centring would change the problem, so it goes no further.
+    The experiment's own scaling is kept if it is enough. Under a penalty, any scaling but centring
+    would change the problem, so it goes no further than that.
     """
     own = experiment.settings.scaling
     if not experiment.settings.applies("scaling") or condition(experiment) <= thinnest:
@@ -72,7 +84,7 @@ def plainest_scaling(experiment: Experiment, thinnest: float, as_if_penalised: b
 
 
 def method_for_a_thin_valley(experiment: Experiment) -> dict[str, Any]:
-    """A method that the sizes of the features do not slow."""
+    """Returns the settings of an optimiser that badly scaled features do not slow."""
     if experiment.formula:
         return {"optimizer": "bfgs", "line_search": "backtracking"}
     # A batch's own Hessian misleads, and that of a loss with straight parts can be zero.
@@ -103,22 +115,22 @@ def add_penalty(facts: Facts) -> Iterator[Experiment]:
     if fit and fit.y_variance and not facts.has_optimum:
         penalised = facts.experiment.with_settings(l2=SMALL_PENALTY)
         # A penalty on whitened powers would keep every wiggle.
-        is_fine = facts.settings.scaling != "whiten" and condition(penalised) <= THIN
-        yield penalised if is_fine else retuned(penalised, scaling="standardize")
+        is_fine = facts.settings.scaling != "whiten" and condition(penalised) <= THIN_VALLEY
+        yield penalised if is_fine else with_suitable_rate(penalised, scaling="standardize")
 
 
 def move_start(facts: Facts) -> Iterator[Experiment]:
     """Starts elsewhere, if the run's own start does not lead to the best optimum."""
-    if "init" in facts.experiment.chosen and starts.is_astray(facts):
+    if "init" in facts.experiment.chosen and starts.misses_the_best(facts):
         for start in starts.leading_to_the_best(facts):
             yield facts.experiment.with_settings(init=start)
-            yield retuned(facts.experiment, init=start)
+            yield with_suitable_rate(facts.experiment, init=start)
 
 
-def mend_difference(facts: Facts) -> Iterator[Experiment]:
-    """Gives a forward difference that misleads a better dx, or uses the true gradient."""
-    if facts.has_false_slope:
-        yield facts.experiment.with_settings(dx=SOUND_DX)
+def correct_difference(facts: Facts) -> Iterator[Experiment]:
+    """Replaces a misleading forward difference by one with a better dx, or by the true gradient."""
+    if facts.has_inaccurate_difference:
+        yield facts.experiment.with_settings(dx=ACCURATE_DX)
         yield facts.experiment.with_settings(gradient="exact")
 
 
@@ -135,17 +147,17 @@ def safeguard_newton(facts: Facts) -> Iterator[Experiment]:
         if facts.settings.matters("line_search") and not facts.is_noisy:
             yield facts.experiment.with_settings(line_search="backtracking")
         if facts.settings.matters("hessian"):
-            yield retuned(facts.experiment, hessian="averaged")
+            yield with_suitable_rate(facts.experiment, hessian="averaged")
 
 
-def rescale(facts: Facts, thinnest: float = THIN) -> Iterator[Experiment]:
-    """Scales the features, if that is needed to bring the condition number down to this."""
+def rescale(facts: Facts, thinnest: float = THIN_VALLEY) -> Iterator[Experiment]:
+    """Scales the features, if that is needed to bring the condition number down to `thinnest`."""
     scaling = plainest_scaling(facts.experiment, thinnest)
     if scaling != facts.settings.scaling:
-        yield retuned(facts.experiment, scaling=scaling)
+        yield with_suitable_rate(facts.experiment, scaling=scaling)
 
 
-def round_the_bowl(facts: Facts) -> Iterator[Experiment]:
+def rescale_further(facts: Facts) -> Iterator[Experiment]:
     """Scales the features even though the valley is not very thin."""
     yield from rescale(facts, ROUND_BOWL)
 
@@ -162,12 +174,13 @@ def steady_rate(facts: Facts) -> Iterator[Experiment]:
 
 
 def _with_rate(facts: Facts, rate: float) -> Experiment:
+    """Returns the run's experiment with this rate, rounded down, and no later changes of rate."""
     return facts.experiment.with_settings(lr=rates.round_down(rate), rate_from=())
 
 
 def _optimal_rate(facts: Facts) -> float:
-    """The fastest rate in a bowl, 2/(λmax + λmin) for plain descent, kept a tenth below the limit."""
-    return facts.full_batch_limit * min(1 / (1 + 1 / facts.condition), 0.9)
+    """The fastest rate in a bowl, 2/(λmax + λmin) for plain descent, kept below the limit."""
+    return facts.full_batch_limit * min(1 / (1 + 1 / facts.condition), SAFE_SHARE)
 
 
 def lower_rate(facts: Facts) -> Iterator[Experiment]:
@@ -181,7 +194,7 @@ def lower_rate(facts: Facts) -> Iterator[Experiment]:
     optimal = significant(_optimal_rate(facts), 2)
     if natural < optimal < rate and not facts.is_noisy:
         yield facts.experiment.with_settings(lr=optimal, rate_from=())
-    yield _with_rate(facts, natural if rate > 1.2 * natural else rate / RATE_FACTOR)
+    yield _with_rate(facts, natural if rate > CLEARLY_ABOVE * natural else rate / RATE_FACTOR)
     if has_failed and facts.experiment.formula:  # its slopes may be far steeper on the way
         yield _with_rate(facts, min(natural, rate) / RATE_FACTOR**3)
 
@@ -189,7 +202,8 @@ def lower_rate(facts: Facts) -> Iterator[Experiment]:
 def _would_calm_down(facts: Facts) -> bool:
     """Whether a rate below the natural one is the way to settle a restless run.
 
-    Noise or an adaptive rule makes any run restless. Unless the noise is faint, a schedule is better.
+    Noise or an adaptive rule makes any run restless. Unless the noise is faint, a schedule is
+    better.
     """
     always_bounces = facts.is_noisy or facts.experiment.optimizer.is_adaptive
     return not always_bounces or (facts.error_ratio < FAINT_NOISE and facts.is_held_by_noise)
@@ -208,26 +222,31 @@ def higher_rate(facts: Facts) -> Iterator[Experiment]:
     """Raises the rate of a run that is getting closer, but too slowly."""
     is_calm = facts.is_noisy or not facts.is_restless
     if facts.settings.matters("lr") and is_calm and not (facts.is_worse or facts.is_bouncing):
-        yield _with_rate(facts, min(5 * facts.stated_rate, _optimal_rate(facts)))
+        yield _with_rate(facts, min(RAISE_FACTOR * facts.stated_rate, _optimal_rate(facts)))
 
 
 def more_epochs(facts: Facts) -> Iterator[Experiment]:
     """Lets a run that is still improving go on for as long as it needs."""
     if facts.is_improving and not facts.was_cut_short and facts.last_rate <= facts.limit:
-        longer = configure.with_epochs(facts.as_run, rates.round_up(3 * facts.settings.epochs))
+        longer = configure.with_epochs(
+            facts.experiment_as_run, rates.round_up(LENGTHEN_FACTOR * facts.settings.epochs)
+        )
         yield replace(longer, chosen=longer.chosen | {"epochs"})
 
 
 def change_momentum(facts: Facts) -> Iterator[Experiment]:
-    """Halves the momentum of a run that swings, and raises that of one which crawls along a valley."""
+    """Halves the momentum of a run that swings, or raises it for one that crawls along a valley."""
     momentum = facts.experiment.momentum
-    if momentum and not facts.is_noisy and (facts.goes_uphill or facts.condition > THIN):
+    if momentum and not facts.is_noisy and (facts.goes_uphill or facts.condition > THIN_VALLEY):
         other = round(momentum / 2, 1) if facts.goes_uphill else HIGH_MOMENTUM
         yield facts.experiment.with_settings(momentum=other)
 
 
 def _gains_from_decay(facts: Facts) -> bool:
-    """Whether its steps would not shrink by themselves at the end, or must be very long at first."""
+    """Whether a falling rate would help the run.
+
+    It would if the steps do not shrink by themselves at the end, or must be very long at first.
+    """
     experiment = facts.experiment
     has_bounded_slope = experiment.has_rows and experiment.row_loss.has_bounded_slope
     has_fixed_steps = experiment.optimizer.is_adaptive or has_bounded_slope
@@ -249,7 +268,8 @@ def decay_rate(facts: Facts) -> Iterator[Experiment]:
 
 def slow_the_decay(facts: Facts) -> Iterator[Experiment]:
     """Lets a rate that has all but gone fall more slowly."""
-    is_spent = facts.settings.schedule == "exponential" and facts.share_of_rate_left < SPENT
+    is_exponential = facts.settings.schedule == "exponential"
+    is_spent = is_exponential and facts.share_of_rate_left < SPENT_RATE_SHARE
     if is_spent and _gains_from_decay(facts) and not facts.is_worse:
         yield rates.with_slower_decay(facts.experiment)
 
@@ -260,12 +280,12 @@ def remove_noise(facts: Facts) -> Iterator[Experiment]:
         yield facts.experiment.with_settings(gradient_noise=0.0)
     elif facts.is_noisy:
         full = without_noise(facts.experiment, min(facts.experiment.steps, cost.MOST_STEPS))
-        yield retuned(full) if "lr" in full.chosen else full
+        yield with_suitable_rate(full) if "lr" in full.chosen else full
         yield rates.with_decay(full)  # some rules bounce even without noise
 
 
 def reduce_variance(facts: Facts) -> Iterator[Experiment]:
-    """Where a falling rate has not calmed small batches, takes full ones or else corrects them by SVRG."""
+    """Takes full batches, or else adds SVRG, where a falling rate has not calmed small batches."""
     experiment, batches = facts.experiment, facts.experiment.batches
     # A slower decay is the plainer cure, but its work grows as the root of the error that is left.
     is_faint = cost.of_run(facts.run) * sqrt(facts.error_ratio) < cost.BUDGET / 4
@@ -280,16 +300,16 @@ def use_curvature(facts: Facts) -> Iterator[Experiment]:
     """Changes to a method that is not slowed by a thin or a flat valley."""
     can_scale = facts.settings.applies("scaling") and not facts.experiment.scaling_changes_the_fit
     if not (can_scale and facts.experiment.has_squares) and facts.has_optimum:
-        yield retuned(facts.experiment, **method_for_a_thin_valley(facts.experiment))
+        yield with_suitable_rate(facts.experiment, **method_for_a_thin_valley(facts.experiment))
 
 
 def use_plain_descent(facts: Facts) -> Iterator[Experiment]:
-    """Changes any other method to the simplest."""
+    """Changes to plain gradient descent or, under an L1 penalty, to its proximal form."""
     optimizer = "proximal" if facts.settings.l1 else "sgd"
-    yield retuned(facts.experiment, optimizer=optimizer, line_search="none")
+    yield with_suitable_rate(facts.experiment, optimizer=optimizer, line_search="none")
 
 
-# Those that tune the run's rate, momentum and length.
+# The remedies that tune the run's rate, momentum and length.
 TUNING = (
     slow_the_decay,
     steady_rate,
@@ -300,17 +320,17 @@ TUNING = (
     decay_rate,
     higher_rate,
 )
-# In the order to try them: those for a particular obstacle, then tuning, and then larger changes.
+# All remedies, in the order to try them: for a particular obstacle, tuning, then larger changes.
 REMEDIES: tuple[Remedy, ...] = (
     add_penalty,
     safeguard_newton,
     move_start,
-    mend_difference,
+    correct_difference,
     drop_weight_decay,
     rescale,
     reduce_variance,
     *TUNING,
-    round_the_bowl,
+    rescale_further,
     remove_noise,
     use_curvature,
     use_plain_descent,

@@ -9,14 +9,19 @@ from gdviz.engine.experiment.run import Run
 from gdviz.engine.objectives import geometry
 
 LOOK_AHEAD = 2000  # steps; a shorter run is extended to see where it is heading
-LOOK_AHEAD_ROWS = 2_000_000  # at most, in all those steps
-RUN_AWAY = 1e100  # a parameter that will not come back
+LOOK_AHEAD_ROWS = 2_000_000  # the most rows that those steps may process in all
+RUN_AWAY = 1e100  # a parameter of this size will not come back
 BLOWN_UP = 1e4  # times the first loss, which no bouncing reaches
 THROWN_FAR = 1e12  # times the first loss, from which steps of a bounded size do not return
+LEAST_LOOK_AHEAD = 50  # steps, however large the batches are
+BOTTOMLESS = 1e30  # a cost below minus this is taken to fall without end
+LIMIT_TOLERANCE = 1e-12  # a rate within this share of the stability limit is not above it
+GROWTH = 1.5  # a loss grows if it rises by this factor, both lately and since the start
+STEADY_PACE = 0.99  # a path is leaving if its last quarter keeps this share of the pace before
 
 
 def status_of(facts: Facts) -> str:
-    """One of the keys of wording.STATUS."""
+    """Returns the run's status, which is one of the keys of explain.wording.STATUS."""
     ending = facts.run.ending
     if ending in ("overflow", "undefined", "running"):
         return {"overflow": "diverged", "undefined": "undefined", "running": "unfinished"}[ending]
@@ -35,7 +40,7 @@ def status_of(facts: Facts) -> str:
 
 
 def outcome_of(facts: Facts, status: str) -> str:
-    """What was seen, in more detail than the status. It is the key of a sentence."""
+    """Returns what was seen, in more detail than the status, as the key of a sentence."""
     fit, rest = facts.objective.fit, facts.rest
     if fit and not fit.data.rows:
         return "no-points"
@@ -65,24 +70,26 @@ def outcome_of(facts: Facts, status: str) -> str:
 
 
 def _has_no_end(facts: Facts) -> bool:
-    return facts.costs[-1] < -1e30 or geometry.bottom(facts.run.function, facts.end) is None
+    """Whether a function keeps falling beyond the end of the run, with no optimum ahead."""
+    return facts.costs[-1] < -BOTTOMLESS or geometry.bottom(facts.run.function, facts.end) is None
 
 
 def _why_no_optimum(facts: Facts) -> str:
+    """Returns the outcome that says why a fit of classes has no optimum."""
     model = facts.run.model
     if not model.fit.y_variance:
         return "one-class"
     points = (facts.end, model.reference_near(facts.end))
-    is_parted = any(model.fit.accuracy(point) == 1 for point in points)
-    return "separable" if is_parted else "weakly-separable"
+    is_separated = any(model.fit.accuracy(point) == 1 for point in points)
+    return "separable" if is_separated else "weakly-separable"
 
 
 def _must_diverge(facts: Facts) -> bool:
-    """Whether theory shows it, however good the last step looks."""
+    """Whether theory shows that the run diverges, however good its last step looks."""
     experiment = facts.experiment
     if not (
         stability.is_predictable(experiment)
-        and facts.last_rate > facts.full_batch_limit * (1 + 1e-12)
+        and facts.last_rate > facts.full_batch_limit * (1 + LIMIT_TOLERANCE)
     ):
         return False
     if (facts.run.path == facts.start).all():  # no rate moves a start on the optimum
@@ -98,17 +105,17 @@ def _runs_away(facts: Facts) -> bool:
         return True
     if facts.valley and not facts.is_worse and facts.last_rate <= facts.limit:
         return False
-    if is_thrown_far(facts):
+    if has_blown_up(facts):
         return True
     if fit and not _can_grow(facts):
         return False
-    longer = Facts(_carried_on(facts))
+    longer = Facts(_extended_run(facts))
     if longer.run.ending != "complete":
         return longer.run.ending == "overflow"
     return _loss_grows(longer) if fit else _path_leaves(longer)
 
 
-def is_thrown_far(facts: Facts) -> bool:
+def has_blown_up(facts: Facts) -> bool:
     """Whether a typed model has blown up, as an exponential does after a single bad step."""
     fit = facts.objective.fit
     if not (fit and fit.formula):
@@ -127,33 +134,38 @@ def _can_grow(facts: Facts) -> bool:
     return is_newton_like(experiment) or not has_bounded_slope
 
 
-def _carried_on(facts: Facts) -> Run:
+def _extended_run(facts: Facts) -> Run:
+    """Returns the run, extended if it is too short to show where it is heading."""
     batches = facts.experiment.batches
-    steps = min(LOOK_AHEAD, max(50, LOOK_AHEAD_ROWS // batches.size))
-    if facts.experiment.searches:  # a step can take a hundred trials
+    steps = min(LOOK_AHEAD, max(LEAST_LOOK_AHEAD, LOOK_AHEAD_ROWS // batches.size))
+    if facts.experiment.searches:  # a line search can take a hundred trials in one step
         steps = min(steps, int(cost.BUDGET / 8 / cost.of_a_step(facts.run)))
     if facts.run.steps >= steps:
         return facts.run
-    return Run.of(facts.as_run.without_autograd().with_settings(epochs=batches.epochs_for(steps)))
+    return Run.of(
+        facts.experiment_as_run.without_autograd().with_settings(epochs=batches.epochs_for(steps))
+    )
 
 
 def _loss_grows(facts: Facts) -> bool:
+    """Whether a fit's loss is above its start and, as far as noise lets one tell, still rising."""
     logs = np.log(facts.costs + facts.objective.zero)
     early, late = (part.mean() for part in np.array_split(logs, 4)[2:])
     rise = late - np.log(max(facts.first_cost, facts.objective.best_value or 0))
     if not facts.is_noisy:
-        return bool(min(late - early, rise) > np.log(1.5))
+        return bool(min(late - early, rise) > np.log(GROWTH))
     # Random batches grow by fits and starts, so their trend alone proves little.
-    if late <= early and not facts.as_run.has_constant_rate:
+    if late <= early and not facts.experiment_as_run.has_constant_rate:
         return False
     return bool(rise > np.log(BLOWN_UP) or (rise > 0 and facts.last_rate > facts.limit))
 
 
 def _path_leaves(facts: Facts) -> bool:
+    """Whether a run on a function is far from its start, and moving away without slowing down."""
     function, steps = facts.run.function, facts.run.steps
     distances = np.abs(facts.run.path[[steps // 2, 3 * steps // 4, -1]] - facts.start).max(axis=1)
     earlier, later = np.diff(distances)
-    if not (distances[-1] > function.width and later > 0.99 * earlier > 0):
+    if not (distances[-1] > function.width and later > STEADY_PACE * earlier > 0):
         return False
     if facts.is_worse:
         return not facts.experiment.optimizer.is_adaptive  # those take steps of bounded size
@@ -161,7 +173,7 @@ def _path_leaves(facts: Facts) -> bool:
 
 
 def _is_on_noise_floor(facts: Facts) -> bool:
-    """Whether it is near the optimum, and only scatter keeps it from arriving."""
+    """Whether the run is near the optimum, and only scatter keeps it from arriving."""
     valley, fit = facts.valley, facts.objective.fit
     if valley is None or facts.has_unknown_optimum or not facts.surrounds_optimum:
         return False

@@ -9,10 +9,12 @@ from gdviz.engine.numerics import Array
 from gdviz.engine.objectives import geometry
 from gdviz.engine.objectives.curvature import condition_number
 
-THIN = 1000  # a condition number above which plain descent crawls
+THIN_VALLEY = 1000  # a condition number above which plain descent crawls
 
 
 class Valley(NamedTuple):
+    """The optimum at the bottom of a basin, and how the objective curves there."""
+
     optimum: Array  # in the optimiser's own coordinates
     cost: float  # at the optimum: the loss or, in ascent, the function's negative
     # The eigenvalues of an average batch's Hessian, largest first. A function's kink has none.
@@ -21,11 +23,12 @@ class Valley(NamedTuple):
 
     @property
     def steepest(self) -> float:
+        """The largest curvature, or 0 if there is none."""
         return float(self.curvatures.max(initial=0))
 
     @property
     def condition(self) -> float:
-        """How many times as sharply it curves across its floor as along it."""
+        """The condition number: how many times as sharply the valley curves across as along."""
         return condition_number(self.curvatures)
 
 
