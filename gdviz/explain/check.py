@@ -3,7 +3,7 @@
 import numpy as np
 
 from gdviz.advice.check.finding import Finding
-from gdviz.advice.check.history import halves_alike
+from gdviz.advice.check.history import rate_absorbs_loss_scale
 from gdviz.engine.caching import cached
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.numerics import Array
@@ -12,7 +12,8 @@ from gdviz.explain.verdict import ExplainedRun
 from gdviz.explain.wording import number
 from gdviz.i18n import N_, _
 
-SHOWN = 4  # parameters
+MOST_SHOWN = 4  # the most parameters that are shown for a wrong step
+# What is said for each of advice.check.finding.CAUSES.
 MISTAKES = {
     "aliased": N_(
         "Your history repeats one row, as a list does that holds one array, changed in place. "
@@ -58,9 +59,7 @@ SHUFFLED = N_(
     "Your history differs from a loop that takes its batches in order. Shuffled batches cannot be "
     "checked, so your loop may well be right. Check it with shuffling off, or with full batches."
 )
-
-
-GAP_HINT = N_(
+NOT_A_NUMBER_HINT = N_(
     "Look for a missing value in the data, log(0), a division by zero or an exp that overflows."
 )
 SETTINGS_HINT = N_(
@@ -86,11 +85,17 @@ class Check:
 
     @property
     def message(self) -> str:
+        """The whole answer in words, on several lines."""
         found = self.finding
         if self.matches:
             lines = [_("Your loop is right."), _how_it_was_read(found), self.run.summary]
         else:
-            lines = [_mistake(found), _wrong_step(found), _how_it_was_read(found), *_hints(found)]
+            lines = [
+                _mistake_text(found),
+                _wrong_step_text(found),
+                _how_it_was_read(found),
+                *_hints(found),
+            ]
         return "\n".join(lines)
 
     def as_json(self) -> dict[str, object]:
@@ -109,10 +114,11 @@ def _symbols(found: Finding) -> list[str]:
     return wording.symbols(experiment, experiment.settings.scaling != "none")
 
 
-def _mistake(found: Finding) -> str:
+def _mistake_text(found: Finding) -> str:
+    """Returns the sentences that name the mistake and say how to correct it."""
     assert found.cause
     batches = found.reading.experiment.batches
-    if found.cause == "unknown" and not batches.is_full and not _is_a_gap(found):
+    if found.cause == "unknown" and not batches.is_full and not _is_at_unusable_row(found):
         return _(SHUFFLED)
     their_lr = found.their_lr or found.lr
     digits = wording.told_apart(their_lr, found.lr, least=4)
@@ -124,16 +130,20 @@ def _mistake(found: Finding) -> str:
     )
 
 
-def _is_a_gap(found: Finding) -> bool:
+def _is_at_unusable_row(found: Finding) -> bool:
+    """Whether the first difference is at a row that has overflowed or is not a number."""
     return found.difference is not None and found.difference.row == len(found.reading.path)
 
 
-def _wrong_step(found: Finding) -> str:
-    """Of many parameters it shows those that differ most, in the history's own order."""
+def _wrong_step_text(found: Finding) -> str:
+    """Describes the first wrong step beside the right one.
+
+    Of many parameters it shows those that differ most, in the history's own order.
+    """
     step = found.difference
     assert step
     misses = np.nan_to_num(np.abs(step.theirs - step.right), nan=np.inf)
-    worst = np.argsort(-misses, kind="stable")[:SHOWN]
+    worst = np.argsort(-misses, kind="stable")[:MOST_SHOWN]
     order = np.roll(np.arange(len(misses)), 1 if found.reading.bias_first else 0)
     shown = [index for index in order if index in worst]
     digits = wording.told_apart(step.theirs[worst[0]], step.right[worst[0]], least=4)
@@ -155,6 +165,7 @@ def _wrong_step(found: Finding) -> str:
 
 
 def _how_it_was_read(found: Finding) -> str:
+    """Says what the check took the history's loss, rate, columns and start to be."""
     question, reading, s = found.question, found.reading, found.reading.experiment.settings
     history, lr = question.history, found.their_lr or found.lr
     parts = []
@@ -164,7 +175,11 @@ def _how_it_was_read(found: Finding) -> str:
         rate = _("Learning rate: {lr}.") if s.matters("lr") else ""
     elif found.cause in ("aliased", "unknown"):
         rate = _("No learning rate was given, so {lr} is a guess.")
-    elif s.loss == "half-mse" and not question.knows_loss and halves_alike(reading.experiment):
+    elif (
+        s.loss == "half-mse"
+        and not question.knows_loss
+        and rate_absorbs_loss_scale(reading.experiment)
+    ):
         rate = _("The steps show a learning rate of {lr}, or of {half} if your loss is MSE.")
     else:
         rate = _("The steps show a learning rate of {lr}.")
@@ -183,15 +198,16 @@ def _how_it_was_read(found: Finding) -> str:
 
 
 def _hints(found: Finding) -> list[str]:
+    """Returns suggestions of what to look for, if no known mistake explains the history."""
     if found.cause != "unknown":
         return []
-    if _is_a_gap(found):
-        return [_(GAP_HINT)]
+    if _is_at_unusable_row(found):
+        return [_(NOT_A_NUMBER_HINT)]
     path = found.reading.path
-    still = np.flatnonzero((path == path[0]).all(axis=0))
-    if len(still):
+    unmoved = np.flatnonzero((path == path[0]).all(axis=0))
+    if len(unmoved):
         hint = _(
             "Every row has the same {culprits}. If that is an array changed in place, record a copy."
         )
-        return [hint.format(culprits=wording.listed([_symbols(found)[i] for i in still]))]
+        return [hint.format(culprits=wording.listed([_symbols(found)[i] for i in unmoved]))]
     return [_(SETTINGS_HINT)]

@@ -1,4 +1,4 @@
-"""The terms of the trade that the window uses, each in a sentence."""
+"""A glossary of the technical terms that the window uses, each explained in a sentence."""
 
 import re
 
@@ -67,7 +67,7 @@ TERMS = {
 
 
 def meanings(text: str) -> list[str]:
-    """Of the terms in a text, in the order in which they come."""
+    """Returns the meanings of the terms that occur in a text, in order of appearance."""
     places = {}
     for forms, meaning in TERMS.items():
         words = "|".join(re.escape(form.strip()) for form in _(forms).split(","))

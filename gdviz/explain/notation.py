@@ -1,4 +1,4 @@
-"""The course's own letters for the parameters, the rate and the loss.
+"""The letters that a course uses for the parameters, the rate and the loss.
 
 A notation is one of a view's options. Whatever writes text for a scene does so inside
 `scene.in_notation()`. Everywhere else the usual letters hold.
@@ -17,6 +17,8 @@ LOSS_LETTERS = {"words": "J", "J": "J", "L": "L"}
 
 
 class Notation(NamedTuple):
+    """A choice of letters. Each field is a key of the matching table above."""
+
     parameters: str = "w"
     rate: str = "words"
     loss: str = "words"
@@ -27,12 +29,13 @@ _current: ContextVar[Notation] = ContextVar("notation", default=USUAL)
 
 
 def current() -> Notation:
+    """Returns the notation that is in force in this thread."""
     return _current.get()
 
 
 @contextmanager
 def using(notation: Notation) -> Iterator[None]:
-    """Text that this thread writes meanwhile has these letters."""
+    """Puts a notation in force for the text that this thread writes inside the block."""
     token = _current.set(notation)
     try:
         yield
@@ -41,19 +44,25 @@ def using(notation: Notation) -> Iterator[None]:
 
 
 def rate() -> str:
+    """Returns the letter for the learning rate."""
     return RATE_LETTERS[current().rate]
 
 
 def loss() -> str:
+    """Returns the letter for the loss."""
     return LOSS_LETTERS[current().loss]
 
 
 def rate_beside(words: str) -> str:
+    """Returns the words, followed by the rate's letter if the notation names it by a letter."""
     return words if current().rate == "words" else f"{words} {rate()}"
 
 
 def letters() -> dict[str, str]:
-    """What stands for the letters of gdviz's own formulas. β cannot be a rule's constant too."""
+    """Maps the letters of gdviz's own formulas to those of the current notation.
+
+    If the parameters are called β, a rule's constants cannot be β too, and become ρ.
+    """
     changes = {"η": rate()}
     if current().parameters == "beta":
         changes |= {"θ": "β", "β": "ρ", "β₁": "ρ₁", "β₂": "ρ₂"}
@@ -61,6 +70,6 @@ def letters() -> dict[str, str]:
 
 
 def spelt(formula: str) -> str:
-    """For gdviz's own text, never a user's."""
+    """Rewrites one of gdviz's own formulas in the current notation. Never pass a user's text."""
     changes = letters()
     return re.sub("[ηθβ]", lambda letter: changes.get(letter[0], letter[0]), formula)

@@ -16,52 +16,61 @@ from gdviz.engine.objectives.model import Model
 from gdviz.explain.wording import number, percentage, point, symbols, told_apart, value_symbol
 from gdviz.i18n import _
 
-BASIC = ("lr", "steps", "start", "start_loss", "end", "loss", "best", "best_point")
-MEASURABLE = 1e24  # a larger condition number is mostly rounding
-Figures = dict[str, Callable[[], str]]
+BASIC_NAMES = ("lr", "steps", "start", "start_loss", "end", "loss", "best", "best_point")
+LARGEST_CONDITION = 1e24  # a larger condition number is mostly rounding
+SHOWN_AS_ZERO = 1e-6  # a coordinate below this share of the domain's width is written as 0
+LEAST_EXCESS = 0.001  # the smallest excess over the best loss that is quoted, in per cent
+
+LazyNumbers = dict[str, Callable[[], str]]  # for each name, a function that writes its number
 
 
-def figures(run: Run | Facts, names: Iterable[str] = BASIC) -> dict[str, str]:
-    """Those of the named figures that this run has."""
+def figures(run: Run | Facts, names: Iterable[str] = BASIC_NAMES) -> dict[str, str]:
+    """Returns the named numbers of a run as text. Names that the run lacks are left out."""
     facts = run if isinstance(run, Facts) else Facts(run)
-    known = _of_any(facts)
+    known = _common_numbers(facts)
     if facts.objective.fit:
-        known |= _of_fit(facts, facts.run.model) | _of_rivals(facts.run.model)
+        known |= _fit_numbers(facts, facts.run.model) | _rival_numbers(facts.run.model)
     else:
-        known |= _of_function(facts, facts.run.function)
+        known |= _function_numbers(facts, facts.run.function)
     with np.errstate(all="ignore"):
         return {name: known[name]() for name in names if name in known}
 
 
-def _as_given(value: float) -> str:
-    """With as many digits as were typed."""
+def _exact_text(value: float) -> str:
+    """Writes a value with as many digits as it takes to be exact, as the user typed it."""
     return number(value, next(d for d in range(3, 18) if significant(value, d) == value))
 
 
-def _beside_rate(facts: Facts, limit: float) -> str:
-    """A limit, with enough digits to tell it from the run's rate."""
-    limit = limit if facts.objective.fit else significant(limit, 6)  # it is from differences
+def _limit_text(facts: Facts, limit: float) -> str:
+    """Writes a stability limit with enough digits to tell it from the run's rate."""
+    if not facts.objective.fit:  # a function's limit comes from finite differences
+        limit = significant(limit, 6)
     return number(limit, told_apart(facts.stated_rate, limit))
 
 
-def _of_any(facts: Facts) -> Figures:
+def _common_numbers(facts: Facts) -> LazyNumbers:
+    """The numbers that every run has."""
     run, s, objective = facts.run, facts.settings, facts.objective
 
     def step_count() -> str:
         return _("1 step") if run.steps == 1 else _("{steps:,} steps").format(steps=run.steps)
 
     def condition() -> str:
-        return f">{number(MEASURABLE)}" if facts.condition > MEASURABLE else number(facts.condition)
+        return (
+            f">{number(LARGEST_CONDITION)}"
+            if facts.condition > LARGEST_CONDITION
+            else number(facts.condition)
+        )
 
     return {
-        "lr": lambda: _as_given(facts.stated_rate),
+        "lr": lambda: _exact_text(facts.stated_rate),
         "f": lambda: value_symbol(run.experiment),
-        "dx": lambda: _as_given(s.dx),
-        "last_lr": lambda: number(float(facts.as_run.rates(run.steps))),
+        "dx": lambda: _exact_text(s.dx),
+        "last_lr": lambda: number(float(facts.experiment_as_run.rates(run.steps))),
         "top_lr": lambda: number(facts.highest_rate),
         "warm_lr": lambda: number(facts.last_rate),
-        "limit": lambda: _beside_rate(facts, facts.limit),
-        "full_limit": lambda: _beside_rate(
+        "limit": lambda: _limit_text(facts, facts.limit),
+        "full_limit": lambda: _limit_text(
             facts, facts.full_batch_limit * facts.experiment.batch_share
         ),
         "condition": condition,
@@ -80,19 +89,18 @@ def _of_any(facts: Facts) -> Figures:
     }
 
 
-def _of_fit(facts: Facts, model: Model) -> Figures:
+def _fit_numbers(facts: Facts, model: Model) -> LazyNumbers:
+    """The numbers of a run that fits a model to rows."""
     run, experiment = facts.run, facts.experiment
 
     def limit() -> str:
-        return _beside_rate(
-            facts, facts.limit if facts.limit < np.inf else model.curvature.lr_limit
-        )
+        return _limit_text(facts, facts.limit if facts.limit < np.inf else model.curvature.lr_limit)
 
     def growth() -> str:
         factor = stability.growth(experiment, model.curvature.steepest, facts.stated_rate)
         return number(factor, told_apart(factor, 1, least=4))
 
-    known: Figures = {
+    known: LazyNumbers = {
         "loss": lambda: number(run.loss_at(-1) if run.loss_at(-1) > model.zero else 0),
         "best": lambda: number(model.reference.loss),
         "best_point": lambda: point(run.goal, 4),
@@ -101,7 +109,7 @@ def _of_fit(facts: Facts, model: Model) -> Figures:
         "fastest": lambda: number(model.curvature.fastest_lr),
         "natural": lambda: number(rates.natural_rate(experiment)),
         "excess": lambda: number(
-            max(2 * rates.round_down(100 * facts.gap / model.reference.loss), 0.001)
+            max(2 * rates.round_down(100 * facts.gap / model.reference.loss), LEAST_EXCESS)
         ),
         "symbol": lambda: _furthest_off(run, model)[0],
         "value": lambda: _furthest_off(run, model)[1],
@@ -120,20 +128,22 @@ def _of_fit(facts: Facts, model: Model) -> Figures:
     return known
 
 
-def _of_rivals(model: Model) -> Figures:
-    """The figures of the other models that show overfitting or underfitting."""
+def _rival_numbers(model: Model) -> LazyNumbers:
+    """The numbers of the other models that show overfitting or underfitting."""
 
-    def found(rival: Rival | None) -> Rival:
+    def required(rival: Rival | None) -> Rival:
         assert rival
         return rival
 
     return {
         "misfit": lambda: number(remarks.own_losses(model).training_loss),
-        "simpler_degree": lambda: str(found(remarks.simpler_rival(model)).degree),
-        "simpler_held": lambda: number(found(remarks.simpler_rival(model)).held_out_loss),
-        "richer_degree": lambda: str(found(remarks.richer_rival(model)).degree),
-        "richer_loss": lambda: number(found(remarks.richer_rival(model)).training_loss),
-        "unpenalised_loss": lambda: number(found(remarks.unpenalised_rival(model)).training_loss),
+        "simpler_degree": lambda: str(required(remarks.simpler_rival(model)).degree),
+        "simpler_held": lambda: number(required(remarks.simpler_rival(model)).held_out_loss),
+        "richer_degree": lambda: str(required(remarks.richer_rival(model)).degree),
+        "richer_loss": lambda: number(required(remarks.richer_rival(model)).training_loss),
+        "unpenalised_loss": lambda: number(
+            required(remarks.unpenalised_rival(model)).training_loss
+        ),
     }
 
 
@@ -152,15 +162,17 @@ def _furthest_off(run: Run, model: Model) -> tuple[str, str, str]:
     return symbols(run.experiment)[index], number(value, digits), number(best, digits)
 
 
-def _of_function(facts: Facts, function: FunctionObjective) -> Figures:
+def _function_numbers(facts: Facts, function: FunctionObjective) -> LazyNumbers:
+    """The numbers of a run on a function."""
+
     def place(values: Any) -> str:
-        return point(np.where(np.abs(values) < 1e-6 * function.width, 0, values), 4)
+        return point(np.where(np.abs(values) < SHOWN_AS_ZERO * function.width, 0, values), 4)
 
     def bottom() -> str:
         assert facts.valley
         return place(np.round(facts.valley.optimum / function.width, 5) * function.width)
 
-    known: Figures = {"end": lambda: place(facts.end), "bottom": bottom}
+    known: LazyNumbers = {"end": lambda: place(facts.end), "bottom": bottom}
     if function.best is not None:
         best = function.best_value
         known["best"] = lambda: number(-function.sign * np.inf if best is None else best)

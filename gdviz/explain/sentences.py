@@ -1,4 +1,7 @@
-"""The sentences of a verdict, other than its cause. figures.py has the numbers that they quote."""
+"""The sentences of a run's verdict, other than its cause, which is in advice/causes.py.
+
+quoted_numbers.py supplies the numbers that they quote.
+"""
 
 from gdviz.i18n import N_
 
@@ -115,6 +118,7 @@ SEEN = {
     "place": N_("After {step_count} it is at {end}, where {f} = {loss}."),
 }
 
+# What may follow a verdict. advice/remarks.py picks the keys.
 REMARKS = {
     "short-batch": N_("Each epoch ends on a batch of only {last_batch}, which pulls hardest."),
     "svrg": N_("To calm the batches' noise, gdviz corrects their gradients by SVRG."),

@@ -18,25 +18,30 @@ from gdviz.progress import checkpoint
 
 @dataclass(frozen=True, eq=False)
 class Ray:
-    """One step of a rule that chooses a direction. In ascent, all is of the negative that it descends."""
+    """One step of a rule that chooses a direction, and then a length along it.
+
+    In ascent, the loss and its gradient are those of the function's negative, which is descended.
+    """
 
     loss: Loss
     theta: Array
     gradient: Array
     proposed: Array  # the rule's own direction
-    direction: Array  # the one taken: that, or −g where it was not downhill
+    direction: Array  # the direction taken: the proposed one, or −g if that was not downhill
     length: float  # the step is length·direction
     trials: Array  # the lengths that the search tried, in order; none without a search
 
     @property
     def slope(self) -> float:
+        """The loss's slope along the direction, at the start of the step."""
         return float(self.gradient @ self.direction)
 
     def point(self, lengths: Any) -> Array:
+        """Returns the point at each of these lengths along the direction."""
         return self.theta + np.multiply.outer(lengths, self.direction)
 
     def value(self, lengths: Any) -> Array:
-        """One point at a time, as the search itself asks."""
+        """Returns the loss at each length, evaluated one point at a time as the search does."""
         with np.errstate(all="ignore"):
             values = [self.loss.value(point) for point in self.point(np.ravel(lengths))]
         return np.reshape(values, np.shape(lengths))
@@ -48,19 +53,19 @@ class Ray:
 
 
 @dataclass(eq=False)
-class _Watched:
+class _RecordingLoss:
     """A loss that notes where its value and its gradient are asked for."""
 
     loss: Any
-    valued: list[Array] = field(default_factory=list)
-    sloped: list[Array] = field(default_factory=list)
+    value_points: list[Array] = field(default_factory=list)
+    gradient_points: list[Array] = field(default_factory=list)
 
     def value(self, theta: Array) -> Array:
-        self.valued.append(theta)
+        self.value_points.append(theta)
         return self.loss.value(theta)
 
     def gradient(self, theta: Array) -> Array:
-        self.sloped.append(theta)
+        self.gradient_points.append(theta)
         return self.loss.gradient(theta)
 
     def hessian(self, theta: Array) -> Array:
@@ -68,22 +73,28 @@ class _Watched:
 
 
 def ray_of(run: Run, step: int) -> Ray | None:
-    """Of the update from this step to the next. None for a rule that chooses no direction."""
+    """Repeats the update from this step to the next, and records its direction and trials.
+
+    Returns None for a rule that chooses no direction.
+    """
     experiment, rays = run.experiment, []
     if not experiment.optimizer.search:
         return None
     search: Search = experiment.rule.values[-1]
 
-    def watched_search(
+    def recording_search(
         loss: Loss, theta: Array, g: Array, d: Array, lr: float
     ) -> tuple[float, Array]:
-        length, taken = search(watched := _Watched(loss), theta, g, d, lr)
+        recording = _RecordingLoss(loss)
+        length, taken = search(recording, theta, g, d, lr)
         along = int(np.abs(taken).argmax())
-        trials = np.array([(point - theta)[along] / taken[along] for point in watched.valued[1:]])
+        trials = np.array(
+            [(point - theta)[along] / taken[along] for point in recording.value_points[1:]]
+        )
         rays.append(Ray(loss, theta, g, d, taken, float(length), np.nan_to_num(trials)))
         return length, taken
 
-    rule = replace(experiment.rule, values=(*experiment.rule.values[:-1], watched_search))
+    rule = replace(experiment.rule, values=(*experiment.rule.values[:-1], recording_search))
     losses = step_losses(experiment, run.objective, step, step + 1, run.path)
     rates = [float(experiment.rates(step))]
     with np.errstate(all="ignore"):
@@ -92,7 +103,10 @@ def ray_of(run: Run, step: int) -> Ray | None:
 
 
 def judge_lengths(run: Run, ray: Ray, lengths: Array) -> dict[Condition, Array]:
-    """For each of the line search's conditions: a row of left sides and one of right sides."""
+    """Evaluates both sides of each of the line search's conditions at these lengths.
+
+    Each condition gets a row of left sides and a row of right sides.
+    """
     search, constants = run.experiment.line_search, run.settings.constants("line_search")
     trial = Trial(
         t=lengths,
@@ -106,7 +120,10 @@ def judge_lengths(run: Run, ray: Ray, lengths: Array) -> dict[Condition, Array]:
 
 
 def assumed_hessian(run: Run, step: int, ray: Ray) -> Array | None:
-    """That of the bowl whose centre the rule aimed at: Newton's true one, or BFGS's estimate."""
+    """Returns the Hessian of the quadratic that the rule aimed by, or None if it used none.
+
+    That is the true Hessian for Newton's method, and the estimate for BFGS.
+    """
     if run.experiment.optimizer.uses_hessian:
         with np.errstate(all="ignore"):
             return ray.loss.hessian(ray.theta)
@@ -119,7 +136,10 @@ def assumed_hessian(run: Run, step: int, ray: Ray) -> Array | None:
 def rule_values(
     run: Run, step: int | Array, before: Iterable[Any], after: Iterable[Any]
 ) -> RuleValues:
-    """The numbers of the update from a step, given the parts of the state before and after it."""
+    """Collects the numbers in a rule's formula for the update from a step.
+
+    `before` and `after` are the parts of the state on either side of the update.
+    """
     experiment, (theta, *old), (_moved, *new) = run.experiment, before, after
     values = {
         constant.name: value for constant, value in run.settings.constants("optimizer").items()
@@ -130,7 +150,10 @@ def rule_values(
 
 
 def effective_rates(run: Run, steps: Array) -> Array:
-    """For an adaptive rule: what multiplied each parameter's (mean) gradient in the update from each step."""
+    """Returns an adaptive rule's effective rates in the update from each of these steps.
+
+    A parameter's effective rate is what multiplied its gradient, or its mean gradient.
+    """
     effective_rate = run.experiment.optimizer.effective_rate
     assert effective_rate
     before = np.stack([run.state(step) for step in steps.tolist()], axis=1)
@@ -140,32 +163,40 @@ def effective_rates(run: Run, steps: Array) -> Array:
 
 
 def numbers_in_a_step(run: Run) -> int:
-    """Roughly how many it takes to evaluate one step's loss."""
+    """Estimates how many numbers are processed to evaluate one step's loss."""
     batches = run.experiment.batches
     is_summarised = run.objective.quadratic is not None and batches.is_full
     return run.objective.size * (run.objective.size if is_summarised else batches.size)
 
 
 def moving_steps(run: Run, share: float = 0.0) -> int:
-    """The number of steps after which no parameter changes by more than this share of the largest."""
+    """Returns the step after which no parameter changes by more than `share` of the largest."""
     moves = np.abs(np.diff(run.path, axis=0)).max(axis=1)
     moving = np.flatnonzero(moves > share * np.abs(run.path[:-1]).max(axis=1))
     return int(moving[-1]) + 1 if len(moving) else 0
 
 
 def steps_to_count(run: Run) -> int:
-    """Those that are made again to count gradients. At rest on one loss, a run needs no new ones."""
+    """Returns how many steps have to be repeated to count the run's gradient evaluations.
+
+    Only a rule that can search needs any. Once it rests on an unchanging loss, it takes no new
+    gradients.
+    """
     if not run.experiment.optimizer.search:
         return 0
     return min(moving_steps(run) + 2, run.steps) if _has_one_loss(run) else run.steps
 
 
 def _has_one_loss(run: Run) -> bool:
+    """Whether every step descends the same loss, with no mini-batches and no noise."""
     return run.experiment.batches.is_full and not run.experiment.takes_input("normal")
 
 
 def gradient_evaluations(run: Run) -> Array:
-    """How many have been made after each step. One at the same point of the same loss is made once."""
+    """Returns how many gradients the run has evaluated after each step.
+
+    A gradient at the same point of the same loss counts only once.
+    """
     experiment, steps = run.experiment, np.arange(run.steps + 1)
     # SVRG takes one on all rows at each snapshot, and one more for each batch there.
     for_svrg = steps + experiment.snapshots(steps) if experiment.svrg_interval else 0
@@ -176,16 +207,17 @@ def gradient_evaluations(run: Run) -> Array:
 
 
 def _evaluations_in_each_step(run: Run, steps: int) -> Iterator[int]:
+    """Repeats the first steps, and yields how many new gradients each evaluates."""
     experiment, known = run.experiment, set[bytes]()
     state, length = run.state(0), longest_chunk(experiment, PLAIN_CHUNK)
     for first in range(0, steps, length):
         checkpoint()
         end = min(first + length, steps)
-        losses = map(_Watched, step_losses(experiment, run.objective, first, end, run.path))
+        losses = map(_RecordingLoss, step_losses(experiment, run.objective, first, end, run.path))
         for t, loss in enumerate(losses, first):
             with np.errstate(all="ignore"):
                 state = experiment.rule(state, loss, float(experiment.rates(t)), t + 1)
-            asked = {point.tobytes() for point in loss.sloped}
+            asked = {point.tobytes() for point in loss.gradient_points}
             yield len(asked - known)
             known = asked if _has_one_loss(run) else known
 
@@ -200,6 +232,8 @@ class Stage(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Update:
+    """The update from one step of a run to the next. Its parts are worked out on first use."""
+
     run: Run
     step: int  # it leads from this step to the next
 
@@ -217,10 +251,11 @@ class Update:
 
     @property
     def count(self) -> int:
+        """The number of rows in this update's batch."""
         return int(self.run.experiment.batches.counts(np.array(self.step)))
 
     def first_rows(self, most: int) -> Array:
-        """Counted among the training rows."""
+        """Returns the indices, among the training rows, of the batch's first `most` rows."""
         if self.run.experiment.batches.is_full:
             return np.arange(min(most, self.run.experiment.shape[0]))
         return self.run.experiment.batches.at(self.step)[:most]
@@ -235,7 +270,7 @@ class Update:
 
     @cached
     def quadratic(self) -> Quadratic | None:
-        """That loss's quadratic form, where the objective has one."""
+        """The quadratic form of this update's loss, or None if the objective has none."""
         objective = self.run.objective
         if not (objective.fit and objective.quadratic) or self.run.experiment.batches.is_full:
             return objective.quadratic
@@ -243,12 +278,16 @@ class Update:
 
     @cached
     def formula_gradient(self) -> Array:
+        """The exact gradient of this update's loss, before any transform."""
         with np.errstate(all="ignore"):
             return self.loss.gradient(self.before)
 
     @cached
     def stages(self) -> list[Stage]:
-        """The update's loss after each transform in turn. Autograd agrees with the formula, so is skipped."""
+        """The update's loss and gradient after each transform in turn.
+
+        Autograd agrees with the formula, so it is skipped.
+        """
         experiment, stages = self.run.experiment.without_autograd(), []
         with np.errstate(all="ignore"):
             updates = range(self.step, self.step + 1)
@@ -282,10 +321,11 @@ class Update:
 
     @cached
     def ray(self) -> Ray | None:
+        """The update's direction and line search, or None for a rule that has none."""
         return ray_of(self.run, self.step)
 
 
 @session_cached(1)
 def update_at(run: Run, step: int) -> Update:
-    """The same object as last time if it can be, since each plot of a frame asks for it."""
+    """Returns the update from this step. It is cached, since each plot of a frame asks for it."""
     return Update(run, step)

@@ -12,7 +12,7 @@ from gdviz.advice.convergence import LOSS_MARGIN
 from gdviz.advice.facts import Facts
 from gdviz.advice.fix import Fix, find_fix
 from gdviz.advice.remarks import remarks_on
-from gdviz.advice.status import is_thrown_far, outcome_of, status_of
+from gdviz.advice.status import has_blown_up, outcome_of, status_of
 from gdviz.engine.caching import cached
 from gdviz.engine.experiment import named_start
 from gdviz.engine.experiment.configure import without_none
@@ -28,16 +28,29 @@ from gdviz.progress import Task, finish
 if TYPE_CHECKING:
     import pandas as pd
 
+SCALINGS = {
+    "center": N_("centred features"),
+    "standardize": N_("standardised features"),
+    "whiten": N_("whitened features"),
+}
+
 
 class ExplainedRun(Run):
+    """A run with its status, its diagnosis in words, and a fix if it has not converged."""
+
     @cached
     def _facts(self) -> Facts:
-        """Those of a plain copy. A run that its own facts pointed back to would be freed late."""
+        """The run's measurements.
+
+        They are taken on a plain copy, since facts that pointed back to this run would make a
+        reference cycle, and it would be freed late.
+        """
         return Facts(Run(*(getattr(self, field.name) for field in fields(self))))
 
     @cached
     @np.errstate(all="ignore")
     def status(self) -> str:
+        """How the run ended, such as "converged" or "diverged": a key of wording.STATUS."""
         return status_of(self._facts)
 
     @cached
@@ -49,7 +62,7 @@ class ExplainedRun(Run):
     @cached
     @np.errstate(all="ignore")
     def _verdict(self) -> tuple[str, str | None, list[str]]:
-        """The keys of its sentences: the outcome, any cause, and the remarks."""
+        """The keys of the verdict's sentences: the outcome, any cause, and the remarks."""
         outcome = outcome_of(self._facts, self.status)
         cause = cause_of(self._facts) if outcome in sentences.HEADINGS else None
         return outcome, cause, remarks_on(self._facts, self.status, cause)
@@ -61,24 +74,24 @@ class ExplainedRun(Run):
         return cause or outcome
 
     @cached
-    def _found(self) -> list[Fix | None]:
-        """Holds the outcome of the search for a fix, once one has run to its end."""
+    def _fix_cache(self) -> list[Fix | None]:
+        """A list that is empty until a search for a fix has ended, and then holds its result."""
         return [None] if self.status == "converged" else []
 
     @property
     def fix(self) -> Fix | None:
-        """Settings with which this run converges, or None if it does already or none were found."""
+        """Settings with which this run converges. None if it does already, or none were found."""
         return finish(self.fix_search())
 
     def fix_search(self) -> Task[Fix | None]:
-        """Yields the share of its budget spent, and returns the fix."""
-        if not self._found:
-            self._found.append((yield from find_fix(self, self._verdict[1])))
-        return deepcopy(self._found[0])
+        """Searches for the fix and returns it, yielding the share of its budget that is spent."""
+        if not self._fix_cache:
+            self._fix_cache.append((yield from find_fix(self, self._verdict[1])))
+        return deepcopy(self._fix_cache[0])
 
     @property
     def summary(self) -> str:
-        """The diagnosis without its word on the fix, which takes longer to find."""
+        """How the run went and why, in words. Unlike `diagnosis`, it does not wait for a fix."""
         outcome, cause, remarks = self._verdict
         if outcome in sentences.OUTCOMES:
             parts = [_(sentences.OUTCOMES[outcome])]
@@ -89,13 +102,13 @@ class ExplainedRun(Run):
                 opening = _(sentences.WITH_CAUSE).format(
                     heading=heading, cause=_(CAUSES[cause].sentence)
                 )
-            parts = [opening, _(sentences.SEEN[self._what_was_seen(outcome)])]
+            parts = [opening, _(sentences.SEEN[self._evidence_key(outcome)])]
         template = " ".join([*parts, *(_(sentences.REMARKS[key]) for key in remarks)])
         names = [name for _text, name, _format, _conversion in Formatter().parse(template) if name]
         return template.format(**figures(self._facts, names))
 
-    def _what_was_seen(self, outcome: str) -> str:
-        """Which numbers best show how far off the run is."""
+    def _evidence_key(self, outcome: str) -> str:
+        """Returns the key in sentences.SEEN whose numbers best show how far off the run is."""
         if outcome in ("overflow", "failed-search"):
             return outcome
         if self.objective.fit is None:
@@ -103,41 +116,37 @@ class ExplainedRun(Run):
         if self._facts.has_unknown_optimum:
             return "fall"
         if outcome == "diverged":
-            return "loss" if is_thrown_far(self._facts) else "growing"
+            return "loss" if has_blown_up(self._facts) else "growing"
         if outcome == "noise-floor" or self._facts.is_worse:
             return "loss"
         return "close" if self._facts.gap < LOSS_MARGIN * self.model.reference.loss else "parameter"
 
     @property
     def diagnosis(self) -> str:
+        """The summary, followed by a note if the run needs a fix and none was found."""
         if self.status == "converged" or self.fix:
             return self.summary
         return f"{self.summary} {_(sentences.NO_FIX)}"
 
     @property
     def names(self) -> list[str]:
+        """The names of the parameters."""
         return self.experiment.names
 
     def table(self) -> "pd.DataFrame":
-        """A row for each step, with the columns of the exported CSV."""
+        """Returns a table with a row for each step, and the columns of the exported CSV."""
         return table_of(self)
 
     def __repr__(self) -> str:
         return f"<Run of {self.steps} steps: params {self.final}, loss {self.loss_at(-1):g}>"
 
 
-SCALINGS = {
-    "center": N_("centred features"),
-    "standardize": N_("standardised features"),
-    "whiten": N_("whitened features"),
-}
-
-
 def describe_fix(experiment: Experiment, fix: Fix) -> str:
+    """Says in a few words what a fix changes, as in "Use rate 0.1, 50 epochs"."""
     old = experiment.settings.as_used()
-    mended = experiment.settings.changed(**without_none(fix))
+    fixed = experiment.settings.changed(**without_none(fix))
     changes = {
-        name: value for name, value in fix.items() if value != old[name] and mended.matters(name)
+        name: value for name, value in fix.items() if value != old[name] and fixed.matters(name)
     }
     if changes.get("init") == named_start.written(experiment):
         del changes["init"]

@@ -19,7 +19,8 @@ from gdviz.errors import InputError
 from gdviz.explain import notation
 from gdviz.i18n import N_, _
 
-PRECISE_DIGITS = 5
+PRECISE_DIGITS = 5  # the significant digits in a table of results
+# The label of each status that a run can have.
 STATUS = {
     "converged": N_("Converged"),
     "unfinished": N_("Unfinished"),
@@ -34,7 +35,7 @@ STATUS = {
 
 
 def number(value: float, digits: int = 3, keep_zeros: bool = False) -> str:
-    """Rounded to significant digits, but with whole numbers up to a million written out."""
+    """Writes a number to significant digits, but whole numbers below a million in full."""
     if math.isnan(value):
         return "–"
     if math.isinf(value):
@@ -49,17 +50,17 @@ def number(value: float, digits: int = 3, keep_zeros: bool = False) -> str:
 
 
 def precise(value: float, digits: int = PRECISE_DIGITS) -> str:
-    """For columns of results, which line up and can be compared digit by digit."""
+    """Writes a number with its trailing zeros, so that columns can be compared digit by digit."""
     return number(value, digits, keep_zeros=True)
 
 
 def percentage(share: float) -> str:
-    """Never rounded up to 100 while anything is missing."""
+    """Writes a share as a percentage, with no % sign. Less than all never rounds up to 100."""
     return number(100 * share, told_apart(100 * share, 100))
 
 
 def typed(value: Any) -> str:
-    """A setting's value as one would type it, to the last digit."""
+    """Writes a setting's value as one would type it, to the last digit."""
     if isinstance(value, tuple | list):
         return ", ".join(
             ":".join(map(typed, part)) if isinstance(part, tuple | list) else typed(part)
@@ -71,6 +72,7 @@ def typed(value: Any) -> str:
 
 
 def point(values: Any, digits: int = 3) -> str:
+    """Writes a point as "(1, 2)", with at most four coordinates. A single one has no brackets."""
     text = ", ".join(number(value, digits) for value in values[:4])
     if len(values) > 4:
         text += ", …"
@@ -78,11 +80,15 @@ def point(values: Any, digits: int = 3) -> str:
 
 
 def rows(count: int) -> str:
+    """Writes a number of rows, as in "200 rows"."""
     return _("1 row") if count == 1 else _("{rows:,} rows").format(rows=count)
 
 
 def told_apart(first: float, second: float, least: int = 3) -> int:
-    """Enough digits that "0.58 is above the limit 0.58" is never said."""
+    """Returns how many digits it takes for two numbers to look different, and at least `least`.
+
+    With those, "0.58 is above the limit 0.58" is never said.
+    """
     return next((d for d in range(least, 17) if number(first, d) != number(second, d)), least)
 
 
@@ -95,17 +101,18 @@ def subscript(index: int) -> str:
 
 
 def equation(formula: Formula) -> str:
-    """As it was understood, with its left side."""
+    """Writes a formula as gdviz understood it, with its left side."""
     return f"{left_side(formula)} = {typeset(formula)}"
 
 
 def left_side(formula: Formula) -> str:
+    """Writes the left side of a formula: a model's head, or a function's with its variables."""
     names = ", ".join(variable.symbol for variable in formula.variables)
     return formula.head if formula.inputs else f"{formula.head}({names})"
 
 
 def one_line(text: str) -> str:
-    """A user's text without line breaks or control characters, which no label can hold."""
+    """Returns a user's text without line breaks or control characters, which no label can hold."""
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
@@ -124,11 +131,15 @@ def class_names(experiment: Experiment) -> tuple[str, str]:
 
 
 def product_names(names: Sequence[str], degree: int, times: str = "·") -> list[str]:
+    """Returns the names of the polynomial features up to a degree, with superscript powers."""
     return products.product_names(names, degree, times, superscript)
 
 
 def symbols(experiment: Experiment, scaled: bool = False) -> list[str]:
-    """w and b, or θ₁ and θ₀. With `scaled` they are the optimiser's own, primed where those differ."""
+    """Returns the parameters' symbols in the current notation, such as w and b, or θ₁ and θ₀.
+
+    With `scaled` they are the optimiser's own coordinates, primed where those differ.
+    """
     s = experiment.settings
     prime = "′" if scaled and s.scaling != "none" else ""
     if experiment.formula:
@@ -142,7 +153,7 @@ def symbols(experiment: Experiment, scaled: bool = False) -> list[str]:
 
 
 def scaled_parameter(experiment: Experiment, index: int, scale: Array) -> str:
-    """What descent sees of one of a standardised typed model's parameters, as in a′ = 0.35·a."""
+    """Writes how a typed model's parameter is standardised for descent, as in a′ = 0.35·a."""
     symbol = symbols(experiment)[index]
     return f"{symbol}′ = {number(scale[index])}·{symbol}"
 
@@ -161,27 +172,34 @@ def parameter_label(experiment: Experiment, index: int) -> str:
 
 
 def value_label(experiment: Experiment) -> str:
+    """An axis label for the objective's value: the loss and its name, or a function's left side."""
     if experiment.formula and not experiment.has_rows:
         return left_side(experiment.formula)
     label = _(LOSSES[experiment.settings.loss].label)
     if notation.current().loss != "words":
-        return _("loss {symbol} ({name})").format(symbol=notation.loss(), name=_mid_sentence(label))
-    return _("loss ({name})").format(name=_mid_sentence(label))
+        return _("loss {symbol} ({name})").format(
+            symbol=notation.loss(), name=_without_capital(label)
+        )
+    return _("loss ({name})").format(name=_without_capital(label))
 
 
 def value_symbol(experiment: Experiment) -> str:
-    """J, or a function's own name."""
+    """Returns the symbol for the objective's value: the loss's letter, or a function's name."""
     if experiment.formula and not experiment.has_rows:
         return experiment.formula.head
     return notation.loss()
 
 
-def _mid_sentence(label: str) -> str:
-    """Without its capital, unless it is an abbreviation or a single word, which may be a name."""
+def _without_capital(label: str) -> str:
+    """Returns a label as it is written in the middle of a sentence, without its capital.
+
+    An abbreviation keeps its capitals, and so does a single word, which may be a name.
+    """
     return label[0].lower() + label[1:] if re.match("[A-Z][a-z]+[ -]", label) else label
 
 
 def title(experiment: Experiment) -> str:
+    """Returns the name of the experiment's function or data."""
     s = experiment.settings
     if s.function in FUNCTIONS:
         return _(FUNCTIONS[s.function].label)
@@ -228,7 +246,10 @@ def setting_text(name: str, value: Any) -> str:
 
 
 def _model_text(model: str) -> str:
-    """Typeset if it is a formula of x. One of named columns cannot be parsed without them."""
+    """Writes a typed model, typeset if it is a formula of x.
+
+    A formula of named columns cannot be parsed without them, so it is written as it was typed.
+    """
     try:
         return equation(parse_model(model))
     except InputError:
@@ -240,16 +261,18 @@ def settings_texts(settings: Settings, names: Sequence[str]) -> list[str]:
     texts = {name: setting_text(name, getattr(settings, name)) for name in names}
     if {"schedule", "decay"} <= texts.keys():
         label = _(SPECS["schedule"].choices[settings.schedule])
-        texts["schedule"] = f"{_mid_sentence(label)} {number(settings.decay, 4)}"
+        texts["schedule"] = f"{_without_capital(label)} {number(settings.decay, 4)}"
         del texts["decay"]
     return list(texts.values())
 
 
 def listed(parts: list[str]) -> str:
+    """Joins the parts with the current language's comma."""
     return _("{first}, {second}").format(first="", second="").join(parts)
 
 
 def caption(experiment: Experiment, leave_out: tuple[str, ...] = ()) -> str:
+    """Returns the caption's parts on one line."""
     return " · ".join(caption_parts(experiment, leave_out))
 
 
@@ -270,7 +293,7 @@ def caption_parts(experiment: Experiment, leave_out: tuple[str, ...] = ()) -> li
 
 
 def _is_worth_saying(s: Settings, name: str) -> bool:
-    """Whether a reader could not take its value for granted."""
+    """Whether a caption should give this setting, since a reader could not assume its value."""
     if name in ("momentum", "decay", "dx", "period", "delta", "weight_decay"):
         return True
     if name == "line_search" and s.line_search != "none":

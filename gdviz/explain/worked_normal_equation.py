@@ -12,11 +12,11 @@ from gdviz.explain.wording import number, symbols
 from gdviz.explain.worked_tables import WorkedTable, remark
 from gdviz.i18n import _
 
-ROUNDING = 2e-14  # as a share of the numbers that went into a result
+ROUNDING = 2e-14  # a result below this share of the numbers that went into it is shown as 0
 
 
 def exact_params(run: Run) -> Array:
-    """The run's goal, with 0 for a term that adds nothing to the fit but rounding."""
+    """Returns the exact fit's parameters, with 0 for a term that adds nothing but rounding."""
     if run.experiment.formula:
         return run.goal
     s = run.settings
@@ -26,8 +26,10 @@ def exact_params(run: Run) -> Array:
 
 
 @session_cached(2)
-def _sums(_cache: Cache, data: Dataset, degree: int, kept: tuple[int, ...]) -> Array:
-    """XᵀX for these columns of X, with Xᵀy as one more column."""
+def _normal_equation_sums(
+    _cache: Cache, data: Dataset, degree: int, kept: tuple[int, ...]
+) -> Array:
+    """Returns XᵀX for the `kept` columns of X, with Xᵀy as one more column."""
     terms = [*factors(data.x.shape[1], degree), ()]
     columns = [data.x[:, list(terms[i])].prod(axis=1) for i in kept]
     table = np.array([*columns, data.y])
@@ -39,11 +41,16 @@ def _sums(_cache: Cache, data: Dataset, degree: int, kept: tuple[int, ...]) -> A
 
 
 def work_normal_equation(run: Run, step: int) -> list[WorkedTable]:
-    """XᵀX·θ = Xᵀy with the data's own numbers, in its own units, beside descent at this step."""
+    """Returns tables that solve XᵀX·θ = Xᵀy, and set the solution beside descent at this step.
+
+    They use the data's own numbers, in its own units.
+    """
     objective = run.model
     size, exact, names = objective.size, objective.reference, symbols(run.experiment)
     keep = list(range(size)) if size <= 4 else [0, 1, -1, size - 1]  # −1 stands for the rest
-    sums = _sums(run.cache, objective.fit.data, run.settings.degree, tuple(max(i, 0) for i in keep))
+    sums = _normal_equation_sums(
+        run.cache, objective.fit.data, run.settings.degree, tuple(max(i, 0) for i in keep)
+    )
     penalty = objective.fit.penalty
     if penalty:  # it is on the weights as the optimiser sees them
         forward = objective.fit.features.from_data_units(np.eye(size))[[max(i, 0) for i in keep]]

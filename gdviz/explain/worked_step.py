@@ -1,4 +1,9 @@
-"""The first part of a worked step: its batch's rows, and the sums that give the gradient."""
+"""One update of a run, worked out by hand as small tables of arithmetic. Start at work_step.
+
+The tables show the batch's rows, the gradient and its transforms, the rate, the rule or the line
+search, and what became of the loss. Throughout, `shown` holds the indices of the parameters to
+show.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -28,9 +33,19 @@ from gdviz.explain.wording import (
 from gdviz.explain.worked_tables import WorkedTable, figure, operand, remark
 from gdviz.i18n import N_, _
 
+MOST_TRIAL_ROWS = 4  # the most rows in the table of a line search's trials, an ellipsis included
+FEWEST_BATCH_ROWS = 3  # the lines that the batch's rows get, however little room there is
+MOST_BATCH_ROWS = 12  # and however much
+TABLE_GAP = 0.4  # the space between two tables, in lines
+LONGEST_DERIVATIVE = 48  # the most characters of a derivative that is written out
+
 
 def _feature_symbols(run: Run) -> list[str]:
-    """A whitened feature mixes several columns, so it is called z and not after any of them."""
+    """Returns the symbol of what multiplies each parameter: its feature, or 1 for the bias.
+
+    For a typed model it is the prediction's derivative. A whitened feature mixes several columns,
+    so it is called z and not after any of them.
+    """
     s, count = run.settings, run.experiment.size - run.settings.bias
     if run.experiment.formula:
         return [f"∂ŷ/∂{symbol}" for symbol in symbols(run.experiment, scaled=True)]
@@ -46,11 +61,15 @@ def _feature_symbols(run: Run) -> list[str]:
 
 
 def _slope_symbol(run: Run) -> str:
-    """Of one row's loss along its score. For squares and for classes that is the error itself."""
+    """Returns the symbol for the slope of one row's loss along its score.
+
+    For squares and for classes that slope is the error e itself.
+    """
     return "e" if run.model.fit.row_loss.slope_is_the_error else "ℓ′"
 
 
-def _sums(update: Update) -> Array:
+def _gradient_sums(update: Update) -> Array:
+    """Returns the gradient as plain sums over the batch, without its factor or any penalty."""
     fit, gradient = update.run.model.fit, update.formula_gradient
     if penalty := fit.batch_penalty(update.count):
         gradient = gradient - penalty.gradient(update.before)
@@ -58,6 +77,7 @@ def _sums(update: Update) -> Array:
 
 
 def _input_columns(run: Run, batch: Rows, weights: list[int]) -> dict[str, Array]:
+    """Returns the batch's input columns to show, by their symbols."""
     if formula := run.experiment.formula:
         return {formula.inputs[i].symbol: batch.x[:, i] for i in formula.used_inputs[:3]}
     count, xs = run.model.fit.features.weights, _feature_symbols(run)
@@ -65,6 +85,7 @@ def _input_columns(run: Run, batch: Rows, weights: list[int]) -> dict[str, Array
 
 
 def _model_text(run: Run) -> str:
+    """Writes a linear model's score in symbols, as in w·x + b. It is empty for a typed model."""
     if run.experiment.formula:
         return ""
     xs, thetas = _feature_symbols(run), symbols(run.experiment, scaled=True)
@@ -76,6 +97,7 @@ def _model_text(run: Run) -> str:
 
 
 def batch_table(update: Update, shown: list[int], lines: int) -> WorkedTable:
+    """Tabulates the batch's rows in at most `lines` lines, above the sums for the gradient."""
     run, fit = update.run, update.run.model.fit
     indices = update.first_rows(lines if update.count <= lines else lines - 1)
     batch = fit.on_rows(indices)
@@ -103,19 +125,19 @@ def batch_table(update: Update, shown: list[int], lines: int) -> WorkedTable:
     ]
     if update.count > len(rows):
         rows.append(["⋮"] * len(heading))
-    sums = _sums(update)
+    sums = _gradient_sums(update)
     total = [figure(sums[-1]) if fit.features.bias else "", *(figure(sums[i]) for i in weights)]
     last = ["Σ", *[""] * (len(heading) - len(total) - 1), *total]
     return WorkedTable([heading, *rows, last], "r" * len(heading), ruled=True)
 
 
 def gradient_work(update: Update, index: int) -> str:
-    """From a sum under the batch's table to one parameter's slope."""
+    """Writes how a sum under the batch's table gives one parameter's slope."""
     run, choice = update.run, update.run.model.fit.choice
     x, slope = _feature_symbols(run)[index], _slope_symbol(run)
     term = f"Σ{slope}" if x == "1" else f"Σ{slope}·{x}"
     factor = "" if choice.factor == 1 else f"{figure(choice.factor)}·"
-    total = operand(_sums(update)[index])
+    total = operand(_gradient_sums(update)[index])
     mean = "" if choice.is_summed else f"/{update.count:,}"
     letters, numbers = f"{factor}({term}){mean}", f"{factor}{total}{mean}"
     if penalty := run.model.fit.batch_penalty(update.count):
@@ -130,11 +152,15 @@ def gradient_work(update: Update, index: int) -> str:
 
 
 def slope_name(update: Update, index: int) -> str:
+    """Returns the symbol for one part of the gradient: g₁, g₂ and so on, or g if it is alone."""
     return f"g{subscript(index + 1)}" if len(update.before) > 1 else "g"
 
 
 def _substituted(formula: str, texts: Mapping[str, str]) -> str:
-    """Only a symbol that stands alone is replaced, so the e of exp and of 1e-8 stays."""
+    """Returns the formula with each symbol replaced by its entry in `texts`.
+
+    Only a symbol that stands alone is replaced, so the e of exp and of 1e-8 stays.
+    """
     choices = "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
     pattern = f"ᵗ|(?<![A-Za-z0-9])(?:{choices})(?![A-Za-z₀-₉])"
     return re.sub(pattern, lambda found: texts.get(found[0], found[0]), formula)
@@ -163,6 +189,7 @@ def transform_rows(update: Update, index: int) -> list[list[str]]:
 
 
 def rate_tables(update: Update) -> list[WorkedTable]:
+    """Works out the update's rate from its schedule and warm-up, if it has either."""
     s = update.run.settings
     formula = SCHEDULES[s.schedule].formula
     if s.warmup > 1:
@@ -176,7 +203,10 @@ def rate_tables(update: Update) -> list[WorkedTable]:
 
 
 def rule_table(update: Update, shown: list[int], in_full: list[int]) -> WorkedTable:
-    """The rule's lines for these parameters. For those not `in_full`, only the lines that move them."""
+    """Works through the lines of the rule's formula for each shown parameter.
+
+    A parameter that is not `in_full` gets only the lines that move it.
+    """
     run, experiment = update.run, update.run.experiment
     slots = ("θ", *experiment.optimizer.memory)
     turns_memory = run.settings.maximize and experiment.optimizer.memory
@@ -193,7 +223,7 @@ def rule_table(update: Update, shown: list[int], in_full: list[int]) -> WorkedTa
         results = dict(zip(slots, after[:, i], strict=True))
         letters = notation.letters() | {"θ": names[i], "g": slope_name(update, i)}
         for target, right, work, result in _worked_lines(
-            update, values, _terms(update, numbers), results
+            update, values, _rule_terms(update, numbers), results
         ):
             if i in in_full or target == "θ":
                 line = _substituted(f"{target} ← {right}", letters)
@@ -201,8 +231,11 @@ def rule_table(update: Update, shown: list[int], in_full: list[int]) -> WorkedTa
     return WorkedTable(rows, "lclcR")
 
 
-def _terms(update: Update, numbers: RuleValues) -> dict[str, float]:
-    """The values that the rule sets on its way. In ascent, a step on the way goes up the gradient."""
+def _rule_terms(update: Update, numbers: RuleValues) -> dict[str, float]:
+    """Returns the intermediate values of the rule's formula, by symbol.
+
+    In ascent, an intermediate step of θ goes up the gradient.
+    """
     terms_of = update.run.experiment.optimizer.terms
     terms = dict(terms_of(numbers))
     if update.run.settings.maximize and "θ" in terms:
@@ -213,7 +246,7 @@ def _terms(update: Update, numbers: RuleValues) -> dict[str, float]:
 def _worked_lines(
     update: Update, values: dict[str, float], terms: dict[str, float], results: dict[str, float]
 ) -> Iterator[tuple[str, str, str, float]]:
-    """Each line's symbol, its right side, that side in numbers, and its result.
+    """Yields each line of the rule as its symbol, right side, that side in numbers, and result.
 
     `results` is the run's own new state. A line that sets neither that nor a term has no numbers.
     """
@@ -237,25 +270,26 @@ def _worked_lines(
 
 
 def _ascent_signs(rule: Rule) -> np.ndarray:
-    """Ascent is written as θ + η·g, so memory that follows the sign of g is shown turned round."""
+    """Returns the sign, 1 or −1, with which each part of the rule's state is shown in ascent.
+
+    Ascent is written as θ + η·g, so memory that follows the sign of g is shown negated.
+    """
     state = rule.optimizer.start(np.zeros(2))
     _theta, *memory = rule(state, GradientOnly(lambda _theta: np.array([1.0, -1.0])), 1.0, 1)
     return np.array([1, *(-1 if up * down < 0 else 1 for up, down in memory)])
 
 
-MOST_TRIALS = 4
-
-
 def direction_tables(update: Update, ray: Ray, shown: list[int]) -> list[WorkedTable]:
-    grids = [*_matrix(update, ray, shown), _direction(update, ray)]
+    """Works through a step along a direction: any matrix, the direction, the search, the move."""
+    tables = [*_matrix_tables(update, ray, shown), _direction_table(update, ray)]
     if not np.array_equal(ray.proposed, ray.direction):
         text = _("That is no improvement, so the gradient's direction is taken: d = {d}")
-        grids.append(remark(text.format(d=point(ray.direction, 5))))
-    return [*grids, *_search(update, ray), _moves(update, ray, shown)]
+        tables.append(remark(text.format(d=point(ray.direction, 5))))
+    return [*tables, *_search_tables(update, ray), _moves_table(update, ray, shown)]
 
 
-def _matrix(update: Update, ray: Ray, shown: list[int]) -> list[WorkedTable]:
-    """The rows and columns of the parameters on show."""
+def _matrix_tables(update: Update, ray: Ray, shown: list[int]) -> list[WorkedTable]:
+    """Shows the rule's Hessian or its own matrix, if it has one, for the shown parameters."""
     optimizer, sign = update.run.experiment.optimizer, update.run.objective.sign
     if optimizer.uses_hessian:
         name, matrix = "H", sign * ray.loss.hessian(ray.theta)
@@ -272,7 +306,7 @@ def _matrix(update: Update, ray: Ray, shown: list[int]) -> list[WorkedTable]:
     return [WorkedTable(rows, "l" + "r" * width, brackets=[(1, width)])]
 
 
-def _direction(update: Update, ray: Ray) -> WorkedTable:
+def _direction_table(update: Update, ray: Ray) -> WorkedTable:
     """The lines of the rule's formula that lead to its direction d."""
     run, optimizer, rows = update.run, update.run.experiment.optimizer, []
     values = rule_values(run, update.step, run.state(update.step), run.state(update.step + 1))
@@ -288,7 +322,7 @@ def _direction(update: Update, ray: Ray) -> WorkedTable:
     return WorkedTable(rows, "lcR")
 
 
-def _search(update: Update, ray: Ray) -> list[WorkedTable]:
+def _search_tables(update: Update, ray: Ray) -> list[WorkedTable]:
     """A table of the search's trials against its conditions or, if it has none, a sentence."""
     run, s, count = update.run, update.run.settings, len(ray.trials)
     if not run.experiment.searches:
@@ -301,13 +335,13 @@ def _search(update: Update, ray: Ray) -> list[WorkedTable]:
     # Lengths are read off the points that were tried, which blurs those that are very short.
     lengths = update.rate * s.shrink ** np.arange(count) if s.matters("shrink") else ray.trials
     judged = judge_lengths(run, ray, lengths)
-    rows = [_trial(update, ray, lengths, judged, index) for index in range(count)]
+    rows = [_trial_row(update, ray, lengths, judged, index) for index in range(count)]
     heading = ["t"]
     for condition in judged:
         sides = (notation.spelt(side) for side in (condition.left, condition.right))
         heading += [side.replace("J", value_symbol(run.experiment)) for side in sides]
-    if count > MOST_TRIALS:
-        rows[1 : 2 - MOST_TRIALS] = [["⋮"] * (len(heading) + 1)]
+    if count > MOST_TRIAL_ROWS:
+        rows[1 : 2 - MOST_TRIAL_ROWS] = [["⋮"] * (len(heading) + 1)]
     return [
         WorkedTable(
             [[*heading, ""], *rows], "r" * len(heading) + "m", has_formulas_side_by_side=True
@@ -315,10 +349,10 @@ def _search(update: Update, ray: Ray) -> list[WorkedTable]:
     ]
 
 
-def _trial(
+def _trial_row(
     update: Update, ray: Ray, lengths: Array, judged: dict[Condition, Array], index: int
 ) -> list[str]:
-    """One trial's length, both sides of each condition, and the verdict on it."""
+    """Returns one trial's row: its length, both sides of each condition, and the verdict on it."""
     cells, failures = [figure(lengths[index])], []
     for condition, sides in judged.items():
         left, right = sides[:, index]
@@ -330,7 +364,8 @@ def _trial(
     return [*cells, _("accepted") if is_taken else _(failures[0] if failures else N_("not enough"))]
 
 
-def _moves(update: Update, ray: Ray, shown: list[int]) -> WorkedTable:
+def _moves_table(update: Update, ray: Ray, shown: list[int]) -> WorkedTable:
+    """Works out each shown parameter's move along the direction."""
     names, rows = symbols(update.run.experiment, scaled=True), []
     length = "t" if update.run.experiment.searches else notation.rate()
     for i in shown:
@@ -343,7 +378,11 @@ def _moves(update: Update, ray: Ray, shown: list[int]) -> WorkedTable:
 
 
 def work_step(update: Update, pair: tuple[int, int], room: int) -> list[WorkedTable]:
-    """The update in about `room` lines: more room shows more rows and more parameters."""
+    """Returns the tables that work through an update, in about `room` lines.
+
+    `pair` holds the indices of two parameters to show. More room shows more rows and more
+    parameters.
+    """
     experiment, objective = update.run.experiment, update.run.objective
     formulas = len(experiment.optimizer.lines)
     shown = list(dict.fromkeys(pair))
@@ -353,17 +392,21 @@ def work_step(update: Update, pair: tuple[int, int], room: int) -> list[WorkedTa
     if experiment.optimizer.moves_one:
         shown = [update.step % experiment.size]
     with np.errstate(all="ignore"):
-        tables = [_gradient(update, shown), *rate_tables(update)]
+        tables = [_gradient_table(update, shown), *rate_tables(update)]
         in_full = shown if room >= 6 + len(shown) * (formulas + 1) else shown[:1]
         if update.ray:
             tables += direction_tables(update, update.ray, shown)
-            tables += _left_out(update, shown, shown)
+            tables += _left_out_remark(update, shown, shown)
         else:
-            tables += [rule_table(update, shown, in_full), *_left_out(update, shown, in_full)]
-        tables.append(_outcome(update))
+            tables += [
+                rule_table(update, shown, in_full),
+                *_left_out_remark(update, shown, in_full),
+            ]
+        tables.append(_outcome_table(update))
         if objective.fit:
-            spare = room - sum(len(table.rows) + 0.4 for table in tables) - 2
-            tables.insert(0, batch_table(update, shown, int(min(max(spare, 3), 12))))
+            spare = room - sum(len(table.rows) + TABLE_GAP for table in tables) - 2
+            lines = int(min(max(spare, FEWEST_BATCH_ROWS), MOST_BATCH_ROWS))
+            tables.insert(0, batch_table(update, shown, lines))
             if experiment.settings.scaling == "whiten":
                 tables.insert(0, remark(_("z: the features, whitened")))
             if (scale := objective.fit.parameter_scale) is not None:
@@ -372,7 +415,8 @@ def work_step(update: Update, pair: tuple[int, int], room: int) -> list[WorkedTa
     return tables
 
 
-def _left_out(update: Update, shown: list[int], in_full: list[int]) -> list[WorkedTable]:
+def _left_out_remark(update: Update, shown: list[int], in_full: list[int]) -> list[WorkedTable]:
+    """Returns a remark that names the parameters not worked out in full, if there are any."""
     experiment = update.run.experiment
     complete = in_full if len(experiment.optimizer.lines) > 1 else shown
     names = [name for i, name in enumerate(symbols(experiment, scaled=True)) if i not in complete]
@@ -384,7 +428,8 @@ def _left_out(update: Update, shown: list[int], in_full: list[int]) -> list[Work
     return [remark(text.format(names=listed(names)))] if names else []
 
 
-def _gradient(update: Update, shown: list[int]) -> WorkedTable:
+def _gradient_table(update: Update, shown: list[int]) -> WorkedTable:
+    """Works out each shown parameter's slope, and then any transforms of it."""
     run, objective, rows = update.run, update.run.objective, []
     names = symbols(run.experiment, scaled=True)
     f = value_symbol(run.experiment)
@@ -402,7 +447,7 @@ def _gradient(update: Update, shown: list[int]) -> WorkedTable:
             work = gradient_work(update, i)
         else:
             text = run.function.derivatives.texts[i]
-            work = text if len(text) <= 48 else _("its slope here")
+            work = text if len(text) <= LONGEST_DERIVATIVE else _("its slope here")
         if run.settings.gradient == "torch":
             aside = _("by autograd")
         rows.append([f"{slope_name(update, i)} = ∂{f}/∂{name}", "=", work, "=", result, aside])
@@ -414,7 +459,8 @@ def _gradient(update: Update, shown: list[int]) -> WorkedTable:
     return WorkedTable(rows, "lclcRm")
 
 
-def _outcome(update: Update) -> WorkedTable:
+def _outcome_table(update: Update) -> WorkedTable:
+    """Shows the loss before and after the update and, if it got worse, why."""
     run = update.run
     before, after = run.loss_at([update.step, update.step + 1]).tolist()
     digits = next((d for d in range(5, 10) if number(before, d) != number(after, d)), 5)
@@ -429,6 +475,9 @@ def _outcome(update: Update) -> WorkedTable:
 
 
 def _why_worse(update: Update) -> str:
-    """A step that set off in a good direction went too far; memory or noise can pick a bad one."""
+    """Says why an update made things worse.
+
+    A step that set off in a good direction went too far; memory or noise can pick a bad one.
+    """
     slope = update.run.objective.sign * update.formula_gradient @ (update.after - update.before)
     return _("it overshot") if slope < 0 else _("it set off the wrong way")
