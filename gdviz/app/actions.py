@@ -11,7 +11,9 @@ from gdviz.i18n import N_, _
 from gdviz.session.comparisons import COMPARISONS
 from gdviz.session.view import PLOTS, SLOTS
 
+# The plots that have a command of their own. They get the keys 1, 2, 3 and so on.
 TABS = (*SLOTS["surface_tab"], *SLOTS["detail_tab"])
+# For each command's name: its label, followed by its keys.
 COMMANDS: dict[str, tuple[str, ...]] = {
     "open": (N_("Open…"), "Ctrl+O"),
     "history": (N_("Check my own loop…"),),
@@ -52,7 +54,7 @@ COMMANDS: dict[str, tuple[str, ...]] = {
     "shortcuts": (N_("Keys and mouse"), "F1"),
     "about": (N_("About gdviz"),),
 }
-# What the system's other programs use, besides the keys above.
+# These commands also get the keys that the system's other programs use for them.
 STANDARD_KEYS = {
     "present": QKeySequence.StandardKey.FullScreen,
     "shortcuts": QKeySequence.StandardKey.HelpContents,
@@ -62,18 +64,22 @@ MENU_ROLES = {"quit": QAction.MenuRole.QuitRole, "about": QAction.MenuRole.About
 
 
 def shortcuts(name: str) -> list[QKeySequence]:
+    """The keys of the named command on this operating system."""
     _text, *keys = COMMANDS[name]
     if name in STANDARD_KEYS:
         keys += [each.toString() for each in QKeySequence.keyBindings(STANDARD_KEYS[name])]
     if sys.platform == "darwin":
-        keys = [key for key in keys if key != "F11"]  # which shows the desktop
+        keys = [key for key in keys if key != "F11"]  # on macOS, F11 shows the desktop
         if name == "quit":
             keys.append("Ctrl+W")
     return [QKeySequence(key) for key in dict.fromkeys(keys)]
 
 
 class Actions(dict[str, QAction]):
-    """The actions belong to the window itself, so that their keys work with the menus hidden."""
+    """A QAction for each command, by name.
+
+    The actions belong to the window itself, so that their keys work with the menus hidden.
+    """
 
     def __init__(self, window: QWidget, handlers: Mapping[str, Callable[[], Any]]) -> None:
         super().__init__()
@@ -85,5 +91,6 @@ class Actions(dict[str, QAction]):
             window.addAction(action)
 
     def translate(self) -> None:
+        """Set every action's label in the present language."""
         for name, (text, *_keys) in COMMANDS.items():
             self[name].setText(_(text))

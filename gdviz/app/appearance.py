@@ -1,4 +1,4 @@
-"""The window's palette, style sheet and icons, all made from the plots' theme."""
+"""The window's palette, style sheet and icons, all made from the plots' theme, and its language."""
 
 from typing import Any
 
@@ -12,32 +12,39 @@ from gdviz.plots.theme import THEMES, Theme, between
 from gdviz.render.qt import colour, polygon
 from gdviz.resources import ROOT
 
-_RIGHT, _BAR = [(5, 3), (13, 8), (5, 13)], [(11, 3), (13, 3), (13, 13), (11, 13)]
-_SMALL = [(3, 3), (10.5, 8), (3, 13)]
-_DOUBLE = [[(1, 3.5), (7.5, 8), (1, 12.5)], [(7.5, 3.5), (14, 8), (7.5, 12.5)]]
+# The playback icons are lists of polygons on a 16 × 16 grid.
+_TRIANGLE, _BAR = [(5, 3), (13, 8), (5, 13)], [(11, 3), (13, 3), (13, 13), (11, 13)]
+_SMALL_TRIANGLE = [(3, 3), (10.5, 8), (3, 13)]
+_TWO_TRIANGLES = [[(1, 3.5), (7.5, 8), (1, 12.5)], [(7.5, 3.5), (14, 8), (7.5, 12.5)]]
 ICONS: dict[str, list[Any]] = {
-    "play": [_RIGHT],
+    "play": [_TRIANGLE],
     "pause": [[(x, 3), (x + 3, 3), (x + 3, 13), (x, 13)] for x in (4, 9)],
     "forward": [[(6, 3), (11.5, 8), (6, 13), (4.6, 11.5), (8.5, 8), (4.6, 4.5)]],
-    "next_epoch": _DOUBLE,
-    "end": [_SMALL, _BAR],
+    "next_epoch": _TWO_TRIANGLES,
+    "end": [_SMALL_TRIANGLE, _BAR],
 }
+# Each of these icons is the mirror image of another.
 MIRRORED = {"back": "forward", "last_epoch": "next_epoch", "start": "end"}
 
 
 def theme_for(choice: str) -> Theme:
+    """The theme with this name, or for "system" the one that matches the system's scheme."""
     is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
     return THEMES.get(choice, THEMES["dark" if is_dark else "light"])
 
 
 def apply_scheme(choice: str) -> None:
-    """The system draws the title bar and its own dialogs to match."""
+    """Tell the system the colour scheme, so that it draws title bars and its dialogs to match.
+
+    This does nothing inside another program's Qt application.
+    """
     schemes = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
     if QApplication.applicationName() == "gdviz":
         QGuiApplication.styleHints().setColorScheme(schemes.get(choice, Qt.ColorScheme.Unknown))
 
 
 def icon(name: str, shade: str) -> QIcon:
+    """Draw the named playback icon in the colour `shade`."""
     pixmap = QPixmap(64, 64)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
@@ -51,7 +58,10 @@ def icon(name: str, shade: str) -> QIcon:
 
 
 def apply_palette(window: QWidget, theme: Theme) -> None:
-    """Another program's application keeps its own look outside this window."""
+    """Give the window the theme's colours, and the whole application too if it is gdviz's own.
+
+    Another program's application keeps its own look outside this window.
+    """
     if QApplication.applicationName() == "gdviz":
         if QApplication.style().name() != "fusion":
             QApplication.setStyle("Fusion")
@@ -79,6 +89,7 @@ def _palette(theme: Theme) -> QPalette:
 
 
 def style_sheet(theme: Theme, text_size: int) -> str:
+    """The window's Qt style sheet. A selector such as #note matches the widgets with that role."""
     t, tint = theme, between((theme.paper, theme.accent), 0.13)
     tick = (ROOT / f"tick-{'dark' if theme == THEMES['dark'] else 'light'}.svg").as_posix()
     return f"""
@@ -130,7 +141,7 @@ def style_sheet(theme: Theme, text_size: int) -> str:
     """
 
 
-def speak(code: str) -> None:
+def switch_language(code: str) -> None:
     """Switch gdviz's language, and that of Qt's own buttons and dialogs."""
     set_language(code)
     app = QGuiApplication.instance()

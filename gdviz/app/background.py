@@ -10,8 +10,15 @@ from gdviz.engine.caching import cache_in_use
 from gdviz.i18n import _
 from gdviz.session.worker import Worker
 
+ReportShare = Callable[[float], None]  # called with the fraction of the work that is done
+Work = Callable[[ReportShare], Any]
+PROGRESS_MAXIMUM = 1000  # the value of a full progress bar
+DIALOG_DELAY = 400  # milliseconds; quicker work shows no progress dialog
+
 
 class _Thread(QThread):
+    """The QThread of a worker. Whatever `delivered` carries reaches `receive` on the GUI thread."""
+
     delivered = Signal(int, object)
 
     def __init__(self, parent: QObject, receive: Callable[[int, Any], None]) -> None:
@@ -20,6 +27,7 @@ class _Thread(QThread):
         self.delivered.connect(self._arrive, Qt.ConnectionType.QueuedConnection)
 
     def begin(self, work: Callable[[], None]) -> Callable[[], object]:
+        """Start `work` on this thread, and return a function that waits for it to end."""
         self._work = work
         self.start()
         return self.wait
@@ -32,6 +40,8 @@ class _Thread(QThread):
 
 
 class QtWorker(Worker):
+    """A worker on a QThread, which calls `receive` on the GUI thread with each job's results."""
+
     def __init__(
         self, parent: QObject, receive: Callable[[int, Any], None], patience: float = 0.0
     ) -> None:
@@ -39,13 +49,11 @@ class QtWorker(Worker):
         super().__init__(thread.delivered.emit, thread.begin, patience)
 
 
-ReportShare = Callable[[float], None]  # it is told the share of the work that is done
-Work = Callable[[ReportShare], Any]
-NOTCHES = 1000
-
-
 def progress_dialog(parent: QWidget, text: str, cancelled: Callable[[], Any]) -> QProgressDialog:
-    dialog = QProgressDialog(text, _("Cancel"), 0, NOTCHES, parent, minimumDuration=400)
+    """Make a progress dialog with a Cancel button. It appears only if the work takes a while."""
+    dialog = QProgressDialog(
+        text, _("Cancel"), 0, PROGRESS_MAXIMUM, parent, minimumDuration=DIALOG_DELAY
+    )
     dialog.setWindowTitle("gdviz")
     dialog.setAutoReset(False)
     dialog.canceled.connect(cancelled)
@@ -54,21 +62,29 @@ def progress_dialog(parent: QWidget, text: str, cancelled: Callable[[], Any]) ->
 
 
 def dismiss(dialog: QProgressDialog) -> None:
+    """Close and delete a progress dialog, without calling its cancel function."""
     dialog.canceled.disconnect()
     dialog.reset()
     dialog.deleteLater()
 
 
 class _Done(NamedTuple):
+    """A job's final result, wrapped to tell it from a report of progress or an exception."""
+
     result: Any
 
 
 class Loader(QObject):
+    """Runs one slow task at a time on another thread, with a busy cursor and a progress dialog.
+
+    `ended` is emitted when the task finishes, fails or is cancelled.
+    """
+
     ended = Signal()
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
-        self._cache = cache_in_use()  # its window's, which is being built
+        self._cache = cache_in_use()  # the cache of the window that is being built
         self._window = window
         self._worker = QtWorker(self, self._receive)
         self._dialog: QProgressDialog | None = None
@@ -80,7 +96,10 @@ class Loader(QObject):
     def load(
         self, work: Work, done: Callable[[Any], Any], failed: Callable[[Exception], Any]
     ) -> None:
-        """The newest request wins. `done` and `failed` are called on the GUI thread."""
+        """Start `work`, and cancel any task that is still running.
+
+        Its result goes to `done`, or its exception to `failed`. Both are called on the GUI thread.
+        """
         self.cancel()
         self._done, self._failed = done, failed
         self._dialog = progress_dialog(self._window, _("Working…"), self.cancel)
@@ -95,7 +114,7 @@ class Loader(QObject):
         self._worker.submit(job)
 
     def finish(self, work: Work) -> bool:
-        """Waits for the work, and raises what it raised. Returns False if it was cancelled."""
+        """Run `work` and wait for it. Raise what it raised, or return False if it was cancelled."""
         results: list[Any] = []
         errors: list[Exception] = []
         self.load(work, results.append, errors.append)
@@ -105,7 +124,10 @@ class Loader(QObject):
         return bool(results)
 
     def wait(self, most_seconds: float | None = None) -> None:
-        """The window goes on painting meanwhile, but takes no input."""
+        """Wait until the task ends, or for `most_seconds` if that is sooner.
+
+        The window goes on painting meanwhile, but takes no input.
+        """
         loop = QEventLoop()
         self.ended.connect(loop.quit)
         if most_seconds is not None:
@@ -122,6 +144,7 @@ class Loader(QObject):
             self.ended.emit()
 
     def stop(self) -> None:
+        """Cancel the task, and end the thread for good."""
         self.cancel()
         self._worker.stop()
 
@@ -129,7 +152,7 @@ class Loader(QObject):
         if number != self._worker.newest or self._dialog is None:
             return
         if isinstance(result, float):
-            self._dialog.setValue(int(result * (NOTCHES - 1)))
+            self._dialog.setValue(int(result * (PROGRESS_MAXIMUM - 1)))
             return
         self.cancel()
         if isinstance(result, _Done):

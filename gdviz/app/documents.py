@@ -1,4 +1,4 @@
-"""Opening, pasting and saving, without ever losing the user's work."""
+"""Opening, pasting and saving tables and experiments, without ever losing the user's work."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -13,8 +13,8 @@ from PySide6.QtWidgets import QAbstractButton, QFileDialog, QMessageBox, QWidget
 from gdviz.advice import defaults
 from gdviz.app.background import Loader, ReportShare, Work
 from gdviz.app.controller import Controller
-from gdviz.app.faults import complain
-from gdviz.app.own_loop import check_history, users_settings
+from gdviz.app.faults import show_error
+from gdviz.app.own_loop import check_history, user_settings
 from gdviz.app.preferences import Preferences
 from gdviz.app.tutor import Tutor
 from gdviz.app.widgets import message_box
@@ -33,19 +33,22 @@ from gdviz.session.view import SLOTS
 
 
 def ask_path(parent: QWidget, title: str, suggestion: Path, kind: str) -> Path | None:
-    """The dialog adds the extension itself, so that it asks before replacing that very file."""
+    """Ask where to save a file. Return None if the user cancels.
+
+    The dialog adds the extension itself, so that it asks before replacing that very file.
+    """
     from gdviz.exporters.options import FORMATS
 
     dialog = QFileDialog(parent, title, str(suggestion), f"{kind} (*{suggestion.suffix})")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(suggestion.suffix)
-    chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    picked = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
     dialog.deleteLater()
-    if chosen is None or chosen.suffix.lower() in (*FORMATS, saved.SUFFIX):
-        return chosen
+    if picked is None or picked.suffix.lower() in (*FORMATS, saved.SUFFIX):
+        return picked
     # To the dialog, a name such as rate0.5 has an extension already.
-    whole = chosen.with_name(chosen.name + suggestion.suffix)
-    return whole if not whole.exists() or _may_replace(parent, whole) else None
+    full_path = picked.with_name(picked.name + suggestion.suffix)
+    return full_path if not full_path.exists() or _may_replace(parent, full_path) else None
 
 
 def _may_replace(parent: QWidget, path: Path) -> bool:
@@ -57,6 +60,7 @@ def _may_replace(parent: QWidget, path: Path) -> bool:
 
 
 def _ask_about_changed_file(parent: QWidget, path: Path) -> Literal["replace", "save as", "cancel"]:
+    """Ask what to do when the file to be saved has changed on disk since it was opened."""
     text = _("{name} has changed since it was opened here. Replacing it would lose those changes.")
     box, roles = message_box(parent, text.format(name=path.name)), QMessageBox.ButtonRole
     save_as = box.addButton(_("Save as…"), roles.AcceptRole)
@@ -72,17 +76,25 @@ def _ask_about_changed_file(parent: QWidget, path: Path) -> Literal["replace", "
 
 
 class Documents:
+    """A window's commands for opening and saving. Files are read and written on other threads."""
+
     def __init__(
         self, window: QWidget, controller: Controller, tutor: Tutor, preferences: Preferences
     ) -> None:
         self._window, self._controller, self._preferences = window, controller, preferences
-        self._tutor, self._complain = tutor, partial(complain, window)
+        self._tutor, self._show_error = tutor, partial(show_error, window)
         self.loader, self.saver = Loader(window), Loader(window)
-        self._stamps: dict[Path, Stamp] = {}  # of each file, when this window last read or wrote it
+        # Each file's stamp when this window last read or wrote it, to notice changes by others.
+        self._stamps: dict[Path, Stamp] = {}
 
     def may_discard(self) -> bool:
-        """Asks about the user's own work, which a lesson keeps aside. Going ahead ends the lesson."""
-        buttons, answer = QMessageBox.StandardButton, QMessageBox.StandardButton.Discard
+        """Offer to save any unsaved work, and return whether the experiment may be replaced.
+
+        During a lesson this is about the user's own work, which the lesson has put aside. Going
+        ahead ends the lesson.
+        """
+        buttons = QMessageBox.StandardButton
+        answer = buttons.Discard
         if self._controller.is_unsaved:
             box = message_box(self._window, _("Save your changes first?"))
             box.setStandardButtons(buttons.Save | buttons.Discard | buttons.Cancel)
@@ -95,7 +107,10 @@ class Documents:
     def _load(
         self, work: Work, done: Callable[[Any], Any], failed: Callable[[Exception], Any]
     ) -> None:
-        """The window stays live while a file loads, so there may be new work to ask about."""
+        """Run `work` in the background, and then pass its result to `done`.
+
+        The window stays live while a file loads, so the user is first asked about any new work.
+        """
         before = self._controller.revision
 
         def arrived(result: Any) -> None:
@@ -105,6 +120,7 @@ class Documents:
         self.loader.load(work, arrived, failed)
 
     def browse(self) -> None:
+        """Ask for files in a dialog, and open them."""
         patterns = " ".join(f"*{suffix}" for suffix in (*SUFFIXES, saved.SUFFIX))
         kinds = f"{_('Tables and experiments')} ({patterns});;{_('All files')} (*)"
         folder = str(self._preferences.recent_folder)
@@ -113,10 +129,10 @@ class Documents:
             self.open(*map(Path, names))
 
     def open(self, path: Path, *others: Path) -> None:
-        """One table or saved experiment, or two tables that hold x and y."""
+        """Open one table or saved experiment, or two tables that hold x and y."""
         suffixes = {each.suffix.lower() for each in (path, *others)}
         if len(others) > 1 or (others and suffixes & {saved.SUFFIX, ".toml"}):
-            self._complain(
+            self._show_error(
                 InputError(_("Open one file, or two tables: one with x and one with y."))
             )
             return
@@ -126,7 +142,7 @@ class Documents:
             self._load(
                 lambda _progress: x_and_y(path, others[0]),
                 lambda pair: self.open_table(pair[0], ReadOptions(y_from=str(pair[1]))),
-                self._complain,
+                self._show_error,
             )
             return
         if path.suffix.lower() != saved.SUFFIX:
@@ -139,41 +155,46 @@ class Documents:
             self._controller.open(document, Origin())
             self.link_to(path, stamp)
 
-        self._load(lambda _progress: saved.load(path), opened, self._complain)
+        self._load(lambda _progress: saved.load(path), opened, self._show_error)
 
     def browse_histories(self) -> None:
+        """Ask for a file with the history of a learner's own loop, and check it."""
         folder = str(self._preferences.recent_folder)
         name, _kind = QFileDialog.getOpenFileName(self._window, _("Check my own loop…"), folder)
         if name:
             self.open_history(Path(name))
 
     def open_history(self, path: Path) -> None:
-        """It is checked on the data on show. Undo brings back the run that was there."""
+        """Check the history of a learner's own loop on the data on show, and open the result.
+
+        Undo brings back the run that was there.
+        """
         self._tutor.leave()
         revision, has_own_work = self._controller.revision, self._controller.is_unsaved
         current = revision.study.current
         self._load(
             lambda _progress: check_history(
-                path, current.table, users_settings(current), revision.origin
+                path, current.table, user_settings(current), revision.origin
             ),
             lambda checked: self._controller.open(checked[0], checked[1], has_own_work),
-            self._complain,
+            self._show_error,
         )
 
     def open_recovered(self, path: Path, done: Callable[[], Any]) -> None:
-        """It stays unsaved work, with no file of its own."""
+        """Open a backup as unsaved work, with no file of its own, and then call `done`."""
 
         def opened(document: Document) -> None:
             self._controller.open(document, Origin(), has_own_work=True)
             done()
 
         if self.may_discard():
-            self._load(lambda _progress: saved.load(path), opened, self._complain)
+            self._load(lambda _progress: saved.load(path), opened, self._show_error)
 
     def paste(self, text: str | None = None) -> None:
+        """Open this text, or else the clipboard's, as a table."""
         text = QGuiApplication.clipboard().text() if text is None else text
         if not text.strip():
-            self._complain(
+            self._show_error(
                 InputError(_("There is no text on the clipboard. Copy some cells first."))
             )
         elif self.may_discard():
@@ -182,8 +203,13 @@ class Documents:
     def open_table(
         self, table: Path | bytes, options: ReadOptions, may_be_history: bool = False
     ) -> None:
-        """A fit shows at once; the preview opens only if the table leaves something to settle."""
-        name, view = "" if isinstance(table, Path) else _("Pasted cells"), self._controller.view
+        """Read a table from a file or from pasted bytes, and show a fit to it at once.
+
+        The preview dialog opens only if the table cannot be used as it is. With `may_be_history`, a
+        table whose columns look like a loop's history is checked as one instead.
+        """
+        name = "" if isinstance(table, Path) else _("Pasted cells")
+        view = self._controller.view
         parameters = self._controller.study.current.names
 
         def read(progress: ReportShare) -> Study | None:
@@ -200,18 +226,21 @@ class Documents:
             self._controller.open(
                 Document(study, view.for_new_subject()), Origin(table, asdict(options))
             )
-            if isinstance(table, Path) and not options.y_from:  # alone it would open as other data
+            # Without the file that holds its y, a table would open again as other data.
+            if isinstance(table, Path) and not options.y_from:
                 self._preferences.add_recent_file(table)
 
         def failed(error: Exception) -> None:
             if isinstance(error, InputError) and (isinstance(table, bytes) or table.is_file()):
                 self._preview(table, options, self.open_table)
             else:
-                self._complain(error)
+                self._show_error(error)
 
         self._load(read, opened, failed)
 
     def choose_columns(self) -> None:
+        """Open the preview dialog on the present table, to read it in another way."""
+
         def reopen(table: Path | bytes, options: ReadOptions) -> None:
             if self.may_discard():
                 self.open_table(table, options)
@@ -223,6 +252,7 @@ class Documents:
     def _preview(
         self, table: Path | bytes, options: ReadOptions, accept: Callable[..., Any]
     ) -> None:
+        """Open the table dialog. On OK, `accept` is called with the table and its new options."""
         from gdviz.app.table_dialog import TableDialog
 
         dialog = TableDialog(self._window, table, options, self.loader)
@@ -230,7 +260,11 @@ class Documents:
         dialog.open()
 
     def switch(self, then: Callable[[], Any] = lambda: None, /, **subject: str) -> None:
-        """To a built-in data set or a function. Choosing settings for it can take a moment."""
+        """Switch to a built-in data set or a function, and call `then` once it is open.
+
+        `subject` is `dataset=...` or `function=...`. Choosing settings for it can take a moment, so
+        that is done in the background.
+        """
         current, view = self._controller.study.current, self._controller.view.for_new_subject()
         if all(getattr(current.settings, name) == value for name, value in subject.items()):
             return
@@ -250,15 +284,17 @@ class Documents:
             )
 
     def start_empty(self) -> None:
+        """Open a plot with no points, for the user to draw points to fit a line to."""
         # The rate is stable for any points in the empty plot's frame, where x is at most 10.8.
         self._start_empty(("x",), lr=0.015, epochs=5000)
 
     def start_empty_classes(self) -> None:
-        # Here both features are within ±5.8.
+        """Open a plot with no points, for the user to draw two classes."""
+        # The rate is stable for any points in the empty plot, where both features are within ±5.8.
         self._start_empty(("x1", "x2"), loss="cross-entropy", lr=0.1, epochs=1000)
 
     def _start_empty(self, features: tuple[str, ...], **settings: Any) -> None:
-        """Unscaled, so that every number on show is one that was drawn."""
+        """Open an experiment with no rows. It is unscaled, so every number on show is as drawn."""
         if self.may_discard():
             nothing = Dataset(np.empty((0, len(features))), np.empty(0), features, "y")
             experiment = defaults.create(nothing, scaling="none", **settings)
@@ -266,6 +302,10 @@ class Documents:
             self._controller.open(Document(Study((experiment,)), view, experiment.steps), Origin())
 
     def save(self, choose: bool = False) -> bool:
+        """Save the experiment, and return whether it was saved.
+
+        The user is asked for a path if it has no file yet, or if `choose` is true.
+        """
         origin, document = self._controller.revision.origin, self._controller.document
         path = self._controller.saved_path
         if path and not choose and stamp_of(path) not in (None, self._stamps[path]):
@@ -281,14 +321,18 @@ class Documents:
         try:
             is_saved = self.saver.finish(lambda _progress: saved.save(path, document))
         except InputError as error:
-            self._complain(error)
+            self._show_error(error)
             return False
         if is_saved:
             self._note_saved(origin, path, Content(document.study, document.view), stamp_of(path))
         return is_saved
 
     def link_to(self, path: Path, stamp: Stamp, is_changed: bool = False) -> None:
-        """Notes that the experiment on show was just opened from this file."""
+        """Note that the experiment on show was just opened from this file.
+
+        `stamp` is the file's stamp from before it was read. With `is_changed`, the experiment
+        already differs from the file, and counts as unsaved.
+        """
         view = self._controller.view
         if not view.panels:  # the window fills in its own, which is no change of the user's
             view = view.change(panels=[slot for slot in SLOTS if slot in self._preferences.panels])

@@ -1,4 +1,7 @@
-"""Exports from the window. They run a step at a time between events, since plots live on this thread."""
+"""Exports from the window, to a file or to the clipboard.
+
+Plots live on the GUI thread, so an export to a file runs there, a piece at a time between events.
+"""
 
 import json
 from pathlib import Path
@@ -8,10 +11,10 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMessageBox, QProgressDialog, QWidget
 
-from gdviz.app.background import NOTCHES, dismiss, progress_dialog
+from gdviz.app.background import PROGRESS_MAXIMUM, dismiss, progress_dialog
 from gdviz.app.controller import Controller
 from gdviz.app.documents import ask_path
-from gdviz.app.faults import complain
+from gdviz.app.faults import show_error
 from gdviz.app.preferences import Preferences
 from gdviz.app.widgets import message_box
 from gdviz.errors import InputError
@@ -27,10 +30,14 @@ from gdviz.render.qt import FigurePainter
 from gdviz.session.scene import Scene
 from gdviz.session.study import Document
 
+# The export dialog's options that also apply to screenshots and copied pictures.
 PICTURE_CHOICES = ("size", "theme", "transparent", "caption")
+MAX_QUICK_STEPS = 2000  # the longest run whose sweep is computed on the GUI thread
 
 
 class Exporting(QObject):
+    """A window's export commands. `announced` carries a short message when one succeeds."""
+
     announced = Signal(str)
 
     def __init__(self, window: QWidget, controller: Controller, preferences: Preferences) -> None:
@@ -46,39 +53,47 @@ class Exporting(QObject):
 
     @property
     def last_choice(self) -> dict[str, Any]:
-        """What the dialog last used, with the format under "format"."""
+        """The options that the export dialog last used, with the format under "format"."""
         return dict(json.loads(str(self._preferences.value("export", "{}"))))
 
     def remember(self, choice: dict[str, Any]) -> None:
+        """Store the export dialog's options, for `last_choice` to return."""
         self._preferences.setValue("export", json.dumps(choice))
 
     @property
     def plots_shown(self) -> list[str]:
+        """The names of the plots on show: the enlarged one, or else one for each panel."""
         scene, enlarged = self._controller.scene, self._controller.arrangement.enlarged
         slots = [enlarged] if enlarged in slots_shown(scene) else slots_shown(scene)
         return [plot_in(slot, scene) for slot in slots]
 
-    def _picture(self, path: Path, view: str) -> ExportOptions:
+    def _picture_options(self, path: Path, view: str) -> ExportOptions:
+        """The options for a picture of the present step, in the style that the dialog last used."""
         last = {name: value for name, value in self.last_choice.items() if name in PICTURE_CHOICES}
         if view == "all" and self._controller.arrangement.enlarged:
             view = ",".join(self.plots_shown)
         return split_options(path, last | {"view": view, "step": self._controller.scene.tick})[0]
 
-    def scene_at_once(self, options: ExportOptions) -> Scene:
-        """What is on show, and its sweep if that is quick; a long one would freeze the window."""
+    def quick_scene(self, options: ExportOptions) -> Scene:
+        """The scene on show, set up for these options, with its sweep if that is quick to compute.
+
+        The sweep of a long run is not computed here, because it would freeze the window.
+        """
         scene = composed(options, self._controller.scene)
-        if scene.experiment.steps <= 2000:
+        if scene.experiment.steps <= MAX_QUICK_STEPS:
             *_earlier, scene = scene.completed(plot_names(options.view, scene))
         return scene
 
     def copy(self, view: str = "all") -> None:
+        """Copy a picture of the named plot, or of all those on show, to the clipboard."""
         try:
-            self.copy_as(self._picture(Path("clipboard.png"), view))
+            self.copy_as(self._picture_options(Path("clipboard.png"), view))
         except InputError as error:
-            complain(self._window, error)
+            show_error(self._window, error)
 
     def copy_as(self, options: ExportOptions) -> None:
-        scene = self.scene_at_once(options)
+        """Copy a picture with these options to the clipboard."""
+        scene = self.quick_scene(options)
         figure = make_figure(options, scene)
         QGuiApplication.clipboard().setImage(
             FigurePainter(figure).image(scene.at(playheads_for(options, scene)[0]))
@@ -86,7 +101,11 @@ class Exporting(QObject):
         self.announced.emit(_("The picture is on the clipboard."))
 
     def copy_command(self, options: ExportOptions) -> bool:
-        """Runs that flags cannot describe are saved for it. Returns False if that is declined."""
+        """Copy the command line that makes this export to the clipboard.
+
+        Runs that flags cannot describe are first saved to a file for the command to read. Return
+        False if the user declines that.
+        """
         controller = self._controller
         document = Document(controller.study, composed(options, controller.scene).view)
         origin = controller.revision.origin
@@ -110,13 +129,15 @@ class Exporting(QObject):
         return True
 
     def screenshot(self, view: str = "all") -> None:
+        """Ask for a path, and save a PNG of the named plot or of all those on show."""
         if path := self.ask(f"{'figure' if view == 'all' else view}.png"):
             try:
-                self.start(self._picture(path, view))
+                self.start(self._picture_options(path, view))
             except InputError as error:
-                complain(self._window, error)
+                show_error(self._window, error)
 
     def ask(self, name: str, title: str = "") -> Path | None:
+        """Ask where to export, suggesting this file name. Return None if the user cancels."""
         folder = Path(
             str(self._preferences.value("export folder", str(self._preferences.recent_folder)))
         )
@@ -127,7 +148,7 @@ class Exporting(QObject):
         return path
 
     def start(self, options: ExportOptions) -> bool:
-        """Returns False if the user would rather keep the files that it would replace."""
+        """Start an export. Return False if the user declines to replace existing files."""
         if self.busy:
             raise InputError(_("An export is still running. Wait for it, or cancel it."))
         if not self._controller.is_current:
@@ -144,7 +165,10 @@ class Exporting(QObject):
         return True
 
     def _may_replace(self, options: ExportOptions) -> bool:
-        """The file dialog has asked about the name that was typed, but not about numbered ones."""
+        """Ask before replacing numbered pictures, and return whether to go ahead.
+
+        The file dialog has asked about the name that was typed, but not about numbered ones.
+        """
         taken = [path for path in options.paths if path != options.path and path.exists()]
         if not taken:
             return True
@@ -157,16 +181,18 @@ class Exporting(QObject):
 
     def cancel(self) -> None:
         if self._task:
-            (task, dialog), self._task = self._task, None
+            task, dialog = self._task
+            self._task = None
             self._timer.stop()
             task.close()
             dismiss(dialog)
 
     def _step(self) -> None:
+        """Do the next piece of the export, and announce its end or show its error."""
         assert self._task
         task, dialog = self._task
         try:
-            dialog.setValue(int(next(task) * (NOTCHES - 1)))
+            dialog.setValue(int(next(task) * (PROGRESS_MAXIMUM - 1)))
         except StopIteration as finished:
             self.cancel()
             first, *more = finished.value
@@ -174,4 +200,4 @@ class Exporting(QObject):
             self.announced.emit(_("Saved {name}").format(name=names))
         except Exception as error:
             self.cancel()
-            complain(self._window, error)
+            show_error(self._window, error)

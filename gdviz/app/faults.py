@@ -12,9 +12,16 @@ from gdviz.app.widgets import message_box
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
+LONGEST_MESSAGE = 600  # characters; the box's details hold the whole traceback
+Arguments = ParamSpec("Arguments")
 
-def complain(window: QWidget, error: BaseException) -> None:
-    """Bad input gets its own message. Anything else is a fault in gdviz, shown one at a time."""
+
+def show_error(window: QWidget, error: BaseException) -> None:
+    """Show an error in a message box.
+
+    An InputError shows just its message. Anything else is a fault in gdviz: its traceback is
+    printed and added to the box, and only one such box is open at a time.
+    """
     if isinstance(error, InputError):
         message_box(window, str(error)).open()
         return
@@ -22,16 +29,16 @@ def complain(window: QWidget, error: BaseException) -> None:
     print(details, file=sys.stderr)
     if not window.findChild(QMessageBox, "fault"):
         text = _("Something went wrong inside gdviz. Your work is still here, and you can save it.")
-        box = message_box(window, f"{text}\n\n{error!r}"[:600], details)
+        box = message_box(window, f"{text}\n\n{error!r}"[:LONGEST_MESSAGE], details)
         box.setObjectName("fault")
         box.open()
 
 
-Arguments = ParamSpec("Arguments")
+def reports_exceptions(handler: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """Decorate a Qt event handler, so that its exceptions go straight to `sys.excepthook`.
 
-
-def reporting(handler: Callable[Arguments, None]) -> Callable[Arguments, None]:
-    """Qt shows and resizes many widgets in one call. An exception left pending there can crash it."""
+    Qt shows and resizes many widgets in one call, and an exception left pending there can crash it.
+    """
 
     @wraps(handler)
     def handle(*arguments: Arguments.args, **named: Arguments.kwargs) -> None:

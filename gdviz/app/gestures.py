@@ -1,4 +1,4 @@
-"""What the mouse does on each plot."""
+"""What the mouse does on each plot. `gesture_for` picks the gesture that belongs to a plot."""
 
 from dataclasses import replace
 
@@ -26,12 +26,21 @@ from gdviz.plots.time.chart import TimeChart
 from gdviz.session.data_view import can_try_by_hand
 from gdviz.session.scene import Scene
 
-GRAB = 10  # pixels
+GRAB_DISTANCE = 10  # the pixels within which the pointer takes hold of a point, a mark or the line
+# The degrees by which the 3-D camera moves for each pixel of a drag.
+AZIMUTH_PER_PIXEL = 0.5
+ELEVATION_PER_PIXEL = 0.4
+MIN_ZOOM, MAX_ZOOM = 0.5, 4  # for the 3-D view
+# A line that is held between these fractions of the frame's width shifts instead of swinging.
+MIDDLE_START, MIDDLE_END = 0.38, 0.62
 Cursor = Qt.CursorShape
 
 
 class Gesture:
-    """A press, any number of drags and a release. This base class ignores them."""
+    """Handles a press, any number of drags and a release on a plot. This base class ignores them.
+
+    Each `at` is a position in the plot's own pixels. `hint` tells the user what the gesture does.
+    """
 
     hint = ""
 
@@ -52,20 +61,26 @@ class Gesture:
         pass
 
     def remove(self, at: Point) -> bool:
+        """Handle a right-click. Return whether it was used; if not, the context menu opens."""
         return False
 
     def zoom(self, factor: float) -> None:
-        """The wheel has turned. A chart with axes is zoomed by its view box, not here."""
+        """Handle a turn of the wheel. A chart with axes is zoomed by its view box, not here."""
 
 
 class OnChart(Gesture):
+    """A gesture on a plot with axes, which takes presses inside the chart's box."""
+
     plot: Chart
 
     def cursor(self, at: Point) -> Cursor:
         return Cursor.CrossCursor if self.plot.box.contains(at) else Cursor.ArrowCursor
 
     def place(self, at: Point) -> Array:
-        """In the frame's own units, kept inside it and rounded to about a tenth of a pixel."""
+        """Convert a position in pixels to the frame's units, kept inside the frame.
+
+        The result is rounded to about a tenth of a pixel.
+        """
         frame = self.plot.frame
         values = self.plot.to_data(at).clip(frame.low, frame.low + frame.size)
         digits = 3 - np.floor(np.log10(frame.size)).astype(int)
@@ -75,6 +90,8 @@ class OnChart(Gesture):
 
 
 class SetStart(OnChart):
+    """Moves the start of the descent to the pointer, on the contour map or a slice."""
+
     hint = N_("Click or drag to set the start. Scroll to zoom, and Ctrl+drag to pan.")
 
     def drag(self, at: Point) -> None:
@@ -86,6 +103,8 @@ class SetStart(OnChart):
 
 
 class PickRate(OnChart):
+    """Sets the learning rate to the one under the pointer, on the rate sweep."""
+
     hint = N_("Click to use a rate.")
 
     def drag(self, at: Point) -> None:
@@ -94,6 +113,8 @@ class PickRate(OnChart):
 
 
 class Scrub(OnChart):
+    """Moves the playhead to the step under the pointer, on a chart against time."""
+
     plot: TimeChart
     hint = N_("Click or drag to go to a step.")
 
@@ -101,7 +122,7 @@ class Scrub(OnChart):
         """The playhead for a best step on the held-out rows, if its mark is under the pointer."""
         scene = self.plot.shown
         for mark, pixel in reversed(self.plot.best_steps()):
-            if np.hypot(*(pixel - at)) <= GRAB:
+            if np.hypot(*(pixel - at)) <= GRAB_DISTANCE:
                 return scene.timeline.tick_of(scene.tracks[mark.run], int(mark.steps))
         return None
 
@@ -114,6 +135,7 @@ class Scrub(OnChart):
             return
         timeline, wanted = self.controller.scene.timeline, self.plot.to_data(at)[0]
         track = max(self.plot.shown.tracks, key=lambda track: timeline.tick_of(track, track.steps))
+        # The nearest of a sample of steps, which is dense on a linear and on a logarithmic axis.
         steps = np.unique(
             np.r_[
                 np.linspace(0, track.steps, 1500), np.geomspace(1, track.steps + 1, 500) - 1
@@ -123,7 +145,9 @@ class Scrub(OnChart):
         self.playback.seek(timeline.tick_of(track, step))
 
 
-class Turn(Gesture):
+class Rotate(Gesture):
+    """Rotates and zooms the 3-D view."""
+
     plot: Surface3DPlot
     hint = N_("Drag to turn. Scroll to zoom.")
 
@@ -131,27 +155,34 @@ class Turn(Gesture):
         return Cursor.OpenHandCursor
 
     def press(self, at: Point) -> None:
-        self._last = at
+        self._last_position = at
 
     def drag(self, at: Point) -> None:
-        last, self._last, self.plot.turning = self._last, at, True
-        turn(self.controller, -0.5 * (at.x - last.x), 0.4 * (at.y - last.y))
+        dx, dy = at.x - self._last_position.x, at.y - self._last_position.y
+        self._last_position = at
+        self.plot.turning = True
+        rotate(self.controller, -AZIMUTH_PER_PIXEL * dx, ELEVATION_PER_PIXEL * dy)
 
     def release(self) -> None:
         self.plot.turning = False
 
     def zoom(self, factor: float) -> None:
-        self.controller.look(zoom=min(max(self.controller.view.zoom / factor**0.5, 0.5), 4))
+        zoom = self.controller.view.zoom / factor**0.5
+        self.controller.look(zoom=min(max(zoom, MIN_ZOOM), MAX_ZOOM))
 
 
-def turn(controller: Controller, around: float, up: float) -> None:
+def rotate(controller: Controller, around: float, up: float) -> None:
+    """Move the 3-D camera by these degrees of azimuth (`around`) and elevation (`up`)."""
     view = controller.view
     azimuth = (view.azimuth + around + 180) % 360 - 180
     controller.look(azimuth=azimuth, elevation=min(max(view.elevation + up, 0), 90))
 
 
 class DragLine(OnChart):
-    """Held near one end, the line swings about the other. Held in the middle, it shifts."""
+    """Lets the user fit the line by hand, and makes that line the start of the descent.
+
+    Held near one end, the line swings about the other. Held in the middle, it shifts.
+    """
 
     plot: DataPlot
     hint = N_("Drag the line to try a fit by hand. Scroll to zoom, and Ctrl+drag to pan.")
@@ -160,10 +191,9 @@ class DragLine(OnChart):
         plot, scene = self.plot, self.plot.shown
         x = plot.to_data(at)[:1]
         with np.errstate(all="ignore"):
-            line = plot.to_pixels(x, plot.predict(scene.track, scene.track.path[scene.step], x))[
-                0, 1
-            ]
-        near = plot.shows_handles or abs(line - at.y) < GRAB
+            y = plot.predict(scene.track, scene.track.path[scene.step], x)
+            line = plot.to_pixels(x, y)[0, 1]
+        near = plot.shows_handles or abs(line - at.y) < GRAB_DISTANCE
         return (
             Cursor.SizeVerCursor
             if near and plot.box.contains(at) and plot.data.rows
@@ -182,29 +212,32 @@ class DragLine(OnChart):
         effect = plot.predict(
             scene.track, np.eye(len(self._theta))[moving], np.array([self._x, pivot])
         )
-        rise = np.array([1.0, float(0.38 < share < 0.62)])[: len(moving)]
-        self._way = np.zeros_like(self._theta)
-        self._way[moving] = np.linalg.pinv(effect.T[: len(moving)]) @ rise
+        rise = np.array([1.0, float(MIDDLE_START < share < MIDDLE_END)])[: len(moving)]
+        self._direction = np.zeros_like(self._theta)
+        self._direction[moving] = np.linalg.pinv(effect.T[: len(moving)]) @ rise
         self._height = float(plot.predict(scene.track, self._theta, np.array([self._x]))[0])
 
     def drag(self, at: Point) -> None:
-        start = self._theta + (self.place(at)[1] - self._height) * self._way
+        start = self._theta + (self.place(at)[1] - self._height) * self._direction
         self.playback.seek(0)
         self.controller.set_study(self.controller.study.change(init=start.tolist()), by_hand=True)
 
 
 class EditPoints(OnChart):
+    """Adds, moves and deletes the data's points."""
+
     plot: DataPlot
     hint = N_("Click to add a point, drag to move one, right-click to delete one.")
 
     def _nearest(self, at: Point) -> int | None:
+        """The row of the point under the pointer, or None if no point is within reach."""
         data = self._data
         distance = np.hypot(*(self.plot.points(data) - (at.x, at.y)).T)
-        return int(distance.argmin()) if len(distance) and distance.min() <= GRAB else None
+        return int(distance.argmin()) if len(distance) and distance.min() <= GRAB_DISTANCE else None
 
     @property
     def _data(self) -> Dataset:
-        """All the rows, held out or not."""
+        """All the rows, held out or not. Classes are given as 0 and 1."""
         experiment = self.controller.study.current
         return as_zero_and_one(experiment.data) if experiment.has_classes else experiment.data
 
@@ -220,9 +253,10 @@ class EditPoints(OnChart):
             self.drag(at)
 
     def _new_class(self) -> int:
-        chosen = self.controller.arrangement.class_to_add
+        """The class of a new point: the selected one, or the other while Shift is held."""
+        selected = self.controller.arrangement.class_to_add
         wants_other = QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier
-        return 1 - chosen if wants_other else chosen
+        return 1 - selected if wants_other else selected
 
     def drag(self, at: Point) -> None:
         across, up = self.place(at)
@@ -230,23 +264,28 @@ class EditPoints(OnChart):
             self._points[self._index, self.plot.features] = across, up
         else:
             self._points[self._index] = across, float(up > 0.5) if self.plot.has_classes else up
-        self._use(self._points.copy())
+        self._set_points(self._points.copy())
 
     def remove(self, at: Point) -> bool:
         index, data = self._nearest(at), self._data
         if index is not None:
-            self._use(np.delete(np.column_stack([data.x, data.y]), index, axis=0))
+            self._set_points(np.delete(np.column_stack([data.x, data.y]), index, axis=0))
         return True
 
-    def _use(self, points: Array) -> None:
-        self.controller.arrange(editing_points=True)  # an empty plot is edited without it
+    def _set_points(self, points: Array) -> None:
+        """Make these rows the data. Each row holds the features and then y."""
+        self.controller.arrange(editing_points=True)  # an empty plot is editable with this off
         self.controller.set_points(replace(self._data, x=points[:, :-1], y=points[:, -1]))
         if not self.playback.playing and not self.controller.scene.tick:
             self.playback.to_end()  # the start does not depend on the points, so show the fit
 
 
 def can_edit_points(scene: Scene) -> bool:
-    """Only where the plot shows every column, so that a click gives a whole row."""
+    """Whether the mouse can edit the data's points.
+
+    The plot must show every column, so that a click gives a whole row, and there must be few enough
+    rows for each to have its own dot.
+    """
     experiment = scene.experiment
     rows, features = experiment.shape
     shows_all = features <= (2 if experiment.has_classes else 1)
@@ -254,6 +293,8 @@ def can_edit_points(scene: Scene) -> bool:
 
 
 class PickValue(OnChart):
+    """Sets the swept setting to the value under the pointer, on a sweep of the model."""
+
     plot: ValueChart
     hint = N_("Click to use a value.")
 
@@ -263,6 +304,7 @@ class PickValue(OnChart):
 
 
 def gesture_for(plot: Plot) -> type[Gesture]:
+    """The class of gesture for this plot. It is the base class if the mouse does nothing there."""
     if isinstance(plot, ValueChart):
         return Gesture if plot.over == "rows" else PickValue
     if isinstance(plot, DataPlot):
@@ -274,6 +316,6 @@ def gesture_for(plot: Plot) -> type[Gesture]:
         SlicePlot: SetStart,
         RateSweepPlot: PickRate,
         TimeChart: Scrub,
-        Surface3DPlot: Turn,
+        Surface3DPlot: Rotate,
     }
     return next((gesture for kind, gesture in kinds.items() if isinstance(plot, kind)), Gesture)

@@ -22,8 +22,13 @@ from gdviz.session.comparisons import COMPARISONS
 from gdviz.session.study import Study
 from gdviz.session.view import SLOTS
 
+# The degrees by which one key press moves the camera of the 3-D view.
+AZIMUTH_PER_KEY = 10
+ELEVATION_PER_KEY = 6
+
 
 def show_shortcuts(window: QWidget) -> None:
+    """Open a dialog that lists the keys, and what the mouse does on each plot."""
     native = QKeySequence.SequenceFormat.NativeText
     lines = [
         (" / ".join(keys.toString(native) for keys in action.shortcuts()), action.text())
@@ -36,7 +41,7 @@ def show_shortcuts(window: QWidget) -> None:
         ("Enter", _("Press the button that has the focus")),
         (_("Data"), f"{_(gestures.DragLine.hint)} {_(gestures.EditPoints.hint)}"),
         (_("Map"), _(gestures.SetStart.hint)),
-        (_("3-D"), _(gestures.Turn.hint)),
+        (_("3-D"), _(gestures.Rotate.hint)),
         (_("Loss"), _(gestures.Scrub.hint)),
         (_("Sweep"), _(gestures.PickRate.hint)),
     ]
@@ -54,6 +59,7 @@ def show_shortcuts(window: QWidget) -> None:
 
 
 def show_about(window: QWidget) -> None:
+    """Open a box with the version, the licence and the credits of the sample data sets."""
     from importlib.metadata import version
 
     lines = [f"gdviz {version('gdviz')}", _("Gradient descent, made visible. MIT licence."), ""]
@@ -68,12 +74,17 @@ def _workspace(parts: Parts) -> Workspace:
 
 
 def _compare(parts: Parts, make: Callable[[Experiment], Study], by_rows: bool) -> None:
+    """Make a ready-made comparison from the current experiment, and play it.
+
+    With `by_rows`, the time axis counts the rows seen instead of the steps.
+    """
+
     def use(study: Study) -> None:
         parts.controller.set_study(study)
         parts.controller.look(time_axis="rows" if by_rows else "step")
         parts.playback.begin()
 
-    parts.controller.work_out(lambda study: make(study.current), use)
+    parts.controller.compute_study(lambda study: make(study.current), use)
 
 
 def _browse_lessons(parts: Parts) -> None:
@@ -96,12 +107,14 @@ def _open_export_dialog(parts: Parts) -> None:
 
 
 def _enlarge(parts: Parts) -> None:
+    """Enlarge the plot that has the focus, or else the first. If one is enlarged, restore it."""
     grid = _workspace(parts).grid
     card = next((card for card in grid.shown if card.view.hasFocus()), grid.shown[0])
     grid.enlarge_or_restore(card.slot)
 
 
 def _escape(parts: Parts) -> None:
+    """Leave presenter mode or, outside it, go back to showing all the plots."""
     if parts.controller.arrangement.presenting:
         parts.controller.arrange(presenting=False)
     else:
@@ -110,6 +123,7 @@ def _escape(parts: Parts) -> None:
 
 
 def handlers(parts: Parts) -> dict[str, Callable[[], Any]]:
+    """The function for each command, by name. Each one reports bad input instead of raising it."""
     controller, playback, documents = parts.controller, parts.playback, parts.documents
     by_name: dict[str, Callable[[], Any]] = {
         "open": documents.browse,
@@ -135,10 +149,10 @@ def handlers(parts: Parts) -> dict[str, Callable[[], Any]]:
         "last_epoch": partial(playback.epoch, -1),
         "start": partial(playback.seek, 0),
         "end": playback.to_end,
-        "turn_left": partial(gestures.turn, controller, 10, 0),
-        "turn_right": partial(gestures.turn, controller, -10, 0),
-        "tilt_up": partial(gestures.turn, controller, 0, -6),
-        "tilt_down": partial(gestures.turn, controller, 0, 6),
+        "turn_left": partial(gestures.rotate, controller, AZIMUTH_PER_KEY, 0),
+        "turn_right": partial(gestures.rotate, controller, -AZIMUTH_PER_KEY, 0),
+        "tilt_up": partial(gestures.rotate, controller, 0, -ELEVATION_PER_KEY),
+        "tilt_down": partial(gestures.rotate, controller, 0, ELEVATION_PER_KEY),
         "enlarge": partial(_enlarge, parts),
         "present": lambda: controller.arrange(presenting=not controller.arrangement.presenting),
         "escape": partial(_escape, parts),

@@ -29,7 +29,8 @@ from gdviz.session.undo import Origin
 if TYPE_CHECKING:
     from gdviz.app.window import MainWindow
 
-FIRST_STEP_WAIT = 0.3  # seconds; a lesson that takes longer appears in a window that is open
+# Seconds to wait for a lesson's first step. If it takes longer, the window opens before it.
+FIRST_STEP_WAIT = 0.3
 _open_windows: set["MainWindow"] = set()  # so that one stays open even if the caller drops it
 
 
@@ -40,6 +41,10 @@ def open_window(
     lang: str | None,
     history: Any = None,
 ) -> "MainWindow":
+    """Open a window on this data with these settings, and return it without waiting.
+
+    It can start in a lesson, or with the check of a learner's own `history`, but not both.
+    """
     i18n.set_language(lang or i18n.language())
     path = Path(data).resolve() if isinstance(data, str | os.PathLike) else None
     is_saved = path is not None and Path(str(data)).suffix.lower() == saved.SUFFIX
@@ -58,7 +63,7 @@ def open_window(
 
             first_lesson = loading.load(lesson)
         with uninterrupted():
-            window = _build(document, origin, lang)
+            window = _build_window(document, origin, lang)
             on_failure.callback(window.shut_down)
             if path and not settings.get("y_from"):
                 window.parts.preferences.add_recent_file(path)
@@ -73,7 +78,10 @@ def open_window(
 
 
 def ask_about_codes(suspected: SuspectedCodes) -> str | None:
-    """Asks whether those numbers mean no value. Returns the `missing` option, or None to give up."""
+    """Ask whether suspicious numbers in a table, such as -999, stand for missing values.
+
+    Return the value for the `missing` reading option, or None if the user cancels.
+    """
     application(needs_display=True)
 
     from PySide6.QtCore import Qt
@@ -82,7 +90,7 @@ def ask_about_codes(suspected: SuspectedCodes) -> str | None:
     from gdviz.app import appearance
     from gdviz.app.widgets import message_box
 
-    appearance.speak(i18n.language())
+    appearance.switch_language(i18n.language())
     box = message_box(None, suspected.finding)
     answers: dict[QAbstractButton, str] = {}
     for text, missing in ((_("Leave them out"), suspected.codes), (_("They are data"), "none")):
@@ -95,6 +103,7 @@ def ask_about_codes(suspected: SuspectedCodes) -> str | None:
 
 
 def _table_origin(path: Path, settings: dict[str, Any]) -> Origin:
+    """Record which file a table came from and how it was read, so that it can be read again."""
     reading = asdict(read_options(settings))
     if reading["y_from"]:
         reading["y_from"] = str(Path(reading["y_from"]).resolve())
@@ -102,14 +111,19 @@ def _table_origin(path: Path, settings: dict[str, Any]) -> Origin:
 
 
 def _link_to_file(window: "MainWindow", path: Path, stamp: Stamp, settings: dict[str, Any]) -> None:
-    """Other settings are unsaved changes to the file. Other data is a new experiment."""
+    """Make a saved file the one that this window saves to, if the window shows its experiment.
+
+    Settings given along with the file count as unsaved changes to it. Other data makes a new
+    experiment, which is not linked.
+    """
     given = {name for name, value in settings.items() if value is not None and name not in READING}
     if given & {"dataset", "function"} or read_options(settings) != ReadOptions():
         return
     window.parts.documents.link_to(path, stamp, is_changed=bool(given))
 
 
-def _build(document: Document, origin: Origin, lang: str | None) -> "MainWindow":
+def _build_window(document: Document, origin: Origin, lang: str | None) -> "MainWindow":
+    """Create the main window, and the Qt application if there is none. The window is not shown."""
     app = application(needs_display=True)
 
     from PySide6.QtCore import QTimer
@@ -121,7 +135,7 @@ def _build(document: Document, origin: Origin, lang: str | None) -> "MainWindow"
     from gdviz.qt_application import Application
 
     preferences = Preferences()
-    appearance.speak(lang or preferences.language)
+    appearance.switch_language(lang or preferences.language)
     window = MainWindow(document, origin, preferences)
     # Loading the SVG plugin can wait until the plots are up.
     QTimer.singleShot(200, window, lambda: window.setWindowIcon(QIcon(str(ROOT / "icon.svg"))))
@@ -134,22 +148,30 @@ def _build(document: Document, origin: Origin, lang: str | None) -> "MainWindow"
 
 
 def run_until_closed(window: "MainWindow", on_signals: Mapping[int, Callable[[], Any]]) -> None:
-    """Until then, the window reports faults and each of these signals calls its function."""
+    """Run the event loop until the window is closed.
+
+    Meanwhile the window reports uncaught exceptions, and each operating-system signal in
+    `on_signals` calls its function.
+    """
     from PySide6.QtCore import QEventLoop
 
     loop, usual_hook = QEventLoop(), sys.excepthook
     window.closed.connect(loop.quit)
     sys.excepthook = lambda _kind, error, _trace: window.report(error)
     try:
-        with _handling(on_signals):
+        with _handling_signals(on_signals):
             loop.exec()
     finally:
         sys.excepthook = usual_hook
 
 
 @contextmanager
-def _handling(on_signals: Mapping[int, Callable[[], Any]]) -> Iterator[None]:
-    """Python handles a signal only when it runs, so a socket wakes the idle event loop."""
+def _handling_signals(on_signals: Mapping[int, Callable[[], Any]]) -> Iterator[None]:
+    """Call each signal's function from the event loop, for the length of the `with` block.
+
+    Python handles a signal only while Python code runs, so a socket wakes the idle event loop. Only
+    the main thread can handle signals; on any other this does nothing.
+    """
     from PySide6.QtCore import QSocketNotifier, QTimer
 
     def handle(number: int, _frame: object) -> None:

@@ -11,19 +11,26 @@ if TYPE_CHECKING:
 
 
 class Record(NamedTuple):
-    """What was done in one step."""
+    """What the learner did in one step of a lesson."""
 
-    choice: int | None = None  # counted from 1
+    choice: int | None = None  # the answer to the question, counted from 1
     solution: dict[str, Any] | None = None  # the settings with which the task was solved
 
 
 def _store() -> QSettings:
-    """A new one for each use, so that any thread may ask and each answer is on disk at once."""
+    """Open the file of answers.
+
+    Each use opens it anew, so that any thread may read it and each answer is on disk at once.
+    """
     return QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "gdviz", "lessons")
 
 
 def _key(lesson: "Lesson", step: "Step") -> str:
-    """A step keeps its record when it moves or is reworded, but not when it asks something else."""
+    """The key that a step's record is stored under: a hash of the titles and of what it asks.
+
+    So a step keeps its record when it moves or its text is reworded, but not when it asks something
+    else.
+    """
     asked: list[Any] = [lesson.title.original, step.title.original, step.settings, step.points]
     if step.question:
         asked.append([choice.original for choice in step.question.choices])
@@ -33,14 +40,14 @@ def _key(lesson: "Lesson", step: "Step") -> str:
 
 
 def record_of(lesson: "Lesson", step: "Step") -> Record | None:
-    """None for a step that was never opened."""
+    """The stored record of a step, or None if the step was never opened."""
     try:
         return Record(**json.loads(cast(str, _store().value(_key(lesson, step), "", str))))
     except (ValueError, TypeError):
         return None
 
 
-def keep(lesson: "Lesson", step: "Step", record: Record) -> None:
+def save_record(lesson: "Lesson", step: "Step", record: Record) -> None:
     _store().setValue(_key(lesson, step), json.dumps(record._asdict()))
 
 
@@ -49,7 +56,7 @@ def forget_all() -> None:
 
 
 def steps_done(lesson: "Lesson") -> list[bool]:
-    """A step is done once it was opened, its question answered and its task solved."""
+    """Whether each step is done: it was opened, its question answered and its task solved."""
     return [_is_done(step, record_of(lesson, step)) for step in lesson.steps]
 
 

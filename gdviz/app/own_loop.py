@@ -1,4 +1,8 @@
-"""A learner's own history in the window: its path beside the right run's, and the check's words."""
+"""Shows the check of a learner's own training loop in the window.
+
+The loop's history is compared with a correct run. Its path is drawn beside that run's, and the
+check's message appears under the plots.
+"""
 
 import os
 from collections.abc import Mapping
@@ -18,22 +22,30 @@ from gdviz.session.undo import Origin
 if TYPE_CHECKING:
     from gdviz.explain.check import Check
 
-READ_OFF_A_HISTORY = {"lr", "epochs", "init", "loss"}
+# The settings that the check infers from a history, unless the user gives them.
+INFERRED_SETTINGS = {"lr", "epochs", "init", "loss"}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OwnLoop(Origin):
+    """The origin of an experiment that was opened by checking a learner's history."""
+
     check: "Check"
-    right: Experiment
-    track: Track
-    file: Path | None
+    right: Experiment  # the correct run, which the history was compared with
+    track: Track  # the learner's path
+    file: Path | None  # the history's file, if it came from one
 
     @property
     def files(self) -> list[Path]:
+        """The files that the data and the history were read from."""
         return [*super().files, self.file] if self.file else super().files
 
     def tracks_beside(self, scene: Scene) -> tuple[Track, ...]:
-        """The path stays for as long as the surface is the one that it was checked on."""
+        """The external tracks to draw in this scene: the learner's path, or none.
+
+        The path stays for as long as the surface is the one that it was checked on, and the
+        comparison has room for another run.
+        """
         now, then = scene.experiment, self.right
         is_same = now.surface_key == then.surface_key and now.settings.loss == then.settings.loss
         return (self.track,) if is_same and len(scene.runs) < limits.COMPARED_RUNS else ()
@@ -42,7 +54,10 @@ class OwnLoop(Origin):
 def check_history(
     history: Any, data: Source, settings: Mapping[str, Any], origin: Origin
 ) -> tuple[Document, OwnLoop]:
-    """Slow work, for another thread."""
+    """Check a learner's history. Return the document of the correct run, and its origin.
+
+    This is slow, so a window that is open calls it on another thread.
+    """
     from gdviz.advice.check.finding import examine
     from gdviz.explain.check import Check
     from gdviz.files.histories import open_check_request
@@ -53,9 +68,9 @@ def check_history(
     document, check = checked_run.document_of(finding, asked.view), Check(finding)
     if check.matches:
         check.run.summary  # noqa: B018 - worked out here, and not on the GUI thread
-    # What was read off this history must not be held against the next.
+    # Inferred settings count as chosen, so that the next history is not checked against them.
     given = {name for name, value in settings.items() if value is not None}
-    right = replace(document.study.current, chosen=frozenset(READ_OFF_A_HISTORY - given))
+    right = replace(document.study.current, chosen=frozenset(INFERRED_SETTINGS - given))
     loop = OwnLoop(
         origin.table,
         origin.reading,
@@ -67,8 +82,11 @@ def check_history(
     return replace(document, study=document.study.with_current(right)), loop
 
 
-def users_settings(experiment: Experiment) -> dict[str, Any]:
-    """Those to hold a history against: a loop knows nothing of the ones that gdviz chose."""
+def user_settings(experiment: Experiment) -> dict[str, Any]:
+    """The settings that the user set, to check a history against.
+
+    Those that gdviz chose are left out, because the learner's loop knows nothing of them.
+    """
     settings = experiment.settings
     values = {
         name: getattr(settings, name)

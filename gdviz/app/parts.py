@@ -18,17 +18,19 @@ from gdviz.session.undo import Origin
 
 
 class Parts:
+    """Builds and holds a window's controller, playback, tutor, documents, exports and backups."""
+
     def __init__(
         self, window: QMainWindow, document: Document, origin: Origin, preferences: Preferences
     ) -> None:
         self.window, self.preferences = window, preferences
-        self._changer = Loader(window)
-        self.controller = Controller(window, document, origin, self._changer)
-        # After a cancel, the controls go back to what is in force.
-        self._changer.ended.connect(self.controller.wanted)
+        self._change_loader = Loader(window)
+        self.controller = Controller(window, document, origin, self._change_loader)
+        # After a cancel, the controls go back to the settings in use.
+        self._change_loader.ended.connect(self.controller.wanted)
         self.playback = Playback(window, self.controller)
         self.tutor = Tutor(window, self.controller)
-        self.tutor.turned.connect(lambda: end_invitation(preferences))
+        self.tutor.step_changed.connect(lambda: end_invitation(preferences))
         self.documents = Documents(window, self.controller, self.tutor, preferences)
         self.exporting = Exporting(window, self.controller, preferences)
         backups = Path(preferences.fileName()).with_name("unsaved")
@@ -36,14 +38,18 @@ class Parts:
 
     @property
     def is_loading(self) -> bool:
-        return self.documents.loader.busy or self.tutor.loader.busy or self._changer.busy
+        """Whether a file, a lesson step or a change of settings is being prepared."""
+        return self.documents.loader.busy or self.tutor.loader.busy or self._change_loader.busy
 
     def stop(self, keep_unsaved: bool) -> None:
-        """Returns once no timer or thread is left running."""
+        """Stop every timer and thread, and return once none is left running.
+
+        With `keep_unsaved`, a backup of unsaved work stays on disk for the next start.
+        """
         self.playback.pause()
         self.exporting.cancel()
         for loader in (
-            self._changer,
+            self._change_loader,
             self.tutor.loader,
             self.documents.loader,
             self.documents.saver,

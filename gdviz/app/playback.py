@@ -1,18 +1,28 @@
-"""The animation clock. Paused, it does nothing at all."""
+"""The clock that plays a run by moving the playhead. While paused it does no work at all."""
 
 from PySide6.QtCore import QElapsedTimer, QObject, Qt, QTimer, Signal
 
 from gdviz.app.controller import Controller
 
+FRAME_INTERVAL = 16  # milliseconds, for about 60 frames a second
+# The most seconds that one frame counts for, so that a stall does not make the playhead leap.
+LONGEST_FRAME = 0.25
+
 
 class Playback(QObject):
+    """Plays, pauses and steps through the scene's timeline.
+
+    `speed` multiplies the timeline's own pace. `toggled` is emitted when playing starts or stops.
+    """
+
     toggled = Signal()
 
     def __init__(self, parent: QObject, controller: Controller) -> None:
         super().__init__(parent)
-        self._controller, self.speed, self._position = controller, 1.0, 0.0
+        self._controller, self.speed = controller, 1.0
+        self._position = 0.0  # along the timeline, from 0 to 1
         self._clock = QElapsedTimer()
-        self._timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
+        self._timer = QTimer(self, interval=FRAME_INTERVAL, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._advance)
         controller.opened.connect(self.begin)
 
@@ -27,6 +37,7 @@ class Playback(QObject):
             self.play()
 
     def play(self) -> None:
+        """Play on from the playhead, or from the start if the playhead is at the end."""
         scene = self._controller.scene
         if scene.tick >= scene.timeline.length:
             self._controller.seek(0)
@@ -47,6 +58,7 @@ class Playback(QObject):
             self.play()
 
     def seek(self, playhead: int) -> None:
+        """Pause, and move the playhead."""
         self.pause()
         self._controller.seek(max(playhead, 0))
 
@@ -54,30 +66,36 @@ class Playback(QObject):
         self.seek(self._controller.scene.timeline.length)
 
     def step(self, count: int) -> None:
+        """Pause, and move the playhead by `count` ticks. A negative count goes back."""
         scene = self._controller.scene
         self.seek(min(scene.tick + count, scene.timeline.length))
 
     def epoch(self, count: int) -> None:
-        """To the next or the previous end of an epoch."""
+        """Pause at the next end of an epoch if `count` is 1, or at the previous one if it is -1."""
         scene = self._controller.scene
         per_epoch = scene.timeline.tick_of(scene.track, scene.track.batches.per_epoch)
         done = scene.tick // per_epoch if count > 0 else -(-scene.tick // per_epoch)
         self.seek(min((done + count) * per_epoch, scene.timeline.length))
 
     def _advance(self) -> None:
+        """Move the playhead on by the time since the last frame.
+
+        It waits where it is if that would take it past the steps that are computed so far.
+        """
         scene = self._controller.scene
-        timeline, elapsed = scene.timeline, min(self._clock.restart() / 1000, 0.25)
+        timeline = scene.timeline
+        elapsed = min(self._clock.restart() / 1000, LONGEST_FRAME)
         if scene.study != self._controller.study and not scene.playhead:
             return  # a new subject is on its way
-        if timeline.tick_at(self._position) != scene.tick:  # the run has changed under it
+        if timeline.tick_at(self._position) != scene.tick:  # the run changed while playing
             self._position = timeline.position_of(scene.tick)
         position = min(self._position + elapsed * self.speed / timeline.seconds, 1)
-        arriving = [
+        computed_ticks = [
             timeline.tick_of(track, track.steps)
             for track in scene.tracks
             if track.ending == "running"
         ]
-        if timeline.tick_at(position) > min(arriving, default=timeline.length):
+        if timeline.tick_at(position) > min(computed_ticks, default=timeline.length):
             return
         self._position = position
         self._controller.seek(timeline.tick_at(position))

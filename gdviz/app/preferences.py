@@ -9,10 +9,12 @@ from gdviz import i18n
 from gdviz.app import appearance
 from gdviz.session.view import SLOTS
 
-MOST_RECENT = 8
+MAX_RECENT_FILES = 8
 
 
 class Preferences(QSettings):
+    """The user's theme, language, panels and recent files, stored in an INI file."""
+
     restyled = Signal()  # another theme, language or choice of panels
 
     def __init__(self) -> None:
@@ -30,18 +32,19 @@ class Preferences(QSettings):
 
     @property
     def language(self) -> str:
-        chosen = str(self.value("language"))
-        if chosen in i18n.LANGUAGES:
-            return chosen
+        """The code of the language that the user picked, or else of the closest to the system's."""
+        stored = str(self.value("language"))
+        if stored in i18n.LANGUAGES:
+            return stored
         return i18n.closest_language(QLocale.system().uiLanguages()[0])
 
     def set_language(self, code: str) -> None:
         self.setValue("language", code)
-        appearance.speak(code)
+        appearance.switch_language(code)
         self.restyled.emit()
 
     def toggle_panel(self, slot: str) -> None:
-        """The last panel stays."""
+        """Show or hide one of the panels of plots. The only one on show cannot be hidden."""
         shown = set(self.panels) ^ {slot}
         self.panels = [each for each in SLOTS if each in shown] or [slot]
         self.setValue("panels", self.panels)
@@ -53,9 +56,10 @@ class Preferences(QSettings):
 
     @property
     def recent_folder(self) -> Path:
+        """The folder of the most recent file, or else the working directory."""
         return Path(self.recent_files[0]).parent if self.recent_files else Path.cwd()
 
     def add_recent_file(self, path: Path) -> None:
         name = str(path.resolve())
         others = [other for other in self.recent_files if other != name]
-        self.setValue("recent", [name, *others][:MOST_RECENT])
+        self.setValue("recent", [name, *others][:MAX_RECENT_FILES])

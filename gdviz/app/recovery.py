@@ -21,11 +21,16 @@ from gdviz.session.study import Document
 from gdviz.session.undo import Content
 
 DELAY = 1.0  # seconds from a change to its copy
-NUMBERS_A_SECOND = 200_000  # a large table waits longer, so that copying it stays a rare event
+# The delay grows by a second for this many numbers in the data, so a large table is rarely copied.
+NUMBERS_PER_SECOND_OF_DELAY = 200_000
 
 
 class Backup:
-    """A folder with one window's unsaved work. That window holds its lock for as long as it lives."""
+    """A folder with one window's unsaved work.
+
+    That window holds the folder's lock for as long as it lives, so an unlocked backup has been
+    abandoned.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder, self.file = folder, folder / f"work{saved.SUFFIX}"
@@ -34,12 +39,14 @@ class Backup:
 
     @property
     def written_at(self) -> datetime | None:
+        """When the backup's file was last written, or None if there is no such file."""
         try:
             return datetime.fromtimestamp(self.file.stat().st_mtime)
         except OSError:
             return None
 
     def claim(self) -> bool:
+        """Take the lock without waiting, and return whether this object now holds it."""
         return self._lock.isLocked() or self._lock.tryLock(0)
 
     def release(self) -> None:
@@ -58,7 +65,10 @@ class Backup:
 
 
 def _newest_abandoned(home: Path) -> Backup | None:
-    """It comes claimed, so that two windows do not offer the same work."""
+    """Find the newest backup that no window holds, or None.
+
+    The backup is returned locked, so that two windows do not offer the same work.
+    """
     backups = [Backup(folder) for folder in home.glob("window-*/")]
     for backup in sorted(backups, key=lambda each: each.written_at or datetime.min, reverse=True):
         if backup.claim():
@@ -68,8 +78,12 @@ def _newest_abandoned(home: Path) -> Backup | None:
     return None
 
 
-def _update(own: Backup, document: Document | None, replaced: tuple[Backup, ...]) -> None:
-    """A restored backup is deleted only once its work is in this window's own."""
+def _update_backup(own: Backup, document: Document | None, replaced: tuple[Backup, ...]) -> None:
+    """Write this window's backup, or delete it if there is no document to keep.
+
+    The `replaced` backups, which were restored, are deleted only afterwards, once their work is
+    safe in this window's own.
+    """
     if document:
         own.write(document)
     else:
@@ -78,10 +92,11 @@ def _update(own: Backup, document: Document | None, replaced: tuple[Backup, ...]
         backup.delete()
 
 
-def _updating(
+def _update_job(
     own: Backup, document: Document | None, replaced: tuple[Backup, ...]
 ) -> Iterator[None]:
-    _update(own, document, replaced)
+    """Run `_update` as a job for a worker, which takes a generator."""
+    _update_backup(own, document, replaced)
     yield
 
 
@@ -90,6 +105,11 @@ def _content_of(document: Document | None) -> Content | None:
 
 
 class Recovery(QObject):
+    """Backs up a window's unsaved work, and offers the work that earlier windows left behind.
+
+    `offered` is the abandoned backup that the user may now restore or discard, if there is one.
+    """
+
     offer_changed = Signal()
 
     def __init__(
@@ -101,40 +121,48 @@ class Recovery(QObject):
         self._own = Backup(home / f"window-{secrets.token_hex(8)}")
         self._restored: tuple[Backup, ...] = ()
         self._copied: Content | None = None  # what the backup holds, or is about to
-        self._is_stopped = self._has_complained = False
+        self._is_stopped = self._has_warned = False
         self._worker = QtWorker(self, self._receive)
         self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self._copy)
+        self._timer.timeout.connect(self._back_up)
         controller.wanted.connect(self._schedule)
         controller.moved.connect(self._schedule)  # the camera is saved too
         application = QGuiApplication.instance()
         assert isinstance(application, QGuiApplication)
-        application.commitDataRequest.connect(self._copy)  # the user is logging out
+        application.commitDataRequest.connect(self._back_up)  # the user is logging out
 
     def restore(self) -> None:
+        """Open the offered backup as this window's unsaved work."""
         if backup := self.offered:
             self._documents.open_recovered(backup.file, partial(self._adopt, backup))
 
     def discard(self) -> None:
+        """Delete the offered backup, and offer the next one if there is any."""
         if self.offered:
             self._documents.loader.cancel()  # in case it is being restored
             self.offered.delete()
             self._offer_next()
 
     def stop(self, keep_unsaved: bool) -> None:
-        """Work that was offered and left alone is offered again at the next start."""
+        """Stop backing up, write or delete this window's backup, and release every lock.
+
+        Work that was offered and left alone is offered again at the next start.
+        """
         self._is_stopped = True
         self._timer.stop()
         self._worker.stop()
         with suppress(InputError):  # there is no one left to tell
-            _update(self._own, self._unsaved_document() if keep_unsaved else None, self._restored)
+            _update_backup(
+                self._own, self._unsaved_document() if keep_unsaved else None, self._restored
+            )
         for backup in (self._own, self.offered, *self._restored):
             if backup:
                 backup.release()
 
     def _adopt(self, backup: Backup) -> None:
+        """Take over a restored backup, which is deleted once this window has its own copy."""
         self._restored += (backup,)
-        self._copy()
+        self._back_up()
         self._offer_next()
 
     def _offer_next(self) -> None:
@@ -145,6 +173,7 @@ class Recovery(QObject):
         return self._controller.own_document if self._controller.is_unsaved else None
 
     def _schedule(self) -> None:
+        """Start the timer for a backup, if the unsaved work differs from the last copy."""
         if self._timer.isActive() or self._is_stopped:
             return
         document = self._unsaved_document()
@@ -152,15 +181,17 @@ class Recovery(QObject):
             return
         shapes = {e.data_key: e.shape for e in document.study.experiments} if document else {}
         numbers = sum(rows * (features + 1) for rows, features in shapes.values())
-        self._timer.start(round(1000 * (DELAY + numbers / NUMBERS_A_SECOND)))
+        self._timer.start(round(1000 * (DELAY + numbers / NUMBERS_PER_SECOND_OF_DELAY)))
 
-    def _copy(self) -> None:
+    def _back_up(self) -> None:
+        """Bring this window's backup up to date, on the worker's thread."""
         document = self._unsaved_document()
         self._copied = _content_of(document)
-        self._worker.submit(partial(_updating, self._own, document, self._restored))
+        self._worker.submit(partial(_update_job, self._own, document, self._restored))
 
     def _receive(self, _number: int, error: Exception | None) -> None:
-        if error and not self._has_complained and not self._is_stopped:
-            self._has_complained = True
+        """Take the worker's result, and warn the user the first time that a backup fails."""
+        if error and not self._has_warned and not self._is_stopped:
+            self._has_warned = True
             message = _("Your changes would not survive a crash, so save them. {problem}")
             self._controller.refuse(InputError(message.format(problem=error)))

@@ -1,4 +1,7 @@
-"""Small widgets as gdviz wants them: plain text, an accessible name, and quiet looks."""
+"""Helpers that build Qt layouts and small widgets, with plain text and an accessible name.
+
+A widget's role is its Qt object name, by which the style sheet in appearance.py selects it.
+"""
 
 from collections.abc import Callable, Collection, Mapping
 from html import escape
@@ -31,11 +34,13 @@ from PySide6.QtWidgets import (
 from gdviz.plots.theme import Theme
 from gdviz.render.qt import colour, stroke
 
-STRETCH = None
+STRETCH = None  # an item of a row or a column that takes up the spare room
 Item = QWidget | QLayout | None
 
 
-def _box(layout: QBoxLayout, items: tuple[Item, ...], spacing: int, margin: int) -> QBoxLayout:
+def _fill_layout(
+    layout: QBoxLayout, items: tuple[Item, ...], spacing: int, margin: int
+) -> QBoxLayout:
     layout.setSpacing(spacing)
     layout.setContentsMargins(margin, margin, margin, margin)
     for item in items:
@@ -49,14 +54,17 @@ def _box(layout: QBoxLayout, items: tuple[Item, ...], spacing: int, margin: int)
 
 
 def row(*items: Item, spacing: int = 6, margin: int = 0) -> QBoxLayout:
-    return _box(QHBoxLayout(), items, spacing, margin)
+    """Lay out widgets, layouts and STRETCH from left to right."""
+    return _fill_layout(QHBoxLayout(), items, spacing, margin)
 
 
 def column(*items: Item, spacing: int = 6, margin: int = 0) -> QBoxLayout:
-    return _box(QVBoxLayout(), items, spacing, margin)
+    """Lay out widgets, layouts and STRETCH from top to bottom."""
+    return _fill_layout(QVBoxLayout(), items, spacing, margin)
 
 
 def scrolling(layout: QLayout, name: str) -> QScrollArea:
+    """Put a layout in an area that scrolls vertically. `name` is for screen readers."""
     area, content = QScrollArea(widgetResizable=True), QWidget()
     content.setLayout(layout)
     area.setWidget(content)
@@ -67,7 +75,7 @@ def scrolling(layout: QLayout, name: str) -> QScrollArea:
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
-    """Users' text must never be taken for markup."""
+    """Make a label that shows plain text, so that a user's text is never taken for markup."""
     result = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     result.setObjectName(role)
     if wrap:
@@ -76,6 +84,7 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
 
 
 def set_role(widget: QWidget, role: str) -> None:
+    """Change a widget's role, and apply the style sheet to it again."""
     if widget.objectName() != role:
         widget.setObjectName(role)
         widget.style().unpolish(widget)
@@ -83,19 +92,24 @@ def set_role(widget: QWidget, role: str) -> None:
 
 
 def explain(widget: QWidget, name: str, help_text: str = "") -> None:
+    """Give a widget its name and description for screen readers, and its tooltip."""
     widget.setAccessibleName(name)
     widget.setAccessibleDescription(help_text)
-    widget.setToolTip(as_tip(help_text or name))
+    widget.setToolTip(as_tooltip(help_text or name))
 
 
-def as_tip(text: str) -> str:
-    """As a paragraph a tip wraps, and escaped, a column's name stays text."""
+def as_tooltip(text: str) -> str:
+    """Convert plain text to HTML for a tooltip.
+
+    It becomes a paragraph, so that it wraps, and is escaped, so that a column's name stays text.
+    """
     return f"<p>{escape(text)}</p>"
 
 
 def button(
     text: str, pressed: Callable[[], Any], help_text: str = "", role: str = ""
 ) -> QPushButton:
+    """Make a push button that takes the focus by Tab, but not by a click."""
     result = QPushButton(text, autoDefault=False)
     result.setObjectName(role)
     result.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -107,6 +121,7 @@ def button(
 def tool(
     text: str, clicked: Callable[[bool], Any], help_text: str = "", checkable: bool = False
 ) -> QToolButton:
+    """Make a flat tool button. `clicked` is told whether the button is now checked."""
     result = QToolButton()
     result.setText(text)
     result.setCheckable(checkable)
@@ -116,6 +131,7 @@ def tool(
 
 
 def message_box(parent: QWidget | None, text: str, details: str = "") -> QMessageBox:
+    """Make a plain-text warning box that deletes itself on closing. The caller shows it."""
     box = QMessageBox(QMessageBox.Icon.Warning, "gdviz", text, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setDetailedText(details)
@@ -124,7 +140,7 @@ def message_box(parent: QWidget | None, text: str, details: str = "") -> QMessag
 
 
 class Choice(QComboBox):
-    """A list of values by label. It reports only what the user picks."""
+    """A drop-down list of labelled values. `picked` is called only for what the user picks."""
 
     def __init__(self, name: str, picked: Callable[[Any], Any], help_text: str = "") -> None:
         super().__init__()
@@ -142,7 +158,10 @@ class Choice(QComboBox):
         return list(self._labels)[self.currentIndex()] if self._labels else None
 
     def offer(self, labels: Mapping[Any, str], value: Any, headings: Collection[Any] = ()) -> None:
-        """Headings are among the labels, but cannot be picked."""
+        """Set the list's values and labels, and select `value`, or the first if it is not listed.
+
+        `headings` are keys of `labels` that are shown but cannot be picked.
+        """
         if list(labels.items()) != list(self._labels.items()):
             self._labels = dict(labels)
             self.clear()
@@ -157,7 +176,7 @@ class Choice(QComboBox):
 
 
 class Slider(QSlider):
-    """A click goes straight to its place. Marks are (share of the way, colour, filled beyond)."""
+    """A horizontal slider that can show marks, and whose handle jumps straight to a click."""
 
     def __init__(self, theme: Theme, steps: int, scale: float = 1.0) -> None:
         super().__init__(Qt.Orientation.Horizontal)
@@ -169,28 +188,30 @@ class Slider(QSlider):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def set_marks(self, marks: list[tuple[float, str, bool]]) -> None:
+        """Set the marks, each as (fraction of the length, colour, whether to shade beyond it)."""
         if marks != self._marks:
             self._marks = marks
             self.update()
 
-    def _place(self, share: float) -> QPointF:
+    def _point_at(self, share: float) -> QPointF:
+        """The point that lies this fraction of the way along the groove."""
         inset = self._radius + 2
         return QPointF(inset + share * (self.width() - 2 * inset), self.height() / 2)
 
     def paintEvent(self, _event: QPaintEvent) -> None:
-        theme, handle = self._theme, self._place(self.value() / (self.maximum() or 1))
+        theme, handle = self._theme, self._point_at(self.value() / (self.maximum() or 1))
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for shade, end in ((theme.rule, self._place(1)), (theme.accent, handle)):
+            for shade, end in ((theme.rule, self._point_at(1)), (theme.accent, handle)):
                 painter.setPen(stroke(shade, self._radius * 0.55))
-                painter.drawLine(self._place(0), end)
+                painter.drawLine(self._point_at(0), end)
             for share, shade, beyond in self._marks:
-                at, half = self._place(share), QPointF(0, self._radius)
+                at, half = self._point_at(share), QPointF(0, self._radius)
                 painter.setPen(stroke(shade, 2))
                 painter.drawLine(at - half, at + half)
                 if beyond:
                     painter.setPen(stroke(shade, self._radius * 0.55, 0.55))
-                    painter.drawLine(at, self._place(1))
+                    painter.drawLine(at, self._point_at(1))
             painter.setPen(stroke(theme.accent, 2))
             painter.setBrush(colour(theme.accent if self.hasFocus() else theme.paper))
             painter.drawEllipse(handle, self._radius - 1, self._radius - 1)
@@ -202,7 +223,7 @@ class Slider(QSlider):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self.isSliderDown():
-            left, right = self._place(0).x(), self._place(1).x()
+            left, right = self._point_at(0).x(), self._point_at(1).x()
             self.setSliderPosition(
                 round((event.position().x() - left) / (right - left) * self.maximum())
             )

@@ -1,4 +1,4 @@
-"""The main window: it wires the parts together, and is what gdviz.show returns."""
+"""The main window. It wires the parts together, and is what gdviz.show returns."""
 
 import operator
 from pathlib import Path
@@ -24,11 +24,11 @@ from PySide6.QtWidgets import (
 
 from gdviz.app import appearance, menus
 from gdviz.app.actions import TABS, Actions
-from gdviz.app.faults import complain
+from gdviz.app.faults import show_error
 from gdviz.app.handlers import handlers
 from gdviz.app.parts import Parts
 from gdviz.app.preferences import Preferences
-from gdviz.app.widgets import as_tip
+from gdviz.app.widgets import as_tooltip
 from gdviz.app.workspace import Workspace
 from gdviz.errors import InputError
 from gdviz.explain import wording
@@ -38,11 +38,16 @@ from gdviz.session import comparisons
 from gdviz.session.study import Document
 from gdviz.session.undo import Origin
 
-TEXT_SIZE = 13
-LESSON_WIDTH = 930  # the least that a lesson needs, at that size of text
+TEXT_SIZE = 13  # pixels
+LESSON_WIDTH = 930  # the fewest pixels that a lesson needs across, at that size of text
+# Presenter mode enlarges everything as if the screen were this many pixels high.
+PRESENTER_HEIGHT = 620
+MIN_PRESENTER_SCALE = 1.25  # on a low screen it still enlarges by this much
 
 
 class MainWindow(QMainWindow):
+    """A gdviz window. A program can drive it with `change`, `seek` and `wait`, and read `run`."""
+
     closed = Signal()
 
     def __init__(self, document: Document, origin: Origin, preferences: Preferences) -> None:
@@ -56,7 +61,7 @@ class MainWindow(QMainWindow):
         self.controller.arranged.connect(self._follow_presenter_mode)
         self.controller.failed.connect(self.report)
         parts.exporting.announced.connect(self._announce)
-        parts.tutor.turned.connect(self.rebuild)
+        parts.tutor.step_changed.connect(self.rebuild)
         preferences.restyled.connect(self._restyle)
         appearance.apply_scheme(preferences.theme)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self.rebuild)
@@ -73,7 +78,10 @@ class MainWindow(QMainWindow):
         return self.controller.scene.run
 
     def change(self, **settings: Any) -> None:
-        """As if the controls had been moved. Bad input raises InputError and changes nothing."""
+        """Change settings as the controls would.
+
+        Bad input raises InputError and changes nothing.
+        """
         self.controller.change(**settings)
 
     def seek(self, step: int) -> None:
@@ -85,7 +93,10 @@ class MainWindow(QMainWindow):
         self.playback.seek(operator.index(step))
 
     def wait(self) -> None:
-        """Returns once the run is complete and the window has painted it."""
+        """Process events until the run is complete and the window has painted it.
+
+        If an error is reported meanwhile, the first one is raised.
+        """
         errors: list[Exception] = []
 
         def note(error: Exception) -> None:
@@ -100,6 +111,7 @@ class MainWindow(QMainWindow):
             raise errors[0]
 
     def rebuild(self) -> None:
+        """Build the menus and contents afresh, for the present theme, language, mode and lesson."""
         if self._is_closed:
             return
         theme = appearance.theme_for(self.parts.preferences.theme)
@@ -126,17 +138,23 @@ class MainWindow(QMainWindow):
         return self.screen().size()
 
     def _presenter_scale(self) -> float:
-        """A lesson's words stand beside the plots, and both must fit an old projector."""
+        """The factor by which presenter mode enlarges text and controls.
+
+        In a lesson the text stands beside the plots, so the factor is limited to let both fit even
+        an old projector.
+        """
         screen = self.screen_size()
-        scale = max(1.25, screen.height() / 620)
+        scale = max(MIN_PRESENTER_SCALE, screen.height() / PRESENTER_HEIGHT)
         return max(1, min(scale, screen.width() / LESSON_WIDTH)) if self.parts.tutor.page else scale
 
     def _restyle(self) -> None:
+        """Apply a new theme, language or choice of panels."""
         self.controller.recompute()  # for the diagnosis, whose language may have changed
         appearance.apply_scheme(self.parts.preferences.theme)
         self.rebuild()
 
     def _follow_presenter_mode(self) -> None:
+        """Enter or leave full screen, and rebuild, if presenter mode has been switched."""
         presenting = self.controller.arrangement.presenting
         if presenting != self.workspace.is_for_presenting:
             state, full = self.windowState(), Qt.WindowState.WindowFullScreen
@@ -144,7 +162,7 @@ class MainWindow(QMainWindow):
             self.rebuild()
 
     def changeEvent(self, event: QEvent) -> None:
-        """The system has its own ways out of full screen, and they end presenter mode too."""
+        """End presenter mode when the window leaves full screen by one of the system's own ways."""
         super().changeEvent(event)
         if isinstance(event, QWindowStateChangeEvent):
             was_full = event.oldState() & Qt.WindowState.WindowFullScreen
@@ -152,11 +170,15 @@ class MainWindow(QMainWindow):
                 self.controller.arrange(presenting=False)
 
     def report(self, error: BaseException) -> None:
-        """Refused input is reported under the plots. Anything else is a fault in gdviz."""
+        """Show a fault in gdviz in a message box.
+
+        An InputError is ignored here, because the line under the plots reports it.
+        """
         if not isinstance(error, InputError):
-            complain(self, error)
+            show_error(self, error)
 
     def _show_state(self) -> None:
+        """Bring the window's title, the available commands and the busy cursor up to date."""
         experiment, path = self.controller.study.current, self.controller.saved_path
         mark = "● " if self.controller.is_unsaved else ""
         name = f"{path.name} · " if path else ""
@@ -169,6 +191,7 @@ class MainWindow(QMainWindow):
             self.commands[name].setVisible(comparisons.applies(name, experiment))
         for name in TABS:
             self.commands[name].setVisible(self.controller.scene.offers(name))
+        # PyTorch is slow to import, so the cursor is busy until a run that uses it arrives.
         importing = (
             experiment.settings.gradient == "torch" and self.run.settings.gradient != "torch"
         )
@@ -179,12 +202,13 @@ class MainWindow(QMainWindow):
                 self.workspace.unsetCursor()
 
     def _announce(self, text: str) -> None:
+        """Show a short message for a moment, near the bottom of the plots."""
         grid = self.workspace.grid
         place = grid.mapToGlobal(QPoint(grid.width() // 2 - 100, grid.height() - 50))
-        QToolTip.showText(place, as_tip(text), self, msecShowTime=2500)
+        QToolTip.showText(place, as_tooltip(text), self, msecShowTime=2500)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Space plays, so Enter presses the control that has the focus."""
+        """Make Enter press the control that has the focus, since Space is taken by play."""
         focus = self.focusWidget()
         if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             super().keyPressEvent(event)
@@ -206,6 +230,7 @@ class MainWindow(QMainWindow):
             self.parts.documents.paste(event.mimeData().text())
 
     def open_files(self, *files: Path) -> None:
+        """Open a lesson file, a saved experiment, a table, or two tables that hold x and y."""
         if len(files) == 1 and files[0].suffix.lower() == ".toml":
             self.parts.tutor.start(files[0])
         else:
@@ -221,7 +246,7 @@ class MainWindow(QMainWindow):
             self._stop(keep_unsaved=False)
 
     def shut_down(self) -> None:
-        """Closes without asking. Unsaved work is offered back at the next start."""
+        """Close without asking. Unsaved work is offered back at the next start."""
         if not self._is_closed:
             self._stop(keep_unsaved=True)
             self.close()

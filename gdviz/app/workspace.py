@@ -1,4 +1,4 @@
-"""The window's contents in each of its three modes: at the desk, in a lesson, presenting."""
+"""The window's contents in each of its three modes: ordinary use, a lesson and presenting."""
 
 from collections.abc import Hashable
 
@@ -7,7 +7,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from gdviz.app.actions import Actions
-from gdviz.app.faults import reporting
+from gdviz.app.faults import reports_exceptions
 from gdviz.app.panels.controls import PresenterBar
 from gdviz.app.panels.notices import RecoveryLine
 from gdviz.app.panels.plot_grid import PlotGrid
@@ -24,6 +24,8 @@ from gdviz.session.view import LIMITED, SLOTS, meaning
 
 
 class ViewKeeper(QObject):
+    """Keeps the view's panels and zoom limits in step with the window and the experiment."""
+
     def __init__(self, parent: QObject, parts: Parts) -> None:
         super().__init__(parent)
         self._parts, self._controller = parts, parts.controller
@@ -36,7 +38,10 @@ class ViewKeeper(QObject):
         self._controller.opened.connect(self._follow_document)
 
     def _adopt_panels(self) -> None:
-        """A file's choice holds for this window, but is not remembered for the next."""
+        """Show the panels that the opened file asks for, except in a lesson.
+
+        They hold for this window, but are not remembered for the next.
+        """
         if self._controller.view.panels and not self._parts.tutor.step:
             self._parts.preferences.panels = list(self._controller.view.panels)
 
@@ -45,6 +50,7 @@ class ViewKeeper(QObject):
         self.note_panels()
 
     def note_panels(self) -> None:
+        """Put the panels to show in the view: the lesson step's, or else the user's."""
         step, slots = self._parts.tutor.step, self._parts.preferences.panels
         if step:
             slots = [slot for slot, names in SLOTS.items() if set(names) & set(step.plots)]
@@ -52,18 +58,24 @@ class ViewKeeper(QObject):
             self._controller.look(panels=[slot for slot in SLOTS if slot in slots])
 
     def _axes_now(self) -> dict[str, Hashable]:
+        """For each plot that can be zoomed, a value that changes when its axes change meaning."""
         view, experiment = self._controller.view, self._controller.study.current
-        chosen = {
+        axis_options = {
             "data": (view.feature, view.feature_up),
             "surface": (view.across, view.up, experiment.size > 2 and experiment.has_penalty),
             "slice": (view.across,),
         }
         return {
-            plot: (meaning(plot, experiment), chosen.get(plot, view.time_axis)) for plot in LIMITED
+            plot: (meaning(plot, experiment), axis_options.get(plot, view.time_axis))
+            for plot in LIMITED
         }
 
     def _drop_stale_limits(self) -> None:
-        """On other axes they would show an unrelated place. An opened file brings its own."""
+        """Reset the zoom limits of each plot whose axes have changed meaning.
+
+        On other axes the limits would show an unrelated place. A file that was just opened brings
+        its own limits, and those stay.
+        """
         view, origin = self._controller.view, self._controller.revision.origin
         was_opened = origin is not self._origin and view is not self._view
         before, self._axes = self._axes, self._axes_now()
@@ -81,7 +93,10 @@ class ViewKeeper(QObject):
 
 
 class Workspace(QWidget):
-    """It holds no state of its own, so a new theme, language or mode just builds another."""
+    """The window's central widget: the plots, the bars under them and the side panel.
+
+    It holds no state of its own, so a new theme, language or mode just builds another.
+    """
 
     def __init__(self, parts: Parts, commands: Actions, theme: Theme, scale: float) -> None:
         super().__init__(parts.window)
@@ -98,7 +113,7 @@ class Workspace(QWidget):
                 (_("Title…"), lambda _plot: ask_title(parts.window, controller)),
             ]
         self.runs = RunBar(controller, theme, scale)
-        offers_fix = not (step and step.task)  # it would give the task away
+        offers_fix = not (step and step.task)  # a fix would give the task's answer away
         self.verdict = Verdict(controller, playback, theme, scale, offers_fix)
         self.transport = Transport(controller, playback, commands, theme, scale)
         self.title = label(wrap=True)
@@ -118,9 +133,9 @@ class Workspace(QWidget):
         self.runs.refresh()
         self._show_title()
         if step and "diagnosis" not in step.controls:
-            self.verdict.only_complain()
+            self.verdict.show_only_errors()
 
-    @reporting
+    @reports_exceptions
     def showEvent(self, _event: QShowEvent) -> None:
         self._keeper.note_panels()
 
@@ -133,6 +148,7 @@ class Workspace(QWidget):
 
 
 def _side_panel(parts: Parts, commands: Actions, theme: Theme, scale: float) -> QWidget:
+    """Build the present mode's controls: a lesson's panel, the sidebar or the presenter bar."""
     if parts.tutor.page:
         from gdviz.app.panels.lesson import LessonPanel
 

@@ -1,4 +1,4 @@
-"""One of the four panels: its tabs, the choices that belong to its plot, and the plot."""
+"""The cards that fill the four slots of the grid. Each has a plot, its tabs and its options."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,7 +8,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QLineEdit, QMenu, QSizePolicy, QToolButton, QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.faults import reporting
+from gdviz.app.faults import reports_exceptions
 from gdviz.app.gestures import can_edit_points, gesture_for
 from gdviz.app.panels.card_tools import tools_for
 from gdviz.app.panels.plot_view import PlotView
@@ -27,10 +27,37 @@ from gdviz.session.method_view import has_parts
 from gdviz.session.track import TIME_AXES
 from gdviz.session.view import PLOTS, SLOTS, TAB_OPTIONS
 
-SPACING = 2
+SPACING = 2  # pixels between tabs
+# For each view option that is on or off: the plots it affects, what the run must have, its label.
+SWITCHES = {
+    "exact_fit": (("data",), "data", N_("Exact fit")),
+    "fan": (("data",), "data", N_("Earlier lines")),
+    "residuals": (("data",), "data", N_("Residuals")),
+    "log_loss": (("loss", "sweep"), "", N_("Logarithmic loss")),
+    "batch_loss": (("loss",), "data", N_("Each batch's loss")),
+    "gradients": (("surface",), "", N_("Gradient arrows")),
+    "method_parts": (("surface", "slice"), "parts", N_("How the step is made")),
+    "penalty_shape": (("surface",), "penalty", N_("The data's contours and the penalty's")),
+    "batch_contours": (("surface",), "data", N_("This batch's own contours")),
+}
+# The plots that have a time axis.
+TIME_PLOTS = ("loss", "convergence", "rate", "parameters")
+# What the convergence plot can show.
+MEASURES = {
+    "both": N_("Loss and gradient"),
+    "loss": N_("Only the loss"),
+    "gradient": N_("Only the gradient"),
+}
+TIME_SCALES = {
+    "auto": N_("Time scale to suit the run"),
+    "linear": N_("Linear time"),
+    "log": N_("Logarithmic time"),
+}
 
 
 class TabRow(QWidget):
+    """A card's title and tabs. The tabs that do not fit go into a "»" menu."""
+
     def __init__(
         self, title: QLabel, names: Sequence[str], open_tab: Callable[[str], None]
     ) -> None:
@@ -52,17 +79,19 @@ class TabRow(QWidget):
         self._open_tab(name)
 
     def offer(self, names: list[str], open_name: str) -> None:
+        """Offer the tabs of these plots, and mark `open_name` as the open one."""
         self.wanted, self._open = names, open_name
         for name, tab in self.tabs.items():
             tab.setChecked(name == open_name)
         self.setMinimumWidth(_width_of(self.tabs[open_name], self.more) if names else 1)
         self._fit()
 
-    @reporting
+    @reports_exceptions
     def resizeEvent(self, _event: QResizeEvent) -> None:
         self._fit()
 
     def _fit(self) -> None:
+        """Fit the row to its width: drop the title, shorten the tabs, then hide some."""
         shown, room = {name: self.tabs[name] for name in self.wanted}, self.width()
         for name, tab in shown.items():
             tab.setText(_(CATALOGUE[name].title))
@@ -73,8 +102,8 @@ class TabRow(QWidget):
                 tab.setText(_(CATALOGUE[name].short_title or CATALOGUE[name].title))
         if _width_of(*shown.values()) > room:
             # The table of compared runs is there only for a while, so it is the last to give way.
-            by_need = sorted(self.wanted, key=lambda name: not CATALOGUE[name].compares_runs)
-            for name in reversed(by_need):
+            by_priority = sorted(self.wanted, key=lambda name: not CATALOGUE[name].compares_runs)
+            for name in reversed(by_priority):
                 if name != self._open and _width_of(*shown.values(), self.more) > room:
                     del shown[name]
         for name, tab in self.tabs.items():
@@ -88,35 +117,16 @@ class TabRow(QWidget):
 
 
 def _width_of(*widgets: QWidget) -> int:
+    """The width that these widgets need side by side."""
     return sum(widget.sizeHint().width() + SPACING for widget in widgets) - SPACING
 
 
-# View options: the plots that they affect, what the run needs to have, and their label.
-SWITCHES = {
-    "exact_fit": (("data",), "data", N_("Exact fit")),
-    "fan": (("data",), "data", N_("Earlier lines")),
-    "residuals": (("data",), "data", N_("Residuals")),
-    "log_loss": (("loss", "sweep"), "", N_("Logarithmic loss")),
-    "batch_loss": (("loss",), "data", N_("Each batch's loss")),
-    "gradients": (("surface",), "", N_("Gradient arrows")),
-    "method_parts": (("surface", "slice"), "parts", N_("How the step is made")),
-    "penalty_shape": (("surface",), "penalty", N_("The data's contours and the penalty's")),
-    "batch_contours": (("surface",), "data", N_("This batch's own contours")),
-}
-AGAINST_TIME = ("loss", "convergence", "rate", "parameters")
-MEASURES = {
-    "both": N_("Loss and gradient"),
-    "loss": N_("Only the loss"),
-    "gradient": N_("Only the gradient"),
-}
-TIME_SCALES = {
-    "auto": N_("Time scale to suit the run"),
-    "linear": N_("Linear time"),
-    "log": N_("Logarithmic time"),
-}
-
-
 class Card(QFrame):
+    """One slot of the grid: a plot, under a header with its tabs, tools and menu of options.
+
+    `extra_actions` are added to the menu. Each is a label, and a function of the plot's name.
+    """
+
     def __init__(
         self, slot: str, controller: Controller, playback: Playback, style: Style, scale: float
     ) -> None:
@@ -147,22 +157,25 @@ class Card(QFrame):
         self.extra_actions: list[tuple[str, Callable[[str], None]]] = []
 
     def make_tools(self) -> list[QWidget]:
+        """Build the controls for the header. A subclass overrides this and `refresh_tools`."""
         self._tools = tools_for(self.slot, self._controller, self._playback)
         return list(self._tools)
 
     def refresh_tools(self) -> None:
+        """Show the header's controls that apply to the plot on show, with their present values."""
         for control in self._tools:
             control.refresh(self.name)
 
     @property
     def name(self) -> str:
-        """The plot on show."""
+        """The name of the plot on show."""
         return plot_in(self.slot, self._controller.scene)
 
     def _open_tab(self, name: str) -> None:
         self._controller.look(**{TAB_OPTIONS[self.slot]: name})
 
     def _wanted_tabs(self) -> list[str]:
+        """The names of the plots to offer as tabs. It is empty if there is nothing to pick from."""
         scene, on_show = self._controller.scene, self.name
         if self.slot == "surface_tab" and scene.experiment.size == 1:  # all three are one curve
             return []
@@ -171,11 +184,14 @@ class Card(QFrame):
 
     def draw(self) -> None:
         self.view.display(self.name)
-        if self._wanted_tabs() != self.tab_row.wanted:  # they follow the optimiser too
+        if self._wanted_tabs() != self.tab_row.wanted:  # the tabs depend on the optimiser too
             self.refresh()
 
     def refresh(self) -> None:
-        """Everything around the plot, which changes with the runs or the view but not the playhead."""
+        """Update everything around the plot: the title, tabs, tooltip and tools.
+
+        These change with the runs or the view, but not with the playhead.
+        """
         plot = self.view.plot
         if plot is None:
             return
@@ -189,9 +205,11 @@ class Card(QFrame):
         self.refresh_tools()
 
     def describe(self) -> None:
+        """Give screen readers a description of the plot as it is now."""
         self.view.setAccessibleDescription(describe(self.name, self._controller.scene))
 
     def _show_menu(self, position: QPoint) -> None:
+        """Open the menu of options for the plot on show, at this position on the screen."""
         menu, view = QMenu(self), self._controller.view
         menu.aboutToHide.connect(menu.deleteLater)
         scene = self._controller.scene
@@ -208,16 +226,18 @@ class Card(QFrame):
             for name in filter(scene.offers, self.tabs):
                 add(_(PLOTS[name]), "loss_tab", name, name == self.name)
             menu.addSeparator()
-        for value, text in MEASURES.items() if self.name == "convergence" else ():
-            add(_(text), "convergence_of", value, view.convergence_of == value)
+        if self.name == "convergence":
+            for value, text in MEASURES.items():
+                add(_(text), "convergence_of", value, view.convergence_of == value)
         for option, (plots, needs, text) in SWITCHES.items():
             if self.name in plots and has[needs]:
                 add(_(text), option, not getattr(view, option), getattr(view, option))
-        if self.name in AGAINST_TIME:
+        if self.name in TIME_PLOTS:
             menu.addSeparator()
-            for value in scene.time_axes if len(scene.time_axes) > 1 else ():
-                text = _("By {unit}").format(unit=_(TIME_AXES[value][0]))
-                add(text, "time_axis", value, scene.time_axis == value)
+            if len(scene.time_axes) > 1:
+                for value in scene.time_axes:
+                    text = _("By {unit}").format(unit=_(TIME_AXES[value][0]))
+                    add(text, "time_axis", value, scene.time_axis == value)
             menu.addSeparator()
             for value, text in TIME_SCALES.items():
                 add(_(text), "time_scale", value, view.time_scale == value)
@@ -229,6 +249,8 @@ class Card(QFrame):
 
 
 class SurfaceCard(Card):
+    """The card of the loss surface. Its tools pick the parameters and slices, and drop balls."""
+
     def make_tools(self) -> list[QWidget]:
         look = self._controller.look
         self.across = Choice(_("Parameter across"), lambda index: look(across=index))
@@ -242,14 +264,15 @@ class SurfaceCard(Card):
             _("Slices at"),
             _("Values of the second parameter to slice at, such as 80, 90, 100."),
         )
-        self.held.editingFinished.connect(self._hold)
+        self.held.editingFinished.connect(self._set_slices)
         balls_help = _(
             "Drop many balls: start from a grid of points, and mark each by where it ends."
         )
         self.balls = tool(_("Drop many balls"), lambda on: look(balls=on), balls_help, True)
         return [self.across, self.up, self.held, self.balls]
 
-    def _hold(self) -> None:
+    def _set_slices(self) -> None:
+        """Slice the surface at the typed values of the second parameter."""
         if self.held.isModified():
             self.held.setModified(False)
             values = self.held.text().strip() or ()
@@ -272,6 +295,8 @@ class SurfaceCard(Card):
 
 
 class DataCard(Card):
+    """The card of the data. Its tools pick the features, fit a line by hand and edit points."""
+
     def make_tools(self) -> list[QWidget]:
         look, arrange = self._controller.look, self._controller.arrange
         self.feature = Choice(_("Feature shown"), lambda index: look(feature=index))
@@ -290,12 +315,14 @@ class DataCard(Card):
         return [self.feature, self.feature_up, self.new_class, self.by_hand, self.edit]
 
     def set_by_hand(self, on: bool) -> None:
+        """Switch fitting by hand on or off. Switching it on pauses, and ends editing points."""
         if on:
             self._controller.arrange(editing_points=False)
             self._playback.pause()
         self._controller.look(squares=on)
 
     def set_editing(self, on: bool) -> None:
+        """Switch editing points on or off, and end fitting by hand."""
         self._controller.arrange(editing_points=on)
         self._controller.look(squares=False)
         self.refresh()

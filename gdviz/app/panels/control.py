@@ -1,4 +1,7 @@
-"""The control of one setting: a switch, a choice or a typed value."""
+"""The controls of single settings: a check box, a drop-down list, a text field or a formula.
+
+Those with a slider are in sliders.py.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -27,6 +30,7 @@ from gdviz.plots.theme import Theme
 
 
 def is_relevant(name: str, experiment: Experiment) -> bool:
+    """Whether the named setting has any effect on this experiment, and so needs a control."""
     if not experiment.settings.matters(name):
         return False
     if name == "degree":
@@ -39,13 +43,16 @@ def is_relevant(name: str, experiment: Experiment) -> bool:
 
 
 def highest_degree(experiment: Experiment, most: int) -> int:
-    """The highest, up to `most`, that keeps within the limit on parameters."""
+    """The highest polynomial degree, up to `most`, that keeps within the limit on parameters."""
     room, features = limits.PARAMETERS - experiment.settings.bias, experiment.shape[1]
     return max((d for d in range(1, most + 1) if products.count(features, d) <= room), default=1)
 
 
 class Control(QWidget):
-    """It shows the wanted value of one setting, and hides while the setting has no effect."""
+    """The base class of the control for one setting. It hides while the setting has no effect.
+
+    It shows the value that was last asked for, even if that run has yet to arrive.
+    """
 
     def __init__(self, name: str, controller: Controller, theme: Theme, scale: float) -> None:
         super().__init__()
@@ -56,12 +63,15 @@ class Control(QWidget):
         controller.wanted.connect(self.refresh)
 
     def build(self, scale: float) -> None:
+        """Create the widgets and the layout, enlarged by `scale`."""
         raise NotImplementedError
 
     def display(self, value: object) -> None:
+        """Show this value of the setting, without changing the setting."""
         raise NotImplementedError
 
     def set(self, value: object) -> None:
+        """Ask for the setting to be changed to this value."""
         self.controller.attempt(**{self.name: value})
 
     def refresh(self) -> None:
@@ -74,6 +84,8 @@ class Control(QWidget):
 
 
 class Switch(Control):
+    """A check box for a setting that is on or off."""
+
     def build(self, scale: float) -> None:
         self.box = QCheckBox(self.title)
         explain(self.box, self.title, self.help)
@@ -85,6 +97,8 @@ class Switch(Control):
 
 
 class Chooser(Control):
+    """A drop-down list for a setting with fixed choices."""
+
     def build(self, scale: float) -> None:
         self.choice = Choice(self.title, self.set, self.help)
         self.choice.setFixedWidth(round(146 * scale))
@@ -95,7 +109,7 @@ class Chooser(Control):
 
 
 class ScalingChooser(Chooser):
-    """It offers a typed model only the scalings that its parameters can have."""
+    """The list of scalings. For a typed model it has only those that its parameters can have."""
 
     def display(self, value: object) -> None:
         is_typed = self.controller.study.current.settings.model
@@ -104,6 +118,8 @@ class ScalingChooser(Chooser):
 
 
 class OptimizerChooser(Chooser):
+    """The list of optimisers, under a heading for each family."""
+
     def display(self, value: object) -> None:
         labels: dict[object, str] = {}
         for family in Family:
@@ -115,7 +131,7 @@ class OptimizerChooser(Chooser):
 
 
 class LossChooser(Chooser):
-    """It offers a loss for classes only where y could be classes."""
+    """The list of losses. It offers a loss for classes only where y could be classes."""
 
     def build(self, scale: float) -> None:
         super().build(scale)
@@ -133,6 +149,7 @@ class LossChooser(Chooser):
 
 
 def _as_text(value: object) -> str:
+    """A setting's value as the user would type it."""
     if not isinstance(value, tuple):
         return _("full") if value == "full" else typed(value)
     if value and isinstance(value[0], tuple):
@@ -141,17 +158,20 @@ def _as_text(value: object) -> str:
 
 
 class Typed(Control):
+    """A text field for a setting. The value is used on Enter, or when the field loses the focus."""
+
     def build(self, scale: float) -> None:
         self.setLayout(row(label(self.title), STRETCH, self.make_field(146 * scale)))
 
     def make_field(self, width: float) -> QLineEdit:
+        """Create the text field, keep it as `field` and return it."""
         self.field = QLineEdit(alignment=Qt.AlignmentFlag.AlignRight)
         self.field.setFixedWidth(round(width))
         explain(self.field, self.title, self.help)
-        self.field.editingFinished.connect(self._typed)
+        self.field.editingFinished.connect(self._finish_editing)
         return self.field
 
-    def _typed(self) -> None:
+    def _finish_editing(self) -> None:
         if self.field.isModified():
             self.field.setModified(False)
             text = self.field.text().strip()
@@ -166,7 +186,10 @@ class Typed(Control):
 
 
 class StartControl(Typed):
-    """It shows a typed model's start by name, in a field as wide as there is room for."""
+    """The field for the starting parameters, as wide as there is room for.
+
+    A typed model's start is shown with the names of its parameters.
+    """
 
     def build(self, scale: float) -> None:
         field = self.make_field(146 * scale)
@@ -182,7 +205,11 @@ class StartControl(Typed):
 
 
 class FormulaField(QWidget):
-    """`parse` gives None for text that is good but no formula."""
+    """A field for a formula, above a note that shows how it was understood or what is wrong.
+
+    `parse` raises InputError for bad text, and returns None for text that is valid but no formula.
+    `use` is called with valid text when editing ends.
+    """
 
     def __init__(
         self,
@@ -200,30 +227,34 @@ class FormulaField(QWidget):
         self.setLayout(column(self.field, self.note, spacing=3))
 
     def display(self, formula: Formula | None) -> None:
-        """What the user is still typing stays."""
+        """Show this formula, unless the user is still typing another."""
         if self.field.isModified():
             return
         if (text := formula.text if formula else "") != self.field.text():
             self.field.setText(text)
             self.field.setCursorPosition(0)
-        self._say(wording.equation(formula) if formula else "", "note")
+        self._show_note(wording.equation(formula) if formula else "", "note")
 
-    def _say(self, text: str, role: str) -> None:
+    def _show_note(self, text: str, role: str) -> None:
         set_role(self.note, role)
         self.note.setText(text)
         self.note.setVisible(bool(text))
 
     def _check(self, text: str) -> InputError | None:
+        """Parse the text and show the outcome in the note. Return the error, if there is one."""
         try:
             formula = self._parse(text)
         except InputError as error:
-            self._say(error.problem if isinstance(error, FormulaError) else str(error), "error")
+            self._show_note(
+                error.problem if isinstance(error, FormulaError) else str(error), "error"
+            )
             return error
         understood = f"{wording.equation(formula)}\n" if formula else ""
-        self._say(understood + _("Press Enter to use it."), "note")
+        self._show_note(understood + _("Press Enter to use it."), "note")
         return None
 
     def _finish(self) -> None:
+        """Use the edited text if it is valid, or else select the part that is wrong."""
         if not self.field.isModified():
             return
         text = self.field.text()
@@ -237,6 +268,8 @@ class FormulaField(QWidget):
 
 
 class ModelControl(Control):
+    """The field for a typed model's formula. Left empty, it means the linear model."""
+
     def build(self, scale: float) -> None:
         self.formula = FormulaField(
             self.title,

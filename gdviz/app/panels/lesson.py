@@ -1,4 +1,7 @@
-"""One step of a lesson: its words, its code, its question or task, and only the controls that it needs."""
+"""The side panel for one step of a lesson: its text, code, question or task, and controls.
+
+Only the controls that the step needs are shown.
+"""
 
 from functools import partial
 
@@ -18,8 +21,14 @@ from gdviz.lessons import loading
 from gdviz.lessons.code import CodeLine, lines_of, listing, stops
 from gdviz.plots.theme import Theme, between
 
+WIDTH = 380  # pixels
+# In presenter mode the panel widens by the scale to this power, which leaves the plots more room.
+WIDTH_EXPONENT = 0.8
+
 
 class LessonCard(QFrame):
+    """The base of the cards that ask something of the learner and reply to it."""
+
     replied = Signal(object)  # with the widget that should now be in view
 
     def __init__(self, tutor: Tutor, controller: Controller, playback: Playback) -> None:
@@ -31,7 +40,7 @@ class LessonCard(QFrame):
 
 
 class _ChoiceLabel(QLabel):
-    """A radio button's own text cannot wrap, so this stands beside it and takes its clicks."""
+    """The text of a radio button, which passes clicks on to it. A button's own text cannot wrap."""
 
     def __init__(self, text: str, choice: QRadioButton) -> None:
         super().__init__(text, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
@@ -43,6 +52,8 @@ class _ChoiceLabel(QLabel):
 
 
 class QuestionCard(LessonCard):
+    """A multiple-choice question, with an explanation once it is answered."""
+
     def __init__(self, tutor: Tutor, controller: Controller, playback: Playback) -> None:
         super().__init__(tutor, controller, playback)
         assert self._page.step.question
@@ -63,35 +74,39 @@ class QuestionCard(LessonCard):
         asked = label(self._question.text.about(run), "prose", True)
         heading = label(_("Predict"), "title")
         self.setLayout(column(heading, asked, *rows, self.explanation, margin=9, spacing=5))
-        self._mark()
+        self._mark_answer()
 
     def _answer(self, number: int, *_checked: bool) -> None:
+        """Record the answer, and play the change of settings that follows it, if there is one."""
         self._tutor.note_choice(number)
         if self._question.then:
             self._controller.set_study(self._page.answered)
             self._playback.begin()
-        self._mark()
+        self._mark_answer()
         self.replied.emit(self.explanation)
 
-    def _mark(self) -> None:
-        chosen = self._tutor.record.choice
+    def _mark_answer(self) -> None:
+        """Once there is an answer, tick the right choice, cross a wrong one and explain why."""
+        picked = self._tutor.record.choice
         parts = zip(self.choices, self.wordings, self._texts, strict=True)
         for number, (choice, wording, text) in enumerate(parts, 1):
             mark, role = "", ""
-            if chosen and number == self._question.answer:
+            if picked and number == self._question.answer:
                 mark, role = "  ✓", "success"
-            elif number == chosen:
+            elif number == picked:
                 mark, role = "  ✗", "error"
-            choice.setChecked(number == chosen)
+            choice.setChecked(number == picked)
             choice.setAccessibleName(text + mark)
             wording.setText(text + mark)
             set_role(wording, role)
-        self.explanation.setVisible(chosen is not None)
-        if chosen:
-            self.explanation.setText(self._question.judge(chosen, self._page.outcome).reply)
+        self.explanation.setVisible(picked is not None)
+        if picked:
+            self.explanation.setText(self._question.judge(picked, self._page.outcome).reply)
 
 
 class TaskCard(LessonCard):
+    """A task for the learner, with feedback on each attempt and a button that solves it."""
+
     def __init__(self, tutor: Tutor, controller: Controller, playback: Playback) -> None:
         super().__init__(tutor, controller, playback)
         assert self._page.step.task
@@ -111,6 +126,7 @@ class TaskCard(LessonCard):
         self._playback.begin(self._task.playhead)
 
     def _check(self) -> None:
+        """Judge the run on show against the task, once it is complete, and show the reply."""
         controller, page = self._controller, self._page
         if self._tutor.page is not page or not (controller.is_current and controller.findings):
             return
@@ -120,14 +136,16 @@ class TaskCard(LessonCard):
             reply = f"✓ {reply}"
         elif controller.study == page.start and self._task.playhead is None:
             reply = ""  # nothing has been tried yet
-        is_news = solved and self.outcome.objectName() != "success"
+        is_newly_solved = solved and self.outcome.objectName() != "success"
         self.outcome.setText(reply)
         set_role(self.outcome, "success" if solved else "")
-        if is_news:
+        if is_newly_solved:
             self.replied.emit(self.outcome)
 
 
 class _Line(QFrame):
+    """One line of code with the value that it computes. It can be highlighted."""
+
     def __init__(self, text: str, theme: Theme) -> None:
         super().__init__()
         self.code, self.value = label(text), label()
@@ -136,7 +154,7 @@ class _Line(QFrame):
         self.code.setWordWrap(True)
         self.code.setMinimumWidth(40)
         self.value.setStyleSheet(f"color: {theme.accent}")
-        self.is_lit, self._light = False, between((theme.paper, theme.accent), 0.2)
+        self.is_lit, self._highlight = False, between((theme.paper, theme.accent), 0.2)
         layout = row(self.code, self.value)
         layout.setStretch(0, 1)
         layout.setContentsMargins(4, 1, 4, 1)
@@ -146,15 +164,17 @@ class _Line(QFrame):
         self.value.setText(line.value)
         if line.is_lit != self.is_lit:
             self.is_lit = line.is_lit
-            self.setStyleSheet(f"_Line {{ background: {self._light} }}" if line.is_lit else "")
+            self.setStyleSheet(f"_Line {{ background: {self._highlight} }}" if line.is_lit else "")
 
 
 class CodeCard(QFrame):
+    """A listing of the descent loop, which the learner can run one line at a time."""
+
     def __init__(self, code: str, controller: Controller, playback: Playback, theme: Theme) -> None:
         super().__init__()
         self.setObjectName("card")
         self._code, self._controller, self._playback = code, controller, playback
-        self._ahead = 0  # marked lines that have run, of the step to come
+        self._lines_run = 0  # how many of the next step's marked lines have run
         self._moment: object = None
         self.lines = [_Line(text, theme) for text in lines_of(code)]
         layout = column(*self.lines, margin=5, spacing=0)
@@ -164,37 +184,37 @@ class CodeCard(QFrame):
             self._count: QLabel = label(role="note")
             layout.addSpacing(5)
             layout.addLayout(row(self._count, STRETCH, self.next_line))
-            controller.moved.connect(self._follow)
-            self._follow()
+            controller.moved.connect(self._follow_playhead)
+            self._follow_playhead()
 
-    def _follow(self) -> None:
+    def _follow_playhead(self) -> None:
+        """Start again from a whole step whenever the run or the playhead's step changes."""
         scene = self._controller.scene
         if (scene.run, scene.step) != self._moment:
-            self._moment, self._ahead = (scene.run, scene.step), 0
+            self._moment, self._lines_run = (scene.run, scene.step), 0
             self._display()
 
     def _run_line(self) -> None:
-        """The last marked line is the update, which moves the playhead."""
+        """Run the next marked line. The last one is the update, which moves the playhead."""
         self._playback.pause()
-        if self._ahead + 1 < len(stops(self._code)):
-            self._ahead += 1
+        if self._lines_run + 1 < len(stops(self._code)):
+            self._lines_run += 1
             self._display()
         else:
             self._playback.step(1)
 
     def _display(self) -> None:
         scene = self._controller.scene
-        shown = listing(self._code, scene.run, scene.step, self._ahead)
+        shown = listing(self._code, scene.run, scene.step, self._lines_run)
         for widget, line in zip(self.lines, shown, strict=True):
             widget.display(line)
         self._count.setText(_("Steps made: {steps:,}").format(steps=scene.step))
         self.next_line.setEnabled(scene.step < scene.run.steps)
 
 
-WIDTH = 380
-
-
 class LessonPanel(QWidget):
+    """The side panel in a lesson: the step's contents, above the buttons that move on or back."""
+
     def __init__(
         self, tutor: Tutor, controller: Controller, playback: Playback, theme: Theme, scale: float
     ) -> None:
@@ -236,7 +256,7 @@ class LessonPanel(QWidget):
         heading = label(f"{page.lesson.title} · {page.index + 1}/{count}", "heading", True)
         self.setLayout(column(heading, self.words, *below, self._navigation(tutor, is_last)))
         self.back.setEnabled(page.index > 0)
-        self.setFixedWidth(round(WIDTH * scale**0.8))
+        self.setFixedWidth(round(WIDTH * scale**WIDTH_EXPONENT))
 
     def _navigation(self, tutor: Tutor, is_last: bool) -> QLayout:
         self.leave = button(_("Leave"), tutor.leave, _("Return to your own experiment, as it was."))
@@ -247,5 +267,5 @@ class LessonPanel(QWidget):
         return row(self.leave, self.reset, STRETCH, self.back, self.next)
 
     def _bring_into_view(self, widget: QWidget) -> None:
-        """Once the layout has made room for it."""
+        """Scroll to a widget, after a short wait in which the layout makes room for it."""
         QTimer.singleShot(30, self, lambda: self.words.ensureWidgetVisible(widget))

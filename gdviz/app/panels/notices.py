@@ -1,4 +1,4 @@
-"""The quiet lines that invite a newcomer to a lesson, and that offer back unsaved work."""
+"""Two small notices: one invites a newcomer to a lesson, and one offers back unsaved work."""
 
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
@@ -8,11 +8,12 @@ from gdviz.app.recovery import Recovery
 from gdviz.app.widgets import STRETCH, button, column, explain, label, row, tool
 from gdviz.i18n import _
 
+# The key in the preferences that records that the invitation is over.
 ANSWERED = "invitation answered"
 
 
 def is_invited(preferences: Preferences) -> bool:
-    """Until the user declines, or opens any lesson."""
+    """Whether to show the invitation: true until the user declines it or opens any lesson."""
     return preferences.value(ANSWERED, False, bool) is not True
 
 
@@ -21,6 +22,8 @@ def end_invitation(preferences: Preferences) -> None:
 
 
 class Invitation(QWidget):
+    """Invites a newcomer to start the first lesson, with a button to decline for good."""
+
     def __init__(self, first_lesson: QAction, preferences: Preferences) -> None:
         super().__init__()
         self._preferences = preferences
@@ -38,6 +41,8 @@ class Invitation(QWidget):
 
 
 class RecoveryLine(QWidget):
+    """Offers to restore or discard the unsaved work that an earlier window left behind."""
+
     def __init__(self, parent: QWidget, recovery: Recovery) -> None:
         super().__init__(parent)
         self._recovery = recovery

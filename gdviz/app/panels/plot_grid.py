@@ -7,7 +7,7 @@ from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.faults import reporting
+from gdviz.app.faults import reports_exceptions
 from gdviz.app.panels.card import Card, DataCard, SurfaceCard
 from gdviz.app.playback import Playback
 from gdviz.plots.catalogue import Cell, cells, slots_shown
@@ -15,10 +15,16 @@ from gdviz.plots.plot import Style
 from gdviz.session.scene import is_split
 from gdviz.session.view import SLOTS
 
+# The slots that have a card class of their own.
 CARDS: dict[str, type[Card]] = {"data": DataCard, "surface_tab": SurfaceCard}
 
 
 class PlotGrid(QWidget):
+    """Arranges the cards of plots in a grid, and redraws them whenever the scene changes.
+
+    `cards` holds a card for each slot, and `shown` those that are visible.
+    """
+
     def __init__(
         self,
         controller: Controller,
@@ -33,7 +39,7 @@ class PlotGrid(QWidget):
         }
         self.shown: list[Card] = []
         self._places: list[Cell] = []
-        self._refreshed: object = None
+        self._refreshed_for: object = None
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(6)
@@ -44,28 +50,30 @@ class PlotGrid(QWidget):
             card.setParent(self)
             card.view.double_clicked.connect(partial(self.enlarge_or_restore, slot))
         # Descriptions follow a little later, so that playback does not flood a screen reader.
-        self._describing = QTimer(self, singleShot=True, interval=400)
-        self._describing.timeout.connect(self._describe)
+        self._describe_timer = QTimer(self, singleShot=True, interval=400)
+        self._describe_timer.timeout.connect(self._describe)
         controller.moved.connect(self.draw)
         controller.arranged.connect(self.draw)
 
     def enlarge_or_restore(self, slot: str) -> None:
+        """Let this slot's plot fill the grid or, if a plot is enlarged, show them all again."""
         self._controller.arrange(enlarged=None if self._controller.arrangement.enlarged else slot)
 
-    @reporting
+    @reports_exceptions
     def showEvent(self, _event: QShowEvent) -> None:
         self.draw()
 
-    @reporting
+    @reports_exceptions
     def resizeEvent(self, _event: QResizeEvent) -> None:
         self.draw()
 
     def draw(self) -> None:
+        """Place and draw the cards on show, and refresh their headers if those may have changed."""
         scene, arrangement = self._controller.scene, self._controller.arrangement
-        chosen = slots_shown(scene)
-        if arrangement.enlarged in chosen:
-            chosen = [arrangement.enlarged]
-        cards = [self.cards[slot] for slot in chosen]
+        slots = slots_shown(scene)
+        if arrangement.enlarged in slots:
+            slots = [arrangement.enlarged]
+        cards = [self.cards[slot] for slot in slots]
         width = 0 if is_split(scene) else self.width()  # each split plot takes a row
         places = cells([card.name for card in cards], width, self.height())
         if (cards, places) != (self.shown, self._places):
@@ -83,13 +91,13 @@ class PlotGrid(QWidget):
                 card.draw()
         view, surface = scene.view.without_camera(), scene.experiment.surface_key
         key = cards, view, surface, arrangement.editing_points, [card.view.plot for card in cards]
-        if key != self._refreshed:
-            self._refreshed = key
+        if key != self._refreshed_for:
+            self._refreshed_for = key
             with scene.in_notation():
                 for card in cards:
                     card.refresh()
-        if not self._describing.isActive():
-            self._describing.start()
+        if not self._describe_timer.isActive():
+            self._describe_timer.start()
 
     def _describe(self) -> None:
         for card in self.shown:

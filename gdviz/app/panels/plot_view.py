@@ -15,7 +15,7 @@ from PySide6.QtGui import (
 )
 
 from gdviz.app.controller import Controller
-from gdviz.app.faults import reporting
+from gdviz.app.faults import reports_exceptions
 from gdviz.app.gestures import EditPoints, Gesture, gesture_for
 from gdviz.app.playback import Playback
 from gdviz.engine.experiment.experiment import Experiment
@@ -33,21 +33,24 @@ ZOOM_PER_WHEEL_UNIT = 0.998  # a notch of the wheel is 120 units
 
 
 def _asks_to_pan(event: QMouseEvent) -> bool:
-    """A drag pans with the middle button, or with Ctrl held."""
+    """Whether a press starts a pan: it is the middle button, or the left with Ctrl held."""
     has_control = bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
     is_left = event.button() == Qt.MouseButton.LeftButton
     return event.button() == Qt.MouseButton.MiddleButton or (is_left and has_control)
 
 
 def _kind_of(experiment: Experiment) -> tuple[object, ...]:
+    """A value that is equal for experiments on which a gesture has the same meaning."""
     s = experiment.settings
     return experiment.size, experiment.shape[1], experiment.has_classes, s.function, s.model
 
 
 class PlotView(pg.GraphicsView):
+    """Shows one plot, or a panel of it for each run, and handles the mouse on it."""
+
     double_clicked = Signal()
     menu_wanted = Signal(object)
-    plot: Plot | None = None  # of several panels, the current run's
+    plot: Plot | None = None  # when the runs are split, the current run's panel
     _name = ""
     _split: SplitPanels | None = None
     _scene: Scene
@@ -56,12 +59,8 @@ class PlotView(pg.GraphicsView):
         self, controller: Controller, playback: Playback, style: Style, scale: float
     ) -> None:
         super().__init__(background=style.theme.paper)
-        self._controller, self._playback, self._style, self._scale = (
-            controller,
-            playback,
-            style,
-            scale,
-        )
+        self._controller, self._playback = controller, playback
+        self._style, self._scale = style, scale
         self.items_shown: list[PlotItem] = []
         self._panned_from: Point | None = None
         self._page = pg.ItemGroup()
@@ -69,7 +68,8 @@ class PlotView(pg.GraphicsView):
         self.addItem(self._page)
         self._gesture: Gesture | None = None
         self._before_click: Revision | None = None
-        # It asks for its own repaints; the scene's would come a turn later, and double them.
+        # This widget asks for its own repaints. The graphics scene's would come one turn of the
+        # event loop later, and double them.
         self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
         self.scene().setItemIndexMethod(self.scene().ItemIndexMethod.NoIndex)
         self.setAcceptDrops(False)  # a dropped file is for the window
@@ -86,6 +86,7 @@ class PlotView(pg.GraphicsView):
         return next(item for item in self.items_shown if item.plot is self.plot)
 
     def display(self, name: str) -> None:
+        """Show the named plot of the present scene, and rebuild it only if its kind changed."""
         self._name, self._scene = name, self._controller.scene
         scene = self._scene
         wants_split = is_split(scene) and can_split_at_once(name, scene)
@@ -103,9 +104,10 @@ class PlotView(pg.GraphicsView):
             for item in self.items_shown:
                 item.setParentItem(self._page)
         self.plot = self.plots[scene.study.focus if self._split else 0]
-        self._place()
+        self._update_plots()
 
-    def _place(self) -> None:
+    def _update_plots(self) -> None:
+        """Give the plots the scene and their area, and repaint if anything has changed."""
         assert self.plot is not None
         size = self.viewport().size() / self._scale
         area, plot = Rect(0, 0, size.width(), size.height()), self.plot
@@ -120,20 +122,21 @@ class PlotView(pg.GraphicsView):
             self.viewport().update()
 
     def drawForeground(self, painter: QPainter, _exposed: QRectF | QRect) -> None:
+        """Draw the legend that split panels share."""
         if self._split:
             painter.scale(self._scale, self._scale)
             size = self.viewport().size() / self._scale
             bounds = Rect(0, 0, size.width(), size.height())
             self._split.draw_legend(Canvas(painter, self._style.theme, "screen", bounds, {}))
 
-    @reporting
+    @reports_exceptions
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
         if self.plot is not None:
-            self._place()
+            self._update_plots()
 
-    def _choose_run_at(self, position: QPointF) -> bool:
-        """Makes the run of the panel here the current one. Returns whether it was another."""
+    def _focus_run_at(self, position: QPointF) -> bool:
+        """Make the run of the panel at this position current. Return whether it was another."""
         study = self._controller.study
         for index, plot in enumerate(self.plots[: len(study.experiments)]):
             if plot is not self.plot and plot.area.contains(self._on_page(position)):
@@ -142,7 +145,10 @@ class PlotView(pg.GraphicsView):
         return False
 
     def gesture(self) -> Gesture | None:
-        """None while the plot shows another subject than the one that a gesture would change."""
+        """A new gesture for the plot on show, or None.
+
+        It is None while the plot still shows another subject than the one a gesture would change.
+        """
         plot, wanted = self.plot, self._controller.study.current
         if plot is None:
             return None
@@ -152,27 +158,31 @@ class PlotView(pg.GraphicsView):
         return gesture_for(plot)(plot, self._controller, self._playback)
 
     def _on_page(self, position: QPointF) -> Point:
+        """Convert a position in the widget to the pixels of the page, which holds all the panels.
+
+        The two differ by the scale of presenter mode.
+        """
         return Point(position.x() / self._scale, position.y() / self._scale)
 
-    def _at(self, position: QPointF) -> Point:
-        """A position in the widget, in the current plot's own pixels."""
+    def _in_plot(self, position: QPointF) -> Point:
+        """Convert a position in the widget to the current plot's own pixels."""
         x, y = self._on_page(position)
         return Point(x - self.plot.area.left, y - self.plot.area.top) if self.plot else Point(x, y)
 
     def _can_zoom_at(self, at: Point) -> bool:
         return isinstance(self.plot, Chart) and self.plot.zoomable and self.plot.box.contains(at)
 
-    def _keep_limits(self) -> None:
-        """Puts a chart's new limits in the view, so that they are saved and exported."""
+    def _store_limits(self) -> None:
+        """Put a chart's new limits in the view, so that they are saved and exported."""
         option = limits_option(self._name, self._scene)
         if option and isinstance(self.plot, Chart):
             self._controller.guard(partial(self._controller.look, **{option: self.plot.limits}))
         self.viewport().update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        gesture, at = self.gesture(), self._at(event.position())
+        gesture, at = self.gesture(), self._in_plot(event.position())
         self._before_click = self._controller.revision
-        if self._choose_run_at(event.position()):
+        if self._focus_run_at(event.position()):
             return
         if _asks_to_pan(event):
             self._panned_from = at if self._can_zoom_at(at) else None
@@ -188,12 +198,12 @@ class PlotView(pg.GraphicsView):
             self._controller.guard(gesture.press, at)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        gesture, at = self.gesture(), self._at(event.position())
+        gesture, at = self.gesture(), self._in_plot(event.position())
         if self._panned_from:
             self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
             self.item.pan(self._panned_from, at)
             self._panned_from = at
-            self._keep_limits()
+            self._store_limits()
         elif gesture and self._gesture:
             self._controller.guard(self._gesture.drag, at)
         elif gesture:
@@ -215,6 +225,7 @@ class PlotView(pg.GraphicsView):
             self.viewport().update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        """Undo the first click and emit `double_clicked`, unless points are being edited."""
         if isinstance(self.gesture(), EditPoints) or event.button() != Qt.MouseButton.LeftButton:
             self.mousePressEvent(event)
             return
@@ -224,18 +235,21 @@ class PlotView(pg.GraphicsView):
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         gesture = self.gesture()
-        if not (gesture and self._controller.guard(gesture.remove, self._at(QPointF(event.pos())))):
+        if not (
+            gesture and self._controller.guard(gesture.remove, self._in_plot(QPointF(event.pos())))
+        ):
             self.menu_wanted.emit(event.globalPos())
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        self._choose_run_at(event.position())
-        factor, at = ZOOM_PER_WHEEL_UNIT ** event.angleDelta().y(), self._at(event.position())
-        if not (gesture := self.gesture()):
+        self._focus_run_at(event.position())
+        factor, at = ZOOM_PER_WHEEL_UNIT ** event.angleDelta().y(), self._in_plot(event.position())
+        gesture = self.gesture()
+        if not gesture:
             return
         gesture.zoom(factor)
         if self._can_zoom_at(at):
             self.item.zoom(factor, at)
-            self._keep_limits()
+            self._store_limits()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         event.ignore()

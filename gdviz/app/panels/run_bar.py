@@ -1,4 +1,4 @@
-"""The compared runs: a legend whose entries choose the run that the controls change."""
+"""The bar that lists the compared runs, and the dialogs that name a run or title the plots."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,7 +9,7 @@ from PySide6.QtGui import QIcon, QPainter, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QInputDialog, QLineEdit, QSizePolicy, QToolButton, QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.faults import reporting
+from gdviz.app.faults import reports_exceptions
 from gdviz.app.widgets import explain, row, tool
 from gdviz.explain import wording
 from gdviz.i18n import _
@@ -21,7 +21,10 @@ from gdviz.render.qt import Canvas
 from gdviz.session.view import LONGEST_NAME, LONGEST_TITLE, one_line
 
 
-def _ask(parent: QWidget, label: str, text: str, most: int, use: Callable[[str], None]) -> None:
+def _ask_text(
+    parent: QWidget, label: str, text: str, most: int, use: Callable[[str], None]
+) -> None:
+    """Ask for one line of at most `most` characters, starting from `text`, and pass it to `use`."""
     dialog = QInputDialog(parent)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setWindowTitle("gdviz")
@@ -34,29 +37,35 @@ def _ask(parent: QWidget, label: str, text: str, most: int, use: Callable[[str],
 
 
 def ask_title(parent: QWidget, controller: Controller) -> None:
+    """Ask for the title to show above the plots."""
+
     def use(title: str) -> None:
         controller.look(title=title)
 
-    _ask(parent, _("Title. Leave it empty for none."), controller.view.title, LONGEST_TITLE, use)
+    _ask_text(
+        parent, _("Title. Leave it empty for none."), controller.view.title, LONGEST_TITLE, use
+    )
 
 
 def ask_name(parent: QWidget, controller: Controller) -> None:
-    """For the current run."""
+    """Ask for a name for the current run."""
     study = controller.study
     label = _("Name of this run. Leave it empty to name it by its settings.")
     with controller.scene.in_notation():
         shown = study.labels()[study.focus]
-    _ask(parent, label, shown, LONGEST_NAME, partial(_rename, controller, shown))
+    _ask_text(parent, label, shown, LONGEST_NAME, partial(_rename, controller, shown))
 
 
 def _rename(controller: Controller, shown: str, name: str) -> None:
+    """Name the current run, unless the user left the label that was `shown` as it was."""
     study, names = controller.study, list(controller.study.names)
     if name != shown:  # or a label such as "rate 0.1" would outlast its rate
         names[study.focus] = one_line(name)
         controller.set_study(study.named(names))
 
 
-def _sample(theme: Theme, index: int) -> QIcon:
+def _legend_icon(theme: Theme, index: int) -> QIcon:
+    """An icon of the line and marker with which plots draw the run at this index."""
     pixmap = QPixmap(80, 56)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
@@ -67,12 +76,17 @@ def _sample(theme: Theme, index: int) -> QIcon:
 
 
 class RunBar(QWidget):
+    """A legend of the compared runs. A click on an entry picks the run that the controls change.
+
+    It is hidden while there is only one run.
+    """
+
     def __init__(self, controller: Controller, theme: Theme, scale: float) -> None:
         super().__init__()
         self._controller, self._theme, self._scale = controller, theme, scale
         self._entries: list[QWidget] = []
         self.chips: list[QToolButton] = []
-        self._flowed: object = None
+        self._laid_out_for: object = None
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.rename = tool(_("Rename…"), lambda _on: ask_name(self.window(), controller))
         explain(self.rename, _("Rename…"), _("Give the current run a name of your own."))
@@ -83,29 +97,32 @@ class RunBar(QWidget):
         controller.arrived.connect(self.refresh)
         controller.wanted.connect(self._show_split)
 
-    @reporting
+    @reports_exceptions
     def resizeEvent(self, _event: QResizeEvent) -> None:
-        self._flow()
+        self._lay_out()
 
     def _show_split(self) -> None:
         if self.split.isChecked() != self._controller.view.split:
             self.split.setChecked(self._controller.view.split)
-        self._flow()
+        self._lay_out()
 
-    def _flow(self) -> None:
-        """Names are never cut: the entries take more lines, and so does a name that needs them."""
+    def _lay_out(self) -> None:
+        """Place the entries from left to right, starting a new line when one is full.
+
+        Names are never cut: a name that is too long for the bar is wrapped.
+        """
         scene, room = self._controller.scene, self.width()
         state = scene.labels, room, scene.view.split
-        if state == self._flowed or not 1 < len(scene.runs) <= len(self.chips):
+        if state == self._laid_out_for or not 1 < len(scene.runs) <= len(self.chips):
             return
-        self._flowed = state
+        self._laid_out_for = state
         for index, text in enumerate(scene.labels[: len(scene.runs)]):
             chip = self.chips[index]
             chip.ensurePolished()
             lines = wrapped(text, room - 100 * self._scale, chip.fontInfo().pixelSize(), True)
             chip.setText("\n".join(lines).replace("&", "&&"))
             # Split runs are told apart by their panels, and not by colour.
-            chip.setIcon(QIcon() if scene.view.split else _sample(self._theme, index))
+            chip.setIcon(QIcon() if scene.view.split else _legend_icon(self._theme, index))
         x = y = height = 0
         for widget in (*self._entries[: len(scene.runs)], self._tools):
             size = widget.sizeHint()
@@ -117,6 +134,7 @@ class RunBar(QWidget):
         self.setFixedHeight(y + height)
 
     def _add_entries(self, count: int) -> None:
+        """Create entries until there are `count`. Each has a run's button and one to remove it."""
         for index in range(len(self.chips), count):
             chip = tool(
                 _("run {number}").format(number=index + 1),
@@ -133,6 +151,7 @@ class RunBar(QWidget):
             self.chips.append(chip)
 
     def _focus(self, index: int, _checked: bool) -> None:
+        """Make the run at this index the current one."""
         study = self._controller.study
         self._controller.set_study(replace(study, focus=min(index, len(study.experiments) - 1)))
         self.refresh()

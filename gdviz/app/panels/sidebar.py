@@ -1,4 +1,4 @@
-"""The data, the four main controls with the rest folded away, and the result."""
+"""The sidebar: the data, the main controls with the rest folded away, and the result."""
 
 from PySide6.QtWidgets import QMenu, QWidget
 
@@ -16,10 +16,12 @@ from gdviz.i18n import _
 from gdviz.plots.theme import Theme
 from gdviz.session.comparisons import COMPARISONS
 
-WIDTH = 264
+WIDTH = 264  # pixels
 
 
 class Sidebar(QWidget):
+    """The panel of controls beside the plots, outside lessons and presenter mode."""
+
     def __init__(
         self,
         controller: Controller,
@@ -75,9 +77,11 @@ class Sidebar(QWidget):
         self._unfold(preferences.value("unfolded", False, bool) is True)
 
     def _offer_terms(self) -> None:
+        """Show the button that explains the result's terms, if the experiment has data."""
         self.terms.setVisible(self._controller.study.current.has_rows)
 
     def _unfold(self, unfolded: bool) -> None:
+        """Show or hide the settings under "More settings", and remember that for the next start."""
         self._preferences.setValue("unfolded", unfolded)
         self.fold.setChecked(unfolded)
         self.fold.setText(f"{'▾' if unfolded else '▸'} {_('More settings')}")

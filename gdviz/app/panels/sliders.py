@@ -1,4 +1,7 @@
-"""Controls that slide, and that of the rate with its marks."""
+"""The controls with a slider, including the learning rate's, which marks the stability limit.
+
+A screen reader is told the setting's value instead of the slider's position.
+"""
 
 from functools import cache
 from math import exp, log
@@ -11,7 +14,7 @@ from PySide6.QtWidgets import QAccessibleWidget, QSlider
 
 from gdviz.app.panels.control import Typed, highest_degree
 from gdviz.app.panels.terms import TermLabel
-from gdviz.app.widgets import STRETCH, Slider, as_tip, column, explain, label, row
+from gdviz.app.widgets import STRETCH, Slider, as_tooltip, column, explain, label, row
 from gdviz.engine import limits
 from gdviz.engine.declarations import NOT_NEGATIVE
 from gdviz.engine.experiment import stability
@@ -23,65 +26,78 @@ from gdviz.explain.glossary import meanings
 from gdviz.explain.wording import number, told_apart
 from gdviz.i18n import _
 
-VALUE = "spoken value"
+SPOKEN_VALUE = "spoken value"  # the Qt property that holds the text for a screen reader
+NOTCHES = 240  # a slider's positions run from 0 to this
+SETTLE_TIME = 200  # milliseconds without a change, after which a drag counts as over
+# The rate's slider ends at the first power of ten that is at least this many times the limit.
+RATE_HEADROOM = 2.5
+RATE_SPAN = 1e5  # the highest rate on that slider, divided by the lowest
 
 
 class _SpokenSlider(QAccessibleWidget):
+    """A slider as screen readers see it, with the setting's text as its value."""
+
     def text(self, kind: QAccessible.Text) -> str:
         if kind == QAccessible.Text.Value:
-            return str(self.object().property(VALUE))
+            return str(self.object().property(SPOKEN_VALUE))
         return super().text(kind)
 
 
-def _interface(_class_name: str, source: QObject) -> QAccessibleInterface | None:
-    if isinstance(source, QSlider) and source.property(VALUE) is not None:
+def _accessible_interface(_class_name: str, source: QObject) -> QAccessibleInterface | None:
+    """Give Qt the accessible interface for a slider that has a spoken value, or else None."""
+    if isinstance(source, QSlider) and source.property(SPOKEN_VALUE) is not None:
         return _SpokenSlider(source, QAccessible.Role.Slider)
     return None
 
 
 @cache
-def _install() -> None:
-    QAccessible.installFactory(_interface)
+def _install_interface() -> None:
+    """Register `_accessible_interface` with Qt, once."""
+    QAccessible.installFactory(_accessible_interface)
 
 
-def speak_as(slider: QSlider, text: str) -> None:
-    """Call it first before the slider has a name, at which Qt settles how to present it."""
-    _install()
-    if text != slider.property(VALUE):
-        slider.setProperty(VALUE, text)
+def set_spoken_value(slider: QSlider, text: str) -> None:
+    """Set the text that a screen reader speaks as the slider's value.
+
+    The first call must come before the slider gets its accessible name, because that is when Qt
+    decides which interface it has.
+    """
+    _install_interface()
+    if text != slider.property(SPOKEN_VALUE):
+        slider.setProperty(SPOKEN_VALUE, text)
         if slider.hasFocus():
             QAccessible.updateAccessibility(QAccessibleValueChangeEvent(slider, text))
 
 
-NOTCHES = 240
-STILL = 200  # milliseconds without a change, after which a drag counts as over
-
-
 def _takes_fractions(annotation: object) -> bool:
+    """Whether a type annotation is float, or has float somewhere inside it."""
     return annotation is float or any(map(_takes_fractions, get_args(annotation)))
 
 
 class SliderControl(Typed):
+    """The control of a numeric setting: a linear or logarithmic slider, and a field to type in."""
+
     def build(self, scale: float) -> None:
         assert self.spec.slider
-        self._low, self._high, self._is_log = *self.spec.slider[:2], self.spec.slider[2] == "log"
+        self._low, self._high = self.spec.slider[:2]
+        self._is_log = self.spec.slider[2] == "log"
         declared = Settings.model_fields[self.name]
         self._is_whole = not _takes_fractions(declared.annotation)
         can_be_off = self.spec.allowed == NOT_NEGATIVE.words and self.spec.scope != "generated"
         self._starts_at_zero = self._is_log and (can_be_off or declared.default == 0)
         self.slider = Slider(self.theme, NOTCHES, scale)
-        speak_as(self.slider, "")
+        set_spoken_value(self.slider, "")
         explain(self.slider, self.title, self.help)
         self.slider.sliderPressed.connect(lambda: self.controller.begin_drag())
         self.slider.sliderReleased.connect(self._released)
-        self.slider.valueChanged.connect(self._slid)
+        self.slider.valueChanged.connect(self._slider_moved)
         self.label = TermLabel(self.title, self.help)
         heading = row(self.label, STRETCH, self.make_field(84 * scale))
         self.lines = column(heading, self.slider, spacing=1)
         self.setLayout(self.lines)
 
     def ends(self) -> tuple[float, float]:
-        """The slider stops where the limits would refuse."""
+        """The slider's lowest and highest values, which stop where gdviz's limits would refuse."""
         experiment = self.controller.study.current
         assert self.spec.slider
         low, high = self.spec.slider[:2]
@@ -96,14 +112,17 @@ class SliderControl(Typed):
         return low, high
 
     def share(self, value: float) -> float:
-        warp = log if self._is_log else float
-        span = warp(self._high) - warp(self._low)
-        return (
-            (warp(min(max(value, self._low), self._high)) - warp(self._low)) / span if span else 1.0
-        )
+        """How far along the slider a value lies, from 0 to 1."""
+        to_axis = log if self._is_log else float
+        span = to_axis(self._high) - to_axis(self._low)
+        if not span:
+            return 1.0
+        clipped = min(max(value, self._low), self._high)
+        return (to_axis(clipped) - to_axis(self._low)) / span
 
     def _value_at(self, notch: int) -> float | str:
-        if notch == 0 and self._starts_at_zero:  # which no logarithmic scale reaches
+        """The setting's value at a slider position, rounded. The largest batch size is "full"."""
+        if notch == 0 and self._starts_at_zero:  # a logarithmic scale never reaches zero
             return 0
         share = notch / NOTCHES
         value = self._low + share * (self._high - self._low)
@@ -115,12 +134,12 @@ class SliderControl(Typed):
             return "full"
         return round(value) if self._is_whole else value
 
-    def _slid(self, notch: int) -> None:
+    def _slider_moved(self, notch: int) -> None:
         current = getattr(self.controller.study.current.settings, self.name)
         if not self.slider.isSliderDown():  # a key press moves on to the next different value
-            way = 1 if notch > self._notch else -1
+            direction = 1 if notch > self._notch else -1
             while self._value_at(notch) == current and 0 < notch < NOTCHES:
-                notch += way
+                notch += direction
         if self._value_at(notch) != current:
             self.set(self._value_at(notch))
 
@@ -130,7 +149,7 @@ class SliderControl(Typed):
 
     def display(self, value: object) -> None:
         super().display(value)
-        speak_as(self.slider, self.field.text())
+        set_spoken_value(self.slider, self.field.text())
         if self.name == "epochs":
             self.label.rename(self.title if self.controller.study.current.has_rows else _("Steps"))
         if not self.slider.isSliderDown():
@@ -144,45 +163,56 @@ class SliderControl(Typed):
 
 
 class RateControl(SliderControl):
-    """It spans the rates that matter for this data, and marks those that hold for its batches."""
+    """The control of the learning rate, with marks at the stability limit and the fastest rate.
+
+    The slider spans the rates that matter for this data. The marks are those that hold for the
+    present batches.
+    """
 
     def build(self, scale: float) -> None:
         super().build(scale)
-        self._full_limit: float | None = None  # frames the slider, whatever the batch size
-        self._limit = 0.0
-        self._marked: object = None
+        # The stability limit for full batches sets the slider's range, whatever the batch size.
+        self._full_limit: float | None = None
+        self._limit = 0.0  # the limit for the batches in use, or 0 if there is none
+        self._limit_key: object = None
         self.note = label(role="note")
         self.note.setTextFormat(Qt.TextFormat.RichText)
         self.note.setMinimumWidth(40)
         self.note.setWordWrap(scale > 1)
-        self.note.setToolTip("".join(map(as_tip, meanings(_("stability limit, limit")))))
+        self.note.setToolTip("".join(map(as_tooltip, meanings(_("stability limit, limit")))))
         self.lines.addWidget(self.note)
         self.controller.arrived.connect(self.refresh)
-        self._until_still = QTimer(self, singleShot=True, interval=STILL)
-        self._until_still.timeout.connect(self.refresh)
-        self._awaited: object = None
+        self._settle_timer = QTimer(self, singleShot=True, interval=SETTLE_TIME)
+        self._settle_timer.timeout.connect(self.refresh)
+        self._awaited_key: object = None
 
     def ends(self) -> tuple[float, float]:
         if self._full_limit is None:
             return super().ends()
-        top = 10.0 ** np.ceil(np.log10(self._full_limit * 2.5))
-        return top / 1e5, top
+        top = 10.0 ** np.ceil(np.log10(self._full_limit * RATE_HEADROOM))
+        return top / RATE_SPAN, top
 
     def _marks(self, experiment: Experiment, objective: Model) -> list[tuple[float, str, str]]:
-        """Each mark's rate, colour and text. With batch noise no rate is the fastest."""
+        """The marks for the slider, each as (rate, colour, text).
+
+        With mini-batches there is no mark for the fastest rate, because their noise means that no
+        rate is the fastest. A limit that is slow to compute is left out until changes have stopped.
+        """
         s, batches = experiment.settings, experiment.batches
         steepest = experiment.batch_share * objective.steepest
         self._full_limit = stability.limit_at(experiment, steepest)
         is_exact = objective.quadratic is not None
-        depends_on = objective.lr_limit, batches, experiment.rule  # for squares, not on y
-        if depends_on != self._marked:
-            is_costly = not (is_exact or batches.is_full)  # each moved point changes it
-            if is_costly and depends_on != self._awaited:
-                self._awaited = depends_on
-                self._until_still.start()
-            if is_costly and self._until_still.isActive():
+        # For a squared error the limit does not depend on y, so moving a point up or down keeps it.
+        depends_on = objective.lr_limit, batches, experiment.rule
+        if depends_on != self._limit_key:
+            # For other losses every moved point changes it, and with mini-batches it is slow.
+            is_costly = not (is_exact or batches.is_full)
+            if is_costly and depends_on != self._awaited_key:
+                self._awaited_key = depends_on
+                self._settle_timer.start()
+            if is_costly and self._settle_timer.isActive():
                 return []
-            self._marked = depends_on
+            self._limit_key = depends_on
             self._limit = stability.rate_limit(experiment, objective) or 0.0
         if not self._limit:
             return []

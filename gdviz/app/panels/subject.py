@@ -1,4 +1,4 @@
-"""What to descend on: a data set, a table of one's own or a function."""
+"""The panel that picks the subject of the descent: a built-in data set, a table or a function."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -22,11 +22,16 @@ from gdviz.files.tables.table import feature_columns, target_columns
 from gdviz.i18n import _
 
 LONGEST_LABEL = 26  # characters
-MOST_OFFERED = 200
+LONGEST_DERIVATIVE = 110  # characters; a longer line is cut short
+MAX_MENU_COLUMNS = 200
+EXAMPLE_FORMULA = "sin(x)*exp(-x^2/9) + y^2/10"
 
 
 class ColumnButtons(QWidget):
-    """The table is read again for each menu, so that no copy of it has to be kept."""
+    """Two buttons whose menus pick the x and y columns of the user's table.
+
+    The table is read again for each menu, so that no copy of it has to be kept.
+    """
 
     def __init__(self, controller: Controller, documents: Documents) -> None:
         super().__init__()
@@ -46,8 +51,8 @@ class ColumnButtons(QWidget):
         self.setVisible(origin.table is not None)
         if origin.table is not None:
             features, target = wording.columns(self._controller.study.current)
-            self.features.setText(_label("x", wording.listed(features)))
-            self.target.setText(_label("y", target))
+            self.features.setText(_button_text("x", wording.listed(features)))
+            self.target.setText(_button_text("y", target))
             self.target.setEnabled(not origin.reading.get("y_from"))
 
     @property
@@ -55,6 +60,7 @@ class ColumnButtons(QWidget):
         return ReadOptions(**self._controller.revision.origin.reading)
 
     def _read(self, offer: Callable[[Table, tuple[int, ...], int], None]) -> None:
+        """Read the table in the background, then call `offer` with it and its x and y columns."""
         source, options = self._controller.revision.origin.table, self._options
         count = self._controller.study.current.shape[1]
         assert source is not None
@@ -70,22 +76,29 @@ class ColumnButtons(QWidget):
         self._documents.loader.load(read, show, self._controller.refuse)
 
     def _offer_features(self, table: Table, xs: tuple[int, ...], y: int) -> None:
-        """A column replaces the only feature. More are ticked in the dialog, or here once there are several."""
+        """Show the menu of x columns.
+
+        If there is only one feature, a click replaces it, and more can be ticked in the table
+        dialog. Once there are several, a click here adds or removes one.
+        """
 
         def pick(index: int) -> None:
             features = sorted(set(xs) ^ {index}) if len(xs) > 1 else [index]
             self._open(table, features, y, self._options.positive)
 
-        _pop_up(self.features, table, feature_columns(table, xs) - {y}, xs, pick)
+        _show_column_menu(self.features, table, feature_columns(table, xs) - {y}, xs, pick)
 
     def _offer_target(self, table: Table, xs: tuple[int, ...], y: int) -> None:
+        """Show the menu of y columns."""
+
         def pick(index: int) -> None:
             if index != y:  # a feature changes places with the old target
                 self._open(table, [y if x == index else x for x in xs], index, None)
 
-        _pop_up(self.target, table, target_columns(table, xs, y), [y], pick)
+        _show_column_menu(self.target, table, target_columns(table, xs, y), [y], pick)
 
     def _open(self, table: Table, xs: list[int], y: int, positive: str | None) -> None:
+        """Open the table again with these columns as x and y."""
         options = replace(self._options, x=tuple(table.reference(x) for x in xs))
         if options.y_from is None:
             options = replace(options, y=table.reference(y), positive=positive)
@@ -94,21 +107,23 @@ class ColumnButtons(QWidget):
             self._documents.open_table(source, options)
 
 
-def _label(role: str, names: str) -> str:
+def _button_text(role: str, names: str) -> str:
+    """The text of a column button, such as "x: age ▾". Long names are cut short."""
     short = names if len(names) <= LONGEST_LABEL else f"{names[: LONGEST_LABEL - 1]}…"
     return f"{role}: {short.replace('&', '&&')} ▾"
 
 
-def _pop_up(
+def _show_column_menu(
     under: QPushButton,
     table: Table,
     offered: Iterable[int],
     ticked: Iterable[int],
     pick: Callable[[int], None],
 ) -> None:
+    """Show a menu of columns under a button. `pick` is called with the clicked column's index."""
     menu = QMenu(under)
     menu.aboutToHide.connect(menu.deleteLater)
-    for index in sorted(offered)[:MOST_OFFERED]:
+    for index in sorted(offered)[:MAX_MENU_COLUMNS]:
         text = wording.one_line(table.names[index]).replace("&", "&&")
         action = menu.addAction(text, partial(pick, index))
         action.setCheckable(True)
@@ -116,14 +131,14 @@ def _pop_up(
     menu.popup(under.mapToGlobal(under.rect().bottomLeft()))
 
 
-FIRST_FORMULA = "sin(x)*exp(-x^2/9) + y^2/10"
-
-
 def _parse(text: str) -> Formula | None:
+    """Parse a typed function. The name of a built-in function gives None."""
     return None if text.strip() in FUNCTIONS else parse_function(text)
 
 
 class SubjectPanel(QWidget):
+    """The list of data sets and functions, with the formula or the columns of the current one."""
+
     def __init__(self, controller: Controller, documents: Documents) -> None:
         super().__init__()
         self._controller, self._documents = controller, documents
@@ -164,13 +179,17 @@ class SubjectPanel(QWidget):
         self._describe()
 
     def _describe(self) -> None:
+        """Show a note on the subject: a function's derivatives, or the data's rows and credit."""
         run = self._controller.scene.run
         if run.objective.fit is None:
             slopes = zip(
                 wording.symbols(run.experiment), run.function.derivatives.texts, strict=True
             )
             parts = (f"∂{run.function.formula.head}/∂{name} = {slope}" for name, slope in slopes)
-            text = "\n".join(f"{line[:110]}…" if len(line) > 110 else line for line in parts)
+            text = "\n".join(
+                f"{line[:LONGEST_DERIVATIVE]}…" if len(line) > LONGEST_DERIVATIVE else line
+                for line in parts
+            )
         else:
             s, lines = run.settings, list[str]()
             if s.dataset not in GENERATED:
@@ -185,7 +204,7 @@ class SubjectPanel(QWidget):
     def _picked(self, entry: tuple[str, str]) -> None:
         kind, name = entry
         self.formula.setModified(False)
-        self.refresh()  # it shows the new subject once that is there
+        self.refresh()  # the list goes back to the old subject until the new one is open
         if kind == "open":
             self._documents.browse()
         elif kind == "empty":
@@ -198,9 +217,12 @@ class SubjectPanel(QWidget):
             self._documents.switch(**{kind: name})
 
     def _start_typing(self) -> None:
-        """A formula that the user has typed already stays."""
+        """Put the cursor in the formula field.
+
+        A formula that the user has typed already stays. Otherwise an example is opened first.
+        """
         if self.choice.value != ("formula", ""):
-            self._documents.switch(self._focus_formula, function=FIRST_FORMULA)
+            self._documents.switch(self._focus_formula, function=EXAMPLE_FORMULA)
         else:
             self._focus_formula()
 

@@ -1,4 +1,4 @@
-"""Terms explain themselves where they appear."""
+"""Widgets that explain technical terms where they appear, in tooltips taken from the glossary."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QEnterEvent, QFocusEvent, QMouseEvent
 from PySide6.QtWidgets import QLabel, QToolButton, QToolTip, QWidget
 
-from gdviz.app.widgets import as_tip
+from gdviz.app.widgets import as_tooltip
 from gdviz.explain.glossary import meanings
 from gdviz.i18n import _
 
@@ -16,7 +16,10 @@ def _show_tip(widget: QWidget, tip: str) -> None:
 
 
 class TermLabel(QLabel):
-    """A control's name. Where that is a term it is underlined, and a click explains it too."""
+    """The label of a control, with the control's help as its tooltip. A click shows that too.
+
+    If the label holds a term from the glossary, it is underlined and the tooltip explains the term.
+    """
 
     def __init__(self, name: str, help_text: str) -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText, indent=0)
@@ -27,7 +30,7 @@ class TermLabel(QLabel):
         if name != self.text():
             self.setText(name)
             self.setObjectName("term" if meanings(name) else "")
-            self.setToolTip("".join(map(as_tip, [*meanings(name), self._help])))
+            self.setToolTip("".join(map(as_tooltip, [*meanings(name), self._help])))
             self.style().polish(self)
 
     def mouseReleaseEvent(self, _event: QMouseEvent) -> None:
@@ -35,7 +38,10 @@ class TermLabel(QLabel):
 
 
 class TermsButton(QToolButton):
-    """It explains the terms in a text that changes. They are looked up only when asked for."""
+    """A "?" button that explains the terms in a changing text, which `text()` returns.
+
+    The terms are looked up only when the button is pointed at, focused or clicked.
+    """
 
     def __init__(self, text: Callable[[], str]) -> None:
         super().__init__()
@@ -46,9 +52,10 @@ class TermsButton(QToolButton):
         self.clicked.connect(lambda: _show_tip(self, self._look_up()))
 
     def _look_up(self) -> str:
+        """Put the meanings of the text's terms in the tooltip, and return the tooltip."""
         found = meanings(self._text())
         self.setAccessibleDescription(" ".join(found))
-        self.setToolTip("".join(map(as_tip, found)))
+        self.setToolTip("".join(map(as_tooltip, found)))
         return self.toolTip()
 
     def enterEvent(self, event: QEnterEvent) -> None:

@@ -1,4 +1,4 @@
-"""Play, step and scrub."""
+"""The playback bar under the plots."""
 
 from functools import partial
 
@@ -16,7 +16,8 @@ from gdviz.plots.text import width_of
 from gdviz.plots.theme import Theme
 from gdviz.session.scene import counter_text
 
-NOTCHES = 2000
+NOTCHES = 2000  # the timeline slider's positions run from 0 to this
+KEY_PRESSES = 40  # to cross the whole timeline with the slider's own keys
 SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 BUTTONS = ("start", "last_epoch", "back", "play", "forward", "next_epoch", "end")
 
@@ -26,6 +27,8 @@ def _trigger(action: QAction, _checked: bool) -> None:
 
 
 class Transport(QWidget):
+    """The buttons that play and step, the timeline slider, the step counter and the speed."""
+
     def __init__(
         self,
         controller: Controller,
@@ -35,12 +38,8 @@ class Transport(QWidget):
         scale: float,
     ) -> None:
         super().__init__()
-        self._controller, self._playback, self._theme, self._scale = (
-            controller,
-            playback,
-            theme,
-            scale,
-        )
+        self._controller, self._playback = controller, playback
+        self._theme, self._scale = theme, scale
         self.buttons: dict[str, QToolButton] = {}
         for name in BUTTONS:
             action = actions[name]
@@ -50,7 +49,7 @@ class Transport(QWidget):
             each.setIconSize(QSize(1, 1) * round((22 if name == "play" else 16) * scale))
             each.setAutoRepeat(name in ("back", "forward"))
         self.timeline = Slider(theme, NOTCHES, scale)
-        self.timeline.setSingleStep(NOTCHES // 40)
+        self.timeline.setSingleStep(NOTCHES // KEY_PRESSES)
         explain(
             self.timeline,
             _("Timeline"),
@@ -67,11 +66,12 @@ class Transport(QWidget):
             row(row(*self.buttons.values(), spacing=0), self.timeline, self.counter, self.speed)
         )
         controller.moved.connect(self.refresh)
-        playback.toggled.connect(self._show_state)
+        playback.toggled.connect(self._show_play_icon)
         self.refresh()
-        self._show_state()
+        self._show_play_icon()
 
-    def _show_state(self) -> None:
+    def _show_play_icon(self) -> None:
+        """Give the play button the pause icon while playing, and the play icon otherwise."""
         name = "pause" if self._playback.playing else "play"
         self.buttons["play"].setIcon(appearance.icon(name, self._theme.accent))
 

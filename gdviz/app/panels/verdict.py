@@ -7,10 +7,10 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
 
 from gdviz.app.controller import Controller
-from gdviz.app.faults import reporting
+from gdviz.app.faults import reports_exceptions
 from gdviz.app.panels.terms import TermsButton
 from gdviz.app.playback import Playback
-from gdviz.app.widgets import as_tip, button, explain, label, row
+from gdviz.app.widgets import as_tooltip, button, explain, label, row
 from gdviz.errors import InputError
 from gdviz.explain.glossary import meanings
 from gdviz.explain.verdict import describe_fix
@@ -25,8 +25,16 @@ from gdviz.session.data_view import can_try_by_hand
 if TYPE_CHECKING:
     from gdviz.explain.check import Check
 
+MIN_LENGTH_TO_BREAK = 30  # characters; a shorter text on the fix button stays on one line
+
 
 class Verdict(QFrame):
+    """Shows the diagnosis of the current run, and offers its fix or the search for one.
+
+    Other messages come first, in this order: refused input, the progress of a run, the loss of a
+    line placed by hand, and the check of a learner's own loop.
+    """
+
     def __init__(
         self,
         controller: Controller,
@@ -38,7 +46,7 @@ class Verdict(QFrame):
         super().__init__()
         self._controller, self._playback = controller, playback
         self._theme, self._offers_fix = theme, offers_fix
-        self._complaint, self._only_complains = "", False
+        self._error_text, self._shows_only_errors = "", False
         self._study, self._shade, self._is_about_line = controller.study, "", False
         self.setObjectName("card")
         self.sign, self.text = label(), label(wrap=True)
@@ -60,20 +68,20 @@ class Verdict(QFrame):
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self._usual_height = round(52 if scale == 1 else 42 * scale)
-        self._shrink()
-        controller.opened.connect(self._shrink)
+        self._reset_height()
+        controller.opened.connect(self._reset_height)
         controller.wanted.connect(self._study_changed)
         controller.arrived.connect(self.refresh)
         controller.moved.connect(self._follow_playhead)
-        controller.failed.connect(self._complain)
+        controller.failed.connect(self._show_input_error)
         playback.toggled.connect(self._follow_playhead)
         self.refresh()
 
-    def _shrink(self) -> None:
+    def _reset_height(self) -> None:
         self.setFixedHeight(self._usual_height)
 
     def _make_room(self) -> None:
-        """It grows for a long text and then stays, so that the plots do not jump during a drag."""
+        """Grow to fit a long text. It stays that tall, so the plots do not jump during a drag."""
         layout = self.layout()
         if layout and self.isVisible():
             layout.activate()
@@ -81,18 +89,19 @@ class Verdict(QFrame):
             if needed > self.height():
                 self.setFixedHeight(needed)
 
-    @reporting
+    @reports_exceptions
     def resizeEvent(self, event: QResizeEvent) -> None:
         if event.size().width() != event.oldSize().width():
-            self._shrink()
+            self._reset_height()
             self._make_room()
 
-    def only_complain(self) -> None:
+    def show_only_errors(self) -> None:
         """Stay hidden unless some input is refused."""
-        self._only_complains = True
+        self._shows_only_errors = True
         self.refresh()
 
     def apply_fix(self) -> None:
+        """Apply the fix that is on offer, if there is one, and play the run from its start."""
         findings = self._findings_to_act_on()
         if findings and findings.fix:
             study = self._controller.study
@@ -100,6 +109,7 @@ class Verdict(QFrame):
             self._playback.begin()
 
     def _findings_to_act_on(self) -> Findings | None:
+        """The findings whose fix may be offered, or None if no fix should be offered now."""
         controller = self._controller
         check = self._check_of_own_loop()
         if check is not None and not check.matches:  # no setting would mend the loop
@@ -107,16 +117,17 @@ class Verdict(QFrame):
         return controller.findings if self._offers_fix and controller.is_current else None
 
     def _check_of_own_loop(self) -> "Check | None":
-        """It speaks of the run that it was held against, and of no other."""
+        """The check of a learner's own loop, if the run on show is the one it was compared with."""
         loop, scene = self._controller.own_loop, self._controller.scene
-        return (
-            loop.check
-            if loop and scene.external_tracks and scene.experiment == loop.right
-            else None
-        )
+        if loop and scene.external_tracks and scene.experiment == loop.right:
+            return loop.check
+        return None
 
     def _shows_line_by_hand(self) -> bool:
-        """The verdict is on the end of the run, and would then be read as one on this line."""
+        """Whether the user is trying a line by hand, so that its loss should be shown.
+
+        The diagnosis is about the end of the run, and would be misread as being about this line.
+        """
         scene = self._controller.scene
         fit = scene.objective.fit
         if not (fit and can_try_by_hand(fit)) or scene.step == scene.run.steps:
@@ -128,45 +139,49 @@ class Verdict(QFrame):
             self.refresh()
 
     def _study_changed(self) -> None:
+        """Withdraw the error and the fix once the study changes, as they were about the old one."""
         if self._controller.study != self._study:
-            self._study, self._complaint = self._controller.study, ""
-            self._offer(None)
+            self._study, self._error_text = self._controller.study, ""
+            self._offer_fix(None)
 
-    def _complain(self, error: Exception) -> None:
+    def _show_input_error(self, error: Exception) -> None:
         if isinstance(error, InputError):
-            self._complaint = str(error).splitlines()[0]
+            self._error_text = str(error).splitlines()[0]
             self.refresh()
 
     def refresh(self) -> None:
         scene, findings, theme = self._controller.scene, self._controller.findings, self._theme
         done, total = steps_done(scene.runs)
         self._is_about_line = self._shows_line_by_hand()
-        if self._only_complains:
-            self.setVisible(bool(self._complaint))
-        if self._complaint:
-            self._say("✕", theme.bad, self._complaint)
+        if self._shows_only_errors:
+            self.setVisible(bool(self._error_text))
+        if self._error_text:
+            self._show_message("✕", theme.bad, self._error_text)
         elif done < total:
             text = _("Computing: {done:,} of {total:,} steps").format(done=done, total=total)
-            self._say("…", theme.muted, text)
+            self._show_message("…", theme.muted, text)
         elif self._is_about_line:
             text = _("This line has a loss of {loss}.")
             if not self._playback.playing:
                 text = _("This line has a loss of {loss}. Press play to descend from it.")
-            self._say("●", theme.muted, text.format(loss=number(scene.run.loss_at(scene.step), 3)))
+            self._show_message(
+                "●", theme.muted, text.format(loss=number(scene.run.loss_at(scene.step), 3))
+            )
         elif (check := self._check_of_own_loop()) is not None:
             sign, shade = ("✓", theme.good) if check.matches else ("✕", theme.bad)
-            self._say(sign, shade, check.message)
+            self._show_message(sign, shade, check.message)
         elif findings:
             which = f"[{scene.labels[scene.study.focus]}] " if scene.comparing else ""
             sign, shade = _sign_for(findings.statuses[scene.study.focus], theme)
-            self._say(sign, shade, which + findings.diagnosis)
-        is_about_run = not (self._complaint or self._is_about_line)
-        self._offer(self._findings_to_act_on() if is_about_run else None)
+            self._show_message(sign, shade, which + findings.diagnosis)
+        is_about_run = not (self._error_text or self._is_about_line)
+        self._offer_fix(self._findings_to_act_on() if is_about_run else None)
         if done < total:
             self._show_progress(done / total)
         self._make_room()
 
-    def _say(self, sign: str, shade: str, text: str) -> None:
+    def _show_message(self, sign: str, shade: str, text: str) -> None:
+        """Show a message after a sign in the colour `shade`, and offer to explain its terms."""
         if shade != self._shade:
             self._shade, palette = shade, self.sign.palette()
             palette.setColor(self.sign.foregroundRole(), colour(shade))
@@ -174,13 +189,13 @@ class Verdict(QFrame):
         self.sign.setText(sign)
         if text != self.text.text():
             found = meanings(text)
-            self.text.setToolTip("".join(map(as_tip, found)))
+            self.text.setToolTip("".join(map(as_tooltip, found)))
             self.terms.setVisible(bool(found))
         self.text.setText(text)
         self.text.setAccessibleDescription(text)
 
-    def _offer(self, findings: Findings | None) -> None:
-        """The fix, or the search for one."""
+    def _offer_fix(self, findings: Findings | None) -> None:
+        """Show the button for the fix, or the state of the search for one. None hides them all."""
         fix = findings.fix if findings else None
         searched = findings.searched if findings else None
         if fix:
@@ -198,6 +213,7 @@ class Verdict(QFrame):
 
 
 def _sign_for(status: str, theme: Theme) -> tuple[str, str]:
+    """The sign and its colour for a run's status."""
     if status == "converged":
         return "✓", theme.good
     if status in ("diverged", "undefined"):
@@ -206,8 +222,9 @@ def _sign_for(status: str, theme: Theme) -> tuple[str, str]:
 
 
 def _in_two_lines(text: str) -> str:
+    """Break a long text into two lines, at the comma nearest its middle."""
     commas = [i + 1 for i in range(len(text)) if text.startswith((", ", "，"), i)]
-    if len(text) < 30 or not commas:
+    if len(text) < MIN_LENGTH_TO_BREAK or not commas:
         return text
     cut = min(commas, key=lambda i: abs(i - len(text) / 2))
     return f"{text[:cut]}\n{text[cut:].strip()}"
