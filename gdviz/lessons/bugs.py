@@ -1,4 +1,4 @@
-"""The path of a loop with one of the usual mistakes in it, for a learner to find."""
+"""Simulates a training loop with one of the usual mistakes in it, for a learner to find."""
 
 from dataclasses import replace
 
@@ -13,11 +13,13 @@ from gdviz.session.problem import Problem
 from gdviz.session.scene import Scene
 from gdviz.session.track import track_of_path
 
+# The mistakes that a lesson can ask for, by their `cause` in advice/check/mistakes.py.
 BUGS = ("sign", "summed", "sequential", "broadcast", "accumulated", "stale")
-MOST_STEPS = 1000
+MOST_STEPS = 1000  # the buggy loop has no fast path, so it follows only short runs
 
 
 def can_have_bug(experiment: Experiment) -> bool:
+    """Whether a buggy loop can be simulated: short, plain SGD on data, with several parameters."""
     is_plain = experiment.settings.optimizer == "sgd" and not experiment.searches
     is_plain = is_plain and not experiment.svrg_interval
     is_small = experiment.steps <= MOST_STEPS
@@ -25,6 +27,7 @@ def can_have_bug(experiment: Experiment) -> bool:
 
 
 def history_with(bug: str, experiment: Experiment) -> History:
+    """Run the experiment with this bug, and return the parameters at every step."""
     start = experiment.start
     loop = next(each for each in mistakes(start[None], has_many_rows=True) if each.cause == bug)
     state = experiment.optimizer.start(start)
@@ -42,10 +45,14 @@ def history_with(bug: str, experiment: Experiment) -> History:
 
 
 def with_bug(scene: Scene, bug: str) -> Scene:
-    """With the buggy loop's path beside the run, if there is a single run that it can follow."""
+    """Return the scene with the buggy loop's path as its only external track.
+
+    If runs are being compared, or the run cannot have a bug, the scene gets no external track.
+    """
     experiment = scene.experiment
     if len(scene.runs) > 1 or not can_have_bug(experiment):
         return replace(scene, external_tracks=())
-    problem, path = Problem(experiment, experiment.objective), history_with(bug, experiment).usable
+    problem = Problem(experiment, experiment.objective)
+    path = history_with(bug, experiment).usable
     track = replace(track_of_path(_("your loop"), problem, path), batches=experiment.batches)
     return replace(scene, external_tracks=(track,))

@@ -15,6 +15,7 @@ SHOWN_ROWS = 5  # one more than `point` writes out, so that it adds its ellipsis
 
 
 def _predictions(update: Update) -> Array:
+    """Return the predictions for the batch's first rows or, for a function, its value."""
     fit = update.run.objective.fit
     if fit is None:
         return np.array([update.loss.value(update.before)])
@@ -22,10 +23,12 @@ def _predictions(update: Update) -> Array:
 
 
 def _errors(update: Update) -> Array:
+    """Return prediction minus target for the batch's first rows or, for a function, its value."""
     fit = update.run.objective.fit
     return _predictions(update) - (fit.on_rows(update.first_rows(SHOWN_ROWS)).y if fit else 0)
 
 
+# What a line can show. It asks for one of these with a mark: a final comment such as # {gradient}.
 VALUES: dict[str, Callable[[Update], Array]] = {
     "predictions": _predictions,
     "errors": _errors,
@@ -38,24 +41,32 @@ _MARK = re.compile(r"\s*#\s*\{(" + "|".join(VALUES) + r")\}\s*$")
 
 
 class CodeLine(NamedTuple):
+    """One line of a listing. `is_lit` highlights it as the line that has just run."""
+
     text: str
     value: str = ""  # what the line has just worked out
     is_lit: bool = False
 
 
 def lines_of(code: str) -> list[str]:
-    """As a reader sees them, without the marks."""
+    """Split the code into the lines that a reader sees, without the marks."""
     return [_MARK.sub("", line) for line in code.strip("\n").splitlines()]
 
 
 def stops(code: str) -> dict[int, str]:
-    """The lines that are lit in turn, by index, each with the name of the value that it shows."""
+    """Map the index of each marked line to the name of the value that it shows.
+
+    These are the lines that are highlighted in turn, like a debugger's breakpoints.
+    """
     marks = map(_MARK.search, code.strip("\n").splitlines())
     return {index: mark[1] for index, mark in enumerate(marks) if mark}
 
 
 def listing(code: str, run: Run, step: int, ahead: int = 0) -> list[CodeLine]:
-    """The code once this step is made and `ahead` of the next step's marked lines have run."""
+    """Annotate the code's lines with the values that they have worked out at this moment.
+
+    The moment is when `step` steps are done and `ahead` marked lines of the next step have run.
+    """
     lines, marked = [CodeLine(text) for text in lines_of(code)], stops(code)
     if not marked:
         return lines

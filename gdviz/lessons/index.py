@@ -9,11 +9,15 @@ from gdviz.resources import ROOT
 
 
 def paths() -> dict[str, Path]:
-    """The files are numbered to keep their order; the number is no part of the name."""
+    """Map each built-in lesson's name to its file, in teaching order.
+
+    The files are numbered to keep their order; the number is no part of the name.
+    """
     return {path.stem.partition("-")[2]: path for path in sorted((ROOT / "lessons").glob("*.toml"))}
 
 
 def titles() -> dict[str, str]:
+    """Map each built-in lesson's name to its title in the current language."""
     return {name: title[language()] for name, title in _titles_by_language().items()}
 
 

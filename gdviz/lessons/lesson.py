@@ -1,4 +1,8 @@
-"""The format of a lesson: its steps, their text, and the questions and tasks by which answers are judged."""
+"""The format of a lesson, as pydantic models, and how a learner's answers are judged.
+
+A lesson is a list of steps. Each has text, an experiment and plots, and may ask a multiple-choice
+question or set a task.
+"""
 
 import re
 from collections import deque
@@ -32,14 +36,16 @@ from gdviz.lessons.bugs import BUGS, MOST_STEPS, can_have_bug, with_bug
 from gdviz.session import study
 from gdviz.session.catalogue import CATALOGUE, why_not
 from gdviz.session.changes import change
-from gdviz.session.checked_run import RightStudy
+from gdviz.session.checked_run import ReferenceStudy
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 from gdviz.session.view import PLOTS, SLOTS, TAB_OPTIONS, View
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_WITHIN_A_POINT = re.compile(r"(?<=\d), (?=[−\d])")  # a line must not break inside (3, −7)
+_COMMA_IN_POINT = re.compile(r"(?<=\d), (?=[−\d])")  # a line must not break inside (3, −7)
+# The settings that a text can quote just as they would be typed.
 QUOTED_SETTINGS = ("epochs", "momentum", "degree", "l2", "l1")
+# Every name that a text may have in a {placeholder}. See explain/quoted_numbers.py for the values.
 FIGURES = (
     *("lr", "last_lr", "dx", "steps", "batch", "start", "start_loss", "slope", "first"),
     *("first_loss", "end", "loss", "recent", "best", "best_point"),
@@ -47,6 +53,8 @@ FIGURES = (
     *("accuracy", "held", "best_held", "best_step"),
     *QUOTED_SETTINGS,
 )
+# What a step can list under `controls`, besides the names of settings.
+EXTRA_CONTROLS = ("results", "diagnosis", "by_hand")
 
 
 def _check_choice(choices: Collection[str], value: str) -> str:
@@ -57,22 +65,23 @@ def _check_choice(choices: Collection[str], value: str) -> str:
 
 
 def one_of(choices: Collection[str]) -> AfterValidator:
+    """Make a pydantic validator that accepts only these strings."""
     return AfterValidator(lambda value: _check_choice(choices, value))
 
 
 def in_a_row(*sentences: str) -> str:
-    """A Chinese full stop brings its own space."""
+    """Join sentences with spaces, skipping empty ones. A Chinese full stop needs no space."""
     return " ".join(filter(None, sentences)).replace("。 ", "。")
 
 
-class Part(BaseModel):
-    """Any table of a lesson file."""
+class LessonTable(BaseModel):
+    """The base class for the TOML tables of a lesson file. Unknown keys are refused."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Translated(RootModel[dict[Annotated[str, one_of(LANGUAGES)], str]]):
-    """A string, or one for each language."""
+    """A text given as one string, or as one for each language. str() picks the current one."""
 
     @field_validator("root", mode="before")
     @classmethod
@@ -80,7 +89,7 @@ class Translated(RootModel[dict[Annotated[str, one_of(LANGUAGES)], str]]):
         return {"en": value} if isinstance(value, str) else value
 
     @model_validator(mode="after")
-    def _check_figures(self) -> Self:
+    def _check_placeholders(self) -> Self:
         if not self.root:
             raise ValueError(_("the text is empty"))
         for name in PLACEHOLDER.findall(" ".join(self.root.values())):
@@ -89,29 +98,34 @@ class Translated(RootModel[dict[Annotated[str, one_of(LANGUAGES)], str]]):
 
     @property
     def original(self) -> str:
-        """In the language that the file gives first."""
+        """The text in the language that the file gives first, used if a translation is missing."""
         return next(iter(self.root.values()))
 
     def __str__(self) -> str:
         return self.root.get(language(), self.original).strip()
 
     def about(self, run: Run) -> str:
-        """With each {figure} taken from the run."""
+        """Return the text with each {placeholder} filled in from this run."""
         known = {name: typed(getattr(run.settings, name)) for name in QUOTED_SETTINGS}
         known |= figures(run, PLACEHOLDER.findall(str(self)))
         text = PLACEHOLDER.sub(lambda found: known.get(found[1], "–"), str(self))
-        return _WITHIN_A_POINT.sub(",\N{NO-BREAK SPACE}", text)
+        return _COMMA_IN_POINT.sub(",\N{NO-BREAK SPACE}", text)
 
 
+# For some settings, the values that a learner can choose from.
 Options = dict[Annotated[str, one_of(SPECS)], Annotated[list[Any], Field(max_length=25)]]
 
 
 class Judgement(NamedTuple):
+    """Whether an answer or an attempt is right, and what to tell the learner."""
+
     solved: bool
     reply: str
 
 
-class Question(Part):
+class Question(LessonTable):
+    """A multiple-choice question."""
+
     text: Translated
     choices: list[Translated] = Field(min_length=2, max_length=5)
     answer: int  # counted from 1
@@ -125,12 +139,14 @@ class Question(Part):
         return self
 
     def judge(self, choice: int, outcome: Run) -> Judgement:
-        """The choice is counted from 1, and the outcome is the run after `then`."""
+        """Judge a choice, counted from 1. `outcome` is the run with the `then` settings applied."""
         verdict = _("Right.") if choice == self.answer else _("Not quite.")
         return Judgement(choice == self.answer, in_a_row(verdict, self.explanation.about(outcome)))
 
 
-class TaskGoal(Part):
+class TaskGoal(LessonTable):
+    """The conditions that a run must meet to solve a task. Any that is None is not checked."""
+
     status: Annotated[str, one_of(wording.STATUS)] | None = None
     most_steps: NonNegativeInt | None = None
     most_rows: NonNegativeInt | None = None  # processed in all
@@ -140,11 +156,11 @@ class TaskGoal(Part):
     most_held: float | None = None  # the loss on the held-out rows
     least_accuracy: float | None = None  # per cent
     ends_near: tuple[float, ...] | None = None
-    within: float = 0.05
-    reach_step: NonNegativeInt | None = None
+    within: float = 0.05  # how far from `ends_near` each parameter may end
+    reach_step: NonNegativeInt | None = None  # the playhead must get this far
 
     def shortfalls(self, run: ExplainedRun, step: int) -> Iterator[str]:
-        """A sentence for each part of the goal that the run, paused at this step, does not meet."""
+        """Yield a sentence for each condition that the run, paused at this step, does not meet."""
         if self.status not in (None, run.status):
             yield run.summary
         rows = int(run.experiment.rows_processed(run.steps))
@@ -159,10 +175,12 @@ class TaskGoal(Part):
             (held, self.most_held, _("The held-out loss is {value}; the goal is {goal} or less.")),
         ):  # fmt: skip
             if most is not None and not value <= most:
-                yield _side_by_side(text, value, most)
-        if self.least_accuracy and (right := 100 * (run.accuracy or 0)) < self.least_accuracy:
-            text = _("It gets {value}% of the rows right; the goal is {goal}% or more.")
-            yield _side_by_side(text, right, self.least_accuracy)
+                yield _format_against_goal(text, value, most)
+        if self.least_accuracy:
+            percent_right = 100 * (run.accuracy or 0)
+            if percent_right < self.least_accuracy:
+                text = _("It gets {value}% of the rows right; the goal is {goal}% or more.")
+                yield _format_against_goal(text, percent_right, self.least_accuracy)
         if self.ends_near and not self._is_near(run):
             yield _("It ends at {end}; the goal is within {within} of {goal}.").format(
                 end=wording.point(run.final, 4),
@@ -174,48 +192,54 @@ class TaskGoal(Part):
 
     def _is_near(self, run: Run) -> bool:
         assert self.ends_near
-        fits = len(self.ends_near) == len(run.final)
-        return fits and bool(np.abs(run.final - self.ends_near).max() <= self.within)
+        is_same_size = len(self.ends_near) == len(run.final)
+        return is_same_size and bool(np.abs(run.final - self.ends_near).max() <= self.within)
 
 
-def _side_by_side(text: str, value: float, goal: float) -> str:
+def _format_against_goal(text: str, value: float, goal: float) -> str:
+    """Fill in {value} and {goal}, with enough digits to tell them apart."""
     digits = wording.told_apart(value, goal)
     return text.format(value=wording.number(value, digits), goal=wording.number(goal, digits))
 
 
-class Task(Part):
+class Task(LessonTable):
+    """An exercise in which the learner uses the step's controls to make the run meet a goal."""
+
     text: Translated
     goal: TaskGoal
     solution: dict[str, Any] = Field(default={})
-    options: Options = Field(default={})  # to choose from, where runs are computed beforehand
-    hint: Translated | None = None  # after a miss that no single slider mends
-    done: Translated
+    options: Options = Field(default={})  # offered on exported pages, whose runs are precomputed
+    hint: Translated | None = None  # shown after a failed attempt that no single slider would fix
+    done: Translated  # shown once it is solved
 
     @property
     def playhead(self) -> int | None:
-        """Where to pause in order to show it solved; None to play the run."""
+        """The step at which to pause to show the task solved, or None to play the run."""
         return self.goal.reach_step or (0 if self.goal.most_start_loss is not None else None)
 
 
-def way_to(solution: Settings, attempt: Settings, controls: list[str]) -> str:
-    """Which way to move the one slider that parts the attempt from the solution, if one does."""
+def slider_hint(solution: Settings, attempt: Settings, controls: list[str]) -> str:
+    """Tell the learner which way to move a slider to get from the attempt to the solution.
+
+    The hint is empty unless exactly one of the controls differs, and that one is a slider.
+    """
     differing = [n for n in controls if n in SPECS and getattr(attempt, n) != getattr(solution, n)]
-    if len(differing) != 1 or not SPECS[name := differing[0]].slider:
+    if len(differing) != 1 or not SPECS[differing[0]].slider:
         return ""
+    name = differing[0]
     is_too_low = amount(getattr(attempt, name)) < amount(getattr(solution, name))
     text = _("{setting}: try higher.") if is_too_low else _("{setting}: try lower.")
     return text.format(setting=_(SPECS[name].label))
 
 
 def amount(value: Any) -> float:
-    """A value's place along its slider."""
+    """Return a setting's value as a number to order by. A "full" batch counts as infinite."""
     return np.inf if value == "full" else float(value)
 
 
-EXTRAS = ("results", "diagnosis", "by_hand")  # beside the settings, what a step can show
+class Step(LessonTable):
+    """One page of a lesson: its text, its experiment, and the plots and controls that it shows."""
 
-
-class Step(Part):
     title: Translated
     text: Translated
     formula: str = ""
@@ -225,18 +249,20 @@ class Step(Part):
     settings: dict[str, Any] = Field(default={})
     compare: str | None = None
     plots: list[Annotated[str, one_of(PLOTS)]] = Field(min_length=1, max_length=4)
-    controls: list[Annotated[str, one_of((*SPECS, *EXTRAS))]] = Field(default=[])
-    look: dict[str, Any] = Field(default={})
+    controls: list[Annotated[str, one_of((*SPECS, *EXTRA_CONTROLS))]] = Field(default=[])
+    look: dict[str, Any] = Field(default={})  # options of the View
     at: NonNegativeInt | Literal["end"] | None = None  # paused here; otherwise it plays
     question: Question | None = None
     task: Task | None = None
 
     def study(self) -> Study:
+        """Create the study that the step starts with."""
         table = None if self.points is None else from_arrays(*np.reshape(self.points, (-1, 2)).T)
         created = study.create(table, self.settings, self.compare)
-        return RightStudy((created.current,)) if self.bug else created
+        return ReferenceStudy((created.current,)) if self.bug else created
 
     def view(self) -> View:
+        """Create the view that the step starts with, with the tabs of its plots open."""
         tabs = {
             option: name
             for name in self.plots
@@ -246,14 +272,14 @@ class Step(Part):
         return View(squares="by_hand" in self.controls).change(**tabs | self.look)
 
     def scene(self, shown: Study) -> Scene:
-        """With all that the step's plots draw, at the step's pause or else at the end."""
+        """Compute all that the step's plots draw, with the playhead at `at` or else at the end."""
         scene = deque(Scene.of(shown, self.view()).completed(self.plots), maxlen=1)[0]
         if self.bug:
             scene = with_bug(scene, self.bug)
         return scene.at(self.at if isinstance(self.at, int) else scene.timeline.length)
 
     def check(self) -> None:
-        """Raises InputError where the step asks for what cannot be."""
+        """Raise InputError if the step's settings, plots, bug, question or task cannot work."""
         start = self.study()
         self.view()
         for plot in self.plots:
@@ -279,10 +305,14 @@ class Step(Part):
                     change(solved, **{name: value})
 
     def candidates(self, start: Study) -> dict[str, list[Any]]:
-        """For each setting that the task turns on, a few values: the first, the solution's, and
-        the task's options. Numbers come in order."""
+        """List a few values to offer for each setting in the task's solution or options.
+
+        They are the starting value, the task's options and the solution's value. The values of a
+        slider are sorted.
+        """
         assert self.task
-        solved, found = start.change(**self.task.solution), {}
+        solved = start.change(**self.task.solution)
+        found = {}
         for name in self.task.solution | self.task.options:
             declared = (solved.change(**{name: each}) for each in self.task.options.get(name, []))
             studies = (start, *declared, solved)
@@ -290,8 +320,11 @@ class Step(Part):
             found[name] = sorted(values, key=amount) if SPECS[name].slider else values
         return found
 
-    def keeps_to_controls(self, start: Study, experiment: Experiment) -> bool:
-        """Only the step's own controls may have changed: a start on the optimum solves nothing."""
+    def changes_only_controls(self, start: Study, experiment: Experiment) -> bool:
+        """Whether the experiment differs from the start only in the step's own controls.
+
+        Other changes would be cheating: starting on the optimum, for example, solves nothing.
+        """
         before, now = start.current.settings, experiment.settings
         free = set(self.controls)
         # A choice, such as that of a loss, brings its own constants along.
@@ -304,10 +337,10 @@ class Step(Part):
         return kept and experiment.table is start.current.table
 
     def judge(self, start: Study, scene: Scene) -> Judgement:
-        """Whether the scene's whole run solves the task, and what to say about that run."""
+        """Judge whether the scene's complete run solves the task, and say why or why not."""
         assert self.task
         task, run = self.task, scene.run
-        if not self.keeps_to_controls(start, run.experiment):
+        if not self.changes_only_controls(start, run.experiment):
             text = _(
                 "For this task, change only the controls shown here. Reset puts the rest back."
             )
@@ -320,12 +353,14 @@ class Step(Part):
         advice = ""
         if task.solution:
             solution = validate(dict(start.current.settings) | task.solution)
-            advice = way_to(solution, run.settings, self.controls)
+            advice = slider_hint(solution, run.settings, self.controls)
         if task.hint and not advice:
             advice = task.hint.about(run)
         return Judgement(False, in_a_row(shortfall, advice))
 
 
-class Lesson(Part):
+class Lesson(LessonTable):
+    """A whole lesson file."""
+
     title: Translated
     steps: list[Step] = Field(min_length=1, max_length=30)

@@ -1,4 +1,4 @@
-"""Lesson files: TOML, with no code in them."""
+"""Loads lessons from TOML files. Nothing in a lesson file is ever executed."""
 
 import os
 import tomllib
@@ -13,22 +13,29 @@ from gdviz.i18n import _
 from gdviz.lessons.index import paths
 from gdviz.lessons.lesson import Lesson
 
-MOST_BYTES = 1_000_000
+MAX_FILE_BYTES = 1_000_000
 
 
 @cache
 def built_in() -> dict[str, Lesson]:
+    """Load all the built-in lessons, by name and in teaching order."""
     return {name: _read(path) for name, path in paths().items()}
 
 
 def after(lesson: Lesson) -> str | None:
-    """The name of the next built-in lesson."""
+    """Return the name of the built-in lesson after this one, or None if there is none."""
     pairs = pairwise(built_in().items())
     return next((name for (_name, earlier), (name, _later) in pairs if earlier == lesson), None)
 
 
 def load(name_or_path: str | os.PathLike[str]) -> Lesson:
-    known, path = paths(), Path(name_or_path)
+    """Load a built-in lesson by its name, or a user's lesson from its file.
+
+    Every step of a user's lesson is checked, so that a mistake is reported before the lesson
+    starts.
+    """
+    known = paths()
+    path = Path(name_or_path)
     if str(name_or_path) in known:
         return _read(known[str(name_or_path)])
     if not path.is_file():
@@ -39,24 +46,29 @@ def load(name_or_path: str | os.PathLike[str]) -> Lesson:
         try:
             step.check()
         except InputError as error:
-            raise _mistake(path, _("step {number}").format(number=number), error) from None
+            raise _file_error(path, _("step {number}").format(number=number), error) from None
     return lesson
 
 
 def _read(path: Path) -> Lesson:
+    """Parse and validate a lesson file. An InputError says where the first mistake is."""
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise ValueError(_("a lesson may have up to {limit:,} bytes").format(limit=MOST_BYTES))
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ValueError(
+                _("a lesson may have up to {limit:,} bytes").format(limit=MAX_FILE_BYTES)
+            )
         return Lesson.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except ValidationError as error:
         first = error.errors()[0]
         place = [str(part + 1) if isinstance(part, int) else part for part in first["loc"]]
         if place[:1] == ["steps"] and len(place) > 1:
             place[:2] = [_("step {number}").format(number=place[1])]
-        raise _mistake(path, ", ".join(place), first["msg"].removeprefix("Value error, ")) from None
+        raise _file_error(
+            path, ", ".join(place), first["msg"].removeprefix("Value error, ")
+        ) from None
     except (OSError, ValueError, RecursionError) as error:
-        raise _mistake(path, "TOML", error) from None
+        raise _file_error(path, "TOML", error) from None
 
 
-def _mistake(path: Path, place: str, problem: object) -> InputError:
+def _file_error(path: Path, place: str, problem: object) -> InputError:
     return InputError(f"{path.name}, {place}: {problem}")

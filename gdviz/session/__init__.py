@@ -1,1 +1,4 @@
-"""The state of a window, its undo history and the jobs that compute its runs. No Qt."""
+"""A window's state, its undo history, the jobs that compute its runs, and the scenes to draw.
+
+Nothing here uses Qt.
+"""

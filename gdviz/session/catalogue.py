@@ -1,4 +1,8 @@
-"""Every plot, declared once. Tabs, menus, shortcuts, lessons and exports follow from this."""
+"""The list of plots, and the sweeps that some of them show.
+
+Each plot is declared once, in CATALOGUE. Tabs, menus, shortcuts, lessons and exports follow from
+that. A sweep solves the problem again for many values of one quantity, such as the rate.
+"""
 
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
@@ -8,6 +12,17 @@ from gdviz.advice.model_sweep import ModelSweep
 from gdviz.advice.rate_sweep import Sweep
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.i18n import N_, _
+
+AnySweep = Sweep | ModelSweep
+PENALTIES = ("l2", "l1")
+# The quantities that a sweep can vary, with their labels. An argument called `over` is a key here.
+SWEPT = {
+    "lr": N_("learning rate"),
+    "l2": N_("L2 penalty λ"),
+    "l1": N_("L1 penalty λ"),
+    "degree": N_("degree"),
+    "rows": N_("training rows"),
+}
 
 
 def always(experiment: Experiment) -> bool:
@@ -23,6 +38,7 @@ def is_quadratic(experiment: Experiment) -> bool:
 
 
 def has_penalty(experiment: Experiment) -> bool:
+    """Whether the experiment is a penalised fit with at least two training rows."""
     return experiment.has_rows and experiment.has_penalty and experiment.shape[0] > 1
 
 
@@ -30,48 +46,36 @@ def has_line_search(experiment: Experiment) -> bool:
     return experiment.searches
 
 
-def is_beyond_plain(experiment: Experiment) -> bool:
+def is_not_plain_sgd(experiment: Experiment) -> bool:
     return experiment.settings.optimizer != "sgd" or experiment.searches
 
 
 def has_varying_rate(experiment: Experiment) -> bool:
-    is_chosen = experiment.searches or experiment.optimizer.is_adaptive
-    return is_chosen or not experiment.has_constant_rate
+    is_set_by_rule = experiment.searches or experiment.optimizer.is_adaptive
+    return is_set_by_rule or not experiment.has_constant_rate
 
 
 class Entry(NamedTuple):
+    """A plot's title, its panel, and the experiments for which it is offered."""
+
     title: str
     slot: str  # the panel that shows it
     applies: Callable[[Experiment], bool] = always
     is_wide: bool = False  # it wants width more than height
-    has_tab: Callable[[Experiment], bool] = always  # or else it waits in its panel's menu
+    has_tab: Callable[[Experiment], bool] = always  # if not, it is only in its panel's menu
     short_title: str = ""  # for a narrow panel
-    compares_runs: bool = False  # it needs several, and is never split into a panel for each
+    compares_runs: bool = False  # it needs several runs, and is never split into one per run
 
 
 CATALOGUE = {
     "data": Entry(N_("Data"), "data", has_rows),
     "loss": Entry(N_("Loss"), "loss", is_wide=True),
-    "convergence": Entry(
-        N_("Convergence"),
-        "loss",
-        is_wide=True,
-        has_tab=is_beyond_plain,
-    ),
+    "convergence": Entry(N_("Convergence"), "loss", is_wide=True, has_tab=is_not_plain_sgd),
     "rate": Entry(N_("Rate"), "loss", is_wide=True, has_tab=has_varying_rate),
     "ray": Entry(N_("Line search"), "loss", has_line_search, short_title=N_("Search")),
-    "surface": Entry(
-        N_("Map"),
-        "surface_tab",
-    ),
-    "surface3d": Entry(
-        N_("3-D"),
-        "surface_tab",
-    ),
-    "slice": Entry(
-        N_("Slice"),
-        "surface_tab",
-    ),
+    "surface": Entry(N_("Map"), "surface_tab"),
+    "surface3d": Entry(N_("3-D"), "surface_tab"),
+    "slice": Entry(N_("Slice"), "surface_tab"),
     "step": Entry(N_("This step"), "detail_tab", is_wide=True, short_title=N_("Step")),
     "normal": Entry(
         N_("Normal equation"),
@@ -82,12 +86,7 @@ CATALOGUE = {
     ),
     "parameters": Entry(N_("Parameters"), "detail_tab", is_wide=True),
     "sweep": Entry(N_("Sweep"), "detail_tab", is_wide=True),
-    "coefficients": Entry(
-        N_("Shrinkage"),
-        "detail_tab",
-        has_penalty,
-        is_wide=True,
-    ),
+    "coefficients": Entry(N_("Shrinkage"), "detail_tab", has_penalty, is_wide=True),
     "table": Entry(
         N_("Compared runs"),
         "detail_tab",
@@ -99,7 +98,7 @@ CATALOGUE = {
 
 
 def why_not(view: str, experiment: Experiment) -> str:
-    """The reason that a plot which does not apply cannot be shown."""
+    """Explain why this plot does not apply to the experiment, and what would make it apply."""
     if CATALOGUE[view].compares_runs:
         text = _("The {view} view needs compared runs. Add compare, as in lr=0.01,0.1.")
     elif view == "ray":
@@ -121,23 +120,17 @@ def why_not(view: str, experiment: Experiment) -> str:
     return text.format(view=view)
 
 
-AnySweep = Sweep | ModelSweep
-PENALTIES = ("l2", "l1")
-SWEPT = {
-    "lr": N_("learning rate"),
-    "l2": N_("L2 penalty λ"),
-    "l1": N_("L1 penalty λ"),
-    "degree": N_("degree"),
-    "rows": N_("training rows"),
-}
-
-
 def offered(experiment: Experiment) -> list[str]:
+    """List the quantities that can be swept for this experiment."""
     return [over for over in SWEPT if over == "lr" or model_sweep.applies(experiment, over)]
 
 
-def shown_by(plot: str, experiment: Experiment, wanted: str) -> str | None:
-    """None for a plot with no sweep. With both penalties on, the coefficients follow the wish."""
+def swept_by(plot: str, experiment: Experiment, wanted: str) -> str | None:
+    """Return the quantity that this plot sweeps, or None if it shows no sweep.
+
+    `wanted` is the user's choice. The sweep plot falls back on the rate if that is not offered. The
+    coefficients plot sweeps the penalty in use, and follows `wanted` only if both are on.
+    """
     if plot == "sweep":
         return wanted if wanted in offered(experiment) else "lr"
     if plot != "coefficients" or "l2" not in offered(experiment):
@@ -147,23 +140,26 @@ def shown_by(plot: str, experiment: Experiment, wanted: str) -> str | None:
 
 
 def key(experiment: Experiment, over: str) -> Hashable:
-    """Equal for experiments that have the same sweep; None for one that has no such sweep."""
+    """Return a key that is equal for experiments with the same sweep; None if it is not offered."""
     if over == "lr":
         return rate_sweep.sweep_key(experiment)
     return model_sweep.sweep_key(experiment, over) if over in offered(experiment) else None
 
 
 def stream(experiment: Experiment, over: str) -> Iterator[AnySweep]:
+    """Compute a sweep, yielding it again each time that it has got further."""
     if over == "lr":
         return rate_sweep.sweep(experiment)
     return model_sweep.sweep_model(experiment, over)
 
 
 def is_whole(sweep: AnySweep | None, experiment: Experiment) -> bool:
+    """Whether the sweep has been computed to its end."""
     if isinstance(sweep, ModelSweep):
         return sweep.done == len(sweep.values)
     return sweep is not None and sweep.steps == experiment.steps
 
 
 def value_in_use(experiment: Experiment, over: str) -> float:
+    """Return the experiment's own value of the swept quantity."""
     return float(experiment.shape[0] if over == "rows" else getattr(experiment.settings, over))

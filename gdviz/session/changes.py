@@ -1,4 +1,8 @@
-"""Changes an experiment as the window does: the user's settings stay, and gdviz's are chosen again."""
+"""Changes an experiment's settings as the window does.
+
+The settings that the user set keep their values. Those left to gdviz, which `experiment.chosen`
+names, are chosen again when the change makes them unsuitable.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -13,20 +17,24 @@ from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.choices import with_constants
 from gdviz.engine.experiment.experiment import Experiment
 
+# The settings that select the method of descent.
 METHOD = frozenset({"optimizer", "momentum", "line_search", "hessian"})
-OF_ANY_METHOD = ("gradient", "dx", "seed")
-# These say how to descend rather than on what, so the user's outlast a change of data.
+# Settings that mean the same whatever the optimiser.
+METHOD_INDEPENDENT = ("gradient", "dx", "seed")
+# Settings that keep their value when the data set or function changes, if the user set them.
+# They say how to descend, not what to descend.
 KEPT_FOR_NEW_DATA = (
     *with_constants("optimizer"),
     *with_constants("line_search"),
-    *OF_ANY_METHOD,
+    *METHOD_INDEPENDENT,
 )
-# While one of these is dragged gdviz chooses nothing again, so that its effect alone is seen.
+# While the slider of one of these is dragged, no default is chosen again, so that the user sees the
+# effect of that setting alone.
 KEEP_THE_RATE = {"noise", "batch_size"}
 
 
 def change(experiment: Experiment, /, **changes: Any) -> Experiment:
-    """The experiment with these settings, and with gdviz's chosen again if the problem is new."""
+    """Apply these settings, and choose the defaults again if that changes the problem."""
     given = configure.without_none(changes)
     if is_new_subject(experiment, given):
         with experiment.cache.in_use():
@@ -43,43 +51,46 @@ def is_new_subject(experiment: Experiment, given: dict[str, Any]) -> bool:
 
 
 def has_to_choose(old: Experiment, new: Experiment) -> bool:
-    """Whether gdviz's settings may no longer suit, so that `follow` has slow work to do."""
+    """Whether the chosen settings may no longer suit, so that `follow` has slow work to do."""
     is_new_scaling = "scaling" in new.chosen and new.scaling_changes_the_fit and not old.has_penalty
     has_open_constant = any(
         c.default_from_errors and c.name in new.chosen for c in new.settings.constants("loss")
     )
     is_new_model = old.settings.model != new.settings.model
     has_choice = has_open_rate(new) or "epochs" in new.chosen or has_open_constant
-    is_new = _problem(old) != _problem(new) or old.batches.size != new.batches.size
+    is_new = _problem_key(old) != _problem_key(new) or old.batches.size != new.batches.size
     return is_new and bool(has_choice or is_new_scaling or is_new_model)
 
 
 def follow(old: Experiment, new: Experiment) -> Experiment:
-    """Chooses gdviz's settings again, as far as the change from old to new calls for it.
+    """Return `new` with its defaults chosen again, if the change from `old` calls for that.
 
-    Another batch size, or twice the loss, keeps them while the run still converges: what it does at
-    the same rate is the thing to see.
+    If only the batch size changed, or the loss between half MSE and MSE, the defaults are kept for
+    as long as the run converges. The point of such a change is to see its effect at the same rate.
     """
     if not has_to_choose(old, new):
         return new
     is_doubled = {old.settings.loss, new.settings.loss} == {"half-mse", "mse"}
-    is_the_same = _problem(old) == _problem(
-        new.with_settings(loss=old.settings.loss) if is_doubled else new
-    )
+    undoubled = new.with_settings(loss=old.settings.loss) if is_doubled else new
+    is_same_problem = _problem_key(old) == _problem_key(undoubled)
     # SVRG is a last resort, which the new batches may not need.
-    if is_the_same and (not has_open_rate(new) or (not new.svrg_interval and converges(new))):
+    if is_same_problem and (not has_open_rate(new) or (not new.svrg_interval and converges(new))):
         return new
     return choose_again(new)
 
 
 def choose_again(experiment: Experiment, as_if_penalised: bool = False) -> Experiment:
-    """Forgets the values that gdviz chose, and chooses as it would for a new experiment."""
-    s, chosen = experiment.settings, experiment.chosen
+    """Discard the values that gdviz chose, and choose as it would for a new experiment.
+
+    `as_if_penalised` chooses as for a fit with a penalty, so that it can be compared with one.
+    """
+    s = experiment.settings
+    chosen = experiment.chosen
     # A function's start and domain frame the picture, which must not jump.
     kept = {"init", "domain"} if s.function else {"init"}
     if s.dataset is None:  # edited points keep the batches of the data that they came from
         kept.add("batch_size")
-    if not has_open_rate(experiment):  # the user's rate is meant for these
+    if not has_open_rate(experiment):  # the user set the rate to suit these settings
         kept |= SCHEDULE | {"batch_size", "svrg"}
         if "optimizer" in chosen:
             kept |= METHOD
@@ -94,7 +105,10 @@ def choose_again(experiment: Experiment, as_if_penalised: bool = False) -> Exper
 
 
 def step_of_arrival(experiment: Experiment) -> int | None:
-    """Where the run settles at an optimum. None if it does not, or is too long to wait for."""
+    """Return the step at which the run settles at an optimum.
+
+    Returns None if it does not settle, or would take too long to compute.
+    """
     if experiment.settings.epochs > cost.affordable_epochs(experiment, cost.budget_for(experiment)):
         return None
     with np.errstate(all="ignore"):
@@ -103,28 +117,30 @@ def step_of_arrival(experiment: Experiment) -> int | None:
 
 
 def converges(experiment: Experiment) -> bool:
+    """Whether the run settles at an optimum. One that is too long to try counts as not."""
     return step_of_arrival(experiment) is not None
 
 
-def _problem(experiment: Experiment) -> tuple[object, ...]:
-    """Equal for experiments on the same surface, by the same method."""
+def _problem_key(experiment: Experiment) -> tuple[object, ...]:
+    """Return a key that is equal for experiments with the same loss surface and method."""
     s = experiment.settings
     return experiment.surface_key, s.optimizer, s.line_search, s.hessian, s.matters("lr")
 
 
 def _kept_for_new_data(experiment: Experiment, given: dict[str, Any]) -> dict[str, Any]:
+    """Return the user's settings that carry over to the new data set or function in `given`."""
     s = experiment.settings
     names = [
         name for name in KEPT_FOR_NEW_DATA if s.matters(name) and name not in experiment.chosen
     ]
     if "optimizer" in given or (s.optimizer == "proximal" and "function" in given):
-        names = [name for name in names if name in OF_ANY_METHOD]
+        names = [name for name in names if name in METHOD_INDEPENDENT]
     kept = {name: getattr(s, name) for name in names}
     return {name: kept[name] for name in kept.keys() - configure.idle(kept | given)}
 
 
 def with_fix(experiment: Experiment, fix: dict[str, Any]) -> Experiment:
-    """The experiment with a fix applied. Its rate and epochs are gdviz's choice, not the user's."""
+    """Apply a fix. Any rate or epochs that it sets count as chosen by gdviz, not by the user."""
     fixed = configure.change(experiment, **fix)
     kept = {
         name

@@ -1,4 +1,4 @@
-"""Someone's own history, drawn beside the right run."""
+"""Builds the scene for a check: the user's own history, beside the run of a correct loop."""
 
 from dataclasses import replace
 
@@ -13,27 +13,33 @@ from gdviz.session.track import Track, track_of_path
 from gdviz.session.view import View
 
 
-class RightStudy(Study):
-    """The one run that a history is held against."""
+class ReferenceStudy(Study):
+    """A study of the one correct run that a history is compared with, labelled as such."""
 
     def labels(self) -> list[str]:
         return [_("right loop")]
 
 
 def document_of(finding: Finding, view: View) -> Document:
+    """Make the document that shows the correct run and carries the user's history."""
     if finding.reading.by_epoch:  # its steps and the right run's are of different lengths
         view = view.change(time_axis="epoch")
-    return Document(RightStudy((finding.right,)), view, history=finding.question.history)
+    return Document(ReferenceStudy((finding.right,)), view, history=finding.question.history)
 
 
 def track_of(finding: Finding) -> Track:
-    """Where only every so many steps were recorded, each row stands until the next."""
-    right, reading, every = finding.right, finding.reading, finding.question.history.every
+    """Make a track of the user's history.
+
+    If only every nth step was recorded, each row is repeated until the next.
+    """
+    right, reading = finding.right, finding.reading
+    every = finding.question.history.every
     path = reading.path[np.arange((len(reading.path) - 1) * every + 1) // every]
     track = track_of_path(_("your loop"), Problem(right, right.objective), path)
     return track if reading.by_epoch else replace(track, batches=right.batches)
 
 
 def scene_of(finding: Finding, view: View) -> Scene:
+    """Compute the correct run, and add the user's history as an external track."""
     document = document_of(finding, view)
     return replace(Scene.of(document.study, document.view), external_tracks=(track_of(finding),))

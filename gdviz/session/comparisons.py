@@ -19,21 +19,38 @@ from gdviz.session import shared_defaults
 from gdviz.session.changes import change, choose_again, converges
 from gdviz.session.study import Study
 
-TOO_SMALL = 25  # times below the rate that is right
-FAR_OFF = 0.1  # the share of the way that a rate which is too large leaves to go
+# The "too small" rate is the right one divided by this, or by its square or cube if need be.
+RATE_RATIO = 25
+# An unsteady run has plainly failed if more than this share of the way down is still to go.
+FAILED_SHARE_TO_GO = 0.1
+# The search for a "too large" rate starts at a multiple of the stability limit or, if there is no
+# limit, of the right rate. It then tries so many rates, each a fixed factor above the last.
+ABOVE_LIMIT = 1.08
+ABOVE_RIGHT_RATE = 2.2
+RATE_GROWTH = 3
+RATES_TO_TRY = 8
+BUDGET_DIVISOR = 10  # each of those runs gets the budget for a search divided by this
+# When batch sizes are compared, the rate is capped at about this multiple of the natural rate for
+# single rows, and the epochs so that the single-row run takes about this many steps.
+SINGLE_ROW_RATE_FACTOR = 10
+MAX_SINGLE_ROW_STEPS = 50_000
+MINI_BATCH_SIZE = 10
 
 
 def _to_be_tuned(experiment: Experiment, changes: dict[str, Any], tuned: set[str]) -> Experiment:
-    """The experiment with these changes, and with the `tuned` settings left to gdviz."""
+    """Apply these changes, and mark the `tuned` settings as left to gdviz."""
     changed = configure.change(experiment, **changes)
     chosen = changed.chosen | tuned
-    if "lr" not in experiment.chosen:  # the user's view of the features stays
+    if "lr" not in experiment.chosen:  # the user set the rate, so the scaling stays as it is
         chosen -= {"scaling"}
     return replace(changed, chosen=chosen)
 
 
 def three_rates(experiment: Experiment) -> Study:
-    """With full batches and no line search, so that the rate is the only thing to see."""
+    """Compare a rate that is too small, one that is right and one that is too large.
+
+    The runs use full batches and no line search, so that the rate is the only thing to see.
+    """
     plain: dict[str, Any] = dict(configure.CONSTANT_RATE)
     if experiment.has_rows:
         plain["batch_size"] = "full"
@@ -44,29 +61,33 @@ def three_rates(experiment: Experiment) -> Study:
     if not converges(right):  # at a kink, no constant rate may do
         right = choose_again(replace(base, chosen=base.chosen | {"schedule", "decay"}))
     right = configure.change(right, epochs=right.settings.epochs)
-    too_large = _too_large(right)
+    too_large = _too_large_rate(right)
     if too_large is None and right.settings.optimizer != "sgd":  # it settles at any rate
         return three_rates(configure.change(experiment, optimizer="sgd"))
-    each = (_too_small(right), right.settings.lr, too_large or TOO_SMALL * right.settings.lr)
-    return Study(tuple(configure.change(right, lr=lr) for lr in each), focus=1)
+    lrs = (_too_small_rate(right), right.settings.lr, too_large or RATE_RATIO * right.settings.lr)
+    return Study(tuple(configure.change(right, lr=lr) for lr in lrs), focus=1)
 
 
-def _too_small(right: Experiment) -> float:
-    lower = [rates.round_down(right.settings.lr / TOO_SMALL**power) for power in (1, 2, 3)]
+def _too_small_rate(right: Experiment) -> float:
+    """Find a rate well below the right one, if possible one too slow to converge in time."""
+    lower = [rates.round_down(right.settings.lr / RATE_RATIO**power) for power in (1, 2, 3)]
     return next((lr for lr in lower if not converges(right.with_settings(lr=lr))), lower[0])
 
 
-def _too_large(right: Experiment) -> float | None:
-    """The first rate that plainly fails, from just above any limit, or else one that overshoots."""
-    affordable = cost.affordable_epochs(right, cost.budget_for(right) / 10)
+def _too_large_rate(right: Experiment) -> float | None:
+    """Find the lowest rate that plainly fails, searching upwards from any stability limit.
+
+    If none plainly fails, returns the highest that overshoots without converging, or else None.
+    """
+    affordable = cost.affordable_epochs(right, cost.budget_for(right) / BUDGET_DIVISOR)
     short = right.with_settings(epochs=min(right.settings.epochs, affordable))
     with np.errstate(all="ignore"):
         limit = Facts.of(short.with_settings(epochs=1)).limit
-        first = 1.08 * limit if limit < np.inf else 2.2 * right.settings.lr
+        first = ABOVE_LIMIT * limit if limit < np.inf else ABOVE_RIGHT_RATE * right.settings.lr
         overshooting = None
-        for lr in (significant(first * 3**power, 2) for power in range(8)):
+        for lr in (significant(first * RATE_GROWTH**power, 2) for power in range(RATES_TO_TRY)):
             facts = Facts.of(short.with_settings(lr=lr))
-            if facts.is_worse or (facts.is_restless and facts.share_to_go > FAR_OFF):
+            if facts.is_worse or (facts.is_restless and facts.share_to_go > FAILED_SHARE_TO_GO):
                 return lr
             if (
                 facts.is_restless
@@ -78,31 +99,37 @@ def _too_large(right: Experiment) -> float | None:
 
 
 def three_batches(experiment: Experiment) -> Study:
-    """At one rate and with as many epochs, so that the batch size is the only thing to see."""
-    experiment = (
-        shared_defaults.with_plain_noise(experiment) if experiment.svrg_interval else experiment
-    )
+    """Compare full batches, mini-batches and single rows.
+
+    The runs share a rate and a number of epochs, so that the batch size is the only thing to see.
+    """
+    if experiment.svrg_interval:
+        experiment = shared_defaults.without_noise_reduction(experiment)
     s, rows = experiment.settings, experiment.batches.rows
-    lr = min(
-        s.lr, rates.round_down(10 * rates.natural_rate(experiment.with_settings(batch_size=1)))
-    )
-    base = configure.change(experiment, lr=lr, epochs=max(1, min(s.epochs, 50_000 // rows)))
-    sizes = ["full", min(10, ceil(rows / 2)), 1]
+    single_row_rate = rates.natural_rate(experiment.with_settings(batch_size=1))
+    lr = min(s.lr, rates.round_down(SINGLE_ROW_RATE_FACTOR * single_row_rate))
+    epochs = max(1, min(s.epochs, MAX_SINGLE_ROW_STEPS // rows))
+    base = configure.change(experiment, lr=lr, epochs=epochs)
+    sizes = ["full", min(MINI_BATCH_SIZE, ceil(rows / 2)), 1]
     return Study(tuple(configure.change(base, batch_size=size) for size in sizes), focus=1)
 
 
 def all_optimizers(experiment: Experiment) -> Study:
-    """Rules of one family share a rate. To another family a rate means something else."""
+    """Compare the classic optimisers, the current one and, with full batches and room, BFGS.
+
+    Rules of the current one's family share its rate, unless it has a customary rate of its own. To
+    another family a rate means something else, so the other rules each get their natural rate.
+    """
     current = experiment.settings.optimizer
     wanted = {name for name, optimizer in OPTIMIZERS.items() if optimizer.is_classic} | {current}
     if experiment.batches.is_full and len(wanted) < limits.COMPARED_RUNS:
         wanted.add("bfgs")
-    if (
-        experiment.optimizer.family is Family.CURVATURE and "epochs" in experiment.chosen
-    ):  # too few for the others
+    # The epochs that were chosen for a second-order method are too few for the other rules.
+    if experiment.optimizer.family is Family.CURVATURE and "epochs" in experiment.chosen:
         epochs = change(experiment, optimizer="sgd", line_search="none").settings.epochs
         experiment = configure.change(experiment, epochs=max(epochs, experiment.settings.epochs))
-    names, runs = [name for name in OPTIMIZERS if name in wanted], []
+    names = [name for name in OPTIMIZERS if name in wanted]
+    runs = []
     for name in names:
         run = configure.change(experiment, optimizer=name)
         is_same_family = run.optimizer.family is experiment.optimizer.family
@@ -112,7 +139,10 @@ def all_optimizers(experiment: Experiment) -> Study:
 
 
 def three_losses(experiment: Experiment) -> Study:
-    """With full batches, and each at a rate that suits it, so that only the losses differ."""
+    """Compare squared, Huber and absolute error.
+
+    The runs use full batches and each has a rate that suits it, so that only the losses differ.
+    """
     plain = {"batch_size": "full"} | configure.CONSTANT_RATE
     base = _to_be_tuned(experiment, plain, {"lr", "epochs", "schedule", "decay"})
     runs = [
@@ -121,6 +151,7 @@ def three_losses(experiment: Experiment) -> Study:
     return Study(tuple(shared_defaults.shared(runs, "loss")))
 
 
+# Each comparison's title, and the function that builds its study from the current experiment.
 COMPARISONS = {
     "rates": (N_("Too small, right, too large"), three_rates),
     "batches": (N_("Full batch, mini-batch, single row"), three_batches),
@@ -130,6 +161,7 @@ COMPARISONS = {
 
 
 def applies(name: str, experiment: Experiment) -> bool:
+    """Whether the comparison with this name can be made for the experiment."""
     if name == "losses":
         return experiment.has_rows and not experiment.has_classes and experiment.shape[0] > 0
     return experiment.has_rows or name != "batches"

@@ -9,16 +9,17 @@ from gdviz.session.view import View
 
 
 def has_boundary(fit: Fit) -> bool:
+    """Whether the plot shows a decision boundary, which takes classes and at least two features."""
     return fit.row_loss.is_for_classes and fit.data.x.shape[1] > 1
 
 
 def can_try_by_hand(fit: Fit) -> bool:
-    """Whether the curve moves in proportion to the parameters, so that it can follow a drag."""
+    """Whether the user can drag the fitted curve, which must be linear in the parameters."""
     return not (fit.formula or fit.row_loss.has_link())
 
 
 def features_shown(fit: Fit, view: View) -> list[int]:
-    """The feature along the bottom and, for a boundary, a different one up the side."""
+    """Return the index of the feature on the x axis and, for a boundary, another for the y axis."""
     count = fit.data.x.shape[1]
     across, up = min(view.feature, count - 1), min(view.feature_up, count - 1)
     if not has_boundary(fit):
@@ -27,8 +28,12 @@ def features_shown(fit: Fit, view: View) -> list[int]:
 
 
 def accuracy_text(fit: Fit, theta: Array) -> str:
-    """For classes with at least one training row."""
-    accuracy, rows, held_out = fit.accuracy(theta) or 0.0, fit.data.rows, fit.split.held_out
+    """Say how many training rows, and held-out rows if any, are classified correctly.
+
+    The fit must be to classes, with at least one training row.
+    """
+    accuracy = fit.accuracy(theta) or 0.0
+    rows, held_out = fit.data.rows, fit.split.held_out
     text = _("{right:,} of {rows:,} right ({share}%)").format(
         right=round(accuracy * rows), rows=rows, share=wording.percentage(accuracy)
     )
@@ -40,8 +45,9 @@ def accuracy_text(fit: Fit, theta: Array) -> str:
 
 
 def describe_classes(scene: Scene) -> str:
-    """The data plot of two classes, for screen readers."""
-    fit, (names, _target) = scene.objective.fit, scene.problem.columns
+    """Describe the data plot of two classes, for screen readers."""
+    fit = scene.objective.fit
+    names, _target = scene.problem.columns
     assert fit
     if not fit.data.rows:
         return _("Click to add points")

@@ -1,4 +1,4 @@
-"""Each plot in words, for screen readers."""
+"""Describes each plot in words, for screen readers."""
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from gdviz.session.data_view import describe_classes
 from gdviz.session.scene import Scene
 from gdviz.session.track import Track
 
+MAX_LISTED = 6  # parameters or rates that a sentence lists
+WORKED_STEP_LINES = 14  # about how many lines the worked step is written in
 NO_STEP = N_("This run made no step.")
 CENTRES = {
     "minimum": N_("The local quadratic has its minimum at {point}."),
@@ -35,8 +37,10 @@ RATES = {
 
 
 def describe_ray(scene: Scene) -> str:
+    """Describe the line search at the playhead."""
     update = method_view.searched_update(scene)
-    if not (update and (ray := update.ray)):
+    ray = update.ray if update else None
+    if not (update and ray):
         return _(NO_STEP)
     sign = scene.objective.sign
     before, after = sign * ray.value(np.array([0, ray.length]))
@@ -55,11 +59,13 @@ def describe_ray(scene: Scene) -> str:
 
 
 def measured(measure: convergence.Measure, step: int) -> str:
+    """Format a convergence measure at this step, as "≈ 0" if it is lost in rounding."""
     value = float(measure.series.at(step))
     return "≈ 0" if value and abs(value) <= measure.floor else number(value)
 
 
-def _of(scene: Scene, track: Track, sentences: list[str]) -> str:
+def _with_run_label(scene: Scene, track: Track, sentences: list[str]) -> str:
+    """Join sentences about one track, with its label in front if runs are being compared."""
     text = " ".join(sentences)
     return _("{run}: {text}").format(run=track.label, text=text) if scene.comparing else text
 
@@ -67,31 +73,33 @@ def _of(scene: Scene, track: Track, sentences: list[str]) -> str:
 def describe_convergence(scene: Scene) -> str:
     parts = []
     for track in scene.tracks:
-        step, sentences = scene.step_on(track), []
+        step = scene.step_on(track)
+        sentences = []
         for name, measure in convergence.measures(track).items():
             first, now, last = (measured(measure, at) for at in (0, step, track.steps))
             sentences.append(_(MEASURES[name]).format(first=first, now=now, last=last, step=step))
-        parts.append(_of(scene, track, sentences))
+        parts.append(_with_run_label(scene, track, sentences))
     return " ".join(parts)
 
 
 def describe_rates(scene: Scene) -> str:
     parts = []
     for track, run in zip(scene.tracks, scene.runs, strict=False):
-        step, sentences = min(scene.step_on(track), run.steps - 1), []
+        step = min(scene.step_on(track), run.steps - 1)
+        sentences = []
         for kind in rate_history.history(run):
             (rates,) = rate_history.rates_at(run, kind, np.array([step]))
-            text = listed([number(rate) for rate in rates[:6]])
+            text = listed([number(rate) for rate in rates[:MAX_LISTED]])
             sentences.append(_(RATES[kind]).format(rates=text, step=step))
         for first, rate in run.settings.rate_from:
             text = _("From step {step:,} the rate is changed to {rate}.")
             sentences.append(text.format(step=first, rate=number(rate)))
-        parts.append(_of(scene, track, sentences or [_(NO_STEP)]))
+        parts.append(_with_run_label(scene, track, sentences or [_(NO_STEP)]))
     return " ".join(parts)
 
 
 def describe_parts(scene: Scene) -> list[str]:
-    """What the map or the curve shows of the step about to be made."""
+    """Describe what the map or the curve shows of how the next step is made."""
     if not (update := method_view.update_on_show(scene)):
         return []
     sentences = []
@@ -111,23 +119,24 @@ def describe_parts(scene: Scene) -> list[str]:
     return sentences
 
 
-OF_METHODS = {"ray": describe_ray, "convergence": describe_convergence, "rate": describe_rates}
+# The plots about the optimiser, each of which has a function of its own to describe it.
+METHOD_PLOTS = {"ray": describe_ray, "convergence": describe_convergence, "rate": describe_rates}
 
 
 def describe(plot: str, scene: Scene) -> str:
-    """A plot in words, for screen readers."""
+    """Describe the plot with this name in the catalogue, in the view's notation."""
     with scene.in_notation():
         return _describe(plot, scene)
 
 
 def _describe(plot: str, scene: Scene) -> str:
-    if plot in OF_METHODS:
-        return OF_METHODS[plot](scene)
+    if plot in METHOD_PLOTS:
+        return METHOD_PLOTS[plot](scene)
     if plot == "table":
         return "\n".join(map("\t".join, scene.comparison_table))
     run, step, experiment = scene.run, scene.step, scene.experiment
     values = run.objective.to_data_units(run.path[step])
-    pairs = list(zip(wording.symbols(experiment), values, strict=True))[:6]
+    pairs = list(zip(wording.symbols(experiment), values, strict=True))[:MAX_LISTED]
     facts = figures(run) | {
         "step": f"{step:,}",
         "now": number(run.loss_at(step), 4),
@@ -137,7 +146,7 @@ def _describe(plot: str, scene: Scene) -> str:
     if plot in ("step", "normal"):
         tables = work_normal_equation(run, step) if plot == "normal" else []
         if plot == "step" and scene.update and experiment.shape[0]:
-            tables = worked_step.work_step(scene.update, scene.pair, 14)
+            tables = worked_step.work_step(scene.update, scene.pair, WORKED_STEP_LINES)
         return "\n".join(" ".join(row) for table in tables for row in table.rows)
     if plot == "data" and experiment.has_classes:
         return describe_classes(scene)
@@ -152,15 +161,16 @@ def _describe(plot: str, scene: Scene) -> str:
         text = _(
             "From {start_loss} at the start, it is {now} at step {step} and ends at {loss}. The best is {best}."
         )
-        text += _held_out(scene)
+        text += _describe_held_out(scene)
     elif scene.swept_by(plot) not in (None, "lr"):
-        return _exact_fits(plot, scene)
+        return _describe_exact_fits(plot, scene)
     elif plot == "sweep":
         sweep = scene.rate_sweep
         if sweep is None or sweep.diverged.all():
             return _("No rate with a finite result has been found yet.")
-        sign, sound = run.objective.sign, ~sweep.diverged
-        rates, loss = sweep.rates[sound], sweep.loss[sound]
+        sign = run.objective.sign
+        stable = ~sweep.diverged
+        rates, loss = sweep.rates[stable], sweep.loss[stable]
         facts |= {"winner": number(rates[(sign * loss).argmin()]), "largest": number(rates[-1])}
         text = _(
             "Of the rates tried, {winner} ends best, and the largest that does not diverge is {largest}. "
@@ -178,10 +188,10 @@ def _describe(plot: str, scene: Scene) -> str:
             "At step {step} the fit has {here}, and the loss is {now}. The classes are "
             "separable, so there is no optimum: the loss falls as the weights grow."
         )
-        text += _held_out(scene) if plot == "loss" else ""
+        text += _describe_held_out(scene) if plot == "loss" else ""
     elif scene.problem.has_unknown_optimum and plot != "sweep":
         text = _("At step {step} the fit has {here}, and the loss is {now}. No optimum is known.")
-        text += _held_out(scene) if plot == "loss" else ""
+        text += _describe_held_out(scene) if plot == "loss" else ""
     others = [
         f" {track.label}: {point(track.params_at(scene.step_on(track)))}, "
         f"{number(track.loss.at(scene.step_on(track)))}."
@@ -193,7 +203,8 @@ def _describe(plot: str, scene: Scene) -> str:
     return " ".join([text.format(**facts) + "".join(others), *parts])
 
 
-def _held_out(scene: Scene) -> str:
+def _describe_held_out(scene: Scene) -> str:
+    """Return a sentence on the held-out loss, with a leading space, or "" if there is none."""
     held_out, best = scene.track.held_out, scene.track.best_step
     if held_out is None or best is None:
         return ""
@@ -202,7 +213,8 @@ def _held_out(scene: Scene) -> str:
     return " " + text.format(now=now, step=best, lowest=lowest)
 
 
-def _exact_fits(plot: str, scene: Scene) -> str:
+def _describe_exact_fits(plot: str, scene: Scene) -> str:
+    """Describe a sweep of exact fits over a penalty, the degree or the number of rows."""
     sweep = scene.model_sweep(plot)
     if sweep is None or not np.isfinite(sweep.training_loss).any():
         return _("No exact fit has been found yet.")

@@ -1,4 +1,7 @@
-"""What there is to show of how an optimiser makes its step."""
+"""Works out the parts of an optimiser's step, for the plots that draw how it is made.
+
+The parts are a line search, a local quadratic model, or the arrows of a step with momentum.
+"""
 
 from typing import Literal, NamedTuple
 
@@ -12,42 +15,52 @@ from gdviz.explain.update import Update, assumed_hessian, moving_steps, numbers_
 from gdviz.i18n import _
 from gdviz.session.scene import Scene
 
-MOST_NUMBERS = 200_000  # in a batch whose step can be made again within a frame
+# Drawing a step's parts means making the step again. With more numbers than this in its batch, that
+# would not fit within one frame.
+MAX_NUMBERS_IN_STEP = 200_000
+# A run is at rest once no parameter moves by more than this share of the largest one.
+AT_REST_TOLERANCE = 1e-6
+# A Hessian counts as singular if its smallest eigenvalue, in size, is this share of the largest.
+SINGULAR_TOLERANCE = 1e-14
 Kind = Literal["minimum", "maximum", "saddle"]
 
 
 class LocalQuadratic(NamedTuple):
-    """A second-order model of the user's own function or loss, also in ascent."""
+    """A second-order model of the function or loss around theta. It is not negated in ascent."""
 
     theta: Array
     value: float
     gradient: Array
     hessian: Array
     centre: Array  # where the model is flat
-    kind: Kind  # of that point
+    kind: Kind  # what sort of stationary point the centre is
 
 
 class Leg(NamedTuple):
+    """One of the arrows that make up a step with momentum."""
+
     name: str  # "velocity", "gradient's part" or "look-ahead"
     tail: Array
     tip: Array
 
 
 def uses_curvature(scene: Scene) -> bool:
-    """Newton, BFGS or conjugate gradient; a line search alone knows of no bowl."""
+    """Whether the rule is Newton, BFGS or conjugate gradient, not just SGD with a line search."""
     return bool(scene.experiment.optimizer.search) and scene.run.settings.optimizer != "sgd"
 
 
 def has_estimate(scene: Scene) -> bool:
+    """Whether the rule keeps an estimate of the Hessian, as BFGS does."""
     return scene.run.settings.optimizer == "bfgs"
 
 
 def has_search(scene: Scene) -> bool:
+    """Whether the current run uses a line search."""
     return scene.experiment.searches
 
 
 def armijo_share(scene: Scene) -> float | None:
-    """Armijo's c, if the search has that condition."""
+    """Return the constant c of the Armijo condition, or None if the search does not use it."""
     settings = scene.run.settings
     return settings.armijo if settings.matters("armijo") else None
 
@@ -57,7 +70,7 @@ def has_exact_search(scene: Scene) -> bool:
 
 
 def has_corrected_loss(scene: Scene) -> bool:
-    """Whether SVRG tilts the loss that each step descends."""
+    """Whether SVRG adds its correction to the loss that each step descends."""
     return scene.experiment.svrg_interval > 0
 
 
@@ -78,55 +91,63 @@ def has_velocity(scene: Scene) -> bool:
 
 
 def shows_parts(scene: Scene) -> bool:
+    """Whether a step's parts are drawn: they are switched on, for a single run, and affordable."""
     if not scene.view.method_parts or scene.comparing:
         return False
-    return has_parts(scene) and numbers_in_a_step(scene.run) <= MOST_NUMBERS
+    return has_parts(scene) and numbers_in_a_step(scene.run) <= MAX_NUMBERS_IN_STEP
 
 
 def has_parts(scene: Scene) -> bool:
+    """Whether the rule's step has any parts to draw."""
     return has_search(scene) or uses_curvature(scene) or has_velocity(scene)
 
 
 def update_on_show(scene: Scene) -> Update | None:
-    """The one about to be made, if its parts are drawn. At the end of a run there is none."""
+    """Return the update about to be made, if its parts are drawn. A run's last step has none."""
     is_ahead = scene.update is not None and scene.update.step == scene.step
     return scene.update if is_ahead and shows_parts(scene) else None
 
 
 def searched_update(scene: Scene) -> Update | None:
-    """The one at the playhead or, once the run is at rest, the last whose search is more than rounding."""
-    if scene.update is None or scene.update.step <= _last_clear_step(scene.run):
+    """Return the update whose line search is shown, normally the one at the playhead.
+
+    Once the run is at rest its searches see only rounding, so the last real move is shown instead.
+    """
+    if scene.update is None or scene.update.step <= _last_moving_step(scene.run):
         return scene.update
-    return update_at(scene.run, _last_clear_step(scene.run))
+    return update_at(scene.run, _last_moving_step(scene.run))
 
 
 @session_cached(1)
-def _last_clear_step(run: Run) -> int:
-    return (moving_steps(run, 1e-6) or run.steps) - 1
+def _last_moving_step(run: Run) -> int:
+    return (moving_steps(run, AT_REST_TOLERANCE) or run.steps) - 1
 
 
 def true_quadratic(update: Update) -> LocalQuadratic | None:
+    """Build the quadratic model from the true Hessian, at the point where the update starts."""
     with np.errstate(all="ignore"):
-        return _model(update, update.loss.hessian(update.before))
+        return _local_quadratic(update, update.loss.hessian(update.before))
 
 
 def estimated_quadratic(update: Update) -> LocalQuadratic | None:
-    """BFGS's."""
+    """Build the quadratic model from BFGS's estimate of the Hessian. Other rules give None."""
     if update.run.settings.optimizer != "bfgs" or update.ray is None:
         return None
     hessian = assumed_hessian(update.run, update.step, update.ray)
-    return None if hessian is None else _model(update, update.run.objective.sign * hessian)
+    return (
+        None if hessian is None else _local_quadratic(update, update.run.objective.sign * hessian)
+    )
 
 
-def _model(update: Update, hessian: Array) -> LocalQuadratic | None:
-    """None where it has no single centre."""
+def _local_quadratic(update: Update, hessian: Array) -> LocalQuadratic | None:
+    """Build the quadratic model with this Hessian, or None if it has no single centre."""
     diagonal = np.sqrt(np.abs(hessian.diagonal()))
     units = np.where(diagonal > 0, diagonal, 1)
     balanced = hessian / np.outer(units, units)  # so that the parameters' units do not matter
     if not (np.isfinite(balanced).all() and np.isfinite(update.gradient).all()):
         return None
     curvatures = np.linalg.eigvalsh(balanced)
-    if np.abs(curvatures).min() <= 1e-14 * np.abs(curvatures).max():
+    if np.abs(curvatures).min() <= SINGULAR_TOLERANCE * np.abs(curvatures).max():
         return None
     kind: Kind = "saddle"
     if curvatures[0] > 0:
@@ -139,25 +160,29 @@ def _model(update: Update, hessian: Array) -> LocalQuadratic | None:
 
 
 def leg_label(name: str, scene: Scene) -> str:
-    pull = notation.spelt("−η·g" if scene.objective.sign > 0 else "η·g")
-    return {"velocity": _("velocity"), "gradient's part": pull, "look-ahead": _("look-ahead")}[name]
+    gradient_term = notation.spelt("−η·g" if scene.objective.sign > 0 else "η·g")
+    return {
+        "velocity": _("velocity"),
+        "gradient's part": gradient_term,
+        "look-ahead": _("look-ahead"),
+    }[name]
 
 
 def legs(update: Update) -> list[Leg]:
-    """A step with momentum, as arrows from tip to tail.
+    """Split a step with momentum into arrows, each starting at the tip of the one before.
 
     Nesterov's path, as PyTorch keeps it, is that of the look-ahead points. So the velocity has
     already carried it to where the gradient is taken, and the step ends with the next look-ahead.
     """
     run, before, after = update.run, update.before, update.after
-    coasting = -run.settings.momentum * run.state(update.step)[1]
+    velocity_term = -run.settings.momentum * run.state(update.step)[1]
     if run.settings.optimizer == "momentum":
-        carried = before + update.rate * coasting
+        carried = before + update.rate * velocity_term
         return [Leg("velocity", before, carried), Leg("gradient's part", carried, after)]
     last_rate = float(run.experiment.rates(max(update.step - 1, 0)))
     corrected = before - update.rate * run.objective.sign * update.gradient
     return [
-        Leg("velocity", before - last_rate * coasting, before),
+        Leg("velocity", before - last_rate * velocity_term, before),
         Leg("gradient's part", before, corrected),
         Leg("look-ahead", corrected, after),
     ]

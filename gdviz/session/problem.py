@@ -11,27 +11,30 @@ from gdviz.i18n import _
 
 
 class Problem:
-    """Its words are looked up each time, so they follow the language."""
+    """An objective with its title, axis labels and other names.
+
+    The words are looked up each time, so they follow the current language.
+    """
 
     def __init__(self, experiment: Experiment, objective: Objective) -> None:
-        self._experiment, self.objective = experiment, objective
+        self._experiment = experiment
+        self.objective = objective
         settings = experiment.settings
         self.scaling = settings.scaling
         self.is_scaled = settings.scaling != "none"
         # Each key is equal for problems that have that thing in common.
         self.data_key: Hashable = experiment.data_key
         self.surface_key: Hashable = experiment.surface_key
-
         self.coordinates_key: Hashable = settings.scaling, settings.domain
 
     @property
     def model(self) -> Model | None:
-        """The objective, if it has rows."""
+        """The objective if it is a model on rows, or None if it is a function."""
         return self.objective if isinstance(self.objective, Model) else None
 
     @property
     def is_separable(self) -> bool:
-        """Whether its classes can be parted, so that the loss falls for ever."""
+        """Whether the classes are separable, so that the loss falls for ever."""
         return self.model is not None and self.model.falls_for_ever
 
     @property
@@ -40,7 +43,7 @@ class Problem:
 
     @property
     def no_best_text(self) -> str:
-        """Why no best value is shown."""
+        """The words that explain why no best value is shown."""
         return _("no optimum is known") if self.has_unknown_optimum else _("there is no best value")
 
     @property
@@ -49,10 +52,14 @@ class Problem:
 
     @cached
     def names(self) -> list[str]:
+        """The names of the parameters."""
         return self._experiment.names
 
     def weight_names(self, short: bool = False) -> list[str]:
-        """After their features, which are x₁, x₂, … if short, unless whitening has mixed them."""
+        """Name each weight after its feature or, if `short`, after x₁, x₂ and so on.
+
+        Whitening mixes the features and a typed model has its own parameters, so those get symbols.
+        """
         if self.scaling == "whiten" or self._experiment.formula:
             return self.symbols(scaled=not self._experiment.formula)
         features, degree = self.columns[0], self._experiment.settings.degree
@@ -62,6 +69,7 @@ class Problem:
         return wording.product_names(letters if len(letters) > 1 else ["x"], degree, "")
 
     def symbols(self, scaled: bool = False) -> list[str]:
+        """Return each parameter's symbol, in the data's units or, if `scaled`, after scaling."""
         return wording.symbols(self._experiment, scaled)
 
     @property
@@ -71,11 +79,12 @@ class Problem:
 
     @property
     def class_names(self) -> tuple[str, str]:
-        """The words for 0 and for 1."""
+        """The names of class 0 and class 1."""
         return wording.class_names(self._experiment)
 
     @property
     def value_label(self) -> str:
+        """The label for an axis that shows the loss or the function's value."""
         return wording.value_label(self._experiment)
 
     @property
@@ -86,14 +95,17 @@ class Problem:
 
     @property
     def equation(self) -> str:
-        """The formula that defines it; empty if rows do."""
+        """The function's formula as an equation. It is empty for a fit to data."""
         formula = self._experiment.formula
         if formula is None or self.objective.fit:
             return ""
         return wording.equation(formula)
 
     def axis_label(self, index: int) -> str:
-        """A whitened weight belongs to a mixture of the columns, so it is named after none."""
+        """Return the label for the axis of this parameter, in the coordinates that are descended.
+
+        A whitened weight belongs to a mixture of the columns, so it is not named after any of them.
+        """
         fit = self.objective.fit
         if fit and fit.parameter_scale is not None:
             scaled = wording.scaled_parameter(self._experiment, index, fit.parameter_scale)

@@ -1,4 +1,8 @@
-"""The rates of a run's updates: as set, as a line search found them, and as a rule adapted them."""
+"""The learning rate over the course of a run.
+
+There are three kinds: "set" comes from the settings and the schedule, "searched" is what a line
+search found, and "effective" is each parameter's own rate under an adaptive rule.
+"""
 
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -11,20 +15,25 @@ from gdviz.engine.schedules import Changes
 from gdviz.explain.update import effective_rates, numbers_in_a_step, ray_of
 from gdviz.session import thinning
 
-MOST_REPLAYED = 300  # updates
-REPLAYED_NUMBERS = 3_000_000
+# A run does not record its searched or effective rates, so they are worked out again for a sample
+# of its updates. Where that means replaying steps, the sample is as large as the budget allows.
+MIN_SAMPLED_UPDATES = 8
+MAX_SAMPLED_UPDATES = 300
+REPLAY_BUDGET = 3_000_000  # numbers worked through
 
 
 class Rates(NamedTuple):
+    """One kind of rate, at some of a run's updates."""
+
     updates: Array  # each leads from that step to the next; a long run has only some
     values: Array  # a row for each update
 
 
-_known: WeakKeyDictionary[Run, dict[str, Rates]] = WeakKeyDictionary()
+_cache: WeakKeyDictionary[Run, dict[str, Rates]] = WeakKeyDictionary()
 
 
 def kinds(run: Run) -> list[str]:
-    """Which of "set", "searched" and "effective" it has."""
+    """List which of "set", "searched" and "effective" rates the run has."""
     if not run.settings.matters("lr"):
         return ["searched"]
     if run.experiment.searches:
@@ -33,6 +42,7 @@ def kinds(run: Run) -> list[str]:
 
 
 def rates_at(run: Run, kind: str, updates: Array) -> Array:
+    """Return a row of rates of this kind for each update. Only "effective" has several columns."""
     if kind == "effective":
         return effective_rates(run, updates)
     if kind == "set":
@@ -42,20 +52,21 @@ def rates_at(run: Run, kind: str, updates: Array) -> Array:
 
 
 def history(run: Run) -> dict[str, Rates]:
-    """By kind. It is empty for a run that made no step."""
-    if run not in _known:
-        chosen = {kind: _updates(run, kind) for kind in kinds(run) if run.steps}
-        _known[run] = {kind: Rates(at, rates_at(run, kind, at)) for kind, at in chosen.items()}
-    return _known[run]
+    """Return the run's rates by kind, computing them once. A run that made no step has none."""
+    if run not in _cache:
+        sampled = {kind: _sample_updates(run, kind) for kind in kinds(run) if run.steps}
+        _cache[run] = {kind: Rates(at, rates_at(run, kind, at)) for kind, at in sampled.items()}
+    return _cache[run]
 
 
-def _updates(run: Run, kind: str) -> Array:
+def _sample_updates(run: Run, kind: str) -> Array:
+    """Pick the updates to plot, enough for both a linear and a logarithmic time axis."""
     if kind == "set":
         return thinning.extremes(run.experiment.rates(np.arange(run.steps)))
-    count = MOST_REPLAYED
+    count = MAX_SAMPLED_UPDATES
     if kind == "searched" or run.memory_stride > 1:
         work = numbers_in_a_step(run) * run.memory_stride
-        count = int(np.clip(REPLAYED_NUMBERS // work, 8, count))
+        count = int(np.clip(REPLAY_BUDGET // work, MIN_SAMPLED_UPDATES, count))
     if run.steps <= count:
         return np.arange(run.steps)
     early, even = np.geomspace(1, run.steps, count // 2), np.linspace(1, run.steps, count // 2)
@@ -63,17 +74,20 @@ def _updates(run: Run, kind: str) -> Array:
 
 
 def changes(run: Run) -> Rates:
-    """The updates at which the user changed the rate, as far as the run got."""
+    """Return the updates at which the user changed the rate, as far as the run got."""
     updates = np.array([first for first, _rate in run.settings.rate_from if first < run.steps], int)
     return Rates(updates, rates_at(run, "set", updates))
 
 
 def stated(run: Run) -> list[float]:
-    """All that stand for η at some time."""
+    """List the rates that the settings state: the first, and each that it is changed to later."""
     return [run.settings.lr, *(rate for _first, rate in run.settings.rate_from)]
 
 
 def changed_from(so_far: Changes, step: int, rate: str) -> str:
-    """The setting, as it is typed. Earlier changes stay; later ones would undo this one, so they go."""
+    """Write the text of the `rate_from` setting with a change to this rate at this step.
+
+    Earlier changes stay. Later ones would undo this one, so they are dropped.
+    """
     kept = [f"{first}:{earlier!r}" for first, earlier in so_far if first < step]
     return ",".join([*kept, f"{step}:{rate}"])

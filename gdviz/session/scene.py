@@ -21,41 +21,51 @@ from gdviz.i18n import _
 from gdviz.session import catalogue, convergence, rate_history, thinning
 from gdviz.session.catalogue import CATALOGUE, AnySweep
 from gdviz.session.problem import Problem
-from gdviz.session.study import Study, check_count
+from gdviz.session.study import Study, check_run_count
 from gdviz.session.track import LOSS, Timeline, Track, track_of_run
 from gdviz.session.view import LIMITED, View, meaning
 
 LONG_RUN = 2000  # steps; beyond this, time is drawn on a logarithmic axis
-# In numbers worked through: counting a search's gradients makes its steps again.
-STEP_OVERHEAD, MOST_REPLAYED = 5000, 100_000_000
+# Counting the gradients that a line search evaluated means replaying its steps, so that time axis
+# is offered only within a budget. Both amounts of work are in numbers worked through.
+STEP_OVERHEAD = 5000  # for any step, however small its batch
+REPLAY_BUDGET = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
+    """A study's computed runs, the view of them and the playhead's position. It is immutable.
+
+    Properties in the singular, such as `run`, `track` and `step`, are about the current run: the
+    one that the study has in focus.
+    """
+
     study: Study
     runs: tuple[ExplainedRun, ...]  # one for each of the study's experiments
     view: View
-    playhead: int = 0
-    swept: Mapping[str, AnySweep] = field(default_factory=dict)  # by what each goes over
-    balls: Balls | None = None
+    playhead: int = 0  # in ticks of the timeline
+    swept: Mapping[str, AnySweep] = field(default_factory=dict)  # sweeps, by the quantity varied
+    balls: Balls | None = None  # descents from a grid of starts
     external_tracks: tuple[Track, ...] = ()  # computed elsewhere, and drawn beside the runs
-    tracks: tuple[Track, ...] = field(init=False)  # those of the runs, then the brought ones
+    tracks: tuple[Track, ...] = field(init=False)  # the runs' tracks, then the external ones
 
     def __post_init__(self) -> None:
         with self.in_notation():
             tracks = (*map(track_of_run, self.study.labels(), self.runs), *self.external_tracks)
-        check_count(len(tracks))
+        check_run_count(len(tracks))
         object.__setattr__(self, "tracks", tracks)
 
     @classmethod
     def of(cls, study: Study, view: View) -> Self:
+        """Compute all of the study's runs, and return their scene at tick 0."""
         return cls(study, tuple(map(ExplainedRun.of, study.experiments)), view)
 
     def in_notation(self) -> AbstractContextManager[None]:
-        """Text that is written inside this has the letters that the view asks for."""
+        """Return a context in which text is written with the symbols that the view asks for."""
         return notation.using(self.view.notation)
 
     def at(self, playhead: int) -> Self:
+        """Return the scene with the playhead at this tick."""
         return replace(self, playhead=playhead)
 
     @property
@@ -68,7 +78,7 @@ class Scene:
 
     @property
     def track(self) -> Track:
-        """The current run's."""
+        """The current run's track."""
         return self.tracks[self.study.focus]
 
     @property
@@ -81,6 +91,7 @@ class Scene:
 
     @property
     def comparing(self) -> bool:
+        """Whether there is more than one track, counting external ones."""
         return len(self.tracks) > 1
 
     @property
@@ -93,18 +104,20 @@ class Scene:
 
     @property
     def time_axes(self) -> list[str]:
-        """Those that mean something for these runs."""
+        """The names of the time axes that can be offered for these runs."""
         axes = ["step", "epoch", "rows"] if self.experiment.has_rows else ["step"]
-        if not any(run.experiment.optimizer.search for run in self.runs):  # one for each step
+        # Without a search there is one gradient per step, so counting them would add nothing.
+        if not any(run.experiment.optimizer.search for run in self.runs):
             return axes
         work = sum(
             track.replayed_steps * (STEP_OVERHEAD + numbers_in_a_step(run))
             for track, run in zip(self.tracks, self.runs, strict=False)
         )
-        return [*axes, "gradients"] if work <= MOST_REPLAYED else axes
+        return [*axes, "gradients"] if work <= REPLAY_BUDGET else axes
 
     @cached
     def time_axis(self) -> str:
+        """The time axis in use: the view's if it is offered, or else "step"."""
         wanted = self.view.time_axis
         return wanted if wanted == "step" or wanted in self.time_axes else "step"
 
@@ -116,16 +129,20 @@ class Scene:
 
     @property
     def tick(self) -> int:
+        """The playhead, limited to the length of the timeline."""
         return min(self.playhead, self.timeline.length)
 
     def step_on(self, track: Track) -> int:
+        """Return the step that this track has reached at the playhead."""
         return self.timeline.step_of(track, self.tick)
 
     def step_of(self, run: ExplainedRun) -> int:
+        """Return the step that this run has reached at the playhead."""
         return self.step_on(self.tracks[self.runs.index(run)])
 
     @cached
     def step(self) -> int:
+        """The step that the current run has reached at the playhead."""
         return self.step_on(self.track)
 
     @cached
@@ -135,6 +152,7 @@ class Scene:
 
     @property
     def pair(self) -> tuple[int, int]:
+        """The indices of the two parameters along the axes of the surface plots."""
         return self._pair_of(self.track)
 
     def _pair_of(self, track: Track) -> tuple[int, int]:
@@ -143,12 +161,12 @@ class Scene:
         return self.view.pair(track.objective.size, min(penalised, track.objective.size))
 
     def swept_by(self, plot: str) -> str | None:
-        """What the plot's sweep goes over, if it has one."""
-        return catalogue.shown_by(plot, self.experiment, self.view.sweep_over)
+        """Return the quantity that this plot sweeps, or None if it shows no sweep."""
+        return catalogue.swept_by(plot, self.experiment, self.view.sweep_over)
 
     @property
     def sweep(self) -> AnySweep | None:
-        """The one that the tab of details shows, as far as it has got."""
+        """The sweep that the open detail tab shows, as far as it has been computed."""
         return self.swept.get(self.swept_by(self.view.detail_tab) or "")
 
     @property
@@ -157,40 +175,47 @@ class Scene:
         return sweep if isinstance(sweep, Sweep) else None
 
     def model_sweep(self, plot: str) -> ModelSweep | None:
+        """Return the sweep of exact fits that this plot shows, if there is one yet."""
         sweep = self.swept.get(self.swept_by(plot) or "")
         return sweep if isinstance(sweep, ModelSweep) else None
 
     def value_in_use(self, over: str) -> float:
+        """Return the current run's own value of a swept quantity."""
         return catalogue.value_in_use(self.experiment, over)
 
     @property
     def stacked(self) -> list[tuple[int, Track]]:
-        """The tracks with their numbers, in the order to draw them: the current one on top."""
+        """The tracks with their indices, in drawing order, which puts the current one on top."""
         return sorted(enumerate(self.tracks), key=lambda entry: entry[0] == self.study.focus)
 
     def sharing(self, key: str) -> list[tuple[int, Track]]:
-        """Those of them whose problem has the current one's data_key, surface_key or names."""
+        """Return the entries of `stacked` that have something in common with the current track.
+
+        `key` is the attribute of their problems to compare: "data_key", "surface_key" or "names".
+        """
         mine = getattr(self.problem, key)
         return [(i, track) for i, track in self.stacked if getattr(track.problem, key) == mine]
 
     def offers(self, plot: str) -> bool:
+        """Whether this plot applies to these runs. A name outside the catalogue always does."""
         if plot not in CATALOGUE:
             return True
         entry = CATALOGUE[plot]
         return entry.applies(self.experiment) and (len(self.runs) > 1 or not entry.compares_runs)
 
     def has_tab(self, plot: str) -> bool:
-        """Whether its panel names it even while another plot is open."""
+        """Whether the plot's panel shows a tab for it even while another plot is open."""
         entry = CATALOGUE[plot]
         return self.offers(plot) and any(entry.has_tab(run.experiment) for run in self.runs)
 
     @property
     def comparison_table(self) -> list[list[str]]:
+        """The rows of text of the table that compares the runs."""
         return report.comparison_table(self.labels[: len(self.runs)], self.runs)
 
     @property
     def exact_params(self) -> Array:
-        """The current run's goal, in the data's own units and clear of rounding."""
+        """The optimum that the current run aims for, in the data's units and clear of rounding."""
         return exact_params(self.run)
 
     @property
@@ -201,7 +226,7 @@ class Scene:
         return stability.rate_limit(self.experiment, self.run.model)
 
     def of_focus(self, text: str) -> str:
-        """Something true of the current run alone, with its name if there are others."""
+        """Put the current run's label before a text about it alone, if there are other tracks."""
         if not (self.comparing and text):
             return text
         return _("{run}: {text}").format(run=self.labels[self.study.focus], text=text)
@@ -214,7 +239,7 @@ class Scene:
 
     @property
     def secant_width(self) -> float | None:
-        """dx, if the current run takes its slopes from finite differences."""
+        """The step dx of the current run's finite differences, or None if it uses none."""
         settings = self.run.settings
         return settings.dx if settings.gradient == "finite-difference" else None
 
@@ -223,15 +248,19 @@ class Scene:
         return self.view.batch_loss and not self.comparing and not self.track.batches.is_full
 
     def batch_losses(self) -> tuple[Array, Array]:
+        """Return a sample of steps, and the loss on the batch that each is about to use."""
         return thinning.batch_losses(self.run, self.log_time)
 
     @property
     def can_drop_balls(self) -> bool:
-        """Whether the map shows a whole function, and not a fit or a slice."""
+        """Whether to offer descents from a grid of starts, drawn as balls on the map.
+
+        The map must show a whole function, and not a fit or a slice.
+        """
         return self.objective.domain is not None and self.objective.size <= 2
 
     def completed(self, plots: Sequence[str]) -> Iterator[Self]:
-        """The scene with the dropped balls and the sweep that these plots show, bit by bit."""
+        """Compute any missing balls and these plots' sweeps, yielding a fuller scene each time."""
         scene, experiment = self, self.experiment
         if self.view.balls and self.can_drop_balls and self.balls is None:
             scene = replace(self, balls=drop_balls(experiment))
@@ -259,7 +288,7 @@ class Scene:
 
 
 def named(scene: Scene, names: Sequence[str]) -> Scene:
-    """An empty name leaves a run's label as it is."""
+    """Return the scene with these labels for its tracks. An empty name keeps the present label."""
     if len(names) != len(scene.tracks):
         message = _(
             "names needs one name for each run, with ; between them. Runs: {runs}; names: {names}."
@@ -274,19 +303,21 @@ def named(scene: Scene, names: Sequence[str]) -> Scene:
 
 
 def focused(scene: Scene, index: int) -> Scene:
-    """With another current run. Sweeps and dropped balls belong to the old one."""
+    """Make another run the current one. Sweeps and balls belong to the old one, and are dropped."""
     if index == scene.study.focus:
         return scene
     return replace(scene, study=replace(scene.study, focus=index), swept={}, balls=None)
 
 
 def is_split(scene: Scene) -> bool:
+    """Whether each of the compared runs is drawn in a plot of its own."""
     return scene.view.split and len(scene.runs) > 1
 
 
 def alone(scene: Scene, index: int) -> Scene:
-    """One of the compared runs by itself, at the same moment and on the same kind of time axis."""
-    run, track, whole = scene.runs[index], scene.tracks[index], focused(scene, index)
+    """Make a scene of just one run, at the same moment and on the same kind of time axis."""
+    run, track = scene.runs[index], scene.tracks[index]
+    refocused = focused(scene, index)
     # Limits are numbers on the current run's axes, and would mean nothing on others.
     unrelated = {
         f"{plot}_limits": ()
@@ -295,10 +326,11 @@ def alone(scene: Scene, index: int) -> Scene:
     }
     view = scene.view.change(time_scale="log" if scene.log_time else "linear", **unrelated)
     study = Study((run.experiment,), names=(track.label,))
-    return Scene(study, (run,), view, scene.step_on(track), whole.swept, whole.balls)
+    return Scene(study, (run,), view, scene.step_on(track), refocused.swept, refocused.balls)
 
 
 def counter_text(scene: Scene, tick: int) -> str:
+    """Write the playback counter for this tick, such as "step 5 of 100"."""
     timeline, batches = scene.timeline, scene.experiment.batches
     if scene.comparing and timeline.by_rows:
         # Runs play in step by their batches, and SVRG's snapshots process more rows than those.

@@ -1,4 +1,8 @@
-"""Makes the settings that gdviz chose for compared runs alike, as far as that is fair to each."""
+"""Gives compared runs the same chosen settings, as far as that is fair to each.
+
+gdviz first chooses each run's defaults separately. If they stayed different, they would hide the
+effect of the one setting that is being compared.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,11 +18,18 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.stability import rate_limit
 from gdviz.session.changes import choose_again, converges, step_of_arrival
 
+# From the scaling that changes the features least to the one that changes them most.
 SCALINGS_BY_STRENGTH = ("none", "center", "minmax", "standardize", "whiten")
+# Mini-batch runs bounce wildly well below their stability limit, so a shared rate must be this many
+# times lower than the limit.
+MINI_BATCH_MARGIN = 4
 
 
 def shared(runs: list[Experiment], compared: str) -> list[Experiment]:
-    """The runs with one scaling, domain, rate and length, unless that is the setting compared."""
+    """Give the runs one scaling, domain, rate and number of epochs, where gdviz chose those.
+
+    `compared` names the setting that the runs are meant to differ in, which is left as it is.
+    """
     if compared in ("dataset", "function"):
         return runs
     runs = _with_widest_domain(_with_one_scaling(runs))
@@ -26,12 +37,12 @@ def shared(runs: list[Experiment], compared: str) -> list[Experiment]:
         epochs = sorted(run.settings.epochs for run in runs)[(len(runs) - 1) // 2]
         return [_with_epochs(run, epochs) for run in runs]
     if compared == "batch_size":
-        runs = list(map(with_plain_noise, runs))
+        runs = list(map(without_noise_reduction, runs))
     if not _rates_are_comparable(runs):
         return with_longest_epochs(runs)
     if compared == "batch_size":  # how each fares at the same rate is the thing to see
         *faster, slowest, _longer = _at_one_rate(runs)
-        return max([slowest, *filter(_none_blows_up, reversed(faster))], key=_converging)
+        return max([slowest, *filter(_none_blows_up, reversed(faster))], key=_count_converging)
     must_converge = list(map(converges, runs))
     for alike in _at_one_rate(runs):
         if all(converges(run) for run, must in zip(alike, must_converge, strict=True) if must):
@@ -39,7 +50,7 @@ def shared(runs: list[Experiment], compared: str) -> list[Experiment]:
     return with_longest_epochs(runs)
 
 
-def with_plain_noise(run: Experiment) -> Experiment:
+def without_noise_reduction(run: Experiment) -> Experiment:
     """Removes the SVRG and the schedule that gdviz chose to calm a run's noise.
 
     A schedule stays if the loss or the method needs one.
@@ -51,19 +62,26 @@ def with_plain_noise(run: Experiment) -> Experiment:
     return steady.with_settings(lr=natural_rate(steady))
 
 
-def _converging(runs: list[Experiment]) -> int:
+def _count_converging(runs: list[Experiment]) -> int:
     return sum(map(converges, runs))
 
 
 def _none_blows_up(runs: list[Experiment]) -> bool:
-    """Small batches get a wide margin, since they bounce wildly well below their limit."""
+    """Whether every mini-batch run's rate is safely below its stability limit."""
     batched = [run for run in runs if not run.batches.is_full]
-    return all(run.settings.lr < (rate_limit(run, run.model) or np.inf) / 4 for run in batched)
+    return all(
+        run.settings.lr < (rate_limit(run, run.model) or np.inf) / MINI_BATCH_MARGIN
+        for run in batched
+    )
 
 
 def _at_one_rate(runs: list[Experiment]) -> Iterator[list[Experiment]]:
-    """The runs at each of their rates in turn, the highest first, and then with time for the lowest."""
-    *_higher, lowest = rates = sorted({run.settings.lr for run in runs}, reverse=True)
+    """Yield versions of the runs that all share one rate, trying each run's from the highest down.
+
+    The last version repeats the lowest rate, with more epochs to make up for it.
+    """
+    rates = sorted({run.settings.lr for run in runs}, reverse=True)
+    lowest = rates[-1]
     for lr in rates:
         yield _with_most_epochs([run.with_settings(lr=lr) for run in runs])
     epochs = round_up(max(run.settings.epochs * run.settings.lr / lowest for run in runs))
@@ -71,34 +89,38 @@ def _at_one_rate(runs: list[Experiment]) -> Iterator[list[Experiment]]:
 
 
 def with_longest_epochs(runs: list[Experiment]) -> list[Experiment]:
-    """The runs with the epochs of the longest. One that would leave its optimum gets another rate."""
+    """Lengthen the runs to the epochs of the longest.
+
+    An adaptive rule may leave its optimum again in the extra epochs. Such a run has its rate chosen
+    again and, if that is not enough, may get a decaying schedule.
+    """
     found = []
     for run, longer in zip(runs, _with_most_epochs(runs), strict=True):
         may_leave = longer != run and run.optimizer.is_adaptive and "lr" in run.chosen
-        if may_leave and not _stays(longer, run.steps):
-            longer = _chosen_with(longer, "epochs")
-            if not _stays(longer, run.steps) and "schedule" in run.chosen:
-                decaying = replace(
-                    with_decay(replace(longer, chosen=frozenset())), chosen=run.chosen
-                )
+        if may_leave and not _has_arrived_by(longer, run.steps):
+            longer = _choose_again_keeping(longer, "epochs")
+            if not _has_arrived_by(longer, run.steps) and "schedule" in run.chosen:
+                decaying = with_decay(replace(longer, chosen=frozenset()))
+                decaying = replace(decaying, chosen=run.chosen)
                 longer = decaying if converges(decaying) or not converges(longer) else longer
         found.append(longer)
     return found
 
 
-def _stays(run: Experiment, step: int) -> bool:
+def _has_arrived_by(run: Experiment, step: int) -> bool:
     """Whether the run is at its optimum from this step on."""
     arrival = step_of_arrival(run)
     return arrival is not None and arrival <= step
 
 
-def _chosen_with(run: Experiment, name: str, as_if_penalised: bool = False) -> Experiment:
-    """Chooses gdviz's settings again, around the present value of one of them."""
+def _choose_again_keeping(run: Experiment, name: str, as_if_penalised: bool = False) -> Experiment:
+    """Choose the defaults again, but keep the present value of the setting with this name."""
     around = choose_again(replace(run, chosen=run.chosen - {name}), as_if_penalised)
     return replace(around, chosen=run.chosen)
 
 
 def _with_one_scaling(runs: list[Experiment]) -> list[Experiment]:
+    """Give all the runs the strongest of their scalings, if gdviz chose every one."""
     if not all("scaling" in run.chosen and run.settings.applies("scaling") for run in runs):
         return runs
     if len({run.settings.model for run in runs}) > 1:  # they have no parameters in common
@@ -110,12 +132,13 @@ def _with_one_scaling(runs: list[Experiment]) -> list[Experiment]:
     return [
         run
         if run.settings.scaling == scaling
-        else _chosen_with(run.with_settings(scaling=scaling), "scaling", is_penalised)
+        else _choose_again_keeping(run.with_settings(scaling=scaling), "scaling", is_penalised)
         for run in runs
     ]
 
 
 def _with_widest_domain(runs: list[Experiment]) -> list[Experiment]:
+    """Give runs on a function a domain that covers all of theirs, if gdviz chose every one."""
     if not all("domain" in run.chosen and not run.has_rows for run in runs):
         return runs
     sides = np.array([run.settings.domain for run in runs]).reshape(len(runs), -1, 2)
@@ -129,19 +152,21 @@ def _rates_are_comparable(runs: list[Experiment]) -> bool:
     Half MSE and MSE count as one loss, since the doubled gradient is what they are compared for.
     """
 
-    def meaning(run: Experiment) -> tuple[object, ...]:
+    def rate_key(run: Experiment) -> tuple[object, ...]:
         s = run.settings
         decay = s.decay if "decay" in run.chosen and s.matters("decay") else None
         return s.optimizer, s.line_search, s.scaling, s.model, s.loss.removeprefix("half-"), decay
 
-    return len(set(map(meaning, runs))) == 1
+    return len(set(map(rate_key, runs))) == 1
 
 
 def _with_most_epochs(runs: list[Experiment]) -> list[Experiment]:
+    """Give each run whose epochs gdviz chose as many as the longest run has."""
     return [_with_epochs(run, max(run.settings.epochs for run in runs)) for run in runs]
 
 
 def _with_epochs(run: Experiment, epochs: int) -> Experiment:
+    """Set the run's epochs, within the limit on steps, unless the user set them."""
     if "epochs" not in run.chosen:
         return run
     most = limits.most_steps(run.size) // run.batches.per_epoch

@@ -1,4 +1,7 @@
-"""The one state of a window: what is wanted, what is on show, and how it is arranged."""
+"""The state of one window: the study that is wanted, the scene on show, and their arrangement.
+
+Runs are computed by a worker thread, so the scene can lag behind the study.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,45 +18,51 @@ from gdviz.session.computing import Findings, Results, compute
 from gdviz.session.scene import Scene
 from gdviz.session.study import Document, Study
 from gdviz.session.undo import Content, Origin, Revision, SavedFiles, UndoStack
-from gdviz.session.view import CAMERA, NEED_COMPUTING, View
+from gdviz.session.view import CAMERA, SLOW_OPTIONS, View
 from gdviz.session.worker import Worker
 
 
 @dataclass(frozen=True)
 class Arrangement:
+    """The window's modes and layout. Unlike the view, these are not saved with an experiment."""
+
     presenting: bool = False
     enlarged: str | None = None  # the slot that fills the grid of plots
     editing_points: bool = False
     class_to_add: int = 1  # where a click alone cannot say which class is meant
 
 
+# What a Session tells its listener.
 Event = Literal[
     "wanted",  # the study, the view or what is saved has changed; the runs may not be here yet
     "arrived",  # the scene has other runs, or there are other findings
     "moved",  # the scene has changed in any way, if only in its playhead
     "arranged",  # the arrangement has changed
-    "opened",  # a new subject, with its playhead or None
-    "failed",  # with an exception
+    "opened",  # another document is on show; the detail is its playhead, or None
+    "failed",  # the detail is the exception
 ]
 
 
-class _Aside(NamedTuple):
+class _SuspendedWork(NamedTuple):
+    """The user's own work, kept while a lesson has the window."""
+
     undo_stack: UndoStack
     document: Document
     arrangement: Arrangement
 
 
 class Session:
-    """Every change goes through these methods, on one thread.
+    """Holds a window's state. Every change goes through these methods, on one thread.
 
-    `notify` is called with an event and its details. What the worker delivers must be handed to
+    `notify` is called with an Event and its details. Whatever the worker delivers must be handed to
     `receive`.
     """
 
     def __init__(
         self, document: Document, origin: Origin, worker: Worker, notify: Callable[..., None]
     ) -> None:
-        self._worker, self._listener = worker, notify
+        self._worker = worker
+        self._listener = notify
         self.undo_stack = UndoStack(Revision(document.study, origin))
         self.arrangement = Arrangement()
         # The first chunk is computed here, so that the window never shows an empty plot.
@@ -63,10 +72,11 @@ class Session:
         self.scene = Scene(document.study, runs, document.view, document.playhead or 0)
         self.findings: Findings | None = None  # about the scene's runs
         self._saved_files = SavedFiles()
-        self._aside: _Aside | None = None
-        self._last_good = self.revision
-        self._asked: dict[int, Revision] = {}  # by job number
-        self._awaits_convergence = False  # whether that plot has been asked for, and is not ready
+        self._suspended: _SuspendedWork | None = None
+        self._last_good = self.revision  # to return to if a job fails
+        self._requests: dict[int, Revision] = {}  # what each job computes, by its number
+        # Whether the convergence plot has been asked for, and the worker is still preparing it.
+        self._awaits_convergence = False
         self.recompute()
 
     # What is wanted and what is on show
@@ -77,6 +87,7 @@ class Session:
 
     @property
     def study(self) -> Study:
+        """The study that is wanted. The scene may still show an earlier one."""
         return self.revision.study
 
     @property
@@ -85,11 +96,12 @@ class Session:
 
     @property
     def document(self) -> Document:
+        """The study, the view and the playhead, as they would be saved."""
         return Document(self.study, self.view, self.scene.tick)
 
     @property
     def is_current(self) -> bool:
-        """Whether the scene shows the whole of the runs that are wanted."""
+        """Whether the scene shows the study that is wanted, with all of its runs complete."""
         is_complete = all(run.ending != "running" for run in self.scene.runs)
         return is_complete and self.scene.study == self.study
 
@@ -101,21 +113,23 @@ class Session:
     # Changing the study. Each raises InputError for bad input, and then changes nothing.
 
     def change(self, **changes: Any) -> None:
+        """Change settings of the current run."""
         self.adopt(self.study.change(**changes))
 
     def adopt(self, study: Study) -> None:
-        """A changed study. With another subject, it is a new experiment."""
+        """Switch to a changed study. Another data set or function opens as a new document."""
         if study.current.settings.subject != self.study.current.settings.subject:
             self.open(Document(study, self.view.for_new_subject()), Origin())
         else:
             self.set_study(study)
 
     def set_study(self, study: Study, by_hand: bool = False) -> None:
+        """Switch to this study, as an undoable change. `by_hand` means that the fit was dragged."""
         if study != self.study:
             self._push(replace(self.revision, study=study, is_by_hand=by_hand))
 
     def set_points(self, points: Dataset) -> None:
-        """Runs that shared the old points share the new."""
+        """Replace the data points of the current run, and of every run that has the same data."""
         key = self.study.current.data_key
         experiments = (
             configure.with_points(e, points) if e.data_key == key else e
@@ -125,15 +139,16 @@ class Session:
         self._push(Revision(study, self.revision.origin, has_own_work=True))
 
     def open(self, document: Document, origin: Origin, has_own_work: bool = False) -> None:
+        """Show another document, as an undoable change."""
         self.undo_stack.push(Revision(document.study, origin, has_own_work))
         self._show(document, replace(self.arrangement, editing_points=False))
 
     def attempt(self, **changes: Any) -> None:
-        """For controls: a refusal is reported, and they go back to what they showed."""
+        """Change settings from a control. Bad input is reported, and the controls are reset."""
         self.guard(partial(self.change, **changes))
 
     def guard(self, act: Callable[..., Any], *arguments: Any) -> Any:
-        """Acts for the user, and reports a refusal instead of raising it."""
+        """Return the result of `act`. If it raises InputError, report that and return None."""
         try:
             return act(*arguments)
         except InputError as error:
@@ -141,6 +156,7 @@ class Session:
             return None
 
     def refuse(self, error: Exception) -> None:
+        """Report an error, and have the controls show the unchanged state again."""
         self._notify("wanted")
         self._notify("failed", error)
 
@@ -163,13 +179,14 @@ class Session:
         self.recompute()
 
     def begin_drag(self) -> None:
+        """Start a drag. All the changes until `end_drag` are undone together."""
         self.undo_stack.begin_drag()
 
     def end_drag(self) -> None:
         self.undo_stack.end_drag()
 
     def take_back_change_to(self, revision: Revision) -> None:
-        """If the last change was made to this revision, it is dropped and cannot be redone."""
+        """Drop the last change, with no redo, if it was made to this revision."""
         if self.undo_stack.past and self.undo_stack.past[-1] is revision:
             self.undo_stack.return_to(revision)
             self.recompute()
@@ -178,71 +195,86 @@ class Session:
 
     @property
     def own_revision(self) -> Revision:
-        return self._aside.undo_stack.now if self._aside else self.revision
+        """The user's own revision, even while a lesson is on show."""
+        return self._suspended.undo_stack.now if self._suspended else self.revision
 
     @property
     def own_document(self) -> Document:
-        return self._aside.document if self._aside else self.document
+        """The user's own document, even while a lesson is on show."""
+        return self._suspended.document if self._suspended else self.document
 
     @property
     def is_unsaved(self) -> bool:
-        view = self._aside.document.view if self._aside else self.view
+        """Whether the user's own work has changes that no file holds."""
+        view = self._suspended.document.view if self._suspended else self.view
         return self._saved_files.is_unsaved(self.own_revision, view)
 
     @property
     def saved_path(self) -> Path | None:
-        """The file of the experiment on show."""
+        """The file that the experiment on show is saved in, if any."""
         return self._saved_files.path_of(self.revision)
 
     def note_saved(self, origin: Origin, path: Path, content: Content | None) -> None:
-        """The origin belongs to this file, which holds this content or, with None, some other."""
+        """Record that this origin is saved in this file, and what the file holds.
+
+        `content` is None if the file holds something else, so that the work counts as unsaved.
+        """
         self._saved_files.note(origin, path, content)
         self._notify("wanted")
 
     def open_lesson_step(self, document: Document) -> None:
-        """Each step has a history of its own."""
-        self._aside = self._aside or _Aside(self.undo_stack, self.document, self.arrangement)
+        """Show a lesson's step with an undo history of its own, putting the user's work aside."""
+        self._suspended = self._suspended or _SuspendedWork(
+            self.undo_stack, self.document, self.arrangement
+        )
         self.undo_stack = UndoStack(Revision(document.study, Origin()))
         self._forget_requests()
         self._show(document, Arrangement())
 
     def leave_lesson(self) -> None:
-        if self._aside:
-            (self.undo_stack, document, arrangement), self._aside = self._aside, None
+        """Bring back the work that was put aside for the lesson."""
+        if self._suspended:
+            self.undo_stack, document, arrangement = self._suspended
+            self._suspended = None
             self._forget_requests()
             self._show(document, arrangement)
 
-    # Looking
+    # The view, the playhead and the arrangement
 
     def look(self, **changes: Any) -> None:
+        """Change options of the view. This is not an undoable change."""
         step, was_unsaved = self.scene.step, self.is_unsaved
         if "loss_tab" in changes:  # a plot that is slow to prepare opens once the worker is done
             is_slow = any(map(convergence.is_slow, self.scene.tracks))
             self._awaits_convergence = changes["loss_tab"] == "convergence" and is_slow
-            changes |= {"loss_tab": self.view.loss_tab} if self._awaits_convergence else {}
+            if self._awaits_convergence:
+                changes["loss_tab"] = self.view.loss_tab
         self._set_view(self.view.change(**changes))
         if "time_axis" in changes:  # the playhead stays on the same step of the current run
             self.scene = self.scene.at(self.scene.timeline.tick_of(self.scene.track, step))
-        if set(changes) & set(NEED_COMPUTING):
+        if set(changes) & set(SLOW_OPTIONS):
             self.recompute()
         elif not set(changes) <= set(CAMERA) or self.is_unsaved != was_unsaved:
             self._notify("wanted")
         self._notify("moved")
 
     def seek(self, playhead: int) -> None:
+        """Move the playhead to this tick."""
         if playhead != self.scene.playhead:
             self.scene = self.scene.at(playhead)
             self._notify("moved")
 
     def arrange(self, **changes: Any) -> None:
-        if (arrangement := replace(self.arrangement, **changes)) != self.arrangement:
+        """Change fields of the arrangement."""
+        arrangement = replace(self.arrangement, **changes)
+        if arrangement != self.arrangement:
             self.arrangement = arrangement
             self._notify("arranged")
 
     # The worker
 
     def set_searching(self, searching: bool) -> None:
-        """Stops the search for a fix, or starts it again."""
+        """Stop the search for a fix, or start it again."""
         if self.is_current and self.findings and self.findings.search != "done":
             search: Any = "running" if searching else "stopped"
             self.findings = replace(self.findings, search=search, searched=None)
@@ -251,29 +283,34 @@ class Session:
             self._notify("arrived")
 
     def recompute(self) -> None:
-        """Asks for whatever the study and the view need. Complete runs are not computed again."""
+        """Ask the worker for whatever the study and the view need. Complete runs are reused."""
         scene = self.scene
         if self._awaits_convergence:
             scene = replace(scene, view=scene.view.change(loss_tab="convergence"))
         is_dragged = self.undo_stack.drag_start is not None
         job = partial(compute, self.study, Results(scene, self.findings), is_dragged)
-        self._asked[self._worker.submit(job)] = self.revision
+        self._requests[self._worker.submit(job)] = self.revision
         self._notify("wanted")
 
     def receive(self, number: int, results: Results | Exception) -> None:
-        """Results older than those on show are dropped. Any newer ones are shown at once."""
-        if number not in self._asked:
+        """Show what the worker's job with this number has delivered.
+
+        Results older than those on show are dropped, and any newer ones are shown at once. If the
+        newest job fails, the session returns to the last revision that worked.
+        """
+        if number not in self._requests:
             return
-        self._asked = {n: revision for n, revision in self._asked.items() if n >= number}
+        self._requests = {n: revision for n, revision in self._requests.items() if n >= number}
         if isinstance(results, Exception):
             if number == self._worker.newest:
-                if self._asked[number] is not self._last_good:
+                if self._requests[number] is not self._last_good:
                     self.undo_stack.return_to(self._last_good)
                     self.recompute()
                 self._notify("failed", results)
             return
-        old, (new, self.findings) = self.scene, results
-        self._last_good = self._asked[number]
+        old = self.scene
+        new, self.findings = results
+        self._last_good = self._requests[number]
         if _computed_parts(new) != _computed_parts(old):
             self.scene = replace(new, view=old.view, playhead=old.playhead)
             self._notify("moved")
@@ -285,11 +322,12 @@ class Session:
         self._notify("arrived")
 
     def stop(self) -> None:
+        """Stop the worker for good, and ignore anything that it has yet to deliver."""
         self._worker.stop()
-        self._asked.clear()
+        self._requests.clear()
 
     def _notify(self, event: Event, *details: object) -> None:
-        with self.scene.in_notation():  # those who listen go on to write about the scene
+        with self.scene.in_notation():  # listeners write text about the scene
             self._listener(event, *details)
 
     def _set_view(self, view: View) -> None:
@@ -300,7 +338,8 @@ class Session:
         self.recompute()
 
     def _forget_requests(self) -> None:
-        self._asked.clear()
+        """Ignore the results of all the jobs submitted so far."""
+        self._requests.clear()
         self._last_good = self.revision
 
     def _show(self, document: Document, arrangement: Arrangement) -> None:
@@ -313,4 +352,5 @@ class Session:
 
 
 def _computed_parts(scene: Scene) -> tuple[object, ...]:
+    """Return the parts of a scene that come from the worker, to tell whether any has changed."""
     return scene.study, scene.runs, scene.sweep, scene.balls, scene.labels

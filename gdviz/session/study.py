@@ -1,4 +1,8 @@
-"""A study: the experiment being worked on, and the pinned ones that it is compared with."""
+"""A study is the experiment being worked on, and the pinned ones that it is compared with.
+
+This module also builds studies from comparisons such as "lr=0.1,0.3", and defines the Document,
+which is a study with its view.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,22 +25,27 @@ from gdviz.i18n import _
 from gdviz.session import changes, shared_defaults
 from gdviz.session.view import View
 
-ALWAYS_LISTS = ("true_params", "domain", "rate_from")  # a comma never parts two of their values
+# Settings whose single value is a list with commas, so only ; can separate the values to compare.
+LIST_SETTINGS = ("true_params", "domain", "rate_from")
+# A setting and the values to compare, as "lr=0.1,0.3" or {"lr": [0.1, 0.3]}.
 Comparison = str | Mapping[str, Sequence[Any]]
 
 
 @dataclass(frozen=True)
 class Study:
+    """One or more experiments to compare, of which one is the current one. It is immutable."""
+
     experiments: tuple[Experiment, ...]
-    focus: int = 0  # the one that the controls change
-    names: tuple[str, ...] = ()  # the user's, one for each run; empty where it goes by its settings
-    # Experiments with the same settings are equal, but studies differ also in who set them.
+    focus: int = 0  # the index of the current experiment, which the controls change
+    names: tuple[str, ...] = ()  # the user's name for each run, or "" to label it by its settings
+    # Each experiment's chosen settings. Experiments ignore these when compared for equality, so
+    # they are repeated here to make studies differ if only in who set a value.
     chosen: tuple[frozenset[str], ...] = field(init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "names", self.names or ("",) * len(self.experiments))
         object.__setattr__(self, "chosen", tuple(each.chosen for each in self.experiments))
-        check_count(len(self.experiments))
+        check_run_count(len(self.experiments))
         if len({experiment.has_rows for experiment in self.experiments}) > 1:
             raise InputError(_("A function cannot be compared with a fit to data."))
 
@@ -49,13 +58,16 @@ class Study:
         return replace(self, experiments=(*before, experiment, *after))
 
     def change(self, **settings: Any) -> "Study":
-        """Changes the current run. Pinned ones stay as they are, unless the subject itself changes."""
+        """Change settings of the current run.
+
+        Pinned runs stay as they are, but another data set or function starts a study without them.
+        """
         changed = changes.change(self.current, **settings)
         is_new_subject = changed.settings.subject != self.current.settings.subject
         return Study((changed,)) if is_new_subject else self.with_current(changed)
 
     def following(self, earlier: "Study") -> "Study":
-        """With gdviz's settings chosen again, for each run whose problem has changed since then."""
+        """Choose the defaults again for each run whose problem has changed since `earlier`."""
         if len(earlier.experiments) != len(self.experiments):  # a run was pinned or removed since
             return self.with_current(changes.follow(earlier.current, self.current))
         pairs = list(zip(earlier.experiments, self.experiments, strict=True))
@@ -65,18 +77,22 @@ class Study:
         return replace(self, experiments=tuple(experiments))
 
     def pinned(self) -> "Study":
+        """Keep the current run for comparison, and add a copy of it as the new current run."""
         return Study((*self.experiments, self.current), len(self.experiments), (*self.names, ""))
 
     def without(self, index: int) -> "Study":
+        """Remove the run with this index."""
         rest = self.experiments[:index] + self.experiments[index + 1 :]
         names = self.names[:index] + self.names[index + 1 :]
         return Study(rest, min(self.focus - (index < self.focus), len(rest) - 1), names)
 
     def named(self, names: Sequence[str]) -> "Study":
+        """Give the runs these names."""
         return Study(self.experiments, self.focus, tuple(names))
 
     @cached
     def differences(self) -> tuple[str, ...]:
+        """The names of the settings in which the runs differ, with the optimiser first."""
         settings = [experiment.settings for experiment in self.experiments]
         names = [n for n in SPECS if len({getattr(s, n) for s in settings if s.matters(n)}) > 1]
         # These follow from the others: the start keeps its line when the scaling changes.
@@ -84,9 +100,12 @@ class Study:
         return tuple(sorted(set(names) - implied, key=lambda n: (n != "optimizer", names.index(n))))
 
     def labels(self) -> list[str]:
-        """Each run by its name, or else by what sets it apart."""
+        """Label each run with its name, or else with the settings that set it apart.
+
+        A label that would be empty or ambiguous gets the run's number.
+        """
         labels = [
-            name or self._distinction(experiment)
+            name or self._label_from_settings(experiment)
             for name, experiment in zip(self.names, self.experiments, strict=True)
         ]
         shown = []
@@ -96,12 +115,12 @@ class Study:
             shown.append(label if is_clear else numbered)
         return shown
 
-    def _distinction(self, experiment: Experiment) -> str:
-        """The settings that differ between the runs, and any that gdviz chose for this one alone."""
+    def _label_from_settings(self, experiment: Experiment) -> str:
+        """List the settings that differ between the runs, and any chosen for this run alone."""
         s = experiment.settings
         usual = Settings().changed(optimizer=s.optimizer, schedule=s.schedule)
         names = [name for name in self.differences if s.matters(name)]
-        # A name stands for its usual constants, and a run with no word on it has a constant rate.
+        # An optimiser's name implies its usual constants, and no word on a schedule implies none.
         implied = {"schedule"} if s.schedule == "constant" and len(names) > 1 else set()
         if "optimizer" in names:
             implied |= {"line_search", "hessian", *(c.name for c in s.constants("optimizer"))}
@@ -119,39 +138,40 @@ class Study:
         return listed(settings_texts(s, in_order))
 
 
-def check_count(runs: int) -> None:
+def check_run_count(runs: int) -> None:
+    """Raise InputError unless this many runs can be compared."""
     if not 1 <= runs <= limits.COMPARED_RUNS:
         message = _("Compare 1 to {limit} runs; got {count}.")
         raise InputError(message.format(limit=limits.COMPARED_RUNS, count=runs))
 
 
 def split_values(text: str) -> tuple[str, list[str]]:
-    """The name and the values of "lr=0.1,0.3". Values that hold commas have ; between them."""
+    """Split "lr=0.1,0.3" into the name and the values. Values with commas are separated by ;."""
     name, _equals, values = text.partition("=")
-    holds_lists = ";" in values or name.strip().replace("-", "_") in ALWAYS_LISTS
+    holds_lists = ";" in values or name.strip().replace("-", "_") in LIST_SETTINGS
     parts = values.split(";" if holds_lists else ",")
     return name, [part.strip() for part in parts if part.strip()]
 
 
 def parse_comparison(comparison: Comparison) -> tuple[str, list[Any]]:
-    """The setting and its values, from "lr=0.1,0.3", "init=1,2;3,4" or {"lr": [0.1, 0.3]}."""
+    """Read the setting and its values from "lr=0.1,0.3", "init=1,2;3,4" or {"lr": [0.1, 0.3]}."""
     name = ""
     values: list[Any] = []
     if isinstance(comparison, str):
         name, values = split_values(comparison)
     elif isinstance(comparison, Mapping) and len(comparison) == 1:
-        ((name, registering),) = comparison.items()
-        values = list(np.atleast_1d(registering)) if np.isscalar(registering) else list(registering)
+        name, given = next(iter(comparison.items()))
+        values = list(np.atleast_1d(given)) if np.isscalar(given) else list(given)
     name = name.strip().replace("-", "_")
     if name not in SPECS or not values:
         message = _("compare takes a setting and its values, as in lr=0.01,0.1; got {value}.")
         raise InputError(message.format(value=comparison))
-    check_count(len(values))
+    check_run_count(len(values))
     return name, values
 
 
 def compare(experiment: Experiment, comparison: Comparison) -> Study:
-    """A run for each value of a setting, and otherwise like this experiment."""
+    """Make a study with a run for each value of a setting, and otherwise like this experiment."""
     name, values = parse_comparison(comparison)
     alone = [changes.change(experiment, **{name: value}) for value in values]
     return Study(tuple(shared_defaults.shared(alone, name)))
@@ -160,7 +180,7 @@ def compare(experiment: Experiment, comparison: Comparison) -> Study:
 def create(
     table: Dataset | None, settings: Mapping[str, Any], comparison: Comparison | None
 ) -> Study:
-    """One run or, with a comparison, a run for each of its values."""
+    """Make a new study of one run or, with a comparison, of a run for each of its values."""
     if comparison is None:
         return Study((defaults.create(table, **settings),))
     name, values = parse_comparison(comparison)
@@ -176,18 +196,23 @@ def create(
 def _settings_of_each(
     settings: Mapping[str, Any], name: str, values: list[Any]
 ) -> list[dict[str, Any]]:
-    """A constant that only some of the runs have a use for goes to those."""
+    """Return the settings for each run of a comparison.
+
+    A setting that only some of the runs use, such as momentum, is given only to those.
+    """
     each = [configure.without_none({**settings, name: value}) for value in values]
     idle = list(map(configure.idle, each))
-    of_no_use = set.intersection(*idle)  # these are left in, to be refused
+    unused_by_all = set.intersection(*idle)  # these are left in, to be refused
     return [
-        {key: value for key, value in given.items() if key not in unused - of_no_use}
+        {key: value for key, value in given.items() if key not in unused - unused_by_all}
         for given, unused in zip(each, idle, strict=True)
     ]
 
 
 @dataclass(frozen=True)
 class Document:
+    """What is opened and saved: a study, the view of it and the playhead."""
+
     study: Study
     view: View = field(default_factory=View)
     playhead: int | None = None  # None plays from the start

@@ -1,4 +1,7 @@
-"""Which steps of a long run are worth drawing. The worker asks first, so the window finds it ready."""
+"""Thins a long run down to the steps that are worth drawing.
+
+The worker calls these functions first and the results are cached, so the window does not wait.
+"""
 
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -12,27 +15,41 @@ from gdviz.engine.numerics import Array
 
 STRAY = 0.7  # pixels that a drawn path may be from the true one
 MOST_RESTORED = 2000  # steps that are put back where a straight line would stray further
+UNTHINNED_LENGTH = 500  # a series up to this long keeps all of its steps
+FIRST_STEPS_KEPT = 64  # a longer one keeps this many at its start
+# The rest is cut into stretches. For a logarithmic axis, a stretch is at most the number of its
+# first step over the first divisor. For a linear axis, it is at most the length over the second.
+LOG_AXIS_DIVISOR = 20
+LINEAR_AXIS_DIVISOR = 160
+# Batch losses are sampled at no more than this many steps, with about this many rows in all.
+MAX_SAMPLED_BATCHES = 200
+MAX_SAMPLED_BATCH_ROWS = 300_000
 
-_known: WeakKeyDictionary[Run, dict[Any, Any]] = WeakKeyDictionary()
+_batch_loss_cache: WeakKeyDictionary[Run, dict[Any, Any]] = WeakKeyDictionary()
 
 
 def in_order(steps: Array) -> Array:
-    """Like np.unique, whose first call loads numpy.ma and so delays the first paint."""
+    """Sort the steps and remove repeats.
+
+    np.unique would do the same, but its first call loads numpy.ma and so delays the first paint.
+    """
     steps = np.sort(steps)
     return steps[np.diff(steps, prepend=-1) > 0]
 
 
 def extremes(series: Array) -> Array:
-    """Each short stretch's lowest and highest step, so that a zigzag stays a zigzag.
+    """Pick the steps with the lowest and highest value in each short stretch of a series.
 
-    Stretches are short enough for a linear and for a logarithmic step axis alike.
+    Keeping both means that a zigzag stays a zigzag. Stretches are short enough for a linear and for
+    a logarithmic step axis alike.
     """
     count = len(series)
-    if count <= 500:
+    if count <= UNTHINNED_LENGTH:
         return np.arange(count)
-    picks, first = [np.arange(64), np.array([count - 1])], 64
+    picks = [np.arange(FIRST_STEPS_KEPT), np.array([count - 1])]
+    first = FIRST_STEPS_KEPT
     while first < count:
-        width = max(1, min(first // 20, count // 160, count - first))
+        width = max(1, min(first // LOG_AXIS_DIVISOR, count // LINEAR_AXIS_DIVISOR, count - first))
         stretches = min(first, count - first) // width
         block = series[first : first + stretches * width].reshape(stretches, width)
         starts = first + width * np.arange(stretches)
@@ -42,12 +59,12 @@ def extremes(series: Array) -> Array:
 
 
 def so_far(steps: Array, step: int) -> Array:
-    """Those of the steps before this one, and this one."""
+    """Cut sorted steps off at `step`: return those before it, followed by `step` itself."""
     return np.append(steps[: np.searchsorted(steps, step)], step)
 
 
 class PathOutline(NamedTuple):
-    """The steps that outline a path in two coordinates, and what lies between each and the next."""
+    """A thinned 2-D path: the steps that are kept, and bounds on the path between each pair."""
 
     steps: Array
     stray: Array  # how far the path gets from the straight line, in each coordinate
@@ -56,6 +73,7 @@ class PathOutline(NamedTuple):
 
 
 def trail(x: Array, y: Array) -> PathOutline:
+    """Thin a 2-D path, and measure how far the omitted steps are from the lines drawn instead."""
     steps = in_order(np.concatenate([extremes(x), extremes(y)]))
     kept = np.column_stack([x[steps], y[steps]])
     stray = np.zeros((len(steps) - 1, 2))
@@ -76,13 +94,13 @@ def trail(x: Array, y: Array) -> PathOutline:
 
 
 def route(outlined: PathOutline, low: Array, high: Array, pixel: Array) -> Array:
-    """The steps to join in a picture with these corners, where a pixel has this size.
+    """Pick the steps to join in a picture with corners `low` and `high`, and this size of pixel.
 
-    Steps are left out only where a straight line serves as well. If that leaves too many, the
-    line is broken instead, which is written as the last step before the break coming twice.
+    Steps are left out only where a straight line serves as well. If that leaves too many, the line
+    is broken instead. A break is marked by repeating the last step before it.
     """
-    in_sight = ((outlined.high >= low) & (outlined.low <= high)).all(axis=1)
-    strays = np.flatnonzero(in_sight & (np.hypot(*(outlined.stray / pixel).T) > STRAY))
+    is_visible = ((outlined.high >= low) & (outlined.low <= high)).all(axis=1)
+    strays = np.flatnonzero(is_visible & (np.hypot(*(outlined.stray / pixel).T) > STRAY))
     if not len(strays):
         return outlined.steps
     firsts = outlined.steps[strays]
@@ -96,17 +114,19 @@ def route(outlined: PathOutline, low: Array, high: Array, pixel: Array) -> Array
 
 
 def is_broken(steps: Array) -> bool:
+    """Whether a route has a break, which is marked by a repeated step."""
     return bool((np.diff(steps) == 0).any())
 
 
 def broken_at_gaps(steps: Array) -> Array:
-    """A route that joins only those of the steps that follow one another."""
+    """Make a route that joins only consecutive steps, with a break wherever some are missing."""
     return np.sort(np.concatenate([steps, steps[:-1][np.diff(steps) > 1]]))
 
 
 def batch_losses(run: Run, log_time: bool) -> tuple[Array, Array]:
-    """Some steps, and at each the loss on the batch that is about to be used."""
-    known, batches = _known.setdefault(run, {}), run.experiment.batches
+    """Return a sample of steps, and the loss on the batch that each is about to use."""
+    known = _batch_loss_cache.setdefault(run, {})
+    batches = run.experiment.batches
     if ("batches", log_time) not in known:
         steps, found = _sampled_batches(batches, run.experiment.steps, log_time)
         steps = steps[steps < run.steps]
@@ -122,7 +142,10 @@ def batch_losses(run: Run, log_time: bool) -> tuple[Array, Array]:
 def _sampled_batches(
     batches: Batches, total: int, log_time: bool
 ) -> tuple[Array, dict[int, Array]]:
-    """The steps to sample, and room for their rows, which stay the same while a rate is dragged."""
-    count = max(2, min(200, total, 300_000 // batches.size))
+    """Return the steps to sample, and a dict in which the caller stores their batches' rows.
+
+    The rows stay the same while a rate is dragged, so caching the dict saves finding them again.
+    """
+    count = max(2, min(MAX_SAMPLED_BATCHES, total, MAX_SAMPLED_BATCH_ROWS // batches.size))
     space = np.geomspace if log_time else np.linspace
     return in_order(space(1, total, count).round().astype(int) - 1), {}

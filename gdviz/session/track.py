@@ -1,4 +1,7 @@
-"""A track: a label, a path and named series. It is what plots draw, whoever computed it."""
+"""Tracks, which are runs as plots draw them, and the timeline that plays several together.
+
+A track is a label, a path and named series. It can come from a run, or from the user's own loop.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,32 +22,46 @@ from gdviz.progress import checkpoint
 from gdviz.session import thinning
 from gdviz.session.problem import Problem
 
+LOSS = -1  # in a pair of coordinates, this stands for the loss in place of a parameter's index
+# Gradients along a path are computed in blocks of about this many points times rows, which bounds
+# the memory that they take.
+ROWS_AT_A_TIME = 1_000_000
+# A series that is too costly to compute at every step is sampled twice, evenly and geometrically.
+# These bound the number of steps in each of the two samples.
+MIN_SAMPLE_SIZE = 16
+MAX_SAMPLE_SIZE = 250
+PLAYBACK_SECONDS = 10.0  # for a whole playback, unless the run is very short
+FIRST_STEPS_PER_SECOND = 4.0  # the speed at which playback starts
+LINEAR_KNEE = 1e9  # a knee so far beyond a short run that it plays at an even speed
+KNEE_ITERATIONS = 12  # of the fixed-point iteration that finds the knee for a longer run
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
+    """A quantity along a path, such as the loss, which is evaluated only at the steps asked for."""
+
     at: Callable[[Any], Any]  # the values at a step, at an array of steps or over a slice
     sample: Array | None = None  # the steps to draw, where all of them would cost too much
 
     def values(self) -> Array:
-        """At every step or, if it has a sample, at those."""
+        """Return the values at every step or, if the series has a sample, at those steps."""
         with np.errstate(all="ignore"):
             return np.asarray(self.at(slice(None) if self.sample is None else self.sample))
 
     @cached
     def outline(self) -> Array:
-        """The steps that draw it against time."""
+        """The steps that are enough to draw the series against time."""
         picks = thinning.extremes(self.values())
         return picks if self.sample is None else self.sample[picks]
 
     @cached
     def bounds(self) -> tuple[float, float]:
+        """The lowest and the highest value that is drawn."""
         values = self.at(self.outline)
         return float(values.min()), float(values.max())
 
 
-ROWS_AT_A_TIME = 1_000_000  # over all the points of a block; it bounds the memory for gradients
-LOSS = -1  # in a pair of coordinates, in place of a parameter's number
-# Each axis's label, and the time after some steps.
+# Each time axis's label, and a function that gives a track's time after some numbers of steps.
 TIME_AXES: dict[str, tuple[str, Callable[["Track", Any], Any]]] = {
     "step": (N_("step"), lambda track, steps: np.asarray(steps)),
     "epoch": (
@@ -58,6 +75,8 @@ TIME_AXES: dict[str, tuple[str, Callable[["Track", Any], Any]]] = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Track:
+    """A path through parameter space, with its label and the series that plots draw along it."""
+
     label: str
     problem: Problem
     path: Array  # (steps + 1, parameters), in the objective's own coordinates
@@ -89,21 +108,22 @@ class Track:
 
     @property
     def best_step(self) -> int | None:
-        """Where that is lowest, once all the steps are there."""
+        """The step with the lowest held-out loss. None with no holdout, or while running."""
         return self.holdout.best_step if self.holdout and self.ending != "running" else None
 
     def params_at(self, steps: Any) -> Array:
-        """In the data's own units."""
+        """Return the parameters at these steps, in the data's own units."""
         return self.objective.to_data_units(self.path[steps])
 
     @cached
     def parameters(self) -> list[Series]:
-        """A series for each, in the data's own units."""
-        mixtures = self.objective.to_data_units(np.eye(self.objective.size)).T
-        return [_mixed(self.path, mixture) for mixture in mixtures]
+        """A series for each parameter, in the data's own units."""
+        conversion = self.objective.to_data_units(np.eye(self.objective.size)).T
+        return [_linear_combination(self.path, coefficients) for coefficients in conversion]
 
     @cached
     def goal(self) -> Array:
+        """The optimum to measure the path against, in the data's own units."""
         return goal_of(self.objective, self.path)
 
     @cached
@@ -112,15 +132,14 @@ class Track:
 
     @cached
     def gradient_norm(self) -> Series:
-        """On all rows, in the objective's own coordinates."""
+        """The norm of the gradient on all rows, in the objective's own coordinates."""
         objective = self.objective
         rows = 0 if objective.quadratic else self.batches.rows
 
         def norm(points: Array) -> Array:
             norms = []
-            for block in np.array_split(
-                points, min(len(points), 1 + len(points) * rows // ROWS_AT_A_TIME)
-            ):
+            block_count = min(len(points), 1 + len(points) * rows // ROWS_AT_A_TIME)
+            for block in np.array_split(points, block_count):
                 checkpoint()
                 norms.append(np.hypot.reduce(objective.gradient(block), -1, initial=0))
             return np.concatenate(norms)
@@ -129,44 +148,49 @@ class Track:
 
     @cached
     def replayed_steps(self) -> int:
-        """How many must be made again to count its gradients."""
+        """The number of steps that must be made again to count the gradient evaluations."""
         return steps_to_count(self.run) if self.run else 0
 
     @cached
     def gradients(self) -> Array:
-        """How many have been evaluated after each step."""
+        """The number of gradient evaluations so far, after each step."""
         return gradient_evaluations(self.run) if self.run else np.arange(self.steps + 1)
 
     def rows_after(self, steps: Any) -> Array:
-        """The number of rows processed after so many steps."""
-        return (
-            self.run.experiment.rows_processed(steps) if self.run else self.batches.rows_seen(steps)
-        )
+        """Count the rows processed after so many steps."""
+        if self.run:
+            return self.run.experiment.rows_processed(steps)
+        return self.batches.rows_seen(steps)
 
     def gradients_after(self, steps: Any) -> Array:
-        """A step that has not been made counts as one."""
+        """Count the gradient evaluations after so many steps. A step not yet made counts as one."""
         made = np.minimum(steps, self.steps).astype(int)
         return np.asarray(self.gradients[made] + (steps - made))
 
     def time(self, axis: str, steps: Array | int) -> Array:
+        """Convert steps to positions along one of the TIME_AXES."""
         return np.asarray(TIME_AXES[axis][1](self, steps))
 
     def _coordinate(self, index: int, steps: Array | slice) -> Array:
         return np.asarray(self.loss.at(steps)) if index == LOSS else self.path[steps, index]
 
     def places(self, pair: tuple[int, int], steps: Array) -> Array:
-        """The two coordinates at each step of a route, and NaN at its breaks."""
+        """Return the two coordinates at each step of a route, with NaN at its breaks."""
         points = np.column_stack([self._coordinate(index, steps) for index in pair])
         points[1:][steps[1:] == steps[:-1]] = np.nan
         return points
 
     def route(self, pair: tuple[int, int], low: Array, high: Array, pixel: Array) -> Array:
-        """The steps to join in a picture with these corners, where a pixel has this size."""
+        """Pick the steps to join in a picture with these corners and this size of pixel.
+
+        A repeated step marks a break in the line. See `thinning.route`.
+        """
         if self._is_sampled(pair):
             return thinning.broken_at_gaps(self.loss.outline)
         return thinning.route(self._trail(pair), low, high, pixel)
 
     def _is_sampled(self, pair: tuple[int, int]) -> bool:
+        """Whether one of the coordinates is a loss that is computed at only a sample of steps."""
         return LOSS in pair and self.loss.sample is not None
 
     def _trail(self, pair: tuple[int, int]) -> thinning.PathOutline:
@@ -177,7 +201,7 @@ class Track:
         return self._trails[pair]
 
     def prepare(self, pair: tuple[int, int]) -> None:
-        """Do the slow part of drawing it in these coordinates, on whichever thread calls this."""
+        """Do the slow part of drawing in these coordinates, on whichever thread calls this."""
         self.objective.prepare()
         self.loss.bounds  # noqa: B018 - it is cached
         if self.held_out:
@@ -186,23 +210,24 @@ class Track:
             self._trail(pair)
 
 
-def _mixed(path: Array, mixture: Array) -> Series:
-    return Series(lambda steps: path[steps] @ mixture)
+def _linear_combination(path: Array, coefficients: Array) -> Series:
+    return Series(lambda steps: path[steps] @ coefficients)
 
 
 # While any scene shows a run, the next scene gets the same track, with all that is prepared.
-_shown: WeakValueDictionary[tuple[Run, str], Track] = WeakValueDictionary()
+_track_cache: WeakValueDictionary[tuple[Run, str], Track] = WeakValueDictionary()
 
 
 def track_of_run(label: str, run: Run) -> Track:
-    if track := _shown.get((run, label)):
+    """Return the run's track, reusing one with the same label if it still exists."""
+    if track := _track_cache.get((run, label)):
         return track
     experiment = run.experiment
     if run.knows_every_loss:
         loss = Series(lambda steps: run.loss[steps])
     else:
-        loss = Series(run.loss_at, _sample(run.steps, experiment.batches.rows))
-    track = _shown[run, label] = Track(
+        loss = Series(run.loss_at, _sample_steps(run.steps, experiment.batches.rows))
+    track = _track_cache[run, label] = Track(
         label,
         Problem(experiment, run.objective),
         run.path,
@@ -218,7 +243,7 @@ def track_of_run(label: str, run: Run) -> Track:
 
 
 def track_of_path(label: str, problem: Problem, path: Array) -> Track:
-    """From a row of parameters for each step. Each step counts as one pass over the rows."""
+    """Make a track from a row of parameters for each step. A step counts as one epoch."""
     objective, path = problem.objective, np.array(path, dtype=float)
     fit = objective.fit
     rows = max(fit.data.rows, 1) if fit else 1
@@ -238,8 +263,13 @@ def _held_out_series(objective: Objective, path: Array) -> dict[str, Series]:
 
 
 def _along_path(value: Callable[[Array], Array], path: Array, rows: int) -> Series:
-    """A quantity that is worked out once for each step, at the cost of this many rows."""
-    known, steps = np.full(len(path), np.nan), len(path) - 1
+    """Make a series that evaluates `value` on the path lazily, and remembers each result.
+
+    `rows` is how many rows one evaluation reads. If all steps would read too many, the series is
+    drawn from a sample.
+    """
+    known = np.full(len(path), np.nan)
+    steps = len(path) - 1
 
     def at(wanted: Any) -> Any:
         missing = np.arange(len(path))[wanted] if isinstance(wanted, slice) else np.ravel(wanted)
@@ -249,40 +279,44 @@ def _along_path(value: Callable[[Array], Array], path: Array, rows: int) -> Seri
                 known[missing] = value(path[missing])
         return known[wanted]
 
-    return Series(at, _sample(steps, rows) if rows * steps > SAMPLED_ROWS else None)
+    return Series(at, _sample_steps(steps, rows) if rows * steps > SAMPLED_ROWS else None)
 
 
-def _sample(steps: int, rows: int) -> Array:
-    """As many steps as these rows allow: half spread evenly, and half crowded at the start."""
-    count = int(np.clip(SAMPLED_ROWS // rows // 2, 16, 250))
+def _sample_steps(steps: int, rows: int) -> Array:
+    """Pick as many steps as this many rows allow: half spread evenly, half crowded at the start."""
+    count = int(np.clip(SAMPLED_ROWS // rows // 2, MIN_SAMPLE_SIZE, MAX_SAMPLE_SIZE))
     early, even = np.geomspace(1, steps + 1, count) - 1, np.linspace(0, steps, count)
     return thinning.in_order(np.concatenate([early, even]).round().astype(int))
 
 
-SECONDS = 10.0  # for a whole playback
-FIRST_STEPS_PER_SECOND = 4.0
-
-
 class Timeline:
-    """A tick is one step, one evaluation of the gradient, or one step of the smallest batch."""
+    """The clock by which several tracks play together. It converts ticks to and from steps.
+
+    Depending on the time axis, a tick is one step, one evaluation of the gradient, or one step of
+    the track with the smallest batches. A position runs from 0 to 1 over the whole playback.
+    """
 
     def __init__(self, tracks: Sequence[Track], axis: str) -> None:
         self.clock = min((track.batches for track in tracks), key=lambda b: b.size)
-        self.by_rows, self.by_gradients = axis in ("epoch", "rows"), axis == "gradients"
-        # A run still on its way counts in full, so that the timeline holds still as it arrives.
+        self.by_rows = axis in ("epoch", "rows")
+        self.by_gradients = axis == "gradients"
+        # A run that is still being computed counts in full, so that the length does not change.
         self.length = max(
             self.tick_of(track, track.planned_steps if track.ending == "running" else track.steps)
             for track in tracks
         )
-        self.seconds = min(SECONDS, max(self.length, 1) / FIRST_STEPS_PER_SECOND)
+        self.seconds = min(PLAYBACK_SECONDS, max(self.length, 1) / FIRST_STEPS_PER_SECOND)
         # Tick = knee·(exp(k·position) − 1): even at first, then speeding up without a jolt.
-        opening, self._knee = FIRST_STEPS_PER_SECOND * self.seconds, 1e9
-        if self.length > opening:
-            self._knee = opening
-            for _iteration in range(12):
-                self._knee = opening / log1p(self.length / self._knee)
+        # The knee is set so that the slope at position 0 gives the starting speed.
+        first_slope = FIRST_STEPS_PER_SECOND * self.seconds
+        self._knee = LINEAR_KNEE
+        if self.length > first_slope:
+            self._knee = first_slope
+            for _iteration in range(KNEE_ITERATIONS):
+                self._knee = first_slope / log1p(self.length / self._knee)
 
     def tick_of(self, track: Track, step: int) -> int:
+        """Return the tick at which this track reaches this step."""
         if self.by_gradients:
             return int(track.gradients_after(step))
         if not self.by_rows:
@@ -291,6 +325,7 @@ class Timeline:
         return epochs * self.clock.per_epoch + ceil(rest / self.clock.size)
 
     def step_of(self, track: Track, tick: int) -> int:
+        """Return the step that this track has reached at this tick."""
         if self.by_gradients:
             return int(track.gradients.searchsorted(tick, "right")) - 1
         if self.by_rows:
@@ -300,13 +335,14 @@ class Timeline:
         return min(tick, track.steps)
 
     def tick_at(self, position: float) -> int:
-        """The tick at a position from 0 to 1 along the timeline."""
+        """Return the tick at a position from 0 to 1 along the timeline."""
         tick = self._knee * expm1(position * log1p(self.length / self._knee))
         return min(max(round(tick), 0), self.length)
 
     def position_of(self, tick: int) -> float:
+        """Return the position of this tick, from 0 to 1. It is the inverse of `tick_at`."""
         return log1p(tick / self._knee) / (log1p(self.length / self._knee) or 1)
 
     def spread(self, count: int) -> list[int]:
-        """Ticks from first to last, spaced as playback shows them."""
+        """Return `count` ticks from the first to the last, evenly spaced in playback time."""
         return [self.tick_at(i / (count - 1)) for i in range(count)] if count > 1 else [self.length]

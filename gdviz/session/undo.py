@@ -1,4 +1,4 @@
-"""Undo and redo. A revision never changes once it is made."""
+"""Undo and redo, and the record of which work has been saved."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,12 +10,15 @@ from weakref import WeakKeyDictionary
 from gdviz.session.study import Study
 from gdviz.session.view import View
 
-MOST_REVISIONS = 200
+MAX_UNDO_DEPTH = 200
 
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """One opening of a subject. All the revisions that follow from it share this object."""
+    """Where an experiment's data came from. A new one is made each time something is opened.
+
+    All the revisions that follow share this object, so its identity marks them as one document.
+    """
 
     table: Path | bytes | None = None  # the file or the pasted cells, to choose other columns from
     reading: Mapping[str, Any] = field(default_factory=dict)  # the table's reading options
@@ -29,6 +32,8 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Revision:
+    """One state of the study in the undo history. It never changes once it is made."""
+
     study: Study
     origin: Origin
     has_own_work: bool = False  # such as edited points, which no file holds
@@ -36,6 +41,8 @@ class Revision:
 
 
 class UndoStack:
+    """The present revision, with those that undo and redo lead to."""
+
     def __init__(self, first: Revision) -> None:
         self.now = first
         self.past: list[Revision] = []
@@ -50,7 +57,7 @@ class UndoStack:
 
     @contextmanager
     def as_part_of_drag(self, start: Revision | None) -> Iterator[None]:
-        """Lets a change that arrives late be undone with the drag that began at this revision."""
+        """Let a change that arrives late be undone with the drag that began at `start`."""
         present = self.drag_start
         if self.past and self.past[-1] is start:
             self.drag_start = start
@@ -60,9 +67,12 @@ class UndoStack:
             self.drag_start = present
 
     def push(self, revision: Revision) -> None:
-        """A whole drag is undone at once, so only its first change is added to the past."""
+        """Make this revision the present one, and clear the redo history.
+
+        A whole drag is undone at once, so only its first change adds to the past.
+        """
         if self.drag_start is None or self.drag_start is self.now:
-            self.past = [*self.past[1 - MOST_REVISIONS :], self.now]
+            self.past = [*self.past[1 - MAX_UNDO_DEPTH :], self.now]
         self.now, self.future = revision, []
 
     def undo(self) -> None:
@@ -78,13 +88,13 @@ class UndoStack:
             self.now = taken_from.pop()
 
     def return_to(self, revision: Revision) -> None:
-        """Drops the revisions after this one, without offering them for redo."""
+        """Go back to this revision. Those after it are dropped, and not offered for redo."""
         kept = self.past.index(revision) if revision in self.past else len(self.past)
         self.past, self.now = self.past[:kept], revision
 
 
 class Content(NamedTuple):
-    """All that a file saves, but for the playhead."""
+    """All that a file saves, except the playhead."""
 
     study: Study
     view: View
@@ -98,6 +108,7 @@ class SavedFiles:
         self._contents: dict[Path, Content | None] = {}
 
     def note(self, origin: Origin, path: Path, content: Content | None) -> None:
+        """Record an origin's file and its content, and forget the files that no origin uses."""
         self._paths[origin] = path
         contents = self._contents | {path: content}
         self._contents = {in_use: contents[in_use] for in_use in self._paths.values()}
@@ -106,7 +117,10 @@ class SavedFiles:
         return self._paths.get(revision.origin)
 
     def is_unsaved(self, revision: Revision, view: View) -> bool:
-        """Changed settings and views count as work only in an experiment that has a file."""
+        """Whether this revision and view hold work that is in no file.
+
+        Changed settings and views count as work only in an experiment that has a file.
+        """
         path = self.path_of(revision)
         if path is None:
             return revision.has_own_work

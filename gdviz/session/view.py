@@ -1,4 +1,4 @@
-"""How runs are looked at. None of this changes a run."""
+"""The view: the options for looking at runs, and their parsing. None of them changes a run."""
 
 import re
 import unicodedata
@@ -23,71 +23,13 @@ from gdviz.explain.notation import Notation
 from gdviz.i18n import _
 from gdviz.session.catalogue import CATALOGUE
 
-# The plots that take limits.
-LIMITED = ("data", "surface", "slice", "loss", "convergence", "rate", "parameters")
-# Left, right, bottom and top, as the axes are marked. None leaves a side to the plot.
-Sides = tuple[float | None, ...]
-
-
-def _read(value: Any) -> Any:
-    if isinstance(value, str):
-        parts = [part.strip() for part in value.split(",")] if value.strip() else []
-        return [None if part in ("", "auto") else part for part in parts]
-    return value
-
-
-def _checked(sides: Sides) -> Sides:
-    if len(sides) not in (0, 2, 4):
-        raise ValueError(_("give left,right or left,right,bottom,top, each a number or auto"))
-    for low, high in zip(sides[::2], sides[1::2], strict=True):
-        if low is None or high is None:
-            continue
-        if high - low <= 1e-12 * max(abs(low), abs(high)) + 1e-290:
-            raise ValueError(_("each axis must run from a lower number to a higher one"))
-    return (*sides, None, None)[:4] if any(side is not None for side in sides) else ()
-
-
-_Side = Annotated[float, Field(ge=-1e300, le=1e300)]
-Limits = Annotated[tuple[_Side | None, ...], BeforeValidator(_read), AfterValidator(_checked)]
-
-
-def meaning(plot: str, experiment: Experiment) -> Hashable:
-    """Equal for experiments in which the numbers along the plot's axes stand for the same."""
-    s = experiment.settings
-    subject: Hashable = s.function
-    if experiment.has_rows:
-        subject = experiment.data.name, experiment.data.x_names, experiment.data.y_name
-    if plot in ("surface", "slice"):
-        return subject, s.scaling, s.degree, s.bias, s.model, experiment.has_classes
-    return subject, experiment.has_classes
-
-
-LONGEST_TITLE = 200
+LONGEST_TITLE = 200  # characters
 LONGEST_NAME = 80
-
-
-def one_line(text: str) -> str:
-    """Without the control characters that an SVG or a comment in a script cannot hold."""
-    unfit = ("Cc", "Cs")
-    kept = (" " if unicodedata.category(c) in unfit or c in "\ufffe\uffff" else c for c in text)
-    return " ".join("".join(kept).split())
-
-
-def _read_names(value: Any) -> Any:
-    if isinstance(value, str):
-        return [name.replace("\\;", ";") for name in re.split(r"(?<!\\);", value)]
-    return value
-
-
-def written(names: Sequence[str]) -> str:
-    """As the command line takes them. The space keeps a last backslash from joining two names."""
-    return "; ".join(re.sub(r"\\$", r"\\ ", name.replace(";", "\\;")) for name in names)
-
-
-Title = Annotated[str, AfterValidator(one_line), Field(max_length=LONGEST_TITLE)]
-Name = Annotated[str, AfterValidator(one_line), Field(max_length=LONGEST_NAME)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(_read_names)]
-
+# Axis limits must be further apart than this share of their size, to be told apart in a plot.
+MIN_RELATIVE_SPAN = 1e-12
+# The plots whose axis limits the user can set, and the options that hold those limits.
+LIMITED = ("data", "surface", "slice", "loss", "convergence", "rate", "parameters")
+LIMIT_OPTIONS = tuple(f"{plot}_limits" for plot in LIMITED)
 
 PLOTS = {name: entry.title for name, entry in CATALOGUE.items()}
 Slot = Literal["data", "surface_tab", "loss", "detail_tab"]
@@ -98,22 +40,94 @@ SLOTS = {
 }
 # For each panel with tabs, the option that says which is open.
 TAB_OPTIONS = {"surface_tab": "surface_tab", "loss": "loss_tab", "detail_tab": "detail_tab"}
-CAMERA = ("azimuth", "elevation", "zoom")
-LIMITS = tuple(f"{plot}_limits" for plot in LIMITED)
+CAMERA = ("azimuth", "elevation", "zoom")  # the options of the 3-D plot's camera
 # The options whose change can call for slow work, which is left to the worker.
-NEED_COMPUTING = (
+SLOW_OPTIONS = (
     *("detail_tab", "sweep_over", "balls", "across", "up", "batch_loss", "time_scale"),
     *("loss_tab", "time_axis", "parameter_symbol"),
 )
+
 Index = Annotated[int, Field(ge=0, lt=limits.PARAMETERS)]
+# Axis limits: left, right, bottom and top, as the axes are marked. None is an automatic limit.
+Sides = tuple[float | None, ...]
 
 
-def _slots(value: Any) -> Any:
+def _parse_limits(value: Any) -> Any:
+    """Split text such as "0,10,auto,5" into limits, with None for an automatic one."""
+    if isinstance(value, str):
+        parts = [part.strip() for part in value.split(",")] if value.strip() else []
+        return [None if part in ("", "auto") else part for part in parts]
+    return value
+
+
+def _check_limits(sides: Sides) -> Sides:
+    """Validate axis limits and pad them to four, or return () if all are automatic."""
+    if len(sides) not in (0, 2, 4):
+        raise ValueError(_("give left,right or left,right,bottom,top, each a number or auto"))
+    for low, high in zip(sides[::2], sides[1::2], strict=True):
+        if low is None or high is None:
+            continue
+        if high - low <= MIN_RELATIVE_SPAN * max(abs(low), abs(high)) + 1e-290:
+            raise ValueError(_("each axis must run from a lower number to a higher one"))
+    return (*sides, None, None)[:4] if any(side is not None for side in sides) else ()
+
+
+_Side = Annotated[float, Field(ge=-1e300, le=1e300)]
+Limits = Annotated[
+    tuple[_Side | None, ...], BeforeValidator(_parse_limits), AfterValidator(_check_limits)
+]
+
+
+def meaning(plot: str, experiment: Experiment) -> Hashable:
+    """Return a key that is equal for experiments in which this plot's axes show the same things.
+
+    Axis limits that were set for one such experiment make sense for the others.
+    """
+    s = experiment.settings
+    subject: Hashable = s.function
+    if experiment.has_rows:
+        subject = experiment.data.name, experiment.data.x_names, experiment.data.y_name
+    if plot in ("surface", "slice"):
+        return subject, s.scaling, s.degree, s.bias, s.model, experiment.has_classes
+    return subject, experiment.has_classes
+
+
+def one_line(text: str) -> str:
+    """Put text on one line, without characters that an SVG or a script's comment cannot hold."""
+    unfit = ("Cc", "Cs")
+    kept = (" " if unicodedata.category(c) in unfit or c in "\ufffe\uffff" else c for c in text)
+    return " ".join("".join(kept).split())
+
+
+def _parse_names(value: Any) -> Any:
+    """Split text into run names at each semicolon that is not escaped by a backslash."""
+    if isinstance(value, str):
+        return [name.replace("\\;", ";") for name in re.split(r"(?<!\\);", value)]
+    return value
+
+
+def written(names: Sequence[str]) -> str:
+    """Join run names as the command line takes them, with semicolons between them.
+
+    A name that ends in a backslash gets a space after it, so that it does not escape the separator.
+    """
+    return "; ".join(re.sub(r"\\$", r"\\ ", name.replace(";", "\\;")) for name in names)
+
+
+Title = Annotated[str, AfterValidator(one_line), Field(max_length=LONGEST_TITLE)]
+Name = Annotated[str, AfterValidator(one_line), Field(max_length=LONGEST_NAME)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(_parse_names)]
+
+
+def _parse_slots(value: Any) -> Any:
     return re.findall(r"[^,\s]+", value) if isinstance(value, str) else value
 
 
 class View(BaseModel):
-    """A new option also needs a line in files/migrations.py."""
+    """All the options for looking at a study. It is immutable, and is saved with the study.
+
+    A new option also needs a line in files/migrations.py.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -127,18 +141,19 @@ class View(BaseModel):
     across: Index = 0  # the parameters on the map; the slice runs along the first
     up: Index = limits.PARAMETERS - 1  # the last or, with a penalty, the second weight
     exact_fit: bool = True
-    fan: bool = True
+    fan: bool = True  # also draw the fitted lines of earlier steps
     residuals: bool = False
-    squares: bool = False
+    squares: bool = False  # fit by hand: the line can be dragged, and its errors are drawn
     log_loss: bool = True
     batch_loss: bool = True
     time_axis: Literal["step", "epoch", "rows", "gradients"] = "step"
     time_scale: Literal["auto", "linear", "log"] = "auto"
-    gradients: bool = True
-    method_parts: bool = True
+    gradients: bool = True  # gradient arrows on the map
+    method_parts: bool = True  # draw how the step is made
     batch_contours: bool = False
-    penalty_shape: bool = True
-    balls: bool = False
+    penalty_shape: bool = True  # the contours of the data's loss and of the penalty
+    balls: bool = False  # descents from a grid of starts
+    # The values at which the slice plot holds the other parameter.
     slices_at: Annotated[Numbers, Field(max_length=limits.COMPARED_RUNS)] = ()
     azimuth: float = Field(default=28.0, ge=-180, le=180)
     elevation: float = Field(default=34.0, ge=0, le=90)
@@ -150,8 +165,8 @@ class View(BaseModel):
     convergence_limits: Limits = ()
     rate_limits: Limits = ()
     parameters_limits: Limits = ()
-    panels: Annotated[tuple[Slot, ...], BeforeValidator(_slots)] = ()  # none chosen means all
-    split: bool = False
+    panels: Annotated[tuple[Slot, ...], BeforeValidator(_parse_slots)] = ()  # none chosen means all
+    split: bool = False  # draw each compared run in a plot of its own
     title: Title = ""
     parameter_symbol: Literal["w", "theta", "beta"] = "w"
     rate_symbol: Literal["words", "eta", "alpha"] = "words"
@@ -159,12 +174,13 @@ class View(BaseModel):
 
     @field_validator("parameters_limits")
     @classmethod
-    def _only_time(cls, sides: Limits) -> Limits:
+    def _check_only_time_is_limited(cls, sides: Limits) -> Limits:
         if any(side is not None for side in sides[2:]):
             raise ValueError(_("each parameter has a scale of its own, so give only left,right"))
         return sides
 
     def change(self, **changes: Any) -> Self:
+        """Return a view with these options changed. Raises InputError for a bad value."""
         try:
             return type(self)(**dict(self) | changes)
         except ValidationError as error:
@@ -178,18 +194,21 @@ class View(BaseModel):
         return Notation(self.parameter_symbol, self.rate_symbol, self.loss_symbol)
 
     def without_camera(self) -> tuple[Any, ...]:
-        """The options that matter to every plot: all but the 3-D camera and the limits."""
-        return tuple(value for name, value in vars(self).items() if name not in (*CAMERA, *LIMITS))
+        """Return the values of all the options except the 3-D camera and the axis limits."""
+        return tuple(
+            value for name, value in vars(self).items() if name not in (*CAMERA, *LIMIT_OPTIONS)
+        )
 
     def for_new_subject(self) -> Self:
-        """Without the choices that named the old data, its features and its parameters."""
-        names = ("feature", "feature_up", "across", "up", "slices_at", "title", *LIMITS)
+        """Reset the options that refer to the old data, its features or its parameters."""
+        names = ("feature", "feature_up", "across", "up", "slices_at", "title", *LIMIT_OPTIONS)
         return self.change(**{name: View.model_fields[name].default for name in names})
 
     def pair(self, size: int, penalised: int = 0) -> tuple[int, int]:
-        """The two parameters on show, for a model with this many; different, if there are two.
+        """Return the indices of the two parameters to plot, for a model with `size` parameters.
 
-        A penalty has a shape only over two weights, so by default those are shown.
+        They differ if there are at least two. `penalised` is the number of penalised weights: a
+        penalty has a shape only over two weights, so by default two of those are shown.
         """
         across, up = min(self.across, size - 1), min(self.up, size - 1)
         if penalised > 1 and self.up == View.model_fields["up"].default:
