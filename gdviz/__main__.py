@@ -1,3 +1,5 @@
+"""Runs the command line for `python -m gdviz`."""
+
 from gdviz.cli import main
 
 main()

@@ -1,4 +1,4 @@
-"""The Python API: run, check, export and show. Qt is loaded only by those that draw."""
+"""The Python API: run, check, export and show. Only the functions that draw load Qt."""
 
 import os
 import signal
@@ -22,7 +22,7 @@ __all__ = ["InputError", "Run", "check", "export", "run", "show"]
 
 
 def run(data: Source = None, **settings: Any) -> Any:
-    """Descend, and return the Run; with `compare`, a list of them.
+    """Run gradient descent and return the Run or, with `compare`, a list of Runs.
 
     `data` is a pair (x, y), the path of a table or of a saved experiment, or nothing for built-in
     data. The settings have the names of the command line's flags, such as lr and batch_size.
@@ -48,7 +48,10 @@ def check(history: Any, data: Source = None, **settings: Any) -> "Check":
 
 
 def _runs_in(data: object, settings: Mapping[str, Any]) -> tuple[Run, ...]:
-    """Empty unless the data is a Run or a list of them."""
+    """Return the Runs that were passed as `data`, or () if it is not a Run or a list of Runs.
+
+    Raises InputError if settings were passed as well, since a Run already has its own.
+    """
     runs = tuple(data) if isinstance(data, list | tuple) else (data,)
     if not runs or not all(isinstance(each, Run) for each in runs):
         return ()
@@ -62,7 +65,8 @@ def _study_of(runs: Sequence[Run]) -> Study:
     return Study(tuple(each.experiment for each in runs))
 
 
-def _to_export(data: Any, history: Any, settings: Mapping[str, Any]) -> "Document | Scene":
+def _open_for_export(data: Any, history: Any, settings: Mapping[str, Any]) -> "Document | Scene":
+    """Turn the arguments of `export` into a document, or a scene if the runs are computed."""
     from gdviz.advice.check.finding import examine
     from gdviz.files.histories import open_check_request
     from gdviz.session import checked_run
@@ -78,7 +82,7 @@ def _to_export(data: Any, history: Any, settings: Mapping[str, Any]) -> "Documen
 
 
 def files_read(data: object, options: Mapping[str, Any]) -> list[Path]:
-    """The files that the data comes from, which nothing may overwrite."""
+    """List the input files named by the data and the options, so that no output overwrites one."""
     named = (data, options.get("y_from"), options.get("history"))
     return [Path(name) for name in named if isinstance(name, str | os.PathLike)]
 
@@ -95,17 +99,19 @@ def export(
     """Write the file whose format the extension names, and return the paths written.
 
     The options are those of `run` and the export options, such as view, step and size.
-    `data` may also be a Run or a list of them. A `history` is drawn beside the right run.
-    `progress` is called with the share done.
+    `data` may also be a Run or a list of them. A `history` from your own loop is drawn beside the
+    run that a correct loop makes. `progress` is called with the fraction done, from 0 to 1.
     """
     from gdviz.exporters.options import split_options
     from gdviz.exporters.task import export_task
     from gdviz.qt import uninterrupted
 
     with speaking(lang):
-        wanted, settings = split_options(Path(path), options)
+        export_options, settings = split_options(Path(path), options)
         protected = files_read(data, {**settings, "history": history})
-        task = export_task(wanted, lambda: _to_export(data, history, settings), protected)
+        task = export_task(
+            export_options, lambda: _open_for_export(data, history, settings), protected
+        )
         try:
             share = next(task)
             while True:
@@ -150,5 +156,5 @@ def show(
     if block:
         run_until_closed(window, {signal.SIGINT: window.close})
     else:
-        notebook.keep_windows_alive()
+        notebook.enable_qt_event_loop()
     return window

@@ -28,25 +28,29 @@ from gdviz.files.opening import open_document
 from gdviz.files.tables import ReadOptions
 from gdviz.i18n import N_, _
 
-DIFFERS = 1  # the exit status for a history that is not that of the right loop
-NO_CONSOLE = "--no-console"  # given by a desktop's menu entry, whose streams no one reads
-INTERRUPTED = 130  # the exit status after Ctrl+C
-
-
-# The settings on which another's effect depends. Each value given for one of these is noted.
+EXIT_DIFFERS = 1  # the checked history is not what a correct loop makes
+EXIT_BAD_INPUT = 2
+EXIT_INTERRUPTED = 130  # after Ctrl+C, as shells report it
+NO_CONSOLE = "--no-console"  # passed by a desktop's menu entry, whose output no one sees
+# Seconds between the interpreter's thread switches. With Python's default, each call from Qt into
+# Python would wait 5 ms for the worker thread.
+THREAD_SWITCH_INTERVAL = 0.0002
+# The settings that decide whether another has any effect, as schedule does for decay. Their flags
+# collect every value given, so that `_resolve_repeats` can tell when one replaced another.
 DECIDING_SETTINGS = {spec.needs[0] for spec in SPECS.values() if spec.needs}
 
 
-def _last_choices(options: dict[str, Any]) -> dict[str, Any]:
-    """The options with the last value of each repeated flag, less the constants of a replaced choice.
+def _resolve_repeats(options: dict[str, Any]) -> dict[str, Any]:
+    """Keep the last value of each repeated flag, and drop settings that needed an earlier value.
 
-    So a fix can be added to the end of a command, though it leaves `--decay` with no schedule.
+    This lets a fix be added to the end of a command. For example, a final `--schedule constant`
+    replaces an earlier schedule, and the `--decay` that went with it is dropped, not refused.
     """
     last = options | {name: next(reversed(options[name]), None) for name in DECIDING_SETTINGS}
     for name, spec in SPECS.items():
         if spec.needs and not spec.is_kept:
-            setting, users = spec.needs
-            if last[setting] not in users and set(options[setting]) & set(users):
+            setting, enabling = spec.needs
+            if last[setting] not in enabling and set(options[setting]) & set(enabling):
                 last[name] = None
     return last
 
@@ -56,7 +60,10 @@ def _flag(name: str) -> str:
 
 
 def _experiment_options() -> list[click.Parameter]:
-    """Values stay text here: the settings validate them, with the same messages everywhere."""
+    """Build the FILE argument and the flags that every command on an experiment takes.
+
+    Values stay as text here. The settings validate them, so the messages are the same everywhere.
+    """
     options: list[click.Parameter] = [click.Argument(["file"], required=False)]
     for name, spec in SPECS.items():
         if Settings.model_fields[name].annotation is bool:
@@ -84,13 +91,15 @@ def _experiment_options() -> list[click.Parameter]:
 
 
 class ExportOption(click.Option):
+    """An export flag whose help is written only when it is shown, in the user's language."""
+
     def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
         self.help = help_of(str(self.name))  # now that the language is known
         return super().get_help_record(ctx)
 
 
 class Commands(cli_help.Group):
-    """Whatever does not start with a command's name opens the window."""
+    """The gdviz command group. Arguments that do not start with a command's name go to `show`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not args or args[0] not in (*self.commands, "--help", "-h", "--version"):
@@ -121,9 +130,9 @@ def show(
 ) -> None:
     from gdviz.app.launch import ask_about_codes, open_window, run_until_closed
 
-    # This process is gdviz's own, so it can be tuned as a caller of gdviz.show's must not be.
+    # The command owns its process, so it may tune the interpreter. gdviz.show must not do that.
     gc.disable()  # starting up makes many objects and no garbage
-    settings = _last_choices(options)
+    settings = _resolve_repeats(options)
     try:
         window = open_window(file, settings, lesson, lang, history)
     except SuspectedCodes as suspected:
@@ -132,10 +141,10 @@ def show(
         window = open_window(file, settings | {"missing": missing}, lesson, lang, history)
     gc.freeze()  # a full collection would walk every loaded module, and drop frames
     gc.enable()
-    sys.setswitchinterval(0.0002)  # or each call from Qt into Python waits 5 ms for the worker
+    sys.setswitchinterval(THREAD_SWITCH_INTERVAL)
 
     def end(number: int) -> None:
-        """Dies of the signal once the work is safe, even if a dialog is waiting for an answer."""
+        """Keep the user's work safe, then exit by this signal, even if a dialog is open."""
         window.shut_down()
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
@@ -152,7 +161,7 @@ def run(
 ) -> None:
     i18n.set_language(lang or i18n.language())
     terminal.end_like_ctrl_c()
-    document = open_document(file, _last_choices(options))
+    document = open_document(file, _resolve_repeats(options))
     runs = terminal.compute(document.study.experiments)
     if save is not None:
         tables = [
@@ -161,17 +170,20 @@ def run(
         refuse_to_replace(tables, [Path(save)])
         saved.save(Path(save), document)
     if as_json:
-        is_whole = _print_json(runs, listed=len(runs) > 1 or options["compare"] is not None)
+        is_complete = _print_json(runs, as_list=len(runs) > 1 or options["compare"] is not None)
     else:
-        is_whole = _print_text(runs)
+        is_complete = _print_text(runs)
         if len(runs) > 1:
             click.echo(f"\n{report.comparison_text(document.study.labels(), runs)}")
-    if not is_whole:
-        sys.exit(INTERRUPTED)
+    if not is_complete:
+        sys.exit(EXIT_INTERRUPTED)
 
 
 def _print_text(runs: list[api.Run]) -> bool:
-    """Each verdict comes before its fix is looked for. Returns False if a search was stopped."""
+    """Print each run's verdict, then search for its fix and print that.
+
+    Returns False if Ctrl+C stopped a search. The remaining verdicts are then printed without fixes.
+    """
     searching = True
     for index, run in enumerate(runs):
         verdict = report.verdict_text(run)
@@ -182,15 +194,18 @@ def _print_text(runs: list[api.Run]) -> bool:
     return searching
 
 
-def _print_json(runs: list[api.Run], listed: bool) -> bool:
-    """Returns False if a search was stopped. From that run on, `fix` is null."""
+def _print_json(runs: list[api.Run], as_list: bool) -> bool:
+    """Search for each run's fix, then print the reports as JSON.
+
+    Returns False if Ctrl+C stopped a search. From that run on, `fix` is null.
+    """
     searching, reports = True, []
     for run in runs:
         if run.status != "converged" and sys.stderr.isatty():
             click.echo(run.summary, err=True)  # the JSON has to wait for the fix
         searching = searching and terminal.search_for_fix(run)
         reports.append(report.as_json(run, with_fix=searching))
-    click.echo(json.dumps(reports if listed else reports[0], allow_nan=False))
+    click.echo(json.dumps(reports if as_list else reports[0], allow_nan=False))
     return searching
 
 
@@ -207,12 +222,12 @@ def check(history: str, file: str | None, as_json: bool, lang: str | None, **opt
     i18n.set_language(lang or i18n.language())
     terminal.end_like_ctrl_c()
     try:
-        found = api.check(history, file, **_last_choices(options))
+        found = api.check(history, file, **_resolve_repeats(options))
         click.echo(json.dumps(found.as_json(), allow_nan=False) if as_json else found.message)
     except KeyboardInterrupt:  # click would exit with the status that means "differs"
-        sys.exit(INTERRUPTED)
+        sys.exit(EXIT_INTERRUPTED)
     if not found.matches:
-        sys.exit(DIFFERS)
+        sys.exit(EXIT_DIFFERS)
     if not as_json and terminal.search_for_fix(found.run) and (fix := report.fix_text(found.run)):
         click.echo(fix)
 
@@ -221,8 +236,14 @@ def check(history: str, file: str | None, as_json: bool, lang: str | None, **opt
     params=[
         *_experiment_options(),
         *(
-            ExportOption([_flag(n)], metavar=v, is_flag=not v, multiple=n == "slider", default=None)
-            for n, (v, _help) in EXPORT_HELP.items()
+            ExportOption(
+                [_flag(name)],
+                metavar=metavar,
+                is_flag=not metavar,
+                multiple=name == "slider",
+                default=None,
+            )
+            for name, (metavar, _help) in EXPORT_HELP.items()
         ),
     ],
     help=N_("Write a picture, an animation, a page, numbers or a script. Needs no display."),
@@ -239,18 +260,19 @@ def export(file: str | None, output: str, **options: Any) -> None:
 
     never_show_windows()
     terminal.end_like_ctrl_c()
-    shown = -1
+    last_quarter = -1
 
     def progress(share: float) -> None:
-        nonlocal shown
+        """Rewrite one line on a terminal. Anywhere else, print a line at each quarter."""
+        nonlocal last_quarter
         percent = int(100 * share)
         if sys.stderr.isatty():
             click.echo(f"\r{percent:3}%" if share < 1 else "\r    \r", nl=False, err=True)
-        elif shown < percent // 25 < 4 and percent >= 25:
-            shown = percent // 25
+        elif last_quarter < percent // 25 < 4 and percent >= 25:
+            last_quarter = percent // 25
             click.echo(f"{percent}%", err=True)
 
-    for path in api.export(output, file, progress=progress, **_last_choices(options)):
+    for path in api.export(output, file, progress=progress, **_resolve_repeats(options)):
         click.echo(path)
 
 
@@ -267,6 +289,7 @@ def lessons(lang: str | None) -> None:
 
 
 def main() -> None:
+    """Run the command line and exit. Errors go to stderr and, with no console, to a dialog."""
     atexit.register(gc.freeze)  # nothing needs collecting on the way out
     has_console = sys.stderr is not None and NO_CONSOLE not in sys.argv
     terminal.prepare_streams()
@@ -275,18 +298,21 @@ def main() -> None:
         click.echo(f"gdviz: {problem}", err=True)
         if not has_console:
             _show_in_dialog(problem)
-    sys.exit(2 if problem else 0)
+    sys.exit(EXIT_BAD_INPUT if problem else 0)
 
 
 def _language_asked_for(arguments: list[str]) -> str | None:
-    """Looked for ahead of click, whose help and complaints come before any value."""
+    """Find the last valid value of --lang in the raw arguments.
+
+    This cannot be left to click, which prints help and usage errors before it returns any value.
+    """
     words = [word for argument in arguments for word in argument.split("=", 1)]
     codes = [code for flag, code in pairwise(words) if flag == "--lang" and code in i18n.LANGUAGES]
     return codes[-1] if codes else None
 
 
 def _run_command() -> str | None:
-    """Returns what was wrong, if anything."""
+    """Run the command that the arguments name. Return an error message, or None on success."""
     try:
         # On Windows, click would take the formula x*y for a pattern of file names.
         commands(prog_name="gdviz", standalone_mode=False, windows_expand_args=False)
@@ -294,15 +320,15 @@ def _run_command() -> str | None:
         click.echo(_("Stopped."), err=True)
         sys.exit(1)
     except click.UsageError as error:
-        return cli_help.complaint(error)
+        return cli_help.usage_error_text(error)
     except InputError as error:
         return str(error)
     except MemoryError:
         return _("There is not enough memory. Use fewer rows or steps, or a smaller picture.")
     except OSError as error:
-        if error.filename is not None:  # files report their own errors, so this is a fault
+        if error.filename is not None:  # files report their own errors, so this is a bug
             raise
-        # Python would try again to write what is left, on its way out.
+        # Discard the unwritten output, or Python would fail again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _("Cannot write the output: {reason}.").format(reason=error.strerror or error)
     return None

@@ -1,22 +1,26 @@
-"""The command line's help and its complaints about flags, in the user's language."""
+"""The command line's help and usage errors, in the user's language."""
 
 import click
 
 from gdviz import i18n
 from gdviz.i18n import N_, _
 
-CLICKS_OWN = (N_("Show this message and exit."), N_("Show the version and exit."))
+# Help texts that click supplies. They are listed only so that they are extracted for translation.
+CLICK_MESSAGES = (N_("Show this message and exit."), N_("Show the version and exit."))
 FLAGS_WIDTH = 34  # columns to the left of a flag's help
 
 
-def _narrow(formatter: click.HelpFormatter, columns: int, margin: int) -> None:
-    """click counts characters, and a Chinese one takes two columns."""
+def _set_wrap_width(formatter: click.HelpFormatter, columns: int, margin: int) -> None:
+    """Make the text to the right of `margin` wrap within `columns` terminal columns.
+
+    click counts characters, and a Chinese character takes two columns.
+    """
     is_wide = i18n.language() == "zh_CN"
     formatter.width = margin + (columns - margin) // 2 if is_wide else columns
 
 
 class Command(click.Command):
-    """Its help is declared with N_, and translated when it is shown."""
+    """A click command whose help is declared with N_ and translated when it is shown."""
 
     allow_extra_args = True  # so that it can refuse them in its own words
 
@@ -41,15 +45,16 @@ class Command(click.Command):
         columns = formatter.width
         self.format_usage(ctx, formatter)
         formatter.write_paragraph()
-        _narrow(formatter, columns, 2)
+        _set_wrap_width(formatter, columns, 2)
         with formatter.indentation():
             formatter.write_text(_(self.help or ""))
-        _narrow(formatter, columns, FLAGS_WIDTH)
+        _set_wrap_width(formatter, columns, FLAGS_WIDTH)
         for heading, rows in self.help_sections(ctx).items():
             with formatter.section(heading):
                 formatter.write_dl(rows)
 
     def help_sections(self, ctx: click.Context) -> dict[str, list[tuple[str, str]]]:
+        """Return the help's tables by heading, each as rows of a name and its description."""
         rows = [
             (record[0], _(option.help) if option.help else "")
             for option in self.get_params(ctx)
@@ -59,6 +64,8 @@ class Command(click.Command):
 
 
 class Group(Command, click.Group):
+    """A group of translated commands. Its help also lists the commands."""
+
     command_class = Command
 
     def help_sections(self, ctx: click.Context) -> dict[str, list[tuple[str, str]]]:
@@ -69,12 +76,15 @@ class Group(Command, click.Group):
         return super().help_sections(ctx) | {_("Commands"): rows}
 
 
-def complaint(error: click.UsageError) -> str:
+def usage_error_text(error: click.UsageError) -> str:
+    """Describe a usage error, and say how to get help."""
     command = error.ctx.command_path if error.ctx else "gdviz"
-    return _problem(error) + "\n" + _("For help, try: {command} --help").format(command=command)
+    return (
+        _describe_error(error) + "\n" + _("For help, try: {command} --help").format(command=command)
+    )
 
 
-def _problem(error: click.UsageError) -> str:
+def _describe_error(error: click.UsageError) -> str:
     if isinstance(error, click.NoSuchOption):
         if not error.possibilities:
             return _("There is no option {name}.").format(name=error.option_name)
@@ -92,6 +102,7 @@ def _problem(error: click.UsageError) -> str:
 
 
 def _is_switch(flag: str, ctx: click.Context | None) -> bool:
+    """Whether this flag is an on/off option, which takes no value."""
     options = ctx.command.get_params(ctx) if ctx else []
     return any(
         isinstance(option, click.Option)

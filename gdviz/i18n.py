@@ -16,10 +16,12 @@ _catalogue = gettext.NullTranslations()
 
 
 def language() -> str:
+    """Return the code of the current language, a key of LANGUAGES."""
     return _language
 
 
 def system_language() -> str:
+    """Return the supported language closest to the environment's or the system's locale."""
     names = (os.environ.get(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))
     return closest_language(next(filter(None, names), locale.getlocale()[0] or ""))
 
@@ -30,6 +32,7 @@ def closest_language(locale_name: str) -> str:
 
 @contextmanager
 def speaking(code: str | None) -> Iterator[None]:
+    """Use this language inside a `with` block. None keeps the current one."""
     before = _language
     set_language(code or before)
     try:
@@ -48,8 +51,10 @@ def set_language(code: str) -> None:
 
 
 def _(message: str) -> str:
+    """Translate a message into the current language."""
     return _catalogue.gettext(message)
 
 
 def N_(message: str) -> str:
+    """Mark a message for extraction without translating it. Call _() on it when it is shown."""
     return message

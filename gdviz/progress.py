@@ -1,6 +1,8 @@
-"""Long work as a generator that yields the share done, and returns its result.
+"""Progress and cancellation for long computations.
 
-Its caller can show progress, do other things between its steps, or close it to cancel it.
+A Task is a generator that yields the fraction done, from 0 to 1, and returns its result. Its caller
+can show progress, do other things between its steps, or close it to cancel it. Code that is not a
+generator calls `checkpoint` now and then, so that it can be cancelled too.
 """
 
 from collections.abc import Callable, Generator
@@ -13,7 +15,7 @@ Task = Generator[float, None, Result]
 
 
 def finish(task: Task[Result], report: Callable[[float], object] | None = None) -> Result:
-    """Runs a task to its end, and returns its result. `report` is told each share."""
+    """Run a task to its end and return its result. `report` is called with each fraction done."""
     with closing(task):
         while True:
             try:
@@ -26,7 +28,7 @@ def finish(task: Task[Result], report: Callable[[float], object] | None = None) 
 
 
 def between(start: float, end: float, task: Task[Result]) -> Task[Result]:
-    """The task as a part of a longer one, whose share goes from `start` to `end` meanwhile."""
+    """Run a task as part of a longer one, rescaling its progress to go from `start` to `end`."""
     with closing(task):
         try:
             while True:
@@ -37,12 +39,14 @@ def between(start: float, end: float, task: Task[Result]) -> Task[Result]:
 
 
 class Cancelled(Exception):
-    """The answer is no longer wanted."""
+    """Raised by `checkpoint` to abandon work whose result is no longer wanted."""
 
 
+# The test that `checkpoint` calls. Whoever runs cancellable work sets it for that thread.
 is_unwanted: ContextVar[Callable[[], bool]] = ContextVar("is_unwanted", default=lambda: False)
 
 
 def checkpoint() -> None:
+    """Raise Cancelled if the work on this thread is no longer wanted."""
     if is_unwanted.get()():
         raise Cancelled

@@ -1,4 +1,7 @@
-"""Guards around Qt, which would abort the process for a missing display or library, or a Ctrl+C."""
+"""Starts Qt safely, and shields it from signals.
+
+Left to itself, Qt would abort the process for a missing display or library, or a Ctrl+C.
+"""
 
 import ctypes
 import os
@@ -17,41 +20,56 @@ from gdviz.i18n import _
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
-PLATFORM = "QT_QPA_PLATFORM"
-ENDING = ("SIGINT", "SIGTERM", "SIGHUP")  # by name, since Windows has no SIGHUP
+PLATFORM_VARIABLE = "QT_QPA_PLATFORM"
+# The signals that `uninterrupted` defers. They are given by name, since Windows has no SIGHUP.
+DEFERRED_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 SEARCH_SYSTEM32 = 0x800  # a flag of LoadLibraryEx
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Holds Ctrl+C back until the end. Raised in Python that Qt calls, it is lost or crashes."""
+    """Defer Ctrl+C and other terminating signals until the end of the `with` block.
+
+    An exception raised in Python code that Qt has called is lost, or crashes the process.
+    """
     is_main = threading.current_thread() is threading.main_thread()
-    handled = [n for n in signal.Signals if n.name in ENDING and callable(signal.getsignal(n))]
+    handled = [
+        n for n in signal.Signals if n.name in DEFERRED_SIGNALS and callable(signal.getsignal(n))
+    ]
     held: list[int] = []
-    usual = {n: signal.signal(n, lambda n, _frame: held.append(n)) for n in handled if is_main}
+    old_handlers = {
+        n: signal.signal(n, lambda n, _frame: held.append(n)) for n in handled if is_main
+    }
     try:
         yield
     finally:
-        for number, handler in usual.items():
+        for number, handler in old_handlers.items():
             signal.signal(number, handler)
         if held:
             signal.raise_signal(held[0])
 
 
 def never_show_windows() -> None:
-    """Elsewhere the usual platform needs no display, and is the one that knows the fonts."""
+    """Make Qt draw offscreen on Linux, so that it needs no display.
+
+    On other systems the default platform plugin needs no display, and only it knows the fonts.
+    """
     if sys.platform == "linux":
-        os.environ[PLATFORM] = "offscreen"
+        os.environ[PLATFORM_VARIABLE] = "offscreen"
 
 
 def application(needs_display: bool) -> "QApplication":
-    """Uses the display if there is one even for an export, so that a window can follow it."""
+    """Return the QApplication, creating it if there is none.
+
+    Raises InputError if Qt cannot be loaded, or if a display is needed and there is none. A display
+    that is there is used even for an export, so that the same process can open a window later.
+    """
     if sys.platform == "win32":
         _load_system_icu()
     try:
         from PySide6.QtWidgets import QApplication
     except ImportError as error:
-        raise InputError(_missing_library(error)) from None
+        raise InputError(_missing_library_message(error)) from None
     app = QApplication.instance()
     problem = app.property("display problem") if app else _display_problem()
     if problem and needs_display:
@@ -66,12 +84,12 @@ def application(needs_display: bool) -> "QApplication":
 
 
 def _load_system_icu() -> None:
-    """Qt needs Windows' own icuuc.dll, and in a conda environment would find conda's first."""
+    """Load Windows' own icuuc.dll, which Qt needs. Under conda, Qt would find conda's first."""
     with suppress(OSError):  # importing Qt then says whether it was needed
         ctypes.CDLL("icuuc.dll", winmode=SEARCH_SYSTEM32)
 
 
-def _missing_library(error: Exception) -> str:
+def _missing_library_message(error: Exception) -> str:
     if sys.platform != "linux":
         return _("Qt could not be loaded: {error}\nInstall gdviz again.").format(error=error)
     return _(
@@ -81,19 +99,23 @@ def _missing_library(error: Exception) -> str:
 
 
 def _platform_flags(display_problem: str | None) -> list[str]:
+    """Choose Qt's -platform flag: offscreen with no display, X11 if Wayland does not answer."""
     if display_problem:
         return ["-platform", "offscreen"]
     return ["-platform", "xcb"] if _wants_wayland() and _needs_x() else []
 
 
 def _wants_wayland() -> bool:
-    if platform := os.environ.get(PLATFORM):
+    if platform := os.environ.get(PLATFORM_VARIABLE):
         return platform.startswith("wayland")
     return bool(os.environ.get("WAYLAND_DISPLAY"))
 
 
 def _wayland_answers() -> bool:
-    """The variable outlives its desktop, as in a tmux session after a logout."""
+    """Whether a Wayland compositor accepts a connection.
+
+    WAYLAND_DISPLAY can outlive its desktop, as in a tmux session after a logout.
+    """
     folder = Path(os.environ.get("XDG_RUNTIME_DIR", ""))
     with socket.socket(socket.AF_UNIX) as connection:
         try:
@@ -104,14 +126,16 @@ def _wayland_answers() -> bool:
 
 
 def _needs_x() -> bool:
+    """Whether Qt will have to connect to an X server."""
     if sys.platform != "linux":
         return False
     if _wants_wayland():
         return not _wayland_answers()
-    return (os.environ.get(PLATFORM) or "xcb") == "xcb"
+    return (os.environ.get(PLATFORM_VARIABLE) or "xcb") == "xcb"
 
 
 def _display_problem() -> str | None:
+    """Return a message on why no window can be opened, or None if one can."""
     if not _needs_x():
         return None
     no_display = _(
@@ -127,11 +151,11 @@ def _display_problem() -> str | None:
             ctypes.CDLL(str(plugin))
         xcb = ctypes.CDLL("libxcb.so.1")
     except OSError as error:
-        return _missing_library(error)
+        return _missing_library_message(error)
     xcb.xcb_connect.restype = ctypes.c_void_p
     connection = ctypes.c_void_p(xcb.xcb_connect(None, None))
     failed = xcb.xcb_connection_has_error(connection)
     if failed:
         xcb.xcb_disconnect(connection)
-    # A good one stays open: some X servers reset when their last client leaves.
+    # A working connection stays open: some X servers reset when their last client leaves.
     return no_display if failed else None

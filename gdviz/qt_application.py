@@ -1,4 +1,4 @@
-"""The Qt application that gdviz makes where its caller has none."""
+"""The QApplication that gdviz creates if the calling program has none."""
 
 import sys
 from pathlib import Path
@@ -7,17 +7,20 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QFileOpenEvent, QFont
 from PySide6.QtWidgets import QApplication
 
-# After the system's own. Left to itself, Qt falls back on any face, such as one with serifs.
+# Fallbacks for the system's font. Without them, Qt falls back on any face, even one with serifs.
 WINDOWS_FONTS = ("Segoe UI", "Arial", "DejaVu Sans", "Microsoft YaHei UI")
 
 
 class Application(QApplication):
-    file_opened = Signal(object)  # in Finder, or by a drop on the icon in the Dock
+    """A QApplication with gdviz's name and defaults, which reports files that macOS opens."""
+
+    # Carries the Path of a file opened in Finder, or dropped on the icon in the Dock.
+    file_opened = Signal(object)
 
     def __init__(self, flags: list[str]) -> None:
         super().__init__(["gdviz", *flags])
         self.setApplicationName("gdviz")
-        self.setDesktopFileName("gdviz")  # by which Wayland finds the icon
+        self.setDesktopFileName("gdviz")  # Wayland finds the icon by this name
         # By default, macOS lets Tab stop only at fields and lists.
         self.styleHints().setTabFocusBehavior(Qt.TabFocusBehavior.TabFocusAllControls)
         if sys.platform == "win32":

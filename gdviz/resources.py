@@ -1,4 +1,4 @@
-"""Where the samples, lessons and translations are, in a checkout."""
+"""The folder that holds the samples, lessons and translations in a checkout."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Long work on the command line: it shows its progress, and a signal ends it cleanly."""
+"""Terminal support for the command line: output streams, progress lines and signals."""
 
 import io
 import os
@@ -22,7 +22,10 @@ ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGTERM", "S
 
 
 def prepare_streams() -> None:
-    """A windowed program on Windows has none, and a pipe there would lose all but Western letters."""
+    """Make sure that stdout and stderr exist and can take any text.
+
+    On Windows, a windowed program has neither, and a pipe would lose all but Western letters.
+    """
     sys.stdout = sys.stdout or Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
     sys.stderr = sys.stderr or Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
@@ -31,21 +34,22 @@ def prepare_streams() -> None:
 
 
 def ending_signals() -> list[signal.Signals]:
-    """Those that were not switched off for this process, as nohup does with SIGHUP."""
+    """List the ENDING_SIGNALS that this process does not ignore. nohup has it ignore SIGHUP."""
     return [each for each in ENDING_SIGNALS if signal.getsignal(each) != signal.SIG_IGN]
 
 
 def end_like_ctrl_c() -> None:
-    """Then the drafts of files are cleared away on the way out."""
+    """Make the ending signals raise KeyboardInterrupt, so that unfinished files are removed."""
     for each in ending_signals():
         signal.signal(each, signal.default_int_handler)
 
 
 class ProgressLine:
-    """A line on a terminal that is rewritten in place. A file or a pipe gets nothing."""
+    """A percentage on a terminal that is rewritten in place. A file or a pipe gets nothing."""
 
     def __init__(self, text: str) -> None:
-        self._text, self._shown = text, ""
+        self._text = text
+        self._shown = ""
         self._due = time.monotonic() + PATIENCE
 
     def show(self, share: float) -> None:
@@ -62,6 +66,7 @@ class ProgressLine:
 
 @contextmanager
 def progress_line(text: str) -> Iterator[ProgressLine]:
+    """Provide a ProgressLine, and erase it at the end of the `with` block."""
     line = ProgressLine(text)
     try:
         yield line
@@ -70,12 +75,13 @@ def progress_line(text: str) -> Iterator[ProgressLine]:
 
 
 def compute(experiments: tuple[Experiment, ...]) -> list[ExplainedRun]:
+    """Compute a run for each experiment, showing progress."""
     with progress_line(_("Computing…")) as line:
         return list(finish(ExplainedRun.compute_all(experiments), line.show))
 
 
 def search_for_fix(run: ExplainedRun) -> bool:
-    """Returns False if Ctrl+C stopped it."""
+    """Search for the run's fix, showing progress. Returns False if Ctrl+C stopped the search."""
     try:
         with progress_line(_("Looking for a fix (Ctrl+C stops)…")) as line:
             for share in run.fix_search():
