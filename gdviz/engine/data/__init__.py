@@ -1,1 +1,1 @@
-"""Rows, their features and their batches."""
+"""Data sets: their rows, the features made from their columns, and the batches of a run."""

@@ -1,8 +1,11 @@
 """The built-in data sets: generated ones and real samples.
 
-Draws never depend on the noise, and are made row by row, so that moving the noise slider makes
-the points glide and adding rows keeps the earlier ones. RandomState is used because NumPy has
-frozen its streams.
+Each generator returns x and y, given the true parameters, the mean and spread of x, and the noise
+level. Exported scripts quote the generators word for word, so they use nothing but NumPy.
+
+The random numbers never depend on the noise level, and are drawn row by row. So moving the noise
+slider moves the points smoothly, and adding rows keeps the earlier ones. RandomState is used
+because NumPy has frozen its streams.
 """
 
 from collections.abc import Callable
@@ -19,12 +22,13 @@ from gdviz.engine.numerics import Array
 from gdviz.i18n import N_
 from gdviz.resources import ROOT
 
-Drawn = tuple[Array, Array]
+XY = tuple[Array, Array]  # x and y
 
 
 def linear(
     random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
-) -> Drawn:
+) -> XY:
+    """A line or a plane with normal noise. `true` is the weights and then the bias."""
     draws = random.standard_normal((rows, len(true)))
     x = mean + spread * draws[:, :-1]
     return x, x @ true[:-1] + true[-1] + noise * draws[:, -1]
@@ -32,7 +36,8 @@ def linear(
 
 def messy(
     random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
-) -> Drawn:
+) -> XY:
+    """A line with uniform x, whose noise is skewed and varies with x."""
     u = random.uniform((0, 1, 1, 1), (20, 1.2, 10, 1.8), (rows, 4)).T
     deviation = 100 - 2 * u[0] * u[1] - u[2] ** 1.2 + 3 * u[3] ** 4 - (105.5 - 2.2 * u[0])
     x = mean + spread * (u[0] - 10) / (20 / 12**0.5)
@@ -41,7 +46,8 @@ def messy(
 
 def outliers(
     random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
-) -> Drawn:
+) -> XY:
+    """A line with normal noise, where some points at large x lie far below it."""
     draws = random.standard_normal((rows, 3)).T
     x = mean + spread * draws[0]
     is_outlier = (draws[0] > 0.5) & (draws[2] > 0.7)
@@ -50,7 +56,8 @@ def outliers(
 
 def curve(
     random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
-) -> Drawn:
+) -> XY:
+    """A polynomial with normal noise. `true` is the weights of x, x², ... and then the bias."""
     draws = random.standard_normal((rows, 2)).T
     x = mean + spread * draws[0]
     powers = x[:, None] ** np.arange(1, len(true))
@@ -59,8 +66,8 @@ def curve(
 
 def blobs(
     random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
-) -> Drawn:
-    """Two normal clouds. At mean 0, spread 1 and noise 1, `true` gives the log-odds exactly."""
+) -> XY:
+    """Two classes as normal clouds. At mean 0, spread 1 and noise 1, `true` gives the log-odds."""
     y, weights = np.arange(rows) % 2.0, true[:-1]
     centres = np.outer(y - 0.5, weights) - true[-1] * weights / (weights @ weights or 1)
     return mean + spread * (centres + noise * random.standard_normal(centres.shape)), y
@@ -68,8 +75,8 @@ def blobs(
 
 def circles(
     random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
-) -> Drawn:
-    """Two rings, whose radii are `true`."""
+) -> XY:
+    """Two classes as concentric rings, whose radii are `true`."""
     draws, y = random.standard_normal((rows, 3)).T, np.arange(rows) % 2.0
     radius = np.where(y == 1, true[0], true[1]) + 0.4 * noise * draws[0]
     angle = np.arctan2(draws[1], draws[2])
@@ -78,8 +85,8 @@ def circles(
 
 def wave(
     random: RandomState, rows: int, true: Array, mean: float, spread: float, noise: float
-) -> Drawn:
-    """A sine that fades away on both sides: a Gabor function, with its phase and its frequency."""
+) -> XY:
+    """A sine that fades on both sides (a Gabor function). `true` is its phase and frequency."""
     draws = random.uniform(-(3**0.5), 3**0.5, (rows, 2)).T
     x = mean + spread * draws[0]
     angle = true[0] + true[1] * x
@@ -88,16 +95,21 @@ def wave(
 
 @dataclass(frozen=True)
 class Generated:
+    """A built-in data set that is drawn at random."""
+
     label: str
-    draw: Callable[..., Drawn]
-    defaults: dict[str, Any] = field(default_factory=dict)  # where they differ from the line's
+    draw: Callable[..., XY]
+    # Its default settings, where they differ from those of the straight line.
+    defaults: dict[str, Any] = field(default_factory=dict)
     true_size: int | None = None  # how many true parameters it takes, if that is fixed
-    features: int | None = None  # if they do not follow from the true parameters
-    epochs: int = 0  # that show its small batches well; they are used if the run then converges
+    features: int | None = None  # how many, if that does not follow from the true parameters
+    epochs: int = 0  # a run length that shows small batches well; used if the run then converges
 
 
 @dataclass(frozen=True)
 class Sample:
+    """A built-in real data set, whose rows are in a CSV file in the samples folder."""
+
     label: str
     x_names: tuple[str, ...]
     y_name: str
@@ -192,6 +204,7 @@ def generate(
     noise: float,
     seed: int,
 ) -> Dataset:
+    """Draw the generated data set of this name. `_cache` is only for `session_cached`."""
     random = np.random.RandomState(seed)
     with np.errstate(all="ignore"):  # Dataset refuses whatever overflows
         x, y = GENERATED[name].draw(random, samples, np.array(true_params), x_mean, x_spread, noise)
@@ -200,6 +213,7 @@ def generate(
 
 @cache
 def load_sample(name: str) -> Dataset:
+    """Read the real data set of this name. The last column of its file is y."""
     table = np.loadtxt(ROOT / "samples" / f"{name}.csv", delimiter=",", skiprows=1)
     about = SAMPLES[name]
     return Dataset(

@@ -11,8 +11,9 @@ from gdviz.i18n import _
 
 Labels = tuple[str, str]  # the words for 0 and for 1
 
+# Cells that mean "no value".
 _MISSING = {"", "?", ".", "-", "na", "n/a", "#n/a", "<na>", "nan", "null"}
-# Yes and true, in the common languages.
+# The words for yes and true, in the common languages.
 _AFFIRMATIVE = {
     "yes", "true", "ja", "wahr", "waar", "sant", "sand", "oui", "vrai", "si", "sí", "sì",
     "verdadero", "vero", "sim", "verdadeiro", "da", "tak", "prawda", "ano", "áno", "pravda",
@@ -20,57 +21,68 @@ _AFFIRMATIVE = {
     "так", "истина", "כן", "نعم", "بله", "हाँ", "हां", "ใช่", "是", "是的", "真", "对", "對",
     "はい", "+", "예", "네", "참",
 }  # fmt: skip
-MOST_CATEGORIES = 20
-_MOST_LISTED = 40
+MOST_CATEGORIES = 20  # distinct words in a column that is used as a feature
+_MOST_LISTED = 40  # words quoted in an error message
 
 
 def folded(word: str) -> str:
-    """The word without the differences that a reader would not count: case, width and spaces."""
+    """Normalise a word for comparison, so that case, character width and spacing do not count."""
     return " ".join(unicodedata.normalize("NFKC", word).casefold().split())
 
 
 def listed(words: Sequence[str]) -> str:
+    """Quote the words as a list for an error message, cut short if it is long."""
     shown = [f'"{word[:60]}"' for word in words[:_MOST_LISTED]]
     return ", ".join([*shown, "…"] if len(words) > _MOST_LISTED else shown)
 
 
 def classes_in(cells: Array) -> dict[str, str]:
-    """Each class of a column of words, folded, with its first spelling, in alphabetical order."""
+    """Map each class in a column from its normalised key to its first spelling.
+
+    The classes are in alphabetical order, and words that mean "no value" are left out.
+    """
     found: dict[str, str] = {}
     for cell in dict.fromkeys(cells.tolist()):
-        found.setdefault(_key(cell), _word(cell))
+        found.setdefault(_key(cell), _cell_text(cell))
     in_order = sorted(found, key=lambda key: unicodedata.normalize("NFD", key))  # é goes with e
     missing = _missing_among(found)
     return {key: found[key] for key in in_order if key not in missing}
 
 
 def is_missing(cells: Array) -> Array:
-    """Which cells of a column of numbers or words have no value."""
+    """A mask of the cells that have no value, in a column of numbers or of words."""
     if cells.dtype.kind == "f":
         return np.isnan(cells)
-    return _matching(cells, _missing_among({_word(cell) for cell in set(cells.tolist())}))
+    return _mask_of(cells, _missing_among({_cell_text(cell) for cell in set(cells.tolist())}))
 
 
 def _missing_among(words: Collection[str]) -> set[str]:
-    """The words that mean no value. Beside a plus, a minus is a class."""
+    """The words that mean "no value" in a column that holds these words.
+
+    A minus sign usually does, but is a class if the column also has a plus sign.
+    """
     return _MISSING - {"-"} if "+" in words else _MISSING
 
 
 def is_two_classes(cells: Array) -> bool:
-    """Whether a column of words has just two, each in two rows or more."""
+    """Whether a column has exactly two classes, and each occurs at least twice."""
     found = classes_in(cells)
-    return len(found) == 2 and all(_matching(cells, {key}).sum() > 1 for key in found)
+    return len(found) == 2 and all(_mask_of(cells, {key}).sum() > 1 for key in found)
 
 
 def are_categories(words: int, rows: int) -> bool:
-    """Whether so many words can be an x. Those that never repeat are names, or numbers with a unit."""
+    """Whether a column with this many distinct words can be encoded as a categorical feature.
+
+    Words that never repeat are more likely to be names, or numbers with a unit.
+    """
     return words == 2 or 2 < words <= min(MOST_CATEGORIES, rows - 1)
 
 
 def encode_feature(cells: Array, name: str) -> list[tuple[str, Array]]:
-    """The named columns that stand for a column with no missing values.
+    """Encode a column that has no missing values as named columns of numbers.
 
-    Numbers stay as they are. Of words, one is the baseline, and each other gets a column of 0 and 1.
+    Numbers stay as they are. Words are one-hot encoded: one word is the baseline, and each of the
+    others gets a column of 0 and 1.
     """
     if cells.dtype.kind == "f":
         return [(name, cells)]
@@ -81,19 +93,25 @@ def encode_feature(cells: Array, name: str) -> list[tuple[str, Array]]:
         )
         words = listed(list(found.values()))
         raise InputError(message.format(name=name, most=MOST_CATEGORIES, words=words))
-    ones = [_the_one_of_two(found)] if len(found) == 2 else list(found)[1:]
+    ones = [_positive_class(found)] if len(found) == 2 else list(found)[1:]
     return [
-        (category_title(name, found[key]), _matching(cells, {key}).astype(float)) for key in ones
+        (category_title(name, found[key]), _mask_of(cells, {key}).astype(float)) for key in ones
     ]
 
 
 def category_title(name: str, word: str) -> str:
-    """The title of the column of 0 and 1 for one word. Formulas read it, so it is not translated."""
+    """The title of the column of 0 and 1 for one word.
+
+    The formula parser reads this title, so it is not translated.
+    """
     return f"{name} (1 = {word})"
 
 
 def encode_target(cells: Array, name: str, positive: str | None) -> tuple[Array, Labels | None]:
-    """y as numbers, and the words for 0 and 1 if it is classes. `positive` names the class that is 1."""
+    """Encode y as numbers, and return the labels of 0 and 1 too if it holds classes.
+
+    `positive` names the class that becomes 1. All the others then become 0.
+    """
     if positive is None and cells.dtype.kind == "f":
         return cells, None
     found = classes_in(cells)
@@ -105,9 +123,9 @@ def encode_target(cells: Array, name: str, positive: str | None) -> tuple[Array,
         )
         raise InputError(message.format(name=name, count=len(found), words=words))
     if positive is None:
-        one = _the_one_of_two(found)
+        one = _positive_class(found)
     else:
-        one = _as_number(positive) if cells.dtype.kind == "f" else _key(positive)
+        one = _numeric_key(positive) if cells.dtype.kind == "f" else _key(positive)
     if one not in found:
         message = _('Column "{name}" has no "{label}" for --positive. It has {words}.')
         raise InputError(message.format(name=name, label=positive, words=words))
@@ -116,35 +134,37 @@ def encode_target(cells: Array, name: str, positive: str | None) -> tuple[Array,
         raise InputError(message.format(name=name, label=found[one]))
     rest = [word for key, word in found.items() if key != one]
     zero = rest[0] if len(rest) == 1 else _("not {label}").format(label=found[one])
-    return _matching(cells, {one}).astype(float), (zero, found[one])
+    return _mask_of(cells, {one}).astype(float), (zero, found[one])
 
 
-def _the_one_of_two(found: dict[str, str]) -> str:
-    """The word for yes or true, or else the later in the alphabet."""
+def _positive_class(found: dict[str, str]) -> str:
+    """Pick the class that becomes 1: a word for yes or true, or else the later in the alphabet."""
     affirmative = [key for key in found if key in _AFFIRMATIVE]
     return (affirmative or list(found))[-1]
 
 
-def _matching(cells: Array, keys: Collection[str]) -> Array:
-    """Which cells are among these folded words."""
+def _mask_of(cells: Array, keys: Collection[str]) -> Array:
+    """A mask of the cells whose normalised key is one of these."""
     values = cells.tolist()
     matches = {cell: _key(cell) in keys for cell in dict.fromkeys(values)}
     return np.fromiter(map(matches.__getitem__, values), bool, len(values))
 
 
 def _key(cell: object) -> str:
-    """The cell as classes are compared: folded, and without a final full stop or padding of NULs."""
-    return folded(_word(cell)).rstrip(".\0")
+    """The key by which cells are compared: folded, with no final full stop or NUL padding."""
+    return folded(_cell_text(cell)).rstrip(".\0")
 
 
-def _word(cell: object) -> str:
+def _cell_text(cell: object) -> str:
+    """The cell as text. A whole number has no decimals, and None is empty."""
     if isinstance(cell, float):
         return str(cell + 0.0).removesuffix(".0")  # adding 0.0 turns −0 into 0
     return "" if cell is None else " ".join(str(cell).split())
 
 
-def _as_number(label: str) -> str:
+def _numeric_key(label: str) -> str:
+    """Spell a numeric label as `_cell_text` spells that number. Other labels are unchanged."""
     try:
-        return _word(float(label.replace("−", "-")))
+        return _cell_text(float(label.replace("−", "-")))
     except ValueError:
         return label

@@ -1,4 +1,8 @@
-"""Makes a data set of some columns, be they from a table or from Python."""
+"""Builds a data set from columns, which come from a table file or from Python arrays.
+
+Rows with a missing value are left out. A missing-value code is a number such as -999 that stands
+for "no value". Data that seems to hold one is refused until the user says what to do.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -13,14 +17,21 @@ from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
+# 99, 99.9, 999, 999.99 and so on.
 _NINES = [
     float(f"{'9' * whole}.{'9' * decimals}") for whole in range(2, 13) for decimals in range(7)
 ]
+# The numbers that are suspected of being missing-value codes.
 USUAL_CODES = frozenset([-200.0, *_NINES, *(-code for code in _NINES)])
+SECONDS_A_DAY = 86_400
 
 
 class SuspectedCodes(InputError):
-    """The data holds numbers that look like codes for no value. `codes` is as --missing takes them."""
+    """The data holds numbers that look like missing-value codes.
+
+    `finding` describes the first of them, and `codes` lists them all in the form that --missing
+    takes.
+    """
 
     def __init__(self, finding: str, codes: str) -> None:
         advice = _("Leave those rows out with --missing {codes}, or keep them with --missing none.")
@@ -29,7 +40,7 @@ class SuspectedCodes(InputError):
 
 
 def parse_codes(text: str) -> tuple[float, ...]:
-    """The numbers of "-999,99". "none" has none."""
+    """Parse the value of --missing, such as "-999,99", into numbers. "none" gives no numbers."""
     if text.strip().lower() == "none":
         return ()
     try:
@@ -43,8 +54,9 @@ def parse_codes(text: str) -> tuple[float, ...]:
 
 
 def refuse_suspected_codes(columns: Mapping[str, Array]) -> None:
-    """Raises SuspectedCodes if any of these columns of numbers, given by name, seems to hold a code."""
-    found = {name: each for name, values in columns.items() if (each := _suspects(values))}
+    """Raise SuspectedCodes if any of these numeric columns seems to hold a missing-value code."""
+    by_column = {name: _suspects(values) for name, values in columns.items()}
+    found = {name: suspects for name, suspects in by_column.items() if suspects}
     if not found:
         return
     name, (code, *_others) = next(iter(found.items()))
@@ -57,7 +69,11 @@ def refuse_suspected_codes(columns: Mapping[str, Array]) -> None:
 
 
 def _suspects(values: Array) -> list[float]:
-    """The usual codes that repeat, and lie further from all the other values than those span."""
+    """Find the likely missing-value codes in a column.
+
+    A suspect is one of USUAL_CODES, occurs more than once, and is further from all the other values
+    than their whole range is wide.
+    """
     if not {np.fmin.reduce(values), np.fmax.reduce(values)} & USUAL_CODES:
         return []
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
@@ -71,10 +87,9 @@ def _suspects(values: Array) -> list[float]:
     return found
 
 
-SECONDS_A_DAY = 86_400
-
-
 class Column(NamedTuple):
+    """A named column of numbers, dates or words."""
+
     name: str
     cells: Array  # floats with NaN where missing, or else words
     is_date: bool = False  # then the cells are seconds since 1970
@@ -88,6 +103,7 @@ class Column(NamedTuple):
         return not (self.is_words or self.is_date)
 
     def of_rows(self, rows: Array | slice) -> "Column":
+        """The column with only these rows."""
         return self._replace(cells=self.cells[rows])
 
 
@@ -98,9 +114,11 @@ def from_columns(
     missing: str | None,
     left_out: Mapping[Reason, Sequence[int]],
 ) -> Dataset:
-    """The rows that have a value in every column. The last column is y.
+    """Build a data set from the rows that have a value in every column. The last column is y.
 
-    `lines` says where each row came from, and `left_out` which lines are not among them, and why.
+    `lines` gives each row's line number, and `left_out` the lines that the caller has already
+    dropped, by reason. `positive` names the class that becomes 1. `missing` lists the missing-value
+    codes; if it is None, data that seems to hold some is refused.
     """
     numbers = [column for column in columns if column.is_numbers]
     if missing is None:
@@ -116,7 +134,8 @@ def from_columns(
         raise InputError(message.format(names=classes.listed([each.name for each in columns])))
     skipped = {"missing": lines[is_empty & ~is_coded], "code": lines[is_coded], **left_out}
     kept = ~is_skipped if is_skipped.any() else slice(None)
-    *features, target = (_measured(column.of_rows(kept), lines[kept]) for column in columns)
+    checked = [_checked_and_in_days(column.of_rows(kept), lines[kept]) for column in columns]
+    *features, target = checked
     x = [each for column in features for each in classes.encode_feature(column.cells, column.name)]
     check_size(len(target.cells), len(x))
     y, labels = classes.encode_target(target.cells, target.name, positive)
@@ -131,8 +150,11 @@ def from_columns(
     )
 
 
-def _measured(column: Column, lines: Array) -> Column:
-    """The column with its size checked, and with any dates as days since the earliest."""
+def _checked_and_in_days(column: Column, lines: Array) -> Column:
+    """Refuse numbers that are too large, and convert dates to days since the earliest.
+
+    A column of dates is renamed to say which date it counts from.
+    """
     name, values, is_date = column
     if column.is_words:
         return column
@@ -149,7 +171,10 @@ def _measured(column: Column, lines: Array) -> Column:
 
 
 def _as_cells(values: Any) -> Array:
-    """Floats with NaN where missing, or else words. Dates become days since the earliest."""
+    """Convert a list, an array or a pandas column to floats, or else to an array of words.
+
+    Missing numbers become NaN, and dates become days since the earliest.
+    """
     if getattr(getattr(values, "dtype", None), "kind", "") == "M":
         dates = np.asarray(values, dtype="datetime64[us]")
         return (dates - np.nanmin(dates)) / np.timedelta64(1, "D")
@@ -171,6 +196,7 @@ def _as_cells(values: Any) -> Array:
 
 
 def _feature_columns(x: Any) -> list[Array]:
+    """Split x, which may be a data frame, a matrix or a single column, into columns of cells."""
     if hasattr(x, "columns"):
         return [_as_cells(column) for _name, column in x.items()]
     cells = _as_cells(x)

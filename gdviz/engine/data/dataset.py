@@ -1,4 +1,4 @@
-"""A data set: its rows, and which of them are trained on or held out."""
+"""A data set, and its split into training rows and held-out rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +13,7 @@ from gdviz.engine.numerics import Array, read_only
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
-MOST_LISTED_LINES = 10_000
+MOST_LISTED_LINES = 10_000  # line numbers kept for each reason that rows are left out
 # Why a row is left out: an empty cell, a code for no value, too few or too many cells in aligned
 # text, a row of totals or of statistics, or a # before it.
 Reason = Literal["missing", "code", "uneven", "total", "statistic", "comment"]
@@ -24,15 +24,21 @@ class Skipped(NamedTuple):
 
     reason: Reason
     rows: int
-    lines: tuple[int, ...]  # where they were; of very many, only the first
+    lines: tuple[int, ...]  # their line numbers, up to MOST_LISTED_LINES of them
 
     @classmethod
     def of(cls, reason: Reason, lines: Sequence[int] | Array) -> "Skipped":
+        """Record the rows on these lines as left out for this reason."""
         return cls(reason, len(lines), tuple(map(int, lines[:MOST_LISTED_LINES])))
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """A table of features x and a target y. Its arrays are made read-only.
+
+    Raises InputError if it has too many rows or features, or a number that is too large.
+    """
+
     x: Array  # (rows, features)
     y: Array  # (rows,)
     x_names: tuple[str, ...]
@@ -55,7 +61,10 @@ class Dataset:
 
     @cached
     def y_values(self) -> tuple[float, ...]:
-        """The different values of y, in order, if there are two at most; otherwise three of them."""
+        """The distinct values of y in ascending order, but at most three of them.
+
+        Three are enough to tell a constant y from two classes, and those from anything else.
+        """
         if not self.rows:
             return ()
         low, high = float(self.y.min()), float(self.y.max())
@@ -64,7 +73,10 @@ class Dataset:
 
     @cached
     def extent(self) -> Array:
-        """Two rows: the least and the greatest of each feature, and then of y. Zeros if it is empty."""
+        """The minimum (row 0) and maximum (row 1) of each feature, and then of y.
+
+        They are all zero for a data set with no rows.
+        """
         if not self.rows:
             return np.zeros((2, self.x.shape[1] + 1))
         return np.array([[*self.x.min(axis=0), self.y.min()], [*self.x.max(axis=0), self.y.max()]])
@@ -79,11 +91,12 @@ class Dataset:
 
     @property
     def skipped_lines(self) -> tuple[int, ...]:
-        """Where the first five rows that were left out were."""
+        """The line numbers of the first five rows that were left out."""
         return tuple(sorted(line for each in self.skipped for line in each.lines[:5])[:5])
 
 
 def check_size(rows: int, features: int) -> None:
+    """Raise InputError if there are too many rows, or too many or too few features."""
     if rows > limits.ROWS:
         message = _("The data has more than {limit:,} rows, the limit. Use a sample of it.")
         raise InputError(message.format(limit=limits.ROWS))
@@ -93,35 +106,42 @@ def check_size(rows: int, features: int) -> None:
 
 
 def feature_names(count: int) -> tuple[str, ...]:
+    """Default names for the columns: x alone, or x1, x2 and so on."""
     return ("x",) if count == 1 else tuple(f"x{i + 1}" for i in range(count))
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
+    """A data set divided into the rows to train on and the rows held out, if any."""
+
     training: Dataset
     held_out: Dataset | None = None
     kept: Array | None = None  # the training rows' numbers in the whole data set
-    held: Array | None = None
+    held: Array | None = None  # the held-out rows' numbers
     cache: Cache = field(default_factory=cache_in_use, compare=False, repr=False)
 
     def in_whole(self, training_rows: Array) -> Array:
-        """The numbers that these training rows have in the whole data set."""
+        """Convert row numbers in the training set to row numbers in the whole data set."""
         return training_rows if self.kept is None else self.kept[training_rows]
 
 
 def held_count(rows: int, holdout: float) -> int:
+    """The number of rows to hold out, where `holdout` is their share of all the rows."""
     return round(holdout * rows)
 
 
 @session_cached(3)
 def split(cache: Cache, data: Dataset, as_classes: bool, count: int, seed: int | None) -> Split:
-    """Holds out a seeded choice of rows or, with no seed, the last ones."""
+    """Hold out `count` rows: a random choice from this seed or, with no seed, the last ones.
+
+    With `as_classes`, y is first converted to 0 and 1.
+    """
     if as_classes:
         data = as_zero_and_one(data)
     if not count:
         return Split(data, cache=cache)
     order = np.arange(data.rows)
-    if seed is not None:  # each row keeps its key when others are added
+    if seed is not None:  # sort by random keys, so that adding rows keeps the others' order
         order = np.argsort(np.random.RandomState([seed, 2]).random_sample(data.rows), kind="stable")
     kept, held = np.sort(order[:-count]), np.sort(order[-count:])
     return Split(
@@ -130,11 +150,12 @@ def split(cache: Cache, data: Dataset, as_classes: bool, count: int, seed: int |
 
 
 def some_rows(data: Dataset, rows: Array | slice) -> Dataset:
+    """A copy of the data set with only these rows."""
     return replace(data, x=data.x[rows], y=data.y[rows])
 
 
 def looks_like_classes(data: Dataset) -> bool:
-    """Whether y is words, or has just two values, each in two rows or more."""
+    """Whether y came from words, or has just two values that each occur at least twice."""
     if data.y_labels is not None:
         return True
     values = data.y_values
@@ -142,7 +163,11 @@ def looks_like_classes(data: Dataset) -> bool:
 
 
 def as_zero_and_one(data: Dataset) -> Dataset:
-    """The larger of two values is 1. Their own names become the labels."""
+    """Convert a y of two values to 0 and 1, where the larger value becomes 1.
+
+    The original values become the class labels. With any other number of values, a positive y
+    becomes 1.
+    """
     values = data.y_values
     if set(values) <= {0, 1}:
         return data

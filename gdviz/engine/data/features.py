@@ -1,4 +1,6 @@
-"""From a data set's columns to the features that descent sees, and from its parameters back.
+"""Turns a data set's columns into the scaled or whitened features that descent works on.
+
+It also converts parameters between those scaled coordinates (theta) and the data's own units.
 
 Exported scripts hold `orthonormal_columns` and `orthonormal_powers` word for word, so those two
 use nothing but NumPy.
@@ -16,9 +18,15 @@ from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.progress import checkpoint
 
+QR_BLOCK_ROWS = 8192  # rows factorised at a time, which bounds the memory that a QR takes
+
 
 def orthonormal_columns(columns: Array, sizes: Array) -> Array:
-    """The matrix that makes columns orthonormal, in order. A dependent one becomes zero."""
+    """The matrix M that makes columns @ M orthonormal, by Gram–Schmidt.
+
+    A column that depends on the earlier ones becomes zero. `sizes` gives each column's magnitude,
+    by which rounding errors are judged.
+    """
     count = columns.shape[1]
     back = np.zeros((count, count))
     for k in range(count):
@@ -33,10 +41,11 @@ def orthonormal_columns(columns: Array, sizes: Array) -> Array:
 
 
 def orthonormal_powers(x: Array, degree: int, bias: bool) -> tuple[Array, Array, Array]:
-    """Orthonormal polynomials from x^0 (or x^1) up: values, coefficients and recurrence.
+    """Build orthonormal polynomials of x, and return their values, coefficients and recurrence.
 
-    Each is x times the last, less its parts along the earlier ones. No high power of x is
-    formed, so no digits are lost. Those that the data cannot tell apart have the value zero.
+    They start from x^0, or from x^1 without a bias. Each is x times the last, less its parts along
+    the earlier ones. No high power of x is formed, so no digits are lost. A polynomial that the
+    data cannot tell apart from the earlier ones has the value zero.
     """
     count, middle, reach = degree + bias, (x.min() + x.max()) / 2, np.abs(x).max() or 1.0
     independent = len(np.unique(x if bias else x[x != 0]))
@@ -72,6 +81,7 @@ class Polynomials:
         self.coefficients = coefficients[np.ix_(self._order, self._order)]  # a row for each
 
     def at(self, x: Array) -> Array:
+        """Evaluate the polynomials at any x, by their recurrence. Each is a column."""
         values = np.zeros((len(self._order), len(x)))
         column = np.ones(len(x)) if self._bias else x
         with np.errstate(all="ignore"):
@@ -81,8 +91,8 @@ class Polynomials:
                 column = (x - self._middle) * values[k]
         return values[self._order].T
 
-    def of_plain_powers(self) -> Array:
-        """A row for each plain power of x: how much of each polynomial it holds."""
+    def powers_in_this_basis(self) -> Array:
+        """Express each plain power of x in these polynomials, with a row for each power."""
         rows = [self._recurrence[0]]
         for _power in self._order[1:]:
             rows.append(rows[-1][:-1] @ self._recurrence[1:] + self._middle * rows[-1])
@@ -103,22 +113,29 @@ def column_statistics(columns: Array) -> tuple[Array, Array, Array, Array]:
 
 
 def column_sizes(columns: Array) -> Array:
-    """Each column's length, to divide it by. That of a column of zeros counts as 1."""
+    """Each column's Euclidean norm, or 1 for a column of zeros, so that it is safe to divide by."""
     sizes = np.hypot.reduce(columns, axis=0)
     return np.where(sizes == 0, 1.0, sizes)
 
 
 def triangle(block: Callable[[slice], Array], rows: int, columns: int) -> Array:
-    """The square R of a tall matrix's QR, for which ‖R·v‖ = ‖matrix·v‖, a block of rows at a time."""
+    """The square factor R of a tall matrix's QR decomposition, for which ‖R·v‖ = ‖matrix·v‖.
+
+    `block` returns a slice of the matrix's rows, so the whole matrix is never held at once.
+    """
     r: Any = np.zeros((columns, columns))
-    for first in range(0, rows, 8192):
+    for first in range(0, rows, QR_BLOCK_ROWS):
         checkpoint()
-        r = np.linalg.qr(np.concatenate([r, block(slice(first, first + 8192))]), mode="r")
+        r = np.linalg.qr(np.concatenate([r, block(slice(first, first + QR_BLOCK_ROWS))]), mode="r")
     return r
 
 
 class Features:
-    """Scaled feature = (column − shift) / scale. The model fitted never depends on the scaling."""
+    """The features of a linear model: products of the columns, each shifted and scaled.
+
+    A scaled feature is (column − shift) / scale. Scaling changes the coordinates of the parameters,
+    but never which models can be fitted. `weights` is the number of parameters without the bias.
+    """
 
     def __init__(self, x: Array, degree: int, bias: bool, scaling: str) -> None:
         self.x, self.degree, self.bias = x, degree, bias
@@ -146,6 +163,7 @@ class Features:
         return self.of(self.x[rows])
 
     def to_data_units(self, theta: Array) -> Array:
+        """Convert parameters for the scaled features to parameters for the unscaled ones."""
         params = np.array(theta, dtype=float)
         with np.errstate(all="ignore"):
             params[..., : self.weights] /= self.scale
@@ -154,6 +172,7 @@ class Features:
         return params
 
     def from_data_units(self, params: Array) -> Array:
+        """Convert parameters for the unscaled features to parameters for the scaled ones."""
         theta = np.array(params, dtype=float)
         if self.bias:
             theta[..., -1] += theta[..., :-1] @ self.shift
@@ -162,7 +181,10 @@ class Features:
 
 
 class Whitened(Features):
-    """Orthonormal mixtures of the columns. A dependent column is zero, and its weight idle."""
+    """Features that are orthonormal linear combinations of the columns.
+
+    A column that depends on the earlier ones becomes zero, so its weight has no effect.
+    """
 
     back: Array  # parameters in the data's own units = θ @ back
     forward: Array  # θ = parameters in the data's own units @ forward
@@ -176,6 +198,8 @@ class Whitened(Features):
 
 
 class WhitenedColumns(Whitened):
+    """Whitened features for degree 1: the data's own columns, made orthonormal."""
+
     def __init__(self, x: Array, bias: bool) -> None:
         super().__init__(x, 1, bias, "none")
         _low, _span, mean, spread = column_statistics(x)
@@ -199,11 +223,13 @@ class WhitenedColumns(Whitened):
 
 
 class WhitenedPowers(Whitened):
+    """Whitened features for the powers of a single column: its orthonormal polynomials."""
+
     def __init__(self, x: Array, degree: int, bias: bool) -> None:
         super().__init__(x, degree, bias, "none")
         self._polynomials = polynomials = Polynomials(x[:, 0], degree, bias)
         self.back = np.where(polynomials.independent[:, None], polynomials.coefficients, 0)
-        self.forward = polynomials.of_plain_powers()
+        self.forward = polynomials.powers_in_this_basis()
 
     def of(self, x: Array) -> Array:
         return self._polynomials.at(x[:, 0])
@@ -213,7 +239,11 @@ class WhitenedPowers(Whitened):
 
 
 class WhitenedProducts(Whitened):
-    """Products of several features. Taken about the middle, they span the same and lose no digits."""
+    """Whitened features for the products of several columns.
+
+    The columns are centred before they are multiplied. The products then span the same space, and
+    lose no digits.
+    """
 
     def __init__(self, x: Array, degree: int, bias: bool) -> None:
         super().__init__(x, degree, bias, "none")
@@ -228,11 +258,15 @@ class WhitenedProducts(Whitened):
 
 
 def middle_of(x: Array, bias: bool) -> Array:
-    """Without a bias, nothing could undo a shift."""
+    """The midpoint of each column's range, to centre it on.
+
+    It is zero for a model without a bias, since nothing could then undo the shift.
+    """
     return (x.min(axis=0) + x.max(axis=0)) / 2 if bias else np.zeros(x.shape[1])
 
 
-def features_of(x: Array, degree: int, bias: bool, scaling: str) -> Features:
+def make_features(x: Array, degree: int, bias: bool, scaling: str) -> Features:
+    """Build the kind of Features that suits this degree and scaling."""
     if degree > 1 and np.abs(x).max(initial=0) > limits.MAGNITUDE ** (1 / degree):
         message = _("x to the power {degree} is too large. Lower the degree.")
         raise InputError(message.format(degree=degree))

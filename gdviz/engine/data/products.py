@@ -14,11 +14,12 @@ from gdviz.engine.numerics import Array
 
 
 def count(features: int, degree: int) -> int:
+    """The number of products of this many features up to this degree, without the constant."""
     return comb(features + degree, degree) - 1
 
 
 def factors(features: int, degree: int) -> list[tuple[int, ...]]:
-    """For each product, the features that are multiplied."""
+    """List each product as the indices of its factors: (0, 0, 1) stands for x₁²x₂."""
     return [
         chosen
         for size in range(1, degree + 1)
@@ -27,6 +28,7 @@ def factors(features: int, degree: int) -> list[tuple[int, ...]]:
 
 
 def products(x: Array, degree: int) -> Array:
+    """The polynomial features of x: a column for each product up to this degree."""
     if degree == 1:
         return x
     columns: dict[tuple[int, ...], Array] = {(): np.ones(len(x))}
@@ -36,7 +38,11 @@ def products(x: Array, degree: int) -> Array:
 
 
 def expansion(shift: Array, degree: int) -> Array:
-    """A row for each product of x − shift, and then for 1: how much of each product of x it holds."""
+    """The matrix that expands products of x − shift into products of x, by the binomial theorem.
+
+    Row i holds the coefficients of the i-th shifted product. The last row and column are for the
+    constant 1.
+    """
     terms = [*factors(len(shift), degree), ()]
     powers = np.array([[chosen.count(i) for i in range(len(shift))] for chosen in terms])
     whole, part = powers[:, None], powers[None]
@@ -47,10 +53,13 @@ def expansion(shift: Array, degree: int) -> Array:
 def product_names(
     names: Sequence[str], degree: int, times: str, raised: Callable[[int], str]
 ) -> list[str]:
-    """The name of each product, from those of the features and the way to write a power."""
+    """Name each product, given the names of the features.
+
+    `times` is the multiplication sign, and `raised` writes an exponent.
+    """
     return [
         times.join(
-            names[i] + (raised(power) if power > 1 else "") for i, power in Counter(chosen).items()
+            names[i] + (raised(power) if power > 1 else "") for i, power in Counter(indices).items()
         )
-        for chosen in factors(len(names), degree)
+        for indices in factors(len(names), degree)
     ]
