@@ -1,1 +1,1 @@
-"""Formulas as people write them: parsed into a checked tree, and never executed."""
+"""Formulas as people write them. They are parsed into a checked tree, and never executed."""

@@ -2,6 +2,9 @@
 
 They are trees like the formula's own. SymPy could find them too, but importing it takes longer
 than a whole curve fit.
+
+`plus`, `minus`, `times`, `over` and `power` build trees and simplify them on the way, so that a
+derivative reads as a person would write it.
 """
 
 import ast
@@ -24,6 +27,7 @@ ZERO, ONE = ast.Constant(0.0), ast.Constant(1.0)
 
 
 def number(value: float) -> ast.expr:
+    """The tree for a number. 0 and 1 give ZERO and ONE, and a negative one is a negation."""
     return _with_coefficient(value, ONE)
 
 
@@ -62,6 +66,7 @@ def power(u: ast.expr, v: ast.expr) -> ast.expr:
 
 
 def _is_same(u: ast.expr, v: ast.expr) -> bool:
+    """Whether two trees are the same node or the same name. Equal subtrees are not detected."""
     return u is v or (isinstance(u, ast.Name) and isinstance(v, ast.Name) and u.id == v.id)
 
 
@@ -75,7 +80,7 @@ def _product(u: ast.expr, v: ast.expr) -> ast.expr:
 
 
 def _coefficient_of(node: ast.expr) -> tuple[float, ast.expr]:
-    """The number at the front of a tree, and the rest of it: −3 and x·y for −3x·y."""
+    """Split a tree into its leading number and the rest: −3 and x·y for −3x·y."""
     match node:
         case ast.Constant(value=float(value)):
             return value, ONE
@@ -92,6 +97,7 @@ def _coefficient_of(node: ast.expr) -> tuple[float, ast.expr]:
 
 
 def _with_coefficient(coefficient: float, rest: ast.expr) -> ast.expr:
+    """Multiply a tree by a number, which goes at its front. This undoes `_coefficient_of`."""
     if coefficient in (0, 1):
         return rest if coefficient else ZERO
     match rest:  # 6u/2 is 3u, but 2u/3 reads better than 0.666667u
@@ -141,12 +147,13 @@ def derivative(tree: ast.expr, name: str) -> ast.expr:
 
 
 def _log(node: ast.expr) -> ast.expr:
+    """The tree for the natural logarithm of a node, which is 1 for e."""
     is_euler = isinstance(node, ast.Name) and node.id == "e"
     return ONE if is_euler else ast.Call(ast.Name("log"), [node], [])
 
 
 def _substituted(node: ast.expr, arguments: Sequence[ast.expr]) -> ast.expr:
-    """A known function's slope, with these arguments in place of its x and y."""
+    """Put these arguments in place of x and y in the derivative of a known function."""
     match node:
         case ast.Name(id="x" | "y" as name):
             return arguments["xy".index(name)]
@@ -160,7 +167,8 @@ def _substituted(node: ast.expr, arguments: Sequence[ast.expr]) -> ast.expr:
 
 
 @contextmanager
-def _within_reach() -> Iterator[None]:
+def _refusing_deep_trees() -> Iterator[None]:
+    """Turn a RecursionError from too deep a tree into an InputError."""
     try:
         yield
     except RecursionError:
@@ -168,17 +176,23 @@ def _within_reach() -> Iterator[None]:
 
 
 class Derivatives:
-    """Some trees, each differentiated along each of the formula's variables in turn."""
+    """The partial derivatives of some trees along each of a formula's variables.
+
+    `trees` holds them, tree by tree. `at` evaluates them all from the formula's arguments.
+    """
 
     def __init__(self, formula: Formula, trees: Sequence[ast.expr]) -> None:
         self._formula = formula
         self._evaluators: dict[tuple[int, ...] | None, Callable[..., list[Any]]] = {}
-        with _within_reach():
+        with _refusing_deep_trees():
             self.trees = [derivative(tree, name) for tree in trees for name in formula.identifiers]
             self.at = joint_evaluator(self.trees, formula.arguments)
 
     def with_value(self, wanted: tuple[int, ...] | None) -> Callable[..., list[Any]]:
-        """Like `at`, but for the formula itself and then the wanted derivatives, or all of them."""
+        """Build a function like `at` that returns the formula's value and then its derivatives.
+
+        `wanted` gives the indices of the derivatives to return, or is None for all of them.
+        """
         if wanted not in self._evaluators:
             trees = self.trees if wanted is None else [self.trees[i] for i in wanted]
             formula = self._formula
@@ -187,7 +201,7 @@ class Derivatives:
 
     @cached
     def linear(self) -> Array:
-        """Which variables the formula is linear in, all together: a and c in a·exp(b·x) + c."""
+        """A mask of variables in which the formula is jointly linear: a and c in a·exp(b·x) + c."""
         found: set[str] = set()
         for name, tree in zip(self._formula.identifiers, self.trees, strict=True):
             # The slope of abs(a) holds a, but that of step(a) is 0 and holds nothing.
@@ -197,30 +211,31 @@ class Derivatives:
 
     @cached
     def code(self) -> tuple[str, ...]:
-        """Each as Python."""
-        with _within_reach():
+        """Each derivative as a Python expression."""
+        with _refusing_deep_trees():
             return tuple(map(ast.unparse, self.trees))
 
     @cached
     def texts(self) -> tuple[str, ...]:
-        """Each as a line of mathematics."""
-        with _within_reach():
+        """Each derivative as a line of mathematics, for display."""
+        with _refusing_deep_trees():
             return tuple(typeset(self._formula, tree) for tree in self.trees)
 
     @cached
     def second(self) -> "Derivatives":
-        """The Hessian's entries, row by row."""
+        """The second derivatives, which are the Hessian's entries row by row."""
         return Derivatives(self._formula, self.trees)
 
 
 @lru_cache(maxsize=16)
 def differentiate(formula: Formula) -> Derivatives:
+    """The formula's first derivatives. Raises InputError if a constant part of it is not finite."""
     _refuse_numbers_without_value(formula.tree, set(formula.arguments))
     return Derivatives(formula, [formula.tree])
 
 
 def _refuse_numbers_without_value(node: ast.expr, variables: set[str]) -> None:
-    """Refuses a formula with a constant part such as 1/0."""
+    """Refuse a formula with a constant part that has no finite value, such as 1/0."""
     if names_in(node) & variables:
         parts = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
         for part in parts:

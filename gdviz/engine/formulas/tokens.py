@@ -1,18 +1,25 @@
-"""Cuts a formula into numbers, variables, functions and signs, however each is spelled."""
+"""Splits a formula's text into tokens: numbers, constants, variables, functions and signs.
+
+It accepts plain text, Unicode mathematics, LaTeX and NumPy-style names, and gives each token one
+standard spelling.
+"""
 
 import math
 import re
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
-from gdviz.engine.formulas.tree import KNOWN, OTHER_NAMES, FormulaError, Variable
+from gdviz.engine.formulas.tree import ALIASES, KNOWN, FormulaError, Variable
 from gdviz.i18n import _
 
+# GREEK maps each name or variant of a Greek letter to the letter.
 GREEK_NAMES = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi rho sigma tau phi chi psi omega"
 GREEK = dict(zip(GREEK_NAMES.split(), "αβγδεζηθικλμνξρστφχψω", strict=True))
 GREEK |= {name.title(): letter.upper() for name, letter in GREEK.items()}
 GREEK |= {"varepsilon": "ε", "varphi": "φ", "vartheta": "θ", "ϵ": "ε", "ϕ": "φ", "ϑ": "θ", "µ": "μ"}
-FUNCTIONS = {name: name for name in KNOWN} | OTHER_NAMES
+# Each accepted name of a function, with its standard name.
+FUNCTIONS = {name: name for name in KNOWN} | ALIASES
+# Each accepted spelling of an operator or a bracket, with its standard spelling.
 SIGNS = {sign: sign for sign in "+-*/^()[]{}|,"}
 SIGNS |= {
     "**": "^",
@@ -31,15 +38,20 @@ SIGNS |= dict.fromkeys((r"\frac", r"\dfrac", r"\tfrac"), "frac")
 PLAIN_DIGITS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "-01234567890123456789")
 
 LETTER = "[A-Za-zΑ-Ωα-ωϵϕϑµ]"
+# Text to skip between tokens: white space, and LaTeX's delimiters, spacing and bracket sizes.
 SPACING = re.compile(r"(\s|\$|\\[,;:! ()\[\]]|\\(left|right|[bB]igg?[lr]?|q?quad)(?![a-z]))*")
+# A number, a superscript power, a LaTeX upright word, a word with any prefix, or any other sign.
 TOKEN = re.compile(
     r"(?P<number>([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?)|(?P<power>⁻?[⁰¹²³⁴-⁹]+)"
     rf"|\\(operatorname|mathrm|text)\{{(?P<upright>{LETTER}+)\}}"
     rf"|(?P<prefix>\\|np\.|numpy\.|math\.|torch\.)?(?P<word>{LETTER}+)|_\w*|\*\*|\\?\S"
 )
-NAME = re.compile(r"[^\W\d][^\W⁰¹²³⁴-⁹]*")
-EULERS_POWER = re.compile(r"\s*(\^|\*\*)\s*[^\s0-9]")  # e^2 may be a column's square
+NAME = re.compile(r"[^\W\d][^\W⁰¹²³⁴-⁹]*")  # an identifier, which may be a column's name
+# What follows e where it is Euler's number even though a column is called e. A number as the
+# exponent does not count, since e^2 may be that column's square.
+EULERS_POWER = re.compile(r"\s*(\^|\*\*)\s*[^\s0-9]")
 BASE = re.compile(r"_\{(10|2)\}|_(10|2)|(10|2)(?=\()")  # of a logarithm
+# A subscript, as in x1, x₁, x_1, x_{12} or x[1].
 INDEX = re.compile(
     r"([0-9]+)|([₀-₉]+)|_([0-9]+|[a-z])|_\{\s*([0-9]+|[a-z]+)\s*\}|\[\s*([0-9]+)\s*\]"
 )
@@ -47,6 +59,7 @@ INDEX = re.compile(
 WORD_INDEX = re.compile(
     r"_([A-Za-z](?=x(?![A-Za-z])|e\^)|[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)*)|_\{\s*([A-Za-z]+)\s*\}"
 )
+# The pieces that a run of letters splits into: the longest known names, or else single letters.
 PIECE = re.compile(
     "|".join(
         f"(?i:{word})" if word in (*FUNCTIONS, "pi") else word
@@ -58,8 +71,10 @@ PIECE = re.compile(
 
 
 class Token(NamedTuple):
+    """One token, and the span of the formula's text that it came from."""
+
     kind: Literal["number", "constant", "variable", "function", "sign", "end"]
-    text: str  # in its usual spelling
+    text: str  # in its standard spelling; for a variable, its identifier
     start: int
     end: int
     variable: Variable | None = None
@@ -72,16 +87,19 @@ def column_variable(name: str) -> Variable:
     return Variable(GREEK.get(stem, stem), subscript, name)
 
 
-class Reader:
-    """In a model a whole word may name a parameter, and e is Euler's number only under a power.
+class Tokenizer:
+    """Tokenises the text of a function or of a model.
 
-    `columns` are the names of a model's inputs, as the text spells them. They are never cut up.
+    In a model a whole word may name a parameter, and e is Euler's number only when raised to a
+    power. `columns` are the names of a model's inputs, as the text spells them. They are never
+    split into letters.
     """
 
     def __init__(self, text: str, is_model: bool, columns: Collection[str] = ()) -> None:
         self.text, self.is_model, self.columns = text, is_model, columns
 
     def tokens(self, start: int, end: int) -> list[Token]:
+        """Tokenise text[start:end]. The last token is always of the kind "end"."""
         found: list[Token] = []
         while match := TOKEN.match(self.text, self._after_spacing(start), end):
             column = self._column_at(match.start())
@@ -90,6 +108,7 @@ class Reader:
         return [*found, Token("end", "", end, end)]
 
     def _column_at(self, place: int) -> Token | None:
+        """The token for a column's name that starts here, or None if there is none."""
         word = NAME.match(self.text, place)
         if not (word and word[0] in self.columns):
             return None
@@ -105,9 +124,11 @@ class Reader:
         return spacing.end() if spacing else place
 
     def _next_is(self, place: int, *signs: str) -> bool:
+        """Whether one of these signs comes next, after any spacing."""
         return self.text.startswith(signs, self._after_spacing(place))
 
     def _read(self, match: re.Match[str]) -> list[Token]:
+        """Convert one match of TOKEN into tokens. A superscript or a word may give several."""
         span = match.span()
         if match[0] in SIGNS:
             return [Token("sign", SIGNS[match[0]], *span)]
@@ -123,18 +144,18 @@ class Reader:
         if match["upright"] or match["prefix"]:
             word = match["upright"] or match["word"]
             if not PIECE.fullmatch(word):
-                raise self._unknown(*span)
+                raise self._unknown_error(*span)
             return [self._piece(word, *span, is_last=True)]
         if match["word"]:
             return list(self._word(match["word"], *span))
-        raise self._unknown(*span)
+        raise self._unknown_error(*span)
 
     def _word(self, word: str, start: int, end: int) -> Iterator[Token]:
-        """Letters side by side are a product, as in 2xy or wsin(x), unless they look like a name."""
+        """Tokenise a run of letters. It is a product, as in xy or wsin(x), unless it is a name."""
         pieces = PIECE.findall(word)
         if self._is_a_name(pieces, end):
             if self._next_is(end, "(", "（") or not self.is_model:
-                raise self._unknown(start, end)
+                raise self._unknown_error(start, end)
             yield self._variable(word, start, end, is_last=True)
             return
         for piece in pieces:
@@ -142,21 +163,24 @@ class Reader:
             start += len(piece)
 
     def _is_a_name(self, pieces: list[str], end: int) -> bool:
-        """Whether the pieces of a word that ends here are one name. Only a model may have such."""
-        alone = set(re.findall(f"{LETTER}+", self.text))
+        """Whether a word that ends here is a single name, and not a product of its pieces.
+
+        Only a model may have such names. In a function they are reported as unknown.
+        """
+        whole_words = set(re.findall(f"{LETTER}+", self.text))
         has_bracket = self._next_is(end, "(", "（")
         is_called = has_bracket or bool(BASE.match(self.text, end))
         is_function = [not is_called and piece.lower() in FUNCTIONS for piece in pieces]
         if self.is_model and len(pieces) > 1 and is_function[-1]:  # Emax
             return True
         letters = self._free_letters(pieces, end)
-        if set(letters) <= alone:  # each is a variable elsewhere in the formula
+        if set(letters) <= whole_words:  # each is a variable elsewhere in the formula
             return False
         if not self.is_model:
             return len(letters) > 2 or (has_bracket and (len(letters) > 1 or any(is_function)))
-        # A coefficient comes before its variable, so beside x, xc is a place and not x·c.
-        is_a_place = pieces[0] in {"x", "X", *self.columns} & alone and not has_bracket
-        return len(letters) > 1 or any(is_function) or is_a_place
+        # A coefficient comes before its variable. So if x occurs alone, xc is a name and not x·c.
+        starts_with_input = pieces[0] in {"x", "X", *self.columns} & whole_words and not has_bracket
+        return len(letters) > 1 or any(is_function) or starts_with_input
 
     def _free_letters(self, pieces: list[str], end: int) -> list[str]:
         """The letters among a word's pieces that have no meaning of their own."""
@@ -169,6 +193,7 @@ class Reader:
         return [each for each in pieces if (len(each) == 1 or each in GREEK) and each not in known]
 
     def _piece(self, piece: str, start: int, end: int, is_last: bool) -> Token:
+        """The token for one piece of a word. Only the last piece can take a subscript."""
         if piece.lower() == "log" and (base := BASE.match(self.text, end)):
             return Token("function", "log" + "".join(base.groups("")), start, base.end())
         if piece.lower() in FUNCTIONS:
@@ -177,14 +202,14 @@ class Reader:
             return Token("function", "sigmoid", start, end)
         if piece.lower() in ("pi", "π"):
             return Token("constant", "pi", start, end)
-        is_euler = (
-            self._next_is(end, "^", "**") if self.is_model else not INDEX.match(self.text, end)
-        )
+        is_raised = self._next_is(end, "^", "**")
+        is_euler = is_raised if self.is_model else not INDEX.match(self.text, end)
         if piece.lower() == "e" and is_euler:
             return Token("constant", "e", start, end)
         return self._variable(piece, start, end, is_last)
 
     def _variable(self, word: str, start: int, end: int, is_last: bool) -> Token:
+        """The token for a variable, with any subscript that follows it."""
         patterns = (WORD_INDEX, INDEX) if self.is_model else (INDEX,)
         matches = (pattern.match(self.text, end) for pattern in patterns if is_last)
         index = next(filter(None, matches), None)
@@ -197,7 +222,8 @@ class Reader:
             variable, end = Variable(GREEK.get(word, word), digits, name), index.end()
         return Token("variable", variable.identifier, start, end, variable)
 
-    def _unknown(self, start: int, end: int) -> FormulaError:
+    def _unknown_error(self, start: int, end: int) -> FormulaError:
+        """The error for text that is not recognised."""
         problem = _("{word} is not known. Use numbers, letters, pi, e, + - * / ^ and: {functions}.")
         problem = problem.format(word=self.text[start:end], functions=", ".join(KNOWN))
         return FormulaError(problem, self.text, start, end)

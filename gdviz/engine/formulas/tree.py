@@ -1,4 +1,9 @@
-"""A checked formula, and how to work it out."""
+"""A parsed formula, the functions that it may use, and two ways to evaluate its tree.
+
+A tree is made of Python's ast nodes, but is never compiled or executed. `evaluator` handles one
+tree with any library's functions. `joint_evaluator` handles several trees in NumPy, and shares the
+work between them.
+"""
 
 import ast
 import operator
@@ -27,37 +32,39 @@ def sigmoid(x: Array) -> Array:
     return np.exp(-np.logaddexp(0.0, -x))
 
 
-class Known(NamedTuple):
+class KnownFunction(NamedTuple):
+    """A function that formulas may use, with the formulas of its derivatives."""
+
     compute: Callable[..., Any]
     slopes: tuple[str, ...]  # along its first argument x, and along its second y
 
 
-# At a kink the slope is PyTorch's.
+# At a kink, each slope is the one that PyTorch's autograd gives.
 KNOWN = {
-    "sin": Known(np.sin, ("cos(x)",)),
-    "cos": Known(np.cos, ("-sin(x)",)),
-    "tan": Known(np.tan, ("1/cos(x)^2",)),
-    "asin": Known(np.arcsin, ("1/sqrt(1 - x^2)",)),
-    "acos": Known(np.arccos, ("-1/sqrt(1 - x^2)",)),
-    "atan": Known(np.arctan, ("1/(1 + x^2)",)),
-    "sinh": Known(np.sinh, ("cosh(x)",)),
-    "cosh": Known(np.cosh, ("sinh(x)",)),
-    "tanh": Known(np.tanh, ("1 - tanh(x)^2",)),
-    "exp": Known(np.exp, ("exp(x)",)),
-    "log": Known(np.log, ("1/x",)),
-    "log2": Known(np.log2, ("1/(x*log(2))",)),
-    "log10": Known(np.log10, ("1/(x*log(10))",)),
-    "sqrt": Known(np.sqrt, ("1/(2sqrt(x))",)),
-    "abs": Known(np.abs, ("sign(x)",)),
-    "sign": Known(np.sign, ("0",)),
-    "step": Known(step, ("0",)),
-    "relu": Known(relu, ("1 - step(-x)",)),
-    "sigmoid": Known(sigmoid, ("sigmoid(x)*sigmoid(-x)",)),
-    "max": Known(np.maximum, ("(1 + sign(x - y))/2", "(1 + sign(y - x))/2")),
-    "min": Known(np.minimum, ("(1 + sign(y - x))/2", "(1 + sign(x - y))/2")),
+    "sin": KnownFunction(np.sin, ("cos(x)",)),
+    "cos": KnownFunction(np.cos, ("-sin(x)",)),
+    "tan": KnownFunction(np.tan, ("1/cos(x)^2",)),
+    "asin": KnownFunction(np.arcsin, ("1/sqrt(1 - x^2)",)),
+    "acos": KnownFunction(np.arccos, ("-1/sqrt(1 - x^2)",)),
+    "atan": KnownFunction(np.arctan, ("1/(1 + x^2)",)),
+    "sinh": KnownFunction(np.sinh, ("cosh(x)",)),
+    "cosh": KnownFunction(np.cosh, ("sinh(x)",)),
+    "tanh": KnownFunction(np.tanh, ("1 - tanh(x)^2",)),
+    "exp": KnownFunction(np.exp, ("exp(x)",)),
+    "log": KnownFunction(np.log, ("1/x",)),
+    "log2": KnownFunction(np.log2, ("1/(x*log(2))",)),
+    "log10": KnownFunction(np.log10, ("1/(x*log(10))",)),
+    "sqrt": KnownFunction(np.sqrt, ("1/(2sqrt(x))",)),
+    "abs": KnownFunction(np.abs, ("sign(x)",)),
+    "sign": KnownFunction(np.sign, ("0",)),
+    "step": KnownFunction(step, ("0",)),
+    "relu": KnownFunction(relu, ("1 - step(-x)",)),
+    "sigmoid": KnownFunction(sigmoid, ("sigmoid(x)*sigmoid(-x)",)),
+    "max": KnownFunction(np.maximum, ("(1 + sign(x - y))/2", "(1 + sign(y - x))/2")),
+    "min": KnownFunction(np.minimum, ("(1 + sign(y - x))/2", "(1 + sign(x - y))/2")),
 }
 NUMPY = {name: known.compute for name, known in KNOWN.items()}
-OTHER_NAMES = {
+ALIASES = {
     "ln": "log",
     "arcsin": "asin",
     "arccos": "acos",
@@ -78,12 +85,12 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Pow: operator.pow,
     ast.USub: operator.neg,
 }
-Evaluator = Callable[[Mapping[str, Any]], Any]
+Evaluator = Callable[[Mapping[str, Any]], Any]  # takes the variables' values by identifier
 SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 class FormulaError(InputError):
-    """A mistake in a formula, with the characters where it is."""
+    """A mistake in a formula. The message shows the text with ^ under the characters at fault."""
 
     def __init__(self, problem: str, text: str, start: int, end: int) -> None:
         self.problem, self.start, self.end = problem, start, end
@@ -93,13 +100,15 @@ class FormulaError(InputError):
 
 
 class Variable(NamedTuple):
+    """A variable of a formula, such as x, θ₀ or V_max."""
+
     stem: str  # a Latin or a Greek letter; in a model it may be a word
     subscript: str
     name: str  # as the user wrote it
 
     @property
     def identifier(self) -> str:
-        """Its name in the tree and in code. The same for theta0, θ_0 and θ₀."""
+        """The name used in the tree and in code. It is the same for theta0, θ_0 and θ₀."""
         is_plain_letter = not self.subscript and len(self.stem) == 1 and self.stem != "e"
         if is_plain_letter or self.subscript.isdigit():
             return self.stem + self.subscript
@@ -110,7 +119,7 @@ class Variable(NamedTuple):
 
     @property
     def symbol(self) -> str:
-        """As it is typeset."""
+        """The name as it is displayed, such as θ₀."""
         if not self.subscript:
             return self.stem
         if "[" in self.name:
@@ -122,6 +131,8 @@ class Variable(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Formula:
+    """A parsed and checked formula: a function to descend on, or a model of data."""
+
     text: str
     tree: ast.expr
     variables: tuple[Variable, ...]  # what descent moves; a model's inputs are not among them
@@ -135,7 +146,7 @@ class Formula:
 
     @cached
     def used_inputs(self) -> list[int]:
-        """The columns of x that a model names."""
+        """The indices of the columns of x that a model's formula uses."""
         names = names_in(self.tree)
         return [i for i, column in enumerate(self.inputs) if column.identifier in names]
 
@@ -144,19 +155,21 @@ class Formula:
         return evaluator(self.tree, NUMPY)
 
     def at(self, *values: Any) -> Any:
-        """Its value, from those of the variables and then the inputs."""
+        """Evaluate the formula in NumPy, given the values of its variables and then its inputs."""
         return self._in_numpy(dict(zip(self.arguments, values, strict=True)))
 
     def in_torch(self, torch: Any, *values: Any) -> Any:
+        """Evaluate the formula as `at` does, but on PyTorch tensors, for autograd."""
         functions = {
             name: getattr(torch, known.compute.__name__, None) for name, known in KNOWN.items()
         }
         functions["step"] = lambda x: (x >= 0) + 0 * x
-        work_out = evaluator(self.tree, functions, partial(torch.tensor, dtype=torch.float64))
-        return work_out(dict(zip(self.arguments, values, strict=True)))
+        evaluate = evaluator(self.tree, functions, partial(torch.tensor, dtype=torch.float64))
+        return evaluate(dict(zip(self.arguments, values, strict=True)))
 
     @cached
     def arguments(self) -> tuple[str, ...]:
+        """The identifiers of the variables and then of the inputs, in the order that `at` takes."""
         return *self.identifiers, *(column.identifier for column in self.inputs)
 
 
@@ -165,14 +178,18 @@ def evaluator(
     functions: Mapping[str, Any],
     number: Callable[[float], Any] = np.float64,
 ) -> Evaluator:
-    """A function that works the tree out from its variables: in NumPy or PyTorch."""
+    """Build a function that evaluates the tree from a mapping of its variables' values.
+
+    `functions` implements the known functions, in NumPy or PyTorch, and `number` converts each
+    constant to the type to compute in.
+    """
 
     def build(node: ast.expr) -> Evaluator:
         match node:
             case ast.Constant(value=float(value)):
-                return _fixed(number(value))
+                return _constant(number(value))
             case ast.Name(id=name) if name in CONSTANTS:
-                return _fixed(number(CONSTANTS[name]))
+                return _constant(number(CONSTANTS[name]))
             case ast.Name(id=name):
                 return operator.itemgetter(name)
             case ast.UnaryOp(op=op, operand=operand):
@@ -186,13 +203,14 @@ def evaluator(
     return build(node)
 
 
-def _fixed(value: Any) -> Evaluator:
+def _constant(value: Any) -> Evaluator:
     return lambda _values: value
 
 
 def _applied(
     function: Callable[..., Any], first: Evaluator, second: Evaluator | None = None
 ) -> Evaluator:
+    """An evaluator that applies the function to the results of one or two others."""
     if second is None:
         return lambda values: function(first(values))
     return lambda values: function(first(values), second(values))
@@ -206,7 +224,10 @@ def names_in(tree: ast.expr) -> set[str]:
 def joint_evaluator(
     trees: Sequence[ast.expr], arguments: Sequence[str]
 ) -> Callable[..., list[Any]]:
-    """A function that works out several trees in NumPy, and any part that they share only once."""
+    """Build a function that evaluates several trees in NumPy, and their shared parts only once.
+
+    It takes the values of `arguments` in order, and returns a list with a value for each tree.
+    """
     # Each argument, number and result has a slot. A step is an operation and its operands' slots.
     slots: dict[Any, int] = {name: slot for slot, name in enumerate(arguments)}
 
