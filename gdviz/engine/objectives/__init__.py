@@ -1,1 +1,1 @@
-"""What descent runs on: models of data, and functions."""
+"""Objectives, which are what is descended: models on rows of data, and functions."""

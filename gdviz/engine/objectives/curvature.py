@@ -1,4 +1,4 @@
-"""The shape of a bowl, and what it means for the rate."""
+"""The curvature of a loss at its optimum, and the learning rates that follow from it."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ LARGEST_SLOPE = 9e153  # a typed model's slope can be steeper, but twice its squ
 
 
 def condition_number(values: Array) -> float:
-    """The largest of a Hessian's eigenvalues over the smallest. They are given largest first."""
+    """The ratio of a Hessian's largest eigenvalue to its smallest, given them largest first."""
     steepest = float(values.max(initial=0))
     if not steepest:
         return 1.0
@@ -19,12 +19,17 @@ def condition_number(values: Array) -> float:
 
 
 class Curvature(NamedTuple):
+    """The eigenvalues and eigenvectors of a Hessian, which describe a quadratic bowl."""
+
     values: Array  # the Hessian's eigenvalues, largest first and without the flat ones
-    directions: Array  # a row for each
+    directions: Array  # the eigenvector of each, as a row
 
     @classmethod
     def of_squares(cls, x: Array, rank: int) -> "Curvature":
-        """Of ‖x·θ − y‖². The Hessian is not formed, since that would lose half the digits."""
+        """The curvature of ‖x·θ − y‖² along its `rank` steepest directions, by the SVD of x.
+
+        The Hessian is not formed, since that would lose half the digits.
+        """
         _u, singular, directions = np.linalg.svd(
             np.nan_to_num(x, posinf=LARGEST_SLOPE, neginf=-LARGEST_SLOPE)
         )
@@ -40,14 +45,18 @@ class Curvature(NamedTuple):
 
     @property
     def condition(self) -> float:
-        """How many times steeper the valley's walls are than its floor."""
+        """The condition number: how many times steeper the valley's walls are than its floor."""
         return condition_number(self.values)
 
     @property
     def lr_limit(self) -> float:
+        """The largest rate at which plain descent is stable: 2/λmax."""
         return 2 / self.steepest if self.steepest else np.inf
 
     @property
     def fastest_lr(self) -> float:
-        """2/(λmax + λmin): the steepest and the flattest direction then shrink alike."""
+        """The rate at which plain descent converges fastest: 2/(λmax + λmin).
+
+        The errors along the steepest and the flattest direction then shrink alike.
+        """
         return self.lr_limit / (1 + 1 / self.condition)

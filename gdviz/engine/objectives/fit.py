@@ -1,4 +1,4 @@
-"""A data set's rows, and what a model predicts for them."""
+"""A model on a data set's rows: its predictions, and its loss on all the rows or on batches."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,11 +8,20 @@ import numpy as np
 from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.dataset import Dataset, Split
-from gdviz.engine.data.features import column_statistics, features_of, triangle
+from gdviz.engine.data.features import column_statistics, make_features, triangle
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.rows import Penalty, Quadratic, Rows
+
+TABLE_BLOCK_ROWS = 65536  # rows of the design matrix built at a time, to bound the memory used
+VARIANCE_ROUNDING = 2e-30  # a variance below this share of y's mean square is only rounding
+# A squared error counts as zero below this share of y's mean square. For a y far from 0, that is
+# lowered to ZERO_VARIANCE_SHARE of y's variance, but not below LEAST_ZERO_SQUARE of its mean
+# square.
+ZERO_SQUARE = 2e-24
+ZERO_VARIANCE_SHARE = 1e-4
+LEAST_ZERO_SQUARE = 2e-29
 
 
 class Design(NamedTuple):
@@ -28,7 +37,11 @@ class Design(NamedTuple):
 
 
 class Fit:
-    """`data` is the training rows."""
+    """A linear model on its training rows, which are `data`.
+
+    It gives predictions and losses for any parameters, but does not solve for the best ones.
+    Parameters are in the optimiser's own coordinates.
+    """
 
     formula: Formula | None = None  # of a typed model
     parameter_scale: Array | None = None  # of a typed model that is standardised
@@ -36,38 +49,43 @@ class Fit:
     def __init__(self, split: Split, design: Design) -> None:
         self.split, self.design, self.data = split, design, split.training
         self.cache = split.cache
-        self.features = features_of(self.data.x, design.degree, design.bias, design.scaling)
+        self.features = make_features(self.data.x, design.degree, design.bias, design.scaling)
         self.choice = LOSSES[design.loss]
         self.row_loss = self.choice.row_loss(*design.constants)
 
     @property
     def size(self) -> int:
+        """The number of parameters."""
         return self.features.weights + self.features.bias
 
     @cached
     def penalty(self) -> Penalty | None:
+        """The L2 and L1 penalty on the weights, or None if there is neither."""
         is_weight = np.arange(self.size) < self.size - self.features.bias
         l2, l1 = self.design.l2, self.design.l1
         return Penalty(l2 * is_weight, l1 * is_weight) if l2 or l1 else None
 
     def scores(self, theta: Array, x: Array) -> Array:
-        """For rows of x in the data's own units. θ may hold many points."""
+        """The model's output before the link, for rows of x in the data's own units.
+
+        θ may hold many points.
+        """
         return self._loss(self.features.of(x), x[:, 0], 1.0, None).scores(theta)
 
     def predict(self, theta: Array, x: Array) -> Array:
-        """ŷ, which for classes is the probability of 1."""
+        """The prediction ŷ for rows of x. For classes it is the probability of 1."""
         return self.row_loss.prediction(self.scores(theta, x))
 
     def is_right(self, theta: Array, data: Dataset) -> Array:
-        """For classes: which of these rows are on their own side of the boundary."""
+        """A mask of the rows that are classified correctly, for a model of classes."""
         return self.row_loss.is_right(self.scores(theta, data.x), data.y)
 
     def accuracy(self, theta: Array) -> float | None:
-        """For classes: the share of the training rows that are classified correctly."""
+        """The share of the training rows that are classified correctly, or None without classes."""
         return self.all_rows.accuracy(theta) if self.row_loss.is_for_classes else None
 
     def weight(self, count: Array | int) -> Array:
-        """Of each row's loss, in a batch of this many."""
+        """The factor on each row's loss in a batch of this size, such as 1/count for a mean."""
         divisor = np.ones_like(count) if self.choice.is_summed else np.maximum(count, 1)
         return self.choice.factor / divisor
 
@@ -88,26 +106,29 @@ class Fit:
         return self.penalty
 
     def _loss(self, x: Array, y: Array, weight: float, penalty: Penalty | None) -> Rows:
+        """Build the loss on these rows of features. A typed model overrides this."""
         return Rows(x, y, self.row_loss, weight, penalty)
 
     def on_rows(self, indices: Array) -> Rows:
-        block, weight = self._block(indices), float(self.weight(len(indices)))
+        """The loss on the batch of training rows with these numbers."""
+        block, weight = self._table_rows(indices), float(self.weight(len(indices)))
         return self._loss(block[:, :-1], block[:, -1], weight, self.batch_penalty(len(indices)))
 
     @cached
     def all_rows(self) -> Rows:
+        """The loss on all the training rows."""
         x, weight = np.asfortranarray(self._table[:-1, :-1]), float(self.weight(self.data.rows))
         return self._loss(x, self.data.y, weight, self.penalty)
 
     @cached
     def summarised(self) -> Rows:
-        """The loss on all rows, from as few rows as give the same."""
+        """The loss on all the training rows, in its cheapest form: a few rows, for squares."""
         return self.squared_rows if self.has_squares else self.all_rows
 
     @property
     def squared_rows(self) -> Rows:
         """A few rows whose squared errors add up to the same as those of all the rows."""
-        r = self._triangle
+        r = self._r_factor
         return self._loss(r[:, :-1], r[:, -1], float(self.weight(self.data.rows)), self.penalty)
 
     @cached
@@ -121,9 +142,11 @@ class Fit:
 
     @property
     def has_squares(self) -> bool:
+        """Whether this is linear least squares, apart from any penalty."""
         return self.row_loss.is_quadratic()
 
     def on_batches(self, batches: Batches, first: int, last: int) -> Iterator[Rows]:
+        """Yield the loss on the batch of each update from `first` to `last` − 1."""
         tables, weights = self.gather(batches, first, last)
         counts = batches.counts(np.arange(first, last)).tolist()
         for x, y, count, weight in zip(
@@ -134,12 +157,15 @@ class Fit:
             yield self._loss(x, y, weight, self.batch_penalty(count))
 
     def gather(self, batches: Batches, first: int, last: int) -> tuple[Array, Array]:
-        """[X y] and the weight of each of these updates' batches. Zeros pad a short one."""
+        """Collect the table [X y] of each of these updates' batches, and its rows' weight.
+
+        A short batch is padded with rows of zeros.
+        """
         tables = self._table.take(batches.indices(first, last), axis=0)
         return tables, self.weight(batches.counts(np.arange(first, last)))
 
     def losses_at(self, points: Array, indices: Array) -> Array:
-        """Each point's loss on its own batch, whose row numbers are padded as Batches pads them."""
+        """Each point's loss on its own batch. `indices` is padded as `Batches.indices` pads it."""
         tables, is_row = self._table.take(indices, axis=0), indices < self.data.rows
         scores = self._paired_scores(points, tables[..., :-1])
         each = self.row_loss.value(scores, tables[..., -1], np)
@@ -148,26 +174,31 @@ class Fit:
         return losses + self.share(counts) * self.penalty.value(points) if self.penalty else losses
 
     def _paired_scores(self, points: Array, batches: Array) -> Array:
+        """The scores of each point on its own batch of features."""
         return np.einsum("sri,si->sr", batches, points)
 
-    def _block(self, rows: slice | Array) -> Array:
+    def _table_rows(self, rows: slice | Array) -> Array:
+        """These rows of the table [X y], where X is the design matrix."""
         return np.column_stack([self.features.of_rows(rows), self.data.y[rows]])
 
     @cached
     def _table(self) -> Array:
+        """The whole table [X y], and a last row of zeros for padding short batches."""
         table = np.zeros((self.data.rows + 1, self.features.weights + self.features.bias + 1))
-        for first in range(0, self.data.rows, 65536):
-            block = self._block(slice(first, first + 65536))
+        for first in range(0, self.data.rows, TABLE_BLOCK_ROWS):
+            block = self._table_rows(slice(first, first + TABLE_BLOCK_ROWS))
             table[first : first + len(block)] = block
         return table
 
     @cached
-    def _triangle(self) -> Array:
-        return triangle(self._block, self.data.rows, self.size + 1)
+    def _r_factor(self) -> Array:
+        """The factor R of the QR decomposition of [X y]."""
+        return triangle(self._table_rows, self.data.rows, self.size + 1)
 
     @cached
     def mean_squared_error(self) -> Quadratic:
-        return Quadratic.of_table(self._triangle, 2 / max(self.data.rows, 1))
+        """The mean of (score − y)² as a quadratic in θ, whatever the loss is."""
+        return Quadratic.of_table(self._r_factor, 2 / max(self.data.rows, 1))
 
     def averaged_hessian(self, theta: Array) -> Array:
         """The Hessian on all the rows, if each of them curved as much as they do on average.
@@ -184,7 +215,7 @@ class Fit:
 
     @cached
     def _hessian_of_squares(self) -> Array:
-        columns = self._triangle[:, :-1]
+        columns = self._r_factor[:, :-1]
         return self.weight(self.data.rows) * columns.T @ columns
 
     @cached
@@ -193,10 +224,10 @@ class Fit:
 
     @cached
     def y_variance(self) -> float:
-        """0 if y varies by no more than rounding."""
+        """The variance of y, or 0 if y varies by no more than rounding."""
         y = self.data.y
         variance = float(np.sum((y - y.mean()) ** 2 / len(y))) if len(y) else 0.0
-        return variance if variance > 2e-30 * self._mean_square else 0.0
+        return variance if variance > VARIANCE_ROUNDING * self._mean_square else 0.0
 
     def squared_error(self, theta: Array) -> float:
         """The mean of (ŷ − y)² over the rows, whatever the loss is."""
@@ -206,7 +237,7 @@ class Fit:
         return float(np.sum(errors**2) / max(self.data.rows, 1))
 
     def r_squared(self, squared_error: float) -> float | None:
-        """From the mean squared error. None for a constant y."""
+        """R² for this mean squared error, or None for a constant y."""
         return 1 - squared_error / self.y_variance if self.y_variance else None
 
     def loss_of_error(self, error: float) -> float:
@@ -216,12 +247,18 @@ class Fit:
 
     @cached
     def zero(self) -> float:
-        """Any smaller loss is rounding. It stays below the variation of a y that is far from 0."""
+        """The loss below which a fit is perfect, apart from rounding.
+
+        It stays below the variation of a y that is far from 0.
+        """
         if self.row_loss.has_link():
             return 0.0
-        square = 2e-24 * self._mean_square
+        square = ZERO_SQUARE * self._mean_square
         if self.y_variance:
-            square = min(square, max(1e-4 * self.y_variance, 2e-29 * self._mean_square))
+            square = min(
+                square,
+                max(ZERO_VARIANCE_SHARE * self.y_variance, LEAST_ZERO_SQUARE * self._mean_square),
+            )
         return self.loss_of_error(np.sqrt(square))
 
     @cached
@@ -237,7 +274,7 @@ class Fit:
 
     @property
     def score_unit(self) -> float:
-        """What an error in the scores is measured against: y's SD or, through a link, one unit."""
+        """The unit for judging errors in the scores: y's standard deviation, or 1 with a link."""
         return 1.0 if self.row_loss.has_link() else float(np.sqrt(self.y_variance))
 
     @cached

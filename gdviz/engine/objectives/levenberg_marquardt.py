@@ -18,10 +18,18 @@ from gdviz.engine.objectives.typed_fit import TypedRows
 from gdviz.progress import checkpoint
 
 # Damping is a share of the length of a parameter's column in the Jacobian.
-FIRST_DAMPING, MOST_DAMPING, LEAST_DAMPING = 0.03, 1e4, 1e-13
+FIRST_DAMPING = 0.03
+MOST_DAMPING = 1e4  # a point that needs this much has stopped
+LEAST_DAMPING = 1e-13  # always added, so that the system is never singular
 SLIGHT_DAMPING = 1e-6  # below this a small gain means the bottom, and not a short step
-MOST_GROWTH = 30  # times its own size, for a parameter that has all but no effect
-NEAR_ZERO = 1e-7  # of the usual error or parameter; nearer to a kink, the weight stops growing
+# Damping holds the step of a parameter that has all but no effect to a multiple of its own size,
+# which this sets.
+MOST_GROWTH = 30
+# The weight of an error or a parameter grows as it nears a kink at zero, but no further once it is
+# this share of the mean error, or for a zero parameter this size.
+NEAR_ZERO = 1e-7
+DAMPING_AFTER_SUCCESS = 0.2  # multiplies the damping after a step that lowers the loss
+DAMPING_AFTER_FAILURE = 4  # and after one that does not
 
 
 class _Weights(NamedTuple):
@@ -34,9 +42,10 @@ class _Weights(NamedTuple):
 def minimize(
     loss: TypedRows, points: Array, linear: Array, steps: int, tolerance: float
 ) -> tuple[Array, Array]:
-    """The points after so many steps, and their losses. `linear` marks the parameters to project out.
+    """Take up to `steps` steps from each point, and return the points and their losses.
 
-    A point stops sooner once its loss falls by less than the tolerance, as a share of itself.
+    `linear` marks the parameters to solve by least squares. A point stops sooner once its loss
+    falls by less than `tolerance`, as a share of itself.
     """
     points, values = points.copy(), values_or_inf(loss, points)
     damping = np.full(len(points), FIRST_DAMPING)
@@ -62,14 +71,14 @@ def minimize(
         is_done = is_level & (~is_better | (damping[moving] < SLIGHT_DAMPING))
         points[moving[is_better]] = there[is_better]
         values[moving[is_better]] = new_values[is_better]
-        damping[moving] *= np.where(is_better, 0.2, 4)
+        damping[moving] *= np.where(is_better, DAMPING_AFTER_SUCCESS, DAMPING_AFTER_FAILURE)
         multiplies[moving] ^= ~is_better
         moving = moving[~is_done & (damping[moving] < MOST_DAMPING)]
     return points, values
 
 
 def with_best_linear(loss: TypedRows, points: Array, linear: Array) -> tuple[Array, Array]:
-    """The points with their linear parameters at, or near, their best, and their losses."""
+    """Move each point's linear parameters to or near their best, and return it with its loss."""
     ridge = np.sqrt(loss.penalty.l2 / loss.weight) if loss.penalty else 0
     weights = _Weights(np.ones((1, 1)), ridge + np.zeros_like(points))
     points = _with_linear_solved(loss, points, linear, weights)
@@ -97,6 +106,7 @@ def values_or_inf(loss: TypedRows, points: Array) -> Array:
 
 
 def _weights(loss: TypedRows, points: Array, errors: Array) -> _Weights:
+    """The weights for which squares have the loss's own slope at these points and errors."""
     rows, ridge = np.ones((1, 1)), np.zeros_like(points)
     if not loss.row_loss.is_quadratic() and errors.size:
         sizes = np.abs(errors)
@@ -110,6 +120,7 @@ def _weights(loss: TypedRows, points: Array, errors: Array) -> _Weights:
 
 
 def _with_linear_solved(loss: TypedRows, points: Array, linear: Array, weights: _Weights) -> Array:
+    """The points with their linear parameters solved by weighted least squares."""
     if not linear.any():
         return points
     points = np.where(linear, 0.0, points)  # their old values could be so far off as to swamp y
@@ -122,7 +133,7 @@ def _with_linear_solved(loss: TypedRows, points: Array, linear: Array, weights: 
 def _damped_step(
     slopes: Array, errors: Array, points: Array, weights: _Weights, damping: Array | None
 ) -> Array:
-    """For each point, the d with the least ‖rows·(J·d + e)‖² + ‖ridge·(θ + d)‖² + ‖damping·d‖².
+    """Find each point's step d that minimises ‖rows·(J·d + e)‖² + ‖ridge·(θ + d)‖² + ‖damping·d‖².
 
     `slopes` is J with a row for each parameter. It is solved by QR, which keeps the most digits.
     """
@@ -134,12 +145,12 @@ def _damped_step(
     units = np.maximum(np.abs(columns).max(axis=2, initial=0), weights.ridge)
     units[units == 0] = 1
     columns /= units[..., None]
-    ridge, brake = weights.ridge / units, np.full_like(units, LEAST_DAMPING)
+    ridge, total_damping = weights.ridge / units, np.full_like(units, LEAST_DAMPING)
     if damping is not None:
         reach = np.where(points == 0, np.inf, MOST_GROWTH * np.abs(points) * units)
         least_length = np.linalg.norm(target, axis=1, keepdims=True) / reach
-        brake += damping * np.maximum(np.linalg.norm(columns, axis=2), least_length)
-    diagonal = np.hypot(ridge, brake)
+        total_damping += damping * np.maximum(np.linalg.norm(columns, axis=2), least_length)
+    diagonal = np.hypot(ridge, total_damping)
     system[:, range(size), range(rows, rows + size)] = diagonal
     system[:, size, rows:] = -ridge / diagonal * weights.ridge * points
     is_sound = np.isfinite(system.sum(axis=(1, 2)))

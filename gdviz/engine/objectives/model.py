@@ -1,4 +1,7 @@
-"""The objective of a linear model: features, a row loss and a penalty, on a data set."""
+"""The objective of a linear model: features, a row loss and a penalty, on a data set.
+
+The functions at the top choose a solver and find the optimum. `Model` is the objective itself.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -25,21 +28,34 @@ from gdviz.engine.objectives.rows import Penalty, Quadratic
 # this share of each feature's mean square, the boundary is sharp but the weights still fit a plot.
 RIDGE_FOR_A_REFERENCE = 0.003
 
-# "endless" where the loss falls for ever, and "unknown" where no solver suits it. In those cases the
-# point is only a good one.
+# What is known about an optimum. It is "endless" where the loss falls for ever, and "unknown" where
+# no solver suits the loss. In those two cases the point is only a good one.
 Kind = Literal["known", "endless", "unknown"]
+LOSS_TIE = 1e-6  # losses that differ by a smaller share are equally good
+BASELINE_ROUNDING = 1e-12  # and so are those that differ by this share of the baseline loss
+L1_TIE = 1e-6  # a slope within this share of the L1 strength is enough to balance it
+COLLINEAR = 1e-10  # a singular value below this share of the largest means collinear features
+CHECKED_ROWS = 2000  # about how many rows `own_units_hold` checks
+# `own_units_hold` allows this much error: with a link, this share of y's standard deviation or of
+# 1; and without one, the larger of the next two shares.
+LINKED_ERROR_SHARE = 0.01
+OPTIMAL_LOSS_SHARE = 0.02  # of the loss at the optimum
+BASELINE_SHARE = 1e-9  # of the loss of the best constant prediction
 
 
 class Optimum(NamedTuple):
+    """A model's best fit, both in the data's own units and in the optimiser's coordinates."""
+
     exact: Exact  # in the data's own units
-    theta: Array  # in the optimiser's
+    theta: Array  # in the optimiser's coordinates
     free: Array  # orthonormal rows: the directions in which theta can move at no cost
     kind: Kind = "known"
 
 
-def of_linear(fit: Fit) -> Optimum:
+def linear_optimum(fit: Fit) -> Optimum:
+    """Find the optimum of a linear model, by the solver that suits its loss and its penalty."""
     if fit.penalty and fit.data.rows:
-        return _penalised(fit)
+        return _penalised_optimum(fit)
     kind: Kind = "known"
     if fit.has_squares or not fit.data.rows:
         exact = normal_equation.solve(fit.data, fit.design.degree, fit.design.bias)
@@ -56,7 +72,10 @@ def of_linear(fit: Fit) -> Optimum:
 
 
 def _least_squares(fit: Fit) -> Array:
-    """For whitened features, where a dependent column is zero and its weight idle."""
+    """The least-squares parameters for whitened features.
+
+    A dependent column is all zeros there, and gets a weight of zero.
+    """
     x, y = fit.mean_squared_error.x, fit.mean_squared_error.y
     theta, used = np.zeros(fit.size), x.any(axis=0)
     theta[used] = np.linalg.lstsq(x[:, used], y)[0]
@@ -65,14 +84,19 @@ def _least_squares(fit: Fit) -> Array:
 
 @session_cached(3)
 def _whitened_optimum(split: Split, whitened: Design) -> tuple[Exact, Array, Kind]:
-    """With no penalty the scaling does not change the fit, so the solver gets the kindest."""
+    """Find the optimum of an unpenalised loss other than squares, on whitened features.
+
+    With no penalty the scaling does not change the fit, so the solver gets the best-conditioned
+    one.
+    """
     fit = Fit(split, whitened)
-    theta, is_isolated, kind = _by_scipy(fit, _least_squares(fit))
+    theta, is_isolated, kind = _solve_with_scipy(fit, _least_squares(fit))
     free = normal_equation.solve(fit.data, whitened.degree, whitened.bias).free
     return _as_exact(fit, theta, free, is_isolated), theta, kind
 
 
-def _penalised(fit: Fit) -> Optimum:
+def _penalised_optimum(fit: Fit) -> Optimum:
+    """Find the optimum under a penalty. Ridge regression gives it, or else the solver's start."""
     assert fit.penalty
     squares = replace(fit.squared_rows, penalty=Penalty(fit.penalty.l2, 0 * fit.penalty.l1))
     ridge = Quadratic.of_rows(squares)
@@ -81,51 +105,62 @@ def _penalised(fit: Fit) -> Optimum:
     is_isolated = True
     kind: Kind = "known"
     if fit.design.l1 or not fit.has_squares:
-        theta, is_isolated, kind = _by_scipy(fit, theta)
+        theta, is_isolated, kind = _solve_with_scipy(fit, theta)
     is_isolated = is_isolated and not _can_share_weights(fit, theta)
-    nowhere = np.zeros((0, fit.size))
-    return Optimum(_as_exact(fit, theta, nowhere, bool(is_isolated)), theta, nowhere, kind)
+    no_directions = np.zeros((0, fit.size))
+    return Optimum(
+        _as_exact(fit, theta, no_directions, bool(is_isolated)), theta, no_directions, kind
+    )
 
 
 def _can_share_weights(fit: Fit, theta: Array) -> bool:
-    """Whether the lasso uses, or could use at no cost, features that are collinear."""
+    """Whether the lasso uses, or could use at no cost, features that are collinear.
+
+    Weight can then move between them, so the optimum is not unique.
+    """
     assert fit.penalty
     design = fit.design
     if design.l2 or not len(normal_equation.solve(fit.data, design.degree, design.bias).free):
         return False
-    is_pulled = np.abs(fit.summarised.gradient(theta)) >= (1 - 1e-6) * fit.penalty.l1
-    used = fit.squared_rows.x[:, (theta != 0) | is_pulled]
+    is_at_threshold = np.abs(fit.summarised.gradient(theta)) >= (1 - L1_TIE) * fit.penalty.l1
+    used = fit.squared_rows.x[:, (theta != 0) | is_at_threshold]
     sizes = np.hypot.reduce(used, axis=0)
-    return bool(
-        used.size and np.linalg.matrix_rank(used / (sizes + 1e-300), rtol=1e-10) < len(sizes)
-    )
+    if not used.size:
+        return False
+    return bool(np.linalg.matrix_rank(used / (sizes + 1e-300), rtol=COLLINEAR) < len(sizes))
 
 
-def _by_scipy(fit: Fit, least_squares: Array) -> tuple[Array, bool, Kind]:
-    """The point, whether it is isolated, and what kind of optimum it is."""
+def _solve_with_scipy(fit: Fit, least_squares: Array) -> tuple[Array, bool, Kind]:
+    """Solve with SciPy, and return the point, whether it is isolated, and its Kind.
+
+    Where the loss falls for ever, the point is the optimum under a small L2 penalty.
+    """
     from gdviz.engine.objectives import solvers
 
     start = np.zeros(fit.size) if fit.row_loss.has_link() else least_squares
     if found := solvers.solve(fit.summarised, start):
-        return (
-            found.theta,
-            found.is_isolated,
-            "unknown" if fit.row_loss.solver is Solver.NONE else "known",
-        )
+        kind: Kind = "unknown" if fit.row_loss.solver is Solver.NONE else "known"
+        return found.theta, found.is_isolated, kind
     ridge = RIDGE_FOR_A_REFERENCE * np.sum(fit.mean_squared_error.x**2, axis=0)
-    held_back = solvers.solve(
+    regularised = solvers.solve(
         replace(fit.all_rows, penalty=Penalty(ridge + 1e-300, 0 * ridge)), start
     )
-    assert held_back
-    return held_back.theta, True, "endless"
+    assert regularised
+    return regularised.theta, True, "endless"
 
 
 def _as_exact(fit: Fit, theta: Array, free: Array, is_isolated: bool) -> Exact:
+    """Describe a point in the optimiser's coordinates as an Exact, in the data's own units."""
     params, loss = fit.features.to_data_units(theta), float(fit.summarised.value(theta))
     return Exact(params, loss, free, lambda x: fit.predict(theta, x), is_isolated)
 
 
 class Model:
+    """A linear model's loss on its training rows, as an Objective (see protocol.py).
+
+    The optimum is solved for when it is first needed.
+    """
+
     sign = 1.0
     domain = domain_search = None
 
@@ -165,13 +200,14 @@ class Model:
 
     @cached
     def _optimum(self) -> Optimum:
-        return of_linear(self.fit)
+        return linear_optimum(self.fit)
 
     @cached
     def reference(self) -> Exact:
-        """A good fit, by which to frame plots and choose rates. It is the exact one, if that is known.
+        """A good fit, by which to frame plots and choose rates. It is the exact one, if known.
 
-        Where the loss falls for ever it is well on the way, and otherwise it is a local optimum.
+        Where the loss falls for ever it is a point well on the way, and where no solver suits the
+        loss it is a local optimum.
         """
         exact = self._optimum.exact
         read_only(exact.params)
@@ -184,11 +220,12 @@ class Model:
 
     @property
     def falls_for_ever(self) -> bool:
-        """Whether it is known to have no optimum, as for separable classes."""
+        """Whether the loss is known to have no optimum, as for separable classes."""
         return self._optimum.kind == "endless"
 
     @property
     def has_unknown_optimum(self) -> bool:
+        """Whether the loss may have several valleys, so that no solver is sure of the best."""
         return self._optimum.kind == "unknown"
 
     @property
@@ -196,10 +233,14 @@ class Model:
         return self.reference.loss if self.exact else None
 
     def prepare(self) -> None:
-        self.curvature, self.zero, self.fit.baseline, self.fit.held_out  # noqa: B018 - they are cached
+        # Reading these properties computes and caches them.
+        self.curvature, self.zero, self.fit.baseline, self.fit.held_out  # noqa: B018
 
     def reference_near(self, theta: Array) -> Array:
-        """That fit in the optimiser's coordinates. Of many, the one that plain descent heads for."""
+        """The reference fit in the optimiser's coordinates.
+
+        Where many are equally good it is the nearest to theta, which plain descent heads for.
+        """
         _exact, best, free, _kind = self._optimum
         return best + (theta - best) @ free.T @ free
 
@@ -207,15 +248,22 @@ class Model:
         return self.reference_near(theta) if self.exact else np.full_like(theta, np.nan)
 
     def around(self, theta: Array) -> "Model":
-        """The model with the optimum of theta's own valley as its exact fit. Here there is only one."""
+        """The model whose exact fit is the optimum of the valley that theta is in.
+
+        A linear model has only one valley, so it returns itself.
+        """
         return self
 
     def beats(self, other: "Model") -> bool:
-        """Whether this one's exact fit is the better by more than rounding."""
+        """Whether this model's reference fit is better than the other's by more than rounding."""
         return self.beats_loss(other.reference.loss)
 
     def beats_loss(self, loss: float) -> bool:
-        return bool(self.reference.loss * (1 + 1e-6) + self.zero + 1e-12 * self.fit.baseline < loss)
+        """Whether the reference fit's loss is below this one by more than rounding."""
+        return bool(
+            self.reference.loss * (1 + LOSS_TIE) + self.zero + BASELINE_ROUNDING * self.fit.baseline
+            < loss
+        )
 
     @property
     def rests_on_kink(self) -> bool:
@@ -226,6 +274,7 @@ class Model:
 
     @cached
     def curvature(self) -> Curvature:
+        """The curvature at the optimum, from the Gauss–Newton approximation of the Hessian."""
         rank = max(self.size - len(self._optimum.free), 1)
         if self.quadratic:
             return Curvature.of_squares(self.quadratic.x, rank)
@@ -263,15 +312,19 @@ class Model:
         return Model(Fit(self.fit.split, self.fit.design._replace(l2=0.0, l1=0.0)))
 
     def r_squared(self, theta: Array, loss: float) -> float | None:
+        """R² at theta, where the objective's value is `loss`. It is None for a constant y."""
         if self.quadratic and not self.fit.penalty:  # the loss has more digits than theta gives
             return self.fit.r_squared(loss / self.fit.loss_of_error(1))
         return self.fit.r_squared(self.fit.squared_error(theta))
 
     @cached
     def own_units_hold(self) -> bool:
-        """Whether the exact fit's coefficients, used as they stand, still give its predictions."""
+        """Whether the exact fit's coefficients, in the data's own units, give its predictions.
+
+        They may not at a high degree, where large terms cancel and digits are lost.
+        """
         fit, exact = self.fit, self.reference
-        x = fit.data.x[:: 1 + fit.data.rows // 2000]
+        x = fit.data.x[:: 1 + fit.data.rows // CHECKED_ROWS]
         if not len(x):
             return True
         with np.errstate(all="ignore"):
@@ -280,11 +333,14 @@ class Model:
                 scores += exact.params[-1]
             error = np.sqrt(np.mean((fit.row_loss.prediction(scores) - exact.predict(x)) ** 2))
             if fit.row_loss.has_link():
-                return bool(error < 0.01 * max(np.sqrt(fit.y_variance), 1))
-            allowance = max(0.02 * exact.loss, 1e-9 * fit.baseline, self.zero)
+                return bool(error < LINKED_ERROR_SHARE * max(np.sqrt(fit.y_variance), 1))
+            allowance = max(
+                OPTIMAL_LOSS_SHARE * exact.loss, BASELINE_SHARE * fit.baseline, self.zero
+            )
             return bool(fit.loss_of_error(error) <= allowance)
 
 
 @session_cached(3)
 def linear_model(split: Split, design: Design) -> Model:
+    """The linear model for these rows and settings. It is cached, so it is solved only once."""
     return Model(Fit(split, design))

@@ -19,26 +19,29 @@ from gdviz.i18n import _
 
 @dataclass(frozen=True, eq=False)
 class Exact:
+    """A best fit that a solver has found, with its parameters in the data's own units."""
+
     params: Array
     loss: float
     free: Array  # orthonormal rows: the directions in which the parameters can move at no cost
     predict: Callable[[Array], Array]  # for rows of x; sound even where `params` lose digits
-    is_isolated: bool = True  # false on a level floor between kinks, too
+    is_isolated: bool = True  # false if nearby points tie, as on a flat stretch between kinks
 
     def __post_init__(self) -> None:
         read_only(self.free)
 
     @property
     def unique(self) -> bool:
+        """Whether no other parameters nearby fit equally well."""
         return self.is_isolated and not len(self.free)
 
     def nearest(self, params: Array) -> Array:
-        """Of all the best fits, the one closest to these parameters."""
+        """The best fit that is closest to these parameters, where there are many."""
         return self.params + (params - self.params) @ self.free.T @ self.free
 
 
 def solve(data: Dataset, degree: int, bias: bool) -> Exact:
-    """The best fit, with its mean squared error as the loss."""
+    """Find the least-squares fit. Its `loss` is the mean squared error."""
     method = _solve_columns
     if degree > 1 and data.rows:
         method = _solve_powers if data.x.shape[1] == 1 else _solve_products
@@ -50,6 +53,7 @@ def solve(data: Dataset, degree: int, bias: bool) -> Exact:
 
 
 def _solve_columns(data: Dataset, degree: int, bias: bool) -> Exact:
+    """Solve by QR and SVD on centred, scaled columns, leaving out directions lost in rounding."""
     x = products(data.x, degree)
     _low, _span, mean, spread = column_statistics(x)
     centre = mean if bias else np.zeros_like(mean)
@@ -82,6 +86,7 @@ def _solve_columns(data: Dataset, degree: int, bias: bool) -> Exact:
 
 
 def _solve_products(data: Dataset, degree: int, bias: bool) -> Exact:
+    """Solve for products of several features, which are centred first so as to keep the digits."""
     middle = middle_of(data.x, bias)
     exact = _solve_columns(replace(data, x=data.x - middle), degree, bias)
     kept = slice(len(exact.params))
@@ -92,7 +97,10 @@ def _solve_products(data: Dataset, degree: int, bias: bool) -> Exact:
 
 
 def _solve_powers(data: Dataset, degree: int, bias: bool) -> Exact:
-    """The powers of a year such as 2001 are all but parallel; orthonormal polynomials are not."""
+    """Solve for the powers of one feature, by projecting y on its orthonormal polynomials.
+
+    The powers of a year such as 2001 are all but parallel, whereas those polynomials are not.
+    """
     polynomials = Polynomials(data.x[:, 0], degree, bias)
     solution, errors = np.zeros(degree + bias), data.y
     for _twice in range(2):  # the second pass removes what rounding left

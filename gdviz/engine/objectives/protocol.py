@@ -1,4 +1,8 @@
-"""What descent runs on. Callers ask what an objective has, never what it is."""
+"""The interface that every objective has, whether it is a model on rows or a function.
+
+Callers ask what an objective has, such as a `fit` or a `domain`, and never what class it is. A part
+that it lacks is None.
+"""
 
 from collections.abc import Hashable, Iterable
 from typing import Any, Protocol
@@ -14,7 +18,7 @@ from gdviz.engine.objectives.rows import Quadratic
 
 
 class DomainSearch(Protocol):
-    """What a search of a domain finds, for an objective that no solver can finish."""
+    """The results of searching a domain, for an objective whose optimum no solver can find."""
 
     @property
     def domain(self) -> Array: ...
@@ -29,17 +33,21 @@ class DomainSearch(Protocol):
 
     @property
     def on_a_slope(self) -> Array:
-        """Which of the optima are best only because the domain ends there."""
+        """A mask of the optima that are best only because the domain ends there."""
 
     @property
     def typical_range(self) -> float:
         """A typical difference in height across the domain."""
 
-    def grid(self, side: int) -> Array: ...
+    def grid(self, side: int) -> Array:
+        """Points all over the domain, with `side` of them along each axis."""
 
 
 class Objective(Loss, Hashable, Protocol):
-    """Points are in the optimiser's own coordinates. Its value and gradient take many at once."""
+    """A loss to descend, with what is known about its optimum.
+
+    Points are in the optimiser's own coordinates. `value` and `gradient` take many points at once.
+    """
 
     @property
     def size(self) -> int:
@@ -47,53 +55,55 @@ class Objective(Loss, Hashable, Protocol):
 
     @property
     def cache(self) -> Cache:
-        """That of the session which made it."""
+        """The cache of the session that made this objective."""
 
     @property
     def sign(self) -> float:
-        """1 where lower is better, and −1 in ascent."""
+        """The factor that turns a value into a cost: 1 in descent, and −1 in ascent."""
 
     @property
     def fit(self) -> Fit | None:
-        """Its rows and predictions."""
+        """A model's rows and predictions. A function has none."""
 
     @property
     def quadratic(self) -> Quadratic | None:
-        """Its form as a sum of a few squares."""
+        """The objective as a sum of a few squares, if it is quadratic."""
 
     @property
     def domain(self) -> Array | None:
-        """For each parameter, the two ends of the range in which its optima are sought."""
+        """For each parameter, the two ends of the range in which optima are searched for."""
 
     @property
     def domain_search(self) -> DomainSearch | None:
-        """Its optima by a search of that domain."""
+        """The optima that a search of the domain finds. Only a function has this."""
 
     @property
     def exact(self) -> Exact | None:
-        """Its optimum by a solver, in the data's own units."""
+        """The optimum that a solver finds, if any, in the data's own units."""
 
     @property
     def curvature(self) -> Curvature | None:
-        """The shape of the bowl around that optimum."""
+        """The Hessian's eigenvalues and eigenvectors at the solver's optimum."""
 
     @property
-    def best_value(self) -> float | None: ...
+    def best_value(self) -> float | None:
+        """The value at the optimum, or None if no optimum is known."""
 
     @property
     def zero(self) -> float:
-        """Any smaller value is rounding."""
+        """The value below which a loss is only rounding error."""
 
     def prepare(self) -> None:
-        """Find the optimum now, on this thread, so that it is at hand for any other."""
+        """Find the optimum now, on this thread, so that other threads need not wait for it."""
 
     def optimum_near(self, theta: Array) -> Array:
-        """Of the best points, the nearest; NaN if there is none."""
+        """The optimum that is nearest to theta, or NaNs if there is none."""
 
-    def to_data_units(self, theta: Array) -> Array: ...
+    def to_data_units(self, theta: Array) -> Array:
+        """Convert parameters from the optimiser's coordinates to the data's own units."""
 
     def batch_losses(self, batches: Batches, first: int, last: int) -> Iterable[Loss]:
-        """What each of these updates descends."""
+        """The loss that each update from `first` to `last` − 1 descends."""
 
     def in_torch(self, theta: Any, torch: Any) -> Any:
-        """Its value from a tensor, for autograd."""
+        """The value at a PyTorch tensor, for autograd."""

@@ -12,11 +12,12 @@ from gdviz.engine.numerics import Array
 from gdviz.progress import checkpoint
 
 SCORES_AT_A_TIME = 16_384  # so that the work stays in the processor's cache
+ROWS_WORTH_REDUCING = 1000  # from this many rows on, a quadratic's table is reduced by QR
 
 
 @dataclass(frozen=True, eq=False)
 class Penalty:
-    """Each parameter's strength of L2 and of L1. The bias has none."""
+    """An L2 and an L1 penalty, with a strength of each for every parameter. The bias has 0."""
 
     l2: Array
     l1: Array
@@ -28,16 +29,20 @@ class Penalty:
         return self.l2 * theta + self.l1 * np.sign(theta)
 
     def times(self, share: float) -> "Penalty":
+        """The penalty with both strengths multiplied by `share`."""
         return self if share == 1 else Penalty(share * self.l2, share * self.l1)
 
     def scaled_by(self, scale: Array) -> "Penalty":
-        """The same penalty, of parameters that are multiplied by these."""
+        """The same penalty, expressed for parameters that have been multiplied by `scale`."""
         return Penalty(self.l2 / scale / scale, self.l1 / scale)
 
 
 @dataclass(eq=False, slots=True)
 class Rows:
-    """J(θ) = weight · Σ row_loss(x·θ, y) + penalty(θ). θ may hold many points at once."""
+    """The loss on some rows: J(θ) = weight · Σ row_loss(x·θ, y) + penalty(θ).
+
+    θ may hold many points at once, except in `hessian`.
+    """
 
     x: Array
     y: Array
@@ -53,13 +58,13 @@ class Rows:
         return theta @ self.x.T
 
     def accuracy(self, theta: Array) -> float | None:
-        """For classes: the share of the rows that are classified correctly."""
+        """The share of the rows that are classified correctly, or None without classes or rows."""
         if not (self.row_loss.is_for_classes and len(self.y)):
             return None
         return float(self.row_loss.is_right(self.scores(theta), self.y).mean())
 
     def score_slopes(self, theta: Array) -> Array:
-        """A row for each score: how it changes with each parameter."""
+        """The Jacobian of the scores, with a row for each score and a column for each parameter."""
         return self.x
 
     def value(self, theta: Array) -> Array:
@@ -70,6 +75,7 @@ class Rows:
         return value + self.penalty.value(theta) if self.penalty else value
 
     def _value_in_blocks(self, theta: Array, points: int) -> Array:
+        """Evaluate many points, `points` of them at a time."""
         flat = theta.reshape(-1, theta.shape[-1])
         values = np.empty(len(flat))
         for first in range(0, len(flat), points):
@@ -87,7 +93,7 @@ class Rows:
         return hessian + np.diag(self.penalty.l2) if self.penalty else hessian
 
     def in_torch(self, theta: Any, torch: Any) -> Any:
-        """The same value from tensors, for autograd."""
+        """The value at a PyTorch tensor, for autograd."""
         scores = self._scores_in_torch(theta, torch)
         value = self.weight * self.row_loss.value(scores, torch.tensor(self.y), torch).sum(-1)
         if self.penalty:
@@ -101,9 +107,9 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Quadratic:
-    """J(θ) = ‖x·θ − y‖², where [x y] is the R from the QR of the rows.
+    """A quadratic loss J(θ) = ‖x·θ − y‖², where [x y] is usually the R of the rows' QR.
 
-    Its few rows have the same sum of squares as all the data at any θ. So the loss costs nothing
+    Those few rows have the same sum of squares as all the data at any θ. So the loss costs nothing
     per row, and loses no digits.
     """
 
@@ -113,14 +119,15 @@ class Quadratic:
 
     @classmethod
     def of_table(cls, table: Array, weight: float) -> "Quadratic":
-        """From [x y], the loss that is `weight` times the sum of half the squared errors."""
+        """Build the loss that is `weight` times the sum of half the squared errors of [x y]."""
         table = table * np.sqrt(weight / 2)
         return cls(np.ascontiguousarray(table[:, :-1]), table[:, -1])
 
     @classmethod
     def of_rows(cls, rows: Rows) -> "Quadratic":
+        """Convert a squared-error loss on rows, with any L2 penalty. An L1 penalty is ignored."""
         table = np.column_stack([rows.x, rows.y])
-        if len(table) >= 1000:
+        if len(table) >= ROWS_WORTH_REDUCING:
             table = triangle(table.__getitem__, *table.shape)
         if rows.penalty:  # an L2 penalty is the squared error of one more row for each weight
             ridge = np.diag(np.append(np.sqrt(rows.penalty.l2 / rows.weight), 0))
@@ -142,12 +149,12 @@ class Quadratic:
 
     @cached
     def moments(self) -> Array:
-        """A, with c as one more row, such that the gradient is θ·A − c."""
+        """The matrix A, with the vector c as one more row, such that the gradient is θ·A − c."""
         return 2 * np.column_stack([self.x, self.y]).T @ self.x
 
 
 class Moments(NamedTuple):
-    """All that a rule needs of a quadratic loss, if it asks only for the gradient."""
+    """A quadratic loss reduced to its gradient θ·a − c, for rules that need nothing else."""
 
     a: Array
     c: Array

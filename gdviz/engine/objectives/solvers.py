@@ -1,8 +1,11 @@
-"""The optimum of a linear model whose loss is not quadratic, by SciPy.
+"""Finds the optimum of a linear model whose loss is not quadratic, with SciPy.
+
+`solve` picks the method: a trust-region search for a smooth loss, reweighted least squares under a
+penalty or for many rows, and a linear program for a piecewise-linear loss.
 
 Importing this takes over half a second, so it is imported late and never on the GUI thread.
 
-The Hessian is never formed, so columns that are all but parallel keep their digits.
+Reweighting never forms the Hessian, so columns that are all but parallel keep their digits.
 """
 
 from dataclasses import dataclass, replace
@@ -17,32 +20,63 @@ from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.rows import Penalty, Rows
 from gdviz.progress import checkpoint
 
-LEAST_CURVATURE = 1e-12  # of a row, as a share of the largest
+LEAST_CURVATURE = 1e-12  # a row's curvature is raised to this share of the largest
+MOST_LP_ROWS = 5000  # the most rows in one linear program
+SAMPLED_ROWS = 20_000  # rows in the sample whose optimum is the start for a much longer table
+MOST_REWEIGHTINGS = 200  # rounds of `solve_by_reweighting`
+MOST_HALVINGS = 60  # of a step that does not lower the loss
+ROUNDING = 1e-15  # a relative difference or a singular value this small is only rounding
+CONVERGED = 1e-14  # a relative change in the loss this small counts as none
+FLAT = 1e-14  # a direction with a smaller singular value, on unit columns, counts as flat
+FLAT_IN_A_HESSIAN = 1e-7  # the same for a Hessian, which has only half the digits
+CONFIDENT_SCORE = 12  # log-odds beyond this prompt a check for separable classes
+NEAR_SHARE = 0.05  # the share of the rows, nearest to a rough fit, that are kept separate at first
+# A rounded kink's radius starts at the mean row loss, and shrinks by this factor in each round.
+SMOOTHING_RATIO = 0.03
+SMOOTHING_ROUNDS = 7  # how many radii are tried
+POOR_START = 100  # if the loss falls by this factor, it is solved again from the result
+PERFECT_FIT = 1e-13  # errors below this share of the sizes of y are only rounding
+PROBE = 1e-6  # a move of this share of the mean row loss tells whether two fits differ
+LEVEL_SLOPE = 1e-3  # a slope below this share of one row's weight counts as level
+# An L1-penalised weight is set to zero if its effect is below this share of the mean row loss.
+NEGLIGIBLE_WEIGHT = 1e-8
+LP_TILT = 1e-5  # how far the linear program is tilted each way, to reveal a flat optimum
+LP_TIE = 1e-12  # its two answers tie if their losses differ by a smaller share
+LEAST_TOTAL_MARGIN = 1e-5  # a separating direction must add this much to the margins in all
+MARGIN_ROUNDING = 1e-9  # and may take no more than this from any one row's
 
 
 def solve_by_reweighting(loss: Rows, theta: Array) -> Array:
+    """Minimise the loss from theta, by iteratively reweighted least squares.
+
+    Each round solves a quadratic approximation with the exact L1 penalty, and halves the step
+    towards that solution until the loss does not rise.
+    """
     l1, here = loss.l1 * np.ones(len(theta)), loss.value(theta)
-    for _round in range(200):
+    for _round in range(MOST_REWEIGHTINGS):
         checkpoint()
         columns, errors = _local_squares(loss, theta)
         if not (np.isfinite(columns).all() and np.isfinite(errors).all()):
             break
         sizes = column_sizes(columns)
         target = _lasso(columns / sizes, errors, theta * sizes, l1 / sizes) / sizes
-        for share in 0.5 ** np.arange(60):
-            trial = target + (1 - share) * (theta - target)
-            if (there := loss.value(trial)) <= here * (1 + 1e-15):
+        for share in 0.5 ** np.arange(MOST_HALVINGS):
+            point = target + (1 - share) * (theta - target)
+            if (there := loss.value(point)) <= here * (1 + ROUNDING):
                 break
         else:
             break
-        theta, fall, here = trial, here - there, there
-        if fall <= 1e-14 * here:
+        theta, fall, here = point, here - there, there
+        if fall <= CONVERGED * here:
             break
     return theta
 
 
 def _local_squares(loss: Rows, theta: Array) -> tuple[Array, Array]:
-    """A and e, for which ½‖A·d + e‖² has the slope and curvature of all but the L1 term."""
+    """Approximate the loss near theta, without its L1 term, as ½‖A·d + e‖² in the step d.
+
+    Returns A and e. The approximation has the same slope and curvature as the loss.
+    """
     scores = loss.scores(theta)
     curvatures = loss.row_loss.curvature(scores, loss.y)
     curvatures = np.maximum(curvatures, LEAST_CURVATURE * (curvatures.max() or 1))
@@ -58,20 +92,23 @@ def _local_squares(loss: Rows, theta: Array) -> tuple[Array, Array]:
 
 
 def _lasso(columns: Array, errors: Array, start: Array, l1: Array) -> Array:
-    """The least of ½‖columns·(v − start) + errors‖² + l1·|v|, freeing one zero at a time."""
+    """Minimise ½‖columns·(v − start) + errors‖² + l1·|v| over v, by an active-set method.
+
+    Each round frees one weight that is at zero, until freeing none of them helps.
+    """
 
     def residuals(v: Array) -> Array:
         return columns @ (v - start) + errors
 
-    def settled(v: Array, signs: Array) -> Array:
-        """The least with these signs. A weight that reaches zero on the way stays there."""
+    def solve_with_signs(v: Array, signs: Array) -> Array:
+        """Minimise with these signs fixed. A weight that reaches zero on the way stays there."""
         while (used := (signs != 0) | (l1 == 0)).any():
             u, singular, vt = np.linalg.svd(columns[:, used], full_matrices=False)
-            is_known = singular > 1e-15
-            singular = np.maximum(singular, 1e-15)
-            pull = is_known * (u.T @ residuals(v)) + vt @ (l1 * signs)[used] / singular
+            is_known = singular > ROUNDING
+            singular = np.maximum(singular, ROUNDING)
+            projected_slopes = is_known * (u.T @ residuals(v)) + vt @ (l1 * signs)[used] / singular
             move = np.zeros(len(v))
-            move[used] = -(pull / singular) @ vt
+            move[used] = -(projected_slopes / singular) @ vt
             shares = np.where((l1 > 0) & (move * signs < 0), -v / move, np.inf)
             if not shares.min() < 1:
                 return v + move
@@ -80,19 +117,22 @@ def _lasso(columns: Array, errors: Array, start: Array, l1: Array) -> Array:
         return v
 
     def gain(old: Array, new: Array) -> float:
+        """How much the lasso's objective falls from `old` to `new`."""
         change = columns @ (new - old)
         return float(l1 @ (np.abs(old) - np.abs(new)) - change @ (residuals(old) + change / 2))
 
-    v = settled(start, np.sign(start))
+    v = solve_with_signs(start, np.sign(start))
     for _freed in range(20 * len(v)):
         slopes = residuals(v) @ columns
-        rounding = 1e-15 * (np.abs(v).sum() + np.abs(start).sum())
-        pulls = np.where((v == 0) & (l1 > 0), np.array([-slopes, slopes]) - l1 + rounding, 0)
-        for choice in np.argsort(-pulls, axis=None)[: (pulls > 0).sum()]:
+        rounding = ROUNDING * (np.abs(v).sum() + np.abs(start).sum())
+        excess_slopes = np.where(
+            (v == 0) & (l1 > 0), np.array([-slopes, slopes]) - l1 + rounding, 0
+        )
+        for choice in np.argsort(-excess_slopes, axis=None)[: (excess_slopes > 0).sum()]:
             side, index = divmod(choice, len(v))
             signs = np.sign(v)
             signs[index] = (1, -1)[side]
-            better = settled(v, signs)
+            better = solve_with_signs(v, signs)
             if better[index] and gain(v, better) > 0:
                 v = better
                 break
@@ -101,39 +141,50 @@ def _lasso(columns: Array, errors: Array, start: Array, l1: Array) -> Array:
     return v
 
 
-MOST_PROGRAMMED = 5000  # rows in one linear program
-SAMPLED = 20_000  # rows, whose optimum is the start for many more
-
-
 class Solution(NamedTuple):
+    """An optimum that a solver has found."""
+
     theta: Array
-    is_isolated: bool = True  # or other points beside it are just as good
+    is_isolated: bool = True  # false if other points beside it are just as good
 
 
 def solve(loss: Rows, start: Array) -> Solution | None:
-    """None where the loss falls for ever, as it does for separable classes."""
+    """Find the optimum of the loss from this start.
+
+    It returns None where the loss falls for ever, as it does for separable classes.
+    """
     with np.errstate(all="ignore"):
-        is_long = len(loss.y) > 2 * SAMPLED
+        is_long = len(loss.y) > 2 * SAMPLED_ROWS
         rough = solve(_sample(loss), start) if is_long else None
         if loss.row_loss.has_kink():
-            return _near_the_fit(loss, rough.theta) if rough else _piecewise_linear(loss, start)
+            return (
+                _refine_piecewise_linear(loss, rough.theta)
+                if rough
+                else _solve_piecewise_linear(loss, start)
+            )
         theta = rough.theta if rough else start
         if not (rough or np.any(loss.l1)):
-            theta = _smooth(loss, theta)
+            theta = _solve_smooth(loss, theta)
         if rough or loss.penalty:  # under a penalty the columns are not whitened
             theta = solve_by_reweighting(loss, theta)
-        is_sure = loss.row_loss.is_for_classes and np.abs(loss.scores(theta)).max() > 12
+        is_sure = (
+            loss.row_loss.is_for_classes and np.abs(loss.scores(theta)).max() > CONFIDENT_SCORE
+        )
         return None if is_sure and _is_separable(loss, theta) else Solution(theta)
 
 
 def _sample(loss: Rows) -> Rows:
-    rows = np.random.RandomState(0).randint(len(loss.y), size=SAMPLED)
-    weight = loss.weight * len(loss.y) / SAMPLED
+    """Approximate the loss on a random sample of its rows, drawn with replacement."""
+    rows = np.random.RandomState(0).randint(len(loss.y), size=SAMPLED_ROWS)
+    weight = loss.weight * len(loss.y) / SAMPLED_ROWS
     return replace(loss, x=loss.x[rows], y=loss.y[rows], weight=weight)
 
 
-def _round_axes(loss: Rows, flat: float = 1e-14) -> Array:
-    """Columns along which the loss is about a round bowl. Flat directions are left out."""
+def _whitening_axes(loss: Rows, flat: float = FLAT) -> Array:
+    """A basis, as columns, in which the loss is about equally curved in every direction.
+
+    Directions with a singular value up to `flat` are left out.
+    """
     root = np.sqrt(loss.weight) * triangle(loss.x.__getitem__, *loss.x.shape)
     if loss.penalty:
         root = np.vstack([root, np.diag(np.sqrt(loss.penalty.l2))])
@@ -143,12 +194,12 @@ def _round_axes(loss: Rows, flat: float = 1e-14) -> Array:
     return directions[kept].T / singular[kept] / sizes[:, None]
 
 
-def _smooth(loss: Rows, start: Array) -> Array:
-    """A trust-region search, then a root of the gradient for the last digits."""
-    axes = _round_axes(loss, flat=1e-7)  # a Hessian has only half the digits
+def _solve_smooth(loss: Rows, start: Array) -> Array:
+    """Minimise a smooth loss by a trust-region search, then a root finder for the last digits."""
+    axes = _whitening_axes(loss, flat=FLAT_IN_A_HESSIAN)
     errors = loss.row_loss.prediction(loss.scores(start)) - loss.y
-    charge = loss.penalty.value(start) if loss.penalty else 0
-    axes *= np.sqrt(loss.weight * errors @ errors + charge)  # about the distance to go
+    penalty_value = loss.penalty.value(start) if loss.penalty else 0
+    axes *= np.sqrt(loss.weight * errors @ errors + penalty_value)  # about the distance to go
     unit = np.linalg.norm(loss.gradient(start) @ axes) + abs(float(loss.value(start)))
     if not (axes.any() and unit > 0):
         return start
@@ -170,14 +221,15 @@ def _smooth(loss: Rows, start: Array) -> Array:
     ).x
     root = optimize.root(gradient, u, jac=hessian, options={"maxfev": 4}).x
     is_closer = np.linalg.norm(gradient(root)) < np.linalg.norm(gradient(u))
-    return start + axes @ (root if is_closer and value(root) <= value(u) + 1e-14 else u)
+    return start + axes @ (root if is_closer and value(root) <= value(u) + CONVERGED else u)
 
 
 @dataclass(frozen=True)
 class _Kink(RowLoss):
-    """Each row's own piecewise-linear loss, size·|e| + tilt·e, with its kink rounded off.
+    """A piecewise-linear row loss, size·|e| + tilt·e, whose kink can be rounded off.
 
-    |e| becomes √(e² + radius²), which tends to it as the radius shrinks.
+    Each row has its own size and tilt. |e| becomes √(e² + radius²), which tends to it as the radius
+    shrinks.
     """
 
     size: Array
@@ -197,23 +249,31 @@ class _Kink(RowLoss):
         raise NotImplementedError
 
 
-def _near_the_fit(loss: Rows, rough: Array) -> Solution:
-    """Rows that stay on one side of the fit have the loss of their sum, which is a single row."""
+def _refine_piecewise_linear(loss: Rows, rough: Array) -> Solution:
+    """Minimise a piecewise-linear loss on many rows, given a rough optimum.
+
+    Rows that stay on one side of the fit have the same loss as their sum, which is a single row. So
+    only the rows near the fit are kept separate, and more of them if any other row changes sides.
+    """
     errors = loss.scores(rough) - loss.y
-    is_near = np.abs(errors) <= np.quantile(np.abs(errors), 0.05)
+    is_near = np.abs(errors) <= np.quantile(np.abs(errors), NEAR_SHARE)
     while True:
         sides = np.array([(errors > 0) & ~is_near, (errors < 0) & ~is_near])
         x = np.vstack([loss.x[is_near], sides @ loss.x])
         y = np.append(loss.y[is_near], sides @ loss.y)
-        found = _piecewise_linear(replace(loss, x=x, y=y), rough)
+        found = _solve_piecewise_linear(replace(loss, x=x, y=y), rough)
         has_crossed = ((loss.scores(found.theta) - loss.y) * errors < 0) & ~is_near
         if not has_crossed.any():
             return found
         is_near |= np.abs(errors) <= np.quantile(np.abs(errors), min(2 * is_near.mean(), 1))
 
 
-def _piecewise_linear(loss: Rows, start: Array) -> Solution:
-    """The optimum of a piecewise-linear loss. An L1 penalty is one more row for each weight."""
+def _solve_piecewise_linear(loss: Rows, start: Array) -> Solution:
+    """Minimise a piecewise-linear loss. An L1 penalty becomes one more row for each weight.
+
+    It uses a linear program if there are few rows and no L2 penalty. Otherwise it solves a series
+    of smooth losses, whose kinks are rounded off less and less.
+    """
     x, y, ridge = loss.x, loss.y, None
     below, above = loss.row_loss.slope(np.array([-1.0, 1.0]), np.zeros(2))
     size, tilt = np.full(len(y), (above - below) / 2), np.full(len(y), (above + below) / 2)
@@ -227,32 +287,43 @@ def _piecewise_linear(loss: Rows, start: Array) -> Solution:
     spread = float(plain.value(start)) / (loss.weight * len(y))
     if not spread:
         return Solution(start)
-    rounding = 1e-13 * loss.weight * np.abs(y).sum()
-    if ridge is None and len(y) <= MOST_PROGRAMMED:
+    rounding = PERFECT_FIT * loss.weight * np.abs(y).sum()
+    if ridge is None and len(y) <= MOST_LP_ROWS:
         theta, is_isolated = _linear_program(plain, kink, start, spread)
     else:
         theta, is_isolated = start, True
-        for radius in spread * 0.03 ** np.arange(7):
+        for radius in spread * SMOOTHING_RATIO ** np.arange(SMOOTHING_ROUNDS):
             theta = solve_by_reweighting(
                 replace(plain, row_loss=replace(kink, radius=radius)), theta
             )
-    if plain.value(theta) < plain.value(start) / 100:  # the digits were counted from a poor start
-        return _piecewise_linear(loss, theta) if plain.value(theta) > rounding else Solution(theta)
+    # The tolerances were scaled to the loss at the start, so a poor start leaves them too loose.
+    if plain.value(theta) < plain.value(start) / POOR_START:
+        return (
+            _solve_piecewise_linear(loss, theta)
+            if plain.value(theta) > rounding
+            else Solution(theta)
+        )
     if ridge is not None:  # the weights are then unique, but the bias may lie between two rows
-        nudges = 1e-6 * spread * np.eye(len(theta))[ridge.l2 == 0]
+        nudges = PROBE * spread * np.eye(len(theta))[ridge.l2 == 0]
         rises = plain.value(np.vstack([theta + nudges, theta - nudges])) - plain.value(theta)
-        is_isolated = not (np.abs(rises) < 1e-3 * 1e-6 * spread * loss.weight).any()
+        is_isolated = not (np.abs(rises) < LEVEL_SLOPE * PROBE * spread * loss.weight).any()
     if penalty:
-        is_dust = (penalty.l1 > 0) & (np.abs(theta) * np.abs(x).mean(axis=0) < 1e-8 * spread)
-        theta = np.where(is_dust, 0, theta)
+        is_negligible = (penalty.l1 > 0) & (
+            np.abs(theta) * np.abs(x).mean(axis=0) < NEGLIGIBLE_WEIGHT * spread
+        )
+        theta = np.where(is_negligible, 0, theta)
     return Solution(theta, is_isolated)
 
 
 def _linear_program(loss: Rows, kink: _Kink, start: Array, spread: float) -> Solution:
-    """By its dual, twice and nudged each way: a level floor would give two different answers."""
-    axes = _round_axes(loss)
+    """Minimise a piecewise-linear loss by the dual of its linear program.
+
+    It is solved twice, tilted slightly each way. Two different answers with the same loss show that
+    the optimum is not isolated.
+    """
+    axes = _whitening_axes(loss)
     x, errors = loss.x @ axes, (loss.y - loss.x @ start) / spread
-    nudge = 1e-5 * np.cos(np.arange(x.shape[1]))
+    nudge = LP_TILT * np.cos(np.arange(x.shape[1]))
     # A row's dual variable is minus a slope of its loss, so it lies between the two.
     bounds = np.column_stack([-kink.tilt - kink.size, -kink.tilt + kink.size])
     ends = []
@@ -262,30 +333,33 @@ def _linear_program(loss: Rows, kink: _Kink, start: Array, spread: float) -> Sol
         )
         ends.append(start - spread * axes @ dual.eqlin.marginals)
     values = loss.value(np.array(ends))
-    is_level = np.ptp(values) <= 1e-12 * values.max()
-    if is_level and np.abs(loss.x @ (ends[0] - ends[1])).max() > 1e-6 * spread:
+    is_level = np.ptp(values) <= LP_TIE * values.max()
+    if is_level and np.abs(loss.x @ (ends[0] - ends[1])).max() > PROBE * spread:
         return Solution(np.mean(ends, axis=0), False)
     return Solution(ends[values.argmin()])
 
 
 def _is_separable(loss: Rows, theta: Array) -> bool:
-    """Whether some direction that no penalty resists helps a row and harms none."""
+    """Whether the classes are separable, so that the loss falls for ever.
+
+    They are if some direction that no penalty resists widens a row's margin and narrows none.
+    """
     free = (loss.penalty.l2 + loss.penalty.l1 == 0) if loss.penalty else np.full(len(theta), True)
     if not free.any():
         return False
     unpenalised = Rows(loss.x[:, free], loss.y, loss.row_loss, loss.weight)
     sides = 2 * loss.y - 1
-    gains = sides[:, None] * (unpenalised.x @ _round_axes(unpenalised))
-    hardest = np.argsort(sides * loss.scores(theta))[: MOST_PROGRAMMED // 5]
+    gains = sides[:, None] * (unpenalised.x @ _whitening_axes(unpenalised))
+    hardest = np.argsort(sides * loss.scores(theta))[: MOST_LP_ROWS // 5]
     for _round in range(20):  # rows join the program only when they prove to matter
         checkpoint()
         best = optimize.linprog(
             -gains.sum(axis=0), -gains[hardest], np.zeros(len(hardest)), bounds=(-1, 1)
         )
-        if best.x is None or -best.fun < 1e-5:
+        if best.x is None or -best.fun < LEAST_TOTAL_MARGIN:
             return False
         margins = gains @ best.x
-        if margins.min() > -1e-9:
+        if margins.min() > -MARGIN_ROUNDING:
             return True
         hardest = np.union1d(hardest, np.argsort(margins)[:200])
     return False

@@ -1,4 +1,4 @@
-"""Rows and predictions for a model that is typed as a formula."""
+"""The predictions and the loss of a typed model, which is a model that is given as a formula."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -26,19 +26,20 @@ class TypedRows(Rows):
 
     @property
     def linear(self) -> Array:
-        """Which parameters enter the formula linearly."""
+        """A mask of the parameters that enter the formula linearly."""
         return self.derivatives.linear
 
     @property
     def is_sum_of_squares(self) -> bool:
+        """Whether the loss is squared error with no L1 penalty."""
         return self.row_loss.is_quadratic() and not np.any(self.l1)
 
     def scaled_by(self, scale: Array) -> "TypedRows":
-        """The same unscaled loss, of parameters that are multiplied by these."""
+        """Express this unscaled loss in parameters that have been multiplied by `scale`."""
         return replace(self, scale=scale, penalty=self.penalty and self.penalty.scaled_by(scale))
 
     def _arguments(self, theta: Array) -> tuple[Array, ...]:
-        """Each parameter, shaped to meet all the rows, and then each column of x."""
+        """The formula's arguments: each parameter, shaped to broadcast, then each column of x."""
         own = theta if self.scale is None else theta / self.scale
         parameters = own if own.ndim == 1 else [own[..., i, None] for i in range(own.shape[-1])]
         return *parameters, *(self.x[..., i] for i in range(self.x.shape[-1]))
@@ -52,7 +53,10 @@ class TypedRows(Rows):
         return float(self.weight * self.row_loss.value(errors, np.zeros(1), np).sum())
 
     def errors_and_slopes(self, theta: Array, wanted: Array | None = None) -> tuple[Array, Array]:
-        """ŷ − y, and a row of ∂ŷ/∂θ for each parameter or, of an unscaled loss, each wanted one."""
+        """The errors ŷ − y, and a row of ∂ŷ/∂θ for each parameter.
+
+        `wanted` is a mask of the parameters to give rows for. It works only on an unscaled loss.
+        """
         which = None if wanted is None else tuple(np.flatnonzero(wanted).tolist())
         with np.errstate(all="ignore"):
             scores, *columns = self.derivatives.with_value(which)(*self._arguments(theta))
@@ -62,16 +66,21 @@ class TypedRows(Rows):
         return self.errors_and_slopes(theta)[1].mT
 
     def slope_sizes(self, theta: Array) -> Array:
-        """For each parameter, the root mean square of ∂ŷ/∂θ with any L2 penalty; 1 if it has none."""
+        """The root mean square of ∂ŷ/∂θ for each parameter, counting any L2 penalty.
+
+        A size that is zero or not finite is given as 1.
+        """
         ridge = np.sqrt(self.penalty.l2 / (self.weight * len(self.y))) if self.penalty else 0
         sizes = np.hypot(root_mean_squares(self.score_slopes(theta)), ridge)
         return np.where(np.isfinite(sizes) & (sizes > 1e-300), sizes, 1.0)
 
     def _slope_rows(self, columns: list[Any], theta: Array) -> Array:
+        """Stack the formula's derivatives as rows, and convert them to derivatives along θ."""
         rows = self._as_rows(columns, theta)
         return rows if self.scale is None else rows / self.scale[:, None]
 
     def _as_rows(self, columns: list[Any], theta: Array) -> Array:
+        """Stack values as rows with an entry for each data row, broadcasting any constant ones."""
         rows = np.empty((*theta.shape[:-1], len(columns), len(self.y)))
         for i, column in enumerate(columns):
             rows[..., i, :] = column
@@ -80,21 +89,23 @@ class TypedRows(Rows):
     def gradient(self, theta: Array) -> Array:
         with np.errstate(all="ignore"):
             scores, *columns = self.derivatives.with_value(None)(*self._arguments(theta))
-            pulls = self.row_loss.slope(scores, self.y)[..., None, :]
+            loss_slopes = self.row_loss.slope(scores, self.y)[..., None, :]
             slopes = self._slope_rows(columns, theta)
-            gradient = self.weight * np.vecdot(slopes, pulls)
+            gradient = self.weight * np.vecdot(slopes, loss_slopes)
             if math.isnan(gradient.sum()):
-                gradient = self.weight * np.vecdot(_without_nan(slopes), pulls)
+                gradient = self.weight * np.vecdot(_without_nan(slopes), loss_slopes)
         return gradient + self.penalty.gradient(theta) if self.penalty else gradient
 
     def hessian(self, theta: Array) -> Array:
         with np.errstate(all="ignore"):
-            pulls = self.row_loss.slope(self.scores(theta), self.y)
+            loss_slopes = self.row_loss.slope(self.scores(theta), self.y)
             second = self._as_rows(self.derivatives.second.at(*self._arguments(theta)), theta)
-            bending = (self.weight * _without_nan(second) @ pulls).reshape(len(theta), len(theta))
+            second_order_term = (self.weight * _without_nan(second) @ loss_slopes).reshape(
+                len(theta), len(theta)
+            )
             if self.scale is not None:
-                bending = bending / self.scale / self.scale[:, None]
-            return self.linearised(theta).hessian(theta) + bending
+                second_order_term = second_order_term / self.scale / self.scale[:, None]
+            return self.linearised(theta).hessian(theta) + second_order_term
 
     def linearised(self, theta: Array) -> Rows:
         """The linear model that has the same errors and the same slopes at theta."""
@@ -108,20 +119,23 @@ class TypedRows(Rows):
 
 
 def _without_nan(slopes: Array) -> Array:
-    """A derivative such as 0·log(0), of x^b at x = 0, counts as 0."""
+    """Replace NaN by 0 in place. It comes from derivatives such as 0·log(0), of x^b at x = 0."""
     slopes[np.isnan(slopes)] = 0
     return slopes
 
 
 def root_mean_squares(columns: Array) -> Array:
-    """Of each column, even where its squares would overflow."""
+    """The root mean square of each column, computed so that the squares cannot overflow."""
     with np.errstate(all="ignore"):
         largest = np.abs(columns).max(axis=0, initial=1e-300)
         return largest * np.linalg.norm(columns / largest, axis=0) / np.sqrt(max(len(columns), 1))
 
 
 class ScaledParameters(Features):
-    """A typed model takes x as it is. Descent sees each of its parameters times a factor."""
+    """The Features of a typed model, which scale its parameters and leave x as it is.
+
+    Descent sees each parameter multiplied by its factor.
+    """
 
     def __init__(self, x: Array, factors: Array) -> None:
         super().__init__(x, 1, False, "none")
@@ -137,7 +151,10 @@ class ScaledParameters(Features):
 
 
 class TypedFit(Fit):
-    """x is never scaled and no bias is added. A penalty counts every parameter, in its own units."""
+    """A typed model on its training rows.
+
+    x is never scaled and no bias is added. A penalty counts every parameter, in its own units.
+    """
 
     has_squares = False
 
