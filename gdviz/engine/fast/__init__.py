@@ -1,1 +1,4 @@
-"""The same steps as descent.py, sooner. A rule takes a path here only where that is proved equal."""
+"""Fast paths, which take the same steps as descent.py in less time.
+
+A rule gets a fast path only where tracing it shows that the path gives the same steps.
+"""

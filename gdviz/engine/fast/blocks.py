@@ -21,11 +21,15 @@ from gdviz.engine.descent import State, descend, last
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
 
-NARROW = 12  # up to this many parameters, a batch's moments are cheaper to use than its rows
+# Up to this many parameters, a batch's moments (A and c) are cheaper to use than its rows.
+NARROW = 12
 
 
 def batch_moments(objective: Objective, batches: Batches, first: int, last: int) -> Array:
-    """For each of these updates, A with c as one more row."""
+    """The moments A and c of the batch of each update from `first` to `last` − 1.
+
+    The shape is (updates, parameters + 1, parameters): c is one more row below A.
+    """
     fit, quadratic = objective.fit, objective.quadratic
     assert fit and quadratic
     if batches.is_full:
@@ -40,7 +44,11 @@ def batch_moments(objective: Objective, batches: Batches, first: int, last: int)
 
 
 class _BlockLosses(NamedTuple):
-    """One batch's loss in each block, at several starts. Only the last start feels c."""
+    """The loss of one batch from each block, evaluated for several starting states at once.
+
+    Only the last start gets the constant term c. So the others yield the linear part of a block's
+    affine map, and the last yields its offset.
+    """
 
     moments: Array
 
@@ -51,13 +59,14 @@ class _BlockLosses(NamedTuple):
 
 
 def advance(rule: Rule, state: State, moments: Array, rates: Array) -> Array:
-    """The state after each step, as (steps, len(state), parameters).
+    """Take one step for each rate, and return the states as (steps, len(state), parameters).
 
-    len(rates) is a power of two. Missing moments count as zero, so that the arithmetic of early
-    steps is the same to the last bit however many follow.
+    len(rates) must be a power of two. Missing moments count as zero, so that the arithmetic of
+    early steps is the same to the last bit however many follow.
     """
     length, size = len(rates), len(state[0])
     width = len(state) * size
+    # The steps in a block: a power of two near half the square root of the length.
     block = min(length, 1 << max(length.bit_length() - 3, 2) // 2)
     blocks = length // block
     whole, rest = divmod(len(moments), block)
@@ -71,16 +80,19 @@ def advance(rule: Rule, state: State, moments: Array, rates: Array) -> Array:
         states = tuple(np.split(starts, len(state), axis=1))
         return descend(rule, states, map(_BlockLosses, stacked), block_rates)
 
+    # 1. Each block's affine map, as a matrix in homogeneous coordinates.
     basis = np.eye(width + 1, width)[..., None].repeat(blocks, axis=-1)
     images = last(through_blocks(basis))
     maps = np.zeros((blocks, width + 1, width + 1))
     maps[..., :-1] = np.concatenate(images, axis=1).transpose(2, 0, 1)
     maps[:, -1, -1] = 1
 
+    # 2. The state at the start of each block. `dot` writes its result into `after`.
     starts = np.ones((blocks, width + 1))
     starts[0, :-1] = np.concatenate(state)
     for before, block_map, after in zip(starts, maps[: whole + 1], starts[1:], strict=False):
         before.dot(block_map, after)
 
+    # 3. Every state within each block.
     states = np.array(list(through_blocks(starts.T[None, :-1].copy())))
     return states[:, :, 0].transpose(3, 0, 1, 2).reshape(length, len(state), size)

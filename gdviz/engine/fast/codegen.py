@@ -1,4 +1,4 @@
-"""Writes traced operations out as Python on floats.
+"""Generates Python code on plain floats from traced operations.
 
 The code comes from the trace alone, never from a user's text, and does the same operations in the
 same order.
@@ -10,8 +10,10 @@ from typing import Any
 
 from gdviz.engine.fast.tracing import Symbol
 
+# The functions that have the same name in NumPy and in the math module.
 IN_MATH = ("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "sinh", "cosh", "tanh")
-SPELLINGS = {name: f"{name}({{}})" for name in IN_MATH} | {
+# The Python for each NumPy ufunc, with {} for its operands.
+TEMPLATES = {name: f"{name}({{}})" for name in IN_MATH} | {
     "add": "{} + {}",
     "subtract": "{} - {}",
     "multiply": "{} * {}",
@@ -28,31 +30,37 @@ SPELLINGS = {name: f"{name}({{}})" for name in IN_MATH} | {
     "arccos": "acos({})",
     "arctan": "atan({})",
 }
-CANNOT_BE_WRITTEN = (KeyError, TypeError, RecursionError)  # an operation that floats lack
+# Code generation raises these where an operation has no form on floats, or is nested too deeply.
+CODEGEN_ERRORS = (KeyError, TypeError, RecursionError)
 # Floats raise these where NumPy gives infinity or NaN.
 FLOAT_ERRORS = (ArithmeticError, ValueError)
 
 
 class Writer:
-    """Gives each distinct operation one line of code."""
+    """Turns traced symbols into Python, with one assignment for each distinct operation."""
 
     def __init__(self) -> None:
-        self._names: dict[str, str] = {}
-        self._written: dict[tuple[Symbol, int], str] = {}
+        self._name_by_expression: dict[str, str] = {}
+        self._name_by_term: dict[tuple[Symbol, int], str] = {}
 
     @property
     def lines(self) -> list[str]:
-        return [f"{name} = {expression}" for expression, name in self._names.items()]
+        """The assignments so far, in the order in which they must run."""
+        return [f"{name} = {expression}" for expression, name in self._name_by_expression.items()]
 
     def name(self, term: Any, parameter: int = 0) -> str:
-        """A term that stands for a whole array is written once for each parameter."""
+        """The variable or literal that holds a term's value. Any lines that it needs are added.
+
+        A term that stands for a whole array is written once for each parameter.
+        """
         if not isinstance(term, Symbol):
             return f"({float(term)!r})"
-        if (term, parameter) not in self._written:
-            self._written[term, parameter] = self.write(term, parameter)
-        return self._written[term, parameter]
+        if (term, parameter) not in self._name_by_term:
+            self._name_by_term[term, parameter] = self.write(term, parameter)
+        return self._name_by_term[term, parameter]
 
     def write(self, term: Symbol, parameter: int) -> str:
+        """Add the line for a symbol that has not been written yet, and return its variable."""
         if not term.operands:
             return term.operation
         match term.operation, *(self.name(operand, parameter) for operand in term.operands):
@@ -61,11 +69,14 @@ class Writer:
             case ["power", base, "(2.0)"]:  # as NumPy does it
                 expression = f"{base} * {base}"
             case [operation, *operands]:
-                expression = SPELLINGS[operation].format(*operands)
-        return self._names.setdefault(expression, f"value{len(self._names)}")
+                expression = TEMPLATES[operation].format(*operands)
+        return self._name_by_expression.setdefault(
+            expression, f"value{len(self._name_by_expression)}"
+        )
 
 
-def function_of(arguments: Sequence[str], body: Sequence[str]) -> Callable[..., Any]:
+def compile_function(arguments: Sequence[str], body: Sequence[str]) -> Callable[..., Any]:
+    """Compile lines of code into a function that can use everything in the math module."""
     lines = [f"def function({', '.join(arguments)}):", *(f"    {line}" for line in body)]
     names: dict[str, Any] = dict(vars(math))
     exec("\n".join(lines), names)

@@ -1,4 +1,4 @@
-"""Runs a rule or a transform once on symbols instead of numbers, to learn what it does whatever the numbers are.
+"""Traces a rule or a transform: runs it once on symbols, to record what it does to any numbers.
 
 A symbol allows only NumPy's elementwise operations. A rule that branches on a value, takes a dot
 product or asks its loss for more than the gradient raises TypeError, and gets no fast path.
@@ -17,10 +17,12 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from gdviz.engine.declarations import BoundTransform, Rule
 from gdviz.engine.descent import GradientOnly
 
+TRACED_INPUTS = ("normal",)  # the inputs of a step that a traced transform may take
+
 
 @dataclass(eq=False, repr=False)
 class Symbol(NDArrayOperatorsMixin):
-    """An input with a name, or an operation on other symbols and numbers."""
+    """A node of a trace: a named input, or a NumPy operation on other symbols and numbers."""
 
     operation: str
     operands: tuple[Any, ...] = ()
@@ -41,7 +43,10 @@ class Symbol(NDArrayOperatorsMixin):
 
 
 class Vector(NDArrayOperatorsMixin):
-    """A symbol for each parameter. A transform may also reduce it to one, as a norm does."""
+    """A traced array, with one symbol for each parameter.
+
+    Besides elementwise operations it allows a reduction along the parameters, as a norm needs.
+    """
 
     def __init__(self, terms: Iterable[Any]) -> None:
         self.terms = list(terms)
@@ -63,6 +68,8 @@ class Vector(NDArrayOperatorsMixin):
 
 
 class _SymbolicLoss:
+    """The loss that a rule is traced with. It records where the gradient is taken."""
+
     l1 = Symbol("l1")
 
     def gradient(self, theta: Symbol) -> Symbol:
@@ -71,6 +78,8 @@ class _SymbolicLoss:
 
 @dataclass(frozen=True, eq=False)
 class Trace:
+    """One step of a rule: the state after it, in terms of the state before, lr and t."""
+
     before: tuple[Symbol, ...]
     after: tuple[Symbol, ...]
     lr: Symbol
@@ -78,11 +87,14 @@ class Trace:
 
     @property
     def is_linear(self) -> bool:
-        """Whether the next state is a sum of multiples of the state and the gradient, the same for any t."""
+        """Whether the next state is linear in the state and the gradient, and does not use t."""
         return all(self._degree(part) == 1 for part in self.after)
 
     def _degree(self, term: Any) -> int | None:
-        """0 for a factor that is free of the state and of t, 1 for a linear term, else None."""
+        """The degree of a term in the state: 0 if it uses neither that nor t, or 1 if linear.
+
+        Any other term gives None.
+        """
         if not isinstance(term, Symbol) or term is self.lr:
             return 0
         if not term.operands:
@@ -99,7 +111,7 @@ class Trace:
 
 @lru_cache(maxsize=32)
 def trace(rule: Rule) -> Trace | None:
-    """None unless the rule treats each parameter alike and apart."""
+    """Trace one step of a rule, or return None if the rule is not elementwise."""
     if rule.optimizer.search:
         return None
     before = tuple(Symbol(f"state{slot}") for slot in range(1 + len(rule.optimizer.memory)))
@@ -113,31 +125,32 @@ def trace(rule: Rule) -> Trace | None:
 
 
 def is_elementwise(rule: Rule) -> bool:
-    """Such a rule can step many runs side by side, and needs only gradients."""
+    """Whether the rule updates each parameter separately and alike, from gradients alone.
+
+    Such a rule can step many runs side by side.
+    """
     return trace(rule) is not None
 
 
 @lru_cache(maxsize=32)
 def is_linear(rule: Rule) -> bool:
+    """Whether the rule is elementwise and linear, as plain descent and momentum are."""
     traced = trace(rule)
     return traced is not None and traced.is_linear
 
 
 @lru_cache(maxsize=32)
-def rests_on_level_ground(rule: Rule) -> bool:
-    """Whether an elementwise rule leaves its first state alone where there is no gradient."""
+def rests_at_zero_gradient(rule: Rule) -> bool:
+    """Whether the rule is elementwise, and a zero gradient leaves its initial state unchanged."""
     if not is_elementwise(rule):
         return False
     state = rule.optimizer.start(np.ones(1))
     return bool(np.array_equal(rule(state, GradientOnly(np.zeros_like), 0.5, 1), state))
 
 
-TRACED_INPUTS = ("normal",)  # the inputs of a step that a traced transform may take
-
-
 @lru_cache(maxsize=32)
 def needs_only_gradient(transform: BoundTransform) -> bool:
-    """Whether it is plain arithmetic on the gradient, so that a fast path can run it."""
+    """Whether the transform is plain arithmetic on the gradient, so that a fast path can run it."""
     if transform.kind.measures_gradient or not set(transform.kind.inputs) <= set(TRACED_INPUTS):
         return False
     vector = Vector([Symbol("first"), Symbol("second")])
@@ -149,7 +162,7 @@ def needs_only_gradient(transform: BoundTransform) -> bool:
 
 
 def keeps_zero_gradient(transform: BoundTransform) -> bool:
-    """Whether a gradient of zero is sure to stay zero."""
+    """Whether the transform is sure to leave a gradient of zero at zero."""
     if transform.kind.inputs or not needs_only_gradient(transform):
         return False
     return not transform(GradientOnly(np.zeros_like)).gradient(np.ones(2)).any()
