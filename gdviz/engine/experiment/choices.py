@@ -1,4 +1,8 @@
-"""The parts of the engine that a setting chooses among, and the constants that each brings."""
+"""The parts of the engine that settings choose among, and the constants that each part has.
+
+A part is an optimiser, a line search, a schedule or a loss. Its constants, such as the momentum,
+are settings too.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +16,7 @@ from gdviz.engine.second_order import CURVATURE_RULES
 from gdviz.engine.transforms import TRANSFORMS
 
 OPTIMIZERS = optimizers.OPTIMIZERS | CURVATURE_RULES
+# For each setting that chooses a part, the parts by name.
 PARTS: dict[str, Mapping[str, Any]] = {
     "optimizer": OPTIMIZERS,
     "line_search": LINE_SEARCHES,
@@ -19,11 +24,12 @@ PARTS: dict[str, Mapping[str, Any]] = {
     "loss": LOSSES,
 }
 # The optimisers that take a line search, each with its default.
-USUAL_SEARCH = {"sgd": "none"} | {
+DEFAULT_LINE_SEARCH = {"sgd": "none"} | {
     name: rule.search for name, rule in CURVATURE_RULES.items() if rule.search
 }
 
 
+# The names of the optimisers that use no curvature.
 FIRST_ORDER = tuple(
     name for name, rule in OPTIMIZERS.items() if rule.family is not Family.CURVATURE
 )
@@ -36,7 +42,10 @@ USING_THE_HESSIAN = tuple(name for name, rule in OPTIMIZERS.items() if rule.uses
 
 
 def constants_of(setting: str) -> dict[Constant, dict[str, Any]]:
-    """The constants of the parts that a setting chooses among, each with its default in each."""
+    """Collect the constants of all the parts that a setting chooses among.
+
+    Each constant maps to {name of a part that has it: its default in that part}.
+    """
     found: dict[Constant, dict[str, Any]] = {}
     for key, part in PARTS.get(setting, {}).items():
         for constant, default in part.constants.items():
@@ -44,36 +53,43 @@ def constants_of(setting: str) -> dict[Constant, dict[str, Any]]:
     return found
 
 
+# The names of the constants of all the parts.
 CONSTANTS = tuple(constant.name for setting in PARTS for constant in constants_of(setting))
 
 
 def default_of(defaults: Mapping[str, Any], choice: str) -> Any:
-    """A constant's default with this choice; with one that has no use for it, its first."""
+    """A constant's default for the chosen part, or its first default if that part lacks it."""
     return defaults.get(choice, next(iter(defaults.values())))
 
 
 def with_constants(name: str) -> list[str]:
-    """A setting, and then those of the constants that its choices have."""
+    """List a setting's name, followed by the names of the constants of its parts."""
     return [name, *(constant.name for constant in constants_of(name))]
 
 
 def following(old: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The values that go with newly chosen parts. A value of the user's stays while it is of use."""
+    """Work out the new values of dependent settings when `given` chooses other parts.
+
+    For example, a new optimiser brings its own default line search and constants. A value that the
+    user had changed from its default is kept if the new part uses it too.
+    """
     found: dict[str, Any] = {}
 
     def follow(name: str, setting: str, defaults: Mapping[str, Any]) -> None:
-        before, now = old[setting], given.get(setting, found.get(setting, old[setting]))
+        """Give `name` its new default if `setting`, on which it depends, has changed."""
+        before = old[setting]
+        now = given.get(setting, found.get(setting, before))
         is_users = before in defaults and old[name] != defaults[before]
         if before != now and name not in given and not (is_users and now in defaults):
             found[name] = default_of(defaults, now)
 
-    follow("line_search", "optimizer", USUAL_SEARCH)
+    follow("line_search", "optimizer", DEFAULT_LINE_SEARCH)
     follow("hessian", "optimizer", dict.fromkeys(USING_THE_HESSIAN, "exact"))
     for setting in PARTS:
         for constant, defaults in constants_of(setting).items():
             if not constant.is_kept:
                 follow(constant.name, setting, defaults)
-    # The decay is a factor for the step schedule and a speed for the others, so it does not carry.
+    # The decay is a factor for the step schedule and a speed for the others, so it is reset.
     schedules = old["schedule"], given.get("schedule", old["schedule"])
     if schedules.count("step") == 1 and "decay" not in given:
         found["decay"] = default_of(constants_of("schedule")[DECAY], schedules[1])

@@ -1,4 +1,7 @@
-"""A run in chunks, each by the quickest path that is proved equal to the plain loop."""
+"""Computes a run in chunks of steps, each by the fastest path that gives the plain loop's steps.
+
+The paths are tried in this order: fast/blocks.py, fast/floats.py, and then the plain loop.
+"""
 
 from collections.abc import Iterator
 from itertools import repeat
@@ -21,23 +24,31 @@ from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.progress import checkpoint
 
-# Past these, NumPy's calls on a whole batch are the quicker.
-MOST_LINEAR_TERMS = 60
-MOST_TYPED_ROWS = 24
+# The largest batches for the path on floats. Past these, NumPy on a whole batch is faster.
+MOST_LINEAR_TERMS = 60  # a linear model's rows times (parameters + 3)
+MOST_TYPED_ROWS = 24  # a typed model's rows
+BLOWN_UP = 1e6  # a run has blown up once its loss is this many times the starting loss
+# Up to this many steps times rows, the loss on all rows is computed at every step as the run goes.
+EAGER_ROWS = 5_000_000
+FLOAT_CHUNK = 2048  # the most steps in a chunk on floats
+FIRST_SEARCHED_CHUNK = 32  # steps in the first chunk of a run with a line search
+SHORTEST_BLOCK_CHUNK = 64  # steps; a shorter chunk is left to the other paths
+LONGEST_BLOCK_CHUNK = 32768  # steps
+GRADIENT_ROUNDING = 1e-12  # a gradient below this share of its terms may be only rounding
 
 
 def float_gradient_of(experiment: Experiment, objective: Objective) -> floats.FloatGradient | None:
-    """None where the plain loop has to do."""
+    """The gradient for the fast path on floats, or None if the run cannot take that path."""
     fit, transforms = objective.fit, experiment.transforms
     count, size = experiment.batches.size, objective.size
     if size > floats.MOST_PARAMETERS or not all(map(tracing.needs_only_gradient, transforms)):
         return None
     if fit is None:
-        found = floats.of_function(experiment.formula)
+        found = floats.function_gradient(experiment.formula)
     elif objective.quadratic:
-        found = floats.of_moments(size)
+        found = floats.quadratic_gradient(size)
     elif count <= (MOST_TYPED_ROWS if fit.formula else MOST_LINEAR_TERMS // (size + 3)):
-        found = floats.of_rows(fit, experiment.batches)
+        found = floats.rows_gradient(fit, experiment.batches)
     else:
         return None
     found = floats.transformed(found, transforms, size)
@@ -52,6 +63,7 @@ def steps_on_floats(
     first: int,
     end: int,
 ) -> Array:
+    """Take these updates on floats, and return the states for as long as they stay finite."""
     batches = experiment.batches
     numbers: floats.Numbers = []
     for transform in experiment.transforms:
@@ -66,47 +78,54 @@ def steps_on_floats(
     return floats.advance(experiment.rule, gradient, state, numbers, rates, first + 1)
 
 
-BLOWN_UP = 1e6  # times the starting loss
-EAGER_ROWS = 5_000_000
-FLOAT_CHUNK = 2048
-FIRST_SEARCHED_CHUNK = 32
-
-
 class Chunk(NamedTuple):
+    """Some consecutive steps of a run."""
+
     first: int  # the number of steps before it
     states: Array  # (steps, rows of the state, parameters), after each step
-    loss: Array
-    is_whole: bool = True  # or else the loss is NaN but for the last step
+    loss: Array  # on all rows, after each step
+    is_whole: bool = True  # if false, only the last step's loss is known, and the rest are NaN
     stuck: str | None = None  # why the rule could not make the step after these
     trials: int = 0  # the points that a line search tried, where each is a pass over some rows
 
 
 def unstacked(rows: Array, like: State) -> State:
-    """From the rows of a state back to its parts. Only the last of them can be a matrix."""
+    """Split a state that was stacked into rows back into parts shaped as those of `like`.
+
+    Only the last part can be a matrix.
+    """
     return tuple(rows) if like[-1].ndim == 1 else (*rows[: len(like) - 1], rows[len(like) - 1 :])
 
 
 def takes_blocks(experiment: Experiment) -> bool:
-    """Whether the run goes a block of steps at a time until it blows up. Blocks take no transforms."""
+    """Whether the run uses the fast path in blocks, for as long as it does not blow up.
+
+    That path needs a linear rule, a quadratic loss, few parameters and no transforms.
+    """
     is_affine = experiment.is_quadratic and tracing.is_linear(experiment.rule)
     return is_affine and experiment.size <= NARROW and not experiment.transforms
 
 
 def chunks(experiment: Experiment, objective: Objective, state: State) -> Iterator[Chunk]:
-    """Chunk lengths never depend on the number of epochs, so that more epochs only extend a run."""
-    first, ceiling, at_rest = 0, -np.inf, _is_at_rest(experiment, objective)
+    """Yield the run from this initial state, chunk by chunk.
+
+    Chunk lengths never depend on the number of epochs, so that more epochs only extend a run.
+    """
+    first = 0
+    ceiling = -np.inf  # the highest loss at which blocks are used
+    at_rest = _is_at_rest(experiment, objective)
     snapshot = {0: state[0]}
     if takes_blocks(experiment) and not at_rest:
-        # Composed maps overflow before the state does, so a run that blows up goes plain.
+        # Composed maps overflow before the state does, so a run that blows up stops using blocks.
         ceiling = BLOWN_UP * max(float(objective.value(experiment.start)), objective.zero)
     while first < experiment.steps:
         checkpoint()
         with np.errstate(all="ignore"):
             chunk = None
             if ceiling >= 0 and objective.value(state[0]) <= ceiling:
-                chunk = _in_blocks(experiment, objective, state, first, ceiling)
+                chunk = _block_chunk(experiment, objective, state, first, ceiling)
             if not (chunk or at_rest):
-                chunk = _on_floats(experiment, objective, state, first)
+                chunk = _float_chunk(experiment, objective, state, first)
             chunk = chunk or _plain_chunk(experiment, objective, state, first, snapshot, at_rest)
         yield chunk
         if chunk.stuck:
@@ -122,10 +141,11 @@ def _plain_chunk(
     snapshot: dict[int, Array],
     at_rest: bool,
 ) -> Chunk:
+    """Compute the next chunk with the plain loop. A run at rest only repeats its state."""
     # A line search often arrives within a few of its costly steps, so its chunks start short.
-    most = (
-        min(max(first, FIRST_SEARCHED_CHUNK), PLAIN_CHUNK) if experiment.searches else PLAIN_CHUNK
-    )
+    most = PLAIN_CHUNK
+    if experiment.searches:
+        most = min(max(first, FIRST_SEARCHED_CHUNK), PLAIN_CHUNK)
     length = longest_chunk(experiment, most)
     count = min(length, experiment.steps - first)
     trials = Tally() if experiment.searches and experiment.has_rows else None
@@ -151,10 +171,10 @@ def _plain_chunk(
     return _with_loss(experiment, objective, padded)
 
 
-def _on_floats(
+def _float_chunk(
     experiment: Experiment, objective: Objective, state: State, first: int
 ) -> Chunk | None:
-    """As many steps as stay finite."""
+    """Compute the next chunk on floats, as far as it stays finite. None means no steps."""
     gradient = float_gradient_of(experiment, objective)
     if gradient is None:
         return None
@@ -169,29 +189,41 @@ def _on_floats(
 
 
 def _with_loss(experiment: Experiment, objective: Objective, padded: Chunk) -> Chunk:
+    """Fill in the loss of a chunk whose states are padded with zeros, and drop the padding.
+
+    The length of `padded.loss` says how many of the steps are real.
+    """
     count = len(padded.loss)
     chunk, points = padded._replace(states=padded.states[:count]), padded.states[:, 0]
-    if count and _is_costly(experiment) and np.isfinite(last := objective.value(points[count - 1])):
-        return chunk._replace(loss=np.append(np.full(count - 1, np.nan), last), is_whole=False)
+    if count and _is_costly(experiment):
+        last = objective.value(points[count - 1])
+        if np.isfinite(last):
+            return chunk._replace(loss=np.append(np.full(count - 1, np.nan), last), is_whole=False)
     # With its padding, a quadratic's loss is rounded in the same way at any count.
     loss = objective.value(points if objective.quadratic else points[:count])
     return chunk._replace(loss=loss[:count])
 
 
 def _is_costly(experiment: Experiment) -> bool:
-    """Whether the loss on all rows is left until it is asked for. Only squares cost nothing per row."""
+    """Whether the loss on all rows is so costly that it is left until it is asked for.
+
+    That is never so for linear least squares, whose cost does not grow with the rows.
+    """
     return not experiment.has_squares and experiment.steps * experiment.shape[0] > EAGER_ROWS
 
 
-def _in_blocks(
+def _block_chunk(
     experiment: Experiment, objective: Objective, state: State, first: int, ceiling: float
 ) -> Chunk | None:
-    """As many steps as stay under the ceiling. Chunks start short, so that short runs are quick."""
-    most = min(8 * first, 32768)
+    """Compute the next chunk in blocks, while the loss stays under the ceiling.
+
+    It returns None if that gives no steps. Chunks start short, so that short runs are quick.
+    """
+    most = min(8 * first, LONGEST_BLOCK_CHUNK)
     if first < 2048:
         most = 1024 if first < 1024 else 2048
     length = longest_chunk(experiment, most)
-    if length < 64:
+    if length < SHORTEST_BLOCK_CHUNK:
         return None
     count = min(length, experiment.steps - first)
     moments = batch_moments(objective, experiment.batches, first, first + count)
@@ -204,7 +236,10 @@ def _in_blocks(
 
 
 def _is_at_rest(experiment: Experiment, objective: Objective) -> bool:
-    """Whether no step can move the start, though rounding in the quadratic's shortcuts would."""
+    """Whether the start of a quadratic problem is a point that no step can move.
+
+    Such a run is not computed, since rounding in the quadratic's shortcuts would move it.
+    """
     start, fit, quadratic = experiment.start, objective.fit, objective.quadratic
     if not (fit and quadratic and all(map(tracing.keeps_zero_gradient, experiment.transforms))):
         return False
@@ -213,8 +248,8 @@ def _is_at_rest(experiment: Experiment, objective: Objective) -> bool:
             if not experiment.batches.is_full:
                 return False
             sizes = np.abs(quadratic.y) @ np.abs(quadratic.x)
-            if (np.abs(quadratic.gradient(start)) > 1e-12 * sizes).any():
+            if (np.abs(quadratic.gradient(start)) > GRADIENT_ROUNDING * sizes).any():
                 return False
             if fit.on_rows(np.arange(fit.data.rows)).gradient(start).any():
                 return False
-    return tracing.rests_on_level_ground(experiment.rule)
+    return tracing.rests_at_zero_gradient(experiment.rule)

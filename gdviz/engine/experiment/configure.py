@@ -1,7 +1,8 @@
 """The one way to make or change an experiment: for controls, flags, Python, files and lessons.
 
-Outliers drag a least-squares line, which inflates every one of its errors. So the fit and the
-constant are found together, by iteratively reweighted least squares.
+`plain` makes an experiment, `change` alters one and `restore` rebuilds a saved one. They check the
+settings, fill in the defaults that follow from other settings, and record in `Experiment.chosen`
+which settings the user has left to gdviz.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -13,13 +14,13 @@ import numpy as np
 from gdviz.engine import limits
 from gdviz.engine.data.built_in import GENERATED, SAMPLES, load_sample
 from gdviz.engine.data.dataset import Dataset, looks_like_classes, some_rows
-from gdviz.engine.data.features import features_of
+from gdviz.engine.data.features import make_features
 from gdviz.engine.declarations import Family
 from gdviz.engine.experiment import named_start
 from gdviz.engine.experiment.choices import (
     CONSTANTS,
+    DEFAULT_LINE_SEARCH,
     PARTS,
-    USUAL_SEARCH,
     constants_of,
     default_of,
     following,
@@ -29,7 +30,7 @@ from gdviz.engine.experiment.settings import (
     SPECS,
     TYPED_SCALINGS,
     Settings,
-    is_a_record,
+    is_complete_set,
     is_idle,
     refuse_idle,
     refuse_negative,
@@ -39,29 +40,44 @@ from gdviz.engine.experiment.validation import (
     check_model_start,
     check_settings,
     check_size,
-    finite_start,
+    checked_start_value,
 )
 from gdviz.engine.numerics import Array, significant
-from gdviz.engine.objectives.function import FUNCTIONS, USUAL_DOMAIN
+from gdviz.engine.objectives.function import DEFAULT_DOMAIN, FUNCTIONS
 from gdviz.engine.schedules import SCHEDULES
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
-MOST_ROWS = 5000
-MOST_ROUNDS = 50
-SETTLED = 1e-3  # a relative change in the constant, of which two digits are kept
-ROUNDING = 1e-12  # times the largest y
-DEGREE_FOR_A_TYPED_MODEL = 5  # a polynomial stands in for it
+# These five are for `robust_constant`.
+MOST_ROWS = 5000  # a longer table is sampled
+MOST_ROUNDS = 50  # of reweighting
+SETTLED = 1e-3  # it stops at a smaller relative change, since only two digits are kept
+ROUNDING = 1e-12  # an error below this share of the largest y counts as zero
+DEGREE_FOR_A_TYPED_MODEL = 5  # a polynomial of this degree stands in for the formula
+LONG_RUN = 500_000  # steps; a change does not stretch the epochs that gdviz chose beyond this
+# The settings under which the rate never changes.
+CONSTANT_RATE: dict[str, Any] = {"schedule": "constant", "warmup": 0, "rate_from": ()}
+# The settings that gdviz may choose, if the user leaves them out.
+CHOOSABLE = (
+    *("lr", "epochs", "batch_size", "scaling", "init", "domain"),
+    *("optimizer", "line_search", "hessian", "svrg", "schedule", *CONSTANTS),
+)
 
 
 def robust_constant(experiment: Experiment, from_errors: Callable[[Array], float]) -> float:
-    """The value that `from_errors` gives for the fit with that value. It is 0 for a perfect fit."""
+    """Estimate a robust loss's constant, such as Huber's δ, from the errors of the fit.
+
+    Outliers drag a least-squares line, which inflates every one of its errors. So the fit and the
+    constant are found together, by iteratively reweighted least squares. The result is the value
+    that `from_errors` gives for the fit made with that same value. It is 0 for a perfect fit.
+    """
     data, s = experiment.split.training, experiment.settings
     sample = some_rows(data, slice(None, None, 1 + data.rows // MOST_ROWS))
     degree, bias = (DEGREE_FOR_A_TYPED_MODEL, True) if s.model else (s.degree, s.bias)
-    x, y = features_of(sample.x, degree, bias, "whiten").of_rows(slice(None)), sample.y
+    x, y = make_features(sample.x, degree, bias, "whiten").of_rows(slice(None)), sample.y
 
     def errors_with(weights: Array) -> Array:
+        """The errors of the least-squares fit with these weights on the rows."""
         roots = np.sqrt(weights)
         errors = x @ np.linalg.lstsq(roots[:, None] * x, roots * y)[0] - y
         return np.where(np.abs(errors) > ROUNDING * np.abs(y).max(), errors, 0)
@@ -81,22 +97,17 @@ def robust_constant(experiment: Experiment, from_errors: Callable[[Array], float
     return value
 
 
-LONG_RUN = 500_000  # steps; a change does not stretch the epochs that gdviz chose beyond this
-CONSTANT_RATE: dict[str, Any] = {"schedule": "constant", "warmup": 0, "rate_from": ()}
-# The settings that gdviz may choose, if the user leaves them out.
-CHOOSABLE = (
-    *("lr", "epochs", "batch_size", "scaling", "init", "domain"),
-    *("optimizer", "line_search", "hessian", "svrg", "schedule", *CONSTANTS),
-)
-
-
 def without_none(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """None means left out."""
+    """Drop the settings whose value is None, which means that they were left out."""
     return {name: value for name, value in settings.items() if value is not None}
 
 
 def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
-    """An experiment on a table, or on what the settings name, before any is chosen to suit it."""
+    """Make an experiment on a table, or on the data set or function that the settings name.
+
+    Settings that are not given take their plain defaults. They are marked as chosen, but are not
+    yet tuned to the problem.
+    """
     given = _with_implied_optimizer(given)
     asked = validate(_without_named_start(given))
     refuse_negative(asked, _without_named_start(given))
@@ -109,7 +120,7 @@ def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
         values = {"domain": known.domain, "init": known.init}
     elif table is None and asked.function is None:
         name = asked.dataset or "line"
-        values = {"dataset": name} | _usual_for(name)
+        values = {"dataset": name} | _dataset_defaults(name)
         if name == "curve":
             values["degree"] = len(asked.true_params) - 1 if "true_params" in given else 2
         is_linear = {"degree", "bias"} & set(given) or asked.scaling not in TYPED_SCALINGS
@@ -122,19 +133,19 @@ def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
     refuse_idle(experiment.settings, given)
     _check_classes(experiment)
     chosen = _left_to_gdviz(CHOOSABLE, experiment.settings, given)
-    return _with_following_defaults(replace(experiment, chosen=chosen), chosen)
+    return _with_derived_defaults(replace(experiment, chosen=chosen), chosen)
 
 
 def reset(experiment: Experiment, names: Collection[str]) -> Experiment:
-    """The experiment with these settings as they are before gdviz chooses them."""
+    """Put these settings back to their plain defaults, as before gdviz chose values for them."""
     s = experiment.settings
     known = FUNCTIONS.get(s.function or "")
-    usual = dict(Settings()) | _usual_for(s.dataset)
-    usual["domain"] = known.domain if known else USUAL_DOMAIN * experiment.size
+    usual = dict(Settings()) | _dataset_defaults(s.dataset)
+    usual["domain"] = known.domain if known else DEFAULT_DOMAIN * experiment.size
     usual["init"] = known.init if known else (1.0 if s.model else 0.0,) * experiment.size
-    usual["line_search"] = (
-        USUAL_SEARCH.get(s.optimizer, "none") if "optimizer" not in names else "none"
-    )
+    usual["line_search"] = "none"
+    if "optimizer" not in names:
+        usual["line_search"] = DEFAULT_LINE_SEARCH.get(s.optimizer, "none")
     reset_first = [name for name in names if s.applies(name) and name not in CONSTANTS]
     if "scaling" in reset_first:
         experiment = rescaled(experiment, "none", keeps_line="init" in experiment.chosen)
@@ -145,11 +156,11 @@ def reset(experiment: Experiment, names: Collection[str]) -> Experiment:
         for constant, defaults in constants_of(setting).items()
         if constant.name in names
     }
-    return _with_following_defaults(experiment.with_settings(**constants), names)
+    return _with_derived_defaults(experiment.with_settings(**constants), names)
 
 
 def idle(given: dict[str, Any]) -> set[str]:
-    """Those of these settings that the others leave without effect."""
+    """The names of the given settings that have no effect, because of the other given ones."""
     given = _with_implied_optimizer(given)
     given = _without_named_start(given)
     asked = validate(given)
@@ -160,7 +171,10 @@ def idle(given: dict[str, Any]) -> set[str]:
 
 
 def withdrawn(name: str) -> Any:
-    """The value that takes a setting back once nothing uses it. None means left out."""
+    """The value to give a setting that nothing uses any more, so that it is not refused.
+
+    None means that the setting should be left out.
+    """
     if name not in CONSTANTS:
         return Settings().model_dump(mode="json")[name]
     return 0 if name in ("momentum", "decay", "weight_decay") else None
@@ -172,10 +186,11 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
     The changed settings become the user's own.
     """
     with experiment.cache.in_use():
-        return _changed(experiment, without_none(changes))
+        return _apply_changes(experiment, without_none(changes))
 
 
-def _changed(experiment: Experiment, given: dict[str, Any]) -> Experiment:
+def _apply_changes(experiment: Experiment, given: dict[str, Any]) -> Experiment:
+    """Do the work of `change`, once the experiment's cache is in use."""
     old = experiment.settings
     if "momentum" in given and not old.matters("momentum") and old.optimizer == "sgd":
         given = _with_implied_optimizer(given)
@@ -183,7 +198,7 @@ def _changed(experiment: Experiment, given: dict[str, Any]) -> Experiment:
     if is_search_asked and "optimizer" in experiment.chosen:  # gdviz's method gives way to it
         given = {"optimizer": "sgd"} | given
     values = dict(old)
-    if (given.get("model", old.model) or None) != old.model:  # its parameters are others
+    if (given.get("model", old.model) or None) != old.model:  # a new model has new parameters
         values |= {"init": (), "bias": True, "scaling": "none"}
     if "epochs" in experiment.chosen and given.keys() & {"batch_size", "samples", "degree"}:
         # gdviz's own epochs must not put the user's change past the limit.
@@ -220,40 +235,44 @@ def _changed(experiment: Experiment, given: dict[str, Any]) -> Experiment:
     changed = replace(changed, chosen=_left_to_gdviz(experiment.chosen | renewed, new, given))
     if new.schedule != old.schedule and "period" not in given:
         renewed.add("period")
-    changed = _with_following_defaults(changed, renewed)
+    changed = _with_derived_defaults(changed, renewed)
     if new.scaling != old.scaling and "init" not in given:
-        changed = changed.with_settings(**_same_line(experiment, changed))
+        changed = changed.with_settings(**_equivalent_start(experiment, changed))
     return changed
 
 
 def rescaled(experiment: Experiment, scaling: str, keeps_line: bool = True) -> Experiment:
-    """The experiment with another scaling and, unless told not to, a start that draws the same line."""
+    """A copy of the experiment with another scaling.
+
+    With `keeps_line`, the start is converted so that it makes the same predictions.
+    """
     changed = experiment.with_settings(scaling=scaling)
     is_new = scaling != experiment.settings.scaling
-    return (
-        changed.with_settings(**_same_line(experiment, changed))
-        if keeps_line and is_new
-        else changed
-    )
+    if keeps_line and is_new:
+        return changed.with_settings(**_equivalent_start(experiment, changed))
+    return changed
 
 
-def _usual_for(dataset: str | None) -> dict[str, Any]:
-    """The settings that a generated data set brings."""
+def _dataset_defaults(dataset: str | None) -> dict[str, Any]:
+    """The default settings of a generated data set. Any other has none."""
     return {"batch_size": 10} | GENERATED[dataset].defaults if dataset in GENERATED else {}
 
 
 def _with_implied_optimizer(given: dict[str, Any]) -> dict[str, Any]:
-    """A momentum that is given with no method asks for the optimiser of that name."""
+    """Choose the momentum optimiser if a momentum is given with no optimiser or line search."""
     names_a_method = "optimizer" in given or given.get("line_search", "none") != "none"
-    return (
-        given | {"optimizer": "momentum"} if "momentum" in given and not names_a_method else given
-    )
+    if "momentum" in given and not names_a_method:
+        return given | {"optimizer": "momentum"}
+    return given
 
 
 def _left_to_gdviz(
     names: Iterable[str], settings: Settings, given: Collection[str]
 ) -> frozenset[str]:
-    """Those of these settings that the user has not set. To set a part's constant is to choose it."""
+    """Select the names that the user has not set, and that gdviz may therefore choose.
+
+    Setting a part's constant, such as the momentum, counts as choosing that part too.
+    """
     left = set(names) - set(given)
     if "svrg" in given and settings.svrg:
         left.discard("batch_size")
@@ -266,8 +285,11 @@ def _left_to_gdviz(
     return frozenset(left)
 
 
-def _with_following_defaults(experiment: Experiment, names: Collection[str]) -> Experiment:
-    """Gives those of these settings whose default follows from the other settings their value."""
+def _with_derived_defaults(experiment: Experiment, names: Collection[str]) -> Experiment:
+    """Work out the defaults that depend on the rest of the experiment, for the named settings.
+
+    These are the batch size, a robust loss's constant and a schedule's period.
+    """
     if "batch_size" in names and experiment.optimizer.family is Family.CURVATURE:
         experiment = experiment.with_settings(batch_size="full")  # one batch's curvature misleads
     for constant, value in experiment.settings.constants("loss").items():
@@ -278,7 +300,7 @@ def _with_following_defaults(experiment: Experiment, names: Collection[str]) -> 
 
 
 def with_points(experiment: Experiment, table: Dataset) -> Experiment:
-    """The same training on edited rows."""
+    """A copy of the experiment with the same settings, on a table of edited rows."""
     edited = _assemble_with_start(table, dict(experiment.settings) | {"dataset": None}, {})
     return replace(edited, chosen=experiment.chosen, cache=experiment.cache)
 
@@ -286,7 +308,7 @@ def with_points(experiment: Experiment, table: Dataset) -> Experiment:
 def restore(
     table: Dataset | None, settings: Mapping[str, Any], chosen: Iterable[str]
 ) -> Experiment:
-    """An experiment from a complete set of settings, and the names of those that gdviz chose."""
+    """Rebuild an experiment from a complete set of settings, and the names of the chosen ones."""
     given = without_none(settings)
     known = validate(given)
     missing = [name for name in SPECS if known.applies(name) and name not in settings]
@@ -300,7 +322,7 @@ def restore(
 
 
 def _without_named_start(given: dict[str, Any]) -> dict[str, Any]:
-    """The settings that can be checked before the parameters' names are known."""
+    """Drop a start given by name, which cannot be checked until the parameters are known."""
     return {
         n: value for n, value in given.items() if n != "init" or not named_start.is_named(value)
     }
@@ -309,20 +331,26 @@ def _without_named_start(given: dict[str, Any]) -> dict[str, Any]:
 def _assemble_with_start(
     table: Dataset | None, values: dict[str, Any], given: dict[str, Any]
 ) -> Experiment:
-    """As `_assemble`, but a start may be given by name, and is refused if its order is in doubt."""
+    """Build an experiment as `_assemble` does, but also accept a start that is given by name.
+
+    A start without names is refused if its order is in doubt.
+    """
     if named_start.is_named(given.get("init")):
         unstarted = _assemble(table, values, _without_named_start(given))
         return _assemble(
             table, values, given | {"init": named_start.in_order(unstarted, given["init"])}
         )
     experiment = _assemble(table, values, given)
-    if "init" in given and not is_a_record(given):
+    if "init" in given and not is_complete_set(given):
         named_start.refuse_doubtful_order(experiment)
     return experiment
 
 
 def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, Any]) -> Experiment:
-    """The experiment with the given settings laid over the others, once all have been checked."""
+    """Build and check an experiment from base `values`, overridden by the user's `given` ones.
+
+    A start or a domain that was left out is sized to fit the parameters.
+    """
     settings = validate(values | given)
     if PARTS.keys() & given.keys():
         asked = {name: getattr(settings, name) for name in given}
@@ -332,7 +360,7 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
         settings = settings.changed(**left_out)
     for name in given:
         if not (settings.applies(name) or settings.is_default(name)):
-            raise InputError(_out_of_scope(name))
+            raise InputError(_out_of_scope_message(name))
     if settings.model is not None:  # an empty formula is none
         as_typed = {"degree": 1, "bias": False, "hessian": "exact"}
         settings = settings.model_copy(
@@ -344,11 +372,11 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
     if "init" not in given and settings.init != "random" and len(settings.init) != shaped.size:
         fitted["init"] = (1.0 if settings.model else 0.0,) * shaped.size
     if settings.applies("domain") and len(settings.domain) in (0, 2):
-        fitted["domain"] = (settings.domain or USUAL_DOMAIN) * shaped.size
+        fitted["domain"] = (settings.domain or DEFAULT_DOMAIN) * shaped.size
     experiment = Experiment(settings.model_copy(update=fitted), table) if fitted else shaped
     check_settings(experiment)
     if not experiment.has_rows and "init" in given:
-        finite_start(experiment.objective, experiment.start)
+        checked_start_value(experiment.objective, experiment.start)
     if settings.model and "init" in given:
         unscaled = experiment.with_settings(scaling="none")  # which needs no solver
         check_model_start(unscaled.fit, unscaled.start)
@@ -356,29 +384,32 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
 
 
 def _check_classes(experiment: Experiment) -> None:
-    """For a newly chosen loss only: points that are being drawn may all be of one class."""
+    """Refuse a loss for classes where y has only one value.
+
+    This is checked only when the loss is newly chosen, since points that are still being drawn may
+    all be of one class.
+    """
     if experiment.has_classes and len(experiment.data.y_values) == 1:
         message = _('Cross-entropy needs two classes, but "{name}" has only one.')
         raise InputError(message.format(name=experiment.data.y_name))
 
 
 def with_epochs(experiment: Experiment, epochs: int) -> Experiment:
-    """The experiment with this length. A period that gdviz chose follows it."""
+    """A copy with this many epochs. A schedule's period is adjusted too, if gdviz chose it."""
     changed = experiment.with_settings(epochs=epochs)
     return with_its_period(changed) if "period" in changed.chosen else changed
 
 
 def with_its_period(experiment: Experiment) -> Experiment:
-    """The experiment with the period, if its schedule has one, that suits the length of its run."""
+    """A copy whose schedule's period, if it has one, suits the length of the run."""
     periods = SCHEDULES[experiment.settings.schedule].periods
-    return (
-        experiment.with_settings(period=max(experiment.steps // periods, 1))
-        if periods
-        else experiment
-    )
+    if periods:
+        return experiment.with_settings(period=max(experiment.steps // periods, 1))
+    return experiment
 
 
-def _out_of_scope(name: str) -> str:
+def _out_of_scope_message(name: str) -> str:
+    """The message for a setting that does not apply to this kind of experiment."""
     message = {
         "data": _("{name} applies to data, not to a function."),
         "linear": _(
@@ -390,12 +421,12 @@ def _out_of_scope(name: str) -> str:
     return message.format(name=name)
 
 
-def _same_line(old: Experiment, new: Experiment) -> dict[str, Any]:
-    """The start that draws the same line under the new scaling."""
+def _equivalent_start(old: Experiment, new: Experiment) -> dict[str, Any]:
+    """The change of `init` that keeps the start's predictions under the new scaling, if any."""
     if old.formula or new.formula or old.size != new.size or not old.start.any():
         return {}
     before, after = (
-        features_of(e.split.training.x, e.settings.degree, e.settings.bias, e.settings.scaling)
+        make_features(e.split.training.x, e.settings.degree, e.settings.bias, e.settings.scaling)
         for e in (old, new)
     )
     with np.errstate(all="ignore"):

@@ -1,4 +1,4 @@
-"""An experiment: the data and every setting. A run follows from it alone."""
+"""An experiment: the data and every setting, which together determine a run."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
@@ -37,24 +37,30 @@ from gdviz.engine.schedules import SCHEDULES, changed_rate, warm_up
 from gdviz.engine.second_order import STEEPEST
 from gdviz.engine.transforms import TRANSFORMS
 
-DRAWN_FROM = ("dataset", "samples", "true_params", "x_mean", "x_spread", "noise", "seed")
+# The settings that determine generated data, in the order in which `generate` takes them.
+GENERATOR_SETTINGS = ("dataset", "samples", "true_params", "x_mean", "x_spread", "noise", "seed")
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """Make and change experiments with configure.py. Only `data` and `objective` cost any time."""
+    """The settings and the data of one run, and everything that follows from them.
+
+    Make and change experiments with configure.py. Only `data`, `objective` and what is built on
+    them take any time to work out.
+    """
 
     settings: Settings
-    table: Dataset | None = None  # the user's own or saved rows; otherwise the settings say
+    table: Dataset | None = None  # the user's own or saved rows; if None, the settings name them
     # The settings that the user left to gdviz. They are chosen again when the problem changes.
     chosen: frozenset[str] = field(default=frozenset(), compare=False)
-    # A file's own `factors`, where this release's solver would find others. A new surface drops them.
+    # The `factors` from a saved file, where this release's solver would find others. They are
+    # dropped when the surface changes.
     saved_factors: tuple[float, ...] = ()
     cache: Cache = field(default_factory=cache_in_use, compare=False, repr=False)
 
     @cached
     def formula(self) -> Formula | None:
-        """The function, or the typed model, that names its parameters."""
+        """The parsed function or typed model. It is None for a linear model."""
         name = self.settings.function
         if name is None:
             return parse_model(self.settings.model, self.x_names) if self.settings.model else None
@@ -62,6 +68,7 @@ class Experiment:
 
     @property
     def has_rows(self) -> bool:
+        """Whether the experiment fits a model to data, as opposed to descending a function."""
         return self.settings.function is None
 
     @property
@@ -78,29 +85,38 @@ class Experiment:
 
     @property
     def scaling_changes_the_fit(self) -> bool:
-        """A penalty holds back a linear model's scaled weights, but a typed model's own parameters."""
+        """Whether the best fit depends on the scaling, as it does for a penalised linear model.
+
+        There the penalty acts on the scaled weights. A typed model's penalty acts on its parameters
+        in their own units.
+        """
         return self.has_penalty and not self.formula
 
     @property
     def has_squares(self) -> bool:
-        """Whether its loss on all rows is a sum of a few squares, the penalty aside."""
+        """Whether this is linear least squares, apart from any penalty.
+
+        The loss on all rows then reduces to a sum of a few squares.
+        """
         return self.has_rows and self.row_loss.is_quadratic() and not self.formula
 
     @property
     def is_quadratic(self) -> bool:
-        """Whether its objective will have a quadratic form."""
+        """Whether the objective is quadratic: linear least squares with no L1 penalty."""
         return self.has_squares and not self.settings.l1
 
     @property
     def data(self) -> Dataset:
+        """The whole data set, with any held-out rows. It is loaded or generated if need be."""
         if self.table is not None:
             return self.table
         if self.settings.dataset in SAMPLES:
             return load_sample(self.settings.dataset)
-        return generate(self.cache, *(getattr(self.settings, name) for name in DRAWN_FROM))
+        return generate(self.cache, *(getattr(self.settings, name) for name in GENERATOR_SETTINGS))
 
     @cached
     def _whole_shape(self) -> tuple[int, int]:
+        """The number of rows, with held-out ones, and of features, without generating them."""
         s = self.settings
         if self.table is None and s.dataset in GENERATED:
             return s.samples, GENERATED[s.dataset].features or len(s.true_params) - 1
@@ -114,6 +130,7 @@ class Experiment:
 
     @cached
     def held_rows(self) -> int:
+        """The number of rows that are held out of training."""
         return held_count(self._whole_shape[0], self.settings.holdout) if self.has_rows else 0
 
     @cached
@@ -142,6 +159,7 @@ class Experiment:
 
     @property
     def _split_settings(self) -> tuple[bool, int, int | None]:
+        """The arguments of `split`: whether y is classes, the rows to hold out, and the seed."""
         s = self.settings
         return self.has_classes, self.held_rows, s.seed if s.shuffle and self.held_rows else None
 
@@ -155,26 +173,29 @@ class Experiment:
 
     @property
     def model(self) -> Model:
-        """The objective of an experiment that has rows."""
+        """The model to descend. Only an experiment with rows has one."""
         if self.formula:
             return self.model_from_no_start.also_from(self.start)
         return linear_model(self.split, self.design)
 
     @property
     def model_from_no_start(self) -> TypedModel:
-        """The objective of a typed model, with the best fit from no start at all as its optimum."""
+        """A typed model's objective, whose optimum is searched for without using the start."""
         assert self.formula
         return typed_model(self.split, self.design, self.formula, self.saved_factors)
 
     @property
     def factors(self) -> tuple[float, ...]:
-        """What a standardised typed model's parameters are multiplied by. Others have none."""
+        """The factors that a standardised typed model's parameters are multiplied by.
+
+        It is empty for any other experiment.
+        """
         scale = self.fit.parameter_scale if self.has_scaled_parameters else None
         return () if scale is None else tuple(scale.tolist())
 
     @property
     def fit(self) -> Fit:
-        """That objective's rows and predictions, without waiting for a solver."""
+        """The model's rows and predictions, without waiting for a search for its optimum."""
         return self.model_from_no_start.fit if self.formula else self.model.fit
 
     @property
@@ -193,15 +214,15 @@ class Experiment:
 
     @cached
     def data_key(self) -> Hashable:
-        """Equal for experiments on the same rows, or the same function."""
+        """A key that is equal for experiments on the same rows, or on the same function."""
         s = self.settings
         if s.dataset in GENERATED:
-            return tuple(getattr(s, name) for name in DRAWN_FROM)
+            return tuple(getattr(s, name) for name in GENERATOR_SETTINGS)
         return s.function or s.dataset or self.table
 
     @cached
     def surface_key(self) -> Hashable:
-        """Equal for experiments that move on the same surface."""
+        """A key that is equal for experiments that descend the same surface."""
         model = self.settings.model, self.saved_factors
         return self.data_key, self._split_settings, self.design, model
 
@@ -213,7 +234,7 @@ class Experiment:
 
     @property
     def batch_share(self) -> float:
-        """How large a batch's loss is beside that of all the rows: 1, unless the loss is a sum."""
+        """The ratio of a batch's loss to that of all the rows. It is 1 unless the loss is a sum."""
         return float(self.fit.share(self.batches.size)) if self.has_rows else 1.0
 
     @property
@@ -227,7 +248,7 @@ class Experiment:
         return -(-steps // self.svrg_interval) if self.svrg_interval else 0 * steps
 
     def rows_processed(self, steps: Any) -> Array:
-        """After so many steps: the rows of their batches, and all the rows for each snapshot."""
+        """The number of rows used in so many steps: their batches, and all rows per snapshot."""
         return self.batches.rows_seen(steps) + self.batches.rows * self.snapshots(steps)
 
     @property
@@ -236,7 +257,11 @@ class Experiment:
 
     @cached
     def start(self) -> Array:
-        """In the optimiser's own coordinates. A typed model's `init` is in its formula's units."""
+        """The starting point, in the optimiser's own coordinates.
+
+        A linear model's `init` is already in those. A typed model's is in its formula's units, and
+        is converted.
+        """
         s = self.settings
         if s.init == "random":
             start = np.random.RandomState([s.seed, 1]).normal(0, 0.01, self.size)
@@ -251,11 +276,12 @@ class Experiment:
 
     @property
     def has_scaled_parameters(self) -> bool:
-        """Whether it is a typed model that is standardised."""
+        """Whether the model is typed and standardised."""
         return bool(self.settings.model) and self.settings.scaling != "none"
 
     @property
     def optimizer(self) -> Optimizer:
+        """The optimiser. Plain descent with a line search is steepest descent."""
         s = self.settings
         return STEEPEST if s.optimizer == "sgd" and self.searches else OPTIMIZERS[s.optimizer]
 
@@ -265,14 +291,16 @@ class Experiment:
 
     @property
     def searches(self) -> bool:
+        """Whether the steps use a line search."""
         return self.settings.line_search != "none"
 
     def with_settings(self, **changes: Any) -> "Experiment":
-        """The experiment with values that are known to be valid."""
+        """A copy with these settings changed. They must be valid, since they are not checked."""
         return replace(self, settings=self.settings.changed(**changes))
 
     @cached
     def rule(self) -> Rule:
+        """The optimiser's update, bound to its constants and to any line search."""
         s = self.settings
         values = tuple(s.constants("optimizer").values())
         if self.optimizer.search:
@@ -283,7 +311,7 @@ class Experiment:
 
     @cached
     def transforms(self) -> tuple[BoundTransform, ...]:
-        """What each batch's loss goes through before the rule sees it, in order."""
+        """The transforms that each batch's loss goes through before the rule sees it, in order."""
         s = self.settings
         kinds = sorted(filter(self._is_on, TRANSFORMS.values()), key=lambda kind: kind.is_ascent)
         return tuple(
@@ -294,6 +322,7 @@ class Experiment:
         )
 
     def _is_on(self, kind: Transform) -> bool:
+        """Whether the settings switch this transform on, and it would have an effect."""
         value = getattr(self.settings, kind.setting)
         is_asked_for = value == kind.choice if kind.choice else bool(value)
         if not (is_asked_for and self.settings.matters(kind.setting)):
@@ -301,7 +330,7 @@ class Experiment:
         return "snapshot" not in kind.inputs or self.svrg_interval > 0
 
     def takes_input(self, name: str) -> bool:
-        """Whether one of its transforms takes this one of the step's inputs."""
+        """Whether any transform takes the input of this name, from declarations.STEP_INPUTS."""
         return any(name in transform.kind.inputs for transform in self.transforms)
 
     @property
@@ -310,12 +339,12 @@ class Experiment:
         return all(transform.kind.is_linear for transform in self.transforms)
 
     def without_autograd(self) -> "Experiment":
-        """The experiment with the formula's gradient in place of PyTorch's: the same steps, sooner."""
+        """A copy that uses the formula's gradient in place of PyTorch's: the same steps, faster."""
         return self.with_settings(gradient="exact") if self.settings.gradient == "torch" else self
 
     @property
     def momentum(self) -> float:
-        """0 for a rule that has none."""
+        """The optimiser's momentum, or 0 if it has none."""
         return self.settings.constants("optimizer").get(MOMENTUM, 0.0)
 
     @property
@@ -324,11 +353,12 @@ class Experiment:
         return s.schedule == "constant" and s.warmup <= 1 and not s.rate_from
 
     def base_rate(self, updates: Any, lr: Any = None) -> Array:
-        """What stands for η at these updates, before the schedule."""
+        """The rate η at these updates, after `rate_from` but before the schedule and warm-up."""
         lr = self.settings.lr if lr is None else lr
         return changed_rate(lr, updates, self.settings.rate_from)
 
     def rates(self, updates: Any, lr: Any = None) -> Array:
+        """The learning rate at each of these updates. `lr`, if given, replaces the setting."""
         s = self.settings
         lr = s.lr if lr is None else lr
         base = self.base_rate(updates, lr) if s.rate_from else lr

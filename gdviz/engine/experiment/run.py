@@ -1,4 +1,4 @@
-"""A run: every step of one experiment. It is a value; playing it is only indexing."""
+"""A run: every step of one experiment. It is computed ahead, so playing it is only indexing."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from gdviz.engine.experiment.chunks import Chunk, chunks, unstacked
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.experiment.steps import longest_chunk, plain_steps
-from gdviz.engine.experiment.validation import finite_start
+from gdviz.engine.experiment.validation import checked_start_value
 from gdviz.engine.numerics import Array, read_only
 from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.function import FunctionObjective
@@ -25,66 +25,80 @@ from gdviz.errors import InputError
 from gdviz.i18n import _
 from gdviz.progress import Task
 
-SEARCHED_ROWS = 20_000_000  # steps times rows, in the search for the best step
+# The most steps times held-out rows to evaluate in one round of the search for the best step.
+SEARCHED_ROWS = 20_000_000
+# The optimiser's memory is kept for every step if that takes at most this many numbers. Otherwise
+# it is kept at intervals.
+MOST_REMEMBERED = 2_000_000
+# The steps times rows in a sample of a costly loss, which is about 30 ms of work.
+SAMPLED_ROWS = 5_000_000
+RUNAWAY_SIZE = 1e30  # a parameter or a value beyond this means that the run was diverging
+# How a run ended. After "overflow" or "undefined" the next step had no finite value, and after
+# "stuck" the rule could not make a step.
+Ending = Literal["running", "complete", "overflow", "undefined", "stuck"]
 
 
 class Holdout:
+    """The loss on the held-out rows along a run's path."""
+
     def __init__(self, fit: Fit, path: Array) -> None:
         assert fit.split.held_out and fit.held_out
         self.rows = fit.split.held_out.rows
         self._held_out, self._path = fit.held_out, path
 
     def loss_at(self, steps: Any) -> Any:
-        """Without the penalty."""
+        """The held-out loss at one step or at an array of steps, without the penalty."""
         with np.errstate(all="ignore"):
             return self._held_out.value(self._path[steps])
 
     @cached
     def loss(self) -> float:
+        """The held-out loss at the last step."""
         return float(self.loss_at(-1))
 
     @cached
     def best_step(self) -> int:
-        """The first step with the lowest loss. Where that is costly, a sample is narrowed down."""
+        """The first step with the lowest held-out loss.
+
+        Where trying every step is costly, it samples the steps and narrows in on the best sample.
+        """
         low, high = 0, len(self._path) - 1
         count = int(np.clip(SEARCHED_ROWS // len(self._held_out.y), 40, 1_000_000))
         while high - low >= count:
             steps = np.unique(np.geomspace(1, high - low + 1, count).round().astype(int)) + low - 1
-            best = self._lowest(steps)
+            best = self._argmin(steps)
             low, high = steps[max(best - 1, 0)], steps[min(best + 1, len(steps) - 1)]
-        return int(low + self._lowest(np.arange(low, high + 1)))
+        return int(low + self._argmin(np.arange(low, high + 1)))
 
-    def _lowest(self, steps: Array) -> int:
+    def _argmin(self, steps: Array) -> int:
+        """The index, within `steps`, of the one with the lowest loss."""
         return int(np.nan_to_num(self.loss_at(steps), nan=np.inf).argmin())
-
-
-MOST_REMEMBERED = 2_000_000  # numbers
-SAMPLED_ROWS = 5_000_000  # about 30 ms of work
-Ending = Literal["running", "complete", "overflow", "undefined", "stuck"]
 
 
 @session_cached(1)
 def _kept_for_reuse(_cache: Cache) -> dict[Experiment, "Run"]:
-    """Room for one run that a search has made, and that its caller is about to ask for."""
+    """The session's store for one run that a search has made, and its caller will soon ask for."""
     return {}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
+    """The path that an experiment's descent takes, with its losses and how it ended."""
+
     experiment: Experiment
-    # What it steps on: `objective`, before any search for a typed model's optimum.
+    # The objective that is descended. Unlike `objective`, it needs no search for an optimum.
     surface: Objective
     path: Array  # (steps + 1, parameters), in the optimiser's own coordinates
-    known_loss: Array  # NaN where it has not been asked for yet
+    known_loss: Array  # the loss at each step; NaN where it has not been asked for yet
     ending: Ending
-    memory: Array  # the rest of the optimiser's state, after every so many steps
+    memory: Array  # the rest of the optimiser's state, at every `memory_stride` steps
     memory_stride: int
     stuck: str | None = None  # why the rule could not go on
     trials: int = 0  # the points that a line search has tried on rows
 
     @classmethod
     def stream(cls, experiment: Experiment) -> Iterator[Self]:
-        """The run so far, after each chunk. The last one is the whole run."""
+        """Compute the run, and yield it so far after each chunk. The last is the whole run."""
         if reused := _kept_for_reuse(experiment.cache).pop(experiment, None):
             yield cls(experiment, *(getattr(reused, field.name) for field in fields(reused)[1:]))
             return
@@ -93,7 +107,7 @@ class Run:
         start = experiment.start
         path = np.empty((experiment.steps + 1, len(start)))
         loss = np.full(experiment.steps + 1, np.nan)
-        path[0], loss[0] = start, finite_start(objective, start)
+        path[0], loss[0] = start, checked_start_value(objective, start)
         state = experiment.optimizer.start(start)
         _theta, *remembered = np.vstack(state)
         stride = _memory_stride(experiment, path.size * len(remembered))
@@ -127,6 +141,7 @@ class Run:
 
     @classmethod
     def of(cls, experiment: Experiment) -> Self:
+        """Compute the whole run of an experiment."""
         return deque(cls.stream(experiment), maxlen=1)[0]
 
     @classmethod
@@ -140,7 +155,7 @@ class Run:
         return tuple(runs)
 
     def keep_for_reuse(self) -> None:
-        """Hands this run to the next caller who asks for its experiment, in place of any kept before."""
+        """Keep this run for the next caller who asks for its experiment, in place of any other."""
         kept = _kept_for_reuse(self.cache)
         kept.clear()
         kept[self.experiment] = self
@@ -161,7 +176,10 @@ class Run:
 
     @cached
     def objective(self) -> Objective:
-        """The surface, with the optimum that this run is judged by. A typed model's is searched for here."""
+        """The objective, with the optimum that this run is judged by.
+
+        For a typed model, this is where the optimum is searched for, which can be slow.
+        """
         if isinstance(self.surface, TypedModel):
             return self.surface.also_from(self.path[0])
         return self.surface
@@ -176,13 +194,13 @@ class Run:
 
     @property
     def model(self) -> Model:
-        """The objective of a run that has rows."""
+        """The model that is descended. Only a run with rows has one."""
         assert isinstance(self.objective, Model)
         return self.objective
 
     @property
     def function(self) -> FunctionObjective:
-        """The objective of one that has none."""
+        """The function that is descended. Only a run with no rows has one."""
         assert isinstance(self.objective, FunctionObjective)
         return self.objective
 
@@ -192,7 +210,10 @@ class Run:
 
     @cached
     def loss(self) -> Array:
-        """(steps + 1,), on all rows. Where that is costly, `loss_at` and `sampled_steps` spare the wait."""
+        """The loss on all rows at every step, with shape (steps + 1,).
+
+        Where that is costly, `loss_at` and `sampled_steps` avoid the wait.
+        """
         if not self.knows_every_loss:
             self.loss_at(np.arange(self.steps + 1))
         return self.known_loss[:]
@@ -202,7 +223,7 @@ class Run:
         return not np.isnan(self.known_loss).any()
 
     def loss_at(self, steps: Any) -> Any:
-        """At one step or at an array of them."""
+        """The loss on all rows at one step or at an array of steps. It is computed on demand."""
         missing = np.atleast_1d(steps)[np.isnan(np.atleast_1d(self.known_loss[steps]))]
         if len(missing):
             with np.errstate(all="ignore"):
@@ -210,7 +231,7 @@ class Run:
         return self.known_loss[steps]
 
     def sampled_steps(self, first: int = 0) -> Array:
-        """From `first` to the last: every step or, where the loss is costly, an even sample."""
+        """The steps from `first` to the last or, where the loss is costly, an even sample."""
         if self.knows_every_loss:
             return np.arange(first, self.steps + 1)
         count = int(np.clip(SAMPLED_ROWS // self.experiment.shape[0], 24, 1000))
@@ -219,36 +240,39 @@ class Run:
 
     @cached
     def params(self) -> Array:
-        """(steps + 1, parameters) in the data's own units: weights first, bias last."""
+        """The path in the data's own units, as (steps + 1, parameters), with the bias last."""
         unscaled = self.settings.scaling == "none"
         return self.path if unscaled else self.surface.to_data_units(self.path)
 
     @property
     def final(self) -> Array:
-        """params[-1], without converting every step."""
+        """The last parameters in the data's own units: params[-1], without converting them all."""
         return self.surface.to_data_units(self.path[-1].copy())
 
     @property
     def epoch_loss(self) -> Array:
+        """The loss on all rows at the start and after each whole epoch."""
         return self.loss_at(np.arange(0, self.steps + 1, self.experiment.batches.per_epoch))
 
     @property
     def exact(self) -> Exact | None:
-        """The optimum by a solver. Its `params` are a copy, which the caller may change."""
+        """The optimum that a solver finds, if any. Its `params` are a copy, free to be changed."""
         exact = self.objective.exact
         return exact and replace(exact, params=exact.params.copy())
 
     @cached
     def goal(self) -> Array:
+        """The optimum that the run is measured against, in the data's own units."""
         return goal_of(self.objective, self.path)
 
     @property
     def lr_limit(self) -> float | None:
+        """The largest stable rate for plain descent on all rows, where a model has one."""
         return self.model.lr_limit if self.objective.fit else None
 
     @property
     def accuracy(self) -> float | None:
-        """For classes: the share of the training rows that the last step gets right."""
+        """The share of the training rows that the last step classifies correctly, for classes."""
         return self.objective.fit.accuracy(self.path[-1]) if self.objective.fit else None
 
     @cached
@@ -257,7 +281,7 @@ class Run:
         return Holdout(fit, self.path) if fit and fit.held_out else None
 
     def batch(self, step: int) -> Array:
-        """The rows behind the update from params[step − 1] to params[step]."""
+        """The numbers of the rows used for the update from params[step − 1] to params[step]."""
         if not hasattr(step, "__index__") or not 1 <= step <= self.steps:
             message = _("step must be from {low} to {high:,}; got {value}.")
             raise InputError(message.format(low=1, high=self.steps, value=step))
@@ -283,25 +307,34 @@ class Run:
 
 
 def goal_of(objective: Objective, path: Array) -> Array:
-    """The optimum to measure a path against, in the data's own units, where there are many."""
+    """Choose the optimum to measure a path against, in the data's own units.
+
+    Where there are many, it is the one nearest the path's start for a model with an exact fit, and
+    otherwise the one nearest its end.
+    """
     exact = objective.exact
     if exact is None:
         return objective.optimum_near(path[-1])
-    if exact.unique and not (objective.fit and objective.fit.formula):  # a formula can have twins
+    # A typed model can have other valleys that are just as good, even if this optimum is isolated.
+    if exact.unique and not (objective.fit and objective.fit.formula):
         return exact.params
     return objective.to_data_units(objective.optimum_near(path[0]))
 
 
 def _memory_stride(experiment: Experiment, numbers: int) -> int:
+    """The steps between saved copies of the optimiser's memory, which has `numbers` in all."""
     if numbers <= MOST_REMEMBERED:
         return 1
     return max(longest_chunk(experiment, 64), numbers // (10 * MOST_REMEMBERED))
 
 
 def _finite_part(chunk: Chunk, objective: Objective, before: Array) -> tuple[int, Ending]:
-    """How many of the chunk's steps have a value, and why the next has none."""
+    """Count the chunk's steps up to the first that is not finite, and say why that one is not.
+
+    The ending is "running" if all are finite. `before` is the point before the chunk.
+    """
     finite = np.isfinite(chunk.loss) if chunk.is_whole else np.full(len(chunk.loss), True)
-    if not objective.quadratic:  # it can be finite at infinity
+    if not objective.quadratic:  # the loss can be finite where the parameters are not
         finite &= np.isfinite(chunk.states[:, 0]).all(axis=1)
     if finite.all():
         return len(finite), "running"
@@ -309,7 +342,7 @@ def _finite_part(chunk: Chunk, objective: Objective, before: Array) -> tuple[int
     if objective.fit and not objective.fit.formula:
         return count, "overflow"
     before = chunk.states[count - 1, 0] if count else before
-    runaway = max(np.abs(before).max(), abs(float(objective.value(before)))) > 1e30
+    runaway = max(np.abs(before).max(), abs(float(objective.value(before)))) > RUNAWAY_SIZE
     # A pole is met near the domain; an overflow, after a leap far outside it.
     after, leapt = chunk.states[count, 0], np.isinf(chunk.loss[count])
     if objective.domain is not None:

@@ -18,11 +18,11 @@ from gdviz.engine import declarations, limits
 from gdviz.engine.data.built_in import DATASETS, GENERATED
 from gdviz.engine.experiment.choices import (
     CONSTANTS,
+    DEFAULT_LINE_SEARCH,
     FIRST_ORDER,
     PARTS,
     TRANSFORM_CONSTANTS,
     USING_THE_HESSIAN,
-    USUAL_SEARCH,
     constants_of,
     following,
 )
@@ -31,55 +31,61 @@ from gdviz.engine.schedules import Changes
 from gdviz.errors import InputError
 from gdviz.i18n import N_, _
 
+# The experiments that a setting applies to: all, those on data, those with a linear model, those on
+# generated data, or those on a function.
 Scope = Literal["all", "data", "linear", "generated", "function"]
 
 
 @dataclass(frozen=True)
 class Spec:
+    """What the interface needs to know about a setting: its words, choices and conditions."""
+
     label: str
     help: str
     scope: Scope = "all"
-    allowed: str = ""  # in words, where the choices or the range do not say it
+    allowed: str = ""  # the allowed values in words, where the choices or the range do not say
     choices: Mapping[str, str] = field(default_factory=dict)  # value: label
     slider: declarations.SliderRange | None = None
-    needs: tuple[str, tuple[str, ...]] | None = None  # has an effect only with these values
+    # Another setting's name, and the values that it must have for this one to have an effect.
+    needs: tuple[str, tuple[str, ...]] | None = None
     is_kept: bool = True  # a value for it is accepted even while it has no effect
 
 
-SPECS: dict[str, Spec] = {}
+SPECS: dict[str, Spec] = {}  # filled by `setting` as the fields of Settings are declared
 
 
-def _split(value: Any) -> Any:
-    """Take "1,2", a lone number or an array wherever a list of numbers is wanted."""
+def _parse_numbers(value: Any) -> Any:
+    """Accept "1,2", a lone number or an array wherever a list of numbers is wanted."""
     if isinstance(value, str):
         return value if value == "random" else value.replace("−", "-").split(",")
     return (value,) if isinstance(value, Real) else value
 
 
-def _whole(value: Any) -> Any:
-    """Take 1e5 for 100000."""
+def _parse_whole(value: Any) -> Any:
+    """Accept scientific notation, such as "1e5", for a whole number."""
     return float(value) if isinstance(value, str) and "e" in value.lower() else value
 
 
-def _pairs(value: Any) -> Any:
-    """Take "5:0.03,15:0.001" or {5: 0.03} for a list of pairs."""
+def _parse_pairs(value: Any) -> Any:
+    """Accept "5:0.03,15:0.001" or {5: 0.03} for a list of pairs."""
     if isinstance(value, str):
         return [pair.split(":") for pair in value.split(",") if pair.strip()]
     return list(value.items()) if isinstance(value, Mapping) else value
 
 
-def _in_order(changes: Changes) -> Changes:
-    """Of two changes at one step, the later stands."""
+def _sort_by_step(changes: Changes) -> Changes:
+    """Sort changes of the rate by step. If two are at the same step, the later one is kept."""
     return tuple(sorted(dict(changes).items()))
 
 
 RateChanges = tuple[
     tuple[Annotated[int, Field(ge=0, le=10**9)], Annotated[float, Field(gt=0)]], ...
 ]
+# The `needs` of the settings that shape the rate: a line search that uses one, or none at all.
 NEEDS_A_RATE = ("line_search", tuple(n for n, kind in LINE_SEARCHES.items() if kind.needs_rate))
 Number = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
-Numbers = Annotated[tuple[Number, ...], BeforeValidator(_split)]
-Whole = Annotated[int, BeforeValidator(_whole)]
+Numbers = Annotated[tuple[Number, ...], BeforeValidator(_parse_numbers)]
+Whole = Annotated[int, BeforeValidator(_parse_whole)]
 TYPED_SCALINGS = ("none", "standardize")  # a formula's parameters have no mean or range
 ONCE_NEGATIVE = ("noise", "x_spread", "decay")  # version 1 files may hold a negative one
 NUMBER = N_("a finite number")
@@ -104,6 +110,7 @@ def _constant_fields() -> dict[str, Any]:
 
 
 def _transform_specs() -> dict[str, Spec]:
+    """A Spec for each constant that switches a transform on."""
     return {
         constant.name: Spec(
             constant.label,
@@ -124,6 +131,10 @@ _Constants: Any = create_model(
 
 
 def setting(name: str, default: Any, spec: Spec, **bounds: Any) -> Any:
+    """Declare a setting: enter its Spec in SPECS, and return its pydantic field.
+
+    If the setting chooses a part, the constants of those parts are entered after it.
+    """
     if name in PARTS:
         spec = replace(spec, choices={key: part.label for key, part in PARTS[name].items()})
     SPECS[name] = spec
@@ -144,7 +155,10 @@ def setting(name: str, default: Any, spec: Spec, **bounds: Any) -> Any:
 
 # fmt: off
 class Settings(_Constants):
-    """The defaults here suit the straight line; advice/defaults.py chooses others to suit the data."""
+    """The value of every setting of an experiment.
+
+    The defaults here suit the straight line; advice/defaults.py chooses others to suit the data.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=False)
 
@@ -184,7 +198,7 @@ class Settings(_Constants):
         N_("Optimiser"), N_("The rule that turns a gradient into a step.")))
     line_search: str = setting("line_search", "none", Spec(
         N_("Line search"), N_("Finds each step's length by trying points along its direction."),
-        needs=("optimizer", tuple(USUAL_SEARCH)), is_kept=False))
+        needs=("optimizer", tuple(DEFAULT_LINE_SEARCH)), is_kept=False))
     hessian: str = setting("hessian", "exact", Spec(
         N_("Hessian"),
         N_("The batch's own, or one from all rows at their average curvature. That suits small batches and kinks."),
@@ -201,12 +215,12 @@ class Settings(_Constants):
     warmup: Whole = setting("warmup", 0, Spec(
         N_("Warm-up"), N_("The rate rises to its full size over this many first steps."),
         needs=NEEDS_A_RATE, is_kept=False), ge=0, le=10**9)
-    rate_from: Annotated[RateChanges, BeforeValidator(_pairs), AfterValidator(_in_order)] = setting(
+    rate_from: Annotated[RateChanges, BeforeValidator(_parse_pairs), AfterValidator(_sort_by_step)] = setting(
         "rate_from", (), Spec(
         N_("Rate from"), N_("From a step on, another rate: 50:0.01, 200:0.001."),
         allowed=N_("up to 100 steps with rates above 0, as in 50:0.01,200:0.001"), needs=NEEDS_A_RATE, is_kept=False),
         max_length=100)
-    init: Annotated[tuple[float, ...] | Literal["random"], BeforeValidator(_split)] = setting("init", (), Spec(
+    init: Annotated[tuple[float, ...] | Literal["random"], BeforeValidator(_parse_numbers)] = setting("init", (), Spec(
         N_("Start"),
         N_("Where descent starts: by name, as in Vm=200, K=0.05; in order, with the bias last; or 'random'. "
            "A linear model's start is in scaled coordinates if scaling is on."),
@@ -255,11 +269,13 @@ class Settings(_Constants):
         N_("Fit a bias"), N_("Without a bias the line passes through the origin."), "linear", N_("true or false")))
     maximize: bool = setting("maximize", False, Spec(
         N_("Climb (ascent)"), N_("Steps along the gradient instead of against it."), "function", N_("true or false")))
-    # fmt: on
 
     @property
     def subject(self) -> tuple[str | None, str | None]:
-        """A change of this starts a new experiment; any other change alters one."""
+        """The data set and the function, which say what the experiment is about.
+
+        Changing either starts a new experiment, whereas any other change alters the present one.
+        """
         return self.dataset, self.function
 
     def applies(self, name: str) -> bool:
@@ -285,7 +301,10 @@ class Settings(_Constants):
         return bool(getattr(self, name) == Settings.model_fields[name].default)
 
     def changed(self, **changes: Any) -> Self:
-        """With values that are known to be valid."""
+        """A copy with these changes, which must be valid, since they are not checked.
+
+        Settings that depend on a newly chosen part take that part's defaults.
+        """
         if PARTS.keys() & changes.keys():
             changes |= following(dict(self), changes)
         return self.model_copy(update=changes)
@@ -299,9 +318,11 @@ class Settings(_Constants):
         """Every setting as plain JSON values, with None for those that do not apply."""
         values = self.model_dump(mode="json")
         return {name: values[name] if self.applies(name) else None for name in SPECS}
+# fmt: on
 
 
 def validate(values: Mapping[str, Any]) -> Settings:
+    """Build Settings from raw values, or raise InputError for an unknown or invalid one."""
     try:
         return Settings(**values)
     except ValidationError as error:
@@ -309,33 +330,37 @@ def validate(values: Mapping[str, Any]) -> Settings:
     if name not in SPECS:
         message = _("There is no setting called {name}. The settings are: {names}.")
         raise InputError(message.format(name=name, names=", ".join(SPECS)))
-    raise _refusal(name, values[name])
+    raise _invalid_value_error(name, values[name])
 
 
 def refuse_negative(settings: Settings, names: Iterable[str]) -> None:
-    """Refuses a negative value that is allowed only in an old saved file."""
+    """Refuse a negative value in any of these settings, if only old saved files may have one."""
     for name in names:
         if name in ONCE_NEGATIVE and getattr(settings, name) < 0:
-            raise _refusal(name, getattr(settings, name))
+            raise _invalid_value_error(name, getattr(settings, name))
 
 
-def is_a_record(names: Collection[str]) -> bool:
-    """Whether these are a whole set of settings, as a report lists them, and so not a request."""
+def is_complete_set(names: Collection[str]) -> bool:
+    """Whether these names are a complete set of settings, as in a report, and not a request."""
     # No request names the constants of every optimiser at once.
     return all(constant.name in names for constant in constants_of("optimizer"))
 
 
 def refuse_idle(settings: Settings, names: Collection[str]) -> None:
-    """Refuses a value that was given and would be ignored, and names the flag that would use it."""
-    if is_a_record(names):
+    """Refuse a value that was given but would be ignored, and name the flag that would use it."""
+    if is_complete_set(names):
         return
     for name in names:
         if is_idle(settings, name):
             needs = SPECS[name].needs or ("batch_size", ("N",))  # SVRG needs any but 'full'
-            message = _("{name} has no effect with {setting} {value}. It applies with: {flag} {choices}.")
+            message = _(
+                "{name} has no effect with {setting} {value}. It applies with: {flag} {choices}."
+            )
             setting, choices = needs[0], "|".join(needs[1])
             flag, value = f"--{setting.replace('_', '-')}", getattr(settings, setting)
-            raise InputError(message.format(name=name, setting=setting, value=value, flag=flag, choices=choices))
+            raise InputError(
+                message.format(name=name, setting=setting, value=value, flag=flag, choices=choices)
+            )
 
 
 def is_idle(settings: Settings, name: str) -> bool:
@@ -343,17 +368,21 @@ def is_idle(settings: Settings, name: str) -> bool:
 
     A constant of 0, or a choice such as no line search, asks for nothing.
     """
-    is_off = not getattr(settings, name) if name in (*CONSTANTS, "dx") else settings.is_default(name)
+    is_off = (
+        not getattr(settings, name) if name in (*CONSTANTS, "dx") else settings.is_default(name)
+    )
     return not (SPECS[name].is_kept or is_off or settings.matters(name)) and settings.applies(name)
 
 
-def _refusal(name: str, value: Any) -> InputError:
+def _invalid_value_error(name: str, value: Any) -> InputError:
+    """The error for an invalid value, which says what the setting allows."""
     message = _("{label} ({name}) must be {allowed}; got {value}.")
     label, text = _(SPECS[name].label), repr(value)[:60]
     return InputError(message.format(label=label, name=name, allowed=allowed(name), value=text))
 
 
 def allowed(name: str) -> str:
+    """Describe the values that a setting allows, in the user's language."""
     spec = SPECS[name]
     if spec.allowed:
         return _(spec.allowed)

@@ -1,4 +1,4 @@
-"""The largest rate at which a linear rule, such as plain descent or momentum, is stable."""
+"""Finds the largest rate at which a linear rule, such as plain descent or momentum, is stable."""
 
 from functools import partial
 
@@ -13,9 +13,15 @@ from gdviz.engine.fast import tracing
 from gdviz.engine.numerics import Array, significant
 from gdviz.engine.objectives.model import Model
 
-# The limit for small batches is measured on this many of them, or as many as hold these numbers.
-WATCHED_STEPS = 512
-WATCHED_NUMBERS = 2_000_000
+# The limit for small batches is found by simulating this many steps, or fewer if their batches
+# would hold more than SIMULATED_NUMBERS numbers.
+SIMULATED_STEPS = 512
+SIMULATED_NUMBERS = 2_000_000
+# Batches so large that fewer steps fit are all much alike, and get the limit of full batches.
+FEWEST_SIMULATED_STEPS = 32
+UNSTABLE_GROWTH = 10  # a rate is unstable if the simulated error grows by this factor
+RESCALING_INTERVAL = 16  # steps between rescalings of the error, which keep it from overflowing
+GRID_CORRECTION = 1.02  # about half the step from one simulated rate to the next
 
 
 def has_limit(experiment: Experiment) -> bool:
@@ -23,16 +29,16 @@ def has_limit(experiment: Experiment) -> bool:
     optimizer = experiment.optimizer
     if optimizer.settles_l1:  # with no penalty to handle, a proximal step is a plain one
         return optimizer.family is Family.PLAIN and not experiment.settings.l1
-    return tracing.is_linear(experiment.rule) and tracing.rests_on_level_ground(experiment.rule)
+    return tracing.is_linear(experiment.rule) and tracing.rests_at_zero_gradient(experiment.rule)
 
 
 def is_predictable(experiment: Experiment) -> bool:
-    """Whether the limit holds everywhere, as it does for a quadratic loss."""
+    """Whether the stability limit holds everywhere, as it does for a quadratic loss."""
     return experiment.is_quadratic and experiment.has_linear_transforms and has_limit(experiment)
 
 
 def _step_matrix(rule: Rule, rate: float) -> Array:
-    """What a step does to the error and to the rule's memory, on a curvature of 1."""
+    """The matrix by which one step multiplies the error and the rule's memory, at curvature 1."""
     basis = tuple(np.eye(1 + len(rule.optimizer.memory)))
     return np.stack(rule(basis, GradientOnly(np.asarray), rate, 1), axis=-1)
 
@@ -51,31 +57,34 @@ def limit_at(experiment: Experiment, curvature: float) -> float:
     # At the limit the error flips its sign at each step: det(I + matrix) = 0, which is linear
     # in rate·curvature.
     identity = np.eye(1 + len(experiment.optimizer.memory))
-    still, moved = (
-        np.linalg.det(identity + _step_matrix(experiment.rule, lr)) for lr in (0.0, 1.0)
-    )
-    return float(still / (still - moved)) / float(curvature) if curvature > 0 else np.inf
+    at_zero = np.linalg.det(identity + _step_matrix(experiment.rule, 0.0))
+    at_one = np.linalg.det(identity + _step_matrix(experiment.rule, 1.0))
+    return float(at_zero / (at_zero - at_one)) / float(curvature) if curvature > 0 else np.inf
 
 
 def rate_limit(experiment: Experiment, objective: Model) -> float | None:
-    """The largest stable rate for this optimiser and these batches, near the optimum."""
+    """The largest stable rate for this optimiser and these batches, near the optimum.
+
+    It is None where no limit can be worked out.
+    """
     if not has_limit(experiment) or objective.lr_limit is None:
         return None
     full = limit_at(experiment, experiment.batch_share * objective.steepest)
     batches = experiment.batches
     if (objective.fit.formula or experiment.svrg_interval) and not batches.is_full:
         return None
-    steps = min(WATCHED_STEPS, WATCHED_NUMBERS // (batches.size * (objective.size + 1)))
-    if batches.is_full or steps < 32 or not 1e-290 < full < 1e290:  # large batches are all alike
+    steps = min(SIMULATED_STEPS, SIMULATED_NUMBERS // (batches.size * (objective.size + 1)))
+    if batches.is_full or steps < FEWEST_SIMULATED_STEPS or not 1e-290 < full < 1e290:
         return full
     return _batch_limit(objective, batches, experiment.rule, full, steps)
 
 
 @session_cached(3)
 def _batch_limit(objective: Model, batches: Batches, rule: Rule, full: float, steps: int) -> float:
-    """Each batch has its own curvature, so watch what the run's own do to an error, at many rates.
+    """Estimate the limit for small batches, by simulating an error's growth at many rates.
 
-    Steep batches can bring the limit far below that of full ones, and flat ones a little above.
+    Each batch has its own curvature, so the run's own first batches are used. Steep batches can
+    bring the limit far below `full`, which is that of full batches, and flat ones a little above.
     """
     rates = full * np.geomspace(1e-3, 3, 200)
     tables, weights = objective.fit.gather(batches, 0, steps)
@@ -88,13 +97,14 @@ def _batch_limit(objective: Model, batches: Batches, rule: Rule, full: float, st
     log_size = np.zeros(len(rates))
     with np.errstate(all="ignore"):
         for step, x in enumerate(rows, 1):
-            state = rule(state, GradientOnly(partial(_curved_by, x, ridge)), rates, step)
-            if step % 16 == 0:
+            state = rule(state, GradientOnly(partial(_hessian_product, x, ridge)), rates, step)
+            if step % RESCALING_INTERVAL == 0:
                 size = np.abs(state[0]).max(axis=0) + 1e-300
                 state, log_size = tuple(part / size for part in state), log_size + np.log(size)
-    stable = np.logical_and.accumulate(log_size < np.log(10))
-    return significant(rates[max(stable.sum() - 1, 0)] * 1.02, 2)
+    stable = np.logical_and.accumulate(log_size < np.log(UNSTABLE_GROWTH))
+    return significant(rates[max(stable.sum() - 1, 0)] * GRID_CORRECTION, 2)
 
 
-def _curved_by(x: Array, ridge: Array | float, errors: Array) -> Array:
+def _hessian_product(x: Array, ridge: Array | float, errors: Array) -> Array:
+    """Multiply the errors by a batch's Hessian, xᵀx + ridge, which gives their gradient."""
     return x.T @ (x @ errors) + ridge * errors

@@ -1,4 +1,8 @@
-"""An experiment's steps by the plain loop: of one run, or of many."""
+"""Takes an experiment's steps with the plain loop of descent.py, for one run or for many.
+
+A range of updates goes from `first` to `end` − 1, counted from 0. A chunk is a range that is
+computed in one go.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -19,7 +23,7 @@ from gdviz.engine.transforms import Wrapper
 from gdviz.progress import checkpoint
 
 CHUNK_NUMBERS = 2_000_000  # bounds a chunk's memory, and how long a cancelled run goes on
-PLAIN_CHUNK = 256
+PLAIN_CHUNK = 256  # the most steps in a chunk of the plain loop
 
 # The parameters by step, where SVRG looks up its snapshots: a whole path, or just the latest one.
 Points = Array | dict[int, Array]
@@ -28,7 +32,7 @@ Points = Array | dict[int, Array]
 def step_losses(
     experiment: Experiment, objective: Objective, first: int, end: int, points: Points
 ) -> Iterable[Loss]:
-    """What the rule is handed at each of these updates: its batch's loss, transformed."""
+    """The loss that the rule is given at each of these updates: its batch's, transformed."""
     losses = objective.batch_losses(experiment.batches, first, end)
     is_measured = any(transform.kind.measures_gradient for transform in experiment.transforms)
     if experiment.settings.function and experiment.optimizer.search and not is_measured:
@@ -47,7 +51,7 @@ def transformed(
 
 
 def step_input(name: str, experiment: Experiment, updates: range, points: Points) -> Iterable[Any]:
-    """The value of one of declaring.STEP_INPUTS at each of these updates.
+    """The value of one of declarations.STEP_INPUTS at each of these updates.
 
     Snapshots are looked up only when they are reached, since the run may still be making them.
     """
@@ -80,7 +84,10 @@ def standard_normal(seed: int, size: int, first: int, end: int) -> Array:
 
 
 def _full_gradients(experiment: Experiment, updates: range, points: Points) -> Iterator[Array]:
-    """The gradient on all rows at each update's snapshot, measured as the batches' gradients are."""
+    """Yield the gradient on all rows at each update's SVRG snapshot.
+
+    It is measured as the batches' gradients are, such as by finite differences.
+    """
     all_rows, interval = experiment.objective, experiment.svrg_interval
     for transform in experiment.without_autograd().transforms:
         all_rows = transform(all_rows) if transform.kind.measures_gradient else all_rows
@@ -92,11 +99,13 @@ def _full_gradients(experiment: Experiment, updates: range, points: Points) -> I
 
 @dataclass
 class Tally:
+    """A counter that the losses of many steps can share."""
+
     count: int = 0
 
 
 class Counted(Wrapper):
-    """A loss that counts how often its value is asked for, which is once in each trial of a search."""
+    """A loss that counts the calls to `value`. A line search makes one for each trial."""
 
     def __init__(self, loss: Loss, trials: Tally) -> None:
         self.loss, self.trials = loss, trials
@@ -109,7 +118,7 @@ class Counted(Wrapper):
 def _taking_snapshots(
     states: Iterable[State], first: int, interval: int, snapshot: dict[int, Array]
 ) -> Iterator[State]:
-    """Yields the states, and every `interval` steps puts the parameters in `snapshot`."""
+    """Yield the states, and every `interval` steps put the parameters in `snapshot`."""
     for t, state in enumerate(states, first + 1):
         if t % interval == 0:
             snapshot.clear()
@@ -118,7 +127,10 @@ def _taking_snapshots(
 
 
 def can_use_moments(experiment: Experiment, objective: Objective) -> bool:
-    """Whether a batch's moments can stand for its rows. They give the gradient and nothing else."""
+    """Whether each batch can be replaced by its moments A and c, where the gradient is θ·A − c.
+
+    They give the gradient and nothing else, so the rule and the transforms must need no more.
+    """
     return (
         objective.quadratic is not None
         and (experiment.batches.is_full or objective.size <= NARROW)
@@ -137,10 +149,11 @@ def plain_steps(
     lr: Array | None = None,
     trials: Tally | None = None,
 ) -> Iterator[State]:
-    """The state after each of these updates.
+    """Yield the state after each of these updates.
 
     `snapshot` maps the step of SVRG's latest snapshot to its parameters, and is updated in place.
-    With many rows in the state and in `lr`, an elementwise rule makes many runs at once.
+    With many rows in the state and in `lr`, an elementwise rule makes many runs at once. `trials`,
+    if given, counts the trials of the line search.
     """
     t = np.arange(first, end)
     rates: Any = experiment.rates(t).tolist()
@@ -161,7 +174,7 @@ def plain_steps(
 
 
 def longest_chunk(experiment: Experiment, most: int) -> int:
-    """The largest power of two up to `most` whose batches fit in a chunk."""
+    """The steps in a chunk: the largest power of two, up to `most`, that CHUNK_NUMBERS allows."""
     batches, size = experiment.batches, experiment.size
     is_summarised = batches.is_full and (not experiment.has_rows or experiment.has_squares)
     rows = 0 if is_summarised else batches.size
@@ -172,7 +185,10 @@ def longest_chunk(experiment: Experiment, most: int) -> int:
 
 
 def final_points(experiment: Experiment, starts: Array, lr: Array) -> Iterator[tuple[int, Array]]:
-    """Many runs, one for each row of starts and rates: where they are after each chunk."""
+    """Make one run for each row of `starts` and `lr`, without keeping the paths.
+
+    After each chunk it yields the number of steps so far, and the point that each run has reached.
+    """
     objective, length = experiment.objective, longest_chunk(experiment, PLAIN_CHUNK)
     groups = [(starts, lr)]
     if not tracing.is_elementwise(experiment.rule):

@@ -15,8 +15,11 @@ from gdviz.engine.objectives.protocol import Objective
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
+NARROWEST_DOMAIN = 1e-9  # a domain's least width, as a share of the size of its upper end
+
 
 def check_size(experiment: Experiment) -> None:
+    """Refuse a model that has too many parameters."""
     if experiment.size > limits.PARAMETERS:
         message = _("The model has {count:,} parameters; the limit is {limit}.")
         if experiment.settings.degree > 1 and experiment.shape[1] > 1:
@@ -66,7 +69,7 @@ def check_settings(experiment: Experiment) -> None:
     if s.applies("domain"):
         _check_count("domain", s.domain, 2 * experiment.size)
         low, high = np.reshape(s.domain, (-1, 2)).T
-        if not all(high - low > 1e-9 * np.abs(high) + 1e-100):
+        if not all(high - low > NARROWEST_DOMAIN * np.abs(high) + 1e-100):
             raise InputError(_("The domain must go from low to high, as in -5,5."))
     if experiment.steps > (most := limits.most_steps(experiment.size)):
         message = _(
@@ -85,12 +88,14 @@ def check_settings(experiment: Experiment) -> None:
 
 
 def _check_count(name: str, values: tuple[float, ...], wanted: int) -> None:
+    """Refuse a list setting that does not have the wanted number of values."""
     if len(values) != wanted:
         message = _("{name} needs {wanted} numbers here; got {count}.")
         raise InputError(message.format(name=name, wanted=wanted, count=len(values)))
 
 
 def check_model_start(fit: Fit, start: Array) -> None:
+    """Refuse a start at which a typed model has no finite prediction for some row."""
     with np.errstate(all="ignore"):
         undefined = np.flatnonzero(~np.isfinite(fit.all_rows.scores(start)))
     if len(undefined):
@@ -103,8 +108,8 @@ def check_model_start(fit: Fit, start: Array) -> None:
         raise InputError(message.format(count=len(undefined), x=first, start=values))
 
 
-def finite_start(objective: Objective, start: Array) -> float:
-    """The value at the start; nothing can follow from one that has none."""
+def checked_start_value(objective: Objective, start: Array) -> float:
+    """Return the objective's value at the start. Raises InputError if that is not finite."""
     if objective.fit and objective.fit.formula:
         check_model_start(objective.fit, start)
     with np.errstate(all="ignore"):
