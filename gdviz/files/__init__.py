@@ -1,1 +1,1 @@
-"""Tables, saved experiments and lesson files. No Qt."""
+"""Reads tables and recorded histories, and saves and loads experiments. It needs no Qt."""

@@ -1,4 +1,4 @@
-"""Writing files all or nothing."""
+"""Writes files all or nothing, protects the user's data, and tells when a file has changed."""
 
 import errno
 import os
@@ -13,11 +13,14 @@ from pathlib import Path
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
-Stamp = tuple[int, int, int] | None
+Stamp = tuple[int, int, int] | None  # a file's modification time, size and inode
 
 
 def refuse_to_replace(protected: Iterable[Path], targets: Iterable[Path]) -> None:
-    """Compares files and not names, since a link or another letter case names the same file."""
+    """Raise InputError if any of the targets is one of the protected files.
+
+    It compares files and not names, since a link or another letter case names the same file.
+    """
     for path, target in product(protected, targets):
         with suppress(OSError):  # one of the two is not there
             if target.samefile(path):
@@ -27,9 +30,10 @@ def refuse_to_replace(protected: Iterable[Path], targets: Iterable[Path]) -> Non
 
 @contextmanager
 def replacing(*paths: Path) -> Iterator[list[Path]]:
-    """Yields a draft to write for each path, and moves them into place only if all goes well.
+    """Yield a draft file to write for each path, and move them into place only if all goes well.
 
-    The drafts are made at once, so that an unwritable path is reported before any work.
+    The drafts are made at once, so that an unwritable path is reported before any work. An OSError,
+    even from the caller's writing, becomes an InputError.
     """
     drafts: list[Path] = []
     try:
@@ -67,7 +71,7 @@ def replacing(*paths: Path) -> Iterator[list[Path]]:
 
 
 def stamp_of(path: Path) -> Stamp:
-    """A value that changes whenever the file is written or replaced. It is None if there is no such file."""
+    """A value that changes whenever the file is written or replaced, or None if it is not there."""
     try:
         status = path.stat()
     except OSError:

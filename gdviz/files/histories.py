@@ -1,4 +1,8 @@
-"""From whatever a loop recorded (lists, arrays, tensors, a table or its file) to a history."""
+"""Reads the history of a learner's own loop: the parameters that it recorded at each step.
+
+A history may come as lists, arrays, tensors, a data frame or a file. It may have other columns too,
+such as a step counter or the loss, which are recognised and set aside.
+"""
 
 import os
 import re
@@ -18,14 +22,18 @@ from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
 from gdviz.explain import wording
 from gdviz.files import saved
-from gdviz.files.opening import COUNTER, Source, open_document
+from gdviz.files.opening import COUNTER_NAME, Source, open_document
 from gdviz.files.tables import ReadOptions, read_table
 from gdviz.i18n import _
 from gdviz.session.study import Document
 
-_PRINTED = re.compile(rb"(?:\s*+[\[(][-+\d\s.,einfa]++[\])]){2,}+\s*+")
-
-_MEASURE = re.compile(r"(\w+[ _])?(loss|cost|mse|error|accuracy|acc)|j|value|lr|batch", re.I)
+# A whole file of two or more rows as print() writes them: numbers, inf or nan, in brackets.
+_PRINTED_ROWS = re.compile(rb"(?:\s*+[\[(][-+\d\s.,einfa]++[\])]){2,}+\s*+")
+# The name of a column that is recorded beside the parameters, such as "train loss".
+_METRIC_NAME = re.compile(r"(\w+[ _])?(loss|cost|mse|error|accuracy|acc)|j|value|lr|batch", re.I)
+# A last column is taken for the loss if it is this close to it in the first few rows.
+_LOSS_ROWS = 6
+_LOSS_RTOL, _LOSS_ATOL = 0.01, 1e-4
 
 
 class RawHistory(NamedTuple):
@@ -36,66 +44,75 @@ class RawHistory(NamedTuple):
 
 
 def read_recorded(source: Any) -> RawHistory:
+    """Read what a loop recorded, from a file or from Python objects, as a matrix."""
     if isinstance(source, str | os.PathLike):
         table = read_table(_without_brackets(Path(source)), ReadOptions(), Path(source).name)
         for column in table.numbers.values():
-            if column.doubt:
-                raise InputError(column.doubt)
+            if column.ambiguity:
+                raise InputError(column.ambiguity)
         values = np.column_stack([column.values for column in table.numbers.values()])
         return RawHistory(values, tuple(table.names[index] for index in table.numbers))
     try:
-        return _in_memory(source)
+        return _read_objects(source)
     except (TypeError, ValueError, OverflowError) as error:
         message = _("A history needs a row of numbers for each step, all of one length: {problem}")
         raise InputError(message.format(problem=error)) from None
 
 
 def _without_brackets(path: Path) -> Path | bytes:
-    """Rows as print() writes them, [0.1 0.2] or (0.1, 0.2), become plain lines of numbers."""
+    """Turn a file of printed rows, [0.1 0.2] or (0.1, 0.2), into plain lines of numbers.
+
+    For any other file, the path is returned.
+    """
     with suppress(OSError):  # the table's reader says what is wrong with the file
         if path.is_file() and path.stat().st_size <= limits.TABLE_BYTES:
             content = path.read_bytes()
-            if _PRINTED.fullmatch(content):
+            if _PRINTED_ROWS.fullmatch(content):
                 rows = re.findall(rb"[\[(](.*?)[\])]", content.replace(b",", b" "), re.S)
-                return b"\n".join(b"\t".join(map(_spelt_out, row.split())) for row in rows)
+                return b"\n".join(b"\t".join(map(_with_final_zero, row.split())) for row in rows)
     return path
 
 
-def _spelt_out(number: bytes) -> bytes:
-    """NumPy prints 1.0 as "1."."""
+def _with_final_zero(number: bytes) -> bytes:
+    """Complete a number that ends in its decimal point, since NumPy prints 1.0 as "1."."""
     return number + b"0" if number.endswith(b".") else number
 
 
-def _in_memory(source: Any) -> RawHistory:
+def _read_objects(source: Any) -> RawHistory:
+    """Read a data frame, a dictionary of columns, a list of dictionaries, or plain rows."""
     if hasattr(source, "columns"):
         source = {name: source[name].to_numpy() for name in source.columns}
     if not isinstance(source, Mapping):
         source = source if hasattr(source, "shape") else list(source)
         if not (isinstance(source, list) and source and isinstance(source[0], Mapping)):
-            return RawHistory(_rows(source))
+            return RawHistory(_as_matrix(source))
         source = {name: [row.get(name) for row in source] for name in source[0]}
-    blocks = {str(name): _rows(column) for name, column in source.items()}
+    blocks = {str(name): _as_matrix(column) for name, column in source.items()}
     names = tuple(name for name, block in blocks.items() for _column in block.T)
     return RawHistory(np.hstack(list(blocks.values())), names)
 
 
-def _rows(source: Any) -> Array:
+def _as_matrix(source: Any) -> Array:
+    """A matrix with a row for each item of the source, which holds that item's numbers."""
     if isinstance(source, np.ndarray) and source.dtype != object and source.size:
         return source.astype(float).reshape(len(source), -1)
-    rows = [_flat(row) for row in source]
+    rows = [_flatten(row) for row in source]
     return np.array(rows, dtype=float) if rows else np.zeros((0, 1))
 
 
-def _flat(row: Any) -> list[Any]:
-    """The numbers of one step, however they are nested. tolist also takes a tensor that needs grad."""
+def _flatten(row: Any) -> list[Any]:
+    """The numbers of one step as a flat list, however they are nested.
+
+    It uses tolist, which also works on a tensor that requires a gradient.
+    """
     row = row.tolist() if hasattr(row, "tolist") else row
     if isinstance(row, list | tuple):
-        return [number for part in row for number in _flat(part)]
+        return [number for part in row for number in _flatten(part)]
     return [row]
 
 
 def history_of(recorded: RawHistory, experiment: Experiment) -> History:
-    """The columns that are this experiment's parameters."""
+    """Pick the experiment's parameters out of the recorded columns, and check them."""
     values, counters = _without_named_extras(recorded, experiment.names)
     size = experiment.size
     if not recorded.names and values.shape[1] != size == len(values):  # a list for each parameter
@@ -106,14 +123,15 @@ def history_of(recorded: RawHistory, experiment: Experiment) -> History:
             " parameters inside the loop."
         )
         raise InputError(message.format(count=len(values)))
-    if values.shape[1] > size and _counts(values[:, 0]):
+    if values.shape[1] > size and _is_counter(values[:, 0]):
         values, counters = values[:, 1:], [*counters, values[:, 0]]
     if values.shape[1] == size + 1 and _ends_with_the_loss(values, experiment):
         values = values[:, :-1]
     if values.shape[1] != size:
-        raise _wrong_width(values.shape[1], experiment)
-    history = History(values, _spacing(counters))
-    if (steps := (len(values) - 1) * history.every) > limits.most_steps(size):
+        raise _wrong_width_error(values.shape[1], experiment)
+    history = History(values, _steps_per_row(counters))
+    steps = (len(values) - 1) * history.every
+    if steps > limits.most_steps(size):
         message = _("The history covers {steps:,} steps; the limit for this model is {limit:,}.")
         raise InputError(message.format(steps=steps, limit=limits.most_steps(size)))
     if not len(history.usable):
@@ -127,26 +145,34 @@ def history_of(recorded: RawHistory, experiment: Experiment) -> History:
 
 
 def _without_named_extras(recorded: RawHistory, parameters: list[str]) -> tuple[Array, list[Array]]:
-    """The other columns, and those that count steps or epochs."""
+    """Drop the columns whose names show that they are not parameters, such as step or loss.
+
+    Returns the remaining values, and the dropped columns that count steps or epochs.
+    """
     values, names = recorded
     extras = [
         index
         for index, name in enumerate(names)
-        if (COUNTER.fullmatch(name) or _MEASURE.fullmatch(name))
+        if (COUNTER_NAME.fullmatch(name) or _METRIC_NAME.fullmatch(name))
         and (name not in parameters or f"{name} (weight)" in names)
     ]
-    counters = [values[:, index] for index in extras if COUNTER.fullmatch(names[index])]
+    counters = [values[:, index] for index in extras if COUNTER_NAME.fullmatch(names[index])]
     return np.delete(values, extras, axis=1), counters
 
 
-def _counts(column: Array) -> bool:
+def _is_counter(column: Array) -> bool:
+    """Whether the column holds whole numbers that always rise, as a step counter does."""
     is_whole = np.isfinite(column).all() and (column == column.round()).all()
     return bool(is_whole and (np.diff(column) > 0).all())
 
 
-def _spacing(counters: list[Array]) -> int:
-    """An epoch's number may stand in many rows, and a step's may begin again in each epoch."""
-    gaps = next((np.diff(column) for column in counters if _counts(column)), np.ones(1))
+def _steps_per_row(counters: list[Array]) -> int:
+    """How many steps apart the rows are, going by the first counter that always rises, or else 1.
+
+    Not every counter does: an epoch's number may stand in many rows, and a step's may begin again
+    in each epoch.
+    """
+    gaps = next((np.diff(column) for column in counters if _is_counter(column)), np.ones(1))
     if (gaps != gaps[0]).any():
         message = _(
             "The history's rows are from {low:g} to {high:g} steps apart. Record them evenly."
@@ -156,19 +182,22 @@ def _spacing(counters: list[Array]) -> int:
 
 
 def _ends_with_the_loss(values: Array, experiment: Experiment) -> bool:
-    """Whether the last column follows the loss of its own row, or of the row before."""
-    params, last = values[:6, :-1], values[1:6, -1]
+    """Whether the last column follows the loss of its own row, or of the row before.
+
+    The learner may have put the bias first, and may use half or twice gdviz's loss.
+    """
+    params, last = values[:_LOSS_ROWS, :-1], values[1:_LOSS_ROWS, -1]
     with np.errstate(all="ignore"):
         for points in (params, np.roll(params, -1, axis=1)):
             loss = experiment.objective.value(points)
             for own in (loss[1:], loss[:-1]):
                 multiples = (factor * own for factor in (0.5, 1, 2))
-                if any(np.allclose(last, each, rtol=0.01, atol=1e-4) for each in multiples):
+                if any(np.allclose(last, each, _LOSS_RTOL, _LOSS_ATOL) for each in multiples):
                     return True
     return False
 
 
-def _wrong_width(width: int, experiment: Experiment) -> InputError:
+def _wrong_width_error(width: int, experiment: Experiment) -> InputError:
     message = _("Each row of the history has {width} numbers, but the model has {size}: {names}.")
     if width < experiment.size:
         advice = _("Record every parameter, or turn the bias off (--no-bias, bias=False).")
@@ -181,7 +210,11 @@ def _wrong_width(width: int, experiment: Experiment) -> InputError:
 def open_check_request(
     history: Any, data: Source, options: Mapping[str, Any]
 ) -> tuple[CheckRequest, Document]:
-    """gdviz chooses no rate or scaling here: what is left out is plain, or read off the history."""
+    """Open a history and its data. Returns the request to check it, and the data's document.
+
+    gdviz chooses no rate or scaling here: a setting that is left out keeps its plain default, or is
+    later read off the history.
+    """
     given = configure.without_none(options)
     if "compare" in given:
         raise InputError(_("A history is checked against one run, so it does not go with compare."))
@@ -198,6 +231,5 @@ def open_check_request(
     if experiment.svrg_interval:
         raise InputError(_("A history cannot be checked against SVRG. Set svrg to 0."))
     knows_rate, knows_loss = (is_saved or name in given for name in ("lr", "loss"))
-    return CheckRequest(
-        history_of(recorded, experiment), experiment, knows_rate, knows_loss
-    ), document
+    request = CheckRequest(history_of(recorded, experiment), experiment, knows_rate, knows_loss)
+    return request, document

@@ -1,11 +1,11 @@
 """Brings the content of an older saved file up to date, so that it gives the same runs as ever.
 
-The values here are frozen. They say what gdviz did before it had a view option, so
+`migrate` takes the file's layout to the current version. `complete_settings` and `complete_view`
+fill in the settings and view options that gdviz gained after the file was saved.
+`keep_model_meaning` rewrites a typed model that the parser would now read differently.
+
+The values here are frozen. They say what gdviz did before it had a setting or a view option, so
 they stay as they are when a default changes.
-
-The values are frozen: they say what gdviz did before it had the setting.
-
-Formulas were then cut into variables by other rules, so `Ea` meant E·a and `V_max` meant V_m·a·x.
 """
 
 import re
@@ -17,6 +17,9 @@ from gdviz.engine.experiment.settings import validate
 from gdviz.engine.formulas.parser import LEFT_SIDE, parse_model
 from gdviz.engine.formulas.tokens import FUNCTIONS, LETTER, PIECE
 from gdviz.errors import InputError
+
+VERSION = 3  # of the format that gdviz saves now
+Content = dict[str, Any]  # a saved file's JSON
 
 # Every file holds these. One that lacks any is damaged.
 REQUIRED_SETTINGS = frozenset({
@@ -40,7 +43,10 @@ SETTING_IF_MISSING: dict[str, Any] = {
 
 
 def _later_constants(saved: Mapping[str, Any]) -> dict[str, Any]:
-    """A constant that a file lacks was not used, or was fixed at PyTorch's default for its rule."""
+    """The values for the constants that a file may lack, such as Adam's betas.
+
+    Such a constant was either not used, or fixed at PyTorch's default for its rule.
+    """
     return {
         constant.name: default_of(defaults, str(saved.get(setting)))
         for setting in PARTS
@@ -50,7 +56,7 @@ def _later_constants(saved: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def complete_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
-    """With the settings that gdviz gained after the file was saved; None where they do not apply."""
+    """The saved settings, with those that gdviz gained later: None where they do not apply."""
     switched_off = dict.fromkeys(TRANSFORM_SETTINGS, 0)
     later = _later_constants(saved) | switched_off | SETTING_IF_MISSING
     values = later | dict(saved)
@@ -63,15 +69,19 @@ def complete_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-# Finds the words, passing over the letters in numbers, commands and subscripts.
-_PARTS = re.compile(
+# Finds a formula's words, passing over the letters in numbers, commands and subscripts.
+_FORMULA_PARTS = re.compile(
     r"[0-9.][eE][-+]?[0-9]|(?:\\|np\.|numpy\.|math\.|torch\.)[A-Za-z]+|_\{[^}]*\}"
     rf"|(?P<subscript>_[a-z])(?={LETTER})|_[a-z]|(?P<word>{LETTER}+)"
 )
 
 
-def with_its_meaning(settings: Mapping[str, Any], columns: tuple[str, ...]) -> dict[str, Any]:
-    """The settings, with spaces put into the model if it would now be read differently."""
+def keep_model_meaning(settings: Mapping[str, Any], columns: tuple[str, ...]) -> dict[str, Any]:
+    """The settings, with spaces put into the typed model if it would now be read differently.
+
+    Formulas were once cut into variables by other rules, so `Ea` meant E·a and `V_max` meant
+    V_m·a·x.
+    """
     model, init = settings.get("model"), settings.get("init")
     if not isinstance(model, str):
         return dict(settings)
@@ -79,18 +89,20 @@ def with_its_meaning(settings: Mapping[str, Any], columns: tuple[str, ...]) -> d
     head, body = (left[0], model[left.end() :]) if left else ("", model)
     if left and left["head"].lower() in FUNCTIONS:  # it was ignored, and is now refused
         head = "y ="
-    plain, spaced = head + body, head + _spaced(body)
-    meant = _parameters(spaced, columns)
-    fits_its_start = meant and (not isinstance(init, list) or len(init) == len(meant))
-    has_changed = fits_its_start and meant != _parameters(plain, columns)
+    plain, spaced = head + body, head + _with_spaced_factors(body)
+    old_parameters = _parameters(spaced, columns)
+    fits_its_start = old_parameters and (
+        not isinstance(init, list) or len(init) == len(old_parameters)
+    )
+    has_changed = fits_its_start and old_parameters != _parameters(plain, columns)
     return {**settings, "model": spaced if has_changed else plain}
 
 
-def _spaced(text: str) -> str:
-    """The text with spaces between the factors that stood side by side."""
+def _with_spaced_factors(text: str) -> str:
+    """The formula with spaces between the factors that the old rules saw side by side."""
     alone = set(re.findall(f"{LETTER}+", text))
 
-    def apart(part: re.Match[str]) -> str:
+    def split_word(part: re.Match[str]) -> str:
         if not part["word"]:
             return part[0] + (" " if part["subscript"] else "")
         pieces = PIECE.findall(part[0])
@@ -100,7 +112,7 @@ def _spaced(text: str) -> str:
         was_a_name = not set(letters) <= alone and (len(letters) > 1 or hides_function)
         return part[0] if was_a_name else " ".join(pieces)
 
-    return _PARTS.sub(apart, text)
+    return _FORMULA_PARTS.sub(split_word, text)
 
 
 def _parameters(model: str, columns: tuple[str, ...]) -> tuple[str, ...]:
@@ -110,9 +122,6 @@ def _parameters(model: str, columns: tuple[str, ...]) -> tuple[str, ...]:
     except InputError:
         return ()
 
-
-VERSION = 3
-Content = dict[str, Any]
 
 # A line for each view option: the value that leaves the plots as they were without it.
 VIEW_OPTION_IF_MISSING: dict[str, Any] = {
@@ -159,12 +168,12 @@ VIEW_OPTION_IF_MISSING: dict[str, Any] = {
 
 
 def _from_version_1(content: Content) -> Content:
-    """Version 2 has the same layout, and only allows more settings and values."""
+    """Upgrade to version 2, which has the same layout and only allows more settings and values."""
     return content | {"version": 2}
 
 
 def _from_version_2(content: Content) -> Content:
-    """The step schedule used to halve the rate, whatever the decay was."""
+    """Upgrade to version 3. Before it, the step schedule halved the rate whatever the decay was."""
     runs = content.get("runs")
     for run in runs if isinstance(runs, list) else []:
         match run:
@@ -178,6 +187,7 @@ MIGRATIONS: dict[int, Callable[[Content], Content]] = {1: _from_version_1, 2: _f
 
 
 def migrate(content: Content) -> Content:
+    """Upgrade a file's content to the current version. An unknown version is left as it is."""
     for version, to_next in MIGRATIONS.items():
         if content.get("version") == version:
             content = to_next(content)
@@ -185,4 +195,5 @@ def migrate(content: Content) -> Content:
 
 
 def complete_view(saved: Any) -> Any:
+    """The saved view options, with those that gdviz gained later."""
     return VIEW_OPTION_IF_MISSING | saved if isinstance(saved, dict) else saved

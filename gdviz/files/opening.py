@@ -1,4 +1,8 @@
-"""From whatever the user names (a table, a saved experiment, arrays or nothing) to a document."""
+"""Opens whatever the user names as a document: a table, a saved experiment, arrays or nothing.
+
+It also has the guesses that come before opening: whether a table is the history of a loop, and
+which of two files holds x and which y.
+"""
 
 import os
 import re
@@ -18,34 +22,49 @@ from gdviz.engine.formulas.parser import columns_of_model
 from gdviz.engine.losses import LOSSES
 from gdviz.errors import InputError
 from gdviz.files import saved
-from gdviz.files.saved import Document
 from gdviz.files.tables import ReadOptions, Table, find_column, read_table
 from gdviz.i18n import _
 from gdviz.session import study
 from gdviz.session.changes import change
+from gdviz.session.study import Document
 
-_PARAMETER = re.compile(
+Source = str | os.PathLike[str] | tuple[Any, Any] | Dataset | None
+READING = tuple(option.name for option in fields(ReadOptions))  # the reading options' names
+_COLUMN_OPTIONS = {"x", "y", "positive"}  # these also apply to data that is already read
+_FILE_OPTIONS = set(READING) - _COLUMN_OPTIONS
+
+# How the name of a file of features starts, and that of a file of targets.
+_X_FILE_NAME = re.compile("x|feature|input", re.IGNORECASE)
+_Y_FILE_NAME = re.compile("y|label|target|output", re.IGNORECASE)
+
+# The names of the columns in the history of a loop.
+_PARAMETER_NAME = re.compile(
     r"(w|b|weights?|bias|slope|intercept|theta|θ|beta|β)[ _\[]?[\d₀-₉]*\]?", re.IGNORECASE
 )
-COUNTER = re.compile(r"(step|epoch|iter|iteration)s?", re.IGNORECASE)
-_MEASURE = re.compile(r"loss|cost|mse|value|j|lr", re.IGNORECASE)
+COUNTER_NAME = re.compile(r"(step|epoch|iter|iteration)s?", re.IGNORECASE)
+_METRIC_NAME = re.compile(r"loss|cost|mse|value|j|lr", re.IGNORECASE)
 
 
 def is_history(columns: Sequence[str], parameters: Sequence[str]) -> bool:
-    """It has a column for each parameter. Named as the data names them, they need a counter too."""
-    counters = [name for name in columns if COUNTER.fullmatch(name)]
-    rest = [name for name in columns if name not in counters and not _MEASURE.fullmatch(name)]
+    """Whether a table with these column names is the recorded history of a loop.
+
+    A history has one column for each parameter, beside any counters and metrics. Their names must
+    look like parameters' (w1, theta_0), or be those in `parameters` with a counter beside them.
+    """
+    counters = [name for name in columns if COUNTER_NAME.fullmatch(name)]
+    rest = [name for name in columns if name not in counters and not _METRIC_NAME.fullmatch(name)]
     if len(rest) != len(parameters):
         return False
-    return all(map(_PARAMETER.fullmatch, rest)) or (bool(counters) and {*rest} == {*parameters})
-
-
-NAMES_X = re.compile("x|feature|input", re.IGNORECASE)
-NAMES_Y = re.compile("y|label|target|output", re.IGNORECASE)
+    return all(map(_PARAMETER_NAME.fullmatch, rest)) or (
+        bool(counters) and {*rest} == {*parameters}
+    )
 
 
 def x_and_y(first: Path, second: Path) -> tuple[Path, Path]:
-    """y is the one with a single column. If both have, the names decide, and then the order."""
+    """Put two files in the order x, y.
+
+    y is the file with a single column. If both have one, the names decide, and then the order.
+    """
     first_is_wide, second_is_wide = _is_wide(first), _is_wide(second)
     if first_is_wide and second_is_wide:
         message = _("To open {first} and {second} together, one must have a single column, for y.")
@@ -55,26 +74,25 @@ def x_and_y(first: Path, second: Path) -> tuple[Path, Path]:
     shared = 0  # the length of the "ex2" in ex2x and ex2y
     while shared < len(first.stem) and second.stem.startswith(first.stem[: shared + 1]):
         shared += 1
-    if NAMES_Y.match(first.stem, shared) or NAMES_X.match(second.stem, shared):
+    if _Y_FILE_NAME.match(first.stem, shared) or _X_FILE_NAME.match(second.stem, shared):
         return second, first
     return first, second
 
 
 def _is_wide(path: Path) -> bool:
+    """Whether the file has more than one column of numbers."""
     try:
         return len(read_table(path, ReadOptions()).numeric) > 1
     except InputError:  # reading the two together reports it, where the user can settle it
         return False
 
 
-Source = str | os.PathLike[str] | tuple[Any, Any] | Dataset | None
-READING = tuple(option.name for option in fields(ReadOptions))
-_CHOOSING = {"x", "y", "positive"}  # these also apply to data that is already read
-_FOR_FILES = set(READING) - _CHOOSING
-
-
 def open_document(source: Source, options: Mapping[str, Any]) -> Document:
-    """The options are settings, the table's reading options and `compare`; None is left out."""
+    """Open a source as a document, with these options applied.
+
+    The options are settings, the table's reading options and `compare`. One that is None is
+    ignored.
+    """
     settings = {name: value for name, value in options.items() if value is not None}
     comparison = settings.pop("compare", None)
     reading = read_options(settings)
@@ -82,8 +100,8 @@ def open_document(source: Source, options: Mapping[str, Any]) -> Document:
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         if path.suffix.lower() == saved.SUFFIX:
-            reading.refuse(_FOR_FILES, _("a saved experiment"))
-            return _overridden(saved.load(path), reading, settings, comparison)
+            reading.refuse(_FILE_OPTIONS, _("a saved experiment"))
+            return _with_overrides(saved.load(path), reading, settings, comparison)
         table = default_dataset(
             read_table(path, reading), reading, settings.get("loss"), settings.get("model")
         )
@@ -92,23 +110,22 @@ def open_document(source: Source, options: Mapping[str, Any]) -> Document:
             raise InputError(_("x, y and the reading options apply to a table; name its file."))
         table = None
     else:
-        reading.refuse(_FOR_FILES - {"missing"}, _("data given as arrays"))
+        reading.refuse(_FILE_OPTIONS - {"missing"}, _("data given as arrays"))
         if isinstance(source, Dataset):
             reading.refuse({"missing"}, _("data given as arrays"))
             table = _pick_columns(source, reading)
         elif reading.y is None:
-            table = _pick_columns(
-                _arrays(source, reading.positive, reading.missing), replace(reading, positive=None)
-            )
+            data = _dataset_from_pair(source, reading.positive, reading.missing)
+            table = _pick_columns(data, replace(reading, positive=None))
         else:
-            table = _pick_columns(_arrays(source, None, reading.missing), reading)
+            table = _pick_columns(_dataset_from_pair(source, None, reading.missing), reading)
     return Document(study.create(table, settings, comparison))
 
 
 def default_dataset(
     table: Table, reading: ReadOptions, loss: str | None = None, model: object = None
 ) -> Dataset:
-    """The data set of the columns that were asked for, that a typed model names, or that are likeliest.
+    """The data set of a table's columns: those asked for, named by a typed model, or likeliest.
 
     With no x asked for, classes get two features, so that their boundary can be drawn.
     """
@@ -133,7 +150,8 @@ def _columns_for_model(
     ]
     places, left_side = columns_of_model(model, [title for _index, title in titles])
     named = sorted({titles[place][0] for place in places})
-    y, target = reading.y, None if left_side is None else titles[left_side][0]
+    y = reading.y
+    target = None if left_side is None else titles[left_side][0]
     if reading.y_from is None:
         if y is not None:
             target = find_column(table.names, y)
@@ -144,6 +162,7 @@ def _columns_for_model(
 
 
 def read_options(options: Mapping[str, Any]) -> ReadOptions:
+    """The reading options among these options, with their values turned into text."""
     given = {name: options[name] for name in READING if options.get(name) is not None}
     if not np.isscalar(given.get("missing", "")):
         given["missing"] = ",".join(map(str, given["missing"])) or "none"
@@ -152,7 +171,8 @@ def read_options(options: Mapping[str, Any]) -> ReadOptions:
     return ReadOptions(x=tuple(map(str, columns)), **{name: str(v) for name, v in given.items()})
 
 
-def _arrays(source: Any, positive: str | None, missing: str | None) -> Dataset:
+def _dataset_from_pair(source: Any, positive: str | None, missing: str | None) -> Dataset:
+    """The data set of a pair (x, y) of arrays."""
     try:
         x, y = source
         return from_arrays(x, y, positive, missing)
@@ -164,28 +184,32 @@ def _arrays(source: Any, positive: str | None, missing: str | None) -> Dataset:
 
 
 def _pick_columns(data: Dataset, reading: ReadOptions) -> Dataset:
+    """Apply the options x, y and positive to a data set that has been read already."""
     if not reading.x and reading.y is None and reading.positive is None:
         return data
     names, table = (*data.x_names, data.y_name), np.column_stack([data.x, data.y])
     y = len(names) - 1 if reading.y is None else find_column(names, reading.y)
     x = [find_column(names, name) for name in reading.x] or [i for i in range(len(names)) if i != y]
     x_names = tuple(names[i] for i in x)
-    target, labels = table[:, y], data.y_labels if y == len(names) - 1 else None
+    target = table[:, y]
+    labels = data.y_labels if y == len(names) - 1 else None
     if reading.positive is not None:
         cells = np.array(labels, dtype=object)[target.astype(int)] if labels else target
         target, labels = classes.encode_target(cells, names[y], reading.positive)
     return replace(data, x=table[:, x], y=target, x_names=x_names, y_name=names[y], y_labels=labels)
 
 
-def _overridden(
+def _with_overrides(
     document: Document,
     reading: ReadOptions,
     settings: dict[str, Any],
     comparison: study.Comparison | None,
 ) -> Document:
+    """A saved document with the user's columns, settings and comparison applied to its runs."""
+
     def override(experiment: Experiment) -> Experiment:
         if experiment.table is None:
-            reading.refuse(_CHOOSING, _("a saved function or built-in data set"))
+            reading.refuse(_COLUMN_OPTIONS, _("a saved function or built-in data set"))
         elif reading != ReadOptions():
             experiment = configure.with_points(experiment, _pick_columns(experiment.table, reading))
         return change(experiment, **settings)

@@ -1,4 +1,8 @@
-"""Reads tables as people save them: text, workbooks, arrays and pasted cells."""
+"""Reads tables as people save them: text, workbooks, arrays and pasted cells.
+
+Start with reader.py. It has each format opened as a Grid of cells (grid.py), and turns that into a
+Table of columns (table.py), from which x and y are then picked.
+"""
 
 from collections.abc import Callable
 from pathlib import Path

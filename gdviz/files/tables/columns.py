@@ -40,8 +40,10 @@ class Readings:
     is_date: bool
     wanted: str | None  # the convention that the user asked for
     contested: Example | None = None  # the first cell that the conventions read differently
-    misfits: dict[str, Example] = field(default_factory=dict)  # what each convention cannot read
-    parts: list[Array] = field(default_factory=list)  # one a frame: (1 or conventions, rows)
+    # For each convention that fails, the first cell that it cannot read and another can.
+    misfits: dict[str, Example] = field(default_factory=dict)
+    # The values of each frame, of shape (conventions, rows), or (1, rows) if none of them differ.
+    parts: list[Array] = field(default_factory=list)
 
     @property
     def conventions(self) -> tuple[str, ...]:
@@ -49,37 +51,47 @@ class Readings:
 
     @property
     def possible(self) -> list[str]:
+        """The conventions that can read every cell that any convention can."""
         return [convention for convention in self.conventions if convention not in self.misfits]
 
     def add(self, readings: Array, cells: Array, lines: pd.Index) -> None:
+        """Add more cells' values, with a row for each convention, and note any disagreement."""
         highest = np.fmax.reduce(readings)
 
         def first(where: Array) -> Example:
             return int(lines[where.argmax()]), text_of(cells[where.argmax()])
 
-        if (differ := np.fmin.reduce(readings) < highest).any():
+        differ = np.fmin.reduce(readings) < highest
+        if differ.any():
             self.contested = self.contested or first(differ)
         for convention, values in zip(self.conventions, readings, strict=True):
-            if (unread := np.isnan(values) & ~np.isnan(highest)).any():
+            unread = np.isnan(values) & ~np.isnan(highest)
+            if unread.any():
                 self.misfits.setdefault(convention, first(unread))
         self.parts.append(readings if differ.any() else highest[None])
 
     def convention(self, usual: set[str], point_by_default: bool) -> str | None:
-        """What the user, the column itself or else the `usual` of its neighbours settles on."""
+        """The column's convention, or None if nothing settles it.
+
+        The user's wish comes first, then the only convention that reads the whole column, and then
+        the only one of `usual`, those that other columns need, that does. Failing these,
+        `point_by_default` picks the decimal point, unless the contested cell has a comma.
+        """
         if self.wanted and (self.contested or self.wanted in self.possible):
             return self.wanted if self.wanted in self.possible else None
-        for candidates in (set(self.possible), usual.intersection(self.possible)):
-            if len(candidates) == 1:
-                return candidates.pop()
+        for remaining in (set(self.possible), usual.intersection(self.possible)):
+            if len(remaining) == 1:
+                return remaining.pop()
         has_comma = self.contested and "," in self.contested[1]
         return "." if point_by_default and not has_comma and "." in self.possible else None
 
     def values(self, convention: str | None) -> Array:
+        """The whole column under this convention, or under the first one if it is None."""
         row = self.conventions.index(convention) if convention else 0
         return np.concatenate([part[min(row, len(part) - 1)] for part in self.parts])
 
-    def doubt(self, name: str) -> str:
-        """Why a contested column has no convention."""
+    def ambiguity_message(self, name: str) -> str:
+        """The message that tells the user why a contested column has no convention."""
         assert self.contested
         if self.wanted in self.misfits or not self.possible:
             line, cell = self.misfits[self.wanted] if self.wanted else max(self.misfits.values())
@@ -91,7 +103,7 @@ class Readings:
         return message.format(name=name, cell=cell, line=line, choices=choices)
 
 
-def start_columns(layout: Layout, options: ReadOptions) -> dict[int, Readings]:
+def empty_readings(layout: Layout, options: ReadOptions) -> dict[int, Readings]:
     """Empty readings for every column that does not hold words."""
     return {
         index: Readings(
@@ -103,7 +115,10 @@ def start_columns(layout: Layout, options: ReadOptions) -> dict[int, Readings]:
 
 
 def read_frame(frame: pd.DataFrame, columns: Mapping[int, Readings], decimal: str | None) -> None:
-    """Add its rows to the columns. Any floats in it were converted with the `decimal` mark."""
+    """Add a frame's rows to the columns' readings.
+
+    Any floats in the frame were converted from text with the `decimal` mark.
+    """
     dtypes = frame.dtypes.tolist()
     for is_date, read in ((False, read_numbers), (True, read_dates)):
         indices = [i for i in columns if columns[i].is_date == is_date and dtypes[i].kind == "O"]
@@ -119,8 +134,10 @@ def read_frame(frame: pd.DataFrame, columns: Mapping[int, Readings], decimal: st
             column.wanted = column.wanted or decimal
 
 
-def settle(columns: Mapping[int, Readings], separator: str | None) -> dict[int, str | None]:
+def settle_conventions(
+    columns: Mapping[int, Readings], separator: str | None
+) -> dict[int, str | None]:
     """Each column's convention, or None where nothing settles it."""
     usual = {column.possible[0] for column in columns.values() if len(column.possible) == 1}
-    # Semicolons are the sign of a place where 1.234 is more than a thousand.
+    # Semicolons separate cells in countries where 1.234 is more than a thousand.
     return {index: column.convention(usual, separator != ";") for index, column in columns.items()}

@@ -1,4 +1,4 @@
-"""A table's rows as data frames, the one form that every file format is brought into."""
+"""The Grid, which every file format is read into, and the checks and errors that readers share."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,20 +9,26 @@ import pandas as pd
 
 from gdviz.engine.data.dataset import Reason, check_size
 from gdviz.errors import InputError
-from gdviz.files.tables.cells import VALUES, Kind, Row, kinds_of
+from gdviz.files.tables.cells import VALUE_KINDS, Kind, Row, kinds_of
 from gdviz.files.tables.layout import Layout
 from gdviz.files.tables.summaries import TOTAL_LABELS
 from gdviz.i18n import _
 from gdviz.progress import Cancelled
 
 MOST_COLUMNS = 20_000
-MOST_CELLS = 12_000_000  # where each costs far more in memory than in the file
-_RULE = re.compile(r"(?:[\s:+|]*[-=_`]{3}[-=_`\s:+|]*)?\s*")
+# The limit for formats in which a cell costs far more in memory than in the file.
+MOST_CELLS = 12_000_000
+# A cell that is blank, or part of a ruled line such as "---+---".
+_BLANK_OR_RULED = re.compile(r"(?:[\s:+|]*[-=_`]{3}[-=_`\s:+|]*)?\s*")
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Each frame is indexed by line. Its columns hold numbers, or objects still to be read."""
+    """A table's cells as a series of data frames, with what was learnt on opening its file.
+
+    Each frame is indexed by line number. Its columns hold numbers, or objects still to be read.
+    `frames` may be a generator, which reads the file as it goes.
+    """
 
     layout: Layout
     frames: Iterable[pd.DataFrame]
@@ -30,22 +36,22 @@ class Grid:
     used: dict[str, str]  # the options that this format takes, as given or as detected
     sheets: tuple[str, ...] = ()
     decimal: str | None = None  # the mark that numbers in text were converted with
-    # By line. It is whole only once all the frames have been read.
+    # Why rows were left out, by line. It is complete only once all the frames have been read.
     left_out: dict[int, Reason] = field(default_factory=dict)
     arrays: dict[str, tuple[int, ...]] = field(default_factory=dict)  # each named array's columns
-    doubt: str | None = None  # why x and y cannot be guessed
+    ambiguity: str | None = None  # why x and y cannot be guessed
 
 
 def frame_of(rows: Mapping[int, Row], layout: Layout, left_out: dict[int, Reason]) -> pd.DataFrame:
-    """Lines up rows, given by line, in columns, without blank rows and comments.
+    """Line up rows, given by line number, as a data frame without blank rows and comments.
 
-    A row of values that cannot be used is noted in `left_out`.
+    A row of values that cannot be used is noted in `left_out`, with the reason.
     """
     width = layout.width
     kept = {line: row for line, row in rows.items() if not _is_blank(row)}
     odd = {line: row for line, row in kept.items() if len(row) != width or layout.is_comment(row)}
     for (line, row), kinds in zip(odd.items(), kinds_of(list(odd.values())), strict=True):
-        has_value = bool(VALUES.intersection(kinds))
+        has_value = bool(VALUE_KINDS.intersection(kinds))
         if layout.is_comment(row):
             del kept[line]
             if has_value and len(row) - (layout.aligned and row[0] == "#") == width:
@@ -61,18 +67,19 @@ def frame_of(rows: Mapping[int, Row], layout: Layout, left_out: dict[int, Reason
 
 
 def _is_blank(row: Row) -> bool:
-    """Empty, or only a ruled line."""
-    return all(isinstance(cell, str) and _RULE.fullmatch(cell) for cell in row)
+    """Whether the row is empty, or only a ruled line."""
+    return all(isinstance(cell, str) and _BLANK_OR_RULED.fullmatch(cell) for cell in row)
 
 
 def _has_shifted(kinds: list[Kind], layout: Layout) -> bool:
     """Whether a row that is too long is data, with a value pushed out of its column."""
-    is_data = any(kinds[index] in VALUES for index in layout.value_columns)
+    is_data = any(kinds[index] in VALUE_KINDS for index in layout.value_columns)
     is_misplaced = layout.kinds[-1] is Kind.WORDS and kinds[layout.width - 1] is Kind.NUMBER
-    return is_data and (is_misplaced or bool(VALUES.intersection(kinds[layout.width :])))
+    return is_data and (is_misplaced or bool(VALUE_KINDS.intersection(kinds[layout.width :])))
 
 
 def check_shape(rows: int, columns: int) -> None:
+    """Raise InputError if a table has too many rows or columns."""
     check_size(rows, 1)
     if columns > MOST_COLUMNS:
         message = _(

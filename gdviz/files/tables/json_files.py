@@ -25,6 +25,7 @@ def open_json(text: str, name: str) -> Grid:
     if text.lstrip().partition("\n")[0].rstrip().endswith(("}", "]")):
         joined, count = _BETWEEN_JSON_LINES.subn(",", text)
         text = f"[{joined}]" if count else text  # JSON Lines, as one list
+    # Estimate the rows before parsing, which would take much memory for too many.
     check_size(text.count("},") + text.count("],") - SAMPLE_ROWS, 1)
     message = _("{name} is not a JSON table. It needs a list of records, or columns of one length.")
     with explaining_damage(message.format(name=name)):
@@ -35,7 +36,9 @@ def open_json(text: str, name: str) -> Grid:
             raise InputError(
                 message.format(name=name, line=error.lineno, place=error.colno)
             ) from None
-        document, titles = _unwrapped(document) if isinstance(document, dict) else (document, None)
+        titles = None
+        if isinstance(document, dict):
+            document, titles = _unwrapped(document)
         _check_flat(list(document.values()) if isinstance(document, dict) else document, name)
         if not (isinstance(document, dict) and _is_by_row(document)):
             return grid_of(pd.DataFrame(document, columns=titles), name)
@@ -44,16 +47,25 @@ def open_json(text: str, name: str) -> Grid:
 
 
 def _unwrapped(document: dict[str, Any]) -> tuple[Any, list[str] | None]:
-    """The table inside an object that also describes it, and the names of its columns if they are apart."""
+    """Take the table out of an object that also describes it.
+
+    Returns the table, or the object itself if it wraps none, and the names of the columns if they
+    are given separately.
+    """
     if {"columns", "data"} <= document.keys() <= {"columns", "data", "index"}:  # pandas' split
         return document["data"], document["columns"]
     lists = [part for part in document.values() if isinstance(part, list) and part]
     records = [part for part in lists if all(isinstance(row, dict) for row in part)]
-    return records[0] if len(records) == 1 else document, None
+    table = records[0] if len(records) == 1 else document
+    return table, None
 
 
 def _is_by_row(document: dict[str, Any]) -> bool:
-    """Whether an object's keys are those of rows: they alone are numbers, or else outnumber those within."""
+    """Whether an object's keys name rows, and not columns.
+
+    If only the outer or only the inner keys are numbers, those are the rows. Otherwise the rows are
+    whichever there are more of.
+    """
     first = next(iter(document.values()), None)
     if not isinstance(first, dict | list):
         return False
@@ -63,7 +75,10 @@ def _is_by_row(document: dict[str, Any]) -> bool:
 
 
 def _check_flat(parts: list[Any], name: str) -> None:
-    """Each part is a record, a column or a single value."""
+    """Raise InputError if the table is nested or too large.
+
+    Each part is a record, a column or a single value.
+    """
     keys: set[Any] = set()
     for part in parts:
         if isinstance(part, dict | list):

@@ -6,24 +6,33 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
-from gdviz.files.tables.cells import VALUES, Kind, Row, kinds_of, text_of
+from gdviz.files.tables.cells import VALUE_KINDS, Kind, Row, kinds_of, text_of
 
-SAMPLE_ROWS = 300
+SAMPLE_ROWS = 300  # how many of a file's first rows are examined to find its layout
+_WIDTH_SAMPLE_ROWS = 20  # how many rows of data the header's width is compared with
+_HEADER_SEARCH_ROWS = 20  # how far below the first row that looks like data a header may be
+_FIRST_YEAR, _LAST_YEAR = 1800, 2100  # a number in this range may be a year that heads a column
 _SPREADSHEET_ERROR = re.compile(r"#n/[a-z]|#[a-z/0]+[!?]|####+", re.I)
+# A comma between digits, which may be part of a number and not a separator.
 _SPLIT_NUMBER = re.compile(r"(?:^|,)[^.,]*\d,\d")
 
 
 @dataclass(frozen=True)
 class Layout:
+    """Where a table starts in its file, and the names and kinds of its columns."""
+
     header: tuple[str, ...]  # empty if there is none
     start: int  # how many rows come before the data
-    kinds: tuple[Kind, ...]  # one a column; MISSING for one that is empty so far
+    kinds: tuple[Kind, ...]  # one for each column; MISSING for one that is empty so far
     aligned: bool = False  # by spaces, so that an empty cell leaves no trace
     has_comments: bool = True  # or else every row starts with #, as a colour or a hashtag does
 
     def is_comment(self, row: Row) -> bool:
-        """Whether the row is commented out. Where the first column holds values, #1 is a comment too."""
-        if self.kinds[0] in VALUES:
+        """Whether the row is commented out.
+
+        A row that starts with a rank such as #1 is data, unless the first column holds values.
+        """
+        if self.kinds[0] in VALUE_KINDS:
             return _starts_with_hash(row)
         return self.has_comments and _is_hash_but_no_rank(row)
 
@@ -33,20 +42,21 @@ class Layout:
 
     @property
     def value_columns(self) -> list[int]:
-        return [index for index, kind in enumerate(self.kinds) if kind in VALUES]
+        """The indices of the columns that hold numbers or dates."""
+        return [index for index, kind in enumerate(self.kinds) if kind in VALUE_KINDS]
 
 
 def find_layout(rows: list[Row], aligned: bool = False, by_commas: bool = False) -> Layout | None:
-    """Where the table is among these rows. None if no column holds values.
+    """Find the table among these rows. Returns None if no column holds numbers or dates.
 
     In `aligned` text, empty cells leave no trace. In text that is split `by_commas`, a number such
     as 1,5 may have been split too.
     """
     kinds = kinds_of(rows)
-    filled = [i for i, row in enumerate(kinds) if VALUES.intersection(row)]
+    filled = [i for i, row in enumerate(kinds) if VALUE_KINDS.intersection(row)]
     has_comments = not all(_starts_with_hash(rows[i]) for i in filled)
     filled = [i for i in filled if not (has_comments and _is_hash_but_no_rank(rows[i]))]
-    filled = [i for i in filled if not _is_detail(rows[i], aligned)] or filled
+    filled = [i for i in filled if not _is_metadata(rows[i], aligned)] or filled
     if not filled:
         return None
     # Counted from the end, so that in a tie the data outvotes what stands above it.
@@ -56,10 +66,9 @@ def find_layout(rows: list[Row], aligned: bool = False, by_commas: bool = False)
     if not columns:
         return None
     header, start = _find_header(rows, kinds, typical, columns, aligned)
-    first = [rows[i] for i in typical if i >= start][:20]
-    if len(header) < min(map(_used_width, first), default=0) and not (
-        by_commas and _may_be_split(first)
-    ):
+    first = [rows[i] for i in typical if i >= start][:_WIDTH_SAMPLE_ROWS]
+    is_too_short = len(header) < min(map(_used_width, first), default=0)
+    if is_too_short and not (by_commas and _may_be_split(first)):
         header = []  # it does not name every column
     if header and not len(header) >= width >= _used_width(header):
         width = len(header)
@@ -70,13 +79,17 @@ def find_layout(rows: list[Row], aligned: bool = False, by_commas: bool = False)
 def _find_header(
     rows: list[Row], kinds: list[list[Kind]], typical: list[int], columns: list[int], aligned: bool
 ) -> tuple[list[str], int]:
-    """The names, if any, and the first row of data: a heading has words above columns of values."""
+    """Return the columns' names, if there are any, and the index of the first row of data.
+
+    A header is a row that has words above the columns of values. `typical` are the indices of the
+    rows of the usual width that hold values, and `columns` those of the columns of values.
+    """
     tallies = [Counter(row[i] for i in columns if i < len(row)) for row in kinds]
     words = [tally[Kind.WORDS] for tally in tallies]
     values = [tally[Kind.NUMBER] + tally[Kind.DATE] for tally in tallies]
     data = [i for i in typical if not words[i] and 2 * values[i] > len(columns)] or typical
     # Export details such as "Range,0,100" look like data, but come before the header.
-    for i in range(min(data[len(data) // 2], data[0] + 20)):
+    for i in range(min(data[len(data) // 2], data[0] + _HEADER_SEARCH_ROWS)):
         is_heading = words[i] == len(columns) and len({rows[i][c] for c in columns}) > 1
         if is_heading and not _is_hash_but_no_rank(rows[i]):
             data = [later for later in data if later > i]
@@ -91,6 +104,7 @@ def _find_header(
     if aligned and named:  # any line of prose may have as many words as there are columns
         paragraph = max((i for i in range(max(named)) if not rows[i]), default=0)
         headings = {i: names for i, names in headings.items() if i >= paragraph}
+    # A comment is a header only if it is right above the data, and just as wide.
     for i in [i for i in headings if _is_hash_but_no_rank(rows[i])]:
         is_right_above = all(
             rows[j] and not (words[j] or _is_hash_but_no_rank(rows[j])) for j in range(i + 1, start)
@@ -101,32 +115,36 @@ def _find_header(
         while start and not words[start - 1] and len(rows[start - 1]) == len(body[0]):
             start -= 1  # rows with missing values
         return [], start
-    wordy = [i for i in headings if not values[i]]
-    whole = [i for i in wordy if 2 * words[i] >= len(columns) and sum(map(bool, headings[i])) > 1]
+    without_values = [i for i in headings if not values[i]]
+    well_filled = [
+        i
+        for i in without_values
+        if 2 * words[i] >= len(columns) and sum(map(bool, headings[i])) > 1
+    ]
 
-    def merit(i: int) -> tuple[int, bool, bool, int]:
+    def header_rank(i: int) -> tuple[int, bool, bool, int]:
         # Group names repeat, export details stand apart, and units come after the names.
         distinct = {headings[i][c].casefold() for c in columns if c < len(headings[i])} - {""}
         is_label = headings[i][0].endswith((":", "：")) or _is_hash_but_no_rank(rows[i])
-        return len(distinct), {"x", "y"} <= distinct, not is_label, i - whole.index(i)
+        return len(distinct), {"x", "y"} <= distinct, not is_label, i - well_filled.index(i)
 
-    best = max(whole, key=merit) if whole else max(headings)
-    return headings[best], max(best, *wordy, 0) + 1
+    best = max(well_filled, key=header_rank) if well_filled else max(headings)
+    return headings[best], max(best, *without_values, 0) + 1
 
 
 def _starts_with_hash(row: Row) -> bool:
-    """Whether the row's first cell does, and is no spreadsheet's error such as #N/A."""
+    """Whether the row's first cell starts with #, and is not a spreadsheet's error such as #N/A."""
     first = row[0].strip() if row and isinstance(row[0], str) else ""
     return first.startswith("#") and not _SPREADSHEET_ERROR.fullmatch(first)
 
 
 def _is_hash_but_no_rank(row: Row) -> bool:
-    """Whether it starts with a # that is not that of a rank such as #1."""
+    """Whether the row starts with a # that is not that of a rank such as #1."""
     return _starts_with_hash(row) and not str(row[0]).strip()[1:2].isdigit()
 
 
-def _is_detail(row: Row, aligned: bool) -> bool:
-    """Whether it is a line of aligned text such as "Observations: 14" or "b1 = 500"."""
+def _is_metadata(row: Row, aligned: bool) -> bool:
+    """Whether the row is a line of aligned text such as "Observations: 14" or "b1 = 500"."""
     return aligned and any(text_of(cell).endswith((":", "=")) for cell in row)
 
 
@@ -135,17 +153,19 @@ def _may_be_split(rows: list[Row]) -> bool:
     return any(_SPLIT_NUMBER.search(",".join(map(text_of, row))) for row in rows)
 
 
-def vote(column: Sequence[Kind | None]) -> Kind:
-    """A column holds values unless words outnumber them."""
+def majority_kind(column: Sequence[Kind | None]) -> Kind:
+    """The commonest kind among a column's cells that are not missing. Words lose a tie."""
     kind = max((Kind.NUMBER, Kind.DATE, Kind.WORDS), key=column.count)
     return kind if kind in column else Kind.MISSING
 
 
 def _column_kinds(rows: list[list[Kind]], width: int) -> tuple[Kind, ...]:
-    return (*map(vote, zip_longest(*rows)), *[Kind.MISSING] * width)[:width]
+    """The kind of each of `width` columns, from the kinds of the cells in these rows."""
+    return (*map(majority_kind, zip_longest(*rows)), *[Kind.MISSING] * width)[:width]
 
 
 def _used_width(row: Row) -> int:
+    """The row's length without the empty cells at its end."""
     return max((index + 1 for index, cell in enumerate(row) if text_of(cell)), default=0)
 
 
@@ -154,7 +174,7 @@ def _is_numbered_header(row: Row, kinds: list[Kind], below: Row) -> bool:
 
     def years(cells: Row) -> list[int]:
         texts = [text for text in map(text_of, cells) if len(text) == 4 and text.isdecimal()]
-        return [int(text) for text in texts if 1800 <= int(text) <= 2100]
+        return [int(text) for text in texts if _FIRST_YEAR <= int(text) <= _LAST_YEAR]
 
     found = years(row)
     if len(row) > 2 and list(row) == ["", *map(str, range(len(row) - 1))] and below[0] == "0":
@@ -169,8 +189,8 @@ def _is_numbered_header(row: Row, kinds: list[Kind], below: Row) -> bool:
 def _as_names(row: Row, data: list[Row], is_labelled: bool, aligned: bool) -> list[str] | None:
     """The row as a header of the data, or None if it has the wrong shape for one."""
     names, width = [text_of(cell) for cell in row], len(data[0])
-    is_led = names[0] == "#" or names[0].endswith((":", "："))
-    if is_led and (len(names) == width + 1 or (aligned and names[0] == "#")):
+    has_lead_in = names[0] == "#" or names[0].endswith((":", "："))
+    if has_lead_in and (len(names) == width + 1 or (aligned and names[0] == "#")):
         names = names[1:] or [""]
     elif names[0].startswith("#") and names[0] != "#":
         names[0] = names[0].lstrip("# ")

@@ -11,7 +11,8 @@ DECIMALS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 WIDE_GAP = "  "  # the separator of aligned text whose cells contain single spaces
-_REASONS = {
+# Why an option does not apply, for the message of `ReadOptions.refuse`.
+_REFUSAL_REASONS = {
     **dict.fromkeys(("x", "y", "positive"), N_("it has no columns to choose from")),
     **dict.fromkeys(("decimal", "date_order"), N_("it holds its numbers ready, not as text")),
     "missing": N_("its rows have been chosen already"),
@@ -24,6 +25,11 @@ _REASONS = {
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """How to read a table. An option that is left out is detected from the file, or guessed.
+
+    Each field's help is in its metadata. Values are checked and normalised on construction.
+    """
+
     x: tuple[str, ...] = field(
         default=(), metadata={"help": N_("A feature column, by name or by position from 1.")}
     )
@@ -81,11 +87,12 @@ class ReadOptions:
         for option in sorted(options):
             if getattr(self, option) not in (None, ()):
                 message = _("--{option} does not apply to {subject}: {reason}. Leave it out.")
-                flag, reason = option.replace("_", "-"), _(_REASONS[option])
+                flag, reason = option.replace("_", "-"), _(_REFUSAL_REASONS[option])
                 raise InputError(message.format(option=flag, subject=subject, reason=reason))
 
 
 def _separator_character(given: str) -> str:
+    """The separator that the user means by a character, or by a word such as "tab"."""
     separator = SEPARATOR_WORDS.get(given.lower(), given)
     if separator != WIDE_GAP and (len(separator) != 1 or separator in '"\r\n\0'):
         message = _("separator must be tab, space, comma, semicolon or one character; got {value}.")

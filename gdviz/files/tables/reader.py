@@ -14,28 +14,29 @@ from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
 from gdviz.files.tables import archives, arff_files, arrays, json_files, text
 from gdviz.files.tables.cells import MISSING, Kind, eight_digit_dates, text_of
-from gdviz.files.tables.columns import Readings, read_frame, settle, start_columns
+from gdviz.files.tables.columns import Readings, empty_readings, read_frame, settle_conventions
 from gdviz.files.tables.grid import Grid, no_numbers
 from gdviz.files.tables.layout import SAMPLE_ROWS
 from gdviz.files.tables.options import ReadOptions
-from gdviz.files.tables.roles import name_by_place
+from gdviz.files.tables.roles import default_column_name
 from gdviz.files.tables.summaries import summary_rows
-from gdviz.files.tables.table import Numbers, Table, find_name
+from gdviz.files.tables.table import NumericColumn, Table, find_name
 from gdviz.files.tables.text import decode
 from gdviz.i18n import N_, _
 from gdviz.progress import checkpoint
 
 Progress = Callable[[float], None]
 
-_OFFICE_97 = b"\xd0\xcf\x11\xe0"
-# By how each file starts.
-_OF_READY_NUMBERS = {
+_OFFICE_97_SIGNATURE = b"\xd0\xcf\x11\xe0"  # how an .xls starts, as do other old Office files
+# The reader for each binary format of numbers, by a pattern for the file's first bytes.
+_BINARY_READERS = {
     rb"\x93NUMPY": arrays.open_npy,
-    archives.ZIP: arrays.open_npz,
+    archives.ZIP_SIGNATURE: arrays.open_npz,
     rb"MATLAB \d\.\d MAT-file": arrays.open_mat,
     rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\x00": arrays.open_dta,
 }
-_NOT_READ = {
+# The message for each format that gdviz recognises and cannot read, by the same kind of pattern.
+_UNSUPPORTED_FORMATS = {
     rb"\x09[\x00\x02\x04][\x04\x06]\x00": N_(
         "{name} is from Excel 2, 3 or 4, which is too old to read. Save it as xlsx or CSV."
     ),
@@ -49,7 +50,8 @@ _NOT_READ = {
     rb".{257}ustar": N_("{name} is a tar archive. Unpack the table to open."),
 }
 _ARFF = re.compile(r"(?:\s*+%.*+)*+\s*@relation\b", re.I)
-# A comment or a code fence is no JSON, but the message about it should be JSON's.
+# How JSON starts. A comment or a code fence before it is not valid, but is matched here so that
+# the user gets the JSON reader's message about it.
 _JSON = re.compile(
     r"(?:\s*+(?://|```).*+)*+\s*"
     r'(?:\[\s*[\[{]|\{\s*["}]|\[[-+\d\s.,eE]*\]\s*\Z|\[[-+\d.eE]+,[-+\d .,eE]*\] *\n\[)'
@@ -58,21 +60,23 @@ _PREVIEW_ROWS = 50
 
 
 def read(source: Path | bytes, options: ReadOptions, name: str, progress: Progress) -> Table:
+    """Read a file or pasted text as a table. `name` is what messages call it, and may be empty."""
     if isinstance(source, bytes):
         name = name or _("The pasted text")
         grid = _open_grid(source, replace(options, encoding="utf-8"), name)
     else:
         name = name or source.name or "."
-        grid = _open_grid(_content(source, name), options, name)
+        grid = _open_grid(_read_bytes(source, name), options, name)
     options.refuse({"sheet", "encoding", "separator"} - grid.used.keys(), name)
-    table = _table(grid, options, name, progress)
+    table = _table_from_grid(grid, options, name, progress)
     if options.y_from is None:
         return table
     y_options = ReadOptions(y=options.y, decimal=options.decimal, date_order=options.date_order)
     return table.with_y_from(read(Path(options.y_from), y_options, "", progress))
 
 
-def _content(path: Path, name: str) -> bytes:
+def _read_bytes(path: Path, name: str) -> bytes:
+    """The file's bytes, up to one more than the limit, which is enough to have it refused."""
     try:
         if path.is_dir():
             raise InputError(_("{name} is a folder. Choose a file in it.").format(name=name))
@@ -86,21 +90,22 @@ def _content(path: Path, name: str) -> bytes:
 
 
 def _open_grid(content: bytes, options: ReadOptions, name: str) -> Grid:
+    """Unpack the content if it is compressed, and hand it to the reader for its format."""
     if len(content) > limits.TABLE_BYTES:
         message = _("{name} is larger than {limit} MB, the limit. Use a sample of it.")
         raise InputError(message.format(name=name, limit=limits.TABLE_BYTES // 1_000_000))
     content = archives.unpacked(content, name)
-    for signature, message in _NOT_READ.items():
+    for signature, message in _UNSUPPORTED_FORMATS.items():
         if re.match(signature, content, re.DOTALL):
             raise InputError(_(message).format(name=name))
     members = archives.zip_members(content, name)
-    if content.startswith(_OFFICE_97) or archives.is_workbook(members):
+    if content.startswith(_OFFICE_97_SIGNATURE) or archives.is_workbook(members):
         from gdviz.files.tables.workbook import open_workbook
 
         return open_workbook(content, options.sheet, name)
     if members and not archives.is_npz(members):
         raise InputError(_("{name} holds another zip file. Unpack it first.").format(name=name))
-    for signature, open_binary in _OF_READY_NUMBERS.items():
+    for signature, open_binary in _BINARY_READERS.items():
         if re.match(signature, content):
             options.refuse({"decimal", "date_order"}, name)
             return open_binary(content, options, name)
@@ -114,9 +119,11 @@ def _open_grid(content: bytes, options: ReadOptions, name: str) -> Grid:
     return replace(grid, used=grid.used | {"encoding": encoding})
 
 
-def _table(grid: Grid, options: ReadOptions, name: str, progress: Progress) -> Table:
-    layout, frames, rows, last_line = grid.layout, [], 0, 0
-    readings = start_columns(layout, options)
+def _table_from_grid(grid: Grid, options: ReadOptions, name: str, progress: Progress) -> Table:
+    """Read all of a grid's frames as a table, leaving out any footer and any rows of totals."""
+    layout, frames = grid.layout, []
+    rows = last_line = 0
+    readings = empty_readings(layout, options)
     for frame in grid.frames:
         checkpoint()
         if len(frame):
@@ -131,20 +138,20 @@ def _table(grid: Grid, options: ReadOptions, name: str, progress: Progress) -> T
         raise no_numbers(name)
     lines = np.concatenate([frame.index for frame in frames])
     is_data = lines <= last_line
-    # Odd rows come in frames of their own, after their neighbours.
+    # Irregular rows come in frames of their own, after their neighbours.
     in_order = np.flatnonzero(is_data)[np.argsort(lines[is_data], kind="stable")]
     header = [*layout.header, *[""] * layout.width][: layout.width]
-    names = [title or name_by_place(i) for i, title in enumerate(header)]
-    numbers = _numbers(readings, names, in_order, grid.used.get("separator"))
+    names = [title or default_column_name(i) for i, title in enumerate(header)]
+    numbers = _numeric_columns(readings, names, in_order, grid.used.get("separator"))
     if not numbers:
         raise no_numbers(name)
     texts = {
-        index: _texts(frames, index)[in_order]
+        index: _column_texts(frames, index)[in_order]
         for index, kind in enumerate(layout.kinds)
         if kind is Kind.WORDS or index not in numbers or np.isnan(numbers[index].values).any()
     }
     values = [column.values for column in numbers.values()]
-    summaries = summary_rows(texts, values, _asked_for(names, options))
+    summaries = summary_rows(texts, values, _requested_columns(names, options))
     lines = lines[in_order]
     left_out = grid.left_out | {int(lines[row]): reason for row, reason in summaries.items()}
     kept = np.delete(np.arange(len(lines)), list(summaries)) if summaries else slice(None)
@@ -176,27 +183,32 @@ def _table(grid: Grid, options: ReadOptions, name: str, progress: Progress) -> T
         lines[kept],
         by_reason,
         grid.arrays,
-        grid.doubt,
+        grid.ambiguity,
     )
 
 
-def _numbers(
+def _numeric_columns(
     readings: dict[int, Readings], names: list[str], rows: Array, separator: str | None
-) -> dict[int, Numbers]:
-    """These rows of each column that has a number or a date. It empties `readings` to save memory."""
+) -> dict[int, NumericColumn]:
+    """The values in these rows of each column that has any number or date.
+
+    It empties `readings` as it goes, to save memory.
+    """
     numbers = {}
-    for index, convention in settle(readings, separator).items():
+    for index, convention in settle_conventions(readings, separator).items():
         column = readings.pop(index)
         values = column.values(convention)[rows]
         if not np.isnan(values).all():
-            doubt = column.doubt(names[index]) if column.contested and not convention else None
+            ambiguity = None
+            if column.contested and not convention:
+                ambiguity = column.ambiguity_message(names[index])
             dates = None if column.is_date else eight_digit_dates(names[index], values)
             is_date = column.is_date or dates is not None
-            numbers[index] = Numbers(values if dates is None else dates, is_date, doubt)
+            numbers[index] = NumericColumn(values if dates is None else dates, is_date, ambiguity)
     return numbers
 
 
-def _texts(frames: list[pd.DataFrame], index: int) -> Array:
+def _column_texts(frames: list[pd.DataFrame], index: int) -> Array:
     """A column's cells, with empty text for those that were read as numbers."""
     parts = (frame[index] for frame in frames)
     return np.concatenate(
@@ -204,14 +216,17 @@ def _texts(frames: list[pd.DataFrame], index: int) -> Array:
     )
 
 
-def _asked_for(names: list[str], options: ReadOptions) -> set[int]:
-    """The columns that the options name."""
+def _requested_columns(names: list[str], options: ReadOptions) -> set[int]:
+    """The indices of the columns that the options x and y name."""
     found = (find_name(names, wanted) for wanted in (*options.x, options.y) if wanted is not None)
     return {index for index in found if index is not None}
 
 
 def _last_line_of_data(frame: pd.DataFrame, readings: dict[int, Readings]) -> int:
-    """The last row just read that has a value, or marks its values as missing as "NA,NA" does."""
+    """The line of the last row of data in the frame that was just read, or 0 if it has none.
+
+    A row is data if it has a value, or marks its values as missing as "NA,NA" does.
+    """
     for row in reversed(range(len(frame))):
         if not all(np.isnan(column.parts[-1][:, row]).all() for column in readings.values()):
             return int(frame.index[row])

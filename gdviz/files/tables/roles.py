@@ -1,4 +1,4 @@
-"""Tells measurements from counters, identifiers and codes, to choose x and y where the user has not."""
+"""Guesses which columns are x and y, by telling measurements from counters and identifiers."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -10,14 +10,15 @@ from gdviz.engine.data.classes import folded
 from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 
-_IDENTIFIER = re.compile(
+# The name of a column that identifies rows, such as "id", "Row number" or "PassengerId".
+_IDENTIFIER_NAME = re.compile(
     r"(?i:p?id|uid|idx|index|n[or]\.?|#|obs|row|row\W?names?|row[\W_]?number|unnamed: 0"
     r"|.*[\W_](?:id|no\.?)|id[\W_].*)|.*[a-z](?:Id|ID)|.*[序编学]号"
 )
 
 
 class ColumnRole(IntEnum):
-    """From the best feature to the worst."""
+    """What a column of numbers seems to be, in order from the best feature to the worst."""
 
     NAMED_X = auto()
     MEASUREMENT = auto()
@@ -27,19 +28,20 @@ class ColumnRole(IntEnum):
     CONSTANT = auto()
 
 
-def name_by_place(index: int) -> str:
+def default_column_name(index: int) -> str:
     """What a column with no name is called."""
     return _("column {number}").format(number=index + 1)
 
 
 def is_nameless(names: Sequence[str], index: int) -> bool:
-    return names[index] == name_by_place(index)
+    """Whether the file gave this column no name, so that it is named by its position."""
+    return names[index] == default_column_name(index)
 
 
 def best_features(
     columns: Mapping[int, Array], names: Sequence[str], count: int
 ) -> tuple[int, ...]:
-    """The best column, and up to `count` in all if the others are worth fitting."""
+    """The indices of the best column for x and of others worth fitting, up to `count` in all."""
     if len(columns) == 1:
         return tuple(columns)
     if is_nameless(names, 0) and not is_nameless(names, 1):  # pandas and R write their index so
@@ -50,13 +52,18 @@ def best_features(
 
 
 def best_target(columns: Mapping[int, Array], dates: Collection[int], needed: int) -> int:
-    """The last column, passing over constants, counters and dates while `needed` others remain."""
+    """The index of the likeliest column for y, which is the last one that is suitable.
+
+    Constants and counters are passed over as long as `needed` columns remain, and dates as long as
+    any other does.
+    """
     free = list(columns)
     for is_poor in (_is_constant, _is_counter):
-        others = (
-            [index for index in free if not is_poor(columns[index])] if len(free) > needed else []
-        )
-        free = others if len(others) >= needed else free
+        others = []
+        if len(free) > needed:
+            others = [index for index in free if not is_poor(columns[index])]
+        if len(others) >= needed:
+            free = others
     return ([index for index in free if index not in dates] or free)[-1]
 
 
@@ -65,6 +72,7 @@ def _is_constant(values: Array) -> bool:
 
 
 def _is_counter(values: Array) -> bool:
+    """Whether the values count up by one from 0 or 1, as row numbers do."""
     present = values[~np.isnan(values)]
     return present[0] in (0, 1) and np.array_equal(present, present[0] + np.arange(len(present)))
 
@@ -77,12 +85,10 @@ def _role(name: str, values: Array) -> ColumnRole:
     if low == high:
         return ColumnRole.CONSTANT
     is_whole = np.array_equal(present, np.round(present))  # unlike an index of prices
-    if is_whole and _IDENTIFIER.fullmatch(name) and len(np.unique(present)) == len(present):
+    if is_whole and _IDENTIFIER_NAME.fullmatch(name) and len(np.unique(present)) == len(present):
         return ColumnRole.IDENTIFIER
     if _is_counter(present):
         return ColumnRole.COUNTER
-    return (
-        ColumnRole.TWO_VALUED
-        if ((present == low) | (present == high)).all()
-        else ColumnRole.MEASUREMENT
-    )
+    if ((present == low) | (present == high)).all():
+        return ColumnRole.TWO_VALUED
+    return ColumnRole.MEASUREMENT

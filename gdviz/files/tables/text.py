@@ -1,4 +1,8 @@
-"""Delimited and space-aligned text."""
+"""Reads tables from text: CSV and its relatives, and columns that are aligned with spaces.
+
+The first rows are split cell by cell, to find the separator and the layout. The rest goes through
+pandas' fast reader in chunks, and only its irregular rows are split cell by cell again.
+"""
 
 import io
 import re
@@ -11,23 +15,43 @@ import pandas as pd
 from gdviz.engine.data.dataset import Reason
 from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
-from gdviz.files.tables.cells import VALUES, Cell, Kind, Row, kinds_of, seconds_of
-from gdviz.files.tables.columns import read_frame, settle, start_columns
+from gdviz.files.tables.cells import VALUE_KINDS, Cell, Kind, Row, kinds_of, seconds_of
+from gdviz.files.tables.columns import empty_readings, read_frame, settle_conventions
 from gdviz.files.tables.grid import Grid, check_shape, frame_of, no_numbers
 from gdviz.files.tables.layout import SAMPLE_ROWS, Layout, find_layout
 from gdviz.files.tables.options import WIDE_GAP, ReadOptions
 from gdviz.i18n import _
 from gdviz.progress import checkpoint
 
-_LONE_SIGN = re.compile(
+# A single byte beyond ASCII beside a number, which is likely to be a currency sign.
+_CURRENCY_BYTE = re.compile(
     rb"(?<![\w\x80-\xff])[\x80-\xff](?=\d)|(?<=\d )[\x80-\xff](?![\w\x80-\xff])"
 )
-_SAMPLE_SIZE = 200_000
+_ENCODING_SAMPLE_SIZE = 200_000  # how many of a file's first bytes its encoding is detected from
+
+_SEPARATORS = ("\t", ";", ",", "|", "，", WIDE_GAP, " ")  # the earlier wins a tie
+_SEPARATOR_SAMPLE_ROWS = 40  # how many rows of data a separator is judged on
+# For each separator of aligned text, the white space between two cells.
+_GAPS = {" ": re.compile(r"[ \t]+"), WIDE_GAP: re.compile(r"[ \t]{2,}")}
+_MARGINS = re.compile(r"\t\n\t?|\n\t")  # a gap, by then a tab, at the start or the end of a line
+_RUN_TOGETHER = re.compile(r"[-+\d.]*\d[\s,;|][-+\d.\s,;|]*")  # numbers with a separator among them
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_NA_VALUES = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", ".", "-", "***", "#N/A"]
+_NO_DATA = ("#", "---", "===")  # how comments and ruled lines start
+_NO_MARK = "\x1f"  # as a decimal mark, it leaves all but whole numbers as text
+# Options for read_csv that keep every line, and guess no missing values.
+_AS_WRITTEN = {"keep_default_na": False, "skip_blank_lines": False, "skipinitialspace": True}
+_HEAD_LINES = 2 * SAMPLE_ROWS  # the last row of the sample may span several
+_CHUNK_SIZE, _LONGEST_LINE = 4_000_000, 1_000_000  # characters
+_CHUNK_SIZE_PER_COLUMN = 2000  # characters; a very wide table gets larger chunks
 
 
 def decode(content: bytes, encoding: str | None, name: str) -> tuple[str, str]:
-    """The text, with plain newlines, and its encoding."""
-    encoding = encoding or _detect_encoding(content[:_SAMPLE_SIZE], name)
+    """Decode a file, detecting its encoding if none is given.
+
+    Returns the text, with plain newlines, and the encoding.
+    """
+    encoding = encoding or _detect_encoding(content[:_ENCODING_SAMPLE_SIZE], name)
     try:
         text = content.decode(encoding, errors="replace")
     except UnicodeError:
@@ -39,11 +63,12 @@ def decode(content: bytes, encoding: str | None, name: str) -> tuple[str, str]:
 
 
 def _detect_encoding(head: bytes, name: str) -> str:
+    """Guess a file's encoding from its first bytes. Raises InputError if it is not text."""
     if b"\0" not in head:  # UTF-16 and binary files have no lines to choose from
         if head.isascii():
             return "utf-8"
         # Digits mislead chardet, and so does a currency sign beside each of them.
-        lines = _LONE_SIGN.sub(b"", head).splitlines(keepends=True)
+        lines = _CURRENCY_BYTE.sub(b"", head).splitlines(keepends=True)
         head = b"".join(line for line in lines if not line.isascii())
     import chardet
 
@@ -58,34 +83,23 @@ def _detect_encoding(head: bytes, name: str) -> str:
     raise InputError(message.format(name=name))
 
 
-_SEPARATORS = ("\t", ";", ",", "|", "，", WIDE_GAP, " ")  # the earlier wins a tie
-_GAPS = {" ": re.compile(r"[ \t]+"), WIDE_GAP: re.compile(r"[ \t]{2,}")}
-_MARGINS = re.compile(r"\t\n\t?|\n\t")
-_RUN_TOGETHER = re.compile(r"[-+\d.]*\d[\s,;|][-+\d.\s,;|]*")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_NO_VALUE = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", ".", "-", "***", "#N/A"]
-_NO_DATA = ("#", "---", "===")  # how comments and ruled lines start
-_NO_MARK = "\x1f"  # as a decimal mark, it leaves all but whole numbers as text
-_AS_WRITTEN = {"keep_default_na": False, "skip_blank_lines": False, "skipinitialspace": True}
-_HEAD_LINES = 2 * SAMPLE_ROWS  # the last row of the sample may span several
-_PART_SIZE, _LONGEST_LINE = 4_000_000, 1_000_000  # characters
-
-
 def open_text(text: str, options: ReadOptions, name: str) -> Grid:
-    """The first rows show how the table is written; the rest is converted in that way."""
+    """Open text as a Grid. The first rows show how it is written, and the rest is read that way."""
     if not text or text.isspace():
         raise InputError(_("{name} is empty.").format(name=name))
-    head = next(_parts(text[: _start_of_line(text, _HEAD_LINES)]))
-    _check_length(max(map(len, head.split("\n"))))
+    head = next(_chunks(text[: _start_of_line(text, _HEAD_LINES)]))
+    _check_line_length(max(map(len, head.split("\n"))))
     separator, layout, sample = _choose_separator(head, options.separator, name)
     left_out: dict[int, Reason] = {}
     first = frame_of(dict(enumerate(sample[layout.start :], layout.start + 1)), layout, left_out)
-    text = _tidied(text, separator)
+    text = _normalised(text, separator)
     start = _start_of_line(text, len(sample))
-    rest = _parts(text, start, max(_PART_SIZE, 2000 * layout.width))
+    rest = _chunks(text, start, max(_CHUNK_SIZE, _CHUNK_SIZE_PER_COLUMN * layout.width))
     has_more = start < len(text)
-    decimal, converted = _plan(first, layout, options, separator) if has_more else (None, [])
-    frames = _frames(rest, len(sample) + 1, separator, layout, decimal, converted, left_out)
+    decimal, converted = (
+        _plan_conversion(first, layout, options, separator) if has_more else (None, [])
+    )
+    frames = _read_chunks(rest, len(sample) + 1, separator, layout, decimal, converted, left_out)
     last_line = len(sample) * len(text) // max(start, 1)
     return Grid(
         layout, chain([first], frames), last_line, {"separator": separator}, (), decimal, left_out
@@ -93,26 +107,31 @@ def open_text(text: str, options: ReadOptions, name: str) -> Grid:
 
 
 def _choose_separator(head: str, given: str | None, name: str) -> tuple[str, Layout, list[Row]]:
-    """The one that best turns the first rows into columns of intact numbers and dates."""
+    """Find the separator that best splits the first rows into intact numbers and dates.
+
+    Returns it, with the layout and the rows that it gives. If one is `given`, only that is tried.
+    """
     tried, failure = [], no_numbers(name)
-    candidates = [given] if given else [s for s in _SEPARATORS if s in head]
-    for separator in candidates or [","]:
+    separators = [given] if given else [s for s in _SEPARATORS if s in head]
+    for separator in separators or [","]:
         try:
-            lines = _tidied(head, separator, SAMPLE_ROWS).split("\n")
-            sample = _rows(lines[:SAMPLE_ROWS], separator)
+            lines = _normalised(head, separator, SAMPLE_ROWS).split("\n")
+            sample = _split_lines(lines[:SAMPLE_ROWS], separator)
         except InputError as error:
             failure = error
             continue
-        if not (layout := find_layout(sample, separator in _GAPS, separator == ",")):
+        layout = find_layout(sample, aligned=separator in _GAPS, by_commas=separator == ",")
+        if not layout:
             continue
-        rows = [row for row in sample[layout.start :] if any(row)][:40]
+        rows = [row for row in sample[layout.start :] if any(row)][:_SEPARATOR_SAMPLE_ROWS]
         split = intact = 0
         for row, kinds in zip(rows, kinds_of(rows), strict=True):
-            if len(row) > 1 and VALUES.intersection(kinds):
+            if len(row) > 1 and VALUE_KINDS.intersection(kinds):
                 split += 1
                 cells = zip(row, kinds, strict=True)
                 if not any(_is_run_together(cell, kind, layout) for cell, kind in cells):
                     intact += 1
+        # In order of weight: most rows are split, most are intact, and there is a header.
         merit = (2 * split > len(rows), 2 * intact > len(rows), bool(layout.header))
         tried.append((merit, (separator, layout, sample)))
         if all(merit):
@@ -124,20 +143,28 @@ def _choose_separator(head: str, given: str | None, name: str) -> tuple[str, Lay
 
 def _is_run_together(cell: Cell, kind: Kind, layout: Layout) -> bool:
     """Whether the cell looks like numbers that another separator would have parted."""
-    if not _RUN_TOGETHER.fullmatch(text := str(cell).strip()[:100]):
+    text = str(cell).strip()[:100]
+    if not _RUN_TOGETHER.fullmatch(text):
         return False
-    return kind not in VALUES or (layout.aligned and " " in text)
+    return kind not in VALUE_KINDS or (layout.aligned and " " in text)
 
 
 def _delimiter(separator: str) -> str:
-    """pandas splits at one ASCII character, so any other separator is turned into a tab."""
+    """The character that pandas splits at: the separator, or a tab in place of one it cannot use.
+
+    It can use only a single ASCII character, and not a run of spaces.
+    """
     return separator if separator.isascii() and separator not in _GAPS else "\t"
 
 
-def _tidied(text: str, separator: str, lines_needed: float = np.inf) -> str:
-    """The text with one delimiter between cells, and each row all on the line where it starts."""
+def _normalised(text: str, separator: str, lines_needed: float = np.inf) -> str:
+    """The text with one delimiter between cells, and each row all on the line where it starts.
+
+    A quote that is never closed raises InputError, unless it is below `lines_needed`: then the text
+    is cut off there.
+    """
     if gap := _GAPS.get(separator):
-        text = "\n".join(_MARGINS.sub("\n", gap.sub("\t", p)).strip("\t") for p in _parts(text))
+        text = "\n".join(_MARGINS.sub("\n", gap.sub("\t", p)).strip("\t") for p in _chunks(text))
     else:
         text = text.replace(separator, _delimiter(separator))
     if '"' not in text:
@@ -162,9 +189,12 @@ def _tidied(text: str, separator: str, lines_needed: float = np.inf) -> str:
     return "".join(parts)
 
 
-def _rows(lines: Sequence[str], separator: str) -> list[Row]:
-    """The cells of each line as text. Lines differ in length, so they are read as one column."""
-    _check_length(max(map(len, lines)))
+def _split_lines(lines: Sequence[str], separator: str) -> list[Row]:
+    """Split each line into its cells, as text.
+
+    Lines differ in length, so pandas is made to read all the cells as one long column.
+    """
+    _check_line_length(max(map(len, lines)))
     delimiter = _delimiter(separator)
     text = "".join(f"{line}{delimiter}\n{delimiter}" for line in lines)
     column = pd.read_csv(
@@ -186,25 +216,29 @@ def _rows(lines: Sequence[str], separator: str) -> list[Row]:
     numbers = {
         cell: parts
         for (cell, *parts), (kind, *kinds) in zip(spaced, kinds_of(spaced), strict=True)
-        if kind not in VALUES and len(parts) > 1 and VALUES.issuperset(kinds)
+        if kind not in VALUE_KINDS and len(parts) > 1 and VALUE_KINDS.issuperset(kinds)
     }
     return [[part for cell in row for part in numbers.get(str(cell), [cell])] for row in rows]
 
 
-def _plan(
+def _plan_conversion(
     first: pd.DataFrame, layout: Layout, options: ReadOptions, separator: str
 ) -> tuple[str | None, list[int]]:
-    """The decimal mark for read_csv, and the columns that it can convert."""
-    columns = start_columns(layout, options)
+    """From the first rows, find the decimal mark for read_csv and the columns it can convert."""
+    columns = empty_readings(layout, options)
     read_frame(first, columns, None)
-    marks = {i: mark for i, mark in settle(columns, separator).items() if not columns[i].is_date}
+    marks = {
+        i: mark
+        for i, mark in settle_conventions(columns, separator).items()
+        if not columns[i].is_date
+    }
     decimal = next((mark for mark in marks.values() if mark), None)
     iso_dates = [i for i in columns if i not in marks and any(map(_ISO_DATE.match, first[i]))]
     return decimal, [i for i in layout.value_columns if marks.get(i, "") == decimal] + iso_dates
 
 
-def _frames(
-    parts: Iterator[str],
+def _read_chunks(
+    chunks: Iterator[str],
     line: int,
     separator: str,
     layout: Layout,
@@ -212,32 +246,44 @@ def _frames(
     converted: list[int],
     left_out: dict[int, Reason],
 ) -> Iterator[pd.DataFrame]:
-    """Regular rows come converted; odd ones follow as text, to be lined up as the first were."""
-    for part in parts:
-        frame = _read_regular(part, separator, layout, decimal, converted)
+    """Yield the rows of each chunk as frames, numbering their lines from `line`.
+
+    Regular rows come converted. Irregular ones follow in a frame of text, lined up as the first
+    rows were.
+    """
+    for chunk in chunks:
+        frame = _read_regular(chunk, separator, layout, decimal, converted)
         if frame is None:
-            is_odd = np.ones(part.count("\n") + 1, dtype=bool)
+            is_irregular = np.ones(chunk.count("\n") + 1, dtype=bool)
         else:
-            is_odd = _odd_rows(frame, part, layout)
+            is_irregular = _irregular_rows(frame, chunk, layout)
             frame.index += line
-            yield frame[~is_odd] if is_odd.any() else frame
-        if is_odd.any():
-            rows = _rows(np.array(part.split("\n"), dtype=object)[is_odd].tolist(), separator)
-            lines = (line + np.flatnonzero(is_odd)).tolist()
+            yield frame[~is_irregular] if is_irregular.any() else frame
+        if is_irregular.any():
+            rows = _split_lines(
+                np.array(chunk.split("\n"), dtype=object)[is_irregular].tolist(), separator
+            )
+            lines = (line + np.flatnonzero(is_irregular)).tolist()
             yield frame_of(dict(zip(lines, rows, strict=True)), layout, left_out)
-        line += len(is_odd)
+        line += len(is_irregular)
 
 
 def _read_regular(
-    part: str, separator: str, layout: Layout, decimal: str | None, converted: list[int]
+    chunk: str, separator: str, layout: Layout, decimal: str | None, converted: list[int]
 ) -> pd.DataFrame | None:
-    """A row for each line, with a last column for a surplus cell. None if a line has several."""
+    """Read a chunk with read_csv: a row for each line, with an extra column for a surplus cell.
+
+    Returns None if a line has several surplus cells.
+    """
     width, delimiter = layout.width, _delimiter(separator)
-    if len(_rows([part[: _start_of_line(part, 1)].rstrip("\n")], separator)[0]) > width + 1:
+    if (
+        len(_split_lines([chunk[: _start_of_line(chunk, 1)].rstrip("\n")], separator)[0])
+        > width + 1
+    ):
         return None  # read_csv would widen every row to match the first
     try:
         frame = pd.read_csv(
-            io.BytesIO(f"{delimiter * width}\n{part}\n".encode()),
+            io.BytesIO(f"{delimiter * width}\n{chunk}\n".encode()),
             sep=delimiter,
             header=0,
             names=range(width + 1),
@@ -245,7 +291,7 @@ def _read_regular(
             dtype=dict.fromkeys(set(range(width)).difference(converted), object),
             parse_dates=[index for index in converted if layout.kinds[index] is Kind.DATE],
             date_format="ISO8601",
-            na_values=dict.fromkeys(converted, _NO_VALUE) | {width: [""]},
+            na_values=dict.fromkeys(converted, _NA_VALUES) | {width: [""]},
             low_memory=False,
             **_AS_WRITTEN,
         )
@@ -259,40 +305,41 @@ def _read_regular(
     return frame
 
 
-def _odd_rows(frame: pd.DataFrame, part: str, layout: Layout) -> Array:
-    """Which rows are too long, too short, comments or without values."""
+def _irregular_rows(frame: pd.DataFrame, chunk: str, layout: Layout) -> Array:
+    """A mask of the rows that are too long, too short, comments or without values."""
 
     def is_empty(index: int) -> Array:
         cells = frame[index].to_numpy()
         return cells == "" if cells.dtype == object else np.isnan(cells)
 
-    is_odd = np.logical_and.reduce([is_empty(index) for index in layout.value_columns])
-    is_odd |= frame[layout.width].notna().to_numpy()
+    is_irregular = np.logical_and.reduce([is_empty(index) for index in layout.value_columns])
+    is_irregular |= frame[layout.width].notna().to_numpy()
     if layout.aligned:
-        is_odd |= is_empty(layout.width - 1)
-    if frame[0].dtype == object and any(mark in part for mark in _NO_DATA):
-        is_odd |= frame[0].str.startswith(_NO_DATA).to_numpy()
-    return is_odd
+        is_irregular |= is_empty(layout.width - 1)
+    if frame[0].dtype == object and any(mark in chunk for mark in _NO_DATA):
+        is_irregular |= frame[0].str.startswith(_NO_DATA).to_numpy()
+    return is_irregular
 
 
-def _parts(text: str, start: int = 0, size: int = _PART_SIZE) -> Iterator[str]:
-    """Whole lines, a few at a time, so that reading can be cancelled."""
+def _chunks(text: str, start: int = 0, size: int = _CHUNK_SIZE) -> Iterator[str]:
+    """Yield the text in chunks of whole lines, so that reading can be cancelled between them."""
     while start < len(text):
         checkpoint()
         end = text.find("\n", start + size) + 1 or len(text)
-        _check_length(end - start - size)
+        _check_line_length(end - start - size)
         yield text[start:end].removesuffix("\n")
         start = end
 
 
 def _start_of_line(text: str, lines_above: int) -> int:
+    """The offset of the line that has this many above it, or the text's length if there is none."""
     start = 0
     for _line in range(lines_above):
         start = text.find("\n", start) + 1 or len(text)
     return start
 
 
-def _check_length(characters: int) -> None:
+def _check_line_length(characters: int) -> None:
     if characters > _LONGEST_LINE:
         message = _("A line is longer than {limit:,} characters. Put each row on its own line.")
         raise InputError(message.format(limit=_LONGEST_LINE))

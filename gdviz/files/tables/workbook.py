@@ -1,4 +1,8 @@
-"""Spreadsheets: xlsx, xls and ods."""
+"""Reads spreadsheets (xlsx, xls and ods) with the calamine library.
+
+A zipped workbook's XML is scanned first, so that one too large for memory is refused before
+calamine loads it.
+"""
 
 import io
 import re
@@ -27,14 +31,21 @@ from gdviz.files.tables.table import find_name
 from gdviz.i18n import _
 from gdviz.progress import checkpoint
 
-Extent = tuple[int, int, int]  # so far: rows with content, the last such row, the widest
+# A sheet's size so far: how many rows have content, the last such row, and the last such column.
+Extent = tuple[int, int, int]
 
 _XLSX_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*>')
 _ODS_TAG = re.compile(rb"<table:table(-row|-cell|)(?=[\s>/])([^>]*)>")
 _ODS_REPEATS = re.compile(rb'-repeated="(\d+)"')
+_XML_CHUNK_BYTES = 1 << 19
+# The names of streams in an Office 97 container: of an xlsx with a password, and of an xls.
+_LOCKED_XLSX = "EncryptedPackage".encode("utf-16-le")
+_XLS_STREAMS = [name.encode("utf-16-le") for name in ("Workbook", "WORKBOOK", "Book", "BOOK")]
+_CELLS_PER_FRAME = 100_000  # reading can be cancelled between two frames
 
 
 def check_unpacked_size(file: BinaryIO, name: str) -> None:
+    """Raise InputError if a zipped workbook would be too large once it is unpacked and loaded."""
     with zipfile.ZipFile(file) as archive:
         for part in archive.infolist():
             if part.file_size > limits.TABLE_BYTES:
@@ -44,13 +55,14 @@ def check_unpacked_size(file: BinaryIO, name: str) -> None:
                 with archive.open(part) as xml:
                     for rows, height, width in (_ods_extents if is_ods else _xlsx_extents)(xml):
                         check_size(rows - SAMPLE_ROWS, 1)
-                        if height * width > MOST_CELLS:  # calamine allots them all
+                        if height * width > MOST_CELLS:  # calamine allocates them all
                             raise too_large_unpacked(name)
 
 
 def _matches(pattern: re.Pattern[bytes], xml: IO[bytes]) -> Iterator[list[tuple[bytes, bytes]]]:
+    """Yield the pattern's matches in the XML, a list for each chunk. No tag is cut in two."""
     rest = b""
-    while chunk := xml.read(1 << 19):
+    while chunk := xml.read(_XML_CHUNK_BYTES):
         checkpoint()
         whole_tags, end, rest = (rest + chunk).rpartition(b">")
         if found := pattern.findall(whole_tags + end):
@@ -58,6 +70,7 @@ def _matches(pattern: re.Pattern[bytes], xml: IO[bytes]) -> Iterator[list[tuple[
 
 
 def _xlsx_extents(xml: IO[bytes]) -> Iterator[Extent]:
+    """Yield the growing extent of an xlsx sheet as its XML is read."""
     rows = width = 0
     counted: set[bytes] = set()
     for cells in _matches(_XLSX_FILLED_CELL, xml):
@@ -68,14 +81,17 @@ def _xlsx_extents(xml: IO[bytes]) -> Iterator[Extent]:
 
 
 def _column_number(letters: bytes) -> int:
+    """The number of a spreadsheet's column from its letters: A is 1, and AA is 27."""
     return sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def _ods_extents(xml: IO[bytes]) -> Iterator[Extent]:
+    """Yield the growing extent of each sheet in an ods file as its XML is read."""
     rows = uncounted = height = width = column = 0
     for tags in _matches(_ODS_TAG, xml):
         for kind, attributes in tags:
-            repeats = int(found[1]) if (found := _ODS_REPEATS.search(attributes)) else 1
+            found = _ODS_REPEATS.search(attributes)
+            repeats = int(found[1]) if found else 1
             if kind == b"-row":
                 height, uncounted, column = height + repeats, repeats, 0
             elif kind == b"-cell":
@@ -83,16 +99,12 @@ def _ods_extents(xml: IO[bytes]) -> Iterator[Extent]:
                 if b"value-type" in attributes:
                     rows, uncounted, width = rows + uncounted, 0, max(width, column)
                     yield rows, height, width
-            else:
+            else:  # a new sheet starts
                 rows = height = width = 0
 
 
-_LOCKED_XLSX = "EncryptedPackage".encode("utf-16-le")
-_XLS_STREAMS = [name.encode("utf-16-le") for name in ("Workbook", "WORKBOOK", "Book", "BOOK")]
-_CELLS_A_FRAME = 100_000
-
-
 def open_workbook(content: bytes, wanted_sheet: str | None, name: str) -> Grid:
+    """Open one sheet of a workbook as a Grid: the one asked for, or else the likeliest."""
     locked = _("{name} is protected by a password. Save a copy without one.").format(name=name)
     damaged = _("{name} is a damaged workbook. Save it again, as xlsx or CSV.")
     damaged = damaged.format(name=name)
@@ -116,9 +128,9 @@ def open_workbook(content: bytes, wanted_sheet: str | None, name: str) -> Grid:
     left_out: dict[int, Reason] = {}
 
     def frames() -> Iterator[pd.DataFrame]:  # read_excel could not be cancelled
-        rows = islice(enumerate(_rows(sheet), start=1), layout.start, None)
+        rows = islice(enumerate(_sheet_rows(sheet), start=1), layout.start, None)
         with explaining_damage(damaged):
-            while some := dict(islice(rows, _CELLS_A_FRAME // layout.width + 1)):
+            while some := dict(islice(rows, _CELLS_PER_FRAME // layout.width + 1)):
                 yield frame_of(some, layout, left_out)
 
     used = {"sheet": sheet.name}
@@ -130,7 +142,10 @@ def open_workbook(content: bytes, wanted_sheet: str | None, name: str) -> Grid:
 def _choose_sheet(
     book: CalamineWorkbook, wanted: str | None, name: str
 ) -> tuple[CalamineSheet, Layout]:
-    """The sheet asked for, or else the first with two columns of numbers, hidden ones last."""
+    """The sheet that was asked for, or else the likeliest one, and its layout.
+
+    That is the first with two columns of values, or failing that with one. Hidden sheets come last.
+    """
     if wanted is None:
         hidden = [sheet.visible != SheetVisibleEnum.Visible for sheet in book.sheets_metadata]
         indices = sorted(range(len(hidden)), key=hidden.__getitem__)
@@ -143,7 +158,7 @@ def _choose_sheet(
     for index in indices:
         checkpoint()
         sheet = book.get_sheet_by_index(index, load_merged_cells=False)
-        if layout := find_layout(list(islice(_rows(sheet), SAMPLE_ROWS))):
+        if layout := find_layout(list(islice(_sheet_rows(sheet), SAMPLE_ROWS))):
             if len(layout.value_columns) > 1:
                 return sheet, layout
             found = found or (sheet, layout)
@@ -152,6 +167,7 @@ def _choose_sheet(
     return found
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+def _sheet_rows(sheet: CalamineSheet) -> Iterator[Row]:
+    """Yield the sheet's rows, with every cell that is not a float turned into text."""
     for row in sheet.iter_rows() if sheet.height else ():
         yield [cell if isinstance(cell, float) else str(cell) for cell in row]
