@@ -1,4 +1,7 @@
-"""GIF and MP4. Each frame goes to the encoder as it is drawn, so length costs no memory."""
+"""Writes animations as GIF and MP4.
+
+Each frame goes to the encoder as it is drawn, so a longer animation needs no more memory.
+"""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -16,42 +19,51 @@ from gdviz.plots.figure import Figure
 from gdviz.render.qt import FigurePainter
 from gdviz.session.scene import Scene
 
-REST_SECONDS = 1.5
+HOLD_SECONDS = 1.5  # how long an animation holds on its last step
+HOLD_ONE_IN = 7  # at most one in this many frames goes to that hold
 
 
-def paced(scene: Scene, frames: int | None, fps: int) -> list[int]:
-    """The playhead of each frame: paced like playback, and then resting on the last."""
-    frames = frames or round((scene.timeline.seconds + REST_SECONDS) * fps)
-    resting = min(round(REST_SECONDS * fps), frames // 7)
-    return [*scene.timeline.spread(frames - resting), *repeat(scene.timeline.length, resting)]
+def paced_playheads(scene: Scene, frames: int | None, fps: int) -> list[int]:
+    """The playhead of each frame: paced_playheads like playback, and then holding on the last step.
+
+    If `frames` is None, there are as many as playback and the hold take at this `fps`.
+    """
+    frames = frames or round((scene.timeline.seconds + HOLD_SECONDS) * fps)
+    held = min(round(HOLD_SECONDS * fps), frames // HOLD_ONE_IN)
+    return [*scene.timeline.spread(frames - held), *repeat(scene.timeline.length, held)]
 
 
-def _pixels(pictures: FigurePainter, scene: Scene) -> Array:
-    image = pictures.image(scene)
+def _pixels(painter: FigurePainter, scene: Scene) -> Array:
+    """Draw the scene, and return its BGRA pixels as an array of shape (height, width, 4)."""
+    image = painter.image(scene)
     return np.array(image.constBits(), dtype=np.uint8).reshape(image.height(), image.width(), 4)
 
 
 def _frames(figure: Figure, scene: Scene, playheads: Sequence[int]) -> Iterator[Array]:
-    pictures = FigurePainter(figure)
+    """Yield the pixels of each frame. A playhead that repeats is drawn only once."""
+    painter = FigurePainter(figure)
     for i, playhead in enumerate(playheads):
         if not i or playhead != playheads[i - 1]:
-            pixels = _pixels(pictures, scene.at(playhead))
+            pixels = _pixels(painter, scene.at(playhead))
         yield pixels
 
 
 def write_mp4(
     path: Path, figure: Figure, scene: Scene, playheads: Sequence[int], fps: int
 ) -> Iterator[float]:
-    """H.264 in 4:2:0 with its index first, which PowerPoint and browsers need."""
+    """Write an MP4 with a frame for each playhead, and yield the share done.
+
+    It is H.264 in 4:2:0 with its index first, which PowerPoint and browsers need.
+    """
     width, height = (int(side) for side in figure.size)
     with av.open(str(path), "w", "mp4", {"movflags": "+faststart"}) as container:
+        # A constant quality, tuned for flat colours. A short look-ahead holds few frames.
         options = {"crf": "18", "preset": "veryfast", "tune": "animation", "rc-lookahead": "4"}
         stream = container.add_stream("libx264", rate=fps, options=options)
         context = stream.codec_context
-        context.width, context.height = (
-            width + width % 2,
-            height + height % 2,
-        )  # 4:2:0 needs even sides
+        # 4:2:0 needs even sides.
+        context.width = width + width % 2
+        context.height = height + height % 2
         context.pix_fmt, context.thread_type = "yuv420p", "FRAME"
         context.thread_count = 3  # each holds frames of its own, and drawing is the slower part
         context.colorspace = context.color_primaries = context.color_trc = 1  # BT.709
@@ -70,12 +82,15 @@ def write_mp4(
 def write_gif(
     path: Path, figure: Figure, scene: Scene, playheads: Sequence[int], fps: int
 ) -> Iterator[float]:
-    """One palette for all frames, so that only what moves is stored."""
+    """Write a GIF with a frame for each playhead, and yield the share done.
+
+    All the frames share one palette, so that only what moves is stored.
+    """
     width, height = (int(side) for side in figure.size)
     samples = sorted({playheads[0], playheads[len(playheads) // 3], playheads[-1]})
     graph = av.filter.Graph()
-    pictures = FigurePainter(figure)
-    palette = _palette(np.concatenate([_pixels(pictures, scene.at(p))[::2] for p in samples]))
+    painter = FigurePainter(figure)
+    palette = _palette(np.concatenate([_pixels(painter, scene.at(p))[::2] for p in samples]))
     source = graph.add_buffer(width=width, height=height, format="bgra", time_base=Fraction(1, fps))
     colours = graph.add_buffer(width=16, height=16, format="bgra", time_base=Fraction(1, fps))
     use, sink = graph.add("paletteuse", "dither=none:diff_mode=rectangle"), graph.add("buffersink")
@@ -99,6 +114,7 @@ def write_gif(
 
 
 def _palette(pixels: Array) -> Any:
+    """The colours that best cover these pixels, as the 16×16 frame that FFmpeg uses for them."""
     graph = av.filter.Graph()
     height, width = pixels.shape[:2]
     source = graph.add_buffer(width=width, height=height, format="bgra", time_base=Fraction(1))

@@ -1,4 +1,8 @@
-"""The command that makes a figure again. It is tried, as far as the runs, before it is offered."""
+"""Builds the `gdviz export` command that makes a figure again.
+
+Before a command is offered, its flags are opened as the command line would open them, to check that
+they give the same settings and data. Nothing is drawn.
+"""
 
 import re
 import shlex
@@ -20,23 +24,27 @@ from gdviz.session.study import Document, Study
 from gdviz.session.view import CAMERA, TAB_OPTIONS, View, written
 
 ALWAYS_GIVEN = ("lr", "epochs")  # gdviz would choose them again, but a reader wants to see them
-ATTEMPTS = 3
+ATTEMPTS = 3  # how often a set of flags is opened and corrected before it is given up
 Source = tuple[Path | None, Mapping[str, Any]]  # a file or built-in data, and its reading options
 
 
 def command_for(options: ExportOptions, document: Document, source: Source) -> list[str] | None:
-    """None if flags alone cannot make these runs from this source."""
+    """The words of a command that exports this document with these options.
+
+    Returns None if flags alone cannot make the document's runs from this source.
+    """
     path, reading = source
     is_saved = path is not None and path.suffix.lower() == saved.SUFFIX
-    for settings in _candidates(document.study, is_saved):
-        if opened := _matching(document.study, source, settings):
+    for settings in _flag_sets(document.study, is_saved):
+        if opened := _open_if_same_runs(document.study, source, settings):
             flags = {**reading, **settings, **_figure_flags(options, document, opened)}
             file = [str(path.absolute())] if path else []
-            return ["gdviz", "export", *file, *_words(flags), "-o", str(options.path)]
+            return ["gdviz", "export", *file, *_command_words(flags), "-o", str(options.path)]
     return None
 
 
-def _text(value: Any) -> str:
+def _flag_text(value: Any) -> str:
+    """A value as it is typed on the command line."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, tuple):
@@ -44,56 +52,72 @@ def _text(value: Any) -> str:
     return typed(value)
 
 
-def _value(experiment: Experiment, name: str) -> Any:
+def _setting_value(experiment: Experiment, name: str) -> Any:
+    """A setting's value as a user would give it: a typed model's start names its parameters."""
     return named_start.written(experiment) if name == "init" else getattr(experiment.settings, name)
 
 
-def _given(experiment: Experiment, name: str) -> str | bool:
-    value = _value(experiment, name)
-    return value if isinstance(value, bool) else _text(value)
+def _flag_value(experiment: Experiment, name: str) -> str | bool:
+    """A setting's value for its flag: a bool for a switch, and otherwise text."""
+    value = _setting_value(experiment, name)
+    return value if isinstance(value, bool) else _flag_text(value)
 
 
-def _candidates(study: Study, is_saved: bool) -> Iterator[dict[str, Any]]:
-    """Flags for the runs. They may differ in more than one setting, if the rest follow from it."""
+def _flag_sets(study: Study, is_saved: bool) -> Iterator[dict[str, Any]]:
+    """Yield sets of flags that may make the study's runs, the most explicit first.
+
+    The compare flag takes one setting. The runs may differ in more, if the rest follow from that
+    one, so each setting that differs is tried in turn.
+    """
     if is_saved:
         yield {}
         return
-    each, usual = [e.settings for e in study.experiments], Settings()
-    usual = usual.changed(optimizer=each[0].optimizer)  # for the constants that go with it
-    always = (*ALWAYS_GIVEN, *(["optimizer"] if each[0].optimizer != "sgd" else []))
+    all_settings = [e.settings for e in study.experiments]
+    # The defaults of an optimiser's constants depend on the optimiser.
+    defaults = Settings().changed(optimizer=all_settings[0].optimizer)
+    always = (*ALWAYS_GIVEN, *(["optimizer"] if all_settings[0].optimizer != "sgd" else []))
     common = {
-        name: _given(study.experiments[0], name)
+        name: _flag_value(study.experiments[0], name)
         for name in SPECS
-        if len({getattr(s, name) for s in each}) == 1
-        and getattr(each[0], name) is not None
-        and any(s.matters(name) for s in each)
-        and (name in always or getattr(each[0], name) != getattr(usual, name))
+        if len({getattr(s, name) for s in all_settings}) == 1
+        and getattr(all_settings[0], name) is not None
+        and any(s.matters(name) for s in all_settings)
+        and (name in always or getattr(all_settings[0], name) != getattr(defaults, name))
     }
     # Giving a rate or epochs can change what else gdviz chooses, so the user's own are tried last.
-    users = {name: value for name, value in common.items() if name not in study.current.chosen}
-    for flags in (common, users):
+    set_by_user = {
+        name: value for name, value in common.items() if name not in study.current.chosen
+    }
+    for flags in (common, set_by_user):
         if not study.differences:
             yield flags
         for name in study.differences:
-            yield flags | {"compare": _listing(name, [_value(e, name) for e in study.experiments])}
+            yield flags | {
+                "compare": _values_text(name, [_setting_value(e, name) for e in study.experiments])
+            }
 
 
-def _listing(name: str, values: Sequence[Any]) -> str:
-    texts = [_text(value) for value in values]
-    between = ";" if any("," in text for text in texts) else ","
-    return f"{name}={between.join(texts)}"
+def _values_text(name: str, values: Sequence[Any]) -> str:
+    """A setting with several values, as compare and slider take it: "lr=0.1,0.3"."""
+    texts = [_flag_text(value) for value in values]
+    separator = ";" if any("," in text for text in texts) else ","
+    return f"{name}={separator.join(texts)}"
 
 
 def _same_data(one: Experiment, other: Experiment) -> bool:
     if not (one.has_rows and other.has_rows):
         return one.has_rows == other.has_rows
     a, b = one.data, other.data
-    same_words = (a.name, a.x_names, a.y_name) == (b.name, b.x_names, b.y_name)
-    return same_words and a.x.tobytes() == b.x.tobytes() and a.y.tobytes() == b.y.tobytes()
+    same_names = (a.name, a.x_names, a.y_name) == (b.name, b.x_names, b.y_name)
+    return same_names and a.x.tobytes() == b.x.tobytes() and a.y.tobytes() == b.y.tobytes()
 
 
-def _matching(study: Study, source: Source, settings: dict[str, Any]) -> Document | None:
-    """What the flags open, if it has the study's runs. Where gdviz chose otherwise, it adds one."""
+def _open_if_same_runs(study: Study, source: Source, settings: dict[str, Any]) -> Document | None:
+    """The document that these flags open, or None if it does not have the study's runs.
+
+    Where gdviz chooses a value other than the study's, a flag for that setting is added to
+    `settings`, in place, and the document is opened again.
+    """
     path, reading = source
     for _attempt in range(ATTEMPTS):
         try:
@@ -104,7 +128,7 @@ def _matching(study: Study, source: Source, settings: dict[str, Any]) -> Documen
             return None
         pairs = list(zip(study.experiments, opened.study.experiments, strict=True))
         wrong = {
-            name: _given(wanted, name)
+            name: _flag_value(wanted, name)
             for wanted, got in pairs
             for name in SPECS
             if wanted.settings.matters(name)
@@ -117,12 +141,15 @@ def _matching(study: Study, source: Source, settings: dict[str, Any]) -> Documen
 
 
 def _figure_flags(options: ExportOptions, document: Document, opened: Document) -> dict[str, Any]:
-    """Only what the opened document and the defaults would not give."""
+    """The flags for the figure, but only where the opened document and the defaults differ from it.
+
+    A value of None means that the flag is left out.
+    """
     study, view = document.study, document.view
     flags = options.model_dump(include=set(HELP) - {"look", "slider"}, exclude_defaults=True)
     if "size" in flags:
         flags["size"] = "x".join(map(str, options.size))
-    flags["slider"] = [_listing(*slider) for slider in options.slider]
+    flags["slider"] = [_values_text(*slider) for slider in options.slider]
     flags["title"] = view.title if view.title != opened.view.title else None
     flags["split"] = True if view.split and len(study.experiments) > 1 else None
     flags["names"] = None
@@ -131,22 +158,27 @@ def _figure_flags(options: ExportOptions, document: Document, opened: Document) 
         each = zip(study.names, study.labels(), opened.study.names, strict=True)
         flags["names"] = written([label if name or old else "" for name, label, old in each])
     flags["focus"] = study.focus + 1 if study.focus != opened.study.focus else None
-    look = _look(view, opened.view, options.view.split(","))
-    flags["look"] = ";".join(f"{name}={_text(value)}" for name, value in look.items()) or None
+    look = _changed_view_options(view, opened.view, options.view.split(","))
+    flags["look"] = ";".join(f"{name}={_flag_text(value)}" for name, value in look.items()) or None
     return flags
 
 
-def _look(view: View, opened: View, plots: list[str]) -> dict[str, Any]:
-    said_otherwise = {"title", "panels", *TAB_OPTIONS.values()}
+def _changed_view_options(view: View, opened: View, plots: list[str]) -> dict[str, Any]:
+    """The view options that differ from `opened`, for the look flag.
+
+    It leaves out those that other flags cover, and the camera if there is no 3D plot.
+    """
+    left_out = {"title", "panels", *TAB_OPTIONS.values()}
     if view.split:
-        said_otherwise.add("split")
+        left_out.add("split")
     if "surface3d" not in plots:
-        said_otherwise.update(CAMERA)
+        left_out.update(CAMERA)
     changed = {name: value for name, value in view if value != getattr(opened, name)}
-    return {name: value for name, value in changed.items() if name not in said_otherwise}
+    return {name: value for name, value in changed.items() if name not in left_out}
 
 
-def _words(flags: Mapping[str, Any]) -> Iterator[str]:
+def _command_words(flags: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the flags as the words of a command. The language is left out if all is English."""
     language = i18n.language()
     for name, value in {**flags, "lang": language}.items():
         flag = name.replace("_", "-")
@@ -156,16 +188,20 @@ def _words(flags: Mapping[str, Any]) -> Iterator[str]:
             yield f"--{flag}" if value else f"--no-{flag}"
             continue
         for part in value if name in ("x", "slider") else [value]:
-            text = _text(part)
+            text = _flag_text(part)
             yield from [f"--{flag}", text] if text else [f"--{flag}="]
 
 
 def shell_line(words: list[str], platform: str = sys.platform) -> str:
-    return " ".join(map(_for_windows, words)) if platform == "win32" else shlex.join(words)
+    """The command as one line, quoted for this platform's shell."""
+    return " ".join(map(_quote_for_windows, words)) if platform == "win32" else shlex.join(words)
 
 
-def _for_windows(word: str) -> str:
-    """For both PowerShell and the Command Prompt or, where no quoting suits both, for the first."""
+def _quote_for_windows(word: str) -> str:
+    """Quote a word for both PowerShell and the Command Prompt.
+
+    Where no quoting suits both, it is quoted for PowerShell.
+    """
     if re.fullmatch(r"[\w.:\\/][\w.:\\/-]*|-[a-z-]+=?", word, re.ASCII):
         return word
     if not re.search(r'[$`%"“”„]|\\$', word):

@@ -17,7 +17,7 @@ from gdviz.session.scene import Scene, focused, is_split, named
 
 
 def composed(options: ExportOptions, scene: Scene) -> Scene:
-    """With the view options, the title, the names and the split that the options ask for."""
+    """The scene with the view options, title, split, focus and names that the options ask for."""
     asked = options.model_dump(include={"split", "title"}, exclude_none=True)
     scene = replace(scene, view=scene.view.change(**options.look | asked))
     if options.split and not is_split(scene):
@@ -33,6 +33,7 @@ def composed(options: ExportOptions, scene: Scene) -> Scene:
 
 
 def playheads_for(options: ExportOptions, scene: Scene) -> list[int]:
+    """The ticks to export: those of `steps` or `step`, or else the last."""
     last = scene.timeline.length
     playheads = list(options.steps or [last if options.step is None else options.step])
     if max(playheads) > last:
@@ -42,8 +43,11 @@ def playheads_for(options: ExportOptions, scene: Scene) -> list[int]:
 
 
 def plot_names(view: str, scene: Scene, look: Collection[str] = ()) -> list[str]:
-    """`look` names the view options that were asked for, and so may not be passed over."""
+    """The plots that the option `view` names. Raises InputError if the scene cannot show one.
 
+    `look` names the view options that the user asked for. A sweep that was asked for there and does
+    not apply is refused, where otherwise another would take its place.
+    """
     names = teaching_figure(scene) if view == "all" else view.split(",")
     experiments = scene.study.experiments if is_split(scene) else [scene.experiment]
     for name, experiment in product(names, experiments):
@@ -58,7 +62,7 @@ def plot_names(view: str, scene: Scene, look: Collection[str] = ()) -> list[str]
 
 
 def make_figure(options: ExportOptions, scene: Scene, shrink: float = 1) -> Figure:
-
+    """Lay out the figure that the options describe. With `shrink`, it is a smaller preview."""
     medium: Medium = "vector" if options.format in (".svg", ".pdf") else "picture"
     names, theme = plot_names(options.view, scene), THEMES[options.theme]
     figure = Figure(

@@ -1,4 +1,7 @@
-"""A lesson on paper: a page a step, with its text, figure and question or task. Answers come last."""
+"""Writes a lesson as a PDF handout.
+
+Each step has a page, with its text, its figure and its question or task. The answers come last.
+"""
 
 from pathlib import Path
 from string import ascii_uppercase
@@ -22,18 +25,23 @@ from gdviz.progress import Task
 from gdviz.render.qt import FigurePainter, colour, font
 from gdviz.session.scene import Scene
 
-A4 = (1190, 1684)
+A4 = (1190, 1684)  # in pixels at pictures.PDF_DPI, as are the other lengths here
 TEXT_AREA = QRectF(100, 80, 990, 1524)
-FIGURE_HEIGHT = 600
+MIN_FIGURE_HEIGHT = 600  # a step's text shrinks to leave this much for its figure
 WRAP = Qt.TextFlag.TextWordWrap
-GAP = 22
+GAP = 22  # below a paragraph or a figure
+# Text that does not fit shrinks by this factor at a time, until it is down to the smallest scale.
+SHRINK_FACTOR = 0.9
+SMALLEST_SCALE = 0.2
 
 
 class Paragraph(NamedTuple):
+    """A paragraph and its style. The size is in pixels, and an empty paragraph takes no room."""
+
     text: str
     size: int = 23
     bold: bool = False
-    shade: str = LIGHT.ink
+    ink: str = LIGHT.ink
     is_code: bool = False
 
     def font_at(self, scale: float) -> QFont:
@@ -45,6 +53,7 @@ class Paragraph(NamedTuple):
 
 
 def write_handout(path: Path, options: ExportOptions) -> Task[None]:
+    """Write the lesson that the options name, and yield the share done."""
     assert options.lesson
     lesson, answers = loading.load(options.lesson), []
     with pdf_pages(path, A4, str(lesson.title)) as (pdf, painter):
@@ -64,12 +73,13 @@ def write_handout(path: Path, options: ExportOptions) -> Task[None]:
 
 
 def _draw_step(painter: QPainter, heading: str, step: Step, scene: Scene) -> None:
+    """Draw a step's page: its text, then its figure, and then its question or task."""
     run = scene.run
     above = [
-        Paragraph(heading, 20, shade=LIGHT.muted),
+        Paragraph(heading, 20, ink=LIGHT.muted),
         Paragraph(step.title.about(run), 36, bold=True),
         Paragraph(step.text.about(run)),
-        Paragraph(step.formula, 26, shade=LIGHT.accent),
+        Paragraph(step.formula, 26, ink=LIGHT.accent),
         Paragraph("\n".join(lines_of(step.code)), 21, is_code=True),
     ]
     below = []
@@ -79,7 +89,7 @@ def _draw_step(painter: QPainter, heading: str, step: Step, scene: Scene) -> Non
         below.append(Paragraph("\n".join(choices)))
     if step.task:
         below += [Paragraph(_("Your turn"), bold=True), Paragraph(step.task.text.about(run))]
-    scale = _scale_to_fit([*above, *below], TEXT_AREA.height() - FIGURE_HEIGHT - GAP)
+    scale = _scale_to_fit([*above, *below], TEXT_AREA.height() - MIN_FIGURE_HEIGHT - GAP)
     top = _draw_text(painter, above, TEXT_AREA.top(), scale)
     spare = TEXT_AREA.bottom() - top - _height(below, scale) - GAP
     size = TEXT_AREA.width() + 30, min(spare, 700 + 120 * len(step.plots))
@@ -90,6 +100,7 @@ def _draw_step(painter: QPainter, heading: str, step: Step, scene: Scene) -> Non
 
 
 def _answers(step: Step, scene: Scene) -> list[str]:
+    """The answer to the step's question and a solution to its task, for those that it has."""
     texts = []
     if question := step.question:
         outcome = ExplainedRun.of(scene.study.change(**question.then).current)
@@ -106,8 +117,8 @@ def _answers(step: Step, scene: Scene) -> list[str]:
 def _draw_answers(
     pdf: QPdfWriter, painter: QPainter, title: str, answers: list[list[Paragraph]]
 ) -> None:
-    """On pages of their own, so that they can be held back."""
-    heading = [Paragraph(title, 20, shade=LIGHT.muted), Paragraph(_("Answers"), 36, bold=True)]
+    """Draw the answers on pages of their own, so that a teacher can hold them back."""
+    heading = [Paragraph(title, 20, ink=LIGHT.muted), Paragraph(_("Answers"), 36, bold=True)]
     top = TEXT_AREA.bottom()
     for answer in answers:
         scale = _scale_to_fit(answer, TEXT_AREA.height() - _height(heading, 1))
@@ -118,9 +129,10 @@ def _draw_answers(
 
 
 def _scale_to_fit(paragraphs: list[Paragraph], room: float) -> float:
+    """The scale of the fonts at which the paragraphs are at most `room` pixels high, if any is."""
     scale = 1.0
-    while scale > 0.2 and _height(paragraphs, scale) > room:
-        scale *= 0.9
+    while scale > SMALLEST_SCALE and _height(paragraphs, scale) > room:
+        scale *= SHRINK_FACTOR
     return scale
 
 
@@ -134,9 +146,10 @@ def _height(paragraphs: list[Paragraph], scale: float) -> float:
 
 
 def _draw_text(painter: QPainter, paragraphs: list[Paragraph], top: float, scale: float) -> float:
+    """Draw the paragraphs from `top` downwards, and return the y below them."""
     for each in paragraphs:
         painter.setFont(each.font_at(scale))
-        painter.setPen(colour(each.shade))
+        painter.setPen(colour(each.ink))
         painter.drawText(TEXT_AREA.translated(0, top - TEXT_AREA.top()), WRAP, each.text)
         top += _height([each], scale)
     return top

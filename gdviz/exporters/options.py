@@ -1,4 +1,4 @@
-"""What to export: the options of the command line, the API and the dialog alike. No Qt."""
+"""The export options, shared by the command line, the API and the dialog. It needs no Qt."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -18,8 +18,10 @@ PICTURES = (".png", ".svg", ".pdf")
 ANIMATIONS = (".gif", ".mp4")
 PAGE = ".html"
 FORMATS = (*PICTURES, *ANIMATIONS, PAGE, ".csv", ".py")
-SMALLEST_SIDE = 16
+SMALLEST_SIDE = 16  # pixels
+MOST_GIF_FPS = 50  # viewers slow down a GIF that is faster
 
+# The sizes that the dialog offers, in pixels.
 SIZES = {
     (1920, 1080): N_("Slide 16:9"),
     (1440, 1080): N_("Slide 4:3"),
@@ -54,6 +56,7 @@ HELP = {
 
 
 def help_of(name: str) -> str:
+    """The translated help for an option, with its limits filled in."""
     return _(HELP[name][1]).format(
         plots=", ".join(PLOTS),
         title=LONGEST_TITLE,
@@ -64,23 +67,30 @@ def help_of(name: str) -> str:
     )
 
 
-def _view(value: Any) -> Any:
+def _parse_view(value: Any) -> Any:
+    """Join a list of plots, or tidy a text of them, to the form "data,loss"."""
     parts = value.split(",") if isinstance(value, str) else value
     return ",".join(str(part).strip() for part in parts) if isinstance(parts, Sequence) else value
 
 
-def _size(value: Any) -> Any:
+def _parse_size(value: Any) -> Any:
+    """Split a text such as "1920x1080" into its two sides."""
     return re.split("[xX×]", value) if isinstance(value, str) else value
 
 
-def _steps(value: Any) -> Any:
+def _parse_steps(value: Any) -> Any:
+    """Read "3,5,8", or the inclusive range "3:8", as a list of steps.
+
+    A list that is too long is cut to one more than the limit, which is enough to have it refused.
+    """
     if isinstance(value, str):
         first, colon, last = value.partition(":")
         value = range(int(first), int(last) + 1) if colon else value.split(",")
     return list(value[: limits.FRAMES + 1]) if isinstance(value, Sequence) else value
 
 
-def _look(value: Any) -> Any:
+def _parse_look(value: Any) -> Any:
+    """Read a text such as "residuals=true;zoom=2" as a dictionary of view options."""
     if isinstance(value, str):
         pairs = (pair.partition("=") for pair in value.split(";") if pair.strip())
         return {name.strip(): text.strip() for name, _equals, text in pairs}
@@ -92,17 +102,19 @@ StepList = Annotated[tuple[NonNegativeInt, ...], Field(min_length=1, max_length=
 
 
 class ExportOptions(BaseModel):
+    """What to export, and where. HELP describes each option, and `split_options` checks them."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     path: Path
-    view: Annotated[str, BeforeValidator(_view)] = "all"  # or plots with commas between them
+    view: Annotated[str, BeforeValidator(_parse_view)] = "all"  # or plots with commas between them
     split: bool | None = None  # None leaves these four as the experiment has them
     title: Title | None = None
     names: Names | None = None
     focus: int | None = Field(None, ge=1)
     step: NonNegativeInt | None = None
-    steps: Annotated[StepList | None, BeforeValidator(_steps)] = None
-    size: Annotated[tuple[Side, Side], BeforeValidator(_size)] = (1920, 1080)
+    steps: Annotated[StepList | None, BeforeValidator(_parse_steps)] = None
+    size: Annotated[tuple[Side, Side], BeforeValidator(_parse_size)] = (1920, 1080)
     theme: Literal["light", "dark"] = "light"
     transparent: bool = False
     caption: bool = False
@@ -111,10 +123,11 @@ class ExportOptions(BaseModel):
     code: Literal["numpy", "torch"] = "numpy"
     lesson: Path | None = None
     slider: tuple[sliders.PageSlider, ...] = ()
-    look: Annotated[dict[str, Any], BeforeValidator(_look)] = {}
+    look: Annotated[dict[str, Any], BeforeValidator(_parse_look)] = {}
 
     @property
     def format(self) -> str:
+        """The file's extension in lower case, with its dot."""
         return self.path.suffix.lower()
 
     @property
@@ -128,7 +141,7 @@ class ExportOptions(BaseModel):
 
 
 def split_options(path: Path, options: Mapping[str, Any]) -> tuple[ExportOptions, dict[str, Any]]:
-    """The checked export options, and the rest, which describe the experiment."""
+    """Split the options into checked export options and the rest, which describe the experiment."""
     given = {name: value for name, value in options.items() if name in HELP and value is not None}
     given["slider"] = sliders.parse(given.get("slider", ()))
     try:
@@ -143,7 +156,7 @@ def split_options(path: Path, options: Mapping[str, Any]) -> tuple[ExportOptions
         raise InputError(
             message.format(name=name, form=form, value=value, help=help_text)
         ) from None
-    _check(wanted)
+    _check_options(wanted)
     return wanted, {name: value for name, value in options.items() if name not in HELP}
 
 
@@ -157,7 +170,8 @@ def _check_view(view: str) -> None:
             raise InputError(_("view names {name} twice.").format(name=name))
 
 
-def _check(options: ExportOptions) -> None:
+def _check_options(options: ExportOptions) -> None:
+    """Raise InputError if the options name something unknown, or do not go together."""
     _check_view(options.view)
     if options.format not in FORMATS:
         message = _("The file's extension picks the format, and must be one of {formats}.")
@@ -173,6 +187,6 @@ def _check(options: ExportOptions) -> None:
     if options.format in ANIMATIONS and prod(options.size) > limits.FRAME_PIXELS:
         message = _("An animation may have up to {limit:,} pixels a frame. Try 3840x2160.")
         raise InputError(message.format(limit=limits.FRAME_PIXELS))
-    if options.format == ".gif" and (options.fps or 0) > 50:
+    if options.format == ".gif" and (options.fps or 0) > MOST_GIF_FPS:
         raise InputError(_("Viewers slow down a GIF above 50 fps. Use a lower fps, or an MP4."))
-    View().change(**options.look)
+    View().change(**options.look)  # raises if a view option is unknown or has a bad value

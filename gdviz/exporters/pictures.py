@@ -1,4 +1,7 @@
-"""PNG and PDF. Each is made in memory, since Qt's writers can fail to write without a word."""
+"""Writes figures as PNG and PDF.
+
+Each file is made in memory first, since Qt's writers can fail to write without reporting it.
+"""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -14,10 +17,13 @@ from gdviz.render.qt import FigurePainter
 from gdviz.session.scene import Scene
 
 PDF_DPI = 144  # 1920×1080 is then 13⅓ by 7½ inches, the size of a slide
+POINTS_PER_INCH = 72
+PNG_QUALITY = 80  # PNG is lossless at any quality; a high one compresses less, and so is quick
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[QBuffer]:
+def _buffered_file(path: Path) -> Iterator[QBuffer]:
+    """Yield a buffer for Qt to write to, and then save its bytes to the path."""
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     yield buffer
@@ -25,18 +31,19 @@ def _writing(path: Path) -> Iterator[QBuffer]:
 
 
 def write_png(path: Path, image: QImage) -> None:
-    with _writing(path) as buffer:
-        image.save(buffer, "PNG", 80)  # type: ignore[call-overload]  # lossless, and quick
+    with _buffered_file(path) as buffer:
+        image.save(buffer, "PNG", PNG_QUALITY)  # type: ignore[call-overload]
 
 
 @contextmanager
 def pdf_pages(
     path: Path, size: tuple[float, float], title: str
 ) -> Iterator[tuple[QPdfWriter, QPainter]]:
-    with _writing(path) as buffer:
+    """Yield a PDF writer and its painter, for pages of this size in pixels. Saves on leaving."""
+    with _buffered_file(path) as buffer:
         pdf = QPdfWriter(buffer)
         pdf.setResolution(PDF_DPI)
-        points = QSizeF(*size) * (72 / PDF_DPI)
+        points = QSizeF(*size) * (POINTS_PER_INCH / PDF_DPI)
         pdf.setPageSize(
             QPageSize(points, QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch)
         )
@@ -48,22 +55,23 @@ def pdf_pages(
 
 
 def write_pdf(path: Path, figure: Figure, scenes: Sequence[Scene]) -> Iterator[float]:
-    """A page for each scene. Yields the share done."""
-    title, pictures = figure.title or wording.title(scenes[0].experiment), FigurePainter(figure)
+    """Write a PDF with a page for each scene, and yield the share done."""
+    title = figure.title or wording.title(scenes[0].experiment)
+    figure_painter = FigurePainter(figure)
     with pdf_pages(path, figure.size, title) as (pdf, painter):
         for page, scene in enumerate(scenes):
             if page:
                 pdf.newPage()
-            pictures.paint(painter, scene)
+            figure_painter.paint(painter, scene)
             yield (page + 1) / len(scenes)
 
 
 def write_pngs(paths: Sequence[Path], figure: Figure, scenes: Sequence[Scene]) -> Iterator[float]:
-    """A file for each scene. Yields the share done."""
-    pictures = FigurePainter(figure)
+    """Write a PNG file for each scene, and yield the share done."""
+    figure_painter = FigurePainter(figure)
     for done, (path, scene) in enumerate(zip(paths, scenes, strict=True)):
-        with ThreadPoolExecutor(1) as helper:  # compressing takes long enough to stall a window
-            writing = helper.submit(write_png, path, pictures.image(scene))
+        with ThreadPoolExecutor(1) as pool:  # compressing takes long enough to stall a window
+            writing = pool.submit(write_png, path, figure_painter.image(scene))
             while wait([writing], timeout=0.01).not_done:
                 yield done / len(scenes)
             writing.result()

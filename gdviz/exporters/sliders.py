@@ -1,4 +1,7 @@
-"""A page's sliders: the values of each, and the study at every position. No Qt."""
+"""The sliders of an exported web page: their values, and the study at each position.
+
+A position is one combination of the sliders' values. This module needs no Qt.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -19,14 +22,17 @@ from gdviz.session.study import Study, split_values
 
 MOST_SLIDERS = 2
 MOST_POSITIONS = 100  # of the sliders together
+SUGGESTED_MULTIPLES = (0.1, 0.2, 0.5, 2, 5, 10, 20)  # of the value in use, on a log scale
 
 
 class PageSlider(NamedTuple):
+    """A slider on a page: the name of a setting, and the values that it can take."""
+
     name: str
     values: tuple[Any, ...]
 
     def nearest(self, settings: Settings) -> int:
-        """The position of the value in use, or else of the closest number, or else the first."""
+        """The index of the value in use, or else of the closest number, or else 0."""
         current = getattr(settings, self.name)
         if current in self.values:
             return self.values.index(current)
@@ -36,18 +42,18 @@ class PageSlider(NamedTuple):
 
 
 def parse(given: Any) -> tuple[PageSlider, ...]:
-    """From "lr=0.1,0.3" or {"lr": [0.1, 0.3]}, or a list of those."""
+    """Read and check sliders given as "lr=0.1,0.3", {"lr": [0.1, 0.3]} or a list of those."""
     sliders: list[PageSlider] = []
     for each in given if isinstance(given, list | tuple) else [given]:
         pairs = each.items() if isinstance(each, Mapping) else [split_values(str(each))]
-        sliders += [_slider(str(name), values) for name, values in pairs]
+        sliders += [_checked_slider(str(name), values) for name, values in pairs]
     if len(sliders) > MOST_SLIDERS or len({slider.name for slider in sliders}) < len(sliders):
         raise InputError(_("A page has up to two sliders, each for a different setting."))
     _check_positions(prod(len(slider.values) for slider in sliders))
     return tuple(sliders)
 
 
-def _slider(name: str, values: Any) -> PageSlider:
+def _checked_slider(name: str, values: Any) -> PageSlider:
     name = name.strip().replace("-", "_")
     is_list = isinstance(values, Sequence | np.ndarray) and not isinstance(values, str)
     if name not in SPECS or not is_list or len(values) < 2:
@@ -64,29 +70,34 @@ def _check_positions(count: int) -> None:
 
 
 def positions(sliders: Sequence[PageSlider]) -> list[dict[str, Any]]:
-    """The settings at each, with the last slider moving fastest."""
+    """The sliders' settings at each position, with the last slider moving fastest."""
     _check_positions(prod(len(slider.values) for slider in sliders))
     names = [slider.name for slider in sliders]
-    each = product(*(slider.values for slider in sliders))
-    return [dict(zip(names, values, strict=True)) for values in each]
+    combinations = product(*(slider.values for slider in sliders))
+    return [dict(zip(names, values, strict=True)) for values in combinations]
 
 
 def studies(study: Study, sliders: Sequence[PageSlider]) -> list[Study]:
-    """One for each position. Whatever has no slider stays as it is."""
-    found = [_changed(study, changes) for changes in positions(sliders)]
+    """The study at each position of the sliders. A setting that has no slider is not set."""
+    found = [_changed_study(study, changes) for changes in positions(sliders)]
     check_steps(found)
     return found
 
 
 def check_steps(studies: Sequence[Study]) -> None:
+    """Raise InputError if there are several studies, with too many steps in all for one page."""
     steps = sum(experiment.steps for study in studies for experiment in study.experiments)
     if len(studies) > 1 and steps > limits.STEPS:
         message = _("A page's sliders may cover {limit:,} steps in all; these need {steps:,}.")
         raise InputError(message.format(limit=limits.STEPS, steps=steps))
 
 
-def _changed(study: Study, changes: dict[str, Any]) -> Study:
-    """What compared runs share changes in them all; what sets them apart, in the current one."""
+def _changed_study(study: Study, changes: dict[str, Any]) -> Study:
+    """The study with these settings changed.
+
+    A setting that the compared runs share changes in them all. One that sets them apart changes
+    only in the current run.
+    """
     shared = {name: value for name, value in changes.items() if name not in study.differences}
     own = {name: value for name, value in changes.items() if name in study.differences}
     if shared:
@@ -98,7 +109,7 @@ def _changed(study: Study, changes: dict[str, Any]) -> Study:
 
 
 def suggested(settings: Settings, name: str) -> list[Any]:
-    """A few values to start from, with the one in use among them."""
+    """A few values to offer for a setting's slider, with the one in use among them."""
     spec, current = SPECS[name], getattr(settings, name)
     if not spec.slider:
         return list(spec.choices)
@@ -108,7 +119,7 @@ def suggested(settings: Settings, name: str) -> list[Any]:
     if scale == "linear":
         spread = np.linspace(low, high, 10 if isinstance(current, int) else 6)
     elif current:
-        spread = current * np.array([0.1, 0.2, 0.5, 2, 5, 10, 20])
+        spread = current * np.array(SUGGESTED_MULTIPLES)
     else:
         spread = np.geomspace(low, high, 8)
     kind = type(current)

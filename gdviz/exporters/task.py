@@ -1,4 +1,4 @@
-"""Exports as generators that yield the share done, so that a window can run one between events.
+"""Runs an export as a generator of the share done, so that a window can step it between events.
 
 Closing the generator cancels the export, and leaves the files as they were. The first step reads
 the data, which may take long but needs no Qt. The later ones are short.
@@ -23,41 +23,50 @@ from gdviz.session.study import Document
 
 ExportTask = Task[list[Path]]
 LONG_RUN = 10_000  # steps; computing more is worth half of the progress bar
+GIF_FPS, MP4_FPS = 20, 30  # unless the options say otherwise
 
 
 def export_task(
     options: ExportOptions, load: Callable[[], Document | Scene], protected: Sequence[Path]
 ) -> ExportTask:
-    """`protected` are the files that the data came from."""
+    """Export what `load` returns, or a lesson. Yields the share done, and returns the files.
+
+    `protected` are the files that the data came from, which the export refuses to replace.
+    """
     paths = options.paths
     refuse_to_replace(protected, paths)
     with replacing(*paths) as drafts:
         if options.lesson:
             yield 0.0
-            yield from _written_in(notation.Notation(), _write_lesson(drafts[0], options))
+            yield from _with_notation(notation.Notation(), _write_lesson(drafts[0], options))
         else:
             given = load()
             sliders.studies(given.study, options.slider)  # refuses a bad one before any work
             yield 0.0
-            scene, done = (given, 0.0) if isinstance(given, Scene) else (yield from _compute(given))
+            if isinstance(given, Scene):
+                scene, done = given, 0.0
+            else:
+                scene, done = yield from _compute_scene(given)
             letters = scene.view.change(**options.look).notation
-            yield from between(done, 1, _written_in(letters, _write(drafts, options, scene)))
+            yield from between(
+                done, 1, _with_notation(letters, _write_scene(drafts, options, scene))
+            )
     return paths
 
 
-def _written_in(letters: notation.Notation, work: Task[None]) -> Task[None]:
-    """Between the steps, a window goes on in its own notation."""
-    with closing(work):
+def _with_notation(letters: notation.Notation, task: Task[None]) -> Task[None]:
+    """Step a task with this notation in force. Between the steps, a window keeps its own."""
+    with closing(task):
         while True:
             with notation.using(letters):
-                share = next(work, None)
+                share = next(task, None)
             if share is None:
                 return
             yield share
 
 
-def _compute(document: Document) -> Task[tuple[Scene, float]]:
-    """Returns the scene, and the share of the export that computing it counts for."""
+def _compute_scene(document: Document) -> Task[tuple[Scene, float]]:
+    """Compute the runs. Returns the scene, and the share of the export that this counts for."""
     experiments = document.study.experiments
     weight = 0.5 if sum(experiment.steps for experiment in experiments) > LONG_RUN else 0.0
     runs = yield from between(0, weight, ExplainedRun.compute_all(experiments))
@@ -75,7 +84,11 @@ def _write_lesson(path: Path, options: ExportOptions) -> Task[None]:
     return write_handout(path, options)
 
 
-def _write(drafts: Sequence[Path], options: ExportOptions, scene: Scene) -> Task[None]:
+def _write_scene(drafts: Sequence[Path], options: ExportOptions, scene: Scene) -> Task[None]:
+    """Write the scene to the draft files in the options' format, and yield the share done.
+
+    Each writer is imported only when it is needed, since some load Qt or the video encoder.
+    """
     scene = composed(options, scene)
     if options.format == ".csv":
         from gdviz.exporters.csv_table import write_csv
@@ -94,8 +107,8 @@ def _write(drafts: Sequence[Path], options: ExportOptions, scene: Scene) -> Task
 
         yield from write_page(drafts[0], options, scene)
         return
-    for fuller in scene.completed(names):
-        scene = fuller
+    for more_complete in scene.completed(names):
+        scene = more_complete
         yield 0.0
     figure, scenes = make_figure(options, scene), [scene.at(tick) for tick in playheads]
     if options.format == ".svg":
@@ -111,8 +124,9 @@ def _write(drafts: Sequence[Path], options: ExportOptions, scene: Scene) -> Task
     else:
         from gdviz.exporters import animations
 
-        fps = options.fps or (20 if options.format == ".gif" else 30)
-        playheads = playheads if options.steps else animations.paced(scene, options.frames, fps)
+        fps = options.fps or (GIF_FPS if options.format == ".gif" else MP4_FPS)
+        if not options.steps:
+            playheads = animations.paced_playheads(scene, options.frames, fps)
         write = animations.write_gif if options.format == ".gif" else animations.write_mp4
         yield from write(drafts[0], figure, scene, playheads, fps)
 

@@ -1,11 +1,12 @@
-// The cards of a lesson's step. Each has an element, and may follow the frame on show.
-// `kept` is the step's part of the learner's progress, and `keep` stores it after a change.
+// Builds the cards of a lesson's step: its question, its task, its code and its results.
+// A card has an `element`, and may have a `follow` function that is called for each frame shown.
+// `state` is the step's part of the learner's progress, and `save` stores it after a change.
 
 const { words } = page;
 
-function button(text, pressed, className = "") {
+function button(text, onClick, className = "") {
   const made = element("button", { className: `button ${className}` }, text);
-  made.addEventListener("click", pressed);
+  made.addEventListener("click", onClick);
   return made;
 }
 
@@ -13,7 +14,8 @@ function replyElement() {
   return element("p", { className: "reply", role: "status" });
 }
 
-function say(reply, text, solved) {
+/** Shows a reply. Unchanged text is left alone, so that a screen reader does not repeat it. */
+function showReply(reply, text, solved) {
   if (reply.textContent !== text) reply.textContent = text;
   reply.classList.toggle("solved", solved);
 }
@@ -23,7 +25,8 @@ function exerciseCard(id, heading, text, ...parts) {
   return element("div", { id, className: "exercise" }, ...words, ...parts);
 }
 
-function questionCard(step, kept, keep) {
+/** A multiple-choice question. The first choice is final, and plays what really happens. */
+function questionCard(step, state, save) {
   const { text, choices, answer, replies } = step.question;
   const reply = replyElement();
   const buttons = choices.map((choice, i) => button(choice, () => choose(i), "answer"));
@@ -32,67 +35,70 @@ function questionCard(step, kept, keep) {
     buttons.forEach((each, i) => {
       each.ariaDisabled = "true";
       each.classList.toggle("right", i === answer);
-      each.classList.toggle("wrong", i !== answer && i === kept.choice);
+      each.classList.toggle("wrong", i !== answer && i === state.choice);
     });
-    say(reply, replies[kept.choice], kept.choice === answer);
+    showReply(reply, replies[state.choice], state.choice === answer);
   }
 
   function choose(choice) {
-    if (kept.choice !== undefined) return;
-    kept.choice = choice;
-    keep();
+    if (state.choice !== undefined) return;
+    state.choice = choice;
+    save();
     mark();
     reply.scrollIntoView({ block: "nearest" });
-    present(step.reel + step.question.outcome, null);
+    showAnimation(step.firstAnimation + step.question.outcome, null);
   }
 
-  if (kept.choice !== undefined) mark();
+  if (state.choice !== undefined) mark();
   return { element: exerciseCard("question", words.predict, text, ...buttons, reply) };
 }
 
-function taskCard(step, kept, keep) {
+/** A task with sliders. Each attempt shows its animation and the judgement recorded with it. */
+function taskCard(step, state, save) {
   const { text, sliders, solution, playhead } = step.task;
   const reply = replyElement();
   const controls = element("div");
-  const offer = (values) => {
+  const showSliders = (values) => {
     controls.replaceChildren(...sliderElements(sliders, values, () => attempt(values)));
   };
 
   function attempt(values, at = sliders.length ? (playhead ?? "end") : playhead) {
-    kept.values = values;
-    keep();
-    present(reelOfAttempt(step, values), at);
+    state.values = values;
+    save();
+    showAnimation(animationOfAttempt(step, values), at);
   }
 
   function showMe() {
     const values = [...solution];
-    offer(values);
+    showSliders(values);
     attempt(values, playhead);
   }
 
   function follow({ judgements }, frame) {
-    if (!kept.values && playhead === null) return; // nothing has been tried yet
+    if (!state.values && playhead === null) return; // nothing has been tried yet
     const { solved, reply: answer } = judgements[Math.min(frame, judgements.length - 1)];
-    say(reply, answer, solved);
-    if (solved && !kept.solved) {
-      kept.solved = true;
-      keep();
+    showReply(reply, answer, solved);
+    if (solved && !state.solved) {
+      state.solved = true;
+      save();
     }
   }
 
-  offer(kept.values ?? sliders.map((slider) => slider.start));
+  showSliders(state.values ?? sliders.map((slider) => slider.start));
   const parts = [controls, reply, button(words.showMe, showMe, "quiet show-me")];
   return { element: exerciseCard("task", words.turn, text, ...parts), follow };
 }
 
-function reelOfAttempt(step, values) {
-  return step.reel + step.task.positions[positionOf(step.task.sliders, values)];
+/** The index of the animation for these values of the task's sliders. */
+function animationOfAttempt(step, values) {
+  return step.firstAnimation + step.task.positions[positionOf(step.task.sliders, values)];
 }
 
+/** The step's code, with a button that runs it line by line. */
 function codeCard() {
   const lines = element("pre");
   const nextLine = button(words.nextLine, advance, "quiet");
-  let ahead = 0;
+  let ahead = 0; // how many lines have been run since the frame on show
 
   function list(listing) {
     const rows = listing.map(([text, value, isLit]) =>
@@ -102,7 +108,7 @@ function codeCard() {
   }
 
   function advance() {
-    const listings = player.reel.listings[player.frame];
+    const listings = player.animation.listings[player.frame];
     player.pause();
     if (++ahead < listings.length) list(listings[ahead]);
     else player.seek(player.frame + 1);
@@ -119,6 +125,7 @@ function codeCard() {
   return { element: element("div", { id: "code" }, lines, nextLine), follow };
 }
 
+/** The table of results for the frame on show. */
 function resultsCard() {
   const table = element("table", { id: "results", hidden: true });
 

@@ -1,75 +1,88 @@
-// The page of a lesson: turns its steps, and keeps the learner's progress in this browser.
+// Runs the page of a lesson: shows its steps, and keeps the learner's progress in this browser.
 
-const STORE = `gdviz lesson ${page.name}`;
-const progress = recalled() ?? { index: 0, steps: page.steps.map(() => ({})) };
+const STORAGE_KEY = `gdviz lesson ${page.name}`;
+const progress = loadProgress() ?? { index: 0, steps: page.steps.map(() => ({})) };
 
-// A browser may refuse storage. Progress then lasts as long as the page is open.
-function recalled() {
+/**
+ * The stored progress, or null if there is none.
+ * A browser may refuse storage. Progress then lasts as long as the page is open.
+ */
+function loadProgress() {
   try {
-    return JSON.parse(localStorage.getItem(STORE));
+    return JSON.parse(localStorage.getItem(STORAGE_KEY));
   } catch {
     return null;
   }
 }
 
-function keep() {
-  dots.forEach((dot, i) => dot.classList.toggle("done", progress.steps[i].seen === true && isDone(i)));
+/** Stores the progress, and marks the dots of the steps that are done. */
+function saveProgress() {
+  dots.forEach((dot, i) => {
+    dot.classList.toggle("done", progress.steps[i].seen === true && isDone(i));
+  });
   try {
-    localStorage.setItem(STORE, JSON.stringify(progress));
+    localStorage.setItem(STORAGE_KEY, JSON.stringify(progress));
   } catch {}
 }
 
 function isDone(index) {
-  const [{ question, task }, kept] = [page.steps[index], progress.steps[index]];
-  return (!question || kept.choice !== undefined) && (!task || kept.solved === true);
+  const [{ question, task }, state] = [page.steps[index], progress.steps[index]];
+  return (!question || state.choice !== undefined) && (!task || state.solved === true);
 }
 
-/** `at` is a tick to pause at, "end", or null to play from the start. */
-async function present(reel, at) {
-  const stays = at === null && matchMedia("(prefers-reduced-motion: reduce)").matches;
+/** Shows an animation. `at` is a tick to pause at, "end", or null to play from the start. */
+async function showAnimation(index, at) {
+  const skipsToEnd = at === null && matchMedia("(prefers-reduced-motion: reduce)").matches;
   player.pause();
-  const isShown = await player.load(reel, at === "end" || stays ? null : (at ?? 0));
-  if (isShown && at === null && !stays) player.play();
+  const isShown = await player.load(index, at === "end" || skipsToEnd ? null : (at ?? 0));
+  if (isShown && at === null && !skipsToEnd) player.play();
 }
 
+/** Shows a step as the learner left it, and returns its heading. */
 function open(index) {
-  const [step, kept] = [page.steps[index], progress.steps[index]];
+  const [step, state] = [page.steps[index], progress.steps[index]];
   const [code, results] = [codeCard(), resultsCard()];
   const exercises = [step.question && questionCard, step.task && taskCard]
     .filter(Boolean)
-    .map((card) => card(step, kept, keep));
+    .map((card) => card(step, state, saveProgress));
   const heading = element("h2", { tabIndex: -1 }, step.title);
   const formula = step.formula ? [element("p", { className: "formula" }, step.formula)] : [];
   const paragraphs = step.paragraphs.map((text) => element("p", {}, text));
   reading.replaceChildren(heading, ...paragraphs, ...formula);
-  doing.replaceChildren(...[code, ...exercises, results].map((card) => card.element));
+  const cards = [code, ...exercises, results];
+  doing.replaceChildren(...cards.map((card) => card.element));
   player.onFrame = () => {
-    for (const card of [code, ...exercises, results]) card.follow?.(player.reel, player.frame);
+    for (const card of cards) card.follow?.(player.animation, player.frame);
   };
   progress.index = index;
-  kept.seen = true;
-  keep();
+  state.seen = true;
+  saveProgress();
   dots.forEach((dot, i) => (dot.ariaCurrent = i === index ? "step" : null));
   back.disabled = index === 0;
   next.textContent = index + 1 < page.steps.length ? words.next : words.finish;
-  say(ending, "", false);
-  if (kept.values) present(reelOfAttempt(step, kept.values), step.task.playhead ?? "end");
-  else if (kept.choice !== undefined) present(step.reel + step.question.outcome, "end");
-  else present(step.reel, step.at);
+  showReply(ending, "", false);
+  if (state.values) {
+    showAnimation(animationOfAttempt(step, state.values), step.task.playhead ?? "end");
+  } else if (state.choice !== undefined) {
+    showAnimation(step.firstAnimation + step.question.outcome, "end");
+  } else {
+    showAnimation(step.firstAnimation, step.at);
+  }
   return heading;
 }
 
-function turnTo(index) {
+function goToStep(index) {
   open(index).focus({ preventScroll: true });
   scrollTo(0, 0);
   scroller.scrollTo(0, 0);
 }
 
-function onward() {
-  if (progress.index + 1 < page.steps.length) return turnTo(progress.index + 1);
+/** Goes to the next step or, after the last one, says what is still to do. */
+function goForward() {
+  if (progress.index + 1 < page.steps.length) return goToStep(progress.index + 1);
   const left = page.steps.filter((_step, i) => !isDone(i)).map((step) => step.title);
   const text = left.length ? `${words.unfinished} ${left.join(" · ")}` : words.finished;
-  say(ending, text, !left.length);
+  showReply(ending, text, !left.length);
 }
 
 function reset() {
@@ -78,14 +91,14 @@ function reset() {
 }
 
 const dots = page.steps.map((step, i) =>
-  Object.assign(button(i + 1, () => turnTo(i), "dot"), { title: step.title }),
+  Object.assign(button(i + 1, () => goToStep(i), "dot"), { title: step.title }),
 );
 const reading = element("div", { id: "reading" });
 const doing = element("div", { id: "doing" });
 const scroller = element("div", { id: "scroller" }, reading, doing);
 const ending = Object.assign(replyElement(), { id: "ending" });
-const back = button(words.back, () => turnTo(progress.index - 1));
-const next = button(words.next, onward, "primary");
+const back = button(words.back, () => goToStep(progress.index - 1));
+const next = button(words.next, goForward, "primary");
 const turning = element("div", {}, button(words.reset, reset, "quiet"), back, next);
 
 document.querySelector("header").append(element("nav", { ariaLabel: words.lesson }, ...dots));

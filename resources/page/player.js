@@ -1,8 +1,8 @@
-// Plays a reel. It only chooses which frame to show: nothing is computed or laid out here.
+// Plays an animation. It only chooses which frame to show: nothing is computed or laid out here.
 
 const byId = (id) => document.getElementById(id);
 
-/** Strings among the children become text, never markup. */
+/** Creates an HTML element. Strings among the children become text, never markup. */
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
@@ -16,14 +16,15 @@ function svgElement(tag, attributes = {}) {
 }
 
 function plotElement({ title, box, place }) {
-  const plot = svgElement("svg", { viewBox: box, class: "drawing", role: "group", "aria-label": title });
+  const attributes = { viewBox: box, class: "drawing", role: "group", "aria-label": title };
+  const plot = svgElement("svg", attributes);
   ["left", "top", "width", "height"].forEach((side, i) => {
     plot.style.setProperty(`--${side}`, `${place[i]}%`);
   });
   return plot;
 }
 
-function keyElement({ box, svg }) {
+function legendEntryElement({ box, svg }) {
   const key = svgElement("svg", { viewBox: box, class: "drawing" });
   key.innerHTML = svg;
   return key;
@@ -34,7 +35,10 @@ function verdictElement({ status, name, text }) {
   return element("li", { className: status }, ...label, text);
 }
 
-/** Replaces only the layers that differ from those on show. */
+/**
+ * Draws a frame of one plot, replacing only the layers that differ from those on show.
+ * `frame` has two indices into `strings` for each layer: its opening tags, and its SVG.
+ */
 function drawFrame(plot, frame, strings) {
   const count = frame.length / 2;
   while (plot.children.length > count) plot.lastChild.remove();
@@ -47,13 +51,14 @@ function drawFrame(plot, frame, strings) {
   }
 }
 
+/** Shows one animation at a time, and handles the playback buttons, the timeline and the keys. */
 class Player {
-  reel = null;
+  animation = null;
   frame = 0;
   playing = false;
   onFrame = () => {};
-  #wanted = {}; // while a reel is on its way
-  #request = 0;
+  #pendingLoad = {}; // a token for the latest call of load(), or null once that has finished
+  #frameRequest = 0; // the id from requestAnimationFrame
 
   constructor() {
     const moves = {
@@ -65,11 +70,19 @@ class Player {
     };
     for (const [id, move] of Object.entries(moves)) byId(id).addEventListener("click", move);
     byId("timeline").addEventListener("input", (event) => this.seek(event.target.valueAsNumber));
-    const keys = { " ": "play", ArrowLeft: "back", ArrowRight: "forward", Home: "start", End: "end" };
+    const keys = {
+      " ": "play",
+      ArrowLeft: "back",
+      ArrowRight: "forward",
+      Home: "start",
+      End: "end",
+    };
     document.addEventListener("keydown", (event) => {
-      const controlsOwn = event.target.matches(event.key === " " ? "button, [type=radio]" : "input");
+      // A focused control keeps the keys that it uses itself.
+      const controls = event.key === " " ? "button, [type=radio]" : "input";
+      const isForControl = event.target.matches(controls);
       const isPlain = !(event.altKey || event.ctrlKey || event.metaKey);
-      if (event.key in keys && isPlain && !controlsOwn) {
+      if (event.key in keys && isPlain && !isForControl) {
         event.preventDefault();
         moves[keys[event.key]]();
       }
@@ -77,51 +90,57 @@ class Player {
     this.pause();
   }
 
+  /** The index of the last frame. */
   get last() {
-    return this.reel ? this.reel.ticks.length - 1 : 0;
+    return this.animation ? this.animation.ticks.length - 1 : 0;
   }
 
-  /** The tick on show, or null at the end: there another reel should be at its own end. */
+  /** The tick on show, or null at the end, so that the next animation opens at its own end. */
   get tick() {
-    return this.frame === this.last ? null : this.reel.ticks[this.frame];
+    return this.frame === this.last ? null : this.animation.ticks[this.frame];
   }
 
-  /** Shows a reel at a tick, or at its end. Resolves to false if a later call took its place. */
-  async load(number, tick = null) {
-    const wanted = (this.#wanted = {});
+  /**
+   * Shows the animation with this index at a tick, or at its end if `tick` is null.
+   * Resolves to false if a later call took its place.
+   */
+  async load(index, tick = null) {
+    const token = {};
+    this.#pendingLoad = token;
     byId("plots").ariaBusy = "true";
-    const reel = await reelAt(number);
-    if (this.#wanted !== wanted) return false;
-    this.#wanted = null;
-    this.reel = reel;
-    byId("room").style.setProperty("--aspect", reel.aspect);
-    byId("plots").replaceChildren(...reel.plots.map(plotElement));
-    byId("keys").replaceChildren(...reel.keys.map(keyElement));
-    byId("verdicts").replaceChildren(...reel.verdicts.map(verdictElement));
+    const animation = await animationAt(index);
+    if (this.#pendingLoad !== token) return false;
+    this.#pendingLoad = null;
+    this.animation = animation;
+    byId("room").style.setProperty("--aspect", animation.aspect);
+    byId("plots").replaceChildren(...animation.plots.map(plotElement));
+    byId("keys").replaceChildren(...animation.legend.map(legendEntryElement));
+    byId("verdicts").replaceChildren(...animation.verdicts.map(verdictElement));
     byId("timeline").max = this.last;
-    const longest = reel.counters[this.last].length;
+    const longest = animation.counters[this.last].length;
     byId("counter").style.minWidth = `${Math.min(longest, 30) * 0.9}ch`;
-    this.#show(tick === null ? this.last : reel.ticks.findLastIndex((each) => each <= tick));
+    const { ticks } = animation;
+    this.#show(tick === null ? this.last : ticks.findLastIndex((each) => each <= tick));
     byId("plots").ariaBusy = "false";
     if (this.playing) this.#run();
     return true;
   }
 
   seek(frame) {
-    if (this.#wanted) return;
+    if (this.#pendingLoad) return;
     this.pause();
     this.#show(Math.min(Math.max(frame, 0), this.last));
   }
 
   play() {
-    if (this.#wanted) return;
+    if (this.#pendingLoad) return;
     if (this.frame === this.last) this.#show(0);
     this.#setPlaying(true);
     this.#run();
   }
 
   pause() {
-    cancelAnimationFrame(this.#request);
+    cancelAnimationFrame(this.#frameRequest);
     this.#setPlaying(false);
   }
 
@@ -132,24 +151,25 @@ class Player {
     button.title = button.ariaLabel = playing ? page.words.pause : page.words.play;
   }
 
+  /** Plays on from the current frame by the clock, skipping frames if drawing falls behind. */
   #run() {
-    const { times } = this.reel;
+    const { times } = this.animation;
     const began = performance.now() - 1000 * times[this.frame];
     const advance = () => {
       const seconds = (performance.now() - began) / 1000;
       const due = times.findLastIndex((time) => time <= seconds);
       if (due > this.frame) this.#show(due);
       if (this.frame === this.last) this.pause();
-      else this.#request = requestAnimationFrame(advance);
+      else this.#frameRequest = requestAnimationFrame(advance);
     };
-    cancelAnimationFrame(this.#request);
-    this.#request = requestAnimationFrame(advance);
+    cancelAnimationFrame(this.#frameRequest);
+    this.#frameRequest = requestAnimationFrame(advance);
   }
 
   #show(frame) {
-    const { films, strings, counters } = this.reel;
+    const { plotFrames, strings, counters } = this.animation;
     this.frame = frame;
-    films.forEach((film, i) => drawFrame(byId("plots").children[i], film[frame], strings));
+    plotFrames.forEach((frames, i) => drawFrame(byId("plots").children[i], frames[frame], strings));
     byId("timeline").value = frame;
     byId("timeline").ariaValueText = byId("counter").textContent = counters[frame];
     this.onFrame();

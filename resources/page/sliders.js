@@ -1,6 +1,6 @@
-// Sliders over values that have a reel each. A choice is shown as a row of buttons.
+// Builds the sliders, whose every position has an animation. A choice is a row of radio buttons.
 
-function sliderElement({ label, values }, value, moved) {
+function sliderElement({ label, values }, value, onChange) {
   const input = element("input", { type: "range", max: values.length - 1, ariaLabel: label });
   const shown = element("output", { ariaHidden: "true" });
   const describe = () => (input.ariaValueText = shown.textContent = values[input.value]);
@@ -8,32 +8,32 @@ function sliderElement({ label, values }, value, moved) {
   input.value = value;
   input.addEventListener("input", () => {
     describe();
-    moved(input.valueAsNumber);
+    onChange(input.valueAsNumber);
   });
   describe();
   return element("label", { className: "slider" }, element("span", {}, label), input, shown);
 }
 
-function choiceElement({ label, values }, value, moved) {
+function choiceElement({ label, values }, value, onChange) {
   const options = values.map((text, i) => {
     const input = element("input", { type: "radio", name: label, checked: i === value });
-    input.addEventListener("change", () => moved(i));
+    input.addEventListener("change", () => onChange(i));
     return element("label", {}, input, text);
   });
   return element("fieldset", { className: "choice" }, element("legend", {}, label), ...options);
 }
 
-/** `values` holds the number of each slider's value, and is kept up to date. */
-function sliderElements(sliders, values, moved) {
+/** Builds each slider. `values` holds the index of each one's value, and is kept up to date. */
+function sliderElements(sliders, values, onChange) {
   return sliders.map((slider, i) =>
     (slider.isChoice ? choiceElement : sliderElement)(slider, values[i], (value) => {
       values[i] = value;
-      moved();
+      onChange();
     }),
   );
 }
 
-/** The number of their position together, in which the last slider moves fastest. */
+/** The index of this combination of the sliders' values, with the last slider moving fastest. */
 function positionOf(sliders, values) {
   return sliders.reduce((position, slider, i) => position * slider.values.length + values[i], 0);
 }

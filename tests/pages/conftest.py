@@ -2,7 +2,11 @@ import pytest
 
 from tests.support import program
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+NO_BACKGROUND_TRAFFIC = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+]
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 LAPTOP = {"viewport": {"width": 1366, "height": 768}}
 
@@ -13,29 +17,33 @@ def browser():
 
     chromium = program("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield playwright.chromium.launch(executable_path=chromium, args=NO_BACKGROUND_TRAFFIC)
 
 
 @pytest.fixture
 def visit(browser):
-    """Opens a file with the network off. A test fails if the page errs or asks for anything."""
-    contexts, faults = [], []
+    """A function that opens a file in the browser, with the network off.
+
+    The test fails if the page reports an error or requests any other resource.
+    """
+    contexts, problems = [], []
 
     def note_error(message):
         if message.type == "error":
-            faults.append(message.text)
+            problems.append(message.text)
 
-    def opened(path, phone=False, **options):
+    def open_page(path, phone=False, **options):
         options = (PHONE if phone else LAPTOP) | options
-        contexts.append(context := browser.new_context(offline=True, **options))
+        context = browser.new_context(offline=True, **options)
+        contexts.append(context)
         page = context.new_page()
-        page.on("pageerror", faults.append)
+        page.on("pageerror", problems.append)
         page.on("console", note_error)
-        page.on("request", lambda asked: asked.url == path.as_uri() or faults.append(asked.url))
+        page.on("request", lambda asked: asked.url == path.as_uri() or problems.append(asked.url))
         page.goto(path.as_uri())
         return page
 
-    yield opened
+    yield open_page
     for context in contexts:
         context.close()
-    assert not faults
+    assert not problems

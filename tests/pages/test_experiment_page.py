@@ -17,6 +17,7 @@ from tests.pages.reading import counter, fits_width, loaded, plot_words
 from tests.support import TWO, choose_file, command, pixels
 
 SHORT = {"batch_size": "full", "lr": 0.1, "epochs": 8}
+# JavaScript that leaves only the plots on the page, placed where the PNG has them.
 PLOTS_ALONE = """([x, y, width, height]) => {
     const plots = document.getElementById("plots");
     document.body.replaceChildren(plots);
@@ -92,7 +93,7 @@ def test_two_sliders_show_the_run_of_each_position(visit, tmp_path):
         ({"dataset": "circles", "degree": 2, "samples": 20_000, "epochs": 8, "lr": 0.5}, {}),
     ],
 )
-def test_a_frame_is_the_png(visit, tmp_path, settings, look):
+def test_a_frame_looks_like_the_png_of_the_same_step(visit, tmp_path, settings, look):
     options = settings | {"step": 7, "size": "1600x900", "look": look | {"detail_tab": "step"}}
     picture = pixels(gdviz.export(tmp_path / "frame.png", **options)[0])
     page = loaded(visit(gdviz.export(tmp_path / "frame.html", frames=2, **options)[0]))
@@ -102,11 +103,12 @@ def test_a_frame_is_the_png(visit, tmp_path, settings, look):
     figure.display(scene)
     places = np.array([(*p.area[:2], p.area.right, p.area.bottom) for p in figure.plots])
     places = places * 1600 / figure.page.width
-    near, far = places[:, :2].min(axis=0), places[:, 2:].max(axis=0)
+    top_left, bottom_right = places[:, :2].min(axis=0), places[:, 2:].max(axis=0)
     page.set_viewport_size({"width": 1600, "height": 900})
-    page.evaluate(PLOTS_ALONE, [*near.tolist(), *(far - near).tolist()])
-    (left, top), (right, bottom) = near.astype(int), far.astype(int)
+    page.evaluate(PLOTS_ALONE, [*top_left.tolist(), *(bottom_right - top_left).tolist()])
+    (left, top), (right, bottom) = top_left.astype(int), bottom_right.astype(int)
     difference = (pixels(io.BytesIO(page.screenshot())) - picture)[top:bottom, left:right]
+    # Blurring forgives the two renderers' antialiasing. The limits are in levels out of 255.
     blurred = np.abs(uniform_filter(difference.astype(float), (9, 9, 1)))
     assert blurred.mean() < 1.2 and blurred.max() < 50
 
@@ -162,6 +164,7 @@ def test_bad_sliders_are_refused_before_any_work(tmp_path, options, message):
 
 
 def pick(choice, text):
+    """Pick an item of a combo box as a user does, so that it emits `activated`."""
     choice.setCurrentText(text)
     choice.activated.emit(choice.currentIndex())
 

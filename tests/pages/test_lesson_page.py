@@ -43,6 +43,13 @@ for step in range(4):
 """
 task = { text = "Make two steps.", goal.reach_step = 2, done = "Made." }
 '''
+# JavaScript that sets a slider, or a row of radio buttons, to the value of this index.
+SET_CONTROL = """(control, value) => {
+    const inputs = control.querySelectorAll("input");
+    if (inputs[0].type === "radio") return inputs[value].click();
+    inputs[0].value = value;
+    inputs[0].dispatchEvent(new Event("input"));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -53,11 +60,12 @@ def lesson_page(tmp_path_factory):
 
 
 def press(page, name):
+    """Tap the button of this name, and wait for the animation that it may load."""
     loaded(page).get_by_role("button", name=name, exact=True).tap()
     loaded(page)
 
 
-def test_a_miss_is_answered_from_its_run_and_answers_are_kept(visit, lesson_page):
+def test_a_wrong_answer_is_explained_from_its_run_and_progress_is_kept(visit, lesson_page):
     page = loaded(visit(lesson_page, phone=True))
     assert page.inner_text("h1") == "Rates <i>&</i> starts"
     assert page.locator("#reading p").all_inner_texts() == ["One.", "Two </script>."]
@@ -95,7 +103,7 @@ def test_code_is_followed_line_by_line(visit, lesson_page):
 
 
 def solve(page, step):
-    """By trying the task's own controls, never "Show me"."""
+    """Solve the step's task by trying its own controls, never the "Show me" button."""
     if step.task.goal.reach_step:
         for _step in range(step.task.goal.reach_step):
             page.keyboard.press("ArrowRight")
@@ -104,17 +112,9 @@ def solve(page, step):
     counts = [len(values) for values in step.candidates(step.study()).values()]
     for position in product(*map(range, counts)):
         for control, value in zip(controls, position, strict=True):
-            control.evaluate(CHOOSE, value)
+            control.evaluate(SET_CONTROL, value)
         if loaded(page).locator("#task .solved").count():
             return
-
-
-CHOOSE = """(control, value) => {
-    const inputs = control.querySelectorAll("input");
-    if (inputs[0].type === "radio") return inputs[value].click();
-    inputs[0].value = value;
-    inputs[0].dispatchEvent(new Event("input"));
-}"""
 
 
 @pytest.mark.parametrize("name", loading.built_in())

@@ -12,7 +12,7 @@ from tests.support import ROOT
 pytestmark = pytest.mark.filterwarnings("ignore:Proactor event loop:RuntimeWarning")
 
 EXAMPLE = ROOT / "docs/examples/descent.ipynb"
-AFTERWARDS = [
+EXTRA_CELLS = [
     "print(get_ipython().active_eventloop)",
     "window = gdviz.show(block=False)",
     # Only a running event loop fires the timer, in the pause between two cells.
@@ -24,10 +24,10 @@ AFTERWARDS = [
 
 @pytest.fixture(scope="module")
 def outputs(tmp_path_factory):
-    """Of each code cell of the example and then of AFTERWARDS, in a real kernel."""
+    """The outputs of each code cell of the example and then of EXTRA_CELLS, from a real kernel."""
     folder = tmp_path_factory.mktemp("notebook")
     notebook = nbformat.read(EXAMPLE, as_version=4)
-    notebook.cells += map(nbformat.v4.new_code_cell, AFTERWARDS)
+    notebook.cells += map(nbformat.v4.new_code_cell, EXTRA_CELLS)
     settings = {"PYTHONPATH": str(ROOT), "IPYTHONDIR": str(folder), "XDG_CONFIG_HOME": str(folder)}
     client = NotebookClient(notebook, timeout=120, resources={"metadata": {"path": folder}})
     client.on_cell_executed = lambda **_cell: time.sleep(0.2)
@@ -36,6 +36,7 @@ def outputs(tmp_path_factory):
 
 
 def player(visit, tmp_path, output):
+    """Open a cell's HTML output in the browser, and return the iframe that plays it."""
     (path := tmp_path / "cell.html").write_text(output.data["text/html"], encoding="utf-8")
     frame = visit(path).frame_locator("iframe")
     frame.locator(LOADED).wait_for()
@@ -63,5 +64,5 @@ def test_a_check_shows_both_loops_and_the_mistake(visit, tmp_path, outputs):
 
 
 def test_only_a_window_starts_the_event_loop(outputs):
-    (before,), *_between, (after,) = outputs[-len(AFTERWARDS) :]
+    (before,), *_between, (after,) = outputs[-len(EXTRA_CELLS) :]
     assert (before.text, after.text) == ("None\n", "[True]\n")

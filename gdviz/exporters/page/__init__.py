@@ -1,1 +1,4 @@
-"""One self-contained web page that plays recordings of the real plots."""
+"""Exports an experiment or a lesson as one self-contained web page.
+
+The real plots are recorded as frames of SVG, which the scripts in resources/page play back.
+"""

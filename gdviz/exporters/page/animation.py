@@ -1,4 +1,7 @@
-"""The frames of one scene from start to end, as layers of SVG, with all that the player says about them."""
+"""Records a scene from start to end as frames of SVG, with the texts that the player shows.
+
+A frame of a plot is a list of layers, so that the page can store and redraw only what changes.
+"""
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
@@ -20,17 +23,24 @@ from gdviz.render.svg import FOR_PAGES
 from gdviz.session.scene import Scene, counter_text
 from gdviz.session.track import Timeline
 
+# One in this many frames goes to the first steps, which people step through one by one.
+FIRST_STEPS_ONE_IN = 6
+
 
 class SvgLayer(NamedTuple):
+    """The SVG of consecutive shapes that share a clip rectangle and an opacity."""
+
     clip: Rect
     opacity: float
     svg: str
 
 
+# By a cached layer's name: the key that it was drawn for, its SVG, and the roles of its shapes.
 LayerCache = dict[str, tuple[Hashable, list[SvgLayer], set[Role]]]
 
 
 def layers_of(shapes: Sequence[RecordedShape]) -> list[SvgLayer]:
+    """Turn recorded shapes into SVG, with a new layer wherever the clip or the opacity changes."""
     return [
         SvgLayer(clip, opacity, "".join(FOR_PAGES.markup(recorded.shape) for recorded in layer))
         for (clip, opacity), layer in groupby(shapes, attrgetter("clip", "opacity"))
@@ -38,7 +48,11 @@ def layers_of(shapes: Sequence[RecordedShape]) -> list[SvgLayer]:
 
 
 class LayerRecorder(Recorder):
-    """`layer_cache` is kept from one frame of a plot to the next."""
+    """Records one frame of a plot as layers of SVG.
+
+    `layer_cache` is kept from one frame of the plot to the next, so that a cached layer is drawn
+    again only when its key changes.
+    """
 
     def __init__(self, theme: Theme, place: Rect, layer_cache: LayerCache) -> None:
         super().__init__(theme, place)
@@ -46,7 +60,7 @@ class LayerRecorder(Recorder):
         self._layers: list[SvgLayer] = []
 
     def layers(self) -> list[SvgLayer]:
-        """All that has been drawn so far, from back to front."""
+        """The layers of all that has been drawn so far, from back to front."""
         self._layers += layers_of(self.recording.shapes)
         self.recording.shapes.clear()
         return self._layers
@@ -56,75 +70,80 @@ class LayerRecorder(Recorder):
             whole = Recorder(self.theme, self.bounds)
             draw(whole)
             self._layer_cache[name] = key, layers_of(whole.recording.shapes), whole.drawn
-        _key, still, roles = self._layer_cache[name]
+        _key, cached, roles = self._layer_cache[name]
         self.drawn.update(roles)
-        for clip, opacity, svg in still:
+        for clip, opacity, svg in cached:
             shown = self._clip.intersected(clip)
             if not shown.is_empty:
                 self.layers().append(SvgLayer(shown, self._opacity * opacity, svg))
 
 
-FIRST_SHARE = 6  # one in this many frames goes to the first steps, which people step through
-
-
 @dataclass
 class Animation:
-    about: dict[str, Any]  # as the player reads it
-    # For each plot, for each frame: a layer's opening, its SVG, the next layer's opening, …
-    films: list[list[list[str]]]
+    """The recorded frames of every plot of a figure, and the metadata that the player needs."""
+
+    metadata: dict[str, Any]  # sent to the page as JSON, for its scripts to read
+    # For each plot, for each frame: a layer's opening tags, its SVG, the next layer's tags, …
+    plot_frames: list[list[list[str]]]
 
 
 def ticks_for(timeline: Timeline, frames: int, wanted: Collection[int] = ()) -> list[int]:
-    """Every step if there is room, and otherwise steps spaced as playback shows them."""
+    """The ticks of the timeline that get a frame.
+
+    That is every tick if there are enough `frames`. Otherwise they are spaced as playback shows
+    them, and the first few ticks and the `wanted` ones are added.
+    """
     if timeline.length < frames:
         return list(range(timeline.length + 1))
     reached = (tick for tick in wanted if tick <= timeline.length)
-    return sorted({0, *range(frames // FIRST_SHARE), *timeline.spread(frames), *reached})
+    return sorted({0, *range(frames // FIRST_STEPS_ONE_IN), *timeline.spread(frames), *reached})
 
 
 def record(figure: Figure, scene: Scene, ticks: list[int]) -> Task[Animation]:
-    """Yields the share done."""
-    layer_cache: list[LayerCache] = [{} for _plot in figure.plots]
-    films: list[list[list[str]]] = [[] for _plot in figure.plots]
+    """Record the figure at each of the ticks. Yields the share done, and returns the animation."""
+    caches: list[LayerCache] = [{} for _plot in figure.plots]
+    plot_frames: list[list[list[str]]] = [[] for _plot in figure.plots]
     for done, tick in enumerate(ticks):
         figure.display(scene.at(tick))
-        for plot, kept, film in zip(figure.plots, layer_cache, films, strict=True):
-            recorder = LayerRecorder(figure.theme, plot.area, kept)
+        for plot, cache, frames in zip(figure.plots, caches, plot_frames, strict=True):
+            recorder = LayerRecorder(figure.theme, plot.area, cache)
             plot.draw(recorder)
-            layers = recorder.layers()
-            film.append(
-                [
-                    s
-                    for clip, fade, svg in layers
-                    for s in (FOR_PAGES.layer_opening(clip, fade), svg)
-                ]
-            )
+            frame: list[str] = []
+            for clip, opacity, svg in recorder.layers():
+                frame += [FOR_PAGES.layer_opening(clip, opacity), svg]
+            frames.append(frame)
         yield done / len(ticks)
     timeline = scene.timeline
-    about = {
+    metadata = {
         **_layout(figure),
-        "keys": _keys(figure.record(scene.at(timeline.length))[-1]),
+        "legend": _legend_entries(figure.record(scene.at(timeline.length))[-1]),
         "ticks": ticks,
         "times": [round(timeline.seconds * timeline.position_of(tick), 3) for tick in ticks],
         "counters": [counter_text(scene, tick) for tick in ticks],
         "verdicts": verdicts(scene),
     }
-    return Animation(about, films)
+    return Animation(metadata, plot_frames)
 
 
-def thinned(reel: Animation, frames: int, wanted: Collection[int] = ()) -> Animation:
-    """With about so many of its frames, spaced in time as they were."""
-    ticks, times = reel.about["ticks"], reel.about["times"]
+def thinned(animation: Animation, frames: int, wanted: Collection[int] = ()) -> Animation:
+    """The animation with only about `frames` of its frames, evenly spaced in playing time.
+
+    The first few frames, the last one and those of the `wanted` ticks are always kept.
+    """
+    ticks, times = animation.metadata["ticks"], animation.metadata["times"]
     if len(ticks) <= frames:
-        return reel
+        return animation
     spread = np.searchsorted(times, np.linspace(0, times[-1], frames)).tolist()
     asked = (index for index, tick in enumerate(ticks) if tick in wanted)
-    kept = sorted({*range(frames // FIRST_SHARE), *spread, *asked, len(ticks) - 1})
-    about = {name: [reel.about[name][i] for i in kept] for name in ("ticks", "times", "counters")}
-    return Animation(reel.about | about, [[film[i] for i in kept] for film in reel.films])
+    kept = sorted({*range(frames // FIRST_STEPS_ONE_IN), *spread, *asked, len(ticks) - 1})
+    per_frame = ("ticks", "times", "counters")
+    metadata = {name: [animation.metadata[name][i] for i in kept] for name in per_frame}
+    plot_frames = [[all_frames[i] for i in kept] for all_frames in animation.plot_frames]
+    return Animation(animation.metadata | metadata, plot_frames)
 
 
 def verdicts(scene: Scene) -> list[dict[str, str]]:
+    """How each run ended, as the page lists it: its status, its name and a summary."""
     return [
         {"status": run.status, "name": label if scene.comparing else "", "text": run.summary}
         for run, label in zip(scene.runs, scene.labels, strict=False)
@@ -132,7 +151,10 @@ def verdicts(scene: Scene) -> list[dict[str, str]]:
 
 
 def _layout(figure: Figure) -> dict[str, Any]:
-    """Each plot's place is in hundredths of the area that they cover together."""
+    """The title, view box and place of each plot, and the aspect ratio of them all together.
+
+    A place is left, top, width and height, in hundredths of the area that the plots cover.
+    """
     area = figure.plots[0].area
     for plot in figure.plots:
         area = area.united(plot.area)
@@ -150,9 +172,9 @@ def _layout(figure: Figure) -> dict[str, Any]:
     return {"plots": plots, "aspect": round(area.width / area.height, 4)}
 
 
-def _keys(footer: Recording) -> list[dict[str, str]]:
-    """The legend's entries one by one, so that they can wrap on a narrow screen."""
-    keys, sample = [], ""
+def _legend_entries(footer: Recording) -> list[dict[str, str]]:
+    """The legend's entries as separate pieces of SVG, so that they can wrap on a narrow screen."""
+    entries, sample = [], ""
     for shape, role, _clip, _opacity in footer.shapes:
         if role.name != "legend":
             continue
@@ -162,6 +184,6 @@ def _keys(footer: Recording) -> list[dict[str, str]]:
         indent = legend.SAMPLE_WIDTH if sample else 0
         width, height = indent + width_of(shape.text), legend.LINE_HEIGHT
         box = FOR_PAGES.view_box(Rect(shape.x - indent, shape.y - height / 2, width, height))
-        keys.append({"box": box, "svg": sample + FOR_PAGES.markup(shape)})
+        entries.append({"box": box, "svg": sample + FOR_PAGES.markup(shape)})
         sample = ""
-    return keys
+    return entries

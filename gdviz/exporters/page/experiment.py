@@ -1,4 +1,4 @@
-"""The page of an experiment: a reel for each position of its sliders."""
+"""Builds the web page of an experiment, which has an animation for each position of its sliders."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -14,8 +14,7 @@ from gdviz.explain.verdict import ExplainedRun
 from gdviz.exporters import sliders
 from gdviz.exporters.figures import make_figure, playheads_for, plot_names
 from gdviz.exporters.options import ExportOptions
-from gdviz.exporters.page import animation
-from gdviz.exporters.page.animation import Animation
+from gdviz.exporters.page.animation import Animation, record, thinned, ticks_for
 from gdviz.exporters.page.packing import pack, save
 from gdviz.i18n import _
 from gdviz.plots.theme import THEMES
@@ -24,75 +23,87 @@ from gdviz.session.scene import Scene, is_split
 from gdviz.session.study import Study
 from gdviz.session.view import View
 
-MOST_FRAMES, FEWEST_FRAMES, FRAMES_IN_ALL = 401, 30, 1900
-BYTES, BYTES_A_REEL = 305_000, 86_000  # a page of busy plots has fewer frames, to stay within this
-RECORDING = 0.95  # of the work; the rest is packing
-# By the number of plots: shapes at which each is still legible, alone, on a phone.
+# By default a page's animations share FRAMES_IN_ALL, with these bounds on the frames of each.
+FRAMES_IN_ALL = 1900
+FEWEST_FRAMES, MOST_FRAMES = 30, 401
+# The budget for a page's size. A page of busy plots gets fewer frames, to stay within it.
+BASE_BYTES, BYTES_PER_ANIMATION = 305_000, 86_000
+BUDGET_MARGIN = 0.9  # dropping frames aims at this share of the budget, so as to need few rounds
+# Where the progress bar stands once the frames are recorded, and once they are first packed.
+RECORDED_SHARE = 0.95
+PACKED_SHARE = 0.99
+# By the number of plots: figure sizes at which each is still legible, alone, on a phone.
 SIZES = {1: (1150, 1000), 2: (2100, 1000)}
 
 
 def write_page(path: Path, options: ExportOptions, scene: Scene) -> Task[None]:
+    """Write the scene's page to the path, and yield the share done."""
     save(path, (yield from page_of(options, scene)))
 
 
 def page_of(
     options: ExportOptions, scene: Scene, verdict: dict[str, str] | None = None
 ) -> Task[str]:
-    """`verdict` takes the place of the runs' own."""
+    """Record and pack the scene's page. Yields the share done, and returns the HTML.
+
+    If `verdict` is given, the page shows it in place of the runs' own verdicts.
+    """
     if "detail_tab" not in options.look:
-        scene = with_worked_step(scene)
+        scene = _with_worked_step(scene)
     studies = sliders.studies(scene.study, options.slider)
     frames = options.frames or min(max(FRAMES_IN_ALL // len(studies), FEWEST_FRAMES), MOST_FRAMES)
     if frames * len(studies) > limits.FRAMES:
         message = _("A page holds up to {limit:,} frames in all; got {count:,}.")
         raise InputError(message.format(limit=limits.FRAMES, count=frames * len(studies)))
-    opening = None if options.step is None else playheads_for(options, scene)[0]
-    wanted = [] if opening is None else [opening]
+    first_tick = None if options.step is None else playheads_for(options, scene)[0]
+    wanted = [] if first_tick is None else [first_tick]
     recorded = []
     for done, study in enumerate(studies):
-        start, end = (RECORDING * count / len(studies) for count in (done, done + 1))
-        moved = yield from between(start, start, scene_of(study, scene))
-        reel = yield from between(start, end, reel_of(options, moved, frames, wanted))
-        reel.about |= _heading(moved, options)
+        start, end = (RECORDED_SHARE * count / len(studies) for count in (done, done + 1))
+        variant = yield from between(start, start, _scene_for_study(study, scene))
+        animation = yield from between(start, end, _record_scene(options, variant, frames, wanted))
+        animation.metadata |= _heading(variant, options)
         if verdict:
-            reel.about["verdicts"] = [verdict]
-        recorded.append(reel)
+            animation.metadata["verdicts"] = [verdict]
+        recorded.append(animation)
     title = _heading(scene, options)["title"]
     content = {
-        "sliders": [described(slider, scene.study) for slider in options.slider],
-        "opening": opening,
+        "sliders": [slider_json(slider, scene.study) for slider in options.slider],
+        "firstTick": first_tick,
     }
     packed = partial(pack, "experiment", title, content, theme=THEMES[options.theme])
-    html = yield from between(RECORDING, 0.99, packed(recorded))
-    room = BYTES + BYTES_A_REEL * len(recorded)
-    while (
-        (size := len(html.encode(errors="replace"))) > room
-        and frames > FEWEST_FRAMES
-        and not options.frames
-    ):
-        frames = max(int(0.9 * frames * room / size), FEWEST_FRAMES)
-        fewer = [animation.thinned(reel, frames, wanted) for reel in recorded]
-        html = yield from between(0.99, 0.99, packed(fewer))
+    html = yield from between(RECORDED_SHARE, PACKED_SHARE, packed(recorded))
+    budget = BASE_BYTES + BYTES_PER_ANIMATION * len(recorded)
+    while frames > FEWEST_FRAMES and not options.frames:
+        size = len(html.encode(errors="replace"))
+        if size <= budget:
+            break
+        frames = max(int(BUDGET_MARGIN * frames * budget / size), FEWEST_FRAMES)
+        fewer = [thinned(animation, frames, wanted) for animation in recorded]
+        html = yield from between(PACKED_SHARE, PACKED_SHARE, packed(fewer))
     return html
 
 
 def _heading(scene: Scene, options: ExportOptions) -> dict[str, str]:
-    """The settings leave out what the legend and the sliders say."""
+    """The page's title and its line of settings, without what the legend and the sliders say."""
     varied = (*scene.study.differences, *(slider.name for slider in options.slider))
     parts = wording.caption_parts(scene.experiment, varied)
     title = scene.view.title or parts.pop(0)
     return {"title": title, "settings": " · ".join(parts)}
 
 
-def with_worked_step(scene: Scene) -> Scene:
-    """A page has no tabs, so its fourth plot is the worked step unless another was chosen."""
+def _with_worked_step(scene: Scene) -> Scene:
+    """The scene with the worked step as its fourth plot, unless the user picked another.
+
+    A page has no tabs to switch between them.
+    """
     if scene.view.detail_tab != View().detail_tab:
         return scene
     return replace(scene, view=scene.view.change(detail_tab="step"))
 
 
-def scene_of(study: Study, like: Scene) -> Task[Scene]:
-    """With the view of `like`, and those of its runs that are the same."""
+def _scene_for_study(study: Study, like: Scene) -> Task[Scene]:
+    """Compute a scene of the study, with the view of `like` and any runs that the two share."""
     if study is like.study:
         return like
     known = {id(run.experiment): run for run in like.runs}
@@ -102,23 +113,24 @@ def scene_of(study: Study, like: Scene) -> Task[Scene]:
     return replace(like, study=study, runs=tuple(runs), swept={}, balls=None)
 
 
-def reel_of(
+def _record_scene(
     options: ExportOptions, scene: Scene, frames: int, wanted: Collection[int] = ()
 ) -> Task[Animation]:
-    """`wanted` are ticks that must have a frame."""
+    """Record the scene's plots in about `frames` frames. The `wanted` ticks each get a frame."""
     names = plot_names(options.view, scene)
-    for fuller in scene.completed(names):
-        scene = fuller
+    for more_complete in scene.completed(names):
+        scene = more_complete
         yield 0.0
     is_sized = "size" in options.model_fields_set or is_split(scene)
     size = options.size if is_sized else SIZES.get(len(names), options.size)
     options = options.model_copy(update={"size": size, "caption": False})  # the heading has it
-    ticks = animation.ticks_for(scene.timeline, frames, wanted)
+    ticks = ticks_for(scene.timeline, frames, wanted)
     figure = make_figure(options, scene)
-    return (yield from animation.record(figure, scene, ticks))
+    return (yield from record(figure, scene, ticks))
 
 
-def described(slider: sliders.PageSlider, study: Study) -> dict[str, Any]:
+def slider_json(slider: sliders.PageSlider, study: Study) -> dict[str, Any]:
+    """A slider as the page's script reads it: its label, its values and the index to start at."""
     return {
         "label": _(SPECS[slider.name].label),
         "values": [_value_text(slider.name, value) for value in slider.values],
@@ -127,7 +139,7 @@ def described(slider: sliders.PageSlider, study: Study) -> dict[str, Any]:
 
 
 def _value_text(name: str, value: Any) -> str:
-    """Without the setting's name, which the slider's label gives."""
+    """The text of a slider's value, without the setting's name, which the label gives."""
     spec = SPECS[name]
     if isinstance(value, bool):
         return _("yes") if value else _("no")

@@ -1,4 +1,7 @@
-"""Reels, a style sheet and scripts, packed into one HTML file that may load nothing else."""
+"""Packs animations, styles and scripts into one HTML file.
+
+The file's content security policy forbids it to load anything else.
+"""
 
 import gzip
 import json
@@ -20,26 +23,38 @@ from gdviz.resources import ROOT
 
 FOLDER = ROOT / "page"
 COLOURS = ("paper", "desk", "ink", "muted", "rule", "accent", "good", "warning", "bad")
+COMMON_SCRIPTS = ("animations.js", "player.js", "sliders.js")
 SCRIPTS = {"experiment": ["experiment.js"], "lesson": ["exercises.js", "lesson.js"]}
 STYLES = {"experiment": ["page.css"], "lesson": ["page.css", "lesson.css"]}
-WORTH_SHARING = 1000  # characters; shorter SVG packs better beside its neighbours
+# SVG of more characters than this is stored once for all the animations that use it. Shorter SVG
+# compresses better beside its neighbours.
+SHARED_ABOVE_LENGTH = 1000
+GZIP_LEVEL = 7
 
 
 def pack(
-    kind: str, title: str, content: dict[str, Any], reels: Sequence[Animation], theme: Theme
+    kind: str, title: str, content: dict[str, Any], animations: Sequence[Animation], theme: Theme
 ) -> Task[str]:
-    """`kind` chooses the scripts that read `content`. Yields the share done, and returns the HTML."""
-    uses = Counter(svg for reel in reels for svg in _strings(reel) if len(svg) > WORTH_SHARING)
+    """Build a page's HTML. Yields the share done, and returns the HTML.
+
+    `kind` is "experiment" or "lesson", and picks the styles and the scripts, which read `content`.
+    """
+    uses = Counter(
+        svg
+        for animation in animations
+        for svg in _distinct_strings(animation)
+        if len(svg) > SHARED_ABOVE_LENGTH
+    )
     shared = [svg for svg, count in uses.items() if count > 1]
     packed = []
-    for done, reel in enumerate(reels):
-        yield done / len(reels)
-        packed.append(_packed_reel(reel, shared))
+    for done, animation in enumerate(animations):
+        yield done / len(animations)
+        packed.append(_packed_animation(animation, shared))
     words = {"play": _("Play"), "pause": _("Pause")}
     data = content | {"words": words | content.get("words", {})}
-    data |= {"shared": _zipped(shared), "reels": packed}
-    style = _variables(theme) + "\n".join(map(_read, STYLES[kind]))
-    script = "\n".join(map(_read, ("reels.js", "player.js", "sliders.js", *SCRIPTS[kind])))
+    data |= {"shared": _zipped(shared), "animations": packed}
+    style = _css_variables(theme) + "\n".join(map(_read_resource, STYLES[kind]))
+    script = "\n".join(map(_read_resource, (*COMMON_SCRIPTS, *SCRIPTS[kind])))
     texts = {
         "language": language().replace("_", "-"),
         "kind": kind,
@@ -52,10 +67,10 @@ def pack(
         "timeline": _("Timeline"),
         "diagnosis": _("Diagnosis"),
     }
-    return Template(_read("page.html")).substitute(
+    return Template(_read_resource("page.html")).substitute(
         {name: escape(text) for name, text in texts.items()},
-        policy=f"default-src 'none'; img-src data:; style-src {_hash(style)}; "
-        f"script-src {_hash(script)}; base-uri 'none'; form-action 'none'",
+        policy=f"default-src 'none'; img-src data:; style-src {_policy_hash(style)}; "
+        f"script-src {_policy_hash(script)}; base-uri 'none'; form-action 'none'",
         style=style,
         script=script,
         data=json.dumps(data, ensure_ascii=False).replace("<", "\\u003c"),
@@ -63,34 +78,46 @@ def pack(
 
 
 def save(path: Path, html: str) -> None:
-    """As bytes, since other line ends would not match the policy's hashes."""
+    """Write the page as bytes, since changed line ends would not match the policy's hashes."""
     path.write_bytes(html.encode(errors="replace"))
 
 
-def _strings(reel: Animation) -> dict[str, None]:
-    """Each once, and a plot's frames next to each other, where gzip sees how alike they are."""
-    return dict.fromkeys(svg for film in reel.films for frame in film for svg in frame)
+def _distinct_strings(animation: Animation) -> dict[str, None]:
+    """The distinct SVG strings of an animation, as the keys of a dictionary.
+
+    A plot's frames stay next to each other, where gzip sees how alike they are.
+    """
+    return dict.fromkeys(
+        svg for frames in animation.plot_frames for frame in frames for svg in frame
+    )
 
 
-def _packed_reel(reel: Animation, shared: list[str]) -> str:
-    """A frame is a list of numbers, which count through the shared strings and then the reel's."""
-    numbers = {svg: number for number, svg in enumerate(shared)}
-    own = [svg for svg in _strings(reel) if svg not in numbers]
-    numbers |= {svg: number for number, svg in enumerate(own, len(shared))}
-    films = [[[numbers[svg] for svg in frame] for frame in film] for film in reel.films]
-    return _zipped(reel.about | {"strings": own, "films": films})
+def _packed_animation(animation: Animation, shared: list[str]) -> str:
+    """The animation as compressed JSON, in which each string of a frame is replaced by its index.
+
+    The indices count through the shared strings and then through the animation's own.
+    """
+    indices = {svg: index for index, svg in enumerate(shared)}
+    own = [svg for svg in _distinct_strings(animation) if svg not in indices]
+    indices |= {svg: index for index, svg in enumerate(own, len(shared))}
+    plot_frames = [
+        [[indices[svg] for svg in frame] for frame in frames] for frames in animation.plot_frames
+    ]
+    return _zipped(animation.metadata | {"strings": own, "plotFrames": plot_frames})
 
 
 def _zipped(value: Any) -> str:
+    """The value as JSON, compressed with gzip and encoded in base64."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    return b64encode(gzip.compress(text.encode(errors="replace"), 7, mtime=0)).decode()
+    return b64encode(gzip.compress(text.encode(errors="replace"), GZIP_LEVEL, mtime=0)).decode()
 
 
-def _read(name: str) -> str:
+def _read_resource(name: str) -> str:
     return (FOLDER / name).read_text(encoding="utf-8")
 
 
-def _variables(theme: Theme) -> str:
+def _css_variables(theme: Theme) -> str:
+    """A CSS rule that sets the theme's colours and fonts as variables."""
     values = {name: getattr(theme, name) for name in COLOURS}
     values["plot-font"] = FONTS
     values["scheme"] = "dark" if theme is DARK else "light"
@@ -98,5 +125,6 @@ def _variables(theme: Theme) -> str:
     return f":root{{{listed}}}\n"
 
 
-def _hash(text: str) -> str:
+def _policy_hash(text: str) -> str:
+    """The hash by which a content security policy allows this inline script or style."""
     return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"

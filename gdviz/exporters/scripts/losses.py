@@ -1,4 +1,8 @@
-"""The part of an exported script that defines the class Loss, which each step descends."""
+"""Writes the part of an exported script that defines the class Loss, which each step descends.
+
+Throughout, `lib` is "np" or "torch", and `needs` names the methods of Loss that the script will
+call beside `value`. `results` maps a method's name to the expression that it returns.
+"""
 
 import ast
 import builtins
@@ -15,7 +19,9 @@ from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.function import FunctionObjective
 from gdviz.exporters.scripts.quoting import class_source, source_of
 
-BUILT_IN = [name for name in KNOWN if hasattr(builtins, name)]
+# The functions of formulas whose names Python uses too, such as abs.
+SHADOWS_BUILTIN = [name for name in KNOWN if hasattr(builtins, name)]
+# In a PyTorch script, these methods take the place of the derivatives that are written out.
 AUTOGRAD = {
     "gradient": "def gradient(self, theta):\n    return torch.func.grad(self.value)(theta)\n",
     "hessian": "def hessian(self, theta):\n    return torch.func.hessian(self.value)(theta)\n",
@@ -23,27 +29,32 @@ AUTOGRAD = {
 
 
 def loss_code(run: Run, lib: str, needs: set[str]) -> str:
-    """`needs` names the methods that will be called, beside `value`. `lib` is np or torch."""
+    """The source of the class Loss for this run, after the definitions that it uses."""
     fit, s = run.objective.fit, run.settings
     if fit:
-        before, methods = _of_fit(
-            fit, lib, needs, lib == "np" or run.experiment.takes_input("full_hessian")
-        )
+        needs_slopes = lib == "np" or run.experiment.takes_input("full_hessian")
+        before, methods = _fit_code(fit, lib, needs, needs_slopes)
     else:
-        before, methods = _of_function(run.function, lib, needs)
+        before, methods = _function_code(run.function, lib, needs)
     if lib == "torch":
         methods |= AUTOGRAD
     if not s.l1:
         methods = {"l1": "l1 = 0\n"} | methods
     kept = [code for name, code in methods.items() if name in {"__init__", "value", *needs}]
-    return f"{before}\n\n{_class('Loss', kept)}".lstrip("\n")
+    return f"{before}\n\n{_class_code('Loss', kept)}".lstrip("\n")
 
 
-def _class(name: str, members: list[str]) -> str:
+def _class_code(name: str, members: list[str]) -> str:
     return f"class {name}:\n" + indent("\n".join(members), "    ")
 
 
-def _of_fit(fit: Fit, lib: str, needs: set[str], needs_slopes: bool) -> tuple[str, dict[str, str]]:
+def _fit_code(
+    fit: Fit, lib: str, needs: set[str], needs_slopes: bool
+) -> tuple[str, dict[str, str]]:
+    """The code for a model fitted to rows: the definitions before Loss, and its methods by name.
+
+    `needs_slopes` says whether the script calls the row loss's own derivatives.
+    """
     kind = type(fit.row_loss)
     used = ["value"]
     if needs_slopes:
@@ -59,19 +70,24 @@ def _of_fit(fit: Fit, lib: str, needs: set[str], needs_slopes: bool) -> tuple[st
     }
     before = f"{class_source(kind, used, members)}\n\nrow_loss = {kind.__name__}()\n"
     if fit.formula:
-        before += _typed_model(fit.formula, fit.parameter_scale is not None, lib, needs, results)
-    start = f"def __init__(self, rows):\n    self.X, self.y = {rows}\n    self.weight = {weight}\n"
+        before += _typed_model_code(
+            fit.formula, fit.parameter_scale is not None, lib, needs, results
+        )
+    constructor = (
+        f"def __init__(self, rows):\n    self.X, self.y = {rows}\n    self.weight = {weight}\n"
+    )
     if fit.penalty:
         is_weight = f"np.arange({fit.size}) < {fit.size - fit.features.bias}"
         before += f"is_weight = {is_weight}  # a bias has no penalty\n"
-        start += indent(_penalise(fit, lib, results), "    ")
-    methods = {name: _method(name, result) for name, result in results.items()}
-    return before, {"__init__": start, **methods}
+        constructor += indent(_add_penalty(fit, lib, results), "    ")
+    methods = {name: _method_code(name, result) for name, result in results.items()}
+    return before, {"__init__": constructor, **methods}
 
 
-def _penalise(fit: Fit, lib: str, results: dict[str, str]) -> str:
-    """Adds the penalty's terms to the results, and returns the lines that set a batch's strengths."""
-    lines, share = "", " * len(rows) / len(y)" if fit.choice.is_summed else ""
+def _add_penalty(fit: Fit, lib: str, results: dict[str, str]) -> str:
+    """Add the penalty's terms to `results`, and return the lines that set a batch's strengths."""
+    lines = ""
+    share = " * len(rows) / len(y)" if fit.choice.is_summed else ""
     terms = {
         "l2": {
             "value": "theta**2 @ self.l2 / 2",
@@ -91,55 +107,66 @@ def _penalise(fit: Fit, lib: str, results: dict[str, str]) -> str:
     return lines
 
 
-def _method(name: str, result: str, first_line: str = "") -> str:
+def _method_code(name: str, result: str, first_line: str = "") -> str:
+    """The source of a method of theta that returns the expression `result`."""
     lines = [first_line, f"return {result}"] if first_line else [f"return {result}"]
     return f"def {name}(self, theta):\n" + "".join(f"    {line}\n" for line in lines)
 
 
-def _of_function(
+def _function_code(
     function: FunctionObjective, lib: str, needs: set[str]
 ) -> tuple[str, dict[str, str]]:
-    """Written from the checked tree, never from the user's text."""
+    """The code for a typed function: the definitions before Loss, and its methods by name.
+
+    It is written from the checked syntax tree, never from the user's text.
+    """
     results = _formula_code(function.formula, lib, needs)
-    known = _known_names(results, lib)
+    known = _definitions_for(results, lib)
     unpack = _unpacking(
         function.formula.identifiers, "theta.T" if lib == "np" else "theta.unbind(-1)"
     )
-    return known, {name: _method(name, code, unpack) for name, code in results.items()}
+    return known, {name: _method_code(name, code, unpack) for name, code in results.items()}
 
 
 def _formula_code(formula: Formula, lib: str, needs: set[str]) -> dict[str, str]:
+    """The expressions for a formula's value and, for NumPy, its gradient and any needed Hessian."""
     results, size = {"value": ast.unparse(formula.tree)}, len(formula.variables)
     if lib == "torch":
-        return _clear_of_builtins(results)
-    listed = "np.array([{}], dtype=float)"
+        return _rename_builtins(results)
+    as_array = "np.array([{}], dtype=float)"
     if formula.inputs:  # an entry may be one number for all the rows
-        listed = "np.nan_to_num(np.broadcast_arrays(" + formula.inputs[0].identifier + ", {})[1:])"
-    results["gradient"] = listed.format(", ".join(differentiate(formula).code))
+        as_array = (
+            "np.nan_to_num(np.broadcast_arrays(" + formula.inputs[0].identifier + ", {})[1:])"
+        )
+    results["gradient"] = as_array.format(", ".join(differentiate(formula).code))
     if "hessian" in needs:
-        entries = listed.format(", ".join(differentiate(formula).second.code))
+        entries = as_array.format(", ".join(differentiate(formula).second.code))
         results["hessian"] = f"{entries}.reshape({size}, {size}{', -1' if formula.inputs else ''})"
-    return _clear_of_builtins(results)
+    return _rename_builtins(results)
 
 
-def _clear_of_builtins(code: dict[str, str]) -> dict[str, str]:
-    """Renames abs to abs_, and so on, since the rest of the script needs Python's own."""
-    calls = re.compile(rf"\b({'|'.join(BUILT_IN)})\(")
+def _rename_builtins(code: dict[str, str]) -> dict[str, str]:
+    """Rename calls of abs to abs_, and so on, since the rest of the script needs Python's own."""
+    calls = re.compile(rf"\b({'|'.join(SHADOWS_BUILTIN)})\(")
     return {name: calls.sub(r"\1_(", text) for name, text in code.items()}
 
 
 def _unpacking(names: Sequence[str], values: str) -> str:
+    """An assignment that unpacks `values` into these names, such as "a, b = theta.T"."""
     return f"{', '.join(names)}{',' if len(names) == 1 else ''} = {values}"
 
 
-def _typed_model(
+def _typed_model_code(
     formula: Formula, is_scaled: bool, lib: str, needs: set[str], results: dict[str, str]
 ) -> str:
-    """Puts the model's predictions in the results, and returns the functions that make them."""
+    """Rewrite `results` for a typed model, and return the functions that they then call.
+
+    Those give the model's predictions and, for NumPy, their derivatives.
+    """
     code = _formula_code(formula, lib, needs)
-    own = "theta"
+    parameters = "theta"
     if is_scaled:
-        own = "(theta / scale)" if lib == "np" else "(theta / torch.tensor(scale))"
+        parameters = "(theta / scale)" if lib == "np" else "(theta / torch.tensor(scale))"
         chain_rule = {
             "gradient": " / scale[:, None]",
             "hessian": " / scale[:, None] / scale[:, None, None]",
@@ -147,30 +174,29 @@ def _typed_model(
         code = {name: text + chain_rule.get(name, "") for name, text in code.items()}
     columns = _unpacking([column.identifier for column in formula.inputs], "X.T")
     names = {"value": "predict", "gradient": "slopes", "hessian": "curvatures"}
-    z, slopes = "predict(theta, self.X)", "slopes(theta, self.X)"
-    results["value"] = f"self.weight * row_loss.value({z}, self.y, {lib}).sum(-1)"
-    results["gradient"] = f"self.weight * {slopes} @ row_loss.slope({z}, self.y)"
+    scores, slopes = "predict(theta, self.X)", "slopes(theta, self.X)"
+    results["value"] = f"self.weight * row_loss.value({scores}, self.y, {lib}).sum(-1)"
+    results["gradient"] = f"self.weight * {slopes} @ row_loss.slope({scores}, self.y)"
     results["hessian"] = (
-        f"self.weight * ({slopes} * row_loss.curvature({z}, self.y) @ {slopes}.T"
-        f" + curvatures(theta, self.X) @ row_loss.slope({z}, self.y))"
+        f"self.weight * ({slopes} * row_loss.curvature({scores}, self.y) @ {slopes}.T"
+        f" + curvatures(theta, self.X) @ row_loss.slope({scores}, self.y))"
     )
-    own += (
-        ".T[..., None]" if lib == "np" else "[..., None].unbind(-2)"
-    )  # theta may hold many points
-    unpack = f"{columns}\n    {_unpacking(formula.identifiers, own)}"
-    return _known_names(code, lib) + "".join(
+    # theta may hold many points.
+    parameters += ".T[..., None]" if lib == "np" else "[..., None].unbind(-2)"
+    unpack = f"{columns}\n    {_unpacking(formula.identifiers, parameters)}"
+    return _definitions_for(code, lib) + "".join(
         f"\n\ndef {names[name]}(theta, X):\n    {unpack}\n    return {text}\n"
         for name, text in code.items()
     )
 
 
-def _known_names(code: dict[str, str], lib: str) -> str:
+def _definitions_for(code: dict[str, str], lib: str) -> str:
     """The definitions of the functions and constants that the code uses."""
     nodes = (node for text in code.values() for node in ast.walk(ast.parse(text)))
     words = {node.id for node in nodes if isinstance(node, ast.Name)}
     lines = [f"{name} = np.{name}\n" for name in ("pi", "e") if name in words]
     for known, (compute, _slopes) in KNOWN.items():
-        name = f"{known}_" if known in BUILT_IN else known
+        name = f"{known}_" if known in SHADOWS_BUILTIN else known
         if name not in words:
             continue
         if name == "step":

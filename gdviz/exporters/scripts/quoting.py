@@ -1,4 +1,4 @@
-"""The engine's own code, as a script quotes it."""
+"""Copies the source of the engine's own functions and classes into an exported script."""
 
 import ast
 import inspect
@@ -8,7 +8,10 @@ from typing import Any
 
 
 def source_of(function: Callable[..., Any], name: str = "") -> str:
-    """A function or a method without its decorators and type annotations, and maybe renamed."""
+    """The source of a function or a method, without its decorators and type annotations.
+
+    If `name` is given, the function is renamed. Default values of its arguments are dropped.
+    """
     source = dedent(inspect.getsource(function))
     tree = ast.parse(source).body[0]
     assert isinstance(tree, ast.FunctionDef)
@@ -17,7 +20,11 @@ def source_of(function: Callable[..., Any], name: str = "") -> str:
 
 
 def class_source(kind: type, methods: Collection[str], attributes: Sequence[str] = ()) -> str:
-    """A class with the first line of its docstring, these lines, and those of the methods that it has."""
+    """The source of a class, cut down to what a script needs.
+
+    It has the first line of the docstring, the lines in `attributes`, and whichever of `methods`
+    the class has.
+    """
     members = [f'"""{kind.__doc__.splitlines()[0]}"""\n'] if kind.__doc__ else []
     members += attributes
     members += [source_of(getattr(kind, name)) for name in methods if hasattr(kind, name)]
@@ -25,7 +32,7 @@ def class_source(kind: type, methods: Collection[str], attributes: Sequence[str]
 
 
 def with_helpers(*functions: Callable[..., Any]) -> str:
-    """The functions, after those of their own module that they call."""
+    """The source of the functions, each after the functions of its own module that it calls."""
     found: dict[Callable[..., Any], None] = {}
 
     def add(function: Callable[..., Any]) -> None:
@@ -43,10 +50,11 @@ def with_helpers(*functions: Callable[..., Any]) -> str:
 
 
 def last_arguments(function: Callable[..., Any], values: list[Any]) -> dict[str, Any]:
-    """These values by the names of the function's last arguments, which are its constants."""
+    """Name these values after the function's last arguments, which are its constants."""
     names = list(inspect.signature(function).parameters)
     return dict(zip(names[len(names) - len(values) :], values, strict=True))
 
 
 def as_keywords(arguments: dict[str, Any]) -> str:
+    """The arguments as text to append to a call, such as ", beta=0.9, eps=1e-08"."""
     return "".join(f", {name}={value!r}" for name, value in arguments.items())

@@ -1,4 +1,4 @@
-"""An exported script: its data, its batches and its loop."""
+"""Writes an exported script: its data, its batches and its loop of steps."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from gdviz.exporters.scripts.transforms import transform_code
 from gdviz.i18n import speaking
 from gdviz.session.scene import Scene
 
-ROWS_AT_A_TIME = 5000
+ROWS_AT_A_TIME = 5000  # how many rows of data are written between two reports of progress
 IN_NUMPY = """\
 class InNumPy:
     # The loss for code that works on NumPy's arrays. Its slopes still come from autograd.
@@ -32,7 +32,10 @@ class InNumPy:
 
 
 def write_script(path: Path, scene: Scene, library: str) -> Iterator[float]:
-    """Compared runs follow one another, and each prints its own parameters."""
+    """Write a script for the scene's runs in "numpy" or "torch", and yield the share done.
+
+    Compared runs follow one another, and each prints its own parameters.
+    """
     with path.open("w", encoding="utf-8") as file:
         file.write(
             '"""Gradient descent, as set up in gdviz. It prints the final parameters."""\n\n'
@@ -46,15 +49,16 @@ def write_script(path: Path, scene: Scene, library: str) -> Iterator[float]:
                 file.write(f"\n# {wording.caption(run.experiment)}\n")
             if run.objective.fit and run.objective.fit.split is not last_data:
                 last_data = run.objective.fit.split
-                for text in _data(run):
+                for text in _data_code(run):
                     file.write(text)
                     yield done / len(scene.runs)
-                file.write(_training_rows(run))
-            file.write(_descent(run, library))
+                file.write(_training_rows_code(run))
+            file.write(_descent_code(run, library))
     yield 1.0
 
 
-def _data(run: Run) -> Iterator[str]:
+def _data_code(run: Run) -> Iterator[str]:
+    """Yield the code that defines x and y, in pieces: a call that draws them, or their table."""
     s, data = run.settings, run.experiment.data
     if s.dataset in GENERATED:
         draw = GENERATED[s.dataset].draw
@@ -74,7 +78,8 @@ def _data(run: Run) -> Iterator[str]:
     yield '""".split(), dtype=float).reshape(-1, len(columns))\nx, y = table[:, :-1], table[:, -1]\n'
 
 
-def _training_rows(run: Run) -> str:
+def _training_rows_code(run: Run) -> str:
+    """The code that turns classes into 0 and 1 and drops held-out rows, where either applies."""
     experiment, s, lines = run.experiment, run.settings, []
     if experiment.has_classes and not set(experiment.data.y_values) <= {0, 1}:
         one = "y == y.max()" if len(experiment.data.y_values) == 2 else "y > 0"
@@ -89,7 +94,8 @@ def _training_rows(run: Run) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _batches(run: Run) -> str:
+def _batches_code(run: Run) -> str:
+    """The code of a generator that yields each batch's row indices, in gdviz's own order."""
     s, batches = run.settings, run.experiment.batches
     if batches.is_full:
         return "def batches():\n    while True:\n        yield np.arange(len(y))\n"
@@ -104,25 +110,26 @@ def _batches(run: Run) -> str:
     )
 
 
-def _descent(run: Run, library: str) -> str:
+def _descent_code(run: Run, library: str) -> str:
+    """The code of one run, from preparing its features to printing its final parameters."""
     s, has_rows = run.settings, run.experiment.has_rows
     parts: list[str] = []
     undo: list[str] = []
     loss, loop = "Loss()", f"for t in range({run.steps}):"
     if has_rows:
         lines, undo = feature_lines(run)
-        parts += ["\n" + "\n".join(lines) + "\n", _batches(run)]
+        parts += ["\n" + "\n".join(lines) + "\n", _batches_code(run)]
         loss, loop = "Loss(rows)", f"for t, rows in zip(range({run.steps}), batches()):"
-    rate = _rate(run, parts)
+    rate = _rate_code(run, parts)
     is_in_torch_optim = library == "torch" and run.experiment.optimizer.torch
-    write = _by_torch_optim if is_in_torch_optim else _by_own_rule
+    write = _loop_with_torch_optim if is_in_torch_optim else _loop_with_own_rule
     code = write(run, "torch" if library == "torch" else "np", loss, rate)
     ending = [f"lr = {s.lr!r}", *code.setup, loop, indent("\n".join(code.step), "    "), ""]
     ending += [*code.result, *undo, "print(json.dumps(theta.tolist()))\n"]
     return "\n\n".join([*parts, *code.definitions, "\n".join(ending)])
 
 
-def _rate(run: Run, parts: list[str]) -> str:
+def _rate_code(run: Run, parts: list[str]) -> str:
     """The expression for a step's rate. The functions that it needs are added to the parts."""
     s, rate = run.settings, "lr"
     if s.rate_from:
@@ -140,29 +147,39 @@ def _rate(run: Run, parts: list[str]) -> str:
 
 
 class _Loop(NamedTuple):
+    """The code of a descent, in the parts that go before, inside and after its loop."""
+
     definitions: list[str]
     setup: list[str]
     step: list[str]
     result: list[str]  # the lines that leave the last parameters in `theta`, as an array
 
 
-def _start(run: Run) -> str:
+def _start_code(run: Run) -> str:
+    """The starting parameters as a Python list, wrapped over lines."""
     return fill(repr(run.path[0].tolist()), 90, subsequent_indent="    ", break_on_hyphens=False)
 
 
 def _transformed_loss(
     run: Run, lib: str, loss: str, needs: set[str]
 ) -> tuple[list[str], list[str]]:
-    """The definitions behind a step's loss, and the lines that put it in `loss`, for NumPy code."""
+    """The definitions behind a step's loss, and the lines that assign it to `loss`.
+
+    That loss has the run's transforms applied, and takes NumPy arrays even in a PyTorch script.
+    """
     loss = f"InNumPy({loss})" if lib == "torch" else loss
     transforms = transform_code(run, needs, loss.replace("rows", "np.arange(len(y))"))
     definitions = [loss_code(run, lib, transforms.needs), *([IN_NUMPY] if lib == "torch" else [])]
     return [*definitions, *transforms.definitions], [f"loss = {loss}", *transforms.step]
 
 
-def _by_own_rule(run: Run, lib: str, loss: str, rate: str) -> _Loop:
+def _loop_with_own_rule(run: Run, lib: str, loss: str, rate: str) -> _Loop:
+    """A loop that calls gdviz's own rule, whose source is copied into the script.
+
+    `loss` and `rate` are the expressions for a step's loss and learning rate.
+    """
     optimizer, values = run.experiment.optimizer, [*run.experiment.rule.values]
-    functions, setup = [optimizer.step], [f"theta = np.array({_start(run)})"]
+    functions, setup = [optimizer.step], [f"theta = np.array({_start_code(run)})"]
     if optimizer.search:
         search = values.pop()
         functions.append(search.kind.find)
@@ -190,17 +207,23 @@ def _by_own_rule(run: Run, lib: str, loss: str, rate: str) -> _Loop:
     )
 
 
-def _by_torch_optim(run: Run, lib: str, loss: str, rate: str) -> _Loop:
+def _loop_with_torch_optim(run: Run, lib: str, loss: str, rate: str) -> _Loop:
+    """A loop that calls the matching optimiser of torch.optim.
+
+    `loss` and `rate` are the expressions for a step's loss and learning rate.
+    """
     optimizer, transforms = run.experiment.optimizer, run.experiment.without_autograd().transforms
     constants = last_arguments(optimizer.step, [*run.experiment.rule.values])
     name, _bracket, arguments = optimizer.torch.removesuffix(")").partition("(")
     setup = [f"{constant} = {value!r}" for constant, value in constants.items()]
     step = [] if rate == "lr" else [f'optimizer.param_groups[0]["lr"] = float({rate})']
     if all(transform.kind.is_ascent for transform in transforms):
-        definitions, options = [loss_code(run, lib, set())], "maximize=True" if transforms else ""
+        definitions = [loss_code(run, lib, set())]
+        options = "maximize=True" if transforms else ""
         step += ["optimizer.zero_grad()", f"{loss}.value(params).backward()"]
     else:  # transforms are NumPy code, so the optimiser is handed the gradient that they give
-        (definitions, wrapping), options = _transformed_loss(run, lib, loss, {"gradient"}), ""
+        definitions, wrapping = _transformed_loss(run, lib, loss, {"gradient"})
+        options = ""
         step += [
             "theta = params.detach().numpy().copy()",
             *wrapping,
@@ -208,7 +231,7 @@ def _by_torch_optim(run: Run, lib: str, loss: str, rate: str) -> _Loop:
         ]
     arguments = ", ".join(filter(None, ["[params]", "lr", arguments, options]))
     setup += [
-        f"params = torch.tensor({_start(run)}, dtype=torch.float64, requires_grad=True)",
+        f"params = torch.tensor({_start_code(run)}, dtype=torch.float64, requires_grad=True)",
         f"optimizer = torch.optim.{name}({arguments})",
     ]
     result = ["theta = params.detach().numpy()"]

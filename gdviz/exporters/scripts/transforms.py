@@ -1,4 +1,7 @@
-"""The part of an exported script that transforms each batch's loss, as engine/transforms.py does."""
+"""Writes the part of an exported script that wraps each batch's loss in the run's transforms.
+
+The wrappers are copied from engine/transforms.py.
+"""
 
 import re
 from dataclasses import dataclass, field
@@ -27,9 +30,14 @@ class TransformCode:
 
 
 def transform_code(run: Run, needs: set[str], all_rows: str) -> TransformCode:
-    """`needs` names the methods that the rule calls, and `all_rows` makes the loss on all rows."""
+    """The code for the run's transforms, with only the methods that will be called.
+
+    `needs` names the methods that the rule calls on the loss. `all_rows` is the expression for the
+    loss on all the rows.
+    """
     code, transforms = TransformCode(set(needs)), run.experiment.without_autograd().transforms
-    for transform in reversed(transforms):  # each asks of the loss inside it what it needs itself
+    # From the outermost wrapper inwards, since each decides what is called on the loss inside it.
+    for transform in reversed(transforms):
         wrapper = transform.kind.wrapper
         source = class_source(wrapper, ["__init__", *sorted(code.needs), "__getattr__"])
         code.needs -= set(vars(wrapper))
@@ -37,15 +45,17 @@ def transform_code(run: Run, needs: set[str], all_rows: str) -> TransformCode:
         code.definitions.insert(0, source)
     for transform in transforms:
         name, settings = transform.kind.wrapper.__name__, as_keywords(dict(transform.settings))
-        inputs = [f", {each}={_input(each, run, code, all_rows)}" for each in transform.kind.inputs]
+        inputs = [
+            f", {each}={_input_code(each, run, code, all_rows)}" for each in transform.kind.inputs
+        ]
         code.step.append(f"loss = {name}(loss{settings}{''.join(inputs)})")
         if transform.kind.measures_gradient:
             all_rows = f"{name}({all_rows}{settings})"
     return code
 
 
-def _input(name: str, run: Run, code: TransformCode, all_rows: str) -> str:
-    """The expression for one of declaring.STEP_INPUTS. What it needs is added to the code."""
+def _input_code(name: str, run: Run, code: TransformCode, all_rows: str) -> str:
+    """The expression for one of declarations.STEP_INPUTS. What it needs is added to `code`."""
     s, experiment = run.settings, run.experiment
     at_snapshots = f"if t % {experiment.svrg_interval} == 0:\n    "
     match name:
