@@ -24,6 +24,7 @@ from gdviz.advice.valley import THIN_VALLEY, condition
 from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.objectives import geometry
+from gdviz.engine.transforms import TRANSFORMS
 from gdviz.i18n import N_
 from gdviz.progress import finish
 
@@ -253,6 +254,8 @@ CAUSES = {
         _has_decayed,
         N_("the schedule has cut the rate to {last_lr}, too early."),
         remedies.steady_rate),
+    **{name: Cause(lambda f: not f.is_worse, kind.hindrance, remedies.switching_off(kind))
+       for name, kind in TRANSFORMS.items() if kind.hindrance},
     "unlike-parameters": Cause(
         lambda f: f.experiment.formula and _is_thin(f) and _scaling_is_enough(f),
         N_("the curve is far more sensitive to some parameters than to others (condition number "

@@ -15,11 +15,12 @@ from gdviz.advice import cost, rates, starts
 from gdviz.advice.convergence import is_noisy
 from gdviz.advice.facts import Facts, is_newton_like, without_noise
 from gdviz.advice.valley import THIN_VALLEY, condition, valley_of
-from gdviz.engine.declarations import Family
+from gdviz.engine.declarations import Family, Transform
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.configure import CONSTANT_RATE
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.numerics import significant
+from gdviz.engine.transforms import TRANSFORMS
 
 Remedy = Callable[[Facts], Iterator[Experiment]]
 
@@ -139,6 +140,16 @@ def drop_weight_decay(facts: Facts) -> Iterator[Experiment]:
     pull = pull_of_weight_decay(facts.experiment)
     if pull > GENTLE_PULL or (pull and facts.share_to_go < NEARLY_THERE):
         yield facts.experiment.with_settings(weight_decay=0.0)
+
+
+def switching_off(kind: Transform) -> Remedy:
+    """Makes the remedy that switches this transform off, and changes nothing else."""
+
+    def remedy(facts: Facts) -> Iterator[Experiment]:
+        if any(transform.kind is kind for transform in facts.experiment.transforms):
+            yield facts.experiment.with_settings(**{kind.setting: 0.0})
+
+    return remedy
 
 
 def safeguard_newton(facts: Facts) -> Iterator[Experiment]:
@@ -330,6 +341,7 @@ REMEDIES: tuple[Remedy, ...] = (
     rescale,
     reduce_variance,
     *TUNING,
+    *(switching_off(kind) for kind in TRANSFORMS.values() if kind.hindrance),
     rescale_further,
     remove_noise,
     use_curvature,

@@ -152,7 +152,8 @@ def _loss_grows(facts: Facts) -> bool:
     logs = np.log(facts.costs + facts.objective.zero)
     early, late = (part.mean() for part in np.array_split(logs, 4)[2:])
     rise = late - np.log(max(facts.first_cost, facts.objective.best_value or 0))
-    if not facts.is_noisy:
+    # A transform such as clipping can hold a run high up, and yet keep it from growing.
+    if not (facts.is_noisy and facts.experiment.has_linear_transforms):
         return bool(min(late - early, rise) > np.log(GROWTH))
     # Random batches grow by fits and starts, so their trend alone proves little.
     if late <= early and not facts.experiment_as_run.has_constant_rate:

@@ -204,6 +204,7 @@ class Transform:
     choice: str = ""  # the value that switches it on, where the setting is a choice
     scope: Literal["all", "data", "function"] = "all"  # where a constant applies
     is_first_order: bool = False  # it is only for rules that use no curvature
+    hindrance: str = ""  # the cause, if a run does better without it; it may quote {its setting}
     measures_gradient: bool = (
         False  # it finds the gradient itself, and does not alter the formula's
     )

@@ -117,6 +117,40 @@ class Noisy(Wrapper):
         return {N_("noise"): self.noise}
 
 
+CLIP = Constant(
+    "clip",
+    "C",
+    N_("Gradient clipping"),
+    N_(
+        "A gradient that is longer than this is shortened to it, which tames steep slopes. 0 is off."
+    ),
+    NOT_NEGATIVE,
+    slider=(0.01, 1000, "log"),
+)
+
+
+@transform(
+    CLIP,
+    "g·min(1, C/‖g‖)",
+    is_first_order=True,
+    hindrance=N_("the gradient is clipped to length {clip}, which holds the steps back."),
+    name="clipping",
+)
+class Clipped(Wrapper):
+    """Shortens the gradient to the length `clip`, if it is longer."""
+
+    def __init__(self, loss: Any, clip: float) -> None:
+        self.loss, self.clip = loss, clip
+
+    def gradient(self, theta: Array) -> Array:
+        g = self.loss.gradient(theta)
+        length = np.hypot.reduce(g, axis=-1, keepdims=True, initial=0)  # squares could overflow
+        return g * (self.clip / np.maximum(length, self.clip))
+
+    def terms(self, theta: Array) -> dict[str, Any]:
+        return {"‖g‖": np.hypot.reduce(self.loss.gradient(theta), initial=0)}
+
+
 @transform("maximize", is_linear=True, is_ascent=True, name="ascent")
 class Negated(Wrapper):
     """Turns descent into ascent: to climb a function is to descend its negative."""

@@ -1,6 +1,7 @@
 """A run's numbers by name, for diagnoses and lessons. Each is worked out only when asked for."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from gdviz.advice import convergence, rates, remarks
 from gdviz.advice.facts import Facts
 from gdviz.advice.remarks import Rival
 from gdviz.engine.experiment import stability
+from gdviz.engine.experiment.choices import TRANSFORM_SETTINGS
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.numerics import significant
 from gdviz.engine.objectives.function import FunctionObjective
@@ -63,6 +65,7 @@ def _common_numbers(facts: Facts) -> LazyNumbers:
         )
 
     return {
+        **{name: partial(_exact_text, getattr(s, name)) for name in TRANSFORM_SETTINGS},
         "lr": lambda: _exact_text(facts.stated_rate),
         "f": lambda: value_symbol(run.experiment),
         "dx": lambda: _exact_text(s.dx),

@@ -311,6 +311,12 @@ class Update:
         return given[-1] if given else self.formula_gradient
 
     @property
+    def is_gradient_reshaped(self) -> bool:
+        """Whether a transform such as clipping has changed this update's gradient."""
+        is_changed = not np.array_equal(self.gradient, self.measured_gradient)
+        return is_changed and not self.run.experiment.has_linear_transforms
+
+    @property
     def given_loss(self) -> Loss:
         """The loss that the rule was given, after every transform."""
         return self.stages[-1].loss if self.stages else self.loss

@@ -9,6 +9,7 @@ import numpy as np
 
 from gdviz.engine.caching import session_cached
 from gdviz.engine.experiment.run import Run
+from gdviz.engine.experiment.settings import SPECS
 from gdviz.engine.numerics import Array
 from gdviz.explain import notation
 from gdviz.explain.update import Update, assumed_hessian, moving_steps, numbers_in_a_step, update_at
@@ -79,6 +80,12 @@ def has_true_slopes(scene: Scene) -> bool:
     experiment = scene.experiment
     is_altered = experiment.takes_input("normal") or not experiment.has_linear_transforms
     return scene.secant_width is None and not is_altered
+
+
+def reshaping_transforms(scene: Scene) -> list[str]:
+    """The labels of the current run's transforms that reshape the gradient, as clipping does."""
+    kinds = (transform.kind for transform in scene.experiment.transforms)
+    return [_(SPECS[kind.setting].label) for kind in kinds if not kind.is_linear]
 
 
 def leg_names(scene: Scene) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from gdviz.engine.numerics import Array
+from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.axes import Frame
@@ -34,6 +35,7 @@ from gdviz.plots.surface.penalty_contours import (
     penalty_contours_on,
     penalty_keys,
 )
+from gdviz.session import method_view
 from gdviz.session.scene import Scene
 
 SLIVER = 0.3  # of the box; a fit's frame that fills less is stretched
@@ -116,16 +118,19 @@ def draw_gradients(plot: Chart, canvas: Drawing) -> None:
     if update.step < scene.step and np.hypot(*(ball - here)) < LEAST_LAST_STEP:
         return
     objective, sign = scene.objective, -scene.objective.sign
-    slopes = [scene.track.first_gradient, objective.gradient(update.before)]
-    slopes += [] if scene.track.batches.is_full else [update.measured_gradient]
+    arrows = {("gradient", plot.theme.ink): objective.gradient(update.before)}
+    if not scene.track.batches.is_full:
+        arrows["batch gradient", plot.theme.batch] = update.measured_gradient
+    if update.is_gradient_reshaped:
+        arrows["used gradient", plot.theme.good] = update.gradient
+    slopes = [scene.track.first_gradient, *arrows.values()]
     per_unit = np.array([plot.box.width, -plot.box.height]) / plot.frame.size
     first, *ways = sign * np.array(slopes)[:, list(scene.pair)] * per_unit / np.abs(per_unit).max()
     longest = max(np.hypot(*way) for way in ways)
     length = FIRST_ARROW * min((longest / np.hypot(*first)) ** 0.25, 1.2)
     if not length > STUB:
         return
-    looks = ("gradient", plot.theme.ink), ("batch gradient", plot.theme.batch)
-    for way, (role, shade) in zip(ways, looks, strict=False):
+    for way, (role, shade) in zip(ways, arrows, strict=True):
         size = np.hypot(*way)
         tip = here + way / size * max(size / longest * length, STUB)
         canvas.role(role).arrow(here, tip, shade, 1.8)
@@ -171,6 +176,9 @@ class MapPlot(Chart):
             keys.append(Key(text, theme.ink, "arrow", "gradient"))
             if has_batches:
                 keys.append(Key(_("this batch"), theme.batch, "arrow", "batch gradient"))
+            if transforms := method_view.reshaping_transforms(scene):
+                text = _("after: {transforms}").format(transforms=wording.listed(transforms))
+                keys.append(Key(text, theme.good, "arrow", "used gradient"))
         keys += method_keys(scene, theme, on_map=True)
         if has_batches and scene.view.batch_contours:
             keys.append(Key(_("this batch's contours"), theme.batch, "line", "batch contour"))

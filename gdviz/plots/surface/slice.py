@@ -92,6 +92,10 @@ def draw_tangent(chart: Chart, canvas: Drawing, update: Update, along: int, heig
             error=wording.number(slope - true_slope, 2),
         )
     else:
+        if update.is_gradient_reshaped:
+            text = _("slope {true}, taken as {slope}").format(
+                true=wording.number(true_slope, 4), slope=wording.number(slope, 4)
+            )
         text += ", " + _("step {move}").format(move=wording.number(update.after[along] - x, 4))
     canvas.role("tangent").line(
         chart.to_pixels(x + offsets, height + true_slope * offsets), theme.ink, 1.4, dashed=True
