@@ -85,9 +85,8 @@ class Huber(RowLoss):
     has_bounded_slope = has_straight_parts = True
 
     def value(self, z: Array, y: Array, xp: Any) -> Array:
-        size = xp.abs(z - y)
-        squared_part = size.clip(max=self.delta)
-        return squared_part * (size - squared_part / 2)
+        squared_part = (z - y).clip(-self.delta, self.delta)
+        return squared_part * (z - y - squared_part / 2)
 
     def slope(self, z: Array, y: Array) -> Array:
         return np.maximum(np.minimum(z - y, self.delta), -self.delta)
