@@ -108,6 +108,64 @@ def limited(loss: Loss, theta: Array, g: Array, d: Array, longest: float) -> Ste
 LIMITED = LineSearch(limited, N_("Exact"))
 
 
+CURVATURE = Constant(
+    "curvature",
+    "C",
+    N_("Curvature condition"),
+    N_("The slope at the end of a step may be at most this share of the slope at its start."),
+    BETWEEN,
+    (0.01, 0.99, "linear"),
+)
+FLAT_ENOUGH = Condition(
+    "|g(θ + t·d)·d|",
+    "C·|g·d|",
+    lambda trial: (abs(trial.slope), trial.curvature * abs(trial.start_slope)),
+    N_("still steep"),
+    compares_values=False,
+)
+
+
+@line_search(
+    "Wolfe",
+    {ARMIJO: 0.1, CURVATURE: 0.9},
+    (SUFFICIENT_DECREASE, FLAT_ENOUGH),
+    usual_trials=2,
+    uses_slopes=True,
+)
+def wolfe(
+    loss: Loss, theta: Array, g: Array, d: Array, lr: float, armijo: float, curvature: float
+) -> Step:
+    """Double the step until it has gone too far, then bisect, until it meets Wolfe's conditions.
+
+    Where no step meets both, as at a kink, the lowest one that meets Armijo's is taken.
+    """
+    d, first_slope = downhill(g, d)
+    here, t = loss.value(theta), lr
+    best, lowest, beyond = 0.0, here, np.inf  # the answer lies between best and beyond
+    for _trial in range(2000):
+        point = theta + t * d
+        value, slope = loss.value(point), float(loss.gradient(point).dot(d))
+        falls_enough = value <= here + armijo * t * first_slope
+        if falls_enough and abs(slope) <= curvature * -first_slope:
+            return t, d
+        if not (falls_enough and value <= lowest):
+            beyond = t
+        else:
+            if slope * (beyond - best) > 0:  # it has passed a minimum, so turn back
+                beyond = best
+            best, lowest = t, value
+        if beyond == np.inf:
+            if not np.abs(point).max() < 1e100:
+                raise Stuck("endless-ray")
+            t = 2 * t
+            continue
+        t = (best + beyond) / 2
+        is_rounding = not t * -first_slope > 1e-16 * abs(here) or np.array_equal(point, theta)
+        if is_rounding or abs(beyond - best) <= 1e-12 * t:
+            break
+    return best if lowest < here else no_step(theta, g, here, min(lr, 1) * d), d
+
+
 def downhill(g: Array, d: Array) -> tuple[Array, float]:
     """The direction to search along, and its slope. An uphill direction is replaced by −g."""
     slope = float(g.dot(d))

@@ -359,9 +359,11 @@ def _trial_row(
         digits = min(told_apart(left, right, least=5), 10)
         sign = update.run.objective.sign if condition.compares_values else 1
         cells += [number(sign * left, digits), number(sign * right, digits)]
-        failures += [] if left <= right else [condition.failure]
-    is_taken = index == len(lengths) - 1 and ray.length > 0
-    return [*cells, _("accepted") if is_taken else _(failures[0] if failures else N_("not enough"))]
+        failures += [] if left <= right + 1e-12 * abs(right) else [condition.failure]
+    verdict = failures[0] if failures else N_("not enough")
+    if index == len(lengths) - 1 and ray.length > 0:
+        verdict = N_("the best found") if failures else N_("accepted")
+    return [*cells, _(verdict)]
 
 
 def _moves_table(update: Update, ray: Ray, shown: list[int]) -> WorkedTable:

@@ -14,6 +14,7 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
 from gdviz.plots.legend import Key
 from gdviz.plots.text import shortened
+from gdviz.plots.theme import between
 from gdviz.session import method_view
 from gdviz.session.descriptions import NO_STEP
 from gdviz.session.scene import Scene
@@ -69,10 +70,20 @@ class LineSearchPlot(Chart):
         return [
             Key(slope, theme.ink, "dashed", "tangent"),
             *self._armijo_keys(),
+            *self._condition_keys(),
             Key(_("trials"), theme.ink, "ring", "trial"),
             Key(_("trial off the plot"), theme.ink, "arrow", "far trial"),
             Key(_("accepted"), theme.runs[scene.study.focus], "circle", "accepted"),
         ]
+
+    def _condition_keys(self) -> list[Key]:
+        if not method_view.has_several_conditions(self.shown):
+            return []
+        return [Key(_("meets the conditions"), self._band_colour, "square", "acceptable")]
+
+    @property
+    def _band_colour(self) -> str:
+        return between((self.theme.paper, self.theme.good), 0.45)
 
     def _armijo_keys(self) -> list[Key]:
         if self._armijo is None:
@@ -95,6 +106,7 @@ class LineSearchPlot(Chart):
         count = int(np.clip(CURVE_NUMBERS // numbers_in_a_step(scene.run), 16, 200))
         self._lengths = np.sort(np.append(np.linspace(0, reach, count), ray.length))
         self._values = values = ray.value(self._lengths)
+        self._is_acceptable = method_view.acceptable_lengths(scene, ray, self._lengths)
         here, known = values[0], values[np.isfinite(values)]
         fall = min(here - known.min(), -2 * ray.slope * reach) or -ray.slope * reach
         rise = np.clip(known.max() - here, 0.25 * fall, 2.5 * fall)
@@ -119,6 +131,8 @@ class LineSearchPlot(Chart):
             return
         here, ends = self._values[0], self._lengths[[0, -1]]
         with canvas.within(box):
+            band = self._points(self._lengths, np.where(self._is_acceptable, self._values, np.nan))
+            canvas.role("acceptable").line(band, self._band_colour, 9)
             canvas.role("curve").line(self._points(self._lengths, self._values), theme.data, 2.4)
             tangent = self._points(ends, here + ray.slope * ends)
             canvas.role("tangent").line(tangent, theme.ink, 1.4, dashed=True)

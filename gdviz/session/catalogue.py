@@ -102,7 +102,7 @@ def why_not(view: str, experiment: Experiment) -> str:
     if CATALOGUE[view].compares_runs:
         text = _("The {view} view needs compared runs. Add compare, as in lr=0.01,0.1.")
     elif view == "ray":
-        text = _("The {view} view needs a line search. Set line_search to backtracking or exact.")
+        text = _("The {view} view needs a line search. Add one, as in line_search=backtracking.")
     elif not experiment.has_rows:
         text = _("A function has no {view} view. Try surface, slice or loss.")
     elif view == "coefficients" and experiment.has_penalty:

@@ -12,7 +12,15 @@ from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.engine.numerics import Array
 from gdviz.explain import notation
-from gdviz.explain.update import Update, assumed_hessian, moving_steps, numbers_in_a_step, update_at
+from gdviz.explain.update import (
+    Ray,
+    Update,
+    assumed_hessian,
+    judge_lengths,
+    moving_steps,
+    numbers_in_a_step,
+    update_at,
+)
 from gdviz.i18n import _
 from gdviz.session.scene import Scene
 
@@ -64,6 +72,19 @@ def armijo_share(scene: Scene) -> float | None:
     """Return the constant c of the Armijo condition, or None if the search does not use it."""
     settings = scene.run.settings
     return settings.armijo if settings.matters("armijo") else None
+
+
+def has_several_conditions(scene: Scene) -> bool:
+    """Whether the line search asks for more than Armijo's line shows."""
+    return len(scene.experiment.line_search.conditions) > 1
+
+
+def acceptable_lengths(scene: Scene, ray: Ray, lengths: Array) -> Array:
+    """Which lengths meet all of a search's conditions, where it has several. Otherwise none."""
+    if not has_several_conditions(scene):
+        return np.full(len(lengths), False)
+    sides = judge_lengths(scene.run, ray, lengths).values()
+    return np.all([left <= right for left, right in sides], axis=0)
 
 
 def has_exact_search(scene: Scene) -> bool:

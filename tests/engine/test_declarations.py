@@ -30,7 +30,8 @@ from gdviz.explain.wording import symbols
 from gdviz.explain.worked_step import work_step
 from tests.support import calculator
 
-DRAWS = 240
+pytestmark = pytest.mark.filterwarnings("ignore:overflow")  # in a trial of a line search
+
 SUBJECTS = [
     {"dataset": "line"},
     {"dataset": "line"},
@@ -58,6 +59,9 @@ VALUES = {
     "x_spread": [0.5, 2],
 }
 NOT_DRAWN = {"dataset", "function", "model", "init", "true_params", "domain"}  # SUBJECTS has them
+DRAWN = [name for name in SPECS if name not in NOT_DRAWN]
+TARGETS = [(name, choice) for name in DRAWN for choice in SPECS[name].choices or [None]]
+DRAWS = 3 * len(TARGETS)
 ALWAYS = ("lr", "epochs", "samples", "batch_size")
 
 
@@ -74,25 +78,42 @@ def draw_value(name, random):
     return round(value) if Settings.model_fields[name].annotation is int else value
 
 
-def is_sound(experiment, name):
-    """A few rows of classes are separable, so only rounding would end an exact search on them."""
-    is_endless = experiment.has_classes and not experiment.line_search.needs_rate
-    return experiment.settings.matters(name) and not is_endless
+def is_sound(settings):
+    """Whether gdviz takes these settings, and the last of them has an effect."""
+    try:
+        experiment = configure.plain(None, settings)
+    except gdviz.InputError:
+        return False
+    # A search by slopes ends on a kink, or far out among a few separable rows. Rounding then
+    # decides the next step, so two right programs part ways.
+    is_rough = experiment.has_classes or experiment.row_loss.has_kink() or experiment.settings.l1
+    is_chaotic = is_rough and experiment.line_search.uses_slopes
+    return experiment.settings.matters(list(settings)[-1]) and not is_chaotic
+
+
+def with_what_it_needs(name, value, random):
+    """A setting, after values for the others without which it has no effect."""
+    if not (needs := SPECS[name].needs):
+        return {name: value}
+    other, values = needs
+    return with_what_it_needs(other, values[random.randint(len(values))], random) | {name: value}
 
 
 @cache
 def settings_of(seed):
-    """Each setting is changed by chance, and kept if gdviz takes it and it has an effect."""
-    random = np.random.RandomState(seed)
-    settings = dict(SUBJECTS[seed % len(SUBJECTS)])
-    for name in (name for name in SPECS if name not in NOT_DRAWN):
+    """The seeds take the targets in turn. Every other setting is changed by chance, if it can be."""
+    random, (target, choice) = np.random.RandomState(seed), TARGETS[seed % len(TARGETS)]
+    settings = {}
+    while not (settings and is_sound(settings)):
+        value = choice or draw_value(target, random)
+        settings = SUBJECTS[random.randint(len(SUBJECTS))] | with_what_it_needs(
+            target, value, random
+        )
+    for name in (name for name in DRAWN if name not in settings):
         chance = 1 if name in ALWAYS else 0.6 if name in (*CONSTANTS, "optimizer") else 0.25
         wider = settings | {name: draw_value(name, random)}
-        try:
-            if random.rand() < chance and is_sound(configure.plain(None, wider), name):
-                settings = wider
-        except gdviz.InputError:
-            continue
+        if random.rand() < chance and is_sound(wider):
+            settings = wider
     return settings
 
 
