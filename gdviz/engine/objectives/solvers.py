@@ -163,9 +163,12 @@ def solve(loss: Rows, start: Array) -> Solution | None:
                 else _solve_piecewise_linear(loss, start)
             )
         theta = rough.theta if rough else start
-        if not (rough or np.any(loss.l1)):
+        # The trust region is sized in the units of y, which through a link such as log say
+        # nothing of the scores. Reweighting needs no such size.
+        has_open_link = loss.row_loss.has_link() and not loss.row_loss.is_for_classes
+        if not (rough or np.any(loss.l1) or has_open_link):
             theta = _solve_smooth(loss, theta)
-        if rough or loss.penalty:  # under a penalty the columns are not whitened
+        if rough or has_open_link or loss.penalty:  # under a penalty the columns are not whitened
             theta = solve_by_reweighting(loss, theta)
         is_sure = (
             loss.row_loss.is_for_classes and np.abs(loss.scores(theta)).max() > CONFIDENT_SCORE
