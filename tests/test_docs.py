@@ -63,3 +63,11 @@ def test_every_name_is_documented():
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\(([^)#:]+)[)#]", text(page)):
         assert (PAGES[page].parent / target).exists(), target
+
+
+def test_the_architecture_names_only_files_that_exist():
+    files = [
+        path.as_posix() for path in ROOT.glob("[gtdrs]*/**/*") if "__pycache__" not in path.parts
+    ]
+    for name in re.findall(r"`([\w/]+(?:\.py|/))`", text("architecture.md")):
+        assert any(file.endswith("/" + name.rstrip("/")) for file in files), name

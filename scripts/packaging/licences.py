@@ -13,6 +13,7 @@ from scripts.packaging.project import HERE, VERSION
 
 LIBRARIES = tomllib.loads((HERE / "libraries.toml").read_text(encoding="utf-8"))
 TEXTS = HERE / "licences"
+FONT_LICENCE = HERE.parents[1] / "resources" / "fonts" / "LICENSE"
 PACKAGE_TEXTS = HERE / "package-licences"  # of those that have theirs only in their source
 
 LICENCE_FILE = re.compile(r"licen[cs]e|copying|notice|authors|sboms/", re.IGNORECASE)
@@ -54,6 +55,7 @@ def gather(sources: list[Path], folder: Path) -> None:
     lines += ["", "Libraries, with their licences in libraries/"]
     (folder / "libraries").mkdir(parents=True)
     shutil.copyfile(_python_licence(), folder / "libraries" / "Python.txt")
+    shutil.copyfile(FONT_LICENCE, folder / "libraries" / "DejaVu-Sans.txt")
     lines.append(f"  Python {sys.version.split()[0]}: Python.txt")
     for name in libraries_among(source.name for source in sources):
         texts = [f"{text}.txt" for text in LIBRARIES[name]["texts"]]
