@@ -8,7 +8,7 @@ from measuring import RANDOM, Row, costs, faster, median, megabytes, side_by_sid
 from peers import line_data, numpy_loop, torch_loop
 
 import gdviz
-from gdviz.advice.rate_sweep import sweep
+from gdviz.advice.rate_sweep import sweep_rates
 
 
 def against_loop(what, rows, batch_size, epochs, target, optimizer="sgd", features=1):
@@ -62,7 +62,7 @@ def other_peers():
     yield faster("100,000 steps, batch 1 of 1,000", ours, peer, "scikit-learn, no steps recorded")
     experiment = gdviz.run((x, y), lr=0.01, batch_size=10, epochs=10).experiment
     ours, peer = side_by_side(
-        lambda _i: list(sweep(experiment)),
+        lambda _i: list(sweep_rates(experiment)),
         lambda _i: [
             numpy_loop(x, y, lr, 10, 10, record=False) for lr in np.geomspace(1e-5, 0.3, 200)
         ],

@@ -25,7 +25,7 @@ PARTS = [
         window.every_playback,
         window.drags,
         window.every_drag,
-        window.turning,
+        window.is_rotating,
         window.while_busy,
         window.memory,
     ),

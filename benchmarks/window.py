@@ -211,7 +211,7 @@ def every_drag():
         yield within(f"Dragging the start of 100 steps, {optimizer}", taken, FRAME, "ms")
 
 
-def turning():
+def is_rotating():
     from gdviz.plots.surface.mesh import SIDE
 
     with (
@@ -253,7 +253,7 @@ def while_busy():
             taken = gaps(
                 window,
                 lambda c=changes: window.change(**c),
-                lambda: window.controller.is_current and window.controller.has_fix,
+                lambda: window.controller.is_current and window.controller.is_fix_search_over,
             )
         yield within(f"95% of frames, computing {what}", np.quantile(taken, 0.95), 33, "ms")
         yield within(f"Longest stall, computing {what}", taken.max(), 100, "ms")

@@ -10,7 +10,7 @@ from gdviz import notebook
 from gdviz.errors import InputError
 from gdviz.explain.verdict import ExplainedRun as Run
 from gdviz.files.opening import Source, open_document
-from gdviz.i18n import _, speaking
+from gdviz.i18n import _, using_language
 from gdviz.session.study import Document, Study
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ def export(
     from gdviz.exporters.task import export_task
     from gdviz.qt import uninterrupted
 
-    with speaking(lang):
+    with using_language(lang):
         export_options, settings = split_options(Path(path), options)
         protected = files_read(data, {**settings, "history": history})
         task = export_task(
@@ -144,7 +144,7 @@ def show(
 
     runs = _runs_in(data, {**settings, "lesson": lesson, "history": history})
     if runs and notebook.is_open():
-        with speaking(lang):
+        with using_language(lang):
             notebook.display(runs)
         return None
     if runs:

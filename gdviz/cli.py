@@ -21,7 +21,7 @@ from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.explain import report
 from gdviz.exporters.options import HELP as EXPORT_HELP
-from gdviz.exporters.options import help_of
+from gdviz.exporters.options import option_help
 from gdviz.files import saved
 from gdviz.files.atomic import refuse_to_replace
 from gdviz.files.opening import open_document
@@ -94,7 +94,7 @@ class ExportOption(click.Option):
     """An export flag whose help is written only when it is shown, in the user's language."""
 
     def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
-        self.help = help_of(str(self.name))  # now that the language is known
+        self.help = option_help(str(self.name))  # now that the language is known
         return super().get_help_record(ctx)
 
 

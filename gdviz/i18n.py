@@ -31,7 +31,7 @@ def closest_language(locale_name: str) -> str:
 
 
 @contextmanager
-def speaking(code: str | None) -> Iterator[None]:
+def using_language(code: str | None) -> Iterator[None]:
     """Use this language inside a `with` block. None keeps the current one."""
     before = _language
     set_language(code or before)

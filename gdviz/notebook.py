@@ -73,11 +73,11 @@ def _iframe(scene: "Scene", text: str, verdict: dict[str, str] | None = None) ->
     `text` is shown instead where iframes are not allowed.
     """
     from gdviz.exporters.options import split_options
-    from gdviz.exporters.page.experiment import page_of
+    from gdviz.exporters.page.experiment import build_page
     from gdviz.progress import finish
 
     options, _settings = split_options(Path("page.html"), {"frames": FRAMES})
-    page = finish(page_of(options, scene, verdict))
+    page = finish(build_page(options, scene, verdict))
     assert page
     lines = sum(1 + len(line) // LINE_LENGTH for line in text.splitlines())
     height = f"calc(clamp(320px, 55cqw, 620px) + {CONTROLS_HEIGHT + LINE_HEIGHT * max(lines, 2)}px)"

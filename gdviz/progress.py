@@ -27,7 +27,7 @@ def finish(task: Task[Result], report: Callable[[float], object] | None = None) 
                 report(share)
 
 
-def between(start: float, end: float, task: Task[Result]) -> Task[Result]:
+def subtask(start: float, end: float, task: Task[Result]) -> Task[Result]:
     """Run a task as part of a longer one, rescaling its progress to go from `start` to `end`."""
     with closing(task):
         try:
@@ -43,10 +43,10 @@ class Cancelled(Exception):
 
 
 # The test that `checkpoint` calls. Whoever runs cancellable work sets it for that thread.
-is_unwanted: ContextVar[Callable[[], bool]] = ContextVar("is_unwanted", default=lambda: False)
+cancel_check: ContextVar[Callable[[], bool]] = ContextVar("is_unwanted", default=lambda: False)
 
 
 def checkpoint() -> None:
     """Raise Cancelled if the work on this thread is no longer wanted."""
-    if is_unwanted.get()():
+    if cancel_check.get()():
         raise Cancelled

@@ -44,7 +44,7 @@ def main():
     window.resize(1366, 740)
     window.controller.look(**look)
     window.seek(6)
-    while not window.controller.has_fix:
+    while not window.controller.is_fix_search_over:
         window.wait()
     window.wait()
     window.grab().save(str(FOLDER / "window.png"))

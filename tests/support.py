@@ -68,7 +68,7 @@ def settle(qtbot, window):
     """Until the diagnosis and the fix are there too."""
     window.wait()
     qtbot.waitUntil(
-        lambda: window.controller.is_current and window.controller.has_fix, timeout=20000
+        lambda: window.controller.is_current and window.controller.is_fix_search_over, timeout=20000
     )
     window.wait()
 

@@ -111,7 +111,7 @@ def test_12_three_slices_have_different_minima(show):
     plot, data = window.workspace.grid.cards["surface_tab"].view.plot, window.run.experiment.data
     x = data.x[:, 0]
     lowest = []
-    for member in plot._family():
+    for member in plot._held_thetas():
         curve = plot._curve(member)
         lowest.append(
             np.interp(

@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from gdviz.advice import cost, remedies
+from gdviz.advice import remedies, work
 from gdviz.advice.facts import (
     NEWTONS_LIMIT,
     Facts,
@@ -357,7 +357,7 @@ CAUSES = {
 
 def cause_of(facts: Facts) -> str | None:
     """Returns the key of the first cause that holds and whose remedy helps, or None."""
-    run = cost.run_for_candidates(facts.run)
+    run = work.run_for_candidates(facts.run)
     # A remedy is tried with the run's own rate and length. If gdviz tuned those it tunes them
     # again, and a run that has stopped making headway can fairly be set against a longer one.
     chosen = facts.experiment.chosen
@@ -380,7 +380,7 @@ def cause_of(facts: Facts) -> str | None:
 
 def _helps(before: Facts, remedied: Experiment) -> bool:
     """Whether the remedied run settles, stops getting worse, or has less than half as far to go."""
-    after = finish(try_out(remedied, Goal(), SHARE_OF_BUDGET * cost.budget_for(remedied)))
+    after = finish(try_out(remedied, Goal(), SHARE_OF_BUDGET * work.budget_for(remedied)))
     if Goal().is_met(after):
         return True
     if after.is_worse or before.is_worse:

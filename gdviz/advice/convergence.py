@@ -276,7 +276,7 @@ def _rest_on_function(run: Run, function: FunctionObjective) -> Rest | None:
     optimum = function.settle(end, near, 2 * near)
     errors = None if optimum is None else function_errors(optimum, near)
     if optimum is not None and errors and has_arrived(run, errors):
-        if not geometry.is_beaten(function, optimum):
+        if not geometry.has_better_point(function, optimum):
             return Rest("best", optimum, errors)
         if shape := geometry.shape_around(function, optimum):
             return Rest(shape, optimum)

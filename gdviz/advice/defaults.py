@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.advice import cost, rates, remedies, starts
+from gdviz.advice import rates, remedies, starts, work
 from gdviz.advice.convergence import is_noisy
 from gdviz.advice.facts import Facts, is_newton_like, is_undamped_newton
 from gdviz.advice.search import Goal, has_open_length, search, try_out
@@ -34,7 +34,7 @@ THIN_FOR_A_TYPED_MODEL = 200  # a condition number
 STEPS_TO_ARRIVE = 2000  # the steps that each candidate for a typed model gets
 STARTS_TO_TRY = 3  # for a typed model
 LENGTH_SETTINGS = frozenset({"epochs", "period"})
-SCHEDULE = frozenset({"schedule", "decay"})
+SCHEDULE_SETTINGS = frozenset({"schedule", "decay"})
 WORTHWHILE_GAIN = 10  # the factor by which a failed search must cut the gap to be kept
 RATE_CUTS = (1, 2, 4, 8, 20, 60)  # the powers of ten by which a rate that does harm is cut
 FEW_RATE_CUTS = (20, 60)  # the same, where each run takes long
@@ -46,7 +46,7 @@ def create(table: Dataset | None = None, /, **settings: Any) -> Experiment:
 
     A setting that is missing or None is left to gdviz, and gets a value that suits the problem.
     """
-    return choose_defaults(configure.plain(table, configure.without_none(settings)))
+    return choose_defaults(configure.make_untuned(table, configure.without_none(settings)))
 
 
 def choose_defaults(experiment: Experiment, as_if_penalised: bool = False) -> Experiment:
@@ -60,19 +60,19 @@ def choose_defaults(experiment: Experiment, as_if_penalised: bool = False) -> Ex
         if not experiment.has_rows:
             return replace(_for_function(experiment), chosen=chosen)
         experiment = _with_model_start(experiment) if experiment.formula else experiment
-        if not (has_open_rate(experiment) or "epochs" in chosen):
+        if not (may_tune_rate(experiment) or "epochs" in chosen):
             return experiment
-        is_costly = experiment.batches.per_epoch * cost.per_step(experiment) > COSTLY_EPOCH
+        is_costly = experiment.batches.per_epoch * work.per_step(experiment) > COSTLY_EPOCH
         if is_costly and {"lr", "epochs", "batch_size"} <= chosen:
             experiment = experiment.with_settings(batch_size="full")
-        sample = cost.on_a_sample(experiment)
+        sample = work.on_a_sample(experiment)
         guess = _first_guess(sample or experiment, as_if_penalised)
         goal = Goal(preferred_epochs=_usual_epochs(guess), shows_finish=not sample)
         has_open_start = "init" in chosen
         found = (
             _for_typed_model(guess, goal, has_open_start) if guess.formula else _tuned(guess, goal)
         )
-        return replace(cost.on_all_rows(found, experiment) if sample else found, chosen=chosen)
+        return replace(work.on_all_rows(found, experiment) if sample else found, chosen=chosen)
 
 
 def _usual_epochs(guess: Experiment) -> int:
@@ -85,7 +85,7 @@ def _usual_epochs(guess: Experiment) -> int:
     return epochs if epochs and epochs * guess.batches.per_epoch <= STEPS_TO_BOUNCE else 0
 
 
-def has_open_rate(experiment: Experiment) -> bool:
+def may_tune_rate(experiment: Experiment) -> bool:
     """Whether gdviz may tune the run: the rate is left to gdviz, or the method uses none.
 
     A rate that the user gave is meant for the problem as it stands.
@@ -101,7 +101,7 @@ def _first_guess(experiment: Experiment, as_if_penalised: bool = False) -> Exper
     s, chosen = experiment.settings, experiment.chosen - {"init", "domain"}
     if "epochs" in chosen:
         experiment = configure.with_epochs(experiment, experiment.batches.epochs_for(FIRST_STEPS))
-    if not has_open_rate(experiment):
+    if not may_tune_rate(experiment):
         return replace(experiment, chosen=chosen & LENGTH_SETTINGS)
     if "scaling" in chosen and experiment.has_rows:
         # A falling rate leaves little time to cross a valley, so the bowl has to be rounder.
@@ -113,10 +113,10 @@ def _first_guess(experiment: Experiment, as_if_penalised: bool = False) -> Exper
         # A lecturer who asks for Newton's method with no search wants to see where it fails, too.
         return remedies.with_suitable_rate(replace(experiment, chosen=chosen & LENGTH_SETTINGS))
     experiment = _with_suitable_method(experiment, experiment.has_penalty or as_if_penalised)
-    if s.warmup or s.rate_from or not chosen >= SCHEDULE | {"lr"}:
-        chosen -= SCHEDULE
+    if s.warmup or s.rate_from or not chosen >= SCHEDULE_SETTINGS | {"lr"}:
+        chosen -= SCHEDULE_SETTINGS
     if "epochs" not in chosen:  # a run that is short on purpose is no reason for larger changes
-        chosen &= {"lr", *SCHEDULE} if remedies.needs_decay(experiment) else {"lr"}
+        chosen &= {"lr", *SCHEDULE_SETTINGS} if remedies.needs_decay(experiment) else {"lr"}
     if as_if_penalised:
         chosen -= {"scaling"}
     if not experiment.has_rows:  # a function is there to show how plain descent fares on it
@@ -152,23 +152,23 @@ def _tuned(guess: Experiment, goal: Goal) -> Experiment:
     If the search fails, the result is the guess with a length that shows how it fails, unless a
     candidate came far closer.
     """
-    budget = cost.budget_for(guess)
+    budget = work.budget_for(guess)
     may_search = bool(guess.chosen - LENGTH_SETTINGS)
     if not (
-        has_open_length(guess) or (may_search and guess.steps * cost.per_step(guess) <= budget)
+        has_open_length(guess) or (may_search and guess.steps * work.per_step(guess) <= budget)
     ):
         return guess
-    has_optimum = not guess.model.falls_for_ever if guess.has_rows else valley_of(guess)
+    has_optimum = not guess.model.has_no_optimum if guess.has_rows else valley_of(guess)
     is_worth_searching = may_search and has_optimum
     # BFGS learns the curvature of a thin valley only from exact gradients.
     copes = guess.optimizer.uses_hessian or (is_newton_like(guess) and not is_noisy(guess))
     if not is_worth_searching:
-        budget = min(STEPS_TO_CRAWL * cost.per_step(guess) / cost.CANDIDATE_SHARE, budget)
+        budget = min(STEPS_TO_CRAWL * work.per_step(guess) / work.CANDIDATE_SHARE, budget)
     elif condition(guess) > HOPELESS_CONDITION and not copes:
         budget /= 8
-    best = first = finish(try_out(guess, goal, cost.CANDIDATE_SHARE * budget))
+    best = first = finish(try_out(guess, goal, work.CANDIDATE_SHARE * budget))
     if is_worth_searching and not goal.is_met(first):
-        best = finish(search(first, guess.chosen, goal, budget - cost.of_candidate(first.run)))
+        best = finish(search(first, guess.chosen, goal, budget - work.of_candidate(first.run)))
     # A search that fails is worth its changes only if they bring the run far closer.
     if not (goal.is_met(best) or best.gap < first.gap / WORTHWHILE_GAIN):
         best = _long_enough_to_watch(best if first.is_worse else first)
@@ -179,7 +179,7 @@ def _tuned(guess: Experiment, goal: Goal) -> Experiment:
 
 def _experiment_found(best: Facts, guess: Experiment, goal: Goal) -> Experiment:
     """Returns the best candidate's experiment, with the guess's gradient and any fixed length."""
-    if cost.of_run(best.run) > WORTH_KEEPING and guess.shape[0] <= cost.MANY_ROWS:
+    if work.of_run(best.run) > WORTH_KEEPING and guess.shape[0] <= work.MANY_ROWS:
         best.run.keep_for_reuse()  # the caller is about to ask for this very run
     has_new_length = has_open_length(guess) or goal.is_met(best)
     epochs = best.settings.epochs if has_new_length else guess.settings.epochs
@@ -198,7 +198,7 @@ def _long_enough_to_watch(facts: Facts) -> Facts:
         steps = FIRST_STEPS
     elif facts.is_bouncing or facts.is_at_a_standstill or not facts.has_optimum:
         steps = STEPS_TO_BOUNCE
-    steps = min(steps, max(facts.run.steps, int(cost.BUDGET / 8 / cost.of_a_step(facts.run))))
+    steps = min(steps, max(facts.run.steps, int(work.BUDGET / 8 / work.of_a_step(facts.run))))
     epochs = int(rates.round_down(max(experiment.batches.epochs_for(steps), 1)))
     if epochs * experiment.batches.per_epoch > facts.run.steps:
         return Facts.of(experiment.with_settings(epochs=epochs))
@@ -213,7 +213,7 @@ def _no_worse_than_its_start(facts: Facts) -> Facts:
     if has_open_length(experiment):
         steps = min(STEPS_TO_BOUNCE, experiment.steps)
         experiment = experiment.with_settings(epochs=experiment.batches.epochs_for(steps))
-    is_costly = cost.of_a_step(facts.run) * experiment.steps > cost.BUDGET / 16
+    is_costly = work.of_a_step(facts.run) * experiment.steps > work.BUDGET / 16
     for power in FEW_RATE_CUTS if is_costly else RATE_CUTS:
         facts = Facts.of(experiment.with_settings(lr=rates.round_down(rate / 10**power)))
         if not facts.is_worse:
@@ -223,7 +223,7 @@ def _no_worse_than_its_start(facts: Facts) -> Facts:
 
 def _with_model_start(experiment: Experiment) -> Experiment:
     """Gives a typed model a start that leads to its best fit. One that does so already is kept."""
-    model = experiment.model_from_no_start
+    model = experiment.globally_solved_model
     if "init" in experiment.chosen and np.isfinite(model.reference.loss):
         is_unset = set(experiment.settings.init) == {1}
         if is_unset or model.beats(model.around(experiment.start)):
@@ -243,7 +243,7 @@ def _for_typed_model(guess: Experiment, goal: Goal, has_open_start: bool) -> Exp
     if is_plain and has_open_length(guess) and guess.chosen - LENGTH_SETTINGS:
         at_the_best = replace(goal, accepts_local=not has_open_start)
         for candidate in _typed_model_candidates(guess, has_open_start):
-            allowance = (STEPS_TO_ARRIVE + 0.5) * cost.per_step(candidate)
+            allowance = (STEPS_TO_ARRIVE + 0.5) * work.per_step(candidate)
             facts = finish(try_out(candidate, at_the_best, allowance))
             if at_the_best.is_met(facts):
                 return _experiment_found(facts, guess, goal)
@@ -255,7 +255,7 @@ def _for_typed_model(guess: Experiment, goal: Goal, has_open_start: bool) -> Exp
 def _typed_model_candidates(guess: Experiment, has_open_start: bool) -> Iterator[Experiment]:
     """Yields the guess itself, then BFGS, and then the same from starts nearer the best fit."""
     may_use_bfgs = "optimizer" in guess.chosen
-    all_starts = starts.for_model(guess.model_from_no_start) if has_open_start else ()
+    all_starts = starts.for_model(guess.globally_solved_model) if has_open_start else ()
     nearer = islice(all_starts, 1, STARTS_TO_TRY)
     for init in chain([guess.settings.init], nearer):
         started = guess.with_settings(init=init)
@@ -291,11 +291,11 @@ def _for_function(experiment: Experiment) -> Experiment:
             _first_guess(_with_domain_for_optimum(candidate) if "domain" in chosen else candidate),
             Goal(),
         )
-        is_long = found.steps > cost.affordable_epochs(found, cost.budget_for(found) / 10)
+        is_long = found.steps > work.affordable_epochs(found, work.budget_for(found) / 10)
         if is_long or not chosen & {"init", "domain"}:
             return found
         rest = Facts.of(found).rest
-        may_try_again = has_open_rate(experiment) and not is_undamped_newton(found)
+        may_try_again = may_tune_rate(experiment) and not is_undamped_newton(found)
         if not (rest and rest.kind == "saddle" and may_try_again):
             break
     if rest and rest.errors and "domain" in chosen:  # it is at an optimum
@@ -305,7 +305,7 @@ def _for_function(experiment: Experiment) -> Experiment:
 
 def _with_domain_for_optimum(experiment: Experiment) -> Experiment:
     """Widens the domain to hold the optimum. A start that is then on a plateau is chosen again."""
-    optimum = geometry.bottom(experiment.function, experiment.start)
+    optimum = geometry.local_optimum(experiment.function, experiment.start)
     widened = starts.with_domain_holding(experiment, optimum)
     if "init" in widened.chosen and geometry.is_plateau(widened.function, widened.start):
         return widened.with_settings(init=starts.for_function(widened.function)[0])
@@ -333,7 +333,7 @@ def _for_built_in_function(experiment: Experiment) -> Experiment:
         experiment = experiment.with_settings(
             **{name: usual[name] for name in usual.keys() & chosen}
         )
-        return configure.with_its_period(experiment) if "period" in chosen else experiment
+        return configure.with_default_period(experiment) if "period" in chosen else experiment
     guess = _first_guess(experiment)
     if is_plain and guess.has_constant_rate:
         guess = guess.with_settings(lr=known.lr)

@@ -13,8 +13,8 @@ import numpy as np
 
 from gdviz.advice import convergence
 from gdviz.advice.convergence import Rest, resting_place
-from gdviz.advice.cost import BUDGET, per_step
 from gdviz.advice.valley import Valley, valley_of
+from gdviz.advice.work import BUDGET, per_step
 from gdviz.engine.caching import cached
 from gdviz.engine.declarations import Family
 from gdviz.engine.experiment import stability
@@ -158,7 +158,7 @@ class Facts:
     @property
     def has_optimum(self) -> bool:
         """Whether there is an optimum to head for, even if no solver knows it."""
-        return not self.run.model.falls_for_ever if self.objective.fit else self.valley is not None
+        return not self.run.model.has_no_optimum if self.objective.fit else self.valley is not None
 
     @property
     def has_unknown_optimum(self) -> bool:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.advice import cost
+from gdviz.advice import work
 from gdviz.advice.causes import CAUSES
-from gdviz.advice.defaults import HOPELESS_CONDITION, choose_defaults, has_open_rate
+from gdviz.advice.defaults import HOPELESS_CONDITION, choose_defaults, may_tune_rate
 from gdviz.advice.facts import Facts
 from gdviz.advice.remedies import REMEDIES, TUNING
 from gdviz.advice.search import Goal, search
@@ -35,11 +35,11 @@ def find_fix(run: Run, cause: str | None) -> Task[Fix | None]:
     """
     yield 0.0
     experiment = run.experiment
-    budget = BUDGET_FACTOR * cost.budget_for(experiment)
+    budget = BUDGET_FACTOR * work.budget_for(experiment)
     spent = 0.0
     remedies = [*REMEDIES]
-    if "epochs" in experiment.chosen and has_open_rate(experiment):
-        budget = SHARE_AFTER_A_SEARCH * cost.budget_for(experiment)
+    if "epochs" in experiment.chosen and may_tune_rate(experiment):
+        budget = SHARE_AFTER_A_SEARCH * work.budget_for(experiment)
         remedies = [remedy for remedy in REMEDIES if remedy not in TUNING]
     if (
         _may_start_afresh(experiment)
@@ -50,7 +50,7 @@ def find_fix(run: Run, cause: str | None) -> Task[Fix | None]:
         budget /= 8  # the way down has no end, so only an early remedy such as a start can help
     if cause and CAUSES[cause].remedy in TUNING:  # it is known to help, and changes little
         remedies.insert(0, CAUSES[cause].remedy)
-    first = cost.run_for_candidates(run)
+    first = work.run_for_candidates(run)
     is_sampled = first is not run
     # Any setting may change. This run's length was fixed, so a longer one is a new candidate.
     as_it_ran = replace(first.experiment, chosen=frozenset(SPECS) - {"epochs"})
@@ -77,7 +77,7 @@ def find_fix(run: Run, cause: str | None) -> Task[Fix | None]:
     if experiment.without_autograd().settings.gradient == fixed.settings.gradient:
         fixed = fixed.with_settings(gradient=run.settings.gradient)
     if is_sampled:
-        fixed = cost.on_all_rows(fixed, experiment)
+        fixed = work.on_all_rows(fixed, experiment)
         with np.errstate(all="ignore"):
             if not goal.is_met(Facts.of(fixed)):
                 return None
@@ -132,8 +132,8 @@ def _as_fix(experiment: Experiment, fixed: Experiment) -> Fix:
     values = new.as_used()
     fix = {name: value for name, value in values.items() if name in names and new.matters(name)}
     if "init" in fix:
-        fix["init"] = named_start.written(fixed, fix["init"])
+        fix["init"] = named_start.format_start(fixed, fix["init"])
     for name in (name for name, spec in SPECS.items() if not spec.is_kept and name != "dx"):
         if old.matters(name) and not new.matters(name) and name not in experiment.chosen:
-            fix[name] = configure.withdrawn(name)  # or else the user's value would be refused
+            fix[name] = configure.unused_value(name)  # or else the user's value would be refused
     return fix

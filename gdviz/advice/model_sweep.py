@@ -12,7 +12,7 @@ import numpy as np
 
 from gdviz.engine import limits
 from gdviz.engine.data import products
-from gdviz.engine.data.dataset import Split, some_rows
+from gdviz.engine.data.dataset import Split, select_rows
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Design, Fit
@@ -172,7 +172,7 @@ def _model_at(experiment: Experiment, design: Design, over: str, value: float) -
         random = np.random.RandomState([experiment.settings.seed, 3])
         order = random.permutation(split.training.rows)
         kept = np.sort(order[: int(value)]) if experiment.settings.shuffle else slice(int(value))
-        split = replace(split, training=some_rows(split.training, kept), kept=None)
+        split = replace(split, training=select_rows(split.training, kept), kept=None)
     else:
         design = design._replace(**{over: value})  # type: ignore[arg-type]
     try:

@@ -22,7 +22,7 @@ RUN_AWAY = 1e100  # a ball with a larger parameter will not settle
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class RateSweep:
     """The final loss of one experiment at each of many learning rates."""
 
     rates: Array
@@ -48,7 +48,7 @@ def sweep_key(experiment: Experiment) -> Experiment:
     return experiment.without_autograd().with_settings(lr=1.0)
 
 
-def sweep(experiment: Experiment) -> Iterator[Sweep]:
+def sweep_rates(experiment: Experiment) -> Iterator[RateSweep]:
     """Runs the experiment at many rates, and yields the sweep so far after each chunk of steps."""
     experiment, objective = sweep_key(experiment), experiment.objective
     limit = stability.rate_limit(experiment, experiment.model) if experiment.has_rows else None
@@ -73,7 +73,7 @@ def sweep(experiment: Experiment) -> Iterator[Sweep]:
                     diverged |= rates > limit
             else:
                 diverged = ~np.isfinite(loss)
-        yield Sweep(rates, loss, diverged, steps)
+        yield RateSweep(rates, loss, diverged, steps)
 
 
 def drop_balls(experiment: Experiment) -> Balls:

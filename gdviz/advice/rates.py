@@ -4,7 +4,7 @@ from math import hypot
 
 import numpy as np
 
-from gdviz.advice import cost
+from gdviz.advice import work
 from gdviz.advice.convergence import is_noisy
 from gdviz.advice.facts import is_newton_like
 from gdviz.advice.valley import THIN_VALLEY, Valley, valley_of
@@ -88,7 +88,7 @@ def with_slower_decay(experiment: Experiment) -> Experiment:
 
 def _slowest_decay(experiment: Experiment) -> float:
     """Returns the decay with which a run settles just within the longest affordable candidate."""
-    return DECAYS_IN_A_RUN / cost.most_candidate_steps(experiment)
+    return DECAYS_IN_A_RUN / work.most_candidate_steps(experiment)
 
 
 def _first_rate(experiment: Experiment, steps: float) -> float:

@@ -13,7 +13,7 @@ from gdviz.advice.facts import Facts, is_undamped_newton
 from gdviz.engine import limits
 from gdviz.engine.caching import session_cached
 from gdviz.engine.data import products
-from gdviz.engine.data.dataset import Split, some_rows
+from gdviz.engine.data.dataset import Split, select_rows
 from gdviz.engine.objectives.fit import Design, Fit
 from gdviz.engine.objectives.model import Model
 from gdviz.errors import InputError
@@ -54,7 +54,7 @@ def remarks_on(facts: Facts, status: str, cause: str | None) -> list[str]:
         remarks.append("overfits-late")
     elif status == "converged" and model.exact:
         remarks += _remarks_on_model(model)
-    if not model.own_units_hold:
+    if not model.coefficients_are_accurate:
         remarks.append("digits-lost")
     return remarks
 
@@ -155,7 +155,7 @@ def _if_far_better(model: Model, degree: int) -> Rival | None:
 def _rival(fit: Fit, degree: int) -> Rival | None:
     """Solves the unpenalised model of this degree. Returns None if it fails, as on an overflow."""
     design = Design(degree, fit.design.bias, "whiten", fit.design.loss, fit.design.constants)
-    training = some_rows(fit.data, slice(None, None, 1 + fit.data.rows // MOST_ROWS))
+    training = select_rows(fit.data, slice(None, None, 1 + fit.data.rows // MOST_ROWS))
     try:
         rival = Model(Fit(Split(training, fit.split.held_out, cache=fit.cache), design))
         losses = own_losses(rival)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.advice import cost, rates, starts
+from gdviz.advice import rates, starts, work
 from gdviz.advice.convergence import is_noisy
 from gdviz.advice.facts import Facts, is_newton_like, without_noise
 from gdviz.advice.valley import THIN_VALLEY, condition, valley_of
@@ -290,7 +290,7 @@ def remove_noise(facts: Facts) -> Iterator[Experiment]:
     if facts.settings.gradient_noise:
         yield facts.experiment.with_settings(gradient_noise=0.0)
     elif facts.is_noisy:
-        full = without_noise(facts.experiment, min(facts.experiment.steps, cost.MOST_STEPS))
+        full = without_noise(facts.experiment, min(facts.experiment.steps, work.MOST_STEPS))
         yield with_suitable_rate(full) if "lr" in full.chosen else full
         yield rates.with_decay(full)  # some rules bounce even without noise
 
@@ -299,7 +299,7 @@ def reduce_variance(facts: Facts) -> Iterator[Experiment]:
     """Takes full batches, or else adds SVRG, where a falling rate has not calmed small batches."""
     experiment, batches = facts.experiment, facts.experiment.batches
     # A slower decay is the plainer cure, but its work grows as the root of the error that is left.
-    is_faint = cost.of_run(facts.run) * sqrt(facts.error_ratio) < cost.BUDGET / 4
+    is_faint = work.of_run(facts.run) * sqrt(facts.error_ratio) < work.BUDGET / 4
     if not (batches.is_full or experiment.has_constant_rate or is_faint):
         if "batch_size" in experiment.chosen:
             yield from remove_noise(facts)

@@ -13,7 +13,7 @@ from math import sqrt
 
 import numpy as np
 
-from gdviz.advice import cost
+from gdviz.advice import work
 from gdviz.advice.convergence import is_noisy
 from gdviz.advice.facts import Facts, is_newton_like
 from gdviz.advice.rates import round_up
@@ -91,11 +91,11 @@ def try_out(experiment: Experiment, goal: Goal, allowance: float) -> Task[Facts]
     """
     experiment = experiment.without_autograd()
     is_open, per_epoch = has_open_length(experiment), experiment.batches.per_epoch
-    most = cost.affordable_epochs(experiment, allowance) if is_open else experiment.settings.epochs
+    most = work.affordable_epochs(experiment, allowance) if is_open else experiment.settings.epochs
     work_done, next_check, settled_at = 0.0, 1, 0
     for run in Run.stream(experiment.with_settings(epochs=most)):
-        yield cost.of_run(run) - work_done
-        work_done, epochs = cost.of_run(run), run.steps // per_epoch
+        yield work.of_run(run) - work_done
+        work_done, epochs = work.of_run(run), run.steps // per_epoch
         is_spent = work_done > allowance and epochs > 0
         if not (run.ending != "running" or is_spent or (is_open and epochs >= next_check)):
             continue
@@ -184,9 +184,9 @@ def search(
         if candidate is None or _candidate_key(candidate) in tried:
             continue
         tried.add(_candidate_key(candidate))
-        longest = cost.CANDIDATE_SHARE * cost.budget_for(candidate)
+        longest = work.CANDIDATE_SHARE * work.budget_for(candidate)
         facts = yield from try_out(candidate, goal, min(budget, longest))
-        budget -= cost.of_candidate(facts.run)
+        budget -= work.of_candidate(facts.run)
         if not goal.is_met(facts):
             closest = min(closest, facts, key=lambda each: (each.is_worse, each.gap))
             # A run that gained little waits until its parent's other remedies have been tried.
@@ -226,7 +226,7 @@ def _within_limits(first: Facts, candidate: Experiment, budget: float) -> Experi
     changed = {name for name, value in candidate.settings if value != getattr(s, name)}
     steps = candidate.batches.per_epoch if has_open_length(candidate) else candidate.steps
     # The work of a line search shows only once it has run.
-    step = 2 * cost.of_a_step(first.run) if candidate.searches else cost.per_step(candidate)
+    step = 2 * work.of_a_step(first.run) if candidate.searches else work.per_step(candidate)
     is_allowed = all(name in candidate.chosen for name in changed if s.matters(name))
     return candidate if is_allowed and steps * step <= budget else None
 

@@ -86,8 +86,8 @@ def _leads_to_best(experiment: Experiment, start: Array) -> bool:
     """Whether the way downhill from this start ends at the best optimum."""
     if experiment.has_rows:
         return not experiment.model.beats(experiment.model.around(start))
-    bottom = geometry.bottom(experiment.function, start)
-    return bottom is not None and not geometry.is_beaten(experiment.function, bottom)
+    bottom = geometry.local_optimum(experiment.function, start)
+    return bottom is not None and not geometry.has_better_point(experiment.function, bottom)
 
 
 def misses_the_best(facts: Facts) -> bool:

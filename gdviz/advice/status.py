@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdviz.advice import cost
+from gdviz.advice import work
 from gdviz.advice.facts import Facts, is_newton_like
 from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.run import Run
@@ -71,7 +71,10 @@ def outcome_of(facts: Facts, status: str) -> str:
 
 def _has_no_end(facts: Facts) -> bool:
     """Whether a function keeps falling beyond the end of the run, with no optimum ahead."""
-    return facts.costs[-1] < -BOTTOMLESS or geometry.bottom(facts.run.function, facts.end) is None
+    return (
+        facts.costs[-1] < -BOTTOMLESS
+        or geometry.local_optimum(facts.run.function, facts.end) is None
+    )
 
 
 def _why_no_optimum(facts: Facts) -> str:
@@ -139,7 +142,7 @@ def _extended_run(facts: Facts) -> Run:
     batches = facts.experiment.batches
     steps = min(LOOK_AHEAD, max(LEAST_LOOK_AHEAD, LOOK_AHEAD_ROWS // batches.size))
     if facts.experiment.searches:  # a line search can take a hundred trials in one step
-        steps = min(steps, int(cost.BUDGET / 8 / cost.of_a_step(facts.run)))
+        steps = min(steps, int(work.BUDGET / 8 / work.of_a_step(facts.run)))
     if facts.run.steps >= steps:
         return facts.run
     return Run.of(

@@ -45,7 +45,7 @@ def valley_of(experiment: Experiment, point: Array | None = None) -> Valley | No
         curvatures = experiment.batch_share * model.curvature.values
         return Valley(model.reference_near(point), model.reference.loss, curvatures, has_kink)
     function = experiment.function
-    optimum = geometry.bottom(function, point)
+    optimum = geometry.local_optimum(function, point)
     if optimum is None:
         return None
     has_kink = geometry.is_kink(function, optimum)

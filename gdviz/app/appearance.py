@@ -8,7 +8,7 @@ from PySide6.QtGui import QGuiApplication, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtWidgets import QApplication, QWidget
 
 from gdviz.i18n import set_language
-from gdviz.plots.theme import THEMES, Theme, between
+from gdviz.plots.theme import THEMES, Theme, colour_at
 from gdviz.render.qt import colour, polygon
 from gdviz.resources import ROOT
 
@@ -83,14 +83,14 @@ def _palette(theme: Theme) -> QPalette:
             result.setColor(each, colour(shade))
     for each in (role.WindowText, role.Text, role.ButtonText):
         result.setColor(
-            QPalette.ColorGroup.Disabled, each, colour(between((theme.muted, theme.desk), 0.45))
+            QPalette.ColorGroup.Disabled, each, colour(colour_at((theme.muted, theme.desk), 0.45))
         )
     return result
 
 
 def style_sheet(theme: Theme, text_size: int) -> str:
     """The window's Qt style sheet. A selector such as #note matches the widgets with that role."""
-    t, tint = theme, between((theme.paper, theme.accent), 0.13)
+    t, tint = theme, colour_at((theme.paper, theme.accent), 0.13)
     tick = (ROOT / f"tick-{'dark' if theme == THEMES['dark'] else 'light'}.svg").as_posix()
     return f"""
     * {{ font-size: {text_size}px; }}
@@ -114,7 +114,7 @@ def style_sheet(theme: Theme, text_size: int) -> str:
     QMenu::item:selected {{ background: {tint}; color: {t.ink}; }}
     QMenu::separator {{ height: 1px; background: {t.rule}; margin: 3px 6px; }}
     QToolTip {{ background: {t.paper}; color: {t.ink}; border: 1px solid {t.rule}; padding: 4px; }}
-    #card {{ background: {t.paper}; border: 1px solid {between((t.desk, t.rule), 0.5)}; border-radius: 7px; }}
+    #card {{ background: {t.paper}; border: 1px solid {colour_at((t.desk, t.rule), 0.5)}; border-radius: 7px; }}
     #heading {{ color: {t.muted}; font-weight: bold; font-size: {text_size - 2}px; }}
     #title {{ font-weight: bold; }}
     #large {{ font-weight: bold; font-size: {text_size + 5}px; }}

@@ -14,7 +14,7 @@ from gdviz.app.background import QtWorker
 from gdviz.app.own_loop import OwnLoop
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
-from gdviz.session.changes import KEEP_THE_RATE, has_to_choose, is_new_subject
+from gdviz.session.changes import KEEP_THE_RATE, is_new_subject, needs_new_defaults
 from gdviz.session.computing import Results
 from gdviz.session.scene import Scene
 from gdviz.session.state import Event, Session
@@ -142,7 +142,7 @@ class Controller(Session):
         if not (waiting or changes.keys() & {"model", "loss"} or is_new_subject(current, changes)):
             changed = configure.change(current, **changes)
             is_deferred = bool(self.undo_stack.drag_start) and changes.keys() <= KEEP_THE_RATE
-            if is_deferred or not has_to_choose(current, changed):
+            if is_deferred or not needs_new_defaults(current, changed):
                 self._must_choose_again |= is_deferred
                 with self.undo_stack.as_part_of_drag(drag):
                     self.set_study(self.study.with_current(changed))
@@ -187,7 +187,7 @@ class Controller(Session):
             with self.undo_stack.as_part_of_drag(before):
                 self.set_study(study)
 
-        is_due = any(map(has_to_choose, earlier.experiments, self.study.experiments))
+        is_due = any(map(needs_new_defaults, earlier.experiments, self.study.experiments))
         # A change that is under way will start again, and then choose for both.
         if is_due and not self._is_changing:
             self.compute_study(lambda study: study.following(earlier), use)

@@ -22,8 +22,8 @@ from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.objectives.function import FUNCTIONS
 from gdviz.errors import InputError
 from gdviz.files import saved
-from gdviz.files.atomic import Stamp, stamp_of
-from gdviz.files.opening import default_dataset, is_history, x_and_y
+from gdviz.files.atomic import Stamp, file_stamp
+from gdviz.files.opening import default_dataset, is_history, order_x_and_y_files
 from gdviz.files.tables import SUFFIXES, ReadOptions, read_table
 from gdviz.i18n import _
 from gdviz.session.changes import change
@@ -140,7 +140,7 @@ class Documents:
             return
         if others:
             self._load(
-                lambda _progress: x_and_y(path, others[0]),
+                lambda _progress: order_x_and_y_files(path, others[0]),
                 lambda pair: self.open_table(pair[0], ReadOptions(y_from=str(pair[1]))),
                 self._show_error,
             )
@@ -149,7 +149,7 @@ class Documents:
             self.open_table(path, ReadOptions(), may_be_history=True)
             return
 
-        stamp = stamp_of(path)
+        stamp = file_stamp(path)
 
         def opened(document: Document) -> None:
             self._controller.open(document, Origin())
@@ -308,7 +308,7 @@ class Documents:
         """
         origin, document = self._controller.revision.origin, self._controller.document
         path = self._controller.saved_path
-        if path and not choose and stamp_of(path) not in (None, self._stamps[path]):
+        if path and not choose and file_stamp(path) not in (None, self._stamps[path]):
             answer = _ask_about_changed_file(self._window, path)
             if answer == "cancel":
                 return False
@@ -324,7 +324,7 @@ class Documents:
             self._show_error(error)
             return False
         if is_saved:
-            self._note_saved(origin, path, Content(document.study, document.view), stamp_of(path))
+            self._note_saved(origin, path, Content(document.study, document.view), file_stamp(path))
         return is_saved
 
     def link_to(self, path: Path, stamp: Stamp, is_changed: bool = False) -> None:

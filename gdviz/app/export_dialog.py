@@ -11,12 +11,12 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QGridLayout, QLin
 
 from gdviz.app.controller import Controller
 from gdviz.app.exporting import Exporting
-from gdviz.app.widgets import STRETCH, Choice, button, column, explain, label, row
+from gdviz.app.widgets import STRETCH, Choice, button, column, label, row, set_help
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.exporters.figures import make_figure, playheads_for
 from gdviz.exporters.options import ANIMATIONS, PAGE, PICTURES, SIZES, ExportOptions, split_options
-from gdviz.exporters.sliders import MOST_SLIDERS, suggested
+from gdviz.exporters.sliders import MOST_SLIDERS, suggested_values
 from gdviz.i18n import N_, _
 from gdviz.render.qt import FigurePainter
 from gdviz.session.scene import Scene, is_split
@@ -56,7 +56,7 @@ class PageSliders(QWidget):
         for _number in range(MOST_SLIDERS):
             values = QLineEdit()
             values.hide()
-            explain(values, _("Values"), _("The slider's values, separated by commas."))
+            set_help(values, _("Values"), _("The slider's values, separated by commas."))
             values.textChanged.connect(self.changed)
             setting = Choice(_("Slider"), partial(self._suggest_values, values))
             setting.offer({None: _("None")} | offered, None)
@@ -66,7 +66,7 @@ class PageSliders(QWidget):
     def _suggest_values(self, values: QLineEdit, name: str | None) -> None:
         """Fill a slider's field with suggested values for the setting that was picked."""
         values.setVisible(name is not None)
-        values.setText(", ".join(map(str, suggested(self._settings, name))) if name else "")
+        values.setText(", ".join(map(str, suggested_values(self._settings, name))) if name else "")
         values.setCursorPosition(0)
         self.changed.emit()
 
@@ -223,7 +223,7 @@ class ExportDialog(QDialog):
         self, text: str, value: str | None, help_text: str, formats: tuple[str, ...]
     ) -> QLineEdit:
         field = QLineEdit(value or "")
-        explain(field, text, help_text)
+        set_help(field, text, help_text)
         field.textChanged.connect(lambda: self._refresh_timer.start())
         self._add_row(text, field, formats)
         return field

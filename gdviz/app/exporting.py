@@ -18,8 +18,8 @@ from gdviz.app.faults import show_error
 from gdviz.app.preferences import Preferences
 from gdviz.app.widgets import message_box
 from gdviz.errors import InputError
-from gdviz.exporters.command import Source, command_for, shell_line
-from gdviz.exporters.figures import composed, make_figure, playheads_for, plot_names
+from gdviz.exporters.command import CommandSource, command_for, shell_line
+from gdviz.exporters.figures import apply_options, make_figure, playheads_for, plot_names
 from gdviz.exporters.options import ExportOptions, split_options
 from gdviz.exporters.task import ExportTask, export_task
 from gdviz.files import saved
@@ -79,7 +79,7 @@ class Exporting(QObject):
 
         The sweep of a long run is not computed here, because it would freeze the window.
         """
-        scene = composed(options, self._controller.scene)
+        scene = apply_options(options, self._controller.scene)
         if scene.experiment.steps <= MAX_QUICK_STEPS:
             *_earlier, scene = scene.completed(plot_names(options.view, scene))
         return scene
@@ -107,9 +107,9 @@ class Exporting(QObject):
         False if the user declines that.
         """
         controller = self._controller
-        document = Document(controller.study, composed(options, controller.scene).view)
+        document = Document(controller.study, apply_options(options, controller.scene).view)
         origin = controller.revision.origin
-        sources: list[Source] = [
+        sources: list[CommandSource] = [
             (origin.table, origin.reading) if isinstance(origin.table, Path) else (None, {})
         ]
         if controller.saved_path:

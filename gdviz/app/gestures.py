@@ -16,7 +16,7 @@ from gdviz.plots.chart import Chart
 from gdviz.plots.data.plot import HANDLES, DataPlot
 from gdviz.plots.data.scatter import MOST_DOTS
 from gdviz.plots.geometry import Point
-from gdviz.plots.model_sweep import ValueChart
+from gdviz.plots.model_sweep import SweepChart
 from gdviz.plots.plot import Plot
 from gdviz.plots.rate_sweep import RateSweepPlot
 from gdviz.plots.surface.map import MapPlot
@@ -99,7 +99,9 @@ class SetStart(OnChart):
         start = experiment.start.copy()
         moved = list(pair if isinstance(self.plot, MapPlot) else pair[:1])
         start[moved] = self.place(at)[: len(moved)]
-        self.controller.attempt(init=named_start.written(experiment, experiment.init_for(start)))
+        self.controller.attempt(
+            init=named_start.format_start(experiment, experiment.init_for(start))
+        )
 
 
 class PickRate(OnChart):
@@ -160,11 +162,11 @@ class Rotate(Gesture):
     def drag(self, at: Point) -> None:
         dx, dy = at.x - self._last_position.x, at.y - self._last_position.y
         self._last_position = at
-        self.plot.turning = True
+        self.plot.is_rotating = True
         rotate(self.controller, -AZIMUTH_PER_PIXEL * dx, ELEVATION_PER_PIXEL * dy)
 
     def release(self) -> None:
-        self.plot.turning = False
+        self.plot.is_rotating = False
 
     def zoom(self, factor: float) -> None:
         zoom = self.controller.view.zoom / factor**0.5
@@ -295,7 +297,7 @@ def can_edit_points(scene: Scene) -> bool:
 class PickValue(OnChart):
     """Sets the swept setting to the value under the pointer, on a sweep of the model."""
 
-    plot: ValueChart
+    plot: SweepChart
     hint = N_("Click to use a value.")
 
     def drag(self, at: Point) -> None:
@@ -305,7 +307,7 @@ class PickValue(OnChart):
 
 def gesture_for(plot: Plot) -> type[Gesture]:
     """The class of gesture for this plot. It is the base class if the mouse does nothing there."""
-    if isinstance(plot, ValueChart):
+    if isinstance(plot, SweepChart):
         return Gesture if plot.over == "rows" else PickValue
     if isinstance(plot, DataPlot):
         if plot.shows_editing:

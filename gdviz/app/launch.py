@@ -17,8 +17,8 @@ from gdviz.engine.caching import Cache
 from gdviz.engine.data.columns import SuspectedCodes
 from gdviz.errors import InputError
 from gdviz.files import saved
-from gdviz.files.atomic import Stamp, stamp_of
-from gdviz.files.opening import READING, Source, open_document, read_options
+from gdviz.files.atomic import Stamp, file_stamp
+from gdviz.files.opening import READ_OPTION_NAMES, Source, open_document, read_options
 from gdviz.files.tables import ReadOptions
 from gdviz.i18n import _
 from gdviz.qt import application, uninterrupted
@@ -49,7 +49,7 @@ def open_window(
     path = Path(data).resolve() if isinstance(data, str | os.PathLike) else None
     is_saved = path is not None and Path(str(data)).suffix.lower() == saved.SUFFIX
     origin = _table_origin(path, settings) if path and not is_saved else Origin()
-    stamp = stamp_of(path) if path else None  # before it is read, in case it changes meanwhile
+    stamp = file_stamp(path) if path else None  # before it is read, in case it changes meanwhile
     with Cache().in_use(), ExitStack() as on_failure:  # each window is a session of its own
         if history is None:
             document = open_document(data, settings)
@@ -116,7 +116,11 @@ def _link_to_file(window: "MainWindow", path: Path, stamp: Stamp, settings: dict
     Settings given along with the file count as unsaved changes to it. Other data makes a new
     experiment, which is not linked.
     """
-    given = {name for name, value in settings.items() if value is not None and name not in READING}
+    given = {
+        name
+        for name, value in settings.items()
+        if value is not None and name not in READ_OPTION_NAMES
+    }
     if given & {"dataset", "function"} or read_options(settings) != ReadOptions():
         return
     window.parts.documents.link_to(path, stamp, is_changed=bool(given))

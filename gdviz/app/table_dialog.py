@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from gdviz.app.background import Loader
-from gdviz.app.widgets import Choice, button, column, explain, label, row, set_role
+from gdviz.app.widgets import Choice, button, column, label, row, set_help, set_role
 from gdviz.engine.data.columns import SuspectedCodes
 from gdviz.engine.data.dataset import Dataset
 from gdviz.errors import InputError
@@ -102,7 +102,7 @@ class TableDialog(QDialog):
         form.setRowVisible(self.positive, False)
         form.addRow(_("x, the features"), self.x_columns)
         self.missing = QLineEdit(options.missing or "", placeholderText=_("Such as -999"))
-        explain(self.missing, _(MISSING), helps["missing"])
+        set_help(self.missing, _(MISSING), helps["missing"])
         self.missing.editingFinished.connect(lambda: self._set_missing_codes(self.missing.text()))
         form.addRow(_(MISSING), self.missing)
         for name, (text, values) in FORMAT_OPTIONS.items():

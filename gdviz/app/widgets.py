@@ -91,7 +91,7 @@ def set_role(widget: QWidget, role: str) -> None:
         widget.style().polish(widget)
 
 
-def explain(widget: QWidget, name: str, help_text: str = "") -> None:
+def set_help(widget: QWidget, name: str, help_text: str = "") -> None:
     """Give a widget its name and description for screen readers, and its tooltip."""
     widget.setAccessibleName(name)
     widget.setAccessibleDescription(help_text)
@@ -113,19 +113,19 @@ def button(
     result = QPushButton(text, autoDefault=False)
     result.setObjectName(role)
     result.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    explain(result, text, help_text)
+    set_help(result, text, help_text)
     result.clicked.connect(lambda: pressed())
     return result
 
 
-def tool(
+def tool_button(
     text: str, clicked: Callable[[bool], Any], help_text: str = "", checkable: bool = False
 ) -> QToolButton:
     """Make a flat tool button. `clicked` is told whether the button is now checked."""
     result = QToolButton()
     result.setText(text)
     result.setCheckable(checkable)
-    explain(result, text, help_text)
+    set_help(result, text, help_text)
     result.clicked.connect(lambda: clicked(result.isChecked()))
     return result
 
@@ -144,7 +144,7 @@ class Choice(QComboBox):
 
     def __init__(self, name: str, picked: Callable[[Any], Any], help_text: str = "") -> None:
         super().__init__()
-        explain(self, name, help_text)
+        set_help(self, name, help_text)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMaxVisibleItems(30)

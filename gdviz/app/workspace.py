@@ -13,14 +13,14 @@ from gdviz.app.panels.notices import RecoveryLine
 from gdviz.app.panels.plot_grid import PlotGrid
 from gdviz.app.panels.run_bar import RunBar, ask_title
 from gdviz.app.panels.sidebar import Sidebar
-from gdviz.app.panels.transport import Transport
+from gdviz.app.panels.transport import PlaybackBar
 from gdviz.app.panels.verdict import Verdict
 from gdviz.app.parts import Parts
 from gdviz.app.widgets import column, label, row
 from gdviz.i18n import _
 from gdviz.plots.plot import Style
 from gdviz.plots.theme import Theme
-from gdviz.session.view import LIMITED, SLOTS, meaning
+from gdviz.session.view import PLOTS_WITH_LIMITS, SLOTS, axes_key
 
 
 class ViewKeeper(QObject):
@@ -66,8 +66,8 @@ class ViewKeeper(QObject):
             "slice": (view.across,),
         }
         return {
-            plot: (meaning(plot, experiment), axis_options.get(plot, view.time_axis))
-            for plot in LIMITED
+            plot: (axes_key(plot, experiment), axis_options.get(plot, view.time_axis))
+            for plot in PLOTS_WITH_LIMITS
         }
 
     def _drop_stale_limits(self) -> None:
@@ -81,7 +81,7 @@ class ViewKeeper(QObject):
         before, self._axes = self._axes, self._axes_now()
         stale = [
             f"{plot}_limits"
-            for plot in LIMITED
+            for plot in PLOTS_WITH_LIMITS
             if before[plot] != self._axes[plot] and getattr(view, f"{plot}_limits")
         ]
         self._origin = origin
@@ -115,7 +115,7 @@ class Workspace(QWidget):
         self.runs = RunBar(controller, theme, scale)
         offers_fix = not (step and step.task)  # a fix would give the task's answer away
         self.verdict = Verdict(controller, playback, theme, scale, offers_fix)
-        self.transport = Transport(controller, playback, commands, theme, scale)
+        self.transport = PlaybackBar(controller, playback, commands, theme, scale)
         self.title = label(wrap=True)
         self.title.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.title.setStyleSheet(f"font-size: {round(18 * scale)}px; font-weight: bold")

@@ -121,7 +121,7 @@ def _mistake_text(found: Finding) -> str:
     if found.cause == "unknown" and not batches.is_full and not _is_at_unusable_row(found):
         return _(SHUFFLED)
     their_lr = found.their_lr or found.lr
-    digits = wording.told_apart(their_lr, found.lr, least=4)
+    digits = wording.digits_to_distinguish(their_lr, found.lr, least=4)
     return _(MISTAKES[found.cause]).format(
         batch=batches.size,
         culprits=wording.listed([_symbols(found)[index] for index in found.culprits]),
@@ -146,7 +146,7 @@ def _wrong_step_text(found: Finding) -> str:
     worst = np.argsort(-misses, kind="stable")[:MOST_SHOWN]
     order = np.roll(np.arange(len(misses)), 1 if found.reading.bias_first else 0)
     shown = [index for index in order if index in worst]
-    digits = wording.told_apart(step.theirs[worst[0]], step.right[worst[0]], least=4)
+    digits = wording.digits_to_distinguish(step.theirs[worst[0]], step.right[worst[0]], least=4)
 
     def values(point: Array) -> str:
         texts = ["NaN" if np.isnan(point[i]) else number(point[i], digits) for i in shown]

@@ -53,7 +53,7 @@ def loss() -> str:
     return LOSS_LETTERS[current().loss]
 
 
-def rate_beside(words: str) -> str:
+def with_rate_letter(words: str) -> str:
     """Returns the words, followed by the rate's letter if the notation names it by a letter."""
     return words if current().rate == "words" else f"{words} {rate()}"
 
@@ -69,7 +69,7 @@ def letters() -> dict[str, str]:
     return changes
 
 
-def spelt(formula: str) -> str:
+def respell(formula: str) -> str:
     """Rewrites one of gdviz's own formulas in the current notation. Never pass a user's text."""
     changes = letters()
     return re.sub("[ηθβ]", lambda letter: changes.get(letter[0], letter[0]), formula)

@@ -15,7 +15,14 @@ from gdviz.engine.experiment.run import Run
 from gdviz.engine.numerics import significant
 from gdviz.engine.objectives.function import FunctionObjective
 from gdviz.engine.objectives.model import Model
-from gdviz.explain.wording import number, percentage, point, symbols, told_apart, value_symbol
+from gdviz.explain.wording import (
+    digits_to_distinguish,
+    number,
+    percentage,
+    point,
+    symbols,
+    value_symbol,
+)
 from gdviz.i18n import _
 
 BASIC_NAMES = ("lr", "steps", "start", "start_loss", "end", "loss", "best", "best_point")
@@ -26,7 +33,7 @@ LEAST_EXCESS = 0.001  # the smallest excess over the best loss that is quoted, i
 LazyNumbers = dict[str, Callable[[], str]]  # for each name, a function that writes its number
 
 
-def figures(run: Run | Facts, names: Iterable[str] = BASIC_NAMES) -> dict[str, str]:
+def quoted_numbers(run: Run | Facts, names: Iterable[str] = BASIC_NAMES) -> dict[str, str]:
     """Returns the named numbers of a run as text. Names that the run lacks are left out."""
     facts = run if isinstance(run, Facts) else Facts(run)
     known = _common_numbers(facts)
@@ -47,7 +54,7 @@ def _limit_text(facts: Facts, limit: float) -> str:
     """Writes a stability limit with enough digits to tell it from the run's rate."""
     if not facts.objective.fit:  # a function's limit comes from finite differences
         limit = significant(limit, 6)
-    return number(limit, told_apart(facts.stated_rate, limit))
+    return number(limit, digits_to_distinguish(facts.stated_rate, limit))
 
 
 def _common_numbers(facts: Facts) -> LazyNumbers:
@@ -101,7 +108,7 @@ def _fit_numbers(facts: Facts, model: Model) -> LazyNumbers:
 
     def growth() -> str:
         factor = stability.growth(experiment, model.curvature.steepest, facts.stated_rate)
-        return number(factor, told_apart(factor, 1, least=4))
+        return number(factor, digits_to_distinguish(factor, 1, least=4))
 
     known: LazyNumbers = {
         "loss": lambda: number(run.loss_at(-1) if run.loss_at(-1) > model.zero else 0),
@@ -161,7 +168,7 @@ def _furthest_off(run: Run, model: Model) -> tuple[str, str, str]:
         misses = np.nan_to_num(misses / np.maximum(np.abs(optimum), np.abs(run.final)))
     index = int(misses.argmax())
     value, best = run.final[index], optimum[index]
-    digits = told_apart(value, best, least=4)
+    digits = digits_to_distinguish(value, best, least=4)
     return symbols(run.experiment)[index], number(value, digits), number(best, digits)
 
 

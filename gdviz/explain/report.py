@@ -255,7 +255,7 @@ def fix_text(run: ExplainedRun) -> str:
     if not run.fix:
         return "" if run.status == "converged" else _(sentences.NO_FIX)
     flags = (
-        f"--{name.replace('_', '-')} {wording.typed(value).replace(' ', '') or SHELL_EMPTY}"
+        f"--{name.replace('_', '-')} {wording.as_typed(value).replace(' ', '') or SHELL_EMPTY}"
         for name, value in without_none(run.fix).items()
     )
     return f"{describe_fix(run.experiment, run.fix)}: {' '.join(flags)}".replace("−", "-")

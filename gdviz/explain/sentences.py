@@ -96,7 +96,7 @@ HEADINGS = {
 }
 WITH_CAUSE = N_("{heading}: {cause}")
 WITHOUT_CAUSE = N_("{heading}.")
-SEEN = {
+EVIDENCE = {
     "overflow": N_("The numbers overflowed after {step_count}."),
     "failed-search": N_(
         "After {step_count}, from {end}, the line search found no step that improves on {loss}, "

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 COUNTERS = ("step", "epoch")  # the headings of the first columns
 
 
-def as_text(cell: str) -> str:
+def spreadsheet_safe(cell: str) -> str:
     """Returns a cell in a form that a spreadsheet will treat as text.
 
     A spreadsheet would run a cell that starts like a formula; a leading apostrophe prevents that.
@@ -36,7 +36,7 @@ def parameter_headings(names: Sequence[str], taken: Sequence[str]) -> list[str]:
     """
     headings: list[str] = []
     for name in reversed(names):
-        heading = as_text(name)
+        heading = spreadsheet_safe(name)
         while heading in taken or heading in headings:
             heading += " (weight)"
         headings.insert(0, heading)

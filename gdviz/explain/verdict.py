@@ -19,7 +19,7 @@ from gdviz.engine.experiment.configure import without_none
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.explain import sentences
-from gdviz.explain.quoted_numbers import figures
+from gdviz.explain.quoted_numbers import quoted_numbers
 from gdviz.explain.step_table import table_of
 from gdviz.explain.wording import listed, setting_text
 from gdviz.i18n import N_, _
@@ -102,10 +102,10 @@ class ExplainedRun(Run):
                 opening = _(sentences.WITH_CAUSE).format(
                     heading=heading, cause=_(CAUSES[cause].sentence)
                 )
-            parts = [opening, _(sentences.SEEN[self._evidence_key(outcome)])]
+            parts = [opening, _(sentences.EVIDENCE[self._evidence_key(outcome)])]
         template = " ".join([*parts, *(_(sentences.REMARKS[key]) for key in remarks)])
         names = [name for _text, name, _format, _conversion in Formatter().parse(template) if name]
-        return template.format(**figures(self._facts, names))
+        return template.format(**quoted_numbers(self._facts, names))
 
     def _evidence_key(self, outcome: str) -> str:
         """Returns the key in sentences.SEEN whose numbers best show how far off the run is."""
@@ -148,7 +148,7 @@ def describe_fix(experiment: Experiment, fix: Fix) -> str:
     changes = {
         name: value for name, value in fix.items() if value != old[name] and fixed.matters(name)
     }
-    if changes.get("init") == named_start.written(experiment):
+    if changes.get("init") == named_start.format_start(experiment):
         del changes["init"]
     parts = []
     if experiment.settings.model:

@@ -56,14 +56,14 @@ def precise(value: float, digits: int = PRECISE_DIGITS) -> str:
 
 def percentage(share: float) -> str:
     """Writes a share as a percentage, with no % sign. Less than all never rounds up to 100."""
-    return number(100 * share, told_apart(100 * share, 100))
+    return number(100 * share, digits_to_distinguish(100 * share, 100))
 
 
-def typed(value: Any) -> str:
+def as_typed(value: Any) -> str:
     """Writes a setting's value as one would type it, to the last digit."""
     if isinstance(value, tuple | list):
         return ", ".join(
-            ":".join(map(typed, part)) if isinstance(part, tuple | list) else typed(part)
+            ":".join(map(as_typed, part)) if isinstance(part, tuple | list) else as_typed(part)
             for part in value
         )
     if isinstance(value, float):
@@ -84,7 +84,7 @@ def rows(count: int) -> str:
     return _("1 row") if count == 1 else _("{rows:,} rows").format(rows=count)
 
 
-def told_apart(first: float, second: float, least: int = 3) -> int:
+def digits_to_distinguish(first: float, second: float, least: int = 3) -> int:
     """Returns how many digits it takes for two numbers to look different, and at least `least`.
 
     With those, "0.58 is above the limit 0.58" is never said.

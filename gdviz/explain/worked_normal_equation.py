@@ -80,11 +80,11 @@ def work_normal_equation(run: Run, step: int) -> list[WorkedTable]:
     elif not exact.unique:
         verdict = _("XᵀX has no inverse, so many θ solve it. Here is one:")
     tables = [
-        remark(notation.spelt(note)),
+        remark(notation.respell(note)),
         WorkedTable(system, "r" * n + "ccr", brackets=[(0, n - 1), (n, n), (n + 2, n + 2)]),
-        remark(notation.spelt(verdict)),
+        remark(notation.respell(verdict)),
         WorkedTable(solution, "lRr", ruled=True),
     ]
-    if not objective.own_units_hold:
+    if not objective.coefficients_are_accurate:
         tables.append(remark(_("In these units, rounding spoils the fit.")))
     return tables

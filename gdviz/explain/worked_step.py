@@ -19,6 +19,7 @@ from gdviz.engine.schedules import SCHEDULES
 from gdviz.explain import notation
 from gdviz.explain.update import Ray, Update, judge_lengths, rule_values
 from gdviz.explain.wording import (
+    digits_to_distinguish,
     listed,
     number,
     point,
@@ -27,10 +28,9 @@ from gdviz.explain.wording import (
     subscript,
     superscript,
     symbols,
-    told_apart,
     value_symbol,
 )
-from gdviz.explain.worked_tables import WorkedTable, figure, operand, remark
+from gdviz.explain.worked_tables import WorkedTable, operand, remark, worked_number
 from gdviz.i18n import N_, _
 
 MOST_TRIAL_ROWS = 4  # the most rows in the table of a line search's trials, an ellipsis included
@@ -90,7 +90,7 @@ def _model_text(run: Run) -> str:
         return ""
     xs, thetas = _feature_symbols(run), symbols(run.experiment, scaled=True)
     if len(xs) > 2:
-        return notation.spelt("θ·z" if run.settings.scaling == "whiten" else "θ·x")
+        return notation.respell("θ·z" if run.settings.scaling == "whiten" else "θ·x")
     return " + ".join(
         theta if x == "1" else f"{theta}·{x}" for theta, x in zip(thetas, xs, strict=True)
     )
@@ -120,13 +120,16 @@ def batch_table(update: Update, shown: list[int], lines: int) -> WorkedTable:
     }
     heading, values = [_("row"), *columns], np.column_stack(list(columns.values()))
     rows = [
-        [str(i + 1), *map(figure, row)]
+        [str(i + 1), *map(worked_number, row)]
         for i, row in zip(fit.split.in_whole(indices), values, strict=True)
     ]
     if update.count > len(rows):
         rows.append(["⋮"] * len(heading))
     sums = _gradient_sums(update)
-    total = [figure(sums[-1]) if fit.features.bias else "", *(figure(sums[i]) for i in weights)]
+    total = [
+        worked_number(sums[-1]) if fit.features.bias else "",
+        *(worked_number(sums[i]) for i in weights),
+    ]
     last = ["Σ", *[""] * (len(heading) - len(total) - 1), *total]
     return WorkedTable([heading, *rows, last], "r" * len(heading), ruled=True)
 
@@ -136,7 +139,7 @@ def gradient_work(update: Update, index: int) -> str:
     run, choice = update.run, update.run.model.fit.choice
     x, slope = _feature_symbols(run)[index], _slope_symbol(run)
     term = f"Σ{slope}" if x == "1" else f"Σ{slope}·{x}"
-    factor = "" if choice.factor == 1 else f"{figure(choice.factor)}·"
+    factor = "" if choice.factor == 1 else f"{worked_number(choice.factor)}·"
     total = operand(_gradient_sums(update)[index])
     mean = "" if choice.is_summed else f"/{update.count:,}"
     letters, numbers = f"{factor}({term}){mean}", f"{factor}{total}{mean}"
@@ -180,10 +183,12 @@ def transform_rows(update: Update, index: int) -> list[list[str]]:
             values[kind.switch.symbol] = getattr(update.run.settings, kind.setting)
         letters = notation.letters() | {word: _(word) for word in terms} | {"g": name}
         numbers = {word: operand(value) for word, value in values.items()}
-        write_g = figure if kind.formula.startswith("g ") else operand  # a sum needs no brackets
+        write_g = (
+            worked_number if kind.formula.startswith("g ") else operand
+        )  # a sum needs no brackets
         work = _substituted(kind.formula, numbers | {"g": write_g(gradient[index])})
         line = f"{name} ← {_substituted(kind.formula, letters)}"
-        rows.append([line, "=", work, "=", figure(result[index]), ""])
+        rows.append([line, "=", work, "=", worked_number(result[index]), ""])
         gradient = result
     return rows
 
@@ -196,10 +201,12 @@ def rate_tables(update: Update) -> list[WorkedTable]:
         formula = f"{formula or 'η'}·min(1, (t + 1)/{s.warmup})"
     if not formula:
         return []
-    texts = {constant.symbol: figure(value) for constant, value in s.constants("schedule").items()}
-    base = figure(float(update.run.experiment.base_rate(update.step)))
+    texts = {
+        constant.symbol: worked_number(value) for constant, value in s.constants("schedule").items()
+    }
+    base = worked_number(float(update.run.experiment.base_rate(update.step)))
     work = _substituted(formula, texts | {"η": base, "t": str(update.step)})
-    return [WorkedTable([[notation.rate(), "=", work, "=", figure(update.rate)]], "lclcR")]
+    return [WorkedTable([[notation.rate(), "=", work, "=", worked_number(update.rate)]], "lclcR")]
 
 
 def rule_table(update: Update, shown: list[int], in_full: list[int]) -> WorkedTable:
@@ -227,7 +234,9 @@ def rule_table(update: Update, shown: list[int], in_full: list[int]) -> WorkedTa
         ):
             if i in in_full or target == "θ":
                 line = _substituted(f"{target} ← {right}", letters)
-                rows.append([line, "=", work, "=", figure(result)] if work else [line, *[""] * 4])
+                rows.append(
+                    [line, "=", work, "=", worked_number(result)] if work else [line, *[""] * 4]
+                )
     return WorkedTable(rows, "lclcR")
 
 
@@ -264,7 +273,7 @@ def _worked_lines(
         texts = {symbol: operand(value) for symbol, value in values.items()}
         texts |= {"t": str(t), "ᵗ": superscript(t)}
         if right.startswith("θ"):
-            texts["θ"] = figure(values["θ"])
+            texts["θ"] = worked_number(values["θ"])
         yield target, right, _substituted(right, texts), result
         values[target] = result
 
@@ -299,7 +308,11 @@ def _matrix_tables(update: Update, ray: Ray, shown: list[int]) -> list[WorkedTab
         return []
     middle, more = (len(shown) - 1) // 2, ["⋯"] if len(shown) < len(matrix) else []
     rows = [
-        [f"{name} =" if line == middle else "", *(figure(matrix[i, j]) for j in shown), *more]
+        [
+            f"{name} =" if line == middle else "",
+            *(worked_number(matrix[i, j]) for j in shown),
+            *more,
+        ]
         for line, i in enumerate(shown)
     ]
     width = len(rows[0]) - 1
@@ -314,11 +327,13 @@ def _direction_table(update: Update, ray: Ray) -> WorkedTable:
     terms = optimizer.terms(values)
     for target, right in optimizer.lines:
         if target in terms:
-            rows.append([notation.spelt(f"{target} ← {right}"), "=", figure(terms[target])])
+            rows.append(
+                [notation.respell(f"{target} ← {right}"), "=", worked_number(terms[target])]
+            )
         elif target == "d":
             if run.settings.maximize and not optimizer.uses_hessian:  # H changes sign with g
                 right = right.replace("−", "", 1)
-            rows.append([notation.spelt(f"d ← {right}"), "=", point(ray.proposed, 5)])
+            rows.append([notation.respell(f"d ← {right}"), "=", point(ray.proposed, 5)])
     return WorkedTable(rows, "lcR")
 
 
@@ -331,14 +346,14 @@ def _search_tables(update: Update, ray: Ray) -> list[WorkedTable]:
         text = _("The first optimum along d, found in {count} trials, is at t = {t}")
         if s.matters("lr") and ray.length == update.rate:
             text = _("The optimum along d lies beyond the rate, which limits the step to t = {t}")
-        return [remark(text.format(count=count, t=figure(ray.length)))]
+        return [remark(text.format(count=count, t=worked_number(ray.length)))]
     # Lengths are read off the points that were tried, which blurs those that are very short.
     lengths = update.rate * s.shrink ** np.arange(count) if s.matters("shrink") else ray.trials
     judged = judge_lengths(run, ray, lengths)
     rows = [_trial_row(update, ray, lengths, judged, index) for index in range(count)]
     heading = ["t"]
     for condition in judged:
-        sides = (notation.spelt(side) for side in (condition.left, condition.right))
+        sides = (notation.respell(side) for side in (condition.left, condition.right))
         heading += [side.replace("J", value_symbol(run.experiment)) for side in sides]
     if count > MOST_TRIAL_ROWS:
         rows[1 : 2 - MOST_TRIAL_ROWS] = [["⋮"] * (len(heading) + 1)]
@@ -353,10 +368,10 @@ def _trial_row(
     update: Update, ray: Ray, lengths: Array, judged: dict[Condition, Array], index: int
 ) -> list[str]:
     """Returns one trial's row: its length, both sides of each condition, and the verdict on it."""
-    cells, failures = [figure(lengths[index])], []
+    cells, failures = [worked_number(lengths[index])], []
     for condition, sides in judged.items():
         left, right = sides[:, index]
-        digits = min(told_apart(left, right, least=5), 10)
+        digits = min(digits_to_distinguish(left, right, least=5), 10)
         sign = update.run.objective.sign if condition.compares_values else 1
         cells += [number(sign * left, digits), number(sign * right, digits)]
         failures += [] if left <= right + 1e-12 * abs(right) else [condition.failure]
@@ -372,9 +387,15 @@ def _moves_table(update: Update, ray: Ray, shown: list[int]) -> WorkedTable:
     length = "t" if update.run.experiment.searches else notation.rate()
     for i in shown:
         part = f"d{subscript(i + 1)}" if len(names) > 1 else "d"
-        work = f"{figure(ray.theta[i])} + {operand(ray.length)}·{operand(ray.direction[i])}"
+        work = f"{worked_number(ray.theta[i])} + {operand(ray.length)}·{operand(ray.direction[i])}"
         rows.append(
-            [f"{names[i]} ← {names[i]} + {length}·{part}", "=", work, "=", figure(update.after[i])]
+            [
+                f"{names[i]} ← {names[i]} + {length}·{part}",
+                "=",
+                work,
+                "=",
+                worked_number(update.after[i]),
+            ]
         )
     return WorkedTable(rows, "lclcR")
 
@@ -436,7 +457,7 @@ def _gradient_table(update: Update, shown: list[int]) -> WorkedTable:
     names = symbols(run.experiment, scaled=True)
     f = value_symbol(run.experiment)
     for i in shown:
-        name, result, aside = names[i], figure(update.measured_gradient[i]), ""
+        name, result, aside = names[i], worked_number(update.measured_gradient[i]), ""
         if run.settings.gradient == "finite-difference":
             dx, here = run.settings.dx, float(update.loss.value(update.before))
             rise = update.measured_gradient[i] * dx
@@ -456,7 +477,7 @@ def _gradient_table(update: Update, shown: list[int]) -> WorkedTable:
         rows += transform_rows(update, i)
         if run.experiment.optimizer.moves_one:
             sign = "−" if run.settings.maximize else ""
-            curvature = figure(update.curvature(i))
+            curvature = worked_number(update.curvature(i))
             rows.append([f"H = {sign}∂²{f}/∂{name}²", "", "", "=", curvature, ""])
     return WorkedTable(rows, "lclcRm")
 

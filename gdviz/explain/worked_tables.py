@@ -17,14 +17,18 @@ class WorkedTable:
     has_formulas_side_by_side: bool = False  # if so, they must not read as one formula
 
 
-def figure(value: float) -> str:
+def worked_number(value: float) -> str:
     """Writes a number to the five digits that worked arithmetic uses."""
     return number(float(value), 5)
 
 
 def operand(value: float) -> str:
     """Writes a number to follow an operator: in brackets if it is negative or has an exponent."""
-    return f"({figure(value)})" if value < 0 or "e" in figure(value) else figure(value)
+    return (
+        f"({worked_number(value)})"
+        if value < 0 or "e" in worked_number(value)
+        else worked_number(value)
+    )
 
 
 def remark(text: str) -> WorkedTable:

@@ -16,19 +16,23 @@ from gdviz.engine.experiment import named_start
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
-from gdviz.explain.wording import typed
+from gdviz.explain.wording import as_typed
 from gdviz.exporters.options import HELP, ExportOptions
 from gdviz.files import saved
 from gdviz.files.opening import open_document
 from gdviz.session.study import Document, Study
-from gdviz.session.view import CAMERA, TAB_OPTIONS, View, written
+from gdviz.session.view import CAMERA, TAB_OPTIONS, View, join_names
 
 ALWAYS_GIVEN = ("lr", "epochs")  # gdviz would choose them again, but a reader wants to see them
 ATTEMPTS = 3  # how often a set of flags is opened and corrected before it is given up
-Source = tuple[Path | None, Mapping[str, Any]]  # a file or built-in data, and its reading options
+CommandSource = tuple[
+    Path | None, Mapping[str, Any]
+]  # a file or built-in data, and its reading options
 
 
-def command_for(options: ExportOptions, document: Document, source: Source) -> list[str] | None:
+def command_for(
+    options: ExportOptions, document: Document, source: CommandSource
+) -> list[str] | None:
     """The words of a command that exports this document with these options.
 
     Returns None if flags alone cannot make the document's runs from this source.
@@ -48,13 +52,17 @@ def _flag_text(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, tuple):
-        return typed(["auto" if part is None else part for part in value]).replace(", ", ",")
-    return typed(value)
+        return as_typed(["auto" if part is None else part for part in value]).replace(", ", ",")
+    return as_typed(value)
 
 
 def _setting_value(experiment: Experiment, name: str) -> Any:
     """A setting's value as a user would give it: a typed model's start names its parameters."""
-    return named_start.written(experiment) if name == "init" else getattr(experiment.settings, name)
+    return (
+        named_start.format_start(experiment)
+        if name == "init"
+        else getattr(experiment.settings, name)
+    )
 
 
 def _flag_value(experiment: Experiment, name: str) -> str | bool:
@@ -112,7 +120,9 @@ def _same_data(one: Experiment, other: Experiment) -> bool:
     return same_names and a.x.tobytes() == b.x.tobytes() and a.y.tobytes() == b.y.tobytes()
 
 
-def _open_if_same_runs(study: Study, source: Source, settings: dict[str, Any]) -> Document | None:
+def _open_if_same_runs(
+    study: Study, source: CommandSource, settings: dict[str, Any]
+) -> Document | None:
     """The document that these flags open, or None if it does not have the study's runs.
 
     Where gdviz chooses a value other than the study's, a flag for that setting is added to
@@ -156,7 +166,7 @@ def _figure_flags(options: ExportOptions, document: Document, opened: Document) 
     if study.names != opened.study.names:
         # An empty name would leave in force the one that a saved file has.
         each = zip(study.names, study.labels(), opened.study.names, strict=True)
-        flags["names"] = written([label if name or old else "" for name, label, old in each])
+        flags["names"] = join_names([label if name or old else "" for name, label, old in each])
     flags["focus"] = study.focus + 1 if study.focus != opened.study.focus else None
     look = _changed_view_options(view, opened.view, options.view.split(","))
     flags["look"] = ";".join(f"{name}={_flag_text(value)}" for name, value in look.items()) or None

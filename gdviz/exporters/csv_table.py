@@ -6,7 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from gdviz.explain.step_table import COUNTERS, as_text, columns, parameter_headings, value_heading
+from gdviz.explain.step_table import (
+    COUNTERS,
+    columns,
+    parameter_headings,
+    spreadsheet_safe,
+    value_heading,
+)
 from gdviz.session.scene import Scene
 
 NUMBERS_AT_A_TIME = 20_000  # how many cells are written between two reports of progress
@@ -25,7 +31,7 @@ def write_csv(path: Path, scene: Scene) -> Iterator[float]:
     ]
     widest = max(headings, key=len)
     header = [*first_headings, *widest, *sorted(set().union(*headings) - set(widest)), last_heading]
-    labels = [as_text(label) if scene.comparing else "" for label in scene.labels]
+    labels = [spreadsheet_safe(label) if scene.comparing else "" for label in scene.labels]
     total, done = sum(track.steps + 1 for track in scene.tracks), 0
     rows_at_a_time = NUMBERS_AT_A_TIME // len(header)
     # The byte order mark is what makes Excel read other alphabets; plain text goes without.

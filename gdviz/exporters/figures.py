@@ -7,7 +7,7 @@ from itertools import product
 from gdviz.errors import InputError
 from gdviz.exporters.options import ExportOptions
 from gdviz.i18n import _
-from gdviz.plots.catalogue import teaching_figure
+from gdviz.plots.catalogue import plots_shown
 from gdviz.plots.drawing import Medium
 from gdviz.plots.figure import Figure
 from gdviz.plots.theme import THEMES
@@ -16,7 +16,7 @@ from gdviz.session.catalogue import CATALOGUE, why_not
 from gdviz.session.scene import Scene, focused, is_split, named
 
 
-def composed(options: ExportOptions, scene: Scene) -> Scene:
+def apply_options(options: ExportOptions, scene: Scene) -> Scene:
     """The scene with the view options, title, split, focus and names that the options ask for."""
     asked = options.model_dump(include={"split", "title"}, exclude_none=True)
     scene = replace(scene, view=scene.view.change(**options.look | asked))
@@ -48,7 +48,7 @@ def plot_names(view: str, scene: Scene, look: Collection[str] = ()) -> list[str]
     `look` names the view options that the user asked for. A sweep that was asked for there and does
     not apply is refused, where otherwise another would take its place.
     """
-    names = teaching_figure(scene) if view == "all" else view.split(",")
+    names = plots_shown(scene) if view == "all" else view.split(",")
     experiments = scene.study.experiments if is_split(scene) else [scene.experiment]
     for name, experiment in product(names, experiments):
         if not (CATALOGUE[name].applies(experiment) and scene.offers(name)):
@@ -56,7 +56,7 @@ def plot_names(view: str, scene: Scene, look: Collection[str] = ()) -> list[str]
     wanted = scene.view.sweep_over
     if "sweep" in view.split(",") and scene.swept_by("sweep") != wanted and "sweep_over" in look:
         message = _("This model has no sweep over {over}. Try {others}.")
-        others = ", ".join(catalogue.offered(scene.experiment))
+        others = ", ".join(catalogue.offered_sweeps(scene.experiment))
         raise InputError(message.format(over=wanted, others=others))
     return names
 

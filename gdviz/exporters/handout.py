@@ -17,7 +17,7 @@ from gdviz.exporters.pictures import pdf_pages
 from gdviz.i18n import _
 from gdviz.lessons import loading
 from gdviz.lessons.code import lines_of
-from gdviz.lessons.lesson import Step, in_a_row
+from gdviz.lessons.lesson import Step, join_sentences
 from gdviz.plots.figure import Figure
 from gdviz.plots.geometry import Rect
 from gdviz.plots.theme import LIGHT
@@ -105,12 +105,12 @@ def _answers(step: Step, scene: Scene) -> list[str]:
     if question := step.question:
         outcome = ExplainedRun.of(scene.study.change(**question.then).current)
         letter = _("Answer: {letter}.").format(letter=ascii_uppercase[question.answer - 1])
-        texts.append(in_a_row(letter, question.explanation.about(outcome)))
+        texts.append(join_sentences(letter, question.explanation.about(outcome)))
     if task := step.task:
         solved = ExplainedRun.of(scene.study.change(**task.solution).current)
         used = [wording.setting_text(n, getattr(solved.settings, n)) for n in task.solution]
         solution = _("One solution: {settings}.").format(settings=wording.listed(used))
-        texts.append(in_a_row(solution if used else "", task.done.about(solved)))
+        texts.append(join_sentences(solution if used else "", task.done.about(solved)))
     return texts
 
 

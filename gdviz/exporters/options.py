@@ -55,7 +55,7 @@ HELP = {
 }
 
 
-def help_of(name: str) -> str:
+def option_help(name: str) -> str:
     """The translated help for an option, with its limits filled in."""
     return _(HELP[name][1]).format(
         plots=", ".join(PLOTS),
@@ -149,7 +149,7 @@ def split_options(path: Path, options: Mapping[str, Any]) -> tuple[ExportOptions
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
         message = _("{name} must be {form}; got {value}. {help}")
-        form, help_text = HELP[name][0], help_of(name)
+        form, help_text = HELP[name][0], option_help(name)
         value = repr(given[name])[:60]
         if name == "steps":
             help_text = _("It takes 1 to {limit:,} steps.").format(limit=limits.FRAMES)

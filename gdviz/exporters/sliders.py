@@ -108,7 +108,7 @@ def _changed_study(study: Study, changes: dict[str, Any]) -> Study:
     return study.change(**own) if own else study
 
 
-def suggested(settings: Settings, name: str) -> list[Any]:
+def suggested_values(settings: Settings, name: str) -> list[Any]:
     """A few values to offer for a setting's slider, with the one in use among them."""
     spec, current = SPECS[name], getattr(settings, name)
     if not spec.slider:

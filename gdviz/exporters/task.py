@@ -11,11 +11,11 @@ from pathlib import Path
 from gdviz.explain import notation, wording
 from gdviz.explain.verdict import ExplainedRun
 from gdviz.exporters import sliders
-from gdviz.exporters.figures import composed, make_figure, playheads_for, plot_names
+from gdviz.exporters.figures import apply_options, make_figure, playheads_for, plot_names
 from gdviz.exporters.options import PAGE, ExportOptions
-from gdviz.files.atomic import refuse_to_replace, replacing
+from gdviz.files.atomic import atomic_write, refuse_to_replace
 from gdviz.plots.figure import Figure
-from gdviz.progress import Task, between
+from gdviz.progress import Task, subtask
 from gdviz.qt import application
 from gdviz.render import svg
 from gdviz.session.scene import Scene
@@ -35,7 +35,7 @@ def export_task(
     """
     paths = options.paths
     refuse_to_replace(protected, paths)
-    with replacing(*paths) as drafts:
+    with atomic_write(*paths) as drafts:
         if options.lesson:
             yield 0.0
             yield from _with_notation(notation.Notation(), _write_lesson(drafts[0], options))
@@ -48,7 +48,7 @@ def export_task(
             else:
                 scene, done = yield from _compute_scene(given)
             letters = scene.view.change(**options.look).notation
-            yield from between(
+            yield from subtask(
                 done, 1, _with_notation(letters, _write_scene(drafts, options, scene))
             )
     return paths
@@ -69,7 +69,7 @@ def _compute_scene(document: Document) -> Task[tuple[Scene, float]]:
     """Compute the runs. Returns the scene, and the share of the export that this counts for."""
     experiments = document.study.experiments
     weight = 0.5 if sum(experiment.steps for experiment in experiments) > LONG_RUN else 0.0
-    runs = yield from between(0, weight, ExplainedRun.compute_all(experiments))
+    runs = yield from subtask(0, weight, ExplainedRun.compute_all(experiments))
     return Scene(document.study, runs, document.view), weight
 
 
@@ -89,7 +89,7 @@ def _write_scene(drafts: Sequence[Path], options: ExportOptions, scene: Scene) -
 
     Each writer is imported only when it is needed, since some load Qt or the video encoder.
     """
-    scene = composed(options, scene)
+    scene = apply_options(options, scene)
     if options.format == ".csv":
         from gdviz.exporters.csv_table import write_csv
 

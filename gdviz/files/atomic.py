@@ -29,7 +29,7 @@ def refuse_to_replace(protected: Iterable[Path], targets: Iterable[Path]) -> Non
 
 
 @contextmanager
-def replacing(*paths: Path) -> Iterator[list[Path]]:
+def atomic_write(*paths: Path) -> Iterator[list[Path]]:
     """Yield a draft file to write for each path, and move them into place only if all goes well.
 
     The drafts are made at once, so that an unwritable path is reported before any work. An OSError,
@@ -70,7 +70,7 @@ def replacing(*paths: Path) -> Iterator[list[Path]]:
                 draft.unlink()
 
 
-def stamp_of(path: Path) -> Stamp:
+def file_stamp(path: Path) -> Stamp:
     """A value that changes whenever the file is written or replaced, or None if it is not there."""
     try:
         status = path.stat()

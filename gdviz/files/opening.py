@@ -29,9 +29,11 @@ from gdviz.session.changes import change
 from gdviz.session.study import Document
 
 Source = str | os.PathLike[str] | tuple[Any, Any] | Dataset | None
-READING = tuple(option.name for option in fields(ReadOptions))  # the reading options' names
+READ_OPTION_NAMES = tuple(
+    option.name for option in fields(ReadOptions)
+)  # the reading options' names
 _COLUMN_OPTIONS = {"x", "y", "positive"}  # these also apply to data that is already read
-_FILE_OPTIONS = set(READING) - _COLUMN_OPTIONS
+_FILE_OPTIONS = set(READ_OPTION_NAMES) - _COLUMN_OPTIONS
 
 # How the name of a file of features starts, and that of a file of targets.
 _X_FILE_NAME = re.compile("x|feature|input", re.IGNORECASE)
@@ -60,7 +62,7 @@ def is_history(columns: Sequence[str], parameters: Sequence[str]) -> bool:
     )
 
 
-def x_and_y(first: Path, second: Path) -> tuple[Path, Path]:
+def order_x_and_y_files(first: Path, second: Path) -> tuple[Path, Path]:
     """Put two files in the order x, y.
 
     y is the file with a single column. If both have one, the names decide, and then the order.
@@ -96,7 +98,7 @@ def open_document(source: Source, options: Mapping[str, Any]) -> Document:
     settings = {name: value for name, value in options.items() if value is not None}
     comparison = settings.pop("compare", None)
     reading = read_options(settings)
-    settings = {name: value for name, value in settings.items() if name not in READING}
+    settings = {name: value for name, value in settings.items() if name not in READ_OPTION_NAMES}
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         if path.suffix.lower() == saved.SUFFIX:
@@ -163,7 +165,7 @@ def _columns_for_model(
 
 def read_options(options: Mapping[str, Any]) -> ReadOptions:
     """The reading options among these options, with their values turned into text."""
-    given = {name: options[name] for name in READING if options.get(name) is not None}
+    given = {name: options[name] for name in READ_OPTION_NAMES if options.get(name) is not None}
     if not np.isscalar(given.get("missing", "")):
         given["missing"] = ",".join(map(str, given["missing"])) or "none"
     x = given.pop("x", ())

@@ -25,7 +25,7 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
-from gdviz.files.atomic import replacing
+from gdviz.files.atomic import atomic_write
 from gdviz.files.migrations import (
     VERSION,
     complete_settings,
@@ -98,7 +98,10 @@ def save(path: Path, document: Document) -> None:
     # Any other name would be taken for a table and could replace one, even through a link.
     if {path.suffix.lower(), Path(os.path.realpath(path)).suffix.lower()} != {SUFFIX}:
         raise InputError(_("The name to save under must end in {suffix}.").format(suffix=SUFFIX))
-    with replacing(path) as (draft,), draft.open("w", encoding="utf-8", errors="replace") as file:
+    with (
+        atomic_write(path) as (draft,),
+        draft.open("w", encoding="utf-8", errors="replace") as file,
+    ):
         experiments = document.study.experiments
         tables = {e.data_key: e.data for e in experiments if e.has_rows}
         runs = [

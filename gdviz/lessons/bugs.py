@@ -31,8 +31,8 @@ def history_with(bug: str, experiment: Experiment) -> History:
     start = experiment.start
     loop = next(each for each in mistakes(start[None], has_many_rows=True) if each.cause == bug)
     state = experiment.optimizer.start(start)
-    if loop.keeps:
-        state = (*state, loop.keeps(start))
+    if loop.extra_state:
+        state = (*state, loop.extra_state(start))
     rows = [start]
     with np.errstate(all="ignore"):
         for step in range(experiment.steps):

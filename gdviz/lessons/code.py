@@ -41,11 +41,11 @@ _MARK = re.compile(r"\s*#\s*\{(" + "|".join(VALUES) + r")\}\s*$")
 
 
 class CodeLine(NamedTuple):
-    """One line of a listing. `is_lit` highlights it as the line that has just run."""
+    """One line of a listing. `is_highlighted` highlights it as the line that has just run."""
 
     text: str
     value: str = ""  # what the line has just worked out
-    is_lit: bool = False
+    is_highlighted: bool = False
 
 
 def lines_of(code: str) -> list[str]:
@@ -53,7 +53,7 @@ def lines_of(code: str) -> list[str]:
     return [_MARK.sub("", line) for line in code.strip("\n").splitlines()]
 
 
-def stops(code: str) -> dict[int, str]:
+def marked_lines(code: str) -> dict[int, str]:
     """Map the index of each marked line to the name of the value that it shows.
 
     These are the lines that are highlighted in turn, like a debugger's breakpoints.
@@ -67,11 +67,11 @@ def listing(code: str, run: Run, step: int, ahead: int = 0) -> list[CodeLine]:
 
     The moment is when `step` steps are done and `ahead` marked lines of the next step have run.
     """
-    lines, marked = [CodeLine(text) for text in lines_of(code)], stops(code)
+    lines, marked = [CodeLine(text) for text in lines_of(code)], marked_lines(code)
     if not marked:
         return lines
     if not (step or ahead):
-        return [lines[0]._replace(is_lit=True), *lines[1:]]
+        return [lines[0]._replace(is_highlighted=True), *lines[1:]]
     update = Update(run, step if ahead else step - 1)
     done = list(marked)[: ahead or None]
     with np.errstate(all="ignore"):

@@ -28,9 +28,9 @@ from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS, Settings, validate
 from gdviz.errors import InputError
 from gdviz.explain import wording
-from gdviz.explain.quoted_numbers import figures
+from gdviz.explain.quoted_numbers import quoted_numbers
 from gdviz.explain.verdict import ExplainedRun
-from gdviz.explain.wording import typed
+from gdviz.explain.wording import as_typed
 from gdviz.i18n import LANGUAGES, _, language
 from gdviz.lessons.bugs import BUGS, MOST_STEPS, can_have_bug, with_bug
 from gdviz.session import study
@@ -69,7 +69,7 @@ def one_of(choices: Collection[str]) -> AfterValidator:
     return AfterValidator(lambda value: _check_choice(choices, value))
 
 
-def in_a_row(*sentences: str) -> str:
+def join_sentences(*sentences: str) -> str:
     """Join sentences with spaces, skipping empty ones. A Chinese full stop needs no space."""
     return " ".join(filter(None, sentences)).replace("。 ", "。")
 
@@ -106,8 +106,8 @@ class Translated(RootModel[dict[Annotated[str, one_of(LANGUAGES)], str]]):
 
     def about(self, run: Run) -> str:
         """Return the text with each {placeholder} filled in from this run."""
-        known = {name: typed(getattr(run.settings, name)) for name in QUOTED_SETTINGS}
-        known |= figures(run, PLACEHOLDER.findall(str(self)))
+        known = {name: as_typed(getattr(run.settings, name)) for name in QUOTED_SETTINGS}
+        known |= quoted_numbers(run, PLACEHOLDER.findall(str(self)))
         text = PLACEHOLDER.sub(lambda found: known.get(found[1], "–"), str(self))
         return _COMMA_IN_POINT.sub(",\N{NO-BREAK SPACE}", text)
 
@@ -141,7 +141,9 @@ class Question(LessonTable):
     def judge(self, choice: int, outcome: Run) -> Judgement:
         """Judge a choice, counted from 1. `outcome` is the run with the `then` settings applied."""
         verdict = _("Right.") if choice == self.answer else _("Not quite.")
-        return Judgement(choice == self.answer, in_a_row(verdict, self.explanation.about(outcome)))
+        return Judgement(
+            choice == self.answer, join_sentences(verdict, self.explanation.about(outcome))
+        )
 
 
 class TaskGoal(LessonTable):
@@ -198,7 +200,7 @@ class TaskGoal(LessonTable):
 
 def _format_against_goal(text: str, value: float, goal: float) -> str:
     """Fill in {value} and {goal}, with enough digits to tell them apart."""
-    digits = wording.told_apart(value, goal)
+    digits = wording.digits_to_distinguish(value, goal)
     return text.format(value=wording.number(value, digits), goal=wording.number(goal, digits))
 
 
@@ -227,12 +229,12 @@ def slider_hint(solution: Settings, attempt: Settings, controls: list[str]) -> s
     if len(differing) != 1 or not SPECS[differing[0]].slider:
         return ""
     name = differing[0]
-    is_too_low = amount(getattr(attempt, name)) < amount(getattr(solution, name))
+    is_too_low = slider_value(getattr(attempt, name)) < slider_value(getattr(solution, name))
     text = _("{setting}: try higher.") if is_too_low else _("{setting}: try lower.")
     return text.format(setting=_(SPECS[name].label))
 
 
-def amount(value: Any) -> float:
+def slider_value(value: Any) -> float:
     """Return a setting's value as a number to order by. A "full" batch counts as infinite."""
     return np.inf if value == "full" else float(value)
 
@@ -317,7 +319,7 @@ class Step(LessonTable):
             declared = (solved.change(**{name: each}) for each in self.task.options.get(name, []))
             studies = (start, *declared, solved)
             values = list(dict.fromkeys(getattr(each.current.settings, name) for each in studies))
-            found[name] = sorted(values, key=amount) if SPECS[name].slider else values
+            found[name] = sorted(values, key=slider_value) if SPECS[name].slider else values
         return found
 
     def changes_only_controls(self, start: Study, experiment: Experiment) -> bool:
@@ -356,7 +358,7 @@ class Step(LessonTable):
             advice = slider_hint(solution, run.settings, self.controls)
         if task.hint and not advice:
             advice = task.hint.about(run)
-        return Judgement(False, in_a_row(shortfall, advice))
+        return Judgement(False, join_sentences(shortfall, advice))
 
 
 class Lesson(LessonTable):

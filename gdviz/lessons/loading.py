@@ -22,7 +22,7 @@ def built_in() -> dict[str, Lesson]:
     return {name: _read(path) for name, path in paths().items()}
 
 
-def after(lesson: Lesson) -> str | None:
+def next_lesson(lesson: Lesson) -> str | None:
     """Return the name of the built-in lesson after this one, or None if there is none."""
     pairs = pairwise(built_in().items())
     return next((name for (_name, earlier), (name, _later) in pairs if earlier == lesson), None)

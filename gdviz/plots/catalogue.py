@@ -15,7 +15,7 @@ from gdviz.plots.tables import NormalEquationPlot, StepPlot, TablePlot
 from gdviz.plots.time.chart import TimeChart
 from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.scene import Scene, is_split
-from gdviz.session.view import LIMITED, SLOTS, TAB_OPTIONS
+from gdviz.session.view import PLOTS_WITH_LIMITS, SLOTS, TAB_OPTIONS
 
 # The class that draws each plot of session/catalogue.py.
 PLOT_CLASSES: dict[str, type[Plot]] = {
@@ -56,7 +56,7 @@ def limits_option(name: str, scene: Scene) -> str | None:
     """The view option that holds the plot's axis limits, if it takes any."""
     if name == "surface3d" and scene.objective.size == 1:
         name = "surface"
-    return f"{name}_limits" if name in LIMITED else None
+    return f"{name}_limits" if name in PLOTS_WITH_LIMITS else None
 
 
 def apply_limits(plot: Plot, name: str, scene: Scene) -> bool:
@@ -88,7 +88,7 @@ def slots_shown(scene: Scene) -> list[str]:
     return ["surface_tab"] if "surface_tab" in slots else slots[:1]
 
 
-def teaching_figure(scene: Scene) -> list[str]:
+def plots_shown(scene: Scene) -> list[str]:
     """The names of the plots that the window shows, for a figure of them all."""
     return [plot_in(slot, scene) for slot in slots_shown(scene)]
 

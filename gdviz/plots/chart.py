@@ -11,7 +11,7 @@ from gdviz.plots import axes, geometry
 from gdviz.plots.axes import Frame, Ticks
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Point, Rect
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.plot import Plot, Style
 from gdviz.plots.shapes import TEXT
 from gdviz.plots.text import shortened, width_of
@@ -157,7 +157,7 @@ class Chart(Plot):
         used = frame.size / fitted.size * (fitted_box.width, fitted_box.height)
         room = np.array([box.width, box.height])
         if (used < SLIVER * room).any():
-            self._notes = [Key(_("stretched: scales differ"), self.theme.muted)]
+            self._notes = [LegendEntry(_("stretched: scales differ"), self.theme.muted)]
             return frame, box
         across, up = ((room - used) / 2).tolist()
         return frame, box.adjusted(across, up, -across, -up)

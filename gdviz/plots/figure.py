@@ -9,7 +9,7 @@ from gdviz.plots import catalogue, layout, legend
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing, Medium, Recorder, Recording
 from gdviz.plots.geometry import Rect
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.panels import SplitPanels
 from gdviz.plots.plot import MARGIN, Plot, Style
 from gdviz.plots.text import wrapped
@@ -54,7 +54,7 @@ class Figure:
         self._run_keys = [] if is_split(scene) else legend.run_keys(scene, theme)
         self._caption = []
         if caption:
-            self._caption = [Key(part, theme.muted) for part in scene.caption_parts]
+            self._caption = [LegendEntry(part, theme.muted) for part in scene.caption_parts]
         scale = sqrt(size[0] * size[1] / AREAS.get(len(names) * self._columns, LARGEST_AREA))
         self._lay_out(scale)
         while self._is_crowded(1) and len(names) * self._columns > 4 and scale > SLIDE_SCALE:
@@ -112,8 +112,8 @@ class Figure:
             )
             raise InputError(message)
 
-    def _lay_out_footer(self, runs: list[Key]) -> tuple[legend.Placed, float]:
-        line_break = [Key("", self.theme.muted)] if runs and self._caption else []
+    def _lay_out_footer(self, runs: list[LegendEntry]) -> tuple[legend.Placed, float]:
+        line_break = [LegendEntry("", self.theme.muted)] if runs and self._caption else []
         return legend.lay_out(runs + line_break + self._caption, self._text_width)
 
     def draw_surround(self, canvas: Drawing) -> None:

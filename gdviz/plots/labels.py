@@ -9,7 +9,7 @@ from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
 from gdviz.plots.text import width_of
-from gdviz.plots.theme import SHAPES, between
+from gdviz.plots.theme import SHAPES, colour_at
 
 CELL = 3  # pixels along each side of a cell of the occupancy grid
 NAME_SIZE = 11  # the font size of a run's name
@@ -163,7 +163,7 @@ def draw_tags(canvas: Drawing, tags: list[Tag], backed: bool = False) -> None:
         shade = theme.runs[run]
         canvas.role("tag", run).markers(place, shade, TAG_RADIUS, "square", halo=True)
         canvas.role("badge", run).markers(place, theme.paper, 2.8, SHAPES[run])
-        ink = between((shade, theme.ink), 0.25)
+        ink = colour_at((shade, theme.ink), 0.25)
         canvas.role("run name", run).text(
             float(x), float(y), name, ink, 0.5, NAME_SIZE, bold=True, backed=backed
         )

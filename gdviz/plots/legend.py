@@ -18,7 +18,7 @@ SAMPLE_WIDTH = 23
 BLANK = "+"  # a sample with no parts, which only indents
 
 
-class Key(NamedTuple):
+class LegendEntry(NamedTuple):
     """One entry of a legend: a text and, unless it is only a note, a sample of what it names."""
 
     text: str
@@ -29,16 +29,19 @@ class Key(NamedTuple):
     run: int | None = None  # or only while something of this run is
 
 
-Placed = list[tuple[float, int, Key]]  # each key with its x and the number of its line
+Placed = list[tuple[float, int, LegendEntry]]  # each key with its x and the number of its line
 
 
-def run_keys(scene: Scene, theme: Theme) -> list[Key]:
+def run_keys(scene: Scene, theme: Theme) -> list[LegendEntry]:
     """A key for each compared run, or none if there is a single run."""
     labels = scene.labels if scene.comparing else []
-    return [Key(label, theme.runs[i], f"line+{SHAPES[i]}", run=i) for i, label in enumerate(labels)]
+    return [
+        LegendEntry(label, theme.runs[i], f"line+{SHAPES[i]}", run=i)
+        for i, label in enumerate(labels)
+    ]
 
 
-def present(keys: Iterable[Key], drawn: set[Role]) -> list[Key]:
+def present(keys: Iterable[LegendEntry], drawn: set[Role]) -> list[LegendEntry]:
     """The keys whose role and run are among those that were drawn."""
     names, runs = {role.name for role in drawn}, {role.run for role in drawn}
     return [
@@ -48,11 +51,11 @@ def present(keys: Iterable[Key], drawn: set[Role]) -> list[Key]:
     ]
 
 
-def _indent(key: Key) -> int:
+def _indent(key: LegendEntry) -> int:
     return SAMPLE_WIDTH if key.sample else 0
 
 
-def lay_out(keys: list[Key], room: float) -> tuple[Placed, float]:
+def lay_out(keys: list[LegendEntry], room: float) -> tuple[Placed, float]:
     """Flow the keys into lines of this width, and return their places and the total height.
 
     A long key is wrapped over several lines.
@@ -75,7 +78,7 @@ def lay_out(keys: list[Key], room: float) -> tuple[Placed, float]:
     return placed, (line + 1) * LINE_HEIGHT if keys else 0
 
 
-def draw_sample(canvas: Drawing, x: float, y: float, key: Key) -> None:
+def draw_sample(canvas: Drawing, x: float, y: float, key: LegendEntry) -> None:
     ends = np.array([[x + 1, y], [x + 18, y]])
     for part in filter(None, key.sample.split("+")):
         if part == "arrow":
@@ -97,7 +100,7 @@ def draw(canvas: Drawing, placed: Placed, left: float, top: float) -> None:
         entry.text(left + x + _indent(key), y, key.text, shade)
 
 
-def _kind(key: Key) -> Hashable:
+def _kind(key: LegendEntry) -> Hashable:
     """A value that is equal for keys that share a sample and differ only in their words."""
     return key._replace(text="") if key.sample else key
 
@@ -109,14 +112,17 @@ def _prefix(text: str) -> str:
 
 
 def joined(
-    panels: Sequence[list[Key]], names: Sequence[str], common: list[Key], theme: Theme
-) -> list[Key]:
+    panels: Sequence[list[LegendEntry]],
+    names: Sequence[str],
+    common: list[LegendEntry],
+    theme: Theme,
+) -> list[LegendEntry]:
     """Merge the keys of several panels into one legend.
 
     A key that applies to only some panels gets their names. The `common` keys have samples that
     mean the same in all.
     """
-    kinds: dict[Hashable, dict[Key, list[str]]] = {}
+    kinds: dict[Hashable, dict[LegendEntry, list[str]]] = {}
     for name, keys in zip(names, panels, strict=True):
         for key in keys:
             kinds.setdefault(_kind(key), {}).setdefault(key, []).append(name)
@@ -132,5 +138,5 @@ def joined(
             if key == first:
                 result.append(key._replace(text=text))
             else:
-                result.append(Key(text.removeprefix(prefix), theme.muted))
+                result.append(LegendEntry(text.removeprefix(prefix), theme.muted))
     return result

@@ -12,9 +12,9 @@ from gdviz.plots.axes import Frame
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.text import shortened
-from gdviz.plots.theme import between
+from gdviz.plots.theme import colour_at
 from gdviz.session import method_view
 from gdviz.session.descriptions import NO_STEP
 from gdviz.session.scene import Scene
@@ -55,7 +55,7 @@ class LineSearchPlot(Chart):
     @property
     def _armijo(self) -> float | None:
         """The constant c of Armijo's condition, or None if the search has no such condition."""
-        return method_view.armijo_share(self.shown)
+        return method_view.armijo_constant(self.shown)
 
     def readout(self) -> str:
         if self._ray is None:
@@ -64,32 +64,32 @@ class LineSearchPlot(Chart):
             length=number(self._ray.length, 4), step=self._step
         )
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         scene, theme = self.shown, self.theme
         slope = _("tangent") if method_view.has_true_slopes(scene) else _("measured slope")
         return [
-            Key(slope, theme.ink, "dashed", "tangent"),
+            LegendEntry(slope, theme.ink, "dashed", "tangent"),
             *self._armijo_keys(),
             *self._condition_keys(),
-            Key(_("trials"), theme.ink, "ring", "trial"),
-            Key(_("trial off the plot"), theme.ink, "arrow", "far trial"),
-            Key(_("accepted"), theme.runs[scene.study.focus], "circle", "accepted"),
+            LegendEntry(_("trials"), theme.ink, "ring", "trial"),
+            LegendEntry(_("trial off the plot"), theme.ink, "arrow", "far trial"),
+            LegendEntry(_("accepted"), theme.runs[scene.study.focus], "circle", "accepted"),
         ]
 
-    def _condition_keys(self) -> list[Key]:
+    def _condition_keys(self) -> list[LegendEntry]:
         if not method_view.has_several_conditions(self.shown):
             return []
-        return [Key(_("meets the conditions"), self._band_colour, "square", "acceptable")]
+        return [LegendEntry(_("meets the conditions"), self._band_colour, "square", "acceptable")]
 
     @property
     def _band_colour(self) -> str:
-        return between((self.theme.paper, self.theme.good), 0.45)
+        return colour_at((self.theme.paper, self.theme.good), 0.45)
 
-    def _armijo_keys(self) -> list[Key]:
+    def _armijo_keys(self) -> list[LegendEntry]:
         if self._armijo is None:
             return []
         text = _("Armijo's line, c = {c}").format(c=number(self._armijo))
-        return [Key(text, self.theme.good, "line", "armijo")]
+        return [LegendEntry(text, self.theme.good, "line", "armijo")]
 
     def arrange(self) -> None:
         scene, update = self.shown, method_view.searched_update(self.shown)
@@ -98,7 +98,7 @@ class LineSearchPlot(Chart):
         if method_view.has_corrected_loss(scene):
             name = _("batch's loss, tilted by SVRG")
         x_label = _("step length t")
-        y_label = notation.spelt(_("{loss} at θ + t·d")).format(loss=name)
+        y_label = notation.respell(_("{loss} at θ + t·d")).format(loss=name)
         if (ray := self._ray) is None:
             self.set_frame(Frame(0, 1, 0, 1), x_label, y_label)
             return

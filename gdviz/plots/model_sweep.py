@@ -13,7 +13,7 @@ from gdviz.plots import axes
 from gdviz.plots.axes import Frame, Ticks
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.text import width_of
 from gdviz.plots.time.loss import LossScale
 from gdviz.session.catalogue import PENALTIES, SWEPT
@@ -32,7 +32,7 @@ WIDEST_NAME = 120  # pixels
 NEGLIGIBLE_LOSS = 1e-7  # of the highest loss shown; a logarithmic axis makes no room for less
 
 
-class ValueChart(Chart):
+class SweepChart(Chart):
     """The base class of charts whose x axis is a swept value, such as a penalty or the degree."""
 
     @property
@@ -73,17 +73,23 @@ class ValueChart(Chart):
             return axes.logarithmic(left, right, room / 45)
         return axes.linear(left, right, room / 40, 1)
 
-    def shared_keys(self) -> list[Key]:
+    def shared_keys(self) -> list[LegendEntry]:
         """The legend's entries that every chart of a sweep has."""
         scene, theme, sweep = self.shown, self.theme, self.sweep
         value = scene.value_in_use(self.over)
         text = _("this run: {value}").format(value=wording.number(value))
-        keys = [Key(text, theme.ink, "dashed", "in use")] if value and self.over != "rows" else []
-        keys.append(Key(self.shown.of_focus(_("exact fits, not descent")), theme.muted))
+        keys = (
+            [LegendEntry(text, theme.ink, "dashed", "in use")]
+            if value and self.over != "rows"
+            else []
+        )
+        keys.append(
+            LegendEntry(self.shown.with_run_label(_("exact fits, not descent")), theme.muted)
+        )
         if sweep and self.over in PENALTIES and sweep.scaling != scene.problem.scaling:
-            keys.append(Key(_("on standardised features"), theme.muted))
+            keys.append(LegendEntry(_("on standardised features"), theme.muted))
         if sweep and np.isnan(sweep.training_loss[: sweep.done]).any():
-            keys.append(Key(_("gaps: no optimum"), theme.muted))
+            keys.append(LegendEntry(_("gaps: no optimum"), theme.muted))
         return keys
 
     def ground_key(self) -> Hashable:
@@ -108,29 +114,29 @@ class ValueChart(Chart):
                 canvas.role("in use").line(ends, self.theme.ink, 1.3, dashed=True)
 
 
-class ModelSweepPlot(ValueChart):
+class ModelSweepPlot(SweepChart):
     """The training and held-out loss of the exact fit at each swept value."""
 
     def title(self) -> str:
         return _(TITLES[self.over])
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         theme, sweep, fit = self.theme, self.sweep, self.shown.objective.fit
         assert fit
         is_penalised = fit.penalty or self.over in ("l2", "l1")
         text = _("training, without the penalty") if is_penalised else _("training")
-        keys = [Key(text, theme.runs[0], "line", "training")]
+        keys = [LegendEntry(text, theme.runs[0], "line", "training")]
         if fit.held_out:
-            keys.append(Key(_("held out"), theme.runs[1], "line+ring", "held out"))
+            keys.append(LegendEntry(_("held out"), theme.runs[1], "line+ring", "held out"))
         if sweep and sweep.best is not None and self.over != "rows":
             text = _("best: {value}")
             if sweep.is_lowest_at_an_end:
                 text = _("lowest at the sweep's end: {value}")
             text = text.format(value=wording.number(sweep.values[sweep.best], 2))
-            keys.append(Key(text, theme.ink, "diamond", "best value"))
+            keys.append(LegendEntry(text, theme.ink, "diamond", "best value"))
         keys += self.shared_keys()
         if not fit.held_out:
-            keys.append(Key(_("hold out rows to see overfitting"), theme.muted))
+            keys.append(LegendEntry(_("hold out rows to see overfitting"), theme.muted))
         return keys
 
     def _scale(self) -> LossScale:
@@ -188,7 +194,7 @@ def spread_out(wanted: Array, gap: float, low: float, high: float) -> Array:
     return places
 
 
-class CoefficientsPlot(ValueChart):
+class CoefficientsPlot(SweepChart):
     """The regularisation path: each weight of the exact fit against the penalty."""
 
     def title(self) -> str:
@@ -210,13 +216,13 @@ class CoefficientsPlot(ValueChart):
         sizes = np.nan_to_num(np.abs(self._weights[self._first_solved]))
         return sorted(np.argsort(-sizes, kind="stable")[: len(self.theme.runs) - 1].tolist())
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         theme, keys = self.theme, []
         if self.over == "l1":
-            keys.append(Key(_("exactly 0 from here"), theme.ink, "ring", "zero from"))
+            keys.append(LegendEntry(_("exactly 0 from here"), theme.ink, "ring", "zero from"))
         if unnamed := self._weights.shape[1] - len(self._named_weights()):
             text = _("{count} more").format(count=unnamed)
-            keys.append(Key(text, theme.data, "thin", "weight"))
+            keys.append(LegendEntry(text, theme.data, "thin", "weight"))
         return keys + self.shared_keys()
 
     def _fitting_names(self) -> list[str]:

@@ -12,14 +12,14 @@ from gdviz.plots.catalogue import apply_limits, plot_class
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.plot import MARGIN, TITLE, Heading, Plot, Style
 from gdviz.plots.surface.map import MapPlot
 from gdviz.plots.surface.view3d import Surface3DPlot
 from gdviz.plots.text import wrapped
 from gdviz.session.catalogue import CATALOGUE
-from gdviz.session.scene import Scene, alone, focused
-from gdviz.session.view import LIMITED, SLOTS
+from gdviz.session.scene import Scene, focused, single_run_scene
+from gdviz.session.view import PLOTS_WITH_LIMITS, SLOTS
 
 # Pixels; in a narrower panel, a readout beside the title would run up to the next title.
 NARROW = 330
@@ -57,7 +57,7 @@ def panel_classes(name: str, scene: Scene) -> list[type[Plot]]:
     return [PANELS.get(kind, kind) for kind in kinds]
 
 
-def can_split_at_once(name: str, scene: Scene) -> bool:
+def can_split_in_window(name: str, scene: Scene) -> bool:
     """Whether the window can split the named plot into a panel for each run.
 
     It cannot if a run lacks the plot, if each would need a sweep of its own, or if the plot itself
@@ -76,8 +76,8 @@ class SplitPanels:
         self.plots = [kind(name, style) for kind in panel_classes(name, scene)]
         self._arranged: Hashable = None
         self._scenes: list[Scene] = []
-        self._keys: list[list[Key]] = []  # of each panel
-        self._title: list[Key] = []
+        self._keys: list[list[LegendEntry]] = []  # of each panel
+        self._title: list[LegendEntry] = []
         self._places: list[Rect] = []
         self._columns = 1
         self._strip = Rect()  # for the legend
@@ -88,7 +88,7 @@ class SplitPanels:
         if state == self._arranged:
             return self._show_moment(scene)
         self._arranged = state
-        self._scenes = [self._complete(alone(scene, i)) for i in range(len(self.plots))]
+        self._scenes = [self._complete(single_run_scene(scene, i)) for i in range(len(self.plots))]
         for index, plot in enumerate(self.plots):
             if isinstance(plot, Surface3DPanel | MapPanel):
                 plot.all_runs = focused(scene, index)
@@ -131,7 +131,7 @@ class SplitPanels:
             has_readouts = self._style.titled and any(plot.readout() for plot in self.plots)
         titles = {plot.title() for plot in self.plots}
         is_titled = len(titles) == 1 and self._style.titled
-        self._title = [Key(titles.pop(), self._style.theme.ink)] if is_titled else []
+        self._title = [LegendEntry(titles.pop(), self._style.theme.ink)] if is_titled else []
         height = legend.lay_out(self._legend(self._keys), area.width - 2 * MARGIN)[1]
         above = area.adjusted(0, 0, 0, -height - 6)
         self._strip = Rect(area.left + MARGIN, above.bottom, area.width - 2 * MARGIN, height)
@@ -146,14 +146,17 @@ class SplitPanels:
             plot.heading = Heading(scene.labels[0], lines, is_below, tuple(keys))
             apply_limits(plot, self.name, scene)
 
-    def _legend(self, listed: list[list[Key]]) -> list[Key]:
+    def _legend(self, listed: list[list[LegendEntry]]) -> list[LegendEntry]:
         common = [k for k in self._keys[0] if k.sample and all(k in keys for keys in self._keys)]
         names = [scene.labels[0] for scene in self._scenes]
         return self._title + legend.joined(listed, names, common, self._style.theme)
 
     def _share_axes(self) -> None:
         """Widen each chart's frame to cover those of the panels with the same subject and axes."""
-        if self.name not in (*LIMITED, "surface3d"):  # the others work out their own scales
+        if self.name not in (
+            *PLOTS_WITH_LIMITS,
+            "surface3d",
+        ):  # the others work out their own scales
             return
         charts = [plot for plot in self.plots if isinstance(plot, Chart)]
         for chart in charts:
@@ -174,6 +177,10 @@ class SplitPanels:
         panels = zip(self._keys, self.plots, strict=True)
         keys = self._legend([legend.present(own, plot.drawn) for own, plot in panels])
         if not all(plot.has_room for plot in self.plots):
-            keys = [Key(_("No room for these panels. Double-click to enlarge."), canvas.theme.bad)]
+            keys = [
+                LegendEntry(
+                    _("No room for these panels. Double-click to enlarge."), canvas.theme.bad
+                )
+            ]
         placed = legend.lay_out(keys, self._strip.width)[0]
         legend.draw(canvas, placed, self._strip.left, self._strip.top)

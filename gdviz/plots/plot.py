@@ -15,7 +15,7 @@ from gdviz.i18n import _, language
 from gdviz.plots import geometry, legend
 from gdviz.plots.drawing import Drawing, Medium, Recorder, Recording
 from gdviz.plots.geometry import Rect
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.shapes import TEXT, Role
 from gdviz.plots.text import width_of, wrapped
 from gdviz.plots.theme import SHAPES, Theme
@@ -46,7 +46,7 @@ class Heading:
     title: str = ""
     lines: int = 1
     has_readout_line: bool = False  # below the title, where there is no room beside it
-    listed_elsewhere: tuple[Key, ...] = ()
+    listed_elsewhere: tuple[LegendEntry, ...] = ()
 
 
 class Plot:
@@ -58,7 +58,7 @@ class Plot:
 
     shown: Scene  # the scene that was last given to `display`
     has_camera = False
-    turning = False  # while its camera is dragged, the picture is rougher and quicker
+    is_rotating = False  # while its camera is dragged, the picture is rougher and quicker
 
     def __init__(self, name: str, style: Style) -> None:
         self.name = name  # in the catalogue
@@ -70,8 +70,8 @@ class Plot:
         self._tick = -1
         self._title_height = 0.0
         self.drawn: set[Role] = set()  # in the last picture
-        self._keys: list[Key] = []
-        self._notes: list[Key] = []  # keys whose need shows only in arranging
+        self._keys: list[LegendEntry] = []
+        self._notes: list[LegendEntry] = []  # keys whose need shows only in arranging
         self._arrow_labels: list[Rect] = []
 
     @property
@@ -95,7 +95,7 @@ class Plot:
         """The numbers at the playhead, which are shown beside the title."""
         return ""
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         """Every legend entry that the plot may need.
 
         Room is kept for them all, so that the plot does not shift as they come and go.
@@ -171,7 +171,7 @@ class Plot:
             return
         self._arrow_labels = []
         with np.errstate(all="ignore"), self.shown.in_notation():
-            if self.turning:  # no two frames are alike, so an image of one would only cost time
+            if self.is_rotating:  # no two frames are alike, so an image of one would only cost time
                 self.draw_ground(canvas)
             else:
                 key = self.ground_key(), self.body, language(), self.shown.view.notation
@@ -187,7 +187,7 @@ class Plot:
             if title:
                 self._draw_readout(canvas, width_of(title, TITLE, True))
 
-    def _draw_heading(self, title: str, keys: list[Key], canvas: Drawing) -> None:
+    def _draw_heading(self, title: str, keys: list[LegendEntry], canvas: Drawing) -> None:
         for i, line in enumerate(self._title_lines(title, self.body.width)):
             y = 12 + i * TITLE_LINE
             canvas.role("title").text(MARGIN, y, line, self.theme.ink, size=TITLE, bold=True)
@@ -195,7 +195,7 @@ class Plot:
         legend.draw(canvas, placed, MARGIN, 2 + self._title_height)
 
     def _draw_readout(self, canvas: Drawing, title_width: float) -> None:
-        scene, readout = self.shown, self.shown.of_focus(self.readout())
+        scene, readout = self.shown, self.shown.with_run_label(self.readout())
         if self.heading.has_readout_line:
             size = TITLE if width_of(readout, TITLE) <= self.body.width else TEXT
             if width_of(readout, size) <= self.body.width:

@@ -11,8 +11,8 @@ from gdviz.plots.axes import Frame, Ticks
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
-from gdviz.plots.legend import Key
-from gdviz.plots.theme import between
+from gdviz.plots.legend import LegendEntry
+from gdviz.plots.theme import colour_at
 from gdviz.plots.time.loss import LossScale, best_value
 from gdviz.session.track import Track
 
@@ -23,15 +23,17 @@ class RateSweepPlot(Chart):
     def title(self) -> str:
         return _("Final loss at each rate")
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         sweep, theme = self.shown.rate_sweep, self.theme
         steps = sweep.steps if sweep else self.shown.track.planned_steps
-        keys = [Key(_("after {steps:,} steps").format(steps=steps), theme.data, "line", "curve")]
+        keys = [
+            LegendEntry(_("after {steps:,} steps").format(steps=steps), theme.data, "line", "curve")
+        ]
         if not self.shown.comparing:
-            keys.append(Key(_("this run"), theme.runs[0], "circle", "ball"))
+            keys.append(LegendEntry(_("this run"), theme.runs[0], "circle", "ball"))
         if limit := self.shown.rate_limit:
             keys.append(
-                Key(
+                LegendEntry(
                     _("limit {value}").format(value=wording.number(limit)),
                     theme.bad,
                     "dashed",
@@ -39,7 +41,9 @@ class RateSweepPlot(Chart):
                 )
             )
         keys.append(
-            Key(_("diverges"), between((theme.paper, theme.bad), 0.3), "square", "diverges")
+            LegendEntry(
+                _("diverges"), colour_at((theme.paper, theme.bad), 0.3), "square", "diverges"
+            )
         )
         best = LossScale.of(self.shown, follows_runs=False).best_key(self.shown, theme)
         return [*keys, best._replace(role="curve")]
@@ -48,7 +52,7 @@ class RateSweepPlot(Chart):
         sweep, scale = self.shown.rate_sweep, LossScale.of(self.shown, follows_runs=False)
         self.loss_scale, self.is_log = scale, scale.is_log
         left, right = np.log10(sweep.rates[[0, -1]]) if sweep else self.frame[:2]
-        label = notation.rate_beside(_("learning rate"))
+        label = notation.with_rate_letter(_("learning rate"))
         self.set_frame(Frame(left, right, scale.bottom, scale.top), label, scale.label)
 
     def x_ticks(self, frame: Frame, room: float) -> Ticks:

@@ -8,11 +8,11 @@ import numpy as np
 from gdviz.explain import notation, worked_step
 from gdviz.explain.update import Update
 from gdviz.explain.worked_normal_equation import work_normal_equation
-from gdviz.explain.worked_tables import WorkedTable, figure, remark
+from gdviz.explain.worked_tables import WorkedTable, remark, worked_number
 from gdviz.i18n import _
 from gdviz.plots import legend
 from gdviz.plots.drawing import Drawing
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.plot import Plot
 from gdviz.plots.text import width_of, wrapped
 from gdviz.plots.theme import SHAPES
@@ -173,8 +173,8 @@ class StepPlot(WorkedPlot):
         if update is None or self._lacks_rows:
             self.draw_tables(canvas, [remark(_("There is no step to show."))])
             return
-        heading = notation.spelt(_("Step {step:,} → {next:,}, at rate η = {rate}")).format(
-            step=update.step, next=update.step + 1, rate=figure(update.rate)
+        heading = notation.respell(_("Step {step:,} → {next:,}, at rate η = {rate}")).format(
+            step=update.step, next=update.step + 1, rate=worked_number(update.rate)
         )
         if fit := self.shown.objective.fit:
             rows = _("on {count:,} of {rows:,} rows")
@@ -188,10 +188,10 @@ class NormalEquationPlot(WorkedPlot):
     def title(self) -> str:
         return _("Normal equation")
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         if not self.shown.problem.is_scaled:
             return []
-        return [Key(_("in the data's own units"), self.theme.muted)]
+        return [LegendEntry(_("in the data's own units"), self.theme.muted)]
 
     def draw_moment(self, canvas: Drawing) -> None:
         self.draw_tables(canvas, work_normal_equation(self.shown.run, self.shown.step))
@@ -248,7 +248,7 @@ class TablePlot(Plot):
         rule = np.array([[self.body.left, top], [lefts[-1] - gap, top]])
         canvas.role("sheet").line(rule, theme.rule, 1)
         for index, (cells, height) in enumerate(rows):
-            key = legend.Key("", theme.runs[index], f"line+{SHAPES[index]}")
+            key = legend.LegendEntry("", theme.runs[index], f"line+{SHAPES[index]}")
             legend.draw_sample(canvas.role("sheet"), self.body.left, top + height / 2, key)
             self._draw_row(canvas.role("sheet"), cells, lefts, top + height / 2, theme.ink)
             top += height

@@ -80,11 +80,11 @@ def blend(stops: tuple[str, ...], shares: Array) -> Array:
 
 
 @lru_cache(maxsize=256)
-def between(stops: tuple[str, ...], share: float) -> str:
+def colour_at(stops: tuple[str, ...], share: float) -> str:
     """The colour at this share of the way along a colour map, as "#rrggbb"."""
     return "#" + bytes(blend(stops, np.array(share)).round().astype(np.uint8)).hex()
 
 
 def sphere_shading(name: str) -> dict[float, str]:
     """The colours of a lit ball, by the share of the way from its highlight to its rim."""
-    return {0: "#fff3e6", 0.4: name, 1: between((name, "#000000"), 1 / 3)}
+    return {0: "#fff3e6", 0.4: name, 1: colour_at((name, "#000000"), 1 / 3)}

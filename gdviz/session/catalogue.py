@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from gdviz.advice import model_sweep, rate_sweep
 from gdviz.advice.model_sweep import ModelSweep
-from gdviz.advice.rate_sweep import Sweep
+from gdviz.advice.rate_sweep import RateSweep
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.i18n import N_, _
 
-AnySweep = Sweep | ModelSweep
+AnySweep = RateSweep | ModelSweep
 PENALTIES = ("l2", "l1")
 # The quantities that a sweep can vary, with their labels. An argument called `over` is a key here.
 SWEPT = {
@@ -120,7 +120,7 @@ def why_not(view: str, experiment: Experiment) -> str:
     return text.format(view=view)
 
 
-def offered(experiment: Experiment) -> list[str]:
+def offered_sweeps(experiment: Experiment) -> list[str]:
     """List the quantities that can be swept for this experiment."""
     return [over for over in SWEPT if over == "lr" or model_sweep.applies(experiment, over)]
 
@@ -132,28 +132,28 @@ def swept_by(plot: str, experiment: Experiment, wanted: str) -> str | None:
     coefficients plot sweeps the penalty in use, and follows `wanted` only if both are on.
     """
     if plot == "sweep":
-        return wanted if wanted in offered(experiment) else "lr"
-    if plot != "coefficients" or "l2" not in offered(experiment):
+        return wanted if wanted in offered_sweeps(experiment) else "lr"
+    if plot != "coefficients" or "l2" not in offered_sweeps(experiment):
         return None
     settings = experiment.settings
     return "l1" if settings.l1 and not (settings.l2 and wanted == "l2") else "l2"
 
 
-def key(experiment: Experiment, over: str) -> Hashable:
+def sweep_key_of(experiment: Experiment, over: str) -> Hashable:
     """Return a key that is equal for experiments with the same sweep; None if it is not offered."""
     if over == "lr":
         return rate_sweep.sweep_key(experiment)
-    return model_sweep.sweep_key(experiment, over) if over in offered(experiment) else None
+    return model_sweep.sweep_key(experiment, over) if over in offered_sweeps(experiment) else None
 
 
-def stream(experiment: Experiment, over: str) -> Iterator[AnySweep]:
+def stream_sweep(experiment: Experiment, over: str) -> Iterator[AnySweep]:
     """Compute a sweep, yielding it again each time that it has got further."""
     if over == "lr":
-        return rate_sweep.sweep(experiment)
+        return rate_sweep.sweep_rates(experiment)
     return model_sweep.sweep_model(experiment, over)
 
 
-def is_whole(sweep: AnySweep | None, experiment: Experiment) -> bool:
+def is_sweep_complete(sweep: AnySweep | None, experiment: Experiment) -> bool:
     """Whether the sweep has been computed to its end."""
     if isinstance(sweep, ModelSweep):
         return sweep.done == len(sweep.values)

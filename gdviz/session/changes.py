@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.advice import cost
-from gdviz.advice.defaults import SCHEDULE, choose_defaults, create, has_open_rate
+from gdviz.advice import work
+from gdviz.advice.defaults import SCHEDULE_SETTINGS, choose_defaults, create, may_tune_rate
 from gdviz.advice.facts import Facts
 from gdviz.advice.search import Goal
 from gdviz.engine.experiment import configure
@@ -39,7 +39,7 @@ def change(experiment: Experiment, /, **changes: Any) -> Experiment:
     if is_new_subject(experiment, given):
         with experiment.cache.in_use():
             return create(**_kept_for_new_data(experiment, given) | given)
-    return follow(experiment, configure.change(experiment, **given))
+    return update_defaults(experiment, configure.change(experiment, **given))
 
 
 def is_new_subject(experiment: Experiment, given: dict[str, Any]) -> bool:
@@ -50,31 +50,31 @@ def is_new_subject(experiment: Experiment, given: dict[str, Any]) -> bool:
     )
 
 
-def has_to_choose(old: Experiment, new: Experiment) -> bool:
+def needs_new_defaults(old: Experiment, new: Experiment) -> bool:
     """Whether the chosen settings may no longer suit, so that `follow` has slow work to do."""
     is_new_scaling = "scaling" in new.chosen and new.scaling_changes_the_fit and not old.has_penalty
     has_open_constant = any(
         c.default_from_errors and c.name in new.chosen for c in new.settings.constants("loss")
     )
     is_new_model = old.settings.model != new.settings.model
-    has_choice = has_open_rate(new) or "epochs" in new.chosen or has_open_constant
+    has_choice = may_tune_rate(new) or "epochs" in new.chosen or has_open_constant
     is_new = _problem_key(old) != _problem_key(new) or old.batches.size != new.batches.size
     return is_new and bool(has_choice or is_new_scaling or is_new_model)
 
 
-def follow(old: Experiment, new: Experiment) -> Experiment:
+def update_defaults(old: Experiment, new: Experiment) -> Experiment:
     """Return `new` with its defaults chosen again, if the change from `old` calls for that.
 
     If only the batch size changed, or the loss between half MSE and MSE, the defaults are kept for
     as long as the run converges. The point of such a change is to see its effect at the same rate.
     """
-    if not has_to_choose(old, new):
+    if not needs_new_defaults(old, new):
         return new
     is_doubled = {old.settings.loss, new.settings.loss} == {"half-mse", "mse"}
     undoubled = new.with_settings(loss=old.settings.loss) if is_doubled else new
     is_same_problem = _problem_key(old) == _problem_key(undoubled)
     # SVRG is a last resort, which the new batches may not need.
-    if is_same_problem and (not has_open_rate(new) or (not new.svrg_interval and converges(new))):
+    if is_same_problem and (not may_tune_rate(new) or (not new.svrg_interval and converges(new))):
         return new
     return choose_again(new)
 
@@ -90,8 +90,8 @@ def choose_again(experiment: Experiment, as_if_penalised: bool = False) -> Exper
     kept = {"init", "domain"} if s.function else {"init"}
     if s.dataset is None:  # edited points keep the batches of the data that they came from
         kept.add("batch_size")
-    if not has_open_rate(experiment):  # the user set the rate to suit these settings
-        kept |= SCHEDULE | {"batch_size", "svrg"}
+    if not may_tune_rate(experiment):  # the user set the rate to suit these settings
+        kept |= SCHEDULE_SETTINGS | {"batch_size", "svrg"}
         if "optimizer" in chosen:
             kept |= METHOD
         is_penalised = experiment.scaling_changes_the_fit or as_if_penalised
@@ -109,7 +109,7 @@ def step_of_arrival(experiment: Experiment) -> int | None:
 
     Returns None if it does not settle, or would take too long to compute.
     """
-    if experiment.settings.epochs > cost.affordable_epochs(experiment, cost.budget_for(experiment)):
+    if experiment.settings.epochs > work.affordable_epochs(experiment, work.budget_for(experiment)):
         return None
     with np.errstate(all="ignore"):
         facts = Facts.of(experiment)
@@ -136,7 +136,7 @@ def _kept_for_new_data(experiment: Experiment, given: dict[str, Any]) -> dict[st
     if "optimizer" in given or (s.optimizer == "proximal" and "function" in given):
         names = [name for name in names if name in METHOD_INDEPENDENT]
     kept = {name: getattr(s, name) for name in names}
-    return {name: kept[name] for name in kept.keys() - configure.idle(kept | given)}
+    return {name: kept[name] for name in kept.keys() - configure.ineffective_settings(kept | given)}
 
 
 def with_fix(experiment: Experiment, fix: dict[str, Any]) -> Experiment:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.advice import cost, rates
+from gdviz.advice import rates, work
 from gdviz.advice.facts import Facts
 from gdviz.engine import limits
 from gdviz.engine.declarations import Family
@@ -79,7 +79,7 @@ def _too_large_rate(right: Experiment) -> float | None:
 
     If none plainly fails, returns the highest that overshoots without converging, or else None.
     """
-    affordable = cost.affordable_epochs(right, cost.budget_for(right) / BUDGET_DIVISOR)
+    affordable = work.affordable_epochs(right, work.budget_for(right) / BUDGET_DIVISOR)
     short = right.with_settings(epochs=min(right.settings.epochs, affordable))
     with np.errstate(all="ignore"):
         limit = Facts.of(short.with_settings(epochs=1)).limit

@@ -113,7 +113,8 @@ def _reusable_sweeps(last: Scene, scene: Scene) -> dict[str, catalogue.AnySweep]
         over: sweep
         for over, sweep in last.swept.items()
         if over in wanted
-        and catalogue.key(last.experiment, over) == catalogue.key(scene.experiment, over)
+        and catalogue.sweep_key_of(last.experiment, over)
+        == catalogue.sweep_key_of(scene.experiment, over)
     }
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gdviz.explain import wording, worked_step
-from gdviz.explain.quoted_numbers import figures
+from gdviz.explain.quoted_numbers import quoted_numbers
 from gdviz.explain.wording import listed, number, point
 from gdviz.explain.worked_normal_equation import work_normal_equation
 from gdviz.i18n import N_, _
@@ -58,7 +58,7 @@ def describe_ray(scene: Scene) -> str:
     )
 
 
-def measured(measure: convergence.Measure, step: int) -> str:
+def format_measure(measure: convergence.Measure, step: int) -> str:
     """Format a convergence measure at this step, as "≈ 0" if it is lost in rounding."""
     value = float(measure.series.at(step))
     return "≈ 0" if value and abs(value) <= measure.floor else number(value)
@@ -76,7 +76,7 @@ def describe_convergence(scene: Scene) -> str:
         step = scene.step_on(track)
         sentences = []
         for name, measure in convergence.measures(track).items():
-            first, now, last = (measured(measure, at) for at in (0, step, track.steps))
+            first, now, last = (format_measure(measure, at) for at in (0, step, track.steps))
             sentences.append(_(MEASURES[name]).format(first=first, now=now, last=last, step=step))
         parts.append(_with_run_label(scene, track, sentences))
     return " ".join(parts)
@@ -112,9 +112,9 @@ def describe_parts(scene: Scene) -> list[str]:
     if scene.experiment.searches:
         sentences.append(describe_ray(scene))
     if method_view.has_velocity(scene):
-        for name, tail, tip in method_view.legs(update):
+        for name, tail, tip in method_view.step_arrows(update):
             text = _("The arrow for {part} is {move}.")
-            part = method_view.leg_label(name, scene)
+            part = method_view.arrow_label(name, scene)
             sentences.append(text.format(part=part, move=point(tip - tail)))
     return sentences
 
@@ -137,7 +137,7 @@ def _describe(plot: str, scene: Scene) -> str:
     run, step, experiment = scene.run, scene.step, scene.experiment
     values = run.objective.to_data_units(run.path[step])
     pairs = list(zip(wording.symbols(experiment), values, strict=True))[:MAX_LISTED]
-    facts = figures(run) | {
+    facts = quoted_numbers(run) | {
         "step": f"{step:,}",
         "now": number(run.loss_at(step), 4),
         "here": wording.listed([f"{symbol} = {number(value, 4)}" for symbol, value in pairs]),

@@ -45,7 +45,7 @@ class LocalQuadratic(NamedTuple):
     kind: Kind  # what sort of stationary point the centre is
 
 
-class Leg(NamedTuple):
+class StepArrow(NamedTuple):
     """One of the arrows that make up a step with momentum."""
 
     name: str  # "velocity", "gradient's part" or "look-ahead"
@@ -68,7 +68,7 @@ def has_search(scene: Scene) -> bool:
     return scene.experiment.searches
 
 
-def armijo_share(scene: Scene) -> float | None:
+def armijo_constant(scene: Scene) -> float | None:
     """Return the constant c of the Armijo condition, or None if the search does not use it."""
     settings = scene.run.settings
     return settings.armijo if settings.matters("armijo") else None
@@ -109,7 +109,7 @@ def reshaping_transforms(scene: Scene) -> list[str]:
     return [_(SPECS[kind.setting].label) for kind in kinds if not kind.is_linear]
 
 
-def leg_names(scene: Scene) -> list[str]:
+def arrow_names(scene: Scene) -> list[str]:
     names = ["velocity", "gradient's part"]
     return [*names, "look-ahead"] if scene.run.settings.optimizer == "nesterov" else names
 
@@ -187,8 +187,8 @@ def _local_quadratic(update: Update, hessian: Array) -> LocalQuadratic | None:
     return LocalQuadratic(update.before, value, update.gradient, hessian, centre, kind)
 
 
-def leg_label(name: str, scene: Scene) -> str:
-    gradient_term = notation.spelt("−η·g" if scene.objective.sign > 0 else "η·g")
+def arrow_label(name: str, scene: Scene) -> str:
+    gradient_term = notation.respell("−η·g" if scene.objective.sign > 0 else "η·g")
     return {
         "velocity": _("velocity"),
         "gradient's part": gradient_term,
@@ -196,7 +196,7 @@ def leg_label(name: str, scene: Scene) -> str:
     }[name]
 
 
-def legs(update: Update) -> list[Leg]:
+def step_arrows(update: Update) -> list[StepArrow]:
     """Split a step with momentum into arrows, each starting at the tip of the one before.
 
     Nesterov's path, as PyTorch keeps it, is that of the look-ahead points. So the velocity has
@@ -206,11 +206,14 @@ def legs(update: Update) -> list[Leg]:
     velocity_term = -run.settings.momentum * run.state(update.step)[1]
     if run.settings.optimizer == "momentum":
         carried = before + update.rate * velocity_term
-        return [Leg("velocity", before, carried), Leg("gradient's part", carried, after)]
+        return [
+            StepArrow("velocity", before, carried),
+            StepArrow("gradient's part", carried, after),
+        ]
     last_rate = float(run.experiment.rates(max(update.step - 1, 0)))
     corrected = before - update.rate * run.objective.sign * update.gradient
     return [
-        Leg("velocity", before - last_rate * velocity_term, before),
-        Leg("gradient's part", before, corrected),
-        Leg("look-ahead", corrected, after),
+        StepArrow("velocity", before - last_rate * velocity_term, before),
+        StepArrow("gradient's part", before, corrected),
+        StepArrow("look-ahead", corrected, after),
     ]

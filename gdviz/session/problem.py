@@ -35,7 +35,7 @@ class Problem:
     @property
     def is_separable(self) -> bool:
         """Whether the classes are separable, so that the loss falls for ever."""
-        return self.model is not None and self.model.falls_for_ever
+        return self.model is not None and self.model.has_no_optimum
 
     @property
     def has_unknown_optimum(self) -> bool:

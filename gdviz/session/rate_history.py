@@ -70,7 +70,7 @@ def _sample_updates(run: Run, kind: str) -> Array:
     if run.steps <= count:
         return np.arange(run.steps)
     early, even = np.geomspace(1, run.steps, count // 2), np.linspace(1, run.steps, count // 2)
-    return thinning.in_order(np.concatenate([early, even]).round().astype(int) - 1)
+    return thinning.sorted_unique(np.concatenate([early, even]).round().astype(int) - 1)
 
 
 def changes(run: Run) -> Rates:
@@ -79,12 +79,12 @@ def changes(run: Run) -> Rates:
     return Rates(updates, rates_at(run, "set", updates))
 
 
-def stated(run: Run) -> list[float]:
+def stated_rates(run: Run) -> list[float]:
     """List the rates that the settings state: the first, and each that it is changed to later."""
     return [run.settings.lr, *(rate for _first, rate in run.settings.rate_from)]
 
 
-def changed_from(so_far: Changes, step: int, rate: str) -> str:
+def rate_from_text(so_far: Changes, step: int, rate: str) -> str:
     """Write the text of the `rate_from` setting with a change to this rate at this step.
 
     Earlier changes stay. Later ones would undo this one, so they are dropped.

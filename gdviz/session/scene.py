@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from gdviz.advice.model_sweep import ModelSweep
-from gdviz.advice.rate_sweep import Balls, Sweep, drop_balls
+from gdviz.advice.rate_sweep import Balls, RateSweep, drop_balls
 from gdviz.engine.caching import cached
 from gdviz.engine.experiment import stability
 from gdviz.engine.experiment.experiment import Experiment
@@ -23,7 +23,7 @@ from gdviz.session.catalogue import CATALOGUE, AnySweep
 from gdviz.session.problem import Problem
 from gdviz.session.study import Study, check_run_count
 from gdviz.session.track import LOSS, Timeline, Track, track_of_run
-from gdviz.session.view import LIMITED, View, meaning
+from gdviz.session.view import PLOTS_WITH_LIMITS, View, axes_key
 
 LONG_RUN = 2000  # steps; beyond this, time is drawn on a logarithmic axis
 # Counting the gradients that a line search evaluated means replaying its steps, so that time axis
@@ -170,9 +170,9 @@ class Scene:
         return self.swept.get(self.swept_by(self.view.detail_tab) or "")
 
     @property
-    def rate_sweep(self) -> Sweep | None:
+    def rate_sweep(self) -> RateSweep | None:
         sweep = self.swept.get("lr")
-        return sweep if isinstance(sweep, Sweep) else None
+        return sweep if isinstance(sweep, RateSweep) else None
 
     def model_sweep(self, plot: str) -> ModelSweep | None:
         """Return the sweep of exact fits that this plot shows, if there is one yet."""
@@ -225,7 +225,7 @@ class Scene:
             return None
         return stability.rate_limit(self.experiment, self.run.model)
 
-    def of_focus(self, text: str) -> str:
+    def with_run_label(self, text: str) -> str:
         """Put the current run's label before a text about it alone, if there are other tracks."""
         if not (self.comparing and text):
             return text
@@ -266,8 +266,8 @@ class Scene:
             scene = replace(self, balls=drop_balls(experiment))
         yield scene
         for over in filter(None, map(self.swept_by, plots)):
-            if not catalogue.is_whole(scene.swept.get(over), experiment):
-                for part in catalogue.stream(experiment, over):
+            if not catalogue.is_sweep_complete(scene.swept.get(over), experiment):
+                for part in catalogue.stream_sweep(experiment, over):
                     scene = replace(scene, swept={**scene.swept, over: part})
                     yield scene
 
@@ -314,15 +314,15 @@ def is_split(scene: Scene) -> bool:
     return scene.view.split and len(scene.runs) > 1
 
 
-def alone(scene: Scene, index: int) -> Scene:
+def single_run_scene(scene: Scene, index: int) -> Scene:
     """Make a scene of just one run, at the same moment and on the same kind of time axis."""
     run, track = scene.runs[index], scene.tracks[index]
     refocused = focused(scene, index)
     # Limits are numbers on the current run's axes, and would mean nothing on others.
     unrelated = {
         f"{plot}_limits": ()
-        for plot in LIMITED
-        if meaning(plot, run.experiment) != meaning(plot, scene.experiment)
+        for plot in PLOTS_WITH_LIMITS
+        if axes_key(plot, run.experiment) != axes_key(plot, scene.experiment)
     }
     view = scene.view.change(time_scale="log" if scene.log_time else "linear", **unrelated)
     study = Study((run.experiment,), names=(track.label,))

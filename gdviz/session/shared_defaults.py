@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gdviz.advice.defaults import has_open_rate
+from gdviz.advice.defaults import may_tune_rate
 from gdviz.advice.rates import natural_rate, round_up, with_decay
 from gdviz.advice.remedies import needs_decay
 from gdviz.engine import limits
@@ -33,7 +33,7 @@ def shared(runs: list[Experiment], compared: str) -> list[Experiment]:
     if compared in ("dataset", "function"):
         return runs
     runs = _with_widest_domain(_with_one_scaling(runs))
-    if not all(map(has_open_rate, runs)):  # some of the user's rates are meant to fall short
+    if not all(map(may_tune_rate, runs)):  # some of the user's rates are meant to fall short
         epochs = sorted(run.settings.epochs for run in runs)[(len(runs) - 1) // 2]
         return [_with_epochs(run, epochs) for run in runs]
     if compared == "batch_size":

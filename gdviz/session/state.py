@@ -106,7 +106,7 @@ class Session:
         return is_complete and self.scene.study == self.study
 
     @property
-    def has_fix(self) -> bool:
+    def is_fix_search_over(self) -> bool:
         """Whether the search for a fix is over, even if it found none."""
         return self.findings is not None and self.findings.search != "running"
 

@@ -69,9 +69,9 @@ class Study:
     def following(self, earlier: "Study") -> "Study":
         """Choose the defaults again for each run whose problem has changed since `earlier`."""
         if len(earlier.experiments) != len(self.experiments):  # a run was pinned or removed since
-            return self.with_current(changes.follow(earlier.current, self.current))
+            return self.with_current(changes.update_defaults(earlier.current, self.current))
         pairs = list(zip(earlier.experiments, self.experiments, strict=True))
-        experiments = [changes.follow(old, new) for old, new in pairs]
+        experiments = [changes.update_defaults(old, new) for old, new in pairs]
         if len(pairs) > 1 and all(old != new for old, new in pairs):
             experiments = shared_defaults.with_longest_epochs(experiments)
         return replace(self, experiments=tuple(experiments))
@@ -201,7 +201,7 @@ def _settings_of_each(
     A setting that only some of the runs use, such as momentum, is given only to those.
     """
     each = [configure.without_none({**settings, name: value}) for value in values]
-    idle = list(map(configure.idle, each))
+    idle = list(map(configure.ineffective_settings, each))
     unused_by_all = set.intersection(*idle)  # these are left in, to be refused
     return [
         {key: value for key, value in given.items() if key not in unused - unused_by_all}

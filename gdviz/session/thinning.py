@@ -28,7 +28,7 @@ MAX_SAMPLED_BATCH_ROWS = 300_000
 _batch_loss_cache: WeakKeyDictionary[Run, dict[Any, Any]] = WeakKeyDictionary()
 
 
-def in_order(steps: Array) -> Array:
+def sorted_unique(steps: Array) -> Array:
     """Sort the steps and remove repeats.
 
     np.unique would do the same, but its first call loads numpy.ma and so delays the first paint.
@@ -55,10 +55,10 @@ def extremes(series: Array) -> Array:
         starts = first + width * np.arange(stretches)
         picks += [starts + block.argmin(axis=1), starts + block.argmax(axis=1)]
         first += stretches * width
-    return in_order(np.concatenate(picks))
+    return sorted_unique(np.concatenate(picks))
 
 
-def so_far(steps: Array, step: int) -> Array:
+def up_to(steps: Array, step: int) -> Array:
     """Cut sorted steps off at `step`: return those before it, followed by `step` itself."""
     return np.append(steps[: np.searchsorted(steps, step)], step)
 
@@ -72,9 +72,9 @@ class PathOutline(NamedTuple):
     high: Array
 
 
-def trail(x: Array, y: Array) -> PathOutline:
+def outline_path(x: Array, y: Array) -> PathOutline:
     """Thin a 2-D path, and measure how far the omitted steps are from the lines drawn instead."""
-    steps = in_order(np.concatenate([extremes(x), extremes(y)]))
+    steps = sorted_unique(np.concatenate([extremes(x), extremes(y)]))
     kept = np.column_stack([x[steps], y[steps]])
     stray = np.zeros((len(steps) - 1, 2))
     if len(steps) < len(x):
@@ -148,4 +148,4 @@ def _sampled_batches(
     """
     count = max(2, min(MAX_SAMPLED_BATCHES, total, MAX_SAMPLED_BATCH_ROWS // batches.size))
     space = np.geomspace if log_time else np.linspace
-    return in_order(space(1, total, count).round().astype(int) - 1), {}
+    return sorted_unique(space(1, total, count).round().astype(int) - 1), {}

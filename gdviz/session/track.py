@@ -197,7 +197,7 @@ class Track:
         if pair not in self._trails:
             x, y = (self._coordinate(index, slice(None)) for index in pair)
             with np.errstate(all="ignore"):
-                self._trails[pair] = thinning.trail(x, y)
+                self._trails[pair] = thinning.outline_path(x, y)
         return self._trails[pair]
 
     def prepare(self, pair: tuple[int, int]) -> None:
@@ -286,7 +286,7 @@ def _sample_steps(steps: int, rows: int) -> Array:
     """Pick as many steps as this many rows allow: half spread evenly, half crowded at the start."""
     count = int(np.clip(SAMPLED_ROWS // rows // 2, MIN_SAMPLE_SIZE, MAX_SAMPLE_SIZE))
     early, even = np.geomspace(1, steps + 1, count) - 1, np.linspace(0, steps, count)
-    return thinning.in_order(np.concatenate([early, even]).round().astype(int))
+    return thinning.sorted_unique(np.concatenate([early, even]).round().astype(int))
 
 
 class Timeline:

@@ -28,8 +28,8 @@ LONGEST_NAME = 80
 # Axis limits must be further apart than this share of their size, to be told apart in a plot.
 MIN_RELATIVE_SPAN = 1e-12
 # The plots whose axis limits the user can set, and the options that hold those limits.
-LIMITED = ("data", "surface", "slice", "loss", "convergence", "rate", "parameters")
-LIMIT_OPTIONS = tuple(f"{plot}_limits" for plot in LIMITED)
+PLOTS_WITH_LIMITS = ("data", "surface", "slice", "loss", "convergence", "rate", "parameters")
+LIMIT_OPTIONS = tuple(f"{plot}_limits" for plot in PLOTS_WITH_LIMITS)
 
 PLOTS = {name: entry.title for name, entry in CATALOGUE.items()}
 Slot = Literal["data", "surface_tab", "loss", "detail_tab"]
@@ -78,7 +78,7 @@ Limits = Annotated[
 ]
 
 
-def meaning(plot: str, experiment: Experiment) -> Hashable:
+def axes_key(plot: str, experiment: Experiment) -> Hashable:
     """Return a key that is equal for experiments in which this plot's axes show the same things.
 
     Axis limits that were set for one such experiment make sense for the others.
@@ -106,7 +106,7 @@ def _parse_names(value: Any) -> Any:
     return value
 
 
-def written(names: Sequence[str]) -> str:
+def join_names(names: Sequence[str]) -> str:
     """Join run names as the command line takes them, with semicolons between them.
 
     A name that ends in a backslash gets a space after it, so that it does not escape the separator.

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 
 from gdviz.errors import InputError
 from gdviz.i18n import _
-from gdviz.progress import Cancelled, checkpoint, is_unwanted
+from gdviz.progress import Cancelled, cancel_check, checkpoint
 
 Job = Callable[[], Iterator[object]]
 Deliver = Callable[[int, object], None]
@@ -96,7 +96,7 @@ class Worker:
 
     def _work(self) -> None:
         _current_worker.set(self)
-        is_unwanted.set(self._at_checkpoint)
+        cancel_check.set(self._at_checkpoint)
         while not self._stopping:
             self._work_on_next_job()
 

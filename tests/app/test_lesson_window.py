@@ -89,7 +89,7 @@ def test_the_code_is_stepped_through_and_its_last_line_moves_the_run(qtbot, show
     code, seen = window.workspace.side.code, []
     for _press in range(6):
         code.next_line.click()
-        (lit,) = (line for line in code.lines if line.is_lit)
+        (lit,) = (line for line in code.lines if line.is_highlighted)
         seen.append((lit.value.text(), window.controller.scene.step))
     first_round = [("(13, 31)", 0), ("(4, 6)", 0), ("28", 0), ("5", 0), ("(2.44, 6.9)", 1)]
     assert seen == [*first_round, ("(11.8, 26.4)", 1)]

@@ -47,7 +47,7 @@ def test_a_session_needs_no_qt_and_gets_its_findings_as_values():
     worker = Worker(lambda *delivery: post.put(delivery), start_thread)
     session = Session(open_document(None, TOO_FAST), Origin(), worker, lambda *_event: None)
     searches = []
-    while not session.has_fix:
+    while not session.is_fix_search_over:
         session.receive(*post.get(timeout=20))
         searches.append(session.findings and session.findings.search)
     session.stop()

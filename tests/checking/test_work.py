@@ -34,7 +34,7 @@ def replays(monkeypatch):
 
 
 def test_mistakes_are_tried_only_within_the_budget(replays, monkeypatch):
-    monkeypatch.setattr(finding, "MOST_WASTED", 1000)
+    monkeypatch.setattr(finding, "MOST_WASTED_UPDATES", 1000)
     assert gdviz.check(shuffled_epochs(), (X, Y), batch_size=1).cause == "unknown"
     *earlier, last = [replay.updates for replay in replays if replay.loop.cause]
     assert sum(earlier) <= 1000 < sum(earlier) + last

@@ -81,7 +81,7 @@ def draw_value(name, random):
 def is_sound(settings):
     """Whether gdviz takes these settings, and the last of them has an effect."""
     try:
-        experiment = configure.plain(None, settings)
+        experiment = configure.make_untuned(None, settings)
     except gdviz.InputError:
         return False
     # A search by slopes ends on a kink, or far out among a few separable rows. Rounding then
@@ -119,7 +119,7 @@ def settings_of(seed):
 
 @cache
 def run_of(seed):
-    return gdviz.Run.of(configure.plain(None, settings_of(seed)))
+    return gdviz.Run.of(configure.make_untuned(None, settings_of(seed)))
 
 
 def plain_step(run, step):

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gdviz
-from gdviz.advice.rate_sweep import drop_balls, sweep
+from gdviz.advice.rate_sweep import drop_balls, sweep_rates
 from gdviz.engine import optimizers
 from gdviz.engine.data.batches import Batches
 from tests.support import FIVE, TWO, plain_loop, textbook_descent
@@ -128,7 +128,7 @@ def test_autograd_agrees_with_the_formula(torch, subject):
 
 @pytest.mark.parametrize("settings", [{}, {"optimizer": "adam"}, {"function": "bowl"}])
 def test_a_sweep_equals_separate_runs(settings):
-    *_, result = sweep(gdviz.run(lr=0.05, epochs=15, **settings).experiment)
+    *_, result = sweep_rates(gdviz.run(lr=0.05, epochs=15, **settings).experiment)
     for index in (0, 70, 140):
         assert_allclose(
             result.loss[index],
@@ -139,7 +139,7 @@ def test_a_sweep_equals_separate_runs(settings):
 
 def test_a_sweep_shades_exactly_the_rates_above_the_limit():
     run = gdviz.run(FIVE, lr=0.01, epochs=5)
-    *_, result = sweep(run.experiment)
+    *_, result = sweep_rates(run.experiment)
     assert_array_equal(result.diverged, result.rates > run.lr_limit)
 
 

@@ -7,7 +7,7 @@ from scipy import optimize
 
 import gdviz
 from gdviz.advice import defaults
-from gdviz.advice.rate_sweep import sweep
+from gdviz.advice.rate_sweep import sweep_rates
 from gdviz.engine.declarations import Family
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.choices import OPTIMIZERS
@@ -258,7 +258,7 @@ def test_gradient_noise_is_seeded_normal_and_leaves_a_saddle():
 
 def test_a_sweep_of_a_rule_that_searches_equals_separate_runs():
     settings = {"function": "rosenbrock", "optimizer": "bfgs", "epochs": 4}
-    *_earlier, swept = sweep(gdviz.run(**settings).experiment)
+    *_earlier, swept = sweep_rates(gdviz.run(**settings).experiment)
     assert swept.loss[120] == pytest.approx(gdviz.run(lr=swept.rates[120], **settings).loss[-1])
 
 

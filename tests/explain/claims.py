@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from gdviz.advice.causes import CAUSES
-from gdviz.explain.sentences import OUTCOMES, SEEN
+from gdviz.explain.sentences import EVIDENCE, OUTCOMES
 
 NUMBER = r"−?(?:∞|\d[\d,]*(?:\.\d+)?(?:e−?\d+)?)"
 FIGURE = rf"\((?:{NUMBER}|…|, )+\)|>?{NUMBER}"
@@ -24,7 +24,7 @@ def quoted(run):
     text, said = run.summary, {}
     if run.cause in CAUSES:
         said = _pattern(CAUSES[run.cause].sentence).search(text).groupdict()
-    seen = [OUTCOMES[run.cause]] if run.cause in OUTCOMES else SEEN.values()
+    seen = [OUTCOMES[run.cause]] if run.cause in OUTCOMES else EVIDENCE.values()
     found = next(filter(None, (_pattern(template).search(text) for template in seen)), None)
     assert found, f"cannot read: {text}"
     return said | found.groupdict()

@@ -159,12 +159,12 @@ def traced(name):
 def test_the_code_is_lit_line_by_line_with_the_values_that_python_gives():
     code, run, rounds = STEPS["one-step 4"].code, run_of("one-step 4"), traced("one-step 4")
     assert np.array([(each["w"], each["b"]) for each in rounds]) == approx(run.params[1:])
-    assert [line.is_lit for line in registering(code, run, 0)] == [True] + 6 * [False]
+    assert [line.is_highlighted for line in registering(code, run, 0)] == [True] + 6 * [False]
     for step, known in enumerate(rounds[:3]):
         values = [known["y_hat"], known["e"], [known["dw"]], [known["db"]], run.params[step + 1]]
         for done, value in enumerate(values, 1):
             lines = registering(code, run, step + done // 5, done % 5)
-            assert [i for i, line in enumerate(lines) if line.is_lit] == [done + 1]
+            assert [i for i, line in enumerate(lines) if line.is_highlighted] == [done + 1]
             shown = lines[done + 1].value.replace(" ", "\N{NO-BREAK SPACE}")
             assert numbers_in(shown) == approx(value, rel=6e-3)
             assert not any(line.value for line in lines[done + 2 :])

@@ -9,7 +9,7 @@ import gdviz
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.i18n import LANGUAGES
 from gdviz.lessons import loading
-from gdviz.lessons.lesson import PLACEHOLDER, amount
+from gdviz.lessons.lesson import PLACEHOLDER, slider_value
 from gdviz.resources import ROOT
 from gdviz.session.scene import Scene
 from tests.explain.lesson_steps import STEPS, run_of, texts
@@ -63,7 +63,7 @@ def test_a_miss_points_to_where_the_solving_values_are(name):
     for values, (solved, reply) in tried.items():
         hits = [v[-1] for v, each in tried.items() if each.solved and v[:-1] == values[:-1]]
         if hits and SPECS[last].slider and not solved:
-            (is_too_low,) = {amount(values[-1]) < amount(hit) for hit in hits}
+            (is_too_low,) = {slider_value(values[-1]) < slider_value(hit) for hit in hits}
             assert reply.endswith("try higher." if is_too_low else "try lower.")
         else:
             assert "try higher" not in reply and "try lower" not in reply

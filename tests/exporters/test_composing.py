@@ -12,14 +12,14 @@ import numpy as np
 import pytest
 
 import gdviz
-from gdviz.exporters.figures import composed, make_figure, plot_names
+from gdviz.exporters.figures import apply_options, make_figure, plot_names
 from gdviz.exporters.options import split_options
 from gdviz.files import saved
 from gdviz.plots import legend
 from gdviz.plots.shapes import Text
 from gdviz.plots.text import width_of
 from gdviz.session.study import Document
-from gdviz.session.view import written
+from gdviz.session.view import join_names
 from tests.drawing import Picture, scene_of
 
 pytestmark = pytest.mark.usefixtures("qapp")
@@ -31,7 +31,7 @@ HOSTILE = ["=1+1 <b>&amp;", "a;b $x$ \\", "学习率 {0} %s"]
 def figure_of(step=None, **options):
     """The plots, and then a picture of each of them and of what surrounds them."""
     wanted, settings = split_options(Path("figure.svg"), options)
-    scene = composed(wanted, scene_of(step=step, **settings))
+    scene = apply_options(wanted, scene_of(step=step, **settings))
     *_earlier, scene = scene.completed(plot_names(wanted.view, scene))
     figure = make_figure(wanted, scene)
     recordings = figure.record(scene)
@@ -157,7 +157,7 @@ def test_a_poster_holds_more_panels_than_a_slide():
 
 @pytest.mark.parametrize("split", [False, True])
 def test_titles_and_names_stay_text(tmp_path, split):
-    words = {"title": "<i>J</i> & ]]>\x00\nend", "names": written(HOSTILE), "split": split}
+    words = {"title": "<i>J</i> & ]]>\x00\nend", "names": join_names(HOSTILE), "split": split}
     for name in ("figure.svg", "steps.csv", "script.py"):
         gdviz.export(tmp_path / name, view="loss", **words, **RATES)
     found = [node.text for node in ET.parse(tmp_path / "figure.svg").iterfind(".//{*}text")]
@@ -173,15 +173,15 @@ def test_a_split_figure_moves_in_an_animation_and_over_steps(tmp_path):
     first, last = gdviz.export(tmp_path / "step.png", steps="0,12", **options)
     (alone,) = gdviz.export(tmp_path / "last.png", step=12, **options)
     assert first.read_bytes() != last.read_bytes() == alone.read_bytes()
-    with av.open(str(*gdviz.export(tmp_path / "film.gif", frames=3, **options))) as film:
-        start, *_between, end = (frame.to_ndarray(format="rgb24") for frame in film.decode())
+    with av.open(str(*gdviz.export(tmp_path / "animation.gif", frames=3, **options))) as animation:
+        start, *_between, end = (frame.to_ndarray(format="rgb24") for frame in animation.decode())
     assert all(third.any() for third in np.array_split(start != end, 3, axis=1))
 
 
 def test_a_saved_file_keeps_the_figure_and_one_without_it_still_opens(tmp_path):
     look = {"data_limits": "0,auto", "panels": "data,loss"}
     words = {"title": "Rates", "names": HOSTILE, "split": True, "look": look}
-    scene = composed(split_options(Path("a.png"), words)[0], scene_of(**RATES))
+    scene = apply_options(split_options(Path("a.png"), words)[0], scene_of(**RATES))
     saved.save(path := tmp_path / "a.gdviz", Document(scene.study, scene.view))
     (direct,) = gdviz.export(tmp_path / "a.png", size="900x600", **words, **RATES)
     (reopened,) = gdviz.export(tmp_path / "b.png", path, size="900x600")
@@ -204,7 +204,7 @@ def test_a_saved_file_keeps_the_figure_and_one_without_it_still_opens(tmp_path):
     ],
 )
 def test_a_long_name_takes_more_lines_and_loses_nothing(name):
-    placed, height = legend.lay_out([legend.Key(name, "#000000", "line")], 160)
+    placed, height = legend.lay_out([legend.LegendEntry(name, "#000000", "line")], 160)
     lines = [key.text for _x, _line, key in placed]
     assert "".join(lines).replace(" ", "") == name.replace(" ", "")
     assert max(map(width_of, lines)) <= 160 - legend.SAMPLE_WIDTH

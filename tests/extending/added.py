@@ -12,7 +12,7 @@ from sklearn.linear_model import PoissonRegressor, QuantileRegressor
 from sklearn.metrics import mean_pinball_loss, mean_poisson_deviance
 
 import gdviz
-from gdviz.advice.rate_sweep import sweep
+from gdviz.advice.rate_sweep import sweep_rates
 from gdviz.cli import commands
 from gdviz.explain.update import Update
 from gdviz.explain.worked_step import work_step
@@ -85,7 +85,7 @@ def test_its_steps_are_pytorchs_on_every_path(name):
     run = gdviz.run(data, **settings)
     assert_allclose(run.params, path_by_pytorch(name), atol=1e-9)
     assert_allclose(gdviz.run(data, gradient="torch", **settings).params, run.params, atol=1e-9)
-    *_earlier, swept = sweep(run.experiment)
+    *_earlier, swept = sweep_rates(run.experiment)
     alone = gdviz.run(data, **settings | {"lr": swept.rates[60]})
     assert swept.loss[60] == pytest.approx(alone.loss[-1], rel=1e-8)
 

@@ -109,13 +109,13 @@ def test_the_decimal_mark_holds_for_the_whole_of_a_long_file(first, last, expect
 
 
 def test_reading_can_be_cancelled(workbook):
-    token = progress.is_unwanted.set(lambda: True)
+    token = progress.cancel_check.set(lambda: True)
     try:
         for source in (workbook, b"1,2\n"):
             with pytest.raises(progress.Cancelled):
                 read(source)
     finally:
-        progress.is_unwanted.reset(token)
+        progress.cancel_check.reset(token)
 
 
 def test_the_row_limit():

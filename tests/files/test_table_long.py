@@ -50,12 +50,12 @@ def test_odd_rows(monkeypatch, separator):
 
 def test_a_long_file_is_cancelled_part_way():
     shares = []
-    token = progress.is_unwanted.set(lambda: len(shares) > 1)
+    token = progress.cancel_check.set(lambda: len(shares) > 1)
     try:
         with pytest.raises(progress.Cancelled):
             read_table(b"1.234567,2.345678\n" * 600_000, ReadOptions(), progress=shares.append)
     finally:
-        progress.is_unwanted.reset(token)
+        progress.cancel_check.reset(token)
     assert 0 < shares[-1] < 0.5
 
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from gdviz.plots.shapes import Lines, Text
-from gdviz.plots.surface.cost_surface import rounded
+from gdviz.plots.surface.cost_surface import round_levels
 from gdviz.plots.text import width_of
 from gdviz.plots.theme import SHAPES
 from tests.drawing import distance, draw, number
@@ -65,7 +65,7 @@ def test_levels_are_round_and_keep_their_order(seed):
     unit = 10.0 ** rng.integers(-9, 9)
     lowest = rng.uniform(-1, 1) * unit
     levels = lowest + rng.uniform(0.2, 1, 10).cumsum() * unit
-    found = rounded(levels, lowest)[::-1]
+    found = round_levels(levels, lowest)[::-1]
     assert (np.diff([lowest, *found]) > 0).all()
     assert np.abs(found - levels).max() <= 0.3 * unit
     assert [float(f"{level:.3g}") for level in found] == found.tolist()

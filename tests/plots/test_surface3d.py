@@ -121,7 +121,7 @@ def test_no_label_lies_on_the_surface_or_off_the_picture(qapp, azimuth, elevatio
 
 def test_the_rough_surface_that_is_turned_has_the_same_corners(drawn):
     mesh = drawn(function="himmelblau").mesh
-    x, y = mesh.rough_skin.points[:, :2].T * 5
+    x, y = mesh.coarse_quad_mesh.points[:, :2].T * 5
     assert (np.ptp(x), np.ptp(y)) == pytest.approx((10, 10))
     heights = (x**2 + y - 11) ** 2 + (x + y**2 - 7) ** 2
-    assert np.corrcoef(heights, mesh.rough_skin.points[:, 2])[0, 1] == pytest.approx(1)
+    assert np.corrcoef(heights, mesh.coarse_quad_mesh.points[:, 2])[0, 1] == pytest.approx(1)

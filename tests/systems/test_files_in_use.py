@@ -3,7 +3,7 @@
 import pytest
 
 import gdviz
-from gdviz.files.atomic import replacing
+from gdviz.files.atomic import atomic_write
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def held_as_by_excel(tmp_path):
 @pytest.mark.only_on("win32")
 def test_a_table_that_excel_holds_is_read_but_refused_as_a_target_at_once(held_as_by_excel):
     assert gdviz.run(held_as_by_excel).exact.params == pytest.approx([2, 3])
-    with pytest.raises(gdviz.InputError, match="close it there"), replacing(held_as_by_excel):
+    with pytest.raises(gdviz.InputError, match="close it there"), atomic_write(held_as_by_excel):
         pytest.fail("the work was begun")
 
 

@@ -26,7 +26,7 @@ CAUSES = (
     *("aliased", "sign", "summed", "sequential", "broadcast"),
     *("accumulated", "stale", "frozen", "rate", "unknown"),
 )
-MOST_WASTED = 300_000  # the most updates to replay for mistakes that turn out not to fit
+MOST_WASTED_UPDATES = 300_000  # the most updates to replay for mistakes that turn out not to fit
 BLOWN_UP = 1e18  # the square of this is about to overflow float32
 CLOSE_STEP = 0.3  # a wrong step comes close if it misses by less than this share of its length
 VISIBLE_STEP = 0.01  # a right step below this share of the miss is too short to show anything
@@ -158,7 +158,7 @@ def _explanations(question: CheckRequest, possible_readings: list[Reading]) -> I
     ]
     wasted = 0
     for loop, reading in sorted(suspects, key=lambda suspect: CAUSES.index(suspect[0].cause)):
-        if wasted > MOST_WASTED:
+        if wasted > MOST_WASTED_UPDATES:
             break
         replay = Replay(reading, loop)
         lr, difference = _attempt(replay, question.lr)

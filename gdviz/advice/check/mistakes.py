@@ -64,7 +64,9 @@ class Loop:
     cause: str | None = None  # the name of its mistake
     step: Callable[..., State] = unchanged
     batch: Callable[[Rows], Rows] | None = None  # how it alters each batch
-    keeps: Callable[[Array], Array] | None = None  # makes an extra part of the state from the start
+    extra_state: Callable[[Array], Array] | None = (
+        None  # makes an extra part of the state from the start
+    )
     culprits: tuple[int, ...] = ()  # the parameters that move first, or never
 
 
@@ -83,8 +85,8 @@ def mistakes(path: Array, has_many_rows: bool) -> Iterator[Loop]:
         yield Loop("sequential", partial(one_by_one, groups), culprits=_indices(groups[0]))
     if has_many_rows:
         yield Loop("broadcast", batch=broadcast)
-    yield Loop("accumulated", never_reset, keeps=np.zeros_like)
-    yield Loop("stale", predicting_once, keeps=np.copy)
+    yield Loop("accumulated", never_reset, extra_state=np.zeros_like)
+    yield Loop("stale", predicting_once, extra_state=np.copy)
     is_still = (path == path[0]).all(axis=0)
     if is_still.any():
         yield Loop("frozen", partial(one_by_one, ~is_still[None]), culprits=_indices(is_still))

@@ -100,7 +100,7 @@ class Replay:
 
     def _first_state(self, start: Array) -> State:
         state = self.experiment.optimizer.start(start)
-        return (*state, self.loop.keeps(start)) if self.loop.keeps else state
+        return (*state, self.loop.extra_state(start)) if self.loop.extra_state else state
 
     def _advance(self, state: State, row: Any, lr: Any, noise: Array) -> State:
         """Makes the updates that lead from one row of the history to the next."""

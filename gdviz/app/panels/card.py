@@ -13,7 +13,7 @@ from gdviz.app.gestures import can_edit_points, gesture_for
 from gdviz.app.panels.card_tools import tools_for
 from gdviz.app.panels.plot_view import PlotView
 from gdviz.app.playback import Playback
-from gdviz.app.widgets import STRETCH, Choice, column, explain, label, row, tool
+from gdviz.app.widgets import STRETCH, Choice, column, label, row, set_help, tool_button
 from gdviz.explain import wording
 from gdviz.i18n import N_, _
 from gdviz.plots.catalogue import plot_in
@@ -65,10 +65,12 @@ class TabRow(QWidget):
         self._title, self._open_tab, self._open = title, open_tab, ""
         self.wanted: list[str] = []
         self.tabs = {
-            name: tool(_(CATALOGUE[name].title), partial(self._clicked, name), checkable=True)
+            name: tool_button(
+                _(CATALOGUE[name].title), partial(self._clicked, name), checkable=True
+            )
             for name in names
         }
-        self.more = tool("»", lambda _on: None, _("More plots"))
+        self.more = tool_button("»", lambda _on: None, _("More plots"))
         self.more.setAccessibleName(_("More plots"))
         self.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.more.setMenu(QMenu(self))
@@ -141,11 +143,11 @@ class Card(QFrame):
         names = SLOTS[slot] if len(SLOTS[slot]) > 1 else ()
         self.tab_row = TabRow(self.title, names, self._open_tab)
         self.tabs = self.tab_row.tabs
-        self.options = tool(
+        self.options = tool_button(
             "⋯",
             lambda _on: self._show_menu(self.options.mapToGlobal(self.options.rect().bottomLeft())),
         )
-        explain(self.options, _("Options for this plot"))
+        set_help(self.options, _("Options for this plot"))
         self.header = QWidget()
         self.header.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         heading = row(self.tab_row, *self.make_tools(), self.options, spacing=2)
@@ -259,7 +261,7 @@ class SurfaceCard(Card):
             choice.setFixedWidth(58)
         self.held = QLineEdit()
         self.held.setMaximumWidth(120)
-        explain(
+        set_help(
             self.held,
             _("Slices at"),
             _("Values of the second parameter to slice at, such as 80, 90, 100."),
@@ -268,7 +270,7 @@ class SurfaceCard(Card):
         balls_help = _(
             "Drop many balls: start from a grid of points, and mark each by where it ends."
         )
-        self.balls = tool(_("Drop many balls"), lambda on: look(balls=on), balls_help, True)
+        self.balls = tool_button(_("Drop many balls"), lambda on: look(balls=on), balls_help, True)
         return [self.across, self.up, self.held, self.balls]
 
     def _set_slices(self) -> None:
@@ -289,7 +291,7 @@ class SurfaceCard(Card):
         self.held.setVisible(is_slice)
         self.held.setPlaceholderText(_("at {symbol} = …").format(symbol=symbols[scene.pair[1]]))
         if not self.held.isModified():
-            self.held.setText(wording.typed(scene.view.slices_at))
+            self.held.setText(wording.as_typed(scene.view.slices_at))
         self.balls.setVisible(scene.can_drop_balls and not is_slice)
         self.balls.setChecked(scene.view.balls)
 
@@ -309,9 +311,9 @@ class DataCard(Card):
         for choice in (self.feature, self.feature_up, self.new_class):
             choice.setFixedWidth(120)
         hand_help = _("Drag the line, watch its errors, then press play to descend from there.")
-        self.by_hand = tool(_("Try by hand"), self.set_by_hand, hand_help, True)
+        self.by_hand = tool_button(_("Try by hand"), self.set_by_hand, hand_help, True)
         edit_help = _("Click to add a point, drag to move one, right-click to delete one.")
-        self.edit = tool(_("Edit points"), self.set_editing, edit_help, True)
+        self.edit = tool_button(_("Edit points"), self.set_editing, edit_help, True)
         return [self.feature, self.feature_up, self.new_class, self.by_hand, self.edit]
 
     def set_by_hand(self, on: bool) -> None:

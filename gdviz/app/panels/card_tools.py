@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QMenu, QToolButton, QWidget,
 
 from gdviz.app.controller import Controller
 from gdviz.app.playback import Playback
-from gdviz.app.widgets import Choice, explain, label, row
-from gdviz.explain.wording import typed
+from gdviz.app.widgets import Choice, label, row, set_help
+from gdviz.explain.wording import as_typed
 from gdviz.i18n import N_, _
 from gdviz.session import catalogue
-from gdviz.session.rate_history import changed_from
+from gdviz.session.rate_history import rate_from_text
 
 # The label of each quantity that a sweep can vary.
 SWEEP_CHOICES = {
@@ -32,7 +32,7 @@ class RateChangeButton(QToolButton):
         super().__init__()
         self._controller, self._playback, self._plot = controller, playback, ""
         self.setText(_("Change from here"))
-        explain(
+        set_help(
             self,
             _("Change the rate from here"),
             _("Change the rate from this step on. The steps before it stay as they are."),
@@ -62,13 +62,15 @@ class RateChangeButton(QToolButton):
             menu.addAction(_("The run ends here. Go back to an earlier step.")).setEnabled(False)
         for first, rate in experiment.settings.rate_from:
             text = _("Remove the change to {rate} at step {step:,}")
-            menu.addAction(text.format(rate=typed(rate), step=first), partial(self._remove, first))
+            menu.addAction(
+                text.format(rate=as_typed(rate), step=first), partial(self._remove, first)
+            )
 
     def _add_rate_field(self, step: int, rate: float) -> None:
         text = _("Rate from step {step:,}").format(step=step)
         entry = QWidget()
-        field = QLineEdit(typed(rate))
-        explain(field, text, _("Type a rate and press Enter."))
+        field = QLineEdit(as_typed(rate))
+        set_help(field, text, _("Type a rate and press Enter."))
         field.returnPressed.connect(lambda: self._change(step, field.text().strip()))
         entry.setLayout(row(label(text), field, margin=6))
         action = QWidgetAction(self.menu())
@@ -80,7 +82,7 @@ class RateChangeButton(QToolButton):
     def _change(self, step: int, rate: str) -> None:
         self.menu().close()
         changes = self._controller.study.current.settings.rate_from
-        self._controller.attempt(rate_from=changed_from(changes, step, rate))
+        self._controller.attempt(rate_from=rate_from_text(changes, step, rate))
 
     def _remove(self, step: int) -> None:
         changes = self._controller.study.current.settings.rate_from
@@ -94,7 +96,7 @@ class BestStepButton(QToolButton):
         super().__init__()
         self._controller, self._playback = controller, playback
         self.setText(_("Best step"))
-        explain(self, _("Best step"), _("Go to the step with the lowest held-out loss."))
+        set_help(self, _("Best step"), _("Go to the step with the lowest held-out loss."))
         self.clicked.connect(self._seek_best_step)
 
     def _seek_best_step(self) -> None:
@@ -116,7 +118,7 @@ class SweepChoice(Choice):
 
     def refresh(self, plot: str) -> None:
         scene = self._controller.scene
-        offered = catalogue.offered(scene.experiment) if plot == "sweep" else []
+        offered = catalogue.offered_sweeps(scene.experiment) if plot == "sweep" else []
         if plot == "coefficients":
             offered = [over for over in catalogue.PENALTIES if scene.value_in_use(over)]
         self.setVisible(len(offered) > 1)

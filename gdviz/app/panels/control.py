@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from gdviz.app.controller import Controller
-from gdviz.app.widgets import STRETCH, Choice, column, explain, label, row, set_role
+from gdviz.app.widgets import STRETCH, Choice, as_tooltip, column, label, row, set_help, set_role
 from gdviz.engine import limits
 from gdviz.engine.data import products
 from gdviz.engine.declarations import Family
@@ -24,7 +24,7 @@ from gdviz.engine.losses import LOSSES
 from gdviz.engine.numerics import significant
 from gdviz.errors import InputError
 from gdviz.explain import wording
-from gdviz.explain.wording import typed
+from gdviz.explain.wording import as_typed
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
 
@@ -58,7 +58,7 @@ class Control(QWidget):
         super().__init__()
         self.name, self.spec, self.controller, self.theme = name, SPECS[name], controller, theme
         self.title, self.help = _(self.spec.label), _(self.spec.help)
-        self.setToolTip(f"<p>{self.help}</p>")
+        self.setToolTip(as_tooltip(self.help))
         self.build(scale)
         controller.wanted.connect(self.refresh)
 
@@ -88,7 +88,7 @@ class Switch(Control):
 
     def build(self, scale: float) -> None:
         self.box = QCheckBox(self.title)
-        explain(self.box, self.title, self.help)
+        set_help(self.box, self.title, self.help)
         self.box.clicked.connect(self.set)
         self.setLayout(row(self.box))
 
@@ -151,13 +151,13 @@ class LossChooser(Chooser):
 def _as_text(value: object) -> str:
     """A setting's value as the user would type it."""
     if not isinstance(value, tuple):
-        return _("full") if value == "full" else typed(value)
+        return _("full") if value == "full" else as_typed(value)
     if value and isinstance(value[0], tuple):
-        return ", ".join(f"{step}:{typed(rate)}" for step, rate in value)
-    return typed([significant(part, 6) for part in value])
+        return ", ".join(f"{step}:{as_typed(rate)}" for step, rate in value)
+    return as_typed([significant(part, 6) for part in value])
 
 
-class Typed(Control):
+class TextControl(Control):
     """A text field for a setting. The value is used on Enter, or when the field loses the focus."""
 
     def build(self, scale: float) -> None:
@@ -167,7 +167,7 @@ class Typed(Control):
         """Create the text field, keep it as `field` and return it."""
         self.field = QLineEdit(alignment=Qt.AlignmentFlag.AlignRight)
         self.field.setFixedWidth(round(width))
-        explain(self.field, self.title, self.help)
+        set_help(self.field, self.title, self.help)
         self.field.editingFinished.connect(self._finish_editing)
         return self.field
 
@@ -185,7 +185,7 @@ class Typed(Control):
             self.field.setCursorPosition(0)
 
 
-class StartControl(Typed):
+class StartControl(TextControl):
     """The field for the starting parameters, as wide as there is room for.
 
     A typed model's start is shown with the names of its parameters.
@@ -200,7 +200,7 @@ class StartControl(Typed):
         experiment = self.controller.study.current
         if experiment.settings.model and isinstance(value, tuple):
             # Every digit is shown, since the start of a thin valley can need them all.
-            value = named_start.written(experiment).replace(",", ", ")
+            value = named_start.format_start(experiment).replace(",", ", ")
         super().display(value)
 
 
@@ -221,7 +221,7 @@ class FormulaField(QWidget):
         super().__init__()
         self._parse, self._use = parse, use
         self.field, self.note = QLineEdit(), label(role="note", wrap=True)
-        explain(self.field, name, help_text)
+        set_help(self.field, name, help_text)
         self.field.textEdited.connect(self._check)
         self.field.editingFinished.connect(self._finish)
         self.setLayout(column(self.field, self.note, spacing=3))

@@ -16,7 +16,7 @@ from gdviz.app.panels.control import (
     ScalingChooser,
     StartControl,
     Switch,
-    Typed,
+    TextControl,
     is_relevant,
 )
 from gdviz.app.panels.sliders import RateControl, SliderControl
@@ -70,7 +70,7 @@ def _control_class(name: str) -> type[Control]:
         return Switch
     if SPECS[name].choices:
         return Chooser
-    return SliderControl if SPECS[name].slider else Typed
+    return SliderControl if SPECS[name].slider else TextControl
 
 
 class Controls(QWidget):

@@ -14,12 +14,22 @@ from gdviz.app.panels.controls import Controls
 from gdviz.app.panels.results import ResultsTable
 from gdviz.app.playback import Playback
 from gdviz.app.tutor import Tutor
-from gdviz.app.widgets import STRETCH, Item, button, column, label, row, scrolling, set_role, tool
+from gdviz.app.widgets import (
+    STRETCH,
+    Item,
+    button,
+    column,
+    label,
+    row,
+    scrolling,
+    set_role,
+    tool_button,
+)
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.i18n import _
 from gdviz.lessons import loading
-from gdviz.lessons.code import CodeLine, lines_of, listing, stops
-from gdviz.plots.theme import Theme, between
+from gdviz.lessons.code import CodeLine, lines_of, listing, marked_lines
+from gdviz.plots.theme import Theme, colour_at
 
 WIDTH = 380  # pixels
 # In presenter mode the panel widens by the scale to this power, which leaves the plots more room.
@@ -112,7 +122,7 @@ class TaskCard(LessonCard):
         assert self._page.step.task
         self._task = task = self._page.step.task
         self.outcome = label(wrap=True)
-        self.solve = tool(_("Show me"), self._solve, _("Apply one solution."))
+        self.solve = tool_button(_("Show me"), self._solve, _("Apply one solution."))
         heading = row(label(_("Your turn"), "title"), STRETCH, self.solve)
         asked = label(task.text.about(self._page.run), "prose", True)
         self.setLayout(column(heading, asked, self.outcome, margin=9, spacing=5))
@@ -154,7 +164,7 @@ class _Line(QFrame):
         self.code.setWordWrap(True)
         self.code.setMinimumWidth(40)
         self.value.setStyleSheet(f"color: {theme.accent}")
-        self.is_lit, self._highlight = False, between((theme.paper, theme.accent), 0.2)
+        self.is_highlighted, self._highlight = False, colour_at((theme.paper, theme.accent), 0.2)
         layout = row(self.code, self.value)
         layout.setStretch(0, 1)
         layout.setContentsMargins(4, 1, 4, 1)
@@ -162,9 +172,11 @@ class _Line(QFrame):
 
     def display(self, line: CodeLine) -> None:
         self.value.setText(line.value)
-        if line.is_lit != self.is_lit:
-            self.is_lit = line.is_lit
-            self.setStyleSheet(f"_Line {{ background: {self._highlight} }}" if line.is_lit else "")
+        if line.is_highlighted != self.is_highlighted:
+            self.is_highlighted = line.is_highlighted
+            self.setStyleSheet(
+                f"_Line {{ background: {self._highlight} }}" if line.is_highlighted else ""
+            )
 
 
 class CodeCard(QFrame):
@@ -179,7 +191,7 @@ class CodeCard(QFrame):
         self.lines = [_Line(text, theme) for text in lines_of(code)]
         layout = column(*self.lines, margin=5, spacing=0)
         self.setLayout(layout)
-        if stops(code):
+        if marked_lines(code):
             self.next_line = button(_("Next line"), self._run_line, _("Run one line of the loop."))
             self._count: QLabel = label(role="note")
             layout.addSpacing(5)
@@ -197,7 +209,7 @@ class CodeCard(QFrame):
     def _run_line(self) -> None:
         """Run the next marked line. The last one is the update, which moves the playhead."""
         self._playback.pause()
-        if self._lines_run + 1 < len(stops(self._code)):
+        if self._lines_run + 1 < len(marked_lines(self._code)):
             self._lines_run += 1
             self._display()
         else:
@@ -250,7 +262,7 @@ class LessonPanel(QWidget):
             below.append(ResultsTable(controller, theme).area)
         count = len(page.lesson.steps)
         is_last = page.index + 1 == count
-        if is_last and (following := loading.after(page.lesson)):
+        if is_last and (following := loading.next_lesson(page.lesson)):
             text = _("Next lesson: {title}").format(title=loading.built_in()[following].title)
             below.append(button(text, partial(tutor.start, following)))
         heading = label(f"{page.lesson.title} · {page.index + 1}/{count}", "heading", True)

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 
 from gdviz.app.preferences import Preferences
 from gdviz.app.recovery import Recovery
-from gdviz.app.widgets import STRETCH, button, column, explain, label, row, tool
+from gdviz.app.widgets import STRETCH, button, column, label, row, set_help, tool_button
 from gdviz.i18n import _
 
 # The key in the preferences that records that the invitation is over.
@@ -27,10 +27,10 @@ class Invitation(QWidget):
     def __init__(self, first_lesson: QAction, preferences: Preferences) -> None:
         super().__init__()
         self._preferences = preferences
-        self.accept = tool(first_lesson.text(), lambda _on: first_lesson.trigger())
+        self.accept = tool_button(first_lesson.text(), lambda _on: first_lesson.trigger())
         self.accept.setObjectName("fold")
-        self.decline = tool("×", self._decline)
-        explain(self.decline, _("Do not show this again"))
+        self.decline = tool_button("×", self._decline)
+        set_help(self.decline, _("Do not show this again"))
         question = label(_("New to gradient descent?"), "note")
         question.setIndent(8)
         self.setLayout(column(row(question, STRETCH, self.decline), self.accept, spacing=0))

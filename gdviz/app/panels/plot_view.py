@@ -22,7 +22,7 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.plots.catalogue import apply_limits, limits_option, plot_class
 from gdviz.plots.chart import Chart
 from gdviz.plots.geometry import Point, Rect
-from gdviz.plots.panels import SplitPanels, can_split_at_once, panel_classes
+from gdviz.plots.panels import SplitPanels, can_split_in_window, panel_classes
 from gdviz.plots.plot import Plot, Style
 from gdviz.render.items import PlotItem
 from gdviz.render.qt import Canvas
@@ -89,7 +89,7 @@ class PlotView(pg.GraphicsView):
         """Show the named plot of the present scene, and rebuild it only if its kind changed."""
         self._name, self._scene = name, self._controller.scene
         scene = self._scene
-        wants_split = is_split(scene) and can_split_at_once(name, scene)
+        wants_split = is_split(scene) and can_split_in_window(name, scene)
         kinds = panel_classes(name, scene) if wants_split else [plot_class(name, scene)]
         if [(kind, name) for kind in kinds] != [(type(plot), plot.name) for plot in self.plots]:
             self._end_gesture()

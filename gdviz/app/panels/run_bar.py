@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QInputDialog, QLineEdit, QSizePolicy, QToolButton,
 
 from gdviz.app.controller import Controller
 from gdviz.app.faults import reports_exceptions
-from gdviz.app.widgets import explain, row, tool
+from gdviz.app.widgets import row, set_help, tool_button
 from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots import legend
@@ -71,7 +71,9 @@ def _legend_icon(theme: Theme, index: int) -> QIcon:
     with QPainter(pixmap) as painter:
         painter.scale(4, 4)
         canvas = Canvas(painter, theme, "picture", Rect(0, 0, 20, 14), {})
-        legend.draw_sample(canvas, 0, 7, legend.Key("", theme.runs[index], f"line+{SHAPES[index]}"))
+        legend.draw_sample(
+            canvas, 0, 7, legend.LegendEntry("", theme.runs[index], f"line+{SHAPES[index]}")
+        )
     return QIcon(pixmap)
 
 
@@ -88,10 +90,10 @@ class RunBar(QWidget):
         self.chips: list[QToolButton] = []
         self._laid_out_for: object = None
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.rename = tool(_("Rename…"), lambda _on: ask_name(self.window(), controller))
-        explain(self.rename, _("Rename…"), _("Give the current run a name of your own."))
+        self.rename = tool_button(_("Rename…"), lambda _on: ask_name(self.window(), controller))
+        set_help(self.rename, _("Rename…"), _("Give the current run a name of your own."))
         split_help = _("Show each run in a panel of its own.")
-        self.split = tool(_("Split"), lambda on: controller.look(split=on), split_help, True)
+        self.split = tool_button(_("Split"), lambda on: controller.look(split=on), split_help, True)
         self._tools = QWidget(self)
         self._tools.setLayout(row(self.rename, self.split, spacing=2))
         controller.arrived.connect(self.refresh)
@@ -136,15 +138,15 @@ class RunBar(QWidget):
     def _add_entries(self, count: int) -> None:
         """Create entries until there are `count`. Each has a run's button and one to remove it."""
         for index in range(len(self.chips), count):
-            chip = tool(
+            chip = tool_button(
                 _("run {number}").format(number=index + 1),
                 partial(self._focus, index),
                 checkable=True,
             )
             chip.setIconSize(QSize(20, 14) * self._scale)
             chip.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-            remove = tool("×", partial(self._remove, index))
-            explain(remove, _("Remove run {number}").format(number=index + 1))
+            remove = tool_button("×", partial(self._remove, index))
+            set_help(remove, _("Remove run {number}").format(number=index + 1))
             entry = QWidget(self)
             entry.setLayout(row(chip, remove, spacing=0))
             self._entries.append(entry)
@@ -173,7 +175,7 @@ class RunBar(QWidget):
                 text = scene.labels[index]
                 chip.setChecked(index == scene.study.focus)
                 status = f"{_(wording.STATUS[findings.statuses[index]])}. " if findings else ""
-                explain(
+                set_help(
                     chip,
                     text,
                     f"{text}: {status}{_('Click to change this run with the controls.')}",

@@ -11,7 +11,7 @@ from gdviz.app.panels.results import ResultsTable
 from gdviz.app.panels.subject import SubjectPanel
 from gdviz.app.panels.terms import TermsButton
 from gdviz.app.preferences import Preferences
-from gdviz.app.widgets import STRETCH, button, column, label, row, scrolling, tool
+from gdviz.app.widgets import STRETCH, button, column, label, row, scrolling, tool_button
 from gdviz.i18n import _
 from gdviz.plots.theme import Theme
 from gdviz.session.comparisons import COMPARISONS
@@ -33,7 +33,7 @@ class Sidebar(QWidget):
         super().__init__()
         self._controller, self._theme, self._preferences = controller, theme, preferences
         self._more: MoreSettings | None = None
-        self.fold = tool(
+        self.fold = tool_button(
             _("More settings"),
             self._unfold,
             _("Model, loss, penalties, optimiser, scaling and the rest"),

@@ -12,9 +12,9 @@ from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QAccessible, QAccessibleInterface, QAccessibleValueChangeEvent
 from PySide6.QtWidgets import QAccessibleWidget, QSlider
 
-from gdviz.app.panels.control import Typed, highest_degree
+from gdviz.app.panels.control import TextControl, highest_degree
 from gdviz.app.panels.terms import TermLabel
-from gdviz.app.widgets import STRETCH, Slider, as_tooltip, column, explain, label, row
+from gdviz.app.widgets import STRETCH, Slider, as_tooltip, column, label, row, set_help
 from gdviz.engine import limits
 from gdviz.engine.declarations import NOT_NEGATIVE
 from gdviz.engine.experiment import stability
@@ -23,7 +23,7 @@ from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.numerics import significant
 from gdviz.engine.objectives.model import Model
 from gdviz.explain.glossary import meanings
-from gdviz.explain.wording import number, told_apart
+from gdviz.explain.wording import digits_to_distinguish, number
 from gdviz.i18n import _
 
 SPOKEN_VALUE = "spoken value"  # the Qt property that holds the text for a screen reader
@@ -74,7 +74,7 @@ def _takes_fractions(annotation: object) -> bool:
     return annotation is float or any(map(_takes_fractions, get_args(annotation)))
 
 
-class SliderControl(Typed):
+class SliderControl(TextControl):
     """The control of a numeric setting: a linear or logarithmic slider, and a field to type in."""
 
     def build(self, scale: float) -> None:
@@ -87,7 +87,7 @@ class SliderControl(Typed):
         self._starts_at_zero = self._is_log and (can_be_off or declared.default == 0)
         self.slider = Slider(self.theme, NOTCHES, scale)
         set_spoken_value(self.slider, "")
-        explain(self.slider, self.title, self.help)
+        set_help(self.slider, self.title, self.help)
         self.slider.sliderPressed.connect(lambda: self.controller.begin_drag())
         self.slider.sliderReleased.connect(self._released)
         self.slider.valueChanged.connect(self._slider_moved)
@@ -241,7 +241,7 @@ class RateControl(SliderControl):
         self.slider.set_marks(
             [(self.share(rate), shade, shade == self.theme.bad) for rate, shade, _text in marks]
         )
-        digits = min(told_apart(marks[0][0], marks[-1][0]), 5) if marks else 3
+        digits = min(digits_to_distinguish(marks[0][0], marks[-1][0]), 5) if marks else 3
         parts = (
             f'<font color="{shade}">{text.format(value=number(rate, digits))}</font>'
             for rate, shade, text in marks

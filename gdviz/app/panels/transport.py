@@ -10,7 +10,7 @@ from gdviz.app import appearance
 from gdviz.app.actions import Actions
 from gdviz.app.controller import Controller
 from gdviz.app.playback import Playback
-from gdviz.app.widgets import Choice, Slider, explain, label, row, tool
+from gdviz.app.widgets import Choice, Slider, label, row, set_help, tool_button
 from gdviz.i18n import _
 from gdviz.plots.text import width_of
 from gdviz.plots.theme import Theme
@@ -26,7 +26,7 @@ def _trigger(action: QAction, _checked: bool) -> None:
     action.trigger()
 
 
-class Transport(QWidget):
+class PlaybackBar(QWidget):
     """The buttons that play and step, the timeline slider, the step counter and the speed."""
 
     def __init__(
@@ -44,13 +44,13 @@ class Transport(QWidget):
         for name in BUTTONS:
             action = actions[name]
             tip = f"{action.text()} ({action.shortcut().toString()})"
-            self.buttons[name] = each = tool(action.text(), partial(_trigger, action), tip)
+            self.buttons[name] = each = tool_button(action.text(), partial(_trigger, action), tip)
             each.setIcon(appearance.icon(name, theme.ink))
             each.setIconSize(QSize(1, 1) * round((22 if name == "play" else 16) * scale))
             each.setAutoRepeat(name in ("back", "forward"))
         self.timeline = Slider(theme, NOTCHES, scale)
         self.timeline.setSingleStep(NOTCHES // KEY_PRESSES)
-        explain(
+        set_help(
             self.timeline,
             _("Timeline"),
             _("Drag to go to any step. Early steps get more of its length."),

@@ -10,7 +10,7 @@ from gdviz.app.controller import Controller
 from gdviz.app.faults import reports_exceptions
 from gdviz.app.panels.terms import TermsButton
 from gdviz.app.playback import Playback
-from gdviz.app.widgets import as_tooltip, button, explain, label, row
+from gdviz.app.widgets import as_tooltip, button, label, row, set_help
 from gdviz.errors import InputError
 from gdviz.explain.glossary import meanings
 from gdviz.explain.verdict import describe_fix
@@ -201,7 +201,7 @@ class Verdict(QFrame):
         if fix:
             text = describe_fix(self._controller.scene.experiment, fix)
             self.fix.setText(_in_two_lines(text))
-            explain(self.fix, text, _("Tried already: with this change the run converges."))
+            set_help(self.fix, text, _("Tried already: with this change the run converges."))
         self.fix.setVisible(bool(fix))
         self.stop.setVisible(searched is not None)
         self.search.setVisible(findings is not None and findings.search == "stopped")

@@ -145,11 +145,11 @@ def split(cache: Cache, data: Dataset, as_classes: bool, count: int, seed: int |
         order = np.argsort(np.random.RandomState([seed, 2]).random_sample(data.rows), kind="stable")
     kept, held = np.sort(order[:-count]), np.sort(order[-count:])
     return Split(
-        some_rows(data, kept), some_rows(data, held), read_only(kept), read_only(held), cache
+        select_rows(data, kept), select_rows(data, held), read_only(kept), read_only(held), cache
     )
 
 
-def some_rows(data: Dataset, rows: Array | slice) -> Dataset:
+def select_rows(data: Dataset, rows: Array | slice) -> Dataset:
     """A copy of the data set with only these rows."""
     return replace(data, x=data.x[rows], y=data.y[rows])
 

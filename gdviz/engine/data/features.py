@@ -118,7 +118,7 @@ def column_sizes(columns: Array) -> Array:
     return np.where(sizes == 0, 1.0, sizes)
 
 
-def triangle(block: Callable[[slice], Array], rows: int, columns: int) -> Array:
+def qr_r_factor(block: Callable[[slice], Array], rows: int, columns: int) -> Array:
     """The square factor R of a tall matrix's QR decomposition, for which ‖R·v‖ = ‖matrix·v‖.
 
     `block` returns a slice of the matrix's rows, so the whole matrix is never held at once.
@@ -205,7 +205,7 @@ class WhitenedColumns(Whitened):
         _low, _span, mean, spread = column_statistics(x)
         if bias:
             self.shift = mean
-        centred = triangle(lambda rows: x[rows] - self.shift, *x.shape) / np.sqrt(len(x))
+        centred = qr_r_factor(lambda rows: x[rows] - self.shift, *x.shape) / np.sqrt(len(x))
         sizes = np.hypot(mean, spread)
         self._mixture = orthonormal_columns(centred, np.where(sizes > 0, sizes, 1))
         self.back, self.forward = np.eye(self.weights + bias), np.eye(self.weights + bias)

@@ -67,7 +67,7 @@ def with_constants(name: str) -> list[str]:
     return [name, *(constant.name for constant in constants_of(name))]
 
 
-def following(old: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+def dependent_defaults(old: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """Work out the new values of dependent settings when `given` chooses other parts.
 
     For example, a new optimiser brings its own default line search and constants. A value that the

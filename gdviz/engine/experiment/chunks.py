@@ -19,7 +19,7 @@ from gdviz.engine.experiment.steps import (
     step_input,
 )
 from gdviz.engine.fast import blocks, floats, tracing
-from gdviz.engine.fast.blocks import NARROW, batch_moments
+from gdviz.engine.fast.blocks import MOST_MOMENT_PARAMETERS, batch_moments
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.progress import checkpoint
@@ -103,7 +103,7 @@ def takes_blocks(experiment: Experiment) -> bool:
     That path needs a linear rule, a quadratic loss, few parameters and no transforms.
     """
     is_affine = experiment.is_quadratic and tracing.is_linear(experiment.rule)
-    return is_affine and experiment.size <= NARROW and not experiment.transforms
+    return is_affine and experiment.size <= MOST_MOMENT_PARAMETERS and not experiment.transforms
 
 
 def chunks(experiment: Experiment, objective: Objective, state: State) -> Iterator[Chunk]:

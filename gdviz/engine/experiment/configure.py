@@ -13,7 +13,7 @@ import numpy as np
 
 from gdviz.engine import limits
 from gdviz.engine.data.built_in import GENERATED, SAMPLES, load_sample
-from gdviz.engine.data.dataset import Dataset, looks_like_classes, some_rows
+from gdviz.engine.data.dataset import Dataset, looks_like_classes, select_rows
 from gdviz.engine.data.features import make_features
 from gdviz.engine.declarations import Family
 from gdviz.engine.experiment import named_start
@@ -23,7 +23,7 @@ from gdviz.engine.experiment.choices import (
     PARTS,
     constants_of,
     default_of,
-    following,
+    dependent_defaults,
 )
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import (
@@ -72,7 +72,7 @@ def robust_constant(experiment: Experiment, from_errors: Callable[[Array], float
     that `from_errors` gives for the fit made with that same value. It is 0 for a perfect fit.
     """
     data, s = experiment.split.training, experiment.settings
-    sample = some_rows(data, slice(None, None, 1 + data.rows // MOST_ROWS))
+    sample = select_rows(data, slice(None, None, 1 + data.rows // MOST_ROWS))
     degree, bias = (DEGREE_FOR_A_TYPED_MODEL, True) if s.model else (s.degree, s.bias)
     x, y = make_features(sample.x, degree, bias, "whiten").of_rows(slice(None)), sample.y
 
@@ -102,7 +102,7 @@ def without_none(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def plain(table: Dataset | None, given: dict[str, Any]) -> Experiment:
+def make_untuned(table: Dataset | None, given: dict[str, Any]) -> Experiment:
     """Make an experiment on a table, or on the data set or function that the settings name.
 
     Settings that are not given take their plain defaults. They are marked as chosen, but are not
@@ -159,7 +159,7 @@ def reset(experiment: Experiment, names: Collection[str]) -> Experiment:
     return _with_derived_defaults(experiment.with_settings(**constants), names)
 
 
-def idle(given: dict[str, Any]) -> set[str]:
+def ineffective_settings(given: dict[str, Any]) -> set[str]:
     """The names of the given settings that have no effect, because of the other given ones."""
     given = _with_implied_optimizer(given)
     given = _without_named_start(given)
@@ -170,7 +170,7 @@ def idle(given: dict[str, Any]) -> set[str]:
     return {name for name in given if is_idle(settings, name)}
 
 
-def withdrawn(name: str) -> Any:
+def unused_value(name: str) -> Any:
     """The value to give a setting that nothing uses any more, so that it is not refused.
 
     None means that the setting should be left out.
@@ -296,7 +296,7 @@ def _with_derived_defaults(experiment: Experiment, names: Collection[str]) -> Ex
         if constant.default_from_errors and constant.name in names and experiment.shape[0]:
             suited = significant(robust_constant(experiment, constant.default_from_errors), 2)
             experiment = experiment.with_settings(**{constant.name: suited or value})
-    return with_its_period(experiment) if "period" in names else experiment
+    return with_default_period(experiment) if "period" in names else experiment
 
 
 def with_points(experiment: Experiment, table: Dataset) -> Experiment:
@@ -338,7 +338,7 @@ def _assemble_with_start(
     if named_start.is_named(given.get("init")):
         unstarted = _assemble(table, values, _without_named_start(given))
         return _assemble(
-            table, values, given | {"init": named_start.in_order(unstarted, given["init"])}
+            table, values, given | {"init": named_start.values_in_order(unstarted, given["init"])}
         )
     experiment = _assemble(table, values, given)
     if "init" in given and not is_complete_set(given):
@@ -354,7 +354,7 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
     settings = validate(values | given)
     if PARTS.keys() & given.keys():
         asked = {name: getattr(settings, name) for name in given}
-        settings = settings.model_copy(update=following(dict(validate(values)), asked))
+        settings = settings.model_copy(update=dependent_defaults(dict(validate(values)), asked))
     if settings.line_search == "exact" and values.get("line_search") != "exact":  # it needs no rate
         left_out = {name: value for name, value in CONSTANT_RATE.items() if name not in given}
         settings = settings.changed(**left_out)
@@ -397,10 +397,10 @@ def _check_classes(experiment: Experiment) -> None:
 def with_epochs(experiment: Experiment, epochs: int) -> Experiment:
     """A copy with this many epochs. A schedule's period is adjusted too, if gdviz chose it."""
     changed = experiment.with_settings(epochs=epochs)
-    return with_its_period(changed) if "period" in changed.chosen else changed
+    return with_default_period(changed) if "period" in changed.chosen else changed
 
 
-def with_its_period(experiment: Experiment) -> Experiment:
+def with_default_period(experiment: Experiment) -> Experiment:
     """A copy whose schedule's period, if it has one, suits the length of the run."""
     periods = SCHEDULES[experiment.settings.schedule].periods
     if periods:

@@ -175,11 +175,11 @@ class Experiment:
     def model(self) -> Model:
         """The model to descend. Only an experiment with rows has one."""
         if self.formula:
-            return self.model_from_no_start.also_from(self.start)
+            return self.globally_solved_model.also_from(self.start)
         return linear_model(self.split, self.design)
 
     @property
-    def model_from_no_start(self) -> TypedModel:
+    def globally_solved_model(self) -> TypedModel:
         """A typed model's objective, whose optimum is searched for without using the start."""
         assert self.formula
         return typed_model(self.split, self.design, self.formula, self.saved_factors)
@@ -196,7 +196,7 @@ class Experiment:
     @property
     def fit(self) -> Fit:
         """The model's rows and predictions, without waiting for a search for its optimum."""
-        return self.model_from_no_start.fit if self.formula else self.model.fit
+        return self.globally_solved_model.fit if self.formula else self.model.fit
 
     @property
     def function(self) -> FunctionObjective:

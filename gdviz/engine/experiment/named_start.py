@@ -13,7 +13,7 @@ def is_named(init: Any) -> bool:
     return isinstance(init, Mapping) or (isinstance(init, str) and "=" in init)
 
 
-def in_order(experiment: Experiment, init: str | Mapping[Any, Any]) -> list[Any]:
+def values_in_order(experiment: Experiment, init: str | Mapping[Any, Any]) -> list[Any]:
     """The values of a named start, in the order of the experiment's parameters."""
     if isinstance(init, str):
         pairs = [part.rpartition("=")[::2] for part in init.split(",") if part.strip()]
@@ -38,7 +38,7 @@ def _indices_by_name(experiment: Experiment) -> dict[str, int]:
     }
 
 
-def written(experiment: Experiment, init: Any = None) -> Any:
+def format_start(experiment: Experiment, init: Any = None) -> Any:
     """Format a start as a user should give it, which for a typed model is by name.
 
     `init` defaults to the experiment's own start. Any other kind of start is returned unchanged.
@@ -59,5 +59,5 @@ def refuse_doubtful_order(experiment: Experiment) -> None:
             "In the order {names} it would be: --init {named}"
         )
         raise InputError(
-            message.format(names=", ".join(experiment.names), named=written(experiment))
+            message.format(names=", ".join(experiment.names), named=format_start(experiment))
         )

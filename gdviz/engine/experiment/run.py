@@ -103,7 +103,7 @@ class Run:
             yield cls(experiment, *(getattr(reused, field.name) for field in fields(reused)[1:]))
             return
         is_typed = experiment.has_rows and experiment.formula
-        objective = experiment.model_from_no_start if is_typed else experiment.objective
+        objective = experiment.globally_solved_model if is_typed else experiment.objective
         start = experiment.start
         path = np.empty((experiment.steps + 1, len(start)))
         loss = np.full(experiment.steps + 1, np.nan)

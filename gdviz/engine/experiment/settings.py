@@ -24,7 +24,7 @@ from gdviz.engine.experiment.choices import (
     TRANSFORM_CONSTANTS,
     USING_THE_HESSIAN,
     constants_of,
-    following,
+    dependent_defaults,
 )
 from gdviz.engine.line_search import LINE_SEARCHES
 from gdviz.engine.schedules import Changes
@@ -306,7 +306,7 @@ class Settings(_Constants):
         Settings that depend on a newly chosen part take that part's defaults.
         """
         if PARTS.keys() & changes.keys():
-            changes |= following(dict(self), changes)
+            changes |= dependent_defaults(dict(self), changes)
         return self.model_copy(update=changes)
 
     def constants(self, setting: str) -> dict[declarations.Constant, Any]:

@@ -14,7 +14,7 @@ import numpy as np
 from gdviz.engine.descent import Loss, State, Stuck, descend
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.fast import tracing
-from gdviz.engine.fast.blocks import NARROW, batch_moments
+from gdviz.engine.fast.blocks import MOST_MOMENT_PARAMETERS, batch_moments
 from gdviz.engine.fast.pointwise import pointwise
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
@@ -133,7 +133,7 @@ def can_use_moments(experiment: Experiment, objective: Objective) -> bool:
     """
     return (
         objective.quadratic is not None
-        and (experiment.batches.is_full or objective.size <= NARROW)
+        and (experiment.batches.is_full or objective.size <= MOST_MOMENT_PARAMETERS)
         and tracing.is_elementwise(experiment.rule)
         and all(map(tracing.needs_only_gradient, experiment.transforms))
     )
@@ -178,7 +178,7 @@ def longest_chunk(experiment: Experiment, most: int) -> int:
     batches, size = experiment.batches, experiment.size
     is_summarised = batches.is_full and (not experiment.has_rows or experiment.has_squares)
     rows = 0 if is_summarised else batches.size
-    matrix_rows = size if experiment.optimizer.search else min(size, NARROW)
+    matrix_rows = size if experiment.optimizer.search else min(size, MOST_MOMENT_PARAMETERS)
     numbers = (size + 1) * (rows + matrix_rows)
     fitting = max(min(most, CHUNK_NUMBERS // numbers), 1)
     return 1 << (fitting.bit_length() - 1)

@@ -22,7 +22,7 @@ from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
 
 # Up to this many parameters, a batch's moments (A and c) are cheaper to use than its rows.
-NARROW = 12
+MOST_MOMENT_PARAMETERS = 12
 
 
 def batch_moments(objective: Objective, batches: Batches, first: int, last: int) -> Array:

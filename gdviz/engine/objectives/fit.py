@@ -8,7 +8,7 @@ import numpy as np
 from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.dataset import Dataset, Split
-from gdviz.engine.data.features import column_statistics, make_features, triangle
+from gdviz.engine.data.features import column_statistics, make_features, qr_r_factor
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.numerics import Array
@@ -193,7 +193,7 @@ class Fit:
     @cached
     def _r_factor(self) -> Array:
         """The factor R of the QR decomposition of [X y]."""
-        return triangle(self._table_rows, self.data.rows, self.size + 1)
+        return qr_r_factor(self._table_rows, self.data.rows, self.size + 1)
 
     @cached
     def mean_squared_error(self) -> Quadratic:

@@ -297,7 +297,7 @@ class FunctionObjective:
         return self._best_points[:0] if self.best_value is None else self._best_points
 
     @cached
-    def on_a_slope(self) -> Array:
+    def is_on_domain_edge(self) -> Array:
         """A mask of the optima that are best only because the domain ends there."""
         nudges = np.diag(EDGE_STEP * np.ptp(self.domain, axis=1))
         beside = self.optima[:, None] + np.concatenate([nudges, -nudges])

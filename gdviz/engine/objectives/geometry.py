@@ -34,7 +34,7 @@ MAXIMUM_SHARE = 0.75  # around a maximum, more than this share of the directions
 LEAST_HILL = 1e-3  # a hill rises by more than this share of the range of heights along its line
 
 
-def bottom(function: FunctionObjective, start: Array) -> Array | None:
+def local_optimum(function: FunctionObjective, start: Array) -> Array | None:
     """Find the local optimum downhill from the start, however far away it is.
 
     It returns None if the way down has no end.
@@ -185,7 +185,7 @@ def is_kink(function: FunctionObjective, optimum: Array) -> bool:
         return any(crosses_kink(function, optimum - 0.7 * way, optimum + way) for way in ways)
 
 
-def is_beaten(function: FunctionObjective, optimum: Array) -> bool:
+def has_better_point(function: FunctionObjective, optimum: Array) -> bool:
     """Whether the domain has a better point than this optimum."""
     if function.best is None:
         return False

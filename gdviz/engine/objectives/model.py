@@ -13,7 +13,7 @@ import numpy as np
 from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.dataset import Split
-from gdviz.engine.data.features import Whitened, column_sizes, triangle
+from gdviz.engine.data.features import Whitened, column_sizes, qr_r_factor
 from gdviz.engine.data.products import products
 from gdviz.engine.declarations import Solver
 from gdviz.engine.descent import Loss
@@ -35,8 +35,8 @@ LOSS_TIE = 1e-6  # losses that differ by a smaller share are equally good
 BASELINE_ROUNDING = 1e-12  # and so are those that differ by this share of the baseline loss
 L1_TIE = 1e-6  # a slope within this share of the L1 strength is enough to balance it
 COLLINEAR = 1e-10  # a singular value below this share of the largest means collinear features
-CHECKED_ROWS = 2000  # about how many rows `own_units_hold` checks
-# `own_units_hold` allows this much error: with a link, this share of y's standard deviation or of
+CHECKED_ROWS = 2000  # about how many rows `coefficients_are_accurate` checks
+# `coefficients_are_accurate` allows this much error: with a link, this share of y's standard deviation or of
 # 1; and without one, the larger of the next two shares.
 LINKED_ERROR_SHARE = 0.01
 OPTIMAL_LOSS_SHARE = 0.02  # of the loss at the optimum
@@ -219,7 +219,7 @@ class Model:
         return self.reference if self._optimum.kind == "known" else None
 
     @property
-    def falls_for_ever(self) -> bool:
+    def has_no_optimum(self) -> bool:
         """Whether the loss is known to have no optimum, as for separable classes."""
         return self._optimum.kind == "endless"
 
@@ -285,7 +285,7 @@ class Model:
             curvatures += 1 / (np.abs(scores - rows.y).sum() / max(len(scores), 1) + self.zero or 1)
         shares = np.sqrt(rows.weight / 2 * curvatures)
         slopes = rows.score_slopes(theta)
-        x = triangle(lambda part: shares[part, None] * slopes[part], *slopes.shape)
+        x = qr_r_factor(lambda part: shares[part, None] * slopes[part], *slopes.shape)
         if rows.penalty:
             x = np.vstack([x, np.diag(np.sqrt(rows.penalty.l2 / 2))])
         return Curvature.of_squares(x, rank)
@@ -318,7 +318,7 @@ class Model:
         return self.fit.r_squared(self.fit.squared_error(theta))
 
     @cached
-    def own_units_hold(self) -> bool:
+    def coefficients_are_accurate(self) -> bool:
         """Whether the exact fit's coefficients, in the data's own units, give its predictions.
 
         They may not at a high degree, where large terms cancel and digits are lost.

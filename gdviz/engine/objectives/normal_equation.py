@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gdviz.engine.data.dataset import Dataset
-from gdviz.engine.data.features import Polynomials, column_statistics, middle_of, triangle
+from gdviz.engine.data.features import Polynomials, column_statistics, middle_of, qr_r_factor
 from gdviz.engine.data.products import expansion, products
 from gdviz.engine.numerics import Array, read_only
 from gdviz.errors import InputError
@@ -65,7 +65,7 @@ def _solve_columns(data: Dataset, degree: int, bias: bool) -> Exact:
     def block(part: slice) -> Array:
         return np.column_stack([(x[part] - centre) / size, data.y[part] - y_centre])
 
-    r = triangle(block, data.rows, x.shape[1] + 1) / np.sqrt(rows)
+    r = qr_r_factor(block, data.rows, x.shape[1] + 1) / np.sqrt(rows)
     u, singular, vt = np.linalg.svd(r[:-1, :-1])
     # Columns far from zero bring larger rounding errors, which must not pass for information.
     rounding = 16 * len(r) * np.finfo(float).eps

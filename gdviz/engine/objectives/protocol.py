@@ -32,7 +32,7 @@ class DomainSearch(Protocol):
         """The points that are equally best; there may be none."""
 
     @property
-    def on_a_slope(self) -> Array:
+    def is_on_domain_edge(self) -> Array:
         """A mask of the optima that are best only because the domain ends there."""
 
     @property

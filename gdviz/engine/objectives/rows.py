@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gdviz.engine.caching import cached
-from gdviz.engine.data.features import triangle
+from gdviz.engine.data.features import qr_r_factor
 from gdviz.engine.declarations import RowLoss
 from gdviz.engine.numerics import Array
 from gdviz.progress import checkpoint
@@ -128,7 +128,7 @@ class Quadratic:
         """Convert a squared-error loss on rows, with any L2 penalty. An L1 penalty is ignored."""
         table = np.column_stack([rows.x, rows.y])
         if len(table) >= ROWS_WORTH_REDUCING:
-            table = triangle(table.__getitem__, *table.shape)
+            table = qr_r_factor(table.__getitem__, *table.shape)
         if rows.penalty:  # an L2 penalty is the squared error of one more row for each weight
             ridge = np.diag(np.append(np.sqrt(rows.penalty.l2 / rows.weight), 0))
             table = np.vstack([table, ridge])

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import optimize
 
-from gdviz.engine.data.features import column_sizes, triangle
+from gdviz.engine.data.features import column_sizes, qr_r_factor
 from gdviz.engine.declarations import RowLoss
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.rows import Penalty, Rows
@@ -86,7 +86,7 @@ def _local_squares(loss: Rows, theta: Array) -> tuple[Array, Array]:
     def block(part: slice) -> Array:
         return np.column_stack([roots[part, None] * loss.x[part], errors[part]])
 
-    r = triangle(block, len(scores), len(theta) + 1)[:-1]
+    r = qr_r_factor(block, len(scores), len(theta) + 1)[:-1]
     ridge = np.sqrt(loss.penalty.l2) if loss.penalty else np.zeros(len(theta))
     return np.vstack([r[:, :-1], np.diag(ridge)]), np.append(r[:, -1], ridge * theta)
 
@@ -188,7 +188,7 @@ def _whitening_axes(loss: Rows, flat: float = FLAT) -> Array:
 
     Directions with a singular value up to `flat` are left out.
     """
-    root = np.sqrt(loss.weight) * triangle(loss.x.__getitem__, *loss.x.shape)
+    root = np.sqrt(loss.weight) * qr_r_factor(loss.x.__getitem__, *loss.x.shape)
     if loss.penalty:
         root = np.vstack([root, np.diag(np.sqrt(loss.penalty.l2))])
     sizes = column_sizes(root)

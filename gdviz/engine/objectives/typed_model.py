@@ -5,7 +5,7 @@ import numpy as np
 from gdviz.engine import limits
 from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.data.dataset import Split
-from gdviz.engine.data.features import triangle
+from gdviz.engine.data.features import qr_r_factor
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.numerics import Array, significant
 from gdviz.engine.objectives import levenberg_marquardt, typed_solver
@@ -30,7 +30,7 @@ class TypedModel(Model):
     """
 
     fit: TypedFit
-    own_units_hold = True
+    coefficients_are_accurate = True
 
     def __init__(self, fit: TypedFit, start: tuple[float, ...] | None = None) -> None:
         super().__init__(fit)
@@ -57,7 +57,7 @@ class TypedModel(Model):
         sizes = rows.slope_sizes(params)
         with np.errstate(all="ignore"):
             slopes = (rows.score_slopes(params) / sizes).clip(-1e100, 1e100)  # an inf hangs the SVD
-        _u, singular, directions = np.linalg.svd(triangle(slopes.__getitem__, *slopes.shape))
+        _u, singular, directions = np.linalg.svd(qr_r_factor(slopes.__getitem__, *slopes.shape))
         is_idle = singular <= ZERO_SINGULAR_VALUE * np.sqrt(len(slopes))
         return np.linalg.qr((directions[is_idle] / sizes).T)[0].T
 

@@ -18,7 +18,7 @@ from gdviz.exporters.page.animation import Animation, record, thinned, ticks_for
 from gdviz.exporters.page.packing import pack, save
 from gdviz.i18n import _
 from gdviz.plots.theme import THEMES
-from gdviz.progress import Task, between
+from gdviz.progress import Task, subtask
 from gdviz.session.scene import Scene, is_split
 from gdviz.session.study import Study
 from gdviz.session.view import View
@@ -38,10 +38,10 @@ SIZES = {1: (1150, 1000), 2: (2100, 1000)}
 
 def write_page(path: Path, options: ExportOptions, scene: Scene) -> Task[None]:
     """Write the scene's page to the path, and yield the share done."""
-    save(path, (yield from page_of(options, scene)))
+    save(path, (yield from build_page(options, scene)))
 
 
-def page_of(
+def build_page(
     options: ExportOptions, scene: Scene, verdict: dict[str, str] | None = None
 ) -> Task[str]:
     """Record and pack the scene's page. Yields the share done, and returns the HTML.
@@ -60,8 +60,8 @@ def page_of(
     recorded = []
     for done, study in enumerate(studies):
         start, end = (RECORDED_SHARE * count / len(studies) for count in (done, done + 1))
-        variant = yield from between(start, start, _scene_for_study(study, scene))
-        animation = yield from between(start, end, _record_scene(options, variant, frames, wanted))
+        variant = yield from subtask(start, start, _scene_for_study(study, scene))
+        animation = yield from subtask(start, end, _record_scene(options, variant, frames, wanted))
         animation.metadata |= _heading(variant, options)
         if verdict:
             animation.metadata["verdicts"] = [verdict]
@@ -72,7 +72,7 @@ def page_of(
         "firstTick": first_tick,
     }
     packed = partial(pack, "experiment", title, content, theme=THEMES[options.theme])
-    html = yield from between(RECORDED_SHARE, PACKED_SHARE, packed(recorded))
+    html = yield from subtask(RECORDED_SHARE, PACKED_SHARE, packed(recorded))
     budget = BASE_BYTES + BYTES_PER_ANIMATION * len(recorded)
     while frames > FEWEST_FRAMES and not options.frames:
         size = len(html.encode(errors="replace"))
@@ -80,7 +80,7 @@ def page_of(
             break
         frames = max(int(BUDGET_MARGIN * frames * budget / size), FEWEST_FRAMES)
         fewer = [thinned(animation, frames, wanted) for animation in recorded]
-        html = yield from between(PACKED_SHARE, PACKED_SHARE, packed(fewer))
+        html = yield from subtask(PACKED_SHARE, PACKED_SHARE, packed(fewer))
     return html
 
 

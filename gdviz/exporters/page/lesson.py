@@ -18,11 +18,11 @@ from gdviz.exporters.page.experiment import RECORDED_SHARE, SIZES, slider_json
 from gdviz.exporters.page.packing import pack, save
 from gdviz.i18n import _
 from gdviz.lessons import loading
-from gdviz.lessons.code import CodeLine, listing, stops
+from gdviz.lessons.code import CodeLine, listing, marked_lines
 from gdviz.lessons.lesson import Step
 from gdviz.plots.figure import Figure
 from gdviz.plots.theme import THEMES
-from gdviz.progress import Task, between
+from gdviz.progress import Task, subtask
 from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 
@@ -42,7 +42,7 @@ def write_lesson_page(path: Path, options: ExportOptions) -> Task[None]:
         for number, study in enumerate(plan.studies):
             start, end = (RECORDED_SHARE * (len(recorded) + more) / count for more in (0, 1))
             scene = plan.step.scene(study)
-            recorded.append((yield from between(start, end, plan.record(scene, options))))
+            recorded.append((yield from subtask(start, end, plan.record(scene, options))))
             if number == 0:
                 step_json |= plan.as_json(scene)
             if plan.step.question and number == plan.outcome:
@@ -52,7 +52,7 @@ def write_lesson_page(path: Path, options: ExportOptions) -> Task[None]:
     name = sha256(lesson.model_dump_json().encode()).hexdigest()[:16]
     content = {"steps": steps, "name": name, "words": _words()}
     packing = pack("lesson", str(lesson.title), content, recorded, THEMES[options.theme])
-    save(path, (yield from between(RECORDED_SHARE, 1, packing)))
+    save(path, (yield from subtask(RECORDED_SHARE, 1, packing)))
 
 
 class StepPlan:
@@ -151,7 +151,7 @@ def _listings(code: str, moments: list[Scene]) -> list[list[list[CodeLine]]]:
     """
     found = []
     for now, following in pairwise([*moments, moments[-1]]):
-        lines = len(stops(code)) if following.step == now.step + 1 else 1
+        lines = len(marked_lines(code)) if following.step == now.step + 1 else 1
         found.append([listing(code, now.run, now.step, n) for n in range(lines or 1)])
     return found
 

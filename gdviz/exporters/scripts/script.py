@@ -16,7 +16,7 @@ from gdviz.exporters.scripts.features import feature_lines
 from gdviz.exporters.scripts.losses import loss_code
 from gdviz.exporters.scripts.quoting import as_keywords, last_arguments, source_of, with_helpers
 from gdviz.exporters.scripts.transforms import transform_code
-from gdviz.i18n import speaking
+from gdviz.i18n import using_language
 from gdviz.session.scene import Scene
 
 ROWS_AT_A_TIME = 5000  # how many rows of data are written between two reports of progress
@@ -45,7 +45,7 @@ def write_script(path: Path, scene: Scene, library: str) -> Iterator[float]:
             file.write("import torch\n")
         last_data = None
         for done, run in enumerate(scene.runs):
-            with speaking("en"):
+            with using_language("en"):
                 file.write(f"\n# {wording.caption(run.experiment)}\n")
             if run.objective.fit and run.objective.fit.split is not last_data:
                 last_data = run.objective.fit.split

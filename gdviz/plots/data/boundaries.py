@@ -21,8 +21,8 @@ from gdviz.plots.axes import Frame
 from gdviz.plots.data.axes import DataAxes, fit_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
-from gdviz.plots.legend import Key
-from gdviz.plots.theme import between
+from gdviz.plots.legend import LegendEntry
+from gdviz.plots.theme import colour_at
 from gdviz.session.track import Track
 
 GRID = 81  # places along each side, for a curved boundary
@@ -117,13 +117,13 @@ def tracks_drawn(plot: DataAxes) -> list[tuple[int, Track]]:
     ]
 
 
-def keys(plot: DataAxes) -> list[Key]:
+def keys(plot: DataAxes) -> list[LegendEntry]:
     theme, names = plot.theme, plot.shown.problem.columns[0]
-    text = plot.shown.of_focus(_("probability"))
-    found = [Key(text, between((theme.paper, theme.classes[1]), 0.3), "square", "wash 1")]
+    text = plot.shown.with_run_label(_("probability"))
+    found = [LegendEntry(text, colour_at((theme.paper, theme.classes[1]), 0.3), "square", "wash 1")]
     if held := [name for i, name in enumerate(names) if i not in plot.features]:
         text = _("held at their means: {names}").format(names=wording.listed(held))
-        found.append(Key(text, theme.muted))
+        found.append(LegendEntry(text, theme.muted))
     return found
 
 

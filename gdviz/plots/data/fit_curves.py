@@ -17,9 +17,9 @@ from gdviz.plots.data.axes import MOST_MARKED, DataAxes, fit_of
 from gdviz.plots.data.scatter import spread_rows
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.text import width_of
-from gdviz.plots.theme import between
+from gdviz.plots.theme import colour_at
 from gdviz.session.data_view import can_try_by_hand
 from gdviz.session.track import Track
 
@@ -87,21 +87,23 @@ def tracks_drawn(plot: DataAxes) -> list[tuple[int, Track]]:
     ]
 
 
-def keys(plot: DataAxes) -> list[Key]:
+def keys(plot: DataAxes) -> list[LegendEntry]:
     theme, rows, found = plot.theme, plot.data.rows, []
     shade = theme.runs[plot.shown.study.focus]
     if _shows_errors(plot):
         text = _("errors of some rows") if rows > MOST_MARKED else _("errors")
-        found.append(Key(text, shade, "thin", "residuals"))
+        found.append(LegendEntry(text, shade, "thin", "residuals"))
     if _shows_squares(plot):
         text = _("squares: a sample of the rows") if rows > MOST_SQUARES else _("squared errors")
-        found.append(Key(text, between((theme.paper, shade), 0.3), "square", "square"))
+        found.append(LegendEntry(text, colour_at((theme.paper, shade), 0.3), "square", "square"))
     if _has_other_features(plot):
         text = _("predictions of some rows") if rows > MOST_MARKED else _("predictions")
-        found.append(Key(text, shade, "cross", "predictions"))
-        found.append(Key(_("lines: other features at their means"), theme.muted))
+        found.append(LegendEntry(text, shade, "cross", "predictions"))
+        found.append(LegendEntry(_("lines: other features at their means"), theme.muted))
     if plot.fit.formula:
-        found.append(Key(plot.shown.of_focus(wording.equation(plot.fit.formula)), theme.ink))
+        found.append(
+            LegendEntry(plot.shown.with_run_label(wording.equation(plot.fit.formula)), theme.ink)
+        )
     return found
 
 

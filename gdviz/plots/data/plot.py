@@ -12,7 +12,7 @@ from gdviz.plots import labels
 from gdviz.plots.data import boundaries, fit_curves, scatter
 from gdviz.plots.data.axes import DataAxes, fit_of
 from gdviz.plots.drawing import Drawing
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.session.data_view import can_try_by_hand
 from gdviz.session.track import Track
 
@@ -63,27 +63,27 @@ class DataPlot(DataAxes):
         equation = self._equation(params)
         return equation and f"ŷ = {equation}"
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         scene, theme = self.shown, self.theme
         shade = theme.runs[scene.study.focus]
-        keys = [] if scene.comparing else [Key(_("descent"), shade, "line", "fit")]
+        keys = [] if scene.comparing else [LegendEntry(_("descent"), shade, "line", "fit")]
         if scene.view.exact_fit and scene.objective.exact:
             equation = self._equation(scene.exact_params) if self.look.titled else ""
             text = _("best found") if self.fit.formula else f"{_('exact')} {equation}".strip()
             if len(set(map(_exact_key, scene.tracks))) > 1:
-                text = self.shown.of_focus(text)
-            keys.append(Key(text, theme.ink, "dashed", "exact"))
+                text = self.shown.with_run_label(text)
+            keys.append(LegendEntry(text, theme.ink, "dashed", "exact"))
         keys += [*scatter.keys(self), *self._fit_module.keys(self)]
         if self.shows_editing:
-            keys.append(Key(_("right-click deletes a point"), theme.muted))
+            keys.append(LegendEntry(_("right-click deletes a point"), theme.muted))
         if scene.view.fan and not scene.comparing:
-            keys.append(Key(_("earlier"), shade, "thin", "earlier fit"))
+            keys.append(LegendEntry(_("earlier"), shade, "thin", "earlier fit"))
         if hidden := len(scene.tracks) - len(scene.sharing("data_key")):
             text = _("{count} on other data, not drawn").format(count=hidden)
-            keys.append(Key(text, theme.muted))
+            keys.append(LegendEntry(text, theme.muted))
         if hidden := len(scene.sharing("data_key")) - len(self._fit_module.tracks_drawn(self)):
             text = _("{count} of another kind of model, not drawn").format(count=hidden)
-            keys.append(Key(text, theme.muted))
+            keys.append(LegendEntry(text, theme.muted))
         return sorted(keys, key=lambda key: not key.sample)  # notes come last
 
     def ground_key(self) -> Hashable:

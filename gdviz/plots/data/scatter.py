@@ -5,13 +5,13 @@ It also marks the held-out rows, the current batch and the misclassified rows.
 
 import numpy as np
 
-from gdviz.engine.data.dataset import some_rows
+from gdviz.engine.data.dataset import select_rows
 from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.plots.axes import Frame
 from gdviz.plots.data.axes import MOST_MARKED, DataAxes
 from gdviz.plots.drawing import Drawing
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.shapes import Image
 from gdviz.plots.text import shortened
 from gdviz.session.data_view import accuracy_text
@@ -68,23 +68,23 @@ def _most_hollow(plot: DataAxes) -> int:
     return MOST_MARKED if plot.data.rows > MOST_DOTS else MOST_DOTS
 
 
-def keys(plot: DataAxes) -> list[Key]:
+def keys(plot: DataAxes) -> list[LegendEntry]:
     theme, held_out = plot.theme, plot.fit.split.held_out
-    found: list[Key] = []
+    found: list[LegendEntry] = []
     if plot.has_classes:
-        found += map(Key, class_labels(plot), theme.classes, CLASS_SHAPES)
+        found += map(LegendEntry, class_labels(plot), theme.classes, CLASS_SHAPES)
         is_part = any(data.rows > MOST_CHECKED for data in plot.all_data)
         text = _("some of the misclassified") if is_part else _("misclassified")
-        found.append(Key(plot.shown.of_focus(text), theme.bad, "ring", "mistakes"))
+        found.append(LegendEntry(plot.shown.with_run_label(text), theme.bad, "ring", "mistakes"))
     if held_out:
         text = _("some held out") if held_out.rows > _most_hollow(plot) else _("held out")
-        found.append(Key(text, theme.data, "ring", "held out"))
+        found.append(LegendEntry(text, theme.data, "ring", "held out"))
     if _shows_batch(plot):
         is_part = plot.shown.track.batches.size > MOST_MARKED
         text = _("some of this batch") if is_part else _("this batch")
-        found.append(Key(text, theme.batch, "ring", "batch"))
+        found.append(LegendEntry(text, theme.batch, "ring", "batch"))
     if plot.data.rows > MOST_DOTS:
-        found.append(Key(_("density of the rows"), theme.data, "square", "density"))
+        found.append(LegendEntry(_("density of the rows"), theme.data, "square", "density"))
     return found
 
 
@@ -134,7 +134,7 @@ def draw_mistakes(plot: DataAxes, canvas: Drawing) -> None:
     places = []
     for data in plot.all_data:
         rows = spread_rows(data.rows, MOST_CHECKED)
-        wrong = rows[~fit.is_right(theta, some_rows(data, rows))]
+        wrong = rows[~fit.is_right(theta, select_rows(data, rows))]
         places.append(plot.points(data, wrong))
     points = np.vstack(places)
     canvas.role("mistakes").markers(points, plot.theme.bad, plot.radius + 2.2)
@@ -145,5 +145,5 @@ def draw_accuracy(plot: DataAxes, canvas: Drawing) -> None:
     """Write the accuracy in the line that is kept free above the box."""
     theta, box = plot.shown.track.path[plot.shown.step], plot.box
     if np.isfinite(theta).all():
-        text = shortened(plot.shown.of_focus(accuracy_text(plot.fit, theta)), box.width)
+        text = shortened(plot.shown.with_run_label(accuracy_text(plot.fit, theta)), box.width)
         canvas.role("accuracy").text(box.left, box.top - 10, text, plot.theme.ink)

@@ -8,7 +8,7 @@ from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.rows import Quadratic
 from gdviz.explain.update import Update
 from gdviz.plots.axes import Frame
-from gdviz.plots.surface.cost_surface import LEVELS, Contour, CostSurface, grid_over, rounded
+from gdviz.plots.surface.cost_surface import LEVELS, Contour, CostSurface, grid_over, round_levels
 from gdviz.session.scene import Scene
 
 TOO_THIN = 20  # how much steeper along one axis than the other before a map is stretched
@@ -85,7 +85,7 @@ class QuadraticSurface(CostSurface):
         frame: Frame,
         through: Array,
         shares: Array,
-        round_levels: bool = False,
+        has_round_levels: bool = False,
     ) -> list[Contour]:
         """Exact contours of a bowl, at shares of the size of the largest through these points.
 
@@ -100,8 +100,10 @@ class QuadraticSurface(CostSurface):
         easing = (1 - np.cos(np.linspace(0, np.pi, 41))) / 2
         levels = floor + (radius * shares) ** 2
         sizes = (radius * shares)[:, None]
-        if round_levels and (np.diff(levels) < -1e-11 * floor).all():  # else rounding error decides
-            levels = rounded(levels, floor)
+        if (
+            has_round_levels and (np.diff(levels) < -1e-11 * floor).all()
+        ):  # else rounding error decides
+            levels = round_levels(levels, floor)
             sizes = np.sqrt(levels - floor)[:, None]
         ends = np.clip([middle - 1, middle + 1], -sizes / steepness[1], sizes / steepness[1])
         along = ends[:, :1] + easing * np.diff(ends)
@@ -127,7 +129,7 @@ class QuadraticSurface(CostSurface):
             radii = np.linalg.norm(offsets @ axes.T * steepness, axis=-1)
             shares += (1 - shares) * np.nan_to_num(radii.min() / radii.max())
         corners = grid_over(frame, 2).reshape(4, 2)
-        return self.ellipses(self.form, frame, corners, shares, round_levels=True)
+        return self.ellipses(self.form, frame, corners, shares, has_round_levels=True)
 
     def batch_contours(self, update: Update, frame: Frame) -> list[Contour]:
         assert update.quadratic

@@ -13,7 +13,7 @@ from gdviz.i18n import _
 from gdviz.plots import geometry, labels
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.plot import DIVERGED_WIDTH, FAINT
 from gdviz.plots.shapes import Role
 from gdviz.plots.surface.bowl import QuadraticSurface
@@ -56,31 +56,33 @@ def surface_title(scene: Scene) -> str:
     return _("Cost surface") if scene.objective.size <= 2 else _("Slice of the cost surface")
 
 
-def best_keys(scene: Scene, theme: Theme) -> list[Key]:
+def best_keys(scene: Scene, theme: Theme) -> list[LegendEntry]:
     """The legend's entries for the optimum, or a note on why there is none."""
     if scene.problem.is_separable:
         text = _("separable: no optimum, the valley runs on for ever")
         if scene.objective.size > 2:  # it leaves the slice, which may have a bottom of its own
             text = _("separable: no optimum, the valley runs on out of this slice")
-        return [Key(text, theme.muted)]
+        return [LegendEntry(text, theme.muted)]
     if scene.problem.has_unknown_optimum:
-        return [Key(scene.problem.no_best_text, theme.muted)]
+        return [LegendEntry(scene.problem.no_best_text, theme.muted)]
     if scene.objective.fit and scene.objective.fit.formula:
-        return [Key(_("best found"), theme.ink, "star", "exact")]
+        return [LegendEntry(_("best found"), theme.ink, "star", "exact")]
     if scene.objective.exact:
-        return [Key(_("exact"), theme.ink, "star", "exact")]
-    keys = [Key(_("best"), theme.ink, "star", "exact")]
-    if surface_of(scene).on_a_slope.any():
-        keys.append(Key(_("best in the domain, at its edge"), theme.ink, "diamond", "edge best"))
+        return [LegendEntry(_("exact"), theme.ink, "star", "exact")]
+    keys = [LegendEntry(_("best"), theme.ink, "star", "exact")]
+    if surface_of(scene).is_on_domain_edge.any():
+        keys.append(
+            LegendEntry(_("best in the domain, at its edge"), theme.ink, "diamond", "edge best")
+        )
     return keys
 
 
-def crease_keys(scene: Scene, theme: Theme) -> list[Key]:
+def crease_keys(scene: Scene, theme: Theme) -> list[LegendEntry]:
     """The legend's entry for creases, if the row loss has a kink."""
     fit = scene.objective.fit
     if not (fit and fit.row_loss.has_kink()):
         return []
-    return [Key(_("crease: one error is 0"), theme.warning, "thin", "crease")]
+    return [LegendEntry(_("crease: one error is 0"), theme.warning, "thin", "crease")]
 
 
 def draw_best(
@@ -94,40 +96,44 @@ def draw_best(
     They go over the runs' balls. On a ball, a star is smaller and has no halo, so that both can be
     seen.
     """
-    ink, on_a_slope = canvas.theme.ink, surface.on_a_slope
+    ink, is_on_domain_edge = canvas.theme.ink, surface.is_on_domain_edge
     on_a_ball = (np.linalg.norm(places[:, None] - balls, axis=-1) < ON_A_BALL).any(axis=1)
     for these, size, halo in ((~on_a_ball, 1, opacity == 1), (on_a_ball, 0.75, False)):
-        stars, edges = places[these & ~on_a_slope], places[these & on_a_slope]
+        stars, edges = places[these & ~is_on_domain_edge], places[these & is_on_domain_edge]
         canvas.role("exact").markers(stars, ink, 7.5 * size, "star", opacity, halo)
         canvas.role("edge best").markers(edges, ink, 4.5 * size, "diamond", opacity, halo)
 
 
-def estimate_notes(scene: Scene, theme: Theme) -> list[Key]:
+def estimate_notes(scene: Scene, theme: Theme) -> list[LegendEntry]:
     """A note for the legend, if the heights come from a sample of the rows."""
     if not surface_of(scene).is_estimated:
         return []
-    return [Key(_("heights estimated from {count:,} rows").format(count=MOST_ROWS), theme.muted)]
+    return [
+        LegendEntry(_("heights estimated from {count:,} rows").format(count=MOST_ROWS), theme.muted)
+    ]
 
 
-def surface_notes(scene: Scene, theme: Theme, sliced: bool = True) -> list[Key]:
+def surface_notes(scene: Scene, theme: Theme, sliced: bool = True) -> list[LegendEntry]:
     """Notes for the legend on what a picture of the surface assumes or leaves out."""
     notes = estimate_notes(scene, theme)
     if sliced and scene.objective.size > 2:
         text = _("slice: the other parameters at their best")
         if scene.problem.is_separable:
             text = _("slice: the other parameters at a good fit")
-        notes.append(Key(text, theme.muted))
+        notes.append(LegendEntry(text, theme.muted))
     if hidden := len(scene.tracks) - len(scene.sharing("surface_key")):
         text = _("{count} on another surface, not drawn").format(count=hidden)
-        notes.append(Key(text, theme.muted))
+        notes.append(LegendEntry(text, theme.muted))
     if scene.balls:
-        notes.append(Key(_("each start is marked like its end"), theme.muted, role="dropped"))
-        notes.append(Key(_("did not settle"), theme.muted, "circle", "unsettled"))
+        notes.append(
+            LegendEntry(_("each start is marked like its end"), theme.muted, role="dropped")
+        )
+        notes.append(LegendEntry(_("did not settle"), theme.muted, "circle", "unsettled"))
     if any(
         track.planned_steps > thinning.MOST_RESTORED or track.loss.sample is not None
         for track in scene.tracks
     ):
-        notes.append(Key(_("some steps left out"), theme.muted, role="broken path"))
+        notes.append(LegendEntry(_("some steps left out"), theme.muted, role="broken path"))
     return notes
 
 

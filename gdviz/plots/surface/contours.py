@@ -16,7 +16,7 @@ from gdviz.plots.geometry import Rect
 from gdviz.plots.labels import Occupancy, half_size
 from gdviz.plots.shapes import Lines, Text
 from gdviz.plots.surface.cost_surface import Contour
-from gdviz.plots.theme import Theme, between
+from gdviz.plots.theme import Theme, colour_at
 
 LABEL_SIZE = 10  # the font size of a contour's label
 CELL = 2  # pixels along each side of a cell of the grid on which labels are tested
@@ -120,7 +120,7 @@ def choose_label_places(
 
 def contour_shade(theme: Theme) -> str:
     """The colour of contour lines."""
-    return between((theme.map[-1], theme.muted), 0.25)
+    return colour_at((theme.map[-1], theme.muted), 0.25)
 
 
 class ContourMap:
@@ -138,7 +138,7 @@ class ContourMap:
 
     def _shade(self, canvas: Drawing, number: float) -> str:
         """The colour of the band inside this contour, counted from the highest."""
-        return between(canvas.theme.map, 1 - (number + 1) / len(self._levels))
+        return colour_at(canvas.theme.map, 1 - (number + 1) / len(self._levels))
 
     def draw(self, canvas: Drawing) -> None:
         theme = canvas.theme

@@ -36,7 +36,7 @@ def roundest(value: float, low: float, high: float) -> float:
     return value
 
 
-def rounded(levels: Array, lowest: float) -> Array:
+def round_levels(levels: Array, lowest: float) -> Array:
     """The contour levels from the highest down, each nudged to a round number above `lowest`."""
     levels = np.unique(levels[np.isfinite(levels)])
     below = np.diff(levels, prepend=min(lowest, levels.min(initial=np.inf)))
@@ -78,7 +78,7 @@ class CostSurface:
         return self.optimum[None] if self.objective.exact else np.empty((0, 2))
 
     @property
-    def on_a_slope(self) -> Array:
+    def is_on_domain_edge(self) -> Array:
         """Which of the stars are best only because the domain ends there."""
         return np.full(len(self.stars), False)
 

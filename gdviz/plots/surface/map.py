@@ -13,7 +13,7 @@ from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
 from gdviz.plots.labels import Occupancy
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.shapes import Role
 from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.common import (
@@ -98,7 +98,7 @@ def cropped_to_fill(surface: CostSurface, domain: Frame, needed: Array, filled: 
     sign = surface.objective.sign
     around = sign * surface.heights(grid_over(frame(more), 41))
     best = (sign * surface.heights(surface.stars)).min(initial=np.inf)
-    is_worse = not surface.on_a_slope.any() and (around >= best).all()
+    is_worse = not surface.is_on_domain_edge.any() and (around >= best).all()
     return frame(more if is_worse else 0)
 
 
@@ -158,32 +158,34 @@ class MapPlot(Chart):
             return None
         return penalty_contours_on(surface_of(self.shown))
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         scene, theme = self.shown, self.theme
         shade, has_batches = theme.runs[0], not scene.track.batches.is_full
         exact = scene.objective.exact
-        keys = [] if scene.comparing else [Key(_("path"), shade, "line", "path")]
+        keys = [] if scene.comparing else [LegendEntry(_("path"), shade, "line", "path")]
         keys += best_keys(scene, theme) + crease_keys(scene, theme)
         if isinstance(surface_of(scene), QuadraticSurface) and exact and not exact.unique:
-            keys.append(Key(_("equally good"), theme.ink, "dashed", "equally good"))
+            keys.append(LegendEntry(_("equally good"), theme.ink, "dashed", "equally good"))
         if not isinstance(surface_of(scene), QuadraticSurface):
-            keys.append(Key(_("no value"), theme.rule, "cross", "undefined"))
+            keys.append(LegendEntry(_("no value"), theme.rule, "cross", "undefined"))
         if penalty_contours := self._penalty_contours:
             keys += penalty_keys(penalty_contours, theme)
         if self._shows_arrows:
             downhill = _("uphill") if scene.objective.sign < 0 else _("downhill")
             text = _("downhill, all rows") if has_batches else downhill
-            keys.append(Key(text, theme.ink, "arrow", "gradient"))
+            keys.append(LegendEntry(text, theme.ink, "arrow", "gradient"))
             if has_batches:
-                keys.append(Key(_("this batch"), theme.batch, "arrow", "batch gradient"))
+                keys.append(LegendEntry(_("this batch"), theme.batch, "arrow", "batch gradient"))
             if transforms := method_view.reshaping_transforms(scene):
                 text = _("after: {transforms}").format(transforms=wording.listed(transforms))
-                keys.append(Key(text, theme.good, "arrow", "used gradient"))
+                keys.append(LegendEntry(text, theme.good, "arrow", "used gradient"))
         keys += method_keys(scene, theme, on_map=True)
         if has_batches and scene.view.batch_contours:
-            keys.append(Key(_("this batch's contours"), theme.batch, "line", "batch contour"))
+            keys.append(
+                LegendEntry(_("this batch's contours"), theme.batch, "line", "batch contour")
+            )
         if surface_of(scene).stretch() != 1 or self._thinness().max() > LEAST_OVAL:
-            keys.append(Key(_("stretched: scales differ"), theme.muted, role="stretched"))
+            keys.append(LegendEntry(_("stretched: scales differ"), theme.muted, role="stretched"))
         return keys + surface_notes(scene, theme)
 
     @property

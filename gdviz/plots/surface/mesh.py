@@ -145,7 +145,7 @@ class SurfaceMesh:
         return self._build_quad_mesh(self._grid, 0.002)
 
     @cached
-    def rough_skin(self) -> QuadMesh:
+    def coarse_quad_mesh(self) -> QuadMesh:
         """A coarse mesh with a ninth of the faces, for while the camera is turned."""
         return self._build_quad_mesh(self._grid[::3, ::3], 0.02)
 

@@ -11,7 +11,7 @@ from gdviz.i18n import N_, _
 from gdviz.plots import geometry
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.text import shortened
 from gdviz.plots.theme import Theme
 from gdviz.session import method_view
@@ -68,25 +68,31 @@ def _shade(role: str, scene: Scene, theme: Theme) -> str:
     return theme.runs[((5, 6, 3) if fit and fit.penalty else (2, 1, 5))[SHADES[role]]]
 
 
-def method_keys(scene: Scene, theme: Theme, on_map: bool) -> list[Key]:
+def method_keys(scene: Scene, theme: Theme, on_map: bool) -> list[LegendEntry]:
     """The legend's entries for what this module draws."""
     if not method_view.shows_parts(scene) or not (on_map or scene.objective.size == 1):
         return []
     keys = []
     if method_view.has_velocity(scene):
-        for name in method_view.leg_names(scene):
+        for name in method_view.arrow_names(scene):
             keys.append(
-                Key(method_view.leg_label(name, scene), _shade(name, scene, theme), "arrow", name)
+                LegendEntry(
+                    method_view.arrow_label(name, scene), _shade(name, scene, theme), "arrow", name
+                )
             )
     if method_view.uses_curvature(scene):
         role = "local quadratic"
-        keys.append(Key(_("local quadratic"), _shade(role, scene, theme), "line+plus", role))
+        keys.append(
+            LegendEntry(_("local quadratic"), _shade(role, scene, theme), "line+plus", role)
+        )
     if method_view.has_estimate(scene):
         keys.append(
-            Key(_("BFGS's estimate"), _shade("estimate", scene, theme), "dashed+plus", "estimate")
+            LegendEntry(
+                _("BFGS's estimate"), _shade("estimate", scene, theme), "dashed+plus", "estimate"
+            )
         )
     if method_view.has_search(scene):
-        keys.append(Key(_("trials"), theme.ink, "ring", "trial"))
+        keys.append(LegendEntry(_("trials"), theme.ink, "ring", "trial"))
     return keys
 
 
@@ -195,7 +201,7 @@ def draw_step_parts_on_map(chart: Chart, canvas: Drawing) -> None:
     if method_view.has_velocity(scene) and (update := method_view.update_on_show(scene)):
         arrows = {
             name: chart.to_pixels(*np.array([tail, tip])[:, pair].T)
-            for name, tail, tip in method_view.legs(update)
+            for name, tail, tip in method_view.step_arrows(update)
         }
         _draw_step_parts(canvas, scene, arrows, chart.to_pixels(*update.before[pair]))
 
@@ -228,6 +234,6 @@ def draw_on_curve(chart: Chart, canvas: Drawing) -> None:
         trials = chart.to_pixels(points[:, 0], update.loss.value(points))
         _draw_trials(canvas, chart.to_pixels(x, height), trials)
     if method_view.has_velocity(scene):
-        here, legs = chart.to_pixels(x, height), method_view.legs(update)
+        here, legs = chart.to_pixels(x, height), method_view.step_arrows(update)
         arrows = {name: chart.to_pixels(np.append(tail, tip), height) for name, tail, tip in legs}
         _draw_step_parts(canvas, scene, arrows, here, -11 if here[1] > chart.box.top + 60 else 11)

@@ -17,7 +17,7 @@ from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.axes import Frame
 from gdviz.plots.drawing import Drawing
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.contours import contour_shade
 from gdviz.plots.surface.cost_surface import Contour, CostSurface, trace_contours
@@ -165,13 +165,13 @@ def penalty_contours_on(surface: CostSurface) -> PenaltyContours | None:
     return PenaltyContours(surface, fit) if fit and fit.penalty and fit.data.rows else None
 
 
-def penalty_keys(contours: PenaltyContours, theme: Theme) -> list[Key]:
+def penalty_keys(contours: PenaltyContours, theme: Theme) -> list[LegendEntry]:
     free = _("no penalty") if contours.is_unpenalised_optimum else _("no penalty, in this slice")
     return [
-        Key(_("data's loss"), theme.runs[DATA_COLOUR], "line", "data contour"),
-        Key(_("equal penalty"), theme.good, "line", "penalty"),
-        Key(_("loss + penalty"), contour_shade(theme), "line", "contour"),
-        Key(free, theme.runs[DATA_COLOUR], "plus", "free fit"),
+        LegendEntry(_("data's loss"), theme.runs[DATA_COLOUR], "line", "data contour"),
+        LegendEntry(_("equal penalty"), theme.good, "line", "penalty"),
+        LegendEntry(_("loss + penalty"), contour_shade(theme), "line", "contour"),
+        LegendEntry(free, theme.runs[DATA_COLOUR], "plus", "free fit"),
     ]
 
 

@@ -23,7 +23,7 @@ from gdviz.plots.surface.cost_surface import (
     Contour,
     CostSurface,
     grid_over,
-    rounded,
+    round_levels,
     trace_contours,
 )
 from gdviz.session.scene import Scene
@@ -165,7 +165,7 @@ class ConvexSurface(SampledSurface, QuadraticSurface):
         shares = ring_sizes(self.principal_axes(self.form, frame)[2])
         levels = self.heights(lowest + np.outer(shares, coarse[heights.argmax()] - lowest))
         return trace_contours(
-            *self.heights_over(frame), rounded(levels, float(self.heights(lowest)))
+            *self.heights_over(frame), round_levels(levels, float(self.heights(lowest)))
         )
 
     def creases(self, frame: Frame) -> Array:
@@ -266,7 +266,7 @@ class TypedModelSurface(SampledSurface):
         if not len(known):
             return []
         shares = (np.arange(1, LEVELS + 3) / (LEVELS + 3)) ** MODEL_LEVEL_POWER
-        levels = rounded(np.quantile(known, shares), known.min())
+        levels = round_levels(np.quantile(known, shares), known.min())
         return trace_contours(grid, heights, np.append(np.inf, levels))
 
 
@@ -289,8 +289,8 @@ class FunctionSurface(CostSurface):
         )
 
     @property
-    def on_a_slope(self) -> Array:
-        return self.domain_search.on_a_slope[self._in_slice]
+    def is_on_domain_edge(self) -> Array:
+        return self.domain_search.is_on_domain_edge[self._in_slice]
 
     def stretch(self) -> float:
         wide, high = np.ptp(self.domain_search.domain[list(self.pair)], axis=1)
@@ -311,5 +311,5 @@ class FunctionSurface(CostSurface):
             return []
         shares = (np.arange(1, LEVELS + 3) / (LEVELS + 3)) ** FUNCTION_LEVEL_POWER
         shares = 1 - shares if self.objective.sign < 0 else shares
-        levels = rounded(np.quantile(known, shares), known.min())
+        levels = round_levels(np.quantile(known, shares), known.min())
         return trace_contours(grid, heights, np.append(np.inf, levels))

@@ -14,7 +14,7 @@ from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
 from gdviz.plots.labels import Occupancy
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.common import (
     Paths,
@@ -30,7 +30,7 @@ from gdviz.plots.surface.landmarks import landmarks
 from gdviz.plots.surface.method import draw_on_curve, method_keys
 from gdviz.plots.surface.sampled import SampledSurface
 from gdviz.plots.text import shortened
-from gdviz.plots.theme import SHAPES, between
+from gdviz.plots.theme import SHAPES, colour_at
 from gdviz.session.scene import Scene
 from gdviz.session.track import LOSS
 
@@ -141,14 +141,14 @@ class SlicePlot(Chart):
         return surface_title(self.shown) if self.is_whole else _("Slice of the cost surface")
 
     def _held_shade(self, index: int) -> str:
-        return between(self.theme.heights[2:], index / max(len(self.held_values) - 1, 1))
+        return colour_at(self.theme.heights[2:], index / max(len(self.held_values) - 1, 1))
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         scene, theme = self.shown, self.theme
         held = scene.problem.symbols(scaled=True)[scene.pair[1]]
         if self.held_values:
             return [
-                Key(
+                LegendEntry(
                     f"{held} = {wording.number(value, 5)}",
                     self._held_shade(i),
                     f"line+{SHAPES[i]}",
@@ -158,22 +158,24 @@ class SlicePlot(Chart):
         shade = theme.runs[scene.study.focus]
         keys = best_keys(scene, theme) if self.is_whole else []
         if self.is_whole and not scene.comparing:
-            keys.insert(0, Key(_("path"), shade, "thin+circle", "path"))
-        keys.append(Key(_("tangent"), theme.ink, "dashed", "tangent"))
+            keys.insert(0, LegendEntry(_("path"), shade, "thin+circle", "path"))
+        keys.append(LegendEntry(_("tangent"), theme.ink, "dashed", "tangent"))
         keys += method_keys(scene, theme, on_map=False)
         if scene.secant_width is not None:
-            keys.append(Key(_("secant"), theme.good, "line", "secant"))
+            keys.append(LegendEntry(_("secant"), theme.good, "line", "secant"))
         if not scene.track.batches.is_full:
-            keys.append(Key(_("this batch"), theme.batch, "line", "batch curve"))
+            keys.append(LegendEntry(_("this batch"), theme.batch, "line", "batch curve"))
         if not self.is_whole:
             others = held if scene.objective.size == 2 else _("the others")
             keys.append(
-                Key(_("{others} held at this step's value").format(others=others), theme.muted)
+                LegendEntry(
+                    _("{others} held at this step's value").format(others=others), theme.muted
+                )
             )
             keys += estimate_notes(scene, theme)
         else:
             keys += surface_notes(scene, theme, sliced=False)
-        return [*keys, Key(_("step"), shade, "arrow", "step")]  # last, as it comes and goes
+        return [*keys, LegendEntry(_("step"), shade, "arrow", "step")]  # last, as it comes and goes
 
     def _heights_through(self, theta: Array, xs: Array, loss: Loss | None = None) -> Array:
         """The heights along the slice through theta."""
@@ -181,7 +183,7 @@ class SlicePlot(Chart):
         points[:, self.along] = xs
         return (loss or self.surface).value(points)
 
-    def _family(self) -> Array:
+    def _held_thetas(self) -> Array:
         """A parameter vector for each held value, with the other parameters at the optimum."""
         members = np.tile(landmarks(self.shown.track)[1], (len(self.held_values), 1))
         members[:, self.shown.pair[1]] = self.held_values
@@ -192,7 +194,7 @@ class SlicePlot(Chart):
         scene, column = self.shown, bowl.form.x[:, self.along]
         steepness = column @ column
         if self.held_values and steepness > 0:
-            members = self._family()
+            members = self._held_thetas()
             members[:, self.along] -= bowl.form.gradient(members)[:, self.along] / (2 * steepness)
             reach = np.sqrt(4 * bowl.form.value(members).max() / steepness)
             bottoms = members[:, self.along]
@@ -209,7 +211,7 @@ class SlicePlot(Chart):
         if self.held_values:
             xs = np.linspace(left, right, 60)
             bottoms = np.array(
-                [np.fmin.reduce(self._heights_through(m, xs)) for m in self._family()]
+                [np.fmin.reduce(self._heights_through(m, xs)) for m in self._held_thetas()]
             )
             high = max(high, 2 * bottoms[np.isfinite(bottoms)].max(initial=0))
         return Frame(left, right, 0.0, high)
@@ -271,7 +273,7 @@ class SlicePlot(Chart):
 
     def draw_backdrop(self, canvas: Drawing) -> None:
         super().draw_backdrop(canvas)
-        for i, member in enumerate(self._family()):
+        for i, member in enumerate(self._held_thetas()):
             curve, shade = self._curve(member), self._held_shade(i)
             family = canvas.role("held curve", value=self.held_values[i])
             family.line(curve, shade, 2.2)

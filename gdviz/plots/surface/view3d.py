@@ -11,7 +11,7 @@ from gdviz.i18n import _
 from gdviz.plots import geometry, labels
 from gdviz.plots.axes import Frame
 from gdviz.plots.drawing import Drawing
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.plot import FAINT, Plot
 from gdviz.plots.shapes import TEXT, Faces
 from gdviz.plots.surface.common import (
@@ -27,7 +27,7 @@ from gdviz.plots.surface.common import (
 from gdviz.plots.surface.landmarks import widening_factor
 from gdviz.plots.surface.mesh import BOX, HEIGHT, QuadMesh, SurfaceMesh, in_box
 from gdviz.plots.text import width_of
-from gdviz.plots.theme import SHAPES, between
+from gdviz.plots.theme import SHAPES, colour_at
 from gdviz.plots.trails import Trail
 from gdviz.session.track import Track
 
@@ -141,18 +141,18 @@ class Path3D(NamedTuple):
         before = along.astype(int)
         after, share = (before + 1).clip(max=len(stops) - 1), along - before
 
-        def between(values: Array) -> Array:
+        def interpolated(values: Array) -> Array:
             way = np.where(share > 0, (values[after] - values[before]).T, 0)
             return values[before] + (share * way).T
 
-        points, rise = between(stops), between(mesh.occlusion.rise(stops))
+        points, rise = interpolated(stops), interpolated(mesh.occlusion.rise(stops))
         # The steps that a long run leaves out are short, and so they lie on the surface.
         is_left_out = (share > 0) & (steps[after] - steps[before] > 1)
         if is_left_out.any():
-            points[is_left_out] = mesh.lift(between(places)[is_left_out])
+            points[is_left_out] = mesh.lift(interpolated(places)[is_left_out])
             rise[is_left_out] = mesh.occlusion.rise(points[is_left_out])
         points[~in_box(points)] = np.nan
-        at = between(steps.astype(float))
+        at = interpolated(steps.astype(float))
         at[(share > 0) & (at % 1 == 0)] -= 1e-6  # only a step itself has a whole number
         return cls(points, at, rise)
 
@@ -197,9 +197,13 @@ class Surface3DPlot(Plot):
     def title(self) -> str:
         return surface_title(self.shown)
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         scene, theme = self.shown, self.theme
-        keys = [] if scene.comparing else [Key(_("path"), theme.runs[0], "line+circle", "path")]
+        keys = (
+            []
+            if scene.comparing
+            else [LegendEntry(_("path"), theme.runs[0], "line+circle", "path")]
+        )
         keys += best_keys(scene, theme) + crease_keys(scene, theme)
         return keys + surface_notes(scene, theme)
 
@@ -287,11 +291,11 @@ class Surface3DPlot(Plot):
 
     def draw_ground(self, canvas: Drawing) -> None:
         theme, floor = self.theme, self.project(FLOOR)
-        quad_mesh = self.mesh.rough_skin if self.turning else self.mesh.quad_mesh
+        quad_mesh = self.mesh.coarse_quad_mesh if self.is_rotating else self.mesh.quad_mesh
         with canvas.within(self.body):
-            canvas.role("floor").fill([floor], theme.grid, smooth=not self.turning)
+            canvas.role("floor").fill([floor], theme.grid, smooth=not self.is_rotating)
             lines = self.project(quad_mesh.floor_lines)
-            canvas.role("floor contours").line(lines, between((theme.rule, theme.muted), 0.2), 1)
+            canvas.role("floor contours").line(lines, colour_at((theme.rule, theme.muted), 0.2), 1)
             canvas.role("axis").line(floor, theme.rule, 1)
             self._draw_mesh(canvas, quad_mesh)
             self._draw_axes(canvas)
@@ -307,7 +311,9 @@ class Surface3DPlot(Plot):
         else:
             self._draw_creases(canvas)
         corners = self.project(quad_mesh.points)
-        canvas.role("surface").add(Faces(quad_mesh.mesh, corners, order, shades, not self.turning))
+        canvas.role("surface").add(
+            Faces(quad_mesh.mesh, corners, order, shades, not self.is_rotating)
+        )
         if mesh.is_bowl:
             canvas.role("rim").line(self.project(mesh.rim), self.theme.heights[-1], 1.4)
             self._draw_creases(canvas)
@@ -331,7 +337,7 @@ class Surface3DPlot(Plot):
         projected = self._projected[index]
         trail, is_hidden = projected.trail.part(0, last, end), projected.is_hidden[:last]
         has_shadow = ~(projected.shadow_is_hidden[:last] | trail.is_thin)
-        if has_shadow.any() and not self.turning:
+        if has_shadow.any() and not self.is_rotating:
             shadow = geometry.keep_segments(projected.shadow[: last + 1], has_shadow)
             canvas.role("shadow", index).line(shadow, self.theme.runs[index], 1, 0.45)
         if not projected.is_hidden[:1].any():
@@ -348,7 +354,7 @@ class Surface3DPlot(Plot):
 
     def draw_moment(self, canvas: Drawing) -> None:
         scene, stars = self.shown, self.mesh.stars
-        if scene.tick < scene.timeline.length and not self.turning:
+        if scene.tick < scene.timeline.length and not self.is_rotating:
             key = scene.tracks, scene.study.focus, self.ground_key(), self.body
             with canvas.within(self.body, FAINT):
                 canvas.cached_layer("whole", key, self._draw_whole)
@@ -362,7 +368,7 @@ class Surface3DPlot(Plot):
                 self._draw_path(canvas, index, last, end)
                 note_breaks(canvas, self._routes[index])
                 ends.append((index, last, here))
-            if scene.comparing and not self.turning:
+            if scene.comparing and not self.is_rotating:
                 self._draw_tags(canvas, {index: last for index, last, _here in ends})
             is_hidden = self._hides(np.vstack([stars, *(here for *_run, here in ends)]))
             places, behind = self.project(stars), is_hidden[: len(stars), None]

@@ -12,7 +12,7 @@ from gdviz.plots.axes import Frame, Ticks
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.plot import FAINT
 from gdviz.plots.text import shortened, width_of
 from gdviz.plots.time.convergence import ConvergenceQuantity
@@ -55,7 +55,7 @@ class TimeChart(Chart):
     def readout(self) -> str:
         return self.quantity.readout()
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         return self.quantity.keys()
 
     # The axes

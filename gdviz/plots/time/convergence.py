@@ -4,12 +4,12 @@ import numpy as np
 
 from gdviz.engine.numerics import Array
 from gdviz.i18n import _
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.shapes import Role
 from gdviz.plots.time.quantity import Ball, Curve, Dots, Lane, Level, Quantity
 from gdviz.session import convergence, thinning
 from gdviz.session.convergence import Measure
-from gdviz.session.descriptions import measured
+from gdviz.session.descriptions import format_measure
 from gdviz.session.track import Track
 
 DEEPEST = 36  # powers of ten below the start; one quick run must not flatten the others
@@ -49,24 +49,26 @@ class ConvergenceQuantity(Quantity):
 
     def readout(self) -> str:
         measures, step = convergence.measures(self.scene.track), self.scene.step
-        return ", ".join(f"{self._label(n)}: {measured(measures[n], step)}" for n in self._names)
+        return ", ".join(
+            f"{self._label(n)}: {format_measure(measures[n], step)}" for n in self._names
+        )
 
     def _thin_shade(self, index: int) -> str:
         return self.theme.runs[index if self.scene.comparing else 2]
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         scene, theme, keys = self.scene, self.theme, []
         texts = {"loss": self._label("loss"), "gradient": _("gradient's norm ‖g‖")}
         for name, sample in zip(self._names, ("line", "thin"), strict=False):
             shade = theme.runs[0] if sample == "line" else self._thin_shade(0)
-            keys.append(Key(texts[name], theme.muted if scene.comparing else shade, sample))
-        keys.append(Key(_("0, or lost in rounding"), theme.muted, "dashed", "floor"))
+            keys.append(LegendEntry(texts[name], theme.muted if scene.comparing else shade, sample))
+        keys.append(LegendEntry(_("0, or lost in rounding"), theme.muted, "dashed", "floor"))
         if "loss" not in convergence.measures(scene.track):
-            keys.append(Key(scene.problem.no_best_text, theme.muted))
+            keys.append(LegendEntry(scene.problem.no_best_text, theme.muted))
         if any((m.outlined() < -m.floor).any() for *_line, m in self._lines()):
-            keys.append(Key(_("not drawn where it beats the best found"), theme.muted))
+            keys.append(LegendEntry(_("not drawn where it beats the best found"), theme.muted))
         if any(m.series.sample is not None for *_line, m in self._lines()):
-            keys.append(Key(_("some steps left out"), theme.muted))
+            keys.append(LegendEntry(_("some steps left out"), theme.muted))
         return keys
 
     def lanes(self, height: float) -> list[Lane]:
@@ -103,10 +105,10 @@ class ConvergenceQuantity(Quantity):
     def balls(self, lanes: list[Lane]) -> list[Ball]:
         balls = []
         for index, track, name, measure in self._lines():
-            steps = thinning.so_far(measure.series.outline, self.scene.step_on(track))
+            steps = thinning.up_to(measure.series.outline, self.scene.step_on(track))
             heights = _heights(measure, steps, lanes[0])
             if name == self._names[0] and not np.isnan(heights[-1]):
-                balls.append(Ball(index, steps, heights, measured(measure, steps[-1])))
+                balls.append(Ball(index, steps, heights, format_measure(measure, steps[-1])))
         return balls
 
     def marks(self, lanes: list[Lane]) -> list[Dots]:

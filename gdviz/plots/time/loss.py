@@ -9,7 +9,7 @@ from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots import axes
 from gdviz.plots.axes import Frame, Ticks
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.shapes import Role
 from gdviz.plots.theme import Theme
 from gdviz.plots.time.quantity import Badges, Ball, Curve, Dots, Lane, Level, Quantity
@@ -127,7 +127,7 @@ class LossScale:
         """Whether this loss lies within the axis."""
         return bool(self.bottom < self.place(loss) < self.top)
 
-    def best_key(self, scene: Scene, theme: Theme) -> Key:
+    def best_key(self, scene: Scene, theme: Theme) -> LegendEntry:
         """The legend's entry for the best value."""
         value = best_value(scene.track)
         if scene.problem.is_separable:
@@ -141,10 +141,10 @@ class LossScale:
         else:
             text = _("best possible: {value}").format(value=wording.number(value, 5))
         if len({wording.number(best_value(track), 5) for track in scene.tracks}) > 1:
-            text = scene.of_focus(text)
+            text = scene.with_run_label(text)
         if self.shows(value):
-            return Key(text, theme.ink, "dashed", "exact")
-        return Key(text, theme.muted)
+            return LegendEntry(text, theme.ink, "dashed", "exact")
+        return LegendEntry(text, theme.muted)
 
     def ticks(self, room: float) -> Ticks:
         make = axes.logarithmic if self.is_log else axes.linear
@@ -164,7 +164,7 @@ class LossQuantity(Quantity):
             loss = _("{loss}, held out {held}").format(loss=loss, held=held)
         return _("{loss} at step {step:,}").format(loss=loss, step=self.scene.step)
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         scene, theme = self.scene, self.theme
         fits = [track.objective.fit for track in scene.tracks]
         has_holdout = any(track.held_out for track in scene.tracks)
@@ -172,30 +172,32 @@ class LossQuantity(Quantity):
         if any(fit and fit.penalty for fit in fits):
             text = _("{rows}, with the penalty").format(rows=text)
         if not scene.comparing:
-            keys = [Key(text if fits[0] else _("path"), theme.runs[0], "line", "path")]
+            keys = [LegendEntry(text if fits[0] else _("path"), theme.runs[0], "line", "path")]
         elif has_holdout or any(fit and fit.penalty for fit in fits):
-            keys = [Key(_("thick lines: {loss}").format(loss=text), theme.muted)]
+            keys = [LegendEntry(_("thick lines: {loss}").format(loss=text), theme.muted)]
         else:
             keys = []
         if has_holdout:
             keys += self._held_out_keys()
         if scene.shows_batch_losses:
-            keys.append(Key(_("each batch"), theme.batch, "circle", "batch loss"))
+            keys.append(LegendEntry(_("each batch"), theme.batch, "circle", "batch loss"))
         if any(s.sample is not None for track in scene.tracks for s in track.series.values()):
-            keys.append(Key(_("some steps left out"), theme.muted))
+            keys.append(LegendEntry(_("some steps left out"), theme.muted))
         return [*keys, self._scale().best_key(scene, theme)]
 
-    def _held_out_keys(self) -> list[Key]:
+    def _held_out_keys(self) -> list[LegendEntry]:
         scene, theme = self.scene, self.theme
         shade = theme.muted if scene.comparing else theme.runs[1]
         fit, text = scene.objective.fit, _("held out")
         if fit and fit.choice.is_summed:
             text = _("held out, summed over its own rows")
-        keys = [Key(text, shade, "thin+ring" if scene.comparing else "line+ring", "held out")]
+        keys = [
+            LegendEntry(text, shade, "thin+ring" if scene.comparing else "line+ring", "held out")
+        ]
         text = _("best step")
         if not scene.comparing and scene.track.best_step is not None:
             text = _("best step: {step:,}").format(step=scene.track.best_step)
-        return [*keys, Key(text, theme.ink, "diamond", "best step")]
+        return [*keys, LegendEntry(text, theme.ink, "diamond", "best step")]
 
     def _held_out_shade(self, index: int) -> str:
         return self.theme.runs[index if self.scene.comparing else 1]
@@ -237,7 +239,7 @@ class LossQuantity(Quantity):
     def balls(self, lanes: list[Lane]) -> list[Ball]:
         balls = []
         for index, track in enumerate(self.scene.tracks):
-            steps = thinning.so_far(track.loss.outline, self.scene.step_on(track))
+            steps = thinning.up_to(track.loss.outline, self.scene.step_on(track))
             losses = track.loss.at(steps)
             balls.append(Ball(index, steps, lanes[0].height_of(losses), wording.number(losses[-1])))
         return balls

@@ -6,7 +6,7 @@ from gdviz.engine.numerics import Array
 from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots.axes import Frame
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.shapes import Role
 from gdviz.plots.surface.landmarks import landmarks
 from gdviz.plots.time.quantity import Ball, Curve, Lane, Level, Quantity
@@ -51,26 +51,29 @@ class ParametersQuantity(Quantity):
         """
         return self.scene.sharing("names")
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         scene, theme = self.scene, self.theme
-        keys = [] if scene.comparing else [Key(_("descent"), theme.runs[0], "line", "path")]
+        keys = [] if scene.comparing else [LegendEntry(_("descent"), theme.runs[0], "line", "path")]
         text = _("best in the domain") if scene.objective.domain is not None else _("exact")
         if scene.objective.fit and scene.objective.fit.formula:
             text = _("best found")
         if not all(
             np.allclose(track.goal, scene.track.goal, atol=0) for _index, track in self._tracks()
         ):
-            text = self.scene.of_focus(text)
-        keys.append(Key(text, theme.ink, "dashed", "exact"))
+            text = self.scene.with_run_label(text)
+        keys.append(LegendEntry(text, theme.ink, "dashed", "exact"))
         if scene.problem.is_separable:
             keys.append(
-                Key(self.scene.of_focus(_("separable: the weights grow for ever")), theme.muted)
+                LegendEntry(
+                    self.scene.with_run_label(_("separable: the weights grow for ever")),
+                    theme.muted,
+                )
             )
         if hidden := len(scene.tracks) - len(self._tracks()):
             text = _("{count} with other parameters, not drawn").format(count=hidden)
-            keys.append(Key(text, theme.muted))
+            keys.append(LegendEntry(text, theme.muted))
         if scene.problem.is_scaled:
-            keys.append(Key(_("in the data's own units"), theme.muted))
+            keys.append(LegendEntry(_("in the data's own units"), theme.muted))
         return keys
 
     def lanes(self, height: float) -> list[Lane]:

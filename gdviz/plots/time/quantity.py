@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gdviz.engine.numerics import Array
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.shapes import Role
 from gdviz.plots.theme import Theme
 from gdviz.session.scene import Scene
@@ -111,7 +111,7 @@ class Quantity(ABC):
         """The numbers at the playhead."""
 
     @abstractmethod
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         """The entries that the legend may need."""
 
     @abstractmethod

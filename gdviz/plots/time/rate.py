@@ -8,7 +8,7 @@ from gdviz.engine.numerics import Array
 from gdviz.explain import notation
 from gdviz.explain.wording import number
 from gdviz.i18n import _
-from gdviz.plots.legend import Key
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.shapes import Role
 from gdviz.plots.theme import SHAPES
 from gdviz.plots.time.quantity import Badges, Ball, Curve, Dots, Lane, Quantity
@@ -74,32 +74,32 @@ class RateQuantity(Quantity):
                 return _("{loss} at step {step:,}").format(loss=number(rate, 4), step=step)
         return ""
 
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[LegendEntry]:
         scene, theme, keys, lines = self.scene, self.theme, [], self._lines()
         symbols = scene.problem.symbols(scaled=True)
         for line in (line for line in lines if line.run == scene.study.focus):
             if line.kind == "effective":
                 text = _("effective, for {symbol}").format(symbol=symbols[line.column])
-                keys.append(Key(text, self._shade(line), f"thin+{SHAPES[1 + line.column]}"))
+                keys.append(LegendEntry(text, self._shade(line), f"thin+{SHAPES[1 + line.column]}"))
             elif not self._is_main(line):
                 text = _("limit η") if method_view.has_exact_search(scene) else _("first trial η")
-                keys.append(Key(notation.spelt(text), self._shade(line), "dashed"))
+                keys.append(LegendEntry(notation.respell(text), self._shade(line), "dashed"))
             elif not scene.comparing:
                 text = (
-                    notation.spelt(_("rate η"))
+                    notation.respell(_("rate η"))
                     if line.kind == "set"
                     else _("length t found by the search")
                 )
-                keys.append(Key(text, self._shade(line), "line"))
+                keys.append(LegendEntry(text, self._shade(line), "line"))
         if any(len(rate_history.changes(run).updates) for run in scene.runs):
-            keys.append(Key(_("changed from here"), theme.ink, "diamond", "change"))
+            keys.append(LegendEntry(_("changed from here"), theme.ink, "diamond", "change"))
         if "effective" in rate_history.kinds(scene.run) and len(symbols) > MOST_PARAMETERS:
             text = _("the first {count} parameters").format(count=MOST_PARAMETERS)
-            keys.append(Key(text, theme.muted))
+            keys.append(LegendEntry(text, theme.muted))
         if any(line.kind == "searched" and not line.values.all() for line in lines):
-            keys.append(Key(_("not drawn where t = 0"), theme.muted))
+            keys.append(LegendEntry(_("not drawn where t = 0"), theme.muted))
         if any(line.kind != "set" and (np.diff(line.updates) > 1).any() for line in lines):
-            keys.append(Key(_("some steps left out"), theme.muted))
+            keys.append(LegendEntry(_("some steps left out"), theme.muted))
         return keys
 
     def _at_playhead(self, line: Line) -> tuple[int, float]:
@@ -116,7 +116,7 @@ class RateQuantity(Quantity):
         values = np.concatenate([np.empty(0), *(line.values for line in lines)])
         values = values[np.isfinite(values) & (values > 0)].clip(1e-300, 1e300)
         values = values if len(values) else np.ones(1)
-        stated = [rate for run in self.scene.runs for rate in rate_history.stated(run)]
+        stated = [rate for run in self.scene.runs for rate in rate_history.stated_rates(run)]
         if all(line.kind == "set" for line in lines) and max(stated) <= WIDE_RANGE * min(stated):
             return [Lane(-0.04 * values.max(), 1.12 * values.max(), _("rate"))]
         low, usual, high = np.quantile(np.log10(values), [0, 0.5, 1])

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from gdviz.engine import limits
-from gdviz.engine.data.dataset import some_rows
+from gdviz.engine.data.dataset import select_rows
 from gdviz.engine.declarations import Family
 from gdviz.engine.experiment.chunks import float_gradient_of, takes_blocks
 from gdviz.engine.experiment.experiment import Experiment
@@ -121,7 +121,7 @@ def on_a_sample(experiment: Experiment) -> Experiment | None:
         return None
     if experiment.fit.choice.is_summed:  # a sum over fewer rows is another loss
         return None
-    table = some_rows(
+    table = select_rows(
         experiment.split.training, np.random.RandomState(0).randint(rows, size=SAMPLED_ROWS)
     )
     sample = replace(experiment.with_settings(dataset=None, holdout=0.0), table=table)
