@@ -69,5 +69,6 @@ def test_the_architecture_names_only_files_that_exist():
     files = [
         path.as_posix() for path in ROOT.glob("[gtdrs]*/**/*") if "__pycache__" not in path.parts
     ]
+    files += [(ROOT / top).as_posix() for top in ("gdviz", "tests", "docs", "resources", "scripts")]
     for name in re.findall(r"`([\w/]+(?:\.py|/))`", text("architecture.md")):
         assert any(file.endswith("/" + name.rstrip("/")) for file in files), name

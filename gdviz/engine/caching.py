@@ -72,7 +72,10 @@ def cache_in_use() -> Cache:
 
 
 def session_cached(size: int) -> Callable[[Function], Function]:
-    """Like lru_cache, but in a session's Cache: the first argument, or that argument's `cache`."""
+    """A decorator that keeps a function's last few results in a session's Cache.
+
+    That is the function's first argument, or that argument's `cache`. Arguments go by position.
+    """
 
     def decorate(function: Function) -> Function:
         @wraps(function)

@@ -342,7 +342,10 @@ def registering(table: dict[str, Any], entry: type) -> Callable[..., Callable[[C
 
     def declare(*about: Any, name: str = "", **more: Any) -> Callable[[Code], Code]:
         def add(code: Code) -> Code:
-            table[name or code.__name__.replace("_", "-")] = entry(code, *about, **more)
+            key = name or code.__name__.replace("_", "-")
+            if key in table:
+                raise ValueError(f"two definitions are called {key}")
+            table[key] = entry(code, *about, **more)
             return code
 
         return add

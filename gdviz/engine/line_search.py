@@ -1,6 +1,7 @@
 """Line searches: how far to go from theta along a direction d, where the gradient is g.
 
-Each returns the length t of the step, and the direction that it took.
+Each returns the length t of the step, and the direction that it took. A search starts with
+`downhill`. If it finds no step it ends with `no_step`, or raises Stuck to stop the run.
 """
 
 import numpy as np

@@ -1,11 +1,12 @@
 """Transforms: what happens to the gradient before a rule sees it.
 
 Each wraps a batch's loss, and answers for it. Those that are switched on apply in the order of this
-file. The engine, the check of a loop, the worked step and the exported scripts all use this list.
+file, with ascent last. The engine, the check of a loop, the worked step and the exported scripts
+all use this list.
 
 After `loss`, each argument of a transform is named after a setting or after one of the step's own
-inputs, which are listed in declarations.STEP_INPUTS. Parameters are on the last axis of theta, which
-may hold several points.
+inputs, which are listed in declarations.STEP_INPUTS. Parameters are on the last axis of theta,
+which may hold several points.
 """
 
 from collections.abc import Callable

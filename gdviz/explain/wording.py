@@ -277,7 +277,7 @@ def caption(experiment: Experiment, leave_out: tuple[str, ...] = ()) -> str:
 
 
 def caption_parts(experiment: Experiment, leave_out: tuple[str, ...] = ()) -> list[str]:
-    """The data and the settings that a reader needs in order to repeat the picture."""
+    """The pieces of a caption: the title, the main and the unusual settings, and the data's credit."""
     s = experiment.settings
     always = ("optimizer", "lr", "batch_size", "epochs", "samples", "noise")
     never = ("dataset", "function", "true_params", "x_mean", "x_spread", "init", "domain")

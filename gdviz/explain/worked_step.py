@@ -347,8 +347,7 @@ def _search_tables(update: Update, ray: Ray) -> list[WorkedTable]:
         if s.matters("lr") and ray.length == update.rate:
             text = _("The optimum along d lies beyond the rate, which limits the step to t = {t}")
         return [remark(text.format(count=count, t=worked_number(ray.length)))]
-    # Lengths are read off the points that were tried, which blurs those that are very short.
-    lengths = update.rate * s.shrink ** np.arange(count) if s.matters("shrink") else ray.trials
+    lengths = _trial_lengths(update, ray)
     judged = judge_lengths(run, ray, lengths)
     rows = [_trial_row(update, ray, lengths, judged, index) for index in range(count)]
     heading = ["t"]
@@ -364,19 +363,32 @@ def _search_tables(update: Update, ray: Ray) -> list[WorkedTable]:
     ]
 
 
+def _trial_lengths(update: Update, ray: Ray) -> Array:
+    """The lengths that the search tried.
+
+    They are read off the points that it tried, which blurs those that are very short. So where
+    shrinking the rate again and again leads to the same points, those lengths are given instead.
+    """
+    shrunk = update.rate * update.run.settings.shrink ** np.arange(len(ray.trials))
+    is_same = np.allclose(ray.point(shrunk), ray.point(ray.trials), rtol=1e-12, atol=0)
+    return shrunk if is_same and update.run.settings.matters("shrink") else ray.trials
+
+
 def _trial_row(
     update: Update, ray: Ray, lengths: Array, judged: dict[Condition, Array], index: int
 ) -> list[str]:
     """Returns one trial's row: its length, both sides of each condition, and the verdict on it."""
     cells, failures = [worked_number(lengths[index])], []
+    is_taken = index == len(lengths) - 1 and ray.length > 0
     for condition, sides in judged.items():
         left, right = sides[:, index]
         digits = min(digits_to_distinguish(left, right, least=5), 10)
         sign = update.run.objective.sign if condition.compares_values else 1
         cells += [number(sign * left, digits), number(sign * right, digits)]
-        failures += [] if left <= right + 1e-12 * abs(right) else [condition.failure]
-    verdict = failures[0] if failures else N_("not enough")
-    if index == len(lengths) - 1 and ray.length > 0:
+        slack = 1e-12 * abs(right) if is_taken else 0  # it was judged in other arithmetic
+        failures += [] if left <= right + slack else [condition.failure]
+    verdict = failures[0] if failures else N_("passed over")
+    if is_taken:
         verdict = N_("the best found") if failures else N_("accepted")
     return [*cells, _(verdict)]
 

@@ -55,7 +55,7 @@ class PlotItem(pg.GraphicsWidget):
         """Scale a chart's range about this pixel. Zooming right out returns to its usual frame."""
         chart = self._chart()
         centre = chart.to_data(around)
-        if (chart.frame.size * factor < FINEST_ZOOM * np.abs(centre) + 1e-280).any():
+        if factor < 1 and (chart.frame.size * factor < FINEST_ZOOM * np.abs(centre) + 1e-280).any():
             return
         self.view_box.scaleBy((factor, factor), center=QPointF(*centre))
         is_inside = factor < 1 or (self._view_range().size < 0.99 * chart.usual_frame.size).any()

@@ -88,7 +88,7 @@ def acceptable_lengths(scene: Scene, ray: Ray, lengths: Array) -> Array:
 
 
 def has_exact_search(scene: Scene) -> bool:
-    return scene.experiment.settings.line_search == "exact"
+    return not scene.experiment.line_search.needs_rate
 
 
 def has_corrected_loss(scene: Scene) -> bool:

@@ -108,7 +108,7 @@ class SavedFiles:
         self._contents: dict[Path, Content | None] = {}
 
     def note(self, origin: Origin, path: Path, content: Content | None) -> None:
-        """Record an origin's file and its content, and forget the files that no origin uses."""
+        """Record the file that a document is saved in and what that holds, and forget unused files."""
         self._paths[origin] = path
         contents = self._contents | {path: content}
         self._contents = {in_use: contents[in_use] for in_use in self._paths.values()}

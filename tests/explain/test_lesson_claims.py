@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 import gdviz
 from gdviz.advice import convergence
 from gdviz.lessons import bugs
-from gdviz.lessons.code import lines_of, registering
+from gdviz.lessons.code import lines_of, listing
 from gdviz.lessons.lesson import PLACEHOLDER, QUOTED_SETTINGS, Translated
 from tests.explain.lesson_steps import STEPS, outcome, run_of, solved, texts
 
@@ -159,11 +159,11 @@ def traced(name):
 def test_the_code_is_lit_line_by_line_with_the_values_that_python_gives():
     code, run, rounds = STEPS["one-step 4"].code, run_of("one-step 4"), traced("one-step 4")
     assert np.array([(each["w"], each["b"]) for each in rounds]) == approx(run.params[1:])
-    assert [line.is_highlighted for line in registering(code, run, 0)] == [True] + 6 * [False]
+    assert [line.is_highlighted for line in listing(code, run, 0)] == [True] + 6 * [False]
     for step, known in enumerate(rounds[:3]):
         values = [known["y_hat"], known["e"], [known["dw"]], [known["db"]], run.params[step + 1]]
         for done, value in enumerate(values, 1):
-            lines = registering(code, run, step + done // 5, done % 5)
+            lines = listing(code, run, step + done // 5, done % 5)
             assert [i for i, line in enumerate(lines) if line.is_highlighted] == [done + 1]
             shown = lines[done + 1].value.replace(" ", "\N{NO-BREAK SPACE}")
             assert numbers_in(shown) == approx(value, rel=6e-3)

@@ -240,3 +240,24 @@ def test_it_is_saved_and_older_files_still_open(name, tmp_path):
     commands(["run", *flags_of(settings), "--save", str(path)], standalone_mode=False)
     assert_array_equal(gdviz.run(path).params, gdviz.run(**settings).params)
     assert gdviz.run("tests/files/version-1.gdviz").steps
+
+
+def test_a_search_shows_the_trials_that_it_made():
+    run = gdviz.run(function="x^2", init=[1], line_search="growing", lr=0.5, epochs=1)
+    tables = work_step(Update(run, 0), (0, 0), 30)
+    _heading, *rows = next(table.rows for table in tables if table.rows[0][0] == "t")
+    assert [(row[0], row[-1]) for row in rows] == [
+        ("2", "not enough"),
+        ("1", "not enough"),
+        ("0.5", "accepted"),
+    ]
+
+
+def test_a_name_that_is_taken_is_refused():
+    from gdviz.engine import schedules
+    from gdviz.engine.experiment.settings import Spec, setting
+
+    with pytest.raises(ValueError, match="two definitions are called halving"):
+        schedules.schedule("Again")(schedules.halving)
+    with pytest.raises(ValueError, match="two settings are called cap"):
+        setting("cap", 0, Spec("Cap", "Again."))

@@ -11,10 +11,13 @@ def ramp(state, loss, lr, t, c):
     return theta - lr * d, d
 
 
+SHORTEST = 5
+
+
 def rectified(s, t, beta2, epsilon):
     longest = 2 / (1 - beta2) - 1
     length = longest - 2 * t * beta2**t / (1 - beta2**t)
-    if length <= 5:
+    if length <= SHORTEST:
         return np.ones_like(s)
     r = ((length - 4) * (length - 2) * longest / ((longest - 4) * (longest - 2) * length)) ** 0.5
     return r * np.sqrt(1 - beta2**t) / (np.sqrt(s) + epsilon)
@@ -46,9 +49,12 @@ HALF_LIFE = Constant(
 )
 
 
+HALF = 0.5
+
+
 @schedule("Halving", "η·0.5^(t/H)", {HALF_LIFE: 500.0})
 def halving(lr, t, half_life):
-    return lr * 0.5 ** (t / half_life)
+    return lr * HALF ** (t / half_life)
 """
 
 LOSSES = """
@@ -136,7 +142,18 @@ class Capped(Wrapper):
         return np.maximum(-self.cap, np.minimum(self.loss.gradient(theta), self.cap))
 '''
 
+LINE_SEARCHES = """
+@line_search("Growing", {ARMIJO: 0.1, SHRINK: 0.5}, (SUFFICIENT_DECREASE,), usual_trials=4)
+def growing(loss, theta, g, d, lr, armijo, shrink):
+    d, slope = downhill(g, d)
+    here, t = loss.value(theta), lr / shrink**2
+    while loss.value(theta + t * d) > here + armijo * t * slope:
+        t *= shrink
+    return t, d
+"""
+
 BY_FILE = {
+    "line_search": LINE_SEARCHES,
     "optimizers": OPTIMIZERS,
     "schedules": SCHEDULES,
     "losses": LOSSES,

@@ -1,4 +1,4 @@
-"""Rules, losses, a schedule and a transform are each added by one definition, in a copy of gdviz."""
+"""Each kind of part of the engine is added by one definition, in a copy of gdviz."""
 
 import shutil
 import subprocess

@@ -195,7 +195,10 @@ def _rate_guesses(replay: Replay, rows: int) -> list[float]:
 
 
 def _fit_rate(replay: Replay, lr: float, rows: int) -> Attempt:
-    """Fits the rate to the first rows, and to more of them for as long as that helps."""
+    """Fits the rate to the history's first rows, and to more while the first mismatch lies beyond.
+
+    Returns the attempt that matches the history for longest.
+    """
     attempts: list[Attempt] = []
     while True:
         lr = _refine_rate(replay, lr, rows)

@@ -42,6 +42,7 @@ from gdviz.engine.experiment.validation import (
     check_size,
     checked_start_value,
 )
+from gdviz.engine.line_search import LINE_SEARCHES
 from gdviz.engine.numerics import Array, significant
 from gdviz.engine.objectives.function import DEFAULT_DOMAIN, FUNCTIONS
 from gdviz.engine.schedules import SCHEDULES
@@ -355,7 +356,8 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
     if PARTS.keys() & given.keys():
         asked = {name: getattr(settings, name) for name in given}
         settings = settings.model_copy(update=dependent_defaults(dict(validate(values)), asked))
-    if settings.line_search == "exact" and values.get("line_search") != "exact":  # it needs no rate
+    is_new_search = settings.line_search != values.get("line_search")
+    if is_new_search and not LINE_SEARCHES[settings.line_search].needs_rate:
         left_out = {name: value for name, value in CONSTANT_RATE.items() if name not in given}
         settings = settings.changed(**left_out)
     for name in given:

@@ -94,7 +94,7 @@ class Run:
     memory: Array  # the rest of the optimiser's state, at every `memory_stride` steps
     memory_stride: int
     stuck: str | None = None  # why the rule could not go on
-    trials: int = 0  # the points that a line search has tried on rows
+    trials: int = 0  # how often a line search has evaluated the loss on rows
 
     @classmethod
     def stream(cls, experiment: Experiment) -> Iterator[Self]:

@@ -109,10 +109,10 @@ def _constant_fields() -> dict[str, Any]:
     }
 
 
-def _transform_specs() -> dict[str, Spec]:
-    """A Spec for each constant that switches a transform on."""
-    return {
-        constant.name: Spec(
+def _enter_transform_constants() -> None:
+    """Declare the constant of each transform as a setting."""
+    for constant, kind in TRANSFORM_CONSTANTS.items():
+        spec = Spec(
             constant.label,
             constant.help,
             kind.scope,
@@ -121,13 +121,18 @@ def _transform_specs() -> dict[str, Spec]:
             needs=("optimizer", FIRST_ORDER) if kind.is_first_order else None,
             is_kept=not kind.is_first_order,
         )
-        for constant, kind in TRANSFORM_CONSTANTS.items()
-    }
+        _enter(constant.name, spec)
 
 
 _Constants: Any = create_model(
     "Constants", __config__=ConfigDict(defer_build=True), **_constant_fields()
 )
+
+
+def _enter(name: str, spec: Spec) -> None:
+    if name in SPECS:
+        raise ValueError(f"two settings are called {name}")
+    SPECS[name] = spec
 
 
 def setting(name: str, default: Any, spec: Spec, **bounds: Any) -> Any:
@@ -137,9 +142,9 @@ def setting(name: str, default: Any, spec: Spec, **bounds: Any) -> Any:
     """
     if name in PARTS:
         spec = replace(spec, choices={key: part.label for key, part in PARTS[name].items()})
-    SPECS[name] = spec
+    _enter(name, spec)
     for constant, defaults in constants_of(name).items():
-        SPECS[constant.name] = Spec(
+        constants_spec = Spec(
             constant.label,
             constant.help,
             spec.scope,
@@ -148,6 +153,7 @@ def setting(name: str, default: Any, spec: Spec, **bounds: Any) -> Any:
             needs=(name, tuple(defaults)),
             is_kept=False,
         )
+        _enter(constant.name, constants_spec)
     if spec.choices:
         bounds["pattern"] = f"^({'|'.join(spec.choices)})$"
     return Field(default, **bounds)
@@ -255,7 +261,7 @@ class Settings(_Constants):
         N_("SVRG interval"),
         N_("Every so many steps, a gradient on all rows corrects each batch's, so the noise dies away. 0 is off."),
         "data", is_kept=False), ge=0, le=10**9)
-    SPECS.update(_transform_specs())
+    _enter_transform_constants()
     domain: Numbers = setting("domain", (), Spec(
         N_("Domain"),
         N_("From and to, for all the variables or for each in turn. It frames the picture and never clips the path."),

@@ -105,7 +105,7 @@ class Tally:
 
 
 class Counted(Wrapper):
-    """A loss that counts the calls to `value`. A line search makes one for each trial."""
+    """A loss that counts the calls to `value`: one at the start of a search, and one a trial."""
 
     def __init__(self, loss: Loss, trials: Tally) -> None:
         self.loss, self.trials = loss, trials

@@ -23,30 +23,37 @@ def class_source(kind: type, methods: Collection[str], attributes: Sequence[str]
     """The source of a class, cut down to what a script needs.
 
     It has the first line of the docstring, the lines in `attributes`, and whichever of `methods`
-    the class has.
+    the class has. What those use from their module comes first.
     """
     members = [f'"""{kind.__doc__.splitlines()[0]}"""\n'] if kind.__doc__ else []
     members += attributes
-    members += [source_of(getattr(kind, name)) for name in methods if hasattr(kind, name)]
-    return f"class {kind.__name__}:\n" + indent("\n".join(members), "    ")
+    functions = [getattr(kind, name) for name in methods if hasattr(kind, name)]
+    members += map(source_of, functions)
+    return f"{helpers_of(functions)}class {kind.__name__}:\n" + indent("\n".join(members), "    ")
 
 
 def with_helpers(*functions: Callable[..., Any]) -> str:
-    """The source of the functions, each after the functions of its own module that it calls."""
-    found: dict[Callable[..., Any], None] = {}
+    """The source of the functions, after the numbers and functions of their module that they use."""
+    return helpers_of(functions) + "\n\n".join(map(source_of, dict.fromkeys(functions)))
 
-    def add(function: Callable[..., Any]) -> None:
+
+def helpers_of(functions: Collection[Callable[..., Any]]) -> str:
+    """The source of the numbers and other functions of their own module that these functions use."""
+    found: dict[str, str] = {}
+
+    def add_for(function: Callable[..., Any]) -> None:
         for name in function.__code__.co_names:
-            helper = function.__globals__.get(name)
-            if not inspect.isfunction(helper) or helper in found:
-                continue
-            if helper.__module__ == function.__module__:
-                add(helper)
-        found[function] = None
+            used = function.__globals__.get(name)
+            is_helper = inspect.isfunction(used) and used.__module__ == function.__module__
+            if isinstance(used, int | float):
+                found[name] = f"{name} = {used!r}\n"
+            elif is_helper and used and name not in found and used not in functions:
+                found[name] = source_of(used)
+                add_for(used)
 
     for function in functions:
-        add(function)
-    return "\n\n".join(map(source_of, found))
+        add_for(function)
+    return "".join(f"{source}\n\n" for source in found.values())
 
 
 def last_arguments(function: Callable[..., Any], values: list[Any]) -> dict[str, Any]:

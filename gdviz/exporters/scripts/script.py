@@ -14,7 +14,13 @@ from gdviz.engine.schedules import SCHEDULES, changed_rate, warm_up
 from gdviz.explain import wording
 from gdviz.exporters.scripts.features import feature_lines
 from gdviz.exporters.scripts.losses import loss_code
-from gdviz.exporters.scripts.quoting import as_keywords, last_arguments, source_of, with_helpers
+from gdviz.exporters.scripts.quoting import (
+    as_keywords,
+    helpers_of,
+    last_arguments,
+    source_of,
+    with_helpers,
+)
 from gdviz.exporters.scripts.transforms import transform_code
 from gdviz.i18n import using_language
 from gdviz.session.scene import Scene
@@ -137,7 +143,7 @@ def _rate_code(run: Run, parts: list[str]) -> str:
         rate = f"changed_rate(lr, t, {list(s.rate_from)})"
     if s.schedule != "constant":
         schedule = SCHEDULES[s.schedule].rate
-        parts.append(source_of(schedule, "scheduled"))
+        parts.append(helpers_of([schedule]) + source_of(schedule, "scheduled"))
         constants = last_arguments(schedule, [*s.constants("schedule").values()])
         rate = f"scheduled({rate}, t{as_keywords(constants)})"
     if s.warmup:

@@ -71,11 +71,11 @@ class Readings:
         self.parts.append(readings if differ.any() else highest[None])
 
     def convention(self, usual: set[str], point_by_default: bool) -> str | None:
-        """The column's convention, or None if nothing settles it.
+        """The column's decimal mark or order of dates, or None if nothing settles it.
 
         The user's wish comes first, then the only convention that reads the whole column, and then
         the only one of `usual`, those that other columns need, that does. Failing these,
-        `point_by_default` picks the decimal point, unless the contested cell has a comma.
+        `point_by_default` picks the decimal point, unless a cell that reads in two ways has a comma.
         """
         if self.wanted and (self.contested or self.wanted in self.possible):
             return self.wanted if self.wanted in self.possible else None

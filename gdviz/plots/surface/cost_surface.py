@@ -126,10 +126,7 @@ class CostSurface:
         raise NotImplementedError
 
     def batch_contours(self, update: Update, frame: Frame) -> list[Contour]:
-        """The contours of the update's own loss.
-
-        One passes through the point that it starts from.
-        """
+        """The contours of the loss on the update's own batch, where a subclass can draw them."""
         return []
 
     def creases(self, frame: Frame) -> Array:
