@@ -111,7 +111,7 @@ LIMITED = LineSearch(limited, N_("Exact"))
 
 CURVATURE = Constant(
     "curvature",
-    "C",
+    "c₂",
     N_("Curvature condition"),
     N_("The slope at the end of a step may be at most this share of the slope at its start."),
     BETWEEN,
@@ -119,7 +119,7 @@ CURVATURE = Constant(
 )
 FLAT_ENOUGH = Condition(
     "|g(θ + t·d)·d|",
-    "C·|g·d|",
+    "c₂·|g·d|",
     lambda trial: (abs(trial.slope), trial.curvature * abs(trial.start_slope)),
     N_("still steep"),
     compares_values=False,

@@ -7,6 +7,7 @@ from typing import Any
 
 from gdviz.engine.data import products
 from gdviz.engine.data.built_in import DATASETS, SAMPLES
+from gdviz.engine.experiment.choices import TRANSFORM_SETTINGS
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.engine.formulas.parser import parse_function, parse_model
@@ -238,6 +239,8 @@ def setting_text(name: str, value: Any) -> str:
     if spec.choices and value is not None:
         label = _(spec.choices[value])
         return label if name in ("optimizer", "dataset") else f"{_(spec.label)}: {label}"
+    if name in TRANSFORM_SETTINGS and not value:
+        return _("{setting}: off").format(setting=_(spec.label))
     if isinstance(value, bool):
         return f"{_(spec.label)}: {_('yes') if value else _('no')}"
     if isinstance(value, tuple | list):

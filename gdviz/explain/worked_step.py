@@ -486,11 +486,14 @@ def _gradient_table(update: Update, shown: list[int]) -> WorkedTable:
         if run.settings.gradient == "torch":
             aside = _("by autograd")
         rows.append([f"{slope_name(update, i)} = ∂{f}/∂{name}", "=", work, "=", result, aside])
-        rows += transform_rows(update, i)
+        if run.experiment.has_linear_transforms:
+            rows += transform_rows(update, i)
         if run.experiment.optimizer.moves_one:
             sign = "−" if run.settings.maximize else ""
             curvature = worked_number(update.curvature(i))
             rows.append([f"H = {sign}∂²{f}/∂{name}²", "", "", "=", curvature, ""])
+    if not run.experiment.has_linear_transforms:  # such a one may need the whole gradient first
+        rows += [row for i in shown for row in transform_rows(update, i)]
     return WorkedTable(rows, "lclcRm")
 
 

@@ -143,17 +143,21 @@ class SvgWriter:
         x, y, text, name, align, size, bold, backing, upright = shape
         width = width_of(text, size, bold)
         left, weight = x - align * width, ' font-weight="bold"' if bold else ""
-        anchor = round(2 * align) / 2
-        place = f'x="{self.units * (left + anchor * width):.0f}" text-anchor="{ANCHORS[anchor]}"'
+        baseline = y + BASELINE * size
         if self.pins_text:
             place = (
+                f'font-size="{self.units * size:g}" y="{self.units * baseline:.0f}" '
                 f'x="{self.units * left:.0f}" textLength="{self.units * width:.0f}" '
                 'lengthAdjust="spacingAndGlyphs"'
             )
-        drawn = (
-            f'<text fill="{name}" font-size="{self.units * size:g}"{weight} '
-            f'y="{self.units * (y + BASELINE * size):.0f}" {place}>{escape(text)}</text>'
-        )
+        else:  # in pixels, since at a size of hundreds librsvg drops text that lacks a glyph
+            anchor = round(2 * align) / 2
+            place = (
+                f'transform="scale({self.units})" font-size="{size:g}" y="{baseline:.2f}" '
+                f'x="{left + anchor * width:.2f}" text-anchor="{ANCHORS[anchor]}" '
+                'xml:space="preserve"'
+            )
+        drawn = f'<text fill="{name}"{weight} {place}>{escape(text)}</text>'
         if backing:
             box = Rect(left - 3, y - 0.7 * size, width + 6, 1.4 * size)
             drawn = f'<rect {self.placed(box)} fill="{backing}"/>{drawn}'
@@ -176,7 +180,7 @@ def document(figure: Figure, scene: Scene, description: str) -> str:
         '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" '
         f'width="{width:g}" height="{height:g}" viewBox="{writer.view_box(figure.page)}" '
         f'font-family="{FONTS}" fill="none" fill-rule="evenodd" stroke-linecap="round" '
-        'stroke-linejoin="round" xml:space="preserve">',
+        'stroke-linejoin="round">',
         f"<title>{escape(figure.title or 'gdviz')}</title><desc>{escape(description)}</desc>",
     ]
     if not figure.transparent:

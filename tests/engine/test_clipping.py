@@ -64,18 +64,24 @@ def test_it_is_blamed_only_where_it_holds_the_run_back():
 
 
 @pytest.mark.parametrize("batch_size", ["full", 10])
-def test_a_rate_above_the_limit_no_longer_diverges(batch_size):
+def test_a_rate_above_the_limit_no_longer_diverges_but_cannot_settle(batch_size):
     settings = {"lr": 3, "epochs": 50, "batch_size": batch_size}
     assert gdviz.run(**settings).status == "diverged"
     run = gdviz.run(**settings, clip=1)
-    assert run.status != "diverged" and "limit" not in run.diagnosis
+    assert (run.status != "diverged", run.cause) == (True, "above-local-limit")
 
 
 def test_the_worked_step_shows_it():
     rows = [
         row for table in work_step(Update(gdviz.run(**CONE), 0), (0, 1), 30) for row in table.rows
     ]
-    assert ["g₁ ← g₁·min(1, C/‖g‖)", "=", "6·min(1, 1/10)", "=", "0.6", ""] in rows
+    assert [row[0] for row in rows[:2]] == ["g₁ = ∂f/∂x", "g₂ = ∂f/∂y"]
+    assert rows[2] == ["g₁ ← g₁·min(1, C/‖g‖)", "=", "6·min(1, 1/10)", "=", "0.6", ""]
+
+
+def test_a_run_without_it_is_labelled_so():
+    picture = draw("loss", compare="clip=0,1", lr=0.05, epochs=2)
+    assert picture.scene.labels == ["Gradient clipping: off", "Gradient clipping 1"]
 
 
 def test_the_map_shows_the_gradient_before_and_after():

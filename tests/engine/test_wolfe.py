@@ -67,7 +67,7 @@ def trials(run):
 
 def test_the_worked_step_gives_both_sides_of_both_conditions():
     heading, *rows = trials(gdviz.run(**SHORT | {"lr": 0.1, "curvature": 0.3}))
-    assert heading[3:5] == ["|g(θ + t·d)·d|", "C·|g·d|"]
+    assert heading[3:5] == ["|g(θ + t·d)·d|", "c₂·|g·d|"]
     assert [row[-1] for row in rows] == ["still steep", "still steep", "accepted"]
     for row, t in zip(rows, [0.1, 0.2, 0.4], strict=True):
         x = 1 - 2 * t

@@ -166,3 +166,8 @@ def test_animations_decode_and_rest_on_the_last_picture(tmp_path, suffix, size):
     assert max(errors[-3:]) < 2.5
     assert errors[0] > errors[-1] + 0.5
     assert shares == sorted(shares) and shares[-1] == 1
+
+
+def test_an_svg_keeps_a_title_that_no_font_has_all_of(tmp_path):
+    (path,) = gdviz.export(tmp_path / "a.svg", view="loss", size=SIZE, title="A title \U0001fae8")
+    assert (drawn_by_another_program(path)[:70].max(axis=2) < 100).sum() > 500

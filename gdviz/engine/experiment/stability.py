@@ -27,7 +27,8 @@ GRID_CORRECTION = 1.02  # about half the step from one simulated rate to the nex
 def has_limit(experiment: Experiment) -> bool:
     """Whether the rule's stability near an optimum follows from the rate and the curvature."""
     optimizer = experiment.optimizer
-    if not experiment.has_linear_transforms:
+    transforms = experiment.transforms
+    if not all(each.kind.is_linear or tracing.keeps_small_gradients(each) for each in transforms):
         return False
     if optimizer.settles_l1:  # with no penalty to handle, a proximal step is a plain one
         return optimizer.family is Family.PLAIN and not experiment.settings.l1
@@ -36,7 +37,7 @@ def has_limit(experiment: Experiment) -> bool:
 
 def is_predictable(experiment: Experiment) -> bool:
     """Whether the stability limit holds everywhere, as it does for a quadratic loss."""
-    return experiment.is_quadratic and has_limit(experiment)
+    return experiment.is_quadratic and experiment.has_linear_transforms and has_limit(experiment)
 
 
 def _step_matrix(rule: Rule, rate: float) -> Array:

@@ -166,3 +166,11 @@ def keeps_zero_gradient(transform: BoundTransform) -> bool:
     if transform.kind.inputs or not needs_only_gradient(transform):
         return False
     return not transform(GradientOnly(np.zeros_like)).gradient(np.ones(2)).any()
+
+
+def keeps_small_gradients(transform: BoundTransform) -> bool:
+    """Whether the transform does nothing near an optimum, as is so of clipping."""
+    if transform.kind.inputs or not needs_only_gradient(transform):
+        return False
+    small = np.array([1e-30, -3e-30])
+    return np.array_equal(transform(GradientOnly(np.positive)).gradient(small), small)

@@ -122,7 +122,7 @@ def draw_gradients(plot: Chart, canvas: Drawing) -> None:
     if not scene.track.batches.is_full:
         arrows["batch gradient", plot.theme.batch] = update.measured_gradient
     if update.is_gradient_reshaped:
-        arrows["used gradient", plot.theme.good] = update.gradient
+        arrows["used gradient", plot.theme.warning] = update.gradient
     slopes = [scene.track.first_gradient, *arrows.values()]
     per_unit = np.array([plot.box.width, -plot.box.height]) / plot.frame.size
     first, *ways = sign * np.array(slopes)[:, list(scene.pair)] * per_unit / np.abs(per_unit).max()
@@ -178,7 +178,7 @@ class MapPlot(Chart):
                 keys.append(LegendEntry(_("this batch"), theme.batch, "arrow", "batch gradient"))
             if transforms := method_view.reshaping_transforms(scene):
                 text = _("after: {transforms}").format(transforms=wording.listed(transforms))
-                keys.append(LegendEntry(text, theme.good, "arrow", "used gradient"))
+                keys.append(LegendEntry(text, theme.warning, "arrow", "used gradient"))
         keys += method_keys(scene, theme, on_map=True)
         if has_batches and scene.view.batch_contours:
             keys.append(
