@@ -25,7 +25,7 @@ PARTS = [
         window.every_playback,
         window.drags,
         window.every_drag,
-        window.is_rotating,
+        window.turning,
         window.while_busy,
         window.memory,
     ),

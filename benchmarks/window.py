@@ -211,7 +211,7 @@ def every_drag():
         yield within(f"Dragging the start of 100 steps, {optimizer}", taken, FRAME, "ms")
 
 
-def is_rotating():
+def turning():
     from gdviz.plots.surface.mesh import SIDE
 
     with (
