@@ -45,8 +45,14 @@ def transformed(
 ) -> Iterable[Loss]:
     """The losses of these updates, each wrapped in all the experiment's transforms."""
     for transform in experiment.transforms:
-        inputs = [step_input(name, experiment, updates, points) for name in transform.kind.inputs]
-        losses = map(transform, losses, *inputs)
+        settings = dict(transform.settings)
+        arguments = [
+            repeat(settings[name])
+            if name in settings
+            else step_input(name, experiment, updates, points)
+            for name in transform.kind.arguments
+        ]
+        losses = map(transform.kind.wrapper, losses, *arguments)
     return losses
 
 
