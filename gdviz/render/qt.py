@@ -4,17 +4,12 @@ Each kind of shape takes the quickest way that suits the medium. Text is always 
 is in pixels, so neither markup nor a device's DPI alters it.
 """
 
-import PySide6  # noqa: F401 - before pyqtgraph, which would otherwise prefer PyQt6
-
-# isort: split
-
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from math import ceil
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import (
     QBrush,
@@ -295,7 +290,14 @@ class Canvas(Drawing):
     def _paint_fill(self, fill: Fill) -> None:
         path = QPainterPath()
         for ring in fill.rings:
-            path.addPath(pg.arrayToQPath(ring[:, 0], ring[:, 1], finiteCheck=False))
+            if (
+                self.medium == "screen"
+            ):  # it is quicker, but an export would wait 0.2 s to import it
+                from pyqtgraph import arrayToQPath
+
+                path.addPath(arrayToQPath(ring[:, 0], ring[:, 1], finiteCheck=False))
+            else:
+                path.addPolygon(polygon(ring))
             path.closeSubpath()
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing, fill.smooth)
         self._painter.fillPath(path, colour(fill.colour, fill.opacity))
