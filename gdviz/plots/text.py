@@ -4,53 +4,43 @@ It uses the font that ships with gdviz, so that a figure is laid out the same ev
 character that the font lacks is drawn in one of the system's. Chinese ones count as one em wide.
 """
 
+import json
 import re
 import unicodedata
 from bisect import bisect_right
 from functools import cache, lru_cache
 from itertools import pairwise
+from typing import Any
 
 from gdviz.plots.shapes import TEXT
 from gdviz.resources import ROOT
 
 FONT_FAMILY = "DejaVu Sans"
 FONT_FILES = {False: ROOT / "fonts/DejaVuSans.ttf", True: ROOT / "fonts/DejaVuSans-Bold.ttf"}
+METRICS_FILE = ROOT / "fonts/metrics.json"
 MISSING_WIDTH = 0.7  # ems, for any other character that the font lacks
 MOST_LINES = 3  # of wrapped text
 ELLIPSIS = "…"
 
 
-class _Metrics:
-    """The widths and the kerning of one weight of the font."""
-
-    def __init__(self, bold: bool) -> None:
-        from fontTools.ttLib import TTFont
-
-        with TTFont(FONT_FILES[bold], lazy=True) as font:
-            self._glyphs, self._advances = font.getBestCmap(), font["hmtx"].metrics
-            self._kerning = font["kern"].kernTables[0].kernTable
-            self._units_in_an_em = font["head"].unitsPerEm
-
-    def ems(self, text: str) -> float:
-        """The width of the text, in multiples of the font size."""
-        glyphs = [self._glyphs.get(ord(character)) for character in text]
-        units = sum(self._advances[glyph][0] for glyph in glyphs if glyph)
-        units += sum(self._kerning.get(pair, 0) for pair in pairwise(glyphs))
-        missing = (character for character, glyph in zip(text, glyphs, strict=True) if not glyph)
-        return units / self._units_in_an_em + sum(map(_ems_of_missing, missing))
+@cache
+def _metrics() -> dict[str, Any]:
+    """The widths and the kerning in each font file, as scripts/font_metrics.py wrote them."""
+    return dict(json.loads(METRICS_FILE.read_bytes()))
 
 
 def _ems_of_missing(character: str) -> float:
     return 1.0 if unicodedata.east_asian_width(character) in "WF" else MISSING_WIDTH
 
 
-_metrics = cache(_Metrics)
-
-
 @lru_cache(maxsize=4096)
 def width_of(text: str, size: float = TEXT, bold: bool = False) -> float:
     """The width of the text in pixels, at a font size in pixels."""
-    return size * _metrics(bold).ems(text)
+    font = _metrics()[FONT_FILES[bold].name]
+    units = sum(font["widths"].get(character, 0) for character in text)
+    units += sum(font["kerning"].get(left + right, 0) for left, right in pairwise(text))
+    missing = (character for character in text if character not in font["widths"])
+    return size * (units / font["units"] + sum(map(_ems_of_missing, missing)))
 
 
 def shortened(

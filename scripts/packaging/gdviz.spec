@@ -35,11 +35,7 @@ analysis = Analysis(
     [str(Path(SPECPATH) / "launcher.py")],
     datas=collect_data_files("gdviz") + collect_data_files("chardet") + copy_metadata("gdviz"),
     # Some are imported only by name, or only by compiled code.
-    hiddenimports=[
-        *collect_submodules("gdviz"),
-        *collect_submodules("chardet"),
-        *collect_submodules("fontTools.ttLib.tables"),
-    ],
+    hiddenimports=collect_submodules("gdviz") + collect_submodules("chardet"),
     excludes=UNUSED_MODULES,
     module_collection_mode={"gdviz": "pyz+py"},  # the .py export reads gdviz's own source
 )

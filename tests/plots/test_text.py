@@ -1,11 +1,13 @@
+import json
 import subprocess
 import sys
 
 import pytest
 from PySide6.QtGui import QFontInfo, QFontMetricsF
 
-from gdviz.plots.text import FONT_FAMILY, shortened, width_of
+from gdviz.plots.text import FONT_FAMILY, METRICS_FILE, shortened, width_of
 from gdviz.render.qt import font
+from scripts.font_metrics import all_metrics
 from tests.support import ROOT
 
 TEXTS = ["AVERAGE Toyota", "w₁ ← w₁ − η·∂J/∂w₁", "‖g‖ ≈ 10⁻³, β₂ᵗ ⋮", "flipper length (mm)"]
@@ -17,6 +19,10 @@ def test_text_is_as_wide_as_qt_paints_it(qapp, text, bold):
     assert QFontInfo(font(40, bold)).family() == FONT_FAMILY
     painted = QFontMetricsF(font(40, bold)).horizontalAdvance(text)
     assert width_of(text, 40, bold) == pytest.approx(painted, rel=0.005)  # Qt also joins f and l
+
+
+def test_the_saved_metrics_are_those_of_the_font():
+    assert json.loads(METRICS_FILE.read_bytes()) == all_metrics()
 
 
 def test_a_chinese_character_is_one_em():
