@@ -235,3 +235,10 @@ def test_a_standardised_runs_bias_fills_its_lane():
     lane = picture.lanes()[1]
     heights = np.vstack(lane.line_pixels("path"))[:, 1]
     assert np.ptp(heights) > 0.5 * np.ptp(lane.box[:, 1])
+
+
+@pytest.mark.parametrize("view", ["parameters", "loss"])
+def test_a_diverging_runs_tag_is_on_the_line_that_is_drawn(view):
+    picture = draw(view, compare="lr=0.02,0.3,1.9", batch_size="full", epochs=30)
+    (tag,) = picture.mark_pixels("tag", 2)
+    assert distance(tag[None], picture.line_pixels("path", 2)).max() < 1
