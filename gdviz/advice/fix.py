@@ -14,6 +14,7 @@ from gdviz.advice.search import Goal, search
 from gdviz.advice.starts import with_domain_holding
 from gdviz.advice.valley import condition, valley_of
 from gdviz.engine.experiment import configure, named_start
+from gdviz.engine.experiment.choices import TRANSFORM_SETTINGS
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS
@@ -134,6 +135,8 @@ def _as_fix(experiment: Experiment, fixed: Experiment) -> Fix:
     if "init" in fix:
         fix["init"] = named_start.format_start(fixed, fix["init"])
     for name in (name for name, spec in SPECS.items() if not spec.is_kept and name != "dx"):
+        if name in TRANSFORM_SETTINGS and old.is_default(name):  # it was never switched on
+            continue
         if old.matters(name) and not new.matters(name) and name not in experiment.chosen:
             fix[name] = configure.unused_value(name)  # or else the user's value would be refused
     return fix

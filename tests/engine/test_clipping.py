@@ -109,3 +109,10 @@ def test_its_control_shows_while_it_applies(qtbot, show):
     window.change(optimizer="newton")
     window.wait()
     assert not control(window, "clip").isVisible()
+
+
+def test_a_fix_takes_it_back_only_if_it_was_given():
+    thin = {"function": "rosenbrock", "optimizer": "adadelta", "lr": 0.5, "epochs": 30}
+    assert "clip" not in gdviz.run(**thin).fix
+    fix = gdviz.run(**thin, clip=1000).fix
+    assert gdviz.run(**thin | {"clip": 1000} | fix).status == "converged"
