@@ -221,9 +221,9 @@ class TimeChart(Chart):
         for curve in (curve for curve in self.quantity.curves(self._lanes) if curve.lane == 0):
             points = self.pixels_of(curve)
             if curve.style in ("main", "trail"):
-                lines[curve.run] = geometry.until_gone(points, box)  # as it is drawn
+                lines[curve.run] = geometry.until_last_exit(points, box)  # as it is drawn
                 room.take_around(points[-1], 8)  # for its ball
-                room.take_exit(geometry.until_last_exit(points, box))
+                room.take_exit(lines[curve.run])
             else:
                 room.take_line(points)
         labels.draw_tags(canvas, labels.tags_for(lines, self.shown.labels, room, around=0.7))
