@@ -43,7 +43,7 @@ class Cancelled(Exception):
 
 
 # The test that `checkpoint` calls. Whoever runs cancellable work sets it for that thread.
-cancel_check: ContextVar[Callable[[], bool]] = ContextVar("is_unwanted", default=lambda: False)
+cancel_check: ContextVar[Callable[[], bool]] = ContextVar("cancel_check", default=lambda: False)
 
 
 def checkpoint() -> None:

@@ -26,8 +26,7 @@ SWEPT_VALUES = 40  # in a sweep of penalties or of rows
 USUAL_TOP_DEGREE = 10  # a sweep of degrees ends here, unless the experiment's own is higher
 L1_TOP = 1.5  # the strongest L1 penalty, as a multiple of the steepest slope at zero weights
 L2_TOP = 100  # the strongest L2 penalty, as a multiple of the largest curvature along a weight
-L1_DECADES = 4  # and those of the L1 penalty
-L2_DECADES = 8  # the powers of ten that a sweep of the L2 penalty spans
+L1_DECADES, L2_DECADES = 4, 8  # the powers of ten that a sweep of each penalty spans
 
 
 @dataclass(frozen=True, eq=False)

@@ -95,7 +95,7 @@ def _update_backup(own: Backup, document: Document | None, replaced: tuple[Backu
 def _update_job(
     own: Backup, document: Document | None, replaced: tuple[Backup, ...]
 ) -> Iterator[None]:
-    """Run `_update` as a job for a worker, which takes a generator."""
+    """Run `_update_backup` as a job for a worker, which takes a generator."""
     _update_backup(own, document, replaced)
     yield
 

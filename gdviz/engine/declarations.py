@@ -205,9 +205,7 @@ class Transform:
     scope: Literal["all", "data", "function"] = "all"  # where a constant applies
     is_first_order: bool = False  # it is only for rules that use no curvature
     hindrance: str = ""  # the cause, if a run does better without it; it may quote {its setting}
-    measures_gradient: bool = (
-        False  # it finds the gradient itself, and does not alter the formula's
-    )
+    measures_gradient: bool = False  # it finds the gradient itself, in place of the formula
     is_linear: bool = False  # it leaves the steps on a quadratic affine, so rate limits still hold
     is_ascent: bool = False  # it comes last, and is shown as a change of sign in the rule
 

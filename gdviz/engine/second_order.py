@@ -42,9 +42,8 @@ def inverse(hessian: Array) -> Array:
         inverted = np.linalg.inv(hessian)
     except np.linalg.LinAlgError:
         raise Stuck("singular") from None
-    if (
-        not abs(inverted.diagonal() @ hessian.diagonal()) < 1e14
-    ):  # a condition number, free of units
+    condition = abs(inverted.diagonal() @ hessian.diagonal())  # a condition number, free of units
+    if not condition < 1e14:
         raise Stuck("singular")
     return inverted
 

@@ -108,7 +108,7 @@ class ExplainedRun(Run):
         return template.format(**quoted_numbers(self._facts, names))
 
     def _evidence_key(self, outcome: str) -> str:
-        """Returns the key in sentences.SEEN whose numbers best show how far off the run is."""
+        """Returns the key in sentences.EVIDENCE whose numbers best show how far off the run is."""
         if outcome in ("overflow", "failed-search"):
             return outcome
         if self.objective.fit is None:

@@ -183,9 +183,8 @@ def transform_rows(update: Update, index: int) -> list[list[str]]:
             values[kind.switch.symbol] = getattr(update.run.settings, kind.setting)
         letters = notation.letters() | {word: _(word) for word in terms} | {"g": name}
         numbers = {word: operand(value) for word, value in values.items()}
-        write_g = (
-            worked_number if kind.formula.startswith("g ") else operand
-        )  # a sum needs no brackets
+        # The first term of a sum needs no brackets.
+        write_g = worked_number if kind.formula.startswith("g ") else operand
         work = _substituted(kind.formula, numbers | {"g": write_g(gradient[index])})
         line = f"{name} ← {_substituted(kind.formula, letters)}"
         rows.append([line, "=", work, "=", worked_number(result[index]), ""])

@@ -24,7 +24,7 @@ HOLD_ONE_IN = 7  # at most one in this many frames goes to that hold
 
 
 def paced_playheads(scene: Scene, frames: int | None, fps: int) -> list[int]:
-    """The playhead of each frame: paced_playheads like playback, and then holding on the last step.
+    """The playhead of each frame: paced like playback, and then holding on the last step.
 
     If `frames` is None, there are as many as playback and the hold take at this `fps`.
     """

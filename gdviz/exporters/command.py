@@ -25,9 +25,8 @@ from gdviz.session.view import CAMERA, TAB_OPTIONS, View, join_names
 
 ALWAYS_GIVEN = ("lr", "epochs")  # gdviz would choose them again, but a reader wants to see them
 ATTEMPTS = 3  # how often a set of flags is opened and corrected before it is given up
-CommandSource = tuple[
-    Path | None, Mapping[str, Any]
-]  # a file or built-in data, and its reading options
+# A file, or None for built-in data, and its reading options.
+CommandSource = tuple[Path | None, Mapping[str, Any]]
 
 
 def command_for(

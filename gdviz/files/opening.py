@@ -29,9 +29,7 @@ from gdviz.session.changes import change
 from gdviz.session.study import Document
 
 Source = str | os.PathLike[str] | tuple[Any, Any] | Dataset | None
-READ_OPTION_NAMES = tuple(
-    option.name for option in fields(ReadOptions)
-)  # the reading options' names
+READ_OPTION_NAMES = tuple(option.name for option in fields(ReadOptions))
 _COLUMN_OPTIONS = {"x", "y", "positive"}  # these also apply to data that is already read
 _FILE_OPTIONS = set(READ_OPTION_NAMES) - _COLUMN_OPTIONS
 

@@ -41,7 +41,7 @@ _MARK = re.compile(r"\s*#\s*\{(" + "|".join(VALUES) + r")\}\s*$")
 
 
 class CodeLine(NamedTuple):
-    """One line of a listing. `is_highlighted` highlights it as the line that has just run."""
+    """One line of a listing. The line that has just run is highlighted."""
 
     text: str
     value: str = ""  # what the line has just worked out

@@ -153,10 +153,8 @@ class SplitPanels:
 
     def _share_axes(self) -> None:
         """Widen each chart's frame to cover those of the panels with the same subject and axes."""
-        if self.name not in (
-            *PLOTS_WITH_LIMITS,
-            "surface3d",
-        ):  # the others work out their own scales
+        # The other plots work out their own scales.
+        if self.name not in (*PLOTS_WITH_LIMITS, "surface3d"):
             return
         charts = [plot for plot in self.plots if isinstance(plot, Chart)]
         for chart in charts:

@@ -290,9 +290,8 @@ class Canvas(Drawing):
     def _paint_fill(self, fill: Fill) -> None:
         path = QPainterPath()
         for ring in fill.rings:
-            if (
-                self.medium == "screen"
-            ):  # it is quicker, but an export would wait 0.2 s to import it
+            # pyqtgraph is quicker, but an export would wait 0.2 s to import it.
+            if self.medium == "screen":
                 from pyqtgraph import arrayToQPath
 
                 path.addPath(arrayToQPath(ring[:, 0], ring[:, 1], finiteCheck=False))

@@ -51,7 +51,7 @@ def is_new_subject(experiment: Experiment, given: dict[str, Any]) -> bool:
 
 
 def needs_new_defaults(old: Experiment, new: Experiment) -> bool:
-    """Whether the chosen settings may no longer suit, so that `follow` has slow work to do."""
+    """Whether the chosen settings may no longer suit, so that `update_defaults` has slow work."""
     is_new_scaling = "scaling" in new.chosen and new.scaling_changes_the_fit and not old.has_penalty
     has_open_constant = any(
         c.default_from_errors and c.name in new.chosen for c in new.settings.constants("loss")

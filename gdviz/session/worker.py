@@ -22,7 +22,7 @@ HANDOVER_SLEEP = 0.0001  # long enough for the window's thread to take the inter
 LONGEST_PAUSE = 0.03  # the longest that a job waits while the window draws a frame
 PAUSE_POLL_INTERVAL = 0.001
 
-_current_worker: ContextVar["Worker"] = ContextVar("at_work")
+_current_worker: ContextVar["Worker"] = ContextVar("current_worker")
 
 
 def wait_for_newer_job(seconds: float) -> None:

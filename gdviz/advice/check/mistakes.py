@@ -64,9 +64,8 @@ class Loop:
     cause: str | None = None  # the name of its mistake
     step: Callable[..., State] = unchanged
     batch: Callable[[Rows], Rows] | None = None  # how it alters each batch
-    extra_state: Callable[[Array], Array] | None = (
-        None  # makes an extra part of the state from the start
-    )
+    # Makes an extra part of the state from the start.
+    extra_state: Callable[[Array], Array] | None = None
     culprits: tuple[int, ...] = ()  # the parameters that move first, or never
 
 

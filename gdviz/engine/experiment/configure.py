@@ -1,8 +1,8 @@
 """The one way to make or change an experiment: for controls, flags, Python, files and lessons.
 
-`plain` makes an experiment, `change` alters one and `restore` rebuilds a saved one. They check the
-settings, fill in the defaults that follow from other settings, and record in `Experiment.chosen`
-which settings the user has left to gdviz.
+`make_untuned` makes an experiment, `change` alters one and `restore` rebuilds a saved one. They
+check the settings, fill in the defaults that follow from other settings, and record in
+`Experiment.chosen` which settings the user has left to gdviz.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping

@@ -44,7 +44,7 @@ def local_optimum(function: FunctionObjective, start: Array) -> Array | None:
 
 @session_cached(8)  # a diagnosis, its figures and its fix all ask
 def _bottom(function: FunctionObjective, origin: tuple[float, ...]) -> Array | None:
-    """Do the work of `bottom`, with the start as a tuple so that the result can be cached."""
+    """Do the work of `local_optimum`, with the start as a tuple so that the result can be cached."""
     start = np.array(origin)
     point, stride = start, max(function.width / NEARBY_DIVISOR, 1e-6 * np.abs(start).max())
     with np.errstate(all="ignore"):

@@ -43,7 +43,7 @@ class ScoreGrid:
 
     @cached
     def coarse(self) -> "ScoreGrid":
-        """A coarser field, on every other line of the grid."""
+        """A coarser grid, with every other line of this one."""
         if self._x.size == 4:
             return self
         return ScoreGrid(self._pixels[::2, ::2], self._design[::2, ::2].copy())

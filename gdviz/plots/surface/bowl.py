@@ -89,7 +89,7 @@ class QuadraticSurface(CostSurface):
     ) -> list[Contour]:
         """Exact contours of a bowl, at shares of the size of the largest through these points.
 
-        With `is_round`, their sizes change a little to make their levels round numbers.
+        With `has_round_levels`, their sizes change a little to make their levels round numbers.
         """
         centre, axes, steepness, floor = self.principal_axes(rows, frame)
         radius = np.linalg.norm((through - centre) / frame.size @ axes.T * steepness, axis=-1).max()
@@ -100,9 +100,8 @@ class QuadraticSurface(CostSurface):
         easing = (1 - np.cos(np.linspace(0, np.pi, 41))) / 2
         levels = floor + (radius * shares) ** 2
         sizes = (radius * shares)[:, None]
-        if (
-            has_round_levels and (np.diff(levels) < -1e-11 * floor).all()
-        ):  # else rounding error decides
+        are_distinct = (np.diff(levels) < -1e-11 * floor).all()  # by more than rounding error
+        if has_round_levels and are_distinct:
             levels = round_levels(levels, floor)
             sizes = np.sqrt(levels - floor)[:, None]
         ends = np.clip([middle - 1, middle + 1], -sizes / steepness[1], sizes / steepness[1])

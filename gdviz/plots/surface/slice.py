@@ -38,10 +38,7 @@ FIRST_STEPS = 200  # the steps of a run that are searched for overshoots
 MOST_BEYOND = 1.0  # how far the frame may reach past each side of the domain, in its widths
 NOTCH = 0.25  # of a side; the frame grows by so much at a time, so that it seldom does in a drag
 
-PATH_COORDINATES = (
-    0,
-    LOSS,
-)  # the coordinates of a path with one parameter: that parameter, and the loss
+PATH_COORDINATES = (0, LOSS)  # of a path with one parameter: that parameter, and the loss
 
 HEADROOM = 1.6  # the frame of a fit reaches at least this many times as high as the first loss
 
