@@ -43,8 +43,8 @@ def check(history: Any, data: Source = None, **settings: Any) -> "Check":
     from gdviz.explain.check import Check
     from gdviz.files.histories import open_check_request
 
-    question, _document = open_check_request(history, data, settings)
-    return Check(examine(question))
+    request, _document = open_check_request(history, data, settings)
+    return Check(examine(request))
 
 
 def _runs_in(data: object, settings: Mapping[str, Any]) -> tuple[Run, ...]:
@@ -77,8 +77,8 @@ def _open_for_export(data: Any, history: Any, settings: Mapping[str, Any]) -> "D
         return Scene(_study_of(runs), runs, View())
     if history is None:
         return open_document(data, settings)
-    question, document = open_check_request(history, data, settings)
-    return checked_run.scene_of(examine(question), document.view)
+    request, document = open_check_request(history, data, settings)
+    return checked_run.scene_of(examine(request), document.view)
 
 
 def files_read(data: object, options: Mapping[str, Any]) -> list[Path]:

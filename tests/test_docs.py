@@ -7,7 +7,7 @@ from gdviz.cli import commands
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.exporters.options import HELP
 from gdviz.lessons import loading
-from gdviz.lessons.lesson import FIGURES
+from gdviz.lessons.lesson import PLACEHOLDER_NAMES
 from gdviz.session.scene import Scene
 from gdviz.session.view import View
 from tests.support import ROOT
@@ -55,7 +55,7 @@ def test_every_name_is_documented():
     for name in (*SPECS, *HELP):
         assert re.search(f"--(no-)?{name.replace('_', '-')}", text("reference.md")), name
     assert all(f"`{name}`" in text("reference.md") for name in View.model_fields)
-    assert all(f"{{{name}}}" in text("teaching.md") for name in FIGURES)
+    assert all(f"{{{name}}}" in text("teaching.md") for name in PLACEHOLDER_NAMES)
     assert all(f"`{name}`" in text("teaching.md") for name in loading.built_in())
 
 

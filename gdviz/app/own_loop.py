@@ -63,8 +63,8 @@ def check_history(
     from gdviz.files.histories import open_check_request
     from gdviz.session import checked_run
 
-    question, asked = open_check_request(history, data, settings)
-    finding = examine(question)
+    request, asked = open_check_request(history, data, settings)
+    finding = examine(request)
     document, check = checked_run.document_of(finding, asked.view), Check(finding)
     if check.matches:
         check.run.summary  # noqa: B018 - worked out here, and not on the GUI thread

@@ -166,18 +166,18 @@ def _wrong_step_text(found: Finding) -> str:
 
 def _how_it_was_read(found: Finding) -> str:
     """Says what the check took the history's loss, rate, columns and start to be."""
-    question, reading, s = found.question, found.reading, found.reading.experiment.settings
-    history, lr = question.history, found.their_lr or found.lr
+    request, reading, s = found.request, found.reading, found.reading.experiment.settings
+    history, lr = request.history, found.their_lr or found.lr
     parts = []
     if s.applies("loss"):
         parts.append(_("Loss: {loss}.").format(loss=_(LOSSES[s.loss].label)))
-    if question.lr is not None and not found.their_lr:
+    if request.lr is not None and not found.their_lr:
         rate = _("Learning rate: {lr}.") if s.matters("lr") else ""
     elif found.cause in ("aliased", "unknown"):
         rate = _("No learning rate was given, so {lr} is a guess.")
     elif (
         s.loss == "half-mse"
-        and not question.knows_loss
+        and not request.knows_loss
         and rate_absorbs_loss_scale(reading.experiment)
     ):
         rate = _("The steps show a learning rate of {lr}, or of {half} if your loss is MSE.")

@@ -46,7 +46,7 @@ _COMMA_IN_POINT = re.compile(r"(?<=\d), (?=[−\d])")  # a line must not break i
 # The settings that a text can quote just as they would be typed.
 QUOTED_SETTINGS = ("epochs", "momentum", "degree", "l2", "l1")
 # Every name that a text may have in a {placeholder}. See explain/quoted_numbers.py for the values.
-FIGURES = (
+PLACEHOLDER_NAMES = (
     *("lr", "last_lr", "dx", "steps", "batch", "start", "start_loss", "slope", "first"),
     *("first_loss", "end", "loss", "recent", "best", "best_point"),
     *("limit", "fastest", "natural", "condition", "growth"),
@@ -93,7 +93,7 @@ class Translated(RootModel[dict[Annotated[str, one_of(LANGUAGES)], str]]):
         if not self.root:
             raise ValueError(_("the text is empty"))
         for name in PLACEHOLDER.findall(" ".join(self.root.values())):
-            _check_choice(FIGURES, name)
+            _check_choice(PLACEHOLDER_NAMES, name)
         return self
 
     @property

@@ -152,7 +152,7 @@ class Chart(Plot):
         """
         fitted, fitted_box = self.fit_box(frame, box)
         self._notes = []
-        if not self._limits or self.look.medium == "screen":
+        if not self._limits or self.style.medium == "screen":
             return fitted, fitted_box
         used = frame.size / fitted.size * (fitted_box.width, fitted_box.height)
         room = np.array([box.width, box.height])

@@ -62,7 +62,7 @@ class Plot:
 
     def __init__(self, name: str, style: Style) -> None:
         self.name = name  # in the catalogue
-        self.look, self.theme = style, style.theme
+        self.style, self.theme = style, style.theme
         self.heading = Heading()
         self.body = Rect()  # what is left below the heading and the legend
         self.area = Rect()  # on the page, or in the window's panel
@@ -154,7 +154,7 @@ class Plot:
 
     @property
     def _title_shown(self) -> str:
-        return self.heading.title or (self.title() if self.look.titled else "")
+        return self.heading.title or (self.title() if self.style.titled else "")
 
     @staticmethod
     def _title_lines(title: str, room: float) -> list[str]:

@@ -52,7 +52,7 @@ class WorkedPlot(Plot):
         widths = self._column_widths(tables)
         wide = _widest(tables, widths)
         tall = sum(len(table.rows) * LINE + GAP for table in tables)
-        is_in_window = self.look.medium == "screen" and not self.look.titled
+        is_in_window = self.style.medium == "screen" and not self.style.titled
         scale = min(
             self.body.width / wide,
             self.body.height / tall,
@@ -78,7 +78,7 @@ class WorkedPlot(Plot):
             for table in tables
         ]  # fmt: skip
         shape = self.shown.run, self.shown.pair, tuple(table.columns for table in tables)
-        if shape == self._shape and self.look.medium == "screen":
+        if shape == self._shape and self.style.medium == "screen":
             widths = [np.maximum(new, old) for new, old in zip(widths, self._widths, strict=True)]
         self._shape, self._widths = shape, widths
         return widths
@@ -132,7 +132,7 @@ class StepPlot(WorkedPlot):
 
         The width sets the font size, and the font size sets the number of lines.
         """
-        if self.look.titled and self.look.medium == "screen":
+        if self.style.titled and self.style.medium == "screen":
             self._arrange_for_presenting()
             return
         wide = 500.0

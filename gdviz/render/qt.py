@@ -327,7 +327,7 @@ class FigurePainter:
 
     def __init__(self, figure: Figure) -> None:
         self.figure = figure
-        self._layer_cache: list[LayerCache] = [{} for _plot in figure.plots]
+        self._layer_caches: list[LayerCache] = [{} for _plot in figure.plots]
 
     def paint(self, painter: QPainter, scene: Scene, target: Rect | None = None) -> None:
         """Paint the figure over the target, which by default is the figure's own size."""
@@ -340,7 +340,7 @@ class FigurePainter:
             painter.setClipRect(QRectF(*target))
             painter.translate(target.left, target.top)
             painter.scale(target.width / figure.page.width, target.height / figure.page.height)
-            for plot, layer_cache in zip(figure.plots, self._layer_cache, strict=True):
+            for plot, layer_cache in zip(figure.plots, self._layer_caches, strict=True):
                 with _saved(painter):
                     painter.translate(plot.area.left, plot.area.top)
                     plot.draw(

@@ -24,7 +24,7 @@ def document_of(finding: Finding, view: View) -> Document:
     """Make the document that shows the correct run and carries the user's history."""
     if finding.reading.by_epoch:  # its steps and the right run's are of different lengths
         view = view.change(time_axis="epoch")
-    return Document(ReferenceStudy((finding.right,)), view, history=finding.question.history)
+    return Document(ReferenceStudy((finding.right,)), view, history=finding.request.history)
 
 
 def track_of(finding: Finding) -> Track:
@@ -33,7 +33,7 @@ def track_of(finding: Finding) -> Track:
     If only every nth step was recorded, each row is repeated until the next.
     """
     right, reading = finding.right, finding.reading
-    every = finding.question.history.every
+    every = finding.request.history.every
     path = reading.path[np.arange((len(reading.path) - 1) * every + 1) // every]
     track = track_of_path(_("your loop"), Problem(right, right.objective), path)
     return track if reading.by_epoch else replace(track, batches=right.batches)

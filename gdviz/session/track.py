@@ -87,7 +87,7 @@ class Track:
     rate: float | None = None  # at the first step, if it is known
     holdout: Holdout | None = None
     run: Run | None = None  # if gdviz computed it
-    _trails: dict[tuple[int, int], thinning.PathOutline] = field(default_factory=dict, init=False)
+    _outlines: dict[tuple[int, int], thinning.PathOutline] = field(default_factory=dict, init=False)
 
     @property
     def objective(self) -> Objective:
@@ -187,18 +187,18 @@ class Track:
         """
         if self._is_sampled(pair):
             return thinning.broken_at_gaps(self.loss.outline)
-        return thinning.route(self._trail(pair), low, high, pixel)
+        return thinning.route(self._outline(pair), low, high, pixel)
 
     def _is_sampled(self, pair: tuple[int, int]) -> bool:
         """Whether one of the coordinates is a loss that is computed at only a sample of steps."""
         return LOSS in pair and self.loss.sample is not None
 
-    def _trail(self, pair: tuple[int, int]) -> thinning.PathOutline:
-        if pair not in self._trails:
+    def _outline(self, pair: tuple[int, int]) -> thinning.PathOutline:
+        if pair not in self._outlines:
             x, y = (self._coordinate(index, slice(None)) for index in pair)
             with np.errstate(all="ignore"):
-                self._trails[pair] = thinning.outline_path(x, y)
-        return self._trails[pair]
+                self._outlines[pair] = thinning.outline_path(x, y)
+        return self._outlines[pair]
 
     def prepare(self, pair: tuple[int, int]) -> None:
         """Do the slow part of drawing in these coordinates, on whichever thread calls this."""
@@ -207,7 +207,7 @@ class Track:
         if self.held_out:
             self.held_out.outline, self.best_step  # noqa: B018 - they are cached
         if not self._is_sampled(pair):
-            self._trail(pair)
+            self._outline(pair)
 
 
 def _linear_combination(path: Array, coefficients: Array) -> Series:

@@ -92,7 +92,7 @@ def axes_key(plot: str, experiment: Experiment) -> Hashable:
     return subject, experiment.has_classes
 
 
-def one_line(text: str) -> str:
+def clean_label(text: str) -> str:
     """Put text on one line, without characters that an SVG or a script's comment cannot hold."""
     unfit = ("Cc", "Cs")
     kept = (" " if unicodedata.category(c) in unfit or c in "\ufffe\uffff" else c for c in text)
@@ -114,8 +114,8 @@ def join_names(names: Sequence[str]) -> str:
     return "; ".join(re.sub(r"\\$", r"\\ ", name.replace(";", "\\;")) for name in names)
 
 
-Title = Annotated[str, AfterValidator(one_line), Field(max_length=LONGEST_TITLE)]
-Name = Annotated[str, AfterValidator(one_line), Field(max_length=LONGEST_NAME)]
+Title = Annotated[str, AfterValidator(clean_label), Field(max_length=LONGEST_TITLE)]
+Name = Annotated[str, AfterValidator(clean_label), Field(max_length=LONGEST_NAME)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_parse_names)]
 
 

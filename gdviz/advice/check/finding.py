@@ -61,7 +61,7 @@ class CheckRequest:
 class Finding:
     """The result of a check: how the history was read, and any mistake in it."""
 
-    question: CheckRequest
+    request: CheckRequest
     reading: Reading
     lr: float  # of the right run
     cause: str | None = None  # one of CAUSES, or None if the loop is right
@@ -72,12 +72,12 @@ class Finding:
     @property
     def step(self) -> int | None:
         """The first wrong step, or None. It is an epoch if the history's rows count epochs."""
-        return self.difference.row * self.question.history.every if self.difference else None
+        return self.difference.row * self.request.history.every if self.difference else None
 
     @property
     def right(self) -> Experiment:
         """The right experiment, with the history's start, rate, loss and length."""
-        history, reading, experiment = self.question.history, self.reading, self.reading.experiment
+        history, reading, experiment = self.request.history, self.reading, self.reading.experiment
         steps = (len(reading.path) - 1 + len(history.rows) - len(history.usable)) * reading.stride
         most = limits.most_steps(experiment.size) // experiment.batches.per_epoch
         epochs = min(experiment.batches.epochs_for(steps), most)
@@ -87,26 +87,26 @@ class Finding:
         return replace(right, chosen=frozenset())
 
 
-def examine(question: CheckRequest) -> Finding:
+def examine(request: CheckRequest) -> Finding:
     """Checks a history against the right loop and, if they differ, looks for the mistake."""
     with np.errstate(all="ignore"):
-        recorded = readings(question.history, question.experiment, question.losses)
-        if len(question.history.usable) == 1:
-            return _with_end_checked(Finding(question, recorded[0], _fallback_rate(question)))
-        if (question.history.rows == question.history.rows[0]).all():
-            return _judge_constant_history(question, recorded)
-        others = [other for each in recorded for other in with_other_starts(each, question.lr)]
+        recorded = readings(request.history, request.experiment, request.losses)
+        if len(request.history.usable) == 1:
+            return _with_end_checked(Finding(request, recorded[0], _fallback_rate(request)))
+        if (request.history.rows == request.history.rows[0]).all():
+            return _judge_constant_history(request, recorded)
+        others = [other for each in recorded for other in with_other_starts(each, request.lr)]
         misses = []
-        for found in _compare_with_right_loop(question, [*recorded, *others]):
+        for found in _compare_with_right_loop(request, [*recorded, *others]):
             if found.cause is None:
                 return _with_end_checked(found)
             misses.append(found)
         nearest = _with_informative_rate(max(misses[: len(recorded)], key=_nearness))
-        rest = question.history.rows[1:]
+        rest = request.history.rows[1:]
         if len(rest) > 2 and (rest == rest[0]).all():  # only the start was copied
             return replace(nearest, cause="aliased")
         in_order = [each for each in (*recorded, *others) if not each.is_shuffled]
-        return next(_explanations(question, in_order), nearest)
+        return next(_explanations(request, in_order), nearest)
 
 
 def _attempt(replay: Replay, lr: float | None) -> tuple[float, Difference | None]:
@@ -115,12 +115,12 @@ def _attempt(replay: Replay, lr: float | None) -> tuple[float, Difference | None
 
 
 def _compare_with_right_loop(
-    question: CheckRequest, possible_readings: Iterable[Reading]
+    request: CheckRequest, possible_readings: Iterable[Reading]
 ) -> Iterator[Finding]:
     """Yields a finding for each reading: a match with the right loop, or an unknown cause."""
     for reading in possible_readings:
-        lr, difference = _attempt(Replay(reading, RIGHT), question.lr)
-        yield Finding(question, reading, lr, "unknown" if difference else None, difference)
+        lr, difference = _attempt(Replay(reading, RIGHT), request.lr)
+        yield Finding(request, reading, lr, "unknown" if difference else None, difference)
 
 
 def _nearness(found: Finding) -> tuple[int, bool, float]:
@@ -141,15 +141,15 @@ def _with_informative_rate(found: Finding) -> Finding:
     """
     step = found.difference
     assert step
-    if found.question.lr or step.row > 1 or step.length > VISIBLE_STEP * step.size:
+    if found.request.lr or step.row > 1 or step.length > VISIBLE_STEP * step.size:
         return found
-    lr = _fallback_rate(found.question)
+    lr = _fallback_rate(found.request)
     return replace(found, lr=lr, difference=_difference_at(found.reading, lr, 1, step.theirs))
 
 
-def _explanations(question: CheckRequest, possible_readings: list[Reading]) -> Iterator[Finding]:
+def _explanations(request: CheckRequest, possible_readings: list[Reading]) -> Iterator[Finding]:
     """Yields a finding for each mistake that reproduces the whole history, in CAUSES' order."""
-    experiment = question.experiment
+    experiment = request.experiment
     suspects = [
         (loop, reading)
         for reading in possible_readings
@@ -161,16 +161,16 @@ def _explanations(question: CheckRequest, possible_readings: list[Reading]) -> I
         if wasted > MOST_WASTED_UPDATES:
             break
         replay = Replay(reading, loop)
-        lr, difference = _attempt(replay, question.lr)
+        lr, difference = _attempt(replay, request.lr)
         wasted += replay.updates
         if difference is None:
             _lr, wrong = _attempt(Replay(reading, RIGHT), lr)
             cause = loop.cause if wrong else None
-            yield Finding(question, reading, lr, cause, wrong, loop.culprits)
-    given = question.lr
+            yield Finding(request, reading, lr, cause, wrong, loop.culprits)
+    given = request.lr
     if given is None:
         return
-    factors = (1,) if question.knows_loss else (0.5, 1, 2)  # between half-MSE and MSE
+    factors = (1,) if request.knows_loss else (0.5, 1, 2)  # between half-MSE and MSE
     for reading in possible_readings:
         lr, difference = _attempt(Replay(reading, RIGHT), None)
         # Batches in another order can pass for a slightly different rate.
@@ -179,28 +179,26 @@ def _explanations(question: CheckRequest, possible_readings: list[Reading]) -> I
         )
         if difference is None and is_clear:
             _lr, wrong = _attempt(Replay(reading, RIGHT), given)
-            yield Finding(question, reading, given, "rate", wrong, their_lr=lr)
+            yield Finding(request, reading, given, "rate", wrong, their_lr=lr)
 
 
-def _judge_constant_history(question: CheckRequest, recorded: list[Reading]) -> Finding:
+def _judge_constant_history(request: CheckRequest, recorded: list[Reading]) -> Finding:
     """Judges a history whose rows are all the same.
 
     It is right only if the steps are too small to show. Otherwise the loop has recorded one array
     again and again.
     """
-    reading, objective = recorded[0], question.experiment.objective
-    is_start = (reading.path[0] == question.experiment.start).all()
+    reading, objective = recorded[0], request.experiment.objective
+    is_start = (reading.path[0] == request.experiment.start).all()
     # One array that was changed in place holds the end of the run, from which no step leads on.
     gaps = [objective.value(each.path[0]) - (objective.best_value or 0) for each in recorded]
     is_far = objective.fit and min(gaps) > FAR_FROM_BEST * objective.fit.baseline
-    if question.lr and (is_start or is_far):
-        for found in _compare_with_right_loop(question, recorded):
+    if request.lr and (is_start or is_far):
+        for found in _compare_with_right_loop(request, recorded):
             if found.cause is None:
                 return found
-    lr = _fallback_rate(question)
-    return Finding(
-        question, reading, lr, "aliased", _difference_at(reading, lr, 1, reading.path[1])
-    )
+    lr = _fallback_rate(request)
+    return Finding(request, reading, lr, "aliased", _difference_at(reading, lr, 1, reading.path[1]))
 
 
 def _with_end_checked(found: Finding) -> Finding:
@@ -208,7 +206,7 @@ def _with_end_checked(found: Finding) -> Finding:
 
     A right loop overflows only by blowing up. Any other missing number is a wrong step.
     """
-    history, reading = found.question.history, found.reading
+    history, reading = found.request.history, found.reading
     if len(history.usable) == len(history.rows):
         return found
     theirs = np.roll(history.rows[len(history.usable)], -1 if reading.bias_first else 0)
@@ -225,6 +223,6 @@ def _difference_at(reading: Reading, lr: float, row: int, theirs: Array) -> Diff
     return Difference(row, row - 1, before, theirs, before + moves[0, -1])
 
 
-def _fallback_rate(question: CheckRequest) -> float:
+def _fallback_rate(request: CheckRequest) -> float:
     """Returns the given rate or else a natural one, for a history whose steps show no rate."""
-    return question.lr or natural_rate(question.experiment)
+    return request.lr or natural_rate(request.experiment)

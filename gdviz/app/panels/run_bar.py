@@ -18,7 +18,7 @@ from gdviz.plots.geometry import Rect
 from gdviz.plots.text import wrapped
 from gdviz.plots.theme import SHAPES, Theme
 from gdviz.render.qt import Canvas
-from gdviz.session.view import LONGEST_NAME, LONGEST_TITLE, one_line
+from gdviz.session.view import LONGEST_NAME, LONGEST_TITLE, clean_label
 
 
 def _ask_text(
@@ -60,7 +60,7 @@ def _rename(controller: Controller, shown: str, name: str) -> None:
     """Name the current run, unless the user left the label that was `shown` as it was."""
     study, names = controller.study, list(controller.study.names)
     if name != shown:  # or a label such as "rate 0.1" would outlast its rate
-        names[study.focus] = one_line(name)
+        names[study.focus] = clean_label(name)
         controller.set_study(study.named(names))
 
 

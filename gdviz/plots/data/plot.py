@@ -42,7 +42,7 @@ class DataPlot(DataAxes):
     def shows_handles(self) -> bool:
         """Whether the curve has handles, by which the user can drag it."""
         is_by_hand = self.shown.view.squares and can_try_by_hand(self.fit)
-        return is_by_hand and self.look.medium == "screen" and not self.shows_editing
+        return is_by_hand and self.style.medium == "screen" and not self.shows_editing
 
     def title(self) -> str:
         return _("Data and fit")
@@ -68,7 +68,7 @@ class DataPlot(DataAxes):
         shade = theme.runs[scene.study.focus]
         keys = [] if scene.comparing else [LegendEntry(_("descent"), shade, "line", "fit")]
         if scene.view.exact_fit and scene.objective.exact:
-            equation = self._equation(scene.exact_params) if self.look.titled else ""
+            equation = self._equation(scene.exact_params) if self.style.titled else ""
             text = _("best found") if self.fit.formula else f"{_('exact')} {equation}".strip()
             if len(set(map(_exact_key, scene.tracks))) > 1:
                 text = self.shown.with_run_label(text)

@@ -47,7 +47,7 @@ class TimeChart(Chart):
 
     @property
     def quantity(self) -> Quantity:
-        return QUANTITIES[self.name](self.shown, self.theme, self.look.medium != "screen")
+        return QUANTITIES[self.name](self.shown, self.theme, self.style.medium != "screen")
 
     def title(self) -> str:
         return self.quantity.title()
