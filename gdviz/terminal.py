@@ -84,8 +84,7 @@ def search_for_fix(run: ExplainedRun) -> bool:
     """Search for the run's fix, showing progress. Returns False if Ctrl+C stopped the search."""
     try:
         with progress_line(_("Looking for a fix (Ctrl+C stops)…")) as line:
-            for share in run.fix_search():
-                line.show(share)
+            finish(run.fix_search(), line.show)
     except KeyboardInterrupt:
         return False
     return True

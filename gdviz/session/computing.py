@@ -134,16 +134,11 @@ def _judge(scene: Scene, last: Results) -> Findings:
 
 def _search_for_fix(scene: Scene, findings: Findings) -> Iterator[Findings]:
     """Search for a fix, yielding the findings with the progress so far, and at last the fix."""
-    search = scene.run.fix_search()
     due = time.monotonic() + REPORT_INTERVAL
-    while True:
-        try:
-            share = next(search)
-        except StopIteration as finished:
-            with scene.in_notation():
-                diagnosis = scene.run.diagnosis
-            yield replace(findings, search="done", fix=finished.value, diagnosis=diagnosis)
-            return
+    for share in scene.run.fix_search():
         if time.monotonic() > due:
             due = time.monotonic() + REPORT_INTERVAL
             yield replace(findings, searched=share)
+    with scene.in_notation():
+        diagnosis = scene.run.diagnosis
+    yield replace(findings, search="done", fix=scene.run.fix, diagnosis=diagnosis)

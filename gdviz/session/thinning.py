@@ -3,7 +3,7 @@
 The worker calls these functions first and the results are cached, so the window does not wait.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -25,7 +25,7 @@ LINEAR_AXIS_DIVISOR = 160
 MAX_SAMPLED_BATCHES = 200
 MAX_SAMPLED_BATCH_ROWS = 300_000
 
-_batch_loss_cache: WeakKeyDictionary[Run, dict[Any, Any]] = WeakKeyDictionary()
+_batch_loss_cache: WeakKeyDictionary[Run, dict[bool, tuple[Array, Array]]] = WeakKeyDictionary()
 
 
 def sorted_unique(steps: Array) -> Array:
@@ -127,15 +127,15 @@ def batch_losses(run: Run, log_time: bool) -> tuple[Array, Array]:
     """Return a sample of steps, and the loss on the batch that each is about to use."""
     known = _batch_loss_cache.setdefault(run, {})
     batches = run.experiment.batches
-    if ("batches", log_time) not in known:
+    if log_time not in known:
         steps, found = _sampled_batches(batches, run.experiment.steps, log_time)
         steps = steps[steps < run.steps]
         for i in range(len(found), len(steps)):
             found[i] = batches.indices(steps[i], steps[i] + 1)[0]
         rows = np.array([found[i] for i in range(len(steps))], dtype=int).reshape(-1, batches.size)
         with np.errstate(all="ignore"):
-            known["batches", log_time] = steps, run.model.fit.losses_at(run.path[steps], rows)
-    return known["batches", log_time]
+            known[log_time] = steps, run.model.fit.losses_at(run.path[steps], rows)
+    return known[log_time]
 
 
 @session_cached(4)
