@@ -96,15 +96,11 @@ def test_only_the_squared_line_follows_an_outlier(qtbot, show):
 
 
 def test_a_typed_model_is_worked_out_off_the_gui_thread(qtbot, show, monkeypatch):
-    window, threads, default_from_errors = (
-        unfolded(show(dataset="curve")),
-        [],
-        changes.choose_defaults,
-    )
+    window, threads, choose = unfolded(show(dataset="curve")), [], changes.choose_defaults
     monkeypatch.setattr(
         changes,
         "choose_defaults",
-        lambda *given: threads.append(threading.get_ident()) or default_from_errors(*given),
+        lambda *given: threads.append(threading.get_ident()) or choose(*given),
     )
     model = control(window, "model")
     type_into(qtbot, model.field, "2*x")
