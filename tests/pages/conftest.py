@@ -24,7 +24,8 @@ def browser():
 def visit(browser):
     """A function that opens a file in the browser, with the network off.
 
-    The test fails if the page reports an error or requests any other resource.
+    The test fails if the page reports an error or requests any other resource. With `served`, the
+    file is handed to the browser as if a web server held it.
     """
     contexts, problems = [], []
 
@@ -32,15 +33,18 @@ def visit(browser):
         if message.type == "error":
             problems.append(message.text)
 
-    def open_page(path, phone=False, **options):
+    def open_page(path, phone=False, served=False, **options):
         options = (PHONE if phone else LAPTOP) | options
         context = browser.new_context(offline=True, **options)
         contexts.append(context)
         page = context.new_page()
         page.on("pageerror", problems.append)
         page.on("console", note_error)
-        page.on("request", lambda asked: asked.url == path.as_uri() or problems.append(asked.url))
-        page.goto(path.as_uri())
+        url = f"http://localhost/{path.name}" if served else path.as_uri()
+        page.on("request", lambda asked: asked.url == url or problems.append(asked.url))
+        if served:
+            page.route(url, lambda route: route.fulfill(path=path))
+        page.goto(url)
         return page
 
     yield open_page

@@ -66,7 +66,8 @@ def press(page, name):
 
 
 def test_a_wrong_answer_is_explained_from_its_run_and_progress_is_kept(visit, lesson_page):
-    page = loaded(visit(lesson_page, phone=True))
+    # On a busy machine, Chromium now and then loses a file: page's storage when it reloads.
+    page = loaded(visit(lesson_page, phone=True, served=True))
     assert page.inner_text("h1") == "Rates <i>&</i> starts"
     assert page.locator("#reading p").all_inner_texts() == ["One.", "Two </script>."]
     press(page, "It is slower")
