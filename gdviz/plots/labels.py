@@ -70,6 +70,13 @@ class Occupancy:
             exits = geometry.clip_segments(line[:-1], line[1:], self.box, -2)[1]
             self.take_around(exits[-1:], EXIT_LABEL_REACH)
 
+    def take_edges(self, points: Array) -> None:
+        """Take room for an arrow and its label at the edge, beside each point that is outside."""
+        outside = points[~geometry.inside(points, self.box)]
+        at_edges = outside.clip(*geometry.corners(self.box))
+        _cells, apart = np.unique(at_edges // EXIT_LABEL_REACH[1], axis=0, return_index=True)
+        self.take_around(at_edges[apart], EXIT_LABEL_REACH)
+
     def count_taken(self, centres: Array, half: Array | float) -> Array:
         """How many cells are taken in a rectangle around each centre; ∞ if it leaves the box."""
         if self._totals is None:

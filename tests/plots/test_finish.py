@@ -242,3 +242,21 @@ def test_a_diverging_runs_tag_is_on_the_line_that_is_drawn(view):
     picture = draw(view, compare="lr=0.02,0.3,1.9", batch_size="full", epochs=30)
     (tag,) = picture.mark_pixels("tag", 2)
     assert distance(tag[None], picture.line_pixels("path", 2)).max() < 1
+
+
+@pytest.mark.parametrize("step", [8, 15, 21, 22, 30])
+def test_a_diverging_parameters_value_keeps_off_the_runs_names(step):
+    settings = {"compare": "lr=0.02,0.3,1.9", "batch_size": "full", "epochs": 30}
+    scene = scene_of(step=step, **settings)
+    shapes = Figure(scene, ["parameters"], (1280, 540), LIGHT, "vector").record(scene)[0].shapes
+
+    def places(role):
+        for text in (e.shape for e in shapes if e.role.name == role and isinstance(e.shape, Text)):
+            width = width_of(text.text, text.size, text.bold)
+            yield Rect(
+                text.x - text.align * width, text.y - 0.6 * text.size, width, 1.2 * text.size
+            )
+
+    names, values = list(places("run name")), list(places("off scale"))
+    assert names and values
+    assert not any(name.intersects(value) for name in names for value in values)

@@ -224,6 +224,8 @@ class TimeChart(Chart):
                 lines[curve.run] = geometry.until_last_exit(points, box)  # as it is drawn
                 room.take_around(points[-1], 8)  # for its ball
                 room.take_exit(lines[curve.run])
+                if self._is_stacked:  # off its lane, a ball's arrow follows the playhead
+                    room.take_edges(points)
             else:
                 room.take_line(points)
         labels.draw_tags(canvas, labels.tags_for(lines, self.shown.labels, room, around=0.7))
