@@ -491,8 +491,10 @@ def _gradient_table(update: Update, shown: list[int]) -> WorkedTable:
             sign = "−" if run.settings.maximize else ""
             curvature = worked_number(update.curvature(i))
             rows.append([f"H = {sign}∂²{f}/∂{name}²", "", "", "=", curvature, ""])
-    if not run.experiment.has_linear_transforms:  # such a one may need the whole gradient first
-        rows += [row for i in shown for row in transform_rows(update, i)]
+    # A transform such as clipping needs the whole gradient as the one before it left it.
+    if not run.experiment.has_linear_transforms:
+        by_transform = zip(*(transform_rows(update, i) for i in shown), strict=True)
+        rows += [row for of_each_parameter in by_transform for row in of_each_parameter]
     return WorkedTable(rows, "lclcRm")
 
 

@@ -9,7 +9,7 @@ from gdviz.engine.experiment.chunks import float_gradient_of
 from gdviz.explain.update import Update
 from gdviz.explain.worked_step import work_step
 from tests.drawing import draw
-from tests.support import control, type_into
+from tests.support import calculator, control, type_into
 
 CONE = {"function": "x^2+y^2", "init": [3, 4], "lr": 1, "clip": 1, "epochs": 2}
 
@@ -77,6 +77,14 @@ def test_the_worked_step_shows_it():
     ]
     assert [row[0] for row in rows[:2]] == ["g₁ = ∂f/∂x", "g₂ = ∂f/∂y"]
     assert rows[2] == ["g₁ ← g₁·min(1, C/‖g‖)", "=", "6·min(1, 1/10)", "=", "0.6", ""]
+
+
+def test_the_worked_step_corrects_every_slope_before_it_takes_their_length():
+    run = gdviz.run(svrg=5, clip=2, lr=0.1, batch_size=4, epochs=1)
+    rows = [row for table in work_step(Update(run, 3), (0, 1), 30) for row in table.rows]
+    first, second, *clipped = (row for row in rows if row[0].startswith(("g₁ ←", "g₂ ←")))
+    length = np.hypot(calculator(first[4]), calculator(second[4]))
+    assert len(clipped) == 2 and all(f"2/{length:.5g})" in row[2] for row in clipped)
 
 
 def test_a_run_without_it_is_labelled_so():
