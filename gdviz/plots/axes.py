@@ -118,3 +118,17 @@ def logarithmic(low: float, high: float, most: float) -> Ticks:
             return [(log10(v), number(v)) for v in values if low <= log10(v) <= high]
     every = ceil((high - low) / max(most, 2))
     return [(p, power_of_ten(p)) for p in powers if p % every == 0 and low <= p <= high]
+
+
+def vertical(bottom: float, top: float, room: float, is_log: bool) -> Ticks:
+    """Ticks for a vertical axis that is `room` pixels high."""
+    make = logarithmic if is_log else linear
+    return make(bottom, top, max(room / 28, 3.5))
+
+
+def position(values: Array | float, is_log: bool) -> Array:
+    """Where these values lie on an axis.
+
+    On a logarithmic axis, zero and less lie far below the bottom.
+    """
+    return np.log10(np.maximum(values, 1e-320)) if is_log else np.asarray(values)

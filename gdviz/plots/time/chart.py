@@ -126,8 +126,7 @@ class TimeChart(Chart):
 
     def y_ticks(self, frame: Frame, room: float) -> Ticks:
         if not self._is_stacked:
-            make = axes.logarithmic if self.is_log else axes.linear
-            return make(frame.bottom, frame.top, max(room / 28, 3.5))
+            return axes.vertical(frame.bottom, frame.top, room, self.is_log)
         marks, most = [], max(room / len(self._lanes) / 22, 3)
         for index, lane in enumerate(self._lanes):
             margin = 0.03 * (lane.top - lane.bottom)

@@ -117,11 +117,8 @@ class LossScale:
         return cls(True, low - 0.17 * span, top, _label(scene))
 
     def place(self, loss: Array | float) -> Array:
-        """The position of a loss on the axis.
-
-        On a logarithmic axis, zero and less lie far below the bottom.
-        """
-        return np.log10(np.maximum(loss, 1e-320)) if self.is_log else np.asarray(loss)
+        """The position of a loss on the axis."""
+        return axes.position(loss, self.is_log)
 
     def shows(self, loss: float) -> bool:
         """Whether this loss lies within the axis."""
@@ -147,8 +144,7 @@ class LossScale:
         return LegendEntry(text, theme.muted)
 
     def ticks(self, room: float) -> Ticks:
-        make = axes.logarithmic if self.is_log else axes.linear
-        return make(self.bottom, self.top, max(room / 28, 3.5))
+        return axes.vertical(self.bottom, self.top, room, self.is_log)
 
 
 class LossQuantity(Quantity):

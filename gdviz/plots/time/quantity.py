@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gdviz.engine.numerics import Array
+from gdviz.plots import axes
 from gdviz.plots.legend import LegendEntry
 from gdviz.plots.shapes import Role
 from gdviz.plots.theme import Theme
@@ -27,11 +28,8 @@ class Lane(NamedTuple):
     zero: float = -np.inf  # the height that stands for 0, where a logarithmic axis shows it
 
     def height_of(self, values: Array | float) -> Array:
-        """The heights of these values.
-
-        On a logarithmic axis, zero and less lie far below the bottom.
-        """
-        return np.log10(np.maximum(values, 1e-320)) if self.is_log else np.asarray(values)
+        """The heights of these values."""
+        return axes.position(values, self.is_log)
 
 
 class Badges(NamedTuple):
