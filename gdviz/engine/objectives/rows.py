@@ -12,6 +12,7 @@ from gdviz.engine.numerics import Array
 from gdviz.progress import checkpoint
 
 SCORES_AT_A_TIME = 16_384  # so that the work stays in the processor's cache
+LEAST_CURVATURE = 1e-12  # `local_squares` raises a row's curvature to this share of the largest
 ROWS_WORTH_REDUCING = 1000  # from this many rows on, a quadratic's table is reduced by QR
 
 
@@ -91,6 +92,24 @@ class Rows:
         curvatures = self.row_loss.curvature(self.scores(theta), self.y)
         hessian = self.weight * (self.x.T * curvatures) @ self.x
         return hessian + np.diag(self.penalty.l2) if self.penalty else hessian
+
+    def local_squares(self, theta: Array) -> tuple[Array, Array]:
+        """Approximate the loss near theta, without its L1 term, as ½‖A·d + e‖² in the step d.
+
+        Returns A and e. The approximation has the same slope and curvature as the loss.
+        """
+        scores = self.scores(theta)
+        curvatures = self.row_loss.curvature(scores, self.y)
+        curvatures = np.maximum(curvatures, LEAST_CURVATURE * (curvatures.max() or 1))
+        roots = np.sqrt(self.weight * curvatures)
+        errors = roots * self.row_loss.slope(scores, self.y) / curvatures
+
+        def block(part: slice) -> Array:
+            return np.column_stack([roots[part, None] * self.x[part], errors[part]])
+
+        r = qr_r_factor(block, len(scores), len(theta) + 1)[:-1]
+        ridge = np.sqrt(self.penalty.l2) if self.penalty else np.zeros(len(theta))
+        return np.vstack([r[:, :-1], np.diag(ridge)]), np.append(r[:, -1], ridge * theta)
 
     def in_torch(self, theta: Any, torch: Any) -> Any:
         """The value at a PyTorch tensor, for autograd."""

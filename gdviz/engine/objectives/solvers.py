@@ -20,7 +20,6 @@ from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.rows import Penalty, Rows
 from gdviz.progress import checkpoint
 
-LEAST_CURVATURE = 1e-12  # a row's curvature is raised to this share of the largest
 MOST_LP_ROWS = 5000  # the most rows in one linear program
 SAMPLED_ROWS = 20_000  # rows in the sample whose optimum is the start for a much longer table
 MOST_REWEIGHTINGS = 200  # rounds of `solve_by_reweighting`
@@ -55,7 +54,7 @@ def solve_by_reweighting(loss: Rows, theta: Array) -> Array:
     l1, here = loss.l1 * np.ones(len(theta)), loss.value(theta)
     for _round in range(MOST_REWEIGHTINGS):
         checkpoint()
-        columns, errors = _local_squares(loss, theta)
+        columns, errors = loss.local_squares(theta)
         if not (np.isfinite(columns).all() and np.isfinite(errors).all()):
             break
         sizes = column_sizes(columns)
@@ -70,25 +69,6 @@ def solve_by_reweighting(loss: Rows, theta: Array) -> Array:
         if fall <= CONVERGED * here:
             break
     return theta
-
-
-def _local_squares(loss: Rows, theta: Array) -> tuple[Array, Array]:
-    """Approximate the loss near theta, without its L1 term, as ½‖A·d + e‖² in the step d.
-
-    Returns A and e. The approximation has the same slope and curvature as the loss.
-    """
-    scores = loss.scores(theta)
-    curvatures = loss.row_loss.curvature(scores, loss.y)
-    curvatures = np.maximum(curvatures, LEAST_CURVATURE * (curvatures.max() or 1))
-    roots = np.sqrt(loss.weight * curvatures)
-    errors = roots * loss.row_loss.slope(scores, loss.y) / curvatures
-
-    def block(part: slice) -> Array:
-        return np.column_stack([roots[part, None] * loss.x[part], errors[part]])
-
-    r = qr_r_factor(block, len(scores), len(theta) + 1)[:-1]
-    ridge = np.sqrt(loss.penalty.l2) if loss.penalty else np.zeros(len(theta))
-    return np.vstack([r[:, :-1], np.diag(ridge)]), np.append(r[:, -1], ridge * theta)
 
 
 def _lasso(columns: Array, errors: Array, start: Array, l1: Array) -> Array:
