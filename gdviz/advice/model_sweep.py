@@ -86,7 +86,7 @@ def sweep_model(experiment: Experiment, over: str) -> Iterator[ModelSweep]:
     """Fits the model at each value in turn, and yields the sweep so far after each."""
     values, design = _swept_values(experiment, over), _swept_design(experiment, over)
     losses = np.full((2, len(values)), np.nan)
-    weights = np.full((len(values), experiment.size - design.bias), np.nan)
+    weights = np.full((len(values), experiment.layout.weights), np.nan)
     for i, value in enumerate(values.tolist()):
         checkpoint()
         model = _model_at(experiment, design, over, value)

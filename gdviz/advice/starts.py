@@ -40,7 +40,7 @@ def for_model(model: Model) -> Iterator[Start]:
     for share in SHARES_SHORT:
         for side in sides:
             params = _short_of_best(model, best, share * side)
-            start = fit.features.from_data_units(params)
+            start = fit.from_data_units(params)
             heights = model.value(np.linspace(start, best, POINTS_ON_THE_WAY))
             is_downhill = (np.diff(heights) < 0).all()
             rise = heights[0] - heights[-1]
@@ -58,7 +58,7 @@ def _short_of_best(model: Model, best: Array, shares: Array) -> Array:
     Size is no guide for a parameter such as a year, so each offset is also limited to one that
     changes the curve visibly, but not wildly.
     """
-    params, spreads = model.to_data_units(best), model.fit.features.from_data_units(model.spreads)
+    params, spreads = model.to_data_units(best), model.fit.from_data_units(model.spreads)
     visible = np.where(spreads > 0, (model.fit.score_unit or 1) / spreads, 0)
     offsets = shares * np.clip(np.abs(params), 0.3 * visible, 2 * visible)
     start = params - np.where(params < 0, -offsets, offsets)

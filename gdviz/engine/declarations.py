@@ -253,6 +253,7 @@ class RowLoss(ABC):
     takes its constants as arguments.
     """
 
+    outputs: int = 1  # the scores that it takes for a row
     solver: ClassVar[Solver]
     slope_formula: ClassVar[str]  # as the worked step writes it, where e is ŷ − y
     slope_is_the_error: ClassVar[bool] = False  # so the worked step needs no column for it

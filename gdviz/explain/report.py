@@ -93,7 +93,7 @@ def _fit_columns(run: Run, step: int) -> list[list[str]]:
             (_("best") if fit.formula else _("exact"), exact_params(run), optimum, exact.loss)
         )
     if (true := true_params(run)) is not None:
-        true_theta = fit.features.from_data_units(true)
+        true_theta = fit.from_data_units(true)
         fits.append((_("true"), true, true_theta, _cached_loss(objective, tuple(true_theta))))
     names = _named_symbols(experiment) + (wording.symbols(experiment, True) if scaled else [])
     held = [_("held out")] if fit.held_out else []
@@ -119,7 +119,7 @@ def _digits_to_predict(model: Model) -> int:
         return wording.PRECISE_DIGITS
     with np.errstate(all="ignore"):
         if fit.formula:
-            terms = fit.features.from_data_units(model.spreads)
+            terms = fit.from_data_units(model.spreads)
         else:
             largest = np.abs(fit.data.x).max(axis=0, keepdims=True)
             terms = np.append(products(largest, fit.design.degree), [1] * fit.design.bias)

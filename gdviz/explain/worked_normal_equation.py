@@ -53,7 +53,7 @@ def work_normal_equation(run: Run, step: int) -> list[WorkedTable]:
     )
     penalty = objective.fit.penalty
     if penalty:  # it is on the weights as the optimiser sees them
-        forward = objective.fit.features.from_data_units(np.eye(size))[[max(i, 0) for i in keep]]
+        forward = objective.fit.from_data_units(np.eye(size))[[max(i, 0) for i in keep]]
         ridge = (forward * penalty.l2) @ forward.T / objective.fit.weight(objective.fit.data.rows)
         sums = sums + np.column_stack([ridge, np.zeros(len(keep))])
     middle = (len(keep) - 1) // 2

@@ -157,7 +157,7 @@ class Scene:
 
     def _pair_of(self, track: Track) -> tuple[int, int]:
         fit = self.objective.fit
-        penalised = fit.size - fit.features.bias if fit and fit.penalty else 0
+        penalised = fit.layout.weights if fit and fit.penalty else 0
         return self.view.pair(track.objective.size, min(penalised, track.objective.size))
 
     def swept_by(self, plot: str) -> str | None:

@@ -117,7 +117,7 @@ def _layouts(history: History, experiment: Experiment) -> Iterator[tuple[Array, 
     if s.applies("bias") and s.bias:
         yield np.roll(rows, -1, axis=1), np.roll(rounding, -1, axis=1), True
     if s.scaling != "none":  # gdviz's own CSV is in the data's units
-        mixture = experiment.fit.features.from_data_units(np.eye(experiment.size))
+        mixture = experiment.fit.from_data_units(np.eye(experiment.size))
         yield rows @ mixture, rounding @ np.abs(mixture), False
 
 

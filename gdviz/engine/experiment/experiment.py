@@ -24,6 +24,7 @@ from gdviz.engine.experiment.choices import OPTIMIZERS
 from gdviz.engine.experiment.settings import Settings
 from gdviz.engine.formulas.parser import parse_function, parse_model
 from gdviz.engine.formulas.tree import Formula
+from gdviz.engine.layout import Layout
 from gdviz.engine.line_search import LIMITED, LINE_SEARCHES
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.numerics import Array
@@ -142,11 +143,16 @@ class Experiment:
         return rows - self.held_rows, features
 
     @cached
+    def layout(self) -> Layout:
+        """The order of the parameters. All those of a formula count as weights."""
+        if self.formula:
+            return Layout(len(self.formula.variables), bias=False)
+        return Layout(products.count(self.shape[1], self.settings.degree), self.settings.bias)
+
+    @cached
     def size(self) -> int:
         """The number of parameters."""
-        if self.formula:
-            return len(self.formula.variables)
-        return products.count(self.shape[1], self.settings.degree) + self.settings.bias
+        return self.layout.size
 
     @property
     def names(self) -> list[str]:
@@ -267,11 +273,11 @@ class Experiment:
             start = np.random.RandomState([s.seed, 1]).normal(0, 0.01, self.size)
         else:
             start = np.array(s.init, dtype=float)
-        return self.fit.features.from_data_units(start) if self.has_scaled_parameters else start
+        return self.fit.from_data_units(start) if self.has_scaled_parameters else start
 
     def init_for(self, theta: Array) -> tuple[float, ...]:
         """The `init` that starts a run at this point in the optimiser's own coordinates."""
-        point = self.fit.features.to_data_units(theta) if self.has_scaled_parameters else theta
+        point = self.fit.to_data_units(theta) if self.has_scaled_parameters else theta
         return tuple(point.tolist())
 
     @property

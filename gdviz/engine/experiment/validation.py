@@ -104,7 +104,7 @@ def check_model_start(fit: Fit, start: Array) -> None:
             "({start}). Change the formula or the init, or leave those rows out."
         )
         first = ", ".join(f"{cell:g}" for cell in fit.data.x[undefined[0]])
-        values = ", ".join(f"{part:g}" for part in fit.features.to_data_units(start))
+        values = ", ".join(f"{part:g}" for part in fit.to_data_units(start))
         raise InputError(message.format(count=len(undefined), x=first, start=values))
 
 

@@ -10,6 +10,7 @@ from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.dataset import Dataset, Split
 from gdviz.engine.data.features import column_statistics, make_features, qr_r_factor
 from gdviz.engine.formulas.tree import Formula
+from gdviz.engine.layout import Layout
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.rows import Penalty, Quadratic, Rows
@@ -53,15 +54,27 @@ class Fit:
         self.choice = LOSSES[design.loss]
         self.row_loss = self.choice.row_loss(*design.constants)
 
+    @cached
+    def layout(self) -> Layout:
+        return Layout(self.features.weights, self.features.bias, self.row_loss.outputs)
+
     @property
     def size(self) -> int:
         """The number of parameters."""
-        return self.features.weights + self.features.bias
+        return self.layout.size
+
+    def to_data_units(self, theta: Array) -> Array:
+        """Convert parameters from the optimiser's coordinates to the data's own units."""
+        return self.layout.for_each_output(self.features.to_data_units, theta)
+
+    def from_data_units(self, params: Array) -> Array:
+        """Convert parameters from the data's own units to the optimiser's coordinates."""
+        return self.layout.for_each_output(self.features.from_data_units, params)
 
     @cached
     def penalty(self) -> Penalty | None:
         """The L2 and L1 penalty on the weights, or None if there is neither."""
-        is_weight = np.arange(self.size) < self.size - self.features.bias
+        is_weight = np.arange(self.size) < self.layout.weights
         l2, l1 = self.design.l2, self.design.l1
         return Penalty(l2 * is_weight, l1 * is_weight) if l2 or l1 else None
 
@@ -193,7 +206,7 @@ class Fit:
     @cached
     def _r_factor(self) -> Array:
         """The factor R of the QR decomposition of [X y]."""
-        return qr_r_factor(self._table_rows, self.data.rows, self.size + 1)
+        return qr_r_factor(self._table_rows, self.data.rows, self.layout.columns + 1)
 
     @cached
     def mean_squared_error(self) -> Quadratic:

@@ -67,8 +67,8 @@ def linear_optimum(fit: Fit) -> Optimum:
         # The data's own units may have lost digits, so the whitened point is kept.
         is_idle = ~fit.mean_squared_error.x.any(axis=0)
         return Optimum(exact, whitened, np.eye(fit.size)[is_idle], kind)
-    free = np.linalg.qr(fit.features.from_data_units(exact.free).T)[0].T
-    return Optimum(exact, fit.features.from_data_units(exact.params), free, kind)
+    free = np.linalg.qr(fit.from_data_units(exact.free).T)[0].T
+    return Optimum(exact, fit.from_data_units(exact.params), free, kind)
 
 
 def _least_squares(fit: Fit) -> Array:
@@ -151,7 +151,7 @@ def _solve_with_scipy(fit: Fit, least_squares: Array) -> tuple[Array, bool, Kind
 
 def _as_exact(fit: Fit, theta: Array, free: Array, is_isolated: bool) -> Exact:
     """Describe a point in the optimiser's coordinates as an Exact, in the data's own units."""
-    params, loss = fit.features.to_data_units(theta), float(fit.summarised.value(theta))
+    params, loss = fit.to_data_units(theta), float(fit.summarised.value(theta))
     return Exact(params, loss, free, lambda x: fit.predict(theta, x), is_isolated)
 
 
@@ -192,7 +192,7 @@ class Model:
         return self.fit.on_batches(batches, first, last)
 
     def to_data_units(self, theta: Array) -> Array:
-        return self.fit.features.to_data_units(theta)
+        return self.fit.to_data_units(theta)
 
     @property
     def zero(self) -> float:

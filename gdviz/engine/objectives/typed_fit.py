@@ -11,6 +11,7 @@ from gdviz.engine.data.dataset import Split
 from gdviz.engine.data.features import Features
 from gdviz.engine.formulas.derivatives import Derivatives, differentiate
 from gdviz.engine.formulas.tree import Formula
+from gdviz.engine.layout import Layout
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Design, Fit
 from gdviz.engine.objectives.rows import Penalty, Rows
@@ -172,9 +173,9 @@ class TypedFit(Fit):
         fit.features, fit.parameter_scale = ScaledParameters(self.data.x, scale), scale
         return fit
 
-    @property
-    def size(self) -> int:
-        return len(self.formula.variables)
+    @cached
+    def layout(self) -> Layout:
+        return Layout(len(self.formula.variables), bias=False)
 
     @cached
     def penalty(self) -> Penalty | None:

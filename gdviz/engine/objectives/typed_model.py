@@ -40,14 +40,14 @@ class TypedModel(Model):
     def _optimum(self) -> Optimum:
         fit, unscaled, start = self.fit, self.fit.unscaled, self._start
         params = _best_params(unscaled) if start is None else _local_optimum(unscaled, start)
-        theta, free = fit.features.from_data_units(params), self._free_directions(params)
+        theta, free = fit.from_data_units(params), self._free_directions(params)
         with np.errstate(all="ignore"):
             loss = float(np.nan_to_num(unscaled.all_rows.value(params), nan=np.inf))
             promised = levenberg_marquardt.promised_gain(unscaled.all_rows, params)
         # Where the loss only levels off, as on the way to a flat line, the parameters say nothing.
         is_stationary = bool(promised <= STATIONARY * loss + fit.zero)
         exact = Exact(params.copy(), loss, free, lambda x: fit.predict(theta, x), is_stationary)
-        return Optimum(exact, theta, np.linalg.qr(fit.features.from_data_units(free).T)[0].T)
+        return Optimum(exact, theta, np.linalg.qr(fit.from_data_units(free).T)[0].T)
 
     def _free_directions(self, params: Array) -> Array:
         """The directions that change no prediction, as where the formula has a*b, as rows."""

@@ -77,7 +77,7 @@ def _fit_code(
         f"def __init__(self, rows):\n    self.X, self.y = {rows}\n    self.weight = {weight}\n"
     )
     if fit.penalty:
-        is_weight = f"np.arange({fit.size}) < {fit.size - fit.features.bias}"
+        is_weight = f"np.arange({fit.size}) < {fit.layout.weights}"
         before += f"is_weight = {is_weight}  # a bias has no penalty\n"
         constructor += indent(_add_penalty(fit, lib, results), "    ")
     methods = {name: _method_code(name, result) for name, result in results.items()}

@@ -152,7 +152,7 @@ def _exact_curve(plot: DataAxes) -> Array:
     exact = objective.exact
     assert exact
     if plot.fit.formula:
-        return _curves(plot, track, plot.fit.features.from_data_units(exact.params)[None])[0]
+        return _curves(plot, track, plot.fit.from_data_units(exact.params)[None])[0]
     if not exact.unique:  # of the many, the one that this run heads for
         return _curves(plot, track, objective.optimum_near(track.path[0])[None])[0]
     xs = _sample_xs(plot, plot.fit)
