@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gdviz.engine import limits
-from gdviz.engine.data import products
 from gdviz.engine.data.dataset import Split, select_rows
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Design, Fit
 from gdviz.engine.objectives.model import Model
+from gdviz.engine.objectives.multi_output import linear_fit
 from gdviz.engine.objectives.typed_fit import TypedFit
 from gdviz.engine.objectives.typed_model import TypedModel
 from gdviz.errors import InputError
@@ -126,14 +126,14 @@ def _swept_design(experiment: Experiment, over: str) -> Design:
 
 
 def _swept_values(experiment: Experiment, over: str) -> Array:
-    rows, features = experiment.shape
+    rows = experiment.shape[0]
     if over == "rows":
         fewest = min(experiment.size + 1, max(rows // 2, 1))
         return np.unique(np.linspace(fewest, rows, SWEPT_VALUES).round().astype(int))
     if over == "degree":
         degrees = np.arange(1, max(min(USUAL_TOP_DEGREE, rows - 1), experiment.settings.degree) + 1)
-        sizes = [products.count(features, degree) for degree in degrees.tolist()]
-        return degrees[np.add(sizes, experiment.settings.bias) <= limits.PARAMETERS]
+        sizes = [experiment.with_settings(degree=degree).size for degree in degrees.tolist()]
+        return degrees[np.array(sizes) <= limits.PARAMETERS]
     return _penalty_strengths(experiment, over)
 
 
@@ -143,15 +143,15 @@ def _penalty_strengths(experiment: Experiment, over: str) -> Array:
         experiment, experiment.split, _swept_design(experiment, over)._replace(l2=0.0, l1=0.0)
     )
     start = experiment.with_settings(scaling="none").start
-    slopes = fit.all_rows.score_slopes(start)[:, : fit.size - fit.features.bias]
-    y, weight = fit.data.y, fit.all_rows.weight
+    slopes = fit.all_rows.score_slopes(start)[:, : fit.layout.features]
+    y, weight = fit.row_loss.target(fit.data.y), fit.all_rows.weight
     if fit.features.bias:
-        slopes, y = slopes - slopes.mean(axis=0), y - y.mean()
+        slopes, y = slopes - slopes.mean(axis=0), y - y.mean(axis=0)
     if over == "l2":
         top, span = L2_TOP * weight * (slopes**2).sum(axis=0).max(), L2_DECADES
     else:
         loss_slopes = y if fit.row_loss.has_link() else fit.row_loss.slope(0 * y, y)
-        top, span = L1_TOP * weight * np.abs(loss_slopes @ slopes).max(), L1_DECADES
+        top, span = L1_TOP * weight * np.abs(loss_slopes.T @ slopes).max(), L1_DECADES
     highest, current = np.ceil(2 * np.log10(top or 1)) / 2, getattr(experiment.settings, over)
     lowest = highest - span
     if current:
@@ -161,7 +161,8 @@ def _penalty_strengths(experiment: Experiment, over: str) -> Array:
 
 
 def _make_fit(experiment: Experiment, split: Split, design: Design) -> Fit:
-    return TypedFit(split, design, experiment.formula) if experiment.formula else Fit(split, design)
+    formula = experiment.formula
+    return TypedFit(split, design, formula) if formula else linear_fit(split, design)
 
 
 def _model_at(experiment: Experiment, design: Design, over: str, value: float) -> Model | None:

@@ -4,6 +4,7 @@ Overfitting and underfitting are found by solving rival models, with another deg
 penalty, and comparing their losses.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from gdviz.engine.data import products
 from gdviz.engine.data.dataset import Split, select_rows
 from gdviz.engine.objectives.fit import Design, Fit
 from gdviz.engine.objectives.model import Model
+from gdviz.engine.objectives.multi_output import linear_fit
 from gdviz.errors import InputError
 
 CLEAR_RATIO = 1.25  # a ratio of two losses that is taken to be more than chance
@@ -140,7 +142,7 @@ def richer_rival(model: Model) -> Rival | None:
 def _if_far_better(model: Model, degree: int) -> Rival | None:
     """Returns the unpenalised rival of this degree if it fits far better, and otherwise None."""
     fit, own = model.fit, own_losses(model)
-    size = products.count(fit.data.x.shape[1], degree) + fit.design.bias
+    size = replace(fit.layout, features=products.count(fit.data.x.shape[1], degree)).size
     may_overfit_unseen = not fit.held_out and fit.data.rows < ROWS_FOR_A_PARAMETER * size
     if size > limits.PARAMETERS // 2 or may_overfit_unseen:
         return None
@@ -157,7 +159,7 @@ def _rival(fit: Fit, degree: int) -> Rival | None:
     design = Design(degree, fit.design.bias, "whiten", fit.design.loss, fit.design.constants)
     training = select_rows(fit.data, slice(None, None, 1 + fit.data.rows // MOST_ROWS))
     try:
-        rival = Model(Fit(Split(training, fit.split.held_out, cache=fit.cache), design))
+        rival = Model(linear_fit(Split(training, fit.split.held_out, cache=fit.cache), design))
         losses = own_losses(rival)
     except InputError:
         return None

@@ -251,6 +251,9 @@ class RowLoss(ABC):
 
     The cost must be 0 for a perfect prediction and positive otherwise, as a deviance is. A subclass
     takes its constants as arguments.
+
+    A loss for more than two classes takes a score for each, of which only the differences count. z,
+    the slope and the prediction then have one more axis, last, and the curvature has two.
     """
 
     outputs: int = 1  # the scores that it takes for a row
@@ -276,12 +279,20 @@ class RowLoss(ABC):
         """The second derivative along z."""
 
     @abstractmethod
-    def best_constant(self, y: Array) -> float:
-        """The one score that costs least for all these targets."""
+    def best_constant(self, y: Array) -> Array | float:
+        """The z that costs least if all these rows get the same."""
 
     def prediction(self, z: Array) -> Array:
         """ŷ from the score: the inverse of the link. Without a link they are the same."""
         return z
+
+    def target(self, y: Array) -> Array:
+        """What a perfect prediction is. With one score for a row, it is y itself."""
+        return y
+
+    def for_classes(self, count: int) -> "RowLoss":
+        """The form of this loss for so many classes. Without one for more than two, it is itself."""
+        return self
 
     def is_right(self, z: Array, y: Array) -> Array:
         """For classes: which rows' scores pick their own class."""

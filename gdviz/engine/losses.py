@@ -131,3 +131,42 @@ class CrossEntropy(RowLoss):
 
     def is_right(self, z: Array, y: Array) -> Array:
         return (z >= 0) == (y == 1)
+
+    def for_classes(self, count: int) -> RowLoss:
+        return Softmax(count) if count > 2 else self
+
+
+@dataclass(frozen=True)
+class Softmax(RowLoss):
+    """Cross-entropy for y of 0, 1, 2 and so on, where z holds a score for each class."""
+
+    outputs: int
+    solver = Solver.NEWTON
+    slope_formula, slope_is_the_error = "e", True
+    prediction_formula = "softmax({})"
+    is_for_classes = has_bounded_slope = True
+
+    def prediction(self, z: Array) -> Array:
+        odds = np.exp(z - z.max(axis=-1, keepdims=True))  # shifted, so that it cannot overflow
+        return odds / odds.sum(axis=-1, keepdims=True)
+
+    def target(self, y: Array) -> Array:
+        return y[..., None] == np.arange(self.outputs)  # one-hot: true for the row's own class
+
+    def value(self, z: Array, y: Array, xp: Any) -> Array:
+        z = z - xp.amax(z, -1)[..., None]
+        own = (z * (y[..., None] == xp.arange(self.outputs))).sum(-1)
+        return xp.log(xp.exp(z).sum(-1)) - own
+
+    def slope(self, z: Array, y: Array) -> Array:
+        return self.prediction(z) - self.target(y)
+
+    def curvature(self, z: Array, y: Array) -> Array:
+        p = self.prediction(z)
+        return p[..., :, None] * (np.eye(self.outputs) - p[..., None, :])
+
+    def best_constant(self, y: Array) -> Array:
+        return np.log(self.target(y).mean(axis=0).clip(min=1e-300))
+
+    def is_right(self, z: Array, y: Array) -> Array:
+        return z.argmax(axis=-1) == y

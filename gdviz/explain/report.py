@@ -163,7 +163,7 @@ def _target_against_features(features: Sequence[str], target: str) -> str:
     return _("{target} against {features}").format(target=target, features=", ".join(features))
 
 
-def _class_labels(data: Dataset) -> tuple[str, str]:
+def _class_labels(data: Dataset) -> tuple[str, ...]:
     return data.y_labels or ("0", "1")
 
 

@@ -1,64 +1,123 @@
-"""The loop, the rules, the searches and the transforms take a loss with several scores for a row."""
-
-from itertools import repeat
+"""A linear model with a score for each class, against scikit-learn and PyTorch."""
 
 import numpy as np
 import pytest
-from scipy.special import logsumexp, softmax
+from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.preprocessing import PolynomialFeatures
 
-from gdviz.engine.declarations import RowLoss, Rule, Search
-from gdviz.engine.descent import descend, last
-from gdviz.engine.line_search import LINE_SEARCHES
-from gdviz.engine.objectives.rows import Penalty, Rows
-from gdviz.engine.optimizers import OPTIMIZERS
-from gdviz.engine.second_order import CURVATURE_RULES
-from gdviz.engine.transforms import Clipped, ForwardDifference
-
-CLASSES = 3
+from gdviz.engine.data.dataset import Dataset, Split, feature_names
+from gdviz.engine.objectives.fit import Design
+from gdviz.engine.objectives.model import linear_model
 
 
-class Softmax(RowLoss):
-    """y is a row of 0s with one 1."""
-
-    is_for_classes = True
-    curvature = best_constant = None
-
-    def value(self, z, y, xp):
-        return logsumexp(z, axis=-1) - (z * y).sum(axis=-1)
-
-    def slope(self, z, y):
-        return softmax(z, axis=-1) - y
-
-    def is_right(self, z, y):
-        return z.argmax(axis=-1) == y.argmax(axis=-1)
+def classes(count, rows=120, features=2, seed=0, noise=1.5):
+    random = np.random.RandomState(seed)
+    x = random.normal(size=(rows, features))
+    scores = x @ random.normal(size=(features, count)) + noise * random.gumbel(size=(rows, count))
+    return x, scores.argmax(axis=1)
 
 
-class SoftmaxRows(Rows):
-    def scores(self, theta):
-        return self.x @ theta.reshape(*theta.shape[:-1], CLASSES, -1).mT
-
-    def gradient(self, theta):
-        slopes = self.row_loss.slope(self.scores(theta), self.y)
-        return self.weight * (slopes.T @ self.x).ravel() + self.penalty.gradient(theta)
+def model_of(x, y, count=None, degree=1, bias=True, scaling="none", **penalty):
+    labels = tuple(map(str, range(count or y.max() + 1)))
+    data = Dataset(x.copy(), y.astype(float), feature_names(x.shape[1]), "y", y_labels=labels)
+    return linear_model(Split(data), Design(degree, bias, scaling, "cross-entropy", (), **penalty))
 
 
-@pytest.mark.parametrize(
-    "rule, transform",
-    [
-        (Rule(OPTIMIZERS["momentum"], (0.8,)), lambda loss: Clipped(loss, 0.1)),
-        (Rule(OPTIMIZERS["sgd"], ()), lambda loss: ForwardDifference(loss, 1e-7)),
-        (Rule(CURVATURE_RULES["bfgs"], (Search(LINE_SEARCHES["wolfe"], (0.1, 0.9)),)), lambda x: x),
-    ],
-)
-def test_softmax_regression_reaches_scikit_learns_fit(rule, transform):
-    random = np.random.RandomState(0)
-    x = random.normal(size=(90, 2))
-    y = (x @ random.normal(size=(2, CLASSES)) + random.normal(size=(90, CLASSES))).argmax(axis=1)
-    known = LogisticRegression(C=1 / 9, fit_intercept=False, tol=1e-10).fit(x, y)
-    penalty = Penalty(np.full(6, 0.1), np.zeros(6))
-    loss = SoftmaxRows(x, np.eye(CLASSES)[y], Softmax(), 1 / 90, penalty)
-    start = rule.optimizer.start(np.zeros(6))
-    theta = last(descend(rule, start, repeat(transform(loss), 300), repeat(1.0, 300)))[0]
-    assert theta == pytest.approx(known.coef_.ravel(), abs=1e-5)
-    assert loss.accuracy(theta) == known.score(x, y)
+def flat(known):
+    return np.append(known.coef_, known.intercept_ if known.fit_intercept else [])
+
+
+@pytest.mark.parametrize("count", [3, 4, 10])
+@pytest.mark.parametrize("bias", [True, False])
+def test_the_value_gradient_and_hessian_are_pytorchs(count, bias, torch):
+    x, y = classes(count, 40)
+    model, random = model_of(x, y, count, bias=bias, l2=0.3), np.random.RandomState(1)
+
+    def loss(theta):
+        weights, biases = theta[: 2 * count].reshape(count, 2), theta[2 * count :]
+        scores = torch.nn.functional.linear(torch.tensor(x), weights, biases if bias else None)
+        return (
+            torch.nn.functional.cross_entropy(scores, torch.tensor(y)) + 0.15 * (weights**2).sum()
+        )
+
+    points = random.normal(size=(3, model.size)) * [[1], [30], [1000]]
+    tensors = torch.tensor(points)
+    assert_allclose(model.value(points), [loss(each) for each in tensors], rtol=1e-12)
+    assert_allclose(model.in_torch(tensors, torch), model.value(points), rtol=1e-12)
+    assert_allclose(model.gradient(points), torch.vmap(torch.func.grad(loss))(tensors), atol=1e-11)
+    hessian = torch.autograd.functional.hessian(loss, tensors[0])
+    assert_allclose(model.hessian(points[0]), hessian, atol=1e-12)
+
+
+@pytest.mark.parametrize("count, rows", [(3, 120), (4, 120), (10, 600), (3, 45_000)])
+@pytest.mark.parametrize("bias", [True, False])
+@pytest.mark.parametrize("l2", [0, 0.05])
+def test_the_exact_fit_is_scikit_learns(count, rows, bias, l2):
+    x, y = classes(count, rows)
+    strength = 1 / (l2 * rows) if l2 else np.inf
+    known = LogisticRegression(C=strength, fit_intercept=bias, solver="newton-cg", tol=1e-12)
+    known.fit(x, y)
+    model = model_of(x, y, bias=bias, l2=l2)
+    assert_allclose(model.exact.params, flat(known), atol=1e-7)
+    assert_allclose(model.exact.predict(x[:9]), known.predict_proba(x[:9]), atol=1e-7)
+    lowest = log_loss(y, known.predict_proba(x)) + l2 / 2 * (known.coef_**2).sum()
+    assert model.exact.loss == pytest.approx(lowest, rel=1e-11)
+    assert model.exact.unique == bool(l2 and not bias)
+    curvatures = np.linalg.eigvalsh(model.hessian(flat(known)))[::-1]
+    assert_allclose(model.curvature.values, curvatures[curvatures > 1e-9], rtol=1e-6)
+
+
+@pytest.mark.parametrize("count, is_isolated", [(3, True), (4, False), (5, True)])
+def test_the_lasso_is_scikit_learns(count, is_isolated):
+    """With an even number of classes, a feature's weights can shift between their middle two."""
+    x, y = classes(count, 300, features=3)
+    known = LogisticRegression(C=1 / 1.5, l1_ratio=1, solver="saga", tol=1e-11, max_iter=10**5)
+    known.fit(x, y)
+    exact = model_of(x, y, l1=0.005).exact
+    lowest = log_loss(y, known.predict_proba(x)) + 0.005 * np.abs(known.coef_).sum()
+    assert exact.loss == pytest.approx(lowest, rel=1e-10)
+    assert exact.is_isolated == is_isolated
+    if is_isolated:
+        assert_allclose(exact.params, flat(known), atol=1e-6)
+        assert ((exact.params == 0) == (flat(known) == 0)).all()
+
+
+@pytest.mark.parametrize("scaling", ["none", "center", "standardize", "minmax", "whiten"])
+def test_scaling_and_units_change_no_prediction(scaling):
+    x, y = classes(3)
+    products = PolynomialFeatures(2, include_bias=False).fit_transform(x)
+    known = LogisticRegression(C=np.inf, solver="newton-cg", tol=1e-12).fit(products, y)
+    far = x * [20, 1e-3] + [2000, 0]
+    model = model_of(far, y, degree=2, scaling=scaling)
+    theta = model.optimum_near(np.zeros(model.size))
+    assert_allclose(model.fit.predict(theta, far), known.predict_proba(products), atol=1e-7)
+    assert model.coefficients_are_accurate
+
+
+def test_a_repeated_column_shares_its_weights():
+    x, y = classes(3)
+    once, twice = model_of(x, y), model_of(x[:, [0, 1, 1]], y)
+    assert twice.exact.loss == pytest.approx(once.exact.loss, rel=1e-12)
+    assert (len(once.exact.free), len(twice.exact.free)) == (3, 6)
+    moved = twice.exact.params + twice.exact.free
+    assert_allclose(twice.value(moved), once.exact.loss, rtol=1e-12)
+
+
+@pytest.mark.parametrize("rows", [60, 45_000])
+def test_there_is_no_optimum_if_any_class_can_be_separated(rows):
+    x, y = classes(3, rows, noise=0)
+    assert model_of(x, y).has_no_optimum
+    assert model_of(x, y, l2=1e-4).exact
+    x, y = classes(3, rows)
+    x[y == 0, 0] += 20
+    assert model_of(x, y).has_no_optimum
+    x[np.flatnonzero(y == 0)[:9], 0] -= 20
+    assert model_of(x, y).exact
+
+
+def test_a_class_with_no_rows_leaves_no_optimum_even_under_a_penalty():
+    x, y = classes(3)
+    assert model_of(x, y, count=4, l2=0.1).has_no_optimum
+    assert model_of(x, y, count=4, l2=0.1, bias=False).exact

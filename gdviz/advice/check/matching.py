@@ -149,6 +149,7 @@ def _gradient_rounding(replay: Replay, path: Array) -> Array:
     fit, rows = replay.experiment.fit, replay.experiment.batches.size
     sample = fit.on_rows(np.arange(0, fit.data.rows, 1 + fit.data.rows // SAMPLED_ROWS))
     slopes = np.sqrt(np.mean(np.nan_to_num(sample.score_slopes(path[0])) ** 2, axis=0))
+    slopes = fit.layout.per_parameter(slopes)
     terms = np.abs(path) @ slopes + np.sqrt(np.mean(sample.y**2))
     weight = fit.weight(rows) * rows * (rows if replay.loop.cause == "summed" else 1)
     return 2 * FLOAT32_EPS * weight * terms[:, None] * slopes

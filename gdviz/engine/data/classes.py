@@ -9,7 +9,7 @@ from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
 from gdviz.i18n import _
 
-Labels = tuple[str, str]  # the words for 0 and for 1
+Labels = tuple[str, ...]  # the word for each class, by its number
 
 # Cells that mean "no value".
 _MISSING = {"", "?", ".", "-", "na", "n/a", "#n/a", "<na>", "nan", "null"}

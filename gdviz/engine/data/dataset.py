@@ -45,7 +45,7 @@ class Dataset:
     y_name: str
     name: str = ""
     skipped: tuple[Skipped, ...] = ()
-    y_labels: classes.Labels | None = None  # the words for 0 and 1, where y was classes
+    y_labels: classes.Labels | None = None  # where y is classes, the words for 0, 1 and so on
 
     def __post_init__(self) -> None:
         check_size(*self.x.shape)
@@ -70,6 +70,11 @@ class Dataset:
         low, high = float(self.y.min()), float(self.y.max())
         between = self.y[(self.y > low) & (self.y < high)][:1].tolist()
         return tuple(dict.fromkeys([low, *between, high]))
+
+    @property
+    def class_count(self) -> int:
+        """The number of classes, where y is their numbers. Without labels they are 0 and 1."""
+        return len(self.y_labels) if self.y_labels else 2
 
     @cached
     def extent(self) -> Array:

@@ -47,6 +47,8 @@ def float_gradient_of(experiment: Experiment, objective: Objective) -> floats.Fl
         found = floats.function_gradient(experiment.formula)
     elif objective.quadratic:
         found = floats.quadratic_gradient(size)
+    elif fit.layout.outputs > 1:
+        return None
     elif count <= (MOST_TYPED_ROWS if fit.formula else MOST_LINEAR_TERMS // (size + 3)):
         found = floats.rows_gradient(fit, experiment.batches)
     else:

@@ -1,7 +1,5 @@
 """Finds the largest rate at which a linear rule, such as plain descent or momentum, is stable."""
 
-from functools import partial
-
 import numpy as np
 
 from gdviz.engine.caching import session_cached
@@ -90,24 +88,14 @@ def _batch_limit(objective: Model, batches: Batches, rule: Rule, full: float, st
     bring the limit far below `full`, which is that of full batches, and flat ones a little above.
     """
     rates = full * np.geomspace(1e-3, 3, 200)
-    tables, weights = objective.fit.gather(batches, 0, steps)
     optimum = objective.reference_near(np.zeros(objective.size))
-    curvatures = objective.fit.row_loss.curvature(tables[..., :-1] @ optimum, tables[..., -1])
-    rows = tables[..., :-1] * np.sqrt(weights[:, None] * curvatures)[..., None]
-    penalty = objective.fit.batch_penalty(batches.size)
-    ridge = penalty.l2[:, None] if penalty else 0
     state = rule.optimizer.start(np.tile(objective.curvature.directions[:1].T, len(rates)))
     log_size = np.zeros(len(rates))
     with np.errstate(all="ignore"):
-        for step, x in enumerate(rows, 1):
-            state = rule(state, GradientOnly(partial(_hessian_product, x, ridge)), rates, step)
+        for step, product in enumerate(objective.fit.hessian_products(optimum, batches, steps), 1):
+            state = rule(state, GradientOnly(product), rates, step)
             if step % RESCALING_INTERVAL == 0:
                 size = np.abs(state[0]).max(axis=0) + 1e-300
                 state, log_size = tuple(part / size for part in state), log_size + np.log(size)
     stable = np.logical_and.accumulate(log_size < np.log(UNSTABLE_GROWTH))
     return significant(rates[max(stable.sum() - 1, 0)] * GRID_CORRECTION, 2)
-
-
-def _hessian_product(x: Array, ridge: Array | float, errors: Array) -> Array:
-    """Multiply the errors by a batch's Hessian, xᵀx + ridge, which gives their gradient."""
-    return x.T @ (x @ errors) + ridge * errors

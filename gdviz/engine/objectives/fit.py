@@ -1,6 +1,7 @@
 """A model on a data set's rows: its predictions, and its loss on all the rows or on batches."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from gdviz.engine.caching import cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.dataset import Dataset, Split
 from gdviz.engine.data.features import column_statistics, make_features, qr_r_factor
+from gdviz.engine.declarations import RowLoss
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.layout import Layout
 from gdviz.engine.losses import LOSSES
@@ -36,6 +38,10 @@ class Design(NamedTuple):
     l2: float = 0.0
     l1: float = 0.0
 
+    def row_loss(self, classes: int) -> RowLoss:
+        """The row loss with its constants, in the form that suits so many classes."""
+        return LOSSES[self.loss].row_loss(*self.constants).for_classes(classes)
+
 
 class Fit:
     """A linear model on its training rows, which are `data`.
@@ -52,7 +58,7 @@ class Fit:
         self.cache = split.cache
         self.features = make_features(self.data.x, design.degree, design.bias, design.scaling)
         self.choice = LOSSES[design.loss]
-        self.row_loss = self.choice.row_loss(*design.constants)
+        self.row_loss = design.row_loss(self.data.class_count)
 
     @cached
     def layout(self) -> Layout:
@@ -83,10 +89,14 @@ class Fit:
 
         θ may hold many points.
         """
-        return self._loss(self.features.of(x), x[:, 0], 1.0, None).scores(theta)
+        return self.scores_on(self.features.of(x), theta)
+
+    def scores_on(self, design: Array, theta: Array) -> Array:
+        """The model's output before the link, for rows of a design matrix."""
+        return self._loss(design, design[:, 0], 1.0, None).scores(theta)
 
     def predict(self, theta: Array, x: Array) -> Array:
-        """The prediction ŷ for rows of x. For classes it is the probability of 1."""
+        """The prediction ŷ for rows of x: for two classes the probability of 1, for more of each."""
         return self.row_loss.prediction(self.scores(theta, x))
 
     def is_right(self, theta: Array, data: Dataset) -> Array:
@@ -210,8 +220,31 @@ class Fit:
 
     @cached
     def mean_squared_error(self) -> Quadratic:
-        """The mean of (score − y)² as a quadratic in θ, whatever the loss is."""
+        """The mean of (score − y)² as a quadratic in one output's θ, whatever the loss is."""
         return Quadratic.of_table(self._r_factor, 2 / max(self.data.rows, 1))
+
+    @property
+    def design_root(self) -> Array:
+        """A short matrix R, for which ‖R·d‖² is the mean squared change of scores in a step d."""
+        return self.mean_squared_error.x
+
+    def with_shifts(self, free: Array) -> Array:
+        """The directions that change no prediction, given those that change no single score.
+
+        Both are orthonormal rows. They differ only where a row has several scores.
+        """
+        return free
+
+    def hessian_products(
+        self, theta: Array, batches: Batches, steps: int
+    ) -> Iterator[Callable[[Array], Array]]:
+        """For each of the first batches, a function that multiplies by its Hessian at theta."""
+        tables, weights = self.gather(batches, 0, steps)
+        curvatures = self.row_loss.curvature(tables[..., :-1] @ theta, tables[..., -1])
+        roots = tables[..., :-1] * np.sqrt(weights[:, None] * curvatures)[..., None]
+        penalty = self.batch_penalty(batches.size)
+        ridge = penalty.l2[:, None] if penalty else 0
+        return (partial(_hessian_product, x, ridge) for x in roots)
 
     def averaged_hessian(self, theta: Array) -> Array:
         """The Hessian on all the rows, if each of them curved as much as they do on average.
@@ -282,7 +315,8 @@ class Fit:
         if self.row_loss.is_quadratic():  # the variance cannot overflow, as a sum of squares can
             return self.loss_of_error(np.sqrt(self.y_variance))
         y = self.data.y
-        each = self.row_loss.value(np.full_like(y, self.row_loss.best_constant(y)), y, np).mean()
+        constant = self.row_loss.best_constant(y)
+        each = self.row_loss.value(np.full((len(y), *np.shape(constant)), constant), y, np).mean()
         return float(self.weight(self.data.rows) * self.data.rows * each)
 
     @property
@@ -293,7 +327,14 @@ class Fit:
     @cached
     def spreads(self) -> Array:
         """The standard deviation of each weight's feature."""
-        if not self.features.bias:
-            return column_statistics(self.features.of_rows(slice(None)))[3]
-        columns, ones = self.mean_squared_error.x[:, :-1], self.mean_squared_error.x[:, -1]
-        return np.hypot.reduce(columns - np.outer(ones, ones @ columns), axis=0)
+        if self.features.bias:
+            columns, ones = self.mean_squared_error.x[:, :-1], self.mean_squared_error.x[:, -1]
+            spreads = np.hypot.reduce(columns - np.outer(ones, ones @ columns), axis=0)
+        else:
+            spreads = column_statistics(self.features.of_rows(slice(None)))[3]
+        return np.tile(spreads, self.layout.outputs)
+
+
+def _hessian_product(x: Array, ridge: Array | float, errors: Array) -> Array:
+    """Multiply the errors by a batch's Hessian, xᵀx + ridge, which gives their gradient."""
+    return x.T @ (x @ errors) + ridge * errors

@@ -13,14 +13,14 @@ import numpy as np
 from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.data.batches import Batches
 from gdviz.engine.data.dataset import Split
-from gdviz.engine.data.features import Whitened, column_sizes, qr_r_factor
-from gdviz.engine.data.products import products
+from gdviz.engine.data.features import Features, Whitened, column_sizes, qr_r_factor
 from gdviz.engine.declarations import Solver
 from gdviz.engine.descent import Loss
 from gdviz.engine.numerics import Array, read_only
 from gdviz.engine.objectives import normal_equation
 from gdviz.engine.objectives.curvature import Curvature
 from gdviz.engine.objectives.fit import Design, Fit
+from gdviz.engine.objectives.multi_output import linear_fit
 from gdviz.engine.objectives.normal_equation import Exact
 from gdviz.engine.objectives.rows import Penalty, Quadratic
 
@@ -57,6 +57,9 @@ def linear_optimum(fit: Fit) -> Optimum:
     if fit.penalty and fit.data.rows:
         return _penalised_optimum(fit)
     kind: Kind = "known"
+    if fit.layout.outputs > 1 and not fit.data.rows:  # then every fit is as good
+        zeros, every = np.zeros(fit.size), np.eye(fit.size)
+        return Optimum(_as_exact(fit, zeros, every, True), zeros, every)
     if fit.has_squares or not fit.data.rows:
         exact = normal_equation.solve(fit.data, fit.design.degree, fit.design.bias)
         exact = replace(exact, loss=exact.loss * fit.loss_of_error(1))
@@ -66,7 +69,7 @@ def linear_optimum(fit: Fit) -> Optimum:
     if isinstance(fit.features, Whitened) and whitened is not None:
         # The data's own units may have lost digits, so the whitened point is kept.
         is_idle = ~fit.mean_squared_error.x.any(axis=0)
-        return Optimum(exact, whitened, np.eye(fit.size)[is_idle], kind)
+        return Optimum(exact, whitened, fit.with_shifts(np.eye(fit.layout.columns)[is_idle]), kind)
     free = np.linalg.qr(fit.from_data_units(exact.free).T)[0].T
     return Optimum(exact, fit.from_data_units(exact.params), free, kind)
 
@@ -89,28 +92,36 @@ def _whitened_optimum(split: Split, whitened: Design) -> tuple[Exact, Array, Kin
     With no penalty the scaling does not change the fit, so the solver gets the best-conditioned
     one.
     """
-    fit = Fit(split, whitened)
-    theta, is_isolated, kind = _solve_with_scipy(fit, _least_squares(fit))
-    free = normal_equation.solve(fit.data, whitened.degree, whitened.bias).free
-    return _as_exact(fit, theta, free, is_isolated), theta, kind
+    fit = linear_fit(split, whitened)
+    start = np.zeros(fit.size) if fit.row_loss.has_link() else _least_squares(fit)
+    theta, is_isolated, kind = _solve_with_scipy(fit, start)
+    return _as_exact(fit, theta, _free_directions(fit), is_isolated), theta, kind
+
+
+def _free_directions(fit: Fit) -> Array:
+    """Orthonormal rows, in the data's own units: the directions that change no prediction."""
+    return fit.with_shifts(normal_equation.solve(fit.data, fit.design.degree, fit.design.bias).free)
 
 
 def _penalised_optimum(fit: Fit) -> Optimum:
     """Find the optimum under a penalty. Ridge regression gives it, or else the solver's start."""
-    assert fit.penalty
-    squares = replace(fit.squared_rows, penalty=Penalty(fit.penalty.l2, 0 * fit.penalty.l1))
-    ridge = Quadratic.of_rows(squares)
-    sizes = column_sizes(ridge.x)
-    theta = np.linalg.lstsq(ridge.x / sizes, ridge.y)[0] / sizes
+    theta = np.zeros(fit.size) if fit.row_loss.has_link() else _ridge_regression(fit)
     is_isolated = True
     kind: Kind = "known"
     if fit.design.l1 or not fit.has_squares:
         theta, is_isolated, kind = _solve_with_scipy(fit, theta)
     is_isolated = is_isolated and not _can_share_weights(fit, theta)
-    no_directions = np.zeros((0, fit.size))
-    return Optimum(
-        _as_exact(fit, theta, no_directions, bool(is_isolated)), theta, no_directions, kind
-    )
+    free = fit.summarised.free_shifts  # only of the biases, so the same in any units
+    return Optimum(_as_exact(fit, theta, free, bool(is_isolated)), theta, free, kind)
+
+
+def _ridge_regression(fit: Fit) -> Array:
+    """The least-squares parameters under the fit's L2 penalty alone."""
+    assert fit.penalty
+    squares = replace(fit.squared_rows, penalty=Penalty(fit.penalty.l2, 0 * fit.penalty.l1))
+    ridge = Quadratic.of_rows(squares)
+    sizes = column_sizes(ridge.x)
+    return np.linalg.lstsq(ridge.x / sizes, ridge.y)[0] / sizes
 
 
 def _can_share_weights(fit: Fit, theta: Array) -> bool:
@@ -119,29 +130,29 @@ def _can_share_weights(fit: Fit, theta: Array) -> bool:
     Weight can then move between them, so the optimum is not unique.
     """
     assert fit.penalty
-    design = fit.design
-    if design.l2 or not len(normal_equation.solve(fit.data, design.degree, design.bias).free):
+    if fit.design.l2 or not len(_free_directions(fit)):
         return False
     is_at_threshold = np.abs(fit.summarised.gradient(theta)) >= (1 - L1_TIE) * fit.penalty.l1
-    used = fit.squared_rows.x[:, (theta != 0) | is_at_threshold]
+    used = fit.design_root[:, (theta != 0) | is_at_threshold]
     sizes = np.hypot.reduce(used, axis=0)
     if not used.size:
         return False
-    return bool(np.linalg.matrix_rank(used / (sizes + 1e-300), rtol=COLLINEAR) < len(sizes))
+    rank = np.linalg.matrix_rank(used / (sizes + 1e-300), rtol=COLLINEAR)
+    return bool(rank + len(fit.summarised.free_shifts) < len(sizes))
 
 
-def _solve_with_scipy(fit: Fit, least_squares: Array) -> tuple[Array, bool, Kind]:
+def _solve_with_scipy(fit: Fit, start: Array) -> tuple[Array, bool, Kind]:
     """Solve with SciPy, and return the point, whether it is isolated, and its Kind.
 
     Where the loss falls for ever, the point is the optimum under a small L2 penalty.
     """
     from gdviz.engine.objectives import solvers
 
-    start = np.zeros(fit.size) if fit.row_loss.has_link() else least_squares
     if found := solvers.solve(fit.summarised, start):
         kind: Kind = "unknown" if fit.row_loss.solver is Solver.NONE else "known"
         return found.theta, found.is_isolated, kind
-    ridge = RIDGE_FOR_A_REFERENCE * np.sum(fit.mean_squared_error.x**2, axis=0)
+    mean_squares = fit.layout.per_parameter(np.sum(fit.mean_squared_error.x**2, axis=0))
+    ridge = RIDGE_FOR_A_REFERENCE * mean_squares
     regularised = solvers.solve(
         replace(fit.all_rows, penalty=Penalty(ridge + 1e-300, 0 * ridge)), start
     )
@@ -279,6 +290,8 @@ class Model:
         if self.quadratic:
             return Curvature.of_squares(self.quadratic.x, rank)
         rows, theta = self.fit.summarised, self._optimum.theta
+        if self.fit.layout.outputs > 1:
+            return Curvature.of_squares(rows.local_squares(theta)[0] / np.sqrt(2), rank)
         scores = rows.scores(theta)
         curvatures = np.maximum(rows.row_loss.curvature(scores, rows.y), 0)
         if rows.row_loss.has_kink():  # seen from afar, its many kinks blur into a bowl
@@ -309,7 +322,7 @@ class Model:
 
     @cached
     def without_penalty(self) -> "Model":
-        return Model(Fit(self.fit.split, self.fit.design._replace(l2=0.0, l1=0.0)))
+        return Model(linear_fit(self.fit.split, self.fit.design._replace(l2=0.0, l1=0.0)))
 
     def r_squared(self, theta: Array, loss: float) -> float | None:
         """R² at theta, where the objective's value is `loss`. It is None for a constant y."""
@@ -328,9 +341,8 @@ class Model:
         if not len(x):
             return True
         with np.errstate(all="ignore"):
-            scores = products(x, fit.features.degree) @ exact.params[: fit.features.weights]
-            if fit.features.bias:
-                scores += exact.params[-1]
+            unscaled = Features(x, fit.features.degree, fit.features.bias, "none")
+            scores = fit.scores_on(unscaled.of(x), exact.params)
             error = np.sqrt(np.mean((fit.row_loss.prediction(scores) - exact.predict(x)) ** 2))
             if fit.row_loss.has_link():
                 return bool(error < LINKED_ERROR_SHARE * max(np.sqrt(fit.y_variance), 1))
@@ -343,4 +355,4 @@ class Model:
 @session_cached(3)
 def linear_model(split: Split, design: Design) -> Model:
     """The linear model for these rows and settings. It is cached, so it is solved only once."""
-    return Model(Fit(split, design))
+    return Model(linear_fit(split, design))

@@ -55,8 +55,29 @@ class Rows:
     def l1(self) -> Array | float:
         return self.penalty.l1 if self.penalty else 0.0
 
+    @property
+    def size(self) -> int:
+        """The number of parameters of a linear model."""
+        return self.x.shape[1]
+
+    @property
+    def free_shifts(self) -> Array:
+        """Orthonormal rows: the directions that change neither the loss of any data nor the penalty.
+
+        Only a model with several scores for a row has any (see multi_output.py).
+        """
+        return np.zeros((0, self.size))
+
+    def with_features(self, x: Array) -> "Rows":
+        """The loss of a linear model of the same rows on other features, without the penalty."""
+        return Rows(x, self.y, self.row_loss, self.weight)
+
     def scores(self, theta: Array) -> Array:
         return theta @ self.x.T
+
+    def margins(self, theta: Array) -> Array:
+        """For classes: how far each row's own class leads each rival, as (..., rows, rivals)."""
+        return ((2 * self.y - 1) * self.scores(theta))[..., None]
 
     def accuracy(self, theta: Array) -> float | None:
         """The share of the rows that are classified correctly, or None without classes or rows."""
@@ -65,11 +86,11 @@ class Rows:
         return float(self.row_loss.is_right(self.scores(theta), self.y).mean())
 
     def score_slopes(self, theta: Array) -> Array:
-        """The Jacobian of the scores, with a row for each score and a column for each parameter."""
+        """For each row, the slope of a score along each of the parameters of its own output."""
         return self.x
 
     def value(self, theta: Array) -> Array:
-        points = max(SCORES_AT_A_TIME // max(len(self.y), 1), 1)
+        points = max(SCORES_AT_A_TIME // max(len(self.y) * self.row_loss.outputs, 1), 1)
         if theta.size > points * theta.shape[-1]:
             return self._value_in_blocks(theta, points)
         value = self.weight * self.row_loss.value(self.scores(theta), self.y, np).sum(axis=-1)

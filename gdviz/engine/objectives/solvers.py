@@ -57,6 +57,9 @@ def solve_by_reweighting(loss: Rows, theta: Array) -> Array:
         columns, errors = loss.local_squares(theta)
         if not (np.isfinite(columns).all() and np.isfinite(errors).all()):
             break
+        # Rounding could send a step any distance along a free shift, so a row holds each still.
+        held = loss.free_shifts * (np.abs(loss.free_shifts) @ column_sizes(columns))[:, None]
+        columns, errors = np.vstack([columns, held]), np.append(errors, np.zeros(len(held)))
         sizes = column_sizes(columns)
         target = _lasso(columns / sizes, errors, theta * sizes, l1 / sizes) / sizes
         for share in 0.5 ** np.arange(MOST_HALVINGS):
@@ -144,15 +147,14 @@ def solve(loss: Rows, start: Array) -> Solution | None:
             )
         theta = rough.theta if rough else start
         # The trust region is sized in the units of y, which through a link such as log say
-        # nothing of the scores. Reweighting needs no such size.
+        # nothing of the scores, and it takes one score for a row. Reweighting needs neither.
         has_open_link = loss.row_loss.has_link() and not loss.row_loss.is_for_classes
-        if not (rough or np.any(loss.l1) or has_open_link):
+        must_reweight = rough or has_open_link or loss.row_loss.outputs > 1
+        if not (must_reweight or np.any(loss.l1)):
             theta = _solve_smooth(loss, theta)
-        if rough or has_open_link or loss.penalty:  # under a penalty the columns are not whitened
+        if must_reweight or loss.penalty:  # under a penalty the columns are not whitened
             theta = solve_by_reweighting(loss, theta)
-        is_sure = (
-            loss.row_loss.is_for_classes and np.abs(loss.scores(theta)).max() > CONFIDENT_SCORE
-        )
+        is_sure = loss.row_loss.is_for_classes and loss.margins(theta).max() > CONFIDENT_SCORE
         return None if is_sure and _is_separable(loss, theta) else Solution(theta)
 
 
@@ -327,21 +329,25 @@ def _is_separable(loss: Rows, theta: Array) -> bool:
 
     They are if some direction that no penalty resists widens a row's margin and narrows none.
     """
-    free = (loss.penalty.l2 + loss.penalty.l1 == 0) if loss.penalty else np.full(len(theta), True)
-    if not free.any():
-        return False
-    unpenalised = Rows(loss.x[:, free], loss.y, loss.row_loss, loss.weight)
-    sides = 2 * loss.y - 1
-    gains = sides[:, None] * (unpenalised.x @ _whitening_axes(unpenalised))
-    hardest = np.argsort(sides * loss.scores(theta))[: MOST_LP_ROWS // 5]
+    x = loss.x
+    if loss.penalty:
+        if (loss.penalty.l2 + loss.penalty.l1).all():
+            return False
+        x = x[:, -1:]  # the bias, which alone has no penalty
+    whitened = loss.with_features(x @ _whitening_axes(loss.with_features(x)))
+    directions = np.eye(whitened.size)
+    # At zero every margin pulls alike on the loss, so the gradient there points along their sum.
+    total_gains = -whitened.gradient(np.zeros(whitened.size)) / whitened.weight
+    narrowest = loss.margins(theta).min(axis=-1)
+    hardest = np.argsort(narrowest)[: MOST_LP_ROWS // 5 // loss.row_loss.outputs]
     for _round in range(20):  # rows join the program only when they prove to matter
         checkpoint()
-        best = optimize.linprog(
-            -gains.sum(axis=0), -gains[hardest], np.zeros(len(hardest)), bounds=(-1, 1)
-        )
+        some = replace(whitened, x=whitened.x[hardest], y=loss.y[hardest])
+        gains = some.margins(directions).reshape(whitened.size, -1).T
+        best = optimize.linprog(-total_gains, -gains, np.zeros(len(gains)), bounds=(-1, 1))
         if best.x is None or -best.fun < LEAST_TOTAL_MARGIN:
             return False
-        margins = gains @ best.x
+        margins = whitened.margins(best.x).min(axis=-1)
         if margins.min() > -MARGIN_ROUNDING:
             return True
         hardest = np.union1d(hardest, np.argsort(margins)[:200])
