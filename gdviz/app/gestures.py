@@ -8,7 +8,7 @@ from PySide6.QtGui import QGuiApplication
 
 from gdviz.app.controller import Controller
 from gdviz.app.playback import Playback
-from gdviz.engine.data.dataset import Dataset, as_zero_and_one
+from gdviz.engine.data.dataset import Dataset, as_class_numbers
 from gdviz.engine.experiment import named_start
 from gdviz.engine.numerics import Array, significant
 from gdviz.i18n import N_
@@ -241,7 +241,7 @@ class EditPoints(OnChart):
     def _data(self) -> Dataset:
         """All the rows, held out or not. Classes are given as 0 and 1."""
         experiment = self.controller.study.current
-        return as_zero_and_one(experiment.data) if experiment.has_classes else experiment.data
+        return as_class_numbers(experiment.data) if experiment.has_classes else experiment.data
 
     def cursor(self, at: Point) -> Cursor:
         return super().cursor(at) if self._nearest(at) is None else Cursor.SizeAllCursor

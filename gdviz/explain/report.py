@@ -9,7 +9,7 @@ import numpy as np
 
 from gdviz.engine.caching import session_cached
 from gdviz.engine.data.built_in import GENERATED
-from gdviz.engine.data.dataset import Dataset, as_zero_and_one, looks_like_classes
+from gdviz.engine.data.dataset import Dataset, as_class_numbers, looks_like_classes
 from gdviz.engine.data.products import products
 from gdviz.engine.experiment.configure import without_none
 from gdviz.engine.experiment.experiment import Experiment
@@ -155,7 +155,7 @@ def data_note(data: Dataset) -> str:
     x = [wording.one_line(name) for name in data.x_names]
     notes = [_target_against_features(x, wording.one_line(data.y_name))]
     if looks_like_classes(data):
-        notes.append(_classes_text(*map(wording.one_line, _class_labels(as_zero_and_one(data)))))
+        notes.append(_classes_text(*map(wording.one_line, _class_labels(as_class_numbers(data)))))
     return " · ".join([*notes, rows_note(data)])
 
 

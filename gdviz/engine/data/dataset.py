@@ -142,7 +142,7 @@ def split(cache: Cache, data: Dataset, as_classes: bool, count: int, seed: int |
     With `as_classes`, y is first converted to 0 and 1.
     """
     if as_classes:
-        data = as_zero_and_one(data)
+        data = as_class_numbers(data)
     if not count:
         return Split(data, cache=cache)
     order = np.arange(data.rows)
@@ -167,7 +167,7 @@ def looks_like_classes(data: Dataset) -> bool:
     return len(values) == 2 and all((data.y == value).sum() > 1 for value in values)
 
 
-def as_zero_and_one(data: Dataset) -> Dataset:
+def as_class_numbers(data: Dataset) -> Dataset:
     """Convert a y of two values to 0 and 1, where the larger value becomes 1.
 
     The original values become the class labels. With any other number of values, a positive y
