@@ -144,8 +144,7 @@ def _wrong_step_text(found: Finding) -> str:
     assert step
     misses = np.nan_to_num(np.abs(step.theirs - step.right), nan=np.inf)
     worst = np.argsort(-misses, kind="stable")[:MOST_SHOWN]
-    order = np.roll(np.arange(len(misses)), 1 if found.reading.bias_first else 0)
-    shown = [index for index in order if index in worst]
+    shown = [index for index in found.reading.order if index in worst]
     digits = wording.digits_to_distinguish(step.theirs[worst[0]], step.right[worst[0]], least=4)
 
     def values(point: Array) -> str:
@@ -184,12 +183,15 @@ def _how_it_was_read(found: Finding) -> str:
     else:
         rate = _("The steps show a learning rate of {lr}.")
     parts.append(rate.format(lr=number(lr, 6), half=number(lr / 2, 6)))
-    if reading.bias_first:
+    if reading.is_reordered and reading.experiment.layout.outputs > 1:
+        names = wording.listed([_symbols(found)[index] for index in reading.order])
+        parts.append(_("Your columns are {names}.").format(names=names))
+    elif reading.is_reordered:
         parts.append(_("The bias is your first column."))
     if reading.by_epoch:
         parts.append(_("Your rows count epochs."))
     if reading.start == "missing":
-        start = wording.point(np.roll(reading.path[0], 1 if reading.bias_first else 0), 4)
+        start = wording.point(reading.path[0, reading.order], 4)
         parts.append(_("Your history lacks its start, taken to be {start}.").format(start=start))
     if len(history.usable) < len(history.rows):
         end = _("Row {row:,} overflows or is not a number, so the check ends there.")

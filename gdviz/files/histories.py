@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gdviz.advice.check.finding import CheckRequest
-from gdviz.advice.check.history import History
+from gdviz.advice.check.history import History, column_orders
 from gdviz.engine import limits
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
@@ -188,8 +188,8 @@ def _ends_with_the_loss(values: Array, experiment: Experiment) -> bool:
     """
     params, last = values[:_LOSS_ROWS, :-1], values[1:_LOSS_ROWS, -1]
     with np.errstate(all="ignore"):
-        for points in (params, np.roll(params, -1, axis=1)):
-            loss = experiment.objective.value(points)
+        for order in column_orders(experiment.layout):
+            loss = experiment.objective.value(params[:, np.argsort(order)])
             for own in (loss[1:], loss[:-1]):
                 multiples = (factor * own for factor in (0.5, 1, 2))
                 if any(np.allclose(last, each, _LOSS_RTOL, _LOSS_ATOL) for each in multiples):

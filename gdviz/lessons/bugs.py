@@ -29,7 +29,8 @@ def can_have_bug(experiment: Experiment) -> bool:
 def history_with(bug: str, experiment: Experiment) -> History:
     """Run the experiment with this bug, and return the parameters at every step."""
     start = experiment.start
-    loop = next(each for each in mistakes(start[None], has_many_rows=True) if each.cause == bug)
+    loops = mistakes(start[None], experiment.layout.outputs, has_many_rows=True)
+    loop = next(each for each in loops if each.cause == bug)
     state = experiment.optimizer.start(start)
     if loop.extra_state:
         state = (*state, loop.extra_state(start))

@@ -130,7 +130,7 @@ def _nearness(found: Finding) -> tuple[int, bool, float]:
     """
     step = found.difference
     assert step
-    is_usual = not (found.reading.bias_first or found.reading.is_shuffled)
+    is_usual = not (found.reading.is_reordered or found.reading.is_shuffled)
     return step.row, is_usual or step.size < CLOSE_STEP * step.length, -step.size
 
 
@@ -153,7 +153,9 @@ def _explanations(request: CheckRequest, possible_readings: list[Reading]) -> It
     suspects = [
         (loop, reading)
         for reading in possible_readings
-        for loop in mistakes(reading.path, has_many_rows=experiment.batches.size > 1)
+        for loop in mistakes(
+            reading.path, experiment.layout.outputs, has_many_rows=experiment.batches.size > 1
+        )
         if tracing.is_elementwise(experiment.rule)
     ]
     wasted = 0
@@ -209,7 +211,7 @@ def _with_end_checked(found: Finding) -> Finding:
     history, reading = found.request.history, found.reading
     if len(history.usable) == len(history.rows):
         return found
-    theirs = np.roll(history.rows[len(history.usable)], -1 if reading.bias_first else 0)
+    theirs = history.rows[len(history.usable), np.argsort(reading.order)]
     difference = _difference_at(reading, found.lr, len(reading.path), theirs)
     if not np.abs([difference.before, difference.right]).max() < BLOWN_UP:
         return found

@@ -8,6 +8,7 @@ import numpy as np
 
 from gdviz.engine.caching import cached
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.layout import Layout
 from gdviz.engine.numerics import Array
 
 FLOAT32_EPS = float(np.finfo(np.float32).eps)
@@ -59,9 +60,14 @@ class Reading:
     path: Array  # in the optimiser's coordinates, with the bias last
     rounding: Array  # how far each number of the path may be off
     stride: int  # updates from one row to the next
+    order: Array  # the index of the parameter in each of the history's columns
     by_epoch: bool = False
-    bias_first: bool = False
     start: Literal["recorded", "repeated", "missing"] = "recorded"
+
+    @property
+    def is_reordered(self) -> bool:
+        """Whether the history's columns are in another order than gdviz's parameters."""
+        return bool((np.diff(self.order) < 0).any())
 
     @property
     def is_shuffled(self) -> bool:
@@ -73,8 +79,8 @@ def readings(history: History, experiment: Experiment, losses: list[str]) -> lis
     found = []
     for each in _experiment_variants(experiment, losses):
         per_epoch = each.batches.per_epoch
-        for path, rounding, bias_first in _layouts(history, each):
-            by_step = Reading(each, path, rounding, history.every, bias_first=bias_first)
+        for path, rounding, order in _paths(history, each):
+            by_step = Reading(each, path, rounding, history.every, order)
             found.append(by_step)
             if per_epoch > 1:
                 found.append(replace(by_step, stride=history.every * per_epoch, by_epoch=True))
@@ -84,7 +90,7 @@ def readings(history: History, experiment: Experiment, losses: list[str]) -> lis
 def possible_losses(experiment: Experiment, knows_rate: bool) -> list[str]:
     """Returns the losses to try for a loop whose loss was not given."""
     losses = [experiment.settings.loss]
-    if experiment.has_rows:
+    if experiment.has_rows and experiment.layout.outputs == 1:
         losses.append("half-mse")
         if knows_rate or not rate_absorbs_loss_scale(experiment):
             losses.append("mse")
@@ -110,15 +116,27 @@ def _experiment_variants(experiment: Experiment, losses: list[str]) -> Iterator[
             yield each
 
 
-def _layouts(history: History, experiment: Experiment) -> Iterator[tuple[Array, Array, bool]]:
-    """Yields each way to read the columns, as (path, rounding, whether the bias came first)."""
-    rows, rounding, s = history.usable, history.rounding, experiment.settings
-    yield rows, rounding, False
-    if s.applies("bias") and s.bias:
-        yield np.roll(rows, -1, axis=1), np.roll(rounding, -1, axis=1), True
-    if s.scaling != "none":  # gdviz's own CSV is in the data's units
+def column_orders(layout: Layout) -> list[Array]:
+    """The orders in which a loop may record its parameters, as their indices. gdviz's is first.
+
+    The biases come last or first. With several outputs, the parameters may also be one matrix,
+    recorded by rows or by columns.
+    """
+    usual, biases = np.arange(layout.size), layout.size - layout.weights
+    orders = [usual, np.roll(usual, biases)]
+    for matrix in (layout.places, np.roll(layout.places, layout.bias, axis=1)):
+        orders += [matrix.ravel(), matrix.T.ravel()]
+    return [np.array(order) for order in dict.fromkeys(map(tuple, orders))]
+
+
+def _paths(history: History, experiment: Experiment) -> Iterator[tuple[Array, Array, Array]]:
+    """Yields each way to read the columns, as (path, rounding, their order)."""
+    rows, rounding = history.usable, history.rounding
+    for order in column_orders(experiment.layout):
+        yield rows[:, np.argsort(order)], rounding[:, np.argsort(order)], order
+    if experiment.settings.scaling != "none":  # gdviz's own CSV is in the data's units
         mixture = experiment.fit.from_data_units(np.eye(experiment.size))
-        yield rows @ mixture, rounding @ np.abs(mixture), False
+        yield rows @ mixture, rounding @ np.abs(mixture), np.arange(experiment.size)
 
 
 def with_other_starts(reading: Reading, lr: float | None) -> Iterator[Reading]:

@@ -72,7 +72,7 @@ class Loop:
 RIGHT = Loop()
 
 
-def mistakes(path: Array, has_many_rows: bool) -> Iterator[Loop]:
+def mistakes(path: Array, outputs: int, has_many_rows: bool) -> Iterator[Loop]:
     """Yields the mistaken loops that might have made this path, in the order to blame them.
 
     A sum or a broadcast does harm only where a batch has many rows.
@@ -80,7 +80,7 @@ def mistakes(path: Array, has_many_rows: bool) -> Iterator[Loop]:
     yield Loop("sign", uphill)
     if has_many_rows:
         yield Loop("summed", batch=summed)
-    for groups in _update_orders(path.shape[1]):
+    for groups in _update_orders(path.shape[1], outputs):
         yield Loop("sequential", partial(one_by_one, groups), culprits=_indices(groups[0]))
     if has_many_rows:
         yield Loop("broadcast", batch=broadcast)
@@ -91,17 +91,17 @@ def mistakes(path: Array, has_many_rows: bool) -> Iterator[Loop]:
         yield Loop("frozen", partial(one_by_one, ~is_still[None]), culprits=_indices(is_still))
 
 
-def _update_orders(size: int) -> Iterator[Array]:
+def _update_orders(size: int, outputs: int) -> Iterator[Array]:
     """Yields the orders in which a loop may update its parameters, as a mask for each group.
 
-    The weights move before the bias or after it, all at once or in turn.
+    The weights move before the biases, one for each output, or after them, all at once or in turn.
     """
     each = np.eye(size, dtype=bool)
-    bias = each[-1]
-    if size > 1:
+    bias = each[-outputs:].any(axis=0)
+    if size > outputs:
         yield from (np.array([~bias, bias]), np.array([bias, ~bias]))
     if size > 2:
-        yield from (each, np.roll(each, 1, axis=0))
+        yield from (each, np.roll(each, outputs, axis=0))
 
 
 def _indices(mask: Array) -> tuple[int, ...]:
