@@ -67,7 +67,9 @@ def _why_many_fits(model: Model) -> str:
         return "idle-parameters" if model.reference.is_isolated else "endless-parameters"
     if not model.reference.is_isolated:
         return "level-floor"
-    return "few-rows" if model.fit.data.rows < model.size else "collinear"
+    if len(model.reference.free) == len(model.fit.summarised.free_shifts):
+        return "shifts"
+    return "few-rows" if model.fit.data.rows < model.fit.layout.columns else "collinear"
 
 
 def _held_out_loss_has_risen(facts: Facts) -> bool:

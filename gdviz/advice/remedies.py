@@ -86,7 +86,7 @@ def plainest_scaling(experiment: Experiment, thinnest: float, as_if_penalised: b
 
 def method_for_a_thin_valley(experiment: Experiment) -> dict[str, Any]:
     """Returns the settings of an optimiser that badly scaled features do not slow."""
-    if experiment.formula:
+    if experiment.formula or experiment.layout.outputs > 1:  # Newton's step may not exist
         return {"optimizer": "bfgs", "line_search": "backtracking"}
     # A batch's own Hessian misleads, and that of a loss with straight parts can be zero.
     is_curved = not experiment.row_loss.has_straight_parts

@@ -82,9 +82,12 @@ def _why_no_optimum(facts: Facts) -> str:
     model = facts.run.model
     if not model.fit.y_variance:
         return "one-class"
+    if len(np.unique(model.fit.data.y)) < model.fit.layout.outputs:
+        return "missing-class"
     points = (facts.end, model.reference_near(facts.end))
-    is_separated = any(model.fit.accuracy(point) == 1 for point in points)
-    return "separable" if is_separated else "weakly-separable"
+    if any(model.fit.accuracy(point) == 1 for point in points):
+        return "separable"
+    return "partly-separable" if model.fit.layout.outputs > 1 else "weakly-separable"
 
 
 def _must_diverge(facts: Facts) -> bool:

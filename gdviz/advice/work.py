@@ -49,7 +49,10 @@ def per_step(experiment: Experiment, trials: float | None = None) -> float:
         return 0.5 + state / 3 + on_floats + recording
     evaluation = 4 + one_pass
     if experiment.has_rows:
-        for_loss = 4 * (not experiment.has_squares) + 3 * experiment.has_classes
+        for_loss = (
+            4 * (not experiment.has_squares)
+            + 3 * experiment.has_classes * experiment.layout.outputs
+        )
         evaluation += 3 + for_loss + 4 * experiment.has_penalty
         evaluation *= 3 if experiment.formula else 1
     if s.gradient == "finite-difference":

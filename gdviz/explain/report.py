@@ -70,14 +70,16 @@ def _function_columns(run: Run, step: int) -> list[list[str]]:
 
 
 def _named_symbols(experiment: Experiment) -> list[str]:
-    """Returns the parameters' symbols, with each weight's followed by its column's name.
+    """Returns the parameters' symbols, each followed by the name of its column and any class.
 
     The name is left off for generated data, for a typed model, and for a column only called x.
     """
     symbols, s = wording.symbols(experiment), experiment.settings
-    if s.dataset in GENERATED or experiment.formula or experiment.data.x_names == ("x",):
+    if s.dataset in GENERATED or experiment.formula:
         return symbols
-    columns = wording.product_names(wording.columns(experiment)[0], s.degree)
+    if experiment.data.x_names == ("x",) and experiment.layout.outputs == 1:
+        return symbols
+    columns = wording.parameter_names(experiment)
     named = [f"{symbol} {column}" for symbol, column in zip(symbols, columns, strict=False)]
     return named + symbols[len(named) :]
 
@@ -88,7 +90,7 @@ def _fit_columns(run: Run, step: int) -> list[list[str]]:
     fit, scaled = objective.fit, run.settings.scaling != "none"
     fits = [(_("descent"), objective.to_data_units(theta), theta, float(run.loss_at(step)))]
     if exact := objective.exact:
-        optimum = objective.optimum_near(run.path[0])
+        optimum = objective.optimum_near(objective.anchor(run.path))
         fits.append(
             (_("best") if fit.formula else _("exact"), exact_params(run), optimum, exact.loss)
         )
@@ -123,6 +125,7 @@ def _digits_to_predict(model: Model) -> int:
         else:
             largest = np.abs(fit.data.x).max(axis=0, keepdims=True)
             terms = np.append(products(largest, fit.design.degree), [1] * fit.design.bias)
+            terms = fit.layout.per_parameter(terms)
         # Rounding to d digits changes a term by at most 5·10⁻ᵈ of itself.
         digits = np.log10(
             5 * np.abs(model.exact.params) @ terms / (PRINTING_ERROR * fit.score_unit)
@@ -151,11 +154,11 @@ def _r_squared_text(value: float | None) -> str:
 
 
 def data_note(data: Dataset) -> str:
-    """Says what was read from a table: y, x, which class is 1, and the rows."""
+    """Says what was read from a table: y, x, the numbers of any classes, and the rows."""
     x = [wording.one_line(name) for name in data.x_names]
     notes = [_target_against_features(x, wording.one_line(data.y_name))]
     if looks_like_classes(data):
-        notes.append(_classes_text(*map(wording.one_line, _class_labels(as_class_numbers(data)))))
+        notes.append(_classes_text([*map(wording.one_line, _class_labels(as_class_numbers(data)))]))
     return " · ".join([*notes, rows_note(data)])
 
 
@@ -167,7 +170,12 @@ def _class_labels(data: Dataset) -> tuple[str, ...]:
     return data.y_labels or ("0", "1")
 
 
-def _classes_text(zero: str, one: str) -> str:
+def _classes_text(names: Sequence[str]) -> str:
+    if len(names) > 2:
+        quoted = [_("“{name}”").format(name=name) for name in names]
+        text = _("classes 0 to {last} are {names}")
+        return text.format(last=len(names) - 1, names=wording.listed(quoted))
+    zero, one = names
     return _("class 1 is “{one}”, and class 0 is “{zero}”").format(one=one, zero=zero)
 
 
@@ -196,10 +204,10 @@ def _line_ranges(lines: Sequence[int], count: int) -> str:
 
 
 def classes_note(experiment: Experiment) -> str:
-    """Says which class is 1. It is empty for a fit without classes."""
+    """Says which class has which number. It is empty for a fit without classes."""
     if not (experiment.has_classes or experiment.data.y_labels):
         return ""
-    return _classes_text(*wording.class_names(experiment))
+    return _classes_text(wording.class_names(experiment))
 
 
 def verdict_text(run: ExplainedRun) -> str:
@@ -266,7 +274,9 @@ def as_json(run: ExplainedRun, with_fix: bool = True) -> dict[str, Any]:
     exact, holdout = run.exact, run.holdout
     data = run.objective.fit.data if run.objective.fit else None
     columns: dict[str, Any] = {"x": data and list(data.x_names), "y": data and data.y_name}
-    columns["positive"] = data.y_labels[1] if data and data.y_labels else None
+    columns["positive"] = (
+        data.y_labels[1] if data and data.y_labels and data.class_count == 2 else None
+    )
     is_table = data is not None and run.settings.dataset is None
     return {
         "names": run.names,

@@ -80,6 +80,15 @@ OUTCOMES = {
         "the weights grow without end. After {step_count} the loss is {loss}, with {accuracy}% of "
         "the rows right."
     ),
+    "partly-separable": N_(
+        "No optimum: some of the classes are separable, at least but for rows on a boundary itself, "
+        "so the weights grow without end. After {step_count} the loss is {loss}, with {accuracy}% "
+        "of the rows right."
+    ),
+    "missing-class": N_(
+        "No optimum: one of the classes has no training rows, so a lower score for it is always "
+        "better."
+    ),
     "one-class": N_(
         "No optimum: the training rows are all of one class, so a surer prediction is always "
         "better."
@@ -123,6 +132,9 @@ REMARKS = {
     "short-batch": N_("Each epoch ends on a batch of only {last_batch}, which pulls hardest."),
     "svrg": N_("To calm the batches' noise, gdviz corrects their gradients by SVRG."),
     "collinear": N_("The features are collinear, so the best fit is one of many."),
+    "shifts": N_(
+        "Only the differences between the classes' scores count, so the best fit is one of many."
+    ),
     "few-rows": N_("With fewer rows than parameters, the best fit is one of many."),
     "level-floor": N_("The floor of the surface is level, so the best fit is one of many."),
     "endless-parameters": N_(

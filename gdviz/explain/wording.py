@@ -124,11 +124,29 @@ def columns(experiment: Experiment) -> tuple[list[str], str]:
     return [shown(name) for name in data.x_names], shown(data.y_name)
 
 
-def class_names(experiment: Experiment) -> tuple[str, str]:
-    """The words for 0 and for 1."""
-    zero, one = experiment.split.training.y_labels or ("0", "1")
+def class_names(experiment: Experiment) -> tuple[str, ...]:
+    """The word for each class, by its number."""
     shown = _ if experiment.settings.dataset in SAMPLES else one_line
-    return shown(zero), shown(one)
+    return tuple(map(shown, experiment.split.training.y_labels or ("0", "1")))
+
+
+def parameter_names(experiment: Experiment) -> list[str]:
+    """Names a linear model's parameters after their features and, with several outputs, classes.
+
+    The bias of a single output has neither, and is left out.
+    """
+    features = product_names(columns(experiment)[0], experiment.settings.degree)
+    if experiment.layout.outputs == 1:
+        return features
+    classes = class_names(experiment)
+    weights = [f"{name}: {feature}" for name in classes for feature in features]
+    return [*weights, *classes] if experiment.settings.bias else weights
+
+
+def output_subscripts(experiment: Experiment) -> list[str]:
+    """The subscript that marks the symbols of each output. A single output needs none."""
+    outputs = experiment.layout.outputs
+    return list(map(subscript, range(outputs))) if outputs > 1 else [""]
 
 
 def product_names(names: Sequence[str], degree: int, times: str = "·") -> list[str]:
@@ -139,18 +157,21 @@ def product_names(names: Sequence[str], degree: int, times: str = "·") -> list[
 def symbols(experiment: Experiment, scaled: bool = False) -> list[str]:
     """Returns the parameters' symbols in the current notation, such as w and b, or θ₁ and θ₀.
 
+    With several outputs, the first digit of a subscript is the number of the class.
     With `scaled` they are the optimiser's own coordinates, primed where those differ.
     """
     s = experiment.settings
     prime = "′" if scaled and s.scaling != "none" else ""
     if experiment.formula:
         return [variable.symbol + prime for variable in experiment.formula.variables]
-    count = experiment.size - s.bias
     letter = notation.PARAMETER_LETTERS[notation.current().parameters]
-    weights, bias = [f"{letter}{subscript(i + 1)}" for i in range(count)], f"{letter}₀"
+    features, outputs = experiment.layout.features, output_subscripts(experiment)
+    numbers = [subscript(i + 1) for i in range(features)]
+    biases = [f"{letter}{output}₀" for output in outputs]
     if letter == "w":
-        weights, bias = ["w"] if count == 1 else weights, "b"
-    return [symbol + prime for symbol in ([*weights, bias] if s.bias else weights)]
+        numbers, biases = [""] if features == 1 else numbers, [f"b{output}" for output in outputs]
+    weights = [letter + output + number for output in outputs for number in numbers]
+    return [symbol + prime for symbol in ([*weights, *biases] if s.bias else weights)]
 
 
 def scaled_parameter(experiment: Experiment, index: int, scale: Array) -> str:
@@ -164,10 +185,12 @@ def parameter_label(experiment: Experiment, index: int) -> str:
     symbol, s = symbols(experiment, scaled=True)[index], experiment.settings
     if experiment.formula:
         return symbol
-    if s.bias and index == experiment.size - 1:
+    if experiment.layout.outputs > 1:  # with the class as well, a sentence would not fit an axis
+        label = f"{symbol} ({parameter_names(experiment)[index]})"
+    elif index >= experiment.layout.weights:
         label = _("bias {symbol}").format(symbol=symbol)
     else:
-        name = product_names(columns(experiment)[0], s.degree)[index]
+        name = parameter_names(experiment)[index]
         label = _("weight {symbol} of {name}").format(symbol=symbol, name=name)
     return label if s.scaling == "none" else _("scaled {label}").format(label=label)
 

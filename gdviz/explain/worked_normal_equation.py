@@ -22,6 +22,7 @@ def exact_params(run: Run) -> Array:
     s = run.settings
     *largest_x, largest_y = np.abs(run.model.fit.data.extent).max(axis=0)
     largest = np.append(products(np.array([largest_x]), s.degree), [1] * s.bias)
+    largest = run.experiment.layout.per_parameter(largest)
     return np.where(np.abs(run.goal) * largest < ROUNDING * largest_y, 0.0, run.goal)
 
 

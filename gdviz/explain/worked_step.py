@@ -22,6 +22,7 @@ from gdviz.explain.wording import (
     digits_to_distinguish,
     listed,
     number,
+    output_subscripts,
     point,
     product_names,
     scaled_parameter,
@@ -36,17 +37,18 @@ from gdviz.i18n import N_, _
 MOST_TRIAL_ROWS = 4  # the most rows in the table of a line search's trials, an ellipsis included
 FEWEST_BATCH_ROWS = 3  # the lines that the batch's rows get, however little room there is
 MOST_BATCH_ROWS = 12  # and however much
+MOST_SCORES = 4  # with more for a row, only those of the shown parameters get a column
 TABLE_GAP = 0.4  # the space between two tables, in lines
 LONGEST_DERIVATIVE = 48  # the most characters of a derivative that is written out
 
 
 def _feature_symbols(run: Run) -> list[str]:
-    """Returns the symbol of what multiplies each parameter: its feature, or 1 for the bias.
+    """Returns the symbol of each column of the design matrix: a feature, or 1 for the bias.
 
     For a typed model it is the prediction's derivative. A whitened feature mixes several columns,
     so it is called z and not after any of them.
     """
-    s, count = run.settings, run.experiment.size - run.settings.bias
+    s, count = run.settings, run.experiment.layout.features
     if run.experiment.formula:
         return [f"∂ŷ/∂{symbol}" for symbol in symbols(run.experiment, scaled=True)]
     letter = "z" if s.scaling == "whiten" else "x"
@@ -60,12 +62,20 @@ def _feature_symbols(run: Run) -> list[str]:
     return [*names, "1"] if s.bias else names
 
 
-def _slope_symbol(run: Run) -> str:
-    """Returns the symbol for the slope of one row's loss along its score.
+def _slope_symbol(run: Run, output: int) -> str:
+    """Returns the symbol for the slope of one row's loss along the score of this output.
 
     For squares and for classes that slope is the error e itself.
     """
-    return "e" if run.model.fit.row_loss.slope_is_the_error else "ℓ′"
+    letter = "e" if run.model.fit.row_loss.slope_is_the_error else "ℓ′"
+    return letter + output_subscripts(run.experiment)[output]
+
+
+def _gradient_term(run: Run, index: int) -> str:
+    """Writes what one row adds to this parameter's slope, as in e·x."""
+    output, column = run.experiment.layout.locate(index)
+    x, slope = _feature_symbols(run)[column], _slope_symbol(run, output)
+    return slope if x == "1" else f"{slope}·{x}"
 
 
 def _gradient_sums(update: Update) -> Array:
@@ -77,11 +87,12 @@ def _gradient_sums(update: Update) -> Array:
 
 
 def _input_columns(run: Run, batch: Rows, weights: list[int]) -> dict[str, Array]:
-    """Returns the batch's input columns to show, by their symbols."""
+    """Returns the batch's input columns to show beside these weights, by their symbols."""
     if formula := run.experiment.formula:
         return {formula.inputs[i].symbol: batch.x[:, i] for i in formula.used_inputs[:3]}
     count, xs = run.model.fit.features.weights, _feature_symbols(run)
-    return {xs[i]: batch.x[:, i] for i in (range(count) if count <= 3 else weights)}
+    own = [run.experiment.layout.locate(i)[1] for i in weights]
+    return {xs[i]: batch.x[:, i] for i in (range(count) if count <= 3 else own)}
 
 
 def _model_text(run: Run) -> str:
@@ -96,28 +107,52 @@ def _model_text(run: Run) -> str:
     )
 
 
+def _prediction_columns(
+    run: Run, batch: Rows, scores: Array, outputs: list[int]
+) -> dict[str, Array]:
+    """Returns the columns of the rows' targets, scores and predictions, for these outputs."""
+    row_loss, predictions = batch.row_loss, batch.row_loss.prediction(scores)
+    if row_loss.outputs > 1:
+        scored = range(row_loss.outputs) if row_loss.outputs <= MOST_SCORES else outputs
+        return (
+            {f"y{subscript(k)}": row_loss.target(batch.y)[:, k] for k in outputs}
+            | {f"s{subscript(k)}": scores[:, k] for k in scored}
+            | {f"ŷ{subscript(k)}": predictions[:, k] for k in outputs}
+        )
+    model = _model_text(run)
+    if row_loss.has_link():
+        linked = row_loss.prediction_formula.format("s")
+        return {"y": batch.y, f"s = {model}": scores, f"ŷ = {linked}": predictions}
+    return {"y": batch.y, f"ŷ = {model}" if model else "ŷ": predictions}
+
+
 def batch_table(update: Update, shown: list[int], lines: int) -> WorkedTable:
     """Tabulates the batch's rows in at most `lines` lines, above the sums for the gradient."""
     run, fit = update.run, update.run.model.fit
     indices = update.first_rows(lines if update.count <= lines else lines - 1)
-    batch = fit.on_rows(indices)
+    batch, layout, sums = fit.on_rows(indices), fit.layout, _gradient_sums(update)
+    weights = [i for i in shown if i < layout.weights]
+    outputs = sorted({layout.locate(i)[0] for i in shown})
     scores = batch.scores(update.before)
-    slopes = fit.row_loss.slope(scores, batch.y)
-    xs, slope = _feature_symbols(run), _slope_symbol(run)
-    weights = [i for i in shown if xs[i] != "1"]
-    columns = _input_columns(run, batch, weights) | {"y": batch.y}
-    predictions, model = fit.row_loss.prediction(scores), _model_text(run)
-    if fit.row_loss.has_link():
-        linked = fit.row_loss.prediction_formula.format("s")
-        columns |= {f"s = {model}": scores, f"ŷ = {linked}": predictions}
-    else:
-        columns[f"ŷ = {model}" if model else "ŷ"] = predictions
-    columns["e = ŷ − y"] = predictions - batch.y
-    if not fit.row_loss.slope_is_the_error:
-        columns[f"{slope} = {fit.row_loss.slope_formula}"] = slopes
-    columns |= {
-        f"{slope}·{xs[i]}": slopes * batch.score_slopes(update.before)[:, i] for i in weights
-    }
+    columns = _input_columns(run, batch, weights) | _prediction_columns(run, batch, scores, outputs)
+    # These two have a column for each output, even if there is only one.
+    errors = fit.row_loss.prediction(scores) - fit.row_loss.target(batch.y)
+    errors = errors.reshape(-1, layout.outputs)
+    slopes = fit.row_loss.slope(scores, batch.y).reshape(-1, layout.outputs)
+    totals = {}
+    for output in outputs:
+        k = output_subscripts(run.experiment)[output]
+        name = f"e{k} = ŷ{k} − y{k}"
+        columns[name] = errors[:, output]
+        if not fit.row_loss.slope_is_the_error:
+            name = f"{_slope_symbol(run, output)} = {fit.row_loss.slope_formula}"
+            columns[name] = slopes[:, output]
+        if layout.bias:
+            totals[name] = worked_number(sums[layout.weights + output])
+    for i in weights:
+        (output, column), name = layout.locate(i), _gradient_term(run, i)
+        columns[name] = slopes[:, output] * batch.score_slopes(update.before)[:, column]
+        totals[name] = worked_number(sums[i])
     heading, values = [_("row"), *columns], np.column_stack(list(columns.values()))
     rows = [
         [str(i + 1), *map(worked_number, row)]
@@ -125,20 +160,14 @@ def batch_table(update: Update, shown: list[int], lines: int) -> WorkedTable:
     ]
     if update.count > len(rows):
         rows.append(["⋮"] * len(heading))
-    sums = _gradient_sums(update)
-    total = [
-        worked_number(sums[-1]) if fit.features.bias else "",
-        *(worked_number(sums[i]) for i in weights),
-    ]
-    last = ["Σ", *[""] * (len(heading) - len(total) - 1), *total]
+    last = ["Σ", *(totals.get(name, "") for name in columns)]
     return WorkedTable([heading, *rows, last], "r" * len(heading), ruled=True)
 
 
 def gradient_work(update: Update, index: int) -> str:
     """Writes how a sum under the batch's table gives one parameter's slope."""
     run, choice = update.run, update.run.model.fit.choice
-    x, slope = _feature_symbols(run)[index], _slope_symbol(run)
-    term = f"Σ{slope}" if x == "1" else f"Σ{slope}·{x}"
+    term = f"Σ{_gradient_term(run, index)}"
     factor = "" if choice.factor == 1 else f"{worked_number(choice.factor)}·"
     total = operand(_gradient_sums(update)[index])
     mean = "" if choice.is_summed else f"/{update.count:,}"
@@ -441,6 +470,12 @@ def work_step(update: Update, pair: tuple[int, int], room: int) -> list[WorkedTa
             spare = room - sum(len(table.rows) + TABLE_GAP for table in tables) - 2
             lines = int(min(max(spare, FEWEST_BATCH_ROWS), MOST_BATCH_ROWS))
             tables.insert(0, batch_table(update, shown, lines))
+            if experiment.layout.outputs > 1:
+                text = _(
+                    "Class k has the score sₖ, and yₖ is 1 for the row's own class. ŷ = {link}"
+                )
+                link = objective.fit.row_loss.prediction_formula.format("s")
+                tables.insert(0, remark(text.format(link=link)))
             if experiment.settings.scaling == "whiten":
                 tables.insert(0, remark(_("z: the features, whitened")))
             if (scale := objective.fit.parameter_scale) is not None:

@@ -19,13 +19,16 @@ def _predictions(update: Update) -> Array:
     fit = update.run.objective.fit
     if fit is None:
         return np.array([update.loss.value(update.before)])
-    return fit.predict(update.before, fit.split.training.x[update.first_rows(SHOWN_ROWS)])
+    return fit.predict(update.before, fit.split.training.x[update.first_rows(SHOWN_ROWS)]).ravel()
 
 
 def _errors(update: Update) -> Array:
     """Return prediction minus target for the batch's first rows or, for a function, its value."""
     fit = update.run.objective.fit
-    return _predictions(update) - (fit.on_rows(update.first_rows(SHOWN_ROWS)).y if fit else 0)
+    if fit is None:
+        return _predictions(update)
+    targets = fit.row_loss.target(fit.data.y[update.first_rows(SHOWN_ROWS)])
+    return _predictions(update) - targets.ravel()
 
 
 # What a line can show. It asks for one of these with a mark: a final comment such as # {gradient}.

@@ -45,16 +45,18 @@ def accuracy_text(fit: Fit, theta: Array) -> str:
 
 
 def describe_classes(scene: Scene) -> str:
-    """Describe the data plot of two classes, for screen readers."""
+    """Describe the data plot of classes, for screen readers."""
     fit = scene.objective.fit
     names, _target = scene.problem.columns
     assert fit
     if not fit.data.rows:
         return _("Click to add points")
-    zero, one = wording.class_names(scene.experiment)
-    return _("The classes {zero} and {one}, by {features}. At step {step:,}: {accuracy}.").format(
-        zero=zero,
-        one=one,
+    *others, last = wording.class_names(scene.experiment)
+    return _(
+        "The classes {others} and {last}, by {features}. At step {step:,}: {accuracy}."
+    ).format(
+        others=wording.listed(others),
+        last=last,
         features=wording.listed([names[i] for i in features_shown(fit, scene.view)]),
         step=scene.step,
         accuracy=accuracy_text(fit, scene.track.path[scene.step]),

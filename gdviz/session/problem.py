@@ -64,7 +64,9 @@ class Problem:
             return self.symbols(scaled=not self._experiment.formula)
         features, degree = self.columns[0], self._experiment.settings.degree
         if not short:
-            return wording.product_names(features, degree)
+            return wording.parameter_names(self._experiment)
+        if self._experiment.layout.outputs > 1:
+            return self.symbols(scaled=True)
         letters = [f"x{wording.subscript(i + 1)}" for i in range(len(features))]
         return wording.product_names(letters if len(letters) > 1 else ["x"], degree, "")
 
@@ -78,8 +80,8 @@ class Problem:
         return wording.columns(self._experiment)
 
     @property
-    def class_names(self) -> tuple[str, str]:
-        """The names of class 0 and class 1."""
+    def class_names(self) -> tuple[str, ...]:
+        """The name of each class, by its number."""
         return wording.class_names(self._experiment)
 
     @property
@@ -111,6 +113,6 @@ class Problem:
             scaled = wording.scaled_parameter(self._experiment, index, fit.parameter_scale)
             return _("scaled {label}").format(label=scaled)
         is_mixed = fit and self._experiment.settings.scaling == "whiten"
-        if fit and is_mixed and fit.features.weights > max(index, 1):
+        if fit and is_mixed and fit.layout.features > 1 and index < fit.layout.weights:
             return _("whitened weight {symbol}").format(symbol=self.symbols(scaled=True)[index])
         return wording.parameter_label(self._experiment, index)

@@ -309,7 +309,7 @@ class Run:
 def goal_of(objective: Objective, path: Array) -> Array:
     """Choose the optimum to measure a path against, in the data's own units.
 
-    Where there are many, it is the one nearest the path's start for a model with an exact fit, and
+    Where there are many, it is the one nearest the path's anchor for a model with an exact fit, and
     otherwise the one nearest its end.
     """
     exact = objective.exact
@@ -318,7 +318,8 @@ def goal_of(objective: Objective, path: Array) -> Array:
     # A typed model can have other valleys that are just as good, even if this optimum is isolated.
     if exact.unique and not (objective.fit and objective.fit.formula):
         return exact.params
-    return objective.to_data_units(objective.optimum_near(path[0]))
+    assert isinstance(objective, Model)
+    return objective.to_data_units(objective.optimum_near(objective.anchor(path)))
 
 
 def _memory_stride(experiment: Experiment, numbers: int) -> int:

@@ -35,6 +35,7 @@ LOSS_TIE = 1e-6  # losses that differ by a smaller share are equally good
 BASELINE_ROUNDING = 1e-12  # and so are those that differ by this share of the baseline loss
 L1_TIE = 1e-6  # a slope within this share of the L1 strength is enough to balance it
 COLLINEAR = 1e-10  # a singular value below this share of the largest means collinear features
+DRIFT_ROUNDING = 1e-6  # a smaller share of the parameters is no drift, but rounding
 CHECKED_ROWS = 2000  # about how many rows `coefficients_are_accurate` checks
 # `coefficients_are_accurate` allows this much error: with a link, this share of y's standard deviation or of
 # 1; and without one, the larger of the next two shares.
@@ -257,6 +258,17 @@ class Model:
 
     def optimum_near(self, theta: Array) -> Array:
         return self.reference_near(theta) if self.exact else np.full_like(theta, np.nan)
+
+    def anchor(self, path: Array) -> Array:
+        """The point of a path whose nearest best fit it is measured against.
+
+        That is its start, unless it has drifted along a shift of all the scores, as Adam does and
+        plain descent does not. Then it is its end.
+        """
+        if self.fit.layout.outputs == 1:
+            return path[0]
+        drift = np.abs(self.fit.summarised.free_shifts @ (path[-1] - path[0])).max(initial=0)
+        return path[-1] if drift > DRIFT_ROUNDING * np.abs(path[-1]).max() else path[0]
 
     def around(self, theta: Array) -> "Model":
         """The model whose exact fit is the optimum of the valley that theta is in.

@@ -5,13 +5,15 @@ import numpy as np
 from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
-from gdviz.plots.axes import Frame
+from gdviz.plots.axes import Frame, Ticks
 from gdviz.plots.chart import Chart
 from gdviz.plots.legend import LINE_HEIGHT
 from gdviz.session.data_view import features_shown, has_boundary
 from gdviz.session.track import Track
 
 MOST_MARKED = 200  # rows with a residual, a prediction or a ring
+# The most height, in probability, of one class's lane, and of all the lanes together.
+LANE_HEIGHT, LANES_HEIGHT = 0.08, 0.5
 
 
 def fit_of(track: Track) -> Fit:
@@ -55,6 +57,19 @@ class DataAxes(Chart):
         return has_boundary(self.fit)
 
     @property
+    def has_lanes(self) -> bool:
+        """Whether each class has its own curve, and its rows lie in a lane below the curves."""
+        return self.fit.layout.outputs > 1 and not self.has_boundary
+
+    @property
+    def class_heights(self) -> Array:
+        """Where each class's rows lie on the vertical axis, if that shows a probability."""
+        count = self.data.class_count
+        if not self.has_lanes:
+            return np.arange(count)
+        return -min(LANE_HEIGHT, LANES_HEIGHT / count) * np.arange(1, count + 1)
+
+    @property
     def features(self) -> list[int]:
         """The columns of x that are on the axes."""
         return features_shown(self.fit, self.shown.view)
@@ -65,7 +80,7 @@ class DataAxes(Chart):
         return self.features[0]
 
     @property
-    def class_names(self) -> tuple[str, str]:
+    def class_names(self) -> tuple[str, ...]:
         return self.shown.problem.class_names
 
     def earlier_steps(self, most: int) -> list[int]:
@@ -94,6 +109,8 @@ class DataAxes(Chart):
     def coordinates(self, data: Dataset, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
         """The values of these rows on the horizontal and the vertical axis."""
         up = data.x[rows, self.features[1]] if self.has_boundary else data.y[rows]
+        if self.has_lanes:
+            up = self.class_heights[up.astype(int)]
         return data.x[rows, self.feature], up
 
     def points(self, data: Dataset, rows: Array | slice = slice(None)) -> Array:
@@ -118,7 +135,7 @@ class DataAxes(Chart):
         else:
             corners = np.array([[0.0, 0.0], [10.0, 10.0]]) - (5 if self.has_boundary else 0)
         if self.has_classes and not self.has_boundary:
-            corners[::2, 1], corners[1::2, 1] = -0.02, 1.02
+            corners[::2, 1], corners[1::2, 1] = self.class_heights.min() - 0.02, 1.02
         elif self.shown.view.residuals and not self.has_classes and 0 < self.data.rows <= 10:
             # With so few rows each residual counts, so make room for the first fit too.
             fits = self.predict(self.shown.track, self.shown.track.path[0], corners[:, 0])
@@ -131,9 +148,15 @@ class DataAxes(Chart):
         names, target = self.shown.problem.columns
         if self.has_boundary:
             target = names[self.features[1]]
+        elif self.has_lanes:
+            target = f"P({target})"
         elif self.has_classes:
             target = f"P({target} = {self.class_names[1]})"
         return names[self.feature], target
+
+    def y_ticks(self, frame: Frame, room: float) -> Ticks:
+        ticks = super().y_ticks(frame, room)
+        return [tick for tick in ticks if 0 <= tick[0] <= 1] if self.has_lanes else ticks
 
     def arrange(self) -> None:
         if self.has_classes:  # a line for the accuracy
