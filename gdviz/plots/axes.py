@@ -51,6 +51,11 @@ class Frame(NamedTuple):
         pixels[..., 1] = box.bottom - (y - self.bottom) / (self.top - self.bottom) * box.height
         return pixels
 
+    def from_pixels(self, box: Rect, pixels: Array) -> Array:
+        """The inverse of `to_pixels`."""
+        shares = (pixels - (box.left, box.bottom)) / (box.width, -box.height)
+        return self.low + self.size * shares
+
     def holds(self, points: Array) -> bool:
         """Whether all the points lie inside the frame, and not right on its edge."""
         shares = (points - self.low) / self.size

@@ -205,12 +205,7 @@ class Chart(Plot):
         return self.frame.to_pixels(self.box, x, y)
 
     def to_data(self, position: Point) -> Array:
-        box = self.box
-        shares = (
-            (position.x - box.left) / box.width,
-            (box.bottom - position.y) / box.height,
-        )
-        return self.frame.low + self.frame.size * shares
+        return self.frame.from_pixels(self.box, np.array([position.x, position.y]))
 
     def ground_key(self) -> Hashable:
         return self.frame, self.box, self._labels, *map(tuple, self._ticks)

@@ -22,7 +22,7 @@ class Theme:
     rule: str  # axes and borders
     grid: str
     data: str
-    classes: tuple[str, str]  # for 0 and for 1
+    classes: tuple[str, ...]  # by number
     batch: str
     accent: str
     good: str
@@ -41,7 +41,10 @@ LIGHT = Theme(
     rule="#c3cad4",
     grid="#eceff3",
     data="#6b7c93",
-    classes=("#3566b0", "#c48a00"),
+    classes=(
+        *("#3566b0", "#c48a00", "#a8449b", "#1f8f83", "#70502e"),
+        *("#58a9d9", "#73891a", "#3b2a80", "#d9738c", "#59616b"),
+    ),
     batch="#0072b2",
     accent="#0b6bcb",
     good="#067a57",
@@ -59,7 +62,10 @@ DARK = Theme(
     rule="#3d4756",
     grid="#222935",
     data="#8b9bb1",
-    classes=("#6f9cf0", "#e8c04a"),
+    classes=(
+        *("#6f9cf0", "#e8c04a", "#dd85d1", "#45c7b8", "#c49a6c"),
+        *("#b0e0fa", "#a9c748", "#9a86e8", "#f7b1c0", "#aab2bc"),
+    ),
     batch="#56b4e9",
     accent="#4da3ff",
     good="#3ecf9a",

@@ -157,8 +157,10 @@ class Scene:
 
     def _pair_of(self, track: Track) -> tuple[int, int]:
         fit = self.objective.fit
-        penalised = fit.layout.weights if fit and fit.penalty else 0
-        return self.view.pair(track.objective.size, min(penalised, track.objective.size))
+        # A penalty has a shape only over two weights. And with several outputs, the first weight
+        # and the last bias would belong to different ones.
+        weights = fit.layout.weights if fit and (fit.penalty or fit.layout.outputs > 1) else 0
+        return self.view.pair(track.objective.size, min(weights, track.objective.size) > 1)
 
     def swept_by(self, plot: str) -> str | None:
         """Return the quantity that this plot sweeps, or None if it shows no sweep."""

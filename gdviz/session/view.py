@@ -204,13 +204,13 @@ class View(BaseModel):
         names = ("feature", "feature_up", "across", "up", "slices_at", "title", *LIMIT_OPTIONS)
         return self.change(**{name: View.model_fields[name].default for name in names})
 
-    def pair(self, size: int, penalised: int = 0) -> tuple[int, int]:
+    def pair(self, size: int, prefers_weights: bool = False) -> tuple[int, int]:
         """Return the indices of the two parameters to plot, for a model with `size` parameters.
 
-        They differ if there are at least two. `penalised` is the number of penalised weights: a
-        penalty has a shape only over two weights, so by default two of those are shown.
+        They differ if there are at least two. By default they are the first and the last or, with
+        `prefers_weights`, the first two.
         """
         across, up = min(self.across, size - 1), min(self.up, size - 1)
-        if penalised > 1 and self.up == View.model_fields["up"].default:
+        if prefers_weights and self.up == View.model_fields["up"].default:
             up = 0 if across == 1 else 1
         return across, up if up != across else (across + 1) % size

@@ -16,6 +16,7 @@ from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots.axes import Frame
 from gdviz.plots.data.axes import DataAxes, fit_of
+from gdviz.plots.data.regions import RegionGrid
 from gdviz.plots.data.score_grid import ScoreGrid
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
@@ -27,7 +28,7 @@ GRID = 81  # places along each side, for a curved boundary
 FAN = 5  # the most earlier boundaries that are drawn
 
 
-def _score_grid(plot: DataAxes, fit: Fit) -> ScoreGrid:
+def _score_grid(plot: DataAxes, fit: Fit) -> ScoreGrid | RegionGrid:
     """The fit's scores over the plot. They are cached while the plot shows the same."""
     return _score_grid_over(fit, plot.frame, plot.box, plot.data, tuple(plot.features))
 
@@ -35,12 +36,22 @@ def _score_grid(plot: DataAxes, fit: Fit) -> ScoreGrid:
 @session_cached(limits.COMPARED_RUNS)
 def _score_grid_over(
     fit: Fit, frame: Frame, box: Rect, data: Dataset, features: tuple[int, ...]
-) -> ScoreGrid:
-    side = 2 if fit.features.degree == 1 else GRID  # a plane follows from its corners
+) -> ScoreGrid | RegionGrid:
+    def design_of(places: Array) -> Array:
+        """The design matrix where the two features have these values, and the rest their means."""
+        rows = np.tile(data.x_means, (len(places), 1))
+        rows[:, list(features)] = places
+        return fit.features.of(rows)
+
+    has_one_score = fit.layout.outputs == 1
+    is_plane = has_one_score and fit.features.degree == 1  # which follows from its corners
+    side = 2 if is_plane else GRID
     xs, ys = np.meshgrid(np.linspace(*frame[:2], side), np.linspace(*frame[2:], side))
-    rows = np.tile(data.x_means, (side * side, 1))
-    rows[:, list(features)] = np.column_stack([xs.ravel(), ys.ravel()])
-    return ScoreGrid(frame.to_pixels(box, xs, ys), fit.features.of(rows).reshape(side, side, -1))
+    pixels = frame.to_pixels(box, xs, ys)
+    if not has_one_score:
+        return RegionGrid(fit, pixels, lambda points: design_of(frame.from_pixels(box, points)))
+    design = design_of(np.column_stack([xs.ravel(), ys.ravel()]))
+    return ScoreGrid(pixels, design.reshape(side, side, -1))
 
 
 def tracks_drawn(plot: DataAxes) -> list[tuple[int, Track]]:
@@ -54,8 +65,15 @@ def tracks_drawn(plot: DataAxes) -> list[tuple[int, Track]]:
 
 def keys(plot: DataAxes) -> list[LegendEntry]:
     theme, names = plot.theme, plot.shown.problem.columns[0]
-    text = plot.shown.with_run_label(_("probability"))
-    found = [LegendEntry(text, colour_at((theme.paper, theme.classes[1]), 0.3), "square", "wash 1")]
+    if plot.fit.layout.outputs > 1:  # which classes have a region changes from step to step
+        found = [
+            LegendEntry(plot.shown.with_run_label(_("shaded by likeliest class")), theme.muted)
+        ]
+    else:
+        shade = colour_at((theme.paper, theme.classes[1]), 0.3)
+        found = [
+            LegendEntry(plot.shown.with_run_label(_("probability")), shade, "square", "wash 1")
+        ]
     if held := [name for i, name in enumerate(names) if i not in plot.features]:
         text = _("held at their means: {names}").format(names=wording.listed(held))
         found.append(LegendEntry(text, theme.muted))

@@ -26,6 +26,7 @@ from gdviz.session.track import Track
 MOST_SQUARES = 25
 
 FAN = 20  # the most earlier fits that are drawn
+UNDER_A_CURVE = 0.2  # the opacity of a class's colour there
 STRAY = 0.1  # pixels that a simplified curve may stray from the true one
 SUSPECT_JUMP = 12  # pixels from one place on a typed curve to the next
 
@@ -142,9 +143,18 @@ def _curves(plot: DataAxes, track: Track, thetas: Array) -> list[Array]:
     xs = _sample_xs(plot, fit_of(track))
     if fit_of(track).formula:
         curves = [_broken_at_jumps(plot, xs, partial(plot.predict, track, at)) for at in thetas]
+    elif plot.has_lanes:
+        return [geometry.with_breaks(_class_curves(plot, track, at)) for at in thetas]
     else:
         curves = list(plot.to_pixels(xs, plot.predict(track, thetas, xs)))
     return [geometry.simplified(curve, STRAY) if len(curve) > 2 else curve for curve in curves]
+
+
+def _class_curves(plot: DataAxes, track: Track, theta: Array) -> list[Array]:
+    """The curve of each class's probability, in pixels."""
+    xs = _sample_xs(plot, fit_of(track))
+    curves = plot.to_pixels(xs, plot.predict(track, theta, xs).T)
+    return [geometry.simplified(curve, STRAY) for curve in curves]
 
 
 def _exact_curve(plot: DataAxes) -> Array:
@@ -153,7 +163,7 @@ def _exact_curve(plot: DataAxes) -> Array:
     assert exact
     if plot.fit.formula:
         return _curves(plot, track, plot.fit.from_data_units(exact.params)[None])[0]
-    if not exact.unique:  # of the many, the one that this run heads for
+    if plot.has_lanes or not exact.unique:  # of the many, the one that this run heads for
         return _curves(plot, track, objective.optimum_near(track.path[0])[None])[0]
     xs = _sample_xs(plot, plot.fit)
     return plot.to_pixels(xs, exact.predict(plot.rows_at(xs)))
@@ -163,11 +173,23 @@ def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
     """Draw what lies behind the fit: the fits of earlier steps, and the errors."""
     scene = plot.shown
     shade = plot.theme.runs[scene.study.focus]
+    if plot.has_lanes:
+        _shade_under_curves(plot, canvas)
     if steps := plot.earlier_steps(FAN // 4 if _is_free_form(plot.fit) else FAN):
         canvas.cached_layer(
             "fan", (plot.layer_key(), *steps), partial(_draw_fan, plot, steps), plot.box
         )
     _draw_errors(plot, canvas, shade)
+
+
+def _shade_under_curves(plot: DataAxes, canvas: Drawing) -> None:
+    """Fill the area under each class's curve in its colour, which tells the curves apart."""
+    track = plot.shown.track
+    floor = plot.to_pixels(np.array([plot.frame.right, plot.frame.left]), 0)
+    for value, curve in enumerate(_class_curves(plot, track, track.path[plot.shown.step])):
+        if np.isfinite(curve).all():
+            wash = canvas.role(f"wash {value}")
+            wash.fill([np.vstack([curve, floor])], plot.theme.classes[value], UNDER_A_CURVE)
 
 
 def _draw_fan(plot: DataAxes, steps: list[int], canvas: Drawing) -> None:
@@ -222,6 +244,9 @@ def _draw_errors(plot: DataAxes, canvas: Drawing, shade: str) -> None:
     rows = spread_rows(data.rows, MOST_MARKED)
     predictions = plot.fit.predict(scene.track.path[scene.step], data.x[rows])
     points = plot.points(data, rows)
+    if plot.has_lanes:  # a row's error is how far its own class's probability falls short of 1
+        predictions = predictions[plot.fit.row_loss.target(data.y[rows])]
+        points = plot.to_pixels(data.x[rows, plot.feature], 1)
     predicted = plot.to_pixels(data.x[rows, plot.feature], predictions)
     if _shows_squares(plot):
         draw_squares(canvas, points, predicted, shade)

@@ -49,7 +49,7 @@ class DataPlot(DataAxes):
 
     def _equation(self, params: Array) -> str:
         """The formula of a straight line or its sigmoid, with these parameters; otherwise empty."""
-        if self.fit.formula or self.fit.features.weights > 1:
+        if self.fit.formula or self.fit.layout.weights > 1:
             return ""
         terms = " + ".join([f"{wording.precise(params[0])}·x", *map(wording.precise, params[1:])])
         terms = terms.replace("+ −", "− ")

@@ -20,7 +20,11 @@ BLOCK = 16_384  # rows counted at a time, so that the work stays in the processo
 
 MOST_DOTS = 10_000  # rows; beyond this, their density is drawn
 MOST_CHECKED = 500  # rows that are looked at for mistakes; more rings would hide the points
-CLASS_SHAPES = ("circle", "triangle")
+# By the number of the class. The last two come again, in colours that are far apart.
+CLASS_SHAPES = (
+    *("circle", "triangle", "square", "diamond", "wedge", "plus", "cross", "hexagon"),
+    *("circle", "triangle"),
+)
 
 
 def density(x: Array, y: Array, frame: Frame, wide: int, high: int) -> Array:
@@ -92,7 +96,9 @@ def _groups(plot: DataAxes, y: Array) -> list[tuple[int | None, Array | slice, s
     """The class, the rows, the colour and the shape of each kind of point."""
     if not plot.has_classes:
         return [(None, slice(None), plot.theme.data, "circle")]
-    return [(i, y == i, plot.theme.classes[i], CLASS_SHAPES[i]) for i in (0, 1)]
+    return [
+        (i, y == i, plot.theme.classes[i], CLASS_SHAPES[i]) for i in range(plot.data.class_count)
+    ]
 
 
 def draw_rows(plot: DataAxes, canvas: Drawing) -> None:

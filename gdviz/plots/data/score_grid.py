@@ -16,19 +16,39 @@ BANDS = np.array([0.5, 0.6, 0.7, 0.8, 0.9])  # the probability at which each sha
 STRONGEST = 0.17  # the opacity of the last band
 
 
+def tracer_of(pixels: Array, heights: Array) -> Any:
+    """A contour generator for the heights on a grid, whose points are at these pixels."""
+    import contourpy
+
+    x, y = np.moveaxis(pixels, -1, 0)
+    return contourpy.contour_generator(x, y, heights, fill_type="OuterOffset")
+
+
+def filled_rings(tracer: Any, low: float, high: float) -> list[Array]:
+    """The outlines of the area whose heights lie between two levels."""
+    pieces = zip(*tracer.filled(low, high), strict=True)
+    return [points[a:b] for points, at in pieces for a, b in pairwise(at.tolist())]
+
+
+def draw_band(canvas: Drawing, value: int, band: int, rings: list[Array], tint: float = 0) -> None:
+    """Shade one of the BANDS of the class with this value. `tint` is added to its opacity."""
+    opacity = round(tint + STRONGEST * (band + 0.5) / (len(BANDS) - 0.5), 3)
+    wash = canvas.role(f"wash {value}", value=float(BANDS[band]))
+    wash.fill(rings, canvas.theme.classes[value], opacity, smooth=False)
+
+
 class ScoreGrid:
     """A model's score over the plot's frame. The same grid serves every step of a run."""
 
     def __init__(self, pixels: Array, design: Array) -> None:
         """`pixels` holds the position of each point of the grid, and `design` its features."""
         self._pixels, self._design = pixels, design
-        self._x, self._y = np.moveaxis(pixels, -1, 0).copy()
         self._tracer = lru_cache(maxsize=2)(self._new_tracer)  # for this step, and for the best
 
     @cached
     def coarse(self) -> "ScoreGrid":
         """A coarser grid, with every other line of this one."""
-        if self._x.size == 4:
+        if len(self._pixels) == 2:
             return self
         return ScoreGrid(self._pixels[::2, ::2], self._design[::2, ::2].copy())
 
@@ -37,15 +57,12 @@ class ScoreGrid:
 
         The scores are divided by that unit, so that even huge ones stay finite.
         """
-        import contourpy
-
         unit = max(float(np.abs(theta).max()), 1.0)
-        scores = self._design @ np.divide(theta, unit)
-        return contourpy.contour_generator(self._x, self._y, scores, fill_type="OuterOffset"), unit
+        return tracer_of(self._pixels, self._design @ np.divide(theta, unit)), unit
 
     def boundary(self, theta: Array) -> Array:
         """The line where the score is 0, in pixels, with a break before and after each piece."""
-        if self._x.size == 4:
+        if len(self._pixels) == 2:
             return geometry.with_breaks(self._straight_boundary(theta))
         return geometry.with_breaks(self._tracer(*theta.tolist())[0].lines(0.0))
 
@@ -68,9 +85,5 @@ class ScoreGrid:
         tracer, unit = self._tracer(*theta.tolist())
         edges = [*np.log(BANDS / (1 - BANDS)) / unit, np.inf]
         for band, (low, high) in enumerate(pairwise(edges)):
-            opacity = round(STRONGEST * (band + 0.5) / (len(BANDS) - 0.5), 3)
             for value, ends in enumerate([(-high, -low), (low, high)]):
-                pieces = zip(*tracer.filled(*ends), strict=True)
-                rings = [points[a:b] for points, at in pieces for a, b in pairwise(at.tolist())]
-                wash = canvas.role(f"wash {value}", value=float(BANDS[band]))
-                wash.fill(rings, canvas.theme.classes[value], opacity, smooth=False)
+                draw_band(canvas, value, band, filled_rings(tracer, *ends))

@@ -67,8 +67,11 @@ def best_keys(scene: Scene, theme: Theme) -> list[LegendEntry]:
         return [LegendEntry(scene.problem.no_best_text, theme.muted)]
     if scene.objective.fit and scene.objective.fit.formula:
         return [LegendEntry(_("best found"), theme.ink, "star", "exact")]
-    if scene.objective.exact:
-        return [LegendEntry(_("exact"), theme.ink, "star", "exact")]
+    if (exact := scene.objective.exact) and (fit := scene.objective.fit):
+        # With several outputs, compared runs can each end at another of the best fits.
+        is_one_of_many = fit.layout.outputs > 1 and not exact.unique
+        text = _("exact, one of many") if is_one_of_many else _("exact")
+        return [LegendEntry(text, theme.ink, "star", "exact")]
     keys = [LegendEntry(_("best"), theme.ink, "star", "exact")]
     if surface_of(scene).is_on_domain_edge.any():
         keys.append(

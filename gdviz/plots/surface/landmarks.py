@@ -23,6 +23,7 @@ def landmarks(track: Track) -> Array:
     """The start, the optimum, a first step that overshoots, and where a path turns in each valley.
 
     None of them depends on the rate, so a frame around them holds still while the rate is dragged.
+    The exception is the optimum of a run that drifts among equally good ones (see `Model.anchor`).
     Separable classes have no optimum, so a point well along their endless valley stands in for it.
     """
     if track not in _cache:
@@ -36,7 +37,7 @@ def _landmarks(track: Track) -> Array:
     if model is None:
         best = objective.domain_search.best if objective.domain_search else None
         return np.array([start, start if best is None else best])
-    optimum = model.reference_near(start)
+    optimum = model.reference_near(model.anchor(track.path))
     if model.fit.formula:  # the start's own valley, unless that leads far away
         bottom = model.around(start).reference_near(start)
         is_near = (np.abs(bottom) <= 3 * (np.abs(start) + np.abs(optimum))).all()

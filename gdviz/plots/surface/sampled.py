@@ -126,7 +126,7 @@ class ConvexSurface(SampledSurface, QuadraticSurface):
         The loss's own curvature holds only close to the optimum, while the features' shape holds
         across the whole picture.
         """
-        x = self.fit.mean_squared_error.x
+        x = self.fit.design_root
         y = np.append(x @ self.origin, np.sqrt(self.floor))
         return Quadratic(np.vstack([x, np.zeros(self.fit.size)]), y)
 
