@@ -14,6 +14,16 @@ UNDO_COMMENT = "# Back to the data's own units."
 
 def feature_lines(run: Run) -> tuple[list[str], list[str]]:
     """The lines that make the design matrix X, and those that undo its scaling."""
+    lines, undo = _lines_for_one_output(run)
+    if run.experiment.layout.outputs == 1 or not undo:
+        return lines, undo
+    body = [f"    {line}" for line in (*undo, "return theta")]
+    each = "theta = np.concatenate([unscaled(row) for row in theta[places]])[order]"
+    return lines, ["", "def unscaled(theta):", *body, "", "", each]
+
+
+def _lines_for_one_output(run: Run) -> tuple[list[str], list[str]]:
+    """As `feature_lines`, but the scaling is undone for the parameters of a single output."""
     s = run.settings
     rows, features = run.experiment.shape
     if (factors := run.model.fit.parameter_scale) is not None:

@@ -15,6 +15,7 @@ import numpy as np
 from gdviz.engine.experiment.run import Run
 from gdviz.engine.formulas.derivatives import differentiate
 from gdviz.engine.formulas.tree import KNOWN, Formula
+from gdviz.engine.layout import Layout
 from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.function import FunctionObjective
 from gdviz.exporters.scripts.quoting import class_source, source_of
@@ -58,7 +59,6 @@ def _fit_code(
     kind = type(fit.row_loss)
     used = ["value"]
     if needs_slopes:
-        used += ["prediction"] if kind.has_link() else []
         used += ["slope", "curvature"] if "hessian" in needs else ["slope"]
     members = [f"{name} = {value!r}\n" for name, value in vars(fit.row_loss).items()]
     rows = "X[rows], y[rows]" if lib == "np" else "torch.tensor(X[rows]), torch.tensor(y[rows])"
@@ -69,6 +69,8 @@ def _fit_code(
         "hessian": "self.weight * (self.X.T * row_loss.curvature(self.X @ theta, self.y)) @ self.X",
     }
     before = f"{class_source(kind, used, members)}\n\nrow_loss = {kind.__name__}()\n"
+    if fit.layout.outputs > 1:
+        before += _several_outputs_code(fit.layout, lib, results)
     if fit.formula:
         before += _typed_model_code(
             fit.formula, fit.parameter_scale is not None, lib, needs, results
@@ -82,6 +84,24 @@ def _fit_code(
         constructor += indent(_add_penalty(fit, lib, results), "    ")
     methods = {name: _method_code(name, result) for name, result in results.items()}
     return before, {"__init__": constructor, **methods}
+
+
+def _several_outputs_code(layout: Layout, lib: str, results: dict[str, str]) -> str:
+    """Rewrite `results` for a model with a score for each class, and return what they then use."""
+    scores = "self.X @ theta[..., places].swapaxes(-1, -2)"
+    curvatures = f"row_loss.curvature({scores}, self.y)"
+    results["value"] = f"self.weight * row_loss.value({scores}, self.y, {lib}).sum(-1)"
+    results["gradient"] = (
+        f"self.weight * (row_loss.slope({scores}, self.y).T @ self.X).ravel()[order]"
+    )
+    results["hessian"] = (
+        f'self.weight * np.einsum("rkl,ri,rj->kilj", {curvatures}, self.X, self.X)'
+        ".reshape(len(theta), -1)[np.ix_(order, order)]"
+    )
+    return (
+        f"places = np.array({layout.places.tolist()})  # theta[places] has a row for each class\n"
+        "order = np.argsort(places, axis=None)  # and this is the way back\n"
+    )
 
 
 def _add_penalty(fit: Fit, lib: str, results: dict[str, str]) -> str:

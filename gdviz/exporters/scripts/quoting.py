@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 from collections.abc import Callable, Collection, Sequence
 from textwrap import dedent, indent
 from typing import Any
@@ -23,11 +24,15 @@ def class_source(kind: type, methods: Collection[str], attributes: Sequence[str]
     """The source of a class, cut down to what a script needs.
 
     It has the first line of the docstring, the lines in `attributes`, and whichever of `methods`
-    the class has. What those use from their module comes first.
+    the class has, with the methods that they call. What those use from their module comes first.
     """
     members = [f'"""{kind.__doc__.splitlines()[0]}"""\n'] if kind.__doc__ else []
     members += attributes
     functions = [getattr(kind, name) for name in methods if hasattr(kind, name)]
+    for function in functions:  # the list grows as it is read
+        called = re.findall(r"self\.(\w+)\(", source_of(function))
+        found = [getattr(kind, name) for name in dict.fromkeys(called) if hasattr(kind, name)]
+        functions += [method for method in found if method not in functions]
     members += map(source_of, functions)
     return f"{helpers_of(functions)}class {kind.__name__}:\n" + indent("\n".join(members), "    ")
 

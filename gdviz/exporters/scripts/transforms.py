@@ -18,6 +18,14 @@ def full_hessian(theta):
     average = slopes @ slopes / (2 * total) if total else 1
     return loss.weight * average * X.T @ X{ridge}
 """
+FULL_HESSIAN_OF_SEVERAL_OUTPUTS = """\
+def full_hessian(theta):
+    # From all the rows, as if each curved as much as they do on average.
+    loss, scores = Loss(np.arange(len(y))), X @ theta[places].T
+    slopes, total = row_loss.slope(scores, y), row_loss.value(scores, y, np).sum()
+    average = slopes.T @ slopes / (2 * total) if total else np.eye(len(places))
+    return loss.weight * np.kron(average, X.T @ X)[np.ix_(order, order)]{ridge}
+"""
 
 
 @dataclass
@@ -72,5 +80,7 @@ def _input_code(name: str, run: Run, code: TransformCode, all_rows: str) -> str:
             code.step.append(f"{at_snapshots}full_gradient = {all_rows}.gradient(theta)")
         case "full_hessian":
             ridge = " + np.diag(np.asarray(loss.l2))" if s.l2 else ""
-            code.definitions.append(FULL_HESSIAN.format(ridge=ridge))
+            has_several = experiment.layout.outputs > 1
+            definition = FULL_HESSIAN_OF_SEVERAL_OUTPUTS if has_several else FULL_HESSIAN
+            code.definitions.append(definition.format(ridge=ridge))
     return name
