@@ -156,3 +156,20 @@ def middle_of(plot):
     from PySide6.QtCore import QPointF
 
     return QPointF(*plot.box.translated(plot.area.left, plot.area.top).centre)
+
+
+TREES = ("ash", "beech", "cedar", "elm", "fir", "larch", "maple", "oak", "pine", "yew")
+
+
+def several_classes(count, rows=120, features=2, seed=0, noise=1.5):
+    """Rows whose classes, numbered from 0, follow a softmax model. With no noise they separate."""
+    random = np.random.RandomState(seed)
+    x = random.normal(size=(rows, features))
+    scores = x @ random.normal(size=(features, count)) + noise * random.gumbel(size=(rows, count))
+    return x, scores.argmax(axis=1)
+
+
+def named_classes(count, **more):
+    """As several_classes, with a word for each class."""
+    x, y = several_classes(count, **more)
+    return x, np.array(TREES)[y]

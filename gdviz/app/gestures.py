@@ -239,7 +239,7 @@ class EditPoints(OnChart):
 
     @property
     def _data(self) -> Dataset:
-        """All the rows, held out or not. Classes are given as 0 and 1."""
+        """All the rows, held out or not. Classes are given by their numbers."""
         experiment = self.controller.study.current
         return as_class_numbers(experiment.data) if experiment.has_classes else experiment.data
 
@@ -255,17 +255,19 @@ class EditPoints(OnChart):
             self.drag(at)
 
     def _new_class(self) -> int:
-        """The class of a new point: the selected one, or the other while Shift is held."""
+        """The class of a new point: the selected one, or the next while Shift is held."""
         selected = self.controller.arrangement.class_to_add
         wants_other = QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier
-        return 1 - selected if wants_other else selected
+        return (selected + bool(wants_other)) % self._data.class_count
 
     def drag(self, at: Point) -> None:
         across, up = self.place(at)
         if self.plot.has_boundary:
             self._points[self._index, self.plot.features] = across, up
+        elif self.plot.has_classes:
+            self._points[self._index] = across, np.abs(self.plot.class_heights - up).argmin()
         else:
-            self._points[self._index] = across, float(up > 0.5) if self.plot.has_classes else up
+            self._points[self._index] = across, up
         self._set_points(self._points.copy())
 
     def remove(self, at: Point) -> bool:

@@ -20,6 +20,7 @@ from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.formulas.parser import columns_of_model
 from gdviz.engine.losses import LOSSES
+from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
 from gdviz.files import saved
 from gdviz.files.tables import ReadOptions, Table, find_column, read_table
@@ -190,13 +191,28 @@ def _pick_columns(data: Dataset, reading: ReadOptions) -> Dataset:
     names, table = (*data.x_names, data.y_name), np.column_stack([data.x, data.y])
     y = len(names) - 1 if reading.y is None else find_column(names, reading.y)
     x = [find_column(names, name) for name in reading.x] or [i for i in range(len(names)) if i != y]
-    x_names = tuple(names[i] for i in x)
-    target = table[:, y]
-    labels = data.y_labels if y == len(names) - 1 else None
+    cells = list(table.T)
+    if data.class_count > 2:  # their numbers have no order, so as a feature they are categories
+        cells[-1] = _class_words(data)
+    features = [each for i in x for each in classes.encode_feature(cells[i], names[i])]
+    target, labels = table[:, y], data.y_labels if y == len(names) - 1 else None
     if reading.positive is not None:
-        cells = np.array(labels, dtype=object)[target.astype(int)] if labels else target
-        target, labels = classes.encode_target(cells, names[y], reading.positive)
-    return replace(data, x=table[:, x], y=target, x_names=x_names, y_name=names[y], y_labels=labels)
+        words_or_numbers = _class_words(data) if labels else target
+        target, labels = classes.encode_target(words_or_numbers, names[y], reading.positive)
+    x_names, columns = zip(*features, strict=True)
+    return replace(
+        data,
+        x=np.column_stack(columns),
+        y=target,
+        x_names=x_names,
+        y_name=names[y],
+        y_labels=labels,
+    )
+
+
+def _class_words(data: Dataset) -> Array:
+    """The label of each row's class."""
+    return np.array(data.y_labels, dtype=object)[data.y.astype(int)]
 
 
 def _with_overrides(
@@ -211,7 +227,12 @@ def _with_overrides(
         if experiment.table is None:
             reading.refuse(_COLUMN_OPTIONS, _("a saved function or built-in data set"))
         elif reading != ReadOptions():
-            experiment = configure.with_points(experiment, _pick_columns(experiment.table, reading))
+            table = _pick_columns(experiment.table, reading)
+            loss = LOSSES.get(str(settings.get("loss")))
+            if experiment.has_classes and loss and not loss.row_loss.is_for_classes:
+                # The saved loss is on its way out, and must not refuse the new y first.
+                experiment = experiment.with_settings(loss="half-mse")
+            experiment = configure.with_points(experiment, table)
         return change(experiment, **settings)
 
     if comparison is not None:

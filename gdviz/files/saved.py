@@ -67,7 +67,9 @@ class _Data(_Schema):
     skipped_lines: tuple[int, ...]
     x: list[_Column] = Field(min_length=1, max_length=limits.PARAMETERS)
     y: _Column
-    y_labels: tuple[str, str] | None = None
+    y_labels: Annotated[tuple[str, ...], Field(min_length=2, max_length=limits.CLASSES)] | None = (
+        None
+    )
     skipped: tuple[Skipped, ...] = ()
 
 
@@ -212,4 +214,7 @@ def _read_data(data: _Data) -> Dataset:
     skipped = data.skipped
     if data.skipped_rows and not skipped:  # older files skipped rows for this reason only
         skipped = (Skipped("missing", data.skipped_rows, data.skipped_lines),)
-    return Dataset(x, values(data.y), names, data.y.name, data.name, skipped, data.y_labels)
+    y, classes = values(data.y), len(data.y_labels or ())
+    if classes > 2 and not np.isin(y, range(classes)).all():
+        raise ValueError("y_labels")
+    return Dataset(x, y, names, data.y.name, data.name, skipped, data.y_labels)

@@ -194,3 +194,30 @@ def test_a_model_in_its_columns_name_takes_a_start_by_name(qtbot, show, tmp_path
     qtbot.mouseClick(view.viewport(), Qt.LeftButton, pos=place(view, *factors * [0.07, 170]))
     window.wait()
     assert_allclose(window.run.params[0], [0.07, 170], rtol=0.03)
+
+
+def test_points_of_three_classes_are_edited_and_keep_their_loss(qtbot, show):
+    words = ["ash", "elm", "oak"] * 2
+    window = show(([[0, 0], [4, 0], [0, 4], [1, 1], [3, 1], [1, 3]], words), lr=0.1, epochs=9)
+    window.workspace.side.fold.click()
+    losses = control(window, "loss").choice
+    assert [losses.itemText(i) for i in range(losses.count())] == ["Cross-entropy"]
+    data_card(window).edit.click()
+    pick(data_card(window).new_class, "oak")
+    click(qtbot, window, 2, 2)
+    click(qtbot, window, 3, 3, Qt.ShiftModifier)
+    data = window.run.experiment.data
+    assert (data.y[-2:].tolist(), data.y_labels) == ([2, 0], ("ash", "elm", "oak"))
+
+
+def test_whole_numbers_become_classes_and_a_click_takes_the_nearest_lane(qtbot, show):
+    window = show(([1, 2, 3, 4, 5, 6], [5, 7, 9, 5, 7, 9]))
+    window.workspace.side.fold.click()
+    pick(control(window, "loss").choice, "Cross-entropy")
+    window.wait()
+    assert (window.run.names[-1], window.run.status) == ("9:bias", "converged")
+    data_card(window).edit.click()
+    data_card(window).view.grab()
+    click(qtbot, window, 3.5, -0.15)
+    data = window.run.experiment.data
+    assert (data.y.tolist(), data.y_labels) == ([0, 1, 2, 0, 1, 2, 1], ("5", "7", "9"))

@@ -34,7 +34,7 @@ from tests.support import FIVE
             for name in ("l2", "l1", "noise", "x_spread", "decay", "momentum")
         ),
         ({"holdout": 0.999}, "leaves none of the 200 rows"),
-        ({"loss": "cross-entropy"}, "two classes"),
+        ({"loss": "cross-entropy"}, "needs classes"),
         ({"maximize": True}, "only to a function"),
         ({"dataset": "engel", "noise": 3}, "generated"),
         ({"dataset": "line", "function": "x"}, "only one"),

@@ -17,6 +17,7 @@ from scipy import optimize
 import gdviz
 from gdviz.advice.check.finding import CheckRequest, examine
 from gdviz.advice.check.history import History
+from gdviz.engine.data.columns import from_arrays
 from gdviz.engine.descent import descend
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.choices import CONSTANTS
@@ -28,15 +29,17 @@ from gdviz.engine.transforms import TRANSFORMS
 from gdviz.explain.update import Update
 from gdviz.explain.wording import symbols
 from gdviz.explain.worked_step import work_step
-from tests.support import calculator
+from tests.support import calculator, named_classes
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow")  # in a trial of a line search
 
+THREE_CLASSES = from_arrays(*named_classes(3, rows=20))
 SUBJECTS = [
     {"dataset": "line"},
     {"dataset": "line"},
     {"dataset": "plane"},
     {"dataset": "blobs"},
+    {"table": THREE_CLASSES},
     {"dataset": "plane", "model": "a*x1 + exp(b*x2)", "init": "a=0.5,b=0.1"},
     {"function": "himmelblau"},
     {"function": "cos(x) + x^2/9 + y^2 + z^4/20", "init": "1,2,-1"},
@@ -78,10 +81,15 @@ def draw_value(name, random):
     return round(value) if Settings.model_fields[name].annotation is int else value
 
 
+def experiment_of(settings):
+    settings = dict(settings)
+    return configure.make_untuned(settings.pop("table", None), settings)
+
+
 def is_sound(settings):
     """Whether gdviz takes these settings, and the last of them has an effect."""
     try:
-        experiment = configure.make_untuned(None, settings)
+        experiment = experiment_of(settings)
     except gdviz.InputError:
         return False
     # A search by slopes ends on a kink, or far out among a few separable rows. Rounding then
@@ -119,7 +127,7 @@ def settings_of(seed):
 
 @cache
 def run_of(seed):
-    return gdviz.Run.of(configure.make_untuned(None, settings_of(seed)))
+    return gdviz.Run.of(experiment_of(settings_of(seed)))
 
 
 def plain_step(run, step):
@@ -164,6 +172,7 @@ def test_the_draws_reach_every_setting_choice_transform_and_path(torch):
         for run in runs
     )  # fmt: skip
     assert min(paths[path] for path in ("blocks", "floats", "plain")) >= 5
+    assert sum(run.experiment.layout.outputs > 1 for run in runs) >= 10
 
 
 def test_every_path_makes_the_plain_loops_steps(run):

@@ -10,13 +10,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from gdviz.engine.data.dataset import Dataset, Split, feature_names
 from gdviz.engine.objectives.fit import Design
 from gdviz.engine.objectives.model import linear_model
-
-
-def classes(count, rows=120, features=2, seed=0, noise=1.5):
-    random = np.random.RandomState(seed)
-    x = random.normal(size=(rows, features))
-    scores = x @ random.normal(size=(features, count)) + noise * random.gumbel(size=(rows, count))
-    return x, scores.argmax(axis=1)
+from tests.support import several_classes
 
 
 def model_of(x, y, count=None, degree=1, bias=True, scaling="none", **penalty):
@@ -32,7 +26,7 @@ def flat(known):
 @pytest.mark.parametrize("count", [3, 4, 10])
 @pytest.mark.parametrize("bias", [True, False])
 def test_the_value_gradient_and_hessian_are_pytorchs(count, bias, torch):
-    x, y = classes(count, 40)
+    x, y = several_classes(count, 40)
     model, random = model_of(x, y, count, bias=bias, l2=0.3), np.random.RandomState(1)
 
     def loss(theta):
@@ -55,7 +49,7 @@ def test_the_value_gradient_and_hessian_are_pytorchs(count, bias, torch):
 @pytest.mark.parametrize("bias", [True, False])
 @pytest.mark.parametrize("l2", [0, 0.05])
 def test_the_exact_fit_is_scikit_learns(count, rows, bias, l2):
-    x, y = classes(count, rows)
+    x, y = several_classes(count, rows)
     strength = 1 / (l2 * rows) if l2 else np.inf
     known = LogisticRegression(C=strength, fit_intercept=bias, solver="newton-cg", tol=1e-12)
     known.fit(x, y)
@@ -72,7 +66,7 @@ def test_the_exact_fit_is_scikit_learns(count, rows, bias, l2):
 @pytest.mark.parametrize("count, is_isolated", [(3, True), (4, False), (5, True)])
 def test_the_lasso_is_scikit_learns(count, is_isolated):
     """With an even number of classes, a feature's weights can shift between their middle two."""
-    x, y = classes(count, 300, features=3)
+    x, y = several_classes(count, 300, features=3)
     known = LogisticRegression(C=1 / 1.5, l1_ratio=1, solver="saga", tol=1e-11, max_iter=10**5)
     known.fit(x, y)
     exact = model_of(x, y, l1=0.005).exact
@@ -86,7 +80,7 @@ def test_the_lasso_is_scikit_learns(count, is_isolated):
 
 @pytest.mark.parametrize("scaling", ["none", "center", "standardize", "minmax", "whiten"])
 def test_scaling_and_units_change_no_prediction(scaling):
-    x, y = classes(3)
+    x, y = several_classes(3)
     products = PolynomialFeatures(2, include_bias=False).fit_transform(x)
     known = LogisticRegression(C=np.inf, solver="newton-cg", tol=1e-12).fit(products, y)
     far = x * [20, 1e-3] + [2000, 0]
@@ -97,7 +91,7 @@ def test_scaling_and_units_change_no_prediction(scaling):
 
 
 def test_a_repeated_column_shares_its_weights():
-    x, y = classes(3)
+    x, y = several_classes(3)
     once, twice = model_of(x, y), model_of(x[:, [0, 1, 1]], y)
     assert twice.exact.loss == pytest.approx(once.exact.loss, rel=1e-12)
     assert (len(once.exact.free), len(twice.exact.free)) == (3, 6)
@@ -107,10 +101,10 @@ def test_a_repeated_column_shares_its_weights():
 
 @pytest.mark.parametrize("rows", [60, 45_000])
 def test_there_is_no_optimum_if_any_class_can_be_separated(rows):
-    x, y = classes(3, rows, noise=0)
+    x, y = several_classes(3, rows, noise=0)
     assert model_of(x, y).has_no_optimum
     assert model_of(x, y, l2=1e-4).exact
-    x, y = classes(3, rows)
+    x, y = several_classes(3, rows)
     x[y == 0, 0] += 20
     assert model_of(x, y).has_no_optimum
     x[np.flatnonzero(y == 0)[:9], 0] -= 20
@@ -118,6 +112,6 @@ def test_there_is_no_optimum_if_any_class_can_be_separated(rows):
 
 
 def test_a_class_with_no_rows_leaves_no_optimum_even_under_a_penalty():
-    x, y = classes(3)
+    x, y = several_classes(3)
     assert model_of(x, y, count=4, l2=0.1).has_no_optimum
     assert model_of(x, y, count=4, l2=0.1, bias=False).exact

@@ -306,7 +306,7 @@ class DataCard(Card):
         self.new_class = Choice(
             _("Class to add"),
             lambda value: arrange(class_to_add=value),
-            _("A click adds a point of this class, and Shift+click one of the other."),
+            _("A click adds a point of this class, and Shift+click one of the next."),
         )
         for choice in (self.feature, self.feature_up, self.new_class):
             choice.setFixedWidth(120)
@@ -343,7 +343,7 @@ class DataCard(Card):
         self.new_class.setVisible(plot.has_boundary and self.edit.isChecked())
         if plot.has_boundary:
             labels = dict(enumerate(class_labels(plot)))
-            self.new_class.offer(labels, self._controller.arrangement.class_to_add)
+            self.new_class.offer(labels, self._controller.arrangement.class_to_add % len(labels))
         self.by_hand.setVisible(can_try_by_hand(plot.fit))
         self.by_hand.setChecked(scene.view.squares)
         if plot.shows_editing != self.edit.isChecked():

@@ -44,7 +44,8 @@ def is_relevant(name: str, experiment: Experiment) -> bool:
 
 def highest_degree(experiment: Experiment, most: int) -> int:
     """The highest polynomial degree, up to `most`, that keeps within the limit on parameters."""
-    room, features = limits.PARAMETERS - experiment.settings.bias, experiment.shape[1]
+    layout, features = experiment.layout, experiment.shape[1]
+    room = limits.PARAMETERS // layout.outputs - layout.bias
     return max((d for d in range(1, most + 1) if products.count(features, d) <= room), default=1)
 
 
@@ -131,7 +132,7 @@ class OptimizerChooser(Chooser):
 
 
 class LossChooser(Chooser):
-    """The list of losses. It offers a loss for classes only where y could be classes."""
+    """The list of losses. It offers only those that suit y, as classes or as numbers."""
 
     def build(self, scale: float) -> None:
         super().build(scale)
@@ -139,11 +140,15 @@ class LossChooser(Chooser):
 
     def display(self, value: object) -> None:
         fit = self.controller.scene.objective.fit
-        takes_classes = fit and not fit.formula and len(fit.data.y_values) <= 2
+        takes_classes, takes_numbers = False, True
+        if fit and not fit.formula:
+            data = self.controller.scene.experiment.data
+            takes_classes = len(fit.data.y_values) <= 2 or bool(data.several_classes)
+            takes_numbers = data.class_count == 2
         labels = {
             key: _(loss.label)
             for key, loss in LOSSES.items()
-            if takes_classes or key == value or not loss.row_loss.is_for_classes
+            if key == value or (takes_classes if loss.row_loss.is_for_classes else takes_numbers)
         }
         self.choice.offer(labels, value)
 

@@ -1,10 +1,11 @@
-"""Turns a column of words, such as yes and no, into columns of 0 and 1."""
+"""Turns a column of words, such as yes and no, into class numbers or columns of 0 and 1."""
 
 import unicodedata
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from gdviz.engine import limits
 from gdviz.engine.numerics import Array
 from gdviz.errors import InputError
 from gdviz.i18n import _
@@ -70,6 +71,11 @@ def is_two_classes(cells: Array) -> bool:
     return len(found) == 2 and all(_mask_of(cells, {key}).sum() > 1 for key in found)
 
 
+def are_several_classes(counts: Array) -> bool:
+    """Whether values that occur this often are three or more classes: few, and each repeated."""
+    return bool(2 < len(counts) <= limits.CLASSES and counts.min() > 1)
+
+
 def are_categories(words: int, rows: int) -> bool:
     """Whether a column with this many distinct words can be encoded as a categorical feature.
 
@@ -108,20 +114,17 @@ def category_title(name: str, word: str) -> str:
 
 
 def encode_target(cells: Array, name: str, positive: str | None) -> tuple[Array, Labels | None]:
-    """Encode y as numbers, and return the labels of 0 and 1 too if it holds classes.
+    """Encode y as numbers, and return the labels too if it holds classes.
 
-    `positive` names the class that becomes 1. All the others then become 0.
+    Three or more are numbered in the order of the alphabet, unless `positive` names the class that
+    becomes 1. All the others then become 0.
     """
     if positive is None and cells.dtype.kind == "f":
         return cells, None
     found = classes_in(cells)
     words = listed(list(found.values()))
     if positive is None and len(found) > 2:
-        message = _(
-            'Column "{name}" does not hold numbers, but {count:,} different words: {words}. '
-            "Choose another y, or set one word against the rest with --positive."
-        )
-        raise InputError(message.format(name=name, count=len(found), words=words))
+        return _several_classes(cells, name, found)
     if positive is None:
         one = _positive_class(found)
     else:
@@ -135,6 +138,25 @@ def encode_target(cells: Array, name: str, positive: str | None) -> tuple[Array,
     rest = [word for key, word in found.items() if key != one]
     zero = rest[0] if len(rest) == 1 else _("not {label}").format(label=found[one])
     return _mask_of(cells, {one}).astype(float), (zero, found[one])
+
+
+def _several_classes(cells: Array, name: str, found: dict[str, str]) -> tuple[Array, Labels]:
+    """Give each cell the number of its class, and return those with the labels."""
+    labels = tuple(found.values())
+    if len(labels) <= limits.CLASSES:
+        numbers, values = {key: number for number, key in enumerate(found)}, cells.tolist()
+        by_cell = {cell: numbers[_key(cell)] for cell in dict.fromkeys(values)}
+        y = np.fromiter(map(by_cell.__getitem__, values), int, len(values))
+        if are_several_classes(np.bincount(y)):
+            return y.astype(float), labels
+    message = _(
+        'Column "{name}" does not hold numbers, but {count:,} different words: {words}. '
+        "As classes there may be up to {most}, each in two rows or more. "
+        "Choose another y, or set one word against the rest with --positive."
+    )
+    raise InputError(
+        message.format(name=name, count=len(labels), words=listed(labels), most=limits.CLASSES)
+    )
 
 
 def _positive_class(found: dict[str, str]) -> str:

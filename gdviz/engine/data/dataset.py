@@ -77,6 +77,19 @@ class Dataset:
         return len(self.y_labels) if self.y_labels else 2
 
     @cached
+    def several_classes(self) -> classes.Labels:
+        """The labels that y has if it is taken as three or more classes. Empty if it cannot be.
+
+        They come from its words, or else from whole numbers that are few and repeat.
+        """
+        if self.y_labels and len(self.y_labels) > 2:
+            return self.y_labels
+        if len(self.y_values) < 3 or (self.y != self.y.round()).any():
+            return ()
+        values, counts = np.unique(self.y, return_counts=True)
+        return tuple(map(_label, values)) if classes.are_several_classes(counts) else ()
+
+    @cached
     def extent(self) -> Array:
         """The minimum (row 0) and maximum (row 1) of each feature, and then of y.
 
@@ -139,7 +152,7 @@ def held_count(rows: int, holdout: float) -> int:
 def split(cache: Cache, data: Dataset, as_classes: bool, count: int, seed: int | None) -> Split:
     """Hold out `count` rows: a random choice from this seed or, with no seed, the last ones.
 
-    With `as_classes`, y is first converted to 0 and 1.
+    With `as_classes`, y is first converted to the numbers of its classes.
     """
     if as_classes:
         data = as_class_numbers(data)
@@ -168,14 +181,20 @@ def looks_like_classes(data: Dataset) -> bool:
 
 
 def as_class_numbers(data: Dataset) -> Dataset:
-    """Convert a y of two values to 0 and 1, where the larger value becomes 1.
+    """Convert y to the numbers 0, 1 and so on, in the order of its values.
 
-    The original values become the class labels. With any other number of values, a positive y
-    becomes 1.
+    The original values become the class labels. Where they are not classes, a positive y becomes 1.
     """
     values = data.y_values
-    if set(values) <= {0, 1}:
+    if data.class_count > 2 or set(values) <= {0, 1}:
         return data
-    labels = (f"{values[0]:.15g}", f"{values[1]:.15g}") if len(values) == 2 else None
-    is_one = data.y == values[1] if len(values) == 2 else data.y > 0
-    return replace(data, y=is_one.astype(float), y_labels=labels)
+    labels = tuple(map(_label, values)) if len(values) == 2 else data.several_classes
+    if labels:
+        numbers = np.searchsorted(np.unique(data.y), data.y)
+        return replace(data, y=numbers.astype(float), y_labels=labels)
+    return replace(data, y=(data.y > 0).astype(float), y_labels=None)
+
+
+def _label(value: float) -> str:
+    """The label of the class that has this number for y."""
+    return f"{value:.15g}"

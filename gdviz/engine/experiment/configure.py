@@ -432,4 +432,5 @@ def _equivalent_start(old: Experiment, new: Experiment) -> dict[str, Any]:
         for e in (old, new)
     )
     with np.errstate(all="ignore"):
-        return {"init": tuple(after.from_data_units(before.to_data_units(old.start)).tolist())}
+        params = old.layout.for_each_output(before.to_data_units, old.start)
+        return {"init": tuple(new.layout.for_each_output(after.from_data_units, params).tolist())}

@@ -115,19 +115,22 @@ class Experiment:
             return load_sample(self.settings.dataset)
         return generate(self.cache, *(getattr(self.settings, name) for name in GENERATOR_SETTINGS))
 
+    @property
+    def _is_generated(self) -> bool:
+        return self.table is None and self.settings.dataset in GENERATED
+
     @cached
     def _whole_shape(self) -> tuple[int, int]:
         """The number of rows, with held-out ones, and of features, without generating them."""
         s = self.settings
-        if self.table is None and s.dataset in GENERATED:
-            return s.samples, GENERATED[s.dataset].features or len(s.true_params) - 1
+        if self._is_generated:
+            return s.samples, GENERATED[str(s.dataset)].features or len(s.true_params) - 1
         return self.data.rows, self.data.x.shape[1]
 
     @property
     def x_names(self) -> tuple[str, ...]:
         """The names of the columns of x, without generating them."""
-        is_generated = self.table is None and self.settings.dataset in GENERATED
-        return feature_names(self._whole_shape[1]) if is_generated else self.data.x_names
+        return feature_names(self._whole_shape[1]) if self._is_generated else self.data.x_names
 
     @cached
     def held_rows(self) -> int:
@@ -147,7 +150,11 @@ class Experiment:
         """The order of the parameters. All those of a formula count as weights."""
         if self.formula:
             return Layout(len(self.formula.variables), bias=False)
-        return Layout(products.count(self.shape[1], self.settings.degree), self.settings.bias)
+        outputs = 1
+        if self.has_classes and not self._is_generated:  # generated data has two classes at most
+            outputs = self.design.row_loss(len(self.data.several_classes)).outputs
+        features = products.count(self.shape[1], self.settings.degree)
+        return Layout(features, self.settings.bias, outputs)
 
     @cached
     def size(self) -> int:
@@ -161,7 +168,11 @@ class Experiment:
             return [variable.name for variable in self.formula.variables]
         s = self.settings
         weights = products.product_names(self.x_names, s.degree, "*", lambda power: f"^{power}")
-        return [*weights, "bias"] if s.bias else weights
+        names = [*weights, "bias"] if s.bias else weights
+        if self.layout.outputs == 1:
+            return names
+        places = map(self.layout.locate, range(self.size))
+        return [f"{self.data.several_classes[output]}:{names[column]}" for output, column in places]
 
     @property
     def _split_settings(self) -> tuple[bool, int, int | None]:

@@ -26,6 +26,11 @@ def check_size(experiment: Experiment) -> None:
             message = _(
                 "The products up to this degree need {count:,} parameters; the limit is {limit}."
             )
+        if experiment.layout.outputs > 1:
+            message = _(
+                "With its own weights for each class, the model has {count:,} parameters; the limit "
+                "is {limit}."
+            )
         raise InputError(message.format(count=experiment.size, limit=limits.PARAMETERS))
 
 
@@ -53,12 +58,8 @@ def check_settings(experiment: Experiment) -> None:
     if experiment.held_rows and not experiment.shape[0]:
         message = _("A holdout of {share} leaves none of the {rows:,} rows to train on.")
         raise InputError(message.format(share=s.holdout, rows=experiment.held_rows))
-    if experiment.has_classes and len(experiment.data.y_values) > 2:
-        message = _(
-            'Cross-entropy needs two classes, but "{name}" has more values. '
-            "Set one against the rest with --positive, or choose another loss."
-        )
-        raise InputError(message.format(name=experiment.data.y_name))
+    if experiment.has_rows:
+        _check_classes(experiment)
     if s.init != "random":
         _check_count("init", s.init, experiment.size)
         # A typed model's parameter can be 1e200, as a is in a·exp(−b·x) where x is a year.
@@ -85,6 +86,32 @@ def check_settings(experiment: Experiment) -> None:
                 )
             )
         raise InputError(_("PyTorch is not installed. Install it with: pip install torch"))
+
+
+def _check_classes(experiment: Experiment) -> None:
+    """Refuse a loss or an optimiser that does not suit the number of classes."""
+    s, has_several_outputs = experiment.settings, experiment.layout.outputs > 1
+    if experiment.has_classes and not has_several_outputs and len(experiment.data.y_values) > 2:
+        message = _(
+            'Cross-entropy needs classes, but "{name}" has more than two values, and they are not up '
+            "to {most} whole numbers that each occur twice or more. Set one against the rest with "
+            "--positive, or choose another loss."
+        )
+        raise InputError(message.format(name=experiment.data.y_name, most=limits.CLASSES))
+    if not has_several_outputs and s.dataset not in GENERATED and experiment.data.class_count > 2:
+        message = _(
+            '"{name}" holds {count} classes, which need a linear model with the cross-entropy loss. '
+            "For another model or loss, set one against the rest with --positive."
+        )
+        data = experiment.data
+        raise InputError(message.format(name=data.y_name, count=data.class_count))
+    if has_several_outputs and s.optimizer == "newton" and (s.bias or not s.l2):
+        raise InputError(
+            _(
+                "With three or more classes, adding the same to every score changes nothing, so the "
+                "Hessian has no inverse for Newton's method. Use BFGS."
+            )
+        )
 
 
 def _check_count(name: str, values: tuple[float, ...], wanted: int) -> None:

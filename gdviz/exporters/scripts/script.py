@@ -85,9 +85,13 @@ def _data_code(run: Run) -> Iterator[str]:
 
 
 def _training_rows_code(run: Run) -> str:
-    """The code that turns classes into 0 and 1 and drops held-out rows, where either applies."""
+    """The code that numbers the classes from 0 and drops held-out rows, where either applies."""
     experiment, s, lines = run.experiment, run.settings, []
-    if experiment.has_classes and not set(experiment.data.y_values) <= {0, 1}:
+    if experiment.layout.outputs > 1:
+        lines.append(f"classes = {list(experiment.data.several_classes)!r}")
+        if experiment.data.y_labels != experiment.data.several_classes:  # y is not numbered yet
+            lines.append("y = np.searchsorted(np.unique(y), y)  # the number of each row's class")
+    elif experiment.has_classes and not set(experiment.data.y_values) <= {0, 1}:
         one = "y == y.max()" if len(experiment.data.y_values) == 2 else "y > 0"
         lines.append(f"y = ({one}).astype(float)")
     if held := experiment.held_rows:
