@@ -93,7 +93,8 @@ def _scaling_is_enough(facts: Facts) -> bool:
 
 def _are_collinear(facts: Facts) -> bool:
     """Whether the features are nearly collinear, whatever their sizes and any penalty."""
-    plain = facts.experiment.with_settings(scaling="standardize", loss="half-mse", l2=0.0, l1=0.0)
+    squares = {"loss": "half-mse", "l2": 0.0, "l1": 0.0, "init": "random"}  # a start of any size
+    plain = facts.experiment.with_settings(scaling="standardize", **squares)
     return not facts.experiment.formula and condition(plain) > THIN_VALLEY
 
 
