@@ -93,7 +93,6 @@ def test_whole_numbers_are_classes_only_when_asked_and_in_their_own_order():
     [
         (DATA, {"loss": "mse"}, "holds 3 classes"),
         (DATA, {"model": "a*x1 + b"}, "holds 3 classes"),
-        (DATA, {"optimizer": "newton"}, "no inverse"),
         (DATA, {"degree": 7}, "each class, the model has 108"),
         ((X, [*DATA[1][1:], "oak"]), {}, "each in two rows or more"),
         ((X, [f"word {i % 11}" for i in range(120)]), {}, "up to 10"),
@@ -106,9 +105,19 @@ def test_what_cannot_be_fitted_is_refused_with_the_reason(data, settings, messag
         gdviz.run(data, **settings)
 
 
-def test_newton_works_where_the_hessian_has_an_inverse():
-    run = gdviz.run(DATA, optimizer="newton", l2=0.1, bias=False)
-    assert run.exact.unique and run.converged_at < 5
+@pytest.mark.parametrize("settings", [{}, {"l2": 0.1}, {"l2": 0.1, "bias": False}])
+def test_newtons_step_is_the_pseudo_inverses(settings):
+    run = gdviz.run((X * [1, 30] + 9, DATA[1]), optimizer="newton", scaling="none", **settings)
+    for before, after in zip(run.path[:3], run.path[1:], strict=False):
+        inverse = np.linalg.pinv(run.model.hessian(before), rtol=1e-13, hermitian=True)
+        assert_allclose(after, before - inverse @ run.model.gradient(before), atol=1e-7)
+    assert run.converged_at < 8
+
+
+def test_collinear_features_are_named_as_the_cause():
+    x = np.column_stack([X[:, 0], X[:, 0] + 0.001 * X[:, 1]])
+    run = gdviz.run((x, DATA[1]), scaling="standardize", lr=0.5, epochs=300)
+    assert run.status == "unfinished" and "collinear" in run.cause
 
 
 @pytest.mark.parametrize("settings", [{"optimizer": "adam"}, {"init": list(range(9))}, {"l2": 0.1}])
@@ -180,6 +189,8 @@ def test_the_worked_step_has_each_rows_scores_and_errors():
         (2, {"scaling": "standardize", "holdout": 0.2, "l2": 0.1}),
         (2, {"scaling": "whiten", "degree": 2}),
         (1, {"scaling": "whiten", "degree": 3, "bias": False}),
+        (2, {"optimizer": "newton"}),
+        (2, {"optimizer": "newton", "hessian": "averaged", "batch_size": 30, "l2": 0.1}),
         (2, {"optimizer": "coordinate", "l1": 0.01}),
         (2, {"optimizer": "coordinate", "hessian": "averaged", "batch_size": 30, "l2": 0.1}),
     ],

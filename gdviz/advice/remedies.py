@@ -86,7 +86,9 @@ def plainest_scaling(experiment: Experiment, thinnest: float, as_if_penalised: b
 
 def method_for_a_thin_valley(experiment: Experiment) -> dict[str, Any]:
     """Returns the settings of an optimiser that badly scaled features do not slow."""
-    if experiment.formula or experiment.layout.outputs > 1:  # Newton's step may not exist
+    # Along a shift of several outputs the lasso has no curvature, so Newton's method would stop
+    # there and coordinate descent would crawl.
+    if experiment.formula or (experiment.settings.l1 and experiment.layout.outputs > 1):
         return {"optimizer": "bfgs", "line_search": "backtracking"}
     # A batch's own Hessian misleads, and that of a loss with straight parts can be zero.
     is_curved = not experiment.row_loss.has_straight_parts

@@ -190,6 +190,7 @@ STEP_INPUTS = (
     "snapshot",  # the parameters at SVRG's latest snapshot
     "full_gradient",  # the gradient on all the rows at that snapshot
     "full_hessian",  # a function of theta: the Hessian on all the rows, at their average curvature
+    "free_shifts",  # as rows: the shifts of all a row's scores that change nothing
 )
 
 

@@ -94,6 +94,22 @@ class AveragedHessian(Wrapper):
         return self.share * self.full_hessian(theta)
 
 
+@transform("optimizer", choice="newton", is_linear=True, name="curved-shifts")
+class CurvedShifts(Wrapper):
+    """Adds curvature along the shifts that change no prediction, so that the Hessian has an inverse.
+
+    The gradient has no part along them, so the amount does not change Newton's step.
+    """
+
+    def __init__(self, loss: Any, free_shifts: Array) -> None:
+        self.loss, self.shifts = loss, free_shifts
+
+    def hessian(self, theta: Array) -> Array:
+        hessian = self.loss.hessian(theta)
+        usual_curvatures = self.shifts**2 @ hessian.diagonal()  # which keep the units alike
+        return hessian + self.shifts.T * usual_curvatures @ self.shifts
+
+
 GRADIENT_NOISE = Constant(
     "gradient_noise",
     "σ",

@@ -344,7 +344,12 @@ def _matrix_tables(update: Update, ray: Ray, shown: list[int]) -> list[WorkedTab
         for line, i in enumerate(shown)
     ]
     width = len(rows[0]) - 1
-    return [WorkedTable(rows, "l" + "r" * width, brackets=[(1, width)])]
+    tables = [WorkedTable(rows, "l" + "r" * width, brackets=[(1, width)])]
+    if update.run.experiment.takes_input("free_shifts"):
+        tables.append(
+            remark(_("H has curvature added along a shift of all the scores, where it is flat"))
+        )
+    return tables
 
 
 def _direction_table(update: Update, ray: Ray) -> WorkedTable:

@@ -40,6 +40,7 @@ SUBJECTS = [
     {"dataset": "plane"},
     {"dataset": "blobs"},
     {"table": THREE_CLASSES},
+    {"table": THREE_CLASSES, "l2": 0.1},
     {"dataset": "plane", "model": "a*x1 + exp(b*x2)", "init": "a=0.5,b=0.1"},
     {"function": "himmelblau"},
     {"function": "cos(x) + x^2/9 + y^2 + z^4/20", "init": "1,2,-1"},

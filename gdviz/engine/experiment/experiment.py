@@ -344,6 +344,8 @@ class Experiment:
         is_asked_for = value == kind.choice if kind.choice else bool(value)
         if not (is_asked_for and self.settings.matters(kind.setting)):
             return False
+        if "free_shifts" in kind.inputs:
+            return self.layout.outputs > 1
         return "snapshot" not in kind.inputs or self.svrg_interval > 0
 
     def takes_input(self, name: str) -> bool:

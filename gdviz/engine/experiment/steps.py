@@ -74,6 +74,8 @@ def step_input(name: str, experiment: Experiment, updates: range, points: Points
             return _full_gradients(experiment, updates, points)
         case "full_hessian":
             return repeat(experiment.fit.averaged_hessian)
+        case "free_shifts":
+            return repeat(experiment.fit.summarised.free_shifts)
     raise KeyError(name)
 
 

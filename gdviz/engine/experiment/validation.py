@@ -89,7 +89,7 @@ def check_settings(experiment: Experiment) -> None:
 
 
 def _check_classes(experiment: Experiment) -> None:
-    """Refuse a loss or an optimiser that does not suit the number of classes."""
+    """Refuse a loss or a model that does not suit the number of classes."""
     s, has_several_outputs = experiment.settings, experiment.layout.outputs > 1
     if experiment.has_classes and not has_several_outputs and len(experiment.data.y_values) > 2:
         message = _(
@@ -105,13 +105,6 @@ def _check_classes(experiment: Experiment) -> None:
         )
         data = experiment.data
         raise InputError(message.format(name=data.y_name, count=data.class_count))
-    if has_several_outputs and s.optimizer == "newton" and (s.bias or not s.l2):
-        raise InputError(
-            _(
-                "With three or more classes, adding the same to every score changes nothing, so the "
-                "Hessian has no inverse for Newton's method. Use BFGS."
-            )
-        )
 
 
 def _check_count(name: str, values: tuple[float, ...], wanted: int) -> None:

@@ -83,4 +83,9 @@ def _input_code(name: str, run: Run, code: TransformCode, all_rows: str) -> str:
             has_several = experiment.layout.outputs > 1
             definition = FULL_HESSIAN_OF_SEVERAL_OUTPUTS if has_several else FULL_HESSIAN
             code.definitions.append(definition.format(ridge=ridge))
+        case "free_shifts":
+            shifts = experiment.fit.summarised.free_shifts.tolist()
+            code.definitions.append(
+                f"free_shifts = np.reshape({shifts}, (-1, {experiment.size}))\n"
+            )
     return name
