@@ -11,6 +11,7 @@ from gdviz.app.playback import Playback
 from gdviz.engine.data.dataset import Dataset, as_class_numbers
 from gdviz.engine.experiment import named_start
 from gdviz.engine.numerics import Array, significant
+from gdviz.errors import InputError
 from gdviz.i18n import N_
 from gdviz.plots.chart import Chart
 from gdviz.plots.data.plot import HANDLES, DataPlot
@@ -279,7 +280,15 @@ class EditPoints(OnChart):
     def _set_points(self, points: Array) -> None:
         """Make these rows the data. Each row holds the features and then y."""
         self.controller.arrange(editing_points=True)  # an empty plot is editable with this off
-        self.controller.set_points(replace(self._data, x=points[:, :-1], y=points[:, -1]))
+        experiment, data, y = self.controller.study.current, self._data, points[:, -1]
+        if data.class_count > 2 and not experiment.data.y_labels:
+            # y keeps its own numbers, so that other losses can still fit them.
+            data = experiment.data
+            y = np.unique(data.y)[y.astype(int)]
+        try:
+            self.controller.set_points(replace(data, x=points[:, :-1], y=y))
+        except InputError as error:  # such as for a class that would be left with one row
+            self.controller.refuse(error)
         if not self.playback.playing and not self.controller.scene.tick:
             self.playback.to_end()  # the start does not depend on the points, so show the fit
 

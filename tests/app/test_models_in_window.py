@@ -196,7 +196,7 @@ def test_a_model_in_its_columns_name_takes_a_start_by_name(qtbot, show, tmp_path
     assert_allclose(window.run.params[0], [0.07, 170], rtol=0.03)
 
 
-def test_points_of_three_classes_are_edited_and_keep_their_loss(qtbot, show):
+def test_points_of_three_classes_are_edited_and_only_one_loss_is_offered(qtbot, show):
     words = ["ash", "elm", "oak"] * 2
     window = show(([[0, 0], [4, 0], [0, 4], [1, 1], [3, 1], [1, 3]], words), lr=0.1, epochs=9)
     window.workspace.side.fold.click()
@@ -220,4 +220,9 @@ def test_whole_numbers_become_classes_and_a_click_takes_the_nearest_lane(qtbot, 
     data_card(window).view.grab()
     click(qtbot, window, 3.5, -0.15)
     data = window.run.experiment.data
-    assert (data.y.tolist(), data.y_labels) == ([0, 1, 2, 0, 1, 2, 1], ("5", "7", "9"))
+    assert (data.y.tolist(), data.y_labels) == ([5, 7, 9, 5, 7, 9, 7], None)
+    move(qtbot, window, (1, -0.08), (1, -0.24))  # which would leave one row of 5
+    assert window.run.experiment.data is data
+    pick(control(window, "loss").choice, "MSE")
+    window.wait()
+    assert window.run.names == ["x", "bias"]

@@ -6,10 +6,14 @@ from numpy.testing import assert_allclose
 from scipy.special import log_softmax
 from sklearn.preprocessing import PolynomialFeatures
 
+from gdviz.engine.data.dataset import select_rows
+from gdviz.engine.experiment import configure
 from gdviz.plots.shapes import Fill, Marks
 from gdviz.plots.theme import LIGHT
 from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.descriptions import describe
+from gdviz.session.scene import Scene
+from gdviz.session.study import Study
 from tests.drawing import along, distance, draw, joined, record, scene_of
 from tests.plots import checks
 from tests.support import TREES, named_classes, several_classes
@@ -117,3 +121,12 @@ def test_every_plot_draws_and_describes_it(settings, features):
         picture = record(scene, view)[0]
         assert len(picture.recorded) > 10 and "nan" not in describe(view, picture.scene)
     assert describe("data", scene).startswith("The classes ash, beech and cedar, by")
+
+
+def test_with_every_point_deleted_the_plots_still_draw():
+    scene = scene_of(named_classes(3), lr=0.1, epochs=5)
+    empty = configure.with_points(scene.experiment, select_rows(scene.experiment.data, slice(0)))
+    scene = Scene.of(Study((empty,)), scene.view)
+    for view in filter(scene.offers, CATALOGUE):
+        assert record(scene, view)[0].recorded
+    assert record(scene, "data")[0].texts("hint") == ["Click to add points"]

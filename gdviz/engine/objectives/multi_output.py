@@ -86,7 +86,7 @@ class MultiOutputRows(Rows):
             products = x[part, :, None] * x[part, None, :]
             sums += curvatures.reshape(-1, outputs**2).T @ products.reshape(-1, columns**2)
         blocks = sums.reshape(outputs, outputs, columns, columns).swapaxes(1, 2)
-        return self.weight * blocks.reshape(outputs * columns, -1)
+        return self.weight * blocks.reshape(outputs * columns, outputs * columns)
 
     @cached
     def _qr(self) -> tuple[Array, Array]:
