@@ -258,3 +258,9 @@ def test_a_saved_class_with_no_label_is_damage(tmp_path, capsys):
     saved.write_text(json.dumps(content), encoding="utf-8")
     with pytest.raises(gdviz.InputError, match="damaged"):
         gdviz.run(saved)
+
+
+def test_a_column_of_classes_named_y_is_y(tmp_path):
+    rows = [f"{word},{u!r},{v!r}" for (u, v), word in zip(X.tolist(), DATA[1], strict=True)]
+    (tmp_path / "a.csv").write_text("\n".join(["y,u,v", *rows]), encoding="utf-8")
+    assert_array_equal(gdviz.run(tmp_path / "a.csv").params, gdviz.run(DATA).params)

@@ -71,6 +71,14 @@ def is_two_classes(cells: Array) -> bool:
     return len(found) == 2 and all(_mask_of(cells, {key}).sum() > 1 for key in found)
 
 
+def is_several_classes(cells: Array) -> bool:
+    """Whether a column has three or more classes, within the limit, that each occur at least twice."""
+    found = classes_in(cells)
+    return len(found) <= limits.CLASSES and are_several_classes(
+        np.array([_mask_of(cells, {key}).sum() for key in found])
+    )
+
+
 def are_several_classes(counts: Array) -> bool:
     """Whether values that occur this often are three or more classes: few, and each repeated."""
     return bool(2 < len(counts) <= limits.CLASSES and counts.min() > 1)

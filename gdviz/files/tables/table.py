@@ -165,9 +165,13 @@ class Table:
         return index
 
     def _columns_named(self, name: str) -> list[int]:
-        """The indices of the columns of this name that hold numbers or, for y, two classes."""
+        """The indices of the columns of this name that hold numbers or, for y, classes."""
         named = [index for index, title in enumerate(self.names) if folded(title) == name]
-        return [i for i in named if i in self.numbers or (name == "y" and self._is_two_classes(i))]
+        return [i for i in named if i in self.numbers or (name == "y" and self._is_classes(i))]
+
+    def _is_classes(self, index: int) -> bool:
+        is_several = index in self.labels and classes.is_several_classes(self.words[index])
+        return is_several or self._is_two_classes(index)
 
     def _is_two_classes(self, index: int) -> bool:
         return index in self.labels and classes.is_two_classes(self.words[index])
