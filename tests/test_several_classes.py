@@ -94,7 +94,7 @@ def test_whole_numbers_are_classes_only_when_asked_and_in_their_own_order():
         (DATA, {"loss": "mse"}, "holds 3 classes"),
         (DATA, {"model": "a*x1 + b"}, "holds 3 classes"),
         (DATA, {"degree": 7}, "each class, the model has 108"),
-        ((X, [*DATA[1][1:], "oak"]), {}, "each in two rows or more"),
+        ((X, [*DATA[1][1:], "oak"]), {}, 'only one of "oak"'),
         ((X, [f"word {i % 11}" for i in range(120)]), {}, "up to 10"),
         ((X, Y + 0.5), {"loss": "cross-entropy"}, "whole numbers"),
         ((X, np.arange(120) % 11), {"loss": "cross-entropy"}, "up to 10"),
@@ -237,7 +237,15 @@ def test_the_check_reads_any_usual_order_and_names_the_mistake(record, mistake):
 
 def test_the_check_says_which_order_it_read():
     found = gdviz.check(learners_loop(lambda w, b: (w, b)), DATA, lr=0.05)
-    assert "Your columns are w₀₁, w₁₁, w₂₁, w₀₂, w₁₂, w₂₂, b₀, b₁, b₂." in found.message
+    assert "read as w₀₁, w₁₁, w₂₁, w₀₂, w₁₂, w₂₂, b₀, b₁, b₂, where classes 0 to 2" in found.message
+    # The weights are right, and only the biases have an unknown mistake.
+    found = gdviz.check(learners_loop(lambda w, b: (w, 1.3 * b)), DATA, lr=0.05)
+    assert found.cause == "unknown" and "read as w₀₁, w₁₁," in found.message
+
+
+def test_the_check_takes_numbers_as_classes_if_the_history_has_weights_for_each():
+    found = gdviz.check(learners_loop(lambda w, b: (w, b)), (X, Y))
+    assert (found.matches, found.loss, found.lr) == (True, "cross-entropy", 0.05)
 
 
 def test_it_is_saved_and_its_columns_can_be_chosen_again(tmp_path, capsys):

@@ -8,6 +8,7 @@ from gdviz.engine.caching import cached
 from gdviz.engine.losses import LOSSES
 from gdviz.engine.numerics import Array
 from gdviz.explain import wording
+from gdviz.explain.report import classes_note
 from gdviz.explain.verdict import ExplainedRun
 from gdviz.explain.wording import number
 from gdviz.i18n import N_, _
@@ -183,9 +184,10 @@ def _how_it_was_read(found: Finding) -> str:
     else:
         rate = _("The steps show a learning rate of {lr}.")
     parts.append(rate.format(lr=number(lr, 6), half=number(lr / 2, 6)))
-    if reading.is_reordered and reading.experiment.layout.outputs > 1:
+    if reading.experiment.layout.outputs > 1:
+        text = _("Your columns were read as {names}, where {classes}.")
         names = wording.listed([_symbols(found)[index] for index in reading.order])
-        parts.append(_("Your columns are {names}.").format(names=names))
+        parts.append(text.format(names=names, classes=classes_note(reading.experiment)))
     elif reading.is_reordered:
         parts.append(_("The bias is your first column."))
     if reading.by_epoch:

@@ -207,6 +207,16 @@ def _wrong_width_error(width: int, experiment: Experiment) -> InputError:
     return InputError(f"{message.format(width=width, size=experiment.size, names=names)} {advice}")
 
 
+def _has_weights_for_each_class(recorded: RawHistory, experiment: Experiment) -> bool:
+    """Whether y could be several classes, and the history is too wide for a regression on it."""
+    if not experiment.has_rows or experiment.has_classes or experiment.formula:
+        return False
+    rows, width = _without_named_extras(recorded, experiment.names)[0].shape
+    is_too_wide = width > experiment.size + 2  # even with a counter and a loss
+    is_transposed = rows == experiment.size
+    return is_too_wide and not is_transposed and bool(experiment.data.several_classes)
+
+
 def open_check_request(
     history: Any, data: Source, options: Mapping[str, Any]
 ) -> tuple[CheckRequest, Document]:
@@ -220,7 +230,10 @@ def open_check_request(
         raise InputError(_("A history is checked against one run, so it does not go with compare."))
     recorded = read_recorded(history)
     is_saved = isinstance(data, str | os.PathLike) and Path(data).suffix.lower() == saved.SUFFIX
-    document = open_document(data, given if is_saved else {"lr": 1.0, "epochs": 1} | given)
+    settings = given if is_saved else {"lr": 1.0, "epochs": 1} | given
+    document = open_document(data, settings)
+    if "loss" not in given and _has_weights_for_each_class(recorded, document.study.current):
+        document = open_document(data, settings | {"loss": "cross-entropy"})
     experiment = document.study.current
     if experiment.has_rows and experiment.settings.bias and "bias" not in given:
         has_ones = (experiment.data.x == 1).all(axis=0).any()

@@ -130,7 +130,9 @@ def _nearness(found: Finding) -> tuple[int, bool, float]:
     """
     step = found.difference
     assert step
-    is_usual = not (found.reading.is_reordered or found.reading.is_shuffled)
+    # With several outputs, no order of the columns is more usual than another.
+    is_bias_first = found.reading.is_reordered and found.reading.experiment.layout.outputs == 1
+    is_usual = not (is_bias_first or found.reading.is_shuffled)
     return step.row, is_usual or step.size < CLOSE_STEP * step.length, -step.size
 
 

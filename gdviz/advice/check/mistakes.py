@@ -82,7 +82,7 @@ def mistakes(path: Array, outputs: int, has_many_rows: bool) -> Iterator[Loop]:
         yield Loop("summed", batch=summed)
     for groups in _update_orders(path.shape[1], outputs):
         yield Loop("sequential", partial(one_by_one, groups), culprits=_indices(groups[0]))
-    if has_many_rows:
+    if has_many_rows and outputs == 1:  # class numbers have no mean
         yield Loop("broadcast", batch=broadcast)
     yield Loop("accumulated", never_reset, extra_state=np.zeros_like)
     yield Loop("stale", predicting_once, extra_state=np.copy)

@@ -155,8 +155,19 @@ def _several_classes(cells: Array, name: str, found: dict[str, str]) -> tuple[Ar
         numbers, values = {key: number for number, key in enumerate(found)}, cells.tolist()
         by_cell = {cell: numbers[_key(cell)] for cell in dict.fromkeys(values)}
         y = np.fromiter(map(by_cell.__getitem__, values), int, len(values))
-        if are_several_classes(np.bincount(y)):
+        counts = np.bincount(y)
+        if are_several_classes(counts):
             return y.astype(float), labels
+        if counts.max() > 1:
+            message = _(
+                'Column "{name}" does not hold numbers, but {count:,} different words: {words}. '
+                "A class needs two rows, and there is only one of {rare}. Correct it, choose "
+                "another y, or set one word against the rest with --positive."
+            )
+            rare = listed([labels[number] for number in np.flatnonzero(counts == 1)])
+            raise InputError(
+                message.format(name=name, count=len(labels), words=listed(labels), rare=rare)
+            )
     message = _(
         'Column "{name}" does not hold numbers, but {count:,} different words: {words}. '
         "As classes there may be up to {most}, each in two rows or more. "
