@@ -272,3 +272,15 @@ def test_a_column_of_classes_named_y_is_y(tmp_path):
     rows = [f"{word},{u!r},{v!r}" for (u, v), word in zip(X.tolist(), DATA[1], strict=True)]
     (tmp_path / "a.csv").write_text("\n".join(["y,u,v", *rows]), encoding="utf-8")
     assert_array_equal(gdviz.run(tmp_path / "a.csv").params, gdviz.run(DATA).params)
+
+
+@pytest.mark.parametrize("top", ["3+", ">2", "3 or more"])
+def test_a_class_such_as_three_or_more_keeps_its_rows(top, tmp_path):
+    path = table(tmp_path, y=np.array(["1", "2", top])[Y])
+    assert_array_equal(gdviz.run(path, y="tree").params, gdviz.run(DATA).params)
+    assert gdviz.run(path, y="u", x="tree").names == ["tree (1 = 2)", f"tree (1 = {top})", "bias"]
+
+
+def test_other_text_among_numbers_is_still_missing(tmp_path):
+    for y in (np.array(["1", "2", "unknown"])[Y], np.where(Y == 2, "<0.5", X[:, 0].round(2))):
+        assert gdviz.run(table(tmp_path, y=y), y="tree").experiment.data.rows == (Y != 2).sum()

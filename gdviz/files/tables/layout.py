@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
-from gdviz.files.tables.cells import VALUE_KINDS, Kind, Row, kinds_of, text_of
+import numpy as np
+
+from gdviz.engine.data.classes import are_several_classes
+from gdviz.files.tables.cells import VALUE_KINDS, Cell, Kind, Row, kinds_of, text_of
 
 SAMPLE_ROWS = 300  # how many of a file's first rows are examined to find its layout
 _WIDTH_SAMPLE_ROWS = 20  # how many rows of data the header's width is compared with
@@ -72,8 +75,25 @@ def find_layout(rows: list[Row], aligned: bool = False, by_commas: bool = False)
         header = []  # it does not name every column
     if header and not len(header) >= width >= _used_width(header):
         width = len(header)
-    body = [kinds[i] for i in filled if i >= start and (len(rows[i]) == width or not aligned)]
-    return Layout(tuple(header[:width]), start, _column_kinds(body, width), aligned, has_comments)
+    body = [i for i in filled if i >= start and (len(rows[i]) == width or not aligned)]
+    column_kinds = list(_column_kinds([kinds[i] for i in body], width))
+    for column, kind in enumerate(column_kinds):
+        cells = [(rows[i][column], kinds[i][column]) for i in body if column < len(rows[i])]
+        if kind is Kind.NUMBER and _are_numbered_classes(cells):
+            column_kinds[column] = Kind.WORDS
+    return Layout(tuple(header[:width]), start, tuple(column_kinds), aligned, has_comments)
+
+
+def _are_numbered_classes(cells: list[tuple[Cell, Kind]]) -> bool:
+    """Whether a column is a few values that repeat, one of them a word with a digit, as 1, 2, 3+.
+
+    As a column of numbers, it would lose all the rows of that one.
+    """
+    words = Counter(text_of(cell) for cell, kind in cells if kind is Kind.WORDS)
+    if not any(count > 1 and re.search(r"\d", word) for word, count in words.items()):
+        return False
+    counts = Counter(text_of(cell) for cell, kind in cells if kind is not Kind.MISSING)
+    return are_several_classes(np.array(list(counts.values())))
 
 
 def _find_header(
