@@ -82,10 +82,9 @@ def _why_no_optimum(facts: Facts) -> str:
     model = facts.run.model
     if not model.fit.y_variance:
         return "one-class"
-    if len(np.unique(model.fit.data.y)) < model.fit.layout.outputs:
+    if model.fit.lacks_a_class:
         return "missing-class"
-    points = (facts.end, model.reference_near(facts.end))
-    if any(model.fit.accuracy(point) == 1 for point in points):
+    if model.separates_every_row(facts.end):
         return "separable"
     return "partly-separable" if model.fit.layout.outputs > 1 else "weakly-separable"
 

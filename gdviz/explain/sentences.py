@@ -81,13 +81,12 @@ OUTCOMES = {
         "the rows right."
     ),
     "partly-separable": N_(
-        "No optimum: some of the classes are separable, at least but for rows on a boundary itself, "
-        "so the weights grow without end. After {step_count} the loss is {loss}, with {accuracy}% "
-        "of the rows right."
+        "No optimum: some of the classes are separable, so larger weights always lower the loss a "
+        "little more. After {step_count} the loss is {loss}, with {accuracy}% of the rows right."
     ),
     "missing-class": N_(
         "No optimum: one of the classes has no training rows, so a lower score for it is always "
-        "better."
+        "better. If rows are held out, shuffle them or hold out fewer."
     ),
     "one-class": N_(
         "No optimum: the training rows are all of one class, so a surer prediction is always "

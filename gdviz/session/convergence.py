@@ -57,7 +57,7 @@ def _compute_measures(track: Track) -> dict[str, Measure]:
     gradient_error = np.abs(objective.hessian(theta)) @ theta_error
     found = {"gradient": Measure(norm, _rounded_up(float(np.linalg.norm(gradient_error))))}
     best = objective.best_value
-    if best is None or track.problem.is_separable:
+    if best is None:
         return found
     gap = Series(lambda steps: objective.sign * (loss.at(steps) - best), loss.sample)
     residual_error = RESIDUAL_ROUNDING * np.sqrt(objective.zero * abs(best))

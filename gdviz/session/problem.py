@@ -33,9 +33,14 @@ class Problem:
         return self.objective if isinstance(self.objective, Model) else None
 
     @property
-    def is_separable(self) -> bool:
-        """Whether the classes are separable, so that the loss falls for ever."""
+    def has_no_optimum(self) -> bool:
+        """Whether the loss is known to fall for ever."""
         return self.model is not None and self.model.has_no_optimum
+
+    @property
+    def is_separable(self) -> bool:
+        """Whether there is no optimum because some classes are separable, and none lacks rows."""
+        return self.model is not None and self.has_no_optimum and not self.model.fit.lacks_a_class
 
     @property
     def has_unknown_optimum(self) -> bool:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import log_softmax
+from sklearn.datasets import load_iris
 from sklearn.preprocessing import PolynomialFeatures
 
 from gdviz.engine.data.dataset import select_rows
@@ -130,3 +131,21 @@ def test_with_every_point_deleted_the_plots_still_draw():
     for view in filter(scene.offers, CATALOGUE):
         assert record(scene, view)[0].recorded
     assert record(scene, "data")[0].texts("hint") == ["Click to add points"]
+
+
+def test_each_plot_says_truly_why_there_is_no_optimum():
+    iris = load_iris()
+    flowers = iris.data[:, :2], iris.target_names[iris.target]
+    assert "separable, at least in part: it never stops falling" in draw("loss", flowers).legend
+    x, y = several_classes(3)
+    apart = x + 20 * np.eye(3)[y, :2], np.array(TREES)[y]
+    assert "separable: it falls towards 0 for ever" in draw("loss", apart).legend
+    for view in ("loss", "surface", "parameters"):
+        picture = draw(view, flowers, holdout=0.4, shuffle=False, l2=0.1)
+        assert "separable" not in " ".join([*picture.legend, describe(view, picture.scene)])
+        assert not {"exact", "penalty"} & picture.roles
+
+
+def test_the_map_warns_that_compared_runs_may_end_at_other_best_fits():
+    picture = draw("surface", named_classes(3), compare="optimizer=sgd,adam")
+    assert "a run may end at an equally good fit outside this slice" in picture.legend

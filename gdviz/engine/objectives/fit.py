@@ -107,6 +107,11 @@ class Fit:
         """The share of the training rows that are classified correctly, or None without classes."""
         return self.all_rows.accuracy(theta) if self.row_loss.is_for_classes else None
 
+    @cached
+    def lacks_a_class(self) -> bool:
+        """For a model of classes: whether one of them has no training rows."""
+        return len(np.unique(self.data.y)) < self.data.class_count
+
     def weight(self, count: Array | int) -> Array:
         """The factor on each row's loss in a batch of this size, such as 1/count for a mean."""
         divisor = np.ones_like(count) if self.choice.is_summed else np.maximum(count, 1)

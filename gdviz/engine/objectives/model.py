@@ -235,6 +235,11 @@ class Model:
         """Whether the loss is known to have no optimum, as for separable classes."""
         return self._optimum.kind == "endless"
 
+    def separates_every_row(self, theta: Array) -> bool:
+        """Whether theta, or else the reference fit, classifies all the training rows correctly."""
+        with np.errstate(all="ignore"):
+            return any(self.fit.accuracy(at) == 1 for at in (theta, self.reference_near(theta)))
+
     @property
     def has_unknown_optimum(self) -> bool:
         """Whether the loss may have several valleys, so that no solver is sure of the best."""

@@ -63,7 +63,7 @@ def best_keys(scene: Scene, theme: Theme) -> list[LegendEntry]:
         if scene.objective.size > 2:  # it leaves the slice, which may have a bottom of its own
             text = _("separable: no optimum, the valley runs on out of this slice")
         return [LegendEntry(text, theme.muted)]
-    if scene.problem.has_unknown_optimum:
+    if scene.problem.has_no_optimum or scene.problem.has_unknown_optimum:
         return [LegendEntry(scene.problem.no_best_text, theme.muted)]
     if scene.objective.fit and scene.objective.fit.formula:
         return [LegendEntry(_("best found"), theme.ink, "star", "exact")]
@@ -121,9 +121,12 @@ def surface_notes(scene: Scene, theme: Theme, sliced: bool = True) -> list[Legen
     notes = estimate_notes(scene, theme)
     if sliced and scene.objective.size > 2:
         text = _("slice: the other parameters at their best")
-        if scene.problem.is_separable:
+        if scene.problem.has_no_optimum:
             text = _("slice: the other parameters at a good fit")
         notes.append(LegendEntry(text, theme.muted))
+        if scene.comparing and scene.objective.fit and scene.objective.fit.layout.outputs > 1:
+            text = _("a run may end at an equally good fit outside this slice")
+            notes.append(LegendEntry(text, theme.muted))
     if hidden := len(scene.tracks) - len(scene.sharing("surface_key")):
         text = _("{count} on another surface, not drawn").format(count=hidden)
         notes.append(LegendEntry(text, theme.muted))

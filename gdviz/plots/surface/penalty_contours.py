@@ -160,9 +160,15 @@ class PenaltyContours:
 
 @session_cached(1)
 def penalty_contours_on(surface: CostSurface) -> PenaltyContours | None:
-    """The penalty contours of this surface, or None if it has no penalty or no rows."""
+    """The penalty contours of this surface, or None if it has no penalty, or no point to touch.
+
+    There is no such point without rows, or where a class has none.
+    """
     fit = surface.objective.fit
-    return PenaltyContours(surface, fit) if fit and fit.penalty and fit.data.rows else None
+    if not (fit and fit.penalty and fit.data.rows):
+        return None
+    is_endless = fit.row_loss.is_for_classes and fit.lacks_a_class and fit.layout.bias
+    return None if is_endless else PenaltyContours(surface, fit)
 
 
 def penalty_keys(contours: PenaltyContours, theme: Theme) -> list[LegendEntry]:

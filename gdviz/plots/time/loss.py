@@ -127,8 +127,10 @@ class LossScale:
     def best_key(self, scene: Scene, theme: Theme) -> LegendEntry:
         """The legend's entry for the best value."""
         value = best_value(scene.track)
-        if scene.problem.is_separable:
-            text = _("separable: it falls towards 0 for ever")
+        if scene.problem.is_separable and (model := scene.problem.model):
+            text = _("separable, at least in part: it never stops falling")
+            if model.separates_every_row(scene.track.path[-1]):
+                text = _("separable: it falls towards 0 for ever")
         elif np.isnan(value):
             text = scene.problem.no_best_text
         elif scene.objective.domain is not None:

@@ -81,7 +81,7 @@ class ParametersQuantity(Quantity):
         shown = range(size) if size <= height // LOWEST_LANE else dict.fromkeys(scene.pair)
         values = np.concatenate([_values_to_hold(track) for _index, track in self._tracks()])
         for _index, track in self._tracks():
-            if track.problem.is_separable:  # nothing but the run says how far its weights get
+            if track.problem.has_no_optimum:  # nothing but the run says how far its weights get
                 values = np.vstack([values, track.params_at(-1)])
         values, margin = (values, 0.3) if domain is None else (domain.T, 0.06)
         symbols = scene.problem.symbols()
