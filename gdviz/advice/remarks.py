@@ -15,7 +15,7 @@ from gdviz.engine import limits
 from gdviz.engine.caching import session_cached
 from gdviz.engine.data import products
 from gdviz.engine.data.dataset import Split, select_rows
-from gdviz.engine.objectives.fit import Design, Fit
+from gdviz.engine.objectives.fit import Fit
 from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.multi_output import linear_fit
 from gdviz.errors import InputError
@@ -142,7 +142,7 @@ def richer_rival(model: Model) -> Rival | None:
 
 
 def _if_far_better(model: Model, degree: int) -> Rival | None:
-    """Returns the unpenalised rival of this degree if it fits far better, and otherwise None."""
+    """Returns the rival of this degree if it fits far better, and otherwise None."""
     fit, own = model.fit, own_losses(model)
     size = replace(fit.layout, features=products.count(fit.data.x.shape[1], degree)).size
     may_overfit_unseen = not fit.held_out and fit.data.rows < ROWS_FOR_A_PARAMETER * size
@@ -157,13 +157,18 @@ def _if_far_better(model: Model, degree: int) -> Rival | None:
 
 
 def _rival(fit: Fit, degree: int) -> Rival | None:
-    """Solves the unpenalised model of this degree. Returns None if it fails, as on an overflow."""
-    design = Design(degree, fit.design.bias, "whiten", fit.design.loss, fit.design.constants)
+    """Solves the model with another degree or, at its own degree, without its penalty.
+
+    Returns None if that fails, as on an overflow.
+    """
     training = select_rows(fit.data, slice(None, None, 1 + fit.data.rows // MOST_ROWS))
+    share = float(fit.share(training.rows))  # a sum over a sample is smaller
+    design = fit.design._replace(degree=degree, l2=share * fit.design.l2, l1=share * fit.design.l1)
+    if degree == fit.design.degree or not fit.penalty:
+        design = design._replace(scaling="whiten", l2=0.0, l1=0.0)
     try:
         rival = Model(linear_fit(Split(training, fit.split.held_out, cache=fit.cache), design))
         losses = own_losses(rival)
     except InputError:
         return None
-    share = float(fit.share(training.rows))  # a sum over a sample is smaller
     return losses._replace(training_loss=losses.training_loss / share)

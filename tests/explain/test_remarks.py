@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from sklearn.metrics import log_loss
 
 import gdviz
 from gdviz.explain.report import results
@@ -82,3 +83,13 @@ def test_the_printed_coefficients_give_the_predictions_of_the_fit(degree):
 
 def test_an_ordinary_fit_is_printed_with_five_digits():
     assert [row[2] for row in results(gdviz.run(FIVE), 0)[1:3]] == ["2.0000", "3.0000"]
+
+
+def test_a_higher_degree_gives_the_loss_that_is_promised_under_a_penalty():
+    settings = {"dataset": "circles", "l2": 0.005, "scaling": "standardize", "batch_size": "full"}
+    promised = re.search(
+        r"degree 2 would .* down to ([\d.]*\d)", gdviz.run(degree=1, **settings).diagnosis
+    )
+    richer = gdviz.run(degree=2, **settings)
+    data = richer.experiment.data
+    assert float(promised[1]) == pytest.approx(log_loss(data.y, richer.exact.predict(data.x)), 5e-3)
