@@ -81,9 +81,11 @@ def test_one_feature_has_a_curve_and_a_lane_for_each_class():
     def probabilities(xs):
         return np.exp(log_probabilities(params, xs[:, None], 3))
 
-    across, up = along(picture.lines("fit")).T
-    misses = np.abs(probabilities(across) - up[:, None])
-    assert misses.min(axis=1).max() < 0.002 and set(misses.argmin(axis=1)) == {0, 1, 2}
+    curves = picture.find("fit")
+    assert [entry.shape.colour for entry in curves] == list(LIGHT.classes[:3])
+    for k, entry in enumerate(curves):
+        across, up = picture.to_data(along(np.stack(entry.shape[:2], axis=1))).T
+        assert_allclose(up, probabilities(across)[:, k], atol=0.002)
     heights = []
     for k, entry in enumerate(picture.find("data", Marks)):
         across, up = picture.to_data(entry.shape.points).T

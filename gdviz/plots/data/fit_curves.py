@@ -26,7 +26,7 @@ from gdviz.session.track import Track
 MOST_SQUARES = 25
 
 FAN = 20  # the most earlier fits that are drawn
-UNDER_A_CURVE = 0.2  # the opacity of a class's colour there
+UNDER_A_CURVE = 0.12  # the opacity of the shading under a class's curve
 STRAY = 0.1  # pixels that a simplified curve may stray from the true one
 SUSPECT_JUMP = 12  # pixels from one place on a typed curve to the next
 
@@ -183,7 +183,7 @@ def draw_behind(plot: DataAxes, canvas: Drawing) -> None:
 
 
 def _shade_under_curves(plot: DataAxes, canvas: Drawing) -> None:
-    """Fill the area under each class's curve in its colour, which tells the curves apart."""
+    """Fill the area under each class's curve in its colour, for the current run."""
     track = plot.shown.track
     floor = plot.to_pixels(np.array([plot.frame.right, plot.frame.left]), 0)
     for value, curve in enumerate(_class_curves(plot, track, track.path[plot.shown.step])):
@@ -208,7 +208,10 @@ def draw_fits(plot: DataAxes, canvas: Drawing) -> dict[int, Array]:
     for index, track in tracks_drawn(plot):
         (lines[index],) = _curves(plot, track, track.path[[scene.step_on(track)]])
         curve = lines[index]
-        if len(geometry.clip_segments(curve[:-1], curve[1:], plot.box, 0)[0]):
+        if plot.has_lanes and not scene.comparing:
+            for value, own in enumerate(_class_curves(plot, track, track.path[scene.step])):
+                canvas.role("fit", index, value).line(own, plot.theme.classes[value], 2.8)
+        elif len(geometry.clip_segments(curve[:-1], curve[1:], plot.box, 0)[0]):
             canvas.role("fit", index).line(curve, plot.theme.runs[index], 2.8)
         elif not np.isnan(curve[:, 1]).all():
             outside[index] = float(np.nanmedian(curve[:, 1]))

@@ -66,7 +66,8 @@ class DataPlot(DataAxes):
     def keys(self) -> list[LegendEntry]:
         scene, theme = self.shown, self.theme
         shade = theme.runs[scene.study.focus]
-        keys = [] if scene.comparing else [LegendEntry(_("descent"), shade, "line", "fit")]
+        has_one_line = not (scene.comparing or self.has_lanes)
+        keys = [LegendEntry(_("descent"), shade, "line", "fit")] if has_one_line else []
         if scene.view.exact_fit and scene.objective.exact:
             equation = self._equation(scene.exact_params) if self.style.titled else ""
             text = _("best found") if self.fit.formula else f"{_('exact')} {equation}".strip()
