@@ -13,6 +13,7 @@ from sklearn.linear_model import LogisticRegression
 import gdviz
 from gdviz.advice.model_sweep import sweep_model
 from gdviz.cli import commands
+from gdviz.engine.experiment.stability import rate_limit
 from gdviz.explain import notation, report, wording
 from gdviz.explain.update import Update
 from gdviz.explain.worked_step import work_step
@@ -112,6 +113,19 @@ def test_newtons_step_is_the_pseudo_inverses(settings):
         inverse = np.linalg.pinv(run.model.hessian(before), rtol=1e-13, hermitian=True)
         assert_allclose(after, before - inverse @ run.model.gradient(before), atol=1e-7)
     assert run.converged_at < 8
+    is_curved = "curvature added" in str(work_step(Update(run, 0), (0, 1), 60))
+    assert is_curved == (not run.exact.unique)
+
+
+def test_the_limit_for_small_batches_is_where_a_nudge_stops_fading():
+    x, y = np.tile([[1.0, 2], [3, -1]], (30, 1)), np.repeat(np.arange(30) % 3, 2)
+    settings = {"loss": "cross-entropy", "batch_size": 6, "shuffle": False, "epochs": 50}
+    run = gdviz.run((x, y), init=1e-6 * np.eye(9)[0], lr=0.1, **settings)  # each batch's best is 0
+    limit = rate_limit(run.experiment, run.model)
+    below, above = (
+        gdviz.run((x, y), init=run.params[0], lr=share * limit, **settings) for share in (0.9, 1.1)
+    )
+    assert below.loss[-1] - np.log(3) < 1e-12 < 1e-4 < above.loss[-1] - np.log(3)
 
 
 def test_collinear_features_are_named_as_the_cause():

@@ -229,8 +229,9 @@ def _with_overrides(
         elif reading != ReadOptions():
             table = _pick_columns(experiment.table, reading)
             loss = LOSSES.get(str(settings.get("loss")))
-            if experiment.has_classes and loss and not loss.row_loss.is_for_classes:
-                # The saved loss is on its way out, and must not refuse the new y first.
+            is_regression = loss and not loss.row_loss.is_for_classes
+            if experiment.has_classes and is_regression and len(table.y_values) > 2:
+                # The columns change before the settings, and the saved loss would refuse this y.
                 experiment = experiment.with_settings(loss="half-mse")
             experiment = configure.with_points(experiment, table)
         return change(experiment, **settings)

@@ -345,7 +345,7 @@ class Experiment:
         if not (is_asked_for and self.settings.matters(kind.setting)):
             return False
         if "free_shifts" in kind.inputs:
-            return self.layout.outputs > 1
+            return self.layout.outputs > 1 and (self.settings.bias or not self.has_penalty)
         return "snapshot" not in kind.inputs or self.svrg_interval > 0
 
     def takes_input(self, name: str) -> bool:
