@@ -93,7 +93,8 @@ def _scaling_is_enough(facts: Facts) -> bool:
 
 def _are_collinear(facts: Facts) -> bool:
     """Whether the features are nearly collinear, whatever their sizes and any penalty."""
-    squares = {"loss": "half-mse", "l2": 0.0, "l1": 0.0, "init": "random"}  # a start of any size
+    # Squares have one output, so there may be fewer parameters. A random start fits any number.
+    squares = {"loss": "half-mse", "l2": 0.0, "l1": 0.0, "init": "random"}
     plain = facts.experiment.with_settings(scaling="standardize", **squares)
     return not facts.experiment.formula and condition(plain) > THIN_VALLEY
 

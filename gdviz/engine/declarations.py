@@ -281,7 +281,7 @@ class RowLoss(ABC):
 
     @abstractmethod
     def best_constant(self, y: Array) -> Array | float:
-        """The z that costs least if all these rows get the same."""
+        """The constant z that costs least for all these targets."""
 
     def prediction(self, z: Array) -> Array:
         """ŷ from the score: the inverse of the link. Without a link they are the same."""
@@ -292,7 +292,7 @@ class RowLoss(ABC):
         return y
 
     def for_classes(self, count: int) -> "RowLoss":
-        """The form of this loss for so many classes. Without one for more than two, it is itself."""
+        """The loss to use for this number of classes. Override it to take more than two."""
         return self
 
     def is_right(self, z: Array, y: Array) -> Array:

@@ -17,7 +17,7 @@ class Layout:
     and three outputs, that is w₀₁ w₀₂ w₁₁ w₁₂ w₂₁ w₂₂ b₀ b₁ b₂.
     """
 
-    features: int
+    features: int  # how many there are, with any products
     bias: bool
     outputs: int = 1  # the scores that the model gives for a row
 

@@ -155,7 +155,7 @@ class Softmax(RowLoss):
 
     def value(self, z: Array, y: Array, xp: Any) -> Array:
         z = z - xp.amax(z, -1)[..., None]
-        own = (z * (y[..., None] == xp.arange(self.outputs))).sum(-1)
+        own = (z * (y[..., None] == xp.arange(self.outputs))).sum(-1)  # as `target`, but in xp
         return xp.log(xp.exp(z).sum(-1)) - own
 
     def slope(self, z: Array, y: Array) -> Array:

@@ -106,7 +106,8 @@ class CurvedShifts(Wrapper):
 
     def hessian(self, theta: Array) -> Array:
         hessian = self.loss.hessian(theta)
-        usual_curvatures = self.shifts**2 @ hessian.diagonal()  # which keep the units alike
+        # Each shift gets the mean curvature of its own parameters, whatever their units are.
+        usual_curvatures = self.shifts**2 @ hessian.diagonal()
         return hessian + self.shifts.T * usual_curvatures @ self.shifts
 
 

@@ -214,7 +214,7 @@ def _has_weights_for_each_class(recorded: RawHistory, experiment: Experiment) ->
     rows, width = _without_named_extras(recorded, experiment.names)[0].shape
     is_too_wide = width > experiment.size + 2  # even with a counter and a loss
     is_transposed = rows == experiment.size
-    return is_too_wide and not is_transposed and bool(experiment.data.several_classes)
+    return is_too_wide and not is_transposed and bool(experiment.data.multiclass_labels)
 
 
 def open_check_request(

@@ -90,7 +90,7 @@ def test_scaling_and_units_change_no_prediction(scaling):
     assert model.coefficients_are_accurate
 
 
-def test_a_repeated_column_shares_its_weights():
+def test_a_repeated_column_adds_free_directions_and_no_gain():
     x, y = several_classes(3)
     once, twice = model_of(x, y), model_of(x[:, [0, 1, 1]], y)
     assert twice.exact.loss == pytest.approx(once.exact.loss, rel=1e-12)

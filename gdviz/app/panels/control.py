@@ -143,8 +143,8 @@ class LossChooser(Chooser):
         takes_classes, takes_numbers = False, True
         if fit and not fit.formula:
             data = self.controller.scene.experiment.data
-            takes_classes = len(fit.data.y_values) <= 2 or bool(data.several_classes)
-            takes_numbers = data.class_count == 2
+            takes_classes = len(fit.data.y_values) <= 2 or bool(data.multiclass_labels)
+            takes_numbers = data.class_count <= 2  # three or more words have no order
         labels = {
             key: _(loss.label)
             for key, loss in LOSSES.items()

@@ -77,7 +77,7 @@ class Dataset:
         return len(self.y_labels) if self.y_labels else 2
 
     @cached
-    def several_classes(self) -> classes.Labels:
+    def multiclass_labels(self) -> classes.Labels:
         """The labels that y has if it is taken as three or more classes. Empty if it cannot be.
 
         They come from its words, or else from whole numbers that are few and repeat.
@@ -188,7 +188,7 @@ def as_class_numbers(data: Dataset) -> Dataset:
     values = data.y_values
     if data.class_count > 2 or set(values) <= {0, 1}:
         return data
-    labels = tuple(map(_label, values)) if len(values) == 2 else data.several_classes
+    labels = tuple(map(_label, values)) if len(values) == 2 else data.multiclass_labels
     if labels:
         numbers = np.searchsorted(np.unique(data.y), data.y)
         return replace(data, y=numbers.astype(float), y_labels=labels)

@@ -132,7 +132,7 @@ def make_untuned(table: Dataset | None, given: dict[str, Any]) -> Experiment:
         values["loss"] = "cross-entropy"
     experiment = _assemble_with_start(table, values, given)
     refuse_idle(experiment.settings, given)
-    _check_classes(experiment)
+    _refuse_a_single_class(experiment)
     chosen = _left_to_gdviz(CHOOSABLE, experiment.settings, given)
     return _with_derived_defaults(replace(experiment, chosen=chosen), chosen)
 
@@ -232,7 +232,7 @@ def _apply_changes(experiment: Experiment, given: dict[str, Any]) -> Experiment:
     if new.model != old.model:
         renewed.add("scaling")
     if new.loss != old.loss:
-        _check_classes(changed)
+        _refuse_a_single_class(changed)
     changed = replace(changed, chosen=_left_to_gdviz(experiment.chosen | renewed, new, given))
     if new.schedule != old.schedule and "period" not in given:
         renewed.add("period")
@@ -385,7 +385,7 @@ def _assemble(table: Dataset | None, values: dict[str, Any], given: dict[str, An
     return experiment
 
 
-def _check_classes(experiment: Experiment) -> None:
+def _refuse_a_single_class(experiment: Experiment) -> None:
     """Refuse a loss for classes where y has only one value.
 
     This is checked only when the loss is newly chosen, since points that are still being drawn may

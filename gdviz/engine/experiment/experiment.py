@@ -152,7 +152,7 @@ class Experiment:
             return Layout(len(self.formula.variables), bias=False)
         outputs = 1
         if self.has_classes and not self._is_generated:  # generated data has two classes at most
-            outputs = self.design.row_loss(len(self.data.several_classes)).outputs
+            outputs = self.design.row_loss(len(self.data.multiclass_labels)).outputs
         features = products.count(self.shape[1], self.settings.degree)
         return Layout(features, self.settings.bias, outputs)
 
@@ -172,7 +172,9 @@ class Experiment:
         if self.layout.outputs == 1:
             return names
         places = map(self.layout.locate, range(self.size))
-        return [f"{self.data.several_classes[output]}:{names[column]}" for output, column in places]
+        return [
+            f"{self.data.multiclass_labels[output]}:{names[column]}" for output, column in places
+        ]
 
     @property
     def _split_settings(self) -> tuple[bool, int, int | None]:

@@ -59,7 +59,7 @@ def check_settings(experiment: Experiment) -> None:
         message = _("A holdout of {share} leaves none of the {rows:,} rows to train on.")
         raise InputError(message.format(share=s.holdout, rows=experiment.held_rows))
     if experiment.has_rows:
-        _check_classes(experiment)
+        _check_class_count(experiment)
     if s.init != "random":
         _check_count("init", s.init, experiment.size)
         # A typed model's parameter can be 1e200, as a is in a·exp(−b·x) where x is a year.
@@ -88,7 +88,7 @@ def check_settings(experiment: Experiment) -> None:
         raise InputError(_("PyTorch is not installed. Install it with: pip install torch"))
 
 
-def _check_classes(experiment: Experiment) -> None:
+def _check_class_count(experiment: Experiment) -> None:
     """Refuse a loss or a model that does not suit the number of classes."""
     s, has_several_outputs = experiment.settings, experiment.layout.outputs > 1
     if experiment.has_classes and not has_several_outputs and len(experiment.data.y_values) > 2:

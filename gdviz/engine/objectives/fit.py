@@ -230,13 +230,17 @@ class Fit:
 
     @property
     def design_root(self) -> Array:
-        """A short matrix R, for which ‖R·d‖² is the mean squared change of scores in a step d."""
+        """A short matrix R, for which ‖R·d‖² is the mean squared change of scores in a step d.
+
+        With several outputs, it counts only the differences between a row's scores.
+        """
         return self.mean_squared_error.x
 
     def with_shifts(self, free: Array) -> Array:
-        """The directions that change no prediction, given those that change no single score.
+        """All the directions in θ that change no prediction, as orthonormal rows.
 
-        Both are orthonormal rows. They differ only where a row has several scores.
+        `free` holds those that collinear features leave to one output. With several outputs each
+        has them, and the shifts are free too.
         """
         return free
 
@@ -281,7 +285,7 @@ class Fit:
         return variance if variance > VARIANCE_ROUNDING * self._mean_square else 0.0
 
     def squared_error(self, theta: Array) -> float:
-        """The mean of (ŷ − y)² over the rows, whatever the loss is."""
+        """The mean of (ŷ − y)² over the rows, for any loss with one output."""
         if not (self.formula or self.row_loss.has_link()):
             return float(self.mean_squared_error.value(theta))
         errors = self.row_loss.prediction(self.all_rows.scores(theta)) - self.data.y

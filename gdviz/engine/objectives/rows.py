@@ -62,9 +62,9 @@ class Rows:
 
     @property
     def free_shifts(self) -> Array:
-        """Orthonormal rows: the directions that change neither the loss of any data nor the penalty.
+        """The shifts that no penalty resists, as orthonormal rows.
 
-        Only a model with several scores for a row has any (see multi_output.py).
+        A shift adds the same to all of a row's scores, so a model with one output has none.
         """
         return np.zeros((0, self.size))
 

@@ -57,7 +57,7 @@ def solve_by_reweighting(loss: Rows, theta: Array) -> Array:
         columns, errors = loss.local_squares(theta)
         if not (np.isfinite(columns).all() and np.isfinite(errors).all()):
             break
-        # Rounding could send a step any distance along a free shift, so a row holds each still.
+        # Rounding could send a step any distance along a free shift, so an equation fixes each at 0.
         held = loss.free_shifts * (np.abs(loss.free_shifts) @ column_sizes(columns))[:, None]
         columns, errors = np.vstack([columns, held]), np.append(errors, np.zeros(len(held)))
         sizes = column_sizes(columns)

@@ -28,11 +28,12 @@ def class_source(kind: type, methods: Collection[str], attributes: Sequence[str]
     """
     members = [f'"""{kind.__doc__.splitlines()[0]}"""\n'] if kind.__doc__ else []
     members += attributes
-    functions = [getattr(kind, name) for name in methods if hasattr(kind, name)]
-    for function in functions:  # the list grows as it is read
-        called = re.findall(r"self\.(\w+)\(", source_of(function))
-        found = [getattr(kind, name) for name in dict.fromkeys(called) if hasattr(kind, name)]
-        functions += [method for method in found if method not in functions]
+    functions, waiting = [], list(methods)
+    while waiting:
+        function = getattr(kind, waiting.pop(0), None)
+        if function and function not in functions:
+            functions.append(function)
+            waiting += re.findall(r"self\.(\w+)\(", source_of(function))
     members += map(source_of, functions)
     return f"{helpers_of(functions)}class {kind.__name__}:\n" + indent("\n".join(members), "    ")
 

@@ -88,8 +88,8 @@ def _training_rows_code(run: Run) -> str:
     """The code that numbers the classes from 0 and drops held-out rows, where either applies."""
     experiment, s, lines = run.experiment, run.settings, []
     if experiment.layout.outputs > 1:
-        lines.append(f"classes = {list(experiment.data.several_classes)!r}")
-        if experiment.data.y_labels != experiment.data.several_classes:  # y is not numbered yet
+        lines.append(f"classes = {list(experiment.data.multiclass_labels)!r}")
+        if experiment.data.y_labels != experiment.data.multiclass_labels:  # y is not numbered yet
             lines.append("y = np.searchsorted(np.unique(y), y)  # the number of each row's class")
     elif experiment.has_classes and not set(experiment.data.y_values) <= {0, 1}:
         one = "y == y.max()" if len(experiment.data.y_values) == 2 else "y > 0"

@@ -85,5 +85,5 @@ def _where_positive(line: Array, values: Array) -> list[Array]:
             if not is_joined:
                 pieces.append([point + start * step])
             pieces[-1].append(point + end * step)
-        is_joined = start < end == 1
+        is_joined = start < end and end == 1
     return [np.array(piece) for piece in pieces]
