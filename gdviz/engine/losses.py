@@ -151,12 +151,13 @@ class Softmax(RowLoss):
         return odds / odds.sum(axis=-1, keepdims=True)
 
     def target(self, y: Array) -> Array:
-        return y[..., None] == np.arange(self.outputs)  # one-hot: true for the row's own class
+        # One-hot: true for the row's own class. It is built transposed, as the scores are, for speed.
+        return (np.arange(self.outputs)[:, None] == y[..., None, :]).swapaxes(-1, -2)
 
     def value(self, z: Array, y: Array, xp: Any) -> Array:
         z = z - xp.amax(z, -1)[..., None]
-        own = (z * (y[..., None] == xp.arange(self.outputs))).sum(-1)  # as `target`, but in xp
-        return xp.log(xp.exp(z).sum(-1)) - own
+        is_own = (xp.arange(self.outputs)[:, None] == y[..., None, :]).swapaxes(-1, -2)  # in xp
+        return xp.log(xp.exp(z).sum(-1)) - (z * is_own).sum(-1)
 
     def slope(self, z: Array, y: Array) -> Array:
         return self.prediction(z) - self.target(y)
