@@ -156,7 +156,8 @@ class Softmax(RowLoss):
 
     def value(self, z: Array, y: Array, xp: Any) -> Array:
         z = z - xp.amax(z, -1)[..., None]
-        is_own = (xp.arange(self.outputs)[:, None] == y[..., None, :]).swapaxes(-1, -2)  # in xp
+        # This repeats `target`, because here y may be a PyTorch tensor.
+        is_own = (xp.arange(self.outputs)[:, None] == y[..., None, :]).swapaxes(-1, -2)
         return xp.log(xp.exp(z).sum(-1)) - (z * is_own).sum(-1)
 
     def slope(self, z: Array, y: Array) -> Array:
