@@ -150,15 +150,17 @@ class Softmax(RowLoss):
         odds = np.exp(z - z.max(axis=-1, keepdims=True))  # shifted, so that it cannot overflow
         return odds / odds.sum(axis=-1, keepdims=True)
 
+    def _one_hot(self, y: Array, xp: Any) -> Array:
+        """Gives each row a flag for each class, which is true for the row's own."""
+        # It is built transposed, as the scores are, for speed.
+        return (xp.arange(self.outputs)[:, None] == y[..., None, :]).swapaxes(-1, -2)
+
     def target(self, y: Array) -> Array:
-        # One-hot: true for the row's own class. It is built transposed, as the scores are, for speed.
-        return (np.arange(self.outputs)[:, None] == y[..., None, :]).swapaxes(-1, -2)
+        return self._one_hot(y, np)
 
     def value(self, z: Array, y: Array, xp: Any) -> Array:
         z = z - xp.amax(z, -1)[..., None]
-        # This repeats `target`, because here y may be a PyTorch tensor.
-        is_own = (xp.arange(self.outputs)[:, None] == y[..., None, :]).swapaxes(-1, -2)
-        return xp.log(xp.exp(z).sum(-1)) - (z * is_own).sum(-1)
+        return xp.log(xp.exp(z).sum(-1)) - (z * self._one_hot(y, xp)).sum(-1)
 
     def slope(self, z: Array, y: Array) -> Array:
         return self.prediction(z) - self.target(y)
