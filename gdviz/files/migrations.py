@@ -125,6 +125,7 @@ def _parameters(model: str, columns: tuple[str, ...]) -> tuple[str, ...]:
 
 # A line for each view option: the value that leaves the plots as they were without it.
 VIEW_OPTION_IF_MISSING: dict[str, Any] = {
+    "data_tab": "data",
     "surface_tab": "surface",
     "detail_tab": "parameters",
     "loss_tab": "loss",
@@ -158,6 +159,11 @@ VIEW_OPTION_IF_MISSING: dict[str, Any] = {
     "convergence_limits": (),
     "rate_limits": (),
     "parameters_limits": (),
+    "ray_limits": (),
+    "sweep_limits": (),
+    "coefficients_limits": (),
+    "data3d_limits": (),
+    "surface3d_limits": (),
     "panels": (),
     "split": False,
     "title": "",

@@ -19,7 +19,7 @@ from gdviz.plots.surface.view3d import Surface3DPlot
 from gdviz.plots.text import wrapped
 from gdviz.session.catalogue import CATALOGUE
 from gdviz.session.scene import Scene, focused, single_run_scene
-from gdviz.session.view import PLOTS_WITH_LIMITS, SLOTS
+from gdviz.session.view import SLOTS
 
 # Pixels; in a narrower panel, a readout beside the title would run up to the next title.
 NARROW = 330
@@ -154,7 +154,7 @@ class SplitPanels:
     def _share_axes(self) -> None:
         """Widen each chart's frame to cover those of the panels with the same subject and axes."""
         # The other plots work out their own scales.
-        if self.name not in (*PLOTS_WITH_LIMITS, "surface3d"):
+        if self.name in ("ray", "sweep", "coefficients"):
             return
         charts = [plot for plot in self.plots if isinstance(plot, Chart)]
         for chart in charts:

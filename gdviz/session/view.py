@@ -28,7 +28,10 @@ LONGEST_NAME = 80
 # Axis limits must be further apart than this share of their size, to be told apart in a plot.
 MIN_RELATIVE_SPAN = 1e-12
 # The plots whose axis limits the user can set, and the options that hold those limits.
-PLOTS_WITH_LIMITS = ("data", "surface", "slice", "loss", "convergence", "rate", "parameters")
+PLOTS_WITH_LIMITS = (
+    *("data", "data3d", "surface", "surface3d", "slice", "loss", "convergence", "rate", "ray"),
+    *("parameters", "sweep", "coefficients"),
+)
 LIMIT_OPTIONS = tuple(f"{plot}_limits" for plot in PLOTS_WITH_LIMITS)
 
 PLOTS = {name: entry.title for name, entry in CATALOGUE.items()}
@@ -39,7 +42,12 @@ SLOTS = {
     for slot in get_args(Slot)
 }
 # For each panel with tabs, the option that says which is open.
-TAB_OPTIONS = {"surface_tab": "surface_tab", "loss": "loss_tab", "detail_tab": "detail_tab"}
+TAB_OPTIONS = {
+    "data": "data_tab",
+    "surface_tab": "surface_tab",
+    "loss": "loss_tab",
+    "detail_tab": "detail_tab",
+}
 CAMERA = ("azimuth", "elevation", "zoom")  # the options of the 3-D plot's camera
 # The options whose change can call for slow work, which is left to the worker.
 SLOW_OPTIONS = (
@@ -48,7 +56,8 @@ SLOW_OPTIONS = (
 )
 
 Index = Annotated[int, Field(ge=0, lt=limits.PARAMETERS)]
-# Axis limits: left, right, bottom and top, as the axes are marked. None is an automatic limit.
+# Axis limits: left, right, bottom and top, as the axes are marked. In 3-D those four are the floor's,
+# and the lowest and the highest height follow. None is an automatic limit.
 Sides = tuple[float | None, ...]
 
 
@@ -60,21 +69,26 @@ def _parse_limits(value: Any) -> Any:
     return value
 
 
-def _check_limits(sides: Sides) -> Sides:
-    """Validate axis limits and pad them to four, or return () if all are automatic."""
-    if len(sides) not in (0, 2, 4):
+def _check_limits(sides: Sides, count: int = 4) -> Sides:
+    """Validate axis limits and pad them to this count, or return () if all are automatic."""
+    if len(sides) % 2 or len(sides) > count:
         raise ValueError(_("give left,right or left,right,bottom,top, each a number or auto"))
     for low, high in zip(sides[::2], sides[1::2], strict=True):
         if low is None or high is None:
             continue
         if high - low <= MIN_RELATIVE_SPAN * max(abs(low), abs(high)) + 1e-290:
             raise ValueError(_("each axis must run from a lower number to a higher one"))
-    return (*sides, None, None)[:4] if any(side is not None for side in sides) else ()
+    return (*sides, *[None] * count)[:count] if any(side is not None for side in sides) else ()
 
 
 _Side = Annotated[float, Field(ge=-1e300, le=1e300)]
 Limits = Annotated[
     tuple[_Side | None, ...], BeforeValidator(_parse_limits), AfterValidator(_check_limits)
+]
+Limits3D = Annotated[
+    tuple[_Side | None, ...],
+    BeforeValidator(_parse_limits),
+    AfterValidator(lambda sides: _check_limits(sides, 6)),
 ]
 
 
@@ -87,7 +101,7 @@ def axes_key(plot: str, experiment: Experiment) -> Hashable:
     subject: Hashable = s.function
     if experiment.has_rows:
         subject = experiment.data.name, experiment.data.x_names, experiment.data.y_name
-    if plot in ("surface", "slice"):
+    if plot in ("surface", "surface3d", "slice"):
         return subject, s.scaling, s.degree, s.bias, s.model, experiment.has_classes
     return subject, experiment.has_classes
 
@@ -131,6 +145,7 @@ class View(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    data_tab: Literal[SLOTS["data"]] = "data"  # type: ignore[valid-type, name-defined]
     surface_tab: Literal[SLOTS["surface_tab"]] = "surface"  # type: ignore[valid-type, name-defined]
     detail_tab: Literal[SLOTS["detail_tab"]] = "parameters"  # type: ignore[valid-type, name-defined]
     loss_tab: Literal[SLOTS["loss"]] = "loss"  # type: ignore[valid-type, name-defined]
@@ -165,6 +180,11 @@ class View(BaseModel):
     convergence_limits: Limits = ()
     rate_limits: Limits = ()
     parameters_limits: Limits = ()
+    ray_limits: Limits = ()
+    sweep_limits: Limits = ()
+    coefficients_limits: Limits = ()
+    data3d_limits: Limits3D = ()
+    surface3d_limits: Limits3D = ()
     panels: Annotated[tuple[Slot, ...], BeforeValidator(_parse_slots)] = ()  # none chosen means all
     split: bool = False  # draw each compared run in a plot of its own
     title: Title = ""
