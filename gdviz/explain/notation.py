@@ -5,7 +5,7 @@ A notation is one of a view's options. Whatever writes text for a scene does so 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
@@ -53,9 +53,9 @@ def loss() -> str:
     return LOSS_LETTERS[current().loss]
 
 
-def with_rate_letter(words: str) -> str:
+def with_rate_letter(words: str, write_symbol: Callable[[str], str] = str) -> str:
     """Returns the words, followed by the rate's letter if the notation names it by a letter."""
-    return words if current().rate == "words" else f"{words} {rate()}"
+    return words if current().rate == "words" else f"{words} {write_symbol(rate())}"
 
 
 def letters() -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gdviz.engine.data import products
@@ -180,29 +180,14 @@ def scaled_parameter(experiment: Experiment, index: int, scale: Array) -> str:
     return f"{symbol}′ = {number(scale[index])}·{symbol}"
 
 
-def parameter_label(experiment: Experiment, index: int) -> str:
-    """An axis label for one of the optimiser's own coordinates."""
-    symbol, s = symbols(experiment, scaled=True)[index], experiment.settings
-    if experiment.formula:
-        return symbol
-    if experiment.layout.outputs > 1:  # with the class as well, a sentence would not fit an axis
-        label = f"{symbol} ({parameter_names(experiment)[index]})"
-    elif index >= experiment.layout.weights:
-        label = _("bias {symbol}").format(symbol=symbol)
-    else:
-        name = parameter_names(experiment)[index]
-        label = _("weight {symbol} of {name}").format(symbol=symbol, name=name)
-    return label if s.scaling == "none" else _("scaled {label}").format(label=label)
-
-
-def value_label(experiment: Experiment) -> str:
+def value_label(experiment: Experiment, write_symbols: Callable[[str], str] = str) -> str:
     """An axis label for the objective's value: the loss and its name, or a function's left side."""
     if experiment.formula and not experiment.has_rows:
-        return left_side(experiment.formula)
+        return write_symbols(left_side(experiment.formula))
     label = _(LOSSES[experiment.settings.loss].label)
     if notation.current().loss != "words":
         return _("loss {symbol} ({name})").format(
-            symbol=notation.loss(), name=_without_capital(label)
+            symbol=write_symbols(notation.loss()), name=_without_capital(label)
         )
     return _("loss ({name})").format(name=_without_capital(label))
 

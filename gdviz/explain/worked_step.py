@@ -17,6 +17,7 @@ from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.rows import Rows
 from gdviz.engine.schedules import SCHEDULES
 from gdviz.explain import notation
+from gdviz.explain.maths import latex
 from gdviz.explain.update import Ray, Update, judge_lengths, rule_values
 from gdviz.explain.wording import (
     digits_to_distinguish,
@@ -216,6 +217,7 @@ def transform_rows(update: Update, index: int) -> list[list[str]]:
         write_g = worked_number if kind.formula.startswith("g ") else operand
         work = _substituted(kind.formula, numbers | {"g": write_g(gradient[index])})
         line = f"{name} ← {_substituted(kind.formula, letters)}"
+        line = line if any(len(word) > 1 for word in terms) else latex.symbols(line)  # no words
         rows.append([line, "=", work, "=", worked_number(result[index]), ""])
         gradient = result
     return rows
@@ -261,7 +263,7 @@ def rule_table(update: Update, shown: list[int], in_full: list[int]) -> WorkedTa
             update, values, _rule_terms(update, numbers), results
         ):
             if i in in_full or target == "θ":
-                line = _substituted(f"{target} ← {right}", letters)
+                line = latex.symbols(_substituted(f"{target} ← {right}", letters))
                 rows.append(
                     [line, "=", work, "=", worked_number(result)] if work else [line, *[""] * 4]
                 )
@@ -360,13 +362,13 @@ def _direction_table(update: Update, ray: Ray) -> WorkedTable:
     terms = optimizer.terms(values)
     for target, right in optimizer.lines:
         if target in terms:
-            rows.append(
-                [notation.respell(f"{target} ← {right}"), "=", worked_number(terms[target])]
-            )
+            line = latex.symbols(notation.respell(f"{target} ← {right}"))
+            rows.append([line, "=", worked_number(terms[target])])
         elif target == "d":
             if run.settings.maximize and not optimizer.uses_hessian:  # H changes sign with g
                 right = right.replace("−", "", 1)
-            rows.append([notation.respell(f"d ← {right}"), "=", point(ray.proposed, 5)])
+            line = latex.symbols(notation.respell(f"d ← {right}"))
+            rows.append([line, "=", point(ray.proposed, 5)])
     return WorkedTable(rows, "lcR")
 
 
@@ -435,7 +437,7 @@ def _moves_table(update: Update, ray: Ray, shown: list[int]) -> WorkedTable:
         work = f"{worked_number(ray.theta[i])} + {operand(ray.length)}·{operand(ray.direction[i])}"
         rows.append(
             [
-                f"{names[i]} ← {names[i]} + {length}·{part}",
+                latex.symbols(f"{names[i]} ← {names[i]} + {length}·{part}"),
                 "=",
                 work,
                 "=",
@@ -524,13 +526,14 @@ def _gradient_table(update: Update, shown: list[int]) -> WorkedTable:
             work = text if len(text) <= LONGEST_DERIVATIVE else _("its slope here")
         if run.settings.gradient == "torch":
             aside = _("by autograd")
-        rows.append([f"{slope_name(update, i)} = ∂{f}/∂{name}", "=", work, "=", result, aside])
+        slope = latex.symbols(f"{slope_name(update, i)} = ∂{f}/∂{name}")
+        rows.append([slope, "=", work, "=", result, aside])
         if run.experiment.has_linear_transforms:
             rows += transform_rows(update, i)
         if run.experiment.optimizer.moves_one:
             sign = "−" if run.settings.maximize else ""
             curvature = worked_number(update.curvature(i))
-            rows.append([f"H = {sign}∂²{f}/∂{name}²", "", "", "=", curvature, ""])
+            rows.append([latex.symbols(f"H = {sign}∂²{f}/∂{name}²"), "", "", "=", curvature, ""])
     # A transform such as clipping needs the whole gradient as the one before it left it.
     if not run.experiment.has_linear_transforms:
         by_transform = zip(*(transform_rows(update, i) for i in shown), strict=True)

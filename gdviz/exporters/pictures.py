@@ -12,6 +12,7 @@ from PySide6.QtCore import QBuffer, QMarginsF, QSizeF
 from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
 
 from gdviz.explain import wording
+from gdviz.explain.maths.markup import plain
 from gdviz.plots.figure import Figure
 from gdviz.render.qt import FigurePainter
 from gdviz.session.scene import Scene
@@ -56,7 +57,7 @@ def pdf_pages(
 
 def write_pdf(path: Path, figure: Figure, scenes: Sequence[Scene]) -> Iterator[float]:
     """Write a PDF with a page for each scene, and yield the share done."""
-    title = figure.title or wording.title(scenes[0].experiment)
+    title = plain(figure.title) or wording.title(scenes[0].experiment)
     figure_painter = FigurePainter(figure)
     with pdf_pages(path, figure.size, title) as (pdf, painter):
         for page, scene in enumerate(scenes):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import sqrt
 
 from gdviz.errors import InputError
+from gdviz.explain.maths import markup
 from gdviz.i18n import _
 from gdviz.plots import catalogue, layout, legend
 from gdviz.plots.chart import Chart
@@ -49,7 +50,7 @@ class Figure:
         """
         self.theme, self.medium, self.transparent = theme, medium, transparent
         self.size, self._full_size = (size[0] / shrink, size[1] / shrink), size
-        self._names, self.title = names, scene.view.title
+        self._names, self.title = names, markup.from_author(scene.view.title)
         self._columns = len(scene.runs) if is_split(scene) else 1
         self._run_keys = [] if is_split(scene) else legend.run_keys(scene, theme)
         self._caption = []

@@ -34,10 +34,9 @@ Placed = list[tuple[float, int, LegendEntry]]  # each key with its x and the num
 
 def run_keys(scene: Scene, theme: Theme) -> list[LegendEntry]:
     """A key for each compared run, or none if there is a single run."""
-    labels = scene.labels if scene.comparing else []
     return [
-        LegendEntry(label, theme.runs[i], f"line+{SHAPES[i]}", run=i)
-        for i, label in enumerate(labels)
+        LegendEntry(track.label, theme.runs[i], f"line+{SHAPES[i]}", run=i)
+        for i, track in enumerate(scene.tracks if scene.comparing else ())
     ]
 
 

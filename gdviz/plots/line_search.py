@@ -4,6 +4,7 @@ import numpy as np
 
 from gdviz.engine.numerics import Array
 from gdviz.explain import notation
+from gdviz.explain.maths import latex
 from gdviz.explain.update import Ray, numbers_in_a_step
 from gdviz.explain.wording import number
 from gdviz.i18n import _
@@ -97,8 +98,9 @@ class LineSearchPlot(Chart):
         name = scene.problem.short_value_label if scene.track.batches.is_full else _("batch's loss")
         if method_view.has_corrected_loss(scene):
             name = _("batch's loss, tilted by SVRG")
-        x_label = _("step length t")
-        y_label = notation.respell(_("{loss} at θ + t·d")).format(loss=name)
+        x_label = _("step length {t}").format(t=latex.symbols("t"))
+        point = latex.symbols(notation.respell("θ + t·d"))
+        y_label = _("{loss} at {point}").format(loss=name, point=point)
         if (ray := self._ray) is None:
             self.set_frame(Frame(0, 1, 0, 1), x_label, y_label)
             return

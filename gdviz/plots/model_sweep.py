@@ -8,6 +8,7 @@ import numpy as np
 from gdviz.advice.model_sweep import ModelSweep
 from gdviz.engine.numerics import Array
 from gdviz.explain import wording
+from gdviz.explain.maths import latex
 from gdviz.i18n import N_, _
 from gdviz.plots import axes
 from gdviz.plots.axes import Frame, Ticks
@@ -62,7 +63,7 @@ class SweepChart(Chart):
 
     @property
     def x_label(self) -> str:
-        return _(SWEPT[self.over])
+        return _(SWEPT[self.over]).replace("λ", latex.symbols("λ"))
 
     def x_ticks(self, frame: Frame, room: float) -> Ticks:
         if not self.sweep:

@@ -140,15 +140,15 @@ class SplitPanels:
         self._columns = columns
         self._places = [place.rounded() for place in layout.grid(above, count, columns)]
         room = min(place.width for place in self._places) - 2 * MARGIN
-        names = [wrapped(scene.labels[0], room, TITLE, True) for scene in self._scenes]
+        names = [wrapped(scene.track.label, room, TITLE, True) for scene in self._scenes]
         lines, is_below = max(map(len, names)), has_readouts and room < NARROW
         for plot, scene, keys in zip(self.plots, self._scenes, self._keys, strict=True):
-            plot.heading = Heading(scene.labels[0], lines, is_below, tuple(keys))
+            plot.heading = Heading(scene.track.label, lines, is_below, tuple(keys))
             apply_limits(plot, self.name, scene)
 
     def _legend(self, listed: list[list[LegendEntry]]) -> list[LegendEntry]:
         common = [k for k in self._keys[0] if k.sample and all(k in keys for keys in self._keys)]
-        names = [scene.labels[0] for scene in self._scenes]
+        names = [scene.track.label for scene in self._scenes]
         return self._title + legend.joined(listed, names, common, self._style.theme)
 
     def _share_axes(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from gdviz.explain import notation, wording
+from gdviz.explain.maths import latex
 from gdviz.i18n import _
 from gdviz.plots import axes
 from gdviz.plots.axes import Frame, Ticks
@@ -52,7 +53,7 @@ class RateSweepPlot(Chart):
         sweep, scale = self.shown.rate_sweep, LossScale.of(self.shown, follows_runs=False)
         self.loss_scale, self.is_log = scale, scale.is_log
         left, right = np.log10(sweep.rates[[0, -1]]) if sweep else self.frame[:2]
-        label = notation.with_rate_letter(_("learning rate"))
+        label = notation.with_rate_letter(_("learning rate"), latex.symbols)
         self.set_frame(Frame(left, right, scale.bottom, scale.top), label, scale.label)
 
     def x_ticks(self, frame: Frame, room: float) -> Ticks:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gdviz.engine.numerics import Array
+from gdviz.explain.maths import markup
 from gdviz.plots.geometry import Rect
 
 TEXT = 12  # the usual size of type
@@ -53,17 +54,22 @@ class Fill(NamedTuple):
 
 
 class Text(NamedTuple):
-    """One line of plain text, with its middle at y."""
+    """One line of text, with its middle at y."""
 
     x: float
     y: float
-    text: str
+    marked: str  # the text, with any maths in it marked
     colour: str
     align: float  # 0 for left, 0.5 for centre and 1 for right
     size: float  # in whole or half pixels
     bold: bool
     backing: str | None  # the colour of a rectangle behind it
     upright: bool  # whether it is rotated to read upwards
+
+    @property
+    def text(self) -> str:
+        """The text with any maths in its plain form."""
+        return markup.plain(self.marked)
 
 
 class Image(NamedTuple):

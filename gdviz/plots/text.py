@@ -2,6 +2,7 @@
 
 It uses the font that ships with gdviz, so that a figure is laid out the same everywhere. A
 character that the font lacks is drawn in one of the system's. Chinese ones count as one em wide.
+Any text may hold marked maths (explain/maths/markup.py).
 """
 
 import json
@@ -10,8 +11,10 @@ import unicodedata
 from bisect import bisect_right
 from functools import cache, lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
+from gdviz.explain.maths import markup
+from gdviz.explain.maths.typesetting import EM, Outline, outline_of
 from gdviz.plots.shapes import TEXT
 from gdviz.resources import ROOT
 
@@ -21,6 +24,21 @@ METRICS_FILE = ROOT / "fonts/metrics.json"
 MISSING_WIDTH = 0.7  # ems, for any other character that the font lacks
 MOST_LINES = 3  # of wrapped text
 ELLIPSIS = "…"
+MATHS_SCALE = 1.2  # the maths font has smaller letters, and is enlarged to match the text's
+MOST_ASCENT, MOST_DESCENT = 1.15, 0.5  # ems; taller maths is shrunk to stay in its line
+MATHS_PADDING = 0.04  # ems on each side, since an outline has no side bearings
+# A Chinese character with any punctuation that must not start a line, or else a word.
+WORD = re.compile(rf"\s*(?:[\u4e00-\u9fff][，。、：；）]*|(?:{markup.MARKED}|[^\s\u4e00-\u9fff])+)")
+
+
+class Piece(NamedTuple):
+    """A run of ordinary text or one formula, placed in a line. Lengths are in ems of the text."""
+
+    left: float
+    width: float
+    text: str  # for a formula, its plain form
+    outline: Outline | None = None
+    scale: float = 0  # the ems in one unit of the outline
 
 
 @cache
@@ -33,9 +51,38 @@ def _ems_of_missing(character: str) -> float:
     return 1.0 if unicodedata.east_asian_width(character) in "WF" else MISSING_WIDTH
 
 
+def lacking_glyphs(text: str, bold: bool = False) -> list[str]:
+    """The characters of the text that gdviz's own font lacks."""
+    widths = _metrics()[FONT_FILES[bold].name]["widths"]
+    return [character for character in text if character not in widths]
+
+
+@lru_cache(maxsize=1024)
+def pieces_of(text: str, bold: bool = False) -> list[Piece]:
+    """Lay out a line's runs of text and its formulas, from left to right."""
+    pieces, left = [], 0.0
+    for part in markup.split(text):
+        words = part if isinstance(part, str) else part.plain
+        if not isinstance(part, str) and (outline := outline_of(part.latex)):
+            scale = min(
+                MATHS_SCALE / EM,
+                MOST_ASCENT / max(outline.ascent, 1),
+                MOST_DESCENT / max(outline.descent, 1),
+            )
+            pieces.append(Piece(left + MATHS_PADDING, scale * outline.width, words, outline, scale))
+            left += 2 * MATHS_PADDING
+        else:
+            pieces.append(Piece(left, width_of(words, 1, bold), words))
+        left += pieces[-1].width
+    return pieces
+
+
 @lru_cache(maxsize=4096)
 def width_of(text: str, size: float = TEXT, bold: bool = False) -> float:
     """The width of the text in pixels, at a font size in pixels."""
+    if markup.has_maths(text):
+        last = pieces_of(text, bold)[-1]
+        return size * (last.left + last.width)
     font = _metrics()[FONT_FILES[bold].name]
     units = sum(font["widths"].get(character, 0) for character in text)
     units += sum(font["kerning"].get(left + right, 0) for left, right in pairwise(text))
@@ -49,6 +96,8 @@ def shortened(
     """The text or, if it is too wide, as much of it as fits with an ellipsis."""
     if width_of(text, size, bold) <= room:
         return text
+    if markup.has_maths(text):  # a formula cannot be cut, but its plain form can
+        return shortened(markup.plain(text), room, size, bold, in_the_middle)
 
     def keeping(count: int) -> str:
         tail = count // 2 if in_the_middle else 0
@@ -69,7 +118,7 @@ def wrapped(text: str, room: float, size: float = TEXT, bold: bool = False) -> l
     if width_of(text, size, bold) <= room:
         return [text]
     lines = [""]
-    for word in re.findall(r"\s*(?:[\u4e00-\u9fff][，。、：；）]*|[^\s\u4e00-\u9fff]+)", text):
+    for word in WORD.findall(text):
         is_full = lines[-1] and width_of(lines[-1] + word, size, bold) > room
         if is_full and len(lines) < MOST_LINES:
             lines.append(word.lstrip())

@@ -1,12 +1,12 @@
 """Paints shapes with Qt, in the same way for the screen, a picture and a PDF.
 
-Each kind of shape takes the quickest way that suits the medium. Text is always plain, and its size
-is in pixels, so neither markup nor a device's DPI alters it.
+Each kind of shape takes the quickest way that suits the medium. Text is never read as HTML, and its
+size is in pixels, so neither tags nor a device's DPI alter it.
 """
 
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import lru_cache
 from math import ceil
 
 import numpy as np
@@ -14,8 +14,6 @@ from PySide6.QtCore import QLineF, QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import (
     QBrush,
     QColor,
-    QFont,
-    QFontDatabase,
     QImage,
     QPainter,
     QPainterPath,
@@ -26,13 +24,13 @@ from PySide6.QtGui import (
 )
 
 from gdviz.engine.numerics import Array
+from gdviz.explain.maths.markup import has_maths
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing, Layer, Medium
 from gdviz.plots.figure import Figure
 from gdviz.plots.geometry import Rect
 from gdviz.plots.shapes import (
     BASELINE,
-    TEXT,
     Faces,
     Fill,
     Image,
@@ -43,8 +41,9 @@ from gdviz.plots.shapes import (
     Shape,
     Text,
 )
-from gdviz.plots.text import FONT_FAMILY, FONT_FILES, width_of
+from gdviz.plots.text import pieces_of, width_of
 from gdviz.plots.theme import Theme, sphere_shading
+from gdviz.render.fonts import font, outline_path, refuse_missing_glyphs
 from gdviz.session.scene import Scene
 
 GRAIN = 1 / 64  # pixels; PySide passes whole numbers of these to Qt sooner than it does floats
@@ -208,24 +207,6 @@ def paint_faces(painter: QPainter, shape: Faces) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
 
-@cache
-def _load_font() -> None:
-    for path in FONT_FILES.values():
-        QFontDatabase.addApplicationFontFromData(path.read_bytes())
-
-
-@lru_cache(maxsize=64)
-def font(size: int = TEXT, bold: bool = False) -> QFont:
-    _load_font()
-    result = QFont(FONT_FAMILY)
-    result.setPixelSize(size)
-    result.setBold(bold)
-    # Unhinted text has the same width at every scale, so that one layout serves them all.
-    result.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
-    result.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)
-    return result
-
-
 class Canvas(Drawing):
     """A drawing that paints each shape at once with a QPainter."""
 
@@ -318,8 +299,28 @@ class Canvas(Drawing):
         if backing:
             painter.fillRect(QRectF(x - 3, y - 0.7 * size, width + 6, 1.4 * size), colour(backing))
         painter.setFont(font(int(size), bold))
-        painter.setPen(colour(name))
-        painter.drawText(QPointF(x, y + BASELINE * size), text)
+        y += BASELINE * size
+        if not has_maths(text):
+            self._paint_words(QPointF(x, y), text, colour(name))
+            return
+        for piece in pieces_of(text, bold):
+            start = QPointF(x + size * piece.left, y)
+            if piece.outline is None:
+                self._paint_words(start, piece.text, colour(name))
+                continue
+            with _saved(painter):
+                painter.translate(start)
+                painter.scale(size * piece.scale, size * piece.scale)
+                painter.fillPath(outline_path(piece.outline), colour(name))
+            if self.medium == "vector":  # unseen, for a PDF's search and screen readers
+                painter.setPen(colour(name, 0))
+                painter.drawText(start, piece.text)
+
+    def _paint_words(self, start: QPointF, words: str, shade: QColor) -> None:
+        if self.medium != "screen":
+            refuse_missing_glyphs(words)
+        self._painter.setPen(shade)
+        self._painter.drawText(start, words)
 
 
 class FigurePainter:

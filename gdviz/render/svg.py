@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 
 from gdviz.engine.numerics import Array
+from gdviz.explain.maths.markup import has_maths, plain
 from gdviz.plots import geometry
 from gdviz.plots.figure import Figure
 from gdviz.plots.geometry import Rect
 from gdviz.plots.shapes import BASELINE, Faces, Fill, Image, Lines, Marks, Shape, Text
-from gdviz.plots.text import FONT_FAMILY, width_of
+from gdviz.plots.text import FONT_FAMILY, Piece, pieces_of, width_of
 from gdviz.plots.theme import sphere_shading
 from gdviz.session.scene import Scene
 
@@ -139,11 +140,10 @@ class SvgWriter:
             f'<image {self.placed(shape.place)} preserveAspectRatio="none" {self.link}="{source}"/>'
         )
 
-    def _text(self, shape: Text) -> str:
-        x, y, text, name, align, size, bold, backing, upright = shape
-        width = width_of(text, size, bold)
-        left, weight = x - align * width, ' font-weight="bold"' if bold else ""
-        baseline = y + BASELINE * size
+    def _words(self, words: str, shape: Text, left: float, align: float) -> str:
+        """A run of real text in the shape's style, which starts at `left`."""
+        size, width = shape.size, width_of(words, shape.size, shape.bold)
+        weight, baseline = ' font-weight="bold"' if shape.bold else "", shape.y + BASELINE * size
         if self.pins_text:
             place = (
                 f'font-size="{self.units * size:g}" y="{self.units * baseline:.0f}" '
@@ -157,7 +157,32 @@ class SvgWriter:
                 f'x="{left + anchor * width:.2f}" text-anchor="{ANCHORS[anchor]}" '
                 'xml:space="preserve"'
             )
-        drawn = f'<text fill="{name}"{weight} {place}>{escape(text)}</text>'
+        return f'<text fill="{shape.colour}"{weight} {place}>{escape(words)}</text>'
+
+    def _piece(self, piece: Piece, shape: Text, left: float) -> str:
+        """One piece of a line that holds maths. A formula is an outline, named by its plain form."""
+        left += shape.size * piece.left
+        if piece.outline is None:
+            # A viewer may drop the spaces at the ends, so they are left to the position.
+            spaces = piece.text.removesuffix(piece.text.lstrip())
+            start, words = left + width_of(spaces, shape.size, shape.bold), piece.text.strip()
+            return self._words(words, shape, start, 0) if words else ""
+        x, y = self.units * left, self.units * (shape.y + BASELINE * shape.size)
+        scale = self.units * shape.size * piece.scale
+        return (
+            f'<path role="img" aria-label="{escape(piece.text)}" fill="{shape.colour}" '
+            f'fill-rule="nonzero" transform="translate({x:.0f} {y:.0f}) scale({scale:.5g})" '
+            f'd="{piece.outline.path}"/>'
+        )
+
+    def _text(self, shape: Text) -> str:
+        x, y, text, _colour, align, size, bold, backing, upright = shape
+        width = width_of(text, size, bold)
+        left = x - align * width
+        if has_maths(text):
+            drawn = "".join(self._piece(piece, shape, left) for piece in pieces_of(text, bold))
+        else:
+            drawn = self._words(text, shape, left, align)
         if backing:
             box = Rect(left - 3, y - 0.7 * size, width + 6, 1.4 * size)
             drawn = f'<rect {self.placed(box)} fill="{backing}"/>{drawn}'
@@ -181,7 +206,7 @@ def document(figure: Figure, scene: Scene, description: str) -> str:
         f'width="{width:g}" height="{height:g}" viewBox="{writer.view_box(figure.page)}" '
         f'font-family="{FONTS}" fill="none" fill-rule="evenodd" stroke-linecap="round" '
         'stroke-linejoin="round">',
-        f"<title>{escape(figure.title or 'gdviz')}</title><desc>{escape(description)}</desc>",
+        f"<title>{escape(plain(figure.title) or 'gdviz')}</title><desc>{escape(description)}</desc>",
     ]
     if not figure.transparent:
         parts.append(f'<rect {writer.placed(figure.page)} fill="{figure.theme.paper}"/>')

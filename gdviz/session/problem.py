@@ -3,17 +3,21 @@
 from collections.abc import Hashable
 
 from gdviz.engine.caching import cached
+from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.experiment.experiment import Experiment
+from gdviz.engine.formulas.tree import SUBSCRIPTS
 from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.explain import notation, wording
+from gdviz.explain.maths import latex
 from gdviz.i18n import _
 
 
 class Problem:
     """An objective with its title, axis labels and other names.
 
-    The words are looked up each time, so they follow the current language.
+    The words are looked up each time, so they follow the current language. Their symbols and
+    formulas are marked as maths.
     """
 
     def __init__(self, experiment: Experiment, objective: Objective) -> None:
@@ -68,21 +72,30 @@ class Problem:
         if self.scaling == "whiten" or self._experiment.formula:
             return self.symbols(scaled=not self._experiment.formula)
         features, degree = self.columns[0], self._experiment.settings.degree
-        if not short:
+        if not short and not (self._has_generated_data and self._experiment.layout.outputs == 1):
             return wording.parameter_names(self._experiment)
         if self._experiment.layout.outputs > 1:
             return self.symbols(scaled=True)
         letters = [f"x{wording.subscript(i + 1)}" for i in range(len(features))]
-        return wording.product_names(letters if len(letters) > 1 else ["x"], degree, "")
+        names = wording.product_names(letters if len(letters) > 1 else ["x"], degree, "")
+        return [latex.symbols(name) for name in names]
 
     def symbols(self, scaled: bool = False) -> list[str]:
         """Return each parameter's symbol, in the data's units or, if `scaled`, after scaling."""
-        return wording.symbols(self._experiment, scaled)
+        return list(map(latex.symbols, wording.symbols(self._experiment, scaled)))
+
+    @property
+    def _has_generated_data(self) -> bool:
+        """Whether the columns are gdviz's own x and y, and so are symbols and not a table's text."""
+        return self._experiment.settings.dataset in GENERATED
 
     @property
     def columns(self) -> tuple[list[str], str]:
         """The names of the features and of the target."""
-        return wording.columns(self._experiment)
+        features, target = wording.columns(self._experiment)
+        if not self._has_generated_data:
+            return features, target
+        return [latex.symbols(x.translate(SUBSCRIPTS)) for x in features], latex.symbols(target)
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -92,13 +105,13 @@ class Problem:
     @property
     def value_label(self) -> str:
         """The label for an axis that shows the loss or the function's value."""
-        return wording.value_label(self._experiment)
+        return wording.value_label(self._experiment, latex.symbols)
 
     @property
     def short_value_label(self) -> str:
         if self.objective.fit and notation.current().loss == "words":
             return _("loss")
-        return wording.value_symbol(self._experiment)
+        return latex.symbols(wording.value_symbol(self._experiment))
 
     @property
     def equation(self) -> str:
@@ -106,7 +119,7 @@ class Problem:
         formula = self._experiment.formula
         if formula is None or self.objective.fit:
             return ""
-        return wording.equation(formula)
+        return latex.equation(formula)
 
     def axis_label(self, index: int) -> str:
         """Return the label for the axis of this parameter, in the coordinates that are descended.
@@ -116,8 +129,20 @@ class Problem:
         fit = self.objective.fit
         if fit and fit.parameter_scale is not None:
             scaled = wording.scaled_parameter(self._experiment, index, fit.parameter_scale)
-            return _("scaled {label}").format(label=scaled)
+            return _("scaled {label}").format(label=latex.symbols(scaled))
         is_mixed = fit and self._experiment.settings.scaling == "whiten"
         if fit and is_mixed and fit.layout.features > 1 and index < fit.layout.weights:
             return _("whitened weight {symbol}").format(symbol=self.symbols(scaled=True)[index])
-        return wording.parameter_label(self._experiment, index)
+        symbol = self.symbols(scaled=True)[index]
+        if not fit or fit.formula:
+            return symbol
+        if fit.layout.outputs > 1:  # with the class as well, a sentence would not fit an axis
+            label = f"{symbol} ({self.weight_names()[index]})"
+        elif index >= fit.layout.weights:
+            label = _("bias {symbol}").format(symbol=symbol)
+        elif self._has_generated_data and self._experiment.settings.degree == 1:
+            label = _("weight {symbol}").format(symbol=symbol)  # its subscript names the feature
+        else:
+            name = self.weight_names()[index]
+            label = _("weight {symbol} of {name}").format(symbol=symbol, name=name)
+        return _("scaled {label}").format(label=label) if self.is_scaled else label

@@ -14,6 +14,7 @@ from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.errors import InputError
 from gdviz.explain import notation, report, wording
+from gdviz.explain.maths import markup
 from gdviz.explain.update import Update, numbers_in_a_step, update_at
 from gdviz.explain.verdict import ExplainedRun
 from gdviz.explain.worked_normal_equation import exact_params
@@ -51,7 +52,8 @@ class Scene:
 
     def __post_init__(self) -> None:
         with self.in_notation():
-            tracks = (*map(track_of_run, self.study.labels(), self.runs), *self.external_tracks)
+            labels = map(markup.from_author, _typed_labels(self.study))
+            tracks = (*map(track_of_run, labels, self.runs), *self.external_tracks)
         check_run_count(len(tracks))
         object.__setattr__(self, "tracks", tracks)
 
@@ -96,7 +98,8 @@ class Scene:
 
     @property
     def labels(self) -> list[str]:
-        return [track.label for track in self.tracks]
+        """The tracks' labels as plain text. Each track's own has its maths marked."""
+        return [markup.plain(track.label) for track in self.tracks]
 
     @cached
     def timeline(self) -> Timeline:
@@ -213,7 +216,8 @@ class Scene:
     @property
     def comparison_table(self) -> list[list[str]]:
         """The rows of text of the table that compares the runs."""
-        return report.comparison_table(self.labels[: len(self.runs)], self.runs)
+        labels = [track.label for track in self.tracks[: len(self.runs)]]
+        return report.comparison_table(labels, self.runs)
 
     @property
     def exact_params(self) -> Array:
@@ -231,7 +235,7 @@ class Scene:
         """Put the current run's label before a text about it alone, if there are other tracks."""
         if not (self.comparing and text):
             return text
-        return _("{run}: {text}").format(run=self.labels[self.study.focus], text=text)
+        return _("{run}: {text}").format(run=self.track.label, text=text)
 
     @property
     def caption_parts(self) -> list[str]:
@@ -289,6 +293,12 @@ class Scene:
             self.comparison_table  # noqa: B018 - the runs keep their verdicts
 
 
+def _typed_labels(study: Study) -> list[str]:
+    """The runs' labels as an author would type them. Only a name may hold maths."""
+    pairs = zip(study.names, study.labels(), strict=True)
+    return [name or markup.escaped(label) for name, label in pairs]
+
+
 def named(scene: Scene, names: Sequence[str]) -> Scene:
     """Return the scene with these labels for its tracks. An empty name keeps the present label."""
     if len(names) != len(scene.tracks):
@@ -296,10 +306,10 @@ def named(scene: Scene, names: Sequence[str]) -> Scene:
             "names needs one name for each run, with ; between them. Runs: {runs}; names: {names}."
         )
         raise InputError(message.format(runs=len(scene.tracks), names=len(names)))
-    labels = [name or label for name, label in zip(names, scene.labels, strict=True)]
-    own, others = labels[: len(scene.runs)], labels[len(scene.runs) :]
+    own = [name or label for name, label in zip(names, _typed_labels(scene.study), strict=False)]
     external_tracks = [
-        replace(t, label=label) for t, label in zip(scene.external_tracks, others, strict=True)
+        replace(track, label=markup.from_author(name) or track.label)
+        for track, name in zip(scene.external_tracks, names[len(own) :], strict=True)
     ]
     return replace(scene, study=scene.study.named(own), external_tracks=tuple(external_tracks))
 
@@ -327,7 +337,8 @@ def single_run_scene(scene: Scene, index: int) -> Scene:
         if axes_key(plot, run.experiment) != axes_key(plot, scene.experiment)
     }
     view = scene.view.change(time_scale="log" if scene.log_time else "linear", **unrelated)
-    study = Study((run.experiment,), names=(track.label,))
+    with scene.in_notation():
+        study = Study((run.experiment,), names=(_typed_labels(scene.study)[index],))
     return Scene(study, (run,), view, scene.step_on(track), refocused.swept, refocused.balls)
 
 

@@ -77,7 +77,7 @@ TIME_AXES: dict[str, tuple[str, Callable[["Track", Any], Any]]] = {
 class Track:
     """A path through parameter space, with its label and the series that plots draw along it."""
 
-    label: str
+    label: str  # with any maths marked
     problem: Problem
     path: Array  # (steps + 1, parameters), in the objective's own coordinates
     series: Mapping[str, Series]  # "loss" is always there, and "held out" with a holdout

@@ -20,13 +20,19 @@ def raised_in_plain_text(exponent: str) -> str:
 
 
 def typeset(
-    formula: Formula, tree: ast.expr | None = None, raised: Raise = raised_in_plain_text
+    formula: Formula,
+    tree: ast.expr | None = None,
+    raised: Raise = raised_in_plain_text,
+    binding: int = SUM,
 ) -> str:
-    """Write the formula as text, or else another tree in its variables, such as a derivative."""
+    """Write the formula as text, or else another tree in its variables, such as a derivative.
+
+    It is put in brackets if it binds less tightly than `binding`.
+    """
     symbols = {"pi": "π"} | {
         each.identifier: each.symbol for each in (*formula.variables, *formula.inputs)
     }
-    return _Typesetter(symbols, raised).operand_text(tree or formula.tree, SUM)
+    return _Typesetter(symbols, raised).operand_text(tree or formula.tree, binding)
 
 
 class _Typesetter:

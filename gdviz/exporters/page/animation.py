@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gdviz.explain.maths.markup import plain
 from gdviz.plots import legend
 from gdviz.plots.drawing import Layer, RecordedShape, Recorder, Recording
 from gdviz.plots.figure import Figure
@@ -164,7 +165,7 @@ def _layout(figure: Figure) -> dict[str, Any]:
         place = x / area.width, y / area.height, width / area.width, height / area.height
         plots.append(
             {
-                "title": plot.title(),
+                "title": plain(plot.title()),
                 "box": FOR_PAGES.view_box(plot.bounds),
                 "place": [round(100 * share, 3) for share in place],
             }
@@ -182,7 +183,7 @@ def _legend_entries(footer: Recording) -> list[dict[str, str]]:
             sample += FOR_PAGES.markup(shape)
             continue
         indent = legend.SAMPLE_WIDTH if sample else 0
-        width, height = indent + width_of(shape.text), legend.LINE_HEIGHT
+        width, height = indent + width_of(shape.marked), legend.LINE_HEIGHT
         box = FOR_PAGES.view_box(Rect(shape.x - indent, shape.y - height / 2, width, height))
         entries.append({"box": box, "svg": sample + FOR_PAGES.markup(shape)})
         sample = ""

@@ -10,7 +10,7 @@ import numpy as np
 
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
-from gdviz.explain import wording
+from gdviz.explain.maths import latex
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.data.axes import MOST_MARKED, DataAxes, fit_of
@@ -103,7 +103,7 @@ def keys(plot: DataAxes) -> list[LegendEntry]:
         found.append(LegendEntry(_("lines: other features at their means"), theme.muted))
     if plot.fit.formula:
         found.append(
-            LegendEntry(plot.shown.with_run_label(wording.equation(plot.fit.formula)), theme.ink)
+            LegendEntry(plot.shown.with_run_label(latex.equation(plot.fit.formula)), theme.ink)
         )
     return found
 
@@ -227,7 +227,7 @@ def _point_to_fits(plot: DataAxes, canvas: Drawing, heights: dict[int, float]) -
     for index, y in sorted(heights.items()):
         x = box.right - 18 * (len(scene.tracks) - index) if scene.comparing else box.centre.x
         text = _("the fit is above the plot") if y < box.top else _("the fit is below the plot")
-        named = [_("{run}: {text}").format(run=label, text=text) for label in scene.labels]
+        named = [_("{run}: {text}").format(run=t.label, text=text) for t in scene.tracks]
         # Where names would not fit, colours tell the arrows apart and the words are said once.
         if scene.comparing and max(width_of(each, bold=True) for each in named) < 0.7 * box.width:
             text = named[index]

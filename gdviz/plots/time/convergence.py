@@ -3,6 +3,7 @@
 import numpy as np
 
 from gdviz.engine.numerics import Array
+from gdviz.explain.maths import latex
 from gdviz.i18n import _
 from gdviz.plots.legend import LegendEntry
 from gdviz.plots.shapes import Role
@@ -43,7 +44,7 @@ class ConvergenceQuantity(Quantity):
 
     def _label(self, name: str) -> str:
         if name == "gradient":
-            return NORM
+            return latex.symbols(NORM)
         text = _("{loss} − best") if self.scene.objective.sign > 0 else _("best − {loss}")
         return text.format(loss=self.scene.problem.short_value_label)
 

@@ -1,0 +1,122 @@
+"""Writes gdviz's own symbols, and the formulas that it has parsed, as marked LaTeX."""
+
+import ast
+import re
+from functools import lru_cache
+
+from gdviz.engine.formulas.tree import KNOWN, Formula
+from gdviz.engine.formulas.typeset import ATOM, POWER, PRODUCT, SUM, typeset
+from gdviz.explain import wording
+from gdviz.explain.maths.markup import mark
+
+LOW, HIGH = "₀₁₂₃₄₅₆₇₈₉ₖⱼ", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ᵗᵀ"
+ON_THE_LINE = str.maketrans(LOW + HIGH, "0123456789kj" + "0123456789-tT")
+SIGNS = {
+    "−": "-",
+    "·": r"\cdot ",
+    "←": r"\leftarrow ",
+    "∂": r"\partial ",
+    "′": "'",
+    "ŷ": r"\hat{y}",
+}
+SIGNS |= {"‖": r"\Vert ", "Σ": r"\sum ", "ε": r"\varepsilon "}
+TOKEN = re.compile(
+    rf"(?P<low>[{LOW}]+|_[^\W_]+)|(?P<high>[{HIGH}]+)|(?P<word>[A-Za-z]{{2,}})|[{''.join(SIGNS)}]"
+)
+ROOT = re.compile(r"√(?:\((?P<long>(?:[^()]|\([^()]*\))*)\)|(?P<short>\w))")
+# Text with any other character, as in a column's name, might be misread, and is left plain.
+SAFE = re.compile(rf"[\w\s()|,.=+/√{''.join(SIGNS)}{HIGH}]+")
+
+
+def _latex_of(text: str) -> str:
+    def convert(token: re.Match[str]) -> str:
+        if low := token["low"]:
+            inside = low.removeprefix("_").translate(ON_THE_LINE)
+            return rf"_{{\text{{{inside}}}}}" if inside[1:].isalpha() else f"_{{{inside}}}"
+        if token["high"]:
+            return f"^{{{token['high'].translate(ON_THE_LINE)}}}"
+        if word := token["word"]:
+            return rf"\operatorname{{{word}}}" if word in KNOWN else rf"\mathit{{{word}}}"
+        return SIGNS[token[0]]
+
+    with_roots = ROOT.sub(lambda root: f"√{{{root['long'] or root['short']}}}", text)
+    return TOKEN.sub(convert, with_roots).replace("√", r"\sqrt")
+
+
+@lru_cache(maxsize=1024)
+def symbols(text: str) -> str:
+    """Mark some of gdviz's own notation as maths, such as "w₁′" or "θ ← θ − η·g"."""
+    return mark(_latex_of(text), text) if SAFE.fullmatch(text) else text
+
+
+def equation(formula: Formula) -> str:
+    """Mark a formula as maths, with its left side.
+
+    Each term of a sum is a piece of its own, so that a long one can be wrapped.
+    """
+    names = {each.identifier: each.symbol for each in (*formula.variables, *formula.inputs)}
+    if not all(map(SAFE.fullmatch, [*names.values(), formula.head])):
+        return wording.equation(formula)
+    writer = _Writer({"pi": r"\pi "} | {key: _latex_of(name) for key, name in names.items()})
+    node, terms = formula.tree, []
+    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+        sign = "+" if isinstance(node.op, ast.Add) else "−"
+        latex = rf"{SIGNS.get(sign, sign)}\;{writer.operand(node.right, PRODUCT)}"
+        terms.append(mark(latex, f"{sign} {typeset(formula, node.right, binding=PRODUCT)}"))
+        node = node.left
+    left = wording.left_side(formula)
+    first = f"{_latex_of(left)} = {writer.operand(node, SUM)}"
+    return " ".join([mark(first, f"{left} = {typeset(formula, node)}"), *reversed(terms)])
+
+
+class _Writer:
+    """Writes a formula's tree as LaTeX, with brackets only where they are needed."""
+
+    def __init__(self, names: dict[str, str], has_fractions: bool = True) -> None:
+        self._names, self._has_fractions = names, has_fractions
+
+    def operand(self, node: ast.expr, binding: int) -> str:
+        """The node's LaTeX, in brackets if it binds less tightly than `binding`."""
+        text, own = self._latex_and_binding(node)
+        return text if own >= binding else f"({text})"
+
+    def _latex_and_binding(self, node: ast.expr) -> tuple[str, int]:
+        small = _Writer(self._names, has_fractions=False)  # a fraction there would be too tiny
+        match node:
+            case ast.Constant(value=float(value) | int(value)):
+                digits, _e, power = f"{value:.12g}".partition("e")
+                if not power:
+                    return digits, ATOM
+                factor = "" if digits == "1" else rf"{digits}\cdot "
+                return f"{factor}10^{{{int(power)}}}", PRODUCT
+            case ast.Name(id=name):
+                return self._names.get(name, name), ATOM
+            case ast.UnaryOp(operand=operand):
+                return f"-{self.operand(operand, PRODUCT)}", SUM
+            case ast.Call(func=ast.Name(id=name), args=arguments):
+                inside = ", ".join(self.operand(argument, SUM) for argument in arguments)
+                forms = {"abs": f"|{inside}|", "sqrt": rf"\sqrt{{{inside}}}"}
+                return forms.get(name, rf"\operatorname{{{name}}}({inside})"), ATOM
+            case ast.BinOp(left=left, op=ast.Pow(), right=right):
+                return f"{self.operand(left, ATOM)}^{{{small.operand(right, SUM)}}}", POWER
+            case ast.BinOp(left=left, op=ast.Add() | ast.Sub() as op, right=right):
+                sign = "+" if isinstance(op, ast.Add) else "-"
+                return f"{self.operand(left, SUM)} {sign} {self.operand(right, PRODUCT)}", SUM
+            case ast.BinOp(left=left, op=ast.Div(), right=right) if self._has_fractions:
+                return rf"\frac{{{small.operand(left, SUM)}}}{{{small.operand(right, SUM)}}}", POWER
+            case ast.BinOp(left=left, op=op, right=right):
+                return self._product(left, isinstance(op, ast.Div), right)
+        raise AssertionError(node)
+
+    def _product(self, left: ast.expr, divides: bool, right: ast.expr) -> tuple[str, int]:
+        first, binding = self._latex_and_binding(left)
+        kind = left.op if isinstance(left, ast.BinOp) else None
+        is_slash = isinstance(kind, ast.Div) and not self._has_fractions  # 1/2 x could be 1/(2x)
+        if isinstance(kind, ast.Add | ast.Sub) or is_slash:
+            first, binding = f"({first})", PRODUCT
+        second = self.operand(right, POWER)
+        is_coefficient = first.removeprefix("-").replace(".", "").isdecimal()
+        sign = "" if is_coefficient else r"\,"
+        if second[0].isdecimal() or second.startswith(r"\frac"):
+            sign = r"\cdot "
+        return first + ("/" if divides else sign) + second, min(binding, PRODUCT)
