@@ -21,7 +21,7 @@ from gdviz.engine.experiment.settings import SPECS, Settings
 from gdviz.errors import InputError
 from gdviz.explain import report
 from gdviz.exporters.options import HELP as EXPORT_HELP
-from gdviz.exporters.options import option_help
+from gdviz.exporters.options import REPEATED, option_help
 from gdviz.files import saved
 from gdviz.files.atomic import refuse_to_replace
 from gdviz.files.opening import open_document
@@ -240,7 +240,7 @@ def check(history: str, file: str | None, as_json: bool, lang: str | None, **opt
                 [_flag(name)],
                 metavar=metavar,
                 is_flag=not metavar,
-                multiple=name == "slider",
+                multiple=name in REPEATED,
                 default=None,
             )
             for name, (metavar, _help) in EXPORT_HELP.items()

@@ -12,7 +12,15 @@ from gdviz.plots.drawing import Medium
 from gdviz.plots.figure import Figure
 from gdviz.plots.theme import THEMES
 from gdviz.session import catalogue
+from gdviz.session.annotations import (
+    PLOTS_WITH_CURVES,
+    PLOTS_WITH_NOTES,
+    PLOTS_WITH_STEPS,
+    Note,
+    ReferenceCurve,
+)
 from gdviz.session.catalogue import CATALOGUE, why_not
+from gdviz.session.layers import BARE
 from gdviz.session.scene import Scene, focused, is_split, named
 
 
@@ -29,7 +37,70 @@ def apply_options(options: ExportOptions, scene: Scene) -> Scene:
         raise InputError(message.format(high=len(scene.runs), value=options.focus))
     if options.focus:
         scene = focused(scene, options.focus - 1)
-    return scene if options.names is None else named(scene, options.names)
+    scene = scene if options.names is None else named(scene, options.names)
+    return _annotated(options, scene)
+
+
+def _annotated(options: ExportOptions, scene: Scene) -> Scene:
+    """The scene with the options' hidden layers, notes and curves added to those that it has."""
+    view = scene.view
+    view = view.change(
+        hide=(*view.hide, *options.hide, *(BARE if options.bare else ())),
+        notes=(*view.notes, *options.note),
+        curves=(*view.curves, *options.curve),
+    )
+    notes, curves, had = view.parsed_notes, view.parsed_curves, scene.view
+    if notes or curves:
+        plots = plot_names(options.view, scene)
+        notes = [_placed_note(n, plots, scene, i >= len(had.notes)) for i, n in enumerate(notes)]
+        curves = [
+            _placed_curve(c, plots, scene, i >= len(had.curves)) for i, c in enumerate(curves)
+        ]
+    return replace(scene, view=view.change(notes=notes, curves=curves))
+
+
+def _plot_for(typed: Note | ReferenceCurve, plots: list[str], able: Collection[str]) -> str:
+    """The plot that a note or a curve names or, if it names none, the only one that can take it."""
+    found = [plot for plot in plots if plot in able and typed.plot in ("", plot)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        message = _("This figure has several plots, so put the view first, as in {example}.")
+        raise InputError(message.format(example=f"{found[-1]}:{typed}"))
+    message = _("{typed} needs one of these views in the figure: {views}.")
+    raise InputError(message.format(typed=typed, views=typed.plot or ", ".join(able)))
+
+
+def _placed_note(note: Note, plots: list[str], scene: Scene, is_new: bool) -> Note:
+    """The note with its plot filled in. A new one that could not be drawn raises InputError."""
+    if note.plot and not is_new:
+        return note
+    able = PLOTS_WITH_NOTES if note.step is None else PLOTS_WITH_STEPS
+    note = note._replace(plot=_plot_for(note, plots, able))
+    if (note.run or 0) >= len(scene.tracks):
+        message = _("The note {note} is for a run that is not there. Runs: {runs}.")
+        raise InputError(message.format(note=note, runs=len(scene.tracks)))
+    last = (scene.track if note.run is None else scene.tracks[note.run]).steps
+    if (note.step or 0) > last:
+        message = _("The note {note} is past the run's last step, {last:,}.")
+        raise InputError(message.format(note=note, last=last))
+    return note
+
+
+def _placed_curve(
+    curve: ReferenceCurve, plots: list[str], scene: Scene, is_new: bool
+) -> ReferenceCurve:
+    """The curve with its plot filled in. A new one that could not be drawn raises InputError."""
+    if curve.plot and not is_new:
+        return curve
+    if curve.is_true and scene.problem.truth is None:
+        raise InputError(_("Only generated data has a true curve. Give a formula, as in 2x + 1."))
+    able: Collection[str] = ("data",) if curve.is_true else PLOTS_WITH_CURVES
+    if not curve.plot:
+        is_curve = scene.objective.size == 1
+        usual = ("data", "slice", "surface") if is_curve else ("data", "slice")
+        able = [plot for plot in usual if plot in plots and plot in able][:1] or able
+    return curve._replace(plot=_plot_for(curve, plots, able))
 
 
 def playheads_for(options: ExportOptions, scene: Scene) -> list[int]:
@@ -68,7 +139,6 @@ def make_figure(options: ExportOptions, scene: Scene, shrink: float = 1) -> Figu
     figure = Figure(
         scene, names, options.size, theme, medium, options.caption, options.transparent, shrink
     )
-    if "," in options.view or is_split(scene):  # a thumbnail of the usual figure is allowed
-        figure.refuse_if_crowded()
+    figure.refuse_if_crowded(scene, allows_thumbnail=not ("," in options.view or is_split(scene)))
     figure.refuse_impossible_limits(scene)
     return figure

@@ -12,7 +12,17 @@ from gdviz.engine import limits
 from gdviz.errors import InputError
 from gdviz.exporters import sliders
 from gdviz.i18n import N_, _
-from gdviz.session.view import LONGEST_NAME, LONGEST_TITLE, PLOTS, Names, Title, View
+from gdviz.session.view import (
+    LONGEST_NAME,
+    LONGEST_TITLE,
+    PLOTS,
+    Curves,
+    Layers,
+    Names,
+    Notes,
+    Title,
+    View,
+)
 
 PICTURES = (".png", ".svg", ".pdf")
 ANIMATIONS = (".gif", ".mp4")
@@ -30,12 +40,17 @@ SIZES = {
     (1280, 720): N_("Video 720p"),
 }
 
+REPEATED = ("slider", "hide", "note", "curve")  # the flags whose values add up
 # name: (what the flag takes, its help)
 HELP = {
     "view": ("A,B,..", N_("The plots: {plots}. Default all: the teaching figure.")),
     "split": ("", N_("A panel for each compared run.")),
     "title": ("TEXT", N_("The figure's title, of up to {title} characters.")),
     "names": ("A;B;..", N_("The compared runs' names, of up to {name} characters each.")),
+    "hide": ("A,B,..", N_("Layers to leave out, such as legend, path or loss:grid.")),
+    "bare": ("", N_("Hide the heading, legend, readout and grid.")),
+    "note": ("X,Y:TEXT|@N:TEXT", N_("A label at a place, or at step N. It repeats.")),
+    "curve": ("FORMULA|true", N_("A reference curve on the data or the slice. It repeats.")),
     "focus": ("N", N_("Which compared run is the current one, counted from 1.")),
     "step": ("N", N_("The moment shown. Default: the last.")),
     "steps": ("A,B,..|A:B", N_("One PDF page each, or numbered pictures with the same axes.")),
@@ -111,6 +126,10 @@ class ExportOptions(BaseModel):
     split: bool | None = None  # None leaves these four as the experiment has them
     title: Title | None = None
     names: Names | None = None
+    hide: Layers = ()
+    bare: bool = False
+    note: Notes = ()
+    curve: Curves = ()
     focus: int | None = Field(None, ge=1)
     step: NonNegativeInt | None = None
     steps: Annotated[StepList | None, BeforeValidator(_parse_steps)] = None
@@ -148,6 +167,10 @@ def split_options(path: Path, options: Mapping[str, Any]) -> tuple[ExportOptions
         wanted = ExportOptions(path=path, **given)
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
+        if name in ("hide", "note", "curve"):
+            problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+            message = _("{name} is wrong: {problem}.")
+            raise InputError(message.format(name=name, problem=problem.rstrip("."))) from None
         message = _("{name} must be {form}; got {value}. {help}")
         form, help_text = HELP[name][0], option_help(name)
         value = repr(given[name])[:60]

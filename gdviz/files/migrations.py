@@ -17,6 +17,7 @@ from gdviz.engine.experiment.settings import validate
 from gdviz.engine.formulas.parser import LEFT_SIDE, parse_model
 from gdviz.engine.formulas.tokens import FUNCTIONS, LETTER, PIECE
 from gdviz.errors import InputError
+from gdviz.explain.maths.markup import escaped
 
 VERSION = 3  # of the format that gdviz saves now
 Content = dict[str, Any]  # a saved file's JSON
@@ -144,6 +145,7 @@ VIEW_OPTION_IF_MISSING: dict[str, Any] = {
     "time_axis": "step",
     "time_scale": "auto",
     "gradients": True,
+    "step_gradients": False,
     "method_parts": False,
     "batch_contours": False,
     "penalty_shape": True,
@@ -167,6 +169,9 @@ VIEW_OPTION_IF_MISSING: dict[str, Any] = {
     "panels": (),
     "split": False,
     "title": "",
+    "hide": (),
+    "notes": (),
+    "curves": (),
     "parameter_symbol": "w",
     "rate_symbol": "words",
     "loss_symbol": "words",
@@ -179,12 +184,21 @@ def _from_version_1(content: Content) -> Content:
 
 
 def _from_version_2(content: Content) -> Content:
-    """Upgrade to version 3. Before it, the step schedule halved the rate whatever the decay was."""
+    """Upgrade to version 3.
+
+    Before it, the step schedule halved the rate whatever the decay was, and no text was maths.
+    """
+    match content:
+        case {"view": {"title": str(title)} as view}:
+            view["title"] = escaped(title)
     runs = content.get("runs")
     for run in runs if isinstance(runs, list) else []:
         match run:
             case {"settings": {"schedule": "step"} as settings}:
                 settings["decay"] = 0.5
+        match run:
+            case {"name": str(name)}:
+                run["name"] = escaped(name)
     return content | {"version": 3}
 
 

@@ -137,3 +137,9 @@ def position(values: Array | float, is_log: bool) -> Array:
     On a logarithmic axis, zero and less lie far below the bottom.
     """
     return np.log10(np.maximum(values, 1e-320)) if is_log else np.asarray(values)
+
+
+def rounded_within(value: float, neighbour: float) -> float:
+    """The value, without the digits that are too fine to tell it from its neighbour."""
+    gap = abs(neighbour - value)
+    return round(float(value), -floor(log10(gap))) if 0 < gap < np.inf else float(value)

@@ -20,6 +20,7 @@ from gdviz.plots import geometry
 from gdviz.plots.geometry import Rect
 from gdviz.plots.shapes import TEXT, Fill, Lines, Marks, Role, Shape, Text
 from gdviz.plots.theme import Theme
+from gdviz.session.layers import HiddenLayers
 
 Medium = Literal["screen", "picture", "vector"]
 Layer = Callable[["Drawing"], None]
@@ -32,6 +33,7 @@ class Drawing(ABC):
         self.theme, self.medium = theme, medium
         self.bounds = self.box = bounds  # what lies outside the box is left out
         self.drawn: set[Role] = set()  # so that a legend can list just these
+        self.hidden = HiddenLayers()  # their roles count as drawn, but their shapes are left out
         self._role = Role("")
 
     @abstractmethod
@@ -58,7 +60,8 @@ class Drawing(ABC):
 
     def add(self, shape: Shape) -> None:
         self.drawn.add(self._role)
-        self._put(shape)
+        if not self.hidden.covers(*self._role):
+            self._put(shape)
 
     @contextmanager
     def within(self, box: Rect, opacity: float = 1.0) -> Iterator[None]:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from math import sqrt
 
+import numpy as np
+
 from gdviz.errors import InputError
 from gdviz.explain.maths import markup
 from gdviz.i18n import _
@@ -11,8 +13,9 @@ from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing, Medium, Recorder, Recording
 from gdviz.plots.geometry import Rect
 from gdviz.plots.legend import LegendEntry
-from gdviz.plots.panels import SplitPanels
-from gdviz.plots.plot import MARGIN, Plot, Style
+from gdviz.plots.panels import SplitPanels, level
+from gdviz.plots.plot import MARGIN, USUAL_SHAPE, Heading, Plot, Style
+from gdviz.plots.shapes import Role
 from gdviz.plots.text import wrapped
 from gdviz.plots.theme import Theme
 from gdviz.session.scene import Scene, is_split
@@ -52,21 +55,31 @@ class Figure:
         self.size, self._full_size = (size[0] / shrink, size[1] / shrink), size
         self._names, self.title = names, markup.from_author(scene.view.title)
         self._columns = len(scene.runs) if is_split(scene) else 1
-        self._run_keys = [] if is_split(scene) else legend.run_keys(scene, theme)
         self._caption = []
         if caption:
             self._caption = [LegendEntry(part, theme.muted) for part in scene.caption_parts]
-        scale = sqrt(size[0] * size[1] / AREAS.get(len(names) * self._columns, LARGEST_AREA))
-        self._lay_out(scale)
-        while self._is_crowded(1) and len(names) * self._columns > 4 and scale > SLIDE_SCALE:
-            scale = max(0.95 * scale, SLIDE_SCALE)
-            self._lay_out(scale)
         style = Style(theme, medium, titled=True)
         split_names = names if is_split(scene) else ()
         self._splits = [SplitPanels(name, scene, style, len(names) > 1) for name in split_names]
         self.plots = [plot for split in self._splits for plot in split.plots] or [
             _whole_plot(name, scene, style) for name in names
         ]
+        self._has_title_line = bool(self.title) and len(self.plots) > 1
+        if self.title and not self._has_title_line:
+            self.plots[0].heading = Heading(self.title, "figure title")
+        self._run_keys = [] if self._splits else self._keys_of_runs(scene)
+        with np.errstate(all="ignore"):
+            self._shapes = [] if self._splits else [plot.wanted_shape() for plot in self.plots]
+        self._is_settled = False
+        scale = sqrt(size[0] * size[1] / AREAS.get(len(names) * self._columns, LARGEST_AREA))
+        self._lay_out(scale)
+        while self._is_crowded(1) and len(names) * self._columns > 4 and scale > SLIDE_SCALE:
+            scale = max(0.95 * scale, SLIDE_SCALE)
+            self._lay_out(scale)
+
+    def _keys_of_runs(self, scene: Scene) -> list[LegendEntry]:
+        keys = legend.run_keys(scene, self.theme)
+        return [key for key in keys if any(plot.listed([key]) for plot in self.plots)]
 
     def _lay_out(self, scale: float) -> None:
         """Place the title, the panels and the footer, at so many pixels to a layout unit."""
@@ -75,27 +88,31 @@ class Figure:
         inner = self.page.adjusted(BORDER, BORDER, -BORDER, -BORDER / 2)
         self._text_width = inner.width - 2 * MARGIN
         self._title_lines = wrapped(self.title, self._text_width, TITLE, True)
-        above = len(self._title_lines) * TITLE_LINE + 4 if self.title else 0
+        above = len(self._title_lines) * TITLE_LINE + 4 if self._has_title_line else 0
         below = self._lay_out_footer(self._run_keys)[1]
         self._grid = inner.adjusted(0, above, 0, -below - 3 if below else 0)
         if self._columns > 1:
             self._places = layout.stacked(self._grid, len(self._names))
         else:
-            self._places = layout.places(self._names, self._grid)
+            self._places = layout.places(self._shapes, self._grid)
 
     def _is_crowded(self, scale: float) -> bool:
         """Whether any panel, multiplied by this scale, is too small to read."""
         panels, count = self._places, self._columns
         if count > 1:
             row = self._places[0]
-            columns = count if len(self._names) > 1 else layout.best_columns(row, count)
+            columns = (
+                count if len(self._names) > 1 else layout.best_columns(row, count, USUAL_SHAPE)
+            )
             panels = layout.grid(row, count, columns)
         wide, high = SMALLEST_PANEL
         return any(p.width * scale < wide or p.height * scale < high for p in panels)
 
-    def refuse_if_crowded(self) -> None:
-        """Raise an InputError if the panels are too small to read."""
-        if self._is_crowded(min(self._scale, 1)):
+    def refuse_if_crowded(self, scene: Scene, allows_thumbnail: bool) -> None:
+        """Raise an InputError if a plot has no room to be drawn, or to be read."""
+        self.display(scene)
+        is_too_small = not allows_thumbnail and self._is_crowded(min(self._scale, 1))
+        if is_too_small or not all(plot.has_room for plot in self.plots):
             message = _(
                 "{count} panels are too many to read at {width}x{height}. "
                 "Choose fewer plots or runs, or a larger size."
@@ -122,7 +139,7 @@ class Figure:
 
         Call it after the plots are drawn, since legends list only what those drew.
         """
-        for i, line in enumerate(self._title_lines if self.title else ()):
+        for i, line in enumerate(self._title_lines if self._has_title_line else ()):
             x, y = self.page.centre.x, BORDER + (i + 0.5) * TITLE_LINE
             canvas.role("figure title").text(x, y, line, self.theme.ink, 0.5, TITLE, bold=True)
         for split in self._splits:
@@ -133,6 +150,30 @@ class Figure:
 
     def display(self, scene: Scene) -> None:
         """Give each plot the scene and its place on the page."""
+        self._display_parts(scene)
+        if not (self._is_settled or self._splits):
+            self._is_settled = True
+            self._drop_keys_of_named_runs(scene)
+            if level(self.plots):
+                self._display_parts(scene)
+
+    def _drop_keys_of_named_runs(self, scene: Scene) -> None:
+        """Keep in the footer only the runs that no plot names beside their lines."""
+        all_keys = self._run_keys
+        wanted = self._unnamed(all_keys)
+        while wanted != self._run_keys:  # the footer's height moves the plots, and so the names
+            self._run_keys = wanted
+            self._lay_out(self._scale)
+            self._display_parts(scene)
+            unnamed = self._unnamed(all_keys)
+            wanted = [key for key in all_keys if key in wanted or key in unnamed]
+
+    def _unnamed(self, keys: list[LegendEntry]) -> list[LegendEntry]:
+        plots = [plot for plot in self.plots if keys and plot.has_room]
+        roles = {shape.role for plot in plots for shape in plot.last_picture()[0]}
+        return [key for key in keys if Role("run name", key.run) not in roles]
+
+    def _display_parts(self, scene: Scene) -> None:
         parts: Sequence[SplitPanels | Plot] = self._splits or self.plots
         for part, place in zip(parts, self._places, strict=True):
             part.display(scene, place.rounded())
@@ -149,5 +190,6 @@ class Figure:
 def _whole_plot(name: str, scene: Scene, style: Style) -> Plot:
     """The named plot with all the runs in it, rather than split into panels."""
     plot = catalogue.plot_class(name, scene)(name, style)
+    plot.shown = scene
     catalogue.apply_limits(plot, name, scene)
     return plot

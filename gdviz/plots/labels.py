@@ -4,37 +4,43 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gdviz.engine.caching import cached
 from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
+from gdviz.plots.shapes import TEXT, Role
 from gdviz.plots.text import width_of
-from gdviz.plots.theme import SHAPES, colour_at
+from gdviz.plots.theme import Theme, colour_at
+from gdviz.session.scene import Scene
 
 CELL = 3  # pixels along each side of a cell of the occupancy grid
-NAME_SIZE = 11  # the font size of a run's name
-TAG_RADIUS = 7  # the radius of the square around a run's shape
 MOST_DOTS = 5000  # samples along one line
-PLACES = 24  # positions along a line that are tried for its tag
+PLACES = 32  # positions along a line that are tried for its label
 EXIT_LABEL_REACH = np.array([100, 20])  # pixels to each side of where a line leaves
 # The directions from its anchor in which a label may lie, the preferred ones first.
 SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)])
 
-AMPLE_CLEARANCE = 24  # pixels from other lines; a tag gains nothing by being further away
-NAME_BONUS = 6  # added to the merit of a position that has room for the run's name
+LINE_GAP = 7  # pixels between a line and its label
+# A label must be so many pixels nearer to its own line than to any other, and gains nothing by
+# being more than the second number nearer.
+LEAST_LEAD, AMPLE_LEAD = 5, 20
 
 
-def _dots_along(points: Array, box: Rect) -> tuple[Array, Array]:
-    """Evenly spaced dots on the part of a line inside the box, and the segment that each is on."""
-    starts, ends, kept = geometry.clipped(points[:-1], points[1:], box, 0)
-    numbers = np.flatnonzero(kept)
+def dots_on_segments(starts: Array, ends: Array) -> Array:
+    """Evenly spaced dots along these segments."""
     if not len(starts):
-        return np.empty((0, 2)), numbers
+        return np.empty((0, 2))
     reach = np.append(0, np.hypot(*(ends - starts).T).cumsum())
     along = np.linspace(0, reach[-1], min(int(reach[-1] / CELL) + 2, MOST_DOTS))
     places = np.interp(along, reach, np.arange(len(reach)) * (1 - 1e-12))
     on = places.astype(int)
-    return starts[on] + (places - on)[:, None] * (ends - starts)[on], numbers[on]
+    return starts[on] + (places - on)[:, None] * (ends - starts)[on]
+
+
+def _dots_along(points: Array, box: Rect) -> Array:
+    """Evenly spaced dots on the part of a line that is inside the box."""
+    return dots_on_segments(*geometry.clip_segments(points[:-1], points[1:], box, 0))
 
 
 class Occupancy:
@@ -46,6 +52,11 @@ class Occupancy:
         self._taken = np.zeros((int(box.width / CELL) + 1, int(box.height / CELL) + 1), bool)
         self._totals: Array | None = None  # a summed-area table of the taken cells
 
+    @cached
+    def contours(self) -> "Occupancy":
+        """A second grid, for lines that a label may cover if it has to."""
+        return Occupancy(self.box)
+
     def _cells(self, points: Array) -> Array:
         return ((points - self._corner) / CELL).clip(0, np.array(self._taken.shape) - 1).astype(int)
 
@@ -55,7 +66,10 @@ class Occupancy:
         self._taken[across, down], self._totals = True, None
 
     def take_line(self, points: Array) -> None:
-        self.take_points(_dots_along(points, self.box)[0])
+        self.take_points(_dots_along(points, self.box))
+
+    def take_markers(self, points: Array, radius: float) -> None:
+        self.take_points(np.reshape(points, (-1, 1, 2)) + radius * np.vstack([SIDES, (0, 0)]))
 
     def take_around(self, centres: Array, half: Array | float) -> None:
         """Take a rectangle around each centre, reaching `half` to each side."""
@@ -91,6 +105,14 @@ class Occupancy:
         fits = geometry.inside(low, self.box) & geometry.inside(high, self.box)
         return np.where(fits, count, np.inf)
 
+    def take_first_free(self, centres: Array, half: Array) -> Array | None:
+        """Take room for a label at the first of these centres that has some, and return that."""
+        free = centres[self.count_taken(centres, half) == 0]
+        if not len(free):
+            return None
+        self.take_around(free[0], half + 2)
+        return np.asarray(free[0])
+
 
 def half_size(text: str, size: float, bold: bool = False) -> Array:
     """Half the width and half the height of a label, in pixels."""
@@ -103,74 +125,63 @@ def beside(anchors: Array, half: Array, gap: float) -> Array:
     return anchors[:, None] + SIDES * (half + gaps)
 
 
-class Tag(NamedTuple):
-    """The label on a run's line: its marker shape and, if there is room, its name.
+class Label(NamedTuple):
+    """Words that stand beside what they name."""
 
-    The shape is cut out of a coloured square, so as not to be taken for a row or a step.
+    role: Role
+    text: str
+    centre: Array
+    colour: str
+    bold: bool
+
+    def draw(self, canvas: Drawing, backed: bool) -> None:
+        x, y = self.centre.tolist()
+        canvas.role(*self.role).text(x, y, self.text, self.colour, 0.5, TEXT, self.bold, backed)
+
+
+def legible(shade: str, theme: Theme) -> str:
+    """A line's colour, made strong enough for text."""
+    return colour_at((shade, theme.ink), 0.25)
+
+
+def _distances(centres: Array, half: Array, dots: Array) -> Array:
+    """The distance from the edge of a label at each centre to the nearest dot."""
+    across, down = (np.abs(centres[:, i, None] - dots[:, i]) - half[i] for i in range(2))
+    return np.sqrt((across.clip(0) ** 2 + down.clip(0) ** 2).min(axis=1, initial=np.inf))
+
+
+def place_beside_line(
+    dots: Array, rivals: list[Array], half: Array, room: Occupancy, around: float
+) -> Array | None:
+    """Take room for a label beside the line through these dots, and return its centre.
+
+    There is none if it could be taken for the label of one of the rival lines. `around` is the
+    preferred position, as a share of the line's length.
     """
-
-    run: int
-    place: Array
-    after: int  # the number of the line's last point before it
-    name: str  # empty if there is no room
-    name_place: Array
-
-
-def _nearest_distances(points: Array, dots: Array) -> Array:
-    """The distance from each point to the nearest dot."""
-    return np.abs((points @ (1, 1j))[:, None] - dots @ (1, 1j)).min(axis=1)
-
-
-def tags_for(
-    lines: dict[int, Array], names: list[str], room: Occupancy, around: float
-) -> list[Tag]:
-    """Place a tag on each run's line, away from the other lines.
-
-    `around` is the preferred position, as a share of the line's length.
-    """
-    dotted, tags = {index: _dots_along(line, room.box) for index, line in lines.items()}, []
-    for dots, _segments in dotted.values():
-        room.take_points(dots)
-    shares = np.linspace(0.03, 0.97, PLACES)
+    if not len(dots):
+        return None
+    shares = np.linspace(0.02, 0.98, PLACES)
     shares = shares[np.abs(shares - around).argsort()]
-    for index, (dots, segments) in dotted.items():
-        if not len(dots):
-            continue
-        tried = (shares * len(dots)).astype(int)
-        others = [
-            other[:: 1 + len(other) // 200] for i, (other, _on) in dotted.items() if i != index
-        ]
-        rivals = np.vstack([*others, [1e9, 0]])
-        clearance = _nearest_distances(dots[tried], rivals).clip(max=AMPLE_CLEARANCE)
-        # In coarse steps, so that of much the same positions the preferred one wins.
-        merit = (clearance - room.count_taken(dots[tried], TAG_RADIUS + 2).clip(8, 1e3)) // 4
-        half = half_size(names[index], NAME_SIZE, bold=True)
-        centres = beside(dots[tried], half, TAG_RADIUS + 5)
-        is_free = room.count_taken(centres.reshape(-1, 2), half + 2).reshape(PLACES, -1) == 0
-        is_free &= (clearance > 5)[:, None]  # or the name could be taken for another's
-        free, is_nearest = centres[is_free], is_free.copy()
-        is_nearest[is_free] = _nearest_distances(
-            free, dots[:: 1 + len(dots) // 200]
-        ) < _nearest_distances(free, rivals)
-        is_adjacent = is_free & (clearance > TAG_RADIUS + 3)[:, None]  # no other line comes between
-        is_free = is_nearest if is_nearest.any() else is_adjacent
-        best = int(np.argmax(merit + NAME_BONUS * is_free.any(axis=1)))
-        name = names[index] if is_free[best].any() else ""
-        place, centre = dots[tried[best]], centres[best, is_free[best].argmax()]
-        tags.append(Tag(index, place, int(segments[tried[best]]), name, centre))
-        room.take_around(place, TAG_RADIUS)
-        if name:
-            room.take_around(centre, half)
-    return tags
+    centres = beside(dots[(shares * len(dots)).astype(int)], half, LINE_GAP).reshape(-1, 2)
+    centres = centres[room.count_taken(centres, half + 1) == 0]
+    others = np.vstack([np.empty((0, 2)), *(line[:: 1 + len(line) // 200] for line in rivals)])
+    leads = (_distances(centres, half, others) - LINE_GAP).clip(max=AMPLE_LEAD)
+    # In coarse steps, so that of much the same positions the preferred one wins.
+    order = np.argsort(-(leads // LEAST_LEAD), kind="stable")
+    return room.take_first_free(centres[order][leads[order] >= LEAST_LEAD], half)
 
 
-def draw_tags(canvas: Drawing, tags: list[Tag], backed: bool = False) -> None:
-    theme = canvas.theme
-    for run, place, _after, name, (x, y) in tags:
-        shade = theme.runs[run]
-        canvas.role("tag", run).markers(place, shade, TAG_RADIUS, "square", halo=True)
-        canvas.role("badge", run).markers(place, theme.paper, 2.8, SHAPES[run])
-        ink = colour_at((shade, theme.ink), 0.25)
-        canvas.role("run name", run).text(
-            float(x), float(y), name, ink, 0.5, NAME_SIZE, bold=True, backed=backed
-        )
+def name_runs(
+    lines: dict[int, Array], scene: Scene, theme: Theme, room: Occupancy, around: float
+) -> list[Label]:
+    """Name each run beside its line, where no other line is near. The lines are in pixels."""
+    dotted, names = {index: _dots_along(line, room.box) for index, line in lines.items()}, []
+    for dots in dotted.values():
+        room.take_markers(dots, 1.5)
+    for index, dots in dotted.items():
+        text, rivals = scene.tracks[index].label, [d for i, d in dotted.items() if i != index]
+        centre = place_beside_line(dots, rivals, half_size(text, TEXT, True), room, around)
+        if centre is not None:
+            shade = legible(theme.runs[index], theme)
+            names.append(Label(Role("run name", index), text, centre, shade, True))
+    return names

@@ -4,10 +4,8 @@ from collections.abc import Iterator, Sequence
 from math import ceil, log
 
 from gdviz.plots.geometry import Rect
-from gdviz.session.catalogue import CATALOGUE
 
 GAP = 12  # between panels side by side
-USUAL_SHAPE, WIDE_SHAPE = 1.25, 1.9  # width over height
 COST_OF_A_HOLE = 0.6  # what an empty cell of a grid counts for, in the units of `_misfit`
 
 
@@ -40,25 +38,34 @@ def _tilings(area: Rect, count: int) -> Iterator[list[Rect]]:
             yield [place for band, length in bands for place in side_by_side(band, length)]
 
 
-def places(names: Sequence[str], area: Rect) -> list[Rect]:
-    """The place of each named plot, in the tiling that suits their shapes best."""
-    shapes = [WIDE_SHAPE if CATALOGUE[name].is_wide else USUAL_SHAPE for name in names]
+def places(shapes: Sequence[float], area: Rect) -> list[Rect]:
+    """The place of each plot, in the tiling that suits their widths over heights best."""
     return min(
-        _tilings(area, len(names)), key=lambda tiling: round(sum(map(_misfit, tiling, shapes)), 9)
+        _tilings(area, len(shapes)), key=lambda tiling: round(sum(map(_misfit, tiling, shapes)), 9)
     )
 
 
-def grid(area: Rect, count: int, columns: int) -> list[Rect]:
-    """Places for so many panels, all of one size so that shared axes have one scale."""
-    bands = stacked(area, ceil(count / columns))
-    return [place for band in bands for place in side_by_side(band, columns)][:count]
+def grid(area: Rect, count: int, columns: int, left: float = 0, bottom: float = 0) -> list[Rect]:
+    """Places for so many panels, all of one whole size so that shared axes have one scale.
+
+    The first column is wider by `left`, and the last row taller by `bottom`, to label those axes.
+    """
+    rows, area = ceil(count / columns), area.rounded()
+    width = (area.width - left - GAP * (columns - 1)) // columns
+    height = (area.height - bottom) // rows
+    places = []
+    for row, column in (divmod(index, columns) for index in range(count)):
+        x, y = area.left + left + column * (width + GAP), area.top + row * height
+        more = -left if column == 0 else 0, 0, 0, bottom if row == rows - 1 else 0
+        places.append(Rect(x, y, width, height).adjusted(*more))
+    return places
 
 
-def best_columns(area: Rect, count: int) -> int:
-    """The number of columns that gives a grid well-shaped panels and few empty cells."""
+def best_columns(area: Rect, count: int, shape: float) -> int:
+    """The number of columns that gives panels of about this shape, and few empty cells."""
 
     def cost(columns: int) -> float:
         holes = -count % columns
-        return _misfit(grid(area, count, columns)[0], USUAL_SHAPE) + COST_OF_A_HOLE * holes
+        return _misfit(grid(area, count, columns)[0], shape) + COST_OF_A_HOLE * holes
 
     return min(range(1, count + 1), key=cost)

@@ -8,13 +8,16 @@ import numpy as np
 
 from gdviz.i18n import _
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.geometry import Point, Rect
 from gdviz.plots.shapes import Role
 from gdviz.plots.text import width_of, wrapped
 from gdviz.plots.theme import SHAPES, Theme
+from gdviz.session.layers import HiddenLayers
 from gdviz.session.scene import Scene
 
 LINE_HEIGHT = 17
 SAMPLE_WIDTH = 23
+KEY_GAP = 13
 BLANK = "+"  # a sample with no parts, which only indents
 
 
@@ -27,6 +30,10 @@ class LegendEntry(NamedTuple):
     sample: str = ""
     role: str = ""  # it is listed only while something in this role is drawn
     run: int | None = None  # or only while something of this run is
+    value: float | None = None  # which of the role's shapes it names, such as one class
+
+    def is_hidden_by(self, hidden: HiddenLayers) -> bool:
+        return hidden.covers(self.role if self.sample else "remark", self.run, self.value)
 
 
 Placed = list[tuple[float, int, LegendEntry]]  # each key with its x and the number of its line
@@ -73,7 +80,7 @@ def lay_out(keys: list[LegendEntry], room: float) -> tuple[Placed, float]:
         for text in rest:
             line += 1
             placed.append((x, line, key._replace(text=text, sample=BLANK if key.sample else "")))
-        x += indent + width_of(placed[-1][2].text) + 13
+        x += indent + width_of(placed[-1][2].text) + KEY_GAP
     return placed, (line + 1) * LINE_HEIGHT if keys else 0
 
 
@@ -90,13 +97,38 @@ def draw_sample(canvas: Drawing, x: float, y: float, key: LegendEntry) -> None:
             canvas.markers(ends.mean(axis=0), key.colour, 7 if part == "star" else 3.8, part)
 
 
-def draw(canvas: Drawing, placed: Placed, left: float, top: float) -> None:
+def width_in_one_line(keys: list[LegendEntry]) -> float:
+    return sum(_indent(key) + width_of(key.text) + KEY_GAP for key in keys) - KEY_GAP
+
+
+def key_at(placed: Placed, point: Point) -> LegendEntry | None:
+    """The key with a sample that lies at this point, which is measured from the legend's corner."""
     for x, line, key in placed:
-        y = top + (line + 0.5) * LINE_HEIGHT
-        entry = canvas.role("legend", key.run)
-        draw_sample(entry, left + x, y, key)
-        shade = canvas.theme.muted if key.sample else key.colour
-        entry.text(left + x + _indent(key), y, key.text, shade)
+        place = Rect(x, line * LINE_HEIGHT, _indent(key) + width_of(key.text), LINE_HEIGHT)
+        if key.sample and key.role and place.contains(point):
+            return key
+    return None
+
+
+def draw(canvas: Drawing, placed: Placed, left: float, top: float) -> None:
+    """Draw a legend. A window lists hidden layers too, struck out, so that a click can show them."""
+    theme = canvas.theme
+    for x, line, key in placed:
+        y, start = top + (line + 0.5) * LINE_HEIGHT, left + x + _indent(key)
+        entry, is_hidden = canvas.role("legend", key.run), key.is_hidden_by(canvas.hidden)
+        draw_sample(entry, left + x, y, key._replace(colour=theme.rule) if is_hidden else key)
+        entry.text(start, y, key.text, theme.muted if key.sample else key.colour)
+        if is_hidden:
+            entry.line(np.array([[start, y], [start + width_of(key.text), y]]), theme.muted, 1)
+
+
+def to_list(
+    keys: Iterable[LegendEntry], hidden: HiddenLayers, can_click: bool
+) -> list[LegendEntry]:
+    """The keys to keep room for. Those of hidden layers stay only where they can be clicked."""
+    if hidden.covers("legend"):
+        return []
+    return [key for key in keys if (can_click and key.sample) or not key.is_hidden_by(hidden)]
 
 
 def _kind(key: LegendEntry) -> Hashable:
@@ -111,15 +143,12 @@ def _prefix(text: str) -> str:
 
 
 def joined(
-    panels: Sequence[list[LegendEntry]],
-    names: Sequence[str],
-    common: list[LegendEntry],
-    theme: Theme,
+    panels: Sequence[list[LegendEntry]], names: Sequence[str], theme: Theme
 ) -> list[LegendEntry]:
     """Merge the keys of several panels into one legend.
 
-    A key that applies to only some panels gets their names. The `common` keys have samples that
-    mean the same in all.
+    A sample shows by itself which panels it is in. So panels are named only where their words for
+    it differ, or after a remark that holds for just some of them.
     """
     kinds: dict[Hashable, dict[LegendEntry, list[str]]] = {}
     for name, keys in zip(names, panels, strict=True):
@@ -128,7 +157,7 @@ def joined(
     result = []
     for variants in sorted(kinds.values(), key=lambda each: not next(iter(each)).sample):
         first = next(iter(variants))
-        if first in common or len(variants[first]) == len(panels):
+        if len(variants[first]) == len(panels) or (first.sample and len(variants) == 1):
             result.append(first)
             continue
         prefix = _prefix(first.text) if len({_prefix(key.text) for key in variants}) == 1 else ""

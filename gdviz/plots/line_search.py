@@ -62,7 +62,7 @@ class LineSearchPlot(Chart):
         if self._ray is None:
             return ""
         return _("t = {length} at step {step:,}").format(
-            length=number(self._ray.length, 4), step=self._step
+            length=number(self._ray.length, 3 if self.is_figure else 4), step=self._step
         )
 
     def keys(self) -> list[LegendEntry]:
@@ -78,9 +78,9 @@ class LineSearchPlot(Chart):
         ]
 
     def _condition_keys(self) -> list[LegendEntry]:
-        if not method_view.has_several_conditions(self.shown):
+        if not method_view.has_conditions(self.shown):
             return []
-        return [LegendEntry(_("meets the conditions"), self._band_colour, "square", "acceptable")]
+        return [LegendEntry(_("acceptable lengths"), self._band_colour, "square", "acceptable")]
 
     @property
     def _band_colour(self) -> str:
@@ -104,7 +104,8 @@ class LineSearchPlot(Chart):
         if (ray := self._ray) is None:
             self.set_frame(Frame(0, 1, 0, 1), x_label, y_label)
             return
-        reach = _longest_shown(ray)
+        reach = self.limits[1] if self.limits and (self.limits[1] or 0) > 0 else None
+        reach = reach or _longest_shown(ray)
         count = int(np.clip(CURVE_NUMBERS // numbers_in_a_step(scene.run), 16, 200))
         self._lengths = np.sort(np.append(np.linspace(0, reach, count), ray.length))
         self._values = values = ray.value(self._lengths)
@@ -129,12 +130,14 @@ class LineSearchPlot(Chart):
     def draw_moment(self, canvas: Drawing) -> None:
         theme, box, ray = self.theme, self.box, self._ray
         if ray is None:
-            canvas.role("note").text(box.centre.x, box.centre.y, _(NO_STEP), theme.muted, 0.5)
+            canvas.role("remark").text(box.centre.x, box.centre.y, _(NO_STEP), theme.muted, 0.5)
             return
         here, ends = self._values[0], self._lengths[[0, -1]]
         with canvas.within(box):
             band = self._points(self._lengths, np.where(self._is_acceptable, self._values, np.nan))
             canvas.role("acceptable").line(band, self._band_colour, 9)
+            band[:, 1] = np.where(self._is_acceptable, box.bottom - 2.5, np.nan)
+            canvas.role("acceptable on axis").line(band, self._band_colour, 5)
             canvas.role("curve").line(self._points(self._lengths, self._values), theme.data, 2.4)
             tangent = self._points(ends, here + ray.slope * ends)
             canvas.role("tangent").line(tangent, theme.ink, 1.4, dashed=True)
@@ -150,7 +153,7 @@ class LineSearchPlot(Chart):
             for row, note in enumerate(self._remarks(ray)):
                 text = shortened(note, box.width - 12, 11)
                 y = box.top + 9 + 15 * row
-                canvas.role("note").text(box.left + 6, y, text, theme.muted, size=11, backed=True)
+                canvas.role("remark").text(box.left + 6, y, text, theme.muted, size=11, backed=True)
 
     def _draw_trials(self, canvas: Drawing, ray: Ray) -> None:
         """Draw a ring at each rejected trial.

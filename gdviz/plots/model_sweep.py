@@ -10,7 +10,7 @@ from gdviz.engine.numerics import Array
 from gdviz.explain import wording
 from gdviz.explain.maths import latex
 from gdviz.i18n import N_, _
-from gdviz.plots import axes
+from gdviz.plots import axes, off_scale
 from gdviz.plots.axes import Frame, Ticks
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
@@ -44,12 +44,16 @@ class SweepChart(Chart):
         return over
 
     @property
+    def is_log_across(self) -> bool:
+        return self.over in PENALTIES
+
+    @property
     def sweep(self) -> ModelSweep | None:
         return self.shown.model_sweep(self.name)
 
     def x_of(self, values: Array | float) -> Array:
         """The positions of swept values on the x axis, which is logarithmic for a penalty."""
-        return np.log10(values) if self.over in PENALTIES else np.asarray(values, dtype=float)
+        return self._place(np.asarray(values, dtype=float))
 
     def value_at(self, x: float) -> float:
         """The round value, within the sweep, that this place on the axis stands for."""
@@ -68,7 +72,7 @@ class SweepChart(Chart):
     def x_ticks(self, frame: Frame, room: float) -> Ticks:
         if not self.sweep:
             return []
-        left, right = self.x_range()
+        left, right = frame[:2] if self.limits else self.x_range()
         room *= (right - left) / frame.size[0]
         if self.over in PENALTIES:
             return axes.logarithmic(left, right, room / 45)
@@ -118,6 +122,8 @@ class SweepChart(Chart):
 class ModelSweepPlot(SweepChart):
     """The training and held-out loss of the exact fit at each swept value."""
 
+    fixed_roles = ("training", "held out", "best value", "in use")
+
     def title(self) -> str:
         return _(TITLES[self.over])
 
@@ -166,7 +172,7 @@ class ModelSweepPlot(SweepChart):
         self.set_frame(Frame(*self.x_range(), scale.bottom, scale.top), self.x_label, scale.label)
 
     def y_ticks(self, frame: Frame, room: float) -> Ticks:
-        return self.loss_scale.ticks(room) if self.sweep else []
+        return axes.vertical(frame.bottom, frame.top, room, self.is_log) if self.sweep else []
 
     def draw_sweep(self, canvas: Drawing, sweep: ModelSweep) -> None:
         theme, xs, place = self.theme, self.x_of(sweep.values), self.loss_scale.place
@@ -178,6 +184,7 @@ class ModelSweepPlot(SweepChart):
         points = self.to_pixels(xs, place(sweep.held_out_loss))
         canvas.role("held out").line(points, theme.runs[1], 2.2)
         canvas.role("held out").markers(points, theme.runs[1], 2.8, "ring")
+        off_scale.draw_pointers(canvas.role("held out off scale"), points, theme.runs[1])
         if sweep.best is not None and self.over != "rows":
             canvas.role("best value").markers(
                 points[sweep.best], theme.ink, 4.5, "diamond", halo=True
@@ -241,9 +248,11 @@ class CoefficientsPlot(SweepChart):
         typical = sizes[len(sizes) // 2]
         return 10 ** np.floor(np.log10(typical)) if 0 < 10 * typical < sizes.max() else None
 
-    def _height(self, weights: Array) -> Array:
-        """The positions of weights on the y axis."""
-        return np.arcsinh(2 * weights / self._knee) if self._knee else weights
+    def _height(self, y: Array | float) -> Array:
+        return np.asarray(np.arcsinh(2 * y / self._knee) if self._knee else y)
+
+    def _value_at_height(self, height: Array) -> Array:
+        return np.asarray(np.sinh(height) * self._knee / 2 if self._knee else height)
 
     def y_ticks(self, frame: Frame, room: float) -> Ticks:
         if not self._knee:

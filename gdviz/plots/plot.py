@@ -1,4 +1,4 @@
-"""The base class of all plots, with the title, legend and run markers that they share.
+"""The base class of all plots, with the title, legend, labels and run markers that they share.
 
 A plot is drawn in two parts. The "ground" does not depend on the playhead, and is kept as a cached
 layer. The "moment" is drawn over it at every tick.
@@ -12,13 +12,17 @@ import numpy as np
 
 from gdviz.engine.numerics import Array
 from gdviz.i18n import _, language
-from gdviz.plots import geometry, legend
-from gdviz.plots.drawing import Drawing, Medium, Recorder, Recording
-from gdviz.plots.geometry import Rect
+from gdviz.plots import direct_labels, geometry, legend, notes, trails
+from gdviz.plots.drawing import Drawing, Medium, RecordedShape, Recorder, Recording
+from gdviz.plots.geometry import Point, Rect
+from gdviz.plots.labels import Label
 from gdviz.plots.legend import LegendEntry
 from gdviz.plots.shapes import TEXT, Role
 from gdviz.plots.text import width_of, wrapped
 from gdviz.plots.theme import SHAPES, Theme
+from gdviz.session.annotations import Note
+from gdviz.session.catalogue import CATALOGUE
+from gdviz.session.layers import HiddenLayers, hidden_in
 from gdviz.session.scene import Scene
 
 MARGIN = 8
@@ -26,6 +30,7 @@ TITLE = 14  # the font size of a title
 TITLE_LINE = 18
 FAINT = 0.3  # the opacity of what lies beyond the playhead
 
+USUAL_SHAPE, WIDE_SHAPE = 1.25, 1.9  # width over height
 SMALLEST_BODY = 60  # pixels; a plot with less width or height than this is not drawn
 DIVERGED_WIDTH = 0.65  # the width of a diverging run's line, as a share of the usual one
 
@@ -41,12 +46,14 @@ class Style:
 
 @dataclass(frozen=True)
 class Heading:
-    """The heading of one panel among several, whose plots must all start at the same height."""
+    """What a figure asks of a plot's heading, such as that its panels start at the same height."""
 
-    title: str = ""
-    lines: int = 1
+    title: str = ""  # in place of the plot's own
+    role: str = "title"  # a run's name and an author's title are not hidden with the headings
+    lines: int = 0
+    padding: float = 0  # below the legend
     has_readout_line: bool = False  # below the title, where there is no room beside it
-    listed_elsewhere: tuple[LegendEntry, ...] = ()
+    shares_legend: bool = False  # its keys are listed once for all the panels
 
 
 class Plot:
@@ -57,6 +64,10 @@ class Plot:
     """
 
     shown: Scene  # the scene that was last given to `display`
+    # The roles that are drawn alike at every step. A figure writes their keys beside them.
+    fixed_roles: tuple[str, ...] = ()
+    labels_are_backed = False  # whether its labels need the paper behind them to be read
+    is_dragged = False  # while a control is dragged, the axes hold still
     has_camera = False
     is_rotating = False  # while its camera is dragged, the picture is rougher and quicker
 
@@ -71,7 +82,10 @@ class Plot:
         self._title_height = 0.0
         self.drawn: set[Role] = set()  # in the last picture
         self._keys: list[LegendEntry] = []
-        self._notes: list[LegendEntry] = []  # keys whose need shows only in arranging
+        self._late_keys: list[LegendEntry] = []  # those whose need shows only in arranging
+        self._is_legend_beside_title = False
+        self._labels_of_keys: list[Label] = []
+        self.placed_notes: list[notes.PlacedNote] = []
         self._arrow_labels: list[Rect] = []
 
     @property
@@ -88,6 +102,33 @@ class Plot:
         """Whether the plot is large enough to be drawn at all."""
         return min(self.body.width, self.body.height) >= SMALLEST_BODY
 
+    @property
+    def is_figure(self) -> bool:
+        """Whether the plot is for export, and not for the window."""
+        return self.style.medium != "screen"
+
+    @property
+    def hidden(self) -> HiddenLayers:
+        hidden = hidden_in(self.name, self.shown.view.hide)
+        return hidden if self.shown.comparing else hidden._replace(runs=frozenset())
+
+    @property
+    def note_box(self) -> Rect:
+        """The rectangle in which notes and labels lie."""
+        return self.body
+
+    def pixels_of_place(self, place: tuple[float, ...]) -> Array:
+        """Where a place in the plot's own units is drawn; NaN if it is nowhere."""
+        return np.full(2, np.nan)
+
+    def pixels_of_step(self, index: int, step: int) -> Array:
+        """Where this step of the run with this number is drawn; NaN if it is nowhere."""
+        return np.full(2, np.nan)
+
+    def place_at(self, pixel: Point) -> tuple[float, ...] | None:
+        """The inverse of `pixels_of_place`, or None where the plot has no place."""
+        return None
+
     def title(self) -> str:
         raise NotImplementedError
 
@@ -101,6 +142,14 @@ class Plot:
         Room is kept for them all, so that the plot does not shift as they come and go.
         """
         return []
+
+    def all_keys(self) -> list[LegendEntry]:
+        """The plot's own keys, and those of what the author has added to it."""
+        return self.keys()
+
+    def wanted_shape(self) -> float:
+        """The width over the height that suits the plot's content."""
+        return WIDE_SHAPE if CATALOGUE[self.name].is_wide else USUAL_SHAPE
 
     def arrange(self) -> None:
         """Work out whatever does not depend on the playhead."""
@@ -120,7 +169,7 @@ class Plot:
         self.shown = scene
         view = scene.view if self.has_camera else scene.view.without_camera()
         sweeps = tuple(scene.swept.values())
-        room = place, self.heading
+        room = place, self.heading, self.is_dragged
         state = (scene.tracks, scene.study.focus, view, sweeps, scene.balls, room)
         if (state, scene.tick) == (self._arranged, self._tick):
             return False
@@ -132,29 +181,112 @@ class Plot:
         return True
 
     def rearrange(self) -> None:
-        """Lay the plot out afresh, and once more if doing so changed the notes in its legend."""
+        """Lay the plot out afresh, with as many of its keys beside their shapes as will fit."""
         with np.errstate(all="ignore"), self.shown.in_notation():
-            notes = self._notes
-            self._arrange_below_heading()
-            if self._notes != notes:
-                self._arrange_below_heading()
+            keys = [] if self.heading.shares_legend else self.all_keys()
+            fixed_roles = ("reference", *self.fixed_roles)
+            direct = self.listed([key for key in keys if key.role in fixed_roles])
+            direct = direct if self.is_figure else []
+            while True:  # a key that goes back to the legend may take room from the others
+                self._arrange_with_legend([key for key in keys if key not in direct])
+                unplaced = self._place_annotations(direct)
+                if not unplaced:
+                    break
+                direct = [key for key in direct if key not in unplaced]
 
-    def _arrange_below_heading(self) -> None:
+    def listed(self, keys: list[LegendEntry]) -> list[LegendEntry]:
+        """Those of the keys that the legend keeps room for."""
+        return legend.to_list(keys, self.hidden, can_click=not self.is_figure)
+
+    def _arrange_with_legend(self, keys: list[LegendEntry]) -> None:
+        """Arrange the plot, and once more if doing so showed that its legend needs other keys."""
+        late_keys = self._late_keys
+        self._arrange_below_heading(keys)
+        if self._late_keys != late_keys:
+            self._arrange_below_heading(keys)
+
+    def _arrange_below_heading(self, keys: list[LegendEntry]) -> None:
         whole, heading = self.bounds.adjusted(MARGIN, 2, -MARGIN, -4), self.heading
-        keys = self.keys()
-        keys = [*keys, *(note for note in self._notes if note not in keys)]
-        self._keys = [key for key in keys if key not in heading.listed_elsewhere]
-        height = legend.lay_out(self._keys, whole.width)[1]
-        lines = max(len(self._title_lines(self._title_shown, whole.width)), heading.lines)
-        self._title_height = lines * TITLE_LINE + 4 if self._title_shown else 0
+        self._keys = self.listed([*keys, *(key for key in self._late_keys if key not in keys)])
+        title, has_readout = self._title_shown, self._shows_readout
+        lines = len(self._title_lines(title, whole.width)) if title else int(has_readout)
+        lines = max(lines, heading.lines)
+        self._title_height = lines * TITLE_LINE + 4 if lines else 0
         if heading.has_readout_line:
             self._title_height += TITLE_LINE
-        self.body = whole.adjusted(0, self._title_height + height + 4, 0, 0)
+        spare = whole.width - width_of(title, TITLE, True) - 2 * MARGIN
+        is_free = self.is_figure and lines == 1 and not has_readout
+        self._is_legend_beside_title = is_free and legend.width_in_one_line(self._keys) < spare
+        height = 0 if self._is_legend_beside_title else legend.lay_out(self._keys, whole.width)[1]
+        self.body = whole.adjusted(0, self._title_height + height + 4 + heading.padding, 0, 0)
         self.arrange()
+
+    def _place_annotations(self, keys: list[LegendEntry]) -> list[LegendEntry]:
+        """Place the author's notes, and then these keys' words. Returns the keys with no room.
+
+        They keep clear of the picture at the last step, so that they hold still in every frame.
+        """
+        self.placed_notes, self._labels_of_keys, unplaced = [], [], []
+        own_notes = self._own_notes()
+        if not (self.has_room and (keys or own_notes)):
+            return []
+        shapes, drawn = self.last_picture()
+        room = direct_labels.occupancy_of(shapes, self.note_box)
+        anchors = {number: self._anchor_of(note) for number, note in own_notes.items()}
+        room.take_markers(np.array(list(anchors.values())), 3)
+        for number in sorted(own_notes, key=lambda number: not own_notes[number].offset):
+            placed = notes.place_note(number, own_notes[number], anchors[number], room)
+            self.placed_notes.append(placed)
+        for key in legend.present(keys, drawn):
+            if label := direct_labels.label_for(key, shapes, room, self.theme):
+                self._labels_of_keys.append(label)
+            else:
+                unplaced.append(key)
+        return unplaced
+
+    def last_picture(self) -> tuple[list[RecordedShape], set[Role]]:
+        """The shapes of the plot at its last step, without heading or labels, and their roles."""
+        now, recorder = self.shown, Recorder(self.theme, self.area)
+        self.shown, recorder.hidden, self._arrow_labels = (
+            now.at(now.timeline.length),
+            self.hidden,
+            [],
+        )
+        try:
+            with np.errstate(all="ignore"), now.in_notation():
+                self.draw_ground(recorder)
+                self.draw_moment(recorder)
+        finally:
+            self.shown = now
+        return recorder.recording.shapes, recorder.drawn
+
+    def _own_notes(self) -> dict[int, Note]:
+        """The view's notes for this plot and its runs, by their number."""
+        runs = len(self.shown.tracks)
+        return {
+            number: note
+            for number, note in enumerate(self.shown.view.parsed_notes)
+            if note.plot == self.name and (note.run or 0) < runs
+        }
+
+    def _anchor_of(self, note: Note) -> Array:
+        if note.step is None:
+            return self.pixels_of_place(note.place)
+        index = self.shown.study.focus if note.run is None else note.run
+        if note.step > self.shown.tracks[index].steps:
+            return np.full(2, np.nan)
+        return self.pixels_of_step(index, note.step)
 
     @property
     def _title_shown(self) -> str:
-        return self.heading.title or (self.title() if self.style.titled else "")
+        title = self.heading.title or (self.title() if self.style.titled else "")
+        return "" if self.hidden.covers(self.heading.role) else title
+
+    @property
+    def _shows_readout(self) -> bool:
+        """Whether the heading has a readout. In the window, a plot's card has the heading."""
+        has_heading = self.heading.title or self.style.titled
+        return bool(has_heading and not self.hidden.covers("readout") and self.readout())
 
     @staticmethod
     def _title_lines(title: str, room: float) -> list[str]:
@@ -167,9 +299,12 @@ class Plot:
         return recorder.recording
 
     def draw(self, canvas: Drawing) -> None:
-        if not (self.is_arranged and self.has_room):
+        if not self.is_arranged:
             return
-        self._arrow_labels = []
+        if not self.has_room:
+            self._draw_apology(canvas)
+            return
+        self._arrow_labels, canvas.hidden = [], self.hidden
         with np.errstate(all="ignore"), self.shown.in_notation():
             if self.is_rotating:  # no two frames are alike, so an image of one would only cost time
                 self.draw_ground(canvas)
@@ -177,22 +312,44 @@ class Plot:
                 key = self.ground_key(), self.body, language(), self.shown.view.notation
                 canvas.cached_layer("ground", key, self.draw_ground)
             self.draw_moment(canvas)
+            self._draw_annotations(canvas)
             self.drawn = set(canvas.drawn)
             title = self._title_shown
             keys = legend.present(self._keys, self.drawn)
             top = Rect(0, 0, self.bounds.width, self.body.top)
-            canvas.cached_layer(
-                "heading", (title, *keys), partial(self._draw_heading, title, keys), top
-            )
-            if title:
+            heading = title, self._title_height, self._is_legend_beside_title, *keys
+            canvas.cached_layer("heading", heading, partial(self._draw_heading, title, keys), top)
+            if self._title_height:
                 self._draw_readout(canvas, width_of(title, TITLE, True))
+
+    def _draw_apology(self, canvas: Drawing) -> None:
+        centre = self.bounds.centre
+        lines = wrapped(_("No room for this plot"), self.bounds.width)
+        for row, line in enumerate(lines):
+            y = centre.y + TITLE_LINE * (row - (len(lines) - 1) / 2)
+            canvas.role("no room").text(centre.x, y, line, self.theme.bad, 0.5)
+
+    def _draw_annotations(self, canvas: Drawing) -> None:
+        if self._labels_of_keys or self.placed_notes:
+            with canvas.within(self.body):  # a layer of their own, which a page stores once
+                for label in self._labels_of_keys:
+                    label.draw(canvas, self.labels_are_backed)
+                for note in self.placed_notes:
+                    notes.draw_note(canvas, note)
+
+    def key_at(self, pixel: Point) -> LegendEntry | None:
+        """The key that the window's legend shows at this pixel."""
+        placed = legend.lay_out(legend.present(self._keys, self.drawn), self.body.width)[0]
+        return legend.key_at(placed, Point(pixel.x - MARGIN, pixel.y - 2 - self._title_height))
 
     def _draw_heading(self, title: str, keys: list[LegendEntry], canvas: Drawing) -> None:
         for i, line in enumerate(self._title_lines(title, self.body.width)):
             y = 12 + i * TITLE_LINE
-            canvas.role("title").text(MARGIN, y, line, self.theme.ink, size=TITLE, bold=True)
-        placed = legend.lay_out(keys, self.body.width)[0]
-        legend.draw(canvas, placed, MARGIN, 2 + self._title_height)
+            canvas.role(self.heading.role).text(MARGIN, y, line, self.theme.ink, 0, TITLE, True)
+        left, top = float(MARGIN), 2 + self._title_height
+        if self._is_legend_beside_title:
+            left, top = self.body.right - legend.width_in_one_line(keys), 4
+        legend.draw(canvas, legend.lay_out(keys, self.body.width)[0], left, top)
 
     def _draw_readout(self, canvas: Drawing, title_width: float) -> None:
         scene, readout = self.shown, self.shown.with_run_label(self.readout())
@@ -215,15 +372,15 @@ class Plot:
     ) -> None:
         """Draw a run's line.
 
-        Compared runs carry their own marker shape too, for those who cannot tell colours apart.
+        Compared runs have steps marked in their own shape, for those who cannot tell colours apart.
         """
         kept, shade = geometry.until_last_exit(points, canvas.box), self.theme.runs[index]
         if len(kept) < len(points):  # its leaps cross everything else
             width *= DIVERGED_WIDTH
         canvas.role(role, index).line(kept, shade, width)
         if self.shown.comparing:
-            places = geometry.evenly_along(kept, 85, 0.4 + index / 8)
-            canvas.role("badge", index).markers(places, shade, 3.2, SHAPES[index])
+            places = trails.steps_to_mark(kept, 0.4 + index / 8)
+            canvas.role("steps", index).markers(places, shade, 3, SHAPES[index])
 
     def draw_ball(
         self,
@@ -254,9 +411,9 @@ class Plot:
             sign, tip = canvas.role("off scale", index), tips[-1]
             sign.arrow(tip - (tip - tails[-1]) * 14 / length, tip, shade, head=14)
             if label is not None:
-                self._label_arrow(sign, tip, label or _("off the plot"), shade)
+                self.label_arrow(sign, tip, label or _("off the plot"), shade)
 
-    def _label_arrow(self, canvas: Drawing, tip: Array, label: str, shade: str) -> None:
+    def label_arrow(self, canvas: Drawing, tip: Array, label: str, shade: str) -> None:
         """Label an arrow's tip, on the side with more room and clear of other arrows' labels."""
         box, width, (x, y) = canvas.box, width_of(label, bold=True), tip.tolist()
         left = x - 16 - width if x > box.centre.x else x + 16

@@ -21,6 +21,12 @@ from gdviz.session.track import Track
 class RateSweepPlot(Chart):
     """The loss after a fixed number of steps at each of many rates, with the runs marked on it."""
 
+    fixed_roles = ("curve", "limit")
+
+    @property
+    def is_log_across(self) -> bool:
+        return True
+
     def title(self) -> str:
         return _("Final loss at each rate")
 
@@ -46,8 +52,10 @@ class RateSweepPlot(Chart):
                 _("diverges"), colour_at((theme.paper, theme.bad), 0.3), "square", "diverges"
             )
         )
-        best = LossScale.of(self.shown, follows_runs=False).best_key(self.shown, theme)
-        return [*keys, best._replace(role="curve")]
+        best = LossScale.of(self.shown, follows_runs=False).best_key(
+            self.shown, theme, self.is_figure
+        )
+        return [*keys, best if best.role else best._replace(role="curve")]
 
     def arrange(self) -> None:
         sweep, scale = self.shown.rate_sweep, LossScale.of(self.shown, follows_runs=False)
@@ -60,7 +68,7 @@ class RateSweepPlot(Chart):
         return axes.logarithmic(frame.left, frame.right, room / 55) if self.shown.rate_sweep else []
 
     def y_ticks(self, frame: Frame, room: float) -> Ticks:
-        return self.loss_scale.ticks(room)
+        return axes.vertical(frame.bottom, frame.top, room, self.is_log)
 
     def ground_key(self) -> Hashable:
         return super().ground_key(), self.shown.rate_sweep

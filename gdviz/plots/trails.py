@@ -1,4 +1,4 @@
-"""Draws a run's path, with a marker at each distinct step and a thin line where it is crowded."""
+"""Draws a run's path, with markers at its steps, arrowheads, and a thin line where it is crowded."""
 
 from typing import NamedTuple, Self
 
@@ -21,6 +21,20 @@ WORTH_SIMPLIFYING = 130  # points; a line with no more is drawn as it is
 STRAY = 0.1  # pixels that a simplified line may stray from the true one
 
 CROWDED_SHARE = 0.25  # a stretch is drawn thin if more than this share of it is crowded
+
+MOST_ALL_MARKED = 40  # points of a curve against time; with more, only some steps get a marker
+LONG_STEP = 21  # pixels; a shorter step has no room for an arrowhead beside its marker
+HEAD_SPACING = 75  # pixels between the arrowheads of a path whose steps run together
+HEADS_APART = 13  # pixels
+MOST_HEADS = 24
+# An arrowhead, with its tip at 0 and pointing along the real axis. The notch tells it from a marker.
+HEAD = np.array([0, -9 + 3.8j, -6.8, -9 - 3.8j])
+MARK_RADIUS = 2.6
+
+
+def steps_to_mark(points: Array, phase: float) -> Array:
+    """The points of a curve against time that get a marker: all of them, if there are few."""
+    return points if len(points) <= MOST_ALL_MARKED else geometry.evenly_along(points, 85, phase)
 
 
 def _cells(points: Array, size: float) -> Array:
@@ -73,6 +87,25 @@ def _distinct_points(points: Array, candidates: Array) -> Array:
     return marked
 
 
+def _points_with_heads(points: Array, steps: Array, is_marked: Array, box: Rect) -> Array:
+    """Which points get an arrowhead that ends at them. Each is a step.
+
+    They are the ends of long steps and, where steps run together, one in every so many pixels.
+    """
+    places, is_step = points @ (1, 1j), steps % 1 == 0
+    numbers = np.flatnonzero(is_step)
+    lengths = np.abs(np.diff(places[numbers]))
+    laps = np.nan_to_num(lengths, posinf=0).clip(max=HEAD_SPACING).cumsum() / HEAD_SPACING + 0.5
+    is_due = (np.diff(laps // 1, prepend=0) > 0) & ~is_marked[numbers[1:]]
+    numbers = numbers[1:][is_due | (lengths > LONG_STEP)]
+    numbers = numbers[geometry.inside(points[numbers], box)][: 4 * MOST_HEADS]
+    numbers = numbers[np.abs(places[numbers] - places[numbers - 1]) > 0]
+    is_covered = np.tril(np.abs(places[numbers, None] - places[numbers]) < HEADS_APART, -1).any(1)
+    has_head = np.full(len(points), False)
+    has_head[numbers[~is_covered][:MOST_HEADS]] = True
+    return has_head
+
+
 class Trail(NamedTuple):
     """A path in pixels, with the segments to draw thin and the points to mark."""
 
@@ -80,6 +113,7 @@ class Trail(NamedTuple):
     is_thin: Array  # for each segment
     thin_opacity: float  # the opacity of the thin ones
     is_marked: Array  # for each point
+    has_head: Array  # for each point
 
     @classmethod
     def of(cls, points: Array, box: Rect, steps: Array | None = None) -> Self:
@@ -88,20 +122,23 @@ class Trail(NamedTuple):
         If each point's step is given, those that come straight after the step before may be marked.
         """
         is_thin, thin_opacity = _crowding(points, box)
-        is_marked = np.full(len(points), False)
+        is_marked = has_head = np.full(len(points), False)
         if steps is not None:
             is_step = steps % 1 == 0
             is_marked = _distinct_points(points, is_step)
             is_marked[is_step] &= np.diff(steps[is_step], prepend=-2) == 1
             is_marked[1:] &= ~is_thin
-        return cls(points, is_thin, thin_opacity, is_marked)
+            has_head = _points_with_heads(points, steps, is_marked, box)
+        return cls(points, is_thin, thin_opacity, is_marked, has_head)
 
     def part(self, first: int, last: int, end: Array | None = None) -> Self:
         """The trail from one of its points to another. The last may be moved back to `end`."""
         points, is_marked = self.points[first : last + 1], self.is_marked[first : last + 1]
+        has_head = self.has_head[first : last + 1]
         if end is not None:
-            points, is_marked = np.vstack([points[:-1], end]), np.append(is_marked[:-1], False)
-        return type(self)(points, self.is_thin[first:last], self.thin_opacity, is_marked)
+            points = np.vstack([points[:-1], end])
+            is_marked, has_head = (np.append(each[:-1], False) for each in (is_marked, has_head))
+        return type(self)(points, self.is_thin[first:last], self.thin_opacity, is_marked, has_head)
 
     def draw(
         self,
@@ -125,4 +162,15 @@ class Trail(NamedTuple):
             path.line(line, shade, width, opacity)
             dots = points[1:][self.is_marked[1:] & bold]
             if len(dots):
-                canvas.role("steps", index).markers(dots, shade, 2.6, SHAPES[index], opacity)
+                canvas.role("steps", index).markers(
+                    dots, shade, MARK_RADIUS, SHAPES[index], opacity
+                )
+            if len(ends := 1 + np.flatnonzero(self.has_head[1:] & bold)):
+                canvas.role("arrowhead", index).fill(self._heads(ends), shade, opacity)
+
+    def _heads(self, ends: Array) -> list[Array]:
+        """The outlines of the arrowheads at these points. Each stops short of a step's marker."""
+        tails, tips = self.points[ends - 1] @ (1, 1j), self.points[ends] @ (1, 1j)
+        ways = np.exp(1j * np.angle(tips - tails))
+        corners = (tips - ways * MARK_RADIUS * self.is_marked[ends])[:, None] + ways[:, None] * HEAD
+        return list(np.stack([corners.real, corners.imag], axis=-1))

@@ -235,13 +235,15 @@ class Canvas(Drawing):
             return
         to_device = self._painter.deviceTransform()
         area = to_device.mapRect(QRectF(*(part or self.bounds))).toAlignedRect()
-        key = key, self.theme, to_device.m11(), to_device.dx(), to_device.dy(), area.getRect()
+        place = to_device.m11(), to_device.dx(), to_device.dy(), area.getRect()
+        key = key, self.theme, self.hidden, place
         if name not in self._layer_cache or self._layer_cache[name][0] != key:
             image = QImage(area.size(), QImage.Format.Format_ARGB32_Premultiplied)
             image.fill(0)
             with QPainter(image) as painter:
                 painter.setTransform(to_device * QTransform.fromTranslate(-area.x(), -area.y()))
                 layer = Canvas(painter, self.theme, self.medium, self.bounds, {})
+                layer.hidden = self.hidden
                 draw(layer)
             self._layer_cache[name] = key, image, layer.drawn
         _key, image, roles = self._layer_cache[name]

@@ -12,6 +12,7 @@ from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.engine.numerics import Array
 from gdviz.explain import notation
+from gdviz.explain.maths import latex
 from gdviz.explain.update import (
     Ray,
     Update,
@@ -74,14 +75,14 @@ def armijo_constant(scene: Scene) -> float | None:
     return settings.armijo if settings.matters("armijo") else None
 
 
-def has_several_conditions(scene: Scene) -> bool:
-    """Whether the line search asks for more than Armijo's line shows."""
-    return len(scene.experiment.line_search.conditions) > 1
+def has_conditions(scene: Scene) -> bool:
+    """Whether the line search accepts any length that meets its conditions."""
+    return bool(scene.experiment.line_search.conditions)
 
 
 def acceptable_lengths(scene: Scene, ray: Ray, lengths: Array) -> Array:
-    """Which lengths meet all of a search's conditions, where it has several. Otherwise none."""
-    if not has_several_conditions(scene):
+    """Which lengths meet all of a search's conditions. An exact search has none to meet."""
+    if not has_conditions(scene):
         return np.full(len(lengths), False)
     sides = judge_lengths(scene.run, ray, lengths).values()
     return np.all([left <= right for left, right in sides], axis=0)
@@ -188,7 +189,7 @@ def _local_quadratic(update: Update, hessian: Array) -> LocalQuadratic | None:
 
 
 def arrow_label(name: str, scene: Scene) -> str:
-    gradient_term = notation.respell("−η·g" if scene.objective.sign > 0 else "η·g")
+    gradient_term = latex.symbols(notation.respell("−η·g" if scene.objective.sign > 0 else "η·g"))
     return {
         "velocity": _("velocity"),
         "gradient's part": gradient_term,

@@ -1,11 +1,14 @@
 """A problem: an objective, with the words that name it on a plot."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+
+import numpy as np
 
 from gdviz.engine.caching import cached
 from gdviz.engine.data.built_in import GENERATED
 from gdviz.engine.experiment.experiment import Experiment
 from gdviz.engine.formulas.tree import SUBSCRIPTS
+from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.model import Model
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.explain import notation, wording
@@ -30,6 +33,7 @@ class Problem:
         self.data_key: Hashable = experiment.data_key
         self.surface_key: Hashable = experiment.surface_key
         self.coordinates_key: Hashable = settings.scaling, settings.domain
+        self.domain_key: Hashable = settings.domain
 
     @property
     def model(self) -> Model | None:
@@ -88,6 +92,15 @@ class Problem:
     def _has_generated_data(self) -> bool:
         """Whether the columns are gdviz's own x and y, and so are symbols and not a table's text."""
         return self._experiment.settings.dataset in GENERATED
+
+    @property
+    def truth(self) -> Callable[[Array], Array] | None:
+        """The function of x that generated data came from, or None for any other data."""
+        s = self._experiment.settings
+        if s.dataset not in GENERATED:
+            return None
+        truth, true = GENERATED[s.dataset].truth, np.array(s.true_params)
+        return lambda x: truth(x, true, s.x_mean, s.x_spread, s.noise)
 
     @property
     def columns(self) -> tuple[list[str], str]:

@@ -336,7 +336,12 @@ def single_run_scene(scene: Scene, index: int) -> Scene:
         for plot in PLOTS_WITH_LIMITS
         if axes_key(plot, run.experiment) != axes_key(plot, scene.experiment)
     }
-    view = scene.view.change(time_scale="log" if scene.log_time else "linear", **unrelated)
+    # Another run's note keeps its place in the list, by which the window knows it.
+    notes = [
+        note._replace(run=0 if note.run in (None, index) else 1) for note in scene.view.parsed_notes
+    ]
+    time_scale = "log" if scene.log_time else "linear"
+    view = scene.view.change(time_scale=time_scale, notes=notes, **unrelated)
     with scene.in_notation():
         study = Study((run.experiment,), names=(_typed_labels(scene.study)[index],))
     return Scene(study, (run,), view, scene.step_on(track), refocused.swept, refocused.balls)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
@@ -21,6 +22,8 @@ from gdviz.engine.experiment.settings import Numbers
 from gdviz.errors import InputError
 from gdviz.explain.notation import Notation
 from gdviz.i18n import _
+from gdviz.session import annotations, layers
+from gdviz.session.annotations import Note, ReferenceCurve
 from gdviz.session.catalogue import CATALOGUE
 
 LONGEST_TITLE = 200  # characters
@@ -49,6 +52,7 @@ TAB_OPTIONS = {
     "detail_tab": "detail_tab",
 }
 CAMERA = ("azimuth", "elevation", "zoom")  # the options of the 3-D plot's camera
+ANNOTATIONS = ("hide", "notes", "curves")  # the options whose changes can be undone
 # The options whose change can call for slow work, which is left to the worker.
 SLOW_OPTIONS = (
     *("detail_tab", "sweep_over", "balls", "across", "up", "batch_loss", "time_scale"),
@@ -128,9 +132,55 @@ def join_names(names: Sequence[str]) -> str:
     return "; ".join(re.sub(r"\\$", r"\\ ", name.replace(";", "\\;")) for name in names)
 
 
-Title = Annotated[str, AfterValidator(clean_label), Field(max_length=LONGEST_TITLE)]
-Name = Annotated[str, AfterValidator(clean_label), Field(max_length=LONGEST_NAME)]
+def _no_longer_than(limit: int) -> AfterValidator:
+    """A check of a text's length, in which an escaped dollar counts as one character."""
+
+    def check(text: str) -> str:
+        if len(text.replace(r"\$", "$")) > limit:
+            raise ValueError(_("its text may have up to {limit} characters").format(limit=limit))
+        return text
+
+    return AfterValidator(check)
+
+
+Title = Annotated[str, AfterValidator(clean_label), _no_longer_than(LONGEST_TITLE)]
+Name = Annotated[str, AfterValidator(clean_label), _no_longer_than(LONGEST_NAME)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_parse_names)]
+
+
+@lru_cache(maxsize=256)
+def _parse_note(typed: str) -> Note:
+    return Note.parse(clean_label(typed))
+
+
+@lru_cache(maxsize=64)
+def _parse_curve(typed: str) -> ReferenceCurve:
+    return ReferenceCurve.parse(clean_label(typed))
+
+
+def _as_lines(value: Any) -> Any:
+    """Make a list of one text, or of notes or curves as they are typed."""
+    if isinstance(value, str):
+        return [value] if value.strip() else []
+    is_list = isinstance(value, list | tuple)
+    return (
+        [str(v) if isinstance(v, Note | ReferenceCurve) else v for v in value] if is_list else value
+    )
+
+
+Layers = Annotated[
+    tuple[str, ...], BeforeValidator(layers.parse_layers), AfterValidator(layers.check_layers)
+]
+Notes = Annotated[
+    tuple[Annotated[str, AfterValidator(lambda typed: str(_parse_note(typed)))], ...],
+    BeforeValidator(_as_lines),
+    Field(max_length=annotations.MOST_NOTES),
+]
+Curves = Annotated[
+    tuple[Annotated[str, AfterValidator(lambda typed: str(_parse_curve(typed)))], ...],
+    BeforeValidator(_as_lines),
+    Field(max_length=annotations.MOST_CURVES),
+]
 
 
 def _parse_slots(value: Any) -> Any:
@@ -164,6 +214,7 @@ class View(BaseModel):
     time_axis: Literal["step", "epoch", "rows", "gradients"] = "step"
     time_scale: Literal["auto", "linear", "log"] = "auto"
     gradients: bool = True  # gradient arrows on the map
+    step_gradients: bool = False  # an arrow at every step, for what the gradient alone would do
     method_parts: bool = True  # draw how the step is made
     batch_contours: bool = False
     penalty_shape: bool = True  # the contours of the data's loss and of the penalty
@@ -188,6 +239,9 @@ class View(BaseModel):
     panels: Annotated[tuple[Slot, ...], BeforeValidator(_parse_slots)] = ()  # none chosen means all
     split: bool = False  # draw each compared run in a plot of its own
     title: Title = ""
+    hide: Layers = ()
+    notes: Notes = ()  # as they are typed; `parsed_notes` reads them
+    curves: Curves = ()
     parameter_symbol: Literal["w", "theta", "beta"] = "w"
     rate_symbol: Literal["words", "eta", "alpha"] = "words"
     loss_symbol: Literal["words", "J", "L"] = "words"
@@ -213,6 +267,14 @@ class View(BaseModel):
     def notation(self) -> Notation:
         return Notation(self.parameter_symbol, self.rate_symbol, self.loss_symbol)
 
+    @property
+    def parsed_notes(self) -> list[Note]:
+        return list(map(_parse_note, self.notes))
+
+    @property
+    def parsed_curves(self) -> list[ReferenceCurve]:
+        return list(map(_parse_curve, self.curves))
+
     def without_camera(self) -> tuple[Any, ...]:
         """Return the values of all the options except the 3-D camera and the axis limits."""
         return tuple(
@@ -221,7 +283,17 @@ class View(BaseModel):
 
     def for_new_subject(self) -> Self:
         """Reset the options that refer to the old data, its features or its parameters."""
-        names = ("feature", "feature_up", "across", "up", "slices_at", "title", *LIMIT_OPTIONS)
+        names: tuple[str, ...] = (
+            "feature",
+            "feature_up",
+            "across",
+            "up",
+            "slices_at",
+            "title",
+            "notes",
+            "curves",
+        )
+        names += LIMIT_OPTIONS
         return self.change(**{name: View.model_fields[name].default for name in names})
 
     def pair(self, size: int, prefers_weights: bool = False) -> tuple[int, int]:

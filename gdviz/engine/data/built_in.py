@@ -93,6 +93,33 @@ def wave(
     return x[:, None], np.sin(angle) * np.exp(-(angle**2) / 32) + 0.1 * noise * draws[1]
 
 
+# Each of these gives the expected y of a generator's rows, or for classes the chance of a 1.
+
+
+def _true_plane(x: Array, true: Array, mean: float, spread: float, noise: float) -> Array:
+    return np.asarray(x @ true[:-1] + true[-1])
+
+
+def _true_polynomial(x: Array, true: Array, mean: float, spread: float, noise: float) -> Array:
+    return _true_plane(x ** np.arange(1, len(true)), true, mean, spread, noise)
+
+
+def _true_wave(x: Array, true: Array, mean: float, spread: float, noise: float) -> Array:
+    angle = true[0] + true[1] * x[:, 0]
+    return np.asarray(np.sin(angle) * np.exp(-(angle**2) / 32))
+
+
+def _true_chance(x: Array, true: Array, mean: float, spread: float, noise: float) -> Array:
+    log_odds = _true_plane((x - mean) / spread, true, mean, spread, noise) / max(noise**2, 1e-9)
+    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
+
+
+def _true_ring(x: Array, true: Array, mean: float, spread: float, noise: float) -> Array:
+    radius = np.hypot(*((x - mean) / spread).T)
+    line = np.array([true[0] - true[1], (true[1] ** 2 - true[0] ** 2) / 2])
+    return _true_chance(radius[:, None], line, 0, 1, 0.4 * noise)
+
+
 @dataclass(frozen=True)
 class Generated:
     """A built-in data set that is drawn at random."""
@@ -101,6 +128,7 @@ class Generated:
     draw: Callable[..., XY]
     # Its default settings, where they differ from those of the straight line.
     defaults: dict[str, Any] = field(default_factory=dict)
+    truth: Callable[..., Array] = _true_plane  # what its rows scatter around
     true_size: int | None = None  # how many true parameters it takes, if that is fixed
     features: int | None = None  # how many, if that does not follow from the true parameters
     epochs: int = 0  # a run length that shows small batches well; used if the run then converges
@@ -143,6 +171,7 @@ GENERATED = {
         N_("Curve"),
         curve,
         {"true_params": (-1, 1.5, 2), "x_mean": 0, "degree": 2, "batch_size": "full"},
+        _true_polynomial,
         features=1,
     ),
     "wave": Generated(
@@ -150,13 +179,17 @@ GENERATED = {
         wave,
         {"true_params": (1, 2), "x_mean": 0, "x_spread": 3, "samples": 60, "batch_size": "full"}
         | {"model": "sin(a + b*x)*exp(-(a + b*x)^2/32)", "init": (-0.5, 1.6)},
+        _true_wave,
         true_size=2,
     ),
-    "blobs": Generated(N_("Two classes"), blobs, TWO_CLASSES | {"true_params": (2, 1.5, -1)}),
+    "blobs": Generated(
+        N_("Two classes"), blobs, TWO_CLASSES | {"true_params": (2, 1.5, -1)}, _true_chance
+    ),
     "circles": Generated(
         N_("Two rings"),
         circles,
         TWO_CLASSES | {"true_params": (1, 2.2), "degree": 2},
+        _true_ring,
         true_size=2,
         features=2,
     ),

@@ -49,15 +49,27 @@ def symbols(text: str) -> str:
     return mark(_latex_of(text), text) if SAFE.fullmatch(text) else text
 
 
+def _writer_for(formula: Formula) -> "_Writer | None":
+    """A writer that knows the formula's symbols, or None if one of them might be misread."""
+    names = {each.identifier: each.symbol for each in (*formula.variables, *formula.inputs)}
+    if not all(map(SAFE.fullmatch, [*names.values(), formula.head])):
+        return None
+    return _Writer({"pi": r"\pi "} | {key: _latex_of(name) for key, name in names.items()})
+
+
+def right_side(formula: Formula) -> str:
+    """Mark a formula as maths, without its left side."""
+    writer, plain = _writer_for(formula), typeset(formula)
+    return mark(writer.operand(formula.tree, SUM), plain) if writer else plain
+
+
 def equation(formula: Formula) -> str:
     """Mark a formula as maths, with its left side.
 
     Each term of a sum is a piece of its own, so that a long one can be wrapped.
     """
-    names = {each.identifier: each.symbol for each in (*formula.variables, *formula.inputs)}
-    if not all(map(SAFE.fullmatch, [*names.values(), formula.head])):
+    if not (writer := _writer_for(formula)):
         return wording.equation(formula)
-    writer = _Writer({"pi": r"\pi "} | {key: _latex_of(name) for key, name in names.items()})
     node, terms = formula.tree, []
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
         sign = "+" if isinstance(node.op, ast.Add) else "−"

@@ -69,6 +69,7 @@ class LayerRecorder(Recorder):
     def cached_layer(self, name: str, key: Hashable, draw: Layer, part: Rect | None = None) -> None:
         if name not in self._layer_cache or self._layer_cache[name][0] != key:
             whole = Recorder(self.theme, self.bounds)
+            whole.hidden = self.hidden
             draw(whole)
             self._layer_cache[name] = key, layers_of(whole.recording.shapes), whole.drawn
         _key, cached, roles = self._layer_cache[name]

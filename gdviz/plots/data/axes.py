@@ -159,7 +159,7 @@ class DataAxes(Chart):
         return [tick for tick in ticks if 0 <= tick[0] <= 1] if self.has_lanes else ticks
 
     def arrange(self) -> None:
-        if self.has_classes:  # a line for the accuracy
+        if self.has_classes and not self.hidden.covers("accuracy"):  # a line for the accuracy
             self.body = self.body.adjusted(0, LINE_HEIGHT - 2, 0, 0)
         corners, labels = self._corners(), self._axis_labels()
         subject, wanted = (self.data.name, *labels), Frame.around(corners, 0.08)

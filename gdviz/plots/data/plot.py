@@ -1,6 +1,7 @@
 """The data, and the curve or the boundary that descent has fitted so far."""
 
 from collections.abc import Hashable
+from functools import partial
 from types import ModuleType
 
 import numpy as np
@@ -8,11 +9,15 @@ import numpy as np
 from gdviz.engine.numerics import Array
 from gdviz.explain import wording
 from gdviz.i18n import _
-from gdviz.plots import labels
+from gdviz.plots import geometry, labels
 from gdviz.plots.data import boundaries, fit_curves, scatter
 from gdviz.plots.data.axes import DataAxes, fit_of
+from gdviz.plots.data.boundaries import GRID
+from gdviz.plots.data.score_grid import tracer_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import LegendEntry
+from gdviz.plots.reference_curves import POINTS
+from gdviz.session.annotations import ReferenceCurve
 from gdviz.session.data_view import can_try_by_hand
 from gdviz.session.track import Track
 
@@ -33,6 +38,8 @@ def _exact_key(track: Track) -> Hashable:
 class DataPlot(DataAxes):
     """The rows as a scatter plot, with each run's fit at the playhead."""
 
+    fixed_roles = ("exact",)
+
     @property
     def _fit_module(self) -> ModuleType:
         """The module that draws this kind of fit: as a boundary or as a curve."""
@@ -49,17 +56,29 @@ class DataPlot(DataAxes):
 
     def _equation(self, params: Array) -> str:
         """The formula of a straight line or its sigmoid, with these parameters; otherwise empty."""
-        if self.fit.formula or self.fit.layout.weights > 1:
+        if self.fit.formula or self.fit.layout.weights != 1:
             return ""
-        terms = " + ".join([f"{wording.precise(params[0])}·x", *map(wording.precise, params[1:])])
+        numbers = [self._written(value) for value in params]
+        terms = " + ".join([f"{numbers[0]}·x", *numbers[1:]])
         terms = terms.replace("+ −", "− ")
         return (self.fit.row_loss.prediction_formula or "{}").format(terms)
+
+    def _written(self, value: float) -> str:
+        """One of a line's parameters. A figure gives just the digits that it takes to place the line."""
+        if not self.is_figure or not self.data.rows:
+            return wording.precise(value)
+        xs = self.data.extent[:, 0]
+        cancelled = np.abs(xs).max() / (np.ptp(xs) or np.inf)  # as with years, far from x = 0
+        return wording.number(value, 3 + int(np.log10(max(cancelled, 1)) + 0.5))
 
     def readout(self) -> str:
         params = self.shown.track.params_at(self.shown.step)
         if self.fit.formula:
             pairs = zip(self.shown.problem.symbols(), params, strict=True)
-            return wording.listed([f"{name} = {wording.number(value, 4)}" for name, value in pairs])
+            digits = 3 if self.is_figure else 4
+            return wording.listed(
+                [f"{name} = {wording.number(value, digits)}" for name, value in pairs]
+            )
         equation = self._equation(params)
         return equation and f"ŷ = {equation}"
 
@@ -69,7 +88,10 @@ class DataPlot(DataAxes):
         has_one_line = not (scene.comparing or self.has_lanes)
         keys = [LegendEntry(_("descent"), shade, "line", "fit")] if has_one_line else []
         if scene.view.exact_fit and scene.objective.exact:
-            equation = self._equation(scene.exact_params) if self.style.titled else ""
+            has_numbers = self.style.titled and not (
+                self.heading.shares_legend or self.hidden.covers("readout")
+            )
+            equation = self._equation(scene.exact_params) if has_numbers else ""
             text = _("best found") if self.fit.formula else f"{_('exact')} {equation}".strip()
             if len(set(map(_exact_key, scene.tracks))) > 1:
                 text = self.shown.with_run_label(text)
@@ -86,6 +108,20 @@ class DataPlot(DataAxes):
             text = _("{count} of another kind of model, not drawn").format(count=hidden)
             keys.append(LegendEntry(text, theme.muted))
         return sorted(keys, key=lambda key: not key.sample)  # notes come last
+
+    def pixels_of_curve(self, curve: ReferenceCurve) -> Array:
+        if not curve.is_true:
+            return super().pixels_of_curve(curve)
+        truth, xs = self.shown.problem.truth, np.linspace(*self.frame[:2], POINTS)
+        if truth is None:  # the points have been edited since
+            return np.empty((0, 2))
+        if not self.has_boundary:
+            return self.to_pixels(xs, truth(self.rows_at(xs)))
+        across, up = np.meshgrid(
+            np.linspace(*self.frame[:2], GRID), np.linspace(*self.frame[2:], GRID)
+        )
+        chances = truth(self.rows_at(across.ravel(), up.ravel())).reshape(across.shape)
+        return geometry.with_breaks(tracer_of(self.to_pixels(across, up), chances).lines(0.5))
 
     def ground_key(self) -> Hashable:
         return super().ground_key(), self.fit.split, self.has_classes, *self.features
@@ -118,13 +154,17 @@ class DataPlot(DataAxes):
             lines = self._fit_module.draw_fits(self, canvas)
             if self.shown.comparing:
                 self._name_runs(canvas, lines)
+            if self.limits:
+                canvas.cached_layer(
+                    "outside", self.ground_key(), partial(scatter.count_rows_outside, self)
+                )
             if self.shows_handles:
                 self._draw_handles(canvas)
         if self.has_classes:
             scatter.draw_accuracy(self, canvas)
 
     def _name_runs(self, canvas: Drawing, lines: dict[int, Array]) -> None:
-        """Tag each run's line, clear of the rows and of other labels."""
+        """Name each run beside its line, clear of the rows and of other labels."""
         room, reach = labels.Occupancy(self.box), self.radius * np.array([[1, 1], [1, -1]])
         for data in self.all_data:
             points = self.points(data, scatter.spread_rows(data.rows, MOST_AVOIDED))
@@ -132,7 +172,8 @@ class DataPlot(DataAxes):
         for place in self._arrow_labels:  # the words beside a fit that is off the plot
             centre, size = place.centre, np.array([place.width, place.height])
             room.take_around(np.array([centre.x, centre.y]), size / 2)
-        labels.draw_tags(canvas, labels.tags_for(lines, self.shown.labels, room, around=0.9))
+        for name in labels.name_runs(lines, self.shown, self.theme, room, around=0.9):
+            name.draw(canvas, backed=False)
 
     def _draw_handles(self, canvas: Drawing) -> None:
         scene, xs = self.shown, self.frame.left + HANDLES * self.frame.size[0]

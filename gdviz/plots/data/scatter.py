@@ -7,7 +7,9 @@ import numpy as np
 
 from gdviz.engine.data.dataset import select_rows
 from gdviz.engine.numerics import Array
+from gdviz.explain import wording
 from gdviz.i18n import _
+from gdviz.plots import geometry, off_scale
 from gdviz.plots.axes import Frame
 from gdviz.plots.data.axes import MOST_MARKED, DataAxes
 from gdviz.plots.drawing import Drawing
@@ -47,7 +49,7 @@ def draw_density(canvas: Drawing, x: Array, y: Array, frame: Frame, shade: str) 
     counts = density(x, y, frame, max(int(box.width / 2), 1), max(int(box.height / 2), 1))
     opacity = np.where(counts, 60 + 195 * np.log1p(counts) / np.log1p(max(counts.max(), 1)), 0)
     pixels = opacity.astype(np.uint32) << 24 | int(shade[1:], 16)
-    canvas.role("density").add(Image(pixels, box))
+    canvas.add(Image(pixels, box))
 
 
 def spread_rows(count: int, most: int) -> Array:
@@ -76,7 +78,11 @@ def keys(plot: DataAxes) -> list[LegendEntry]:
     theme, held_out = plot.theme, plot.fit.split.held_out
     found: list[LegendEntry] = []
     if plot.has_classes:
-        found += map(LegendEntry, class_labels(plot), theme.classes, CLASS_SHAPES)
+        role = "density" if plot.data.rows > MOST_DOTS else "data"
+        found += (
+            LegendEntry(text, theme.classes[i], CLASS_SHAPES[i], role, value=i)
+            for i, text in enumerate(class_labels(plot))
+        )
         is_part = any(data.rows > MOST_CHECKED for data in plot.all_data)
         text = _("some of the misclassified") if is_part else _("misclassified")
         found.append(LegendEntry(plot.shown.with_run_label(text), theme.bad, "ring", "mistakes"))
@@ -107,7 +113,12 @@ def draw_rows(plot: DataAxes, canvas: Drawing) -> None:
     opacity = 0.45 if data.rows > 500 else 0.9 if plot.has_classes else 0.75
     for value, rows, shade, shape in _groups(plot, data.y):
         if data.rows > MOST_DOTS:
-            draw_density(canvas, *plot.coordinates(data, rows), plot.frame, shade)
+            draw_density(
+                canvas.role("density", value=value),
+                *plot.coordinates(data, rows),
+                plot.frame,
+                shade,
+            )
         else:
             points = plot.points(data, rows)
             canvas.role("data", value=value).markers(points, shade, radius, shape, opacity)
@@ -116,7 +127,20 @@ def draw_rows(plot: DataAxes, canvas: Drawing) -> None:
         points = plot.points(held_out, some)
         for value, rows, shade, shape in _groups(plot, held_out.y[some]):
             canvas.role("held out", value=value).markers(points[rows], shade, radius + 0.8, shape)
-            canvas.role("hollow").markers(points[rows], plot.theme.paper, radius - 0.6, shape)
+            canvas.role("hollow", value=value).markers(
+                points[rows], plot.theme.paper, radius - 0.6, shape
+            )
+
+
+def count_rows_outside(plot: DataAxes, canvas: Drawing) -> None:
+    """Say how many rows the user's limits leave out."""
+    canvas.box = plot.box
+    count = sum(
+        int((~geometry.inside(plot.points(data), plot.box)).sum()) for data in plot.all_data
+    )
+    if count:
+        text = _("{rows} off the plot").format(rows=wording.rows(count))
+        off_scale.draw_count(canvas.role("rows off scale"), text, plot.theme.muted)
 
 
 def draw_batch(plot: DataAxes, canvas: Drawing) -> None:
@@ -144,7 +168,7 @@ def draw_mistakes(plot: DataAxes, canvas: Drawing) -> None:
         places.append(plot.points(data, wrong))
     points = np.vstack(places)
     canvas.role("mistakes").markers(points, plot.theme.bad, plot.radius + 2.2)
-    canvas.role("hollow").markers(points, plot.theme.paper, plot.radius + 0.6)
+    canvas.role("inside of mistakes").markers(points, plot.theme.paper, plot.radius + 0.6)
 
 
 def draw_accuracy(plot: DataAxes, canvas: Drawing) -> None:

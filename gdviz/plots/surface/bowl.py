@@ -8,7 +8,8 @@ from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.rows import Quadratic
 from gdviz.explain.update import Update
 from gdviz.plots.axes import Frame
-from gdviz.plots.surface.cost_surface import LEVELS, Contour, CostSurface, grid_over, round_levels
+from gdviz.plots.surface.cost_surface import LEVELS, Contour, CostSurface, grid_over
+from gdviz.plots.surface.levels import regular_levels
 from gdviz.session.scene import Scene
 
 TOO_THIN = 20  # how much steeper along one axis than the other before a map is stretched
@@ -89,7 +90,7 @@ class QuadraticSurface(CostSurface):
     ) -> list[Contour]:
         """Exact contours of a bowl, at shares of the size of the largest through these points.
 
-        With `has_round_levels`, their sizes change a little to make their levels round numbers.
+        With `has_round_levels`, they are of about those sizes, and on a regular scale.
         """
         centre, axes, steepness, floor = self.principal_axes(rows, frame)
         radius = np.linalg.norm((through - centre) / frame.size @ axes.T * steepness, axis=-1).max()
@@ -97,12 +98,12 @@ class QuadraticSurface(CostSurface):
             return []
         # A valley can be endless, so only the stretch that passes through the frame is traced.
         middle = (frame.low + frame.size / 2 - centre) / frame.size @ axes[1]
-        easing = (1 - np.cos(np.linspace(0, np.pi, 41))) / 2
+        easing = (1 - np.cos(np.linspace(0, np.pi, 61))) / 2
         levels = floor + (radius * shares) ** 2
         sizes = (radius * shares)[:, None]
         are_distinct = (np.diff(levels) < -1e-11 * floor).all()  # by more than rounding error
         if has_round_levels and are_distinct:
-            levels = round_levels(levels, floor)
+            levels = regular_levels(levels, floor)
             sizes = np.sqrt(levels - floor)[:, None]
         ends = np.clip([middle - 1, middle + 1], -sizes / steepness[1], sizes / steepness[1])
         along = ends[:, :1] + easing * np.diff(ends)
@@ -120,7 +121,7 @@ class QuadraticSurface(CostSurface):
         ends = [-1e9, 1e9] if is_level else []
         return self.optimum + np.outer(ends, axes[1] * frame.size)
 
-    def contours(self, frame: Frame) -> list[Contour]:
+    def contours(self, frame: Frame, fine: bool = False) -> list[Contour]:
         centre, axes, steepness, _floor = self.principal_axes(self.form, frame)
         shares = ring_sizes(steepness)
         if not frame.holds(centre):  # zoomed in on a wall, where smaller rings would miss it

@@ -10,11 +10,11 @@ from gdviz.engine.caching import session_cached
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.i18n import _
-from gdviz.plots import geometry, labels
+from gdviz.plots import geometry, labels, off_scale
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import LegendEntry
-from gdviz.plots.plot import DIVERGED_WIDTH, FAINT
+from gdviz.plots.plot import DIVERGED_WIDTH, FAINT, Plot
 from gdviz.plots.shapes import Role
 from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.cost_surface import CostSurface
@@ -24,6 +24,7 @@ from gdviz.plots.theme import SHAPES, Theme
 from gdviz.plots.trails import Trail
 from gdviz.session import thinning
 from gdviz.session.scene import Scene
+from gdviz.session.track import LOSS, Track
 
 ON_A_BALL = 8  # pixels; a star this near to a ball's centre lies on it
 
@@ -78,6 +79,16 @@ def best_keys(scene: Scene, theme: Theme) -> list[LegendEntry]:
             LegendEntry(_("best in the domain, at its edge"), theme.ink, "diamond", "edge best")
         )
     return keys
+
+
+def path_keys(plot: Plot, sample: str) -> list[LegendEntry]:
+    """The legend's entry for a single run. In a figure, its start says all that is needed."""
+    shade = plot.theme.runs[0]
+    if plot.shown.comparing:
+        return []
+    if plot.is_figure:
+        return [LegendEntry(_("start"), shade, "ring", "start")]
+    return [LegendEntry(_("path"), shade, sample, "path")]
 
 
 def crease_keys(scene: Scene, theme: Theme) -> list[LegendEntry]:
@@ -167,7 +178,8 @@ class Paths:
         self._plot, self._pair, self._width = plot, pair, width
         self._routes: dict[int, Array] = {}
         self._trails: dict[int, Trail] = {}
-        self._tags: list[labels.Tag] = []
+        self._steps_outside: dict[int, int] = {}
+        self._names: list[labels.Label] = []
         for index, track in plot.shown.sharing("surface_key"):
             steps = plot.route(track, pair)
             points = geometry.until_last_exit(
@@ -175,6 +187,21 @@ class Paths:
             )
             self._routes[index] = steps[: len(points)]
             self._trails[index] = Trail.of(points, plot.box, self._routes[index])
+            if count := self._count_outside(track, self._routes[index], points):
+                self._steps_outside[index] = count
+
+    def _count_outside(self, track: Track, route: Array, points: Array) -> int:
+        """The number of steps outside the frame, before the last one that is inside it."""
+        box = self._plot.box
+        is_in = geometry.inside(points, box, margin=2)
+        last = np.flatnonzero(is_in).max(initial=0)
+        is_break = np.isnan(points[:last, 0])
+        if (is_in[:last] | is_break).all() or (
+            LOSS in self._pair and track.loss.sample is not None
+        ):
+            return 0
+        every = self._plot.to_pixels(*track.places(self._pair, np.arange(route[last])).T)
+        return int((~geometry.inside(every, box, margin=2)).sum())
 
     def claim(self, room: labels.Occupancy) -> None:
         """Take the room that the paths need, and find some for the names of compared runs."""
@@ -182,8 +209,12 @@ class Paths:
         for line in lines.values():
             room.take_around(line[[0, -1]], 7)
             room.take_exit(line)
+        for index in self._steps_outside:
+            room.take_around(
+                off_scale.first_crossing(lines[index], room.box)[1:], labels.EXIT_LABEL_REACH
+            )
         if self._plot.shown.comparing:
-            self._tags = labels.tags_for(lines, self._plot.shown.labels, room, around=0.5)
+            self._names = labels.name_runs(lines, self._plot.shown, self._plot.theme, room, 0.4)
         else:
             room.take_line(geometry.with_breaks(list(lines.values())))
 
@@ -204,16 +235,14 @@ class Paths:
             # The leaps of a run that diverges cross everything else.
             trail.draw(canvas, index, DIVERGED_WIDTH * self._width if has_left else self._width)
 
-    def _draw_whole(self, canvas: Drawing) -> None:
-        self._draw_trails(self._trails, canvas)
-        labels.draw_tags(canvas, self._tags, backed=True)
-
     def draw(self, canvas: Drawing) -> None:
         """Draw the whole paths faintly, and their parts up to the playhead in full."""
         plot, scene = self._plot, self._plot.shown
         if scene.tick < scene.timeline.length:
             with canvas.within(plot.box, FAINT):
-                canvas.cached_layer("whole", plot.layer_key(), self._draw_whole)
+                canvas.cached_layer(
+                    "whole", plot.layer_key(), partial(self._draw_trails, self._trails)
+                )
         self._past = {index: self._so_far(index) for index in self._trails}
         older, newer = {}, {}  # all but the newest stretch of each comes from a cached layer
         for index, trail in self._past.items():
@@ -228,8 +257,20 @@ class Paths:
                     "past", (plot.layer_key(), *lengths), partial(self._draw_trails, older)
                 )
             self._draw_trails(newer, canvas)
-            passed = [tag for tag in self._tags if tag.after < len(self._past[tag.run].points) - 1]
-            labels.draw_tags(canvas, passed, backed=True)
+            for name in self._names:
+                name.draw(canvas, plot.labels_are_backed)
+            self._draw_excursions(canvas)
+
+    def _draw_excursions(self, canvas: Drawing) -> None:
+        """Mark where a path leaves the frame to come back later, and count its steps outside."""
+        for index, count in self._steps_outside.items():
+            ends = off_scale.first_crossing(self._past[index].points, canvas.box)
+            if len(ends) and (length := np.hypot(*(ends[1] - ends[0]))):
+                sign, shade = canvas.role("excursion", index), canvas.theme.runs[index]
+                if geometry.inside(self._past[index].points[0], canvas.box):
+                    sign.arrow(ends[1] - (ends[1] - ends[0]) * 10 / length, ends[1], shade, head=10)
+                text = _("{count:,} steps off the plot") if count > 1 else _("1 step off the plot")
+                self._plot.label_arrow(sign, ends[1], text.format(count=count), shade)
 
     @property
     def balls(self) -> Array:

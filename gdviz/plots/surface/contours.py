@@ -18,7 +18,7 @@ from gdviz.plots.shapes import Lines, Text
 from gdviz.plots.surface.cost_surface import Contour
 from gdviz.plots.theme import Theme, colour_at
 
-LABEL_SIZE = 10  # the font size of a contour's label
+LABEL_SIZE = 11  # the font size of a contour's label
 CELL = 2  # pixels along each side of a cell of the grid on which labels are tested
 LABEL_STRIDE = 7  # a label is tried at one in so many of the points along a contour
 PADDING = np.array([3, 1.5])  # pixels around a label, across and down
@@ -119,8 +119,8 @@ def choose_label_places(
 
 
 def contour_shade(theme: Theme) -> str:
-    """The colour of contour lines."""
-    return colour_at((theme.map[-1], theme.muted), 0.25)
+    """The colour of contour lines, which has enough contrast with the shading for a projector."""
+    return colour_at((theme.map[-1], theme.muted), 0.72)
 
 
 class ContourMap:
@@ -155,7 +155,7 @@ class ContourMap:
         cuts = np.searchsorted(np.flatnonzero(kept), lasts).tolist()
         for level, (first, last) in zip(self._lines, pairwise(cuts), strict=True):
             if first < last:
-                lines = Lines(starts[first:last], ends[first:last], shade, 1.05, 1.0, False)
+                lines = Lines(starts[first:last], ends[first:last], shade, 0.9, 1.0, False)
                 canvas.role("contour", value=level).add(lines)
 
     @cached
@@ -174,6 +174,7 @@ class ContourMap:
     def draw_labels(self, canvas: Drawing) -> None:
         for level, text, _half, (x, y) in self._labels:
             backing = self._shade(canvas, self._levels.index(level) - 0.5)
+            backing = canvas.theme.paper if canvas.hidden.covers("shading") else backing
             size, ink = LABEL_SIZE, canvas.theme.muted
             label = Text(float(x), float(y), text, ink, 0.5, size, False, backing, False)
             canvas.role("contour label", value=level).add(label)

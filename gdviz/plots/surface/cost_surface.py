@@ -1,8 +1,6 @@
 """The cost surface over two parameters: what to frame, how high it is, and its contours."""
 
 from dataclasses import dataclass
-from itertools import pairwise
-from math import ceil, log10
 from typing import NamedTuple
 
 import numpy as np
@@ -16,33 +14,7 @@ from gdviz.plots.axes import Frame
 from gdviz.plots.surface.landmarks import landmarks
 from gdviz.session.scene import Scene
 
-LEEWAY = 0.3  # how far a contour's level may move to be round, as a share of the way to the next
-
 LEVELS = 10  # about how many contours a map has
-
-
-def roundest(value: float, low: float, high: float) -> float:
-    """The number from low to high with the fewest digits. Of several, the nearest to the value."""
-    if not 1e-13 * abs(value) + 1e-290 < high - low < np.inf:
-        return value
-    widest = ceil(log10(high - low))
-    for power in range(widest, widest - 3, -1):
-        for lead in (10, 5, 2):
-            spacing = lead * 10.0 ** (power - 1)
-            below = np.floor(value / spacing)
-            for count in sorted((below, below + 1), key=lambda n: abs(n * spacing - value)):
-                if low <= count * spacing <= high:
-                    return float(f"{int(count) * lead}e{power - 1}")
-    return value
-
-
-def round_levels(levels: Array, lowest: float) -> Array:
-    """The contour levels from the highest down, each nudged to a round number above `lowest`."""
-    levels = np.unique(levels[np.isfinite(levels)])
-    below = np.diff(levels, prepend=min(lowest, levels.min(initial=np.inf)))
-    above = np.append(below[1:], below[-1:])
-    bounds = np.column_stack([levels, levels - LEEWAY * below, levels + LEEWAY * above])
-    return np.array([roundest(*each) for each in bounds[::-1].tolist()])
 
 
 class Contour(NamedTuple):
@@ -121,8 +93,11 @@ class CostSurface:
         """The range of the two parameters that a picture should show."""
         raise NotImplementedError
 
-    def contours(self, frame: Frame) -> list[Contour]:
-        """The contours that cover the frame, from the highest to the lowest."""
+    def contours(self, frame: Frame, fine: bool = False) -> list[Contour]:
+        """The contours that cover the frame, from the highest to the lowest.
+
+        `fine` ones take longer, and are for a figure.
+        """
         raise NotImplementedError
 
     def batch_contours(self, update: Update, frame: Frame) -> list[Contour]:
@@ -144,22 +119,3 @@ def grid_over(frame: Frame, side: int, overhang: float = 0) -> Array:
     grid, lines = np.empty((side, side, 2)), frame.low + frame.size * shares[:, None]
     grid[..., 0], grid[..., 1] = lines[:, 0], lines[:, 1:]
     return grid
-
-
-def trace_contours(grid: Array, heights: Array, levels: Array) -> list[Contour]:
-    """Trace the contours of a grid of heights at these levels.
-
-    The grid should overhang the frame, so that contours close out of sight.
-    """
-    import contourpy
-
-    # It leaves out the places where a height is not finite.
-    tracer = contourpy.contour_generator(
-        grid[..., 0], grid[..., 1], heights, fill_type="OuterOffset"
-    )
-    contours = []
-    for level in levels:
-        regions = zip(*tracer.filled(-np.inf, level), strict=True)
-        rings = [points[a:b] for points, cuts in regions for a, b in pairwise(cuts.tolist())]
-        contours.append(Contour(level, rings))
-    return contours

@@ -22,19 +22,26 @@ from gdviz.plots.surface.common import (
     crease_keys,
     draw_balls,
     draw_best,
+    path_keys,
     surface_notes,
     surface_of,
     surface_title,
 )
 from gdviz.plots.surface.contours import ContourMap
 from gdviz.plots.surface.cost_surface import CostSurface, grid_over
-from gdviz.plots.surface.method import draw_on_map, draw_step_parts_on_map, method_keys
+from gdviz.plots.surface.method import (
+    draw_on_map,
+    draw_step_gradients,
+    draw_step_parts_on_map,
+    method_keys,
+)
 from gdviz.plots.surface.penalty_contours import (
     PenaltyContours,
     draw_penalty_contours,
     penalty_contours_on,
     penalty_keys,
 )
+from gdviz.plots.surface.saddles import saddles_passed
 from gdviz.session import method_view
 from gdviz.session.scene import Scene
 
@@ -42,6 +49,7 @@ SLIVER = 0.3  # of the box; a fit's frame that fills less is stretched
 LEAST_OVAL = 2.5  # a stretched valley stays this many times as long as it is wide
 LEAST_KEPT = 0.55  # a crop keeps at least this share of a domain's side
 MOST_WIDENED = 1.4  # the most times wider that a domain's other side is shown
+FILLED_IN_FIGURE, MOST_WIDENED_IN_FIGURE = 0.98, 2.4  # a slide should have no bare sides
 NOTCHES = 16  # a crop moves in so many steps, so that it seldom does while a rate is dragged
 
 STUB = 13  # pixels; a shorter arrow would hide under the ball
@@ -77,7 +85,9 @@ def needed_of_domain(scene: Scene, surface: CostSurface, domain: Frame) -> Array
     return np.array([np.floor(first * NOTCHES), np.ceil(last * NOTCHES)]).clip(0, NOTCHES) / NOTCHES
 
 
-def cropped_to_fill(surface: CostSurface, domain: Frame, needed: Array, filled: Array) -> Frame:
+def cropped_to_fill(
+    surface: CostSurface, domain: Frame, needed: Array, filled: Array, most_widened: float
+) -> Frame:
     """Crop a domain one way and widen it the other, where it would leave much of the box empty.
 
     A domain with gaps stays whole, and one is widened only where that shows no better values.
@@ -89,7 +99,7 @@ def cropped_to_fill(surface: CostSurface, domain: Frame, needed: Array, filled: 
     (first, last), spare = needed[:, 1 - thin], filled[thin]
     kept = max(last - first, LEAST_KEPT, spare)
     start = np.clip((1 - kept) / 2, last - kept, first)
-    more = (min(kept / spare, MOST_WIDENED) - 1) / 2
+    more = (min(kept / spare, most_widened) - 1) / 2
 
     def frame(margin: float) -> Frame:
         shares = np.array([[-margin, start], [1 + margin, start + kept]])
@@ -115,7 +125,8 @@ def draw_gradients(plot: Chart, canvas: Drawing) -> None:
     if not geometry.inside(here, plot.box):
         return
     ball = plot.to_pixels(*scene.track.path[scene.step, list(scene.pair)])
-    if update.step < scene.step and np.hypot(*(ball - here)) < LEAST_LAST_STEP:
+    is_over = update.step < scene.step
+    if is_over and (plot.is_figure or np.hypot(*(ball - here)) < LEAST_LAST_STEP):
         return
     objective, sign = scene.objective, -scene.objective.sign
     arrows = {("gradient", plot.theme.ink): objective.gradient(update.before)}
@@ -140,7 +151,12 @@ class MapPlot(Chart):
     """A contour map of the cost over two parameters, with the runs' paths on it."""
 
     zoomable = True
-    least_filled = 0.55  # of the box; a domain that fills less is cropped
+    labels_are_backed = True
+    fixed_roles = (
+        *("start", "exact", "edge best", "saddle", "equally good"),
+        *("penalty", "data contour", "free fit"),
+    )
+    least_filled = 0.55  # of the box; in the window, a domain that fills less is cropped
     _needed: Array | None = None  # the part of a domain that a crop has to keep
     _contour_map: tuple[Hashable, ContourMap] | None = None
 
@@ -149,7 +165,8 @@ class MapPlot(Chart):
 
     @property
     def _shows_arrows(self) -> bool:
-        return self.shown.view.gradients and not self.shown.comparing
+        view = self.shown.view
+        return view.gradients and not (self.shown.comparing or view.step_gradients)
 
     @property
     def _penalty_contours(self) -> PenaltyContours | None:
@@ -160,10 +177,14 @@ class MapPlot(Chart):
 
     def keys(self) -> list[LegendEntry]:
         scene, theme = self.shown, self.theme
-        shade, has_batches = theme.runs[0], not scene.track.batches.is_full
-        exact = scene.objective.exact
-        keys = [] if scene.comparing else [LegendEntry(_("path"), shade, "line", "path")]
-        keys += best_keys(scene, theme) + crease_keys(scene, theme)
+        exact, has_batches = scene.objective.exact, not scene.track.batches.is_full
+        keys = path_keys(self, "line") + best_keys(scene, theme) + crease_keys(scene, theme)
+        if scene.objective.domain_search:
+            keys.append(LegendEntry(_("saddle"), theme.ink, "cross", "saddle"))
+        if scene.view.step_gradients:
+            text = method_view.arrow_label("gradient's part", scene)
+            text = _("{move}: the gradient alone").format(move=text)
+            keys.append(LegendEntry(text, theme.ink, "arrow", "step gradient"))
         if isinstance(surface_of(scene), QuadraticSurface) and exact and not exact.unique:
             keys.append(LegendEntry(_("equally good"), theme.ink, "dashed", "equally good"))
         if not isinstance(surface_of(scene), QuadraticSurface):
@@ -207,7 +228,26 @@ class MapPlot(Chart):
             self._needed = needed_of_domain(self.scene_to_frame, self.surface, whole)
         self.set_frame(whole, *labels)
         self._paths = Paths(self, scene.pair, 2)
+        self._saddles = self.place(saddles_passed(scene))
         self._is_labelled = False
+
+    def wanted_shape(self) -> float:
+        """The width over the height of what matters on the map."""
+        scene, surface = self.scene_to_frame, surface_of(self.shown)
+        frame = surface.frame(scene)
+        if self.limits:
+            size = frame.limited(self.limits).size
+        elif scene.objective.domain_search:
+            size = frame.size * np.ptp(needed_of_domain(scene, surface, frame), axis=0).clip(
+                LEAST_KEPT
+            )
+        else:
+            size = frame.size
+        return float(size[0] * surface.stretch() / size[1])
+
+    def pixels_of_step(self, index: int, step: int) -> Array:
+        tracks = dict(self.shown.sharing("surface_key"))
+        return self._pixels_of(tracks[index].path[step]) if index in tracks else np.full(2, np.nan)
 
     def _thinness(self) -> Array:
         """How many times steeper a fit's valley is along each axis than along the other."""
@@ -228,10 +268,12 @@ class MapPlot(Chart):
         filled /= filled.max()
         self._stretch = stretch * extra_stretch(filled, self._thinness())
         is_domain = self.shown.objective.domain_search is not None
-        may_crop = filled.min() < self.least_filled and self._shared_frame in (None, self.own_frame)
+        least_filled = FILLED_IN_FIGURE if self.is_figure else self.least_filled
+        may_crop = filled.min() < least_filled and self._shared_frame in (None, self.own_frame)
         if is_domain and may_crop and not (self.limits or self.shown.view.balls):
             assert self._needed is not None
-            frame = cropped_to_fill(self.surface, frame, self._needed, filled)
+            most_widened = MOST_WIDENED_IN_FIGURE if self.is_figure else MOST_WIDENED
+            frame = cropped_to_fill(self.surface, frame, self._needed, filled, most_widened)
         units = np.array([1, self._stretch])
         per_pixel = (frame.size / units / room).max() * units
         if is_domain:
@@ -258,12 +300,15 @@ class MapPlot(Chart):
         if self._contour_map is None or self._contour_map[0] != key:
             self._contour_map = (
                 key,
-                ContourMap(self.surface.contours(self.frame), self.place, self.box),
+                ContourMap(self.surface.contours(self.frame, self.is_figure), self.place, self.box),
             )
         return self._contour_map[1]
 
     def draw_backdrop(self, canvas: Drawing) -> None:
         theme = self.theme
+        if penalty_contours := self._penalty_contours:  # a third family would bury those two
+            draw_penalty_contours(canvas, penalty_contours, self.frame, self.place)
+            return
         if not isinstance(self.surface, QuadraticSurface):
             # Its contours cover everything but the places where it has no value.
             across, up = np.meshgrid(*[np.linspace(0.05, 0.95, 12)] * 2)
@@ -276,9 +321,7 @@ class MapPlot(Chart):
         if len(creases := self.place(self.surface.creases(self.frame))):
             opacity = float(np.interp(len(creases), [10, 100], [0.5, 0.15]))
             canvas.role("crease").segments(creases[:, 0], creases[:, 1], theme.warning, 1, opacity)
-        if penalty_contours := self._penalty_contours:
-            draw_penalty_contours(canvas, penalty_contours, self.frame, self.place)
-        elif (exact := self.shown.objective.exact) and not exact.unique:
+        if (exact := self.shown.objective.exact) and not exact.unique:
             floor = self.place(self.surface.line_of_optima(self.frame))
             canvas.role("equally good").line(floor, theme.ink, 1.3, dashed=True)
         if self.shown.balls:
@@ -288,18 +331,25 @@ class MapPlot(Chart):
     def _labels_contours(self) -> bool:
         """Whether the contours are labelled with their levels.
 
-        Beside a penalty's contours they would be taken for the data's loss, and they would hide
-        dropped balls.
+        A penalty's contours take their place, and their labels would hide dropped balls.
         """
         return not (self._penalty_contours or self.shown.balls)
 
     def _place_labels(self) -> None:
         """Place the runs' names first, and the contours' levels in what room is left."""
         self._is_labelled, room = True, Occupancy(self.box)
-        room.take_around(self.place(self.surface.stars), 8)
+        room.take_around(np.vstack([self.place(self.surface.stars), self._saddles]), 8)
         if self.shown.comparing or self._labels_contours:
             self._paths.claim(room)
         if self._labels_contours:
+            if self.is_figure:  # for the labels of the marks
+                starts = [
+                    self._pixels_of(track.path[0])
+                    for _i, track in self.shown.sharing("surface_key")
+                ]
+                room.take_around(
+                    np.vstack([self.place(self.surface.stars), *starts]), np.array([28, 22])
+                )
             best, start = (
                 self.place(self.surface.optimum),
                 self._pixels_of(self.shown.track.path[0]),
@@ -310,7 +360,7 @@ class MapPlot(Chart):
 
     def draw_moment(self, canvas: Drawing) -> None:
         scene = self.shown
-        if self._stretch != 1 and not self._notes:  # those of the limits say the same
+        if self._stretch != 1 and not self._late_keys:  # those of the limits say the same
             canvas.drawn.add(Role("stretched"))
         if not self._is_labelled:
             self._place_labels()
@@ -324,6 +374,9 @@ class MapPlot(Chart):
             self._paths.draw_starts(canvas)
             if self._shows_arrows:
                 draw_gradients(self, canvas)
+            if scene.view.step_gradients:
+                draw_step_gradients(self, canvas)
+            canvas.role("saddle").markers(self._saddles, self.theme.ink, 4, "cross", halo=True)
             draw_on_map(self, canvas)
             self._paths.draw_balls(canvas, 6)
             draw_step_parts_on_map(self, canvas)

@@ -20,6 +20,8 @@ from gdviz.session.scene import Scene
 
 POINTS = 241  # along a quadratic's contour
 
+MOST_STEP_GRADIENTS = 40
+
 VISIBLE = 9  # pixels; anything smaller would hide under the ball
 READABLE = 22  # pixels, for the longest of a step's parts
 ENLARGEMENTS = (1, 3, 10, 30)  # the factors by which a step's parts may be enlarged
@@ -79,6 +81,13 @@ def method_keys(scene: Scene, theme: Theme, on_map: bool) -> list[LegendEntry]:
                 LegendEntry(
                     method_view.arrow_label(name, scene), _shade(name, scene, theme), "arrow", name
                 )
+            )
+        if on_map and scene.run.settings.optimizer == "nesterov":
+            text = _("the last step's {move}").format(
+                move=method_view.arrow_label("gradient's part", scene)
+            )
+            keys.append(
+                LegendEntry(text, _shade("gradient's part", scene, theme), "dashed", "last step")
             )
     if method_view.uses_curvature(scene):
         role = "local quadratic"
@@ -142,15 +151,15 @@ def _draw_trials(canvas: Drawing, here: Array, trials: Array) -> None:
 
 def _draw_step_parts(
     canvas: Drawing, scene: Scene, arrows: dict[str, Array], here: Array, spacing: float = 0
-) -> None:
-    """Draw the parts of a step as arrows.
+) -> int:
+    """Draw the parts of a step as arrows. Returns the factor that enlarged them, or 0 for none drawn.
 
     Short ones are all enlarged alike, around the ball. With a spacing, each has a line of its own.
     """
     longest = max(np.hypot(*(tip - tail)) for tail, tip in arrows.values())
     factor = next((each for each in ENLARGEMENTS if each * longest >= READABLE), None)
     if factor is None or not geometry.inside(here, canvas.box):
-        return
+        return 0
     for row, (name, ends) in enumerate(arrows.items(), 1):
         ends = here + factor * (ends - here) + (0, spacing * row)
         if np.hypot(*(ends[1] - ends[0])) > 3:
@@ -158,6 +167,7 @@ def _draw_step_parts(
     if factor > 1:
         text = _("the step's parts, enlarged {factor}×").format(factor=factor)
         _note(canvas.role("enlarged", value=factor), text, canvas.theme.muted)
+    return factor
 
 
 def draw_on_map(chart: Chart, canvas: Drawing) -> None:
@@ -203,7 +213,28 @@ def draw_step_parts_on_map(chart: Chart, canvas: Drawing) -> None:
             name: chart.to_pixels(*np.array([tail, tip])[:, pair].T)
             for name, tail, tip in method_view.step_arrows(update)
         }
-        _draw_step_parts(canvas, scene, arrows, chart.to_pixels(*update.before[pair]))
+        here = chart.to_pixels(*update.before[pair])
+        factor = _draw_step_parts(canvas, scene, arrows, here)
+        if "look-ahead" in arrows and update.step and factor:
+            # Nesterov's velocity starts where the last step's own gradient led.
+            ends = np.array(
+                [chart.to_pixels(*scene.track.path[update.step - 1, pair]), arrows["velocity"][0]]
+            )
+            shade = _shade("gradient's part", scene, chart.theme)
+            canvas.role("last step").line(here + factor * (ends - here), shade, 1.4, dashed=True)
+
+
+def draw_step_gradients(chart: Chart, canvas: Drawing) -> None:
+    """Draw an arrow from each of the first steps so far, to where the gradient alone would lead."""
+    scene, pair = chart.shown, list(chart.shown.pair)
+    for step in range(min(scene.step + 1, scene.run.steps, MOST_STEP_GRADIENTS)):
+        update = Update(scene.run, step)
+        move = -scene.objective.sign * update.rate * update.gradient
+        ends = chart.to_pixels(*np.array([update.before, update.before + move])[:, pair].T)
+        if _is_visible(ends):
+            canvas.role("step gradient", value=step).arrow(
+                ends[0], ends[1], chart.theme.ink, 1.3, 7
+            )
 
 
 def draw_on_curve(chart: Chart, canvas: Drawing) -> None:

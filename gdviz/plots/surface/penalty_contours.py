@@ -19,13 +19,14 @@ from gdviz.plots.axes import Frame
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import LegendEntry
 from gdviz.plots.surface.bowl import QuadraticSurface
-from gdviz.plots.surface.contours import contour_shade
-from gdviz.plots.surface.cost_surface import Contour, CostSurface, trace_contours
+from gdviz.plots.surface.cost_surface import Contour, CostSurface
 from gdviz.plots.surface.sampled import SampledSurface
+from gdviz.plots.surface.tracing import trace_contours
 from gdviz.plots.theme import Theme
 
 # The sizes of the data's contours, relative to the one through the optimum.
 RINGS = np.array([1, 0.66, 0.33])
+OUTER_RINGS = np.array([2.33, 2, 1.66, 1.33])  # fainter ones, which show the way to the optimum
 
 DATA_COLOUR = 2  # the index of a run colour that is neither the path's nor a batch's
 
@@ -136,20 +137,17 @@ class PenaltyContours:
         with np.errstate(all="ignore"):  # endless where the two columns are alike
             return np.asarray(np.sqrt(rise * np.array([c, a]) / (a * c - b * b)))
 
-    def data_contours(self, frame: Frame) -> list[Contour]:
-        """The contours of the data's loss.
-
-        The first passes through the optimum, and the others lie within it.
-        """
+    def data_contours(self, frame: Frame, sizes: Array = RINGS) -> list[Contour]:
+        """The contours of the data's loss, at these sizes relative to the one through the optimum."""
         surface = self.surface
         if self.fit.has_squares:
             assert isinstance(surface, QuadraticSurface)
-            return surface.ellipses(self._squares, frame, surface.optimum, RINGS)
+            return surface.ellipses(self._squares, frame, surface.optimum, sizes)
         assert isinstance(surface, SampledSurface)
         grid, whole_loss = surface.heights_over(frame)
         heights = whole_loss - self._penalties(grid)
         here, lowest = self.data_loss(surface.optimum), np.nanmin(heights)
-        levels = here - (1 - RINGS**2) * max(here - lowest, 0)
+        levels = here - (1 - sizes**2) * max(here - lowest, 0)
         return trace_contours(grid, heights, np.unique(levels[np.isfinite(levels)])[::-1])
 
     def _penalties(self, places: Array) -> Array:
@@ -176,7 +174,6 @@ def penalty_keys(contours: PenaltyContours, theme: Theme) -> list[LegendEntry]:
     return [
         LegendEntry(_("data's loss"), theme.runs[DATA_COLOUR], "line", "data contour"),
         LegendEntry(_("equal penalty"), theme.good, "line", "penalty"),
-        LegendEntry(_("loss + penalty"), contour_shade(theme), "line", "contour"),
         LegendEntry(free, theme.runs[DATA_COLOUR], "plus", "free fit"),
     ]
 
@@ -192,6 +189,15 @@ def draw_penalty_contours(
 ) -> None:
     """Draw the penalty's contour, the data's contours and the unpenalised fit."""
     theme, shape = canvas.theme, place(contours.shape(frame))
+    left, right, bottom, top = frame
+    ends = place(np.array([[[left, 0], [0, bottom]], [[right, 0], [0, top]]]))
+    canvas.role("zero").segments(ends[0], ends[1], theme.muted, 0.8)
+    for level, rings in contours.data_contours(frame, OUTER_RINGS):
+        line = place(geometry.with_breaks(rings))
+        if not _is_speck(line):
+            canvas.role("outer data contour", value=level).line(
+                line, theme.runs[DATA_COLOUR], 0.9, 0.4
+            )
     if len(shape):
         canvas.role("penalty").fill([shape.clip(-1e5, 1e5)], theme.good, 0.13)
         canvas.role("penalty").line(shape, theme.good, 2)

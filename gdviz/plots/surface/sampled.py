@@ -23,14 +23,17 @@ from gdviz.plots.surface.cost_surface import (
     Contour,
     CostSurface,
     grid_over,
-    round_levels,
-    trace_contours,
 )
+from gdviz.plots.surface.levels import regular_levels
+from gdviz.plots.surface.tracing import trace_contours, trace_true_contours
 from gdviz.session.scene import Scene
 
 MOST_ROWS = 2000  # with more rows, heights are estimated from a sample of this many
 # The budget for a set of contours, in rows times grid points; it takes a few milliseconds.
 SCORES = 800_000
+
+FUNCTION_SIDE = 191  # points along each side of a function's grid
+FINER = 3  # how many times finer a figure's grid is
 
 MOST_CREASES = 100  # more would only grey the picture
 
@@ -87,17 +90,20 @@ class SampledSurface(CostSurface):
         """The points along each side of the finest grid that so many rows allow."""
         return int(np.clip(np.sqrt(SCORES / max(min(rows, MOST_ROWS), 1)), 41, 121))
 
-    def grid(self, frame: Frame, rows: int) -> Array:
-        """A grid that covers the frame and overhangs it, as fine as so many rows allow."""
+    def grid(self, frame: Frame, rows: int, finer: int = 1) -> Array:
+        """A grid that covers the frame and overhangs it, as fine as so many rows allow.
+
+        `finer` multiplies the number of cells along each side.
+        """
         raise NotImplementedError
 
     def heights_on(self, grid: Array) -> Array:
         """The heights on a grid that `grid` has made."""
         return self.heights(grid)
 
-    def heights_over(self, frame: Frame) -> tuple[Array, Array]:
+    def heights_over(self, frame: Frame, fine: bool = False) -> tuple[Array, Array]:
         """The grid over this frame for all the rows, and the heights on it."""
-        return _heights_over(self, frame)
+        return _heights_over(self, frame, fine)
 
     def batch_contours(self, update: Update, frame: Frame) -> list[Contour]:
         loss, grid = self.batch_loss(update), self.grid(frame, max(update.count, 120))
@@ -109,9 +115,9 @@ class SampledSurface(CostSurface):
 
 
 @session_cached(1)
-def _heights_over(surface: SampledSurface, frame: Frame) -> tuple[Array, Array]:
+def _heights_over(surface: SampledSurface, frame: Frame, fine: bool) -> tuple[Array, Array]:
     """A grid and its heights, cached since the contours with and without a penalty share them."""
-    grid = surface.grid(frame, len(surface.rows.y))
+    grid = surface.grid(frame, len(surface.rows.y), FINER if fine else 1)
     return grid, surface.heights_on(grid)
 
 
@@ -143,9 +149,9 @@ class ConvexSurface(SampledSurface, QuadraticSurface):
         onward = 2 * self.optimum  # scaling up a boundary that separates lowers the loss
         return Frame.around(np.array([frame.low, frame.low + frame.size, onward]), 0)
 
-    def grid(self, frame: Frame, rows: int) -> Array:
+    def grid(self, frame: Frame, rows: int, finer: int = 1) -> Array:
         """A grid that lies along the valley, and is finest near the optimum."""
-        side = min(self.side_for(2 * rows), 81)  # one smooth valley needs half the points
+        side = finer * min(self.side_for(2 * rows), 81)  # one smooth valley needs half the points
         if not self.objective.exact:
             return grid_over(frame, side, overhang=0.03)
         _centre, axes, steepness, _floor = self.principal_axes(self.form, frame)
@@ -156,7 +162,7 @@ class ConvexSurface(SampledSurface, QuadraticSurface):
         lines = knees * np.sinh(np.linspace(ends.min(axis=0), ends.max(axis=0), side))
         return self.optimum + np.stack(np.meshgrid(*lines.T), axis=-1) @ axes * frame.size
 
-    def contours(self, frame: Frame) -> list[Contour]:
+    def contours(self, frame: Frame, fine: bool = False) -> list[Contour]:
         """The contours at levels met on the way from the frame's lowest point to its highest."""
         coarse = grid_over(frame, 7).reshape(-1, 2)
         heights = self.heights(coarse)
@@ -164,9 +170,8 @@ class ConvexSurface(SampledSurface, QuadraticSurface):
         lowest = self.optimum if has_bottom else coarse[heights.argmin()]
         shares = ring_sizes(self.principal_axes(self.form, frame)[2])
         levels = self.heights(lowest + np.outer(shares, coarse[heights.argmax()] - lowest))
-        return trace_contours(
-            *self.heights_over(frame), round_levels(levels, float(self.heights(lowest)))
-        )
+        levels = regular_levels(levels, float(self.heights(lowest)))
+        return trace_contours(*self.heights_over(frame, fine), levels)
 
     def creases(self, frame: Frame) -> Array:
         if not self.fit.row_loss.has_kink() or self.fit.data.rows > MOST_CREASES:
@@ -210,8 +215,8 @@ class TypedModelSurface(SampledSurface):
         around = [self.optimum - self._reach, self.optimum + self._reach]
         return Frame.around(np.concatenate([self.landmarks(scene), around]), 0.2)
 
-    def grid(self, frame: Frame, rows: int) -> Array:
-        return grid_over(frame, self.side_for(rows), overhang=0.02)
+    def grid(self, frame: Frame, rows: int, finer: int = 1) -> Array:
+        return grid_over(frame, finer * self.side_for(rows), overhang=0.02)
 
     def heights_on(self, grid: Array) -> Array:
         """The heights on a grid, in single precision if a spot check finds that accurate enough.
@@ -256,18 +261,18 @@ class TypedModelSurface(SampledSurface):
         penalties = rows.penalty.value(self.full_theta(grid)) if rows.penalty else 0
         return rows.weight * np.concatenate(sums, dtype=float) + penalties
 
-    def contours(self, frame: Frame) -> list[Contour]:
+    def contours(self, frame: Frame, fine: bool = False) -> list[Contour]:
         """The contours at quantiles of the height, so that each holds a share of the picture.
 
         The first is the edge of the region where the loss has a value.
         """
-        grid, heights = self.heights_over(frame)
+        grid, heights = self.heights_over(frame, fine)
         known = heights[np.isfinite(heights)].clip(max=1e300)
         if not len(known):
             return []
         shares = (np.arange(1, LEVELS + 3) / (LEVELS + 3)) ** MODEL_LEVEL_POWER
-        levels = round_levels(np.quantile(known, shares), known.min())
-        return trace_contours(grid, heights, np.append(np.inf, levels))
+        levels = np.append(np.inf, regular_levels(np.quantile(known, shares), known.min()))
+        return trace_true_contours(grid, heights, levels, self.heights, self.objective.sign)
 
 
 @dataclass(frozen=True)
@@ -299,17 +304,17 @@ class FunctionSurface(CostSurface):
     def frame(self, scene: Scene) -> Frame:
         return Frame(*self.domain_search.domain[list(self.pair)].ravel().tolist())
 
-    def contours(self, frame: Frame) -> list[Contour]:
+    def contours(self, frame: Frame, fine: bool = False) -> list[Contour]:
         """The contours at quantiles of the height.
 
         The first is the edge of the region where the function has a value.
         """
-        grid = grid_over(frame, 171, overhang=0.02)
+        grid = grid_over(frame, FUNCTION_SIDE * (FINER if fine else 1), overhang=0.02)
         heights = self.heights(grid).clip(-1e300, 1e300)
         known = heights[np.isfinite(heights)]
         if not len(known):
             return []
         shares = (np.arange(1, LEVELS + 3) / (LEVELS + 3)) ** FUNCTION_LEVEL_POWER
         shares = 1 - shares if self.objective.sign < 0 else shares
-        levels = round_levels(np.quantile(known, shares), known.min())
-        return trace_contours(grid, heights, np.append(np.inf, levels))
+        levels = np.append(np.inf, regular_levels(np.quantile(known, shares), known.min()))
+        return trace_true_contours(grid, heights, levels, self.heights, self.objective.sign)

@@ -22,6 +22,7 @@ from gdviz.plots.surface.common import (
     draw_balls,
     draw_best,
     estimate_notes,
+    path_keys,
     surface_notes,
     surface_of,
     surface_title,
@@ -76,7 +77,8 @@ def draw_tangent(chart: Chart, canvas: Drawing, update: Update, along: int, heig
     theme, x, dx = chart.theme, update.before[along], chart.shown.secant_width
     true_slope, slope = update.formula_gradient[along], update.gradient[along]
     offsets = np.array([-0.22, 0.22]) * chart.frame.size[0]
-    text = _("slope {slope}").format(slope=wording.number(slope, 4))
+    digits = 3 if chart.is_figure else 4
+    text = _("slope {slope}").format(slope=wording.number(slope, digits))
     if dx is not None:
         span = np.array([offsets[0], max(offsets[1], 1.2 * dx)])
         canvas.role("secant").line(chart.to_pixels(x + span, height + slope * span), theme.good, 2)
@@ -93,7 +95,7 @@ def draw_tangent(chart: Chart, canvas: Drawing, update: Update, along: int, heig
             text = _("slope {true}, taken as {slope}").format(
                 true=wording.number(true_slope, 4), slope=wording.number(slope, 4)
             )
-        text += ", " + _("step {move}").format(move=wording.number(update.after[along] - x, 4))
+        text += ", " + _("step {move}").format(move=wording.number(update.after[along] - x, digits))
     canvas.role("tangent").line(
         chart.to_pixels(x + offsets, height + true_slope * offsets), theme.ink, 1.4, dashed=True
     )
@@ -110,6 +112,7 @@ class SlicePlot(Chart):
     """The cost against one parameter, with any others held fixed."""
 
     zoomable = True
+    fixed_roles = ("start", "exact", "edge best", "held curve")
 
     @property
     def along(self) -> int:
@@ -149,13 +152,13 @@ class SlicePlot(Chart):
                     f"{held} = {wording.number(value, 5)}",
                     self._held_shade(i),
                     f"line+{SHAPES[i]}",
+                    "held curve",
+                    value=value,
                 )
                 for i, value in enumerate(self.held_values)
             ]
         shade = theme.runs[scene.study.focus]
-        keys = best_keys(scene, theme) if self.is_whole else []
-        if self.is_whole and not scene.comparing:
-            keys.insert(0, LegendEntry(_("path"), shade, "thin+circle", "path"))
+        keys = path_keys(self, "thin+circle") + best_keys(scene, theme) if self.is_whole else []
         keys.append(LegendEntry(_("tangent"), theme.ink, "dashed", "tangent"))
         keys += method_keys(scene, theme, on_map=False)
         if scene.secant_width is not None:
@@ -264,6 +267,12 @@ class SlicePlot(Chart):
     def _on_curve(self, theta: Array) -> Array:
         """The pixels of these parameter vectors, each at its own height."""
         return self.to_pixels(theta[..., self.along], self.surface.value(theta))
+
+    def pixels_of_step(self, index: int, step: int) -> Array:
+        tracks = dict(self.shown.sharing("surface_key"))
+        if index not in tracks:
+            return np.full(2, np.nan)
+        return self._on_curve(tracks[index].path[step])
 
     def ground_key(self) -> Hashable:
         return super().ground_key(), self.surface, self.held_values, self.shown.balls

@@ -222,7 +222,7 @@ class Surface3DPlot(Plot):
         self._projected = {
             index: self._project_path(path3d) for index, path3d in self._paths.items()
         }
-        self._tags: list[labels.Tag] | None = None
+        self._tags: list[labels.Label] | None = None
 
     def _build_mesh(self) -> None:
         """Make a new mesh, unless the present one still suits the scene."""
@@ -387,10 +387,7 @@ class Surface3DPlot(Plot):
                 draw_exits(canvas, exits, self.project(FLOOR))
 
     def _draw_tags(self, canvas: Drawing, lasts: dict[int, int]) -> None:
-        """Tag each run on a visible part of its path.
-
-        The tags have no names, which would be hard to read on the surface's colours.
-        """
+        """Name each run beside a visible part of its path."""
         if self._tags is None:
             lines = {
                 index: np.where(
@@ -398,9 +395,10 @@ class Surface3DPlot(Plot):
                 )
                 for index, projected in self._projected.items()
             }
-            unnamed = [""] * len(self.shown.tracks)
-            self._tags = labels.tags_for(lines, unnamed, labels.Occupancy(self.body), around=0.5)
-        labels.draw_tags(canvas, [tag for tag in self._tags if tag.after < lasts[tag.run]])
+            room = labels.Occupancy(self.body)
+            self._tags = labels.name_runs(lines, self.shown, self.theme, room, around=0.5)
+        for name in self._tags:
+            name.draw(canvas, backed=True)
 
     def _draw_ball(self, canvas: Drawing, index: int, here: Array, is_hidden: bool) -> None:
         ball, shade = canvas.role("ball", index), self.theme.runs[index]

@@ -6,12 +6,13 @@ from math import ceil, floor, log10
 import numpy as np
 
 from gdviz.engine.numerics import Array
+from gdviz.explain import wording
 from gdviz.i18n import _
-from gdviz.plots import axes, geometry, labels
+from gdviz.plots import axes, geometry, labels, off_scale
 from gdviz.plots.axes import Frame, Ticks
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
-from gdviz.plots.geometry import Rect
+from gdviz.plots.geometry import Point, Rect
 from gdviz.plots.legend import LegendEntry
 from gdviz.plots.plot import FAINT
 from gdviz.plots.text import shortened, width_of
@@ -21,6 +22,7 @@ from gdviz.plots.time.parameters import ParametersQuantity
 from gdviz.plots.time.quantity import Ball, Curve, Dots, Lane, Level, Quantity
 from gdviz.plots.time.rate import RateQuantity
 from gdviz.plots.trails import Trail
+from gdviz.session.blow_up import BlowUp
 from gdviz.session.track import TIME_AXES, Track
 
 QUANTITIES: dict[str, type[Quantity]] = {
@@ -41,13 +43,26 @@ class TimeChart(Chart):
     Whole runs are drawn at once, faint beyond the playhead, with a ball on each at the playhead.
     """
 
+    fixed_roles = (
+        "path",
+        "held out",
+        "exact",
+        "best step",
+        "loss",
+        "gradient",
+        "rounding floor",
+        "set",
+        "searched",
+        "effective",
+    )
     _has_log_time = False
+    _blow_up = BlowUp()
     _lanes: list[Lane]
     _levels: list[Level]
 
     @property
     def quantity(self) -> Quantity:
-        return QUANTITIES[self.name](self.shown, self.theme, self.style.medium != "screen")
+        return QUANTITIES[self.name](self.shown, self.theme, self.is_figure, self._blow_up)
 
     def title(self) -> str:
         return self.quantity.title()
@@ -60,6 +75,18 @@ class TimeChart(Chart):
 
     # The axes
 
+    def rearrange(self) -> None:
+        if not self.is_dragged:
+            self._blow_up = BlowUp.of(self.shown)
+        super().rearrange()
+
+    def _last_step(self, track: Track) -> int:
+        """The step at which the time axis could end for this track."""
+        is_cut = (
+            self._blow_up.is_total and self.quantity.blows_up and self.limits[1:2] in ((), (None,))
+        )
+        return min(track.planned_steps, self._blow_up.end) if is_cut else track.planned_steps
+
     def arrange(self) -> None:
         scene, quantity = self.shown, self.quantity
         self._lanes = lanes = quantity.lanes(self.body.height)
@@ -68,7 +95,7 @@ class TimeChart(Chart):
             self._shared_frame = None  # other panels shared their frame on the other scale
         self._has_log_time = scene.log_time
         self._step_time = min(float(track.time(scene.time_axis, 1)) for track in scene.tracks)
-        end = max(float(self.x_of(track, track.planned_steps)) for track in scene.tracks)
+        end = max(float(self.x_of(track, self._last_step(track))) for track in scene.tracks)
         x_label = _(TIME_AXES[scene.time_axis][0])
         x_label = _("{label}, log scale").format(label=x_label) if scene.log_time else x_label
         bottom, top, y_label = (
@@ -83,6 +110,48 @@ class TimeChart(Chart):
 
     def _place(self, time: Array | float) -> Array:
         return np.log10(1 + time / self._step_time) if self._has_log_time else np.asarray(time)
+
+    def _value_at(self, position: Array | float) -> Array:
+        return np.asarray(
+            self._step_time * (10.0**position - 1) if self._has_log_time else position
+        )
+
+    def pixels_of_place(self, place: tuple[float, ...]) -> Array:
+        """Where a time and a value are drawn. A third number is a parameter's, counted from 1."""
+        if not self._is_stacked:
+            return super().pixels_of_place(place)
+        numbers = [lane.parameter for lane in self._lanes]
+        parameter = place[2] - 1 if len(place) > 2 else numbers[0]
+        if parameter not in numbers:
+            return np.full(2, np.nan)
+        return self._held_to_lane(self._place(place[0]), place[1], numbers.index(parameter))  # type: ignore[arg-type]
+
+    def _held_to_lane(self, x: Array, height: float, lane: int) -> Array:
+        """The pixels of a height in a lane. One that is off it is off the plot, not in the next."""
+        pixels = self.to_pixels(x, self._y_of(lane, height))
+        if self._is_stacked and not geometry.inside(pixels, self._lane_box(lane)):
+            pixels[1] = np.copysign(np.inf, pixels[1] - self._lane_box(lane).centre.y)
+        return pixels
+
+    def place_at(self, pixel: Point) -> tuple[float, ...] | None:
+        place = super().place_at(pixel)
+        if not (place and self._is_stacked):
+            return place
+        for index, lane in enumerate(self._lanes):
+            if (box := self._lane_box(index)).contains(pixel):
+                unit = (lane.top - lane.bottom) / box.height
+                value = lane.bottom + unit * (box.bottom - pixel.y)
+                return place[0], axes.rounded_within(value, value + unit), (lane.parameter or 0) + 1
+        return None
+
+    def pixels_of_step(self, index: int, step: int) -> Array:
+        then = self.shown.at(self.shown.timeline.tick_of(self.shown.tracks[index], step))
+        quantity = QUANTITIES[self.name](then, self.theme, self.is_figure, self._blow_up)
+        for ball in quantity.balls(self._lanes):
+            if ball.run == index:
+                x = self.x_of(self.shown.tracks[index], ball.steps[-1])
+                return self._held_to_lane(x, ball.heights[-1], ball.lane)
+        return np.full(2, np.nan)
 
     def x_of(self, track: Track, steps: Array | int) -> Array:
         """Where these steps lie along the bottom of the frame."""
@@ -111,6 +180,9 @@ class TimeChart(Chart):
     def _lane_names(self) -> list[str]:
         room = self.body.width / 4
         return [shortened(lane.label, room, NAME_TEXT) for lane in self._lanes if self._is_stacked]
+
+    def axis_key(self, axis: int) -> Hashable:
+        return super().axis_key(axis), *(self._lanes if axis and self._is_stacked else ())
 
     def extra_label_width(self) -> float:
         return max([0.0, *(width_of(name, NAME_TEXT) - SHORT_NAME for name in self._lane_names())])
@@ -144,7 +216,8 @@ class TimeChart(Chart):
         for index, name in enumerate(self._lane_names()):
             box = self._lane_box(index)
             lane = canvas.role("lane", value=self._lanes[index].parameter)
-            lane.text(self.body.left, box.centre.y, name, self.theme.ink, size=NAME_TEXT)
+            if self._labelled_axes[1]:
+                lane.text(self.body.left, box.centre.y, name, self.theme.ink, size=NAME_TEXT)
             with canvas.within(box.adjusted(0, 0, 0, 1)):
                 canvas.role("axis").line(geometry.outline(box)[2:4], self.theme.rule, 1)
         for level in self._levels:
@@ -165,13 +238,19 @@ class TimeChart(Chart):
         for part, opacity in ((box.adjusted(past.width, 0, 0, 0), FAINT), (past, 1.0)):
             with canvas.within(part, opacity):
                 canvas.cached_layer("curves", self.layer_key(), self._draw_curves)
+        if scene.shows_batch_losses and self.name == "loss":
+            canvas.cached_layer("off scale", self.layer_key(), self._draw_dots_off_scale)
         if scene.comparing:
             canvas.cached_layer("names", self.layer_key(), self._draw_names)
         for ball in quantity.balls(self._lanes):
+            points, label = self.pixels_of(ball, ball.lane), ball.label
+            track = scene.tracks[ball.run]
+            if ball.steps[-1] > self._last_step(track):  # past the end of a shortened time axis
+                label = _("{loss} at step {step:,}").format(loss=label, step=int(ball.steps[-1]))
+                if self._is_stacked:  # its arrow follows the playhead, as far as that end
+                    points[:, 0] = box.right - 8
             with canvas.within(self._lane_box(ball.lane)):
-                self.draw_ball(
-                    canvas, ball.run, self.pixels_of(ball, ball.lane), BALL_RADIUS, ball.label
-                )
+                self.draw_ball(canvas, ball.run, points, BALL_RADIUS, label)
         with canvas.within(box):
             for dots in quantity.marks(self._lanes):
                 self._draw_dots(canvas, dots)
@@ -186,6 +265,21 @@ class TimeChart(Chart):
         canvas.role(*dots.role).markers(
             self.pixels_of(dots), dots.colour, dots.radius, dots.shape, dots.opacity, dots.halo
         )
+
+    def _draw_dots_off_scale(self, canvas: Drawing) -> None:
+        """Mark and count the dots above and below the axis. The rest alone would look biased."""
+        canvas.box = self.box
+        for dots in self.quantity.scatter(self._lanes):
+            marks, points = canvas.role("batches off scale"), self.pixels_of(dots)
+            above, below = off_scale.draw_pointers(marks, points, dots.colour)
+            if below:
+                text = _("{share}% of the batches lie below")
+                share = wording.number(100 * below / len(points), 2)
+                off_scale.draw_count(marks, text.format(share=share), dots.colour)
+            if above and not self._blow_up.last_steps:  # a blow-up has its own arrow there
+                text = _("{share}% of the batches lie above")
+                share = wording.number(100 * above / len(points), 2)
+                off_scale.draw_count(marks, text.format(share=share), dots.colour, at_top=True)
 
     def _draw_curves(self, canvas: Drawing) -> None:
         canvas.box, quantity = self.box, self.quantity
@@ -209,7 +303,7 @@ class TimeChart(Chart):
                     line.markers(places, curve.colour, 3, badges.shape)
 
     def _draw_names(self, canvas: Drawing) -> None:
-        """Name each run at its line in the first lane.
+        """Name each run beside its line in the first lane.
 
         Elsewhere the balls' shapes tell them apart.
         """
@@ -227,4 +321,5 @@ class TimeChart(Chart):
                     room.take_edges(points)
             else:
                 room.take_line(points)
-        labels.draw_tags(canvas, labels.tags_for(lines, self.shown.labels, room, around=0.7))
+        for name in labels.name_runs(lines, self.shown, self.theme, room, around=0.7):
+            name.draw(canvas, backed=False)

@@ -14,7 +14,7 @@ from gdviz.session.descriptions import format_measure
 from gdviz.session.track import Track
 
 DEEPEST = 36  # powers of ten below the start; one quick run must not flatten the others
-HIGHEST = 4  # and above it
+HIGHEST, HIGHEST_IN_BLOW_UP = 4, 8  # and above it
 NORM = "‖g‖"
 MARGIN_BELOW, MARGIN_ABOVE = 0.07, 0.05  # as shares of the powers of ten on show
 
@@ -62,8 +62,12 @@ class ConvergenceQuantity(Quantity):
         texts = {"loss": self._label("loss"), "gradient": _("gradient's norm ‖g‖")}
         for name, sample in zip(self._names, ("line", "thin"), strict=False):
             shade = theme.runs[0] if sample == "line" else self._thin_shade(0)
-            keys.append(LegendEntry(texts[name], theme.muted if scene.comparing else shade, sample))
-        keys.append(LegendEntry(_("0, or lost in rounding"), theme.muted, "dashed", "floor"))
+            keys.append(
+                LegendEntry(texts[name], theme.muted if scene.comparing else shade, sample, name)
+            )
+        keys.append(
+            LegendEntry(_("0, or lost in rounding"), theme.muted, "dashed", "rounding floor")
+        )
         if "loss" not in convergence.measures(scene.track):
             keys.append(LegendEntry(scene.problem.no_best_text, theme.muted))
         if any((m.outlined() < -m.floor).any() for *_line, m in self._lines()):
@@ -78,7 +82,8 @@ class ConvergenceQuantity(Quantity):
         known = heights[np.isfinite(heights)] if np.isfinite(heights).any() else np.zeros(1)
         starts = np.log10([measure.series.at(0) for measure in measures])
         start = starts[np.isfinite(starts)].max(initial=known.min())
-        high = np.ceil(min(known.max(), start + HIGHEST, 300))
+        highest = HIGHEST_IN_BLOW_UP if self.blow_up.is_total else HIGHEST
+        high = np.ceil(min(known.max(), start + highest, 300))
         low = min(np.floor(max(known.min(), start - DEEPEST, -300)), high - 1)
         # A value of exactly 0 has no place on the axis, so it gets its own line below the rest.
         zero = low - max(1, round(0.1 * (high - low)))
@@ -90,7 +95,7 @@ class ConvergenceQuantity(Quantity):
         """A dashed line at each level of rounding error that some run has reached."""
         reached = [m for *_line, m in self._lines() if (np.abs(m.outlined()) <= m.floor).any()]
         floors = sorted({_floor(measure, lanes[0]) for measure in reached})
-        return [Level("floor", floor, self.theme.muted, 1) for floor in floors]
+        return [Level("rounding floor", floor, self.theme.muted, 1) for floor in floors]
 
     def curves(self, lanes: list[Lane]) -> list[Curve]:
         thin, main = [], []

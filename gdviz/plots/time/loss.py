@@ -1,6 +1,6 @@
 """The loss against time, and the vertical axis that all plots of the loss share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from gdviz.engine.numerics import Array
 from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots import axes
-from gdviz.plots.axes import Frame, Ticks
+from gdviz.plots.axes import Frame
 from gdviz.plots.legend import LegendEntry
 from gdviz.plots.shapes import Role
 from gdviz.plots.theme import Theme
@@ -21,6 +21,10 @@ USUAL_DEPTH = 7  # powers of ten below the start
 DEPTHS = (1, 3, USUAL_DEPTH, 12, 20)  # few, so that the axis seldom moves as a rate is dragged
 SNUG_DEPTHS = (1, 2, 3, 4, 5, USUAL_DEPTH, 9, 12, 16, 20)  # for a figure, which has no rate to drag
 
+# How many times its length an axis may grow to show a blow-up, and to do so beside other things.
+MOST_GROWTH, SHARED_GROWTH = 8, 0.7
+
+NEGLIGIBLE = 1e-12  # of the first loss; a figure writes anything less as about 0
 LEAST_SPAN = 0.7  # the fewest powers of ten that a logarithmic axis spans
 LEAST_CLASS_SPAN = 0.1  # the same for a classifier, whose loss may be little below a guess's
 
@@ -29,6 +33,16 @@ def best_value(track: Track) -> float:
     """The best value of the track's objective, or NaN if it has none."""
     best = track.objective.best_value
     return np.nan if best is None else best
+
+
+def short_value(scene: Scene, value: float) -> str:
+    """A loss for a slide: in three digits, or a few more if it takes those to tell it from the best."""
+    start, best = float(scene.track.loss.at(0)), best_value(scene.track)
+    if value and abs(value) < NEGLIGIBLE * abs(start) < np.inf:
+        return "≈ 0"
+    is_apart = abs(value - best) > 1e-3 * abs(start - best)
+    digits = wording.digits_to_distinguish(value, best) if is_apart else 3
+    return wording.number(value, min(digits, wording.PRECISE_DIGITS))
 
 
 def _with_held_out(track: Track, low: float, high: float) -> tuple[float, float]:
@@ -120,13 +134,27 @@ class LossScale:
         """The position of a loss on the axis."""
         return axes.position(loss, self.is_log)
 
+    def holding(self, losses: Array, most_growth: float) -> "LossScale":
+        """This axis, lengthened to hold as many of the losses as it can.
+
+        Each end moves by at most `most_growth` times the axis's length.
+        """
+        places, length = self.place(losses), self.top - self.bottom
+        reach = most_growth * length
+        places = places.clip(self.bottom - reach, self.top + reach)
+        low, high = np.nanmin(places, initial=self.bottom), np.nanmax(places, initial=self.top)
+        margin = 0.06 * (high - low)
+        bottom = low - margin if low < self.bottom or high > self.top else low
+        return replace(self, bottom=bottom, top=high + margin if high > self.top else high)
+
     def shows(self, loss: float) -> bool:
         """Whether this loss lies within the axis."""
         return bool(self.bottom < self.place(loss) < self.top)
 
-    def best_key(self, scene: Scene, theme: Theme) -> LegendEntry:
+    def best_key(self, scene: Scene, theme: Theme, is_figure: bool) -> LegendEntry:
         """The legend's entry for the best value."""
         value = best_value(scene.track)
+        written = short_value(scene, value) if is_figure else wording.number(value, 5)
         if scene.problem.is_separable and (model := scene.problem.model):
             text = _("separable, at least in part: it never stops falling")
             if model.separates_every_row(scene.track.path[-1]):
@@ -134,19 +162,17 @@ class LossScale:
         elif np.isnan(value):
             text = scene.problem.no_best_text
         elif scene.objective.domain is not None:
-            text = _("best in the domain: {value}").format(value=wording.number(value, 5))
+            text = _("best in the domain: {value}").format(value=written)
         elif scene.objective.fit and scene.objective.fit.formula:
-            text = _("best found: {value}").format(value=wording.number(value, 5))
+            text = _("best found: {value}").format(value=written)
         else:
-            text = _("best possible: {value}").format(value=wording.number(value, 5))
+            text = _("best possible: {value}").format(value=written)
         if len({wording.number(best_value(track), 5) for track in scene.tracks}) > 1:
             text = scene.with_run_label(text)
         if self.shows(value):
             return LegendEntry(text, theme.ink, "dashed", "exact")
-        return LegendEntry(text, theme.muted)
-
-    def ticks(self, room: float) -> Ticks:
-        return axes.vertical(self.bottom, self.top, room, self.is_log)
+        # A best of 0 is no news on a slide, where a logarithmic axis has no line for it.
+        return LegendEntry(text, theme.muted, role="exact" if is_figure and value == 0 else "")
 
 
 class LossQuantity(Quantity):
@@ -156,9 +182,10 @@ class LossQuantity(Quantity):
         return _("Value") if self.scene.objective.fit is None else _("Loss")
 
     def readout(self) -> str:
-        loss = wording.precise(self.scene.track.loss.at(self.scene.step))
+        value = float(self.scene.track.loss.at(self.scene.step))
+        loss = short_value(self.scene, value) if self.is_figure else wording.precise(value)
         if held_out := self.scene.track.held_out:
-            held = wording.number(held_out.at(self.scene.step), 4)
+            held = wording.number(held_out.at(self.scene.step), 3 if self.is_figure else 4)
             loss = _("{loss}, held out {held}").format(loss=loss, held=held)
         return _("{loss} at step {step:,}").format(loss=loss, step=self.scene.step)
 
@@ -169,9 +196,12 @@ class LossQuantity(Quantity):
         text = _("training") if has_holdout else _("all rows")
         if any(fit and fit.penalty for fit in fits):
             text = _("{rows}, with the penalty").format(rows=text)
-        if not scene.comparing:
+        is_plain = not (has_holdout or any(fit and fit.penalty for fit in fits))
+        if self.is_figure and is_plain and not scene.shows_batch_losses:
+            keys = []  # the axis says what the lines are
+        elif not scene.comparing:
             keys = [LegendEntry(text if fits[0] else _("path"), theme.runs[0], "line", "path")]
-        elif has_holdout or any(fit and fit.penalty for fit in fits):
+        elif not is_plain:
             keys = [LegendEntry(_("thick lines: {loss}").format(loss=text), theme.muted)]
         else:
             keys = []
@@ -181,7 +211,7 @@ class LossQuantity(Quantity):
             keys.append(LegendEntry(_("each batch"), theme.batch, "circle", "batch loss"))
         if any(s.sample is not None for track in scene.tracks for s in track.series.values()):
             keys.append(LegendEntry(_("some steps left out"), theme.muted))
-        return [*keys, self._scale().best_key(scene, theme)]
+        return [*keys, self._scale().best_key(scene, theme, self.is_figure)]
 
     def _held_out_keys(self) -> list[LegendEntry]:
         scene, theme = self.scene, self.theme
@@ -201,7 +231,14 @@ class LossQuantity(Quantity):
         return self.theme.runs[index if self.scene.comparing else 1]
 
     def _scale(self) -> LossScale:
-        return LossScale.of(self.scene, follows_runs=True, snug=self.is_figure)
+        scale = LossScale.of(self.scene, follows_runs=True, snug=self.is_figure)
+        if first_steps := self.first_steps():
+            losses = np.concatenate([track.loss.at(steps) for track, steps in first_steps])
+            scale = scale.holding(losses, MOST_GROWTH if self.blow_up.is_total else SHARED_GROWTH)
+        elif self.is_figure and self.scene.shows_batch_losses:
+            usual = np.quantile(np.nan_to_num(self.scene.batch_losses()[1]), [0.1, 0.98])
+            scale = scale.holding(usual, SHARED_GROWTH)
+        return scale
 
     def lanes(self, height: float) -> list[Lane]:
         scale = self._scale()

@@ -42,7 +42,8 @@ class ParametersQuantity(Quantity):
             return ""
         values = track.params_at(self.scene.step)
         pairs = zip(track.problem.symbols(), values, strict=True)
-        return "   ".join(f"{symbol} = {wording.precise(value)}" for symbol, value in pairs)
+        write = wording.number if self.is_figure else wording.precise
+        return "   ".join(f"{symbol} = {write(value)}" for symbol, value in pairs)
 
     def _tracks(self) -> list[tuple[int, Track]]:
         """The tracks with the same parameters as the current run, with their numbers.
@@ -53,7 +54,8 @@ class ParametersQuantity(Quantity):
 
     def keys(self) -> list[LegendEntry]:
         scene, theme = self.scene, self.theme
-        keys = [] if scene.comparing else [LegendEntry(_("descent"), theme.runs[0], "line", "path")]
+        is_obvious = scene.comparing or self.is_figure
+        keys = [] if is_obvious else [LegendEntry(_("descent"), theme.runs[0], "line", "path")]
         text = _("best in the domain") if scene.objective.domain is not None else _("exact")
         if scene.objective.fit and scene.objective.fit.formula:
             text = _("best found")
@@ -84,6 +86,12 @@ class ParametersQuantity(Quantity):
             if track.problem.has_no_optimum:  # nothing but the run says how far its weights get
                 values = np.vstack([values, track.params_at(-1)])
         values, margin = (values, 0.3) if domain is None else (domain.T, 0.06)
+        if self.blow_up.is_total:
+            drawn = [track for _index, track in self._tracks()]
+            first = [
+                track.params_at(steps) for track, steps in self.first_steps() if track in drawn
+            ]
+            values, margin = np.vstack([values, *first]), 0.1
         symbols = scene.problem.symbols()
         return [
             Lane(*Frame.around(values[:, [i, i]], margin)[:2], symbols[i], parameter=i)

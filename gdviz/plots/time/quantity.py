@@ -14,7 +14,9 @@ from gdviz.plots import axes
 from gdviz.plots.legend import LegendEntry
 from gdviz.plots.shapes import Role
 from gdviz.plots.theme import Theme
+from gdviz.session.blow_up import BlowUp
 from gdviz.session.scene import Scene
+from gdviz.session.track import Track
 
 
 class Lane(NamedTuple):
@@ -98,8 +100,19 @@ class Quantity(ABC):
     One is made for each scene that is shown. `is_figure` is False in the window.
     """
 
-    def __init__(self, scene: Scene, theme: Theme, is_figure: bool) -> None:
-        self.scene, self.theme, self.is_figure = scene, theme, is_figure
+    blows_up = True  # whether it leaves the plot when a run diverges
+
+    def __init__(self, scene: Scene, theme: Theme, is_figure: bool, blow_up: BlowUp) -> None:
+        self.scene, self.theme, self.is_figure, self.blow_up = scene, theme, is_figure, blow_up
+
+    def first_steps(self) -> list[tuple[Track, Array]]:
+        """Each track that blows up, with a sample of the steps that the plot should hold."""
+        tracks = self.scene.tracks
+        return [
+            (tracks[index], np.linspace(0, min(last, tracks[index].steps), 64).round().astype(int))
+            for index, last in self.blow_up.last_steps
+            if index < len(tracks)
+        ]
 
     @abstractmethod
     def title(self) -> str: ...

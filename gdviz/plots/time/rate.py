@@ -34,6 +34,8 @@ class Line(NamedTuple):
 class RateQuantity(Quantity):
     """The learning rate of each run and, for an adaptive rule, that of each parameter."""
 
+    blows_up = False
+
     def title(self) -> str:
         return _("Rate")
 
@@ -71,7 +73,9 @@ class RateQuantity(Quantity):
         for line in self._lines():
             if line.run == self.scene.study.focus and self._is_main(line):
                 step, rate = self._at_playhead(line)
-                return _("{loss} at step {step:,}").format(loss=number(rate, 4), step=step)
+                return _("{loss} at step {step:,}").format(
+                    loss=number(rate, 3 if self.is_figure else 4), step=step
+                )
         return ""
 
     def keys(self) -> list[LegendEntry]:
@@ -80,17 +84,27 @@ class RateQuantity(Quantity):
         for line in (line for line in lines if line.run == scene.study.focus):
             if line.kind == "effective":
                 text = _("effective, for {symbol}").format(symbol=symbols[line.column])
-                keys.append(LegendEntry(text, self._shade(line), f"thin+{SHAPES[1 + line.column]}"))
+                keys.append(
+                    LegendEntry(
+                        text,
+                        self._shade(line),
+                        f"thin+{SHAPES[1 + line.column]}",
+                        line.kind,
+                        value=line.column,
+                    )
+                )
             elif not self._is_main(line):
                 text = _("limit η") if method_view.has_exact_search(scene) else _("first trial η")
-                keys.append(LegendEntry(notation.respell(text), self._shade(line), "dashed"))
+                keys.append(
+                    LegendEntry(notation.respell(text), self._shade(line), "dashed", line.kind)
+                )
             elif not scene.comparing:
                 text = (
                     notation.respell(_("rate η"))
                     if line.kind == "set"
                     else _("length t found by the search")
                 )
-                keys.append(LegendEntry(text, self._shade(line), "line"))
+                keys.append(LegendEntry(text, self._shade(line), "line", line.kind))
         if any(len(rate_history.changes(run).updates) for run in scene.runs):
             keys.append(LegendEntry(_("changed from here"), theme.ink, "diamond", "change"))
         if "effective" in rate_history.kinds(scene.run) and len(symbols) > MOST_PARAMETERS:

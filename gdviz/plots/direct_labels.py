@@ -1,0 +1,77 @@
+"""Writes a legend's keys beside the things that they name, where there is room for that."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gdviz.engine.numerics import Array
+from gdviz.plots import geometry, labels
+from gdviz.plots.drawing import RecordedShape
+from gdviz.plots.geometry import Rect
+from gdviz.plots.labels import Label, Occupancy
+from gdviz.plots.legend import LegendEntry
+from gdviz.plots.shapes import TEXT, Fill, Lines, Marks, Role, Text
+from gdviz.plots.theme import Theme
+
+# The roles that a label may lie over: freely, or only if there is no other place.
+BACKGROUND = ("grid", "shading", "floor", "floor contours", "outside", "earlier fit")
+CONTOURS = ("contour", "outer data contour", "crease", "zero")
+LARGEST_OBSTACLE = 20  # pixels; a larger fill is a tint that can be written on, not an arrowhead
+MOST_MARKS = 1500  # of one shape, that labels keep clear of
+MARK_GAP = 10  # pixels from a marker's centre to its label
+
+
+def occupancy_of(shapes: Sequence[RecordedShape], box: Rect) -> Occupancy:
+    """The room that these shapes take in the box."""
+    room = Occupancy(box)
+    for shape, role, _clip, _opacity in shapes:
+        if role.name in BACKGROUND:
+            continue
+        if isinstance(shape, Lines):
+            (room.contours if role.name in CONTOURS else room).take_points(_dots_on(shape, box))
+        elif isinstance(shape, Marks):
+            room.take_markers(shape.points[:: 1 + len(shape.points) // MOST_MARKS], shape.radius)
+        elif isinstance(shape, Text) and not shape.upright:
+            half = labels.half_size(shape.marked, shape.size, shape.bold)
+            centre = np.array([shape.x + (1 - 2 * shape.align) * half[0], shape.y])
+            room.take_around(centre, half + 1)
+        elif isinstance(shape, Fill):
+            for ring in shape.rings:
+                if len(ring) and np.ptp(ring, axis=0).max() < LARGEST_OBSTACLE:
+                    room.take_points(ring)
+    return room
+
+
+def _dots_on(lines: Lines, box: Rect) -> Array:
+    return labels.dots_on_segments(*geometry.clip_segments(lines.starts, lines.ends, box, 0))
+
+
+def _is_named_by(key: LegendEntry, role: Role) -> bool:
+    return role.name == key.role and key.value in (None, role.value)
+
+
+def label_for(
+    key: LegendEntry, shapes: Sequence[RecordedShape], room: Occupancy, theme: Theme
+) -> Label | None:
+    """Find a place for the key's words beside its lines or its markers, if there is a clear one."""
+    box, half = room.box, labels.half_size(key.text, TEXT)
+    own = [shape for shape, role, *_clip in shapes if _is_named_by(key, role)]
+    others = [
+        shape
+        for shape, role, *_clip in shapes
+        if not _is_named_by(key, role) and role.name not in (*BACKGROUND, *CONTOURS, "axis")
+    ]
+    if lines := [_dots_on(shape, box) for shape in own if isinstance(shape, Lines)]:
+        rivals = [_dots_on(shape, box) for shape in others if isinstance(shape, Lines)]
+        centre = labels.place_beside_line(np.vstack(lines), rivals, half, room, around=0.8)
+    elif marks := [shape.points for shape in own if isinstance(shape, Marks)]:
+        centres = np.vstack(
+            [labels.beside(np.vstack(marks)[:4], half, gap) for gap in (MARK_GAP, 1.5 * MARK_GAP)]
+        ).reshape(-1, 2)
+        centre = room.take_first_free(centres, half)
+    else:
+        return None
+    if centre is None:
+        return None
+    shade = labels.legible(key.colour, theme)
+    return Label(Role("label", None, key.value), key.text, centre, shade, False)

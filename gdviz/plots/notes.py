@@ -1,0 +1,88 @@
+"""Places and draws an author's notes: each a label, with a leader to what it is about."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gdviz.engine.numerics import Array
+from gdviz.explain.maths import markup
+from gdviz.i18n import _
+from gdviz.plots import geometry
+from gdviz.plots.drawing import Drawing
+from gdviz.plots.geometry import Rect
+from gdviz.plots.labels import Occupancy, beside
+from gdviz.plots.text import ELLIPSIS, width_of, wrapped
+from gdviz.session.annotations import Note
+
+SIZE, LINE = 13, 17  # the font size and the line height
+WIDTHS = (190, 260, 340, 480, np.inf)  # pixels; a note is wrapped in the first that holds it all
+GAPS = (13, 24, 40, 62, 95, 140)  # pixels from the anchor, at which a label is tried
+# What a label's position costs, for each cell that it covers, for each cell of a contour that it
+# covers, and for each cell that its leader crosses. A pixel of distance costs 1.
+COVERING, ON_CONTOUR, CROSSING = 60, 0.3, 25
+CLEAR_OF_STEP = 5  # pixels between a leader and its step, so that it hides no marker
+
+
+class PlacedNote(NamedTuple):
+    """A note in pixels."""
+
+    number: int  # its index in the view's notes
+    lines: list[str]
+    anchor: Array  # held to the edge of the box, if it lies outside
+    label: Rect
+    has_dot: bool  # whether the anchor is marked; a step has its own marker
+
+
+def place_note(number: int, note: Note, anchor: Array, room: Occupancy) -> PlacedNote:
+    """Put the note's label where its author dragged it, or else in the clearest place nearby."""
+    box, text = room.box, markup.from_author(note.text)
+    is_inside = bool(geometry.inside(anchor, box, margin=2))
+    if not is_inside:
+        text = _("{note} (off the plot)").format(note=text)
+        anchor = np.nan_to_num(anchor, nan=box.right).clip(*geometry.corners(box))
+    lines = _lines_of(text, box.width - 12)
+    half = np.array([max(width_of(line, SIZE) for line in lines) + 4, LINE * len(lines)]) / 2
+    low, high = geometry.corners(box, -2)
+    if note.offset:
+        centres = anchor + np.array([note.offset]) * (1, -1)
+    else:
+        centres = np.vstack([beside(anchor[None], half, gap)[0] for gap in GAPS])
+    centres = centres.clip(low + half, high - half)
+    centre = centres[_costs(centres, half, anchor, room).argmin()]
+    room.take_around(centre, half + 2)
+    room.take_line(np.array([anchor, centre]))
+    label = Rect(*(centre - half).tolist(), *(2 * half).tolist())
+    return PlacedNote(number, lines, anchor, label, is_inside and note.step is None)
+
+
+def _lines_of(text: str, room: float) -> list[str]:
+    for width in WIDTHS:
+        lines = wrapped(text, min(width, room), SIZE)
+        if not any(line.endswith(ELLIPSIS) for line in lines):
+            break
+    return lines
+
+
+def _costs(centres: Array, half: Array, anchor: Array, room: Occupancy) -> Array:
+    """How bad each centre is for a label of this size."""
+    ends = anchor.clip(centres - half, centres + half)  # of the leaders
+    gaps = np.hypot(*(ends - anchor).T)
+    along = anchor + np.linspace(0.25, 1, 12)[:, None, None] * (ends - anchor)
+    crossed = np.minimum(room.count_taken(along.reshape(-1, 2), 0.5), 1).reshape(12, -1).sum(axis=0)
+    covered = np.minimum(room.count_taken(centres, half + 1), 1e4) + 1e3 * (gaps < GAPS[0] / 2)
+    contours = np.minimum(room.contours.count_taken(centres, half), 1e3)
+    return np.asarray(gaps + COVERING * covered + ON_CONTOUR * contours + CROSSING * crossed)
+
+
+def draw_note(canvas: Drawing, note: PlacedNote) -> None:
+    canvas, ink = canvas.role("note", value=note.number), canvas.theme.ink
+    end = note.anchor.clip(*geometry.corners(note.label, 1))
+    length, clear = float(np.hypot(*(end - note.anchor))), 0 if note.has_dot else CLEAR_OF_STEP
+    if length > clear:
+        start = note.anchor + (end - note.anchor) * clear / length
+        canvas.line(np.array([start, end]), ink, 0.9)
+    if note.has_dot:
+        canvas.markers(note.anchor, ink, 2)
+    for row, line in enumerate(note.lines):
+        y = note.label.top + (row + 0.5) * LINE
+        canvas.text(note.label.centre.x, y, line, ink, 0.5, SIZE, backed=True)

@@ -1,0 +1,85 @@
+"""Traces contours on a grid of heights, leaving out what the grid has invented.
+
+Where a valley is thinner than the grid's cells, its contour breaks into a chain of islands, which
+look like so many minima.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from gdviz.engine.numerics import Array
+from gdviz.plots.surface.cost_surface import Contour
+
+SPECK = 2.5  # cells; the grid cannot give the shape of a smaller ring
+MOST_CHECKED = 12  # islands of one level; a chain of false ones shows among its first few
+MOST_CORNERS = 300  # of an island, or of all the others, among which the nearest two are sought
+ON_THE_BRIDGE = np.linspace(0.15, 0.85, 5)[:, None]
+
+
+def _tracer(grid: Array, heights: Array) -> Any:
+    import contourpy
+
+    # It leaves out the places where a height is not finite.
+    return contourpy.contour_generator(grid[..., 0], grid[..., 1], heights, fill_type="OuterOffset")
+
+
+def _regions(tracer: Any, low: float, high: float) -> list[list[Array]]:
+    """The regions between two heights, each as its outer ring and then its holes."""
+    found = zip(*tracer.filled(low, high), strict=True)
+    return [[points[a:b] for a, b in pairwise(cuts.tolist())] for points, cuts in found]
+
+
+def trace_contours(grid: Array, heights: Array, levels: Array) -> list[Contour]:
+    """Trace the contours of a grid of heights at these levels.
+
+    The grid should overhang the frame, so that contours close out of sight.
+    """
+    tracer = _tracer(grid, heights)
+    return [
+        Contour(level, [ring for region in _regions(tracer, -np.inf, level) for ring in region])
+        for level in levels
+    ]
+
+
+def trace_true_contours(
+    grid: Array, heights: Array, levels: Array, height_at: Callable[[Array], Array], sign: float = 1
+) -> list[Contour]:
+    """Trace contours on an even grid, without the best levels if the grid breaks them up.
+
+    The levels run from the highest down. The best are the lowest or, with a negative sign, the
+    highest.
+    """
+    tracer, cell = _tracer(grid, heights), grid[1, 1] - grid[0, 0]
+
+    def is_large(ring: Array) -> bool:
+        return bool((np.ptp(ring, axis=0) > SPECK * cell).any())
+
+    kept = list(levels)
+    for level in levels[::-1] if sign > 0 else levels[np.isfinite(levels)]:
+        regions = _regions(tracer, *((-np.inf, level) if sign > 0 else (level, np.inf)))
+        islands = [region[0] / cell for region in regions if is_large(region[0])]
+        is_whole = not _has_bridge(islands, lambda at: sign * height_at(at * cell), sign * level)
+        if (islands and is_whole) or len(kept) <= len(levels) / 2:
+            break
+        kept.remove(level)
+    return [
+        Contour(
+            level, [r for rings in _regions(tracer, -np.inf, level) for r in rings if is_large(r)]
+        )
+        for level in kept
+    ]
+
+
+def _has_bridge(islands: list[Array], cost_at: Callable[[Array], Array], level: float) -> bool:
+    """Whether two of the islands are really one, since the way between them stays below the level."""
+    for index, island in enumerate(islands[:MOST_CHECKED] if len(islands) > 1 else ()):
+        rest = np.vstack(islands[:index] + islands[index + 1 :])
+        own, others = (ring[:: 1 + len(ring) // MOST_CORNERS] for ring in (island, rest))
+        gaps = np.abs((own @ (1, 1j))[:, None] - others @ (1, 1j))
+        start, end = np.unravel_index(gaps.argmin(), gaps.shape)
+        if (cost_at(own[start] + ON_THE_BRIDGE * (others[end] - own[start])) < level).all():
+            return True
+    return False
