@@ -64,8 +64,11 @@ class ModelSweep:
 
 def applies(experiment: Experiment, over: str) -> bool:
     """Whether this kind of sweep can be made for the experiment."""
-    has_several_rows = experiment.has_rows and experiment.shape[0] > 1
-    return has_several_rows and (over != "degree" or not experiment.formula)
+    if not (experiment.has_rows and experiment.shape[0] > 1):
+        return False
+    if over in ("l2", "l1"):
+        return experiment.layout.weights > 0
+    return over != "degree" or not experiment.formula
 
 
 def sweep_key(experiment: Experiment, over: str) -> tuple[object, ...]:
@@ -131,7 +134,8 @@ def _swept_values(experiment: Experiment, over: str) -> Array:
         fewest = min(experiment.size + 1, max(rows // 2, 1))
         return np.unique(np.linspace(fewest, rows, SWEPT_VALUES).round().astype(int))
     if over == "degree":
-        degrees = np.arange(1, max(min(USUAL_TOP_DEGREE, rows - 1), experiment.settings.degree) + 1)
+        top = max(min(USUAL_TOP_DEGREE, rows - 1), experiment.settings.degree)
+        degrees = np.arange(experiment.lowest_degree, top + 1)
         sizes = [experiment.with_settings(degree=degree).size for degree in degrees.tolist()]
         return degrees[np.array(sizes) <= limits.PARAMETERS]
     return _penalty_strengths(experiment, over)

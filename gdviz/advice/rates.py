@@ -148,7 +148,7 @@ def _stable_rate(experiment: Experiment, valley: Valley | None) -> float:
     if not experiment.has_rows:
         return 1 / valley.steepest if valley and valley.steepest else np.inf
     if experiment.row_loss.has_straight_parts and not experiment.formula:
-        return 1 / s.l2 if s.l2 else np.inf
+        return 1 / s.l2 if s.l2 and experiment.layout.weights else np.inf
     assert valley
     steep_rows = 0 if batches.is_full else 2 * valley.curvatures.sum() / batches.size
     steepest = valley.steepest + steep_rows

@@ -50,6 +50,8 @@ def remarks_on(facts: Facts, status: str, cause: str | None) -> list[str]:
         remarks.append("short-batch")
     if facts.experiment.svrg_interval and "svrg" in facts.experiment.chosen:
         remarks.append("svrg")
+    if model.fit.penalty and not model.fit.layout.weights:
+        remarks.append("idle-penalty")
     if model.exact and not model.exact.unique:
         remarks.append(_why_many_fits(model))
     if status != "diverged" and _held_out_loss_has_risen(facts):

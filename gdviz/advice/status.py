@@ -135,7 +135,10 @@ def _can_grow(facts: Facts) -> bool:
         return s.matters("weight_decay") and s.weight_decay * facts.last_rate > 2
     if experiment.searches:
         return facts.is_noisy
-    has_bounded_slope = experiment.row_loss.has_bounded_slope and not (s.l2 or experiment.formula)
+    has_ridge = s.l2 and experiment.layout.weights
+    has_bounded_slope = experiment.row_loss.has_bounded_slope and not (
+        has_ridge or experiment.formula
+    )
     return is_newton_like(experiment) or not has_bounded_slope
 
 

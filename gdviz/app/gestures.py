@@ -209,7 +209,7 @@ class DragLine(OnChart):
         share = (self._x - plot.frame.left) / plot.frame.size[0]
         pivot = plot.frame.left + HANDLES[int(share < 0.5)] * plot.frame.size[0]
         # Which parameters move, and how far, when the line rises by one under the pointer.
-        moving = [plot.feature]
+        moving = [plot.feature] if plot.fit.layout.weights else []
         if plot.fit.features.bias:
             moving.append(len(self._theta) - 1)
         effect = plot.predict(

@@ -130,6 +130,7 @@ EVIDENCE = {
 REMARKS = {
     "short-batch": N_("Each epoch ends on a batch of only {last_batch}, which pulls hardest."),
     "svrg": N_("To calm the batches' noise, gdviz corrects their gradients by SVRG."),
+    "idle-penalty": N_("The penalty has no effect: it acts on weights, and degree 0 has none."),
     "collinear": N_("The features are collinear, so the best fit is one of many."),
     "shifts": N_(
         "Only the differences between the classes' scores count, so the best fit is one of many."

@@ -52,7 +52,7 @@ def work_normal_equation(run: Run, step: int) -> list[WorkedTable]:
     sums = _normal_equation_sums(
         run.cache, objective.fit.data, run.settings.degree, tuple(max(i, 0) for i in keep)
     )
-    penalty = objective.fit.penalty
+    penalty = objective.fit.penalty if objective.fit.layout.weights else None
     if penalty:  # it is on the weights as the optimiser sees them
         forward = objective.fit.from_data_units(np.eye(size))[[max(i, 0) for i in keep]]
         ridge = (forward * penalty.l2) @ forward.T / objective.fit.weight(objective.fit.data.rows)

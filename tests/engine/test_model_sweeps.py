@@ -22,7 +22,7 @@ def swept(over, **settings):
 def test_each_value_is_the_exact_fit_with_that_setting(over, subject):
     settings = subject | {"holdout": 0.3, "scaling": "standardize"}
     _run, sweep = swept(over, **settings)
-    for i in (0, 1) if over == "degree" else (3, 25):
+    for i in (0, 1, 2) if over == "degree" else (3, 25):
         alone = gdviz.run(lr=1e-9, epochs=1, **settings | {over: sweep.values[i]})
         for rows, losses in (
             (alone.objective.fit.data, sweep.training_loss),
@@ -91,7 +91,8 @@ def test_the_end_of_a_sweep_is_not_called_the_best(qapp):
         return " ".join(record(scene, "sweep")[0].legend)
 
     assert "best: 2" in legend(dataset="curve", samples=30)
-    assert "lowest at the sweep's end: 1" in legend(dataset="line", samples=20)
+    assert "best: 1" in legend(dataset="line", samples=20)
+    assert "lowest at the sweep's end: 1" in legend(true_params="4,0", bias=False, samples=20)
 
 
 def test_a_saved_file_sweeps_its_penalty_as_the_flags_do(qapp, tmp_path):

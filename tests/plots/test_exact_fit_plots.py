@@ -124,7 +124,7 @@ def test_a_click_sets_the_penalty_and_the_sweep_is_kept(qtbot, show):
     assert not choice.isVisible()
     qtbot.mouseClick(card.tabs["sweep"], Qt.LeftButton)
     qtbot.keyClicks(choice, "D")
-    qtbot.waitUntil(lambda: getattr(controller.scene.sweep, "done", 0) == 10)
+    qtbot.waitUntil(lambda: getattr(controller.scene.sweep, "done", 0) == 11)
     window.wait()
     middle = card.view.plot.frame.bottom + card.view.plot.frame.size[1] / 2
     qtbot.mouseClick(card.view.viewport(), Qt.LeftButton, pos=place(card.view, 3.2, middle))

@@ -34,7 +34,7 @@ def is_relevant(name: str, experiment: Experiment) -> bool:
     if not experiment.settings.matters(name):
         return False
     if name == "degree":
-        return experiment.settings.degree > 1 or highest_degree(experiment, 2) == 2
+        return experiment.settings.degree != 1 or highest_degree(experiment, 2) == 2
     if name == "model":
         return not experiment.row_loss.has_link()
     if name == "shuffle":  # it also decides which rows are held out

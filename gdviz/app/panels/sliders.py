@@ -108,7 +108,7 @@ class SliderControl(TextControl):
         if self.name == "epochs":
             return low, max(min(high, steps // batches.per_epoch), 1)
         if self.name == "degree":
-            return low, highest_degree(experiment, int(high))
+            return experiment.lowest_degree, highest_degree(experiment, int(high))
         return low, high
 
     def share(self, value: float) -> float:

@@ -270,8 +270,10 @@ def make_features(x: Array, degree: int, bias: bool, scaling: str) -> Features:
     if degree > 1 and np.abs(x).max(initial=0) > limits.MAGNITUDE ** (1 / degree):
         message = _("x to the power {degree} is too large. Lower the degree.")
         raise InputError(message.format(degree=degree))
-    if scaling != "whiten" or not len(x):
-        return Features(x, degree, bias, scaling if len(x) else "none")
+    if not (len(x) and degree):  # there is nothing to scale
+        return Features(x, degree, bias, "none")
+    if scaling != "whiten":
+        return Features(x, degree, bias, scaling)
     if degree == 1:
         return WhitenedColumns(x, bias)
     return (WhitenedPowers if x.shape[1] == 1 else WhitenedProducts)(x, degree, bias)

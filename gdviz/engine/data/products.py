@@ -29,8 +29,8 @@ def factors(features: int, degree: int) -> list[tuple[int, ...]]:
 
 def products(x: Array, degree: int) -> Array:
     """The polynomial features of x: a column for each product up to this degree."""
-    if degree == 1:
-        return x
+    if degree <= 1:
+        return x if degree else x[:, :0]
     columns: dict[tuple[int, ...], Array] = {(): np.ones(len(x))}
     for chosen in factors(x.shape[1], degree):
         columns[chosen] = columns[chosen[:-1]] * x[:, chosen[-1]]

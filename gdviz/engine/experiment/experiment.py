@@ -162,6 +162,11 @@ class Experiment:
         return self.layout.size
 
     @property
+    def lowest_degree(self) -> int:
+        """The lowest degree that leaves a parameter to fit. Degree 0 is the bias alone."""
+        return 0 if self.settings.bias else 1
+
+    @property
     def names(self) -> list[str]:
         """The names of the parameters, as a start may give them."""
         if self.formula:

@@ -236,8 +236,9 @@ class Settings(_Constants):
         N_("ŷ as a formula of x, or of the columns' names, such as a*exp(-b*x) + c. Other names are parameters."),
         "data", N_("text")))
     degree: Whole = setting("degree", 1, Spec(
-        N_("Degree"), N_("Fits a curve with the powers of x, or the products of the features, up to this one."),
-        "linear", slider=(1, 10, "linear")), ge=1, le=limits.PARAMETERS)
+        N_("Degree"),
+        N_("Fits a curve with the powers of x, or the products of the features, up to this one. 0 is the bias alone."),
+        "linear", slider=(0, 10, "linear")), ge=0, le=limits.PARAMETERS)
     loss: str = setting("loss", "half-mse", Spec(
         N_("Loss"), N_("What an error costs. Absolute error and Huber resist outliers; cross-entropy is for classes."),
         "data"))

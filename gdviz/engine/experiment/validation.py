@@ -19,7 +19,11 @@ NARROWEST_DOMAIN = 1e-9  # a domain's least width, as a share of the size of its
 
 
 def check_size(experiment: Experiment) -> None:
-    """Refuse a model that has too many parameters."""
+    """Refuse a model that has no parameters, or too many."""
+    if experiment.settings.degree == 0 and not experiment.settings.bias:
+        raise InputError(
+            _("Degree 0 is the bias alone, so it needs a bias. Keep the bias, or raise the degree.")
+        )
     if experiment.size > limits.PARAMETERS:
         message = _("The model has {count:,} parameters; the limit is {limit}.")
         if experiment.settings.degree > 1 and experiment.shape[1] > 1:

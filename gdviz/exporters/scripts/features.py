@@ -29,6 +29,8 @@ def _lines_for_one_output(run: Run) -> tuple[list[str], list[str]]:
     if (factors := run.model.fit.parameter_scale) is not None:
         line = f"scale = np.array({factors.tolist()})  # descent sees each parameter times this"
         return ["X = x", line], [UNDO_COMMENT, "theta = theta / scale"]
+    if s.degree == 0:
+        return ["X = np.ones((len(x), 1))  # the model is the bias alone"], []
     if s.scaling == "whiten" and s.degree > 1 and rows and features == 1:
         return _whitened_power_lines(s.degree, s.bias)
     has_products = s.degree > 1 and features > 1
