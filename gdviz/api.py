@@ -22,13 +22,14 @@ __all__ = ["InputError", "Run", "check", "export", "run", "show"]
 
 
 def run(data: Source = None, **settings: Any) -> Any:
-    """Run gradient descent and return the Run or, with `compare`, a list of Runs.
+    """Run gradient descent and return the Run or, with `compare` or `also`, a list of Runs.
 
     `data` is a pair (x, y), the path of a table or of a saved experiment, or nothing for built-in
     data. The settings have the names of the command line's flags, such as lr and batch_size.
+    `also` adds a run with some changes, as "optimizer=adam;lr=0.1" or a dict; a list adds several.
     """
     study = open_document(data, settings).study
-    if settings.get("compare") is None:
+    if settings.get("compare") is None and settings.get("also") is None:
         return Run.of(study.current)
     return [Run.of(experiment) for experiment in study.experiments]
 

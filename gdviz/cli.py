@@ -47,6 +47,7 @@ def _resolve_repeats(options: dict[str, Any]) -> dict[str, Any]:
     replaces an earlier schedule, and the `--decay` that went with it is dropped, not refused.
     """
     last = options | {name: next(reversed(options[name]), None) for name in DECIDING_SETTINGS}
+    last["also"] = options["also"] or None
     for name, spec in SPECS.items():
         if spec.needs and not spec.is_kept:
             setting, enabling = spec.needs
@@ -83,6 +84,8 @@ def _experiment_options() -> list[click.Parameter]:
     ]
     compare_help = N_("One run per value, on the same data, start and seed.")
     options.append(click.Option(["--compare"], metavar="KEY=A,B,..", help=compare_help))
+    also_help = N_("One more run, with these changes, as in 'optimizer=adam;lr=0.1'. It repeats.")
+    options.append(click.Option(["--also"], metavar="KEY=VALUE;..", help=also_help, multiple=True))
     languages = "|".join(i18n.LANGUAGES)
     options.append(
         click.Option(["--lang"], metavar=languages, help=N_("Default: the system's language."))

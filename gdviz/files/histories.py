@@ -226,8 +226,10 @@ def open_check_request(
     later read off the history.
     """
     given = configure.without_none(options)
-    if "compare" in given:
-        raise InputError(_("A history is checked against one run, so it does not go with compare."))
+    for name in ("compare", "also"):
+        if name in given:
+            message = _("A history is checked against one run, so it does not go with {name}.")
+            raise InputError(message.format(name=name))
     recorded = read_recorded(history)
     is_saved = isinstance(data, str | os.PathLike) and Path(data).suffix.lower() == saved.SUFFIX
     settings = given if is_saved else {"lr": 1.0, "epochs": 1} | given

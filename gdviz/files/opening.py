@@ -91,18 +91,19 @@ def _is_wide(path: Path) -> bool:
 def open_document(source: Source, options: Mapping[str, Any]) -> Document:
     """Open a source as a document, with these options applied.
 
-    The options are settings, the table's reading options and `compare`. One that is None is
+    The options are settings, the table's reading options, `compare` and `also`. One that is None is
     ignored.
     """
     settings = {name: value for name, value in options.items() if value is not None}
     comparison = settings.pop("compare", None)
+    added = study.parse_added_runs(settings.pop("also", None))
     reading = read_options(settings)
     settings = {name: value for name, value in settings.items() if name not in READ_OPTION_NAMES}
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         if path.suffix.lower() == saved.SUFFIX:
             reading.refuse(_FILE_OPTIONS, _("a saved experiment"))
-            return _with_overrides(saved.load(path), reading, settings, comparison)
+            return _with_overrides(saved.load(path), reading, settings, comparison, added)
         table = default_dataset(
             read_table(path, reading), reading, settings.get("loss"), settings.get("model")
         )
@@ -120,7 +121,7 @@ def open_document(source: Source, options: Mapping[str, Any]) -> Document:
             table = _pick_columns(data, replace(reading, positive=None))
         else:
             table = _pick_columns(_dataset_from_pair(source, None, reading.missing), reading)
-    return Document(study.create(table, settings, comparison))
+    return Document(study.create(table, settings, comparison, added))
 
 
 def default_dataset(
@@ -220,8 +221,9 @@ def _with_overrides(
     reading: ReadOptions,
     settings: dict[str, Any],
     comparison: study.Comparison | None,
+    added: Sequence[study.Changes],
 ) -> Document:
-    """A saved document with the user's columns, settings and comparison applied to its runs."""
+    """A saved document with the user's columns, settings, comparison and added runs applied."""
 
     def override(experiment: Experiment) -> Experiment:
         if experiment.table is None:
@@ -236,7 +238,10 @@ def _with_overrides(
             experiment = configure.with_points(experiment, table)
         return change(experiment, **settings)
 
-    if comparison is not None:
-        return replace(document, study=study.compare(override(document.study.current), comparison))
-    experiments = tuple(map(override, document.study.experiments))
-    return replace(document, study=replace(document.study, experiments=experiments))
+    if comparison is None:
+        runs = replace(document.study, experiments=tuple(map(override, document.study.experiments)))
+        base = runs.current
+    else:
+        base = override(document.study.current)
+        runs = study.compare(base, comparison)
+    return replace(document, study=study.add_runs(runs, base, added))

@@ -148,7 +148,7 @@ def three_losses(experiment: Experiment) -> Study:
     runs = [
         choose_again(configure.change(base, loss=loss)) for loss in ("half-mse", "huber", "mae")
     ]
-    return Study(tuple(shared_defaults.shared(runs, "loss")))
+    return Study(tuple(shared_defaults.shared(runs, {"loss"})))
 
 
 # Each comparison's title, and the function that builds its study from the current experiment.

@@ -1,11 +1,12 @@
 """Gives compared runs the same chosen settings, as far as that is fair to each.
 
 gdviz first chooses each run's defaults separately. If they stayed different, they would hide the
-effect of the one setting that is being compared.
+effect of the settings that are being compared.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import replace
+from statistics import median_low
 
 import numpy as np
 
@@ -25,22 +26,32 @@ SCALINGS_BY_STRENGTH = ("none", "center", "minmax", "standardize", "whiten")
 MINI_BATCH_MARGIN = 4
 
 
-def shared(runs: list[Experiment], compared: str) -> list[Experiment]:
+def shared(runs: list[Experiment], compared: Set[str]) -> list[Experiment]:
     """Give the runs one scaling, domain, rate and number of epochs, where gdviz chose those.
 
-    `compared` names the setting that the runs are meant to differ in, which is left as it is.
+    `compared` names the settings that the runs are meant to differ in, which are left as they are.
+    Runs on different data sets or functions share nothing.
     """
-    if compared in ("dataset", "function"):
-        return runs
+    groups: dict[object, list[Experiment]] = {}
+    for run in runs:
+        groups.setdefault(run.settings.subject, []).append(run)
+    made_fair = {
+        subject: iter(_shared_on_one_subject(group, compared) if len(group) > 1 else group)
+        for subject, group in groups.items()
+    }
+    return [next(made_fair[run.settings.subject]) for run in runs]
+
+
+def _shared_on_one_subject(runs: list[Experiment], compared: Set[str]) -> list[Experiment]:
+    """Do the work of `shared`, for runs on the same data set or function."""
     runs = _with_widest_domain(_with_one_scaling(runs))
     if not all(map(may_tune_rate, runs)):  # some of the user's rates are meant to fall short
-        epochs = sorted(run.settings.epochs for run in runs)[(len(runs) - 1) // 2]
-        return [_with_epochs(run, epochs) for run in runs]
-    if compared == "batch_size":
+        return _with_typical_epochs(runs)
+    if "batch_size" in compared:
         runs = list(map(without_noise_reduction, runs))
     if not _rates_are_comparable(runs):
         return with_longest_epochs(runs)
-    if compared == "batch_size":  # how each fares at the same rate is the thing to see
+    if "batch_size" in compared:  # how each fares at the same rate is the thing to see
         *faster, slowest, _longer = _at_one_rate(runs)
         return max([slowest, *filter(_none_blows_up, reversed(faster))], key=_count_converging)
     must_converge = list(map(converges, runs))
@@ -84,7 +95,8 @@ def _at_one_rate(runs: list[Experiment]) -> Iterator[list[Experiment]]:
     lowest = rates[-1]
     for lr in rates:
         yield _with_most_epochs([run.with_settings(lr=lr) for run in runs])
-    epochs = round_up(max(run.settings.epochs * run.settings.lr / lowest for run in runs))
+    open_runs = [run for run in runs if "epochs" in run.chosen] or runs
+    epochs = round_up(max(run.settings.epochs * run.settings.lr / lowest for run in open_runs))
     yield [_with_epochs(run.with_settings(lr=lowest), epochs) for run in runs]
 
 
@@ -161,8 +173,20 @@ def _rates_are_comparable(runs: list[Experiment]) -> bool:
 
 
 def _with_most_epochs(runs: list[Experiment]) -> list[Experiment]:
-    """Give each run whose epochs gdviz chose as many as the longest run has."""
-    return [_with_epochs(run, max(run.settings.epochs for run in runs)) for run in runs]
+    """Give each run whose epochs gdviz chose as many as the longest of those runs has."""
+    most = max((run.settings.epochs for run in runs if "epochs" in run.chosen), default=1)
+    return [_with_epochs(run, most) for run in runs]
+
+
+def _with_typical_epochs(runs: list[Experiment]) -> list[Experiment]:
+    """Give each run whose epochs gdviz chose the median of those.
+
+    A run whose rate gdviz chose as well is meant to converge, so it is never cut short.
+    """
+    open_runs = [run for run in runs if "epochs" in run.chosen]
+    median = median_low([run.settings.epochs for run in open_runs] or [1])
+    epochs = max([median, *(run.settings.epochs for run in open_runs if "lr" in run.chosen)])
+    return [_with_epochs(run, epochs) for run in runs]
 
 
 def _with_epochs(run: Experiment, epochs: int) -> Experiment:

@@ -1,10 +1,11 @@
 """A study is the experiment being worked on, and the pinned ones that it is compared with.
 
-This module also builds studies from comparisons such as "lr=0.1,0.3", and defines the Document,
-which is a study with its view.
+This module also builds studies from comparisons such as "lr=0.1,0.3" and from added runs such as
+"optimizer=adam;lr=0.1", and defines the Document, which is a study with its view.
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -18,7 +19,13 @@ from gdviz.engine.data.dataset import Dataset
 from gdviz.engine.experiment import configure
 from gdviz.engine.experiment.choices import CONSTANTS
 from gdviz.engine.experiment.experiment import Experiment
-from gdviz.engine.experiment.settings import SPECS, Settings
+from gdviz.engine.experiment.settings import (
+    SPECS,
+    TYPED_SCALINGS,
+    Settings,
+    refuse_unknown,
+    validate,
+)
 from gdviz.errors import InputError
 from gdviz.explain.wording import listed, settings_texts
 from gdviz.i18n import _
@@ -29,6 +36,8 @@ from gdviz.session.view import View
 LIST_SETTINGS = ("true_params", "domain", "rate_from")
 # A setting and the values to compare, as "lr=0.1,0.3" or {"lr": [0.1, 0.3]}.
 Comparison = str | Mapping[str, Sequence[Any]]
+# The settings that one added run changes, with their values.
+Changes = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -170,42 +179,125 @@ def parse_comparison(comparison: Comparison) -> tuple[str, list[Any]]:
     return name, values
 
 
+def parse_added_runs(also: object) -> list[Changes]:
+    """Read each added run's changes from "optimizer=adam;lr=0.1", a dict, or a list of those."""
+    if also is None:
+        return []
+    return list(map(_parse_changes, also if isinstance(also, list | tuple) else [also]))
+
+
+def _parse_changes(given: object) -> Changes:
+    """Read the changes of one added run. Their values are checked when the run is made."""
+    pairs: list[Sequence[Any]] = []
+    if isinstance(given, str):
+        pairs = [
+            [side.strip() for side in part.split("=", 1)]
+            for part in given.split(";")
+            if part.strip()
+        ]
+    elif isinstance(given, Mapping):
+        pairs = list(given.items())
+    if not pairs or not all(len(pair) == 2 and pair[0] for pair in pairs):
+        message = _(
+            "also takes settings and their values, as in optimizer=adam;lr=0.1; got {value}."
+        )
+        raise InputError(message.format(value=repr(given)[:60]))
+    found = {str(name).replace("-", "_"): value for name, value in pairs}
+    refuse_unknown(found)
+    return found
+
+
 def compare(experiment: Experiment, comparison: Comparison) -> Study:
     """Make a study with a run for each value of a setting, and otherwise like this experiment."""
     name, values = parse_comparison(comparison)
     alone = [changes.change(experiment, **{name: value}) for value in values]
-    return Study(tuple(shared_defaults.shared(alone, name)))
+    return Study(tuple(shared_defaults.shared(alone, {name})))
+
+
+def add_runs(study: Study, base: Experiment, added: Sequence[Changes]) -> Study:
+    """Add a run to the study for each set of changes to the base experiment."""
+    check_run_count(len(study.experiments) + len(added))
+    return _joined(study, [changes.change(base, **each) for each in added], added)
 
 
 def create(
-    table: Dataset | None, settings: Mapping[str, Any], comparison: Comparison | None
+    table: Dataset | None,
+    settings: Mapping[str, Any],
+    comparison: Comparison | None,
+    added: Sequence[Changes] = (),
 ) -> Study:
-    """Make a new study of one run or, with a comparison, of a run for each of its values."""
-    if comparison is None:
+    """Make a new study of one run or, with a comparison, of a run for each of its values.
+
+    Each of `added` gives one more run, of the settings with those changes.
+    """
+    if comparison is None and not added:
         return Study((defaults.create(table, **settings),))
-    name, values = parse_comparison(comparison)
-    alone = [defaults.create(table, **each) for each in _settings_of_each(settings, name, values)]
+    settings = configure.without_none(settings)
+    name, values = ("", []) if comparison is None else parse_comparison(comparison)
+    compared: list[Changes] = [{name: value} for value in values] or [{}]
+    check_run_count(len(compared) + len(added))
+    asked = [{**settings, **each} for each in compared]
+    asked += [{**_inherited(table, settings, each), **each} for each in added]
+    usable = _without_idle(asked, [*({} for _each in compared), *added])
+    made = [defaults.create(table, **each) for each in usable]
+    alone, more = made[: len(compared)], made[len(compared) :]
+    scaling = alone[0].settings.scaling
     if name == "scaling":  # every run starts from the first one's line
         starts = [
             configure.rescaled(alone[0], each.settings.scaling).settings.init for each in alone
         ]
         alone = [each.with_settings(init=start) for each, start in zip(alone, starts, strict=True)]
-    return Study(tuple(shared_defaults.shared(alone, name)))
+    for i, each in enumerate(added):  # a start that they inherit keeps its line too
+        if "init" in settings and "init" not in each and "scaling" in {name, *each}:
+            as_first = more[i].with_settings(scaling=scaling)
+            more[i] = configure.rescaled(as_first, more[i].settings.scaling)
+    study = Study(tuple(shared_defaults.shared(alone, {name}) if name else alone))
+    return _joined(study, more, added)
 
 
-def _settings_of_each(
-    settings: Mapping[str, Any], name: str, values: list[Any]
-) -> list[dict[str, Any]]:
-    """Return the settings for each run of a comparison.
+def _joined(study: Study, runs: list[Experiment], added: Sequence[Changes]) -> Study:
+    """Put these runs after the study's, and make what gdviz chose fair between them all."""
+    if not runs:
+        return study
+    joined = Study((*study.experiments, *runs), study.focus, study.names + ("",) * len(runs))
+    compared = (set(study.differences) - frozenset.intersection(*study.chosen)).union(*added)
+    return replace(
+        joined, experiments=tuple(shared_defaults.shared(list(joined.experiments), compared))
+    )
 
-    A setting that only some of the runs use, such as momentum, is given only to those.
+
+def _inherited(table: Dataset | None, settings: dict[str, Any], own: Changes) -> dict[str, Any]:
+    """Select the settings that suit an added run, whose own changes may give it another model."""
+    kept = {name: value for name, value in settings.items() if name != "init"}
+    if "momentum" in own and kept.get("optimizer") == "sgd":  # as in `configure.change`
+        del kept["optimizer"]
+    run = validate(configure.without_none({**kept, **own, "init": None}))
+    if table is None and run.subject == (None, None):
+        run = run.changed(dataset=configure.DEFAULT_DATASET)
+    kept = {name: value for name, value in kept.items() if run.applies(name)}
+    if run.model and run.scaling not in TYPED_SCALINGS:
+        kept.pop("scaling", None)
+    if "init" in settings:
+        started = kept | {"init": settings["init"]}
+        trial = configure.without_none({**started, **own})
+        idle = configure.ineffective_settings(trial)
+        with suppress(InputError):  # the start is for other parameters
+            configure.make_untuned(table, {n: v for n, v in trial.items() if n not in idle})
+            return started
+    return kept
+
+
+def _without_idle(asked: list[dict[str, Any]], own: list[Changes]) -> list[dict[str, Any]]:
+    """Give a setting that only some of the runs use, such as momentum, only to those.
+
+    One that no run uses, or that is among a run's `own` changes, is left in, to be refused.
     """
-    each = [configure.without_none({**settings, name: value}) for value in values]
+    each = list(map(configure.without_none, asked))
     idle = list(map(configure.ineffective_settings, each))
-    unused_by_all = set.intersection(*idle)  # these are left in, to be refused
+    used = set().union(*(given.keys() - unused for given, unused in zip(each, idle, strict=True)))
     return [
-        {key: value for key, value in given.items() if key not in unused - unused_by_all}
-        for given, unused in zip(each, idle, strict=True)
+        {key: value for key, value in given.items() if key in kept or key not in unused & used}
+        for given, unused, kept in zip(each, idle, own, strict=True)
     ]
 
 

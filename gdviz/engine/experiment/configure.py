@@ -55,6 +55,7 @@ MOST_ROUNDS = 50  # of reweighting
 SETTLED = 1e-3  # it stops at a smaller relative change, since only two digits are kept
 ROUNDING = 1e-12  # an error below this share of the largest y counts as zero
 DEGREE_FOR_A_TYPED_MODEL = 5  # a polynomial of this degree stands in for the formula
+DEFAULT_DATASET = "line"
 LONG_RUN = 500_000  # steps; a change does not stretch the epochs that gdviz chose beyond this
 # The settings under which the rate never changes.
 CONSTANT_RATE: dict[str, Any] = {"schedule": "constant", "warmup": 0, "rate_from": ()}
@@ -120,7 +121,7 @@ def make_untuned(table: Dataset | None, given: dict[str, Any]) -> Experiment:
         known = FUNCTIONS[asked.function]
         values = {"domain": known.domain, "init": known.init}
     elif table is None and asked.function is None:
-        name = asked.dataset or "line"
+        name = asked.dataset or DEFAULT_DATASET
         values = {"dataset": name} | _dataset_defaults(name)
         if name == "curve":
             values["degree"] = len(asked.true_params) - 1 if "true_params" in given else 2
@@ -168,7 +169,13 @@ def ineffective_settings(given: dict[str, Any]) -> set[str]:
     # Whether the batches are small is up to the data, unless it is given.
     values = {"batch_size": 1} | {name: getattr(asked, name) for name in given}
     settings = Settings().changed(**values)
-    return {name for name in given if is_idle(settings, name)}
+    idle = {name for name in given if is_idle(settings, name)}
+    # The constants of a line search that has no effect have none either.
+    return idle | {
+        name
+        for name in given.keys() & CONSTANTS
+        if (needs := SPECS[name].needs) and needs[0] in idle
+    }
 
 
 def unused_value(name: str) -> Any:

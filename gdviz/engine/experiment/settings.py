@@ -334,10 +334,16 @@ def validate(values: Mapping[str, Any]) -> Settings:
         return Settings(**values)
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
-    if name not in SPECS:
-        message = _("There is no setting called {name}. The settings are: {names}.")
-        raise InputError(message.format(name=name, names=", ".join(SPECS)))
+    refuse_unknown([name])
     raise _invalid_value_error(name, values[name])
+
+
+def refuse_unknown(names: Iterable[str]) -> None:
+    """Refuse a name that no setting has."""
+    for name in names:
+        if name not in SPECS:
+            message = _("There is no setting called {name}. The settings are: {names}.")
+            raise InputError(message.format(name=name, names=", ".join(SPECS)))
 
 
 def refuse_negative(settings: Settings, names: Iterable[str]) -> None:
