@@ -27,6 +27,7 @@ from gdviz.files.atomic import refuse_to_replace
 from gdviz.files.opening import open_document
 from gdviz.files.tables import ReadOptions
 from gdviz.i18n import N_, _
+from gdviz.session.study import last_comparison
 
 EXIT_DIFFERS = 1  # the checked history is not what a correct loop makes
 EXIT_BAD_INPUT = 2
@@ -47,7 +48,7 @@ def _resolve_repeats(options: dict[str, Any]) -> dict[str, Any]:
     replaces an earlier schedule, and the `--decay` that went with it is dropped, not refused.
     """
     last = options | {name: next(reversed(options[name]), None) for name in DECIDING_SETTINGS}
-    last["also"] = options["also"] or None
+    last |= {"compare": last_comparison(options["compare"]), "also": options["also"] or None}
     for name, spec in SPECS.items():
         if spec.needs and not spec.is_kept:
             setting, enabling = spec.needs
@@ -83,7 +84,9 @@ def _experiment_options() -> list[click.Parameter]:
         for option in fields(ReadOptions)
     ]
     compare_help = N_("One run per value, on the same data, start and seed.")
-    options.append(click.Option(["--compare"], metavar="KEY=A,B,..", help=compare_help))
+    options.append(
+        click.Option(["--compare"], metavar="KEY=A,B,..", help=compare_help, multiple=True)
+    )
     also_help = N_("One more run, with these changes, as in 'optimizer=adam;lr=0.1'. It repeats.")
     options.append(click.Option(["--also"], metavar="KEY=VALUE;..", help=also_help, multiple=True))
     languages = "|".join(i18n.LANGUAGES)
@@ -173,7 +176,7 @@ def run(
         refuse_to_replace(tables, [Path(save)])
         saved.save(Path(save), document)
     if as_json:
-        is_complete = _print_json(runs, as_list=len(runs) > 1 or options["compare"] is not None)
+        is_complete = _print_json(runs, as_list=len(runs) > 1 or bool(options["compare"]))
     else:
         is_complete = _print_text(runs)
         if len(runs) > 1:

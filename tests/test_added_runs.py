@@ -158,3 +158,15 @@ def test_mistakes_are_named(settings, message):
 def test_a_history_takes_no_added_run():
     with pytest.raises(gdviz.InputError, match="does not go with also"):
         gdviz.check([[0, 0], [1, 1]], FIVE, also="lr=1")
+
+
+def test_a_comparison_of_a_second_setting_is_refused():
+    done = command("run", "--compare", "lr=0.01,0.1", "--compare", "optimizer=sgd,adam")
+    assert done.returncode == 2 and "got lr, optimizer" in done.stderr and "--also" in done.stderr
+    with pytest.raises(gdviz.InputError, match="--also"):
+        gdviz.run(compare={"lr": [0.01, 0.1], "seed": [1, 2]})
+
+
+def test_the_last_comparison_of_one_setting_wins():
+    printed = report("--compare", "batch-size=5,10", "--compare", "batch_size=20", "--epochs", 1)
+    assert [each["settings"]["batch_size"] for each in printed] == [20]

@@ -4,7 +4,7 @@ This module also builds studies from comparisons such as "lr=0.1,0.3" and from a
 "optimizer=adam;lr=0.1", and defines the Document, which is a study with its view.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -168,7 +168,8 @@ def parse_comparison(comparison: Comparison) -> tuple[str, list[Any]]:
     values: list[Any] = []
     if isinstance(comparison, str):
         name, values = split_values(comparison)
-    elif isinstance(comparison, Mapping) and len(comparison) == 1:
+    elif isinstance(comparison, Mapping) and comparison:
+        _refuse_several_settings(map(str, comparison))
         name, given = next(iter(comparison.items()))
         values = list(np.atleast_1d(given)) if np.isscalar(given) else list(given)
     name = name.strip().replace("-", "_")
@@ -177,6 +178,23 @@ def parse_comparison(comparison: Comparison) -> tuple[str, list[Any]]:
         raise InputError(message.format(value=comparison))
     check_run_count(len(values))
     return name, values
+
+
+def last_comparison(comparisons: Sequence[str]) -> str | None:
+    """Return the last of repeated comparisons, which must all be of the same setting."""
+    _refuse_several_settings(split_values(text)[0] for text in comparisons)
+    return comparisons[-1] if comparisons else None
+
+
+def _refuse_several_settings(names: Iterable[str]) -> None:
+    """Raise InputError if these names, which were given to compare, are not all the same."""
+    distinct = list(dict.fromkeys(name.strip().replace("-", "_") for name in names))
+    if len(distinct) > 1:
+        message = _(
+            "compare varies one setting; got {names}. Add runs that differ in more with --also, "
+            'as in --also "optimizer=adam;lr=0.1".'
+        )
+        raise InputError(message.format(names=listed(distinct)))
 
 
 def parse_added_runs(also: object) -> list[Changes]:
