@@ -40,7 +40,13 @@ def command_for(
     is_saved = path is not None and path.suffix.lower() == saved.SUFFIX
     for settings in _flag_sets(document.study, is_saved):
         if opened := _open_if_same_runs(document.study, source, settings):
-            flags = {**reading, **settings, **_figure_flags(options, document, opened)}
+            also = list(map(_pairs_text, settings.pop("also", ())))
+            flags = {
+                **reading,
+                **settings,
+                "also": also,
+                **_figure_flags(options, document, opened),
+            }
             file = [str(path.absolute())] if path else []
             return ["gdviz", "export", *file, *_command_words(flags), "-o", str(options.path)]
     return None
@@ -74,34 +80,72 @@ def _flag_sets(study: Study, is_saved: bool) -> Iterator[dict[str, Any]]:
     """Yield sets of flags that may make the study's runs, the most explicit first.
 
     The compare flag takes one setting. The runs may differ in more, if the rest follow from that
-    one, so each setting that differs is tried in turn.
+    one, so each setting that differs is tried in turn. Failing that, the flags describe the first
+    run, and the also flag each of the others.
     """
     if is_saved:
         yield {}
         return
-    all_settings = [e.settings for e in study.experiments]
+    first, *others = study.experiments
+    common = _common_flags(study.experiments)
+    # Giving a rate or epochs can change what else gdviz chooses, so the user's own are tried last.
+    for flags in (common, _set_by_user(common, study.current)):
+        if not others:
+            yield flags
+        for name in study.differences:
+            yield flags | {
+                "compare": _values_text(name, [_setting_value(e, name) for e in study.experiments])
+            }
+    if others:
+        own = _common_flags([first])
+        for flags in (own, _set_by_user(own, first)):
+            yield flags | {"also": [_changes_from(first, other) for other in others]}
+
+
+def _common_flags(experiments: Sequence[Experiment]) -> dict[str, Any]:
+    """The flags for the settings that all these experiments share, apart from plain defaults."""
+    all_settings = [e.settings for e in experiments]
     # The defaults of an optimiser's constants depend on the optimiser.
     defaults = Settings().changed(optimizer=all_settings[0].optimizer)
     always = (*ALWAYS_GIVEN, *(["optimizer"] if all_settings[0].optimizer != "sgd" else []))
-    common = {
-        name: _flag_value(study.experiments[0], name)
+    return {
+        name: _flag_value(experiments[0], name)
         for name in SPECS
         if len({getattr(s, name) for s in all_settings}) == 1
         and getattr(all_settings[0], name) is not None
         and any(s.matters(name) for s in all_settings)
         and (name in always or getattr(all_settings[0], name) != getattr(defaults, name))
     }
-    # Giving a rate or epochs can change what else gdviz chooses, so the user's own are tried last.
-    set_by_user = {
-        name: value for name, value in common.items() if name not in study.current.chosen
-    }
-    for flags in (common, set_by_user):
-        if not study.differences:
-            yield flags
-        for name in study.differences:
-            yield flags | {
-                "compare": _values_text(name, [_setting_value(e, name) for e in study.experiments])
-            }
+
+
+def _set_by_user(flags: dict[str, Any], experiment: Experiment) -> dict[str, Any]:
+    """The flags without those for settings that gdviz chose."""
+    return {name: value for name, value in flags.items() if name not in experiment.chosen}
+
+
+def _changes_from(first: Experiment, other: Experiment) -> dict[str, Any]:
+    """The changes that make the other run from the first one's flags.
+
+    The start is left out unless it is all that differs, since it often follows from the rest.
+    """
+    s, unusual = other.settings, _common_flags([other])
+    names = [
+        name
+        for name in SPECS
+        if name != "init"
+        and s.matters(name)
+        and (
+            getattr(s, name) != getattr(first.settings, name)
+            if first.settings.matters(name)
+            else name in unusual
+        )
+    ]
+    return {name: _flag_value(other, name) for name in names or ["init"]}
+
+
+def _pairs_text(values: Mapping[str, Any]) -> str:
+    """Several names with their values, as also and look take them: "optimizer=adam;lr=0.1"."""
+    return ";".join(f"{name}={_flag_text(value)}" for name, value in values.items())
 
 
 def _values_text(name: str, values: Sequence[Any]) -> str:
@@ -125,7 +169,7 @@ def _open_if_same_runs(
     """The document that these flags open, or None if it does not have the study's runs.
 
     Where gdviz chooses a value other than the study's, a flag for that setting is added to
-    `settings`, in place, and the document is opened again.
+    `settings`, or to an added run's changes there, in place, and the document is opened again.
     """
     path, reading = source
     for _attempt in range(ATTEMPTS):
@@ -136,17 +180,29 @@ def _open_if_same_runs(
         if len(opened.study.experiments) != len(study.experiments):
             return None
         pairs = list(zip(study.experiments, opened.study.experiments, strict=True))
-        wrong = {
-            name: _flag_value(wanted, name)
-            for wanted, got in pairs
-            for name in SPECS
-            if wanted.settings.matters(name)
-            and getattr(wanted.settings, name) != getattr(got.settings, name)
-        }
-        if not wrong:
+        corrections = [_corrections(*pair) for pair in pairs]
+        if not any(corrections):
             return opened if all(_same_data(*pair) for pair in pairs) else None
-        settings |= wrong
+        if "also" not in settings:
+            for correction in corrections:
+                settings |= correction
+            continue
+        settings |= corrections[0]  # which the added runs inherit
+        for changes, correction in zip(settings["also"], corrections[1:], strict=True):
+            changes |= {
+                n: value for n, value in correction.items() if value != corrections[0].get(n)
+            }
     return None
+
+
+def _corrections(wanted: Experiment, got: Experiment) -> dict[str, Any]:
+    """The flags for the settings in which a run is not the wanted one."""
+    return {
+        name: _flag_value(wanted, name)
+        for name in SPECS
+        if wanted.settings.matters(name)
+        and getattr(wanted.settings, name) != getattr(got.settings, name)
+    }
 
 
 def _figure_flags(options: ExportOptions, document: Document, opened: Document) -> dict[str, Any]:
@@ -168,7 +224,7 @@ def _figure_flags(options: ExportOptions, document: Document, opened: Document) 
         flags["names"] = join_names([label if name or old else "" for name, label, old in each])
     flags["focus"] = study.focus + 1 if study.focus != opened.study.focus else None
     look = _changed_view_options(view, opened.view, options.view.split(","))
-    flags["look"] = ";".join(f"{name}={_flag_text(value)}" for name, value in look.items()) or None
+    flags["look"] = _pairs_text(look) or None
     return flags
 
 
@@ -196,7 +252,7 @@ def _command_words(flags: Mapping[str, Any]) -> Iterator[str]:
         if isinstance(value, bool):
             yield f"--{flag}" if value else f"--no-{flag}"
             continue
-        for part in value if name in ("x", "slider") else [value]:
+        for part in value if name in ("x", "also", "slider") else [value]:
             text = _flag_text(part)
             yield from [f"--{flag}", text] if text else [f"--{flag}="]
 

@@ -161,6 +161,14 @@ class TestTheCopiedCommand:
         window = show(function="x^2 + 3*y^2", compare="init=1,2;-3,1", optimizer="adam", epochs=9)
         assert_the_command_gives_the_picture(window, tmp_path)
 
+    def test_of_pinned_runs_that_differ_in_several_settings(self, show, tmp_path):
+        window = show(lr=0.05, epochs=4, momentum=0.5)
+        study = window.controller.study.pinned().change(optimizer="adam", lr=0.2, bias=False)
+        window.controller.set_study(study)
+        window.wait()
+        line = assert_the_command_gives_the_picture(window, tmp_path)
+        assert "lr=0.2;optimizer=adam;bias=false" in line and ".gdviz" not in line
+
     def test_of_edited_points_saves_them(self, show, tmp_path, monkeypatch):
         window = show(epochs=3)
         data = window.run.experiment.data
@@ -198,13 +206,17 @@ def test_the_dialog_fits_a_small_screen_with_every_plot_named_in_full(show):
         {"dataset": "penguins", "l1": 1},
         {"dataset": "outliers", "compare": "loss=mse,mae,huber"},
         {"function": "beale", "epochs": 300, "compare": "optimizer=sgd,adam,adadelta"},
+        {"dataset": "plane", "bias": False, "l1": 0.8, "also": "l1=0;l2=1"},
+        {"function": "beale", "also": ["optimizer=adam;lr=0.1", "init=1,2;lr=0.003"]},
+        {"model": "a*x + b", "also": ["init=a=3,b=4;seed=1", "model=;degree=2"]},
+        {"lr": 0.1, "also": "lr=0.1"},
     ],
 )
 def test_there_is_a_command_for_runs_whose_settings_gdviz_chose(settings):
     document = open_document(None, settings)
     words = command_for(ExportOptions(path=Path("a.png")), document, (None, {}))
     printed = report(*words[2:-2])
-    losses = [each["loss"] for each in (printed if "compare" in settings else [printed])]
+    losses = [each["loss"] for each in (printed if isinstance(printed, list) else [printed])]
     assert losses == [gdviz.Run.of(each).loss[-1] for each in document.study.experiments]
 
 
