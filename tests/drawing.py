@@ -54,7 +54,8 @@ def draw(view, data=None, step=None, zoom=None, **settings):
 
 def number(text):
     """The value of a label such as −1,500, 2e−9 or 10⁻³."""
-    return float(re.sub("^10(?=[⁻⁰¹²³⁴-⁹])", "1e", text).translate(PLAIN).replace("∞", "inf"))
+    text = re.sub("^(−?)10(?=[⁻⁰¹²³⁴-⁹])", r"\g<1>1e", text)
+    return float(text.translate(PLAIN).replace("∞", "inf"))
 
 
 class Picture:

@@ -26,7 +26,13 @@ SWEPT_VALUES = 40  # in a sweep of penalties or of rows
 USUAL_TOP_DEGREE = 10  # a sweep of degrees ends here, unless the experiment's own is higher
 L1_TOP = 1.5  # the strongest L1 penalty, as a multiple of the steepest slope at zero weights
 L2_TOP = 100  # the strongest L2 penalty, as a multiple of the largest curvature along a weight
-L1_DECADES, L2_DECADES = 4, 8  # the powers of ten that a sweep of each penalty spans
+# The weakest penalties, as shares of the slope (L1) or curvature (L2) in the flattest direction.
+L1_BOTTOM, L2_BOTTOM = 0.001, 0.01
+SURE_CURVATURE = 0.001  # p(1 − p) for a row that a good classifier is sure of
+DECADES = {"l1": (4, 14), "l2": (8, 26)}  # the fewest and most powers of ten that a sweep spans
+VALUES_IN_A_DECADE = 2  # at least, so a wide sweep has more than SWEPT_VALUES
+COLLINEAR = 1e-13  # a singular value below this share of the largest is only rounding
+MOST_ROWS = 2000  # the flattest direction is found from a sample of about this many rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +148,11 @@ def _swept_values(experiment: Experiment, over: str) -> Array:
 
 
 def _penalty_strengths(experiment: Experiment, over: str) -> Array:
-    """Returns penalties from one that hardly matters to one that takes the weights to about 0."""
+    """Returns penalties from one that hardly matters to one that takes the weights to about 0.
+
+    A penalty acts first along the direction in which the loss is flattest. For a high degree that
+    is many powers of ten flatter than the steepest, so the sweep is as many wider.
+    """
     fit = _make_fit(
         experiment, experiment.split, _swept_design(experiment, over)._replace(l2=0.0, l1=0.0)
     )
@@ -151,17 +161,44 @@ def _penalty_strengths(experiment: Experiment, over: str) -> Array:
     y, weight = fit.row_loss.target(fit.data.y), fit.all_rows.weight
     if fit.features.bias:
         slopes, y = slopes - slopes.mean(axis=0), y - y.mean(axis=0)
+    loss_slopes = y if fit.row_loss.has_link() else fit.row_loss.slope(0 * y, y)
+    flattest = _least_spread(slopes, fit.features.bias)
+    whole_weight = weight * len(y)
     if over == "l2":
-        top, span = L2_TOP * weight * (slopes**2).sum(axis=0).max(), L2_DECADES
+        # How much a row's loss curves over the size of y: 1 for squares, 1/|y| for absolute error.
+        curvature = _root_mean_square(loss_slopes) / (_root_mean_square(y) or 1) or 1
+        if fit.row_loss.is_for_classes:
+            curvature = SURE_CURVATURE
+        top = L2_TOP * max(curvature, 1) * weight * (slopes**2).sum(axis=0).max()
+        bottom = L2_BOTTOM * min(curvature, 1) * whole_weight * flattest**2
     else:
-        loss_slopes = y if fit.row_loss.has_link() else fit.row_loss.slope(0 * y, y)
-        top, span = L1_TOP * weight * np.abs(loss_slopes.T @ slopes).max(), L1_DECADES
+        top = L1_TOP * weight * np.abs(loss_slopes.T @ slopes).max()
+        bottom = L1_BOTTOM * whole_weight * flattest * _root_mean_square(loss_slopes)
     highest, current = np.ceil(2 * np.log10(top or 1)) / 2, getattr(experiment.settings, over)
+    needed = np.ceil(highest - np.log10(bottom)) if bottom > 0 else 0
+    span = np.clip(np.nan_to_num(needed), *DECADES[over])
     lowest = highest - span
     if current:
         lowest = min(lowest, np.floor(np.log10(current)))
         highest = max(highest, np.ceil(np.log10(current)))
-    return np.logspace(lowest, highest, SWEPT_VALUES)
+    return np.logspace(lowest, highest, max(SWEPT_VALUES, int(VALUES_IN_A_DECADE * span) + 1))
+
+
+def _root_mean_square(values: Array) -> float:
+    return float(np.hypot.reduce(values, axis=None) / np.sqrt(len(values)))
+
+
+def _least_spread(columns: Array, is_centred: bool) -> float:
+    """Returns the columns' spread along the direction in which they vary least, but do vary.
+
+    Its square is the smallest eigenvalue of XᵀX/n that is not zero. It is 0 if there is none.
+    """
+    sample = columns[:: 1 + len(columns) // MOST_ROWS]
+    if not np.isfinite(sample).all():
+        return 0.0
+    sample = sample - sample.mean(axis=0) if is_centred else sample
+    spreads = np.linalg.svd(sample, compute_uv=False) / np.sqrt(len(sample))
+    return float(spreads.min(where=spreads > COLLINEAR * spreads[0], initial=spreads[0]))
 
 
 def _make_fit(experiment: Experiment, split: Split, design: Design) -> Fit:

@@ -46,6 +46,39 @@ def test_ridge_shrinks_every_weight_and_the_lasso_reaches_zero():
     assert ridge.weights.all() and lasso.weights[0].all() and not lasso.weights[-1].any()
 
 
+@pytest.mark.parametrize("over", ["l2", "l1"])
+@pytest.mark.parametrize("scaling", [None, "standardize"])
+@pytest.mark.parametrize(("degree", "samples"), [(1, 20), (9, 20), (9, 40), (12, 60)])
+def test_penalties_go_from_the_unpenalised_fit_to_the_mean(over, scaling, degree, samples):
+    settings = {"degree": degree, "samples": samples, "holdout": 0.5, "scaling": scaling}
+    run, sweep = swept(over, dataset="curve", **settings)
+    training, held_out = run.experiment.split.training, run.experiment.split.held_out
+    fitted = np.polynomial.Polynomial.fit(training.x[:, 0], training.y, degree)
+    unpenalised = np.mean((fitted(held_out.x[:, 0]) - held_out.y) ** 2) / 2
+    assert sweep.held_out_loss[0] == pytest.approx(unpenalised, rel=0.1)
+    assert sweep.training_loss[-1] > 0.85 * training.y.var() / 2
+
+
+@pytest.mark.parametrize("unit", [1e-5, 1e5])
+def test_both_ends_hold_for_absolute_error_in_any_unit(unit):
+    x = np.linspace(0, 1, 31)
+    y = unit * (np.sin(6 * x) + 0.3 * np.cos(50 * x))
+    run, sweep = swept("l2", data=(x, y), loss="mae", degree=3)
+    ends = [run.exact.loss, np.abs(y - np.median(y)).mean()]
+    assert_allclose(sweep.training_loss[[0, -1]], ends, rtol=0.02)
+
+
+def test_the_weakest_penalty_hardly_matters_to_a_sure_classifier():
+    run, sweep = swept("l2", dataset="circles", degree=4)
+    assert sweep.training_loss[0] == pytest.approx(run.exact.loss, rel=0.01)
+
+
+def test_collinear_features_do_not_widen_a_sweep():
+    x = np.linspace(0, 1, 30)
+    values = swept("l2", data=(np.column_stack([x, 3 * x]), np.sin(6 * x)))[1].values
+    assert values[-1] / values[0] == pytest.approx(1e8)
+
+
 def test_fewer_rows_are_fitted_alone_and_judged_on_the_same_held_out_ones():
     run, sweep = swept("rows", samples=50, holdout=0.2, shuffle=False)
     x, y = run.experiment.data.x[:, 0], run.experiment.data.y
