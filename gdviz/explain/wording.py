@@ -247,6 +247,8 @@ def setting_text(name: str, value: Any) -> str:
     if spec.choices and value is not None:
         label = _(spec.choices[value])
         return label if name in ("optimizer", "dataset") else f"{_(spec.label)}: {label}"
+    if name == "svrg" and not value:
+        return _("{setting}: off").format(setting="SVRG")
     if name in TRANSFORM_SETTINGS and not value:
         return _("{setting}: off").format(setting=_(spec.label))
     if isinstance(value, bool):

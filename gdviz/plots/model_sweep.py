@@ -85,14 +85,14 @@ class SweepChart(Chart):
         text = _("this run: {value}").format(value=wording.number(value))
         keys = (
             [LegendEntry(text, theme.ink, "dashed", "in use")]
-            if value and self.over != "rows"
+            if self.over == "degree" or (value and self.over != "rows")
             else []
         )
         keys.append(
             LegendEntry(self.shown.with_run_label(_("exact fits, not descent")), theme.muted)
         )
         if sweep and self.over in PENALTIES and sweep.scaling != scene.problem.scaling:
-            keys.append(LegendEntry(_("on standardised features"), theme.muted))
+            keys.append(LegendEntry(_("on centred features"), theme.muted))
         if sweep and np.isnan(sweep.training_loss[: sweep.done]).any():
             keys.append(LegendEntry(_("gaps: no optimum"), theme.muted))
         return keys
@@ -113,7 +113,7 @@ class SweepChart(Chart):
 
     def draw_moment(self, canvas: Drawing) -> None:
         value = self.shown.value_in_use(self.over)
-        if self.sweep and value and self.over != "rows":
+        if self.sweep and (self.over == "degree" or (value and self.over != "rows")):
             with canvas.within(self.box):
                 ends = self.to_pixels(self.x_of(value), np.array(self.frame[2:]))
                 canvas.role("in use").line(ends, self.theme.ink, 1.3, dashed=True)

@@ -38,8 +38,8 @@ def is_quadratic(experiment: Experiment) -> bool:
 
 
 def has_penalty(experiment: Experiment) -> bool:
-    """Whether the experiment is a penalised fit with at least two training rows."""
-    return experiment.has_rows and experiment.has_penalty and experiment.shape[0] > 1
+    """Whether the experiment is a penalised fit with weights and at least two training rows."""
+    return experiment.has_penalty and model_sweep.applies(experiment, "l2")
 
 
 def has_line_search(experiment: Experiment) -> bool:
@@ -105,6 +105,8 @@ def why_not(view: str, experiment: Experiment) -> str:
         text = _("The {view} view needs a line search. Add one, as in line_search=backtracking.")
     elif not experiment.has_rows:
         text = _("A function has no {view} view. Try surface, slice or loss.")
+    elif view == "coefficients" and not experiment.layout.weights:
+        text = _("The {view} view needs weights, and degree 0 has none.")
     elif view == "coefficients" and experiment.has_penalty:
         text = _("The {view} view needs at least two training rows.")
     elif view == "coefficients":

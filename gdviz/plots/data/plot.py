@@ -56,11 +56,12 @@ class DataPlot(DataAxes):
 
     def _equation(self, params: Array) -> str:
         """The formula of a straight line or its sigmoid, with these parameters; otherwise empty."""
-        if self.fit.formula or self.fit.layout.weights != 1:
+        layout = self.fit.layout
+        if self.fit.formula or layout.weights > 1 or layout.outputs > 1:
             return ""
-        numbers = [self._written(value) for value in params]
-        terms = " + ".join([f"{numbers[0]}·x", *numbers[1:]])
-        terms = terms.replace("+ −", "− ")
+        terms = " + ".join(
+            self._written(value) + "·x" * (i < layout.weights) for i, value in enumerate(params)
+        ).replace("+ −", "− ")
         return (self.fit.row_loss.prediction_formula or "{}").format(terms)
 
     def _written(self, value: float) -> str:
