@@ -17,7 +17,6 @@ from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.rows import Rows
 from gdviz.engine.schedules import SCHEDULES
 from gdviz.explain import notation
-from gdviz.explain.maths import latex
 from gdviz.explain.update import Ray, Update, judge_lengths, rule_values
 from gdviz.explain.wording import (
     digits_to_distinguish,
@@ -162,7 +161,9 @@ def batch_table(update: Update, shown: list[int], lines: int) -> WorkedTable:
     if update.count > len(rows):
         rows.append(["⋮"] * len(heading))
     last = ["Σ", *(totals.get(name, "") for name in columns)]
-    return WorkedTable([heading, *rows, last], "r" * len(heading), ruled=True)
+    return WorkedTable(
+        [heading, *rows, last], "r" * len(heading), ruled=True, has_formula_headings=True
+    )
 
 
 def gradient_work(update: Update, index: int) -> str:
@@ -217,7 +218,6 @@ def transform_rows(update: Update, index: int) -> list[list[str]]:
         write_g = worked_number if kind.formula.startswith("g ") else operand
         work = _substituted(kind.formula, numbers | {"g": write_g(gradient[index])})
         line = f"{name} ← {_substituted(kind.formula, letters)}"
-        line = line if any(len(word) > 1 for word in terms) else latex.symbols(line)  # no words
         rows.append([line, "=", work, "=", worked_number(result[index]), ""])
         gradient = result
     return rows
@@ -236,7 +236,7 @@ def rate_tables(update: Update) -> list[WorkedTable]:
     }
     base = worked_number(float(update.run.experiment.base_rate(update.step)))
     work = _substituted(formula, texts | {"η": base, "t": str(update.step)})
-    return [WorkedTable([[notation.rate(), "=", work, "=", worked_number(update.rate)]], "lclcR")]
+    return [WorkedTable([[notation.rate(), "=", work, "=", worked_number(update.rate)]], "fclcR")]
 
 
 def rule_table(update: Update, shown: list[int], in_full: list[int]) -> WorkedTable:
@@ -263,11 +263,11 @@ def rule_table(update: Update, shown: list[int], in_full: list[int]) -> WorkedTa
             update, values, _rule_terms(update, numbers), results
         ):
             if i in in_full or target == "θ":
-                line = latex.symbols(_substituted(f"{target} ← {right}", letters))
+                line = _substituted(f"{target} ← {right}", letters)
                 rows.append(
                     [line, "=", work, "=", worked_number(result)] if work else [line, *[""] * 4]
                 )
-    return WorkedTable(rows, "lclcR")
+    return WorkedTable(rows, "fclcR")
 
 
 def _rule_terms(update: Update, numbers: RuleValues) -> dict[str, float]:
@@ -362,14 +362,14 @@ def _direction_table(update: Update, ray: Ray) -> WorkedTable:
     terms = optimizer.terms(values)
     for target, right in optimizer.lines:
         if target in terms:
-            line = latex.symbols(notation.respell(f"{target} ← {right}"))
-            rows.append([line, "=", worked_number(terms[target])])
+            rows.append(
+                [notation.respell(f"{target} ← {right}"), "=", worked_number(terms[target])]
+            )
         elif target == "d":
             if run.settings.maximize and not optimizer.uses_hessian:  # H changes sign with g
                 right = right.replace("−", "", 1)
-            line = latex.symbols(notation.respell(f"d ← {right}"))
-            rows.append([line, "=", point(ray.proposed, 5)])
-    return WorkedTable(rows, "lcR")
+            rows.append([notation.respell(f"d ← {right}"), "=", point(ray.proposed, 5)])
+    return WorkedTable(rows, "fcR")
 
 
 def _search_tables(update: Update, ray: Ray) -> list[WorkedTable]:
@@ -437,14 +437,14 @@ def _moves_table(update: Update, ray: Ray, shown: list[int]) -> WorkedTable:
         work = f"{worked_number(ray.theta[i])} + {operand(ray.length)}·{operand(ray.direction[i])}"
         rows.append(
             [
-                latex.symbols(f"{names[i]} ← {names[i]} + {length}·{part}"),
+                f"{names[i]} ← {names[i]} + {length}·{part}",
                 "=",
                 work,
                 "=",
                 worked_number(update.after[i]),
             ]
         )
-    return WorkedTable(rows, "lclcR")
+    return WorkedTable(rows, "fclcR")
 
 
 def work_step(update: Update, pair: tuple[int, int], room: int) -> list[WorkedTable]:
@@ -526,19 +526,18 @@ def _gradient_table(update: Update, shown: list[int]) -> WorkedTable:
             work = text if len(text) <= LONGEST_DERIVATIVE else _("its slope here")
         if run.settings.gradient == "torch":
             aside = _("by autograd")
-        slope = latex.symbols(f"{slope_name(update, i)} = ∂{f}/∂{name}")
-        rows.append([slope, "=", work, "=", result, aside])
+        rows.append([f"{slope_name(update, i)} = ∂{f}/∂{name}", "=", work, "=", result, aside])
         if run.experiment.has_linear_transforms:
             rows += transform_rows(update, i)
         if run.experiment.optimizer.moves_one:
             sign = "−" if run.settings.maximize else ""
             curvature = worked_number(update.curvature(i))
-            rows.append([latex.symbols(f"H = {sign}∂²{f}/∂{name}²"), "", "", "=", curvature, ""])
+            rows.append([f"H = {sign}∂²{f}/∂{name}²", "", "", "=", curvature, ""])
     # A transform such as clipping needs the whole gradient as the one before it left it.
     if not run.experiment.has_linear_transforms:
         by_transform = zip(*(transform_rows(update, i) for i in shown), strict=True)
         rows += [row for of_each_parameter in by_transform for row in of_each_parameter]
-    return WorkedTable(rows, "lclcRm")
+    return WorkedTable(rows, "fclcRm")
 
 
 def _outcome_table(update: Update) -> WorkedTable:

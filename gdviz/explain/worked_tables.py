@@ -10,11 +10,13 @@ class WorkedTable:
     """A table of text, with what a plot needs in order to lay it out."""
 
     rows: list[list[str]]
-    # A letter for each column: l, c or r to align it, a capital for a result, m for a muted remark.
+    # A letter for each column: l, c or r to align it, a capital for a result, m for a muted remark,
+    # and f for a formula to typeset.
     columns: str
     ruled: bool = False  # the first row is a heading and the last a total
     brackets: list[tuple[int, int]] = field(default_factory=list)  # each matrix's end columns
     has_formulas_side_by_side: bool = False  # if so, they must not read as one formula
+    has_formula_headings: bool = False  # in the first row, after its first cell
 
 
 def worked_number(value: float) -> str:

@@ -9,8 +9,8 @@ from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
-from gdviz.plots.shapes import TEXT, Role
-from gdviz.plots.text import width_of
+from gdviz.plots.shapes import TEXT, Role, Text
+from gdviz.plots.text import height_of, width_of
 from gdviz.plots.theme import Theme, colour_at
 from gdviz.session.scene import Scene
 
@@ -38,7 +38,7 @@ def dots_on_segments(starts: Array, ends: Array) -> Array:
     return starts[on] + (places - on)[:, None] * (ends - starts)[on]
 
 
-def _dots_along(points: Array, box: Rect) -> Array:
+def dots_along(points: Array, box: Rect) -> Array:
     """Evenly spaced dots on the part of a line that is inside the box."""
     return dots_on_segments(*geometry.clip_segments(points[:-1], points[1:], box, 0))
 
@@ -66,7 +66,7 @@ class Occupancy:
         self._taken[across, down], self._totals = True, None
 
     def take_line(self, points: Array) -> None:
-        self.take_points(_dots_along(points, self.box))
+        self.take_points(dots_along(points, self.box))
 
     def take_markers(self, points: Array, radius: float) -> None:
         self.take_points(np.reshape(points, (-1, 1, 2)) + radius * np.vstack([SIDES, (0, 0)]))
@@ -116,7 +116,7 @@ class Occupancy:
 
 def half_size(text: str, size: float, bold: bool = False) -> Array:
     """Half the width and half the height of a label, in pixels."""
-    return np.array([width_of(text, size, bold) / 2, 0.55 * size])
+    return np.array([width_of(text, size, bold) / 2, height_of(text, size) / 2])
 
 
 def beside(anchors: Array, half: Array, gap: float) -> Array:
@@ -134,9 +134,18 @@ class Label(NamedTuple):
     colour: str
     bold: bool
 
-    def draw(self, canvas: Drawing, backed: bool) -> None:
+    def draw(self, canvas: Drawing, backing: str | None = None) -> None:
+        """Draw the label, on a rectangle of the backing colour if there is one."""
         x, y = self.centre.tolist()
-        canvas.role(*self.role).text(x, y, self.text, self.colour, 0.5, TEXT, self.bold, backed)
+        text = Text(x, y, self.text, self.colour, 0.5, TEXT, self.bold, backing, False)
+        canvas.role(*self.role).add(text)
+
+
+def least_covering(centres: Array, half: Array, dots: Array) -> Array:
+    """The first of the centres at which a label covers the fewest dots."""
+    dots = dots[:: 1 + len(dots) // MOST_DOTS]
+    across, down = (np.abs(centres[:, i, None] - dots[:, i]) < half[i] for i in range(2))
+    return np.asarray(centres[(across & down).sum(axis=1).argmin()])
 
 
 def legible(shade: str, theme: Theme) -> str:
@@ -175,7 +184,7 @@ def name_runs(
     lines: dict[int, Array], scene: Scene, theme: Theme, room: Occupancy, around: float
 ) -> list[Label]:
     """Name each run beside its line, where no other line is near. The lines are in pixels."""
-    dotted, names = {index: _dots_along(line, room.box) for index, line in lines.items()}, []
+    dotted, names = {index: dots_along(line, room.box) for index, line in lines.items()}, []
     for dots in dotted.values():
         room.take_markers(dots, 1.5)
     for index, dots in dotted.items():

@@ -8,7 +8,7 @@ from gdviz.explain.maths import latex
 from gdviz.explain.update import Ray, numbers_in_a_step
 from gdviz.explain.wording import number
 from gdviz.i18n import _
-from gdviz.plots import geometry
+from gdviz.plots import geometry, labels
 from gdviz.plots.axes import Frame
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
@@ -39,6 +39,8 @@ def _longest_shown(ray: Ray) -> float:
 class LineSearchPlot(Chart):
     """The loss against the step length, along the direction of the current step."""
 
+    is_arranged_each_step = True
+    fixed_roles = ("tangent", "armijo", "acceptable on axis", "accepted")
     _step: int | None = None  # of the search that it is arranged for
     _ray: Ray | None = None
 
@@ -73,14 +75,16 @@ class LineSearchPlot(Chart):
             *self._armijo_keys(),
             *self._condition_keys(),
             LegendEntry(_("trials"), theme.ink, "ring", "trial"),
-            LegendEntry(_("trial off the plot"), theme.ink, "arrow", "far trial"),
+            LegendEntry(_("off the plot"), theme.ink, "arrow", "far trial"),
             LegendEntry(_("accepted"), theme.runs[scene.study.focus], "circle", "accepted"),
         ]
 
     def _condition_keys(self) -> list[LegendEntry]:
         if not method_view.has_conditions(self.shown):
             return []
-        return [LegendEntry(_("acceptable lengths"), self._band_colour, "square", "acceptable")]
+        return [
+            LegendEntry(_("acceptable lengths"), self._band_colour, "square", "acceptable on axis")
+        ]
 
     @property
     def _band_colour(self) -> str:
@@ -141,13 +145,18 @@ class LineSearchPlot(Chart):
             canvas.role("curve").line(self._points(self._lengths, self._values), theme.data, 2.4)
             tangent = self._points(ends, here + ray.slope * ends)
             canvas.role("tangent").line(tangent, theme.ink, 1.4, dashed=True)
+            enough = self._points(ends, here + (self._armijo or 1) * ray.slope * ends)
             if self._armijo is not None:
-                enough = self._points(ends, here + self._armijo * ray.slope * ends)
                 canvas.role("armijo").line(enough, theme.good, 1.8)
             canvas.role("here").markers(self._points(0, here), theme.ink, 3.5)
-            self._draw_trials(canvas, ray)
             shade = theme.runs[self.shown.study.focus]
             taken = self._points(ray.length, ray.value(ray.length))
+            room = labels.Occupancy(box)
+            for line in (self._points(self._lengths, self._values), tangent, enough):
+                room.take_line(line)
+            room.take_markers(taken, 6)
+            room.take_line(np.array([taken, (taken[0], box.bottom)]))
+            self._draw_trials(canvas, ray, room)
             canvas.role("drop").line(np.array([taken, (taken[0], box.bottom)]), shade, 1, 0.6)
             canvas.role("accepted").markers(taken, shade, 6, halo=True)
             for row, note in enumerate(self._remarks(ray)):
@@ -155,7 +164,7 @@ class LineSearchPlot(Chart):
                 y = box.top + 9 + 15 * row
                 canvas.role("remark").text(box.left + 6, y, text, theme.muted, size=11, backed=True)
 
-    def _draw_trials(self, canvas: Drawing, ray: Ray) -> None:
+    def _draw_trials(self, canvas: Drawing, ray: Ray, room: labels.Occupancy) -> None:
         """Draw a ring at each rejected trial.
 
         One above or below the frame is an arrow at that edge.
@@ -173,8 +182,11 @@ class LineSearchPlot(Chart):
                 canvas.role("far trial", value=order).arrow(edge + inwards, edge, ink, 1.4)
                 place = edge + inwards
             if self._armijo is not None and len(ray.trials[ray.trials <= self.frame.right]) < 10:
-                x, y = place.tolist()
-                canvas.role("order").text(x + 7, y + 9, str(order), ink, size=11)
+                half = labels.half_size(str(order), 11)
+                centres = labels.beside(place[None], half, 8)[0]
+                x, y = centres[room.count_taken(centres, half).argmin()].tolist()
+                room.take_around(np.array([x, y]), half)
+                canvas.role("order").text(x, y, str(order), ink, 0.5, 11)
 
     def _remarks(self, ray: Ray) -> list[str]:
         """Notes on whatever the picture leaves out, or shows differently than expected."""

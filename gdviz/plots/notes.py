@@ -11,6 +11,7 @@ from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
 from gdviz.plots.labels import Occupancy, beside
+from gdviz.plots.shapes import Text
 from gdviz.plots.text import ELLIPSIS, width_of, wrapped
 from gdviz.session.annotations import Note
 
@@ -20,6 +21,7 @@ GAPS = (13, 24, 40, 62, 95, 140)  # pixels from the anchor, at which a label is 
 # What a label's position costs, for each cell that it covers, for each cell of a contour that it
 # covers, and for each cell that its leader crosses. A pixel of distance costs 1.
 COVERING, ON_CONTOUR, CROSSING = 60, 0.3, 25
+AROUND_ANCHOR = 11  # pixels; so near its anchor, a leader cannot help crossing what it points at
 CLEAR_OF_STEP = 5  # pixels between a leader and its step, so that it hides no marker
 
 
@@ -42,7 +44,7 @@ def place_note(number: int, note: Note, anchor: Array, room: Occupancy) -> Place
         anchor = np.nan_to_num(anchor, nan=box.right).clip(*geometry.corners(box))
     lines = _lines_of(text, box.width - 12)
     half = np.array([max(width_of(line, SIZE) for line in lines) + 4, LINE * len(lines)]) / 2
-    low, high = geometry.corners(box, -2)
+    low, high = geometry.corners(box, -3)
     if note.offset:
         centres = anchor + np.array([note.offset]) * (1, -1)
     else:
@@ -67,14 +69,15 @@ def _costs(centres: Array, half: Array, anchor: Array, room: Occupancy) -> Array
     """How bad each centre is for a label of this size."""
     ends = anchor.clip(centres - half, centres + half)  # of the leaders
     gaps = np.hypot(*(ends - anchor).T)
-    along = anchor + np.linspace(0.25, 1, 12)[:, None, None] * (ends - anchor)
+    shares = np.linspace(np.minimum(AROUND_ANCHOR / gaps, 1), 1, 12)
+    along = anchor + shares[..., None] * (ends - anchor)
     crossed = np.minimum(room.count_taken(along.reshape(-1, 2), 0.5), 1).reshape(12, -1).sum(axis=0)
-    covered = np.minimum(room.count_taken(centres, half + 1), 1e4) + 1e3 * (gaps < GAPS[0] / 2)
+    covered = np.minimum(room.count_taken(centres, half + 2), 1e4) + 1e3 * (gaps < GAPS[0] / 2)
     contours = np.minimum(room.contours.count_taken(centres, half), 1e3)
     return np.asarray(gaps + COVERING * covered + ON_CONTOUR * contours + CROSSING * crossed)
 
 
-def draw_note(canvas: Drawing, note: PlacedNote) -> None:
+def draw_note(canvas: Drawing, note: PlacedNote, backing: str) -> None:
     canvas, ink = canvas.role("note", value=note.number), canvas.theme.ink
     end = note.anchor.clip(*geometry.corners(note.label, 1))
     length, clear = float(np.hypot(*(end - note.anchor))), 0 if note.has_dot else CLEAR_OF_STEP
@@ -85,4 +88,4 @@ def draw_note(canvas: Drawing, note: PlacedNote) -> None:
         canvas.markers(note.anchor, ink, 2)
     for row, line in enumerate(note.lines):
         y = note.label.top + (row + 0.5) * LINE
-        canvas.text(note.label.centre.x, y, line, ink, 0.5, SIZE, backed=True)
+        canvas.add(Text(note.label.centre.x, y, line, ink, 0.5, SIZE, False, backing, False))

@@ -5,6 +5,7 @@ import numpy as np
 from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.labels import half_size, least_covering
 from gdviz.plots.text import shortened
 
 SIZE = 11  # the font size of a count
@@ -28,12 +29,13 @@ def draw_pointers(canvas: Drawing, points: Array, shade: str) -> tuple[int, int]
     return len(above), len(below)
 
 
-def draw_count(canvas: Drawing, text: str, shade: str, at_top: bool = False) -> None:
-    """Write a count of what is off the scale, in a right-hand corner of the box."""
-    box = canvas.box
-    y = box.top + 4 * INSET + 2 if at_top else box.bottom - 4 * INSET - 2
-    text = shortened(text, box.width - 12, SIZE)
-    canvas.text(box.right - 6, y, text, shade, 1, SIZE, backed=True)
+def draw_count(canvas: Drawing, text: str, shade: str, points: Array, at_top: bool = False) -> None:
+    """Write a count of what is off the scale by the box's edge, where it hides fewest points."""
+    box, text = canvas.box, shortened(text, canvas.box.width - 12, SIZE)
+    half, y = half_size(text, SIZE) + 4, box.top + 17 if at_top else box.bottom - 17
+    xs = np.linspace(box.right - half[0], box.left + half[0], 12)
+    x = least_covering(np.column_stack([xs, np.full(len(xs), y)]), half, points)[0]
+    canvas.text(float(x), y, text, shade, 0.5, SIZE, backed=True)
 
 
 def first_crossing(points: Array, box: geometry.Rect) -> Array:

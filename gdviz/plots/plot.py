@@ -15,9 +15,9 @@ from gdviz.i18n import _, language
 from gdviz.plots import direct_labels, geometry, legend, notes, trails
 from gdviz.plots.drawing import Drawing, Medium, RecordedShape, Recorder, Recording
 from gdviz.plots.geometry import Point, Rect
-from gdviz.plots.labels import Label
+from gdviz.plots.labels import Label, least_covering
 from gdviz.plots.legend import LegendEntry
-from gdviz.plots.shapes import TEXT, Role
+from gdviz.plots.shapes import TEXT, Role, Text
 from gdviz.plots.text import width_of, wrapped
 from gdviz.plots.theme import SHAPES, Theme
 from gdviz.session.annotations import Note
@@ -32,6 +32,7 @@ FAINT = 0.3  # the opacity of what lies beyond the playhead
 
 USUAL_SHAPE, WIDE_SHAPE = 1.25, 1.9  # width over height
 SMALLEST_BODY = 60  # pixels; a plot with less width or height than this is not drawn
+ARROW_LABEL_GAPS = np.array([13, 28, 46])  # pixels from an arrow's tip, at which its label is tried
 DIVERGED_WIDTH = 0.65  # the width of a diverging run's line, as a share of the usual one
 
 
@@ -66,7 +67,7 @@ class Plot:
     shown: Scene  # the scene that was last given to `display`
     # The roles that are drawn alike at every step. A figure writes their keys beside them.
     fixed_roles: tuple[str, ...] = ()
-    labels_are_backed = False  # whether its labels need the paper behind them to be read
+    is_arranged_each_step = False  # if so, its legend keeps room for the keys that it may label
     is_dragged = False  # while a control is dragged, the axes hold still
     has_camera = False
     is_rotating = False  # while its camera is dragged, the picture is rougher and quicker
@@ -129,6 +130,14 @@ class Plot:
         """The inverse of `pixels_of_place`, or None where the plot has no place."""
         return None
 
+    def backing_at(self, pixel: Array) -> str | None:
+        """The colour to put behind a label at this pixel, or None if it can be read without."""
+        return None
+
+    def lines_to_avoid(self) -> Array:
+        """Dots along the lines that the label of an arrow at the edge should keep clear of."""
+        return np.empty((0, 2))
+
     def title(self) -> str:
         raise NotImplementedError
 
@@ -183,16 +192,23 @@ class Plot:
     def rearrange(self) -> None:
         """Lay the plot out afresh, with as many of its keys beside their shapes as will fit."""
         with np.errstate(all="ignore"), self.shown.in_notation():
-            keys = [] if self.heading.shares_legend else self.all_keys()
-            fixed_roles = ("reference", *self.fixed_roles)
-            direct = self.listed([key for key in keys if key.role in fixed_roles])
-            direct = direct if self.is_figure else []
+            keys = self.all_keys()
+            direct = self._keys_to_label(keys) if self.is_figure else []
+            keys = [] if self.heading.shares_legend else keys
             while True:  # a key that goes back to the legend may take room from the others
                 self._arrange_with_legend([key for key in keys if key not in direct])
                 unplaced = self._place_annotations(direct)
                 if not unplaced:
                     break
                 direct = [key for key in direct if key not in unplaced]
+
+    def _keys_to_label(self, keys: list[LegendEntry]) -> list[LegendEntry]:
+        """The keys to write beside their shapes. An author's curve keeps its own with no legend."""
+        keys = [key for key in keys if key.sample and not key.is_hidden_by(self.hidden)]
+        if self.hidden.covers("legend"):
+            return [key for key in keys if key.role == "reference"]
+        roles = () if self.heading.shares_legend else ("reference", *self.fixed_roles)
+        return [key for key in keys if key.role in roles]
 
     def listed(self, keys: list[LegendEntry]) -> list[LegendEntry]:
         """Those of the keys that the legend keeps room for."""
@@ -214,10 +230,12 @@ class Plot:
         self._title_height = lines * TITLE_LINE + 4 if lines else 0
         if heading.has_readout_line:
             self._title_height += TITLE_LINE
+        keeps_room = self.is_arranged_each_step and not heading.shares_legend
+        needed = self.listed(self.all_keys()) if keeps_room else self._keys
         spare = whole.width - width_of(title, TITLE, True) - 2 * MARGIN
         is_free = self.is_figure and lines == 1 and not has_readout
-        self._is_legend_beside_title = is_free and legend.width_in_one_line(self._keys) < spare
-        height = 0 if self._is_legend_beside_title else legend.lay_out(self._keys, whole.width)[1]
+        self._is_legend_beside_title = is_free and legend.width_in_one_line(needed) < spare
+        height = 0 if self._is_legend_beside_title else legend.lay_out(needed, whole.width)[1]
         self.body = whole.adjusted(0, self._title_height + height + 4 + heading.padding, 0, 0)
         self.arrange()
 
@@ -333,9 +351,10 @@ class Plot:
         if self._labels_of_keys or self.placed_notes:
             with canvas.within(self.body):  # a layer of their own, which a page stores once
                 for label in self._labels_of_keys:
-                    label.draw(canvas, self.labels_are_backed)
+                    label.draw(canvas, self.backing_at(label.centre))
                 for note in self.placed_notes:
-                    notes.draw_note(canvas, note)
+                    backing = self.backing_at(np.array(note.label.centre)) or self.theme.paper
+                    notes.draw_note(canvas, note, backing)
 
     def key_at(self, pixel: Point) -> LegendEntry | None:
         """The key that the window's legend shows at this pixel."""
@@ -414,11 +433,20 @@ class Plot:
                 self.label_arrow(sign, tip, label or _("off the plot"), shade)
 
     def label_arrow(self, canvas: Drawing, tip: Array, label: str, shade: str) -> None:
-        """Label an arrow's tip, on the side with more room and clear of other arrows' labels."""
-        box, width, (x, y) = canvas.box, width_of(label, bold=True), tip.tolist()
-        left = x - 16 - width if x > box.centre.x else x + 16
-        place = Rect(left, min(max(y - 8, box.top + 1), box.bottom - 19), width, 16)
-        while any(place.intersects(other) for other in self._arrow_labels):
-            place = place.translated(0, 17 if y < box.centre.y else -17)
-        self._arrow_labels.append(place)
-        canvas.text(left, place.centre.y, label, shade, bold=True, backed=True)
+        """Label an arrow's tip, nearby and clear of the lines and of other arrows' labels."""
+        box, half = canvas.box, np.array([width_of(label, bold=True) / 2 + 3, 9])
+        inwards = np.where(tip > box.centre, -1, 1)
+        across = np.outer([1, -1], half[0] + ARROW_LABEL_GAPS).T.ravel() * inwards[0]
+        offsets = np.array([(x, 17 * row * inwards[1]) for row in range(8) for x in across])
+        low, high = geometry.corners(box, -1)
+        centres = np.array([tip[0], np.clip(tip[1], low[1] + 9, high[1] - 9)]) + offsets
+        is_free = geometry.inside(centres, box.adjusted(half[0], 0, -half[0], 0))
+        for other in self._arrow_labels:
+            is_free &= (np.abs(centres - other.centre) >= np.add(half, (other.width / 2, 8))).any(
+                axis=1
+            )
+        nearest = centres[is_free][: 2 * len(across)] if is_free.any() else centres[:1]
+        x, y = least_covering(nearest, half, self.lines_to_avoid()).tolist()
+        self._arrow_labels.append(Rect(x - half[0], y - 8, 2 * half[0], 16))
+        backing = self.backing_at(np.array([x, y])) or self.theme.paper
+        canvas.add(Text(x, y, label, shade, 0.5, TEXT, True, backing, False))

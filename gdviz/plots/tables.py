@@ -1,11 +1,13 @@
 """Plots that are tables: the worked step, the normal equation and the compared runs."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from math import floor
 
 import numpy as np
 
 from gdviz.explain import notation, worked_step
+from gdviz.explain.maths import latex
 from gdviz.explain.update import Update
 from gdviz.explain.worked_normal_equation import work_normal_equation
 from gdviz.explain.worked_tables import WorkedTable, remark, worked_number
@@ -14,7 +16,7 @@ from gdviz.plots import legend
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import LegendEntry
 from gdviz.plots.plot import Plot
-from gdviz.plots.text import width_of, wrapped
+from gdviz.plots.text import height_of, width_of, wrapped
 from gdviz.plots.theme import SHAPES
 
 SIZE = 13  # tables are measured in this type, and scaled as a whole
@@ -22,7 +24,7 @@ LINE = 17.5  # the height of a row
 GAP = 6  # between tables
 LARGEST_SCALE = 1.9  # the largest scale, as a multiple of SIZE
 # The alignment for each letter of `WorkedTable.columns`.
-ALIGN = {"l": 0.0, "c": 0.5, "r": 1.0, "m": 0.0}
+ALIGN = {"l": 0.0, "c": 0.5, "r": 1.0, "m": 0.0, "f": 0.0}
 
 SIZES = np.arange(17, 6.5, -0.5).tolist()  # the font sizes that the table of compared runs tries
 # These are multiples of the type's size.
@@ -34,6 +36,21 @@ def _padding(table: WorkedTable) -> float:
     if table.brackets or table.has_formulas_side_by_side:
         return 18
     return 12 if table.ruled else 6
+
+
+def _typeset(table: WorkedTable) -> WorkedTable:
+    """The table with its formulas marked as maths. Numbers change at every step, and stay plain."""
+    rows = table.rows
+    if table.columns[0] == "f":
+        rows = [[latex.symbols(first), *rest] for first, *rest in rows]
+    if table.has_formula_headings:
+        rows = [[rows[0][0], *map(latex.symbols, rows[0][1:])], *rows[1:]]
+    return replace(table, rows=rows)
+
+
+def _row_heights(table: WorkedTable) -> list[float]:
+    """The height of each row before scaling. A tall formula takes more than a line."""
+    return [max(LINE, height_of(row[0], SIZE) + 1) for row in table.rows]
 
 
 def _widest(tables: list[WorkedTable], widths: list[np.ndarray]) -> float:
@@ -51,7 +68,7 @@ class WorkedPlot(Plot):
         """Draw the tables one below another, in the largest font that fits."""
         widths = self._column_widths(tables)
         wide = _widest(tables, widths)
-        tall = sum(len(table.rows) * LINE + GAP for table in tables)
+        tall = sum(sum(_row_heights(table)) + GAP for table in tables)
         is_in_window = self.style.medium == "screen" and not self.style.titled
         scale = min(
             self.body.width / wide,
@@ -63,7 +80,7 @@ class WorkedPlot(Plot):
         tables_canvas = canvas.role("sheet", self.shown.study.focus)
         for table, columns in zip(tables, widths, strict=True):
             self._draw_table(tables_canvas, table, columns, top, size)
-            top += (len(table.rows) * LINE + GAP) * size / SIZE
+            top += (sum(_row_heights(table)) + GAP) * size / SIZE
 
     def _column_widths(self, tables: list[WorkedTable]) -> list[np.ndarray]:
         """The widths of each table's columns.
@@ -87,23 +104,24 @@ class WorkedPlot(Plot):
         self, canvas: Drawing, table: WorkedTable, widths: np.ndarray, top: float, size: float
     ) -> None:
         theme, scale = self.theme, size / SIZE
-        widths, padding, height = widths * scale, _padding(table) * scale, LINE * scale
+        widths, padding = widths * scale, _padding(table) * scale
+        tops = (top + scale * np.cumsum([0, *_row_heights(table)])).tolist()
         indent = 7 * scale if table.brackets else 0
         lefts = np.cumsum([self.body.left + indent, *(widths + padding)]).tolist()
         result = theme.runs[self.shown.study.focus]
         for line, row in enumerate(table.rows):
-            y, heading = top + (line + 0.5) * height, table.ruled and not line
+            y, heading = (tops[line] + tops[line + 1]) / 2, table.ruled and not line
             for cell, kind, left, width in zip(
                 row, table.columns, lefts, widths.tolist(), strict=False
             ):
                 strong = kind.isupper() and not heading
                 shade = theme.muted if heading or kind == "m" else theme.ink
-                shade = result if strong and table.columns[0] == "l" and not table.ruled else shade
+                shade = result if strong and table.columns[0] in "lf" and not table.ruled else shade
                 align = ALIGN[kind.lower()]
                 canvas.text(left + align * width, y, cell, shade, align, size, strong)
-        bottom = top + len(table.rows) * height
+        bottom = tops[-1]
         if table.ruled:
-            for y in (top + height, bottom - height):
+            for y in (tops[1], tops[-2]):
                 rule = np.array([[lefts[0], y], [lefts[-1] - padding, y]])
                 canvas.line(rule, theme.rule, 0.8 * scale)
         for first, last in table.brackets:
@@ -137,7 +155,8 @@ class StepPlot(WorkedPlot):
             return
         wide = 500.0
         if self.shown.run.steps and not self._lacks_rows:
-            tables = worked_step.work_step(Update(self.shown.run, 0), self.shown.pair, 14)
+            worked = worked_step.work_step(Update(self.shown.run, 0), self.shown.pair, 14)
+            tables = list(map(_typeset, worked))
             wide = max(wide, 1.1 * _widest(tables, self._column_widths(tables)))
         scale = min(self.body.width / wide, max(1, self.body.height / 380))
         self._most_lines = int(self.body.height / LINE / scale) - 1
@@ -166,7 +185,7 @@ class StepPlot(WorkedPlot):
         tables = worked_step.work_step(update, self.shown.pair, self._most_lines)
         if self.shown.objective.fit and not self._shows_batch:
             tables.remove(next(table for table in tables if table.ruled))
-        return tables
+        return list(map(_typeset, tables))
 
     def draw_moment(self, canvas: Drawing) -> None:
         update = self.shown.update

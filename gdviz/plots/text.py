@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from gdviz.explain.maths import markup
 from gdviz.explain.maths.typesetting import EM, Outline, outline_of
-from gdviz.plots.shapes import TEXT
+from gdviz.plots.shapes import BASELINE, TEXT
 from gdviz.resources import ROOT
 
 FONT_FAMILY = "DejaVu Sans"
@@ -88,6 +88,16 @@ def width_of(text: str, size: float = TEXT, bold: bool = False) -> float:
     units += sum(font["kerning"].get(left + right, 0) for left, right in pairwise(text))
     missing = (character for character in text if character not in font["widths"])
     return size * (units / font["units"] + sum(map(_ems_of_missing, missing)))
+
+
+def height_of(text: str, size: float = TEXT) -> float:
+    """The height in pixels of a band around the line's middle that holds all of its maths."""
+    reach = 0.55
+    for piece in pieces_of(text) if markup.has_maths(text) else ():
+        if outline := piece.outline:
+            above, below = piece.scale * outline.ascent, piece.scale * outline.descent
+            reach = max(reach, above - BASELINE, below + BASELINE)
+    return 2 * reach * size
 
 
 def shortened(

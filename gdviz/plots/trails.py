@@ -24,7 +24,7 @@ CROWDED_SHARE = 0.25  # a stretch is drawn thin if more than this share of it is
 
 MOST_ALL_MARKED = 40  # points of a curve against time; with more, only some steps get a marker
 LONG_STEP = 21  # pixels; a shorter step has no room for an arrowhead beside its marker
-HEAD_SPACING = 75  # pixels between the arrowheads of a path whose steps run together
+HEAD_SPACING = 110  # pixels between the arrowheads of a path whose steps run together
 HEADS_APART = 13  # pixels
 MOST_HEADS = 24
 # An arrowhead, with its tip at 0 and pointing along the real axis. The notch tells it from a marker.
@@ -96,7 +96,9 @@ def _points_with_heads(points: Array, steps: Array, is_marked: Array, box: Rect)
     numbers = np.flatnonzero(is_step)
     lengths = np.abs(np.diff(places[numbers]))
     laps = np.nan_to_num(lengths, posinf=0).clip(max=HEAD_SPACING).cumsum() / HEAD_SPACING + 0.5
-    is_due = (np.diff(laps // 1, prepend=0) > 0) & ~is_marked[numbers[1:]]
+    last_marks = np.maximum.accumulate(np.where(is_marked, np.arange(len(points)), 0))
+    is_clear = (np.abs(places - places[last_marks]) > HEADS_APART)[numbers[1:]]
+    is_due = (np.diff(laps // 1, prepend=0) > 0) & is_clear
     numbers = numbers[1:][is_due | (lengths > LONG_STEP)]
     numbers = numbers[geometry.inside(points[numbers], box)][: 4 * MOST_HEADS]
     numbers = numbers[np.abs(places[numbers] - places[numbers - 1]) > 0]

@@ -15,7 +15,7 @@ SIGNS = {
     "−": "-",
     "·": r"\cdot ",
     "←": r"\leftarrow ",
-    "∂": r"\partial ",
+    "∂": r"{\partial}\!",
     "′": "'",
     "ŷ": r"\hat{y}",
 }

@@ -174,7 +174,7 @@ class DataPlot(DataAxes):
             centre, size = place.centre, np.array([place.width, place.height])
             room.take_around(np.array([centre.x, centre.y]), size / 2)
         for name in labels.name_runs(lines, self.shown, self.theme, room, around=0.9):
-            name.draw(canvas, backed=False)
+            name.draw(canvas)
 
     def _draw_handles(self, canvas: Drawing) -> None:
         scene, xs = self.shown, self.frame.left + HANDLES * self.frame.size[0]

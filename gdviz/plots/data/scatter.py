@@ -135,12 +135,10 @@ def draw_rows(plot: DataAxes, canvas: Drawing) -> None:
 def count_rows_outside(plot: DataAxes, canvas: Drawing) -> None:
     """Say how many rows the user's limits leave out."""
     canvas.box = plot.box
-    count = sum(
-        int((~geometry.inside(plot.points(data), plot.box)).sum()) for data in plot.all_data
-    )
-    if count:
+    points = np.vstack([plot.points(data) for data in plot.all_data])
+    if count := int((~geometry.inside(points, plot.box)).sum()):
         text = _("{rows} off the plot").format(rows=wording.rows(count))
-        off_scale.draw_count(canvas.role("rows off scale"), text, plot.theme.muted)
+        off_scale.draw_count(canvas.role("rows off scale"), text, plot.theme.muted, points)
 
 
 def draw_batch(plot: DataAxes, canvas: Drawing) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from gdviz.advice.rate_sweep import Balls
-from gdviz.engine.caching import session_cached
+from gdviz.engine.caching import cached, session_cached
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.protocol import Objective
 from gdviz.i18n import _
@@ -203,6 +203,12 @@ class Paths:
         every = self._plot.to_pixels(*track.places(self._pair, np.arange(route[last])).T)
         return int((~geometry.inside(every, box, margin=2)).sum())
 
+    @cached
+    def dots(self) -> Array:
+        """Evenly spaced dots along all the paths."""
+        lines = geometry.with_breaks([trail.points for trail in self._trails.values()])
+        return labels.dots_along(lines, self._plot.box)
+
     def claim(self, room: labels.Occupancy) -> None:
         """Take the room that the paths need, and find some for the names of compared runs."""
         lines = {index: trail.points for index, trail in self._trails.items()}
@@ -258,7 +264,7 @@ class Paths:
                 )
             self._draw_trails(newer, canvas)
             for name in self._names:
-                name.draw(canvas, plot.labels_are_backed)
+                name.draw(canvas, plot.backing_at(name.centre))
             self._draw_excursions(canvas)
 
     def _draw_excursions(self, canvas: Drawing) -> None:

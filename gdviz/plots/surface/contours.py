@@ -136,9 +136,15 @@ class ContourMap:
         counts = np.cumsum([np.isnan(line[:, 0]).sum() for line in lines], dtype=int)
         self._lines = dict(zip(self._levels, np.split(points, breaks[counts[:-1]]), strict=False))
 
-    def _shade(self, canvas: Drawing, number: float) -> str:
+    def _shade(self, theme: Theme, number: float) -> str:
         """The colour of the band inside this contour, counted from the highest."""
-        return colour_at(canvas.theme.map, 1 - (number + 1) / len(self._levels))
+        return colour_at(theme.map, 1 - (number + 1) / len(self._levels))
+
+    def shade_at(self, height: float, theme: Theme) -> str:
+        """The colour of the band that holds this height."""
+        if not self._levels or np.isnan(height):
+            return theme.paper
+        return self._shade(theme, sum(level >= height for level in self._levels) - 1)
 
     def draw(self, canvas: Drawing) -> None:
         theme = canvas.theme
@@ -146,7 +152,7 @@ class ContourMap:
             breaks, held = np.flatnonzero(np.isnan(line[:, 0])).tolist(), line.clip(-1e5, 1e5)
             rings = [held[first + 1 : last] for first, last in pairwise(breaks)]
             canvas.role("shading", value=level).fill(
-                rings, self._shade(canvas, number), smooth=canvas.medium != "screen"
+                rings, self._shade(theme, number), smooth=canvas.medium != "screen"
             )
         shade = contour_shade(theme)
         points = np.concatenate([np.empty((0, 2)), *self._lines.values()])
@@ -173,7 +179,7 @@ class ContourMap:
 
     def draw_labels(self, canvas: Drawing) -> None:
         for level, text, _half, (x, y) in self._labels:
-            backing = self._shade(canvas, self._levels.index(level) - 0.5)
+            backing = self._shade(canvas.theme, self._levels.index(level) - 0.5)
             backing = canvas.theme.paper if canvas.hidden.covers("shading") else backing
             size, ink = LABEL_SIZE, canvas.theme.muted
             label = Text(float(x), float(y), text, ink, 0.5, size, False, backing, False)

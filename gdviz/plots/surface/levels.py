@@ -9,8 +9,8 @@ from gdviz.engine.numerics import Array
 
 # The leading digits of each ladder of levels, which repeats at every power of ten.
 LADDERS = ((1,), (1, 3), (1, 2, 5), (1, 1.5, 2, 3, 5, 7))
-EVEN_PREFERRED = 0.8  # even steps show steepness truly, so their misfit counts for less
-MOST_LEVELS = 18
+EVEN_PREFERRED = 0.9  # even steps show steepness truly, so their misfit counts for less
+MOST_LEVELS = 15
 
 
 def regular_levels(wanted: Array, lowest: float) -> Array:

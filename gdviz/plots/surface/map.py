@@ -50,6 +50,7 @@ LEAST_OVAL = 2.5  # a stretched valley stays this many times as long as it is wi
 LEAST_KEPT = 0.55  # a crop keeps at least this share of a domain's side
 MOST_WIDENED = 1.4  # the most times wider that a domain's other side is shown
 FILLED_IN_FIGURE, MOST_WIDENED_IN_FIGURE = 0.98, 2.4  # a slide should have no bare sides
+MOST_HEIGHTENED = 1.35  # in a figure; a wide valley gets a lower box, and not more empty slope
 NOTCHES = 16  # a crop moves in so many steps, so that it seldom does while a rate is dragged
 
 STUB = 13  # pixels; a shorter arrow would hide under the ball
@@ -151,7 +152,6 @@ class MapPlot(Chart):
     """A contour map of the cost over two parameters, with the runs' paths on it."""
 
     zoomable = True
-    labels_are_backed = True
     fixed_roles = (
         *("start", "exact", "edge best", "saddle", "equally good"),
         *("penalty", "data contour", "free fit"),
@@ -245,6 +245,15 @@ class MapPlot(Chart):
             size = frame.size
         return float(size[0] * surface.stretch() / size[1])
 
+    def backing_at(self, pixel: Array) -> str:
+        if self._penalty_contours or self.hidden.covers("shading"):
+            return self.theme.paper
+        height = self.surface.heights(self.frame.from_pixels(self.box, pixel))
+        return self.contour_map.shade_at(float(height), self.theme)
+
+    def lines_to_avoid(self) -> Array:
+        return self._paths.dots
+
     def pixels_of_step(self, index: int, step: int) -> Array:
         tracks = dict(self.shown.sharing("surface_key"))
         return self._pixels_of(tracks[index].path[step]) if index in tracks else np.full(2, np.nan)
@@ -279,7 +288,10 @@ class MapPlot(Chart):
         if is_domain:
             spare = (room - frame.size / per_pixel) / 2
             return frame, box.adjusted(spare[0], spare[1], -spare[0], -spare[1])
-        centre, half = frame.low + frame.size / 2, room * per_pixel / 2
+        if self.is_figure and room[1] * per_pixel[1] > MOST_HEIGHTENED * frame.size[1]:
+            spare = room[1] - max(MOST_HEIGHTENED * frame.size[1] / per_pixel[1], room[0] / 2)
+            box = box.adjusted(0, max(spare, 0) / 2, 0, -max(spare, 0) / 2)
+        centre, half = frame.low + frame.size / 2, np.array(box[2:]) * per_pixel / 2
         return Frame.around(np.array([centre - half, centre + half]), 0), box
 
     def place(self, points: Array) -> Array:

@@ -227,10 +227,11 @@ class SlicePlot(Chart):
         spread = 3 * (rare_high - rare_low) or np.inf  # a pole must not flatten the rest
         low = min(max(low, rare_low - spread), start)
         high = max(min(high, rare_high + spread), start)
-        if self.is_whole:
+        if self.is_whole and not self.hidden.covers("path"):
             left, right, low, high = with_overshoots(scene, Frame(left, right, low, high))
+        headroom = 0.08 if self.hidden.covers("slope") else 0.2  # for the slope's value
         margin, span = 0.025 * (right - left), high - low
-        return Frame(left - margin, right + margin, low - 0.06 * span, high + 0.2 * span)
+        return Frame(left - margin, right + margin, low - 0.06 * span, high + headroom * span)
 
     def arrange(self) -> None:
         scene = self.shown
@@ -274,6 +275,9 @@ class SlicePlot(Chart):
             return np.full(2, np.nan)
         return self._on_curve(tracks[index].path[step])
 
+    def lines_to_avoid(self) -> Array:
+        return self._paths.dots if self.is_whole else super().lines_to_avoid()
+
     def ground_key(self) -> Hashable:
         return super().ground_key(), self.surface, self.held_values, self.shown.balls
 
@@ -296,10 +300,18 @@ class SlicePlot(Chart):
             if self.shown.balls:
                 draw_balls(canvas, self.shown.balls, self._on_curve)
 
+    def _is_better_outside(self) -> bool:
+        """Whether some of the curve beats the point that is marked as the best in the domain."""
+        objective, xs = self.shown.objective, np.linspace(*self.frame[:2], self._curve_points)
+        if objective.best_value is None or self.hidden.covers("edge best"):
+            return False
+        gains = objective.sign * (objective.best_value - objective.value(xs[:, None]))
+        return bool((gains > 1e-3 * self.frame.size[1]).any())
+
     def _fade_outside_domain(self, canvas: Drawing) -> None:
-        """Fade the curve beyond the domain, where it may be better than the best."""
+        """Fade the curve beyond the domain, if it is better there than the best."""
         objective, box = self.shown.objective, self.box
-        if objective.domain is not None:
+        if objective.domain is not None and self._is_better_outside():
             left, right = self.to_pixels(objective.domain[0], 0)[:, 0].clip(box.left, box.right)
             for start, end in ((box.left, left), (right, box.right)):
                 beyond = Rect(start, box.top, end - start, box.height)

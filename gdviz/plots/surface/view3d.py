@@ -398,7 +398,7 @@ class Surface3DPlot(Plot):
             room = labels.Occupancy(self.body)
             self._tags = labels.name_runs(lines, self.shown, self.theme, room, around=0.5)
         for name in self._tags:
-            name.draw(canvas, backed=True)
+            name.draw(canvas, self.theme.paper)
 
     def _draw_ball(self, canvas: Drawing, index: int, here: Array, is_hidden: bool) -> None:
         ball, shade = canvas.role("ball", index), self.theme.runs[index]

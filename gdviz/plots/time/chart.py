@@ -90,6 +90,7 @@ class TimeChart(Chart):
     def arrange(self) -> None:
         scene, quantity = self.shown, self.quantity
         self._lanes = lanes = quantity.lanes(self.body.height)
+        self._dots_on_curves: Array | None = None
         self._levels, self.is_log = quantity.levels(lanes), lanes[0].is_log
         if scene.log_time != self._has_log_time:
             self._shared_frame = None  # other panels shared their frame on the other scale
@@ -255,6 +256,23 @@ class TimeChart(Chart):
             for dots in quantity.marks(self._lanes):
                 self._draw_dots(canvas, dots)
 
+    def lines_to_avoid(self) -> Array:
+        if self._dots_on_curves is None:
+            lines = [
+                labels.dots_along(self._line_of(curve), self._lane_box(curve.lane))
+                for curve in self.quantity.curves(self._lanes)
+            ]
+            self._dots_on_curves = np.vstack([np.empty((0, 2)), *lines])
+        return self._dots_on_curves
+
+    def _line_of(self, curve: Curve) -> Array:
+        """A curve's pixels, up to where it has left its lane for good."""
+        points, box = self.pixels_of(curve, curve.lane), self._lane_box(curve.lane)
+        if self._is_stacked and curve.run in dict(self._blow_up.last_steps):
+            # Its leaps from side to side would stripe the lane.
+            return points[: np.flatnonzero(geometry.inside(points, box)).max(initial=0) + 2]
+        return geometry.until_last_exit(points, box)
+
     def best_steps(self) -> list[tuple[Dots, Array]]:
         """The mark at each best step on the held-out rows, and its pixel."""
         with np.errstate(all="ignore"):
@@ -275,11 +293,13 @@ class TimeChart(Chart):
             if below:
                 text = _("{share}% of the batches lie below")
                 share = wording.number(100 * below / len(points), 2)
-                off_scale.draw_count(marks, text.format(share=share), dots.colour)
+                off_scale.draw_count(marks, text.format(share=share), dots.colour, points)
             if above and not self._blow_up.last_steps:  # a blow-up has its own arrow there
                 text = _("{share}% of the batches lie above")
                 share = wording.number(100 * above / len(points), 2)
-                off_scale.draw_count(marks, text.format(share=share), dots.colour, at_top=True)
+                off_scale.draw_count(
+                    marks, text.format(share=share), dots.colour, points, at_top=True
+                )
 
     def _draw_curves(self, canvas: Drawing) -> None:
         canvas.box, quantity = self.box, self.quantity
@@ -292,8 +312,9 @@ class TimeChart(Chart):
             elif curve.style == "trail":
                 box = self._lane_box(curve.lane)
                 with canvas.within(box):
-                    kept = geometry.until_last_exit(points, box)
-                    width = curve.width if len(kept) == len(points) else 1.4
+                    kept = self._line_of(curve)
+                    is_whole = len(kept) == len(points) or self._blow_up.is_total
+                    width = curve.width if is_whole else 1.4
                     Trail.of(kept, box).draw(canvas, curve.run, width)
             else:
                 kept, line = geometry.until_last_exit(points, self.box), canvas.role(*curve.role)
@@ -314,7 +335,7 @@ class TimeChart(Chart):
         for curve in (curve for curve in self.quantity.curves(self._lanes) if curve.lane == 0):
             points = self.pixels_of(curve)
             if curve.style in ("main", "trail"):
-                lines[curve.run] = geometry.until_last_exit(points, box)  # as it is drawn
+                lines[curve.run] = self._line_of(curve)
                 room.take_around(points[-1], 8)  # for its ball
                 room.take_exit(lines[curve.run])
                 if self._is_stacked:  # off its lane, a ball's arrow follows the playhead
@@ -322,4 +343,4 @@ class TimeChart(Chart):
             else:
                 room.take_line(points)
         for name in labels.name_runs(lines, self.shown, self.theme, room, around=0.7):
-            name.draw(canvas, backed=False)
+            name.draw(canvas)

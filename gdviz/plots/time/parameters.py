@@ -14,6 +14,7 @@ from gdviz.session.track import Track
 
 LOWEST_LANE = 55  # pixels; without room for all, only the two parameters on the map are shown
 
+WIDEST_SWING = 12  # times a lane's usual range; room for more of a blow-up would flatten its start
 ROUND_CONDITION = 1.01  # a bowl with a lower condition number counts as round
 
 
@@ -91,7 +92,9 @@ class ParametersQuantity(Quantity):
             first = [
                 track.params_at(steps) for track, steps in self.first_steps() if track in drawn
             ]
-            values, margin = np.vstack([values, *first]), 0.1
+            swings = np.vstack([values, *first])
+            is_near = np.abs(swings - values.mean(axis=0)) <= WIDEST_SWING * np.ptp(values, axis=0)
+            values, margin = swings[is_near.all(axis=1)], 0.3
         symbols = scene.problem.symbols()
         return [
             Lane(*Frame.around(values[:, [i, i]], margin)[:2], symbols[i], parameter=i)
