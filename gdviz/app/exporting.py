@@ -19,7 +19,13 @@ from gdviz.app.preferences import Preferences
 from gdviz.app.widgets import message_box
 from gdviz.errors import InputError
 from gdviz.exporters.command import CommandSource, command_for, shell_line
-from gdviz.exporters.figures import apply_options, make_figure, playheads_for, plot_names
+from gdviz.exporters.figures import (
+    annotated_plots,
+    apply_options,
+    make_figure,
+    playheads_for,
+    plot_names,
+)
 from gdviz.exporters.options import ExportOptions, split_options
 from gdviz.exporters.task import ExportTask, export_task
 from gdviz.files import saved
@@ -107,14 +113,18 @@ class Exporting(QObject):
         False if the user declines that.
         """
         controller = self._controller
-        document = Document(controller.study, apply_options(options, controller.scene).view)
+        scene = apply_options(options, controller.scene)
+        document, plots = (
+            Document(controller.study, scene.view),
+            annotated_plots(options.view, scene),
+        )
         origin = controller.revision.origin
         sources: list[CommandSource] = [
             (origin.table, origin.reading) if isinstance(origin.table, Path) else (None, {})
         ]
         if controller.saved_path:
             sources.append((controller.saved_path, {}))
-        commands = (command_for(options, document, source) for source in sources)
+        commands = (command_for(options, document, source, plots) for source in sources)
         words = next(filter(None, commands), None)
         if not words:
             title = _("These runs need a file. Save them for the command to read")
@@ -122,7 +132,7 @@ class Exporting(QObject):
                 return False
             refuse_to_replace(origin.files, [path])
             saved.save(path, document)
-            words = command_for(options, document, (path, {}))
+            words = command_for(options, document, (path, {}), plots)
             assert words, "a saved file gives the runs that were saved"
         QGuiApplication.clipboard().setText(shell_line(words))
         self.announced.emit(_("The command is on the clipboard."))

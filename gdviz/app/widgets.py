@@ -20,8 +20,10 @@ from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
     QHBoxLayout,
+    QInputDialog,
     QLabel,
     QLayout,
+    QLineEdit,
     QMessageBox,
     QPushButton,
     QScrollArea,
@@ -233,3 +235,18 @@ class Slider(QSlider):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
+
+
+def ask_text(
+    parent: QWidget, question: str, text: str, most: int, use: Callable[[str], None]
+) -> None:
+    """Ask for one line of at most `most` characters, starting from `text`, and pass it to `use`."""
+    dialog = QInputDialog(parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle("gdviz")
+    dialog.setLabelText(question)
+    dialog.setTextValue(text)
+    if field := dialog.findChild(QLineEdit):
+        field.setMaxLength(most)
+    dialog.textValueSelected.connect(use)
+    dialog.open()

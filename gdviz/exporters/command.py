@@ -7,7 +7,7 @@ they give the same settings and data. Nothing is drawn.
 import re
 import shlex
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,31 +21,34 @@ from gdviz.exporters.options import HELP, ExportOptions
 from gdviz.files import saved
 from gdviz.files.opening import open_document
 from gdviz.session.study import Document, Study
-from gdviz.session.view import CAMERA, TAB_OPTIONS, View, join_names
+from gdviz.session.view import ANNOTATIONS, CAMERA, TAB_OPTIONS, View, join_names
 
 ALWAYS_GIVEN = ("lr", "epochs")  # gdviz would choose them again, but a reader wants to see them
+ANNOTATION_FLAGS = {"hide": "hide", "note": "notes", "curve": "curves"}  # and their view options
 ATTEMPTS = 3  # how often a set of flags is opened and corrected before it is given up
 # A file, or None for built-in data, and its reading options.
 CommandSource = tuple[Path | None, Mapping[str, Any]]
 
 
 def command_for(
-    options: ExportOptions, document: Document, source: CommandSource
+    options: ExportOptions, document: Document, source: CommandSource, plots: Collection[str] = ()
 ) -> list[str] | None:
     """The words of a command that exports this document with these options.
 
+    `plots` are the names of those in the figure, whose notes and curves the command has to give.
     Returns None if flags alone cannot make the document's runs from this source.
     """
     path, reading = source
     is_saved = path is not None and path.suffix.lower() == saved.SUFFIX
     for settings in _flag_sets(document.study, is_saved):
-        if opened := _open_if_same_runs(document.study, source, settings):
+        opened = _open_if_same_runs(document.study, source, settings)
+        if opened and _can_type_notes(document, opened):
             also = list(map(_pairs_text, settings.pop("also", ())))
             flags = {
                 **reading,
                 **settings,
                 "also": also,
-                **_figure_flags(options, document, opened),
+                **_figure_flags(options, document, opened, plots),
             }
             file = [str(path.absolute())] if path else []
             return ["gdviz", "export", *file, *_command_words(flags), "-o", str(options.path)]
@@ -205,13 +208,17 @@ def _corrections(wanted: Experiment, got: Experiment) -> dict[str, Any]:
     }
 
 
-def _figure_flags(options: ExportOptions, document: Document, opened: Document) -> dict[str, Any]:
+def _figure_flags(
+    options: ExportOptions, document: Document, opened: Document, plots: Collection[str]
+) -> dict[str, Any]:
     """The flags for the figure, but only where the opened document and the defaults differ from it.
 
     A value of None means that the flag is left out.
     """
     study, view = document.study, document.view
-    flags = options.model_dump(include=set(HELP) - {"look", "slider"}, exclude_defaults=True)
+    flags = options.model_dump(
+        include=set(HELP) - {"look", "slider", "bare"}, exclude_defaults=True
+    )
     if "size" in flags:
         flags["size"] = "x".join(map(str, options.size))
     flags["slider"] = [_values_text(*slider) for slider in options.slider]
@@ -224,8 +231,28 @@ def _figure_flags(options: ExportOptions, document: Document, opened: Document) 
         flags["names"] = join_names([label if name or old else "" for name, label, old in each])
     flags["focus"] = study.focus + 1 if study.focus != opened.study.focus else None
     look = _changed_view_options(view, opened.view, options.view.split(","))
+    for flag, option in ANNOTATION_FLAGS.items():
+        wanted, had = getattr(view, option), getattr(opened.view, option)
+        if wanted[: len(had)] != had:  # flags only add to what a saved file has
+            look[option], had = "", ()
+        flags[flag] = [
+            typed
+            for typed in wanted[len(had) :]
+            if flag == "hide" or typed.partition(":")[0] in plots
+        ]
+    flags["hide"] = ",".join(flags["hide"]) or None
     flags["look"] = _pairs_text(look) or None
     return flags
+
+
+def _can_type_notes(document: Document, opened: Document) -> bool:
+    """Whether the note flag would take all the new notes. It refuses one whose step or run is gone."""
+    study = document.study
+    for note in set(document.view.parsed_notes) - set(opened.view.parsed_notes):
+        index = study.focus if note.run is None else note.run
+        if index >= len(study.experiments) or (note.step or 0) > study.experiments[index].steps:
+            return False
+    return True
 
 
 def _changed_view_options(view: View, opened: View, plots: list[str]) -> dict[str, Any]:
@@ -233,7 +260,7 @@ def _changed_view_options(view: View, opened: View, plots: list[str]) -> dict[st
 
     It leaves out those that other flags cover, and the camera if there is no 3D plot.
     """
-    left_out = {"title", "panels", *TAB_OPTIONS.values()}
+    left_out = {"title", "panels", *ANNOTATIONS, *TAB_OPTIONS.values()}
     if view.split:
         left_out.add("split")
     if "surface3d" not in plots:
@@ -252,7 +279,7 @@ def _command_words(flags: Mapping[str, Any]) -> Iterator[str]:
         if isinstance(value, bool):
             yield f"--{flag}" if value else f"--no-{flag}"
             continue
-        for part in value if name in ("x", "also", "slider") else [value]:
+        for part in value if name in ("x", "also", "slider", "note", "curve") else [value]:
             text = _flag_text(part)
             yield from [f"--{flag}", text] if text else [f"--{flag}="]
 

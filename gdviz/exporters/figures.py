@@ -22,6 +22,7 @@ from gdviz.session.annotations import (
 from gdviz.session.catalogue import CATALOGUE, why_not
 from gdviz.session.layers import BARE
 from gdviz.session.scene import Scene, focused, is_split, named
+from gdviz.session.view import SLOTS
 
 
 def apply_options(options: ExportOptions, scene: Scene) -> Scene:
@@ -51,7 +52,7 @@ def _annotated(options: ExportOptions, scene: Scene) -> Scene:
     )
     notes, curves, had = view.parsed_notes, view.parsed_curves, scene.view
     if notes or curves:
-        plots = plot_names(options.view, scene)
+        plots = annotated_plots(options.view, scene)
         notes = [_placed_note(n, plots, scene, i >= len(had.notes)) for i, n in enumerate(notes)]
         curves = [
             _placed_curve(c, plots, scene, i >= len(had.curves)) for i, c in enumerate(curves)
@@ -59,9 +60,25 @@ def _annotated(options: ExportOptions, scene: Scene) -> Scene:
     return replace(scene, view=view.change(notes=notes, curves=curves))
 
 
-def _plot_for(typed: Note | ReferenceCurve, plots: list[str], able: Collection[str]) -> str:
+def annotated_plots(view: str, scene: Scene) -> dict[str, str]:
+    """Map each name by which a note can ask for one of the figure's plots to that plot.
+
+    With a single parameter, the map, the 3-D view and the slice are all the same curve.
+    """
+    plots = {plot: plot for plot in plot_names(view, scene)}
+    curves = [plot for plot in plots if plot in SLOTS["surface_tab"] and scene.objective.size == 1]
+    return (
+        dict.fromkeys(SLOTS["surface_tab"], "slice") | {p: p for p in plots if p not in curves}
+        if curves
+        else plots
+    )
+
+
+def _plot_for(typed: Note | ReferenceCurve, plots: dict[str, str], able: Collection[str]) -> str:
     """The plot that a note or a curve names or, if it names none, the only one that can take it."""
-    found = [plot for plot in plots if plot in able and typed.plot in ("", plot)]
+    found = list(
+        {plot: None for name, plot in plots.items() if plot in able and typed.plot in ("", name)}
+    )
     if len(found) == 1:
         return found[0]
     if found:
@@ -71,7 +88,7 @@ def _plot_for(typed: Note | ReferenceCurve, plots: list[str], able: Collection[s
     raise InputError(message.format(typed=typed, views=typed.plot or ", ".join(able)))
 
 
-def _placed_note(note: Note, plots: list[str], scene: Scene, is_new: bool) -> Note:
+def _placed_note(note: Note, plots: dict[str, str], scene: Scene, is_new: bool) -> Note:
     """The note with its plot filled in. A new one that could not be drawn raises InputError."""
     if note.plot and not is_new:
         return note
@@ -80,7 +97,7 @@ def _placed_note(note: Note, plots: list[str], scene: Scene, is_new: bool) -> No
     if (note.run or 0) >= len(scene.tracks):
         message = _("The note {note} is for a run that is not there. Runs: {runs}.")
         raise InputError(message.format(note=note, runs=len(scene.tracks)))
-    last = (scene.track if note.run is None else scene.tracks[note.run]).steps
+    last = (scene.track if note.run is None else scene.tracks[note.run]).planned_steps
     if (note.step or 0) > last:
         message = _("The note {note} is past the run's last step, {last:,}.")
         raise InputError(message.format(note=note, last=last))
@@ -88,7 +105,7 @@ def _placed_note(note: Note, plots: list[str], scene: Scene, is_new: bool) -> No
 
 
 def _placed_curve(
-    curve: ReferenceCurve, plots: list[str], scene: Scene, is_new: bool
+    curve: ReferenceCurve, plots: dict[str, str], scene: Scene, is_new: bool
 ) -> ReferenceCurve:
     """The curve with its plot filled in. A new one that could not be drawn raises InputError."""
     if curve.plot and not is_new:
@@ -97,9 +114,7 @@ def _placed_curve(
         raise InputError(_("Only generated data has a true curve. Give a formula, as in 2x + 1."))
     able: Collection[str] = ("data",) if curve.is_true else PLOTS_WITH_CURVES
     if not curve.plot:
-        is_curve = scene.objective.size == 1
-        usual = ("data", "slice", "surface") if is_curve else ("data", "slice")
-        able = [plot for plot in usual if plot in plots and plot in able][:1] or able
+        able = [plot for plot in ("data", "slice") if plot in plots and plot in able][:1] or able
     return curve._replace(plot=_plot_for(curve, plots, able))
 
 

@@ -108,8 +108,7 @@ class Chart(Plot):
 
     def axis_key(self, axis: int) -> Hashable:
         """A value that is equal for charts whose x axis (0) or y axis (1) reads just the same."""
-        ends = np.array(self.frame[2 * axis : 2 * axis + 2])
-        return self.axis_kinds[axis], *np.round(ends / np.ptp(ends), 3), f"{np.ptp(ends):.3g}"
+        return self.axis_kinds[axis], self.frame[2 * axis : 2 * axis + 2], *self._ticks[axis]
 
     @property
     def has_impossible_limits(self) -> bool:
@@ -305,7 +304,11 @@ class Chart(Plot):
     def _reference_curves(self) -> dict[int, ReferenceCurve]:
         """The view's reference curves for this plot, by their number."""
         curves = enumerate(self.shown.view.parsed_curves)
-        return {number: curve for number, curve in curves if curve.plot == self.name}
+        return {
+            number: curve
+            for number, curve in curves
+            if curve.plot in self.names and (self.shown.problem.truth or not curve.is_true)
+        }
 
     def all_keys(self) -> list[LegendEntry]:
         curves = self._reference_curves().items()

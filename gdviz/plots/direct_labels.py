@@ -28,7 +28,8 @@ def occupancy_of(shapes: Sequence[RecordedShape], box: Rect) -> Occupancy:
         if role.name in BACKGROUND:
             continue
         if isinstance(shape, Lines):
-            (room.contours if role.name in CONTOURS else room).take_points(_dots_on(shape, box))
+            is_faint = role.name in CONTOURS or (role.name == "data contour" and shape.opacity < 1)
+            (room.contours if is_faint else room).take_points(_dots_on(shape, box))
         elif isinstance(shape, Marks):
             room.take_markers(shape.points[:: 1 + len(shape.points) // MOST_MARKS], shape.radius)
         elif isinstance(shape, Text) and not shape.upright:

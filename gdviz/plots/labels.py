@@ -11,7 +11,7 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
 from gdviz.plots.shapes import TEXT, Role, Text
 from gdviz.plots.text import height_of, width_of
-from gdviz.plots.theme import Theme, colour_at
+from gdviz.plots.theme import Theme, colour_at, contrast
 from gdviz.session.scene import Scene
 
 CELL = 3  # pixels along each side of a cell of the occupancy grid
@@ -21,6 +21,7 @@ EXIT_LABEL_REACH = np.array([100, 20])  # pixels to each side of where a line le
 # The directions from its anchor in which a label may lie, the preferred ones first.
 SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)])
 
+LEAST_CONTRAST = 4.5  # what WCAG asks of text
 LINE_GAP = 7  # pixels between a line and its label
 # A label must be so many pixels nearer to its own line than to any other, and gains nothing by
 # being more than the second number nearer.
@@ -149,8 +150,11 @@ def least_covering(centres: Array, half: Array, dots: Array) -> Array:
 
 
 def legible(shade: str, theme: Theme) -> str:
-    """A line's colour, made strong enough for text."""
-    return colour_at((shade, theme.ink), 0.25)
+    """A line's colour, moved towards the ink's until text in it can be read on the paper."""
+    darker = (colour_at((shade, theme.ink), share) for share in (0.2, 0.35, 0.5, 0.65))
+    return next(
+        (each for each in darker if contrast(each, theme.paper) >= LEAST_CONTRAST), theme.ink
+    )
 
 
 def _distances(centres: Array, half: Array, dots: Array) -> Array:

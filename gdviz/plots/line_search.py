@@ -75,16 +75,14 @@ class LineSearchPlot(Chart):
             *self._armijo_keys(),
             *self._condition_keys(),
             LegendEntry(_("trials"), theme.ink, "ring", "trial"),
-            LegendEntry(_("off the plot"), theme.ink, "arrow", "far trial"),
+            LegendEntry(_("off scale"), theme.ink, "arrow", "far trial"),
             LegendEntry(_("accepted"), theme.runs[scene.study.focus], "circle", "accepted"),
         ]
 
     def _condition_keys(self) -> list[LegendEntry]:
         if not method_view.has_conditions(self.shown):
             return []
-        return [
-            LegendEntry(_("acceptable lengths"), self._band_colour, "square", "acceptable on axis")
-        ]
+        return [LegendEntry(_("acceptable"), self._band_colour, "square", "acceptable on axis")]
 
     @property
     def _band_colour(self) -> str:

@@ -156,7 +156,8 @@ class ModelSweepPlot(SweepChart):
             losses = np.append(losses, sweep.held_out_loss)
             typical = max(typical, sweep.held_out_loss[sweep.best])
         losses = losses[np.isfinite(losses)]
-        high = min(losses.max(), HEADROOM * typical)
+        is_nearly_held = losses.max() < 10 * HEADROOM * typical
+        high = losses.max() if is_nearly_held else HEADROOM * typical
         if not (self.shown.view.log_loss and high > 0):
             high = min(high, 4 * typical) or 1.0
             return LossScale(False, -0.04 * high, 1.08 * high, label)

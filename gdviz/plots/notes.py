@@ -20,7 +20,7 @@ WIDTHS = (190, 260, 340, 480, np.inf)  # pixels; a note is wrapped in the first 
 GAPS = (13, 24, 40, 62, 95, 140)  # pixels from the anchor, at which a label is tried
 # What a label's position costs, for each cell that it covers, for each cell of a contour that it
 # covers, and for each cell that its leader crosses. A pixel of distance costs 1.
-COVERING, ON_CONTOUR, CROSSING = 60, 0.3, 25
+COVERING, ON_CONTOUR, CROSSING = 20, 0.4, 10
 AROUND_ANCHOR = 11  # pixels; so near its anchor, a leader cannot help crossing what it points at
 CLEAR_OF_STEP = 5  # pixels between a leader and its step, so that it hides no marker
 
@@ -33,9 +33,12 @@ class PlacedNote(NamedTuple):
     anchor: Array  # held to the edge of the box, if it lies outside
     label: Rect
     has_dot: bool  # whether the anchor is marked; a step has its own marker
+    covers_lines: bool  # if so, it needs a backing to be read
 
 
-def place_note(number: int, note: Note, anchor: Array, room: Occupancy) -> PlacedNote:
+def place_note(
+    number: int, note: Note, anchor: Array, room: Occupancy, has_path: bool
+) -> PlacedNote:
     """Put the note's label where its author dragged it, or else in the clearest place nearby."""
     box, text = room.box, markup.from_author(note.text)
     is_inside = bool(geometry.inside(anchor, box, margin=2))
@@ -51,10 +54,12 @@ def place_note(number: int, note: Note, anchor: Array, room: Occupancy) -> Place
         centres = np.vstack([beside(anchor[None], half, gap)[0] for gap in GAPS])
     centres = centres.clip(low + half, high - half)
     centre = centres[_costs(centres, half, anchor, room).argmin()]
+    covers_lines = any(grid.count_taken(centre[None], half)[0] for grid in (room, room.contours))
     room.take_around(centre, half + 2)
     room.take_line(np.array([anchor, centre]))
     label = Rect(*(centre - half).tolist(), *(2 * half).tolist())
-    return PlacedNote(number, lines, anchor, label, is_inside and note.step is None)
+    has_dot = is_inside and (note.step is None or not has_path)
+    return PlacedNote(number, lines, anchor, label, has_dot, covers_lines)
 
 
 def _lines_of(text: str, room: float) -> list[str]:
@@ -77,7 +82,7 @@ def _costs(centres: Array, half: Array, anchor: Array, room: Occupancy) -> Array
     return np.asarray(gaps + COVERING * covered + ON_CONTOUR * contours + CROSSING * crossed)
 
 
-def draw_note(canvas: Drawing, note: PlacedNote, backing: str) -> None:
+def draw_note(canvas: Drawing, note: PlacedNote, backing: str | None) -> None:
     canvas, ink = canvas.role("note", value=note.number), canvas.theme.ink
     end = note.anchor.clip(*geometry.corners(note.label, 1))
     length, clear = float(np.hypot(*(end - note.anchor))), 0 if note.has_dot else CLEAR_OF_STEP

@@ -1,14 +1,19 @@
 """Marks and counts the points that lie off a chart's scale."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gdviz.engine.numerics import Array
+from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.geometry import Rect
 from gdviz.plots.labels import half_size, least_covering
 from gdviz.plots.text import shortened
 
 SIZE = 11  # the font size of a count
+MOST_EXCURSIONS = 2  # of one path, that are each marked
 INSET = 4  # pixels from the edge of the box to the middle of a pointer
 
 
@@ -38,16 +43,29 @@ def draw_count(canvas: Drawing, text: str, shade: str, points: Array, at_top: bo
     canvas.text(float(x), y, text, shade, 0.5, SIZE, backed=True)
 
 
-def first_crossing(points: Array, box: geometry.Rect) -> Array:
-    """Where a line first crosses the edge of the box, as the two ends of the segment's inner part.
+class Excursion(NamedTuple):
+    """A stretch of a path that lies outside the box."""
 
-    The second end is on the edge. There are none if the line never crosses it.
-    """
-    is_in = geometry.inside(points, box)
-    crossings = np.flatnonzero(
-        (is_in[:-1] != is_in[1:]) & np.isfinite(points[:-1] + points[1:]).all(1)
-    )
-    if not len(crossings):
-        return np.empty((0, 2))
-    ends = points[crossings[0] : crossings[0] + 2][:: 1 if is_in[crossings[0]] else -1]
-    return np.concatenate(geometry.clip_segments(ends[:1], ends[1:], box, 0))
+    back: int  # the step at which the path is inside again
+    edge: Array  # where it left or, if it began outside, where it came in
+    outwards: Array  # the unit vector along which it left; zero if it began outside
+    text: str
+
+
+def excursions(points: Array, box: Rect) -> list[Excursion]:
+    """The excursions of a path that ends inside the box. Many are counted as one, at the first."""
+    is_out = ~geometry.inside(points, box, margin=2)
+    stretches = np.flatnonzero(np.diff(is_out, prepend=False, append=False)).reshape(-1, 2)
+    found = []
+    for first, back in stretches[: 1 if len(stretches) > MOST_EXCURSIONS else None].tolist():
+        inner, outer = points[[first - 1, first] if first else [back, back - 1]]
+        start = inner.clip(*geometry.corners(box, -1))
+        edges = geometry.clip_segments(start[None], outer[None], box, 0)[1]
+        text = _("{count:,} steps off the plot") if back - first > 1 else _("1 step off the plot")
+        text = text.format(count=back - first)
+        if len(stretches) > MOST_EXCURSIONS:
+            text = _("{count:,} steps off the plot in all").format(count=is_out.sum())
+        if len(edges):
+            outwards = (edges[0] - start) / np.hypot(*(edges[0] - start)) if first else np.zeros(2)
+            found.append(Excursion(back, edges[0], outwards, text))
+    return found

@@ -27,6 +27,7 @@ from gdviz.session.view import SLOTS
 NARROW = 330
 # Panels of different subjects share an axis only if each still fills this share of it.
 LEAST_SHARE = 0.3
+MOST_ATTEMPTS = 4  # at a layout in which the panels' axes agree
 
 
 class Surface3DPanel(Surface3DPlot):
@@ -119,18 +120,24 @@ class SplitPanels:
         for index, plot in enumerate(self.plots):
             if isinstance(plot, Surface3DPanel | MapPanel):
                 plot.all_runs = focused(scene, index)
+        # The ticks' widths and the panels' sizes depend on each other, so they take turns.
+        for _attempt in range(MOST_ATTEMPTS):
+            self._arrange(scene, area)
+            if not self._share_axes():
+                return True
+        self._shared_axes = SharedAxes()
+        self._arrange(scene, area)
+        return True
+
+    def _arrange(self, scene: Scene, area: Rect) -> None:
         self._lay_out(area)
         self._show_moment(scene)
         self._share_frames()
-        if self._share_axes():
-            self._lay_out(area, self._columns)
-            self._show_moment(scene)
         if level(self.plots):
             self._show_moment(scene)
         if (spare := self._spare_height()) > 20:  # titles and the legend stay by their plots
             self._lay_out(area.adjusted(0, spare / 2, 0, -spare / 2), self._columns)
             self._show_moment(scene)
-        return True
 
     def _show_moment(self, scene: Scene) -> bool:
         """Move each panel to the scene's playhead, and return whether any of them changed."""
@@ -170,8 +177,8 @@ class SplitPanels:
         has_title = len(titles) == 1 and is_titled and not hidden.covers("title")
         self._title = [LegendEntry(titles.pop(), self._style.theme.ink)] if has_title else []
         height = legend.lay_out(self._legend(self._keys), area.width - 2 * MARGIN)[1]
-        above = area.adjusted(0, 0, 0, -height - 6)
-        self._strip = Rect(area.left + MARGIN, above.bottom, area.width - 2 * MARGIN, height)
+        above = area.adjusted(0, 0, 0, -height - 8)
+        self._strip = Rect(area.left + MARGIN, above.bottom + 4, area.width - 2 * MARGIN, height)
         count, shared = len(self.plots), self._shared_axes
         columns = columns or (
             count if self.in_one_row else layout.best_columns(above, count, shape)

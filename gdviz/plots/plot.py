@@ -114,6 +114,11 @@ class Plot:
         return hidden if self.shown.comparing else hidden._replace(runs=frozenset())
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """The names in the catalogue that give just this picture."""
+        return (self.name,)
+
+    @property
     def note_box(self) -> Rect:
         """The rectangle in which notes and labels lie."""
         return self.body
@@ -251,9 +256,10 @@ class Plot:
         shapes, drawn = self.last_picture()
         room = direct_labels.occupancy_of(shapes, self.note_box)
         anchors = {number: self._anchor_of(note) for number, note in own_notes.items()}
+        has_path = not self.hidden.covers("path")
         room.take_markers(np.array(list(anchors.values())), 3)
         for number in sorted(own_notes, key=lambda number: not own_notes[number].offset):
-            placed = notes.place_note(number, own_notes[number], anchors[number], room)
+            placed = notes.place_note(number, own_notes[number], anchors[number], room, has_path)
             self.placed_notes.append(placed)
         for key in legend.present(keys, drawn):
             if label := direct_labels.label_for(key, shapes, room, self.theme):
@@ -284,7 +290,7 @@ class Plot:
         return {
             number: note
             for number, note in enumerate(self.shown.view.parsed_notes)
-            if note.plot == self.name and (note.run or 0) < runs
+            if note.plot in self.names and (note.run or 0) < runs
         }
 
     def _anchor_of(self, note: Note) -> Array:
@@ -354,7 +360,7 @@ class Plot:
                     label.draw(canvas, self.backing_at(label.centre))
                 for note in self.placed_notes:
                     backing = self.backing_at(np.array(note.label.centre)) or self.theme.paper
-                    notes.draw_note(canvas, note, backing)
+                    notes.draw_note(canvas, note, backing if note.covers_lines else None)
 
     def key_at(self, pixel: Point) -> LegendEntry | None:
         """The key that the window's legend shows at this pixel."""
@@ -388,18 +394,26 @@ class Plot:
         points: Array,
         width: float = 2.2,
         role: str = "path",
+        is_stairs: bool = False,
     ) -> None:
         """Draw a run's line.
 
-        Compared runs have steps marked in their own shape, for those who cannot tell colours apart.
+        On stairs, every other point is a step.
         """
         kept, shade = geometry.until_last_exit(points, canvas.box), self.theme.runs[index]
         if len(kept) < len(points):  # its leaps cross everything else
             width *= DIVERGED_WIDTH
         canvas.role(role, index).line(kept, shade, width)
+        self.draw_steps(canvas, index, kept[::2] if is_stairs else kept)
+
+    def draw_steps(self, canvas: Drawing, index: int, steps: Array) -> None:
+        """Mark some of a compared run's steps, which are in pixels, with its own shape.
+
+        That is for those who cannot tell colours apart.
+        """
         if self.shown.comparing:
-            places = trails.steps_to_mark(kept, 0.4 + index / 8)
-            canvas.role("steps", index).markers(places, shade, 3, SHAPES[index])
+            places = trails.steps_to_mark(steps, 0.4 + index / 8)
+            canvas.role("steps", index).markers(places, self.theme.runs[index], 3, SHAPES[index])
 
     def draw_ball(
         self,

@@ -94,3 +94,12 @@ def colour_at(stops: tuple[str, ...], share: float) -> str:
 def sphere_shading(name: str) -> dict[float, str]:
     """The colours of a lit ball, by the share of the way from its highlight to its rim."""
     return {0: "#fff3e6", 0.4: name, 1: colour_at((name, "#000000"), 1 / 3)}
+
+
+@lru_cache(maxsize=256)
+def contrast(first: str, second: str) -> float:
+    """The contrast ratio of two colours, from 1 to 21, as WCAG defines it."""
+    channels = np.array([list(bytes.fromhex(name[1:])) for name in (first, second)]) / 255
+    linear = np.where(channels <= 0.04045, channels / 12.92, ((channels + 0.055) / 1.055) ** 2.4)
+    luminances = linear @ (0.2126, 0.7152, 0.0722) + 0.05
+    return float(luminances.max() / luminances.min())

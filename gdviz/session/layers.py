@@ -158,13 +158,28 @@ def hidden_in(plot: str, names: tuple[str, ...]) -> HiddenLayers:
 
 
 def toggled(names: tuple[str, ...], plot: str, role: str, value: float | None) -> tuple[str, ...]:
-    """The hidden layers after a click on a plot's key, which hides its role or shows it again.
-
-    A layer that was hidden in every plot comes back in every plot.
-    """
-    covering = [name for name in names if hidden_in(plot, (name,)).covers(role, None, value)]
-    if covering:
-        return tuple(name for name in names if name not in covering)
+    """The hidden layers after a click on a plot's key, which hides its role or shows it again."""
     if value is not None and role in CLASS_ROLES:
-        return *names, f"{plot}:class{value + 1:.0f}"
-    return *names, f"{plot}:{next(layer for layer in LAYERS if role in _roles_in(layer, plot))}"
+        layer = f"class{value + 1:.0f}"
+    else:
+        layer = next(layer for layer in LAYERS if role in _roles_in(layer, plot))
+    return (
+        _without(names, plot, role, value)
+        if hidden_in(plot, names).covers(role, None, value)
+        else (*names, f"{plot}:{layer}")
+    )
+
+
+def with_layer_toggled(names: tuple[str, ...], plot: str, layer: str) -> tuple[str, ...]:
+    """The hidden layers, with this one hidden in the plot or, if it was, shown again."""
+    role = LAYERS[layer][0]
+    return (
+        _without(names, plot, role, None)
+        if hidden_in(plot, names).covers(role)
+        else (*names, f"{plot}:{layer}")
+    )
+
+
+def _without(names: tuple[str, ...], plot: str, role: str, value: float | None) -> tuple[str, ...]:
+    """The names that do not hide this role. One that hid it in every plot goes for them all."""
+    return tuple(name for name in names if not hidden_in(plot, (name,)).covers(role, None, value))

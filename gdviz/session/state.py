@@ -63,7 +63,7 @@ class Session:
     ) -> None:
         self._worker = worker
         self._listener = notify
-        self.undo_stack = UndoStack(Revision(document.study, origin))
+        self.undo_stack = UndoStack(_first_revision(document, origin))
         self.arrangement = Arrangement()
         # The first chunk is computed here, so that the window never shows an empty plot.
         runs = tuple(next(ExplainedRun.stream(e)) for e in document.study.experiments)
@@ -136,11 +136,11 @@ class Session:
             for e in self.study.experiments
         )
         study = replace(self.study, experiments=tuple(experiments))
-        self._push(Revision(study, self.revision.origin, has_own_work=True))
+        self._push(replace(self.revision, study=study, has_own_work=True, is_by_hand=False))
 
     def open(self, document: Document, origin: Origin, has_own_work: bool = False) -> None:
         """Show another document, as an undoable change."""
-        self.undo_stack.push(Revision(document.study, origin, has_own_work))
+        self.undo_stack.push(replace(_first_revision(document, origin), has_own_work=has_own_work))
         self._show(document, replace(self.arrangement, editing_points=False))
 
     def attempt(self, **changes: Any) -> None:
@@ -172,11 +172,11 @@ class Session:
 
     def undo(self) -> None:
         self.undo_stack.undo()
-        self.recompute()
+        self._follow_revision()
 
     def redo(self) -> None:
         self.undo_stack.redo()
-        self.recompute()
+        self._follow_revision()
 
     def begin_drag(self) -> None:
         """Start a drag. All the changes until `end_drag` are undone together."""
@@ -184,12 +184,18 @@ class Session:
 
     def end_drag(self) -> None:
         self.undo_stack.end_drag()
+        self._notify("moved")  # axes that held still may now settle
+
+    @property
+    def is_dragged(self) -> bool:
+        """Whether a control or a plot is being dragged."""
+        return self.undo_stack.drag_start is not None
 
     def take_back_change_to(self, revision: Revision) -> None:
         """Drop the last change, with no redo, if it was made to this revision."""
         if self.undo_stack.past and self.undo_stack.past[-1] is revision:
             self.undo_stack.return_to(revision)
-            self.recompute()
+            self._follow_revision()
 
     # The user's own work, which a lesson puts aside
 
@@ -227,7 +233,7 @@ class Session:
         self._suspended = self._suspended or _SuspendedWork(
             self.undo_stack, self.document, self.arrangement
         )
-        self.undo_stack = UndoStack(Revision(document.study, Origin()))
+        self.undo_stack = UndoStack(_first_revision(document, Origin()))
         self._forget_requests()
         self._show(document, Arrangement())
 
@@ -242,7 +248,7 @@ class Session:
     # The view, the playhead and the arrangement
 
     def look(self, **changes: Any) -> None:
-        """Change options of the view. This is not an undoable change."""
+        """Change options of the view. Only a change of its annotations can be undone."""
         step, was_unsaved = self.scene.step, self.is_unsaved
         if "loss_tab" in changes:  # a plot that is slow to prepare opens once the worker is done
             is_slow = any(map(convergence.is_slow, self.scene.tracks))
@@ -252,7 +258,10 @@ class Session:
         self._set_view(self.view.change(**changes))
         if "time_axis" in changes:  # the playhead stays on the same step of the current run
             self.scene = self.scene.at(self.scene.timeline.tick_of(self.scene.track, step))
-        if set(changes) & set(SLOW_OPTIONS):
+        if (annotations := self.view.annotations) != self.revision.annotations:
+            is_work = self.revision.has_own_work or bool(self.view.notes or self.view.curves)
+            self._push(replace(self.revision, annotations=annotations, has_own_work=is_work))
+        elif set(changes) & set(SLOW_OPTIONS):
             self.recompute()
         elif not set(changes) <= set(CAMERA) or self.is_unsaved != was_unsaved:
             self._notify("wanted")
@@ -287,8 +296,7 @@ class Session:
         scene = self.scene
         if self._awaits_convergence:
             scene = replace(scene, view=scene.view.change(loss_tab="convergence"))
-        is_dragged = self.undo_stack.drag_start is not None
-        job = partial(compute, self.study, Results(scene, self.findings), is_dragged)
+        job = partial(compute, self.study, Results(scene, self.findings), self.is_dragged)
         self._requests[self._worker.submit(job)] = self.revision
         self._notify("wanted")
 
@@ -304,8 +312,10 @@ class Session:
         if isinstance(results, Exception):
             if number == self._worker.newest:
                 if self._requests[number] is not self._last_good:
+                    kept = self.view.annotations  # they cannot be what failed
                     self.undo_stack.return_to(self._last_good)
-                    self.recompute()
+                    self._follow_revision()
+                    self.look(**kept)
                 self._notify("failed", results)
             return
         old = self.scene
@@ -333,6 +343,14 @@ class Session:
     def _set_view(self, view: View) -> None:
         self.scene = replace(self.scene, view=view)
 
+    def _follow_revision(self) -> None:
+        """Show the annotations of the revision that has become the present one, and compute its runs."""
+        has_others = self.view.annotations != self.revision.annotations
+        self._set_view(self.view.change(**self.revision.annotations))
+        self.recompute()
+        if has_others:
+            self._notify("moved")
+
     def _push(self, revision: Revision) -> None:
         self.undo_stack.push(revision)
         self.recompute()
@@ -349,6 +367,10 @@ class Session:
         self.recompute()
         self._notify("opened", document.playhead)
         self._notify("moved")
+
+
+def _first_revision(document: Document, origin: Origin) -> Revision:
+    return Revision(document.study, origin, annotations=document.view.annotations)
 
 
 def _computed_parts(scene: Scene) -> tuple[object, ...]:

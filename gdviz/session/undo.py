@@ -32,12 +32,13 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Revision:
-    """One state of the study in the undo history. It never changes once it is made."""
+    """One state of the study and its annotations in the undo history. It never changes once it is made."""
 
     study: Study
     origin: Origin
     has_own_work: bool = False  # such as edited points, which no file holds
     is_by_hand: bool = False  # it was made by dragging the line
+    annotations: Mapping[str, Any] = field(default_factory=dict)  # the view's, by option
 
 
 class UndoStack:

@@ -268,6 +268,11 @@ class View(BaseModel):
         return Notation(self.parameter_symbol, self.rate_symbol, self.loss_symbol)
 
     @property
+    def annotations(self) -> dict[str, Any]:
+        """The options that hold what an author has hidden and added."""
+        return {name: getattr(self, name) for name in ANNOTATIONS}
+
+    @property
     def parsed_notes(self) -> list[Note]:
         return list(map(_parse_note, self.notes))
 

@@ -14,6 +14,7 @@ from PySide6.QtGui import (
     QWheelEvent,
 )
 
+from gdviz.app import annotating
 from gdviz.app.controller import Controller
 from gdviz.app.faults import reports_exceptions
 from gdviz.app.gestures import EditPoints, Gesture, gesture_for
@@ -22,6 +23,7 @@ from gdviz.engine.experiment.experiment import Experiment
 from gdviz.plots.catalogue import apply_limits, limits_option, plot_class
 from gdviz.plots.chart import Chart
 from gdviz.plots.geometry import Point, Rect
+from gdviz.plots.legend import LegendEntry
 from gdviz.plots.panels import SplitPanels, can_split_in_window, panel_classes
 from gdviz.plots.plot import Plot, Style
 from gdviz.render.items import PlotItem
@@ -49,7 +51,7 @@ class PlotView(pg.GraphicsView):
     """Shows one plot, or a panel of it for each run, and handles the mouse on it."""
 
     double_clicked = Signal()
-    menu_wanted = Signal(object)
+    menu_wanted = Signal(object, object)  # where on the screen, and where in the plot
     plot: Plot | None = None  # when the runs are split, the current run's panel
     _name = ""
     _split: SplitPanels | None = None
@@ -111,6 +113,8 @@ class PlotView(pg.GraphicsView):
         assert self.plot is not None
         size = self.viewport().size() / self._scale
         area, plot = Rect(0, 0, size.width(), size.height()), self.plot
+        for each in self.plots:
+            each.is_dragged = self._controller.is_dragged
         if self._split:
             is_new = self._split.display(self._scene, area)
         else:
@@ -157,6 +161,18 @@ class PlotView(pg.GraphicsView):
             return None
         return gesture_for(plot)(plot, self._controller, self._playback)
 
+    def _gesture_at(self, position: QPointF) -> Gesture | None:
+        """The gesture for a press here. A note lies over the plot, and so it comes first."""
+        if self.plot and annotating.note_at(self.plot, self._in_plot(position)):
+            return annotating.DragNote(self.plot, self._controller, self._playback)
+        return self.gesture()
+
+    def _key_at(self, position: QPointF) -> LegendEntry | None:
+        """The legend's key at this position in the widget, if there is one."""
+        if self._split:
+            return self._split.key_at(self._on_page(position))
+        return self.plot.key_at(self._in_plot(position)) if self.plot else None
+
     def _on_page(self, position: QPointF) -> Point:
         """Convert a position in the widget to the pixels of the page, which holds all the panels.
 
@@ -180,8 +196,12 @@ class PlotView(pg.GraphicsView):
         self.viewport().update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        gesture, at = self.gesture(), self._in_plot(event.position())
+        gesture, at = self._gesture_at(event.position()), self._in_plot(event.position())
         self._before_click = self._controller.revision
+        if self.plot and (key := self._key_at(event.position())):
+            if event.button() == Qt.MouseButton.LeftButton:
+                annotating.toggle_key(self._controller, self.plot, key)
+            return
         if self._focus_run_at(event.position()):
             return
         if _asks_to_pan(event):
@@ -198,7 +218,7 @@ class PlotView(pg.GraphicsView):
             self._controller.guard(gesture.press, at)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        gesture, at = self.gesture(), self._in_plot(event.position())
+        gesture, at = self._gesture_at(event.position()), self._in_plot(event.position())
         if self._panned_from:
             self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
             self.item.pan(self._panned_from, at)
@@ -206,6 +226,8 @@ class PlotView(pg.GraphicsView):
             self._store_limits()
         elif gesture and self._gesture:
             self._controller.guard(self._gesture.drag, at)
+        elif self._key_at(event.position()):
+            self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         elif gesture:
             self.viewport().setCursor(gesture.cursor(at))
 
@@ -225,8 +247,17 @@ class PlotView(pg.GraphicsView):
             self.viewport().update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        """Undo the first click and emit `double_clicked`, unless points are being edited."""
-        if isinstance(self.gesture(), EditPoints) or event.button() != Qt.MouseButton.LeftButton:
+        """Undo the first click and emit `double_clicked`, unless a click has its own use there.
+
+        On a note, it edits the text.
+        """
+        note = self.plot and annotating.note_at(self.plot, self._in_plot(event.position()))
+        is_left = event.button() == Qt.MouseButton.LeftButton
+        if note and is_left:
+            typed = self._controller.view.parsed_notes[note.number]
+            annotating.edit_note(self, self._controller, note.number, typed)
+            return
+        if isinstance(self.gesture(), EditPoints) or self._key_at(event.position()) or not is_left:
             self.mousePressEvent(event)
             return
         if self._before_click:  # the first click of the two was not meant as one
@@ -234,11 +265,11 @@ class PlotView(pg.GraphicsView):
         self.double_clicked.emit()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        gesture = self.gesture()
-        if not (
-            gesture and self._controller.guard(gesture.remove, self._in_plot(QPointF(event.pos())))
-        ):
-            self.menu_wanted.emit(event.globalPos())
+        position = QPointF(event.pos())
+        gesture, at = self._gesture_at(position), self._in_plot(position)
+        if not (gesture and self._controller.guard(gesture.remove, at)):
+            is_by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
+            self.menu_wanted.emit(event.globalPos(), at if is_by_mouse else None)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._focus_run_at(event.position())

@@ -1,16 +1,15 @@
 """The bar that lists the compared runs, and the dialogs that name a run or title the plots."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon, QPainter, QPixmap, QResizeEvent
-from PySide6.QtWidgets import QInputDialog, QLineEdit, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 
 from gdviz.app.controller import Controller
 from gdviz.app.faults import reports_exceptions
-from gdviz.app.widgets import row, set_help, tool_button
+from gdviz.app.widgets import ask_text, row, set_help, tool_button
 from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots import legend
@@ -21,28 +20,13 @@ from gdviz.render.qt import Canvas
 from gdviz.session.view import LONGEST_NAME, LONGEST_TITLE, clean_label
 
 
-def _ask_text(
-    parent: QWidget, label: str, text: str, most: int, use: Callable[[str], None]
-) -> None:
-    """Ask for one line of at most `most` characters, starting from `text`, and pass it to `use`."""
-    dialog = QInputDialog(parent)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setWindowTitle("gdviz")
-    dialog.setLabelText(label)
-    dialog.setTextValue(text)
-    if field := dialog.findChild(QLineEdit):
-        field.setMaxLength(most)
-    dialog.textValueSelected.connect(use)
-    dialog.open()
-
-
 def ask_title(parent: QWidget, controller: Controller) -> None:
     """Ask for the title to show above the plots."""
 
     def use(title: str) -> None:
         controller.look(title=title)
 
-    _ask_text(
+    ask_text(
         parent, _("Title. Leave it empty for none."), controller.view.title, LONGEST_TITLE, use
     )
 
@@ -53,7 +37,7 @@ def ask_name(parent: QWidget, controller: Controller) -> None:
     label = _("Name of this run. Leave it empty to name it by its settings.")
     with controller.scene.in_notation():
         shown = study.labels()[study.focus]
-    _ask_text(parent, label, shown, LONGEST_NAME, partial(_rename, controller, shown))
+    ask_text(parent, label, shown, LONGEST_NAME, partial(_rename, controller, shown))
 
 
 def _rename(controller: Controller, shown: str, name: str) -> None:

@@ -73,7 +73,7 @@ def equation(formula: Formula) -> str:
     node, terms = formula.tree, []
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
         sign = "+" if isinstance(node.op, ast.Add) else "−"
-        latex = rf"{SIGNS.get(sign, sign)}\;{writer.operand(node.right, PRODUCT)}"
+        latex = rf"{SIGNS.get(sign, sign)}\,{writer.operand(node.right, PRODUCT)}"
         terms.append(mark(latex, f"{sign} {typeset(formula, node.right, binding=PRODUCT)}"))
         node = node.left
     left = wording.left_side(formula)
@@ -104,7 +104,7 @@ class _Writer:
             case ast.Name(id=name):
                 return self._names.get(name, name), ATOM
             case ast.UnaryOp(operand=operand):
-                return f"-{self.operand(operand, PRODUCT)}", SUM
+                return f"{{-}}{self.operand(operand, PRODUCT)}", SUM
             case ast.Call(func=ast.Name(id=name), args=arguments):
                 inside = ", ".join(self.operand(argument, SUM) for argument in arguments)
                 forms = {"abs": f"|{inside}|", "sqrt": rf"\sqrt{{{inside}}}"}
@@ -127,8 +127,8 @@ class _Writer:
         if isinstance(kind, ast.Add | ast.Sub) or is_slash:
             first, binding = f"({first})", PRODUCT
         second = self.operand(right, POWER)
-        is_coefficient = first.removeprefix("-").replace(".", "").isdecimal()
-        sign = "" if is_coefficient else r"\,"
+        is_word = second.startswith((r"\operatorname", r"\mathit")) or r"\mathit" in first
+        sign = r"\," if is_word else " "
         if second[0].isdecimal() or second.startswith(r"\frac"):
             sign = r"\cdot "
         return first + ("/" if divides else sign) + second, min(binding, PRODUCT)

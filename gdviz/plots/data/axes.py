@@ -135,7 +135,7 @@ class DataAxes(Chart):
         else:
             corners = np.array([[0.0, 0.0], [10.0, 10.0]]) - (5 if self.has_boundary else 0)
         if self.has_classes and not self.has_boundary:
-            corners[::2, 1], corners[1::2, 1] = self.class_heights.min() - 0.02, 1.02
+            corners[::2, 1], corners[1::2, 1] = self.class_heights.min(), 1
         elif self.shown.view.residuals and not self.has_classes and 0 < self.data.rows <= 10:
             # With so few rows each residual counts, so make room for the first fit too.
             fits = self.predict(self.shown.track, self.shown.track.path[0], corners[:, 0])

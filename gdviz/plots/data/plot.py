@@ -114,8 +114,7 @@ class DataPlot(DataAxes):
         if not curve.is_true:
             return super().pixels_of_curve(curve)
         truth, xs = self.shown.problem.truth, np.linspace(*self.frame[:2], POINTS)
-        if truth is None:  # the points have been edited since
-            return np.empty((0, 2))
+        assert truth
         if not self.has_boundary:
             return self.to_pixels(xs, truth(self.rows_at(xs)))
         across, up = np.meshgrid(

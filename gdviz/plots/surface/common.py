@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from gdviz.plots import geometry, labels, off_scale
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import LegendEntry
+from gdviz.plots.off_scale import Excursion
 from gdviz.plots.plot import DIVERGED_WIDTH, FAINT, Plot
 from gdviz.plots.shapes import Role
 from gdviz.plots.surface.bowl import QuadraticSurface
@@ -178,7 +180,7 @@ class Paths:
         self._plot, self._pair, self._width = plot, pair, width
         self._routes: dict[int, Array] = {}
         self._trails: dict[int, Trail] = {}
-        self._steps_outside: dict[int, int] = {}
+        self._excursions: dict[int, list[Excursion]] = {}
         self._names: list[labels.Label] = []
         for index, track in plot.shown.sharing("surface_key"):
             steps = plot.route(track, pair)
@@ -187,21 +189,19 @@ class Paths:
             )
             self._routes[index] = steps[: len(points)]
             self._trails[index] = Trail.of(points, plot.box, self._routes[index])
-            if count := self._count_outside(track, self._routes[index], points):
-                self._steps_outside[index] = count
+            self._excursions[index] = self._excursions_of(track, self._routes[index], points)
 
-    def _count_outside(self, track: Track, route: Array, points: Array) -> int:
-        """The number of steps outside the frame, before the last one that is inside it."""
+    def _excursions_of(self, track: Track, route: Array, points: Array) -> list[Excursion]:
+        """The stretches of a path that lie outside the frame, before its last step inside it."""
         box = self._plot.box
         is_in = geometry.inside(points, box, margin=2)
         last = np.flatnonzero(is_in).max(initial=0)
         is_break = np.isnan(points[:last, 0])
-        if (is_in[:last] | is_break).all() or (
-            LOSS in self._pair and track.loss.sample is not None
-        ):
-            return 0
-        every = self._plot.to_pixels(*track.places(self._pair, np.arange(route[last])).T)
-        return int((~geometry.inside(every, box, margin=2)).sum())
+        is_sampled = LOSS in self._pair and track.loss.sample is not None
+        if (is_in[:last] | is_break).all() or is_sampled:
+            return []
+        every = self._plot.to_pixels(*track.places(self._pair, np.arange(route[last] + 1)).T)
+        return off_scale.excursions(every, box)
 
     @cached
     def dots(self) -> Array:
@@ -215,10 +215,8 @@ class Paths:
         for line in lines.values():
             room.take_around(line[[0, -1]], 7)
             room.take_exit(line)
-        for index in self._steps_outside:
-            room.take_around(
-                off_scale.first_crossing(lines[index], room.box)[1:], labels.EXIT_LABEL_REACH
-            )
+        for excursion in chain(*self._excursions.values()):
+            room.take_around(excursion.edge, labels.EXIT_LABEL_REACH)
         if self._plot.shown.comparing:
             self._names = labels.name_runs(lines, self._plot.shown, self._plot.theme, room, 0.4)
         else:
@@ -269,14 +267,13 @@ class Paths:
 
     def _draw_excursions(self, canvas: Drawing) -> None:
         """Mark where a path leaves the frame to come back later, and count its steps outside."""
-        for index, count in self._steps_outside.items():
-            ends = off_scale.first_crossing(self._past[index].points, canvas.box)
-            if len(ends) and (length := np.hypot(*(ends[1] - ends[0]))):
-                sign, shade = canvas.role("excursion", index), canvas.theme.runs[index]
-                if geometry.inside(self._past[index].points[0], canvas.box):
-                    sign.arrow(ends[1] - (ends[1] - ends[0]) * 10 / length, ends[1], shade, head=10)
-                text = _("{count:,} steps off the plot") if count > 1 else _("1 step off the plot")
-                self._plot.label_arrow(sign, ends[1], text.format(count=count), shade)
+        scene = self._plot.shown
+        for index, excursions in self._excursions.items():
+            sign, shade = canvas.role("excursion", index), canvas.theme.runs[index]
+            for back, edge, outwards, text in excursions:
+                if back <= scene.step_on(scene.tracks[index]):  # until then, its ball is an arrow
+                    sign.arrow(edge - 10 * outwards, edge, shade, head=10)
+                    self._plot.label_arrow(sign, edge, text, shade)
 
     @property
     def balls(self) -> Array:

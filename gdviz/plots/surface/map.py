@@ -246,10 +246,12 @@ class MapPlot(Chart):
         return float(size[0] * surface.stretch() / size[1])
 
     def backing_at(self, pixel: Array) -> str:
-        if self._penalty_contours or self.hidden.covers("shading"):
+        place = self.frame.from_pixels(self.box, pixel)
+        if (contours := self._penalty_contours) and not self.hidden.covers("penalty"):
+            return contours.shade_at(place, self.theme)
+        if contours or self.hidden.covers("shading"):
             return self.theme.paper
-        height = self.surface.heights(self.frame.from_pixels(self.box, pixel))
-        return self.contour_map.shade_at(float(height), self.theme)
+        return self.contour_map.shade_at(float(self.surface.heights(place)), self.theme)
 
     def lines_to_avoid(self) -> Array:
         return self._paths.dots

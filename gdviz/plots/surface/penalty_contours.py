@@ -22,7 +22,7 @@ from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.cost_surface import Contour, CostSurface
 from gdviz.plots.surface.sampled import SampledSurface
 from gdviz.plots.surface.tracing import trace_contours
-from gdviz.plots.theme import Theme
+from gdviz.plots.theme import Theme, colour_at
 
 # The sizes of the data's contours, relative to the one through the optimum.
 RINGS = np.array([1, 0.66, 0.33])
@@ -30,6 +30,7 @@ OUTER_RINGS = np.array([2.33, 2, 1.66, 1.33])  # fainter ones, which show the wa
 
 DATA_COLOUR = 2  # the index of a run colour that is neither the path's nor a batch's
 
+TINT = 0.13  # the opacity of the inside of the penalty's contour
 STATIONARY = 1e-6  # a gradient counts as 0 below this share of the one at the penalised optimum
 
 
@@ -109,6 +110,11 @@ class PenaltyContours:
         angles = np.sort(np.append(np.linspace(-np.pi, np.pi, 241), own))
         directions = np.column_stack([np.cos(angles), np.sin(angles)])
         return directions * self._reach(directions)[:, None]
+
+    def shade_at(self, place: Array, theme: Theme) -> str:
+        """The colour of the map at these values of the two parameters."""
+        is_inside = self.penalty.value(place) < self.penalty.value(self.surface.optimum)
+        return colour_at((theme.paper, theme.good), TINT if is_inside else 0)
 
     @property
     def landmarks(self) -> Array:
@@ -199,7 +205,7 @@ def draw_penalty_contours(
                 line, theme.runs[DATA_COLOUR], 0.9, 0.4
             )
     if len(shape):
-        canvas.role("penalty").fill([shape.clip(-1e5, 1e5)], theme.good, 0.13)
+        canvas.role("penalty").fill([shape.clip(-1e5, 1e5)], theme.good, TINT)
         canvas.role("penalty").line(shape, theme.good, 2)
     for i, (level, rings) in enumerate(contours.data_contours(frame)):
         width, opacity = (1.1, 0.7) if i else (2, 1)

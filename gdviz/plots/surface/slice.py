@@ -34,6 +34,7 @@ from gdviz.plots.text import shortened
 from gdviz.plots.theme import SHAPES, colour_at
 from gdviz.session.scene import Scene
 from gdviz.session.track import LOSS
+from gdviz.session.view import SLOTS
 
 FIRST_STEPS = 200  # the steps of a run that are searched for overshoots
 MOST_BEYOND = 1.0  # how far the frame may reach past each side of the domain, in its widths
@@ -123,6 +124,10 @@ class SlicePlot(Chart):
     def is_whole(self) -> bool:
         """Whether there is only one parameter, so that the slice is the whole surface."""
         return self.shown.objective.size == 1
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return SLOTS["surface_tab"] if self.is_whole else super().names
 
     @property
     def held_values(self) -> tuple[float, ...]:

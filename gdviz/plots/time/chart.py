@@ -308,7 +308,9 @@ class TimeChart(Chart):
         for curve in quantity.curves(self._lanes):
             points = self.pixels_of(curve, curve.lane)
             if curve.style == "main":
-                self.draw_run(canvas, curve.run, points, role=curve.role.name)
+                self.draw_run(
+                    canvas, curve.run, points, role=curve.role.name, is_stairs=curve.is_stairs
+                )
             elif curve.style == "trail":
                 box = self._lane_box(curve.lane)
                 with canvas.within(box):
@@ -316,6 +318,7 @@ class TimeChart(Chart):
                     is_whole = len(kept) == len(points) or self._blow_up.is_total
                     width = curve.width if is_whole else 1.4
                     Trail.of(kept, box).draw(canvas, curve.run, width)
+                    self.draw_steps(canvas, curve.run, kept)
             else:
                 kept, line = geometry.until_last_exit(points, self.box), canvas.role(*curve.role)
                 line.line(kept, curve.colour, curve.width, dashed=curve.style == "dashed")

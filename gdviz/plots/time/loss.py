@@ -127,6 +127,8 @@ class LossScale:
         is_classifier = fit and fit.row_loss.is_for_classes
         span = max(high - low, LEAST_CLASS_SPAN if is_classifier else LEAST_SPAN)
         headroom = max(min(0.5 * span, 1 + 0.1 * span), rise)  # to see a diverging run set off
+        if snug and has_headroom:
+            headroom = min(headroom, np.log10(_highest(scene)) - high + 0.08 * span)
         top = min(max(high, low + span) + (headroom if has_headroom else 0.08 * span), 308)
         return cls(True, low - 0.17 * span, top, _label(scene))
 

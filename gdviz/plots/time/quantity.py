@@ -55,6 +55,7 @@ class Curve(NamedTuple):
     width: float = 2.2
     badges: Badges | None = None
     lane: int = 0
+    is_stairs: bool = False  # each step has a second point, where its value ends
 
 
 class Level(NamedTuple):

@@ -148,6 +148,7 @@ class RateQuantity(Quantity):
                 steps, values = _stairs(line)
             role = Role(line.kind, line.run, line.column)
             curve = Curve(line.run, role, steps, _heights(values, lanes[0]), self._shade(line))
+            curve = curve._replace(is_stairs=line.kind != "effective")
             if line.kind == "effective":
                 badges = Badges(SHAPES[1 + line.column], 70, 0.3 + line.column / 8)
                 curve = curve._replace(style="plain", width=1.3, badges=badges)
