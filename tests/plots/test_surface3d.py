@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose
 
 from gdviz.files.opening import open_document
 from gdviz.plots import geometry
+from gdviz.plots.box3d import CLEARANCE, HEIGHT
 from gdviz.plots.figure import Figure
 from gdviz.plots.shapes import Lines, Marks, Text
-from gdviz.plots.surface.mesh import CLEARANCE, HEIGHT
 from gdviz.plots.text import width_of
 from gdviz.plots.theme import THEMES
 from gdviz.render.qt import FigurePainter

@@ -11,6 +11,7 @@ from gdviz.engine.caching import cached
 from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
 from gdviz.plots.axes import Frame, Ticks, linear, logarithmic
+from gdviz.plots.box3d import CLEARANCE, HEIGHT, in_box
 from gdviz.plots.shapes import Mesh
 from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.cost_surface import CostSurface, grid_over
@@ -22,9 +23,6 @@ ABOVE = 0.02  # a point on the surface is tested for occlusion this far above it
 # Where a ray is sampled, as shares of its way out of the box.
 RAY_SAMPLES = np.linspace(0, 1, 36, dtype=np.float32) ** 1.5
 
-HEIGHT = 1.2  # of the surface's highest point
-BOX = np.array([[-1, -1, 0], [1, 1, 1.05 * HEIGHT]])  # what lies outside is off the plot
-CLEARANCE = 0.14  # between the floor and the lowest point
 SIDE = 49  # points along each side of the grid
 MOST_CREASES = 30  # with more than this, none are drawn
 LIGHT = np.array([-0.45, -0.35, 0.82])  # the direction towards the light
@@ -83,11 +81,6 @@ class Occlusion:
         if self._is_glass_outside:
             return comes_up
         return comes_up | (over[:, :-1] & under[:, 1:]).any(axis=1)
-
-
-def in_box(points: Array) -> Array:
-    """Whether each 3-D point lies in the box that the plot shows."""
-    return ((points >= BOX[0] - 1e-6) & (points <= BOX[1] + 1e-6)).all(axis=-1)
 
 
 class QuadMesh(NamedTuple):

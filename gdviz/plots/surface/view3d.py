@@ -1,7 +1,6 @@
 """The cost surface in 3-D, projected with NumPy and painted back to front. It needs no OpenGL."""
 
-from collections.abc import Callable, Hashable
-from math import hypot
+from collections.abc import Hashable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.plots import geometry, labels
 from gdviz.plots.axes import Frame
+from gdviz.plots.box3d import BOX, FLOOR, draw_floor_axis, draw_height_axis, in_box
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import LegendEntry
 from gdviz.plots.plot import FAINT, Plot
@@ -25,15 +25,10 @@ from gdviz.plots.surface.common import (
     surface_title,
 )
 from gdviz.plots.surface.landmarks import widening_factor
-from gdviz.plots.surface.mesh import BOX, HEIGHT, QuadMesh, SurfaceMesh, in_box
-from gdviz.plots.text import width_of
+from gdviz.plots.surface.mesh import QuadMesh, SurfaceMesh
 from gdviz.plots.theme import SHAPES, colour_at
 from gdviz.plots.trails import Trail
 from gdviz.session.track import Track
-
-# The outline of the box's floor.
-FLOOR = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0], [-1, -1, 0]])
-Project = Callable[[Array], Array]
 
 HEAD = 13  # pixels, for the head of the arrow where a path leaves the plot
 
@@ -43,48 +38,6 @@ FAR = 1e9  # heights are clipped to this, so that arithmetic on them stays finit
 
 FLOOR_PIXELS = 400  # about how wide the floor is drawn
 HIDDEN = 0.45  # the opacity of what lies behind the surface
-
-
-def draw_floor_axis(
-    canvas: Drawing, mesh: SurfaceMesh, project: Project, axis: int, side: float, label: str
-) -> None:
-    """Draw one parameter's ticks and label along the edge of the floor on this side, −1 or 1."""
-    theme, name, along = canvas.theme, "xy"[axis], np.eye(3)[axis]
-    edge = np.eye(3)[1 - axis] * side
-    first, last, middle, out = project(np.array([edge - along, edge + along, edge, 1.2 * edge]))
-    way, (wide, high) = (out - middle) / (hypot(*(out - middle)) + 1e-9), abs(last - first)
-    if hypot(*(out - middle)) < 1:  # seen from the level of the floor
-        way = np.array([0.0, 1.0])
-    most = max(wide / 45, high / 22)  # labels may stand side by side or above one another
-    marks = mesh.floor_ticks(axis, most) if hypot(wide, high) > 70 else []
-    places = project(edge + np.outer([share for share, _text in marks], along))
-    ticks = canvas.role(f"{name} tick")
-    ticks.segments(places, places + 4 * way, theme.muted, 1)
-    drop = np.array([6 * way[0], max(12 * way[1], 11 * wide / (hypot(wide, high) + 1e-9))])
-    for (x, y), (_share, text) in zip((places + drop).tolist(), marks, strict=True):
-        ticks.text(x, y, text, theme.muted, 0.5 - way[0] / 2, 11)
-    widest = max((width_of(text, 11) for _share, text in marks), default=0)
-    x, y = middle + np.array([way[0] * (widest + 22), 2.6 * drop[1]])
-    y = min(y, canvas.box.bottom - 8)
-    canvas.role(f"{name} label").text(x, y, label, theme.ink, 0.5, 13, bold=True)
-
-
-def draw_height_axis(canvas: Drawing, mesh: SurfaceMesh, project: Project, label: str) -> None:
-    """Draw the vertical axis, up from the floor's leftmost corner."""
-    theme, box = canvas.theme, canvas.box
-    post, up = FLOOR[project(FLOOR)[:, 0].argmin()], np.eye(3)[2]
-    foot, top = project(np.array([post, post + HEIGHT * up]))
-    if foot[1] - top[1] <= 40:
-        return
-    marks = mesh.height_ticks((foot[1] - top[1]) / 24)
-    places = project(post + np.outer([z for z, _text in marks], up))
-    canvas.role("z tick").segments(places, places - (4, 0), theme.muted, 1)
-    canvas.role("axis").line(np.array([foot, top]), theme.muted, 1)
-    for (x, y), (_z, text) in zip(places.tolist(), marks, strict=True):
-        canvas.role("z tick").text(x - 7, y, text, theme.muted, 1, 11)
-    widest = max((width_of(text, 11) for _z, text in marks), default=0)
-    x = max(top[0] - widest - 19, box.left + 7)
-    canvas.role("z label").text(x, (foot[1] + top[1]) / 2, label, theme.ink, 0.5, upright=True)
 
 
 def draw_exits(canvas: Drawing, paths: dict[int, Array], floor: Array) -> None:
