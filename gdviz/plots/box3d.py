@@ -1,18 +1,23 @@
-"""The box that a 3-D plot stands in: its size, its floor and its axes.
+"""What the 3-D plots share: the box that they stand in, its scales and axes, and the camera.
 
-The box runs from −1 to 1 across and from 0 to HEIGHT up.
+The box runs from −1 to 1 across and from 0 to HEIGHT up. It is projected with NumPy, and needs no
+OpenGL.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from math import hypot
-from typing import Protocol
 
 import numpy as np
 
+from gdviz.engine.caching import cached
 from gdviz.engine.numerics import Array
-from gdviz.plots.axes import Ticks
+from gdviz.plots.axes import Frame, Ticks, linear, logarithmic
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.geometry import Rect
+from gdviz.plots.plot import Plot
 from gdviz.plots.text import width_of
+from gdviz.session.view import View
 
 HEIGHT = 1.2  # of the surface's highest point
 BOX = np.array([[-1, -1, 0], [1, 1, 1.05 * HEIGHT]])  # what lies outside is off the plot
@@ -22,9 +27,83 @@ FLOOR = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0], [-1, -1, 0]]
 Project = Callable[[Array], Array]
 
 
-class Scales(Protocol):
-    def floor_ticks(self, axis: int, most: float) -> Ticks: ...
-    def height_ticks(self, most: float) -> Ticks: ...
+@dataclass(frozen=True)
+class Scales:
+    """Converts a plot's own units to places in the box, and gives the ticks of its three axes."""
+
+    frame: Frame  # what the floor shows
+    low: float  # the value at the height CLEARANCE
+    high: float  # the value at the height HEIGHT
+    knee: float = 0  # if it is not 0, the scale is logarithmic from about this far above `low`
+
+    def to_floor(self, places: Array) -> Array:
+        """Scale pairs of values to the floor, from −1 to 1."""
+        return 2 * (places - self.frame.low) / self.frame.size - 1
+
+    def from_floor(self, points: Array) -> Array:
+        """The pairs of values under these points of the box."""
+        return self.frame.low + (points[..., :2] + 1) / 2 * self.frame.size
+
+    def to_height(self, values: Array | float) -> Array:
+        """Scale values to heights in the box."""
+        rise, span = np.subtract(values, self.low), self.high - self.low
+        if self.knee:
+            rise, span = np.arcsinh(rise / self.knee), np.arcsinh(span / self.knee)
+        return CLEARANCE + (HEIGHT - CLEARANCE) * rise / span
+
+    def to_box(self, places: Array, values: Array) -> Array:
+        """The 3-D points with these values, above these places on the floor."""
+        return np.concatenate([self.to_floor(places), self.to_height(values)[..., None]], axis=-1)
+
+    def floor_ticks(self, axis: int, most: float) -> Ticks:
+        """The ticks along one edge of the floor, with positions from −1 to 1."""
+        low, high = self.frame[2 * axis : 2 * axis + 2]
+        inset = 0.035 * (high - low)  # at a corner, the labels of two axes would meet
+        marks = linear(low + inset, high - inset, most)
+        return [(2 * (value - low) / (high - low) - 1, text) for value, text in marks]
+
+    @cached
+    def height_label_width(self) -> float:
+        """The width of the widest label on the vertical axis, in pixels."""
+        return max((width_of(text, 11) for _z, text in self.height_ticks(6)), default=0)
+
+    def height_ticks(self, most: float) -> Ticks:
+        """The ticks of the vertical axis, with positions as heights in the box."""
+        marks = linear(self.low, self.high, most)
+        if self.knee and self.high > 0:
+            lowest = np.log10(max(self.low, self.knee))
+            marks = [(10**p, text) for p, text in logarithmic(lowest, np.log10(self.high), most)]
+        spaced: Ticks = []
+        for value, text in marks:
+            z = float(self.to_height(value))
+            if not spaced or z - spaced[-1][0] > 0.55 * HEIGHT / most:
+                spaced.append((z, text))
+        return spaced
+
+
+class Camera:
+    """A projection of the box to pixels.
+
+    It has no perspective, so nothing in the box overhangs the labels around the floor.
+    """
+
+    def __init__(self, view: View, outline: Array, room: Rect) -> None:
+        """Look from the view's direction, so that these 3-D points and the floor fill the room."""
+        turn, tilt = np.radians([view.azimuth, view.elevation])
+        right, up = np.array([np.cos(turn), np.sin(turn), 0]), np.eye(3)[2]
+        self.near = np.array([np.sin(turn), -np.cos(turn), 0])  # along the floor, to the camera
+        self.toward = np.cos(tilt) * self.near + np.sin(tilt) * up  # straight to the camera
+        axes = np.column_stack([right, np.sin(tilt) * self.near - np.cos(tilt) * up])
+        outline = np.concatenate([FLOOR, outline + 0.04 * up]) @ axes
+        low, high = outline.min(axis=0), outline.max(axis=0)
+        across, down = np.array([room.width, room.height]) / (high - low)
+        size = view.zoom * np.array([min(across, 1.6 * down), min(down, 1.15 * across)])
+        self._axes = axes * size
+        self._centre = (room.centre.x, room.centre.y) - (low + high) / 2 * size
+
+    def project(self, points: Array) -> Array:
+        """The pixels of these 3-D points."""
+        return points @ self._axes + self._centre
 
 
 def in_box(points: Array) -> Array:
@@ -33,9 +112,9 @@ def in_box(points: Array) -> Array:
 
 
 def draw_floor_axis(
-    canvas: Drawing, mesh: Scales, project: Project, axis: int, side: float, label: str
+    canvas: Drawing, scales: Scales, project: Project, axis: int, side: float, label: str
 ) -> None:
-    """Draw one parameter's ticks and label along the edge of the floor on this side, −1 or 1."""
+    """Draw one axis's ticks and label along the edge of the floor on this side, −1 or 1."""
     theme, name, along = canvas.theme, "xy"[axis], np.eye(3)[axis]
     edge = np.eye(3)[1 - axis] * side
     first, last, middle, out = project(np.array([edge - along, edge + along, edge, 1.2 * edge]))
@@ -43,7 +122,7 @@ def draw_floor_axis(
     if hypot(*(out - middle)) < 1:  # seen from the level of the floor
         way = np.array([0.0, 1.0])
     most = max(wide / 45, high / 22)  # labels may stand side by side or above one another
-    marks = mesh.floor_ticks(axis, most) if hypot(wide, high) > 70 else []
+    marks = scales.floor_ticks(axis, most) if hypot(wide, high) > 70 else []
     places = project(edge + np.outer([share for share, _text in marks], along))
     ticks = canvas.role(f"{name} tick")
     ticks.segments(places, places + 4 * way, theme.muted, 1)
@@ -56,14 +135,14 @@ def draw_floor_axis(
     canvas.role(f"{name} label").text(x, y, label, theme.ink, 0.5, 13, bold=True)
 
 
-def draw_height_axis(canvas: Drawing, mesh: Scales, project: Project, label: str) -> None:
+def draw_height_axis(canvas: Drawing, scales: Scales, project: Project, label: str) -> None:
     """Draw the vertical axis, up from the floor's leftmost corner."""
     theme, box = canvas.theme, canvas.box
     post, up = FLOOR[project(FLOOR)[:, 0].argmin()], np.eye(3)[2]
     foot, top = project(np.array([post, post + HEIGHT * up]))
     if foot[1] - top[1] <= 40:
         return
-    marks = mesh.height_ticks((foot[1] - top[1]) / 24)
+    marks = scales.height_ticks((foot[1] - top[1]) / 24)
     places = project(post + np.outer([z for z, _text in marks], up))
     canvas.role("z tick").segments(places, places - (4, 0), theme.muted, 1)
     canvas.role("axis").line(np.array([foot, top]), theme.muted, 1)
@@ -72,3 +151,37 @@ def draw_height_axis(canvas: Drawing, mesh: Scales, project: Project, label: str
     widest = max((width_of(text, 11) for _z, text in marks), default=0)
     x = max(top[0] - widest - 19, box.left + 7)
     canvas.role("z label").text(x, (foot[1] + top[1]) / 2, label, theme.ink, 0.5, upright=True)
+
+
+class Plot3D(Plot):
+    """The base class of the plots that stand in the box, and can be turned.
+
+    A subclass calls `aim_camera` when it is arranged.
+    """
+
+    has_camera = True
+    scales: Scales
+    camera: Camera
+
+    def aim_camera(self, scales: Scales, outline: Array) -> None:
+        """Take these scales, and fit these 3-D points, the floor and the axes into the plot."""
+        room = self.body.adjusted(scales.height_label_width + 32, 8, -30, -18)
+        self.scales, self.camera = scales, Camera(self.shown.view, outline, room)
+
+    def project(self, points: Array) -> Array:
+        """The pixels of these 3-D points."""
+        return self.camera.project(points)
+
+    def draw_floor(self, canvas: Drawing, role: str, lines: Array, colour: str) -> None:
+        """Draw the floor, with a 3-D line on it in this role and colour."""
+        floor = self.project(FLOOR)
+        canvas.role("floor").fill([floor], self.theme.grid, smooth=not self.is_rotating)
+        canvas.role(role).line(self.project(lines), colour, 1)
+        canvas.role("axis").line(floor, self.theme.rule, 1)
+
+    def draw_axes(self, canvas: Drawing, floor_labels: Sequence[str], height_label: str) -> None:
+        """Draw the floor's two axes along its nearer edges, and the vertical axis."""
+        for axis, label in enumerate(floor_labels):
+            side = np.sign(self.camera.near[1 - axis]) or -1
+            draw_floor_axis(canvas, self.scales, self.project, axis, side, label)
+        draw_height_axis(canvas, self.scales, self.project, height_label)

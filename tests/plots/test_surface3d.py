@@ -37,7 +37,7 @@ def test_the_whole_surface_stands_in_the_picture(drawn, function):
 
 @pytest.mark.parametrize("most", [2, 3, 4, 5, 8])
 def test_a_short_floor_axis_still_gives_a_scale(drawn, most):
-    assert len(drawn(function="himmelblau").mesh.floor_ticks(1, most)) >= 2
+    assert len(drawn(function="himmelblau").scales.floor_ticks(1, most)) >= 2
 
 
 @pytest.mark.parametrize("lr", [0.9, 1.2, 3, 1e4])

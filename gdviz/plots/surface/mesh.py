@@ -10,12 +10,11 @@ import numpy as np
 from gdviz.engine.caching import cached
 from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
-from gdviz.plots.axes import Frame, Ticks, linear, logarithmic
-from gdviz.plots.box3d import CLEARANCE, HEIGHT, in_box
+from gdviz.plots.axes import Frame
+from gdviz.plots.box3d import CLEARANCE, HEIGHT, Scales, in_box
 from gdviz.plots.shapes import Mesh
 from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.cost_surface import CostSurface, grid_over
-from gdviz.plots.text import width_of
 from gdviz.plots.theme import Theme, blend
 
 FINE = 193  # heights along each side of the table, so that the nearest one will do
@@ -112,23 +111,22 @@ class SurfaceMesh:
         heights = surface.heights(places)
         known = heights[np.isfinite(heights)].clip(-1e300, 1e300)
         low, middle, high = np.quantile(known, [0, 0.5, 1]) if len(known) else (0, 0.5, 1)
-        self._low, self._high = low, high if high > low else low + abs(low) + 1
+        high = high if high > low else low + abs(low) + 1
         # Steep walls would flatten everything else, so such a function's height is compressed.
         self.is_log = (
             not isinstance(surface, QuadraticSurface)
             and high - low > STEEP_WALLS * (middle - low) > 0
         )
-        self._knee = (middle - low) / 4
-        ups = np.where(np.isfinite(heights), self._to_height(heights.clip(-1e300, 1e300)), np.nan)
-        self._grid = np.dstack([self._to_floor(places), ups])
-        self._grid[np.isnan(ups)] = np.nan
+        self.scales = Scales(self.frame, low, high, (middle - low) / 4 if self.is_log else 0)
+        self._grid = self.scales.to_box(places, heights.clip(-1e300, 1e300))
+        self._grid[~np.isfinite(heights)] = np.nan
         self.rim, self.points = self._grid[-1], self._grid.reshape(-1, 3)
         peaks = self.points[np.argsort(-self.points[:, 2])[:8]]
         outline = np.concatenate([self._grid[::3, ::3].reshape(-1, 3), peaks])
         self.outline = outline[np.isfinite(outline).all(axis=1)]
         self.stars = self.rest(surface.stars)
         rings = [ring for contour in surface.contours(self.frame) for ring in contour.rings]
-        self._rings = self._to_floor(geometry.with_breaks(rings))
+        self._rings = self.scales.to_floor(geometry.with_breaks(rings))
         self._rings[np.abs(self._rings).max(axis=1) > 1] = np.nan
         self.creases = self._creases()
 
@@ -216,48 +214,11 @@ class SurfaceMesh:
         opacities = (255, 85) if self.is_bowl else (255,)
         return np.vstack([np.insert(shades, 3, opacity, axis=1) for opacity in opacities])
 
-    def _to_floor(self, places: Array) -> Array:
-        """Scale values of the two parameters to the floor, from −1 to 1."""
-        return 2 * (places - self.frame.low) / self.frame.size - 1
-
-    def _to_height(self, heights: Array | float) -> Array:
-        """Scale values of the objective to heights in the box."""
-        rise, span = np.subtract(heights, self._low), self._high - self._low
-        if self.is_log:
-            rise, span = np.arcsinh(rise / self._knee), np.arcsinh(span / self._knee)
-        return CLEARANCE + (HEIGHT - CLEARANCE) * rise / span
-
     def lift(self, places: Array) -> Array:
         """The 3-D points of the surface above these values of the two parameters."""
-        up = self._to_height(self.surface.heights(places))[..., None]
-        return np.concatenate([self._to_floor(places), up], axis=-1)
+        return self.scales.to_box(places, self.surface.heights(places))
 
     def rest(self, places: Array) -> Array:
         """Like `lift`, but NaN where the picture has no surface for a marker to rest on."""
         points = self.lift(places)
         return np.where(in_box(points)[..., None], points, np.nan)
-
-    def floor_ticks(self, axis: int, most: float) -> Ticks:
-        """The ticks along one edge of the floor, with positions from −1 to 1."""
-        low, high = self.frame[2 * axis : 2 * axis + 2]
-        inset = 0.035 * (high - low)  # at a corner, the labels of two axes would meet
-        marks = linear(low + inset, high - inset, most)
-        return [(2 * (value - low) / (high - low) - 1, text) for value, text in marks]
-
-    @cached
-    def height_label_width(self) -> float:
-        """The width of the widest label on the vertical axis, in pixels."""
-        return max((width_of(text, 11) for _z, text in self.height_ticks(6)), default=0)
-
-    def height_ticks(self, most: float) -> Ticks:
-        """The ticks of the vertical axis, with positions as heights in the box."""
-        marks = linear(self._low, self._high, most)
-        if self.is_log and self._high > 0:
-            lowest = np.log10(max(self._low, self._knee))
-            marks = [(10**p, text) for p, text in logarithmic(lowest, np.log10(self._high), most)]
-        spaced: Ticks = []
-        for value, text in marks:
-            z = float(self._to_height(value))
-            if not spaced or z - spaced[-1][0] > 0.55 * HEIGHT / most:
-                spaced.append((z, text))
-        return spaced

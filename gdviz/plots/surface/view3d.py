@@ -9,10 +9,10 @@ from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.plots import geometry, labels
 from gdviz.plots.axes import Frame
-from gdviz.plots.box3d import BOX, FLOOR, draw_floor_axis, draw_height_axis, in_box
+from gdviz.plots.box3d import BOX, FLOOR, Plot3D, in_box
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import LegendEntry
-from gdviz.plots.plot import FAINT, Plot
+from gdviz.plots.plot import FAINT
 from gdviz.plots.shapes import TEXT, Faces
 from gdviz.plots.surface.common import (
     best_keys,
@@ -140,10 +140,9 @@ class ProjectedPath(NamedTuple):
     shadow_is_hidden: Array
 
 
-class Surface3DPlot(Plot):
+class Surface3DPlot(Plot3D):
     """The cost over two parameters as a surface that can be turned, with the paths on it."""
 
-    has_camera = True
     mesh: SurfaceMesh
     _paths_key: Hashable = None  # the mesh and the tracks that the paths were made for
 
@@ -164,7 +163,7 @@ class Surface3DPlot(Plot):
         scene = self.shown
         tracks = scene.sharing("surface_key")
         self._build_mesh()
-        self._aim_camera()
+        self.aim_camera(self.mesh.scales, self.mesh.outline)
         if self._paths_key != (self.mesh, *tracks):  # turning the camera does not change them
             self._paths_key = self.mesh, *tracks
             self._routes = {index: self._route(track) for index, track in tracks}
@@ -188,30 +187,6 @@ class Surface3DPlot(Plot):
             frame = Frame.around(marks, 0.03) if times > 1 else surface.frame(scene)
             self.mesh = SurfaceMesh(surface, frame, marks, self.theme)
 
-    def _aim_camera(self) -> None:
-        """Work out the projection that fits the surface into the plot.
-
-        It has no perspective, so the surface never overhangs the labels around the floor.
-        """
-        view = self.shown.view
-        turn, tilt = np.radians([view.azimuth, view.elevation])
-        right = np.array([np.cos(turn), np.sin(turn), 0])
-        self._near = np.array([np.sin(turn), -np.cos(turn), 0])  # along the floor, to the camera
-        up = np.eye(3)[2]
-        self.toward = np.cos(tilt) * self._near + np.sin(tilt) * up
-        axes = np.column_stack([right, np.sin(tilt) * self._near - np.cos(tilt) * up])
-        outline = np.concatenate([FLOOR, self.mesh.outline + 0.04 * up]) @ axes
-        low, high = outline.min(axis=0), outline.max(axis=0)
-        room = self.body.adjusted(self.mesh.height_label_width + 32, 8, -30, -18)
-        across, down = np.array([room.width, room.height]) / (high - low)
-        size = view.zoom * np.array([min(across, 1.6 * down), min(down, 1.15 * across)])
-        self._axes = axes * size
-        self._centre = (room.centre.x, room.centre.y) - (low + high) / 2 * size
-
-    def project(self, points: Array) -> Array:
-        """The pixels of these 3-D points."""
-        return points @ self._axes + self._centre
-
     def _route(self, track: Track) -> Array:
         """The steps to join so that a run's path looks right at about this size."""
         low, size = self.mesh.frame.low, self.mesh.frame.size
@@ -222,7 +197,9 @@ class Surface3DPlot(Plot):
         raised = path3d.points + np.outer(path3d.rise, (0, 0, 1))
         middles = (raised[:-1] + raised[1:]) / 2
         both = np.concatenate([middles, middles * (1, 1, 0)])
-        is_hidden, shadow_is_hidden = np.split(self.mesh.occlusion.hides(both, self.toward), 2)
+        is_hidden, shadow_is_hidden = np.split(
+            self.mesh.occlusion.hides(both, self.camera.toward), 2
+        )
         trail = Trail.of(self.project(path3d.points), self.body, path3d.steps)
         shadow = self.project(path3d.points * (1, 1, 0))
         return ProjectedPath(path3d, trail, is_hidden, shadow, shadow_is_hidden)
@@ -230,7 +207,9 @@ class Surface3DPlot(Plot):
     def _hides(self, points: Array) -> Array:
         """Whether each of these points on the surface is hidden by another part of it."""
         occlusion = self.mesh.occlusion
-        return occlusion.hides(points + np.outer(occlusion.rise(points), (0, 0, 1)), self.toward)
+        return occlusion.hides(
+            points + np.outer(occlusion.rise(points), (0, 0, 1)), self.camera.toward
+        )
 
     def _visible_pixels(self, theta: Array) -> Array:
         """The pixels of these parameter vectors, with NaN for those hidden or off the surface."""
@@ -243,13 +222,10 @@ class Surface3DPlot(Plot):
         return self.mesh, view.azimuth, view.elevation, view.zoom, scene.balls, names
 
     def draw_ground(self, canvas: Drawing) -> None:
-        theme, floor = self.theme, self.project(FLOOR)
+        shade = colour_at((self.theme.rule, self.theme.muted), 0.2)
         quad_mesh = self.mesh.coarse_quad_mesh if self.is_rotating else self.mesh.quad_mesh
         with canvas.within(self.body):
-            canvas.role("floor").fill([floor], theme.grid, smooth=not self.is_rotating)
-            lines = self.project(quad_mesh.floor_lines)
-            canvas.role("floor contours").line(lines, colour_at((theme.rule, theme.muted), 0.2), 1)
-            canvas.role("axis").line(floor, theme.rule, 1)
+            self.draw_floor(canvas, "floor contours", quad_mesh.floor_lines, shade)
             self._draw_mesh(canvas, quad_mesh)
             self._draw_axes(canvas)
             if self.shown.balls:
@@ -257,10 +233,10 @@ class Surface3DPlot(Plot):
 
     def _draw_mesh(self, canvas: Drawing, quad_mesh: QuadMesh) -> None:
         mesh = self.mesh
-        order = np.argsort(quad_mesh.centres @ self._near)
+        order = np.argsort(quad_mesh.centres @ self.camera.near)
         shades = np.arange(len(order))
         if mesh.is_bowl:  # its outside is glass, so that the near wall never hides the path
-            shades[quad_mesh.normals @ self.toward < 0] += len(order)
+            shades[quad_mesh.normals @ self.camera.toward < 0] += len(order)
         else:
             self._draw_creases(canvas)
         corners = self.project(quad_mesh.points)
@@ -278,12 +254,9 @@ class Surface3DPlot(Plot):
     def _draw_axes(self, canvas: Drawing) -> None:
         scene, mesh = self.shown, self.mesh
         symbols = scene.problem.symbols(scaled=True)
-        for axis, parameter in enumerate(scene.pair):
-            side = np.sign(self._near[1 - axis]) or -1
-            draw_floor_axis(canvas, mesh, self.project, axis, side, symbols[parameter])
         label = scene.problem.short_value_label
         label = _("{label}, log scale").format(label=label) if mesh.is_log else label
-        draw_height_axis(canvas, mesh, self.project, label)
+        self.draw_axes(canvas, [symbols[parameter] for parameter in scene.pair], label)
 
     def _draw_path(self, canvas: Drawing, index: int, last: int, end: Array | None = None) -> None:
         """Draw a run's path and shadow up to its point `last`, which may be moved back to `end`."""
