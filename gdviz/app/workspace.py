@@ -60,9 +60,11 @@ class ViewKeeper(QObject):
     def _axes_now(self) -> dict[str, Hashable]:
         """For each plot that can be zoomed, a value that changes when its axes change meaning."""
         view, experiment = self._controller.view, self._controller.study.current
+        pair = view.across, view.up, experiment.size > 2 and experiment.has_penalty
         axis_options = {
             "data": (view.feature, view.feature_up),
-            "surface": (view.across, view.up, experiment.size > 2 and experiment.has_penalty),
+            "surface": pair,
+            "surface3d": pair,
             "slice": (view.across,),
         }
         return {

@@ -17,7 +17,7 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
 from gdviz.plots.plot import Plot
 from gdviz.plots.text import width_of
-from gdviz.session.view import View
+from gdviz.session.view import Sides, View
 
 HEIGHT = 1.2  # of the surface's highest point
 BOX = np.array([[-1, -1, 0], [1, 1, 1.05 * HEIGHT]])  # what lies outside is off the plot
@@ -94,7 +94,8 @@ class Camera:
         self.near = np.array([np.sin(turn), -np.cos(turn), 0])  # along the floor, to the camera
         self.toward = np.cos(tilt) * self.near + np.sin(tilt) * up  # straight to the camera
         axes = np.column_stack([right, np.sin(tilt) * self.near - np.cos(tilt) * up])
-        outline = np.concatenate([FLOOR, outline + 0.04 * up]) @ axes
+        axis_top = FLOOR[(FLOOR @ right).argmin()] + HEIGHT * up
+        outline = np.vstack([FLOOR, axis_top, outline + 0.04 * up]) @ axes
         low, high = outline.min(axis=0), outline.max(axis=0)
         across, down = np.array([room.width, room.height]) / (high - low)
         size = view.zoom * np.array([min(across, 1.6 * down), min(down, 1.15 * across)])
@@ -106,9 +107,19 @@ class Camera:
         return points @ self._axes + self._centre
 
 
-def in_box(points: Array) -> Array:
-    """Whether each 3-D point lies in the box that the plot shows."""
-    return ((points >= BOX[0] - 1e-6) & (points <= BOX[1] + 1e-6)).all(axis=-1)
+def limited_range(low: float, high: float, limits: Sides) -> tuple[float, float]:
+    """This range of heights, with the lowest and the highest of a 3-D plot's limits in its place."""
+    return Frame(0, 1, low, high).limited((None, None, *limits[4:]))[2:] if limits else (low, high)
+
+
+def limited_frame(frame: Frame, limits: Sides) -> Frame:
+    """This frame of the floor, with the first four of a 3-D plot's limits in place of its sides."""
+    return frame.limited(limits[:4]) if limits else frame
+
+
+def in_box(points: Array, box: Array = BOX) -> Array:
+    """Whether each 3-D point lies in the box, which is given by two opposite corners."""
+    return ((points >= box[0] - 1e-6) & (points <= box[1] + 1e-6)).all(axis=-1)
 
 
 def draw_floor_axis(

@@ -6,12 +6,12 @@ from gdviz.files.opening import open_document
 from gdviz.plots import geometry
 from gdviz.plots.box3d import CLEARANCE, HEIGHT
 from gdviz.plots.figure import Figure
-from gdviz.plots.shapes import Lines, Marks, Text
+from gdviz.plots.shapes import Faces, Lines, Marks, Text
 from gdviz.plots.text import width_of
-from gdviz.plots.theme import THEMES
+from gdviz.plots.theme import LIGHT, THEMES
 from gdviz.render.qt import FigurePainter
 from gdviz.session.scene import Scene
-from tests.drawing import along, distance, draw, joined, record, scene_of
+from tests.drawing import along, distance, draw, joined, number, record, scene_of
 
 
 @pytest.fixture
@@ -125,3 +125,55 @@ def test_the_rough_surface_that_is_turned_has_the_same_corners(drawn):
     assert (np.ptp(x), np.ptp(y)) == pytest.approx((10, 10))
     heights = (x**2 + y - 11) ** 2 + (x + y**2 - 7) ** 2
     assert np.corrcoef(heights, mesh.coarse_quad_mesh.points[:, 2])[0, 1] == pytest.approx(1)
+
+
+def painted(picture):
+    """The corners of the faces that were painted, as values of the two parameters and the height."""
+    (entry,) = picture.find("surface", Faces)
+    plot, used = picture.plot, np.unique(entry.shape.mesh.faces)
+    points = plot.mesh.quad_mesh.points[used]
+    assert_allclose(entry.shape.corners[used], plot.project(points))
+    scales = plot.scales
+    shares = (points[:, 2] - CLEARANCE) / (HEIGHT - CLEARANCE)
+    return *scales.from_floor(points).T, scales.low + shares * (scales.high - scales.low)
+
+
+def test_limits_choose_the_floor_and_cut_the_surface_along_a_contour(qapp):
+    look = {"surface3d_limits": "-2,3,-2,2,1,4"}
+    picture = draw("surface3d", function="x^2 + 2y^2", init=(4, 1), lr=0.1, epochs=30, look=look)
+    x, y, z = painted(picture)
+    assert picture.plot.scales.frame == (-2, 3, -2, 2)
+    assert (z.min(), z.max()) == pytest.approx((1, 4))
+    assert_allclose(z, x**2 + 2 * y**2, atol=0.02)
+    heights = [number(text) for text in picture.texts("z tick")]
+    assert (min(heights), max(heights)) == (1, 4)
+    angles = np.linspace(0, 2 * np.pi, 300)
+    ring = picture.plot.mesh.lift(np.column_stack([2 * np.cos(angles), 2**0.5 * np.sin(angles)]))
+    assert distance(along(picture.line_pixels("rim")), joined(picture.plot.project(ring))).max() < 1
+    # The path comes in from above the highest, and leaves below the lowest.
+    path = picture.scene.run.path
+    is_shown = np.abs(path**2 @ (1, 2) - 2.5) < 1.5
+    gaps = distance(picture.plot.project(picture.plot.mesh.lift(path)), picture.line_pixels("path"))
+    assert list(gaps < 0.7) == list(is_shown)
+    assert picture.texts("off scale") == ["off the plot"] and "exact" not in picture.roles
+
+
+def test_a_limit_that_is_left_out_is_automatic(qapp):
+    """The loss of the rows (−1, 1) and (1, 3) is ((w − 1)² + (b − 2)²)/2."""
+    look = {"surface3d_limits": "0,2,0,4"}
+    w, b, loss = painted(draw("surface3d", ([-1, 1], [1, 3]), scaling="none", look=look))
+    assert (w.min(), w.max(), b.min(), b.max(), loss.max()) == pytest.approx((0, 2, 0, 4, 2.5))
+    look = {"surface3d_limits": "auto,auto,auto,auto,auto,1"}
+    w, b, loss = painted(draw("surface3d", ([-1, 1], [1, 3]), scaling="none", look=look))
+    assert (loss.min(), loss.max()) == pytest.approx((0, 1), abs=0.01)
+    assert_allclose(loss, ((w - 1) ** 2 + (b - 2) ** 2) / 2, atol=0.01)
+
+
+@pytest.mark.parametrize("heights", ["-9,-8", "1e6,auto", "auto,-1e300"])
+def test_limits_that_miss_the_surface_say_so(qapp, heights):
+    look = {"surface3d_limits": f"auto,auto,auto,auto,{heights}"}
+    picture = draw("surface3d", function="x^2 + y^2", look=look)
+    assert "the surface lies outside the limits" in picture.legend
+    FigurePainter(Figure(picture.scene, ["surface3d"], (640, 360), LIGHT, "picture")).image(
+        picture.scene
+    )

@@ -11,17 +11,22 @@ from gdviz.engine.caching import cached
 from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
 from gdviz.plots.axes import Frame
-from gdviz.plots.box3d import CLEARANCE, HEIGHT, Scales, in_box
+from gdviz.plots.box3d import BOX, CLEARANCE, HEIGHT, Scales, in_box, limited_frame, limited_range
+from gdviz.plots.data.score_grid import tracer_of
+from gdviz.plots.geometry import Rect
 from gdviz.plots.shapes import Mesh
+from gdviz.plots.surface import faces
 from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.cost_surface import CostSurface, grid_over
 from gdviz.plots.theme import Theme, blend
+from gdviz.session.view import Sides
 
 FINE = 193  # heights along each side of the table, so that the nearest one will do
 ABOVE = 0.02  # a point on the surface is tested for occlusion this far above it
 # Where a ray is sampled, as shares of its way out of the box.
 RAY_SAMPLES = np.linspace(0, 1, 36, dtype=np.float32) ** 1.5
 
+FAR = 1e9  # heights are clipped to this, so that arithmetic on them stays finite
 SIDE = 49  # points along each side of the grid
 MOST_CREASES = 30  # with more than this, none are drawn
 LIGHT = np.array([-0.45, -0.35, 0.82])  # the direction towards the light
@@ -95,40 +100,71 @@ class QuadMesh(NamedTuple):
 class SurfaceMesh:
     """A cost surface sampled on a grid and scaled to the box, with its contours and optima."""
 
-    def __init__(self, surface: CostSurface, frame: Frame, marks: Array, theme: Theme) -> None:
+    def __init__(
+        self, surface: CostSurface, frame: Frame, marks: Array, limits: Sides, theme: Theme
+    ) -> None:
+        """Sample the surface over a frame that holds these landmarks, or else within the limits."""
         self.surface, self.frame, self._marks, self._theme = surface, frame, marks, theme
+        self._limits = limits
         if surface.objective.domain_search is None:
             # Stretching either axis freely would pass every valley off as a round bowl.
             units = np.array([1, surface.stretch()])
             half = np.maximum(frame.size, (frame.size / units).max() * units / 2) / 2
             centre = frame.low + frame.size / 2
-            self.frame = frame = Frame.around(np.array([centre - half, centre + half]), 0)
+            self.frame = Frame.around(np.array([centre - half, centre + half]), 0)
         bowl = self._bowl_grid()
-        self.is_bowl = bowl is not None
-        places = grid_over(frame, SIDE) if bowl is None else bowl
         if bowl is not None:
             self.frame = Frame.around(bowl.reshape(-1, 2), 0.03)
+        self.frame = limited_frame(self.frame, limits)
+        self._is_polar = bowl is not None and not limits
+        places = grid_over(self.frame, SIDE) if bowl is None or limits else bowl
         heights = surface.heights(places)
-        known = heights[np.isfinite(heights)].clip(-1e300, 1e300)
-        low, middle, high = np.quantile(known, [0, 0.5, 1]) if len(known) else (0, 0.5, 1)
-        high = high if high > low else low + abs(low) + 1
-        # Steep walls would flatten everything else, so such a function's height is compressed.
-        self.is_log = (
-            not isinstance(surface, QuadraticSurface)
-            and high - low > STEEP_WALLS * (middle - low) > 0
-        )
-        self.scales = Scales(self.frame, low, high, (middle - low) / 4 if self.is_log else 0)
-        self._grid = self.scales.to_box(places, heights.clip(-1e300, 1e300))
-        self._grid[~np.isfinite(heights)] = np.nan
-        self.rim, self.points = self._grid[-1], self._grid.reshape(-1, 3)
+        self.scales = self._scales_for(heights[np.isfinite(heights)].clip(-1e300, 1e300))
+        self.box = BOX.copy()  # what lies outside is off the plot
+        for end, (limit, height) in enumerate(zip(limits[4:], (CLEARANCE, HEIGHT), strict=False)):
+            if limit is not None:
+                self.box[end, 2] = height
+        self._grid = self._to_box(places, heights)
+        self.points = self._grid.reshape(-1, 3)
+        self.rim = self._grid[-1] if self._is_polar else self._cut_edge()
+        # A bowl's outside is glass, so that the near wall never hides the path.
+        self.is_bowl = isinstance(surface, QuadraticSurface) and len(self.rim) > 0
         peaks = self.points[np.argsort(-self.points[:, 2])[:8]]
-        outline = np.concatenate([self._grid[::3, ::3].reshape(-1, 3), peaks])
-        self.outline = outline[np.isfinite(outline).all(axis=1)]
+        outline = np.concatenate([self._grid[::3, ::3].reshape(-1, 3), peaks, self.rim])
+        self.outline = outline[in_box(outline, self.box)]
         self.stars = self.rest(surface.stars)
         rings = [ring for contour in surface.contours(self.frame) for ring in contour.rings]
         self._rings = self.scales.to_floor(geometry.with_breaks(rings))
-        self._rings[np.abs(self._rings).max(axis=1) > 1] = np.nan
         self.creases = self._creases()
+
+    @property
+    def is_log(self) -> bool:
+        return self.scales.knee > 0
+
+    def _scales_for(self, heights: Array) -> Scales:
+        """The scales that hold these values of the objective, as far as the limits allow."""
+        low, high = (heights.min(), heights.max()) if len(heights) else (0, 1)
+        low, high = limited_range(low, high if high > low else low + abs(low) + 1, self._limits)
+        shown = heights[(heights >= low) & (heights <= high)]
+        if isinstance(self.surface, QuadraticSurface) or not len(shown):
+            return Scales(self.frame, low, high)
+        # Steep walls would flatten everything else, so such a function's height is compressed.
+        rise = np.median(shown) - low
+        is_steep = shown.max() - low > STEEP_WALLS * rise > 0
+        return Scales(self.frame, low, high, rise / 4 if is_steep else 0)
+
+    def _to_box(self, places: Array, heights: Array) -> Array:
+        """The 3-D points with these values of the objective, and NaN for any that is not finite."""
+        points = self.scales.to_box(places, heights).clip(-FAR, FAR)
+        points[~np.isfinite(heights)] = np.nan
+        return points
+
+    def _cut_edge(self) -> Array:
+        """The 3-D line along which the highest limit cuts the surface. It may have no points."""
+        if not (self.points[:, 2] > self.box[1, 2] + 1e-9).any():
+            return np.empty((0, 3))
+        lines = tracer_of(self._grid[..., :2], self._grid[..., 2]).lines(HEIGHT)
+        return np.insert(geometry.with_breaks(lines), 2, HEIGHT, axis=1)
 
     @cached
     def quad_mesh(self) -> QuadMesh:
@@ -142,23 +178,34 @@ class SurfaceMesh:
 
     def _build_quad_mesh(self, grid: Array, stray: float) -> QuadMesh:
         points = grid.reshape(-1, 3)
-        at = np.arange(len(points)).reshape(grid.shape[:2])
-        quads = np.stack([at[:-1, :-1], at[:-1, 1:], at[1:, 1:], at[1:, :-1]], axis=2)
-        quads = quads[np.isfinite(points[quads]).all(axis=(2, 3))]
+        quads = faces.grid_quads(*grid.shape[:2])
+        quads = quads[np.isfinite(points[quads]).all(axis=(1, 2))]
         corners = points[quads]
-        centres = corners.mean(axis=1)
         normals = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
         normals /= (np.linalg.norm(normals, axis=1) * np.sign(normals[:, 2]))[:, None]
-        faces = Mesh(quads, self._palette(centres, normals))
-        floor_lines = np.insert(geometry.simplified(self._rings, stray), 2, 0, axis=1)
-        return QuadMesh(points, centres, normals, faces, floor_lines)
+        is_whole = in_box(corners, self.box).all(axis=1)
+        pieces, numbers = faces.between(corners[~is_whole], faces.Z, *self.box[:, 2])
+        normals = np.vstack([normals[is_whole], normals[~is_whole][numbers]])
+        points, polygons = faces.joined(points, quads[is_whole], pieces)
+        centres = points[polygons].mean(axis=1)
+        mesh = Mesh(polygons, self._palette(centres, normals))
+        points = np.where(in_box(points, self.box)[:, None], points, np.nan)
+        return QuadMesh(points, centres, normals, mesh, self._floor_lines(stray))
+
+    def _floor_lines(self, stray: float) -> Array:
+        """The contours as one 3-D line on the floor, which strays from them by no more than this."""
+        line = geometry.simplified(self._rings, stray)
+        starts, ends = geometry.clip_segments(line[:-1], line[1:], Rect(-1, -1, 2, 2), 0)
+        line = np.stack([starts, ends, np.full_like(ends, np.nan)], axis=1).reshape(-1, 2)
+        return np.insert(line, 2, 0, axis=1)
 
     @cached
     def occlusion(self) -> Occlusion:
-        if not self.is_bowl:
-            return Occlusion(upsampled(self._grid[..., 2]), is_glass_outside=False)
-        table = upsampled(self.lift(grid_over(self.frame, FINE // 6 + 1))[..., 2])
-        return Occlusion(np.where(table <= HEIGHT, table, np.nan), is_glass_outside=True)
+        grid = self.lift(grid_over(self.frame, FINE // 6 + 1)) if self._is_polar else self._grid
+        table = upsampled(grid[..., 2])
+        top = HEIGHT if self._is_polar else self.box[1, 2]
+        is_shown = (table >= self.box[0, 2] - 1e-6) & (table <= top + 1e-6)
+        return Occlusion(np.where(is_shown, table, np.nan), is_glass_outside=self.is_bowl)
 
     def _creases(self) -> Array:
         """The creases as one 3-D line, with a break after each.
@@ -172,17 +219,20 @@ class SurfaceMesh:
         places = np.linspace(ends[:, 0], ends[:, 1], 120, axis=1)
         points = self.lift(places)
         if self.is_bowl:
-            points[points[..., 2] > self.rim[:, 2].min()] = np.nan
+            points[(points[..., 2] > np.nanmin(self.rim[:, 2])) | ~in_box(points, self.box)] = (
+                np.nan
+            )
         else:
             points[..., 2] = 0
             points[np.abs(points).max(axis=-1) > 1] = np.nan
         points[:, -1] = np.nan
         return points.reshape(-1, 3)
 
-    def suits(self, surface: CostSurface, marks: Array) -> bool:
-        """Whether this mesh can be reused for that surface and those landmarks."""
+    def suits(self, surface: CostSurface, marks: Array, limits: Sides) -> bool:
+        """Whether this mesh can be reused for that surface, those landmarks and those limits."""
         is_fit = surface.objective.domain_search is None
-        return surface == self.surface and (not is_fit or np.array_equal(marks, self._marks))
+        is_same = (surface, limits) == (self.surface, self._limits)
+        return is_same and (not is_fit or np.array_equal(marks, self._marks))
 
     def _bowl_grid(self) -> Array | None:
         """A polar grid along the contours of a quadratic bowl, up to a rim above the start.
@@ -221,4 +271,4 @@ class SurfaceMesh:
     def rest(self, places: Array) -> Array:
         """Like `lift`, but NaN where the picture has no surface for a marker to rest on."""
         points = self.lift(places)
-        return np.where(in_box(points)[..., None], points, np.nan)
+        return np.where(in_box(points, self.box)[..., None], points, np.nan)

@@ -9,7 +9,7 @@ from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.plots import geometry, labels
 from gdviz.plots.axes import Frame
-from gdviz.plots.box3d import BOX, FLOOR, Plot3D, in_box
+from gdviz.plots.box3d import FLOOR, Plot3D, in_box
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import LegendEntry
 from gdviz.plots.plot import FAINT
@@ -25,7 +25,7 @@ from gdviz.plots.surface.common import (
     surface_title,
 )
 from gdviz.plots.surface.landmarks import widening_factor
-from gdviz.plots.surface.mesh import QuadMesh, SurfaceMesh
+from gdviz.plots.surface.mesh import FAR, QuadMesh, SurfaceMesh
 from gdviz.plots.theme import SHAPES, colour_at
 from gdviz.plots.trails import Trail
 from gdviz.session.track import Track
@@ -34,7 +34,6 @@ HEAD = 13  # pixels, for the head of the arrow where a path leaves the plot
 
 PIECE = 0.03  # of half the floor's width; each piece is hidden or seen as a whole
 MOST_PIECES = 1500  # the most pieces that a path is cut into, beyond one for each step
-FAR = 1e9  # heights are clipped to this, so that arithmetic on them stays finite
 
 FLOOR_PIXELS = 400  # about how wide the floor is drawn
 HIDDEN = 0.45  # the opacity of what lies behind the surface
@@ -87,10 +86,10 @@ class Path3D(NamedTuple):
         """
         stops = mesh.lift(places)
         stops[:, 2] = stops[:, 2].clip(-FAR, FAR)
-        inside = np.flatnonzero(in_box(stops))
+        inside = np.flatnonzero(in_box(stops, mesh.box))
         count = inside[-1] + 2 if len(inside) else 1
         stops, places, steps = stops[:count], places[:count], steps[:count]
-        along = _cuts(stops)
+        along = _cuts(stops, mesh.box)
         before = along.astype(int)
         after, share = (before + 1).clip(max=len(stops) - 1), along - before
 
@@ -104,20 +103,20 @@ class Path3D(NamedTuple):
         if is_left_out.any():
             points[is_left_out] = mesh.lift(interpolated(places)[is_left_out])
             rise[is_left_out] = mesh.occlusion.rise(points[is_left_out])
-        points[~in_box(points)] = np.nan
+        points[~in_box(points, mesh.box)] = np.nan
         at = interpolated(steps.astype(float))
         at[(share > 0) & (at % 1 == 0)] -= 1e-6  # only a step itself has a whole number
         return cls(points, at, rise)
 
 
-def _cuts(stops: Array) -> Array:
+def _cuts(stops: Array, box: Array) -> Array:
     """Where to cut a line through these points, as fractional indices into them.
 
     It is cut at each point, and into short pieces wherever it is inside the box.
     """
     way = np.diff(stops, axis=0)
     way[way == 0] = 1e-300
-    to_walls = (BOX[:, None] - stops[:-1]) / way
+    to_walls = (box[:, None] - stops[:-1]) / way
     enter = to_walls.min(axis=0).max(axis=1).clip(min=0)
     leave = to_walls.max(axis=0).min(axis=1).clip(max=1)
     inside = np.flatnonzero(enter < leave)
@@ -162,7 +161,11 @@ class Surface3DPlot(Plot3D):
     def arrange(self) -> None:
         scene = self.shown
         tracks = scene.sharing("surface_key")
+        self._limits = scene.view.surface3d_limits
         self._build_mesh()
+        is_outside = self._limits and not len(self.mesh.quad_mesh.centres)
+        note = LegendEntry(_("the surface lies outside the limits"), self.theme.muted)
+        self._notes = [note] if is_outside else []
         self.aim_camera(self.mesh.scales, self.mesh.outline)
         if self._paths_key != (self.mesh, *tracks):  # turning the camera does not change them
             self._paths_key = self.mesh, *tracks
@@ -183,9 +186,9 @@ class Surface3DPlot(Plot3D):
         if times > 1:
             reach = times * (marks - surface.optimum)
             marks = surface.optimum + np.concatenate([reach, -reach])
-        if self._paths_key is None or not self.mesh.suits(surface, marks):
+        if self._paths_key is None or not self.mesh.suits(surface, marks, self._limits):
             frame = Frame.around(marks, 0.03) if times > 1 else surface.frame(scene)
-            self.mesh = SurfaceMesh(surface, frame, marks, self.theme)
+            self.mesh = SurfaceMesh(surface, frame, marks, self._limits, self.theme)
 
     def _route(self, track: Track) -> Array:
         """The steps to join so that a run's path looks right at about this size."""
@@ -243,8 +246,8 @@ class Surface3DPlot(Plot3D):
         canvas.role("surface").add(
             Faces(quad_mesh.mesh, corners, order, shades, not self.is_rotating)
         )
+        canvas.role("rim").line(self.project(mesh.rim), self.theme.heights[-1], 1.4)
         if mesh.is_bowl:
-            canvas.role("rim").line(self.project(mesh.rim), self.theme.heights[-1], 1.4)
             self._draw_creases(canvas)
 
     def _draw_creases(self, canvas: Drawing) -> None:
