@@ -177,3 +177,43 @@ def test_limits_that_miss_the_surface_say_so(qapp, heights):
     FigurePainter(Figure(picture.scene, ["surface3d"], (640, 360), LIGHT, "picture")).image(
         picture.scene
     )
+
+
+CLIFF = {"function": "0.1*(x^2+y^2) + 3/(1+exp(-25*(x+0.6*y)))", "domain": [-2, 2]}
+
+
+def cliff(x, y):
+    return 0.1 * (x**2 + y**2) + 3 / (1 + np.exp(-25 * (x + 0.6 * y)))
+
+
+def test_a_figures_faces_follow_a_cliff_and_cover_the_floor_once(qapp):
+    picture = draw("surface3d", **CLIFF)
+    x, y, z = painted(picture)
+    assert_allclose(z, cliff(x, y), atol=0.02)
+    faces, scales = picture.plot.mesh.quad_mesh, picture.plot.scales
+    middles = scales.to_height(cliff(*scales.from_floor(faces.centres).T))
+    assert_allclose(faces.centres[:, 2], middles, atol=0.005)
+    x, y, _z = faces.points[faces.mesh.faces].T
+    areas = (x * np.roll(y, -1, axis=0) - y * np.roll(x, -1, axis=0)).sum(axis=0) / 2
+    assert np.abs(areas).sum() == pytest.approx(4)
+
+
+def test_the_colour_of_a_cliff_does_not_ripple_along_it(qapp):
+    scene = scene_of(**CLIFF)
+    figure = Figure(scene, ["surface3d"], (1920, 1080), LIGHT, "picture")
+    image, plot = FigurePainter(figure).image(scene.at(0)), figure.plots[0]
+    for across in (-0.1, -0.03, 0.05):
+        y = np.linspace(-1.8, -0.6, 200)
+        pixels = plot.project(plot.mesh.lift(np.column_stack([across - 0.6 * y, y])))
+        pixels = 3 * (pixels + plot.area[:2])
+        reds = [image.pixelColor(*pixel).red() for pixel in pixels.astype(int).tolist()]
+        assert np.percentile(np.abs(reds - np.polyval(np.polyfit(y, reds, 2), y)), 75) < 3
+
+
+@pytest.mark.parametrize("function", [CLIFF["function"], "sin(9x)cos(9y)", "1/(x - y + 0.01)"])
+def test_a_window_keeps_its_few_faces_and_a_figure_a_bounded_number(qapp, function):
+    scene = scene_of(function=function, domain=[-2, 2])
+    for medium, most in (("screen", 48 * 48), ("vector", 26_000)):
+        figure = Figure(scene, ["surface3d"], (1280, 720), LIGHT, medium)
+        figure.record(scene)
+        assert len(figure.plots[0].mesh.quad_mesh.centres) <= most

@@ -14,11 +14,12 @@ from gdviz.plots.axes import Frame
 from gdviz.plots.box3d import BOX, CLEARANCE, HEIGHT, Scales, in_box, limited_frame, limited_range
 from gdviz.plots.data.score_grid import tracer_of
 from gdviz.plots.geometry import Rect
+from gdviz.plots.plot import Style
 from gdviz.plots.shapes import Mesh
 from gdviz.plots.surface import faces
 from gdviz.plots.surface.bowl import QuadraticSurface
 from gdviz.plots.surface.cost_surface import CostSurface, grid_over
-from gdviz.plots.theme import Theme, blend
+from gdviz.plots.theme import blend
 from gdviz.session.view import Sides
 
 FINE = 193  # heights along each side of the table, so that the nearest one will do
@@ -30,6 +31,9 @@ FAR = 1e9  # heights are clipped to this, so that arithmetic on them stays finit
 SIDE = 49  # points along each side of the grid
 MOST_CREASES = 30  # with more than this, none are drawn
 LIGHT = np.array([-0.45, -0.35, 0.82])  # the direction towards the light
+SHADOW = 0.3  # the share of the colour map that is spent on light and shade, and not on height
+TONES = 128  # colours in the palette
+GLASS = 85  # the opacity of a bowl's outside, out of 255
 
 STEEP_WALLS = 8  # heights are compressed if the highest rises this many times as far as the median
 THINNEST_BOWL = 4.5  # length over width; a thinner valley is meshed on a square grid
@@ -88,11 +92,12 @@ class Occlusion:
 
 
 class QuadMesh(NamedTuple):
-    """The faces between a grid of points, and the contours under them."""
+    """The faces that make up a surface, and the contours under them."""
 
     points: Array
     centres: Array
     normals: Array  # upwards
+    shades: Array  # each face's row of the palette; its see-through copy is TONES rows later
     mesh: Mesh
     floor_lines: Array
 
@@ -101,11 +106,12 @@ class SurfaceMesh:
     """A cost surface sampled on a grid and scaled to the box, with its contours and optima."""
 
     def __init__(
-        self, surface: CostSurface, frame: Frame, marks: Array, limits: Sides, theme: Theme
+        self, surface: CostSurface, frame: Frame, marks: Array, limits: Sides, style: Style
     ) -> None:
         """Sample the surface over a frame that holds these landmarks, or else within the limits."""
-        self.surface, self.frame, self._marks, self._theme = surface, frame, marks, theme
+        self.surface, self.frame, self._marks, self._theme = surface, frame, marks, style.theme
         self._limits = limits
+        self._is_detailed = style.medium != "screen"  # a window has no time for more faces
         if surface.objective.domain_search is None:
             # Stretching either axis freely would pass every valley off as a round bowl.
             units = np.array([1, surface.stretch()])
@@ -161,36 +167,58 @@ class SurfaceMesh:
 
     def _cut_edge(self) -> Array:
         """The 3-D line along which the highest limit cuts the surface. It may have no points."""
-        if not (self.points[:, 2] > self.box[1, 2] + 1e-9).any():
+        grid = self._cells[0]
+        if self.box[1, 2] > HEIGHT or not (grid[..., 2] > HEIGHT + 1e-9).any():
             return np.empty((0, 3))
-        lines = tracer_of(self._grid[..., :2], self._grid[..., 2]).lines(HEIGHT)
+        lines = tracer_of(grid[..., :2], grid[..., 2]).lines(HEIGHT)
         return np.insert(geometry.with_breaks(lines), 2, HEIGHT, axis=1)
+
+    @cached
+    def _cells(self) -> tuple[Array, Array]:
+        """The finest grid of 3-D points, and the quads between them that cover the surface."""
+        if self._is_polar or not self._is_detailed:
+            return self._grid, faces.grid_quads(*self._grid.shape[:2])
+
+        def heights_at(points: Array) -> Array:
+            places = self.scales.from_floor(points)
+            return self._to_box(places, self.surface.heights(places))[:, 2]
+
+        return faces.refined(self._grid[..., 2], heights_at, *self.box[:, 2])
 
     @cached
     def quad_mesh(self) -> QuadMesh:
         """The faces at full resolution."""
-        return self._build_quad_mesh(self._grid, 0.002)
+        return self._build_quad_mesh(*self._cells, 0.002, self._is_detailed)
 
     @cached
     def coarse_quad_mesh(self) -> QuadMesh:
         """A coarse mesh with a ninth of the faces, for while the camera is turned."""
-        return self._build_quad_mesh(self._grid[::3, ::3], 0.02)
+        grid = self._grid[::3, ::3]
+        return self._build_quad_mesh(grid, faces.grid_quads(*grid.shape[:2]), 0.02, False)
 
-    def _build_quad_mesh(self, grid: Array, stray: float) -> QuadMesh:
+    def _build_quad_mesh(self, grid: Array, quads: Array, stray: float, in_bands: bool) -> QuadMesh:
+        """Colour these quads of a grid, and cut them at the limits and, if asked, into bands."""
         points = grid.reshape(-1, 3)
-        quads = faces.grid_quads(*grid.shape[:2])
-        quads = quads[np.isfinite(points[quads]).all(axis=(1, 2))]
-        corners = points[quads]
-        normals = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
-        normals /= (np.linalg.norm(normals, axis=1) * np.sign(normals[:, 2]))[:, None]
-        is_whole = in_box(corners, self.box).all(axis=1)
-        pieces, numbers = faces.between(corners[~is_whole], faces.Z, *self.box[:, 2])
-        normals = np.vstack([normals[is_whole], normals[~is_whole][numbers]])
-        points, polygons = faces.joined(points, quads[is_whole], pieces)
-        centres = points[polygons].mean(axis=1)
-        mesh = Mesh(polygons, self._palette(centres, normals))
-        points = np.where(in_box(points, self.box)[:, None], points, np.nan)
-        return QuadMesh(points, centres, normals, mesh, self._floor_lines(stray))
+        quads = quads[~np.isnan(points[quads, 2]).any(axis=1)]
+        used, numbers = np.unique(quads, return_inverse=True)
+        points, quads, normals = points[used], numbers.reshape(-1, 4), faces.normals_at(grid, used)
+        points = np.column_stack([points, self._tones(points[:, 2], normals)])
+        corners, normals = points[quads], normals[quads].mean(axis=1)
+        is_cut = ~in_box(corners[..., :3], self.box).all(axis=1)
+        if in_bands:
+            is_cut |= faces.spans_bands(corners)
+        pieces, owners = faces.between(corners[is_cut], faces.Z, *self.box[:, 2])
+        tones = pieces[..., faces.TONE].mean(axis=1)
+        if in_bands:
+            pieces, numbers, tones = faces.in_bands(pieces)
+            owners = owners[numbers]
+        tones = np.append(corners[~is_cut, :, faces.TONE].mean(axis=1), tones)
+        normals = np.vstack([normals[~is_cut], normals[is_cut][owners]])
+        points, polygons = faces.joined(points[:, :3], quads[~is_cut], pieces[..., :3])
+        points[~in_box(points, self.box)] = np.nan  # no face has these, and they may be far away
+        shades = (tones.clip(0, 1) * (TONES - 1)).round().astype(int)
+        mesh, centres = Mesh(polygons, self._palette()), points[polygons].mean(axis=1)
+        return QuadMesh(points, centres, normals, shades, mesh, self._floor_lines(stray))
 
     def _floor_lines(self, stray: float) -> Array:
         """The contours as one 3-D line on the floor, which strays from them by no more than this."""
@@ -201,7 +229,7 @@ class SurfaceMesh:
 
     @cached
     def occlusion(self) -> Occlusion:
-        grid = self.lift(grid_over(self.frame, FINE // 6 + 1)) if self._is_polar else self._grid
+        grid = self.lift(grid_over(self.frame, FINE // 6 + 1)) if self._is_polar else self._cells[0]
         table = upsampled(grid[..., 2])
         top = HEIGHT if self._is_polar else self.box[1, 2]
         is_shown = (table >= self.box[0, 2] - 1e-6) & (table <= top + 1e-6)
@@ -256,13 +284,21 @@ class SurfaceMesh:
         radii = np.linspace(0, RIM * radius, 19)[:, None, None]
         return centre + radii * circle / steepness @ axes * frame.size
 
-    def _palette(self, centres: Array, normals: Array) -> Array:
-        """The colour of each face. For a bowl, a see-through copy of each colour follows."""
-        share = ((centres[:, 2] - CLEARANCE) / (HEIGHT - CLEARANCE)).clip(0, 1) ** 0.7
-        lit = 0.78 + 0.25 * np.nan_to_num(normals @ LIGHT)
-        shades = (blend(self._theme.heights, share) * lit[:, None]).clip(0, 255).astype(int)
-        opacities = (255, 85) if self.is_bowl else (255,)
-        return np.vstack([np.insert(shades, 3, opacity, axis=1) for opacity in opacities])
+    def _tones(self, heights: Array, normals: Array) -> Array:
+        """Where points with these heights and normals lie on the colour map, from 0 to 1.
+
+        Shade moves a point towards the map's darker end. One number for both height and shade lets
+        a face be cut along lines of equal colour.
+        """
+        share = ((heights - CLEARANCE) / (HEIGHT - CLEARANCE)).clip(0, 1) ** 0.8
+        shade = ((1 - normals @ LIGHT) / 1.4).clip(0, 1)
+        lowest, highest = blend(self._theme.heights, np.array([0, 1])).sum(axis=1)
+        return (1 - SHADOW) * share + SHADOW * (shade if highest < lowest else 1 - shade)
+
+    def _palette(self) -> Array:
+        """The colour of each tone, and then a see-through copy of each."""
+        shades = blend(self._theme.heights, np.linspace(0, 1, TONES)).round().astype(int)
+        return np.vstack([np.insert(shades, 3, opacity, axis=1) for opacity in (255, GLASS)])
 
     def lift(self, places: Array) -> Array:
         """The 3-D points of the surface above these values of the two parameters."""

@@ -25,7 +25,7 @@ from gdviz.plots.surface.common import (
     surface_title,
 )
 from gdviz.plots.surface.landmarks import widening_factor
-from gdviz.plots.surface.mesh import FAR, QuadMesh, SurfaceMesh
+from gdviz.plots.surface.mesh import FAR, TONES, QuadMesh, SurfaceMesh
 from gdviz.plots.theme import SHAPES, colour_at
 from gdviz.plots.trails import Trail
 from gdviz.session.track import Track
@@ -188,7 +188,7 @@ class Surface3DPlot(Plot3D):
             marks = surface.optimum + np.concatenate([reach, -reach])
         if self._paths_key is None or not self.mesh.suits(surface, marks, self._limits):
             frame = Frame.around(marks, 0.03) if times > 1 else surface.frame(scene)
-            self.mesh = SurfaceMesh(surface, frame, marks, self._limits, self.theme)
+            self.mesh = SurfaceMesh(surface, frame, marks, self._limits, self.style)
 
     def _route(self, track: Track) -> Array:
         """The steps to join so that a run's path looks right at about this size."""
@@ -237,9 +237,9 @@ class Surface3DPlot(Plot3D):
     def _draw_mesh(self, canvas: Drawing, quad_mesh: QuadMesh) -> None:
         mesh = self.mesh
         order = np.argsort(quad_mesh.centres @ self.camera.near)
-        shades = np.arange(len(order))
+        shades = quad_mesh.shades.copy()
         if mesh.is_bowl:  # its outside is glass, so that the near wall never hides the path
-            shades[quad_mesh.normals @ self.camera.toward < 0] += len(order)
+            shades[quad_mesh.normals @ self.camera.toward < 0] += TONES
         else:
             self._draw_creases(canvas)
         corners = self.project(quad_mesh.points)
