@@ -12,6 +12,7 @@ import numpy as np
 
 from gdviz.engine.caching import cached
 from gdviz.engine.numerics import Array
+from gdviz.plots import geometry
 from gdviz.plots.axes import Frame, Ticks, linear, logarithmic
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
@@ -25,6 +26,13 @@ CLEARANCE = 0.14  # between the floor and the lowest point
 # The outline of the box's floor.
 FLOOR = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0], [-1, -1, 0]])
 Project = Callable[[Array], Array]
+
+# The most that the picture is stretched sideways to fill its room: seen from above, and from the
+# side, where there is no true shape to keep.
+WIDEST_FROM_ABOVE, WIDEST_FROM_THE_SIDE = 1.6, 2.2
+STRAY = 0.08  # pixels that a simplified curve may stray from the true one
+# Where a line of sight is sampled, as shares of its way out of the box.
+SIGHT_SAMPLES = np.linspace(0.01, 1, 40) ** 1.5
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,10 @@ class Scales:
         """The 3-D points with these values, above these places on the floor."""
         return np.concatenate([self.to_floor(places), self.to_height(values)[..., None]], axis=-1)
 
+    def round_places(self, axis: int, most: float) -> list[float]:
+        """Where about so many round values lie along one axis of the floor, short of its ends."""
+        return [place for place, _text in self.floor_ticks(axis, most)]
+
     def floor_ticks(self, axis: int, most: float) -> Ticks:
         """The ticks along one edge of the floor, with positions from −1 to 1."""
         low, high = self.frame[2 * axis : 2 * axis + 2]
@@ -81,6 +93,66 @@ class Scales:
         return spaced
 
 
+class HeightTable:
+    """A surface in the box, given by its heights on a square grid that covers the floor.
+
+    The grid has a row for each y, and NaN where there is no surface.
+    """
+
+    def __init__(self, heights: Array) -> None:
+        self.heights = heights
+
+    def at(self, x: Array, y: Array) -> Array:
+        """The heights above these places on the floor, interpolated linearly."""
+        side, flat = len(self.heights), self.heights.ravel()
+        across, up = (((v + 1) * ((side - 1) / 2)).clip(0, side - 1 - 1e-9) for v in (x, y))
+        column, row = across.astype(np.intp), up.astype(np.intp)
+        first, across, up = row * side + column, across - column, up - row
+        near = flat[first] + across * (flat[first + 1] - flat[first])
+        far = flat[first + side] + across * (flat[first + side + 1] - flat[first + side])
+        return np.asarray(near + up * (far - near))
+
+    def lift(self, places: Array) -> Array:
+        """The 3-D points of the surface above these places on the floor."""
+        return np.concatenate([places, self.at(places[..., :1], places[..., 1:])], axis=-1)
+
+    def lines(self, xs: Sequence[float], ys: Sequence[float], count: int) -> Array:
+        """The curves of the surface along which x or y has one of these values.
+
+        The result is (curves, count, 3).
+        """
+        along = np.linspace(-1, 1, count)
+        at_x, at_y = (np.dstack(np.meshgrid(along, values)) for values in (xs, ys))
+        return self.lift(np.vstack([at_x[..., ::-1], at_y]))
+
+    def sight_gaps(self, points: Array, toward: Array, top: float) -> Array:
+        """How far above the surface the line from each point to the camera passes, along its way.
+
+        The line is followed until it leaves the floor, or reaches the height `top`.
+        """
+        points = np.nan_to_num(points)
+        walls = np.array([*np.copysign(1, toward[:2]), top])
+        lengths = (np.abs(walls - points) / (np.abs(toward) + 1e-9)).min(axis=1)
+        x, y, z = points.T[..., None] + np.multiply.outer(toward, np.outer(lengths, SIGHT_SAMPLES))
+        return np.asarray(z - self.at(x, y))
+
+
+def passes_through(gaps: Array) -> Array:
+    """Whether each line of sight passes through the surface, given its `sight_gaps`."""
+    return np.asarray((gaps[:, :-1] * gaps[:, 1:] < -1e-18).any(axis=1))
+
+
+def clip_heights(starts: Array, ends: Array, low: float, high: float) -> tuple[Array, Array]:
+    """The part of each 3-D segment between two heights. One with no such part becomes NaN."""
+    rise = ends[:, 2] - starts[:, 2]
+    to_levels = (np.array([[low - 1e-9], [high + 1e-9]]) - starts[:, 2]) / np.where(
+        rise, rise, 1e-30
+    )
+    enter, leave = to_levels.min(axis=0).clip(min=0), to_levels.max(axis=0).clip(max=1)
+    way = np.where((enter <= leave)[:, None], ends - starts, np.nan)
+    return starts + enter[:, None] * way, ends - (1 - leave[:, None]) * way
+
+
 class Camera:
     """A projection of the box to pixels.
 
@@ -98,7 +170,8 @@ class Camera:
         outline = np.vstack([FLOOR, axis_top, outline + 0.04 * up]) @ axes
         low, high = outline.min(axis=0), outline.max(axis=0)
         across, down = np.array([room.width, room.height]) / (high - low)
-        size = view.zoom * np.array([min(across, 1.6 * down), min(down, 1.15 * across)])
+        widest = np.interp(np.cos(tilt), (0, 1), (WIDEST_FROM_ABOVE, WIDEST_FROM_THE_SIDE))
+        size = view.zoom * np.array([min(across, widest * down), min(down, 1.15 * across)])
         self._axes = axes * size
         self._centre = (room.centre.x, room.centre.y) - (low + high) / 2 * size
 
@@ -176,12 +249,23 @@ class Plot3D(Plot):
 
     def aim_camera(self, scales: Scales, outline: Array) -> None:
         """Take these scales, and fit these 3-D points, the floor and the axes into the plot."""
-        room = self.body.adjusted(scales.height_label_width + 32, 8, -30, -18)
+        room = self.body.adjusted(scales.height_label_width + 28, 2, -22, -14)
         self.scales, self.camera = scales, Camera(self.shown.view, outline, room)
 
     def project(self, points: Array) -> Array:
         """The pixels of these 3-D points."""
         return self.camera.project(points)
+
+    def draw_curves(
+        self, canvas: Drawing, starts: Array, ends: Array, colour: str, width: float, opacity: float
+    ) -> None:
+        """Draw 3-D segments, of which most begin where the one before ends. NaN leaves one out."""
+        if not len(starts):
+            return
+        is_joined = np.append((starts[1:] == ends[:-1]).all(axis=1), False)
+        is_used = np.column_stack([np.full(len(starts), True), ~is_joined, ~is_joined])
+        line = np.stack([starts, ends, np.full_like(ends, np.nan)], axis=1)[is_used]
+        canvas.line(geometry.simplified(self.project(line), STRAY), colour, width, opacity)
 
     def draw_floor(self, canvas: Drawing, role: str, lines: Array, colour: str) -> None:
         """Draw the floor, with a 3-D line on it in this role and colour."""

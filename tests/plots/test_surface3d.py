@@ -198,7 +198,8 @@ def test_a_figures_faces_follow_a_cliff_and_cover_the_floor_once(qapp):
     assert np.abs(areas).sum() == pytest.approx(4)
 
 
-def test_the_colour_of_a_cliff_does_not_ripple_along_it(qapp):
+def test_the_colour_of_a_cliff_does_not_ripple_along_it(qapp, monkeypatch):
+    monkeypatch.setattr("gdviz.plots.surface.view3d.MESH_OPACITY", 0)
     scene = scene_of(**CLIFF)
     figure = Figure(scene, ["surface3d"], (1920, 1080), LIGHT, "picture")
     image, plot = FigurePainter(figure).image(scene.at(0)), figure.plots[0]
@@ -213,7 +214,63 @@ def test_the_colour_of_a_cliff_does_not_ripple_along_it(qapp):
 @pytest.mark.parametrize("function", [CLIFF["function"], "sin(9x)cos(9y)", "1/(x - y + 0.01)"])
 def test_a_window_keeps_its_few_faces_and_a_figure_a_bounded_number(qapp, function):
     scene = scene_of(function=function, domain=[-2, 2])
-    for medium, most in (("screen", 48 * 48), ("vector", 26_000)):
+    for medium, most in (("screen", 48 * 48), ("vector", 32_000)):
         figure = Figure(scene, ["surface3d"], (1280, 720), LIGHT, medium)
         figure.record(scene)
         assert len(figure.plots[0].mesh.quad_mesh.centres) <= most
+
+
+RACE = {
+    "function": "x^2 - y^2",
+    "domain": [-1.5, 1.5],
+    "init": [-1.2, 0.001],
+    "compare": "optimizer=sgd,momentum,rmsprop,adam",
+    "lr": 0.02,
+    "epochs": 100,
+}
+
+
+def test_each_path_has_a_casing_that_covers_no_other_path(qapp):
+    lines = draw("surface3d", **RACE).find("path", Lines)
+    assert [entry.shape.colour == LIGHT.paper for entry in lines[:5]] == [True] * 4 + [False]
+    for casing in lines[:4]:
+        (own,) = (e.shape for e in lines[4:] if e.role == casing.role and e.shape.opacity == 1)
+        assert casing.shape.width > own.width + 1
+        assert distance(own.starts, np.stack(casing.shape[:2], axis=1)).max() < 1
+
+
+def test_the_arrows_of_several_paths_that_leave_are_explained_once(qapp):
+    picture = draw("surface3d", **RACE)
+    assert {entry.role.run for entry in picture.find("off scale")} == {1, 2, 3}
+    assert not picture.texts("off scale") and "off the plot" in picture.legend
+    assert "off the plot" not in draw("surface3d", step=5, **RACE).legend
+
+
+@pytest.mark.parametrize("azimuth, elevation", [(28, 34), (-70, 10), (60, 25), (0, 90)])
+def test_mesh_lines_lie_at_round_values_and_stop_where_they_are_hidden(qapp, azimuth, elevation):
+    look = {"azimuth": azimuth, "elevation": elevation}
+    picture = draw("surface3d", function="x^2 - y^2", domain=[-1, 1], look=look)
+    plot, drawn = picture.plot, picture.line_pixels("mesh lines")
+    grid = np.dstack(np.meshgrid(np.linspace(-1, 1, 81), np.linspace(-1, 1, 21)))
+    curves = np.vstack([grid, grid[..., ::-1]])
+    pixels = plot.project(plot.mesh.lift(curves))
+    assert distance(along(drawn), np.vstack(list(map(joined, pixels)))).max() < 0.5
+
+    def depths(points):
+        """How deeply each point is hidden: its line of sight is both under and over the surface."""
+        x, y, z = (points + np.linspace(0, 3, 200)[:, None, None] * plot.camera.toward).T
+        gaps = z - plot.scales.to_height(x**2 - y**2)
+        gaps[np.maximum(abs(x), abs(y)) > 1] = 0
+        return np.minimum(gaps.max(axis=1), -gaps.min(axis=1))
+
+    points = plot.mesh.lift(curves.reshape(-1, 2))[::7]
+    assert np.percentile(distance(plot.project(points[depths(points) < 1e-9]), drawn), 98) < 0.7
+    assert (depths(points).max() > 0.02) == (elevation < 90)
+    starts = plot.mesh.mesh_lines(plot.camera.toward)[0][::5]
+    assert np.percentile(depths(starts[~np.isnan(starts[:, 0])]), 99) < 0.002
+
+
+def test_the_surface_fills_a_slide(qapp):
+    picture = draw("surface3d", **RACE)
+    pixels = np.vstack([picture.find("surface")[0].shape.corners, *picture.line_pixels("axis")])
+    assert (np.ptp(pixels, axis=0) > 0.85 * np.array(picture.plot.body[2:])).all()

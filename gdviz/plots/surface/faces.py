@@ -14,7 +14,7 @@ Z, TONE = 2, 3  # the columns of a corner's height, and of its place on the colo
 
 STRAY = 0.0007  # in the box's units; a cell is split if the surface strays further from its face
 MOST_HALVINGS = 4  # of a cell's sides
-MOST_CELLS = 9000  # after splitting
+MOST_CELLS = 14_000  # after splitting
 BANDS = 56  # of tone; with a quiet colour map, the eye can hardly tell one from the next
 LEAST_BANDS = 1.5  # a face that spans fewer is left whole
 MOST_PIECES = 16_000  # that faces are cut into; beyond this the bands are widened

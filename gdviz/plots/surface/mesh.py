@@ -11,7 +11,18 @@ from gdviz.engine.caching import cached
 from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
 from gdviz.plots.axes import Frame
-from gdviz.plots.box3d import BOX, CLEARANCE, HEIGHT, Scales, in_box, limited_frame, limited_range
+from gdviz.plots.box3d import (
+    BOX,
+    CLEARANCE,
+    HEIGHT,
+    HeightTable,
+    Scales,
+    clip_heights,
+    in_box,
+    limited_frame,
+    limited_range,
+    passes_through,
+)
 from gdviz.plots.data.score_grid import tracer_of
 from gdviz.plots.geometry import Rect
 from gdviz.plots.plot import Style
@@ -33,6 +44,9 @@ MOST_CREASES = 30  # with more than this, none are drawn
 LIGHT = np.array([-0.45, -0.35, 0.82])  # the direction towards the light
 SHADOW = 0.3  # the share of the colour map that is spent on light and shade, and not on height
 TONES = 128  # colours in the palette
+PALE = 0.42  # how far the surface's colours are faded, so that the paths stand out from it
+UNDERSIDE = 0.86  # the brightness of the surface's underside, relative to its top
+MESH_LINES = 20  # the most that run each way
 GLASS = 85  # the opacity of a bowl's outside, out of 255
 
 STEEP_WALLS = 8  # heights are compressed if the highest rises this many times as far as the median
@@ -97,7 +111,7 @@ class QuadMesh(NamedTuple):
     points: Array
     centres: Array
     normals: Array  # upwards
-    shades: Array  # each face's row of the palette; its see-through copy is TONES rows later
+    shades: Array  # each face's row of the palette; its underside's is TONES rows later
     mesh: Mesh
     floor_lines: Array
 
@@ -296,9 +310,29 @@ class SurfaceMesh:
         return (1 - SHADOW) * share + SHADOW * (shade if highest < lowest else 1 - shade)
 
     def _palette(self) -> Array:
-        """The colour of each tone, and then a see-through copy of each."""
-        shades = blend(self._theme.heights, np.linspace(0, 1, TONES)).round().astype(int)
-        return np.vstack([np.insert(shades, 3, opacity, axis=1) for opacity in (255, GLASS)])
+        """The colour of each tone, and then of its underside, which for a bowl is see-through."""
+        shades = blend(self._theme.heights, np.linspace(0, 1, TONES))
+        shades += PALE * (blend((self._theme.grid,), np.array(0)) - shades)
+        top = np.insert(shades, 3, 255, axis=1)
+        under = top * (1, 1, 1, GLASS / 255) if self.is_bowl else top * (*[UNDERSIDE] * 3, 1)
+        return np.vstack([top, under]).round().astype(int)
+
+    def mesh_lines(self, toward: Array) -> tuple[Array, Array]:
+        """The curves that show the surface's shape, as the starts and the ends of 3-D segments.
+
+        They lie at round values of each parameter, and along the edges. Those that are hidden from
+        the direction `toward` are NaN. A whole bowl has none, since its rim shows its shape.
+        """
+        if self._is_polar:
+            return np.empty((0, 3)), np.empty((0, 3))
+        table = HeightTable(np.ascontiguousarray(self._cells[0][..., 2]))
+        xs, ys = ([-1, *self.scales.round_places(axis, MESH_LINES), 1] for axis in (0, 1))
+        curves = table.lines(xs, ys, 2 * FINE - 1 if self._is_detailed else SIDE)
+        starts, ends = curves[:, :-1].reshape(-1, 3), curves[:, 1:].reshape(-1, 3)
+        starts, ends = clip_heights(starts, ends, *self.box[:, 2])
+        gaps = table.sight_gaps((starts + ends) / 2, toward, self.box[1, 2])
+        is_hidden = (gaps[:, 0] < 0 if self.is_bowl else passes_through(gaps))[:, None]
+        return np.where(is_hidden, np.nan, starts), np.where(is_hidden, np.nan, ends)
 
     def lift(self, places: Array) -> Array:
         """The 3-D points of the surface above these values of the two parameters."""

@@ -36,11 +36,13 @@ PIECE = 0.03  # of half the floor's width; each piece is hidden or seen as a who
 MOST_PIECES = 1500  # the most pieces that a path is cut into, beyond one for each step
 
 FLOOR_PIXELS = 400  # about how wide the floor is drawn
+MESH_OPACITY = 0.28
+PATH_WIDTH, CASING_WIDTH = 2.4, 4.4  # a casing is a wider line in the paper's colour, under a path
 HIDDEN = 0.45  # the opacity of what lies behind the surface
 
 
-def draw_exits(canvas: Drawing, paths: dict[int, Array], floor: Array) -> None:
-    """Draw an arrow and a label where each of these paths leaves the plot.
+def draw_exits(canvas: Drawing, paths: dict[int, Array], floor: Array, labelled: bool) -> None:
+    """Draw an arrow, which may be labelled, where each of these paths leaves the plot.
 
     The paths are in pixels, keyed by their run's number, and NaN outside the box.
     """
@@ -57,6 +59,8 @@ def draw_exits(canvas: Drawing, paths: dict[int, Array], floor: Array) -> None:
         if len(pieces):
             tail, tip = points[pieces[-1] : pieces[-1] + 2]
             sign.arrow(tip - (tip - tail) * HEAD / np.hypot(*(tip - tail)), tip, shade, head=HEAD)
+            if not labelled:
+                continue
         centres = np.vstack([labels.beside(tip[None], half, gap)[0] for gap in (12, 30)])
         centre = centres[room.count_taken(centres, half + 3).argmin()]
         room.take_around(centre, half + 3)
@@ -163,9 +167,6 @@ class Surface3DPlot(Plot3D):
         tracks = scene.sharing("surface_key")
         self._limits = scene.view.surface3d_limits
         self._build_mesh()
-        is_outside = self._limits and not len(self.mesh.quad_mesh.centres)
-        note = LegendEntry(_("the surface lies outside the limits"), self.theme.muted)
-        self._notes = [note] if is_outside else []
         self.aim_camera(self.mesh.scales, self.mesh.outline)
         if self._paths_key != (self.mesh, *tracks):  # turning the camera does not change them
             self._paths_key = self.mesh, *tracks
@@ -178,6 +179,20 @@ class Surface3DPlot(Plot3D):
             index: self._project_path(path3d) for index, path3d in self._paths.items()
         }
         self._tags: list[labels.Tag] | None = None
+        self._notes = []
+        if self._limits and not len(self.mesh.quad_mesh.centres):
+            self._notes.append(
+                LegendEntry(_("the surface lies outside the limits"), self.theme.muted)
+            )
+        elif self._has_many_exits:
+            self._notes.append(
+                LegendEntry(_("off the plot"), self.theme.muted, "arrow", "off scale")
+            )
+
+    @property
+    def _has_many_exits(self) -> bool:
+        """Whether several paths leave the plot. The legend then explains their arrows, once."""
+        return sum(bool(np.isnan(path.points[-1, 0])) for path in self._paths.values()) > 1
 
     def _build_mesh(self) -> None:
         """Make a new mesh, unless the present one still suits the scene."""
@@ -238,15 +253,18 @@ class Surface3DPlot(Plot3D):
         mesh = self.mesh
         order = np.argsort(quad_mesh.centres @ self.camera.near)
         shades = quad_mesh.shades.copy()
-        if mesh.is_bowl:  # its outside is glass, so that the near wall never hides the path
-            shades[quad_mesh.normals @ self.camera.toward < 0] += TONES
-        else:
+        shades[quad_mesh.normals @ self.camera.toward < 0] += TONES
+        if not mesh.is_bowl:
             self._draw_creases(canvas)
         corners = self.project(quad_mesh.points)
         canvas.role("surface").add(
             Faces(quad_mesh.mesh, corners, order, shades, not self.is_rotating)
         )
-        canvas.role("rim").line(self.project(mesh.rim), self.theme.heights[-1], 1.4)
+        if not self.is_rotating:
+            lines = mesh.mesh_lines(self.camera.toward)
+            self.draw_curves(canvas.role("mesh lines"), *lines, self.theme.ink, 0.6, MESH_OPACITY)
+        rim = colour_at((self.theme.heights[-1], self.theme.grid), 0.25)
+        canvas.role("rim").line(self.project(mesh.rim), rim, 1.4)
         if mesh.is_bowl:
             self._draw_creases(canvas)
 
@@ -261,6 +279,14 @@ class Surface3DPlot(Plot3D):
         label = _("{label}, log scale").format(label=label) if mesh.is_log else label
         self.draw_axes(canvas, [symbols[parameter] for parameter in scene.pair], label)
 
+    def _draw_casing(self, canvas: Drawing, index: int, last: int, end: Array | None) -> None:
+        """Draw the casing under the bold and visible part of what `_draw_path` draws."""
+        projected = self._projected[index]
+        trail = projected.trail.part(0, last, end)
+        if (is_bold := ~(projected.is_hidden[:last] | trail.is_thin)).any():
+            line = geometry.simplified(geometry.keep_segments(trail.points, is_bold), 0.3)
+            canvas.role("path", index).line(line, self.theme.paper, CASING_WIDTH)
+
     def _draw_path(self, canvas: Drawing, index: int, last: int, end: Array | None = None) -> None:
         """Draw a run's path and shadow up to its point `last`, which may be moved back to `end`."""
         projected = self._projected[index]
@@ -274,7 +300,7 @@ class Surface3DPlot(Plot3D):
                 trail.points[0], self.theme.runs[index], 3.5, "ring"
             )
         trail.draw(canvas, index, 1.6, is_hidden, HIDDEN)
-        trail.draw(canvas, index, 2.2, ~is_hidden)
+        trail.draw(canvas, index, PATH_WIDTH, ~is_hidden)
 
     def _draw_whole(self, canvas: Drawing) -> None:
         canvas.box = self.body
@@ -288,15 +314,19 @@ class Surface3DPlot(Plot3D):
             with canvas.within(self.body, FAINT):
                 canvas.cached_layer("whole", key, self._draw_whole)
         with canvas.within(self.body):
-            ends = []
+            ends, parts = [], []
             for index, track in scene.sharing("surface_key"):
                 step, path3d = scene.step_on(track), self._projected[index].path3d
                 here = self.mesh.rest(track.path[step, list(scene.pair)])
                 last = min(int(np.searchsorted(path3d.steps, step)), len(path3d.steps) - 1)
                 end = self.project(here) if path3d.steps[last] > step else None
-                self._draw_path(canvas, index, last, end)
+                parts.append((index, last, end))
                 note_breaks(canvas, self._routes[index])
                 ends.append((index, last, here))
+            for part in [] if self.is_rotating else parts:  # first, so that none covers a path
+                self._draw_casing(canvas, *part)
+            for part in parts:
+                self._draw_path(canvas, *part)
             if scene.comparing and not self.is_rotating:
                 self._draw_tags(canvas, {index: last for index, last, _here in ends})
             is_hidden = self._hides(np.vstack([stars, *(here for *_run, here in ends)]))
@@ -313,7 +343,7 @@ class Surface3DPlot(Plot3D):
                 draw_best(canvas, surface, np.where(behind, places, np.nan), balls, HIDDEN)
             draw_best(canvas, surface, np.where(behind, np.nan, places), balls)
             if exits:
-                draw_exits(canvas, exits, self.project(FLOOR))
+                draw_exits(canvas, exits, self.project(FLOOR), not self._has_many_exits)
 
     def _draw_tags(self, canvas: Drawing, lasts: dict[int, int]) -> None:
         """Tag each run on a visible part of its path.
