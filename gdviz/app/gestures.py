@@ -13,6 +13,7 @@ from gdviz.engine.experiment import named_start
 from gdviz.engine.numerics import Array, significant
 from gdviz.errors import InputError
 from gdviz.i18n import N_
+from gdviz.plots.box3d import Plot3D
 from gdviz.plots.chart import Chart
 from gdviz.plots.data.plot import HANDLES, DataPlot
 from gdviz.plots.data.scatter import MOST_DOTS
@@ -22,7 +23,6 @@ from gdviz.plots.plot import Plot
 from gdviz.plots.rate_sweep import RateSweepPlot
 from gdviz.plots.surface.map import MapPlot
 from gdviz.plots.surface.slice import SlicePlot
-from gdviz.plots.surface.view3d import Surface3DPlot
 from gdviz.plots.time.chart import TimeChart
 from gdviz.session.data_view import can_try_by_hand
 from gdviz.session.scene import Scene
@@ -149,9 +149,9 @@ class Scrub(OnChart):
 
 
 class Rotate(Gesture):
-    """Rotates and zooms the 3-D view."""
+    """Rotates and zooms a 3-D plot."""
 
-    plot: Surface3DPlot
+    plot: Plot3D
     hint = N_("Drag to turn. Scroll to zoom.")
 
     def cursor(self, at: Point) -> Cursor:
@@ -329,6 +329,6 @@ def gesture_for(plot: Plot) -> type[Gesture]:
         SlicePlot: SetStart,
         RateSweepPlot: PickRate,
         TimeChart: Scrub,
-        Surface3DPlot: Rotate,
+        Plot3D: Rotate,
     }
     return next((gesture for kind, gesture in kinds.items() if isinstance(plot, kind)), Gesture)

@@ -63,6 +63,7 @@ class ViewKeeper(QObject):
         pair = view.across, view.up, experiment.size > 2 and experiment.has_penalty
         axis_options = {
             "data": (view.feature, view.feature_up),
+            "data3d": (view.feature, view.feature_up),
             "surface": pair,
             "surface3d": pair,
             "slice": (view.across,),

@@ -22,6 +22,7 @@ from gdviz.session.view import Sides, View
 
 HEIGHT = 1.2  # of the surface's highest point
 BOX = np.array([[-1, -1, 0], [1, 1, 1.05 * HEIGHT]])  # what lies outside is off the plot
+FAR = 1e9  # heights are clipped to this, so that arithmetic on them stays finite
 CLEARANCE = 0.14  # between the floor and the lowest point
 # The outline of the box's floor.
 FLOOR = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0], [-1, -1, 0]])
@@ -159,13 +160,16 @@ class Camera:
     It has no perspective, so nothing in the box overhangs the labels around the floor.
     """
 
-    def __init__(self, view: View, outline: Array, room: Rect) -> None:
-        """Look from the view's direction, so that these 3-D points and the floor fill the room."""
+    def __init__(self, view: View, outline: Array, room: Rect, tall: float) -> None:
+        """Look from the view's direction, so that these 3-D points and the floor fill the room.
+
+        Heights are stretched by the factor `tall`.
+        """
         turn, tilt = np.radians([view.azimuth, view.elevation])
         right, up = np.array([np.cos(turn), np.sin(turn), 0]), np.eye(3)[2]
         self.near = np.array([np.sin(turn), -np.cos(turn), 0])  # along the floor, to the camera
-        self.toward = np.cos(tilt) * self.near + np.sin(tilt) * up  # straight to the camera
-        axes = np.column_stack([right, np.sin(tilt) * self.near - np.cos(tilt) * up])
+        self.toward = np.cos(tilt) * self.near + np.sin(tilt) / tall * up  # straight to the camera
+        axes = np.column_stack([right, np.sin(tilt) * self.near - tall * np.cos(tilt) * up])
         axis_top = FLOOR[(FLOOR @ right).argmin()] + HEIGHT * up
         outline = np.vstack([FLOOR, axis_top, outline + 0.04 * up]) @ axes
         low, high = outline.min(axis=0), outline.max(axis=0)
@@ -188,6 +192,15 @@ def limited_range(low: float, high: float, limits: Sides) -> tuple[float, float]
 def limited_frame(frame: Frame, limits: Sides) -> Frame:
     """This frame of the floor, with the first four of a 3-D plot's limits in place of its sides."""
     return frame.limited(limits[:4]) if limits else frame
+
+
+def limited_box(limits: Sides) -> Array:
+    """Two opposite corners of what a 3-D plot shows. It ends right at any height that is given."""
+    box = BOX.copy()
+    for end, (limit, height) in enumerate(zip(limits[4:], (CLEARANCE, HEIGHT), strict=False)):
+        if limit is not None:
+            box[end, 2] = height
+    return box
 
 
 def in_box(points: Array, box: Array = BOX) -> Array:
@@ -246,11 +259,17 @@ class Plot3D(Plot):
     has_camera = True
     scales: Scales
     camera: Camera
+    box: Array  # two opposite corners; what lies outside is off the plot
 
-    def aim_camera(self, scales: Scales, outline: Array) -> None:
-        """Take these scales, and fit these 3-D points, the floor and the axes into the plot."""
+    def aim_camera(self, scales: Scales, outline: Array, tall: float = 1, turn: float = 0) -> None:
+        """Take these scales, and fit these 3-D points, the floor and the axes into the plot.
+
+        Heights are stretched by the factor `tall`, and `turn` is added to the view's azimuth.
+        """
+        view = self.shown.view
+        view = view.model_copy(update={"azimuth": view.azimuth + turn})
         room = self.body.adjusted(scales.height_label_width + 28, 2, -22, -14)
-        self.scales, self.camera = scales, Camera(self.shown.view, outline, room)
+        self.scales, self.camera = scales, Camera(view, outline, room, tall)
 
     def project(self, points: Array) -> Array:
         """The pixels of these 3-D points."""

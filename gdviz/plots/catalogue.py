@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from gdviz.plots.chart import Chart
 from gdviz.plots.data.plot import DataPlot
+from gdviz.plots.data.view3d import Data3DPlot
 from gdviz.plots.line_search import LineSearchPlot
 from gdviz.plots.model_sweep import CoefficientsPlot, ModelSweepPlot
 from gdviz.plots.plot import Plot
@@ -20,6 +21,7 @@ from gdviz.session.view import PLOTS_WITH_LIMITS, SLOTS, TAB_OPTIONS
 # The class that draws each plot of session/catalogue.py.
 PLOT_CLASSES: dict[str, type[Plot]] = {
     "data": DataPlot,
+    "data3d": Data3DPlot,
     "loss": TimeChart,
     "convergence": TimeChart,
     "rate": TimeChart,

@@ -33,6 +33,14 @@ def has_rows(experiment: Experiment) -> bool:
     return experiment.has_rows
 
 
+def has_fitted_surface(experiment: Experiment) -> bool:
+    """Whether the experiment fits one output to some rows of two or more features."""
+    if not experiment.has_rows:
+        return False
+    rows, features = experiment.shape
+    return rows > 0 and features > 1 and experiment.layout.outputs == 1
+
+
 def is_quadratic(experiment: Experiment) -> bool:
     return experiment.is_quadratic
 
@@ -69,6 +77,7 @@ class Entry(NamedTuple):
 
 CATALOGUE = {
     "data": Entry(N_("Data"), "data", has_rows),
+    "data3d": Entry(N_("Data in 3-D"), "data", has_fitted_surface, short_title=N_("3-D")),
     "loss": Entry(N_("Loss"), "loss", is_wide=True),
     "convergence": Entry(N_("Convergence"), "loss", is_wide=True, has_tab=is_not_plain_sgd),
     "rate": Entry(N_("Rate"), "loss", is_wide=True, has_tab=has_varying_rate),
@@ -105,6 +114,12 @@ def why_not(view: str, experiment: Experiment) -> str:
         text = _("The {view} view needs a line search. Add one, as in line_search=backtracking.")
     elif not experiment.has_rows:
         text = _("A function has no {view} view. Try surface, slice or loss.")
+    elif view == "data3d" and experiment.shape[1] < 2:
+        text = _("The {view} view needs two or more features, and this data has one. Try data.")
+    elif view == "data3d" and not experiment.shape[0]:
+        text = _("The {view} view needs at least one training row.")
+    elif view == "data3d":
+        text = _("The {view} view needs a number or two classes to predict, not more. Try data.")
     elif view == "coefficients" and experiment.has_penalty:
         text = _("The {view} view needs at least two training rows.")
     elif view == "coefficients":

@@ -1,5 +1,7 @@
 """What the data plot shows of a fit, and the same in words."""
 
+import numpy as np
+
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
 from gdviz.explain import wording
@@ -18,13 +20,16 @@ def can_try_by_hand(fit: Fit) -> bool:
     return not (fit.formula or fit.row_loss.has_link())
 
 
-def features_shown(fit: Fit, view: View) -> list[int]:
-    """Return the index of the feature on the x axis and, for a boundary, another for the y axis."""
+def feature_pair(fit: Fit, view: View) -> list[int]:
+    """Return the indices of the two features that the view picks. They differ if the data has two."""
     count = fit.data.x.shape[1]
     across, up = min(view.feature, count - 1), min(view.feature_up, count - 1)
-    if not has_boundary(fit):
-        return [across]
     return [across, up if up != across else (across + 1) % count]
+
+
+def features_shown(fit: Fit, view: View) -> list[int]:
+    """Return the index of the feature on the x axis and, for a boundary, another for the y axis."""
+    return feature_pair(fit, view)[: 2 if has_boundary(fit) else 1]
 
 
 def accuracy_text(fit: Fit, theta: Array) -> str:
@@ -61,3 +66,26 @@ def describe_classes(scene: Scene) -> str:
         step=scene.step,
         accuracy=accuracy_text(fit, scene.track.path[scene.step]),
     )
+
+
+def describe_data3d(scene: Scene) -> str:
+    """Describe the 3-D plot of the data, for screen readers."""
+    fit = scene.objective.fit
+    assert fit
+    names, target = scene.problem.columns
+    across, up = (names[i] for i in feature_pair(fit, scene.view))
+    text = _("{rows:,} points of {y} over {across} and {up} in 3-D, with the fitted surface.")
+    sentences = [text.format(rows=fit.data.rows, y=target, across=across, up=up)]
+    if len(names) > 2:
+        sentences.append(_("The other features are held at their means."))
+    theta = scene.track.path[scene.step]
+    with np.errstate(all="ignore"):
+        if fit.row_loss.is_for_classes:
+            text = _("At step {step:,}: {accuracy}.")
+            outcome = text.format(step=scene.step, accuracy=accuracy_text(fit, theta))
+        else:
+            residuals = fit.data.y - fit.row_loss.prediction(fit.all_rows.scores(theta))
+            text = _("At step {step:,}, {above:,} lie above their predictions and {below:,} below.")
+            above, below = int((residuals > 0).sum()), int((residuals < 0).sum())
+            outcome = text.format(step=scene.step, above=above, below=below)
+    return " ".join([*sentences, scene.with_run_label(outcome)])

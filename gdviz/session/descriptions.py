@@ -9,7 +9,7 @@ from gdviz.explain.worked_normal_equation import work_normal_equation
 from gdviz.i18n import N_, _
 from gdviz.session import convergence, method_view, rate_history
 from gdviz.session.catalogue import SWEPT, has_penalty
-from gdviz.session.data_view import describe_classes
+from gdviz.session.data_view import describe_classes, describe_data3d
 from gdviz.session.scene import Scene
 from gdviz.session.track import Track
 
@@ -132,6 +132,8 @@ def describe(plot: str, scene: Scene) -> str:
 def _describe(plot: str, scene: Scene) -> str:
     if plot in METHOD_PLOTS:
         return METHOD_PLOTS[plot](scene)
+    if plot == "data3d":
+        return describe_data3d(scene)
     if plot == "table":
         return "\n".join(map("\t".join, scene.comparison_table))
     run, step, experiment = scene.run, scene.step, scene.experiment

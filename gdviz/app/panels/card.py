@@ -19,6 +19,7 @@ from gdviz.i18n import N_, _
 from gdviz.plots.catalogue import plot_in
 from gdviz.plots.data.plot import DataPlot
 from gdviz.plots.data.scatter import class_labels
+from gdviz.plots.data.view3d import Data3DPlot
 from gdviz.plots.plot import Style
 from gdviz.session.catalogue import CATALOGUE, has_penalty
 from gdviz.session.data_view import can_try_by_hand
@@ -331,12 +332,21 @@ class DataCard(Card):
 
     def refresh_tools(self) -> None:
         scene, plot = self._controller.scene, self.view.plot
-        assert isinstance(plot, DataPlot)
+        assert isinstance(plot, DataPlot | Data3DPlot)
         features = wording.columns(scene.experiment)[0]
         self.feature.setVisible(len(features) > len(plot.features))
-        self.feature_up.setVisible(plot.has_boundary and len(features) > 2)
+        self.feature_up.setVisible(len(features) > len(plot.features) > 1)
         self.feature_up.offer(dict(enumerate(features)), plot.features[-1])
-        self.feature.offer(dict(enumerate(features)), plot.feature)
+        self.feature.offer(dict(enumerate(features)), plot.features[0])
+        if isinstance(plot, DataPlot):
+            self._refresh_editing_tools(plot)
+        else:
+            for tool in (self.new_class, self.by_hand, self.edit):
+                tool.hide()
+
+    def _refresh_editing_tools(self, plot: DataPlot) -> None:
+        """Show the tools that move the line and the points, which only the flat plot has."""
+        scene = self._controller.scene
         self.edit.setVisible(can_edit_points(scene))
         wants_editing = self._controller.arrangement.editing_points or not plot.data.rows
         self.edit.setChecked(can_edit_points(scene) and wants_editing)

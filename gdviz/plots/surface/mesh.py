@@ -12,13 +12,14 @@ from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
 from gdviz.plots.axes import Frame
 from gdviz.plots.box3d import (
-    BOX,
     CLEARANCE,
+    FAR,
     HEIGHT,
     HeightTable,
     Scales,
     clip_heights,
     in_box,
+    limited_box,
     limited_frame,
     limited_range,
     passes_through,
@@ -38,7 +39,6 @@ ABOVE = 0.02  # a point on the surface is tested for occlusion this far above it
 # Where a ray is sampled, as shares of its way out of the box.
 RAY_SAMPLES = np.linspace(0, 1, 36, dtype=np.float32) ** 1.5
 
-FAR = 1e9  # heights are clipped to this, so that arithmetic on them stays finite
 SIDE = 49  # points along each side of the grid
 MOST_CREASES = 30  # with more than this, none are drawn
 LIGHT = np.array([-0.45, -0.35, 0.82])  # the direction towards the light
@@ -140,10 +140,7 @@ class SurfaceMesh:
         places = grid_over(self.frame, SIDE) if bowl is None or limits else bowl
         heights = surface.heights(places)
         self.scales = self._scales_for(heights[np.isfinite(heights)].clip(-1e300, 1e300))
-        self.box = BOX.copy()  # what lies outside is off the plot
-        for end, (limit, height) in enumerate(zip(limits[4:], (CLEARANCE, HEIGHT), strict=False)):
-            if limit is not None:
-                self.box[end, 2] = height
+        self.box = limited_box(limits)
         self._grid = self._to_box(places, heights)
         self.points = self._grid.reshape(-1, 3)
         self.rim = self._grid[-1] if self._is_polar else self._cut_edge()

@@ -9,7 +9,7 @@ from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.plots import geometry, labels
 from gdviz.plots.axes import Frame
-from gdviz.plots.box3d import FLOOR, Plot3D, in_box
+from gdviz.plots.box3d import FAR, FLOOR, Plot3D, in_box
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import LegendEntry
 from gdviz.plots.plot import FAINT
@@ -25,7 +25,7 @@ from gdviz.plots.surface.common import (
     surface_title,
 )
 from gdviz.plots.surface.landmarks import widening_factor
-from gdviz.plots.surface.mesh import FAR, TONES, QuadMesh, SurfaceMesh
+from gdviz.plots.surface.mesh import TONES, QuadMesh, SurfaceMesh
 from gdviz.plots.theme import SHAPES, colour_at
 from gdviz.plots.trails import Trail
 from gdviz.session.track import Track
@@ -167,6 +167,7 @@ class Surface3DPlot(Plot3D):
         tracks = scene.sharing("surface_key")
         self._limits = scene.view.surface3d_limits
         self._build_mesh()
+        self.box = self.mesh.box
         self.aim_camera(self.mesh.scales, self.mesh.outline)
         if self._paths_key != (self.mesh, *tracks):  # turning the camera does not change them
             self._paths_key = self.mesh, *tracks
