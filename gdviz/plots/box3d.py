@@ -32,6 +32,7 @@ Project = Callable[[Array], Array]
 # side, where there is no true shape to keep.
 WIDEST_FROM_ABOVE, WIDEST_FROM_THE_SIDE = 1.6, 2.2
 STRAY = 0.08  # pixels that a simplified curve may stray from the true one
+RAY_POINTS = 400  # along the line of sight through a pixel, at which the surface is looked for
 # Where a line of sight is sampled, as shares of its way out of the box.
 SIGHT_SAMPLES = np.linspace(0.01, 1, 40) ** 1.5
 
@@ -183,6 +184,13 @@ class Camera:
         """The pixels of these 3-D points."""
         return points @ self._axes + self._centre
 
+    def sight_line(self, pixel: Array, box: Array) -> Array | None:
+        """Where the line of sight through a pixel enters the box and leaves it, if it does."""
+        point = (pixel - self._centre) @ np.linalg.pinv(self._axes)
+        to_walls = (box - point) / np.where(self.toward, self.toward, 1e-30)
+        near, far = to_walls.max(axis=0).min(), to_walls.min(axis=0).max()
+        return point + np.outer([near, far], self.toward) if near > far else None
+
 
 def limited_range(low: float, high: float, limits: Sides) -> tuple[float, float]:
     """This range of heights, with the lowest and the highest of a 3-D plot's limits in its place."""
@@ -253,7 +261,7 @@ def draw_height_axis(canvas: Drawing, scales: Scales, project: Project, label: s
 class Plot3D(Plot):
     """The base class of the plots that stand in the box, and can be turned.
 
-    A subclass calls `aim_camera` when it is arranged.
+    A subclass sets `box` and calls `aim_camera` when it is arranged, and overrides `heights_at`.
     """
 
     has_camera = True
@@ -274,6 +282,54 @@ class Plot3D(Plot):
     def project(self, points: Array) -> Array:
         """The pixels of these 3-D points."""
         return self.camera.project(points)
+
+    def heights_at(self, places: Array) -> Array:
+        """The heights in the box of the plot's surface, above these pairs of the floor's values."""
+        raise NotImplementedError
+
+    def surface_points(self, places: Array) -> Array:
+        """The 3-D points of the surface above these pairs of values; NaN where none is drawn."""
+        points = np.concatenate(
+            [self.scales.to_floor(places), self.heights_at(places)[..., None]], axis=-1
+        )
+        return np.where(in_box(points, self.box)[..., None], points, np.nan)
+
+    @property
+    def is_glass_underneath(self) -> bool:
+        """Whether the surface's underside is see-through, and its top is not."""
+        return False
+
+    def place_of(self, point: Sequence[float] | Array) -> Array:
+        """The pixel of the surface above a pair of the floor's values, whether hidden or not.
+
+        It is NaN if the plot shows no surface there.
+        """
+        with np.errstate(all="ignore"):
+            return self.project(self.surface_points(np.array([point], float))[0])
+
+    def point_at(self, pixel: Sequence[float] | Array) -> Array | None:
+        """The pair of the floor's values under the surface that is seen at a pixel, or None."""
+        wider = self.box + np.outer([-1e-3, 1e-3], np.eye(3)[2])  # the surface may lie on a limit
+        ends = self.camera.sight_line(np.array(pixel, float), wider)
+        if ends is None:
+            return None
+        with np.errstate(all="ignore"):
+            ray = np.linspace(ends[0], ends[1], RAY_POINTS)
+            crossings, meets_top = self._crossings(ray)
+            if self.is_glass_underneath:
+                crossings = crossings[np.argsort(~meets_top, kind="stable")]
+            for first in crossings:
+                closer = np.linspace(ray[first], ray[first + 1], RAY_POINTS)
+                places = self.scales.from_floor(closer[self._crossings(closer)[0][:1]])
+                if len(places) and not np.isnan(self.surface_points(places)).any():
+                    return np.asarray(places[0])
+        return None
+
+    def _crossings(self, ray: Array) -> tuple[Array, Array]:
+        """The numbers of the points after which a ray meets the surface, and which meet its top."""
+        gaps = ray[:, 2] - self.heights_at(self.scales.from_floor(ray))
+        crossings = np.flatnonzero(gaps[:-1] * gaps[1:] <= 0)
+        return crossings, gaps[crossings] > 0
 
     def draw_curves(
         self, canvas: Drawing, starts: Array, ends: Array, colour: str, width: float, opacity: float

@@ -248,3 +248,13 @@ def test_the_description_counts_the_rows_on_each_side():
 def test_where_it_does_not_apply_the_error_says_why(tmp_path, data, settings, words):
     with pytest.raises(InputError, match=words):
         gdviz.export(tmp_path / "a.png", data, view="data3d", epochs=3, **settings)
+
+
+@pytest.mark.parametrize("step", [4, 60])
+def test_a_place_on_the_fitted_surface_has_a_pixel_and_the_reverse(step):
+    picture = draw("data3d", PLANE, step=step, **FULL)
+    plot, w, places = picture.plot, picture.scene.run.params[step], X[:8, :2]
+    pixels = projection(picture)(places, places @ w[:2] + w[2])
+    assert_allclose([plot.place_of(place) for place in places], pixels)
+    assert_allclose([plot.point_at(pixel) for pixel in pixels], places, atol=0.01)
+    assert np.isnan(plot.place_of((99, 0))).all() and plot.point_at((1, 1)) is None

@@ -274,3 +274,36 @@ def test_the_surface_fills_a_slide(qapp):
     picture = draw("surface3d", **RACE)
     pixels = np.vstack([picture.find("surface")[0].shape.corners, *picture.line_pixels("axis")])
     assert (np.ptp(pixels, axis=0) > 0.85 * np.array(picture.plot.body[2:])).all()
+
+
+@pytest.mark.parametrize("azimuth, elevation", [(28, 34), (-70, 10), (0, 90), (90, 45)])
+def test_a_pixel_gives_the_nearest_point_of_the_surface_under_it(qapp, azimuth, elevation):
+    look = {"azimuth": azimuth, "elevation": elevation}
+    plot = draw("surface3d", function="x^2 - y^2", domain=[-1, 1], look=look).plot
+    places = np.random.default_rng(0).uniform(-0.95, 0.95, (40, 2))
+    heights = CLEARANCE + (HEIGHT - CLEARANCE) * (places**2 @ (1, -1) + 1) / 2
+    pixels = np.array([plot.place_of(place) for place in places])
+    assert_allclose(pixels, plot.project(np.column_stack([places, heights])))
+    found = np.array([plot.point_at(pixel) for pixel in pixels])
+    assert_allclose([plot.place_of(place) for place in found], pixels, atol=0.1)
+    assert ((found - places) @ plot.camera.near[:2] > -1e-3).all()
+    is_seen = depth_behind_saddle(places, plot.camera.toward) < 1e-9
+    assert is_seen.any() and np.abs(found - places)[is_seen].max() < 1e-3
+    assert np.isnan(plot.place_of((1.1, 0))).all() and plot.point_at((0, 0)) is None
+
+
+def test_a_pixel_of_a_bowl_is_on_its_inside_and_there_is_none_beyond_the_rim(qapp):
+    plot = draw("surface3d", ([-1, 1], [1, 3]), scaling="none").plot
+    assert_allclose(plot.point_at(plot.place_of((1, 2))), (1, 2), atol=1e-3)
+    rim = plot.scales.from_floor(plot.mesh.rim) - (1, 2)
+    assert not np.isnan([plot.place_of((1, 2) + 0.99 * place) for place in rim]).any()
+    assert np.isnan([plot.place_of((1, 2) + 1.01 * place) for place in rim]).all()
+    assert plot.point_at(plot.project(np.array([0.95, -0.95, 0]))) is None
+
+
+def test_a_steps_place_is_where_its_ball_is(qapp):
+    picture = draw("surface3d", step=8, **RACE)
+    for index in range(4):
+        assert_allclose(picture.plot.place_of_step(index, 8), picture.mark_pixels("ball", index)[0])
+    for index, step in [(1, 100), (0, 101), (0, -1), (4, 0)]:
+        assert np.isnan(picture.plot.place_of_step(index, step)).all()

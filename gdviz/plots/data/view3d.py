@@ -256,7 +256,7 @@ class Data3DPlot(Plot3D):
         theta = track.path[step]
         return FittedSurface.of(fit_of(track), theta, self.features, self.scales, self.box, side)
 
-    def _heights_at(self, places: Array) -> Array:
+    def heights_at(self, places: Array) -> Array:
         """The heights in the box of the current run's surface, at these values of the features."""
         theta = self.shown.track.path[self.shown.step]
         return self.scales.to_height(predictions_over(self.fit, theta, self.features, places))
@@ -289,7 +289,7 @@ class Data3DPlot(Plot3D):
         scene, rows = self.shown, self.rows
         side = SCREEN_SIDE if self.style.medium == "screen" else FIGURE_SIDE
         surfaces = {i: self._surface(t, scene.step_on(t), side) for i, t in self._tracks()}
-        on_surface = self._heights_at(rows.x[:, self.features])
+        on_surface = self.heights_at(rows.x[:, self.features])
         sides = np.nan_to_num(np.sign(rows.points[:, 2] - on_surface))
         kinds = rows.y if self.has_classes else sides
         ends = (

@@ -335,6 +335,17 @@ class SurfaceMesh:
         """The 3-D points of the surface above these values of the two parameters."""
         return self.scales.to_box(places, self.surface.heights(places))
 
+    def reaches(self, places: Array) -> Array:
+        """Whether the mesh reaches over each of these places, which a bowl's does up to its rim."""
+        points = self.scales.to_floor(places)
+        if not self._is_polar:
+            return np.asarray((np.abs(points) <= 1 + 1e-6).all(axis=-1))
+        centre, quarter = self._grid[0, 0, :2], (len(self.rim) - 1) // 4
+        half_axes = self.rim[[0, quarter], :2] - centre
+        return np.asarray(
+            np.linalg.norm((points - centre) @ np.linalg.inv(half_axes), axis=-1) <= 1 + 1e-6
+        )
+
     def rest(self, places: Array) -> Array:
         """Like `lift`, but NaN where the picture has no surface for a marker to rest on."""
         points = self.lift(places)

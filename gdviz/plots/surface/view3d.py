@@ -206,6 +206,24 @@ class Surface3DPlot(Plot3D):
             frame = Frame.around(marks, 0.03) if times > 1 else surface.frame(scene)
             self.mesh = SurfaceMesh(surface, frame, marks, self._limits, self.style)
 
+    def heights_at(self, places: Array) -> Array:
+        return self.mesh.lift(places)[..., 2]
+
+    def surface_points(self, places: Array) -> Array:
+        return np.where(self.mesh.reaches(places)[..., None], self.mesh.rest(places), np.nan)
+
+    @property
+    def is_glass_underneath(self) -> bool:
+        return self.mesh.is_bowl
+
+    def place_of_step(self, run_index: int, step: int) -> Array:
+        """The pixel of a run's path at this step. It is NaN if the plot does not show that step."""
+        track = dict(self.shown.sharing("surface_key")).get(run_index)
+        if track is None or not 0 <= step <= track.steps:
+            return np.full(2, np.nan)
+        with np.errstate(all="ignore"):
+            return self.project(self.mesh.rest(track.path[step, list(self.shown.pair)]))
+
     def _route(self, track: Track) -> Array:
         """The steps to join so that a run's path looks right at about this size."""
         low, size = self.mesh.frame.low, self.mesh.frame.size
