@@ -46,7 +46,7 @@ SHADOW = 0.3  # the share of the colour map that is spent on light and shade, an
 TONES = 128  # colours in the palette
 PALE = 0.42  # how far the surface's colours are faded, so that the paths stand out from it
 UNDERSIDE = 0.86  # the brightness of the surface's underside, relative to its top
-MESH_LINES = 20  # the most that run each way
+MESH_LINES, MESH_LINES_ON_SCREEN = 20, 10  # the most that run each way
 GLASS = 85  # the opacity of a bowl's outside, out of 255
 
 STEEP_WALLS = 8  # heights are compressed if the highest rises this many times as far as the median
@@ -323,7 +323,8 @@ class SurfaceMesh:
         if self._is_polar:
             return np.empty((0, 3)), np.empty((0, 3))
         table = HeightTable(np.ascontiguousarray(self._cells[0][..., 2]))
-        xs, ys = ([-1, *self.scales.round_places(axis, MESH_LINES), 1] for axis in (0, 1))
+        most = MESH_LINES if self._is_detailed else MESH_LINES_ON_SCREEN
+        xs, ys = ([-1, *self.scales.round_places(axis, most), 1] for axis in (0, 1))
         curves = table.lines(xs, ys, 2 * FINE - 1 if self._is_detailed else SIDE)
         starts, ends = curves[:, :-1].reshape(-1, 3), curves[:, 1:].reshape(-1, 3)
         starts, ends = clip_heights(starts, ends, *self.box[:, 2])
