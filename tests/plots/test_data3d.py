@@ -221,6 +221,11 @@ def test_split_panels_have_the_same_axes_and_their_own_fits():
     surface_is(first, lambda places: places @ w[:2] + w[2])
 
 
+def test_more_noise_does_not_turn_the_camera():
+    pictures = [draw("data3d", dataset="plane", samples=40, noise=noise) for noise in (0, 3, 5)]
+    assert len({tuple(picture.plot.camera.near) for picture in pictures}) == 1
+
+
 def test_the_axes_hold_still_while_a_run_plays():
     scene = scene_of(PLANE, **FULL)
     early, late = (record(scene.at(tick), "data3d")[0] for tick in (0, 60))

@@ -86,14 +86,14 @@ def _plane_corners(data: Dataset, features: list[int], frame: Frame) -> Array:
 def _turn_to_face(corners: Array, spread: float) -> float:
     """The degrees to add to the azimuth, so that a plane with these corners is not seen edge-on.
 
-    It is the fewest right angles at which the plane does not fall away from the usual camera by
-    much, beside the spread of y.
+    It is 0 unless the plane falls away from the usual camera by much, beside the spread of y. Then
+    it is a right angle, to the side from which the plane rises away.
     """
-    turns = np.array([0, 90, -90, 180])
+    turns = np.array([0, 90])
     azimuths = np.radians(View.model_fields["azimuth"].default + turns)
     along_x, along_y = corners[0, 1] - corners[0, 0], corners[1, 0] - corners[0, 0]
-    rises = along_y * np.cos(azimuths) - along_x * np.sin(azimuths)
-    return float(turns[np.argmax(rises > -STEEPEST_FALL * spread)])
+    ahead, from_the_side = along_y * np.cos(azimuths) - along_x * np.sin(azimuths)
+    return 0.0 if ahead > -STEEPEST_FALL * spread else float(np.copysign(90, from_the_side))
 
 
 class Data3DPlot(Plot3D):
