@@ -180,7 +180,7 @@ def _changed_view_options(view: View, opened: View, plots: list[str]) -> dict[st
     left_out = {"title", "panels", *TAB_OPTIONS.values()}
     if view.split:
         left_out.add("split")
-    if "surface3d" not in plots:
+    if not {"surface3d", "data3d"} & set(plots):
         left_out.update(CAMERA)
     changed = {name: value for name, value in view if value != getattr(opened, name)}
     return {name: value for name, value in changed.items() if name not in left_out}

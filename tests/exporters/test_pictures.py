@@ -95,7 +95,10 @@ SUBJECTS += [
 def test_every_view_draws_every_subject(tmp_path, qtbot, settings):
     for view in PLOTS:
         # No subject has a line search or a penalty.
-        if view in ("ray", "coefficients") or (view == "table" and "compare" not in settings):
+        # Only the subject that compares runs has two features.
+        if view in ("ray", "coefficients") or (
+            view in ("table", "data3d") and "compare" not in settings
+        ):
             with pytest.raises(gdviz.InputError, match=f"{view} view"):
                 gdviz.export(tmp_path / "a.png", view=view, **settings)
             continue

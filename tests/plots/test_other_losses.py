@@ -75,7 +75,7 @@ def test_the_map_the_slice_and_the_loss_are_true(loss, seed):
 def test_all_but_the_normal_equation_are_drawn_and_described(loss, shape):
     scene = Subject(loss, 0, **shape).scene
     missing = [view for view in PLOTS if not scene.offers(view)]
-    assert missing == ["ray", "normal", "coefficients", "table"]
+    assert missing == ["data3d", "ray", "normal", "coefficients", "table"]
     for view in filter(scene.offers, PLOTS):
         picture = record(scene, view)[0]
         assert picture.roles & {"ball", "fit", "sheet", "off scale"}

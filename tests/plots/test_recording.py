@@ -35,6 +35,7 @@ def replayed(recordings, scale):
 @pytest.mark.parametrize("view, rows", [*((view, 200) for view in PLOTS), ("data", 20_000)])
 def test_a_recording_holds_all_that_is_painted(view, rows):
     search = {"line_search": "backtracking"} if view == "ray" else {}
+    search |= {"dataset": "plane", "noise": 2} if view == "data3d" else {}
     scene = scene_of(step=9, samples=rows, batch_size=rows // 20, **search)
     *_earlier, scene = scene.completed([view])
     figure = Figure(scene, [view], SIZE, LIGHT, "picture", caption=True)

@@ -269,7 +269,7 @@ def test_the_3d_view_puts_the_path_and_the_ball_on_the_surface(seed):
     ground = mesh.frame.low + mesh.frame.size * (mesh.points[:, :2] + 1) / 2
     heights, ups = height(ground), mesh.points[:, 2]
     assert (np.diff(ups[np.argsort(heights)]) > -1e-6).all()
-    checks.same_places(surface.shape.corners, plot.project(mesh.points))
+    assert_allclose(surface.shape.corners, plot.project(mesh.quad_mesh.points))
     assert sorted(surface.shape.order) == list(range(len(surface.shape.mesh.faces)))
     for i, axis in enumerate("xy"):
         dashes = picture.line_pixels(f"{axis} tick")[:, 0]
