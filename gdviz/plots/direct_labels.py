@@ -14,7 +14,7 @@ from gdviz.plots.shapes import TEXT, Fill, Lines, Marks, Role, Text
 from gdviz.plots.theme import Theme
 
 # The roles that a label may lie over: freely, or only if there is no other place.
-BACKGROUND = ("grid", "shading", "floor", "floor contours", "outside", "earlier fit")
+BACKGROUND = ("grid", "shading", "floor", "floor contours", "mesh lines", "outside", "earlier fit")
 CONTOURS = ("contour", "outer data contour", "crease", "zero")
 LARGEST_OBSTACLE = 20  # pixels; a larger fill is a tint that can be written on, not an arrowhead
 MOST_MARKS = 1500  # of one shape, that labels keep clear of

@@ -1,15 +1,18 @@
 """Describes each plot in words, for screen readers."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from gdviz.explain import wording, worked_step
+from gdviz.explain.maths import markup
 from gdviz.explain.quoted_numbers import quoted_numbers
 from gdviz.explain.wording import listed, number, point
 from gdviz.explain.worked_normal_equation import work_normal_equation
 from gdviz.i18n import N_, _
 from gdviz.session import convergence, method_view, rate_history
 from gdviz.session.catalogue import SWEPT, has_penalty
-from gdviz.session.data_view import describe_classes
+from gdviz.session.data_view import describe_classes, describe_data3d
 from gdviz.session.scene import Scene
 from gdviz.session.track import Track
 
@@ -126,12 +129,34 @@ METHOD_PLOTS = {"ray": describe_ray, "convergence": describe_convergence, "rate"
 def describe(plot: str, scene: Scene) -> str:
     """Describe the plot with this name in the catalogue, in the view's notation."""
     with scene.in_notation():
-        return _describe(plot, scene)
+        return markup.plain(" ".join([_describe(plot, scene), *_describe_annotations(plot, scene)]))
+
+
+def _describe_annotations(plot: str, scene: Scene) -> Iterator[str]:
+    """Yield a sentence for each note and reference curve that the author has put on the plot."""
+    for note in scene.view.parsed_notes:
+        if note.plot == plot:
+            text = (
+                _("Note at {place}: {text}")
+                if note.step is None
+                else _("Note at step {step:,}: {text}")
+            )
+            yield text.format(
+                place=point(note.place[:2]), step=note.step, text=markup.from_author(note.text)
+            )
+    for curve in scene.view.parsed_curves:
+        if curve.plot == plot:
+            name = markup.from_author(curve.label) or (
+                _("true curve") if curve.is_true else curve.source
+            )
+            yield _("Reference curve: {name}.").format(name=name)
 
 
 def _describe(plot: str, scene: Scene) -> str:
     if plot in METHOD_PLOTS:
         return METHOD_PLOTS[plot](scene)
+    if plot == "data3d":
+        return describe_data3d(scene)
     if plot == "table":
         return "\n".join(map("\t".join, scene.comparison_table))
     run, step, experiment = scene.run, scene.step, scene.experiment

@@ -7,6 +7,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QLineEdit, QMenu, QSizePolicy, QToolButton, QWidget
 
+from gdviz.app import annotating
 from gdviz.app.controller import Controller
 from gdviz.app.faults import reports_exceptions
 from gdviz.app.gestures import can_edit_points, gesture_for
@@ -15,10 +16,13 @@ from gdviz.app.panels.plot_view import PlotView
 from gdviz.app.playback import Playback
 from gdviz.app.widgets import STRETCH, Choice, column, label, row, set_help, tool_button
 from gdviz.explain import wording
+from gdviz.explain.maths import markup
 from gdviz.i18n import N_, _
 from gdviz.plots.catalogue import plot_in
 from gdviz.plots.data.plot import DataPlot
 from gdviz.plots.data.scatter import class_labels
+from gdviz.plots.data.view3d import Data3DPlot
+from gdviz.plots.geometry import Point
 from gdviz.plots.plot import Style
 from gdviz.session.catalogue import CATALOGUE, has_penalty
 from gdviz.session.data_view import can_try_by_hand
@@ -36,6 +40,7 @@ SWITCHES = {
     "log_loss": (("loss", "sweep"), "", N_("Logarithmic loss")),
     "batch_loss": (("loss",), "data", N_("Each batch's loss")),
     "gradients": (("surface",), "", N_("Gradient arrows")),
+    "step_gradients": (("surface",), "", N_("The gradient at every step")),
     "method_parts": (("surface", "slice"), "parts", N_("How the step is made")),
     "penalty_shape": (("surface",), "penalty", N_("The data's contours and the penalty's")),
     "batch_contours": (("surface",), "data", N_("This batch's own contours")),
@@ -199,9 +204,9 @@ class Card(QFrame):
             return
         shown = self._wanted_tabs()
         above_tabs = _("Surface") if self.slot == "surface_tab" else ""
-        self.title.setText(above_tabs if shown else plot.title())
+        self.title.setText(above_tabs if shown else markup.plain(plot.title()))
         self.tab_row.offer(shown, self.name)
-        self.view.setAccessibleName(plot.title())
+        self.view.setAccessibleName(markup.plain(plot.title()))
         hint = gesture_for(plot).hint
         self.header.setToolTip(f"{_(hint) if hint else ''} {_('Double-click to enlarge.')}".strip())
         self.refresh_tools()
@@ -210,8 +215,8 @@ class Card(QFrame):
         """Give screen readers a description of the plot as it is now."""
         self.view.setAccessibleDescription(describe(self.name, self._controller.scene))
 
-    def _show_menu(self, position: QPoint) -> None:
-        """Open the menu of options for the plot on show, at this position on the screen."""
+    def _show_menu(self, position: QPoint, at: Point | None = None) -> None:
+        """Open the plot's menu at this position on the screen. `at` is a right-click's, in the plot."""
         menu, view = QMenu(self), self._controller.view
         menu.aboutToHide.connect(menu.deleteLater)
         scene = self._controller.scene
@@ -224,6 +229,10 @@ class Card(QFrame):
             action.setCheckable(True)
             action.setChecked(checked)
 
+        if self.view.plot:
+            with scene.in_notation():
+                annotating.add_actions(menu, self, self._controller, self.view.plot, at)
+            menu.addSeparator()
         if self.slot == "loss" and self.tabs:
             for name in filter(scene.offers, self.tabs):
                 add(_(PLOTS[name]), "loss_tab", name, name == self.name)
@@ -331,18 +340,27 @@ class DataCard(Card):
 
     def refresh_tools(self) -> None:
         scene, plot = self._controller.scene, self.view.plot
-        assert isinstance(plot, DataPlot)
+        assert isinstance(plot, DataPlot | Data3DPlot)
         features = wording.columns(scene.experiment)[0]
         self.feature.setVisible(len(features) > len(plot.features))
-        self.feature_up.setVisible(plot.has_boundary and len(features) > 2)
+        self.feature_up.setVisible(len(features) > len(plot.features) > 1)
         self.feature_up.offer(dict(enumerate(features)), plot.features[-1])
-        self.feature.offer(dict(enumerate(features)), plot.feature)
+        self.feature.offer(dict(enumerate(features)), plot.features[0])
+        if isinstance(plot, DataPlot):
+            self._refresh_editing_tools(plot)
+        else:
+            for tool in (self.new_class, self.by_hand, self.edit):
+                tool.hide()
+
+    def _refresh_editing_tools(self, plot: DataPlot) -> None:
+        """Show the tools that move the line and the points, which only the flat plot has."""
+        scene = self._controller.scene
         self.edit.setVisible(can_edit_points(scene))
         wants_editing = self._controller.arrangement.editing_points or not plot.data.rows
         self.edit.setChecked(can_edit_points(scene) and wants_editing)
         self.new_class.setVisible(plot.has_boundary and self.edit.isChecked())
         if plot.has_boundary:
-            labels = dict(enumerate(class_labels(plot)))
+            labels = dict(enumerate(map(markup.plain, class_labels(plot))))
             self.new_class.offer(labels, self._controller.arrangement.class_to_add % len(labels))
         self.by_hand.setVisible(can_try_by_hand(plot.fit))
         self.by_hand.setChecked(scene.view.squares)

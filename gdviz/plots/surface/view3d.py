@@ -1,7 +1,6 @@
 """The cost surface in 3-D, projected with NumPy and painted back to front. It needs no OpenGL."""
 
-from collections.abc import Callable, Hashable
-from math import hypot
+from collections.abc import Hashable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,9 +9,10 @@ from gdviz.engine.numerics import Array
 from gdviz.i18n import _
 from gdviz.plots import geometry, labels
 from gdviz.plots.axes import Frame
+from gdviz.plots.box3d import FAR, FLOOR, Plot3D, in_box
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import LegendEntry
-from gdviz.plots.plot import FAINT, Plot
+from gdviz.plots.plot import FAINT
 from gdviz.plots.shapes import TEXT, Faces
 from gdviz.plots.surface.common import (
     best_keys,
@@ -20,75 +20,31 @@ from gdviz.plots.surface.common import (
     draw_balls,
     draw_best,
     note_breaks,
+    path_keys,
     surface_notes,
     surface_of,
     surface_title,
 )
 from gdviz.plots.surface.landmarks import widening_factor
-from gdviz.plots.surface.mesh import BOX, HEIGHT, QuadMesh, SurfaceMesh, in_box
-from gdviz.plots.text import width_of
+from gdviz.plots.surface.mesh import TONES, QuadMesh, SurfaceMesh
+from gdviz.plots.surface.saddles import saddles_passed
 from gdviz.plots.theme import SHAPES, colour_at
 from gdviz.plots.trails import Trail
 from gdviz.session.track import Track
-
-# The outline of the box's floor.
-FLOOR = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0], [-1, -1, 0]])
-Project = Callable[[Array], Array]
 
 HEAD = 13  # pixels, for the head of the arrow where a path leaves the plot
 
 PIECE = 0.03  # of half the floor's width; each piece is hidden or seen as a whole
 MOST_PIECES = 1500  # the most pieces that a path is cut into, beyond one for each step
-FAR = 1e9  # heights are clipped to this, so that arithmetic on them stays finite
 
 FLOOR_PIXELS = 400  # about how wide the floor is drawn
+MESH_OPACITY = 0.28
+PATH_WIDTH, CASING_WIDTH = 2.4, 4.4  # a casing is a wider line in the paper's colour, under a path
 HIDDEN = 0.45  # the opacity of what lies behind the surface
 
 
-def draw_floor_axis(
-    canvas: Drawing, mesh: SurfaceMesh, project: Project, axis: int, side: float, label: str
-) -> None:
-    """Draw one parameter's ticks and label along the edge of the floor on this side, −1 or 1."""
-    theme, name, along = canvas.theme, "xy"[axis], np.eye(3)[axis]
-    edge = np.eye(3)[1 - axis] * side
-    first, last, middle, out = project(np.array([edge - along, edge + along, edge, 1.2 * edge]))
-    way, (wide, high) = (out - middle) / (hypot(*(out - middle)) + 1e-9), abs(last - first)
-    if hypot(*(out - middle)) < 1:  # seen from the level of the floor
-        way = np.array([0.0, 1.0])
-    most = max(wide / 45, high / 22)  # labels may stand side by side or above one another
-    marks = mesh.floor_ticks(axis, most) if hypot(wide, high) > 70 else []
-    places = project(edge + np.outer([share for share, _text in marks], along))
-    ticks = canvas.role(f"{name} tick")
-    ticks.segments(places, places + 4 * way, theme.muted, 1)
-    drop = np.array([6 * way[0], max(12 * way[1], 11 * wide / (hypot(wide, high) + 1e-9))])
-    for (x, y), (_share, text) in zip((places + drop).tolist(), marks, strict=True):
-        ticks.text(x, y, text, theme.muted, 0.5 - way[0] / 2, 11)
-    widest = max((width_of(text, 11) for _share, text in marks), default=0)
-    x, y = middle + np.array([way[0] * (widest + 22), 2.6 * drop[1]])
-    y = min(y, canvas.box.bottom - 8)
-    canvas.role(f"{name} label").text(x, y, label, theme.ink, 0.5, 13, bold=True)
-
-
-def draw_height_axis(canvas: Drawing, mesh: SurfaceMesh, project: Project, label: str) -> None:
-    """Draw the vertical axis, up from the floor's leftmost corner."""
-    theme, box = canvas.theme, canvas.box
-    post, up = FLOOR[project(FLOOR)[:, 0].argmin()], np.eye(3)[2]
-    foot, top = project(np.array([post, post + HEIGHT * up]))
-    if foot[1] - top[1] <= 40:
-        return
-    marks = mesh.height_ticks((foot[1] - top[1]) / 24)
-    places = project(post + np.outer([z for z, _text in marks], up))
-    canvas.role("z tick").segments(places, places - (4, 0), theme.muted, 1)
-    canvas.role("axis").line(np.array([foot, top]), theme.muted, 1)
-    for (x, y), (_z, text) in zip(places.tolist(), marks, strict=True):
-        canvas.role("z tick").text(x - 7, y, text, theme.muted, 1, 11)
-    widest = max((width_of(text, 11) for _z, text in marks), default=0)
-    x = max(top[0] - widest - 19, box.left + 7)
-    canvas.role("z label").text(x, (foot[1] + top[1]) / 2, label, theme.ink, 0.5, upright=True)
-
-
-def draw_exits(canvas: Drawing, paths: dict[int, Array], floor: Array) -> None:
-    """Draw an arrow and a label where each of these paths leaves the plot.
+def draw_exits(canvas: Drawing, paths: dict[int, Array], floor: Array, labelled: bool) -> None:
+    """Draw an arrow, which may be labelled, where each of these paths leaves the plot.
 
     The paths are in pixels, keyed by their run's number, and NaN outside the box.
     """
@@ -105,6 +61,8 @@ def draw_exits(canvas: Drawing, paths: dict[int, Array], floor: Array) -> None:
         if len(pieces):
             tail, tip = points[pieces[-1] : pieces[-1] + 2]
             sign.arrow(tip - (tip - tail) * HEAD / np.hypot(*(tip - tail)), tip, shade, head=HEAD)
+            if not labelled:
+                continue
         centres = np.vstack([labels.beside(tip[None], half, gap)[0] for gap in (12, 30)])
         centre = centres[room.count_taken(centres, half + 3).argmin()]
         room.take_around(centre, half + 3)
@@ -134,10 +92,10 @@ class Path3D(NamedTuple):
         """
         stops = mesh.lift(places)
         stops[:, 2] = stops[:, 2].clip(-FAR, FAR)
-        inside = np.flatnonzero(in_box(stops))
+        inside = np.flatnonzero(in_box(stops, mesh.box))
         count = inside[-1] + 2 if len(inside) else 1
         stops, places, steps = stops[:count], places[:count], steps[:count]
-        along = _cuts(stops)
+        along = _cuts(stops, mesh.box)
         before = along.astype(int)
         after, share = (before + 1).clip(max=len(stops) - 1), along - before
 
@@ -151,20 +109,20 @@ class Path3D(NamedTuple):
         if is_left_out.any():
             points[is_left_out] = mesh.lift(interpolated(places)[is_left_out])
             rise[is_left_out] = mesh.occlusion.rise(points[is_left_out])
-        points[~in_box(points)] = np.nan
+        points[~in_box(points, mesh.box)] = np.nan
         at = interpolated(steps.astype(float))
         at[(share > 0) & (at % 1 == 0)] -= 1e-6  # only a step itself has a whole number
         return cls(points, at, rise)
 
 
-def _cuts(stops: Array) -> Array:
+def _cuts(stops: Array, box: Array) -> Array:
     """Where to cut a line through these points, as fractional indices into them.
 
     It is cut at each point, and into short pieces wherever it is inside the box.
     """
     way = np.diff(stops, axis=0)
     way[way == 0] = 1e-300
-    to_walls = (BOX[:, None] - stops[:-1]) / way
+    to_walls = (box[:, None] - stops[:-1]) / way
     enter = to_walls.min(axis=0).max(axis=1).clip(min=0)
     leave = to_walls.max(axis=0).min(axis=1).clip(max=1)
     inside = np.flatnonzero(enter < leave)
@@ -187,10 +145,10 @@ class ProjectedPath(NamedTuple):
     shadow_is_hidden: Array
 
 
-class Surface3DPlot(Plot):
+class Surface3DPlot(Plot3D):
     """The cost over two parameters as a surface that can be turned, with the paths on it."""
 
-    has_camera = True
+    fixed_roles = ("start", "exact", "edge best", "saddle")
     mesh: SurfaceMesh
     _paths_key: Hashable = None  # the mesh and the tracks that the paths were made for
 
@@ -199,21 +157,21 @@ class Surface3DPlot(Plot):
 
     def keys(self) -> list[LegendEntry]:
         scene, theme = self.shown, self.theme
-        keys = (
-            []
-            if scene.comparing
-            else [LegendEntry(_("path"), theme.runs[0], "line+circle", "path")]
-        )
-        keys += best_keys(scene, theme) + crease_keys(scene, theme)
+        keys = path_keys(self, "line+circle") + best_keys(scene, theme) + crease_keys(scene, theme)
+        if scene.objective.domain_search:
+            keys.append(LegendEntry(_("saddle"), theme.ink, "cross", "saddle"))
         return keys + surface_notes(scene, theme)
 
     def arrange(self) -> None:
         scene = self.shown
         tracks = scene.sharing("surface_key")
+        self._limits = scene.view.surface3d_limits
         self._build_mesh()
-        self._aim_camera()
+        self.box = self.mesh.box
+        self.aim_camera(self.mesh.scales, self.mesh.outline)
         if self._paths_key != (self.mesh, *tracks):  # turning the camera does not change them
             self._paths_key = self.mesh, *tracks
+            self._saddles = self.mesh.rest(saddles_passed(scene))
             self._routes = {index: self._route(track) for index, track in tracks}
             self._paths = {
                 i: Path3D.of(self.mesh, track.places(scene.pair, self._routes[i]), self._routes[i])
@@ -222,7 +180,21 @@ class Surface3DPlot(Plot):
         self._projected = {
             index: self._project_path(path3d) for index, path3d in self._paths.items()
         }
-        self._tags: list[labels.Label] | None = None
+        self._names: list[labels.Label] | None = None
+        self._late_keys = []
+        if self._limits and not len(self.mesh.quad_mesh.centres):
+            self._late_keys.append(
+                LegendEntry(_("the surface lies outside the limits"), self.theme.muted)
+            )
+        elif self._has_many_exits:
+            self._late_keys.append(
+                LegendEntry(_("off the plot"), self.theme.muted, "arrow", "off scale")
+            )
+
+    @property
+    def _has_many_exits(self) -> bool:
+        """Whether several paths leave the plot. The legend then explains their arrows, once."""
+        return sum(bool(np.isnan(path.points[-1, 0])) for path in self._paths.values()) > 1
 
     def _build_mesh(self) -> None:
         """Make a new mesh, unless the present one still suits the scene."""
@@ -231,33 +203,27 @@ class Surface3DPlot(Plot):
         if times > 1:
             reach = times * (marks - surface.optimum)
             marks = surface.optimum + np.concatenate([reach, -reach])
-        if self._paths_key is None or not self.mesh.suits(surface, marks):
+        if self._paths_key is None or not self.mesh.suits(surface, marks, self._limits):
             frame = Frame.around(marks, 0.03) if times > 1 else surface.frame(scene)
-            self.mesh = SurfaceMesh(surface, frame, marks, self.theme)
+            self.mesh = SurfaceMesh(surface, frame, marks, self._limits, self.style)
 
-    def _aim_camera(self) -> None:
-        """Work out the projection that fits the surface into the plot.
+    def heights_at(self, places: Array) -> Array:
+        return self.mesh.lift(places)[..., 2]
 
-        It has no perspective, so the surface never overhangs the labels around the floor.
-        """
-        view = self.shown.view
-        turn, tilt = np.radians([view.azimuth, view.elevation])
-        right = np.array([np.cos(turn), np.sin(turn), 0])
-        self._near = np.array([np.sin(turn), -np.cos(turn), 0])  # along the floor, to the camera
-        up = np.eye(3)[2]
-        self.toward = np.cos(tilt) * self._near + np.sin(tilt) * up
-        axes = np.column_stack([right, np.sin(tilt) * self._near - np.cos(tilt) * up])
-        outline = np.concatenate([FLOOR, self.mesh.outline + 0.04 * up]) @ axes
-        low, high = outline.min(axis=0), outline.max(axis=0)
-        room = self.body.adjusted(self.mesh.height_label_width + 32, 8, -30, -18)
-        across, down = np.array([room.width, room.height]) / (high - low)
-        size = view.zoom * np.array([min(across, 1.6 * down), min(down, 1.15 * across)])
-        self._axes = axes * size
-        self._centre = (room.centre.x, room.centre.y) - (low + high) / 2 * size
+    def surface_points(self, places: Array) -> Array:
+        return np.where(self.mesh.reaches(places)[..., None], self.mesh.rest(places), np.nan)
 
-    def project(self, points: Array) -> Array:
-        """The pixels of these 3-D points."""
-        return points @ self._axes + self._centre
+    @property
+    def is_glass_underneath(self) -> bool:
+        return self.mesh.is_bowl
+
+    def pixels_of_step(self, index: int, step: int) -> Array:
+        """The pixel of a run's path at this step. It is NaN if the plot does not show that step."""
+        track = dict(self.shown.sharing("surface_key")).get(index)
+        if track is None or not 0 <= step <= track.steps:
+            return np.full(2, np.nan)
+        with np.errstate(all="ignore"):
+            return self.project(self.mesh.rest(track.path[step, list(self.shown.pair)]))
 
     def _route(self, track: Track) -> Array:
         """The steps to join so that a run's path looks right at about this size."""
@@ -269,7 +235,9 @@ class Surface3DPlot(Plot):
         raised = path3d.points + np.outer(path3d.rise, (0, 0, 1))
         middles = (raised[:-1] + raised[1:]) / 2
         both = np.concatenate([middles, middles * (1, 1, 0)])
-        is_hidden, shadow_is_hidden = np.split(self.mesh.occlusion.hides(both, self.toward), 2)
+        is_hidden, shadow_is_hidden = np.split(
+            self.mesh.occlusion.hides(both, self.camera.toward), 2
+        )
         trail = Trail.of(self.project(path3d.points), self.body, path3d.steps)
         shadow = self.project(path3d.points * (1, 1, 0))
         return ProjectedPath(path3d, trail, is_hidden, shadow, shadow_is_hidden)
@@ -277,7 +245,9 @@ class Surface3DPlot(Plot):
     def _hides(self, points: Array) -> Array:
         """Whether each of these points on the surface is hidden by another part of it."""
         occlusion = self.mesh.occlusion
-        return occlusion.hides(points + np.outer(occlusion.rise(points), (0, 0, 1)), self.toward)
+        return occlusion.hides(
+            points + np.outer(occlusion.rise(points), (0, 0, 1)), self.camera.toward
+        )
 
     def _visible_pixels(self, theta: Array) -> Array:
         """The pixels of these parameter vectors, with NaN for those hidden or off the surface."""
@@ -290,13 +260,10 @@ class Surface3DPlot(Plot):
         return self.mesh, view.azimuth, view.elevation, view.zoom, scene.balls, names
 
     def draw_ground(self, canvas: Drawing) -> None:
-        theme, floor = self.theme, self.project(FLOOR)
+        shade = colour_at((self.theme.rule, self.theme.muted), 0.2)
         quad_mesh = self.mesh.coarse_quad_mesh if self.is_rotating else self.mesh.quad_mesh
         with canvas.within(self.body):
-            canvas.role("floor").fill([floor], theme.grid, smooth=not self.is_rotating)
-            lines = self.project(quad_mesh.floor_lines)
-            canvas.role("floor contours").line(lines, colour_at((theme.rule, theme.muted), 0.2), 1)
-            canvas.role("axis").line(floor, theme.rule, 1)
+            self.draw_floor(canvas, "floor contours", quad_mesh.floor_lines, shade)
             self._draw_mesh(canvas, quad_mesh)
             self._draw_axes(canvas)
             if self.shown.balls:
@@ -304,18 +271,21 @@ class Surface3DPlot(Plot):
 
     def _draw_mesh(self, canvas: Drawing, quad_mesh: QuadMesh) -> None:
         mesh = self.mesh
-        order = np.argsort(quad_mesh.centres @ self._near)
-        shades = np.arange(len(order))
-        if mesh.is_bowl:  # its outside is glass, so that the near wall never hides the path
-            shades[quad_mesh.normals @ self.toward < 0] += len(order)
-        else:
+        order = np.argsort(quad_mesh.centres @ self.camera.near)
+        shades = quad_mesh.shades.copy()
+        shades[quad_mesh.normals @ self.camera.toward < 0] += TONES
+        if not mesh.is_bowl:
             self._draw_creases(canvas)
         corners = self.project(quad_mesh.points)
         canvas.role("surface").add(
             Faces(quad_mesh.mesh, corners, order, shades, not self.is_rotating)
         )
+        if not self.is_rotating:
+            lines = mesh.mesh_lines(self.camera.toward)
+            self.draw_curves(canvas.role("mesh lines"), *lines, self.theme.ink, 0.6, MESH_OPACITY)
+        rim = colour_at((self.theme.heights[-1], self.theme.grid), 0.25)
+        canvas.role("rim").line(self.project(mesh.rim), rim, 1.4)
         if mesh.is_bowl:
-            canvas.role("rim").line(self.project(mesh.rim), self.theme.heights[-1], 1.4)
             self._draw_creases(canvas)
 
     def _draw_creases(self, canvas: Drawing) -> None:
@@ -325,12 +295,17 @@ class Surface3DPlot(Plot):
     def _draw_axes(self, canvas: Drawing) -> None:
         scene, mesh = self.shown, self.mesh
         symbols = scene.problem.symbols(scaled=True)
-        for axis, parameter in enumerate(scene.pair):
-            side = np.sign(self._near[1 - axis]) or -1
-            draw_floor_axis(canvas, mesh, self.project, axis, side, symbols[parameter])
         label = scene.problem.short_value_label
         label = _("{label}, log scale").format(label=label) if mesh.is_log else label
-        draw_height_axis(canvas, mesh, self.project, label)
+        self.draw_axes(canvas, [symbols[parameter] for parameter in scene.pair], label)
+
+    def _draw_casing(self, canvas: Drawing, index: int, last: int, end: Array | None) -> None:
+        """Draw the casing under the bold and visible part of what `_draw_path` draws."""
+        projected = self._projected[index]
+        trail = projected.trail.part(0, last, end)
+        if (is_bold := ~(projected.is_hidden[:last] | trail.is_thin)).any():
+            line = geometry.simplified(geometry.keep_segments(trail.points, is_bold), 0.3)
+            canvas.role("path", index).line(line, self.theme.paper, CASING_WIDTH)
 
     def _draw_path(self, canvas: Drawing, index: int, last: int, end: Array | None = None) -> None:
         """Draw a run's path and shadow up to its point `last`, which may be moved back to `end`."""
@@ -345,7 +320,7 @@ class Surface3DPlot(Plot):
                 trail.points[0], self.theme.runs[index], 3.5, "ring"
             )
         trail.draw(canvas, index, 1.6, is_hidden, HIDDEN)
-        trail.draw(canvas, index, 2.2, ~is_hidden)
+        trail.draw(canvas, index, PATH_WIDTH, ~is_hidden)
 
     def _draw_whole(self, canvas: Drawing) -> None:
         canvas.box = self.body
@@ -359,17 +334,21 @@ class Surface3DPlot(Plot):
             with canvas.within(self.body, FAINT):
                 canvas.cached_layer("whole", key, self._draw_whole)
         with canvas.within(self.body):
-            ends = []
+            ends, parts = [], []
             for index, track in scene.sharing("surface_key"):
                 step, path3d = scene.step_on(track), self._projected[index].path3d
                 here = self.mesh.rest(track.path[step, list(scene.pair)])
                 last = min(int(np.searchsorted(path3d.steps, step)), len(path3d.steps) - 1)
                 end = self.project(here) if path3d.steps[last] > step else None
-                self._draw_path(canvas, index, last, end)
+                parts.append((index, last, end))
                 note_breaks(canvas, self._routes[index])
                 ends.append((index, last, here))
+            for part in [] if self.is_rotating else parts:  # first, so that none covers a path
+                self._draw_casing(canvas, *part)
+            for part in parts:
+                self._draw_path(canvas, *part)
             if scene.comparing and not self.is_rotating:
-                self._draw_tags(canvas, {index: last for index, last, _here in ends})
+                self._name_runs(canvas)
             is_hidden = self._hides(np.vstack([stars, *(here for *_run, here in ends)]))
             places, behind = self.project(stars), is_hidden[: len(stars), None]
             exits = {}
@@ -383,12 +362,14 @@ class Surface3DPlot(Plot):
             if behind.any():
                 draw_best(canvas, surface, np.where(behind, places, np.nan), balls, HIDDEN)
             draw_best(canvas, surface, np.where(behind, np.nan, places), balls)
+            saddles = self.project(self._saddles)
+            canvas.role("saddle").markers(saddles, self.theme.ink, 4, "cross", halo=True)
             if exits:
-                draw_exits(canvas, exits, self.project(FLOOR))
+                draw_exits(canvas, exits, self.project(FLOOR), not self._has_many_exits)
 
-    def _draw_tags(self, canvas: Drawing, lasts: dict[int, int]) -> None:
+    def _name_runs(self, canvas: Drawing) -> None:
         """Name each run beside a visible part of its path."""
-        if self._tags is None:
+        if self._names is None:
             lines = {
                 index: np.where(
                     np.append(projected.is_hidden, False)[:, None], np.nan, projected.trail.points
@@ -396,8 +377,10 @@ class Surface3DPlot(Plot):
                 for index, projected in self._projected.items()
             }
             room = labels.Occupancy(self.body)
-            self._tags = labels.name_runs(lines, self.shown, self.theme, room, around=0.5)
-        for name in self._tags:
+            _keep_off_the_axes(room, self.project(FLOOR))
+            room.take_around(self.project(self.mesh.stars), 8)
+            self._names = labels.name_runs(lines, self.shown, self.theme, room, around=0.5)
+        for name in self._names:
             name.draw(canvas, self.theme.paper)
 
     def _draw_ball(self, canvas: Drawing, index: int, here: Array, is_hidden: bool) -> None:
