@@ -81,6 +81,11 @@ class Picture:
     def legend(self):
         return self.texts("legend")
 
+    @property
+    def named(self):
+        """The words of the keys: those in the legend, and those written beside their shapes."""
+        return self.legend + self.texts("label")
+
     def texts(self, role, run=None):
         return [entry.shape.text for entry in self.find(role, Text, run)]
 

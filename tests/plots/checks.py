@@ -1,17 +1,20 @@
 """Claims that hold for every plot that makes them. Distances are in pixels."""
 
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
 
 from gdviz.plots.shapes import Fill, Lines, Marks, Text
+from gdviz.plots.text import width_of
 from tests.drawing import along, distance, joined, number
 
 CLOSE = 1.6  # thinning and the dropping of repeated points each cost under a pixel
 # What a legend calls each role. One that is not here needs no key.
 KEYS = {
-    "path": ("path", "descent", "all rows", "training"),
+    "path": ("all rows", "training"),
+    "start": ("start",),
+    "saddle": ("saddle",),
     "fit": ("descent",),
     "exact": ("exact", "best"),
     "edge best": ("best in the domain, at its edge",),
@@ -47,6 +50,38 @@ KEYS = {
 }
 
 
+def _roles_named(picture, text):
+    roles = [role for role in picture.roles & set(KEYS) if text.startswith(KEYS[role])]
+    if picture.view == "sweep":
+        roles += {"after": ["curve"], "this": ["ball"]}.get(text.split()[0], [])
+    return roles
+
+
+def text_box(text):
+    """The top left and the bottom right corner of a Text."""
+    width = width_of(text.marked, text.size, text.bold)
+    left = text.x - text.align * width
+    return np.array([[left, text.y - text.size / 2], [left + width, text.y + text.size / 2]])
+
+
+def gap_to(picture, text, roles, run=None):
+    """From a Text's box to the nearest line or marker in these roles."""
+    low, high = text_box(text)
+    shares = np.linspace(0, 1, 300)[:, None, None]
+    parts = [picture.mark_pixels(role, run) for role in roles]
+    for role, faint in product(roles, (False, True)):
+        lines = picture.line_pixels(role, run, faint)
+        parts.append((lines[:, 0] + shares * (lines[:, 1] - lines[:, 0])).reshape(-1, 2))
+    points = np.vstack(parts)
+    return np.hypot(*(points - points.clip(low, high)).T).min(initial=np.inf)
+
+
+def label_is_beside(picture, text, roles, run=None):
+    """It is within the frame, and near its own shapes without lying on them."""
+    assert picture.view == "surface3d" or picture.holds(text_box(text), margin=1).all()
+    assert 0 < gap_to(picture, text, roles, run) < 20, f"{text.text} is not beside {roles}"
+
+
 def legend_lists_what_is_there(picture):
     """Every sample has the colour of something drawn in its role, and every such role a sample."""
     entries, keys = picture.find("legend"), {}
@@ -55,16 +90,18 @@ def legend_lists_what_is_there(picture):
             keys[entry.shape.text] = before.shape.colour
             if not isinstance(before.shape, Fill):  # the sample is level with its words
                 assert before.shape[0][0, 1] == pytest.approx(entry.shape.y)
-    for role in picture.roles & set(KEYS):
-        assert any(text.startswith(KEYS[role]) for text in keys), f"{role} is not in {list(keys)}"
-    if {"contour", "data contour"} <= picture.roles:  # two families have to be told apart
-        assert "loss + penalty" in keys
+    labels = picture.find("label", Text)
+    named = [*keys, *picture.texts("label")]
+    needs_key = picture.roles & set(KEYS)
+    if not needs_key & {"batch loss", "held out"}:  # a lone line is named by its axis or its start
+        needs_key.discard("path")
+    for role in needs_key:
+        assert any(text.startswith(KEYS[role]) for text in named), f"{role} is not in {named}"
+    assert not {"contour", "data contour"} <= picture.roles  # a third family would bury the two
+    for label in labels:
+        label_is_beside(picture, label.shape, _roles_named(picture, label.shape.text))
     for text, colour in keys.items():
-        roles = [role for role in picture.roles & set(KEYS) if text.startswith(KEYS[role])]
-        if picture.view == "sweep":
-            roles += {"after": ["curve"], "this": ["ball"]}.get(text.split()[0], [])
-        if text == "loss + penalty":
-            roles.append("contour")
+        roles = _roles_named(picture, text)
         drawn = [e.shape for e in picture.recorded if e.role.name in roles]
         assert drawn, f"nothing drawn is {text}"
         is_tint = any(isinstance(shape, Fill) and shape.opacity < 1 for shape in drawn)

@@ -242,7 +242,7 @@ class Data3DPlot(Plot3D):
 
         That is the whole box in a window and in split panels, whose size must not depend on a run.
         """
-        if self.style.medium == "screen" or self.heading.listed_elsewhere:
+        if self.style.medium == "screen" or self.heading.shares_legend:
             return FLOOR + np.array([0, 0, HEIGHT])
         scene, parts = self.shown, [self.rows.points]
         ticks = [*scene.timeline.spread(FRAMED_STEPS), scene.tick]
