@@ -108,7 +108,8 @@ class ReferenceCurve(NamedTuple):
     @property
     def formula(self) -> Formula:
         """The parsed formula. A constant is read as a function of x."""
-        return parse_function(f"{self.source} + 0*x" if self.is_constant else self.source)
+        constant = self.source.rpartition("=")[2]
+        return parse_function(f"({constant}) + 0*x" if self.is_constant else self.source)
 
     def at(self, xs: Array) -> Array:
         """The formula's values, with NaN where it has none."""

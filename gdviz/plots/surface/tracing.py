@@ -57,19 +57,21 @@ def trace_true_contours(
     def is_large(ring: Array) -> bool:
         return bool((np.ptp(ring, axis=0) > SPECK * cell).any())
 
-    kept = list(levels)
-    for level in levels[::-1] if sign > 0 else levels[np.isfinite(levels)]:
-        regions = _regions(tracer, *((-np.inf, level) if sign > 0 else (level, np.inf)))
-        islands = [region[0] / cell for region in regions if is_large(region[0])]
-        is_whole = not _has_bridge(islands, lambda at: sign * height_at(at * cell), sign * level)
-        if (islands and is_whole) or len(kept) <= len(levels) / 2:
-            break
-        kept.remove(level)
+    def is_broken(level: float) -> bool:
+        better = lower[level] if sign > 0 else _regions(tracer, level, np.inf)
+        islands = [region[0] / cell for region in better if is_large(region[0])]
+        return _has_bridge(islands, lambda at: sign * height_at(at * cell), sign * level)
+
+    lower = {level: _regions(tracer, -np.inf, level) for level in levels.tolist()}
+    best_half = sorted(filter(np.isfinite, lower), key=lambda level: sign * level)[
+        : len(lower) // 2
+    ]
+    # A level within a broken one is thinner still, even if just one island of it is left.
+    worst = next(filter(is_broken, reversed(best_half)), None)
     return [
-        Contour(
-            level, [r for rings in _regions(tracer, -np.inf, level) for r in rings if is_large(r)]
-        )
-        for level in kept
+        Contour(level, [ring for region in regions for ring in region if is_large(ring)])
+        for level, regions in lower.items()
+        if worst is None or sign * level > sign * worst or level == np.inf
     ]
 
 
