@@ -237,6 +237,8 @@ def draw_floor_axis(
         ticks.text(x, y, text, theme.muted, 0.5 - way[0] / 2, 11)
     widest = max((width_of(text, 11) for _share, text in marks), default=0)
     x, y = middle + np.array([way[0] * (widest + 22), 2.6 * drop[1]])
+    half = width_of(label, 13, bold=True) / 2 + 1
+    x = min(max(x, canvas.box.left + half), canvas.box.right - half)
     y = min(y, canvas.box.bottom - 8)
     canvas.role(f"{name} label").text(x, y, label, theme.ink, 0.5, 13, bold=True)
 

@@ -14,6 +14,7 @@ from gdviz.plots import axes, off_scale
 from gdviz.plots.axes import Frame, Ticks
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.labels import dots_along, legible
 from gdviz.plots.legend import LegendEntry
 from gdviz.plots.text import width_of
 from gdviz.plots.time.loss import LossScale
@@ -185,7 +186,13 @@ class ModelSweepPlot(SweepChart):
         points = self.to_pixels(xs, place(sweep.held_out_loss))
         canvas.role("held out").line(points, theme.runs[1], 2.2)
         canvas.role("held out").markers(points, theme.runs[1], 2.8, "ring")
-        off_scale.draw_pointers(canvas.role("held out off scale"), points, theme.runs[1])
+        pointers = canvas.role("held out off scale")
+        if above := off_scale.draw_pointers(pointers, points, theme.runs[1])[0]:
+            text, dots = (
+                _("{count} above the plot").format(count=above),
+                np.vstack([points, dots_along(points, self.box)]),
+            )
+            off_scale.draw_count(pointers, text, legible(theme.runs[1], theme), dots, at_top=True)
         if sweep.best is not None and self.over != "rows":
             canvas.role("best value").markers(
                 points[sweep.best], theme.ink, 4.5, "diamond", halo=True

@@ -39,6 +39,9 @@ def draw_count(canvas: Drawing, text: str, shade: str, points: Array, at_top: bo
     box, text = canvas.box, shortened(text, canvas.box.width - 12, SIZE)
     half, y = half_size(text, SIZE) + 4, box.top + 17 if at_top else box.bottom - 17
     xs = np.linspace(box.right - half[0], box.left + half[0], 12)
+    outside = points[:, 0][(points[:, 1] < box.top) if at_top else (points[:, 1] > box.bottom)]
+    if len(outside):  # beside what it counts
+        xs = xs[np.abs(xs - np.median(outside)).argsort()]
     x = least_covering(np.column_stack([xs, np.full(len(xs), y)]), half, points)[0]
     canvas.text(float(x), y, text, shade, 0.5, SIZE, backed=True)
 

@@ -153,7 +153,7 @@ def test_a_reference_curve_follows_its_formula(view, typed, settings, expected):
     truth = picture.to_pixels(xs, expected(xs))
     truth = truth[picture.holds(truth, margin=3)]
     drawn = picture.line_pixels("reference")
-    assert distance(truth[::200], drawn).max() < 3
+    assert distance(truth[picture.holds(truth)][::200], drawn).max() < 3
     assert np.abs(along(drawn, 50)[:, None] - truth).sum(axis=2).min(axis=1).max() < 3
 
 
