@@ -59,12 +59,18 @@ def _compute_page(lesson: "Lesson", index: int | None, report: ReportShare) -> P
         outcome = _whole_run(answered.current, lambda share: report((1 + share) / 2))
     else:
         run = outcome = _whole_run(start.current, report)
+    _typeset_ahead(step, run)
     record = lesson_progress.record_of(lesson, step) or Record()
     resumed = answered if record.choice else start
     if record.solution:
         with suppress(InputError):  # the lesson's controls may have been edited since
             resumed = start.change(**record.solution)
     return Page(lesson, index, start, run, answered, outcome, record, resumed)
+
+
+def _typeset_ahead(step: "Step", run: ExplainedRun) -> list[str]:
+    """Typeset the step's main texts, so that the GUI thread finds their maths in the cache."""
+    return [step.title.about(run), step.text.about(run), step.marked_formula]
 
 
 def _whole_run(experiment: Experiment, report: ReportShare) -> ExplainedRun:

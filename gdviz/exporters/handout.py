@@ -7,10 +7,11 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFont, QFontDatabase, QFontMetricsF, QPainter, QPdfWriter
 
 from gdviz.explain import wording
+from gdviz.explain.maths import markup
 from gdviz.explain.verdict import ExplainedRun
 from gdviz.exporters.options import ExportOptions
 from gdviz.exporters.pictures import pdf_pages
@@ -22,6 +23,7 @@ from gdviz.plots.figure import Figure
 from gdviz.plots.geometry import Rect
 from gdviz.plots.theme import LIGHT
 from gdviz.progress import Task
+from gdviz.render.paragraph import ParagraphLayout
 from gdviz.render.qt import FigurePainter, colour, font
 from gdviz.session.scene import Scene
 
@@ -42,7 +44,7 @@ class Paragraph(NamedTuple):
     size: int = 23
     bold: bool = False
     ink: str = LIGHT.ink
-    is_code: bool = False
+    is_code: bool = False  # if so, it holds no marked maths
 
     def font_at(self, scale: float) -> QFont:
         result = font(round(self.size * scale), self.bold)
@@ -50,6 +52,24 @@ class Paragraph(NamedTuple):
             result = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
             result.setPixelSize(round(self.size * scale))
         return result
+
+    @property
+    def has_maths(self) -> bool:
+        return not self.is_code and markup.has_maths(self.text)
+
+    def height_at(self, scale: float) -> float:
+        if self.has_maths:
+            return ParagraphLayout(self.text, self.font_at(scale), TEXT_AREA.width()).height
+        return QFontMetricsF(self.font_at(scale)).boundingRect(TEXT_AREA, WRAP, self.text).height()
+
+    def draw(self, painter: QPainter, top: float, scale: float) -> None:
+        if self.has_maths:
+            layout = ParagraphLayout(self.text, self.font_at(scale), TEXT_AREA.width())
+            layout.paint(painter, QPointF(TEXT_AREA.left(), top), colour(self.ink), searchable=True)
+            return
+        painter.setFont(self.font_at(scale))
+        painter.setPen(colour(self.ink))
+        painter.drawText(TEXT_AREA.translated(0, top - TEXT_AREA.top()), WRAP, self.text)
 
 
 def write_handout(path: Path, options: ExportOptions) -> Task[None]:
@@ -60,8 +80,8 @@ def write_handout(path: Path, options: ExportOptions) -> Task[None]:
         for number, step in enumerate(lesson.steps, 1):
             if number > 1:
                 pdf.newPage()
-            heading = f"{lesson.title} · {number}/{len(lesson.steps)}"
-            heading += f" · gdviz --lesson {options.lesson.name}"
+            heading = f"{lesson.title.marked} · {number}/{len(lesson.steps)}"
+            heading += f" · gdviz --lesson {wording.one_line(options.lesson.name)}"
             scene = step.scene(step.study())
             _draw_step(painter, heading, step, scene)
             if texts := _answers(step, scene):
@@ -69,7 +89,7 @@ def write_handout(path: Path, options: ExportOptions) -> Task[None]:
                 answers.append([title, *map(Paragraph, texts)])
             yield number / len(lesson.steps)
         if answers:
-            _draw_answers(pdf, painter, str(lesson.title), answers)
+            _draw_answers(pdf, painter, lesson.title.marked, answers)
 
 
 def _draw_step(painter: QPainter, heading: str, step: Step, scene: Scene) -> None:
@@ -79,7 +99,7 @@ def _draw_step(painter: QPainter, heading: str, step: Step, scene: Scene) -> Non
         Paragraph(heading, 20, ink=LIGHT.muted),
         Paragraph(step.title.about(run), 36, bold=True),
         Paragraph(step.text.about(run)),
-        Paragraph(step.formula, 26, ink=LIGHT.accent),
+        Paragraph(step.marked_formula, 26, ink=LIGHT.accent),
         Paragraph("\n".join(lines_of(step.code)), 21, is_code=True),
     ]
     below = []
@@ -137,19 +157,12 @@ def _scale_to_fit(paragraphs: list[Paragraph], room: float) -> float:
 
 
 def _height(paragraphs: list[Paragraph], scale: float) -> float:
-    return sum(
-        QFontMetricsF(each.font_at(scale)).boundingRect(TEXT_AREA, WRAP, each.text).height()
-        + GAP * scale
-        for each in paragraphs
-        if each.text
-    )
+    return sum(each.height_at(scale) + GAP * scale for each in paragraphs if each.text)
 
 
 def _draw_text(painter: QPainter, paragraphs: list[Paragraph], top: float, scale: float) -> float:
     """Draw the paragraphs from `top` downwards, and return the y below them."""
     for each in paragraphs:
-        painter.setFont(each.font_at(scale))
-        painter.setPen(colour(each.ink))
-        painter.drawText(TEXT_AREA.translated(0, top - TEXT_AREA.top()), WRAP, each.text)
+        each.draw(painter, top, scale)
         top += _height([each], scale)
     return top

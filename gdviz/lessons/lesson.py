@@ -4,7 +4,6 @@ A lesson is a list of steps. Each has text, an experiment and plots, and may ask
 question or set a task.
 """
 
-import re
 from collections import deque
 from collections.abc import Collection, Iterator
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -28,11 +27,11 @@ from gdviz.engine.experiment.run import Run
 from gdviz.engine.experiment.settings import SPECS, Settings, validate
 from gdviz.errors import InputError
 from gdviz.explain import wording
-from gdviz.explain.quoted_numbers import quoted_numbers
+from gdviz.explain.maths.markup import plain
 from gdviz.explain.verdict import ExplainedRun
-from gdviz.explain.wording import as_typed
 from gdviz.i18n import LANGUAGES, _, language
 from gdviz.lessons.bugs import BUGS, MOST_STEPS, can_have_bug, with_bug
+from gdviz.lessons.texts import PLACEHOLDER_NAMES, filled, marked, placeholders
 from gdviz.session import study
 from gdviz.session.catalogue import CATALOGUE, why_not
 from gdviz.session.changes import change
@@ -41,18 +40,6 @@ from gdviz.session.scene import Scene
 from gdviz.session.study import Study
 from gdviz.session.view import PLOTS, SLOTS, TAB_OPTIONS, View
 
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_COMMA_IN_POINT = re.compile(r"(?<=\d), (?=[−\d])")  # a line must not break inside (3, −7)
-# The settings that a text can quote just as they would be typed.
-QUOTED_SETTINGS = ("epochs", "momentum", "degree", "l2", "l1")
-# Every name that a text may have in a {placeholder}. See explain/quoted_numbers.py for the values.
-PLACEHOLDER_NAMES = (
-    *("lr", "last_lr", "dx", "steps", "batch", "start", "start_loss", "slope", "first"),
-    *("first_loss", "end", "loss", "recent", "best", "best_point"),
-    *("limit", "fastest", "natural", "condition", "growth"),
-    *("accuracy", "held", "best_held", "best_step"),
-    *QUOTED_SETTINGS,
-)
 # What a step can list under `controls`, besides the names of settings.
 EXTRA_CONTROLS = ("results", "diagnosis", "by_hand")
 
@@ -81,7 +68,10 @@ class LessonTable(BaseModel):
 
 
 class Translated(RootModel[dict[Annotated[str, one_of(LANGUAGES)], str]]):
-    """A text given as one string, or as one for each language. str() picks the current one."""
+    """A text given as one string, or as one for each language.
+
+    `marked` and `about` give the current language's with its maths marked, and str() its plain form.
+    """
 
     @field_validator("root", mode="before")
     @classmethod
@@ -92,8 +82,9 @@ class Translated(RootModel[dict[Annotated[str, one_of(LANGUAGES)], str]]):
     def _check_placeholders(self) -> Self:
         if not self.root:
             raise ValueError(_("the text is empty"))
-        for name in PLACEHOLDER.findall(" ".join(self.root.values())):
-            _check_choice(PLACEHOLDER_NAMES, name)
+        for text in self.root.values():
+            for name in placeholders(text):
+                _check_choice(PLACEHOLDER_NAMES, name)
         return self
 
     @property
@@ -101,15 +92,21 @@ class Translated(RootModel[dict[Annotated[str, one_of(LANGUAGES)], str]]):
         """The text in the language that the file gives first, used if a translation is missing."""
         return next(iter(self.root.values()))
 
-    def __str__(self) -> str:
+    @property
+    def typed(self) -> str:
+        """The text in the current language, as the author typed it."""
         return self.root.get(language(), self.original).strip()
 
+    @property
+    def marked(self) -> str:
+        return marked(self.typed)
+
+    def __str__(self) -> str:
+        return plain(self.marked)
+
     def about(self, run: Run) -> str:
-        """Return the text with each {placeholder} filled in from this run."""
-        known = {name: as_typed(getattr(run.settings, name)) for name in QUOTED_SETTINGS}
-        known |= quoted_numbers(run, PLACEHOLDER.findall(str(self)))
-        text = PLACEHOLDER.sub(lambda found: known.get(found[1], "–"), str(self))
-        return _COMMA_IN_POINT.sub(",\N{NO-BREAK SPACE}", text)
+        """Return the marked text, with each {placeholder} filled in from this run."""
+        return filled(self.typed, run)
 
 
 # For some settings, the values that a learner can choose from.
@@ -256,6 +253,10 @@ class Step(LessonTable):
     at: NonNegativeInt | Literal["end"] | None = None  # paused here; otherwise it plays
     question: Question | None = None
     task: Task | None = None
+
+    @property
+    def marked_formula(self) -> str:
+        return marked(self.formula.strip())
 
     def study(self) -> Study:
         """Create the study that the step starts with."""

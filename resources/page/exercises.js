@@ -5,7 +5,7 @@
 const { words } = page;
 
 function button(text, onClick, className = "") {
-  const made = element("button", { className: `button ${className}` }, text);
+  const made = element("button", { className: `button ${className}` }, ...typeset(text));
   made.addEventListener("click", onClick);
   return made;
 }
@@ -16,12 +16,13 @@ function replyElement() {
 
 /** Shows a reply. Unchanged text is left alone, so that a screen reader does not repeat it. */
 function showReply(reply, text, solved) {
-  if (reply.textContent !== text) reply.textContent = text;
+  if (reply.marked !== text) reply.replaceChildren(...typeset(text));
+  reply.marked = text;
   reply.classList.toggle("solved", solved);
 }
 
 function exerciseCard(id, heading, text, ...parts) {
-  const words = [element("h3", {}, heading), element("p", {}, text)];
+  const words = [element("h3", {}, heading), element("p", {}, ...typeset(text))];
   return element("div", { id, className: "exercise" }, ...words, ...parts);
 }
 

@@ -45,10 +45,10 @@ function open(index) {
   const exercises = [step.question && questionCard, step.task && taskCard]
     .filter(Boolean)
     .map((card) => card(step, state, saveProgress));
-  const heading = element("h2", { tabIndex: -1 }, step.title);
-  const formula = step.formula ? [element("p", { className: "formula" }, step.formula)] : [];
-  const paragraphs = step.paragraphs.map((text) => element("p", {}, text));
-  reading.replaceChildren(heading, ...paragraphs, ...formula);
+  const heading = element("h2", { tabIndex: -1 }, ...typeset(step.title));
+  const formula = element("p", { className: "formula" }, ...typeset(step.formula));
+  const paragraphs = step.paragraphs.map((text) => element("p", {}, ...typeset(text)));
+  reading.replaceChildren(heading, ...paragraphs, ...(step.formula ? [formula] : []));
   const cards = [code, ...exercises, results];
   doing.replaceChildren(...cards.map((card) => card.element));
   player.onFrame = () => {
@@ -91,7 +91,7 @@ function reset() {
 }
 
 const dots = page.steps.map((step, i) =>
-  Object.assign(button(i + 1, () => goToStep(i), "dot"), { title: step.title }),
+  Object.assign(button(`${i + 1}`, () => goToStep(i), "dot"), { title: plain(step.title) }),
 );
 const reading = element("div", { id: "reading" });
 const doing = element("div", { id: "doing" });
@@ -101,6 +101,7 @@ const back = button(words.back, () => goToStep(progress.index - 1));
 const next = button(words.next, goForward, "primary");
 const turning = element("div", {}, button(words.reset, reset, "quiet"), back, next);
 
+document.querySelector("h1").replaceChildren(...typeset(page.title));
 document.querySelector("header").append(element("nav", { ariaLabel: words.lesson }, ...dots));
 byId("lesson").append(scroller, element("div", { id: "turning" }, ending, turning));
 byId("lesson").hidden = false;

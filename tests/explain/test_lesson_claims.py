@@ -10,7 +10,8 @@ import gdviz
 from gdviz.advice import convergence
 from gdviz.lessons import bugs
 from gdviz.lessons.code import lines_of, listing
-from gdviz.lessons.lesson import PLACEHOLDER, QUOTED_SETTINGS, Translated
+from gdviz.lessons.lesson import Translated
+from gdviz.lessons.texts import PLACEHOLDER, QUOTED_SETTINGS
 from tests.explain.lesson_steps import STEPS, outcome, run_of, solved, texts
 
 approx = pytest.approx

@@ -9,7 +9,8 @@ import gdviz
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.i18n import LANGUAGES
 from gdviz.lessons import loading
-from gdviz.lessons.lesson import PLACEHOLDER, slider_value
+from gdviz.lessons.lesson import slider_value
+from gdviz.lessons.texts import PLACEHOLDER
 from gdviz.resources import ROOT
 from gdviz.session.scene import Scene
 from tests.explain.lesson_steps import STEPS, run_of, texts

@@ -1,8 +1,12 @@
 import subprocess
 
+import numpy as np
 import pytest
+from PIL import Image, ImageColor
 
 import gdviz
+from gdviz.plots.theme import LIGHT
+from tests.explain.maths_lesson import MATHS_LESSON, maths_lesson
 from tests.support import program
 
 
@@ -42,3 +46,20 @@ question = {{ text = "?", choices = ["a", "b"], answer = 1, explanation = "{"wor
 """
     (path := tmp_path / "mine.toml").write_text('title = "Mine"\n' + 2 * step)
     assert [page.endswith("END") for page in pages_of(tmp_path, path)] == [False, False, True, True]
+
+
+def test_maths_is_typeset_and_can_be_searched_for(tmp_path):
+    step, _second, answers = pages_of(tmp_path, maths_lesson(tmp_path))
+    assert r"<b>Keep</b> η = 0.125 below 2/(λ_max), for $5 and $\nonsense$." in step
+    for text in ("Rates a₁", "Step a₂", "a₄", '"$a_0$"', "Is it a₅?", "B. Not a₇", "Reach a₉."):
+        assert text in step
+    assert all(text in answers for text in ("Rates a₁", "Step a₂", "See a₈.", "Reached b₁."))
+    assert "Rates a₁" in subprocess.check_output([program("pdfinfo"), tmp_path / "h.pdf"]).decode()
+
+
+def test_a_formula_is_drawn_in_its_paragraphs_colour(tmp_path):
+    pages_of(tmp_path, maths_lesson(tmp_path, MATHS_LESSON.replace("$a_4$", "$MMMMMM$")))
+    flags = ["-r", "144", "-l", "1", "-H", "400", "-singlefile"]
+    subprocess.run([program("pdftoppm"), *flags, tmp_path / "h.pdf", tmp_path / "top"], check=True)
+    with Image.open(tmp_path / "top.ppm") as top:
+        assert (np.array(top) == ImageColor.getrgb(LIGHT.accent)).all(axis=2).sum() > 200

@@ -10,6 +10,7 @@ from PySide6.QtGui import QFontDatabase, QMouseEvent
 from PySide6.QtWidgets import QFrame, QLabel, QLayout, QRadioButton, QWidget
 
 from gdviz.app.controller import Controller
+from gdviz.app.maths_label import MathsLabel
 from gdviz.app.panels.controls import Controls
 from gdviz.app.panels.results import ResultsTable
 from gdviz.app.playback import Playback
@@ -26,6 +27,7 @@ from gdviz.app.widgets import (
     tool_button,
 )
 from gdviz.engine.experiment.settings import SPECS
+from gdviz.explain.maths.markup import plain
 from gdviz.i18n import _
 from gdviz.lessons import loading
 from gdviz.lessons.code import CodeLine, lines_of, listing, marked_lines
@@ -49,12 +51,11 @@ class LessonCard(QFrame):
         self.setObjectName("card")
 
 
-class _ChoiceLabel(QLabel):
+class _ChoiceLabel(MathsLabel):
     """The text of a radio button, which passes clicks on to it. A button's own text cannot wrap."""
 
     def __init__(self, text: str, choice: QRadioButton) -> None:
-        super().__init__(text, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
-        self.setMinimumWidth(40)
+        super().__init__(text, wrap=True)
         self._choice = choice
 
     def mousePressEvent(self, _event: QMouseEvent) -> None:
@@ -70,7 +71,7 @@ class QuestionCard(LessonCard):
         self._question, run = self._page.step.question, self._page.run
         self._texts = [text.about(run) for text in self._question.choices]
         self.choices: list[QRadioButton] = []
-        self.wordings: list[QLabel] = []
+        self.wordings: list[MathsLabel] = []
         rows = []
         for number, text in enumerate(self._texts, 1):
             choice = QRadioButton()
@@ -80,8 +81,8 @@ class QuestionCard(LessonCard):
             self.wordings.append(_ChoiceLabel(text, choice))
             rows.append(line := row(choice, self.wordings[-1]))
             line.setStretch(1, 1)
-        self.explanation = label(wrap=True)
-        asked = label(self._question.text.about(run), "prose", True)
+        self.explanation = MathsLabel(wrap=True)
+        asked = MathsLabel(self._question.text.about(run), "prose", True)
         heading = label(_("Predict"), "title")
         self.setLayout(column(heading, asked, *rows, self.explanation, margin=9, spacing=5))
         self._mark_answer()
@@ -106,7 +107,7 @@ class QuestionCard(LessonCard):
             elif number == picked:
                 mark, role = "  ✗", "error"
             choice.setChecked(number == picked)
-            choice.setAccessibleName(text + mark)
+            choice.setAccessibleName(plain(text) + mark)
             wording.setText(text + mark)
             set_role(wording, role)
         self.explanation.setVisible(picked is not None)
@@ -121,10 +122,10 @@ class TaskCard(LessonCard):
         super().__init__(tutor, controller, playback)
         assert self._page.step.task
         self._task = task = self._page.step.task
-        self.outcome = label(wrap=True)
+        self.outcome = MathsLabel(wrap=True)
         self.solve = tool_button(_("Show me"), self._solve, _("Apply one solution."))
         heading = row(label(_("Your turn"), "title"), STRETCH, self.solve)
-        asked = label(task.text.about(self._page.run), "prose", True)
+        asked = MathsLabel(task.text.about(self._page.run), "prose", True)
         self.setLayout(column(heading, asked, self.outcome, margin=9, spacing=5))
         controller.arrived.connect(self._check)
         if task.goal.reach_step:
@@ -234,11 +235,11 @@ class LessonPanel(QWidget):
         assert tutor.page
         page, step = tutor.page, tutor.page.step
         items: list[Item] = [
-            label(step.title.about(page.run), "large", True),
-            label(step.text.about(page.run), "prose", True),
+            MathsLabel(step.title.about(page.run), "large", True),
+            MathsLabel(step.text.about(page.run), "prose", True),
         ]
         if step.formula:
-            items.append(label(step.formula.strip(), "formula", True))
+            items.append(MathsLabel(step.marked_formula, "formula", True))
         if step.code:
             self.code = CodeCard(step.code, controller, playback, theme)
             items.append(self.code)
@@ -265,7 +266,8 @@ class LessonPanel(QWidget):
         if is_last and (following := loading.next_lesson(page.lesson)):
             text = _("Next lesson: {title}").format(title=loading.built_in()[following].title)
             below.append(button(text, partial(tutor.start, following)))
-        heading = label(f"{page.lesson.title} · {page.index + 1}/{count}", "heading", True)
+        place = f"{page.lesson.title.marked} · {page.index + 1}/{count}"
+        heading = MathsLabel(place, "heading", True)
         self.setLayout(column(heading, self.words, *below, self._navigation(tutor, is_last)))
         self.back.setEnabled(page.index > 0)
         self.setFixedWidth(round(WIDTH * scale**WIDTH_EXPONENT))

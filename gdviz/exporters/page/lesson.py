@@ -15,7 +15,7 @@ from gdviz.exporters import sliders
 from gdviz.exporters.options import ExportOptions
 from gdviz.exporters.page.animation import Animation, record, ticks_for
 from gdviz.exporters.page.experiment import RECORDED_SHARE, SIZES, slider_json
-from gdviz.exporters.page.packing import pack, save
+from gdviz.exporters.page.packing import outlines_in, pack, save
 from gdviz.i18n import _
 from gdviz.lessons import loading
 from gdviz.lessons.code import CodeLine, listing, marked_lines
@@ -50,7 +50,10 @@ def write_lesson_page(path: Path, options: ExportOptions) -> Task[None]:
         steps.append(step_json)
     # The browser stores progress under this name, so an edited lesson does not inherit old answers.
     name = sha256(lesson.model_dump_json().encode()).hexdigest()[:16]
-    content = {"steps": steps, "name": name, "words": _words()}
+    title = lesson.title.marked
+    content = {"title": title, "steps": steps, "name": name, "words": _words()}
+    judgements = [animation.metadata.get("judgements") for animation in recorded]
+    content["maths"] = outlines_in([title, steps, judgements])
     packing = pack("lesson", str(lesson.title), content, recorded, THEMES[options.theme])
     save(path, (yield from subtask(RECORDED_SHARE, 1, packing)))
 
@@ -86,7 +89,7 @@ class StepPlan:
         content: dict[str, Any] = {
             "title": step.title.about(run),
             "paragraphs": step.text.about(run).split("\n\n"),
-            "formula": step.formula.strip(),
+            "formula": step.marked_formula,
             "at": step.at,
         }
         if question := step.question:

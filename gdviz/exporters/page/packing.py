@@ -7,13 +7,15 @@ import gzip
 import json
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from html import escape
 from pathlib import Path
 from string import Template
 from typing import Any
 
+from gdviz.explain.maths import markup
+from gdviz.explain.maths.typesetting import outline_of
 from gdviz.exporters.page.animation import Animation
 from gdviz.i18n import _, language
 from gdviz.plots.theme import DARK, Theme
@@ -23,7 +25,7 @@ from gdviz.resources import ROOT
 
 FOLDER = ROOT / "page"
 COLOURS = ("paper", "desk", "ink", "muted", "rule", "accent", "good", "warning", "bad")
-COMMON_SCRIPTS = ("animations.js", "player.js", "sliders.js")
+COMMON_SCRIPTS = ("animations.js", "player.js", "maths.js", "sliders.js")
 SCRIPTS = {"experiment": ["experiment.js"], "lesson": ["exercises.js", "lesson.js"]}
 STYLES = {"experiment": ["page.css"], "lesson": ["page.css", "lesson.css"]}
 # SVG of more characters than this is stored once for all the animations that use it. Shorter SVG
@@ -75,6 +77,24 @@ def pack(
         script=script,
         data=json.dumps(data, ensure_ascii=False).replace("<", "\\u003c"),
     )
+
+
+def outlines_in(texts: Any) -> dict[str, dict[str, Any]]:
+    """The outline of each formula in some marked texts, by its LaTeX, as maths.js reads them.
+
+    The texts may be nested in lists and dictionaries.
+    """
+    pieces = (piece for text in _strings_in(texts) for piece in markup.split(text))
+    sources = (piece.latex for piece in pieces if isinstance(piece, markup.Maths))
+    return {latex: outline._asdict() for latex in sources if (outline := outline_of(latex))}
+
+
+def _strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings_in(item)
 
 
 def save(path: Path, html: str) -> None:
