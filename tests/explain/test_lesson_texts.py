@@ -56,3 +56,10 @@ def test_a_mistyped_placeholder_beside_maths_is_refused(tmp_path):
 
 def test_a_title_has_a_plain_form(tmp_path):
     assert str(loading.load(maths_lesson(tmp_path)).title) == "Rates a₁"
+
+
+def test_every_built_in_formula_can_be_typeset():
+    steps = [step for lesson in loading.built_in().values() for step in lesson.steps]
+    plain = {step.formula for step in steps if not markup.has_maths(step.marked_formula)}
+    assert plain == {"", "loss.backward()"}
+    assert not any("$" in step.marked_formula for step in steps)
