@@ -33,6 +33,13 @@ from gdviz.i18n import LANGUAGES, _, language
 from gdviz.lessons.bugs import BUGS, MOST_STEPS, can_have_bug, with_bug
 from gdviz.lessons.texts import PLACEHOLDER_NAMES, filled, marked, placeholders
 from gdviz.session import study
+from gdviz.session.annotations import (
+    PLOTS_WITH_CURVES,
+    PLOTS_WITH_NOTES,
+    PLOTS_WITH_STEPS,
+    Note,
+    ReferenceCurve,
+)
 from gdviz.session.catalogue import CATALOGUE, why_not
 from gdviz.session.changes import change
 from gdviz.session.checked_run import ReferenceStudy
@@ -272,7 +279,31 @@ class Step(LessonTable):
             for slot, option in TAB_OPTIONS.items()
             if name in SLOTS[slot]
         }
-        return View(squares="by_hand" in self.controls).change(**tabs | self.look)
+        view = View(squares="by_hand" in self.controls).change(**tabs | self.look)
+        notes = [note._replace(plot=self._plot_for(note)) for note in view.parsed_notes]
+        curves = [curve._replace(plot=self._plot_for(curve)) for curve in view.parsed_curves]
+        return view.change(notes=notes, curves=curves)
+
+    def _plot_for(self, typed: Note | ReferenceCurve) -> str:
+        """The plot that a note or a curve names or, if it names none, the step's only one.
+
+        Raises InputError if it would never be drawn.
+        """
+        able: Collection[str]
+        if typed.plot:
+            able = (typed.plot,)
+        elif isinstance(typed, Note):
+            able = PLOTS_WITH_NOTES if typed.step is None else PLOTS_WITH_STEPS
+        else:
+            able = ("data",) if typed.is_true else PLOTS_WITH_CURVES
+        found = [plot for plot in self.plots if plot in able]
+        if not found:
+            message = _("{typed} needs one of these views among the step's plots: {views}.")
+            raise InputError(message.format(typed=typed, views=", ".join(able)))
+        if not typed.plot and len(self.plots) > 1:
+            message = _("This step has several plots, so put the view first, as in {example}.")
+            raise InputError(message.format(example=f"{found[-1]}:{typed}"))
+        return found[0]
 
     def scene(self, shown: Study) -> Scene:
         """Compute all that the step's plots draw, with the playhead at `at` or else at the end."""

@@ -117,6 +117,21 @@ def test_a_mistake_is_reported_with_its_place(tmp_path, old, new, place):
         loading.load(path)
 
 
+@pytest.mark.parametrize(
+    "plots, look, problem",
+    [
+        ('["data", "loss"]', 'notes = ["@2:here"]', "several plots.* as in loss:@2:here"),
+        ('["data", "loss"]', 'curves = ["true"]', "several plots.* as in data:true"),
+        ('["data"]', 'notes = ["loss:@2:here"]', "loss:@2:here needs .* plots: loss"),
+        ('["data"]', 'notes = ["@2:here"]', "@2:here needs .* plots: surface, "),
+    ],
+)
+def test_a_note_or_a_curve_that_would_not_be_drawn_is_refused(tmp_path, plots, look, problem):
+    (path := tmp_path / "mine.toml").write_text(OWN.replace('["loss"]', plots) + f"look.{look}")
+    with pytest.raises(gdviz.InputError, match=f"step 1: .*{problem}"):
+        loading.load(path)
+
+
 def test_a_lesson_saved_by_notepad_opens(tmp_path):
     (path := tmp_path / "mine.toml").write_bytes(OWN.replace("\n", "\r\n").encode("utf-8-sig"))
     assert str(loading.load(path).title) == "Mine"

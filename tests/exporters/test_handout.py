@@ -63,3 +63,9 @@ def test_a_formula_is_drawn_in_its_paragraphs_colour(tmp_path):
     subprocess.run([program("pdftoppm"), *flags, tmp_path / "h.pdf", tmp_path / "top"], check=True)
     with Image.open(tmp_path / "top.ppm") as top:
         assert (np.array(top) == ImageColor.getrgb(LIGHT.accent)).all(axis=2).sum() > 200
+
+
+def test_a_note_and_a_curve_with_no_view_go_on_a_steps_only_plot(tmp_path):
+    look = 'at = "end"\nlook = { notes = ["@1:landed"], curves = ["2x + 9:a line"] }'
+    page = pages_of(tmp_path, maths_lesson(tmp_path, MATHS_LESSON.replace('at = "end"', look)))[0]
+    assert "landed" in page and "a line" in page
