@@ -23,6 +23,7 @@ from gdviz.plots.figure import Figure
 from gdviz.plots.geometry import Rect
 from gdviz.plots.theme import LIGHT
 from gdviz.progress import Task
+from gdviz.render.fonts import refuse_missing_glyphs
 from gdviz.render.paragraph import ParagraphLayout
 from gdviz.render.qt import FigurePainter, colour, font
 from gdviz.session.scene import Scene
@@ -63,6 +64,10 @@ class Paragraph(NamedTuple):
         return QFontMetricsF(self.font_at(scale)).boundingRect(TEXT_AREA, WRAP, self.text).height()
 
     def draw(self, painter: QPainter, top: float, scale: float) -> None:
+        """Draw the paragraph. Raises InputError if no font has one of its characters."""
+        for piece in markup.split(self.text) if self.has_maths else [self.text]:
+            if isinstance(piece, str):
+                refuse_missing_glyphs(piece)
         if self.has_maths:
             layout = ParagraphLayout(self.text, self.font_at(scale), TEXT_AREA.width())
             layout.paint(painter, QPointF(TEXT_AREA.left(), top), colour(self.ink), searchable=True)

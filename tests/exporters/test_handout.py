@@ -69,3 +69,11 @@ def test_a_note_and_a_curve_with_no_view_go_on_a_steps_only_plot(tmp_path):
     look = 'at = "end"\nlook = { notes = ["@1:landed"], curves = ["2x + 9:a line"] }'
     page = pages_of(tmp_path, maths_lesson(tmp_path, MATHS_LESSON.replace('at = "end"', look)))[0]
     assert "landed" in page and "a line" in page
+
+
+@pytest.mark.parametrize("beside", ["No maths.", "Then $a_3$.", "cost", "See $a_8$."])
+def test_a_character_that_no_font_has_is_refused(tmp_path, beside):
+    text = MATHS_LESSON.replace(beside, beside + "\N{TANGUT COMPONENT-001}")
+    with pytest.raises(gdviz.InputError, match=r"U\+18800"):
+        pages_of(tmp_path, maths_lesson(tmp_path, text))
+    assert not (tmp_path / "h.pdf").exists()
