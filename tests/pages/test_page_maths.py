@@ -4,7 +4,7 @@ import pytest
 
 import gdviz
 from tests.explain.maths_lesson import MATHS_LESSON, maths_lesson
-from tests.pages.reading import fits_width, loaded
+from tests.pages.reading import fits_width, loaded, plot_words
 
 # JavaScript that gives how far below its line's baseline a formula's own baseline is, in pixels.
 BASELINE_GAP = """(drawing) => {
@@ -52,3 +52,18 @@ def test_maths_stands_on_the_baseline_in_the_colour_of_its_text(visit, tmp_path,
 def test_a_long_formula_fits_on_a_phone(visit, tmp_path):
     long = MATHS_LESSON.replace("a_3", "a + " * 30 + "b").replace("a_6", "c + " * 30 + "d")
     assert fits_width(lesson_page(visit, tmp_path, long, phone=True))
+
+
+@pytest.mark.parametrize("view", ["loss", "data,loss"])
+def test_an_experiments_title_is_typeset_and_shown_once(visit, tmp_path, view):
+    words = {"title": r"Trying $\eta_1$ for \$5", "names": ["$a_1$", "b"], "compare": "lr=0.1,0.2"}
+    page = visit(gdviz.export(tmp_path / "p.html", view=view, epochs=2, frames=2, **words)[0])
+    assert formulas(page, "h1") == ["η₁"] and page.title() == "Trying η₁ for $5"
+    assert page.locator("#verdicts b").all_inner_texts() == ["a₁", "b"]
+    assert not any("Trying" in text for text in plot_words(page))
+
+
+def test_a_tables_name_is_not_maths(visit, tmp_path):
+    (table := tmp_path / "$a_1$.csv").write_text("x,y\n1,2\n2,3\n3,5\n")
+    page = visit(gdviz.export(tmp_path / "p.html", table, view="loss", epochs=2, frames=2)[0])
+    assert formulas(page, "h1") == [] and "$a_1$" in page.inner_text("h1")

@@ -10,12 +10,13 @@ from gdviz.engine import limits
 from gdviz.engine.experiment.settings import SPECS
 from gdviz.errors import InputError
 from gdviz.explain import wording
+from gdviz.explain.maths import markup
 from gdviz.explain.verdict import ExplainedRun
 from gdviz.exporters import sliders
 from gdviz.exporters.figures import make_figure, playheads_for, plot_names
 from gdviz.exporters.options import ExportOptions
 from gdviz.exporters.page.animation import Animation, record, thinned, ticks_for
-from gdviz.exporters.page.packing import pack, save
+from gdviz.exporters.page.packing import outlines_in, pack, save
 from gdviz.i18n import _
 from gdviz.plots.theme import THEMES
 from gdviz.progress import Task, subtask
@@ -70,8 +71,9 @@ def build_page(
     content = {
         "sliders": [slider_json(slider, scene.study) for slider in options.slider],
         "firstTick": first_tick,
+        "maths": outlines_in(title),
     }
-    packed = partial(pack, "experiment", title, content, theme=THEMES[options.theme])
+    packed = partial(pack, "experiment", markup.plain(title), content, theme=THEMES[options.theme])
     html = yield from subtask(RECORDED_SHARE, PACKED_SHARE, packed(recorded))
     budget = BASE_BYTES + BYTES_PER_ANIMATION * len(recorded)
     while frames > FEWEST_FRAMES and not options.frames:
@@ -85,10 +87,10 @@ def build_page(
 
 
 def _heading(scene: Scene, options: ExportOptions) -> dict[str, str]:
-    """The page's title and its line of settings, without what the legend and the sliders say."""
+    """The page's marked title, and the settings that the legend and the sliders do not give."""
     varied = (*scene.study.differences, *(slider.name for slider in options.slider))
     parts = wording.caption_parts(scene.experiment, varied)
-    title = scene.view.title or parts.pop(0)
+    title = markup.from_author(scene.view.title) or parts.pop(0)
     return {"title": title, "settings": " · ".join(parts)}
 
 
@@ -123,7 +125,9 @@ def _record_scene(
         yield 0.0
     is_sized = "size" in options.model_fields_set or is_split(scene)
     size = options.size if is_sized else SIZES.get(len(names), options.size)
-    options = options.model_copy(update={"size": size, "caption": False})  # the heading has it
+    # The page's heading has the caption and the title.
+    options = options.model_copy(update={"size": size, "caption": False})
+    scene = replace(scene, view=scene.view.change(title=""))
     ticks = ticks_for(scene.timeline, frames, wanted)
     figure = make_figure(options, scene)
     return (yield from record(figure, scene, ticks))
