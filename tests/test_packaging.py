@@ -94,6 +94,13 @@ def test_the_bundle_carries_the_gpl_for_pyavs_codecs(tmp_path):
     assert list((tmp_path / "packages/numpy").rglob("LICENSE.txt"))
 
 
+def test_the_bundle_carries_the_licences_of_the_typesetter_and_its_font(tmp_path):
+    packages = ("ziamath", "ziafont", "latex2mathml")
+    licences.gather(files_of(*packages), tmp_path)
+    assert all(list((tmp_path / "packages" / name).rglob("LICENSE*")) for name in packages)
+    assert "SIL OPEN FONT LICENSE" in (tmp_path / "libraries/STIX-Two-Math.txt").read_text()
+
+
 def test_a_library_with_no_licence_stops_the_build(tmp_path):
     with pytest.raises(SystemExit, match=r"libfdk-aac\.so\.2"):
         licences.gather([tmp_path / "libfdk-aac.so.2"], tmp_path)
@@ -120,6 +127,11 @@ def test_the_smoke_tests_tables_hold_their_line(tmp_path, name):
 def test_the_smoke_test_writes_every_export_format():
     (output,) = (option for option in commands.commands["export"].params if option.name == "output")
     assert set(re.findall(r"\.(\w+)", output.help)) == set(smoke.EXPORTS)
+
+
+def test_the_smoke_test_finds_typeset_maths(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(gdviz.__file__).parents[1]))
+    smoke.typesets_maths(smoke.Program([sys.executable, "-m", "gdviz"], tmp_path))
 
 
 def test_the_smoke_test_reports_a_missing_module(tmp_path, capsys):

@@ -31,11 +31,20 @@ UNUSED_FILES = re.compile(
     re.VERBOSE,
 )
 
+WITH_DATA = ("gdviz", "chardet", "ziamath", "ziafont", "latex2mathml")
+WITH_METADATA = ("gdviz", "latex2mathml")  # they read their own version from it
+data_files = [entry for name in WITH_DATA for entry in collect_data_files(name)]
+data_files += [entry for name in WITH_METADATA for entry in copy_metadata(name)]
+
 analysis = Analysis(
     [str(Path(SPECPATH) / "launcher.py")],
-    datas=collect_data_files("gdviz") + collect_data_files("chardet") + copy_metadata("gdviz"),
+    datas=data_files,
     # Some are imported only by name, or only by compiled code.
-    hiddenimports=collect_submodules("gdviz") + collect_submodules("chardet"),
+    hiddenimports=[
+        *collect_submodules("gdviz"),
+        *collect_submodules("chardet"),
+        *("ziamath.fonts", "ziafont.fonts"),
+    ],
     excludes=UNUSED_MODULES,
     module_collection_mode={"gdviz": "pyz+py"},  # the .py export reads gdviz's own source
 )

@@ -13,8 +13,13 @@ from scripts.packaging.project import HERE, VERSION
 
 LIBRARIES = tomllib.loads((HERE / "libraries.toml").read_text(encoding="utf-8"))
 TEXTS = HERE / "licences"
-FONT_LICENCE = HERE.parents[1] / "resources" / "fonts" / "LICENSE"
 PACKAGE_TEXTS = HERE / "package-licences"  # of those that have theirs only in their source
+# The fonts of gdviz and ziafont, and of ziamath. The second text is the notice inside that font, and
+# then Debian 12's copy of the licence.
+FONT_LICENCES = {
+    "DejaVu Sans": HERE.parents[1] / "resources" / "fonts" / "LICENSE",
+    "STIX Two Math": PACKAGE_TEXTS / "STIX-Two-Math.txt",
+}
 
 LICENCE_FILE = re.compile(r"licen[cs]e|copying|notice|authors|sboms/", re.IGNORECASE)
 SHARED_LIBRARY = re.compile(r".*\.(dll|dylib)|lib.*\.so(\.[\d.]+)?", re.IGNORECASE)
@@ -34,6 +39,8 @@ The source of gdviz is in this program, as its .py files. That of the rest is at
   Qt and PySide6           https://download.qt.io/official_releases/
   Python                   https://www.python.org/downloads/source/
 Qt and FFmpeg are separate library files, which you may replace with your own builds.
+latex2mathml's table of symbols is under the LaTeX Project Public License, as its
+first lines say.
 """
 
 
@@ -55,8 +62,11 @@ def gather(sources: list[Path], folder: Path) -> None:
     lines += ["", "Libraries, with their licences in libraries/"]
     (folder / "libraries").mkdir(parents=True)
     shutil.copyfile(_python_licence(), folder / "libraries" / "Python.txt")
-    shutil.copyfile(FONT_LICENCE, folder / "libraries" / "DejaVu-Sans.txt")
     lines.append(f"  Python {sys.version.split()[0]}: Python.txt")
+    for name, source in FONT_LICENCES.items():
+        text = f"{name.replace(' ', '-')}.txt"
+        shutil.copyfile(source, folder / "libraries" / text)
+        lines.append(f"  {name} (a font): {text}")
     for name in libraries_among(source.name for source in sources):
         texts = [f"{text}.txt" for text in LIBRARIES[name]["texts"]]
         for text in texts:

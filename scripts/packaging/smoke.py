@@ -107,6 +107,13 @@ def writes(gdviz: Program, extension: str) -> None:
     require(mark in (gdviz.folder / name).read_bytes(), f"{name} lacks {mark!r}")
 
 
+def typesets_maths(gdviz: Program) -> None:
+    """Without the typesetter's font or its table of symbols, maths would show as it was typed."""
+    gdviz("export", "-o", "maths.svg", "--title", r"Rate $\eta_1$")
+    drawn = (gdviz.folder / "maths.svg").read_text(encoding="utf-8")
+    require('aria-label="η₁"' in drawn, "the title's maths was not typeset")
+
+
 def computes(gdviz: Program, flags: list[str]) -> None:
     require(json.loads(gdviz("run", "--json", *flags))["steps"] > 0, "it took no steps")
 
@@ -124,6 +131,7 @@ def checks(gdviz: Program, windowed: Program) -> dict[str, Callable[[], None]]:
         "speaks Chinese": partial(speaks_chinese, windowed),
         **{f"reads {name}": partial(reads, gdviz, name) for name in TABLES},
         **{f"writes .{extension}": partial(writes, gdviz, extension) for extension in EXPORTS},
+        "typesets maths": partial(typesets_maths, gdviz),
         **{f"runs {name}": partial(computes, gdviz, flags) for name, flags in RUNS.items()},
         "says that PyTorch is missing": partial(misses_pytorch, gdviz),
     }
