@@ -145,7 +145,9 @@ RELATIONS = frozenset("=<>≤≥≠≈←→∈")
 
 
 def _grouped(text: str) -> str:
-    return text if len(text) == 1 or text.replace(".", "").isalnum() else f"({text})"
+    is_product = re.match(r"[0-9.]+[^0-9.]", text)  # 1/2n would be read as half of n
+    is_one_term = len(text) == 1 or (text.replace(".", "").isalnum() and not is_product)
+    return text if is_one_term else f"({text})"
 
 
 def _lowered(text: str) -> str:
