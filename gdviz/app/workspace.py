@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from gdviz.app.actions import Actions
 from gdviz.app.faults import reports_exceptions
+from gdviz.app.maths_label import MathsLabel
 from gdviz.app.panels.controls import PresenterBar
 from gdviz.app.panels.notices import RecoveryLine
 from gdviz.app.panels.plot_grid import PlotGrid
@@ -16,7 +17,8 @@ from gdviz.app.panels.sidebar import Sidebar
 from gdviz.app.panels.transport import PlaybackBar
 from gdviz.app.panels.verdict import Verdict
 from gdviz.app.parts import Parts
-from gdviz.app.widgets import column, label, row
+from gdviz.app.widgets import column, row
+from gdviz.explain.maths import markup
 from gdviz.i18n import _
 from gdviz.plots.plot import Style
 from gdviz.plots.theme import Theme
@@ -119,7 +121,7 @@ class Workspace(QWidget):
         offers_fix = not (step and step.task)  # a fix would give the task's answer away
         self.verdict = Verdict(controller, playback, theme, scale, offers_fix)
         self.transport = PlaybackBar(controller, playback, commands, theme, scale)
-        self.title = label(wrap=True)
+        self.title = MathsLabel(wrap=True)
         self.title.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.title.setStyleSheet(f"font-size: {round(18 * scale)}px; font-weight: bold")
         controller.wanted.connect(self._show_title)
@@ -143,7 +145,7 @@ class Workspace(QWidget):
         self._keeper.note_panels()
 
     def _show_title(self) -> None:
-        self.title.setText(self._controller.view.title)
+        self.title.setText(markup.from_author(self._controller.view.title))
         self.title.setVisible(bool(self._controller.view.title))
 
     def focus_plots(self) -> None:

@@ -14,6 +14,7 @@ from gdviz.plots import axes, off_scale
 from gdviz.plots.axes import Frame, Ticks
 from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing
+from gdviz.plots.geometry import inside
 from gdviz.plots.labels import dots_along, legible
 from gdviz.plots.legend import LegendEntry
 from gdviz.plots.text import width_of
@@ -185,7 +186,9 @@ class ModelSweepPlot(SweepChart):
             return
         points = self.to_pixels(xs, place(sweep.held_out_loss))
         canvas.role("held out").line(points, theme.runs[1], 2.2)
-        canvas.role("held out").markers(points, theme.runs[1], 2.8, "ring")
+        canvas.role("held out").markers(
+            points[inside(points, self.box, 0)], theme.runs[1], 2.8, "ring"
+        )
         pointers = canvas.role("held out off scale")
         if above := off_scale.draw_pointers(pointers, points, theme.runs[1])[0]:
             text, dots = (

@@ -29,7 +29,9 @@ def draw_pointers(canvas: Drawing, points: Array, shade: str) -> tuple[int, int]
         (above, box.top + INSET, "triangle"),
         (below, box.bottom - INSET, "wedge"),
     ):
-        apart = np.unique(side // 2) * 2 + 1  # more would only lie on top of these
+        apart = side[
+            np.unique(side // 1, return_index=True)[1]
+        ]  # more would only lie on top of these
         canvas.markers(np.column_stack([apart, np.full(len(apart), y)]), shade, 2.2, shape, 0.7)
     return len(above), len(below)
 

@@ -51,8 +51,7 @@ def refuse_missing_glyphs(text: str) -> None:
     for character in lacking_glyphs(text):
         if unicodedata.category(character)[0] in "LNPS" and not _has_glyph(character):
             message = _(
-                "No font on this computer can draw “{character}” (U+{code:04X}). "
-                "Install the font {font}, or export to SVG, which leaves text to the viewer."
+                "No font on this computer can draw “{character}” (U+{code:04X}). Install the font {font}."
             )
             raise InputError(
                 message.format(character=character, code=ord(character), font=_font_for(character))

@@ -14,6 +14,7 @@ from gdviz.session.track import Track
 MOST_MARKED = 200  # rows with a residual, a prediction or a ring
 # The most height, in probability, of one class's lane, and of all the lanes together.
 LANE_HEIGHT, LANES_HEIGHT = 0.08, 0.5
+MOST_OVERSHOOT = 0.4  # of the rows' range; a figure makes room for a curve that turns this near
 
 
 def fit_of(track: Track) -> Fit:
@@ -142,7 +143,20 @@ class DataAxes(Chart):
             low, high = corners[:, 1].min(), corners[:, 1].max()
             near = fits.clip(low - (high - low), high + (high - low))
             corners = np.vstack([corners, np.column_stack([corners[:, 0], near])])
+        elif self.is_figure and not self.has_classes and self.data.rows:
+            corners = np.vstack([corners, self._turns_of_exact_fit(corners)])
         return corners
+
+    def _turns_of_exact_fit(self, corners: Array) -> Array:
+        """The peaks and troughs of the exact curve that lie among the rows, or a little beyond."""
+        exact, (low, high) = self.shown.objective.exact, (corners.min(axis=0), corners.max(axis=0))
+        if exact is None or self.fit.formula or self.fit.features.degree < 2:
+            return np.empty((0, 2))
+        xs = np.linspace(low[0], high[0], 200)
+        ys = exact.predict(self.rows_at(xs))
+        is_turn = np.diff(np.sign(np.diff(ys))) != 0
+        is_near = np.abs(ys - (low[1] + high[1]) / 2) < (0.5 + MOST_OVERSHOOT) * (high[1] - low[1])
+        return np.column_stack([xs, ys])[1:-1][is_turn & is_near[1:-1]]
 
     def _axis_labels(self) -> tuple[str, str]:
         names, target = self.shown.problem.columns
