@@ -86,11 +86,12 @@ class QuadraticSurface(CostSurface):
         frame: Frame,
         through: Array,
         shares: Array,
-        has_round_levels: bool = False,
+        lowest_share: float | None = None,
     ) -> list[Contour]:
         """Exact contours of a bowl, at shares of the size of the largest through these points.
 
-        With `has_round_levels`, they are of about those sizes, and on a regular scale.
+        With `lowest_share`, the size of the one through the frame's lowest point, they are of about
+        those sizes, and on a regular scale from there up.
         """
         centre, axes, steepness, floor = self.principal_axes(rows, frame)
         radius = np.linalg.norm((through - centre) / frame.size @ axes.T * steepness, axis=-1).max()
@@ -102,8 +103,8 @@ class QuadraticSurface(CostSurface):
         levels = floor + (radius * shares) ** 2
         sizes = (radius * shares)[:, None]
         are_distinct = (np.diff(levels) < -1e-11 * floor).all()  # by more than rounding error
-        if has_round_levels and are_distinct:
-            levels = regular_levels(levels, floor)
+        if lowest_share is not None and are_distinct:
+            levels = regular_levels(levels, floor + (radius * lowest_share) ** 2)
             sizes = np.sqrt(levels - floor)[:, None]
         ends = np.clip([middle - 1, middle + 1], -sizes / steepness[1], sizes / steepness[1])
         along = ends[:, :1] + easing * np.diff(ends)
@@ -123,13 +124,14 @@ class QuadraticSurface(CostSurface):
 
     def contours(self, frame: Frame, fine: bool = False) -> list[Contour]:
         centre, axes, steepness, _floor = self.principal_axes(self.form, frame)
-        shares = ring_sizes(steepness)
+        shares, lowest_share = ring_sizes(steepness), 0.0
         if not frame.holds(centre):  # zoomed in on a wall, where smaller rings would miss it
             offsets = (grid_over(frame, 15) - centre) / frame.size
             radii = np.linalg.norm(offsets @ axes.T * steepness, axis=-1)
-            shares += (1 - shares) * np.nan_to_num(radii.min() / radii.max())
+            lowest_share = float(np.nan_to_num(radii.min() / radii.max()))
+            shares += (1 - shares) * lowest_share
         corners = grid_over(frame, 2).reshape(4, 2)
-        return self.ellipses(self.form, frame, corners, shares, has_round_levels=True)
+        return self.ellipses(self.form, frame, corners, shares, lowest_share)
 
     def batch_contours(self, update: Update, frame: Frame) -> list[Contour]:
         assert update.quadratic
