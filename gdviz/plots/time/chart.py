@@ -245,12 +245,15 @@ class TimeChart(Chart):
             canvas.cached_layer("names", self.layer_key(), self._draw_names)
         for ball in quantity.balls(self._lanes):
             points, label = self.pixels_of(ball, ball.lane), ball.label
-            track = scene.tracks[ball.run]
-            if ball.steps[-1] > self._last_step(track):  # past the end of a shortened time axis
+            track, lane = scene.tracks[ball.run], self._lane_box(ball.lane)
+            is_past_the_axis = ball.steps[-1] > self._last_step(track) and points[-1, 0] > box.right
+            if is_past_the_axis:
                 label = _("{loss} at step {step:,}").format(loss=label, step=int(ball.steps[-1]))
-                if self._is_stacked:  # its arrow follows the playhead, as far as that end
+                if self._is_stacked and lane.top - 2 <= points[-1, 1] <= lane.bottom + 2:
+                    points[0] = box.left, points[-1, 1]  # an arrow to the right, at its height
+                elif self._is_stacked:  # its arrow follows the playhead, as far as that end
                     points[:, 0] = box.right - 8
-            with canvas.within(self._lane_box(ball.lane)):
+            with canvas.within(lane):
                 self.draw_ball(canvas, ball.run, points, BALL_RADIUS, label)
         with canvas.within(box):
             for dots in quantity.marks(self._lanes):
