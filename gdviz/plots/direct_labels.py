@@ -63,6 +63,7 @@ def label_for(
         if not _is_named_by(key, role) and role.name not in (*BACKGROUND, *CONTOURS, "axis")
     ]
     if lines := [_dots_on(shape, box) for shape in own if isinstance(shape, Lines)]:
+        room.take_points(np.vstack(lines))  # even faint ones, since it must not hide what it names
         rivals = [_dots_on(shape, box) for shape in others if isinstance(shape, Lines)]
         centre = labels.place_beside_line(np.vstack(lines), rivals, half, room, around=0.8)
     elif marks := [shape.points for shape in own if isinstance(shape, Marks)]:
