@@ -64,6 +64,11 @@ def has_estimate(scene: Scene) -> bool:
     return scene.run.settings.optimizer == "bfgs"
 
 
+def looks_ahead(scene: Scene) -> bool:
+    """Whether the rule takes its gradient ahead of its position, as Nesterov's does."""
+    return scene.run.settings.optimizer == "nesterov"
+
+
 def has_search(scene: Scene) -> bool:
     """Whether the current run uses a line search."""
     return scene.experiment.searches

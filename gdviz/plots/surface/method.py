@@ -82,7 +82,7 @@ def method_keys(scene: Scene, theme: Theme, on_map: bool) -> list[LegendEntry]:
                     method_view.arrow_label(name, scene), _shade(name, scene, theme), "arrow", name
                 )
             )
-        if on_map and scene.run.settings.optimizer == "nesterov":
+        if on_map and method_view.looks_ahead(scene):
             text = _("the last step's {move}").format(
                 move=method_view.arrow_label("gradient's part", scene)
             )
