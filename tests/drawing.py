@@ -29,27 +29,33 @@ def scene_of(data=None, step=None, look=None, **settings):
     return scene.at(scene.timeline.length if step is None else step)
 
 
-def record(scene, *views, size=(1280, 720), zoom=None, caption=False):
+def record(scene, *views, size=(1280, 720), zoom=None, caption=False, medium="vector"):
     """A Picture of each view as they stand together in a figure, and then one of its footer.
 
-    `zoom` is (left, right, bottom, top) in the data's coordinates.
+    `zoom` is (left, right, bottom, top) in the data's coordinates. The medium "screen" gives the
+    window's keys and digits.
     """
     *_earlier, scene = scene.completed(views)
-    figure = Figure(scene, views, size, LIGHT, "vector", caption)
+    figure = Figure(scene, views, size, LIGHT, medium, caption)
     for plot in figure.plots:
         if zoom and isinstance(plot, Chart) and plot.zoomable:
             plot.zoomed = Frame(*zoom)
-    recordings = figure.record(scene)
-    return [
-        Picture(scene, view, plot, recording.shapes)
-        for view, plot, recording in zip(
-            [*views, "footer"], [*figure.plots, None], recordings, strict=True
-        )
+    return pictures_of(figure, scene)
+
+
+def pictures_of(figure, scene):
+    """A Picture of each of the figure's panels, and then one of its footer."""
+    pictures = [
+        Picture(scene, plot.name if plot else "footer", plot, recording.shapes)
+        for plot, recording in zip([*figure.plots, None], figure.record(scene), strict=True)
     ]
+    for picture in pictures[:-1]:
+        picture.panels = [other for other in pictures if other.view == picture.view]
+    return pictures
 
 
-def draw(view, data=None, step=None, zoom=None, **settings):
-    return record(scene_of(data, step, **settings), view, zoom=zoom)[0]
+def draw(view, data=None, step=None, zoom=None, medium="vector", **settings):
+    return record(scene_of(data, step, **settings), view, zoom=zoom, medium=medium)[0]
 
 
 def number(text):
@@ -59,6 +65,8 @@ def number(text):
 
 
 class Picture:
+    panels = ()  # of a split figure, which may label an axis for it
+
     def __init__(self, scene, view, plot, recorded):
         self.scene, self.view, self.plot, self.recorded = scene, view, plot, recorded
 
@@ -113,9 +121,20 @@ class Picture:
         dashes = self.line_pixels(f"{axis} tick")[:, 0, i]
         labels = [entry.shape for entry in self.find(f"{axis} tick", Text)]
         labels = [label for label in labels if i == 0 or self.holds((self.box[0, 0], label.y))]
+        if not labels and (neighbour := self._neighbour_that_labels(axis)):
+            pixels, values = neighbour.ticks(axis)
+            pixels = pixels + neighbour.plot.area[i] - self.plot.area[i]
+            assert np.abs(dashes - pixels[:, None]).min(axis=1).max() < 0.01, "ticks out of line"
+            return pixels, values
         for label in labels:
             assert np.abs(dashes - label[i]).min() < 0.01, f"{label.text} is beside no tick"
         return np.array([label[i] for label in labels]), np.array([number(t.text) for t in labels])
+
+    def _neighbour_that_labels(self, axis):
+        """The panel in its column with numbers along "x", or the one in its row for "y"."""
+        i = "xy".index(axis)
+        in_line = (other for other in self.panels if other.plot.area[i] == self.plot.area[i])
+        return next((other for other in in_line if other.texts(f"{axis} tick")), None)
 
     @cached_property
     def box(self):

@@ -108,6 +108,19 @@ def legend_lists_what_is_there(picture):
         assert is_tint or colour in {getattr(shape, "colour", colour) for shape in drawn}
 
 
+def is_rounded(text, value, digits=3):
+    """Whether the text is the value, rightly rounded to so many digits or more."""
+    roundings = [float(f"{value:.{count}g}") for count in range(digits, 8)]
+    return number(text) in roundings
+
+
+def runs_are_named_once(picture, footer, labels):
+    """Each has its name beside its line or in the footer, and no other run has."""
+    for index, label in enumerate(labels):
+        assert picture.texts("run name", index) + footer.texts("legend", index) == [label]
+    assert len(picture.texts("run name") + footer.legend) == len(labels)
+
+
 def grid_is_at_the_ticks(picture):
     grid = picture.line_pixels("grid")
     ticks = np.concatenate([picture.line_pixels("x tick"), picture.line_pixels("y tick")])
@@ -136,8 +149,11 @@ def line_is(picture, drawn, points, close=CLOSE):
         assert distance(seen[:: 1 + len(seen) // 200], drawn).max(initial=0) < close
 
 
-def ball_is_at(picture, place, run=0, value=None):
-    """Off the scale there is no ball, but an arrow at the edge that says so."""
+def ball_is_at(picture, place, run=0, value=None, step=None):
+    """Off the scale there is no ball, but an arrow at the edge that says so.
+
+    Its label gives the step too, if that is past the end of the time axis.
+    """
     balls, arrows = picture.find("ball", Marks, run), picture.find("off scale", Fill, run)
     if picture.holds(place, margin=1.9):
         assert not arrows
@@ -150,6 +166,8 @@ def ball_is_at(picture, place, run=0, value=None):
         if value is None:
             assert label == "off the plot"
         else:
+            label, _at, said = label.partition(" at step ")
+            assert said == (f"{step:,}" if place[0] > picture.box[1, 0] else "")
             assert number(label) == pytest.approx(value, rel=0.006, abs=0)
 
 
@@ -167,10 +185,13 @@ def series_is(picture, values, step, run=0):
     close = CLOSE if len(values) <= 500 else 8
     for entry in picture.find("path", Lines, run):
         left, _top, wide, _high = entry.clip
-        now = picture.to_pixels(step, values[0])[0]
+        now = min(points[step, 0], picture.box[1, 0])  # the axis ends early in a blow-up
         assert left + wide == pytest.approx(now, abs=0.05)
     drawn = picture.line_pixels("path", run)
     line_is(picture, drawn, points, close)
-    if len(drawn):
-        same_places(picture.line_pixels("path", run, faint=True), drawn)
-    ball_is_at(picture, points[step], run, values[step])
+    faint = picture.line_pixels("path", run, faint=True)
+    if points[step, 0] >= picture.box[1, 0]:
+        assert not len(faint)
+    elif len(drawn):
+        same_places(faint, drawn)
+    ball_is_at(picture, points[step], run, values[step], step)
