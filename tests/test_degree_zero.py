@@ -106,7 +106,8 @@ def test_every_view_that_applies_is_drawn(qapp, data, settings):
 def test_the_data_plot_has_a_level_line_and_no_x_in_its_equation(qapp):
     picture = draw("data", (X, Y), degree=0, lr=1, epochs=1)
     assert_allclose(picture.lines("fit")[..., 1], 7, atol=0.05)
-    assert picture.plot.readout() == "ŷ = 7.0000"
+    assert picture.texts("readout") == ["ŷ = 7"]
+    assert record(picture.scene, "data", medium="screen")[0].texts("readout") == ["ŷ = 7.0000"]
 
 
 def test_it_is_compared_with_higher_degrees(qapp, tmp_path):

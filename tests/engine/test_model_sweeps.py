@@ -119,13 +119,13 @@ def test_a_sweep_holds_while_the_rate_or_its_own_setting_moves():
 
 
 def test_the_end_of_a_sweep_is_not_called_the_best(qapp):
-    def legend(**settings):
+    def keys(**settings):
         scene = scene_of(holdout=0.3, look={"sweep_over": "degree"}, **settings)
-        return " ".join(record(scene, "sweep")[0].legend)
+        return " ".join(record(scene, "sweep")[0].named)
 
-    assert "best: 2" in legend(dataset="curve", samples=30)
-    assert "best: 1" in legend(dataset="line", samples=20)
-    assert "lowest at the sweep's end: 1" in legend(true_params="4,0", bias=False, samples=20)
+    assert "best: 2" in keys(dataset="curve", samples=30)
+    assert "best: 1" in keys(dataset="line", samples=20)
+    assert "lowest at the sweep's end: 1" in keys(true_params="4,0", bias=False, samples=20)
 
 
 def test_a_saved_file_sweeps_its_penalty_as_the_flags_do(qapp, tmp_path):
@@ -138,5 +138,5 @@ def test_a_saved_file_sweeps_its_penalty_as_the_flags_do(qapp, tmp_path):
         scene_of(look={"sweep_over": "l2"}, **settings),
         scene_of(path, look={"sweep_over": "l2"}),
     )
-    first, second = (record(scene, "sweep")[0].legend for scene in scenes)
+    first, second = (record(scene, "sweep")[0].named for scene in scenes)
     assert first == second

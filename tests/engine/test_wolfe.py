@@ -78,5 +78,5 @@ def test_the_plot_marks_the_lengths_that_meet_them():
     picture = draw("ray", step=0, **SHORT | {"curvature": 0.4})
     lengths = picture.lines("acceptable")[..., 0]
     assert [lengths.min(), lengths.max()] == pytest.approx([0.3, 0.7], abs=0.01)
-    assert "meets the conditions" in picture.legend
+    assert "acceptable" in picture.named
     assert np.isclose(picture.marks("accepted")[0, 0], 0.512)

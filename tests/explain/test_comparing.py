@@ -171,7 +171,7 @@ def test_the_plots_of_a_search_say_what_svrg_and_a_schedule_make_of_it(qapp):
     }
     ray, rate, footer = record(scene_of(svrg=5, step=8, **settings), "ray", "rate")
     assert any("tilted by SVRG" in text for text in ray.texts("y label"))
-    assert "limit η" in [*rate.texts("legend"), *footer.texts("legend")]
+    assert "limit η" in rate.named + footer.legend
 
 
 def test_a_run_without_svrg_says_that_it_is_off():

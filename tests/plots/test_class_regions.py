@@ -105,7 +105,7 @@ def test_an_adaptive_run_ends_on_the_star():
     run = picture.scene.run
     assert np.abs(run.final - run.exact.params)[:2].max() > 0.05  # it has drifted
     assert_allclose(picture.marks("exact"), [run.path[-1, :2]], atol=0.005)
-    assert "exact, one of many" in picture.legend
+    assert "exact, one of many" in picture.named
 
 
 @pytest.mark.parametrize("features", [1, 3])
@@ -144,7 +144,7 @@ def test_each_plot_says_truly_why_there_is_no_optimum():
     assert "separable: it falls towards 0 for ever" in draw("loss", apart).legend
     for view in ("loss", "surface", "parameters"):
         picture = draw(view, flowers, holdout=0.4, shuffle=False, l2=0.1)
-        assert "separable" not in " ".join([*picture.legend, describe(view, picture.scene)])
+        assert "separable" not in " ".join([*picture.named, describe(view, picture.scene)])
         assert not {"exact", "penalty"} & picture.roles
 
 

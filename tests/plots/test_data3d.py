@@ -12,6 +12,7 @@ from gdviz.plots.shapes import Fill, Lines, Marks
 from gdviz.plots.theme import LIGHT
 from gdviz.session.descriptions import describe
 from tests.drawing import Picture, along, distance, draw, joined, number, record, scene_of
+from tests.plots.checks import runs_are_named_once
 
 pytestmark = pytest.mark.usefixtures("qapp")
 RANDOM = np.random.default_rng(3)
@@ -199,10 +200,11 @@ def test_a_fit_that_has_left_is_marked_as_off_the_plot(settings, words):
 
 
 def test_compared_runs_have_a_surface_each_and_the_residuals_are_named():
-    picture = draw("data3d", PLANE, compare="lr=0.02,0.3", scaling="standardize", **FULL)
+    scene = scene_of(PLANE, compare="lr=0.02,0.3", scaling="standardize", **FULL)
+    picture, footer = record(scene, "data3d")
     for index, run in enumerate(picture.scene.runs):
         surface_is(picture, lambda at, w=run.params[-1]: at @ w[:2] + w[2], index)
-        assert picture.find("tag", run=index)
+    runs_are_named_once(picture, footer, scene.labels)
     focus = picture.scene.study.focus
     assert {entry.role.run for entry in picture.find("residuals")} == {focus}
     assert f"{picture.scene.labels[focus]}: residuals" in picture.legend

@@ -85,7 +85,7 @@ def test_separable_classes_have_no_exact_boundary_and_any_score_can_be_drawn(siz
     x, _y = classes(2)
     start = [size, -size, 0]
     picture = draw("data", (x, 1.0 * (x[:, 0] > x[:, 1])), step=0, init=start, scaling="none", lr=1)
-    assert "exact" not in picture.roles | set(picture.legend) and "mistakes" not in picture.roles
+    assert "exact" not in picture.roles | set(picture.named) and "mistakes" not in picture.roles
     assert_allclose(*along(picture.lines("fit")).T, atol=1e-6)
     assert picture.texts("accuracy") == ["60 of 60 right (100%)"]
 
@@ -163,5 +163,5 @@ def test_a_long_name_of_a_parameter_keeps_clear_of_its_ticks():
     names, ticks = (
         [each.shape for each in picture.find(role, Text)] for role in ("lane", "y tick")
     )
-    right_of_names = max(name.x + width_of(name.text, 13) for name in names)
+    right_of_names = max(name.x + width_of(name.marked, 13) for name in names)
     assert right_of_names < min(tick.x - width_of(tick.text, TICK_TEXT) for tick in ticks)

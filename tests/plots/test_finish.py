@@ -6,21 +6,35 @@ import pytest
 from gdviz.plots.figure import Figure
 from gdviz.plots.geometry import Point, Rect
 from gdviz.plots.shapes import Text
-from gdviz.plots.text import width_of
 from gdviz.plots.theme import LIGHT
+from gdviz.plots.time.chart import TimeChart
 from gdviz.plots.trails import Trail
 from gdviz.render.qt import FigurePainter
-from tests.drawing import distance, draw, scene_of
+from tests.drawing import distance, draw, record, scene_of
+from tests.plots.checks import (
+    label_is_beside,
+    legend_lists_what_is_there,
+    runs_are_named_once,
+    text_box,
+)
 
 pytestmark = pytest.mark.usefixtures("qapp")
 
 
+def rect_of(text):
+    """The room that a Text takes, with the gap between lines."""
+    (left, _top), (right, _bottom) = text_box(text).tolist()
+    return Rect(left, text.y - 2 / 3 * text.size, right - left, 4 / 3 * text.size)
+
+
 def test_a_settled_run_ends_without_arrows():
     settings = {"function": "x^2 + 2y^2", "init": [-5, -2], "lr": 0.1}
-    ended = draw("surface", epochs=20, **settings)
-    assert "gradient" not in ended.roles and "downhill" not in ended.legend
+    for medium in ("screen", "vector"):
+        ended = draw("surface", epochs=20, medium=medium, **settings)
+        assert "gradient" not in ended.roles and "downhill" not in ended.named
     assert "gradient" in draw("surface", epochs=20, step=19, **settings).roles
-    assert "gradient" in draw("surface", epochs=1, **settings).roles
+    assert "gradient" in draw("surface", epochs=1, medium="screen", **settings).roles
+    assert "gradient" not in draw("surface", epochs=1, **settings).roles
 
 
 @pytest.mark.parametrize(
@@ -59,11 +73,9 @@ def test_only_a_sudden_change_of_rate_is_a_stair():
 def test_names_keep_clear_of_the_value_at_an_exit(rate):
     picture = draw("loss", x_mean=0, batch_size="full", epochs=30, compare={"lr": [0.02, rate]})
     (value,) = (entry.shape for entry in picture.find("off scale", Text))
-    half = width_of(value.text, bold=True) / 2
     assert picture.find("run name")
     for name in (entry.shape for entry in picture.find("run name")):
-        reach = half + width_of(name.text, name.size, True) / 2
-        assert abs(name.y - value.y) > 14 or abs(name.x - value.x - half) > reach
+        assert not rect_of(name).intersects(rect_of(value))
 
 
 @pytest.mark.parametrize("epochs", [20, 40, 60, 90])
@@ -103,7 +115,7 @@ def test_split_maps_fill_the_slide_and_share_a_frame(compare):
     figure.display(scene)
     assert figure.plots[0].frame == figure.plots[1].frame
     for plot, run in zip(figure.plots, scene.runs, strict=True):
-        assert plot.box.height > 0.45 * figure.page.height
+        assert np.prod(plot.box[2:]) > 0.45 * np.prod(figure.page[2:]) / 2
         assert plot.frame.holds(run.params)
 
 
@@ -127,7 +139,8 @@ def test_a_model_s_formula_follows_the_samples_in_the_legend():
 
 @pytest.mark.parametrize("view", ["loss", "convergence"])
 @pytest.mark.parametrize("medium", ["picture", "vector"])
-def test_compared_runs_keep_the_samples_in_the_legend(view, medium):
+def test_compared_runs_keep_the_samples_in_the_legend(monkeypatch, view, medium):
+    monkeypatch.setattr(TimeChart, "fixed_roles", ())  # so that no key is written beside its line
     scene = scene_of(compare="lr=0.02,0.3", batch_size="full", epochs=30)
     figure = Figure(scene, [view], (640, 360), LIGHT, medium)
     sample = figure.record(scene)[0].shapes
@@ -193,7 +206,8 @@ def test_a_split_figure_has_one_legend_that_says_whose_each_value_is():
 
 def test_a_narrow_panel_has_its_equation_below_its_title():
     settings = {"batch_size": "full", "epochs": 10, "compare": "lr=0.02,0.2,0.9"}
-    titles, equations = (split_texts("data", role, **settings)[:3] for role in ("title", "readout"))
+    roles = "panel name", "readout"
+    titles, equations = (split_texts("data", role, **settings)[:3] for role in roles)
     for (title,), (equation,) in zip(titles, equations, strict=True):
         assert (equation.x, equation.size) == (title.x, title.size)
         assert equation.y >= title.y + title.size
@@ -207,22 +221,22 @@ def test_each_step_of_a_short_run_is_strong_enough_to_project():
 def test_the_lasso_s_contours_have_keys_and_the_data_s_are_whole():
     data = {"dataset": "plane", "true_params": [2, 0.5, 0], "x_spread": 1, "bias": False}
     picture = draw("surface", l1=0.8, optimizer="proximal", **data)
-    keys = picture.find("legend")
-    sample = keys[[getattr(key.shape, "text", "") for key in keys].index("loss + penalty") - 1]
-    assert sample.shape.colour == picture.find("contour")[0].shape.colour
+    legend_lists_what_is_there(picture)
+    assert {"data's loss", "equal penalty"} <= set(picture.named)
+    assert not {"contour", "shading"} & picture.roles
     assert picture.holds(picture.line_pixels("data contour").reshape(-1, 2), margin=-5).all()
 
 
 def test_the_data_s_contours_are_not_listed_where_they_shrink_to_a_speck():
     picture = draw("surface", l2=1e-5)
     assert "free fit" in picture.roles
-    assert "data contour" not in picture.roles and "data's loss" not in picture.legend
+    assert "data contour" not in picture.roles and "data's loss" not in picture.named
 
 
 def test_the_words_for_a_fit_off_the_plot_are_whole_and_clear_of_the_names():
     picture = draw("data", compare="lr=0.002,0.05,1.3")
     (sign,) = (found.shape for found in picture.find("off scale", Text))
-    words = Rect(sign.x, sign.y - 8, width_of(sign.text, bold=True), 16)
+    words = rect_of(sign)
     assert picture.holds(np.array([[words.left, sign.y], [words.right, sign.y]])).all()
     names = [found.shape for role in picture.roles for found in picture.find(role, Text)]
     names = [text for text in names if text.text in ("rate 0.002", "rate 0.05")]
@@ -238,10 +252,14 @@ def test_a_standardised_runs_bias_fills_its_lane():
 
 
 @pytest.mark.parametrize("view", ["parameters", "loss"])
-def test_a_diverging_runs_tag_is_on_the_line_that_is_drawn(view):
-    picture = draw(view, compare="lr=0.02,0.3,1.9", batch_size="full", epochs=30)
-    (tag,) = picture.mark_pixels("tag", 2)
-    assert distance(tag[None], picture.line_pixels("path", 2)).max() < 1
+def test_a_diverging_runs_marks_and_name_are_at_the_line_that_is_drawn(view):
+    scene = scene_of(compare="lr=0.02,0.3,1.9", batch_size="full", epochs=30)
+    picture, footer = record(scene, view)
+    runs_are_named_once(picture, footer, scene.labels)
+    steps = picture.mark_pixels("steps", 2)
+    assert distance(steps, picture.line_pixels("path", 2)).max() < 1
+    for name in picture.find("run name", run=2):
+        label_is_beside(picture, name.shape, ["path"], 2)
 
 
 @pytest.mark.parametrize("step", [8, 15, 21, 22, 30])
@@ -251,12 +269,8 @@ def test_a_diverging_parameters_value_keeps_off_the_runs_names(step):
     shapes = Figure(scene, ["parameters"], (1280, 540), LIGHT, "vector").record(scene)[0].shapes
 
     def places(role):
-        for text in (e.shape for e in shapes if e.role.name == role and isinstance(e.shape, Text)):
-            width = width_of(text.text, text.size, text.bold)
-            yield Rect(
-                text.x - text.align * width, text.y - 0.6 * text.size, width, 1.2 * text.size
-            )
+        return [rect_of(e.shape) for e in shapes if e.role.name == role and type(e.shape) is Text]
 
-    names, values = list(places("run name")), list(places("off scale"))
+    names, values = places("run name"), places("off scale")
     assert names and values
     assert not any(name.intersects(value) for name in names for value in values)

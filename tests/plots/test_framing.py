@@ -7,23 +7,18 @@ import pytest
 from numpy.testing import assert_allclose
 
 from gdviz.plots.shapes import Lines, Text
-from gdviz.plots.surface.cost_surface import round_levels
-from gdviz.plots.text import width_of
+from gdviz.plots.surface.levels import regular_levels
 from gdviz.plots.theme import SHAPES
-from tests.drawing import distance, draw, number
+from tests.drawing import distance, draw, number, record, scene_of
+from tests.plots.checks import gap_to, label_is_beside, runs_are_named_once, text_box
 
 pytestmark = pytest.mark.usefixtures("qapp")
 TWO_HOUSES = [1, 2], [300, 500]
 
 
-def corners_of(text):
-    half = np.array([width_of(text.text, text.size, text.bold) / 2, text.size / 2])
-    return np.array(text[:2]) - half, np.array(text[:2]) + half
-
-
 def touches(text, segments):
     dots = np.linspace(segments[:, 0], segments[:, 1], 150).reshape(-1, 2)
-    low, high = corners_of(text)
+    low, high = text_box(text)
     return ((dots > low) & (dots < high)).all(axis=1).any()
 
 
@@ -65,9 +60,10 @@ def test_levels_are_round_and_keep_their_order(seed):
     unit = 10.0 ** rng.integers(-9, 9)
     lowest = rng.uniform(-1, 1) * unit
     levels = lowest + rng.uniform(0.2, 1, 10).cumsum() * unit
-    found = round_levels(levels, lowest)[::-1]
+    found = regular_levels(levels, lowest)[::-1]
     assert (np.diff([lowest, *found]) > 0).all()
-    assert np.abs(found - levels).max() <= 0.3 * unit
+    # Each wanted one has a level within one step of it.
+    assert np.abs(found - levels[:, None]).min(axis=1).max() <= np.diff(found).max() <= 1.001 * unit
     assert [float(f"{level:.3g}") for level in found] == found.tolist()
 
 
@@ -90,25 +86,27 @@ def test_contour_labels_are_round_and_clear(settings):
     for entry in entries:
         label = entry.shape
         assert number(label.text) == entry.role.value == float(f"{entry.role.value:.2g}")
-        assert label.backing and picture.holds(np.array(corners_of(label))).all()
+        assert label.backing and picture.holds(text_box(label)).all()
         for line in picture.find("contour", Lines) + picture.find("path", Lines):
             is_own = line.role.value == entry.role.value
             assert touches(label, np.stack(line.shape[:2], axis=1)) == is_own
     words = [entry.shape for entry in entries + picture.find("run name")]
-    for (low, high), (other_low, other_high) in combinations(map(corners_of, words), 2):
+    for (low, high), (other_low, other_high) in combinations(map(text_box, words), 2):
         assert ((high < other_low) | (other_high < low)).any()
 
 
 @pytest.mark.parametrize("view, role", [("data", "fit"), ("parameters", "path")])
 def test_compared_runs_are_named_at_their_own_lines(view, role):
-    picture = draw(view, compare="lr=0.002,0.01,0.04", batch_size="full", epochs=20)
+    # In a lane, the middle line needs room for its name between the others.
+    rates = "lr=0.002,0.01,0.04" if view == "data" else "lr=0.002,0.02,0.2"
+    picture = draw(view, compare=rates, batch_size="full", epochs=20)
     for index, name in enumerate(picture.scene.labels):
         (label,) = (entry.shape for entry in picture.find("run name", run=index))
-        badge = picture.find("badge", run=index)[0].shape
-        assert (label.text, badge.symbol, len(badge.points)) == (name, SHAPES[index], 1)
-        assert distance(badge.points, picture.line_pixels(role, index)) < 0.5
-        low, high = corners_of(label)
-        assert np.hypot(*(badge.points[0] - badge.points[0].clip(low, high))) < 14
+        gaps = [gap_to(picture, label, [role], run) for run in range(3)]
+        assert (label.text, np.argmin(gaps)) == (name, index) and min(gaps) < 14
+        if view == "parameters":
+            assert {e.shape.symbol for e in picture.find("steps", run=index)} == {SHAPES[index]}
+        low, high = text_box(label)
         assert not touches(label, picture.line_pixels(role))
         rows = picture.mark_pixels("data")
         assert not ((rows > low) & (rows < high)).all(axis=1).any()
@@ -128,9 +126,14 @@ def test_a_curve_is_framed_to_show_steps_that_overshoot_its_domain(lr, steps_see
     assert np.ptp(picture.to_data(picture.box)[:, 0]) < 2 * np.ptp(x)
 
 
-def test_compared_runs_in_3d_are_tagged_on_their_paths():
-    picture = draw("surface3d", function="himmelblau", compare="optimizer=sgd,adam")
+def test_compared_runs_in_3d_are_named_and_marked_on_their_paths():
+    scene = scene_of(function="himmelblau", compare="optimizer=sgd,adam")
+    picture, footer = record(scene, "surface3d")
+    runs_are_named_once(picture, footer, scene.labels)
     for index in range(2):
-        (badge,) = (entry.shape for entry in picture.find("badge", run=index))
-        assert badge.symbol == SHAPES[index]
-        assert distance(badge.points, picture.line_pixels("path", index)) < 0.7
+        marks = picture.find("steps", run=index) + picture.find("ball", run=index)
+        assert {entry.shape.symbol for entry in marks} == {SHAPES[index]}
+        points = np.vstack([entry.shape.points for entry in marks])
+        assert distance(points, picture.line_pixels("path", index)).max() < 0.7
+        (name,) = picture.find("run name", run=index)
+        label_is_beside(picture, name.shape, ["path"], index)

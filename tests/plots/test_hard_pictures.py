@@ -54,6 +54,13 @@ def test_a_rising_loss_is_seen_to_rise():
     assert np.ptp(picture.line_pixels("path")[..., 1]) > 0.4 * np.ptp(picture.box[:, 1])
 
 
+def test_a_calm_parameter_has_no_ball_once_a_blow_up_is_past_the_time_axis():
+    picture = draw("parameters", function="x^2 + 10y^2", init=[4, 1], lr=0.12, epochs=60)
+    assert picture.ticks("x")[1].max() < 60
+    for parameter, lane in picture.lanes().items():
+        checks.series_is(lane, picture.scene.run.params[:, parameter], 60)
+
+
 @pytest.mark.parametrize("degree", [8, 9, 10])
 def test_the_exact_curve_of_high_powers_of_years_is_smooth(degree):
     picture = draw("data", dataset="co2", degree=degree, epochs=1, lr=1e-3, scaling="standardize")
@@ -73,28 +80,34 @@ def test_a_best_point_on_a_slope_gets_no_star(function):
 
 @pytest.mark.parametrize("x", [[1, 2, 3], [0.1, 0.7, 0.3], [101, 102, 104]])
 def test_rounding_is_not_passed_off_as_an_intercept(x):
-    sheet, data, _footer = record(scene_of((x, x), epochs=2), "normal", "data")
+    scene = scene_of((x, x), epochs=2)
+    sheet, data, _footer = record(scene, "normal", "data")
     bold = [entry.shape.text for entry in sheet.find("sheet", Text) if entry.shape.bold]
     assert bold == ["1", "0", "0"]
-    assert "exact 1.0000·x + 0" in data.legend
+    assert "exact 1·x + 0" in data.named
+    assert "exact 1.0000·x + 0" in record(scene, "data", medium="screen")[0].legend
 
 
 def test_a_small_slope_on_a_large_offset_is_not_taken_for_rounding():
     x = np.arange(1, 6)
-    assert "exact 20.000·x + 1.7000e12" in draw("data", (x, 1.7e12 + 20 * x), epochs=1).legend
+    scene = scene_of((x, 1.7e12 + 20 * x), epochs=1)
+    assert "exact 20·x + 1.7e12" in record(scene, "data")[0].named
+    assert "exact 20.000·x + 1.7000e12" in record(scene, "data", medium="screen")[0].legend
 
 
 def test_a_comparison_says_whose_numbers_it_prints():
     scene = scene_of(compare="degree=1,2", epochs=3, lr=0.01)
     (equation,) = record(scene, "data")[0].texts("readout")
     assert equation.startswith(f"{scene.labels[0]}: ŷ = ")
-    assert record(scene, "loss")[0].legend[0].startswith(f"{scene.labels[0]}: best possible")
+    assert record(scene, "loss")[0].named[0].startswith(f"{scene.labels[0]}: best possible")
 
 
 @pytest.mark.parametrize("view, runs", [("loss", 2), ("data", 2), ("surface", 1), ("step", 1)])
-def test_the_footer_names_just_the_runs_that_are_drawn(view, runs):
-    scene = scene_of(compare="scaling=none,minmax", epochs=3)
-    footer = record(scene, view)[-1]
+def test_a_figure_names_just_the_runs_that_are_drawn(view, runs):
+    settings = {"compare": "scaling=none,minmax", "epochs": 3}
+    scene = scene_of(**settings)
+    checks.runs_are_named_once(*record(scene, view), scene.labels[:runs])
+    footer = record(scene_of(look={"hide": "names"}, **settings), view)[-1]
     assert footer.legend == scene.labels[:runs]
     for index in range(runs):
         line, mark, label = (entry.shape for entry in footer.find("legend", run=index))
@@ -104,16 +117,21 @@ def test_the_footer_names_just_the_runs_that_are_drawn(view, runs):
 
 def test_each_compared_run_is_drawn_as_itself():
     scene = scene_of(compare="lr=0.02,0.5,0.95", batch_size="full", epochs=80, step=50)
-    surface, loss, data = (record(scene, view)[0] for view in ("surface", "loss", "data"))
+    figures = [record(scene, view) for view in ("surface", "loss", "data")]
+    for picture, footer in figures:
+        checks.runs_are_named_once(picture, footer, scene.labels)
+    surface, loss, data = (picture for picture, _footer in figures)
     for index, run in enumerate(scene.runs):
         points = surface.to_pixels(*run.path[:51].T)
         checks.line_is(surface, surface.line_pixels("path", index), points)
         checks.ball_is_at(surface, points[-1], index)
-        lines = (surface, "path"), (loss, "path"), (data, "fit")
-        for picture, role in lines:
-            badges = picture.mark_pixels("badge", index)
-            assert distance(badges, picture.line_pixels(role, index)).max(initial=0) < 1
-            assert len(badges) or index == 2
+        for picture in (surface, loss):
+            steps = picture.mark_pixels("steps", index)
+            assert distance(steps, picture.line_pixels("path", index)).max(initial=0) < 1
+            assert len(steps) or index == 2
+        for picture, role in ((surface, "path"), (loss, "path"), (data, "fit")):
+            for name in picture.find("run name", run=index):
+                checks.label_is_beside(picture, name.shape, [role], index)
         checks.series_is(loss, run.loss, 50, index)
 
 
@@ -186,9 +204,11 @@ def test_a_rate_beyond_the_sweep_is_not_drawn_at_its_edge(lr, label):
     assert np.abs(tip[0] - picture.box[:, 0]).min() == pytest.approx(2)
 
 
-def test_the_curve_is_faded_just_beyond_the_domain_and_shaded_below():
-    picture = draw("slice", function="x^2", domain=[-2, 3], init=1, epochs=2)
-    left, right = picture.fills("outside")
+def test_the_curve_is_shaded_below_and_faded_beyond_the_domain_if_it_is_better_there():
+    settings = {"domain": [-2, 3], "init": 1, "epochs": 2}
+    left, right = draw("slice", function="x^3", lr=0.01, **settings).fills("outside")
     assert_allclose([left[:, 0].max(), right[:, 0].min()], [-2, 3])
+    picture = draw("slice", function="x^2", **settings)
+    assert "outside" not in picture.roles
     x, y = picture.fills("shading")[0][:-2].T
     assert_allclose(y, x**2, atol=1e-9)

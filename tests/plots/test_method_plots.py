@@ -94,7 +94,7 @@ def test_the_ray_is_boyds_backtracking_diagram(subject):
     shown = [*far, *rings[:, 0]]
     assert shown == pytest.approx(trials[-1 - len(shown) : -1])
     left_out = len(trials) - 1 - len(shown)
-    assert picture.texts("note") == (
+    assert picture.texts("remark") == (
         [f"longer trials: {left_out}, up to t = 1"] if left_out else []
     )
     assert f"Trials: {len(trials)}." in describe("ray", picture.scene)
@@ -113,7 +113,7 @@ def test_an_exact_search_accepts_the_bottom_and_follows_the_playhead():
         assert "armijo" not in picture.roles
         theta = theta - length * g
     at_rest = pictured(line, "ray", line_search="exact", epochs=200)
-    assert "later steps barely move" in at_rest.texts("note")[0]
+    assert "later steps barely move" in at_rest.texts("remark")[0]
     assert at_rest.texts("y label") == ["change in loss"] and at_rest.marks("accepted")[0, 1] < 0
 
 
@@ -224,7 +224,7 @@ def test_convergence_is_the_gap_and_the_gradients_norm(subject):
         true = joined(picture.to_pixels(np.arange(31), values))
         assert distance(along(picture.line_pixels(role)), true).max() < 0.1
     assert picture.marks("ball")[0] == pytest.approx([30, gap[-1]], rel=1e-6)
-    assert "floor" not in picture.roles
+    assert "rounding floor" not in picture.roles
 
 
 @both
@@ -232,9 +232,10 @@ def test_newtons_cliff_ends_on_a_line_for_rounding(subject):
     picture = pictured(subject, "convergence", optimizer="newton", epochs=15)
     floor = picture.marks("ball")[0, 1]
     assert (
-        1e-17 < floor < 1e-13 and np.isclose(picture.lines("floor")[:, 0, 1], floor, atol=0).any()
+        1e-17 < floor < 1e-13
+        and np.isclose(picture.lines("rounding floor")[:, 0, 1], floor, atol=0).any()
     )
-    assert "0, or lost in rounding" in picture.legend
+    assert "0, or lost in rounding" in picture.named
 
 
 def test_without_a_best_value_only_the_gradient_is_drawn():

@@ -40,7 +40,7 @@ def test_the_map_shows_the_loss_and_where_the_data_touches_the_penalty(seed):
         contour_is_at_its_level(picture, entry, data_loss)
     (free,) = picture.marks("free fit")
     assert is_lowest(data_loss, free)
-    assert ("no penalty" in picture.legend) == (case.x.shape[1] == 1)
+    assert ("no penalty" in picture.named) == (case.x.shape[1] == 1)
     if np.abs(picture.mark_pixels("free fit") - picture.mark_pixels("exact")).max() > 5:
         assert distance(picture.mark_pixels("exact"), picture.line_pixels("data contour"))[0] < 2
 
@@ -60,9 +60,9 @@ def test_the_slice_and_both_losses_are_true(seed):
     points, best = picture.to_pixels(np.arange(61), held_out), int(held_out.argmin())
     checks.line_is(picture, picture.line_pixels("held out"), points)
     checks.same_places(picture.mark_pixels("best step"), points[[best]])
-    assert f"best step: {best}" in picture.legend
+    assert f"best step: {best}" in picture.named
     assert f"lowest at step {best}," in describe("loss", case.scene)
-    assert ("training, with the penalty" in picture.legend) == bool(case.l1 or case.l2)
+    assert ("training, with the penalty" in picture.named) == bool(case.l1 or case.l2)
 
 
 def test_each_compared_run_has_its_own_held_out_loss():
@@ -99,7 +99,7 @@ def test_separable_classes_have_no_star_and_a_valley_that_leaves_the_frame():
 
     for view in ("surface3d", "loss", "parameters", "surface"):
         picture = record(scene, view)[0]
-        assert "exact" not in picture.roles and "separable" in " ".join(picture.legend)
+        assert "exact" not in picture.roles and "separable" in " ".join(picture.named)
         assert "no optimum" in describe(view, scene)
     for entry in picture.find("contour"):
         contour_is_at_its_level(picture, entry, height)
@@ -141,7 +141,7 @@ def test_a_typed_models_heights_lose_nothing_to_single_precision(model, predict,
 def test_a_typed_model_marks_where_it_has_no_value():
     picture = draw("surface", (X, np.sqrt(X)), model="a*sqrt(x+b)", init=[1, 1], epochs=5)
     crosses = picture.marks("undefined")
-    assert len(crosses) and (crosses[:, 1] < -X.min()).all() and "no value" in picture.legend
+    assert len(crosses) and (crosses[:, 1] < -X.min()).all() and "no value" in picture.named
 
 
 def test_summed_squares_of_many_typed_rows_keep_their_height():

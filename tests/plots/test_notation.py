@@ -11,19 +11,20 @@ GREEK = {"parameter_symbol": "theta", "rate_symbol": "alpha", "loss_symbol": "L"
 
 def words(tmp_path, look, **options):
     (path,) = gdviz.export(tmp_path / "figure.svg", look=look, **options)
-    texts = ET.parse(path).iter("{http://www.w3.org/2000/svg}text")
-    return " ".join("".join(text.itertext()).strip() for text in texts)
+    # A formula is an outline, which is named by its plain form.
+    nodes = (n for n in ET.parse(path).iter() if n.tag.endswith("}text") or n.get("aria-label"))
+    return " ".join(node.get("aria-label") or "".join(node.itertext()).strip() for node in nodes)
 
 
 def holds(text, *parts):
-    """Qt starts a new element wherever it changes fonts, so spaces cannot be compared."""
+    """Each formula starts a new element, so spaces cannot be compared."""
     return all(part.replace(" ", "") in text.replace(" ", "") for part in parts)
 
 
 @pytest.mark.parametrize(
     "options, expected",
     [
-        ({"view": "surface"}, ["weight θ₁ of x", "bias θ₀"]),
+        ({"view": "surface"}, ["weight θ₁", "bias θ₀"]),
         ({"view": "loss", "compare": "lr=0.01,0.1"}, ["α = 0.01", "loss L (half MSE)"]),
         ({"view": "step", "optimizer": "momentum"}, ["∂L/∂θ₀", "θ₁ ← θ₁ − α·v", "θ₁·x + θ₀"]),
         ({"view": "step", "line_search": "backtracking", "epochs": 3}, ["L(θ + t·d)"]),
@@ -54,6 +55,6 @@ def test_the_window_and_its_diagnosis_follow_and_nothing_else_does(qtbot, show, 
     (menu,) = (menu for menu in window.findChildren(QMenu) if menu.title() == "Notation")
     next(action for action in menu.actions() if action.text() == "θ₀, θ₁").trigger()
     qtbot.waitUntil(lambda: "θ₁ is" in window.workspace.verdict.text.text())
-    assert holds(words(tmp_path, {}, view="surface"), "weight w of x")
+    assert holds(words(tmp_path, {}, view="surface"), "weight w")
     window.shut_down()
     assert "w is" in gdviz.run(**settings).summary

@@ -19,6 +19,7 @@ COSTS = {
     "huber": (lambda e: np.where(abs(e) <= 1, e**2 / 2, abs(e) - 0.5), {"delta": 1}),
     "mae": (np.abs, {}),
 }
+LADDER = [float(f"{lead}e{power}") for power in range(-2, 3) for lead in (1, 1.5, 2, 3, 5, 7)]
 
 
 class Subject:
@@ -46,7 +47,10 @@ def test_the_map_the_slice_and_the_loss_are_true(loss, seed):
         picture = record(subject.scene, "surface", zoom=(-0.5, 0.5, -0.3, 0.3))[0]
     checks.legend_lists_what_is_there(picture)
     checks.line_is(picture, picture.line_pixels("path"), picture.to_pixels(*path[:8].T))
-    assert len(picture.find("contour")) >= 8 and picture.find("batch contour")
+    levels = [entry.role.value for entry in picture.find("contour")][::-1]
+    assert len(levels) >= 6 and picture.find("batch contour")
+    rungs = [rung for rung in LADDER if levels[0] <= rung <= levels[-1]]
+    assert levels == rungs or np.allclose(np.diff(levels, 2), 0)  # none is missing
     for entry in picture.find("contour"):
         contour_is_at_its_level(picture, entry, subject.height)
     batch = subject.run.batch(8)

@@ -10,28 +10,30 @@ from tests.drawing import along, distance, draw, joined, number
 from tests.plots import checks
 
 pytestmark = pytest.mark.usefixtures("qapp")
-CHART = {"title", "legend", "axis", "x tick", "y tick", "x label", "y label"}
+CHART = {"title", "axis", "x tick", "y tick", "x label", "y label"}
 LOOK = {"residuals": True, "squares": True, "batch_contours": True}
 FIT = {"lr": 0.1, "batch_size": 10, "epochs": 2, "step": 3, "look": LOOK}
 CURVE = {"function": "x^2", "init": 4, "lr": 0.2, "epochs": 9, "step": 1}
 MSE = "loss (half MSE)"
 PARTS = [
     ("data", FIT, ("Data and fit", "x", "y"),
-     "grid, readout, data, fit, earlier fit, exact, batch, residuals, square"),
-    ("loss", FIT, ("Loss", "step", MSE), "grid, readout, path, ball, exact, batch loss"),
-    ("parameters", FIT, ("Parameters", "step"), "grid, readout, lane, path, ball, exact"),
-    ("surface", FIT, ("Cost surface", "weight w of x", "bias b"),
-     "shading, contour, contour label, batch contour, path, steps, start, ball, exact, gradient, "
-     "batch gradient"),
-    ("slice", FIT, ("Slice of the cost surface", "weight w of x", MSE),
-     "grid, shading, curve, batch curve, batch point, tangent, step, slope, ball"),
+     "legend, label, grid, readout, data, fit, earlier fit, exact, batch, residuals, square"),
+    ("loss", FIT, ("Loss", "step", MSE),
+     "legend, label, grid, readout, path, ball, exact, batch loss"),
+    ("parameters", FIT, ("Parameters", "step"), "label, grid, readout, lane, path, ball, exact"),
+    ("surface", FIT, ("Cost surface", "weight w", "bias b"),
+     "legend, label, shading, contour, contour label, batch contour, path, steps, arrowhead, "
+     "start, ball, exact, gradient, batch gradient"),
+    ("slice", FIT, ("Slice of the cost surface", "weight w", MSE),
+     "legend, grid, shading, curve, batch curve, batch point, tangent, step, slope, ball"),
     ("slice", CURVE, ("f(x) = x²", "x", "f(x)"),
-     "grid, shading, curve, outside, exact, path, steps, start, tangent, step, slope, ball"),
+     "legend, label, grid, shading, curve, exact, path, steps, arrowhead, start, tangent, step, "
+     "slope, ball"),
     ("sweep", FIT | {"batch_size": "full"}, ("Final loss at each rate", "learning rate", MSE),
-     "grid, curve, ball, exact, limit, diverges"),
+     "legend, label, grid, curve, ball, exact, limit, diverges"),
     ("surface3d", FIT, ("Cost surface", "w", "b"),
-     "floor, floor contours, surface, rim, z tick, z label, path, steps, start, shadow, "
-     "plumb line, ball, exact"),
+     "label, floor, floor contours, surface, rim, z tick, z label, path, steps, arrowhead, start, "
+     "shadow, plumb line, ball, exact"),
 ]  # fmt: skip
 
 
@@ -42,12 +44,14 @@ def test_a_plot_has_all_its_parts(view, settings, words, parts):
     assert (*picture.texts("title"), *picture.texts("x label"), *picture.texts("y label")) == words
 
 
-def test_the_readouts_are_this_steps():
-    data, loss, parameters = (draw(view, **FIT) for view in ("data", "loss", "parameters"))
+@pytest.mark.parametrize("medium, digits", [("screen", "#.5g"), ("vector", ".3g")])
+def test_the_readouts_are_this_steps(medium, digits):
+    views = "data", "loss", "parameters"
+    data, loss, parameters = (draw(view, medium=medium, **FIT) for view in views)
     (w, b), now = data.scene.run.params[3], data.scene.run.loss[3]
-    assert data.texts("readout") == [f"ŷ = {w:#.5g}·x + {b:#.5g}"]
-    assert loss.texts("readout") == [f"{now:#.5g} at step 3"]
-    assert parameters.texts("readout") == [f"w = {w:#.5g}   b = {b:#.5g}"]
+    assert data.texts("readout") == [f"ŷ = {w:{digits}}·x + {b:{digits}}"]
+    assert loss.texts("readout") == [f"{now:{digits}} at step 3"]
+    assert parameters.texts("readout") == [f"w = {w:{digits}}   b = {b:{digits}}"]
 
 
 @pytest.mark.parametrize(

@@ -200,7 +200,7 @@ def test_a_figures_faces_follow_a_cliff_and_cover_the_floor_once(qapp):
 
 def test_the_colour_of_a_cliff_does_not_ripple_along_it(qapp, monkeypatch):
     monkeypatch.setattr("gdviz.plots.surface.view3d.MESH_OPACITY", 0)
-    scene = scene_of(**CLIFF)
+    scene = scene_of(look={"hide": "legend"}, **CLIFF)  # its labels would lie on the cliff
     figure = Figure(scene, ["surface3d"], (1920, 1080), LIGHT, "picture")
     image, plot = FigurePainter(figure).image(scene.at(0)), figure.plots[0]
     for across in (-0.1, -0.03, 0.05):
@@ -277,14 +277,19 @@ def test_the_surface_fills_a_slide(qapp):
 
 
 @pytest.mark.parametrize("azimuth, elevation", [(28, 34), (-70, 10), (0, 90), (90, 45)])
-def test_a_pixel_gives_the_nearest_point_of_the_surface_under_it(qapp, azimuth, elevation):
+def test_a_pixel_gives_the_nearest_point_of_the_surface_under_it(
+    qapp, monkeypatch, azimuth, elevation
+):
     look = {"azimuth": azimuth, "elevation": elevation}
     plot = draw("surface3d", function="x^2 - y^2", domain=[-1, 1], look=look).plot
     places = np.random.default_rng(0).uniform(-0.95, 0.95, (40, 2))
     heights = CLEARANCE + (HEIGHT - CLEARANCE) * (places**2 @ (1, -1) + 1) / 2
     pixels = np.array([plot.pixels_of_place(place) for place in places])
     assert_allclose(pixels, plot.project(np.column_stack([places, heights])))
+    rounded = [plot.place_at(pixel) for pixel in pixels]
+    monkeypatch.setattr("gdviz.plots.box3d.FINEST_PLACE", 1e-9)
     found = np.array([plot.place_at(pixel) for pixel in pixels])
+    assert_allclose(rounded, found, rtol=0, atol=5e-4)  # a note's place has no needless digits
     assert_allclose([plot.pixels_of_place(place) for place in found], pixels, atol=0.1)
     assert ((found - places) @ plot.camera.near[:2] > -1e-3).all()
     is_seen = depth_behind_saddle(places, plot.camera.toward) < 1e-9

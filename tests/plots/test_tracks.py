@@ -34,7 +34,7 @@ def test_it_is_on_the_map(scene):
     checks.line_is(picture, picture.line_pixels("path", 1), points[:3])
     checks.ball_is_at(picture, points[2], run=1)
     checks.ball_is_at(picture, picture.to_pixels(*scene.run.path[2]), run=0)
-    assert footer.legend == ["run 1", "mine"]
+    checks.runs_are_named_once(picture, footer, ["run 1", "mine"])
 
 
 def test_it_is_on_the_plots_against_time(scene):

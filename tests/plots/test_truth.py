@@ -98,7 +98,10 @@ def test_the_loss_plot_shows_the_loss_of_each_step(seed):
     if subject.is_fit:
         best = subject.height(subject.exact(scaled=True))
         checks.level_is(picture, best)
-        assert number(picture.legend[-1].split(": ")[1]) == pytest.approx(best, rel=1e-4)
+        (key,) = (text for text in picture.named if text.startswith("best possible: "))
+        assert checks.is_rounded(key.split(": ")[1], best)
+        in_window = record(subject.scene, "loss", medium="screen")[0]
+        assert number(in_window.legend[-1].split(": ")[1]) == pytest.approx(best, rel=1e-4)
         dots = picture.mark_pixels("batch loss")
         steps = picture.to_data(dots)[:, 0].round().astype(int)
         losses = [subject.height(run.path[step], run.batch(step + 1)) for step in steps]
@@ -223,10 +226,11 @@ def test_the_slice_shows_the_cost_its_tangent_and_the_step(seed):
     if "batch curve" in picture.roles:
         curve_is(picture, picture.line_pixels("batch curve"), lambda xs: cost(xs, rows))
         checks.marks_are(picture, "batch point", picture.to_pixels(here[:1], height))
-    said = re.fullmatch("slope (.*), step (.*)", *picture.texts("slope")).groups()
-    assert_allclose(
-        list(map(number, said)), [slope, run.path[step + 1, 0] - here[0]], rtol=1e-3, atol=1e-9
-    )
+    true = [slope, run.path[step + 1, 0] - here[0]]
+    for shown, digits in ((picture, 3), (record(subject.scene, "slice", medium="screen")[0], 4)):
+        said = re.fullmatch("slope (.*), step (.*)", *shown.texts("slope")).groups()
+        for text, value in zip(said, true, strict=True):
+            assert checks.is_rounded(text, value, digits) or abs(number(text) - value) < 1e-9
     xs, tangent = across(picture, 2), picture.line_pixels("tangent")
     true_tangent = joined(picture.to_pixels(xs, height + slope * (xs - here[0])))
     assert distance(along(tangent), true_tangent).max(initial=0) < 0.05
@@ -310,5 +314,5 @@ def test_the_sweep_shows_where_each_rate_ends(seed):
         )
     assert (shaded == sweep.diverged).all()
     if picture.find("limit", Lines):
-        (text,) = (text for text in picture.legend if text.startswith("limit"))
+        (text,) = (text for text in picture.named if text.startswith("limit"))
         assert_allclose(picture.lines("limit")[..., 0], number(text.split()[1]), rtol=0.006)
