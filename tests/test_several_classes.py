@@ -15,8 +15,10 @@ from gdviz.advice.model_sweep import sweep_model
 from gdviz.cli import commands
 from gdviz.engine.experiment.stability import rate_limit
 from gdviz.explain import notation, report, wording
+from gdviz.explain.maths import markup
 from gdviz.explain.update import Update
 from gdviz.explain.worked_step import work_step
+from gdviz.session.problem import Problem
 from tests.support import TREES, calculator, named_classes, several_classes
 
 X, Y = several_classes(3)
@@ -77,7 +79,8 @@ def test_parameters_are_named_by_class_and_column():
     assert " ".join(wording.symbols(run.experiment)) == "w₀₁ w₀₂ w₁₁ w₁₂ w₂₁ w₂₂ b₀ b₁ b₂"
     with notation.using(notation.Notation("theta")):
         assert wording.symbols(run.experiment)[4:7] == ["θ₂₁", "θ₂₂", "θ₀₀"]
-    assert wording.parameter_label(run.experiment, 3) == "w₁₂ (beech: x2)"
+    label = Problem(run.experiment, run.objective).axis_label(3)
+    assert markup.plain(label) == "w₁₂ (beech: x2)"
     assert report.classes_note(run.experiment) == "classes 0 to 2 are “ash”, “beech”, “cedar”"
 
 

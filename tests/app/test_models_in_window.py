@@ -9,6 +9,7 @@ from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication
 
 from gdviz.app.panels.subject import SubjectPanel
+from gdviz.explain.maths import markup
 from gdviz.session import changes
 from tests.support import control, drag, place, type_into
 
@@ -190,7 +191,8 @@ def test_a_model_in_its_columns_name_takes_a_start_by_name(qtbot, show, tmp_path
     assert_allclose(window.run.params[0], [0.1, 150])
     assert start.text() == "K=0.1, Vm=150"
     view, factors = window.workspace.grid.cards["surface_tab"].view, window.run.path[0] / [0.1, 150]
-    assert window.controller.scene.problem.axis_label(1) == f"scaled Vm′ = {factors[1]:.2g}·Vm"
+    label = markup.plain(window.controller.scene.problem.axis_label(1))
+    assert label == f"scaled Vm′ = {factors[1]:.2g}·Vm"
     qtbot.mouseClick(view.viewport(), Qt.LeftButton, pos=place(view, *factors * [0.07, 170]))
     window.wait()
     assert_allclose(window.run.params[0], [0.07, 170], rtol=0.03)

@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint, QRect, QSize
 from PySide6.QtWidgets import QAbstractButton, QLabel, QRadioButton, QScrollArea, QWidget
 
 from gdviz.app.window import MainWindow
+from gdviz.explain.maths import markup
 from gdviz.render.qt import Canvas
 from tests.support import control, settle
 
@@ -69,7 +70,7 @@ def test_presenting_shows_the_arithmetic_large(project, monkeypatch):
     window, sizes, write = project(True), [], Canvas.text
 
     def note(canvas, x, y, text, shade, align=0, size=12, *more, **named):
-        if text.startswith("w ←"):
+        if markup.plain(text).startswith("w ←"):
             sizes.append(size * 1.25)
         write(canvas, x, y, text, shade, align, size, *more, **named)
 

@@ -20,7 +20,7 @@ from gdviz.plots.shapes import Text
 from gdviz.plots.text import width_of
 from gdviz.session.study import Document
 from gdviz.session.view import join_names
-from tests.drawing import Picture, scene_of
+from tests.drawing import pictures_of, scene_of
 
 pytestmark = pytest.mark.usefixtures("qapp")
 RATES = {"compare": "lr=0.01,0.1,0.5", "batch_size": "full", "epochs": 12}
@@ -34,13 +34,12 @@ def figure_of(step=None, **options):
     scene = apply_options(wanted, scene_of(step=step, **settings))
     *_earlier, scene = scene.completed(plot_names(wanted.view, scene))
     figure = make_figure(wanted, scene)
-    recordings = figure.record(scene)
+    pictures = pictures_of(figure, scene)
     places = [plot.area for plot in figure.plots]
     assert all(figure.page.united(place) == figure.page for place in places)
     overlaps = (a.intersected(b) for a, b in combinations(places, 2))
     assert all(min(overlap.width, overlap.height) <= 1 for overlap in overlaps)
-    pairs = zip([*figure.plots, None], recordings, strict=True)
-    return places, [Picture(scene, "", plot, recording.shapes) for plot, recording in pairs]
+    return places, pictures
 
 
 def texts(picture, role):
@@ -69,19 +68,21 @@ def test_the_layout_suits_the_size(options, rows, columns):
 @pytest.mark.parametrize("view", ["surface", "loss", "data", "slice"])
 def test_split_panels_of_one_surface_share_their_axes(view):
     _places, (first, second, _around) = figure_of(view=view, split=True, **STARTS)
-    assert (first.plot.frame, first.plot.box) == (second.plot.frame, second.plot.box)
+    assert (first.plot.frame, first.plot.box[1:]) == (second.plot.frame, second.plot.box[1:])
+    assert first.to_data(first.box) == pytest.approx(second.to_data(second.box))
     if view == "surface":
         assert first.plot.frame.holds(np.array([[-9, 4], [12, 30]]))
 
 
 def test_each_panel_shows_its_own_run_at_the_same_moment_under_its_name():
     _places, (*panels, around) = figure_of(5, view="surface", split=True, names="a;;c", **RATES)
-    assert [texts(panel, "title") for panel in panels] == [["a"], ["rate 0.1"], ["c"]]
+    assert [texts(panel, "panel name") for panel in panels] == [["a"], ["rate 0.1"], ["c"]]
     for panel, run in zip(panels, gdviz.run(**RATES), strict=True):
         (ball,) = [shape for shape, role, *_rest in panel.recorded if role.name == "ball"]
         assert ball.points[0] == pytest.approx(panel.plot.place(run.path[5]), abs=0.01)
-        assert "path" not in texts(panel, "legend")
-    assert texts(around, "legend").count("path") == 1
+        assert ball.points[0] == pytest.approx(panel.to_pixels(*run.path[5]), abs=0.01)
+        assert "start" not in panel.named
+    assert around.legend.count("start") == 1
 
 
 def test_the_valley_and_the_bowl_keep_their_own_axes_and_limits():
@@ -157,12 +158,13 @@ def test_a_poster_holds_more_panels_than_a_slide():
 
 @pytest.mark.parametrize("split", [False, True])
 def test_titles_and_names_stay_text(tmp_path, split):
-    words = {"title": "<i>J</i> & ]]>\x00\nend", "names": join_names(HOSTILE), "split": split}
+    typed = [name.replace("$", r"\$") for name in HOSTILE]  # or $x$ would be maths
+    words = {"title": "<i>J</i> & ]]>\x00\nend", "names": join_names(typed), "split": split}
     for name in ("figure.svg", "steps.csv", "script.py"):
         gdviz.export(tmp_path / name, view="loss", **words, **RATES)
-    found = [node.text for node in ET.parse(tmp_path / "figure.svg").iterfind(".//{*}text")]
-    for text in ("<i>J</i> & ]]> end", *HOSTILE):  # each alphabet gets an element of its own
-        assert text in "".join(found)
+    svg = ET.parse(tmp_path / "figure.svg")
+    found = [node.text for node in svg.iterfind(".//{*}text")]
+    assert {"<i>J</i> & ]]> end", *HOSTILE} <= set(found)
     with (tmp_path / "steps.csv").open(encoding="utf-8-sig", newline="") as file:
         assert {row["run"] for row in csv.DictReader(file)} == {f"'{HOSTILE[0]}", *HOSTILE[1:]}
     compile((tmp_path / "script.py").read_text(encoding="utf-8"), "script.py", "exec")

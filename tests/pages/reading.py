@@ -19,6 +19,12 @@ def plot_words(page):
     return loaded(page).locator("#plots text").all_text_contents()
 
 
+def named_runs(page, names):
+    """Those of the names that are written beside a line in the plots, or in the keys below them."""
+    words = page.locator("#plots text, #keys text").all_text_contents()
+    return [name for name in names if name in words]
+
+
 def fits_width(page):
     """Whether the page can be read without scrolling sideways."""
     return page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]

@@ -13,7 +13,7 @@ from gdviz.files.opening import open_document
 from gdviz.plots.figure import Figure
 from gdviz.plots.theme import LIGHT
 from gdviz.session.scene import Scene
-from tests.pages.reading import counter, fits_width, loaded, plot_words
+from tests.pages.reading import counter, fits_width, loaded, named_runs, plot_words
 from tests.support import TWO, choose_file, command, pixels
 
 SHORT = {"batch_size": "full", "lr": 0.1, "epochs": 8}
@@ -39,7 +39,7 @@ def test_buttons_keys_and_the_timeline_move_through_the_steps(visit, short_page)
     for name, step in [("Step back", 7), ("Go to the start", 0), ("Step forward", 1)]:
         page.get_by_role("button", name=name).click()
         assert counter(page) == f"step {step} of 8"
-    assert "ŷ = 65.000·x + 40.000" in plot_words(page)  # 0.1 × (650, 400), by hand
+    assert "ŷ = 65·x + 40" in plot_words(page)  # 0.1 × (650, 400), by hand
     assert any(text.startswith("Step 1 → 2") for text in plot_words(page))
     for key, step in [("ArrowRight", 2), ("End", 8), ("ArrowLeft", 7), ("Home", 0)]:
         page.keyboard.press(key)
@@ -129,7 +129,7 @@ def test_a_comparison_in_chinese_names_each_run(visit, tmp_path):
     page = loaded(visit(path, phone=True))
     names = ["学习率 0.1", "学习率 3"]
     assert page.get_attribute("html", "lang") == "zh-CN" and fits_width(page)
-    assert page.locator("#keys text").all_text_contents() == names
+    assert named_runs(page, names) == names
     assert page.locator("#verdicts b").all_inner_texts() == names
 
 

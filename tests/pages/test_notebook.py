@@ -5,7 +5,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from tests.pages.reading import LOADED
+from tests.pages.reading import LOADED, named_runs
 from tests.support import ROOT
 
 # On Windows, zmq says that it needs a thread of its own.
@@ -58,7 +58,8 @@ def test_show_plays_runs_together(visit, tmp_path, outputs):
 
 def test_a_check_shows_both_loops_and_the_mistake(visit, tmp_path, outputs):
     frame = player(visit, tmp_path, *outputs[3])
-    assert frame.locator("#keys text").all_text_contents() == ["right loop", "your loop"]
+    names = ["right loop", "your loop"]
+    assert named_runs(frame, names) == names
     assert "before it takes the rest of the gradient" in frame.locator(".wrong").inner_text()
     assert frame.locator("html").evaluate("page => page.scrollHeight <= innerHeight")
 
