@@ -9,6 +9,7 @@ import pytest
 
 import gdviz
 from gdviz.plots.time.chart import TimeChart
+from gdviz.render.qt import Canvas
 from tests.support import ROOT, command, symlink
 
 pytestmark = pytest.mark.usefixtures("qapp")
@@ -95,6 +96,9 @@ def test_ctrl_c_waits_until_qt_has_finished_painting(qapp, tmp_path, monkeypatch
     usual, draw, finished = signal.getsignal(signal.SIGINT), TimeChart.draw_moment, []
 
     def interrupted(plot, canvas):
+        if not isinstance(canvas, Canvas):  # it is only recorded, to find room for labels
+            draw(plot, canvas)
+            return
         signal.raise_signal(signal.SIGINT)
         draw(plot, canvas)
         finished.append(plot)
