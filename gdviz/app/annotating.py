@@ -32,6 +32,7 @@ MENU_LAYERS = {
     "axes": N_("Axes"),
     "names": N_("Names of runs"),
     "path": N_("Path"),
+    "later-steps": N_("Later steps"),
     "arrowheads": N_("Arrowheads"),
     "contours": N_("Contours"),
     "contour-labels": N_("Contour labels"),
@@ -180,6 +181,8 @@ def _add_curve_actions(menu: QMenu, parent: QWidget, controller: Controller, plo
 
 def _add_layer_actions(menu: QMenu, controller: Controller, plot: Plot) -> None:
     hide, drawn = controller.view.hide, {role.name for role in plot.drawn}
+    if "path" in drawn:
+        drawn.add("later steps")
     for layer, text in MENU_LAYERS.items():
         role = layers.LAYERS[layer][0]
         if layer in IN_EVERY_FIGURE or role in drawn:

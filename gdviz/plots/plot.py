@@ -114,6 +114,12 @@ class Plot:
         return hidden if self.shown.comparing else hidden._replace(runs=frozenset())
 
     @property
+    def shows_later_steps(self) -> bool:
+        """Whether there are steps beyond the playhead to draw faintly."""
+        is_at_end = self.shown.tick >= self.shown.timeline.length
+        return not (is_at_end or self.hidden.covers("later steps"))
+
+    @property
     def names(self) -> tuple[str, ...]:
         """The names in the catalogue that give just this picture."""
         return (self.name,)

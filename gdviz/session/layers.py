@@ -56,6 +56,7 @@ LAYERS = {
         *("path", "shadow", "plumb line", "excursion", "enlarged", *_OF_A_RUN),
         *(role for roles in STEP_LAYERS.values() for role in roles),
     ),
+    "later-steps": ("later steps",),  # not shapes of their own: the faint part of any line
     "edge-optimum": ("edge best",),
     "equally-good": ("equally good",),
     "optimum": ("exact", "edge best", "equally good"),

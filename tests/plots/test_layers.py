@@ -6,6 +6,7 @@ import pytest
 
 import gdviz
 from gdviz.plots.figure import Figure
+from gdviz.plots.plot import FAINT
 from gdviz.plots.theme import LIGHT
 from gdviz.session import layers
 from tests.drawing import draw, record, scene_of
@@ -53,7 +54,7 @@ def picture_of(number, hide=()):
 whole_picture = cache(picture_of)
 
 
-@pytest.mark.parametrize("layer", layers.LAYERS)
+@pytest.mark.parametrize("layer", [name for name in layers.LAYERS if name != "later-steps"])
 def test_each_layer_hides_its_own_shapes_and_no_others(layer):
     def hidden_roles(picture):
         return picture.roles & layers.hidden_in(picture.view, (layer,)).roles
@@ -71,6 +72,16 @@ def test_each_layer_hides_its_own_shapes_and_no_others(layer):
         for e in after.find("legend") + after.find("label")
         if hasattr(e.shape, "marked")
     }
+
+
+@pytest.mark.parametrize("view", ["surface", "surface3d", "loss"])
+def test_the_steps_beyond_the_playhead_can_be_hidden(view):
+    def opacities(hide):
+        picture = draw(view, **BOWL, step=3, look={"hide": hide})
+        return {entry.opacity for entry in picture.recorded if entry.role.name == "path"}
+
+    assert opacities(()) == {FAINT, 1}
+    assert opacities("later-steps") == {1}
 
 
 def _has_remark(layer, number):

@@ -218,7 +218,9 @@ class Paths:
         for excursion in chain(*self._excursions.values()):
             room.take_around(excursion.edge, labels.EXIT_LABEL_REACH)
         if self._plot.shown.comparing:
-            self._names = labels.name_runs(lines, self._plot.shown, self._plot.theme, room, 0.4)
+            # A name such as "start 2" belongs by the start. Runs from one start part further on.
+            around = 0.0 if len({tuple(line[0]) for line in lines.values()}) > 1 else 0.4
+            self._names = labels.name_runs(lines, self._plot.shown, self._plot.theme, room, around)
         else:
             room.take_line(geometry.with_breaks(list(lines.values())))
 
@@ -241,8 +243,8 @@ class Paths:
 
     def draw(self, canvas: Drawing) -> None:
         """Draw the whole paths faintly, and their parts up to the playhead in full."""
-        plot, scene = self._plot, self._plot.shown
-        if scene.tick < scene.timeline.length:
+        plot = self._plot
+        if plot.shows_later_steps:
             with canvas.within(plot.box, FAINT):
                 canvas.cached_layer(
                     "whole", plot.layer_key(), partial(self._draw_trails, self._trails)

@@ -329,7 +329,7 @@ class Surface3DPlot(Plot3D):
 
     def draw_moment(self, canvas: Drawing) -> None:
         scene, stars = self.shown, self.mesh.stars
-        if scene.tick < scene.timeline.length and not self.is_rotating:
+        if self.shows_later_steps and not self.is_rotating:
             key = scene.tracks, scene.study.focus, self.ground_key(), self.body
             with canvas.within(self.body, FAINT):
                 canvas.cached_layer("whole", key, self._draw_whole)
