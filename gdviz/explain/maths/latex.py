@@ -15,7 +15,7 @@ SIGNS = {
     "−": "-",
     "·": r"\cdot ",
     "←": r"\leftarrow ",
-    "∂": r"{\partial}\!",
+    "∂": r"{\partial}",
     "′": "'",
     "ŷ": r"\hat{y}",
 }
@@ -26,6 +26,13 @@ TOKEN = re.compile(
 ROOT = re.compile(r"√(?:\((?P<long>(?:[^()]|\([^()]*\))*)\)|(?P<short>\w))")
 # Text with any other character, as in a column's name, might be misread, and is left plain.
 SAFE = re.compile(rf"[\w\s()|,.=+/√{''.join(SIGNS)}{HIGH}]+")
+
+
+def _function(name: str) -> str:
+    """A function's name in upright type, with a logarithm's base below the line."""
+    word = name.rstrip("0123456789") if name.startswith("log") else name
+    base = name.removeprefix(word)
+    return rf"\operatorname{{{word}}}" + (f"_{{{base}}}" if base else "")
 
 
 def _latex_of(text: str) -> str:
@@ -108,7 +115,7 @@ class _Writer:
             case ast.Call(func=ast.Name(id=name), args=arguments):
                 inside = ", ".join(self.operand(argument, SUM) for argument in arguments)
                 forms = {"abs": f"|{inside}|", "sqrt": rf"\sqrt{{{inside}}}"}
-                return forms.get(name, rf"\operatorname{{{name}}}({inside})"), ATOM
+                return forms.get(name, f"{_function(name)}({inside})"), ATOM
             case ast.BinOp(left=left, op=ast.Pow(), right=right):
                 return f"{self.operand(left, ATOM)}^{{{small.operand(right, SUM)}}}", POWER
             case ast.BinOp(left=left, op=ast.Add() | ast.Sub() as op, right=right):
