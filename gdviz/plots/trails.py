@@ -90,7 +90,8 @@ def _distinct_points(points: Array, candidates: Array) -> Array:
 def _points_with_heads(points: Array, steps: Array, is_marked: Array, box: Rect) -> Array:
     """Which points get an arrowhead that ends at them. Each is a step.
 
-    They are the ends of long steps and, where steps run together, one in every so many pixels.
+    They are the ends of long steps and, where steps run together, one in every so many pixels. A
+    path with neither gets one at the end of its longest step.
     """
     places, is_step = points @ (1, 1j), steps % 1 == 0
     numbers = np.flatnonzero(is_step)
@@ -99,7 +100,10 @@ def _points_with_heads(points: Array, steps: Array, is_marked: Array, box: Rect)
     last_marks = np.maximum.accumulate(np.where(is_marked, np.arange(len(points)), 0))
     is_clear = (np.abs(places - places[last_marks]) > HEADS_APART)[numbers[1:]]
     is_due = (np.diff(laps // 1, prepend=0) > 0) & is_clear
-    numbers = numbers[1:][is_due | (lengths > LONG_STEP)]
+    is_due |= lengths > LONG_STEP
+    if not is_due.any() and (lengths[1:] > HEADS_APART).any():  # the start's ring crowds the first
+        is_due[1 + np.nanargmax(lengths[1:])] = True
+    numbers = numbers[1:][is_due]
     numbers = numbers[geometry.inside(points[numbers], box)][: 4 * MOST_HEADS]
     numbers = numbers[np.abs(places[numbers] - places[numbers - 1]) > 0]
     is_covered = np.tril(np.abs(places[numbers, None] - places[numbers]) < HEADS_APART, -1).any(1)
