@@ -18,9 +18,7 @@ TIME_TO_SPARE = 1.25  # the time axis runs on past those steps, for the run to b
 class BlowUp(NamedTuple):
     """The steps to show of the runs that blow up."""
 
-    last_steps: tuple[
-        tuple[int, int], ...
-    ] = ()  # each such run's number, and its last step to show
+    last_steps: tuple[tuple[int, int], ...] = ()  # each run's number, and its last step to show
     is_total: bool = False  # whether every run blows up, so that the time axis can end early
 
     @classmethod

@@ -5,6 +5,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from gdviz.engine.numerics import Array
+from gdviz.plots.axes import Frame
+from gdviz.session.blow_up import BlowUp
 from gdviz.session.scene import Scene
 from gdviz.session.track import Track
 
@@ -17,6 +19,8 @@ _cache: WeakKeyDictionary[Track, Array] = WeakKeyDictionary()
 OVERSHOOT = 1.7  # the first step that there is room for, in distances to the first turn
 # A run that climbs less far out than this, relative to its start, widens nothing.
 LEAST_GROWTH = 1.2
+MOST_LEAPS = 6  # steps of a blow-up that a figure's map makes room for
+FARTHEST_LEAP = 5  # in sizes of the usual frame; beyond it, the start would be lost in the middle
 
 
 def landmarks(track: Track) -> Array:
@@ -45,6 +49,22 @@ def _landmarks(track: Track) -> Array:
     directions = model.curvature.directions
     turns = start + np.cumsum(directions * (directions @ (optimum - start))[:, None], axis=0)
     return np.concatenate([[start, optimum, start + OVERSHOOT * (turns[0] - start)], turns])
+
+
+def first_leaps(scene: Scene, usual: Frame) -> Array:
+    """The first steps of runs that all blow up, if they leave the usual frame but not by far.
+
+    A function keeps its own domain.
+    """
+    if scene.objective.domain_search or not BlowUp.of(scene).is_total:
+        return np.empty((0, 2))
+    leaps = []
+    for _index, track in scene.sharing("surface_key"):
+        places = track.places(scene.pair, np.arange(min(track.steps, MOST_LEAPS) + 1))
+        is_near = (np.abs(places - places[0]) < FARTHEST_LEAP * usual.size).all(axis=1)
+        leaps.append(places[np.logical_and.accumulate(is_near)])
+    points = np.concatenate(leaps)
+    return np.empty((0, 2)) if usual.holds(points) else points
 
 
 def widening_factor(scene: Scene) -> float:
