@@ -107,6 +107,9 @@ def axes_key(plot: str, experiment: Experiment) -> Hashable:
         subject = experiment.data.name, experiment.data.x_names, experiment.data.y_name
     if plot in ("surface", "surface3d", "slice"):
         return subject, s.scaling, s.degree, s.bias, s.model, experiment.has_classes
+    if plot == "data" and experiment.has_classes:
+        # Two classes along one feature lie at 0 and 1, just where a line's fit has them.
+        return subject, (len(experiment.data.x_names), experiment.data.class_count) != (1, 2)
     return subject, experiment.has_classes
 
 
