@@ -41,6 +41,47 @@ def test_runs_are_named_beside_their_own_lines_and_not_again_in_the_legend():
         assert gap_to(picture, name, ["path"], index) < gap_to(picture, name, ["path"], 1 - index)
 
 
+def test_runs_from_different_starts_are_named_by_their_starts():
+    picture = draw("surface", function="bowl", compare="init=-4,2;4,-2", lr=0.02, epochs=60)
+    for index in range(2):
+        (name,) = (entry.shape for entry in picture.find("run name", Text, index))
+        (start,), (end,) = (picture.mark_pixels(role, index) for role in ("start", "ball"))
+        assert np.hypot(*(start - (name.x, name.y))) < 0.3 * np.hypot(*(start - end))
+
+
+def test_a_path_of_short_steps_still_shows_its_direction():
+    picture = draw("slice", function="x^4 + 7x^3 + 5x^2 - 17x", domain="-6,2.5", init=-2, lr=0.008)
+    assert picture.find("arrowhead")
+
+
+def test_a_figure_has_room_for_the_turns_of_every_runs_curve():
+    x = np.array([0, 0.4, 0.8, 3.2, 3.6, 4])
+    y = (x - 2) ** 2
+    picture = draw("data", data=(x, y), compare="degree=2,1", optimizer="newton")
+    assert picture.holds(picture.to_pixels(2, 0)).all()
+
+
+def test_a_figures_map_holds_the_first_leaps_of_a_blow_up():
+    picture = draw("surface", lr=1.9)
+    assert picture.holds(picture.to_pixels(*picture.scene.runs[0].params[:3].T)).all()
+
+
+def test_limits_hold_for_a_line_and_a_sigmoid_side_by_side():
+    settings = {"dataset": "blobs", "true_params": "3,-1", "compare": "loss=mse,cross-entropy"}
+    scene = scene_of(**settings, look={"split": True, "data_limits": "-4,4,-0.5,1.5"})
+    line, sigmoid, _footer = record(scene, "data")
+    assert tuple(line.plot.frame) == tuple(sigmoid.plot.frame) == (-4, 4, -0.5, 1.5)
+
+
+def test_a_sweep_counts_the_losses_above_it():
+    settings = {"dataset": "wave", "samples": 16, "holdout": 0.3, "noise": 3, "degree": 3}
+    picture = draw("sweep", **settings, look={"sweep_over": "degree"})
+    sweep = picture.plot.sweep
+    heights = picture.to_pixels(sweep.values, sweep.held_out_loss)[:, 1]
+    above = int((heights < picture.plot.box.top).sum())
+    assert above and f"{above} above the plot" in picture.texts("held out off scale")
+
+
 def test_runs_that_coincide_are_left_to_the_legend():
     picture, footer = record(scene_of(function="bowl", compare="lr=0.05,0.0501"), "surface")
     assert not picture.texts("run name") and footer.legend == ["rate 0.05", "rate 0.0501"]

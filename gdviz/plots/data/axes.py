@@ -14,7 +14,7 @@ from gdviz.session.track import Track
 MOST_MARKED = 200  # rows with a residual, a prediction or a ring
 # The most height, in probability, of one class's lane, and of all the lanes together.
 LANE_HEIGHT, LANES_HEIGHT = 0.08, 0.5
-MOST_OVERSHOOT = 0.4  # of the rows' range; a figure makes room for a curve that turns this near
+MOST_OVERSHOOT = 0.75  # of the rows' range; a figure makes room for a curve that turns this near
 
 
 def fit_of(track: Track) -> Fit:
@@ -144,14 +144,16 @@ class DataAxes(Chart):
             near = fits.clip(low - (high - low), high + (high - low))
             corners = np.vstack([corners, np.column_stack([corners[:, 0], near])])
         elif self.is_figure and not self.has_classes and self.data.rows:
-            corners = np.vstack([corners, self._turns_of_exact_fit(corners)])
+            alike = (track for _index, track in self.shown.sharing("data_key"))
+            corners = np.vstack([corners, *(self._turns(track, corners) for track in alike)])
         return corners
 
-    def _turns_of_exact_fit(self, corners: Array) -> Array:
-        """The peaks and troughs of the exact curve that lie among the rows, or a little beyond."""
-        exact, (low, high) = self.shown.objective.exact, (corners.min(axis=0), corners.max(axis=0))
-        if exact is None or self.fit.formula or self.fit.features.degree < 2:
+    def _turns(self, track: Track, corners: Array) -> Array:
+        """The peaks and troughs of a run's exact curve that lie among the rows, or not far off."""
+        exact, fit = track.objective.exact, fit_of(track)
+        if exact is None or fit.formula or fit.row_loss.is_for_classes or fit.features.degree < 2:
             return np.empty((0, 2))
+        low, high = corners.min(axis=0), corners.max(axis=0)
         xs = np.linspace(low[0], high[0], 200)
         ys = exact.predict(self.rows_at(xs))
         is_turn = np.diff(np.sign(np.diff(ys))) != 0

@@ -87,8 +87,11 @@ class DataPlot(DataAxes):
         scene, theme = self.shown, self.theme
         shade = theme.runs[scene.study.focus]
         has_one_line = not (scene.comparing or self.has_lanes)
-        keys = [LegendEntry(_("descent"), shade, "line", "fit")] if has_one_line else []
-        if scene.view.exact_fit and scene.objective.exact:
+        has_exact = scene.view.exact_fit and scene.objective.exact
+        has_rival = (has_exact and not self.hidden.covers("exact")) or scene.view.curves
+        needs_key = has_one_line and (has_rival or not self.is_figure)
+        keys = [LegendEntry(_("descent"), shade, "line", "fit")] if needs_key else []
+        if has_exact:
             has_numbers = self.style.titled and not (
                 self.heading.shares_legend or self.hidden.covers("readout")
             )

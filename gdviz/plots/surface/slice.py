@@ -87,14 +87,14 @@ def draw_tangent(chart: Chart, canvas: Drawing, update: Update, along: int, heig
             chart.to_pixels(x + dx, height + slope * dx), theme.good, 4, halo=True
         )
         text = _("secant {slope}, formula {true}, error {error}").format(
-            slope=wording.number(slope, 4),
-            true=wording.number(true_slope, 4),
+            slope=wording.number(slope, digits),
+            true=wording.number(true_slope, digits),
             error=wording.number(slope - true_slope, 2),
         )
     else:
         if update.is_gradient_reshaped:
             text = _("slope {true}, taken as {slope}").format(
-                true=wording.number(true_slope, 4), slope=wording.number(slope, 4)
+                true=wording.number(true_slope, digits), slope=wording.number(slope, digits)
             )
         text += ", " + _("step {move}").format(move=wording.number(update.after[along] - x, digits))
     canvas.role("tangent").line(
