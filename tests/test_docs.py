@@ -8,6 +8,7 @@ from gdviz.engine.experiment.settings import SPECS
 from gdviz.exporters.options import HELP
 from gdviz.lessons import loading
 from gdviz.lessons.lesson import PLACEHOLDER_NAMES
+from gdviz.session.layers import LAYERS
 from gdviz.session.scene import Scene
 from gdviz.session.view import View
 from tests.support import ROOT
@@ -23,7 +24,7 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", text(page), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "reference.md", "teaching.md"])
+@pytest.mark.parametrize("page", ["README.md", "reference.md", "teaching.md", "figures.md"])
 def test_the_commands_run(qapp, tmp_path, monkeypatch, capsys, page):
     monkeypatch.chdir(tmp_path)
     lines = [
@@ -55,6 +56,7 @@ def test_every_name_is_documented():
     for name in (*SPECS, *HELP):
         assert re.search(f"--(no-)?{name.replace('_', '-')}", text("reference.md")), name
     assert all(f"`{name}`" in text("reference.md") for name in View.model_fields)
+    assert all(f"`{name}`" in text("figures.md") for name in LAYERS)
     assert all(f"{{{name}}}" in text("teaching.md") for name in PLACEHOLDER_NAMES)
     assert all(f"`{name}`" in text("teaching.md") for name in loading.built_in())
 

@@ -291,17 +291,8 @@ class View(BaseModel):
 
     def for_new_subject(self) -> Self:
         """Reset the options that refer to the old data, its features or its parameters."""
-        names: tuple[str, ...] = (
-            "feature",
-            "feature_up",
-            "across",
-            "up",
-            "slices_at",
-            "title",
-            "notes",
-            "curves",
-        )
-        names += LIMIT_OPTIONS
+        choices = ("feature", "feature_up", "across", "up", "slices_at")
+        names = (*choices, "title", "notes", "curves", *LIMIT_OPTIONS)
         return self.change(**{name: View.model_fields[name].default for name in names})
 
     def pair(self, size: int, prefers_weights: bool = False) -> tuple[int, int]:
