@@ -69,6 +69,7 @@ def test_dollars_are_read_by_pandocs_rule(typed, formulas, plain):
         ("e^(x/2*3)", [r"f(x) = e^{(x/2)\cdot 3}"]),
         ("2*3*sqrt(abs(x))", [r"f(x) = 2\cdot 3 \sqrt{|x|}"]),
         ("log10(x)", [r"f(x) = \operatorname{log}_{10}(x)"]),
+        ("3/(1 + exp(x))*y", [r"f(x, y) = (3/(1 + \operatorname{exp}(x))) y"]),
         ("x*(-y)", ["f(x, y) = x ({-}y)"]),
     ],
 )

@@ -99,6 +99,14 @@ class _Writer:
         text, own = self._latex_and_binding(node)
         return text if own >= binding else f"({text})"
 
+    def _is_fraction(self, division: ast.expr) -> bool:
+        """Whether to stack a division. With brackets inside, it would be too small for one line."""
+        assert isinstance(division, ast.BinOp)
+        if not self._has_fractions:
+            return False
+        small = _Writer(self._names, has_fractions=False)
+        return all("(" not in small.operand(side, SUM) for side in (division.left, division.right))
+
     def _latex_and_binding(self, node: ast.expr) -> tuple[str, int]:
         small = _Writer(self._names, has_fractions=False)  # a fraction there would be too tiny
         match node:
@@ -121,7 +129,7 @@ class _Writer:
             case ast.BinOp(left=left, op=ast.Add() | ast.Sub() as op, right=right):
                 sign = "+" if isinstance(op, ast.Add) else "-"
                 return f"{self.operand(left, SUM)} {sign} {self.operand(right, PRODUCT)}", SUM
-            case ast.BinOp(left=left, op=ast.Div(), right=right) if self._has_fractions:
+            case ast.BinOp(left=left, op=ast.Div(), right=right) if self._is_fraction(node):
                 return rf"\frac{{{small.operand(left, SUM)}}}{{{small.operand(right, SUM)}}}", POWER
             case ast.BinOp(left=left, op=op, right=right):
                 return self._product(left, isinstance(op, ast.Div), right)
@@ -130,7 +138,9 @@ class _Writer:
     def _product(self, left: ast.expr, divides: bool, right: ast.expr) -> tuple[str, int]:
         first, binding = self._latex_and_binding(left)
         kind = left.op if isinstance(left, ast.BinOp) else None
-        is_slash = isinstance(kind, ast.Div) and not self._has_fractions  # 1/2 x could be 1/(2x)
+        is_slash = isinstance(kind, ast.Div) and not self._is_fraction(
+            left
+        )  # 1/2 x could be 1/(2x)
         if isinstance(kind, ast.Add | ast.Sub) or is_slash:
             first, binding = f"({first})", PRODUCT
         second = self.operand(right, POWER)
