@@ -69,6 +69,7 @@ class Plot:
     fixed_roles: tuple[str, ...] = ()
     is_arranged_each_step = False  # if so, its legend keeps room for the keys that it may label
     is_dragged = False  # while a control is dragged, the axes hold still
+    has_neighbours = False  # other kinds of plot beside it, with which it must stay level
     has_camera = False
     is_rotating = False  # while its camera is dragged, the picture is rougher and quicker
 
@@ -267,6 +268,8 @@ class Plot:
         for number in sorted(own_notes, key=lambda number: not own_notes[number].offset):
             placed = notes.place_note(number, own_notes[number], anchors[number], room, has_path)
             self.placed_notes.append(placed)
+        if keys and self.shown.tick < self.shown.timeline.length:
+            room.passing = direct_labels.occupancy_of(self._picture_of(self.shown)[0], room.box)
         for key in legend.present(keys, drawn):
             if label := direct_labels.label_for(key, shapes, room, self.theme):
                 self._labels_of_keys.append(label)
@@ -276,12 +279,12 @@ class Plot:
 
     def last_picture(self) -> tuple[list[RecordedShape], set[Role]]:
         """The shapes of the plot at its last step, without heading or labels, and their roles."""
+        return self._picture_of(self.shown.at(self.shown.timeline.length))
+
+    def _picture_of(self, moment: Scene) -> tuple[list[RecordedShape], set[Role]]:
         now, recorder = self.shown, Recorder(self.theme, self.area)
-        self.shown, recorder.hidden, self._arrow_labels = (
-            now.at(now.timeline.length),
-            self.hidden,
-            [],
-        )
+        recorder.hidden = self.hidden
+        self.shown, self._arrow_labels = moment, []
         try:
             with np.errstate(all="ignore"), now.in_notation():
                 self.draw_ground(recorder)

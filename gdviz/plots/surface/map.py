@@ -294,7 +294,8 @@ class MapPlot(Chart):
         if is_domain:
             spare = (room - frame.size / per_pixel) / 2
             return frame, box.adjusted(spare[0], spare[1], -spare[0], -spare[1])
-        if self.is_figure and room[1] * per_pixel[1] > MOST_HEIGHTENED * frame.size[1]:
+        may_be_lower = self.is_figure and not self.has_neighbours
+        if may_be_lower and room[1] * per_pixel[1] > MOST_HEIGHTENED * frame.size[1]:
             spare = room[1] - max(MOST_HEIGHTENED * frame.size[1] / per_pixel[1], room[0] / 2)
             box = box.adjusted(0, max(spare, 0) / 2, 0, -max(spare, 0) / 2)
         centre, half = frame.low + frame.size / 2, np.array(box[2:]) * per_pixel / 2
