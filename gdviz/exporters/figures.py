@@ -151,6 +151,7 @@ def make_figure(options: ExportOptions, scene: Scene, shrink: float = 1) -> Figu
     """Lay out the figure that the options describe. With `shrink`, it is a smaller preview."""
     medium: Medium = "vector" if options.format in (".svg", ".pdf") else "picture"
     names, theme = plot_names(options.view, scene), THEMES[options.theme]
+    scene = scene.at(playheads_for(options, scene)[0])  # labels keep clear of this moment too
     figure = Figure(
         scene, names, options.size, theme, medium, options.caption, options.transparent, shrink
     )

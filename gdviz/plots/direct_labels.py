@@ -66,11 +66,11 @@ def label_for(
         room.take_points(np.vstack(lines))  # even faint ones, since it must not hide what it names
         rivals = [_dots_on(shape, box) for shape in others if isinstance(shape, Lines)]
         centre = labels.place_beside_line(np.vstack(lines), rivals, half, room, around=0.8)
-    elif marks := [shape.points for shape in own if isinstance(shape, Marks)]:
-        centres = np.vstack(
-            [labels.beside(np.vstack(marks)[:4], half, gap) for gap in (MARK_GAP, 1.5 * MARK_GAP)]
-        ).reshape(-1, 2)
-        centre = room.take_first_free(centres, half)
+    elif marks := [shape for shape in own if isinstance(shape, Marks)]:
+        marks.sort(key=lambda shape: -shape.opacity)  # in 3-D, a faint one is behind the surface
+        anchors = np.vstack([shape.points for shape in marks])[:4]
+        centres = [labels.beside(anchors, half, gap) for gap in (MARK_GAP, 1.5 * MARK_GAP)]
+        centre = room.take_first_free(np.reshape(centres, (-1, 2)), half)
     else:
         return None
     if centre is None:

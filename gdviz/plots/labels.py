@@ -52,6 +52,7 @@ class Occupancy:
         self._corner = np.array([box.left, box.top])
         self._taken = np.zeros((int(box.width / CELL) + 1, int(box.height / CELL) + 1), bool)
         self._totals: Array | None = None  # a summed-area table of the taken cells
+        self.passing: Occupancy | None = None  # what one moment takes; it is avoided if it can be
 
     @cached
     def contours(self) -> "Occupancy":
@@ -111,6 +112,8 @@ class Occupancy:
         free = centres[self.count_taken(centres, half) == 0]
         if not len(free):
             return None
+        if self.passing:
+            free = free[np.argsort(self.passing.count_taken(free, half) > 0, kind="stable")]
         self.take_around(free[0], half + 2)
         return np.asarray(free[0])
 

@@ -73,6 +73,19 @@ def test_limits_hold_for_a_line_and_a_sigmoid_side_by_side():
     assert tuple(line.plot.frame) == tuple(sigmoid.plot.frame) == (-4, 4, -0.5, 1.5)
 
 
+def test_maps_with_other_axes_are_level():
+    scene = scene_of(compare="scaling=none,standardize", look={"split": True})
+    left, right, _footer = record(scene, "surface")
+    assert left.plot.box.height == pytest.approx(right.plot.box.height)
+
+
+def test_a_label_keeps_off_the_lines_of_the_moment_on_show():
+    settings = {"function": "exp(x) - 2x", "optimizer": "newton", "init": 2.5, "domain": "-1,3"}
+    picture = draw("slice", **settings, epochs=4, step=1)
+    (start,) = (entry.shape for entry in picture.find("label", Text) if entry.shape.text == "start")
+    assert gap_to(picture, start, ["local quadratic"]) > 0
+
+
 def test_a_sweep_counts_the_losses_above_it():
     settings = {"dataset": "wave", "samples": 16, "holdout": 0.3, "noise": 3, "degree": 3}
     picture = draw("sweep", **settings, look={"sweep_over": "degree"})
