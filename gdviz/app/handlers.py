@@ -141,7 +141,7 @@ def handlers(parts: Parts) -> dict[str, Callable[[], Any]]:
         "paste": documents.paste,
         "fix": lambda: _workspace(parts).verdict.apply_fix(),
         "pin": lambda: controller.set_study(controller.study.pinned()),
-        "unpin": lambda: controller.set_study(Study((controller.study.current,))),
+        "unpin": controller.remove_other_runs,
         "play": playback.toggle,
         "forward": partial(playback.step, 1),
         "back": partial(playback.step, -1),

@@ -1,6 +1,7 @@
 """The layers of a plot that an author can hide, and the roles of the shapes in each."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -157,6 +158,24 @@ def hidden_in(plot: str, names: tuple[str, ...]) -> HiddenLayers:
         frozenset(int(number) - 1 for kind, number in numbered if kind == "run"),
         frozenset(int(number) - 1 for kind, number in numbered if kind == "class"),
     )
+
+
+def renumbered(names: tuple[str, ...], kept: Sequence[int]) -> tuple[str, ...]:
+    """The hidden layers once only these runs are left, each of which keeps its own."""
+    result = []
+    for name in names:
+        plot, colon, layer = name.rpartition(":")
+        if (run := run_of(layer)) is None:
+            result.append(name)
+        elif run in kept:
+            result.append(f"{plot}{colon}run{kept.index(run) + 1}")
+    return tuple(result)
+
+
+def run_of(layer: str) -> int | None:
+    """The index of the run that a layer such as "run2" names, or None for any other layer."""
+    found = NUMBERED.fullmatch(layer)
+    return int(found[2]) - 1 if found and found[1] == "run" else None
 
 
 def toggled(names: tuple[str, ...], plot: str, role: str, value: float | None) -> tuple[str, ...]:

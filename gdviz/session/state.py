@@ -128,6 +128,23 @@ class Session:
         if study != self.study:
             self._push(replace(self.revision, study=study, is_by_hand=by_hand))
 
+    def remove_run(self, index: int) -> None:
+        """Remove one of the compared runs, with its notes."""
+        kept = [other for other in range(len(self.study.experiments)) if other != index]
+        self._keep_runs(self.study.without(index), kept)
+
+    def remove_other_runs(self) -> None:
+        """Keep only the current run, with its notes."""
+        self._keep_runs(Study((self.study.current,)), [self.study.focus])
+
+    def _keep_runs(self, study: Study, kept: list[int]) -> None:
+        if study != self.study:
+            self._set_view(self.view.for_runs(kept))
+            annotations = self.view.annotations
+            self._push(
+                replace(self.revision, study=study, annotations=annotations, is_by_hand=False)
+            )
+
     def set_points(self, points: Dataset) -> None:
         """Replace the data points of the current run, and of every run that has the same data."""
         key = self.study.current.data_key

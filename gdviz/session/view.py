@@ -289,6 +289,15 @@ class View(BaseModel):
             value for name, value in vars(self).items() if name not in (*CAMERA, *LIMIT_OPTIONS)
         )
 
+    def for_runs(self, kept: Sequence[int]) -> Self:
+        """Return the view once only these runs are left. Notes and layers stay with their runs."""
+        notes = [
+            note if note.run is None else note._replace(run=kept.index(note.run))
+            for note in self.parsed_notes
+            if note.run is None or note.run in kept
+        ]
+        return self.change(notes=notes, hide=layers.renumbered(self.hide, kept))
+
     def for_new_subject(self) -> Self:
         """Reset the options that refer to the old data, its features or its parameters."""
         choices = ("feature", "feature_up", "across", "up", "slices_at")

@@ -171,3 +171,13 @@ def test_a_blow_up_is_framed_once_the_slider_is_let_go(show):
     controller.end_drag()
     window.wait()
     assert view.plot.frame.right < 15 and view.plot.frame.top > 5
+
+
+def test_notes_and_layers_stay_with_their_runs_when_one_is_removed(show):
+    window = show(**BOWL, compare="optimizer=sgd,adam,rmsprop")
+    controller, notes = window.controller, ("loss:run1:@3:plain", "loss:run2:@3:Adam")
+    controller.look(notes=notes, hide="run1,loss:run3")
+    controller.remove_run(0)
+    assert (controller.view.notes, controller.view.hide) == (("loss:run1:@3:Adam",), ("loss:run2",))
+    controller.undo()
+    assert controller.view.notes == notes and len(controller.study.experiments) == 3

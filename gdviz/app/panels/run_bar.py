@@ -145,7 +145,7 @@ class RunBar(QWidget):
     def _remove(self, index: int, _checked: bool) -> None:
         study = self._controller.study
         if len(study.experiments) > max(index, 1):
-            self._controller.set_study(study.without(index))
+            self._controller.remove_run(index)
 
     def refresh(self) -> None:
         scene, findings = self._controller.scene, self._controller.findings
