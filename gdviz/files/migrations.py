@@ -184,22 +184,27 @@ def _from_version_1(content: Content) -> Content:
 
 
 def _from_version_2(content: Content) -> Content:
-    """Upgrade to version 3.
-
-    Before it, the step schedule halved the rate whatever the decay was, and no text was maths.
-    """
-    match content:
-        case {"view": {"title": str(title)} as view}:
-            view["title"] = escaped(title)
+    """Upgrade to version 3. Before it, the step schedule halved the rate whatever the decay was."""
     runs = content.get("runs")
     for run in runs if isinstance(runs, list) else []:
         match run:
             case {"settings": {"schedule": "step"} as settings}:
                 settings["decay"] = 0.5
+    return content | {"version": 3}
+
+
+def _keep_dollars_as_text(content: Content) -> None:
+    """Escape the dollars in a file from before maths, which came with the view option `notes`."""
+    match content:
+        case {"view": {"notes": _}}:
+            return
+        case {"view": {"title": str(title)} as view}:
+            view["title"] = escaped(title)
+    runs = content.get("runs")
+    for run in runs if isinstance(runs, list) else []:
         match run:
             case {"name": str(name)}:
                 run["name"] = escaped(name)
-    return content | {"version": 3}
 
 
 # For each older version, the step to the next. The content has not been checked yet.
@@ -211,6 +216,7 @@ def migrate(content: Content) -> Content:
     for version, to_next in MIGRATIONS.items():
         if content.get("version") == version:
             content = to_next(content)
+    _keep_dollars_as_text(content)
     return content
 
 

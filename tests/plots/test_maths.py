@@ -102,9 +102,10 @@ def test_a_tables_text_is_never_maths(tmp_path):
         assert "$" in label.shape.text and set(formulas_in(label.shape.marked)) <= {"w"}
 
 
-def test_text_saved_before_version_3_is_never_maths(tmp_path):
-    content = json.loads(next((ROOT / "tests/files").glob("*2*.gdviz")).read_bytes())
-    assert content["version"] == 2
+@pytest.mark.parametrize("version", [2, 3])
+def test_text_saved_before_there_was_maths_stays_text(tmp_path, version):
+    content = json.loads(next((ROOT / "tests/files").glob(f"*{version}*.gdviz")).read_bytes())
+    assert content["version"] == version and "notes" not in content["view"]
     title = r"$x$ \$ " * 28 + "$y$"
     content["view"]["title"], content["runs"][0]["name"] = title, "$w$"
     (tmp_path / "old.gdviz").write_text(json.dumps(content))
