@@ -165,3 +165,14 @@ def test_a_missing_glyph_is_an_error_that_names_a_font(tmp_path, monkeypatch):
         assert done.returncode == 2 and "Noto Sans CJK" in done.stderr
         assert not (tmp_path / name).exists()
     assert command("export", "--title", r"w₁ $\eta$", "-o", tmp_path / "a.png").returncode == 0
+
+
+def test_a_per_cent_sign_does_not_end_a_formula():
+    assert markup.plain(markup.from_author("$e = 5% + x$")).replace(" ", "") == "e=5%+x"
+
+
+@pytest.mark.parametrize("name", ["floor_area", "sepal_len_cm", "x_len_cm"])
+def test_a_columns_name_in_a_model_has_no_subscript(name):
+    (formula,) = formulas_in(latex.symbols(f"a·{name}"))
+    assert formula.endswith(rf"\text{{{name}}}")
+    assert markup.plain(markup.from_author(f"${formula}$")).endswith(name)

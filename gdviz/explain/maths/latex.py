@@ -21,8 +21,10 @@ SIGNS = {
 }
 SIGNS |= {"‖": r"\Vert ", "Σ": r"\sum ", "ε": r"\varepsilon "}
 TOKEN = re.compile(
-    rf"(?P<low>[{LOW}]+|_[^\W_]+)|(?P<high>[{HIGH}]+)|(?P<word>[A-Za-z]{{2,}})|[{''.join(SIGNS)}]"
+    r"(?P<column>[A-Za-z]{2,}(?:_[^\W_]+)+|[A-Za-z](?:_[^\W_]+){2,})"
+    rf"|(?P<low>[{LOW}]+|_[^\W_]+)|(?P<high>[{HIGH}]+)|(?P<word>[A-Za-z]{{2,}})|[{''.join(SIGNS)}]"
 )
+WORDS = (r"\mathit", r"\text")  # a product needs a space beside these
 ROOT = re.compile(r"√(?:\((?P<long>(?:[^()]|\([^()]*\))*)\)|(?P<short>\w))")
 # Text with any other character, as in a column's name, might be misread, and is left plain.
 SAFE = re.compile(rf"[\w\s()|,.=+/√{''.join(SIGNS)}{HIGH}]+")
@@ -37,6 +39,8 @@ def _function(name: str) -> str:
 
 def _latex_of(text: str) -> str:
     def convert(token: re.Match[str]) -> str:
+        if token["column"]:  # such as floor_area, whose second word is no subscript
+            return rf"\text{{{token['column']}}}"
         if low := token["low"]:
             inside = low.removeprefix("_").translate(ON_THE_LINE)
             return rf"_{{\text{{{inside}}}}}" if inside[1:].isalpha() else f"_{{{inside}}}"
@@ -144,7 +148,7 @@ class _Writer:
         if isinstance(kind, ast.Add | ast.Sub) or is_slash:
             first, binding = f"({first})", PRODUCT
         second = self.operand(right, POWER)
-        is_word = second.startswith((r"\operatorname", r"\mathit")) or r"\mathit" in first
+        is_word = second.startswith((r"\operatorname", *WORDS)) or any(w in first for w in WORDS)
         sign = r"\," if is_word else " "
         if second[0].isdecimal() or second.startswith(r"\frac"):
             sign = r"\cdot "

@@ -48,7 +48,8 @@ def typeset(latex: str) -> Outline | None:
         import ziamath
 
         try:
-            formula = ziamath.Latex(latex, size=EM, inline=True, margin=0)
+            # In TeX a bare % starts a comment, but in one line an author means per cent.
+            formula = ziamath.Latex(re.sub(r"(?<!\\)%", r"\\%", latex), size=EM, inline=True, margin=0)
             svg = formula.svgxml()
             left, top, width, height = map(float, svg.attrib["viewBox"].split())
             path, plain = _path_of(svg, -left), _plain(formula.mathml).strip()
