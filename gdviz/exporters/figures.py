@@ -20,7 +20,7 @@ from gdviz.session.annotations import (
     ReferenceCurve,
 )
 from gdviz.session.catalogue import CATALOGUE, why_not
-from gdviz.session.layers import BARE
+from gdviz.session.layers import BARE, run_of
 from gdviz.session.scene import Scene, focused, is_split, named
 from gdviz.session.view import SLOTS
 
@@ -45,8 +45,9 @@ def apply_options(options: ExportOptions, scene: Scene) -> Scene:
 def _annotated(options: ExportOptions, scene: Scene) -> Scene:
     """The scene with the options' hidden layers, notes and curves added to those that it has."""
     view = scene.view
+    asked = [_placed_layer(name, options.view, scene) for name in options.hide]
     view = view.change(
-        hide=(*view.hide, *options.hide, *(BARE if options.bare else ())),
+        hide=(*view.hide, *asked, *(BARE if options.bare else ())),
         notes=(*view.notes, *options.note),
         curves=(*view.curves, *options.curve),
     )
@@ -58,6 +59,19 @@ def _annotated(options: ExportOptions, scene: Scene) -> Scene:
             _placed_curve(c, plots, scene, i >= len(had.curves)) for i, c in enumerate(curves)
         ]
     return replace(scene, view=view.change(notes=notes, curves=curves))
+
+
+def _placed_layer(name: str, view: str, scene: Scene) -> str:
+    """The layer under the figure's own name for its plot. Raises InputError for a missing run."""
+    plot, _colon, layer = name.rpartition(":")
+    if (run_of(layer) or 0) >= len(scene.tracks):
+        message = _("The layer {name} is for a run that is not there. Runs: {runs}.")
+        raise InputError(message.format(name=name, runs=len(scene.tracks)))
+    if plot in SLOTS["surface_tab"] and scene.objective.size == 1:  # all three are one curve
+        plot = next(
+            (each for each in plot_names(view, scene) if each in SLOTS["surface_tab"]), plot
+        )
+    return f"{plot}:{layer}" if plot else layer
 
 
 def annotated_plots(view: str, scene: Scene) -> dict[str, str]:

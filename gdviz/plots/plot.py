@@ -112,7 +112,12 @@ class Plot:
     @property
     def hidden(self) -> HiddenLayers:
         hidden = hidden_in(self.name, self.shown.view.hide)
-        return hidden if self.shown.comparing else hidden._replace(runs=frozenset())
+        if self.shown.study.focus in hidden.runs:  # the readout is about that run
+            hidden = hidden._replace(roles=hidden.roles | {"readout"})
+        if 0 in hidden.runs and not self.shown.comparing:  # a lone run's shapes need not say whose
+            whole_run = hidden_in(self.name, ("path", "fit", "earlier")).roles
+            hidden = hidden._replace(roles=hidden.roles | whole_run)
+        return hidden
 
     @property
     def shows_later_steps(self) -> bool:
@@ -299,7 +304,9 @@ class Plot:
         return {
             number: note
             for number, note in enumerate(self.shown.view.parsed_notes)
-            if note.plot in self.names and (note.run or 0) < runs
+            if note.plot in self.names
+            and (note.run or 0) < runs
+            and note.run not in self.hidden.runs
         }
 
     def _anchor_of(self, note: Note) -> Array:

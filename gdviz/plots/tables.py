@@ -224,7 +224,9 @@ class TablePlot(Plot):
 
     def arrange(self) -> None:
         """Find the largest font in which the table fits. Labels and headings may be wrapped."""
-        table = self.shown.comparison_table
+        heading, *rows = self.shown.comparison_table
+        self._runs = [index for index in range(len(rows)) if index not in self.hidden.runs]
+        table = [heading, *(rows[index] for index in self._runs)]
         for size in SIZES:
             self._size = size
             self._cells, self._widths = self._wrapped(table)
@@ -266,7 +268,7 @@ class TablePlot(Plot):
         top += heading[1]
         rule = np.array([[self.body.left, top], [lefts[-1] - gap, top]])
         canvas.role("sheet").line(rule, theme.rule, 1)
-        for index, (cells, height) in enumerate(rows):
+        for index, (cells, height) in zip(self._runs, rows, strict=True):
             key = legend.LegendEntry("", theme.runs[index], f"line+{SHAPES[index]}")
             legend.draw_sample(canvas.role("sheet"), self.body.left, top + height / 2, key)
             self._draw_row(canvas.role("sheet"), cells, lefts, top + height / 2, theme.ink)

@@ -12,8 +12,8 @@ from gdviz.session.catalogue import CATALOGUE
 BARE = ("heading", "legend", "readout", "grid")
 DATA_PLOTS = ("data", "data3d")
 CLASS_ROLES = ("data", "held out", "hollow", "density")  # their value is the number of a class
-_WASHES = tuple(f"wash {value}" for value in range(limits.CLASSES))
-_OF_A_RUN = ("ball", "off scale", "run name")
+CLASS_SHADING_ROLES = tuple(f"wash {value}" for value in range(limits.CLASSES))
+RUN_MARKER_ROLES = ("ball", "off scale", "run name")
 
 # The parts of one step, which mean nothing without the path.
 STEP_LAYERS = {
@@ -51,10 +51,11 @@ LAYERS = {
     "grid": ("grid",),
     "axes": ("axis", *(f"{axis} {part}" for axis in "xyz" for part in ("tick", "label")), "zero"),
     "remarks": ("remark", "kind", "enlarged"),
+    "loss": ("loss",),
     "names": ("run name", "panel name", "weight name"),
     **STEP_LAYERS,
     "path": (
-        *("path", "shadow", "plumb line", "excursion", "enlarged", *_OF_A_RUN),
+        *("path", "loss", "shadow", "plumb line", "excursion", "enlarged", *RUN_MARKER_ROLES),
         *(role for roles in STEP_LAYERS.values() for role in roles),
     ),
     "later-steps": ("later steps",),  # not shapes of their own: the faint part of any line
@@ -64,7 +65,7 @@ LAYERS = {
     "saddle": ("saddle",),
     "contour-labels": ("contour label",),
     "contours": ("contour", "contour label", "floor contours"),
-    "shading": ("shading", *_WASHES),
+    "shading": ("shading", *CLASS_SHADING_ROLES),
     "mesh": ("mesh lines",),
     "creases": ("crease",),
     "undefined": ("undefined",),
@@ -77,7 +78,7 @@ LAYERS = {
     "reference": ("reference",),
     "points": ("data", "density", "rows off scale"),
     "held-out": ("held out", "held-out ball", "hollow", "held out off scale"),
-    "fit": ("fit", *_OF_A_RUN),
+    "fit": ("fit", "mesh lines", *RUN_MARKER_ROLES),
     "earlier": ("earlier fit",),
     "residuals": ("residuals",),
     "squares": ("square",),
@@ -85,7 +86,6 @@ LAYERS = {
     "misclassified": ("mistakes", "inside of mistakes"),
     "training": ("training",),
     "best": ("best step", "best value"),
-    "loss": ("loss",),
     "floor": ("rounding floor",),
     "rate": ("set",),
     "searched-rate": ("searched",),
@@ -143,9 +143,13 @@ def check_layers(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _roles_in(layer: str, plot: str) -> tuple[str, ...]:
-    """The roles of a layer in this plot. A run is a fit among the data, and a path elsewhere."""
-    is_idle = layer == ("path" if plot in DATA_PLOTS else "fit")
-    return () if is_idle else LAYERS.get(layer, ())
+    """The roles of a layer in this plot."""
+    # A run is a fit among the data and a path elsewhere. The two layers share its ball and name.
+    if layer == ("path" if plot in DATA_PLOTS else "fit"):
+        return ()
+    if (plot, layer) == ("loss", "training"):
+        return "path", "steps", *RUN_MARKER_ROLES
+    return LAYERS.get(layer, ())
 
 
 @lru_cache(maxsize=256)
@@ -184,23 +188,17 @@ def toggled(names: tuple[str, ...], plot: str, role: str, value: float | None) -
         layer = f"class{value + 1:.0f}"
     else:
         layer = next(layer for layer in LAYERS if role in _roles_in(layer, plot))
-    return (
-        _without(names, plot, role, value)
-        if hidden_in(plot, names).covers(role, None, value)
-        else (*names, f"{plot}:{layer}")
-    )
+    return _toggled(names, plot, layer, role, value)
 
 
 def with_layer_toggled(names: tuple[str, ...], plot: str, layer: str) -> tuple[str, ...]:
     """The hidden layers, with this one hidden in the plot or, if it was, shown again."""
-    role = LAYERS[layer][0]
-    return (
-        _without(names, plot, role, None)
-        if hidden_in(plot, names).covers(role)
-        else (*names, f"{plot}:{layer}")
-    )
+    return _toggled(names, plot, layer, LAYERS[layer][0], None)
 
 
-def _without(names: tuple[str, ...], plot: str, role: str, value: float | None) -> tuple[str, ...]:
-    """The names that do not hide this role. One that hid it in every plot goes for them all."""
-    return tuple(name for name in names if not hidden_in(plot, (name,)).covers(role, None, value))
+def _toggled(
+    names: tuple[str, ...], plot: str, layer: str, role: str, value: float | None
+) -> tuple[str, ...]:
+    """Drop each name that hides the role, even one for all plots. If none does, add the layer."""
+    others = tuple(name for name in names if not hidden_in(plot, (name,)).covers(role, None, value))
+    return others if others != names else (*names, f"{plot}:{layer}")

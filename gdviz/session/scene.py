@@ -19,7 +19,7 @@ from gdviz.explain.update import Update, numbers_in_a_step, update_at
 from gdviz.explain.verdict import ExplainedRun
 from gdviz.explain.worked_normal_equation import exact_params
 from gdviz.i18n import _
-from gdviz.session import catalogue, convergence, rate_history, thinning
+from gdviz.session import catalogue, convergence, layers, rate_history, thinning
 from gdviz.session.catalogue import CATALOGUE, AnySweep
 from gdviz.session.problem import Problem
 from gdviz.session.study import Study, check_run_count
@@ -336,12 +336,14 @@ def single_run_scene(scene: Scene, index: int) -> Scene:
         for plot in PLOTS_WITH_LIMITS
         if axes_key(plot, run.experiment) != axes_key(plot, scene.experiment)
     }
-    # Another run's note keeps its place in the list, by which the window knows it.
+    # A panel has only run 0, so a note for run 1 is not drawn. It stays in the list, since the
+    # window knows a note by its place there.
     notes = [
         note._replace(run=0 if note.run in (None, index) else 1) for note in scene.view.parsed_notes
     ]
     time_scale = "log" if scene.log_time else "linear"
-    view = scene.view.change(time_scale=time_scale, notes=notes, **unrelated)
+    hide = layers.renumbered(scene.view.hide, [index])
+    view = scene.view.change(time_scale=time_scale, notes=notes, hide=hide, **unrelated)
     with scene.in_notation():
         study = Study((run.experiment,), names=(_typed_labels(scene.study)[index],))
     return Scene(study, (run,), view, scene.step_on(track), refocused.swept, refocused.balls)

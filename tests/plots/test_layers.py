@@ -137,3 +137,29 @@ def test_a_wrong_name_gets_the_list(tmp_path):
     with pytest.raises(gdviz.InputError, match="no layer called 'pth'") as refusal:
         gdviz.export(tmp_path / "a.png", hide="grid,pth")
     assert all(layer in str(refusal.value) for layer in layers.LAYERS)
+
+
+def test_a_hidden_run_leaves_its_panel_the_table_the_readout_and_its_notes():
+    look = {"hide": "run1", "notes": "loss:run1:@3:mine"}
+    scene = scene_of(compare="lr=0.01,0.1", look=look)
+    loss, table, _footer = record(scene, "loss", "table")
+    assert not {"readout", "note"} & loss.roles
+    assert "rate 0.1" in table.texts("sheet") and "rate 0.01" not in table.texts("sheet")
+    first, second, _footer = record(
+        scene_of(compare="lr=0.01,0.1", look=look | {"split": True}), "loss"
+    )
+    assert "path" not in first.roles and "path" in second.roles
+
+
+def test_a_layer_means_the_same_in_each_plot():
+    loss = draw("loss", **HELD_OUT, look={"hide": "training"})
+    assert "path" not in loss.roles and "held out" in loss.roles
+    assert not {"loss", "gradient"} & draw("convergence", **BOWL, look={"hide": "path"}).roles
+    assert "mesh lines" not in draw("data3d", dataset="plane", look={"hide": "mesh"}).roles
+    whole, less = (draw("data3d", dataset="plane", look={"hide": each}) for each in ("", "class2"))
+    assert len(whole.mark_pixels("data")) == len(less.mark_pixels("data"))
+
+
+def test_a_layer_for_a_missing_run_is_refused(tmp_path):
+    with pytest.raises(gdviz.InputError, match="run7 is for a run that is not there"):
+        gdviz.export(tmp_path / "a.svg", compare="lr=0.01,0.1", hide="run7")

@@ -49,7 +49,9 @@ def typeset(latex: str) -> Outline | None:
 
         try:
             # In TeX a bare % starts a comment, but in one line an author means per cent.
-            formula = ziamath.Latex(re.sub(r"(?<!\\)%", r"\\%", latex), size=EM, inline=True, margin=0)
+            formula = ziamath.Latex(
+                re.sub(r"(?<!\\)%", r"\\%", latex), size=EM, inline=True, margin=0
+            )
             svg = formula.svgxml()
             left, top, width, height = map(float, svg.attrib["viewBox"].split())
             path, plain = _path_of(svg, -left), _plain(formula.mathml).strip()

@@ -33,6 +33,7 @@ from gdviz.plots.surface.cost_surface import grid_over
 from gdviz.plots.text import width_of
 from gdviz.plots.theme import colour_at
 from gdviz.session.data_view import feature_pair
+from gdviz.session.layers import HiddenLayers
 from gdviz.session.track import Track
 from gdviz.session.view import View
 
@@ -267,8 +268,15 @@ class Data3DPlot(Plot3D):
             target = f"P({target} = {self.shown.problem.class_names[1]})"
         return names[self.features[0]], names[self.features[1]], target
 
+    @property
+    def hidden(self) -> HiddenLayers:
+        """For a number, a marker's value is the sign of its residual, and not a class."""
+        hidden = super().hidden
+        return hidden if self.has_classes else hidden._replace(classes=frozenset())
+
     def ground_key(self) -> Hashable:
-        corners = self.project(FLOOR + np.eye(5, 3)).ravel().tolist()
+        probes = FLOOR + np.eye(5, 3)  # not in one plane, so their pixels fix the projection
+        corners = self.project(probes).ravel().tolist()
         return self.scales, *self._axis_labels(), *corners
 
     def draw_ground(self, canvas: Drawing) -> None:
@@ -318,7 +326,8 @@ class Data3DPlot(Plot3D):
             canvas.fill(list(map(self.project, rings)), shade, opacity, smooth=len(patches) == 1)
         most = MESH_LINES if index == self.shown.study.focus else MESH_LINES / 2
         xs, ys = (self.scales.round_places(axis, most) for axis in (0, 1))
-        self.draw_curves(canvas, *surface.curves(xs, ys), shade, 0.7, 0.55)
+        mesh = canvas.role("mesh lines", index)
+        self.draw_curves(mesh, *surface.curves(xs, ys), shade, 0.7, 0.55)
         self.draw_curves(canvas, *surface.curves([-1, 1], [-1, 1]), shade, 1.6, 1)
 
     def _draw_rows(self, canvas: Drawing, these: Array, kinds: Array, ends: Array) -> None:
