@@ -166,8 +166,7 @@ def _add_curve_actions(menu: QMenu, parent: QWidget, controller: Controller, plo
 
     for typed, curve in zip(curves, controller.view.parsed_curves, strict=True):
         if curve.plot in plot.names:
-            text = markup.plain(markup.from_author(curve.label))
-            text = text or (_("The true curve") if curve.is_true else curve.source)
+            text = _("The true curve") if curve.is_true else markup.plain(curve.name)
             rest = [other for other in curves if other != typed]
             _add_check(menu, text, True, partial(controller.look, curves=rest))
     has_truth = plot.name == "data" and plot.shown.problem.truth

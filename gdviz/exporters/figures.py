@@ -13,9 +13,6 @@ from gdviz.plots.figure import Figure
 from gdviz.plots.theme import THEMES
 from gdviz.session import catalogue
 from gdviz.session.annotations import (
-    PLOTS_WITH_CURVES,
-    PLOTS_WITH_NOTES,
-    PLOTS_WITH_STEPS,
     Note,
     ReferenceCurve,
 )
@@ -106,8 +103,10 @@ def _placed_note(note: Note, plots: dict[str, str], scene: Scene, is_new: bool) 
     """The note with its plot filled in. A new one that could not be drawn raises InputError."""
     if note.plot and not is_new:
         return note
-    able = PLOTS_WITH_NOTES if note.step is None else PLOTS_WITH_STEPS
-    note = note._replace(plot=_plot_for(note, plots, able))
+    note = note._replace(plot=_plot_for(note, plots, note.able_plots))
+    if len(note.place) > 2 and note.place[2] not in range(1, scene.objective.size + 1):
+        message = _("The note {note} is for a parameter that is not there. Parameters: {count}.")
+        raise InputError(message.format(note=note, count=scene.objective.size))
     if (note.run or 0) >= len(scene.tracks):
         message = _("The note {note} is for a run that is not there. Runs: {runs}.")
         raise InputError(message.format(note=note, runs=len(scene.tracks)))
@@ -126,7 +125,7 @@ def _placed_curve(
         return curve
     if curve.is_true and scene.problem.truth is None:
         raise InputError(_("Only generated data has a true curve. Give a formula, as in 2x + 1."))
-    able: Collection[str] = ("data",) if curve.is_true else PLOTS_WITH_CURVES
+    able: Collection[str] = curve.able_plots
     if not curve.plot:
         able = [plot for plot in ("data", "slice") if plot in plots and plot in able][:1] or able
     return curve._replace(plot=_plot_for(curve, plots, able))

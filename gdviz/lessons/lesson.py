@@ -34,9 +34,6 @@ from gdviz.lessons.bugs import BUGS, MOST_STEPS, can_have_bug, with_bug
 from gdviz.lessons.texts import PLACEHOLDER_NAMES, filled, marked, placeholders
 from gdviz.session import study
 from gdviz.session.annotations import (
-    PLOTS_WITH_CURVES,
-    PLOTS_WITH_NOTES,
-    PLOTS_WITH_STEPS,
     Note,
     ReferenceCurve,
 )
@@ -289,13 +286,7 @@ class Step(LessonTable):
 
         Raises InputError if it would never be drawn.
         """
-        able: Collection[str]
-        if typed.plot:
-            able = (typed.plot,)
-        elif isinstance(typed, Note):
-            able = PLOTS_WITH_NOTES if typed.step is None else PLOTS_WITH_STEPS
-        else:
-            able = ("data",) if typed.is_true else PLOTS_WITH_CURVES
+        able = (typed.plot,) if typed.plot else typed.able_plots
         found = [plot for plot in self.plots if plot in able]
         if not found:
             message = _("{typed} needs one of these views among the step's plots: {views}.")

@@ -3,7 +3,6 @@
 import numpy as np
 
 from gdviz.engine.numerics import Array
-from gdviz.explain.maths import latex, markup
 from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
@@ -22,14 +21,7 @@ def _shade(number: int, theme: Theme) -> str:
 
 
 def key(number: int, curve: ReferenceCurve, theme: Theme) -> LegendEntry:
-    """The curve's key: its author's label, or else its formula."""
-    if curve.label:
-        text = markup.from_author(curve.label)
-    elif curve.is_true:
-        text = _("true curve")
-    else:
-        text = curve.source if curve.is_constant else latex.right_side(curve.formula)
-    return LegendEntry(text, _shade(number, theme), "dashed", "reference", value=number)
+    return LegendEntry(curve.name, _shade(number, theme), "dashed", "reference", value=number)
 
 
 def broken_at_poles(points: Array, box: Rect) -> Array:
@@ -40,11 +32,8 @@ def broken_at_poles(points: Array, box: Rect) -> Array:
 
 def draw(canvas: Drawing, number: int, points: Array) -> None:
     """Draw a curve or, if none of it is in the box, say so."""
-    curve, shade, box = (
-        canvas.role("reference", value=number),
-        _shade(number, canvas.theme),
-        canvas.box,
-    )
+    curve = canvas.role("reference", value=number)
+    shade, box = _shade(number, canvas.theme), canvas.box
     if len(geometry.clip_segments(points[:-1], points[1:], box, 0)[0]):
         curve.line(geometry.simplified(points, STRAY), shade, 1.8, dashed=True)
     else:

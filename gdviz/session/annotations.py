@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gdviz.engine.formulas.parser import parse_function
+from gdviz.engine.formulas.tokens import FUNCTIONS
 from gdviz.engine.formulas.tree import Formula
 from gdviz.engine.numerics import Array
+from gdviz.explain.maths import latex, markup
 from gdviz.explain.wording import as_typed
 from gdviz.i18n import _
 from gdviz.session.catalogue import CATALOGUE
@@ -17,7 +19,7 @@ MOST_NOTES, MOST_CURVES = 50, 8
 LONGEST_TEXT = 200  # characters
 FURTHEST_LABEL = 5000  # points from its anchor
 TRUE_CURVE = "true"  # in place of a formula: the curve that generated data came from
-# The plots with axes, those that draw a run step by step, and those that take a curve unasked.
+# The plots with axes, those that draw a run step by step, and those that can show a curve.
 PLOTS_WITH_NOTES = tuple(name for name in CATALOGUE if name not in ("step", "normal", "table"))
 PLOTS_WITH_STEPS = ("surface", "surface3d", "slice", "loss", "convergence", "rate", "parameters")
 PLOTS_WITH_CURVES = ("data", "slice", "surface", "loss", "convergence", "rate", "ray")
@@ -28,7 +30,10 @@ NOTE = re.compile(
     r"(?:@\s*(?P<step>[0-9]{1,9})|(?P<place>[^:~,]+,[^:~]+))\s*"
     r"(?:~(?P<offset>[^:,]+,[^:,]+))?:(?P<text>.*)"
 )
-CONSTANT = re.compile(r"(?:y\s*=)?(?:[-−+*/^()\d.\s]|pi|π|e)+")
+# A formula with a number in it and no variable.
+CONSTANT = re.compile(
+    rf"(?=.*(?:\d|pi|π|e))(?:y\s*=)?(?:(?:{'|'.join(FUNCTIONS)})\(|[-−+*/^(),\d.\s]|pi|π|e)+"
+)
 
 
 class Note(NamedTuple):
@@ -68,6 +73,13 @@ class Note(NamedTuple):
             raise ValueError(message.format(view=note.plot))
         return note
 
+    @property
+    def able_plots(self) -> tuple[str, ...]:
+        """The plots that could draw this note."""
+        if len(self.place) > 2:
+            return ("parameters",)
+        return PLOTS_WITH_NOTES if self.step is None else PLOTS_WITH_STEPS
+
     def __str__(self) -> str:
         target = _joined(self.place) if self.step is None else f"@{self.step}"
         target += f"~{_joined(self.offset)}" if self.offset else ""
@@ -90,7 +102,7 @@ class ReferenceCurve(NamedTuple):
             plot, rest = "", typed
         source, _colon, label = (part.strip() for part in rest.partition(":"))
         curve = cls(TRUE_CURVE if source.lower() == TRUE_CURVE else source, plot, label)
-        _check(plot, ("data",) if curve.is_true else PLOTS_WITH_CURVES, label)
+        _check(plot, curve.able_plots, label)
         if not curve.is_true and len(curve.formula.variables) > 1:
             message = _("a curve is a formula in one variable, and {formula} has {names}")
             names = ", ".join(variable.symbol for variable in curve.formula.variables)
@@ -100,6 +112,20 @@ class ReferenceCurve(NamedTuple):
     @property
     def is_true(self) -> bool:
         return self.source == TRUE_CURVE
+
+    @property
+    def able_plots(self) -> tuple[str, ...]:
+        """The plots that could draw this curve."""
+        return ("data",) if self.is_true else PLOTS_WITH_CURVES
+
+    @property
+    def name(self) -> str:
+        """What to call it, as marked text: its author's label, or else its formula."""
+        if self.label:
+            return markup.from_author(self.label)
+        if self.is_true:
+            return _("true curve")
+        return self.source if self.is_constant else latex.right_side(self.formula)
 
     @property
     def is_constant(self) -> bool:

@@ -146,10 +146,7 @@ def _describe_annotations(plot: str, scene: Scene) -> Iterator[str]:
             )
     for curve in scene.view.parsed_curves:
         if curve.plot == plot:
-            name = markup.from_author(curve.label) or (
-                _("true curve") if curve.is_true else curve.source
-            )
-            yield _("Reference curve: {name}.").format(name=name)
+            yield _("Reference curve: {name}.").format(name=curve.name)
 
 
 def _describe(plot: str, scene: Scene) -> str:

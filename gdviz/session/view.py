@@ -76,6 +76,10 @@ def _parse_limits(value: Any) -> Any:
 def _check_limits(sides: Sides, count: int = 4) -> Sides:
     """Validate axis limits and pad them to this count, or return () if all are automatic."""
     if len(sides) % 2 or len(sides) > count:
+        if count > 4:
+            raise ValueError(
+                _("give a low and a high limit for up to three axes, each a number or auto")
+            )
         raise ValueError(_("give left,right or left,right,bottom,top, each a number or auto"))
     for low, high in zip(sides[::2], sides[1::2], strict=True):
         if low is None or high is None:
@@ -161,6 +165,15 @@ def _parse_curve(typed: str) -> ReferenceCurve:
     return ReferenceCurve.parse(clean_label(typed))
 
 
+def _no_more_than(limit: int) -> AfterValidator:
+    def check(lines: tuple[str, ...]) -> tuple[str, ...]:
+        if len(lines) > limit:
+            raise ValueError(_("a figure may have up to {limit}").format(limit=limit))
+        return lines
+
+    return AfterValidator(check)
+
+
 def _as_lines(value: Any) -> Any:
     """Make a list of one text, or of notes or curves as they are typed."""
     if isinstance(value, str):
@@ -177,12 +190,12 @@ Layers = Annotated[
 Notes = Annotated[
     tuple[Annotated[str, AfterValidator(lambda typed: str(_parse_note(typed)))], ...],
     BeforeValidator(_as_lines),
-    Field(max_length=annotations.MOST_NOTES),
+    _no_more_than(annotations.MOST_NOTES),
 ]
 Curves = Annotated[
     tuple[Annotated[str, AfterValidator(lambda typed: str(_parse_curve(typed)))], ...],
     BeforeValidator(_as_lines),
-    Field(max_length=annotations.MOST_CURVES),
+    _no_more_than(annotations.MOST_CURVES),
 ]
 
 
@@ -302,7 +315,10 @@ class View(BaseModel):
         """Reset the options that refer to the old data, its features or its parameters."""
         choices = ("feature", "feature_up", "across", "up", "slices_at")
         names = (*choices, "title", "notes", "curves", *LIMIT_OPTIONS)
-        return self.change(**{name: View.model_fields[name].default for name in names})
+        defaults = {name: View.model_fields[name].default for name in names}
+        # The new subject has other runs and classes.
+        hide = [name for name in self.hide if not layers.NUMBERED.search(name)]
+        return self.change(**defaults, hide=hide)
 
     def pair(self, size: int, prefers_weights: bool = False) -> tuple[int, int]:
         """Return the indices of the two parameters to plot, for a model with `size` parameters.

@@ -7,7 +7,7 @@ import gdviz
 from gdviz.plots.figure import Figure
 from gdviz.plots.shapes import Text
 from gdviz.plots.theme import LIGHT
-from gdviz.session.annotations import Note
+from gdviz.session.annotations import Note, ReferenceCurve
 from tests.drawing import along, distance, draw, record, scene_of
 from tests.plots.checks import gap_to, text_box
 from tests.support import command
@@ -198,3 +198,22 @@ def test_every_chart_takes_limits(view, limits, settings):
     picture = draw(view, look={f"{view}_limits": limits}, **settings)
     (left, top), (right, bottom) = picture.to_data(picture.box)
     assert (left, right, bottom, top) == pytest.approx(limits, rel=1e-3, abs=1e-3)
+
+
+@pytest.mark.parametrize(("typed", "value"), [("sqrt(2)", 2**0.5), ("y = exp(1)", np.e)])
+def test_a_constant_curve_may_call_a_function(typed, value):
+    assert ReferenceCurve.parse(typed).at(np.array([0.0, 5.0])) == pytest.approx(value)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"view": "data", "note": "1,2,3:x"}, "needs one of these views in the figure: parameters"),
+        ({"view": "parameters", "note": "1,2,9:x"}, "a parameter that is not there"),
+        ({"view": "data", "curve": ["x"] * 9}, "may have up to 8"),
+        ({"look": "surface3d_limits=1,2,3"}, "up to three axes"),
+    ],
+)
+def test_a_refusal_says_what_would_do(tmp_path, options, message):
+    with pytest.raises(gdviz.InputError, match=message):
+        gdviz.export(tmp_path / "a.svg", **options)
