@@ -1,6 +1,5 @@
 """A fit over two features, as a see-through surface in the 3-D box."""
 
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
 from gdviz.plots.box3d import FAR, HeightTable, Scales, clip_heights, passes_through
+from gdviz.plots.contouring import filled_regions, tracer_of
 from gdviz.plots.surface.cost_surface import grid_over
 
 SAMPLES = 17  # points along each side at which a surface's share in the box is measured
@@ -89,16 +89,14 @@ class FittedSurface(HeightTable):
 
     def _regions(self, table: Array, low: float, high: float, chunks: int) -> list[list[Array]]:
         """The rings of each region of the surface in which a table runs from low to high."""
-        import contourpy
-
         line = np.linspace(-1, 1, len(table))
-        tracer = contourpy.contour_generator(
-            line, line, table, fill_type="OuterOffset", chunk_count=chunks, corner_mask=False
-        )
-        regions = []
-        for places, cuts in zip(*tracer.filled(low, high), strict=True):
-            points = self.lift(np.asarray(places))
-            points[:, 2] = points[:, 2].clip(self.low, self.high)
-            rings = [points[a:b] for a, b in pairwise(np.asarray(cuts).tolist())]
-            regions.append([ring[~np.isnan(ring[:, 2])] for ring in rings])
+        grid = np.stack(np.meshgrid(line, line), axis=-1)
+        tracer = tracer_of(grid, table, chunk_count=chunks, corner_mask=False)
+        regions = [list(map(self._lifted, rings)) for rings in filled_regions(tracer, low, high)]
         return [rings for rings in regions if all(map(len, rings))]
+
+    def _lifted(self, ring: Array) -> Array:
+        """A ring of the floor, raised onto the surface where that has a height."""
+        points = self.lift(ring)
+        points[:, 2] = points[:, 2].clip(self.low, self.high)
+        return np.asarray(points[~np.isnan(points[:, 2])])

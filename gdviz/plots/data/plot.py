@@ -10,10 +10,10 @@ from gdviz.engine.numerics import Array
 from gdviz.explain import wording
 from gdviz.i18n import _
 from gdviz.plots import geometry, labels
+from gdviz.plots.contouring import tracer_of
 from gdviz.plots.data import boundaries, fit_curves, scatter
 from gdviz.plots.data.axes import DataAxes, fit_of
 from gdviz.plots.data.boundaries import GRID
-from gdviz.plots.data.score_grid import tracer_of
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.legend import LegendEntry
 from gdviz.plots.reference_curves import POINTS

@@ -8,7 +8,8 @@ import numpy as np
 from gdviz.engine.numerics import Array
 from gdviz.engine.objectives.fit import Fit
 from gdviz.plots import geometry
-from gdviz.plots.data.score_grid import BANDS, draw_band, filled_rings, tracer_of
+from gdviz.plots.contouring import filled_rings, tracer_of
+from gdviz.plots.data.score_grid import BANDS, draw_band
 from gdviz.plots.drawing import Drawing
 
 TINT = 0.06  # so that a region shows its colour even where its class is hardly ahead

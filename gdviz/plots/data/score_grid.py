@@ -9,25 +9,12 @@ import numpy as np
 from gdviz.engine.caching import cached
 from gdviz.engine.numerics import Array
 from gdviz.plots import geometry
+from gdviz.plots.contouring import filled_rings, tracer_of
 from gdviz.plots.drawing import Drawing
 
 AROUND = [0, 1, 3, 2, 0]  # the corners of a grid of two by two, in turn
 BANDS = np.array([0.5, 0.6, 0.7, 0.8, 0.9])  # the probability at which each shade begins
 STRONGEST = 0.17  # the opacity of the last band
-
-
-def tracer_of(pixels: Array, heights: Array) -> Any:
-    """A contour generator for the heights on a grid, whose points are at these pixels."""
-    import contourpy
-
-    x, y = np.moveaxis(pixels, -1, 0)
-    return contourpy.contour_generator(x, y, heights, fill_type="OuterOffset")
-
-
-def filled_rings(tracer: Any, low: float, high: float) -> list[Array]:
-    """The outlines of the area whose heights lie between two levels."""
-    pieces = zip(*tracer.filled(low, high), strict=True)
-    return [points[a:b] for points, at in pieces for a, b in pairwise(at.tolist())]
 
 
 def draw_band(canvas: Drawing, value: int, band: int, rings: list[Array], tint: float = 0) -> None:

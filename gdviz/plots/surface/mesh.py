@@ -24,6 +24,7 @@ from gdviz.plots.box3d import (
     limited_range,
     passes_through,
 )
+from gdviz.plots.contouring import tracer_of
 from gdviz.plots.geometry import Rect
 from gdviz.plots.plot import Style
 from gdviz.plots.shapes import Mesh
@@ -180,10 +181,7 @@ class SurfaceMesh:
         grid = self._cells[0]
         if self.box[1, 2] > HEIGHT or not (grid[..., 2] > HEIGHT + 1e-9).any():
             return np.empty((0, 3))
-        import contourpy
-
-        tracer = contourpy.contour_generator(*np.moveaxis(grid, -1, 0))
-        lines = [np.asarray(line) for line in tracer.lines(HEIGHT)]
+        lines = tracer_of(grid, grid[..., 2]).lines(HEIGHT)
         return np.insert(geometry.with_breaks(lines), 2, HEIGHT, axis=1)
 
     @cached

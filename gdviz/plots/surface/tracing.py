@@ -5,12 +5,11 @@ look like so many minima.
 """
 
 from collections.abc import Callable
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from gdviz.engine.numerics import Array
+from gdviz.plots.contouring import filled_regions, filled_rings, tracer_of
 from gdviz.plots.surface.cost_surface import Contour
 
 SPECK = 2.5  # cells; the grid cannot give the shape of a smaller ring
@@ -19,50 +18,34 @@ MOST_CORNERS = 300  # of an island, or of all the others, among which the neares
 ON_THE_BRIDGE = np.linspace(0.15, 0.85, 5)[:, None]
 
 
-def _tracer(grid: Array, heights: Array) -> Any:
-    import contourpy
-
-    # It leaves out the places where a height is not finite.
-    return contourpy.contour_generator(grid[..., 0], grid[..., 1], heights, fill_type="OuterOffset")
-
-
-def _regions(tracer: Any, low: float, high: float) -> list[list[Array]]:
-    """The regions between two heights, each as its outer ring and then its holes."""
-    found = zip(*tracer.filled(low, high), strict=True)
-    return [[points[a:b] for a, b in pairwise(cuts.tolist())] for points, cuts in found]
-
-
 def trace_contours(grid: Array, heights: Array, levels: Array) -> list[Contour]:
     """Trace the contours of a grid of heights at these levels.
 
     The grid should overhang the frame, so that contours close out of sight.
     """
-    tracer = _tracer(grid, heights)
-    return [
-        Contour(level, [ring for region in _regions(tracer, -np.inf, level) for ring in region])
-        for level in levels
-    ]
+    tracer = tracer_of(grid, heights)
+    return [Contour(level, filled_rings(tracer, -np.inf, level)) for level in levels]
 
 
 def trace_true_contours(
     grid: Array, heights: Array, levels: Array, height_at: Callable[[Array], Array], sign: float = 1
 ) -> list[Contour]:
-    """Trace contours on an even grid, without the best levels if the grid breaks them up.
+    """Trace contours on an even grid, leaving out levels whose valley is narrower than a cell.
 
     The levels run from the highest down. The best are the lowest or, with a negative sign, the
     highest.
     """
-    tracer, cell = _tracer(grid, heights), grid[1, 1] - grid[0, 0]
+    tracer, cell = tracer_of(grid, heights), grid[1, 1] - grid[0, 0]
 
     def is_large(ring: Array) -> bool:
         return bool((np.ptp(ring, axis=0) > SPECK * cell).any())
 
     def is_broken(level: float) -> bool:
-        better = lower[level] if sign > 0 else _regions(tracer, level, np.inf)
+        better = lower[level] if sign > 0 else filled_regions(tracer, level, np.inf)
         islands = [region[0] / cell for region in better if is_large(region[0])]
         return _has_bridge(islands, lambda at: sign * height_at(at * cell), sign * level)
 
-    lower = {level: _regions(tracer, -np.inf, level) for level in levels.tolist()}
+    lower = {level: filled_regions(tracer, -np.inf, level) for level in levels.tolist()}
     best_half = sorted(filter(np.isfinite, lower), key=lambda level: sign * level)[
         : len(lower) // 2
     ]
