@@ -165,7 +165,7 @@ def _add_curve_actions(menu: QMenu, parent: QWidget, controller: Controller, plo
             controller.guard(partial(controller.look, curves=(*curves, f"{plot.name}:{typed}")))
 
     for typed, curve in zip(curves, controller.view.parsed_curves, strict=True):
-        if curve.plot in plot.names:
+        if curve.plot in plot.view_names:
             text = _("The true curve") if curve.is_true else markup.plain(curve.name)
             rest = [other for other in curves if other != typed]
             _add_check(menu, text, True, partial(controller.look, curves=rest))

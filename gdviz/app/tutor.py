@@ -68,9 +68,9 @@ def _compute_page(lesson: "Lesson", index: int | None, report: ReportShare) -> P
     return Page(lesson, index, start, run, answered, outcome, record, resumed)
 
 
-def _typeset_ahead(step: "Step", run: ExplainedRun) -> list[str]:
+def _typeset_ahead(step: "Step", run: ExplainedRun) -> None:
     """Typeset the step's main texts, so that the GUI thread finds their maths in the cache."""
-    return [step.title.about(run), step.text.about(run), step.marked_formula]
+    _texts = step.title.about(run), step.text.about(run), step.marked_formula
 
 
 def _whole_run(experiment: Experiment, report: ReportShare) -> ExplainedRun:

@@ -113,8 +113,9 @@ class Chart(Plot):
     @property
     def has_impossible_limits(self) -> bool:
         """Whether a limit of 0 or less has been set on a logarithmic axis."""
-        on_log_axes = [*self._limits[: 2 * self.is_log_across], *self._limits[2 : 4 * self.is_log]]
-        return any(side is not None and side <= 0 for side in on_log_axes)
+        across = self._limits[:2] if self.is_log_across else ()
+        up = self._limits[2:] if self.is_log else ()
+        return any(side is not None and side <= 0 for side in (*across, *up))
 
     def share_frame(self, frame: Frame) -> None:
         """Show this frame, which other panels show too, in place of the chart's own."""
@@ -307,7 +308,7 @@ class Chart(Plot):
         return {
             number: curve
             for number, curve in curves
-            if curve.plot in self.names and (self.shown.problem.truth or not curve.is_true)
+            if curve.plot in self.view_names and (self.shown.problem.truth or not curve.is_true)
         }
 
     def all_keys(self) -> list[LegendEntry]:

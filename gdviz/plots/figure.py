@@ -13,7 +13,7 @@ from gdviz.plots.chart import Chart
 from gdviz.plots.drawing import Drawing, Medium, Recorder, Recording
 from gdviz.plots.geometry import Rect
 from gdviz.plots.legend import LegendEntry
-from gdviz.plots.panels import SplitPanels, level
+from gdviz.plots.panels import SplitPanels, align_tops
 from gdviz.plots.plot import MARGIN, USUAL_SHAPE, Heading, Plot, Style
 from gdviz.plots.shapes import Role
 from gdviz.plots.text import wrapped
@@ -158,7 +158,7 @@ class Figure:
         if not (self._is_settled or self._splits):
             self._is_settled = True
             self._drop_keys_of_named_runs(scene)
-            if level(self.plots):
+            if align_tops(self.plots):
                 self._display_parts(scene)
 
     def _drop_keys_of_named_runs(self, scene: Scene) -> None:

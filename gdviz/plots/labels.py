@@ -23,9 +23,8 @@ SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (
 
 LEAST_CONTRAST = 4.5  # what WCAG asks of text
 LINE_GAP = 7  # pixels between a line and its label
-# A label must be so many pixels nearer to its own line than to any other, and gains nothing by
-# being more than the second number nearer.
-LEAST_LEAD, AMPLE_LEAD = 5, 20
+LEAST_CLEARANCE = 5  # pixels by which a label must be nearer to its own line than to any other
+AMPLE_CLEARANCE = 20  # more than this makes a place no better
 
 
 def dots_on_segments(starts: Array, ends: Array) -> Array:
@@ -181,10 +180,10 @@ def place_beside_line(
     centres = beside(dots[(shares * len(dots)).astype(int)], half, LINE_GAP).reshape(-1, 2)
     centres = centres[room.count_taken(centres, half + 1) == 0]
     others = np.vstack([np.empty((0, 2)), *(line[:: 1 + len(line) // 200] for line in rivals)])
-    leads = (_distances(centres, half, others) - LINE_GAP).clip(max=AMPLE_LEAD)
+    clearances = (_distances(centres, half, others) - LINE_GAP).clip(max=AMPLE_CLEARANCE)
     # In coarse steps, so that of much the same positions the preferred one wins.
-    order = np.argsort(-(leads // LEAST_LEAD), kind="stable")
-    return room.take_first_free(centres[order][leads[order] >= LEAST_LEAD], half)
+    order = np.argsort(-(clearances // LEAST_CLEARANCE), kind="stable")
+    return room.take_first_free(centres[order][clearances[order] >= LEAST_CLEARANCE], half)
 
 
 def name_runs(

@@ -122,7 +122,7 @@ def draw(canvas: Drawing, placed: Placed, left: float, top: float) -> None:
             entry.line(np.array([[start, y], [start + width_of(key.text), y]]), theme.muted, 1)
 
 
-def to_list(
+def keys_to_list(
     keys: Iterable[LegendEntry], hidden: HiddenLayers, can_click: bool
 ) -> list[LegendEntry]:
     """The keys to keep room for. Those of hidden layers stay only where they can be clicked."""

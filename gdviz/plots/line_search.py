@@ -40,7 +40,7 @@ class LineSearchPlot(Chart):
     """The loss against the step length, along the direction of the current step."""
 
     is_arranged_each_step = True
-    fixed_roles = ("tangent", "armijo", "acceptable on axis", "accepted")
+    labelled_roles = ("tangent", "armijo", "acceptable on axis", "accepted")
     _step: int | None = None  # of the search that it is arranged for
     _ray: Ray | None = None
 

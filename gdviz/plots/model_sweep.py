@@ -124,7 +124,7 @@ class SweepChart(Chart):
 class ModelSweepPlot(SweepChart):
     """The training and held-out loss of the exact fit at each swept value."""
 
-    fixed_roles = ("training", "held out", "best value", "in use")
+    labelled_roles = ("training", "held out", "best value", "in use")
 
     def title(self) -> str:
         return _(TITLES[self.over])

@@ -73,7 +73,7 @@ def can_split_in_window(name: str, scene: Scene) -> bool:
     return applies and not (scene.swept_by(name) or entry.compares_runs)
 
 
-def level(plots: Sequence[Plot]) -> bool:
+def align_tops(plots: Sequence[Plot]) -> bool:
     """Pad the headings of plots that stand side by side, so that they all start at one height.
 
     Returns whether any has changed, and so has to be displayed again.
@@ -133,7 +133,7 @@ class SplitPanels:
         self._lay_out(area)
         self._show_moment(scene)
         self._share_frames()
-        if level(self.plots):
+        if align_tops(self.plots):
             self._show_moment(scene)
         if (spare := self._spare_height()) > 20:  # titles and the legend stay by their plots
             self._lay_out(area.adjusted(0, spare / 2, 0, -spare / 2), self._columns)

@@ -66,7 +66,7 @@ class Plot:
 
     shown: Scene  # the scene that was last given to `display`
     # The roles that are drawn alike at every step. A figure writes their keys beside them.
-    fixed_roles: tuple[str, ...] = ()
+    labelled_roles: tuple[str, ...] = ()
     is_arranged_each_step = False  # if so, its legend keeps room for the keys that it may label
     is_dragged = False  # while a control is dragged, the axes hold still
     has_neighbours = False  # other kinds of plot beside it, with which it must stay level
@@ -84,7 +84,7 @@ class Plot:
         self._title_height = 0.0
         self.drawn: set[Role] = set()  # in the last picture
         self._keys: list[LegendEntry] = []
-        self._late_keys: list[LegendEntry] = []  # those whose need shows only in arranging
+        self._late_keys: list[LegendEntry] = []  # keys that `arrange` adds, such as "stretched"
         self._is_legend_beside_title = False
         self._labels_of_keys: list[Label] = []
         self.placed_notes: list[notes.PlacedNote] = []
@@ -126,7 +126,7 @@ class Plot:
         return not (is_at_end or self.hidden.covers("later steps"))
 
     @property
-    def names(self) -> tuple[str, ...]:
+    def view_names(self) -> tuple[str, ...]:
         """The names in the catalogue that give just this picture."""
         return (self.name,)
 
@@ -224,12 +224,12 @@ class Plot:
         keys = [key for key in keys if key.sample and not key.is_hidden_by(self.hidden)]
         if self.hidden.covers("legend"):
             return [key for key in keys if key.role == "reference"]
-        roles = () if self.heading.shares_legend else ("reference", *self.fixed_roles)
+        roles = () if self.heading.shares_legend else ("reference", *self.labelled_roles)
         return [key for key in keys if key.role in roles]
 
     def listed(self, keys: list[LegendEntry]) -> list[LegendEntry]:
         """Those of the keys that the legend keeps room for."""
-        return legend.to_list(keys, self.hidden, can_click=not self.is_figure)
+        return legend.keys_to_list(keys, self.hidden, can_click=not self.is_figure)
 
     def _arrange_with_legend(self, keys: list[LegendEntry]) -> None:
         """Arrange the plot, and once more if doing so showed that its legend needs other keys."""
@@ -304,7 +304,7 @@ class Plot:
         return {
             number: note
             for number, note in enumerate(self.shown.view.parsed_notes)
-            if note.plot in self.names
+            if note.plot in self.view_names
             and (note.run or 0) < runs
             and note.run not in self.hidden.runs
         }
@@ -342,7 +342,7 @@ class Plot:
         if not self.is_arranged:
             return
         if not self.has_room:
-            self._draw_apology(canvas)
+            self._draw_no_room_message(canvas)
             return
         self._arrow_labels, canvas.hidden = [], self.hidden
         with np.errstate(all="ignore"), self.shown.in_notation():
@@ -362,7 +362,7 @@ class Plot:
             if self._title_height:
                 self._draw_readout(canvas, width_of(title, TITLE, True))
 
-    def _draw_apology(self, canvas: Drawing) -> None:
+    def _draw_no_room_message(self, canvas: Drawing) -> None:
         centre = self.bounds.centre
         lines = wrapped(_("No room for this plot"), self.bounds.width)
         for row, line in enumerate(lines):

@@ -21,7 +21,7 @@ from gdviz.session.track import Track
 class RateSweepPlot(Chart):
     """The loss after a fixed number of steps at each of many rates, with the runs marked on it."""
 
-    fixed_roles = ("curve", "limit")
+    labelled_roles = ("curve", "limit")
 
     @property
     def is_log_across(self) -> bool:

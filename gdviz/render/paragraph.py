@@ -20,12 +20,13 @@ from PySide6.QtGui import (
 
 from gdviz.explain.maths import markup
 from gdviz.explain.maths.typesetting import EM, Outline, outline_of
+from gdviz.plots.text import MATHS_PADDING
 from gdviz.render.fonts import outline_path
 
 UNLIMITED = 1e6  # pixels; the room of a line that must not wrap
 STAND_IN = "x"
 X_HEIGHT = 0.46 * EM  # of the maths font's letters, which are scaled to match the text's
-PADDING = 0.04 * EM  # on each side of a formula, since an outline has no side bearings
+PADDING = MATHS_PADDING * EM
 HEADROOM = 1.2  # a formula's line is at least this many times as high as it is
 
 

@@ -19,7 +19,7 @@ class BlowUp(NamedTuple):
     """The steps to show of the runs that blow up."""
 
     last_steps: tuple[tuple[int, int], ...] = ()  # each run's number, and its last step to show
-    is_total: bool = False  # whether every run blows up, so that the time axis can end early
+    all_diverge: bool = False  # whether every run blows up, so that the time axis can end early
 
     @classmethod
     def of(cls, scene: Scene) -> "BlowUp":

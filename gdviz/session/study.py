@@ -235,7 +235,7 @@ def compare(experiment: Experiment, comparison: Comparison) -> Study:
 def add_runs(study: Study, base: Experiment, added: Sequence[Changes]) -> Study:
     """Add a run to the study for each set of changes to the base experiment."""
     check_run_count(len(study.experiments) + len(added))
-    return _joined(study, [changes.change(base, **each) for each in added], added)
+    return _with_runs_added(study, [changes.change(base, **each) for each in added], added)
 
 
 def create(
@@ -270,11 +270,11 @@ def create(
             as_first = more[i].with_settings(scaling=scaling)
             more[i] = configure.rescaled(as_first, more[i].settings.scaling)
     study = Study(tuple(shared_defaults.shared(alone, {name}) if name else alone))
-    return _joined(study, more, added)
+    return _with_runs_added(study, more, added)
 
 
-def _joined(study: Study, runs: list[Experiment], added: Sequence[Changes]) -> Study:
-    """Put these runs after the study's, and make what gdviz chose fair between them all."""
+def _with_runs_added(study: Study, runs: list[Experiment], added: Sequence[Changes]) -> Study:
+    """Put these runs after the study's. All of them share the settings that gdviz chose."""
     if not runs:
         return study
     joined = Study((*study.experiments, *runs), study.focus, study.names + ("",) * len(runs))

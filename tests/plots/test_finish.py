@@ -140,7 +140,9 @@ def test_a_model_s_formula_follows_the_samples_in_the_legend():
 @pytest.mark.parametrize("view", ["loss", "convergence"])
 @pytest.mark.parametrize("medium", ["picture", "vector"])
 def test_compared_runs_keep_the_samples_in_the_legend(monkeypatch, view, medium):
-    monkeypatch.setattr(TimeChart, "fixed_roles", ())  # so that no key is written beside its line
+    monkeypatch.setattr(
+        TimeChart, "labelled_roles", ()
+    )  # so that no key is written beside its line
     scene = scene_of(compare="lr=0.02,0.3", batch_size="full", epochs=30)
     figure = Figure(scene, [view], (640, 360), LIGHT, medium)
     sample = figure.record(scene)[0].shapes

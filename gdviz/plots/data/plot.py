@@ -38,7 +38,7 @@ def _exact_key(track: Track) -> Hashable:
 class DataPlot(DataAxes):
     """The rows as a scatter plot, with each run's fit at the playhead."""
 
-    fixed_roles = ("exact",)
+    labelled_roles = ("exact",)
 
     @property
     def _fit_module(self) -> ModuleType:
@@ -60,7 +60,8 @@ class DataPlot(DataAxes):
         if self.fit.formula or layout.weights > 1 or layout.outputs > 1:
             return ""
         terms = " + ".join(
-            self._written(value) + "·x" * (i < layout.weights) for i, value in enumerate(params)
+            self._written(value) + ("·x" if i < layout.weights else "")
+            for i, value in enumerate(params)
         ).replace("+ −", "− ")
         return (self.fit.row_loss.prediction_formula or "{}").format(terms)
 

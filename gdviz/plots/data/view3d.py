@@ -243,7 +243,7 @@ class Data3DPlot(Plot3D):
 
         That is the whole box in a window and in split panels, whose size must not depend on a run.
         """
-        if self.style.medium == "screen" or self.heading.shares_legend:
+        if not self.is_figure or self.heading.shares_legend:
             return FLOOR + np.array([0, 0, HEIGHT])
         scene, parts = self.shown, [self.rows.points]
         ticks = [*scene.timeline.spread(FRAMED_STEPS), scene.tick]
@@ -295,7 +295,7 @@ class Data3DPlot(Plot3D):
 
     def draw_moment(self, canvas: Drawing) -> None:
         scene, rows = self.shown, self.rows
-        side = SCREEN_SIDE if self.style.medium == "screen" else FIGURE_SIDE
+        side = FIGURE_SIDE if self.is_figure else SCREEN_SIDE
         surfaces = {i: self._surface(t, scene.step_on(t), side) for i, t in self._tracks()}
         on_surface = self.heights_at(rows.x[:, self.features])
         sides = np.nan_to_num(np.sign(rows.points[:, 2] - on_surface))

@@ -51,12 +51,12 @@ def _landmarks(track: Track) -> Array:
     return np.concatenate([[start, optimum, start + OVERSHOOT * (turns[0] - start)], turns])
 
 
-def first_leaps(scene: Scene, usual: Frame) -> Array:
+def first_diverging_steps(scene: Scene, usual: Frame) -> Array:
     """The first steps of runs that all blow up, if they leave the usual frame but not by far.
 
     A function keeps its own domain.
     """
-    if scene.objective.domain_search or not BlowUp.of(scene).is_total:
+    if scene.objective.domain_search or not BlowUp.of(scene).all_diverge:
         return np.empty((0, 2))
     leaps = []
     for _index, track in scene.sharing("surface_key"):

@@ -29,7 +29,7 @@ from gdviz.plots.surface.common import (
 )
 from gdviz.plots.surface.contours import ContourMap
 from gdviz.plots.surface.cost_surface import CostSurface, grid_over
-from gdviz.plots.surface.landmarks import first_leaps
+from gdviz.plots.surface.landmarks import first_diverging_steps
 from gdviz.plots.surface.method import (
     draw_on_map,
     draw_step_gradients,
@@ -153,7 +153,7 @@ class MapPlot(Chart):
     """A contour map of the cost over two parameters, with the runs' paths on it."""
 
     zoomable = True
-    fixed_roles = (
+    labelled_roles = (
         *("start", "exact", "edge best", "saddle", "equally good"),
         *("penalty", "data contour", "free fit"),
     )
@@ -223,7 +223,7 @@ class MapPlot(Chart):
         if penalty_contours := self._penalty_contours:
             needed = np.concatenate([needed, penalty_contours.landmarks])
             wanted = Frame.around(needed, 0.15) if np.ptp(needed, axis=0).all() else wanted
-        if self.is_figure and len(leaps := first_leaps(scene, wanted)):
+        if self.is_figure and len(leaps := first_diverging_steps(scene, wanted)):
             needed = np.concatenate([needed, leaps])
             wanted = Frame.around(needed, 0.08)
         subject = scene.problem.title, *labels, scene.problem.coordinates_key

@@ -113,7 +113,7 @@ class SlicePlot(Chart):
     """The cost against one parameter, with any others held fixed."""
 
     zoomable = True
-    fixed_roles = ("start", "exact", "edge best", "held curve")
+    labelled_roles = ("start", "exact", "edge best", "held curve")
 
     @property
     def along(self) -> int:
@@ -126,8 +126,8 @@ class SlicePlot(Chart):
         return self.shown.objective.size == 1
 
     @property
-    def names(self) -> tuple[str, ...]:
-        return SLOTS["surface_tab"] if self.is_whole else super().names
+    def view_names(self) -> tuple[str, ...]:
+        return SLOTS["surface_tab"] if self.is_whole else super().view_names
 
     @property
     def held_values(self) -> tuple[float, ...]:

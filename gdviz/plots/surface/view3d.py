@@ -148,7 +148,7 @@ class ProjectedPath(NamedTuple):
 class Surface3DPlot(Plot3D):
     """The cost over two parameters as a surface that can be turned, with the paths on it."""
 
-    fixed_roles = ("start", "exact", "edge best", "saddle")
+    labelled_roles = ("start", "exact", "edge best", "saddle")
     mesh: SurfaceMesh
     _paths_key: Hashable = None  # the mesh and the tracks that the paths were made for
 

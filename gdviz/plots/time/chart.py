@@ -43,7 +43,7 @@ class TimeChart(Chart):
     Whole runs are drawn at once, faint beyond the playhead, with a ball on each at the playhead.
     """
 
-    fixed_roles = (
+    labelled_roles = (
         "path",
         "held out",
         "exact",
@@ -83,7 +83,9 @@ class TimeChart(Chart):
     def _last_step(self, track: Track) -> int:
         """The step at which the time axis could end for this track."""
         is_cut = (
-            self._blow_up.is_total and self.quantity.blows_up and self.limits[1:2] in ((), (None,))
+            self._blow_up.all_diverge
+            and self.quantity.blows_up
+            and self.limits[1:2] in ((), (None,))
         )
         return min(track.planned_steps, self._blow_up.end) if is_cut else track.planned_steps
 
@@ -128,7 +130,7 @@ class TimeChart(Chart):
         return self._held_to_lane(self._place(place[0]), place[1], numbers.index(parameter))  # type: ignore[arg-type]
 
     def _held_to_lane(self, x: Array, height: float, lane: int) -> Array:
-        """The pixels of a height in a lane. One that is off it is off the plot, not in the next."""
+        """The pixels of a height in a lane. Outside the lane y is infinite, to miss the next one."""
         pixels = self.to_pixels(x, self._y_of(lane, height))
         if self._is_stacked and not geometry.inside(pixels, self._lane_box(lane)):
             pixels[1] = np.copysign(np.inf, pixels[1] - self._lane_box(lane).centre.y)
@@ -319,7 +321,7 @@ class TimeChart(Chart):
                 box = self._lane_box(curve.lane)
                 with canvas.within(box):
                     kept = self._line_of(curve)
-                    is_whole = len(kept) == len(points) or self._blow_up.is_total
+                    is_whole = len(kept) == len(points) or self._blow_up.all_diverge
                     width = curve.width if is_whole else 1.4
                     Trail.of(kept, box).draw(canvas, curve.run, width)
                     self.draw_steps(canvas, curve.run, kept)

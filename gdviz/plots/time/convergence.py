@@ -82,7 +82,7 @@ class ConvergenceQuantity(Quantity):
         known = heights[np.isfinite(heights)] if np.isfinite(heights).any() else np.zeros(1)
         starts = np.log10([measure.series.at(0) for measure in measures])
         start = starts[np.isfinite(starts)].max(initial=known.min())
-        highest = HIGHEST_IN_BLOW_UP if self.blow_up.is_total else HIGHEST
+        highest = HIGHEST_IN_BLOW_UP if self.blow_up.all_diverge else HIGHEST
         high = np.ceil(min(known.max(), start + highest, 300))
         low = min(np.floor(max(known.min(), start - DEEPEST, -300)), high - 1)
         # A value of exactly 0 has no place on the axis, so it gets its own line below the rest.

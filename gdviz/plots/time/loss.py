@@ -236,7 +236,9 @@ class LossQuantity(Quantity):
         scale = LossScale.of(self.scene, follows_runs=True, snug=self.is_figure)
         if first_steps := self.first_steps():
             losses = np.concatenate([track.loss.at(steps) for track, steps in first_steps])
-            scale = scale.holding(losses, MOST_GROWTH if self.blow_up.is_total else SHARED_GROWTH)
+            scale = scale.holding(
+                losses, MOST_GROWTH if self.blow_up.all_diverge else SHARED_GROWTH
+            )
         elif self.is_figure and self.scene.shows_batch_losses:
             usual = np.quantile(np.nan_to_num(self.scene.batch_losses()[1]), [0.1, 0.98])
             scale = scale.holding(usual, SHARED_GROWTH)

@@ -87,7 +87,7 @@ class ParametersQuantity(Quantity):
             if track.problem.has_no_optimum:  # nothing but the run says how far its weights get
                 values = np.vstack([values, track.params_at(-1)])
         values, margin = (values, 0.3) if domain is None else (domain.T, 0.06)
-        if self.blow_up.is_total:
+        if self.blow_up.all_diverge:
             drawn = [track for _index, track in self._tracks()]
             first = [
                 track.params_at(steps) for track, steps in self.first_steps() if track in drawn
