@@ -20,6 +20,7 @@ from gdviz.explain.wording import as_typed
 from gdviz.exporters.options import HELP, ExportOptions
 from gdviz.files import saved
 from gdviz.files.opening import open_document
+from gdviz.session.layers import renumbered
 from gdviz.session.study import Document, Study
 from gdviz.session.view import ANNOTATIONS, CAMERA, TAB_OPTIONS, View, join_names
 
@@ -215,7 +216,8 @@ def _figure_flags(
 
     A value of None means that the flag is left out.
     """
-    study, view = document.study, document.view
+    study = document.study
+    view = document.view.change(hide=renumbered(document.view.hide, range(len(study.experiments))))
     flags = options.model_dump(
         include=set(HELP) - {"look", "slider", "bare"}, exclude_defaults=True
     )
