@@ -297,3 +297,12 @@ def test_a_figure_gives_few_digits_and_no_rounding_error():
         number, re.fullmatch(r"ŷ = (\S+)·x − (\S+)", years.texts("readout")[0]).groups()
     )
     assert slope * 1980 - bias == pytest.approx(years.scene.run.params[-1] @ (1980, 1), abs=0.5)
+
+
+def test_a_blown_up_line_is_drawn_where_it_crosses_the_plot():
+    picture = draw("data", lr=2.5)
+    weight, bias = picture.scene.runs[0].params[-1]
+    assert abs(weight) > 1e20 and not picture.texts("off scale")
+    ends = picture.line_pixels("fit")
+    (upright,) = ends[np.ptp(ends[..., 1], axis=1) > 100]
+    assert picture.to_data(upright)[:, 0] == pytest.approx(-bias / weight, abs=0.01)

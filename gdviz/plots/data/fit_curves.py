@@ -28,6 +28,7 @@ MOST_SQUARES = 25
 FAN = 20  # the most earlier fits that are drawn
 UNDER_A_CURVE = 0.12  # the opacity of the shading under a class's curve
 STRAY = 0.1  # pixels that a simplified curve may stray from the true one
+VERY_FAR = 1e9  # pixels
 SUSPECT_JUMP = 12  # pixels from one place on a typed curve to the next
 
 JUMP_SHARE = 0.9  # a rise is a jump if this share of it remains between two of the finer samples
@@ -146,8 +147,26 @@ def _curves(plot: DataAxes, track: Track, thetas: Array) -> list[Array]:
     elif plot.has_lanes:
         return [geometry.with_breaks(_class_curves(plot, track, at)) for at in thetas]
     else:
-        curves = list(plot.to_pixels(xs, plot.predict(track, thetas, xs)))
+        pixels = plot.to_pixels(xs, plot.predict(track, thetas, xs))
+        curves = [_with_crossings(curve, plot.box) for curve in pixels]
     return [geometry.simplified(curve, STRAY) if len(curve) > 2 else curve for curve in curves]
+
+
+def _with_crossings(curve: Array, box: Rect) -> Array:
+    """The curve with an upright line wherever it crosses the box from very far above or below.
+
+    After a blow-up its ends are so far off that clipping would round that line away.
+    """
+    rises = curve[:, 1] - box.centre.y
+    if not np.abs(rises).max() > VERY_FAR:
+        return curve
+    leaps = np.flatnonzero(np.sign(rises[:-1]) * np.sign(rises[1:]) < 0)
+    leaps = leaps[np.minimum(np.abs(rises[leaps]), np.abs(rises[leaps + 1])) > VERY_FAR]
+    shares = 1 / (1 - rises[leaps + 1] / rises[leaps])
+    xs = curve[leaps, 0] + shares * (curve[leaps + 1, 0] - curve[leaps, 0])
+    ys = box.centre.y + np.outer(np.sign(rises[leaps]), [box.height, -box.height])
+    crossings = np.column_stack([xs.repeat(2), ys.ravel()])
+    return np.insert(curve, (leaps + 1).repeat(2), crossings, axis=0)
 
 
 def _class_curves(plot: DataAxes, track: Track, theta: Array) -> list[Array]:
