@@ -233,13 +233,19 @@ def draw_floor_axis(
     ticks = canvas.role(f"{name} tick")
     ticks.segments(places, places + 4 * way, theme.muted, 1)
     drop = np.array([6 * way[0], max(12 * way[1], 11 * wide / (hypot(wide, high) + 1e-9))])
+    taken = []
     for (x, y), (_share, text) in zip((places + drop).tolist(), marks, strict=True):
         ticks.text(x, y, text, theme.muted, 0.5 - way[0] / 2, 11)
+        taken.append((x + way[0] * width_of(text, 11) / 2, y))
     widest = max((width_of(text, 11) for _share, text in marks), default=0)
-    x, y = middle + np.array([way[0] * (widest + 22), 2.6 * drop[1]])
-    half = width_of(label, 13, bold=True) / 2 + 1
-    x = min(max(x, canvas.box.left + half), canvas.box.right - half)
-    y = min(y, canvas.box.bottom - 8)
+    # The label moves outwards and down until it is clear of the ticks' numbers.
+    half, box = width_of(label, 13, bold=True) / 2 + 1, canvas.box
+    first = middle + np.array([way[0] * (widest + 22), 2.6 * drop[1]])
+    centres = first + np.outer(np.arange(10), [8 * way[0], 4])
+    centres = centres.clip((box.left + half, box.top), (box.right - half, box.bottom - 8))
+    gaps = np.abs(centres[:, None] - np.reshape(taken, (-1, 2)))
+    overlaps = (gaps < (half + widest / 2 + 3, 14)).all(axis=-1).sum(axis=1)
+    x, y = centres[overlaps.argmin()].tolist()
     canvas.role(f"{name} label").text(x, y, label, theme.ink, 0.5, 13, bold=True)
 
 

@@ -475,7 +475,10 @@ class Plot:
             is_free &= (np.abs(centres - other.centre) >= np.add(half, (other.width / 2, 8))).any(
                 axis=1
             )
-        nearest = centres[is_free][: 2 * len(across)] if is_free.any() else centres[:1]
+        nearest = centres[is_free][: 2 * len(across)]
+        if not is_free.any():  # with no room to either side, it goes a row further in
+            x = np.clip(tip[0], box.left + half[0], box.right - half[0])
+            nearest = np.array([[x, centres[len(across), 1]]])
         x, y = least_covering(nearest, half, self.lines_to_avoid()).tolist()
         self._arrow_labels.append(Rect(x - half[0], y - 8, 2 * half[0], 16))
         backing = self.backing_at(np.array([x, y])) or self.theme.paper

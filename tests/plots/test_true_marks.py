@@ -12,7 +12,7 @@ from gdviz.plots.surface.contours import contour_shade
 from gdviz.plots.surface.levels import regular_levels
 from gdviz.plots.theme import DARK, LIGHT, contrast
 from tests.drawing import distance, draw, number, record, scene_of
-from tests.plots.checks import gap_to, label_is_beside
+from tests.plots.checks import gap_to, label_is_beside, text_box
 
 RACE = {"function": "x^2+4y^2+2x*y", "init": "-4,3", "line_search": "exact"}
 RACE |= {"compare": "optimizer=sgd,conjugate-gradient"}
@@ -306,3 +306,20 @@ def test_a_blown_up_line_is_drawn_where_it_crosses_the_plot():
     ends = picture.line_pixels("fit")
     (upright,) = ends[np.ptp(ends[..., 1], axis=1) > 100]
     assert picture.to_data(upright)[:, 0] == pytest.approx(-bias / weight, abs=0.01)
+
+
+def test_an_arrows_label_stays_inside_a_narrow_panel():
+    scene = scene_of(compare="lr=0.1,0.3,0.0001", init="0,-500", epochs=1, look={"split": True})
+    panel = record(scene, "data", "loss")[2]
+    (label,) = (entry.shape for entry in panel.find("off scale", Text))
+    low, high = text_box(label)
+    assert panel.plot.box.left <= low[0] and high[0] <= panel.plot.box.right
+
+
+def test_a_long_name_of_a_3d_axis_is_clear_of_its_numbers():
+    picture = draw("data3d", dataset="penguin-sex")
+    for axis in "xy":
+        low, high = text_box(picture.find(f"{axis} label", Text)[0].shape)
+        for tick in picture.find(f"{axis} tick", Text):
+            start, end = text_box(tick.shape)
+            assert ((end < low) | (start > high)).any()
