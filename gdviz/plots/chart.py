@@ -299,7 +299,8 @@ class Chart(Plot):
         with canvas.within(box):
             self.draw_backdrop(canvas)
             for number, curve in self._reference_curves().items():
-                reference_curves.draw(canvas, number, self.pixels_of_curve(curve))
+                points = self.pixels_of_curve(curve)
+                reference_curves.draw(canvas, number, points, self.lines_to_avoid)
         self._draw_axes(canvas)
 
     def _reference_curves(self) -> dict[int, ReferenceCurve]:
@@ -318,7 +319,10 @@ class Chart(Plot):
     def pixels_of_curve(self, curve: ReferenceCurve) -> Array:
         """A reference curve across the whole frame, with a break at each pole."""
         xs = self._value_at(np.linspace(*self.frame[:2], reference_curves.POINTS))
-        return reference_curves.broken_at_poles(self.pixels_of_values(xs, curve.at(xs)), self.box)
+        ys = curve.at(xs)
+        if self.is_log:
+            ys = np.where(ys > 0, ys, np.nan)
+        return reference_curves.broken_at_poles(self.pixels_of_values(xs, ys), self.box)
 
     def _tick_places(self) -> tuple[Array, Array]:
         """Where the ticks meet the bottom and the left side."""

@@ -52,9 +52,12 @@ def _is_named_by(key: LegendEntry, role: Role) -> bool:
 
 
 def label_for(
-    key: LegendEntry, shapes: Sequence[RecordedShape], room: Occupancy, theme: Theme
+    key: LegendEntry, shapes: Sequence[RecordedShape], room: Occupancy, theme: Theme, insists: bool
 ) -> Label | None:
-    """Find a place for the key's words beside its lines or its markers, if there is a clear one."""
+    """Find a place for the key's words beside its lines or its markers, if there is a clear one.
+
+    If it `insists`, a line that runs close to others is labelled all the same.
+    """
     box, half = room.box, labels.half_size(key.text, TEXT)
     own = [shape for shape, role, *_clip in shapes if _is_named_by(key, role)]
     others = [
@@ -66,6 +69,8 @@ def label_for(
         room.take_points(np.vstack(lines))  # even faint ones, since it must not hide what it names
         rivals = [_dots_on(shape, box) for shape in others if isinstance(shape, Lines)]
         centre = labels.place_beside_line(np.vstack(lines), rivals, half, room, around=0.8)
+        if centre is None and insists:
+            centre = _least_crowded(np.vstack(lines), half, room)
     elif marks := [shape for shape in own if isinstance(shape, Marks)]:
         marks.sort(key=lambda shape: -shape.opacity)  # in 3-D, a faint one is behind the surface
         anchors = np.vstack([shape.points for shape in marks])[:4]
@@ -77,3 +82,14 @@ def label_for(
         return None
     shade = labels.legible(key.colour, theme)
     return Label(Role("label", None, key.value), key.text, centre, shade, False)
+
+
+def _least_crowded(dots: Array, half: Array, room: Occupancy) -> Array | None:
+    """Take the place beside these dots where a label covers least, if it fits in the box at all."""
+    anchors = dots[:: 1 + len(dots) // labels.PLACES]
+    centres = labels.beside(anchors, half, MARK_GAP).reshape(-1, 2)
+    covered = room.count_taken(centres, half)
+    if not np.isfinite(covered).any():
+        return None
+    room.take_around(centres[covered.argmin()], half + 2)
+    return np.asarray(centres[covered.argmin()])

@@ -12,11 +12,13 @@ from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
 from gdviz.plots.labels import Occupancy, beside
 from gdviz.plots.shapes import Text
-from gdviz.plots.text import ELLIPSIS, width_of, wrapped
+from gdviz.plots.text import ELLIPSIS, shrinkage, width_of, wrapped
 from gdviz.session.annotations import Note
 
 SIZE, LINE = 13, 17  # the font size and the line height
 WIDTHS = (190, 260, 340, 480, np.inf)  # pixels; a note is wrapped in the first that holds it all
+MOST_LINES = 12  # in a panel too narrow for the usual few
+MOST_ENLARGED = 1.7  # a note that is one tall formula gets a taller line, and not smaller type
 GAPS = (13, 24, 40, 62, 95, 140)  # pixels from the anchor, at which a label is tried
 # What a label's position costs, for each cell that it covers, for each cell of a contour that it
 # covers, and for each cell that its leader crosses. A pixel of distance costs 1.
@@ -30,6 +32,7 @@ class PlacedNote(NamedTuple):
 
     number: int  # its index in the view's notes
     lines: list[str]
+    size: int  # of its type
     anchor: Array  # held to the edge of the box, if it lies outside
     label: Rect
     has_dot: bool  # whether the anchor is marked; a step has its own marker
@@ -46,7 +49,9 @@ def place_note(
         text = _("{note} (off the plot)").format(note=text)
         anchor = np.nan_to_num(anchor, nan=box.right).clip(*geometry.corners(box))
     lines = _lines_of(text, box.width - 12)
-    half = np.array([max(width_of(line, SIZE) for line in lines) + 4, LINE * len(lines)]) / 2
+    size = round(SIZE * min(1 / shrinkage(lines[0]), MOST_ENLARGED)) if len(lines) == 1 else SIZE
+    width, height = max(width_of(line, size) for line in lines), LINE * len(lines) * size / SIZE
+    half = np.array([width + 4, height]) / 2
     low, high = geometry.corners(box, -3)
     if note.offset:
         centres = anchor + np.array([note.offset]) * (1, -1)
@@ -59,15 +64,15 @@ def place_note(
     room.take_line(np.array([anchor, centre]))
     label = Rect(*(centre - half).tolist(), *(2 * half).tolist())
     has_dot = is_inside and (note.step is None or not has_path)
-    return PlacedNote(number, lines, anchor, label, has_dot, covers_lines)
+    return PlacedNote(number, lines, size, anchor, label, has_dot, covers_lines)
 
 
 def _lines_of(text: str, room: float) -> list[str]:
     for width in WIDTHS:
         lines = wrapped(text, min(width, room), SIZE)
         if not any(line.endswith(ELLIPSIS) for line in lines):
-            break
-    return lines
+            return lines
+    return wrapped(text, room, SIZE, most_lines=MOST_LINES)
 
 
 def _costs(centres: Array, half: Array, anchor: Array, room: Occupancy) -> Array:
@@ -92,5 +97,5 @@ def draw_note(canvas: Drawing, note: PlacedNote, backing: str | None) -> None:
     if note.has_dot:
         canvas.markers(note.anchor, ink, 2)
     for row, line in enumerate(note.lines):
-        y = note.label.top + (row + 0.5) * LINE
-        canvas.add(Text(note.label.centre.x, y, line, ink, 0.5, SIZE, False, backing, False))
+        y = note.label.top + (row + 0.5) * note.label.height / len(note.lines)
+        canvas.add(Text(note.label.centre.x, y, line, ink, 0.5, note.size, False, backing, False))

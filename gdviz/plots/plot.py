@@ -276,7 +276,8 @@ class Plot:
         if keys and self.shown.tick < self.shown.timeline.length:
             room.passing = direct_labels.occupancy_of(self._picture_of(self.shown)[0], room.box)
         for key in legend.present(keys, drawn):
-            if label := direct_labels.label_for(key, shapes, room, self.theme):
+            insists = self.hidden.covers("legend")  # there is nowhere else for an author's label
+            if label := direct_labels.label_for(key, shapes, room, self.theme, insists):
                 self._labels_of_keys.append(label)
             else:
                 unplaced.append(key)
@@ -300,13 +301,18 @@ class Plot:
 
     def _own_notes(self) -> dict[int, Note]:
         """The view's notes for this plot and its runs, by their number."""
-        runs = len(self.shown.tracks)
+        scene = self.shown
+        runs = set(range(len(scene.tracks))) - self.hidden.runs
+
+        def has_its_run(note: Note) -> bool:
+            if note.run is None:
+                return note.step is None or scene.study.focus in runs
+            return note.run in runs
+
         return {
             number: note
-            for number, note in enumerate(self.shown.view.parsed_notes)
-            if note.plot in self.view_names
-            and (note.run or 0) < runs
-            and note.run not in self.hidden.runs
+            for number, note in enumerate(scene.view.parsed_notes)
+            if note.plot in self.view_names and has_its_run(note)
         }
 
     def _anchor_of(self, note: Note) -> Array:

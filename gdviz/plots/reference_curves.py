@@ -1,13 +1,16 @@
 """Draws the curves that an author adds to a chart for comparison."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from gdviz.engine.numerics import Array
 from gdviz.i18n import _
-from gdviz.plots import geometry
+from gdviz.plots import geometry, labels
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
 from gdviz.plots.legend import LegendEntry
+from gdviz.plots.shapes import TEXT
 from gdviz.plots.theme import Theme
 from gdviz.session.annotations import ReferenceCurve
 
@@ -30,12 +33,16 @@ def broken_at_poles(points: Array, box: Rect) -> Array:
     return np.insert(points, np.flatnonzero(np.abs(np.diff(side)) == 2) + 1, np.nan, axis=0)
 
 
-def draw(canvas: Drawing, number: int, points: Array) -> None:
-    """Draw a curve or, if none of it is in the box, say so."""
+def draw(canvas: Drawing, number: int, points: Array, obstacles: Callable[[], Array]) -> None:
+    """Draw a curve or, if none of it is in the box, say so in the clearest corner."""
     curve = canvas.role("reference", value=number)
     shade, box = _shade(number, canvas.theme), canvas.box
     if len(geometry.clip_segments(points[:-1], points[1:], box, 0)[0]):
         curve.line(geometry.simplified(points, STRAY), shade, 1.8, dashed=True)
     else:
-        y = box.bottom - 12 - 17 * number
-        curve.text(box.left + 6, y, _("a reference curve is off the plot"), shade, backed=True)
+        text = _("a reference curve is off the plot")
+        half = labels.half_size(text, TEXT)
+        inset = half + np.array([6, 5 + 17 * number])
+        corners = geometry.outline(box.adjusted(*inset, *-inset))[:4]
+        x, y = labels.least_covering(corners, half, obstacles()).tolist()
+        curve.text(x, y, text, shade, 0.5, backed=True)

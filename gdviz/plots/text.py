@@ -100,6 +100,12 @@ def height_of(text: str, size: float = TEXT) -> float:
     return 2 * reach * size
 
 
+def shrinkage(text: str) -> float:
+    """The share of its usual size at which a lone formula is drawn to fit its line; else 1."""
+    first, *others = pieces_of(text)
+    return first.scale * EM / MATHS_SCALE if first.outline and not others else 1.0
+
+
 def shortened(
     text: str, room: float, size: float = TEXT, bold: bool = False, in_the_middle: bool = False
 ) -> str:
@@ -120,17 +126,19 @@ def shortened(
     return keeping(fitting - 1) if fitting else ""
 
 
-def wrapped(text: str, room: float, size: float = TEXT, bold: bool = False) -> list[str]:
+def wrapped(
+    text: str, room: float, size: float = TEXT, bold: bool = False, most_lines: int = MOST_LINES
+) -> list[str]:
     """Break text into lines that fit the room, at spaces or between Chinese characters.
 
-    What does not fit in MOST_LINES lines is cut with an ellipsis.
+    What does not fit in `most_lines` lines is cut with an ellipsis.
     """
     if width_of(text, size, bold) <= room:
         return [text]
     lines = [""]
     for word in WORD.findall(text):
         is_full = lines[-1] and width_of(lines[-1] + word, size, bold) > room
-        if is_full and len(lines) < MOST_LINES:
+        if is_full and len(lines) < most_lines:
             lines.append(word.lstrip())
         else:
             lines[-1] += word

@@ -6,6 +6,7 @@ import pytest
 import gdviz
 from gdviz.plots.figure import Figure
 from gdviz.plots.shapes import Text
+from gdviz.plots.text import shrinkage
 from gdviz.plots.theme import LIGHT
 from gdviz.session.annotations import Note, ReferenceCurve
 from tests.drawing import along, distance, draw, record, scene_of
@@ -217,3 +218,26 @@ def test_a_constant_curve_may_call_a_function(typed, value):
 def test_a_refusal_says_what_would_do(tmp_path, options, message):
     with pytest.raises(gdviz.InputError, match=message):
         gdviz.export(tmp_path / "a.svg", **options)
+
+
+def test_a_curve_has_no_line_where_a_log_axis_has_no_place_for_it():
+    picture = draw("convergence", dataset="penguins", look={"curves": "convergence:1/x"})
+    ends = picture.line_pixels("reference")
+    assert (ends[:, 1, 1] >= ends[:, 0, 1]).all()  # it only falls
+
+
+def test_an_authors_label_is_kept_where_it_is_crowded_and_there_is_no_legend():
+    picture = draw("data", look={"curves": "data:4x - 1:mine", "hide": "legend"})
+    assert picture.texts("label") == ["mine"]
+
+
+def test_a_long_note_is_whole_in_a_narrow_panel():
+    text = "a constant cannot follow any of the curvature that is plainly there in the data " * 2
+    scene = scene_of(compare="lr=0.01,0.1,0.2", look={"split": True, "notes": f"data:0,0:{text}"})
+    assert " ".join(record(scene, "data")[0].texts("note")) == text.strip()
+
+
+def test_a_note_that_is_one_tall_formula_keeps_the_size_of_its_letters():
+    notes = [r"data:0,8:$\left(\frac{\partial J}{\partial w_j}\right)^2$", "data:2,0:$w$"]
+    tall, plain = draw("data", look={"notes": notes}).plot.placed_notes
+    assert tall.size * shrinkage(tall.lines[0]) == pytest.approx(plain.size, rel=0.15)

@@ -118,6 +118,9 @@ class DataAxes(Chart):
         """The positions of these rows in pixels."""
         return self.to_pixels(*self.coordinates(data, rows))
 
+    def lines_to_avoid(self) -> Array:
+        return self.points(self.data, slice(None, None, 1 + self.data.rows // MOST_MARKED))
+
     def rows_at(self, *values: Array) -> Array:
         """Rows of x with these values for the features on show, and the others at their means."""
         rows = np.tile(self.data.x_means, (len(values[0]), 1))
