@@ -323,3 +323,8 @@ def test_a_long_name_of_a_3d_axis_is_clear_of_its_numbers():
         for tick in picture.find(f"{axis} tick", Text):
             start, end = text_box(tick.shape)
             assert ((end < low) | (start > high)).any()
+
+
+def test_a_figure_of_a_shallow_bowl_is_not_mostly_sky():
+    picture = draw("slice", degree=0, lr=0.3, epochs=8)
+    assert picture.plot.frame.top < 2 * picture.scene.runs[0].loss[0]

@@ -205,7 +205,9 @@ class SlicePlot(Chart):
             bottoms = members[:, self.along]
             high = 4 * bowl.value(members).max()
             return Frame(bottoms.min() - reach, bottoms.max() + reach, 0.0, high)
-        high = HEADROOM * max(scene.track.loss.at(0), 4 * (scene.objective.best_value or 0.0))
+        # The window keeps room for another start, and a figure knows its own.
+        least = (1 if self.is_figure and self.is_whole else 4) * (scene.objective.best_value or 0.0)
+        high = HEADROOM * max(scene.track.loss.at(0), least)
         return bowl.frame(scene)._replace(bottom=0.0, top=high)
 
     def _traced_frame(self) -> Frame:
