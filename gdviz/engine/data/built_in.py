@@ -23,7 +23,6 @@ from gdviz.i18n import N_
 from gdviz.resources import ROOT
 
 XY = tuple[Array, Array]  # x and y
-RING_NOISE = 0.4  # the SD of a ring's radius at noise 1
 
 
 def linear(
@@ -79,7 +78,7 @@ def circles(
 ) -> XY:
     """Two classes as concentric rings, whose radii are `true`."""
     draws, y = random.standard_normal((rows, 3)).T, np.arange(rows) % 2.0
-    radius = np.where(y == 1, true[0], true[1]) + RING_NOISE * noise * draws[0]
+    radius = np.where(y == 1, true[0], true[1]) + 0.4 * noise * draws[0]
     angle = np.arctan2(draws[1], draws[2])
     return mean + spread * np.column_stack([radius * np.cos(angle), radius * np.sin(angle)]), y
 
@@ -90,10 +89,12 @@ def wave(
     """A sine that fades on both sides (a Gabor function). `true` is its phase and frequency."""
     draws = random.uniform(-(3**0.5), 3**0.5, (rows, 2)).T
     x = mean + spread * draws[0]
-    return x[:, None], _true_wave(x[:, None], true, mean, spread, noise) + 0.1 * noise * draws[1]
+    angle = true[0] + true[1] * x
+    return x[:, None], np.sin(angle) * np.exp(-(angle**2) / 32) + 0.1 * noise * draws[1]
 
 
 # Each of these gives the expected y of a generator's rows, or for classes the chance of a 1.
+# The generators above cannot call them, because an exported script quotes a generator alone.
 
 
 def _true_plane(x: Array, true: Array, mean: float, spread: float, noise: float) -> Array:
@@ -119,7 +120,7 @@ def _true_ring(x: Array, true: Array, mean: float, spread: float, noise: float) 
     """Along the radius, two rings are two normal clouds, so the log-odds are a line in it."""
     radius = np.hypot(*((x - mean) / spread).T)
     line = np.array([true[0] - true[1], (true[1] ** 2 - true[0] ** 2) / 2])
-    return _true_chance(radius[:, None], line, 0, 1, RING_NOISE * noise)
+    return _true_chance(radius[:, None], line, 0, 1, 0.4 * noise)
 
 
 @dataclass(frozen=True)
