@@ -236,12 +236,12 @@ def test_the_data_s_contours_are_not_listed_where_they_shrink_to_a_speck():
 
 
 def test_the_words_for_a_fit_off_the_plot_are_whole_and_clear_of_the_names():
-    picture = draw("data", compare="lr=0.002,0.05,1.3")
+    picture = draw("data", compare="lr=0.0001,0.02,1.3", x_mean=6)
     (sign,) = (found.shape for found in picture.find("off scale", Text))
     words = rect_of(sign)
     assert picture.holds(np.array([[words.left, sign.y], [words.right, sign.y]])).all()
     names = [found.shape for role in picture.roles for found in picture.find(role, Text)]
-    names = [text for text in names if text.text in ("rate 0.002", "rate 0.05")]
+    names = [text for text in names if text.text in ("rate 0.0001", "rate 0.02")]
     assert names and not any(words.contains(Point(name.x, name.y)) for name in names)
 
 

@@ -147,9 +147,15 @@ def _curves(plot: DataAxes, track: Track, thetas: Array) -> list[Array]:
     elif plot.has_lanes:
         return [geometry.with_breaks(_class_curves(plot, track, at)) for at in thetas]
     else:
-        pixels = plot.to_pixels(xs, plot.predict(track, thetas, xs))
-        curves = [_with_crossings(curve, plot.box) for curve in pixels]
-    return [geometry.simplified(curve, STRAY) if len(curve) > 2 else curve for curve in curves]
+        curves = list(plot.to_pixels(xs, plot.predict(track, thetas, xs)))
+    return [_ready_to_draw(curve, plot.box) for curve in curves]
+
+
+def _ready_to_draw(curve: Array, box: Rect) -> Array:
+    """The curve with fewer points or, if it has blown up, with its crossings of the box."""
+    if (np.abs(curve[:, 1]) > VERY_FAR).any():
+        return _with_crossings(curve, box)
+    return geometry.simplified(curve, STRAY) if len(curve) > 2 else curve
 
 
 def _with_crossings(curve: Array, box: Rect) -> Array:
@@ -158,8 +164,6 @@ def _with_crossings(curve: Array, box: Rect) -> Array:
     After a blow-up its ends are so far off that clipping would round that line away.
     """
     rises = curve[:, 1] - box.centre.y
-    if not np.abs(rises).max() > VERY_FAR:
-        return curve
     leaps = np.flatnonzero(np.sign(rises[:-1]) * np.sign(rises[1:]) < 0)
     leaps = leaps[np.minimum(np.abs(rises[leaps]), np.abs(rises[leaps + 1])) > VERY_FAR]
     shares = 1 / (1 - rises[leaps + 1] / rises[leaps])
