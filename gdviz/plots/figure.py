@@ -19,7 +19,6 @@ from gdviz.plots.shapes import Role
 from gdviz.plots.text import wrapped
 from gdviz.plots.theme import Theme
 from gdviz.session.scene import Scene, is_split
-from gdviz.session.view import axes_key
 
 # The area, in units of a 12-unit type size, that so many panels are laid out in. The smaller it is,
 # the larger the type and lines come out.
@@ -65,9 +64,9 @@ class Figure:
         self.plots = [plot for split in self._splits for plot in split.plots] or [
             _whole_plot(name, scene, style) for name in names
         ]
-        has_other_axes = len({axes_key(names[0], run.experiment) for run in scene.runs}) > 1
+        has_other_axes = is_split(scene) and not scene.runs_share_axes(names[0])
         for plot in self.plots:
-            plot.has_neighbours = len(names) > 1 or (is_split(scene) and has_other_axes)
+            plot.has_neighbours = len(names) > 1 or has_other_axes
         self._has_title_line = bool(self.title) and len(self.plots) > 1
         if self.title and not self._has_title_line:
             self.plots[0].heading = Heading(self.title, "figure title")

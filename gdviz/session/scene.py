@@ -201,6 +201,10 @@ class Scene:
         mine = getattr(self.problem, key)
         return [(i, track) for i, track in self.stacked if getattr(track.problem, key) == mine]
 
+    def runs_share_axes(self, plot: str) -> bool:
+        """Whether this plot's axes show the same things for every run."""
+        return len({axes_key(plot, run.experiment) for run in self.runs}) == 1
+
     def offers(self, plot: str) -> bool:
         """Whether this plot applies to these runs. A name outside the catalogue always does."""
         if plot not in CATALOGUE:
