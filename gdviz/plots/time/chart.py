@@ -238,7 +238,8 @@ class TimeChart(Chart):
         now = max(float(self.x_of(track, scene.step_on(track))) for track in scene.tracks)
         edge = min(max(float(self.to_pixels(now, 0)[0]), box.left), box.right)
         past = Rect.between(box.left, box.top, edge, box.bottom)
-        later = [(box.adjusted(past.width, 0, 0, 0), FAINT)] if self.shows_later_steps else []
+        ahead = box.adjusted(past.width, 0, 0, 0)
+        later = [] if self.hidden.covers("later steps") else [(ahead, FAINT)]
         for part, opacity in (*later, (past, 1.0)):
             with canvas.within(part, opacity):
                 canvas.cached_layer("curves", self.layer_key(), self._draw_curves)
