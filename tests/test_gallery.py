@@ -16,7 +16,11 @@ def test_each_picture_stands_above_the_command_that_makes_it():
 
 def test_every_command_draws_a_run(qapp, tmp_path):
     make_gallery(tmp_path, "640x360")
-    for name in gallery_commands():
+    for name, arguments in gallery_commands().items():
         with Image.open(tmp_path / name) as picture:
-            red, _green, blue = np.array(picture.convert("RGB"), dtype=int).T
-        assert (red - blue > 120).sum() > 100, f"{name} has no orange line"
+            pixels = np.array(picture.convert("RGB"), dtype=int)
+        hidden = arguments[arguments.index("--hide") + 1] if "--hide" in arguments else ""
+        if {"path", "trials"} & set(hidden.split(",")):  # no run is left to be orange
+            assert (pixels.min(axis=2) < 240).mean() > 0.03, f"{name} is nearly blank"
+        else:
+            assert (pixels[..., 0] - pixels[..., 2] > 120).sum() > 100, f"{name} has no orange line"
