@@ -23,6 +23,7 @@ GAPS = (13, 24, 40, 62, 95, 140)  # pixels from the anchor, at which a label is 
 # What a label's position costs, for each cell that it covers, for each cell of a contour that it
 # covers, and for each cell that its leader crosses. A pixel of distance costs 1.
 COVERING, ON_CONTOUR, CROSSING = 20, 0.4, 10
+LIKE_A_MINUS = 40  # the cost of a level leader in front of the text, where it reads as a sign
 AROUND_ANCHOR = 11  # pixels; so near its anchor, a leader cannot help crossing what it points at
 CLEAR_OF_STEP = 5  # pixels between a leader and its step, so that it hides no marker
 
@@ -84,7 +85,9 @@ def _costs(centres: Array, half: Array, anchor: Array, room: Occupancy) -> Array
     crossed = np.minimum(room.count_taken(along.reshape(-1, 2), 0.5), 1).reshape(12, -1).sum(axis=0)
     covered = np.minimum(room.count_taken(centres, half + 2), 1e4) + 1e3 * (gaps < GAPS[0] / 2)
     contours = np.minimum(room.contours.count_taken(centres, half), 1e3)
-    return np.asarray(gaps + COVERING * covered + ON_CONTOUR * contours + CROSSING * crossed)
+    is_level_in_front = (ends[:, 1] == anchor[1]) & (ends[:, 0] > anchor[0])
+    costs = gaps + COVERING * covered + ON_CONTOUR * contours + CROSSING * crossed
+    return np.asarray(costs + LIKE_A_MINUS * is_level_in_front)
 
 
 def draw_note(canvas: Drawing, note: PlacedNote, backing: str | None) -> None:

@@ -70,6 +70,14 @@ def test_notes_keep_clear_of_the_path_and_of_each_other(seed):
             assert (high < other_low).any() or (other_high < low).any()
 
 
+@pytest.mark.parametrize("view", ["surface", "loss"])
+def test_a_leader_does_not_read_as_a_minus_sign(view):
+    notes = [f"{view}:@{step}:$x_{step}$" for step in range(5)]
+    leaders = draw(view, look={"notes": notes}, **BOWL).line_pixels("note")
+    across, up = (leaders[:, 1] - leaders[:, 0]).T
+    assert len(leaders) == 5 and not ((across > 0) & (np.abs(up) < 1)).any()
+
+
 def test_a_note_holds_still_in_every_frame():
     look = {"notes": ["surface:@9:later", "surface:1,1~20,10:moved"]}
     first, last = (draw("surface", step=step, look=look, **BOWL) for step in (0, 20))
