@@ -236,12 +236,12 @@ def test_the_data_s_contours_are_not_listed_where_they_shrink_to_a_speck():
 
 
 def test_the_words_for_a_fit_off_the_plot_are_whole_and_clear_of_the_names():
-    picture = draw("data", compare="lr=0.0001,0.02,1.3", x_mean=6)
+    picture = draw("data", compare="lr=0.00002,0.02,1.3", x_mean=6)
     (sign,) = (found.shape for found in picture.find("off scale", Text))
     words = rect_of(sign)
     assert picture.holds(np.array([[words.left, sign.y], [words.right, sign.y]])).all()
     names = [found.shape for role in picture.roles for found in picture.find(role, Text)]
-    names = [text for text in names if text.text in ("rate 0.0001", "rate 0.02")]
+    names = [text for text in names if text.text in ("rate 2e−5", "rate 0.02")]
     assert names and not any(words.contains(Point(name.x, name.y)) for name in names)
 
 
@@ -276,3 +276,11 @@ def test_a_diverging_parameters_value_keeps_off_the_runs_names(step):
     names, values = places("run name"), places("off scale")
     assert names and values
     assert not any(name.intersects(value) for name in names for value in values)
+
+
+def test_hidden_batch_losses_take_no_room_on_the_axis():
+    shown, hidden, without = (
+        draw("loss", samples=20, batch_size=1, epochs=2, look=look).plot.frame
+        for look in ({}, {"hide": "batch"}, {"batch_loss": False})
+    )
+    assert hidden == without != shown

@@ -14,6 +14,7 @@ from gdviz.plots.shapes import Role
 from gdviz.plots.theme import Theme
 from gdviz.plots.time.quantity import Badges, Ball, Curve, Dots, Lane, Level, Quantity
 from gdviz.session import thinning
+from gdviz.session.layers import hidden_in
 from gdviz.session.scene import Scene
 from gdviz.session.track import Track
 
@@ -58,11 +59,16 @@ def _with_held_out(track: Track, low: float, high: float) -> tuple[float, float]
     return low, max(high, start) if np.isfinite(start) else high
 
 
+def _draws_batch_losses(scene: Scene) -> bool:
+    """Whether there are batch losses, and the author has not hidden them."""
+    return scene.shows_batch_losses and not hidden_in("loss", scene.view.hide).covers("batch loss")
+
+
 def _highest(scene: Scene) -> float:
     """The highest value that the plot of the loss draws, held-out and batch losses included."""
     peaks = [track.loss.bounds[1] for track in scene.tracks]
     peaks += [track.held_out.bounds[1] for track in scene.tracks if track.held_out]
-    if scene.shows_batch_losses:
+    if _draws_batch_losses(scene):
         peaks.append(scene.batch_losses()[1].max(initial=-np.inf))
     return float(np.nan_to_num(peaks, nan=np.inf).max())
 
@@ -199,7 +205,7 @@ class LossQuantity(Quantity):
         if any(fit and fit.penalty for fit in fits):
             text = _("{rows}, with the penalty").format(rows=text)
         is_plain = not (has_holdout or any(fit and fit.penalty for fit in fits))
-        if self.is_figure and is_plain and not scene.shows_batch_losses:
+        if self.is_figure and is_plain and not _draws_batch_losses(scene):
             keys = []  # the axis says what the lines are
         elif not scene.comparing:
             keys = [LegendEntry(text if fits[0] else _("path"), theme.runs[0], "line", "path")]
@@ -239,7 +245,7 @@ class LossQuantity(Quantity):
             scale = scale.holding(
                 losses, MOST_GROWTH if self.blow_up.all_diverge else SHARED_GROWTH
             )
-        elif self.is_figure and self.scene.shows_batch_losses:
+        elif self.is_figure and _draws_batch_losses(self.scene):
             usual = np.quantile(np.nan_to_num(self.scene.batch_losses()[1]), [0.1, 0.98])
             scale = scale.holding(usual, SHARED_GROWTH)
         return scale
