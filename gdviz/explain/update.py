@@ -102,15 +102,15 @@ def ray_of(run: Run, step: int) -> Ray | None:
     return rays[0]
 
 
-def judge_lengths(run: Run, ray: Ray, lengths: Array) -> dict[Condition, Array]:
-    """Evaluates both sides of each of the line search's conditions at these lengths.
+def judge_lengths(run: Run, ray: Ray, lengths: Array, values: Array) -> dict[Condition, Array]:
+    """Evaluates both sides of each of the line search's conditions at these lengths and losses.
 
     Each condition gets a row of left sides and a row of right sides.
     """
     search, constants = run.experiment.line_search, run.settings.constants("line_search")
     trial = Trial(
         t=lengths,
-        value=ray.value(lengths),
+        value=values,
         slope=ray.slopes(lengths) if search.uses_slopes else None,
         start_value=ray.value(0.0),
         start_slope=ray.slope,

@@ -383,7 +383,7 @@ def _search_tables(update: Update, ray: Ray) -> list[WorkedTable]:
             text = _("The optimum along d lies beyond the rate, which limits the step to t = {t}")
         return [remark(text.format(count=count, t=worked_number(ray.length)))]
     lengths = _trial_lengths(update, ray)
-    judged = judge_lengths(run, ray, lengths)
+    judged = judge_lengths(run, ray, lengths, ray.value(lengths))
     rows = [_trial_row(update, ray, lengths, judged, index) for index in range(count)]
     heading = ["t"]
     for condition in judged:

@@ -111,7 +111,7 @@ class LineSearchPlot(Chart):
         count = int(np.clip(CURVE_NUMBERS // numbers_in_a_step(scene.run), 16, 200))
         self._lengths = np.sort(np.append(np.linspace(0, reach, count), ray.length))
         self._values = values = ray.value(self._lengths)
-        self._is_acceptable = method_view.acceptable_lengths(scene, ray, self._lengths)
+        self._is_acceptable = method_view.acceptable_lengths(scene, ray, self._lengths, values)
         here, known = values[0], values[np.isfinite(values)]
         fall = min(here - known.min(), -2 * ray.slope * reach) or -ray.slope * reach
         rise = np.clip(known.max() - here, 0.25 * fall, 2.5 * fall)
@@ -140,7 +140,8 @@ class LineSearchPlot(Chart):
             canvas.role("acceptable").line(band, self._band_colour, 9)
             band[:, 1] = np.where(self._is_acceptable, box.bottom - 2.5, np.nan)
             canvas.role("acceptable on axis").line(band, self._band_colour, 5)
-            canvas.role("curve").line(self._points(self._lengths, self._values), theme.data, 2.4)
+            curve = self._points(self._lengths, self._values)
+            canvas.role("curve").line(curve, theme.data, 2.4)
             tangent = self._points(ends, here + ray.slope * ends)
             canvas.role("tangent").line(tangent, theme.ink, 1.4, dashed=True)
             enough = self._points(ends, here + (self._armijo or 1) * ray.slope * ends)
@@ -149,29 +150,31 @@ class LineSearchPlot(Chart):
             canvas.role("here").markers(self._points(0, here), theme.ink, 3.5)
             shade = theme.runs[self.shown.study.focus]
             taken = self._points(ray.length, ray.value(ray.length))
-            room = labels.Occupancy(box)
-            for line in (self._points(self._lengths, self._values), tangent, enough):
-                room.take_line(line)
-            room.take_markers(taken, 6)
-            room.take_line(np.array([taken, (taken[0], box.bottom)]))
-            self._draw_trials(canvas, ray, room)
-            canvas.role("drop").line(np.array([taken, (taken[0], box.bottom)]), shade, 1, 0.6)
+            drop = np.array([taken, (taken[0], box.bottom)])
+            starts, stops = np.stack([tangent, enough, drop], axis=1)
+            on_lines = np.linspace(starts, stops, len(curve)).reshape(-1, 2)
+            self._draw_trials(canvas, ray, np.vstack([curve, on_lines, taken + 6 * labels.SIDES]))
+            canvas.role("drop").line(drop, shade, 1, 0.6)
             canvas.role("accepted").markers(taken, shade, 6, halo=True)
             for row, note in enumerate(self._remarks(ray)):
                 text = shortened(note, box.width - 12, 11)
                 y = box.top + 9 + 15 * row
                 canvas.role("remark").text(box.left + 6, y, text, theme.muted, size=11, backed=True)
 
-    def _draw_trials(self, canvas: Drawing, ray: Ray, room: labels.Occupancy) -> None:
-        """Draw a ring at each rejected trial.
+    def _draw_trials(self, canvas: Drawing, ray: Ray, to_avoid: Array) -> None:
+        """Draw a ring at each rejected trial, with its number clear of the dots `to_avoid`.
 
         One above or below the frame is an arrow at that edge.
         """
         box, ink = self.box, self.theme.ink
-        for order, length in enumerate(ray.trials.tolist(), 1):
-            if length > self.frame.right or np.isclose(length, ray.length, rtol=1e-6, atol=0):
-                continue
-            place = self._points(length, np.nan_to_num(ray.value(length), nan=np.inf))
+        is_in_reach = ray.trials <= self.frame.right
+        is_numbered = self._armijo is not None and is_in_reach.sum() < 10
+        shown = np.flatnonzero(is_in_reach & ~np.isclose(ray.trials, ray.length, rtol=1e-6, atol=0))
+        if not len(shown):
+            return
+        lengths = ray.trials[shown]
+        places = self._points(lengths, np.nan_to_num(ray.value(lengths), nan=np.inf))
+        for order, place in zip((shown + 1).tolist(), places, strict=True):
             if geometry.inside(place, box):
                 canvas.role("trial", value=order).markers(place, ink, 4, "ring")
             else:
@@ -179,12 +182,15 @@ class LineSearchPlot(Chart):
                 edge = np.array([place[0], np.clip(place[1], box.top, box.bottom)])
                 canvas.role("far trial", value=order).arrow(edge + inwards, edge, ink, 1.4)
                 place = edge + inwards
-            if self._armijo is not None and len(ray.trials[ray.trials <= self.frame.right]) < 10:
+            if is_numbered:
                 half = labels.half_size(str(order), 11)
                 centres = labels.beside(place[None], half, 8)[0]
-                x, y = centres[room.count_taken(centres, half).argmin()].tolist()
-                room.take_around(np.array([x, y]), half)
-                canvas.role("order").text(x, y, str(order), ink, 0.5, 11)
+                centres = centres[geometry.inside(centres, box, -half.max())]
+                centre = (
+                    labels.least_covering(centres, half + 1, to_avoid) if len(centres) else place
+                )
+                to_avoid = np.vstack([to_avoid, centre + half * labels.SIDES])
+                canvas.role("order").text(centre[0], centre[1], str(order), ink, 0.5, 11)
 
     def _remarks(self, ray: Ray) -> list[str]:
         """Notes on whatever the picture leaves out, or shows differently than expected."""

@@ -85,11 +85,11 @@ def has_conditions(scene: Scene) -> bool:
     return bool(scene.experiment.line_search.conditions)
 
 
-def acceptable_lengths(scene: Scene, ray: Ray, lengths: Array) -> Array:
-    """Which lengths meet all of a search's conditions. An exact search has none to meet."""
+def acceptable_lengths(scene: Scene, ray: Ray, lengths: Array, values: Array) -> Array:
+    """Which lengths, with these losses, meet all of a search's conditions, if it has any."""
     if not has_conditions(scene):
         return np.full(len(lengths), False)
-    sides = judge_lengths(scene.run, ray, lengths).values()
+    sides = judge_lengths(scene.run, ray, lengths, values).values()
     return np.all([left <= right for left, right in sides], axis=0)
 
 
