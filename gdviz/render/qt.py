@@ -25,6 +25,7 @@ from PySide6.QtGui import (
 
 from gdviz.engine.numerics import Array
 from gdviz.explain.maths.markup import has_maths
+from gdviz.explain.maths.typesetting import Outline
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing, Layer, Medium
 from gdviz.plots.figure import Figure
@@ -171,6 +172,32 @@ def _stamp(
     return image
 
 
+def _stamp_formula(
+    painter: QPainter, start: QPointF, outline: Outline, scale: float, name: str
+) -> None:
+    """Paint a formula by copying an image of it, which is quicker than filling its outline."""
+    to_device = painter.deviceTransform()
+    image, corner = _formula_image(outline, scale * to_device.m11(), name)
+    painter.save()
+    painter.setTransform(to_device.inverted()[0], combine=True)
+    painter.drawImage(to_device.map(start).toPoint() + corner, image)
+    painter.restore()
+
+
+@lru_cache(maxsize=256)
+def _formula_image(outline: Outline, scale: float, name: str) -> tuple[QImage, QPoint]:
+    """An image of a formula in device pixels, and its top left corner from the formula's start."""
+    path = QTransform.fromScale(scale, scale).map(outline_path(outline))
+    area = path.boundingRect().toAlignedRect().adjusted(-1, -1, 1, 1)
+    image = QImage(area.size(), QImage.Format.Format_ARGB32_Premultiplied)
+    image.fill(0)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.translate(-area.topLeft())
+        painter.fillPath(path, colour(name))
+    return image, area.topLeft()
+
+
 @lru_cache(maxsize=8)  # one for each panel of a split
 def _qt_mesh(mesh: Mesh, corners: int) -> tuple[list[QPoint], Array, Array]:
     """A mesh's corners, faces and brushes as Qt objects.
@@ -309,6 +336,9 @@ class Canvas(Drawing):
             start = QPointF(x + size * piece.left, y)
             if piece.outline is None:
                 self._paint_words(start, piece.text, colour(name))
+                continue
+            if self.medium == "screen" and not painter.transform().isRotating():
+                _stamp_formula(painter, start, piece.outline, size * piece.scale, name)
                 continue
             with _saved(painter):
                 painter.translate(start)

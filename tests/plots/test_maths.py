@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from PySide6.QtGui import QImage, QPainter
 
 import gdviz
 from gdviz.engine.formulas.parser import parse_function
@@ -16,8 +17,11 @@ from gdviz.explain import wording
 from gdviz.explain.maths import latex, markup
 from gdviz.explain.maths.typesetting import SYMBOLS_FILE, outline_of
 from gdviz.files import saved
+from gdviz.plots.geometry import Rect
 from gdviz.plots.shapes import Text
 from gdviz.plots.text import width_of, wrapped
+from gdviz.plots.theme import LIGHT
+from gdviz.render.qt import Canvas
 from gdviz.session.scene import Scene
 from scripts.font_metrics import all_symbols
 from tests.drawing import draw
@@ -176,3 +180,23 @@ def test_a_columns_name_in_a_model_has_no_subscript(name):
     (formula,) = formulas_in(latex.symbols(f"a·{name}"))
     assert formula.endswith(rf"\text{{{name}}}")
     assert markup.plain(markup.from_author(f"${formula}$")).endswith(name)
+
+
+@pytest.mark.parametrize(("size", "scale"), [(13, 1), (12.5, 2), (20, 1.5)])
+def test_a_formula_on_the_screen_lies_where_it_does_in_a_picture(qapp, size, scale):
+    def ink(medium):
+        image = QImage(400, 120, QImage.Format.Format_RGB32)
+        image.fill("white")
+        with QPainter(image) as painter:
+            painter.scale(scale, scale)
+            canvas = Canvas(painter, LIGHT, medium, Rect(0, 0, 200, 60), {})
+            canvas.text(
+                20.3, 30.6, markup.from_author(r"$\frac{\eta}{\sqrt{v}}$"), "black", size=size
+            )
+        return 255 - np.array(image.constBits()).reshape(120, 400, 4)[..., 0].astype(float)
+
+    screen, picture = ink("screen"), ink("picture")
+    assert screen.sum() == pytest.approx(picture.sum(), rel=0.02) and picture.sum() > 1000
+    for places in np.indices(screen.shape):
+        middle = np.average(places, weights=picture)
+        assert np.average(places, weights=screen) == pytest.approx(middle, abs=0.6)
