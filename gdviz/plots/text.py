@@ -77,17 +77,21 @@ def pieces_of(text: str, bold: bool = False) -> list[Piece]:
     return pieces
 
 
-@lru_cache(maxsize=4096)
 def width_of(text: str, size: float = TEXT, bold: bool = False) -> float:
     """The width of the text in pixels, at a font size in pixels."""
+    return size * _width_in_ems(text, bold)
+
+
+@lru_cache(maxsize=4096)
+def _width_in_ems(text: str, bold: bool) -> float:
     if markup.has_maths(text):
         last = pieces_of(text, bold)[-1]
-        return size * (last.left + last.width)
+        return last.left + last.width
     font = _metrics()[FONT_FILES[bold].name]
     units = sum(font["widths"].get(character, 0) for character in text)
     units += sum(font["kerning"].get(left + right, 0) for left, right in pairwise(text))
     missing = (character for character in text if character not in font["widths"])
-    return size * (units / font["units"] + sum(map(_ems_of_missing, missing)))
+    return float(units / font["units"] + sum(map(_ems_of_missing, missing)))
 
 
 def height_of(text: str, size: float = TEXT) -> float:

@@ -7,6 +7,7 @@ This module also builds studies from comparisons such as "lr=0.1,0.3" and from a
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -127,7 +128,7 @@ class Study:
     def _label_from_settings(self, experiment: Experiment) -> str:
         """List the settings that differ between the runs, and any chosen for this run alone."""
         s = experiment.settings
-        usual = Settings().changed(optimizer=s.optimizer, schedule=s.schedule)
+        usual = _usual_settings(s.optimizer, s.schedule)
         names = [name for name in self.differences if s.matters(name)]
         # An optimiser's name implies its usual constants, and no word on a schedule implies none.
         implied = {"schedule"} if s.schedule == "constant" and len(names) > 1 else set()
@@ -145,6 +146,11 @@ class Study:
             set(names), key=lambda n: (n not in ("optimizer", "loss"), list(SPECS).index(n))
         )
         return listed(settings_texts(s, in_order))
+
+
+@cache
+def _usual_settings(optimizer: str, schedule: str) -> Settings:
+    return Settings().changed(optimizer=optimizer, schedule=schedule)
 
 
 def check_run_count(runs: int) -> None:
