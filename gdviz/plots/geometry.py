@@ -7,6 +7,8 @@ import numpy as np
 
 from gdviz.engine.numerics import Array
 
+# An arrowhead, with its tip at 0 and pointing along the real axis. The notch tells it from a marker.
+ARROWHEAD = np.array([0, -9 + 3.8j, -6.8, -9 - 3.8j])
 FAR = 1e12  # pixels; between two points further out, rounding decides where a line passes
 
 

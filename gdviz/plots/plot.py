@@ -32,6 +32,7 @@ FAINT = 0.3  # the opacity of what lies beyond the playhead
 
 USUAL_SHAPE, WIDE_SHAPE = 1.25, 1.9  # width over height
 SMALLEST_BODY = 60  # pixels; a plot with less width or height than this is not drawn
+EXIT_ARROW_SCALE = 1.7  # of the arrowhead where a run leaves the plot, against one on a path
 ARROW_LABEL_GAPS = np.array([13, 28, 46])  # pixels from an arrow's tip, at which its label is tried
 DIVERGED_WIDTH = 0.65  # the width of a diverging run's line, as a share of the usual one
 
@@ -464,7 +465,9 @@ class Plot:
             tails, tips = geometry.clip_segments(centre, known[-1:], box, margin=-2)
         if len(tips) and (length := np.hypot(*(tips[-1] - tails[-1]))) > 1e-6:
             sign, tip = canvas.role("off scale", index), tips[-1]
-            sign.arrow(tip - (tip - tails[-1]) * 14 / length, tip, shade, head=14)
+            way = complex(*(tip - tails[-1])) / length
+            head = complex(*tip) + EXIT_ARROW_SCALE * way * geometry.ARROWHEAD
+            sign.fill([np.column_stack([head.real, head.imag])], shade)
             if label is not None:
                 self.label_arrow(sign, tip, label or _("off the plot"), shade)
 

@@ -27,8 +27,6 @@ LONG_STEP = 21  # pixels; a shorter step has no room for an arrowhead beside its
 HEAD_SPACING = 110  # pixels between the arrowheads of a path whose steps run together
 HEADS_APART = 13  # pixels
 MOST_HEADS = 24
-# An arrowhead, with its tip at 0 and pointing along the real axis. The notch tells it from a marker.
-HEAD = np.array([0, -9 + 3.8j, -6.8, -9 - 3.8j])
 MARK_RADIUS = 2.6
 
 
@@ -178,5 +176,7 @@ class Trail(NamedTuple):
         """The outlines of the arrowheads at these points. Each stops short of a step's marker."""
         tails, tips = self.points[ends - 1] @ (1, 1j), self.points[ends] @ (1, 1j)
         ways = np.exp(1j * np.angle(tips - tails))
-        corners = (tips - ways * MARK_RADIUS * self.is_marked[ends])[:, None] + ways[:, None] * HEAD
+        corners = (tips - ways * MARK_RADIUS * self.is_marked[ends])[:, None] + ways[
+            :, None
+        ] * geometry.ARROWHEAD
         return list(np.stack([corners.real, corners.imag], axis=-1))
