@@ -144,11 +144,16 @@ class Label(NamedTuple):
         canvas.role(*self.role).add(text)
 
 
-def least_covering(centres: Array, half: Array, dots: Array) -> Array:
-    """The first of the centres at which a label covers the fewest dots."""
+def count_covered(centres: Array, half: Array, dots: Array) -> Array:
+    """How many of the dots a label would cover at each of these centres."""
     dots = dots[:: 1 + len(dots) // MOST_DOTS]
     across, down = (np.abs(centres[:, i, None] - dots[:, i]) < half[i] for i in range(2))
-    return np.asarray(centres[(across & down).sum(axis=1).argmin()])
+    return np.asarray((across & down).sum(axis=1))
+
+
+def least_covering(centres: Array, half: Array, dots: Array) -> Array:
+    """The first of the centres at which a label covers the fewest dots."""
+    return np.asarray(centres[count_covered(centres, half, dots).argmin()])
 
 
 def legible(shade: str, theme: Theme) -> str:

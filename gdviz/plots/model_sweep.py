@@ -191,11 +191,12 @@ class ModelSweepPlot(SweepChart):
         )
         pointers = canvas.role("held out off scale")
         if above := off_scale.draw_pointers(pointers, points, theme.runs[1])[0]:
-            text, dots = (
+            text, shade = (
                 _("{count} above the plot").format(count=above),
-                np.vstack([points, dots_along(points, self.box)]),
+                legible(theme.runs[1], theme),
             )
-            off_scale.draw_count(pointers, text, legible(theme.runs[1], theme), dots, at_top=True)
+            on_line = dots_along(points, self.box)
+            off_scale.draw_count(pointers, text, shade, points, on_line, at_top=True)
         if sweep.best is not None and self.over != "rows":
             canvas.role("best value").markers(
                 points[sweep.best], theme.ink, 4.5, "diamond", halo=True

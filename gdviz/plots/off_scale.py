@@ -9,11 +9,12 @@ from gdviz.i18n import _
 from gdviz.plots import geometry
 from gdviz.plots.drawing import Drawing
 from gdviz.plots.geometry import Rect
-from gdviz.plots.labels import half_size, least_covering
+from gdviz.plots.labels import count_covered, half_size, least_covering
 from gdviz.plots.text import shortened
 
 SIZE = 11  # the font size of a count
 MOST_EXCURSIONS = 2  # of one path, that are each marked
+COUNT_INSETS = np.array([17, 34, 51, 68])  # pixels from the edge, at which a count is tried
 INSET = 4  # pixels from the edge of the box to the middle of a pointer
 
 
@@ -36,16 +37,25 @@ def draw_pointers(canvas: Drawing, points: Array, shade: str) -> tuple[int, int]
     return len(above), len(below)
 
 
-def draw_count(canvas: Drawing, text: str, shade: str, points: Array, at_top: bool = False) -> None:
-    """Write a count of what is off the scale by the box's edge, where it hides fewest points."""
+def draw_count(
+    canvas: Drawing, text: str, shade: str, points: Array, on_lines: Array, at_top: bool = False
+) -> None:
+    """Write a count of what is off the scale near the box's edge, where it hides fewest points.
+
+    It keeps off the dots `on_lines` if it can, since its backing would cut a line.
+    """
     box, text = canvas.box, shortened(text, canvas.box.width - 12, SIZE)
-    half, y = half_size(text, SIZE) + 4, box.top + 17 if at_top else box.bottom - 17
+    half, insets = half_size(text, SIZE) + 4, COUNT_INSETS.clip(max=box.height / 2)
+    ys = box.top + insets if at_top else box.bottom - insets
     xs = np.linspace(box.right - half[0], box.left + half[0], 12)
     outside = points[:, 0][(points[:, 1] < box.top) if at_top else (points[:, 1] > box.bottom)]
     if len(outside):  # beside what it counts
         xs = xs[np.abs(xs - np.median(outside)).argsort()]
-    x = least_covering(np.column_stack([xs, np.full(len(xs), y)]), half, points)[0]
-    canvas.text(float(x), y, text, shade, 0.5, SIZE, backed=True)
+    centres = np.array([(x, y) for y in ys for x in xs])
+    cuts = count_covered(centres, half, on_lines)
+    nearest = centres[cuts == cuts.min()][: 2 * len(xs)]
+    x, y = least_covering(nearest, half, points).tolist()
+    canvas.text(x, y, text, shade, 0.5, SIZE, backed=True)
 
 
 class Excursion(NamedTuple):

@@ -197,6 +197,21 @@ def test_batches_off_the_scale_are_marked_and_counted():
     assert np.abs(picture.to_pixels(steps[below], 1)[:, :1] - pointers).min(axis=1).max() <= 1
 
 
+@pytest.mark.parametrize("size", [(960, 300), (1280, 720), (700, 900)])
+@pytest.mark.parametrize("batch_size", [2, 10])
+def test_the_count_of_batches_is_clear_of_the_loss(size, batch_size):
+    scene = scene_of(batch_size=batch_size, lr=0.05, epochs=20)
+    picture = record(scene, "loss", size=size, medium="screen")[0]
+    counts = [entry.shape for entry in picture.find("batches off scale", Text)]
+    assert counts and all(gap_to(picture, count, ["path"]) > 0 for count in counts)
+
+
+def test_the_arrow_where_a_run_leaves_has_a_notch_that_shows_its_direction():
+    (arrow,) = draw("loss", lr=1.9).find("off scale", Fill)
+    tip, left, notch, right = arrow.shape.rings[0]
+    assert tip[1] < notch[1] < (left[1] + right[1]) / 2  # upwards, in pixels
+
+
 def test_rows_outside_the_limits_are_counted():
     picture = draw("data", look={"data_limits": "0,2,-20,20"})
     xs = picture.scene.experiment.data.x

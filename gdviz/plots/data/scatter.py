@@ -138,7 +138,9 @@ def count_rows_outside(plot: DataAxes, canvas: Drawing) -> None:
     points = np.vstack([plot.points(data) for data in plot.all_data])
     if count := int((~geometry.inside(points, plot.box)).sum()):
         text = _("{rows} off the plot").format(rows=wording.rows(count))
-        off_scale.draw_count(canvas.role("rows off scale"), text, plot.theme.muted, points)
+        off_scale.draw_count(
+            canvas.role("rows off scale"), text, plot.theme.muted, points, plot.lines_to_avoid()
+        )
 
 
 def draw_batch(plot: DataAxes, canvas: Drawing) -> None:

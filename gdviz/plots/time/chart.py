@@ -297,15 +297,16 @@ class TimeChart(Chart):
         for dots in self.quantity.scatter(self._lanes):
             marks, points = canvas.role("batches off scale"), self.pixels_of(dots)
             above, below = off_scale.draw_pointers(marks, points, dots.colour)
+            on_lines = self.lines_to_avoid()
             if below:
-                text = _("{share}% of the batches lie below")
+                text = _("{share}% of the batches lie below the plot")
                 share = wording.number(100 * below / len(points), 2)
-                off_scale.draw_count(marks, text.format(share=share), dots.colour, points)
+                off_scale.draw_count(marks, text.format(share=share), dots.colour, points, on_lines)
             if above and not self._blow_up.last_steps:  # a blow-up has its own arrow there
-                text = _("{share}% of the batches lie above")
+                text = _("{share}% of the batches lie above the plot")
                 share = wording.number(100 * above / len(points), 2)
                 off_scale.draw_count(
-                    marks, text.format(share=share), dots.colour, points, at_top=True
+                    marks, text.format(share=share), dots.colour, points, on_lines, at_top=True
                 )
 
     def _draw_curves(self, canvas: Drawing) -> None:
