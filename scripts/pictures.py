@@ -42,7 +42,7 @@ def main():
     gdviz.export(FOLDER / "surface3d.png", function="rosenbrock", view="surface3d", size="1120x630")
     window = gdviz.show(block=False, lang="en", lr=0.85, batch_size="full", epochs=40)
     window.resize(1366, 740)
-    window.controller.look(**look)
+    window.controller.look(**look, surface_limits="-3,11,-3.8,3")
     window.seek(6)
     while not window.controller.is_fix_search_over:
         window.wait()
