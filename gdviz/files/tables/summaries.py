@@ -53,20 +53,20 @@ def summary_rows(
     """
     import pandas as pd  # a window with no table should not wait for it
 
-    all_diverge = np.full(len(numbers[0]), False)
+    is_total = np.full(len(numbers[0]), False)
     for index, cells in texts.items():
         is_label = pd.Series(cells, dtype=object).isin(TOTAL_LABELS).to_numpy()
         if not _is_a_category(cells, is_label, numbers, index in requested):
-            all_diverge |= is_label
+            is_total |= is_label
     statistics: list[int] = []
-    if 0 < len(texts) * len(all_diverge) <= MOST_SEARCHED_CELLS:
+    if 0 < len(texts) * len(is_total) <= MOST_SEARCHED_CELLS:
         rows = list(zip(*texts.values(), strict=True))
         for cells in texts.values():
-            statistics = statistics or _statistics_at_the_end(cells, numbers, all_diverge)
-        is_data = ~all_diverge
+            statistics = statistics or _statistics_at_the_end(cells, numbers, is_total)
+        is_data = ~is_total
         is_data[statistics] = False
-        all_diverge[_sums_with_longer_labels(rows, numbers, is_data)] = True
-    found: dict[int, Reason] = dict.fromkeys(np.flatnonzero(all_diverge).tolist(), "total")
+        is_total[_sums_with_longer_labels(rows, numbers, is_data)] = True
+    found: dict[int, Reason] = dict.fromkeys(np.flatnonzero(is_total).tolist(), "total")
     return found | dict.fromkeys(statistics, "statistic")
 
 
@@ -114,13 +114,13 @@ def _mentions_total(text: str) -> bool:
     return bool(_MENTIONS_TOTAL.search(label)) or label.replace(" ", "") in _TOTAL_WORDS
 
 
-def _statistics_at_the_end(cells: Array, numbers: Sequence[Array], all_diverge: Array) -> list[int]:
+def _statistics_at_the_end(cells: Array, numbers: Sequence[Array], is_total: Array) -> list[int]:
     """The indices of the last rows, if this column labels them as statistics, such as Mean and SD.
 
     One of them has to hold the mean of the data, since SD is also a US state.
     """
     labels: dict[int, str] = {}
-    for row in reversed(np.flatnonzero(~all_diverge).tolist()):
+    for row in reversed(np.flatnonzero(~is_total).tolist()):
         label = re.sub(r"\W", "", folded(str(cells[row])))
         if label not in _STATISTIC_WORDS:
             break
@@ -128,7 +128,7 @@ def _statistics_at_the_end(cells: Array, numbers: Sequence[Array], all_diverge: 
     mean_rows = [row for row, label in labels.items() if label in _MEAN_WORDS]
     if not mean_rows:
         return []
-    is_data = ~all_diverge
+    is_data = ~is_total
     is_data[list(labels)] = False
     total = unlabelled_total_row([column[is_data] for column in numbers])
     if total is not None:
