@@ -162,6 +162,12 @@ def clipped(starts: Array, ends: Array, box: Rect, margin: float) -> tuple[Array
     )
 
 
+def arrowheads(tips: Array, ways: Array, scale: float = 1) -> list[Array]:
+    """The outlines of arrowheads. Their tips and unit directions are given as complex numbers."""
+    corners = tips[:, None] + scale * ways[:, None] * ARROWHEAD
+    return list(np.stack([corners.real, corners.imag], axis=-1))
+
+
 def without_repeats(points: Array, grain: float = 0.6) -> Array:
     """Drop each point that lands in the same square of `grain` pixels as the one before."""
     if len(points) < 3:

@@ -46,6 +46,13 @@ class SweepChart(Chart):
         return over
 
     @property
+    def _marks_value_in_use(self) -> bool:
+        """Whether a line marks the run's own value. A penalty of 0 has no place on the axis."""
+        if self.over in PENALTIES:
+            return bool(self.shown.value_in_use(self.over))
+        return self.over == "degree"
+
+    @property
     def is_log_across(self) -> bool:
         return self.over in PENALTIES
 
@@ -86,9 +93,7 @@ class SweepChart(Chart):
         value = scene.value_in_use(self.over)
         text = _("this run: {value}").format(value=wording.number(value))
         keys = (
-            [LegendEntry(text, theme.ink, "dashed", "in use")]
-            if self.over == "degree" or (value and self.over != "rows")
-            else []
+            [LegendEntry(text, theme.ink, "dashed", "in use")] if self._marks_value_in_use else []
         )
         keys.append(
             LegendEntry(self.shown.with_run_label(_("exact fits, not descent")), theme.muted)
@@ -115,7 +120,7 @@ class SweepChart(Chart):
 
     def draw_moment(self, canvas: Drawing) -> None:
         value = self.shown.value_in_use(self.over)
-        if self.sweep and (self.over == "degree" or (value and self.over != "rows")):
+        if self.sweep and self._marks_value_in_use:
             with canvas.within(self.box):
                 ends = self.to_pixels(self.x_of(value), np.array(self.frame[2:]))
                 canvas.role("in use").line(ends, self.theme.ink, 1.3, dashed=True)

@@ -465,9 +465,8 @@ class Plot:
             tails, tips = geometry.clip_segments(centre, known[-1:], box, margin=-2)
         if len(tips) and (length := np.hypot(*(tips[-1] - tails[-1]))) > 1e-6:
             sign, tip = canvas.role("off scale", index), tips[-1]
-            way = complex(*(tip - tails[-1])) / length
-            head = complex(*tip) + EXIT_ARROW_SCALE * way * geometry.ARROWHEAD
-            sign.fill([np.column_stack([head.real, head.imag])], shade)
+            ways = (tips - tails)[-1:] @ (1, 1j) / length
+            sign.fill(geometry.arrowheads(tips[-1:] @ (1, 1j), ways, EXIT_ARROW_SCALE), shade)
             if label is not None:
                 self.label_arrow(sign, tip, label or _("off the plot"), shade)
 

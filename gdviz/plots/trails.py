@@ -176,7 +176,4 @@ class Trail(NamedTuple):
         """The outlines of the arrowheads at these points. Each stops short of a step's marker."""
         tails, tips = self.points[ends - 1] @ (1, 1j), self.points[ends] @ (1, 1j)
         ways = np.exp(1j * np.angle(tips - tails))
-        corners = (tips - ways * MARK_RADIUS * self.is_marked[ends])[:, None] + ways[
-            :, None
-        ] * geometry.ARROWHEAD
-        return list(np.stack([corners.real, corners.imag], axis=-1))
+        return geometry.arrowheads(tips - ways * MARK_RADIUS * self.is_marked[ends], ways)

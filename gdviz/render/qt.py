@@ -178,9 +178,14 @@ def _stamp_formula(
     """Paint a formula by copying an image of it, which is quicker than filling its outline."""
     to_device = painter.deviceTransform()
     image, corner = _formula_image(outline, scale * to_device.m11(), name)
+    _copy_image(painter, to_device.map(start).toPoint() + corner, image)
+
+
+def _copy_image(painter: QPainter, corner: QPoint, image: QImage) -> None:
+    """Paint an image pixel for pixel, with its top left corner at this pixel of the device."""
     painter.save()
-    painter.setTransform(to_device.inverted()[0], combine=True)
-    painter.drawImage(to_device.map(start).toPoint() + corner, image)
+    painter.setTransform(painter.deviceTransform().inverted()[0], combine=True)
+    painter.drawImage(corner, image)
     painter.restore()
 
 
@@ -275,10 +280,7 @@ class Canvas(Drawing):
             self._layer_cache[name] = key, image, layer.drawn
         _key, image, roles = self._layer_cache[name]
         self.drawn.update(roles)
-        self._painter.save()
-        self._painter.setTransform(to_device.inverted()[0], combine=True)
-        self._painter.drawImage(area.topLeft(), image)
-        self._painter.restore()
+        _copy_image(self._painter, area.topLeft(), image)
 
     def _put(self, shape: Shape) -> None:
         match shape:
