@@ -14,6 +14,8 @@ from gdviz.plots.labels import Occupancy, beside
 from gdviz.plots.shapes import Text
 from gdviz.plots.text import ELLIPSIS, shrinkage, width_of, wrapped
 from gdviz.session.annotations import Note
+from gdviz.session.layers import HiddenLayers
+from gdviz.session.scene import Scene
 
 SIZE, LINE = 13, 17  # the font size and the line height
 WIDTHS = (190, 260, 340, 480, np.inf)  # pixels; a note is wrapped in the first that holds it all
@@ -38,6 +40,22 @@ class PlacedNote(NamedTuple):
     label: Rect
     has_dot: bool  # whether the anchor is marked; a step has its own marker
     covers_lines: bool  # if so, it needs a backing to be read
+
+
+def notes_to_draw(scene: Scene, plots: tuple[str, ...], hidden: HiddenLayers) -> dict[int, Note]:
+    """The view's notes for a plot with these names and for its visible runs, by their number."""
+    runs = set(range(len(scene.tracks))) - hidden.runs
+
+    def has_its_run(note: Note) -> bool:
+        if note.run is None:
+            return note.step is None or scene.study.focus in runs
+        return note.run in runs
+
+    return {
+        number: note
+        for number, note in enumerate(scene.view.parsed_notes)
+        if note.plot in plots and has_its_run(note)
+    }
 
 
 def place_note(

@@ -12,10 +12,10 @@ import numpy as np
 
 from gdviz.engine.numerics import Array
 from gdviz.i18n import _, language
-from gdviz.plots import direct_labels, geometry, legend, notes, trails
+from gdviz.plots import direct_labels, geometry, legend, notes, off_scale, trails
 from gdviz.plots.drawing import Drawing, Medium, RecordedShape, Recorder, Recording
 from gdviz.plots.geometry import Point, Rect
-from gdviz.plots.labels import Label, least_covering
+from gdviz.plots.labels import Label
 from gdviz.plots.legend import LegendEntry
 from gdviz.plots.shapes import TEXT, Role, Text
 from gdviz.plots.text import width_of, wrapped
@@ -32,8 +32,6 @@ FAINT = 0.3  # the opacity of what lies beyond the playhead
 
 USUAL_SHAPE, WIDE_SHAPE = 1.25, 1.9  # width over height
 SMALLEST_BODY = 60  # pixels; a plot with less width or height than this is not drawn
-EXIT_ARROW_SCALE = 1.7  # of the arrowhead where a run leaves the plot, against one on a path
-ARROW_LABEL_GAPS = np.array([13, 28, 46])  # pixels from an arrow's tip, at which its label is tried
 DIVERGED_WIDTH = 0.65  # the width of a diverging run's line, as a share of the usual one
 
 
@@ -263,7 +261,7 @@ class Plot:
         They keep clear of the picture at the last step, so that they hold still in every frame.
         """
         self.placed_notes, self._labels_of_keys, unplaced = [], [], []
-        own_notes = self._own_notes()
+        own_notes = notes.notes_to_draw(self.shown, self.view_names, self.hidden)
         if not (self.has_room and (keys or own_notes)):
             return []
         shapes, drawn = self.last_picture()
@@ -299,22 +297,6 @@ class Plot:
         finally:
             self.shown = now
         return recorder.recording.shapes, recorder.drawn
-
-    def _own_notes(self) -> dict[int, Note]:
-        """The view's notes for this plot and its runs, by their number."""
-        scene = self.shown
-        runs = set(range(len(scene.tracks))) - self.hidden.runs
-
-        def has_its_run(note: Note) -> bool:
-            if note.run is None:
-                return note.step is None or scene.study.focus in runs
-            return note.run in runs
-
-        return {
-            number: note
-            for number, note in enumerate(scene.view.parsed_notes)
-            if note.plot in self.view_names and has_its_run(note)
-        }
 
     def _anchor_of(self, note: Note) -> Array:
         if note.step is None:
@@ -457,37 +439,17 @@ class Plot:
                 radius = max(radius, 6)
             canvas.role("ball", index).markers(points[-1], shade, radius, SHAPES[index], halo=True)
             return
-        points = geometry.until_last_exit(points, box)
-        tails, tips = geometry.clip_segments(points[:-1], points[1:], box, margin=-2)
-        if not len(tips) or geometry.inside(tips[-1], box, margin=-3):  # it was not seen to leave
-            centre = np.array([[box.centre.x, box.centre.y]])
-            known = points[~np.isnan(points).any(axis=1)]
-            tails, tips = geometry.clip_segments(centre, known[-1:], box, margin=-2)
-        if len(tips) and (length := np.hypot(*(tips[-1] - tails[-1]))) > 1e-6:
-            sign, tip = canvas.role("off scale", index), tips[-1]
-            ways = (tips - tails)[-1:] @ (1, 1j) / length
-            sign.fill(geometry.arrowheads(tips[-1:] @ (1, 1j), ways, EXIT_ARROW_SCALE), shade)
-            if label is not None:
-                self.label_arrow(sign, tip, label or _("off the plot"), shade)
+        sign = canvas.role("off scale", index)
+        tip = off_scale.draw_exit_arrow(sign, points, shade)
+        if tip is not None and label is not None:
+            self.label_arrow(sign, tip, label or _("off the plot"), shade)
 
     def label_arrow(self, canvas: Drawing, tip: Array, label: str, shade: str) -> None:
         """Label an arrow's tip, nearby and clear of the lines and of other arrows' labels."""
-        box, half = canvas.box, np.array([width_of(label, bold=True) / 2 + 3, 9])
-        inwards = np.where(tip > box.centre, -1, 1)
-        across = np.outer([1, -1], half[0] + ARROW_LABEL_GAPS).T.ravel() * inwards[0]
-        offsets = np.array([(x, 17 * row * inwards[1]) for row in range(8) for x in across])
-        low, high = geometry.corners(box, -1)
-        centres = np.array([tip[0], np.clip(tip[1], low[1] + 9, high[1] - 9)]) + offsets
-        is_free = geometry.inside(centres, box.adjusted(half[0], 0, -half[0], 0))
-        for other in self._arrow_labels:
-            is_free &= (np.abs(centres - other.centre) >= np.add(half, (other.width / 2, 8))).any(
-                axis=1
-            )
-        nearest = centres[is_free][: 2 * len(across)]
-        if not is_free.any():  # with no room to either side, it goes a row further in
-            x = np.clip(tip[0], box.left + half[0], box.right - half[0])
-            nearest = np.array([[x, centres[len(across), 1]]])
-        x, y = least_covering(nearest, half, self.lines_to_avoid()).tolist()
-        self._arrow_labels.append(Rect(x - half[0], y - 8, 2 * half[0], 16))
+        place = off_scale.place_arrow_label(
+            label, tip, canvas.box, self._arrow_labels, self.lines_to_avoid()
+        )
+        self._arrow_labels.append(place)
+        x, y = place.centre
         backing = self.backing_at(np.array([x, y])) or self.theme.paper
         canvas.add(Text(x, y, label, shade, 0.5, TEXT, True, backing, False))
