@@ -114,10 +114,8 @@ class Exporting(QObject):
         """
         controller = self._controller
         scene = apply_options(options, controller.scene)
-        document, plots = (
-            Document(controller.study, scene.view),
-            annotated_plots(options.view, scene),
-        )
+        document = Document(controller.study, scene.view)
+        plots = annotated_plots(options.view, scene)
         origin = controller.revision.origin
         sources: list[CommandSource] = [
             (origin.table, origin.reading) if isinstance(origin.table, Path) else (None, {})

@@ -239,9 +239,7 @@ def open_check_request(
     experiment = document.study.current
     if experiment.has_rows and experiment.settings.bias and "bias" not in given:
         has_ones = (experiment.data.x == 1).all(axis=0).any()
-        if (
-            has_ones and experiment.settings.degree
-        ):  # the learner's X holds the bias's column already
+        if has_ones and experiment.settings.degree:  # the learner's X has the bias's column
             experiment = configure.change(experiment, bias=False)
     if experiment.has_rows and not experiment.shape[0]:
         raise InputError(_("There are no rows of data to check the history against."))

@@ -196,10 +196,8 @@ class ModelSweepPlot(SweepChart):
         )
         pointers = canvas.role("held out off scale")
         if above := off_scale.draw_pointers(pointers, points, theme.runs[1])[0]:
-            text, shade = (
-                _("{count} above the plot").format(count=above),
-                legible(theme.runs[1], theme),
-            )
+            text = _("{count} above the plot").format(count=above)
+            shade = legible(theme.runs[1], theme)
             on_line = dots_along(points, self.box)
             off_scale.draw_count(pointers, text, shade, points, on_line, at_top=True)
         if sweep.best is not None and self.over != "rows":

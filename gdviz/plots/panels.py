@@ -231,10 +231,8 @@ class SplitPanels:
             return had_shared
         x, y = (len({chart.axis_key(axis) for chart in charts}) == 1 for axis in range(2))
         x &= len(charts) % self._columns == 0 and len(charts) > self._columns
-        gutter, before = (
-            max(chart.gutter for chart in charts),
-            (self._shared_axes, self._y_axis_room),
-        )
+        gutter = max(chart.gutter for chart in charts)
+        before = self._shared_axes, self._y_axis_room
         self._shared_axes = SharedAxes(x, y and self._columns > 1, gutter)
         self._y_axis_room = max(chart.y_axis_room - chart.gutter + gutter for chart in charts)
         return before != (self._shared_axes, self._y_axis_room)

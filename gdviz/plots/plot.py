@@ -414,7 +414,7 @@ class Plot:
     def draw_steps(self, canvas: Drawing, index: int, steps: Array) -> None:
         """Mark some of a compared run's steps, which are in pixels, with its own shape.
 
-        That is for those who cannot tell colours apart.
+        The shapes tell runs apart for readers who cannot tell their colours apart.
         """
         if self.shown.comparing:
             places = trails.steps_to_mark(steps, 0.4 + index / 8)

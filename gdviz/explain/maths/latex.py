@@ -142,9 +142,8 @@ class _Writer:
     def _product(self, left: ast.expr, divides: bool, right: ast.expr) -> tuple[str, int]:
         first, binding = self._latex_and_binding(left)
         kind = left.op if isinstance(left, ast.BinOp) else None
-        is_slash = isinstance(kind, ast.Div) and not self._is_fraction(
-            left
-        )  # 1/2 x could be 1/(2x)
+        # Without brackets, 1/2 x could be read as 1/(2x).
+        is_slash = isinstance(kind, ast.Div) and not self._is_fraction(left)
         if isinstance(kind, ast.Add | ast.Sub) or is_slash:
             first, binding = f"({first})", PRODUCT
         second = self.operand(right, POWER)

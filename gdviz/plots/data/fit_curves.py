@@ -152,7 +152,7 @@ def _curves(plot: DataAxes, track: Track, thetas: Array) -> list[Array]:
 
 
 def _ready_to_draw(curve: Array, box: Rect) -> Array:
-    """The curve with fewer points or, if it has blown up, with its crossings of the box."""
+    """Simplify a curve in pixels. One that has blown up gets its crossings of the box instead."""
     if (np.abs(curve[:, 1]) > VERY_FAR).any():
         return _with_crossings(curve, box)
     return geometry.simplified(curve, STRAY) if len(curve) > 2 else curve

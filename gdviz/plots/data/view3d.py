@@ -300,9 +300,8 @@ class Data3DPlot(Plot3D):
         on_surface = self.heights_at(rows.x[:, self.features])
         sides = np.nan_to_num(np.sign(rows.points[:, 2] - on_surface))
         kinds = rows.y if self.has_classes else sides
-        ends = (
-            rows.points.copy()
-        )  # each row's own prediction, which takes all features into account
+        # A residual ends at its row's own prediction, which takes all features into account.
+        ends = rows.points.copy()
         predictions = self.fit.predict(scene.track.path[scene.step], rows.x)
         ends[:, 2] = self.scales.to_height(predictions).clip(-FAR, FAR)
         is_behind = surfaces[scene.study.focus].covers(rows.points, self.camera.toward)

@@ -130,7 +130,10 @@ class TimeChart(Chart):
         return self._held_to_lane(self._place(place[0]), place[1], numbers.index(parameter))  # type: ignore[arg-type]
 
     def _held_to_lane(self, x: Array, height: float, lane: int) -> Array:
-        """The pixels of a height in a lane. Outside the lane y is infinite, to miss the next one."""
+        """Return the pixel of a height in a lane.
+
+        If it lies outside the lane its y is infinite, so that it is not drawn in the next lane.
+        """
         pixels = self.to_pixels(x, self._y_of(lane, height))
         if self._is_stacked and not geometry.inside(pixels, self._lane_box(lane)):
             pixels[1] = np.copysign(np.inf, pixels[1] - self._lane_box(lane).centre.y)
@@ -297,16 +300,22 @@ class TimeChart(Chart):
         for dots in self.quantity.scatter(self._lanes):
             marks, points = canvas.role("batches off scale"), self.pixels_of(dots)
             above, below = off_scale.draw_pointers(marks, points, dots.colour)
-            on_lines = self.lines_to_avoid()
             if below:
                 text = _("{share}% of the batches lie below the plot")
                 share = wording.number(100 * below / len(points), 2)
-                off_scale.draw_count(marks, text.format(share=share), dots.colour, points, on_lines)
+                off_scale.draw_count(
+                    marks, text.format(share=share), dots.colour, points, self.lines_to_avoid()
+                )
             if above and not self._blow_up.last_steps:  # a blow-up has its own arrow there
                 text = _("{share}% of the batches lie above the plot")
                 share = wording.number(100 * above / len(points), 2)
                 off_scale.draw_count(
-                    marks, text.format(share=share), dots.colour, points, on_lines, at_top=True
+                    marks,
+                    text.format(share=share),
+                    dots.colour,
+                    points,
+                    self.lines_to_avoid(),
+                    at_top=True,
                 )
 
     def _draw_curves(self, canvas: Drawing) -> None:
